@@ -1,0 +1,97 @@
+/* Errors, options, and opening and closing a program. */
+#ifndef REA_API_CORE_H
+#define REA_API_CORE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define REA_VERSION "0.1.0"
+
+#if defined(REA_STATIC) && defined(__GNUC__)
+#define REA_API static __attribute__((unused))
+#elif defined(REA_STATIC)
+#define REA_API static
+#elif defined(__cplusplus)
+#define REA_API extern "C"
+#else
+#define REA_API extern
+#endif
+
+/* An index into one of a program's flat arrays, from 0. REA_NONE stands for no element. */
+typedef uint32_t rea_id;
+#define REA_NONE UINT32_MAX
+
+typedef enum rea_status {
+    REA_OK,
+    REA_ERROR_IO,          /* the system refused to read, write or run something */
+    REA_ERROR_FORMAT,      /* the input is cut off or malformed */
+    REA_ERROR_UNSUPPORTED, /* the input is of a kind that rea does not analyse */
+    REA_ERROR_LIMIT,       /* the input is past a stated limit */
+    REA_ERROR_ARGUMENT,    /* the caller asked for something that does not exist */
+    REA_ERROR_MEMORY,      /* an allocation failed */
+    REA_ERROR_CANCELLED    /* the progress callback returned false */
+} rea_status;
+
+/* Filled in by every function that takes one; NULL is allowed in its place. A call that fails
+ * leaks nothing and leaves its program as it was. */
+typedef struct rea_error {
+    rea_status status;
+    char message[512]; /* one line that names the file and the cause; empty on success */
+} rea_error;
+
+/* Resizes `block` from `old_size` to `new_size` bytes, aligned as malloc aligns. A NULL block is a
+ * new one, and a new size of 0 frees it. Returns NULL on failure and leaves the block as it was.
+ * One call into rea never runs it on two threads at once. */
+typedef struct rea_allocator {
+    void *(*resize)(void *user, void *block, size_t old_size, size_t new_size);
+    void *user;
+} rea_allocator;
+
+/* Writes the readable form of `name` to `out`, as snprintf does: at most `size` bytes with the
+ * NUL. Returns the whole length without the NUL, or 0 when the name is not a mangled one. */
+typedef struct rea_demangler {
+    size_t (*demangle)(void *user, const char *name, char *out, size_t size);
+    void *user;
+} rea_demangler;
+
+/* Called often during long work, always on the calling thread. `done` and `total` count the steps
+ * of `stage`. Returning false ends the call with REA_ERROR_CANCELLED. */
+typedef struct rea_progress {
+    bool (*report)(void *user, const char *stage, size_t done, size_t total);
+    void *user;
+} rea_progress;
+
+/* Zero means default in every field, and NULL means all defaults. It is copied on opening. */
+typedef struct rea_options {
+    rea_allocator allocator; /* default: realloc and free */
+    rea_demangler demangler; /* default: names stay as the file spells them */
+    rea_progress progress;
+    unsigned threads; /* default: one for each processor; results never depend on it */
+    bool no_unwind;   /* ignore unwind tables */
+} rea_options;
+
+/* One or more files, linked. It owns every result that it hands out. */
+typedef struct rea_program rea_program;
+
+/* Loads a file and analyses nothing yet. Returns NULL on failure. */
+REA_API rea_program *rea_open(const char *path, const rea_options *options, rea_error *error);
+
+/* The same for several files that form one program, in link order. */
+REA_API rea_program *rea_open_files(const char *const *paths, size_t count,
+                                    const rea_options *options, rea_error *error);
+
+/* The same for the `size` bytes of a file in memory, which are copied. `name` stands for the file
+ * in results and messages. */
+REA_API rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
+                                     const rea_options *options, rea_error *error);
+
+/* The same for raw machine code that runs at `address`, with a function at its first byte. `bits`
+ * is 32 or 64. */
+REA_API rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                                   const rea_options *options, rea_error *error);
+
+/* Frees the program and all its results. NULL is allowed. */
+REA_API void rea_close(rea_program *program);
+
+#endif

@@ -1,0 +1,53 @@
+/* What every file of the library needs: linkage, and the few compiler extensions in use. */
+#ifndef REA__BASE_H
+#define REA__BASE_H
+
+#include "api/core.h"
+
+#include <string.h>
+
+#if defined(__GNUC__)
+#define REA__UNUSED __attribute__((unused))
+#define REA__NORETURN __attribute__((noreturn))
+#define REA__HOT static inline __attribute__((always_inline, unused))
+#else
+#define REA__UNUSED
+#define REA__NORETURN
+#define REA__HOT static inline
+#endif
+
+#if defined(__MINGW32__) && !defined(__clang__)
+#define REA__PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#elif defined(__GNUC__)
+#define REA__PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define REA__PRINTF(text, first)
+#endif
+
+/* Marks the declaration of a function that other files use. Packed, it is private to rea.h. */
+#ifdef REA__PACKED
+#define REA__INTERNAL static REA__UNUSED
+#else
+#define REA__INTERNAL extern
+#endif
+#define REA__INLINE static inline REA__UNUSED
+
+#define REA__COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define REA__MIN(a, b) ((a) < (b) ? (a) : (b))
+#define REA__MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* Clears a variable; C and C++ share no initializer that does so without a warning. */
+#define REA__ZERO(variable) memset(&(variable), 0, sizeof(variable))
+
+/* The index of the lowest set bit; `bits` is not 0. */
+REA__INLINE unsigned rea__lowest_bit(uint64_t bits) {
+#if defined(__GNUC__)
+    return (unsigned)__builtin_ctzll(bits);
+#else
+    unsigned index = 0;
+    while (!(bits >> index & 1)) index++;
+    return index;
+#endif
+}
+
+#endif

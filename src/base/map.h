@@ -1,0 +1,54 @@
+/* Hash maps to ids, from numbers and from byte strings. Zeroed, a map is empty. */
+#ifndef REA__MAP_H
+#define REA__MAP_H
+
+#include "base/job.h"
+
+typedef struct rea__map_entry {
+    uint64_t key;
+    uint32_t value; /* REA_NONE in a free entry */
+} rea__map_entry;
+
+typedef struct rea__map {
+    rea__map_entry *entries;
+    size_t count, capacity; /* the capacity is a power of two */
+} rea__map;
+
+REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
+    uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15u;
+    size_t mask = map->capacity - 1, i = (size_t)(hash >> 32) & mask;
+    while (map->entries[i].value != REA_NONE && map->entries[i].key != key) i = (i + 1) & mask;
+    return &map->entries[i];
+}
+
+/* The value of `key`, or REA_NONE. */
+REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
+    return map->count ? rea__map_probe(map, key)->value : REA_NONE;
+}
+
+/* The place of the value of `key`. For a new key it holds REA_NONE, and the caller must store
+ * something else there before it uses the map again. */
+REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
+
+REA__INTERNAL uint64_t rea__hash(const void *bytes, size_t size);
+
+typedef struct rea__name {
+    const char *bytes;
+    size_t size;
+} rea__name;
+
+/* Numbers byte strings from 0, in the order in which they are first added. It does not copy them.
+ */
+typedef struct rea__names {
+    rea__map ids;
+    rea__name *items;
+    size_t count, capacity;
+} rea__names;
+
+REA__INTERNAL uint32_t rea__names_add(rea__arena *arena, rea__names *names, const void *bytes,
+                                      size_t size);
+
+/* The number of a string, or REA_NONE. */
+REA__INTERNAL uint32_t rea__names_find(const rea__names *names, const void *bytes, size_t size);
+
+#endif

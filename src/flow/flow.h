@@ -1,0 +1,72 @@
+/* What the flow layer finds in the images of one program: functions, frames and call sites. */
+#ifndef REA__FLOW_H
+#define REA__FLOW_H
+
+#include "api/frame.h"
+#include "image/image.h"
+
+/* A function, or an import that no module defines. Stubs, thunks and bound imports are already
+ * seen through. */
+typedef struct rea__target {
+    rea_id function; /* or REA_NONE */
+    rea_id import;   /* else an import of module `module`; or REA_NONE too, for an open call */
+    rea_id module;
+} rea__target;
+
+typedef enum rea__site_kind {
+    REA__SITE_DIRECT,
+    REA__SITE_PROVEN, /* through a pointer or an IFUNC; one site for each target */
+    REA__SITE_OPEN
+} rea__site_kind;
+
+#define REA__NO_SLOT (-1)
+
+typedef struct rea__site {
+    uint64_t address;
+    /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
+     * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
+    uint64_t height;
+    rea__target target;
+    int32_t slot;    /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
+    uint8_t kind;    /* rea__site_kind */
+    bool is_tail;    /* a jump */
+    bool is_dynamic; /* an alloca may lie under it */
+} rea__site;
+
+/* An instruction that makes the address of a function into a value, or reads it from a slot. */
+typedef struct rea__taking {
+    uint64_t address;
+    rea__target target;
+} rea__taking;
+
+typedef struct rea__routine {
+    uint64_t address;
+    rea_id module;
+    bool returns;
+    uint64_t size; /* bytes of instructions */
+    rea_frame frame;
+    const rea__site *sites;     /* by address */
+    const rea__taking *takings; /* of functions and imports only, by address */
+    const rea__range *ranges;   /* its code, by address, with the padding inside it */
+    const uint64_t *allocas;    /* the adjustments that have no bound */
+    uint32_t site_count, taking_count, range_count, alloca_count;
+} rea__routine;
+
+typedef struct rea__facts rea__facts;
+
+typedef struct rea__flow {
+    rea__routine *functions; /* by module, then address; no stubs and no cold parts */
+    size_t function_count;
+    rea__facts *facts; /* what it takes to walk a function again */
+} rea__flow;
+
+/* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
+REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
+
+/* What a call to `address` of a module reaches. Both ids are REA_NONE when it is no function. */
+REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* Whether an import of this name is known never to return. */
+REA__INTERNAL bool rea__never_returns(const char *name);
+
+#endif

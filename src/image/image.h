@@ -1,0 +1,166 @@
+/* One module as the loader would leave it in memory, with no trace of its file format.
+ *
+ * Relocations are already applied to rea's own copy of the bytes. An object's sections get distinct
+ * addresses. Each import gets an address outside every segment, and each slot, pointer or
+ * displacement that refers to the import holds that address. So later layers just read memory. */
+#ifndef REA__IMAGE_H
+#define REA__IMAGE_H
+
+#include "base/array.h"
+#include "base/reader.h"
+
+typedef struct rea__range {
+    uint64_t start, end;
+} rea__range;
+
+/* A section where the file has them, else a segment. Sorted, disjoint and never empty. */
+typedef struct rea__segment {
+    uint64_t start, end;
+    const uint8_t *bytes;
+    size_t size; /* of `bytes`; the rest is zero-filled */
+    const char *name;
+    bool is_code;
+    bool is_stubs; /* a PLT, as far as the file tells */
+} rea__segment;
+
+typedef enum rea__symbol_kind {
+    REA__SYMBOL_FUNCTION,
+    REA__SYMBOL_IFUNC, /* the address is that of its resolver */
+    REA__SYMBOL_DATA,
+    REA__SYMBOL_LABEL /* has no type, as in assembly */
+} rea__symbol_kind;
+
+typedef enum rea__binding { REA__LOCAL, REA__WEAK, REA__GLOBAL } rea__binding;
+
+/* A definition. Sorted by address; among aliases the best name to show comes first. */
+typedef struct rea__symbol {
+    uint64_t address;
+    uint64_t size; /* 0 when the file does not say */
+    const char *name;
+    const char *version; /* or NULL */
+    uint8_t kind;        /* rea__symbol_kind */
+    uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
+    bool is_exported;    /* other modules can bind to it */
+    bool is_old_version; /* name@VERSION, which only a reference to that version gets */
+} rea__symbol;
+
+/* A reference that the linker or the loader resolves: an undefined symbol, a function of this
+ * module that another may interpose or replace, or an IFUNC slot, which has no name. */
+typedef struct rea__import {
+    const char *name;    /* bare; "" for an IFUNC slot */
+    const char *version; /* or NULL */
+    const char *library; /* the DLL that it must come from, or NULL */
+    uint32_t ordinal;    /* or REA_NONE */
+    int32_t pops;        /* bytes of arguments that its decorated name says it removes, or -1 */
+    bool is_weak;
+    /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
+     * `module` to REA_NONE; linking may then point it elsewhere. */
+    bool is_ifunc; /* `address` is that of a resolver */
+    rea_id module;
+    uint64_t address;
+} rea__import;
+
+#define REA__THIS_MODULE (REA_NONE - 1)
+#define REA__IMPORT_STRIDE 16
+
+/* The code that one unwind entry covers. Sorted by start. */
+typedef struct rea__unwind_range {
+    uint64_t start, end;
+    uint64_t record; /* where the format's reader finds the entry again */
+    uint64_t parent; /* the start of the function that the table says it is part of, or 0 */
+    /* Its first row is not that of a fresh call: a cold part, a chained entry, a signal frame. */
+    bool is_mid_frame;
+} rea__unwind_range;
+
+/* An exception in [start, end) continues at `pad`. Sorted by start. */
+typedef struct rea__landing {
+    uint64_t start, end, pad;
+    uint32_t argument_bytes; /* pushed arguments that the unwinder removes first */
+} rea__landing;
+
+/* What the unwind table says of [start, end): the stack pointer before the call is `offset` above
+ * register `base`, in x86's numbering (4 is rsp, 5 rbp), or -1 for any other rule. */
+typedef struct rea__unwind_row {
+    uint64_t start, end;
+    int64_t offset;
+    int base;
+} rea__unwind_row;
+typedef REA__ARRAY(rea__unwind_row) rea__unwind_rows;
+
+typedef struct rea__image {
+    const char *name; /* what results show: "a.out", "libz.a(crc32.o)" */
+    const char *path;
+    const uint8_t *file; /* all its bytes */
+    size_t file_size;
+    unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
+    const char *not_x86;     /* then what it is, as the cause in a message */
+    bool is_windows;         /* Microsoft's calling conventions apply */
+    bool is_object;          /* not linked yet; its addresses are rea's own */
+    bool is_fixed;           /* loads only at these addresses, so any number may be a pointer */
+    bool is_go;              /* built by Go's toolchain */
+    uint64_t base;           /* its lowest address as loaded: PE's image base */
+    uint64_t got;            /* what i386 PIC code keeps in ebx, or 0 */
+    uint64_t entry;          /* where the process or DLL starts, or 0 */
+    uint64_t import_address; /* of import 0; the rest follow at REA__IMPORT_STRIDE */
+
+    REA__ARRAY(rea__segment) segments;
+    /* Memory that the program cannot change: read-only data and code, RELRO, the GOT, the IAT.
+     * Sorted and disjoint. */
+    REA__ARRAY(rea__range) constants;
+    REA__ARRAY(rea__symbol) symbols;
+    REA__ARRAY(rea__import) imports;
+    REA__ARRAY(rea__unwind_range) unwind; /* empty under no_unwind */
+    REA__ARRAY(rea__landing) landings;    /* the same */
+    rea__addresses starts; /* other sure function starts: initializers, TLS callbacks, Go's table */
+    /* Places outside code that hold the address of code or of an import, sorted. They come from
+     * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
+    rea__addresses pointers;
+} rea__image;
+
+typedef REA__ARRAY(rea__image *) rea__images;
+
+/* Each appends the modules that it finds, several for an archive, in job->keep, or fails the job.
+ * A file that is not x86 code loads with `bits` 0, since its lexers can still be read. */
+REA__INTERNAL void rea__load_file(rea__job *job, const char *path, rea__images *images);
+REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
+                                    rea__images *images);
+REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
+                                  unsigned bits, rea__images *images);
+
+/* Appends the rows of one unwind entry, in address order. */
+REA__INTERNAL void rea__unwind_rows_of(rea__arena *arena, const rea__image *image,
+                                       const rea__unwind_range *range, rea__unwind_rows *rows);
+
+/* The element that holds `address`, or NULL, among sorted ones that begin as a rea__range does. */
+REA__INLINE const void *rea__range_at(const void *items, size_t count, size_t size,
+                                      uint64_t address) {
+    size_t rank = rea__rank(items, count, size, address);
+    if (!rank) return NULL;
+    const uint8_t *item = (const uint8_t *)items + (rank - 1) * size;
+    return address < rea__key_at(item, 1, sizeof(uint64_t)) ? item : NULL;
+}
+#define REA__RANGE_AT(type, array, address)                                                        \
+    ((const type *)rea__range_at((array).items, (array).count, sizeof(type), address))
+
+REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_t address) {
+    return REA__RANGE_AT(rea__segment, image->segments, address);
+}
+
+/* The bytes from `address` to the end of its segment; empty when there are none. */
+REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
+    size_t offset = (size_t)(address - segment->start);
+    return rea__reader_of(segment->bytes + offset, segment->size - offset);
+}
+
+/* The index of the import that `address` stands for, or REA_NONE. */
+REA__INLINE rea_id rea__import_at(const rea__image *image, uint64_t address) {
+    uint64_t offset = address - image->import_address;
+    bool exact = offset % REA__IMPORT_STRIDE == 0;
+    return exact && offset / REA__IMPORT_STRIDE < image->imports.count
+               ? (rea_id)(offset / REA__IMPORT_STRIDE)
+               : REA_NONE;
+}
+
+#endif
