@@ -105,9 +105,15 @@ typedef struct rea_options {
     rea_progress progress;
     unsigned threads; /* default: one for each processor; results never depend on it */
     bool no_unwind;   /* ignore unwind tables */
+    bool libraries;   /* also load the shared libraries that the files need; none is ever run */
+    const char *root; /* the folder that stands for / in that search; read only while opening */
 } rea_options;
 
-/* One or more files, linked. It owns every result that it hands out. */
+/* One or more files, linked. It owns every result that it hands out.
+ *
+ * Threads: separate programs share nothing. Calls that take a program, a graph or a result as a
+ * pointer to const may run on several threads at once, if the callbacks in its options can. Any
+ * other call needs the program, and its graph, to itself. A callback must not call back into it. */
 typedef struct rea_program rea_program;
 
 /* Loads a file and analyses nothing yet. Returns NULL on failure. */
@@ -176,8 +182,9 @@ typedef struct rea_function {
     uint64_t size;    /* bytes of code, cold parts included */
     const char *name; /* as the file spells it, or sub_ADDRESS */
     rea_frame frame;
-    bool returns;   /* false only when it is proven never to return */
-    bool is_import; /* no file defines it, so it has a name and nothing else */
+    bool returns;     /* false only when it is proven never to return */
+    bool is_import;   /* no file defines it, so it has a name and nothing else */
+    bool is_replaced; /* linking chose another module's function of this name */
 } rea_function;
 
 /* Finds the functions, frames and calls. A second call does nothing. Returns false on failure. */
@@ -265,6 +272,319 @@ typedef struct rea_text {
  * none. It allocates nothing and may run on any thread. */
 REA_API bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned bits,
                              rea_text *text);
+
+#endif
+
+/* ---- src/api/depth.h ---- */
+/* Depth: the most stack that a function and everything it calls can use. */
+#ifndef REA_API_DEPTH_H
+#define REA_API_DEPTH_H
+
+
+/* ---- src/api/graph.h ---- */
+/* The call graph, of a program or of your own making, and the questions that it answers.
+ *
+ * A graph works out each kind of answer when it is first asked for, so any question can run out of
+ * memory. An array that it returns is NULL only on failure, and lives until the graph is changed
+ * or freed. A function id that the graph lacks is REA_ERROR_ARGUMENT. */
+#ifndef REA_API_GRAPH_H
+#define REA_API_GRAPH_H
+
+
+typedef struct rea_graph rea_graph;
+
+typedef enum rea_call_kind {
+    REA_CALL_DIRECT,
+    REA_CALL_TAIL,
+    REA_CALL_INDIRECT, /* through a pointer or an IFUNC whose targets are proven */
+    REA_CALL_OBSERVED, /* a real run made it; other runs may go elsewhere */
+    /* The rest are only possible, and appear only in paths. */
+    REA_CALL_POSSIBLE, /* `to` is among the targets of an open call */
+    REA_CALL_CALLBACK  /* an import may have been handed the address of `to` */
+} rea_call_kind;
+
+typedef struct rea_call {
+    uint64_t site; /* the instruction, in the module of `from`; 0 for a step out of an import */
+    /* Bytes that the caller holds under the callee's frame: the depth through this call is `height`
+     * plus the callee's. A plain tail call has 0. */
+    uint64_t height;
+    rea_id from, to;
+    rea_call_kind kind;
+    bool is_tail;    /* a jump, direct or not */
+    bool is_dynamic; /* an alloca may lie under it, besides `height` */
+} rea_call;
+
+/* An indirect call whose targets are not proven. The fields are those of a rea_call. */
+typedef struct rea_open_call {
+    uint64_t site, height;
+    rea_id from;
+    int32_t slot; /* for a call through [[object] + slot], as virtual calls are; otherwise -1 */
+    bool is_tail, is_dynamic;
+} rea_open_call;
+
+/* A place that holds or computes a function's address. */
+typedef struct rea_reference {
+    uint64_t address;
+    rea_id module;
+    rea_id from; /* the function that holds the instruction, or REA_NONE for a pointer in data */
+    rea_id to;
+} rea_reference;
+
+/* The graph of a program, which is analysed first if need be. The program owns it, and its
+ * function ids are the program's. Returns NULL on failure. */
+REA_API rea_graph *rea_program_graph(rea_program *program, rea_error *error);
+
+/* ---- Building ---- */
+
+/* An empty graph, to be freed with rea_graph_free. Returns NULL on failure. */
+REA_API rea_graph *rea_graph_new(const rea_options *options, rea_error *error);
+
+/* NULL and a program's graph are left alone. */
+REA_API void rea_graph_free(rea_graph *graph);
+
+/* Each copies its argument, names included, and returns the new id, or REA_NONE on failure. A
+ * function's `id` is ignored, its `module` may be REA_NONE, and a NULL name is sub_ADDRESS. */
+REA_API rea_id rea_graph_add_module(rea_graph *graph, const char *name, rea_error *error);
+REA_API rea_id rea_graph_add_function(rea_graph *graph, const rea_function *function,
+                                      rea_error *error);
+
+/* Adds a call of any kind up to REA_CALL_OBSERVED, to a program's graph too. An observed call takes
+ * its height from the call or open call at its site, or else from the caller's frame, and is
+ * dropped when the graph has that edge already. Returns false on failure. */
+REA_API bool rea_graph_add_call(rea_graph *graph, const rea_call *call, rea_error *error);
+
+/* ---- Functions ---- */
+
+/* Indexed by id. It cannot fail. */
+REA_API const rea_function *rea_graph_functions(const rea_graph *graph, size_t *count);
+
+/* The name of a module, or NULL when there is no such module. */
+REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module);
+
+/* Whether every input could be read. If not, no depth is bounded and no "no" is final. */
+REA_API bool rea_graph_is_complete(const rea_graph *graph);
+
+/* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
+ * its parameters, or a hex address anywhere in a function, each with an optional "MODULE:" before
+ * it. Stores the first `capacity` ids, and sets `count` to how many there are. */
+REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids,
+                                size_t capacity, size_t *count, rea_error *error);
+
+/* The one function that `text` stands for. Otherwise NULL, and REA_ERROR_ARGUMENT with a message
+ * that lists the candidates, or the nearest names. */
+REA_API const rea_function *rea_graph_find(const rea_graph *graph, const char *text,
+                                           rea_error *error);
+
+/* The function whose code, cold parts included, holds `address` of `module`. NULL with REA_OK when
+ * there is none. */
+REA_API const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module,
+                                                  uint64_t address, rea_error *error);
+
+/* ---- Calls ---- */
+
+/* The calls that a function makes, by site. REA_NONE gives all calls, by caller and site. */
+REA_API const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
+                                          rea_error *error);
+
+/* The calls of a function, by caller and site. REA_NONE gives all calls, by callee. */
+REA_API const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,
+                                          rea_error *error);
+
+/* The open calls of a function, by site. REA_NONE gives all, by caller and site. */
+REA_API const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id function,
+                                                  size_t *count, rea_error *error);
+
+/* The functions that the open call of `function` at `site` may reach, by id. Calls share their
+ * sets: equal pointers mean equal sets. */
+REA_API const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
+                                        size_t *count, rea_error *error);
+
+/* The places that take a function's address. REA_NONE gives all, by the function referred to. */
+REA_API const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function,
+                                                  size_t *count, rea_error *error);
+
+/* ---- Cycles, reach and paths ---- */
+
+/* Functions that all reach each other through calls, and one way round. */
+typedef struct rea_cycle {
+    const rea_id *members; /* by id */
+    size_t member_count;
+    const rea_call *round; /* each starts where the last ended, and the last returns to the first */
+    size_t round_length;
+    uint64_t bytes; /* that one round takes; 0 only when no round takes any, as with tail calls */
+} rea_cycle;
+
+/* By first member. */
+REA_API const rea_cycle *rea_graph_cycles(const rea_graph *graph, size_t *count, rea_error *error);
+
+typedef enum rea_reach {
+    REA_REACH_NONE,
+    REA_REACH_POSSIBLE, /* only through an open call or a callback */
+    REA_REACH_PROVEN    /* through proven and observed calls */
+} rea_reach;
+
+/* Stores in `reach`, which has a byte for each function, the rea_reach of each from `from`. From
+ * REA_NONE it starts at the entry points, initializers and exports, and counts every function whose
+ * address is in data or is taken by live code as possible: what stays REA_REACH_NONE is dead. */
+REA_API bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_error *error);
+
+typedef struct rea_path {
+    rea_id from, to;
+    rea_reach reach; /* REA_REACH_NONE when there is no path, and so no steps */
+    const rea_call *steps;
+    size_t step_count;
+} rea_path;
+
+/* The shortest proven path or, failing that, one with the fewest possible steps. The caller frees
+ * it with rea_path_free. Returns NULL on failure, which "no path" is not. */
+REA_API rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error);
+REA_API void rea_path_free(rea_path *path);
+
+#endif
+
+/* Zero means default in every field, and NULL means all defaults. */
+typedef struct rea_stack_options {
+    const rea_id *roots; /* default: the functions that nothing else calls */
+    size_t root_count;
+    /* The text of a hints file, which supplies what no binary tells. One hint on a line:
+     *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
+     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES */
+    const char *hints;
+    size_t hints_size;
+    const char *hints_name; /* stands for the file in messages; default: "hints" */
+    bool has_limit;
+    uint64_t limit; /* in bytes; a root fails when it is deeper, or has no bound */
+} rea_stack_options;
+
+typedef struct rea_depth {
+    uint64_t bytes; /* with the last red zone; of the deepest path found, when not `bounded` */
+    rea_id function;
+    bool bounded; /* `bytes` is a proven upper bound, given the hints */
+    bool fails;   /* there is a limit, and this is over it or has no bound */
+} rea_depth;
+
+/* One function on a deepest path. The steps' bytes add up to the depth. */
+typedef struct rea_step {
+    uint64_t bytes;
+    uint64_t site;   /* of the call to the next step; 0 in the last */
+    uint64_t rounds; /* not 0 when the step stands for so many rounds of a hinted recursion */
+    rea_id function;
+    bool is_tail, is_observed, is_hinted; /* of that call */
+} rea_step;
+
+typedef enum rea_reason_kind {
+    REA_REASON_RECURSION,
+    REA_REASON_DYNAMIC_FRAME,
+    REA_REASON_UNKNOWN_FRAME,
+    REA_REASON_OPEN_CALL,
+    REA_REASON_IMPORT,    /* a call to a function that no file defines */
+    REA_REASON_INCOMPLETE /* part of the input could not be read */
+} rea_reason_kind;
+
+/* Something that keeps a depth from being a bound. */
+typedef struct rea_reason {
+    rea_reason_kind kind;
+    rea_id function;        /* where it lies; REA_NONE for REA_REASON_INCOMPLETE */
+    uint64_t address;       /* the instruction, in that function's module */
+    rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
+    const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
+} rea_reason;
+
+/* The depths of all the functions of a graph. */
+typedef struct rea_stack rea_stack;
+
+/* Takes time linear in the graph. A hint that is malformed or matches nothing is an error. The
+ * caller frees the result with rea_stack_free; until then the graph must live, but may grow.
+ * Returns NULL on failure. */
+REA_API rea_stack *rea_graph_stack(const rea_graph *graph, const rea_stack_options *options,
+                                   rea_error *error);
+REA_API void rea_stack_free(rea_stack *stack);
+
+/* The roots: as given, or else the deepest first. They live as long as `stack`. */
+REA_API const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count);
+
+/* The depth of any function, root or not. For an id that the graph lacked, `function` is REA_NONE.
+ */
+REA_API rea_depth rea_stack_depth(const rea_stack *stack, rea_id function);
+
+/* Stores the first `capacity` steps of the deepest path from `function`, and returns its length. */
+REA_API size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step *steps,
+                              size_t capacity);
+
+/* Stores the first `capacity` reasons why the depth of `function` is no bound, by kind and then
+ * the nearest first, and sets `count` to how many there are. An import is listed once. It takes
+ * time linear in what the function reaches. Returns false on failure. */
+REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
+                               size_t capacity, size_t *count, rea_error *error);
+
+#endif
+
+/* ---- src/api/report.h ---- */
+/* Results as text, through a callback. Whatever bytes a name holds, it stays text in the output. */
+#ifndef REA_API_REPORT_H
+#define REA_API_REPORT_H
+
+
+/* Takes the next `size` bytes, on the calling thread. Returning false ends the call with
+ * REA_ERROR_IO. */
+typedef struct rea_output {
+    bool (*write)(void *user, const char *bytes, size_t size);
+    void *user;
+} rea_output;
+
+typedef enum rea_format {
+    REA_FORMAT_TABLE, /* for people, and safe on a terminal */
+    REA_FORMAT_JSON,  /* one line */
+    REA_FORMAT_DOT
+} rea_format;
+
+/* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */
+
+/* Every function that is no import, and its frame, as a table or JSON. */
+REA_API bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
+                              rea_error *error);
+
+#define REA_NO_LEVELS (-1)
+
+/* A part of a graph. Zero means default in every field, and NULL means the whole graph. */
+typedef struct rea_view {
+    const rea_function *focus; /* default: every function */
+    int callers, callees;      /* levels around the focus, or REA_NO_LEVELS; default: 4 */
+    /* Functions to leave out, by name or demangled name; * and ? are wildcards. */
+    const char *const *exclude;
+    size_t exclude_count;
+    /* The most nodes in DOT, which says what it left out; other formats are never cut. Default: 60
+     * around a focus, and no limit otherwise. */
+    size_t max_nodes;
+    bool possible; /* also follow and draw the targets of open calls, and callbacks */
+    bool modules;  /* a node for each module, in place of its functions */
+} rea_view;
+
+/* A graph as a table, JSON or DOT. JSON numbers the functions that it lists from 0. */
+REA_API bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format format,
+                             const rea_output *output, rea_error *error);
+
+/* The roots, with their paths and reasons, as a table or JSON. */
+REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
+                             rea_error *error);
+
+/* A path of `graph`, or that there is none, as a table or JSON. */
+REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
+                            const rea_output *output, rea_error *error);
+
+/* A name for a file about one function, with no extension. A plain value. */
+typedef struct rea_file_name {
+    char text[128];
+} rea_file_name;
+
+/* It holds only letters, digits, '_' and '-', and differs from every other function's even where
+ * case is ignored. */
+REA_API rea_file_name rea_function_file_name(const rea_function *function);
+
+/* Writes `size` bytes so that a terminal shows them: control characters and bytes that are not
+ * UTF-8 become \xNN. It allocates nothing. */
+REA_API bool rea_write_visible(const char *bytes, size_t size, const rea_output *output,
+                               rea_error *error);
 
 #endif
 
@@ -1078,6 +1398,260 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
     if (!first) return;
     job->error = first->worker->error;
     rea__rethrow(job);
+}
+
+/* ---- src/report/writer.c ---- */
+/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
+ * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
+
+/* ---- src/report/writer.h ---- */
+/* Buffered text output, and the escapers that keep text from a binary harmless. A writer belongs
+ * to a job, which ends with REA_ERROR_IO when the callback refuses. */
+#ifndef REA__WRITER_H
+#define REA__WRITER_H
+
+
+typedef struct rea__writer {
+    rea__job *job;
+    rea_output output;
+    char *buffer;
+    size_t used, capacity;
+} rea__writer;
+
+typedef void rea__report(rea__writer *out, const void *context);
+
+/* Runs `report` as a new job that keeps nothing, and flushes what it wrote. */
+REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
+                              rea__report *report, const void *context, rea_error *error);
+
+REA__INTERNAL void rea__flush(rea__writer *out);
+REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
+
+REA__HOT void rea__put_bytes(rea__writer *out, const char *bytes, size_t size) {
+    if (size > out->capacity - out->used) {
+        rea__put_across_flush(out, bytes, size);
+        return;
+    }
+    memcpy(out->buffer + out->used, bytes, size);
+    out->used += size;
+}
+
+/* Text that needs no escaping. For a literal this is a few moves. */
+REA__HOT void rea__put(rea__writer *out, const char *text) {
+    rea__put_bytes(out, text, strlen(text));
+}
+
+REA__HOT void rea__put_char(rea__writer *out, char c) { rea__put_bytes(out, &c, 1); }
+
+REA__HOT void rea__put_bool(rea__writer *out, bool value) {
+    if (value)
+        rea__put(out, "true");
+    else
+        rea__put(out, "false");
+}
+
+REA__INTERNAL void rea__put_number(rea__writer *out, uint64_t value);
+REA__INTERNAL void rea__put_signed(rea__writer *out, int64_t value);
+REA__INTERNAL void rea__put_hex(rea__writer *out, uint64_t value); /* with 0x */
+
+/* For tables: right-aligned in `width` columns. */
+REA__INTERNAL void rea__put_number_column(rea__writer *out, uint64_t value, size_t width);
+REA__INTERNAL void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width);
+
+typedef enum rea__escaping {
+    REA__FOR_TERMINAL, /* UTF-8 stays; controls and other bytes become \xNN */
+    REA__FOR_DOT,      /* shows the same inside a quoted string */
+    /* UTF-8 stays, and any other byte becomes the code point of its value. '<' is escaped, so the
+     * result can lie in an HTML script. */
+    REA__FOR_JSON,
+    REA__FOR_JSON_BYTES /* the same, but every byte stands for one code point */
+} rea__escaping;
+
+/* Writes no quotes. */
+REA__INTERNAL void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes,
+                                    size_t size);
+
+REA__INLINE void rea__put_visible(rea__writer *out, const char *text) {
+    rea__put_escaped(out, REA__FOR_TERMINAL, text, strlen(text));
+}
+
+/* These write the quotes too. A NULL text is null. */
+REA__INTERNAL void rea__put_json_text(rea__writer *out, const char *text);
+REA__INTERNAL void rea__put_json_address(rea__writer *out, uint64_t address);
+
+#endif
+
+typedef struct rea__write_request {
+    const rea_output *output;
+    rea__report *report;
+    const void *context;
+    char *buffer; /* or NULL for a large one from the job */
+    size_t capacity;
+} rea__write_request;
+
+static void rea__write_task(rea__job *job, void *context) {
+    const rea__write_request *request = (const rea__write_request *)context;
+    if (!request->output || !request->output->write)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity};
+    if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
+    request->report(&out, request->context);
+    rea__flush(&out);
+}
+
+bool rea__write(const rea_options *options, const rea_output *output, rea__report *report,
+                const void *context, rea_error *error) {
+    rea__write_request request = {output, report, context, NULL, (size_t)64 * 1024};
+    return rea__run(options, NULL, rea__write_task, &request, error);
+}
+
+void rea__flush(rea__writer *out) {
+    if (out->used && !out->output.write(out->output.user, out->buffer, out->used))
+        rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    out->used = 0;
+}
+
+void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
+    while (size) {
+        if (out->used == out->capacity) rea__flush(out);
+        size_t part = REA__MIN(size, out->capacity - out->used);
+        memcpy(out->buffer + out->used, bytes, part);
+        out->used += part;
+        bytes += part;
+        size -= part;
+    }
+}
+
+static const char rea__hex_digits[] = "0123456789abcdef";
+
+REA__HOT void rea__put_digits(rea__writer *out, uint64_t value, unsigned base, size_t width) {
+    enum { MOST_DIGITS = 24 };
+    char digits[2 * MOST_DIGITS] = {0};
+    char *first = digits + MOST_DIGITS;
+    do *--first = rea__hex_digits[value % base];
+    while (value /= base);
+    if (base == 16) {
+        *--first = 'x';
+        *--first = '0';
+    }
+    size_t length = (size_t)(digits + MOST_DIGITS - first);
+    for (; width > length; width--) rea__put_char(out, ' ');
+    /* A copy of fixed size needs no call. */
+    if (out->capacity - out->used < MOST_DIGITS) rea__flush(out);
+    memcpy(out->buffer + out->used, first, MOST_DIGITS);
+    out->used += length;
+}
+
+void rea__put_number_column(rea__writer *out, uint64_t value, size_t width) {
+    rea__put_digits(out, value, 10, width);
+}
+
+void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width) {
+    rea__put_digits(out, value, 16, width);
+}
+
+void rea__put_number(rea__writer *out, uint64_t value) { rea__put_number_column(out, value, 0); }
+void rea__put_hex(rea__writer *out, uint64_t value) { rea__put_hex_column(out, value, 0); }
+
+void rea__put_signed(rea__writer *out, int64_t value) {
+    if (value < 0) rea__put_char(out, '-');
+    rea__put_number(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* The length of the character beyond ASCII that starts `bytes`, or 0 when it is not UTF-8. */
+static size_t rea__utf8_character(const uint8_t *bytes, size_t size, uint32_t *point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) return 0;
+    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+    if (length > size) return 0;
+    uint32_t value = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)) return 0;
+    *point = value;
+    return length;
+}
+
+/* Controls, line separators, marks that reorder text, and what XML forbids. */
+static bool rea__is_unsafe_character(uint32_t point) {
+    return point < 0xa0 || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
+}
+
+REA__HOT bool rea__is_plain_byte(uint8_t c) {
+    const uint64_t special = (uint64_t)1 << '"' | (uint64_t)1 << '&' | (uint64_t)1 << '<';
+    return c < 64 ? !((special | UINT32_MAX) >> c & 1) : c < 0x7f && c != '\\';
+}
+
+static void rea__put_coded(rea__writer *out, const char *prefix, uint32_t value, unsigned digits) {
+    rea__put(out, prefix);
+    while (digits--) rea__put_char(out, rea__hex_digits[value >> 4 * digits & 15]);
+}
+
+/* Writes the character that starts `bytes`, and returns how many bytes it took. */
+static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const uint8_t *bytes,
+                               size_t size) {
+    uint32_t point = bytes[0];
+    size_t length = escaping == REA__FOR_JSON_BYTES ? 0 : rea__utf8_character(bytes, size, &point);
+    if (length && !rea__is_unsafe_character(point)) {
+        rea__put_bytes(out, (const char *)bytes, length);
+        return length;
+    }
+    bool is_json = escaping >= REA__FOR_JSON, is_dot = escaping == REA__FOR_DOT;
+    if (point == '"' || point == '\\') {
+        if (is_json || is_dot) rea__put_char(out, '\\');
+        rea__put_char(out, (char)point);
+    } else if (point == '&') {
+        rea__put(out, is_dot ? "&amp;" : "&");
+    } else if (is_json) {
+        rea__put_coded(out, "\\u", point, 4);
+        return REA__MAX(length, (size_t)1);
+    } else if (point == '<') {
+        rea__put_char(out, '<');
+    } else {
+        rea__put_coded(out, is_dot ? "\\\\x" : "\\x", bytes[0], 2);
+    }
+    return 1;
+}
+
+void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes, size_t size) {
+    const uint8_t *text = (const uint8_t *)bytes;
+    for (size_t at = 0; at < size;) {
+        size_t end = at;
+        while (end < size && rea__is_plain_byte(text[end])) end++;
+        rea__put_bytes(out, bytes + at, end - at);
+        at = end < size ? end + rea__put_special(out, escaping, text + end, size - end) : end;
+    }
+}
+
+void rea__put_json_text(rea__writer *out, const char *text) {
+    if (!text) {
+        rea__put(out, "null");
+        return;
+    }
+    rea__put_char(out, '"');
+    rea__put_escaped(out, REA__FOR_JSON, text, strlen(text));
+    rea__put_char(out, '"');
+}
+
+void rea__put_json_address(rea__writer *out, uint64_t address) {
+    rea__put_char(out, '"');
+    rea__put_hex(out, address);
+    rea__put_char(out, '"');
+}
+
+static void rea__visible_report(rea__writer *out, const void *context) {
+    const char *const *ends = (const char *const *)context;
+    rea__put_escaped(out, REA__FOR_TERMINAL, ends[0], (size_t)(ends[1] - ends[0]));
+}
+
+bool rea_write_visible(const char *bytes, size_t size, const rea_output *output, rea_error *error) {
+    char buffer[256];
+    const char *ends[] = {bytes, size ? bytes + size : bytes};
+    rea__write_request request = {output, rea__visible_report, ends, buffer, sizeof buffer};
+    return rea__run(NULL, NULL, rea__write_task, &request, error);
 }
 
 #endif /* REA_IMPLEMENTATION */

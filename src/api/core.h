@@ -69,9 +69,15 @@ typedef struct rea_options {
     rea_progress progress;
     unsigned threads; /* default: one for each processor; results never depend on it */
     bool no_unwind;   /* ignore unwind tables */
+    bool libraries;   /* also load the shared libraries that the files need; none is ever run */
+    const char *root; /* the folder that stands for / in that search; read only while opening */
 } rea_options;
 
-/* One or more files, linked. It owns every result that it hands out. */
+/* One or more files, linked. It owns every result that it hands out.
+ *
+ * Threads: separate programs share nothing. Calls that take a program, a graph or a result as a
+ * pointer to const may run on several threads at once, if the callbacks in its options can. Any
+ * other call needs the program, and its graph, to itself. A callback must not call back into it. */
 typedef struct rea_program rea_program;
 
 /* Loads a file and analyses nothing yet. Returns NULL on failure. */

@@ -11,8 +11,9 @@ typedef struct rea_function {
     uint64_t size;    /* bytes of code, cold parts included */
     const char *name; /* as the file spells it, or sub_ADDRESS */
     rea_frame frame;
-    bool returns;   /* false only when it is proven never to return */
-    bool is_import; /* no file defines it, so it has a name and nothing else */
+    bool returns;     /* false only when it is proven never to return */
+    bool is_import;   /* no file defines it, so it has a name and nothing else */
+    bool is_replaced; /* linking chose another module's function of this name */
 } rea_function;
 
 /* Finds the functions, frames and calls. A second call does nothing. Returns false on failure. */

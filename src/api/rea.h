@@ -35,6 +35,9 @@
 #include "api/core.h"
 
 #include "api/code.h"
+#include "api/depth.h"
 #include "api/functions.h"
+#include "api/graph.h"
+#include "api/report.h"
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef REA__PROGRAM_H
 #define REA__PROGRAM_H
 
-#include "api/functions.h"
+#include "api/graph.h"
 #include "flow/flow.h"
 
 struct rea_program {
@@ -12,6 +12,7 @@ struct rea_program {
     rea__flow *flow;         /* NULL before rea_analyze; its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;
+    rea_graph *graph;           /* NULL before rea_analyze */
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
 

@@ -1,0 +1,82 @@
+/* Depth: the most stack that a function and everything it calls can use. */
+#ifndef REA_API_DEPTH_H
+#define REA_API_DEPTH_H
+
+#include "api/graph.h"
+
+/* Zero means default in every field, and NULL means all defaults. */
+typedef struct rea_stack_options {
+    const rea_id *roots; /* default: the functions that nothing else calls */
+    size_t root_count;
+    /* The text of a hints file, which supplies what no binary tells. One hint on a line:
+     *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
+     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES */
+    const char *hints;
+    size_t hints_size;
+    const char *hints_name; /* stands for the file in messages; default: "hints" */
+    bool has_limit;
+    uint64_t limit; /* in bytes; a root fails when it is deeper, or has no bound */
+} rea_stack_options;
+
+typedef struct rea_depth {
+    uint64_t bytes; /* with the last red zone; of the deepest path found, when not `bounded` */
+    rea_id function;
+    bool bounded; /* `bytes` is a proven upper bound, given the hints */
+    bool fails;   /* there is a limit, and this is over it or has no bound */
+} rea_depth;
+
+/* One function on a deepest path. The steps' bytes add up to the depth. */
+typedef struct rea_step {
+    uint64_t bytes;
+    uint64_t site;   /* of the call to the next step; 0 in the last */
+    uint64_t rounds; /* not 0 when the step stands for so many rounds of a hinted recursion */
+    rea_id function;
+    bool is_tail, is_observed, is_hinted; /* of that call */
+} rea_step;
+
+typedef enum rea_reason_kind {
+    REA_REASON_RECURSION,
+    REA_REASON_DYNAMIC_FRAME,
+    REA_REASON_UNKNOWN_FRAME,
+    REA_REASON_OPEN_CALL,
+    REA_REASON_IMPORT,    /* a call to a function that no file defines */
+    REA_REASON_INCOMPLETE /* part of the input could not be read */
+} rea_reason_kind;
+
+/* Something that keeps a depth from being a bound. */
+typedef struct rea_reason {
+    rea_reason_kind kind;
+    rea_id function;        /* where it lies; REA_NONE for REA_REASON_INCOMPLETE */
+    uint64_t address;       /* the instruction, in that function's module */
+    rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
+    const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
+} rea_reason;
+
+/* The depths of all the functions of a graph. */
+typedef struct rea_stack rea_stack;
+
+/* Takes time linear in the graph. A hint that is malformed or matches nothing is an error. The
+ * caller frees the result with rea_stack_free; until then the graph must live, but may grow.
+ * Returns NULL on failure. */
+REA_API rea_stack *rea_graph_stack(const rea_graph *graph, const rea_stack_options *options,
+                                   rea_error *error);
+REA_API void rea_stack_free(rea_stack *stack);
+
+/* The roots: as given, or else the deepest first. They live as long as `stack`. */
+REA_API const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count);
+
+/* The depth of any function, root or not. For an id that the graph lacked, `function` is REA_NONE.
+ */
+REA_API rea_depth rea_stack_depth(const rea_stack *stack, rea_id function);
+
+/* Stores the first `capacity` steps of the deepest path from `function`, and returns its length. */
+REA_API size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step *steps,
+                              size_t capacity);
+
+/* Stores the first `capacity` reasons why the depth of `function` is no bound, by kind and then
+ * the nearest first, and sets `count` to how many there are. An import is listed once. It takes
+ * time linear in what the function reaches. Returns false on failure. */
+REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
+                               size_t capacity, size_t *count, rea_error *error);
+
+#endif

@@ -1,0 +1,176 @@
+/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
+ * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
+#include "report/writer.h"
+
+typedef struct rea__write_request {
+    const rea_output *output;
+    rea__report *report;
+    const void *context;
+    char *buffer; /* or NULL for a large one from the job */
+    size_t capacity;
+} rea__write_request;
+
+static void rea__write_task(rea__job *job, void *context) {
+    const rea__write_request *request = (const rea__write_request *)context;
+    if (!request->output || !request->output->write)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity};
+    if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
+    request->report(&out, request->context);
+    rea__flush(&out);
+}
+
+bool rea__write(const rea_options *options, const rea_output *output, rea__report *report,
+                const void *context, rea_error *error) {
+    rea__write_request request = {output, report, context, NULL, (size_t)64 * 1024};
+    return rea__run(options, NULL, rea__write_task, &request, error);
+}
+
+void rea__flush(rea__writer *out) {
+    if (out->used && !out->output.write(out->output.user, out->buffer, out->used))
+        rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    out->used = 0;
+}
+
+void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
+    while (size) {
+        if (out->used == out->capacity) rea__flush(out);
+        size_t part = REA__MIN(size, out->capacity - out->used);
+        memcpy(out->buffer + out->used, bytes, part);
+        out->used += part;
+        bytes += part;
+        size -= part;
+    }
+}
+
+static const char rea__hex_digits[] = "0123456789abcdef";
+
+REA__HOT void rea__put_digits(rea__writer *out, uint64_t value, unsigned base, size_t width) {
+    enum { MOST_DIGITS = 24 };
+    char digits[2 * MOST_DIGITS] = {0};
+    char *first = digits + MOST_DIGITS;
+    do *--first = rea__hex_digits[value % base];
+    while (value /= base);
+    if (base == 16) {
+        *--first = 'x';
+        *--first = '0';
+    }
+    size_t length = (size_t)(digits + MOST_DIGITS - first);
+    for (; width > length; width--) rea__put_char(out, ' ');
+    /* A copy of fixed size needs no call. */
+    if (out->capacity - out->used < MOST_DIGITS) rea__flush(out);
+    memcpy(out->buffer + out->used, first, MOST_DIGITS);
+    out->used += length;
+}
+
+void rea__put_number_column(rea__writer *out, uint64_t value, size_t width) {
+    rea__put_digits(out, value, 10, width);
+}
+
+void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width) {
+    rea__put_digits(out, value, 16, width);
+}
+
+void rea__put_number(rea__writer *out, uint64_t value) { rea__put_number_column(out, value, 0); }
+void rea__put_hex(rea__writer *out, uint64_t value) { rea__put_hex_column(out, value, 0); }
+
+void rea__put_signed(rea__writer *out, int64_t value) {
+    if (value < 0) rea__put_char(out, '-');
+    rea__put_number(out, value < 0 ? 0 - (uint64_t)value : (uint64_t)value);
+}
+
+/* The length of the character beyond ASCII that starts `bytes`, or 0 when it is not UTF-8. */
+static size_t rea__utf8_character(const uint8_t *bytes, size_t size, uint32_t *point) {
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (bytes[0] < 0xc0 || bytes[0] > 0xf4) return 0;
+    size_t length = 2 + (size_t)(bytes[0] >= 0xe0) + (size_t)(bytes[0] >= 0xf0);
+    if (length > size) return 0;
+    uint32_t value = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) return 0;
+        value = value << 6 | (bytes[i] & 0x3f);
+    }
+    if (value < least[length] || value > 0x10ffff || (value >= 0xd800 && value < 0xe000)) return 0;
+    *point = value;
+    return length;
+}
+
+/* Controls, line separators, marks that reorder text, and what XML forbids. */
+static bool rea__is_unsafe_character(uint32_t point) {
+    return point < 0xa0 || (point >= 0x2028 && point <= 0x202e) ||
+           (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
+}
+
+REA__HOT bool rea__is_plain_byte(uint8_t c) {
+    const uint64_t special = (uint64_t)1 << '"' | (uint64_t)1 << '&' | (uint64_t)1 << '<';
+    return c < 64 ? !((special | UINT32_MAX) >> c & 1) : c < 0x7f && c != '\\';
+}
+
+static void rea__put_coded(rea__writer *out, const char *prefix, uint32_t value, unsigned digits) {
+    rea__put(out, prefix);
+    while (digits--) rea__put_char(out, rea__hex_digits[value >> 4 * digits & 15]);
+}
+
+/* Writes the character that starts `bytes`, and returns how many bytes it took. */
+static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const uint8_t *bytes,
+                               size_t size) {
+    uint32_t point = bytes[0];
+    size_t length = escaping == REA__FOR_JSON_BYTES ? 0 : rea__utf8_character(bytes, size, &point);
+    if (length && !rea__is_unsafe_character(point)) {
+        rea__put_bytes(out, (const char *)bytes, length);
+        return length;
+    }
+    bool is_json = escaping >= REA__FOR_JSON, is_dot = escaping == REA__FOR_DOT;
+    if (point == '"' || point == '\\') {
+        if (is_json || is_dot) rea__put_char(out, '\\');
+        rea__put_char(out, (char)point);
+    } else if (point == '&') {
+        rea__put(out, is_dot ? "&amp;" : "&");
+    } else if (is_json) {
+        rea__put_coded(out, "\\u", point, 4);
+        return REA__MAX(length, (size_t)1);
+    } else if (point == '<') {
+        rea__put_char(out, '<');
+    } else {
+        rea__put_coded(out, is_dot ? "\\\\x" : "\\x", bytes[0], 2);
+    }
+    return 1;
+}
+
+void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes, size_t size) {
+    const uint8_t *text = (const uint8_t *)bytes;
+    for (size_t at = 0; at < size;) {
+        size_t end = at;
+        while (end < size && rea__is_plain_byte(text[end])) end++;
+        rea__put_bytes(out, bytes + at, end - at);
+        at = end < size ? end + rea__put_special(out, escaping, text + end, size - end) : end;
+    }
+}
+
+void rea__put_json_text(rea__writer *out, const char *text) {
+    if (!text) {
+        rea__put(out, "null");
+        return;
+    }
+    rea__put_char(out, '"');
+    rea__put_escaped(out, REA__FOR_JSON, text, strlen(text));
+    rea__put_char(out, '"');
+}
+
+void rea__put_json_address(rea__writer *out, uint64_t address) {
+    rea__put_char(out, '"');
+    rea__put_hex(out, address);
+    rea__put_char(out, '"');
+}
+
+static void rea__visible_report(rea__writer *out, const void *context) {
+    const char *const *ends = (const char *const *)context;
+    rea__put_escaped(out, REA__FOR_TERMINAL, ends[0], (size_t)(ends[1] - ends[0]));
+}
+
+bool rea_write_visible(const char *bytes, size_t size, const rea_output *output, rea_error *error) {
+    char buffer[256];
+    const char *ends[] = {bytes, size ? bytes + size : bytes};
+    rea__write_request request = {output, rea__visible_report, ends, buffer, sizeof buffer};
+    return rea__run(NULL, NULL, rea__write_task, &request, error);
+}

@@ -1,0 +1,77 @@
+/* Buffered text output, and the escapers that keep text from a binary harmless. A writer belongs
+ * to a job, which ends with REA_ERROR_IO when the callback refuses. */
+#ifndef REA__WRITER_H
+#define REA__WRITER_H
+
+#include "api/report.h"
+#include "base/job.h"
+
+typedef struct rea__writer {
+    rea__job *job;
+    rea_output output;
+    char *buffer;
+    size_t used, capacity;
+} rea__writer;
+
+typedef void rea__report(rea__writer *out, const void *context);
+
+/* Runs `report` as a new job that keeps nothing, and flushes what it wrote. */
+REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
+                              rea__report *report, const void *context, rea_error *error);
+
+REA__INTERNAL void rea__flush(rea__writer *out);
+REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
+
+REA__HOT void rea__put_bytes(rea__writer *out, const char *bytes, size_t size) {
+    if (size > out->capacity - out->used) {
+        rea__put_across_flush(out, bytes, size);
+        return;
+    }
+    memcpy(out->buffer + out->used, bytes, size);
+    out->used += size;
+}
+
+/* Text that needs no escaping. For a literal this is a few moves. */
+REA__HOT void rea__put(rea__writer *out, const char *text) {
+    rea__put_bytes(out, text, strlen(text));
+}
+
+REA__HOT void rea__put_char(rea__writer *out, char c) { rea__put_bytes(out, &c, 1); }
+
+REA__HOT void rea__put_bool(rea__writer *out, bool value) {
+    if (value)
+        rea__put(out, "true");
+    else
+        rea__put(out, "false");
+}
+
+REA__INTERNAL void rea__put_number(rea__writer *out, uint64_t value);
+REA__INTERNAL void rea__put_signed(rea__writer *out, int64_t value);
+REA__INTERNAL void rea__put_hex(rea__writer *out, uint64_t value); /* with 0x */
+
+/* For tables: right-aligned in `width` columns. */
+REA__INTERNAL void rea__put_number_column(rea__writer *out, uint64_t value, size_t width);
+REA__INTERNAL void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width);
+
+typedef enum rea__escaping {
+    REA__FOR_TERMINAL, /* UTF-8 stays; controls and other bytes become \xNN */
+    REA__FOR_DOT,      /* shows the same inside a quoted string */
+    /* UTF-8 stays, and any other byte becomes the code point of its value. '<' is escaped, so the
+     * result can lie in an HTML script. */
+    REA__FOR_JSON,
+    REA__FOR_JSON_BYTES /* the same, but every byte stands for one code point */
+} rea__escaping;
+
+/* Writes no quotes. */
+REA__INTERNAL void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes,
+                                    size_t size);
+
+REA__INLINE void rea__put_visible(rea__writer *out, const char *text) {
+    rea__put_escaped(out, REA__FOR_TERMINAL, text, strlen(text));
+}
+
+/* These write the quotes too. A NULL text is null. */
+REA__INTERNAL void rea__put_json_text(rea__writer *out, const char *text);
+REA__INTERNAL void rea__put_json_address(rea__writer *out, uint64_t address);
+
+#endif
