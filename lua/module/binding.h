@@ -1,0 +1,127 @@
+/* What the files of the Lua module share. Each kind of object has a file that describes it with an
+ * lrea_class, and one line in module.c. Objects form trees: a child keeps its parent alive, and
+ * raises an error once it or any ancestor is closed. */
+#ifndef LREA_BINDING_H
+#define LREA_BINDING_H
+
+#include "rea.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+/* ---- object.c ---- */
+
+typedef struct lrea_class {
+    const char *name;            /* as in the types: "rea.Function" */
+    const luaL_Reg *fields;      /* each takes the object at 1 and pushes one value; or NULL */
+    const luaL_Reg *methods;     /* metamethods such as __tostring too; or NULL */
+    void (*release)(void *item); /* for items that the object owns; adds close, __close and __gc */
+    bool is_interned;            /* one Lua value for each item, so that it can key a table */
+} lrea_class;
+
+typedef struct lrea_object {
+    const lrea_class *type;
+    struct lrea_object *parent;
+    void *item; /* NULL when closed */
+    bool is_busy;
+} lrea_object;
+
+/* Makes the class's metatable. */
+void lrea_define(lua_State *L, const lrea_class *type);
+/* Gives a class that is already defined more methods, as `lexers` is given to a program. */
+void lrea_extend(lua_State *L, const lrea_class *type, const luaL_Reg *methods);
+
+/* Pushes an object with no item yet, as a child of the object at `parent`, or of none for 0. For an
+ * owned item, push first and then set `item`, so that no error can leak it. */
+lrea_object *lrea_new(lua_State *L, const lrea_class *type, int parent);
+/* Pushes an item that the object at `parent` owns, or nil for NULL. */
+void lrea_push(lua_State *L, const lrea_class *type, const void *item, int parent);
+/* Pushes an object that holds a copy of a plain value. Copies with the same bytes are equal. */
+void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, size_t size,
+                     int parent);
+/* Pushes a list of `count` items of the object at `parent` that lie `size` bytes apart. */
+void lrea_push_array(lua_State *L, const lrea_class *type, const void *items, size_t count,
+                     size_t size, int parent);
+
+/* The item of the object at `index`. Raises when it is of another class or closed. */
+void *lrea_check(lua_State *L, int index, const lrea_class *type);
+/* The same, but NULL for a value of another class. */
+void *lrea_test(lua_State *L, int index, const lrea_class *type);
+/* The item of the object at 1, in a field's getter or __tostring, where it has been checked. */
+void *lrea_self(lua_State *L);
+/* Pushes the topmost ancestor of the object at `index`, usually a program, and returns its item. */
+void *lrea_push_root(lua_State *L, int index);
+/* Pushes a table that lasts as long as the object at `index`, which has no parent. */
+void lrea_push_notes(lua_State *L, int index);
+
+/* Defines the getter `name`, which pushes `value`, an expression of `const type *self`, with
+ * lua_pushKIND: LREA_FIELD(get_size, rea_function, integer, self->size) */
+#define LREA_FIELD(name, type, kind, value)                                                        \
+    static int name(lua_State *L) {                                                                \
+        const type *self = lrea_self(L);                                                           \
+        lua_push##kind(L, value);                                                                  \
+        return 1;                                                                                  \
+    }
+
+/* ---- call.c ---- */
+
+/* One call into the library that can fail or call back. Nothing between lrea_begin and the end may
+ * raise a Lua error:
+ *
+ *     lrea_call call;
+ *     lrea_begin(L, &call, 1);
+ *     bool ok = rea_analyze(program, &call.error);
+ *     lrea_end_or_raise(&call, ok);
+ */
+typedef struct lrea_call {
+    rea_error error;
+    rea_output output; /* set by lrea_begin_writing */
+    lua_State *L;
+    lrea_object *object;
+    struct lrea_call **current, *outer;
+    int progress, thrown, sink; /* stack indices, or 0 */
+    luaL_Stream *stream;
+    int stream_error;
+    bool has_thrown;
+} lrea_call;
+
+/* `object` is the stack index of the object that the call works on, or 0. It pushes values. */
+void lrea_begin(lua_State *L, lrea_call *call, int object);
+/* Raises what a callback raised. Otherwise drops what lrea_begin pushed and returns `ok`, after
+ * pushing nil and the message if not. */
+bool lrea_end(lrea_call *call, bool ok);
+void lrea_end_or_raise(lrea_call *call, bool ok);
+
+/* The same for a call that writes to `call->output`. The value at `sink` is a file, a function that
+ * takes each piece, or nil to collect a string. The end returns its count of results: the string or
+ * true; or nil, a message and perhaps an errno. */
+void lrea_begin_writing(lua_State *L, lrea_call *call, int object, int sink);
+int lrea_end_writing(lrea_call *call, bool ok);
+
+/* The callback that runs the `progress` note of a call's root object, and lets Ctrl-C through. */
+rea_progress lrea_progress(lua_State *L);
+
+/* ---- options.c: fields of the optional table at `index`; a value of the wrong type raises ---- */
+
+/* Raises unless the value is nil, or a table with no keys but the NULL-terminated `names`. */
+void lrea_check_options(lua_State *L, int index, const char *const *names);
+/* Pushes the field and returns true; or pushes nothing, when it is nil. */
+bool lrea_option(lua_State *L, int index, const char *name, int type);
+bool lrea_option_flag(lua_State *L, int index, const char *name);
+/* A whole number from 0 to `most`. */
+lua_Integer lrea_option_count(lua_State *L, int index, const char *name, lua_Integer fallback,
+                              lua_Integer most);
+/* NULL when it is nil. Otherwise the string is left on the stack, which keeps it alive. */
+const char *lrea_option_string(lua_State *L, int index, const char *name);
+/* The list of strings at `index` as an array that ends in NULL, in a userdata that is pushed. */
+const char **lrea_push_strings(lua_State *L, int index, size_t *count);
+
+/* ---- text.c ---- */
+
+size_t lrea_demangle(void *user, const char *name, char *out, size_t size);
+
+/* ---- program.c ---- */
+
+extern const lrea_class lrea_program_class;
+
+#endif

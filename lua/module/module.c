@@ -1,0 +1,17 @@
+/* The entry point of the Lua module `rea`. */
+#include "binding.h"
+
+/* Each file's opener takes the module's table on top of the stack, and leaves it there. */
+#define OPEN(name)                                                                                 \
+    void lrea_open_##name(lua_State *L);                                                           \
+    lrea_open_##name(L)
+
+__attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
+    luaL_checkversion(L);
+    lua_newtable(L);
+    lua_pushliteral(L, REA_VERSION);
+    lua_setfield(L, -2, "version");
+    OPEN(text);
+    OPEN(program);
+    return 1;
+}

@@ -1,0 +1,101 @@
+-- The command: picks a subcommand, parses its words and turns its end into an exit status.
+-- Each subcommand is a module in rea/commands/, and only the one that runs is loaded.
+
+local failure = require "rea.failure"
+local terminal = require "rea.terminal"
+
+---@class rea.Command
+---@field summary string one line for `rea --help`
+---@field usage string what follows `rea NAME`
+---@field description? string
+---@field examples string[] whole command lines
+---@field configure? fun(parser: any) adds arguments and options to an argparse parser
+---@field takes_words? boolean `run` gets the words as they are, unless the first asks for help
+---@field run fun(args: table): integer? returns the exit status, or nothing for 0
+
+local cli = {}
+
+cli.commands = {
+  "run",
+}
+
+---@param name string
+---@return rea.Command
+function cli.load(name) return require("rea.commands." .. name) end
+
+---@param name string
+---@return any parser
+function cli.parser(name)
+  local command = cli.load(name)
+  local parser = require("argparse")("rea " .. name)
+    :usage(("Usage: rea %s %s"):format(name, command.usage))
+    :description(command.description or command.summary:gsub("^%l", string.upper) .. ".")
+    :epilog("Examples:\n   " .. table.concat(command.examples, "\n   "))
+    :help_max_width(100)
+    :add_help { description = "show this help" }
+  function parser.error(_, message) failure.raise(("%s (see rea %s --help)"):format(message:gsub("\n", " "), name)) end
+  if command.configure then command.configure(parser) end
+  return parser
+end
+
+---@return string
+local function overview()
+  local lines = {
+    "Usage: rea COMMAND [OPTION...] FILE...\n",
+    "Stack frames, call graphs and flex scanners from x86 and x86-64 binaries.\n",
+    "Commands:",
+  }
+  for _, name in ipairs(cli.commands) do lines[#lines + 1] = ("   %-8s %s"):format(name, cli.load(name).summary) end
+  lines[#lines + 1] = "\n`rea COMMAND --help` gives options and examples, and `rea --version` the version."
+  lines[#lines + 1] = "Exit status: 0 done, 1 a check failed or nothing was found, 2 bad usage or input.\n"
+  return table.concat(lines, "\n")
+end
+
+local asks_for_help = { ["-h"] = true, ["--help"] = true }
+
+---@param name? string
+---@param words string[]
+---@return integer? status
+local function dispatch(name, words)
+  if not name then
+    io.stderr:write(overview())
+    return 2
+  elseif name == "help" and words[1] then
+    return dispatch(words[1], { "--help" })
+  elseif name == "help" or asks_for_help[name] then
+    io.write(overview())
+    return 0
+  elseif name == "--version" then
+    print("rea " .. require("rea").version)
+    return 0
+  end
+  for _, known in ipairs(cli.commands) do
+    if name == known then
+      local command = cli.load(name)
+      if command.takes_words and not asks_for_help[words[1]] then return command.run(words) end
+      return command.run(cli.parser(name):parse(words))
+    end
+  end
+  failure.raise(("no command '%s'; there are %s"):format(name, table.concat(cli.commands, ", ")))
+end
+
+---@param problem any
+---@return rea.Failure
+local function as_failure(problem)
+  if failure.is(problem) then return problem end
+  if tostring(problem):find("interrupted!$") then return { status = 130 } end
+  return { message = os.getenv("REA_DEBUG") and debug.traceback(tostring(problem), 2) or tostring(problem), status = 2 }
+end
+
+---@param words string[]
+---@return integer status
+function cli.main(words)
+  local ok, result = xpcall(dispatch, as_failure, words[1], table.move(words, 2, #words, 1, {}))
+  terminal.clear_progress()
+  if ok then return result or 0 end
+  if type(result) ~= "table" then result = { message = result, status = 2 } end -- out of memory
+  if result.message then terminal.say(result.message) end
+  return result.status
+end
+
+return cli

@@ -1,0 +1,19 @@
+local helper = require "support.helper"
+
+describe("rea run", function()
+  it("hands the script its words untouched, and the module", function()
+    local script = helper.write("words.lua", "print(rea == require 'rea', arg[1], select(2, ...))")
+    assert.same({ "true\t--help\t-o\n", "", 0 }, { helper.rea("run", script, "--help", "-o") })
+  end)
+
+  it("shows where a script failed, and none of its own frames", function()
+    local _, messages, status = helper.rea("run", helper.write("bad.lua", "\nerror('no luck')"))
+    assert.equal(2, status)
+    assert.matches("bad.lua:2: no luck", messages)
+    assert.not_matches("cli.lua", messages)
+  end)
+
+  it("passes on the script's exit status", function()
+    assert.equal(7, select(3, helper.rea("run", helper.write("exit.lua", "os.exit(7)"))))
+  end)
+end)
