@@ -1400,6 +1400,2119 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
     rea__rethrow(job);
 }
 
+/* ---- src/image/build.c ---- */
+/* Building an image: the steps that every format takes, and the sorting that ends them. */
+
+/* ---- src/image/loader.h ---- */
+/* What the readers of all formats share. A reader adds segments and seals them, adds symbols and
+ * imports, applies relocations, reads unwind tables, and leaves the sorting to rea__finish_image.
+ *
+ * Every buffer of file bytes is followed by a NUL, so a name that points into one always ends. */
+#ifndef REA__LOADER_H
+#define REA__LOADER_H
+
+
+/* ---- src/image/image.h ---- */
+/* One module as the loader would leave it in memory, with no trace of its file format.
+ *
+ * Relocations are already applied to rea's own copy of the bytes. An object's sections get distinct
+ * addresses. Each import gets an address outside every segment, and each slot, pointer or
+ * displacement that refers to the import holds that address. So later layers just read memory. */
+#ifndef REA__IMAGE_H
+#define REA__IMAGE_H
+
+
+/* ---- src/base/reader.h ---- */
+/* The one bounds-checked reader. Reading past the end gives zeros and sets `failed`, which stays
+ * set, so a parser reads a whole record and checks once. Numbers are little-endian. */
+#ifndef REA__READER_H
+#define REA__READER_H
+
+
+typedef struct rea__reader {
+    const uint8_t *bytes;
+    size_t size, at;
+    bool failed;
+} rea__reader;
+
+/* The `width` bytes, at most 8, that the caller knows to be there. */
+REA__HOT uint64_t rea__load(const uint8_t *bytes, size_t width) {
+    uint64_t value = 0;
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    switch (width) {
+    case 2: memcpy(&value, bytes, 2); return value;
+    case 4: memcpy(&value, bytes, 4); return value;
+    case 8: memcpy(&value, bytes, 8); return value;
+    default: break;
+    }
+#endif
+    while (width--) value = value << 8 | bytes[width];
+    return value;
+}
+
+/* Extends the low `width` bytes, 1 to 8, by their sign. */
+REA__HOT int64_t rea__signed(uint64_t value, size_t width) {
+    unsigned unused = (64 - 8 * (unsigned)width) & 63;
+    return (int64_t)(value << unused) >> unused;
+}
+
+REA__INLINE rea__reader rea__reader_of(const void *bytes, size_t size) {
+    rea__reader reader = {(const uint8_t *)bytes, size, 0, false};
+    return reader;
+}
+
+REA__INLINE size_t rea__remaining(const rea__reader *reader) { return reader->size - reader->at; }
+
+/* A reader of `size` bytes at `offset`; empty and failed when they are not all there. */
+REA__INLINE rea__reader rea__slice(const rea__reader *reader, uint64_t offset, uint64_t size) {
+    rea__reader slice = {reader->bytes, 0, 0, true};
+    if (offset > reader->size || size > reader->size - offset) return slice;
+    return rea__reader_of(offset ? reader->bytes + offset : reader->bytes, (size_t)size);
+}
+
+REA__INLINE void rea__seek(rea__reader *reader, uint64_t offset) {
+    reader->failed |= offset > reader->size;
+    reader->at = offset > reader->size ? reader->size : (size_t)offset;
+}
+
+/* Steps over `size` bytes and returns them, or NULL. */
+REA__INLINE const uint8_t *rea__take(rea__reader *reader, uint64_t size) {
+    if (size > rea__remaining(reader) || !reader->bytes) {
+        reader->failed = true;
+        reader->at = reader->size;
+        return NULL;
+    }
+    reader->at += (size_t)size;
+    return reader->bytes + (reader->at - size);
+}
+
+REA__HOT uint64_t rea__read(rea__reader *reader, size_t width) {
+    const uint8_t *bytes = rea__take(reader, width);
+    return bytes ? rea__load(bytes, width) : 0;
+}
+
+REA__INLINE uint8_t rea__u8(rea__reader *reader) { return (uint8_t)rea__read(reader, 1); }
+REA__INLINE uint16_t rea__u16(rea__reader *reader) { return (uint16_t)rea__read(reader, 2); }
+REA__INLINE uint32_t rea__u32(rea__reader *reader) { return (uint32_t)rea__read(reader, 4); }
+REA__INLINE uint64_t rea__u64(rea__reader *reader) { return rea__read(reader, 8); }
+
+REA__INLINE uint64_t rea__read_big_endian(rea__reader *reader, size_t width) {
+    uint64_t value = 0;
+    while (width--) value = value << 8 | rea__u8(reader);
+    return value;
+}
+
+REA__INLINE uint64_t rea__leb128(rea__reader *reader, bool is_signed) {
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 70; shift += 7) {
+        uint8_t byte = rea__u8(reader);
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte & 0x80) continue;
+        if (is_signed && (byte & 0x40) && shift + 7 < 64) value |= UINT64_MAX << (shift + 7);
+        return value;
+    }
+    reader->failed = true;
+    return 0;
+}
+
+/* A string that ends in a NUL before the reader does, or "". */
+REA__INLINE const char *rea__read_text(rea__reader *reader) {
+    size_t left = rea__remaining(reader);
+    const uint8_t *start = left ? reader->bytes + reader->at : NULL;
+    const uint8_t *end = left ? (const uint8_t *)memchr(start, 0, left) : NULL;
+    rea__take(reader, end ? (uint64_t)(end - start) + 1 : UINT64_MAX);
+    return end ? (const char *)start : "";
+}
+
+#endif
+
+typedef struct rea__range {
+    uint64_t start, end;
+} rea__range;
+
+/* A section where the file has them, else a segment. Sorted, disjoint and never empty. */
+typedef struct rea__segment {
+    uint64_t start, end;
+    const uint8_t *bytes;
+    size_t size; /* of `bytes`; the rest is zero-filled */
+    const char *name;
+    bool is_code;
+    bool is_stubs; /* a PLT, as far as the file tells */
+    bool is_writable;
+    bool is_metadata; /* tables for the loader or the unwinder, not the program's own data */
+} rea__segment;
+
+typedef enum rea__symbol_kind {
+    REA__SYMBOL_FUNCTION,
+    REA__SYMBOL_IFUNC, /* the address is that of its resolver */
+    REA__SYMBOL_DATA,
+    REA__SYMBOL_LABEL /* has no type, as in assembly */
+} rea__symbol_kind;
+
+typedef enum rea__binding { REA__LOCAL, REA__WEAK, REA__GLOBAL } rea__binding;
+
+/* A definition. Sorted by address; among aliases the best name to show comes first. */
+typedef struct rea__symbol {
+    uint64_t address;
+    uint64_t size; /* 0 when the file does not say */
+    const char *name;
+    const char *version; /* or NULL */
+    uint8_t kind;        /* rea__symbol_kind */
+    uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
+    bool is_exported;    /* other modules can bind to it */
+    bool is_old_version; /* name@VERSION, which only a reference to that version gets */
+} rea__symbol;
+
+/* A reference that the linker or the loader resolves: an undefined symbol, a function of this
+ * module that another may interpose or replace, or an IFUNC slot, which has no name. */
+typedef struct rea__import {
+    const char *name;    /* bare; "" for an IFUNC slot */
+    const char *version; /* or NULL */
+    const char *library; /* the DLL that it must come from, or NULL */
+    uint32_t ordinal;    /* or REA_NONE */
+    int32_t pops;        /* bytes of arguments that its decorated name says it removes, or -1 */
+    bool is_weak;
+    bool is_data; /* the file says that it is no function */
+    /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
+     * `module` to REA_NONE; linking may then point it elsewhere. */
+    bool is_ifunc; /* `address` is that of a resolver */
+    rea_id module;
+    uint64_t address;
+} rea__import;
+
+#define REA__THIS_MODULE (REA_NONE - 1)
+#define REA__IMPORT_STRIDE 16
+
+typedef enum rea__unwind_format {
+    REA__UNWIND_DWARF,
+    REA__UNWIND_WINDOWS,
+    REA__UNWIND_GO
+} rea__unwind_format;
+
+/* The code that one unwind entry covers. Sorted by start. */
+typedef struct rea__unwind_range {
+    uint64_t start, end;
+    uint64_t record; /* where the format's reader finds the entry again */
+    uint64_t parent; /* the start of the function that the table says it is part of, or 0 */
+    /* Its first row is not that of a fresh call: a cold part, a chained entry, a signal frame. */
+    bool is_mid_frame;
+    uint8_t format; /* rea__unwind_format */
+} rea__unwind_range;
+
+/* An exception in [start, end) continues at `pad`. Sorted by start. */
+typedef struct rea__landing {
+    uint64_t start, end, pad;
+    uint32_t argument_bytes; /* pushed arguments that the unwinder removes first */
+} rea__landing;
+
+/* What the unwind table says of [start, end): the stack pointer before the call is `offset` above
+ * register `base`, in x86's numbering (4 is rsp, 5 rbp), or -1 for any other rule. */
+typedef struct rea__unwind_row {
+    uint64_t start, end;
+    int64_t offset;
+    int base;
+} rea__unwind_row;
+typedef REA__ARRAY(rea__unwind_row) rea__unwind_rows;
+
+/* An export that another DLL supplies, or an import library's entry: `name` means `target`. */
+typedef struct rea__forward {
+    const char *name;   /* "" when it has only an ordinal */
+    uint32_t ordinal;   /* its own, or REA_NONE */
+    rea__import target; /* with no library: another symbol of the same program */
+} rea__forward;
+
+/* What a DLL exports under a number. */
+typedef struct rea__ordinal {
+    uint64_t ordinal, address;
+} rea__ordinal;
+
+typedef REA__ARRAY(const char *) rea__texts;
+
+typedef struct rea__image {
+    const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
+    const char *path;   /* of the file, or of the archive that holds it */
+    const char *member; /* its name in that archive, or NULL */
+    const char *format; /* "elf", "pe", "coff", "code" or "unknown" */
+    /* All its bytes, relocated. Debug sections that rea has no use for may be left unread. */
+    const uint8_t *file;
+    size_t file_size;
+    unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
+    const char *not_x86;     /* then what it is, as the cause in a message */
+    unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
+    bool is_executable;      /* a program, not a library or an object */
+    bool is_needed;          /* the search for libraries found it; nobody named it */
+    bool is_incomplete;      /* it holds code that could not be read; a warning says why */
+    bool is_windows;         /* Microsoft's calling conventions apply */
+    bool is_object;          /* not linked yet; its addresses are rea's own */
+    bool is_fixed;           /* loads only at these addresses, so any number may be a pointer */
+    bool is_go;              /* built by Go's toolchain */
+    uint64_t base;           /* its lowest address as loaded: PE's image base */
+    uint64_t got;            /* what i386 PIC code keeps in ebx, or 0 */
+    uint64_t entry;          /* where the process or DLL starts, or 0 */
+    uint64_t import_address; /* of import 0; the rest follow at REA__IMPORT_STRIDE */
+
+    REA__ARRAY(rea__segment) segments;
+    /* Memory that the program cannot change: read-only data and code, RELRO, the GOT, the IAT.
+     * Sorted and disjoint. */
+    REA__ARRAY(rea__range) constants;
+    REA__ARRAY(rea__symbol) symbols;
+    REA__ARRAY(rea__import) imports;
+    REA__ARRAY(rea__unwind_range) unwind; /* empty under no_unwind */
+    REA__ARRAY(rea__landing) landings;    /* the same */
+    rea__addresses starts; /* other sure function starts: initializers, TLS callbacks, Go's table */
+    /* Places outside code that hold the address of code or of an import, sorted. They come from
+     * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
+    rea__addresses pointers;
+
+    const char *soname;          /* the name that others need it by, or NULL */
+    rea__texts needed;           /* libraries, in the loader's order */
+    const char *rpath, *runpath; /* as the file spells them, or NULL */
+    const char *interpreter;     /* or NULL */
+    const char *build_id;        /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    REA__ARRAY(rea__forward) forwards;
+    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
+    rea__texts warnings;               /* each a cause, without the module's name */
+} rea__image;
+
+typedef REA__ARRAY(rea__image *) rea__images;
+
+/* Each appends the modules that it finds, several for an archive, in job->keep, or fails the job.
+ * A file that is not x86 code loads with `bits` 0, since its lexers can still be read. */
+REA__INTERNAL void rea__load_file(rea__job *job, const char *path, rea__images *images);
+REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
+                                    rea__images *images);
+REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
+                                  unsigned bits, rea__images *images);
+
+/* Appends the rows of one unwind entry, in address order. */
+REA__INTERNAL void rea__unwind_rows_of(rea__arena *arena, const rea__image *image,
+                                       const rea__unwind_range *range, rea__unwind_rows *rows);
+
+/* The element that holds `address`, or NULL, among sorted ones that begin as a rea__range does. */
+REA__INLINE const void *rea__range_at(const void *items, size_t count, size_t size,
+                                      uint64_t address) {
+    size_t rank = rea__rank(items, count, size, address);
+    if (!rank) return NULL;
+    const uint8_t *item = (const uint8_t *)items + (rank - 1) * size;
+    return address < rea__key_at(item, 1, sizeof(uint64_t)) ? item : NULL;
+}
+#define REA__RANGE_AT(type, array, address)                                                        \
+    ((const type *)rea__range_at((array).items, (array).count, sizeof(type), address))
+
+REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_t address) {
+    return REA__RANGE_AT(rea__segment, image->segments, address);
+}
+
+/* The address that results show: for an object, the offset in the section at `address`. */
+REA__INLINE uint64_t rea__shown_address(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = image->is_object ? rea__segment_at(image, address) : NULL;
+    return segment ? address - segment->start : address;
+}
+
+/* The bytes from `address` to the end of its segment; empty when there are none. */
+REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
+    size_t offset = (size_t)(address - segment->start);
+    return rea__reader_of(segment->bytes + offset, segment->size - offset);
+}
+
+/* The index of the import that `address` stands for, or REA_NONE. */
+REA__INLINE rea_id rea__import_at(const rea__image *image, uint64_t address) {
+    uint64_t offset = address - image->import_address;
+    bool exact = offset % REA__IMPORT_STRIDE == 0;
+    return exact && offset / REA__IMPORT_STRIDE < image->imports.count
+               ? (rea_id)(offset / REA__IMPORT_STRIDE)
+               : REA_NONE;
+}
+
+#endif
+
+#define REA__MAX_FILE_SIZE ((uint64_t)4 << 30)
+#define REA__MAX_IMPORTS ((size_t)1 << 22)
+
+typedef REA__ARRAY(rea__range) rea__ranges;
+
+typedef struct rea__loader {
+    rea__job *job;
+    rea__arena *keep, *scratch;
+    rea__image *image;
+    rea__reader file;
+    bool is_on_disk; /* other files can lie beside it */
+    /* Steps that are left. Records may overlap in a file, so each loop that could visit bytes again
+     * pays from here, which keeps time and memory in step with the file's size. */
+    uint64_t budget;
+    rea__range code;          /* spans all code segments */
+    const rea__segment *last; /* the segment of the last lookup */
+    rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
+} rea__loader;
+
+/* ---- file.c ---- */
+
+/* The bytes of a file or pipe. They are `arena`'s, and may be changed. */
+REA__INTERNAL rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path);
+
+/* ---- build.c ---- */
+
+REA__INTERNAL void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file,
+                                    const char *name);
+REA__INTERNAL void rea__finish_image(rea__loader *loader);
+
+REA__INTERNAL REA__NORETURN void rea__malformed(rea__loader *loader, const char *what);
+REA__INTERNAL REA__NORETURN void rea__over_budget(rea__loader *loader);
+REA__INTERNAL void rea__warn(rea__job *job, rea__image *image, const char *warning);
+
+REA__INLINE void rea__spend(rea__loader *loader, uint64_t steps) {
+    if (steps > loader->budget) rea__over_budget(loader);
+    loader->budget -= steps;
+}
+
+/* A part of the file, or the failure that the file is cut off before the end of `what`. */
+REA__INTERNAL rea__reader rea__part(rea__loader *loader, uint64_t offset, uint64_t size,
+                                    const char *what);
+
+/* Returns the new segment, which stays in place until the next is added. */
+REA__INTERNAL rea__segment *rea__add_segment(rea__loader *loader, const char *name, uint64_t start,
+                                             uint64_t size, rea__reader bytes);
+
+/* Sorts the segments, makes the read-only ones constant and chooses the imports' addresses. */
+REA__INTERNAL void rea__seal_segments(rea__loader *loader);
+
+REA__INTERNAL const rea__segment *rea__segment_named(const rea__image *image, const char *name);
+REA__INTERNAL void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size);
+REA__INTERNAL void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size);
+
+/* Return the new element, which stays in place until the next is added. */
+REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t address,
+                                           rea__symbol_kind kind, rea__binding binding);
+REA__INTERNAL rea__import *rea__add_import(rea__loader *loader, const char *name);
+
+REA__INTERNAL uint64_t rea__address_of_import(const rea__image *image, const rea__import *import);
+
+/* Notes a sure function start, if `address` is in code. */
+REA__INTERNAL void rea__add_start(rea__loader *loader, uint64_t address);
+
+/* The `width` bytes at `address`, to be changed, or NULL when the file does not hold them. */
+REA__INTERNAL uint8_t *rea__place(rea__loader *loader, uint64_t address, size_t width);
+REA__INTERNAL uint64_t rea__peek(rea__loader *loader, uint64_t address, size_t width);
+REA__INTERNAL void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t value);
+
+/* Stores a pointer, and lists it if it leads to code or to an import. */
+REA__INTERNAL void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value);
+
+/* Lists the aligned words of data that could be such pointers. */
+REA__INTERNAL void rea__scan_for_pointers(rea__loader *loader);
+
+REA__INTERNAL const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes, size_t size);
+
+REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
+    if (address < loader->code.start || address >= loader->code.end) return false;
+    const rea__segment *segment = rea__segment_at(loader->image, address);
+    return segment && segment->is_code;
+}
+
+/* An address as the image's processor would hold it. */
+REA__INLINE uint64_t rea__wrap_address(const rea__image *image, uint64_t address) {
+    return image->pointer_size == 4 ? (uint32_t)address : address;
+}
+
+/* The number at `offset` of a record, or 0 past its end. */
+REA__HOT uint64_t rea__field(const rea__reader *record, uint64_t offset, size_t width) {
+    bool fits = offset <= record->size && width <= record->size - offset;
+    return fits ? rea__load(record->bytes + offset, width) : 0;
+}
+
+/* What follows `offset`; empty and failed when that is past the end. */
+REA__INLINE rea__reader rea__rest(const rea__reader *reader, uint64_t offset) {
+    return rea__slice(reader, offset, offset <= reader->size ? reader->size - offset : 0);
+}
+
+/* The name at `offset` of a string table, or "". */
+REA__INLINE const char *rea__text_at(const rea__reader *table, uint64_t offset) {
+    return offset < table->size ? (const char *)table->bytes + offset : "";
+}
+
+REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+#define REA__HAS_MAGIC(reader, magic)                                                              \
+    ((reader).size >= sizeof(magic) - 1 && !memcmp((reader).bytes, magic, sizeof(magic) - 1))
+
+/* ---- the formats ---- */
+
+REA__INTERNAL void rea__load_elf(rea__loader *loader);
+
+/* Says what a file of no known format is. */
+REA__INTERNAL const char *rea__describe_foreign(rea__reader file);
+
+/* Reads the entries of an .eh_frame that starts at `address`, with their landing pads. */
+REA__INTERNAL void rea__read_eh_frame(rea__loader *loader, uint64_t address);
+REA__INTERNAL uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header);
+REA__INTERNAL void rea__dwarf_rows(rea__arena *arena, const rea__image *image,
+                                   const rea__unwind_range *range, rea__unwind_rows *rows);
+
+/* Appends a row, or extends the last when it says the same. */
+REA__INTERNAL void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start,
+                                uint64_t end, int base, int64_t offset);
+
+#endif
+
+#define REA__STEPS_PER_BYTE 32
+
+void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
+    REA__ZERO(*loader);
+    loader->job = job;
+    loader->keep = &job->keep;
+    loader->scratch = &job->scratch;
+    loader->file = file;
+    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 65536;
+    rea__image *image = loader->image = REA__NEW(&job->keep, rea__image, 1);
+    image->name = image->path = name;
+    image->format = "unknown";
+    image->file = file.bytes;
+    image->file_size = file.size;
+}
+
+void rea__malformed(rea__loader *loader, const char *what) {
+    rea__fail(loader->job, REA_ERROR_FORMAT, "malformed: %s", what);
+}
+
+void rea__over_budget(rea__loader *loader) {
+    rea__fail(loader->job, REA_ERROR_LIMIT,
+              "its tables overlap, and describe more than %d times what the file holds",
+              REA__STEPS_PER_BYTE);
+}
+
+void rea__warn(rea__job *job, rea__image *image, const char *warning) {
+    char *line = rea__copy_text(&job->keep, warning, strlen(warning));
+    for (char *c = line; *c; c++)
+        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    REA__PUSH(&job->keep, image->warnings, line);
+}
+
+rea__reader rea__part(rea__loader *loader, uint64_t offset, uint64_t size, const char *what) {
+    rea__reader part = rea__slice(&loader->file, size ? offset : 0, size);
+    if (part.failed)
+        rea__fail(loader->job, REA_ERROR_FORMAT, "cut off at %llu bytes, before the end of %s",
+                  (unsigned long long)loader->file.size, what);
+    return part;
+}
+
+const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes, size_t size) {
+    char *text = REA__NEW(arena, char, 2 * size + 1);
+    for (size_t i = 0; i < 2 * size; i++)
+        text[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
+}
+
+/* ---- segments ---- */
+
+rea__segment *rea__add_segment(rea__loader *loader, const char *name, uint64_t start, uint64_t size,
+                               rea__reader bytes) {
+    uint64_t last = rea__wrap_address(loader->image, UINT64_MAX);
+    if (start > last || size > last - start)
+        rea__malformed(loader, "a section runs past the end of the address space");
+    rea__segment *segment = REA__APPEND(loader->keep, loader->image->segments);
+    REA__ZERO(*segment);
+    segment->name = name;
+    segment->start = start;
+    segment->end = start + size;
+    segment->bytes = bytes.bytes;
+    segment->size = (size_t)REA__MIN(size, bytes.size);
+    /* Analysis costs far more for each byte than loading does. */
+    rea__spend(loader, (uint64_t)segment->size * (REA__STEPS_PER_BYTE / 4));
+    return segment;
+}
+
+/* The first gap above a segment that holds all imports. Addresses just past a segment are left
+ * free, since programs compute them. */
+static uint64_t rea__room_for_imports(rea__loader *loader) {
+    const rea__image *image = loader->image;
+    const uint64_t margin = 0x100000, needed = REA__MAX_IMPORTS * REA__IMPORT_STRIDE + 3 * margin;
+    uint64_t limit = rea__wrap_address(image, UINT64_MAX);
+    for (size_t i = image->segments.count; i--; limit = image->segments.items[i].start) {
+        uint64_t end = image->segments.items[i].end;
+        if (limit - end >= needed) return (end + 2 * margin) / margin * margin + 0xa5a0;
+    }
+    if (limit < needed) rea__malformed(loader, "its sections fill the address space");
+    return margin;
+}
+
+void rea__seal_segments(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__segment *segments = image->segments.items;
+    rea__sort(loader->scratch, segments, image->segments.count, sizeof *segments);
+    size_t kept = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        rea__segment segment = segments[i];
+        /* Of two that overlap, as overlays do, the first keeps the addresses. */
+        uint64_t taken = kept ? segments[kept - 1].end : 0;
+        if (segment.start < taken) {
+            size_t hidden = (size_t)REA__MIN(taken - segment.start, segment.size);
+            if (hidden) segment.bytes += hidden;
+            segment.size -= hidden;
+            segment.start = taken;
+        }
+        if (segment.start >= segment.end) continue;
+        segment.is_code &= segment.size && image->bits;
+        segments[kept++] = segment;
+        if (!segment.is_writable) rea__add_constant(loader, segment.start, segment.size);
+        if (!segment.is_code) continue;
+        if (!loader->code.end) loader->code.start = segment.start;
+        loader->code.end = segment.end;
+    }
+    image->segments.count = kept;
+    image->import_address = rea__room_for_imports(loader);
+}
+
+const rea__segment *rea__segment_named(const rea__image *image, const char *name) {
+    for (size_t i = 0; i < image->segments.count; i++)
+        if (!strcmp(image->segments.items[i].name, name)) return &image->segments.items[i];
+    return NULL;
+}
+
+/* Neighbours mostly come in order, so joining them here keeps the lists short. */
+#define REA__ADD_RANGE(arena, ranges, first, size)                                                 \
+    do {                                                                                           \
+        rea__range range = {first, (first) + (size)};                                              \
+        if (range.end <= range.start) break;                                                       \
+        if ((ranges).count && (ranges).items[(ranges).count - 1].end == range.start)               \
+            (ranges).items[(ranges).count - 1].end = range.end;                                    \
+        else                                                                                       \
+            REA__PUSH(arena, ranges, range);                                                       \
+    } while (0)
+
+void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size) {
+    REA__ADD_RANGE(loader->keep, loader->image->constants, start, size);
+}
+
+void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size) {
+    REA__ADD_RANGE(loader->scratch, loader->variables, start, size);
+}
+
+/* Sorts ranges and joins those that touch. Returns how many are left. */
+static size_t rea__join_ranges(rea__arena *scratch, rea__range *ranges, size_t count) {
+    rea__sort(scratch, ranges, count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && ranges[i].start <= ranges[kept - 1].end)
+            ranges[kept - 1].end = REA__MAX(ranges[kept - 1].end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    return kept;
+}
+
+static void rea__finish_constants(rea__loader *loader) {
+    rea__image *image = loader->image;
+    const rea__range *ranges = image->constants.items, *holes = loader->variables.items;
+    size_t count =
+        rea__join_ranges(loader->scratch, image->constants.items, image->constants.count);
+    size_t hole_count =
+        rea__join_ranges(loader->scratch, loader->variables.items, loader->variables.count);
+    image->constants.count = count;
+    if (!hole_count) return;
+    REA__ZERO(image->constants);
+    for (size_t i = 0, hole = 0; i < count; i++) {
+        uint64_t start = ranges[i].start, end = ranges[i].end;
+        for (; hole < hole_count && holes[hole].start < end; hole++) {
+            if (holes[hole].start > start)
+                rea__add_constant(loader, start, holes[hole].start - start);
+            start = REA__MAX(start, holes[hole].end);
+            if (start > end) break;
+        }
+        if (start < end) rea__add_constant(loader, start, end - start);
+    }
+}
+
+/* ---- symbols and imports ---- */
+
+rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t address,
+                             rea__symbol_kind kind, rea__binding binding) {
+    rea__symbol *symbol = REA__APPEND(loader->keep, loader->image->symbols);
+    REA__ZERO(*symbol);
+    symbol->name = name;
+    symbol->address = address;
+    symbol->kind = (uint8_t)kind;
+    symbol->binding = (uint8_t)binding;
+    return symbol;
+}
+
+rea__import *rea__add_import(rea__loader *loader, const char *name) {
+    if (loader->image->imports.count == REA__MAX_IMPORTS)
+        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
+    rea__import *import = REA__APPEND(loader->keep, loader->image->imports);
+    REA__ZERO(*import);
+    import->name = name;
+    import->ordinal = import->module = REA_NONE;
+    import->pops = -1;
+    return import;
+}
+
+uint64_t rea__address_of_import(const rea__image *image, const rea__import *import) {
+    return image->import_address + (uint64_t)(import - image->imports.items) * REA__IMPORT_STRIDE;
+}
+
+void rea__add_start(rea__loader *loader, uint64_t address) {
+    if (rea__is_code(loader, address)) REA__PUSH(loader->keep, loader->image->starts, address);
+}
+
+/* Of aliases, people know the public, current one: `write`, not `__libc_write`. Lower is better. */
+static unsigned rea__alias_rank(const rea__symbol *symbol) {
+    unsigned underscores = symbol->name[0] != '_' ? 0 : symbol->name[1] != '_' ? 1 : 2;
+    unsigned kind = symbol->kind == REA__SYMBOL_IFUNC ? 0 : symbol->kind;
+    return kind << 8 | (unsigned)symbol->is_old_version << 7 | (unsigned)!symbol->is_exported << 6 |
+           (unsigned)(symbol->binding == REA__LOCAL) << 5 | underscores << 2 |
+           (unsigned)(symbol->binding == REA__WEAK) << 1 | (unsigned)!symbol->size;
+}
+
+static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
+    unsigned rank = rea__alias_rank(a), other = rea__alias_rank(b);
+    return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
+}
+
+/* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
+ * version of its own: a file's tables overlap, and readers add the most telling table first. */
+static void rea__finish_symbols(rea__loader *loader) {
+    rea__symbol *symbols = loader->image->symbols.items;
+    size_t count = loader->image->symbols.count, kept = 0, first = 0;
+    for (size_t i = 0; i < count; i++) rea__spend(loader, strlen(symbols[i].name) / 4);
+    rea__sort(loader->scratch, symbols, count, sizeof *symbols);
+    rea__map seen;
+    REA__ZERO(seen);
+    for (size_t i = 0; i < count; i++) {
+        rea__symbol symbol = symbols[i];
+        if (!kept || symbols[first].address != symbol.address) first = kept;
+        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
+            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
+            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
+            if (*place != REA_NONE && !symbol.version) continue;
+            *place = 0;
+        }
+        symbols[kept] = symbol;
+        if (first < kept && rea__is_better_alias(&symbol, &symbols[first])) {
+            symbols[kept] = symbols[first];
+            symbols[first] = symbol;
+        }
+        kept++;
+    }
+    loader->image->symbols.count = kept;
+    rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
+}
+
+/* ---- relocations ---- */
+
+uint8_t *rea__place(rea__loader *loader, uint64_t address, size_t width) {
+    const rea__segment *segment = loader->last;
+    if (!segment || address < segment->start || address >= segment->end)
+        segment = loader->last = rea__segment_at(loader->image, address);
+    if (!segment || width > segment->size || address - segment->start > segment->size - width)
+        return NULL;
+    return (uint8_t *)segment->bytes + (address - segment->start);
+}
+
+uint64_t rea__peek(rea__loader *loader, uint64_t address, size_t width) {
+    const uint8_t *place = rea__place(loader, address, width);
+    return place ? rea__load(place, width) : 0;
+}
+
+void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t value) {
+    uint8_t *place = rea__place(loader, address, width);
+    for (size_t i = 0; place && i < width; i++) place[i] = (uint8_t)(value >> 8 * i);
+}
+
+void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
+    rea__image *image = loader->image;
+    value = rea__wrap_address(image, value);
+    if (!rea__place(loader, address, image->pointer_size)) return;
+    rea__poke(loader, address, image->pointer_size, value);
+    if (loader->last->is_code || loader->last->is_metadata) return;
+    if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
+        REA__PUSH(loader->keep, image->pointers, address);
+}
+
+void rea__scan_for_pointers(rea__loader *loader) {
+    rea__image *image = loader->image;
+    size_t word = image->pointer_size;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code || segment->is_metadata) continue;
+        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+             at += word)
+            if (rea__is_code(loader, rea__load(segment->bytes + at, word)))
+                REA__PUSH(loader->keep, image->pointers, segment->start + at);
+    }
+}
+
+/* ---- the end ---- */
+
+void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uint64_t end, int base,
+                  int64_t offset) {
+    rea__unwind_row row = {start, end, base < 0 ? 0 : offset, base};
+    rea__unwind_row *last = rows->count ? &rows->items[rows->count - 1] : NULL;
+    if (start >= end) return;
+    if (last && last->end == start && last->base == base && last->offset == row.offset)
+        last->end = end;
+    else
+        REA__PUSH(arena, *rows, row);
+}
+
+#define REA__SORT_ARRAY(scratch, array)                                                            \
+    rea__sort(scratch, (array).items, (array).count, sizeof *(array).items)
+
+void rea__finish_image(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__arena *scratch = loader->scratch;
+    for (size_t i = 0; i < image->imports.count; i++)
+        rea__spend(loader, strlen(image->imports.items[i].name) / 4);
+    rea__finish_constants(loader);
+    rea__finish_symbols(loader);
+    REA__SORT_ARRAY(scratch, image->unwind);
+    REA__SORT_ARRAY(scratch, image->landings);
+    REA__SORT_ARRAY(scratch, image->ordinals);
+    image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
+    image->pointers.count = rea__sort_unique(scratch, image->pointers.items, image->pointers.count);
+    if (!rea__is_code(loader, image->entry)) image->entry = 0;
+    REA__RELEASE(scratch, loader->variables);
+}
+
+/* ---- src/image/eh_frame.c ---- */
+/* DWARF call frame information in .eh_frame, and the exception tables (LSDA) that it points to.
+ *
+ * Loading reads each entry's header and first row. The other rows are computed when asked for, by
+ * a machine that tracks only the rule for the CFA and the size of pushed arguments. */
+
+enum { REA__PE_OMIT = 0xff, REA__PE_PCREL = 0x10, REA__PE_DATAREL = 0x30, REA__PE_INDIRECT = 0x80 };
+
+/* A reader that knows the address of its first byte. */
+typedef struct rea__eh_reader {
+    rea__reader in;
+    uint64_t address;
+    const rea__image *image;
+} rea__eh_reader;
+
+typedef struct rea__cfa {
+    int64_t offset;
+    uint64_t column;
+    bool is_expression;
+} rea__cfa;
+
+typedef struct rea__cie {
+    uint64_t address, code_alignment;
+    int64_t data_alignment;
+    uint8_t pointer_encoding, lsda_encoding;
+    bool has_augmentation, is_signal_frame;
+    rea__cfa cfa; /* after its initial instructions */
+} rea__cie;
+
+typedef struct rea__fde {
+    uint64_t start, end, lsda;
+    rea__eh_reader program;
+} rea__fde;
+
+/* After each step it describes [start, end). */
+typedef struct rea__cfa_machine {
+    const rea__cie *cie;
+    rea__eh_reader program;
+    uint64_t start, end, limit, argument_bytes;
+    rea__cfa cfa, remembered[16];
+    size_t depth;
+} rea__cfa_machine;
+
+static rea__eh_reader rea__eh_reader_at(const rea__image *image, uint64_t address) {
+    rea__eh_reader reader = {rea__reader_at(image, address), address, image};
+    return reader;
+}
+
+static uint64_t rea__eh_position(const rea__eh_reader *reader) {
+    return reader->address + reader->in.at;
+}
+
+static uint64_t rea__eh_number(rea__eh_reader *reader, uint8_t encoding) {
+    bool is_signed = (encoding & 8) != 0;
+    unsigned form = encoding & 7;
+    if (form == 1) return rea__leb128(&reader->in, is_signed);
+    reader->in.failed |= form > 4;
+    size_t width = form ? (size_t)1 << (REA__MIN(form, 4u) - 1) : reader->image->pointer_size;
+    uint64_t value = rea__read(&reader->in, width);
+    return is_signed ? (uint64_t)rea__signed(value, width) : value;
+}
+
+/* A null pointer stays null in every encoding. */
+static uint64_t rea__eh_pointer(rea__eh_reader *reader, uint8_t encoding) {
+    if (encoding == REA__PE_OMIT) return 0;
+    uint64_t place = rea__eh_position(reader), value = rea__eh_number(reader, encoding);
+    if (!value) return 0;
+    if ((encoding & 0x70) == REA__PE_PCREL) value += place;
+    if ((encoding & 0x70) == REA__PE_DATAREL) value += reader->image->got;
+    value = rea__wrap_address(reader->image, value);
+    if (!(encoding & REA__PE_INDIRECT)) return value;
+    rea__reader slot = rea__reader_at(reader->image, value);
+    return rea__read(&slot, reader->image->pointer_size);
+}
+
+/* Steps over a record and returns what follows its length. */
+static rea__eh_reader rea__eh_record(rea__eh_reader *table) {
+    uint64_t length = rea__u32(&table->in);
+    if (length == UINT32_MAX) length = rea__u64(&table->in);
+    rea__eh_reader record = {rea__slice(&table->in, table->in.at, length), rea__eh_position(table),
+                             table->image};
+    rea__take(&table->in, length);
+    return record;
+}
+
+/* ---- rows ---- */
+
+static void rea__cfa_start(rea__cfa_machine *machine, const rea__cie *cie, const rea__fde *fde) {
+    machine->cie = cie;
+    machine->program = fde->program;
+    machine->start = machine->end = fde->start;
+    machine->limit = fde->end;
+    machine->argument_bytes = machine->depth = 0;
+    machine->cfa = cie->cfa;
+}
+
+/* Runs one instruction, and returns how far it advances. */
+static uint64_t rea__cfa_execute(rea__cfa_machine *machine) {
+    rea__reader *in = &machine->program.in;
+    rea__cfa *cfa = &machine->cfa;
+    uint64_t code_unit = machine->cie->code_alignment;
+    uint64_t data_unit = (uint64_t)machine->cie->data_alignment;
+    uint8_t opcode = rea__u8(in);
+    if (opcode >> 6 == 1) return (opcode & 63) * code_unit; /* advance_loc */
+    if (opcode >> 6 == 2) rea__leb128(in, false);           /* offset */
+    if (opcode >> 6) return 0;
+    switch (opcode) {
+    case 0x00: break;
+    case 0x01: /* set_loc */
+        return rea__eh_pointer(&machine->program, machine->cie->pointer_encoding) - machine->start;
+    case 0x02: /* advance_loc1, 2 and 4 */
+    case 0x03:
+    case 0x04: return rea__read(in, (size_t)1 << (opcode - 2)) * code_unit;
+    case 0x05: /* rules for other registers, with two operands */
+    case 0x09:
+    case 0x11:
+    case 0x14:
+    case 0x15:
+    case 0x2f: rea__leb128(in, false); /* fall through */
+    case 0x06:                         /* and with one */
+    case 0x07:
+    case 0x08: rea__leb128(in, false); break;
+    case 0x0a: /* remember_state */
+        in->failed |= machine->depth == REA__COUNT(machine->remembered);
+        if (!in->failed) machine->remembered[machine->depth++] = *cfa;
+        break;
+    case 0x0b: /* restore_state */
+        in->failed |= !machine->depth;
+        if (!in->failed) *cfa = machine->remembered[--machine->depth];
+        break;
+    case 0x0c: /* def_cfa, def_cfa_register and def_cfa_sf */
+    case 0x0d:
+    case 0x12:
+        cfa->column = rea__leb128(in, false);
+        cfa->is_expression = false;
+        if (opcode == 0x0c) cfa->offset = (int64_t)rea__leb128(in, false);
+        if (opcode == 0x12) cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit);
+        break;
+    case 0x0e: cfa->offset = (int64_t)rea__leb128(in, false); break; /* def_cfa_offset */
+    case 0x13: cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit); break;
+    case 0x0f: /* def_cfa_expression */
+        cfa->is_expression = true;
+        rea__take(in, rea__leb128(in, false));
+        break;
+    case 0x10: /* expression and val_expression */
+    case 0x16:
+        rea__leb128(in, false);
+        rea__take(in, rea__leb128(in, false));
+        break;
+    case 0x2e: machine->argument_bytes = rea__leb128(in, false); break; /* GNU_args_size */
+    default: in->failed = true;
+    }
+    return 0;
+}
+
+/* Moves to the next row. Returns false after the last. */
+static bool rea__cfa_step(rea__cfa_machine *machine) {
+    rea__reader *in = &machine->program.in;
+    machine->start = machine->end;
+    if (machine->start >= machine->limit) return false;
+    uint64_t advance = 0;
+    while (!advance && rea__remaining(in) && !in->failed) advance = rea__cfa_execute(machine);
+    machine->cfa.is_expression |= in->failed;
+    bool is_last = !advance || advance > machine->limit - machine->start;
+    machine->end = is_last ? machine->limit : machine->start + advance;
+    return true;
+}
+
+/* The CFA's register in x86's numbering, or -1. */
+static int rea__cfa_base(const rea__image *image, const rea__cfa *cfa) {
+    static const int8_t from_dwarf64[] = {0, 2, 1, 3, 6, 7, 5, 4};
+    if (cfa->is_expression || cfa->column >= image->bits / 4) return -1;
+    return image->bits == 64 && cfa->column < 8 ? from_dwarf64[cfa->column] : (int)cfa->column;
+}
+
+/* ---- entries ---- */
+
+static bool rea__read_cie(const rea__image *image, uint64_t address, rea__cie *cie) {
+    enum { LONGEST_CIE = 512 };
+    rea__eh_reader table = rea__eh_reader_at(image, address), record = rea__eh_record(&table);
+    rea__reader *in = &record.in;
+    REA__ZERO(*cie);
+    if (in->size > LONGEST_CIE || rea__u32(in)) return false;
+    uint8_t version = rea__u8(in);
+    const char *augmentation = rea__read_text(in);
+    if (version >= 4) rea__take(in, 2);
+    cie->code_alignment = rea__leb128(in, false);
+    cie->data_alignment = (int64_t)rea__leb128(in, true);
+    version == 1 ? rea__u8(in) : rea__leb128(in, false);
+    cie->lsda_encoding = REA__PE_OMIT;
+    cie->has_augmentation = *augmentation == 'z';
+    if (cie->has_augmentation) {
+        uint64_t size = rea__leb128(in, false), end = in->at + size;
+        while (*++augmentation) {
+            if (*augmentation == 'L') cie->lsda_encoding = rea__u8(in);
+            if (*augmentation == 'R') cie->pointer_encoding = rea__u8(in);
+            if (*augmentation == 'P') rea__eh_number(&record, rea__u8(in));
+            if (*augmentation == 'S') cie->is_signal_frame = true;
+        }
+        rea__seek(in, end);
+    }
+    if (in->failed || *augmentation) return false;
+
+    rea__fde initial = {0, 1, 0, record};
+    rea__cfa_machine machine;
+    cie->cfa.is_expression = true;
+    rea__cfa_start(&machine, cie, &initial);
+    rea__cfa_step(&machine);
+    cie->cfa = machine.cfa;
+    cie->address = address;
+    return true;
+}
+
+/* Reads a record if it is an FDE. `cie` is the last one read, which most entries share. */
+static bool rea__read_fde(rea__eh_reader record, rea__cie *cie, rea__fde *fde) {
+    uint64_t distance = rea__u32(&record.in), parent = record.address - distance;
+    if (!distance || !parent) return false;
+    if (parent != cie->address && !rea__read_cie(record.image, parent, cie)) return false;
+    fde->start = rea__eh_pointer(&record, cie->pointer_encoding);
+    fde->end = fde->start + rea__eh_number(&record, cie->pointer_encoding);
+    fde->lsda = 0;
+    if (cie->has_augmentation) {
+        uint64_t size = rea__leb128(&record.in, false), end = record.in.at + size;
+        if (size) fde->lsda = rea__eh_pointer(&record, cie->lsda_encoding);
+        rea__seek(&record.in, end);
+    }
+    fde->program = record;
+    return !record.in.failed && fde->start < fde->end;
+}
+
+/* Adds the call sites of an LSDA, cut wherever the size of the pushed arguments changes. */
+static void rea__read_call_sites(rea__loader *loader, const rea__cie *cie, const rea__fde *fde) {
+    rea__eh_reader table = rea__eh_reader_at(loader->image, fde->lsda);
+    uint8_t encoding = rea__u8(&table.in);
+    uint64_t pads = encoding == REA__PE_OMIT ? fde->start : rea__eh_pointer(&table, encoding);
+    if (rea__u8(&table.in) != REA__PE_OMIT) rea__leb128(&table.in, false);
+    encoding = rea__u8(&table.in);
+    uint64_t size = rea__leb128(&table.in, false);
+    table.in = rea__slice(&table.in, table.in.at, size);
+
+    rea__cfa_machine machine;
+    rea__cfa_start(&machine, cie, fde);
+    const rea__reader *program = &fde->program.in;
+    if (!rea__remaining(program) ||
+        !memchr(program->bytes + program->at, 0x2e, rea__remaining(program)))
+        machine.end = fde->end;
+    for (uint64_t covered = fde->start; rea__remaining(&table.in);) {
+        uint64_t start = fde->start + rea__eh_number(&table, encoding);
+        uint64_t end = start + rea__eh_number(&table, encoding);
+        uint64_t pad = rea__eh_number(&table, encoding);
+        rea__leb128(&table.in, false);
+        /* With basic-block sections, a table runs on into that of the next section. */
+        if (table.in.failed || start < covered || end < start || end > fde->end) return;
+        covered = end;
+        rea__spend(loader, 32);
+        if (!pad || !rea__is_code(loader, pads + pad)) continue;
+        for (uint64_t site = start; start < end; start = machine.end) {
+            while (machine.end <= start) rea__cfa_step(&machine);
+            rea__landing landing = {start, REA__MIN(end, machine.end), pads + pad,
+                                    (uint32_t)machine.argument_bytes};
+            rea__image *image = loader->image;
+            rea__landing *last =
+                start > site ? &image->landings.items[image->landings.count - 1] : NULL;
+            if (last && last->argument_bytes == landing.argument_bytes)
+                last->end = landing.end;
+            else
+                REA__PUSH(loader->keep, image->landings, landing);
+        }
+    }
+}
+
+void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
+    rea__image *image = loader->image;
+    rea__eh_reader table = rea__eh_reader_at(image, address);
+    const rea__segment *segment = rea__segment_at(image, address);
+    bool fills_section = segment && segment->start == address && segment->is_metadata;
+    rea__cie cie;
+    REA__ZERO(cie);
+    while (rea__remaining(&table.in)) {
+        uint64_t place = rea__eh_position(&table), last_cie = cie.address;
+        rea__eh_reader record = rea__eh_record(&table);
+        if (!record.in.size && !fills_section) break;
+        rea__fde fde;
+        bool is_entry = rea__read_fde(record, &cie, &fde);
+        if (cie.address != last_cie) rea__spend(loader, 32);
+        const rea__segment *code = is_entry ? rea__segment_at(image, fde.start) : NULL;
+        if (!code || !code->is_code) continue;
+        fde.end = REA__MIN(fde.end, loader->code.end);
+
+        rea__cfa_machine machine;
+        rea__cfa_start(&machine, &cie, &fde);
+        rea__cfa_step(&machine);
+        bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
+                        machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
+        rea__unwind_range range = {fde.start, fde.end, place, 0, !is_fresh, REA__UNWIND_DWARF};
+        REA__PUSH(loader->keep, image->unwind, range);
+        if (fde.lsda) rea__read_call_sites(loader, &cie, &fde);
+    }
+}
+
+uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header) {
+    rea__eh_reader reader = rea__eh_reader_at(image, header);
+    uint8_t version = rea__u8(&reader.in), encoding = rea__u8(&reader.in);
+    rea__take(&reader.in, 2);
+    return version == 1 ? rea__eh_pointer(&reader, encoding) : 0;
+}
+
+void rea__dwarf_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                     rea__unwind_rows *rows) {
+    rea__eh_reader table = rea__eh_reader_at(image, range->record);
+    rea__cie cie;
+    rea__fde fde;
+    REA__ZERO(cie);
+    if (!rea__read_fde(rea__eh_record(&table), &cie, &fde)) return;
+    fde.end = range->end;
+    rea__cfa_machine machine;
+    rea__cfa_start(&machine, &cie, &fde);
+    while (rea__cfa_step(&machine))
+        rea__add_row(arena, rows, machine.start, machine.end, rea__cfa_base(image, &machine.cfa),
+                     machine.cfa.offset);
+}
+
+/* ---- src/image/elf.c ---- */
+/* ELF: the headers, sections and symbols that objects and linked files share. */
+
+/* ---- src/image/elf.h ---- */
+/* ELF's records, widened so that one reader serves both classes. The numbers are those of the
+ * System V ABI and its x86 supplements. */
+#ifndef REA__ELF_H
+#define REA__ELF_H
+
+
+enum { REA__ET_REL = 1, REA__ET_EXEC, REA__ET_DYN, REA__ET_CORE };
+enum {
+    REA__PT_LOAD = 1,
+    REA__PT_DYNAMIC,
+    REA__PT_INTERP,
+    REA__PT_NOTE,
+    REA__PT_GNU_EH_FRAME = 0x6474e550,
+    REA__PT_GNU_RELRO = 0x6474e552
+};
+enum {
+    REA__SHT_PROGBITS = 1,
+    REA__SHT_SYMTAB,
+    REA__SHT_RELA = 4,
+    REA__SHT_NOTE = 7,
+    REA__SHT_NOBITS,
+    REA__SHT_REL,
+    REA__SHT_DYNSYM = 11,
+    REA__SHT_INIT_ARRAY = 14,
+    REA__SHT_PREINIT_ARRAY = 16,
+    REA__SHT_SYMTAB_SHNDX = 18
+};
+enum {
+    REA__SHF_WRITE = 1,
+    REA__SHF_ALLOC = 2,
+    REA__SHF_EXECINSTR = 4,
+    REA__SHF_GROUP = 0x200,
+    REA__SHF_TLS = 0x400
+};
+enum {
+    REA__SHN_LORESERVE = 0xff00,
+    REA__SHN_ABS = 0xfff1,
+    REA__SHN_COMMON = 0xfff2,
+    REA__SHN_XINDEX = 0xffff
+};
+enum {
+    REA__STT_NOTYPE,
+    REA__STT_OBJECT,
+    REA__STT_FUNC,
+    REA__STT_SECTION,
+    REA__STT_TLS = 6,
+    REA__STT_GNU_IFUNC = 10
+};
+
+typedef struct rea__elf_section {
+    const char *name;
+    uint32_t type, link, info;
+    uint64_t flags, address, offset, size;
+} rea__elf_section;
+
+typedef struct rea__elf_segment {
+    uint32_t type, flags;
+    uint64_t offset, address, file_size, size;
+} rea__elf_segment;
+
+typedef struct rea__elf_symbol {
+    const char *name;
+    uint64_t value, size;
+    uint32_t section;
+    uint8_t type;
+    rea__binding binding;
+    bool is_hidden, is_protected;
+} rea__elf_symbol;
+
+typedef struct rea__elf_symbols {
+    rea__reader records, names;
+    size_t count;
+} rea__elf_symbols;
+
+typedef struct rea__elf_relocation {
+    uint64_t offset, addend;
+    uint32_t type, symbol;
+} rea__elf_relocation;
+
+typedef struct rea__elf {
+    rea__loader *loader;
+    size_t word; /* 4 or 8 */
+    unsigned type, machine;
+    uint64_t entry;
+    rea__elf_section *sections;
+    rea__elf_segment *segments;
+    size_t section_count, segment_count;
+} rea__elf;
+
+/* Reads the headers. Returns false for a big-endian file, of which it knows only the machine. */
+REA__INTERNAL bool rea__elf_open(rea__elf *elf, rea__loader *loader);
+
+REA__INTERNAL rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_section *section);
+REA__INTERNAL const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type);
+REA__INTERNAL const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name);
+REA__INTERNAL const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type);
+REA__INTERNAL const char *rea__elf_build_id(const rea__elf *elf);
+
+/* Whether a section takes up addresses. */
+REA__INTERNAL bool rea__elf_is_loaded(const rea__elf_section *section);
+REA__INTERNAL void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section);
+
+/* The symbols of a section, which may be NULL. */
+REA__INTERNAL rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf,
+                                                   const rea__elf_section *section);
+REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
+                                                 size_t index);
+
+/* Adds a symbol to the image if it defines a place there, or returns NULL. */
+REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);
+REA__INTERNAL rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol);
+
+/* Takes "@VERSION" or "@@VERSION" off a name. Returns whether it was the former. */
+REA__INTERNAL bool rea__elf_split_version(rea__loader *loader, const char **name,
+                                          const char **version);
+
+REA__INTERNAL void rea__elf_load_linked(rea__elf *elf);
+REA__INTERNAL void rea__elf_load_dynamic(rea__elf *elf);
+
+/* Reads the next record of a table of relocations. Returns false at its end. */
+REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,
+                                       rea__elf_relocation *relocation) {
+    size_t word = elf->word;
+    const uint8_t *record = rea__take(table, word * (has_addend ? 3 : 2));
+    if (!record) return false;
+    uint64_t info = rea__load(record + word, word);
+    relocation->offset = rea__load(record, word);
+    relocation->type = word == 8 ? (uint32_t)info : (uint8_t)info;
+    relocation->symbol = (uint32_t)(info >> (word == 8 ? 32 : 8));
+    relocation->addend =
+        has_addend ? (uint64_t)rea__signed(rea__load(record + 2 * word, word), word) : 0;
+    return true;
+}
+
+#endif
+
+enum { REA__EM_386 = 3, REA__EM_X86_64 = 62 };
+
+static void rea__elf_read_sections(rea__elf *elf, uint64_t offset, size_t stride, uint64_t count,
+                                   uint64_t names_index) {
+    rea__loader *loader = elf->loader;
+    size_t word = elf->word;
+    if (stride < 16 + 6 * word) rea__malformed(loader, "its section headers are too small");
+    /* Numbers that do not fit in the file's header are in the first section's. */
+    rea__reader first = rea__part(loader, offset, stride, "its section headers");
+    if (!count) count = (uint32_t)rea__field(&first, 8 + 3 * word, word);
+    if (names_index == REA__SHN_XINDEX) names_index = rea__field(&first, 8 + 4 * word, 4);
+
+    rea__reader table = rea__part(loader, offset, count * stride, "its section headers");
+    elf->section_count = (size_t)count;
+    elf->sections = REA__NEW(loader->scratch, rea__elf_section, elf->section_count);
+    for (size_t i = 1; i < count; i++) {
+        rea__elf_section *section = &elf->sections[i];
+        rea__seek(&table, i * stride + 4);
+        section->type = rea__u32(&table);
+        section->flags = rea__read(&table, word);
+        section->address = rea__read(&table, word);
+        section->offset = rea__read(&table, word);
+        section->size = rea__read(&table, word);
+        section->link = rea__u32(&table);
+        section->info = rea__u32(&table);
+    }
+    rea__reader names = rea__reader_of(NULL, 0);
+    if (names_index < count) names = rea__elf_contents(elf, &elf->sections[names_index]);
+    for (size_t i = 0; i < count; i++)
+        elf->sections[i].name = rea__text_at(&names, rea__field(&table, i * stride, 4));
+}
+
+static void rea__elf_read_segments(rea__elf *elf, uint64_t offset, size_t stride, size_t count) {
+    rea__loader *loader = elf->loader;
+    size_t word = elf->word;
+    if (stride < 8 + 6 * word) rea__malformed(loader, "its program headers are too small");
+    rea__reader table = rea__part(loader, offset, (uint64_t)count * stride, "its program headers");
+    elf->segment_count = count;
+    elf->segments = REA__NEW(loader->scratch, rea__elf_segment, count);
+    for (size_t i = 0; i < count; i++) {
+        rea__elf_segment *segment = &elf->segments[i];
+        rea__seek(&table, i * stride);
+        segment->type = rea__u32(&table);
+        if (word == 8) segment->flags = rea__u32(&table);
+        segment->offset = rea__read(&table, word);
+        segment->address = rea__read(&table, word);
+        rea__take(&table, word);
+        segment->file_size = rea__read(&table, word);
+        segment->size = rea__read(&table, word);
+        if (word == 4) segment->flags = rea__u32(&table);
+    }
+}
+
+bool rea__elf_open(rea__elf *elf, rea__loader *loader) {
+    REA__ZERO(*elf);
+    elf->loader = loader;
+    rea__reader header = rea__part(loader, 0, 20, "its ELF header");
+    uint8_t elf_class = header.bytes[4], byte_order = header.bytes[5];
+    if (elf_class != 1 && elf_class != 2) rea__malformed(loader, "its ELF class is unknown");
+    if (byte_order == 2) {
+        rea__seek(&header, 18);
+        elf->machine = (unsigned)rea__read_big_endian(&header, 2);
+        return false;
+    }
+    size_t word = elf->word = (size_t)elf_class * 4;
+    header = rea__part(loader, 0, 40 + 3 * word, "its ELF header");
+    rea__seek(&header, 16);
+    elf->type = rea__u16(&header);
+    elf->machine = rea__u16(&header);
+    rea__take(&header, 4);
+    elf->entry = rea__read(&header, word);
+    uint64_t segments = rea__read(&header, word), sections = rea__read(&header, word);
+    rea__take(&header, 6);
+    size_t segment_stride = rea__u16(&header), segment_count = rea__u16(&header);
+    size_t section_stride = rea__u16(&header), section_count = rea__u16(&header);
+    if (segments && segment_count)
+        rea__elf_read_segments(elf, segments, segment_stride, segment_count);
+    if (sections && section_stride)
+        rea__elf_read_sections(elf, sections, section_stride, section_count, rea__u16(&header));
+    return true;
+}
+
+rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_section *section) {
+    if (!section || section->type == REA__SHT_NOBITS) return rea__reader_of(NULL, 0);
+    return rea__part(elf->loader, section->offset, section->size, "a section");
+}
+
+const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].type == type) return &elf->sections[i];
+    return NULL;
+}
+
+const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (!strcmp(elf->sections[i].name, name)) return &elf->sections[i];
+    return NULL;
+}
+
+const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (elf->segments[i].type == type) return &elf->segments[i];
+    return NULL;
+}
+
+static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, uint64_t size) {
+    enum { NT_GNU_BUILD_ID_TYPE = 3, LONGEST_ID = 64 };
+    rea__reader notes = rea__slice(&loader->file, offset, size);
+    rea__spend(loader, notes.size);
+    while (rea__remaining(&notes)) {
+        uint64_t name_size = rea__u32(&notes), id_size = rea__u32(&notes), type = rea__u32(&notes);
+        const uint8_t *name = rea__take(&notes, (name_size + 3) / 4 * 4);
+        const uint8_t *id = rea__take(&notes, (id_size + 3) / 4 * 4);
+        if (name && id && type == NT_GNU_BUILD_ID_TYPE && name_size == 4 &&
+            !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= LONGEST_ID)
+            return rea__hex_text(loader->keep, id, (size_t)id_size);
+    }
+    return NULL;
+}
+
+const char *rea__elf_build_id(const rea__elf *elf) {
+    const char *id = NULL;
+    for (size_t i = 0; i < elf->section_count && !id; i++)
+        if (elf->sections[i].type == REA__SHT_NOTE)
+            id =
+                rea__build_id_in_notes(elf->loader, elf->sections[i].offset, elf->sections[i].size);
+    for (size_t i = 0; i < elf->segment_count && !id; i++)
+        if (elf->segments[i].type == REA__PT_NOTE)
+            id = rea__build_id_in_notes(elf->loader, elf->segments[i].offset,
+                                        elf->segments[i].file_size);
+    return id;
+}
+
+bool rea__elf_is_loaded(const rea__elf_section *section) {
+    bool is_thread_bss = (section->flags & REA__SHF_TLS) && section->type == REA__SHT_NOBITS;
+    return (section->flags & REA__SHF_ALLOC) && !is_thread_bss;
+}
+
+static bool rea__elf_is_metadata(const rea__elf_section *section) {
+    static const char *const prefixes[] = {
+        ".eh_frame",  ".gcc_except_table", ".got.plt",     ".gopclntab",      ".orc_",
+        "__ex_table", "__jump_table",      "__mcount_loc", "__patchable_fun", ".parainstructions",
+        ".sframe",    ".altinstructions",  "__bug_table"};
+    bool is_array = section->type >= REA__SHT_INIT_ARRAY && section->type <= REA__SHT_PREINIT_ARRAY;
+    if (section->type != REA__SHT_PROGBITS && section->type != REA__SHT_NOBITS) return !is_array;
+    for (size_t i = 0; i < REA__COUNT(prefixes); i++)
+        if (section->name[0] && section->name[1] == prefixes[i][1] &&
+            rea__has_prefix(section->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) {
+    const char *name = section->name;
+    rea__segment *segment = rea__add_segment(elf->loader, name, section->address, section->size,
+                                             rea__elf_contents(elf, section));
+    segment->is_code = (section->flags & REA__SHF_EXECINSTR) != 0;
+    segment->is_writable = (section->flags & REA__SHF_WRITE) != 0;
+    segment->is_stubs =
+        segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
+    segment->is_metadata = !segment->is_code && rea__elf_is_metadata(section);
+}
+
+rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section *section) {
+    rea__elf_symbols table;
+    REA__ZERO(table);
+    if (!section || section->link >= elf->section_count) return table;
+    table.records = rea__elf_contents(elf, section);
+    table.names = rea__elf_contents(elf, &elf->sections[section->link]);
+    table.count = table.records.size / (8 + 2 * elf->word);
+    return table;
+}
+
+rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
+                                   size_t index) {
+    enum { BIND_WEAK = 2, BIND_UNIQUE = 10, VISIBLE_PROTECTED = 3 };
+    size_t word = elf->word;
+    const uint8_t *record = table->records.bytes + index * (8 + 2 * word);
+    const uint8_t *numbers = record + word, *flags = record + (word == 8 ? 4 : 12);
+    unsigned binding = flags[0] >> 4, visibility = flags[1] & 3;
+    rea__elf_symbol symbol;
+    symbol.name = rea__text_at(&table->names, rea__load(record, 4));
+    symbol.value = rea__load(numbers, word);
+    symbol.size = rea__load(numbers + word, word);
+    symbol.section = (uint32_t)rea__load(flags + 2, 2);
+    symbol.type = flags[0] & 15;
+    symbol.binding = binding == BIND_WEAK || binding == BIND_UNIQUE ? REA__WEAK : REA__GLOBAL;
+    if (!binding) symbol.binding = REA__LOCAL;
+    symbol.is_protected = visibility == VISIBLE_PROTECTED;
+    symbol.is_hidden = visibility && !symbol.is_protected;
+    return symbol;
+}
+
+rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol) {
+    rea__symbol_kind kind;
+    switch (symbol->type) {
+    case REA__STT_NOTYPE: kind = REA__SYMBOL_LABEL; break;
+    case REA__STT_OBJECT: kind = REA__SYMBOL_DATA; break;
+    case REA__STT_FUNC: kind = REA__SYMBOL_FUNCTION; break;
+    case REA__STT_GNU_IFUNC: kind = REA__SYMBOL_IFUNC; break;
+    default: return NULL;
+    }
+    if (!symbol->section || symbol->section == REA__SHN_ABS || !*symbol->name ||
+        !rea__segment_at(loader->image, symbol->value))
+        return NULL;
+    if (kind == REA__SYMBOL_LABEL && rea__has_prefix(symbol->name, ".L")) return NULL;
+    rea__symbol *defined =
+        rea__add_symbol(loader, symbol->name, symbol->value, kind, symbol->binding);
+    defined->size = REA__MIN(symbol->size, UINT64_MAX - symbol->value);
+    return defined;
+}
+
+rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol) {
+    rea__import *import = rea__add_import(loader, symbol->name);
+    import->is_weak = symbol->binding == REA__WEAK;
+    import->is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
+    if (symbol->section) {
+        import->module = REA__THIS_MODULE;
+        import->address = symbol->value;
+        import->is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
+    }
+    return import;
+}
+
+bool rea__elf_split_version(rea__loader *loader, const char **name, const char **version) {
+    size_t length = strcspn(*name, "@");
+    rea__spend(loader, length / 4);
+    const char *at = *name + length;
+    if (!*at || !length) return false;
+    rea__spend(loader, length);
+    *name = rea__copy_text(loader->keep, *name, length);
+    *version = at + 1 + (at[1] == '@');
+    return at[1] != '@';
+}
+
+static const char *rea__elf_other_machine(const rea__elf *elf) {
+    static const struct {
+        unsigned machine;
+        const char *name;
+    } machines[] = {{2, "SPARC"},        {8, "MIPS"},       {20, "PowerPC"}, {21, "PowerPC"},
+                    {22, "s390"},        {40, "ARM"},       {43, "SPARC"},   {50, "Itanium"},
+                    {62, "the x32 ABI"}, {83, "AVR"},       {94, "Xtensa"},  {183, "ARM (AArch64)"},
+                    {190, "CUDA"},       {224, "AMD GPUs"}, {243, "RISC-V"}, {247, "BPF"},
+                    {258, "LoongArch"}};
+    const char *name = rea__format(elf->loader->scratch, "processor %u", elf->machine);
+    for (size_t i = 0; i < REA__COUNT(machines); i++)
+        if (machines[i].machine == elf->machine) name = machines[i].name;
+    return rea__format(elf->loader->keep, "an ELF file for %s, not for x86-64 or i386", name);
+}
+
+/* Why a file for x86 has no code to analyse, or NULL. */
+static const char *rea__elf_without_code(const rea__elf *elf) {
+    if (elf->type == REA__ET_CORE) return "a core dump; give the program that made it";
+    if (elf->type < REA__ET_REL || elf->type > REA__ET_DYN) return "an ELF file of an unknown type";
+    bool has_code = false, lost_code = false, has_bytecode = false;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        if ((section->flags & REA__SHF_EXECINSTR) && section->size)
+            *(section->type == REA__SHT_NOBITS ? &lost_code : &has_code) = true;
+        else if (rea__has_prefix(section->name, ".gnu.lto_"))
+            has_bytecode = true;
+    }
+    if (has_code) return NULL;
+    if (lost_code) return "holds only debug information; give the file that it belongs to";
+    if (has_bytecode) {
+        rea__elf_symbols table =
+            rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
+        for (size_t i = 0; i < table.count; i++)
+            if (!strcmp(rea__elf_symbol_at(elf, &table, i).name, "__gnu_lto_slim"))
+                return "holds only GCC's LTO bytecode; build it without -flto, or with "
+                       "-ffat-lto-objects";
+    }
+    /* UPX keeps no sections, and puts its own header just after the program headers. */
+    size_t packer = 40 + 3 * elf->word + elf->segment_count * (8 + 6 * elf->word) + 4;
+    rea__reader mark = rea__rest(&elf->loader->file, packer);
+    return REA__HAS_MAGIC(mark, "UPX!") ? "packed with UPX; unpack it with upx -d" : NULL;
+}
+
+void rea__load_elf(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__elf elf;
+    bool is_little_endian = rea__elf_open(&elf, loader);
+    image->format = "elf";
+    image->pointer_size = (unsigned)elf.word;
+    if (!is_little_endian || elf.machine != (elf.word == 8 ? REA__EM_X86_64 : REA__EM_386)) {
+        image->not_x86 = rea__elf_other_machine(&elf);
+    } else {
+        image->not_x86 = rea__elf_without_code(&elf);
+        if (image->not_x86) return;
+        image->bits = image->pointer_size * 8;
+    }
+    image->build_id = rea__elf_build_id(&elf);
+    if (elf.type == REA__ET_EXEC || elf.type == REA__ET_DYN)
+        rea__elf_load_linked(&elf);
+    else if (image->bits)
+        rea__fail(loader->job, REA_ERROR_UNSUPPORTED, "an unlinked object");
+    rea__resize(loader->scratch, elf.sections, elf.section_count * sizeof *elf.sections, 0);
+}
+
+/* ---- src/image/elf_dynamic.c ---- */
+/* What the dynamic loader does to an ELF file: needed libraries, versioned symbols, relocations
+ * and initializers. A static program has only the IFUNC relocations that it applies itself. */
+
+enum {
+    REA__DT_NEEDED = 1,
+    REA__DT_PLTRELSZ,
+    REA__DT_PLTGOT,
+    REA__DT_HASH,
+    REA__DT_STRTAB,
+    REA__DT_SYMTAB,
+    REA__DT_RELA,
+    REA__DT_RELASZ,
+    REA__DT_INIT = 12,
+    REA__DT_FINI,
+    REA__DT_SONAME,
+    REA__DT_RPATH,
+    REA__DT_REL = 17,
+    REA__DT_RELSZ,
+    REA__DT_PLTREL = 20,
+    REA__DT_JMPREL = 23,
+    REA__DT_INIT_ARRAY = 25,
+    REA__DT_FINI_ARRAY,
+    REA__DT_INIT_ARRAYSZ,
+    REA__DT_FINI_ARRAYSZ,
+    REA__DT_RUNPATH,
+    REA__DT_PREINIT_ARRAY = 32,
+    REA__DT_PREINIT_ARRAYSZ,
+    REA__DT_RELRSZ = 35,
+    REA__DT_RELR,
+    /* GNU's tags, renumbered to follow the others. */
+    REA__DT_GNU_HASH,
+    REA__DT_VERSYM,
+    REA__DT_FLAGS_1,
+    REA__DT_VERDEF,
+    REA__DT_VERNEED,
+    REA__DT_COUNT
+};
+
+typedef struct rea__dynamic {
+    const rea__elf *elf;
+    rea__loader *loader;
+    uint64_t tags[REA__DT_COUNT]; /* 0 when absent */
+    rea__elf_symbols symbols;
+    rea__reader version_indices;
+    rea__texts versions;  /* by index */
+    rea_id *imports;      /* by symbol: its import's index plus 1, or 0 */
+    rea__map ifunc_slots; /* from a resolver to its import */
+} rea__dynamic;
+
+/* The file's bytes from `address` to the end of the segment that loads them. */
+static rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
+    for (size_t i = 0; address && i < elf->segment_count; i++) {
+        const rea__elf_segment *load = &elf->segments[i];
+        uint64_t skipped = address - load->address;
+        if (load->type == REA__PT_LOAD && skipped < load->file_size)
+            return rea__slice(&elf->loader->file, load->offset + skipped,
+                              load->file_size - skipped);
+    }
+    return rea__reader_of(NULL, 0);
+}
+
+static rea__reader rea__dynamic_table(const rea__dynamic *dynamic, int tag, int size_tag) {
+    rea__reader rest = rea__elf_loaded_at(dynamic->elf, dynamic->tags[tag]);
+    rea__reader table = rea__slice(&rest, 0, dynamic->tags[tag] ? dynamic->tags[size_tag] : 0);
+    if (table.failed) rea__malformed(dynamic->loader, "a dynamic table lies outside its segment");
+    return table;
+}
+
+static const char *rea__dynamic_text(const rea__dynamic *dynamic, uint64_t offset) {
+    const char *text = offset ? rea__text_at(&dynamic->symbols.names, offset) : NULL;
+    if (text) rea__spend(dynamic->loader, strlen(text));
+    return text;
+}
+
+static void rea__read_dynamic_tags(rea__dynamic *dynamic, rea__reader entries) {
+    static const uint32_t gnu_tags[] = {0x6ffffef5, 0x6ffffff0, 0x6ffffffb, 0x6ffffffc, 0x6ffffffe};
+    rea__image *image = dynamic->loader->image;
+    size_t word = dynamic->elf->word;
+    for (uint64_t tag; (tag = rea__read(&entries, word));) {
+        uint64_t value = rea__read(&entries, word);
+        if (tag < REA__DT_GNU_HASH) dynamic->tags[tag] = value;
+        for (size_t i = 0; i < REA__COUNT(gnu_tags); i++)
+            if (tag == gnu_tags[i]) dynamic->tags[REA__DT_GNU_HASH + i] = value;
+    }
+    dynamic->symbols.names = rea__elf_loaded_at(dynamic->elf, dynamic->tags[REA__DT_STRTAB]);
+    rea__seek(&entries, 0);
+    for (uint64_t tag; (tag = rea__read(&entries, word));) {
+        uint64_t value = rea__read(&entries, word);
+        const char *name = tag == REA__DT_NEEDED ? rea__dynamic_text(dynamic, value) : NULL;
+        if (name && *name) REA__PUSH(dynamic->loader->keep, image->needed, name);
+    }
+    image->soname = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_SONAME]);
+    image->rpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RPATH]);
+    image->runpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RUNPATH]);
+    if (dynamic->tags[REA__DT_PLTGOT]) image->got = dynamic->tags[REA__DT_PLTGOT];
+}
+
+/* ---- symbols ---- */
+
+/* Only the hash tables tell how many symbols there are to look up. */
+static uint64_t rea__hashed_symbol_count(const rea__dynamic *dynamic) {
+    rea__reader hash = rea__elf_loaded_at(dynamic->elf, dynamic->tags[REA__DT_HASH]);
+    if (hash.size) return rea__field(&hash, 4, 4);
+    hash = rea__elf_loaded_at(dynamic->elf, dynamic->tags[REA__DT_GNU_HASH]);
+    uint64_t buckets = rea__u32(&hash), first = rea__u32(&hash), last = 0;
+    rea__take(&hash, 4 + (uint64_t)rea__u32(&hash) * dynamic->elf->word);
+    while (buckets-- && !hash.failed) {
+        uint64_t start = rea__u32(&hash);
+        last = REA__MAX(last, start);
+    }
+    if (last < first) return first;
+    rea__take(&hash, (last - first) * 4);
+    while (!(rea__u32(&hash) & 1) && !hash.failed) last++;
+    return last + 1;
+}
+
+static void rea__name_version(rea__dynamic *dynamic, uint64_t index, uint64_t name) {
+    rea__texts *versions = &dynamic->versions;
+    index &= 0x7fff;
+    while (versions->count <= index) REA__PUSH(dynamic->loader->scratch, *versions, NULL);
+    if (index > 1) versions->items[index] = rea__dynamic_text(dynamic, name);
+}
+
+/* Steps along a list in which each record holds the distance to the next at `link`. */
+static rea__reader rea__next_version_record(rea__dynamic *dynamic, rea__reader record,
+                                            size_t link) {
+    rea__spend(dynamic->loader, 16);
+    uint64_t distance = rea__field(&record, link, 4);
+    return rea__rest(&record, distance ? distance : record.size);
+}
+
+static void rea__read_versions(rea__dynamic *dynamic) {
+    const rea__elf *elf = dynamic->elf;
+    dynamic->version_indices = rea__elf_loaded_at(elf, dynamic->tags[REA__DT_VERSYM]);
+    for (rea__reader defined = rea__elf_loaded_at(elf, dynamic->tags[REA__DT_VERDEF]); defined.size;
+         defined = rea__next_version_record(dynamic, defined, 16))
+        rea__name_version(dynamic, rea__field(&defined, 4, 2),
+                          rea__field(&defined, rea__field(&defined, 12, 4), 4));
+    for (rea__reader file = rea__elf_loaded_at(elf, dynamic->tags[REA__DT_VERNEED]); file.size;
+         file = rea__next_version_record(dynamic, file, 12))
+        for (rea__reader needed = rea__rest(&file, rea__field(&file, 8, 4)); needed.size;
+             needed = rea__next_version_record(dynamic, needed, 12))
+            rea__name_version(dynamic, rea__field(&needed, 6, 2), rea__field(&needed, 8, 4));
+}
+
+static const char *rea__version_of(const rea__dynamic *dynamic, size_t symbol) {
+    uint64_t index = rea__field(&dynamic->version_indices, symbol * 2, 2) & 0x7fff;
+    return index < dynamic->versions.count ? dynamic->versions.items[index] : NULL;
+}
+
+static void rea__read_dynamic_symbols(rea__dynamic *dynamic) {
+    rea__loader *loader = dynamic->loader;
+    const rea__elf *elf = dynamic->elf;
+    rea__elf_symbols *table = &dynamic->symbols;
+    size_t stride = 8 + 2 * elf->word;
+    table->records = rea__elf_loaded_at(elf, dynamic->tags[REA__DT_SYMTAB]);
+    table->count = table->records.size / stride;
+    const rea__elf_section *section = rea__elf_section_of_type(elf, REA__SHT_DYNSYM);
+    uint64_t count = section ? section->size / stride : rea__hashed_symbol_count(dynamic);
+    count = REA__MIN(count, table->count);
+    /* With no section, relocations may name undefined symbols past the hashed ones. */
+    if (section) table->count = (size_t)count;
+    dynamic->imports = REA__NEW(loader->scratch, rea_id, table->count);
+    REA__RESERVE(loader->keep, loader->image->symbols, (size_t)count);
+    for (size_t i = 1; i < count; i++) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
+        rea__symbol *defined = rea__elf_define(loader, &symbol);
+        if (!defined) continue;
+        defined->version = rea__version_of(dynamic, i);
+        defined->is_old_version = rea__field(&dynamic->version_indices, i * 2, 2) >> 15;
+        defined->is_exported = symbol.binding != REA__LOCAL && !symbol.is_hidden;
+    }
+}
+
+/* ---- relocations ---- */
+
+/* What a relocation against a symbol stores. */
+static uint64_t rea__bind_symbol(rea__dynamic *dynamic, uint32_t index, uint64_t addend) {
+    rea__loader *loader = dynamic->loader;
+    rea__image *image = loader->image;
+    if (!index) return addend;
+    if (!dynamic->imports[index]) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(dynamic->elf, &dynamic->symbols, index);
+        bool can_be_interposed = symbol.binding != REA__LOCAL && !symbol.is_protected &&
+                                 symbol.type != REA__STT_OBJECT &&
+                                 rea__is_code(loader, symbol.value);
+        if (symbol.section && !can_be_interposed && symbol.type != REA__STT_GNU_IFUNC)
+            return symbol.value + addend;
+        rea__elf_import(loader, &symbol)->version = rea__version_of(dynamic, index);
+        dynamic->imports[index] = (rea_id)image->imports.count;
+    }
+    const rea__import *import = &image->imports.items[dynamic->imports[index] - 1];
+    if (addend && import->module == REA__THIS_MODULE) return import->address + addend;
+    /* A place inside an import must not pass for the next import. */
+    return rea__address_of_import(image, import) + (addend ? REA__IMPORT_STRIDE / 2 : 0);
+}
+
+static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
+    rea__loader *loader = dynamic->loader;
+    uint32_t *index = rea__map_place(loader->scratch, &dynamic->ifunc_slots, resolver);
+    if (*index == REA_NONE) {
+        *index = (uint32_t)loader->image->imports.count;
+        rea__import *import = rea__add_import(loader, "");
+        import->module = REA__THIS_MODULE;
+        import->is_ifunc = true;
+        import->address = resolver;
+        rea__add_start(loader, resolver);
+    }
+    return rea__address_of_import(loader->image, &loader->image->imports.items[*index]);
+}
+
+static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool has_addend,
+                               bool is_for_plt) {
+    /* Both processors give these the same numbers. */
+    enum { NONE, WORD, PC32, COPY = 5, GLOB_DAT, JUMP_SLOT, RELATIVE_WORD };
+    rea__loader *loader = dynamic->loader;
+    size_t word = dynamic->elf->word;
+    const uint32_t irelative = word == 8 ? 37 : 42, tls_descriptor = word == 8 ? 36 : 41;
+    rea__spend(loader, table.size);
+    rea__elf_relocation relocation;
+    while (rea__elf_next_relocation(dynamic->elf, &table, has_addend, &relocation)) {
+        uint64_t at = relocation.offset;
+        uint64_t addend = has_addend ? relocation.addend : rea__peek(loader, at, word);
+        uint32_t symbol = relocation.symbol, type = relocation.type;
+        if (!loader->image->bits) type = symbol || !type ? NONE : RELATIVE_WORD;
+        if (symbol && symbol >= dynamic->symbols.count)
+            rea__malformed(loader, "a relocation names a symbol that does not exist");
+        if (type == RELATIVE_WORD) {
+            rea__poke_pointer(loader, at, addend);
+        } else if (type == WORD) {
+            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, symbol, addend));
+        } else if (type == GLOB_DAT) {
+            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, symbol, 0));
+            rea__add_constant(loader, at, word);
+        } else if (type == JUMP_SLOT || (type == irelative && is_for_plt)) {
+            uint64_t target = type == JUMP_SLOT ? rea__bind_symbol(dynamic, symbol, 0)
+                                                : rea__bind_ifunc(dynamic, addend);
+            rea__poke(loader, at, word, target);
+            rea__add_constant(loader, at, word);
+        } else if (type == irelative) {
+            rea__poke_pointer(loader, at, rea__bind_ifunc(dynamic, addend));
+        } else if (type == PC32) {
+            rea__poke(loader, at, 4, rea__bind_symbol(dynamic, symbol, 0) + addend - at);
+        } else if (type == COPY && symbol) {
+            rea__add_variable(loader, at,
+                              rea__elf_symbol_at(dynamic->elf, &dynamic->symbols, symbol).size);
+        } else if (type != NONE) {
+            rea__add_variable(loader, at, type == tls_descriptor ? 2 * word : word);
+        }
+    }
+}
+
+/* An even word is a place; an odd one is a bitmap of the places that follow. */
+static void rea__apply_relr(rea__loader *loader, rea__reader table, size_t word) {
+    uint64_t next = 0;
+    while (rea__remaining(&table) >= word) {
+        uint64_t entry = rea__read(&table, word), places = entry & 1 ? entry >> 1 : 1;
+        if (!(entry & 1)) next = entry;
+        for (; places; places &= places - 1) {
+            uint64_t at = next + rea__lowest_bit(places) * word;
+            rea__spend(loader, 32);
+            rea__poke_pointer(loader, at, rea__peek(loader, at, word));
+        }
+        next += entry & 1 ? (8 * word - 1) * word : word;
+    }
+}
+
+static void rea__add_initializers(rea__loader *loader, rea__reader array) {
+    size_t word = loader->image->pointer_size;
+    rea__spend(loader, array.size);
+    while (rea__remaining(&array) >= word) rea__add_start(loader, rea__read(&array, word));
+}
+
+static void rea__load_as_static(rea__dynamic *dynamic) {
+    const rea__elf *elf = dynamic->elf;
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        if (!rea__elf_is_loaded(section)) continue;
+        if (section->type == REA__SHT_RELA || section->type == REA__SHT_REL)
+            rea__apply_dynamic(dynamic, rea__elf_contents(elf, section),
+                               section->type == REA__SHT_RELA, true);
+        if (section->type >= REA__SHT_INIT_ARRAY && section->type <= REA__SHT_PREINIT_ARRAY)
+            rea__add_initializers(dynamic->loader, rea__elf_contents(elf, section));
+        if (!strcmp(section->name, ".init") || !strcmp(section->name, ".fini"))
+            rea__add_start(dynamic->loader, section->address);
+    }
+}
+
+static void rea__load_as_dynamic(rea__dynamic *dynamic, const rea__elf_segment *segment) {
+    rea__loader *loader = dynamic->loader;
+    const uint64_t *tags = dynamic->tags;
+    rea__read_dynamic_tags(
+        dynamic, rea__part(loader, segment->offset, segment->file_size, "its dynamic section"));
+    rea__read_versions(dynamic);
+    rea__read_dynamic_symbols(dynamic);
+
+    rea__reader plt = rea__dynamic_table(dynamic, REA__DT_JMPREL, REA__DT_PLTRELSZ);
+    rea__reader rela = rea__dynamic_table(dynamic, REA__DT_RELA, REA__DT_RELASZ);
+    rea__reader rel = rea__dynamic_table(dynamic, REA__DT_REL, REA__DT_RELSZ);
+    bool plt_has_addend = tags[REA__DT_PLTREL] == REA__DT_RELA;
+    /* Some linkers count the PLT's relocations among the others too. */
+    rea__reader *others = plt_has_addend ? &rela : &rel;
+    uint64_t before_plt = tags[REA__DT_JMPREL] - tags[plt_has_addend ? REA__DT_RELA : REA__DT_REL];
+    if (plt.size && before_plt < others->size && others->size - before_plt == plt.size)
+        others->size = (size_t)before_plt;
+    rea__apply_relr(loader, rea__dynamic_table(dynamic, REA__DT_RELR, REA__DT_RELRSZ),
+                    dynamic->elf->word);
+    rea__apply_dynamic(dynamic, rela, true, false);
+    rea__apply_dynamic(dynamic, rel, false, false);
+    rea__apply_dynamic(dynamic, plt, plt_has_addend, true);
+    /* The loader keeps its own handle and its resolver in the GOT's second and third words. */
+    if (plt.size) rea__add_variable(loader, loader->image->got, 3 * dynamic->elf->word);
+    rea__add_variable(loader, segment->address, segment->size);
+
+    static const int arrays[][2] = {{REA__DT_INIT_ARRAY, REA__DT_INIT_ARRAYSZ},
+                                    {REA__DT_FINI_ARRAY, REA__DT_FINI_ARRAYSZ},
+                                    {REA__DT_PREINIT_ARRAY, REA__DT_PREINIT_ARRAYSZ}};
+    for (size_t i = 0; i < REA__COUNT(arrays); i++)
+        rea__add_initializers(loader, rea__dynamic_table(dynamic, arrays[i][0], arrays[i][1]));
+    if (tags[REA__DT_INIT]) rea__add_start(loader, tags[REA__DT_INIT]);
+    if (tags[REA__DT_FINI]) rea__add_start(loader, tags[REA__DT_FINI]);
+}
+
+void rea__elf_load_dynamic(rea__elf *elf) {
+    enum { FLAG_PIE = 0x08000000 };
+    rea__image *image = elf->loader->image;
+    rea__dynamic dynamic;
+    REA__ZERO(dynamic);
+    dynamic.elf = elf;
+    dynamic.loader = elf->loader;
+    const rea__elf_segment *segment = rea__elf_segment_of_type(elf, REA__PT_DYNAMIC);
+    if (segment)
+        rea__load_as_dynamic(&dynamic, segment);
+    else
+        rea__load_as_static(&dynamic);
+    segment = rea__elf_segment_of_type(elf, REA__PT_INTERP);
+    if (segment && segment->file_size)
+        image->interpreter = rea__text_at(&elf->loader->file, segment->offset);
+    image->is_executable |=
+        (dynamic.tags[REA__DT_FLAGS_1] & FLAG_PIE) || (image->interpreter && !image->soname);
+    /* Older linkers point a library's entry at the start of its code, where nothing enters. */
+    if (!image->is_executable && !image->interpreter && image->needed.count) image->entry = 0;
+}
+
+/* ---- src/image/elf_linked.c ---- */
+/* ELF executables and shared libraries. Sections give the layout where the file has them, since
+ * they tell code from data better; all else comes from the program headers, as for the loader. */
+
+enum { REA__PF_X = 1, REA__PF_W = 2 };
+
+static bool rea__elf_has_code_sections(const rea__elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (rea__elf_is_loaded(&elf->sections[i]) && (elf->sections[i].flags & REA__SHF_EXECINSTR))
+            return true;
+    return false;
+}
+
+static void rea__elf_lay_out(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    bool has_sections = rea__elf_has_code_sections(elf);
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const rea__elf_segment *load = &elf->segments[i];
+        if (load->type != REA__PT_LOAD) continue;
+        rea__reader bytes = rea__part(loader, load->offset, load->file_size, "a segment");
+        lowest = REA__MIN(lowest, load->address);
+        if (has_sections) continue;
+        rea__segment *segment = rea__add_segment(loader, "LOAD", load->address, load->size, bytes);
+        segment->is_code = (load->flags & REA__PF_X) != 0;
+        segment->is_writable = (load->flags & REA__PF_W) != 0;
+    }
+    if (lowest == UINT64_MAX && !has_sections) rea__malformed(loader, "it has nothing to load");
+    image->base = lowest == UINT64_MAX ? 0 : lowest & ~(uint64_t)0xfff;
+    for (size_t i = 0; has_sections && i < elf->section_count; i++)
+        if (rea__elf_is_loaded(&elf->sections[i])) rea__elf_add_section(elf, &elf->sections[i]);
+    rea__seal_segments(loader);
+
+    const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
+    if (relro) rea__add_constant(loader, relro->address, relro->size);
+    const rea__segment *got = rea__segment_named(image, ".got");
+    if (got) rea__add_constant(loader, got->start, got->size);
+    const rea__segment *plt_slots = rea__segment_named(image, ".got.plt");
+    if (plt_slots || got) image->got = (plt_slots ? plt_slots : got)->start;
+}
+
+static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from) {
+    rea__elf_symbols table =
+        rea__elf_symbols_of(from, rea__elf_section_of_type(from, REA__SHT_SYMTAB));
+    REA__RESERVE(loader->keep, loader->image->symbols, loader->image->symbols.count + table.count);
+    for (size_t i = 1; i < table.count; i++) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(from, &table, i);
+        rea__symbol *defined = rea__elf_define(loader, &symbol);
+        if (!defined || symbol.binding == REA__LOCAL) continue;
+        /* The dynamic symbol of this name has the version. */
+        const char *version;
+        defined->is_old_version = rea__elf_split_version(loader, &defined->name, &version);
+    }
+}
+
+static void rea__elf_read_unwind(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
+    const rea__elf_segment *header = rea__elf_segment_of_type(elf, REA__PT_GNU_EH_FRAME);
+    if (section)
+        rea__read_eh_frame(loader, section->start);
+    else if (header)
+        rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
+}
+
+void rea__elf_load_linked(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    image->is_fixed = image->is_executable = elf->type == REA__ET_EXEC;
+    image->entry = elf->entry;
+    rea__elf_lay_out(elf);
+    rea__elf_load_dynamic(elf);
+    rea__elf_add_symbol_table(loader, elf);
+    if (!image->bits) return;
+    if (image->is_fixed) rea__scan_for_pointers(loader);
+    if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
+}
+
+/* ---- src/image/file.c ---- */
+/* Reading files. rea never maps one: a rebuild that cuts a mapped file short kills the process. */
+
+#include <errno.h>
+#include <stdio.h>
+
+static void rea__close_stream(void *stream) { fclose((FILE *)stream); }
+
+rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path) {
+    rea__cleanup *cleanup = rea__defer(job, rea__close_stream);
+    FILE *stream = fopen(path, "rb");
+    if (!stream) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
+    cleanup->resource = stream;
+    long length = fseek(stream, 0, SEEK_END) ? 0 : ftell(stream);
+    rewind(stream);
+    size_t size = 0, room = length > 0 && (uint64_t)length < REA__MAX_FILE_SIZE ? length + 1 : 4096;
+    uint8_t *bytes = REA__NEW_RAW(arena, uint8_t, room);
+    while ((size += fread(bytes + size, 1, room - size, stream)) == room) {
+        if (size > REA__MAX_FILE_SIZE) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
+        bytes = (uint8_t *)rea__resize(arena, bytes, room, room * 2);
+        room *= 2;
+    }
+    if (ferror(stream)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
+    cleanup->resource = NULL;
+    fclose(stream);
+    bytes[size] = 0;
+    return rea__reader_of(bytes, size);
+}
+
+/* ---- src/image/foreign.c ---- */
+/* Names the files that people mistake for binaries, so that a refusal says what to do. */
+
+#define REA__SIGNATURE(magic, cause)                                                               \
+    { magic, sizeof(magic) - 1, cause }
+
+static bool rea__holds_text(rea__reader file, const char *text) {
+    size_t length = strlen(text);
+    for (size_t i = 0; i + length <= file.size; i++)
+        if (!memcmp(file.bytes + i, text, length)) return true;
+    return false;
+}
+
+const char *rea__describe_foreign(rea__reader file) {
+    static const struct {
+        const char *magic;
+        size_t size;
+        const char *cause;
+    } signatures[] = {
+        REA__SIGNATURE("\x1f\x8b", "compressed with gzip; unpack it first"),
+        REA__SIGNATURE("\3757zXZ", "compressed with xz; unpack it first"),
+        REA__SIGNATURE("\x28\xb5\x2f\xfd", "compressed with zstd; unpack it first"),
+        REA__SIGNATURE("BZh", "compressed with bzip2; unpack it first"),
+        REA__SIGNATURE("\x04\x22\x4d\x18", "compressed with lz4; unpack it first"),
+        REA__SIGNATURE("PK\3\4", "a zip archive; unpack it first"),
+        REA__SIGNATURE("BC\xc0\xde", "holds only LLVM's LTO bytecode; build it without -flto"),
+        REA__SIGNATURE("\xde\xc0\x17\x0b",
+                       "holds only LLVM's LTO bytecode; build it without -flto"),
+        REA__SIGNATURE("\xcf\xfa\xed\xfe", "a Mach-O file; rea reads ELF, PE and COFF"),
+        REA__SIGNATURE("\xce\xfa\xed\xfe", "a Mach-O file; rea reads ELF, PE and COFF"),
+        REA__SIGNATURE("\xca\xfe\xba\xbe",
+                       "a Mach-O or Java class file; rea reads ELF, PE and COFF"),
+        REA__SIGNATURE("\0asm", "WebAssembly, not x86 code"),
+        REA__SIGNATURE("#!", "a script, not a binary"),
+        REA__SIGNATURE("Microsoft C/C++ MSF",
+                       "a PDB, which holds no code; give the image beside it"),
+    };
+    for (size_t i = 0; i < REA__COUNT(signatures); i++)
+        if (file.size >= signatures[i].size &&
+            !memcmp(file.bytes, signatures[i].magic, signatures[i].size))
+            return signatures[i].cause;
+
+    rea__reader head = rea__slice(&file, 0, REA__MIN(file.size, (size_t)4096));
+    if (memchr(head.bytes, 0, head.size)) return "not an ELF, PE or COFF file, nor an archive";
+    static const char *const commands[] = {"GROUP (", "GROUP(", "INPUT (", "INPUT(",
+                                           "OUTPUT_FORMAT"};
+    for (size_t i = 0; i < REA__COUNT(commands); i++)
+        if (rea__holds_text(head, commands[i]))
+            return "a linker script, not a binary; give the files that it names";
+    return "text, not an ELF, PE or COFF file, nor an archive";
+}
+
+/* ---- src/image/load.c ---- */
+/* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
+
+static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
+                            rea__images *images) {
+    if (!file.size) rea__fail(job, REA_ERROR_FORMAT, "the file is empty");
+    rea__loader loader;
+    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
+    loader.is_on_disk = is_on_disk;
+    rea__image *image = loader.image;
+    if (REA__HAS_MAGIC(file, "\177ELF"))
+        rea__load_elf(&loader);
+    else
+        image->not_x86 = rea__describe_foreign(file);
+    if (image->not_x86 && !image->segments.count) {
+        rea__add_segment(&loader, "", 0, file.size, file);
+        rea__seal_segments(&loader);
+    }
+    rea__finish_image(&loader);
+    REA__PUSH(&job->keep, *images, image);
+}
+
+static rea__reader rea__copy_input(rea__job *job, const void *bytes, size_t size) {
+    if (size > REA__MAX_FILE_SIZE - 1) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
+    return rea__reader_of(rea__copy_text(&job->keep, (const char *)bytes, size), size);
+}
+
+void rea__load_file(rea__job *job, const char *path, rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = path;
+    rea__load_bytes(job, rea__read_file(job, &job->keep, path), path, true, images);
+    job->subject = outer;
+}
+
+void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
+                      rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = name = name ? name : "memory";
+    rea__load_bytes(job, rea__copy_input(job, bytes, size), name, false, images);
+    job->subject = outer;
+}
+
+void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
+                    rea__images *images) {
+    if (bits != 32 && bits != 64)
+        rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
+    if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
+    uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
+    if (address > last || size > last - address)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
+    rea__loader loader;
+    rea__start_image(&loader, job, rea__copy_input(job, bytes, size), "code");
+    rea__image *image = loader.image;
+    image->format = "code";
+    image->bits = bits;
+    image->pointer_size = bits / 8;
+    image->is_fixed = true;
+    image->base = image->entry = address;
+    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
+    rea__seal_segments(&loader);
+    rea__add_start(&loader, address);
+    rea__finish_image(&loader);
+    REA__PUSH(&job->keep, *images, image);
+}
+
+void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                         rea__unwind_rows *rows) {
+    rea__dwarf_rows(arena, image, range, rows);
+}
+
 /* ---- src/report/writer.c ---- */
 /* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
  * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */

@@ -21,6 +21,8 @@ typedef struct rea__segment {
     const char *name;
     bool is_code;
     bool is_stubs; /* a PLT, as far as the file tells */
+    bool is_writable;
+    bool is_metadata; /* tables for the loader or the unwinder, not the program's own data */
 } rea__segment;
 
 typedef enum rea__symbol_kind {
@@ -53,6 +55,7 @@ typedef struct rea__import {
     uint32_t ordinal;    /* or REA_NONE */
     int32_t pops;        /* bytes of arguments that its decorated name says it removes, or -1 */
     bool is_weak;
+    bool is_data; /* the file says that it is no function */
     /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
      * `module` to REA_NONE; linking may then point it elsewhere. */
     bool is_ifunc; /* `address` is that of a resolver */
@@ -63,6 +66,12 @@ typedef struct rea__import {
 #define REA__THIS_MODULE (REA_NONE - 1)
 #define REA__IMPORT_STRIDE 16
 
+typedef enum rea__unwind_format {
+    REA__UNWIND_DWARF,
+    REA__UNWIND_WINDOWS,
+    REA__UNWIND_GO
+} rea__unwind_format;
+
 /* The code that one unwind entry covers. Sorted by start. */
 typedef struct rea__unwind_range {
     uint64_t start, end;
@@ -70,6 +79,7 @@ typedef struct rea__unwind_range {
     uint64_t parent; /* the start of the function that the table says it is part of, or 0 */
     /* Its first row is not that of a fresh call: a cold part, a chained entry, a signal frame. */
     bool is_mid_frame;
+    uint8_t format; /* rea__unwind_format */
 } rea__unwind_range;
 
 /* An exception in [start, end) continues at `pad`. Sorted by start. */
@@ -87,13 +97,34 @@ typedef struct rea__unwind_row {
 } rea__unwind_row;
 typedef REA__ARRAY(rea__unwind_row) rea__unwind_rows;
 
+/* An export that another DLL supplies, or an import library's entry: `name` means `target`. */
+typedef struct rea__forward {
+    const char *name;   /* "" when it has only an ordinal */
+    uint32_t ordinal;   /* its own, or REA_NONE */
+    rea__import target; /* with no library: another symbol of the same program */
+} rea__forward;
+
+/* What a DLL exports under a number. */
+typedef struct rea__ordinal {
+    uint64_t ordinal, address;
+} rea__ordinal;
+
+typedef REA__ARRAY(const char *) rea__texts;
+
 typedef struct rea__image {
-    const char *name; /* what results show: "a.out", "libz.a(crc32.o)" */
-    const char *path;
-    const uint8_t *file; /* all its bytes */
+    const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
+    const char *path;   /* of the file, or of the archive that holds it */
+    const char *member; /* its name in that archive, or NULL */
+    const char *format; /* "elf", "pe", "coff", "code" or "unknown" */
+    /* All its bytes, relocated. Debug sections that rea has no use for may be left unread. */
+    const uint8_t *file;
     size_t file_size;
     unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
     const char *not_x86;     /* then what it is, as the cause in a message */
+    unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
+    bool is_executable;      /* a program, not a library or an object */
+    bool is_needed;          /* the search for libraries found it; nobody named it */
+    bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
     bool is_fixed;           /* loads only at these addresses, so any number may be a pointer */
@@ -115,6 +146,15 @@ typedef struct rea__image {
     /* Places outside code that hold the address of code or of an import, sorted. They come from
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
+
+    const char *soname;          /* the name that others need it by, or NULL */
+    rea__texts needed;           /* libraries, in the loader's order */
+    const char *rpath, *runpath; /* as the file spells them, or NULL */
+    const char *interpreter;     /* or NULL */
+    const char *build_id;        /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    REA__ARRAY(rea__forward) forwards;
+    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
+    rea__texts warnings;               /* each a cause, without the module's name */
 } rea__image;
 
 typedef REA__ARRAY(rea__image *) rea__images;
@@ -144,6 +184,12 @@ REA__INLINE const void *rea__range_at(const void *items, size_t count, size_t si
 
 REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_t address) {
     return REA__RANGE_AT(rea__segment, image->segments, address);
+}
+
+/* The address that results show: for an object, the offset in the section at `address`. */
+REA__INLINE uint64_t rea__shown_address(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = image->is_object ? rea__segment_at(image, address) : NULL;
+    return segment ? address - segment->start : address;
 }
 
 /* The bytes from `address` to the end of its segment; empty when there are none. */

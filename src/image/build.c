@@ -1,0 +1,321 @@
+/* Building an image: the steps that every format takes, and the sorting that ends them. */
+#include "image/loader.h"
+
+#define REA__STEPS_PER_BYTE 32
+
+void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
+    REA__ZERO(*loader);
+    loader->job = job;
+    loader->keep = &job->keep;
+    loader->scratch = &job->scratch;
+    loader->file = file;
+    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 65536;
+    rea__image *image = loader->image = REA__NEW(&job->keep, rea__image, 1);
+    image->name = image->path = name;
+    image->format = "unknown";
+    image->file = file.bytes;
+    image->file_size = file.size;
+}
+
+void rea__malformed(rea__loader *loader, const char *what) {
+    rea__fail(loader->job, REA_ERROR_FORMAT, "malformed: %s", what);
+}
+
+void rea__over_budget(rea__loader *loader) {
+    rea__fail(loader->job, REA_ERROR_LIMIT,
+              "its tables overlap, and describe more than %d times what the file holds",
+              REA__STEPS_PER_BYTE);
+}
+
+void rea__warn(rea__job *job, rea__image *image, const char *warning) {
+    char *line = rea__copy_text(&job->keep, warning, strlen(warning));
+    for (char *c = line; *c; c++)
+        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    REA__PUSH(&job->keep, image->warnings, line);
+}
+
+rea__reader rea__part(rea__loader *loader, uint64_t offset, uint64_t size, const char *what) {
+    rea__reader part = rea__slice(&loader->file, size ? offset : 0, size);
+    if (part.failed)
+        rea__fail(loader->job, REA_ERROR_FORMAT, "cut off at %llu bytes, before the end of %s",
+                  (unsigned long long)loader->file.size, what);
+    return part;
+}
+
+const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes, size_t size) {
+    char *text = REA__NEW(arena, char, 2 * size + 1);
+    for (size_t i = 0; i < 2 * size; i++)
+        text[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return text;
+}
+
+/* ---- segments ---- */
+
+rea__segment *rea__add_segment(rea__loader *loader, const char *name, uint64_t start, uint64_t size,
+                               rea__reader bytes) {
+    uint64_t last = rea__wrap_address(loader->image, UINT64_MAX);
+    if (start > last || size > last - start)
+        rea__malformed(loader, "a section runs past the end of the address space");
+    rea__segment *segment = REA__APPEND(loader->keep, loader->image->segments);
+    REA__ZERO(*segment);
+    segment->name = name;
+    segment->start = start;
+    segment->end = start + size;
+    segment->bytes = bytes.bytes;
+    segment->size = (size_t)REA__MIN(size, bytes.size);
+    /* Analysis costs far more for each byte than loading does. */
+    rea__spend(loader, (uint64_t)segment->size * (REA__STEPS_PER_BYTE / 4));
+    return segment;
+}
+
+/* The first gap above a segment that holds all imports. Addresses just past a segment are left
+ * free, since programs compute them. */
+static uint64_t rea__room_for_imports(rea__loader *loader) {
+    const rea__image *image = loader->image;
+    const uint64_t margin = 0x100000, needed = REA__MAX_IMPORTS * REA__IMPORT_STRIDE + 3 * margin;
+    uint64_t limit = rea__wrap_address(image, UINT64_MAX);
+    for (size_t i = image->segments.count; i--; limit = image->segments.items[i].start) {
+        uint64_t end = image->segments.items[i].end;
+        if (limit - end >= needed) return (end + 2 * margin) / margin * margin + 0xa5a0;
+    }
+    if (limit < needed) rea__malformed(loader, "its sections fill the address space");
+    return margin;
+}
+
+void rea__seal_segments(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__segment *segments = image->segments.items;
+    rea__sort(loader->scratch, segments, image->segments.count, sizeof *segments);
+    size_t kept = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        rea__segment segment = segments[i];
+        /* Of two that overlap, as overlays do, the first keeps the addresses. */
+        uint64_t taken = kept ? segments[kept - 1].end : 0;
+        if (segment.start < taken) {
+            size_t hidden = (size_t)REA__MIN(taken - segment.start, segment.size);
+            if (hidden) segment.bytes += hidden;
+            segment.size -= hidden;
+            segment.start = taken;
+        }
+        if (segment.start >= segment.end) continue;
+        segment.is_code &= segment.size && image->bits;
+        segments[kept++] = segment;
+        if (!segment.is_writable) rea__add_constant(loader, segment.start, segment.size);
+        if (!segment.is_code) continue;
+        if (!loader->code.end) loader->code.start = segment.start;
+        loader->code.end = segment.end;
+    }
+    image->segments.count = kept;
+    image->import_address = rea__room_for_imports(loader);
+}
+
+const rea__segment *rea__segment_named(const rea__image *image, const char *name) {
+    for (size_t i = 0; i < image->segments.count; i++)
+        if (!strcmp(image->segments.items[i].name, name)) return &image->segments.items[i];
+    return NULL;
+}
+
+/* Neighbours mostly come in order, so joining them here keeps the lists short. */
+#define REA__ADD_RANGE(arena, ranges, first, size)                                                 \
+    do {                                                                                           \
+        rea__range range = {first, (first) + (size)};                                              \
+        if (range.end <= range.start) break;                                                       \
+        if ((ranges).count && (ranges).items[(ranges).count - 1].end == range.start)               \
+            (ranges).items[(ranges).count - 1].end = range.end;                                    \
+        else                                                                                       \
+            REA__PUSH(arena, ranges, range);                                                       \
+    } while (0)
+
+void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size) {
+    REA__ADD_RANGE(loader->keep, loader->image->constants, start, size);
+}
+
+void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size) {
+    REA__ADD_RANGE(loader->scratch, loader->variables, start, size);
+}
+
+/* Sorts ranges and joins those that touch. Returns how many are left. */
+static size_t rea__join_ranges(rea__arena *scratch, rea__range *ranges, size_t count) {
+    rea__sort(scratch, ranges, count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && ranges[i].start <= ranges[kept - 1].end)
+            ranges[kept - 1].end = REA__MAX(ranges[kept - 1].end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    return kept;
+}
+
+static void rea__finish_constants(rea__loader *loader) {
+    rea__image *image = loader->image;
+    const rea__range *ranges = image->constants.items, *holes = loader->variables.items;
+    size_t count =
+        rea__join_ranges(loader->scratch, image->constants.items, image->constants.count);
+    size_t hole_count =
+        rea__join_ranges(loader->scratch, loader->variables.items, loader->variables.count);
+    image->constants.count = count;
+    if (!hole_count) return;
+    REA__ZERO(image->constants);
+    for (size_t i = 0, hole = 0; i < count; i++) {
+        uint64_t start = ranges[i].start, end = ranges[i].end;
+        for (; hole < hole_count && holes[hole].start < end; hole++) {
+            if (holes[hole].start > start)
+                rea__add_constant(loader, start, holes[hole].start - start);
+            start = REA__MAX(start, holes[hole].end);
+            if (start > end) break;
+        }
+        if (start < end) rea__add_constant(loader, start, end - start);
+    }
+}
+
+/* ---- symbols and imports ---- */
+
+rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t address,
+                             rea__symbol_kind kind, rea__binding binding) {
+    rea__symbol *symbol = REA__APPEND(loader->keep, loader->image->symbols);
+    REA__ZERO(*symbol);
+    symbol->name = name;
+    symbol->address = address;
+    symbol->kind = (uint8_t)kind;
+    symbol->binding = (uint8_t)binding;
+    return symbol;
+}
+
+rea__import *rea__add_import(rea__loader *loader, const char *name) {
+    if (loader->image->imports.count == REA__MAX_IMPORTS)
+        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
+    rea__import *import = REA__APPEND(loader->keep, loader->image->imports);
+    REA__ZERO(*import);
+    import->name = name;
+    import->ordinal = import->module = REA_NONE;
+    import->pops = -1;
+    return import;
+}
+
+uint64_t rea__address_of_import(const rea__image *image, const rea__import *import) {
+    return image->import_address + (uint64_t)(import - image->imports.items) * REA__IMPORT_STRIDE;
+}
+
+void rea__add_start(rea__loader *loader, uint64_t address) {
+    if (rea__is_code(loader, address)) REA__PUSH(loader->keep, loader->image->starts, address);
+}
+
+/* Of aliases, people know the public, current one: `write`, not `__libc_write`. Lower is better. */
+static unsigned rea__alias_rank(const rea__symbol *symbol) {
+    unsigned underscores = symbol->name[0] != '_' ? 0 : symbol->name[1] != '_' ? 1 : 2;
+    unsigned kind = symbol->kind == REA__SYMBOL_IFUNC ? 0 : symbol->kind;
+    return kind << 8 | (unsigned)symbol->is_old_version << 7 | (unsigned)!symbol->is_exported << 6 |
+           (unsigned)(symbol->binding == REA__LOCAL) << 5 | underscores << 2 |
+           (unsigned)(symbol->binding == REA__WEAK) << 1 | (unsigned)!symbol->size;
+}
+
+static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
+    unsigned rank = rea__alias_rank(a), other = rea__alias_rank(b);
+    return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
+}
+
+/* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
+ * version of its own: a file's tables overlap, and readers add the most telling table first. */
+static void rea__finish_symbols(rea__loader *loader) {
+    rea__symbol *symbols = loader->image->symbols.items;
+    size_t count = loader->image->symbols.count, kept = 0, first = 0;
+    for (size_t i = 0; i < count; i++) rea__spend(loader, strlen(symbols[i].name) / 4);
+    rea__sort(loader->scratch, symbols, count, sizeof *symbols);
+    rea__map seen;
+    REA__ZERO(seen);
+    for (size_t i = 0; i < count; i++) {
+        rea__symbol symbol = symbols[i];
+        if (!kept || symbols[first].address != symbol.address) first = kept;
+        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
+            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
+            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
+            if (*place != REA_NONE && !symbol.version) continue;
+            *place = 0;
+        }
+        symbols[kept] = symbol;
+        if (first < kept && rea__is_better_alias(&symbol, &symbols[first])) {
+            symbols[kept] = symbols[first];
+            symbols[first] = symbol;
+        }
+        kept++;
+    }
+    loader->image->symbols.count = kept;
+    rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
+}
+
+/* ---- relocations ---- */
+
+uint8_t *rea__place(rea__loader *loader, uint64_t address, size_t width) {
+    const rea__segment *segment = loader->last;
+    if (!segment || address < segment->start || address >= segment->end)
+        segment = loader->last = rea__segment_at(loader->image, address);
+    if (!segment || width > segment->size || address - segment->start > segment->size - width)
+        return NULL;
+    return (uint8_t *)segment->bytes + (address - segment->start);
+}
+
+uint64_t rea__peek(rea__loader *loader, uint64_t address, size_t width) {
+    const uint8_t *place = rea__place(loader, address, width);
+    return place ? rea__load(place, width) : 0;
+}
+
+void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t value) {
+    uint8_t *place = rea__place(loader, address, width);
+    for (size_t i = 0; place && i < width; i++) place[i] = (uint8_t)(value >> 8 * i);
+}
+
+void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
+    rea__image *image = loader->image;
+    value = rea__wrap_address(image, value);
+    if (!rea__place(loader, address, image->pointer_size)) return;
+    rea__poke(loader, address, image->pointer_size, value);
+    if (loader->last->is_code || loader->last->is_metadata) return;
+    if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
+        REA__PUSH(loader->keep, image->pointers, address);
+}
+
+void rea__scan_for_pointers(rea__loader *loader) {
+    rea__image *image = loader->image;
+    size_t word = image->pointer_size;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code || segment->is_metadata) continue;
+        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+             at += word)
+            if (rea__is_code(loader, rea__load(segment->bytes + at, word)))
+                REA__PUSH(loader->keep, image->pointers, segment->start + at);
+    }
+}
+
+/* ---- the end ---- */
+
+void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uint64_t end, int base,
+                  int64_t offset) {
+    rea__unwind_row row = {start, end, base < 0 ? 0 : offset, base};
+    rea__unwind_row *last = rows->count ? &rows->items[rows->count - 1] : NULL;
+    if (start >= end) return;
+    if (last && last->end == start && last->base == base && last->offset == row.offset)
+        last->end = end;
+    else
+        REA__PUSH(arena, *rows, row);
+}
+
+#define REA__SORT_ARRAY(scratch, array)                                                            \
+    rea__sort(scratch, (array).items, (array).count, sizeof *(array).items)
+
+void rea__finish_image(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__arena *scratch = loader->scratch;
+    for (size_t i = 0; i < image->imports.count; i++)
+        rea__spend(loader, strlen(image->imports.items[i].name) / 4);
+    rea__finish_constants(loader);
+    rea__finish_symbols(loader);
+    REA__SORT_ARRAY(scratch, image->unwind);
+    REA__SORT_ARRAY(scratch, image->landings);
+    REA__SORT_ARRAY(scratch, image->ordinals);
+    image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
+    image->pointers.count = rea__sort_unique(scratch, image->pointers.items, image->pointers.count);
+    if (!rea__is_code(loader, image->entry)) image->entry = 0;
+    REA__RELEASE(scratch, loader->variables);
+}

@@ -1,0 +1,136 @@
+/* ELF's records, widened so that one reader serves both classes. The numbers are those of the
+ * System V ABI and its x86 supplements. */
+#ifndef REA__ELF_H
+#define REA__ELF_H
+
+#include "image/loader.h"
+
+enum { REA__ET_REL = 1, REA__ET_EXEC, REA__ET_DYN, REA__ET_CORE };
+enum {
+    REA__PT_LOAD = 1,
+    REA__PT_DYNAMIC,
+    REA__PT_INTERP,
+    REA__PT_NOTE,
+    REA__PT_GNU_EH_FRAME = 0x6474e550,
+    REA__PT_GNU_RELRO = 0x6474e552
+};
+enum {
+    REA__SHT_PROGBITS = 1,
+    REA__SHT_SYMTAB,
+    REA__SHT_RELA = 4,
+    REA__SHT_NOTE = 7,
+    REA__SHT_NOBITS,
+    REA__SHT_REL,
+    REA__SHT_DYNSYM = 11,
+    REA__SHT_INIT_ARRAY = 14,
+    REA__SHT_PREINIT_ARRAY = 16,
+    REA__SHT_SYMTAB_SHNDX = 18
+};
+enum {
+    REA__SHF_WRITE = 1,
+    REA__SHF_ALLOC = 2,
+    REA__SHF_EXECINSTR = 4,
+    REA__SHF_GROUP = 0x200,
+    REA__SHF_TLS = 0x400
+};
+enum {
+    REA__SHN_LORESERVE = 0xff00,
+    REA__SHN_ABS = 0xfff1,
+    REA__SHN_COMMON = 0xfff2,
+    REA__SHN_XINDEX = 0xffff
+};
+enum {
+    REA__STT_NOTYPE,
+    REA__STT_OBJECT,
+    REA__STT_FUNC,
+    REA__STT_SECTION,
+    REA__STT_TLS = 6,
+    REA__STT_GNU_IFUNC = 10
+};
+
+typedef struct rea__elf_section {
+    const char *name;
+    uint32_t type, link, info;
+    uint64_t flags, address, offset, size;
+} rea__elf_section;
+
+typedef struct rea__elf_segment {
+    uint32_t type, flags;
+    uint64_t offset, address, file_size, size;
+} rea__elf_segment;
+
+typedef struct rea__elf_symbol {
+    const char *name;
+    uint64_t value, size;
+    uint32_t section;
+    uint8_t type;
+    rea__binding binding;
+    bool is_hidden, is_protected;
+} rea__elf_symbol;
+
+typedef struct rea__elf_symbols {
+    rea__reader records, names;
+    size_t count;
+} rea__elf_symbols;
+
+typedef struct rea__elf_relocation {
+    uint64_t offset, addend;
+    uint32_t type, symbol;
+} rea__elf_relocation;
+
+typedef struct rea__elf {
+    rea__loader *loader;
+    size_t word; /* 4 or 8 */
+    unsigned type, machine;
+    uint64_t entry;
+    rea__elf_section *sections;
+    rea__elf_segment *segments;
+    size_t section_count, segment_count;
+} rea__elf;
+
+/* Reads the headers. Returns false for a big-endian file, of which it knows only the machine. */
+REA__INTERNAL bool rea__elf_open(rea__elf *elf, rea__loader *loader);
+
+REA__INTERNAL rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_section *section);
+REA__INTERNAL const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type);
+REA__INTERNAL const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name);
+REA__INTERNAL const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type);
+REA__INTERNAL const char *rea__elf_build_id(const rea__elf *elf);
+
+/* Whether a section takes up addresses. */
+REA__INTERNAL bool rea__elf_is_loaded(const rea__elf_section *section);
+REA__INTERNAL void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section);
+
+/* The symbols of a section, which may be NULL. */
+REA__INTERNAL rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf,
+                                                   const rea__elf_section *section);
+REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
+                                                 size_t index);
+
+/* Adds a symbol to the image if it defines a place there, or returns NULL. */
+REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);
+REA__INTERNAL rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol);
+
+/* Takes "@VERSION" or "@@VERSION" off a name. Returns whether it was the former. */
+REA__INTERNAL bool rea__elf_split_version(rea__loader *loader, const char **name,
+                                          const char **version);
+
+REA__INTERNAL void rea__elf_load_linked(rea__elf *elf);
+REA__INTERNAL void rea__elf_load_dynamic(rea__elf *elf);
+
+/* Reads the next record of a table of relocations. Returns false at its end. */
+REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,
+                                       rea__elf_relocation *relocation) {
+    size_t word = elf->word;
+    const uint8_t *record = rea__take(table, word * (has_addend ? 3 : 2));
+    if (!record) return false;
+    uint64_t info = rea__load(record + word, word);
+    relocation->offset = rea__load(record, word);
+    relocation->type = word == 8 ? (uint32_t)info : (uint8_t)info;
+    relocation->symbol = (uint32_t)(info >> (word == 8 ? 32 : 8));
+    relocation->addend =
+        has_addend ? (uint64_t)rea__signed(rea__load(record + 2 * word, word), word) : 0;
+    return true;
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* ELF executables and shared libraries. Sections give the layout where the file has them, since
+ * they tell code from data better; all else comes from the program headers, as for the loader. */
+#include "image/elf.h"
+
+enum { REA__PF_X = 1, REA__PF_W = 2 };
+
+static bool rea__elf_has_code_sections(const rea__elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (rea__elf_is_loaded(&elf->sections[i]) && (elf->sections[i].flags & REA__SHF_EXECINSTR))
+            return true;
+    return false;
+}
+
+static void rea__elf_lay_out(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    bool has_sections = rea__elf_has_code_sections(elf);
+    uint64_t lowest = UINT64_MAX;
+    for (size_t i = 0; i < elf->segment_count; i++) {
+        const rea__elf_segment *load = &elf->segments[i];
+        if (load->type != REA__PT_LOAD) continue;
+        rea__reader bytes = rea__part(loader, load->offset, load->file_size, "a segment");
+        lowest = REA__MIN(lowest, load->address);
+        if (has_sections) continue;
+        rea__segment *segment = rea__add_segment(loader, "LOAD", load->address, load->size, bytes);
+        segment->is_code = (load->flags & REA__PF_X) != 0;
+        segment->is_writable = (load->flags & REA__PF_W) != 0;
+    }
+    if (lowest == UINT64_MAX && !has_sections) rea__malformed(loader, "it has nothing to load");
+    image->base = lowest == UINT64_MAX ? 0 : lowest & ~(uint64_t)0xfff;
+    for (size_t i = 0; has_sections && i < elf->section_count; i++)
+        if (rea__elf_is_loaded(&elf->sections[i])) rea__elf_add_section(elf, &elf->sections[i]);
+    rea__seal_segments(loader);
+
+    const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
+    if (relro) rea__add_constant(loader, relro->address, relro->size);
+    const rea__segment *got = rea__segment_named(image, ".got");
+    if (got) rea__add_constant(loader, got->start, got->size);
+    const rea__segment *plt_slots = rea__segment_named(image, ".got.plt");
+    if (plt_slots || got) image->got = (plt_slots ? plt_slots : got)->start;
+}
+
+static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from) {
+    rea__elf_symbols table =
+        rea__elf_symbols_of(from, rea__elf_section_of_type(from, REA__SHT_SYMTAB));
+    REA__RESERVE(loader->keep, loader->image->symbols, loader->image->symbols.count + table.count);
+    for (size_t i = 1; i < table.count; i++) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(from, &table, i);
+        rea__symbol *defined = rea__elf_define(loader, &symbol);
+        if (!defined || symbol.binding == REA__LOCAL) continue;
+        /* The dynamic symbol of this name has the version. */
+        const char *version;
+        defined->is_old_version = rea__elf_split_version(loader, &defined->name, &version);
+    }
+}
+
+static void rea__elf_read_unwind(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
+    const rea__elf_segment *header = rea__elf_segment_of_type(elf, REA__PT_GNU_EH_FRAME);
+    if (section)
+        rea__read_eh_frame(loader, section->start);
+    else if (header)
+        rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
+}
+
+void rea__elf_load_linked(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    image->is_fixed = image->is_executable = elf->type == REA__ET_EXEC;
+    image->entry = elf->entry;
+    rea__elf_lay_out(elf);
+    rea__elf_load_dynamic(elf);
+    rea__elf_add_symbol_table(loader, elf);
+    if (!image->bits) return;
+    if (image->is_fixed) rea__scan_for_pointers(loader);
+    if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
+}

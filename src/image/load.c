@@ -1,0 +1,69 @@
+/* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
+#include "image/loader.h"
+
+static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
+                            rea__images *images) {
+    if (!file.size) rea__fail(job, REA_ERROR_FORMAT, "the file is empty");
+    rea__loader loader;
+    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
+    loader.is_on_disk = is_on_disk;
+    rea__image *image = loader.image;
+    if (REA__HAS_MAGIC(file, "\177ELF"))
+        rea__load_elf(&loader);
+    else
+        image->not_x86 = rea__describe_foreign(file);
+    if (image->not_x86 && !image->segments.count) {
+        rea__add_segment(&loader, "", 0, file.size, file);
+        rea__seal_segments(&loader);
+    }
+    rea__finish_image(&loader);
+    REA__PUSH(&job->keep, *images, image);
+}
+
+static rea__reader rea__copy_input(rea__job *job, const void *bytes, size_t size) {
+    if (size > REA__MAX_FILE_SIZE - 1) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
+    return rea__reader_of(rea__copy_text(&job->keep, (const char *)bytes, size), size);
+}
+
+void rea__load_file(rea__job *job, const char *path, rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = path;
+    rea__load_bytes(job, rea__read_file(job, &job->keep, path), path, true, images);
+    job->subject = outer;
+}
+
+void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
+                      rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = name = name ? name : "memory";
+    rea__load_bytes(job, rea__copy_input(job, bytes, size), name, false, images);
+    job->subject = outer;
+}
+
+void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
+                    rea__images *images) {
+    if (bits != 32 && bits != 64)
+        rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
+    if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
+    uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
+    if (address > last || size > last - address)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
+    rea__loader loader;
+    rea__start_image(&loader, job, rea__copy_input(job, bytes, size), "code");
+    rea__image *image = loader.image;
+    image->format = "code";
+    image->bits = bits;
+    image->pointer_size = bits / 8;
+    image->is_fixed = true;
+    image->base = image->entry = address;
+    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
+    rea__seal_segments(&loader);
+    rea__add_start(&loader, address);
+    rea__finish_image(&loader);
+    REA__PUSH(&job->keep, *images, image);
+}
+
+void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                         rea__unwind_rows *rows) {
+    rea__dwarf_rows(arena, image, range, rows);
+}
