@@ -3513,6 +3513,102 @@ void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__
     rea__dwarf_rows(arena, image, range, rows);
 }
 
+/* ---- src/graph/open.c ---- */
+/* Opening and closing a program. Opening loads the images and analyses nothing. */
+
+/* ---- src/graph/program.h ---- */
+/* The program: its modules, and each analysis once it has been asked for. */
+#ifndef REA__PROGRAM_H
+#define REA__PROGRAM_H
+
+
+struct rea_program {
+    rea__store store; /* owns all below, and this struct */
+    rea_options options;
+    rea__images images; /* indexed by module id */
+
+    /* These are filled in by rea_analyze. */
+    struct rea__flow *flow;  /* its function ids are the public ones */
+    rea_function *functions; /* those of `flow`, then the imports */
+    size_t function_count;
+    size_t site_count, open_site_count;
+    rea_id **import_functions; /* by module and import: the function that stands for it, if any */
+    bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
+    rea_graph *graph;
+
+    struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
+};
+
+#endif
+
+typedef struct rea__opening {
+    const char *const *paths; /* or NULL for bytes in memory */
+    size_t count;             /* of paths or bytes */
+    const void *bytes;
+    const char *name; /* or NULL for raw code */
+    uint64_t address;
+    unsigned bits;
+    rea_program *program;
+} rea__opening;
+
+static void rea__open_task(rea__job *job, void *context) {
+    rea__opening *opening = (rea__opening *)context;
+    rea_program *program = REA__NEW(&job->keep, rea_program, 1);
+    rea__images *images = &program->images;
+    if (opening->paths ? !opening->count : !opening->bytes && opening->count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no input was given");
+    if (opening->paths) {
+        for (size_t i = 0; i < opening->count; i++) {
+            job->subject = NULL;
+            if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
+            rea__load_file(job, opening->paths[i], images);
+        }
+    } else if (opening->name) {
+        rea__load_memory(job, opening->bytes, opening->count, opening->name, images);
+    } else {
+        rea__load_code(job, opening->bytes, opening->count, opening->address, opening->bits,
+                       images);
+    }
+    program->options = job->options;
+    program->options.root = NULL;
+    opening->program = program;
+}
+
+static rea_program *rea__open(rea__opening *opening, const rea_options *options, rea_error *error) {
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(options, &store, rea__open_task, opening, error)) return NULL;
+    opening->program->store = store;
+    return opening->program;
+}
+
+rea_program *rea_open(const char *path, const rea_options *options, rea_error *error) {
+    return rea_open_files(&path, 1, options, error);
+}
+
+rea_program *rea_open_files(const char *const *paths, size_t count, const rea_options *options,
+                            rea_error *error) {
+    const char *none = NULL;
+    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
+                             const rea_options *options, rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                           const rea_options *options, rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL};
+    return rea__open(&opening, options, error);
+}
+
+void rea_close(rea_program *program) {
+    if (program) rea__store_free(&program->store);
+}
+
 /* ---- src/report/writer.c ---- */
 /* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
  * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */

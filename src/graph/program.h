@@ -3,16 +3,22 @@
 #define REA__PROGRAM_H
 
 #include "api/graph.h"
-#include "flow/flow.h"
+#include "image/image.h"
 
 struct rea_program {
     rea__store store; /* owns all below, and this struct */
     rea_options options;
-    rea__images images;      /* indexed by module id */
-    rea__flow *flow;         /* NULL before rea_analyze; its function ids are the public ones */
+    rea__images images; /* indexed by module id */
+
+    /* These are filled in by rea_analyze. */
+    struct rea__flow *flow;  /* its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;
-    rea_graph *graph;           /* NULL before rea_analyze */
+    size_t site_count, open_site_count;
+    rea_id **import_functions; /* by module and import: the function that stands for it, if any */
+    bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
+    rea_graph *graph;
+
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
 
