@@ -91,12 +91,10 @@ target("module", "SharedLib", { "lua/module/*.c" }, library_header .. " " .. lua
 targetprefix ""
 targetname "rea"
 link_library(library)
-links { "stdc++" }
+links { "supc++" } -- the demangler
 
 target("host", "ConsoleApp", { "tests/support/host.c" }, lua_headers)
 links { "lua5.4" }
--- A sanitizer can only wrap the C++ runtime when that is there from the start.
-linkoptions { "-Wl,--no-as-needed -lstdc++" }
 
 each("tests/unit/*_test.c", function(name, file)
   target(name, "ConsoleApp", { file }, source_headers .. " -iquote ../../tests")

@@ -8,6 +8,46 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+/* Declared, but not in the library yet. */
+#pragma weak rea_analyze
+#pragma weak rea_close
+#pragma weak rea_function_file_name
+#pragma weak rea_functions
+#pragma weak rea_graph_add_call
+#pragma weak rea_graph_add_function
+#pragma weak rea_graph_add_module
+#pragma weak rea_graph_callees
+#pragma weak rea_graph_callers
+#pragma weak rea_graph_cycles
+#pragma weak rea_graph_find
+#pragma weak rea_graph_find_all
+#pragma weak rea_graph_free
+#pragma weak rea_graph_function_at
+#pragma weak rea_graph_functions
+#pragma weak rea_graph_is_complete
+#pragma weak rea_graph_module_name
+#pragma weak rea_graph_new
+#pragma weak rea_graph_open_calls
+#pragma weak rea_graph_path
+#pragma weak rea_graph_reach
+#pragma weak rea_graph_references
+#pragma weak rea_graph_stack
+#pragma weak rea_graph_targets
+#pragma weak rea_open
+#pragma weak rea_open_code
+#pragma weak rea_open_files
+#pragma weak rea_open_memory
+#pragma weak rea_path_free
+#pragma weak rea_program_graph
+#pragma weak rea_stack_depth
+#pragma weak rea_stack_free
+#pragma weak rea_stack_path
+#pragma weak rea_stack_reasons
+#pragma weak rea_stack_roots
+#pragma weak rea_write_frames
+#pragma weak rea_write_graph
+#pragma weak rea_write_path
+#pragma weak rea_write_stack
 
 /* ---- object.c ---- */
 
@@ -39,6 +79,10 @@ void lrea_push(lua_State *L, const lrea_class *type, const void *item, int paren
 /* Pushes an object that holds a copy of a plain value. Copies with the same bytes are equal. */
 void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, size_t size,
                      int parent);
+/* Pushes the one object that holds `id`, a child of the root of the object at `owner`, or nil for
+ * REA_NONE. The root notes it under `key`, which no other class may use. */
+void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
+                        int owner);
 /* Pushes a list of `count` items of the object at `parent` that lie `size` bytes apart. */
 void lrea_push_array(lua_State *L, const lrea_class *type, const void *items, size_t count,
                      size_t size, int parent);
@@ -62,6 +106,12 @@ void lrea_push_notes(lua_State *L, int index);
         lua_push##kind(L, value);                                                                  \
         return 1;                                                                                  \
     }
+
+/* The size of a struct without the padding after its last member, for copies that are compared. */
+#define LREA_SIZE_THROUGH(type, last) (offsetof(type, last) + sizeof(((type *)0)->last))
+
+/* Sets a field of the table on top: LREA_SET(L, "size", integer, 8) */
+#define LREA_SET(L, name, kind, value) (lua_push##kind(L, value), lua_setfield(L, -2, name))
 
 /* ---- call.c ---- */
 
@@ -113,15 +163,88 @@ lua_Integer lrea_option_count(lua_State *L, int index, const char *name, lua_Int
                               lua_Integer most);
 /* NULL when it is nil. Otherwise the string is left on the stack, which keeps it alive. */
 const char *lrea_option_string(lua_State *L, int index, const char *name);
+/* The place of the string among the NULL-terminated `choices`; 0 when it is nil. */
+int lrea_option_choice(lua_State *L, int index, const char *name, const char *const *choices);
+/* The argument at `index`: 32 or, by default, 64. */
+unsigned lrea_check_bits(lua_State *L, int index);
 /* The list of strings at `index` as an array that ends in NULL, in a userdata that is pushed. */
 const char **lrea_push_strings(lua_State *L, int index, size_t *count);
+
+/* The `format` of a writer's options: a table for people unless they say otherwise. */
+rea_format lrea_option_format(lua_State *L, int index);
+/* lrea_begin_writing, with the `to` of the options at `index` for a sink. */
+void lrea_begin_report(lua_State *L, lrea_call *call, int object, int index);
+/* All of that for a method `x:write{format = ..., to = ...}` with no other options. */
+rea_format lrea_begin_plain_report(lua_State *L, lrea_call *call);
+/* A __tostring: the table that such a method writes, without its last newline. */
+int lrea_report_as_text(lua_State *L, lua_CFunction write);
 
 /* ---- text.c ---- */
 
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size);
+/* Pushes a symbol demangled if it can be, or else as it is. */
+void lrea_push_demangled(lua_State *L, const char *name);
+/* Pushes and returns the same, made safe for a terminal. */
+const char *lrea_push_label(lua_State *L, const char *name);
+const char *lrea_push_hex(lua_State *L, uint64_t number);
 
 /* ---- program.c ---- */
 
 extern const lrea_class lrea_program_class;
+
+/* The options of a new program or graph, from the table at `index`. Pushes the object that is to
+ * hold it, and begins the call that makes it. */
+lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class *type, int index,
+                                rea_options *options);
+
+/* ---- graph.c ---- */
+
+extern const lrea_class lrea_graph_class;
+
+/* The graph of the program or graph at `index`. It analyses a program, and raises if that fails. */
+rea_graph *lrea_check_graph(lua_State *L, int index);
+/* The graph of the root of the object at `index`, which has one already. */
+rea_graph *lrea_graph_of(lua_State *L, int index);
+/* Gives programs and graphs the same methods. */
+void lrea_extend_graphs(lua_State *L, const luaL_Reg *methods);
+
+/* ---- function.c: `owner` is the index of a program or graph, or of an object in one ---- */
+
+extern const lrea_class lrea_function_class;
+extern const char *const lrea_frame_kinds[];
+
+const rea_function *lrea_function_of(lua_State *L, rea_id id, int owner);
+const char *lrea_push_function_label(lua_State *L, rea_id id, int owner);
+/* Pushes nil for REA_NONE. */
+void lrea_push_function(lua_State *L, rea_id id, int owner);
+void lrea_push_functions(lua_State *L, const rea_id *ids, size_t count, int owner);
+/* The function that the value at `index` stands for: one of the owner's, a name or an address. */
+const rea_function *lrea_check_function(lua_State *L, int index, int owner);
+
+/* Defines the getter `name`, for the function whose id is `value`. */
+#define LREA_FUNCTION_FIELD(name, type, value)                                                     \
+    static int name(lua_State *L) {                                                                \
+        const type *self = lrea_self(L);                                                           \
+        lrea_push_function(L, value, 1);                                                           \
+        return 1;                                                                                  \
+    }
+
+/* ---- edge.c ---- */
+
+extern const char *const lrea_call_kinds[];
+
+void lrea_push_calls(lua_State *L, const rea_call *calls, size_t count, int owner);
+void lrea_push_cycle(lua_State *L, const rea_cycle *cycle, int owner);
+
+/* ---- stack.c ---- */
+
+/* To be called after a change to the graph of the program or graph at `root`. */
+void lrea_forget_depths(lua_State *L, int root);
+
+/* ---- modules.c ---- */
+
+void lrea_push_module(lua_State *L, rea_id module, int owner);
+/* The module that the value at `index` stands for: one of the owner's, or nil for the first. */
+rea_id lrea_check_module(lua_State *L, int index, int owner);
 
 #endif

@@ -13,5 +13,11 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     lua_setfield(L, -2, "version");
     OPEN(text);
     OPEN(program);
+    OPEN(graph);
+    OPEN(function);
+    OPEN(edge);
+    OPEN(path);
+    OPEN(stack);
+    OPEN(modules);
     return 1;
 }

@@ -92,11 +92,31 @@ static int object_tostring(lua_State *L) {
     return 1;
 }
 
+static void release(lrea_object *object) {
+    if (object->item) object->type->release(object->item);
+    object->item = NULL;
+}
+
+/* Pushes the set of a root's descendants that own something. It does not keep them alive. */
+static void push_dependents(lua_State *L, int root) {
+    lrea_push_notes(L, root);
+    if (!luaL_getsubtable(L, -1, "dependents")) {
+        LREA_SET(L, "__mode", string, "k");
+        lua_pushvalue(L, -1);
+        lua_setmetatable(L, -2);
+    }
+    lua_replace(L, -2);
+}
+
 static int object_close(lua_State *L) {
     lrea_object *object = receiver(L);
     if (object->is_busy) return luaL_error(L, "attempt to close a busy %s", object->type->name);
-    if (object->item) object->type->release(object->item);
-    object->item = NULL;
+    if (!object->parent) {
+        push_dependents(L, 1);
+        for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1))
+            if (lua_isuserdata(L, -2)) release(lua_touserdata(L, -2));
+    }
+    release(object);
     return 0;
 }
 
@@ -159,7 +179,16 @@ static lrea_object *new_object(lua_State *L, const lrea_class *type, size_t extr
 }
 
 lrea_object *lrea_new(lua_State *L, const lrea_class *type, int parent) {
-    return new_object(L, type, 0, parent);
+    lrea_object *object = new_object(L, type, 0, parent);
+    if (parent && type->release) {
+        lrea_push_root(L, -1);
+        push_dependents(L, -1);
+        lua_pushvalue(L, -3);
+        lua_pushboolean(L, true);
+        lua_rawset(L, -3);
+        lua_pop(L, 2);
+    }
+    return object;
 }
 
 void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, size_t size,
@@ -211,4 +240,22 @@ void lrea_push_array(lua_State *L, const lrea_class *type, const void *items, si
         lrea_push(L, type, (const char *)items + i * size, parent);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
+}
+
+void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
+                        int owner) {
+    if (id == REA_NONE) {
+        lua_pushnil(L);
+        return;
+    }
+    lrea_push_root(L, owner);
+    lrea_push_notes(L, -1);
+    if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
+        lua_pop(L, 1);
+        lrea_push_copy(L, type, &id, sizeof id, -2);
+        lua_pushvalue(L, -1);
+        lua_rawseti(L, -3, key);
+    }
+    lua_copy(L, -1, -3);
+    lua_pop(L, 2);
 }

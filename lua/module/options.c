@@ -63,3 +63,53 @@ const char **lrea_push_strings(lua_State *L, int index, size_t *count) {
     strings[*count] = NULL;
     return strings;
 }
+
+rea_format lrea_option_format(lua_State *L, int index) {
+    static const char *const names[] = {
+        [REA_FORMAT_TABLE] = "table",
+        [REA_FORMAT_JSON] = "json",
+        [REA_FORMAT_DOT] = "dot",
+        NULL,
+    };
+    return (rea_format)lrea_option_choice(L, index, "format", names);
+}
+
+void lrea_begin_report(lua_State *L, lrea_call *call, int object, int index) {
+    if (!lua_istable(L, index))
+        lua_pushnil(L);
+    else if (lua_getfield(L, index, "to") > LUA_TNIL && !lua_isfunction(L, -1) &&
+             !luaL_testudata(L, -1, LUA_FILEHANDLE))
+        luaL_error(L, "option 'to' must be a file or a function, not a %s", luaL_typename(L, -1));
+    lrea_begin_writing(L, call, object, lua_gettop(L));
+}
+
+unsigned lrea_check_bits(lua_State *L, int index) {
+    lua_Integer bits = luaL_optinteger(L, index, 64);
+    luaL_argcheck(L, bits == 32 || bits == 64, index, "32 or 64 expected");
+    return (unsigned)bits;
+}
+
+int lrea_option_choice(lua_State *L, int index, const char *name, const char *const *choices) {
+    const char *choice = lrea_option_string(L, index, name);
+    for (int i = 0; choice && choices[i]; i++)
+        if (strcmp(choice, choices[i]) == 0) return i;
+    return choice ? luaL_error(L, "unknown %s '%s'", name, choice) : 0;
+}
+
+rea_format lrea_begin_plain_report(lua_State *L, lrea_call *call) {
+    static const char *const names[] = {"format", "to", NULL};
+    lua_settop(L, 2);
+    lrea_check_options(L, 2, names);
+    rea_format format = lrea_option_format(L, 2);
+    lrea_begin_report(L, call, 1, 2);
+    return format;
+}
+
+int lrea_report_as_text(lua_State *L, lua_CFunction write) {
+    lua_settop(L, 1);
+    if (write(L) != 1) return luaL_error(L, "%s", lua_tostring(L, -1));
+    size_t length;
+    const char *text = lua_tolstring(L, -1, &length);
+    lua_pushlstring(L, text, length - (length > 0 && text[length - 1] == '\n'));
+    return 1;
+}

@@ -1,6 +1,105 @@
-/* rea.Program: opening files, and what belongs to no other kind of object. */
+/* rea.Program: opening, analysing and closing. Its questions come from the other files. */
 #include "binding.h"
 
-const lrea_class lrea_program_class = {.name = "rea.Program"};
+#include <string.h>
 
-void lrea_open_program(lua_State *L) { lrea_define(L, &lrea_program_class); }
+lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class *type, int index,
+                                rea_options *options) {
+    static const char *const names[] = {"threads", "no_unwind", "libs", "root", "progress", NULL};
+    lrea_check_options(L, index, names);
+    *options = (rea_options){
+        .demangler = {lrea_demangle, NULL},
+        .progress = lrea_progress(L),
+        .threads = (unsigned)lrea_option_count(L, index, "threads", 0, INT32_MAX),
+        .no_unwind = lrea_option_flag(L, index, "no_unwind"),
+        .root = lrea_option_string(L, index, "root"),
+    };
+    options->libraries = lrea_option_flag(L, index, "libs") || options->root;
+    lrea_object *object = lrea_new(L, type, 0);
+    lrea_push_notes(L, -1);
+    if (lrea_option(L, index, "progress", LUA_TFUNCTION)) lua_setfield(L, -2, "progress");
+    lua_pop(L, 1);
+    lrea_begin(L, call, -1);
+    return object;
+}
+
+static int end_opening(lrea_call *call, const lrea_object *object) {
+    return lrea_end(call, object->item) ? 1 : 2;
+}
+
+static int open_paths(lua_State *L) {
+    lua_settop(L, 2);
+    size_t count = 0;
+    const char *path = lua_istable(L, 1) ? NULL : luaL_checklstring(L, 1, &count);
+    luaL_argcheck(L, !path || strlen(path) == count, 1, "path holds a zero byte");
+    const char **paths = path ? NULL : lrea_push_strings(L, 1, &count);
+    lrea_call call;
+    rea_options options;
+    lrea_object *object = lrea_begin_opening(L, &call, &lrea_program_class, 2, &options);
+    object->item = path ? rea_open(path, &options, &call.error)
+                        : rea_open_files(paths, count, &options, &call.error);
+    return end_opening(&call, object);
+}
+
+static int open_memory(lua_State *L) {
+    lua_settop(L, 3);
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size), *name = luaL_optstring(L, 2, "memory");
+    lrea_call call;
+    rea_options options;
+    lrea_object *object = lrea_begin_opening(L, &call, &lrea_program_class, 3, &options);
+    object->item = rea_open_memory(bytes, size, name, &options, &call.error);
+    return end_opening(&call, object);
+}
+
+static int open_code(lua_State *L) {
+    lua_settop(L, 4);
+    size_t size;
+    const char *bytes = luaL_checklstring(L, 1, &size);
+    uint64_t address = (uint64_t)luaL_optinteger(L, 2, 0);
+    unsigned bits = lrea_check_bits(L, 3);
+    lrea_call call;
+    rea_options options;
+    lrea_object *object = lrea_begin_opening(L, &call, &lrea_program_class, 4, &options);
+    object->item = rea_open_code(bytes, size, address, bits, &options, &call.error);
+    return end_opening(&call, object);
+}
+
+static int program_analyze(lua_State *L) {
+    rea_program *program = lrea_check(L, 1, &lrea_program_class);
+    lua_settop(L, 1);
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    return lrea_end(&call, rea_analyze(program, &call.error)) ? 1 : 2;
+}
+
+/* Printing a program must not start its analysis. */
+static int program_tostring(lua_State *L) {
+    size_t count;
+    rea_functions(lrea_self(L), &count);
+    lua_pushfstring(L, count ? "program: %I functions" : "program: not analysed yet",
+                    (lua_Integer)count);
+    return 1;
+}
+
+static void release(void *program) { rea_close(program); }
+
+static const luaL_Reg methods[] = {
+    {"analyze", program_analyze},
+    {"__tostring", program_tostring},
+    {NULL, NULL},
+};
+
+const lrea_class lrea_program_class = {
+    .name = "rea.Program", .methods = methods, .release = release};
+
+void lrea_open_program(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"open", open_paths},
+        {"open_memory", open_memory},
+        {"open_code", open_code},
+        {NULL, NULL},
+    };
+    lrea_define(L, &lrea_program_class);
+    luaL_setfuncs(L, functions, 0);
+}

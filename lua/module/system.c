@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -81,6 +82,11 @@ static int system_flush(lua_State *L) {
     return luaL_fileresult(L, !ferror(file), NULL);
 }
 
+static int system_await_input(lua_State *L) {
+    lua_pushboolean(L, poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1) > 0);
+    return 1;
+}
+
 /* A signal handler can reach nothing but a global, as in the stand-alone interpreter. */
 static lua_State *volatile interruptible;
 
@@ -113,6 +119,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"mkdir", system_mkdir},
         {"create", system_create},
         {"flush", system_flush},
+        {"await_input", system_await_input},
         {"catch_interrupts", system_catch_interrupts},
         {NULL, NULL},
     };

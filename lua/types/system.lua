@@ -41,6 +41,10 @@ function system.create(path, permissions) end
 ---@return integer? errno
 function system.flush(file) end
 
+---Waits until standard input can be read, or a signal comes.
+---@return boolean is_readable
+function system.await_input() end
+
 ---Makes each Ctrl-C raise the error "interrupted!", or else end the process.
 ---@param catching boolean
 function system.catch_interrupts(catching) end

@@ -1,0 +1,263 @@
+/* The edges of a graph: rea.Call, rea.OpenCall, references and cycles. The objects hold copies, as
+ * adding a call ends the life of the library's arrays. */
+#include "binding.h"
+
+const char *const lrea_call_kinds[] = {
+    [REA_CALL_DIRECT] = "call",
+    [REA_CALL_TAIL] = "tail",
+    [REA_CALL_INDIRECT] = "indirect",
+    [REA_CALL_OBSERVED] = "observed",
+    [REA_CALL_POSSIBLE] = "possible",
+    [REA_CALL_CALLBACK] = "callback",
+    NULL,
+};
+
+LREA_FUNCTION_FIELD(call_from, rea_call, self->from)
+LREA_FUNCTION_FIELD(call_to, rea_call, self->to)
+LREA_FIELD(call_kind, rea_call, string, lrea_call_kinds[self->kind])
+LREA_FIELD(call_site, rea_call, integer, (lua_Integer)self->site)
+LREA_FIELD(call_height, rea_call, integer, (lua_Integer)self->height)
+LREA_FIELD(call_is_tail, rea_call, boolean, self->is_tail)
+LREA_FIELD(call_is_dynamic, rea_call, boolean, self->is_dynamic)
+
+static int call_tostring(lua_State *L) {
+    const rea_call *self = lrea_self(L);
+    const char *from = lrea_push_function_label(L, self->from, 1),
+               *to = lrea_push_function_label(L, self->to, 1);
+    lua_pushfstring(L, "%s -> %s (%s at %s)", from, to, lrea_call_kinds[self->kind],
+                    lrea_push_hex(L, self->site));
+    return 1;
+}
+
+static const luaL_Reg call_fields[] = {
+    {"from", call_from},
+    {"to", call_to},
+    {"kind", call_kind},
+    {"site", call_site},
+    {"height", call_height},
+    {"is_tail", call_is_tail},
+    {"is_dynamic", call_is_dynamic},
+    {NULL, NULL},
+};
+static const luaL_Reg call_methods[] = {{"__tostring", call_tostring}, {NULL, NULL}};
+static const lrea_class call_class = {
+    .name = "rea.Call", .fields = call_fields, .methods = call_methods};
+
+/* Pushes a list of children of the owner's root, with a copy of the first `size` bytes of each. */
+static void push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
+                        size_t stride, size_t size, int owner) {
+    lrea_push_root(L, owner);
+    int root = lua_gettop(L);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lrea_push_copy(L, type, (const char *)items + i * stride, size, root);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    lua_replace(L, root);
+}
+
+void lrea_push_calls(lua_State *L, const rea_call *calls, size_t count, int owner) {
+    push_copies(L, &call_class, calls, count, sizeof *calls,
+                LREA_SIZE_THROUGH(rea_call, is_dynamic), owner);
+}
+
+static const lrea_class open_call_class;
+
+LREA_FUNCTION_FIELD(open_from, rea_open_call, self->from)
+LREA_FIELD(open_site, rea_open_call, integer, (lua_Integer)self->site)
+LREA_FIELD(open_height, rea_open_call, integer, (lua_Integer)self->height)
+LREA_FIELD(open_is_tail, rea_open_call, boolean, self->is_tail)
+LREA_FIELD(open_is_dynamic, rea_open_call, boolean, self->is_dynamic)
+
+static int open_slot(lua_State *L) {
+    const rea_open_call *self = lrea_self(L);
+    self->slot < 0 ? lua_pushnil(L) : lua_pushinteger(L, self->slot);
+    return 1;
+}
+
+static int open_targets(lua_State *L) {
+    const rea_open_call *self = lrea_check(L, 1, &open_call_class);
+    const rea_graph *graph = lrea_graph_of(L, 1);
+    size_t count;
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    const rea_id *targets = rea_graph_targets(graph, self->from, self->site, &count, &call.error);
+    lrea_end_or_raise(&call, targets);
+    lrea_push_functions(L, targets, count, 1);
+    return 1;
+}
+
+static int open_tostring(lua_State *L) {
+    const rea_open_call *self = lrea_self(L);
+    const char *from = lrea_push_function_label(L, self->from, 1);
+    lua_pushfstring(L, "%s -> ? (open call at %s)", from, lrea_push_hex(L, self->site));
+    return 1;
+}
+
+static const luaL_Reg open_fields[] = {
+    {"from", open_from}, {"site", open_site},       {"height", open_height},
+    {"slot", open_slot}, {"is_tail", open_is_tail}, {"is_dynamic", open_is_dynamic},
+    {NULL, NULL},
+};
+static const luaL_Reg open_methods[] = {
+    {"targets", open_targets}, {"__tostring", open_tostring}, {NULL, NULL}};
+static const lrea_class open_call_class = {
+    .name = "rea.OpenCall", .fields = open_fields, .methods = open_methods};
+
+/* A question about the edges of the function at 1, or about all those of the program or graph. */
+typedef struct question {
+    const rea_graph *graph;
+    rea_id function;
+    size_t count;
+    lrea_call call;
+} question;
+
+static void begin_question(lua_State *L, question *q) {
+    const rea_id *id = lrea_test(L, 1, &lrea_function_class);
+    q->graph = id ? lrea_graph_of(L, 1) : lrea_check_graph(L, 1);
+    q->function = id ? *id : REA_NONE;
+    lrea_begin(L, &q->call, 1);
+}
+
+static const rea_call *ask_calls(lua_State *L, bool is_incoming, size_t *count) {
+    question q;
+    begin_question(L, &q);
+    const rea_call *calls = is_incoming
+                                ? rea_graph_callers(q.graph, q.function, count, &q.call.error)
+                                : rea_graph_callees(q.graph, q.function, count, &q.call.error);
+    lrea_end_or_raise(&q.call, calls);
+    return calls;
+}
+
+static int push_edges(lua_State *L, bool is_incoming) {
+    size_t count;
+    const rea_call *calls = ask_calls(L, is_incoming, &count);
+    lrea_push_calls(L, calls, count, 1);
+    return 1;
+}
+
+/* The functions at the other ends, each once, in the order of their first calls. */
+static int push_neighbours(lua_State *L, bool is_incoming) {
+    size_t count;
+    const rea_call *calls = ask_calls(L, is_incoming, &count);
+    enum { FEW = 32 }; /* looking back over so many is quicker than making a set */
+    if (count > FEW && !is_incoming) lua_createtable(L, 0, FEW);
+    lua_createtable(L, (int)(count < FEW ? count : FEW), 0);
+    for (size_t i = 0, listed = 0; i < count; i++) {
+        rea_id id = is_incoming ? calls[i].from : calls[i].to;
+        bool is_known = false;
+        if (is_incoming) {
+            is_known = i > 0 && calls[i - 1].from == id;
+        } else if (count <= FEW) {
+            for (size_t j = 0; j < i; j++) is_known |= calls[j].to == id;
+        } else {
+            is_known = lua_rawgeti(L, -2, id) != LUA_TNIL;
+            lua_pop(L, 1);
+            lua_pushboolean(L, true);
+            lua_rawseti(L, -3, id);
+        }
+        if (is_known) continue;
+        lrea_push_function(L, id, 1);
+        lua_rawseti(L, -2, (lua_Integer)++listed);
+    }
+    return 1;
+}
+
+static int edge_calls(lua_State *L) { return push_edges(L, false); }
+static int edge_incoming_calls(lua_State *L) { return push_edges(L, true); }
+static int edge_callees(lua_State *L) { return push_neighbours(L, false); }
+static int edge_callers(lua_State *L) { return push_neighbours(L, true); }
+
+static int edge_open_calls(lua_State *L) {
+    question q;
+    begin_question(L, &q);
+    const rea_open_call *calls = rea_graph_open_calls(q.graph, q.function, &q.count, &q.call.error);
+    lrea_end_or_raise(&q.call, calls);
+    push_copies(L, &open_call_class, calls, q.count, sizeof *calls,
+                LREA_SIZE_THROUGH(rea_open_call, is_dynamic), 1);
+    return 1;
+}
+
+LREA_FIELD(reference_address, rea_reference, integer, (lua_Integer)self->address)
+LREA_FUNCTION_FIELD(reference_from, rea_reference, self->from)
+LREA_FUNCTION_FIELD(reference_to, rea_reference, self->to)
+
+static int reference_module(lua_State *L) {
+    lrea_push_module(L, ((const rea_reference *)lrea_self(L))->module, 1);
+    return 1;
+}
+
+static int reference_tostring(lua_State *L) {
+    const rea_reference *self = lrea_self(L);
+    const char *from = self->from == REA_NONE ? "data" : lrea_push_function_label(L, self->from, 1);
+    const char *to = lrea_push_function_label(L, self->to, 1);
+    lua_pushfstring(L, "%s holds the address of %s (at %s)", from, to,
+                    lrea_push_hex(L, self->address));
+    return 1;
+}
+
+static const luaL_Reg reference_fields[] = {
+    {"address", reference_address},
+    {"module", reference_module},
+    {"from", reference_from},
+    {"to", reference_to},
+    {NULL, NULL},
+};
+static const luaL_Reg reference_methods[] = {{"__tostring", reference_tostring}, {NULL, NULL}};
+static const lrea_class reference_class = {
+    .name = "rea.Reference", .fields = reference_fields, .methods = reference_methods};
+
+static int edge_references(lua_State *L) {
+    question q;
+    begin_question(L, &q);
+    const rea_reference *found = rea_graph_references(q.graph, q.function, &q.count, &q.call.error);
+    lrea_end_or_raise(&q.call, found);
+    push_copies(L, &reference_class, found, q.count, sizeof *found,
+                LREA_SIZE_THROUGH(rea_reference, to), 1);
+    return 1;
+}
+
+void lrea_push_cycle(lua_State *L, const rea_cycle *cycle, int owner) {
+    lua_createtable(L, 0, 3);
+    lrea_push_functions(L, cycle->members, cycle->member_count, owner);
+    lua_setfield(L, -2, "members");
+    lrea_push_calls(L, cycle->round, cycle->round_length, owner);
+    lua_setfield(L, -2, "round");
+    LREA_SET(L, "bytes", integer, (lua_Integer)cycle->bytes);
+}
+
+static int edge_cycles(lua_State *L) {
+    question q;
+    begin_question(L, &q);
+    const rea_cycle *cycles = rea_graph_cycles(q.graph, &q.count, &q.call.error);
+    lrea_end_or_raise(&q.call, cycles);
+    lua_createtable(L, (int)q.count, 0);
+    for (size_t i = 0; i < q.count; i++) {
+        lrea_push_cycle(L, &cycles[i], 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+void lrea_open_edge(lua_State *L) {
+    static const luaL_Reg shared_methods[] = {
+        {"calls", edge_calls},
+        {"open_calls", edge_open_calls},
+        {"references", edge_references},
+        {NULL, NULL},
+    };
+    static const luaL_Reg function_methods[] = {
+        {"callers", edge_callers},
+        {"callees", edge_callees},
+        {"incoming_calls", edge_incoming_calls},
+        {NULL, NULL},
+    };
+    static const luaL_Reg graph_methods[] = {{"cycles", edge_cycles}, {NULL, NULL}};
+    lrea_define(L, &call_class);
+    lrea_define(L, &open_call_class);
+    lrea_define(L, &reference_class);
+    lrea_extend_graphs(L, shared_methods);
+    lrea_extend_graphs(L, graph_methods);
+    lrea_extend(L, &lrea_function_class, shared_methods);
+    lrea_extend(L, &lrea_function_class, function_methods);
+}

@@ -1,0 +1,77 @@
+/* What reaches what: rea.Path, and the set of reachable functions. */
+#include "binding.h"
+
+static const char *const reaches[] = {
+    [REA_REACH_NONE] = NULL,
+    [REA_REACH_POSSIBLE] = "possible",
+    [REA_REACH_PROVEN] = "proven",
+};
+
+static const lrea_class path_class;
+
+LREA_FUNCTION_FIELD(get_from, rea_path, self->from)
+LREA_FUNCTION_FIELD(get_to, rea_path, self->to)
+LREA_FIELD(get_reach, rea_path, string, reaches[self->reach])
+
+static int get_steps(lua_State *L) {
+    const rea_path *self = lrea_self(L);
+    lrea_push_calls(L, self->steps, self->step_count, 1);
+    return 1;
+}
+
+static int path_write(lua_State *L) {
+    const rea_path *path = lrea_check(L, 1, &path_class);
+    const rea_graph *graph = lrea_graph_of(L, 1);
+    lrea_call call;
+    rea_format format = lrea_begin_plain_report(L, &call);
+    return lrea_end_writing(&call, rea_write_path(graph, path, format, &call.output, &call.error));
+}
+
+static int path_tostring(lua_State *L) { return lrea_report_as_text(L, path_write); }
+
+static void release(void *path) { rea_path_free(path); }
+
+static const luaL_Reg fields[] = {
+    {"from", get_from}, {"to", get_to}, {"reach", get_reach}, {"steps", get_steps}, {NULL, NULL},
+};
+static const luaL_Reg methods[] = {
+    {"write", path_write}, {"__tostring", path_tostring}, {NULL, NULL}};
+static const lrea_class path_class = {
+    .name = "rea.Path", .fields = fields, .methods = methods, .release = release};
+
+static int graph_path(lua_State *L) {
+    const rea_graph *graph = lrea_check_graph(L, 1);
+    rea_id from = lrea_check_function(L, 2, 1)->id, to = lrea_check_function(L, 3, 1)->id;
+    lrea_object *path = lrea_new(L, &path_class, 1);
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    path->item = rea_graph_path(graph, from, to, &call.error);
+    lrea_end_or_raise(&call, path->item);
+    return 1;
+}
+
+static int graph_reachable(lua_State *L) {
+    const rea_graph *graph = lrea_check_graph(L, 1);
+    rea_id from = lua_isnoneornil(L, 2) ? REA_NONE : lrea_check_function(L, 2, 1)->id;
+    size_t count;
+    rea_graph_functions(graph, &count);
+    uint8_t *reach = lua_newuserdatauv(L, count, 0);
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    lrea_end_or_raise(&call, rea_graph_reach(graph, from, reach, &call.error));
+    lua_newtable(L);
+    for (rea_id id = 0; id < count; id++) {
+        if (reach[id] == REA_REACH_NONE) continue;
+        lrea_push_function(L, id, 1);
+        lua_pushstring(L, reaches[reach[id]]);
+        lua_rawset(L, -3);
+    }
+    return 1;
+}
+
+void lrea_open_path(lua_State *L) {
+    static const luaL_Reg graph_methods[] = {
+        {"path", graph_path}, {"reachable", graph_reachable}, {NULL, NULL}};
+    lrea_define(L, &path_class);
+    lrea_extend_graphs(L, graph_methods);
+}

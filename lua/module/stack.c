@@ -1,0 +1,222 @@
+/* Worst-case depth: rea.Stack, which holds the depths of a whole graph, and rea.Depth, which is
+ * one function's. */
+#include "binding.h"
+
+static const lrea_class stack_class, depth_class;
+
+static const char *const reason_kinds[] = {
+    [REA_REASON_RECURSION] = "recursion",
+    [REA_REASON_DYNAMIC_FRAME] = "dynamic_frame",
+    [REA_REASON_UNKNOWN_FRAME] = "unknown_frame",
+    [REA_REASON_OPEN_CALL] = "open_call",
+    [REA_REASON_IMPORT] = "import",
+    [REA_REASON_INCOMPLETE] = "incomplete",
+};
+
+static void push_depth(lua_State *L, const rea_depth *depth, int stack) {
+    lrea_push_copy(L, &depth_class, depth, LREA_SIZE_THROUGH(rea_depth, fails), stack);
+}
+
+/* The stack of the depth at 1. */
+static const rea_stack *self_stack(lua_State *L) {
+    return ((const lrea_object *)lua_touserdata(L, 1))->parent->item;
+}
+
+LREA_FUNCTION_FIELD(depth_fn, rea_depth, self->function)
+LREA_FIELD(depth_bytes, rea_depth, integer, (lua_Integer)self->bytes)
+LREA_FIELD(depth_bounded, rea_depth, boolean, self->bounded)
+LREA_FIELD(depth_fails, rea_depth, boolean, self->fails)
+
+static void set_function(lua_State *L, const char *name, rea_id id) {
+    lrea_push_function(L, id, 1);
+    lua_setfield(L, -2, name);
+}
+
+static int depth_path(lua_State *L) {
+    const rea_depth *self = lrea_check(L, 1, &depth_class);
+    size_t count = rea_stack_path(self_stack(L), self->function, NULL, 0);
+    size_t most = (size_t)luaL_optinteger(L, 2, LUA_MAXINTEGER);
+    if (count > most) count = most;
+    rea_step *steps = lua_newuserdatauv(L, count * sizeof *steps, 0);
+    rea_stack_path(self_stack(L), self->function, steps, count);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_createtable(L, 0, 4);
+        set_function(L, "fn", steps[i].function);
+        LREA_SET(L, "bytes", integer, (lua_Integer)steps[i].bytes);
+        if (steps[i].site) LREA_SET(L, "site", integer, (lua_Integer)steps[i].site);
+        if (steps[i].rounds) LREA_SET(L, "rounds", integer, (lua_Integer)steps[i].rounds);
+        if (steps[i].is_tail) LREA_SET(L, "is_tail", boolean, true);
+        if (steps[i].is_observed) LREA_SET(L, "is_observed", boolean, true);
+        if (steps[i].is_hinted) LREA_SET(L, "is_hinted", boolean, true);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int depth_reasons(lua_State *L) {
+    const rea_depth *self = lrea_check(L, 1, &depth_class);
+    size_t capacity, count = 256;
+    rea_reason *reasons;
+    do {
+        capacity = count;
+        reasons = lua_newuserdatauv(L, capacity * sizeof *reasons, 0);
+        lrea_call call;
+        lrea_begin(L, &call, 1);
+        lrea_end_or_raise(&call, rea_stack_reasons(self_stack(L), self->function, reasons, capacity,
+                                                   &count, &call.error));
+    } while (count > capacity);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        lua_createtable(L, 0, 4);
+        LREA_SET(L, "kind", string, reason_kinds[reasons[i].kind]);
+        if (reasons[i].function != REA_NONE)
+            LREA_SET(L, "address", integer, (lua_Integer)reasons[i].address);
+        set_function(L, "fn", reasons[i].function);
+        set_function(L, "import", reasons[i].import);
+        if (reasons[i].cycle) {
+            lrea_push_cycle(L, reasons[i].cycle, 1);
+            lua_setfield(L, -2, "cycle");
+        }
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int depth_tostring(lua_State *L) {
+    const rea_depth *self = lrea_self(L);
+    lua_pushfstring(L, "%s: %I bytes%s", lrea_push_function_label(L, self->function, 1),
+                    (lua_Integer)self->bytes, self->bounded ? "" : ", with no bound");
+    return 1;
+}
+
+static const luaL_Reg depth_fields[] = {
+    {"fn", depth_fn},       {"bytes", depth_bytes}, {"bounded", depth_bounded},
+    {"fails", depth_fails}, {NULL, NULL},
+};
+static const luaL_Reg depth_methods[] = {
+    {"path", depth_path},
+    {"reasons", depth_reasons},
+    {"__tostring", depth_tostring},
+    {NULL, NULL},
+};
+static const lrea_class depth_class = {
+    .name = "rea.Depth", .fields = depth_fields, .methods = depth_methods};
+
+static int stack_roots(lua_State *L) {
+    size_t count;
+    const rea_depth *roots = rea_stack_roots(lrea_check(L, 1, &stack_class), &count);
+    lua_createtable(L, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        push_depth(L, &roots[i], 1);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int stack_depth(lua_State *L) {
+    const rea_stack *stack = lrea_check(L, 1, &stack_class);
+    rea_depth depth = rea_stack_depth(stack, lrea_check_function(L, 2, 1)->id);
+    luaL_argcheck(L, depth.function != REA_NONE, 2, "the function is newer than the stack");
+    push_depth(L, &depth, 1);
+    return 1;
+}
+
+static int stack_fails(lua_State *L) {
+    size_t count, failures = 0;
+    const rea_depth *roots = rea_stack_roots(lrea_self(L), &count);
+    for (size_t i = 0; i < count; i++) failures += roots[i].fails;
+    lua_pushboolean(L, failures > 0);
+    return 1;
+}
+
+static int stack_write(lua_State *L) {
+    const rea_stack *stack = lrea_check(L, 1, &stack_class);
+    lrea_call call;
+    rea_format format = lrea_begin_plain_report(L, &call);
+    return lrea_end_writing(&call, rea_write_stack(stack, format, &call.output, &call.error));
+}
+
+static int stack_tostring(lua_State *L) { return lrea_report_as_text(L, stack_write); }
+
+static void release(void *stack) { rea_stack_free(stack); }
+
+static const luaL_Reg stack_fields[] = {{"fails", stack_fails}, {NULL, NULL}};
+static const luaL_Reg stack_methods[] = {
+    {"roots", stack_roots},         {"depth", stack_depth}, {"write", stack_write},
+    {"__tostring", stack_tostring}, {NULL, NULL},
+};
+static const lrea_class stack_class = {
+    .name = "rea.Stack", .fields = stack_fields, .methods = stack_methods, .release = release};
+
+/* The ids of the option `from`, one function or a list, in a userdata that is pushed. */
+static const rea_id *option_roots(lua_State *L, size_t *count) {
+    if (!lua_istable(L, 2) || lua_getfield(L, 2, "from") == LUA_TNIL) return NULL;
+    int from = lua_gettop(L);
+    *count = lua_istable(L, from) ? lua_rawlen(L, from) : 1;
+    rea_id *roots = lua_newuserdatauv(L, *count * sizeof *roots, 0);
+    for (size_t i = 0; i < *count; i++) {
+        lua_istable(L, from) ? (void)lua_rawgeti(L, from, (lua_Integer)i + 1)
+                             : lua_pushvalue(L, from);
+        roots[i] = lrea_check_function(L, lua_gettop(L), 1)->id;
+        lua_pop(L, 1);
+    }
+    return roots;
+}
+
+static int graph_stack(lua_State *L) {
+    static const char *const names[] = {"from", "hints", "hints_name", "limit", NULL};
+    const rea_graph *graph = lrea_check_graph(L, 1);
+    lua_settop(L, 2);
+    lrea_check_options(L, 2, names);
+    lua_Integer limit = lrea_option_count(L, 2, "limit", -1, LUA_MAXINTEGER);
+    rea_stack_options options = {
+        .hints_name = lrea_option_string(L, 2, "hints_name"),
+        .has_limit = limit >= 0,
+        .limit = (uint64_t)limit,
+    };
+    if (lrea_option(L, 2, "hints", LUA_TSTRING))
+        options.hints = lua_tolstring(L, -1, &options.hints_size);
+    options.roots = option_roots(L, &options.root_count);
+    lrea_object *stack = lrea_new(L, &stack_class, 1);
+    lrea_call call;
+    lrea_begin(L, &call, 1);
+    stack->item = rea_graph_stack(graph, &options, &call.error);
+    return lrea_end(&call, stack->item) ? 1 : 2;
+}
+
+/* Functions share one stack with no hints, which their root notes until the graph changes. */
+static int function_depth(lua_State *L) {
+    lrea_check(L, 1, &lrea_function_class);
+    lua_settop(L, 1);
+    lrea_push_root(L, 1);
+    lrea_push_notes(L, 2);
+    if (lua_getfield(L, 3, "stack") == LUA_TNIL) {
+        lua_pushcfunction(L, graph_stack);
+        lua_pushvalue(L, 2);
+        lua_call(L, 1, 2);
+        if (lua_isnil(L, -2)) return lua_error(L);
+        lua_copy(L, -2, 4);
+        lua_pop(L, 1);
+        lua_setfield(L, 3, "stack");
+    }
+    lua_copy(L, 1, 2);
+    lua_copy(L, 4, 1);
+    return stack_depth(L);
+}
+
+void lrea_forget_depths(lua_State *L, int root) {
+    lrea_push_notes(L, root);
+    lua_pushnil(L);
+    lua_setfield(L, -2, "stack");
+    lua_pop(L, 1);
+}
+
+void lrea_open_stack(lua_State *L) {
+    static const luaL_Reg graph_methods[] = {{"stack", graph_stack}, {NULL, NULL}};
+    static const luaL_Reg function_methods[] = {{"depth", function_depth}, {NULL, NULL}};
+    lrea_define(L, &stack_class);
+    lrea_define(L, &depth_class);
+    lrea_extend_graphs(L, graph_methods);
+    lrea_extend(L, &lrea_function_class, function_methods);
+}
