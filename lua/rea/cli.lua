@@ -16,12 +16,22 @@ local terminal = require "rea.terminal"
 local cli = {}
 
 cli.commands = {
+  "frames",
+  "stack",
+  "graph",
+  "path",
+  "survey",
+  "repl",
   "run",
 }
 
 ---@param name string
 ---@return rea.Command
-function cli.load(name) return require("rea.commands." .. name) end
+function cli.load(name) return (require("rea.commands." .. name)) end
+
+---@param command rea.Command
+---@return string
+function cli.describe(command) return command.description or ("Show %s."):format(command.summary) end
 
 ---@param name string
 ---@return any parser
@@ -29,7 +39,7 @@ function cli.parser(name)
   local command = cli.load(name)
   local parser = require("argparse")("rea " .. name)
     :usage(("Usage: rea %s %s"):format(name, command.usage))
-    :description(command.description or command.summary:gsub("^%l", string.upper) .. ".")
+    :description(cli.describe(command))
     :epilog("Examples:\n   " .. table.concat(command.examples, "\n   "))
     :help_max_width(100)
     :add_help { description = "show this help" }
@@ -83,19 +93,19 @@ end
 ---@return rea.Failure
 local function as_failure(problem)
   if failure.is(problem) then return problem end
-  if tostring(problem):find("interrupted!$") then return { status = 130 } end
-  return { message = os.getenv("REA_DEBUG") and debug.traceback(tostring(problem), 2) or tostring(problem), status = 2 }
+  if failure.is_interrupt(problem) then return { status = 130 } end
+  return { message = tostring(problem), status = 2 }
 end
 
 ---@param words string[]
 ---@return integer status
 function cli.main(words)
-  local ok, result = xpcall(dispatch, as_failure, words[1], table.move(words, 2, #words, 1, {}))
+  local ok, result = pcall(dispatch, words[1], table.move(words, 2, #words, 1, {}))
   terminal.clear_progress()
   if ok then return result or 0 end
-  if type(result) ~= "table" then result = { message = result, status = 2 } end -- out of memory
-  if result.message then terminal.say(result.message) end
-  return result.status
+  local ending = as_failure(result)
+  if ending.message then terminal.say(ending.message) end
+  return ending.status
 end
 
 return cli

@@ -25,4 +25,18 @@ end
 ---@return boolean
 function failure.is(value) return getmetatable(value) == Failure end
 
+---Whether an error is the one that Ctrl-C raises.
+---@param problem any
+---@return boolean
+function failure.is_interrupt(problem) return type(problem) == "string" and problem:find("interrupted!$") ~= nil end
+
+---An error with the part of the stack that lies above the nearest xpcall. It is a message handler.
+---@param problem any
+---@return any
+function failure.with_traceback(problem)
+  if failure.is(problem) or failure.is_interrupt(problem) then return problem end
+  local trace = debug.traceback(tostring(problem), 2)
+  return (trace:gsub("\n\t%[C%]: in function 'xpcall'.*", ""):gsub("\n\t", "\n  "))
+end
+
 return failure

@@ -20,13 +20,36 @@ function options.whole_number(least, most)
   end
 end
 
----Adds --format and -o.
+---Adds the argument `files`.
+---@param parser any
+function options.add_files(parser)
+  parser:argument("files", "executables, libraries, objects or archives, which form one program")
+    :args("+"):argname("FILE")
+end
+
+---Adds --format and -o. With no --format, an output file's extension may name the format.
 ---@param parser any
 ---@param formats string[] the first is the default
 function options.add_output(parser, formats)
-  parser:option("--format", ("%s (default: %s)"):format(table.concat(formats, ", "), formats[1]))
-    :choices(formats):argname("FORMAT"):init(formats[1])
+  local known = {}
+  for _, format in ipairs(formats) do known[format] = format end
+  local list = table.concat(formats, ", ")
+  parser:option("--format", ("%s (default: FILE's extension, or %s)"):format(list, formats[1]))
+    :argname("FORMAT")
+    :convert(function(format) return known[format], ("no format '%s'; there are %s"):format(format, list) end)
   parser:option("-o --output", "write to FILE, not to standard output"):argname("FILE")
+  parser:action(function(args)
+    args.format = args.format or known[(args.output or ""):match("%.(%w+)$")] or formats[1]
+  end)
+end
+
+---Runs one of the module's writers with the format and the output that the user chose.
+---@param args table
+---@param write fun(options: any): any, string?, integer?
+function options.report(args, write)
+  output.write(args.output, function(file)
+    return write { format = args.format, to = args.format == "table" and terminal.highlighter(file) or file }
+  end)
 end
 
 ---Adds the options that `open` reads.
@@ -39,20 +62,31 @@ function options.add_loading(parser)
     :argname("N"):convert(options.whole_number(1))
 end
 
+---@param args table
+---@return rea.Options
+function options.loading(args)
+  return {
+    libs = args.libs,
+    root = args.root,
+    threads = args.threads,
+    no_unwind = args.no_unwind,
+    progress = terminal.progress(),
+  }
+end
+
 ---Opens files as one program, or ends the command.
 ---@param paths string[]
 ---@param args table
 ---@return rea.Program
 function options.open(paths, args)
-  local program = failure.check(rea.open(paths, {
-    libraries = args.libs or args.root ~= nil,
-    root = args.root,
-    threads = args.threads,
-    no_unwind = args.no_unwind,
-    progress = terminal.progress(),
-  }))
+  local program = failure.check(rea.open(paths, options.loading(args)))
   for _, path in ipairs(paths) do output.protect(path) end
   return program
 end
+
+---The same for the argument `files`, analysed.
+---@param args table
+---@return rea.Program
+function options.analyze(args) return failure.check(options.open(args.files, args):analyze()) end
 
 return options

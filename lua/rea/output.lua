@@ -37,6 +37,7 @@ end
 ---@param file file*
 ---@param produce rea.Producer
 local function fill(name, file, produce)
+  if file == io.stdout or file == io.stderr then terminal.clear_progress() end
   local ok, cause, errno = produce(file)
   check(name, ok or not cause, cause, errno)
   check(name, system.flush(file))
@@ -93,7 +94,6 @@ end
 ---@param path? string nil or "-" for standard output
 ---@param produce rea.Producer
 function output.write(path, produce)
-  terminal.clear_progress()
   if not path or path == "-" then return fill("standard output", io.stdout, produce) end
   local kind, identity, permissions = system.stat(path)
   if kind and inputs[identity] then failure.raise(path .. ": is an input, so it is not overwritten") end

@@ -31,6 +31,22 @@ function terminal.painter(file)
   end
 end
 
+---@type table<string, rea.Style>
+terminal.word_styles = {
+  dynamic = "yellow", unknown = "red", possible = "yellow", unbounded = "yellow", bounded = "green",
+  proven = "green", tail = "cyan", indirect = "cyan", import = "dim",
+}
+
+---A sink for the module's tables that dims addresses and colours the words that matter; nil with no colour.
+---@param file file*
+---@return fun(piece: string)?
+function terminal.highlighter(file)
+  if not terminal.has_colour(file) then return nil end
+  local paint = terminal.painter(file)
+  local function highlight(word) return paint(word:find("^0x%x+$") and "dim" or terminal.word_styles[word], word) end
+  return function(piece) file:write((piece:gsub("[^%s,()]+", highlight))) end
+end
+
 ---@param text string valid UTF-8
 ---@param width integer
 ---@return string
@@ -44,11 +60,24 @@ end
 ---@field right? boolean aligned to the right, as numbers are
 ---@field styles? table<string, rea.Style> by the cell's text
 
+---@param widths integer[]
+---@param room integer
+local function narrow(widths, room)
+  for i, width in ipairs(widths) do widths[i] = math.min(width, room) end
+  while true do
+    local total, widest = 0, 1
+    for i, width in ipairs(widths) do total, widest = total + width, width > widths[widest] and i or widest end
+    if total <= room or widths[widest] <= 4 then return end
+    widths[widest] = widths[widest] - 1
+  end
+end
+
 ---Writes aligned columns. Cells are escaped here.
 ---@param file file*
 ---@param columns rea.Column[]
 ---@param rows (string|number)[][]
-function terminal.table(file, columns, rows)
+---@param width? integer the widest columns are cut until the table fits
+function terminal.table(file, columns, rows, width)
   local paint, widths, titles = terminal.painter(file), {}, {}
   for i, column in ipairs(columns) do titles[i], widths[i] = column.title, #column.title end
   local lines = { titles }
@@ -60,10 +89,11 @@ function terminal.table(file, columns, rows)
     end
     lines[r + 1] = cells
   end
+  if width then narrow(widths, width - 2 * (#columns - 1)) end
   for _, cells in ipairs(lines) do
     local parts = {}
     for i, column in ipairs(columns) do
-      local cell = cells[i]
+      local cell = terminal.cut(cells[i], widths[i])
       local padding = (column.right or i < #columns) and (" "):rep(widths[i] - utf8.len(cell)) or ""
       cell = paint(cells == titles and "bold" or column.styles and column.styles[cell], cell)
       parts[i] = column.right and padding .. cell or cell .. padding
@@ -72,34 +102,39 @@ function terminal.table(file, columns, rows)
   end
 end
 
-local progress_is_shown = false
+local progress_is_shown, progress_is_due = false, nil
 
+---Ends a piece of work: its progress line goes, and the next gets a second before it has one.
 function terminal.clear_progress()
   if progress_is_shown then io.stderr:write("\r\27[K") end
-  progress_is_shown = false
+  progress_is_shown, progress_is_due = false, nil
+end
+
+---@param stage string
+---@param done integer
+---@param total integer
+local function draw_progress(stage, done, total)
+  local now = system.clock()
+  progress_is_due = progress_is_due or now + 1
+  if now < progress_is_due then return end
+  progress_is_shown, progress_is_due = true, now + 0.1
+  io.stderr:write(("\r\27[K%s%s"):format(stage, total > 0 and (" %d%%"):format(100 * done // total) or ""))
 end
 
 ---A `progress` option that draws one line once work has lasted a second; nil with no terminal.
 ---@return fun(stage: string, done: integer, total: integer)?
 function terminal.progress()
-  if not system.terminal(io.stderr) or os.getenv("TERM") == "dumb" then return nil end
-  local last, due = -math.huge, 0.0
-  return function(stage, done, total)
-    local now = system.clock()
-    if now - last > 1 and not progress_is_shown then due = now + 1 end
-    last = now
-    if now < due then return end
-    due, progress_is_shown = now + 0.1, true
-    io.stderr:write(("\r\27[K%s%s"):format(stage, total > 0 and (" %d%%"):format(100 * done // total) or ""))
-  end
+  return system.terminal(io.stderr) and os.getenv("TERM") ~= "dumb" and draw_progress or nil
 end
 
 ---Writes a message to standard error. Each of its lines is escaped here.
 ---@param message string
-function terminal.say(message)
+---@param label? string stands before it; default: "rea"
+function terminal.say(message, label)
   terminal.clear_progress()
   io.stdout:flush()
-  io.stderr:write("rea: " .. message:gsub("[^\n]+", terminal.escape) .. "\n")
+  label = terminal.painter(io.stderr)("red", (label or "rea") .. ":")
+  io.stderr:write(label .. " " .. message:gsub("[^\n]+", terminal.escape) .. "\n")
 end
 
 return terminal

@@ -1,13 +1,5 @@
 local failure = require "rea.failure"
 
----@param problem any
----@return any
-local function with_traceback(problem)
-  if failure.is(problem) or tostring(problem):find("interrupted!$") then return problem end
-  local trace = debug.traceback(tostring(problem), 2)
-  return (trace:gsub("\n\t%[C%]: in function 'xpcall'\n[^\n]*commands/run%.lua.*", ""):gsub("\n\t", "\n  "))
-end
-
 ---@type rea.Command
 return {
   summary = "run a Lua script with the module loaded",
@@ -20,7 +12,7 @@ return {
     local path = failure.check(words[1], "missing argument SCRIPT (see rea run --help)")
     local script = failure.check(loadfile(path ~= "-" and path or nil))
     _G.rea, _G.arg = require "rea", table.move(words, 1, #words, 0, {})
-    local ok, problem = xpcall(script, with_traceback, table.unpack(words, 2))
+    local ok, problem = xpcall(script, failure.with_traceback, table.unpack(words, 2))
     if not ok then error(problem, 0) end
   end,
 }

@@ -1,0 +1,90 @@
+local failure = require "rea.failure"
+local options = require "rea.options"
+local output = require "rea.output"
+local system = require "rea.system"
+local terminal = require "rea.terminal"
+
+-- dot needs minutes for thousands of nodes, so a picture of the whole program has a budget too.
+local NODES_IN_WHOLE_PICTURE = 300
+
+---@param program rea.Program
+---@param args table
+---@param focus? rea.Name
+local function write_view(program, args, focus)
+  ---@param how rea.GraphOptions
+  local function write(how)
+    how.focus, how.callers, how.callees = focus, args.callers, args.callees
+    how.exclude, how.possible, how.modules = args.exclude, args.possible, args.modules
+    how.max_nodes = args.max_nodes or args.format == "svg" and not focus and NODES_IN_WHOLE_PICTURE or nil
+    return program:write_graph(how)
+  end
+  if args.format ~= "svg" then return options.report(args, write) end
+  local svg = require("rea.graphviz").render(failure.check(write { format = "dot" }) --[[@as string]])
+  output.write(args.output, function(file) return file:write(svg) end)
+end
+
+---@param program rea.Program
+---@param args table
+local function write_each(program, args)
+  if system.stat(args.each) ~= "folder" then
+    local ok, cause = system.mkdir(args.each)
+    failure.check(ok, ("%s: %s"):format(args.each, cause))
+  end
+  local functions, progress = program:functions(), terminal.progress()
+  for i, f in ipairs(functions) do
+    args.output = ("%s/%s.%s"):format(args.each, f:file_name(), args.format == "table" and "txt" or args.format)
+    write_view(program, args, f)
+    if progress then progress("writing graphs", i, #functions) end
+  end
+end
+
+---@param args table
+local function check_usage(args)
+  if (args.callers or args.callees) and not (args.focus or args.each) then
+    failure.raise("--callers and --callees need --focus or --each")
+  elseif args.each and (args.focus or args.output or args.modules or args.format == "html") then
+    failure.raise("--each cannot be used with --focus, --modules, -o or html")
+  elseif args.format == "html" and (args.callers or args.callees or args.exclude[1] or args.max_nodes or args.modules)
+  then
+    failure.raise("the html page holds the whole program; of the options for pictures it takes only --focus")
+  end
+  if args.format == "svg" then require("rea.graphviz").require() end
+end
+
+---@type rea.Command
+return {
+  summary = "the call graph, as text, a picture or a page to explore",
+  usage = "FILE... [--focus F] [--callers N] [--callees N] [OPTION...]",
+  examples = {
+    "rea graph /usr/bin/lua5.4 --focus luaL_loadfilex --callers 1 --callees 2",
+    "rea graph main.o libfoo.a --focus parse --exclude 'log_*' -o parse.svg",
+    "rea graph --libs /usr/bin/curl --modules -o modules.svg",
+    "rea graph /usr/bin/lua5.4 -o explorer.html",
+    "rea graph libfoo.a --format svg --each pictures",
+  },
+  configure = function(parser)
+    local levels = options.whole_number(0)
+    options.add_files(parser)
+    parser:option("--focus", "show what is around F: a name, a demangled name or a hex address"):argname("F")
+    parser:option("--callers", "N levels of callers (default: 4)"):argname("N"):convert(levels)
+    parser:option("--callees", "N levels of callees (default: 4)"):argname("N"):convert(levels)
+    parser:option("--exclude", "leave out functions by name, with * and ? as wildcards; may be repeated")
+      :argname("PATTERN"):count("*")
+    parser:option("--max-nodes", "draw at most N nodes, and say what is left out (default: 60 around F)")
+      :argname("N"):convert(options.whole_number(1))
+    parser:flag("--possible", "also follow the possible targets of indirect calls, and callbacks")
+    parser:flag("--modules", "show modules in place of functions")
+    parser:option("--each", "write a graph around every function into FOLDER"):argname("FOLDER")
+    options.add_output(parser, { "table", "json", "dot", "svg", "html" })
+    options.add_loading(parser)
+  end,
+  run = function(args)
+    check_usage(args)
+    local program = options.analyze(args)
+    if args.each then return write_each(program, args) end
+    local focus = args.focus and failure.check(program:find(args.focus))
+    if args.format ~= "html" then return write_view(program, args, focus) end
+    local page = require("rea.explorer").page(program, { title = table.concat(args.files, " "), focus = focus })
+    output.write(args.output, function(file) return file:write(page) end)
+  end,
+}

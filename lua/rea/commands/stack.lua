@@ -1,0 +1,73 @@
+local failure = require "rea.failure"
+local options = require "rea.options"
+local output = require "rea.output"
+local terminal = require "rea.terminal"
+
+local units = { [""] = 1, k = 1 << 10, m = 1 << 20, g = 1 << 30 }
+
+---@param text string
+---@return integer? bytes
+---@return string? message
+local function parse_size(text)
+  local digits, unit = text:lower():match("^(%d+) ?([kmg]?)i?b?$")
+  local number = math.tointeger(tonumber(digits or text:match("^0[xX]%x+$") or ""))
+  if number and #text < 16 and number < 1 << 32 then return number * units[unit or ""] end
+  return nil, ("'%s' is not a size, such as 8192, 0x2000 or 8K"):format(text)
+end
+
+---@param path? string
+---@return string?
+local function read_hints(path)
+  if not path then return nil end
+  output.protect(path)
+  local file <close> = failure.check(io.open(path, "rb"))
+  local text, cause = file:read("a")
+  return failure.check(text, ("%s: %s"):format(path, cause))
+end
+
+---@param stack rea.Stack
+---@param limit integer
+local function explain_failure(stack, limit)
+  local over, unbounded = 0, 0
+  for _, root in ipairs(stack:roots()) do
+    if root.bytes > limit then over = over + 1 elseif root.fails then unbounded = unbounded + 1 end
+  end
+  terminal.say(("the limit of %d bytes fails: %d over it, %d more with no bound"):format(limit, over, unbounded))
+end
+
+---@type rea.Command
+return {
+  summary = "worst-case stack depth, with the deepest path",
+  usage = "FILE... [--from F] [--limit BYTES] [OPTION...]",
+  description = "Show the most stack that a function and everything it calls can use, the deepest path frame by "
+    .. "frame, and what keeps the figure from being a proven bound.",
+  examples = {
+    "rea stack firmware.elf",
+    "rea stack --libs /usr/bin/lua5.4 --from lua_pcallk",
+    "rea stack server --from worker_main --hints stack.hints --limit 64K",
+  },
+  configure = function(parser)
+    options.add_files(parser)
+    parser:option("--from", "start at F: a name, a demangled name or a hex address; may be repeated "
+      .. "(default: every function that nothing calls)"):argname("F"):count("*")
+    parser:option("--limit", "exit with 1 when a root is deeper, or has no bound; K and M are 1024-fold")
+      :argname("BYTES"):convert(parse_size)
+    parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
+      .. "`recursion F 10`, `alloca F 4096` and `import printf 2048`"):argname("FILE")
+    options.add_output(parser, { "table", "json" })
+    options.add_loading(parser)
+  end,
+  run = function(args)
+    local hints = read_hints(args.hints)
+    local program = options.analyze(args)
+    local stack = failure.check(program:stack {
+      from = args.from[1] and args.from,
+      limit = args.limit,
+      hints = hints,
+      hints_name = args.hints,
+    })
+    options.report(args, function(how) return stack:write(how) end)
+    if stack.fails then explain_failure(stack, args.limit) end
+    return stack.fails and 1 or 0
+  end,
+}
