@@ -7,7 +7,7 @@ local quote = require("rea.shell").quote
 local build, jobs = arg[1], arg[2]
 local files = { table.unpack(arg, 3) }
 local logs = build .. "/logs"
-local seconds_allowed = 480
+local seconds_allowed, most_lines = 480, 80
 
 local function command_for(file)
   if file:match("%.c$") then return quote(build .. "/" .. file:match("([^/]*)%.c$")) end
@@ -53,7 +53,10 @@ for line in start():lines() do
   local verdict = counts.failed > 0 and "FAIL" or "ok"
   print(("%-4s %-44s %4d passed %3d s"):format(verdict, files[tonumber(index)], counts.passed, seconds))
   for _, skip in ipairs(skips) do print("     skipped: " .. skip) end
-  if counts.failed > 0 then print("     " .. table.concat(details, "\n     ")) end
+  if counts.failed > 0 then
+    print("     " .. table.concat(details, "\n     ", 1, math.min(#details, most_lines)))
+    if #details > most_lines then print(("     ... the rest is in %s/%d"):format(logs, index)) end
+  end
   io.stdout:flush()
   for name, count in pairs(counts) do totals[name] = totals[name] + count end
   finished = finished + 1

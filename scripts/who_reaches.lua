@@ -1,0 +1,15 @@
+-- Every function from which proven calls lead to an import or a function, the nearest first.
+-- rea run scripts/who_reaches.lua NAME FILE...
+local rea = require "rea"
+local program <close> = assert(rea.open { select(2, ...) })
+local target = assert(program:find((...)))
+
+local queue, distance = { target }, { [target] = 0 }
+for _, f in ipairs(queue) do
+  for _, caller in ipairs(f:callers()) do
+    if not distance[caller] then
+      queue[#queue + 1], distance[caller] = caller, distance[f] + 1
+      print(("%3d  %s -> %s"):format(distance[caller], rea.visible(caller.demangled), rea.visible(f.demangled)))
+    end
+  end
+end
