@@ -35,7 +35,8 @@ REA_API bool rea_stack_effect(const void *bytes, size_t size, unsigned bits, rea
 
 typedef struct rea_instruction {
     uint64_t address;
-    uint64_t target; /* of a direct jump or call; otherwise 0 */
+    uint64_t target;    /* of a direct jump or call; otherwise 0 */
+    uint64_t reference; /* an address in the module that an operand spells out; otherwise 0 */
     /* Bytes of stack in use before it runs, counted as a frame is: 8 at a 64-bit entry. It is the
      * worst case after a realignment, and the fixed part after an alloca. */
     int64_t height;

@@ -1,0 +1,131 @@
+/* The one evaluator: what an instruction does to the abstract values in registers and memory.
+ *
+ * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
+ * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
+ * tables, which a compiler spills where nothing else can reach. */
+#ifndef REA__EVAL_H
+#define REA__EVAL_H
+
+#include "image/image.h"
+#include "x86/insn.h"
+#include "x86/value.h"
+
+#define REA__MAX_SLOTS 20
+
+typedef struct rea__slot {
+    uint64_t region; /* what the offset counts from */
+    uint64_t offset;
+    rea__value value;
+    uint8_t width;
+    bool is_on_stack, is_durable;
+} rea__slot;
+
+/* A plain value. Only the registers in `known` and the first `slot_count` slots mean anything. */
+typedef struct rea__state {
+    uint32_t known, slot_count;
+    rea__value registers[REA__REGISTER_COUNT];
+    rea__slot slots[REA__MAX_SLOTS];
+} rea__state;
+
+typedef struct rea__machine {
+    const rea__image *image; /* its constant memory; may be NULL */
+    unsigned word;           /* bytes in an address */
+    bool is_light;           /* keep registers only: no slots, tags or flags */
+    rea__value moved;        /* what the last step moved, pushed or worked out */
+} rea__machine;
+
+REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
+    rea__machine machine = {image, bits / 8, false, rea__unknown()};
+    return machine;
+}
+
+REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place] : rea__unknown();
+}
+
+REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
+    state->registers[place] = value;
+    state->known &= ~REA__BIT(place);
+    if (value.kind != REA__UNKNOWN || value.tag) state->known |= REA__BIT(place);
+}
+
+/* Nothing is known but the stack pointer, just below the return address. */
+REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *state);
+
+/* Runs one instruction. Jumps and returns change nothing. A call has the effect of a callee that
+ * keeps to the ABI and removes no arguments; rea__walk_step knows the callee. */
+REA__INTERNAL void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn);
+
+/* Before the instruction runs: the address of its memory operand, and the value at a place of it,
+ * such as shape.from, extended with zeros from `width` bytes. */
+REA__INTERNAL rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
+                                         const rea__insn *insn);
+REA__INTERNAL rea__value rea__operand(const rea__machine *machine, const rea__state *state,
+                                      const rea__insn *insn, unsigned place, unsigned width);
+
+/* Moves the stack pointer down by `bytes`, or up when negative. */
+REA__INTERNAL void rea__take_stack(rea__state *state, int64_t bytes);
+REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea__value value,
+                                   unsigned width);
+REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
+
+/* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
+REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
+                                    uint64_t index, uint64_t *entry);
+
+/* ---- conditions ---- */
+
+typedef enum rea__verdict { REA__NO, REA__YES, REA__MAYBE } rea__verdict;
+
+/* Whether a condition code holds. */
+REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned condition);
+
+/* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
+REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
+
+/* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
+#define REA__RESULT_ONLY 0x100u
+
+/* ---- memory ---- */
+
+/* Where a memory operand points, as far as slots go. */
+typedef struct rea__location {
+    uint64_t region, offset;
+    bool is_known, is_on_stack;
+} rea__location;
+
+REA__INTERNAL rea__location rea__location_on_stack(const rea__value *address);
+REA__INTERNAL rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
+                                             const rea__insn *insn);
+REA__INTERNAL rea__value rea__load_slot(const rea__state *state, rea__location location,
+                                        unsigned width);
+REA__INTERNAL rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
+                                           const rea__insn *insn, unsigned width);
+
+/* Notes what memory holds. A store also forgets what it may have overwritten. */
+REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
+                                 rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
+                                   rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__forget_across_call(rea__state *state);
+
+/* A table as the range of its entries; any other value as it is. */
+REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);
+
+/* Whether a value is the address of something in the image that is not code, or of a table in it.
+ */
+REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__value *value);
+
+/* The low `width` bytes of a value. What fills a whole address keeps its kind. */
+REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
+    if (width >= machine->word && value.kind != REA__NUMBER) return value;
+    if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
+    return rea__zero_extend(value, width);
+}
+
+/* Names the place in the code where a value gains an unknown part. Never 0. */
+REA__INLINE uint64_t rea__origin(uint64_t address, unsigned part) {
+    return (address + 1) << 6 | part | 32;
+}
+
+#endif

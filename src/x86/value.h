@@ -1,0 +1,99 @@
+/* Abstract values: what the evaluator can know of a register or a slot. */
+#ifndef REA__VALUE_H
+#define REA__VALUE_H
+
+#include "base/base.h"
+
+typedef enum rea__value_kind {
+    REA__UNKNOWN,
+    /* One of low + k * stride for k up to span, in its low `width` bytes. A constant has span 0. */
+    REA__NUMBER,
+    /* The stack pointer before the call, plus `low`, plus up to `span` in multiples of `stride`.
+     * Two with the same `addend` have the same unknown part, which is none for 0. */
+    REA__STACK,
+    /* `addend` plus a `width`-byte entry of constant memory at low + k * stride, k up to span. */
+    REA__TABLE,
+    REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
+    REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
+    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
+} rea__value_kind;
+
+enum {
+    REA__CHECKED = 1,   /* the code compared it with its bound; else only a type or mask gives it */
+    REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
+    REA__SIGNED = 4,    /* a table's entries */
+    REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
+    REA__WAS_RSP = 16   /* a stack address that the stack pointer itself has held */
+};
+
+typedef struct rea__value {
+    uint64_t low, addend;
+    uint32_t span, stride;
+    uint32_t tag; /* values with one tag, other than 0, agree in their low `tag_width` bytes */
+    uint8_t kind, width, tag_width, flags;
+} rea__value;
+
+REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
+    rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
+    return value;
+}
+
+REA__INLINE rea__value rea__unknown(void) { return rea__value_of(REA__UNKNOWN, 0); }
+
+REA__INLINE rea__value rea__constant(uint64_t number) {
+    rea__value value = rea__value_of(REA__NUMBER, number);
+    value.flags = REA__CHECKED | REA__LISTED;
+    return value;
+}
+
+REA__INLINE bool rea__is_number(const rea__value *value) {
+    return value->kind == REA__NUMBER && value->width == 8;
+}
+
+REA__INLINE bool rea__is_constant(const rea__value *value) {
+    return rea__is_number(value) && !value->span;
+}
+
+/* The last of a number's values. */
+REA__INLINE uint64_t rea__highest(const rea__value *value) {
+    return value->low + (uint64_t)value->span * value->stride;
+}
+
+/* The bytes in use when the stack pointer has this value, at worst. */
+REA__INLINE int64_t rea__height(const rea__value *stack) { return (int64_t)(0 - stack->low); }
+
+REA__INLINE bool rea__is_exact_stack(const rea__value *value) {
+    return value->kind == REA__STACK && !value->addend;
+}
+
+REA__INLINE uint64_t rea__mask(unsigned width) {
+    return width >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * width) - 1;
+}
+
+REA__INLINE bool rea__same_value(const rea__value *a, const rea__value *b) {
+    return !memcmp(a, b, sizeof *a);
+}
+
+/* Every number from `low` to `high`; unknown when they are too many. */
+REA__INTERNAL rea__value rea__between(uint64_t low, uint64_t high);
+
+/* The low `width` bytes, extended. */
+REA__INTERNAL rea__value rea__zero_extend(rea__value value, unsigned width);
+REA__INTERNAL rea__value rea__sign_extend(rea__value value, unsigned width);
+
+/* Arithmetic in 64 bits. A result has no tag. `origin` is not 0 and names the place in the code,
+ * for a stack address that gains an unknown part there. */
+REA__INTERNAL rea__value rea__add(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__multiply(rea__value a, uint64_t factor);
+REA__INTERNAL rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin);
+REA__INTERNAL rea__value rea__shift_right(rea__value a, unsigned count);
+
+/* A value that covers both. */
+REA__INTERNAL rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin);
+
+/* `value`, given that its low `width` bytes lie from `low` to `high`. */
+REA__INTERNAL rea__value rea__restrict(rea__value value, unsigned width, uint64_t low,
+                                       uint64_t high);
+
+#endif
