@@ -139,6 +139,39 @@ REA_API void rea_close(rea_program *program);
 #endif
 
 
+/* ---- src/api/check.h ---- */
+/* The self-check: rea's heights against the compiler's own unwind tables. */
+#ifndef REA_API_CHECK_H
+#define REA_API_CHECK_H
+
+
+/* Consecutive instructions at which rea and the table differ in the same way. */
+typedef struct rea_disagreement {
+    uint64_t address;  /* of the first */
+    uint64_t function; /* the address of the function whose walk reached it */
+    int64_t height;    /* rea's, in bytes; that of rbp where the table counts from rbp */
+    int64_t table_height;
+    rea_id module;
+    uint32_t instruction_count;
+} rea_disagreement;
+
+typedef struct rea_check {
+    uint64_t compared; /* instructions at which both give a height */
+    uint64_t agreed;
+    uint64_t skipped; /* instructions for which the table has no height that can be compared */
+    uint64_t functions, unknown_functions; /* as found without the tables */
+    const rea_disagreement *disagreements; /* by module and address */
+    size_t disagreement_count;
+} rea_check;
+
+/* Analyses each module again, alone and with its unwind tables ignored, and compares the height at
+ * every instruction with those tables. A program opened with `no_unwind` has none to compare. The
+ * caller frees the result with rea_check_free. Returns NULL on failure. */
+REA_API rea_check *rea_self_check(const rea_program *program, rea_error *error);
+REA_API void rea_check_free(rea_check *check);
+
+#endif
+
 /* ---- src/api/code.h ---- */
 /* Instructions: what one does to the stack, and the stack height at each in a function. */
 #ifndef REA_API_CODE_H
@@ -227,7 +260,8 @@ REA_API bool rea_stack_effect(const void *bytes, size_t size, unsigned bits, rea
 
 typedef struct rea_instruction {
     uint64_t address;
-    uint64_t target; /* of a direct jump or call; otherwise 0 */
+    uint64_t target;    /* of a direct jump or call; otherwise 0 */
+    uint64_t reference; /* an address in the module that an operand spells out; otherwise 0 */
     /* Bytes of stack in use before it runs, counted as a frame is: 8 at a 64-bit entry. It is the
      * worst case after a realignment, and the fixed part after an alloca. */
     int64_t height;
@@ -1177,6 +1211,9 @@ REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
  * something else there before it uses the map again. */
 REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
 
+/* Empties a map, in time that does not depend on how large it once was. */
+REA__INTERNAL void rea__map_clear(rea__arena *arena, rea__map *map);
+
 REA__INTERNAL uint64_t rea__hash(const void *bytes, size_t size);
 
 typedef struct rea__name {
@@ -1219,6 +1256,16 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
         map->count++;
     }
     return &entry->value;
+}
+
+void rea__map_clear(rea__arena *arena, rea__map *map) {
+    enum { KEPT_CAPACITY = 256 };
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
+        rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+        REA__ZERO(*map);
+    }
+    if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
+    map->count = 0;
 }
 
 uint64_t rea__hash(const void *bytes, size_t size) {
@@ -3513,8 +3560,6204 @@ void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__
     rea__dwarf_rows(arena, image, range, rows);
 }
 
-/* ---- src/graph/open.c ---- */
-/* Opening and closing a program. Opening loads the images and analyses nothing. */
+/* ---- src/x86/cache.c ---- */
+/* Filling the decode cache. */
+
+/* ---- src/x86/decode.h ---- */
+/* Decoding. Zydis decodes each shape once, and a trie over the bytes that make the shape keeps the
+ * result. A hit copies the shape and reads the displacement and immediate from the bytes. */
+#ifndef REA__DECODE_H
+#define REA__DECODE_H
+
+
+/* ---- src/x86/insn.h ---- */
+/* The instruction record: the little that the evaluator needs to know of an instruction. */
+#ifndef REA__INSN_H
+#define REA__INSN_H
+
+
+/* Where an operand lives. Registers have x86's own numbers, whatever their width. */
+enum {
+    REA__RAX,
+    REA__RCX,
+    REA__RDX,
+    REA__RBX,
+    REA__RSP,
+    REA__RBP,
+    REA__RSI,
+    REA__RDI,
+    REA__R8,
+    REA__R9,
+    REA__R10,
+    REA__R11,
+    REA__GENERAL_COUNT = 16,
+    /* The flags, kept as the comparison that set them: its two sides, and its width and kind. */
+    REA__LEFT = REA__GENERAL_COUNT,
+    REA__RIGHT,
+    REA__COMPARISON,
+    REA__REGISTER_COUNT,
+    REA__MEMORY = REA__REGISTER_COUNT,
+    REA__IMMEDIATE,
+    REA__UNTRACKED, /* ah, a vector or segment register, a 16-bit or vector address */
+    REA__ABSENT
+};
+
+#define REA__BIT(place) ((uint32_t)1 << (place))
+#define REA__FLAGS (REA__BIT(REA__LEFT) | REA__BIT(REA__RIGHT) | REA__BIT(REA__COMPARISON))
+
+typedef enum rea__op {
+    REA__OP_OTHER, /* leaves unknown values in what it writes */
+    REA__OP_NOP,
+    REA__OP_MOVE, /* with zero extension */
+    REA__OP_MOVE_SIGNED,
+    REA__OP_MOVE_IF,
+    REA__OP_SET_IF,
+    REA__OP_EXCHANGE,
+    REA__OP_LEA,
+    REA__OP_ADD,
+    REA__OP_SUB,
+    REA__OP_ADD_CARRY,
+    REA__OP_SUB_BORROW,
+    REA__OP_AND,
+    REA__OP_OR,
+    REA__OP_XOR,
+    REA__OP_SHL,
+    REA__OP_SHR,
+    REA__OP_SAR,
+    REA__OP_MULTIPLY,
+    REA__OP_NEGATE,
+    REA__OP_NOT,
+    REA__OP_COMPARE,
+    REA__OP_TEST,
+    REA__OP_PUSH,
+    REA__OP_POP,
+    REA__OP_ENTER,
+    REA__OP_LEAVE,
+    /* From here on, control does not simply go to the next instruction. */
+    REA__OP_BRANCH,
+    REA__OP_JUMP,
+    REA__OP_CALL,
+    REA__OP_RETURN,
+    REA__OP_FAR_EXIT, /* iret, sysret, a far jump or return */
+    REA__OP_TRAP,
+    REA__OP_INVALID
+} rea__op;
+
+/* x86's condition codes; the low bit negates. */
+enum {
+    REA__IF_BELOW = 2,
+    REA__IF_EQUAL = 4,
+    REA__IF_BELOW_OR_EQUAL = 6,
+    REA__IF_SIGN = 8,
+    REA__IF_LESS = 12,
+    REA__IF_LESS_OR_EQUAL = 14,
+    REA__IF_OTHER = 16 /* loop, jrcxz, xbegin */
+};
+
+enum {
+    REA__LOADS = 1,
+    REA__STORES = 2,
+    REA__RIP_RELATIVE = 4,
+    REA__DIRECT = 8,         /* a jump or call whose target is in `immediate` */
+    REA__MOVES_STACK = 16,   /* writes rsp or copies it; calls and returns aside */
+    REA__MAKES_ADDRESS = 32, /* moves an address that it spells out, or loads from one */
+    REA__COPIES = 64,        /* one whole register to another */
+    REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
+    REA__FILLER = 256,       /* see rea__is_filler */
+    REA__PRIVILEGED = 512    /* not found in ordinary programs */
+};
+
+/* All that follows from the bytes before an instruction's displacement and immediates. */
+typedef struct rea__shape {
+    uint32_t writes; /* a REA__BIT for each register, with REA__FLAGS */
+    uint16_t reads;  /* general registers, those of an address included */
+    uint16_t traits;
+    uint8_t op, length, condition;
+    uint8_t to, from;          /* places; a push, jump or call has only `from` */
+    uint8_t width, from_width; /* bytes of `to` (or pushed, or popped) and of `from` */
+    uint8_t base, index, scale, memory_width;
+    /* How to get the numbers from the bytes. */
+    uint8_t displacement_at, displacement_size;
+    uint8_t immediate_at, immediate_size;
+    uint8_t displacement_shift : 4;
+    uint8_t constant : 4; /* added to the immediate: the 1 of `inc` */
+} rea__shape;
+
+typedef struct rea__insn {
+    uint64_t address;
+    int64_t displacement; /* absolute when it was relative to rip, and `base` is then absent */
+    int64_t immediate;    /* extended by its sign; absolute for a direct jump or call */
+    rea__shape shape;
+} rea__insn;
+
+REA__INLINE uint64_t rea__insn_end(const rea__insn *insn) {
+    return insn->address + insn->shape.length;
+}
+
+/* Whether the next instruction can run after this one, if a callee returns. */
+REA__INLINE bool rea__falls_through(const rea__insn *insn) {
+    return insn->shape.op <= REA__OP_BRANCH || insn->shape.op == REA__OP_CALL;
+}
+
+/* Whether it is what tools pad code with: a no-op or int3. */
+REA__INLINE bool rea__is_filler(const rea__insn *insn) {
+    return insn->shape.traits & REA__FILLER &&
+           (insn->shape.op != REA__OP_LEA || !insn->displacement);
+}
+
+/* The bytes of arguments that a return removes. */
+REA__INLINE uint32_t rea__return_pops(const rea__insn *insn) { return (uint16_t)insn->immediate; }
+
+REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
+
+#endif
+
+/* The longest instruction, and a whole word read at its last byte. */
+#define REA__DECODE_WINDOW 24
+#define REA__TRIE_LEAF 0x80000000u
+
+/* For one thread. */
+typedef struct rea__decoder {
+    rea__arena *arena;
+    unsigned bits;
+    uint64_t address_mask;
+    /* Nodes of 256 entries: 0, the place of a child, or LEAF | shape << 4 | length. */
+    rea__ids trie;
+    REA__ARRAY(rea__shape) shapes;
+} rea__decoder;
+
+REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
+
+/* Decodes with Zydis alone; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
+ * bytes make the shape, or 0 when the shape must not be cached. */
+REA__INTERNAL size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size,
+                                        uint64_t address, rea__insn *insn);
+
+REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                                         uint64_t address, rea__insn *insn);
+
+REA__HOT int64_t rea__number_in(const uint8_t *bytes, unsigned at, unsigned size) {
+    return rea__signed(rea__load(bytes + at, 8), size) & -(int64_t)(size != 0);
+}
+
+/* Fills in the numbers of an instruction whose shape is set. A whole window is readable. */
+REA__HOT void rea__patch_numbers(rea__insn *insn, const rea__shape *shape, const uint8_t *bytes,
+                                 uint64_t address, uint64_t address_mask) {
+    uint64_t end = address + shape->length;
+    uint64_t relative = -(uint64_t)((shape->traits & REA__RIP_RELATIVE) != 0);
+    uint64_t direct = -(uint64_t)((shape->traits & REA__DIRECT) != 0);
+    int64_t displacement = rea__number_in(bytes, shape->displacement_at, shape->displacement_size);
+    int64_t immediate =
+        rea__number_in(bytes, shape->immediate_at, shape->immediate_size) + shape->constant;
+    insn->address = address;
+    insn->displacement =
+        (int64_t)(((uint64_t)displacement << shape->displacement_shift) + (end & relative));
+    insn->immediate = (int64_t)(((uint64_t)immediate + (end & direct)) & (address_mask | ~direct));
+}
+
+/* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
+REA__HOT uint32_t rea__trie_find(const rea__decoder *decoder, const uint8_t *bytes) {
+    const uint32_t *trie = decoder->trie.items;
+    uint32_t entry = trie[*bytes];
+    while ((int32_t)entry > 0) entry = trie[entry + *++bytes];
+    return entry;
+}
+
+/* `size` is at least 1. */
+REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                          uint64_t address, rea__insn *insn) {
+    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder, bytes) : 0;
+    if (!entry) {
+        rea__decode_and_learn(decoder, bytes, size, address, insn);
+        return;
+    }
+    const rea__shape *shape = &decoder->shapes.items[(entry & ~REA__TRIE_LEAF) >> 4];
+    insn->shape = *shape;
+    rea__patch_numbers(insn, shape, bytes, address, decoder->address_mask);
+}
+
+#endif
+
+/* Real programs need a fraction of this. Past it, new shapes are decoded each time. */
+#define REA__MAX_TRIE_ENTRIES ((size_t)16384 * 256)
+
+static uint32_t rea__trie_add_node(rea__decoder *decoder) {
+    size_t place = decoder->trie.count;
+    REA__RESERVE(decoder->arena, decoder->trie, place + 256);
+    memset(decoder->trie.items + place, 0, 256 * sizeof(uint32_t));
+    decoder->trie.count += 256;
+    return (uint32_t)place;
+}
+
+void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) {
+    REA__ZERO(*decoder);
+    decoder->arena = arena;
+    decoder->bits = bits;
+    decoder->address_mask = bits == 64 ? UINT64_MAX : UINT32_MAX;
+    rea__trie_add_node(decoder);
+}
+
+void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                           uint64_t address, rea__insn *insn) {
+    size_t key_size = rea__decode_afresh(decoder->bits, bytes, size, address, insn);
+    if (!key_size || decoder->trie.count >= REA__MAX_TRIE_ENTRIES) return;
+    size_t place = bytes[0];
+    for (size_t i = 1; i < key_size; i++) {
+        uint32_t child = decoder->trie.items[place];
+        if (child & REA__TRIE_LEAF) return;
+        if (!child) child = rea__trie_add_node(decoder);
+        decoder->trie.items[place] = child;
+        place = (size_t)child + bytes[i];
+    }
+    if (decoder->trie.items[place]) return;
+    uint32_t id = (uint32_t)decoder->shapes.count;
+    REA__PUSH(decoder->arena, decoder->shapes, insn->shape);
+    decoder->trie.items[place] = REA__TRIE_LEAF | id << 4 | insn->shape.length;
+}
+
+/* ---- src/x86/conditions.c ---- */
+/* What a condition code says of the two sides of the comparison that set the flags. */
+
+/* ---- src/x86/eval.h ---- */
+/* The one evaluator: what an instruction does to the abstract values in registers and memory.
+ *
+ * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
+ * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
+ * tables, which a compiler spills where nothing else can reach. */
+#ifndef REA__EVAL_H
+#define REA__EVAL_H
+
+
+/* ---- src/x86/value.h ---- */
+/* Abstract values: what the evaluator can know of a register or a slot. */
+#ifndef REA__VALUE_H
+#define REA__VALUE_H
+
+
+typedef enum rea__value_kind {
+    REA__UNKNOWN,
+    /* One of low + k * stride for k up to span, in its low `width` bytes. A constant has span 0. */
+    REA__NUMBER,
+    /* The stack pointer before the call, plus `low`, plus up to `span` in multiples of `stride`.
+     * Two with the same `addend` have the same unknown part, which is none for 0. */
+    REA__STACK,
+    /* `addend` plus a `width`-byte entry of constant memory at low + k * stride, k up to span. */
+    REA__TABLE,
+    REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
+    REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
+    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
+} rea__value_kind;
+
+enum {
+    REA__CHECKED = 1,   /* the code compared it with its bound; else only a type or mask gives it */
+    REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
+    REA__SIGNED = 4,    /* a table's entries */
+    REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
+    REA__WAS_RSP = 16   /* a stack address that the stack pointer itself has held */
+};
+
+typedef struct rea__value {
+    uint64_t low, addend;
+    uint32_t span, stride;
+    uint32_t tag; /* values with one tag, other than 0, agree in their low `tag_width` bytes */
+    uint8_t kind, width, tag_width, flags;
+} rea__value;
+
+REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
+    rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
+    return value;
+}
+
+REA__INLINE rea__value rea__unknown(void) { return rea__value_of(REA__UNKNOWN, 0); }
+
+REA__INLINE rea__value rea__constant(uint64_t number) {
+    rea__value value = rea__value_of(REA__NUMBER, number);
+    value.flags = REA__CHECKED | REA__LISTED;
+    return value;
+}
+
+REA__INLINE bool rea__is_number(const rea__value *value) {
+    return value->kind == REA__NUMBER && value->width == 8;
+}
+
+REA__INLINE bool rea__is_constant(const rea__value *value) {
+    return rea__is_number(value) && !value->span;
+}
+
+/* The last of a number's values. */
+REA__INLINE uint64_t rea__highest(const rea__value *value) {
+    return value->low + (uint64_t)value->span * value->stride;
+}
+
+/* The bytes in use when the stack pointer has this value, at worst. */
+REA__INLINE int64_t rea__height(const rea__value *stack) { return (int64_t)(0 - stack->low); }
+
+REA__INLINE bool rea__is_exact_stack(const rea__value *value) {
+    return value->kind == REA__STACK && !value->addend;
+}
+
+REA__INLINE uint64_t rea__mask(unsigned width) {
+    return width >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * width) - 1;
+}
+
+REA__INLINE bool rea__same_value(const rea__value *a, const rea__value *b) {
+    return !memcmp(a, b, sizeof *a);
+}
+
+/* Every number from `low` to `high`; unknown when they are too many. */
+REA__INTERNAL rea__value rea__between(uint64_t low, uint64_t high);
+
+/* The low `width` bytes, extended. */
+REA__INTERNAL rea__value rea__zero_extend(rea__value value, unsigned width);
+REA__INTERNAL rea__value rea__sign_extend(rea__value value, unsigned width);
+
+/* Arithmetic in 64 bits. A result has no tag. `origin` is not 0 and names the place in the code,
+ * for a stack address that gains an unknown part there. */
+REA__INTERNAL rea__value rea__add(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__multiply(rea__value a, uint64_t factor);
+REA__INTERNAL rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin);
+REA__INTERNAL rea__value rea__shift_right(rea__value a, unsigned count);
+
+/* A value that covers both. */
+REA__INTERNAL rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin);
+
+/* `value`, given that its low `width` bytes lie from `low` to `high`. */
+REA__INTERNAL rea__value rea__restrict(rea__value value, unsigned width, uint64_t low,
+                                       uint64_t high);
+
+#endif
+
+#define REA__MAX_SLOTS 20
+
+typedef struct rea__slot {
+    uint64_t region; /* what the offset counts from */
+    uint64_t offset;
+    rea__value value;
+    uint8_t width;
+    bool is_on_stack, is_durable;
+} rea__slot;
+
+/* A plain value. Only the registers in `known` and the first `slot_count` slots mean anything. */
+typedef struct rea__state {
+    uint32_t known, slot_count;
+    rea__value registers[REA__REGISTER_COUNT];
+    rea__slot slots[REA__MAX_SLOTS];
+} rea__state;
+
+typedef struct rea__machine {
+    const rea__image *image; /* its constant memory; may be NULL */
+    unsigned word;           /* bytes in an address */
+    bool is_light;           /* keep registers only: no slots, tags or flags */
+    rea__value moved;        /* what the last step moved, pushed or worked out */
+} rea__machine;
+
+REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
+    rea__machine machine = {image, bits / 8, false, rea__unknown()};
+    return machine;
+}
+
+REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place] : rea__unknown();
+}
+
+REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
+    state->registers[place] = value;
+    state->known &= ~REA__BIT(place);
+    if (value.kind != REA__UNKNOWN || value.tag) state->known |= REA__BIT(place);
+}
+
+/* Nothing is known but the stack pointer, just below the return address. */
+REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *state);
+
+/* Runs one instruction. Jumps and returns change nothing. A call has the effect of a callee that
+ * keeps to the ABI and removes no arguments; rea__walk_step knows the callee. */
+REA__INTERNAL void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn);
+
+/* Before the instruction runs: the address of its memory operand, and the value at a place of it,
+ * such as shape.from, extended with zeros from `width` bytes. */
+REA__INTERNAL rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
+                                         const rea__insn *insn);
+REA__INTERNAL rea__value rea__operand(const rea__machine *machine, const rea__state *state,
+                                      const rea__insn *insn, unsigned place, unsigned width);
+
+/* Moves the stack pointer down by `bytes`, or up when negative. */
+REA__INTERNAL void rea__take_stack(rea__state *state, int64_t bytes);
+REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea__value value,
+                                   unsigned width);
+REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
+
+/* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
+REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
+                                    uint64_t index, uint64_t *entry);
+
+/* ---- conditions ---- */
+
+typedef enum rea__verdict { REA__NO, REA__YES, REA__MAYBE } rea__verdict;
+
+/* Whether a condition code holds. */
+REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned condition);
+
+/* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
+REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
+
+/* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
+#define REA__RESULT_ONLY 0x100u
+
+/* ---- memory ---- */
+
+/* Where a memory operand points, as far as slots go. */
+typedef struct rea__location {
+    uint64_t region, offset;
+    bool is_known, is_on_stack;
+} rea__location;
+
+REA__INTERNAL rea__location rea__location_on_stack(const rea__value *address);
+REA__INTERNAL rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
+                                             const rea__insn *insn);
+REA__INTERNAL rea__value rea__load_slot(const rea__state *state, rea__location location,
+                                        unsigned width);
+REA__INTERNAL rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
+                                           const rea__insn *insn, unsigned width);
+
+/* Notes what memory holds. A store also forgets what it may have overwritten. */
+REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
+                                 rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
+                                   rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__forget_across_call(rea__state *state);
+
+/* A table as the range of its entries; any other value as it is. */
+REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);
+
+/* Whether a value is the address of something in the image that is not code, or of a table in it.
+ */
+REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__value *value);
+
+/* The low `width` bytes of a value. What fills a whole address keeps its kind. */
+REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
+    if (width >= machine->word && value.kind != REA__NUMBER) return value;
+    if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
+    return rea__zero_extend(value, width);
+}
+
+/* Names the place in the code where a value gains an unknown part. Never 0. */
+REA__INLINE uint64_t rea__origin(uint64_t address, unsigned part) {
+    return (address + 1) << 6 | part | 32;
+}
+
+#endif
+
+typedef struct rea__interval {
+    uint64_t low, high;
+} rea__interval;
+
+static bool rea__comparison_in(const rea__state *state, unsigned condition, unsigned *width) {
+    if ((state->known & REA__FLAGS) != REA__FLAGS || condition >= REA__IF_OTHER) return false;
+    const rea__value *comparison = &state->registers[REA__COMPARISON];
+    *width = comparison->low & 0xff;
+    if (!rea__is_constant(comparison)) return false;
+    switch (condition & ~1u) {
+    case REA__IF_EQUAL: return true;
+    case REA__IF_SIGN:
+        return rea__is_constant(&state->registers[REA__RIGHT]) && !state->registers[REA__RIGHT].low;
+    case REA__IF_BELOW:
+    case REA__IF_BELOW_OR_EQUAL:
+    case REA__IF_LESS:
+    case REA__IF_LESS_OR_EQUAL: return !(comparison->low & REA__RESULT_ONLY);
+    default: return false;
+    }
+}
+
+/* A side's values, shifted so that unsigned order is the order that the condition means. */
+static rea__interval rea__ordered(rea__value side, unsigned width, bool is_signed) {
+    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
+    rea__interval all = {0, mask};
+    if (side.kind != REA__NUMBER || side.width < width) return all;
+    uint64_t low = (side.low + bias) & mask, length = rea__highest(&side) - side.low;
+    rea__interval some = {low, low + length};
+    return length <= mask - low ? some : all;
+}
+
+rea__verdict rea__holds(const rea__state *state, unsigned condition) {
+    unsigned width, test = condition & ~1u;
+    if (!rea__comparison_in(state, condition, &width)) return REA__MAYBE;
+    rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
+    bool is_signed = test >= REA__IF_SIGN;
+    if (left.kind == REA__STACK && right.kind == REA__STACK && left.addend == right.addend) {
+        left = rea__constant(left.low);
+        right = rea__constant(right.low);
+        is_signed = true;
+    }
+    rea__interval a = rea__ordered(left, width, is_signed),
+                  b = rea__ordered(right, width, is_signed);
+    bool always, never;
+    if (test == REA__IF_EQUAL) {
+        always = a.low == a.high && b.low == b.high && a.low == b.low;
+        never = a.high < b.low || b.high < a.low;
+    } else if (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) {
+        always = a.high <= b.low;
+        never = a.low > b.high;
+    } else {
+        always = a.high < b.low;
+        never = a.low >= b.high;
+    }
+    if (!always && !never) return REA__MAYBE;
+    return always != (bool)(condition & 1) ? REA__YES : REA__NO;
+}
+
+static void rea__restrict_copy(rea__value *copy, const rea__value *side, unsigned width,
+                               rea__interval range) {
+    if (copy->tag != side->tag) return;
+    unsigned shared = REA__MIN(copy->tag_width, side->tag_width);
+    shared = REA__MIN(shared, width);
+    if (range.high <= rea__mask(shared))
+        *copy = rea__restrict(*copy, shared, range.low, range.high);
+}
+
+/* Narrows every register and slot that holds the same bytes as a side. */
+static void rea__restrict_copies(rea__state *state, rea__value side, unsigned width,
+                                 rea__interval range) {
+    for (uint32_t rest = state->known & ~REA__BIT(REA__COMPARISON); rest; rest &= rest - 1)
+        rea__restrict_copy(&state->registers[rea__lowest_bit(rest)], &side, width, range);
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        rea__restrict_copy(&state->slots[i].value, &side, width, range);
+}
+
+/* Narrows `side`, given that it is below (or above) `other`, or perhaps equal. */
+static void rea__assume_order(rea__state *state, unsigned place, unsigned width, bool is_signed,
+                              bool is_below, bool may_equal) {
+    rea__value side = state->registers[place];
+    rea__value other = state->registers[place == REA__LEFT ? REA__RIGHT : REA__LEFT];
+    if (!side.tag || other.kind != REA__NUMBER || other.span) return;
+    rea__interval range = rea__ordered(side, width, is_signed);
+    rea__interval limit = rea__ordered(other, width, is_signed);
+    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
+    if (limit.low != limit.high || (!may_equal && limit.low == (is_below ? 0 : mask))) return;
+    if (is_below) {
+        range.high = limit.low - !may_equal;
+        range.low = range.low < bias ? 0 : bias;
+    } else {
+        range.low = limit.low + !may_equal;
+        range.high = mask;
+    }
+    if (range.low < bias || range.high < range.low) return;
+    range.low -= bias;
+    range.high -= bias;
+    rea__restrict_copies(state, side, width, range);
+}
+
+void rea__assume(rea__state *state, unsigned condition) {
+    unsigned width, test = condition & ~1u;
+    if (!rea__comparison_in(state, condition, &width)) return;
+    bool is_negated = condition & 1;
+    if (test == REA__IF_EQUAL) {
+        rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
+        rea__interval only = rea__ordered(right, width, false);
+        if (!is_negated && left.tag && only.low == only.high)
+            rea__restrict_copies(state, left, width, only);
+        return;
+    }
+    bool is_signed = test >= REA__IF_SIGN;
+    bool may_equal =
+        (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) != is_negated;
+    rea__assume_order(state, REA__LEFT, width, is_signed, !is_negated, may_equal);
+    rea__assume_order(state, REA__RIGHT, width, is_signed, is_negated, may_equal);
+}
+
+/* ---- src/x86/effect.c ---- */
+/* The stack effect of one instruction: what the evaluator does to a known stack pointer when it
+ * knows nothing else. */
+
+static rea_control rea__control_of(rea__op op) {
+    switch (op) {
+    case REA__OP_BRANCH: return REA_CONTROL_BRANCH;
+    case REA__OP_JUMP: return REA_CONTROL_JUMP;
+    case REA__OP_CALL: return REA_CONTROL_CALL;
+    case REA__OP_RETURN:
+    case REA__OP_FAR_EXIT: return REA_CONTROL_RETURN;
+    case REA__OP_TRAP:
+    case REA__OP_INVALID: return REA_CONTROL_STOP;
+    default: return REA_CONTROL_NEXT;
+    }
+}
+
+rea_effect rea__effect_of(const rea__insn *insn, unsigned bits) {
+    const rea__shape *shape = &insn->shape;
+    rea_effect effect;
+    REA__ZERO(effect);
+    effect.length = shape->length;
+    effect.control = rea__control_of((rea__op)shape->op);
+    effect.is_indirect =
+        (shape->op == REA__OP_JUMP || shape->op == REA__OP_CALL) && !(shape->traits & REA__DIRECT);
+    if (!(shape->writes & REA__BIT(REA__RSP))) return effect;
+
+    rea__machine machine = rea__machine_for(NULL, bits);
+    rea__state state;
+    rea__state_at_entry(&machine, &state);
+    /* With no alignment to go by, rounding shows as slack. */
+    state.registers[REA__RSP].stride = 1;
+    int64_t before = rea__height(&state.registers[REA__RSP]);
+    rea__step(&machine, &state, insn);
+    rea__value after = rea__register(&state, REA__RSP);
+
+    effect.kind = REA_EFFECT_CONSTANT;
+    if (shape->op == REA__OP_CALL) {
+        effect.bytes = machine.word;
+    } else if (shape->op == REA__OP_RETURN) {
+        effect.bytes = -(int64_t)(machine.word + rea__return_pops(insn));
+    } else if (shape->op == REA__OP_FAR_EXIT || after.kind != REA__STACK ||
+               (after.flags & REA__UNBOUNDED)) {
+        effect.kind = REA_EFFECT_DYNAMIC;
+    } else if (after.span) {
+        effect.kind = REA_EFFECT_ALIGN;
+        effect.bytes = (int64_t)after.span + 1;
+    } else {
+        effect.bytes = rea__height(&after) - before;
+        if (!effect.bytes) effect.kind = REA_EFFECT_NONE;
+    }
+    return effect;
+}
+
+bool rea_stack_effect(const void *bytes, size_t size, unsigned bits, rea_effect *effect) {
+    REA__ZERO(*effect);
+    if (bits != 32 && bits != 64) return false;
+    rea__insn insn;
+    rea__decode_afresh(bits, (const uint8_t *)bytes, size, 0, &insn);
+    if (insn.shape.op == REA__OP_INVALID) return false;
+    *effect = rea__effect_of(&insn, bits);
+    return true;
+}
+
+/* ---- src/x86/eval.c ---- */
+/* The evaluator's step: the effect of one instruction on a state. */
+
+void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
+    rea__value top = rea__value_of(REA__STACK, 0 - (uint64_t)machine->word);
+    /* Go keeps its stacks aligned to a word only. */
+    bool is_go = machine->image && machine->image->is_go;
+    top.stride = machine->word == 8 && !is_go ? 16 : machine->word;
+    top.flags = REA__WAS_RSP;
+    state->known = state->slot_count = 0;
+    rea__set_register(state, REA__RSP, top);
+}
+
+rea__value rea__operand(const rea__machine *machine, const rea__state *state, const rea__insn *insn,
+                        unsigned place, unsigned width) {
+    if (place == REA__IMMEDIATE) return rea__constant((uint64_t)insn->immediate & rea__mask(width));
+    rea__value value = place == REA__MEMORY ? rea__load_operand(machine, state, insn, width)
+                                            : rea__register(state, place);
+    return rea__cut(machine, value, width);
+}
+
+/* Gives a register a tag that covers `width` bytes, so that copies of it can be narrowed later. */
+static void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
+                              unsigned width, unsigned part) {
+    if (place >= REA__GENERAL_COUNT) return;
+    rea__value value = rea__register(state, place);
+    bool is_extended = rea__is_number(&value) && rea__highest(&value) <= rea__mask(value.tag_width);
+    if (value.kind == REA__STACK || (value.tag && (value.tag_width >= width || is_extended)))
+        return;
+    value.tag = (uint32_t)insn->address << 3 | 4 | part;
+    value.tag_width = 8;
+    rea__set_register(state, place, value);
+}
+
+/* Reads an operand that is about to be copied or compared. */
+static rea__value rea__tagged_operand(const rea__machine *machine, rea__state *state,
+                                      const rea__insn *insn, unsigned place, unsigned width,
+                                      unsigned part) {
+    if (!machine->is_light) rea__tag_register(state, insn, place, width, part);
+    return rea__operand(machine, state, insn, place, width);
+}
+
+/* The same, and memory gets a slot, since the code may load it again after the test. */
+static rea__value rea__compared_operand(const rea__machine *machine, rea__state *state,
+                                        const rea__insn *insn, unsigned place, unsigned part) {
+    const rea__shape *shape = &insn->shape;
+    rea__value value = rea__tagged_operand(machine, state, insn, place, shape->width, part);
+    if (place != REA__MEMORY || value.tag || value.kind == REA__STACK ||
+        shape->from != REA__IMMEDIATE)
+        return value;
+    rea__tag_register(state, insn, shape->base, machine->word, 2);
+    rea__tag_register(state, insn, shape->index, machine->word, 3);
+    value.tag = (uint32_t)insn->address << 3 | 4 | part;
+    value.tag_width = shape->width;
+    rea__remember(machine, state, rea__location_of(machine, state, insn), shape->width, value);
+    return value;
+}
+
+static void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
+                                unsigned width, rea__value value) {
+    value = rea__cut(machine, value, width);
+    if (width < 4) {
+        rea__value old = rea__register(state, place);
+        bool fits = rea__is_number(&old) && rea__highest(&old) >= old.low &&
+                    rea__highest(&old) <= rea__mask(width);
+        if (value.kind != REA__NUMBER) value = rea__as_number(machine, value);
+        if (rea__is_constant(&old) && rea__is_number(&value) && !fits) {
+            value.low |= old.low & ~rea__mask(width);
+        } else if (!fits) {
+            value.width = (uint8_t)REA__MIN(value.width, width);
+        }
+    }
+    if (place == REA__RSP) {
+        if (value.kind != REA__STACK) value = rea__unknown();
+        value.flags |= REA__WAS_RSP;
+    }
+    rea__set_register(state, place, value);
+}
+
+/* Forgets all that the instruction writes, and then puts `value` in its destination. */
+static void rea__write_result(rea__machine *machine, rea__state *state, const rea__insn *insn,
+                              rea__value value) {
+    const rea__shape *shape = &insn->shape;
+    machine->moved = value;
+    if ((shape->traits & REA__STORES) && !machine->is_light) {
+        rea__value stored =
+            shape->to == REA__MEMORY ? rea__cut(machine, value, shape->width) : rea__unknown();
+        /* The widest operands save the processor's whole state. */
+        unsigned width = shape->memory_width == 255 ? 4096 : shape->memory_width;
+        rea__store_slot(machine, state, rea__location_of(machine, state, insn), width, stored);
+    }
+    uint32_t kept = 0;
+    if (shape->to < REA__GENERAL_COUNT && shape->op != REA__OP_OTHER) {
+        rea__write_register(machine, state, shape->to, shape->width, value);
+        kept = REA__BIT(shape->to);
+    }
+    state->known &= ~shape->writes | kept;
+}
+
+static void rea__set_flags(rea__state *state, rea__value left, rea__value right, unsigned kind) {
+    state->registers[REA__LEFT] = left;
+    state->registers[REA__RIGHT] = right;
+    state->registers[REA__COMPARISON] = rea__constant(kind);
+    state->known |= REA__FLAGS;
+}
+
+void rea__take_stack(rea__state *state, int64_t bytes) {
+    state->registers[REA__RSP].low -= (uint64_t)bytes;
+}
+
+void rea__push_value(rea__machine *machine, rea__state *state, rea__value value, unsigned width) {
+    machine->moved = value;
+    rea__take_stack(state, width);
+    if (machine->is_light) return;
+    rea__value top = rea__register(state, REA__RSP);
+    rea__store_slot(machine, state, rea__location_on_stack(&top), width, value);
+}
+
+rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width) {
+    rea__value top = rea__register(state, REA__RSP);
+    rea__take_stack(state, -(int64_t)width);
+    return rea__cut(machine, rea__load_slot(state, rea__location_on_stack(&top), width), width);
+}
+
+static void rea__step_pop(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    rea__value value = rea__pop_value(machine, state, insn->shape.width);
+    uint32_t has_stack = state->known & REA__BIT(REA__RSP);
+    rea__write_result(machine, state, insn, value);
+    if (insn->shape.to != REA__RSP) state->known |= has_stack;
+}
+
+static void rea__step_enter(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    rea__push_value(machine, state, rea__register(state, REA__RBP), insn->shape.width);
+    rea__set_register(state, REA__RBP, rea__register(state, REA__RSP));
+    int64_t nested_frames = (int64_t)insn->shape.condition * insn->shape.width;
+    rea__take_stack(state, nested_frames + (uint16_t)insn->immediate);
+}
+
+static void rea__step_call(const rea__machine *machine, rea__state *state) {
+    /* Code reads another scratch register after a call only if it knows that the callee keeps it,
+     * so only results are lost. No callee returns the address of its caller's switch table. */
+    uint32_t lost = REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS;
+    const rea__image *image = machine->image;
+    if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
+        rea__is_data_address(machine, &state->registers[REA__RDX]))
+        lost &= ~REA__BIT(REA__RDX);
+    /* Go returns results in most registers. */
+    if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
+    state->known &= ~lost;
+    if (state->slot_count) rea__forget_across_call(state);
+}
+
+/* 1 where the condition holds, else 0. */
+static rea__value rea__truth(const rea__state *state, unsigned condition) {
+    rea__verdict verdict = rea__holds(state, condition);
+    return verdict == REA__MAYBE ? rea__between(0, 1) : rea__constant(verdict);
+}
+
+static rea__value rea__choice(const rea__machine *machine, const rea__state *state,
+                              const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value sides[2];
+    for (unsigned moves = 0; moves < 2; moves++) {
+        sides[moves] =
+            rea__operand(machine, state, insn, moves ? shape->from : shape->to, shape->width);
+        /* Each side is narrowed by the test that picks it, as in a minimum. */
+        rea__state narrowed;
+        narrowed.known = (state->known & REA__FLAGS) | REA__BIT(REA__RAX);
+        narrowed.slot_count = 0;
+        narrowed.registers[REA__RAX] = sides[moves];
+        if ((narrowed.known & REA__FLAGS) != REA__FLAGS) continue;
+        memcpy(&narrowed.registers[REA__LEFT], &state->registers[REA__LEFT],
+               3 * sizeof(rea__value));
+        rea__assume(&narrowed, shape->condition ^ !moves);
+        sides[moves] = rea__cut(machine, narrowed.registers[REA__RAX], shape->width);
+    }
+    rea__verdict verdict = rea__holds(state, shape->condition);
+    if (verdict != REA__MAYBE) return sides[verdict];
+    return rea__join(&sides[0], &sides[1], rea__origin(insn->address, 0));
+}
+
+/* Applies `or` or `xor` with a constant to a number that has at most two values. */
+static rea__value rea__bitwise(rea__op op, rea__value a, uint64_t bits, unsigned width) {
+    if (op == REA__OP_OR && (bits & rea__mask(width)) == rea__mask(width))
+        return rea__constant(bits);
+    if (!rea__is_number(&a) || a.span > 1) return rea__unknown();
+    uint64_t high = rea__highest(&a);
+    rea__value first = rea__constant(op == REA__OP_OR ? a.low | bits : a.low ^ bits);
+    rea__value last = rea__constant(op == REA__OP_OR ? high | bits : high ^ bits);
+    return rea__join(&first, &last, 0);
+}
+
+static rea__value rea__by_constant(const rea__insn *insn, rea__value a, uint64_t constant) {
+    unsigned width = insn->shape.width, count = constant & (width == 8 ? 63 : 31);
+    rea__op op = (rea__op)insn->shape.op;
+    switch (op) {
+    case REA__OP_AND:
+        if (a.kind != REA__STACK) constant &= rea__mask(width);
+        return rea__and(a, constant, rea__origin(insn->address, 0));
+    case REA__OP_OR:
+    case REA__OP_XOR: return rea__bitwise(op, a, constant, width);
+    case REA__OP_SHL: return rea__multiply(a, (uint64_t)1 << count);
+    case REA__OP_SHR:
+        if (!rea__is_number(&a) && width < 8) a = rea__between(0, rea__mask(width));
+        return rea__shift_right(a, count);
+    case REA__OP_SAR:
+        if (rea__is_constant(&a))
+            return rea__constant((uint64_t)(rea__signed(a.low, width) >> count));
+        if (rea__is_number(&a) && rea__highest(&a) <= rea__mask(width) >> 1 &&
+            rea__highest(&a) >= a.low)
+            return rea__shift_right(a, count);
+        return count + 1 == width * 8 ? rea__between(UINT64_MAX, 0) : rea__unknown();
+    default: return rea__multiply(a, constant);
+    }
+}
+
+static rea__value rea__arithmetic(const rea__machine *machine, const rea__state *state,
+                                  const rea__insn *insn, rea__value a, rea__value b) {
+    const rea__shape *shape = &insn->shape;
+    uint64_t origin = rea__origin(insn->address, 0);
+    /* A stack address is not cut to 32 bits, so what is added to it must keep its sign. */
+    if (a.kind == REA__STACK || shape->op == REA__OP_MULTIPLY)
+        b = rea__sign_extend(b, shape->from_width);
+    if (b.kind == REA__STACK && a.kind != REA__STACK) a = rea__sign_extend(a, shape->width);
+    switch (shape->op) {
+    case REA__OP_ADD: return rea__add(a, b, origin);
+    case REA__OP_SUB: return rea__subtract(a, b, origin);
+    case REA__OP_ADD_CARRY:
+        return rea__add(rea__add(a, b, origin), rea__truth(state, REA__IF_BELOW), origin);
+    case REA__OP_SUB_BORROW:
+        a = shape->to == shape->from ? rea__constant(0) : rea__subtract(a, b, origin);
+        return rea__subtract(a, rea__truth(state, REA__IF_BELOW), origin);
+    case REA__OP_NEGATE: return rea__multiply(a, UINT64_MAX);
+    case REA__OP_NOT: return rea__subtract(rea__constant(UINT64_MAX), a, origin);
+    default: break;
+    }
+    if (shape->op == REA__OP_MULTIPLY && shape->immediate_size)
+        return rea__multiply(rea__as_number(machine, b), (uint64_t)insn->immediate);
+    if (rea__is_constant(&b)) return rea__by_constant(insn, rea__as_number(machine, a), b.low);
+    bool commutes = shape->op < REA__OP_SHL || shape->op == REA__OP_MULTIPLY;
+    if (commutes && rea__is_constant(&a)) return rea__by_constant(insn, b, a.low);
+    return rea__unknown();
+}
+
+static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
+    rea__value b = rea__operand(machine, state, insn, shape->from, shape->from_width);
+    rea__value result = rea__arithmetic(machine, state, insn, a, b);
+    rea__write_result(machine, state, insn, result);
+    if (machine->is_light) return;
+    /* `dec` leaves the carry alone. */
+    if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
+        rea__set_flags(state, a, b, shape->width);
+    else if (shape->op <= REA__OP_XOR && result.kind == REA__NUMBER)
+        rea__set_flags(state, result, rea__constant(0), shape->width | REA__RESULT_ONLY);
+}
+
+static void rea__step_compare(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    state->known &= ~REA__FLAGS;
+    if (machine->is_light) return;
+    if (shape->op == REA__OP_TEST && shape->to != shape->from) {
+        rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
+        rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
+        if (rea__is_constant(&a) && rea__is_constant(&b))
+            rea__set_flags(state, rea__constant(a.low & b.low), rea__constant(0), shape->width);
+        return;
+    }
+    if (shape->to == REA__UNTRACKED) return;
+    rea__value left = rea__compared_operand(machine, state, insn, shape->to, 0);
+    rea__value right = shape->op == REA__OP_TEST
+                           ? rea__constant(0)
+                           : rea__compared_operand(machine, state, insn, shape->from, 1);
+    rea__set_flags(state, left, right, shape->width);
+}
+
+static void rea__step_exchange(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value first = rea__operand(machine, state, insn, shape->to, shape->width);
+    rea__value second = rea__operand(machine, state, insn, shape->from, shape->width);
+    rea__write_result(machine, state, insn, second);
+    if (shape->from < REA__GENERAL_COUNT)
+        rea__write_register(machine, state, shape->from, shape->width, first);
+}
+
+void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value value = rea__unknown();
+    switch (shape->op) {
+    case REA__OP_MOVE:
+        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        break;
+    case REA__OP_MOVE_SIGNED:
+        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        value = rea__sign_extend(value, shape->from_width);
+        break;
+    case REA__OP_MOVE_IF: value = rea__choice(machine, state, insn); break;
+    case REA__OP_SET_IF: value = rea__truth(state, shape->condition); break;
+    case REA__OP_LEA: value = rea__address_of(machine, state, insn); break;
+    case REA__OP_OTHER:
+    case REA__OP_BRANCH: break;
+    case REA__OP_EXCHANGE: rea__step_exchange(machine, state, insn); return;
+    case REA__OP_COMPARE:
+    case REA__OP_TEST: rea__step_compare(machine, state, insn); return;
+    case REA__OP_PUSH:
+        value = rea__operand(machine, state, insn, shape->from, shape->width);
+        rea__push_value(machine, state, value, shape->width);
+        return;
+    case REA__OP_POP: rea__step_pop(machine, state, insn); return;
+    case REA__OP_ENTER: rea__step_enter(machine, state, insn); return;
+    case REA__OP_LEAVE:
+        rea__write_register(machine, state, REA__RSP, machine->word,
+                            rea__register(state, REA__RBP));
+        rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
+        return;
+    case REA__OP_CALL: rea__step_call(machine, state); return;
+    default:
+        if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
+            rea__step_arithmetic(machine, state, insn);
+        return;
+    }
+    rea__write_result(machine, state, insn, value);
+}
+
+/* ---- src/x86/memory.c ---- */
+/* The evaluator's memory: addresses, slots, and loads from constant data. */
+
+/* The most entries of a table that are read to learn their range. */
+#define REA__LONGEST_SCANNED_TABLE 4096u
+#define REA__ABSOLUTE_REGION UINT64_MAX
+
+static bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+                               uint64_t *value) {
+    const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
+    if (!range || range->end - address < width) return false;
+    rea__reader reader = rea__reader_at(image, address);
+    *value = rea__read(&reader, width);
+    return !reader.failed;
+}
+
+bool rea__table_entry(const rea__machine *machine, const rea__value *table, uint64_t index,
+                      uint64_t *entry) {
+    uint64_t mask = rea__mask(machine->word), address = table->low + index * table->stride;
+    if (!rea__read_constant(machine->image, address & mask, table->width, entry)) return false;
+    if (table->flags & REA__SIGNED) *entry = (uint64_t)rea__signed(*entry, table->width);
+    *entry = (*entry + table->addend) & mask;
+    return true;
+}
+
+rea__value rea__as_number(const rea__machine *machine, rea__value value) {
+    if (value.kind != REA__TABLE) return value;
+    uint64_t low = UINT64_MAX, high = 0, entry = 0;
+    bool is_read = value.span < REA__LONGEST_SCANNED_TABLE;
+    for (uint64_t i = 0; is_read && i <= value.span; i++) {
+        is_read = rea__table_entry(machine, &value, i, &entry);
+        low = REA__MIN(low, entry);
+        high = REA__MAX(high, entry);
+    }
+    if (!is_read && (value.width > 2 || value.addend || (value.flags & REA__SIGNED)))
+        return rea__unknown();
+    rea__value number = is_read ? rea__between(low, high) : rea__between(0, rea__mask(value.width));
+    if (is_read && number.kind == REA__NUMBER) number.flags = value.flags & REA__CHECKED;
+    return number;
+}
+
+bool rea__is_data_address(const rea__machine *machine, const rea__value *value) {
+    const rea__image *image = machine->image;
+    if (!image || !rea__is_constant(value)) return false;
+    if (value->low &&
+        (value->low == image->got || (image->is_windows && value->low == image->base)))
+        return true;
+    /* In a PIE a small number is more likely a count. */
+    const rea__segment *segment = value->low > 0xfff ? rea__segment_at(image, value->low) : NULL;
+    return segment && !segment->is_code;
+}
+
+/* The two terms of an address that can vary: base plus displacement, and the scaled index. */
+typedef struct rea__terms {
+    rea__value base, index;
+} rea__terms;
+
+static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *state,
+                                const rea__shape *shape) {
+    rea__terms terms = {rea__constant(0), rea__constant(0)};
+    if (shape->base != REA__ABSENT) terms.base = rea__register(state, shape->base);
+    if (shape->index != REA__ABSENT) terms.index = rea__register(state, shape->index);
+    if (shape->scale > 1)
+        terms.index = rea__multiply(rea__as_number(machine, terms.index), shape->scale);
+    return terms;
+}
+
+rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
+                           const rea__insn *insn) {
+    uint64_t origin = rea__origin(insn->address, 1);
+    rea__value address = rea__constant((uint64_t)insn->displacement);
+    if (insn->shape.base != REA__ABSENT || insn->shape.index != REA__ABSENT) {
+        rea__terms terms = rea__terms_of(machine, state, &insn->shape);
+        address = rea__add(terms.base, address, origin);
+        if (insn->shape.index != REA__ABSENT) address = rea__add(address, terms.index, origin);
+    }
+    return rea__cut(machine, address, machine->word);
+}
+
+rea__location rea__location_on_stack(const rea__value *address) {
+    bool is_on_stack = address->kind == REA__STACK;
+    rea__location location = {address->addend, address->low, is_on_stack, is_on_stack};
+    return location;
+}
+
+/* The tag that stands for all of a register in an address; 0 when it has none. */
+static uint64_t rea__term_tag(const rea__state *state, unsigned place) {
+    if (place == REA__ABSENT) return 1;
+    return state->known >> place & 1 ? state->registers[place].tag : 0;
+}
+
+rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
+                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value address = rea__address_of(machine, state, insn);
+    rea__location location = rea__location_on_stack(&address);
+    if (location.is_on_stack) {
+        /* An index that varies gives another place each time. */
+        location.is_known =
+            shape->index == REA__ABSENT || address.addend != rea__origin(insn->address, 1);
+    } else if (rea__is_constant(&address)) {
+        location.region = REA__ABSOLUTE_REGION;
+        location.is_known = true;
+    } else {
+        uint64_t base = rea__term_tag(state, shape->base),
+                 index = rea__term_tag(state, shape->index);
+        location.region = base << 32 | index;
+        location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
+        location.is_known = base && index;
+    }
+    return location;
+}
+
+static bool rea__in_region(const rea__slot *slot, const rea__location *location) {
+    return slot->region == location->region && slot->is_on_stack == location->is_on_stack;
+}
+
+rea__value rea__load_slot(const rea__state *state, rea__location location, unsigned width) {
+    for (uint32_t i = 0; location.is_known && i < state->slot_count; i++) {
+        const rea__slot *slot = &state->slots[i];
+        if (slot->offset == location.offset && slot->width >= width &&
+            rea__in_region(slot, &location))
+            return slot->value;
+    }
+    return rea__unknown();
+}
+
+/* A load whose address is a constant plus something that varies. */
+static rea__value rea__load_indexed(const rea__machine *machine, const rea__state *state,
+                                    const rea__insn *insn, unsigned width) {
+    rea__terms terms = rea__terms_of(machine, state, &insn->shape);
+    bool base_is_fixed = rea__is_constant(&terms.base);
+    rea__value fixed = base_is_fixed ? terms.base : terms.index;
+    rea__value varying = rea__as_number(machine, base_is_fixed ? terms.index : terms.base);
+    if (!rea__is_constant(&fixed) || varying.kind == REA__STACK) return rea__unknown();
+
+    rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
+    table.width = (uint8_t)width;
+    /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
+    if (varying.kind == REA__NUMBER) {
+        table.low += varying.low;
+        table.span = varying.span;
+        table.stride = varying.stride;
+        table.flags = varying.flags & REA__CHECKED;
+    } else {
+        /* With no base, an unscaled register is the pointer and the displacement its field. */
+        if (!machine->image || (!fixed.low && !machine->image->is_fixed)) return rea__unknown();
+        table.span = UINT32_MAX;
+        table.stride = base_is_fixed ? REA__MAX(insn->shape.scale, width) : width;
+    }
+    table.low &= rea__mask(machine->word);
+    uint64_t first;
+    return rea__table_entry(machine, &table, 0, &first) ? table : rea__unknown();
+}
+
+rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
+                             const rea__insn *insn, unsigned width) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->base == REA__UNTRACKED || width > 8) return rea__unknown();
+    rea__location location = rea__location_of(machine, state, insn);
+    rea__value value = rea__load_slot(state, location, width);
+    if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
+
+    uint64_t constant;
+    if (location.region == REA__ABSOLUTE_REGION)
+        return rea__read_constant(machine->image, location.offset, width, &constant)
+                   ? rea__constant(constant)
+                   : rea__unknown();
+    value = rea__load_indexed(machine, state, insn, width);
+    if (value.kind == REA__TABLE || width != machine->word || shape->index != REA__ABSENT)
+        return value;
+    rea__value base = rea__register(state, shape->base);
+    if (base.kind == REA__POINTEE)
+        return rea__value_of(REA__METHOD, base.low + (uint64_t)insn->displacement);
+    return rea__value_of(insn->displacement ? REA__UNKNOWN : REA__POINTEE, 0);
+}
+
+/* The least needed slot goes first: plain values, then pointers to locals, then the rest. */
+static unsigned rea__slot_worth(const rea__slot *slot) {
+    if (!slot->is_durable) return 0;
+    bool is_local = slot->value.kind == REA__STACK && !(slot->value.flags & REA__WAS_RSP) &&
+                    rea__height(&slot->value) > 0;
+    return is_local ? 1 : 2;
+}
+
+static void rea__remove_slot(rea__state *state, uint32_t index) {
+    state->slot_count--;
+    memmove(&state->slots[index], &state->slots[index + 1],
+            (state->slot_count - index) * sizeof(rea__slot));
+}
+
+void rea__remember(const rea__machine *machine, rea__state *state, rea__location location,
+                   unsigned width, rea__value value) {
+    if (!location.is_known || width > 8 || (value.kind == REA__UNKNOWN && !value.tag)) return;
+    rea__slot slot = {location.region, location.offset,      value,
+                      (uint8_t)width,  location.is_on_stack, false};
+    slot.is_durable = location.is_on_stack && width == machine->word &&
+                      (value.kind == REA__STACK || rea__is_data_address(machine, &value));
+    uint32_t least = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++) {
+        if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
+            state->slots[i] = slot;
+            return;
+        }
+        if (rea__slot_worth(&state->slots[i]) < rea__slot_worth(&state->slots[least])) least = i;
+    }
+    if (state->slot_count == REA__MAX_SLOTS) {
+        if (rea__slot_worth(&state->slots[least]) > rea__slot_worth(&slot)) return;
+        rea__remove_slot(state, least);
+    }
+    state->slots[state->slot_count++] = slot;
+}
+
+static bool rea__may_overwrite(const rea__location *location, unsigned width,
+                               const rea__slot *slot) {
+    if (location->is_known && rea__in_region(slot, location))
+        return slot->offset - location->offset < width ||
+               location->offset - slot->offset < slot->width;
+    if (slot->is_durable) return false;
+    bool is_global = location->is_known && location->region == REA__ABSOLUTE_REGION;
+    if (is_global) return !slot->is_on_stack;
+    return !location->is_on_stack || slot->region != REA__ABSOLUTE_REGION;
+}
+
+void rea__store_slot(const rea__machine *machine, rea__state *state, rea__location location,
+                     unsigned width, rea__value value) {
+    for (uint32_t i = state->slot_count; i--;)
+        if (rea__may_overwrite(&location, width, &state->slots[i])) rea__remove_slot(state, i);
+    if (location.is_on_stack) rea__remember(machine, state, location, width, value);
+}
+
+void rea__forget_across_call(rea__state *state) {
+    rea__value top = rea__register(state, REA__RSP);
+    for (uint32_t i = state->slot_count; i--;) {
+        const rea__slot *slot = &state->slots[i];
+        bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
+                        (int64_t)slot->offset < (int64_t)top.low;
+        if (!slot->is_durable || is_below) rea__remove_slot(state, i);
+    }
+}
+
+/* ---- src/x86/value.c ---- */
+/* Arithmetic on abstract values. Every result covers all that the real one can be. */
+
+/* An alloca that can be larger than this counts as having no bound: such a bound comes from the
+ * type of a variable, and would say nothing useful. */
+#define REA__LARGEST_BOUNDED_ALLOCA 65535u
+/* No real frame is larger, and it keeps sums of heights far from overflow. */
+#define REA__LARGEST_STACK_OFFSET ((int64_t)1 << 40)
+
+static uint64_t rea__gcd(uint64_t a, uint64_t b) {
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* The numbers from `low` to `low + length`, in steps that divide `length`. */
+static rea__value rea__stepped(uint64_t low, uint64_t length, uint64_t stride) {
+    rea__value value = rea__value_of(REA__NUMBER, low);
+    if (!length) return value;
+    if (!stride || stride > UINT32_MAX || length / stride > UINT32_MAX) return rea__unknown();
+    value.span = (uint32_t)(length / stride);
+    value.stride = (uint32_t)stride;
+    return value;
+}
+
+static uint64_t rea__length(const rea__value *number) {
+    return (uint64_t)number->span * number->stride;
+}
+
+/* Gives a result the width and the flags that two numbers have in common. */
+static rea__value rea__derived(rea__value result, const rea__value *a, const rea__value *b,
+                               unsigned flags) {
+    if (result.kind != REA__NUMBER) return result;
+    result.width = REA__MIN(a->width, b->width);
+    result.flags = (uint8_t)(a->flags & b->flags & flags);
+    if (rea__is_constant(&result)) result.flags = REA__CHECKED | REA__LISTED;
+    return result;
+}
+
+static rea__value rea__with_tag_of(rea__value value, const rea__value *source, unsigned width) {
+    value.tag = source->tag;
+    value.tag_width = (uint8_t)REA__MIN(source->tag_width, width);
+    return value;
+}
+
+static rea__value rea__either(uint64_t a, uint64_t b) {
+    uint64_t low = b - a <= a - b ? a : b, length = REA__MIN(b - a, a - b);
+    return rea__stepped(low, length, length);
+}
+
+rea__value rea__between(uint64_t low, uint64_t high) { return rea__stepped(low, high - low, 1); }
+
+rea__value rea__zero_extend(rea__value value, unsigned width) {
+    if (width >= 8) return value;
+    uint64_t mask = rea__mask(width);
+    if (value.kind == REA__TABLE && (width == 4 || (value.width <= width && !value.addend))) {
+        /* Whoever reads a 32-bit table's entries cuts them to the size of an address. */
+        if (value.width >= width && !value.addend) {
+            value.width = (uint8_t)width;
+            value.flags &= (uint8_t)~REA__SIGNED;
+        }
+        if (!(value.flags & REA__SIGNED)) return rea__with_tag_of(value, &value, width);
+    }
+    if (value.kind == REA__NUMBER && value.width < width)
+        return rea__with_tag_of(value, &value, width);
+    if (value.kind == REA__NUMBER) {
+        uint64_t low = value.low & mask;
+        rea__value cut = rea__unknown();
+        if (rea__length(&value) <= mask - low)
+            cut = rea__stepped(low, rea__length(&value), value.stride);
+        else if (value.span == 1)
+            cut = rea__either(low, rea__highest(&value) & mask);
+        if (cut.kind == REA__NUMBER) {
+            cut.flags = value.flags;
+            return rea__with_tag_of(cut, &value, width);
+        }
+    }
+    /* That the upper half is zero is worth keeping only for a copy, which a test may yet bound. */
+    bool is_worth_keeping = width < 4 || value.tag;
+    return rea__with_tag_of(is_worth_keeping ? rea__between(0, mask) : rea__unknown(), &value,
+                            width);
+}
+
+rea__value rea__sign_extend(rea__value value, unsigned width) {
+    if (width >= 8) return value;
+    value = rea__zero_extend(value, width);
+    if (value.kind == REA__TABLE) {
+        if (value.addend) return rea__unknown();
+        if (value.width == width) value.flags |= REA__SIGNED;
+        return value;
+    }
+    uint64_t mask = rea__mask(width), largest = mask >> 1;
+    if (!rea__is_number(&value) || rea__highest(&value) <= largest) return value;
+    if (value.low > largest)
+        value.low |= ~mask;
+    else if (value.span == 1)
+        value =
+            rea__with_tag_of(rea__either(value.low, rea__highest(&value) | ~mask), &value, width);
+    else
+        value.width = (uint8_t)width;
+    return value;
+}
+
+static rea__value rea__add_to_stack(rea__value stack, const rea__value *amount, uint64_t origin) {
+    stack.tag = stack.tag_width = 0;
+    stack.flags &= (uint8_t)~REA__WAS_RSP;
+    int64_t offset = (int64_t)(stack.low + amount->low);
+    bool is_bounded = rea__is_number(amount) && offset > -REA__LARGEST_STACK_OFFSET &&
+                      offset < REA__LARGEST_STACK_OFFSET;
+    if (is_bounded && !amount->span) {
+        stack.low = (uint64_t)offset;
+        return stack;
+    }
+    stack.addend = origin;
+    if (is_bounded && !(stack.flags & REA__UNBOUNDED) &&
+        rea__length(amount) <= REA__LARGEST_BOUNDED_ALLOCA && stack.span < INT32_MAX) {
+        stack.low = (uint64_t)offset;
+        stack.span += (uint32_t)rea__length(amount);
+        stack.stride = (uint32_t)rea__gcd(stack.stride, amount->stride);
+    } else {
+        stack.flags |= REA__UNBOUNDED;
+    }
+    return stack;
+}
+
+rea__value rea__add(rea__value a, rea__value b, uint64_t origin) {
+    if (b.kind == REA__STACK || (b.kind == REA__TABLE && a.kind != REA__STACK)) {
+        rea__value first = b;
+        b = a;
+        a = first;
+    }
+    if (a.kind == REA__STACK && b.kind != REA__STACK) return rea__add_to_stack(a, &b, origin);
+    if (a.kind == REA__TABLE && rea__is_constant(&b)) {
+        a.addend += b.low;
+        a.tag = a.tag_width = 0;
+        return a;
+    }
+    if (a.kind == REA__POINTEE && rea__is_constant(&b))
+        return rea__value_of(REA__POINTEE, a.low + b.low);
+    if (a.kind != REA__NUMBER || b.kind != REA__NUMBER) return rea__value_of(REA__SUM, 0);
+    uint64_t length = rea__length(&a) + rea__length(&b);
+    if (length < rea__length(&a)) return rea__value_of(REA__SUM, 0);
+    rea__value sum = rea__stepped(a.low + b.low, length, rea__gcd(a.stride, b.stride));
+    return rea__derived(sum, &a, &b, REA__CHECKED);
+}
+
+rea__value rea__multiply(rea__value a, uint64_t factor) {
+    if (a.kind != REA__NUMBER) return rea__unknown();
+    bool is_negative = (int64_t)factor < 0;
+    uint64_t size = is_negative ? 0 - factor : factor;
+    if (a.span && (size > UINT32_MAX || a.stride * size > UINT32_MAX)) return rea__unknown();
+    uint64_t low = (is_negative ? rea__highest(&a) : a.low) * factor;
+    rea__value product = rea__stepped(low, rea__length(&a) * size, a.stride * size);
+    return rea__derived(product, &a, &a, REA__CHECKED);
+}
+
+rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin) {
+    if (b.kind != REA__STACK) return rea__add(a, rea__multiply(b, UINT64_MAX), origin);
+    return a.kind == REA__STACK && a.addend == b.addend ? rea__constant(a.low - b.low)
+                                                        : rea__unknown();
+}
+
+/* The stack pointer before the call is taken to be a multiple of `stride`. */
+static rea__value rea__align_stack(rea__value stack, uint64_t alignment, uint64_t origin) {
+    uint64_t sure = REA__MIN(alignment, stack.stride);
+    stack.tag = stack.tag_width = 0;
+    stack.low = (stack.low & (0 - sure)) - (alignment - sure);
+    stack.span += (uint32_t)(alignment - sure);
+    if (alignment > sure || stack.addend) stack.addend = origin;
+    return stack;
+}
+
+rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin) {
+    uint64_t unit = mask & (0 - mask);
+    bool rounds_down = mask && mask + unit == 0;
+    if (a.kind == REA__STACK && rounds_down && unit <= INT32_MAX / 2 && a.span < INT32_MAX)
+        return rea__align_stack(a, unit, origin);
+    if (a.kind == REA__NUMBER && a.span <= 1 && (a.width == 8 || mask <= rea__mask(a.width))) {
+        a.width = 8;
+        rea__value both = rea__either(a.low & mask, rea__highest(&a) & mask);
+        return rea__derived(both, &a, &a, REA__CHECKED);
+    }
+    if (!mask) return rea__constant(0);
+    if (rea__is_number(&a) && rea__highest(&a) >= a.low) {
+        uint64_t high = rea__highest(&a), first_cleared = (mask + unit) & (0 - (mask + unit));
+        /* A mask that clears only low bits of these numbers keeps their order. */
+        if (rounds_down || high < first_cleared) {
+            rea__value kept = rea__stepped(a.low & mask, (high & mask) - (a.low & mask), unit);
+            return rea__derived(kept, &a, &a, REA__CHECKED);
+        }
+    }
+    return mask <= INT32_MAX ? rea__stepped(0, mask, unit) : rea__unknown();
+}
+
+rea__value rea__shift_right(rea__value a, unsigned count) {
+    if (!rea__is_number(&a) || rea__highest(&a) < a.low)
+        return count >= 48 ? rea__between(0, UINT64_MAX >> count) : rea__unknown();
+    uint64_t low = a.low >> count, high = rea__highest(&a) >> count;
+    rea__value shifted = a.span == 1 ? rea__either(low, high) : rea__between(low, high);
+    return rea__derived(shifted, &a, &a, REA__CHECKED);
+}
+
+static rea__value rea__join_numbers(const rea__value *a, const rea__value *b) {
+    if (b->low - a->low > a->low - b->low) {
+        const rea__value *lower = b;
+        b = a;
+        a = lower;
+    }
+    uint64_t gap = b->low - a->low, end = gap + rea__length(b);
+    if (end < gap) return rea__unknown();
+    uint64_t stride = rea__gcd(rea__gcd(a->stride, b->stride), gap);
+    rea__value hull = rea__stepped(a->low, REA__MAX(end, rea__length(a)), stride);
+    return rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+}
+
+static rea__value rea__join_stacks(const rea__value *a, const rea__value *b, uint64_t origin) {
+    rea__value stack = *a;
+    stack.flags = (uint8_t)((a->flags | b->flags) & (REA__UNBOUNDED | REA__WAS_RSP));
+    if (a->low == b->low && a->addend == b->addend && a->span == b->span) return stack;
+    int64_t low = REA__MIN((int64_t)a->low, (int64_t)b->low);
+    int64_t high = REA__MAX((int64_t)a->low + a->span, (int64_t)b->low + b->span);
+    stack.low = (uint64_t)low;
+    stack.addend = origin;
+    stack.stride = (uint32_t)rea__gcd(rea__gcd(a->stride, b->stride),
+                                      (a->low - (uint64_t)low) + (b->low - (uint64_t)low));
+    if (high - low > INT32_MAX) stack.flags |= REA__UNBOUNDED;
+    stack.span = stack.flags & REA__UNBOUNDED ? 0 : (uint32_t)(high - low);
+    return stack;
+}
+
+rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) {
+    rea__value joined = rea__unknown();
+    if (a->kind != b->kind) {
+        /* Nothing in common but perhaps the tag. */
+    } else if (a->kind == REA__NUMBER) {
+        joined = rea__join_numbers(a, b);
+    } else if (a->kind == REA__STACK) {
+        joined = rea__join_stacks(a, b, origin);
+    } else if (a->low == b->low && a->addend == b->addend && a->stride == b->stride &&
+               a->width == b->width && !((a->flags ^ b->flags) & REA__SIGNED)) {
+        joined = *a;
+        joined.span = REA__MAX(a->span, b->span);
+        joined.flags &= b->flags;
+    }
+    joined.tag = a->tag == b->tag ? a->tag : 0;
+    joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
+    return joined;
+}
+
+rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
+    if (value.kind == REA__STACK) return value;
+    rea__value bound = rea__between(low, high);
+    if (bound.kind != REA__NUMBER) return value;
+    bound.width = (uint8_t)width;
+    if (value.kind == REA__NUMBER && value.width >= width && rea__highest(&value) >= value.low &&
+        rea__highest(&value) <= rea__mask(width)) {
+        uint64_t stride = REA__MAX(value.stride, 1u), first = value.low,
+                 last = rea__highest(&value);
+        if (low > first && low <= last) first += (low - first + stride - 1) / stride * stride;
+        if (high < last && high >= value.low) last -= (last - high + stride - 1) / stride * stride;
+        /* On a path that cannot be taken the bound alone is as true as anything. */
+        if (first >= low && last <= high && first <= last)
+            bound = rea__stepped(first, last - first, stride);
+        bound.width = value.width;
+        /* A lower bound does not make the limit of a type a checked one. */
+        bound.flags =
+            high < rea__mask(width) >> 1 ? (uint8_t)REA__CHECKED : value.flags & REA__CHECKED;
+        bound.flags |= value.flags & REA__LISTED;
+    } else if (value.kind == REA__TABLE && value.width <= width && !value.addend &&
+               !(value.flags & REA__SIGNED) && high < rea__mask(width) >> 1) {
+        bound.width = 8;
+        bound.flags = REA__CHECKED;
+    } else if (high < rea__mask(width) >> 1 && !rea__is_constant(&value)) {
+        bound.flags = REA__CHECKED;
+    } else {
+        return value;
+    }
+    return rea__with_tag_of(bound, &value, 8);
+}
+
+/* ---- src/x86/zydis.c ---- */
+/* The only file that knows Zydis: it turns a full decode into a shape, or into text. */
+
+#include <Zydis/Zydis.h>
+
+typedef struct rea__decoded {
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+} rea__decoded;
+
+static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
+    ZydisDecoder decoder;
+    if (bits == 64)
+        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    else
+        ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands));
+}
+
+/* The general register that `part` belongs to, or REA__UNTRACKED. */
+static uint8_t rea__general_register(ZydisRegister part) {
+    ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, part);
+    if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15) return REA__UNTRACKED;
+    return (uint8_t)(whole - ZYDIS_REGISTER_RAX);
+}
+
+static uint16_t rea__register_bit(ZydisRegister part) {
+    uint8_t general = rea__general_register(part);
+    return general < REA__GENERAL_COUNT ? (uint16_t)REA__BIT(general) : 0;
+}
+
+static uint8_t rea__place_of(const ZydisDecodedOperand *operand) {
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) return REA__MEMORY;
+    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) return REA__IMMEDIATE;
+    if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER) return REA__UNTRACKED;
+    ZydisRegister part = operand->reg.value;
+    bool is_high_byte = part >= ZYDIS_REGISTER_AH && part <= ZYDIS_REGISTER_BH;
+    return is_high_byte ? (uint8_t)REA__UNTRACKED : rea__general_register(part);
+}
+
+static rea__op rea__op_of_category(const ZydisDecodedInstruction *instruction) {
+    bool is_far = instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR;
+    switch (instruction->meta.category) {
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP: return REA__OP_NOP;
+    case ZYDIS_CATEGORY_CMOV: return REA__OP_MOVE_IF;
+    case ZYDIS_CATEGORY_SETCC: return REA__OP_SET_IF;
+    case ZYDIS_CATEGORY_PUSH: return REA__OP_PUSH;
+    case ZYDIS_CATEGORY_POP: return REA__OP_POP;
+    case ZYDIS_CATEGORY_COND_BR: return REA__OP_BRANCH;
+    case ZYDIS_CATEGORY_UNCOND_BR: return is_far ? REA__OP_FAR_EXIT : REA__OP_JUMP;
+    case ZYDIS_CATEGORY_CALL: return REA__OP_CALL;
+    case ZYDIS_CATEGORY_RET:
+        return instruction->mnemonic == ZYDIS_MNEMONIC_RET && !is_far ? REA__OP_RETURN
+                                                                      : REA__OP_FAR_EXIT;
+    case ZYDIS_CATEGORY_SYSRET: return REA__OP_FAR_EXIT;
+    default: return REA__OP_OTHER;
+    }
+}
+
+static rea__op rea__op_of(const ZydisDecodedInstruction *instruction) {
+    switch (instruction->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX: return REA__OP_MOVE;
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_CWDE:
+    case ZYDIS_MNEMONIC_CDQE: return REA__OP_MOVE_SIGNED;
+    case ZYDIS_MNEMONIC_XCHG: return REA__OP_EXCHANGE;
+    case ZYDIS_MNEMONIC_LEA: return REA__OP_LEA;
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_INC: return REA__OP_ADD;
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_DEC: return REA__OP_SUB;
+    case ZYDIS_MNEMONIC_ADC: return REA__OP_ADD_CARRY;
+    case ZYDIS_MNEMONIC_SBB: return REA__OP_SUB_BORROW;
+    case ZYDIS_MNEMONIC_AND: return REA__OP_AND;
+    case ZYDIS_MNEMONIC_OR: return REA__OP_OR;
+    case ZYDIS_MNEMONIC_XOR: return REA__OP_XOR;
+    case ZYDIS_MNEMONIC_SHL: return REA__OP_SHL;
+    case ZYDIS_MNEMONIC_SHR: return REA__OP_SHR;
+    case ZYDIS_MNEMONIC_SAR: return REA__OP_SAR;
+    case ZYDIS_MNEMONIC_IMUL:
+        return instruction->operand_count_visible > 1 ? REA__OP_MULTIPLY : REA__OP_OTHER;
+    case ZYDIS_MNEMONIC_NEG: return REA__OP_NEGATE;
+    case ZYDIS_MNEMONIC_NOT: return REA__OP_NOT;
+    case ZYDIS_MNEMONIC_CMP: return REA__OP_COMPARE;
+    case ZYDIS_MNEMONIC_TEST: return REA__OP_TEST;
+    case ZYDIS_MNEMONIC_ENTER: return REA__OP_ENTER;
+    case ZYDIS_MNEMONIC_LEAVE: return REA__OP_LEAVE;
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT1:
+    case ZYDIS_MNEMONIC_INT3: return REA__OP_TRAP;
+    /* Zydis files these under branches, but they name no target. */
+    case ZYDIS_MNEMONIC_XABORT:
+    case ZYDIS_MNEMONIC_XEND: return REA__OP_OTHER;
+    case ZYDIS_MNEMONIC_INT:
+        /* Windows' __fastfail. */
+        return instruction->raw.imm[0].value.u == 0x29 ? REA__OP_TRAP : REA__OP_OTHER;
+    default: return rea__op_of_category(instruction);
+    }
+}
+
+static void rea__shape_memory(rea__shape *shape, const ZydisDecodedInstruction *instruction,
+                              const ZydisDecodedOperand *operand) {
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    shape->base = memory->base ? rea__general_register(memory->base) : (uint8_t)REA__ABSENT;
+    shape->index = memory->index ? rea__general_register(memory->index) : (uint8_t)REA__ABSENT;
+    shape->scale = memory->scale;
+    shape->memory_width = (uint8_t)REA__MIN(operand->size / 8, 255);
+    if (memory->base == ZYDIS_REGISTER_RIP) {
+        shape->base = REA__ABSENT;
+        shape->traits |= REA__RIP_RELATIVE;
+    }
+    bool is_segmented =
+        memory->type != ZYDIS_MEMOP_TYPE_AGEN &&
+        (memory->segment == ZYDIS_REGISTER_FS || memory->segment == ZYDIS_REGISTER_GS);
+    if (is_segmented || instruction->address_width != instruction->stack_width)
+        shape->base = REA__UNTRACKED;
+    /* A string instruction covers a stretch that its operand does not tell. */
+    if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN) shape->base = REA__UNTRACKED;
+    if (memory->type == ZYDIS_MEMOP_TYPE_AGEN) return;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) shape->traits |= REA__LOADS;
+    if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) shape->traits |= REA__STORES;
+}
+
+/* The registers and memory that the instruction touches. */
+static void rea__shape_accesses(rea__shape *shape, const rea__decoded *decoded) {
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    bool stack_is_implied = shape->op >= REA__OP_PUSH;
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            uint16_t bit = rea__register_bit(operand->reg.value);
+            if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) shape->reads |= bit;
+            if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) shape->writes |= bit;
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+            shape->reads |= rea__register_bit(operand->mem.base);
+            shape->reads |= rea__register_bit(operand->mem.index);
+            if (!stack_is_implied || operand->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN)
+                rea__shape_memory(shape, instruction, operand);
+            else if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP)
+                shape->width = (uint8_t)(operand->size / 8);
+        }
+    }
+    const ZydisAccessedFlags *flags = instruction->cpu_flags;
+    if (flags && (flags->modified | flags->set_0 | flags->set_1 | flags->undefined))
+        shape->writes |= REA__FLAGS;
+    ZydisInstructionCategory category = instruction->meta.category;
+    if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_INTERRUPT) {
+        /* The kernel comes back with a result, on the same stack, and may have written anywhere. */
+        shape->writes = (shape->writes | REA__BIT(REA__RAX)) & ~REA__BIT(REA__RSP);
+        shape->traits |= REA__STORES;
+        shape->base = REA__UNTRACKED;
+    }
+    if (category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||
+        category == ZYDIS_CATEGORY_DECIMAL || shape->op == REA__OP_FAR_EXIT ||
+        (instruction->attributes & ZYDIS_ATTRIB_IS_PRIVILEGED && shape->op != REA__OP_TRAP))
+        shape->traits |= REA__PRIVILEGED;
+}
+
+static void rea__shape_operands(rea__shape *shape, const rea__decoded *decoded) {
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    const ZydisDecodedOperand *operands = decoded->operands;
+    unsigned count = shape->op == REA__OP_MOVE_SIGNED ? 2 : instruction->operand_count_visible;
+    if (!count) return;
+    bool only_reads = shape->op == REA__OP_PUSH || shape->op >= REA__OP_ENTER;
+    const ZydisDecodedOperand *from = only_reads ? &operands[0] : count > 1 ? &operands[1] : NULL;
+    if (!only_reads) {
+        shape->to = rea__place_of(&operands[0]);
+        shape->width = (uint8_t)REA__MIN(operands[0].size / 8, 255);
+    }
+    if (from) {
+        shape->from = rea__place_of(from);
+        shape->from_width = (uint8_t)REA__MIN(from->size / 8, 255);
+    }
+    if (shape->from == REA__IMMEDIATE) {
+        shape->from_width = shape->width;
+        if (from && from->imm.is_relative) shape->traits |= REA__DIRECT;
+        if (!shape->immediate_size) shape->constant = 1; /* a shift by one */
+    }
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_INC ||
+        instruction->mnemonic == ZYDIS_MNEMONIC_DEC) {
+        shape->from = REA__IMMEDIATE;
+        shape->from_width = shape->width;
+        shape->constant = 1;
+    }
+}
+
+/* Rewrites the idioms that name a register but do not depend on it, or do nothing. */
+static void rea__shape_idioms(rea__shape *shape, unsigned bits) {
+    if (shape->to >= REA__GENERAL_COUNT) return;
+    bool is_whole = shape->width * 8u == bits;
+    if (shape->op == REA__OP_LEA && is_whole && shape->base == shape->to &&
+        shape->index == REA__ABSENT)
+        shape->traits |= REA__FILLER;
+    if (shape->from != shape->to) return;
+    if (shape->op == REA__OP_XOR || shape->op == REA__OP_SUB) {
+        shape->op = REA__OP_MOVE;
+        shape->from = REA__IMMEDIATE;
+        shape->reads = 0;
+    } else if (shape->op == REA__OP_SUB_BORROW) {
+        shape->reads = 0;
+    } else if (is_whole && shape->from_width == shape->width &&
+               (shape->op == REA__OP_MOVE || shape->op == REA__OP_EXCHANGE)) {
+        shape->op = REA__OP_NOP;
+    }
+}
+
+static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigned bits) {
+    rea__op op = (rea__op)shape->op;
+    if (op == REA__OP_NOP) {
+        shape->reads = shape->traits = 0;
+        shape->writes = 0;
+    }
+    /* Microsoft's `mov edi, edi` does nothing, but it opens a function. */
+    bool is_hot_patch = mnemonic == ZYDIS_MNEMONIC_MOV && shape->to == REA__RDI;
+    if ((op == REA__OP_NOP && !is_hot_patch) || mnemonic == ZYDIS_MNEMONIC_INT3)
+        shape->traits |= REA__FILLER;
+    bool copies_top = (op == REA__OP_MOVE && shape->from == REA__RSP) ||
+                      (op == REA__OP_LEA && shape->to == REA__RBP && shape->base == REA__RSP);
+    if (op < REA__OP_BRANCH && (copies_top || (shape->writes & REA__BIT(REA__RSP))))
+        shape->traits |= REA__MOVES_STACK;
+    if (op != REA__OP_MOVE && op != REA__OP_LEA && op != REA__OP_PUSH && op != REA__OP_MOVE_IF)
+        return;
+    bool is_whole = shape->from_width * 8u == bits;
+    if (shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT &&
+        (op == REA__OP_LEA || is_whole))
+        shape->traits |= REA__MAKES_ADDRESS;
+    if (shape->from == REA__IMMEDIATE && shape->immediate_size >= 4)
+        shape->traits |= REA__HOLDS_NUMBER;
+    if (shape->from < REA__GENERAL_COUNT && shape->to < REA__GENERAL_COUNT && is_whole)
+        shape->traits |= REA__COPIES;
+}
+
+/* How many leading bytes decide the shape; 0 when a number has a say in it too. */
+static size_t rea__key_size(const rea__shape *shape, const ZydisDecodedInstruction *instruction) {
+    size_t size = shape->length;
+    if (shape->immediate_size) size = shape->immediate_at;
+    if (shape->displacement_size) size = shape->displacement_at;
+    /* The whole instruction is the key, which works when no other of its shape has a shorter one.
+     */
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_INT ||
+        instruction->mnemonic == ZYDIS_MNEMONIC_ENTER)
+        return shape->length;
+    return instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_3DNOW ? 0 : size;
+}
+
+/* EVEX scales a one-byte displacement by a power of two: Zydis tells which for a 1. */
+static uint8_t rea__displacement_shift(unsigned bits, const uint8_t *bytes,
+                                       const rea__decoded *decoded) {
+    const ZydisDecodedInstruction *instruction = &decoded->instruction;
+    if (instruction->encoding < ZYDIS_INSTRUCTION_ENCODING_EVEX || instruction->raw.disp.size != 8)
+        return 0;
+    uint8_t copy[ZYDIS_MAX_INSTRUCTION_LENGTH];
+    memcpy(copy, bytes, instruction->length);
+    copy[instruction->raw.disp.offset] = 1;
+    rea__decoded unit;
+    if (!rea__zydis_decode(bits, copy, instruction->length, &unit)) return 0;
+    for (unsigned i = 0; i < unit.instruction.operand_count; i++)
+        if (unit.operands[i].type == ZYDIS_OPERAND_TYPE_MEMORY && unit.operands[i].mem.disp.value)
+            return (uint8_t)rea__lowest_bit((uint64_t)unit.operands[i].mem.disp.value);
+    return 0;
+}
+
+size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
+                          rea__insn *insn) {
+    rea__shape *shape = &insn->shape;
+    rea__decoded decoded;
+    REA__ZERO(*insn);
+    insn->address = address;
+    shape->to = shape->from = shape->base = shape->index = REA__ABSENT;
+    shape->op = REA__OP_INVALID;
+    shape->length = 1;
+    if (!rea__zydis_decode(bits, bytes, size, &decoded)) return 0;
+
+    const ZydisDecodedInstruction *instruction = &decoded.instruction;
+    shape->op = (uint8_t)rea__op_of(instruction);
+    shape->length = instruction->length;
+    shape->width = instruction->operand_width / 8;
+    shape->displacement_at = instruction->raw.disp.offset;
+    shape->displacement_size = instruction->raw.disp.size / 8;
+    shape->immediate_at = instruction->raw.imm[0].offset;
+    shape->immediate_size = instruction->raw.imm[0].size / 8;
+    bool is_jcc = instruction->opcode >> 4 == (instruction->opcode_map ? 8 : 7);
+    shape->condition =
+        shape->op != REA__OP_BRANCH || is_jcc ? instruction->opcode & 15 : REA__IF_OTHER;
+    /* The nesting level of `enter`. */
+    if (shape->op == REA__OP_ENTER) shape->condition = instruction->raw.imm[1].value.u & 31;
+
+    rea__shape_operands(shape, &decoded);
+    rea__shape_accesses(shape, &decoded);
+    rea__shape_idioms(shape, bits);
+    rea__shape_traits(shape, instruction->mnemonic, bits);
+    shape->displacement_shift = rea__displacement_shift(bits, bytes, &decoded);
+
+    uint8_t window[REA__DECODE_WINDOW] = {0};
+    memcpy(window, bytes, shape->length);
+    rea__patch_numbers(insn, shape, window, address, bits == 64 ? UINT64_MAX : UINT32_MAX);
+    return rea__key_size(shape, instruction);
+}
+
+/* Notes where the mnemonic and each operand lie in the text, and appends one token. */
+static void rea__append_token(rea_text *text, ZydisTokenType type, const char *token,
+                              bool *in_operand) {
+    size_t start = strlen(text->text), length = strlen(token);
+    if (start + length >= sizeof text->text) return;
+    memcpy(text->text + start, token, length + 1);
+    if (type == ZYDIS_TOKEN_MNEMONIC) {
+        if (!text->mnemonic_length) text->mnemonic_start = (uint8_t)start;
+        text->mnemonic_length = (uint8_t)(start + length - text->mnemonic_start);
+    } else if (type == ZYDIS_TOKEN_DELIMITER && token[0] == ',') {
+        *in_operand = false;
+    } else if (text->mnemonic_length && type != ZYDIS_TOKEN_WHITESPACE) {
+        if (!*in_operand && text->operand_count < sizeof text->operand_start)
+            text->operand_start[text->operand_count++] = (uint8_t)start;
+        *in_operand = true;
+        unsigned last = text->operand_count - 1u;
+        text->operand_length[last] = (uint8_t)(start + length - text->operand_start[last]);
+    }
+}
+
+bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                     rea_text *text) {
+    rea__decoded decoded;
+    REA__ZERO(*text);
+    if ((bits != 32 && bits != 64) || !rea__zydis_decode(bits, bytes, size, &decoded)) return false;
+    text->length = decoded.instruction.length;
+
+    ZydisFormatter formatter;
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                                               ZYDIS_FORMATTER_PROP_DISP_PADDING,
+                                               ZYDIS_FORMATTER_PROP_IMM_PADDING};
+    for (size_t i = 0; i < REA__COUNT(paddings); i++)
+        ZydisFormatterSetProperty(&formatter, paddings[i], ZYDIS_PADDING_DISABLED);
+    char buffer[512];
+    ZydisFormatterTokenConst *token;
+    ZyanStatus status = ZydisFormatterTokenizeInstruction(
+        &formatter, &decoded.instruction, decoded.operands,
+        decoded.instruction.operand_count_visible, buffer, sizeof buffer, address, &token, NULL);
+    bool in_operand = false;
+    for (; ZYAN_SUCCESS(status); status = ZydisFormatterTokenNext(&token)) {
+        ZydisTokenType type;
+        ZyanConstCharPointer value;
+        ZydisFormatterTokenGetValue(token, &type, &value);
+        rea__append_token(text, type, value, &in_operand);
+    }
+    return text->mnemonic_length != 0;
+}
+
+/* ---- src/flow/around.c ---- */
+/* Walking one function of an image that has not been analysed. */
+
+/* ---- src/flow/summary.h ---- */
+/* What is kept of a walk. */
+#ifndef REA__SUMMARY_H
+#define REA__SUMMARY_H
+
+
+/* ---- src/flow/walk.h ---- */
+/* Walking one function: decoding what its entry reaches while the evaluator runs over it.
+ *
+ * A walk starts at the cheapest level and starts again at a higher one when that loses something
+ * that matters. What a level does not carry, such as the bound of a switch, is found by replaying
+ * the few instructions before the place in question with the whole evaluator. */
+#ifndef REA__WALK_H
+#define REA__WALK_H
+
+
+/* ---- src/flow/facts.h ---- */
+/* What is known of a program's functions. Walks only read it; it changes between rounds of them. */
+#ifndef REA__FACTS_H
+#define REA__FACTS_H
+
+
+/* ---- src/flow/flow.h ---- */
+/* What the flow layer finds in the images of one program: functions, frames and call sites. */
+#ifndef REA__FLOW_H
+#define REA__FLOW_H
+
+
+/* A function, or an import that no module defines. Stubs, thunks and bound imports are already
+ * seen through. */
+typedef struct rea__target {
+    rea_id function; /* or REA_NONE */
+    rea_id import;   /* else an import of module `module`; or REA_NONE too, for an open call */
+    rea_id module;
+} rea__target;
+
+typedef enum rea__site_kind {
+    REA__SITE_DIRECT,
+    REA__SITE_PROVEN, /* through a pointer or an IFUNC; one site for each target */
+    REA__SITE_OPEN
+} rea__site_kind;
+
+#define REA__NO_SLOT (-1)
+
+typedef struct rea__site {
+    uint64_t address;
+    /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
+     * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
+    uint64_t height;
+    rea__target target;
+    int32_t slot;    /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
+    uint8_t kind;    /* rea__site_kind */
+    bool is_tail;    /* a jump */
+    bool is_dynamic; /* an alloca may lie under it */
+} rea__site;
+
+/* An instruction that makes the address of a function into a value, or reads it from a slot. */
+typedef struct rea__taking {
+    uint64_t address;
+    rea__target target;
+} rea__taking;
+
+typedef struct rea__routine {
+    uint64_t address;
+    rea_id module;
+    bool returns;
+    uint64_t size; /* bytes of instructions */
+    rea_frame frame;
+    const rea__site *sites;     /* by address */
+    const rea__taking *takings; /* of functions and imports only, by address */
+    const rea__range *ranges;   /* its code, by address, with the padding inside it */
+    const uint64_t *allocas;    /* the adjustments that have no bound */
+    uint32_t site_count, taking_count, range_count, alloca_count;
+} rea__routine;
+
+typedef struct rea__facts rea__facts;
+
+typedef struct rea__flow {
+    rea__routine *functions; /* by module, then address; no stubs and no cold parts */
+    size_t function_count;
+    rea__facts *facts; /* what it takes to walk a function again */
+} rea__flow;
+
+/* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
+REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
+
+/* What a call to `address` of a module reaches. Both ids are REA_NONE when it is no function. */
+REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* Whether an import of this name is known never to return. */
+REA__INTERNAL bool rea__never_returns(const char *name);
+
+#endif
+
+enum {
+    REA__NAMED = 1,      /* a symbol, or the file's header, says that a function starts here */
+    REA__CALLED = 2,     /* some code calls it */
+    REA__HAS_UNWIND = 4, /* an unwind entry starts here */
+    REA__PART = 8,       /* a piece of another function, unless it is called */
+    REA__RESOLVER = 16,  /* of an IFUNC */
+    REA__NAMED_NORETURN = 32,
+    REA__TAKEN = 64, /* some code or data holds its address */
+    REA__TAIL_CALLED = 128,
+    REA__ABSORBED = 256, /* another function's walk goes through it */
+    REA__QUEUED = 512,
+    REA__WALKED = 1024
+};
+#define REA__SURE (REA__NAMED | REA__CALLED)
+#define REA__UNKNOWN_POPS UINT16_MAX
+
+/* A place where a function may start. */
+typedef struct rea__entry {
+    uint64_t address;
+    uint64_t end;   /* from a symbol or an unwind entry; 0 when neither tells */
+    uint64_t reach; /* without one: the end of the last stray piece that is taken to be its own */
+    rea_id module;
+    rea_id owner; /* the function whose cold part this may be, or REA_NONE */
+    uint16_t flags;
+    uint16_t pops; /* bytes of arguments that it removes */
+    bool returns;  /* true until a walk shows otherwise */
+} rea__entry;
+
+typedef struct rea__extent {
+    uint64_t start, end;
+    rea_id entry;
+} rea__extent;
+
+typedef struct rea__module_facts {
+    const rea__image *image;
+    rea__range code;                 /* around all its code */
+    rea__map entry_at;               /* by address */
+    REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
+    rea__addresses bounds;           /* where the sure entries outside them start, sorted */
+    rea__map stub_at;                /* index into `stubs`, by address */
+    rea__addresses pointed_at;       /* the code that data points to, sorted */
+} rea__module_facts;
+
+struct rea__facts {
+    rea__module_facts *modules;
+    size_t module_count;
+    REA__ARRAY(rea__entry) entries;
+    REA__ARRAY(rea__target) stubs; /* where each leads, once the analysis is over */
+    rea_id *function_of;           /* for each entry, once the analysis is over; or REA_NONE */
+};
+
+/* A stretch of code that control does not simply run out of: an extent, or else the space between
+ * two sure starts. */
+typedef struct rea__region {
+    uint64_t start, end;
+    rea_id entry;                /* of an extent; else REA_NONE */
+    const rea__segment *segment; /* NULL when the address is not in code */
+} rea__region;
+
+/* The facts that symbols, unwind tables and headers give, in job->keep. */
+REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
+
+/* The entry at an address in code, which is made if it is new, with `flags` added. */
+REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,
+                                    uint64_t address, unsigned flags);
+
+REA__INTERNAL rea__region rea__region_at(const rea__module_facts *module, uint64_t address);
+
+/* The segment whose file bytes are code at `address`, or NULL. */
+REA__INLINE const rea__segment *rea__code_at(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    return segment && segment->is_code && address - segment->start < segment->size ? segment : NULL;
+}
+
+REA__INLINE bool rea__within(uint64_t address, uint64_t start, uint64_t end) {
+    return address - start < end - start;
+}
+
+REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
+    size_t rank = rea__rank(sorted->items, sorted->count, sizeof address, address);
+    return rank && sorted->items[rank - 1] == address;
+}
+
+/* The first symbol at exactly this address, or NULL. */
+REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address);
+
+#endif
+
+typedef enum rea__level {
+    REA__HEIGHTS,   /* rsp and rbp, as exact offsets that each node holds */
+    REA__ADDRESSES, /* also the registers that hold addresses */
+    REA__EVERYTHING
+} rea__level;
+
+/* How well a node's height is known. */
+enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
+
+enum {
+    REA__REACHED = 1,
+    REA__EVALUATED = 2,
+    REA__JOIN = 4,      /* it has more than one predecessor */
+    REA__GOES_ON = 8,   /* control was followed to the next instruction */
+    REA__BRANCHES = 16, /* and to the target of this direct jump */
+    REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
+    REA__LISTED_NODE = 64,
+    REA__ON_PATH = 128,
+    /* These last across restarts. */
+    REA__DEAD_END = 256, /* a call that evidently does not come back */
+    REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
+    REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
+};
+#define REA__LASTING_MARKS 0xff00u
+#define REA__NO_FRAME_POINTER INT32_MIN
+
+typedef struct rea__node {
+    rea__insn insn;
+    int64_t height;        /* before it runs */
+    rea_id previous;       /* the node from which it was first reached */
+    rea_id label;          /* its stored state, above REA__HEIGHTS */
+    rea_id callee;         /* of a call with one known target; of an indirect jump, its record */
+    int32_t frame_pointer; /* rbp as an offset, at REA__HEIGHTS */
+    uint16_t marks;
+    uint16_t pops;     /* what its callee is taken to remove, when nothing tells */
+    uint8_t certainty; /* 0 when the height is exact */
+} rea__node;
+
+typedef struct rea__label {
+    uint32_t known, slot_count, first_value, first_slot;
+    rea_id source; /* the node whose edge gave it its stack pointer */
+    uint16_t changes, stack_changes;
+    bool is_queued;
+} rea__label;
+
+typedef enum rea__callee_kind {
+    REA__CALLEE_NOWHERE, /* not code */
+    REA__CALLEE_FUNCTION,
+    REA__CALLEE_IMPORT,
+    REA__CALLEE_REGISTER, /* a thunk that jumps through `place` */
+    REA__CALLEE_RETURN    /* a thunk that returns */
+} rea__callee_kind;
+
+/* What control reaches at an address, with stubs seen through. */
+typedef struct rea__callee {
+    uint64_t address; /* of a function */
+    rea_id module;
+    rea_id id;     /* its entry, or REA_NONE while it has none; or the import */
+    int32_t pops;  /* of an import, or -1 */
+    uint8_t kind;  /* rea__callee_kind */
+    uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
+    bool is_elsewhere;  /* the address was that of a stub or an import */
+    bool is_ifunc;      /* `address` is its resolver's */
+    bool drops_return;  /* a thunk that first discards the return address of a call to it */
+    bool never_returns; /* by its name */
+    bool exits_by_status;
+    bool moves_stack; /* a probe that takes eax bytes for its caller */
+    bool keeps_size;  /* an imported probe that leaves rax alone */
+} rea__callee;
+
+/* An indirect jump or call. */
+typedef struct rea__indirect {
+    rea_id node;
+    rea__value target;
+    bool is_stale, is_resolved;
+    bool is_local; /* not resolved, but taken to stay inside the function */
+} rea__indirect;
+
+typedef struct rea__conflict {
+    rea_id node, sources[2];
+    int64_t heights[2];
+} rea__conflict;
+
+typedef struct rea__taken {
+    uint64_t node, address;
+} rea__taken;
+
+typedef struct rea__draft_site {
+    uint64_t address;
+    rea_id node, callee; /* no callee for an open call */
+    int32_t slot;
+    uint8_t kind;
+} rea__draft_site;
+
+/* A target that had no entry when the walk ran. */
+typedef struct rea__wish {
+    uint64_t address;
+    rea__target *target;
+    uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
+} rea__wish;
+
+typedef struct rea__doubt {
+    const char *reason;
+    uint64_t address;
+} rea__doubt;
+
+/* For one thread. It keeps its memory and caches from one walk to the next. */
+typedef struct rea__walker {
+    rea__job *job;
+    rea__arena *arena;
+    const rea__facts *facts;
+    const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
+    rea__decoder decoders[2];
+    rea__map *callee_at; /* for each module */
+    REA__ARRAY(rea__callee) callees;
+
+    /* The function in hand. */
+    rea_id entry_id; /* REA_NONE for a candidate */
+    rea__entry entry;
+    const rea__module_facts *module;
+    const rea__image *image;
+    rea__decoder *decoder;
+    rea__machine machine;
+    rea__region home, away; /* its own region, and the last other one that it was in */
+    rea__range inside;      /* `home` if that is an extent, else empty */
+    rea__level level;
+    bool must_restart, adopts_orphans, has_orphans, trusts_alignment;
+    int64_t work; /* steps so far */
+
+    REA__ARRAY(rea__node) nodes;
+    rea__ids near; /* node by offset from the entry; stale unless the node's address agrees */
+    rea__map far;  /* node by address, for the rest */
+    rea__addresses queue; /* a heap of rank << 32 | node */
+    REA__ARRAY(rea__label) labels;
+    REA__ARRAY(rea__value) values;
+    REA__ARRAY(rea__slot) slots;
+
+    /* What the walk found. */
+    rea__ids calls, returns; /* nodes */
+    rea__addresses exits;    /* node << 32 | callee, for tail calls and calls through tables */
+    rea__addresses edges;    /* from << 32 | to, for tables, landing pads and orphans */
+    REA__ARRAY(rea__indirect) indirects;
+    rea__ids stale; /* indirects */
+    REA__ARRAY(rea__taken) taken;
+    REA__ARRAY(rea__range) ranges; /* sorted and merged once the walk is over */
+    REA__ARRAY(rea__range) tables; /* those that lie in code */
+    REA__ARRAY(rea__conflict) conflicts;
+    rea__addresses allocas;
+    rea__addresses absorbed; /* entries that it went through */
+    rea__doubt doubt;        /* the first reason why the frame is unknown */
+    bool has_lost_jump;      /* that reason is a jump whose targets are not known */
+    int64_t red_zone;
+    int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
+    size_t first_landing, landing_count;
+
+    /* A linear sweep of `home`, made when a table has no checked bound. */
+    bool is_surveyed;
+    rea__addresses boundaries, references;
+    rea__unwind_rows rows;
+    const rea__unwind_range *rows_range;
+    rea__ids path;
+
+    /* Room for a summary while it is made. */
+    REA__ARRAY(rea__draft_site) drafts;
+    REA__ARRAY(rea__wish) wishes;
+    rea__addresses splits;
+    REA__ARRAY(int32_t) crossings;
+} rea__walker;
+
+/* Its memory is job->scratch. */
+REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts);
+
+/* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
+ * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
+REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
+                             rea__level level);
+
+/* Walks, at REA__EVERYTHING, the function that holds `address`, and analyses no more of the image
+ * than that takes. Returns NULL when there is none. Pass `walker` NULL at first, and then the
+ * walker from an earlier call on the same image. */
+REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
+                                            uint64_t address);
+
+/* The reached node at an address, or REA_NONE. */
+REA__INTERNAL rea_id rea__reached_at(const rea__walker *walker, uint64_t address);
+
+/* Replaces the contents of `successors`, which grows in walker->arena. */
+REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
+
+/* All that is known just before a node runs. Below REA__EVERYTHING it comes from at most `reach`
+ * instructions before it. Returns the registers that those instructions wrote. */
+REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_t reach,
+                                         rea__state *state);
+
+/* rea__step with what is known of a callee. */
+REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
+
+/* The address in the image that an operand spells out, or 0. */
+REA__INTERNAL uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn);
+
+/* The target of an indirect jump or call. */
+REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__state *state,
+                                      const rea__insn *insn) {
+    return rea__operand(&walker->machine, state, insn, insn->shape.from, walker->machine.word);
+}
+
+#endif
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__wish *wishes;
+    const uint64_t *absorbed; /* entries */
+    const uint64_t *splits;   /* places in its code where another function seems to start */
+    const rea__range *tables;
+    rea__range results; /* around all that a resolver returns; empty when that is not known */
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+    uint16_t pops;
+    bool has_ifunc_sites;
+} rea__summary;
+
+/* A site whose target is the resolver of an IFUNC, until that is expanded. */
+#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+
+/* The frame that the last walk shows, and the bytes of its instructions. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
+
+/* Summarizes the last walk into walker->job->keep. */
+REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+
+/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
+REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
+
+#endif
+
+/* ---- src/flow/walker.h ---- */
+/* What the files that make up a walk share. */
+#ifndef REA__WALKER_H
+#define REA__WALKER_H
+
+
+/* How far back a replay goes for a jump's table, and for a call's target. */
+#define REA__JUMP_REACH 48
+#define REA__CALL_REACH 12
+
+/* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
+typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
+
+/* ---- nodes.c ---- */
+
+REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
+
+/* Decodes at any address; REA__OP_INVALID outside code. */
+REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
+
+/* The first address from `start`, and at most `end`, that is not padding. */
+REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
+
+REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
+REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
+REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
+REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
+
+REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address) {
+    rea__node *node = REA__APPEND(walker->arena, walker->nodes);
+    size_t offset = (size_t)(address - segment->start);
+    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
+                &node->insn);
+    node->previous = node->label = node->callee = REA_NONE;
+    node->marks = node->pops = 0;
+    return (rea_id)walker->nodes.count - 1;
+}
+
+/* The node at an address in code, decoded if it is new. That may move the other nodes. */
+REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    if (offset >= walker->near.count) return rea__far_node(walker, address);
+    rea_id id = walker->near.items[offset];
+    if (id < walker->nodes.count && walker->nodes.items[id].insn.address == address) return id;
+    return walker->near.items[offset] = rea__new_node(walker, walker->home.segment, address);
+}
+
+/* Adds a node to one of the walker's lists, once. */
+REA__INLINE void rea__list_node(rea__walker *walker, rea__ids *list, rea_id id) {
+    if (walker->nodes.items[id].marks & REA__LISTED_NODE) return;
+    walker->nodes.items[id].marks |= REA__LISTED_NODE;
+    REA__PUSH(walker->arena, *list, id);
+}
+
+REA__INLINE uint64_t rea__pair(rea_id first, rea_id second) {
+    return (uint64_t)first << 32 | second;
+}
+
+REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t address) {
+    if (walker->doubt.reason) return;
+    walker->doubt.reason = reason;
+    walker->doubt.address = address;
+}
+
+REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
+    if (walker->level >= level) return;
+    walker->level = level;
+    walker->must_restart = true;
+}
+
+/* Whether the stack is as it was at the entry. */
+REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *node) {
+    return !node->certainty && node->height == (int64_t)walker->machine.word;
+}
+
+/* The call that control last passed before falling into `node` through padding, or REA_NONE. */
+REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
+
+/* ---- states.c ---- */
+
+/* Carries a state along an edge. Returns whether `to` must be evaluated (again). */
+REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
+                                    rea_id to);
+REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state *state);
+REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
+
+REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
+                               rea_id to) {
+    if (rea__merge_state(walker, state, from, to)) rea__queue_node(walker, to);
+}
+
+/* The same for an edge that the instruction does not spell out. */
+REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
+                                      uint64_t address) {
+    rea_id to = rea__node_at(walker, address);
+    REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
+    rea__add_edge(walker, state, from, to);
+}
+
+REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
+    const rea__value *base = &state->registers[REA__RBP];
+    bool is_known = state->known >> REA__RBP & 1 && rea__is_exact_stack(base) &&
+                    base->low == (uint64_t)(int64_t)(int32_t)base->low;
+    return is_known ? (int32_t)base->low : REA__NO_FRAME_POINTER;
+}
+
+/* ---- callees.c ---- */
+
+/* An index into walker->callees, which may move. */
+REA__INTERNAL rea_id rea__callee_at(rea__walker *walker, uint64_t address);
+REA__INTERNAL const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee);
+REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);
+
+/* The bytes of arguments that it removes, or -1 when nothing tells. `callee` may be REA_NONE. */
+REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
+
+/* Whether the code at an address is a stack probe, and whether it is one that leaves rax alone. */
+REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
+REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
+
+/* ---- calls.c ---- */
+
+/* Rewrites a direct call or jump to a thunk as what it stands for. */
+REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id callee);
+
+REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
+REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
+                             const rea__landing *landing);
+
+/* ---- jumps.c ---- */
+
+/* Whether the target of a jump is part of this function. If not, a tail call is noted. */
+REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target);
+
+/* Whether to go on to `next`, which lies past the end of a region. */
+REA__INTERNAL bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from,
+                                  uint64_t next);
+
+/* Whether a region other than its own is a cold part of this function. */
+REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region *region);
+
+/* ---- indirect.c ---- */
+
+REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
+REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
+REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
+
+/* ---- orphans.c ---- */
+
+/* Looks for code of this function that no edge has reached. Returns whether it queued any. */
+REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
+
+/* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
+REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
+
+/* ---- loops.c ---- */
+
+/* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
+ * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
+REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch);
+
+/* ---- repair.c ---- */
+
+/* When heights do not add up, finds the call that explains it and asks for a restart. */
+REA__INTERNAL void rea__repair(rea__walker *walker);
+
+#endif
+
+/* A function that reports an error and exits is no longer than this. */
+#define REA__LARGEST_FATAL_FUNCTION 1024u
+#define REA__MOST_LEARNED_CALLEES 4096u
+
+/* Walks the small functions that this one calls, and theirs, to learn which never return. */
+static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t start) {
+    rea__ids order = {NULL, 0, 0};
+    rea_id root = rea__map_get(&facts->modules->entry_at, start);
+    REA__PUSH(walker->arena, order, root);
+    /* Callers come first in `order`: forwards to find the callees, and backwards to pass facts up.
+     */
+    for (size_t step = 0; step < 2 * order.count; step++) {
+        bool is_finding = step < order.count;
+        rea__entry *entry =
+            &facts->entries.items[order.items[is_finding ? step : 2 * order.count - 1 - step]];
+        if (!is_finding && entry->address == start) break;
+        rea__summary summary;
+        rea__walk(walker, 0, entry->address, REA__HEIGHTS);
+        rea__summarize(walker, &summary);
+        entry->returns = summary.routine.returns;
+        entry->pops = summary.pops;
+        for (uint32_t i = 0; is_finding && i < summary.routine.site_count; i++) {
+            rea_id id = summary.routine.sites[i].target.function;
+            if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
+            rea__entry *callee = &facts->entries.items[id];
+            if (callee->flags & REA__WALKED ||
+                callee->end - callee->address > REA__LARGEST_FATAL_FUNCTION)
+                continue;
+            callee->flags |= REA__WALKED;
+            REA__PUSH(walker->arena, order, id);
+        }
+    }
+    REA__RELEASE(walker->arena, order);
+}
+
+static const rea__routine *rea__routine_holding(const rea__flow *flow, uint64_t address) {
+    for (const rea__routine *routine = flow->functions;
+         routine < flow->functions + flow->function_count; routine++)
+        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address))
+            return routine;
+    return NULL;
+}
+
+rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
+                              uint64_t address) {
+    if (!image->bits || !rea__code_at(image, address)) return NULL;
+    if (!walker) walker = rea__walker_new(job, rea__facts_new(job, &image, 1));
+    rea__facts *facts = (rea__facts *)walker->facts;
+    rea__region region = rea__region_at(facts->modules, address);
+    uint64_t start = region.start;
+    if (region.entry != REA_NONE) {
+        const rea__entry *entry = &facts->entries.items[region.entry];
+        if (entry->flags & REA__PART && entry->owner != REA_NONE)
+            start = facts->entries.items[entry->owner].address;
+        if (!walker->flow) rea__learn_callees(walker, facts, start);
+    } else {
+        if (!walker->flow) {
+            const rea__flow *flow = rea__flow_analyze(job, &image, 1);
+            *walker = *rea__walker_new(job, flow->facts);
+            walker->flow = flow;
+        }
+        const rea__routine *routine = rea__routine_holding(walker->flow, address);
+        if (!routine) return NULL;
+        start = routine->address;
+    }
+    rea__walk(walker, 0, start, REA__EVERYTHING);
+    return walker;
+}
+
+/* ---- src/flow/callees.c ---- */
+/* What control reaches at an address. Stubs, thunks and probes are told by running their first few
+ * instructions, so they need no names; an import has only its name to go by. */
+
+/* ---- src/flow/names.h ---- */
+/* What the names of the C library, the language runtimes and the compilers' helpers promise. */
+#ifndef REA__NAMES_H
+#define REA__NAMES_H
+
+
+/* longjmp, the unwinder and their kin: they never return, though their code does not show it. */
+REA__INTERNAL bool rea__leaves_by_jump(const char *name);
+
+/* `work.cold`, `work.cold.3` */
+REA__INTERNAL bool rea__names_cold_part(const char *name);
+
+/* error(3), which exits unless its first argument is 0. */
+REA__INTERNAL bool rea__exits_by_status(const char *name);
+
+/* The register that a retpoline thunk of this name jumps through, or REA__ABSENT. */
+REA__INTERNAL unsigned rea__thunk_register(const char *name);
+REA__INTERNAL bool rea__names_return_thunk(const char *name);
+
+/* The register in which a thunk of this name leaves its return address, or REA__ABSENT. */
+REA__INTERNAL unsigned rea__pc_thunk_register(const char *name);
+
+/* A stack probe, which takes a size in rax; on i386 most of them also move the stack pointer. */
+REA__INTERNAL bool rea__names_stack_probe(const char *name);
+REA__INTERNAL bool rea__names_moving_probe(const char *name);
+
+#endif
+
+#define REA__LONGEST_THUNK 12
+#define REA__LONGEST_PROBE 48
+
+/* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
+static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
+
+static rea__value rea__entry_value(unsigned place) {
+    rea__value value = rea__unknown();
+    value.tag = rea__entry_tag(place);
+    value.tag_width = 8;
+    return value;
+}
+
+/* Where a value was at the entry, or REA__ABSENT. */
+static unsigned rea__entry_place(const rea__value *value) {
+    return value->tag && !(value->tag & 7) && value->tag_width >= 4 ? (value->tag >> 3) - 1
+                                                                    : (unsigned)REA__ABSENT;
+}
+
+static bool rea__may_open_thunk(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_JUMP) return !(shape->traits & REA__DIRECT);
+    if (shape->op == REA__OP_CALL)
+        return shape->traits & REA__DIRECT && (uint64_t)insn->immediate - insn->address < 64;
+    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA) && shape->base == REA__RSP &&
+           (!insn->displacement || shape->to == REA__RSP);
+}
+
+/* Whether a function that only jumps through a slot is the linker's work and not the compiler's. */
+static bool rea__is_stub(const rea__walker *walker, uint64_t address, uint64_t target) {
+    const rea__image *image = walker->image;
+    const rea__segment *segment = rea__code_at(image, address);
+    if (segment->is_stubs) return true;
+    rea_id import = rea__import_at(image, target);
+    if (image->is_object && !image->is_windows) return false;
+    const rea__symbol *symbol = rea__symbol_starting_at(image, address);
+    if (symbol)
+        return import != REA_NONE && !symbol->is_exported &&
+               !strcmp(symbol->name, image->imports.items[import].name);
+    if (image->is_windows) return rea__region_at(walker->module, address).entry == REA_NONE;
+    /* With no section to tell, an entry of the PLT is one among several in its unwind range. */
+    rea__region region = rea__region_at(walker->module, address);
+    bool has_sections = segment->name && segment->name[0] == '.';
+    return !has_sections && address % 8 == 0 &&
+           (region.entry == REA_NONE || region.end - region.start >= 8) &&
+           (region.end - region.start) % 8 == 0;
+}
+
+static void rea__thunk_returned(rea__walker *walker, rea__state *state, bool has_called,
+                                rea__callee *callee) {
+    rea__value target = rea__pop_value(&walker->machine, state, walker->machine.word);
+    rea__value top = rea__register(state, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    int64_t words = rea__height(&top) / (int64_t)walker->machine.word;
+    unsigned place = rea__entry_place(&target);
+    if (place < REA__GENERAL_COUNT && (words == 0 || words == 1)) {
+        callee->kind = REA__CALLEE_REGISTER;
+        callee->place = (uint8_t)place;
+        callee->drops_return = words == 0;
+    } else if (words == -1 || (place == REA__MEMORY && words == 0 && has_called)) {
+        callee->kind = REA__CALLEE_RETURN;
+        callee->drops_return = words == -1;
+    } else if (place == REA__MEMORY && words == 0) {
+        for (unsigned i = 0; i < REA__GENERAL_COUNT; i++)
+            if (rea__register(state, i).tag == rea__entry_tag(REA__MEMORY))
+                callee->place = (uint8_t)i;
+    }
+}
+
+/* Runs the straight start of the code at `address`. Returns where a stub leads, or else 0. */
+static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__callee *callee) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    bool is_idle =
+        insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !(insn.shape.traits & ~REA__FILLER);
+    if (is_idle) rea__decode_at(walker, rea__insn_end(&insn), &insn);
+    bool in_stubs = rea__code_at(walker->image, address)->is_stubs;
+    if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
+
+    rea__machine *machine = &walker->machine;
+    rea__state state;
+    rea__state_at_entry(machine, &state);
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
+        if (place != REA__RSP) rea__set_register(&state, place, rea__entry_value(place));
+    if (machine->word == 4 && walker->image->got && (in_stubs || insn.shape.op == REA__OP_JUMP))
+        rea__set_register(&state, REA__RBX, rea__constant(walker->image->got));
+    rea__take_stack(&state, -(int64_t)machine->word);
+    rea__push_value(machine, &state, rea__entry_value(REA__MEMORY), machine->word);
+
+    bool has_called = false;
+    for (int steps = 0; steps < REA__LONGEST_THUNK; steps++) {
+        uint64_t next = rea__insn_end(&insn);
+        if (insn.shape.op == REA__OP_RETURN && !rea__return_pops(&insn)) {
+            rea__value top = rea__register(&state, REA__RSP);
+            rea__value target = rea__load_slot(&state, rea__location_on_stack(&top), machine->word);
+            if (in_stubs && rea__is_constant(&target)) return target.low;
+            rea__thunk_returned(walker, &state, has_called, callee);
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) {
+            rea__value target = rea__target_of(walker, &state, &insn);
+            if (rea__is_constant(&target))
+                return rea__is_stub(walker, address, target.low) ? target.low : 0;
+            /* No function takes a pointer in these registers, but control-flow guards do. */
+            unsigned place = insn.shape.from;
+            if (!steps && machine->word == 8 && !walker->image->is_go &&
+                (place == REA__RAX || place == REA__R11)) {
+                callee->kind = REA__CALLEE_REGISTER;
+                callee->place = (uint8_t)place;
+            }
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
+            if (!(insn.shape.traits & REA__DIRECT) ||
+                (!in_stubs && (uint64_t)insn.immediate - address >= 64))
+                return 0;
+            if (insn.shape.op == REA__OP_CALL)
+                rea__push_value(machine, &state, rea__constant(next), machine->word);
+            has_called |= insn.shape.op == REA__OP_CALL;
+            next = (uint64_t)insn.immediate;
+        } else if (insn.shape.op >= REA__OP_BRANCH) {
+            return 0;
+        } else {
+            rea__step(machine, &state, &insn);
+        }
+        rea__decode_at(walker, next, &insn);
+    }
+    return 0;
+}
+
+typedef enum rea__probe_kind {
+    REA__NO_PROBE,
+    REA__KEEPING_PROBE,
+    REA__MOVING_PROBE
+} rea__probe_kind;
+
+/* Follows what rax held at the entry along one path to a return. A probe combines it with the stack
+ * pointer, and calls nothing. */
+static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
+    uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
+    bool is_combined = false;
+    for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+        if (shape->op == REA__OP_RETURN) {
+            if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
+            return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
+        }
+        if (shape->op > REA__OP_JUMP ||
+            (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)))
+            break;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP || shape->op >= REA__OP_BRANCH)
+            continue;
+        uint32_t reads = shape->op == REA__OP_LEAVE ? REA__BIT(REA__RBP) : shape->reads;
+        is_combined |=
+            reads & sized && (reads & stack || walker->machine.word == 8) && shape->width >= 4;
+        if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
+        uint32_t writes = shape->writes & ~REA__FLAGS;
+        sized = reads & sized ? sized | writes : sized & ~writes;
+        stack = reads & stack ? stack | writes : stack & ~writes;
+    }
+    return REA__NO_PROBE;
+}
+
+bool rea__is_probe(rea__walker *walker, uint64_t address) {
+    rea__probe_kind kind = rea__probe_kind_at(walker, address);
+    return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && walker->machine.word == 8);
+}
+
+bool rea__keeps_size(rea__walker *walker, uint64_t address) {
+    return rea__probe_kind_at(walker, address) == REA__KEEPING_PROBE;
+}
+
+static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee *callee) {
+    const rea__import *import = &walker->image->imports.items[index];
+    rea_id module = import->module == REA__THIS_MODULE ? walker->entry.module : import->module;
+    callee->is_elsewhere = true;
+    if (import->is_data) return;
+    callee->kind = REA__CALLEE_IMPORT;
+    callee->id = index;
+    callee->pops = import->pops;
+    if (module != REA_NONE) {
+        bool is_code = rea__code_at(walker->facts->modules[module].image, import->address) != NULL;
+        callee->kind = is_code ? REA__CALLEE_FUNCTION : REA__CALLEE_NOWHERE;
+        callee->module = module;
+        callee->address = import->address;
+        callee->id = REA_NONE;
+        callee->is_ifunc = import->is_ifunc;
+    }
+    const char *name = import->name;
+    bool is_from_libc =
+        module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
+    callee->never_returns = is_from_libc && rea__never_returns(name);
+    callee->exits_by_status =
+        is_from_libc && !walker->image->is_windows && rea__exits_by_status(name);
+    if (name[0] != '_' && !walker->image->is_windows) return;
+    callee->moves_stack = walker->machine.word == 4 && rea__names_moving_probe(name);
+    callee->keeps_size = rea__names_stack_probe(name);
+    callee->place = (uint8_t)rea__thunk_register(name);
+    if (callee->place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
+    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
+    if (callee->place == REA__ABSENT) callee->place = (uint8_t)rea__pc_thunk_register(name);
+}
+
+static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
+    rea__callee callee;
+    REA__ZERO(callee);
+    callee.module = walker->entry.module;
+    callee.id = REA_NONE;
+    callee.place = REA__ABSENT;
+    callee.pops = -1;
+    enum { MOST_STUBS = 4 };
+    for (int hops = 0; hops < MOST_STUBS && rea__code_at(walker->image, address); hops++) {
+        callee.kind = REA__CALLEE_FUNCTION;
+        callee.address = address;
+        uint64_t target = rea__run_thunk(walker, address, &callee);
+        if (!target) {
+            callee.moves_stack = walker->machine.word == 4 &&
+                                 rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
+            return callee;
+        }
+        address = target;
+        callee.is_elsewhere = true;
+    }
+    callee.kind = REA__CALLEE_NOWHERE;
+    rea_id import = rea__import_at(walker->image, address);
+    if (import != REA_NONE) rea__describe_import(walker, import, &callee);
+    return callee;
+}
+
+rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+    rea__map *map = &walker->callee_at[walker->entry.module];
+    rea_id id = rea__map_get(map, address);
+    if (id != REA_NONE) return id;
+    bool was_light = walker->machine.is_light;
+    walker->machine.is_light = false;
+    rea__callee callee = rea__describe(walker, address);
+    walker->machine.is_light = was_light;
+    REA__PUSH(walker->arena, walker->callees, callee);
+    return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
+}
+
+const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
+    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
+    if (callee->id == REA_NONE)
+        callee->id =
+            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
+    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
+}
+
+bool rea__callee_returns(rea__walker *walker, rea_id id) {
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    return !callee->never_returns && (!entry || callee->is_ifunc || entry->returns);
+}
+
+int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
+    if (walker->machine.word == 8 && id == REA_NONE) return 0;
+    if (id == REA_NONE) return -1;
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_ifunc)
+        return !entry ? 0 : entry->pops == REA__UNKNOWN_POPS ? -1 : entry->pops;
+    return walker->machine.word == 8 ? 0 : callee->pops;
+}
+
+/* ---- src/flow/calls.c ---- */
+/* What a call does to the caller's state, and where control goes after it. */
+
+void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
+    const rea__callee *callee = &walker->callees.items[id];
+    rea__shape *shape = &node->insn.shape;
+    if (callee->kind < REA__CALLEE_REGISTER || (callee->drops_return && shape->op != REA__OP_CALL))
+        return;
+    if (callee->kind == REA__CALLEE_RETURN && shape->op == REA__OP_CALL && !callee->drops_return)
+        return;
+    if (callee->kind == REA__CALLEE_RETURN) {
+        shape->op = REA__OP_RETURN;
+    } else {
+        if (callee->drops_return) shape->op = REA__OP_JUMP;
+        shape->from = callee->place;
+        shape->reads |= (uint16_t)REA__BIT(callee->place);
+    }
+    shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
+    node->insn.immediate = 0;
+    node->marks |= REA__THUNKED;
+}
+
+/* What the unwind table says that the callee removed, or -1. */
+static int32_t rea__unwound_pops(rea__walker *walker, const rea__insn *call) {
+    const rea__unwind_range *range =
+        REA__RANGE_AT(rea__unwind_range, walker->image->unwind, call->address);
+    if (!range) return -1;
+    if (range != walker->rows_range) {
+        walker->rows.count = 0;
+        rea__unwind_rows_of(walker->arena, walker->image, range, &walker->rows);
+        walker->rows_range = range;
+    }
+    const rea__unwind_row *before = REA__RANGE_AT(rea__unwind_row, walker->rows, call->address);
+    const rea__unwind_row *after =
+        REA__RANGE_AT(rea__unwind_row, walker->rows, rea__insn_end(call));
+    if (!before || !after || before->base != REA__RSP || after->base != REA__RSP) return -1;
+    uint64_t pops = (uint64_t)before->offset - (uint64_t)after->offset;
+    /* A table may leave pushed arguments out, so no change proves nothing. */
+    return pops && pops < REA__UNKNOWN_POPS ? (int32_t)pops : -1;
+}
+
+/* Whether one of the next few instructions takes rax bytes of stack. */
+static bool rea__subtracts_size_next(rea__walker *walker, uint64_t address) {
+    for (int i = 0; i < 4; i++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_SUB && insn.shape.to == REA__RSP)
+            return insn.shape.from == REA__RAX;
+        if (insn.shape.op >= REA__OP_BRANCH) break;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static void rea__step_known_call(rea__walker *walker, rea__state *state, const rea__node *node) {
+    const rea__callee *callee = &walker->callees.items[node->callee];
+    if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
+        rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
+        return;
+    }
+    bool has_size = state->known >> REA__RAX & 1;
+    if (!has_size && !callee->moves_stack) {
+        rea__step(&walker->machine, state, &node->insn);
+        return;
+    }
+    rea__value size = rea__register(state, REA__RAX);
+    rea__step(&walker->machine, state, &node->insn);
+    if (callee->moves_stack && state->known >> REA__RSP & 1) {
+        rea__value *top = &state->registers[REA__RSP];
+        *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
+        if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
+    } else if (walker->level == REA__EVERYTHING && size.kind == REA__NUMBER &&
+               rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
+        bool is_here =
+            callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
+        if (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))
+            rea__set_register(state, REA__RAX, size);
+    }
+}
+
+void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op != REA__OP_CALL) {
+        rea__step(&walker->machine, state, &node->insn);
+        return;
+    }
+    if (node->callee == REA_NONE)
+        rea__step(&walker->machine, state, &node->insn);
+    else
+        rea__step_known_call(walker, state, node);
+    int32_t pops = rea__callee_pops(walker, node->callee);
+    if (pops < 0) pops = rea__unwound_pops(walker, &node->insn);
+    rea__take_stack(state, -(int64_t)(pops < 0 ? node->pops : pops));
+}
+
+/* Whether error(3) gets a status that makes it exit. */
+static bool rea__gets_exit_status(rea__walker *walker, const rea__state *state) {
+    rea__raise_level(walker, REA__EVERYTHING);
+    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
+    if (walker->machine.word == 4) {
+        rea__value top = rea__register(state, REA__RSP);
+        rea__location location = rea__location_on_stack(&top);
+        status = rea__load_slot(state, location, 4);
+        location.offset += 4;
+        code = rea__load_slot(state, location, 4);
+    }
+    status = rea__zero_extend(status, 4);
+    /* A program's own function of that name would get a message first or second. */
+    return rea__is_number(&status) && status.low >= 1 && rea__highest(&status) <= 255 &&
+           !rea__is_data_address(&walker->machine, &code);
+}
+
+void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__landing *landing) {
+    if (!rea__region_of(walker, landing->pad)->segment) return;
+    uint32_t known = state->known;
+    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
+    rea__forget_across_call(state);
+    rea__take_stack(state, -(int64_t)landing->argument_bytes);
+    rea__add_hidden_edge(walker, state, node, landing->pad);
+    rea__take_stack(state, landing->argument_bytes);
+    state->known = known;
+}
+
+/* Whether a call to the next instruction is there to push its address. It may instead be a call to
+ * the function that follows, or one that a linker has yet to fill in. */
+static bool rea__reads_own_address(rea__walker *walker, const rea__insn *call) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(call), &next);
+    if (next.shape.op == REA__OP_POP) return true;
+    return rea__within(next.address, walker->home.start, walker->home.end) && walker->entry.end;
+}
+
+/* Finds the one callee, if there is one, and may rewrite the node. */
+static void rea__find_callee(rea__walker *walker, const rea__state *state, rea__node *node) {
+    rea__insn *insn = &node->insn;
+    if (insn->shape.traits & REA__DIRECT) {
+        if (node->callee != REA_NONE) return;
+        if ((uint64_t)insn->immediate == rea__insn_end(insn) &&
+            rea__reads_own_address(walker, insn)) {
+            insn->shape.op = REA__OP_PUSH;
+            insn->shape.width = (uint8_t)walker->machine.word;
+            insn->shape.traits = REA__MOVES_STACK;
+            return;
+        }
+        node->callee = rea__callee_at(walker, (uint64_t)insn->immediate);
+        rea__see_through_thunk(walker, node, node->callee);
+        if (insn->shape.traits & REA__DIRECT) return;
+    }
+    node->callee = REA_NONE;
+    if (insn->shape.op != REA__OP_CALL) return;
+    if (insn->shape.from == REA__MEMORY && insn->shape.base != REA__ABSENT &&
+        !(state->known >> insn->shape.base & 1))
+        return;
+    rea__value target = rea__target_of(walker, state, insn);
+    if (!rea__is_constant(&target)) return;
+    rea_id callee = rea__callee_at(walker, target.low);
+    unsigned kind = walker->callees.items[callee].kind;
+    if (kind == REA__CALLEE_REGISTER && !(node->marks & REA__THUNKED))
+        rea__see_through_thunk(walker, node, callee);
+    else if (kind == REA__CALLEE_FUNCTION || kind == REA__CALLEE_IMPORT)
+        node->callee = callee;
+}
+
+rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    rea__find_callee(walker, state, node);
+    if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
+    rea__list_node(walker, &walker->calls, id);
+
+    bool returns = !(node->marks & REA__DEAD_END);
+    if (returns && node->callee != REA_NONE)
+        returns = rea__callee_returns(walker, node->callee) &&
+                  !(walker->callees.items[node->callee].exits_by_status &&
+                    rea__gets_exit_status(walker, state));
+    if (walker->image->landings.count) {
+        uint64_t last_byte = rea__insn_end(&node->insn) - 1;
+        bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
+        const rea__landing *landings =
+            walker->image->landings.items + (is_home ? walker->first_landing : 0);
+        size_t count = is_home ? walker->landing_count : walker->image->landings.count;
+        const void *landing = rea__range_at(landings, count, sizeof *landings, last_byte);
+        if (landing) rea__land(walker, state, id, (const rea__landing *)landing);
+    }
+    if (!returns) return REA__ENDS;
+    rea__walk_step(walker, state, id);
+    return REA__CONTINUES;
+}
+
+/* ---- src/flow/facts.c ---- */
+/* Seeding the facts from what a file says of its functions. */
+
+rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
+                      unsigned flags) {
+    uint32_t *place = rea__map_place(&job->keep, &facts->modules[module].entry_at, address);
+    if (*place == REA_NONE) {
+        *place = (rea_id)facts->entries.count;
+        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true};
+        REA__PUSH(&job->keep, facts->entries, entry);
+    }
+    facts->entries.items[*place].flags |= (uint16_t)flags;
+    return *place;
+}
+
+const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t before =
+        address ? rea__rank(symbols, image->symbols.count, sizeof *symbols, address - 1) : 0;
+    return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
+                                                                               : NULL;
+}
+
+/* Adds an entry where the file claims a function of `size` bytes, if that is code. */
+static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
+                             uint64_t size, unsigned flags) {
+    const rea__segment *segment = rea__code_at(facts->modules[module].image, address);
+    if (!segment || segment->is_stubs) return NULL;
+    rea_id id = rea__facts_add(job, facts, module, address, flags);
+    rea__entry *entry = &facts->entries.items[id];
+    uint64_t room = segment->start + segment->size - address;
+    if (size) entry->end = REA__MAX(entry->end, address + REA__MIN(size, room));
+    return entry;
+}
+
+static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
+    const rea__image *image = facts->modules[module].image;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        if (symbol->kind == REA__SYMBOL_DATA) continue;
+        /* Assembly often gives a function no type, but it gives a label none either. */
+        if (symbol->kind == REA__SYMBOL_LABEL &&
+            (!symbol->is_exported || !image->is_object || symbol->address < covered))
+            continue;
+        unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+        if (symbol->kind == REA__SYMBOL_IFUNC)
+            flags |= REA__RESOLVER;
+        else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
+            flags |= REA__NAMED_NORETURN;
+        rea__entry *entry = rea__seed(job, facts, module, symbol->address, symbol->size, flags);
+        if (!entry) continue;
+        covered = REA__MAX(covered, entry->end);
+        if (flags & REA__NAMED_NORETURN) entry->returns = false;
+    }
+}
+
+typedef struct rea__record_order {
+    uint64_t record;
+    uint64_t entry;
+} rea__record_order;
+
+/* gcc writes the unwind entry of a cold part just after its function's, and the linker puts cold
+ * code first. */
+static void rea__pair_cold_parts(rea__job *job, rea__facts *facts, rea__record_order *order,
+                                 size_t count) {
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    for (size_t i = 1; i < count; i++) {
+        rea__entry *entry = &facts->entries.items[order[i].entry];
+        const rea__entry *before = &facts->entries.items[order[i - 1].entry];
+        if (entry->address < before->address && entry->owner == REA_NONE &&
+            !(entry->flags & REA__NAMED))
+            entry->owner = (rea_id)order[i - 1].entry;
+    }
+}
+
+static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, size_t first_entry) {
+    const rea__module_facts *own = &facts->modules[module];
+    const rea__image *image = own->image;
+    rea__record_order *order = REA__NEW_RAW(&job->scratch, rea__record_order, image->unwind.count);
+    size_t count = 0, next_named = first_entry, named_end = facts->entries.count;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < image->unwind.count; i++) {
+        const rea__unwind_range *range = &image->unwind.items[i];
+        for (; next_named < named_end && facts->entries.items[next_named].address < range->start;
+             next_named++)
+            covered = REA__MAX(covered, facts->entries.items[next_named].end);
+        if (range->start < covered || range->end <= range->start) continue;
+
+        rea_id parent = range->parent ? rea__map_get(&own->entry_at, range->parent) : REA_NONE;
+        if (parent != REA_NONE && facts->entries.items[parent].end == range->start) {
+            const rea__entry *whole = &facts->entries.items[parent];
+            rea__seed(job, facts, module, whole->address, range->end - whole->address, 0);
+            continue;
+        }
+        rea__entry *entry =
+            rea__seed(job, facts, module, range->start, range->end - range->start, REA__HAS_UNWIND);
+        if (!entry) continue;
+        if ((range->is_mid_frame || range->parent) && !(entry->flags & REA__NAMED))
+            entry->flags |= REA__PART;
+        entry->owner = parent;
+        order[count].record = range->record;
+        order[count++].entry = (uint64_t)(entry - facts->entries.items);
+    }
+    if (!image->is_go) rea__pair_cold_parts(job, facts, order, count);
+    rea__resize(&job->scratch, order, image->unwind.count * sizeof *order, 0);
+}
+
+static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
+                               size_t first_entry) {
+    rea__module_facts *own = &facts->modules[module];
+    REA__RESERVE(&job->keep, own->extents, facts->entries.count - first_entry);
+    for (size_t id = first_entry; id < facts->entries.count; id++) {
+        const rea__entry *entry = &facts->entries.items[id];
+        rea__extent extent = {entry->address, entry->end, (rea_id)id};
+        if (entry->end)
+            REA__PUSH(&job->keep, own->extents, extent);
+        else
+            REA__PUSH(&job->keep, own->bounds, entry->address);
+    }
+    rea__sort(&job->scratch, own->bounds.items, own->bounds.count, sizeof(uint64_t));
+    rea__extent *extents = own->extents.items;
+    rea__sort(&job->scratch, extents, own->extents.count, sizeof *extents);
+    /* A second way into a function has no extent of its own. */
+    size_t kept = 0;
+    for (size_t i = 0; i < own->extents.count; i++) {
+        if (kept && extents[i].start < extents[kept - 1].end)
+            extents[kept - 1].end = REA__MAX(extents[kept - 1].end, extents[i].end);
+        else
+            extents[kept++] = extents[i];
+    }
+    own->extents.count = kept;
+}
+
+static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
+    rea__module_facts *own = &facts->modules[module];
+    const rea__image *image = own->image;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code) continue;
+        if (!own->code.end) own->code.start = segment->start;
+        own->code.end = segment->end;
+    }
+    size_t first_entry = facts->entries.count;
+    rea__seed_symbols(job, facts, module);
+    rea__seed_unwind(job, facts, module, first_entry);
+    if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);
+    for (size_t i = 0; i < image->starts.count; i++)
+        rea__seed(job, facts, module, image->starts.items[i], 0, REA__NAMED);
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const rea__import *import = &image->imports.items[i];
+        if (import->is_ifunc && (import->module == REA__THIS_MODULE || import->module == module))
+            rea__seed(job, facts, module, import->address, 0, REA__NAMED | REA__RESOLVER);
+    }
+    rea__index_entries(job, facts, module, first_entry);
+}
+
+rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+    rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
+    facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
+    facts->module_count = count;
+    for (rea_id module = 0; module < count; module++) {
+        facts->modules[module].image = images[module];
+        if (images[module]->bits) rea__seed_module(job, facts, module);
+    }
+    return facts;
+}
+
+rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
+    rea__region region = {address, address, REA_NONE, rea__code_at(module->image, address)};
+    if (!region.segment) return region;
+    region.start = region.segment->start;
+    region.end = region.segment->start + region.segment->size;
+
+    const rea__extent *extents = module->extents.items;
+    size_t rank = rea__rank(extents, module->extents.count, sizeof *extents, address);
+    if (rank && address < extents[rank - 1].end) {
+        region.start = extents[rank - 1].start;
+        region.end = extents[rank - 1].end;
+        region.entry = extents[rank - 1].entry;
+        return region;
+    }
+    if (rank) region.start = REA__MAX(region.start, extents[rank - 1].end);
+    if (rank < module->extents.count) region.end = REA__MIN(region.end, extents[rank].start);
+
+    const uint64_t *bounds = module->bounds.items;
+    rank = rea__rank(bounds, module->bounds.count, sizeof *bounds, address);
+    if (rank) region.start = REA__MAX(region.start, bounds[rank - 1]);
+    if (rank < module->bounds.count) region.end = REA__MIN(region.end, bounds[rank]);
+    return region;
+}
+
+/* ---- src/flow/finish.c ---- */
+/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
+ * targets of their sites from entries into functions. */
+
+/* ---- src/flow/analysis.h ---- */
+/* The state of one analysis, which rounds.c, gaps.c and finish.c share. */
+#ifndef REA__ANALYSIS_H
+#define REA__ANALYSIS_H
+
+
+/* Code that a function without an extent, or a table, takes up. */
+typedef struct rea__claim {
+    uint64_t start, end;
+    rea_id entry;
+    bool is_table;
+} rea__claim;
+
+typedef struct rea__module_search {
+    REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
+    rea__ids strays;                  /* the entries whose code lies there */
+    REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
+    rea__addresses news;              /* entries that walks so far may have gone over */
+    unsigned reindexings;
+} rea__module_search;
+
+typedef struct rea__dependent {
+    rea_id entry, next;
+} rea__dependent;
+
+typedef struct rea__entry_work {
+    rea__summary *summary; /* of its last walk, or NULL */
+    rea_id first_dependent, last_user;
+    uint8_t changes; /* of its facts */
+    bool is_stray;
+} rea__entry_work;
+
+enum { REA__SIZE_CLASSES = 3 };
+
+typedef struct rea__analysis {
+    rea__job *job;
+    rea__facts *facts;
+    rea__walker *walkers[REA__MAX_THREADS];
+    rea__module_search *searches;     /* for each module */
+    REA__ARRAY(rea__entry_work) work; /* for each entry */
+    REA__ARRAY(rea__dependent) dependents;
+    rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
+    rea__ids touched;                                 /* the modules that have news */
+} rea__analysis;
+
+REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* Makes or flags an entry, and queues it and whatever that affects. */
+REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,
+                                   unsigned flags);
+REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
+
+/* Turns the new summaries of the entries in `wave` into facts. */
+REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
+
+/* Walks what is queued, in waves, until no fact changes. */
+REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
+
+REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* Finds the code that no extent covers, and the functions in it that other code there calls. */
+REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
+
+/* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
+REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
+
+REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
+
+#endif
+
+typedef struct rea__ordered_entry {
+    uint64_t key;
+    uint64_t entry;
+} rea__ordered_entry;
+
+typedef REA__ARRAY(rea__site) rea__site_list;
+
+static void rea__mark_references(rea__analysis *analysis) {
+    rea__entry *entries = analysis->facts->entries.items;
+    size_t count = analysis->facts->entries.count;
+    for (size_t id = 0; id < count; id++)
+        entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
+    for (size_t id = 0; id < count; id++) {
+        const rea__summary *summary = analysis->work.items[id].summary;
+        if (!summary) continue;
+        for (uint32_t i = 0; i < summary->wish_count; i++) {
+            const rea__wish *wish = &summary->wishes[i];
+            if (!wish->flags)
+                wish->target->function = rea__map_get(
+                    &analysis->facts->modules[wish->target->module].entry_at, wish->address);
+        }
+        for (uint32_t i = 0; i < summary->absorbed_count; i++)
+            if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
+        for (uint32_t i = 0; i < summary->routine.site_count; i++) {
+            const rea__site *site = &summary->routine.sites[i];
+            if (site->is_tail && site->target.function != REA_NONE)
+                entries[site->target.function].flags |= REA__TAIL_CALLED;
+        }
+    }
+}
+
+/* A guess that lies in another function's code is a piece of that function. */
+static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    rea__index_claims(analysis, module);
+    const rea__claim *widest = NULL;
+    for (const rea__claim *claim = search->claims.items;
+         claim < search->claims.items + search->claims.count; claim++) {
+        rea__entry *entry = &analysis->facts->entries.items[claim->entry];
+        bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
+                         claim[1].start == claim->start;
+        if (claim->start == entry->address && !entry->end &&
+            (is_shared || (widest && widest->end > claim->start)))
+            entry->flags |= REA__ABSORBED;
+        if (!widest || claim->end > widest->end) widest = claim;
+    }
+}
+
+/* Keeps where a stub leads, for those who find its address in data. */
+static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_t address) {
+    rea__facts *facts = analysis->facts;
+    rea_id id = rea__callee_at(walker, address);
+    rea__callee *callee = &walker->callees.items[id];
+    if (!callee->is_elsewhere ||
+        (callee->kind != REA__CALLEE_IMPORT && !rea__entry_of(walker, callee)))
+        return;
+    bool is_import = callee->kind == REA__CALLEE_IMPORT;
+    rea__target target = {is_import ? REA_NONE : callee->id, is_import ? callee->id : REA_NONE,
+                          callee->module};
+    REA__PUSH(&analysis->job->keep, facts->stubs, target);
+    *rea__map_place(&analysis->job->keep, &facts->modules[walker->entry.module].stub_at, address) =
+        (uint32_t)facts->stubs.count - 1;
+}
+
+static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
+    const rea__module_facts *facts = &analysis->facts->modules[module];
+    if (!facts->image->is_fixed) return;
+    rea__enter_module(walker, module);
+    for (size_t i = 0; i < facts->pointed_at.count; i++) {
+        const rea__segment *segment = rea__code_at(facts->image, facts->pointed_at.items[i]);
+        if (segment && segment->is_stubs)
+            rea__note_stub(analysis, walker, facts->pointed_at.items[i]);
+    }
+}
+
+static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    if (!analysis->work.items[id].summary) return false;
+    if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
+        return false;
+    /* A stub is one instruction, or one after a landing mark. */
+    const rea__routine *routine = &analysis->work.items[id].summary->routine;
+    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
+    rea__enter_module(walker, entry->module);
+    rea_id callee = rea__callee_at(walker, entry->address);
+    if (!walker->callees.items[callee].is_elsewhere) return true;
+    rea__note_stub(analysis, walker, entry->address);
+    return false;
+}
+
+static void rea__renumber(const rea__facts *facts, rea__target *target) {
+    if (target->function != REA_NONE) target->function = facts->function_of[target->function];
+}
+
+/* Appends a site for each function that a resolver can return, and an open one if there may be
+ * more. */
+static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
+    rea__arena *keep = &analysis->job->keep;
+    const rea__summary *resolver = analysis->work.items[site.target.function].summary;
+    const rea__routine *chooser = &resolver->routine;
+    size_t first = sites->count;
+    site.kind = REA__SITE_PROVEN;
+    /* An unoptimized resolver leaves the choice to a function that it calls. */
+    for (uint32_t next = 0; chooser;) {
+        for (uint32_t i = 0; i < chooser->taking_count; i++) {
+            site.target = chooser->takings[i].target;
+            bool is_new = site.target.function != REA_NONE || site.target.import != REA_NONE;
+            for (size_t j = first; j < sites->count && is_new; j++)
+                is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
+            if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
+        }
+        for (chooser = NULL;
+             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
+            rea_id helper = resolver->routine.sites[next].target.function;
+            if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
+        }
+    }
+    if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
+    site.kind = REA__SITE_OPEN;
+    site.target.function = site.target.import = site.target.module = REA_NONE;
+    REA__PUSH(keep, *sites, site);
+}
+
+static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
+    rea__site_list sites = {NULL, 0, 0};
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        if (routine->sites[i].kind == REA__SITE_IFUNC)
+            rea__expand_ifunc(analysis, routine->sites[i], &sites);
+        else
+            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
+    }
+    routine->sites = sites.items;
+    routine->site_count = (uint32_t)sites.count;
+}
+
+static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine) {
+    rea__site *sites = (rea__site *)routine->sites;
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        rea__renumber(facts, &sites[i].target);
+        if (sites[i].target.function == REA_NONE && sites[i].target.import == REA_NONE)
+            sites[i].kind = REA__SITE_OPEN;
+    }
+    rea__taking *takings = (rea__taking *)routine->takings;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < routine->taking_count; i++) {
+        rea__renumber(facts, &takings[i].target);
+        if (takings[i].target.function != REA_NONE || takings[i].target.import != REA_NONE)
+            takings[kept++] = takings[i];
+    }
+    routine->taking_count = kept;
+}
+
+rea__flow *rea__finish_analysis(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__facts *facts = analysis->facts;
+    rea__mark_references(analysis);
+    rea__walker *walker = rea__walker_new(job, facts);
+    for (rea_id module = 0; module < facts->module_count; module++) {
+        rea__mark_covered_guesses(analysis, module);
+        rea__note_pointed_stubs(analysis, walker, module);
+    }
+
+    rea__ordered_entry *order =
+        REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
+    size_t count = 0;
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        rea__ordered_entry ordered = {facts->entries.items[id].address, id};
+        if (rea__is_listed_function(analysis, walker, id)) order[count++] = ordered;
+    }
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+
+    facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
+    memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
+    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
+    flow->facts = facts;
+    flow->function_count = count;
+    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
+    for (size_t i = 0; i < count; i++) {
+        const rea__summary *summary = analysis->work.items[order[i].entry].summary;
+        facts->function_of[order[i].entry] = (rea_id)i;
+        flow->functions[i] = summary->routine;
+        if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
+    }
+    for (size_t i = 0; i < count; i++) rea__renumber_routine(facts, &flow->functions[i]);
+    for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
+    return flow;
+}
+
+rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__facts *facts = flow->facts;
+    const rea__module_facts *own = &facts->modules[module];
+    rea__target target = {REA_NONE, rea__import_at(own->image, address), module};
+    rea_id stub = rea__map_get(&own->stub_at, address);
+    if (stub != REA_NONE) return facts->stubs.items[stub];
+    if (target.import != REA_NONE) {
+        const rea__import *import = &own->image->imports.items[target.import];
+        if (import->module == REA_NONE && !import->is_data) return target;
+        target.import = REA_NONE;
+        if (import->module == REA_NONE) return target;
+        if (import->module != REA__THIS_MODULE) target.module = import->module;
+        address = import->address;
+    }
+    rea_id entry = rea__map_get(&facts->modules[target.module].entry_at, address);
+    if (entry != REA_NONE) target.function = facts->function_of[entry];
+    return target;
+}
+
+/* ---- src/flow/frame.c ---- */
+/* From the heights of a walk to a frame, and the reasons why it may not be a static one. */
+
+/* Code may take its stack pointer from memory that rea does not follow, and then just leave. */
+static bool rea__only_leaves(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_POP || shape->op == REA__OP_RETURN || shape->op == REA__OP_FAR_EXIT)
+        return true;
+    if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
+    return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);
+}
+
+static void rea__check_lost_heights(rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        if (!(nodes[id].marks & REA__REACHED) || nodes[id].certainty != REA__LOST ||
+            rea__only_leaves(&nodes[id].insn))
+            continue;
+        while (nodes[id].certainty == REA__LOST && nodes[id].previous != REA_NONE)
+            id = nodes[id].previous;
+        rea__doubt_at(walker, "the stack pointer gets a value that is not known",
+                      nodes[id].insn.address);
+        return;
+    }
+}
+
+static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
+    const rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        const rea__node *node = &nodes[jump->node];
+        if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
+        /* In an extent, any code that the jump could lead to would have been found as an orphan. */
+        bool may_hide_code = jump->target.kind == REA__SUM &&
+                             (walker->home.entry == REA_NONE || !walker->adopts_orphans);
+        if (may_hide_code ||
+            (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word)) {
+            walker->has_lost_jump |= !walker->doubt.reason;
+            rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
+        }
+    }
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
+            rea__is_balanced(walker, node))
+            continue;
+        if (!is_dynamic || !node->certainty)
+            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
+    }
+}
+
+/* What a thunk pushes for a moment. */
+static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list) {
+    int64_t words = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const rea__node *node = &walker->nodes.items[list->items[i]];
+        if (node->marks & REA__THUNKED)
+            words = REA__MAX(words, node->insn.shape.op == REA__OP_CALL ? 2 : 1);
+    }
+    return words * walker->machine.word;
+}
+
+rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
+    int64_t highest = walker->machine.word;
+    unsigned certainty = 0, marks = 0;
+    *code_size = 0;
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        highest = REA__MAX(highest, node->height);
+        certainty |= node->certainty;
+        marks |= node->marks;
+        *code_size += node->insn.shape.length;
+    }
+    /* The stack that a probe goes over is its caller's frame. */
+    bool is_plain = !certainty && !walker->doubt.reason;
+    if (is_plain) rea__check_exits(walker, false);
+    bool is_probe = (!is_plain || walker->doubt.reason) && !walker->calls.count &&
+                    rea__is_probe(walker, walker->entry.address);
+    if (is_probe) {
+        walker->doubt.reason = NULL;
+        walker->allocas.count = 0;
+        walker->red_zone = certainty = 0;
+        highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
+    } else if (!is_plain) {
+        if (certainty & REA__LOST) rea__check_lost_heights(walker);
+        rea__check_exits(walker, certainty & REA__DYNAMIC);
+    }
+
+    rea_frame frame = {(uint64_t)highest, 0, REA_FRAME_STATIC, walker->doubt.reason,
+                       walker->doubt.address};
+    int64_t red_zone = walker->calls.count ? walker->red_zone
+                                           : REA__MAX(walker->red_zone, walker->guessed_red_zone);
+    if (marks & REA__THUNKED) {
+        int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
+                in_returns = rea__thunk_bytes(walker, &walker->returns);
+        red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));
+    }
+    frame.red_zone = (uint32_t)REA__MIN(red_zone, (int64_t)UINT32_MAX);
+    walker->allocas.count =
+        certainty & REA__DYNAMIC
+            ? rea__sort_unique(walker->arena, walker->allocas.items, walker->allocas.count)
+            : 0;
+    if (frame.reason) {
+        frame.kind = REA_FRAME_UNKNOWN;
+    } else if (certainty & REA__DYNAMIC) {
+        if (!walker->allocas.count)
+            REA__PUSH(walker->arena, walker->allocas, walker->entry.address);
+        frame.kind = REA_FRAME_DYNAMIC;
+        frame.reason = "the stack grows by an amount that has no bound";
+        frame.reason_address = walker->allocas.items[0];
+    } else {
+        frame.reason_address = 0;
+    }
+    return frame;
+}
+
+/* ---- src/flow/gaps.c ---- */
+/* Functions that nothing calls: whatever starts an unclaimed gap is walked as a function, and kept
+ * if it behaves as one. Code that does not is offered to the function before it, as its orphan. */
+
+/* Data in a gap may look like the start of a long function at every byte. */
+#define REA__GAP_WORK_PER_BYTE 64
+#define REA__GAP_BASE_WORK 65536
+
+typedef struct rea__find {
+    rea__summary *summary; /* of a new function; NULL for a piece of the one before */
+    uint64_t end;
+} rea__find;
+
+typedef struct rea__gap {
+    uint64_t start, end;
+    rea_id module;
+    rea_id before; /* the function whose own code ends where it starts, or REA_NONE */
+    REA__ARRAY(rea__find) finds;
+} rea__gap;
+
+typedef struct rea__gap_search {
+    rea__analysis *analysis;
+    REA__ARRAY(rea__gap) gaps;
+} rea__gap_search;
+
+static bool rea__is_claimed(const rea__module_search *search, uint64_t start, uint64_t end) {
+    size_t rank =
+        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), end - 1);
+    return rank && search->claims.items[rank - 1].end > start;
+}
+
+/* A function saves the registers that it must keep, stays above its return address, and holds no
+ * instruction that only a kernel may run. */
+static bool rea__keeps_to_abi(const rea__walker *walker) {
+    uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
+    if (walker->machine.word == 4 || walker->image->is_windows)
+        kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
+    uint32_t written = 0, saved = 0;
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
+            node->height < (int64_t)walker->machine.word)
+            return false;
+        written |= shape->writes;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
+            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
+    }
+    /* A PC thunk is the one function that hands back one of them. */
+    return walker->image->is_go || !(written & kept & ~saved) ||
+           (walker->machine.word == 4 && walker->nodes.count == 2);
+}
+
+/* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
+ */
+static bool rea__calls_as_a_function(rea__walker *walker) {
+    if (walker->machine.word != 8 || walker->image->is_go) return true;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *call = &walker->nodes.items[walker->calls.items[i]];
+        if (!rea__is_balanced(walker, call) || call->callee == REA_NONE) continue;
+        bool opens_function = call->insn.address - walker->entry.address <= 4;
+        if (!rea__callee_returns(walker, call->callee) ||
+            (walker->callees.items[call->callee].is_elsewhere && !opens_function))
+            return false;
+    }
+    return true;
+}
+
+static bool rea__stays_clear(rea__walker *walker, const rea__module_search *search,
+                             const rea__gap *gap) {
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        const rea__range *range = &walker->ranges.items[i];
+        if (range->start >= walker->entry.address && range->end <= gap->end) continue;
+        if (rea__within(range->start, gap->start, walker->entry.address) &&
+            walker->entry.address - range->start < 4096)
+            return false;
+        if (rea__region_of(walker, range->start)->entry != REA_NONE) return false;
+        /* The function may end in a tail call to one that is known only as a guess. */
+        if (rea__is_claimed(search, range->start, range->start + 1) &&
+            rea__map_get(&walker->module->entry_at, range->start) == REA_NONE)
+            return false;
+    }
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
+        if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
+            !rea__entry_of(walker, callee) &&
+            rea__is_claimed(search, callee->address, callee->address + 1))
+            return false;
+    }
+    return true;
+}
+
+static bool rea__is_function(rea__walker *walker, const rea__module_search *search,
+                             const rea__gap *gap) {
+    uint64_t size;
+    if (!rea__keeps_to_abi(walker) || !rea__calls_as_a_function(walker) ||
+        !rea__stays_clear(walker, search, gap))
+        return false;
+    /* A jump that could not be followed is no sign of data. */
+    return rea__frame_of(walker, &size).kind != REA_FRAME_UNKNOWN || walker->has_lost_jump;
+}
+
+static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t address, uint64_t end) {
+    for (;; address++) {
+        address = rea__skip_padding(walker, address, end);
+        if (address >= end || *rea__reader_at(walker->image, address).bytes) return address;
+    }
+}
+
+/* The end of the straight code at an address; `is_code` says whether all of it decodes. */
+static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
+                                        bool *is_code) {
+    rea__insn insn;
+    *is_code = true;
+    for (; address < end; address = rea__insn_end(&insn)) {
+        rea__decode_at(walker, address, &insn);
+        *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
+        bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
+        if (insn.shape.op == REA__OP_CALL)
+            is_last =
+                insn.shape.traits & REA__DIRECT &&
+                !rea__callee_returns(walker, rea__callee_at(walker, (uint64_t)insn.immediate));
+        if (is_last || (!*is_code && rea__insn_end(&insn) % 16 < insn.shape.length))
+            return *is_code ? rea__insn_end(&insn) : rea__insn_end(&insn) & ~(uint64_t)15;
+    }
+    return end;
+}
+
+/* Where the code that starts at the walk's entry stops, before any function that it was split from.
+ */
+static uint64_t rea__end_of_first_range(const rea__summary *summary) {
+    const rea__routine *routine = &summary->routine;
+    const rea__range *range = (const rea__range *)rea__range_at(
+        routine->ranges, routine->range_count, sizeof *range, routine->address);
+    uint64_t end = range ? range->end : routine->address + 1;
+    return summary->split_count ? REA__MIN(end, summary->splits[0]) : end;
+}
+
+/* The end of the code or table of a summary at `address`, or `address`. */
+static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address) {
+    if (!summary || (summary->split_count && address >= summary->splits[0])) return address;
+    const rea__range *range = (const rea__range *)rea__range_at(
+        summary->routine.ranges, summary->routine.range_count, sizeof *range, address);
+    if (!range)
+        range = (const rea__range *)rea__range_at(summary->tables, summary->table_count,
+                                                  sizeof *range, address);
+    return range ? range->end : address;
+}
+
+static void rea__search_gap(rea__job *worker, void *context, size_t index) {
+    rea__gap_search *all = (rea__gap_search *)context;
+    rea__gap *gap = &all->gaps.items[index];
+    const rea__module_search *search = &all->analysis->searches[gap->module];
+    rea__walker *walker = rea__walker_of(all->analysis, worker);
+    rea__enter_module(walker, gap->module);
+    const rea__summary *last = NULL;
+    int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
+    bool follows_data = false;
+    for (uint64_t address = gap->start;
+         (address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0;) {
+        rea__find find = {NULL, rea__skip_claimed(last, address)};
+        if (find.end == address) {
+            bool is_known = rea__map_get(&walker->module->entry_at, address) != REA_NONE;
+            bool is_pointed_at = rea__is_among(&walker->module->pointed_at, address);
+            bool is_candidate = !is_known &&
+                                (!follows_data || is_pointed_at || address % 16 == 0) &&
+                                !rea__looks_like_pad(walker, address);
+            if (is_candidate) {
+                rea__walk(walker, gap->module, address, REA__HEIGHTS);
+                budget -= walker->work;
+            }
+            bool is_code = true;
+            if (is_candidate && rea__is_function(walker, search, gap) &&
+                (!follows_data || is_pointed_at ||
+                 walker->returns.count + walker->exits.count > 0) &&
+                (!follows_data || is_pointed_at || walker->calls.count > 0 ||
+                 walker->nodes.items[0].insn.shape.op == REA__OP_PUSH)) {
+                last = find.summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
+                rea__summarize(walker, find.summary);
+                find.end = rea__end_of_first_range(last);
+                follows_data = false;
+            } else {
+                find.end = REA__MAX(rea__skip_straight_code(walker, address, gap->end, &is_code),
+                                    address + 1);
+                follows_data |= !is_code;
+            }
+            if (!follows_data) REA__PUSH(walker->arena, gap->finds, find);
+        }
+        address = find.end;
+    }
+}
+
+static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
+                         rea_id before) {
+    if (start >= end) return;
+    rea__gap gap = {start, end, module, before, {NULL, 0, 0}};
+    REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
+}
+
+static void rea__list_gaps(rea__gap_search *all, rea_id module) {
+    const rea__module_search *search = &all->analysis->searches[module];
+    rea__index_claims(all->analysis, module);
+    size_t next = 0;
+    uint64_t start = 0;
+    for (size_t i = 0; i < search->uncovered.count; i++) {
+        const rea__range *range = &search->uncovered.items[i];
+        rea_id before = REA_NONE;
+        start = REA__MAX(start, range->start);
+        for (; next < search->claims.count && search->claims.items[next].start < range->end;
+             next++) {
+            const rea__claim *claim = &search->claims.items[next];
+            rea__add_gap(all, module, start, claim->start, before);
+            if (claim->end <= start) continue;
+            start = claim->end;
+            before = claim->is_table ? REA_NONE : claim->entry;
+        }
+        rea__add_gap(all, module, start, range->end, before);
+    }
+}
+
+/* Lets a function look for orphans up to `end`. Returns whether that is news to it. */
+static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) {
+    if (id == REA_NONE) return false;
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    if (entry->end || end <= entry->reach || end <= entry->address ||
+        end > rea__region_at(&analysis->facts->modules[entry->module], entry->address).end)
+        return false;
+    entry->reach = end;
+    rea__queue_entry(analysis, id);
+    return true;
+}
+
+bool rea__search_gaps(rea__analysis *analysis) {
+    rea__gap_search all;
+    REA__ZERO(all);
+    all.analysis = analysis;
+    for (rea_id module = 0; module < analysis->facts->module_count; module++)
+        rea__list_gaps(&all, module);
+    rea__parallel(analysis->job, "gaps", all.gaps.count, 64, rea__search_gap, &all);
+
+    bool has_news = false;
+    analysis->wave.count = 0;
+    for (const rea__gap *gap = all.gaps.items; gap < all.gaps.items + all.gaps.count; gap++) {
+        rea_id before = gap->before;
+        for (size_t i = 0; i < gap->finds.count; i++) {
+            rea__summary *summary = gap->finds.items[i].summary;
+            if (!summary) {
+                has_news |= rea__extend_reach(analysis, before, gap->finds.items[i].end);
+                continue;
+            }
+            before = rea__discover(analysis, gap->module, summary->routine.address, 0);
+            analysis->facts->entries.items[before].flags |= REA__WALKED;
+            analysis->work.items[before].summary = summary;
+            REA__PUSH(&analysis->job->scratch, analysis->wave, before);
+        }
+    }
+    REA__RELEASE(&analysis->job->scratch, all.gaps);
+    rea__merge_wave(analysis);
+    return has_news || analysis->wave.count;
+}
+
+/* ---- src/flow/indirect.c ---- */
+/* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
+
+#define REA__LONGEST_TABLE 65536u
+/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
+#define REA__SURVEY_MARGIN 2048u
+#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+
+void rea__note_indirect(rea__walker *walker, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    if (!(node->marks & REA__LISTED_NODE)) {
+        node->marks |= REA__LISTED_NODE;
+        node->callee = (rea_id)walker->indirects.count;
+        rea__indirect indirect = {id, rea__unknown(), false, false, false};
+        REA__PUSH(walker->arena, walker->indirects, indirect);
+    }
+    rea__indirect *indirect = &walker->indirects.items[node->callee];
+    if (!indirect->is_stale) REA__PUSH(walker->arena, walker->stale, node->callee);
+    indirect->is_stale = true;
+}
+
+static void rea__note_reference(rea__walker *walker, uint64_t address) {
+    REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
+}
+
+/* Notes where instructions start, and each address that one may refer to. */
+static void rea__survey(rea__walker *walker) {
+    if (walker->is_surveyed) return;
+    walker->is_surveyed = true;
+    walker->boundaries.count = walker->references.count = 0;
+    const rea__image *image = walker->image;
+    uint64_t start = walker->home.entry == REA_NONE ? walker->entry.address : walker->home.start;
+    uint64_t size = REA__MIN(walker->home.end - start, REA__LONGEST_SURVEY) + REA__SURVEY_MARGIN;
+    rea__insn insn;
+    for (uint64_t offset = 0; offset < size; offset += insn.shape.length) {
+        rea__decode_at(walker, start + offset, &insn);
+        REA__PUSH(walker->arena, walker->boundaries, insn.address);
+        if (insn.shape.traits & REA__HOLDS_NUMBER)
+            rea__note_reference(walker, (uint64_t)insn.immediate);
+        if (insn.shape.displacement_size < 4) continue;
+        rea__note_reference(walker, (uint64_t)insn.displacement);
+        uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
+        if (base && insn.shape.base != REA__ABSENT)
+            rea__note_reference(walker, base + (uint64_t)insn.displacement);
+    }
+    walker->references.count =
+        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
+}
+
+/* How many entries a table has when no test bounds its index: it ends where something else begins,
+ * or at the first entry that is not an instruction of this function. */
+static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
+    rea__survey(walker);
+    const rea__addresses *references = &walker->references;
+    size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
+    uint64_t end = rank < references->count ? references->items[rank] : UINT64_MAX;
+    bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    uint64_t count = 0, own = 0, target;
+    for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
+        if (table->low + count * table->stride >= end ||
+            !rea__table_entry(&walker->machine, table, count, &target))
+            break;
+        const rea__region *region = rea__region_of(walker, target);
+        if (region == &walker->home) {
+            bool is_behind = is_in_code && target > table->low;
+            if (is_behind) end = REA__MIN(end, target);
+            if (!is_behind && !rea__is_among(&walker->boundaries, target)) break;
+            own = count + 1;
+        } else if (rea__is_own_part(walker, region)) {
+            own = count + 1;
+        } else if (target != walker->home.end) {
+            /* With no extents, a cold part is just code further up, between two entries of its own.
+             */
+            if (!region->segment || region->entry != REA_NONE || target > walker->home.start ||
+                rea__map_get(&walker->module->entry_at, target) != REA_NONE)
+                break;
+        }
+    }
+    return own;
+}
+
+/* Target `index` of a table, or of a number with one or two values. */
+static bool rea__nth_target(const rea__walker *walker, const rea__value *value, uint64_t index,
+                            uint64_t *target) {
+    if (value->kind == REA__TABLE) return rea__table_entry(&walker->machine, value, index, target);
+    *target = value->low + index * value->stride;
+    return true;
+}
+
+/* How many targets a value has, when the evaluator has proven them all to be code; else 0. */
+static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value) {
+    if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
+    if (value->span >= REA__LONGEST_TABLE) return 0;
+    uint64_t count = 0, target;
+    for (uint64_t i = 0; i <= value->span; i++, walker->work++) {
+        if (!rea__nth_target(walker, value, i, &target)) return 0;
+        /* A null entry is a hole, which the code tests for or never uses. */
+        if (!target) continue;
+        if (!rea__region_of(walker, target)->segment && target != walker->home.end &&
+            rea__import_at(walker->image, target) == REA_NONE)
+            return 0;
+        count = i + 1;
+    }
+    return count;
+}
+
+/* Asks for the level that could do better for a jump or call whose target is not known. */
+static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
+    bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
+    bool is_plain = node->insn.shape.from != REA__MEMORY;
+    if (walker->taken.count && is_inherited && is_plain) rea__raise_level(walker, REA__ADDRESSES);
+    if (node->insn.shape.index != REA__ABSENT && is_inherited && !walker->image->is_fixed)
+        rea__raise_level(walker, REA__ADDRESSES);
+}
+
+static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
+                                const rea__value *value, uint64_t count) {
+    uint64_t target, last = 0;
+    for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
+        if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
+        last = target;
+        if (rea__stays_inside(walker, id, target)) rea__add_hidden_edge(walker, state, id, target);
+    }
+    if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
+        rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
+        REA__PUSH(walker->arena, walker->tables, table);
+    }
+}
+
+void rea__resolve_jump(rea__walker *walker, rea_id index) {
+    rea__indirect *indirect = &walker->indirects.items[index];
+    rea_id id = indirect->node;
+    rea__state state;
+    uint32_t written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+    const rea__node *node = &walker->nodes.items[id];
+    rea__value value = rea__target_of(walker, &state, &node->insn);
+    value.tag = value.tag_width = 0;
+    bool was_stale = indirect->is_stale;
+    indirect->is_stale = false;
+    if (!was_stale && rea__same_value(&value, &indirect->target)) return;
+    indirect->target = value;
+
+    bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
+    uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
+    if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    indirect->is_resolved = count != 0;
+    if (count) {
+        rea__follow_targets(walker, &state, id, &value, count);
+    } else if (!rea__is_balanced(walker, node) || value.kind == REA__SUM ||
+               value.kind == REA__TABLE) {
+        rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
+    } else {
+        rea__try_harder(walker, node, written);
+    }
+}
+
+void rea__resolve_calls(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count && !walker->must_restart; i++) {
+        rea_id id = walker->calls.items[i];
+        const rea__node *node = &walker->nodes.items[id];
+        if (node->callee != REA_NONE) continue;
+        rea__state state;
+        uint32_t written = rea__state_before(walker, id, REA__CALL_REACH, &state);
+        rea__indirect indirect = {id, rea__target_of(walker, &state, &node->insn), false, false,
+                                  false};
+        uint64_t count = rea__proven_targets(walker, &indirect.target), target;
+        indirect.is_resolved = count != 0;
+        REA__PUSH(walker->arena, walker->indirects, indirect);
+        if (!count) rea__try_harder(walker, node, written);
+        for (uint64_t j = 0; j < count; j++) {
+            if (!rea__nth_target(walker, &indirect.target, j, &target) || !target) continue;
+            uint64_t link = rea__pair(id, rea__callee_at(walker, target));
+            REA__PUSH(walker->arena, walker->exits, link);
+        }
+    }
+}
+
+/* ---- src/flow/jumps.c ---- */
+/* Where a function ends: whether a jump is a tail call, and whether code runs on into the next. */
+
+static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
+    REA__PUSH(walker->arena, walker->exits, rea__pair(from, callee));
+}
+
+static bool rea__absorb(rea__walker *walker, rea_id entry) {
+    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
+    return true;
+}
+
+bool rea__is_own_part(const rea__walker *walker, const rea__region *region) {
+    if (region->entry == REA_NONE) return false;
+    const rea__entry *entry = &walker->facts->entries.items[region->entry];
+    if (entry->flags & REA__SURE) return false;
+    return entry->flags & REA__PART ||
+           (entry->owner != REA_NONE && entry->owner == walker->entry_id);
+}
+
+/* Whether a jump made with nothing on the stack, to an entry that no one calls, is to a cold part
+ * and not to a function. */
+static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
+                              const rea__entry *entry) {
+    if (entry->flags & REA__PART) return true;
+    if (entry->flags & REA__TAKEN) return false;
+    /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
+    bool is_conditional =
+        jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
+    if (!entry->end) return is_conditional && !(entry->flags & REA__TAIL_CALLED);
+    return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
+           (is_conditional || !entry->returns);
+}
+
+bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
+    const rea__node *jump = &walker->nodes.items[from];
+    bool is_balanced = rea__is_balanced(walker, jump);
+    bool is_home = rea__within(target, walker->home.start, walker->home.end);
+    if (is_home &&
+        (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
+        return true;
+    /* A compiler puts the label of what cannot be reached at the very end. */
+    const rea__region *source = rea__region_of(walker, jump->insn.address);
+    bool is_end = target == source->end && source->entry != REA_NONE;
+
+    const rea__region *region = rea__region_of(walker, target);
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
+    bool is_table =
+        !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
+    if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
+        return false;
+    if (entry && !(entry->flags & REA__SURE) &&
+        (!is_balanced || rea__is_cold_part(walker, jump, entry)))
+        return rea__absorb(walker, id);
+
+    if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
+        target != region->start)
+        return rea__absorb(walker, rea__is_own_part(walker, region) ? region->entry : REA_NONE);
+    rea_id callee = rea__callee_at(walker, target);
+    const rea__callee *description = &walker->callees.items[callee];
+    if (description->kind == REA__CALLEE_NOWHERE) {
+        /* A weak function that no file defines is at 0, behind a test. */
+        if (target) rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
+        return false;
+    }
+    if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
+        bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
+        bool is_near =
+            is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
+        if (is_near || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH) return true;
+    }
+    rea__note_exit(walker, from, callee);
+    return false;
+}
+
+bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
+    if (rea__call_behind(walker, from) != REA_NONE) return false;
+    uint64_t source = walker->nodes.items[from].insn.address;
+    bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
+    rea__region region = *rea__region_of(walker, next);
+    if (!region.segment) {
+        if (!was_extent) rea__doubt_at(walker, "the code runs off its end", source);
+        return false;
+    }
+    rea__value top = rea__register(state, REA__RSP);
+    bool is_balanced =
+        rea__is_exact_stack(&top) && rea__height(&top) == (int64_t)walker->machine.word;
+    rea_id id = rea__map_get(&walker->module->entry_at, next);
+    if (id == REA_NONE) return is_balanced || rea__skip_padding(walker, next, region.end) == next;
+    const rea__entry *entry = &walker->facts->entries.items[id];
+    /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
+     */
+    bool is_home = rea__within(source, walker->home.start, walker->home.end);
+    if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
+        return is_home && rea__absorb(walker, id);
+    if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
+        rea__note_exit(walker, from, rea__callee_at(walker, next));
+    return false;
+}
+
+/* ---- src/flow/loops.c ---- */
+/* Loops that move the stack pointer: probe loops and counted pushes. Each round of such a loop adds
+ * the same amounts to the registers, so two rounds show how many are left, and the evaluator then
+ * runs the last two to confirm that the loop ends there. */
+
+#define REA__LONGEST_STACK_LOOP 16
+
+typedef struct rea__stack_loop {
+    rea_id nodes[REA__LONGEST_STACK_LOOP];
+    size_t count;
+    unsigned condition;
+} rea__stack_loop;
+
+/* Finds the straight run that a branch repeats. Its arithmetic must be linear. */
+static bool rea__find_loop(const rea__walker *walker, rea_id branch, rea__stack_loop *loop) {
+    const rea__insn *last = &walker->nodes.items[branch].insn;
+    bool moves_stack = false;
+    loop->count = 0;
+    loop->condition = last->shape.condition;
+    for (uint64_t address = (uint64_t)last->immediate; address != last->address;) {
+        rea_id id = rea__reached_at(walker, address);
+        if (id == REA_NONE || loop->count + 1 == REA__LONGEST_STACK_LOOP) return false;
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        if (insn->shape.op >= REA__OP_ENTER) return false;
+        bool is_step = (insn->shape.op == REA__OP_ADD || insn->shape.op == REA__OP_SUB) &&
+                       insn->shape.from == REA__IMMEDIATE;
+        bool is_linear = is_step || insn->shape.op == REA__OP_PUSH ||
+                         insn->shape.op == REA__OP_POP ||
+                         (insn->shape.op == REA__OP_LEA && insn->shape.index == REA__ABSENT);
+        if (insn->shape.writes & ~REA__FLAGS && !is_linear) return false;
+        moves_stack |= insn->shape.writes >> REA__RSP & 1;
+        loop->nodes[loop->count++] = id;
+        address = rea__insn_end(insn);
+    }
+    loop->nodes[loop->count++] = branch;
+    return moves_stack;
+}
+
+static rea__verdict rea__run_round(rea__walker *walker, const rea__stack_loop *loop,
+                                   rea__state *state, bool is_last) {
+    for (size_t i = 0; i < loop->count; i++) {
+        rea__node *node = &walker->nodes.items[loop->nodes[i]];
+        if (is_last) {
+            node->height = REA__MAX(node->height, rea__height(&state->registers[REA__RSP]));
+            node->certainty |= REA__BOUNDED;
+        }
+        rea__step(&walker->machine, state, &node->insn);
+    }
+    return rea__holds(state, loop->condition);
+}
+
+static int64_t rea__distance_to_go(const rea__state *state) {
+    uint64_t distance = state->registers[REA__LEFT].low - state->registers[REA__RIGHT].low;
+    return rea__signed(distance, state->registers[REA__COMPARISON].low & 0xff);
+}
+
+/* A loop that probes down to an address of no fixed height is part of that alloca. */
+static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop *loop,
+                                     rea__state *state) {
+    if ((state->known & REA__FLAGS) != REA__FLAGS || loop->condition != (REA__IF_EQUAL ^ 1))
+        return false;
+    const rea__value *top = &state->registers[REA__RSP], *sides = &state->registers[REA__LEFT];
+    bool top_is_left = sides[0].addend == top->addend && sides[0].low == top->low;
+    rea__value limit = sides[top_is_left];
+    if (sides[!top_is_left].kind != REA__STACK || limit.kind != REA__STACK ||
+        limit.addend == top->addend)
+        return false;
+    limit.flags |= REA__WAS_RSP;
+    state->registers[REA__RSP] = limit;
+    for (size_t i = 0; i < loop->count; i++) {
+        rea__node *node = &walker->nodes.items[loop->nodes[i]];
+        node->height = rea__height(&limit);
+        node->certainty |= limit.flags & REA__UNBOUNDED ? REA__DYNAMIC : REA__BOUNDED;
+        state->known &= ~node->insn.shape.writes | REA__BIT(REA__RSP);
+    }
+    if (limit.flags & REA__UNBOUNDED)
+        REA__PUSH(walker->arena, walker->allocas, walker->nodes.items[loop->nodes[0]].insn.address);
+    rea__forget_across_call(state);
+    return true;
+}
+
+bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch) {
+    rea__stack_loop loop;
+    if (!(state->known >> REA__RSP & 1) || !rea__find_loop(walker, branch, &loop)) return false;
+    rea__verdict verdict = rea__holds(state, loop.condition);
+    if (verdict != REA__YES)
+        return verdict == REA__NO || rea__finish_dynamic_loop(walker, &loop, state);
+
+    rea__state later = *state;
+    verdict = rea__run_round(walker, &loop, &later, true);
+    if (verdict == REA__YES) {
+        int64_t distance = rea__distance_to_go(&later);
+        int64_t pace = (int64_t)((uint64_t)rea__distance_to_go(state) - (uint64_t)distance);
+        if (!pace || distance == INT64_MIN || distance / pace < 0 || distance / pace > INT32_MAX)
+            return false;
+        uint64_t skipped = (uint64_t)REA__MAX(distance / pace - 2, 0);
+        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+            if (!((later.known & state->known) >> place & 1)) continue;
+            rea__value *value = &later.registers[place];
+            value->low += skipped * (value->low - state->registers[place].low);
+        }
+        rea__forget_across_call(&later);
+    }
+    for (int round = 0; round < 4 && verdict == REA__YES; round++)
+        verdict = rea__run_round(walker, &loop, &later, true);
+    if (verdict != REA__NO) return false;
+    *state = later;
+    return true;
+}
+
+/* ---- src/flow/names.c ---- */
+/* Lists of well-known names. Each list is one string of words between spaces. */
+
+static bool rea__is_listed(const char *list, const char *name) {
+    size_t length = strlen(name);
+    if (!length) return false;
+    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
+        if (at > list && at[-1] == ' ' && at[length] == ' ') return true;
+    return false;
+}
+
+static const char *rea__after_prefix(const char *name, const char *prefix) {
+    size_t length = strlen(prefix);
+    return strncmp(name, prefix, length) ? NULL : name + length;
+}
+
+bool rea__leaves_by_jump(const char *name) {
+    if (name[0] != '_' && name[0] != 'l' && name[0] != 's') return false;
+    if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
+    return rea__is_listed(" longjmp _longjmp __longjmp siglongjmp __longjmp_chk ____longjmp_chk"
+                          " __libc_longjmp __libc_siglongjmp _Unwind_Resume _Unwind_SjLj_Resume ",
+                          name);
+}
+
+/* The throw helpers of libstdc++, libc++ and Microsoft's library. */
+static bool rea__is_throw_helper(const char *name) {
+    const char *rest = rea__after_prefix(name, "_ZSt");
+    if (!rest) rest = rea__after_prefix(name, "_ZNSt3__1");
+    if (rest) return rea__after_prefix(rest + strspn(rest, "0123456789"), "__throw_") != NULL;
+    return rea__after_prefix(name, "?_X") && strstr(name, "@std@@YAX");
+}
+
+bool rea__never_returns(const char *name) {
+    static const char c_library[] =
+        " abort exit _exit _Exit quick_exit thrd_exit pthread_exit err errx verr verrx errc verrc"
+        " __assert_fail __assert_perror_fail __assert __assert_func __assert2 __assert_rtn"
+        " __stack_chk_fail __stack_chk_fail_local __chk_fail __fortify_fail __libc_fatal"
+        " __libc_start_main __pthread_unwind __pthread_unwind_next _dl_fatal_printf"
+        " _dl_signal_error _dl_signal_exception __libc_alloc_buffer_create_failure"
+        " __libc_dynarray_at_failure ";
+    static const char cpp_runtime[] =
+        " __cxa_throw __cxa_rethrow __cxa_bad_cast __cxa_bad_typeid __cxa_pure_virtual"
+        " __cxa_deleted_virtual __cxa_call_unexpected __cxa_call_terminate"
+        " __cxa_throw_bad_array_new_length __cxa_throw_bad_array_length _ZSt9terminatev"
+        " _ZSt10unexpectedv _ZSt21__glibcxx_assert_failPKciS0_S0_"
+        " _ZSt17rethrow_exceptionNSt15__exception_ptr13exception_ptrE"
+        " _ZSt17rethrow_exceptionSt13exception_ptr _ZNSt3__122__libcpp_verbose_abortEPKcz"
+        " _ZNKSt16nested_exception14rethrow_nestedEv _ZN9__gnu_cxx27__verbose_terminate_handlerEv"
+        " _ZNK11__gnu_debug16_Error_formatter8_M_errorEv ";
+    static const char windows[] =
+        " ExitProcess ExitThread FreeLibraryAndExitThread FatalExit RtlExitUserProcess"
+        " RtlExitUserThread KeBugCheck KeBugCheckEx ExRaiseStatus ExRaiseAccessViolation"
+        " ExRaiseDatatypeMisalignment _CxxThrowException _amsg_exit _endthreadex _endthread"
+        " _invalid_parameter_noinfo_noreturn _invoke_watson __std_terminate __report_gsfailure"
+        " __report_rangecheckfailure ?terminate@@YAXXZ ";
+    static const char others[] =
+        " __fortify_panic fortify_panic __module_put_and_kthread_exit kthread_exit make_task_dead"
+        " g_assertion_message_expr _gfortran_runtime_error _gfortran_runtime_error_at"
+        " _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric"
+        " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
+    return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
+           rea__is_listed(windows, name) || rea__is_listed(others, name) ||
+           rea__leaves_by_jump(name) || rea__is_throw_helper(name);
+}
+
+bool rea__names_cold_part(const char *name) {
+    const char *suffix = strstr(name, ".cold");
+    return suffix && suffix != name && !suffix[5 + strspn(suffix + 5, ".0123456789")];
+}
+
+bool rea__exits_by_status(const char *name) {
+    return rea__is_listed(" error error_at_line ", name);
+}
+
+/* "ax" or "11", as in a register's name after its first letter. */
+static unsigned rea__register_named(const char *name) {
+    static const char names[REA__GENERAL_COUNT][3] = {"ax", "cx", "dx", "bx", "sp", "bp",
+                                                      "si", "di", "8",  "9",  "10", "11",
+                                                      "12", "13", "14", "15"};
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
+        if (!strcmp(name, names[place])) return place;
+    return REA__ABSENT;
+}
+
+unsigned rea__thunk_register(const char *name) {
+    static const char prefixes[][32] = {"__x86_indirect_thunk_",      "__x86_indirect_call_thunk_",
+                                        "__x86_indirect_jump_thunk_", "__x86_indirect_its_thunk_",
+                                        "__x86_retpoline_",           "__llvm_retpoline_"};
+    for (size_t i = 0; i < REA__COUNT(prefixes); i++) {
+        const char *rest = rea__after_prefix(name, prefixes[i]);
+        if (rest && *rest) return rea__register_named(rest + 1);
+    }
+    return REA__ABSENT;
+}
+
+unsigned rea__pc_thunk_register(const char *name) {
+    const char *rest = rea__after_prefix(name, "__x86.get_pc_thunk.");
+    if (!rest) rest = rea__after_prefix(name, "__i686.get_pc_thunk.");
+    return rest ? rea__register_named(rest) : (unsigned)REA__ABSENT;
+}
+
+bool rea__names_return_thunk(const char *name) { return !strcmp(name, "__x86_return_thunk"); }
+
+bool rea__names_moving_probe(const char *name) {
+    return rea__is_listed(" chkstk _chkstk __chkstk ___chkstk alloca _alloca __alloca alloca_probe"
+                          " _alloca_probe __alloca_probe _alloca_probe_8 _alloca_probe_16 ",
+                          name);
+}
+
+bool rea__names_stack_probe(const char *name) {
+    return rea__names_moving_probe(name) ||
+           rea__is_listed(" _chkstk_ms __chkstk_ms ___chkstk_ms __rust_probestack __probestack ",
+                          name);
+}
+
+/* ---- src/flow/nodes.c ---- */
+/* The walker's store of decoded instructions, and its queue, which hands them out by address. */
+
+rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
+    rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
+    walker->job = job;
+    walker->arena = &job->scratch;
+    walker->facts = facts;
+    walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
+    return walker;
+}
+
+void rea__enter_module(rea__walker *walker, rea_id module) {
+    walker->entry.module = module;
+    walker->module = &walker->facts->modules[module];
+    walker->image = walker->module->image;
+    walker->machine = rea__machine_for(walker->image, walker->image->bits);
+    walker->decoder = &walker->decoders[walker->image->bits == 64];
+    if (!walker->decoder->bits)
+        rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+    REA__ZERO(walker->home);
+    walker->away = walker->home;
+}
+
+void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
+    const rea__segment *segment = walker->home.segment;
+    if (!segment || address - segment->start >= segment->size)
+        segment = rea__code_at(walker->image, address);
+    if (!segment) {
+        rea__decode_afresh(walker->image->bits, NULL, 0, address, insn);
+        return;
+    }
+    size_t offset = (size_t)(address - segment->start);
+    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address, insn);
+}
+
+uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
+    for (rea__insn insn; start < end; start = rea__insn_end(&insn)) {
+        rea__decode_at(walker, start, &insn);
+        if (!rea__is_filler(&insn)) return start;
+    }
+    return end;
+}
+
+const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
+    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
+    if (!rea__within(address, walker->away.start, walker->away.end))
+        walker->away = rea__region_at(walker->module, address);
+    return &walker->away;
+}
+
+rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->far, address);
+    if (id != REA_NONE) return id;
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    return *rea__map_place(walker->arena, &walker->far, address) = id;
+}
+
+rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    rea_id id = offset < walker->near.count ? walker->near.items[offset]
+                                            : rea__map_get(&walker->far, address);
+    if (id >= walker->nodes.count) return REA_NONE;
+    const rea__node *node = &walker->nodes.items[id];
+    return node->insn.address == address && node->marks & REA__REACHED ? id : REA_NONE;
+}
+
+void rea__queue_node(rea__walker *walker, rea_id node) {
+    /* Code before the entry wraps round to the end. */
+    uint64_t key =
+        rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
+    size_t place = walker->queue.count;
+    REA__PUSH(walker->arena, walker->queue, key);
+    uint64_t *heap = walker->queue.items;
+    for (; place && heap[(place - 1) / 2] > key; place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = key;
+}
+
+rea_id rea__next_queued(rea__walker *walker) {
+    if (!walker->queue.count) return REA_NONE;
+    uint64_t *heap = walker->queue.items, first = heap[0];
+    size_t count = --walker->queue.count, place = 0;
+    uint64_t last = heap[count];
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += heap[child + 1] < heap[child];
+        if (heap[child] >= last) break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = last;
+    return (rea_id)first;
+}
+
+void rea__merge_ranges(rea__walker *walker) {
+    rea__range *ranges = walker->ranges.items;
+    rea__sort(walker->arena, ranges, walker->ranges.count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        rea__range *last = kept ? &ranges[kept - 1] : NULL;
+        enum { LONGEST_PADDING = 64 };
+        if (last && (ranges[i].start <= last->end ||
+                     (ranges[i].start - last->end < LONGEST_PADDING &&
+                      rea__skip_padding(walker, last->end, ranges[i].start) == ranges[i].start)))
+            last->end = REA__MAX(last->end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    walker->ranges.count = kept;
+}
+
+rea_id rea__call_behind(const rea__walker *walker, rea_id node) {
+    const rea__node *nodes = walker->nodes.items;
+    while (node != REA_NONE && rea__is_filler(&nodes[node].insn) &&
+           !(nodes[node].marks & REA__JOIN))
+        node = nodes[node].previous;
+    return node != REA_NONE && nodes[node].insn.shape.op == REA__OP_CALL ? node : REA_NONE;
+}
+
+void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
+    const rea__node *from = &walker->nodes.items[node];
+    successors->count = 0;
+    rea_id next =
+        from->marks & REA__GOES_ON ? rea__reached_at(walker, rea__insn_end(&from->insn)) : REA_NONE;
+    if (next != REA_NONE) REA__PUSH(walker->arena, *successors, next);
+    rea_id target = from->marks & REA__BRANCHES
+                        ? rea__reached_at(walker, (uint64_t)from->insn.immediate)
+                        : REA_NONE;
+    if (target != REA_NONE && target != next) REA__PUSH(walker->arena, *successors, target);
+
+    const uint64_t *edges = walker->edges.items;
+    size_t i = rea__rank(edges, walker->edges.count, sizeof *edges, rea__pair(node, REA_NONE));
+    for (; i && edges[i - 1] >> 32 == node; i--)
+        if ((rea_id)edges[i - 1] != next)
+            REA__PUSH(walker->arena, *successors, (rea_id)edges[i - 1]);
+}
+
+uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    uint64_t mask = rea__mask(image->bits / 8), address = 0;
+    if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
+    if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
+        address = (uint64_t)insn->displacement & mask;
+        if (rea__segment_at(image, address)) return address;
+    }
+    if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
+    address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);
+    return rea__segment_at(image, address) ? address : 0;
+}
+
+/* ---- src/flow/orphans.c ---- */
+/* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
+ * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
+ * a frame too small, so it is walked from the likeliest place, and dropped again if it does not
+ * fit. */
+
+bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
+    uint32_t given = REA__BIT(REA__RAX);
+    for (int steps = 0; steps < 6 && given; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
+            return shape->from_width == walker->machine.word;
+        if (shape->op == REA__OP_EXCHANGE && shape->reads & given) return true;
+        bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
+        if (shape->op > REA__OP_BRANCH && !is_jump) break;
+        given &= ~shape->writes;
+        address = is_jump ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
+    rea__state state;
+    rea__state_before(walker, source, 0, &state);
+    if (walker->nodes.items[source].insn.shape.op != REA__OP_JUMP) {
+        state.known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
+        rea__forget_across_call(&state);
+    }
+    rea__add_hidden_edge(walker, &state, source, address);
+}
+
+/* Landing pads of instructions that throw without a call. */
+static void rea__adopt_pads(rea__walker *walker) {
+    for (size_t i = 0; i < walker->landing_count; i++) {
+        const rea__landing *landing = &walker->image->landings.items[walker->first_landing + i];
+        rea_id source = rea__reached_at(walker, landing->start);
+        if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
+        rea__state state;
+        rea__state_before(walker, source, 0, &state);
+        rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
+        rea__land(walker, &state, source, &without_arguments);
+    }
+}
+
+/* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
+static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
+    return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
+           jump->target.kind == REA__SUM;
+}
+
+static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
+    if (label == walker->entry.address || !rea__within(label, walker->home.start, walker->home.end))
+        return;
+    rea_id known = rea__reached_at(walker, label);
+    bool seems_local = rea__seems_local(walker, jump);
+    if (known != REA_NONE) {
+        jump->is_local |= seems_local;
+    } else if (seems_local || walker->home.entry != REA_NONE) {
+        if (!seems_local && rea__map_get(&walker->module->entry_at, label) != REA_NONE) return;
+        jump->is_local = seems_local;
+        /* Values that the labels inherit from other jumps are not followed, so none are passed on.
+         */
+        rea__state state;
+        rea__state_before(walker, jump->node, 0, &state);
+        for (unsigned place = 0; place < REA__REGISTER_COUNT; place++)
+            if (rea__register(&state, place).kind != REA__STACK) state.known &= ~REA__BIT(place);
+        rea__forget_across_call(&state);
+        rea__add_hidden_edge(walker, &state, jump->node, label);
+    }
+}
+
+/* A computed goto can reach any label of the function whose address is taken. */
+static rea__indirect *rea__adopt_labels(rea__walker *walker) {
+    rea__indirect *jump = NULL;
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        rea__indirect *each = &walker->indirects.items[i];
+        if (!each->is_resolved &&
+            (!jump || (rea__seems_local(walker, each) && !rea__seems_local(walker, jump))))
+            jump = each;
+    }
+    if (!jump) return NULL;
+    const rea__addresses *pointed_at = &walker->module->pointed_at;
+    size_t first =
+        rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
+    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+         i++, walker->work++)
+        rea__adopt_label(walker, jump, pointed_at->items[i]);
+    for (size_t i = 0; i < walker->taken.count; i++)
+        rea__adopt_label(walker, jump, walker->taken.items[i].address);
+    return rea__seems_local(walker, jump) ? jump : NULL;
+}
+
+/* The node whose state is that of the function's body: its shallowest call inside the frame. */
+static rea_id rea__body_node(const rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id best = REA_NONE;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        rea_id id = walker->calls.items[i];
+        if (!rea__is_balanced(walker, &nodes[id]) &&
+            (best == REA_NONE || nodes[id].height < nodes[best].height))
+            best = id;
+    }
+    if (best != REA_NONE) return best;
+    best = 0;
+    for (rea_id id = 1; id < walker->nodes.count; id++)
+        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;
+    return best;
+}
+
+/* The evaluated instruction that ends at `address`, or REA_NONE. */
+static rea_id rea__node_ending_at(const rea__walker *walker, uint64_t address) {
+    for (uint64_t length = 1; length <= 15; length++) {
+        rea_id id = rea__reached_at(walker, address - length);
+        if (id != REA_NONE && rea__insn_end(&walker->nodes.items[id].insn) == address) return id;
+    }
+    return REA_NONE;
+}
+
+/* The first instruction in a hole that should be walked, or `end`. */
+static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end, bool only_pads) {
+    const rea__range *table;
+    while ((start = rea__skip_padding(walker, start, end)) < end) {
+        walker->work++;
+        if ((table = REA__RANGE_AT(rea__range, walker->tables, start)) != NULL) return end;
+        if (!only_pads || rea__looks_like_pad(walker, start)) return start;
+        for (rea__insn insn; start < end; walker->work++) {
+            rea__decode_at(walker, start, &insn);
+            start = rea__insn_end(&insn);
+            if (insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_CALL) break;
+        }
+    }
+    return end;
+}
+
+static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
+                            rea_id *body) {
+    if (rea__skip_padding(walker, start, end) >= end) return;
+    rea_id before = rea__node_ending_at(walker, start);
+    unsigned op =
+        before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
+    /* What follows a call that never returns is dead, unless the unwinder goes there. */
+    uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
+    if (orphan >= end || op == REA__OP_INVALID) return;
+    walker->has_orphans = true;
+    if (jump) jump->is_local = true;
+    if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
+        rea__adopt(walker, before, orphan);
+        return;
+    }
+    if (!jump && *body == REA_NONE) *body = rea__body_node(walker);
+    rea__adopt(walker, jump ? jump->node : *body, orphan);
+}
+
+bool rea__adopt_orphans(rea__walker *walker) {
+    rea__adopt_pads(walker);
+    if (walker->queue.count) return true;
+    rea__indirect *jump = rea__adopt_labels(walker);
+    if (walker->queue.count) return true;
+    rea__merge_ranges(walker);
+    if (!walker->adopts_orphans) return false;
+
+    rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
+    rea_id body = REA_NONE;
+    walker->work += (int64_t)walker->ranges.count;
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        uint64_t start = walker->ranges.items[i].end;
+        const rea__region *region = rea__region_of(walker, start - 1);
+        uint64_t end = region == &walker->home ? REA__MAX(walker->entry.end, walker->entry.reach)
+                       : rea__is_own_part(walker, region) ? region->end
+                                                          : 0;
+        /* A second way into a function does not own all of it. */
+        if (region == &walker->home && region->entry != walker->entry_id &&
+            region->entry != REA_NONE)
+            end = 0;
+        if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
+        if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
+    }
+    return walker->queue.count != 0;
+}
+
+/* ---- src/flow/repair.c ---- */
+/* Heights that do not add up are usually the work of a callee that rea cannot see: one that never
+ * returns or, on i386, one that removes its arguments. Each repair blames the latest call that can
+ * explain the fault, which keeps every height on the safe side. */
+
+static bool rea__cut_off(rea__walker *walker, rea_id call) {
+    walker->nodes.items[call].marks |= REA__DEAD_END;
+    return walker->must_restart = true;
+}
+
+/* The most that an unknown callee can have removed: what was pushed for it, or what the caller
+ * takes again just afterwards, as code does that keeps its arguments in a fixed area. */
+static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(&nodes[call].insn), &next);
+    int64_t bytes = 0;
+    for (rea_id id = nodes[call].previous; id != REA_NONE;
+         id = nodes[id].previous, walker->work++) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        if (shape->op == REA__OP_PUSH)
+            bytes += shape->width;
+        else if (shape->op == REA__OP_CALL && nodes[id].height < nodes[call].height - bytes)
+            break;
+        else if (shape->op == REA__OP_CALL || shape->traits & REA__MOVES_STACK)
+            break;
+    }
+    for (int i = 0;
+         i < 8 && next.shape.op < REA__OP_BRANCH && !(next.shape.traits & REA__MOVES_STACK); i++)
+        rea__decode_at(walker, rea__insn_end(&next), &next);
+    if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
+        if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
+        /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
+        if (next.shape.op == REA__OP_ADD && next.immediate <= bytes && walker->image->is_windows)
+            bytes -= next.immediate;
+    }
+    return walker->image->is_windows || !walker->trusts_alignment ? REA__MIN(bytes, 0xfff0) : 4;
+}
+
+static bool rea__has_unknown_pops(rea__walker *walker, const rea__node *node) {
+    return node->insn.shape.op == REA__OP_CALL && rea__callee_pops(walker, node->callee) < 0;
+}
+
+/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
+ * parts from the one to `other`. Changes nothing unless they can take it all. */
+static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int64_t excess) {
+    rea__node *nodes = walker->nodes.items;
+    if (walker->machine.word != 4 || excess <= 0 || excess % 4) return false;
+    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
+        nodes[id].marks |= REA__ON_PATH;
+    int64_t rest = excess;
+    for (int commit = 0; commit < 2 && (!commit || !rest); commit++) {
+        rest = excess;
+        for (rea_id id = last; id != REA_NONE && rest && !(nodes[id].marks & REA__ON_PATH);
+             id = nodes[id].previous) {
+            walker->work++;
+            if (!rea__has_unknown_pops(walker, &nodes[id])) continue;
+            int64_t share = REA__MIN(rest, rea__removable_bytes(walker, id) - nodes[id].pops);
+            if (share <= 0) continue;
+            rest -= share;
+            if (commit) nodes[id].pops = (uint16_t)(nodes[id].pops + share);
+        }
+    }
+    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous)
+        nodes[id].marks &= (uint16_t)~REA__ON_PATH;
+    return !rest && (walker->must_restart = true);
+}
+
+/* Whether the stack that a call has beyond `height` is its arguments, and so no alloca. */
+static bool rea__only_arguments_above(const rea__walker *walker, rea_id call, int64_t height) {
+    const rea__node *nodes = walker->nodes.items;
+    bool has_pushed = false;
+    for (rea_id id = call; id != REA_NONE && nodes[id].height > height;) {
+        id = nodes[id].previous;
+        if (id == REA_NONE) break;
+        const rea__insn *insn = &nodes[id].insn;
+        has_pushed |= insn->shape.op == REA__OP_PUSH;
+        if (insn->shape.op == REA__OP_MOVE && insn->shape.from == REA__RSP &&
+            insn->shape.to != REA__RBP)
+            return false;
+        if (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RSP &&
+            nodes[id].height > height && !has_pushed)
+            return false;
+    }
+    return true;
+}
+
+static bool rea__has_frame_pointer(const rea__walker *walker) {
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->op == REA__OP_ENTER ||
+            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+            return true;
+    }
+    return walker->image->is_windows && walker->machine.word == 8;
+}
+
+/* A call that falls into code which is also reached with another height does not return. */
+static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
+                            bool may_alloca) {
+    rea_id source = conflict->sources[side], other = conflict->sources[!side];
+    if (source == REA_NONE) return false;
+    const rea__node *nodes = walker->nodes.items;
+    if (rea__insn_end(&nodes[source].insn) != nodes[conflict->node].insn.address) return false;
+    rea_id call = rea__call_behind(walker, source);
+    if (call == REA_NONE ||
+        (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
+        return false;
+    if (may_alloca && !rea__only_arguments_above(walker, call, conflict->heights[!side]))
+        return false;
+    return rea__cut_off(walker, call);
+}
+
+static bool rea__repair_conflicts(rea__walker *walker) {
+    bool may_alloca = walker->conflicts.count && rea__has_frame_pointer(walker);
+    for (size_t i = 0; i < walker->conflicts.count; i++) {
+        const rea__conflict *conflict = &walker->conflicts.items[i];
+        int deeper = conflict->heights[1] > conflict->heights[0];
+        int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
+        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next walk.
+         */
+        bool prefers_pops = excess == 4 || walker->image->is_windows;
+        if (prefers_pops && !walker->must_restart &&
+            rea__blame_pops(walker, conflict->sources[deeper], conflict->sources[!deeper], excess))
+            return true;
+        if (rea__blame_fall(walker, conflict, deeper, may_alloca) ||
+            rea__blame_fall(walker, conflict, !deeper, may_alloca)) {
+            if (walker->machine.word == 4) return true;
+        } else if (!walker->must_restart && rea__blame_pops(walker, conflict->sources[deeper],
+                                                            conflict->sources[!deeper], excess)) {
+            return true;
+        }
+    }
+    return walker->must_restart;
+}
+
+/* With no extent to stop it, a walk runs from a call that does not return into the next function,
+ * which then leaves with the height that the call had. */
+static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
+        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].height != nodes[last].height ||
+            id == last)
+            continue;
+        return rea__region_of(walker, nodes[id].insn.address)->entry == REA_NONE &&
+               rea__cut_off(walker, id);
+    }
+    return false;
+}
+
+static bool rea__repair_exit(rea__walker *walker, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    int64_t excess = node->height - (int64_t)walker->machine.word;
+    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT) return false;
+    return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
+}
+
+/* Code for Linux keeps the stack aligned at each call out of sight. One that is off by a word
+ * follows a callee that removed the pointer to its result. */
+static bool rea__repair_alignment(rea__walker *walker) {
+    rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *node = &nodes[walker->calls.items[i]];
+        if (node->certainty || node->height % 16 == 0 || !rea__has_unknown_pops(walker, node))
+            continue;
+        rea_id id = node->previous;
+        while (id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]))
+            id = nodes[id].previous;
+        if (id == REA_NONE || nodes[id].height % 16 || nodes[id].pops || node->height % 16 != 4) {
+            walker->trusts_alignment = false;
+            for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
+        } else {
+            nodes[id].pops = 4;
+        }
+        return walker->must_restart = true;
+    }
+    return false;
+}
+
+/* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
+static bool rea__blame_padding(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *nodes = walker->nodes.items, *call = &nodes[walker->calls.items[i]];
+        if (!(call->marks & REA__GOES_ON) ||
+            rea__region_of(walker, call->insn.address)->entry != REA_NONE)
+            continue;
+        uint64_t start = rea__insn_end(&call->insn), address = start;
+        rea_id id = rea__reached_at(walker, address);
+        while (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && rea__is_filler(&nodes[id].insn))
+            id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
+        /* A single nop is what unoptimized code and Windows put after a call. */
+        if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
+            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE)
+            rea__cut_off(walker, walker->calls.items[i]);
+    }
+    return walker->must_restart;
+}
+
+void rea__repair(rea__walker *walker) {
+    if (walker->home.entry == REA_NONE && !walker->queue.count && rea__blame_padding(walker))
+        return;
+    if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
+    if (rea__repair_conflicts(walker) || walker->queue.count) return;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (rea__repair_exit(walker, walker->returns.items[i])) return;
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id id = (rea_id)(walker->exits.items[i] >> 32);
+        if (walker->nodes.items[id].insn.shape.op == REA__OP_JUMP && rea__repair_exit(walker, id))
+            return;
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        if (!jump->is_resolved && !jump->is_local && rea__repair_exit(walker, jump->node)) return;
+    }
+}
+
+/* ---- src/flow/rounds.c ---- */
+/* The order of the analysis. Functions are walked in parallel waves against facts that stand still,
+ * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
+ * functions go first: those that never return are mostly small, and their callers are then walked
+ * only once. */
+
+#define REA__MOST_CHANGES 24
+#define REA__MOST_REINDEXINGS 48
+#define REA__MOST_GAP_SEARCHES 6
+
+rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
+    rea__walker **walker = &analysis->walkers[worker->worker];
+    if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    return *walker;
+}
+
+static void rea__track_entries(rea__analysis *analysis) {
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false};
+    REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
+    while (analysis->work.count < analysis->facts->entries.count)
+        analysis->work.items[analysis->work.count++] = fresh;
+}
+
+void rea__queue_entry(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    if (entry->flags & REA__QUEUED) return;
+    entry->flags |= REA__QUEUED;
+    REA__PUSH(&analysis->job->scratch, analysis->queue, id);
+}
+
+static void rea__queue_dependents(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    for (rea_id link = work->first_dependent; link != REA_NONE;
+         link = analysis->dependents.items[link].next)
+        rea__queue_entry(analysis, analysis->dependents.items[link].entry);
+    work->first_dependent = work->last_user = REA_NONE;
+}
+
+static void rea__depend(rea__analysis *analysis, rea_id user, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    if (work->last_user == user) return;
+    rea__dependent link = {user, work->first_dependent};
+    work->last_user = user;
+    work->first_dependent = (rea_id)analysis->dependents.count;
+    REA__PUSH(&analysis->job->scratch, analysis->dependents, link);
+}
+
+static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    unsigned old = entry->flags, gained = flags & ~old;
+    if (!gained) return;
+    entry->flags |= (uint16_t)flags;
+    if (!(old & (REA__WALKED | REA__QUEUED)) || gained & REA__RESOLVER)
+        rea__queue_entry(analysis, id);
+    if (old & REA__SURE) return;
+    if (old & REA__ABSORBED) rea__queue_dependents(analysis, id);
+    if (entry->end) return;
+
+    rea__module_search *search = &analysis->searches[entry->module];
+    if (!search->news.count) REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
+    REA__PUSH(&analysis->job->scratch, search->news, id);
+}
+
+rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, unsigned flags) {
+    rea_id id = rea__facts_add(analysis->job, analysis->facts, module, address, 0);
+    rea__track_entries(analysis);
+    rea__raise_flags(analysis, id, flags);
+    return id;
+}
+
+static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__routine *routine) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    const rea__module_search *search = &analysis->searches[entry->module];
+    for (uint32_t i = 0; i < routine->range_count; i++) {
+        const rea__range *range = &routine->ranges[i];
+        if (range->start >= entry->address && range->end <= entry->end) continue;
+        size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
+                                range->end - 1);
+        if (rank && search->uncovered.items[rank - 1].end > range->start) return true;
+    }
+    return false;
+}
+
+static void rea__accept(rea__analysis *analysis, rea_id id) {
+    const rea__summary *summary = analysis->work.items[id].summary;
+    const rea__routine *routine = &summary->routine;
+    for (uint32_t i = 0; i < summary->wish_count; i++) {
+        const rea__wish *wish = &summary->wishes[i];
+        if (wish->flags)
+            wish->target->function =
+                rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+    }
+    for (uint32_t i = 0; i < summary->split_count; i++)
+        rea__discover(analysis, routine->module, summary->splits[i], REA__TAIL_CALLED);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        if (site->target.function == REA_NONE) continue;
+        rea__raise_flags(analysis, site->target.function,
+                         site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        rea__depend(analysis, id, site->target.function);
+    }
+    for (uint32_t i = 0; i < summary->absorbed_count; i++) {
+        analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
+        rea__depend(analysis, id, (rea_id)summary->absorbed[i]);
+    }
+    if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
+        analysis->work.items[id].is_stray = true;
+        REA__PUSH(&analysis->job->scratch, analysis->searches[routine->module].strays, id);
+    }
+}
+
+static void rea__publish(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
+    bool returns = work->summary->routine.returns;
+    uint16_t pops = work->summary->pops;
+    if (returns == entry->returns && pops == entry->pops) return;
+    /* Facts that keep changing come to rest on the safe side. */
+    if (work->changes == REA__MOST_CHANGES) return;
+    if (++work->changes == REA__MOST_CHANGES) returns = true;
+    entry->returns = returns;
+    entry->pops = pops;
+    rea__queue_dependents(analysis, id);
+}
+
+void rea__merge_wave(rea__analysis *analysis) {
+    for (size_t i = 0; i < analysis->wave.count; i++)
+        rea__accept(analysis, analysis->wave.items[i]);
+    for (size_t i = 0; i < analysis->wave.count; i++)
+        rea__publish(analysis, analysis->wave.items[i]);
+}
+
+void rea__index_claims(rea__analysis *analysis, rea_id module) {
+    rea__arena *scratch = &analysis->job->scratch;
+    rea__module_search *search = &analysis->searches[module];
+    search->claims.count = 0;
+    for (size_t i = 0; i < search->strays.count; i++) {
+        const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+        uint32_t count = summary->routine.range_count;
+        for (uint32_t j = 0; j < count + summary->table_count; j++) {
+            const rea__range *range =
+                j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
+            rea__claim claim = {range->start, range->end, search->strays.items[i], j >= count};
+            REA__PUSH(scratch, search->claims, claim);
+        }
+    }
+    rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
+}
+
+/* Makes new starts into bounds, and queues the functions whose walks went over them. */
+static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_search *search = &analysis->searches[module];
+    rea__addresses *news = &search->news, *bounds = &analysis->facts->modules[module].bounds;
+    if (search->reindexings++ >= REA__MOST_REINDEXINGS) news->count = 0;
+    if (!news->count) return;
+    for (size_t i = 0; i < news->count; i++) {
+        const rea__entry *entry = &analysis->facts->entries.items[news->items[i]];
+        news->items[i] = entry->address;
+        if (entry->flags & REA__SURE) REA__PUSH(&job->keep, *bounds, entry->address);
+    }
+    bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
+    news->count = rea__sort_unique(&job->scratch, news->items, news->count);
+    for (size_t i = 0; i < search->strays.count; i++) {
+        const rea__routine *routine =
+            &analysis->work.items[search->strays.items[i]].summary->routine;
+        for (uint32_t j = 0; j < routine->range_count; j++) {
+            size_t rank =
+                rea__rank(news->items, news->count, sizeof(uint64_t), routine->ranges[j].end - 1);
+            if (rank && news->items[rank - 1] == routine->address) rank--;
+            if (rank && news->items[rank - 1] >= routine->ranges[j].start)
+                rea__queue_entry(analysis, search->strays.items[i]);
+        }
+    }
+    news->count = 0;
+}
+
+static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea_id id = analysis->wave.items[index];
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__walker *walker = rea__walker_of(analysis, worker);
+    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    rea__summary **summary = &analysis->work.items[id].summary;
+    if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
+    rea__summarize(walker, *summary);
+}
+
+static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    uint64_t end =
+        entry->end ? entry->end
+                   : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
+    return (unsigned)(end - entry->address > 192) + (end - entry->address > 1024);
+}
+
+void rea__run_waves(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__ids *waiting = analysis->waiting;
+    for (;;) {
+        for (size_t i = 0; i < analysis->touched.count; i++)
+            rea__absorb_news(analysis, analysis->touched.items[i]);
+        analysis->touched.count = 0;
+        for (size_t i = 0; i < analysis->queue.count; i++) {
+            rea__ids *list = &waiting[rea__size_class(analysis, analysis->queue.items[i])];
+            REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
+        }
+        analysis->queue.count = 0;
+        unsigned size_class = 0;
+        while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
+        if (size_class == REA__SIZE_CLASSES) return;
+
+        rea__ids wave = waiting[size_class];
+        waiting[size_class] = analysis->wave;
+        waiting[size_class].count = 0;
+        analysis->wave = wave;
+        for (size_t i = 0; i < wave.count; i++) {
+            rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
+            entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
+        }
+        rea__parallel(job, "functions", wave.count, size_class == 2 ? 4 : 128, rea__walk_entry,
+                      analysis);
+        rea__merge_wave(analysis);
+    }
+}
+
+/* Notes the code that data points to. */
+static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_facts *facts = &analysis->facts->modules[module];
+    const rea__image *image = facts->image;
+    rea__reader segment = rea__reader_of(NULL, 0);
+    uint64_t start = 0;
+    for (size_t i = 0; i < image->pointers.count; i++) {
+        uint64_t place = image->pointers.items[i];
+        if (place - start >= segment.size) segment = rea__reader_at(image, start = place);
+        rea__seek(&segment, place - start);
+        uint64_t target = rea__read(&segment, image->bits / 8);
+        if (!rea__within(target, facts->code.start, facts->code.end)) continue;
+        rea_id id = rea__map_get(&facts->entry_at, target);
+        if (id != REA_NONE) analysis->facts->entries.items[id].flags |= REA__TAKEN;
+        if (id == REA_NONE || !(analysis->facts->entries.items[id].flags & REA__HAS_UNWIND))
+            REA__PUSH(&job->keep, facts->pointed_at, target);
+    }
+    facts->pointed_at.count =
+        rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
+}
+
+rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    rea__facts *facts = rea__facts_new(job, images, count);
+    analysis->job = job;
+    analysis->facts = facts;
+    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+    rea__track_entries(analysis);
+    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
+    for (rea_id id = 0; id < facts->entries.count; id++)
+        if (!(facts->entries.items[id].flags & REA__PART) ||
+            facts->entries.items[id].flags & REA__SURE)
+            rea__queue_entry(analysis, id);
+    rea__sweep_uncovered(analysis);
+    rea__run_waves(analysis);
+
+    for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
+        if (!rea__search_gaps(analysis)) break;
+        rea__run_waves(analysis);
+    }
+    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        const rea__entry *entry = &facts->entries.items[id];
+        bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
+                       rea__symbol_starting_at(images[entry->module], entry->address);
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) &&
+            (!is_cold || entry->flags & REA__TAKEN))
+            rea__queue_entry(analysis, id);
+    }
+    rea__run_waves(analysis);
+    return rea__finish_analysis(analysis);
+}
+
+/* ---- src/flow/splits.c ---- */
+/* With no extents, a walk takes a tail call to a function further down for a jump of its own. Such
+ * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
+
+static bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
+    uint64_t target = (uint64_t)node->insn.immediate;
+    return node->insn.shape.op == REA__OP_JUMP && node->marks & REA__BRANCHES &&
+           rea__is_balanced(walker, node) && target > node->insn.address &&
+           target < walker->home.end && node->insn.address >= walker->home.start;
+}
+
+/* Rules out the cuts in (from, to] or (to, from]. */
+static void rea__cross(rea__walker *walker, const rea__addresses *cuts, uint64_t from,
+                       uint64_t to) {
+    if (!rea__within(from, walker->home.start, walker->home.end) ||
+        !rea__within(to, walker->home.start + 1, walker->home.end))
+        return;
+    walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
+    walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;
+}
+
+void rea__find_splits(rea__walker *walker, rea__addresses *splits) {
+    splits->count = 0;
+    if (walker->home.entry != REA_NONE) return;
+    const rea__node *nodes = walker->nodes.items, *end = nodes + walker->nodes.count;
+    for (const rea__node *node = nodes; node < end; node++)
+        if (rea__may_be_tail_call(walker, node))
+            REA__PUSH(walker->arena, *splits, (uint64_t)node->insn.immediate);
+    if (!splits->count) return;
+    splits->count = rea__sort_unique(walker->arena, splits->items, splits->count);
+    REA__RESERVE(walker->arena, walker->crossings, splits->count + 1);
+    memset(walker->crossings.items, 0, (splits->count + 1) * sizeof(int32_t));
+
+    for (const rea__node *node = nodes; node < end; node++) {
+        uint64_t address = node->insn.address, target = (uint64_t)node->insn.immediate;
+        if (node->marks & REA__GOES_ON)
+            rea__cross(walker, splits, address, rea__insn_end(&node->insn));
+        if (node->marks & REA__BRANCHES)
+            rea__cross(walker, splits, address, target - rea__may_be_tail_call(walker, node));
+    }
+    for (size_t i = 0; i < walker->edges.count; i++)
+        rea__cross(walker, splits, nodes[walker->edges.items[i] >> 32].insn.address,
+                   nodes[(rea_id)walker->edges.items[i]].insn.address);
+
+    size_t kept = 0;
+    int32_t crossing = 0;
+    for (size_t i = 0; i < splits->count; i++)
+        if ((crossing += walker->crossings.items[i]) == 0) splits->items[kept++] = splits->items[i];
+    splits->count = kept;
+}
+
+/* ---- src/flow/states.c ---- */
+/* Storing the state where paths meet, joining it there, and getting it back at any node. A stored
+ * state only ever loses knowledge, and a value that keeps changing is given up, so walks end. */
+
+static void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
+                               rea_id second, int64_t second_height) {
+    enum { MOST_CONFLICTS = 4096 };
+    rea__conflict conflict = {node, {first, second}, {first_height, second_height}};
+    if (walker->conflicts.count < MOST_CONFLICTS)
+        REA__PUSH(walker->arena, walker->conflicts, conflict);
+}
+
+static bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
+                               rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    int64_t height = rea__height(&state->registers[REA__RSP]);
+    int32_t frame_pointer = rea__frame_pointer_in(state);
+    if (!(node->marks & REA__REACHED)) {
+        node->marks |= REA__REACHED;
+        node->previous = from;
+        node->height = height;
+        node->certainty = 0;
+        node->frame_pointer = frame_pointer;
+        return true;
+    }
+    if (from != node->previous) node->marks |= REA__JOIN;
+    if (node->height != height) {
+        rea__note_conflict(walker, to, node->previous, node->height, from, height);
+        return false;
+    }
+    if (node->frame_pointer == frame_pointer || node->frame_pointer == REA__NO_FRAME_POINTER)
+        return false;
+    node->frame_pointer = REA__NO_FRAME_POINTER;
+    node->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
+
+/* The registers that this level carries across edges. */
+static uint32_t rea__carried(const rea__walker *walker, const rea__state *state) {
+    if (walker->level == REA__EVERYTHING) return state->known;
+    uint32_t carried = state->known & REA__BIT(REA__RSP);
+    for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        const rea__value *value = &state->registers[place];
+        if (value->kind == REA__STACK ? place == REA__RBP
+                                      : rea__is_number(value) && value->flags & REA__LISTED &&
+                                            value->low >= walker->module->code.start / 4096)
+            carried |= REA__BIT(place);
+    }
+    return carried;
+}
+
+static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    node->label = (rea_id)walker->labels.count;
+    rea__label *label = REA__APPEND(walker->arena, walker->labels);
+    REA__ZERO(*label);
+    label->known = rea__carried(walker, state);
+    label->source = from;
+    label->first_value = (uint32_t)walker->values.count;
+    REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);
+    for (uint32_t rest = label->known; rest; rest &= rest - 1) {
+        rea__value value = state->registers[rea__lowest_bit(rest)];
+        if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
+        if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
+            value.flags |= REA__UNBOUNDED;
+            value.addend = rea__origin(node->insn.address, REA__RSP + 2);
+            REA__PUSH(walker->arena, walker->allocas, node->insn.address);
+        }
+        walker->values.items[walker->values.count++] = value;
+    }
+    if (walker->level != REA__EVERYTHING || !state->slot_count) return;
+    label->first_slot = (uint32_t)walker->slots.count;
+    label->slot_count = state->slot_count;
+    REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);
+    memcpy(walker->slots.items + walker->slots.count, state->slots,
+           state->slot_count * sizeof(rea__slot));
+    walker->slots.count += state->slot_count;
+}
+
+bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
+    for (; node != REA_NONE && node != ancestor; walker->work++)
+        node = walker->nodes.items[node].previous;
+    return node == ancestor;
+}
+
+/* Joins `arriving` into `stored`, and returns whether that changed. */
+static bool rea__widen(const rea__label *label, rea__value *stored, const rea__value *arriving,
+                       uint64_t origin) {
+    if (rea__same_value(stored, arriving)) return false;
+    rea__value joined = rea__join(stored, arriving, origin);
+    if (rea__same_value(stored, &joined)) return false;
+    bool has_grown = joined.low != stored->low || joined.span != stored->span;
+    /* Constants and saved stack pointers are few, so they get longer to settle. */
+    unsigned patience = joined.flags & (REA__LISTED | REA__WAS_RSP) ? 32
+                        : joined.kind == REA__TABLE                 ? 8
+                                                                    : 1;
+    if (has_grown && label->changes >= patience) {
+        *stored = rea__unknown();
+        stored->tag = joined.tag;
+        stored->tag_width = joined.tag_width;
+    } else {
+        *stored = joined;
+    }
+    return true;
+}
+
+static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea__value *stored,
+                                    const rea__value *arriving, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    if (rea__same_value(stored, arriving) ||
+        (node->marks & REA__GROWS && arriving->kind == REA__STACK))
+        return false;
+    if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
+        stored->low != arriving->low)
+        rea__note_conflict(walker, to, label->source, rea__height(stored), from,
+                           rea__height(arriving));
+    rea__value joined = rea__join(stored, arriving, rea__origin(node->insn.address, REA__RSP + 2));
+    if (rea__same_value(stored, &joined)) return false;
+    bool has_moved = joined.low != stored->low || joined.span > stored->span;
+    *stored = joined;
+    if (has_moved && ++label->stack_changes > 2 &&
+        (label->stack_changes > 64 || rea__descends_from(walker, from, to))) {
+        /* A call may yet explain it; if none does, the loop is taken to have no bound. */
+        rea__repair(walker);
+        if (!walker->must_restart) walker->nodes.items[to].marks |= REA__GROWS;
+        walker->must_restart = true;
+    }
+    return true;
+}
+
+static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__state *state,
+                            uint64_t origin) {
+    if (!label->slot_count) return false;
+    rea__slot *slots = walker->slots.items + label->first_slot;
+    bool has_changed = false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < label->slot_count; i++) {
+        rea__slot slot = slots[i];
+        rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
+        rea__value arriving = rea__load_slot(state, location, slot.width);
+        if (rea__widen(label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
+            has_changed = true;
+            slot.is_durable = slot.is_durable && slot.value.kind == REA__STACK;
+        }
+        if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
+    }
+    label->slot_count = kept;
+    return has_changed;
+}
+
+static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    uint64_t address = walker->nodes.items[to].insn.address;
+    rea__label *label = &walker->labels.items[walker->nodes.items[to].label];
+    rea__value *stored = walker->values.items + label->first_value, *kept = stored;
+    bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
+    for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
+        unsigned place = rea__lowest_bit(rest);
+        rea__value arriving = rea__register(state, place);
+        has_changed |= place == REA__RSP
+                           ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
+                           : rea__widen(label, stored, &arriving, rea__origin(address, place + 2));
+        if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
+            *kept++ = *stored;
+        else
+            label->known &= ~REA__BIT(place);
+    }
+    if (has_changed && !label->is_queued && label->changes < UINT16_MAX) label->changes++;
+    return has_changed;
+}
+
+static bool rea__claim_label(rea__walker *walker, rea_id node) {
+    rea__label *label = &walker->labels.items[walker->nodes.items[node].label];
+    bool was_queued = label->is_queued;
+    label->is_queued = true;
+    return !was_queued;
+}
+
+bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    walker->work++;
+    if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
+    rea__node *nodes = walker->nodes.items;
+    if (!(nodes[to].marks & REA__REACHED)) {
+        nodes[to].marks |= REA__REACHED;
+        nodes[to].previous = from;
+    }
+    if (from != nodes[to].previous) nodes[to].marks |= REA__JOIN;
+    if (nodes[to].label != REA_NONE)
+        return rea__join_label(walker, state, from, to) && rea__claim_label(walker, to);
+    if (nodes[to].marks & REA__EVALUATED) {
+        /* The state that fell through here was not kept, so its run is evaluated again. */
+        rea_id head = to;
+        while (nodes[head].label == REA_NONE) head = nodes[head].previous;
+        if (rea__claim_label(walker, head)) rea__queue_node(walker, head);
+    }
+    rea__new_label(walker, state, from, to);
+    return rea__claim_label(walker, to);
+}
+
+void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (walker->level == REA__HEIGHTS) {
+        rea__state_at_entry(&walker->machine, state);
+        state->registers[REA__RBP] = state->registers[REA__RSP];
+        state->registers[REA__RSP].low = 0 - (uint64_t)node->height;
+        state->registers[REA__RBP].low = (uint64_t)(int64_t)node->frame_pointer;
+        state->known |= (uint32_t)(node->frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+        return;
+    }
+    const rea__label *label = &walker->labels.items[node->label];
+    size_t next = label->first_value;
+    state->known = label->known;
+    for (uint32_t rest = label->known; rest; rest &= rest - 1)
+        state->registers[rea__lowest_bit(rest)] = walker->values.items[next++];
+    state->slot_count = label->slot_count;
+    if (label->slot_count)
+        memcpy(state->slots, walker->slots.items + label->first_slot,
+               label->slot_count * sizeof(rea__slot));
+}
+
+/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
+static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
+    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
+    const rea__node *before = &nodes[node->previous];
+    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
+        return before->insn.shape.op != REA__OP_TRAP;
+    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
+}
+
+uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__ids *path = &walker->path;
+    path->count = 0;
+    if (walker->level == REA__EVERYTHING) reach = 0;
+    for (;; id = nodes[id].previous) {
+        REA__PUSH(walker->arena, *path, id);
+        bool has_state = walker->level == REA__HEIGHTS || nodes[id].label != REA_NONE;
+        if (has_state && (path->count > reach || !rea__follows_plainly(&nodes[id], nodes))) break;
+    }
+    rea__load_state(walker, id, state);
+    bool was_light = walker->machine.is_light;
+    walker->machine.is_light = false;
+    uint32_t written = 0;
+    for (size_t i = path->count - 1; i; i--) {
+        const rea__insn *insn = &nodes[path->items[i]].insn;
+        rea__walk_step(walker, state, path->items[i]);
+        written |= insn->shape.writes;
+        uint64_t next = nodes[path->items[i - 1]].insn.address;
+        if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
+            rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
+    }
+    walker->machine.is_light = was_light;
+    walker->work += (int64_t)path->count;
+    return written;
+}
+
+/* ---- src/flow/summary.c ---- */
+/* Summarizing a walk: its call sites, whether it returns, and what it asks of the facts. */
+
+static void rea__draft(rea__walker *walker, rea_id node, rea_id callee, unsigned kind,
+                       int32_t slot) {
+    rea__draft_site draft = {walker->nodes.items[node].insn.address, node, callee, slot,
+                             (uint8_t)kind};
+    if (callee != REA_NONE) {
+        const rea__callee *description = &walker->callees.items[callee];
+        if (description->kind == REA__CALLEE_RETURN) return;
+        if (description->kind == REA__CALLEE_NOWHERE || description->kind == REA__CALLEE_REGISTER) {
+            /* A weak function that no file defines is at 0, behind a test. */
+            const rea__insn *insn = &walker->nodes.items[node].insn;
+            if (insn->shape.traits & REA__DIRECT && !insn->immediate &&
+                !description->is_elsewhere && description->kind == REA__CALLEE_NOWHERE)
+                return;
+            draft.callee = REA_NONE;
+            draft.kind = REA__SITE_OPEN;
+        } else if (description->is_ifunc) {
+            draft.kind = REA__SITE_IFUNC;
+        }
+    }
+    REA__PUSH(walker->arena, walker->drafts, draft);
+}
+
+/* A call through the slot of an import is as direct as one through its stub. So is one through a
+ * slot that the linker made for a function of the same file. */
+static unsigned rea__site_kind_of(const rea__walker *walker, rea_id node, rea_id callee) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    if (shape->traits & REA__DIRECT || shape->op < REA__OP_JUMP) return REA__SITE_DIRECT;
+    bool is_slot =
+        shape->from == REA__MEMORY && shape->index == REA__ABSENT && shape->displacement_size == 4;
+    return is_slot && walker->callees.items[callee].is_elsewhere ? REA__SITE_DIRECT
+                                                                 : REA__SITE_PROVEN;
+}
+
+static void rea__draft_sites(rea__walker *walker) {
+    walker->drafts.count = 0;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        rea_id node = walker->calls.items[i], callee = walker->nodes.items[node].callee;
+        if (callee != REA_NONE)
+            rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id node = (rea_id)(walker->exits.items[i] >> 32),
+               callee = (rea_id)walker->exits.items[i];
+        rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *indirect = &walker->indirects.items[i];
+        if (indirect->is_resolved || indirect->is_local) continue;
+        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT32_MAX;
+        rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
+                   has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
+    }
+    rea__sort(walker->arena, walker->drafts.items, walker->drafts.count, sizeof(rea__draft_site));
+}
+
+/* Fills in a target, and returns whether it still lacks its entry. */
+static bool rea__aim(rea__walker *walker, rea_id id, rea__target *target) {
+    target->function = target->import = target->module = REA_NONE;
+    if (id == REA_NONE) return false;
+    rea__callee *callee = &walker->callees.items[id];
+    bool has_entry = rea__entry_of(walker, callee) != NULL;
+    target->module = callee->module;
+    *(callee->kind == REA__CALLEE_IMPORT ? &target->import : &target->function) = callee->id;
+    return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
+}
+
+static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *target, unsigned flags) {
+    rea__wish wish = {walker->callees.items[callee].address, target, (uint16_t)flags};
+    REA__PUSH(walker->arena, walker->wishes, wish);
+}
+
+static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
+    rea__draft_sites(walker);
+    rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
+    for (size_t i = 0; i < walker->drafts.count; i++) {
+        const rea__draft_site *draft = &walker->drafts.items[i];
+        const rea__node *node = &walker->nodes.items[draft->node];
+        rea__site *site = &sites[i];
+        site->address = draft->address;
+        site->kind = draft->kind;
+        site->slot = draft->slot;
+        site->is_tail = node->insn.shape.op != REA__OP_CALL;
+        site->is_dynamic = node->certainty & REA__DYNAMIC;
+        int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
+        /* Code that runs on into the next function does so after its last instruction. */
+        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH ? (uint64_t)height : 0;
+        summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
+        if (!rea__aim(walker, draft->callee, &site->target)) continue;
+        bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
+        unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
+        rea__add_wish(walker, draft->callee, &site->target,
+                      site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
+    }
+    summary->routine.sites = sites;
+    summary->routine.site_count = (uint32_t)walker->drafts.count;
+}
+
+static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
+    rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
+    for (size_t i = 0; i < walker->taken.count; i++)
+        walker->taken.items[i].node = walker->nodes.items[walker->taken.items[i].node].insn.address;
+    rea__sort(walker->arena, walker->taken.items, walker->taken.count, sizeof(rea__taken));
+    uint32_t count = 0;
+    for (size_t i = 0; i < walker->taken.count; i++) {
+        rea_id callee = rea__callee_at(walker, walker->taken.items[i].address);
+        unsigned kind = walker->callees.items[callee].kind;
+        if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
+        takings[count].address = walker->taken.items[i].node;
+        if (rea__aim(walker, callee, &takings[count].target))
+            rea__add_wish(walker, callee, &takings[count].target, 0);
+        count++;
+    }
+    summary->routine.takings = takings;
+    summary->routine.taking_count = count;
+}
+
+static void rea__note_way_out(rea__summary *summary, int32_t pops) {
+    summary->routine.returns = true;
+    if (summary->pops == REA__UNKNOWN_POPS && pops >= 0) summary->pops = (uint16_t)pops;
+}
+
+static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
+    const rea__node *nodes = walker->nodes.items;
+    summary->pops = REA__UNKNOWN_POPS;
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
+        rea__note_way_out(summary,
+                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id callee = (rea_id)walker->exits.items[i];
+        if (nodes[walker->exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
+            rea__callee_returns(walker, callee))
+            rea__note_way_out(summary, rea__callee_pops(walker, callee));
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        if (!jump->is_resolved && nodes[jump->node].insn.shape.op != REA__OP_CALL)
+            rea__note_way_out(summary, -1);
+    }
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);
+    if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
+    if (!summary->routine.returns ||
+        (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
+        summary->pops = 0;
+}
+
+/* What rax can hold at the returns of an IFUNC's resolver. */
+static rea__range rea__resolver_results(rea__walker *walker) {
+    rea__range results = {UINT64_MAX, 0}, none = {0, 0};
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        rea__state state;
+        rea__state_before(walker, walker->returns.items[i], 0, &state);
+        rea__value result = rea__register(&state, REA__RAX);
+        if (!rea__is_number(&result) || !(result.flags & REA__LISTED)) return none;
+        results.start = REA__MIN(results.start, result.low);
+        results.end = REA__MAX(results.end, rea__highest(&result) + 1);
+    }
+    return walker->exits.count || !walker->returns.count ? none : results;
+}
+
+void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__arena *keep = &walker->job->keep, *scratch = walker->arena;
+    rea__routine *routine = &summary->routine;
+    REA__ZERO(*summary);
+    routine->address = walker->entry.address;
+    routine->module = walker->entry.module;
+    routine->frame = rea__frame_of(walker, &routine->size);
+    routine->range_count = (uint32_t)walker->ranges.count;
+    routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
+    routine->alloca_count = (uint32_t)walker->allocas.count;
+    routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
+
+    walker->wishes.count = 0;
+    rea__summarize_sites(walker, summary);
+    rea__summarize_takings(walker, summary);
+    rea__summarize_returns(walker, summary);
+    if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
+    rea__find_splits(walker, &walker->splits);
+
+    summary->wish_count = (uint32_t)walker->wishes.count;
+    summary->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, summary->wish_count);
+    summary->absorbed_count =
+        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
+    summary->absorbed =
+        REA__COPY(scratch, uint64_t, walker->absorbed.items, summary->absorbed_count);
+    summary->split_count = (uint32_t)walker->splits.count;
+    summary->splits = REA__COPY(scratch, uint64_t, walker->splits.items, summary->split_count);
+    summary->table_count = (uint32_t)walker->tables.count;
+    summary->tables = REA__COPY(scratch, rea__range, walker->tables.items, summary->table_count);
+}
+
+/* ---- src/flow/sweep.c ---- */
+/* A linear sweep over the code that no symbol or unwind entry covers. It finds most functions at
+ * once, so that walks know where their neighbours start: an address counts when the sweep sees a
+ * call to it, and sees it follow an instruction that can end a function. */
+
+#define REA__SWEEP_PIECE ((uint64_t)1 << 17)
+/* Decoding that starts inside an instruction falls into step well within this many bytes. */
+#define REA__SWEEP_RUN_UP 64u
+
+typedef struct rea__piece {
+    uint64_t start, end;
+    rea_id module;
+    bool continues; /* the piece before ends where it starts */
+    bool has_code;
+    rea__arena *arena; /* of its lists */
+    rea__addresses openings, called;
+} rea__piece;
+
+typedef struct rea__sweep {
+    rea__analysis *analysis;
+    REA__ARRAY(rea__piece) pieces;
+} rea__sweep;
+
+static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
+    rea__sweep *sweep = (rea__sweep *)context;
+    rea__piece *piece = &sweep->pieces.items[index];
+    rea__walker *walker = rea__walker_of(sweep->analysis, worker);
+    rea__enter_module(walker, piece->module);
+    const rea__segment *segment = rea__code_at(walker->image, piece->start);
+    piece->arena = walker->arena;
+    bool may_open = !piece->continues;
+    rea__insn insn;
+    for (uint64_t address = piece->start - (piece->continues ? REA__SWEEP_RUN_UP : 0);
+         address < piece->end; address = rea__insn_end(&insn)) {
+        size_t offset = (size_t)(address - segment->start);
+        rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
+                    &insn);
+        if (may_open) {
+            if (!segment->bytes[offset]) insn.shape.length = 1;
+            if (!segment->bytes[offset] || rea__is_filler(&insn)) continue;
+            if (address >= piece->start) REA__PUSH(walker->arena, piece->openings, address);
+        }
+        piece->has_code = true;
+        may_open = insn.shape.op > REA__OP_BRANCH;
+        if (insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start)
+            REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
+    }
+}
+
+static void rea__add_pieces(rea__sweep *sweep, rea_id module, uint64_t start, uint64_t end) {
+    for (uint64_t at = start; at < end; at += REA__MIN(end - at, REA__SWEEP_PIECE)) {
+        rea__piece *piece = REA__APPEND(&sweep->analysis->job->scratch, sweep->pieces);
+        REA__ZERO(*piece);
+        piece->start = at;
+        piece->end = at + REA__MIN(end - at, REA__SWEEP_PIECE);
+        piece->module = module;
+        piece->continues = at != start;
+    }
+}
+
+static void rea__cut_pieces(rea__sweep *sweep, rea_id module) {
+    const rea__module_facts *facts = &sweep->analysis->facts->modules[module];
+    size_t next = 0;
+    for (size_t i = 0; i < facts->image->segments.count; i++) {
+        const rea__segment *segment = &facts->image->segments.items[i];
+        if (!segment->is_code || segment->is_stubs) continue;
+        uint64_t start = segment->start, end = start + segment->size;
+        while (start < end) {
+            const rea__extent *extent =
+                next < facts->extents.count && facts->extents.items[next].start < end
+                    ? &facts->extents.items[next++]
+                    : NULL;
+            uint64_t stop = extent ? extent->start : end;
+            if (start < stop) rea__add_pieces(sweep, module, start, stop);
+            start = extent ? REA__MAX(start, extent->end) : end;
+        }
+    }
+}
+
+/* Takes the results of one module's pieces. */
+static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces, size_t count) {
+    rea__arena *scratch = &analysis->job->scratch;
+    rea__module_search *search = &analysis->searches[pieces->module];
+    rea__addresses called = {NULL, 0, 0};
+    for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
+        rea__range range = {piece->start, piece->end};
+        if (piece->continues && search->uncovered.count &&
+            search->uncovered.items[search->uncovered.count - 1].end == piece->start)
+            search->uncovered.items[search->uncovered.count - 1].end = piece->end;
+        else if (piece->has_code)
+            REA__PUSH(scratch, search->uncovered, range);
+        for (size_t i = 0; i < piece->called.count; i++)
+            REA__PUSH(scratch, called, piece->called.items[i]);
+    }
+    called.count = rea__sort_unique(scratch, called.items, called.count);
+    size_t next = 0;
+    for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
+        for (size_t i = 0; i < piece->openings.count; i++) {
+            uint64_t opening = piece->openings.items[i];
+            while (next < called.count && called.items[next] < opening) next++;
+            if (next < called.count && called.items[next] == opening)
+                rea__discover(analysis, piece->module, opening, REA__CALLED);
+        }
+    }
+    REA__RELEASE(scratch, called);
+}
+
+void rea__sweep_uncovered(rea__analysis *analysis) {
+    rea__sweep sweep;
+    REA__ZERO(sweep);
+    sweep.analysis = analysis;
+    for (rea_id module = 0; module < analysis->facts->module_count; module++)
+        rea__cut_pieces(&sweep, module);
+    size_t count = sweep.pieces.count;
+    rea__parallel(analysis->job, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
+            end++;
+        rea__gather_pieces(analysis, sweep.pieces.items + first, end - first);
+    }
+    for (size_t i = 0; i < count; i++) {
+        rea__piece *piece = &sweep.pieces.items[i];
+        REA__RELEASE(piece->arena, piece->openings);
+        REA__RELEASE(piece->arena, piece->called);
+    }
+    REA__RELEASE(&analysis->job->scratch, sweep.pieces);
+}
+
+/* ---- src/flow/walk.c ---- */
+/* The walk itself: runs of instructions from a queue, until no state changes; then the tables, the
+ * orphans and the repairs, each of which may give it more to do. */
+
+/* The budget of one function, in evaluated instructions. */
+#define REA__BASE_WORK ((int64_t)1 << 20)
+#define REA__WORK_PER_NODE 512
+/* A run is cut this often, so that an edge into its middle costs little. */
+#define REA__LONGEST_RUN 32
+#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+#define REA__RED_ZONE 128
+
+static bool rea__is_over_budget(const rea__walker *walker) {
+    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count;
+}
+
+/* Notes an access, or an address worked out for one, that may lie below the stack pointer. */
+REA__HOT void rea__note_access(rea__walker *walker, const rea__state *state,
+                               const rea__insn *insn) {
+    const rea__value *base = &state->registers[insn->shape.base],
+                     *top = &state->registers[REA__RSP];
+    int64_t below = (int64_t)(top->low - base->low - (uint64_t)insn->displacement);
+    if (below <= walker->red_zone || base->kind != REA__STACK || !(state->known >> REA__RSP & 1) ||
+        base->addend != top->addend)
+        return;
+    const rea__image *image = walker->image;
+    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
+    bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
+    if (is_access && insn->shape.index == REA__ABSENT)
+        walker->red_zone = below;
+    else if (has_red_zone && below <= REA__RED_ZONE &&
+             (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
+        walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
+}
+
+static void rea__note_taken(rea__walker *walker, rea_id id) {
+    const rea__value *value = &walker->machine.moved;
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    if (!rea__is_constant(value) || node->marks & REA__TAKES) return;
+    bool is_spelled =
+        shape->from == REA__IMMEDIATE
+            ? shape->traits & REA__HOLDS_NUMBER && walker->image->is_fixed
+            : shape->from == REA__MEMORY && shape->displacement_size >= 4 &&
+                  shape->base != REA__RSP &&
+                  (shape->op == REA__OP_LEA || shape->from_width == walker->machine.word);
+    bool is_move =
+        shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA || shape->op == REA__OP_PUSH;
+    if (!is_spelled || !is_move) return;
+    if (!rea__within(value->low, walker->module->code.start, walker->module->code.end) &&
+        rea__import_at(walker->image, value->low) == REA_NONE)
+        return;
+    node->marks |= REA__TAKES;
+    rea__taken taken = {id, value->low};
+    REA__PUSH(walker->arena, walker->taken, taken);
+}
+
+REA__HOT uint8_t rea__certainty_of(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
+    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
+}
+
+/* After a node has given the stack pointer a new unknown part, or lost it. */
+static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
+    rea__raise_level(walker, REA__EVERYTHING);
+    const rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
+                         shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
+                         shape->op != REA__OP_CALL;
+    bool is_new = !(node->certainty & REA__DYNAMIC) ||
+                  (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
+                   shape->op != REA__OP_LEAVE);
+    if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
+        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
+}
+
+static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    uint64_t target = (uint64_t)node->insn.immediate;
+    bool is_branch = node->insn.shape.op == REA__OP_BRANCH;
+    rea__outcome outcome = is_branch ? REA__CONTINUES : REA__ENDS;
+    if (!(node->insn.shape.traits & REA__DIRECT)) {
+        rea__note_indirect(walker, id);
+        return REA__ENDS;
+    }
+    state->known &= ~node->insn.shape.writes;
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        !rea__stays_inside(walker, id, target)) {
+        if (is_branch || !walker->exits.count) return outcome;
+        uint64_t last = walker->exits.items[walker->exits.count - 1];
+        if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
+        if (node->insn.shape.traits & REA__DIRECT) return outcome;
+        walker->exits.count--;
+        return REA__REWRITTEN;
+    }
+    node->marks |= REA__BRANCHES;
+    bool narrows = is_branch && walker->level == REA__EVERYTHING;
+    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id))
+        return outcome;
+    unsigned condition = node->insn.shape.condition;
+    rea_id to = rea__node_at(walker, target);
+    if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
+        rea__add_edge(walker, state, id, to);
+        return outcome;
+    }
+    rea__state taken;
+    memcpy(&taken, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
+    rea__assume(&taken, condition);
+    rea__add_edge(walker, &taken, id, to);
+    rea__assume(state, condition ^ 1);
+    return outcome;
+}
+
+static rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    switch (insn->shape.op) {
+    case REA__OP_BRANCH:
+    case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
+    case REA__OP_CALL: return rea__walk_call(walker, state, id);
+    case REA__OP_RETURN:
+    case REA__OP_FAR_EXIT: rea__list_node(walker, &walker->returns, id); break;
+    case REA__OP_INVALID:
+        rea__doubt_at(walker, "an instruction that does not decode", insn->address);
+        break;
+    default: break;
+    }
+    return REA__ENDS;
+}
+
+/* The node that follows `id` in its run, or REA_NONE when the run ends there. */
+REA__HOT rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id id, uint64_t next,
+                            bool is_long, bool keeps_heights) {
+    walker->nodes.items[id].marks |= REA__GOES_ON;
+    rea_id to = rea__node_at(walker, next);
+    rea__node *node = &walker->nodes.items[to];
+    if (keeps_heights) {
+        if (node->marks & REA__REACHED) {
+            rea__merge_state(walker, state, id, to);
+            bool agrees = node->height == rea__height(&state->registers[REA__RSP]) &&
+                          node->frame_pointer == rea__frame_pointer_in(state);
+            if (node->marks & REA__EVALUATED) return REA_NONE;
+            /* Only what all the edges agree on may go further. */
+            if (agrees &&
+                state->known == (state->known & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))))
+                return to;
+            rea__queue_node(walker, to);
+            return REA_NONE;
+        }
+    } else if (node->label != REA_NONE || is_long || node->marks & REA__GROWS ||
+               (node->marks & REA__REACHED && node->previous != id)) {
+        rea__add_edge(walker, state, id, to);
+        return REA_NONE;
+    }
+    node->previous = id;
+    return to;
+}
+
+/* Evaluates from a queued node until control leaves the straight line or meets a stored state. */
+REA__HOT void rea__walk_run(rea__walker *walker, rea_id id, bool keeps_heights) {
+    rea__state state;
+    rea__load_state(walker, id, &state);
+    rea__range run = {walker->nodes.items[id].insn.address, 0};
+    uint64_t region_end = rea__region_of(walker, run.start)->end;
+    unsigned stepped = REA__MOVES_STACK | REA__MAKES_ADDRESS;
+    if (walker->image->is_fixed) stepped |= REA__HOLDS_NUMBER;
+    if (!keeps_heights) stepped |= REA__COPIES;
+    bool steps_all = !keeps_heights && walker->level == REA__EVERYTHING;
+    uint8_t certainty = rea__certainty_of(&state);
+    int32_t frame_pointer = rea__frame_pointer_in(&state);
+    unsigned length = 0;
+
+    while (id != REA_NONE) {
+        rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        run.end = rea__insn_end(&node->insn);
+        node->marks |= REA__REACHED | REA__EVALUATED;
+        node->height = certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
+        node->certainty = certainty;
+        node->frame_pointer = state.known >> REA__RBP & 1 ? frame_pointer : REA__NO_FRAME_POINTER;
+        length++;
+        if ((node->insn.displacement < 0) & state.known >> shape->base)
+            rea__note_access(walker, &state, &node->insn);
+
+        bool may_move = false;
+        if (shape->op >= REA__OP_BRANCH) {
+            may_move = !keeps_heights;
+            rea__outcome outcome = rea__walk_control(walker, &state, id);
+            if (outcome == REA__REWRITTEN) continue;
+            if (outcome == REA__ENDS || walker->must_restart) break;
+        } else if (shape->traits & stepped || steps_all) {
+            rea__step(&walker->machine, &state, &node->insn);
+            if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
+                (steps_all && shape->displacement_size >= 4))
+                rea__note_taken(walker, id);
+            frame_pointer = rea__frame_pointer_in(&state);
+            may_move = shape->writes >> REA__RSP & 1;
+        } else {
+            state.known &= ~shape->writes;
+        }
+        if (may_move && (certainty = rea__certainty_of(&state)) != 0) {
+            if (walker->nodes.items[id].insn.shape.writes >> REA__RSP & 1)
+                rea__note_inexact(walker, &state, id);
+            if (walker->must_restart) break;
+        }
+        if (run.end >= region_end) {
+            if (!rea__runs_over(walker, &state, id, run.end)) break;
+            region_end = rea__region_of(walker, run.end)->end;
+        }
+        id = rea__run_on(walker, &state, id, run.end, length >= REA__LONGEST_RUN, keeps_heights);
+    }
+    walker->work += length;
+    rea__range *last =
+        walker->ranges.count ? &walker->ranges.items[walker->ranges.count - 1] : NULL;
+    if (last && run.start >= last->start && run.start <= last->end)
+        last->end = REA__MAX(last->end, run.end);
+    else
+        REA__PUSH(walker->arena, walker->ranges, run);
+}
+
+static void rea__drain(rea__walker *walker) {
+    while (walker->queue.count && !walker->must_restart && !rea__is_over_budget(walker)) {
+        rea_id id = rea__next_queued(walker);
+        const rea__node *node = &walker->nodes.items[id];
+        if (walker->level != REA__HEIGHTS) {
+            walker->labels.items[node->label].is_queued = false;
+            rea__walk_run(walker, id, false);
+        } else if (!(node->marks & REA__EVALUATED)) {
+            rea__walk_run(walker, id, true);
+        }
+    }
+}
+
+static void rea__start_pass(rea__walker *walker) {
+    for (size_t i = 0; i < walker->nodes.count; i++) {
+        rea__node *node = &walker->nodes.items[i];
+        node->marks &= REA__LASTING_MARKS;
+        node->previous = node->label = REA_NONE;
+    }
+    walker->must_restart = walker->has_orphans = false;
+    walker->machine.is_light = walker->level != REA__EVERYTHING;
+    walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
+    walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
+    walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
+    walker->tables.count = walker->conflicts.count = walker->allocas.count =
+        walker->absorbed.count = 0;
+    walker->doubt.reason = NULL;
+    walker->has_lost_jump = false;
+    walker->red_zone = walker->guessed_red_zone = 0;
+    rea__state state;
+    rea__state_at_entry(&walker->machine, &state);
+    rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
+}
+
+/* Walks until no edge, table or state is left to follow. */
+static void rea__settle(rea__walker *walker) {
+    for (;;) {
+        rea__drain(walker);
+        if (walker->must_restart || rea__is_over_budget(walker) || !walker->indirects.count) return;
+        /* A replay took each node on its way to have one predecessor, which new code may have
+         * changed. */
+        bool must_recheck = !walker->stale.count && walker->level != REA__EVERYTHING;
+        for (size_t i = 0; i < walker->stale.count && !walker->must_restart; i++)
+            rea__resolve_jump(walker, walker->stale.items[i]);
+        walker->stale.count = 0;
+        for (rea_id i = 0; must_recheck && i < walker->indirects.count && !walker->must_restart;
+             i++)
+            if (walker->indirects.items[i].is_resolved) rea__resolve_jump(walker, i);
+        if (!walker->queue.count && (must_recheck || walker->level == REA__EVERYTHING)) return;
+    }
+}
+
+static bool rea__has_unbalanced_return(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
+        if (!node->certainty && !rea__is_balanced(walker, node)) return true;
+    }
+    return false;
+}
+
+static void rea__walk_pass(rea__walker *walker) {
+    rea__start_pass(walker);
+    bool was_sound = true;
+    do {
+        rea__settle(walker);
+        if (walker->must_restart || rea__is_over_budget(walker)) break;
+        bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
+                        !rea__has_unbalanced_return(walker);
+        if (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4)
+            rea__repair(walker);
+        if (!walker->must_restart && walker->has_orphans && was_sound && !is_sound) {
+            walker->adopts_orphans = false;
+            walker->must_restart = true;
+        }
+        if (!walker->must_restart && walker->conflicts.count)
+            rea__raise_level(walker, REA__EVERYTHING);
+        was_sound = is_sound;
+    } while (!walker->must_restart && rea__adopt_orphans(walker));
+    if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
+}
+
+static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {
+    rea__enter_module(walker, module);
+    const rea__image *image = walker->image;
+    walker->entry_id = rea__map_get(&walker->module->entry_at, address);
+    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true};
+    walker->entry =
+        walker->entry_id == REA_NONE ? candidate : walker->facts->entries.items[walker->entry_id];
+    walker->home = rea__region_at(walker->module, address);
+    if (walker->home.entry == REA_NONE) walker->home.start = address;
+    walker->inside.start = walker->home.start;
+    walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
+
+    size_t window = (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW),
+           had = walker->near.capacity;
+    REA__RESERVE(walker->arena, walker->near, window);
+    if (walker->near.capacity > had)
+        memset(walker->near.items + had, 0xff, (walker->near.capacity - had) * sizeof(rea_id));
+    walker->near.count = window;
+    rea__map_clear(walker->arena, &walker->far);
+    walker->nodes.count = 0;
+    walker->work = 0;
+    walker->is_surveyed = false;
+    walker->adopts_orphans = true;
+    walker->trusts_alignment = image->bits == 32 && !image->is_windows;
+
+    const rea__landing *landings = image->landings.items;
+    size_t count = image->landings.count;
+    walker->first_landing =
+        walker->home.start ? rea__rank(landings, count, sizeof *landings, walker->home.start - 1)
+                           : 0;
+    walker->landing_count = 0;
+    while (walker->first_landing + walker->landing_count < count &&
+           landings[walker->first_landing + walker->landing_count].start < walker->home.end)
+        walker->landing_count++;
+}
+
+void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
+    rea__begin_walk(walker, module, address);
+    /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
+    walker->level =
+        walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
+    do rea__walk_pass(walker);
+    while (walker->must_restart && !rea__is_over_budget(walker));
+
+    if (rea__is_over_budget(walker)) {
+        walker->doubt.reason = "the function is past the limit on work";
+        walker->doubt.address = address;
+        for (size_t i = 0; i < walker->nodes.count; i++) {
+            rea__node *node = &walker->nodes.items[i];
+            if (!(node->marks & REA__EVALUATED)) node->marks &= REA__LASTING_MARKS;
+        }
+        rea__merge_ranges(walker);
+    }
+    walker->edges.count = rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
+    walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
+}
+
+/* ---- src/graph/check.c ---- */
+/* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
+ * gives what the walk must find in rbp. */
 
 /* ---- src/graph/program.h ---- */
 /* The program: its modules, and each analysis once it has been asked for. */
@@ -3540,6 +9783,299 @@ struct rea_program {
 };
 
 #endif
+
+typedef REA__ARRAY(rea_disagreement) rea__disagreements;
+
+typedef struct rea__checker {
+    rea__walker *walker;
+    rea_check counts;
+    rea__disagreements found;
+    rea__unwind_rows rows;
+    const rea__unwind_range *range; /* that `rows` are of */
+} rea__checker;
+
+typedef struct rea__owned_check {
+    rea_check check;
+    rea__store store;
+} rea__owned_check;
+
+typedef struct rea__check_run {
+    const rea_program *program;
+    rea_id module;
+    const rea__flow *flow;
+    rea__checker *checkers;
+    rea_check totals;
+    rea__disagreements found;
+    rea__owned_check *result;
+    rea__store store;
+} rea__check_run;
+
+static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__image *image,
+                                          uint64_t address) {
+    const rea__unwind_range *range = checker->range;
+    if (!range || !rea__within(address, range->start, range->end)) {
+        range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
+        if (!range) return NULL;
+        checker->range = range;
+        checker->rows.count = 0;
+        rea__unwind_rows_of(checker->walker->arena, image, range, &checker->rows);
+    }
+    return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
+}
+
+static void rea__check_function(rea__job *worker, void *context, size_t index) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__checker *checker = &run->checkers[worker->worker];
+    if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
+    const rea__routine *routine = &run->flow->functions[index];
+    rea__walker *walker = checker->walker;
+    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
+
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        const rea__unwind_row *row =
+            rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
+        bool from_top = row && row->base == REA__RSP && !node->certainty;
+        if (!from_top &&
+            !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {
+            checker->counts.skipped++;
+            continue;
+        }
+        int64_t height = from_top ? node->height : -(int64_t)node->frame_pointer;
+        checker->counts.compared++;
+        checker->counts.agreed += height == row->offset;
+        /* Until runs are joined, the count is the instruction's length. */
+        rea_disagreement found = {node->insn.address, routine->address, height,
+                                  row->offset,        run->module,      node->insn.shape.length};
+        if (height != row->offset) REA__PUSH(walker->arena, checker->found, found);
+    }
+}
+
+/* Appends single instructions as runs. */
+static void rea__join_disagreements(rea__job *job, rea__disagreements *singles,
+                                    rea__disagreements *runs) {
+    /* Two functions may share code, so the order is made total. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < singles->count; i++) {
+            uint64_t address = singles->items[i].address;
+            singles->items[i].address = singles->items[i].function;
+            singles->items[i].function = address;
+        }
+        rea__sort(&job->scratch, singles->items, singles->count, sizeof(rea_disagreement));
+    }
+    uint64_t end = 0;
+    for (size_t i = 0; i < singles->count; i++) {
+        rea_disagreement single = singles->items[i];
+        rea_disagreement *last = i ? &runs->items[runs->count - 1] : NULL;
+        bool continues = last && single.address == end && single.function == last->function &&
+                         single.height - single.table_height == last->height - last->table_height;
+        end = single.address + single.instruction_count;
+        single.instruction_count = 1;
+        if (continues)
+            last->instruction_count++;
+        else
+            REA__PUSH(&job->keep, *runs, single);
+    }
+}
+
+static void rea__check_module(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__image bare = *run->program->images.items[run->module], *image = &bare;
+    job->subject = bare.name;
+    if (!bare.bits) rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", bare.not_x86);
+    bare.unwind.count = bare.landings.count = 0;
+    bare.imports.items =
+        REA__COPY(&job->scratch, rea__import, bare.imports.items, bare.imports.count);
+    for (size_t i = 0; i < bare.imports.count; i++) {
+        rea_id *module = &bare.imports.items[i].module;
+        *module =
+            *module == run->module || *module == REA__THIS_MODULE ? REA__THIS_MODULE : REA_NONE;
+    }
+    run->flow = rea__flow_analyze(job, &image, 1);
+    unsigned threads = rea__thread_count(job);
+    run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
+    rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
+
+    rea__disagreements singles = {NULL, 0, 0};
+    run->totals.functions += run->flow->function_count;
+    for (const rea__checker *checker = run->checkers; checker < run->checkers + threads;
+         checker++) {
+        run->totals.compared += checker->counts.compared;
+        run->totals.agreed += checker->counts.agreed;
+        run->totals.skipped += checker->counts.skipped;
+        run->totals.unknown_functions += checker->counts.unknown_functions;
+        for (size_t i = 0; i < checker->found.count; i++)
+            REA__PUSH(&job->scratch, singles, checker->found.items[i]);
+    }
+    REA__ZERO(run->found);
+    rea__join_disagreements(job, &singles, &run->found);
+}
+
+static void rea__free_store_at(void *store) { rea__store_free((rea__store *)store); }
+
+static void rea__check_modules(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__disagreements all = {NULL, 0, 0};
+    /* Each module is a job of its own, so that its analysis is freed before the next. */
+    rea__store *analysis = REA__NEW(&job->scratch, rea__store, 1);
+    rea__defer(job, rea__free_store_at)->resource = analysis;
+    for (run->module = 0; run->module < run->program->images.count; run->module++) {
+        if (!rea__run(&job->options, analysis, rea__check_module, run, &job->error))
+            rea__rethrow(job);
+        for (size_t i = 0; i < run->found.count; i++)
+            REA__PUSH(&job->keep, all, run->found.items[i]);
+        rea__store_free(analysis);
+    }
+    run->result = REA__NEW(&job->keep, rea__owned_check, 1);
+    run->result->check = run->totals;
+    run->result->check.disagreements = all.items;
+    run->result->check.disagreement_count = all.count;
+}
+
+rea_check *rea_self_check(const rea_program *program, rea_error *error) {
+    rea__check_run run;
+    REA__ZERO(run);
+    run.program = program;
+    if (!rea__run(&program->options, &run.store, rea__check_modules, &run, error)) return NULL;
+    run.result->store = run.store;
+    return &run.result->check;
+}
+
+void rea_check_free(rea_check *check) {
+    if (check) rea__store_free(&((rea__owned_check *)(void *)check)->store);
+}
+
+/* ---- src/graph/code.c ---- */
+/* The instructions and blocks of one function, for users: a fresh walk, put in address order. */
+
+typedef struct rea__owned_code {
+    rea_code code;
+    rea__store store;
+} rea__owned_code;
+
+typedef struct rea__code_request {
+    const rea_program *program;
+    const rea_function *function;
+    rea__owned_code *result;
+    rea__store store;
+} rea__code_request;
+
+typedef struct rea__placed_node {
+    uint64_t address;
+    uint64_t node;
+} rea__placed_node;
+
+static rea_instruction rea__instruction_of(rea__walker *walker, const rea__node *node) {
+    rea_instruction instruction;
+    REA__ZERO(instruction);
+    /* The node may stand for what a thunk does, and users want what the bytes do. */
+    rea__insn insn;
+    rea__decode_at(walker, node->insn.address, &insn);
+    instruction.address = insn.address;
+    if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
+    instruction.reference = rea__reference_of(walker->image, &insn);
+    instruction.height = node->height;
+    instruction.height_kind = node->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
+                              : node->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
+                                                               : REA_FRAME_STATIC;
+    instruction.effect = rea__effect_of(&insn, walker->image->bits);
+    return instruction;
+}
+
+static void rea__build_blocks(rea__job *job, rea__walker *walker, const rea__placed_node *order,
+                              rea_code *code) {
+    size_t count = code->instruction_count;
+    rea_id *block_of = REA__NEW(&job->scratch, rea_id, walker->nodes.count);
+    bool *leads = REA__NEW(&job->scratch, bool, walker->nodes.count);
+    rea__ids successors = {NULL, 0, 0};
+    leads[0] = leads[order[0].node] = true;
+    for (size_t i = 0; i < count; i++) {
+        rea__successors(walker, (rea_id)order[i].node, &successors);
+        rea_id next = i + 1 < count ? (rea_id)order[i + 1].node : REA_NONE;
+        unsigned op = walker->nodes.items[order[i].node].insn.shape.op;
+        if (successors.count == 1 && successors.items[0] == next &&
+            (op < REA__OP_BRANCH || op == REA__OP_CALL))
+            continue;
+        if (next != REA_NONE) leads[next] = true;
+        for (size_t j = 0; j < successors.count; j++) leads[successors.items[j]] = true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        code->block_count += leads[order[i].node];
+        block_of[order[i].node] = (rea_id)code->block_count - 1;
+    }
+
+    rea_block *blocks = REA__NEW(&job->keep, rea_block, code->block_count);
+    for (size_t i = 0; i < count; i++) {
+        rea_block *block = &blocks[block_of[order[i].node]];
+        if (!block->count++) {
+            block->address = order[i].address;
+            block->first = i;
+        }
+        if (i + 1 < count && !leads[order[i + 1].node]) continue;
+        rea__successors(walker, (rea_id)order[i].node, &successors);
+        for (size_t j = 0; j < successors.count; j++)
+            successors.items[j] = block_of[successors.items[j]];
+        block->successors = REA__COPY(&job->keep, rea_id, successors.items, successors.count);
+        block->successor_count = successors.count;
+    }
+    code->blocks = blocks;
+}
+
+static void rea__build_code(rea__job *job, void *context) {
+    rea__code_request *request = (rea__code_request *)context;
+    const rea__flow *flow = request->program->flow;
+    if (!flow || !request->function || request->function->id >= flow->function_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
+                  request->function ? request->function->name : "NULL");
+    const rea__routine *routine = &flow->functions[request->function->id];
+    rea__walker *walker = rea__walker_new(job, flow->facts);
+    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
+
+    rea__placed_node *order = REA__NEW_RAW(&job->scratch, rea__placed_node, walker->nodes.count);
+    size_t count = 0;
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        rea__placed_node placed = {walker->nodes.items[id].insn.address, id};
+        if (walker->nodes.items[id].marks & REA__REACHED) order[count++] = placed;
+    }
+    rea__sort(&job->scratch, order, count, sizeof *order);
+
+    rea__owned_code *owned = REA__NEW(&job->keep, rea__owned_code, 1);
+    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, count);
+    for (size_t i = 0; i < count; i++)
+        instructions[i] = rea__instruction_of(walker, &walker->nodes.items[order[i].node]);
+    owned->code.instructions = instructions;
+    owned->code.instruction_count = count;
+    if (count) rea__build_blocks(job, walker, order, &owned->code);
+    request->result = owned;
+}
+
+rea_code *rea_function_code(const rea_program *program, const rea_function *function,
+                            rea_error *error) {
+    rea__code_request request;
+    REA__ZERO(request);
+    request.program = program;
+    request.function = function;
+    if (!rea__run(&program->options, &request.store, rea__build_code, &request, error)) return NULL;
+    request.result->store = request.store;
+    return &request.result->code;
+}
+
+void rea_code_free(rea_code *code) {
+    if (code) rea__store_free(&((rea__owned_code *)(void *)code)->store);
+}
+
+const rea_instruction *rea_code_at(const rea_code *code, uint64_t address) {
+    size_t rank =
+        rea__rank(code->instructions, code->instruction_count, sizeof(rea_instruction), address);
+    const rea_instruction *instruction = rank ? &code->instructions[rank - 1] : NULL;
+    return instruction && address - instruction->address < instruction->effect.length ? instruction
+                                                                                      : NULL;
+}
+
+/* ---- src/graph/open.c ---- */
+/* Opening and closing a program. Opening loads the images and analyses nothing. */
 
 typedef struct rea__opening {
     const char *const *paths; /* or NULL for bytes in memory */

@@ -34,6 +34,7 @@
 
 #include "api/core.h"
 
+#include "api/check.h"
 #include "api/code.h"
 #include "api/depth.h"
 #include "api/functions.h"

@@ -23,6 +23,16 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
     return &entry->value;
 }
 
+void rea__map_clear(rea__arena *arena, rea__map *map) {
+    enum { KEPT_CAPACITY = 256 };
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
+        rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+        REA__ZERO(*map);
+    }
+    if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
+    map->count = 0;
+}
+
 uint64_t rea__hash(const void *bytes, size_t size) {
     const uint8_t *next = (const uint8_t *)bytes;
     uint64_t hash = size, word;

@@ -1,0 +1,70 @@
+/* The state of one analysis, which rounds.c, gaps.c and finish.c share. */
+#ifndef REA__ANALYSIS_H
+#define REA__ANALYSIS_H
+
+#include "base/parallel.h"
+#include "flow/summary.h"
+
+/* Code that a function without an extent, or a table, takes up. */
+typedef struct rea__claim {
+    uint64_t start, end;
+    rea_id entry;
+    bool is_table;
+} rea__claim;
+
+typedef struct rea__module_search {
+    REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
+    rea__ids strays;                  /* the entries whose code lies there */
+    REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
+    rea__addresses news;              /* entries that walks so far may have gone over */
+    unsigned reindexings;
+} rea__module_search;
+
+typedef struct rea__dependent {
+    rea_id entry, next;
+} rea__dependent;
+
+typedef struct rea__entry_work {
+    rea__summary *summary; /* of its last walk, or NULL */
+    rea_id first_dependent, last_user;
+    uint8_t changes; /* of its facts */
+    bool is_stray;
+} rea__entry_work;
+
+enum { REA__SIZE_CLASSES = 3 };
+
+typedef struct rea__analysis {
+    rea__job *job;
+    rea__facts *facts;
+    rea__walker *walkers[REA__MAX_THREADS];
+    rea__module_search *searches;     /* for each module */
+    REA__ARRAY(rea__entry_work) work; /* for each entry */
+    REA__ARRAY(rea__dependent) dependents;
+    rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
+    rea__ids touched;                                 /* the modules that have news */
+} rea__analysis;
+
+REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* Makes or flags an entry, and queues it and whatever that affects. */
+REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,
+                                   unsigned flags);
+REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
+
+/* Turns the new summaries of the entries in `wave` into facts. */
+REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
+
+/* Walks what is queued, in waves, until no fact changes. */
+REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
+
+REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* Finds the code that no extent covers, and the functions in it that other code there calls. */
+REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
+
+/* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
+REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
+
+REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
+
+#endif

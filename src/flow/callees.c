@@ -1,0 +1,272 @@
+/* What control reaches at an address. Stubs, thunks and probes are told by running their first few
+ * instructions, so they need no names; an import has only its name to go by. */
+#include "flow/names.h"
+#include "flow/walker.h"
+
+#define REA__LONGEST_THUNK 12
+#define REA__LONGEST_PROBE 48
+
+/* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
+static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
+
+static rea__value rea__entry_value(unsigned place) {
+    rea__value value = rea__unknown();
+    value.tag = rea__entry_tag(place);
+    value.tag_width = 8;
+    return value;
+}
+
+/* Where a value was at the entry, or REA__ABSENT. */
+static unsigned rea__entry_place(const rea__value *value) {
+    return value->tag && !(value->tag & 7) && value->tag_width >= 4 ? (value->tag >> 3) - 1
+                                                                    : (unsigned)REA__ABSENT;
+}
+
+static bool rea__may_open_thunk(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_JUMP) return !(shape->traits & REA__DIRECT);
+    if (shape->op == REA__OP_CALL)
+        return shape->traits & REA__DIRECT && (uint64_t)insn->immediate - insn->address < 64;
+    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA) && shape->base == REA__RSP &&
+           (!insn->displacement || shape->to == REA__RSP);
+}
+
+/* Whether a function that only jumps through a slot is the linker's work and not the compiler's. */
+static bool rea__is_stub(const rea__walker *walker, uint64_t address, uint64_t target) {
+    const rea__image *image = walker->image;
+    const rea__segment *segment = rea__code_at(image, address);
+    if (segment->is_stubs) return true;
+    rea_id import = rea__import_at(image, target);
+    if (image->is_object && !image->is_windows) return false;
+    const rea__symbol *symbol = rea__symbol_starting_at(image, address);
+    if (symbol)
+        return import != REA_NONE && !symbol->is_exported &&
+               !strcmp(symbol->name, image->imports.items[import].name);
+    if (image->is_windows) return rea__region_at(walker->module, address).entry == REA_NONE;
+    /* With no section to tell, an entry of the PLT is one among several in its unwind range. */
+    rea__region region = rea__region_at(walker->module, address);
+    bool has_sections = segment->name && segment->name[0] == '.';
+    return !has_sections && address % 8 == 0 &&
+           (region.entry == REA_NONE || region.end - region.start >= 8) &&
+           (region.end - region.start) % 8 == 0;
+}
+
+static void rea__thunk_returned(rea__walker *walker, rea__state *state, bool has_called,
+                                rea__callee *callee) {
+    rea__value target = rea__pop_value(&walker->machine, state, walker->machine.word);
+    rea__value top = rea__register(state, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    int64_t words = rea__height(&top) / (int64_t)walker->machine.word;
+    unsigned place = rea__entry_place(&target);
+    if (place < REA__GENERAL_COUNT && (words == 0 || words == 1)) {
+        callee->kind = REA__CALLEE_REGISTER;
+        callee->place = (uint8_t)place;
+        callee->drops_return = words == 0;
+    } else if (words == -1 || (place == REA__MEMORY && words == 0 && has_called)) {
+        callee->kind = REA__CALLEE_RETURN;
+        callee->drops_return = words == -1;
+    } else if (place == REA__MEMORY && words == 0) {
+        for (unsigned i = 0; i < REA__GENERAL_COUNT; i++)
+            if (rea__register(state, i).tag == rea__entry_tag(REA__MEMORY))
+                callee->place = (uint8_t)i;
+    }
+}
+
+/* Runs the straight start of the code at `address`. Returns where a stub leads, or else 0. */
+static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__callee *callee) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    bool is_idle =
+        insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !(insn.shape.traits & ~REA__FILLER);
+    if (is_idle) rea__decode_at(walker, rea__insn_end(&insn), &insn);
+    bool in_stubs = rea__code_at(walker->image, address)->is_stubs;
+    if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
+
+    rea__machine *machine = &walker->machine;
+    rea__state state;
+    rea__state_at_entry(machine, &state);
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++)
+        if (place != REA__RSP) rea__set_register(&state, place, rea__entry_value(place));
+    if (machine->word == 4 && walker->image->got && (in_stubs || insn.shape.op == REA__OP_JUMP))
+        rea__set_register(&state, REA__RBX, rea__constant(walker->image->got));
+    rea__take_stack(&state, -(int64_t)machine->word);
+    rea__push_value(machine, &state, rea__entry_value(REA__MEMORY), machine->word);
+
+    bool has_called = false;
+    for (int steps = 0; steps < REA__LONGEST_THUNK; steps++) {
+        uint64_t next = rea__insn_end(&insn);
+        if (insn.shape.op == REA__OP_RETURN && !rea__return_pops(&insn)) {
+            rea__value top = rea__register(&state, REA__RSP);
+            rea__value target = rea__load_slot(&state, rea__location_on_stack(&top), machine->word);
+            if (in_stubs && rea__is_constant(&target)) return target.low;
+            rea__thunk_returned(walker, &state, has_called, callee);
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) {
+            rea__value target = rea__target_of(walker, &state, &insn);
+            if (rea__is_constant(&target))
+                return rea__is_stub(walker, address, target.low) ? target.low : 0;
+            /* No function takes a pointer in these registers, but control-flow guards do. */
+            unsigned place = insn.shape.from;
+            if (!steps && machine->word == 8 && !walker->image->is_go &&
+                (place == REA__RAX || place == REA__R11)) {
+                callee->kind = REA__CALLEE_REGISTER;
+                callee->place = (uint8_t)place;
+            }
+            return 0;
+        }
+        if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
+            if (!(insn.shape.traits & REA__DIRECT) ||
+                (!in_stubs && (uint64_t)insn.immediate - address >= 64))
+                return 0;
+            if (insn.shape.op == REA__OP_CALL)
+                rea__push_value(machine, &state, rea__constant(next), machine->word);
+            has_called |= insn.shape.op == REA__OP_CALL;
+            next = (uint64_t)insn.immediate;
+        } else if (insn.shape.op >= REA__OP_BRANCH) {
+            return 0;
+        } else {
+            rea__step(machine, &state, &insn);
+        }
+        rea__decode_at(walker, next, &insn);
+    }
+    return 0;
+}
+
+typedef enum rea__probe_kind {
+    REA__NO_PROBE,
+    REA__KEEPING_PROBE,
+    REA__MOVING_PROBE
+} rea__probe_kind;
+
+/* Follows what rax held at the entry along one path to a return. A probe combines it with the stack
+ * pointer, and calls nothing. */
+static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
+    uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
+    bool is_combined = false;
+    for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+        if (shape->op == REA__OP_RETURN) {
+            if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
+            return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
+        }
+        if (shape->op > REA__OP_JUMP ||
+            (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)))
+            break;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP || shape->op >= REA__OP_BRANCH)
+            continue;
+        uint32_t reads = shape->op == REA__OP_LEAVE ? REA__BIT(REA__RBP) : shape->reads;
+        is_combined |=
+            reads & sized && (reads & stack || walker->machine.word == 8) && shape->width >= 4;
+        if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
+        uint32_t writes = shape->writes & ~REA__FLAGS;
+        sized = reads & sized ? sized | writes : sized & ~writes;
+        stack = reads & stack ? stack | writes : stack & ~writes;
+    }
+    return REA__NO_PROBE;
+}
+
+bool rea__is_probe(rea__walker *walker, uint64_t address) {
+    rea__probe_kind kind = rea__probe_kind_at(walker, address);
+    return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && walker->machine.word == 8);
+}
+
+bool rea__keeps_size(rea__walker *walker, uint64_t address) {
+    return rea__probe_kind_at(walker, address) == REA__KEEPING_PROBE;
+}
+
+static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee *callee) {
+    const rea__import *import = &walker->image->imports.items[index];
+    rea_id module = import->module == REA__THIS_MODULE ? walker->entry.module : import->module;
+    callee->is_elsewhere = true;
+    if (import->is_data) return;
+    callee->kind = REA__CALLEE_IMPORT;
+    callee->id = index;
+    callee->pops = import->pops;
+    if (module != REA_NONE) {
+        bool is_code = rea__code_at(walker->facts->modules[module].image, import->address) != NULL;
+        callee->kind = is_code ? REA__CALLEE_FUNCTION : REA__CALLEE_NOWHERE;
+        callee->module = module;
+        callee->address = import->address;
+        callee->id = REA_NONE;
+        callee->is_ifunc = import->is_ifunc;
+    }
+    const char *name = import->name;
+    bool is_from_libc =
+        module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
+    callee->never_returns = is_from_libc && rea__never_returns(name);
+    callee->exits_by_status =
+        is_from_libc && !walker->image->is_windows && rea__exits_by_status(name);
+    if (name[0] != '_' && !walker->image->is_windows) return;
+    callee->moves_stack = walker->machine.word == 4 && rea__names_moving_probe(name);
+    callee->keeps_size = rea__names_stack_probe(name);
+    callee->place = (uint8_t)rea__thunk_register(name);
+    if (callee->place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
+    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
+    if (callee->place == REA__ABSENT) callee->place = (uint8_t)rea__pc_thunk_register(name);
+}
+
+static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
+    rea__callee callee;
+    REA__ZERO(callee);
+    callee.module = walker->entry.module;
+    callee.id = REA_NONE;
+    callee.place = REA__ABSENT;
+    callee.pops = -1;
+    enum { MOST_STUBS = 4 };
+    for (int hops = 0; hops < MOST_STUBS && rea__code_at(walker->image, address); hops++) {
+        callee.kind = REA__CALLEE_FUNCTION;
+        callee.address = address;
+        uint64_t target = rea__run_thunk(walker, address, &callee);
+        if (!target) {
+            callee.moves_stack = walker->machine.word == 4 &&
+                                 rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
+            return callee;
+        }
+        address = target;
+        callee.is_elsewhere = true;
+    }
+    callee.kind = REA__CALLEE_NOWHERE;
+    rea_id import = rea__import_at(walker->image, address);
+    if (import != REA_NONE) rea__describe_import(walker, import, &callee);
+    return callee;
+}
+
+rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+    rea__map *map = &walker->callee_at[walker->entry.module];
+    rea_id id = rea__map_get(map, address);
+    if (id != REA_NONE) return id;
+    bool was_light = walker->machine.is_light;
+    walker->machine.is_light = false;
+    rea__callee callee = rea__describe(walker, address);
+    walker->machine.is_light = was_light;
+    REA__PUSH(walker->arena, walker->callees, callee);
+    return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
+}
+
+const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
+    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
+    if (callee->id == REA_NONE)
+        callee->id =
+            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
+    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
+}
+
+bool rea__callee_returns(rea__walker *walker, rea_id id) {
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    return !callee->never_returns && (!entry || callee->is_ifunc || entry->returns);
+}
+
+int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
+    if (walker->machine.word == 8 && id == REA_NONE) return 0;
+    if (id == REA_NONE) return -1;
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_ifunc)
+        return !entry ? 0 : entry->pops == REA__UNKNOWN_POPS ? -1 : entry->pops;
+    return walker->machine.word == 8 ? 0 : callee->pops;
+}

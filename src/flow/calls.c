@@ -1,0 +1,187 @@
+/* What a call does to the caller's state, and where control goes after it. */
+#include "flow/walker.h"
+
+void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
+    const rea__callee *callee = &walker->callees.items[id];
+    rea__shape *shape = &node->insn.shape;
+    if (callee->kind < REA__CALLEE_REGISTER || (callee->drops_return && shape->op != REA__OP_CALL))
+        return;
+    if (callee->kind == REA__CALLEE_RETURN && shape->op == REA__OP_CALL && !callee->drops_return)
+        return;
+    if (callee->kind == REA__CALLEE_RETURN) {
+        shape->op = REA__OP_RETURN;
+    } else {
+        if (callee->drops_return) shape->op = REA__OP_JUMP;
+        shape->from = callee->place;
+        shape->reads |= (uint16_t)REA__BIT(callee->place);
+    }
+    shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
+    node->insn.immediate = 0;
+    node->marks |= REA__THUNKED;
+}
+
+/* What the unwind table says that the callee removed, or -1. */
+static int32_t rea__unwound_pops(rea__walker *walker, const rea__insn *call) {
+    const rea__unwind_range *range =
+        REA__RANGE_AT(rea__unwind_range, walker->image->unwind, call->address);
+    if (!range) return -1;
+    if (range != walker->rows_range) {
+        walker->rows.count = 0;
+        rea__unwind_rows_of(walker->arena, walker->image, range, &walker->rows);
+        walker->rows_range = range;
+    }
+    const rea__unwind_row *before = REA__RANGE_AT(rea__unwind_row, walker->rows, call->address);
+    const rea__unwind_row *after =
+        REA__RANGE_AT(rea__unwind_row, walker->rows, rea__insn_end(call));
+    if (!before || !after || before->base != REA__RSP || after->base != REA__RSP) return -1;
+    uint64_t pops = (uint64_t)before->offset - (uint64_t)after->offset;
+    /* A table may leave pushed arguments out, so no change proves nothing. */
+    return pops && pops < REA__UNKNOWN_POPS ? (int32_t)pops : -1;
+}
+
+/* Whether one of the next few instructions takes rax bytes of stack. */
+static bool rea__subtracts_size_next(rea__walker *walker, uint64_t address) {
+    for (int i = 0; i < 4; i++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_SUB && insn.shape.to == REA__RSP)
+            return insn.shape.from == REA__RAX;
+        if (insn.shape.op >= REA__OP_BRANCH) break;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static void rea__step_known_call(rea__walker *walker, rea__state *state, const rea__node *node) {
+    const rea__callee *callee = &walker->callees.items[node->callee];
+    if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
+        rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
+        return;
+    }
+    bool has_size = state->known >> REA__RAX & 1;
+    if (!has_size && !callee->moves_stack) {
+        rea__step(&walker->machine, state, &node->insn);
+        return;
+    }
+    rea__value size = rea__register(state, REA__RAX);
+    rea__step(&walker->machine, state, &node->insn);
+    if (callee->moves_stack && state->known >> REA__RSP & 1) {
+        rea__value *top = &state->registers[REA__RSP];
+        *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
+        if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
+    } else if (walker->level == REA__EVERYTHING && size.kind == REA__NUMBER &&
+               rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
+        bool is_here =
+            callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
+        if (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))
+            rea__set_register(state, REA__RAX, size);
+    }
+}
+
+void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op != REA__OP_CALL) {
+        rea__step(&walker->machine, state, &node->insn);
+        return;
+    }
+    if (node->callee == REA_NONE)
+        rea__step(&walker->machine, state, &node->insn);
+    else
+        rea__step_known_call(walker, state, node);
+    int32_t pops = rea__callee_pops(walker, node->callee);
+    if (pops < 0) pops = rea__unwound_pops(walker, &node->insn);
+    rea__take_stack(state, -(int64_t)(pops < 0 ? node->pops : pops));
+}
+
+/* Whether error(3) gets a status that makes it exit. */
+static bool rea__gets_exit_status(rea__walker *walker, const rea__state *state) {
+    rea__raise_level(walker, REA__EVERYTHING);
+    rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
+    if (walker->machine.word == 4) {
+        rea__value top = rea__register(state, REA__RSP);
+        rea__location location = rea__location_on_stack(&top);
+        status = rea__load_slot(state, location, 4);
+        location.offset += 4;
+        code = rea__load_slot(state, location, 4);
+    }
+    status = rea__zero_extend(status, 4);
+    /* A program's own function of that name would get a message first or second. */
+    return rea__is_number(&status) && status.low >= 1 && rea__highest(&status) <= 255 &&
+           !rea__is_data_address(&walker->machine, &code);
+}
+
+void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__landing *landing) {
+    if (!rea__region_of(walker, landing->pad)->segment) return;
+    uint32_t known = state->known;
+    state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
+    rea__forget_across_call(state);
+    rea__take_stack(state, -(int64_t)landing->argument_bytes);
+    rea__add_hidden_edge(walker, state, node, landing->pad);
+    rea__take_stack(state, landing->argument_bytes);
+    state->known = known;
+}
+
+/* Whether a call to the next instruction is there to push its address. It may instead be a call to
+ * the function that follows, or one that a linker has yet to fill in. */
+static bool rea__reads_own_address(rea__walker *walker, const rea__insn *call) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(call), &next);
+    if (next.shape.op == REA__OP_POP) return true;
+    return rea__within(next.address, walker->home.start, walker->home.end) && walker->entry.end;
+}
+
+/* Finds the one callee, if there is one, and may rewrite the node. */
+static void rea__find_callee(rea__walker *walker, const rea__state *state, rea__node *node) {
+    rea__insn *insn = &node->insn;
+    if (insn->shape.traits & REA__DIRECT) {
+        if (node->callee != REA_NONE) return;
+        if ((uint64_t)insn->immediate == rea__insn_end(insn) &&
+            rea__reads_own_address(walker, insn)) {
+            insn->shape.op = REA__OP_PUSH;
+            insn->shape.width = (uint8_t)walker->machine.word;
+            insn->shape.traits = REA__MOVES_STACK;
+            return;
+        }
+        node->callee = rea__callee_at(walker, (uint64_t)insn->immediate);
+        rea__see_through_thunk(walker, node, node->callee);
+        if (insn->shape.traits & REA__DIRECT) return;
+    }
+    node->callee = REA_NONE;
+    if (insn->shape.op != REA__OP_CALL) return;
+    if (insn->shape.from == REA__MEMORY && insn->shape.base != REA__ABSENT &&
+        !(state->known >> insn->shape.base & 1))
+        return;
+    rea__value target = rea__target_of(walker, state, insn);
+    if (!rea__is_constant(&target)) return;
+    rea_id callee = rea__callee_at(walker, target.low);
+    unsigned kind = walker->callees.items[callee].kind;
+    if (kind == REA__CALLEE_REGISTER && !(node->marks & REA__THUNKED))
+        rea__see_through_thunk(walker, node, callee);
+    else if (kind == REA__CALLEE_FUNCTION || kind == REA__CALLEE_IMPORT)
+        node->callee = callee;
+}
+
+rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    rea__find_callee(walker, state, node);
+    if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
+    rea__list_node(walker, &walker->calls, id);
+
+    bool returns = !(node->marks & REA__DEAD_END);
+    if (returns && node->callee != REA_NONE)
+        returns = rea__callee_returns(walker, node->callee) &&
+                  !(walker->callees.items[node->callee].exits_by_status &&
+                    rea__gets_exit_status(walker, state));
+    if (walker->image->landings.count) {
+        uint64_t last_byte = rea__insn_end(&node->insn) - 1;
+        bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
+        const rea__landing *landings =
+            walker->image->landings.items + (is_home ? walker->first_landing : 0);
+        size_t count = is_home ? walker->landing_count : walker->image->landings.count;
+        const void *landing = rea__range_at(landings, count, sizeof *landings, last_byte);
+        if (landing) rea__land(walker, state, id, (const rea__landing *)landing);
+    }
+    if (!returns) return REA__ENDS;
+    rea__walk_step(walker, state, id);
+    return REA__CONTINUES;
+}

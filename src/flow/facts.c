@@ -1,0 +1,192 @@
+/* Seeding the facts from what a file says of its functions. */
+#include "flow/facts.h"
+#include "flow/names.h"
+
+rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
+                      unsigned flags) {
+    uint32_t *place = rea__map_place(&job->keep, &facts->modules[module].entry_at, address);
+    if (*place == REA_NONE) {
+        *place = (rea_id)facts->entries.count;
+        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true};
+        REA__PUSH(&job->keep, facts->entries, entry);
+    }
+    facts->entries.items[*place].flags |= (uint16_t)flags;
+    return *place;
+}
+
+const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t before =
+        address ? rea__rank(symbols, image->symbols.count, sizeof *symbols, address - 1) : 0;
+    return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
+                                                                               : NULL;
+}
+
+/* Adds an entry where the file claims a function of `size` bytes, if that is code. */
+static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
+                             uint64_t size, unsigned flags) {
+    const rea__segment *segment = rea__code_at(facts->modules[module].image, address);
+    if (!segment || segment->is_stubs) return NULL;
+    rea_id id = rea__facts_add(job, facts, module, address, flags);
+    rea__entry *entry = &facts->entries.items[id];
+    uint64_t room = segment->start + segment->size - address;
+    if (size) entry->end = REA__MAX(entry->end, address + REA__MIN(size, room));
+    return entry;
+}
+
+static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
+    const rea__image *image = facts->modules[module].image;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        if (symbol->kind == REA__SYMBOL_DATA) continue;
+        /* Assembly often gives a function no type, but it gives a label none either. */
+        if (symbol->kind == REA__SYMBOL_LABEL &&
+            (!symbol->is_exported || !image->is_object || symbol->address < covered))
+            continue;
+        unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+        if (symbol->kind == REA__SYMBOL_IFUNC)
+            flags |= REA__RESOLVER;
+        else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
+            flags |= REA__NAMED_NORETURN;
+        rea__entry *entry = rea__seed(job, facts, module, symbol->address, symbol->size, flags);
+        if (!entry) continue;
+        covered = REA__MAX(covered, entry->end);
+        if (flags & REA__NAMED_NORETURN) entry->returns = false;
+    }
+}
+
+typedef struct rea__record_order {
+    uint64_t record;
+    uint64_t entry;
+} rea__record_order;
+
+/* gcc writes the unwind entry of a cold part just after its function's, and the linker puts cold
+ * code first. */
+static void rea__pair_cold_parts(rea__job *job, rea__facts *facts, rea__record_order *order,
+                                 size_t count) {
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    for (size_t i = 1; i < count; i++) {
+        rea__entry *entry = &facts->entries.items[order[i].entry];
+        const rea__entry *before = &facts->entries.items[order[i - 1].entry];
+        if (entry->address < before->address && entry->owner == REA_NONE &&
+            !(entry->flags & REA__NAMED))
+            entry->owner = (rea_id)order[i - 1].entry;
+    }
+}
+
+static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, size_t first_entry) {
+    const rea__module_facts *own = &facts->modules[module];
+    const rea__image *image = own->image;
+    rea__record_order *order = REA__NEW_RAW(&job->scratch, rea__record_order, image->unwind.count);
+    size_t count = 0, next_named = first_entry, named_end = facts->entries.count;
+    uint64_t covered = 0;
+    for (size_t i = 0; i < image->unwind.count; i++) {
+        const rea__unwind_range *range = &image->unwind.items[i];
+        for (; next_named < named_end && facts->entries.items[next_named].address < range->start;
+             next_named++)
+            covered = REA__MAX(covered, facts->entries.items[next_named].end);
+        if (range->start < covered || range->end <= range->start) continue;
+
+        rea_id parent = range->parent ? rea__map_get(&own->entry_at, range->parent) : REA_NONE;
+        if (parent != REA_NONE && facts->entries.items[parent].end == range->start) {
+            const rea__entry *whole = &facts->entries.items[parent];
+            rea__seed(job, facts, module, whole->address, range->end - whole->address, 0);
+            continue;
+        }
+        rea__entry *entry =
+            rea__seed(job, facts, module, range->start, range->end - range->start, REA__HAS_UNWIND);
+        if (!entry) continue;
+        if ((range->is_mid_frame || range->parent) && !(entry->flags & REA__NAMED))
+            entry->flags |= REA__PART;
+        entry->owner = parent;
+        order[count].record = range->record;
+        order[count++].entry = (uint64_t)(entry - facts->entries.items);
+    }
+    if (!image->is_go) rea__pair_cold_parts(job, facts, order, count);
+    rea__resize(&job->scratch, order, image->unwind.count * sizeof *order, 0);
+}
+
+static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
+                               size_t first_entry) {
+    rea__module_facts *own = &facts->modules[module];
+    REA__RESERVE(&job->keep, own->extents, facts->entries.count - first_entry);
+    for (size_t id = first_entry; id < facts->entries.count; id++) {
+        const rea__entry *entry = &facts->entries.items[id];
+        rea__extent extent = {entry->address, entry->end, (rea_id)id};
+        if (entry->end)
+            REA__PUSH(&job->keep, own->extents, extent);
+        else
+            REA__PUSH(&job->keep, own->bounds, entry->address);
+    }
+    rea__sort(&job->scratch, own->bounds.items, own->bounds.count, sizeof(uint64_t));
+    rea__extent *extents = own->extents.items;
+    rea__sort(&job->scratch, extents, own->extents.count, sizeof *extents);
+    /* A second way into a function has no extent of its own. */
+    size_t kept = 0;
+    for (size_t i = 0; i < own->extents.count; i++) {
+        if (kept && extents[i].start < extents[kept - 1].end)
+            extents[kept - 1].end = REA__MAX(extents[kept - 1].end, extents[i].end);
+        else
+            extents[kept++] = extents[i];
+    }
+    own->extents.count = kept;
+}
+
+static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
+    rea__module_facts *own = &facts->modules[module];
+    const rea__image *image = own->image;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code) continue;
+        if (!own->code.end) own->code.start = segment->start;
+        own->code.end = segment->end;
+    }
+    size_t first_entry = facts->entries.count;
+    rea__seed_symbols(job, facts, module);
+    rea__seed_unwind(job, facts, module, first_entry);
+    if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);
+    for (size_t i = 0; i < image->starts.count; i++)
+        rea__seed(job, facts, module, image->starts.items[i], 0, REA__NAMED);
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const rea__import *import = &image->imports.items[i];
+        if (import->is_ifunc && (import->module == REA__THIS_MODULE || import->module == module))
+            rea__seed(job, facts, module, import->address, 0, REA__NAMED | REA__RESOLVER);
+    }
+    rea__index_entries(job, facts, module, first_entry);
+}
+
+rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+    rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
+    facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
+    facts->module_count = count;
+    for (rea_id module = 0; module < count; module++) {
+        facts->modules[module].image = images[module];
+        if (images[module]->bits) rea__seed_module(job, facts, module);
+    }
+    return facts;
+}
+
+rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
+    rea__region region = {address, address, REA_NONE, rea__code_at(module->image, address)};
+    if (!region.segment) return region;
+    region.start = region.segment->start;
+    region.end = region.segment->start + region.segment->size;
+
+    const rea__extent *extents = module->extents.items;
+    size_t rank = rea__rank(extents, module->extents.count, sizeof *extents, address);
+    if (rank && address < extents[rank - 1].end) {
+        region.start = extents[rank - 1].start;
+        region.end = extents[rank - 1].end;
+        region.entry = extents[rank - 1].entry;
+        return region;
+    }
+    if (rank) region.start = REA__MAX(region.start, extents[rank - 1].end);
+    if (rank < module->extents.count) region.end = REA__MIN(region.end, extents[rank].start);
+
+    const uint64_t *bounds = module->bounds.items;
+    rank = rea__rank(bounds, module->bounds.count, sizeof *bounds, address);
+    if (rank) region.start = REA__MAX(region.start, bounds[rank - 1]);
+    if (rank < module->bounds.count) region.end = REA__MIN(region.end, bounds[rank]);
+    return region;
+}

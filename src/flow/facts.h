@@ -1,0 +1,94 @@
+/* What is known of a program's functions. Walks only read it; it changes between rounds of them. */
+#ifndef REA__FACTS_H
+#define REA__FACTS_H
+
+#include "base/map.h"
+#include "flow/flow.h"
+
+enum {
+    REA__NAMED = 1,      /* a symbol, or the file's header, says that a function starts here */
+    REA__CALLED = 2,     /* some code calls it */
+    REA__HAS_UNWIND = 4, /* an unwind entry starts here */
+    REA__PART = 8,       /* a piece of another function, unless it is called */
+    REA__RESOLVER = 16,  /* of an IFUNC */
+    REA__NAMED_NORETURN = 32,
+    REA__TAKEN = 64, /* some code or data holds its address */
+    REA__TAIL_CALLED = 128,
+    REA__ABSORBED = 256, /* another function's walk goes through it */
+    REA__QUEUED = 512,
+    REA__WALKED = 1024
+};
+#define REA__SURE (REA__NAMED | REA__CALLED)
+#define REA__UNKNOWN_POPS UINT16_MAX
+
+/* A place where a function may start. */
+typedef struct rea__entry {
+    uint64_t address;
+    uint64_t end;   /* from a symbol or an unwind entry; 0 when neither tells */
+    uint64_t reach; /* without one: the end of the last stray piece that is taken to be its own */
+    rea_id module;
+    rea_id owner; /* the function whose cold part this may be, or REA_NONE */
+    uint16_t flags;
+    uint16_t pops; /* bytes of arguments that it removes */
+    bool returns;  /* true until a walk shows otherwise */
+} rea__entry;
+
+typedef struct rea__extent {
+    uint64_t start, end;
+    rea_id entry;
+} rea__extent;
+
+typedef struct rea__module_facts {
+    const rea__image *image;
+    rea__range code;                 /* around all its code */
+    rea__map entry_at;               /* by address */
+    REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
+    rea__addresses bounds;           /* where the sure entries outside them start, sorted */
+    rea__map stub_at;                /* index into `stubs`, by address */
+    rea__addresses pointed_at;       /* the code that data points to, sorted */
+} rea__module_facts;
+
+struct rea__facts {
+    rea__module_facts *modules;
+    size_t module_count;
+    REA__ARRAY(rea__entry) entries;
+    REA__ARRAY(rea__target) stubs; /* where each leads, once the analysis is over */
+    rea_id *function_of;           /* for each entry, once the analysis is over; or REA_NONE */
+};
+
+/* A stretch of code that control does not simply run out of: an extent, or else the space between
+ * two sure starts. */
+typedef struct rea__region {
+    uint64_t start, end;
+    rea_id entry;                /* of an extent; else REA_NONE */
+    const rea__segment *segment; /* NULL when the address is not in code */
+} rea__region;
+
+/* The facts that symbols, unwind tables and headers give, in job->keep. */
+REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
+
+/* The entry at an address in code, which is made if it is new, with `flags` added. */
+REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,
+                                    uint64_t address, unsigned flags);
+
+REA__INTERNAL rea__region rea__region_at(const rea__module_facts *module, uint64_t address);
+
+/* The segment whose file bytes are code at `address`, or NULL. */
+REA__INLINE const rea__segment *rea__code_at(const rea__image *image, uint64_t address) {
+    const rea__segment *segment = rea__segment_at(image, address);
+    return segment && segment->is_code && address - segment->start < segment->size ? segment : NULL;
+}
+
+REA__INLINE bool rea__within(uint64_t address, uint64_t start, uint64_t end) {
+    return address - start < end - start;
+}
+
+REA__INLINE bool rea__is_among(const rea__addresses *sorted, uint64_t address) {
+    size_t rank = rea__rank(sorted->items, sorted->count, sizeof address, address);
+    return rank && sorted->items[rank - 1] == address;
+}
+
+/* The first symbol at exactly this address, or NULL. */
+REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address);
+
+#endif

@@ -1,0 +1,213 @@
+/* The end of the analysis: choosing which entries are functions, numbering them, and turning the
+ * targets of their sites from entries into functions. */
+#include "flow/analysis.h"
+#include "flow/walker.h"
+
+typedef struct rea__ordered_entry {
+    uint64_t key;
+    uint64_t entry;
+} rea__ordered_entry;
+
+typedef REA__ARRAY(rea__site) rea__site_list;
+
+static void rea__mark_references(rea__analysis *analysis) {
+    rea__entry *entries = analysis->facts->entries.items;
+    size_t count = analysis->facts->entries.count;
+    for (size_t id = 0; id < count; id++)
+        entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
+    for (size_t id = 0; id < count; id++) {
+        const rea__summary *summary = analysis->work.items[id].summary;
+        if (!summary) continue;
+        for (uint32_t i = 0; i < summary->wish_count; i++) {
+            const rea__wish *wish = &summary->wishes[i];
+            if (!wish->flags)
+                wish->target->function = rea__map_get(
+                    &analysis->facts->modules[wish->target->module].entry_at, wish->address);
+        }
+        for (uint32_t i = 0; i < summary->absorbed_count; i++)
+            if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
+        for (uint32_t i = 0; i < summary->routine.site_count; i++) {
+            const rea__site *site = &summary->routine.sites[i];
+            if (site->is_tail && site->target.function != REA_NONE)
+                entries[site->target.function].flags |= REA__TAIL_CALLED;
+        }
+    }
+}
+
+/* A guess that lies in another function's code is a piece of that function. */
+static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    rea__index_claims(analysis, module);
+    const rea__claim *widest = NULL;
+    for (const rea__claim *claim = search->claims.items;
+         claim < search->claims.items + search->claims.count; claim++) {
+        rea__entry *entry = &analysis->facts->entries.items[claim->entry];
+        bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
+                         claim[1].start == claim->start;
+        if (claim->start == entry->address && !entry->end &&
+            (is_shared || (widest && widest->end > claim->start)))
+            entry->flags |= REA__ABSORBED;
+        if (!widest || claim->end > widest->end) widest = claim;
+    }
+}
+
+/* Keeps where a stub leads, for those who find its address in data. */
+static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_t address) {
+    rea__facts *facts = analysis->facts;
+    rea_id id = rea__callee_at(walker, address);
+    rea__callee *callee = &walker->callees.items[id];
+    if (!callee->is_elsewhere ||
+        (callee->kind != REA__CALLEE_IMPORT && !rea__entry_of(walker, callee)))
+        return;
+    bool is_import = callee->kind == REA__CALLEE_IMPORT;
+    rea__target target = {is_import ? REA_NONE : callee->id, is_import ? callee->id : REA_NONE,
+                          callee->module};
+    REA__PUSH(&analysis->job->keep, facts->stubs, target);
+    *rea__map_place(&analysis->job->keep, &facts->modules[walker->entry.module].stub_at, address) =
+        (uint32_t)facts->stubs.count - 1;
+}
+
+static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
+    const rea__module_facts *facts = &analysis->facts->modules[module];
+    if (!facts->image->is_fixed) return;
+    rea__enter_module(walker, module);
+    for (size_t i = 0; i < facts->pointed_at.count; i++) {
+        const rea__segment *segment = rea__code_at(facts->image, facts->pointed_at.items[i]);
+        if (segment && segment->is_stubs)
+            rea__note_stub(analysis, walker, facts->pointed_at.items[i]);
+    }
+}
+
+static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    if (!analysis->work.items[id].summary) return false;
+    if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
+        return false;
+    /* A stub is one instruction, or one after a landing mark. */
+    const rea__routine *routine = &analysis->work.items[id].summary->routine;
+    if (routine->size > 16 || routine->site_count != 1 || !routine->sites->is_tail) return true;
+    rea__enter_module(walker, entry->module);
+    rea_id callee = rea__callee_at(walker, entry->address);
+    if (!walker->callees.items[callee].is_elsewhere) return true;
+    rea__note_stub(analysis, walker, entry->address);
+    return false;
+}
+
+static void rea__renumber(const rea__facts *facts, rea__target *target) {
+    if (target->function != REA_NONE) target->function = facts->function_of[target->function];
+}
+
+/* Appends a site for each function that a resolver can return, and an open one if there may be
+ * more. */
+static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
+    rea__arena *keep = &analysis->job->keep;
+    const rea__summary *resolver = analysis->work.items[site.target.function].summary;
+    const rea__routine *chooser = &resolver->routine;
+    size_t first = sites->count;
+    site.kind = REA__SITE_PROVEN;
+    /* An unoptimized resolver leaves the choice to a function that it calls. */
+    for (uint32_t next = 0; chooser;) {
+        for (uint32_t i = 0; i < chooser->taking_count; i++) {
+            site.target = chooser->takings[i].target;
+            bool is_new = site.target.function != REA_NONE || site.target.import != REA_NONE;
+            for (size_t j = first; j < sites->count && is_new; j++)
+                is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
+            if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
+        }
+        for (chooser = NULL;
+             !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
+            rea_id helper = resolver->routine.sites[next].target.function;
+            if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
+        }
+    }
+    if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
+    site.kind = REA__SITE_OPEN;
+    site.target.function = site.target.import = site.target.module = REA_NONE;
+    REA__PUSH(keep, *sites, site);
+}
+
+static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
+    rea__site_list sites = {NULL, 0, 0};
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        if (routine->sites[i].kind == REA__SITE_IFUNC)
+            rea__expand_ifunc(analysis, routine->sites[i], &sites);
+        else
+            REA__PUSH(&analysis->job->keep, sites, routine->sites[i]);
+    }
+    routine->sites = sites.items;
+    routine->site_count = (uint32_t)sites.count;
+}
+
+static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine) {
+    rea__site *sites = (rea__site *)routine->sites;
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        rea__renumber(facts, &sites[i].target);
+        if (sites[i].target.function == REA_NONE && sites[i].target.import == REA_NONE)
+            sites[i].kind = REA__SITE_OPEN;
+    }
+    rea__taking *takings = (rea__taking *)routine->takings;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < routine->taking_count; i++) {
+        rea__renumber(facts, &takings[i].target);
+        if (takings[i].target.function != REA_NONE || takings[i].target.import != REA_NONE)
+            takings[kept++] = takings[i];
+    }
+    routine->taking_count = kept;
+}
+
+rea__flow *rea__finish_analysis(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__facts *facts = analysis->facts;
+    rea__mark_references(analysis);
+    rea__walker *walker = rea__walker_new(job, facts);
+    for (rea_id module = 0; module < facts->module_count; module++) {
+        rea__mark_covered_guesses(analysis, module);
+        rea__note_pointed_stubs(analysis, walker, module);
+    }
+
+    rea__ordered_entry *order =
+        REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
+    size_t count = 0;
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        rea__ordered_entry ordered = {facts->entries.items[id].address, id};
+        if (rea__is_listed_function(analysis, walker, id)) order[count++] = ordered;
+    }
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+
+    facts->function_of = REA__NEW_RAW(&job->keep, rea_id, facts->entries.count);
+    memset(facts->function_of, 0xff, facts->entries.count * sizeof(rea_id));
+    rea__flow *flow = REA__NEW(&job->keep, rea__flow, 1);
+    flow->facts = facts;
+    flow->function_count = count;
+    flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
+    for (size_t i = 0; i < count; i++) {
+        const rea__summary *summary = analysis->work.items[order[i].entry].summary;
+        facts->function_of[order[i].entry] = (rea_id)i;
+        flow->functions[i] = summary->routine;
+        if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
+    }
+    for (size_t i = 0; i < count; i++) rea__renumber_routine(facts, &flow->functions[i]);
+    for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
+    return flow;
+}
+
+rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__facts *facts = flow->facts;
+    const rea__module_facts *own = &facts->modules[module];
+    rea__target target = {REA_NONE, rea__import_at(own->image, address), module};
+    rea_id stub = rea__map_get(&own->stub_at, address);
+    if (stub != REA_NONE) return facts->stubs.items[stub];
+    if (target.import != REA_NONE) {
+        const rea__import *import = &own->image->imports.items[target.import];
+        if (import->module == REA_NONE && !import->is_data) return target;
+        target.import = REA_NONE;
+        if (import->module == REA_NONE) return target;
+        if (import->module != REA__THIS_MODULE) target.module = import->module;
+        address = import->address;
+    }
+    rea_id entry = rea__map_get(&facts->modules[target.module].entry_at, address);
+    if (entry != REA_NONE) target.function = facts->function_of[entry];
+    return target;
+}

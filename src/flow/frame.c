@@ -1,0 +1,117 @@
+/* From the heights of a walk to a frame, and the reasons why it may not be a static one. */
+#include "flow/summary.h"
+#include "flow/walker.h"
+
+/* Code may take its stack pointer from memory that rea does not follow, and then just leave. */
+static bool rea__only_leaves(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op == REA__OP_POP || shape->op == REA__OP_RETURN || shape->op == REA__OP_FAR_EXIT)
+        return true;
+    if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
+    return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);
+}
+
+static void rea__check_lost_heights(rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        if (!(nodes[id].marks & REA__REACHED) || nodes[id].certainty != REA__LOST ||
+            rea__only_leaves(&nodes[id].insn))
+            continue;
+        while (nodes[id].certainty == REA__LOST && nodes[id].previous != REA_NONE)
+            id = nodes[id].previous;
+        rea__doubt_at(walker, "the stack pointer gets a value that is not known",
+                      nodes[id].insn.address);
+        return;
+    }
+}
+
+static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
+    const rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        const rea__node *node = &nodes[jump->node];
+        if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
+        /* In an extent, any code that the jump could lead to would have been found as an orphan. */
+        bool may_hide_code = jump->target.kind == REA__SUM &&
+                             (walker->home.entry == REA_NONE || !walker->adopts_orphans);
+        if (may_hide_code ||
+            (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word)) {
+            walker->has_lost_jump |= !walker->doubt.reason;
+            rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
+        }
+    }
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
+            rea__is_balanced(walker, node))
+            continue;
+        if (!is_dynamic || !node->certainty)
+            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
+    }
+}
+
+/* What a thunk pushes for a moment. */
+static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list) {
+    int64_t words = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        const rea__node *node = &walker->nodes.items[list->items[i]];
+        if (node->marks & REA__THUNKED)
+            words = REA__MAX(words, node->insn.shape.op == REA__OP_CALL ? 2 : 1);
+    }
+    return words * walker->machine.word;
+}
+
+rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
+    int64_t highest = walker->machine.word;
+    unsigned certainty = 0, marks = 0;
+    *code_size = 0;
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        highest = REA__MAX(highest, node->height);
+        certainty |= node->certainty;
+        marks |= node->marks;
+        *code_size += node->insn.shape.length;
+    }
+    /* The stack that a probe goes over is its caller's frame. */
+    bool is_plain = !certainty && !walker->doubt.reason;
+    if (is_plain) rea__check_exits(walker, false);
+    bool is_probe = (!is_plain || walker->doubt.reason) && !walker->calls.count &&
+                    rea__is_probe(walker, walker->entry.address);
+    if (is_probe) {
+        walker->doubt.reason = NULL;
+        walker->allocas.count = 0;
+        walker->red_zone = certainty = 0;
+        highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
+    } else if (!is_plain) {
+        if (certainty & REA__LOST) rea__check_lost_heights(walker);
+        rea__check_exits(walker, certainty & REA__DYNAMIC);
+    }
+
+    rea_frame frame = {(uint64_t)highest, 0, REA_FRAME_STATIC, walker->doubt.reason,
+                       walker->doubt.address};
+    int64_t red_zone = walker->calls.count ? walker->red_zone
+                                           : REA__MAX(walker->red_zone, walker->guessed_red_zone);
+    if (marks & REA__THUNKED) {
+        int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
+                in_returns = rea__thunk_bytes(walker, &walker->returns);
+        red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));
+    }
+    frame.red_zone = (uint32_t)REA__MIN(red_zone, (int64_t)UINT32_MAX);
+    walker->allocas.count =
+        certainty & REA__DYNAMIC
+            ? rea__sort_unique(walker->arena, walker->allocas.items, walker->allocas.count)
+            : 0;
+    if (frame.reason) {
+        frame.kind = REA_FRAME_UNKNOWN;
+    } else if (certainty & REA__DYNAMIC) {
+        if (!walker->allocas.count)
+            REA__PUSH(walker->arena, walker->allocas, walker->entry.address);
+        frame.kind = REA_FRAME_DYNAMIC;
+        frame.reason = "the stack grows by an amount that has no bound";
+        frame.reason_address = walker->allocas.items[0];
+    } else {
+        frame.reason_address = 0;
+    }
+    return frame;
+}

@@ -1,0 +1,176 @@
+/* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
+#include "flow/walker.h"
+
+#define REA__LONGEST_TABLE 65536u
+/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
+#define REA__SURVEY_MARGIN 2048u
+#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+
+void rea__note_indirect(rea__walker *walker, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    if (!(node->marks & REA__LISTED_NODE)) {
+        node->marks |= REA__LISTED_NODE;
+        node->callee = (rea_id)walker->indirects.count;
+        rea__indirect indirect = {id, rea__unknown(), false, false, false};
+        REA__PUSH(walker->arena, walker->indirects, indirect);
+    }
+    rea__indirect *indirect = &walker->indirects.items[node->callee];
+    if (!indirect->is_stale) REA__PUSH(walker->arena, walker->stale, node->callee);
+    indirect->is_stale = true;
+}
+
+static void rea__note_reference(rea__walker *walker, uint64_t address) {
+    REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
+}
+
+/* Notes where instructions start, and each address that one may refer to. */
+static void rea__survey(rea__walker *walker) {
+    if (walker->is_surveyed) return;
+    walker->is_surveyed = true;
+    walker->boundaries.count = walker->references.count = 0;
+    const rea__image *image = walker->image;
+    uint64_t start = walker->home.entry == REA_NONE ? walker->entry.address : walker->home.start;
+    uint64_t size = REA__MIN(walker->home.end - start, REA__LONGEST_SURVEY) + REA__SURVEY_MARGIN;
+    rea__insn insn;
+    for (uint64_t offset = 0; offset < size; offset += insn.shape.length) {
+        rea__decode_at(walker, start + offset, &insn);
+        REA__PUSH(walker->arena, walker->boundaries, insn.address);
+        if (insn.shape.traits & REA__HOLDS_NUMBER)
+            rea__note_reference(walker, (uint64_t)insn.immediate);
+        if (insn.shape.displacement_size < 4) continue;
+        rea__note_reference(walker, (uint64_t)insn.displacement);
+        uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
+        if (base && insn.shape.base != REA__ABSENT)
+            rea__note_reference(walker, base + (uint64_t)insn.displacement);
+    }
+    walker->references.count =
+        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
+}
+
+/* How many entries a table has when no test bounds its index: it ends where something else begins,
+ * or at the first entry that is not an instruction of this function. */
+static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
+    rea__survey(walker);
+    const rea__addresses *references = &walker->references;
+    size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
+    uint64_t end = rank < references->count ? references->items[rank] : UINT64_MAX;
+    bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    uint64_t count = 0, own = 0, target;
+    for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
+        if (table->low + count * table->stride >= end ||
+            !rea__table_entry(&walker->machine, table, count, &target))
+            break;
+        const rea__region *region = rea__region_of(walker, target);
+        if (region == &walker->home) {
+            bool is_behind = is_in_code && target > table->low;
+            if (is_behind) end = REA__MIN(end, target);
+            if (!is_behind && !rea__is_among(&walker->boundaries, target)) break;
+            own = count + 1;
+        } else if (rea__is_own_part(walker, region)) {
+            own = count + 1;
+        } else if (target != walker->home.end) {
+            /* With no extents, a cold part is just code further up, between two entries of its own.
+             */
+            if (!region->segment || region->entry != REA_NONE || target > walker->home.start ||
+                rea__map_get(&walker->module->entry_at, target) != REA_NONE)
+                break;
+        }
+    }
+    return own;
+}
+
+/* Target `index` of a table, or of a number with one or two values. */
+static bool rea__nth_target(const rea__walker *walker, const rea__value *value, uint64_t index,
+                            uint64_t *target) {
+    if (value->kind == REA__TABLE) return rea__table_entry(&walker->machine, value, index, target);
+    *target = value->low + index * value->stride;
+    return true;
+}
+
+/* How many targets a value has, when the evaluator has proven them all to be code; else 0. */
+static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value) {
+    if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
+    if (value->span >= REA__LONGEST_TABLE) return 0;
+    uint64_t count = 0, target;
+    for (uint64_t i = 0; i <= value->span; i++, walker->work++) {
+        if (!rea__nth_target(walker, value, i, &target)) return 0;
+        /* A null entry is a hole, which the code tests for or never uses. */
+        if (!target) continue;
+        if (!rea__region_of(walker, target)->segment && target != walker->home.end &&
+            rea__import_at(walker->image, target) == REA_NONE)
+            return 0;
+        count = i + 1;
+    }
+    return count;
+}
+
+/* Asks for the level that could do better for a jump or call whose target is not known. */
+static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
+    bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
+    bool is_plain = node->insn.shape.from != REA__MEMORY;
+    if (walker->taken.count && is_inherited && is_plain) rea__raise_level(walker, REA__ADDRESSES);
+    if (node->insn.shape.index != REA__ABSENT && is_inherited && !walker->image->is_fixed)
+        rea__raise_level(walker, REA__ADDRESSES);
+}
+
+static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
+                                const rea__value *value, uint64_t count) {
+    uint64_t target, last = 0;
+    for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
+        if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
+        last = target;
+        if (rea__stays_inside(walker, id, target)) rea__add_hidden_edge(walker, state, id, target);
+    }
+    if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
+        rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
+        REA__PUSH(walker->arena, walker->tables, table);
+    }
+}
+
+void rea__resolve_jump(rea__walker *walker, rea_id index) {
+    rea__indirect *indirect = &walker->indirects.items[index];
+    rea_id id = indirect->node;
+    rea__state state;
+    uint32_t written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+    const rea__node *node = &walker->nodes.items[id];
+    rea__value value = rea__target_of(walker, &state, &node->insn);
+    value.tag = value.tag_width = 0;
+    bool was_stale = indirect->is_stale;
+    indirect->is_stale = false;
+    if (!was_stale && rea__same_value(&value, &indirect->target)) return;
+    indirect->target = value;
+
+    bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
+    uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
+    if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    indirect->is_resolved = count != 0;
+    if (count) {
+        rea__follow_targets(walker, &state, id, &value, count);
+    } else if (!rea__is_balanced(walker, node) || value.kind == REA__SUM ||
+               value.kind == REA__TABLE) {
+        rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
+    } else {
+        rea__try_harder(walker, node, written);
+    }
+}
+
+void rea__resolve_calls(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count && !walker->must_restart; i++) {
+        rea_id id = walker->calls.items[i];
+        const rea__node *node = &walker->nodes.items[id];
+        if (node->callee != REA_NONE) continue;
+        rea__state state;
+        uint32_t written = rea__state_before(walker, id, REA__CALL_REACH, &state);
+        rea__indirect indirect = {id, rea__target_of(walker, &state, &node->insn), false, false,
+                                  false};
+        uint64_t count = rea__proven_targets(walker, &indirect.target), target;
+        indirect.is_resolved = count != 0;
+        REA__PUSH(walker->arena, walker->indirects, indirect);
+        if (!count) rea__try_harder(walker, node, written);
+        for (uint64_t j = 0; j < count; j++) {
+            if (!rea__nth_target(walker, &indirect.target, j, &target) || !target) continue;
+            uint64_t link = rea__pair(id, rea__callee_at(walker, target));
+            REA__PUSH(walker->arena, walker->exits, link);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+/* Where a function ends: whether a jump is a tail call, and whether code runs on into the next. */
+#include "flow/walker.h"
+
+static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
+    REA__PUSH(walker->arena, walker->exits, rea__pair(from, callee));
+}
+
+static bool rea__absorb(rea__walker *walker, rea_id entry) {
+    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
+    return true;
+}
+
+bool rea__is_own_part(const rea__walker *walker, const rea__region *region) {
+    if (region->entry == REA_NONE) return false;
+    const rea__entry *entry = &walker->facts->entries.items[region->entry];
+    if (entry->flags & REA__SURE) return false;
+    return entry->flags & REA__PART ||
+           (entry->owner != REA_NONE && entry->owner == walker->entry_id);
+}
+
+/* Whether a jump made with nothing on the stack, to an entry that no one calls, is to a cold part
+ * and not to a function. */
+static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
+                              const rea__entry *entry) {
+    if (entry->flags & REA__PART) return true;
+    if (entry->flags & REA__TAKEN) return false;
+    /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
+    bool is_conditional =
+        jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
+    if (!entry->end) return is_conditional && !(entry->flags & REA__TAIL_CALLED);
+    return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
+           (is_conditional || !entry->returns);
+}
+
+bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
+    const rea__node *jump = &walker->nodes.items[from];
+    bool is_balanced = rea__is_balanced(walker, jump);
+    bool is_home = rea__within(target, walker->home.start, walker->home.end);
+    if (is_home &&
+        (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
+        return true;
+    /* A compiler puts the label of what cannot be reached at the very end. */
+    const rea__region *source = rea__region_of(walker, jump->insn.address);
+    bool is_end = target == source->end && source->entry != REA_NONE;
+
+    const rea__region *region = rea__region_of(walker, target);
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
+    bool is_table =
+        !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
+    if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
+        return false;
+    if (entry && !(entry->flags & REA__SURE) &&
+        (!is_balanced || rea__is_cold_part(walker, jump, entry)))
+        return rea__absorb(walker, id);
+
+    if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
+        target != region->start)
+        return rea__absorb(walker, rea__is_own_part(walker, region) ? region->entry : REA_NONE);
+    rea_id callee = rea__callee_at(walker, target);
+    const rea__callee *description = &walker->callees.items[callee];
+    if (description->kind == REA__CALLEE_NOWHERE) {
+        /* A weak function that no file defines is at 0, behind a test. */
+        if (target) rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
+        return false;
+    }
+    if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
+        bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
+        bool is_near =
+            is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
+        if (is_near || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH) return true;
+    }
+    rea__note_exit(walker, from, callee);
+    return false;
+}
+
+bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
+    if (rea__call_behind(walker, from) != REA_NONE) return false;
+    uint64_t source = walker->nodes.items[from].insn.address;
+    bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
+    rea__region region = *rea__region_of(walker, next);
+    if (!region.segment) {
+        if (!was_extent) rea__doubt_at(walker, "the code runs off its end", source);
+        return false;
+    }
+    rea__value top = rea__register(state, REA__RSP);
+    bool is_balanced =
+        rea__is_exact_stack(&top) && rea__height(&top) == (int64_t)walker->machine.word;
+    rea_id id = rea__map_get(&walker->module->entry_at, next);
+    if (id == REA_NONE) return is_balanced || rea__skip_padding(walker, next, region.end) == next;
+    const rea__entry *entry = &walker->facts->entries.items[id];
+    /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
+     */
+    bool is_home = rea__within(source, walker->home.start, walker->home.end);
+    if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
+        return is_home && rea__absorb(walker, id);
+    if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
+        rea__note_exit(walker, from, rea__callee_at(walker, next));
+    return false;
+}

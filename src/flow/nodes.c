@@ -1,0 +1,149 @@
+/* The walker's store of decoded instructions, and its queue, which hands them out by address. */
+#include "flow/walker.h"
+
+rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
+    rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
+    walker->job = job;
+    walker->arena = &job->scratch;
+    walker->facts = facts;
+    walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
+    return walker;
+}
+
+void rea__enter_module(rea__walker *walker, rea_id module) {
+    walker->entry.module = module;
+    walker->module = &walker->facts->modules[module];
+    walker->image = walker->module->image;
+    walker->machine = rea__machine_for(walker->image, walker->image->bits);
+    walker->decoder = &walker->decoders[walker->image->bits == 64];
+    if (!walker->decoder->bits)
+        rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+    REA__ZERO(walker->home);
+    walker->away = walker->home;
+}
+
+void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
+    const rea__segment *segment = walker->home.segment;
+    if (!segment || address - segment->start >= segment->size)
+        segment = rea__code_at(walker->image, address);
+    if (!segment) {
+        rea__decode_afresh(walker->image->bits, NULL, 0, address, insn);
+        return;
+    }
+    size_t offset = (size_t)(address - segment->start);
+    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address, insn);
+}
+
+uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
+    for (rea__insn insn; start < end; start = rea__insn_end(&insn)) {
+        rea__decode_at(walker, start, &insn);
+        if (!rea__is_filler(&insn)) return start;
+    }
+    return end;
+}
+
+const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
+    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
+    if (!rea__within(address, walker->away.start, walker->away.end))
+        walker->away = rea__region_at(walker->module, address);
+    return &walker->away;
+}
+
+rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->far, address);
+    if (id != REA_NONE) return id;
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    return *rea__map_place(walker->arena, &walker->far, address) = id;
+}
+
+rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    rea_id id = offset < walker->near.count ? walker->near.items[offset]
+                                            : rea__map_get(&walker->far, address);
+    if (id >= walker->nodes.count) return REA_NONE;
+    const rea__node *node = &walker->nodes.items[id];
+    return node->insn.address == address && node->marks & REA__REACHED ? id : REA_NONE;
+}
+
+void rea__queue_node(rea__walker *walker, rea_id node) {
+    /* Code before the entry wraps round to the end. */
+    uint64_t key =
+        rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
+    size_t place = walker->queue.count;
+    REA__PUSH(walker->arena, walker->queue, key);
+    uint64_t *heap = walker->queue.items;
+    for (; place && heap[(place - 1) / 2] > key; place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    heap[place] = key;
+}
+
+rea_id rea__next_queued(rea__walker *walker) {
+    if (!walker->queue.count) return REA_NONE;
+    uint64_t *heap = walker->queue.items, first = heap[0];
+    size_t count = --walker->queue.count, place = 0;
+    uint64_t last = heap[count];
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += heap[child + 1] < heap[child];
+        if (heap[child] >= last) break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = last;
+    return (rea_id)first;
+}
+
+void rea__merge_ranges(rea__walker *walker) {
+    rea__range *ranges = walker->ranges.items;
+    rea__sort(walker->arena, ranges, walker->ranges.count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        rea__range *last = kept ? &ranges[kept - 1] : NULL;
+        enum { LONGEST_PADDING = 64 };
+        if (last && (ranges[i].start <= last->end ||
+                     (ranges[i].start - last->end < LONGEST_PADDING &&
+                      rea__skip_padding(walker, last->end, ranges[i].start) == ranges[i].start)))
+            last->end = REA__MAX(last->end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    walker->ranges.count = kept;
+}
+
+rea_id rea__call_behind(const rea__walker *walker, rea_id node) {
+    const rea__node *nodes = walker->nodes.items;
+    while (node != REA_NONE && rea__is_filler(&nodes[node].insn) &&
+           !(nodes[node].marks & REA__JOIN))
+        node = nodes[node].previous;
+    return node != REA_NONE && nodes[node].insn.shape.op == REA__OP_CALL ? node : REA_NONE;
+}
+
+void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
+    const rea__node *from = &walker->nodes.items[node];
+    successors->count = 0;
+    rea_id next =
+        from->marks & REA__GOES_ON ? rea__reached_at(walker, rea__insn_end(&from->insn)) : REA_NONE;
+    if (next != REA_NONE) REA__PUSH(walker->arena, *successors, next);
+    rea_id target = from->marks & REA__BRANCHES
+                        ? rea__reached_at(walker, (uint64_t)from->insn.immediate)
+                        : REA_NONE;
+    if (target != REA_NONE && target != next) REA__PUSH(walker->arena, *successors, target);
+
+    const uint64_t *edges = walker->edges.items;
+    size_t i = rea__rank(edges, walker->edges.count, sizeof *edges, rea__pair(node, REA_NONE));
+    for (; i && edges[i - 1] >> 32 == node; i--)
+        if ((rea_id)edges[i - 1] != next)
+            REA__PUSH(walker->arena, *successors, (rea_id)edges[i - 1]);
+}
+
+uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    uint64_t mask = rea__mask(image->bits / 8), address = 0;
+    if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
+    if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
+        address = (uint64_t)insn->displacement & mask;
+        if (rea__segment_at(image, address)) return address;
+    }
+    if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
+    address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);
+    return rea__segment_at(image, address) ? address : 0;
+}

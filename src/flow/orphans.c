@@ -1,0 +1,181 @@
+/* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
+ * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
+ * a frame too small, so it is walked from the likeliest place, and dropped again if it does not
+ * fit. */
+#include "flow/walker.h"
+
+bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
+    uint32_t given = REA__BIT(REA__RAX);
+    for (int steps = 0; steps < 6 && given; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
+            return shape->from_width == walker->machine.word;
+        if (shape->op == REA__OP_EXCHANGE && shape->reads & given) return true;
+        bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
+        if (shape->op > REA__OP_BRANCH && !is_jump) break;
+        given &= ~shape->writes;
+        address = is_jump ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
+    rea__state state;
+    rea__state_before(walker, source, 0, &state);
+    if (walker->nodes.items[source].insn.shape.op != REA__OP_JUMP) {
+        state.known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
+        rea__forget_across_call(&state);
+    }
+    rea__add_hidden_edge(walker, &state, source, address);
+}
+
+/* Landing pads of instructions that throw without a call. */
+static void rea__adopt_pads(rea__walker *walker) {
+    for (size_t i = 0; i < walker->landing_count; i++) {
+        const rea__landing *landing = &walker->image->landings.items[walker->first_landing + i];
+        rea_id source = rea__reached_at(walker, landing->start);
+        if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
+        rea__state state;
+        rea__state_before(walker, source, 0, &state);
+        rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
+        rea__land(walker, &state, source, &without_arguments);
+    }
+}
+
+/* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
+static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
+    return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
+           jump->target.kind == REA__SUM;
+}
+
+static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
+    if (label == walker->entry.address || !rea__within(label, walker->home.start, walker->home.end))
+        return;
+    rea_id known = rea__reached_at(walker, label);
+    bool seems_local = rea__seems_local(walker, jump);
+    if (known != REA_NONE) {
+        jump->is_local |= seems_local;
+    } else if (seems_local || walker->home.entry != REA_NONE) {
+        if (!seems_local && rea__map_get(&walker->module->entry_at, label) != REA_NONE) return;
+        jump->is_local = seems_local;
+        /* Values that the labels inherit from other jumps are not followed, so none are passed on.
+         */
+        rea__state state;
+        rea__state_before(walker, jump->node, 0, &state);
+        for (unsigned place = 0; place < REA__REGISTER_COUNT; place++)
+            if (rea__register(&state, place).kind != REA__STACK) state.known &= ~REA__BIT(place);
+        rea__forget_across_call(&state);
+        rea__add_hidden_edge(walker, &state, jump->node, label);
+    }
+}
+
+/* A computed goto can reach any label of the function whose address is taken. */
+static rea__indirect *rea__adopt_labels(rea__walker *walker) {
+    rea__indirect *jump = NULL;
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        rea__indirect *each = &walker->indirects.items[i];
+        if (!each->is_resolved &&
+            (!jump || (rea__seems_local(walker, each) && !rea__seems_local(walker, jump))))
+            jump = each;
+    }
+    if (!jump) return NULL;
+    const rea__addresses *pointed_at = &walker->module->pointed_at;
+    size_t first =
+        rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
+    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+         i++, walker->work++)
+        rea__adopt_label(walker, jump, pointed_at->items[i]);
+    for (size_t i = 0; i < walker->taken.count; i++)
+        rea__adopt_label(walker, jump, walker->taken.items[i].address);
+    return rea__seems_local(walker, jump) ? jump : NULL;
+}
+
+/* The node whose state is that of the function's body: its shallowest call inside the frame. */
+static rea_id rea__body_node(const rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id best = REA_NONE;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        rea_id id = walker->calls.items[i];
+        if (!rea__is_balanced(walker, &nodes[id]) &&
+            (best == REA_NONE || nodes[id].height < nodes[best].height))
+            best = id;
+    }
+    if (best != REA_NONE) return best;
+    best = 0;
+    for (rea_id id = 1; id < walker->nodes.count; id++)
+        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;
+    return best;
+}
+
+/* The evaluated instruction that ends at `address`, or REA_NONE. */
+static rea_id rea__node_ending_at(const rea__walker *walker, uint64_t address) {
+    for (uint64_t length = 1; length <= 15; length++) {
+        rea_id id = rea__reached_at(walker, address - length);
+        if (id != REA_NONE && rea__insn_end(&walker->nodes.items[id].insn) == address) return id;
+    }
+    return REA_NONE;
+}
+
+/* The first instruction in a hole that should be walked, or `end`. */
+static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end, bool only_pads) {
+    const rea__range *table;
+    while ((start = rea__skip_padding(walker, start, end)) < end) {
+        walker->work++;
+        if ((table = REA__RANGE_AT(rea__range, walker->tables, start)) != NULL) return end;
+        if (!only_pads || rea__looks_like_pad(walker, start)) return start;
+        for (rea__insn insn; start < end; walker->work++) {
+            rea__decode_at(walker, start, &insn);
+            start = rea__insn_end(&insn);
+            if (insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_CALL) break;
+        }
+    }
+    return end;
+}
+
+static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
+                            rea_id *body) {
+    if (rea__skip_padding(walker, start, end) >= end) return;
+    rea_id before = rea__node_ending_at(walker, start);
+    unsigned op =
+        before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
+    /* What follows a call that never returns is dead, unless the unwinder goes there. */
+    uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
+    if (orphan >= end || op == REA__OP_INVALID) return;
+    walker->has_orphans = true;
+    if (jump) jump->is_local = true;
+    if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
+        rea__adopt(walker, before, orphan);
+        return;
+    }
+    if (!jump && *body == REA_NONE) *body = rea__body_node(walker);
+    rea__adopt(walker, jump ? jump->node : *body, orphan);
+}
+
+bool rea__adopt_orphans(rea__walker *walker) {
+    rea__adopt_pads(walker);
+    if (walker->queue.count) return true;
+    rea__indirect *jump = rea__adopt_labels(walker);
+    if (walker->queue.count) return true;
+    rea__merge_ranges(walker);
+    if (!walker->adopts_orphans) return false;
+
+    rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
+    rea_id body = REA_NONE;
+    walker->work += (int64_t)walker->ranges.count;
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        uint64_t start = walker->ranges.items[i].end;
+        const rea__region *region = rea__region_of(walker, start - 1);
+        uint64_t end = region == &walker->home ? REA__MAX(walker->entry.end, walker->entry.reach)
+                       : rea__is_own_part(walker, region) ? region->end
+                                                          : 0;
+        /* A second way into a function does not own all of it. */
+        if (region == &walker->home && region->entry != walker->entry_id &&
+            region->entry != REA_NONE)
+            end = 0;
+        if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
+        if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
+    }
+    return walker->queue.count != 0;
+}

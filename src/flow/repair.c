@@ -1,0 +1,215 @@
+/* Heights that do not add up are usually the work of a callee that rea cannot see: one that never
+ * returns or, on i386, one that removes its arguments. Each repair blames the latest call that can
+ * explain the fault, which keeps every height on the safe side. */
+#include "flow/walker.h"
+
+static bool rea__cut_off(rea__walker *walker, rea_id call) {
+    walker->nodes.items[call].marks |= REA__DEAD_END;
+    return walker->must_restart = true;
+}
+
+/* The most that an unknown callee can have removed: what was pushed for it, or what the caller
+ * takes again just afterwards, as code does that keeps its arguments in a fixed area. */
+static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(&nodes[call].insn), &next);
+    int64_t bytes = 0;
+    for (rea_id id = nodes[call].previous; id != REA_NONE;
+         id = nodes[id].previous, walker->work++) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        if (shape->op == REA__OP_PUSH)
+            bytes += shape->width;
+        else if (shape->op == REA__OP_CALL && nodes[id].height < nodes[call].height - bytes)
+            break;
+        else if (shape->op == REA__OP_CALL || shape->traits & REA__MOVES_STACK)
+            break;
+    }
+    for (int i = 0;
+         i < 8 && next.shape.op < REA__OP_BRANCH && !(next.shape.traits & REA__MOVES_STACK); i++)
+        rea__decode_at(walker, rea__insn_end(&next), &next);
+    if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
+        if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
+        /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
+        if (next.shape.op == REA__OP_ADD && next.immediate <= bytes && walker->image->is_windows)
+            bytes -= next.immediate;
+    }
+    return walker->image->is_windows || !walker->trusts_alignment ? REA__MIN(bytes, 0xfff0) : 4;
+}
+
+static bool rea__has_unknown_pops(rea__walker *walker, const rea__node *node) {
+    return node->insn.shape.op == REA__OP_CALL && rea__callee_pops(walker, node->callee) < 0;
+}
+
+/* Shares `excess` bytes among the unknown callees on the way to `last`, back to where that way
+ * parts from the one to `other`. Changes nothing unless they can take it all. */
+static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int64_t excess) {
+    rea__node *nodes = walker->nodes.items;
+    if (walker->machine.word != 4 || excess <= 0 || excess % 4) return false;
+    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
+        nodes[id].marks |= REA__ON_PATH;
+    int64_t rest = excess;
+    for (int commit = 0; commit < 2 && (!commit || !rest); commit++) {
+        rest = excess;
+        for (rea_id id = last; id != REA_NONE && rest && !(nodes[id].marks & REA__ON_PATH);
+             id = nodes[id].previous) {
+            walker->work++;
+            if (!rea__has_unknown_pops(walker, &nodes[id])) continue;
+            int64_t share = REA__MIN(rest, rea__removable_bytes(walker, id) - nodes[id].pops);
+            if (share <= 0) continue;
+            rest -= share;
+            if (commit) nodes[id].pops = (uint16_t)(nodes[id].pops + share);
+        }
+    }
+    for (rea_id id = other; id != REA_NONE; id = nodes[id].previous)
+        nodes[id].marks &= (uint16_t)~REA__ON_PATH;
+    return !rest && (walker->must_restart = true);
+}
+
+/* Whether the stack that a call has beyond `height` is its arguments, and so no alloca. */
+static bool rea__only_arguments_above(const rea__walker *walker, rea_id call, int64_t height) {
+    const rea__node *nodes = walker->nodes.items;
+    bool has_pushed = false;
+    for (rea_id id = call; id != REA_NONE && nodes[id].height > height;) {
+        id = nodes[id].previous;
+        if (id == REA_NONE) break;
+        const rea__insn *insn = &nodes[id].insn;
+        has_pushed |= insn->shape.op == REA__OP_PUSH;
+        if (insn->shape.op == REA__OP_MOVE && insn->shape.from == REA__RSP &&
+            insn->shape.to != REA__RBP)
+            return false;
+        if (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RSP &&
+            nodes[id].height > height && !has_pushed)
+            return false;
+    }
+    return true;
+}
+
+static bool rea__has_frame_pointer(const rea__walker *walker) {
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->op == REA__OP_ENTER ||
+            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+            return true;
+    }
+    return walker->image->is_windows && walker->machine.word == 8;
+}
+
+/* A call that falls into code which is also reached with another height does not return. */
+static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
+                            bool may_alloca) {
+    rea_id source = conflict->sources[side], other = conflict->sources[!side];
+    if (source == REA_NONE) return false;
+    const rea__node *nodes = walker->nodes.items;
+    if (rea__insn_end(&nodes[source].insn) != nodes[conflict->node].insn.address) return false;
+    rea_id call = rea__call_behind(walker, source);
+    if (call == REA_NONE ||
+        (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
+        return false;
+    if (may_alloca && !rea__only_arguments_above(walker, call, conflict->heights[!side]))
+        return false;
+    return rea__cut_off(walker, call);
+}
+
+static bool rea__repair_conflicts(rea__walker *walker) {
+    bool may_alloca = walker->conflicts.count && rea__has_frame_pointer(walker);
+    for (size_t i = 0; i < walker->conflicts.count; i++) {
+        const rea__conflict *conflict = &walker->conflicts.items[i];
+        int deeper = conflict->heights[1] > conflict->heights[0];
+        int64_t excess = conflict->heights[deeper] - conflict->heights[!deeper];
+        /* Sharing out bytes shifts all that follows, so the other conflicts wait for the next walk.
+         */
+        bool prefers_pops = excess == 4 || walker->image->is_windows;
+        if (prefers_pops && !walker->must_restart &&
+            rea__blame_pops(walker, conflict->sources[deeper], conflict->sources[!deeper], excess))
+            return true;
+        if (rea__blame_fall(walker, conflict, deeper, may_alloca) ||
+            rea__blame_fall(walker, conflict, !deeper, may_alloca)) {
+            if (walker->machine.word == 4) return true;
+        } else if (!walker->must_restart && rea__blame_pops(walker, conflict->sources[deeper],
+                                                            conflict->sources[!deeper], excess)) {
+            return true;
+        }
+    }
+    return walker->must_restart;
+}
+
+/* With no extent to stop it, a walk runs from a call that does not return into the next function,
+ * which then leaves with the height that the call had. */
+static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
+        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].height != nodes[last].height ||
+            id == last)
+            continue;
+        return rea__region_of(walker, nodes[id].insn.address)->entry == REA_NONE &&
+               rea__cut_off(walker, id);
+    }
+    return false;
+}
+
+static bool rea__repair_exit(rea__walker *walker, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    int64_t excess = node->height - (int64_t)walker->machine.word;
+    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT) return false;
+    return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
+}
+
+/* Code for Linux keeps the stack aligned at each call out of sight. One that is off by a word
+ * follows a callee that removed the pointer to its result. */
+static bool rea__repair_alignment(rea__walker *walker) {
+    rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *node = &nodes[walker->calls.items[i]];
+        if (node->certainty || node->height % 16 == 0 || !rea__has_unknown_pops(walker, node))
+            continue;
+        rea_id id = node->previous;
+        while (id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]))
+            id = nodes[id].previous;
+        if (id == REA_NONE || nodes[id].height % 16 || nodes[id].pops || node->height % 16 != 4) {
+            walker->trusts_alignment = false;
+            for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
+        } else {
+            nodes[id].pops = 4;
+        }
+        return walker->must_restart = true;
+    }
+    return false;
+}
+
+/* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
+static bool rea__blame_padding(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *nodes = walker->nodes.items, *call = &nodes[walker->calls.items[i]];
+        if (!(call->marks & REA__GOES_ON) ||
+            rea__region_of(walker, call->insn.address)->entry != REA_NONE)
+            continue;
+        uint64_t start = rea__insn_end(&call->insn), address = start;
+        rea_id id = rea__reached_at(walker, address);
+        while (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && rea__is_filler(&nodes[id].insn))
+            id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
+        /* A single nop is what unoptimized code and Windows put after a call. */
+        if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
+            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE)
+            rea__cut_off(walker, walker->calls.items[i]);
+    }
+    return walker->must_restart;
+}
+
+void rea__repair(rea__walker *walker) {
+    if (walker->home.entry == REA_NONE && !walker->queue.count && rea__blame_padding(walker))
+        return;
+    if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
+    if (rea__repair_conflicts(walker) || walker->queue.count) return;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (rea__repair_exit(walker, walker->returns.items[i])) return;
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id id = (rea_id)(walker->exits.items[i] >> 32);
+        if (walker->nodes.items[id].insn.shape.op == REA__OP_JUMP && rea__repair_exit(walker, id))
+            return;
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        if (!jump->is_resolved && !jump->is_local && rea__repair_exit(walker, jump->node)) return;
+    }
+}

@@ -1,0 +1,279 @@
+/* The order of the analysis. Functions are walked in parallel waves against facts that stand still,
+ * and the results are merged in a fixed order, so nothing depends on the number of threads. Small
+ * functions go first: those that never return are mostly small, and their callers are then walked
+ * only once. */
+#include "flow/analysis.h"
+
+#define REA__MOST_CHANGES 24
+#define REA__MOST_REINDEXINGS 48
+#define REA__MOST_GAP_SEARCHES 6
+
+rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
+    rea__walker **walker = &analysis->walkers[worker->worker];
+    if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    return *walker;
+}
+
+static void rea__track_entries(rea__analysis *analysis) {
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false};
+    REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
+    while (analysis->work.count < analysis->facts->entries.count)
+        analysis->work.items[analysis->work.count++] = fresh;
+}
+
+void rea__queue_entry(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    if (entry->flags & REA__QUEUED) return;
+    entry->flags |= REA__QUEUED;
+    REA__PUSH(&analysis->job->scratch, analysis->queue, id);
+}
+
+static void rea__queue_dependents(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    for (rea_id link = work->first_dependent; link != REA_NONE;
+         link = analysis->dependents.items[link].next)
+        rea__queue_entry(analysis, analysis->dependents.items[link].entry);
+    work->first_dependent = work->last_user = REA_NONE;
+}
+
+static void rea__depend(rea__analysis *analysis, rea_id user, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    if (work->last_user == user) return;
+    rea__dependent link = {user, work->first_dependent};
+    work->last_user = user;
+    work->first_dependent = (rea_id)analysis->dependents.count;
+    REA__PUSH(&analysis->job->scratch, analysis->dependents, link);
+}
+
+static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    unsigned old = entry->flags, gained = flags & ~old;
+    if (!gained) return;
+    entry->flags |= (uint16_t)flags;
+    if (!(old & (REA__WALKED | REA__QUEUED)) || gained & REA__RESOLVER)
+        rea__queue_entry(analysis, id);
+    if (old & REA__SURE) return;
+    if (old & REA__ABSORBED) rea__queue_dependents(analysis, id);
+    if (entry->end) return;
+
+    rea__module_search *search = &analysis->searches[entry->module];
+    if (!search->news.count) REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
+    REA__PUSH(&analysis->job->scratch, search->news, id);
+}
+
+rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, unsigned flags) {
+    rea_id id = rea__facts_add(analysis->job, analysis->facts, module, address, 0);
+    rea__track_entries(analysis);
+    rea__raise_flags(analysis, id, flags);
+    return id;
+}
+
+static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__routine *routine) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    const rea__module_search *search = &analysis->searches[entry->module];
+    for (uint32_t i = 0; i < routine->range_count; i++) {
+        const rea__range *range = &routine->ranges[i];
+        if (range->start >= entry->address && range->end <= entry->end) continue;
+        size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
+                                range->end - 1);
+        if (rank && search->uncovered.items[rank - 1].end > range->start) return true;
+    }
+    return false;
+}
+
+static void rea__accept(rea__analysis *analysis, rea_id id) {
+    const rea__summary *summary = analysis->work.items[id].summary;
+    const rea__routine *routine = &summary->routine;
+    for (uint32_t i = 0; i < summary->wish_count; i++) {
+        const rea__wish *wish = &summary->wishes[i];
+        if (wish->flags)
+            wish->target->function =
+                rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+    }
+    for (uint32_t i = 0; i < summary->split_count; i++)
+        rea__discover(analysis, routine->module, summary->splits[i], REA__TAIL_CALLED);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        if (site->target.function == REA_NONE) continue;
+        rea__raise_flags(analysis, site->target.function,
+                         site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        rea__depend(analysis, id, site->target.function);
+    }
+    for (uint32_t i = 0; i < summary->absorbed_count; i++) {
+        analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
+        rea__depend(analysis, id, (rea_id)summary->absorbed[i]);
+    }
+    if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
+        analysis->work.items[id].is_stray = true;
+        REA__PUSH(&analysis->job->scratch, analysis->searches[routine->module].strays, id);
+    }
+}
+
+static void rea__publish(rea__analysis *analysis, rea_id id) {
+    rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
+    bool returns = work->summary->routine.returns;
+    uint16_t pops = work->summary->pops;
+    if (returns == entry->returns && pops == entry->pops) return;
+    /* Facts that keep changing come to rest on the safe side. */
+    if (work->changes == REA__MOST_CHANGES) return;
+    if (++work->changes == REA__MOST_CHANGES) returns = true;
+    entry->returns = returns;
+    entry->pops = pops;
+    rea__queue_dependents(analysis, id);
+}
+
+void rea__merge_wave(rea__analysis *analysis) {
+    for (size_t i = 0; i < analysis->wave.count; i++)
+        rea__accept(analysis, analysis->wave.items[i]);
+    for (size_t i = 0; i < analysis->wave.count; i++)
+        rea__publish(analysis, analysis->wave.items[i]);
+}
+
+void rea__index_claims(rea__analysis *analysis, rea_id module) {
+    rea__arena *scratch = &analysis->job->scratch;
+    rea__module_search *search = &analysis->searches[module];
+    search->claims.count = 0;
+    for (size_t i = 0; i < search->strays.count; i++) {
+        const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+        uint32_t count = summary->routine.range_count;
+        for (uint32_t j = 0; j < count + summary->table_count; j++) {
+            const rea__range *range =
+                j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
+            rea__claim claim = {range->start, range->end, search->strays.items[i], j >= count};
+            REA__PUSH(scratch, search->claims, claim);
+        }
+    }
+    rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
+}
+
+/* Makes new starts into bounds, and queues the functions whose walks went over them. */
+static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_search *search = &analysis->searches[module];
+    rea__addresses *news = &search->news, *bounds = &analysis->facts->modules[module].bounds;
+    if (search->reindexings++ >= REA__MOST_REINDEXINGS) news->count = 0;
+    if (!news->count) return;
+    for (size_t i = 0; i < news->count; i++) {
+        const rea__entry *entry = &analysis->facts->entries.items[news->items[i]];
+        news->items[i] = entry->address;
+        if (entry->flags & REA__SURE) REA__PUSH(&job->keep, *bounds, entry->address);
+    }
+    bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
+    news->count = rea__sort_unique(&job->scratch, news->items, news->count);
+    for (size_t i = 0; i < search->strays.count; i++) {
+        const rea__routine *routine =
+            &analysis->work.items[search->strays.items[i]].summary->routine;
+        for (uint32_t j = 0; j < routine->range_count; j++) {
+            size_t rank =
+                rea__rank(news->items, news->count, sizeof(uint64_t), routine->ranges[j].end - 1);
+            if (rank && news->items[rank - 1] == routine->address) rank--;
+            if (rank && news->items[rank - 1] >= routine->ranges[j].start)
+                rea__queue_entry(analysis, search->strays.items[i]);
+        }
+    }
+    news->count = 0;
+}
+
+static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea_id id = analysis->wave.items[index];
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__walker *walker = rea__walker_of(analysis, worker);
+    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    rea__summary **summary = &analysis->work.items[id].summary;
+    if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
+    rea__summarize(walker, *summary);
+}
+
+static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    uint64_t end =
+        entry->end ? entry->end
+                   : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
+    return (unsigned)(end - entry->address > 192) + (end - entry->address > 1024);
+}
+
+void rea__run_waves(rea__analysis *analysis) {
+    rea__job *job = analysis->job;
+    rea__ids *waiting = analysis->waiting;
+    for (;;) {
+        for (size_t i = 0; i < analysis->touched.count; i++)
+            rea__absorb_news(analysis, analysis->touched.items[i]);
+        analysis->touched.count = 0;
+        for (size_t i = 0; i < analysis->queue.count; i++) {
+            rea__ids *list = &waiting[rea__size_class(analysis, analysis->queue.items[i])];
+            REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
+        }
+        analysis->queue.count = 0;
+        unsigned size_class = 0;
+        while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
+        if (size_class == REA__SIZE_CLASSES) return;
+
+        rea__ids wave = waiting[size_class];
+        waiting[size_class] = analysis->wave;
+        waiting[size_class].count = 0;
+        analysis->wave = wave;
+        for (size_t i = 0; i < wave.count; i++) {
+            rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
+            entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
+        }
+        rea__parallel(job, "functions", wave.count, size_class == 2 ? 4 : 128, rea__walk_entry,
+                      analysis);
+        rea__merge_wave(analysis);
+    }
+}
+
+/* Notes the code that data points to. */
+static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_facts *facts = &analysis->facts->modules[module];
+    const rea__image *image = facts->image;
+    rea__reader segment = rea__reader_of(NULL, 0);
+    uint64_t start = 0;
+    for (size_t i = 0; i < image->pointers.count; i++) {
+        uint64_t place = image->pointers.items[i];
+        if (place - start >= segment.size) segment = rea__reader_at(image, start = place);
+        rea__seek(&segment, place - start);
+        uint64_t target = rea__read(&segment, image->bits / 8);
+        if (!rea__within(target, facts->code.start, facts->code.end)) continue;
+        rea_id id = rea__map_get(&facts->entry_at, target);
+        if (id != REA_NONE) analysis->facts->entries.items[id].flags |= REA__TAKEN;
+        if (id == REA_NONE || !(analysis->facts->entries.items[id].flags & REA__HAS_UNWIND))
+            REA__PUSH(&job->keep, facts->pointed_at, target);
+    }
+    facts->pointed_at.count =
+        rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
+}
+
+rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    rea__facts *facts = rea__facts_new(job, images, count);
+    analysis->job = job;
+    analysis->facts = facts;
+    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+    rea__track_entries(analysis);
+    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
+    for (rea_id id = 0; id < facts->entries.count; id++)
+        if (!(facts->entries.items[id].flags & REA__PART) ||
+            facts->entries.items[id].flags & REA__SURE)
+            rea__queue_entry(analysis, id);
+    rea__sweep_uncovered(analysis);
+    rea__run_waves(analysis);
+
+    for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
+        if (!rea__search_gaps(analysis)) break;
+        rea__run_waves(analysis);
+    }
+    /* What looked like a part, but of nothing, is a function that is entered in some other way. */
+    for (rea_id id = 0; id < facts->entries.count; id++) {
+        const rea__entry *entry = &facts->entries.items[id];
+        bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
+                       rea__symbol_starting_at(images[entry->module], entry->address);
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) &&
+            (!is_cold || entry->flags & REA__TAKEN))
+            rea__queue_entry(analysis, id);
+    }
+    rea__run_waves(analysis);
+    return rea__finish_analysis(analysis);
+}

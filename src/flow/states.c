@@ -1,0 +1,255 @@
+/* Storing the state where paths meet, joining it there, and getting it back at any node. A stored
+ * state only ever loses knowledge, and a value that keeps changing is given up, so walks end. */
+#include "flow/walker.h"
+
+static void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
+                               rea_id second, int64_t second_height) {
+    enum { MOST_CONFLICTS = 4096 };
+    rea__conflict conflict = {node, {first, second}, {first_height, second_height}};
+    if (walker->conflicts.count < MOST_CONFLICTS)
+        REA__PUSH(walker->arena, walker->conflicts, conflict);
+}
+
+static bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
+                               rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    int64_t height = rea__height(&state->registers[REA__RSP]);
+    int32_t frame_pointer = rea__frame_pointer_in(state);
+    if (!(node->marks & REA__REACHED)) {
+        node->marks |= REA__REACHED;
+        node->previous = from;
+        node->height = height;
+        node->certainty = 0;
+        node->frame_pointer = frame_pointer;
+        return true;
+    }
+    if (from != node->previous) node->marks |= REA__JOIN;
+    if (node->height != height) {
+        rea__note_conflict(walker, to, node->previous, node->height, from, height);
+        return false;
+    }
+    if (node->frame_pointer == frame_pointer || node->frame_pointer == REA__NO_FRAME_POINTER)
+        return false;
+    node->frame_pointer = REA__NO_FRAME_POINTER;
+    node->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
+
+/* The registers that this level carries across edges. */
+static uint32_t rea__carried(const rea__walker *walker, const rea__state *state) {
+    if (walker->level == REA__EVERYTHING) return state->known;
+    uint32_t carried = state->known & REA__BIT(REA__RSP);
+    for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        const rea__value *value = &state->registers[place];
+        if (value->kind == REA__STACK ? place == REA__RBP
+                                      : rea__is_number(value) && value->flags & REA__LISTED &&
+                                            value->low >= walker->module->code.start / 4096)
+            carried |= REA__BIT(place);
+    }
+    return carried;
+}
+
+static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    node->label = (rea_id)walker->labels.count;
+    rea__label *label = REA__APPEND(walker->arena, walker->labels);
+    REA__ZERO(*label);
+    label->known = rea__carried(walker, state);
+    label->source = from;
+    label->first_value = (uint32_t)walker->values.count;
+    REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);
+    for (uint32_t rest = label->known; rest; rest &= rest - 1) {
+        rea__value value = state->registers[rea__lowest_bit(rest)];
+        if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
+        if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
+            value.flags |= REA__UNBOUNDED;
+            value.addend = rea__origin(node->insn.address, REA__RSP + 2);
+            REA__PUSH(walker->arena, walker->allocas, node->insn.address);
+        }
+        walker->values.items[walker->values.count++] = value;
+    }
+    if (walker->level != REA__EVERYTHING || !state->slot_count) return;
+    label->first_slot = (uint32_t)walker->slots.count;
+    label->slot_count = state->slot_count;
+    REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);
+    memcpy(walker->slots.items + walker->slots.count, state->slots,
+           state->slot_count * sizeof(rea__slot));
+    walker->slots.count += state->slot_count;
+}
+
+bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
+    for (; node != REA_NONE && node != ancestor; walker->work++)
+        node = walker->nodes.items[node].previous;
+    return node == ancestor;
+}
+
+/* Joins `arriving` into `stored`, and returns whether that changed. */
+static bool rea__widen(const rea__label *label, rea__value *stored, const rea__value *arriving,
+                       uint64_t origin) {
+    if (rea__same_value(stored, arriving)) return false;
+    rea__value joined = rea__join(stored, arriving, origin);
+    if (rea__same_value(stored, &joined)) return false;
+    bool has_grown = joined.low != stored->low || joined.span != stored->span;
+    /* Constants and saved stack pointers are few, so they get longer to settle. */
+    unsigned patience = joined.flags & (REA__LISTED | REA__WAS_RSP) ? 32
+                        : joined.kind == REA__TABLE                 ? 8
+                                                                    : 1;
+    if (has_grown && label->changes >= patience) {
+        *stored = rea__unknown();
+        stored->tag = joined.tag;
+        stored->tag_width = joined.tag_width;
+    } else {
+        *stored = joined;
+    }
+    return true;
+}
+
+static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea__value *stored,
+                                    const rea__value *arriving, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    if (rea__same_value(stored, arriving) ||
+        (node->marks & REA__GROWS && arriving->kind == REA__STACK))
+        return false;
+    if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
+        stored->low != arriving->low)
+        rea__note_conflict(walker, to, label->source, rea__height(stored), from,
+                           rea__height(arriving));
+    rea__value joined = rea__join(stored, arriving, rea__origin(node->insn.address, REA__RSP + 2));
+    if (rea__same_value(stored, &joined)) return false;
+    bool has_moved = joined.low != stored->low || joined.span > stored->span;
+    *stored = joined;
+    if (has_moved && ++label->stack_changes > 2 &&
+        (label->stack_changes > 64 || rea__descends_from(walker, from, to))) {
+        /* A call may yet explain it; if none does, the loop is taken to have no bound. */
+        rea__repair(walker);
+        if (!walker->must_restart) walker->nodes.items[to].marks |= REA__GROWS;
+        walker->must_restart = true;
+    }
+    return true;
+}
+
+static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__state *state,
+                            uint64_t origin) {
+    if (!label->slot_count) return false;
+    rea__slot *slots = walker->slots.items + label->first_slot;
+    bool has_changed = false;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < label->slot_count; i++) {
+        rea__slot slot = slots[i];
+        rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
+        rea__value arriving = rea__load_slot(state, location, slot.width);
+        if (rea__widen(label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
+            has_changed = true;
+            slot.is_durable = slot.is_durable && slot.value.kind == REA__STACK;
+        }
+        if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
+    }
+    label->slot_count = kept;
+    return has_changed;
+}
+
+static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    uint64_t address = walker->nodes.items[to].insn.address;
+    rea__label *label = &walker->labels.items[walker->nodes.items[to].label];
+    rea__value *stored = walker->values.items + label->first_value, *kept = stored;
+    bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
+    for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
+        unsigned place = rea__lowest_bit(rest);
+        rea__value arriving = rea__register(state, place);
+        has_changed |= place == REA__RSP
+                           ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
+                           : rea__widen(label, stored, &arriving, rea__origin(address, place + 2));
+        if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
+            *kept++ = *stored;
+        else
+            label->known &= ~REA__BIT(place);
+    }
+    if (has_changed && !label->is_queued && label->changes < UINT16_MAX) label->changes++;
+    return has_changed;
+}
+
+static bool rea__claim_label(rea__walker *walker, rea_id node) {
+    rea__label *label = &walker->labels.items[walker->nodes.items[node].label];
+    bool was_queued = label->is_queued;
+    label->is_queued = true;
+    return !was_queued;
+}
+
+bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    walker->work++;
+    if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
+    rea__node *nodes = walker->nodes.items;
+    if (!(nodes[to].marks & REA__REACHED)) {
+        nodes[to].marks |= REA__REACHED;
+        nodes[to].previous = from;
+    }
+    if (from != nodes[to].previous) nodes[to].marks |= REA__JOIN;
+    if (nodes[to].label != REA_NONE)
+        return rea__join_label(walker, state, from, to) && rea__claim_label(walker, to);
+    if (nodes[to].marks & REA__EVALUATED) {
+        /* The state that fell through here was not kept, so its run is evaluated again. */
+        rea_id head = to;
+        while (nodes[head].label == REA_NONE) head = nodes[head].previous;
+        if (rea__claim_label(walker, head)) rea__queue_node(walker, head);
+    }
+    rea__new_label(walker, state, from, to);
+    return rea__claim_label(walker, to);
+}
+
+void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (walker->level == REA__HEIGHTS) {
+        rea__state_at_entry(&walker->machine, state);
+        state->registers[REA__RBP] = state->registers[REA__RSP];
+        state->registers[REA__RSP].low = 0 - (uint64_t)node->height;
+        state->registers[REA__RBP].low = (uint64_t)(int64_t)node->frame_pointer;
+        state->known |= (uint32_t)(node->frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+        return;
+    }
+    const rea__label *label = &walker->labels.items[node->label];
+    size_t next = label->first_value;
+    state->known = label->known;
+    for (uint32_t rest = label->known; rest; rest &= rest - 1)
+        state->registers[rea__lowest_bit(rest)] = walker->values.items[next++];
+    state->slot_count = label->slot_count;
+    if (label->slot_count)
+        memcpy(state->slots, walker->slots.items + label->first_slot,
+               label->slot_count * sizeof(rea__slot));
+}
+
+/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
+static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
+    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
+    const rea__node *before = &nodes[node->previous];
+    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
+        return before->insn.shape.op != REA__OP_TRAP;
+    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
+}
+
+uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__ids *path = &walker->path;
+    path->count = 0;
+    if (walker->level == REA__EVERYTHING) reach = 0;
+    for (;; id = nodes[id].previous) {
+        REA__PUSH(walker->arena, *path, id);
+        bool has_state = walker->level == REA__HEIGHTS || nodes[id].label != REA_NONE;
+        if (has_state && (path->count > reach || !rea__follows_plainly(&nodes[id], nodes))) break;
+    }
+    rea__load_state(walker, id, state);
+    bool was_light = walker->machine.is_light;
+    walker->machine.is_light = false;
+    uint32_t written = 0;
+    for (size_t i = path->count - 1; i; i--) {
+        const rea__insn *insn = &nodes[path->items[i]].insn;
+        rea__walk_step(walker, state, path->items[i]);
+        written |= insn->shape.writes;
+        uint64_t next = nodes[path->items[i - 1]].insn.address;
+        if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
+            rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
+    }
+    walker->machine.is_light = was_light;
+    walker->work += (int64_t)path->count;
+    return written;
+}

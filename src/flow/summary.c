@@ -1,0 +1,195 @@
+/* Summarizing a walk: its call sites, whether it returns, and what it asks of the facts. */
+#include "flow/summary.h"
+#include "flow/walker.h"
+
+static void rea__draft(rea__walker *walker, rea_id node, rea_id callee, unsigned kind,
+                       int32_t slot) {
+    rea__draft_site draft = {walker->nodes.items[node].insn.address, node, callee, slot,
+                             (uint8_t)kind};
+    if (callee != REA_NONE) {
+        const rea__callee *description = &walker->callees.items[callee];
+        if (description->kind == REA__CALLEE_RETURN) return;
+        if (description->kind == REA__CALLEE_NOWHERE || description->kind == REA__CALLEE_REGISTER) {
+            /* A weak function that no file defines is at 0, behind a test. */
+            const rea__insn *insn = &walker->nodes.items[node].insn;
+            if (insn->shape.traits & REA__DIRECT && !insn->immediate &&
+                !description->is_elsewhere && description->kind == REA__CALLEE_NOWHERE)
+                return;
+            draft.callee = REA_NONE;
+            draft.kind = REA__SITE_OPEN;
+        } else if (description->is_ifunc) {
+            draft.kind = REA__SITE_IFUNC;
+        }
+    }
+    REA__PUSH(walker->arena, walker->drafts, draft);
+}
+
+/* A call through the slot of an import is as direct as one through its stub. So is one through a
+ * slot that the linker made for a function of the same file. */
+static unsigned rea__site_kind_of(const rea__walker *walker, rea_id node, rea_id callee) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    if (shape->traits & REA__DIRECT || shape->op < REA__OP_JUMP) return REA__SITE_DIRECT;
+    bool is_slot =
+        shape->from == REA__MEMORY && shape->index == REA__ABSENT && shape->displacement_size == 4;
+    return is_slot && walker->callees.items[callee].is_elsewhere ? REA__SITE_DIRECT
+                                                                 : REA__SITE_PROVEN;
+}
+
+static void rea__draft_sites(rea__walker *walker) {
+    walker->drafts.count = 0;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        rea_id node = walker->calls.items[i], callee = walker->nodes.items[node].callee;
+        if (callee != REA_NONE)
+            rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id node = (rea_id)(walker->exits.items[i] >> 32),
+               callee = (rea_id)walker->exits.items[i];
+        rea__draft(walker, node, callee, rea__site_kind_of(walker, node, callee), REA__NO_SLOT);
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *indirect = &walker->indirects.items[i];
+        if (indirect->is_resolved || indirect->is_local) continue;
+        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT32_MAX;
+        rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
+                   has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
+    }
+    rea__sort(walker->arena, walker->drafts.items, walker->drafts.count, sizeof(rea__draft_site));
+}
+
+/* Fills in a target, and returns whether it still lacks its entry. */
+static bool rea__aim(rea__walker *walker, rea_id id, rea__target *target) {
+    target->function = target->import = target->module = REA_NONE;
+    if (id == REA_NONE) return false;
+    rea__callee *callee = &walker->callees.items[id];
+    bool has_entry = rea__entry_of(walker, callee) != NULL;
+    target->module = callee->module;
+    *(callee->kind == REA__CALLEE_IMPORT ? &target->import : &target->function) = callee->id;
+    return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
+}
+
+static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *target, unsigned flags) {
+    rea__wish wish = {walker->callees.items[callee].address, target, (uint16_t)flags};
+    REA__PUSH(walker->arena, walker->wishes, wish);
+}
+
+static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
+    rea__draft_sites(walker);
+    rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
+    for (size_t i = 0; i < walker->drafts.count; i++) {
+        const rea__draft_site *draft = &walker->drafts.items[i];
+        const rea__node *node = &walker->nodes.items[draft->node];
+        rea__site *site = &sites[i];
+        site->address = draft->address;
+        site->kind = draft->kind;
+        site->slot = draft->slot;
+        site->is_tail = node->insn.shape.op != REA__OP_CALL;
+        site->is_dynamic = node->certainty & REA__DYNAMIC;
+        int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
+        /* Code that runs on into the next function does so after its last instruction. */
+        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH ? (uint64_t)height : 0;
+        summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
+        if (!rea__aim(walker, draft->callee, &site->target)) continue;
+        bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
+        unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
+        rea__add_wish(walker, draft->callee, &site->target,
+                      site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
+    }
+    summary->routine.sites = sites;
+    summary->routine.site_count = (uint32_t)walker->drafts.count;
+}
+
+static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
+    rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
+    for (size_t i = 0; i < walker->taken.count; i++)
+        walker->taken.items[i].node = walker->nodes.items[walker->taken.items[i].node].insn.address;
+    rea__sort(walker->arena, walker->taken.items, walker->taken.count, sizeof(rea__taken));
+    uint32_t count = 0;
+    for (size_t i = 0; i < walker->taken.count; i++) {
+        rea_id callee = rea__callee_at(walker, walker->taken.items[i].address);
+        unsigned kind = walker->callees.items[callee].kind;
+        if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
+        takings[count].address = walker->taken.items[i].node;
+        if (rea__aim(walker, callee, &takings[count].target))
+            rea__add_wish(walker, callee, &takings[count].target, 0);
+        count++;
+    }
+    summary->routine.takings = takings;
+    summary->routine.taking_count = count;
+}
+
+static void rea__note_way_out(rea__summary *summary, int32_t pops) {
+    summary->routine.returns = true;
+    if (summary->pops == REA__UNKNOWN_POPS && pops >= 0) summary->pops = (uint16_t)pops;
+}
+
+static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
+    const rea__node *nodes = walker->nodes.items;
+    summary->pops = REA__UNKNOWN_POPS;
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
+        rea__note_way_out(summary,
+                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        rea_id callee = (rea_id)walker->exits.items[i];
+        if (nodes[walker->exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
+            rea__callee_returns(walker, callee))
+            rea__note_way_out(summary, rea__callee_pops(walker, callee));
+    }
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__indirect *jump = &walker->indirects.items[i];
+        if (!jump->is_resolved && nodes[jump->node].insn.shape.op != REA__OP_CALL)
+            rea__note_way_out(summary, -1);
+    }
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);
+    if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
+    if (!summary->routine.returns ||
+        (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
+        summary->pops = 0;
+}
+
+/* What rax can hold at the returns of an IFUNC's resolver. */
+static rea__range rea__resolver_results(rea__walker *walker) {
+    rea__range results = {UINT64_MAX, 0}, none = {0, 0};
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        rea__state state;
+        rea__state_before(walker, walker->returns.items[i], 0, &state);
+        rea__value result = rea__register(&state, REA__RAX);
+        if (!rea__is_number(&result) || !(result.flags & REA__LISTED)) return none;
+        results.start = REA__MIN(results.start, result.low);
+        results.end = REA__MAX(results.end, rea__highest(&result) + 1);
+    }
+    return walker->exits.count || !walker->returns.count ? none : results;
+}
+
+void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__arena *keep = &walker->job->keep, *scratch = walker->arena;
+    rea__routine *routine = &summary->routine;
+    REA__ZERO(*summary);
+    routine->address = walker->entry.address;
+    routine->module = walker->entry.module;
+    routine->frame = rea__frame_of(walker, &routine->size);
+    routine->range_count = (uint32_t)walker->ranges.count;
+    routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
+    routine->alloca_count = (uint32_t)walker->allocas.count;
+    routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
+
+    walker->wishes.count = 0;
+    rea__summarize_sites(walker, summary);
+    rea__summarize_takings(walker, summary);
+    rea__summarize_returns(walker, summary);
+    if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
+    rea__find_splits(walker, &walker->splits);
+
+    summary->wish_count = (uint32_t)walker->wishes.count;
+    summary->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, summary->wish_count);
+    summary->absorbed_count =
+        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
+    summary->absorbed =
+        REA__COPY(scratch, uint64_t, walker->absorbed.items, summary->absorbed_count);
+    summary->split_count = (uint32_t)walker->splits.count;
+    summary->splits = REA__COPY(scratch, uint64_t, walker->splits.items, summary->split_count);
+    summary->table_count = (uint32_t)walker->tables.count;
+    summary->tables = REA__COPY(scratch, rea__range, walker->tables.items, summary->table_count);
+}

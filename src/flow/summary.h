@@ -1,0 +1,32 @@
+/* What is kept of a walk. */
+#ifndef REA__SUMMARY_H
+#define REA__SUMMARY_H
+
+#include "flow/walk.h"
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__wish *wishes;
+    const uint64_t *absorbed; /* entries */
+    const uint64_t *splits;   /* places in its code where another function seems to start */
+    const rea__range *tables;
+    rea__range results; /* around all that a resolver returns; empty when that is not known */
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+    uint16_t pops;
+    bool has_ifunc_sites;
+} rea__summary;
+
+/* A site whose target is the resolver of an IFUNC, until that is expanded. */
+#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+
+/* The frame that the last walk shows, and the bytes of its instructions. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
+
+/* Summarizes the last walk into walker->job->keep. */
+REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+
+/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
+REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
+
+#endif

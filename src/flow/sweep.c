@@ -1,0 +1,129 @@
+/* A linear sweep over the code that no symbol or unwind entry covers. It finds most functions at
+ * once, so that walks know where their neighbours start: an address counts when the sweep sees a
+ * call to it, and sees it follow an instruction that can end a function. */
+#include "flow/analysis.h"
+#include "flow/walker.h"
+
+#define REA__SWEEP_PIECE ((uint64_t)1 << 17)
+/* Decoding that starts inside an instruction falls into step well within this many bytes. */
+#define REA__SWEEP_RUN_UP 64u
+
+typedef struct rea__piece {
+    uint64_t start, end;
+    rea_id module;
+    bool continues; /* the piece before ends where it starts */
+    bool has_code;
+    rea__arena *arena; /* of its lists */
+    rea__addresses openings, called;
+} rea__piece;
+
+typedef struct rea__sweep {
+    rea__analysis *analysis;
+    REA__ARRAY(rea__piece) pieces;
+} rea__sweep;
+
+static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
+    rea__sweep *sweep = (rea__sweep *)context;
+    rea__piece *piece = &sweep->pieces.items[index];
+    rea__walker *walker = rea__walker_of(sweep->analysis, worker);
+    rea__enter_module(walker, piece->module);
+    const rea__segment *segment = rea__code_at(walker->image, piece->start);
+    piece->arena = walker->arena;
+    bool may_open = !piece->continues;
+    rea__insn insn;
+    for (uint64_t address = piece->start - (piece->continues ? REA__SWEEP_RUN_UP : 0);
+         address < piece->end; address = rea__insn_end(&insn)) {
+        size_t offset = (size_t)(address - segment->start);
+        rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
+                    &insn);
+        if (may_open) {
+            if (!segment->bytes[offset]) insn.shape.length = 1;
+            if (!segment->bytes[offset] || rea__is_filler(&insn)) continue;
+            if (address >= piece->start) REA__PUSH(walker->arena, piece->openings, address);
+        }
+        piece->has_code = true;
+        may_open = insn.shape.op > REA__OP_BRANCH;
+        if (insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start)
+            REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
+    }
+}
+
+static void rea__add_pieces(rea__sweep *sweep, rea_id module, uint64_t start, uint64_t end) {
+    for (uint64_t at = start; at < end; at += REA__MIN(end - at, REA__SWEEP_PIECE)) {
+        rea__piece *piece = REA__APPEND(&sweep->analysis->job->scratch, sweep->pieces);
+        REA__ZERO(*piece);
+        piece->start = at;
+        piece->end = at + REA__MIN(end - at, REA__SWEEP_PIECE);
+        piece->module = module;
+        piece->continues = at != start;
+    }
+}
+
+static void rea__cut_pieces(rea__sweep *sweep, rea_id module) {
+    const rea__module_facts *facts = &sweep->analysis->facts->modules[module];
+    size_t next = 0;
+    for (size_t i = 0; i < facts->image->segments.count; i++) {
+        const rea__segment *segment = &facts->image->segments.items[i];
+        if (!segment->is_code || segment->is_stubs) continue;
+        uint64_t start = segment->start, end = start + segment->size;
+        while (start < end) {
+            const rea__extent *extent =
+                next < facts->extents.count && facts->extents.items[next].start < end
+                    ? &facts->extents.items[next++]
+                    : NULL;
+            uint64_t stop = extent ? extent->start : end;
+            if (start < stop) rea__add_pieces(sweep, module, start, stop);
+            start = extent ? REA__MAX(start, extent->end) : end;
+        }
+    }
+}
+
+/* Takes the results of one module's pieces. */
+static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces, size_t count) {
+    rea__arena *scratch = &analysis->job->scratch;
+    rea__module_search *search = &analysis->searches[pieces->module];
+    rea__addresses called = {NULL, 0, 0};
+    for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
+        rea__range range = {piece->start, piece->end};
+        if (piece->continues && search->uncovered.count &&
+            search->uncovered.items[search->uncovered.count - 1].end == piece->start)
+            search->uncovered.items[search->uncovered.count - 1].end = piece->end;
+        else if (piece->has_code)
+            REA__PUSH(scratch, search->uncovered, range);
+        for (size_t i = 0; i < piece->called.count; i++)
+            REA__PUSH(scratch, called, piece->called.items[i]);
+    }
+    called.count = rea__sort_unique(scratch, called.items, called.count);
+    size_t next = 0;
+    for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
+        for (size_t i = 0; i < piece->openings.count; i++) {
+            uint64_t opening = piece->openings.items[i];
+            while (next < called.count && called.items[next] < opening) next++;
+            if (next < called.count && called.items[next] == opening)
+                rea__discover(analysis, piece->module, opening, REA__CALLED);
+        }
+    }
+    REA__RELEASE(scratch, called);
+}
+
+void rea__sweep_uncovered(rea__analysis *analysis) {
+    rea__sweep sweep;
+    REA__ZERO(sweep);
+    sweep.analysis = analysis;
+    for (rea_id module = 0; module < analysis->facts->module_count; module++)
+        rea__cut_pieces(&sweep, module);
+    size_t count = sweep.pieces.count;
+    rea__parallel(analysis->job, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
+            end++;
+        rea__gather_pieces(analysis, sweep.pieces.items + first, end - first);
+    }
+    for (size_t i = 0; i < count; i++) {
+        rea__piece *piece = &sweep.pieces.items[i];
+        REA__RELEASE(piece->arena, piece->openings);
+        REA__RELEASE(piece->arena, piece->called);
+    }
+    REA__RELEASE(&analysis->job->scratch, sweep.pieces);
+}

@@ -1,0 +1,219 @@
+/* Walking one function: decoding what its entry reaches while the evaluator runs over it.
+ *
+ * A walk starts at the cheapest level and starts again at a higher one when that loses something
+ * that matters. What a level does not carry, such as the bound of a switch, is found by replaying
+ * the few instructions before the place in question with the whole evaluator. */
+#ifndef REA__WALK_H
+#define REA__WALK_H
+
+#include "flow/facts.h"
+#include "x86/decode.h"
+#include "x86/eval.h"
+
+typedef enum rea__level {
+    REA__HEIGHTS,   /* rsp and rbp, as exact offsets that each node holds */
+    REA__ADDRESSES, /* also the registers that hold addresses */
+    REA__EVERYTHING
+} rea__level;
+
+/* How well a node's height is known. */
+enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
+
+enum {
+    REA__REACHED = 1,
+    REA__EVALUATED = 2,
+    REA__JOIN = 4,      /* it has more than one predecessor */
+    REA__GOES_ON = 8,   /* control was followed to the next instruction */
+    REA__BRANCHES = 16, /* and to the target of this direct jump */
+    REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
+    REA__LISTED_NODE = 64,
+    REA__ON_PATH = 128,
+    /* These last across restarts. */
+    REA__DEAD_END = 256, /* a call that evidently does not come back */
+    REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
+    REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
+};
+#define REA__LASTING_MARKS 0xff00u
+#define REA__NO_FRAME_POINTER INT32_MIN
+
+typedef struct rea__node {
+    rea__insn insn;
+    int64_t height;        /* before it runs */
+    rea_id previous;       /* the node from which it was first reached */
+    rea_id label;          /* its stored state, above REA__HEIGHTS */
+    rea_id callee;         /* of a call with one known target; of an indirect jump, its record */
+    int32_t frame_pointer; /* rbp as an offset, at REA__HEIGHTS */
+    uint16_t marks;
+    uint16_t pops;     /* what its callee is taken to remove, when nothing tells */
+    uint8_t certainty; /* 0 when the height is exact */
+} rea__node;
+
+typedef struct rea__label {
+    uint32_t known, slot_count, first_value, first_slot;
+    rea_id source; /* the node whose edge gave it its stack pointer */
+    uint16_t changes, stack_changes;
+    bool is_queued;
+} rea__label;
+
+typedef enum rea__callee_kind {
+    REA__CALLEE_NOWHERE, /* not code */
+    REA__CALLEE_FUNCTION,
+    REA__CALLEE_IMPORT,
+    REA__CALLEE_REGISTER, /* a thunk that jumps through `place` */
+    REA__CALLEE_RETURN    /* a thunk that returns */
+} rea__callee_kind;
+
+/* What control reaches at an address, with stubs seen through. */
+typedef struct rea__callee {
+    uint64_t address; /* of a function */
+    rea_id module;
+    rea_id id;     /* its entry, or REA_NONE while it has none; or the import */
+    int32_t pops;  /* of an import, or -1 */
+    uint8_t kind;  /* rea__callee_kind */
+    uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
+    bool is_elsewhere;  /* the address was that of a stub or an import */
+    bool is_ifunc;      /* `address` is its resolver's */
+    bool drops_return;  /* a thunk that first discards the return address of a call to it */
+    bool never_returns; /* by its name */
+    bool exits_by_status;
+    bool moves_stack; /* a probe that takes eax bytes for its caller */
+    bool keeps_size;  /* an imported probe that leaves rax alone */
+} rea__callee;
+
+/* An indirect jump or call. */
+typedef struct rea__indirect {
+    rea_id node;
+    rea__value target;
+    bool is_stale, is_resolved;
+    bool is_local; /* not resolved, but taken to stay inside the function */
+} rea__indirect;
+
+typedef struct rea__conflict {
+    rea_id node, sources[2];
+    int64_t heights[2];
+} rea__conflict;
+
+typedef struct rea__taken {
+    uint64_t node, address;
+} rea__taken;
+
+typedef struct rea__draft_site {
+    uint64_t address;
+    rea_id node, callee; /* no callee for an open call */
+    int32_t slot;
+    uint8_t kind;
+} rea__draft_site;
+
+/* A target that had no entry when the walk ran. */
+typedef struct rea__wish {
+    uint64_t address;
+    rea__target *target;
+    uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
+} rea__wish;
+
+typedef struct rea__doubt {
+    const char *reason;
+    uint64_t address;
+} rea__doubt;
+
+/* For one thread. It keeps its memory and caches from one walk to the next. */
+typedef struct rea__walker {
+    rea__job *job;
+    rea__arena *arena;
+    const rea__facts *facts;
+    const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
+    rea__decoder decoders[2];
+    rea__map *callee_at; /* for each module */
+    REA__ARRAY(rea__callee) callees;
+
+    /* The function in hand. */
+    rea_id entry_id; /* REA_NONE for a candidate */
+    rea__entry entry;
+    const rea__module_facts *module;
+    const rea__image *image;
+    rea__decoder *decoder;
+    rea__machine machine;
+    rea__region home, away; /* its own region, and the last other one that it was in */
+    rea__range inside;      /* `home` if that is an extent, else empty */
+    rea__level level;
+    bool must_restart, adopts_orphans, has_orphans, trusts_alignment;
+    int64_t work; /* steps so far */
+
+    REA__ARRAY(rea__node) nodes;
+    rea__ids near; /* node by offset from the entry; stale unless the node's address agrees */
+    rea__map far;  /* node by address, for the rest */
+    rea__addresses queue; /* a heap of rank << 32 | node */
+    REA__ARRAY(rea__label) labels;
+    REA__ARRAY(rea__value) values;
+    REA__ARRAY(rea__slot) slots;
+
+    /* What the walk found. */
+    rea__ids calls, returns; /* nodes */
+    rea__addresses exits;    /* node << 32 | callee, for tail calls and calls through tables */
+    rea__addresses edges;    /* from << 32 | to, for tables, landing pads and orphans */
+    REA__ARRAY(rea__indirect) indirects;
+    rea__ids stale; /* indirects */
+    REA__ARRAY(rea__taken) taken;
+    REA__ARRAY(rea__range) ranges; /* sorted and merged once the walk is over */
+    REA__ARRAY(rea__range) tables; /* those that lie in code */
+    REA__ARRAY(rea__conflict) conflicts;
+    rea__addresses allocas;
+    rea__addresses absorbed; /* entries that it went through */
+    rea__doubt doubt;        /* the first reason why the frame is unknown */
+    bool has_lost_jump;      /* that reason is a jump whose targets are not known */
+    int64_t red_zone;
+    int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
+    size_t first_landing, landing_count;
+
+    /* A linear sweep of `home`, made when a table has no checked bound. */
+    bool is_surveyed;
+    rea__addresses boundaries, references;
+    rea__unwind_rows rows;
+    const rea__unwind_range *rows_range;
+    rea__ids path;
+
+    /* Room for a summary while it is made. */
+    REA__ARRAY(rea__draft_site) drafts;
+    REA__ARRAY(rea__wish) wishes;
+    rea__addresses splits;
+    REA__ARRAY(int32_t) crossings;
+} rea__walker;
+
+/* Its memory is job->scratch. */
+REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts);
+
+/* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
+ * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
+REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
+                             rea__level level);
+
+/* Walks, at REA__EVERYTHING, the function that holds `address`, and analyses no more of the image
+ * than that takes. Returns NULL when there is none. Pass `walker` NULL at first, and then the
+ * walker from an earlier call on the same image. */
+REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
+                                            uint64_t address);
+
+/* The reached node at an address, or REA_NONE. */
+REA__INTERNAL rea_id rea__reached_at(const rea__walker *walker, uint64_t address);
+
+/* Replaces the contents of `successors`, which grows in walker->arena. */
+REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
+
+/* All that is known just before a node runs. Below REA__EVERYTHING it comes from at most `reach`
+ * instructions before it. Returns the registers that those instructions wrote. */
+REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_t reach,
+                                         rea__state *state);
+
+/* rea__step with what is known of a callee. */
+REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
+
+/* The address in the image that an operand spells out, or 0. */
+REA__INTERNAL uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn);
+
+/* The target of an indirect jump or call. */
+REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__state *state,
+                                      const rea__insn *insn) {
+    return rea__operand(&walker->machine, state, insn, insn->shape.from, walker->machine.word);
+}
+
+#endif

@@ -1,0 +1,168 @@
+/* What the files that make up a walk share. */
+#ifndef REA__WALKER_H
+#define REA__WALKER_H
+
+#include "flow/walk.h"
+
+/* How far back a replay goes for a jump's table, and for a call's target. */
+#define REA__JUMP_REACH 48
+#define REA__CALL_REACH 12
+
+/* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
+typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
+
+/* ---- nodes.c ---- */
+
+REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
+
+/* Decodes at any address; REA__OP_INVALID outside code. */
+REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
+
+/* The first address from `start`, and at most `end`, that is not padding. */
+REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
+
+REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
+REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
+REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
+REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
+
+REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address) {
+    rea__node *node = REA__APPEND(walker->arena, walker->nodes);
+    size_t offset = (size_t)(address - segment->start);
+    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
+                &node->insn);
+    node->previous = node->label = node->callee = REA_NONE;
+    node->marks = node->pops = 0;
+    return (rea_id)walker->nodes.count - 1;
+}
+
+/* The node at an address in code, decoded if it is new. That may move the other nodes. */
+REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    if (offset >= walker->near.count) return rea__far_node(walker, address);
+    rea_id id = walker->near.items[offset];
+    if (id < walker->nodes.count && walker->nodes.items[id].insn.address == address) return id;
+    return walker->near.items[offset] = rea__new_node(walker, walker->home.segment, address);
+}
+
+/* Adds a node to one of the walker's lists, once. */
+REA__INLINE void rea__list_node(rea__walker *walker, rea__ids *list, rea_id id) {
+    if (walker->nodes.items[id].marks & REA__LISTED_NODE) return;
+    walker->nodes.items[id].marks |= REA__LISTED_NODE;
+    REA__PUSH(walker->arena, *list, id);
+}
+
+REA__INLINE uint64_t rea__pair(rea_id first, rea_id second) {
+    return (uint64_t)first << 32 | second;
+}
+
+REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t address) {
+    if (walker->doubt.reason) return;
+    walker->doubt.reason = reason;
+    walker->doubt.address = address;
+}
+
+REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
+    if (walker->level >= level) return;
+    walker->level = level;
+    walker->must_restart = true;
+}
+
+/* Whether the stack is as it was at the entry. */
+REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *node) {
+    return !node->certainty && node->height == (int64_t)walker->machine.word;
+}
+
+/* The call that control last passed before falling into `node` through padding, or REA_NONE. */
+REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
+
+/* ---- states.c ---- */
+
+/* Carries a state along an edge. Returns whether `to` must be evaluated (again). */
+REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
+                                    rea_id to);
+REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state *state);
+REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
+
+REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
+                               rea_id to) {
+    if (rea__merge_state(walker, state, from, to)) rea__queue_node(walker, to);
+}
+
+/* The same for an edge that the instruction does not spell out. */
+REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
+                                      uint64_t address) {
+    rea_id to = rea__node_at(walker, address);
+    REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
+    rea__add_edge(walker, state, from, to);
+}
+
+REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
+    const rea__value *base = &state->registers[REA__RBP];
+    bool is_known = state->known >> REA__RBP & 1 && rea__is_exact_stack(base) &&
+                    base->low == (uint64_t)(int64_t)(int32_t)base->low;
+    return is_known ? (int32_t)base->low : REA__NO_FRAME_POINTER;
+}
+
+/* ---- callees.c ---- */
+
+/* An index into walker->callees, which may move. */
+REA__INTERNAL rea_id rea__callee_at(rea__walker *walker, uint64_t address);
+REA__INTERNAL const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee);
+REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);
+
+/* The bytes of arguments that it removes, or -1 when nothing tells. `callee` may be REA_NONE. */
+REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
+
+/* Whether the code at an address is a stack probe, and whether it is one that leaves rax alone. */
+REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
+REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
+
+/* ---- calls.c ---- */
+
+/* Rewrites a direct call or jump to a thunk as what it stands for. */
+REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id callee);
+
+REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
+REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
+                             const rea__landing *landing);
+
+/* ---- jumps.c ---- */
+
+/* Whether the target of a jump is part of this function. If not, a tail call is noted. */
+REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target);
+
+/* Whether to go on to `next`, which lies past the end of a region. */
+REA__INTERNAL bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from,
+                                  uint64_t next);
+
+/* Whether a region other than its own is a cold part of this function. */
+REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region *region);
+
+/* ---- indirect.c ---- */
+
+REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
+REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
+REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
+
+/* ---- orphans.c ---- */
+
+/* Looks for code of this function that no edge has reached. Returns whether it queued any. */
+REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
+
+/* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
+REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
+
+/* ---- loops.c ---- */
+
+/* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
+ * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
+REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch);
+
+/* ---- repair.c ---- */
+
+/* When heights do not add up, finds the call that explains it and asks for a restart. */
+REA__INTERNAL void rea__repair(rea__walker *walker);
+
+#endif

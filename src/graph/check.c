@@ -1,0 +1,169 @@
+/* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
+ * gives what the walk must find in rbp. */
+#include "api/check.h"
+#include "base/parallel.h"
+#include "flow/walk.h"
+#include "graph/program.h"
+
+typedef REA__ARRAY(rea_disagreement) rea__disagreements;
+
+typedef struct rea__checker {
+    rea__walker *walker;
+    rea_check counts;
+    rea__disagreements found;
+    rea__unwind_rows rows;
+    const rea__unwind_range *range; /* that `rows` are of */
+} rea__checker;
+
+typedef struct rea__owned_check {
+    rea_check check;
+    rea__store store;
+} rea__owned_check;
+
+typedef struct rea__check_run {
+    const rea_program *program;
+    rea_id module;
+    const rea__flow *flow;
+    rea__checker *checkers;
+    rea_check totals;
+    rea__disagreements found;
+    rea__owned_check *result;
+    rea__store store;
+} rea__check_run;
+
+static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__image *image,
+                                          uint64_t address) {
+    const rea__unwind_range *range = checker->range;
+    if (!range || !rea__within(address, range->start, range->end)) {
+        range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
+        if (!range) return NULL;
+        checker->range = range;
+        checker->rows.count = 0;
+        rea__unwind_rows_of(checker->walker->arena, image, range, &checker->rows);
+    }
+    return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
+}
+
+static void rea__check_function(rea__job *worker, void *context, size_t index) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__checker *checker = &run->checkers[worker->worker];
+    if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
+    const rea__routine *routine = &run->flow->functions[index];
+    rea__walker *walker = checker->walker;
+    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
+
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        const rea__unwind_row *row =
+            rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
+        bool from_top = row && row->base == REA__RSP && !node->certainty;
+        if (!from_top &&
+            !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {
+            checker->counts.skipped++;
+            continue;
+        }
+        int64_t height = from_top ? node->height : -(int64_t)node->frame_pointer;
+        checker->counts.compared++;
+        checker->counts.agreed += height == row->offset;
+        /* Until runs are joined, the count is the instruction's length. */
+        rea_disagreement found = {node->insn.address, routine->address, height,
+                                  row->offset,        run->module,      node->insn.shape.length};
+        if (height != row->offset) REA__PUSH(walker->arena, checker->found, found);
+    }
+}
+
+/* Appends single instructions as runs. */
+static void rea__join_disagreements(rea__job *job, rea__disagreements *singles,
+                                    rea__disagreements *runs) {
+    /* Two functions may share code, so the order is made total. */
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < singles->count; i++) {
+            uint64_t address = singles->items[i].address;
+            singles->items[i].address = singles->items[i].function;
+            singles->items[i].function = address;
+        }
+        rea__sort(&job->scratch, singles->items, singles->count, sizeof(rea_disagreement));
+    }
+    uint64_t end = 0;
+    for (size_t i = 0; i < singles->count; i++) {
+        rea_disagreement single = singles->items[i];
+        rea_disagreement *last = i ? &runs->items[runs->count - 1] : NULL;
+        bool continues = last && single.address == end && single.function == last->function &&
+                         single.height - single.table_height == last->height - last->table_height;
+        end = single.address + single.instruction_count;
+        single.instruction_count = 1;
+        if (continues)
+            last->instruction_count++;
+        else
+            REA__PUSH(&job->keep, *runs, single);
+    }
+}
+
+static void rea__check_module(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__image bare = *run->program->images.items[run->module], *image = &bare;
+    job->subject = bare.name;
+    if (!bare.bits) rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", bare.not_x86);
+    bare.unwind.count = bare.landings.count = 0;
+    bare.imports.items =
+        REA__COPY(&job->scratch, rea__import, bare.imports.items, bare.imports.count);
+    for (size_t i = 0; i < bare.imports.count; i++) {
+        rea_id *module = &bare.imports.items[i].module;
+        *module =
+            *module == run->module || *module == REA__THIS_MODULE ? REA__THIS_MODULE : REA_NONE;
+    }
+    run->flow = rea__flow_analyze(job, &image, 1);
+    unsigned threads = rea__thread_count(job);
+    run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
+    rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
+
+    rea__disagreements singles = {NULL, 0, 0};
+    run->totals.functions += run->flow->function_count;
+    for (const rea__checker *checker = run->checkers; checker < run->checkers + threads;
+         checker++) {
+        run->totals.compared += checker->counts.compared;
+        run->totals.agreed += checker->counts.agreed;
+        run->totals.skipped += checker->counts.skipped;
+        run->totals.unknown_functions += checker->counts.unknown_functions;
+        for (size_t i = 0; i < checker->found.count; i++)
+            REA__PUSH(&job->scratch, singles, checker->found.items[i]);
+    }
+    REA__ZERO(run->found);
+    rea__join_disagreements(job, &singles, &run->found);
+}
+
+static void rea__free_store_at(void *store) { rea__store_free((rea__store *)store); }
+
+static void rea__check_modules(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    rea__disagreements all = {NULL, 0, 0};
+    /* Each module is a job of its own, so that its analysis is freed before the next. */
+    rea__store *analysis = REA__NEW(&job->scratch, rea__store, 1);
+    rea__defer(job, rea__free_store_at)->resource = analysis;
+    for (run->module = 0; run->module < run->program->images.count; run->module++) {
+        if (!rea__run(&job->options, analysis, rea__check_module, run, &job->error))
+            rea__rethrow(job);
+        for (size_t i = 0; i < run->found.count; i++)
+            REA__PUSH(&job->keep, all, run->found.items[i]);
+        rea__store_free(analysis);
+    }
+    run->result = REA__NEW(&job->keep, rea__owned_check, 1);
+    run->result->check = run->totals;
+    run->result->check.disagreements = all.items;
+    run->result->check.disagreement_count = all.count;
+}
+
+rea_check *rea_self_check(const rea_program *program, rea_error *error) {
+    rea__check_run run;
+    REA__ZERO(run);
+    run.program = program;
+    if (!rea__run(&program->options, &run.store, rea__check_modules, &run, error)) return NULL;
+    run.result->store = run.store;
+    return &run.result->check;
+}
+
+void rea_check_free(rea_check *check) {
+    if (check) rea__store_free(&((rea__owned_check *)(void *)check)->store);
+}
