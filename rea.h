@@ -395,7 +395,8 @@ REA_API const rea_function *rea_graph_functions(const rea_graph *graph, size_t *
 /* The name of a module, or NULL when there is no such module. */
 REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module);
 
-/* Whether every input could be read. If not, no depth is bounded and no "no" is final. */
+/* Whether every input could be read. If not, no "no" is final, and no depth that may depend on
+ * the missing code is bounded. */
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
@@ -512,13 +513,13 @@ typedef enum rea_reason_kind {
     REA_REASON_UNKNOWN_FRAME,
     REA_REASON_OPEN_CALL,
     REA_REASON_IMPORT,    /* a call to a function that no file defines */
-    REA_REASON_INCOMPLETE /* part of the input could not be read */
+    REA_REASON_INCOMPLETE /* input that could not be read may replace the function */
 } rea_reason_kind;
 
 /* Something that keeps a depth from being a bound. */
 typedef struct rea_reason {
     rea_reason_kind kind;
-    rea_id function;        /* where it lies; REA_NONE for REA_REASON_INCOMPLETE */
+    rea_id function;        /* where it lies */
     uint64_t address;       /* the instruction, in that function's module */
     rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
     const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
@@ -9755,9 +9756,42 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
     walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
 }
 
-/* ---- src/graph/check.c ---- */
-/* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
- * gives what the walk must find in rbp. */
+/* ---- src/graph/analyze.c ---- */
+/* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
+ * graph waits until it is asked for. */
+
+/* ---- src/graph/link.h ---- */
+/* Binding each module's imports to definitions, as the linker and the loader would. */
+#ifndef REA__LINK_H
+#define REA__LINK_H
+
+
+typedef enum rea__standing {
+    REA__REPLACED = 1, /* other modules get another definition of its name */
+    REA__CHOSEN = 2,
+    REA__DOUBTFUL = 4 /* code that could not be read may hold the one that they get */
+} rea__standing;
+
+/* Points each import at its definition, if there is one. Doing so again changes nothing. Returns,
+ * in job->scratch, the rea__standing bits of each symbol of each module; NULL for a lone module. */
+REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
+
+#endif
+
+/* ---- src/graph/names.h ---- */
+/* Names of functions: making them up, demangling, matching and looking them up. */
+#ifndef REA__GRAPH_NAMES_H
+#define REA__GRAPH_NAMES_H
+
+
+/* ---- src/graph/graph.h ---- */
+/* The graph inside: what was put in, and the parts that are derived from it on demand.
+ *
+ * A part is built once, under the graph's lock, and then only read; that is why threads can share
+ * a const graph. A change to the graph drops every part. */
+#ifndef REA__GRAPH_H
+#define REA__GRAPH_H
+
 
 /* ---- src/graph/program.h ---- */
 /* The program: its modules, and each analysis once it has been asked for. */
@@ -9783,6 +9817,620 @@ struct rea_program {
 };
 
 #endif
+
+#ifndef REA_NO_THREADS
+#include <pthread.h>
+#endif
+
+/* Calls grouped by one end: those of function f are items[first[f]] up to items[first[f + 1]]. */
+typedef struct rea__calls {
+    const rea_call *items;
+    const uint32_t *first;
+    size_t function_count;
+} rea__calls;
+
+#define REA__EACH(index, group, id)                                                                \
+    for (uint32_t index = (group).first[id]; index < (group).first[(id) + 1]; index++)
+
+typedef struct rea__open_calls {
+    const rea_open_call *items;
+    const uint32_t *first;
+} rea__open_calls;
+
+typedef struct rea__references {
+    const rea_reference *items;
+    const uint32_t *first;
+} rea__references;
+
+typedef struct rea__set {
+    const rea_id *members; /* sorted */
+    size_t count;
+} rea__set;
+
+typedef REA__ARRAY(rea_cycle) rea__cycles;
+
+/* In an order in which each needs only earlier ones. */
+typedef enum rea__graph_part {
+    REA__PART_CALLS = 1 << 0,
+    REA__PART_CALLERS = 1 << 1,
+    REA__PART_CYCLES = 1 << 2,
+    REA__PART_PLACES = 1 << 3,
+    REA__PART_NAMES = 1 << 4,
+    REA__PART_REFERENCES = 1 << 5,
+    REA__PART_CALLBACKS = 1 << 6,
+    REA__PART_TARGETS = 1 << 7
+} rea__graph_part;
+
+typedef struct rea__parts {
+    rea__store store;
+    unsigned ready; /* rea__graph_part bits */
+#ifndef REA_NO_THREADS
+    pthread_mutex_t lock;
+#endif
+    rea__calls calls; /* REA__PART_CALLS, with the open calls */
+    rea__open_calls open_calls;
+    rea__calls callers;
+    rea__cycles cycles;
+    const struct rea__place_index *places;
+    const struct rea__name_index *names;
+    rea__references references;
+    rea__calls callbacks; /* by the function that hands an address to an import */
+    const rea__set *sets; /* REA__PART_TARGETS */
+    size_t set_count;
+    const uint32_t *set_of_call; /* for each open call */
+} rea__parts;
+
+struct rea_graph {
+    rea__store store; /* owns an embedder's graph itself, and all that was added to any */
+    rea_options options;
+    const rea_program *program; /* or NULL */
+    size_t routine_count;       /* the first functions, which the flow layer knows */
+    REA__ARRAY(rea_function) functions;
+    REA__ARRAY(const char *) modules;
+    REA__ARRAY(rea_call) added;
+    REA__ARRAY(char) text; /* the newest block of copied names */
+    bool is_complete;
+    rea__parts *parts;
+};
+
+/* Makes an empty graph in job->keep. Once the job has succeeded, it must be started. */
+REA__INTERNAL rea_graph *rea__graph_make(rea__job *job);
+REA__INTERNAL void rea__graph_start(rea_graph *graph);
+REA__INTERNAL void rea__graph_end(rea_graph *graph);
+
+/* Builds the parts that are missing, or fails the job. */
+REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
+
+REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
+
+/* Each builds one part in job->keep. */
+REA__INTERNAL void rea__build_calls(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_callers(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_cycles(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+
+/* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
+ * array. `first` gets where each group starts, and then the end. */
+REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
+                                  size_t key_offset, size_t groups, const uint32_t **first);
+#define REA__GROUP_BY(arena, type, key, items, count, groups, first)                               \
+    ((type *)rea__group_by(arena, items, count, sizeof(type), offsetof(type, key), groups, first))
+
+/* The index of the open call of `function` at `site`, or REA_NONE. */
+REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site);
+
+/* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
+REA__INTERNAL bool rea__may_call_back(const rea_function *function);
+
+/* The exports that the program may look up by name while it runs, in job->scratch. */
+REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+
+/* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
+REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);
+
+REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
+
+/* What the flow layer knows of a function, or NULL. */
+REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
+    return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+}
+
+/* The function that the flow layer's target stands for, or REA_NONE. */
+REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
+    if (target.function != REA_NONE || target.import == REA_NONE) return target.function;
+    return program->import_functions[target.module][target.import];
+}
+
+/* What a call through the pointer at `place` reaches. */
+REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {
+    const rea__image *image = program->images.items[module];
+    rea__reader reader = rea__reader_at(image, place);
+    return rea__flow_target(program->flow, module, rea__read(&reader, image->bits / 8));
+}
+
+/* The function that a call to `address` reaches, or REA_NONE. */
+REA__INLINE rea_id rea__function_entered_at(const rea_program *program, rea_id module,
+                                            uint64_t address) {
+    return rea__function_of(program, rea__flow_target(program->flow, module, address));
+}
+
+/* The image of a module, or NULL for one that an embedder added and for REA_NONE. */
+REA__INLINE const rea__image *rea__image_of(const rea_graph *graph, rea_id module) {
+    const rea_program *program = graph->program;
+    return program && module < program->images.count ? program->images.items[module] : NULL;
+}
+
+/* An address in a function, as results show it. */
+REA__INLINE uint64_t rea__shown_in(const rea_graph *graph, rea_id function, uint64_t address) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
+    return image ? rea__shown_address(image, address) : address;
+}
+
+REA__INLINE uint64_t rea__add_saturating(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+#endif
+
+#define REA__MADE_UP_NAME_SIZE 21
+
+/* Writes sub_ADDRESS, and returns its size with the NUL. */
+REA__INTERNAL size_t rea__make_up_name(char *out, uint64_t address);
+
+typedef REA__ARRAY(char) rea__name_buffer;
+
+/* The demangled form of `name`, or NULL. It lives in `buffer`, in job->scratch, until the next. */
+REA__INTERNAL const char *rea__demangle(rea__job *job, rea__name_buffer *buffer, const char *name);
+
+/* Where the parameters of a demangled name start; its length when it has none. */
+REA__INTERNAL size_t rea__parameters_start(const char *name);
+
+/* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
+REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
+
+/* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
+typedef struct rea__found {
+    rea__ids functions;
+    bool is_address;
+    uint64_t address;
+} rea__found;
+
+REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
+                                             const char *text);
+
+/* Fails the job, with the candidates or the nearest names, unless there is exactly one. */
+REA__INTERNAL rea__found rea__find_one_function(rea__job *job, const rea_graph *graph,
+                                                const char *text);
+
+#endif
+
+static void rea__check_for_code(rea__job *job, const rea__images *images) {
+    const rea__image *foreign = NULL;
+    bool has_code = false;
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        has_code |= image->bits != 0;
+        if (image->bits || !image->not_x86) continue;
+        /* One odd member does not hide the rest of its archive. */
+        if (!foreign || (foreign->member && !image->member)) foreign = image;
+    }
+    if (!foreign || (has_code && foreign->member)) return;
+    job->subject = foreign->name;
+    rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", foreign->not_x86);
+}
+
+/* The imports that something calls or points to, one function for each name. */
+typedef struct rea__import_list {
+    rea__job *job;
+    rea_program *program;
+    rea__names names;
+    REA__ARRAY(rea_function) functions;
+} rea__import_list;
+
+static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
+    if (target.function != REA_NONE || target.import == REA_NONE) return;
+    rea_id *id = &list->program->import_functions[target.module][target.import];
+    const rea__image *image = list->program->images.items[target.module];
+    const rea__import *import = &image->imports.items[target.import];
+    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE))) return;
+    rea__job *job = list->job;
+    const char *name = import->name;
+    if (!*name && import->library)
+        name = rea__format(&job->keep, "%s#%u", import->library, (unsigned)import->ordinal);
+    if (!*name) return;
+    uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
+    *id = (rea_id)list->program->flow->function_count + number;
+    if (number < list->functions.count) return;
+    rea_function *function = REA__APPEND(&job->scratch, list->functions);
+    REA__ZERO(*function);
+    function->id = *id;
+    function->module = REA_NONE;
+    function->name = name;
+    function->frame.size = image->bits / 8;
+    function->frame.kind = REA_FRAME_UNKNOWN;
+    function->frame.reason = "no file defines it";
+    function->returns = !rea__never_returns(name);
+    function->is_import = true;
+}
+
+static void rea__list_imports(rea__import_list *list) {
+    rea_program *program = list->program;
+    rea__arena *keep = &list->job->keep;
+    program->import_functions = REA__NEW(keep, rea_id *, program->images.count);
+    for (size_t m = 0; m < program->images.count; m++) {
+        size_t count = program->images.items[m]->imports.count;
+        program->import_functions[m] = REA__NEW_RAW(keep, rea_id, count);
+        memset(program->import_functions[m], 0xff, count * sizeof(rea_id));
+    }
+    for (size_t f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        program->site_count += routine->site_count;
+        for (uint32_t i = 0; i < routine->site_count; i++) {
+            rea__target target = routine->sites[i].target;
+            if (target.function != REA_NONE) continue;
+            rea__note_import(list, target, true);
+            program->open_site_count += rea__function_of(program, target) == REA_NONE;
+        }
+        for (uint32_t i = 0; i < routine->taking_count; i++)
+            rea__note_import(list, routine->takings[i].target, false);
+    }
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->bits && i < image->pointers.count; i++)
+            rea__note_import(list, rea__pointed_at(program, m, image->pointers.items[i]), false);
+    }
+}
+
+/* Functions and symbols are both in address order, so one pass over each names them all. */
+static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *const *standings) {
+    enum { BLOCK = 32768 };
+    char *text = NULL;
+    size_t room = 0, next_symbol = 0;
+    for (rea_id f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        const rea__image *image = program->images.items[routine->module];
+        rea_function *function = &program->functions[f];
+        REA__ZERO(*function);
+        function->id = f;
+        function->module = routine->module;
+        function->address = routine->address;
+        function->size = routine->size;
+        function->frame = routine->frame;
+        function->returns = routine->returns;
+
+        if (f && routine[-1].module != routine->module) next_symbol = 0;
+        unsigned standing = 0;
+        for (; next_symbol < image->symbols.count; next_symbol++) {
+            const rea__symbol *symbol = &image->symbols.items[next_symbol];
+            if (symbol->address > routine->address) break;
+            if (symbol->address < routine->address) continue;
+            if (!function->name && *symbol->name) function->name = symbol->name;
+            if (standings) standing |= standings[routine->module][next_symbol];
+        }
+        function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
+        if (program->is_doubtful) program->is_doubtful[f] = standing & REA__DOUBTFUL;
+        if (function->name) continue;
+
+        if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
+        size_t size = rea__make_up_name(text, rea__shown_address(image, routine->address));
+        function->name = text;
+        text += size;
+        room -= size;
+    }
+}
+
+/* It fills in a copy of the program, which replaces the original on success. */
+static void rea__analyze_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    rea__check_for_code(job, images);
+    if (images->count == 1) job->subject = images->items[0]->name;
+    uint8_t **standings = rea__link(job, images);
+    program->flow = rea__flow_analyze(job, images->items, images->count);
+
+    rea_graph *graph = program->graph = rea__graph_make(job);
+    graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
+    for (size_t m = 0; m < images->count; m++) {
+        graph->modules.items[graph->modules.count++] = images->items[m]->name;
+        graph->is_complete &= !images->items[m]->is_incomplete;
+    }
+
+    rea__import_list imports;
+    REA__ZERO(imports);
+    imports.job = job;
+    imports.program = program;
+    rea__list_imports(&imports);
+    size_t count = graph->routine_count = program->flow->function_count;
+    program->function_count = graph->functions.count = count + imports.functions.count;
+    program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
+    graph->functions.items = program->functions;
+    if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
+    rea__name_functions(job, program, standings);
+    for (size_t i = 0; i < imports.functions.count; i++)
+        program->functions[count + i] = imports.functions.items[i];
+}
+
+bool rea_analyze(rea_program *program, rea_error *error) {
+    if (program->graph) {
+        if (error) REA__ZERO(*error);
+        return true;
+    }
+    rea_program analysed = *program;
+    if (!rea__run(&program->options, &analysed.store, rea__analyze_task, &analysed, error))
+        return false;
+    *program = analysed;
+    program->graph->program = program;
+    rea__graph_start(program->graph);
+    return true;
+}
+
+const rea_function *rea_functions(const rea_program *program, size_t *count) {
+    *count = program->function_count;
+    return program->functions;
+}
+
+rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
+    return rea_analyze(program, error) ? program->graph : NULL;
+}
+
+/* ---- src/graph/callbacks.c ---- */
+/* Functions that are handed to imports. An address counts as handed over when the next call after
+ * the instruction that takes it goes to a function that may call back. */
+
+/* Functions of the C and C++ libraries that are given no code to run. */
+static bool rea__takes_no_code(const char *name) {
+    static const char known[] =
+        " abort abs access acos asin assert_fail atan atan2 atof atoi atol bcmp calloc ceil chdir"
+        " clearerr clock clock_gettime close closedir cos ctype_b_loc ctype_tolower_loc"
+        " ctype_toupper_loc cxa_allocate_exception cxa_begin_catch cxa_end_catch cxa_finalize"
+        " cxa_free_exception cxa_guard_acquire cxa_guard_release dcgettext dup dup2 errno_location"
+        " exit exp fabs fclose fcntl fdopen feof ferror fflush fgetc fgets fileno floor fmod fopen"
+        " fopen64 fprintf fputc fputs fread free fscanf fseek fstat ftell fwrite getc getchar"
+        " getcwd getenv getopt getopt_long getpid getppid gettimeofday getuid gmon_start__ gmtime"
+        " ioctl isatty ITM_deregisterTMCloneTable ITM_registerTMCloneTable localtime log lseek"
+        " lstat malloc memchr memcmp memcpy memmove memset mkdir mmap munmap nanosleep open open64"
+        " opendir perror pipe poll pow printf pthread_cond_broadcast pthread_cond_signal"
+        " pthread_cond_wait pthread_join pthread_mutex_destroy pthread_mutex_init"
+        " pthread_mutex_lock pthread_mutex_unlock pthread_self putc putchar puts rand read readdir"
+        " realloc remove rename scanf setlocale sin sleep snprintf sprintf sqrt srand sscanf"
+        " stack_chk_fail stat stpcpy strcasecmp strcat strchr strcmp strcoll strcpy strcspn strdup"
+        " strerror strftime strlen strncasecmp strncat strncmp strncpy strndup strnlen strpbrk"
+        " strrchr strspn strstr strtod strtok strtol strtoll strtoul strtoull tan time"
+        " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
+        " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
+    name += strspn(name, "_");
+    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
+    size_t size = strlen(name);
+    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
+    char word[40] = " ";
+    if (size + 3 > sizeof word) return false;
+    memcpy(word + 1, name, size);
+    word[size + 1] = ' ';
+    return strstr(known, word) != NULL;
+}
+
+bool rea__may_call_back(const rea_function *function) {
+    if (function->is_import) return !rea__takes_no_code(function->name);
+    /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
+    const char *name = function->name + strspn(function->name, "_");
+    return !strcmp(name, "sigaction") || !strcmp(name, "signal") || !strcmp(name, "bsd_signal");
+}
+
+void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
+    REA__ARRAY(rea_call) found;
+    REA__ZERO(found);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint32_t next = 0;
+        for (uint32_t i = 0; i < routine->taking_count; i++) {
+            const rea__taking *taking = &routine->takings[i];
+            while (next < routine->site_count && routine->sites[next].address <= taking->address)
+                next++;
+            if (next == routine->site_count) break;
+            const rea__site *site = &routine->sites[next];
+            rea_id callee = rea__function_of(graph->program, site->target);
+            rea_id handed = rea__function_of(graph->program, taking->target);
+            if (callee == REA_NONE || handed == REA_NONE || handed == callee ||
+                !rea__may_call_back(&graph->functions.items[callee]))
+                continue;
+            rea_call call = {site->address, site->height,    f, handed, REA_CALL_CALLBACK,
+                             site->is_tail, site->is_dynamic};
+            REA__PUSH(&job->scratch, found, call);
+        }
+    }
+    rea__calls *callbacks = &graph->parts->callbacks;
+    callbacks->function_count = graph->functions.count;
+    callbacks->items = REA__GROUP_BY(&job->keep, rea_call, from, found.items, found.count,
+                                     graph->functions.count, &callbacks->first);
+}
+
+/* ---- src/graph/calls.c ---- */
+/* The flat arrays of calls, open calls and references, from the flow layer's sites and from what
+ * was added. Grouping is by counting sort, so everything here is linear. */
+
+void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
+                    size_t key_offset, size_t groups, const uint32_t **first) {
+    const uint8_t *bytes = (const uint8_t *)items;
+    uint8_t *sorted = (uint8_t *)rea__alloc_raw(arena, count, size);
+    uint32_t *places = REA__NEW(arena, uint32_t, groups + 2);
+    rea_id key;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&key, bytes + i * size + key_offset, sizeof key);
+        places[key + 2]++;
+    }
+    for (size_t i = 2; i < groups + 2; i++) places[i] += places[i - 1];
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&key, bytes + i * size + key_offset, sizeof key);
+        memcpy(sorted + places[key + 1]++ * size, bytes + i * size, size);
+    }
+    *first = places;
+    return sorted;
+}
+
+typedef struct rea__call_lists {
+    rea_call *calls;
+    rea_open_call *open;
+    uint32_t call_count, open_count;
+} rea__call_lists;
+
+static void rea__list_sites(const rea_graph *graph, rea_id from, rea__call_lists *lists) {
+    const rea__routine *routine = rea__routine_of(graph, from);
+    for (uint32_t i = 0; routine && i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        rea_id to = rea__function_of(graph->program, site->target);
+        if (to == REA_NONE) {
+            rea_open_call open = {site->address, site->height,  from,
+                                  site->slot,    site->is_tail, site->is_dynamic};
+            lists->open[lists->open_count++] = open;
+            continue;
+        }
+        rea_call_kind kind = site->is_tail ? REA_CALL_TAIL : REA_CALL_DIRECT;
+        if (site->kind != REA__SITE_DIRECT) kind = REA_CALL_INDIRECT;
+        rea_call call = {site->address, site->height,    from, to, kind,
+                         site->is_tail, site->is_dynamic};
+        lists->calls[lists->call_count++] = call;
+    }
+}
+
+/* Gives an observed call the height of its site, or else that of the caller's whole frame. */
+static void rea__place_observed(const rea_graph *graph, const rea_call *known, size_t known_count,
+                                const rea_open_call *open, size_t open_count, rea_call *call) {
+    size_t rank = rea__rank(known, known_count, sizeof *known, call->site);
+    size_t open_rank = rea__rank(open, open_count, sizeof *open, call->site);
+    if (open_rank && open[open_rank - 1].site == call->site) {
+        call->height = open[open_rank - 1].height;
+        call->is_tail = open[open_rank - 1].is_tail;
+        call->is_dynamic = open[open_rank - 1].is_dynamic;
+    } else if (rank && known[rank - 1].site == call->site) {
+        call->height = known[rank - 1].height;
+        call->is_tail = known[rank - 1].is_tail;
+        call->is_dynamic = known[rank - 1].is_dynamic;
+    } else {
+        call->height = graph->functions.items[call->from].frame.size;
+    }
+}
+
+/* Merges the added calls of one function into its own, which start at `first` and end the lists.
+ * `edges` finds a call by its ends and site, so that an observed one is not listed twice. */
+static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_lists *lists,
+                             uint32_t first, uint32_t first_open, const rea_call *added,
+                             size_t added_count, rea__map *edges) {
+    rea_call *calls = lists->calls + first;
+    size_t count = lists->call_count - first;
+    for (size_t i = 0; i < added_count; i++)
+        if (added[i].kind != REA_CALL_OBSERVED) calls[count++] = added[i];
+    rea__sort(&job->scratch, calls, count, sizeof *calls);
+    size_t known = count;
+    for (size_t i = 0; i < known + added_count; i++) {
+        rea_call call = i < known ? calls[i] : added[i - known];
+        if (i >= known && call.kind != REA_CALL_OBSERVED) continue;
+        uint64_t edge[2] = {call.site, (uint64_t)call.from << 32 | call.to};
+        uint32_t *seen = rea__map_place(&job->scratch, edges, rea__hash(edge, sizeof edge));
+        const rea_call *old = *seen == REA_NONE ? NULL : &lists->calls[*seen];
+        bool is_repeat =
+            old && old->site == call.site && old->from == call.from && old->to == call.to;
+        if (!is_repeat) *seen = first + (uint32_t)(i < known ? i : count);
+        if (i < known || is_repeat) continue;
+        rea__place_observed(graph, calls, known, lists->open + first_open,
+                            lists->open_count - first_open, &call);
+        calls[count++] = call;
+    }
+    rea__sort(&job->scratch, calls, count, sizeof *calls);
+    lists->call_count = first + (uint32_t)count;
+}
+
+void rea__build_calls(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count, sites = 0, open_sites = 0;
+    if (graph->program) {
+        sites = graph->program->site_count;
+        open_sites = graph->program->open_site_count;
+    }
+    rea__call_lists lists = {
+        REA__NEW_RAW(&job->keep, rea_call, sites - open_sites + graph->added.count),
+        REA__NEW_RAW(&job->keep, rea_open_call, open_sites), 0, 0};
+    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
+    uint32_t *first_open = REA__NEW(&job->keep, uint32_t, count + 1);
+    const uint32_t *first_added;
+    const rea_call *added = REA__GROUP_BY(&job->scratch, rea_call, from, graph->added.items,
+                                          graph->added.count, count, &first_added);
+    rea__map edges;
+    REA__ZERO(edges);
+    for (rea_id f = 0; f < count; f++) {
+        rea__list_sites(graph, f, &lists);
+        if (first_added[f] != first_added[f + 1])
+            rea__merge_added(job, graph, &lists, first[f], first_open[f], added + first_added[f],
+                             first_added[f + 1] - first_added[f], &edges);
+        first[f + 1] = lists.call_count;
+        first_open[f + 1] = lists.open_count;
+    }
+    rea__calls calls = {lists.calls, first, count};
+    rea__open_calls open_calls = {lists.open, first_open};
+    graph->parts->calls = calls;
+    graph->parts->open_calls = open_calls;
+}
+
+void rea__build_callers(rea__job *job, const rea_graph *graph) {
+    const rea__calls *calls = &graph->parts->calls;
+    rea__calls *callers = &graph->parts->callers;
+    size_t count = callers->function_count = calls->function_count;
+    callers->items = REA__GROUP_BY(&job->keep, rea_call, to, calls->items, calls->first[count],
+                                   count, &callers->first);
+}
+
+uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
+    uint32_t first = parts->open_calls.first[function];
+    const rea_open_call *calls = parts->open_calls.items + first;
+    size_t count = parts->open_calls.first[function + 1] - first;
+    size_t rank = rea__rank(calls, count, sizeof *calls, site);
+    return rank && calls[rank - 1].site == site ? first + (uint32_t)rank - 1 : REA_NONE;
+}
+
+void rea__build_references(rea__job *job, const rea_graph *graph) {
+    const rea_program *program = graph->program;
+    REA__ARRAY(rea_reference) found;
+    REA__ZERO(found);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        for (uint32_t i = 0; i < routine->taking_count; i++) {
+            const rea__taking *taking = &routine->takings[i];
+            rea_reference reference = {taking->address, routine->module, f,
+                                       rea__function_of(program, taking->target)};
+            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
+        }
+    }
+    for (rea_id m = 0; program && m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
+            uint64_t place = image->pointers.items[i];
+            rea_reference reference = {
+                place, m, REA_NONE, rea__function_of(program, rea__pointed_at(program, m, place))};
+            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
+        }
+    }
+    rea__references *references = &graph->parts->references;
+    references->items = REA__GROUP_BY(&job->keep, rea_reference, to, found.items, found.count,
+                                      graph->functions.count, &references->first);
+}
+
+bool rea__set_has(const rea__set *set, rea_id function) {
+    size_t low = 0, high = set->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (set->members[middle] < function)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < set->count && set->members[low] == function;
+}
+
+/* ---- src/graph/check.c ---- */
+/* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
+ * gives what the walk must find in rbp. */
 
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;
 
@@ -10074,6 +10722,1941 @@ const rea_instruction *rea_code_at(const rea_code *code, uint64_t address) {
                                                                                       : NULL;
 }
 
+/* ---- src/graph/components.c ---- */
+/* Tarjan's algorithm on an explicit stack. A function waits for its component from the time that
+ * the search leaves it, not enters it, which yields the members in postorder. */
+
+/* ---- src/graph/components.h ---- */
+/* Strongly connected components of calls, and a round through each. */
+#ifndef REA__COMPONENTS_H
+#define REA__COMPONENTS_H
+
+
+/* Numbered so that a call never leads to a later one. */
+typedef struct rea__components {
+    const rea__calls *calls;
+    const bool *is_cut; /* for each call, whether it is ignored; or NULL */
+    uint32_t *of;       /* the component of each function */
+    /* Functions by component, and then as the search left them, so each ends with its entry. */
+    rea_id *members;
+    uint32_t *first;
+    size_t count;
+} rea__components;
+
+/* The search begins at `starts`, then at the other functions. The result lies in job->scratch. */
+REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__calls *calls,
+                                                   const bool *is_cut, const rea_id *starts,
+                                                   size_t start_count);
+
+/* Whether a call lies on a cycle. */
+REA__INLINE bool rea__is_inner_call(const rea__components *components, uint32_t index) {
+    const rea_call *call = &components->calls->items[index];
+    return components->of[call->from] == components->of[call->to] &&
+           !(components->is_cut && components->is_cut[index]);
+}
+
+/* The components that hold a cycle, by first member, in job->keep. */
+REA__INTERNAL rea__cycles rea__describe_cycles(rea__job *job, const rea__components *components);
+
+#endif
+
+typedef struct rea__visit {
+    rea_id function;
+    uint32_t next_call;
+    uint32_t number;  /* in order of entry, from 1 */
+    uint32_t waiting; /* how many functions were waiting on entry */
+} rea__visit;
+
+typedef struct rea__component_search {
+    rea__components result;
+    uint32_t *low; /* the least number reached; 0 before entry */
+    rea__visit *visits;
+    rea_id *waiting;
+    uint32_t depth, entered, waiting_count, placed;
+} rea__component_search;
+
+static void rea__enter_function(rea__component_search *search, rea_id function) {
+    rea__visit visit = {function, search->result.calls->first[function], ++search->entered,
+                        search->waiting_count};
+    search->low[function] = visit.number;
+    search->visits[search->depth++] = visit;
+}
+
+static void rea__leave_function(rea__component_search *search) {
+    rea__components *result = &search->result;
+    const rea__visit *visit = &search->visits[--search->depth];
+    search->waiting[search->waiting_count++] = visit->function;
+    if (search->low[visit->function] != visit->number) return;
+    for (uint32_t i = visit->waiting; i < search->waiting_count; i++) {
+        rea_id member = search->waiting[i];
+        result->of[member] = (uint32_t)result->count;
+        result->members[search->placed++] = member;
+        search->low[member] = UINT32_MAX;
+    }
+    search->waiting_count = visit->waiting;
+    result->first[++result->count] = search->placed;
+}
+
+static void rea__search_components(rea__component_search *search, rea_id start) {
+    const rea__calls *calls = search->result.calls;
+    const bool *is_cut = search->result.is_cut;
+    uint32_t *low = search->low;
+    if (!low[start]) rea__enter_function(search, start);
+    while (search->depth) {
+        rea__visit *visit = &search->visits[search->depth - 1];
+        if (visit->next_call == calls->first[visit->function + 1]) {
+            rea__leave_function(search);
+            continue;
+        }
+        /* A call that enters a function is looked at again once that has been left. */
+        rea_id to = calls->items[visit->next_call].to;
+        if (is_cut && is_cut[visit->next_call]) {
+            visit->next_call++;
+        } else if (!low[to]) {
+            rea__enter_function(search, to);
+        } else {
+            low[visit->function] = REA__MIN(low[visit->function], low[to]);
+            visit->next_call++;
+        }
+    }
+}
+
+rea__components rea__find_components(rea__job *job, const rea__calls *calls, const bool *is_cut,
+                                     const rea_id *starts, size_t start_count) {
+    rea__arena *arena = &job->scratch;
+    size_t count = calls->function_count;
+    rea__component_search search;
+    REA__ZERO(search);
+    search.result.calls = calls;
+    search.result.is_cut = is_cut;
+    search.result.of = REA__NEW_RAW(arena, uint32_t, count);
+    search.result.members = REA__NEW_RAW(arena, rea_id, count);
+    search.result.first = REA__NEW(arena, uint32_t, count + 1);
+    search.low = REA__NEW(arena, uint32_t, count);
+    search.visits = REA__NEW_RAW(arena, rea__visit, count);
+    search.waiting = REA__NEW_RAW(arena, rea_id, count);
+    for (size_t i = 0; i < start_count; i++) rea__search_components(&search, starts[i]);
+    for (rea_id f = 0; f < count; f++) rea__search_components(&search, f);
+    return search.result;
+}
+
+/* The highest call inside a component, or REA_NONE when it has no cycle. */
+static uint32_t rea__highest_inner_call(const rea__components *components, uint32_t component) {
+    const rea__calls *calls = components->calls;
+    uint32_t best = REA_NONE;
+    REA__EACH (member, *components, component) {
+        REA__EACH (i, *calls, components->members[member]) {
+            if (!rea__is_inner_call(components, i)) continue;
+            if (best == REA_NONE || calls->items[i].height >= calls->items[best].height) best = i;
+        }
+    }
+    return best;
+}
+
+/* The round is the shortest through `closing`, found breadth first. `arrival` has REA_NONE for
+ * every member, and `queue` has room for them. */
+static void rea__find_round(rea__job *job, const rea__components *components, uint32_t closing,
+                            uint32_t *arrival, rea_id *queue, rea_cycle *cycle) {
+    const rea_call *calls = components->calls->items;
+    rea_id start = calls[closing].to, end = calls[closing].from;
+    size_t queued = 0;
+    arrival[start] = closing;
+    queue[queued++] = start;
+    for (size_t next = 0; arrival[end] == REA_NONE; next++) {
+        REA__EACH (i, *components->calls, queue[next]) {
+            rea_id to = calls[i].to;
+            if (to == start || !rea__is_inner_call(components, i)) continue;
+            if (arrival[to] == REA_NONE)
+                queue[queued++] = to;
+            else if (calls[arrival[to]].from != calls[i].from ||
+                     calls[arrival[to]].height >= calls[i].height)
+                continue;
+            arrival[to] = i;
+        }
+    }
+    size_t length = 1;
+    for (rea_id f = end; f != start; f = calls[arrival[f]].from) length++;
+    rea_call *round = REA__NEW_RAW(&job->keep, rea_call, length);
+    cycle->round = round;
+    cycle->round_length = length;
+    for (uint32_t i = closing; length--; i = arrival[calls[i].from]) {
+        round[length] = calls[i];
+        cycle->bytes = rea__add_saturating(cycle->bytes, calls[i].height);
+    }
+}
+
+rea__cycles rea__describe_cycles(rea__job *job, const rea__components *components) {
+    size_t count = components->calls->function_count;
+    uint32_t *arrival = REA__NEW_RAW(&job->scratch, uint32_t, count);
+    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, count);
+    rea_id **next_member = REA__NEW(&job->scratch, rea_id *, components->count);
+    memset(arrival, 0xff, count * sizeof *arrival);
+    rea__cycles cycles;
+    REA__ZERO(cycles);
+    REA__RESERVE(&job->keep, cycles, 1);
+    for (rea_id f = 0; f < count; f++) {
+        uint32_t component = components->of[f];
+        if (!next_member[component]) {
+            uint32_t closing = rea__highest_inner_call(components, component);
+            if (closing == REA_NONE) continue;
+            rea_cycle *cycle = REA__APPEND(&job->keep, cycles);
+            REA__ZERO(*cycle);
+            cycle->member_count = components->first[component + 1] - components->first[component];
+            next_member[component] = REA__NEW_RAW(&job->keep, rea_id, cycle->member_count);
+            cycle->members = next_member[component];
+            rea__find_round(job, components, closing, arrival, queue, cycle);
+        }
+        *next_member[component]++ = f;
+    }
+    return cycles;
+}
+
+void rea__build_cycles(rea__job *job, const rea_graph *graph) {
+    rea__components components = rea__find_components(job, &graph->parts->calls, NULL, NULL, 0);
+    graph->parts->cycles = rea__describe_cycles(job, &components);
+}
+
+/* ---- src/graph/depth.c ---- */
+/* Longest paths. Components are solved callees first, so without cycles the result is exact.
+ *
+ * Inside a cycle the longest path that repeats no function is too hard to find, so two linear
+ * passes find a long one: the first ignores the calls that lead back, and the second lets each
+ * member join the path of the entry. When the calls of a cycle take no stack, that is exact too.
+ *
+ * A recursion hint cuts the calls that enter its function h from its own cycle. What is left has no
+ * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
+ * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
+ * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
+ * out(h) exceeds its round(h). */
+
+/* ---- src/graph/stack.h ---- */
+/* The depths of a graph inside, and the hints that go into them. */
+#ifndef REA__STACK_H
+#define REA__STACK_H
+
+
+/* The kind of a call that a hint supplied. */
+#define REA__CALL_HINTED REA_CALL_POSSIBLE
+#define REA__REASON_KINDS (REA_REASON_INCOMPLETE + 1)
+
+typedef struct rea__function_hint {
+    uint64_t bytes;      /* that its allocas take, or its depth as an import */
+    uint32_t times;      /* its recursion limit, or 0 */
+    uint32_t line;       /* of that limit */
+    bool *is_alloca_set; /* for each of its allocas; or NULL */
+    bool has_bytes;      /* `bytes` covers all of it */
+} rea__function_hint;
+
+typedef struct rea__hints {
+    const char *name;
+    rea__function_hint *functions; /* by function; NULL when there are no hints */
+    bool *is_closed;               /* by open call */
+    rea__calls calls;              /* by caller */
+} rea__hints;
+
+/* Reads the hints into job->scratch, or fails the job with the line that is wrong. */
+REA__INTERNAL rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                                         const rea_stack_options *options);
+
+/* A step of a deepest path. Paths share their ends. */
+typedef struct rea__path_link {
+    uint64_t depth; /* from here on */
+    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
+    uint32_t next;  /* or REA_NONE */
+    uint32_t rounds;
+    rea_id function;
+} rea__path_link;
+
+typedef struct rea__witnesses {
+    uint32_t of_kind[REA__REASON_KINDS]; /* one reason that is reached, or REA_NONE */
+} rea__witnesses;
+
+struct rea_stack {
+    rea__store store;
+    const rea_graph *graph;
+    rea__calls calls; /* the highest between any two functions, hinted ones included */
+    REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
+    struct {
+        const rea_reason *items; /* grouped by the function in which they lie */
+        const uint32_t *first;
+    } reasons;
+    rea__witnesses *witnesses; /* by function */
+    rea_depth *roots;
+    size_t root_count;
+    bool has_given_roots, has_limit;
+    uint64_t limit;
+};
+
+typedef REA__ARRAY(rea_reason) rea__reasons;
+
+/* Fills in stack->links from stack->calls. It appends a reason for each cycle that has no bound. */
+struct rea__components;
+REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
+                                    const struct rea__components *components,
+                                    rea__reasons *reasons);
+
+REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
+
+/* Gathers reasons for one function after another. Zeroed, it is ready. */
+typedef struct rea__reason_search {
+    uint32_t *seen, *seen_import; /* by function: the last search that met it */
+    uint32_t stamp;
+    rea_id *queue;
+    rea__reasons by_kind[REA__REASON_KINDS];
+} rea__reason_search;
+
+/* Finds all reasons, and takes the work from `budget`. When that runs out, it finds one of each
+ * kind and returns false. */
+REA__INTERNAL bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                                       rea__reason_search *search, size_t *budget);
+
+#endif
+
+typedef struct rea__solver {
+    rea__job *job;
+    rea_stack *stack;
+    const rea__hints *hints;
+    const rea__components *outer;
+    rea__components inner; /* without the cut calls */
+    uint32_t *rank;        /* of each function in inner.members */
+    struct {
+        const uint32_t *items; /* pairs of a callee and the index of a call */
+        const uint32_t *first;
+    } inner_callers;
+    rea__path_link *rounds; /* by function; only with cuts */
+    rea_id *queue;
+    bool *is_settled;
+} rea__solver;
+
+static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    const rea_call *call = &solver->stack->calls.items[index];
+    links[call->from].depth = rea__add_saturating(call->height, links[call->to].depth);
+    links[call->from].call = index;
+    links[call->from].next = call->to;
+}
+
+static bool rea__is_deeper(const rea__path_link *links, const rea_call *call) {
+    return rea__add_saturating(call->height, links[call->to].depth) > links[call->from].depth;
+}
+
+/* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
+static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id function,
+                             size_t *queued) {
+    size_t first = *queued;
+    for (rea_id f = function; f != REA_NONE && !solver->is_settled[f] &&
+                              solver->inner.of[f] == solver->inner.of[function];
+         f = links[f].next) {
+        solver->is_settled[f] = true;
+        solver->queue[(*queued)++] = f;
+    }
+    for (size_t i = *queued; i-- > first;) {
+        const rea__path_link *link = &links[solver->queue[i]];
+        if (link->next != REA_NONE) rea__link_through(solver, links, link->call);
+    }
+}
+
+/* Each member's link comes in as its depth with no call. */
+static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
+                                 bool stays_in_cycle) {
+    const rea__components *inner = &solver->inner;
+    const rea__calls *calls = &solver->stack->calls;
+    REA__EACH (member, *inner, component) {
+        REA__EACH (i, *calls, inner->members[member]) {
+            const rea_call *call = &calls->items[i];
+            if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
+            if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
+            if (rea__is_deeper(links, call)) rea__link_through(solver, links, i);
+        }
+    }
+    uint32_t end = inner->first[component + 1];
+    if (end - inner->first[component] == 1) return;
+
+    size_t queued = 0;
+    rea__settle_path(solver, links, inner->members[end - 1], &queued);
+    for (size_t next = 0; next < queued; next++) {
+        REA__EACH (i, solver->inner_callers, solver->queue[next]) {
+            uint32_t index = solver->inner_callers.items[2 * (size_t)i + 1];
+            const rea_call *call = &calls->items[index];
+            if (solver->is_settled[call->from]) continue;
+            if (rea__is_deeper(links, call)) rea__link_through(solver, links, index);
+            rea__settle_path(solver, links, call->from, &queued);
+        }
+    }
+    while (queued) solver->is_settled[solver->queue[--queued]] = false;
+}
+
+static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
+    REA__PUSH(&solver->job->keep, solver->stack->links, link);
+    return (uint32_t)solver->stack->links.count - 1;
+}
+
+/* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
+static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
+                                 uint32_t ways_out) {
+    const rea__function_hint *hints = solver->hints->functions;
+    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
+    uint32_t last = REA_NONE;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        if (hints[f].times &&
+            (last == REA_NONE ||
+             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
+                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
+            last = i;
+    }
+    uint32_t first = ways_out + last;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        uint32_t times = hints[f].times - (i == last);
+        uint64_t round = rounds[f].depth;
+        if (!times || !round) continue;
+        uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
+        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
+                               rounds[f].call, first, times, f};
+        first = rea__add_link(solver, link);
+    }
+    return first;
+}
+
+/* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
+static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
+    rea_stack *stack = solver->stack;
+    const rea__components *inner = &solver->inner;
+    uint32_t base = inner->first[first], count = inner->first[end] - base;
+    const rea_id *members = inner->members + base;
+    rea__path_link *rounds = solver->rounds;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
+        REA__EACH (i, stack->calls, members[m]) {
+            if (!inner->is_cut[i] || stack->calls.items[i].height < link.depth) continue;
+            link.depth = stack->calls.items[i].height;
+            link.call = i;
+        }
+        rounds[members[m]] = link;
+    }
+    for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
+
+    /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
+    uint32_t ways_out = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = stack->links.items[members[m]];
+        if (link.next != REA_NONE && solver->rank[link.next] >= base)
+            link.next = ways_out + solver->rank[link.next] - base;
+        rea__add_link(solver, link);
+    }
+    uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
+    uint32_t ways_in = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea_id f = members[m];
+        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
+        link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
+        link.depth = rea__add_saturating(link.depth, whole.depth);
+        rea__add_link(solver, link);
+        if (solver->hints->functions[f].times) {
+            /* A path starts with the function that it is the path of. */
+            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
+            link = whole.function == f ? whole : lead;
+        }
+        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
+    }
+}
+
+/* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
+static void rea__cut_cycles(rea__solver *solver) {
+    rea__job *job = solver->job;
+    const rea__calls *calls = &solver->stack->calls;
+    const rea__function_hint *hints = solver->hints->functions;
+    size_t count = calls->function_count;
+    solver->inner = *solver->outer;
+    if (!hints) return;
+    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
+    bool *is_used = REA__NEW(&job->scratch, bool, count);
+    for (uint32_t i = 0; i < calls->first[count]; i++) {
+        rea_id to = calls->items[i].to;
+        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
+        is_used[to] |= is_cut[i];
+    }
+    for (rea_id f = 0; f < count; f++) {
+        if (!hints[f].times || is_used[f]) continue;
+        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
+                  solver->stack->graph->functions.items[f].name);
+    }
+    /* Starting from each cycle in turn keeps its parts together and in its order. */
+    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
+    for (uint32_t c = 0; c < solver->outer->count; c++) {
+        uint32_t mirror = solver->outer->first[c] + solver->outer->first[c + 1] - 1;
+        REA__EACH (i, *solver->outer, c) starts[i] = solver->outer->members[mirror - i];
+    }
+    solver->inner = rea__find_components(job, calls, is_cut, starts, count);
+    solver->rounds = REA__NEW_RAW(&job->scratch, rea__path_link, count);
+}
+
+static void rea__index_inner_calls(rea__solver *solver) {
+    rea__arena *arena = &solver->job->scratch;
+    const rea__calls *calls = &solver->stack->calls;
+    size_t count = calls->function_count;
+    rea__ids pairs;
+    REA__ZERO(pairs);
+    for (uint32_t i = 0; i < calls->first[count]; i++) {
+        if (!rea__is_inner_call(&solver->inner, i)) continue;
+        REA__PUSH(arena, pairs, calls->items[i].to);
+        REA__PUSH(arena, pairs, i);
+    }
+    solver->inner_callers.items =
+        (const uint32_t *)rea__group_by(arena, pairs.items, pairs.count / 2, 2 * sizeof(uint32_t),
+                                        0, count, &solver->inner_callers.first);
+    solver->rank = REA__NEW_RAW(arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
+    solver->queue = REA__NEW_RAW(arena, rea_id, count);
+    solver->is_settled = REA__NEW(arena, bool, count);
+}
+
+void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
+                      const rea__components *components, rea__reasons *reasons) {
+    rea__solver solver;
+    REA__ZERO(solver);
+    solver.job = job;
+    solver.stack = stack;
+    solver.hints = hints;
+    solver.outer = components;
+    rea__cut_cycles(&solver);
+    rea__index_inner_calls(&solver);
+
+    uint32_t next = 0;
+    for (uint32_t c = 0; c < components->count; c++) {
+        uint32_t first = next;
+        while (solver.inner.first[next] < components->first[c + 1])
+            rea__solve_component(&solver, next++, stack->links.items, false);
+        bool is_hinted = false;
+        REA__EACH (i, *components, c)
+            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
+        if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
+    }
+
+    rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
+    for (size_t i = 0; i < cycles.count; i++) {
+        const rea_cycle *cycle = &cycles.items[i];
+        const rea_call *closing = &cycle->round[cycle->round_length - 1];
+        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
+        if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
+    }
+}
+
+/* ---- src/graph/find.c ---- */
+/* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
+ * found by demangling only the names that hold its last word. */
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* ---- By address ---- */
+
+typedef struct rea__code_piece {
+    uint64_t start, end;
+    uint64_t reach; /* the largest `end` so far in this module, as functions may overlap */
+    rea_id function, group;
+} rea__code_piece;
+
+/* Grouped by module, with the functions that have none last, and sorted by start. */
+typedef struct rea__place_index {
+    rea__code_piece *items;
+    const uint32_t *first;
+} rea__place_index;
+
+void rea__build_places(rea__job *job, const rea_graph *graph) {
+    REA__ARRAY(rea__code_piece) places;
+    REA__ZERO(places);
+    rea_id groups = (rea_id)graph->modules.count + 1;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint64_t size = REA__MAX(function->size, (uint64_t)1);
+        rea__code_piece place = {function->address, rea__add_saturating(function->address, size), 0,
+                                 f, REA__MIN(function->module, groups - 1)};
+        if (!function->is_import && !(routine && routine->range_count))
+            REA__PUSH(&job->scratch, places, place);
+        for (uint32_t i = 0; routine && i < routine->range_count; i++) {
+            place.start = routine->ranges[i].start;
+            place.end = routine->ranges[i].end;
+            REA__PUSH(&job->scratch, places, place);
+        }
+    }
+    rea__sort(&job->scratch, places.items, places.count, sizeof *places.items);
+    rea__place_index *index = REA__NEW(&job->keep, rea__place_index, 1);
+    index->items = REA__GROUP_BY(&job->keep, rea__code_piece, group, places.items, places.count,
+                                 groups, &index->first);
+    for (size_t i = 0; i < places.count; i++) {
+        rea__code_piece *place = &index->items[i];
+        uint64_t before = i && place[-1].group == place->group ? place[-1].reach : 0;
+        place->reach = REA__MAX(before, place->end);
+    }
+    graph->parts->places = index;
+}
+
+/* Of the functions that share the code there, the one that starts at it or nearest before it. */
+static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_id module,
+                                    uint64_t address) {
+    enum { MOST_OVERLAPS = 4096 };
+    const rea__place_index *index = rea__require(job, graph, REA__PART_PLACES)->places;
+    rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
+    const rea__code_piece *places = index->items + index->first[group];
+    size_t count = index->first[group + 1] - index->first[group];
+    size_t rank = rea__rank(places, count, sizeof *places, address);
+    const rea_function *functions = graph->functions.items;
+    for (size_t i = rank; i-- && places[i].reach > address;) {
+        rea_id f = places[i].function;
+        if (best != REA_NONE && rank - i > MOST_OVERLAPS) break;
+        if (places[i].end <= address) continue;
+        if (best == REA_NONE || address - functions[f].address < address - functions[best].address)
+            best = f;
+    }
+    return best;
+}
+
+/* ---- By name ---- */
+
+typedef struct rea__named {
+    rea_id name, function;
+    bool is_old_version;
+} rea__named;
+
+typedef struct rea__name_index {
+    rea__names names;
+    const rea__named *items; /* grouped by name */
+    const uint32_t *first;
+} rea__name_index;
+
+typedef REA__ARRAY(rea__named) rea__named_list;
+
+/* Reads hex digits to the end of `text`. */
+static bool rea__parse_hex(const char *text, uint64_t *value) {
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    *value = strtoull(text, NULL, 16);
+    return digits && digits <= 16 && !text[digits];
+}
+
+static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
+    if (function->is_import || strncmp(function->name, "sub_", 4) != 0) return false;
+    char name[REA__MADE_UP_NAME_SIZE];
+    rea__make_up_name(name, rea__shown_in(graph, function->id, function->address));
+    return !strcmp(name, function->name);
+}
+
+static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
+                            const char *name, rea_id function, bool is_old_version) {
+    rea__named named = {rea__names_add(&job->keep, &index->names, name, strlen(name)), function,
+                        is_old_version};
+    REA__PUSH(&job->scratch, *list, named);
+}
+
+void rea__build_names(rea__job *job, const rea_graph *graph) {
+    rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
+    rea__named_list list;
+    REA__ZERO(list);
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (rea__has_made_up_name(graph, function)) continue;
+        size_t before = list.count;
+        if (f < graph->routine_count) {
+            const rea__image *image = rea__image_of(graph, function->module);
+            const rea__symbol *symbols = image->symbols.items;
+            size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
+            while (i-- && symbols[i].address == function->address)
+                rea__index_name(job, index, &list, symbols[i].name, f, symbols[i].is_old_version);
+        }
+        if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
+    }
+    index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
+                                 index->names.count, &index->first);
+    graph->parts->names = index;
+}
+
+/* One search. It keeps only the matches of the lowest cost. */
+typedef struct rea__search {
+    rea__job *job;
+    const rea_graph *graph;
+    const char *module; /* or NULL for any */
+    size_t module_size;
+    rea__found found;
+    unsigned cost;
+    rea__name_buffer buffer;
+} rea__search;
+
+/* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
+static bool rea__search_allows(const rea__search *search, rea_id module) {
+    if (!search->module) return true;
+    const char *name = rea_graph_module_name(search->graph, module);
+    for (const char *at = name; at && *at; at++) {
+        if (at != name && !strchr("/\\(", at[-1])) continue;
+        if (!strncmp(at, search->module, search->module_size) &&
+            strchr("()", at[search->module_size]))
+            return true;
+    }
+    const rea__image *image = rea__image_of(search->graph, module);
+    return image && image->path && !strncmp(image->path, search->module, search->module_size) &&
+           !image->path[search->module_size];
+}
+
+static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
+    const rea_function *function = &search->graph->functions.items[id];
+    if (!rea__search_allows(search, function->module)) return;
+    const rea__image *image = rea__image_of(search->graph, function->module);
+    /* The files that the user named come before the libraries that they brought in. */
+    unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
+                    (image && image->is_needed);
+    rea__ids *ids = &search->found.functions;
+    if (ids->count && cost > search->cost) return;
+    if (cost < search->cost) ids->count = 0;
+    search->cost = cost;
+    if (!ids->count || ids->items[ids->count - 1] != id) REA__PUSH(&search->job->scratch, *ids, id);
+}
+
+static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
+    const rea_graph *graph = search->graph;
+    for (rea_id m = 0; m <= graph->modules.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        if (!rea__search_allows(search, m)) continue;
+        /* An object shows offsets, which each of its sections has. */
+        bool by_section = image && image->is_object;
+        for (size_t i = 0; i < (by_section ? image->segments.count : 1); i++) {
+            const rea__segment *section = by_section ? &image->segments.items[i] : NULL;
+            if (section && (!section->is_code || address >= section->end - section->start))
+                continue;
+            uint64_t inside = section ? section->start + address : address;
+            rea_id f = rea__function_holding(search->job, graph, m, inside);
+            if (f == REA_NONE) continue;
+            bool starts = graph->functions.items[f].address == inside;
+            if (starts || !is_start) rea__offer_function(search, f, !starts);
+        }
+    }
+    search->found.is_address = !is_start && search->found.functions.count;
+    search->found.address = address;
+}
+
+/* How loosely `text` names a demangled name, from 0, or REA_NONE. */
+static unsigned rea__demangled_looseness(const char *name, const char *text) {
+    size_t size = strlen(text), parameters = rea__parameters_start(name);
+    if (!strcmp(name, text)) return 0;
+    int depth = 0;
+    for (size_t at = 0; at < parameters; at++) {
+        bool follows_scope = at && name[at - 1] == ':';
+        if (depth <= 0 && (!at || follows_scope || strchr(" *&", name[at - 1])) &&
+            !strncmp(name + at, text, size)) {
+            const char *rest = name + at + size;
+            bool is_rust_hash = !strncmp(rest, "::h", 3) && strlen(rest) == 19;
+            bool is_decorated =
+                (*rest == '<' || *rest == '[') && strchr(">]", name[parameters - 1]);
+            for (const char *c = rest, *end = name + parameters; is_decorated && c < end; c++) {
+                depth += (*c == '<' || *c == '[') - (*c == '>' || *c == ']');
+                is_decorated = depth > 0 || strchr(">]", *c);
+            }
+            if (at + size >= parameters || is_rust_hash || is_decorated)
+                return 1 + 2u * follows_scope + (strstr(rest, "[clone") != NULL);
+            if (*rest == '<' || *rest == '[') depth = 0;
+        }
+        depth += (name[at] == '<' || name[at] == '(') - (name[at] == '>' || name[at] == ')');
+    }
+    return REA_NONE;
+}
+
+static bool rea__is_word_character(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+static void rea__search_demangled(rea__search *search, const rea__name_index *index,
+                                  const char *text) {
+    if (!search->job->options.demangler.demangle) return;
+    size_t end = strcspn(text + 1, "(<") + 1, start = end;
+    while (start && rea__is_word_character(text[start - 1])) start--;
+    const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
+    /* Operators and the like are not spelled out when mangled, so then every name is tried. */
+    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
+        for (uint32_t n = 0; n < index->names.count; n++) {
+            const char *name = index->names.items[n].bytes;
+            if ((strstr(name, word) != NULL) == (pass == 1)) continue;
+            name = rea__demangle(search->job, &search->buffer, name);
+            unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
+            if (looseness == REA_NONE) continue;
+            REA__EACH (i, *index, n)
+                rea__offer_function(search, index->items[i].function, looseness);
+        }
+    }
+}
+
+static void rea__search_exactly(rea__search *search, const char *text) {
+    uint64_t address;
+    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
+        rea__search_address(search, address, false);
+    if (search->found.functions.count) return;
+    const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
+    uint32_t name = rea__names_find(&index->names, text, strlen(text));
+    if (name != REA_NONE) {
+        REA__EACH (i, *index, name)
+            rea__offer_function(search, index->items[i].function, index->items[i].is_old_version);
+    }
+    if (!search->found.functions.count && !strncmp(text, "sub_", 4) &&
+        rea__parse_hex(text + 4, &address))
+        rea__search_address(search, address, true);
+}
+
+static void rea__search_loosely(rea__search *search, const char *text) {
+    uint64_t address;
+    rea__search_demangled(search, search->graph->parts->names, text);
+    /* A word such as "add" is more likely a name than an address. */
+    if (!search->found.functions.count && strpbrk(text, "0123456789") &&
+        rea__parse_hex(text, &address))
+        rea__search_address(search, address, false);
+}
+
+rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.graph = graph;
+    const rea__ids *ids = &search.found.functions;
+    if (!text || !*text) return search.found;
+    rea__search_exactly(&search, text);
+    /* The module ends at the last colon that stands alone and leaves a module's name before it. */
+    for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
+        if (text[at] != ':' || text[at - 1] == ':' || text[at + 1] == ':') continue;
+        search.module = text;
+        search.module_size = at;
+        bool exists = false;
+        for (rea_id m = 0; !exists && m < graph->modules.count; m++)
+            exists = rea__search_allows(&search, m);
+        if (!exists) continue;
+        rea__search_exactly(&search, text + at + 1);
+        if (!ids->count) rea__search_loosely(&search, text + at + 1);
+    }
+    search.module = NULL;
+    if (!ids->count) rea__search_loosely(&search, text);
+
+    uint64_t *sorted = REA__NEW_RAW(&job->scratch, uint64_t, ids->count);
+    for (size_t i = 0; i < ids->count; i++) sorted[i] = ids->items[i];
+    search.found.functions.count = rea__sort_unique(&job->scratch, sorted, ids->count);
+    for (size_t i = 0; i < ids->count; i++) ids->items[i] = (rea_id)sorted[i];
+    return search.found;
+}
+
+/* ---- When there is not exactly one ---- */
+
+/* The edits between two short names, ignoring case; a swap of neighbours is one. */
+static size_t rea__edit_distance(const char *a, size_t a_size, const char *b, size_t b_size) {
+    uint8_t rows[3][64] = {{0}};
+    if (a_size >= sizeof rows[0] || b_size >= sizeof rows[0] || a_size > b_size + 2 ||
+        b_size > a_size + 2)
+        return SIZE_MAX;
+    for (size_t j = 0; j <= b_size; j++) rows[0][j] = (uint8_t)j;
+    for (size_t i = 1; i <= a_size; i++) {
+        uint8_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = (uint8_t)i;
+        for (size_t j = 1; j <= b_size; j++) {
+            int best = REA__MIN(row[j - 1], above[j]) + 1;
+            best = REA__MIN(best, above[j - 1] + ((a[i - 1] | 0x20) != (b[j - 1] | 0x20)));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = REA__MIN(best, two_above[j - 2] + 1);
+            row[j] = (uint8_t)best;
+        }
+    }
+    return rows[a_size % 3][b_size];
+}
+
+/* A few edits, or else a name that holds the text; SIZE_MAX for any other. */
+static size_t rea__name_distance(const char *name, size_t size, const char *text) {
+    size_t text_size = strlen(text), last = size;
+    while (last && name[last - 1] != ':') last--;
+    size_t edits = rea__edit_distance(name, size, text, text_size);
+    if (last)
+        edits = REA__MIN(edits, rea__edit_distance(name + last, size - last, text, text_size));
+    if (edits <= (text_size > 4 ? 2u : 1u)) return edits;
+    const char *inside = text_size > 2 ? strstr(name, text) : NULL;
+    return inside && inside < name + size ? size : SIZE_MAX;
+}
+
+static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_graph *graph,
+                                                    const char *text) {
+    enum { SHOWN = 3 };
+    const char *nearest[SHOWN] = {NULL, NULL, NULL}, *list = "";
+    size_t distances[SHOWN] = {SIZE_MAX, SIZE_MAX, SIZE_MAX}, defined = 0;
+    const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    rea__name_buffer buffer;
+    REA__ZERO(buffer);
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        defined += !graph->functions.items[index->items[index->first[n]].function].is_import;
+        const char *demangled = rea__demangle(job, &buffer, index->names.items[n].bytes);
+        const char *name = demangled ? demangled : index->names.items[n].bytes;
+        size_t size = rea__parameters_start(name), distance = rea__name_distance(name, size, text);
+        if (distance >= distances[SHOWN - 1]) continue;
+        name = rea__copy_text(&job->scratch, name, size);
+        bool is_listed = false;
+        for (size_t i = 0; i < SHOWN && nearest[i]; i++) is_listed |= !strcmp(nearest[i], name);
+        for (size_t i = SHOWN; !is_listed && i-- && distances[i] > distance;) {
+            if (i + 1 < SHOWN) {
+                nearest[i + 1] = nearest[i];
+                distances[i + 1] = distances[i];
+            }
+            nearest[i] = name;
+            distances[i] = distance;
+        }
+    }
+    for (size_t i = 0; i < SHOWN && nearest[i]; i++)
+        list = rea__format(&job->scratch, "%s%s%.80s", list,
+                           i ? ", " : "; the nearest names: ", nearest[i]);
+    uint64_t address;
+    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
+    if (!*list && graph->program && defined * 2 < graph->routine_count)
+        list = "; most functions here have no names, so give an address";
+    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
+}
+
+static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_graph *graph,
+                                                    const char *text, const rea__ids *ids) {
+    enum { ROOM = 340 };
+    rea__name_buffer buffer;
+    REA__ZERO(buffer);
+    const char *list = "";
+    size_t shown = 0;
+    for (; shown < ids->count; shown++) {
+        const rea_function *function = &graph->functions.items[ids->items[shown]];
+        const char *module = rea_graph_module_name(graph, function->module);
+        const char *name = rea__demangle(job, &buffer, function->name);
+        if (module && strrchr(module, '/')) module = strrchr(module, '/') + 1;
+        if (graph->modules.count < 2) module = NULL;
+        const char *longer =
+            rea__format(&job->scratch, "%s%s%.100s%s%.120s at 0x%llx", list, shown ? ", " : "",
+                        module ? module : "", module ? ":" : "", name ? name : function->name,
+                        (unsigned long long)rea__shown_in(graph, function->id, function->address));
+        if (strlen(longer) > ROOM) break;
+        list = longer;
+    }
+    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' is ambiguous among %llu functions: %s%s", text,
+              (unsigned long long)ids->count, list, shown < ids->count ? ", ..." : "");
+}
+
+rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__found found = rea__find_functions(job, graph, text);
+    if (!found.functions.count) rea__fail_with_near_names(job, graph, text ? text : "");
+    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found.functions);
+    return found;
+}
+
+/* ---- The API ---- */
+
+typedef struct rea__lookup {
+    const rea_graph *graph;
+    const char *text;
+    rea_id *ids;
+    size_t capacity, count;
+    rea_id id; /* the module asked about, and then the function found */
+    uint64_t address;
+} rea__lookup;
+
+static void rea__find_all_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    rea__ids ids = rea__find_functions(job, lookup->graph, lookup->text).functions;
+    for (size_t i = 0; i < ids.count && i < lookup->capacity; i++) lookup->ids[i] = ids.items[i];
+    lookup->count = ids.count;
+}
+
+bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                        size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0};
+    lookup.ids = ids;
+    bool succeeded = rea__run(&graph->options, NULL, rea__find_all_task, &lookup, error);
+    *count = lookup.count;
+    return succeeded;
+}
+
+static const rea_function *rea__look_up(rea__lookup *lookup, rea__task *task, rea_error *error) {
+    const rea_graph *graph = lookup->graph;
+    if (!rea__run(&graph->options, NULL, task, lookup, error)) return NULL;
+    return lookup->id == REA_NONE ? NULL : &graph->functions.items[lookup->id];
+}
+
+static void rea__find_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    lookup->id = rea__find_one_function(job, lookup->graph, lookup->text).functions.items[0];
+}
+
+const rea_function *rea_graph_find(const rea_graph *graph, const char *text, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0};
+    return rea__look_up(&lookup, rea__find_task, error);
+}
+
+static void rea__function_at_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
+    lookup->id = rea__function_holding(job, lookup->graph, lookup->id, lookup->address);
+}
+
+const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
+                                          rea_error *error) {
+    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address};
+    return rea__look_up(&lookup, rea__function_at_task, error);
+}
+
+/* ---- src/graph/graph.c ---- */
+/* Making, filling and freeing a graph, building its parts on demand, and the plain questions. */
+
+
+/* Ids and indices are 32 bits wide, and REA_NONE is not one. */
+#define REA__MOST_GRAPH_ITEMS ((size_t)1 << 30)
+
+static void *rea__graph_lock(const rea_graph *graph) {
+#ifdef REA_NO_THREADS
+    (void)graph;
+    return NULL;
+#else
+    return &graph->parts->lock;
+#endif
+}
+
+rea_graph *rea__graph_make(rea__job *job) {
+    rea_graph *graph = REA__NEW(&job->keep, rea_graph, 1);
+    graph->parts = REA__NEW(&job->keep, rea__parts, 1);
+    graph->options = job->options;
+    graph->is_complete = true;
+    return graph;
+}
+
+void rea__graph_start(rea_graph *graph) {
+#ifdef REA_NO_THREADS
+    (void)graph;
+#else
+    pthread_mutex_init(&graph->parts->lock, NULL);
+#endif
+}
+
+static void rea__drop_parts(rea_graph *graph) {
+    rea__store_free(&graph->parts->store);
+    graph->parts->ready = 0;
+}
+
+void rea__graph_end(rea_graph *graph) {
+#ifndef REA_NO_THREADS
+    pthread_mutex_destroy(&graph->parts->lock);
+#endif
+    rea__drop_parts(graph);
+    rea__store_free(&graph->store);
+}
+
+static void rea__graph_new_task(rea__job *job, void *context) {
+    *(rea_graph **)context = rea__graph_make(job);
+}
+
+rea_graph *rea_graph_new(const rea_options *options, rea_error *error) {
+    rea__store store;
+    REA__ZERO(store);
+    rea_graph *graph = NULL;
+    if (!rea__run(options, &store, rea__graph_new_task, &graph, error)) return NULL;
+    graph->store = store;
+    rea__graph_start(graph);
+    return graph;
+}
+
+void rea_graph_free(rea_graph *graph) {
+    if (graph && !graph->program) rea__graph_end(graph);
+}
+
+/* ---- Adding ---- */
+
+/* An array outlives the job that made it, so it grows by copying and leaves the old one behind. */
+#define REA__MAKE_ROOM(job, type, array)                                                           \
+    if ((array).count >= (array).capacity)                                                         \
+    (array).items =                                                                                \
+        (type *)rea__doubled(job, (array).items, (array).count, sizeof(type), &(array).capacity)
+
+static void *rea__doubled(rea__job *job, const void *items, size_t count, size_t size,
+                          size_t *capacity) {
+    if (count >= REA__MOST_GRAPH_ITEMS)
+        rea__fail(job, REA_ERROR_LIMIT, "the graph is past the limit of 2^30 functions or calls");
+    size_t wanted = REA__MAX(count * 2, (size_t)512);
+    void *grown = rea__alloc_raw(&job->keep, wanted, size);
+    if (count) memcpy(grown, items, count * size);
+    *capacity = wanted;
+    return grown;
+}
+
+static const char *rea__graph_text(rea__job *job, rea_graph *graph, const char *text) {
+    size_t size = strlen(text) + 1;
+    if (size > graph->text.capacity - graph->text.count) {
+        graph->text.capacity = REA__MAX(size, (size_t)16384);
+        graph->text.items = REA__NEW_RAW(&job->keep, char, graph->text.capacity);
+        graph->text.count = 0;
+    }
+    char *copy = graph->text.items + graph->text.count;
+    graph->text.count += size;
+    return (const char *)memcpy(copy, text, size);
+}
+
+/* A task changes a copy of the graph, which replaces it on success. */
+typedef struct rea__addition {
+    rea_graph graph;
+    const void *item;
+} rea__addition;
+
+static bool rea__change_graph(rea_graph *graph, rea__task *task, const void *item,
+                              rea_error *error) {
+    rea__addition addition = {*graph, item};
+    if (!rea__run(&graph->options, &addition.graph.store, task, &addition, error)) return false;
+    *graph = addition.graph;
+    rea__drop_parts(graph);
+    return true;
+}
+
+static void rea__add_module_task(rea__job *job, void *context) {
+    rea__addition *addition = (rea__addition *)context;
+    rea_graph *graph = &addition->graph;
+    if (!addition->item) rea__fail(job, REA_ERROR_ARGUMENT, "a module needs a name");
+    const char *name = rea__graph_text(job, graph, (const char *)addition->item);
+    REA__MAKE_ROOM(job, const char *, graph->modules);
+    graph->modules.items[graph->modules.count++] = name;
+}
+
+rea_id rea_graph_add_module(rea_graph *graph, const char *name, rea_error *error) {
+    rea_id id = (rea_id)graph->modules.count;
+    return rea__change_graph(graph, rea__add_module_task, name, error) ? id : REA_NONE;
+}
+
+static void rea__add_function_task(rea__job *job, void *context) {
+    rea__addition *addition = (rea__addition *)context;
+    rea_graph *graph = &addition->graph;
+    rea_function function = *(const rea_function *)addition->item;
+    if (function.module != REA_NONE && function.module >= graph->modules.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", function.module);
+    if ((unsigned)function.frame.kind > REA_FRAME_UNKNOWN)
+        rea__fail(job, REA_ERROR_ARGUMENT, "that is no kind of frame");
+    char made_up[REA__MADE_UP_NAME_SIZE];
+    rea__make_up_name(made_up, function.address);
+    function.id = (rea_id)graph->functions.count;
+    function.name = rea__graph_text(job, graph, function.name ? function.name : made_up);
+    if (function.frame.reason)
+        function.frame.reason = rea__graph_text(job, graph, function.frame.reason);
+    REA__MAKE_ROOM(job, rea_function, graph->functions);
+    graph->functions.items[graph->functions.count++] = function;
+}
+
+rea_id rea_graph_add_function(rea_graph *graph, const rea_function *function, rea_error *error) {
+    rea_id id = (rea_id)graph->functions.count;
+    return rea__change_graph(graph, rea__add_function_task, function, error) ? id : REA_NONE;
+}
+
+void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function) {
+    if (function >= graph->functions.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no function %u", function);
+}
+
+static void rea__add_call_task(rea__job *job, void *context) {
+    rea__addition *addition = (rea__addition *)context;
+    rea_graph *graph = &addition->graph;
+    rea_call call = *(const rea_call *)addition->item;
+    rea__check_id(job, graph, call.from);
+    rea__check_id(job, graph, call.to);
+    if ((unsigned)call.kind > REA_CALL_OBSERVED)
+        rea__fail(job, REA_ERROR_ARGUMENT, "only a proven or observed call can be added");
+    call.is_tail |= call.kind == REA_CALL_TAIL;
+    REA__MAKE_ROOM(job, rea_call, graph->added);
+    graph->added.items[graph->added.count++] = call;
+}
+
+bool rea_graph_add_call(rea_graph *graph, const rea_call *call, rea_error *error) {
+    return rea__change_graph(graph, rea__add_call_task, call, error);
+}
+
+/* ---- Parts ---- */
+
+typedef struct rea__part_recipe {
+    void (*build)(rea__job *job, const rea_graph *graph);
+    unsigned needs;
+} rea__part_recipe;
+
+typedef struct rea__part_request {
+    const rea_graph *graph;
+    const rea__part_recipe *recipe;
+} rea__part_request;
+
+static void rea__build_part_task(rea__job *job, void *context) {
+    const rea__part_request *request = (const rea__part_request *)context;
+    request->recipe->build(job, request->graph);
+}
+
+const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
+    static const rea__part_recipe recipes[] = {
+        {rea__build_calls, 0},
+        {rea__build_callers, REA__PART_CALLS},
+        {rea__build_cycles, REA__PART_CALLS},
+        {rea__build_places, 0},
+        {rea__build_names, 0},
+        {rea__build_references, 0},
+        {rea__build_callbacks, 0},
+        {rea__build_targets, REA__PART_CALLS | REA__PART_REFERENCES},
+    };
+    rea__parts *parts = graph->parts;
+    for (size_t i = REA__COUNT(recipes); i--;)
+        if (wanted >> i & 1) wanted |= recipes[i].needs;
+    bool succeeded = true;
+    rea__lock(rea__graph_lock(graph));
+    while (succeeded && (wanted & ~parts->ready)) {
+        unsigned part = rea__lowest_bit(wanted & ~parts->ready);
+        rea__part_request request = {graph, &recipes[part]};
+        succeeded =
+            rea__run(&graph->options, &parts->store, rea__build_part_task, &request, &job->error);
+        if (succeeded) parts->ready |= 1u << part;
+    }
+    rea__unlock(rea__graph_lock(graph));
+    if (!succeeded) rea__rethrow(job);
+    return parts;
+}
+
+/* ---- Questions ---- */
+
+const rea_function *rea_graph_functions(const rea_graph *graph, size_t *count) {
+    *count = graph->functions.count;
+    return graph->functions.items;
+}
+
+const char *rea_graph_module_name(const rea_graph *graph, rea_id module) {
+    return module < graph->modules.count ? graph->modules.items[module] : NULL;
+}
+
+bool rea_graph_is_complete(const rea_graph *graph) { return graph->is_complete; }
+
+typedef struct rea__question {
+    const rea_graph *graph;
+    unsigned parts;
+    rea_id function; /* or REA_NONE */
+    uint64_t site;
+} rea__question;
+
+static void rea__question_task(rea__job *job, void *context) {
+    const rea__question *question = (const rea__question *)context;
+    if (question->function != REA_NONE) rea__check_id(job, question->graph, question->function);
+    rea__require(job, question->graph, question->parts);
+}
+
+static bool rea__ask(const rea_graph *graph, unsigned parts, rea_id function, size_t *count,
+                     rea_error *error) {
+    rea__question question = {graph, parts, function, 0};
+    *count = 0;
+    return rea__run(&graph->options, NULL, rea__question_task, &question, error);
+}
+
+/* Where the group of a function, or of all, starts. */
+static size_t rea__group_of(const rea_graph *graph, const uint32_t *first, rea_id function,
+                            size_t *count) {
+    size_t start = function == REA_NONE ? 0 : first[function];
+    *count = first[function == REA_NONE ? graph->functions.count : function + 1] - start;
+    return start;
+}
+
+#define REA__ANSWER(part, group)                                                                   \
+    (rea__ask(graph, part, function, count, error)                                                 \
+         ? graph->parts->group.items +                                                             \
+               rea__group_of(graph, graph->parts->group.first, function, count)                    \
+         : NULL)
+
+const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
+                                  rea_error *error) {
+    return REA__ANSWER(REA__PART_CALLS, calls);
+}
+
+const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,
+                                  rea_error *error) {
+    return REA__ANSWER(REA__PART_CALLERS, callers);
+}
+
+const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id function, size_t *count,
+                                          rea_error *error) {
+    return REA__ANSWER(REA__PART_CALLS, open_calls);
+}
+
+const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function, size_t *count,
+                                          rea_error *error) {
+    return REA__ANSWER(REA__PART_REFERENCES, references);
+}
+
+const rea_cycle *rea_graph_cycles(const rea_graph *graph, size_t *count, rea_error *error) {
+    if (!rea__ask(graph, REA__PART_CYCLES, REA_NONE, count, error)) return NULL;
+    *count = graph->parts->cycles.count;
+    return graph->parts->cycles.items;
+}
+
+static void rea__targets_task(rea__job *job, void *context) {
+    const rea__question *question = (const rea__question *)context;
+    const rea_graph *graph = question->graph;
+    rea__check_id(job, graph, question->function);
+    const rea__parts *parts = rea__require(job, graph, REA__PART_CALLS);
+    if (rea__open_call_at(parts, question->function, question->site) == REA_NONE)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
+                  graph->functions.items[question->function].name,
+                  (unsigned long long)question->site);
+    rea__require(job, graph, REA__PART_TARGETS);
+}
+
+const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
+                                size_t *count, rea_error *error) {
+    rea__question question = {graph, 0, function, site};
+    *count = 0;
+    if (!rea__run(&graph->options, NULL, rea__targets_task, &question, error)) return NULL;
+    const rea__parts *parts = graph->parts;
+    const rea__set *set =
+        &parts->sets[parts->set_of_call[rea__open_call_at(parts, function, site)]];
+    *count = set->count;
+    return set->members;
+}
+
+/* ---- src/graph/hints.c ---- */
+/* The hints file. It is data: one hint on a line, with comments after '#'.
+ *
+ *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
+ *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+ *
+ * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
+ * repeated keeps its larger number, so a slip never makes a bound smaller. */
+
+#include <stdio.h>
+
+#define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
+#define REA__LONGEST_HINT ((size_t)64 << 10)
+#define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
+/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
+#define REA__ALLOCA_SLACK 32
+
+typedef struct rea__hint_reader {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__parts *parts;
+    rea__hints hints;
+    REA__ARRAY(rea_call) calls;
+    uint32_t line;
+} rea__hint_reader;
+
+static char *rea__trim(char *text) {
+    text += strspn(text, " ");
+    size_t size = strlen(text);
+    while (size && text[size - 1] == ' ') size--;
+    text[size] = '\0';
+    return text;
+}
+
+/* Cuts the number off the end of `text`: decimal or hex, with an optional K or M. */
+static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
+    char *space = strrchr(text, ' ');
+    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    *space = '\0';
+    const char *word = space + 1, *digits = "0123456789abcdef";
+    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
+    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
+    uint64_t value = 0, base = is_hex ? 16 : 10;
+    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
+        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
+        at++;
+    }
+    bool has_digits = at != first;
+    if ((*at | 0x20) == 'k' || *at == 'M') value <<= *at++ == 'M' ? 20 : 10;
+    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
+    if (value < least || value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
+                  (unsigned long long)least, (unsigned long long)most);
+    return value;
+}
+
+/* A function, or one instruction of it when the text is an address past its start. */
+typedef struct rea__hint_subject {
+    const rea_function *function;
+    bool is_site;
+    uint64_t site; /* as shown */
+} rea__hint_subject;
+
+static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
+    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
+    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
+    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
+    rea__hint_subject subject = {function, found.is_address && found.address != start,
+                                 found.address};
+    return subject;
+}
+
+static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
+                                uint64_t address) {
+    return !subject->is_site ||
+           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
+}
+
+static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
+                                             const char *what) {
+    if (!subject->is_site)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
+    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
+              (unsigned long long)subject->site);
+}
+
+/* Names are separated by commas, but not by those between brackets. */
+static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
+    rea__ids targets;
+    REA__ZERO(targets);
+    if (!strcmp(text, "none")) return targets;
+    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
+    while (*text) {
+        char *end = text;
+        for (size_t depth = 0; *end && (depth || *end != ','); end++) {
+            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
+            if (is_operator) end += strspn(end, "<>=-,");
+            if (!*end) break;
+            depth += *end == '(' || *end == '<';
+            depth -= depth && (*end == ')' || *end == '>');
+        }
+        if (*end) *end++ = '\0';
+        rea__hint_subject target = rea__read_subject(reader, text);
+        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
+        REA__PUSH(&reader->job->scratch, targets, target.function->id);
+        text = end;
+    }
+    return targets;
+}
+
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
+                                  const rea__ids *targets) {
+    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
+    for (size_t i = 0; i < targets->count; i++) {
+        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
+                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
+        REA__PUSH(&reader->job->scratch, reader->calls, call);
+    }
+}
+
+static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
+    char *arrow = strstr(text, "->");
+    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
+        arrow = strstr(arrow + 2, "->");
+    if (!arrow)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    *arrow = '\0';
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
+    bool matches = subject.function->is_import;
+    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
+    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
+    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
+        const rea_open_call *open = &reader->parts->open_calls.items[i];
+        if (!rea__subject_covers(reader, &subject, open->site)) continue;
+        matches = reader->hints.is_closed[i] = true;
+        rea__add_hinted_calls(reader, open, &targets);
+    }
+    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
+}
+
+static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
+    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
+    rea__function_hint *hint =
+        &reader->hints.functions[rea__read_subject(reader, text).function->id];
+    hint->times = REA__MAX(hint->times, times);
+    hint->line = reader->line;
+}
+
+static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
+    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
+    uint32_t count = routine ? routine->alloca_count : 0;
+    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
+        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        hint->bytes = REA__MAX(hint->bytes, bytes);
+        hint->has_bytes = true;
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
+        if (!hint->is_alloca_set)
+            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
+        if (hint->is_alloca_set[i])
+            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
+        hint->is_alloca_set[i] = true;
+        hint->bytes += bytes + REA__ALLOCA_SLACK;
+        return;
+    }
+    rea__fail_to_match(reader->job, &subject, "alloca");
+}
+
+static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    const rea_function *function = rea__read_subject(reader, text).function;
+    if (!function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s is no import: a file defines it",
+                  function->name);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    /* Even an import that does nothing has its return address. */
+    bytes = REA__MAX(bytes, function->frame.size);
+    hint->bytes = REA__MAX(hint->bytes, bytes);
+    hint->has_bytes = true;
+}
+
+static void rea__read_hint(rea__hint_reader *reader, char *text) {
+    static const struct {
+        const char *word;
+        void (*read)(rea__hint_reader *reader, char *text);
+    } kinds[] = {{"calls", rea__read_calls_hint},
+                 {"recursion", rea__read_recursion_hint},
+                 {"alloca", rea__read_alloca_hint},
+                 {"import", rea__read_import_hint}};
+    size_t size = strcspn(text, " ");
+    for (size_t i = 0; i < REA__COUNT(kinds); i++) {
+        size_t same = 0;
+        while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
+        if (same < size || kinds[i].word[size]) continue;
+        kinds[i].read(reader, rea__trim(text + size));
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT,
+              "'%.*s' is no hint; expected calls, recursion, alloca or import",
+              (int)REA__MIN(size, (size_t)40), text);
+}
+
+/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
+ * byte-order marks. Returns where the following one starts. */
+static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
+                                  char *line) {
+    size_t used = 0;
+    bool is_comment = false;
+    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
+        char c = text[at];
+        size_t blank = c == '\t' || c == '\f' || c == '\v';
+        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
+        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
+        if (blank) at += blank - 1;
+        if (blank) c = ' ';
+        if ((uint8_t)c < ' ')
+            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
+        /* A name may hold '#', as a lambda's does. */
+        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
+        if (is_comment) continue;
+        if (used == REA__LONGEST_HINT)
+            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
+        line[used++] = c;
+    }
+    line[used] = '\0';
+    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
+}
+
+rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                           const rea_stack_options *options) {
+    rea__hint_reader reader;
+    REA__ZERO(reader);
+    if (!options->hints) return reader.hints;
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
+    reader.job = job;
+    reader.graph = graph;
+    reader.parts = rea__require(job, graph, REA__PART_CALLS);
+    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
+    if (options->hints_size > REA__MOST_HINTS_BYTES)
+        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
+    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
+    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
+
+    size_t subject_size = strlen(reader.hints.name) + 16;
+    char *subject = REA__NEW_RAW(arena, char, subject_size);
+    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
+    job->subject = subject;
+    for (size_t at = 0; at < options->hints_size;) {
+        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
+        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
+        char *text = rea__trim(line);
+        if (*text) rea__read_hint(&reader, text);
+    }
+    job->subject = NULL;
+    reader.hints.calls.function_count = count;
+    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
+                                             reader.calls.count, count, &reader.hints.calls.first);
+    return reader.hints;
+}
+
+/* ---- src/graph/link.c ---- */
+/* Linking. All definitions of a name are chained in input order. One pass over the inputs finds the
+ * archive members that a linker would pull in; then each reference takes the best of its chain:
+ *
+ *     objects and pulled members, strong before weak;  executables;  shared libraries, in order;
+ *     the other members, as if they were pulled in last.
+ *
+ * A member that was not pulled in looks in its own archive before it looks in shared libraries. */
+
+
+typedef struct rea__definition {
+    const rea__symbol *symbol; /* or else */
+    const rea__forward *forward;
+    rea_id module;
+    uint32_t next;
+} rea__definition;
+
+typedef struct rea__link_name {
+    uint32_t first, last;
+    uint32_t chosen, chosen_for; /* the last choice, and 1 + the scope that it was made for */
+    bool is_wanted, is_defined;
+} rea__link_name;
+
+typedef struct rea__link_module {
+    rea_id input; /* the first module of the same file */
+    bool is_loaded;
+} rea__link_module;
+
+typedef struct rea__linker {
+    rea__arena *arena;
+    rea__image *const *images;
+    rea_id count;
+    rea__link_module *modules;
+    rea__names numbers;
+    REA__ARRAY(rea__link_name) names;
+    REA__ARRAY(rea__definition) definitions;
+    rea__ids pulled; /* members whose references are still to be followed */
+} rea__linker;
+
+static rea__link_name *rea__link_name_of(const rea__linker *linker, const char *name) {
+    uint32_t number = rea__names_find(&linker->numbers, name, strlen(name));
+    return number == REA_NONE ? NULL : &linker->names.items[number];
+}
+
+static void rea__define(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+                        const rea__forward *forward) {
+    const char *text = symbol ? symbol->name : forward->name;
+    if (!*text) return;
+    uint32_t index = (uint32_t)linker->definitions.count;
+    uint32_t number = rea__names_add(linker->arena, &linker->numbers, text, strlen(text));
+    rea__definition definition = {symbol, forward, module, REA_NONE};
+    REA__PUSH(linker->arena, linker->definitions, definition);
+    if (number == linker->names.count) {
+        rea__link_name name = {index, index, REA_NONE, 0, false, false};
+        REA__PUSH(linker->arena, linker->names, name);
+        return;
+    }
+    rea__link_name *name = &linker->names.items[number];
+    name->last = linker->definitions.items[name->last].next = index;
+}
+
+static void rea__collect_definitions(rea__linker *linker) {
+    bool has_objects = false;
+    for (rea_id m = 0; m < linker->count; m++) has_objects |= linker->images[m]->is_object;
+    for (rea_id m = 0; m < linker->count; m++) {
+        const rea__image *image = linker->images[m], *before = linker->images[m ? m - 1 : 0];
+        bool continues = m && image->member && before->member && !strcmp(image->path, before->path);
+        linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
+        /* A kernel's modules link against its symbol table. */
+        bool shares_globals = has_objects && image->is_executable && !image->interpreter;
+        for (size_t i = 0; i < image->symbols.count; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            if (symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL))
+                rea__define(linker, m, symbol, NULL);
+        }
+        for (size_t i = 0; i < image->forwards.count; i++)
+            rea__define(linker, m, NULL, &image->forwards.items[i]);
+    }
+}
+
+static bool rea__are_compatible(const rea__image *a, const rea__image *b) {
+    return (a->bits == b->bits || !a->bits || !b->bits) && a->is_windows == b->is_windows;
+}
+
+/* ---- Archive members ---- */
+
+static void rea__load_module(rea__linker *linker, rea_id module) {
+    const rea__image *image = linker->images[module];
+    linker->modules[module].is_loaded = true;
+    if (image->is_object) REA__PUSH(linker->arena, linker->pulled, module);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        rea__link_name *name = symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+        if (name) name->is_defined = true;
+    }
+}
+
+/* Loads the first member of `archive`, or of any for REA_NONE, that defines a wanted name. */
+static void rea__pull_member(rea__linker *linker, rea__link_name *name, rea_id archive) {
+    const rea__definition *definitions = linker->definitions.items;
+    for (uint32_t d = name->first; !name->is_defined && d != REA_NONE; d = definitions[d].next) {
+        const rea__link_module *module = &linker->modules[definitions[d].module];
+        if (module->is_loaded || (archive != REA_NONE && module->input != archive)) continue;
+        rea__load_module(linker, definitions[d].module);
+        name->is_defined = true;
+    }
+}
+
+static void rea__follow_references(rea__linker *linker, bool may_pull, rea_id archive) {
+    for (size_t next = 0; next < linker->pulled.count; next++) {
+        const rea__image *image = linker->images[linker->pulled.items[next]];
+        for (size_t i = 0; i < image->imports.count; i++) {
+            const rea__import *import = &image->imports.items[i];
+            rea__link_name *name = import->is_weak ? NULL : rea__link_name_of(linker, import->name);
+            if (!name || name->is_wanted) continue;
+            name->is_wanted = true;
+            if (may_pull) rea__pull_member(linker, name, archive);
+        }
+    }
+    linker->pulled.count = 0;
+}
+
+static void rea__select_members(rea__linker *linker) {
+    for (rea_id m = 0; m < linker->count; m++) {
+        const rea__image *image = linker->images[m];
+        rea_id archive = linker->modules[m].input;
+        if (!image->member) {
+            /* A library that was only searched for comes after every archive. */
+            if (image->is_needed) linker->modules[m].is_loaded = true;
+            if (!image->is_needed) rea__load_module(linker, m);
+            rea__follow_references(linker, false, REA_NONE);
+            continue;
+        }
+        for (size_t i = 0; i < image->symbols.count && !linker->modules[m].is_loaded; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            rea__link_name *name =
+                symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+            if (name && name->is_wanted) rea__pull_member(linker, name, archive);
+        }
+        rea__follow_references(linker, true, archive);
+    }
+    /* As lld does, and GNU ld in a group, an earlier archive supplies what is still missing. */
+    for (size_t i = 0; i < linker->names.count; i++) {
+        if (linker->names.items[i].is_wanted)
+            rea__pull_member(linker, &linker->names.items[i], REA_NONE);
+        rea__follow_references(linker, true, REA_NONE);
+    }
+}
+
+/* ---- Choosing ---- */
+
+static int rea__lower_case(char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; }
+
+/* A forwarder leaves out ".dll". */
+static bool rea__is_library(const rea__image *image, const char *wanted) {
+    const char *file = image->path ? image->path + strlen(image->path) : NULL;
+    while (file && file > image->path && file[-1] != '/' && file[-1] != '\\') file--;
+    const char *names[] = {image->soname, file};
+    for (size_t n = 0; n < REA__COUNT(names) && !image->is_object; n++) {
+        const char *name = names[n];
+        size_t i = 0;
+        if (!name) continue;
+        while (wanted[i] && rea__lower_case(wanted[i]) == rea__lower_case(name[i])) i++;
+        if (!wanted[i] && (!name[i] || name + i == strrchr(name, '.'))) return true;
+    }
+    return false;
+}
+
+/* Windows maps these names to real DLLs by a table of its own. */
+static bool rea__is_api_set(const char *library) {
+    return !strncmp(library, "api-ms-", 7) || !strncmp(library, "ext-ms-", 7);
+}
+
+/* Lower is better, and REA_NONE will not do. */
+static uint32_t rea__rank_definition(const rea__linker *linker, const rea__definition *definition,
+                                     rea_id from, const rea__import *import) {
+    const rea__image *image = linker->images[definition->module];
+    const rea__link_module *module = &linker->modules[definition->module];
+    const rea__symbol *symbol = definition->symbol;
+    if (!rea__are_compatible(image, linker->images[from])) return REA_NONE;
+    if (import->library && !rea__is_library(image, import->library))
+        return rea__is_api_set(import->library) && symbol && !image->is_object ? 20 : REA_NONE;
+    if (symbol && symbol->version &&
+        (import->version ? strcmp(import->version, symbol->version) != 0 : symbol->is_old_version))
+        return REA_NONE;
+    if (!image->is_object) return image->is_executable ? 6 : 7;
+
+    uint32_t weakness = symbol ? symbol->binding == REA__WEAK : 2;
+    if (module->is_loaded) return weakness;
+    if (!linker->modules[from].is_loaded)
+        return weakness + (module->input == linker->modules[from].input ? 3 : 8);
+    /* A weak reference pulls in no member. */
+    return import->is_weak ? REA_NONE : weakness + 8;
+}
+
+static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
+                                       const rea__import *import) {
+    rea__link_name *name = rea__link_name_of(linker, import->name);
+    if (!name) return REA_NONE;
+    /* Thousands of members may define and use one inline function, so the choice is remembered. */
+    const rea__image *image = linker->images[from];
+    const rea__link_module *module = &linker->modules[from];
+    uint32_t scope = 1 + (uint32_t)import->is_weak + 2u * (image->bits == 64) +
+                     4u * image->is_windows + 8 * (module->is_loaded ? 0 : module->input + 1);
+    bool is_plain = !import->version && !import->library;
+    if (is_plain && name->chosen_for == scope) return name->chosen;
+
+    uint32_t best = REA_NONE, best_rank = REA_NONE;
+    const rea__definition *definitions = linker->definitions.items;
+    for (uint32_t d = name->first; d != REA_NONE; d = definitions[d].next) {
+        uint32_t rank = rea__rank_definition(linker, &definitions[d], from, import);
+        if (rank >= best_rank) continue;
+        best = d;
+        best_rank = rank;
+    }
+    name->chosen = best;
+    name->chosen_for = is_plain ? scope : 0;
+    return best;
+}
+
+/* Binds an import that has only a number, or returns where its DLL forwards it. */
+static const rea__forward *rea__bind_ordinal(const rea__linker *linker, rea_id from,
+                                             const rea__import *wanted, rea__import *import) {
+    for (rea_id m = 0; m < linker->count; m++) {
+        const rea__image *image = linker->images[m];
+        if (!rea__are_compatible(image, linker->images[from]) ||
+            !rea__is_library(image, wanted->library))
+            continue;
+        const rea__ordinal *ordinals = image->ordinals.items;
+        size_t rank = rea__rank(ordinals, image->ordinals.count, sizeof *ordinals, wanted->ordinal);
+        if (rank && ordinals[rank - 1].ordinal == wanted->ordinal) {
+            import->module = m;
+            import->address = ordinals[rank - 1].address;
+            return NULL;
+        }
+        for (size_t i = 0; i < image->forwards.count; i++)
+            if (image->forwards.items[i].ordinal == wanted->ordinal)
+                return &image->forwards.items[i];
+    }
+    return NULL;
+}
+
+static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *import) {
+    enum { MOST_FORWARDS = 16 };
+    const rea__import *wanted = import;
+    for (unsigned hop = 0; hop < MOST_FORWARDS; hop++) {
+        const rea__forward *forward;
+        if (wanted->library && wanted->ordinal != REA_NONE) {
+            forward = rea__bind_ordinal(linker, from, wanted, import);
+        } else {
+            uint32_t chosen = rea__choose_definition(linker, from, wanted);
+            if (chosen == REA_NONE) return;
+            const rea__definition *definition = &linker->definitions.items[chosen];
+            forward = definition->forward;
+            if (!forward) {
+                import->module = definition->module;
+                import->address = definition->symbol->address;
+                import->is_ifunc = definition->symbol->kind == REA__SYMBOL_IFUNC;
+                import->is_data |= definition->symbol->kind == REA__SYMBOL_DATA;
+            }
+        }
+        if (!forward) return;
+        wanted = &forward->target;
+    }
+}
+
+/* ---- What became of each definition ---- */
+
+static uint8_t rea__standing_of(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+                                rea_id first_unread) {
+    const rea__image *image = linker->images[module];
+    if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA || image->is_executable) return 0;
+    bool is_weak = symbol->binding == REA__WEAK && image->is_object;
+    bool is_sure = image->is_object && !image->member && !is_weak;
+    uint8_t standing = 0;
+    if (first_unread != REA_NONE && !is_sure &&
+        (is_weak || linker->modules[module].input > linker->modules[first_unread].input))
+        standing = REA__DOUBTFUL;
+    /* A DLL's exports are told apart by its name, and two strong definitions are both kept. */
+    if (is_sure || (image->is_windows && !image->is_object)) return standing | REA__CHOSEN;
+
+    rea__import reference;
+    REA__ZERO(reference);
+    reference.name = symbol->name;
+    reference.version = symbol->version;
+    uint32_t chosen = rea__choose_definition(linker, module, &reference);
+    bool is_chosen = chosen == REA_NONE || linker->definitions.items[chosen].module == module;
+    return standing | (is_chosen ? REA__CHOSEN : REA__REPLACED);
+}
+
+uint8_t **rea__link(rea__job *job, const rea__images *images) {
+    rea__linker linker;
+    REA__ZERO(linker);
+    linker.arena = &job->scratch;
+    linker.images = images->items;
+    linker.count = (rea_id)images->count;
+    rea_id first_unread = REA_NONE;
+    for (rea_id m = linker.count; m--;) {
+        const rea__image *image = images->items[m];
+        if (image->is_incomplete || !image->bits) first_unread = m;
+        for (size_t i = 0; i < image->imports.count; i++)
+            if (image->imports.items[i].module == REA__THIS_MODULE)
+                image->imports.items[i].module = m;
+    }
+    if (linker.count == 1 && !images->items[0]->is_object) return NULL;
+
+    linker.modules = REA__NEW(linker.arena, rea__link_module, linker.count);
+    rea__collect_definitions(&linker);
+    rea__select_members(&linker);
+    uint8_t **standings = REA__NEW(linker.arena, uint8_t *, linker.count);
+    for (rea_id m = 0; m < linker.count; m++) {
+        const rea__image *image = images->items[m];
+        rea__progress(job, "linking", m, linker.count);
+        for (size_t i = 0; i < image->imports.count; i++) {
+            rea__import *import = &image->imports.items[i];
+            /* Nothing interposes on an executable. */
+            if (import->module != m || !image->is_executable) rea__bind_import(&linker, m, import);
+        }
+        standings[m] = REA__NEW_RAW(linker.arena, uint8_t, image->symbols.count);
+        for (size_t i = 0; i < image->symbols.count; i++)
+            standings[m][i] = rea__standing_of(&linker, m, &image->symbols.items[i], first_unread);
+    }
+    return standings;
+}
+
+/* ---- src/graph/names.c ---- */
+/* The spelling of names, apart from any graph. */
+
+size_t rea__make_up_name(char *out, uint64_t address) {
+    size_t length = 5;
+    for (uint64_t rest = address >> 4; rest; rest >>= 4) length++;
+    memcpy(out, "sub_", 4);
+    for (size_t i = length; i-- > 4; address >>= 4) out[i] = "0123456789abcdef"[address & 15];
+    out[length] = '\0';
+    return length + 1;
+}
+
+const char *rea__demangle(rea__job *job, rea__name_buffer *buffer, const char *name) {
+    const rea_demangler *demangler = &job->options.demangler;
+    if (!demangler->demangle || !strncmp(name, "sub_", 4)) return NULL;
+    size_t length = 1023;
+    do {
+        REA__RESERVE(&job->scratch, *buffer, length + 1);
+        length = demangler->demangle(demangler->user, name, buffer->items, buffer->capacity);
+    } while (length >= buffer->capacity && length < SIZE_MAX);
+    return length && length < buffer->capacity ? buffer->items : NULL;
+}
+
+size_t rea__parameters_start(const char *name) {
+    /* They are the last parentheses, unless a name follows, as in "(anonymous namespace)::f". */
+    const char *close = strrchr(name, ')');
+    if (close && !strchr(close, ':') && !strchr(close, '>') && close[1] != '.') {
+        size_t depth = 0;
+        for (size_t at = (size_t)(close - name); at; at--) {
+            depth += name[at] == ')';
+            if (name[at] == '(' && !--depth) return at;
+        }
+    }
+    return strlen(name);
+}
+
+bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
+    const char *after_star = NULL;
+    size_t at = 0, star_end = 0;
+    while (at < size) {
+        if (*pattern == '*') {
+            after_star = ++pattern;
+            star_end = at;
+        } else if (*pattern && (*pattern == '?' || *pattern == text[at])) {
+            pattern++;
+            at++;
+        } else if (after_star) {
+            pattern = after_star;
+            at = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return !pattern[strspn(pattern, "*")];
+}
+
 /* ---- src/graph/open.c ---- */
 /* Opening and closing a program. Opening loads the images and analyses nothing. */
 
@@ -10142,12 +12725,750 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 }
 
 void rea_close(rea_program *program) {
-    if (program) rea__store_free(&program->store);
+    if (!program) return;
+    if (program->graph) rea__graph_end(program->graph);
+    rea__store_free(&program->store);
 }
 
-/* ---- src/report/writer.c ---- */
-/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
- * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
+/* ---- src/graph/reach.c ---- */
+/* What a function reaches, and how. The search goes in rounds: breadth first through proven calls,
+ * then one possible step from all that the round found. Each shared set of targets is opened once,
+ * so the whole is linear. The last resort is that an import which was reached calls any function
+ * whose address live code or data holds. */
+
+typedef struct rea__reach_search {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__parts *parts;
+    uint8_t *reach;    /* rea_reach, by function */
+    uint8_t now;       /* what a function that is found now gets */
+    rea_call *arrival; /* by function; or NULL */
+    rea_id *queue;
+    size_t queued, followed, widened; /* the last two count the functions that had each step */
+    bool *is_set_open;
+    rea_id goal; /* or REA_NONE */
+} rea__reach_search;
+
+static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph, uint8_t *reach) {
+    rea__reach_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.graph = graph;
+    search.parts = rea__require(job, graph, REA__PART_CALLS);
+    search.reach = reach ? reach : REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
+    memset(search.reach, REA_REACH_NONE, graph->functions.count);
+    search.now = REA_REACH_PROVEN;
+    search.queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
+    search.goal = REA_NONE;
+    return search;
+}
+
+static void rea__reach_function(rea__reach_search *search, rea_id function, const rea_call *by) {
+    if (function == REA_NONE || search->reach[function]) return;
+    search->reach[function] = search->now;
+    search->queue[search->queued++] = function;
+    if (search->arrival && by) search->arrival[function] = *by;
+}
+
+static bool rea__goal_reached(const rea__reach_search *search) {
+    return search->goal != REA_NONE && search->reach[search->goal];
+}
+
+static void rea__follow_calls(rea__reach_search *search, const rea__calls *calls, rea_id from) {
+    REA__EACH (i, *calls, from) rea__reach_function(search, calls->items[i].to, &calls->items[i]);
+}
+
+static void rea__follow_proven(rea__reach_search *search) {
+    while (search->followed < search->queued && !rea__goal_reached(search))
+        rea__follow_calls(search, &search->parts->calls, search->queue[search->followed++]);
+}
+
+/* One possible step from each function that has not had one. Small sets go first, since a step
+ * into one is the likelier to be real. */
+static void rea__follow_possible(rea__reach_search *search) {
+    rea__arena *arena = &search->job->scratch;
+    const rea__parts *parts = rea__require(search->job, search->graph, REA__PART_CALLBACKS);
+    rea__addresses opened; /* the size of a set, above the index of a call */
+    REA__ZERO(opened);
+    size_t first = search->widened, end = search->widened = search->queued;
+    for (size_t next = first; next < end; next++)
+        rea__follow_calls(search, &parts->callbacks, search->queue[next]);
+    for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
+        REA__EACH (i, parts->open_calls, search->queue[next]) {
+            if (!search->is_set_open) {
+                rea__require(search->job, search->graph, REA__PART_TARGETS);
+                search->is_set_open = REA__NEW(arena, bool, parts->set_count);
+            }
+            uint32_t set = parts->set_of_call[i];
+            if (search->is_set_open[set]) continue;
+            search->is_set_open[set] = true;
+            REA__PUSH(arena, opened, (uint64_t)parts->sets[set].count << 32 | i);
+        }
+    }
+    rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
+    for (size_t i = 0; i < opened.count; i++) {
+        uint32_t index = (uint32_t)opened.items[i];
+        const rea_open_call *open = &parts->open_calls.items[index];
+        const rea__set *set = &parts->sets[parts->set_of_call[index]];
+        rea_call call = {open->site,        open->height,  open->from,      REA_NONE,
+                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
+        for (size_t member = 0; member < set->count; member++) {
+            call.to = set->members[member];
+            rea__reach_function(search, call.to, &call);
+        }
+    }
+}
+
+static void rea__follow_all(rea__reach_search *search) {
+    rea__follow_proven(search);
+    search->now = REA_REACH_POSSIBLE;
+    while (search->widened < search->queued && !rea__goal_reached(search)) {
+        rea__follow_possible(search);
+        rea__follow_proven(search);
+    }
+}
+
+/* ---- What is live ---- */
+
+static void rea__reach_address(rea__reach_search *search, rea_id module, uint64_t address) {
+    rea__reach_function(search, rea__function_entered_at(search->graph->program, module, address),
+                        NULL);
+}
+
+/* What the outside world can call. With a program among the files, a library's exports are live
+ * only if something uses them. */
+static void rea__reach_entries(rea__reach_search *search) {
+    const rea_graph *graph = search->graph;
+    const rea__images *images = &graph->program->images;
+    bool has_program = false;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (!images->items[function->module]->is_object || function->is_replaced ||
+            strcmp(function->name, "main") != 0)
+            continue;
+        has_program = true;
+        rea__reach_function(search, f, NULL);
+    }
+    for (rea_id m = 0; m < images->count; m++) has_program |= images->items[m]->is_executable;
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        if (!image->bits) continue;
+        if (image->entry) rea__reach_address(search, m, image->entry);
+        for (size_t i = 0; i < image->starts.count && !image->is_go; i++)
+            rea__reach_address(search, m, image->starts.items[i]);
+        if (image->is_needed || (has_program && !image->is_executable)) continue;
+        for (size_t i = 0; i < image->symbols.count; i++)
+            if (image->symbols.items[i].is_exported)
+                rea__reach_address(search, m, image->symbols.items[i].address);
+    }
+}
+
+static void rea__find_live(rea__reach_search *search) {
+    const rea_graph *graph = search->graph;
+    const rea__parts *parts =
+        rea__require(search->job, graph, graph->program ? REA__PART_REFERENCES : REA__PART_CALLERS);
+    if (graph->program) rea__reach_entries(search);
+    for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
+        if (parts->callers.first[f] == parts->callers.first[f + 1])
+            rea__reach_function(search, f, NULL);
+    rea__follow_proven(search);
+    if (!graph->program) return;
+
+    search->now = REA_REACH_POSSIBLE;
+    for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
+        if (parts->references.items[i].from == REA_NONE)
+            rea__reach_function(search, parts->references.items[i].to, NULL);
+    rea__ids looked_up = rea__find_looked_up(search->job, graph);
+    for (size_t i = 0; i < looked_up.count; i++)
+        rea__reach_function(search, looked_up.items[i], NULL);
+    for (; search->widened < search->queued; search->widened++) {
+        const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
+        for (uint32_t i = 0; routine && i < routine->taking_count; i++)
+            rea__reach_function(search,
+                                rea__function_of(graph->program, routine->takings[i].target), NULL);
+        rea__follow_proven(search);
+    }
+}
+
+/* ---- From one function ---- */
+
+static void rea__search_from(rea__reach_search *search, rea_id from) {
+    const rea_graph *graph = search->graph;
+    rea__check_id(search->job, graph, from);
+    rea__reach_function(search, from, NULL);
+    rea__follow_all(search);
+    if (rea__goal_reached(search) || !graph->program) return;
+
+    rea_call call = {0, 0, REA_NONE, REA_NONE, REA_CALL_CALLBACK, false, false};
+    for (size_t i = 0; i < search->queued && call.from == REA_NONE; i++)
+        if (rea__may_call_back(&graph->functions.items[search->queue[i]]))
+            call.from = search->queue[i];
+    if (call.from == REA_NONE) return;
+    rea__reach_search live = rea__start_reach(search->job, graph, NULL);
+    /* The function asked about counts as live, whoever calls it. */
+    for (size_t i = 0; i < search->queued; i++) rea__reach_function(&live, search->queue[i], NULL);
+    rea__find_live(&live);
+    const rea__references *references = &search->parts->references;
+    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE && !live.reach[reference->from]) continue;
+        if (rea__is_for_the_loader(graph, reference)) continue;
+        call.to = reference->to;
+        rea__reach_function(search, call.to, &call);
+    }
+    rea__follow_all(search);
+}
+
+typedef struct rea__reach_request {
+    const rea_graph *graph;
+    rea_id from, to;
+    uint8_t *reach;
+    rea_path *path;
+} rea__reach_request;
+
+static void rea__reach_task(rea__job *job, void *context) {
+    const rea__reach_request *request = (const rea__reach_request *)context;
+    rea__reach_search search = rea__start_reach(job, request->graph, request->reach);
+    if (request->from == REA_NONE)
+        rea__find_live(&search);
+    else
+        rea__search_from(&search, request->from);
+}
+
+bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_error *error) {
+    rea__reach_request request = {graph, from, REA_NONE, NULL, NULL};
+    request.reach = reach;
+    return rea__run(&graph->options, NULL, rea__reach_task, &request, error);
+}
+
+typedef struct rea__owned_path {
+    rea_path path;
+    rea__store store;
+} rea__owned_path;
+
+static void rea__path_task(rea__job *job, void *context) {
+    rea__reach_request *request = (rea__reach_request *)context;
+    rea__check_id(job, request->graph, request->to);
+    rea__reach_search search = rea__start_reach(job, request->graph, NULL);
+    search.goal = request->to;
+    search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
+    rea__search_from(&search, request->from);
+
+    rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
+    path->from = request->from;
+    path->to = request->to;
+    path->reach = (rea_reach)search.reach[path->to];
+    for (rea_id f = path->to; path->reach && f != path->from; f = search.arrival[f].from)
+        path->step_count++;
+    rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path->step_count);
+    rea_id f = path->to;
+    for (size_t i = path->step_count; i--; f = steps[i].from) steps[i] = search.arrival[f];
+    path->steps = steps;
+}
+
+rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error) {
+    rea__reach_request request = {graph, from, to, NULL, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&graph->options, &store, rea__path_task, &request, error)) return NULL;
+    ((rea__owned_path *)(void *)request.path)->store = store;
+    return request.path;
+}
+
+void rea_path_free(rea_path *path) {
+    if (path) rea__store_free(&((rea__owned_path *)(void *)path)->store);
+}
+
+/* ---- src/graph/stack.c ---- */
+/* The depths of a graph: its calls with the hints applied, the reasons that lie in each function,
+ * and the roots. A depth is a bound when no reason can be reached from its function. Each function
+ * keeps one reachable reason of each kind, so that all this stays linear; the whole list for one
+ * function is searched for when it is asked for. */
+
+
+typedef struct rea__stack_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea_stack_options *options;
+    rea_stack *stack;
+    rea__hints hints;
+    rea__reasons reasons;
+    REA__ARRAY(rea_call) calls;
+    uint32_t *call_to; /* by callee: its last index in `calls` */
+    bool *is_called;
+} rea__stack_builder;
+
+static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
+    static const rea__function_hint none = {0, 0, 0, NULL, false};
+    return builder->hints.functions ? &builder->hints.functions[function] : &none;
+}
+
+static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, rea_id function,
+                            uint64_t address, rea_id import) {
+    rea_reason reason = {kind, function, address, import, NULL};
+    REA__PUSH(&builder->job->scratch, builder->reasons, reason);
+}
+
+/* Keeps the highest call to each callee. */
+static void rea__keep_call(rea__stack_builder *builder, rea_call call) {
+    if (call.is_dynamic)
+        call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
+    uint32_t *index = &builder->call_to[call.to];
+    if (*index < builder->calls.count && builder->calls.items[*index].from == call.from) {
+        if (call.height > builder->calls.items[*index].height) builder->calls.items[*index] = call;
+        return;
+    }
+    *index = (uint32_t)builder->calls.count;
+    REA__PUSH(&builder->job->keep, builder->calls, call);
+    builder->is_called[call.to] |= call.to != call.from;
+    if (builder->graph->functions.items[call.to].is_import &&
+        !rea__hint_of(builder, call.to)->has_bytes)
+        rea__add_reason(builder, REA_REASON_IMPORT, call.from, call.site, call.to);
+}
+
+/* An import whose depth is hinted may call, at that depth, whatever its caller points it to. */
+static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *call) {
+    const rea_graph *graph = builder->graph;
+    const rea__routine *routine = rea__routine_of(graph, call->from);
+    if (!routine || !routine->taking_count ||
+        !rea__may_call_back(&graph->functions.items[call->to]))
+        return;
+    rea_call callback = *call;
+    callback.kind = REA__CALL_HINTED;
+    callback.height = rea__add_saturating(call->height, rea__hint_of(builder, call->to)->bytes);
+    for (uint32_t i = 0; i < routine->taking_count; i++) {
+        callback.to = rea__function_of(graph->program, routine->takings[i].target);
+        if (callback.to != REA_NONE && callback.to != call->to) rea__keep_call(builder, callback);
+    }
+}
+
+static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_function *function,
+                                   bool has_dynamic_call) {
+    const rea__function_hint *hint = rea__hint_of(builder, function->id);
+    const rea__routine *routine = rea__routine_of(builder->graph, function->id);
+    const rea_frame *frame = &function->frame;
+    uint64_t address = frame->reason_address ? frame->reason_address : function->address;
+    if (function->is_import) {
+        if (!hint->has_bytes)
+            rea__add_reason(builder, REA_REASON_IMPORT, function->id, 0, function->id);
+        return;
+    }
+    if (frame->kind == REA_FRAME_UNKNOWN)
+        rea__add_reason(builder, REA_REASON_UNKNOWN_FRAME, function->id, address, REA_NONE);
+    if (routine && builder->graph->program->is_doubtful &&
+        builder->graph->program->is_doubtful[function->id])
+        rea__add_reason(builder, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
+    if (hint->has_bytes) return;
+    uint32_t allocas = routine ? routine->alloca_count : 0;
+    for (uint32_t i = 0; i < allocas; i++)
+        if (!hint->is_alloca_set || !hint->is_alloca_set[i])
+            rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, routine->allocas[i],
+                            REA_NONE);
+    if (!allocas &&
+        (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
+        rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, address, REA_NONE);
+}
+
+static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
+    const rea_function *functions = builder->graph->functions.items;
+    size_t first = builder->calls.count;
+    bool has_dynamic_call = false;
+    REA__EACH (i, parts->calls, f) {
+        rea__keep_call(builder, parts->calls.items[i]);
+        has_dynamic_call |= parts->calls.items[i].is_dynamic;
+    }
+    if (builder->hints.functions) {
+        for (size_t i = first, end = builder->calls.count; i < end; i++) {
+            rea_call call = builder->calls.items[i];
+            call.is_dynamic = false; /* its height holds the allocas already */
+            if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
+                rea__keep_callbacks(builder, &call);
+        }
+        REA__EACH (i, builder->hints.calls, f) {
+            rea_call call = builder->hints.calls.items[i];
+            if (functions[f].is_import) call.height = rea__hint_of(builder, f)->bytes;
+            rea__keep_call(builder, call);
+        }
+    }
+    REA__EACH (i, parts->open_calls, f) {
+        if (builder->hints.is_closed && builder->hints.is_closed[i]) continue;
+        rea__add_reason(builder, REA_REASON_OPEN_CALL, f, parts->open_calls.items[i].site,
+                        REA_NONE);
+    }
+    rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
+
+    const rea__function_hint *hint = rea__hint_of(builder, f);
+    uint64_t own = rea__add_saturating(functions[f].frame.size, functions[f].frame.red_zone);
+    if (functions[f].is_import && hint->has_bytes) own = 0;
+    rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
+    REA__PUSH(&builder->job->keep, builder->stack->links, link);
+}
+
+static void rea__take_in_graph(rea__stack_builder *builder) {
+    rea__job *job = builder->job;
+    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_CALLS);
+    size_t count = builder->graph->functions.count;
+    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
+    builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
+    memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
+    builder->is_called = REA__NEW(&job->scratch, bool, count);
+    REA__RESERVE(&job->keep, builder->calls, parts->calls.first[count]);
+    REA__RESERVE(&job->keep, builder->stack->links, count);
+    for (rea_id f = 0; f < count; f++) {
+        rea__take_in_function(builder, parts, f);
+        first[f + 1] = (uint32_t)builder->calls.count;
+    }
+    rea__calls calls = {builder->calls.items, first, count};
+    builder->stack->calls = calls;
+}
+
+static void rea__find_witnesses(rea__job *job, rea_stack *stack,
+                                const rea__components *components) {
+    stack->witnesses = REA__NEW_RAW(&job->keep, rea__witnesses, stack->calls.function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        rea__witnesses all;
+        memset(&all, 0xff, sizeof all);
+        REA__EACH (member, *components, c) {
+            rea_id f = components->members[member];
+            REA__EACH (i, stack->calls, f) {
+                rea_id to = stack->calls.items[i].to;
+                for (size_t kind = 0; components->of[to] != c && kind < REA__REASON_KINDS; kind++)
+                    all.of_kind[kind] =
+                        REA__MIN(all.of_kind[kind], stack->witnesses[to].of_kind[kind]);
+            }
+            REA__EACH (i, stack->reasons, f) all.of_kind[stack->reasons.items[i].kind] = i;
+        }
+        REA__EACH (member, *components, c) stack->witnesses[components->members[member]] = all;
+    }
+}
+
+/* The functions that nothing else calls, and all members of a cycle that nothing else calls. */
+static void rea__rank_roots(rea__stack_builder *builder, const rea__components *components) {
+    rea__job *job = builder->job;
+    rea_stack *stack = builder->stack;
+    const rea__calls *calls = &stack->calls;
+    bool *is_entered = REA__NEW(&job->scratch, bool, components->count);
+    for (uint32_t i = 0; i < calls->first[calls->function_count]; i++)
+        if (!rea__is_inner_call(components, i))
+            is_entered[components->of[calls->items[i].to]] = true;
+    REA__ARRAY(rea_depth) roots;
+    REA__ZERO(roots);
+    REA__RESERVE(&job->keep, roots, 1);
+    for (rea_id f = 0; f < calls->function_count; f++) {
+        const rea_function *function = &builder->graph->functions.items[f];
+        if (is_entered[components->of[f]] || function->is_import || function->is_replaced) continue;
+        rea_depth depth = rea_stack_depth(stack, f);
+        depth.bytes = ~depth.bytes;
+        REA__PUSH(&job->keep, roots, depth);
+    }
+    rea__sort(&job->scratch, roots.items, roots.count, sizeof *roots.items);
+    for (size_t i = 0; i < roots.count; i++) roots.items[i].bytes = ~roots.items[i].bytes;
+    stack->roots = roots.items;
+    stack->root_count = roots.count;
+}
+
+static void rea__stack_task(rea__job *job, void *context) {
+    rea__stack_builder *builder = (rea__stack_builder *)context;
+    const rea_graph *graph = builder->graph;
+    const rea_stack_options *options = builder->options;
+    rea_stack *stack = builder->stack = REA__NEW(&job->keep, rea_stack, 1);
+    builder->job = job;
+    stack->graph = graph;
+    stack->has_given_roots = options->roots && options->root_count;
+    stack->has_limit = options->has_limit;
+    stack->limit = options->limit;
+
+    /* A cycle is searched from where the roots enter it. */
+    rea__ids starts;
+    REA__ZERO(starts);
+    for (size_t i = 0; stack->has_given_roots && i < options->root_count; i++) {
+        rea__check_id(job, graph, options->roots[i]);
+        REA__PUSH(&job->scratch, starts, options->roots[i]);
+    }
+    builder->hints = rea__read_hints(job, graph, options);
+    rea__take_in_graph(builder);
+    for (rea_id f = 0; f < graph->functions.count; f++)
+        if (!builder->is_called[f]) REA__PUSH(&job->scratch, starts, f);
+    rea__components components =
+        rea__find_components(job, &stack->calls, NULL, starts.items, starts.count);
+    rea__find_depths(job, stack, &builder->hints, &components, &builder->reasons);
+    stack->reasons.items =
+        REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
+                      builder->reasons.count, graph->functions.count, &stack->reasons.first);
+    rea__find_witnesses(job, stack, &components);
+
+    if (!stack->has_given_roots) {
+        rea__rank_roots(builder, &components);
+        return;
+    }
+    stack->root_count = options->root_count;
+    stack->roots = REA__NEW_RAW(&job->keep, rea_depth, stack->root_count);
+    for (size_t i = 0; i < stack->root_count; i++)
+        stack->roots[i] = rea_stack_depth(stack, options->roots[i]);
+}
+
+rea_stack *rea_graph_stack(const rea_graph *graph, const rea_stack_options *options,
+                           rea_error *error) {
+    rea_stack_options defaults;
+    rea__stack_builder builder;
+    rea__store store;
+    REA__ZERO(defaults);
+    REA__ZERO(builder);
+    REA__ZERO(store);
+    builder.graph = graph;
+    builder.options = options ? options : &defaults;
+    if (!rea__run(&graph->options, &store, rea__stack_task, &builder, error)) return NULL;
+    builder.stack->store = store;
+    return builder.stack;
+}
+
+void rea_stack_free(rea_stack *stack) {
+    if (stack) rea__store_free(&stack->store);
+}
+
+const rea_depth *rea_stack_roots(const rea_stack *stack, size_t *count) {
+    *count = stack->root_count;
+    return stack->roots;
+}
+
+rea_depth rea_stack_depth(const rea_stack *stack, rea_id function) {
+    rea_depth depth = {0, REA_NONE, false, stack->has_limit};
+    if (function >= stack->calls.function_count) return depth;
+    depth.function = function;
+    depth.bytes = stack->links.items[function].depth;
+    depth.bounded = true;
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
+        depth.bounded &= stack->witnesses[function].of_kind[kind] == REA_NONE;
+    depth.fails = stack->has_limit && (!depth.bounded || depth.bytes > stack->limit);
+    return depth;
+}
+
+rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link) {
+    rea_step step = {link->depth, 0, link->rounds, link->function, false, false, false};
+    if (link->next != REA_NONE) step.bytes -= stack->links.items[link->next].depth;
+    if (link->call == REA_NONE) return step;
+    const rea_call *call = &stack->calls.items[link->call];
+    step.site = call->site;
+    step.is_tail = call->is_tail;
+    step.is_observed = call->kind == REA_CALL_OBSERVED;
+    step.is_hinted = call->kind == REA__CALL_HINTED;
+    return step;
+}
+
+size_t rea_stack_path(const rea_stack *stack, rea_id function, rea_step *steps, size_t capacity) {
+    size_t length = 0;
+    if (function >= stack->calls.function_count) return 0;
+    for (uint32_t i = function; i != REA_NONE; i = stack->links.items[i].next, length++)
+        if (length < capacity) steps[length] = rea__step_of(stack, &stack->links.items[i]);
+    return length;
+}
+
+/* ---- All the reasons of one function ---- */
+
+static bool rea__spend_work(size_t *budget, size_t work) {
+    *budget -= REA__MIN(*budget, work);
+    return *budget != 0;
+}
+
+static bool rea__search_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                                rea__reason_search *search, size_t *budget) {
+    enum { WORK_OF_A_REASON = 64 }; /* it will be written out */
+    size_t queued = 0;
+    uint32_t stamp = search->seen[function] = ++search->stamp;
+    search->queue[queued++] = function;
+    for (size_t next = 0; next < queued; next++) {
+        rea_id f = search->queue[next];
+        if (!rea__spend_work(budget, 1 + stack->calls.first[f + 1] - stack->calls.first[f]))
+            return false;
+        REA__EACH (i, stack->reasons, f) {
+            const rea_reason *reason = &stack->reasons.items[i];
+            if (reason->import != REA_NONE) {
+                if (search->seen_import[reason->import] == stamp) continue;
+                search->seen_import[reason->import] = stamp;
+            }
+            REA__PUSH(&job->scratch, search->by_kind[reason->kind], *reason);
+            rea__spend_work(budget, WORK_OF_A_REASON);
+        }
+        REA__EACH (i, stack->calls, f) {
+            rea_id to = stack->calls.items[i].to;
+            if (search->seen[to] == stamp) continue;
+            search->seen[to] = stamp;
+            if (!rea_stack_depth(stack, to).bounded) search->queue[queued++] = to;
+        }
+    }
+    return true;
+}
+
+bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                         rea__reason_search *search, size_t *budget) {
+    if (!search->seen) {
+        search->seen = REA__NEW(&job->scratch, uint32_t, stack->calls.function_count);
+        search->seen_import = REA__NEW(&job->scratch, uint32_t, stack->calls.function_count);
+        search->queue = REA__NEW_RAW(&job->scratch, rea_id, stack->calls.function_count);
+    }
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) search->by_kind[kind].count = 0;
+    if (rea_stack_depth(stack, function).bounded) return true;
+    if (rea__search_reasons(job, stack, function, search, budget)) return true;
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        uint32_t witness = stack->witnesses[function].of_kind[kind];
+        search->by_kind[kind].count = 0;
+        if (witness != REA_NONE)
+            REA__PUSH(&job->scratch, search->by_kind[kind], stack->reasons.items[witness]);
+    }
+    return false;
+}
+
+typedef struct rea__reason_request {
+    const rea_stack *stack;
+    rea_id function;
+    rea_reason *reasons;
+    size_t capacity, count;
+} rea__reason_request;
+
+static void rea__reasons_task(rea__job *job, void *context) {
+    rea__reason_request *request = (rea__reason_request *)context;
+    if (request->function >= request->stack->calls.function_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph had no function %u", request->function);
+    rea__reason_search search;
+    REA__ZERO(search);
+    size_t budget = SIZE_MAX;
+    rea__gather_reasons(job, request->stack, request->function, &search, &budget);
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
+        for (size_t i = 0; i < search.by_kind[kind].count; i++, request->count++)
+            if (request->count < request->capacity)
+                request->reasons[request->count] = search.by_kind[kind].items[i];
+}
+
+bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reasons,
+                       size_t capacity, size_t *count, rea_error *error) {
+    rea__reason_request request = {stack, function, reasons, capacity, 0};
+    bool succeeded = rea__run(&stack->graph->options, NULL, rea__reasons_task, &request, error);
+    *count = request.count;
+    return succeeded;
+}
+
+/* ---- src/graph/taken.c ---- */
+/* The ways in which a function's address gets about that references alone do not show. */
+
+bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference) {
+    static const char *const sections[] = {".init_array", ".fini_array", ".preinit_array", ".ctors",
+                                           ".dtors"};
+    const rea__image *image = rea__image_of(graph, reference->module);
+    if (reference->from != REA_NONE)
+        return image->entry && graph->functions.items[reference->from].address == image->entry;
+    const char *name = rea__segment_at(image, reference->address)->name;
+    for (size_t i = 0; name && i < REA__COUNT(sections); i++)
+        if (!strncmp(name, sections[i], strlen(sections[i]))) return true;
+    return false;
+}
+
+static bool rea__looks_up_names(const rea__image *image) {
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const char *name = image->imports.items[i].name;
+        if (!strcmp(name, "dlsym") || !strcmp(name, "dlvsym") || !strcmp(name, "GetProcAddress"))
+            return true;
+    }
+    return false;
+}
+
+/* Marks the names that are the last word of a string in the data of an image. */
+static void rea__mark_spelled_names(const rea__image *image, const rea__names *names,
+                                    bool *is_spelled) {
+    for (size_t s = 0; s < image->segments.count; s++) {
+        const rea__segment *segment = &image->segments.items[s];
+        if (segment->is_code || segment->is_metadata) continue;
+        for (size_t at = 0, start = 0; at < segment->size; at++) {
+            uint8_t c = segment->bytes[at];
+            if (c == '_' || (c >= '0' && c <= '9') || (uint8_t)((c | 0x20) - 'a') < 26) continue;
+            uint32_t name = !c && at - start > 1
+                                ? rea__names_find(names, segment->bytes + start, at - start)
+                                : REA_NONE;
+            if (name != REA_NONE) is_spelled[name] = true;
+            start = at + 1;
+        }
+    }
+}
+
+/* They are the exports whose names a module that calls dlsym spells out, and every export of a
+ * plug-in: a library that the user named and that nothing links against. */
+rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
+    rea__arena *arena = &job->scratch;
+    const rea__images *images = &graph->program->images;
+    rea__ids found, functions, numbers;
+    rea__names names;
+    REA__ZERO(found);
+    REA__ZERO(functions);
+    REA__ZERO(numbers);
+    REA__ZERO(names);
+    bool *is_linked = REA__NEW(arena, bool, images->count);
+    bool *looks_up = REA__NEW(arena, bool, images->count);
+    size_t lookers = 0;
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        lookers += looks_up[m] = rea__looks_up_names(image);
+        for (size_t i = 0; i < image->imports.count; i++) {
+            rea_id module = image->imports.items[i].module;
+            if (module != m && module != REA_NONE) is_linked[module] = true;
+        }
+    }
+    for (rea_id m = 0; lookers && m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        bool is_plug_in = !image->is_executable && !image->is_object && !image->is_needed &&
+                          !is_linked[m] && lookers > looks_up[m];
+        for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
+            rea_id function = rea__function_entered_at(graph->program, m, symbol->address);
+            if (function == REA_NONE) continue;
+            if (is_plug_in) REA__PUSH(arena, found, function);
+            uint32_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
+            REA__PUSH(arena, functions, function);
+            REA__PUSH(arena, numbers, number);
+        }
+    }
+    bool *is_spelled = REA__NEW(arena, bool, names.count);
+    for (rea_id m = 0; m < images->count; m++)
+        if (looks_up[m]) rea__mark_spelled_names(images->items[m], &names, is_spelled);
+    for (size_t i = 0; i < functions.count; i++)
+        if (is_spelled[numbers.items[i]]) REA__PUSH(arena, found, functions.items[i]);
+    return found;
+}
+
+/* ---- src/graph/targets.c ---- */
+/* The functions that each open call may reach: those whose address is taken. */
+
+void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    rea__parts *parts = graph->parts;
+    rea__ids taken;
+    REA__ZERO(taken);
+    REA__RESERVE(&job->keep, taken, 1);
+    for (rea_id f = 0; f < graph->functions.count; f++)
+        if (parts->references.first[f] != parts->references.first[f + 1])
+            REA__PUSH(&job->keep, taken, f);
+    rea__set set = {taken.items, taken.count};
+    parts->sets = REA__COPY(&job->keep, rea__set, &set, 1);
+    parts->set_count = 1;
+    parts->set_of_call =
+        REA__NEW(&job->keep, uint32_t, parts->open_calls.first[graph->functions.count]);
+}
+
+/* ---- src/report/dot.c ---- */
+/* A view of a graph as DOT: callers on the left, modules as clusters, frames on the nodes. Proven
+ * calls are dark, observed ones green, and possible ones orange and dotted. A picture that has a
+ * node budget also has one for edges, since it is they that make dot slow. Its caption says what
+ * was left out. */
+
+/* ---- src/report/view.h ---- */
+/* Choosing the functions that a view of a graph shows. */
+#ifndef REA__VIEW_H
+#define REA__VIEW_H
+
+
+/* ---- src/report/functions.h ---- */
+/* What every report on a graph writes about a function. */
+#ifndef REA__REPORT_FUNCTIONS_H
+#define REA__REPORT_FUNCTIONS_H
+
 
 /* ---- src/report/writer.h ---- */
 /* Buffered text output, and the escapers that keep text from a binary harmless. A writer belongs
@@ -10225,6 +13546,1609 @@ REA__INTERNAL void rea__put_json_text(rea__writer *out, const char *text);
 REA__INTERNAL void rea__put_json_address(rea__writer *out, uint64_t address);
 
 #endif
+
+/* Demangles each name at most once. */
+typedef struct rea__speller {
+    rea__writer *out;
+    const rea_graph *graph;
+    rea__name_buffer buffer;
+    rea__map known; /* indices into `labels` */
+    rea__texts labels;
+} rea__speller;
+
+REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
+
+/* The demangled name, or else the name itself. It lives as long as the job. */
+REA__INTERNAL const char *rea__label_of(rea__speller *speller, rea_id function);
+
+/* The label, and the module when the graph has several. */
+REA__INTERNAL void rea__put_label(rea__speller *speller, rea_id function);
+
+/* A whole JSON object, as frames and graphs have it. */
+REA__INTERNAL void rea__put_function_json(rea__speller *speller, rea_id function, rea_id shown_id);
+
+/* The members "name" and, if there is one, "demangled". */
+REA__INTERNAL void rea__put_name_json(rea__speller *speller, rea_id function);
+
+/* Those, and "id", "module" and "address". */
+REA__INTERNAL void rea__put_identity_json(rea__speller *speller, rea_id function);
+
+/* An address in a function, as a JSON value; null in an import. */
+REA__INTERNAL void rea__put_site_json(rea__speller *speller, rea_id function, uint64_t address);
+
+/* The last member of a report's object, and the end of its line. */
+REA__INTERNAL void rea__end_report_json(rea__writer *out, const rea_graph *graph);
+
+REA__INTERNAL const char *rea__frame_kind_name(rea_frame_kind kind);
+REA__INTERNAL const char *rea__call_kind_name(rea_call_kind kind);
+
+/* "1 caller", "2 callers". */
+REA__INTERNAL void rea__put_count(rea__writer *out, uint64_t count, const char *noun);
+
+/* Returns whether the format is JSON, and fails the job unless it is that or a table. */
+REA__INTERNAL bool rea__is_json_or_table(rea__writer *out, rea_format format);
+
+/* Tells the progress callback now and then. */
+REA__INLINE void rea__report_progress(rea__writer *out, size_t done, size_t total) {
+    if (done % 4096 == 4095) rea__progress(out->job, "writing", done, total);
+}
+
+#endif
+
+enum { REA__CALLEES, REA__CALLERS };
+
+typedef struct rea__shown {
+    rea_id function;
+    rea_id parent;      /* the function through which it was found, or REA_NONE */
+    uint32_t levels[2]; /* from the focus, towards its callees and its callers; or REA_NONE */
+    uint32_t hidden[2]; /* its callees and callers that the node budget left out */
+    bool is_folded[2];  /* those have a node of their own */
+    uint8_t side;       /* of its parent on which it lies */
+} rea__shown;
+
+typedef struct rea__selection {
+    rea__speller speller;
+    const rea_graph *graph;
+    const rea__parts *parts;
+    rea_view view;
+    uint32_t most_levels[2];
+    REA__ARRAY(rea__shown) shown;
+    bool is_whole;   /* `shown` is every function, by id, and `places` is empty */
+    rea__map places; /* indices into `shown` */
+    rea__map is_excluded;
+    size_t excluded_count; /* that were met */
+    size_t left_out_count; /* by the budget, next to those shown */
+    rea__map met;          /* by function: the last list of neighbours that it was in */
+    uint32_t list_count;
+} rea__selection;
+
+/* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
+REA__INTERNAL void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
+                               const rea_view *view, size_t most_nodes);
+
+/* The index of a function in `shown`, or REA_NONE. */
+REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id function) {
+    return selection->is_whole ? function : rea__map_get(&selection->places, function);
+}
+
+REA__INTERNAL void rea__put_graph_dot(rea__selection *selection);
+REA__INTERNAL void rea__put_module_graph(rea__selection *selection, rea_format format);
+
+/* The start of every picture, up to its nodes. */
+REA__INTERNAL void rea__begin_dot(rea__writer *out);
+
+/* Text for a DOT label: `size` bytes, with the middle left out when they are too many. */
+REA__INTERNAL void rea__put_dot_text(rea__writer *out, const char *text, size_t size);
+
+#endif
+
+typedef struct rea__drawn_edge {
+    uint32_t from, to; /* places */
+    rea_call_kind kind;
+    bool is_needed; /* it ties a function to the one through which it was found */
+} rea__drawn_edge;
+
+typedef struct rea__picture {
+    rea__selection *selection;
+    rea__writer *out;
+    REA__ARRAY(rea__drawn_edge) edges;
+    uint32_t *edge_to; /* by place: its last index in `edges` */
+    size_t possible_budget, edges_left_out;
+    bool is_possible_cut;
+    unsigned kinds; /* a bit for each rea_call_kind that is drawn */
+} rea__picture;
+
+void rea__begin_dot(rea__writer *out) {
+    rea__put(out, "digraph calls {\n"
+                  "  graph [rankdir=LR, fontname=Helvetica, fontsize=11, nodesep=0.15, ranksep=0.6,"
+                  " newrank=true, labeljust=l];\n"
+                  "  node [shape=box, style=\"rounded,filled\", fillcolor=\"#f4f6f8\","
+                  " color=\"#57606a\", fontname=Helvetica, fontsize=11, height=0.3];\n"
+                  "  edge [color=\"#424a53\", arrowsize=0.7, fontname=Helvetica, fontsize=9];\n");
+}
+
+void rea__put_dot_text(rea__writer *out, const char *text, size_t size) {
+    enum { HEAD = 36, TAIL = 32 };
+    if (size > HEAD + TAIL + 3) {
+        size_t head = HEAD, tail = size - TAIL;
+        while (head > HEAD - 3 && (text[head] & 0xc0) == 0x80) head--;
+        while (tail < size - TAIL + 3 && (text[tail] & 0xc0) == 0x80) tail++;
+        rea__put_escaped(out, REA__FOR_DOT, text, head);
+        rea__put(out, "...");
+        text += tail;
+        size -= tail;
+    }
+    rea__put_escaped(out, REA__FOR_DOT, text, size);
+}
+
+/* ---- Nodes ---- */
+
+static const char *rea__side_noun(unsigned side) { return side ? "caller" : "callee"; }
+
+static void rea__put_node_facts(rea__picture *picture, const rea__shown *shown) {
+    rea__writer *out = picture->out;
+    const rea__open_calls *open = &picture->selection->parts->open_calls;
+    const rea_function *function = &picture->selection->graph->functions.items[shown->function];
+    const char *separator = "\\n";
+    if (!function->is_import) {
+        rea__put(out, "\\n");
+        rea__put_number(out, function->frame.size);
+        rea__put(out, " B");
+        if (function->frame.kind) rea__put_char(out, ' ');
+        if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
+        separator = ", ";
+    }
+    uint32_t open_count = open->first[shown->function + 1] - open->first[shown->function];
+    if (open_count) {
+        rea__put(out, ", ");
+        rea__put_count(out, open_count, "open call");
+    }
+    for (unsigned side = 0; side < 2; side++) {
+        if (!shown->hidden[side] || shown->is_folded[side]) continue;
+        rea__put(out, separator);
+        rea__put_char(out, '+');
+        rea__put_count(out, shown->hidden[side], rea__side_noun(side));
+    }
+}
+
+static void rea__put_node(rea__picture *picture, uint32_t place) {
+    enum { LARGE_FRAME = 4096, LONGEST_SIGNATURE = 40, LONGEST_TOOLTIP = 1000 };
+    rea__writer *out = picture->out;
+    rea__selection *selection = picture->selection;
+    const rea__shown *shown = &selection->shown.items[place];
+    const rea_function *function = &selection->graph->functions.items[shown->function];
+    const char *label = rea__label_of(&selection->speller, shown->function);
+    size_t whole = strlen(label), size = whole;
+    if (label != function->name && size > LONGEST_SIGNATURE) size = rea__parameters_start(label);
+    rea__put(out, "  f");
+    rea__put_number(out, place);
+    rea__put(out, " [label=\"");
+    rea__put_dot_text(out, label, size);
+    if (size < whole) rea__put(out, "(...)");
+    rea__put_node_facts(picture, shown);
+    if (whole > LONGEST_SIGNATURE) {
+        /* Graphviz reads a tooltip's escapes twice, so it gets none. */
+        rea__put(out, "\", tooltip=\"");
+        rea__put_escaped(out, REA__FOR_DOT, label,
+                         REA__MIN(strcspn(label, "\\"), (size_t)LONGEST_TOOLTIP));
+    }
+    rea__put_char(out, '"');
+    if (selection->view.focus && !place)
+        rea__put(out, ", fillcolor=\"#ffe58a\", penwidth=2");
+    else if (function->is_import)
+        rea__put(out, ", style=\"rounded,dashed\", fontcolor=\"#57606a\"");
+    else if (function->frame.kind || function->frame.size >= LARGE_FRAME)
+        rea__put(out, ", fillcolor=\"#ffd8d3\"");
+    rea__put(out, "];\n");
+}
+
+static void rea__put_folds(rea__picture *picture, uint32_t place) {
+    rea__writer *out = picture->out;
+    const rea__shown *shown = &picture->selection->shown.items[place];
+    for (unsigned side = 0; side < 2; side++) {
+        if (!shown->is_folded[side]) continue;
+        const char *fold = side ? "more_callers" : "more_callees";
+        rea__put(out, "  ");
+        rea__put(out, fold);
+        rea__put_number(out, place);
+        rea__put(out, " [label=\"and ");
+        rea__put_number(out, shown->hidden[side]);
+        rea__put(out, " more\", shape=plaintext, style=\"\", fontcolor=\"#57606a\"];\n  ");
+        rea__put(out, side ? fold : "f");
+        rea__put_number(out, place);
+        rea__put(out, " -> ");
+        rea__put(out, side ? "f" : fold);
+        rea__put_number(out, place);
+        rea__put(out, " [color=\"#afb8c1\"];\n");
+    }
+}
+
+static void rea__put_nodes(rea__picture *picture) {
+    rea__writer *out = picture->out;
+    const rea__selection *selection = picture->selection;
+    const rea_graph *graph = selection->graph;
+    size_t count = selection->shown.count;
+    uint64_t *order = REA__NEW_RAW(&out->job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] =
+            (uint64_t)graph->functions.items[selection->shown.items[i].function].module << 32 | i;
+    rea__sort(&out->job->scratch, order, count, sizeof *order);
+    for (size_t i = 0; i < count; i++) {
+        rea_id module = (rea_id)(order[i] >> 32);
+        const char *name = graph->modules.count > 1 ? rea_graph_module_name(graph, module) : NULL;
+        if (name && (!i || order[i - 1] >> 32 != module)) {
+            rea__put(out, "  subgraph cluster_");
+            rea__put_number(out, module);
+            rea__put(out, " {\n  style=rounded; color=\"#8c959f\"; label=\"");
+            rea__put_dot_text(out, name, strlen(name));
+            rea__put(out, "\";\n");
+        }
+        rea__put_node(picture, (uint32_t)order[i]);
+        if (name && (i + 1 == count || order[i + 1] >> 32 != module)) rea__put(out, "  }\n");
+    }
+    for (uint32_t place = 0; place < count; place++) rea__put_folds(picture, place);
+}
+
+/* ---- Edges ---- */
+
+/* Two functions get one edge, of the surest kind. */
+static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id callee,
+                                rea_call_kind kind) {
+    const rea__shown *shown = picture->selection->shown.items;
+    uint32_t to = rea__shown_place(picture->selection, callee);
+    if (to == REA_NONE) return;
+    uint32_t last = picture->edge_to[to];
+    if (last < picture->edges.count && picture->edges.items[last].from == from) {
+        picture->edges.items[last].kind = REA__MIN(picture->edges.items[last].kind, kind);
+        return;
+    }
+    bool is_needed = (shown[to].parent == shown[from].function && shown[to].side == REA__CALLEES) ||
+                     (shown[from].parent == callee && shown[from].side == REA__CALLERS) ||
+                     (picture->selection->view.focus && (!from || !to));
+    if (kind >= REA_CALL_POSSIBLE && !is_needed) {
+        picture->is_possible_cut |= !picture->possible_budget;
+        if (!picture->possible_budget) return;
+        picture->possible_budget--;
+    }
+    rea__drawn_edge edge = {from, to, kind, is_needed};
+    picture->edge_to[to] = (uint32_t)picture->edges.count;
+    REA__PUSH(&picture->out->job->scratch, picture->edges, edge);
+}
+
+static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
+    const rea__selection *selection = picture->selection;
+    const rea__parts *parts = selection->parts;
+    rea_id f = selection->shown.items[place].function;
+    REA__EACH (i, parts->calls, f)
+        rea__add_drawn_edge(picture, place, parts->calls.items[i].to, parts->calls.items[i].kind);
+    if (!selection->view.possible) return;
+    REA__EACH (i, parts->callbacks, f)
+        rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
+    REA__EACH (i, parts->open_calls, f) {
+        const rea__set *set = &parts->sets[parts->set_of_call[i]];
+        if (picture->is_possible_cut && !selection->view.focus) return;
+        for (size_t m = 0; m < set->count; m++)
+            rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);
+    }
+}
+
+static void rea__put_edges(rea__picture *picture, size_t most_edges) {
+    static const char *const styles[] = {"",
+                                         " [style=dashed]",
+                                         " [color=\"#0550ae\", arrowhead=odiamond]",
+                                         " [color=\"#1a7f37\", arrowhead=vee, penwidth=1.5]",
+                                         " [color=\"#d9730d\", style=dotted, arrowhead=empty]",
+                                         " [color=\"#d9730d\", style=dotted, arrowhead=odot]"};
+    rea__writer *out = picture->out;
+    size_t spare = most_edges;
+    for (size_t i = 0; i < picture->edges.count; i++)
+        spare -= spare && picture->edges.items[i].is_needed;
+    for (size_t i = 0; i < picture->edges.count; i++) {
+        const rea__drawn_edge *edge = &picture->edges.items[i];
+        if (!edge->is_needed && !spare) {
+            picture->edges_left_out++;
+            continue;
+        }
+        spare -= !edge->is_needed;
+        picture->kinds |= 1u << edge->kind;
+        rea__put(out, "  f");
+        rea__put_number(out, edge->from);
+        rea__put(out, " -> f");
+        rea__put_number(out, edge->to);
+        rea__put(out, styles[edge->kind]);
+        rea__put(out, ";\n");
+    }
+}
+
+static void rea__put_omission(rea__writer *out, size_t count, const char *noun, const char *why) {
+    if (!count) return;
+    rea__put(out, "left out: ");
+    rea__put_count(out, count, noun);
+    rea__put(out, why);
+    rea__put(out, "\\l");
+}
+
+static void rea__put_caption(rea__picture *picture) {
+    static const char *const legend[] = {"",
+                                         "dashed: tail call\\l",
+                                         "blue: through a pointer, proven\\l",
+                                         "green: observed in a run\\l",
+                                         "orange, dotted: only possible\\l",
+                                         "orange, ringed: possible callback\\l"};
+    rea__writer *out = picture->out;
+    const rea__selection *selection = picture->selection;
+    rea__put(out, "  label=\"");
+    for (size_t kind = 0; kind < REA__COUNT(legend); kind++)
+        if (picture->kinds >> kind & 1) rea__put(out, legend[kind]);
+    rea__put_omission(out, selection->left_out_count, "function",
+                      selection->view.focus ? " next to these, and what lies beyond"
+                                            : " with fewer calls than these");
+    rea__put_omission(out, selection->excluded_count, "function", " by pattern");
+    rea__put_omission(out, picture->edges_left_out, "edge", " between the functions shown");
+    if (picture->is_possible_cut) rea__put(out, "left out: further possible edges\\l");
+    if (!selection->graph->is_complete) rea__put(out, "part of the input could not be read\\l");
+    rea__put(out, "\";\n}\n");
+}
+
+void rea__put_graph_dot(rea__selection *selection) {
+    rea__picture picture;
+    REA__ZERO(picture);
+    picture.selection = selection;
+    picture.out = selection->speller.out;
+    size_t count = selection->shown.count;
+    picture.edge_to = REA__NEW_RAW(&picture.out->job->scratch, uint32_t, count);
+    memset(picture.edge_to, 0xff, count * sizeof *picture.edge_to);
+    picture.possible_budget = 1000 + 4 * count;
+    for (uint32_t place = 0; place < count; place++) rea__add_edges_from(&picture, place);
+
+    bool has_budget = selection->view.focus || selection->view.max_nodes;
+    size_t most_edges = selection->left_out_count ? 2 * count : 200 + 4 * count;
+    rea__begin_dot(picture.out);
+    rea__put_nodes(&picture);
+    rea__put_edges(&picture, has_budget ? most_edges : SIZE_MAX);
+    rea__put_caption(&picture);
+}
+
+/* ---- src/report/functions.c ---- */
+/* Functions in reports, and the report that lists their frames. */
+
+#include <stdio.h>
+
+rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph) {
+    rea__speller speller;
+    REA__ZERO(speller);
+    speller.out = out;
+    speller.graph = graph;
+    return speller;
+}
+
+const char *rea__label_of(rea__speller *speller, rea_id function) {
+    rea__job *job = speller->out->job;
+    uint32_t index = rea__map_get(&speller->known, function);
+    if (index != REA_NONE) return speller->labels.items[index];
+    const char *name = speller->graph->functions.items[function].name;
+    const char *label = rea__demangle(job, &speller->buffer, name);
+    if (!label) return name;
+    label = rea__copy_text(&job->scratch, label, strlen(label));
+    REA__PUSH(&job->scratch, speller->labels, label);
+    *rea__map_place(&job->scratch, &speller->known, function) = (uint32_t)speller->labels.count - 1;
+    return label;
+}
+
+static void rea__put_module_after(rea__speller *speller, rea_id module) {
+    const char *name = rea_graph_module_name(speller->graph, module);
+    if (!name || speller->graph->modules.count < 2) return;
+    rea__put(speller->out, " [");
+    rea__put_visible(speller->out, name);
+    rea__put_char(speller->out, ']');
+}
+
+void rea__put_label(rea__speller *speller, rea_id function) {
+    rea__put_visible(speller->out, rea__label_of(speller, function));
+    rea__put_module_after(speller, speller->graph->functions.items[function].module);
+}
+
+const char *rea__frame_kind_name(rea_frame_kind kind) {
+    static const char *const names[] = {"static", "dynamic", "unknown"};
+    return names[kind];
+}
+
+const char *rea__call_kind_name(rea_call_kind kind) {
+    static const char *const names[] = {"call",     "tail",     "indirect",
+                                        "observed", "possible", "callback"};
+    return names[kind];
+}
+
+void rea__put_count(rea__writer *out, uint64_t count, const char *noun) {
+    rea__put_number(out, count);
+    rea__put_char(out, ' ');
+    rea__put(out, noun);
+    if (count != 1) rea__put_char(out, 's');
+}
+
+bool rea__is_json_or_table(rea__writer *out, rea_format format) {
+    if (format != REA_FORMAT_JSON && format != REA_FORMAT_TABLE)
+        rea__fail(out->job, REA_ERROR_ARGUMENT, "this report has no such format");
+    return format == REA_FORMAT_JSON;
+}
+
+void rea__put_site_json(rea__speller *speller, rea_id function, uint64_t address) {
+    if (speller->graph->functions.items[function].is_import)
+        rea__put(speller->out, "null");
+    else
+        rea__put_json_address(speller->out, rea__shown_in(speller->graph, function, address));
+}
+
+static void rea__put_names(rea__writer *out, const char *name, const char *demangled) {
+    rea__put(out, "\"name\":");
+    rea__put_json_text(out, name);
+    if (!demangled || demangled == name) return;
+    rea__put(out, ",\"demangled\":");
+    rea__put_json_text(out, demangled);
+}
+
+void rea__put_name_json(rea__speller *speller, rea_id function) {
+    rea__put_names(speller->out, speller->graph->functions.items[function].name,
+                   rea__label_of(speller, function));
+}
+
+static void rea__put_place_json(rea__speller *speller, const rea_function *function, rea_id id) {
+    rea__writer *out = speller->out;
+    rea__put(out, "\"id\":");
+    rea__put_number(out, id);
+    rea__put(out, ",\"module\":");
+    rea__put_json_text(out, rea_graph_module_name(speller->graph, function->module));
+    rea__put(out, ",\"address\":");
+    rea__put_site_json(speller, function->id, function->address);
+    const rea__image *image = rea__image_of(speller->graph, function->module);
+    const rea__segment *section =
+        image && image->is_object ? rea__segment_at(image, function->address) : NULL;
+    if (!section) return;
+    rea__put(out, ",\"section\":");
+    rea__put_json_text(out, section->name);
+}
+
+void rea__put_identity_json(rea__speller *speller, rea_id function) {
+    rea__put_name_json(speller, function);
+    rea__put_char(speller->out, ',');
+    rea__put_place_json(speller, &speller->graph->functions.items[function], function);
+}
+
+void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+    rea__writer *out = speller->out;
+    const rea_function *function = &speller->graph->functions.items[id];
+    const rea_frame *frame = &function->frame;
+    rea__put_char(out, '{');
+    rea__put_place_json(speller, function, shown_id);
+    rea__put_char(out, ',');
+    rea__put_names(out, function->name, rea__demangle(out->job, &speller->buffer, function->name));
+    rea__put(out, ",\"frame\":");
+    rea__put_number(out, frame->size);
+    rea__put(out, ",\"kind\":\"");
+    rea__put(out, rea__frame_kind_name(frame->kind));
+    rea__put(out, "\",\"red_zone\":");
+    rea__put_number(out, frame->red_zone);
+    rea__put(out, ",\"returns\":");
+    rea__put_bool(out, function->returns);
+    rea__put(out, ",\"size\":");
+    rea__put_number(out, function->size);
+    if (function->is_replaced) rea__put(out, ",\"replaced\":true");
+    if (frame->reason) {
+        rea__put(out, ",\"reason\":");
+        rea__put_json_text(out, frame->reason);
+        rea__put(out, ",\"reason_address\":");
+        rea__put_site_json(speller, id, frame->reason_address);
+    }
+    rea__put_char(out, '}');
+}
+
+void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
+    rea__put(out, ",\"complete\":");
+    rea__put_bool(out, graph->is_complete);
+    rea__put(out, "}\n");
+}
+
+/* ---- Frames ---- */
+
+static void rea__put_frame_row(rea__speller *speller, const rea_function *function) {
+    rea__writer *out = speller->out;
+    const rea_frame *frame = &function->frame;
+    const char *demangled = rea__demangle(out->job, &speller->buffer, function->name);
+    rea__put_hex_column(out, rea__shown_in(speller->graph, function->id, function->address), 11);
+    rea__put_char(out, ' ');
+    rea__put_number_column(out, frame->size, 8);
+    rea__put(out, "  ");
+    rea__put(out, frame->kind ? rea__frame_kind_name(frame->kind) : "static ");
+    rea__put_number_column(out, frame->red_zone, 10);
+    rea__put(out, "  ");
+    rea__put_visible(out, demangled ? demangled : function->name);
+    rea__put_module_after(speller, function->module);
+    if (!function->returns) rea__put(out, "  (never returns)");
+    if (frame->reason) {
+        rea__put(out, "  (");
+        rea__put_visible(out, frame->reason);
+        rea__put(out, " at ");
+        rea__put_hex(out, rea__shown_in(speller->graph, function->id, frame->reason_address));
+        rea__put_char(out, ')');
+    }
+    rea__put_char(out, '\n');
+}
+
+typedef struct rea__frames_request {
+    const rea_graph *graph;
+    rea_format format;
+} rea__frames_request;
+
+static void rea__frames_report(rea__writer *out, const void *context) {
+    const rea__frames_request *request = (const rea__frames_request *)context;
+    const rea_graph *graph = request->graph;
+    rea__speller speller = rea__speller_of(out, graph);
+    bool is_json = rea__is_json_or_table(out, request->format), is_first = true;
+    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        if (graph->functions.items[f].is_import) continue;
+        rea__report_progress(out, f, graph->functions.count);
+        if (is_json && !is_first) rea__put_char(out, ',');
+        is_first = false;
+        if (is_json)
+            rea__put_function_json(&speller, f, f);
+        else
+            rea__put_frame_row(&speller, &graph->functions.items[f]);
+    }
+    if (!is_json) return;
+    rea__put_char(out, ']');
+    rea__end_report_json(out, graph);
+}
+
+bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
+                      rea_error *error) {
+    rea__frames_request request = {graph, format};
+    return rea__write(&graph->options, output, rea__frames_report, &request, error);
+}
+
+rea_file_name rea_function_file_name(const rea_function *function) {
+    rea_file_name name;
+    REA__ZERO(name);
+    size_t size = 0;
+    for (const char *c = function->name; c && *c && size < 100; c++) {
+        bool is_safe = (*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z');
+        name.text[size++] = is_safe ? *c : '_';
+    }
+    if (!size) name.text[size++] = '_';
+    /* The id makes it distinct, and keeps it from being a device's name on Windows. */
+    snprintf(name.text + size, sizeof name.text - size, "-%u", (unsigned)function->id);
+    return name;
+}
+
+/* ---- src/report/graph.c ---- */
+/* A view of a graph as a table or JSON. It lists every call between the functions that it shows. */
+
+static void rea__put_call_json(rea__selection *selection, const rea_call *call, size_t *count) {
+    rea__writer *out = selection->speller.out;
+    uint32_t to = rea__shown_place(selection, call->to);
+    if (to == REA_NONE) return;
+    if ((*count)++) rea__put_char(out, ',');
+    rea__put(out, "{\"from\":");
+    rea__put_number(out, rea__shown_place(selection, call->from));
+    rea__put(out, ",\"to\":");
+    rea__put_number(out, to);
+    rea__put(out, ",\"kind\":\"");
+    rea__put(out, rea__call_kind_name(call->kind));
+    rea__put(out, "\",\"site\":");
+    rea__put_site_json(&selection->speller, call->from, call->site);
+    rea__put(out, ",\"height\":");
+    rea__put_number(out, call->height);
+    rea__put_char(out, '}');
+}
+
+static void rea__put_calls_json(rea__selection *selection, const rea__calls *calls) {
+    size_t count = 0;
+    for (size_t i = 0; i < selection->shown.count; i++) {
+        rea__report_progress(selection->speller.out, i, selection->shown.count);
+        REA__EACH (c, *calls, selection->shown.items[i].function)
+            rea__put_call_json(selection, &calls->items[c], &count);
+    }
+}
+
+static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
+    rea__writer *out = selection->speller.out;
+    rea__put_char(out, '[');
+    for (size_t i = 0, count = 0; i < set->count; i++) {
+        uint32_t place = rea__shown_place(selection, set->members[i]);
+        if (place == REA_NONE) continue;
+        if (count++) rea__put_char(out, ',');
+        rea__put_number(out, place);
+    }
+    rea__put_char(out, ']');
+}
+
+/* Sets are numbered as they are first used, and worked out only if an open call is shown. */
+static void rea__put_open_calls_json(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    const rea__parts *parts = selection->parts;
+    uint32_t *numbers = NULL; /* by set, from 1 */
+    rea__ids used;
+    REA__ZERO(used);
+    rea__put(out, "],\"open_calls\":[");
+    for (size_t place = 0; place < selection->shown.count; place++) {
+        REA__EACH (i, parts->open_calls, selection->shown.items[place].function) {
+            const rea_open_call *call = &parts->open_calls.items[i];
+            rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
+            if (!numbers) {
+                rea__require(out->job, selection->graph, REA__PART_TARGETS);
+                numbers = REA__NEW(&out->job->scratch, uint32_t, parts->set_count);
+            }
+            uint32_t set = parts->set_of_call[i];
+            if (!numbers[set]) {
+                REA__PUSH(&out->job->scratch, used, set);
+                numbers[set] = (uint32_t)used.count;
+            }
+            rea__put_number(out, place);
+            rea__put(out, ",\"site\":");
+            rea__put_site_json(&selection->speller, call->from, call->site);
+            rea__put(out, ",\"targets\":");
+            rea__put_number(out, numbers[set] - 1);
+            rea__put(out, ",\"target_count\":");
+            rea__put_number(out, parts->sets[set].count);
+            if (call->slot >= 0) {
+                rea__put(out, ",\"slot\":");
+                rea__put_signed(out, call->slot);
+            }
+            rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
+        }
+    }
+    rea__put(out, "],\"target_sets\":[");
+    for (size_t i = 0; i < used.count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_set_json(selection, &parts->sets[used.items[i]]);
+    }
+}
+
+static void rea__put_graph_json(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    rea__put(out, "{\"functions\":[");
+    for (size_t i = 0; i < selection->shown.count; i++) {
+        rea__report_progress(out, i, selection->shown.count);
+        if (i) rea__put_char(out, ',');
+        rea__put_function_json(&selection->speller, selection->shown.items[i].function, (rea_id)i);
+    }
+    rea__put(out, "],\"calls\":[");
+    rea__put_calls_json(selection, &selection->parts->calls);
+    rea__put_open_calls_json(selection);
+    rea__put(out, "],\"callbacks\":[");
+    rea__put_calls_json(selection,
+                        &rea__require(out->job, selection->graph, REA__PART_CALLBACKS)->callbacks);
+    rea__put(out, selection->view.focus ? "],\"focus\":0" : "]");
+    rea__end_report_json(out, selection->graph);
+}
+
+static void rea__begin_call_row(rea__selection *selection, rea_id from, uint64_t site,
+                                const char *kind) {
+    rea__writer *out = selection->speller.out;
+    rea__put_hex_column(out, rea__shown_in(selection->graph, from, site), 12);
+    rea__put(out, "  ");
+    rea__put(out, kind);
+    rea__put_bytes(out, "          ", 10 - strlen(kind));
+}
+
+static void rea__put_call_rows(rea__selection *selection, const rea__calls *calls, rea_id from) {
+    REA__EACH (i, *calls, from) {
+        const rea_call *call = &calls->items[i];
+        if (rea__shown_place(selection, call->to) == REA_NONE) continue;
+        rea__begin_call_row(selection, from, call->site, rea__call_kind_name(call->kind));
+        rea__put_label(&selection->speller, call->to);
+        rea__put_char(selection->speller.out, '\n');
+    }
+}
+
+static void rea__put_graph_table(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    const rea__parts *parts = selection->parts;
+    for (size_t place = 0; place < selection->shown.count; place++) {
+        rea_id f = selection->shown.items[place].function;
+        const rea_function *function = &selection->graph->functions.items[f];
+        if (function->is_import) continue;
+        rea__report_progress(out, place, selection->shown.count);
+        rea__put_label(&selection->speller, f);
+        rea__put(out, "  (frame ");
+        rea__put_number(out, function->frame.size);
+        if (function->frame.kind) rea__put(out, ", ");
+        if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
+        rea__put(out, ")\n");
+        rea__put_call_rows(selection, &parts->calls, f);
+        if (selection->view.possible) rea__put_call_rows(selection, &parts->callbacks, f);
+        REA__EACH (i, parts->open_calls, f) {
+            rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
+            if (selection->view.possible)
+                rea__put_count(out, parts->sets[parts->set_of_call[i]].count, "possible target");
+            rea__put(out, selection->view.possible ? "\n" : "?\n");
+        }
+    }
+}
+
+typedef struct rea__graph_request {
+    const rea_graph *graph;
+    rea_view view;
+    rea_format format;
+} rea__graph_request;
+
+static void rea__graph_report(rea__writer *out, const void *context) {
+    /* Choosing takes time that is quadratic in the budget, and dot far more. */
+    enum { DEFAULT_NODES = 60, MOST_NODES = 10000 };
+    const rea__graph_request *request = (const rea__graph_request *)context;
+    const rea_view *view = &request->view;
+    bool is_dot = request->format == REA_FORMAT_DOT;
+    bool is_json = !is_dot && rea__is_json_or_table(out, request->format);
+    size_t most_nodes = view->max_nodes ? view->max_nodes : (size_t)DEFAULT_NODES;
+    if (!is_dot || view->modules || (!view->focus && !view->max_nodes)) most_nodes = SIZE_MAX;
+    if (view->focus && most_nodes > MOST_NODES && most_nodes < request->graph->functions.count)
+        rea__fail(out->job, REA_ERROR_LIMIT,
+                  "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");
+    rea__selection selection;
+    rea__select(&selection, out, request->graph, view, most_nodes);
+    if (view->modules)
+        rea__put_module_graph(&selection, request->format);
+    else if (is_dot)
+        rea__put_graph_dot(&selection);
+    else if (is_json)
+        rea__put_graph_json(&selection);
+    else
+        rea__put_graph_table(&selection);
+}
+
+bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format format,
+                     const rea_output *output, rea_error *error) {
+    rea__graph_request request;
+    REA__ZERO(request);
+    request.graph = graph;
+    if (view) request.view = *view;
+    request.format = format;
+    return rea__write(&graph->options, output, rea__graph_report, &request, error);
+}
+
+/* ---- src/report/module_graph.c ---- */
+/* The graph of modules alone: how many calls of a view lead from each module to each other one.
+ * The imports that no file defines count as one more module. */
+
+typedef struct rea__module_edge {
+    uint64_t calls;
+    rea_id from, to;
+} rea__module_edge;
+
+typedef struct rea__module_graph {
+    const rea_graph *graph;
+    rea__writer *out;
+    rea_id count;      /* with the one of the imports, which is last */
+    uint32_t *sizes;   /* functions, by module */
+    uint32_t *numbers; /* by module, counting those that have any */
+    REA__ARRAY(rea__module_edge) edges;
+} rea__module_graph;
+
+static rea_id rea__module_node(const rea__module_graph *modules, rea_id function) {
+    return REA__MIN(modules->graph->functions.items[function].module, modules->count - 1);
+}
+
+static const char *rea__module_node_name(const rea__module_graph *modules, rea_id module) {
+    return module + 1 < modules->count ? modules->graph->modules.items[module] : "(imports)";
+}
+
+static void rea__count_module_calls(rea__module_graph *modules, const rea__selection *selection) {
+    rea__arena *arena = &modules->out->job->scratch;
+    const rea__calls *calls = &selection->parts->calls;
+    rea__map places;
+    REA__ZERO(places);
+    for (size_t place = 0; place < selection->shown.count; place++) {
+        rea_id f = selection->shown.items[place].function;
+        modules->sizes[rea__module_node(modules, f)]++;
+        REA__EACH (i, *calls, f) {
+            rea__module_edge edge = {0, rea__module_node(modules, f),
+                                     rea__module_node(modules, calls->items[i].to)};
+            if (edge.from == edge.to || rea__shown_place(selection, calls->items[i].to) == REA_NONE)
+                continue;
+            uint32_t *index = rea__map_place(arena, &places, (uint64_t)edge.from << 32 | edge.to);
+            if (*index == REA_NONE) {
+                *index = (uint32_t)modules->edges.count;
+                REA__PUSH(arena, modules->edges, edge);
+            }
+            modules->edges.items[*index].calls++;
+        }
+    }
+    for (uint32_t m = 0, used = 0; m < modules->count; m++) {
+        modules->numbers[m] = used;
+        used += modules->sizes[m] != 0;
+    }
+}
+
+static void rea__put_modules_json(const rea__module_graph *modules) {
+    rea__writer *out = modules->out;
+    rea__put(out, "{\"modules\":[");
+    for (rea_id m = 0; m < modules->count; m++) {
+        if (!modules->sizes[m]) continue;
+        rea__put(out, modules->numbers[m] ? ",{\"id\":" : "{\"id\":");
+        rea__put_number(out, modules->numbers[m]);
+        rea__put(out, ",\"name\":");
+        rea__put_json_text(out, rea_graph_module_name(modules->graph, m));
+        rea__put(out, ",\"functions\":");
+        rea__put_number(out, modules->sizes[m]);
+        rea__put_char(out, '}');
+    }
+    rea__put(out, "],\"calls\":[");
+    for (size_t i = 0; i < modules->edges.count; i++) {
+        rea__put(out, i ? ",{\"from\":" : "{\"from\":");
+        rea__put_number(out, modules->numbers[modules->edges.items[i].from]);
+        rea__put(out, ",\"to\":");
+        rea__put_number(out, modules->numbers[modules->edges.items[i].to]);
+        rea__put(out, ",\"count\":");
+        rea__put_number(out, modules->edges.items[i].calls);
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+    rea__end_report_json(out, modules->graph);
+}
+
+static void rea__put_modules_table(const rea__module_graph *modules) {
+    rea__writer *out = modules->out;
+    rea__put(out, "     calls  from -> to\n");
+    for (size_t i = 0; i < modules->edges.count; i++) {
+        const rea__module_edge *edge = &modules->edges.items[i];
+        rea__put_number_column(out, edge->calls, 10);
+        rea__put(out, "  ");
+        rea__put_visible(out, rea__module_node_name(modules, edge->from));
+        rea__put(out, " -> ");
+        rea__put_visible(out, rea__module_node_name(modules, edge->to));
+        rea__put_char(out, '\n');
+    }
+}
+
+/* A budget keeps the edges with the most calls, and the modules at their ends. */
+static void rea__put_modules_dot(rea__module_graph *modules, size_t most_nodes) {
+    rea__writer *out = modules->out;
+    rea__module_edge *edges = modules->edges.items;
+    bool *is_drawn = REA__NEW(&out->job->scratch, bool, modules->count);
+    size_t nodes = 0, drawn_edges = 0, nodes_left_out = 0;
+    rea__sort(&out->job->scratch, edges, modules->edges.count, sizeof *edges);
+    rea__begin_dot(out);
+    for (size_t i = modules->edges.count; i-- && drawn_edges / 3 < most_nodes;) {
+        size_t fresh = (size_t)!is_drawn[edges[i].from] + !is_drawn[edges[i].to];
+        if (nodes + fresh > most_nodes) continue;
+        nodes += fresh;
+        drawn_edges++;
+        is_drawn[edges[i].from] = is_drawn[edges[i].to] = true;
+        rea__put(out, "  m");
+        rea__put_number(out, edges[i].from);
+        rea__put(out, " -> m");
+        rea__put_number(out, edges[i].to);
+        rea__put(out, " [label=");
+        rea__put_number(out, edges[i].calls);
+        rea__put(out, "];\n");
+    }
+    for (rea_id m = 0; m < modules->count; m++) {
+        if (!modules->sizes[m]) continue;
+        if (!is_drawn[m] && nodes++ >= most_nodes) {
+            nodes_left_out++;
+            continue;
+        }
+        const char *name = rea__module_node_name(modules, m);
+        rea__put(out, "  m");
+        rea__put_number(out, m);
+        rea__put(out, " [label=\"");
+        rea__put_dot_text(out, name, strlen(name));
+        rea__put(out, "\\n");
+        rea__put_count(out, modules->sizes[m], "function");
+        rea__put(out, m + 1 < modules->count ? "\"];\n" : "\", style=\"rounded,dashed\"];\n");
+    }
+    if (nodes_left_out || drawn_edges < modules->edges.count) {
+        rea__put(out, "  label=\"left out: ");
+        rea__put_count(out, nodes_left_out, "module");
+        rea__put(out, " and ");
+        rea__put_count(out, modules->edges.count - drawn_edges, "edge");
+        rea__put(out, "\";\n");
+    }
+    rea__put(out, "}\n");
+}
+
+void rea__put_module_graph(rea__selection *selection, rea_format format) {
+    rea__module_graph modules;
+    REA__ZERO(modules);
+    modules.graph = selection->graph;
+    modules.out = selection->speller.out;
+    modules.count = (rea_id)selection->graph->modules.count + 1;
+    modules.sizes = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);
+    modules.numbers = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);
+    rea__count_module_calls(&modules, selection);
+    if (format == REA_FORMAT_JSON)
+        rea__put_modules_json(&modules);
+    else if (format == REA_FORMAT_TABLE)
+        rea__put_modules_table(&modules);
+    else
+        rea__put_modules_dot(&modules,
+                             selection->view.max_nodes ? selection->view.max_nodes : SIZE_MAX);
+}
+
+/* ---- src/report/path.c ---- */
+/* A path from one function to another, with the steps that are only possible marked. */
+
+typedef struct rea__path_request {
+    const rea_graph *graph;
+    const rea_path *path;
+    rea_format format;
+} rea__path_request;
+
+static void rea__put_route_json(rea__speller *speller, const rea_path *path) {
+    rea__writer *out = speller->out;
+    rea__put(out, "{\"from\":");
+    rea__put_json_text(out, speller->graph->functions.items[path->from].name);
+    rea__put(out, ",\"to\":");
+    rea__put_json_text(out, speller->graph->functions.items[path->to].name);
+    rea__put(out, ",\"found\":");
+    rea__put_bool(out, path->reach != REA_REACH_NONE);
+    rea__put(out, ",\"proven\":");
+    rea__put_bool(out, path->reach == REA_REACH_PROVEN);
+    rea__put(out, ",\"path\":[");
+    if (path->reach) {
+        rea__put_char(out, '{');
+        rea__put_identity_json(speller, path->from);
+        rea__put_char(out, '}');
+    }
+    for (size_t i = 0; i < path->step_count; i++) {
+        const rea_call *step = &path->steps[i];
+        rea__put(out, ",{");
+        rea__put_identity_json(speller, step->to);
+        rea__put(out, ",\"kind\":");
+        rea__put_json_text(out, rea__call_kind_name(step->kind));
+        rea__put(out, ",\"site\":");
+        rea__put_site_json(speller, step->from, step->site);
+        rea__put(out, step->kind >= REA_CALL_POSSIBLE ? ",\"possible\":true}" : "}");
+    }
+    rea__put_char(out, ']');
+    rea__end_report_json(out, speller->graph);
+}
+
+static void rea__put_route_table(rea__speller *speller, const rea_path *path) {
+    static const char *const verbs[] = {"call",          "tail call",     "indirect call",
+                                        "observed call", "possible call", "possible callback"};
+    rea__writer *out = speller->out;
+    const rea_graph *graph = speller->graph;
+    if (!path->reach) {
+        rea__put(out, "no path from ");
+        rea__put_label(speller, path->from);
+        rea__put(out, " to ");
+        rea__put_label(speller, path->to);
+        rea__put(out, graph->is_complete ? "\n" : " in the code that could be read\n");
+        return;
+    }
+    rea__put_label(speller, path->from);
+    rea__put_char(out, '\n');
+    for (size_t i = 0; i < path->step_count; i++) {
+        const rea_call *step = &path->steps[i];
+        rea__put(out, step->kind >= REA_CALL_POSSIBLE ? "  ?> " : "  -> ");
+        rea__put_label(speller, step->to);
+        rea__put(out, "  (");
+        rea__put(out, verbs[step->kind]);
+        if (step->site || step->kind != REA_CALL_CALLBACK) {
+            rea__put(out, " at ");
+            rea__put_hex(out, rea__shown_in(graph, step->from, step->site));
+        }
+        rea__put(out, ")\n");
+    }
+}
+
+static void rea__path_report(rea__writer *out, const void *context) {
+    const rea__path_request *request = (const rea__path_request *)context;
+    const rea_path *path = request->path;
+    rea__check_id(out->job, request->graph, path->from);
+    rea__check_id(out->job, request->graph, path->to);
+    for (size_t i = 0; i < path->step_count; i++)
+        rea__check_id(out->job, request->graph, path->steps[i].to);
+    rea__speller speller = rea__speller_of(out, request->graph);
+    if (rea__is_json_or_table(out, request->format))
+        rea__put_route_json(&speller, path);
+    else
+        rea__put_route_table(&speller, path);
+}
+
+bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
+                    const rea_output *output, rea_error *error) {
+    rea__path_request request = {graph, path, format};
+    return rea__write(&graph->options, output, rea__path_report, &request, error);
+}
+
+/* ---- src/report/stack.c ---- */
+/* Depths as a table or JSON. The paths and reasons of all roots together can be quadratic in the
+ * graph, so ranked roots share a budget that is linear in it. Past that, a root keeps the start of
+ * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
+
+
+typedef struct rea__stack_report {
+    rea__speller speller;
+    const rea_stack *stack;
+    rea__reason_search search;
+    size_t reason_budget, step_budget;
+} rea__stack_report;
+
+static const char *rea__reason_kind_name(size_t kind) {
+    static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
+                                        "open call", "missing import", "unreadable input"};
+    return names[kind];
+}
+
+static void rea__put_reason_label(rea__stack_report *report, rea__escaping escaping, rea_id f) {
+    const char *label = rea__label_of(&report->speller, f);
+    rea__put_escaped(report->speller.out, escaping, label, strlen(label));
+}
+
+static void rea__put_round(rea__stack_report *report, rea__escaping escaping,
+                           const rea_cycle *cycle) {
+    enum { MOST_NAMED = 12 };
+    rea__writer *out = report->speller.out;
+    for (size_t i = 0; i < cycle->round_length && i < MOST_NAMED; i++) {
+        rea__put_reason_label(report, escaping, cycle->round[i].from);
+        rea__put(out, " -> ");
+    }
+    if (cycle->round_length > MOST_NAMED) rea__put(out, "... -> ");
+    rea__put_reason_label(report, escaping, cycle->round[0].from);
+    rea__put(out, " takes ");
+    rea__put_count(out, cycle->bytes, "byte");
+    rea__put(out, " a round");
+    if (cycle->member_count == cycle->round_length) return;
+    rea__put(out, ", one of the cycles among ");
+    rea__put_count(out, cycle->member_count, "function");
+}
+
+/* One sentence, which starts with the kind. */
+static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
+                            const rea_reason *reason) {
+    rea__writer *out = report->speller.out;
+    const rea_graph *graph = report->stack->graph;
+    const rea_function *function = &graph->functions.items[reason->function];
+    rea__put(out, rea__reason_kind_name(reason->kind));
+    if (reason->import != REA_NONE) {
+        rea__put_char(out, ' ');
+        rea__put_reason_label(report, escaping, reason->import);
+        if (function->is_import) return;
+        rea__put(out, ", called");
+    }
+    rea__put(out, " in ");
+    rea__put_reason_label(report, escaping, reason->function);
+    rea__put(out, " at ");
+    rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
+    if (reason->kind == REA_REASON_INCOMPLETE) detail = "what could not be read may replace it";
+    if (detail || reason->cycle) rea__put(out, ": ");
+    if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
+    if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
+}
+
+/* ---- JSON ---- */
+
+static void rea__put_reason_json(rea__stack_report *report, const rea_reason *reason) {
+    enum { MOST_NAMED = 64 };
+    rea__writer *out = report->speller.out;
+    const rea_function *functions = report->stack->graph->functions.items;
+    rea__put(out, "{\"kind\":");
+    rea__put_json_text(out, rea__reason_kind_name(reason->kind));
+    rea__put(out, ",\"function\":");
+    rea__put_json_text(out, functions[reason->function].name);
+    rea__put(out, ",\"id\":");
+    rea__put_number(out, reason->function);
+    rea__put(out, ",\"address\":");
+    rea__put_site_json(&report->speller, reason->function, reason->address);
+    if (reason->import != REA_NONE) {
+        rea__put(out, ",\"import\":");
+        rea__put_json_text(out, functions[reason->import].name);
+    }
+    if (reason->cycle) {
+        rea__put(out, ",\"bytes\":");
+        rea__put_number(out, reason->cycle->bytes);
+        rea__put(out, ",\"length\":");
+        rea__put_number(out, reason->cycle->round_length);
+        rea__put(out, ",\"cycle\":[");
+        for (size_t i = 0; i < reason->cycle->round_length && i < MOST_NAMED; i++) {
+            if (i) rea__put_char(out, ',');
+            rea__put_json_text(out, functions[reason->cycle->round[i].from].name);
+        }
+        rea__put_char(out, ']');
+    }
+    rea__put(out, ",\"text\":\"");
+    rea__put_reason(report, REA__FOR_JSON, reason);
+    rea__put(out, "\"}");
+}
+
+static void rea__put_path_json(rea__stack_report *report, rea_id root) {
+    enum { STEPS_OF_A_CUT_PATH = 4 };
+    rea__writer *out = report->speller.out;
+    const rea_stack *stack = report->stack;
+    bool is_cut = !report->step_budget;
+    size_t count = 0;
+    for (uint32_t i = root; i != REA_NONE; i = stack->links.items[i].next) {
+        const rea__path_link *link = &stack->links.items[i];
+        rea_step step = rea__step_of(stack, link);
+        bool is_rest = ++count == STEPS_OF_A_CUT_PATH && is_cut && link->next != REA_NONE;
+        rea__put(out, count > 1 ? ",{" : "{");
+        rea__put_name_json(&report->speller, step.function);
+        rea__put(out, ",\"id\":");
+        rea__put_number(out, step.function);
+        rea__put(out, ",\"bytes\":");
+        rea__put_number(out, is_rest ? link->depth : step.bytes);
+        if (is_rest) {
+            rea__put(out, ",\"includes_rest\":true}");
+            break;
+        }
+        if (link->call != REA_NONE) {
+            rea__put(out, ",\"site\":");
+            rea__put_site_json(&report->speller, step.function, step.site);
+        }
+        if (step.rounds) {
+            rea__put(out, ",\"rounds\":");
+            rea__put_number(out, step.rounds);
+        }
+        if (step.is_tail) rea__put(out, ",\"tail\":true");
+        if (step.is_observed) rea__put(out, ",\"observed\":true");
+        if (step.is_hinted) rea__put(out, ",\"hinted\":true");
+        rea__put_char(out, '}');
+    }
+    report->step_budget -= REA__MIN(report->step_budget, count);
+}
+
+static void rea__put_root_json(rea__stack_report *report, const rea_depth *root) {
+    rea__writer *out = report->speller.out;
+    rea__put_char(out, '{');
+    rea__put_identity_json(&report->speller, root->function);
+    rea__put(out, ",\"depth\":");
+    rea__put_number(out, root->bytes);
+    rea__put(out, ",\"bounded\":");
+    rea__put_bool(out, root->bounded);
+    if (report->stack->has_limit) {
+        rea__put(out, ",\"fails\":");
+        rea__put_bool(out, root->fails);
+    }
+    if (!rea__gather_reasons(out->job, report->stack, root->function, &report->search,
+                             &report->reason_budget))
+        rea__put(out, ",\"more_reasons\":true");
+    rea__put(out, ",\"reasons\":[");
+    for (size_t kind = 0, count = 0; kind < REA__REASON_KINDS; kind++) {
+        for (size_t i = 0; i < report->search.by_kind[kind].count; i++) {
+            if (count++) rea__put_char(out, ',');
+            rea__put_reason_json(report, &report->search.by_kind[kind].items[i]);
+        }
+    }
+    rea__put(out, "],\"path\":[");
+    rea__put_path_json(report, root->function);
+    rea__put(out, "]}");
+}
+
+static void rea__put_stack_json(rea__stack_report *report) {
+    rea__writer *out = report->speller.out;
+    const rea_stack *stack = report->stack;
+    rea__put(out, "{\"roots\":[");
+    for (size_t i = 0; i < stack->root_count; i++) {
+        rea__report_progress(out, i, stack->root_count);
+        if (i) rea__put_char(out, ',');
+        rea__put_root_json(report, &stack->roots[i]);
+    }
+    rea__put_char(out, ']');
+    if (stack->has_limit) {
+        rea__put(out, ",\"limit\":");
+        rea__put_number(out, stack->limit);
+    }
+    rea__end_report_json(out, stack->graph);
+}
+
+/* ---- Table ---- */
+
+static void rea__put_step_row(rea__stack_report *report, const rea__path_link *link,
+                              uint64_t total) {
+    rea__writer *out = report->speller.out;
+    const rea_graph *graph = report->stack->graph;
+    const rea_function *function = &graph->functions.items[link->function];
+    rea_step step = rea__step_of(report->stack, link);
+    rea__put_number_column(out, step.bytes, 10);
+    rea__put_char(out, ' ');
+    rea__put_number_column(out, total - link->depth + step.bytes, 9);
+    rea__put(out, "  ");
+    rea__put_label(&report->speller, step.function);
+    if (step.rounds) {
+        rea__put(out, "  (");
+        rea__put_count(out, step.rounds, "round");
+        rea__put_char(out, ')');
+    } else if (function->is_import) {
+        rea__put(out, "  (import)");
+    } else if (link->call != REA_NONE) {
+        rea__put(out, step.is_observed ? "  (observed " : step.is_hinted ? "  (hinted " : "  (");
+        rea__put(out, step.is_tail ? "tail call at " : "call at ");
+        rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
+        rea__put_char(out, ')');
+    } else if (function->frame.red_zone && link->next == REA_NONE) {
+        rea__put(out, "  (with a red zone of ");
+        rea__put_number(out, function->frame.red_zone);
+        rea__put_char(out, ')');
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_root_details(rea__stack_report *report, const rea_depth *root) {
+    const size_t most_reasons = report->stack->has_given_roots ? SIZE_MAX : 10;
+    const size_t most_steps = report->stack->has_given_roots ? SIZE_MAX : 100;
+    rea__writer *out = report->speller.out;
+    const rea_stack *stack = report->stack;
+    rea__put_label(&report->speller, root->function);
+    rea__put(out, root->bounded ? ": at most " : ": no bound; the deepest path found takes ");
+    rea__put_count(out, root->bytes, "byte");
+    if (stack->has_limit && root->bytes > stack->limit) {
+        rea__put(out, ", over the limit of ");
+        rea__put_number(out, stack->limit);
+    }
+    rea__put(out, "\n     bytes     total  function\n");
+    size_t steps = 0;
+    for (uint32_t i = root->function; i != REA_NONE; i = stack->links.items[i].next)
+        if (steps++ < most_steps) rea__put_step_row(report, &stack->links.items[i], root->bytes);
+    if (steps > most_steps) {
+        rea__put(out, "                      and ");
+        rea__put_count(out, steps - most_steps, "more step");
+        rea__put_char(out, '\n');
+    }
+
+    size_t budget = SIZE_MAX;
+    rea__gather_reasons(out->job, stack, root->function, &report->search, &budget);
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        const rea__reasons *reasons = &report->search.by_kind[kind];
+        for (size_t i = 0; i < reasons->count && i < most_reasons; i++) {
+            rea__put(out, "  - ");
+            rea__put_reason(report, REA__FOR_TERMINAL, &reasons->items[i]);
+            rea__put_char(out, '\n');
+        }
+        if (reasons->count <= most_reasons) continue;
+        rea__put(out, "  - and ");
+        rea__put_number(out, reasons->count - most_reasons);
+        rea__put(out, " more of this kind\n");
+    }
+}
+
+static void rea__put_ranking_row(rea__stack_report *report, const rea_depth *root) {
+    rea__writer *out = report->speller.out;
+    rea__put_number_column(out, root->bytes, 10);
+    rea__put(out, root->bounded ? "  yes      " : "  no       ");
+    if (report->stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
+    rea__put_label(&report->speller, root->function);
+    const char *separator = "  (";
+    for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
+        if (report->stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
+        rea__put(out, separator);
+        rea__put(out, rea__reason_kind_name(kind));
+        separator = ", ";
+    }
+    rea__put(out, root->bounded ? "\n" : ")\n");
+}
+
+/* A ranking is followed by the details of its first root, or of the first few that fail. */
+static void rea__put_stack_table(rea__stack_report *report) {
+    enum { MOST_FAILURES_DETAILED = 5 };
+    rea__writer *out = report->speller.out;
+    const rea_stack *stack = report->stack;
+    size_t failures = 0, detailed = 0;
+    if (!stack->has_given_roots)
+        rea__put(out, stack->has_limit ? "     depth  bounded  limit  root\n"
+                                       : "     depth  bounded  root\n");
+    for (size_t i = 0; i < stack->root_count; i++) {
+        failures += stack->roots[i].fails;
+        if (!stack->has_given_roots) rea__put_ranking_row(report, &stack->roots[i]);
+    }
+    for (size_t i = 0; i < stack->root_count; i++) {
+        bool is_notable =
+            failures ? stack->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
+        if (!stack->has_given_roots && !is_notable) continue;
+        if (detailed++ || !stack->has_given_roots) rea__put_char(out, '\n');
+        rea__put_root_details(report, &stack->roots[i]);
+    }
+}
+
+typedef struct rea__stack_request {
+    const rea_stack *stack;
+    rea_format format;
+} rea__stack_request;
+
+static void rea__write_stack_report(rea__writer *out, const void *context) {
+    const rea__stack_request *request = (const rea__stack_request *)context;
+    const rea_stack *stack = request->stack;
+    size_t count = stack->calls.function_count;
+    rea__stack_report report;
+    REA__ZERO(report);
+    report.speller = rea__speller_of(out, stack->graph);
+    report.stack = stack;
+    report.reason_budget = ((size_t)1 << 20) + 2 * (count + stack->calls.first[count]);
+    report.step_budget = ((size_t)1 << 15) + count;
+    if (stack->has_given_roots) report.reason_budget = report.step_budget = SIZE_MAX;
+    if (rea__is_json_or_table(out, request->format))
+        rea__put_stack_json(&report);
+    else
+        rea__put_stack_table(&report);
+}
+
+bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output *output,
+                     rea_error *error) {
+    rea__stack_request request = {stack, format};
+    return rea__write(&stack->graph->options, output, rea__write_stack_report, &request, error);
+}
+
+/* ---- src/report/view.c ---- */
+/* Selecting part of a graph. Around a focus the search is breadth first, separately towards callees
+ * and callers. When that overruns a picture's budget, it starts again and grows best first: near
+ * functions before far ones, and the first few neighbours of each before the rest of a hub's. */
+
+static bool rea__is_excluded(rea__selection *selection, rea_id function) {
+    const rea_view *view = &selection->view;
+    if (!view->exclude_count) return false;
+    uint32_t known = rea__map_get(&selection->is_excluded, function);
+    if (known != REA_NONE) return known;
+    const char *name = selection->graph->functions.items[function].name;
+    const char *label = rea__label_of(&selection->speller, function);
+    bool matches = false;
+    for (size_t i = 0; i < view->exclude_count && !matches; i++) {
+        const char *pattern = view->exclude[i];
+        matches =
+            rea__matches_pattern(pattern, name, strlen(name)) ||
+            (label != name && (rea__matches_pattern(pattern, label, strlen(label)) ||
+                               rea__matches_pattern(pattern, label, rea__parameters_start(label))));
+    }
+    matches &= !view->focus || view->focus->id != function;
+    selection->excluded_count += matches;
+    *rea__map_place(&selection->speller.out->job->scratch, &selection->is_excluded, function) =
+        matches;
+    return matches;
+}
+
+static rea__shown *rea__show(rea__selection *selection, rea_id function, rea_id parent,
+                             unsigned side) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    uint32_t place = rea__map_get(&selection->places, function);
+    if (place != REA_NONE) return &selection->shown.items[place];
+    rea__shown shown = {function, parent, {REA_NONE, REA_NONE}, {0, 0}, {0, 0}, (uint8_t)side};
+    REA__PUSH(arena, selection->shown, shown);
+    if (!selection->is_whole)
+        *rea__map_place(arena, &selection->places, function) = (uint32_t)selection->shown.count - 1;
+    return &selection->shown.items[selection->shown.count - 1];
+}
+
+static void rea__meet(rea__selection *selection, rea_id function, rea__ids *list) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    if (rea__is_excluded(selection, function)) return;
+    uint32_t *last = rea__map_place(arena, &selection->met, function);
+    if (*last == selection->list_count) return;
+    *last = selection->list_count;
+    REA__PUSH(arena, *list, function);
+}
+
+/* `is_used` may mark the sets that need not be opened again. */
+static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
+                               rea__ids *list) {
+    const rea__parts *parts = selection->parts;
+    size_t count = selection->graph->functions.count;
+    if (side == REA__CALLEES) {
+        REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
+        REA__EACH (i, parts->open_calls, f) {
+            const rea__set *set = &parts->sets[parts->set_of_call[i]];
+            if (is_used && is_used[parts->set_of_call[i]]) continue;
+            if (is_used) is_used[parts->set_of_call[i]] = true;
+            for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
+        }
+        return;
+    }
+    REA__EACH (r, parts->references, f) {
+        rea_id from = parts->references.items[r].from;
+        if (from == REA_NONE) continue;
+        REA__EACH (i, parts->callbacks, from) {
+            if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
+        }
+    }
+    for (uint32_t set = 0; set < parts->set_count; set++) {
+        if ((is_used && is_used[set]) || !rea__set_has(&parts->sets[set], f)) continue;
+        if (is_used) is_used[set] = true;
+        for (uint32_t i = 0; i < parts->open_calls.first[count]; i++)
+            if (parts->set_of_call[i] == set)
+                rea__meet(selection, parts->open_calls.items[i].from, list);
+    }
+}
+
+/* Replaces `list` by the distinct callees or callers of `f`, proven ones first. */
+static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
+                                 rea__ids *list) {
+    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    list->count = 0;
+    selection->list_count++;
+    REA__EACH (i, *calls, f)
+        rea__meet(selection, side ? calls->items[i].from : calls->items[i].to, list);
+    if (selection->view.possible) rea__meet_possible(selection, f, side, is_used, list);
+}
+
+static void rea__show_only_focus(rea__selection *selection) {
+    selection->shown.count = 0;
+    REA__ZERO(selection->places);
+    rea__shown *focus = rea__show(selection, selection->view.focus->id, REA_NONE, 0);
+    focus->levels[REA__CALLEES] = focus->levels[REA__CALLERS] = 0;
+}
+
+/* Returns false as soon as there are too many. */
+static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    bool *is_used =
+        selection->view.possible ? REA__NEW(arena, bool, selection->parts->set_count) : NULL;
+    rea__ids queue, list;
+    REA__ZERO(queue);
+    REA__ZERO(list);
+    REA__PUSH(arena, queue, selection->view.focus->id);
+    for (size_t next = 0; next < queue.count; next++) {
+        rea_id f = queue.items[next];
+        uint32_t level = selection->shown.items[rea__shown_place(selection, f)].levels[side];
+        if (level >= selection->most_levels[side]) break;
+        rea__list_neighbours(selection, f, side, is_used, &list);
+        for (size_t i = 0; i < list.count; i++) {
+            rea__shown *shown = rea__show(selection, list.items[i], f, side);
+            if (selection->shown.count > most_nodes) return false;
+            if (shown->levels[side] != REA_NONE) continue;
+            shown->levels[side] = level + 1;
+            REA__PUSH(arena, queue, list.items[i]);
+        }
+    }
+    return true;
+}
+
+/* ---- Within a budget ---- */
+
+/* One side of a function that is shown, and how far its neighbours have been taken. */
+typedef struct rea__fan {
+    rea__ids neighbours;
+    size_t next, taken;
+    uint64_t cost; /* of its own function */
+    uint32_t place, level;
+    unsigned side;
+} rea__fan;
+
+typedef REA__ARRAY(rea__fan) rea__fans;
+
+/* Neighbours that lead somewhere come first, and then the large frames. */
+static void rea__order_neighbours(rea__selection *selection, unsigned side, rea__ids *list) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    if (selection->view.possible) return; /* the proven ones stay first */
+    uint64_t *keys = REA__NEW_RAW(arena, uint64_t, list->count);
+    for (size_t i = 0; i < list->count; i++) {
+        rea_id f = list->items[i];
+        uint64_t frame = REA__MIN(selection->graph->functions.items[f].frame.size, INT32_MAX);
+        keys[i] = (uint64_t)(calls->first[f] == calls->first[f + 1]) << 63 |
+                  (INT32_MAX - frame) << 32 | f;
+    }
+    rea__sort(arena, keys, list->count, sizeof *keys);
+    for (size_t i = 0; i < list->count; i++) list->items[i] = (rea_id)keys[i];
+    rea__resize(arena, keys, list->count * sizeof *keys, 0);
+}
+
+static void rea__open_fan(rea__selection *selection, rea__fans *fans, uint32_t place, unsigned side,
+                          uint32_t level, uint64_t cost) {
+    selection->shown.items[place].levels[side] = level;
+    if (level >= selection->most_levels[side]) return;
+    rea__fan fan = {{NULL, 0, 0}, 0, 0, cost, place, level, side};
+    rea__list_neighbours(selection, selection->shown.items[place].function, side, NULL,
+                         &fan.neighbours);
+    rea__order_neighbours(selection, side, &fan.neighbours);
+    REA__PUSH(&selection->speller.out->job->scratch, *fans, fan);
+}
+
+/* Steps over the neighbours that are shown already, and returns whether any is left. */
+static bool rea__fan_has_more(const rea__selection *selection, rea__fan *fan) {
+    while (fan->next < fan->neighbours.count &&
+           rea__shown_place(selection, fan->neighbours.items[fan->next]) != REA_NONE)
+        fan->next++;
+    return fan->next < fan->neighbours.count;
+}
+
+/* A fan that is begun ends in a fold; the others are only counted, in their function's node. */
+static bool rea__fan_folds(const rea__fan *fan) { return fan->taken || !fan->level; }
+
+static uint64_t rea__next_cost(const rea__fan *fan) {
+    enum { COST_OF_A_LEVEL = 3 };
+    return fan->cost + COST_OF_A_LEVEL + fan->taken * (fan->level ? 4 : 1);
+}
+
+static void rea__count_hidden(rea__selection *selection, const rea__fans *fans, size_t most_nodes) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    size_t nodes = selection->shown.count;
+    selection->list_count++;
+    rea__ids all;
+    REA__ZERO(all);
+    for (size_t i = 0; i < fans->count; i++) {
+        const rea__fan *fan = &fans->items[i];
+        rea__shown *shown = &selection->shown.items[fan->place];
+        for (size_t n = fan->next; n < fan->neighbours.count; n++) {
+            if (rea__shown_place(selection, fan->neighbours.items[n]) != REA_NONE) continue;
+            shown->hidden[fan->side]++;
+            rea__meet(selection, fan->neighbours.items[n], &all);
+        }
+        shown->is_folded[fan->side] =
+            shown->hidden[fan->side] && rea__fan_folds(fan) && nodes < most_nodes;
+        nodes += shown->is_folded[fan->side];
+    }
+    selection->left_out_count = all.count;
+    REA__RELEASE(arena, all);
+}
+
+static void rea__select_best(rea__selection *selection, size_t most_nodes) {
+    rea__fans fans;
+    REA__ZERO(fans);
+    rea__show_only_focus(selection);
+    rea__open_fan(selection, &fans, 0, REA__CALLEES, 0, 0);
+    rea__open_fan(selection, &fans, 0, REA__CALLERS, 0, 0);
+    for (;;) {
+        rea__fan *best = NULL;
+        size_t nodes = selection->shown.count;
+        for (rea__fan *fan = fans.items; fan && fan < fans.items + fans.count; fan++) {
+            if (!rea__fan_has_more(selection, fan)) continue;
+            nodes += rea__fan_folds(fan);
+            if (!best || rea__next_cost(fan) < rea__next_cost(best)) best = fan;
+        }
+        if (!best || nodes + 1 + !rea__fan_folds(best) > most_nodes) break;
+        uint64_t cost = rea__next_cost(best);
+        best->taken++;
+        rea__show(selection, best->neighbours.items[best->next],
+                  selection->shown.items[best->place].function, best->side);
+        rea__open_fan(selection, &fans, (uint32_t)selection->shown.count - 1, best->side,
+                      best->level + 1, cost);
+    }
+    rea__count_hidden(selection, &fans, most_nodes);
+}
+
+/* With no focus, a budget keeps the functions that have the most calls. */
+static void rea__select_all(rea__selection *selection, size_t most_nodes) {
+    rea__job *job = selection->speller.out->job;
+    size_t count = selection->graph->functions.count;
+    selection->is_whole = !selection->view.exclude_count && count <= most_nodes;
+    if (count <= most_nodes) {
+        for (rea_id f = 0; f < count; f++)
+            if (!rea__is_excluded(selection, f)) rea__show(selection, f, REA_NONE, 0);
+        return;
+    }
+    const rea__parts *parts = rea__require(job, selection->graph, REA__PART_CALLERS);
+    rea__addresses keys;
+    REA__ZERO(keys);
+    for (rea_id f = 0; f < count; f++) {
+        uint32_t calls = parts->calls.first[f + 1] - parts->calls.first[f] +
+                         parts->callers.first[f + 1] - parts->callers.first[f];
+        if (!rea__is_excluded(selection, f))
+            REA__PUSH(&job->scratch, keys, (uint64_t)~calls << 32 | f);
+    }
+    rea__sort(&job->scratch, keys.items, keys.count, sizeof *keys.items);
+    for (size_t i = 0; i < keys.count && i < most_nodes; i++)
+        rea__show(selection, (rea_id)keys.items[i], REA_NONE, 0);
+    selection->left_out_count = keys.count - selection->shown.count;
+}
+
+void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
+                 const rea_view *view, size_t most_nodes) {
+    enum { DEFAULT_LEVELS = 4 };
+    REA__ZERO(*selection);
+    selection->speller = rea__speller_of(out, graph);
+    selection->graph = graph;
+    selection->view = *view;
+    unsigned parts = view->focus ? REA__PART_CALLERS : REA__PART_CALLS;
+    if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
+    selection->parts = rea__require(out->job, graph, parts);
+    if (!view->focus) {
+        rea__select_all(selection, most_nodes);
+        return;
+    }
+    rea__check_id(out->job, graph, view->focus->id);
+    const int levels[] = {view->callees, view->callers};
+    for (size_t side = 0; side < 2; side++)
+        selection->most_levels[side] =
+            levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
+    rea__show_only_focus(selection);
+    if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||
+        !rea__select_levels(selection, REA__CALLERS, most_nodes))
+        rea__select_best(selection, most_nodes);
+}
+
+/* ---- src/report/writer.c ---- */
+/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
+ * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
 
 typedef struct rea__write_request {
     const rea_output *output;

@@ -40,13 +40,13 @@ typedef enum rea_reason_kind {
     REA_REASON_UNKNOWN_FRAME,
     REA_REASON_OPEN_CALL,
     REA_REASON_IMPORT,    /* a call to a function that no file defines */
-    REA_REASON_INCOMPLETE /* part of the input could not be read */
+    REA_REASON_INCOMPLETE /* input that could not be read may replace the function */
 } rea_reason_kind;
 
 /* Something that keeps a depth from being a bound. */
 typedef struct rea_reason {
     rea_reason_kind kind;
-    rea_id function;        /* where it lies; REA_NONE for REA_REASON_INCOMPLETE */
+    rea_id function;        /* where it lies */
     uint64_t address;       /* the instruction, in that function's module */
     rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
     const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */

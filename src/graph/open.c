@@ -1,5 +1,5 @@
 /* Opening and closing a program. Opening loads the images and analyses nothing. */
-#include "graph/program.h"
+#include "graph/graph.h"
 
 typedef struct rea__opening {
     const char *const *paths; /* or NULL for bytes in memory */
@@ -66,5 +66,7 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 }
 
 void rea_close(rea_program *program) {
-    if (program) rea__store_free(&program->store);
+    if (!program) return;
+    if (program->graph) rea__graph_end(program->graph);
+    rea__store_free(&program->store);
 }

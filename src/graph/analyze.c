@@ -1,0 +1,173 @@
+/* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
+ * graph waits until it is asked for. */
+#include "graph/link.h"
+#include "graph/names.h"
+
+static void rea__check_for_code(rea__job *job, const rea__images *images) {
+    const rea__image *foreign = NULL;
+    bool has_code = false;
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        has_code |= image->bits != 0;
+        if (image->bits || !image->not_x86) continue;
+        /* One odd member does not hide the rest of its archive. */
+        if (!foreign || (foreign->member && !image->member)) foreign = image;
+    }
+    if (!foreign || (has_code && foreign->member)) return;
+    job->subject = foreign->name;
+    rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", foreign->not_x86);
+}
+
+/* The imports that something calls or points to, one function for each name. */
+typedef struct rea__import_list {
+    rea__job *job;
+    rea_program *program;
+    rea__names names;
+    REA__ARRAY(rea_function) functions;
+} rea__import_list;
+
+static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
+    if (target.function != REA_NONE || target.import == REA_NONE) return;
+    rea_id *id = &list->program->import_functions[target.module][target.import];
+    const rea__image *image = list->program->images.items[target.module];
+    const rea__import *import = &image->imports.items[target.import];
+    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE))) return;
+    rea__job *job = list->job;
+    const char *name = import->name;
+    if (!*name && import->library)
+        name = rea__format(&job->keep, "%s#%u", import->library, (unsigned)import->ordinal);
+    if (!*name) return;
+    uint32_t number = rea__names_add(&job->scratch, &list->names, name, strlen(name));
+    *id = (rea_id)list->program->flow->function_count + number;
+    if (number < list->functions.count) return;
+    rea_function *function = REA__APPEND(&job->scratch, list->functions);
+    REA__ZERO(*function);
+    function->id = *id;
+    function->module = REA_NONE;
+    function->name = name;
+    function->frame.size = image->bits / 8;
+    function->frame.kind = REA_FRAME_UNKNOWN;
+    function->frame.reason = "no file defines it";
+    function->returns = !rea__never_returns(name);
+    function->is_import = true;
+}
+
+static void rea__list_imports(rea__import_list *list) {
+    rea_program *program = list->program;
+    rea__arena *keep = &list->job->keep;
+    program->import_functions = REA__NEW(keep, rea_id *, program->images.count);
+    for (size_t m = 0; m < program->images.count; m++) {
+        size_t count = program->images.items[m]->imports.count;
+        program->import_functions[m] = REA__NEW_RAW(keep, rea_id, count);
+        memset(program->import_functions[m], 0xff, count * sizeof(rea_id));
+    }
+    for (size_t f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        program->site_count += routine->site_count;
+        for (uint32_t i = 0; i < routine->site_count; i++) {
+            rea__target target = routine->sites[i].target;
+            if (target.function != REA_NONE) continue;
+            rea__note_import(list, target, true);
+            program->open_site_count += rea__function_of(program, target) == REA_NONE;
+        }
+        for (uint32_t i = 0; i < routine->taking_count; i++)
+            rea__note_import(list, routine->takings[i].target, false);
+    }
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->bits && i < image->pointers.count; i++)
+            rea__note_import(list, rea__pointed_at(program, m, image->pointers.items[i]), false);
+    }
+}
+
+/* Functions and symbols are both in address order, so one pass over each names them all. */
+static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *const *standings) {
+    enum { BLOCK = 32768 };
+    char *text = NULL;
+    size_t room = 0, next_symbol = 0;
+    for (rea_id f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        const rea__image *image = program->images.items[routine->module];
+        rea_function *function = &program->functions[f];
+        REA__ZERO(*function);
+        function->id = f;
+        function->module = routine->module;
+        function->address = routine->address;
+        function->size = routine->size;
+        function->frame = routine->frame;
+        function->returns = routine->returns;
+
+        if (f && routine[-1].module != routine->module) next_symbol = 0;
+        unsigned standing = 0;
+        for (; next_symbol < image->symbols.count; next_symbol++) {
+            const rea__symbol *symbol = &image->symbols.items[next_symbol];
+            if (symbol->address > routine->address) break;
+            if (symbol->address < routine->address) continue;
+            if (!function->name && *symbol->name) function->name = symbol->name;
+            if (standings) standing |= standings[routine->module][next_symbol];
+        }
+        function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
+        if (program->is_doubtful) program->is_doubtful[f] = standing & REA__DOUBTFUL;
+        if (function->name) continue;
+
+        if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
+        size_t size = rea__make_up_name(text, rea__shown_address(image, routine->address));
+        function->name = text;
+        text += size;
+        room -= size;
+    }
+}
+
+/* It fills in a copy of the program, which replaces the original on success. */
+static void rea__analyze_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    rea__check_for_code(job, images);
+    if (images->count == 1) job->subject = images->items[0]->name;
+    uint8_t **standings = rea__link(job, images);
+    program->flow = rea__flow_analyze(job, images->items, images->count);
+
+    rea_graph *graph = program->graph = rea__graph_make(job);
+    graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
+    for (size_t m = 0; m < images->count; m++) {
+        graph->modules.items[graph->modules.count++] = images->items[m]->name;
+        graph->is_complete &= !images->items[m]->is_incomplete;
+    }
+
+    rea__import_list imports;
+    REA__ZERO(imports);
+    imports.job = job;
+    imports.program = program;
+    rea__list_imports(&imports);
+    size_t count = graph->routine_count = program->flow->function_count;
+    program->function_count = graph->functions.count = count + imports.functions.count;
+    program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
+    graph->functions.items = program->functions;
+    if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
+    rea__name_functions(job, program, standings);
+    for (size_t i = 0; i < imports.functions.count; i++)
+        program->functions[count + i] = imports.functions.items[i];
+}
+
+bool rea_analyze(rea_program *program, rea_error *error) {
+    if (program->graph) {
+        if (error) REA__ZERO(*error);
+        return true;
+    }
+    rea_program analysed = *program;
+    if (!rea__run(&program->options, &analysed.store, rea__analyze_task, &analysed, error))
+        return false;
+    *program = analysed;
+    program->graph->program = program;
+    rea__graph_start(program->graph);
+    return true;
+}
+
+const rea_function *rea_functions(const rea_program *program, size_t *count) {
+    *count = program->function_count;
+    return program->functions;
+}
+
+rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
+    return rea_analyze(program, error) ? program->graph : NULL;
+}

@@ -1,0 +1,244 @@
+/* Longest paths. Components are solved callees first, so without cycles the result is exact.
+ *
+ * Inside a cycle the longest path that repeats no function is too hard to find, so two linear
+ * passes find a long one: the first ignores the calls that lead back, and the second lets each
+ * member join the path of the entry. When the calls of a cycle take no stack, that is exact too.
+ *
+ * A recursion hint cuts the calls that enter its function h from its own cycle. What is left has no
+ * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
+ * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
+ * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
+ * out(h) exceeds its round(h). */
+#include "graph/components.h"
+#include "graph/stack.h"
+
+typedef struct rea__solver {
+    rea__job *job;
+    rea_stack *stack;
+    const rea__hints *hints;
+    const rea__components *outer;
+    rea__components inner; /* without the cut calls */
+    uint32_t *rank;        /* of each function in inner.members */
+    struct {
+        const uint32_t *items; /* pairs of a callee and the index of a call */
+        const uint32_t *first;
+    } inner_callers;
+    rea__path_link *rounds; /* by function; only with cuts */
+    rea_id *queue;
+    bool *is_settled;
+} rea__solver;
+
+static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    const rea_call *call = &solver->stack->calls.items[index];
+    links[call->from].depth = rea__add_saturating(call->height, links[call->to].depth);
+    links[call->from].call = index;
+    links[call->from].next = call->to;
+}
+
+static bool rea__is_deeper(const rea__path_link *links, const rea_call *call) {
+    return rea__add_saturating(call->height, links[call->to].depth) > links[call->from].depth;
+}
+
+/* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
+static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id function,
+                             size_t *queued) {
+    size_t first = *queued;
+    for (rea_id f = function; f != REA_NONE && !solver->is_settled[f] &&
+                              solver->inner.of[f] == solver->inner.of[function];
+         f = links[f].next) {
+        solver->is_settled[f] = true;
+        solver->queue[(*queued)++] = f;
+    }
+    for (size_t i = *queued; i-- > first;) {
+        const rea__path_link *link = &links[solver->queue[i]];
+        if (link->next != REA_NONE) rea__link_through(solver, links, link->call);
+    }
+}
+
+/* Each member's link comes in as its depth with no call. */
+static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
+                                 bool stays_in_cycle) {
+    const rea__components *inner = &solver->inner;
+    const rea__calls *calls = &solver->stack->calls;
+    REA__EACH (member, *inner, component) {
+        REA__EACH (i, *calls, inner->members[member]) {
+            const rea_call *call = &calls->items[i];
+            if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
+            if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
+            if (rea__is_deeper(links, call)) rea__link_through(solver, links, i);
+        }
+    }
+    uint32_t end = inner->first[component + 1];
+    if (end - inner->first[component] == 1) return;
+
+    size_t queued = 0;
+    rea__settle_path(solver, links, inner->members[end - 1], &queued);
+    for (size_t next = 0; next < queued; next++) {
+        REA__EACH (i, solver->inner_callers, solver->queue[next]) {
+            uint32_t index = solver->inner_callers.items[2 * (size_t)i + 1];
+            const rea_call *call = &calls->items[index];
+            if (solver->is_settled[call->from]) continue;
+            if (rea__is_deeper(links, call)) rea__link_through(solver, links, index);
+            rea__settle_path(solver, links, call->from, &queued);
+        }
+    }
+    while (queued) solver->is_settled[solver->queue[--queued]] = false;
+}
+
+static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
+    REA__PUSH(&solver->job->keep, solver->stack->links, link);
+    return (uint32_t)solver->stack->links.count - 1;
+}
+
+/* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
+static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
+                                 uint32_t ways_out) {
+    const rea__function_hint *hints = solver->hints->functions;
+    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
+    uint32_t last = REA_NONE;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        if (hints[f].times &&
+            (last == REA_NONE ||
+             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
+                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
+            last = i;
+    }
+    uint32_t first = ways_out + last;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        uint32_t times = hints[f].times - (i == last);
+        uint64_t round = rounds[f].depth;
+        if (!times || !round) continue;
+        uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
+        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
+                               rounds[f].call, first, times, f};
+        first = rea__add_link(solver, link);
+    }
+    return first;
+}
+
+/* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
+static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
+    rea_stack *stack = solver->stack;
+    const rea__components *inner = &solver->inner;
+    uint32_t base = inner->first[first], count = inner->first[end] - base;
+    const rea_id *members = inner->members + base;
+    rea__path_link *rounds = solver->rounds;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
+        REA__EACH (i, stack->calls, members[m]) {
+            if (!inner->is_cut[i] || stack->calls.items[i].height < link.depth) continue;
+            link.depth = stack->calls.items[i].height;
+            link.call = i;
+        }
+        rounds[members[m]] = link;
+    }
+    for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
+
+    /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
+    uint32_t ways_out = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = stack->links.items[members[m]];
+        if (link.next != REA_NONE && solver->rank[link.next] >= base)
+            link.next = ways_out + solver->rank[link.next] - base;
+        rea__add_link(solver, link);
+    }
+    uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
+    uint32_t ways_in = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea_id f = members[m];
+        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
+        link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
+        link.depth = rea__add_saturating(link.depth, whole.depth);
+        rea__add_link(solver, link);
+        if (solver->hints->functions[f].times) {
+            /* A path starts with the function that it is the path of. */
+            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
+            link = whole.function == f ? whole : lead;
+        }
+        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
+    }
+}
+
+/* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
+static void rea__cut_cycles(rea__solver *solver) {
+    rea__job *job = solver->job;
+    const rea__calls *calls = &solver->stack->calls;
+    const rea__function_hint *hints = solver->hints->functions;
+    size_t count = calls->function_count;
+    solver->inner = *solver->outer;
+    if (!hints) return;
+    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
+    bool *is_used = REA__NEW(&job->scratch, bool, count);
+    for (uint32_t i = 0; i < calls->first[count]; i++) {
+        rea_id to = calls->items[i].to;
+        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
+        is_used[to] |= is_cut[i];
+    }
+    for (rea_id f = 0; f < count; f++) {
+        if (!hints[f].times || is_used[f]) continue;
+        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
+                  solver->stack->graph->functions.items[f].name);
+    }
+    /* Starting from each cycle in turn keeps its parts together and in its order. */
+    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
+    for (uint32_t c = 0; c < solver->outer->count; c++) {
+        uint32_t mirror = solver->outer->first[c] + solver->outer->first[c + 1] - 1;
+        REA__EACH (i, *solver->outer, c) starts[i] = solver->outer->members[mirror - i];
+    }
+    solver->inner = rea__find_components(job, calls, is_cut, starts, count);
+    solver->rounds = REA__NEW_RAW(&job->scratch, rea__path_link, count);
+}
+
+static void rea__index_inner_calls(rea__solver *solver) {
+    rea__arena *arena = &solver->job->scratch;
+    const rea__calls *calls = &solver->stack->calls;
+    size_t count = calls->function_count;
+    rea__ids pairs;
+    REA__ZERO(pairs);
+    for (uint32_t i = 0; i < calls->first[count]; i++) {
+        if (!rea__is_inner_call(&solver->inner, i)) continue;
+        REA__PUSH(arena, pairs, calls->items[i].to);
+        REA__PUSH(arena, pairs, i);
+    }
+    solver->inner_callers.items =
+        (const uint32_t *)rea__group_by(arena, pairs.items, pairs.count / 2, 2 * sizeof(uint32_t),
+                                        0, count, &solver->inner_callers.first);
+    solver->rank = REA__NEW_RAW(arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
+    solver->queue = REA__NEW_RAW(arena, rea_id, count);
+    solver->is_settled = REA__NEW(arena, bool, count);
+}
+
+void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
+                      const rea__components *components, rea__reasons *reasons) {
+    rea__solver solver;
+    REA__ZERO(solver);
+    solver.job = job;
+    solver.stack = stack;
+    solver.hints = hints;
+    solver.outer = components;
+    rea__cut_cycles(&solver);
+    rea__index_inner_calls(&solver);
+
+    uint32_t next = 0;
+    for (uint32_t c = 0; c < components->count; c++) {
+        uint32_t first = next;
+        while (solver.inner.first[next] < components->first[c + 1])
+            rea__solve_component(&solver, next++, stack->links.items, false);
+        bool is_hinted = false;
+        REA__EACH (i, *components, c)
+            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
+        if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
+    }
+
+    rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
+    for (size_t i = 0; i < cycles.count; i++) {
+        const rea_cycle *cycle = &cycles.items[i];
+        const rea_call *closing = &cycle->round[cycle->round_length - 1];
+        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
+        if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
+    }
+}

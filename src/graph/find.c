@@ -1,0 +1,454 @@
+/* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
+ * found by demangling only the names that hold its last word. */
+#include "graph/names.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* ---- By address ---- */
+
+typedef struct rea__code_piece {
+    uint64_t start, end;
+    uint64_t reach; /* the largest `end` so far in this module, as functions may overlap */
+    rea_id function, group;
+} rea__code_piece;
+
+/* Grouped by module, with the functions that have none last, and sorted by start. */
+typedef struct rea__place_index {
+    rea__code_piece *items;
+    const uint32_t *first;
+} rea__place_index;
+
+void rea__build_places(rea__job *job, const rea_graph *graph) {
+    REA__ARRAY(rea__code_piece) places;
+    REA__ZERO(places);
+    rea_id groups = (rea_id)graph->modules.count + 1;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint64_t size = REA__MAX(function->size, (uint64_t)1);
+        rea__code_piece place = {function->address, rea__add_saturating(function->address, size), 0,
+                                 f, REA__MIN(function->module, groups - 1)};
+        if (!function->is_import && !(routine && routine->range_count))
+            REA__PUSH(&job->scratch, places, place);
+        for (uint32_t i = 0; routine && i < routine->range_count; i++) {
+            place.start = routine->ranges[i].start;
+            place.end = routine->ranges[i].end;
+            REA__PUSH(&job->scratch, places, place);
+        }
+    }
+    rea__sort(&job->scratch, places.items, places.count, sizeof *places.items);
+    rea__place_index *index = REA__NEW(&job->keep, rea__place_index, 1);
+    index->items = REA__GROUP_BY(&job->keep, rea__code_piece, group, places.items, places.count,
+                                 groups, &index->first);
+    for (size_t i = 0; i < places.count; i++) {
+        rea__code_piece *place = &index->items[i];
+        uint64_t before = i && place[-1].group == place->group ? place[-1].reach : 0;
+        place->reach = REA__MAX(before, place->end);
+    }
+    graph->parts->places = index;
+}
+
+/* Of the functions that share the code there, the one that starts at it or nearest before it. */
+static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_id module,
+                                    uint64_t address) {
+    enum { MOST_OVERLAPS = 4096 };
+    const rea__place_index *index = rea__require(job, graph, REA__PART_PLACES)->places;
+    rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
+    const rea__code_piece *places = index->items + index->first[group];
+    size_t count = index->first[group + 1] - index->first[group];
+    size_t rank = rea__rank(places, count, sizeof *places, address);
+    const rea_function *functions = graph->functions.items;
+    for (size_t i = rank; i-- && places[i].reach > address;) {
+        rea_id f = places[i].function;
+        if (best != REA_NONE && rank - i > MOST_OVERLAPS) break;
+        if (places[i].end <= address) continue;
+        if (best == REA_NONE || address - functions[f].address < address - functions[best].address)
+            best = f;
+    }
+    return best;
+}
+
+/* ---- By name ---- */
+
+typedef struct rea__named {
+    rea_id name, function;
+    bool is_old_version;
+} rea__named;
+
+typedef struct rea__name_index {
+    rea__names names;
+    const rea__named *items; /* grouped by name */
+    const uint32_t *first;
+} rea__name_index;
+
+typedef REA__ARRAY(rea__named) rea__named_list;
+
+/* Reads hex digits to the end of `text`. */
+static bool rea__parse_hex(const char *text, uint64_t *value) {
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
+    *value = strtoull(text, NULL, 16);
+    return digits && digits <= 16 && !text[digits];
+}
+
+static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
+    if (function->is_import || strncmp(function->name, "sub_", 4) != 0) return false;
+    char name[REA__MADE_UP_NAME_SIZE];
+    rea__make_up_name(name, rea__shown_in(graph, function->id, function->address));
+    return !strcmp(name, function->name);
+}
+
+static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
+                            const char *name, rea_id function, bool is_old_version) {
+    rea__named named = {rea__names_add(&job->keep, &index->names, name, strlen(name)), function,
+                        is_old_version};
+    REA__PUSH(&job->scratch, *list, named);
+}
+
+void rea__build_names(rea__job *job, const rea_graph *graph) {
+    rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
+    rea__named_list list;
+    REA__ZERO(list);
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (rea__has_made_up_name(graph, function)) continue;
+        size_t before = list.count;
+        if (f < graph->routine_count) {
+            const rea__image *image = rea__image_of(graph, function->module);
+            const rea__symbol *symbols = image->symbols.items;
+            size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
+            while (i-- && symbols[i].address == function->address)
+                rea__index_name(job, index, &list, symbols[i].name, f, symbols[i].is_old_version);
+        }
+        if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
+    }
+    index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
+                                 index->names.count, &index->first);
+    graph->parts->names = index;
+}
+
+/* One search. It keeps only the matches of the lowest cost. */
+typedef struct rea__search {
+    rea__job *job;
+    const rea_graph *graph;
+    const char *module; /* or NULL for any */
+    size_t module_size;
+    rea__found found;
+    unsigned cost;
+    rea__name_buffer buffer;
+} rea__search;
+
+/* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
+static bool rea__search_allows(const rea__search *search, rea_id module) {
+    if (!search->module) return true;
+    const char *name = rea_graph_module_name(search->graph, module);
+    for (const char *at = name; at && *at; at++) {
+        if (at != name && !strchr("/\\(", at[-1])) continue;
+        if (!strncmp(at, search->module, search->module_size) &&
+            strchr("()", at[search->module_size]))
+            return true;
+    }
+    const rea__image *image = rea__image_of(search->graph, module);
+    return image && image->path && !strncmp(image->path, search->module, search->module_size) &&
+           !image->path[search->module_size];
+}
+
+static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
+    const rea_function *function = &search->graph->functions.items[id];
+    if (!rea__search_allows(search, function->module)) return;
+    const rea__image *image = rea__image_of(search->graph, function->module);
+    /* The files that the user named come before the libraries that they brought in. */
+    unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
+                    (image && image->is_needed);
+    rea__ids *ids = &search->found.functions;
+    if (ids->count && cost > search->cost) return;
+    if (cost < search->cost) ids->count = 0;
+    search->cost = cost;
+    if (!ids->count || ids->items[ids->count - 1] != id) REA__PUSH(&search->job->scratch, *ids, id);
+}
+
+static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
+    const rea_graph *graph = search->graph;
+    for (rea_id m = 0; m <= graph->modules.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        if (!rea__search_allows(search, m)) continue;
+        /* An object shows offsets, which each of its sections has. */
+        bool by_section = image && image->is_object;
+        for (size_t i = 0; i < (by_section ? image->segments.count : 1); i++) {
+            const rea__segment *section = by_section ? &image->segments.items[i] : NULL;
+            if (section && (!section->is_code || address >= section->end - section->start))
+                continue;
+            uint64_t inside = section ? section->start + address : address;
+            rea_id f = rea__function_holding(search->job, graph, m, inside);
+            if (f == REA_NONE) continue;
+            bool starts = graph->functions.items[f].address == inside;
+            if (starts || !is_start) rea__offer_function(search, f, !starts);
+        }
+    }
+    search->found.is_address = !is_start && search->found.functions.count;
+    search->found.address = address;
+}
+
+/* How loosely `text` names a demangled name, from 0, or REA_NONE. */
+static unsigned rea__demangled_looseness(const char *name, const char *text) {
+    size_t size = strlen(text), parameters = rea__parameters_start(name);
+    if (!strcmp(name, text)) return 0;
+    int depth = 0;
+    for (size_t at = 0; at < parameters; at++) {
+        bool follows_scope = at && name[at - 1] == ':';
+        if (depth <= 0 && (!at || follows_scope || strchr(" *&", name[at - 1])) &&
+            !strncmp(name + at, text, size)) {
+            const char *rest = name + at + size;
+            bool is_rust_hash = !strncmp(rest, "::h", 3) && strlen(rest) == 19;
+            bool is_decorated =
+                (*rest == '<' || *rest == '[') && strchr(">]", name[parameters - 1]);
+            for (const char *c = rest, *end = name + parameters; is_decorated && c < end; c++) {
+                depth += (*c == '<' || *c == '[') - (*c == '>' || *c == ']');
+                is_decorated = depth > 0 || strchr(">]", *c);
+            }
+            if (at + size >= parameters || is_rust_hash || is_decorated)
+                return 1 + 2u * follows_scope + (strstr(rest, "[clone") != NULL);
+            if (*rest == '<' || *rest == '[') depth = 0;
+        }
+        depth += (name[at] == '<' || name[at] == '(') - (name[at] == '>' || name[at] == ')');
+    }
+    return REA_NONE;
+}
+
+static bool rea__is_word_character(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+static void rea__search_demangled(rea__search *search, const rea__name_index *index,
+                                  const char *text) {
+    if (!search->job->options.demangler.demangle) return;
+    size_t end = strcspn(text + 1, "(<") + 1, start = end;
+    while (start && rea__is_word_character(text[start - 1])) start--;
+    const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
+    /* Operators and the like are not spelled out when mangled, so then every name is tried. */
+    for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
+        for (uint32_t n = 0; n < index->names.count; n++) {
+            const char *name = index->names.items[n].bytes;
+            if ((strstr(name, word) != NULL) == (pass == 1)) continue;
+            name = rea__demangle(search->job, &search->buffer, name);
+            unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
+            if (looseness == REA_NONE) continue;
+            REA__EACH (i, *index, n)
+                rea__offer_function(search, index->items[i].function, looseness);
+        }
+    }
+}
+
+static void rea__search_exactly(rea__search *search, const char *text) {
+    uint64_t address;
+    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
+        rea__search_address(search, address, false);
+    if (search->found.functions.count) return;
+    const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
+    uint32_t name = rea__names_find(&index->names, text, strlen(text));
+    if (name != REA_NONE) {
+        REA__EACH (i, *index, name)
+            rea__offer_function(search, index->items[i].function, index->items[i].is_old_version);
+    }
+    if (!search->found.functions.count && !strncmp(text, "sub_", 4) &&
+        rea__parse_hex(text + 4, &address))
+        rea__search_address(search, address, true);
+}
+
+static void rea__search_loosely(rea__search *search, const char *text) {
+    uint64_t address;
+    rea__search_demangled(search, search->graph->parts->names, text);
+    /* A word such as "add" is more likely a name than an address. */
+    if (!search->found.functions.count && strpbrk(text, "0123456789") &&
+        rea__parse_hex(text, &address))
+        rea__search_address(search, address, false);
+}
+
+rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.graph = graph;
+    const rea__ids *ids = &search.found.functions;
+    if (!text || !*text) return search.found;
+    rea__search_exactly(&search, text);
+    /* The module ends at the last colon that stands alone and leaves a module's name before it. */
+    for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
+        if (text[at] != ':' || text[at - 1] == ':' || text[at + 1] == ':') continue;
+        search.module = text;
+        search.module_size = at;
+        bool exists = false;
+        for (rea_id m = 0; !exists && m < graph->modules.count; m++)
+            exists = rea__search_allows(&search, m);
+        if (!exists) continue;
+        rea__search_exactly(&search, text + at + 1);
+        if (!ids->count) rea__search_loosely(&search, text + at + 1);
+    }
+    search.module = NULL;
+    if (!ids->count) rea__search_loosely(&search, text);
+
+    uint64_t *sorted = REA__NEW_RAW(&job->scratch, uint64_t, ids->count);
+    for (size_t i = 0; i < ids->count; i++) sorted[i] = ids->items[i];
+    search.found.functions.count = rea__sort_unique(&job->scratch, sorted, ids->count);
+    for (size_t i = 0; i < ids->count; i++) ids->items[i] = (rea_id)sorted[i];
+    return search.found;
+}
+
+/* ---- When there is not exactly one ---- */
+
+/* The edits between two short names, ignoring case; a swap of neighbours is one. */
+static size_t rea__edit_distance(const char *a, size_t a_size, const char *b, size_t b_size) {
+    uint8_t rows[3][64] = {{0}};
+    if (a_size >= sizeof rows[0] || b_size >= sizeof rows[0] || a_size > b_size + 2 ||
+        b_size > a_size + 2)
+        return SIZE_MAX;
+    for (size_t j = 0; j <= b_size; j++) rows[0][j] = (uint8_t)j;
+    for (size_t i = 1; i <= a_size; i++) {
+        uint8_t *row = rows[i % 3], *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
+        row[0] = (uint8_t)i;
+        for (size_t j = 1; j <= b_size; j++) {
+            int best = REA__MIN(row[j - 1], above[j]) + 1;
+            best = REA__MIN(best, above[j - 1] + ((a[i - 1] | 0x20) != (b[j - 1] | 0x20)));
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = REA__MIN(best, two_above[j - 2] + 1);
+            row[j] = (uint8_t)best;
+        }
+    }
+    return rows[a_size % 3][b_size];
+}
+
+/* A few edits, or else a name that holds the text; SIZE_MAX for any other. */
+static size_t rea__name_distance(const char *name, size_t size, const char *text) {
+    size_t text_size = strlen(text), last = size;
+    while (last && name[last - 1] != ':') last--;
+    size_t edits = rea__edit_distance(name, size, text, text_size);
+    if (last)
+        edits = REA__MIN(edits, rea__edit_distance(name + last, size - last, text, text_size));
+    if (edits <= (text_size > 4 ? 2u : 1u)) return edits;
+    const char *inside = text_size > 2 ? strstr(name, text) : NULL;
+    return inside && inside < name + size ? size : SIZE_MAX;
+}
+
+static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_graph *graph,
+                                                    const char *text) {
+    enum { SHOWN = 3 };
+    const char *nearest[SHOWN] = {NULL, NULL, NULL}, *list = "";
+    size_t distances[SHOWN] = {SIZE_MAX, SIZE_MAX, SIZE_MAX}, defined = 0;
+    const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
+    rea__name_buffer buffer;
+    REA__ZERO(buffer);
+    for (uint32_t n = 0; n < index->names.count; n++) {
+        defined += !graph->functions.items[index->items[index->first[n]].function].is_import;
+        const char *demangled = rea__demangle(job, &buffer, index->names.items[n].bytes);
+        const char *name = demangled ? demangled : index->names.items[n].bytes;
+        size_t size = rea__parameters_start(name), distance = rea__name_distance(name, size, text);
+        if (distance >= distances[SHOWN - 1]) continue;
+        name = rea__copy_text(&job->scratch, name, size);
+        bool is_listed = false;
+        for (size_t i = 0; i < SHOWN && nearest[i]; i++) is_listed |= !strcmp(nearest[i], name);
+        for (size_t i = SHOWN; !is_listed && i-- && distances[i] > distance;) {
+            if (i + 1 < SHOWN) {
+                nearest[i + 1] = nearest[i];
+                distances[i + 1] = distances[i];
+            }
+            nearest[i] = name;
+            distances[i] = distance;
+        }
+    }
+    for (size_t i = 0; i < SHOWN && nearest[i]; i++)
+        list = rea__format(&job->scratch, "%s%s%.80s", list,
+                           i ? ", " : "; the nearest names: ", nearest[i]);
+    uint64_t address;
+    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
+    if (!*list && graph->program && defined * 2 < graph->routine_count)
+        list = "; most functions here have no names, so give an address";
+    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
+}
+
+static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_graph *graph,
+                                                    const char *text, const rea__ids *ids) {
+    enum { ROOM = 340 };
+    rea__name_buffer buffer;
+    REA__ZERO(buffer);
+    const char *list = "";
+    size_t shown = 0;
+    for (; shown < ids->count; shown++) {
+        const rea_function *function = &graph->functions.items[ids->items[shown]];
+        const char *module = rea_graph_module_name(graph, function->module);
+        const char *name = rea__demangle(job, &buffer, function->name);
+        if (module && strrchr(module, '/')) module = strrchr(module, '/') + 1;
+        if (graph->modules.count < 2) module = NULL;
+        const char *longer =
+            rea__format(&job->scratch, "%s%s%.100s%s%.120s at 0x%llx", list, shown ? ", " : "",
+                        module ? module : "", module ? ":" : "", name ? name : function->name,
+                        (unsigned long long)rea__shown_in(graph, function->id, function->address));
+        if (strlen(longer) > ROOM) break;
+        list = longer;
+    }
+    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' is ambiguous among %llu functions: %s%s", text,
+              (unsigned long long)ids->count, list, shown < ids->count ? ", ..." : "");
+}
+
+rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__found found = rea__find_functions(job, graph, text);
+    if (!found.functions.count) rea__fail_with_near_names(job, graph, text ? text : "");
+    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found.functions);
+    return found;
+}
+
+/* ---- The API ---- */
+
+typedef struct rea__lookup {
+    const rea_graph *graph;
+    const char *text;
+    rea_id *ids;
+    size_t capacity, count;
+    rea_id id; /* the module asked about, and then the function found */
+    uint64_t address;
+} rea__lookup;
+
+static void rea__find_all_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    rea__ids ids = rea__find_functions(job, lookup->graph, lookup->text).functions;
+    for (size_t i = 0; i < ids.count && i < lookup->capacity; i++) lookup->ids[i] = ids.items[i];
+    lookup->count = ids.count;
+}
+
+bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                        size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0};
+    lookup.ids = ids;
+    bool succeeded = rea__run(&graph->options, NULL, rea__find_all_task, &lookup, error);
+    *count = lookup.count;
+    return succeeded;
+}
+
+static const rea_function *rea__look_up(rea__lookup *lookup, rea__task *task, rea_error *error) {
+    const rea_graph *graph = lookup->graph;
+    if (!rea__run(&graph->options, NULL, task, lookup, error)) return NULL;
+    return lookup->id == REA_NONE ? NULL : &graph->functions.items[lookup->id];
+}
+
+static void rea__find_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    lookup->id = rea__find_one_function(job, lookup->graph, lookup->text).functions.items[0];
+}
+
+const rea_function *rea_graph_find(const rea_graph *graph, const char *text, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0};
+    return rea__look_up(&lookup, rea__find_task, error);
+}
+
+static void rea__function_at_task(rea__job *job, void *context) {
+    rea__lookup *lookup = (rea__lookup *)context;
+    if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
+    lookup->id = rea__function_holding(job, lookup->graph, lookup->id, lookup->address);
+}
+
+const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
+                                          rea_error *error) {
+    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address};
+    return rea__look_up(&lookup, rea__function_at_task, error);
+}

@@ -1,0 +1,168 @@
+/* The graph inside: what was put in, and the parts that are derived from it on demand.
+ *
+ * A part is built once, under the graph's lock, and then only read; that is why threads can share
+ * a const graph. A change to the graph drops every part. */
+#ifndef REA__GRAPH_H
+#define REA__GRAPH_H
+
+#include "base/map.h"
+#include "flow/flow.h"
+#include "graph/program.h"
+
+#ifndef REA_NO_THREADS
+#include <pthread.h>
+#endif
+
+/* Calls grouped by one end: those of function f are items[first[f]] up to items[first[f + 1]]. */
+typedef struct rea__calls {
+    const rea_call *items;
+    const uint32_t *first;
+    size_t function_count;
+} rea__calls;
+
+#define REA__EACH(index, group, id)                                                                \
+    for (uint32_t index = (group).first[id]; index < (group).first[(id) + 1]; index++)
+
+typedef struct rea__open_calls {
+    const rea_open_call *items;
+    const uint32_t *first;
+} rea__open_calls;
+
+typedef struct rea__references {
+    const rea_reference *items;
+    const uint32_t *first;
+} rea__references;
+
+typedef struct rea__set {
+    const rea_id *members; /* sorted */
+    size_t count;
+} rea__set;
+
+typedef REA__ARRAY(rea_cycle) rea__cycles;
+
+/* In an order in which each needs only earlier ones. */
+typedef enum rea__graph_part {
+    REA__PART_CALLS = 1 << 0,
+    REA__PART_CALLERS = 1 << 1,
+    REA__PART_CYCLES = 1 << 2,
+    REA__PART_PLACES = 1 << 3,
+    REA__PART_NAMES = 1 << 4,
+    REA__PART_REFERENCES = 1 << 5,
+    REA__PART_CALLBACKS = 1 << 6,
+    REA__PART_TARGETS = 1 << 7
+} rea__graph_part;
+
+typedef struct rea__parts {
+    rea__store store;
+    unsigned ready; /* rea__graph_part bits */
+#ifndef REA_NO_THREADS
+    pthread_mutex_t lock;
+#endif
+    rea__calls calls; /* REA__PART_CALLS, with the open calls */
+    rea__open_calls open_calls;
+    rea__calls callers;
+    rea__cycles cycles;
+    const struct rea__place_index *places;
+    const struct rea__name_index *names;
+    rea__references references;
+    rea__calls callbacks; /* by the function that hands an address to an import */
+    const rea__set *sets; /* REA__PART_TARGETS */
+    size_t set_count;
+    const uint32_t *set_of_call; /* for each open call */
+} rea__parts;
+
+struct rea_graph {
+    rea__store store; /* owns an embedder's graph itself, and all that was added to any */
+    rea_options options;
+    const rea_program *program; /* or NULL */
+    size_t routine_count;       /* the first functions, which the flow layer knows */
+    REA__ARRAY(rea_function) functions;
+    REA__ARRAY(const char *) modules;
+    REA__ARRAY(rea_call) added;
+    REA__ARRAY(char) text; /* the newest block of copied names */
+    bool is_complete;
+    rea__parts *parts;
+};
+
+/* Makes an empty graph in job->keep. Once the job has succeeded, it must be started. */
+REA__INTERNAL rea_graph *rea__graph_make(rea__job *job);
+REA__INTERNAL void rea__graph_start(rea_graph *graph);
+REA__INTERNAL void rea__graph_end(rea_graph *graph);
+
+/* Builds the parts that are missing, or fails the job. */
+REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
+
+REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
+
+/* Each builds one part in job->keep. */
+REA__INTERNAL void rea__build_calls(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_callers(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_cycles(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+
+/* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
+ * array. `first` gets where each group starts, and then the end. */
+REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
+                                  size_t key_offset, size_t groups, const uint32_t **first);
+#define REA__GROUP_BY(arena, type, key, items, count, groups, first)                               \
+    ((type *)rea__group_by(arena, items, count, sizeof(type), offsetof(type, key), groups, first))
+
+/* The index of the open call of `function` at `site`, or REA_NONE. */
+REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site);
+
+/* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
+REA__INTERNAL bool rea__may_call_back(const rea_function *function);
+
+/* The exports that the program may look up by name while it runs, in job->scratch. */
+REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+
+/* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
+REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);
+
+REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
+
+/* What the flow layer knows of a function, or NULL. */
+REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
+    return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+}
+
+/* The function that the flow layer's target stands for, or REA_NONE. */
+REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
+    if (target.function != REA_NONE || target.import == REA_NONE) return target.function;
+    return program->import_functions[target.module][target.import];
+}
+
+/* What a call through the pointer at `place` reaches. */
+REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {
+    const rea__image *image = program->images.items[module];
+    rea__reader reader = rea__reader_at(image, place);
+    return rea__flow_target(program->flow, module, rea__read(&reader, image->bits / 8));
+}
+
+/* The function that a call to `address` reaches, or REA_NONE. */
+REA__INLINE rea_id rea__function_entered_at(const rea_program *program, rea_id module,
+                                            uint64_t address) {
+    return rea__function_of(program, rea__flow_target(program->flow, module, address));
+}
+
+/* The image of a module, or NULL for one that an embedder added and for REA_NONE. */
+REA__INLINE const rea__image *rea__image_of(const rea_graph *graph, rea_id module) {
+    const rea_program *program = graph->program;
+    return program && module < program->images.count ? program->images.items[module] : NULL;
+}
+
+/* An address in a function, as results show it. */
+REA__INLINE uint64_t rea__shown_in(const rea_graph *graph, rea_id function, uint64_t address) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
+    return image ? rea__shown_address(image, address) : address;
+}
+
+REA__INLINE uint64_t rea__add_saturating(uint64_t a, uint64_t b) {
+    return a + b < a ? UINT64_MAX : a + b;
+}
+
+#endif

@@ -1,0 +1,268 @@
+/* The hints file. It is data: one hint on a line, with comments after '#'.
+ *
+ *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
+ *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+ *
+ * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
+ * repeated keeps its larger number, so a slip never makes a bound smaller. */
+#include "graph/names.h"
+#include "graph/stack.h"
+
+#include <stdio.h>
+
+#define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
+#define REA__LONGEST_HINT ((size_t)64 << 10)
+#define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
+/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
+#define REA__ALLOCA_SLACK 32
+
+typedef struct rea__hint_reader {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__parts *parts;
+    rea__hints hints;
+    REA__ARRAY(rea_call) calls;
+    uint32_t line;
+} rea__hint_reader;
+
+static char *rea__trim(char *text) {
+    text += strspn(text, " ");
+    size_t size = strlen(text);
+    while (size && text[size - 1] == ' ') size--;
+    text[size] = '\0';
+    return text;
+}
+
+/* Cuts the number off the end of `text`: decimal or hex, with an optional K or M. */
+static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
+    char *space = strrchr(text, ' ');
+    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    *space = '\0';
+    const char *word = space + 1, *digits = "0123456789abcdef";
+    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
+    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
+    uint64_t value = 0, base = is_hex ? 16 : 10;
+    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
+        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
+        at++;
+    }
+    bool has_digits = at != first;
+    if ((*at | 0x20) == 'k' || *at == 'M') value <<= *at++ == 'M' ? 20 : 10;
+    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
+    if (value < least || value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
+                  (unsigned long long)least, (unsigned long long)most);
+    return value;
+}
+
+/* A function, or one instruction of it when the text is an address past its start. */
+typedef struct rea__hint_subject {
+    const rea_function *function;
+    bool is_site;
+    uint64_t site; /* as shown */
+} rea__hint_subject;
+
+static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
+    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
+    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
+    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
+    rea__hint_subject subject = {function, found.is_address && found.address != start,
+                                 found.address};
+    return subject;
+}
+
+static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
+                                uint64_t address) {
+    return !subject->is_site ||
+           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
+}
+
+static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
+                                             const char *what) {
+    if (!subject->is_site)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
+    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
+              (unsigned long long)subject->site);
+}
+
+/* Names are separated by commas, but not by those between brackets. */
+static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
+    rea__ids targets;
+    REA__ZERO(targets);
+    if (!strcmp(text, "none")) return targets;
+    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
+    while (*text) {
+        char *end = text;
+        for (size_t depth = 0; *end && (depth || *end != ','); end++) {
+            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
+            if (is_operator) end += strspn(end, "<>=-,");
+            if (!*end) break;
+            depth += *end == '(' || *end == '<';
+            depth -= depth && (*end == ')' || *end == '>');
+        }
+        if (*end) *end++ = '\0';
+        rea__hint_subject target = rea__read_subject(reader, text);
+        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
+        REA__PUSH(&reader->job->scratch, targets, target.function->id);
+        text = end;
+    }
+    return targets;
+}
+
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
+                                  const rea__ids *targets) {
+    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
+    for (size_t i = 0; i < targets->count; i++) {
+        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
+                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
+        REA__PUSH(&reader->job->scratch, reader->calls, call);
+    }
+}
+
+static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
+    char *arrow = strstr(text, "->");
+    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
+        arrow = strstr(arrow + 2, "->");
+    if (!arrow)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    *arrow = '\0';
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
+    bool matches = subject.function->is_import;
+    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
+    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
+    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
+        const rea_open_call *open = &reader->parts->open_calls.items[i];
+        if (!rea__subject_covers(reader, &subject, open->site)) continue;
+        matches = reader->hints.is_closed[i] = true;
+        rea__add_hinted_calls(reader, open, &targets);
+    }
+    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
+}
+
+static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
+    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
+    rea__function_hint *hint =
+        &reader->hints.functions[rea__read_subject(reader, text).function->id];
+    hint->times = REA__MAX(hint->times, times);
+    hint->line = reader->line;
+}
+
+static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
+    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
+    uint32_t count = routine ? routine->alloca_count : 0;
+    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
+        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        hint->bytes = REA__MAX(hint->bytes, bytes);
+        hint->has_bytes = true;
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
+        if (!hint->is_alloca_set)
+            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
+        if (hint->is_alloca_set[i])
+            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
+        hint->is_alloca_set[i] = true;
+        hint->bytes += bytes + REA__ALLOCA_SLACK;
+        return;
+    }
+    rea__fail_to_match(reader->job, &subject, "alloca");
+}
+
+static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    const rea_function *function = rea__read_subject(reader, text).function;
+    if (!function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s is no import: a file defines it",
+                  function->name);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    /* Even an import that does nothing has its return address. */
+    bytes = REA__MAX(bytes, function->frame.size);
+    hint->bytes = REA__MAX(hint->bytes, bytes);
+    hint->has_bytes = true;
+}
+
+static void rea__read_hint(rea__hint_reader *reader, char *text) {
+    static const struct {
+        const char *word;
+        void (*read)(rea__hint_reader *reader, char *text);
+    } kinds[] = {{"calls", rea__read_calls_hint},
+                 {"recursion", rea__read_recursion_hint},
+                 {"alloca", rea__read_alloca_hint},
+                 {"import", rea__read_import_hint}};
+    size_t size = strcspn(text, " ");
+    for (size_t i = 0; i < REA__COUNT(kinds); i++) {
+        size_t same = 0;
+        while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
+        if (same < size || kinds[i].word[size]) continue;
+        kinds[i].read(reader, rea__trim(text + size));
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT,
+              "'%.*s' is no hint; expected calls, recursion, alloca or import",
+              (int)REA__MIN(size, (size_t)40), text);
+}
+
+/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
+ * byte-order marks. Returns where the following one starts. */
+static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
+                                  char *line) {
+    size_t used = 0;
+    bool is_comment = false;
+    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
+        char c = text[at];
+        size_t blank = c == '\t' || c == '\f' || c == '\v';
+        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
+        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
+        if (blank) at += blank - 1;
+        if (blank) c = ' ';
+        if ((uint8_t)c < ' ')
+            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
+        /* A name may hold '#', as a lambda's does. */
+        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
+        if (is_comment) continue;
+        if (used == REA__LONGEST_HINT)
+            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
+        line[used++] = c;
+    }
+    line[used] = '\0';
+    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
+}
+
+rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                           const rea_stack_options *options) {
+    rea__hint_reader reader;
+    REA__ZERO(reader);
+    if (!options->hints) return reader.hints;
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
+    reader.job = job;
+    reader.graph = graph;
+    reader.parts = rea__require(job, graph, REA__PART_CALLS);
+    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
+    if (options->hints_size > REA__MOST_HINTS_BYTES)
+        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
+    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
+    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
+
+    size_t subject_size = strlen(reader.hints.name) + 16;
+    char *subject = REA__NEW_RAW(arena, char, subject_size);
+    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
+    job->subject = subject;
+    for (size_t at = 0; at < options->hints_size;) {
+        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
+        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
+        char *text = rea__trim(line);
+        if (*text) rea__read_hint(&reader, text);
+    }
+    job->subject = NULL;
+    reader.hints.calls.function_count = count;
+    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
+                                             reader.calls.count, count, &reader.hints.calls.first);
+    return reader.hints;
+}

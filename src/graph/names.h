@@ -1,0 +1,37 @@
+/* Names of functions: making them up, demangling, matching and looking them up. */
+#ifndef REA__GRAPH_NAMES_H
+#define REA__GRAPH_NAMES_H
+
+#include "graph/graph.h"
+
+#define REA__MADE_UP_NAME_SIZE 21
+
+/* Writes sub_ADDRESS, and returns its size with the NUL. */
+REA__INTERNAL size_t rea__make_up_name(char *out, uint64_t address);
+
+typedef REA__ARRAY(char) rea__name_buffer;
+
+/* The demangled form of `name`, or NULL. It lives in `buffer`, in job->scratch, until the next. */
+REA__INTERNAL const char *rea__demangle(rea__job *job, rea__name_buffer *buffer, const char *name);
+
+/* Where the parameters of a demangled name start; its length when it has none. */
+REA__INTERNAL size_t rea__parameters_start(const char *name);
+
+/* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
+REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
+
+/* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
+typedef struct rea__found {
+    rea__ids functions;
+    bool is_address;
+    uint64_t address;
+} rea__found;
+
+REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
+                                             const char *text);
+
+/* Fails the job, with the candidates or the nearest names, unless there is exactly one. */
+REA__INTERNAL rea__found rea__find_one_function(rea__job *job, const rea_graph *graph,
+                                                const char *text);
+
+#endif

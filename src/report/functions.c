@@ -1,0 +1,210 @@
+/* Functions in reports, and the report that lists their frames. */
+#include "report/functions.h"
+
+#include <stdio.h>
+
+rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph) {
+    rea__speller speller;
+    REA__ZERO(speller);
+    speller.out = out;
+    speller.graph = graph;
+    return speller;
+}
+
+const char *rea__label_of(rea__speller *speller, rea_id function) {
+    rea__job *job = speller->out->job;
+    uint32_t index = rea__map_get(&speller->known, function);
+    if (index != REA_NONE) return speller->labels.items[index];
+    const char *name = speller->graph->functions.items[function].name;
+    const char *label = rea__demangle(job, &speller->buffer, name);
+    if (!label) return name;
+    label = rea__copy_text(&job->scratch, label, strlen(label));
+    REA__PUSH(&job->scratch, speller->labels, label);
+    *rea__map_place(&job->scratch, &speller->known, function) = (uint32_t)speller->labels.count - 1;
+    return label;
+}
+
+static void rea__put_module_after(rea__speller *speller, rea_id module) {
+    const char *name = rea_graph_module_name(speller->graph, module);
+    if (!name || speller->graph->modules.count < 2) return;
+    rea__put(speller->out, " [");
+    rea__put_visible(speller->out, name);
+    rea__put_char(speller->out, ']');
+}
+
+void rea__put_label(rea__speller *speller, rea_id function) {
+    rea__put_visible(speller->out, rea__label_of(speller, function));
+    rea__put_module_after(speller, speller->graph->functions.items[function].module);
+}
+
+const char *rea__frame_kind_name(rea_frame_kind kind) {
+    static const char *const names[] = {"static", "dynamic", "unknown"};
+    return names[kind];
+}
+
+const char *rea__call_kind_name(rea_call_kind kind) {
+    static const char *const names[] = {"call",     "tail",     "indirect",
+                                        "observed", "possible", "callback"};
+    return names[kind];
+}
+
+void rea__put_count(rea__writer *out, uint64_t count, const char *noun) {
+    rea__put_number(out, count);
+    rea__put_char(out, ' ');
+    rea__put(out, noun);
+    if (count != 1) rea__put_char(out, 's');
+}
+
+bool rea__is_json_or_table(rea__writer *out, rea_format format) {
+    if (format != REA_FORMAT_JSON && format != REA_FORMAT_TABLE)
+        rea__fail(out->job, REA_ERROR_ARGUMENT, "this report has no such format");
+    return format == REA_FORMAT_JSON;
+}
+
+void rea__put_site_json(rea__speller *speller, rea_id function, uint64_t address) {
+    if (speller->graph->functions.items[function].is_import)
+        rea__put(speller->out, "null");
+    else
+        rea__put_json_address(speller->out, rea__shown_in(speller->graph, function, address));
+}
+
+static void rea__put_names(rea__writer *out, const char *name, const char *demangled) {
+    rea__put(out, "\"name\":");
+    rea__put_json_text(out, name);
+    if (!demangled || demangled == name) return;
+    rea__put(out, ",\"demangled\":");
+    rea__put_json_text(out, demangled);
+}
+
+void rea__put_name_json(rea__speller *speller, rea_id function) {
+    rea__put_names(speller->out, speller->graph->functions.items[function].name,
+                   rea__label_of(speller, function));
+}
+
+static void rea__put_place_json(rea__speller *speller, const rea_function *function, rea_id id) {
+    rea__writer *out = speller->out;
+    rea__put(out, "\"id\":");
+    rea__put_number(out, id);
+    rea__put(out, ",\"module\":");
+    rea__put_json_text(out, rea_graph_module_name(speller->graph, function->module));
+    rea__put(out, ",\"address\":");
+    rea__put_site_json(speller, function->id, function->address);
+    const rea__image *image = rea__image_of(speller->graph, function->module);
+    const rea__segment *section =
+        image && image->is_object ? rea__segment_at(image, function->address) : NULL;
+    if (!section) return;
+    rea__put(out, ",\"section\":");
+    rea__put_json_text(out, section->name);
+}
+
+void rea__put_identity_json(rea__speller *speller, rea_id function) {
+    rea__put_name_json(speller, function);
+    rea__put_char(speller->out, ',');
+    rea__put_place_json(speller, &speller->graph->functions.items[function], function);
+}
+
+void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+    rea__writer *out = speller->out;
+    const rea_function *function = &speller->graph->functions.items[id];
+    const rea_frame *frame = &function->frame;
+    rea__put_char(out, '{');
+    rea__put_place_json(speller, function, shown_id);
+    rea__put_char(out, ',');
+    rea__put_names(out, function->name, rea__demangle(out->job, &speller->buffer, function->name));
+    rea__put(out, ",\"frame\":");
+    rea__put_number(out, frame->size);
+    rea__put(out, ",\"kind\":\"");
+    rea__put(out, rea__frame_kind_name(frame->kind));
+    rea__put(out, "\",\"red_zone\":");
+    rea__put_number(out, frame->red_zone);
+    rea__put(out, ",\"returns\":");
+    rea__put_bool(out, function->returns);
+    rea__put(out, ",\"size\":");
+    rea__put_number(out, function->size);
+    if (function->is_replaced) rea__put(out, ",\"replaced\":true");
+    if (frame->reason) {
+        rea__put(out, ",\"reason\":");
+        rea__put_json_text(out, frame->reason);
+        rea__put(out, ",\"reason_address\":");
+        rea__put_site_json(speller, id, frame->reason_address);
+    }
+    rea__put_char(out, '}');
+}
+
+void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
+    rea__put(out, ",\"complete\":");
+    rea__put_bool(out, graph->is_complete);
+    rea__put(out, "}\n");
+}
+
+/* ---- Frames ---- */
+
+static void rea__put_frame_row(rea__speller *speller, const rea_function *function) {
+    rea__writer *out = speller->out;
+    const rea_frame *frame = &function->frame;
+    const char *demangled = rea__demangle(out->job, &speller->buffer, function->name);
+    rea__put_hex_column(out, rea__shown_in(speller->graph, function->id, function->address), 11);
+    rea__put_char(out, ' ');
+    rea__put_number_column(out, frame->size, 8);
+    rea__put(out, "  ");
+    rea__put(out, frame->kind ? rea__frame_kind_name(frame->kind) : "static ");
+    rea__put_number_column(out, frame->red_zone, 10);
+    rea__put(out, "  ");
+    rea__put_visible(out, demangled ? demangled : function->name);
+    rea__put_module_after(speller, function->module);
+    if (!function->returns) rea__put(out, "  (never returns)");
+    if (frame->reason) {
+        rea__put(out, "  (");
+        rea__put_visible(out, frame->reason);
+        rea__put(out, " at ");
+        rea__put_hex(out, rea__shown_in(speller->graph, function->id, frame->reason_address));
+        rea__put_char(out, ')');
+    }
+    rea__put_char(out, '\n');
+}
+
+typedef struct rea__frames_request {
+    const rea_graph *graph;
+    rea_format format;
+} rea__frames_request;
+
+static void rea__frames_report(rea__writer *out, const void *context) {
+    const rea__frames_request *request = (const rea__frames_request *)context;
+    const rea_graph *graph = request->graph;
+    rea__speller speller = rea__speller_of(out, graph);
+    bool is_json = rea__is_json_or_table(out, request->format), is_first = true;
+    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        if (graph->functions.items[f].is_import) continue;
+        rea__report_progress(out, f, graph->functions.count);
+        if (is_json && !is_first) rea__put_char(out, ',');
+        is_first = false;
+        if (is_json)
+            rea__put_function_json(&speller, f, f);
+        else
+            rea__put_frame_row(&speller, &graph->functions.items[f]);
+    }
+    if (!is_json) return;
+    rea__put_char(out, ']');
+    rea__end_report_json(out, graph);
+}
+
+bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
+                      rea_error *error) {
+    rea__frames_request request = {graph, format};
+    return rea__write(&graph->options, output, rea__frames_report, &request, error);
+}
+
+rea_file_name rea_function_file_name(const rea_function *function) {
+    rea_file_name name;
+    REA__ZERO(name);
+    size_t size = 0;
+    for (const char *c = function->name; c && *c && size < 100; c++) {
+        bool is_safe = (*c >= '0' && *c <= '9') || ((*c | 0x20) >= 'a' && (*c | 0x20) <= 'z');
+        name.text[size++] = is_safe ? *c : '_';
+    }
+    if (!size) name.text[size++] = '_';
+    /* The id makes it distinct, and keeps it from being a device's name on Windows. */
+    snprintf(name.text + size, sizeof name.text - size, "-%u", (unsigned)function->id);
+    return name;
+}

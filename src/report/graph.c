@@ -1,0 +1,185 @@
+/* A view of a graph as a table or JSON. It lists every call between the functions that it shows. */
+#include "report/view.h"
+
+static void rea__put_call_json(rea__selection *selection, const rea_call *call, size_t *count) {
+    rea__writer *out = selection->speller.out;
+    uint32_t to = rea__shown_place(selection, call->to);
+    if (to == REA_NONE) return;
+    if ((*count)++) rea__put_char(out, ',');
+    rea__put(out, "{\"from\":");
+    rea__put_number(out, rea__shown_place(selection, call->from));
+    rea__put(out, ",\"to\":");
+    rea__put_number(out, to);
+    rea__put(out, ",\"kind\":\"");
+    rea__put(out, rea__call_kind_name(call->kind));
+    rea__put(out, "\",\"site\":");
+    rea__put_site_json(&selection->speller, call->from, call->site);
+    rea__put(out, ",\"height\":");
+    rea__put_number(out, call->height);
+    rea__put_char(out, '}');
+}
+
+static void rea__put_calls_json(rea__selection *selection, const rea__calls *calls) {
+    size_t count = 0;
+    for (size_t i = 0; i < selection->shown.count; i++) {
+        rea__report_progress(selection->speller.out, i, selection->shown.count);
+        REA__EACH (c, *calls, selection->shown.items[i].function)
+            rea__put_call_json(selection, &calls->items[c], &count);
+    }
+}
+
+static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
+    rea__writer *out = selection->speller.out;
+    rea__put_char(out, '[');
+    for (size_t i = 0, count = 0; i < set->count; i++) {
+        uint32_t place = rea__shown_place(selection, set->members[i]);
+        if (place == REA_NONE) continue;
+        if (count++) rea__put_char(out, ',');
+        rea__put_number(out, place);
+    }
+    rea__put_char(out, ']');
+}
+
+/* Sets are numbered as they are first used, and worked out only if an open call is shown. */
+static void rea__put_open_calls_json(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    const rea__parts *parts = selection->parts;
+    uint32_t *numbers = NULL; /* by set, from 1 */
+    rea__ids used;
+    REA__ZERO(used);
+    rea__put(out, "],\"open_calls\":[");
+    for (size_t place = 0; place < selection->shown.count; place++) {
+        REA__EACH (i, parts->open_calls, selection->shown.items[place].function) {
+            const rea_open_call *call = &parts->open_calls.items[i];
+            rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
+            if (!numbers) {
+                rea__require(out->job, selection->graph, REA__PART_TARGETS);
+                numbers = REA__NEW(&out->job->scratch, uint32_t, parts->set_count);
+            }
+            uint32_t set = parts->set_of_call[i];
+            if (!numbers[set]) {
+                REA__PUSH(&out->job->scratch, used, set);
+                numbers[set] = (uint32_t)used.count;
+            }
+            rea__put_number(out, place);
+            rea__put(out, ",\"site\":");
+            rea__put_site_json(&selection->speller, call->from, call->site);
+            rea__put(out, ",\"targets\":");
+            rea__put_number(out, numbers[set] - 1);
+            rea__put(out, ",\"target_count\":");
+            rea__put_number(out, parts->sets[set].count);
+            if (call->slot >= 0) {
+                rea__put(out, ",\"slot\":");
+                rea__put_signed(out, call->slot);
+            }
+            rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
+        }
+    }
+    rea__put(out, "],\"target_sets\":[");
+    for (size_t i = 0; i < used.count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_set_json(selection, &parts->sets[used.items[i]]);
+    }
+}
+
+static void rea__put_graph_json(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    rea__put(out, "{\"functions\":[");
+    for (size_t i = 0; i < selection->shown.count; i++) {
+        rea__report_progress(out, i, selection->shown.count);
+        if (i) rea__put_char(out, ',');
+        rea__put_function_json(&selection->speller, selection->shown.items[i].function, (rea_id)i);
+    }
+    rea__put(out, "],\"calls\":[");
+    rea__put_calls_json(selection, &selection->parts->calls);
+    rea__put_open_calls_json(selection);
+    rea__put(out, "],\"callbacks\":[");
+    rea__put_calls_json(selection,
+                        &rea__require(out->job, selection->graph, REA__PART_CALLBACKS)->callbacks);
+    rea__put(out, selection->view.focus ? "],\"focus\":0" : "]");
+    rea__end_report_json(out, selection->graph);
+}
+
+static void rea__begin_call_row(rea__selection *selection, rea_id from, uint64_t site,
+                                const char *kind) {
+    rea__writer *out = selection->speller.out;
+    rea__put_hex_column(out, rea__shown_in(selection->graph, from, site), 12);
+    rea__put(out, "  ");
+    rea__put(out, kind);
+    rea__put_bytes(out, "          ", 10 - strlen(kind));
+}
+
+static void rea__put_call_rows(rea__selection *selection, const rea__calls *calls, rea_id from) {
+    REA__EACH (i, *calls, from) {
+        const rea_call *call = &calls->items[i];
+        if (rea__shown_place(selection, call->to) == REA_NONE) continue;
+        rea__begin_call_row(selection, from, call->site, rea__call_kind_name(call->kind));
+        rea__put_label(&selection->speller, call->to);
+        rea__put_char(selection->speller.out, '\n');
+    }
+}
+
+static void rea__put_graph_table(rea__selection *selection) {
+    rea__writer *out = selection->speller.out;
+    const rea__parts *parts = selection->parts;
+    for (size_t place = 0; place < selection->shown.count; place++) {
+        rea_id f = selection->shown.items[place].function;
+        const rea_function *function = &selection->graph->functions.items[f];
+        if (function->is_import) continue;
+        rea__report_progress(out, place, selection->shown.count);
+        rea__put_label(&selection->speller, f);
+        rea__put(out, "  (frame ");
+        rea__put_number(out, function->frame.size);
+        if (function->frame.kind) rea__put(out, ", ");
+        if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
+        rea__put(out, ")\n");
+        rea__put_call_rows(selection, &parts->calls, f);
+        if (selection->view.possible) rea__put_call_rows(selection, &parts->callbacks, f);
+        REA__EACH (i, parts->open_calls, f) {
+            rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
+            if (selection->view.possible)
+                rea__put_count(out, parts->sets[parts->set_of_call[i]].count, "possible target");
+            rea__put(out, selection->view.possible ? "\n" : "?\n");
+        }
+    }
+}
+
+typedef struct rea__graph_request {
+    const rea_graph *graph;
+    rea_view view;
+    rea_format format;
+} rea__graph_request;
+
+static void rea__graph_report(rea__writer *out, const void *context) {
+    /* Choosing takes time that is quadratic in the budget, and dot far more. */
+    enum { DEFAULT_NODES = 60, MOST_NODES = 10000 };
+    const rea__graph_request *request = (const rea__graph_request *)context;
+    const rea_view *view = &request->view;
+    bool is_dot = request->format == REA_FORMAT_DOT;
+    bool is_json = !is_dot && rea__is_json_or_table(out, request->format);
+    size_t most_nodes = view->max_nodes ? view->max_nodes : (size_t)DEFAULT_NODES;
+    if (!is_dot || view->modules || (!view->focus && !view->max_nodes)) most_nodes = SIZE_MAX;
+    if (view->focus && most_nodes > MOST_NODES && most_nodes < request->graph->functions.count)
+        rea__fail(out->job, REA_ERROR_LIMIT,
+                  "a picture that is cut is limited to 10000 nodes; ask for fewer, or for all");
+    rea__selection selection;
+    rea__select(&selection, out, request->graph, view, most_nodes);
+    if (view->modules)
+        rea__put_module_graph(&selection, request->format);
+    else if (is_dot)
+        rea__put_graph_dot(&selection);
+    else if (is_json)
+        rea__put_graph_json(&selection);
+    else
+        rea__put_graph_table(&selection);
+}
+
+bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format format,
+                     const rea_output *output, rea_error *error) {
+    rea__graph_request request;
+    REA__ZERO(request);
+    request.graph = graph;
+    if (view) request.view = *view;
+    request.format = format;
+    return rea__write(&graph->options, output, rea__graph_report, &request, error);
+}
