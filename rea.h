@@ -5641,6 +5641,7 @@ enum {
     /* These last across restarts. */
     REA__DEAD_END = 256, /* a call that evidently does not come back */
     REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 2048, /* the start of another function */
     REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS 0xff00u
@@ -5839,6 +5840,8 @@ typedef struct rea__summary {
     uint32_t wish_count, absorbed_count, split_count, table_count;
     uint16_t pops;
     bool has_ifunc_sites;
+    bool has_lost_jump;
+    bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
@@ -5849,6 +5852,8 @@ REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
 
 /* Summarizes the last walk into walker->job->keep. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+
+REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 
 /* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
 REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
@@ -5951,6 +5956,7 @@ REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea
 REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
                                       uint64_t address) {
     rea_id to = rea__node_at(walker, address);
+    if (walker->nodes.items[to].marks & REA__FOREIGN) return;
     REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
     rea__add_edge(walker, state, from, to);
 }
@@ -6002,6 +6008,9 @@ REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
+
+/* Whether a linear sweep of the function comes upon this address. */
+REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address);
 
 /* ---- orphans.c ---- */
 
@@ -6228,10 +6237,9 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             rea__value target = rea__target_of(walker, &state, &insn);
             if (rea__is_constant(&target))
                 return rea__is_stub(walker, address, target.low) ? target.low : 0;
-            /* No function takes a pointer in these registers, but control-flow guards do. */
+            /* No function takes a pointer in rax, but the dispatcher of Control Flow Guard does. */
             unsigned place = insn.shape.from;
-            if (!steps && machine->word == 8 && !walker->image->is_go &&
-                (place == REA__RAX || place == REA__R11)) {
+            if (!steps && machine->word == 8 && walker->image->is_windows && place == REA__RAX) {
                 callee->kind = REA__CALLEE_REGISTER;
                 callee->place = (uint8_t)place;
             }
@@ -6787,6 +6795,7 @@ rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
 typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
+    uint64_t furthest; /* the largest end of this claim and those before it */
     bool is_table;
 } rea__claim;
 
@@ -6795,6 +6804,7 @@ typedef struct rea__module_search {
     rea__ids strays;                  /* the entries whose code lies there */
     REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
     rea__addresses news;              /* entries that walks so far may have gone over */
+    rea__addresses taken;             /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;
 
@@ -6819,7 +6829,8 @@ typedef struct rea__analysis {
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
-    rea__ids touched;                                 /* the modules that have news */
+    rea__ids wishful; /* entries whose summaries guess at other starts */
+    rea__ids touched; /* the modules that have news */
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
@@ -6836,6 +6847,22 @@ REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* The claim that starts last at or before an address, if any claim holds the address. */
+REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, uint64_t address) {
+    size_t rank =
+        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), address);
+    return rank && search->claims.items[rank - 1].furthest > address
+               ? &search->claims.items[rank - 1]
+               : NULL;
+}
+
+REA__INLINE bool rea__is_inside_claim(const rea__module_search *search, uint64_t address) {
+    return rea__claim_at(search, address) && rea__claim_at(search, address)->start < address;
+}
+
+/* Makes entries of the starts that summaries guess at. Returns whether there were any. */
+REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
@@ -6861,7 +6888,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
     for (size_t id = 0; id < count; id++) {
         const rea__summary *summary = analysis->work.items[id].summary;
-        if (!summary) continue;
+        if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
             if (!wish->flags)
@@ -6882,16 +6909,15 @@ static void rea__mark_references(rea__analysis *analysis) {
 static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
     rea__index_claims(analysis, module);
-    const rea__claim *widest = NULL;
+    uint64_t furthest = 0;
     for (const rea__claim *claim = search->claims.items;
          claim < search->claims.items + search->claims.count; claim++) {
         rea__entry *entry = &analysis->facts->entries.items[claim->entry];
         bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
                          claim[1].start == claim->start;
-        if (claim->start == entry->address && !entry->end &&
-            (is_shared || (widest && widest->end > claim->start)))
+        if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
             entry->flags |= REA__ABSORBED;
-        if (!widest || claim->end > widest->end) widest = claim;
+        furthest = claim->furthest;
     }
 }
 
@@ -6924,7 +6950,8 @@ static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker
 
 static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker, rea_id id) {
     const rea__entry *entry = &analysis->facts->entries.items[id];
-    if (!analysis->work.items[id].summary) return false;
+    if (!analysis->work.items[id].summary || !analysis->work.items[id].summary->is_plausible)
+        return false;
     if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
         return false;
     /* A stub is one instruction, or one after a landing mark. */
@@ -7089,10 +7116,10 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         const rea__node *node = &nodes[jump->node];
         if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
         /* In an extent, any code that the jump could lead to would have been found as an orphan. */
-        bool may_hide_code = jump->target.kind == REA__SUM &&
-                             (walker->home.entry == REA_NONE || !walker->adopts_orphans);
-        if (may_hide_code ||
-            (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word)) {
+        bool may_be_local =
+            jump->target.kind == REA__SUM ||
+            (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
+        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts_orphans)) {
             walker->has_lost_jump |= !walker->doubt.reason;
             rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
         }
@@ -7189,7 +7216,8 @@ typedef struct rea__find {
 typedef struct rea__gap {
     uint64_t start, end;
     rea_id module;
-    rea_id before; /* the function whose own code ends where it starts, or REA_NONE */
+    rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
+    bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
     REA__ARRAY(rea__find) finds;
 } rea__gap;
 
@@ -7197,50 +7225,6 @@ typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
 } rea__gap_search;
-
-static bool rea__is_claimed(const rea__module_search *search, uint64_t start, uint64_t end) {
-    size_t rank =
-        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), end - 1);
-    return rank && search->claims.items[rank - 1].end > start;
-}
-
-/* A function saves the registers that it must keep, stays above its return address, and holds no
- * instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker) {
-    uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
-    if (walker->machine.word == 4 || walker->image->is_windows)
-        kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0;
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
-            node->height < (int64_t)walker->machine.word)
-            return false;
-        written |= shape->writes;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
-            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
-    }
-    /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(written & kept & ~saved) ||
-           (walker->machine.word == 4 && walker->nodes.count == 2);
-}
-
-/* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
- */
-static bool rea__calls_as_a_function(rea__walker *walker) {
-    if (walker->machine.word != 8 || walker->image->is_go) return true;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *call = &walker->nodes.items[walker->calls.items[i]];
-        if (!rea__is_balanced(walker, call) || call->callee == REA_NONE) continue;
-        bool opens_function = call->insn.address - walker->entry.address <= 4;
-        if (!rea__callee_returns(walker, call->callee) ||
-            (walker->callees.items[call->callee].is_elsewhere && !opens_function))
-            return false;
-    }
-    return true;
-}
 
 static bool rea__stays_clear(rea__walker *walker, const rea__module_search *search,
                              const rea__gap *gap) {
@@ -7252,28 +7236,17 @@ static bool rea__stays_clear(rea__walker *walker, const rea__module_search *sear
             return false;
         if (rea__region_of(walker, range->start)->entry != REA_NONE) return false;
         /* The function may end in a tail call to one that is known only as a guess. */
-        if (rea__is_claimed(search, range->start, range->start + 1) &&
+        if (rea__claim_at(search, range->start) &&
             rea__map_get(&walker->module->entry_at, range->start) == REA_NONE)
             return false;
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
         if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
-            !rea__entry_of(walker, callee) &&
-            rea__is_claimed(search, callee->address, callee->address + 1))
+            !rea__entry_of(walker, callee) && rea__is_inside_claim(search, callee->address))
             return false;
     }
     return true;
-}
-
-static bool rea__is_function(rea__walker *walker, const rea__module_search *search,
-                             const rea__gap *gap) {
-    uint64_t size;
-    if (!rea__keeps_to_abi(walker) || !rea__calls_as_a_function(walker) ||
-        !rea__stays_clear(walker, search, gap))
-        return false;
-    /* A jump that could not be followed is no sign of data. */
-    return rea__frame_of(walker, &size).kind != REA_FRAME_UNKNOWN || walker->has_lost_jump;
 }
 
 static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t address, uint64_t end) {
@@ -7323,58 +7296,78 @@ static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address)
     return range ? range->end : address;
 }
 
+/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
+static bool rea__stands_alone(const rea__walker *walker, const rea__routine *routine,
+                              bool follows_data) {
+    bool has_calls = walker->calls.count != 0;
+    if (follows_data)
+        return routine->returns &&
+               (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
+    return routine->site_count || routine->address % 16 == 0 ||
+           (routine->returns && routine->size > 2);
+}
+
+/* The summary of the function that starts at an address, or NULL when none does. */
+static rea__summary *rea__try_start(rea__walker *walker, const rea__module_search *search,
+                                    const rea__gap *gap, uint64_t address, bool follows_data,
+                                    bool is_spoken_for) {
+    bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
+                         rea__is_among(&search->taken, address);
+    if ((is_spoken_for && !is_referenced) ||
+        rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
+        (follows_data && !is_referenced && address % 16) || rea__looks_like_pad(walker, address))
+        return NULL;
+    rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    if (!is_referenced && !rea__stays_clear(walker, search, gap)) return NULL;
+    rea__summary summary;
+    rea__summarize(walker, &summary);
+    if (!summary.is_plausible ||
+        !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
+        return NULL;
+    return REA__COPY(walker->arena, rea__summary, &summary, 1);
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
-    const rea__module_search *search = &all->analysis->searches[gap->module];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
     bool follows_data = false;
-    for (uint64_t address = gap->start;
-         (address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0;) {
+    uint64_t address = gap->start;
+    while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
-            bool is_known = rea__map_get(&walker->module->entry_at, address) != REA_NONE;
-            bool is_pointed_at = rea__is_among(&walker->module->pointed_at, address);
-            bool is_candidate = !is_known &&
-                                (!follows_data || is_pointed_at || address % 16 == 0) &&
-                                !rea__looks_like_pad(walker, address);
-            if (is_candidate) {
-                rea__walk(walker, gap->module, address, REA__HEIGHTS);
-                budget -= walker->work;
-            }
+            walker->work = 0;
+            find.summary =
+                rea__try_start(walker, &all->analysis->searches[gap->module], gap, address,
+                               follows_data, last ? last->has_lost_jump : gap->is_spoken_for);
+            budget -= walker->work;
             bool is_code = true;
-            if (is_candidate && rea__is_function(walker, search, gap) &&
-                (!follows_data || is_pointed_at ||
-                 walker->returns.count + walker->exits.count > 0) &&
-                (!follows_data || is_pointed_at || walker->calls.count > 0 ||
-                 walker->nodes.items[0].insn.shape.op == REA__OP_PUSH)) {
-                last = find.summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
-                rea__summarize(walker, find.summary);
-                find.end = rea__end_of_first_range(last);
-                follows_data = false;
-            } else {
-                find.end = REA__MAX(rea__skip_straight_code(walker, address, gap->end, &is_code),
-                                    address + 1);
-                follows_data |= !is_code;
-            }
+            find.end = find.summary ? rea__end_of_first_range(last = find.summary)
+                                    : rea__skip_straight_code(walker, address, gap->end, &is_code);
+            follows_data = !find.summary && (follows_data || !is_code);
             if (!follows_data) REA__PUSH(walker->arena, gap->finds, find);
         }
-        address = find.end;
+        address = REA__MAX(find.end, address + 1);
     }
 }
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
-                         rea_id before) {
+                         rea_id before, rea_id after) {
     if (start >= end) return;
-    rea__gap gap = {start, end, module, before, {NULL, 0, 0}};
+    bool is_spoken_for =
+        before != REA_NONE &&
+        (before == after || all->analysis->work.items[before].summary->has_lost_jump);
+    rea__gap gap = {start, end, module, before, is_spoken_for, {NULL, 0, 0}};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
 static void rea__list_gaps(rea__gap_search *all, rea_id module) {
-    const rea__module_search *search = &all->analysis->searches[module];
+    rea__module_search *search = &all->analysis->searches[module];
+    search->taken.count =
+        rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
     size_t next = 0;
     uint64_t start = 0;
@@ -7385,12 +7378,17 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
         for (; next < search->claims.count && search->claims.items[next].start < range->end;
              next++) {
             const rea__claim *claim = &search->claims.items[next];
-            rea__add_gap(all, module, start, claim->start, before);
+            rea__add_gap(all, module, start, claim->start, before, claim->entry);
             if (claim->end <= start) continue;
             start = claim->end;
-            before = claim->is_table ? REA_NONE : claim->entry;
+            /* Cold code lies before its function, among that of others. */
+            before =
+                claim->is_table ||
+                        claim->start < all->analysis->facts->entries.items[claim->entry].address
+                    ? REA_NONE
+                    : claim->entry;
         }
-        rea__add_gap(all, module, start, range->end, before);
+        rea__add_gap(all, module, start, range->end, before, REA_NONE);
     }
 }
 
@@ -7433,6 +7431,61 @@ bool rea__search_gaps(rea__analysis *analysis) {
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     rea__merge_wave(analysis);
     return has_news || analysis->wave.count;
+}
+
+/* ---- src/flow/guesses.c ---- */
+/* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
+ */
+
+/* A function saves the registers that it must keep, stays above its return address, and holds no
+ * instruction that only a kernel may run. */
+static bool rea__keeps_to_abi(const rea__walker *walker) {
+    uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
+    if (walker->machine.word == 4 || walker->image->is_windows)
+        kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
+    uint32_t written = 0, saved = 0;
+    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
+         node++) {
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
+            node->height < (int64_t)walker->machine.word)
+            return false;
+        written |= shape->writes;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
+            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
+    }
+    /* A PC thunk is the one function that hands back one of them. */
+    return walker->image->is_go || !(written & kept & ~saved) ||
+           (walker->machine.word == 4 && walker->nodes.count == 2);
+}
+
+/* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
+ */
+static bool rea__calls_as_a_function(rea__walker *walker) {
+    if (walker->machine.word != 8 || walker->image->is_go) return true;
+    for (size_t i = 0; i < walker->calls.count; i++) {
+        const rea__node *call = &walker->nodes.items[walker->calls.items[i]];
+        if (!rea__is_balanced(walker, call) || call->callee == REA_NONE) continue;
+        bool opens_function = call->insn.address - walker->entry.address <= 4;
+        if (!rea__callee_returns(walker, call->callee) ||
+            (walker->callees.items[call->callee].is_elsewhere && !opens_function))
+            return false;
+    }
+    return true;
+}
+
+bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
+    /* A jump that could not be followed is no sign of data. */
+    if (frame->kind == REA_FRAME_UNKNOWN && !walker->has_lost_jump) return false;
+    for (size_t i = 0; i < walker->exits.count; i++) {
+        const rea__node *node = &walker->nodes.items[walker->exits.items[i] >> 32];
+        if (node->insn.shape.op == REA__OP_JUMP && !node->certainty &&
+            !rea__is_balanced(walker, node))
+            return false;
+    }
+    return rea__keeps_to_abi(walker) && rea__calls_as_a_function(walker) &&
+           !rea__looks_like_pad(walker, walker->entry.address);
 }
 
 /* ---- src/flow/indirect.c ---- */
@@ -7482,6 +7535,11 @@ static void rea__survey(rea__walker *walker) {
     }
     walker->references.count =
         rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
+}
+
+bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
+    rea__survey(walker);
+    return rea__is_among(&walker->boundaries, address);
 }
 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
@@ -7637,11 +7695,15 @@ bool rea__is_own_part(const rea__walker *walker, const rea__region *region) {
 static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
                               const rea__entry *entry) {
     if (entry->flags & REA__PART) return true;
-    if (entry->flags & REA__TAKEN) return false;
+
     /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
     bool is_conditional =
         jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
-    if (!entry->end) return is_conditional && !(entry->flags & REA__TAIL_CALLED);
+    /* Nor does gcc jump to a function that never returns. */
+    if (!entry->end)
+        return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
+               (!entry->returns && entry->address < walker->entry.address &&
+                (entry->address % 16 || walker->entry.address - entry->address > 65536));
     return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
            (is_conditional || !entry->returns);
 }
@@ -7664,6 +7726,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
         return false;
+    if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
         (!is_balanced || rea__is_cold_part(walker, jump, entry)))
         return rea__absorb(walker, id);
@@ -8114,10 +8177,14 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
 static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
     rea__state state;
     rea__state_before(walker, source, 0, &state);
-    if (walker->nodes.items[source].insn.shape.op != REA__OP_JUMP) {
-        state.known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-        rea__forget_across_call(&state);
+    /* The true edges are not known, so nothing is passed on that they might not bring. */
+    for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
+        rea__value value = rea__register(&state, place);
+        bool lasts = value.kind == REA__STACK ||
+                     (rea__is_constant(&value) && value.low == walker->image->got && value.low);
+        if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
+    rea__forget_across_call(&state);
     rea__add_hidden_edge(walker, &state, source, address);
 }
 
@@ -8143,43 +8210,38 @@ static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jum
 static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
     if (label == walker->entry.address || !rea__within(label, walker->home.start, walker->home.end))
         return;
-    rea_id known = rea__reached_at(walker, label);
-    bool seems_local = rea__seems_local(walker, jump);
-    if (known != REA_NONE) {
-        jump->is_local |= seems_local;
-    } else if (seems_local || walker->home.entry != REA_NONE) {
-        if (!seems_local && rea__map_get(&walker->module->entry_at, label) != REA_NONE) return;
-        jump->is_local = seems_local;
-        /* Values that the labels inherit from other jumps are not followed, so none are passed on.
-         */
-        rea__state state;
-        rea__state_before(walker, jump->node, 0, &state);
-        for (unsigned place = 0; place < REA__REGISTER_COUNT; place++)
-            if (rea__register(&state, place).kind != REA__STACK) state.known &= ~REA__BIT(place);
-        rea__forget_across_call(&state);
-        rea__add_hidden_edge(walker, &state, jump->node, label);
-    }
+    if (!rea__starts_instruction(walker, label)) return;
+    jump->is_local = true;
+    if (rea__reached_at(walker, label) != REA_NONE) return;
+    walker->has_orphans = true;
+    rea__adopt(walker, jump->node, label);
 }
 
-/* A computed goto can reach any label of the function whose address is taken. */
+/* A computed goto can reach any label of the function whose address is taken. Returns the jump. */
 static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     rea__indirect *jump = NULL;
-    for (size_t i = 0; i < walker->indirects.count; i++) {
+    for (size_t i = walker->indirects.count; i--;) {
         rea__indirect *each = &walker->indirects.items[i];
-        if (!each->is_resolved &&
-            (!jump || (rea__seems_local(walker, each) && !rea__seems_local(walker, jump))))
-            jump = each;
+        if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
-    if (!jump) return NULL;
+    if (!jump || !walker->adopts_orphans) return jump;
+    /* With no extent, a pointer may be to another function; labels then come as orphans. */
+    bool has_extent = walker->home.entry != REA_NONE;
     const rea__addresses *pointed_at = &walker->module->pointed_at;
     size_t first =
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
-    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+    for (size_t i = first;
+         has_extent && i < pointed_at->count && pointed_at->items[i] < walker->home.end;
          i++, walker->work++)
         rea__adopt_label(walker, jump, pointed_at->items[i]);
     for (size_t i = 0; i < walker->taken.count; i++)
         rea__adopt_label(walker, jump, walker->taken.items[i].address);
-    return rea__seems_local(walker, jump) ? jump : NULL;
+    /* The other jumps of a threaded interpreter lead to the same labels. */
+    for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
+        rea__indirect *each = &walker->indirects.items[i];
+        each->is_local |= !each->is_resolved && rea__seems_local(walker, each);
+    }
+    return jump;
 }
 
 /* The node whose state is that of the function's body: its shallowest call inside the frame. */
@@ -8276,6 +8338,7 @@ bool rea__adopt_orphans(rea__walker *walker) {
  * explain the fault, which keeps every height on the safe side. */
 
 static bool rea__cut_off(rea__walker *walker, rea_id call) {
+    if (walker->nodes.items[call].marks & REA__DEAD_END) return false;
     walker->nodes.items[call].marks |= REA__DEAD_END;
     return walker->must_restart = true;
 }
@@ -8406,16 +8469,35 @@ static bool rea__repair_conflicts(rea__walker *walker) {
     return walker->must_restart;
 }
 
-/* With no extent to stop it, a walk runs from a call that does not return into the next function,
- * which then leaves with the height that the call had. */
-static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
+static bool rea__opens_frame(const rea__walker *walker, rea_id last, rea_id first) {
     const rea__node *nodes = walker->nodes.items;
-    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
-        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].height != nodes[last].height ||
-            id == last)
+    for (rea_id id = last; id != first; id = nodes[id].previous)
+        if (nodes[id].height < nodes[first].height) return false;
+    return true;
+}
+
+/* With no extent to stop it, a walk runs into the next function from a call that does not return,
+ * or from a label of unreachable code at the very end. That function then leaves with the height
+ * at which it was entered. */
+static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+    rea__node *nodes = walker->nodes.items;
+    for (rea_id id = last, before; (before = nodes[id].previous) != REA_NONE;
+         id = before, walker->work++) {
+        if (nodes[id].height != nodes[last].height ||
+            rea__region_of(walker, nodes[id].insn.address)->entry != REA_NONE)
             continue;
-        return rea__region_of(walker, nodes[id].insn.address)->entry == REA_NONE &&
-               rea__cut_off(walker, id);
+        bool falls_in = rea__insn_end(&nodes[before].insn) == nodes[id].insn.address &&
+                        nodes[before].marks & REA__GOES_ON;
+        if (nodes[before].insn.shape.op == REA__OP_CALL)
+            return falls_in && rea__cut_off(walker, before);
+        bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
+        if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
+            !walker->has_orphans && rea__call_behind(walker, before) == REA_NONE &&
+            rea__opens_frame(walker, last, id)) {
+            nodes[id].marks |= REA__FOREIGN;
+            return walker->must_restart = true;
+        }
     }
     return false;
 }
@@ -8538,11 +8620,12 @@ static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags)
     unsigned old = entry->flags, gained = flags & ~old;
     if (!gained) return;
     entry->flags |= (uint16_t)flags;
-    if (!(old & (REA__WALKED | REA__QUEUED)) || gained & REA__RESOLVER)
+    if ((!(old & REA__WALKED) && !(gained & REA__PART)) || gained & REA__RESOLVER)
         rea__queue_entry(analysis, id);
     if (old & REA__SURE) return;
-    if (old & REA__ABSORBED) rea__queue_dependents(analysis, id);
-    if (entry->end) return;
+    if (old & REA__ABSORBED || gained & REA__PART) rea__queue_dependents(analysis, id);
+    if (entry->end || gained & REA__PART) return;
+    if (gained & REA__SURE && old & REA__PART) rea__queue_entry(analysis, id);
 
     rea__module_search *search = &analysis->searches[entry->module];
     if (!search->news.count) REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
@@ -8572,14 +8655,22 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
+    if (!summary->is_plausible) {
+        rea__raise_flags(analysis, id, REA__PART);
+        return;
+    }
+    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
+     * returns makes wrong ones. */
+    bool has_guesses = summary->split_count != 0;
     for (uint32_t i = 0; i < summary->wish_count; i++) {
         const rea__wish *wish = &summary->wishes[i];
-        if (wish->flags)
+        if (wish->flags & REA__CALLED)
             wish->target->function =
                 rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+        else
+            has_guesses = true;
     }
-    for (uint32_t i = 0; i < summary->split_count; i++)
-        rea__discover(analysis, routine->module, summary->splits[i], REA__TAIL_CALLED);
+    if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
         if (site->target.function == REA_NONE) continue;
@@ -8602,7 +8693,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
-    if (returns == entry->returns && pops == entry->pops) return;
+    if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
@@ -8624,15 +8715,71 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
     search->claims.count = 0;
     for (size_t i = 0; i < search->strays.count; i++) {
         const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+        if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
         for (uint32_t j = 0; j < count + summary->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
-            rea__claim claim = {range->start, range->end, search->strays.items[i], j >= count};
+            rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
+    uint64_t furthest = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        search->claims.items[i].furthest = furthest =
+            REA__MAX(furthest, search->claims.items[i].end);
+}
+
+static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
+    rea_id module = wish->target->module;
+    rea__module_search *search = &analysis->searches[module];
+    const rea__module_facts *facts = &analysis->facts->modules[module];
+    bool is_inside = rea__is_inside_claim(search, wish->address);
+    if (wish->flags & REA__TAIL_CALLED) {
+        /* A jump into the middle of other code shares that code. */
+        bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
+        rea__discover(analysis, module, wish->address,
+                      is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
+        rea__queue_entry(analysis, user);
+    } else if (!wish->flags && REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
+        const rea__routine *routine = &analysis->work.items[user].summary->routine;
+        if (!rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
+                           wish->address))
+            REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+    }
+}
+
+/* One function may run on into another through padding, as the checking forms of memcpy do. Where
+ * no number can pass for an address, another function that takes that address settles it. */
+static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    for (size_t i = 0; i < search->taken.count && !analysis->facts->modules[module].image->is_fixed;
+         i++) {
+        uint64_t address = search->taken.items[i];
+        const rea__claim *claim = rea__claim_at(search, address);
+        if (claim && address % 16 == 0 && !claim->is_table &&
+            analysis->facts->entries.items[claim->entry].address != address)
+            rea__discover(analysis, module, address, REA__CALLED);
+    }
+}
+
+bool rea__grant_wishes(rea__analysis *analysis) {
+    for (size_t i = 0; i < analysis->wishful.count; i++) {
+        rea_id user = analysis->wishful.items[i];
+        const rea__summary *summary = analysis->work.items[user].summary;
+        if (!summary->is_plausible) continue;
+        for (uint32_t j = 0; j < summary->split_count; j++) {
+            rea_id id = rea__discover(analysis, summary->routine.module, summary->splits[j],
+                                      REA__TAIL_CALLED);
+            if (!analysis->work.items[id].summary)
+                analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
+        }
+        for (uint32_t j = 0; j < summary->wish_count; j++)
+            rea__grant_wish(analysis, user, &summary->wishes[j]);
+    }
+    analysis->wishful.count = 0;
+    return analysis->queue.count || analysis->touched.count;
 }
 
 /* Makes new starts into bounds, and queues the functions whose walks went over them. */
@@ -8750,7 +8897,13 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     rea__run_waves(analysis);
 
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
-        if (!rea__search_gaps(analysis)) break;
+        for (rea_id module = 0; module < count; module++) {
+            rea__index_claims(analysis, module);
+            rea__separate_taken(analysis, module);
+        }
+        bool has_news = rea__grant_wishes(analysis);
+        rea__run_waves(analysis);
+        if (!rea__search_gaps(analysis) && !has_news && !analysis->wishful.count) break;
         rea__run_waves(analysis);
     }
     /* What looked like a part, but of nothing, is a function that is entered in some other way. */
@@ -8758,11 +8911,12 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         const rea__entry *entry = &facts->entries.items[id];
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) &&
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end &&
             (!is_cold || entry->flags & REA__TAKEN))
             rea__queue_entry(analysis, id);
     }
-    rea__run_waves(analysis);
+    do rea__run_waves(analysis);
+    while (rea__grant_wishes(analysis));
     return rea__finish_analysis(analysis);
 }
 
@@ -8997,6 +9151,7 @@ static bool rea__claim_label(rea__walker *walker, rea_id node) {
 
 bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     walker->work++;
+    if (walker->nodes.items[to].marks & REA__FOREIGN) return false;
     if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
     rea__node *nodes = walker->nodes.items;
     if (!(nodes[to].marks & REA__REACHED)) {
@@ -9244,11 +9399,14 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker, &routine->size);
+    summary->has_lost_jump = walker->has_lost_jump;
     routine->range_count = (uint32_t)walker->ranges.count;
     routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);
@@ -9534,6 +9692,7 @@ REA__HOT rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id
     walker->nodes.items[id].marks |= REA__GOES_ON;
     rea_id to = rea__node_at(walker, next);
     rea__node *node = &walker->nodes.items[to];
+    if (node->marks & REA__FOREIGN) return REA_NONE;
     if (keeps_heights) {
         if (node->marks & REA__REACHED) {
             rea__merge_state(walker, state, id, to);

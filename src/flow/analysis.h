@@ -9,6 +9,7 @@
 typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
+    uint64_t furthest; /* the largest end of this claim and those before it */
     bool is_table;
 } rea__claim;
 
@@ -17,6 +18,7 @@ typedef struct rea__module_search {
     rea__ids strays;                  /* the entries whose code lies there */
     REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
     rea__addresses news;              /* entries that walks so far may have gone over */
+    rea__addresses taken;             /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;
 
@@ -41,7 +43,8 @@ typedef struct rea__analysis {
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
-    rea__ids touched;                                 /* the modules that have news */
+    rea__ids wishful; /* entries whose summaries guess at other starts */
+    rea__ids touched; /* the modules that have news */
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
@@ -58,6 +61,22 @@ REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* The claim that starts last at or before an address, if any claim holds the address. */
+REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, uint64_t address) {
+    size_t rank =
+        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), address);
+    return rank && search->claims.items[rank - 1].furthest > address
+               ? &search->claims.items[rank - 1]
+               : NULL;
+}
+
+REA__INLINE bool rea__is_inside_claim(const rea__module_search *search, uint64_t address) {
+    return rea__claim_at(search, address) && rea__claim_at(search, address)->start < address;
+}
+
+/* Makes entries of the starts that summaries guess at. Returns whether there were any. */
+REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);

@@ -106,10 +106,9 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             rea__value target = rea__target_of(walker, &state, &insn);
             if (rea__is_constant(&target))
                 return rea__is_stub(walker, address, target.low) ? target.low : 0;
-            /* No function takes a pointer in these registers, but control-flow guards do. */
+            /* No function takes a pointer in rax, but the dispatcher of Control Flow Guard does. */
             unsigned place = insn.shape.from;
-            if (!steps && machine->word == 8 && !walker->image->is_go &&
-                (place == REA__RAX || place == REA__R11)) {
+            if (!steps && machine->word == 8 && walker->image->is_windows && place == REA__RAX) {
                 callee->kind = REA__CALLEE_REGISTER;
                 callee->place = (uint8_t)place;
             }

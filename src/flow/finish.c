@@ -17,7 +17,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
     for (size_t id = 0; id < count; id++) {
         const rea__summary *summary = analysis->work.items[id].summary;
-        if (!summary) continue;
+        if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
             if (!wish->flags)
@@ -38,16 +38,15 @@ static void rea__mark_references(rea__analysis *analysis) {
 static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
     rea__index_claims(analysis, module);
-    const rea__claim *widest = NULL;
+    uint64_t furthest = 0;
     for (const rea__claim *claim = search->claims.items;
          claim < search->claims.items + search->claims.count; claim++) {
         rea__entry *entry = &analysis->facts->entries.items[claim->entry];
         bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
                          claim[1].start == claim->start;
-        if (claim->start == entry->address && !entry->end &&
-            (is_shared || (widest && widest->end > claim->start)))
+        if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
             entry->flags |= REA__ABSORBED;
-        if (!widest || claim->end > widest->end) widest = claim;
+        furthest = claim->furthest;
     }
 }
 
@@ -80,7 +79,8 @@ static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker
 
 static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker, rea_id id) {
     const rea__entry *entry = &analysis->facts->entries.items[id];
-    if (!analysis->work.items[id].summary) return false;
+    if (!analysis->work.items[id].summary || !analysis->work.items[id].summary->is_plausible)
+        return false;
     if (entry->flags & REA__ABSORBED && !(entry->flags & (REA__SURE | REA__TAIL_CALLED)))
         return false;
     /* A stub is one instruction, or one after a landing mark. */

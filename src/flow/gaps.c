@@ -15,7 +15,8 @@ typedef struct rea__find {
 typedef struct rea__gap {
     uint64_t start, end;
     rea_id module;
-    rea_id before; /* the function whose own code ends where it starts, or REA_NONE */
+    rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
+    bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
     REA__ARRAY(rea__find) finds;
 } rea__gap;
 
@@ -23,50 +24,6 @@ typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
 } rea__gap_search;
-
-static bool rea__is_claimed(const rea__module_search *search, uint64_t start, uint64_t end) {
-    size_t rank =
-        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), end - 1);
-    return rank && search->claims.items[rank - 1].end > start;
-}
-
-/* A function saves the registers that it must keep, stays above its return address, and holds no
- * instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker) {
-    uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
-    if (walker->machine.word == 4 || walker->image->is_windows)
-        kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0;
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
-            node->height < (int64_t)walker->machine.word)
-            return false;
-        written |= shape->writes;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
-            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
-    }
-    /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(written & kept & ~saved) ||
-           (walker->machine.word == 4 && walker->nodes.count == 2);
-}
-
-/* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
- */
-static bool rea__calls_as_a_function(rea__walker *walker) {
-    if (walker->machine.word != 8 || walker->image->is_go) return true;
-    for (size_t i = 0; i < walker->calls.count; i++) {
-        const rea__node *call = &walker->nodes.items[walker->calls.items[i]];
-        if (!rea__is_balanced(walker, call) || call->callee == REA_NONE) continue;
-        bool opens_function = call->insn.address - walker->entry.address <= 4;
-        if (!rea__callee_returns(walker, call->callee) ||
-            (walker->callees.items[call->callee].is_elsewhere && !opens_function))
-            return false;
-    }
-    return true;
-}
 
 static bool rea__stays_clear(rea__walker *walker, const rea__module_search *search,
                              const rea__gap *gap) {
@@ -78,28 +35,17 @@ static bool rea__stays_clear(rea__walker *walker, const rea__module_search *sear
             return false;
         if (rea__region_of(walker, range->start)->entry != REA_NONE) return false;
         /* The function may end in a tail call to one that is known only as a guess. */
-        if (rea__is_claimed(search, range->start, range->start + 1) &&
+        if (rea__claim_at(search, range->start) &&
             rea__map_get(&walker->module->entry_at, range->start) == REA_NONE)
             return false;
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
         if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
-            !rea__entry_of(walker, callee) &&
-            rea__is_claimed(search, callee->address, callee->address + 1))
+            !rea__entry_of(walker, callee) && rea__is_inside_claim(search, callee->address))
             return false;
     }
     return true;
-}
-
-static bool rea__is_function(rea__walker *walker, const rea__module_search *search,
-                             const rea__gap *gap) {
-    uint64_t size;
-    if (!rea__keeps_to_abi(walker) || !rea__calls_as_a_function(walker) ||
-        !rea__stays_clear(walker, search, gap))
-        return false;
-    /* A jump that could not be followed is no sign of data. */
-    return rea__frame_of(walker, &size).kind != REA_FRAME_UNKNOWN || walker->has_lost_jump;
 }
 
 static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t address, uint64_t end) {
@@ -149,58 +95,78 @@ static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address)
     return range ? range->end : address;
 }
 
+/* With nothing that refers to it, code must look like a whole function, and more so amid data. */
+static bool rea__stands_alone(const rea__walker *walker, const rea__routine *routine,
+                              bool follows_data) {
+    bool has_calls = walker->calls.count != 0;
+    if (follows_data)
+        return routine->returns &&
+               (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
+    return routine->site_count || routine->address % 16 == 0 ||
+           (routine->returns && routine->size > 2);
+}
+
+/* The summary of the function that starts at an address, or NULL when none does. */
+static rea__summary *rea__try_start(rea__walker *walker, const rea__module_search *search,
+                                    const rea__gap *gap, uint64_t address, bool follows_data,
+                                    bool is_spoken_for) {
+    bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
+                         rea__is_among(&search->taken, address);
+    if ((is_spoken_for && !is_referenced) ||
+        rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
+        (follows_data && !is_referenced && address % 16) || rea__looks_like_pad(walker, address))
+        return NULL;
+    rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    if (!is_referenced && !rea__stays_clear(walker, search, gap)) return NULL;
+    rea__summary summary;
+    rea__summarize(walker, &summary);
+    if (!summary.is_plausible ||
+        !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
+        return NULL;
+    return REA__COPY(walker->arena, rea__summary, &summary, 1);
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
-    const rea__module_search *search = &all->analysis->searches[gap->module];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
     bool follows_data = false;
-    for (uint64_t address = gap->start;
-         (address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0;) {
+    uint64_t address = gap->start;
+    while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
-            bool is_known = rea__map_get(&walker->module->entry_at, address) != REA_NONE;
-            bool is_pointed_at = rea__is_among(&walker->module->pointed_at, address);
-            bool is_candidate = !is_known &&
-                                (!follows_data || is_pointed_at || address % 16 == 0) &&
-                                !rea__looks_like_pad(walker, address);
-            if (is_candidate) {
-                rea__walk(walker, gap->module, address, REA__HEIGHTS);
-                budget -= walker->work;
-            }
+            walker->work = 0;
+            find.summary =
+                rea__try_start(walker, &all->analysis->searches[gap->module], gap, address,
+                               follows_data, last ? last->has_lost_jump : gap->is_spoken_for);
+            budget -= walker->work;
             bool is_code = true;
-            if (is_candidate && rea__is_function(walker, search, gap) &&
-                (!follows_data || is_pointed_at ||
-                 walker->returns.count + walker->exits.count > 0) &&
-                (!follows_data || is_pointed_at || walker->calls.count > 0 ||
-                 walker->nodes.items[0].insn.shape.op == REA__OP_PUSH)) {
-                last = find.summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
-                rea__summarize(walker, find.summary);
-                find.end = rea__end_of_first_range(last);
-                follows_data = false;
-            } else {
-                find.end = REA__MAX(rea__skip_straight_code(walker, address, gap->end, &is_code),
-                                    address + 1);
-                follows_data |= !is_code;
-            }
+            find.end = find.summary ? rea__end_of_first_range(last = find.summary)
+                                    : rea__skip_straight_code(walker, address, gap->end, &is_code);
+            follows_data = !find.summary && (follows_data || !is_code);
             if (!follows_data) REA__PUSH(walker->arena, gap->finds, find);
         }
-        address = find.end;
+        address = REA__MAX(find.end, address + 1);
     }
 }
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
-                         rea_id before) {
+                         rea_id before, rea_id after) {
     if (start >= end) return;
-    rea__gap gap = {start, end, module, before, {NULL, 0, 0}};
+    bool is_spoken_for =
+        before != REA_NONE &&
+        (before == after || all->analysis->work.items[before].summary->has_lost_jump);
+    rea__gap gap = {start, end, module, before, is_spoken_for, {NULL, 0, 0}};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
 static void rea__list_gaps(rea__gap_search *all, rea_id module) {
-    const rea__module_search *search = &all->analysis->searches[module];
+    rea__module_search *search = &all->analysis->searches[module];
+    search->taken.count =
+        rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
     size_t next = 0;
     uint64_t start = 0;
@@ -211,12 +177,17 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
         for (; next < search->claims.count && search->claims.items[next].start < range->end;
              next++) {
             const rea__claim *claim = &search->claims.items[next];
-            rea__add_gap(all, module, start, claim->start, before);
+            rea__add_gap(all, module, start, claim->start, before, claim->entry);
             if (claim->end <= start) continue;
             start = claim->end;
-            before = claim->is_table ? REA_NONE : claim->entry;
+            /* Cold code lies before its function, among that of others. */
+            before =
+                claim->is_table ||
+                        claim->start < all->analysis->facts->entries.items[claim->entry].address
+                    ? REA_NONE
+                    : claim->entry;
         }
-        rea__add_gap(all, module, start, range->end, before);
+        rea__add_gap(all, module, start, range->end, before, REA_NONE);
     }
 }
 

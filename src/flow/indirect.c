@@ -47,6 +47,11 @@ static void rea__survey(rea__walker *walker) {
         rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
 }
 
+bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
+    rea__survey(walker);
+    return rea__is_among(&walker->boundaries, address);
+}
+
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {

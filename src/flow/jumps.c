@@ -23,11 +23,15 @@ bool rea__is_own_part(const rea__walker *walker, const rea__region *region) {
 static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
                               const rea__entry *entry) {
     if (entry->flags & REA__PART) return true;
-    if (entry->flags & REA__TAKEN) return false;
+
     /* gcc has cold parts and no conditional tail calls; clang has it the other way round. */
     bool is_conditional =
         jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
-    if (!entry->end) return is_conditional && !(entry->flags & REA__TAIL_CALLED);
+    /* Nor does gcc jump to a function that never returns. */
+    if (!entry->end)
+        return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
+               (!entry->returns && entry->address < walker->entry.address &&
+                (entry->address % 16 || walker->entry.address - entry->address > 65536));
     return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
            (is_conditional || !entry->returns);
 }
@@ -50,6 +54,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
         return false;
+    if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
         (!is_balanced || rea__is_cold_part(walker, jump, entry)))
         return rea__absorb(walker, id);

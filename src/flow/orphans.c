@@ -24,10 +24,14 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
 static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
     rea__state state;
     rea__state_before(walker, source, 0, &state);
-    if (walker->nodes.items[source].insn.shape.op != REA__OP_JUMP) {
-        state.known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-        rea__forget_across_call(&state);
+    /* The true edges are not known, so nothing is passed on that they might not bring. */
+    for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
+        rea__value value = rea__register(&state, place);
+        bool lasts = value.kind == REA__STACK ||
+                     (rea__is_constant(&value) && value.low == walker->image->got && value.low);
+        if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
+    rea__forget_across_call(&state);
     rea__add_hidden_edge(walker, &state, source, address);
 }
 
@@ -53,43 +57,38 @@ static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jum
 static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
     if (label == walker->entry.address || !rea__within(label, walker->home.start, walker->home.end))
         return;
-    rea_id known = rea__reached_at(walker, label);
-    bool seems_local = rea__seems_local(walker, jump);
-    if (known != REA_NONE) {
-        jump->is_local |= seems_local;
-    } else if (seems_local || walker->home.entry != REA_NONE) {
-        if (!seems_local && rea__map_get(&walker->module->entry_at, label) != REA_NONE) return;
-        jump->is_local = seems_local;
-        /* Values that the labels inherit from other jumps are not followed, so none are passed on.
-         */
-        rea__state state;
-        rea__state_before(walker, jump->node, 0, &state);
-        for (unsigned place = 0; place < REA__REGISTER_COUNT; place++)
-            if (rea__register(&state, place).kind != REA__STACK) state.known &= ~REA__BIT(place);
-        rea__forget_across_call(&state);
-        rea__add_hidden_edge(walker, &state, jump->node, label);
-    }
+    if (!rea__starts_instruction(walker, label)) return;
+    jump->is_local = true;
+    if (rea__reached_at(walker, label) != REA_NONE) return;
+    walker->has_orphans = true;
+    rea__adopt(walker, jump->node, label);
 }
 
-/* A computed goto can reach any label of the function whose address is taken. */
+/* A computed goto can reach any label of the function whose address is taken. Returns the jump. */
 static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     rea__indirect *jump = NULL;
-    for (size_t i = 0; i < walker->indirects.count; i++) {
+    for (size_t i = walker->indirects.count; i--;) {
         rea__indirect *each = &walker->indirects.items[i];
-        if (!each->is_resolved &&
-            (!jump || (rea__seems_local(walker, each) && !rea__seems_local(walker, jump))))
-            jump = each;
+        if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
-    if (!jump) return NULL;
+    if (!jump || !walker->adopts_orphans) return jump;
+    /* With no extent, a pointer may be to another function; labels then come as orphans. */
+    bool has_extent = walker->home.entry != REA_NONE;
     const rea__addresses *pointed_at = &walker->module->pointed_at;
     size_t first =
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
-    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+    for (size_t i = first;
+         has_extent && i < pointed_at->count && pointed_at->items[i] < walker->home.end;
          i++, walker->work++)
         rea__adopt_label(walker, jump, pointed_at->items[i]);
     for (size_t i = 0; i < walker->taken.count; i++)
         rea__adopt_label(walker, jump, walker->taken.items[i].address);
-    return rea__seems_local(walker, jump) ? jump : NULL;
+    /* The other jumps of a threaded interpreter lead to the same labels. */
+    for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
+        rea__indirect *each = &walker->indirects.items[i];
+        each->is_local |= !each->is_resolved && rea__seems_local(walker, each);
+    }
+    return jump;
 }
 
 /* The node whose state is that of the function's body: its shallowest call inside the frame. */

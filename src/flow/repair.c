@@ -4,6 +4,7 @@
 #include "flow/walker.h"
 
 static bool rea__cut_off(rea__walker *walker, rea_id call) {
+    if (walker->nodes.items[call].marks & REA__DEAD_END) return false;
     walker->nodes.items[call].marks |= REA__DEAD_END;
     return walker->must_restart = true;
 }
@@ -134,16 +135,35 @@ static bool rea__repair_conflicts(rea__walker *walker) {
     return walker->must_restart;
 }
 
-/* With no extent to stop it, a walk runs from a call that does not return into the next function,
- * which then leaves with the height that the call had. */
-static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+/* Whether the way from `first` to `last` pushes or pops nothing that was there before it. */
+static bool rea__opens_frame(const rea__walker *walker, rea_id last, rea_id first) {
     const rea__node *nodes = walker->nodes.items;
-    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
-        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].height != nodes[last].height ||
-            id == last)
+    for (rea_id id = last; id != first; id = nodes[id].previous)
+        if (nodes[id].height < nodes[first].height) return false;
+    return true;
+}
+
+/* With no extent to stop it, a walk runs into the next function from a call that does not return,
+ * or from a label of unreachable code at the very end. That function then leaves with the height
+ * at which it was entered. */
+static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
+    rea__node *nodes = walker->nodes.items;
+    for (rea_id id = last, before; (before = nodes[id].previous) != REA_NONE;
+         id = before, walker->work++) {
+        if (nodes[id].height != nodes[last].height ||
+            rea__region_of(walker, nodes[id].insn.address)->entry != REA_NONE)
             continue;
-        return rea__region_of(walker, nodes[id].insn.address)->entry == REA_NONE &&
-               rea__cut_off(walker, id);
+        bool falls_in = rea__insn_end(&nodes[before].insn) == nodes[id].insn.address &&
+                        nodes[before].marks & REA__GOES_ON;
+        if (nodes[before].insn.shape.op == REA__OP_CALL)
+            return falls_in && rea__cut_off(walker, before);
+        bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
+        if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
+            !walker->has_orphans && rea__call_behind(walker, before) == REA_NONE &&
+            rea__opens_frame(walker, last, id)) {
+            nodes[id].marks |= REA__FOREIGN;
+            return walker->must_restart = true;
+        }
     }
     return false;
 }

@@ -50,11 +50,12 @@ static void rea__raise_flags(rea__analysis *analysis, rea_id id, unsigned flags)
     unsigned old = entry->flags, gained = flags & ~old;
     if (!gained) return;
     entry->flags |= (uint16_t)flags;
-    if (!(old & (REA__WALKED | REA__QUEUED)) || gained & REA__RESOLVER)
+    if ((!(old & REA__WALKED) && !(gained & REA__PART)) || gained & REA__RESOLVER)
         rea__queue_entry(analysis, id);
     if (old & REA__SURE) return;
-    if (old & REA__ABSORBED) rea__queue_dependents(analysis, id);
-    if (entry->end) return;
+    if (old & REA__ABSORBED || gained & REA__PART) rea__queue_dependents(analysis, id);
+    if (entry->end || gained & REA__PART) return;
+    if (gained & REA__SURE && old & REA__PART) rea__queue_entry(analysis, id);
 
     rea__module_search *search = &analysis->searches[entry->module];
     if (!search->news.count) REA__PUSH(&analysis->job->scratch, analysis->touched, entry->module);
@@ -84,14 +85,22 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
+    if (!summary->is_plausible) {
+        rea__raise_flags(analysis, id, REA__PART);
+        return;
+    }
+    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
+     * returns makes wrong ones. */
+    bool has_guesses = summary->split_count != 0;
     for (uint32_t i = 0; i < summary->wish_count; i++) {
         const rea__wish *wish = &summary->wishes[i];
-        if (wish->flags)
+        if (wish->flags & REA__CALLED)
             wish->target->function =
                 rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+        else
+            has_guesses = true;
     }
-    for (uint32_t i = 0; i < summary->split_count; i++)
-        rea__discover(analysis, routine->module, summary->splits[i], REA__TAIL_CALLED);
+    if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
         if (site->target.function == REA_NONE) continue;
@@ -114,7 +123,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
-    if (returns == entry->returns && pops == entry->pops) return;
+    if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
@@ -136,15 +145,71 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
     search->claims.count = 0;
     for (size_t i = 0; i < search->strays.count; i++) {
         const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+        if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
         for (uint32_t j = 0; j < count + summary->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
-            rea__claim claim = {range->start, range->end, search->strays.items[i], j >= count};
+            rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
+    uint64_t furthest = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        search->claims.items[i].furthest = furthest =
+            REA__MAX(furthest, search->claims.items[i].end);
+}
+
+static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
+    rea_id module = wish->target->module;
+    rea__module_search *search = &analysis->searches[module];
+    const rea__module_facts *facts = &analysis->facts->modules[module];
+    bool is_inside = rea__is_inside_claim(search, wish->address);
+    if (wish->flags & REA__TAIL_CALLED) {
+        /* A jump into the middle of other code shares that code. */
+        bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
+        rea__discover(analysis, module, wish->address,
+                      is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
+        rea__queue_entry(analysis, user);
+    } else if (!wish->flags && REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
+        const rea__routine *routine = &analysis->work.items[user].summary->routine;
+        if (!rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
+                           wish->address))
+            REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+    }
+}
+
+/* One function may run on into another through padding, as the checking forms of memcpy do. Where
+ * no number can pass for an address, another function that takes that address settles it. */
+static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    for (size_t i = 0; i < search->taken.count && !analysis->facts->modules[module].image->is_fixed;
+         i++) {
+        uint64_t address = search->taken.items[i];
+        const rea__claim *claim = rea__claim_at(search, address);
+        if (claim && address % 16 == 0 && !claim->is_table &&
+            analysis->facts->entries.items[claim->entry].address != address)
+            rea__discover(analysis, module, address, REA__CALLED);
+    }
+}
+
+bool rea__grant_wishes(rea__analysis *analysis) {
+    for (size_t i = 0; i < analysis->wishful.count; i++) {
+        rea_id user = analysis->wishful.items[i];
+        const rea__summary *summary = analysis->work.items[user].summary;
+        if (!summary->is_plausible) continue;
+        for (uint32_t j = 0; j < summary->split_count; j++) {
+            rea_id id = rea__discover(analysis, summary->routine.module, summary->splits[j],
+                                      REA__TAIL_CALLED);
+            if (!analysis->work.items[id].summary)
+                analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
+        }
+        for (uint32_t j = 0; j < summary->wish_count; j++)
+            rea__grant_wish(analysis, user, &summary->wishes[j]);
+    }
+    analysis->wishful.count = 0;
+    return analysis->queue.count || analysis->touched.count;
 }
 
 /* Makes new starts into bounds, and queues the functions whose walks went over them. */
@@ -262,7 +327,13 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     rea__run_waves(analysis);
 
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
-        if (!rea__search_gaps(analysis)) break;
+        for (rea_id module = 0; module < count; module++) {
+            rea__index_claims(analysis, module);
+            rea__separate_taken(analysis, module);
+        }
+        bool has_news = rea__grant_wishes(analysis);
+        rea__run_waves(analysis);
+        if (!rea__search_gaps(analysis) && !has_news && !analysis->wishful.count) break;
         rea__run_waves(analysis);
     }
     /* What looked like a part, but of nothing, is a function that is entered in some other way. */
@@ -270,10 +341,11 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         const rea__entry *entry = &facts->entries.items[id];
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) &&
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end &&
             (!is_cold || entry->flags & REA__TAKEN))
             rea__queue_entry(analysis, id);
     }
-    rea__run_waves(analysis);
+    do rea__run_waves(analysis);
+    while (rea__grant_wishes(analysis));
     return rea__finish_analysis(analysis);
 }

@@ -178,6 +178,7 @@ static bool rea__claim_label(rea__walker *walker, rea_id node) {
 
 bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     walker->work++;
+    if (walker->nodes.items[to].marks & REA__FOREIGN) return false;
     if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
     rea__node *nodes = walker->nodes.items;
     if (!(nodes[to].marks & REA__REACHED)) {

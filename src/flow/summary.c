@@ -170,11 +170,14 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker, &routine->size);
+    summary->has_lost_jump = walker->has_lost_jump;
     routine->range_count = (uint32_t)walker->ranges.count;
     routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);

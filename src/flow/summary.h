@@ -15,6 +15,8 @@ typedef struct rea__summary {
     uint32_t wish_count, absorbed_count, split_count, table_count;
     uint16_t pops;
     bool has_ifunc_sites;
+    bool has_lost_jump;
+    bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
@@ -25,6 +27,8 @@ REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
 
 /* Summarizes the last walk into walker->job->keep. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+
+REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 
 /* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
 REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);

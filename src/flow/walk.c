@@ -135,6 +135,7 @@ REA__HOT rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id
     walker->nodes.items[id].marks |= REA__GOES_ON;
     rea_id to = rea__node_at(walker, next);
     rea__node *node = &walker->nodes.items[to];
+    if (node->marks & REA__FOREIGN) return REA_NONE;
     if (keeps_heights) {
         if (node->marks & REA__REACHED) {
             rea__merge_state(walker, state, id, to);

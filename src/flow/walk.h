@@ -31,6 +31,7 @@ enum {
     /* These last across restarts. */
     REA__DEAD_END = 256, /* a call that evidently does not come back */
     REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 2048, /* the start of another function */
     REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS 0xff00u

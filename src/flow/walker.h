@@ -94,6 +94,7 @@ REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea
 REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
                                       uint64_t address) {
     rea_id to = rea__node_at(walker, address);
+    if (walker->nodes.items[to].marks & REA__FOREIGN) return;
     REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
     rea__add_edge(walker, state, from, to);
 }
@@ -145,6 +146,9 @@ REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
+
+/* Whether a linear sweep of the function comes upon this address. */
+REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address);
 
 /* ---- orphans.c ---- */
 
