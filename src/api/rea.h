@@ -39,6 +39,7 @@
 #include "api/depth.h"
 #include "api/functions.h"
 #include "api/graph.h"
+#include "api/modules.h"
 #include "api/report.h"
 
 #endif

@@ -40,8 +40,9 @@ struct rea__job {
     rea_error error;
     jmp_buf *handler;
     rea__cleanup *cleanups;
-    unsigned worker;   /* which thread of a parallel loop this is, from 0 */
-    rea__job *workers; /* made by the first parallel loop */
+    struct rea__inputs *inputs; /* the files that the image layer has read */
+    unsigned worker;            /* which thread of a parallel loop this is, from 0 */
+    rea__job *workers;          /* made by the first parallel loop */
     unsigned worker_count;
     void *allocator_lock; /* set while threads run */
 };

@@ -29,6 +29,8 @@ static void rea__open_task(rea__job *job, void *context) {
         rea__load_code(job, opening->bytes, opening->count, opening->address, opening->bits,
                        images);
     }
+    program->inputs = rea__finish_loading(job, images);
+    rea__list_modules(job, program);
     program->options = job->options;
     program->options.root = NULL;
     opening->program = program;
@@ -68,5 +70,6 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 void rea_close(rea_program *program) {
     if (!program) return;
     if (program->graph) rea__graph_end(program->graph);
+    rea__close_inputs(program->inputs);
     rea__store_free(&program->store);
 }

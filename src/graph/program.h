@@ -3,12 +3,15 @@
 #define REA__PROGRAM_H
 
 #include "api/graph.h"
+#include "api/modules.h"
 #include "image/image.h"
 
 struct rea_program {
     rea__store store; /* owns all below, and this struct */
     rea_options options;
-    rea__images images; /* indexed by module id */
+    rea__images images;  /* indexed by module id */
+    rea_module *modules; /* the same */
+    rea__inputs *inputs;
 
     /* These are filled in by rea_analyze. */
     struct rea__flow *flow;  /* its function ids are the public ones */
@@ -21,5 +24,8 @@ struct rea_program {
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* Fills in `modules` from the images. */
+REA__INTERNAL void rea__list_modules(rea__job *job, rea_program *program);
 
 #endif

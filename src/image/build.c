@@ -1,8 +1,6 @@
 /* Building an image: the steps that every format takes, and the sorting that ends them. */
 #include "image/loader.h"
 
-#define REA__STEPS_PER_BYTE 32
-
 void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
     REA__ZERO(*loader);
     loader->job = job;
@@ -106,7 +104,7 @@ void rea__seal_segments(rea__loader *loader) {
         loader->code.end = segment.end;
     }
     image->segments.count = kept;
-    image->import_address = rea__room_for_imports(loader);
+    if (!image->import_address) image->import_address = rea__room_for_imports(loader);
 }
 
 const rea__segment *rea__segment_named(const rea__image *image, const char *name) {
@@ -182,19 +180,22 @@ rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t add
     return symbol;
 }
 
-rea__import *rea__add_import(rea__loader *loader, const char *name) {
-    if (loader->image->imports.count == REA__MAX_IMPORTS)
-        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
-    rea__import *import = REA__APPEND(loader->keep, loader->image->imports);
-    REA__ZERO(*import);
-    import->name = name;
-    import->ordinal = import->module = REA_NONE;
-    import->pops = -1;
+rea__import rea__import_named(const char *name) {
+    rea__import import;
+    REA__ZERO(import);
+    import.name = name;
+    import.ordinal = import.module = REA_NONE;
+    import.pops = -1;
     return import;
 }
 
-uint64_t rea__address_of_import(const rea__image *image, const rea__import *import) {
-    return image->import_address + (uint64_t)(import - image->imports.items) * REA__IMPORT_STRIDE;
+uint64_t rea__add_import(rea__loader *loader, const rea__import *import) {
+    rea__image *image = loader->image;
+    if (image->imports.count == REA__MAX_IMPORTS)
+        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
+    REA__PUSH(loader->keep, image->imports, *import);
+    image->imports.items[image->imports.count - 1].is_own = import->module == REA__THIS_MODULE;
+    return rea__import_address(image, image->imports.count - 1);
 }
 
 void rea__add_start(rea__loader *loader, uint64_t address) {
@@ -230,15 +231,22 @@ static void rea__finish_symbols(rea__loader *loader) {
         if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
             uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
             uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) continue;
-            *place = 0;
+            if (*place != REA_NONE && !symbol.version) {
+                rea__symbol *twin = &symbols[*place];
+                twin->is_exported |= symbol.is_exported;
+                twin->size = REA__MAX(twin->size, symbol.size);
+                continue;
+            }
+            *place = (uint32_t)kept;
         }
-        symbols[kept] = symbol;
-        if (first < kept && rea__is_better_alias(&symbol, &symbols[first])) {
-            symbols[kept] = symbols[first];
-            symbols[first] = symbol;
-        }
-        kept++;
+        symbols[kept++] = symbol;
+    }
+    for (size_t i = first = 0; i < kept; i++) {
+        rea__symbol symbol = symbols[i];
+        if (symbols[first].address != symbol.address) first = i;
+        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
+        symbols[i] = symbols[first];
+        symbols[first] = symbol;
     }
     loader->image->symbols.count = kept;
     rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
@@ -262,7 +270,7 @@ uint64_t rea__peek(rea__loader *loader, uint64_t address, size_t width) {
 
 void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t value) {
     uint8_t *place = rea__place(loader, address, width);
-    for (size_t i = 0; place && i < width; i++) place[i] = (uint8_t)(value >> 8 * i);
+    if (place) rea__store_number(place, width, value);
 }
 
 void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {

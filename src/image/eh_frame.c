@@ -269,6 +269,14 @@ static void rea__read_call_sites(rea__loader *loader, const rea__cie *cie, const
     }
 }
 
+void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda) {
+    rea__cie cie;
+    REA__ZERO(cie);
+    rea__fde fde = {start, end, lsda, rea__eh_reader_at(loader->image, lsda)};
+    fde.program.in.size = 0;
+    rea__read_call_sites(loader, &cie, &fde);
+}
+
 void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__image *image = loader->image;
     rea__eh_reader table = rea__eh_reader_at(image, address);

@@ -114,6 +114,7 @@ static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, 
         uint64_t name_size = rea__u32(&notes), id_size = rea__u32(&notes), type = rea__u32(&notes);
         const uint8_t *name = rea__take(&notes, (name_size + 3) / 4 * 4);
         const uint8_t *id = rea__take(&notes, (id_size + 3) / 4 * 4);
+        loader->has_go_note |= name && name_size == 4 && !memcmp(name, "Go\0", 4);
         if (name && id && type == NT_GNU_BUILD_ID_TYPE && name_size == 4 &&
             !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= LONGEST_ID)
             return rea__hex_text(loader->keep, id, (size_t)id_size);
@@ -213,14 +214,14 @@ rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol)
     return defined;
 }
 
-rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol) {
-    rea__import *import = rea__add_import(loader, symbol->name);
-    import->is_weak = symbol->binding == REA__WEAK;
-    import->is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
+rea__import rea__elf_import(const rea__elf_symbol *symbol) {
+    rea__import import = rea__import_named(symbol->name);
+    import.is_weak = symbol->binding == REA__WEAK;
+    import.is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
     if (symbol->section) {
-        import->module = REA__THIS_MODULE;
-        import->address = symbol->value;
-        import->is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
+        import.module = REA__THIS_MODULE;
+        import.address = symbol->value;
+        import.is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
     }
     return import;
 }
@@ -270,13 +271,12 @@ static const char *rea__elf_without_code(const rea__elf *elf) {
             rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
         for (size_t i = 0; i < table.count; i++)
             if (!strcmp(rea__elf_symbol_at(elf, &table, i).name, "__gnu_lto_slim"))
-                return "holds only GCC's LTO bytecode; build it without -flto, or with "
-                       "-ffat-lto-objects";
+                return REA__GCC_BYTECODE;
     }
     /* UPX keeps no sections, and puts its own header just after the program headers. */
     size_t packer = 40 + 3 * elf->word + elf->segment_count * (8 + 6 * elf->word) + 4;
     rea__reader mark = rea__rest(&elf->loader->file, packer);
-    return REA__HAS_MAGIC(mark, "UPX!") ? "packed with UPX; unpack it with upx -d" : NULL;
+    return REA__HAS_MAGIC(mark, "UPX!") ? REA__PACKED_WITH_UPX : NULL;
 }
 
 void rea__load_elf(rea__loader *loader) {
@@ -296,6 +296,6 @@ void rea__load_elf(rea__loader *loader) {
     if (elf.type == REA__ET_EXEC || elf.type == REA__ET_DYN)
         rea__elf_load_linked(&elf);
     else if (image->bits)
-        rea__fail(loader->job, REA_ERROR_UNSUPPORTED, "an unlinked object");
+        rea__elf_load_object(&elf);
     rea__resize(loader->scratch, elf.sections, elf.section_count * sizeof *elf.sections, 0);
 }

@@ -109,12 +109,13 @@ REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea_
 
 /* Adds a symbol to the image if it defines a place there, or returns NULL. */
 REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);
-REA__INTERNAL rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol);
+REA__INTERNAL rea__import rea__elf_import(const rea__elf_symbol *symbol);
 
 /* Takes "@VERSION" or "@@VERSION" off a name. Returns whether it was the former. */
 REA__INTERNAL bool rea__elf_split_version(rea__loader *loader, const char **name,
                                           const char **version);
 
+REA__INTERNAL void rea__elf_load_object(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_linked(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_dynamic(rea__elf *elf);
 

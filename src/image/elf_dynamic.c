@@ -187,13 +187,15 @@ static uint64_t rea__bind_symbol(rea__dynamic *dynamic, uint32_t index, uint64_t
                                  rea__is_code(loader, symbol.value);
         if (symbol.section && !can_be_interposed && symbol.type != REA__STT_GNU_IFUNC)
             return symbol.value + addend;
-        rea__elf_import(loader, &symbol)->version = rea__version_of(dynamic, index);
+        rea__import import = rea__elf_import(&symbol);
+        import.version = rea__version_of(dynamic, index);
+        rea__add_import(loader, &import);
         dynamic->imports[index] = (rea_id)image->imports.count;
     }
-    const rea__import *import = &image->imports.items[dynamic->imports[index] - 1];
-    if (addend && import->module == REA__THIS_MODULE) return import->address + addend;
-    /* A place inside an import must not pass for the next import. */
-    return rea__address_of_import(image, import) + (addend ? REA__IMPORT_STRIDE / 2 : 0);
+    rea_id id = dynamic->imports[index] - 1;
+    const rea__import *import = &image->imports.items[id];
+    if (addend && import->is_own) return import->address + addend;
+    return rea__import_address(image, id) + (addend ? REA__INSIDE_IMPORT : 0);
 }
 
 static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
@@ -201,13 +203,14 @@ static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
     uint32_t *index = rea__map_place(loader->scratch, &dynamic->ifunc_slots, resolver);
     if (*index == REA_NONE) {
         *index = (uint32_t)loader->image->imports.count;
-        rea__import *import = rea__add_import(loader, "");
-        import->module = REA__THIS_MODULE;
-        import->is_ifunc = true;
-        import->address = resolver;
+        rea__import import = rea__import_named("");
+        import.module = REA__THIS_MODULE;
+        import.is_ifunc = true;
+        import.address = resolver;
+        rea__add_import(loader, &import);
         rea__add_start(loader, resolver);
     }
-    return rea__address_of_import(loader->image, &loader->image->imports.items[*index]);
+    return rea__import_address(loader->image, *index);
 }
 
 static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool has_addend,

@@ -54,6 +54,30 @@ static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from)
     }
 }
 
+static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
+    rea__elf debug;
+    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
+        rea__malformed(loader, "it is no ELF file");
+    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
+    if (!wanted)
+        rea__check_debug_link(loader, *(const rea__reader *)link);
+    else if (!id || strcmp(id, wanted) != 0)
+        rea__other_build(loader);
+    rea__elf_add_symbol_table(loader, &debug);
+}
+
+static bool rea__elf_find_debug_file(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const char *id = loader->image->build_id;
+    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
+    if (id) {
+        const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
+                                       rea__root_of(loader->job), id, id + 2);
+        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, &link)) return true;
+    }
+    return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
+}
+
 static void rea__elf_read_unwind(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
@@ -73,6 +97,11 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_load_dynamic(elf);
     rea__elf_add_symbol_table(loader, elf);
     if (!image->bits) return;
+    rea__read_kernel_exports(loader);
+    rea__read_go_table(loader);
+    bool has_names =
+        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+    rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);
     if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
 }

@@ -55,6 +55,7 @@ typedef struct rea__import {
     uint32_t ordinal;    /* or REA_NONE */
     int32_t pops;        /* bytes of arguments that its decorated name says it removes, or -1 */
     bool is_weak;
+    bool is_own;  /* the module has a definition itself, whatever linking chooses */
     bool is_data; /* the file says that it is no function */
     /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
      * `module` to REA_NONE; linking may then point it elsewhere. */
@@ -115,8 +116,8 @@ typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
     const char *member; /* its name in that archive, or NULL */
-    const char *format; /* "elf", "pe", "coff", "code" or "unknown" */
-    /* All its bytes, relocated. Debug sections that rea has no use for may be left unread. */
+    const char *format; /* "elf", "pe", "coff", "imports", "archive", "code" or "unknown" */
+    /* All its bytes, relocated. Debug sections may have been cut out. */
     const uint8_t *file;
     size_t file_size;
     unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
@@ -167,7 +168,18 @@ REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t siz
 REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
                                   unsigned bits, rea__images *images);
 
-/* Appends the rows of one unwind entry, in address order. */
+/* The files that a program was read from. */
+typedef struct rea__inputs {
+    rea__texts paths;
+    struct rea__mapping *mappings;
+} rea__inputs;
+
+/* Ends the loading of a program's files, and appends the libraries that they need if the options
+ * ask for them. Once the job has succeeded, the caller must close the result. */
+REA__INTERNAL rea__inputs *rea__finish_loading(rea__job *job, rea__images *images);
+REA__INTERNAL void rea__close_inputs(rea__inputs *inputs);
+
+/* Appends the rows of one unwind entry, in address order. Windows' do not describe epilogues. */
 REA__INTERNAL void rea__unwind_rows_of(rea__arena *arena, const rea__image *image,
                                        const rea__unwind_range *range, rea__unwind_rows *rows);
 
@@ -198,6 +210,10 @@ REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address
     if (!segment || address - segment->start >= segment->size) return rea__reader_of(NULL, 0);
     size_t offset = (size_t)(address - segment->start);
     return rea__reader_of(segment->bytes + offset, segment->size - offset);
+}
+
+REA__INLINE uint64_t rea__import_address(const rea__image *image, size_t index) {
+    return image->import_address + (uint64_t)index * REA__IMPORT_STRIDE;
 }
 
 /* The index of the import that `address` stands for, or REA_NONE. */

@@ -1,34 +1,45 @@
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
 #include "image/loader.h"
 
-static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
-                            rea__images *images) {
-    if (!file.size) rea__fail(job, REA_ERROR_FORMAT, "the file is empty");
-    rea__loader loader;
-    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
-    loader.is_on_disk = is_on_disk;
-    rea__image *image = loader.image;
+void rea__load_module(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__reader file = loader->file, boot_header = rea__rest(&file, 0x202);
+    if (!file.size) rea__fail(loader->job, REA_ERROR_FORMAT, "the file is empty");
     if (REA__HAS_MAGIC(file, "\177ELF"))
-        rea__load_elf(&loader);
+        rea__load_elf(loader);
+    else if (REA__HAS_MAGIC(boot_header, "HdrS"))
+        image->not_x86 =
+            "a compressed Linux kernel; give its vmlinux, or unpack it with extract-vmlinux";
+    else if (REA__HAS_MAGIC(file, "MZ"))
+        rea__load_pe(loader);
+    else if (rea__is_coff_object(file))
+        rea__load_coff_object(loader);
     else
         image->not_x86 = rea__describe_foreign(file);
     if (image->not_x86 && !image->segments.count) {
-        rea__add_segment(&loader, "", 0, file.size, file);
-        rea__seal_segments(&loader);
+        rea__add_segment(loader, "", 0, file.size, file);
+        rea__seal_segments(loader);
     }
-    rea__finish_image(&loader);
-    REA__PUSH(&job->keep, *images, image);
+    rea__finish_image(loader);
 }
 
-static rea__reader rea__copy_input(rea__job *job, const void *bytes, size_t size) {
-    if (size > REA__MAX_FILE_SIZE - 1) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
-    return rea__reader_of(rea__copy_text(&job->keep, (const char *)bytes, size), size);
+static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
+                            rea__images *images) {
+    rea__loader loader;
+    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
+    loader.is_on_disk = is_on_disk;
+    if (rea__is_archive(file)) {
+        rea__load_archive(&loader, images);
+    } else {
+        rea__load_module(&loader);
+        REA__PUSH(&job->keep, *images, loader.image);
+    }
 }
 
 void rea__load_file(rea__job *job, const char *path, rea__images *images) {
     const char *outer = job->subject;
     job->subject = path;
-    rea__load_bytes(job, rea__read_file(job, &job->keep, path), path, true, images);
+    rea__load_bytes(job, rea__read_file(job, &job->keep, path, false), path, true, images);
     job->subject = outer;
 }
 
@@ -36,7 +47,7 @@ void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char 
                       rea__images *images) {
     const char *outer = job->subject;
     job->subject = name = name ? name : "memory";
-    rea__load_bytes(job, rea__copy_input(job, bytes, size), name, false, images);
+    rea__load_bytes(job, rea__copy_file(job, bytes, size), name, false, images);
     job->subject = outer;
 }
 
@@ -49,7 +60,7 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     if (address > last || size > last - address)
         rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
     rea__loader loader;
-    rea__start_image(&loader, job, rea__copy_input(job, bytes, size), "code");
+    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
     rea__image *image = loader.image;
     image->format = "code";
     image->bits = bits;
@@ -63,7 +74,19 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     REA__PUSH(&job->keep, *images, image);
 }
 
+rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
+    if (job->options.linker_map)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
+                  job->options.linker_map);
+    if (job->options.libraries) rea__load_libraries(job, images);
+    return rea__inputs_of(job);
+}
+
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
                          rea__unwind_rows *rows) {
-    rea__dwarf_rows(arena, image, range, rows);
+    switch (range->format) {
+    case REA__UNWIND_WINDOWS: rea__windows_rows(arena, image, range, rows); break;
+    case REA__UNWIND_GO: rea__go_rows(arena, image, range, rows); break;
+    default: rea__dwarf_rows(arena, image, range, rows);
+    }
 }

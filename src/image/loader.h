@@ -6,10 +6,17 @@
 #define REA__LOADER_H
 
 #include "base/map.h"
-#include "image/image.h"
+#include "image/file.h"
 
-#define REA__MAX_FILE_SIZE ((uint64_t)4 << 30)
+#define REA__STEPS_PER_BYTE 32
 #define REA__MAX_IMPORTS ((size_t)1 << 22)
+
+/* Added to an import's address for a place inside it, which must not pass for the next import. */
+#define REA__INSIDE_IMPORT (REA__IMPORT_STRIDE / 2)
+
+#define REA__GCC_BYTECODE                                                                          \
+    "holds only GCC's LTO bytecode; build it without -flto, or with -ffat-lto-objects"
+#define REA__PACKED_WITH_UPX "packed with UPX; unpack it with upx -d"
 
 typedef REA__ARRAY(rea__range) rea__ranges;
 
@@ -19,6 +26,8 @@ typedef struct rea__loader {
     rea__image *image;
     rea__reader file;
     bool is_on_disk; /* other files can lie beside it */
+    bool is_member;
+    bool has_go_note;
     /* Steps that are left. Records may overlap in a file, so each loop that could visit bytes again
      * pays from here, which keeps time and memory in step with the file's size. */
     uint64_t budget;
@@ -26,11 +35,6 @@ typedef struct rea__loader {
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
 } rea__loader;
-
-/* ---- file.c ---- */
-
-/* The bytes of a file or pipe. They are `arena`'s, and may be changed. */
-REA__INTERNAL rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path);
 
 /* ---- build.c ---- */
 
@@ -62,12 +66,15 @@ REA__INTERNAL const rea__segment *rea__segment_named(const rea__image *image, co
 REA__INTERNAL void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size);
 REA__INTERNAL void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size);
 
-/* Return the new element, which stays in place until the next is added. */
+/* Returns the new symbol, which stays in place until the next is added. */
 REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t address,
                                            rea__symbol_kind kind, rea__binding binding);
-REA__INTERNAL rea__import *rea__add_import(rea__loader *loader, const char *name);
 
-REA__INTERNAL uint64_t rea__address_of_import(const rea__image *image, const rea__import *import);
+/* An import with no definition, version or library. */
+REA__INTERNAL rea__import rea__import_named(const char *name);
+
+/* Returns the address that stands for it. */
+REA__INTERNAL uint64_t rea__add_import(rea__loader *loader, const rea__import *import);
 
 /* Notes a sure function start, if `address` is in code. */
 REA__INTERNAL void rea__add_start(rea__loader *loader, uint64_t address);
@@ -102,6 +109,16 @@ REA__HOT uint64_t rea__field(const rea__reader *record, uint64_t offset, size_t 
     return fits ? rea__load(record->bytes + offset, width) : 0;
 }
 
+REA__HOT void rea__store_number(uint8_t *bytes, size_t width, uint64_t value) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    if (width == 4 || width == 8) {
+        width == 4 ? memcpy(bytes, &value, 4) : memcpy(bytes, &value, 8);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < width; i++) bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
 /* What follows `offset`; empty and failed when that is past the end. */
 REA__INLINE rea__reader rea__rest(const rea__reader *reader, uint64_t offset) {
     return rea__slice(reader, offset, offset <= reader->size ? reader->size - offset : 0);
@@ -119,9 +136,50 @@ REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
 #define REA__HAS_MAGIC(reader, magic)                                                              \
     ((reader).size >= sizeof(magic) - 1 && !memcmp((reader).bytes, magic, sizeof(magic) - 1))
 
+/* ---- files that name an image's functions ---- */
+
+/* Adds the symbols of loader->file, which is the side file meanwhile, or fails. */
+typedef void rea__side_reader(rea__loader *loader, void *context);
+
+/* Both return whether the file's names were added. The first warns of a file that is there but of
+ * no use; the second leaves the cause in the job's error. */
+REA__INTERNAL bool rea__read_side_file(rea__loader *loader, const char *path,
+                                       rea__side_reader *read, void *context);
+REA__INTERNAL bool rea__read_named_side_file(rea__loader *loader, const char *path,
+                                             rea__side_reader *read, void *context);
+REA__INTERNAL REA__NORETURN void rea__other_build(rea__loader *loader);
+
+REA__INLINE bool rea__wants_side_files(const rea__loader *loader) {
+    return loader->is_on_disk && loader->image->bits && !loader->job->options.no_side_files;
+}
+
+/* `link` is a .gnu_debuglink section. The check fails unless loader->file is the file it means. */
+REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
+                                          rea__side_reader *read, void *context);
+REA__INTERNAL void rea__check_debug_link(rea__loader *loader, rea__reader link);
+
+/* Reads the map that the options name or, for want of other names, one beside the image. */
+REA__INTERNAL void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp);
+
+/* The options' root with no slash at its end, or "". */
+REA__INTERNAL const char *rea__root_of(rea__job *job);
+
 /* ---- the formats ---- */
 
+/* Reads a file of any format but an archive, and finishes its image. */
+REA__INTERNAL void rea__load_module(rea__loader *loader);
+REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
+
+REA__INTERNAL bool rea__is_archive(rea__reader file);
+REA__INTERNAL bool rea__is_coff_object(rea__reader file);
+REA__INTERNAL void rea__load_archive(rea__loader *loader, rea__images *images);
 REA__INTERNAL void rea__load_elf(rea__loader *loader);
+REA__INTERNAL void rea__load_coff_object(rea__loader *loader);
+REA__INTERNAL void rea__load_pe(rea__loader *loader);
+
+/* Each does nothing in a file that has no such table. */
+REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
+REA__INTERNAL void rea__read_go_table(rea__loader *loader);
 
 /* Says what a file of no known format is. */
 REA__INTERNAL const char *rea__describe_foreign(rea__reader file);
@@ -129,8 +187,13 @@ REA__INTERNAL const char *rea__describe_foreign(rea__reader file);
 /* Reads the entries of an .eh_frame that starts at `address`, with their landing pads. */
 REA__INTERNAL void rea__read_eh_frame(rea__loader *loader, uint64_t address);
 REA__INTERNAL uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header);
-REA__INTERNAL void rea__dwarf_rows(rea__arena *arena, const rea__image *image,
-                                   const rea__unwind_range *range, rea__unwind_rows *rows);
+
+/* Reads the landing pads of the code in [start, end) from GCC's exception table at `lsda`. */
+REA__INTERNAL void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda);
+
+typedef void rea__row_reader(rea__arena *arena, const rea__image *image,
+                             const rea__unwind_range *range, rea__unwind_rows *rows);
+REA__INTERNAL rea__row_reader rea__dwarf_rows, rea__windows_rows, rea__go_rows;
 
 /* Appends a row, or extends the last when it says the same. */
 REA__INTERNAL void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start,

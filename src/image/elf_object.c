@@ -1,0 +1,188 @@
+/* Unlinked ELF objects, kernel modules among them. */
+#include "image/elf.h"
+#include "image/object.h"
+
+/* A relocation stores a target minus an origin. */
+typedef enum rea__elf_target {
+    REA__TO_NOTHING,
+    REA__TO_SYMBOL,
+    REA__TO_SLOT,
+    REA__TO_GOT
+} rea__elf_target;
+typedef enum rea__elf_origin { REA__FROM_ZERO, REA__FROM_PLACE, REA__FROM_GOT } rea__elf_origin;
+
+typedef struct rea__elf_formula {
+    rea__elf_target target;
+    rea__elf_origin origin;
+    size_t width;
+} rea__elf_formula;
+
+static rea__elf_formula rea__formula(rea__elf_target target, rea__elf_origin origin, size_t width) {
+    rea__elf_formula formula = {target, origin, width};
+    return formula;
+}
+
+static rea__elf_formula rea__formula_x86_64(uint32_t type) {
+    switch (type) {
+    case 1: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 8); /* 64 */
+    case 2:                                                         /* PC32 and PLT32 */
+    case 4: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 4);
+    case 3: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 4); /* GOT32 */
+    case 9: /* GOTPCREL and its relaxable forms */
+    case 41:
+    case 42:
+    case 43: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
+    case 10: /* 32 and 32S */
+    case 11: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4);
+    case 15: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
+    case 19: /* TLSGD, TLSLD, GOTTPOFF and GOTPC32_TLSDESC take the GOT's reserved slots. */
+    case 20:
+    case 22:
+    case 34:
+    case 26: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC32 */
+    case 24: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 8); /* PC64 */
+    case 25:                                                          /* GOTOFF64 and PLTOFF64 */
+    case 31: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 8);
+    case 27: /* GOT64 and GOTPLT64 */
+    case 30: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 8);
+    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8); /* GOTPCREL64 */
+    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);  /* GOTPC64 */
+    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    }
+}
+
+static rea__elf_formula rea__formula_i386(uint32_t type, uint8_t byte_before) {
+    /* An operand with no base register takes the slot's whole address. */
+    rea__elf_origin base = (byte_before & 0xc7) == 5 ? REA__FROM_ZERO : REA__FROM_GOT;
+    switch (type) {
+    case 1: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4); /* 32 */
+    case 2:                                                         /* PC32 and PLT32 */
+    case 4: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 4);
+    case 3: /* GOT32 and GOT32X */
+    case 43: return rea__formula(REA__TO_SLOT, base, 4);
+    case 9: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 4);    /* GOTOFF */
+    case 10: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC */
+    case 23: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
+    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    }
+}
+
+static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
+                              const rea__elf_section *table) {
+    rea__loader *loader = elf->loader;
+    const rea__elf_section *section = &elf->sections[table->info];
+    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    if (!segment) return;
+    rea__reader records = rea__elf_contents(elf, table);
+    rea__spend(loader, records.size);
+    bool has_addend = table->type == REA__SHT_RELA;
+    uint64_t got = loader->image->got;
+    rea__elf_relocation relocation;
+    while (rea__elf_next_relocation(elf, &records, has_addend, &relocation)) {
+        uint64_t at = section->address + relocation.offset;
+        if (relocation.offset >= segment->size)
+            rea__malformed(loader, "a relocation lies outside its section");
+        uint8_t before = relocation.offset ? segment->bytes[relocation.offset - 1] : 0;
+        rea__elf_formula formula = elf->word == 8 ? rea__formula_x86_64(relocation.type)
+                                                  : rea__formula_i386(relocation.type, before);
+        if (formula.target == REA__TO_NOTHING) continue;
+        size_t width = formula.width;
+        uint64_t addend = has_addend ? relocation.addend
+                                     : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        rea__object_symbol *symbol = rea__object_symbol_at(object, relocation.symbol);
+        /* An instruction counts from its end, and the addend makes up for that. */
+        uint64_t bias = formula.origin == REA__FROM_PLACE && segment->is_code ? width : 0;
+        uint64_t value = got + addend;
+        if (formula.target == REA__TO_SLOT) value = rea__object_slot(object, symbol) + addend;
+        if (formula.target == REA__TO_SYMBOL)
+            value = rea__object_target(object, segment, symbol, addend + bias) - bias;
+        if (formula.origin != REA__FROM_ZERO) value -= formula.origin == REA__FROM_GOT ? got : at;
+        if (formula.origin == REA__FROM_ZERO && width == elf->word)
+            rea__poke_pointer(loader, at, value);
+        else
+            rea__poke(loader, at, width, value);
+    }
+}
+
+static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
+    /* Zero-filled sections come last, since they can be of any size. */
+    for (int is_filled = 0; is_filled < 2; is_filled++)
+        for (size_t i = 0; i < elf->section_count; i++) {
+            rea__elf_section *section = &elf->sections[i];
+            if ((section->type == REA__SHT_NOBITS) != is_filled) continue;
+            section->address = 0;
+            if (!rea__elf_is_loaded(section)) continue;
+            section->address = rea__object_room(object, section->size);
+            rea__elf_add_section(elf, section);
+            /* The linker makes these read-only once they are relocated. */
+            if (rea__has_prefix(section->name, ".data.rel.ro") ||
+                section->type == REA__SHT_INIT_ARRAY)
+                rea__add_constant(elf->loader, section->address, section->size);
+        }
+}
+
+static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *object,
+                                         const rea__elf_symbols *table, bool exports_all) {
+    rea__loader *loader = elf->loader;
+    rea__reader wide_indices =
+        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
+    for (size_t i = 1; i < table->count; i++) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
+        rea__object_symbol *entry = &object->symbols[i];
+        uint64_t index = symbol.section;
+        bool is_in_group = false;
+        if (index == REA__SHN_XINDEX) index = rea__field(&wide_indices, i * 4, 4);
+        if (symbol.section < REA__SHN_LORESERVE || symbol.section == REA__SHN_XINDEX) {
+            if (index >= elf->section_count)
+                rea__malformed(loader, "a symbol lies in a section that does not exist");
+            symbol.value += elf->sections[index].address;
+            is_in_group = (elf->sections[index].flags & REA__SHF_GROUP) != 0;
+        } else if (symbol.section != REA__SHN_ABS) {
+            /* A common symbol has no place until it is linked. */
+            symbol.section = 0;
+            symbol.type = REA__STT_OBJECT;
+        }
+        bool is_local = symbol.binding == REA__LOCAL;
+        const char *version = NULL;
+        bool is_old = !is_local && rea__elf_split_version(loader, &symbol.name, &version);
+        if (is_in_group && !is_local) symbol.binding = REA__WEAK;
+        rea__symbol *defined = rea__elf_define(loader, &symbol);
+        if (defined) {
+            defined->version = version;
+            defined->is_old_version = is_old;
+            defined->is_exported = !is_local && exports_all;
+        }
+        bool is_code = defined && rea__is_code(loader, symbol.value);
+        entry->import = rea__elf_import(&symbol);
+        entry->import.version = version;
+        entry->is_imported =
+            !symbol.section || entry->import.is_ifunc || (is_code && symbol.binding == REA__WEAK);
+        if (entry->import.is_ifunc && is_local) entry->import.name = "";
+        if (defined && !is_code && symbol.binding == REA__WEAK && !is_in_group)
+            rea__add_variable(loader, symbol.value, symbol.size);
+    }
+}
+
+void rea__elf_load_object(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    rea__elf_symbols table =
+        rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
+    bool is_kernel_module = rea__elf_section_named(elf, ".gnu.linkonce.this_module") != NULL;
+    rea__object object;
+    rea__object_start(&object, loader, table.count);
+    rea__elf_lay_out_object(elf, &object);
+    rea__seal_segments(loader);
+    rea__elf_read_object_symbols(elf, &object, &table, !is_kernel_module);
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        if ((section->type == REA__SHT_RELA || section->type == REA__SHT_REL) &&
+            section->info < elf->section_count)
+            rea__elf_relocate(elf, &object, section);
+    }
+    rea__object_finish(&object);
+    if (is_kernel_module) rea__read_kernel_exports(loader);
+    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++)
+        if (!strcmp(image->segments.items[i].name, ".eh_frame"))
+            rea__read_eh_frame(loader, image->segments.items[i].start);
+}
