@@ -107,6 +107,13 @@ typedef struct rea_options {
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */
+    /* A linker's map, or the output of nm, that names the functions of the first linked file. Read
+     * only while opening. */
+    const char *linker_map;
+    bool no_side_files; /* look for no debug file, PDB or map to take names from */
+    /* Map large files instead of copying them. That is faster, but a file that is cut short while
+     * the program is open then raises SIGBUS. */
+    bool no_copy;
 } rea_options;
 
 /* One or more files, linked. It owns every result that it hands out.
@@ -554,6 +561,112 @@ REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reas
 
 #endif
 
+/* ---- src/api/modules.h ---- */
+/* What the files hold, before any analysis: modules, segments, symbols, imports and bytes.
+ *
+ * All of it is there as soon as the program is open, lives until it is closed, and may be read from
+ * many threads at once. Addresses are the file's own virtual addresses. An unlinked object has
+ * none, so rea gives each of its sections one; rea_shown_address turns those back into offsets. */
+#ifndef REA_API_MODULES_H
+#define REA_API_MODULES_H
+
+
+/* A file, or a member of an archive. */
+typedef struct rea_module {
+    rea_id id;            /* its index in rea_modules */
+    const char *name;     /* as results show it: "a.out", "libz.a(crc32.o)" */
+    const char *path;     /* of the file, or of the archive that holds it */
+    const char *member;   /* its name in that archive, or NULL */
+    const char *format;   /* "elf", "pe", "coff", "imports", "archive", "code" or "unknown" */
+    const char *not_x86;  /* why it has no code to analyse, or NULL */
+    const char *soname;   /* the name that other modules need it by, or NULL */
+    const char *build_id; /* in hex: GNU's, or the GUID and age of its PDB; or NULL */
+    unsigned bits;        /* 32 or 64; 0 with `not_x86` */
+    bool is_object;       /* not linked yet */
+    bool is_executable;
+    bool is_needed;            /* the search for libraries found it */
+    bool is_incomplete;        /* it holds code that rea could not read; a warning says why */
+    uint64_t base;             /* its lowest address when loaded */
+    uint64_t entry;            /* where the process or DLL starts, or 0 */
+    const char *const *needed; /* the libraries that it asks for */
+    /* What went wrong without stopping the load, such as a missing library or a PDB of another
+     * build. Each is one line that does not repeat the module's name. */
+    const char *const *warnings;
+    size_t needed_count, warning_count, segment_count, symbol_count, import_count;
+} rea_module;
+
+/* A section, or a segment of a file that has no sections. */
+typedef struct rea_segment {
+    const char *name;
+    uint64_t address;
+    uint64_t size;        /* bytes in memory */
+    const uint8_t *bytes; /* with relocations applied */
+    size_t byte_count;    /* the rest of `size` is zeros */
+    bool is_code, is_writable;
+} rea_segment;
+
+typedef enum rea_symbol_kind {
+    REA_SYMBOL_FUNCTION,
+    REA_SYMBOL_IFUNC, /* its address is that of the resolver */
+    REA_SYMBOL_DATA,
+    REA_SYMBOL_LABEL /* the file gives it no type */
+} rea_symbol_kind;
+
+typedef enum rea_binding { REA_BINDING_LOCAL, REA_BINDING_WEAK, REA_BINDING_GLOBAL } rea_binding;
+
+typedef struct rea_symbol {
+    const char *name;
+    const char *version; /* or NULL */
+    uint64_t address;
+    uint64_t size; /* in bytes; 0 when the file does not say */
+    rea_symbol_kind kind;
+    rea_binding binding; /* COMDAT counts as weak */
+    bool is_exported;    /* other modules can bind to it */
+} rea_symbol;
+
+/* A reference that the linker or the loader resolves. The module may define the name itself. */
+typedef struct rea_import {
+    const char *name;    /* "" for the slot of an unnamed IFUNC */
+    const char *version; /* or NULL */
+    const char *library; /* the DLL that it must come from, or NULL */
+    uint32_t ordinal;    /* or REA_NONE */
+    uint64_t address;    /* outside every segment; what the slots that refer to it hold */
+    bool is_weak;
+    bool is_own; /* the module has a definition, which another may replace */
+} rea_import;
+
+/* Every module, in link order; needed libraries come last, in the loader's order. */
+REA_API const rea_module *rea_modules(const rea_program *program, size_t *count);
+
+/* The path of every file that opening read: also debug files, PDBs, maps, and the members of thin
+ * archives. */
+REA_API const char *const *rea_input_files(const rea_program *program, size_t *count);
+
+/* Each fills in element `index` of a module, and returns false when there is none. Segments and
+ * symbols are sorted by address; of several names for one address, the best known comes first. */
+REA_API bool rea_module_segment(const rea_program *program, rea_id module, size_t index,
+                                rea_segment *segment);
+REA_API bool rea_module_symbol(const rea_program *program, rea_id module, size_t index,
+                               rea_symbol *symbol);
+REA_API bool rea_module_import(const rea_program *program, rea_id module, size_t index,
+                               rea_import *import);
+
+/* The index of the segment that holds `address`, or REA_NONE. */
+REA_API rea_id rea_segment_at(const rea_program *program, rea_id module, uint64_t address);
+
+/* The index of the last symbol at or before `address` in the same segment, or REA_NONE. */
+REA_API rea_id rea_symbol_before(const rea_program *program, rea_id module, uint64_t address);
+
+/* Copies up to `size` bytes of a module's memory, as the loader would leave it, to `out`. Returns
+ * how many there were before the first address that is in no segment. */
+REA_API size_t rea_read(const rea_program *program, rea_id module, uint64_t address, void *out,
+                        size_t size);
+
+/* The address that reports show: for an object, the offset in its section. */
+REA_API uint64_t rea_shown_address(const rea_program *program, rea_id module, uint64_t address);
+
+#endif
+
 /* ---- src/api/report.h ---- */
 /* Results as text, through a callback. Whatever bytes a name holds, it stays text in the output. */
 #ifndef REA_API_REPORT_H
@@ -728,8 +841,9 @@ struct rea__job {
     rea_error error;
     jmp_buf *handler;
     rea__cleanup *cleanups;
-    unsigned worker;   /* which thread of a parallel loop this is, from 0 */
-    rea__job *workers; /* made by the first parallel loop */
+    struct rea__inputs *inputs; /* the files that the image layer has read */
+    unsigned worker;            /* which thread of a parallel loop this is, from 0 */
+    rea__job *workers;          /* made by the first parallel loop */
     unsigned worker_count;
     void *allocator_lock; /* set while threads run */
 };
@@ -1448,8 +1562,15 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
     rea__rethrow(job);
 }
 
-/* ---- src/image/build.c ---- */
-/* Building an image: the steps that every format takes, and the sorting that ends them. */
+/* ---- src/image/archive.c ---- */
+/* Archives: GNU, BSD and Microsoft's, thin ones too. The members load in parallel and keep their
+ * order. One that cannot be read becomes a module that says so, and does not hide the others. */
+
+/* ---- src/image/coff.h ---- */
+/* The records that COFF objects and PE images share, as Microsoft's PE format describes them. */
+#ifndef REA__COFF_H
+#define REA__COFF_H
+
 
 /* ---- src/image/loader.h ---- */
 /* What the readers of all formats share. A reader adds segments and seals them, adds symbols and
@@ -1458,6 +1579,12 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
  * Every buffer of file bytes is followed by a NUL, so a name that points into one always ends. */
 #ifndef REA__LOADER_H
 #define REA__LOADER_H
+
+
+/* ---- src/image/file.h ---- */
+/* Files and paths. Every buffer of file bytes may be changed, and is followed by a NUL. */
+#ifndef REA__FILE_H
+#define REA__FILE_H
 
 
 /* ---- src/image/image.h ---- */
@@ -1620,6 +1747,7 @@ typedef struct rea__import {
     uint32_t ordinal;    /* or REA_NONE */
     int32_t pops;        /* bytes of arguments that its decorated name says it removes, or -1 */
     bool is_weak;
+    bool is_own;  /* the module has a definition itself, whatever linking chooses */
     bool is_data; /* the file says that it is no function */
     /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
      * `module` to REA_NONE; linking may then point it elsewhere. */
@@ -1680,8 +1808,8 @@ typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
     const char *member; /* its name in that archive, or NULL */
-    const char *format; /* "elf", "pe", "coff", "code" or "unknown" */
-    /* All its bytes, relocated. Debug sections that rea has no use for may be left unread. */
+    const char *format; /* "elf", "pe", "coff", "imports", "archive", "code" or "unknown" */
+    /* All its bytes, relocated. Debug sections may have been cut out. */
     const uint8_t *file;
     size_t file_size;
     unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
@@ -1732,7 +1860,18 @@ REA__INTERNAL void rea__load_memory(rea__job *job, const void *bytes, size_t siz
 REA__INTERNAL void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address,
                                   unsigned bits, rea__images *images);
 
-/* Appends the rows of one unwind entry, in address order. */
+/* The files that a program was read from. */
+typedef struct rea__inputs {
+    rea__texts paths;
+    struct rea__mapping *mappings;
+} rea__inputs;
+
+/* Ends the loading of a program's files, and appends the libraries that they need if the options
+ * ask for them. Once the job has succeeded, the caller must close the result. */
+REA__INTERNAL rea__inputs *rea__finish_loading(rea__job *job, rea__images *images);
+REA__INTERNAL void rea__close_inputs(rea__inputs *inputs);
+
+/* Appends the rows of one unwind entry, in address order. Windows' do not describe epilogues. */
 REA__INTERNAL void rea__unwind_rows_of(rea__arena *arena, const rea__image *image,
                                        const rea__unwind_range *range, rea__unwind_rows *rows);
 
@@ -1765,6 +1904,10 @@ REA__INLINE rea__reader rea__reader_at(const rea__image *image, uint64_t address
     return rea__reader_of(segment->bytes + offset, segment->size - offset);
 }
 
+REA__INLINE uint64_t rea__import_address(const rea__image *image, size_t index) {
+    return image->import_address + (uint64_t)index * REA__IMPORT_STRIDE;
+}
+
 /* The index of the import that `address` stands for, or REA_NONE. */
 REA__INLINE rea_id rea__import_at(const rea__image *image, uint64_t address) {
     uint64_t offset = address - image->import_address;
@@ -1776,8 +1919,59 @@ REA__INLINE rea_id rea__import_at(const rea__image *image, uint64_t address) {
 
 #endif
 
-#define REA__MAX_FILE_SIZE ((uint64_t)4 << 30)
+#include <stdio.h>
+
+#define REA__MAX_FILE_SIZE ((uint64_t)UINT32_MAX)
+
+/* The bytes of a file or pipe, in `arena` or mapped. Unless `is_whole` is set, a large ELF file
+ * comes without its debug sections. */
+REA__INTERNAL rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path,
+                                         bool is_whole);
+
+/* The same for a file that another names: a failed reader unless it is a readable, regular one. */
+REA__INTERNAL rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *path);
+REA__INTERNAL rea__reader rea__copy_file(rea__job *job, const void *bytes, size_t size);
+
+/* Reads `size` bytes at `offset`, or fails. */
+REA__INTERNAL void rea__read_exactly(rea__job *job, FILE *stream, uint64_t offset, void *bytes,
+                                     size_t size);
+
+/* An ELF file of `size` bytes as stripping it of debug sections would leave it, or a failed reader
+ * when that saves little. */
+REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *arena, FILE *stream,
+                                                  size_t size);
+
+/* The files that this job has read. */
+REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
+
+/* A number that all paths of one regular file share; 0 for anything else, which rea never opens
+ * unasked, since a pipe or a device can block. */
+REA__INTERNAL uint64_t rea__file_identity(const char *path);
+
+/* The last part of a path, after either kind of slash. */
+REA__INTERNAL const char *rea__file_name(const char *path);
+REA__INTERNAL const char *rea__folder_of(rea__arena *arena, const char *path);
+REA__INTERNAL const char *rea__path_beside(rea__arena *arena, const char *path, const char *name);
+REA__INTERNAL const char *rea__with_extension(rea__arena *arena, const char *path,
+                                              const char *extension);
+
+/* Follows symbolic links. Under `root`, which may be "", they are followed as if that were /. */
+REA__INTERNAL const char *rea__resolve_links(rea__arena *arena, const char *root, const char *path);
+
+/* Runs `task` and returns whether it succeeded. Lack of memory and cancelling still end the job. */
+REA__INTERNAL bool rea__attempt(rea__job *job, rea__task *task, void *context);
+
+#endif
+
+#define REA__STEPS_PER_BYTE 32
 #define REA__MAX_IMPORTS ((size_t)1 << 22)
+
+/* Added to an import's address for a place inside it, which must not pass for the next import. */
+#define REA__INSIDE_IMPORT (REA__IMPORT_STRIDE / 2)
+
+#define REA__GCC_BYTECODE                                                                          \
+    "holds only GCC's LTO bytecode; build it without -flto, or with -ffat-lto-objects"
+#define REA__PACKED_WITH_UPX "packed with UPX; unpack it with upx -d"
 
 typedef REA__ARRAY(rea__range) rea__ranges;
 
@@ -1787,6 +1981,8 @@ typedef struct rea__loader {
     rea__image *image;
     rea__reader file;
     bool is_on_disk; /* other files can lie beside it */
+    bool is_member;
+    bool has_go_note;
     /* Steps that are left. Records may overlap in a file, so each loop that could visit bytes again
      * pays from here, which keeps time and memory in step with the file's size. */
     uint64_t budget;
@@ -1794,11 +1990,6 @@ typedef struct rea__loader {
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
 } rea__loader;
-
-/* ---- file.c ---- */
-
-/* The bytes of a file or pipe. They are `arena`'s, and may be changed. */
-REA__INTERNAL rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path);
 
 /* ---- build.c ---- */
 
@@ -1830,12 +2021,15 @@ REA__INTERNAL const rea__segment *rea__segment_named(const rea__image *image, co
 REA__INTERNAL void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size);
 REA__INTERNAL void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size);
 
-/* Return the new element, which stays in place until the next is added. */
+/* Returns the new symbol, which stays in place until the next is added. */
 REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t address,
                                            rea__symbol_kind kind, rea__binding binding);
-REA__INTERNAL rea__import *rea__add_import(rea__loader *loader, const char *name);
 
-REA__INTERNAL uint64_t rea__address_of_import(const rea__image *image, const rea__import *import);
+/* An import with no definition, version or library. */
+REA__INTERNAL rea__import rea__import_named(const char *name);
+
+/* Returns the address that stands for it. */
+REA__INTERNAL uint64_t rea__add_import(rea__loader *loader, const rea__import *import);
 
 /* Notes a sure function start, if `address` is in code. */
 REA__INTERNAL void rea__add_start(rea__loader *loader, uint64_t address);
@@ -1870,6 +2064,16 @@ REA__HOT uint64_t rea__field(const rea__reader *record, uint64_t offset, size_t 
     return fits ? rea__load(record->bytes + offset, width) : 0;
 }
 
+REA__HOT void rea__store_number(uint8_t *bytes, size_t width, uint64_t value) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    if (width == 4 || width == 8) {
+        width == 4 ? memcpy(bytes, &value, 4) : memcpy(bytes, &value, 8);
+        return;
+    }
+#endif
+    for (size_t i = 0; i < width; i++) bytes[i] = (uint8_t)(value >> 8 * i);
+}
+
 /* What follows `offset`; empty and failed when that is past the end. */
 REA__INLINE rea__reader rea__rest(const rea__reader *reader, uint64_t offset) {
     return rea__slice(reader, offset, offset <= reader->size ? reader->size - offset : 0);
@@ -1880,6 +2084,12 @@ REA__INLINE const char *rea__text_at(const rea__reader *table, uint64_t offset) 
     return offset < table->size ? (const char *)table->bytes + offset : "";
 }
 
+/* Cuts a table after its last NUL, so that no name runs on into what follows. */
+REA__INLINE rea__reader rea__string_table(rea__reader table) {
+    while (table.size && table.bytes[table.size - 1]) table.size--;
+    return table;
+}
+
 REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
@@ -1887,9 +2097,50 @@ REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
 #define REA__HAS_MAGIC(reader, magic)                                                              \
     ((reader).size >= sizeof(magic) - 1 && !memcmp((reader).bytes, magic, sizeof(magic) - 1))
 
+/* ---- files that name an image's functions ---- */
+
+/* Adds the symbols of loader->file, which is the side file meanwhile, or fails. */
+typedef void rea__side_reader(rea__loader *loader, void *context);
+
+/* Both return whether the file's names were added. The first warns of a file that is there but of
+ * no use; the second leaves the cause in the job's error. */
+REA__INTERNAL bool rea__read_side_file(rea__loader *loader, const char *path,
+                                       rea__side_reader *read, void *context);
+REA__INTERNAL bool rea__read_named_side_file(rea__loader *loader, const char *path,
+                                             rea__side_reader *read, void *context);
+REA__INTERNAL REA__NORETURN void rea__other_build(rea__loader *loader);
+
+REA__INLINE bool rea__wants_side_files(const rea__loader *loader) {
+    return loader->is_on_disk && loader->image->bits && !loader->job->options.no_side_files;
+}
+
+/* `link` is a .gnu_debuglink section. The check fails unless loader->file is the file it means. */
+REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
+                                          rea__side_reader *read, void *context);
+REA__INTERNAL void rea__check_debug_link(rea__loader *loader, rea__reader link);
+
+/* Reads the map that the options name or, for want of other names, one beside the image. */
+REA__INTERNAL void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp);
+
+/* The options' root with no slash at its end, or "". */
+REA__INTERNAL const char *rea__root_of(rea__job *job);
+
 /* ---- the formats ---- */
 
+/* Reads a file of any format but an archive, and finishes its image. */
+REA__INTERNAL void rea__load_by_format(rea__loader *loader);
+REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
+
+REA__INTERNAL bool rea__is_archive(rea__reader file);
+REA__INTERNAL bool rea__is_coff_object(rea__reader file);
+REA__INTERNAL void rea__load_archive(rea__loader *loader, rea__images *images);
 REA__INTERNAL void rea__load_elf(rea__loader *loader);
+REA__INTERNAL void rea__load_coff_object(rea__loader *loader);
+REA__INTERNAL void rea__load_pe(rea__loader *loader);
+
+/* Each does nothing in a file that has no such table. */
+REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
+REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 
 /* Says what a file of no known format is. */
 REA__INTERNAL const char *rea__describe_foreign(rea__reader file);
@@ -1897,8 +2148,13 @@ REA__INTERNAL const char *rea__describe_foreign(rea__reader file);
 /* Reads the entries of an .eh_frame that starts at `address`, with their landing pads. */
 REA__INTERNAL void rea__read_eh_frame(rea__loader *loader, uint64_t address);
 REA__INTERNAL uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header);
-REA__INTERNAL void rea__dwarf_rows(rea__arena *arena, const rea__image *image,
-                                   const rea__unwind_range *range, rea__unwind_rows *rows);
+
+/* Reads the landing pads of the code in [start, end) from GCC's exception table at `lsda`. */
+REA__INTERNAL void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda);
+
+typedef void rea__row_reader(rea__arena *arena, const rea__image *image,
+                             const rea__unwind_range *range, rea__unwind_rows *rows);
+REA__INTERNAL rea__row_reader rea__dwarf_rows, rea__windows_rows, rea__go_rows;
 
 /* Appends a row, or extends the last when it says the same. */
 REA__INTERNAL void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start,
@@ -1906,7 +2162,254 @@ REA__INTERNAL void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint6
 
 #endif
 
-#define REA__STEPS_PER_BYTE 32
+enum { REA__MACHINE_I386 = 0x14c, REA__MACHINE_AMD64 = 0x8664 };
+enum { REA__CLASS_EXTERNAL = 2, REA__CLASS_STATIC = 3, REA__CLASS_WEAK_EXTERNAL = 105 };
+
+#define REA__SCN_CODE 0x20u
+#define REA__SCN_UNINITIALIZED 0x80u
+#define REA__SCN_NOT_LINKED 0xa00u
+#define REA__SCN_COMDAT 0x1000u
+#define REA__SCN_MANY_RELOCATIONS 0x1000000u
+#define REA__SCN_EXECUTE 0x20000000u
+#define REA__SCN_WRITE 0x80000000u
+
+typedef struct rea__coff_section {
+    const char *name;
+    uint64_t address; /* relative in the file; a reader makes it whole, or 0 if it is not loaded */
+    uint32_t size, file_size, offset, relocations, relocation_count, flags;
+    bool is_replaceable; /* a COMDAT of which the linker keeps any one copy */
+} rea__coff_section;
+
+typedef struct rea__coff_symbol {
+    const char *name;
+    uint32_t value;
+    const rea__coff_section *section; /* or NULL */
+    bool is_undefined, is_function;
+    uint8_t storage_class, extra_count;
+    rea__reader extra; /* its auxiliary records */
+} rea__coff_symbol;
+
+typedef struct rea__coff {
+    rea__loader *loader;
+    unsigned machine, flags;
+    uint32_t timestamp;
+    rea__reader optional_header, symbols, names;
+    size_t symbol_size, symbol_count, section_count;
+    rea__coff_section *sections;
+} rea__coff;
+
+/* Reads the file header at `offset`, and the sections. */
+REA__INTERNAL void rea__coff_open(rea__coff *coff, rea__loader *loader, uint64_t offset);
+REA__INTERNAL rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t index);
+REA__INTERNAL rea__reader rea__coff_contents(const rea__coff *coff,
+                                             const rea__coff_section *section);
+REA__INTERNAL void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section);
+
+/* Sets the image's processor. Returns false, with the cause set, for one that is not x86. */
+REA__INTERNAL bool rea__coff_set_machine(rea__loader *loader, unsigned machine);
+
+/* Whether a name is the assembler's own, and no part of the program. */
+REA__INTERNAL bool rea__is_coff_label(const char *name);
+
+/* An import of a linker's symbol. On i386 that has a prefix and a suffix which tell the calling
+ * convention; they are taken off, as they are in exports, PDBs and on x86-64. */
+REA__INTERNAL rea__import rea__undecorate(rea__loader *loader, const char *symbol);
+
+/* The same for a name in an export or import table, which is decorated only if it has a suffix. */
+REA__INTERNAL rea__import rea__undecorate_export(rea__loader *loader, const char *name);
+
+/* Names an address of an image by a linker's symbol, from a symbol table, a PDB or a map. */
+REA__INTERNAL void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t address,
+                                        bool is_function, rea__binding binding);
+
+/* Reads a table of x86-64 unwind entries. */
+REA__INTERNAL void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size);
+
+/* Adds the names of a PDB if it is the one for `identity`, a GUID and an age. Else it fails. */
+REA__INTERNAL void rea__read_pdb(rea__loader *loader, const rea__coff *coff,
+                                 const uint8_t *identity);
+
+/* ---- import libraries ---- */
+
+/* A member that only describes imports. GNU's lead to their DLL's name through two others. */
+typedef struct rea__import_member {
+    unsigned machine;
+    rea__forward entry;         /* its name is NULL when it has none */
+    const char *defines, *uses; /* the symbols that link such members, or NULL */
+} rea__import_member;
+
+/* Returns whether the loader's file is such a member. */
+REA__INTERNAL bool rea__read_import_member(rea__loader *loader, rea__import_member *member);
+
+/* Makes the loader's image the one module that stands for them all. */
+REA__INTERNAL void rea__load_import_members(rea__loader *loader,
+                                            const rea__import_member *const *members, size_t count);
+
+#endif
+
+#include <stdlib.h>
+
+#define REA__MAX_MEMBERS 1000000
+#define REA__LONGEST_MEMBER_NAME 4096
+
+typedef struct rea__member {
+    const struct rea__archive *archive;
+    const char *name, *shown;
+    rea__reader bytes;
+    rea__image *image;           /* or NULL, when it only holds imports */
+    rea__import_member *imports; /* then these */
+} rea__member;
+
+typedef struct rea__archive {
+    rea__loader *loader;
+    bool is_thin;
+    REA__ARRAY(rea__member) members;
+} rea__archive;
+
+static uint64_t rea__archive_number(const uint8_t *field, size_t size) {
+    char digits[17] = {0};
+    memcpy(digits, field, size);
+    return strtoull(digits, NULL, 10);
+}
+
+/* GNU ends a name with "/" and a newline or padding, Microsoft and BSD with a NUL or padding. */
+static const char *rea__member_name(rea__loader *loader, rea__reader text) {
+    size_t length = 0, limit = REA__MIN(text.size, (size_t)REA__LONGEST_MEMBER_NAME);
+    while (length < limit && text.bytes[length] && text.bytes[length] != '\n') length++;
+    while (length && text.bytes[length - 1] == ' ') length--;
+    if (length && text.bytes[length - 1] == '/') length--;
+    rea__spend(loader, 4 * length);
+    return rea__copy_text(loader->keep, (const char *)text.bytes, length);
+}
+
+static void rea__list_members(rea__archive *archive) {
+    enum { HEADER = 60 };
+    rea__loader *loader = archive->loader;
+    rea__reader long_names = rea__reader_of(NULL, 0);
+    for (uint64_t at = 8; at < loader->file.size; at += at & 1) {
+        rea__reader header = rea__part(loader, at, HEADER, "a member's header");
+        const uint8_t *field = header.bytes;
+        if (memcmp(field + 58, "`\n", 2)) rea__malformed(loader, "a member has no header");
+        bool has_long_name = field[0] == '/' && field[1] >= '0' && field[1] <= '9';
+        bool is_table = field[0] == '/' && !has_long_name;
+        uint64_t size = archive->is_thin && !is_table ? 0 : rea__archive_number(field + 48, 10);
+        rea__reader bytes = rea__part(loader, at + HEADER, size, "a member");
+        at += HEADER + size;
+        if (is_table && field[1] == '/') long_names = bytes;
+        if (is_table) continue;
+
+        rea__reader name = rea__slice(&header, 0, 16);
+        if (has_long_name) name = rea__rest(&long_names, rea__archive_number(field + 1, 15));
+        if (REA__HAS_MAGIC(header, "#1/") && field[3] != ' ') {
+            name = rea__slice(&bytes, 0, rea__archive_number(field + 3, 13));
+            bytes = rea__rest(&bytes, name.size);
+        }
+        rea__member member = {archive, rea__member_name(loader, name), NULL, bytes, NULL, NULL};
+        if (rea__has_prefix(member.name, "__.SYMDEF") || !strcmp(member.name, "__.LIBDEP"))
+            continue;
+        if (archive->members.count == REA__MAX_MEMBERS)
+            rea__fail(loader->job, REA_ERROR_LIMIT, "more than %d members", REA__MAX_MEMBERS);
+        member.shown = rea__format(loader->keep, "%s(%s)", loader->image->name, member.name);
+        REA__PUSH(loader->scratch, archive->members, member);
+    }
+}
+
+/* Reads the members of a thin archive, each file once. One that is missing stays failed. */
+static void rea__read_thin_members(rea__archive *archive) {
+    rea__loader *loader = archive->loader;
+    rea__map seen;
+    REA__ZERO(seen);
+    size_t kept = 0;
+    for (size_t i = 0; i < archive->members.count; i++) {
+        rea__member member = archive->members.items[i];
+        const char *path =
+            member.name[0] == '/'
+                ? member.name
+                : rea__path_beside(loader->scratch, loader->image->path, member.name);
+        uint64_t identity = loader->is_on_disk ? rea__file_identity(path) : 0;
+        member.bytes.failed = !identity;
+        if (identity) {
+            uint32_t *place = rea__map_place(loader->scratch, &seen, identity);
+            if (*place != REA_NONE) continue;
+            *place = 0;
+            member.bytes = rea__try_read_file(loader->job, loader->keep, path);
+        }
+        archive->members.items[kept++] = member;
+    }
+    archive->members.count = kept;
+}
+
+static void rea__try_member(rea__job *job, void *context) {
+    rea__member *member = (rea__member *)context;
+    if (member->bytes.failed) rea__fail(job, REA_ERROR_IO, "its file is missing or unreadable");
+    rea__loader loader;
+    rea__start_image(&loader, job, member->bytes, member->shown);
+    loader.is_member = true;
+    rea__import_member imports;
+    if (rea__read_import_member(&loader, &imports)) {
+        member->imports = REA__COPY(&job->scratch, rea__import_member, &imports, 1);
+        return;
+    }
+    rea__load_by_format(&loader);
+    member->image = loader.image;
+}
+
+static void rea__load_member(rea__job *job, void *context, size_t index) {
+    rea__member *member = &((rea__archive *)context)->members.items[index];
+    job->subject = NULL;
+    if (!rea__attempt(job, rea__try_member, member)) {
+        rea__loader loader;
+        rea__start_image(&loader, job, rea__reader_of(NULL, 0), member->shown);
+        member->image = loader.image;
+        member->image->not_x86 = rea__format(&job->keep, "%s", job->error.message);
+    }
+    rea__image *image = member->image;
+    if (!image) return;
+    image->path = member->archive->loader->image->path;
+    image->member = member->name;
+    image->is_incomplete |= image->not_x86 != NULL;
+    if (image->not_x86) rea__warn(job, image, image->not_x86);
+}
+
+bool rea__is_archive(rea__reader file) {
+    return REA__HAS_MAGIC(file, "!<arch>\n") || REA__HAS_MAGIC(file, "!<thin>\n");
+}
+
+void rea__load_archive(rea__loader *loader, rea__images *images) {
+    rea__archive archive;
+    REA__ZERO(archive);
+    archive.loader = loader;
+    archive.is_thin = loader->file.bytes[2] == 't';
+    rea__list_members(&archive);
+    if (archive.is_thin) rea__read_thin_members(&archive);
+    rea__parallel(loader->job, "loading", archive.members.count, 32, rea__load_member, &archive);
+
+    REA__ARRAY(const rea__import_member *) imports;
+    REA__ZERO(imports);
+    for (size_t i = 0; i < archive.members.count; i++) {
+        const rea__member *member = &archive.members.items[i];
+        if (member->image)
+            REA__PUSH(loader->keep, *images, member->image);
+        else
+            REA__PUSH(loader->scratch, imports, member->imports);
+    }
+    if (archive.members.count && !imports.count) return;
+    rea__image *image = loader->image;
+    if (imports.count) {
+        rea__load_import_members(loader, imports.items, imports.count);
+    } else {
+        /* An archive with no members, such as glibc's libpthread.a, links with anything. */
+        image->format = "archive";
+        image->bits = 64;
+        image->pointer_size = 8;
+    }
+    image->is_object = true;
+    image->member = "";
+    REA__PUSH(loader->keep, *images, image);
+}
+
+/* ---- src/image/build.c ---- */
+/* Building an image: the steps that every format takes, and the sorting that ends them. */
 
 void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
     REA__ZERO(*loader);
@@ -2011,7 +2514,7 @@ void rea__seal_segments(rea__loader *loader) {
         loader->code.end = segment.end;
     }
     image->segments.count = kept;
-    image->import_address = rea__room_for_imports(loader);
+    if (!image->import_address) image->import_address = rea__room_for_imports(loader);
 }
 
 const rea__segment *rea__segment_named(const rea__image *image, const char *name) {
@@ -2087,19 +2590,22 @@ rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t add
     return symbol;
 }
 
-rea__import *rea__add_import(rea__loader *loader, const char *name) {
-    if (loader->image->imports.count == REA__MAX_IMPORTS)
-        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
-    rea__import *import = REA__APPEND(loader->keep, loader->image->imports);
-    REA__ZERO(*import);
-    import->name = name;
-    import->ordinal = import->module = REA_NONE;
-    import->pops = -1;
+rea__import rea__import_named(const char *name) {
+    rea__import import;
+    REA__ZERO(import);
+    import.name = name;
+    import.ordinal = import.module = REA_NONE;
+    import.pops = -1;
     return import;
 }
 
-uint64_t rea__address_of_import(const rea__image *image, const rea__import *import) {
-    return image->import_address + (uint64_t)(import - image->imports.items) * REA__IMPORT_STRIDE;
+uint64_t rea__add_import(rea__loader *loader, const rea__import *import) {
+    rea__image *image = loader->image;
+    if (image->imports.count == REA__MAX_IMPORTS)
+        rea__fail(loader->job, REA_ERROR_LIMIT, "more than %zu imports", REA__MAX_IMPORTS);
+    REA__PUSH(loader->keep, image->imports, *import);
+    image->imports.items[image->imports.count - 1].is_own = import->module == REA__THIS_MODULE;
+    return rea__import_address(image, image->imports.count - 1);
 }
 
 void rea__add_start(rea__loader *loader, uint64_t address) {
@@ -2135,15 +2641,22 @@ static void rea__finish_symbols(rea__loader *loader) {
         if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
             uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
             uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) continue;
-            *place = 0;
+            if (*place != REA_NONE && !symbol.version) {
+                rea__symbol *twin = &symbols[*place];
+                twin->is_exported |= symbol.is_exported;
+                twin->size = REA__MAX(twin->size, symbol.size);
+                continue;
+            }
+            *place = (uint32_t)kept;
         }
-        symbols[kept] = symbol;
-        if (first < kept && rea__is_better_alias(&symbol, &symbols[first])) {
-            symbols[kept] = symbols[first];
-            symbols[first] = symbol;
-        }
-        kept++;
+        symbols[kept++] = symbol;
+    }
+    for (size_t i = first = 0; i < kept; i++) {
+        rea__symbol symbol = symbols[i];
+        if (symbols[first].address != symbol.address) first = i;
+        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
+        symbols[i] = symbols[first];
+        symbols[first] = symbol;
     }
     loader->image->symbols.count = kept;
     rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
@@ -2167,7 +2680,7 @@ uint64_t rea__peek(rea__loader *loader, uint64_t address, size_t width) {
 
 void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t value) {
     uint8_t *place = rea__place(loader, address, width);
-    for (size_t i = 0; place && i < width; i++) place[i] = (uint8_t)(value >> 8 * i);
+    if (place) rea__store_number(place, width, value);
 }
 
 void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
@@ -2223,6 +2736,394 @@ void rea__finish_image(rea__loader *loader) {
     image->pointers.count = rea__sort_unique(scratch, image->pointers.items, image->pointers.count);
     if (!rea__is_code(loader, image->entry)) image->entry = 0;
     REA__RELEASE(scratch, loader->variables);
+}
+
+/* ---- src/image/coff.c ---- */
+/* COFF: the headers, sections and symbols that objects and PE images share, and their names. */
+
+#include <stdlib.h>
+
+static const char *rea__coff_machine_name(unsigned machine) {
+    switch (machine) {
+    case REA__MACHINE_I386:
+    case REA__MACHINE_AMD64: return "x86";
+    case 0x1c0:
+    case 0x1c2:
+    case 0x1c4: return "ARM";
+    case 0xa641:
+    case 0xa64e:
+    case 0xaa64: return "ARM (AArch64)";
+    case 0x200: return "Itanium";
+    case 0x5064: return "RISC-V";
+    default: return NULL;
+    }
+}
+
+bool rea__is_coff_object(rea__reader file) {
+    if (REA__HAS_MAGIC(file, "\0\0\xff\xff"))
+        file = rea__rest(&file, 6);
+    else if (file.size < 20 || rea__field(&file, 16, 2))
+        return false;
+    return rea__coff_machine_name((unsigned)rea__field(&file, 0, 2)) != NULL;
+}
+
+bool rea__coff_set_machine(rea__loader *loader, unsigned machine) {
+    rea__image *image = loader->image;
+    image->is_windows = true;
+    if (machine == REA__MACHINE_I386 || machine == REA__MACHINE_AMD64) {
+        image->bits = machine == REA__MACHINE_I386 ? 32 : 64;
+        image->pointer_size = image->bits / 8;
+        return true;
+    }
+    const char *name = rea__coff_machine_name(machine);
+    image->not_x86 = rea__format(loader->keep, "a Windows file for %s, not for x86-64 or i386",
+                                 name ? name : "another processor");
+    return false;
+}
+
+/* Eight bytes, which end in a NUL only if the name is shorter. */
+static const char *rea__coff_short_name(const rea__coff *coff, const uint8_t *bytes) {
+    const char *name = (const char *)bytes;
+    return memchr(bytes, 0, 8) ? name : rea__copy_text(coff->loader->keep, name, 8);
+}
+
+static const char *rea__coff_section_name(const rea__coff *coff, const uint8_t *bytes) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *name = rea__coff_short_name(coff, bytes);
+    if (name[0] != '/') return name;
+    uint64_t offset = strtoul(name + 1, NULL, 10);
+    for (size_t i = 2; name[1] == '/' && name[i] && strchr(digits, name[i]); i++)
+        offset = offset * 64 + (uint64_t)(strchr(digits, name[i]) - digits);
+    return offset < coff->names.size ? rea__text_at(&coff->names, offset) : name;
+}
+
+void rea__coff_open(rea__coff *coff, rea__loader *loader, uint64_t offset) {
+    REA__ZERO(*coff);
+    coff->loader = loader;
+    bool is_big = REA__HAS_MAGIC(loader->file, "\0\0\xff\xff");
+    rea__reader header = rea__part(loader, offset, is_big ? 56 : 20, "its COFF header");
+    coff->machine = (unsigned)rea__field(&header, is_big ? 6 : 0, 2);
+    coff->timestamp = (uint32_t)rea__field(&header, 4, 4);
+    coff->flags = (unsigned)rea__field(&header, 18, 2);
+    coff->section_count = (size_t)(is_big ? rea__field(&header, 44, 4) : rea__field(&header, 2, 2));
+    coff->optional_header = rea__part(loader, offset + header.size,
+                                      is_big ? 0 : rea__field(&header, 16, 2), "its PE header");
+    rea__reader table = rea__part(loader, offset + header.size + coff->optional_header.size,
+                                  (uint64_t)coff->section_count * 40, "its section headers");
+
+    uint64_t symbols = rea__field(&header, is_big ? 48 : 8, 4);
+    coff->symbol_size = is_big ? 20 : 18;
+    if (symbols) {
+        coff->symbol_count = (size_t)rea__field(&header, is_big ? 52 : 12, 4);
+        coff->symbols = rea__part(loader, symbols, (uint64_t)coff->symbol_count * coff->symbol_size,
+                                  "its symbols");
+        uint64_t names = symbols + coff->symbols.size;
+        coff->names = rea__part(loader, names, rea__field(&loader->file, names, 4), "its names");
+        coff->names = rea__string_table(coff->names);
+    }
+
+    coff->sections = REA__NEW(loader->scratch, rea__coff_section, coff->section_count);
+    for (size_t i = 0; i < coff->section_count; i++) {
+        rea__coff_section *section = &coff->sections[i];
+        section->name = rea__coff_section_name(coff, rea__take(&table, 8));
+        section->size = rea__u32(&table);
+        section->address = rea__u32(&table);
+        section->file_size = rea__u32(&table);
+        section->offset = rea__u32(&table);
+        section->relocations = rea__u32(&table);
+        rea__take(&table, 4);
+        section->relocation_count = rea__u32(&table) & 0xffff;
+        section->flags = rea__u32(&table);
+        if (!section->size || !coff->optional_header.size) section->size = section->file_size;
+    }
+}
+
+rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t index) {
+    size_t size = coff->symbol_size;
+    const uint8_t *record = coff->symbols.bytes + index * size;
+    uint64_t section = rea__load(record + 12, size - 16);
+    rea__coff_symbol symbol;
+    symbol.name = rea__load(record, 4) ? rea__coff_short_name(coff, record)
+                                       : rea__text_at(&coff->names, rea__load(record + 4, 4));
+    symbol.value = (uint32_t)rea__load(record + 8, 4);
+    symbol.section = section - 1 < coff->section_count ? &coff->sections[section - 1] : NULL;
+    symbol.is_undefined = !section;
+    symbol.is_function = (record[size - 4] & 0x30) == 0x20;
+    symbol.storage_class = record[size - 2];
+    symbol.extra_count = record[size - 1];
+    symbol.extra = rea__slice(&coff->symbols, (index + 1) * size, symbol.extra_count * size);
+    return symbol;
+}
+
+rea__reader rea__coff_contents(const rea__coff *coff, const rea__coff_section *section) {
+    uint32_t size = section->offset ? REA__MIN(section->size, section->file_size) : 0;
+    return rea__part(coff->loader, section->offset, size, "a section");
+}
+
+void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section) {
+    static const char *const tables[] = {".pdata", ".xdata",  ".eh_fram", ".gcc_exc",
+                                         ".reloc", ".rsrc",   ".edata",   ".idata",
+                                         ".gfids", ".sxdata", ".symtab"};
+    rea__segment *segment = rea__add_segment(coff->loader, section->name, section->address,
+                                             section->size, rea__coff_contents(coff, section));
+    segment->is_code = (section->flags & (REA__SCN_CODE | REA__SCN_EXECUTE)) != 0;
+    segment->is_writable = (section->flags & REA__SCN_WRITE) != 0;
+    for (size_t i = 0; i < REA__COUNT(tables) && !segment->is_code; i++)
+        segment->is_metadata |= rea__has_prefix(section->name, tables[i]);
+}
+
+/* ---- names ---- */
+
+bool rea__is_coff_label(const char *name) {
+    return !*name || *name == '.' || *name == '$' || rea__has_prefix(name, "??_C@");
+}
+
+/* The "@12" that ends the name of a stdcall, fastcall or vectorcall function, or NULL. */
+static const char *rea__size_suffix(rea__loader *loader, const char *name) {
+    size_t length = strlen(name), digits = 0;
+    rea__spend(loader, length);
+    while (digits < length && name[length - 1 - digits] >= '0' && name[length - 1 - digits] <= '9')
+        digits++;
+    bool has_suffix = digits && digits <= 5 && length > digits + 1 && *name != '?' &&
+                      name[length - 1 - digits] == '@';
+    return has_suffix ? name + length - 1 - digits : NULL;
+}
+
+rea__import rea__undecorate(rea__loader *loader, const char *symbol) {
+    rea__import import = rea__import_named(symbol);
+    if (loader->image->bits != 32) return import;
+    const char *suffix = rea__size_suffix(loader, symbol);
+    /* Fastcall and vectorcall count the bytes in registers too. */
+    bool uses_registers = suffix && (*symbol == '@' || suffix[-1] == '@');
+    if (suffix && suffix[-1] == '@')
+        suffix--;
+    else if ((*symbol == '_' || (suffix && *symbol == '@')) && symbol[1])
+        import.name++;
+    if (suffix && suffix > import.name) {
+        import.name = rea__copy_text(loader->keep, import.name, (size_t)(suffix - import.name));
+        if (!uses_registers) import.pops = (int32_t)strtoul(suffix + 1, NULL, 10);
+    } else if (*symbol == '_' && symbol[1] != '_') {
+        /* Cdecl. Reserved names are left out: they hold C++ and the compiler's own routines. */
+        import.pops = 0;
+    }
+    return import;
+}
+
+rea__import rea__undecorate_export(rea__loader *loader, const char *name) {
+    return rea__size_suffix(loader, name) ? rea__undecorate(loader, name) : rea__import_named(name);
+}
+
+void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t address,
+                          bool is_function, rea__binding binding) {
+    rea__image *image = loader->image;
+    if (rea__is_coff_label(symbol) || !rea__segment_at(image, address)) return;
+    if (rea__has_prefix(symbol, "__imp_")) {
+        /* The slot's symbol tells what the import table does not. */
+        rea_id index = rea__import_at(image, rea__peek(loader, address, image->pointer_size));
+        if (index != REA_NONE) {
+            rea__import *import = &image->imports.items[index];
+            rea__import named = rea__undecorate(loader, symbol + 6);
+            import->pops = REA__MAX(import->pops, named.pops);
+            if (import->ordinal != REA_NONE && *named.name)
+                import->name = rea__copy_text(loader->keep, named.name, strlen(named.name));
+        }
+    }
+    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
+    rea__add_symbol(loader, rea__undecorate(loader, symbol).name, address,
+                    rea__is_code(loader, address) ? kind : REA__SYMBOL_DATA, binding);
+}
+
+/* ---- src/image/coff_object.c ---- */
+/* Unlinked COFF objects, in the plain and the big format. */
+
+/* ---- src/image/object.h ---- */
+/* What ELF and COFF objects share: made-up addresses, and references that wait for a linker. */
+#ifndef REA__OBJECT_H
+#define REA__OBJECT_H
+
+
+/* An entry of the object's symbol table, as relocations see it. */
+typedef struct rea__object_symbol {
+    rea__import import; /* what a reference becomes; `address` is that of its own definition */
+    bool is_imported;   /* undefined, or a function that another object may replace */
+    bool is_slot;       /* it names a pointer to the import, as __imp_NAME does */
+    uint64_t import_address, slot; /* 0 until first used */
+} rea__object_symbol;
+
+typedef struct rea__object {
+    rea__loader *loader;
+    rea__object_symbol *symbols;
+    size_t symbol_count;
+    uint64_t next_section, next_slot;
+} rea__object;
+
+REA__INTERNAL void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count);
+REA__INTERNAL void rea__object_finish(rea__object *object);
+
+/* An address for a section. No two sections touch, so that code never runs on into the next. */
+REA__INTERNAL uint64_t rea__object_room(rea__object *object, uint64_t size);
+
+/* The symbol that a relocation names, or a failure. */
+REA__INTERNAL rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index);
+
+/* The address `offset` bytes into a symbol, as a relocation in `from` should see it. */
+REA__INTERNAL uint64_t rea__object_target(rea__object *object, const rea__segment *from,
+                                          rea__object_symbol *symbol, uint64_t offset);
+
+/* The address of a constant slot that points to a symbol. */
+REA__INTERNAL uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol);
+
+#endif
+
+static void rea__coff_lay_out(rea__coff *coff, rea__object *object) {
+    for (int is_filled = 0; is_filled < 2; is_filled++)
+        for (size_t i = 0; i < coff->section_count; i++) {
+            rea__coff_section *section = &coff->sections[i];
+            if ((section->offset == 0) != is_filled) continue;
+            section->address = 0;
+            if ((section->flags & REA__SCN_NOT_LINKED) || rea__has_prefix(section->name, ".debug"))
+                continue;
+            section->address = rea__object_room(object, section->size);
+            rea__coff_add_section(coff, section);
+        }
+    rea__seal_segments(coff->loader);
+}
+
+static void rea__coff_define(rea__loader *loader, rea__object_symbol *entry, bool is_function,
+                             rea__binding binding) {
+    uint64_t address = entry->import.address;
+    bool is_code = rea__is_code(loader, address);
+    entry->import.module = REA__THIS_MODULE;
+    entry->import.is_weak = binding == REA__WEAK;
+    entry->is_imported = is_code && binding == REA__WEAK;
+    if (rea__is_coff_label(entry->import.name) || !rea__segment_at(loader->image, address)) {
+        entry->is_imported = false;
+        return;
+    }
+    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
+    rea__add_symbol(loader, entry->import.name, address, is_code ? kind : REA__SYMBOL_DATA, binding)
+        ->is_exported = binding != REA__LOCAL;
+}
+
+static bool rea__is_image_base(const char *name) {
+    return !strcmp(name, "__ImageBase") || !strcmp(name, "__image_base__") ||
+           !strcmp(name, "_image_base__");
+}
+
+static void rea__coff_read_symbol(rea__coff *coff, const rea__coff_symbol *symbol,
+                                  rea__object_symbol *entry) {
+    enum { SELECTION = 14, NO_DUPLICATES = 1 };
+    rea__loader *loader = coff->loader;
+    bool is_external = symbol->storage_class == REA__CLASS_EXTERNAL;
+    entry->is_slot = symbol->is_undefined && rea__has_prefix(symbol->name, "__imp_");
+    entry->import = rea__undecorate(loader, symbol->name + (entry->is_slot ? 6 : 0));
+    if (symbol->is_undefined) {
+        entry->is_imported = !rea__is_image_base(entry->import.name);
+        entry->import.address = entry->is_imported ? 0 : loader->image->base;
+        entry->import.is_data = symbol->value != 0; /* a common symbol */
+        return;
+    }
+    entry->import.address = symbol->value + (symbol->section ? symbol->section->address : 0);
+    if (!symbol->section || !symbol->section->address) return;
+    rea__coff_section *section = &coff->sections[symbol->section - coff->sections];
+    if (!is_external && symbol->extra_count && !symbol->is_function) {
+        section->is_replaceable = (section->flags & REA__SCN_COMDAT) &&
+                                  rea__field(&symbol->extra, SELECTION, 1) != NO_DUPLICATES;
+    } else if (is_external || symbol->storage_class == REA__CLASS_STATIC) {
+        rea__binding global = section->is_replaceable ? REA__WEAK : REA__GLOBAL;
+        rea__coff_define(loader, entry, symbol->is_function, is_external ? global : REA__LOCAL);
+    }
+}
+
+/* A weak external stands for another symbol unless some object defines it. */
+static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symbol *symbol,
+                                       rea__object_symbol *entry) {
+    rea__loader *loader = object->loader;
+    const rea__object_symbol *other =
+        rea__object_symbol_at(object, rea__field(&symbol->extra, 0, 4));
+    entry->import.is_weak = true;
+    if (other->import.module == REA__THIS_MODULE) {
+        entry->import.address = other->import.address;
+        rea__coff_define(loader, entry, true, REA__WEAK);
+    } else if (other->is_imported) {
+        rea__forward alias = {entry->import.name, REA_NONE, other->import};
+        REA__PUSH(loader->keep, loader->image->forwards, alias);
+    }
+}
+
+static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
+                               const rea__coff_section *section) {
+    enum { RECORD = 10 };
+    rea__loader *loader = coff->loader;
+    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    if (!segment) return;
+    uint64_t count = section->relocation_count;
+    bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
+    if (has_many) count = rea__field(&loader->file, section->relocations, 4);
+    rea__reader table = rea__part(loader, section->relocations, count * RECORD, "its relocations");
+    rea__spend(loader, table.size);
+    if (has_many) rea__take(&table, RECORD);
+    bool is_64 = loader->image->bits == 64;
+    while (rea__remaining(&table)) {
+        uint64_t offset = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
+        uint64_t at = section->address + offset, origin = 0;
+        size_t width = is_64 && type == 1 ? 8 : 4;
+        if (is_64 ? type == 3 : type == 7) /* ADDR32NB, DIR32NB */
+            origin = loader->image->base;
+        else if (is_64 ? type >= 4 && type <= 9 : type == 0x14) /* REL32, and REL32_1 to 5 */
+            origin = at + (is_64 ? type : 4);
+        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+            continue;
+        if (offset >= segment->size)
+            rea__malformed(loader, "a relocation lies outside its section");
+        uint64_t addend = (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        uint64_t value =
+            rea__object_target(object, segment, rea__object_symbol_at(object, index), addend);
+        if (!origin && width == loader->image->pointer_size)
+            rea__poke_pointer(loader, at, value);
+        else
+            rea__poke(loader, at, width, value - origin);
+    }
+}
+
+void rea__load_coff_object(rea__loader *loader) {
+    rea__image *image = loader->image;
+    image->format = "coff";
+    rea__reader class_id = rea__rest(&loader->file, 12);
+    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff") &&
+        !REA__HAS_MAGIC(class_id, "\xc7\xa1\xba\xd1\xee\xba\xa9\x4b")) {
+        image->not_x86 = "holds only MSVC's LTO bytecode; build it without /GL";
+        return;
+    }
+    rea__coff coff;
+    rea__coff_open(&coff, loader, 0);
+    if (!rea__coff_set_machine(loader, coff.machine)) return;
+    rea__object object;
+    rea__object_start(&object, loader, coff.symbol_count);
+    rea__coff_lay_out(&coff, &object);
+    for (int weak_ones = 0; weak_ones < 2; weak_ones++)
+        for (size_t i = 0; i < coff.symbol_count; i++) {
+            rea__coff_symbol symbol = rea__coff_symbol_at(&coff, i);
+            if (!weak_ones)
+                rea__coff_read_symbol(&coff, &symbol, &object.symbols[i]);
+            else if (symbol.storage_class == REA__CLASS_WEAK_EXTERNAL && symbol.is_undefined)
+                rea__coff_read_weak_symbol(&object, &symbol, &object.symbols[i]);
+            else if (!strcmp(object.symbols[i].import.name, "__gnu_lto_slim"))
+                image->not_x86 = REA__GCC_BYTECODE;
+            i += symbol.extra_count;
+        }
+    for (size_t i = 0; i < coff.section_count; i++)
+        rea__coff_relocate(&coff, &object, &coff.sections[i]);
+    rea__object_finish(&object);
+    if (image->not_x86) image->bits = 0;
+
+    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (rea__has_prefix(segment->name, ".eh_frame")) rea__read_eh_frame(loader, segment->start);
+        if (rea__has_prefix(segment->name, ".pdata") && image->bits == 64)
+            rea__read_pdata(loader, segment->start, segment->size);
+    }
+    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
 }
 
 /* ---- src/image/eh_frame.c ---- */
@@ -2496,6 +3397,14 @@ static void rea__read_call_sites(rea__loader *loader, const rea__cie *cie, const
     }
 }
 
+void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda) {
+    rea__cie cie;
+    REA__ZERO(cie);
+    rea__fde fde = {start, end, lsda, rea__eh_reader_at(loader->image, lsda)};
+    fde.program.in.size = 0;
+    rea__read_call_sites(loader, &cie, &fde);
+}
+
 void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__image *image = loader->image;
     rea__eh_reader table = rea__eh_reader_at(image, address);
@@ -2638,6 +3547,7 @@ typedef struct rea__elf {
     rea__elf_section *sections;
     rea__elf_segment *segments;
     size_t section_count, segment_count;
+    bool is_bare; /* no section tells where its code is */
 } rea__elf;
 
 /* Reads the headers. Returns false for a big-endian file, of which it knows only the machine. */
@@ -2661,14 +3571,25 @@ REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea_
 
 /* Adds a symbol to the image if it defines a place there, or returns NULL. */
 REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);
-REA__INTERNAL rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol);
+REA__INTERNAL rea__import rea__elf_import(const rea__elf_symbol *symbol);
 
 /* Takes "@VERSION" or "@@VERSION" off a name. Returns whether it was the former. */
 REA__INTERNAL bool rea__elf_split_version(rea__loader *loader, const char **name,
                                           const char **version);
 
+REA__INTERNAL void rea__elf_load_object(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_linked(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_dynamic(rea__elf *elf);
+
+/* The file's bytes from `address` to the end of the segment that loads them. */
+REA__INTERNAL rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address);
+
+/* For a file with no sections. The last two give 0 or nothing when they find no such table. */
+REA__INTERNAL void rea__elf_add_bare_segment(const rea__elf *elf, const rea__elf_segment *load);
+REA__INTERNAL uint64_t rea__elf_find_eh_frame(const rea__elf *elf);
+REA__INTERNAL rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf);
+
+REA__INLINE uint32_t rea__elf_irelative(const rea__elf *elf) { return elf->word == 8 ? 37 : 42; }
 
 /* Reads the next record of a table of relocations. Returns false at its end. */
 REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,
@@ -2714,7 +3635,8 @@ static void rea__elf_read_sections(rea__elf *elf, uint64_t offset, size_t stride
         section->info = rea__u32(&table);
     }
     rea__reader names = rea__reader_of(NULL, 0);
-    if (names_index < count) names = rea__elf_contents(elf, &elf->sections[names_index]);
+    if (names_index < count)
+        names = rea__string_table(rea__elf_contents(elf, &elf->sections[names_index]));
     for (size_t i = 0; i < count; i++)
         elf->sections[i].name = rea__text_at(&names, rea__field(&table, i * stride, 4));
 }
@@ -2800,6 +3722,7 @@ static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, 
         uint64_t name_size = rea__u32(&notes), id_size = rea__u32(&notes), type = rea__u32(&notes);
         const uint8_t *name = rea__take(&notes, (name_size + 3) / 4 * 4);
         const uint8_t *id = rea__take(&notes, (id_size + 3) / 4 * 4);
+        loader->has_go_note |= name && name_size == 4 && !memcmp(name, "Go\0", 4);
         if (name && id && type == NT_GNU_BUILD_ID_TYPE && name_size == 4 &&
             !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= LONGEST_ID)
             return rea__hex_text(loader->keep, id, (size_t)id_size);
@@ -2855,7 +3778,7 @@ rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section
     REA__ZERO(table);
     if (!section || section->link >= elf->section_count) return table;
     table.records = rea__elf_contents(elf, section);
-    table.names = rea__elf_contents(elf, &elf->sections[section->link]);
+    table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
     table.count = table.records.size / (8 + 2 * elf->word);
     return table;
 }
@@ -2899,14 +3822,14 @@ rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol)
     return defined;
 }
 
-rea__import *rea__elf_import(rea__loader *loader, const rea__elf_symbol *symbol) {
-    rea__import *import = rea__add_import(loader, symbol->name);
-    import->is_weak = symbol->binding == REA__WEAK;
-    import->is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
+rea__import rea__elf_import(const rea__elf_symbol *symbol) {
+    rea__import import = rea__import_named(symbol->name);
+    import.is_weak = symbol->binding == REA__WEAK;
+    import.is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
     if (symbol->section) {
-        import->module = REA__THIS_MODULE;
-        import->address = symbol->value;
-        import->is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
+        import.module = REA__THIS_MODULE;
+        import.address = symbol->value;
+        import.is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
     }
     return import;
 }
@@ -2956,13 +3879,12 @@ static const char *rea__elf_without_code(const rea__elf *elf) {
             rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
         for (size_t i = 0; i < table.count; i++)
             if (!strcmp(rea__elf_symbol_at(elf, &table, i).name, "__gnu_lto_slim"))
-                return "holds only GCC's LTO bytecode; build it without -flto, or with "
-                       "-ffat-lto-objects";
+                return REA__GCC_BYTECODE;
     }
     /* UPX keeps no sections, and puts its own header just after the program headers. */
     size_t packer = 40 + 3 * elf->word + elf->segment_count * (8 + 6 * elf->word) + 4;
     rea__reader mark = rea__rest(&elf->loader->file, packer);
-    return REA__HAS_MAGIC(mark, "UPX!") ? "packed with UPX; unpack it with upx -d" : NULL;
+    return REA__HAS_MAGIC(mark, "UPX!") ? REA__PACKED_WITH_UPX : NULL;
 }
 
 void rea__load_elf(rea__loader *loader) {
@@ -2982,8 +3904,101 @@ void rea__load_elf(rea__loader *loader) {
     if (elf.type == REA__ET_EXEC || elf.type == REA__ET_DYN)
         rea__elf_load_linked(&elf);
     else if (image->bits)
-        rea__fail(loader->job, REA_ERROR_UNSUPPORTED, "an unlinked object");
+        rea__elf_load_object(&elf);
     rea__resize(loader->scratch, elf.sections, elf.section_count * sizeof *elf.sections, 0);
+}
+
+/* ---- src/image/elf_bare.c ---- */
+/* ELF files with no section headers. What the sections would have told is found from the program
+ * headers, or by the look of the tables themselves. */
+
+enum { REA__PF_X = 1, REA__PF_W = 2 };
+
+/* _fini is a few instructions and a `ret`, whose byte is also the second of i386's `add ebx`. */
+static uint64_t rea__end_of_fini(const rea__elf *elf, uint64_t start) {
+    rea__reader code = rea__elf_loaded_at(elf, start);
+    for (size_t i = 1; i < 32 && i < code.size; i++)
+        if (code.bytes[i] == 0xc3 && code.bytes[i - 1] != 0x81) return start + i + 1;
+    return 0;
+}
+
+/* Where the code is in a segment that also loads the file's header and its read-only data. GNU's
+ * linkers put it between _init and _fini; the index of the unwind table has to agree. */
+static rea__range rea__elf_code_in(const rea__elf *elf, const rea__elf_segment *load) {
+    enum { INIT = 12, FINI = 13, INDEX_HEADER = 12 };
+    rea__range whole = {load->address, load->address + load->file_size}, code = {0, 0};
+    const rea__elf_segment *dynamic = rea__elf_segment_of_type(elf, REA__PT_DYNAMIC);
+    const rea__elf_segment *unwind = rea__elf_segment_of_type(elf, REA__PT_GNU_EH_FRAME);
+    if (!dynamic || !unwind) return whole;
+    rea__reader entries = rea__slice(&elf->loader->file, dynamic->offset, dynamic->file_size);
+    for (uint64_t tag; (tag = rea__read(&entries, elf->word));) {
+        uint64_t value = rea__read(&entries, elf->word);
+        rea__spend(elf->loader, tag == FINI ? elf->segment_count : 1);
+        if (tag == INIT) code.start = value;
+        if (tag == FINI) code.end = rea__end_of_fini(elf, value);
+    }
+    rea__reader index = rea__slice(&elf->loader->file, unwind->offset, unwind->file_size);
+    uint64_t count = rea__field(&index, 8, 4);
+    if (!REA__HAS_MAGIC(index, "\x01\x1b\x03\x3b") || !count) return whole;
+    uint64_t first = rea__field(&index, INDEX_HEADER, 4),
+             last = rea__field(&index, 4 + 8 * count, 4);
+    first = unwind->address + (uint64_t)rea__signed(first, 4);
+    last = unwind->address + (uint64_t)rea__signed(last, 4);
+    bool agrees = whole.start < code.start && code.start <= first && first <= last &&
+                  last < code.end && code.end <= whole.end;
+    return agrees ? code : whole;
+}
+
+void rea__elf_add_bare_segment(const rea__elf *elf, const rea__elf_segment *load) {
+    rea__loader *loader = elf->loader;
+    rea__reader bytes = rea__slice(&loader->file, load->offset, load->file_size);
+    bool is_code = (load->flags & REA__PF_X) != 0;
+    uint64_t cuts[] = {0, 0, load->size, load->size};
+    if (is_code && !load->offset && load->size == load->file_size) {
+        rea__range code = rea__elf_code_in(elf, load);
+        cuts[1] = code.start - load->address;
+        cuts[2] = code.end - load->address;
+    }
+    rea__spend(loader, elf->segment_count);
+    for (size_t i = 0; i < 3; i++) {
+        rea__segment *segment = rea__add_segment(loader, "LOAD", load->address + cuts[i],
+                                                 cuts[i + 1] - cuts[i], rea__rest(&bytes, cuts[i]));
+        segment->is_code = is_code && i == 1;
+        segment->is_writable = (load->flags & REA__PF_W) != 0;
+    }
+}
+
+uint64_t rea__elf_find_eh_frame(const rea__elf *elf) {
+    /* What follows the length of the first record: its id, its version and its augmentation. */
+    static const char first_record[] = "\0\0\0\0\1zR";
+    const rea__image *image = elf->loader->image;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        for (size_t at = 0; at + 4 + sizeof first_record <= segment->size; at += 4)
+            if (!memcmp(segment->bytes + at + 4, first_record, sizeof first_record) &&
+                rea__load(segment->bytes + at, 4) - 16 <= 16)
+                return segment->start + at;
+    }
+    return 0;
+}
+
+static bool rea__is_ifunc_relocation(const rea__elf *elf, const rea__reader *bytes, size_t at) {
+    if (rea__field(bytes, at + elf->word, elf->word) != rea__elf_irelative(elf)) return false;
+    uint64_t slot = rea__field(bytes, at, elf->word);
+    const rea__segment *segment = rea__segment_at(elf->loader->image, slot);
+    return segment && segment->is_writable &&
+           rea__is_code(elf->loader, elf->word == 8 ? rea__field(bytes, at + 16, 8)
+                                                    : rea__peek(elf->loader, slot, 4));
+}
+
+/* Linkers put them in the first page, after the headers and notes. */
+rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf) {
+    const rea__reader *file = &elf->loader->file;
+    size_t start = 0, stride = elf->word == 8 ? 24 : 8;
+    while (start < 4096 && !rea__is_ifunc_relocation(elf, file, start)) start += elf->word;
+    size_t end = start;
+    while (rea__is_ifunc_relocation(elf, file, end)) end += stride;
+    return rea__slice(file, start, end - start);
 }
 
 /* ---- src/image/elf_dynamic.c ---- */
@@ -3036,8 +4051,7 @@ typedef struct rea__dynamic {
     rea__map ifunc_slots; /* from a resolver to its import */
 } rea__dynamic;
 
-/* The file's bytes from `address` to the end of the segment that loads them. */
-static rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
+rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
     for (size_t i = 0; address && i < elf->segment_count; i++) {
         const rea__elf_segment *load = &elf->segments[i];
         uint64_t skipped = address - load->address;
@@ -3175,13 +4189,15 @@ static uint64_t rea__bind_symbol(rea__dynamic *dynamic, uint32_t index, uint64_t
                                  rea__is_code(loader, symbol.value);
         if (symbol.section && !can_be_interposed && symbol.type != REA__STT_GNU_IFUNC)
             return symbol.value + addend;
-        rea__elf_import(loader, &symbol)->version = rea__version_of(dynamic, index);
+        rea__import import = rea__elf_import(&symbol);
+        import.version = rea__version_of(dynamic, index);
+        rea__add_import(loader, &import);
         dynamic->imports[index] = (rea_id)image->imports.count;
     }
-    const rea__import *import = &image->imports.items[dynamic->imports[index] - 1];
-    if (addend && import->module == REA__THIS_MODULE) return import->address + addend;
-    /* A place inside an import must not pass for the next import. */
-    return rea__address_of_import(image, import) + (addend ? REA__IMPORT_STRIDE / 2 : 0);
+    rea_id id = dynamic->imports[index] - 1;
+    const rea__import *import = &image->imports.items[id];
+    if (addend && import->is_own) return import->address + addend;
+    return rea__import_address(image, id) + (addend ? REA__INSIDE_IMPORT : 0);
 }
 
 static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
@@ -3189,13 +4205,14 @@ static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
     uint32_t *index = rea__map_place(loader->scratch, &dynamic->ifunc_slots, resolver);
     if (*index == REA_NONE) {
         *index = (uint32_t)loader->image->imports.count;
-        rea__import *import = rea__add_import(loader, "");
-        import->module = REA__THIS_MODULE;
-        import->is_ifunc = true;
-        import->address = resolver;
+        rea__import import = rea__import_named("");
+        import.module = REA__THIS_MODULE;
+        import.is_ifunc = true;
+        import.address = resolver;
+        rea__add_import(loader, &import);
         rea__add_start(loader, resolver);
     }
-    return rea__address_of_import(loader->image, &loader->image->imports.items[*index]);
+    return rea__import_address(loader->image, *index);
 }
 
 static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool has_addend,
@@ -3204,7 +4221,8 @@ static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool ha
     enum { NONE, WORD, PC32, COPY = 5, GLOB_DAT, JUMP_SLOT, RELATIVE_WORD };
     rea__loader *loader = dynamic->loader;
     size_t word = dynamic->elf->word;
-    const uint32_t irelative = word == 8 ? 37 : 42, tls_descriptor = word == 8 ? 36 : 41;
+    const uint32_t irelative = rea__elf_irelative(dynamic->elf),
+                   tls_descriptor = word == 8 ? 36 : 41;
     rea__spend(loader, table.size);
     rea__elf_relocation relocation;
     while (rea__elf_next_relocation(dynamic->elf, &table, has_addend, &relocation)) {
@@ -3262,6 +4280,8 @@ static void rea__add_initializers(rea__loader *loader, rea__reader array) {
 
 static void rea__load_as_static(rea__dynamic *dynamic) {
     const rea__elf *elf = dynamic->elf;
+    if (elf->is_bare)
+        rea__apply_dynamic(dynamic, rea__elf_find_ifunc_relocations(elf), elf->word == 8, true);
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
         if (!rea__elf_is_loaded(section)) continue;
@@ -3335,8 +4355,6 @@ void rea__elf_load_dynamic(rea__elf *elf) {
 /* ELF executables and shared libraries. Sections give the layout where the file has them, since
  * they tell code from data better; all else comes from the program headers, as for the loader. */
 
-enum { REA__PF_X = 1, REA__PF_W = 2 };
-
 static bool rea__elf_has_code_sections(const rea__elf *elf) {
     for (size_t i = 0; i < elf->section_count; i++)
         if (rea__elf_is_loaded(&elf->sections[i]) && (elf->sections[i].flags & REA__SHF_EXECINSTR))
@@ -3348,16 +4366,14 @@ static void rea__elf_lay_out(rea__elf *elf) {
     rea__loader *loader = elf->loader;
     rea__image *image = loader->image;
     bool has_sections = rea__elf_has_code_sections(elf);
+    elf->is_bare = !has_sections;
     uint64_t lowest = UINT64_MAX;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const rea__elf_segment *load = &elf->segments[i];
         if (load->type != REA__PT_LOAD) continue;
-        rea__reader bytes = rea__part(loader, load->offset, load->file_size, "a segment");
+        rea__part(loader, load->offset, load->file_size, "a segment");
         lowest = REA__MIN(lowest, load->address);
-        if (has_sections) continue;
-        rea__segment *segment = rea__add_segment(loader, "LOAD", load->address, load->size, bytes);
-        segment->is_code = (load->flags & REA__PF_X) != 0;
-        segment->is_writable = (load->flags & REA__PF_W) != 0;
+        if (elf->is_bare) rea__elf_add_bare_segment(elf, load);
     }
     if (lowest == UINT64_MAX && !has_sections) rea__malformed(loader, "it has nothing to load");
     image->base = lowest == UINT64_MAX ? 0 : lowest & ~(uint64_t)0xfff;
@@ -3387,6 +4403,30 @@ static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from)
     }
 }
 
+static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
+    rea__elf debug;
+    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
+        rea__malformed(loader, "it is no ELF file");
+    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
+    if (!wanted)
+        rea__check_debug_link(loader, *(const rea__reader *)link);
+    else if (!id || strcmp(id, wanted) != 0)
+        rea__other_build(loader);
+    rea__elf_add_symbol_table(loader, &debug);
+}
+
+static bool rea__elf_find_debug_file(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const char *id = loader->image->build_id;
+    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
+    if (id) {
+        const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
+                                       rea__root_of(loader->job), id, id + 2);
+        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, &link)) return true;
+    }
+    return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
+}
+
 static void rea__elf_read_unwind(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
@@ -3395,6 +4435,21 @@ static void rea__elf_read_unwind(const rea__elf *elf) {
         rea__read_eh_frame(loader, section->start);
     else if (header)
         rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
+    else if (elf->is_bare)
+        rea__read_eh_frame(loader, rea__elf_find_eh_frame(elf));
+}
+
+/* A static program and the dynamic loader run their own start-up code before RELRO is sealed, and
+ * keep there what they learn, such as the processor's features and the vDSO's functions. Those
+ * words are still zero in the file. */
+static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
+    if (!relro || loader->image->needed.count || !loader->image->entry) return;
+    rea__reader bytes = rea__elf_loaded_at(elf, relro->address);
+    for (size_t at = 0; at < REA__MIN(bytes.size, relro->size); at += elf->word)
+        if (!rea__field(&bytes, at, elf->word))
+            rea__add_variable(loader, relro->address + at, elf->word);
 }
 
 void rea__elf_load_linked(rea__elf *elf) {
@@ -3406,38 +4461,554 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_load_dynamic(elf);
     rea__elf_add_symbol_table(loader, elf);
     if (!image->bits) return;
+    rea__elf_mark_start_up_variables(elf);
+    rea__read_kernel_exports(loader);
+
+    bool has_names =
+        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+    rea__read_go_table(loader, !has_names);
+    rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);
     if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
 }
 
+/* ---- src/image/elf_object.c ---- */
+/* Unlinked ELF objects, kernel modules among them. */
+
+/* A relocation stores a target minus an origin. */
+typedef enum rea__elf_target {
+    REA__TO_NOTHING,
+    REA__TO_SYMBOL,
+    REA__TO_SLOT,
+    REA__TO_GOT
+} rea__elf_target;
+typedef enum rea__elf_origin { REA__FROM_ZERO, REA__FROM_PLACE, REA__FROM_GOT } rea__elf_origin;
+
+typedef struct rea__elf_formula {
+    rea__elf_target target;
+    rea__elf_origin origin;
+    size_t width;
+} rea__elf_formula;
+
+static rea__elf_formula rea__formula(rea__elf_target target, rea__elf_origin origin, size_t width) {
+    rea__elf_formula formula = {target, origin, width};
+    return formula;
+}
+
+static rea__elf_formula rea__formula_x86_64(uint32_t type) {
+    switch (type) {
+    case 1: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 8); /* 64 */
+    case 2:                                                         /* PC32 and PLT32 */
+    case 4: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 4);
+    case 3: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 4); /* GOT32 */
+    case 9: /* GOTPCREL and its relaxable forms */
+    case 41:
+    case 42:
+    case 43: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
+    case 10: /* 32 and 32S */
+    case 11: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4);
+    case 15: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
+    case 19: /* TLSGD, TLSLD, GOTTPOFF and GOTPC32_TLSDESC take the GOT's reserved slots. */
+    case 20:
+    case 22:
+    case 34:
+    case 26: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC32 */
+    case 24: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 8); /* PC64 */
+    case 25:                                                          /* GOTOFF64 and PLTOFF64 */
+    case 31: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 8);
+    case 27: /* GOT64 and GOTPLT64 */
+    case 30: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 8);
+    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8); /* GOTPCREL64 */
+    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);  /* GOTPC64 */
+    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    }
+}
+
+static rea__elf_formula rea__formula_i386(uint32_t type, uint8_t byte_before) {
+    /* An operand with no base register takes the slot's whole address. */
+    rea__elf_origin base = (byte_before & 0xc7) == 5 ? REA__FROM_ZERO : REA__FROM_GOT;
+    switch (type) {
+    case 1: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4); /* 32 */
+    case 2:                                                         /* PC32 and PLT32 */
+    case 4: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 4);
+    case 3: /* GOT32 and GOT32X */
+    case 43: return rea__formula(REA__TO_SLOT, base, 4);
+    case 9: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 4);    /* GOTOFF */
+    case 10: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC */
+    case 23: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
+    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    }
+}
+
+static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
+                              const rea__elf_section *table) {
+    rea__loader *loader = elf->loader;
+    const rea__elf_section *section = &elf->sections[table->info];
+    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    if (!segment) return;
+    rea__reader records = rea__elf_contents(elf, table);
+    rea__spend(loader, records.size);
+    bool has_addend = table->type == REA__SHT_RELA;
+    uint64_t got = loader->image->got;
+    rea__elf_relocation relocation;
+    while (rea__elf_next_relocation(elf, &records, has_addend, &relocation)) {
+        uint64_t at = section->address + relocation.offset;
+        if (relocation.offset >= segment->size)
+            rea__malformed(loader, "a relocation lies outside its section");
+        uint8_t before = relocation.offset ? segment->bytes[relocation.offset - 1] : 0;
+        rea__elf_formula formula = elf->word == 8 ? rea__formula_x86_64(relocation.type)
+                                                  : rea__formula_i386(relocation.type, before);
+        if (formula.target == REA__TO_NOTHING) continue;
+        size_t width = formula.width;
+        uint64_t addend = has_addend ? relocation.addend
+                                     : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        rea__object_symbol *symbol = rea__object_symbol_at(object, relocation.symbol);
+        /* An instruction counts from its end, and the addend makes up for that. */
+        uint64_t bias = formula.origin == REA__FROM_PLACE && segment->is_code ? width : 0;
+        uint64_t value = got + addend;
+        if (formula.target == REA__TO_SLOT) value = rea__object_slot(object, symbol) + addend;
+        if (formula.target == REA__TO_SYMBOL)
+            value = rea__object_target(object, segment, symbol, addend + bias) - bias;
+        if (formula.origin != REA__FROM_ZERO) value -= formula.origin == REA__FROM_GOT ? got : at;
+        if (formula.origin == REA__FROM_ZERO && width == elf->word)
+            rea__poke_pointer(loader, at, value);
+        else
+            rea__poke(loader, at, width, value);
+    }
+}
+
+static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
+    /* Zero-filled sections come last, since they can be of any size. */
+    for (int is_filled = 0; is_filled < 2; is_filled++)
+        for (size_t i = 0; i < elf->section_count; i++) {
+            rea__elf_section *section = &elf->sections[i];
+            if ((section->type == REA__SHT_NOBITS) != is_filled) continue;
+            section->address = 0;
+            if (!rea__elf_is_loaded(section)) continue;
+            section->address = rea__object_room(object, section->size);
+            rea__elf_add_section(elf, section);
+            /* The linker makes these read-only once they are relocated. */
+            if (rea__has_prefix(section->name, ".data.rel.ro") ||
+                section->type == REA__SHT_INIT_ARRAY)
+                rea__add_constant(elf->loader, section->address, section->size);
+        }
+}
+
+static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *object,
+                                         const rea__elf_symbols *table, bool exports_all) {
+    rea__loader *loader = elf->loader;
+    rea__reader wide_indices =
+        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
+    for (size_t i = 1; i < table->count; i++) {
+        rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
+        rea__object_symbol *entry = &object->symbols[i];
+        uint64_t index = symbol.section;
+        bool is_in_group = false;
+        if (index == REA__SHN_XINDEX) index = rea__field(&wide_indices, i * 4, 4);
+        if (symbol.section < REA__SHN_LORESERVE || symbol.section == REA__SHN_XINDEX) {
+            if (index >= elf->section_count)
+                rea__malformed(loader, "a symbol lies in a section that does not exist");
+            symbol.value += elf->sections[index].address;
+            is_in_group = (elf->sections[index].flags & REA__SHF_GROUP) != 0;
+        } else if (symbol.section != REA__SHN_ABS) {
+            /* A common symbol has no place until it is linked. */
+            symbol.section = 0;
+            symbol.type = REA__STT_OBJECT;
+        }
+        bool is_local = symbol.binding == REA__LOCAL;
+        const char *version = NULL;
+        bool is_old = !is_local && rea__elf_split_version(loader, &symbol.name, &version);
+        if (is_in_group && !is_local) symbol.binding = REA__WEAK;
+        rea__symbol *defined = rea__elf_define(loader, &symbol);
+        if (defined) {
+            defined->version = version;
+            defined->is_old_version = is_old;
+            defined->is_exported = !is_local && exports_all;
+        }
+        bool is_code = defined && rea__is_code(loader, symbol.value);
+        entry->import = rea__elf_import(&symbol);
+        entry->import.version = version;
+        entry->is_imported =
+            !symbol.section || entry->import.is_ifunc || (is_code && symbol.binding == REA__WEAK);
+        if (entry->import.is_ifunc && is_local) entry->import.name = "";
+        if (defined && !is_code && symbol.binding == REA__WEAK && !is_in_group)
+            rea__add_variable(loader, symbol.value, symbol.size);
+    }
+}
+
+void rea__elf_load_object(rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    rea__image *image = loader->image;
+    rea__elf_symbols table =
+        rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
+    bool is_kernel_module = rea__elf_section_named(elf, ".gnu.linkonce.this_module") != NULL;
+    rea__object object;
+    rea__object_start(&object, loader, table.count);
+    rea__elf_lay_out_object(elf, &object);
+    rea__seal_segments(loader);
+    rea__elf_read_object_symbols(elf, &object, &table, !is_kernel_module);
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        if ((section->type == REA__SHT_RELA || section->type == REA__SHT_REL) &&
+            section->info < elf->section_count)
+            rea__elf_relocate(elf, &object, section);
+    }
+    rea__object_finish(&object);
+    if (is_kernel_module) rea__read_kernel_exports(loader);
+    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++)
+        if (!strcmp(image->segments.items[i].name, ".eh_frame"))
+            rea__read_eh_frame(loader, image->segments.items[i].start);
+}
+
+/* ---- src/image/elf_trim.c ---- */
+/* Debug sections are often nine tenths of a linked ELF file, and rea has no use for them. This
+ * reads around them and corrects the section headers, so what is left is a whole, smaller file. */
+
+typedef struct rea__elf_tables {
+    size_t word, segment_stride, section_stride, segment_count, section_count;
+    uint64_t segments, sections;
+} rea__elf_tables;
+
+static uint64_t rea__end_of(uint64_t offset, uint64_t size) {
+    return size > UINT64_MAX - offset ? UINT64_MAX : offset + size;
+}
+
+static rea__range rea__extent_of_section(const rea__elf_tables *tables, const uint8_t *header,
+                                         bool *is_unused) {
+    size_t word = tables->word;
+    uint64_t type = rea__load(header + 4, 4), offset = rea__load(header + 8 + 2 * word, word);
+    *is_unused = type == REA__SHT_PROGBITS && !(rea__load(header + 8, word) & REA__SHF_ALLOC);
+    uint64_t size = type == REA__SHT_NOBITS ? 0 : rea__load(header + 8 + 3 * word, word);
+    rea__range extent = {offset, rea__end_of(offset, size)};
+    return extent;
+}
+
+/* From the first large unused section to the last; empty if anything else needs those bytes. */
+static rea__range rea__find_debug_span(const rea__elf_tables *tables, const uint8_t *segments,
+                                       const uint8_t *sections) {
+    enum { LARGE = 64 * 1024 };
+    size_t word = tables->word;
+    rea__range span = {UINT64_MAX, 0}, none = {0, 0};
+    for (int is_checking = 0; is_checking < 2; is_checking++)
+        for (size_t i = 0; i < tables->section_count; i++) {
+            bool is_unused;
+            rea__range extent =
+                rea__extent_of_section(tables, sections + i * tables->section_stride, &is_unused);
+            if (is_unused && extent.end - extent.start >= LARGE) {
+                span.start = REA__MIN(span.start, extent.start);
+                span.end = REA__MAX(span.end, extent.end);
+            } else if (is_checking && !is_unused &&
+                       REA__MAX(extent.start, span.start) < REA__MIN(extent.end, span.end)) {
+                return none;
+            }
+        }
+    uint64_t loaded = tables->segments + tables->segment_count * tables->segment_stride;
+    for (size_t i = 0; i < tables->segment_count; i++) {
+        const uint8_t *header = segments + i * tables->segment_stride;
+        uint64_t size = rea__load(header + 4 * word, word);
+        uint64_t end = size ? rea__end_of(rea__load(header + word, word), size) : 0;
+        loaded = REA__MAX(loaded, end);
+    }
+    bool is_free = span.start >= REA__MAX(loaded, 64) && span.end <= tables->sections;
+    return span.start < span.end && is_free ? span : none;
+}
+
+rea__reader rea__read_without_debug(rea__job *job, rea__arena *arena, FILE *stream, size_t size) {
+    enum { SMALLEST = 1024 * 1024 };
+    rea__reader failed = {NULL, 0, 0, true};
+    uint8_t header[64];
+    if (size < SMALLEST) return failed;
+    rea__read_exactly(job, stream, 0, header, sizeof header);
+    if (memcmp(header, "\177ELF\1\1", 6) != 0 && memcmp(header, "\177ELF\2\1", 6) != 0)
+        return failed;
+    size_t word = (size_t)header[4] * 4;
+    const uint8_t *counts = header + 30 + 3 * word;
+    rea__elf_tables tables = {word,
+                              8 + 6 * word,
+                              16 + 6 * word,
+                              (size_t)rea__load(counts + 2, 2),
+                              (size_t)rea__load(counts + 6, 2),
+                              rea__load(header + 24 + word, word),
+                              rea__load(header + 24 + 2 * word, word)};
+    size_t segments_size = tables.segment_count * tables.segment_stride;
+    size_t sections_size = tables.section_count * tables.section_stride;
+    if (!segments_size || !sections_size || rea__load(counts, 2) != tables.segment_stride ||
+        rea__load(counts + 4, 2) != tables.section_stride ||
+        rea__end_of(tables.segments, segments_size) > size ||
+        rea__end_of(tables.sections, sections_size) > size)
+        return failed;
+    uint8_t *segments = REA__NEW_RAW(&job->scratch, uint8_t, segments_size + sections_size);
+    uint8_t *sections = segments + segments_size;
+    rea__read_exactly(job, stream, tables.segments, segments, segments_size);
+    rea__read_exactly(job, stream, tables.sections, sections, sections_size);
+    rea__range span = rea__find_debug_span(&tables, segments, sections);
+    if (!span.end) return failed;
+
+    size_t gap = (size_t)(span.end - span.start), before = (size_t)span.start;
+    uint8_t *bytes = REA__NEW_RAW(arena, uint8_t, size - gap + 1);
+    rea__read_exactly(job, stream, 0, bytes, before);
+    rea__read_exactly(job, stream, span.end, bytes + before, size - gap - before);
+    bytes[size - gap] = 0;
+    rea__store_number(bytes + 24 + 2 * word, word, tables.sections - gap);
+    for (size_t i = 0; i < tables.section_count; i++) {
+        uint8_t *section = bytes + (tables.sections - gap) + i * tables.section_stride;
+        bool is_unused;
+        rea__range extent = rea__extent_of_section(&tables, section, &is_unused);
+        if (extent.start >= span.end)
+            rea__store_number(section + 8 + 2 * word, word, extent.start - gap);
+        else if (is_unused && extent.end > span.start)
+            rea__store_number(section + 8 + 3 * word, word, 0);
+    }
+    return rea__reader_of(bytes, size - gap);
+}
+
 /* ---- src/image/file.c ---- */
-/* Reading files. rea never maps one: a rebuild that cuts a mapped file short kills the process. */
+/* Reading files. By default rea copies them, since a rebuild that cuts a mapped file short kills
+ * the process; a program that accepts or handles that can ask for mappings, which cost less. */
+
 
 #include <errno.h>
-#include <stdio.h>
+#include <sys/stat.h>
+
+#ifndef _WIN32
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+bool rea__attempt(rea__job *job, rea__task *task, void *context) {
+    const char *subject = job->subject;
+    bool succeeded = rea__try(job, task, context);
+    job->subject = subject;
+    rea_status status = job->error.status;
+    if (!succeeded && (status == REA_ERROR_MEMORY || status == REA_ERROR_CANCELLED))
+        rea__rethrow(job);
+    return succeeded;
+}
+
+/* ---- mappings ---- */
+
+typedef struct rea__mapping {
+    void *bytes; /* or NULL */
+    size_t size;
+    struct rea__mapping *next;
+} rea__mapping;
+
+void rea__close_inputs(rea__inputs *inputs) {
+#ifndef _WIN32
+    for (const rea__mapping *mapping = inputs->mappings; mapping; mapping = mapping->next)
+        if (mapping->bytes) munmap(mapping->bytes, mapping->size);
+#endif
+    inputs->mappings = NULL;
+}
+
+static void rea__close_inputs_on_failure(void *resource) {
+    rea__job *job = (rea__job *)resource;
+    if (job->error.status != REA_OK) rea__close_inputs(job->inputs);
+}
+
+rea__inputs *rea__inputs_of(rea__job *job) {
+    if (!job->inputs) {
+        job->inputs = REA__NEW(&job->keep, rea__inputs, 1);
+        rea__defer(job, rea__close_inputs_on_failure)->resource = job;
+    }
+    return job->inputs;
+}
+
+/* A private mapping of a large file, or a failed reader. */
+static rea__reader rea__map_file(rea__job *job, const char *path) {
+    rea__reader file = {NULL, 0, 0, true};
+#ifdef _WIN32
+    (void)job;
+    (void)path;
+#else
+    enum { SMALLEST = 256 * 1024 };
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size < SMALLEST) return file;
+    rea__inputs *inputs = rea__inputs_of(job);
+    rea__mapping *mapping = REA__NEW(&job->keep, rea__mapping, 1);
+    mapping->next = inputs->mappings;
+    inputs->mappings = mapping;
+    int descriptor = open(path, O_RDONLY), access = PROT_READ | PROT_WRITE;
+    if (descriptor < 0) return file;
+    if (!fstat(descriptor, &status) && (uint64_t)status.st_size < REA__MAX_FILE_SIZE) {
+        size_t size = (size_t)status.st_size;
+        uint8_t *bytes = (uint8_t *)mmap(NULL, size + 1, access, MAP_PRIVATE, descriptor, 0);
+        if (bytes != MAP_FAILED) {
+            mapping->bytes = bytes;
+            mapping->size = size + 1;
+            /* A page wholly past the end cannot be touched, so the NUL gets a copy of the first. */
+            if (size % (size_t)sysconf(_SC_PAGESIZE) ||
+                mmap(bytes + size, 1, access, MAP_PRIVATE | MAP_FIXED, descriptor, 0) !=
+                    MAP_FAILED) {
+                bytes[size] = 0;
+                file = rea__reader_of(bytes, size);
+            }
+        }
+    }
+    close(descriptor);
+#endif
+    return file;
+}
+
+/* ---- copies ---- */
+
+static void rea__check_file_size(rea__job *job, uint64_t size) {
+    if (size >= REA__MAX_FILE_SIZE)
+        rea__fail(job, REA_ERROR_LIMIT, "larger than the limit of 4 GiB");
+}
+
+rea__reader rea__copy_file(rea__job *job, const void *bytes, size_t size) {
+    rea__check_file_size(job, size);
+    return rea__reader_of(rea__copy_text(&job->keep, (const char *)bytes, size), size);
+}
+
+void rea__read_exactly(rea__job *job, FILE *stream, uint64_t offset, void *bytes, size_t size) {
+    if (fseek(stream, (long)offset, SEEK_SET) || fread(bytes, 1, size, stream) != size)
+        rea__fail(job, REA_ERROR_IO, "%s",
+                  feof(stream) ? "it was cut short while being read" : strerror(errno));
+}
+
+static rea__reader rea__read_to_end(rea__job *job, rea__arena *arena, FILE *stream, size_t room) {
+    uint8_t *bytes = REA__NEW_RAW(arena, uint8_t, room);
+    size_t size = 0;
+    while ((size += fread(bytes + size, 1, room - size, stream)) == room) {
+        rea__check_file_size(job, size);
+        rea__progress(job, "reading", 0, 1);
+        room = (size_t)REA__MIN((uint64_t)size * 2, REA__MAX_FILE_SIZE);
+        bytes = (uint8_t *)rea__resize(arena, bytes, size, room);
+    }
+    if (ferror(stream)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
+    bytes[size] = 0;
+    return rea__reader_of(bytes, size);
+}
 
 static void rea__close_stream(void *stream) { fclose((FILE *)stream); }
 
-rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path) {
+rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path, bool is_whole) {
+    rea__reader file = {NULL, 0, 0, true};
+    rea__texts *paths = &rea__inputs_of(job)->paths;
+    path = rea__copy_text(&job->keep, path, strlen(path));
+    REA__PUSH(&job->keep, *paths, path);
+    if (job->options.no_copy) file = rea__map_file(job, path);
+    if (!file.failed) return file;
+
+    struct stat status;
+    if (stat(path, &status)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
+    uint64_t size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    rea__check_file_size(job, size);
     rea__cleanup *cleanup = rea__defer(job, rea__close_stream);
     FILE *stream = fopen(path, "rb");
     if (!stream) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
     cleanup->resource = stream;
-    long length = fseek(stream, 0, SEEK_END) ? 0 : ftell(stream);
-    rewind(stream);
-    size_t size = 0, room = length > 0 && (uint64_t)length < REA__MAX_FILE_SIZE ? length + 1 : 4096;
-    uint8_t *bytes = REA__NEW_RAW(arena, uint8_t, room);
-    while ((size += fread(bytes + size, 1, room - size, stream)) == room) {
-        if (size > REA__MAX_FILE_SIZE) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
-        bytes = (uint8_t *)rea__resize(arena, bytes, room, room * 2);
-        room *= 2;
+    if (!is_whole) file = rea__read_without_debug(job, arena, stream, (size_t)size);
+    if (file.failed) {
+        if (size && fseek(stream, 0, SEEK_SET)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
+        file = rea__read_to_end(job, arena, stream, size ? (size_t)size + 1 : 65536);
     }
-    if (ferror(stream)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
     cleanup->resource = NULL;
     fclose(stream);
-    bytes[size] = 0;
-    return rea__reader_of(bytes, size);
+    return file;
 }
+
+typedef struct rea__reading {
+    rea__arena *arena;
+    const char *path;
+    rea__reader file;
+} rea__reading;
+
+static void rea__run_reading(rea__job *job, void *context) {
+    rea__reading *reading = (rea__reading *)context;
+    reading->file = rea__read_file(job, reading->arena, reading->path, false);
+}
+
+rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *path) {
+    rea__reading reading = {arena, path, {NULL, 0, 0, true}};
+    if (rea__file_identity(path)) rea__attempt(job, rea__run_reading, &reading);
+    return reading.file;
+}
+
+/* ---- paths ---- */
+
+uint64_t rea__file_identity(const char *path) {
+    struct stat status;
+    if (stat(path, &status) || !S_ISREG(status.st_mode)) return 0;
+    uint64_t numbers[] = {(uint64_t)status.st_dev, (uint64_t)status.st_ino};
+    /* Windows does not number its files. */
+    return (numbers[1] ? rea__hash(numbers, sizeof numbers) : rea__hash(path, strlen(path))) | 1;
+}
+
+const char *rea__file_name(const char *path) {
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/' && name[-1] != '\\') name--;
+    return name;
+}
+
+const char *rea__folder_of(rea__arena *arena, const char *path) {
+    size_t length = (size_t)(rea__file_name(path) - path);
+    return length ? rea__copy_text(arena, path, length - 1) : ".";
+}
+
+const char *rea__path_beside(rea__arena *arena, const char *path, const char *name) {
+    return rea__format(arena, "%.*s%s", (int)(rea__file_name(path) - path), path, name);
+}
+
+const char *rea__with_extension(rea__arena *arena, const char *path, const char *extension) {
+    const char *dot = strrchr(rea__file_name(path), '.');
+    return rea__format(arena, "%.*s%s", (int)(dot ? (size_t)(dot - path) : strlen(path)), path,
+                       extension);
+}
+
+#ifdef _WIN32
+
+const char *rea__resolve_links(rea__arena *arena, const char *root, const char *path) {
+    (void)arena;
+    (void)root;
+    return path;
+}
+
+#else
+
+#ifndef __cplusplus
+/* Strict C11 hides it. */
+/* NOLINTNEXTLINE(readability-redundant-declaration,readability-inconsistent-*) */
+extern ssize_t(readlink)(const char *, char *, size_t);
+#endif
+
+const char *rea__resolve_links(rea__arena *arena, const char *root, const char *path) {
+    enum { LONGEST = 4096, MOST_LINKS = 40 };
+    size_t base = strlen(root);
+    if (strncmp(path, root, base) != 0 || path[base] != '/') base = 0;
+    char *done = REA__NEW_RAW(arena, char, LONGEST);
+    const char *rest = path + base;
+    size_t length = base;
+    if (strlen(path) < LONGEST)
+        memcpy(done, path, base);
+    else
+        rest = NULL;
+    for (int links = 0; rest && *rest;) {
+        size_t part = strspn(rest, "/"), before = length;
+        part += strcspn(rest + part, "/");
+        if (length + part + 1 >= LONGEST) break;
+        memcpy(done + length, rest, part);
+        done[length += part] = '\0';
+        rest += part;
+        /* The target goes after the path so far, and then in place of its last part. */
+        char *target = done + length + 1;
+        ssize_t size = readlink(done, target, LONGEST - length - 1);
+        if (size <= 0) continue;
+        if (++links > MOST_LINKS) break;
+        bool is_absolute = *target == '/';
+        rest = rea__format(arena, "%s%.*s%s", !is_absolute && done[before] == '/' ? "/" : "",
+                           (int)size, target, rest);
+        length = is_absolute ? base : before;
+    }
+    if (rest && !*rest) path = rea__copy_text(arena, done, length);
+    rea__resize(arena, done, LONGEST, 0);
+    return path;
+}
+
+#endif
 
 /* ---- src/image/foreign.c ---- */
 /* Names the files that people mistake for binaries, so that a refusal says what to do. */
@@ -3491,37 +5062,862 @@ const char *rea__describe_foreign(rea__reader file) {
     return "text, not an ELF, PE or COFF file, nor an archive";
 }
 
+/* ---- src/image/go.c ---- */
+/* Go's function table (pclntab), which stripping leaves in place. It gives each function's start
+ * and name, and its stack height at every instruction, which serves as its unwind table. The
+ * layouts are those of Go 1.2, 1.16, and 1.18 and later. */
+
+typedef struct rea__go_table {
+    uint64_t address, count;
+    uint64_t names, heights, functions, records; /* offsets in the table */
+    uint64_t text;                               /* what entries are counted from */
+    size_t width;                                /* of an entry */
+    rea__reader bytes;
+} rea__go_table;
+
+static uint64_t rea__go_entry(const rea__go_table *table, uint64_t index) {
+    return table->text +
+           rea__field(&table->bytes, table->functions + index * 2 * table->width, table->width);
+}
+
+static bool rea__open_go_table(const rea__loader *loader, uint64_t address, rea__go_table *table) {
+    size_t word = loader->image->pointer_size;
+    rea__reader in = rea__reader_at(loader->image, address);
+    REA__ZERO(*table);
+    table->address = address;
+    table->bytes = in;
+    table->width = word;
+    uint32_t magic = rea__u32(&in);
+    if (rea__u32(&in) != (word << 24 | 1u << 16)) return false;
+    table->count = rea__read(&in, word);
+    if (magic == 0xfffffffb) {
+        table->functions = in.at;
+    } else if (magic == 0xfffffffa || magic == 0xfffffff0 || magic == 0xfffffff1) {
+        rea__take(&in, word);
+        if (magic != 0xfffffffa) {
+            table->width = 4;
+            table->text = rea__read(&in, word);
+            const rea__segment *text = rea__segment_named(loader->image, ".text");
+            if (!table->text && text) table->text = text->start;
+        }
+        table->names = rea__read(&in, word);
+        rea__take(&in, 2 * word);
+        table->heights = rea__read(&in, word);
+        table->functions = table->records = rea__read(&in, word);
+    } else {
+        return false;
+    }
+    return table->functions < in.size && table->count &&
+           table->count < (in.size - table->functions) / (2 * table->width) &&
+           rea__is_code(loader, rea__go_entry(table, 0)) &&
+           rea__is_code(loader, rea__go_entry(table, table->count - 1));
+}
+
+static bool rea__find_go_table(rea__loader *loader, rea__go_table *table) {
+    const rea__image *image = loader->image;
+    rea__reader code = rea__reader_at(image, loader->code.start);
+    const rea__segment *section = rea__segment_named(image, ".gopclntab");
+    if (!section) section = rea__segment_named(image, ".data.rel.ro.gopclntab");
+    if (section) return rea__open_go_table(loader, section->start, table);
+    /* PE files, and some that an outside linker made, keep it among other data. */
+    if (!REA__HAS_MAGIC(code, "\xff Go build ID") && !rea__segment_named(image, ".go.buildinfo") &&
+        !rea__segment_named(image, ".symtab") && !loader->has_go_note)
+        return false;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        for (size_t at = 0; at + 8 <= segment->size; at += 4)
+            if (rea__load(segment->bytes + at, 4) >> 4 == 0xfffffff &&
+                rea__open_go_table(loader, segment->start + at, table))
+                return true;
+    }
+    return false;
+}
+
+/* A table of heights is pairs of varints: a zig-zag change of the height, which starts at -1, and
+ * the length of the code that has it. Returns that length, or 0 at the end. */
+static uint64_t rea__next_go_height(rea__reader *in, int64_t *height) {
+    uint32_t change = (uint32_t)rea__leb128(in, false);
+    if (!change) return 0;
+    *height += change & 1 ? -(int64_t)(change >> 1) - 1 : (int64_t)(change >> 1);
+    return (uint32_t)rea__leb128(in, false);
+}
+
+void rea__go_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                  rea__unwind_rows *rows) {
+    rea__reader in = rea__reader_at(image, range->record);
+    int64_t height = -1;
+    for (uint64_t at = range->start, length;
+         at < range->end && (length = rea__next_go_height(&in, &height)); at += length)
+        rea__add_row(arena, rows, at, at + length, 4, height + image->pointer_size);
+}
+
+void rea__read_go_table(rea__loader *loader, bool adds_names) {
+    rea__image *image = loader->image;
+    rea__go_table table;
+    if (!rea__find_go_table(loader, &table)) return;
+    image->is_go = true;
+    for (uint64_t i = 0; i < table.count; i++) {
+        uint64_t start = rea__go_entry(&table, i), end = rea__go_entry(&table, i + 1), size = 0;
+        if (!rea__is_code(loader, start) || end <= start) continue;
+        uint64_t record =
+            table.records + table.width +
+            rea__field(&table.bytes, table.functions + (2 * i + 1) * table.width, table.width);
+        uint64_t heights = rea__field(&table.bytes, record + 12, 4);
+        rea__reader in = rea__rest(&table.bytes, heights ? table.heights + heights : UINT64_MAX);
+        int64_t height = -1;
+        for (uint64_t length; size < end - start && (length = rea__next_go_height(&in, &height));)
+            size += length;
+        rea__spend(loader, 32 + in.at);
+        /* What has no heights is C code, or a marker of the linker's. */
+        if (!size || size > end - start) continue;
+        rea__add_start(loader, start);
+        rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
+                                   0,     false,        REA__UNWIND_GO};
+        if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
+        const char *name =
+            rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
+        if (*name && adds_names)
+            rea__add_symbol(loader, name, start, REA__SYMBOL_FUNCTION, REA__LOCAL)->size = size;
+    }
+}
+
+/* ---- src/image/import_library.c ---- */
+/* Import libraries. Their members hold no code of the program, only which DLL has each name, so
+ * together they become one module of forwards. Microsoft's and LLVM's members are short records.
+ * GNU's are objects: each entry uses a head, which uses a tail, which holds the DLL's name. */
+
+static void rea__read_short_import(rea__loader *loader, rea__import_member *member) {
+    enum { BY_ORDINAL, BY_NAME, WITHOUT_PREFIX, UNDECORATED, BY_OTHER_NAME };
+    rea__reader header = rea__part(loader, 0, 20, "its import header");
+    rea__reader names = rea__part(loader, 20, rea__field(&header, 12, 4), "its names");
+    member->machine = (unsigned)rea__field(&header, 6, 2);
+    rea__coff_set_machine(loader, member->machine);
+    unsigned flags = (unsigned)rea__field(&header, 18, 2), naming = flags >> 2 & 7;
+    rea__import *target = &member->entry.target;
+    *target = rea__undecorate(loader, rea__read_text(&names));
+    member->entry.name = target->name;
+    target->library = rea__read_text(&names);
+    target->is_data = (flags & 3) != 0;
+    if (naming == BY_ORDINAL) target->ordinal = (uint32_t)rea__field(&header, 16, 2);
+    if (naming == BY_OTHER_NAME) target->name = rea__read_text(&names);
+}
+
+/* Whether an object has import tables, and no code but a stub. */
+static bool rea__only_imports(const rea__coff *coff) {
+    enum { LARGEST_STUB = 16 };
+    bool has_tables = false;
+    for (size_t i = 0; i < coff->section_count; i++) {
+        const rea__coff_section *section = &coff->sections[i];
+        if ((section->flags & REA__SCN_CODE) && section->size > LARGEST_STUB) return false;
+        has_tables |= rea__has_prefix(section->name, ".idata$");
+    }
+    return has_tables;
+}
+
+static void rea__read_long_import(const rea__coff *coff, rea__import_member *member) {
+    rea__loader *loader = coff->loader;
+    rea__import *target = &member->entry.target;
+    member->machine = coff->machine;
+    rea__coff_set_machine(loader, coff->machine);
+    for (size_t i = 0; i < coff->symbol_count; i++) {
+        rea__coff_symbol symbol = rea__coff_symbol_at(coff, i);
+        i += symbol.extra_count;
+        if (symbol.storage_class != REA__CLASS_EXTERNAL) continue;
+        if (symbol.is_undefined) member->uses = symbol.name;
+        if (!symbol.section) continue;
+        rea__reader contents = rea__coff_contents(coff, symbol.section);
+        if (rea__has_prefix(symbol.name, "__imp_")) {
+            *target = rea__undecorate(loader, symbol.name + 6);
+            member->entry.name = target->name;
+            if (rea__field(&contents, loader->image->pointer_size - 1, 1) & 0x80)
+                target->ordinal = (uint32_t)rea__field(&contents, 0, 2);
+        } else if (rea__has_prefix(symbol.section->name, ".idata$")) {
+            member->defines = symbol.name;
+            if (!strcmp(symbol.section->name, ".idata$7"))
+                target->library = rea__text_at(&contents, symbol.value);
+        }
+    }
+    if (!member->entry.name || target->ordinal != REA_NONE) return;
+    for (size_t i = 0; i < coff->section_count; i++) {
+        rea__reader hint_and_name = rea__coff_contents(coff, &coff->sections[i]);
+        if (!strcmp(coff->sections[i].name, ".idata$6") && hint_and_name.size > 2)
+            target->name = rea__undecorate_export(loader, rea__text_at(&hint_and_name, 2)).name;
+    }
+}
+
+bool rea__read_import_member(rea__loader *loader, rea__import_member *member) {
+    REA__ZERO(*member);
+    member->entry.ordinal = REA_NONE;
+    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff\0\0")) {
+        rea__read_short_import(loader, member);
+        return true;
+    }
+    if (!rea__is_coff_object(loader->file) || !loader->file.bytes[0]) return false;
+    rea__coff coff;
+    rea__coff_open(&coff, loader, 0);
+    bool only_imports = rea__only_imports(&coff);
+    if (only_imports) rea__read_long_import(&coff, member);
+    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
+    return only_imports;
+}
+
+void rea__load_import_members(rea__loader *loader, const rea__import_member *const *members,
+                              size_t count) {
+    rea__image *image = loader->image;
+    image->format = "imports";
+    if (!rea__coff_set_machine(loader, members[0]->machine)) return;
+    rea__names defined;
+    REA__ZERO(defined);
+    const rea__import_member **definers =
+        REA__NEW(loader->scratch, const rea__import_member *, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = members[i]->defines;
+        if (!name) continue;
+        rea__spend(loader, strlen(name));
+        definers[rea__names_add(loader->scratch, &defined, name, strlen(name))] = members[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        const rea__import_member *holder = members[i];
+        if (!holder->entry.name) continue;
+        for (int hop = 0; hop < 2 && holder->uses; hop++) {
+            rea__spend(loader, strlen(holder->uses));
+            rea_id found = rea__names_find(&defined, holder->uses, strlen(holder->uses));
+            if (found != REA_NONE) holder = definers[found];
+        }
+        rea__forward entry = members[i]->entry;
+        entry.target.library = holder->entry.target.library;
+        if (entry.target.library) REA__PUSH(loader->keep, image->forwards, entry);
+    }
+}
+
+/* ---- src/image/kernel.c ---- */
+/* What Linux and its modules export to other modules. The tables survive stripping, so they also
+ * name the functions of a vmlinux that was unpacked from a distribution's image. */
+
+/* An entry is the symbol and its name, and since Linux 5.4 a namespace: relative 32-bit numbers
+ * since 4.19, pointers before. */
+typedef struct rea__export_layout {
+    size_t width, stride;
+    bool is_relative;
+} rea__export_layout;
+
+static uint64_t rea__export_field(const rea__segment *table, rea__export_layout layout, size_t at) {
+    uint64_t value = rea__load(table->bytes + at, layout.width);
+    return layout.is_relative ? table->start + at + (uint64_t)rea__signed(value, 4) : value;
+}
+
+static bool rea__has_layout(const rea__segment *table, const rea__segment *names,
+                            rea__export_layout layout) {
+    if (table->size % layout.stride) return false;
+    for (size_t at = 0; at < table->size; at += layout.stride)
+        if (rea__export_field(table, layout, at + layout.width) - names->start >= names->size)
+            return false;
+    return true;
+}
+
+static void rea__read_export_table(rea__loader *loader, const rea__segment *table,
+                                   const rea__segment *names) {
+    size_t word = loader->image->pointer_size;
+    const rea__export_layout layouts[] = {
+        {4, 12, true}, {4, 8, true}, {word, 2 * word, false}, {word, 3 * word, false}};
+    for (size_t i = 0; i < REA__COUNT(layouts); i++) {
+        if (!rea__has_layout(table, names, layouts[i])) continue;
+        for (size_t at = 0; at < table->size; at += layouts[i].stride) {
+            uint64_t address = rea__export_field(table, layouts[i], at);
+            uint64_t name = rea__export_field(table, layouts[i], at + layouts[i].width);
+            if (!rea__segment_at(loader->image, address)) continue;
+            rea__add_symbol(loader, (const char *)names->bytes + (name - names->start), address,
+                            rea__is_code(loader, address) ? REA__SYMBOL_FUNCTION : REA__SYMBOL_DATA,
+                            REA__GLOBAL)
+                ->is_exported = true;
+        }
+        return;
+    }
+}
+
+void rea__read_kernel_exports(rea__loader *loader) {
+    static const char *const tables[] = {"__ksymtab", "__ksymtab_gpl"};
+    const rea__segment *names = rea__segment_named(loader->image, "__ksymtab_strings");
+    for (size_t i = 0; names && i < REA__COUNT(tables); i++) {
+        const rea__segment *table = rea__segment_named(loader->image, tables[i]);
+        if (table) rea__read_export_table(loader, table, names);
+    }
+}
+
+/* ---- src/image/libraries.c ---- */
+/* The search for needed libraries, breadth first and in the order of the system's loader. It reads
+ * files and runs nothing, and does not look at the environment. */
+
+#include <dirent.h>
+
+#ifndef _WIN32
+#include <glob.h>
+#endif
+
+#define REA__MAX_NEEDED 4096
+#define REA__MAX_PLACES_TRIED 1000000
+
+typedef struct rea__library_search {
+    rea__job *job;
+    rea__images *images;
+    const char *root;
+    rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
+    rea__names loaded;     /* the keys of the names that a module answers to */
+    rea__map files;        /* the identities of the files that were read */
+    rea__texts configured; /* the folders of ld.so.conf */
+    size_t places_tried;
+    const rea__image *user; /* the module whose library is sought */
+    const char *candidate;
+} rea__library_search;
+
+static const char *rea__in_lower_case(rea__arena *arena, const char *text) {
+    char *lower = rea__copy_text(arena, text, strlen(text));
+    for (char *c = lower; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
+    return lower;
+}
+
+static const char *rea__library_key(rea__library_search *search, const rea__image *image,
+                                    const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    return rea__format(scratch, "%u %s", image->bits,
+                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
+}
+
+static void rea__note_library(rea__library_search *search, const rea__image *image,
+                              const char *name) {
+    const char *key = rea__library_key(search, image, name);
+    rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
+}
+
+static void rea__count_place(rea__library_search *search) {
+    if (++search->places_tried > REA__MAX_PLACES_TRIED)
+        rea__fail(search->job, REA_ERROR_LIMIT,
+                  "%s: its libraries are sought in more than %d places", search->user->name,
+                  REA__MAX_PLACES_TRIED);
+}
+
+static void rea__load_candidate(rea__job *job, void *context) {
+    rea__library_search *search = (rea__library_search *)context;
+    rea__load_file(job, search->candidate, search->images);
+}
+
+/* As the loader does, this passes over a file for another processor. */
+static bool rea__try_library(rea__library_search *search, const char *path) {
+    rea__job *job = search->job;
+    rea__images *images = search->images;
+    rea__count_place(search);
+    const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
+    uint64_t identity = rea__file_identity(real);
+    if (!identity) return false;
+    size_t count = images->count;
+    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity);
+    if (*module == REA_NONE) {
+        *module = REA__THIS_MODULE; /* for a file that is no library */
+        search->candidate = real;
+        bool is_read = rea__attempt(job, rea__load_candidate, search);
+        if (!is_read) rea__warn(job, (rea__image *)search->user, job->error.message);
+        if (is_read && images->items[count]->bits && !images->items[count]->is_object)
+            *module = (uint32_t)count;
+    }
+    rea__image *image = *module < images->count ? images->items[*module] : NULL;
+    bool fits =
+        image && image->bits == search->user->bits && image->is_windows == search->user->is_windows;
+    if (fits && *module == count) {
+        image->is_needed = true;
+        image->name = rea__format(&job->keep, "%s", path);
+        return true;
+    }
+    /* A module of the other width may yet want it. */
+    if (*module == count) *module = REA__THIS_MODULE;
+    images->count = count;
+    return fits;
+}
+
+/* ---- ELF ---- */
+
+#ifdef _WIN32
+static void rea__read_configuration(rea__library_search *search) { (void)search; }
+#else
+
+static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
+
+/* Pushes the files that a pattern matches, the first last. */
+static void rea__push_matches(rea__job *job, const char *pattern, rea__texts *files) {
+    glob_t *matches = REA__NEW(&job->scratch, glob_t, 1);
+    rea__defer(job, rea__free_matches)->resource = matches;
+    if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
+        rea__fail(job, REA_ERROR_MEMORY, "out of memory");
+    for (size_t i = matches->gl_pathc; i--;) {
+        const char *line = rea__format(&job->scratch, "<%s", matches->gl_pathv[i]);
+        REA__PUSH(&job->scratch, *files, line);
+    }
+}
+
+/* The stack holds text yet to be read: "<FILE", or the rest of a file's lines. */
+static void rea__read_configuration(rea__library_search *search) {
+    enum { MOST_FILES = 1000 };
+    rea__job *job = search->job;
+    rea__arena *scratch = &job->scratch;
+    rea__texts stack;
+    REA__ZERO(stack);
+    const char *first = rea__format(scratch, "<%s/etc/ld.so.conf", search->root);
+    REA__PUSH(scratch, stack, first);
+    for (int files = 0; stack.count && files < MOST_FILES;) {
+        const char *text = stack.items[--stack.count];
+        text += strspn(text, " \t\r\n");
+        if (*text == '<') {
+            const char *path = rea__resolve_links(scratch, search->root, text + 1);
+            rea__reader file = rea__try_read_file(job, scratch, path);
+            if (file.size) REA__PUSH(scratch, stack, (const char *)file.bytes);
+            files++;
+            continue;
+        }
+        if (*text) REA__PUSH(scratch, stack, text + strcspn(text, "\n"));
+        bool includes = rea__has_prefix(text, "include");
+        if (includes) text += 7 + strspn(text + 7, " \t");
+        const char *path =
+            rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
+                        (int)strcspn(text, " \t\r\n#"), text);
+        if (includes)
+            rea__push_matches(job, path, &stack);
+        else if (*text == '/')
+            REA__PUSH(scratch, search->configured, path);
+    }
+}
+#endif
+
+/* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. */
+static const char *rea__expand_path(rea__library_search *search, const rea__image *owner,
+                                    const char *text, size_t length) {
+    enum { LONGEST = 4096 };
+    rea__arena *scratch = &search->job->scratch;
+    bool is_64 = owner->bits == 64;
+    /* The kernel tells the loader where a program really is; a library stays where it was found. */
+    const char *place =
+        owner->is_executable ? rea__resolve_links(scratch, search->root, owner->path) : owner->name;
+    const char *const tokens[][2] = {{"ORIGIN", rea__folder_of(scratch, place)},
+                                     {"LIB", is_64 ? "lib/x86_64-linux-gnu" : "lib/i386-linux-gnu"},
+                                     {"PLATFORM", is_64 ? "x86_64" : "i686"}};
+    const char *path = rea__format(scratch, "%s%.*s",
+                                   *text == '/' ? search->root
+                                   : length     ? ""
+                                                : ".",
+                                   (int)REA__MIN(length, (size_t)LONGEST), text);
+    for (size_t at = 0, i = 0; i < 8 && path[at += strcspn(path + at, "$")]; at++, i++) {
+        size_t braces = path[at + 1] == '{';
+        for (size_t j = 0; j < REA__COUNT(tokens); j++) {
+            size_t end = at + 1 + braces + strlen(tokens[j][0]);
+            if (!rea__has_prefix(path + at + 1 + braces, tokens[j][0]) ||
+                (braces && path[end] != '}'))
+                continue;
+            path =
+                rea__format(scratch, "%.*s%s%s", (int)at, path, tokens[j][1], path + end + braces);
+            at += strlen(tokens[j][1]) - 1;
+            break;
+        }
+    }
+    return path;
+}
+
+static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    /* Long paths count for more, which bounds the memory that they take. */
+    search->places_tried += (strlen(folder) + strlen(name)) / 16;
+    return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
+}
+
+static bool rea__try_folders(rea__library_search *search, const rea__image *owner,
+                             const char *folders, const char *name) {
+    while (folders) {
+        size_t length = strcspn(folders, ":");
+        if (rea__try_folder(search, rea__expand_path(search, owner, folders, length), name))
+            return true;
+        folders = folders[length] ? folders + length + 1 : NULL;
+    }
+    return false;
+}
+
+static bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
+    const rea__image *user = search->user;
+    if (strchr(name, '/'))
+        return rea__try_library(search, rea__expand_path(search, user, name, strlen(name)));
+    /* RPATH also serves what a file's libraries need; RUNPATH does not, and switches RPATH off. */
+    for (; !user->runpath && module != REA_NONE; module = search->parents.items[module]) {
+        const rea__image *owner = search->images->items[module];
+        if (!owner->runpath && rea__try_folders(search, owner, owner->rpath, name)) return true;
+    }
+    if (rea__try_folders(search, user, user->runpath, name)) return true;
+    for (size_t i = 0; i < search->configured.count; i++)
+        if (rea__try_folder(search, search->configured.items[i], name)) return true;
+    return rea__try_folders(search, user,
+                            user->bits == 64
+                                ? "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+                                : "/$LIB:/usr/$LIB:/lib32:/usr/lib32:/lib:/usr/lib:/usr/local/lib",
+                            name);
+}
+
+/* ---- Windows ---- */
+
+static void rea__close_folder(void *folder) { closedir((DIR *)folder); }
+
+/* The path of a folder's entry, whose name may differ in case; NULL if either is missing. */
+static const char *rea__find_in_folder(rea__library_search *search, const char *folder,
+                                       const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    rea__count_place(search);
+    if (!folder) return NULL;
+    const char *path = rea__format(scratch, "%s/%s", folder, name);
+    if (rea__file_identity(path)) return path;
+    const char *wanted = rea__in_lower_case(scratch, name), *found = NULL;
+    rea__cleanup *cleanup = rea__defer(search->job, rea__close_folder);
+    DIR *entries = opendir(*folder ? folder : "/");
+    if (!entries) return NULL;
+    cleanup->resource = entries;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
+        size_t i = 0;
+        while (wanted[i] &&
+               (entry->d_name[i] == wanted[i] ||
+                (wanted[i] >= 'a' && wanted[i] <= 'z' && entry->d_name[i] == wanted[i] - 32)))
+            i++;
+        if (!wanted[i] && !entry->d_name[i])
+            found = rea__format(scratch, "%s/%s", folder, entry->d_name);
+    }
+    cleanup->resource = NULL;
+    closedir(entries);
+    return found;
+}
+
+static bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    while (search->parents.items[module] != REA_NONE) module = search->parents.items[module];
+    const char *root = search->job->options.root ? search->root : NULL;
+    const char *windows = rea__find_in_folder(search, root, "Windows");
+    const char *system = rea__find_in_folder(search, windows, "System32");
+    const char *folders[] = {
+        rea__folder_of(scratch, search->images->items[module]->path),
+        search->user->bits == 32 ? rea__find_in_folder(search, windows, "SysWOW64") : NULL,
+        system,
+        rea__find_in_folder(search, system, "drivers"),
+        windows,
+        root};
+    for (size_t i = 0; i < REA__COUNT(folders); i++) {
+        const char *path = rea__find_in_folder(search, folders[i], rea__file_name(name));
+        if (path && rea__try_library(search, path)) return true;
+    }
+    return false;
+}
+
+/* ---- the search ---- */
+
+static void rea__load_needs_of(rea__library_search *search, rea_id module) {
+    rea__job *job = search->job;
+    rea__image *user = search->images->items[module];
+    search->user = user;
+    if (user->needed.count > REA__MAX_NEEDED)
+        rea__fail(job, REA_ERROR_LIMIT, "%s: it needs more than %d libraries", user->name,
+                  REA__MAX_NEEDED);
+    for (size_t i = 0; i < user->needed.count; i++) {
+        const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
+        if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
+        rea__progress(job, "loading", module, search->images->count);
+        if (user->is_windows ? rea__find_dll(search, module, name)
+                             : rea__find_shared_library(search, module, name))
+            rea__note_library(search, user, name);
+        else
+            rea__warn(job, user,
+                      rea__format(&job->scratch,
+                                  "needs %s, which was not found; its functions stay imports",
+                                  name));
+        if (search->parents.count == search->images->count) continue;
+        const rea__image *found = search->images->items[search->parents.count];
+        if (found->soname) rea__note_library(search, found, found->soname);
+        REA__PUSH(&job->scratch, search->parents, module);
+    }
+}
+
+void rea__load_libraries(rea__job *job, rea__images *images) {
+    rea__library_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.images = images;
+    search.root = rea__root_of(job);
+    rea__read_configuration(&search);
+    for (size_t i = 0; i < images->count; i++) {
+        const rea__image *image = images->items[i];
+        REA__PUSH(&job->scratch, search.parents, REA_NONE);
+        if (image->is_object || image->member || !image->bits) continue;
+        rea__note_library(&search, image,
+                          image->soname ? image->soname : rea__file_name(image->path));
+        uint64_t identity = rea__file_identity(image->path);
+        if (identity) *rea__map_place(&job->scratch, &search.files, identity) = (uint32_t)i;
+    }
+    for (size_t i = 0; i < images->count; i++)
+        if (images->items[i]->bits && !images->items[i]->member)
+            rea__load_needs_of(&search, (rea_id)i);
+}
+
+/* ---- src/image/linker_map.c ---- */
+/* Names from a linker's map: Microsoft's and lld-link's, GNU ld's and gold's, lld's and mold's, and
+ * the output of nm, which System.map is. Lines are read as words, so spacing does not matter. A map
+ * is checked against the image by all that it tells: time stamp, extent of .text, exports. */
+
+#include <stdlib.h>
+
+typedef enum rea__map_dialect {
+    REA__MAP_NM, /* until a heading says otherwise */
+    REA__MAP_MICROSOFT,
+    REA__MAP_GNU,
+    REA__MAP_COLUMNS
+} rea__map_dialect;
+
+typedef struct rea__linker_map {
+    rea__loader *loader;
+    uint32_t timestamp;
+    bool is_named; /* the user asked for it, so it must be a map */
+    rea__map_dialect dialect;
+    size_t number_columns;
+    uint64_t origin; /* of its addresses */
+    bool lists_statics, marks_functions, drops_underscores;
+    const char *section_function; /* the one that the GNU input section in hand is named for */
+    rea__range text;
+    uint64_t text_filled; /* where the last piece of .text ends */
+    rea__map exports;     /* from the hash of a name to a symbol */
+} rea__linker_map;
+
+static char *rea__skip_word(char *text) {
+    text += strcspn(text, " \t");
+    return text + strspn(text, " \t");
+}
+
+static bool rea__is_word(const char *text, const char *word) {
+    return strcspn(text, " \t") == strlen(word) && rea__has_prefix(text, word);
+}
+
+/* Steps over a word that is a hexadecimal number. */
+static bool rea__take_hex(char **text, uint64_t *number) {
+    char *end;
+    *number = strtoull(*text, &end, 16);
+    if (end == *text || (*end && *end != ' ' && *end != '\t')) return false;
+    *text = rea__skip_word(*text);
+    return true;
+}
+
+static void rea__map_name(rea__linker_map *map, const char *name, uint64_t address,
+                          bool is_function, rea__binding binding) {
+    rea__loader *loader = map->loader;
+    rea__image *image = loader->image;
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || segment->is_stubs || rea__is_coff_label(name) || strstr(name, " = ") ||
+        !strcmp(name, segment->name))
+        return;
+    rea_id known = rea__map_get(&map->exports, rea__hash(name, strlen(name)));
+    if (known != REA_NONE && binding == REA__GLOBAL &&
+        image->symbols.items[known].address != address)
+        rea__other_build(loader);
+    if (map->drops_underscores && *name != '@' && *name != '?')
+        name = rea__format(loader->scratch, "_%s", name);
+    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
+    if (image->is_windows)
+        rea__add_linked_name(loader, name, address, is_function, binding);
+    else
+        rea__add_symbol(loader, name, address, segment->is_code ? kind : REA__SYMBOL_DATA, binding);
+}
+
+/* 0001:00000030 NAME ADDRESS [f] OBJECT */
+static void rea__read_microsoft_line(rea__linker_map *map, char *line) {
+    map->lists_statics |= rea__has_prefix(line, "Static symbols");
+    if (strcspn(line, ":") != 4) return;
+    char *name = rea__skip_word(line), *rest = rea__skip_word(name);
+    uint64_t address;
+    if (!rea__take_hex(&rest, &address)) return;
+    bool is_marked = rea__is_word(rest, "f");
+    map->marks_functions |= is_marked;
+    name[strcspn(name, " \t")] = '\0';
+    rea__map_name(map, name, address, is_marked || !map->marks_functions,
+                  map->lists_statics ? REA__LOCAL : REA__GLOBAL);
+}
+
+/* GNU's maps leave static functions out, but -ffunction-sections names a section for each. */
+static const char *rea__function_of_section(rea__linker_map *map, const char *section) {
+    if (!rea__has_prefix(section, ".text$") && !rea__has_prefix(section, ".text.")) return NULL;
+    const char *name = section + 6;
+    static const char *const groups[] = {"startup", "hot", "exit", "unlikely"};
+    for (size_t i = 0; i < REA__COUNT(groups); i++) {
+        size_t length = strlen(groups[i]);
+        if (strcspn(name, ".$ \t") != length || !rea__has_prefix(name, groups[i])) continue;
+        /* An unlikely section may hold just the cold part of the function. */
+        if (*groups[i] == 'u' || (name[length] != '.' && name[length] != '$')) return NULL;
+        name += length + 1;
+    }
+    return rea__copy_text(map->loader->scratch, name, strcspn(name, " \t"));
+}
+
+/* [SECTION] 0xADDRESS 0xSIZE [OBJECT], which a long SECTION splits in two; or 0xADDRESS NAME */
+static void rea__read_gnu_line(rea__linker_map *map, char *line) {
+    bool is_text = rea__is_word(line, ".text"), has_title = !rea__has_prefix(line, "0x");
+    if (has_title) {
+        map->section_function = rea__function_of_section(map, line);
+        line = rea__skip_word(line);
+    }
+    uint64_t address, size;
+    if (!rea__has_prefix(line, "0x") || !rea__take_hex(&line, &address)) return;
+    if (!rea__has_prefix(line, "0x") || !rea__take_hex(&line, &size)) {
+        if (!has_title && !rea__has_prefix(line, "PROVIDE") && !rea__has_prefix(line, "ASSERT"))
+            rea__map_name(map, line, address, true, REA__GLOBAL);
+    } else if (is_text && !map->text.end) {
+        map->text.start = address;
+        map->text.end = address + size;
+    } else if (size && address >= map->text.start && address < map->text.end) {
+        map->text_filled = REA__MAX(map->text_filled, address + size);
+        if (map->section_function)
+            rea__map_name(map, map->section_function, address, true, REA__LOCAL);
+        map->section_function = NULL;
+    }
+}
+
+/* ADDRESS [LMA] SIZE ALIGNMENT, then a section, OBJECT:(SECTION) or a name */
+static void rea__read_column_line(rea__linker_map *map, char *line) {
+    uint64_t numbers[4] = {0};
+    for (size_t i = 0; i < map->number_columns; i++)
+        if (!rea__take_hex(&line, &numbers[i])) return;
+    uint64_t address = map->origin + numbers[0];
+    if (!strcmp(line, ".text") && !map->text.end) {
+        map->text.start = address;
+        map->text.end = address + numbers[map->number_columns - 2];
+    }
+    const char *input = strstr(line, ":(");
+    if (!input || input[-1] == ':') rea__map_name(map, line, address, true, REA__LOCAL);
+}
+
+/* ADDRESS LETTER NAME */
+static void rea__read_nm_line(rea__linker_map *map, char *line) {
+    uint64_t address;
+    if (!map->is_named || !rea__take_hex(&line, &address) || strcspn(line, " \t") != 1) return;
+    if (*line != 'A' && *line != 'a')
+        rea__map_name(map, rea__skip_word(line), address, false,
+                      *line == 'T' ? REA__GLOBAL : REA__LOCAL);
+}
+
+static void rea__read_map_heading(rea__linker_map *map, char *line) {
+    const rea__image *image = map->loader->image;
+    if (rea__has_prefix(line, "Timestamp is ") && map->timestamp &&
+        strtoull(line + 13, NULL, 16) != map->timestamp)
+        rea__other_build(map->loader);
+    if (strstr(line, "Publics by Value")) {
+        map->dialect = REA__MAP_MICROSOFT;
+    } else if (!strcmp(line, "Linker script and memory map") || !strcmp(line, "Memory map")) {
+        map->dialect = REA__MAP_GNU;
+        /* Unless it is told not to demangle. */
+        map->drops_underscores =
+            image->is_windows && image->bits == 32 && !strstr(line + strlen(line) + 1, " __imp__");
+    } else if (strstr(line, "Align") && strstr(line, "Symbol")) {
+        map->dialect = REA__MAP_COLUMNS;
+        map->number_columns = strstr(line, "LMA") ? 4 : 3;
+        map->origin = image->is_windows ? image->base : 0;
+    } else {
+        rea__read_nm_line(map, line);
+    }
+}
+
+static void rea__read_linker_map(rea__loader *loader, void *context) {
+    rea__linker_map *map = (rea__linker_map *)context;
+    const rea__image *image = loader->image;
+    size_t known = image->symbols.count;
+    for (size_t i = 0; i < known && !image->is_windows; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        if (!symbol->is_exported || symbol->version) continue;
+        size_t length = strlen(symbol->name);
+        rea__spend(loader, length);
+        *rea__map_place(loader->scratch, &map->exports, rea__hash(symbol->name, length)) =
+            (rea_id)i;
+    }
+    char *next =
+        (char *)loader->file.bytes + (REA__HAS_MAGIC(loader->file, "\xef\xbb\xbf") ? 3 : 0);
+    while (*(next += strspn(next, " \t\r\n"))) {
+        char *line = next, *end = next += strcspn(next, "\r\n");
+        if (*next) next++;
+        while (end[-1] == ' ' || end[-1] == '\t') end--;
+        memset(end, ' ', (size_t)(next - end));
+        *end = '\0';
+        switch (map->dialect) {
+        case REA__MAP_NM: rea__read_map_heading(map, line); break;
+        case REA__MAP_MICROSOFT: rea__read_microsoft_line(map, line); break;
+        case REA__MAP_GNU: rea__read_gnu_line(map, line); break;
+        case REA__MAP_COLUMNS: rea__read_column_line(map, line); break;
+        }
+    }
+    const rea__segment *text = rea__segment_named(image, ".text");
+    if (text && map->text.end &&
+        (map->text.start != text->start ||
+         (map->text.end != text->end && map->text_filled != text->end)))
+        rea__other_build(loader);
+    if (map->is_named && image->symbols.count == known)
+        rea__fail(loader->job, REA_ERROR_FORMAT, "not a linker map of %s in UTF-8", image->name);
+}
+
+void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp) {
+    rea__job *job = loader->job;
+    const char *named = job->options.linker_map, *path = loader->image->path;
+    rea__linker_map map;
+    REA__ZERO(map);
+    map.loader = loader;
+    map.timestamp = timestamp;
+    map.is_named = named != NULL;
+    if (named && !loader->is_member) {
+        job->options.linker_map = NULL;
+        if (!rea__read_named_side_file(loader, named, rea__read_linker_map, &map))
+            rea__rethrow(job);
+    } else if (!has_names && rea__wants_side_files(loader)) {
+        const char *longer = rea__format(loader->scratch, "%s.map", path);
+        if (!rea__file_identity(longer))
+            longer = rea__with_extension(loader->scratch, path, ".map");
+        rea__read_side_file(loader, longer, rea__read_linker_map, &map);
+    }
+}
+
 /* ---- src/image/load.c ---- */
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
 
-static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
-                            rea__images *images) {
-    if (!file.size) rea__fail(job, REA_ERROR_FORMAT, "the file is empty");
-    rea__loader loader;
-    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
-    loader.is_on_disk = is_on_disk;
-    rea__image *image = loader.image;
+void rea__load_by_format(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__reader file = loader->file, boot_header = rea__rest(&file, 0x202);
+    if (!file.size) rea__fail(loader->job, REA_ERROR_FORMAT, "the file is empty");
     if (REA__HAS_MAGIC(file, "\177ELF"))
-        rea__load_elf(&loader);
+        rea__load_elf(loader);
+    else if (REA__HAS_MAGIC(boot_header, "HdrS"))
+        image->not_x86 =
+            "a compressed Linux kernel; give its vmlinux, or unpack it with extract-vmlinux";
+    else if (REA__HAS_MAGIC(file, "MZ"))
+        rea__load_pe(loader);
+    else if (rea__is_coff_object(file))
+        rea__load_coff_object(loader);
     else
         image->not_x86 = rea__describe_foreign(file);
     if (image->not_x86 && !image->segments.count) {
-        rea__add_segment(&loader, "", 0, file.size, file);
-        rea__seal_segments(&loader);
+        rea__add_segment(loader, "", 0, file.size, file);
+        rea__seal_segments(loader);
     }
-    rea__finish_image(&loader);
-    REA__PUSH(&job->keep, *images, image);
+    rea__finish_image(loader);
 }
 
-static rea__reader rea__copy_input(rea__job *job, const void *bytes, size_t size) {
-    if (size > REA__MAX_FILE_SIZE - 1) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
-    return rea__reader_of(rea__copy_text(&job->keep, (const char *)bytes, size), size);
+static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
+                            rea__images *images) {
+    rea__loader loader;
+    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
+    loader.is_on_disk = is_on_disk;
+    if (rea__is_archive(file)) {
+        rea__load_archive(&loader, images);
+    } else {
+        rea__load_by_format(&loader);
+        REA__PUSH(&job->keep, *images, loader.image);
+    }
 }
 
 void rea__load_file(rea__job *job, const char *path, rea__images *images) {
     const char *outer = job->subject;
     job->subject = path;
-    rea__load_bytes(job, rea__read_file(job, &job->keep, path), path, true, images);
+    rea__load_bytes(job, rea__read_file(job, &job->keep, path, false), path, true, images);
     job->subject = outer;
 }
 
@@ -3529,7 +5925,7 @@ void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char 
                       rea__images *images) {
     const char *outer = job->subject;
     job->subject = name = name ? name : "memory";
-    rea__load_bytes(job, rea__copy_input(job, bytes, size), name, false, images);
+    rea__load_bytes(job, rea__copy_file(job, bytes, size), name, false, images);
     job->subject = outer;
 }
 
@@ -3542,7 +5938,7 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     if (address > last || size > last - address)
         rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
     rea__loader loader;
-    rea__start_image(&loader, job, rea__copy_input(job, bytes, size), "code");
+    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
     rea__image *image = loader.image;
     image->format = "code";
     image->bits = bits;
@@ -3556,9 +5952,878 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     REA__PUSH(&job->keep, *images, image);
 }
 
+rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
+    if (job->options.linker_map)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
+                  job->options.linker_map);
+    if (job->options.libraries) rea__load_libraries(job, images);
+    return rea__inputs_of(job);
+}
+
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
                          rea__unwind_rows *rows) {
-    rea__dwarf_rows(arena, image, range, rows);
+    switch (range->format) {
+    case REA__UNWIND_WINDOWS: rea__windows_rows(arena, image, range, rows); break;
+    case REA__UNWIND_GO: rea__go_rows(arena, image, range, rows); break;
+    default: rea__dwarf_rows(arena, image, range, rows);
+    }
+}
+
+/* ---- src/image/object.c ---- */
+/* Laying out an object as a linker would. From the bottom: the image base, the imports, a made-up
+ * GOT, the sections. All lie under 2 GiB, where each kind of relocation reaches them, at addresses
+ * that no ordinary constant has. */
+
+#define REA__OBJECT_BASE 0x39a00000u
+#define REA__OBJECT_GOT 0x3ea10000u
+/* The first slots stand for thread-local storage, and are not constant. */
+#define REA__RESERVED_SLOTS 2
+
+void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count) {
+    rea__image *image = loader->image;
+    image->is_object = image->is_fixed = true;
+    image->base = REA__OBJECT_BASE;
+    image->import_address = REA__OBJECT_BASE + 0xa5a0;
+    object->loader = loader;
+    object->symbol_count = symbol_count;
+    object->symbols = REA__NEW(loader->scratch, rea__object_symbol, symbol_count);
+    for (size_t i = 0; i < symbol_count; i++) object->symbols[i].import = rea__import_named("");
+    object->next_section = REA__OBJECT_GOT;
+
+    size_t size = (symbol_count + REA__RESERVED_SLOTS) * image->pointer_size;
+    rea__reader slots = rea__reader_of(REA__NEW(loader->keep, uint8_t, size), size);
+    image->got = rea__object_room(object, size);
+    rea__segment *got = rea__add_segment(loader, ".got", image->got, size, slots);
+    got->is_writable = got->is_metadata = true;
+    object->next_slot = image->got + REA__RESERVED_SLOTS * image->pointer_size;
+}
+
+void rea__object_finish(rea__object *object) {
+    rea__segment *got = object->loader->image->segments.items;
+    got->end = object->next_slot;
+    got->size = (size_t)(got->end - got->start);
+    rea__resize(object->loader->scratch, object->symbols,
+                object->symbol_count * sizeof *object->symbols, 0);
+}
+
+uint64_t rea__object_room(rea__object *object, uint64_t size) {
+    uint64_t start = object->next_section;
+    if (size >> 44 || start >> 60) rea__malformed(object->loader, "a section is impossibly large");
+    object->next_section = (start + size + 64) / 64 * 64;
+    return start;
+}
+
+rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index) {
+    if (index >= object->symbol_count)
+        rea__malformed(object->loader, "a relocation names a symbol that does not exist");
+    return &object->symbols[index];
+}
+
+static uint64_t rea__object_address(rea__object *object, rea__object_symbol *symbol) {
+    if (!symbol->is_imported) return symbol->import.address;
+    if (!symbol->import_address)
+        symbol->import_address = rea__add_import(object->loader, &symbol->import);
+    return symbol->import_address;
+}
+
+uint64_t rea__object_target(rea__object *object, const rea__segment *from,
+                            rea__object_symbol *symbol, uint64_t offset) {
+    if (symbol->is_slot) return rea__object_slot(object, symbol) + offset;
+    /* Unwind tables, and labels inside a function, belong to this very copy of it. */
+    bool is_own = symbol->import.module == REA__THIS_MODULE;
+    if (!symbol->is_imported || (is_own && (offset || from->is_metadata)))
+        return symbol->import.address + offset;
+    return rea__object_address(object, symbol) + (offset ? REA__INSIDE_IMPORT : 0);
+}
+
+uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol) {
+    if (!symbol->slot) {
+        size_t word = object->loader->image->pointer_size;
+        symbol->slot = object->next_slot;
+        object->next_slot += word;
+        rea__poke(object->loader, symbol->slot, word, rea__object_address(object, symbol));
+        rea__add_constant(object->loader, symbol->slot, word);
+    }
+    return symbol->slot;
+}
+
+/* ---- src/image/pdata.c ---- */
+/* Windows x86-64 unwind tables. An entry describes only its prologue: the unwinder recognises an
+ * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
+
+enum { REA__UNWIND_HAS_HANDLER = 3, REA__UNWIND_IS_CHAINED = 4, REA__LONGEST_CHAIN = 32 };
+
+typedef struct rea__unwind_info {
+    uint64_t start, end;
+    unsigned flags, prologue_size, frame_register, frame_offset;
+    rea__reader codes;
+    uint64_t trailer; /* the address of the handler or the parent entry */
+} rea__unwind_info;
+
+/* The stack after part of a prologue, in bytes below the stack pointer before the call. */
+typedef struct rea__prologue {
+    int64_t height, frame_height;
+    int frame_register; /* or -1 */
+    bool has_codes, is_interrupt;
+    unsigned next_offset; /* of the first code that has not run */
+    size_t steps;
+} rea__prologue;
+
+static bool rea__read_unwind_info(const rea__image *image, uint64_t entry, rea__unwind_info *info) {
+    rea__reader in = rea__reader_at(image, entry);
+    info->start = image->base + rea__u32(&in);
+    info->end = image->base + rea__u32(&in);
+    uint64_t address = image->base + rea__u32(&in);
+    if (in.failed) return false;
+    if (address & 1) {
+        /* It shares the entry at that address, and has no codes of its own. */
+        info->flags = REA__UNWIND_IS_CHAINED;
+        info->prologue_size = info->frame_register = info->frame_offset = 0;
+        info->codes = rea__reader_of(NULL, 0);
+        info->trailer = address - 1;
+        return true;
+    }
+    in = rea__reader_at(image, address);
+    unsigned first = rea__u8(&in), version = first & 7;
+    info->flags = first >> 3;
+    info->prologue_size = rea__u8(&in);
+    unsigned count = rea__u8(&in), frame = rea__u8(&in);
+    info->frame_register = frame & 15;
+    info->frame_offset = frame & 0xf0;
+    info->codes = rea__slice(&in, 4, 2 * count);
+    info->trailer = address + 4 + (count + 1) / 2 * 4;
+    return !info->codes.failed && (version == 1 || version == 2);
+}
+
+/* Adds the codes that have run by `offset`. They are listed last to first, so `frame_height` counts
+ * only what follows the setting of the frame register in the list. */
+static void rea__run_unwind_codes(const rea__unwind_info *info, unsigned offset,
+                                  rea__prologue *state) {
+    enum {
+        PUSH,
+        LARGE,
+        SMALL,
+        SET_FRAME,
+        SAVE,
+        SAVE_FAR,
+        EPILOGUE,
+        SAVE_XMM = 8,
+        SAVE_XMM_FAR,
+        MACHINE
+    };
+    for (rea__reader in = info->codes; rea__remaining(&in);) {
+        unsigned at = rea__u8(&in), code = rea__u8(&in), kind = code & 15, operand = code >> 4;
+        int64_t bytes = kind == PUSH ? 8 : kind == SMALL ? 8 * (int64_t)operand + 8 : 0;
+        if (kind == LARGE) bytes = operand ? (int64_t)rea__u32(&in) : 8 * (int64_t)rea__u16(&in);
+        if (kind == SAVE || kind == SAVE_XMM) rea__take(&in, 2);
+        if (kind == SAVE_FAR || kind == SAVE_XMM_FAR) rea__take(&in, 4);
+        state->steps++;
+        if (kind == EPILOGUE) continue;
+        if (at > offset) {
+            state->next_offset = REA__MIN(state->next_offset, at);
+            continue;
+        }
+        state->has_codes = true;
+        state->is_interrupt |= kind == MACHINE;
+        state->height += bytes;
+        state->frame_height += bytes;
+        if (kind != SET_FRAME) continue;
+        state->frame_register = (int)info->frame_register;
+        state->frame_height = 8 - (int64_t)info->frame_offset;
+    }
+}
+
+/* The state at `offset` of an entry, with all of its parents' prologues. Returns the start of the
+ * first of the chain, or 0 for a broken one. */
+static uint64_t rea__prologue_at(const rea__image *image, rea__unwind_info info, unsigned offset,
+                                 rea__prologue *state) {
+    REA__ZERO(*state);
+    state->height = 8;
+    state->frame_register = -1;
+    state->next_offset = UINT8_MAX;
+    for (int depth = 0; depth < REA__LONGEST_CHAIN; depth++, offset = UINT8_MAX) {
+        rea__run_unwind_codes(&info, offset, state);
+        if (!(info.flags & REA__UNWIND_IS_CHAINED)) return info.start;
+        state->steps += 4;
+        if (!rea__read_unwind_info(image, info.trailer, &info)) break;
+    }
+    return 0;
+}
+
+void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                       rea__unwind_rows *rows) {
+    rea__unwind_info info;
+    if (!rea__read_unwind_info(image, range->record, &info)) return;
+    for (unsigned offset = 0, next; offset <= info.prologue_size; offset = next) {
+        bool is_body = offset == info.prologue_size;
+        rea__prologue state;
+        rea__prologue_at(image, info, is_body ? UINT8_MAX : offset, &state);
+        next = is_body ? offset + 1 : REA__MIN(state.next_offset, info.prologue_size);
+        bool has_frame = is_body && state.frame_register >= 0;
+        uint64_t end = is_body ? range->end : REA__MIN(range->start + next, range->end);
+        int base = state.is_interrupt ? -1 : has_frame ? state.frame_register : 4;
+        rea__add_row(arena, rows, range->start + offset, end, base,
+                     has_frame ? state.frame_height : state.height);
+    }
+}
+
+/* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
+ * name it, so the table must prove itself. */
+static void rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
+                                  rea__reader data) {
+    enum { ALWAYS_HANDLE = 1 };
+    uint64_t base = loader->image->base, count = rea__u32(&data);
+    rea__reader table = rea__slice(&data, 4, count * 16);
+    for (int is_proven = 0; is_proven < 2; is_proven++)
+        for (rea__reader in = table; rea__remaining(&in);) {
+            rea__spend(loader, 16);
+            uint64_t start = base + rea__u32(&in), end = base + rea__u32(&in);
+            uint64_t handler = rea__u32(&in), target = rea__u32(&in);
+            if (start >= end || !rea__is_code(loader, start) || !rea__is_code(loader, end - 1) ||
+                (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
+                (target && !rea__is_code(loader, base + target)))
+                return;
+            if (!is_proven || !target) continue;
+            rea__landing landing = {start, end, base + target, 0};
+            if (start >= info->start && start < info->end)
+                REA__PUSH(loader->keep, loader->image->landings, landing);
+        }
+}
+
+static void rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+    rea__reader data = rea__reader_at(loader->image, info->trailer);
+    rea__add_start(loader, loader->image->base + rea__u32(&data));
+    data = rea__rest(&data, 4);
+    /* GCC's exception table opens with no base for its pads, and an encoding for its types. */
+    if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
+        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2)))
+        rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
+    else
+        rea__read_scope_table(loader, info, data);
+}
+
+void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
+    enum { ENTRY = 12 };
+    rea__image *image = loader->image;
+    size = REA__MIN(size, rea__reader_at(image, address).size);
+    for (uint64_t entry = address; entry + ENTRY <= address + size; entry += ENTRY) {
+        rea__unwind_info info;
+        if (!rea__read_unwind_info(image, entry, &info) || info.start >= info.end ||
+            !rea__is_code(loader, info.start))
+            continue;
+        rea__prologue state;
+        uint64_t first = rea__prologue_at(image, info, 0, &state);
+        rea__spend(loader, state.steps);
+        if (!first) continue;
+        bool is_chained = (info.flags & REA__UNWIND_IS_CHAINED) != 0;
+        rea__unwind_range range = {info.start,
+                                   REA__MIN(info.end, loader->code.end),
+                                   entry,
+                                   is_chained ? first : 0,
+                                   is_chained || state.has_codes,
+                                   REA__UNWIND_WINDOWS};
+        REA__PUSH(loader->keep, image->unwind, range);
+        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER)) rea__read_handler(loader, &info);
+    }
+}
+
+/* ---- src/image/pdb.c ---- */
+/* Names from a PDB: the public symbols, which are spelled as in the objects, and then the
+ * procedures of each module, for the static functions. A PDB is a small file system (MSF) whose
+ * streams are scattered over blocks. */
+
+typedef struct rea__pdb {
+    rea__loader *loader;
+    const rea__coff *coff;
+    uint64_t block_size;
+    rea__reader directory;
+    uint32_t stream_count;
+    size_t *block_lists; /* where each stream's list starts in the directory */
+    rea__map named;      /* the addresses that have a public symbol */
+} rea__pdb;
+
+/* Gathers `size` bytes from the blocks in a list. rea__pdb_free gives them back. */
+static rea__reader rea__pdb_gather(const rea__pdb *pdb, rea__reader list, uint64_t size) {
+    rea__loader *loader = pdb->loader;
+    if (size > loader->file.size) rea__malformed(loader, "a stream is larger than the file");
+    rea__spend(loader, 8 * size);
+    uint8_t *bytes = REA__NEW_RAW(loader->scratch, uint8_t, (size_t)size + 1);
+    for (uint64_t at = 0; at < size; at += pdb->block_size) {
+        rea__reader block = rea__part(loader, rea__u32(&list) * pdb->block_size,
+                                      REA__MIN(pdb->block_size, size - at), "a stream");
+        memcpy(bytes + at, block.bytes, block.size);
+    }
+    bytes[size] = 0;
+    return rea__reader_of(bytes, (size_t)size);
+}
+
+static void rea__pdb_free(const rea__pdb *pdb, rea__reader stream) {
+    rea__resize(pdb->loader->scratch, (void *)stream.bytes, stream.size + 1, 0);
+}
+
+static uint64_t rea__pdb_stream_size(const rea__pdb *pdb, uint64_t index) {
+    uint64_t size = index < pdb->stream_count ? rea__field(&pdb->directory, 4 + 4 * index, 4) : 0;
+    return size == UINT32_MAX ? 0 : size;
+}
+
+/* The first `limit` bytes of a stream. */
+static rea__reader rea__pdb_stream(const rea__pdb *pdb, uint64_t index, uint64_t limit) {
+    uint64_t size = REA__MIN(rea__pdb_stream_size(pdb, index), limit);
+    return rea__pdb_gather(pdb, rea__rest(&pdb->directory, size ? pdb->block_lists[index] : 0),
+                           size);
+}
+
+static void rea__pdb_open(rea__pdb *pdb) {
+    rea__loader *loader = pdb->loader;
+    if (!REA__HAS_MAGIC(loader->file, "Microsoft C/C++ MSF 7.00"))
+        rea__fail(loader->job, REA_ERROR_UNSUPPORTED, "not a PDB for native code");
+    rea__reader header = rea__part(loader, 0, 56, "its header");
+    pdb->block_size = rea__field(&header, 32, 4);
+    if (pdb->block_size < 512) rea__malformed(loader, "its blocks are too small");
+    pdb->directory =
+        rea__pdb_gather(pdb, rea__rest(&loader->file, rea__field(&header, 52, 4) * pdb->block_size),
+                        rea__field(&header, 44, 4));
+    pdb->stream_count = (uint32_t)rea__field(&pdb->directory, 0, 4);
+    if (pdb->stream_count > pdb->directory.size / 4)
+        rea__malformed(loader, "it has too many streams");
+    pdb->block_lists = REA__NEW_RAW(loader->scratch, size_t, pdb->stream_count);
+    uint64_t at = 4 + 4 * (uint64_t)pdb->stream_count;
+    for (uint32_t i = 0; i < pdb->stream_count; i++) {
+        pdb->block_lists[i] = (size_t)at;
+        at += (rea__pdb_stream_size(pdb, i) + pdb->block_size - 1) / pdb->block_size * 4;
+    }
+    if (at > pdb->directory.size) rea__malformed(loader, "its list of streams is cut short");
+}
+
+static void rea__pdb_read_symbols(rea__pdb *pdb, rea__reader in) {
+    enum {
+        PUBLIC = 0x110e,
+        LOCAL = 0x110f,
+        GLOBAL = 0x1110,
+        LOCAL_ID = 0x1146,
+        GLOBAL_ID = 0x1147
+    };
+    enum { IS_FUNCTION = 2 };
+    rea__loader *loader = pdb->loader;
+    for (uint64_t size; (size = rea__u16(&in)); rea__take(&in, size)) {
+        rea__reader record = rea__slice(&in, in.at, size);
+        unsigned kind = rea__u16(&record);
+        bool is_local = kind == LOCAL || kind == LOCAL_ID, is_public = kind == PUBLIC;
+        if (!is_public && !is_local && kind != GLOBAL && kind != GLOBAL_ID) continue;
+        uint32_t flags = rea__u32(&record);
+        if (!is_public) rea__take(&record, 24);
+        uint64_t offset = rea__u32(&record), section = (uint64_t)rea__u16(&record) - 1;
+        if (!is_public) rea__take(&record, 1);
+        const char *name = rea__read_text(&record);
+        if (section >= pdb->coff->section_count || rea__is_coff_label(name)) continue;
+        uint64_t address = pdb->coff->sections[section].address + offset;
+        bool is_function = (!is_public || (flags & IS_FUNCTION)) && rea__is_code(loader, address);
+        if (!is_public && (!is_function || rea__map_get(&pdb->named, address) != REA_NONE))
+            continue;
+        if (is_function) *rea__map_place(loader->scratch, &pdb->named, address) = 0;
+        name = rea__copy_text(loader->scratch, name, strlen(name));
+        if (is_public)
+            rea__add_linked_name(loader, name, address, is_function, REA__GLOBAL);
+        else
+            rea__add_symbol(loader, name, address, REA__SYMBOL_FUNCTION,
+                            is_local ? REA__LOCAL : REA__GLOBAL);
+    }
+}
+
+/* Whether a tool moved the code after linking, so that the symbols need a translation (OMAP). */
+static bool rea__pdb_is_rearranged(const rea__pdb *pdb, rea__reader index) {
+    enum { FROM_SOURCE = 4 };
+    static const size_t part_sizes[] = {24, 28, 32, 36, 40, 52};
+    uint64_t extras = 64;
+    for (size_t i = 0; i < REA__COUNT(part_sizes); i++)
+        extras += rea__field(&index, part_sizes[i], 4);
+    uint64_t stream = rea__field(&index, extras + 2 * FROM_SOURCE, 2);
+    return stream && rea__pdb_stream_size(pdb, stream);
+}
+
+void rea__read_pdb(rea__loader *loader, const rea__coff *coff, const uint8_t *identity) {
+    enum { INFORMATION = 1, INDEX = 3, GUID = 16, HEADER = 64 };
+    rea__pdb pdb;
+    REA__ZERO(pdb);
+    pdb.loader = loader;
+    pdb.coff = coff;
+    rea__pdb_open(&pdb);
+    rea__reader information = rea__pdb_stream(&pdb, INFORMATION, 12 + GUID);
+    rea__reader index = rea__pdb_stream(&pdb, INDEX, UINT64_MAX);
+    /* Tools that add to a PDB raise the age in its information, but not that in its index. */
+    if (information.size < 12 + GUID || memcmp(information.bytes + 12, identity, GUID) != 0 ||
+        rea__field(&index, 8, 4) != rea__load(identity + GUID, 4))
+        rea__other_build(loader);
+    if (rea__pdb_is_rearranged(&pdb, index))
+        rea__fail(loader->job, REA_ERROR_UNSUPPORTED, "its code was rearranged after linking");
+
+    rea__reader publics = rea__pdb_stream(&pdb, rea__field(&index, 20, 2), UINT64_MAX);
+    rea__pdb_read_symbols(&pdb, publics);
+    rea__pdb_free(&pdb, publics);
+    rea__reader modules = rea__slice(&index, HEADER, rea__field(&index, 24, 4));
+    for (const uint8_t *module; (module = rea__take(&modules, HEADER));) {
+        rea__reader symbols =
+            rea__pdb_stream(&pdb, rea__load(module + 34, 2), rea__load(module + 36, 4));
+        rea__pdb_read_symbols(&pdb, rea__rest(&symbols, 4));
+        rea__pdb_free(&pdb, symbols);
+        rea__read_text(&modules);
+        rea__read_text(&modules);
+        rea__take(&modules, (0 - modules.at) % 4);
+    }
+    rea__pdb_free(&pdb, index);
+}
+
+/* ---- src/image/pe.c ---- */
+/* PE executables, DLLs and drivers, at their preferred base. */
+
+#include <stdlib.h>
+
+enum {
+    REA__PE_EXPORTS,
+    REA__PE_IMPORTS,
+    REA__PE_EXCEPTIONS = 3,
+    REA__PE_RELOCATIONS = 5,
+    REA__PE_DEBUG,
+    REA__PE_TLS = 9,
+    REA__PE_CONFIGURATION,
+    REA__PE_DELAY_IMPORTS = 13,
+    REA__PE_CLR,
+    REA__PE_DIRECTORIES
+};
+
+typedef struct rea__pe {
+    rea__coff coff;
+    rea__loader *loader;
+    rea__range directories[REA__PE_DIRECTORIES]; /* empty when absent */
+    rea__names libraries;
+    const uint8_t *pdb_identity;
+} rea__pe;
+
+static rea__reader rea__pe_at(const rea__pe *pe, uint64_t relative) {
+    const rea__image *image = pe->loader->image;
+    return relative ? rea__reader_at(image, image->base + relative) : rea__reader_of(NULL, 0);
+}
+
+static const char *rea__pe_text(const rea__pe *pe, uint64_t relative) {
+    rea__reader in = rea__pe_at(pe, relative);
+    const char *text = rea__read_text(&in);
+    rea__spend(pe->loader, in.at);
+    return text;
+}
+
+/* From a directory's start to the end of its section; the loader ignores most of their sizes. */
+static rea__reader rea__pe_directory(const rea__pe *pe, int index) {
+    return rea__pe_at(pe, pe->directories[index].start);
+}
+
+static rea__reader rea__pe_sized_directory(const rea__pe *pe, int index) {
+    rea__reader in = rea__pe_directory(pe, index);
+    in.size = (size_t)REA__MIN(in.size, pe->directories[index].end - pe->directories[index].start);
+    return in;
+}
+
+static void rea__pe_read_header(rea__pe *pe) {
+    enum { IS_DLL = 0x2000, NO_RELOCATIONS = 1, PE32 = 0x10b, PE32_PLUS = 0x20b };
+    rea__image *image = pe->loader->image;
+    rea__reader header = pe->coff.optional_header;
+    uint64_t magic = rea__field(&header, 0, 2);
+    size_t word = magic == PE32_PLUS ? 8 : 4;
+    if ((magic != PE32 && magic != PE32_PLUS) || (image->bits && word != image->pointer_size))
+        rea__malformed(pe->loader, "its PE header does not fit its processor");
+    image->pointer_size = (unsigned)word;
+    image->base = rea__field(&header, 32 - word, word);
+    if (image->base > UINT64_MAX - 2 * (uint64_t)UINT32_MAX)
+        rea__malformed(pe->loader, "its image base is at the end of the address space");
+    uint64_t entry = rea__field(&header, 16, 4);
+    image->entry = entry ? image->base + entry : 0;
+    image->is_executable = !(pe->coff.flags & IS_DLL);
+    image->is_fixed = word == 4 || (pe->coff.flags & NO_RELOCATIONS);
+    rea__seek(&header, 76 + 4 * word);
+    uint64_t count = rea__u32(&header);
+    for (size_t i = 0; i < count && i < REA__PE_DIRECTORIES; i++) {
+        pe->directories[i].start = rea__u32(&header);
+        pe->directories[i].end = pe->directories[i].start + rea__u32(&header);
+    }
+}
+
+/* Returns false, with the cause set, when the file's real code is not x86 code that rea can see. */
+static bool rea__pe_lay_out(rea__pe *pe) {
+    enum { CLR_FLAGS = 16, ONLY_IL = 1 };
+    rea__loader *loader = pe->loader;
+    rea__image *image = loader->image;
+    for (size_t i = 0; i < pe->coff.section_count; i++) {
+        rea__coff_section *section = &pe->coff.sections[i];
+        section->address += image->base;
+        if (!strcmp(section->name, "UPX0")) image->not_x86 = REA__PACKED_WITH_UPX;
+        if (!rea__has_prefix(section->name, ".debug") && !rea__has_prefix(section->name, ".zdebug"))
+            rea__coff_add_section(&pe->coff, section);
+    }
+    rea__seal_segments(loader);
+    rea__reader runtime = rea__pe_directory(pe, REA__PE_CLR);
+    if (rea__field(&runtime, CLR_FLAGS, 4) & ONLY_IL) {
+        image->not_x86 = "a .NET assembly, which holds bytecode and no x86 code";
+    } else if (runtime.size) {
+        image->is_incomplete = true;
+        rea__warn(loader->job, image, "a part of it is .NET bytecode, which rea does not analyse");
+    }
+    if (image->not_x86) image->bits = 0;
+    return !image->not_x86;
+}
+
+/* ---- imports and exports ---- */
+
+static void rea__pe_need(rea__pe *pe, const char *library) {
+    rea__loader *loader = pe->loader;
+    if (rea__names_add(loader->scratch, &pe->libraries, library, strlen(library)) ==
+        loader->image->needed.count)
+        REA__PUSH(loader->keep, loader->image->needed, library);
+}
+
+static rea__import rea__pe_import_by_ordinal(rea__pe *pe, const char *library, uint32_t ordinal) {
+    rea__spend(pe->loader, strlen(library));
+    rea__import import =
+        rea__import_named(rea__format(pe->loader->keep, "%s#%u", library, (unsigned)ordinal));
+    import.ordinal = ordinal;
+    return import;
+}
+
+/* Old delay imports hold whole addresses; `bias` makes them relative. */
+static void rea__pe_bind_slots(rea__pe *pe, uint64_t name, uint64_t names, uint64_t slots,
+                               uint64_t bias) {
+    rea__loader *loader = pe->loader;
+    size_t word = loader->image->pointer_size;
+    const char *library = rea__pe_text(pe, name - bias);
+    if (!*library) rea__malformed(loader, "an import has no library");
+    rea__pe_need(pe, library);
+    rea__reader in = rea__pe_at(pe, names - bias);
+    uint64_t slot = loader->image->base + slots - bias;
+    for (uint64_t entry; (entry = rea__read(&in, word)); slot += word) {
+        rea__spend(loader, 64);
+        rea__import import =
+            entry >> (8 * word - 1)
+                ? rea__pe_import_by_ordinal(pe, library, (uint16_t)entry)
+                : rea__undecorate_export(loader, rea__pe_text(pe, entry - bias + 2));
+        if (!*import.name) rea__malformed(loader, "an import has no name");
+        import.library = library;
+        rea__poke(loader, slot, word, rea__add_import(loader, &import));
+        rea__add_constant(loader, slot, word);
+    }
+}
+
+static void rea__pe_read_imports(rea__pe *pe) {
+    for (rea__reader in = rea__pe_directory(pe, REA__PE_IMPORTS); rea__field(&in, 12, 4);
+         in = rea__rest(&in, 20)) {
+        uint64_t names = rea__field(&in, 0, 4), slots = rea__field(&in, 16, 4);
+        rea__pe_bind_slots(pe, rea__field(&in, 12, 4), names ? names : slots, slots, 0);
+    }
+    for (rea__reader in = rea__pe_directory(pe, REA__PE_DELAY_IMPORTS); rea__field(&in, 4, 4);
+         in = rea__rest(&in, 32))
+        rea__pe_bind_slots(pe, rea__field(&in, 4, 4), rea__field(&in, 16, 4),
+                           rea__field(&in, 12, 4),
+                           rea__field(&in, 0, 4) & 1 ? 0 : pe->loader->image->base);
+}
+
+/* A forwarder is "DLL.name" or "DLL.#ordinal". */
+static void rea__pe_add_forwarder(rea__pe *pe, const char *name, uint32_t ordinal,
+                                  const char *text) {
+    rea__loader *loader = pe->loader;
+    const char *dot = strrchr(text, '.');
+    if (!dot) return;
+    size_t length = (size_t)(dot - text);
+    const char *library = rea__format(loader->keep, "%.*s%s", (int)length, text,
+                                      memchr(text, '.', length) ? "" : ".dll");
+    rea__forward forward = {
+        name, ordinal,
+        dot[1] == '#' ? rea__pe_import_by_ordinal(pe, library, (uint32_t)strtoul(dot + 2, NULL, 10))
+                      : rea__undecorate_export(loader, dot + 1)};
+    forward.target.library = library;
+    rea__pe_need(pe, library);
+    REA__PUSH(loader->keep, loader->image->forwards, forward);
+}
+
+static void rea__pe_add_export(rea__pe *pe, const char *name, uint32_t ordinal, uint64_t relative) {
+    rea__loader *loader = pe->loader;
+    const rea__range *directory = &pe->directories[REA__PE_EXPORTS];
+    uint64_t address = loader->image->base + relative;
+    rea__spend(loader, 32);
+    if (relative >= directory->start && relative < directory->end) {
+        rea__pe_add_forwarder(pe, name, ordinal, rea__pe_text(pe, relative));
+    } else if (*name && rea__segment_at(loader->image, address)) {
+        rea__add_symbol(loader, name, address,
+                        rea__is_code(loader, address) ? REA__SYMBOL_FUNCTION : REA__SYMBOL_DATA,
+                        REA__GLOBAL)
+            ->is_exported = true;
+    } else if (relative && !*name) {
+        rea__ordinal numbered = {ordinal, address};
+        REA__PUSH(loader->keep, loader->image->ordinals, numbered);
+        rea__add_start(loader, address);
+    }
+}
+
+static void rea__pe_read_exports(rea__pe *pe) {
+    rea__reader header = rea__pe_directory(pe, REA__PE_EXPORTS);
+    if (!header.size) return;
+    const char *own_name = rea__pe_text(pe, rea__field(&header, 12, 4));
+    if (*own_name && !pe->loader->is_on_disk) pe->loader->image->soname = own_name;
+    uint32_t first = (uint32_t)rea__field(&header, 16, 4);
+    uint64_t count = rea__field(&header, 20, 4), name_count = rea__field(&header, 24, 4);
+    rea__reader addresses = rea__pe_at(pe, rea__field(&header, 28, 4));
+    rea__reader names = rea__pe_at(pe, rea__field(&header, 32, 4));
+    rea__reader indices = rea__pe_at(pe, rea__field(&header, 36, 4));
+    if (count > addresses.size / 4 || name_count > names.size / 4)
+        rea__malformed(pe->loader, "its export table lies outside its section");
+    for (uint32_t i = 0; i < count; i++)
+        rea__pe_add_export(pe, "", first + i, rea__field(&addresses, (uint64_t)i * 4, 4));
+    while (name_count--) {
+        const char *name = rea__pe_text(pe, rea__u32(&names));
+        uint64_t index = rea__u16(&indices);
+        if (index < count && *name)
+            rea__pe_add_export(pe, rea__undecorate_export(pe->loader, name).name, REA_NONE,
+                               rea__field(&addresses, index * 4, 4));
+    }
+}
+
+/* ---- pointers and starts ---- */
+
+static void rea__pe_list_pointers(rea__pe *pe) {
+    enum { HIGHLOW = 3, DIR64 = 10 };
+    rea__loader *loader = pe->loader;
+    size_t word = loader->image->pointer_size;
+    rea__reader in = rea__pe_sized_directory(pe, REA__PE_RELOCATIONS);
+    if (!in.size) rea__scan_for_pointers(loader);
+    for (uint64_t size; (size = rea__field(&in, 4, 4)) >= 8; in = rea__rest(&in, size)) {
+        uint64_t page = loader->image->base + rea__field(&in, 0, 4);
+        for (uint64_t at = 8; at < REA__MIN(size, in.size); at += 2) {
+            uint64_t entry = rea__field(&in, at, 2), place = page + (entry & 0xfff);
+            if (entry >> 12 != (word == 8 ? DIR64 : HIGHLOW)) continue;
+            uint64_t value = rea__peek(loader, place, word);
+            if (rea__is_code(loader, value)) rea__poke_pointer(loader, place, value);
+        }
+    }
+}
+
+static void rea__pe_add_listed_starts(rea__pe *pe, rea__reader configuration, size_t field,
+                                      size_t stride) {
+    rea__image *image = pe->loader->image;
+    size_t word = image->pointer_size;
+    rea__reader table = rea__reader_at(image, rea__field(&configuration, field, word));
+    uint64_t count = rea__field(&configuration, field + word, word);
+    for (uint64_t i = 0; i < count && i < table.size / stride; i++)
+        rea__add_start(pe->loader, image->base + rea__field(&table, i * stride, 4));
+}
+
+/* TLS callbacks, i386's exception handlers, and the targets that Control Flow Guard allows. */
+static void rea__pe_add_starts(rea__pe *pe) {
+    rea__image *image = pe->loader->image;
+    size_t word = image->pointer_size;
+    rea__reader tls = rea__pe_directory(pe, REA__PE_TLS);
+    rea__reader callbacks = rea__reader_at(image, rea__field(&tls, 3 * word, word));
+    for (uint64_t callback; (callback = rea__read(&callbacks, word));)
+        rea__add_start(pe->loader, callback);
+
+    rea__reader configuration = rea__pe_directory(pe, REA__PE_CONFIGURATION);
+    configuration = rea__slice(&configuration, 0, rea__field(&configuration, 0, 4));
+    size_t guard_table = word == 8 ? 128 : 80;
+    uint64_t guard_flags = rea__field(&configuration, guard_table + 2 * word, 4);
+    if (word == 4) rea__pe_add_listed_starts(pe, configuration, 64, 4);
+    rea__pe_add_listed_starts(pe, configuration, guard_table, 4 + (size_t)(guard_flags >> 28));
+}
+
+/* ---- names ---- */
+
+static void rea__pe_add_symbol_table(rea__loader *loader, const rea__coff *from) {
+    for (size_t i = 0; i < from->symbol_count; i++) {
+        rea__coff_symbol symbol = rea__coff_symbol_at(from, i);
+        i += symbol.extra_count;
+        bool is_external = symbol.storage_class == REA__CLASS_EXTERNAL;
+        if (symbol.section && (is_external || symbol.storage_class == REA__CLASS_STATIC))
+            rea__add_linked_name(loader, symbol.name, symbol.section->address + symbol.value,
+                                 symbol.is_function, is_external ? REA__GLOBAL : REA__LOCAL);
+    }
+}
+
+static void rea__pe_read_pdb(rea__loader *loader, void *context) {
+    const rea__pe *pe = (const rea__pe *)context;
+    rea__read_pdb(loader, &pe->coff, pe->pdb_identity);
+}
+
+/* The path that the linker recorded is only trusted for its last part. */
+static bool rea__pe_find_pdb(rea__pe *pe) {
+    enum { ENTRY = 28, CODEVIEW = 2, IDENTITY = 20 };
+    rea__loader *loader = pe->loader;
+    for (rea__reader in = rea__pe_sized_directory(pe, REA__PE_DEBUG); in.size >= ENTRY;
+         in = rea__rest(&in, ENTRY)) {
+        rea__reader record =
+            rea__slice(&loader->file, rea__field(&in, 24, 4), rea__field(&in, 16, 4));
+        if (rea__field(&in, 12, 4) != CODEVIEW || !REA__HAS_MAGIC(record, "RSDS")) continue;
+        rea__take(&record, 4);
+        pe->pdb_identity = rea__take(&record, IDENTITY);
+        if (!pe->pdb_identity) return false;
+        loader->image->build_id = rea__hex_text(loader->keep, pe->pdb_identity, IDENTITY);
+        const char *path = loader->image->path;
+        const char *recorded =
+            rea__path_beside(loader->scratch, path, rea__file_name(rea__read_text(&record)));
+        const char *renamed = rea__with_extension(loader->scratch, path, ".pdb");
+        return rea__read_side_file(loader, recorded, rea__pe_read_pdb, pe) ||
+               (strcmp(recorded, renamed) != 0 &&
+                rea__read_side_file(loader, renamed, rea__pe_read_pdb, pe));
+    }
+    return false;
+}
+
+static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
+    rea__check_debug_link(loader, *(const rea__reader *)context);
+    rea__coff debug;
+    rea__coff_open(&debug, loader, rea__field(&loader->file, 0x3c, 4) + 4);
+    for (size_t i = 0; i < debug.section_count; i++)
+        debug.sections[i].address += loader->image->base;
+    rea__pe_add_symbol_table(loader, &debug);
+}
+
+static void rea__pe_add_names(rea__pe *pe) {
+    rea__loader *loader = pe->loader;
+    rea__pe_add_symbol_table(loader, &pe->coff);
+    bool has_names = rea__pe_find_pdb(pe) || pe->coff.symbol_count;
+    const rea__segment *section = rea__segment_named(loader->image, ".gnu_debuglink");
+    if (section && !has_names) {
+        rea__reader link = rea__reader_at(loader->image, section->start);
+        has_names = rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
+    }
+    rea__read_go_table(loader, !has_names);
+    rea__find_linker_map(loader, has_names, pe->coff.timestamp);
+}
+
+void rea__load_pe(rea__loader *loader) {
+    rea__image *image = loader->image;
+    uint64_t offset = rea__field(&loader->file, 0x3c, 4);
+    rea__part(loader, 0, 0x40, "its DOS header");
+    rea__reader signature = rea__rest(&loader->file, offset);
+    if (!REA__HAS_MAGIC(signature, "PE\0\0")) {
+        if (offset % 8 == 0 && offset < 0x1000) rea__part(loader, offset, 4, "its PE header");
+        image->not_x86 = "a DOS or 16-bit Windows program, not a PE file";
+        return;
+    }
+    rea__pe pe;
+    REA__ZERO(pe);
+    pe.loader = loader;
+    image->format = "pe";
+    rea__coff_open(&pe.coff, loader, offset + 4);
+    rea__coff_set_machine(loader, pe.coff.machine);
+    rea__pe_read_header(&pe);
+    if (!rea__pe_lay_out(&pe)) return;
+    /* The loader knows a DLL by its file's name, whatever its export table says. */
+    image->soname = rea__file_name(image->path);
+    rea__pe_read_imports(&pe);
+    rea__pe_read_exports(&pe);
+    rea__pe_list_pointers(&pe);
+    rea__pe_add_starts(&pe);
+    rea__pe_add_names(&pe);
+
+    if (loader->job->options.no_unwind) return;
+    const rea__range *table = &pe.directories[REA__PE_EXCEPTIONS];
+    if (image->bits == 64 && table->start)
+        rea__read_pdata(loader, image->base + table->start, table->end - table->start);
+    const rea__segment *dwarf = rea__segment_named(image, ".eh_frame");
+    if (!dwarf) dwarf = rea__segment_named(image, ".eh_fram");
+    if (dwarf) rea__read_eh_frame(loader, dwarf->start);
+}
+
+/* ---- src/image/side_file.c ---- */
+/* Files beside an image that name its functions: debug files, PDBs and linker maps. One that is
+ * broken or of another build costs a warning and adds no name. */
+
+typedef struct rea__side_file {
+    rea__loader *loader;
+    const char *path;
+    rea__side_reader *read;
+    void *context;
+} rea__side_file;
+
+static void rea__run_side_reader(rea__job *job, void *context) {
+    const rea__side_file *side = (const rea__side_file *)context;
+    rea__loader *loader = side->loader;
+    rea__image *image = loader->image;
+    size_t first = image->symbols.count;
+    job->subject = side->path;
+    /* With no build id, only a checksum of all its bytes tells that a debug file fits. */
+    loader->file = rea__read_file(job, loader->scratch, side->path, !image->build_id);
+    loader->budget += (uint64_t)loader->file.size * REA__STEPS_PER_BYTE;
+    side->read(loader, side->context);
+    for (size_t i = first; i < image->symbols.count; i++) {
+        const char **name = &image->symbols.items[i].name;
+        size_t length = strlen(*name);
+        rea__spend(loader, length);
+        *name = rea__copy_text(loader->keep, *name, length);
+    }
+}
+
+bool rea__read_named_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
+                               void *context) {
+    rea__side_file side = {loader, path, read, context};
+    rea__reader file = loader->file;
+    size_t symbol_count = loader->image->symbols.count;
+    uint64_t budget = loader->budget;
+    bool succeeded = rea__attempt(loader->job, rea__run_side_reader, &side);
+    loader->file = file;
+    if (succeeded) return true;
+    loader->image->symbols.count = symbol_count;
+    loader->budget = budget;
+    return false;
+}
+
+bool rea__read_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
+                         void *context) {
+    rea__job *job = loader->job;
+    if (!rea__wants_side_files(loader) || !rea__file_identity(path)) return false;
+    if (rea__read_named_side_file(loader, path, read, context)) return true;
+    rea__warn(job, loader->image,
+              rea__format(loader->scratch, "%s; its names are not used", job->error.message));
+    return false;
+}
+
+void rea__other_build(rea__loader *loader) {
+    rea__fail(loader->job, REA_ERROR_FORMAT, "it belongs to another build");
+}
+
+const char *rea__root_of(rea__job *job) {
+    const char *root = job->options.root ? job->options.root : "";
+    size_t length = strlen(root);
+    while (length && root[length - 1] == '/') length--;
+    return rea__copy_text(&job->scratch, root, length);
+}
+
+/* A debug link is a file name and, at the next multiple of four, the CRC-32 of that file. */
+void rea__check_debug_link(rea__loader *loader, rea__reader link) {
+    uint32_t table[256], checksum = UINT32_MAX;
+    for (uint32_t i = 0; i < 256; i++) {
+        table[i] = i;
+        for (int bit = 0; bit < 8; bit++) table[i] = table[i] >> 1 ^ (table[i] & 1) * 0xedb88320u;
+    }
+    for (size_t i = 0; i < loader->file.size; i++)
+        checksum = checksum >> 8 ^ table[(checksum ^ loader->file.bytes[i]) & 0xff];
+    rea__read_text(&link);
+    if ((uint32_t)~checksum != rea__field(&link, (link.at + 3) / 4 * 4, 4))
+        rea__other_build(loader);
+}
+
+/* Looks where GDB does. */
+bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_reader *read,
+                            void *context) {
+    const char *name = rea__file_name(rea__read_text(&link));
+    if (!*name || !rea__wants_side_files(loader)) return false;
+    rea__arena *scratch = loader->scratch;
+    const char *root = rea__root_of(loader->job), *path = loader->image->path;
+    const char *folder = rea__folder_of(scratch, rea__resolve_links(scratch, root, path));
+    const char *inside = folder + (rea__has_prefix(folder, root) ? strlen(root) : 0);
+    const char *places[] = {rea__format(scratch, "%s/%s", folder, name),
+                            rea__format(scratch, "%s/.debug/%s", folder, name),
+                            rea__format(scratch, "%s/usr/lib/debug%s/%s", root, inside, name)};
+    uint64_t itself = rea__file_identity(path);
+    for (size_t i = 0; i < REA__COUNT(places); i++)
+        if (rea__file_identity(places[i]) != itself &&
+            rea__read_side_file(loader, places[i], read, context))
+            return true;
+    return false;
 }
 
 /* ---- src/x86/cache.c ---- */
@@ -9961,7 +13226,9 @@ REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 struct rea_program {
     rea__store store; /* owns all below, and this struct */
     rea_options options;
-    rea__images images; /* indexed by module id */
+    rea__images images;  /* indexed by module id */
+    rea_module *modules; /* the same */
+    rea__inputs *inputs;
 
     /* These are filled in by rea_analyze. */
     struct rea__flow *flow;  /* its function ids are the public ones */
@@ -9974,6 +13241,9 @@ struct rea_program {
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* Fills in `modules` from the images. */
+REA__INTERNAL void rea__list_modules(rea__job *job, rea_program *program);
 
 #endif
 
@@ -12760,6 +16030,135 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     return standings;
 }
 
+/* ---- src/graph/modules.c ---- */
+/* The public view of a program's images. */
+
+void rea__list_modules(rea__job *job, rea_program *program) {
+    program->modules = REA__NEW(&job->keep, rea_module, program->images.count);
+    for (size_t i = 0; i < program->images.count; i++) {
+        const rea__image *image = program->images.items[i];
+        rea_module *module = &program->modules[i];
+        module->id = (rea_id)i;
+        module->name = image->name;
+        module->path = image->path;
+        module->member = image->member;
+        module->format = image->format;
+        module->not_x86 = image->not_x86;
+        module->soname = image->soname;
+        module->build_id = image->build_id;
+        module->bits = image->bits;
+        module->is_object = image->is_object;
+        module->is_executable = image->is_executable;
+        module->is_needed = image->is_needed;
+        module->is_incomplete = image->is_incomplete;
+        module->base = image->base;
+        module->entry = image->entry;
+        module->needed = image->needed.items;
+        module->needed_count = image->needed.count;
+        module->warnings = image->warnings.items;
+        module->warning_count = image->warnings.count;
+        module->segment_count = image->segments.count;
+        module->symbol_count = image->symbols.count;
+        module->import_count = image->imports.count;
+    }
+}
+
+const rea_module *rea_modules(const rea_program *program, size_t *count) {
+    if (count) *count = program->images.count;
+    return program->modules;
+}
+
+const char *const *rea_input_files(const rea_program *program, size_t *count) {
+    if (count) *count = program->inputs->paths.count;
+    return program->inputs->paths.items;
+}
+
+static const rea__image *rea__image_of_module(const rea_program *program, rea_id module) {
+    return module < program->images.count ? program->images.items[module] : NULL;
+}
+
+bool rea_module_segment(const rea_program *program, rea_id module, size_t index,
+                        rea_segment *segment) {
+    const rea__image *image = rea__image_of_module(program, module);
+    if (!image || index >= image->segments.count) return false;
+    const rea__segment *from = &image->segments.items[index];
+    rea_segment shown = {from->name, from->start,   from->end - from->start, from->bytes,
+                         from->size, from->is_code, from->is_writable};
+    *segment = shown;
+    return true;
+}
+
+bool rea_module_symbol(const rea_program *program, rea_id module, size_t index,
+                       rea_symbol *symbol) {
+    const rea__image *image = rea__image_of_module(program, module);
+    if (!image || index >= image->symbols.count) return false;
+    const rea__symbol *from = &image->symbols.items[index];
+    rea_symbol shown = {from->name,
+                        from->version,
+                        from->address,
+                        from->size,
+                        (rea_symbol_kind)from->kind,
+                        (rea_binding)from->binding,
+                        from->is_exported};
+    *symbol = shown;
+    return true;
+}
+
+bool rea_module_import(const rea_program *program, rea_id module, size_t index,
+                       rea_import *import) {
+    const rea__image *image = rea__image_of_module(program, module);
+    if (!image || index >= image->imports.count) return false;
+    const rea__import *from = &image->imports.items[index];
+    rea_import shown = {from->name,
+                        from->version,
+                        from->library,
+                        from->ordinal,
+                        rea__import_address(image, index),
+                        from->is_weak,
+                        from->is_own};
+    *import = shown;
+    return true;
+}
+
+rea_id rea_segment_at(const rea_program *program, rea_id module, uint64_t address) {
+    const rea__image *image = rea__image_of_module(program, module);
+    const rea__segment *segment = image ? rea__segment_at(image, address) : NULL;
+    return segment ? (rea_id)(segment - image->segments.items) : REA_NONE;
+}
+
+rea_id rea_symbol_before(const rea_program *program, rea_id module, uint64_t address) {
+    const rea__image *image = rea__image_of_module(program, module);
+    const rea__segment *segment = image ? rea__segment_at(image, address) : NULL;
+    if (!segment) return REA_NONE;
+    const rea__symbol *symbols = image->symbols.items;
+    size_t rank = rea__rank(symbols, image->symbols.count, sizeof *symbols, address);
+    if (!rank || symbols[rank - 1].address < segment->start) return REA_NONE;
+    uint64_t found = symbols[rank - 1].address;
+    return found ? (rea_id)rea__rank(symbols, rank, sizeof *symbols, found - 1) : 0;
+}
+
+size_t rea_read(const rea_program *program, rea_id module, uint64_t address, void *out,
+                size_t size) {
+    const rea__image *image = rea__image_of_module(program, module);
+    size_t done = 0;
+    while (image && done < size) {
+        const rea__segment *segment = rea__segment_at(image, address + done);
+        if (!segment) break;
+        rea__reader held = rea__reader_at(image, address + done);
+        size_t part = (size_t)REA__MIN(size - done, segment->end - (address + done));
+        size_t copied = REA__MIN(part, held.size);
+        if (copied) memcpy((uint8_t *)out + done, held.bytes, copied);
+        memset((uint8_t *)out + done + copied, 0, part - copied);
+        done += part;
+    }
+    return done;
+}
+
+uint64_t rea_shown_address(const rea_program *program, rea_id module, uint64_t address) {
+    const rea__image *image = rea__image_of_module(program, module);
+    return image ? rea__shown_address(image, address) : address;
+}
+
 /* ---- src/graph/names.c ---- */
 /* The spelling of names, apart from any graph. */
 
@@ -12847,6 +16246,8 @@ static void rea__open_task(rea__job *job, void *context) {
         rea__load_code(job, opening->bytes, opening->count, opening->address, opening->bits,
                        images);
     }
+    program->inputs = rea__finish_loading(job, images);
+    rea__list_modules(job, program);
     program->options = job->options;
     program->options.root = NULL;
     opening->program = program;
@@ -12886,6 +16287,7 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 void rea_close(rea_program *program) {
     if (!program) return;
     if (program->graph) rea__graph_end(program->graph);
+    rea__close_inputs(program->inputs);
     rea__store_free(&program->store);
 }
 

@@ -106,7 +106,7 @@ static void rea__try_member(rea__job *job, void *context) {
         member->imports = REA__COPY(&job->scratch, rea__import_member, &imports, 1);
         return;
     }
-    rea__load_module(&loader);
+    rea__load_by_format(&loader);
     member->image = loader.image;
 }
 

@@ -79,6 +79,7 @@ void rea__coff_open(rea__coff *coff, rea__loader *loader, uint64_t offset) {
                                   "its symbols");
         uint64_t names = symbols + coff->symbols.size;
         coff->names = rea__part(loader, names, rea__field(&loader->file, names, 4), "its names");
+        coff->names = rea__string_table(coff->names);
     }
 
     coff->sections = REA__NEW(loader->scratch, rea__coff_section, coff->section_count);

@@ -28,7 +28,8 @@ static void rea__elf_read_sections(rea__elf *elf, uint64_t offset, size_t stride
         section->info = rea__u32(&table);
     }
     rea__reader names = rea__reader_of(NULL, 0);
-    if (names_index < count) names = rea__elf_contents(elf, &elf->sections[names_index]);
+    if (names_index < count)
+        names = rea__string_table(rea__elf_contents(elf, &elf->sections[names_index]));
     for (size_t i = 0; i < count; i++)
         elf->sections[i].name = rea__text_at(&names, rea__field(&table, i * stride, 4));
 }
@@ -170,7 +171,7 @@ rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section
     REA__ZERO(table);
     if (!section || section->link >= elf->section_count) return table;
     table.records = rea__elf_contents(elf, section);
-    table.names = rea__elf_contents(elf, &elf->sections[section->link]);
+    table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
     table.count = table.records.size / (8 + 2 * elf->word);
     return table;
 }

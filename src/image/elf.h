@@ -86,6 +86,7 @@ typedef struct rea__elf {
     rea__elf_section *sections;
     rea__elf_segment *segments;
     size_t section_count, segment_count;
+    bool is_bare; /* no section tells where its code is */
 } rea__elf;
 
 /* Reads the headers. Returns false for a big-endian file, of which it knows only the machine. */
@@ -118,6 +119,16 @@ REA__INTERNAL bool rea__elf_split_version(rea__loader *loader, const char **name
 REA__INTERNAL void rea__elf_load_object(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_linked(rea__elf *elf);
 REA__INTERNAL void rea__elf_load_dynamic(rea__elf *elf);
+
+/* The file's bytes from `address` to the end of the segment that loads them. */
+REA__INTERNAL rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address);
+
+/* For a file with no sections. The last two give 0 or nothing when they find no such table. */
+REA__INTERNAL void rea__elf_add_bare_segment(const rea__elf *elf, const rea__elf_segment *load);
+REA__INTERNAL uint64_t rea__elf_find_eh_frame(const rea__elf *elf);
+REA__INTERNAL rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf);
+
+REA__INLINE uint32_t rea__elf_irelative(const rea__elf *elf) { return elf->word == 8 ? 37 : 42; }
 
 /* Reads the next record of a table of relocations. Returns false at its end. */
 REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,

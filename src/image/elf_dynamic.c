@@ -48,8 +48,7 @@ typedef struct rea__dynamic {
     rea__map ifunc_slots; /* from a resolver to its import */
 } rea__dynamic;
 
-/* The file's bytes from `address` to the end of the segment that loads them. */
-static rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
+rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
     for (size_t i = 0; address && i < elf->segment_count; i++) {
         const rea__elf_segment *load = &elf->segments[i];
         uint64_t skipped = address - load->address;
@@ -219,7 +218,8 @@ static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool ha
     enum { NONE, WORD, PC32, COPY = 5, GLOB_DAT, JUMP_SLOT, RELATIVE_WORD };
     rea__loader *loader = dynamic->loader;
     size_t word = dynamic->elf->word;
-    const uint32_t irelative = word == 8 ? 37 : 42, tls_descriptor = word == 8 ? 36 : 41;
+    const uint32_t irelative = rea__elf_irelative(dynamic->elf),
+                   tls_descriptor = word == 8 ? 36 : 41;
     rea__spend(loader, table.size);
     rea__elf_relocation relocation;
     while (rea__elf_next_relocation(dynamic->elf, &table, has_addend, &relocation)) {
@@ -277,6 +277,8 @@ static void rea__add_initializers(rea__loader *loader, rea__reader array) {
 
 static void rea__load_as_static(rea__dynamic *dynamic) {
     const rea__elf *elf = dynamic->elf;
+    if (elf->is_bare)
+        rea__apply_dynamic(dynamic, rea__elf_find_ifunc_relocations(elf), elf->word == 8, true);
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
         if (!rea__elf_is_loaded(section)) continue;

@@ -2,8 +2,6 @@
  * they tell code from data better; all else comes from the program headers, as for the loader. */
 #include "image/elf.h"
 
-enum { REA__PF_X = 1, REA__PF_W = 2 };
-
 static bool rea__elf_has_code_sections(const rea__elf *elf) {
     for (size_t i = 0; i < elf->section_count; i++)
         if (rea__elf_is_loaded(&elf->sections[i]) && (elf->sections[i].flags & REA__SHF_EXECINSTR))
@@ -15,16 +13,14 @@ static void rea__elf_lay_out(rea__elf *elf) {
     rea__loader *loader = elf->loader;
     rea__image *image = loader->image;
     bool has_sections = rea__elf_has_code_sections(elf);
+    elf->is_bare = !has_sections;
     uint64_t lowest = UINT64_MAX;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const rea__elf_segment *load = &elf->segments[i];
         if (load->type != REA__PT_LOAD) continue;
-        rea__reader bytes = rea__part(loader, load->offset, load->file_size, "a segment");
+        rea__part(loader, load->offset, load->file_size, "a segment");
         lowest = REA__MIN(lowest, load->address);
-        if (has_sections) continue;
-        rea__segment *segment = rea__add_segment(loader, "LOAD", load->address, load->size, bytes);
-        segment->is_code = (load->flags & REA__PF_X) != 0;
-        segment->is_writable = (load->flags & REA__PF_W) != 0;
+        if (elf->is_bare) rea__elf_add_bare_segment(elf, load);
     }
     if (lowest == UINT64_MAX && !has_sections) rea__malformed(loader, "it has nothing to load");
     image->base = lowest == UINT64_MAX ? 0 : lowest & ~(uint64_t)0xfff;
@@ -86,6 +82,21 @@ static void rea__elf_read_unwind(const rea__elf *elf) {
         rea__read_eh_frame(loader, section->start);
     else if (header)
         rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
+    else if (elf->is_bare)
+        rea__read_eh_frame(loader, rea__elf_find_eh_frame(elf));
+}
+
+/* A static program and the dynamic loader run their own start-up code before RELRO is sealed, and
+ * keep there what they learn, such as the processor's features and the vDSO's functions. Those
+ * words are still zero in the file. */
+static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
+    rea__loader *loader = elf->loader;
+    const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
+    if (!relro || loader->image->needed.count || !loader->image->entry) return;
+    rea__reader bytes = rea__elf_loaded_at(elf, relro->address);
+    for (size_t at = 0; at < REA__MIN(bytes.size, relro->size); at += elf->word)
+        if (!rea__field(&bytes, at, elf->word))
+            rea__add_variable(loader, relro->address + at, elf->word);
 }
 
 void rea__elf_load_linked(rea__elf *elf) {
@@ -97,10 +108,12 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_load_dynamic(elf);
     rea__elf_add_symbol_table(loader, elf);
     if (!image->bits) return;
+    rea__elf_mark_start_up_variables(elf);
     rea__read_kernel_exports(loader);
-    rea__read_go_table(loader);
+
     bool has_names =
         rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+    rea__read_go_table(loader, !has_names);
     rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);
     if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);

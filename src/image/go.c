@@ -87,7 +87,7 @@ void rea__go_rows(rea__arena *arena, const rea__image *image, const rea__unwind_
         rea__add_row(arena, rows, at, at + length, 4, height + image->pointer_size);
 }
 
-void rea__read_go_table(rea__loader *loader) {
+void rea__read_go_table(rea__loader *loader, bool adds_names) {
     rea__image *image = loader->image;
     rea__go_table table;
     if (!rea__find_go_table(loader, &table)) return;
@@ -112,7 +112,7 @@ void rea__read_go_table(rea__loader *loader) {
         if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
         const char *name =
             rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
-        if (*name)
+        if (*name && adds_names)
             rea__add_symbol(loader, name, start, REA__SYMBOL_FUNCTION, REA__LOCAL)->size = size;
     }
 }

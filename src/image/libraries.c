@@ -11,7 +11,7 @@
 #define REA__MAX_NEEDED 4096
 #define REA__MAX_PLACES_TRIED 1000000
 
-typedef struct rea__search {
+typedef struct rea__library_search {
     rea__job *job;
     rea__images *images;
     const char *root;
@@ -22,28 +22,29 @@ typedef struct rea__search {
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
     const char *candidate;
-} rea__search;
+} rea__library_search;
 
-static const char *rea__lower_case(rea__arena *arena, const char *text) {
+static const char *rea__in_lower_case(rea__arena *arena, const char *text) {
     char *lower = rea__copy_text(arena, text, strlen(text));
     for (char *c = lower; *c; c++)
         if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
     return lower;
 }
 
-static const char *rea__library_key(rea__search *search, const rea__image *image,
+static const char *rea__library_key(rea__library_search *search, const rea__image *image,
                                     const char *name) {
     rea__arena *scratch = &search->job->scratch;
     return rea__format(scratch, "%u %s", image->bits,
-                       image->is_windows ? rea__lower_case(scratch, name) : name);
+                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
 }
 
-static void rea__note_library(rea__search *search, const rea__image *image, const char *name) {
+static void rea__note_library(rea__library_search *search, const rea__image *image,
+                              const char *name) {
     const char *key = rea__library_key(search, image, name);
     rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
 }
 
-static void rea__count_place(rea__search *search) {
+static void rea__count_place(rea__library_search *search) {
     if (++search->places_tried > REA__MAX_PLACES_TRIED)
         rea__fail(search->job, REA_ERROR_LIMIT,
                   "%s: its libraries are sought in more than %d places", search->user->name,
@@ -51,12 +52,12 @@ static void rea__count_place(rea__search *search) {
 }
 
 static void rea__load_candidate(rea__job *job, void *context) {
-    rea__search *search = (rea__search *)context;
+    rea__library_search *search = (rea__library_search *)context;
     rea__load_file(job, search->candidate, search->images);
 }
 
 /* As the loader does, this passes over a file for another processor. */
-static bool rea__try_library(rea__search *search, const char *path) {
+static bool rea__try_library(rea__library_search *search, const char *path) {
     rea__job *job = search->job;
     rea__images *images = search->images;
     rea__count_place(search);
@@ -90,7 +91,7 @@ static bool rea__try_library(rea__search *search, const char *path) {
 /* ---- ELF ---- */
 
 #ifdef _WIN32
-static void rea__read_configuration(rea__search *search) { (void)search; }
+static void rea__read_configuration(rea__library_search *search) { (void)search; }
 #else
 
 static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
@@ -108,7 +109,7 @@ static void rea__push_matches(rea__job *job, const char *pattern, rea__texts *fi
 }
 
 /* The stack holds text yet to be read: "<FILE", or the rest of a file's lines. */
-static void rea__read_configuration(rea__search *search) {
+static void rea__read_configuration(rea__library_search *search) {
     enum { MOST_FILES = 1000 };
     rea__job *job = search->job;
     rea__arena *scratch = &job->scratch;
@@ -141,8 +142,8 @@ static void rea__read_configuration(rea__search *search) {
 #endif
 
 /* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. */
-static const char *rea__expand_path(rea__search *search, const rea__image *owner, const char *text,
-                                    size_t length) {
+static const char *rea__expand_path(rea__library_search *search, const rea__image *owner,
+                                    const char *text, size_t length) {
     enum { LONGEST = 4096 };
     rea__arena *scratch = &search->job->scratch;
     bool is_64 = owner->bits == 64;
@@ -173,15 +174,15 @@ static const char *rea__expand_path(rea__search *search, const rea__image *owner
     return path;
 }
 
-static bool rea__try_folder(rea__search *search, const char *folder, const char *name) {
+static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
     rea__arena *scratch = &search->job->scratch;
     /* Long paths count for more, which bounds the memory that they take. */
     search->places_tried += (strlen(folder) + strlen(name)) / 16;
     return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
 }
 
-static bool rea__try_folders(rea__search *search, const rea__image *owner, const char *folders,
-                             const char *name) {
+static bool rea__try_folders(rea__library_search *search, const rea__image *owner,
+                             const char *folders, const char *name) {
     while (folders) {
         size_t length = strcspn(folders, ":");
         if (rea__try_folder(search, rea__expand_path(search, owner, folders, length), name))
@@ -191,7 +192,7 @@ static bool rea__try_folders(rea__search *search, const rea__image *owner, const
     return false;
 }
 
-static bool rea__find_shared_library(rea__search *search, rea_id module, const char *name) {
+static bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
     const rea__image *user = search->user;
     if (strchr(name, '/'))
         return rea__try_library(search, rea__expand_path(search, user, name, strlen(name)));
@@ -215,13 +216,14 @@ static bool rea__find_shared_library(rea__search *search, rea_id module, const c
 static void rea__close_folder(void *folder) { closedir((DIR *)folder); }
 
 /* The path of a folder's entry, whose name may differ in case; NULL if either is missing. */
-static const char *rea__find_in_folder(rea__search *search, const char *folder, const char *name) {
+static const char *rea__find_in_folder(rea__library_search *search, const char *folder,
+                                       const char *name) {
     rea__arena *scratch = &search->job->scratch;
     rea__count_place(search);
     if (!folder) return NULL;
     const char *path = rea__format(scratch, "%s/%s", folder, name);
     if (rea__file_identity(path)) return path;
-    const char *wanted = rea__lower_case(scratch, name), *found = NULL;
+    const char *wanted = rea__in_lower_case(scratch, name), *found = NULL;
     rea__cleanup *cleanup = rea__defer(search->job, rea__close_folder);
     DIR *entries = opendir(*folder ? folder : "/");
     if (!entries) return NULL;
@@ -240,7 +242,7 @@ static const char *rea__find_in_folder(rea__search *search, const char *folder, 
     return found;
 }
 
-static bool rea__find_dll(rea__search *search, rea_id module, const char *name) {
+static bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
     rea__arena *scratch = &search->job->scratch;
     while (search->parents.items[module] != REA_NONE) module = search->parents.items[module];
     const char *root = search->job->options.root ? search->root : NULL;
@@ -262,7 +264,7 @@ static bool rea__find_dll(rea__search *search, rea_id module, const char *name) 
 
 /* ---- the search ---- */
 
-static void rea__load_needs_of(rea__search *search, rea_id module) {
+static void rea__load_needs_of(rea__library_search *search, rea_id module) {
     rea__job *job = search->job;
     rea__image *user = search->images->items[module];
     search->user = user;
@@ -289,7 +291,7 @@ static void rea__load_needs_of(rea__search *search, rea_id module) {
 }
 
 void rea__load_libraries(rea__job *job, rea__images *images) {
-    rea__search search;
+    rea__library_search search;
     REA__ZERO(search);
     search.job = job;
     search.images = images;

@@ -1,7 +1,7 @@
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
 #include "image/loader.h"
 
-void rea__load_module(rea__loader *loader) {
+void rea__load_by_format(rea__loader *loader) {
     rea__image *image = loader->image;
     rea__reader file = loader->file, boot_header = rea__rest(&file, 0x202);
     if (!file.size) rea__fail(loader->job, REA_ERROR_FORMAT, "the file is empty");
@@ -31,7 +31,7 @@ static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, b
     if (rea__is_archive(file)) {
         rea__load_archive(&loader, images);
     } else {
-        rea__load_module(&loader);
+        rea__load_by_format(&loader);
         REA__PUSH(&job->keep, *images, loader.image);
     }
 }

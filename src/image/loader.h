@@ -129,6 +129,12 @@ REA__INLINE const char *rea__text_at(const rea__reader *table, uint64_t offset) 
     return offset < table->size ? (const char *)table->bytes + offset : "";
 }
 
+/* Cuts a table after its last NUL, so that no name runs on into what follows. */
+REA__INLINE rea__reader rea__string_table(rea__reader table) {
+    while (table.size && table.bytes[table.size - 1]) table.size--;
+    return table;
+}
+
 REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
@@ -167,7 +173,7 @@ REA__INTERNAL const char *rea__root_of(rea__job *job);
 /* ---- the formats ---- */
 
 /* Reads a file of any format but an archive, and finishes its image. */
-REA__INTERNAL void rea__load_module(rea__loader *loader);
+REA__INTERNAL void rea__load_by_format(rea__loader *loader);
 REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
 
 REA__INTERNAL bool rea__is_archive(rea__reader file);
@@ -179,7 +185,7 @@ REA__INTERNAL void rea__load_pe(rea__loader *loader);
 
 /* Each does nothing in a file that has no such table. */
 REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
-REA__INTERNAL void rea__read_go_table(rea__loader *loader);
+REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 
 /* Says what a file of no known format is. */
 REA__INTERNAL const char *rea__describe_foreign(rea__reader file);

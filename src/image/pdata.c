@@ -16,6 +16,8 @@ typedef struct rea__prologue {
     int64_t height, frame_height;
     int frame_register; /* or -1 */
     bool has_codes, is_interrupt;
+    unsigned next_offset; /* of the first code that has not run */
+    size_t steps;
 } rea__prologue;
 
 static bool rea__read_unwind_info(const rea__image *image, uint64_t entry, rea__unwind_info *info) {
@@ -66,7 +68,12 @@ static void rea__run_unwind_codes(const rea__unwind_info *info, unsigned offset,
         if (kind == LARGE) bytes = operand ? (int64_t)rea__u32(&in) : 8 * (int64_t)rea__u16(&in);
         if (kind == SAVE || kind == SAVE_XMM) rea__take(&in, 2);
         if (kind == SAVE_FAR || kind == SAVE_XMM_FAR) rea__take(&in, 4);
-        if (kind == EPILOGUE || at > offset) continue;
+        state->steps++;
+        if (kind == EPILOGUE) continue;
+        if (at > offset) {
+            state->next_offset = REA__MIN(state->next_offset, at);
+            continue;
+        }
         state->has_codes = true;
         state->is_interrupt |= kind == MACHINE;
         state->height += bytes;
@@ -84,9 +91,11 @@ static uint64_t rea__prologue_at(const rea__image *image, rea__unwind_info info,
     REA__ZERO(*state);
     state->height = 8;
     state->frame_register = -1;
+    state->next_offset = UINT8_MAX;
     for (int depth = 0; depth < REA__LONGEST_CHAIN; depth++, offset = UINT8_MAX) {
         rea__run_unwind_codes(&info, offset, state);
         if (!(info.flags & REA__UNWIND_IS_CHAINED)) return info.start;
+        state->steps += 4;
         if (!rea__read_unwind_info(image, info.trailer, &info)) break;
     }
     return 0;
@@ -96,14 +105,15 @@ void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__un
                        rea__unwind_rows *rows) {
     rea__unwind_info info;
     if (!rea__read_unwind_info(image, range->record, &info)) return;
-    for (unsigned offset = 0; offset <= info.prologue_size; offset++) {
+    for (unsigned offset = 0, next; offset <= info.prologue_size; offset = next) {
         bool is_body = offset == info.prologue_size;
         rea__prologue state;
         rea__prologue_at(image, info, is_body ? UINT8_MAX : offset, &state);
+        next = is_body ? offset + 1 : REA__MIN(state.next_offset, info.prologue_size);
         bool has_frame = is_body && state.frame_register >= 0;
-        uint64_t start = range->start + offset, end = is_body ? range->end : start + 1;
+        uint64_t end = is_body ? range->end : REA__MIN(range->start + next, range->end);
         int base = state.is_interrupt ? -1 : has_frame ? state.frame_register : 4;
-        rea__add_row(arena, rows, start, REA__MIN(end, range->end), base,
+        rea__add_row(arena, rows, range->start + offset, end, base,
                      has_frame ? state.frame_height : state.height);
     }
 }
@@ -154,6 +164,7 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
             continue;
         rea__prologue state;
         uint64_t first = rea__prologue_at(image, info, 0, &state);
+        rea__spend(loader, state.steps);
         if (!first) continue;
         bool is_chained = (info.flags & REA__UNWIND_IS_CHAINED) != 0;
         rea__unwind_range range = {info.start,

@@ -314,6 +314,7 @@ static void rea__pe_add_names(rea__pe *pe) {
         rea__reader link = rea__reader_at(loader->image, section->start);
         has_names = rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
     }
+    rea__read_go_table(loader, !has_names);
     rea__find_linker_map(loader, has_names, pe->coff.timestamp);
 }
 
@@ -342,7 +343,7 @@ void rea__load_pe(rea__loader *loader) {
     rea__pe_list_pointers(&pe);
     rea__pe_add_starts(&pe);
     rea__pe_add_names(&pe);
-    rea__read_go_table(loader);
+
     if (loader->job->options.no_unwind) return;
     const rea__range *table = &pe.directories[REA__PE_EXCEPTIONS];
     if (image->bits == 64 && table->start)
