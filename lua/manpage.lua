@@ -25,7 +25,7 @@ for _, name in ipairs(cli.commands) do
   local command = cli.load(name)
   io.write('.SS "rea ', name, " ", roff(command.usage), '"\n', roff(cli.describe(command)), "\n")
   local help = cli.parser(name):help_max_width(math.maxinteger):get_help()
-  local option_lines = (help:match("\nOptions:\n(.-\n)\n") or ""):gsub("\n     +", "  "):gsub(",  +", ", ")
+  local option_lines = (help:match("\nOptions:\n(.-\n)\n") or ""):gsub("\n     +", "  ")
   for spelling, text in option_lines:gmatch(" +(%-.-)  +(.-)\n") do
     if not spelling:find("--help", 1, true) then io.write(".TP\n.B ", roff(spelling), "\n", roff(text), "\n") end
   end

@@ -8,46 +8,6 @@
 
 #include <lauxlib.h>
 #include <lua.h>
-/* Declared, but not in the library yet. */
-#pragma weak rea_analyze
-#pragma weak rea_close
-#pragma weak rea_function_file_name
-#pragma weak rea_functions
-#pragma weak rea_graph_add_call
-#pragma weak rea_graph_add_function
-#pragma weak rea_graph_add_module
-#pragma weak rea_graph_callees
-#pragma weak rea_graph_callers
-#pragma weak rea_graph_cycles
-#pragma weak rea_graph_find
-#pragma weak rea_graph_find_all
-#pragma weak rea_graph_free
-#pragma weak rea_graph_function_at
-#pragma weak rea_graph_functions
-#pragma weak rea_graph_is_complete
-#pragma weak rea_graph_module_name
-#pragma weak rea_graph_new
-#pragma weak rea_graph_open_calls
-#pragma weak rea_graph_path
-#pragma weak rea_graph_reach
-#pragma weak rea_graph_references
-#pragma weak rea_graph_stack
-#pragma weak rea_graph_targets
-#pragma weak rea_open
-#pragma weak rea_open_code
-#pragma weak rea_open_files
-#pragma weak rea_open_memory
-#pragma weak rea_path_free
-#pragma weak rea_program_graph
-#pragma weak rea_stack_depth
-#pragma weak rea_stack_free
-#pragma weak rea_stack_path
-#pragma weak rea_stack_reasons
-#pragma weak rea_stack_roots
-#pragma weak rea_write_frames
-#pragma weak rea_write_graph
-#pragma weak rea_write_path
-#pragma weak rea_write_stack
 
 /* ---- object.c ---- */
 
@@ -93,19 +53,26 @@ void *lrea_check(lua_State *L, int index, const lrea_class *type);
 void *lrea_test(lua_State *L, int index, const lrea_class *type);
 /* The item of the object at 1, in a field's getter or __tostring, where it has been checked. */
 void *lrea_self(lua_State *L);
-/* Pushes the topmost ancestor of the object at `index`, usually a program, and returns its item. */
+/* The topmost ancestor of the object at `index`, usually a program. */
+const lrea_object *lrea_root(lua_State *L, int index);
+/* Pushes it, and returns its item. */
 void *lrea_push_root(lua_State *L, int index);
 /* Pushes a table that lasts as long as the object at `index`, which has no parent. */
 void lrea_push_notes(lua_State *L, int index);
 
-/* Defines the getter `name`, which pushes `value`, an expression of `const type *self`, with
- * lua_pushKIND: LREA_FIELD(get_size, rea_function, integer, self->size) */
-#define LREA_FIELD(name, type, kind, value)                                                        \
+/* Defines the getter `name`. After the declaration `self`, it runs `push` if `exists`, or gives
+ * nil. */
+#define LREA_GETTER(name, self, exists, push)                                                      \
     static int name(lua_State *L) {                                                                \
-        const type *self = lrea_self(L);                                                           \
-        lua_push##kind(L, value);                                                                  \
+        self;                                                                                      \
+        (exists) ? (void)(push) : lua_pushnil(L);                                                  \
         return 1;                                                                                  \
     }
+
+/* The usual getter, which pushes `value`, an expression of `const type *self`, with lua_pushKIND:
+ * LREA_FIELD(get_size, rea_function, integer, self->size) */
+#define LREA_FIELD(name, type, kind, value)                                                        \
+    LREA_GETTER(name, const type *self = lrea_self(L), true, lua_push##kind(L, value))
 
 /* The size of a struct without the padding after its last member, for copies that are compared. */
 #define LREA_SIZE_THROUGH(type, last) (offsetof(type, last) + sizeof(((type *)0)->last))
@@ -184,7 +151,9 @@ int lrea_report_as_text(lua_State *L, lua_CFunction write);
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size);
 /* Pushes a symbol demangled if it can be, or else as it is. */
 void lrea_push_demangled(lua_State *L, const char *name);
-/* Pushes and returns the same, made safe for a terminal. */
+/* Replaces the string on top with one that is safe for a terminal, and returns that. */
+const char *lrea_make_visible(lua_State *L);
+/* Pushes and returns a symbol, demangled and safe for a terminal. */
 const char *lrea_push_label(lua_State *L, const char *name);
 const char *lrea_push_hex(lua_State *L, uint64_t number);
 
@@ -223,11 +192,7 @@ const rea_function *lrea_check_function(lua_State *L, int index, int owner);
 
 /* Defines the getter `name`, for the function whose id is `value`. */
 #define LREA_FUNCTION_FIELD(name, type, value)                                                     \
-    static int name(lua_State *L) {                                                                \
-        const type *self = lrea_self(L);                                                           \
-        lrea_push_function(L, value, 1);                                                           \
-        return 1;                                                                                  \
-    }
+    LREA_GETTER(name, const type *self = lrea_self(L), true, lrea_push_function(L, value, 1))
 
 /* ---- edge.c ---- */
 
@@ -243,8 +208,15 @@ void lrea_forget_depths(lua_State *L, int root);
 
 /* ---- modules.c ---- */
 
+extern const lrea_class lrea_module_class;
+
 void lrea_push_module(lua_State *L, rea_id module, int owner);
 /* The module that the value at `index` stands for: one of the owner's, or nil for the first. */
 rea_id lrea_check_module(lua_State *L, int index, int owner);
+
+/* ---- contents.c ---- */
+
+/* The program and the id of the module at 1. A program stands for its first module. */
+const rea_program *lrea_check_contents(lua_State *L, rea_id *module);
 
 #endif

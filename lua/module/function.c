@@ -36,11 +36,7 @@ static const rea_function *self_function(lua_State *L) {
 }
 
 #define FIELD(name, exists, push)                                                                  \
-    static int name(lua_State *L) {                                                                \
-        const rea_function *self = self_function(L);                                               \
-        exists ? (void)push : lua_pushnil(L);                                                      \
-        return 1;                                                                                  \
-    }
+    LREA_GETTER(name, const rea_function *self = self_function(L), exists, push)
 
 FIELD(get_id, true, lua_pushinteger(L, self->id))
 FIELD(get_name, true, lua_pushstring(L, self->name))

@@ -14,8 +14,7 @@ rea_graph *lrea_check_graph(lua_State *L, int index) {
 }
 
 rea_graph *lrea_graph_of(lua_State *L, int index) {
-    const lrea_object *root = lua_touserdata(L, index);
-    while (root->parent) root = root->parent;
+    const lrea_object *root = lrea_root(L, index);
     return root->type == &lrea_graph_class ? root->item : rea_program_graph(root->item, NULL);
 }
 

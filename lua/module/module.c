@@ -19,5 +19,8 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(path);
     OPEN(stack);
     OPEN(modules);
+    OPEN(contents);
+    OPEN(code);
+    OPEN(check);
     return 1;
 }

@@ -197,6 +197,12 @@ void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, siz
     return object->item = memcpy(object + 1, item, size);
 }
 
+const lrea_object *lrea_root(lua_State *L, int index) {
+    const lrea_object *object = lua_touserdata(L, index);
+    while (object->parent) object = object->parent;
+    return object;
+}
+
 void *lrea_push_root(lua_State *L, int index) {
     const lrea_object *object = lua_touserdata(L, index);
     lua_pushvalue(L, index);

@@ -5,13 +5,17 @@
 
 lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class *type, int index,
                                 rea_options *options) {
-    static const char *const names[] = {"threads", "no_unwind", "libs", "root", "progress", NULL};
+    static const char *const names[] = {"threads",       "no_unwind", "libs",     "root", "map",
+                                        "no_side_files", "no_copy",   "progress", NULL};
     lrea_check_options(L, index, names);
     *options = (rea_options){
         .demangler = {lrea_demangle, NULL},
         .progress = lrea_progress(L),
         .threads = (unsigned)lrea_option_count(L, index, "threads", 0, INT32_MAX),
         .no_unwind = lrea_option_flag(L, index, "no_unwind"),
+        .no_side_files = lrea_option_flag(L, index, "no_side_files"),
+        .no_copy = lrea_option_flag(L, index, "no_copy"),
+        .linker_map = lrea_option_string(L, index, "map"),
         .root = lrea_option_string(L, index, "root"),
     };
     options->libraries = lrea_option_flag(L, index, "libs") || options->root;
@@ -75,10 +79,16 @@ static int program_analyze(lua_State *L) {
 
 /* Printing a program must not start its analysis. */
 static int program_tostring(lua_State *L) {
-    size_t count;
-    rea_functions(lrea_self(L), &count);
-    lua_pushfstring(L, count ? "program: %I functions" : "program: not analysed yet",
-                    (lua_Integer)count);
+    size_t module_count, function_count;
+    const rea_module *modules = rea_modules(lrea_self(L), &module_count);
+    const rea_function *functions = rea_functions(lrea_self(L), &function_count);
+    while (function_count && functions[function_count - 1].is_import) function_count--;
+    lua_settop(L, 1);
+    lua_pushfstring(L, "program %s", module_count ? modules[0].name : "");
+    lrea_make_visible(L);
+    if (module_count > 1) lua_pushfstring(L, " and %I more modules", (lua_Integer)module_count - 1);
+    if (function_count) lua_pushfstring(L, " (%I functions)", (lua_Integer)function_count);
+    lua_concat(L, lua_gettop(L) - 1);
     return 1;
 }
 

@@ -87,6 +87,19 @@ static int system_await_input(lua_State *L) {
     return 1;
 }
 
+static void on_cut_input(int number) {
+    (void)number;
+    static const char message[] = "rea: an input was cut short while it was being read\n";
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(2);
+}
+
+static int system_exit_on_cut_input(lua_State *L) {
+    (void)L;
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = on_cut_input}, NULL);
+    return 0;
+}
+
 /* A signal handler can reach nothing but a global, as in the stand-alone interpreter. */
 static lua_State *volatile interruptible;
 
@@ -120,6 +133,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"create", system_create},
         {"flush", system_flush},
         {"await_input", system_await_input},
+        {"exit_on_cut_input", system_exit_on_cut_input},
         {"catch_interrupts", system_catch_interrupts},
         {NULL, NULL},
     };

@@ -54,8 +54,8 @@ static bool add_piece(void *buffer, const char *bytes, size_t size) {
     return true;
 }
 
-/* Replaces the string on top. The library allocates nothing here, so a Lua error leaks nothing. */
-static const char *make_visible(lua_State *L) {
+/* The library allocates nothing here, so a Lua error leaks nothing. */
+const char *lrea_make_visible(lua_State *L) {
     size_t size;
     const char *bytes = lua_tolstring(L, -1, &size);
     luaL_Buffer buffer;
@@ -68,7 +68,7 @@ static const char *make_visible(lua_State *L) {
 
 const char *lrea_push_label(lua_State *L, const char *name) {
     lrea_push_demangled(L, name);
-    return make_visible(L);
+    return lrea_make_visible(L);
 }
 
 const char *lrea_push_hex(lua_State *L, uint64_t number) {
@@ -80,7 +80,7 @@ const char *lrea_push_hex(lua_State *L, uint64_t number) {
 static int text_visible(lua_State *L) {
     luaL_checkstring(L, 1);
     lua_settop(L, 1);
-    make_visible(L);
+    lrea_make_visible(L);
     return 1;
 }
 

@@ -3,9 +3,12 @@
 local failure = require "rea.failure"
 local output = require "rea.output"
 local rea = require "rea"
+local system = require "rea.system"
 local terminal = require "rea.terminal"
 
 local options = {}
+
+local MOST_WARNINGS = 20
 
 ---A converter for argparse.
 ---@param least integer
@@ -37,7 +40,7 @@ function options.add_output(parser, formats)
   parser:option("--format", ("%s (default: FILE's extension, or %s)"):format(list, formats[1]))
     :argname("FORMAT")
     :convert(function(format) return known[format], ("no format '%s'; there are %s"):format(format, list) end)
-  parser:option("-o --output", "write to FILE, not to standard output"):argname("FILE")
+  parser:option("-o", "write to FILE, not to standard output"):argname("FILE"):target("output")
   parser:action(function(args)
     args.format = args.format or known[(args.output or ""):match("%.(%w+)$")] or formats[1]
   end)
@@ -57,15 +60,22 @@ end
 function options.add_loading(parser)
   parser:flag("--libs", "load the shared libraries that the files need")
   parser:option("--root", "the same, with FOLDER standing for / in the search"):argname("FOLDER")
+  parser:option("--map", "take names from a linker map"):argname("FILE")
+  parser:flag("--no-side-files", "look for no debug file, PDB or map")
   parser:flag("--no-unwind", "ignore unwind tables")
   parser:option("--threads", "use N threads (default: one for each processor)")
     :argname("N"):convert(options.whole_number(1))
 end
 
+---A command that ends with its answer maps its files, which is quicker; one with `keeps_open` copies them.
 ---@param args table
 ---@return rea.Options
 function options.loading(args)
+  if not args.keeps_open then system.exit_on_cut_input() end
   return {
+    no_copy = not args.keeps_open,
+    map = args.map,
+    no_side_files = args.no_side_files,
     libs = args.libs,
     root = args.root,
     threads = args.threads,
@@ -80,7 +90,10 @@ end
 ---@return rea.Program
 function options.open(paths, args)
   local program = failure.check(rea.open(paths, options.loading(args)))
-  for _, path in ipairs(paths) do output.protect(path) end
+  for _, path in ipairs(program:input_files()) do output.protect(path) end
+  local warnings = program:warnings()
+  for i = 1, math.min(#warnings, MOST_WARNINGS) do terminal.say(terminal.escape(warnings[i]), "rea: warning") end
+  if #warnings > MOST_WARNINGS then terminal.say(("and %d more"):format(#warnings - MOST_WARNINGS), "rea: warning") end
   return program
 end
 

@@ -10,6 +10,9 @@ local rea = {}
 ---@class rea.Options
 ---@field libs? boolean also load the shared libraries that the files need; none is ever run
 ---@field root? string the same, with this folder standing for / in the search
+---@field map? string a linker map that names the first file's functions
+---@field no_side_files? boolean look for no debug file, PDB or map
+---@field no_copy? boolean map the files, which is quicker; the process dies if one is cut short while open
 ---@field no_unwind? boolean ignore unwind tables
 ---@field threads? integer default: one for each processor; results never depend on it
 ---@field progress? fun(stage: string, done: integer, total: integer): boolean? returning false stops the work
@@ -54,7 +57,7 @@ function rea.demangle(name) end
 function rea.visible(text) end
 
 ---One or more files, linked. The first question that needs it analyses the code.
----@class rea.Program: rea.CallGraph
+---@class rea.Program: rea.CallGraph, rea.Contents
 local Program = {}
 
 ---Finds the functions, frames and calls now. Other methods raise an error where this one returns it.

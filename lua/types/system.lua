@@ -45,6 +45,9 @@ function system.flush(file) end
 ---@return boolean is_readable
 function system.await_input() end
 
+---From now on, touching a mapped file that was cut short ends the process with a message and status 2.
+function system.exit_on_cut_input() end
+
 ---Makes each Ctrl-C raise the error "interrupted!", or else end the process.
 ---@param catching boolean
 function system.catch_interrupts(catching) end

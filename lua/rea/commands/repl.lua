@@ -11,5 +11,8 @@ return {
     parser:argument("files", "binaries, which form one program"):args("*"):argname("FILE")
     options.add_loading(parser)
   end,
-  run = function(args) return require("rea.repl.loop").run(args.files[1] and options.open(args.files, args)) end,
+  run = function(args)
+    args.keeps_open = true
+    return require("rea.repl.loop").run(args.files[1] and options.open(args.files, args))
+  end,
 }

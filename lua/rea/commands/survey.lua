@@ -37,7 +37,7 @@ local function summarize(path, args)
     cycles = #program:cycles(),
     largest_frame = largest and { name = short_name(largest), frame = largest.frame },
     deepest = deepest and { name = short_name(deepest.fn), depth = deepest.bytes, bounded = deepest.bounded },
-    scanners = #program:lexers(),
+    --     scanners = #program:lexers(),
     complete = program:is_complete(),
   }
 end

@@ -5,7 +5,8 @@ local terminal = require "rea.terminal"
 
 local display = {}
 
-local addresses = { address = true, site = true, target = true, reference = true, reason_address = true }
+local addresses = { address = true, site = true, target = true, reference = true, reason_address = true,
+  function_address = true, base = true, entry = true }
 
 -- For other classes, and for plain tables, every field is a column.
 local chosen_columns = {
@@ -13,6 +14,7 @@ local chosen_columns = {
   ["rea.Call"] = { "site", "kind", "height", "from", "to" },
   ["rea.OpenCall"] = { "site", "height", "slot", "from" },
   ["rea.Depth"] = { "bytes", "bounded", "fn" },
+  ["rea.Module"] = { "format", "bits", "base", "entry", "name" },
   ["rea.Instruction"] = { "address", "height", "text" },
 }
 

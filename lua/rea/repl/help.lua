@@ -7,18 +7,17 @@ local terminal = require "rea.terminal"
 
 local paint = terminal.painter(io.stdout)
 
-local overview = [[
-program                     the open files: program:functions(), program:stack(), program:lexers()
-fn.NAME, fn["ns::name"]     a function: fn.main.frame, fn.main:callees(), fn.main:depth():path()
-rea                         the module: rea.open(path)
-_                           the last result
-top(list, field, count)     the items with the largest field: top(program:functions(), "frame")
-show(x)                     print x whole, not cut to the screen
-help(x)                     explain an object, a method or a class: help(program), help "Function"
-
-Tab completes fields, methods, and function names after `fn.` or a quote. Ctrl-C stops what is
-running, and Ctrl-D leaves.
-]]
+local overview = {
+  { "program", "the open files: program:functions(), program:stack(), program:lexers()" },
+  { 'fn.NAME, fn["ns::name"]', "a function: fn.main.frame, fn.main:callees(), fn.main:depth():path()" },
+  { "rea", "the module: rea.open(path)" },
+  { "_", "the last result" },
+  { "top(list, field, count)", 'the items with the largest field: top(program:functions(), "frame")' },
+  { "show(x)", "prints x whole, not cut to the screen" },
+  { "help(x)", 'explains an object, a method or a name: help(program), help "Function"' },
+  { "Tab", "completes fields, methods, and function names after `fn.` or a quote" },
+  { "Ctrl-C, Ctrl-D", "stop what is running, and leave" },
+}
 
 ---Writes `left`, and `text` wrapped in a column beside it.
 ---@param left string
@@ -39,13 +38,14 @@ local function write_beside(left, width, text)
 end
 
 ---@param class string
-local function write_members(class)
+---@param indent string
+local function write_members(class, indent)
   for _, wants_functions in ipairs { false, true } do
     for _, entry in ipairs(manual.entries(class)) do
       if wants_functions and entry.heading then
-        write_beside("  " .. entry.heading:match("[.:].*"), 30, entry.text:match("^.-%.%f[ %z]") or entry.text)
+        write_beside(indent .. entry.heading:match("[.:].*"), 30, entry.text:match("^.-%.%f[ %z]") or entry.text)
       elseif not wants_functions and not entry.heading then
-        write_beside("  ." .. entry.name, 30, entry.type .. (entry.text ~= "" and ": " .. entry.text or ""))
+        write_beside(indent .. "." .. entry.name, 30, entry.type .. "  " .. entry.text)
       end
     end
   end
@@ -55,7 +55,7 @@ end
 local function explain_class(topic)
   print(paint("bold", topic.name))
   write_beside("", 0, topic.text)
-  write_members(topic.name)
+  write_members(topic.name, "  ")
 end
 
 ---@param entry rea.Entry
@@ -64,7 +64,7 @@ local function explain_entry(entry)
   write_beside("", 0, entry.text)
   for _, detail in ipairs(entry.details or {}) do
     write_beside(("  %s %s"):format(detail[1], detail[2]), 30, detail[3])
-    if detail[1] ~= "->" and detail[2]:find("Options$") then write_members(detail[2]) end
+    if detail[1] ~= "->" and detail[2]:find("Options$") then write_members(detail[2], "    ") end
   end
 end
 
@@ -108,7 +108,7 @@ return function(subject)
   local topic = manual.topics()[manual.class_of(subject)]
   local entry = type(subject) == "function" and entry_of_function(subject)
   if subject == nil then
-    io.write(overview)
+    for _, row in ipairs(overview) do write_beside(row[1], 26, row[2]) end
   elseif topic then
     explain_class(topic)
   elseif entry then

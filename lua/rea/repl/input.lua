@@ -38,7 +38,8 @@ local function editing(readline, environment)
   local function read(prompt)
     local line, is_done
     local _ <close> = setmetatable({}, { __close = function()
-      if not is_done then readline.sigcleanup() end
+      if is_done then return end -- the module crashes when a handler is removed twice
+      readline.sigcleanup()
       readline.handler_remove()
     end })
     readline.handler_install(prompt, function(text)

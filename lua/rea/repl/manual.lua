@@ -12,7 +12,7 @@ local shell = require "rea.shell"
 ---@class rea.Topic
 ---@field name string
 ---@field text string
----@field parent? string
+---@field parents string[]
 ---@field entries rea.Entry[]
 
 local manual = {}
@@ -37,13 +37,15 @@ local function read_file(path, topics)
     local owner, call = line:match("^function ([%w_]+)([.:].-%)) end")
     if tag == "class" then
       local name = rest:match("^[%w_.]+")
-      topic = topics[name] or { name = name, text = "", entries = {} }
-      topics[name], topic.parent = topic, rest:match(": ([%w_.]+)") or topic.parent
+      topic = topics[name] or { name = name, text = "", parents = {}, entries = {} }
+      topics[name] = topic
+      for parent in rest:gmatch("[:,] ([%w_.]+)") do table.insert(topic.parents, parent) end
       if text[1] then topic.text = table.concat(text, " ") end
     elseif tag == "field" and topic then
       local name, optional, after = rest:match("^([%w_]+)(%??) (.*)")
       local type, about = split_type(after or "")
-      if name then table.insert(topic.entries, { name = name, type = type .. optional, text = about }) end
+      type = type:find("%?$") and type or type .. (optional or "")
+      if name then table.insert(topic.entries, { name = name, type = type, text = about }) end
     elseif tag == "param" then
       details[#details + 1] = { rest:match("^%S+"), split_type(rest:match("^%S+ (.*)")) }
     elseif tag == "return" then
@@ -81,10 +83,11 @@ end
 ---@param class? string
 ---@return rea.Entry[]
 function manual.entries(class)
-  local entries, topic = {}, manual.topics()[class]
-  while topic do
+  local entries, classes = {}, { class }
+  for _, name in ipairs(classes) do
+    local topic = manual.topics()[name] or { entries = {}, parents = {} }
     table.move(topic.entries, 1, #topic.entries, #entries + 1, entries)
-    topic = manual.topics()[topic.parent]
+    table.move(topic.parents, 1, #topic.parents, #classes + 1, classes)
   end
   return entries
 end
