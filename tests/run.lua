@@ -37,6 +37,7 @@ local function read_log(path)
     elseif verdict ~= "passed" and not line:match("^1%.%.%d") then
       details[#details + 1] = line
     end
+    counts.has_plan = counts.has_plan or line:match("^1%.%.%d")
     if verdict then counts[verdict] = counts[verdict] + 1 end
   end
   return counts, details, skips
@@ -47,7 +48,7 @@ local finished = 0
 for line in start():lines() do
   local index, status, seconds = line:match("^(%d+) (%d+) (%d+)$")
   local counts, details, skips = read_log(logs .. "/" .. index)
-  if counts.failed == 0 and (status ~= "0" or counts.passed + counts.skipped == 0) then
+  if counts.failed == 0 and (status ~= "0" or not counts.has_plan) then
     counts.failed, details[#details + 1] = 1, "ended with status " .. status
   end
   local verdict = counts.failed > 0 and "FAIL" or "ok"
@@ -58,7 +59,7 @@ for line in start():lines() do
     if #details > most_lines then print(("     ... the rest is in %s/%d"):format(logs, index)) end
   end
   io.stdout:flush()
-  for name, count in pairs(counts) do totals[name] = totals[name] + count end
+  for name, count in pairs(totals) do totals[name] = count + counts[name] end
   finished = finished + 1
 end
 
