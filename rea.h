@@ -7882,7 +7882,10 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
     rea__terms terms = {rea__constant(0), rea__constant(0)};
     if (shape->base != REA__ABSENT) terms.base = rea__register(state, shape->base);
     if (shape->index != REA__ABSENT) terms.index = rea__register(state, shape->index);
-    if (shape->scale > 1)
+    if (shape->base == shape->index && terms.base.kind == REA__NUMBER) {
+        terms.index = rea__multiply(terms.index, shape->scale + 1u);
+        terms.base = rea__constant(0);
+    } else if (shape->scale > 1)
         terms.index = rea__multiply(rea__as_number(machine, terms.index), shape->scale);
     return terms;
 }
@@ -9270,6 +9273,12 @@ REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region
 
 /* ---- indirect.c ---- */
 
+/* Whether a jump's target was worked out, as an offset into the code, and not just loaded. */
+REA__INLINE bool rea__is_computed(const rea__value *target) {
+    return target->kind == REA__SUM ||
+           (target->kind == REA__NUMBER && target->span > 1 && !(target->flags & REA__LISTED));
+}
+
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
@@ -10122,8 +10131,12 @@ REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, ui
                : NULL;
 }
 
-REA__INLINE bool rea__is_inside_claim(const rea__module_search *search, uint64_t address) {
-    return rea__claim_at(search, address) && rea__claim_at(search, address)->start < address;
+/* Whether an address lies in a function's code, and is not where it or a far piece of it starts. */
+REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module,
+                                    uint64_t address) {
+    const rea__claim *claim = rea__claim_at(&analysis->searches[module], address);
+    return claim && (claim->start < address ||
+                     address - analysis->facts->entries.items[claim->entry].address - 1 < 65536);
 }
 
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
@@ -10382,7 +10395,7 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
         /* In an extent, any code that the jump could lead to would have been found as an orphan. */
         bool may_be_local =
-            jump->target.kind == REA__SUM ||
+            rea__is_computed(&jump->target) ||
             (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
         if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts_orphans)) {
             walker->has_lost_jump |= !walker->doubt.reason;
@@ -10491,8 +10504,9 @@ typedef struct rea__gap_search {
     REA__ARRAY(rea__gap) gaps;
 } rea__gap_search;
 
-static bool rea__stays_clear(rea__walker *walker, const rea__module_search *search,
+static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
                              const rea__gap *gap) {
+    const rea__module_search *search = &analysis->searches[gap->module];
     for (size_t i = 0; i < walker->ranges.count; i++) {
         const rea__range *range = &walker->ranges.items[i];
         if (range->start >= walker->entry.address && range->end <= gap->end) continue;
@@ -10508,7 +10522,8 @@ static bool rea__stays_clear(rea__walker *walker, const rea__module_search *sear
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
         if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
-            !rea__entry_of(walker, callee) && rea__is_inside_claim(search, callee->address))
+            !rea__entry_of(walker, callee) &&
+            rea__is_inner_code(analysis, gap->module, callee->address))
             return false;
     }
     return true;
@@ -10573,19 +10588,23 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
 }
 
 /* The summary of the function that starts at an address, or NULL when none does. */
-static rea__summary *rea__try_start(rea__walker *walker, const rea__module_search *search,
+static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
     bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
-                         rea__is_among(&search->taken, address);
-    if ((is_spoken_for && !is_referenced) ||
-        rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
-        (follows_data && !is_referenced && address % 16) || rea__looks_like_pad(walker, address))
+                         rea__is_among(&analysis->searches[gap->module].taken, address);
+    if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
+        ((follows_data || is_spoken_for) && !is_referenced && address % 16) ||
+        rea__looks_like_pad(walker, address))
         return NULL;
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
-    if (!is_referenced && !rea__stays_clear(walker, search, gap)) return NULL;
     rea__summary summary;
     rea__summarize(walker, &summary);
+    bool has_prologue =
+        address % 16 == 0 && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
+    if (!is_referenced && !has_prologue &&
+        (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
+        return NULL;
     if (!summary.is_plausible ||
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
@@ -10605,9 +10624,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
-            find.summary =
-                rea__try_start(walker, &all->analysis->searches[gap->module], gap, address,
-                               follows_data, last ? last->has_lost_jump : gap->is_spoken_for);
+            find.summary = rea__try_start(walker, all->analysis, gap, address, follows_data,
+                                          last ? last->has_lost_jump : gap->is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
@@ -10717,8 +10735,11 @@ static bool rea__keeps_to_abi(const rea__walker *walker) {
             node->height < (int64_t)walker->machine.word)
             return false;
         written |= shape->writes;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
-            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
+        bool is_save =
+            shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
+        if (is_save && shape->from < REA__GENERAL_COUNT) saved |= REA__BIT(shape->from);
+        if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
+            saved |= shape->reads;
     }
     /* A PC thunk is the one function that hands back one of them. */
     return walker->image->is_go || !(written & kept & ~saved) ||
@@ -10864,6 +10885,18 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
     return count;
 }
 
+/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
+static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value) {
+    if (!rea__is_number(value) || value->span > 255) return 0;
+    for (uint64_t i = 0; i <= value->span; i++) {
+        uint64_t target = value->low + i * value->stride;
+        if (!rea__within(target, walker->home.start, walker->home.end) ||
+            !rea__starts_instruction(walker, target))
+            return 0;
+    }
+    return (uint64_t)value->span + 1;
+}
+
 /* Asks for the level that could do better for a jump or call whose target is not known. */
 static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
     bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
@@ -10903,10 +10936,11 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
     uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
     if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
     indirect->is_resolved = count != 0;
     if (count) {
         rea__follow_targets(walker, &state, id, &value, count);
-    } else if (!rea__is_balanced(walker, node) || value.kind == REA__SUM ||
+    } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                value.kind == REA__TABLE) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
     } else {
@@ -11469,7 +11503,7 @@ static void rea__adopt_pads(rea__walker *walker) {
 /* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
 static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
     return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
-           jump->target.kind == REA__SUM;
+           rea__is_computed(&jump->target);
 }
 
 static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
@@ -11509,17 +11543,35 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     return jump;
 }
 
-/* The node whose state is that of the function's body: its shallowest call inside the frame. */
+/* Steps back from a call to before its arguments were pushed, where i386 code is aligned too. */
+static rea_id rea__before_arguments(const rea__walker *walker, rea_id call) {
+    const rea__node *nodes = walker->nodes.items;
+    bool has_pushed = false;
+    for (rea_id id = nodes[call].previous; id != REA_NONE && walker->trusts_alignment;
+         id = nodes[id].previous) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        has_pushed |= shape->op == REA__OP_PUSH;
+        if (!has_pushed && (shape->traits & REA__MOVES_STACK || shape->op == REA__OP_CALL)) break;
+        if (has_pushed && nodes[id].height % 16 == 0 && nodes[id].height < nodes[call].height)
+            return id;
+        if (nodes[call].height - nodes[id].height > 256) break;
+    }
+    return call;
+}
+
+/* The node whose state is that of the function's body: that of its shallowest call in the frame. */
 static rea_id rea__body_node(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     rea_id best = REA_NONE;
     for (size_t i = 0; i < walker->calls.count; i++) {
-        rea_id id = walker->calls.items[i];
-        if (!rea__is_balanced(walker, &nodes[id]) &&
-            (best == REA_NONE || nodes[id].height < nodes[best].height))
-            best = id;
+        const rea__node *call = &nodes[walker->calls.items[i]];
+        bool is_pc_thunk =
+            call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
+        if (!is_pc_thunk && !rea__is_balanced(walker, call) &&
+            (best == REA_NONE || call->height < nodes[best].height))
+            best = walker->calls.items[i];
     }
-    if (best != REA_NONE) return best;
+    if (best != REA_NONE) return rea__before_arguments(walker, best);
     best = 0;
     for (rea_id id = 1; id < walker->nodes.count; id++)
         if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;
@@ -11920,10 +11972,7 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
-    if (!summary->is_plausible) {
-        rea__raise_flags(analysis, id, REA__PART);
-        return;
-    }
+    if (!summary->is_plausible) return;
     /* A guess waits until the facts are stable, since a walk that ran on past a call which never
      * returns makes wrong ones. */
     bool has_guesses = summary->split_count != 0;
@@ -11958,6 +12007,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
+    if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
     if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
@@ -12000,7 +12050,7 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
     rea_id module = wish->target->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
-    bool is_inside = rea__is_inside_claim(search, wish->address);
+    bool is_inside = rea__is_inner_code(analysis, module, wish->address);
     if (wish->flags & REA__TAIL_CALLED) {
         /* A jump into the middle of other code shares that code. */
         bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
@@ -12027,6 +12077,32 @@ static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
             analysis->facts->entries.items[claim->entry].address != address)
             rea__discover(analysis, module, address, REA__CALLED);
     }
+}
+
+/* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
+ * on into the next. Where another function's cold part starts inside it, it must stop. */
+static void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    const rea__entry *entries = analysis->facts->entries.items;
+    rea__addresses *bounds = &analysis->facts->modules[module].bounds;
+    size_t known = bounds->count;
+    uint64_t hot_end = 0;
+    const rea__claim *open = NULL;
+    for (const rea__claim *claim = search->claims.items;
+         claim < search->claims.items + search->claims.count; claim++) {
+        if (claim->end > entries[claim->entry].address) {
+            if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
+            continue;
+        }
+        if (open && open->start < claim->start && claim->start < open->end &&
+            claim->start >= hot_end) {
+            REA__PUSH(&analysis->job->keep, *bounds, claim->start);
+            rea__queue_entry(analysis, open->entry);
+        }
+        if (!open || claim->end >= open->end) open = claim;
+    }
+    if (bounds->count > known)
+        bounds->count = rea__sort_unique(&analysis->job->scratch, bounds->items, bounds->count);
 }
 
 bool rea__grant_wishes(rea__analysis *analysis) {
@@ -12165,6 +12241,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         for (rea_id module = 0; module < count; module++) {
             rea__index_claims(analysis, module);
             rea__separate_taken(analysis, module);
+            rea__separate_cold_parts(analysis, module);
         }
         bool has_news = rea__grant_wishes(analysis);
         rea__run_waves(analysis);
@@ -12633,7 +12710,12 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
-        if (!jump->is_resolved && nodes[jump->node].insn.shape.op != REA__OP_CALL)
+        const rea__node *node = &nodes[jump->node];
+        /* The unwinder ends by moving the stack pointer up to a handler's frame, and jumping there.
+         */
+        bool unwinds =
+            node->certainty & REA__DYNAMIC && node->height <= (int64_t)walker->machine.word;
+        if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(summary, -1);
     }
     if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);
@@ -12869,8 +12951,20 @@ static void rea__note_taken(rea__walker *walker, rea_id id) {
     bool is_move =
         shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA || shape->op == REA__OP_PUSH;
     if (!is_spelled || !is_move) return;
+    /* An offset is an address only from the GOT. */
+    bool is_offset =
+        shape->op == REA__OP_LEA && (shape->base != REA__ABSENT || shape->index != REA__ABSENT);
+    if (is_offset && (uint32_t)(value->low - (uint64_t)node->insn.displacement) !=
+                         (walker->image->got ? walker->image->got : 1))
+        return;
     if (!rea__within(value->low, walker->module->code.start, walker->module->code.end) &&
         rea__import_at(walker->image, value->low) == REA_NONE)
+        return;
+    /* Nor is every number in constant data. */
+    bool is_loaded = shape->from == REA__MEMORY && shape->op != REA__OP_LEA &&
+                     rea__import_at(walker->image, value->low) == REA_NONE;
+    if (is_loaded && rea__map_get(&walker->module->entry_at, value->low) == REA_NONE &&
+        !rea__is_among(&walker->module->pointed_at, value->low))
         return;
     node->marks |= REA__TAKES;
     rea__taken taken = {id, value->low};
@@ -13906,6 +14000,8 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
     if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
     const rea__routine *routine = &run->flow->functions[index];
     rea__walker *walker = checker->walker;
+    /* Nothing calls the place where a process starts. */
+    if (routine->address == run->program->images.items[run->module]->entry) return;
     rea__walk(walker, 0, routine->address, REA__HEIGHTS);
     checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
 

@@ -71,8 +71,12 @@ REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, ui
                : NULL;
 }
 
-REA__INLINE bool rea__is_inside_claim(const rea__module_search *search, uint64_t address) {
-    return rea__claim_at(search, address) && rea__claim_at(search, address)->start < address;
+/* Whether an address lies in a function's code, and is not where it or a far piece of it starts. */
+REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module,
+                                    uint64_t address) {
+    const rea__claim *claim = rea__claim_at(&analysis->searches[module], address);
+    return claim && (claim->start < address ||
+                     address - analysis->facts->entries.items[claim->entry].address - 1 < 65536);
 }
 
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */

@@ -33,7 +33,7 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         if (node->insn.shape.op == REA__OP_CALL || jump->is_resolved || jump->is_local) continue;
         /* In an extent, any code that the jump could lead to would have been found as an orphan. */
         bool may_be_local =
-            jump->target.kind == REA__SUM ||
+            rea__is_computed(&jump->target) ||
             (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
         if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts_orphans)) {
             walker->has_lost_jump |= !walker->doubt.reason;

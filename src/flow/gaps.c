@@ -25,8 +25,9 @@ typedef struct rea__gap_search {
     REA__ARRAY(rea__gap) gaps;
 } rea__gap_search;
 
-static bool rea__stays_clear(rea__walker *walker, const rea__module_search *search,
+static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
                              const rea__gap *gap) {
+    const rea__module_search *search = &analysis->searches[gap->module];
     for (size_t i = 0; i < walker->ranges.count; i++) {
         const rea__range *range = &walker->ranges.items[i];
         if (range->start >= walker->entry.address && range->end <= gap->end) continue;
@@ -42,7 +43,8 @@ static bool rea__stays_clear(rea__walker *walker, const rea__module_search *sear
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea__callee *callee = &walker->callees.items[(rea_id)walker->exits.items[i]];
         if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_elsewhere &&
-            !rea__entry_of(walker, callee) && rea__is_inside_claim(search, callee->address))
+            !rea__entry_of(walker, callee) &&
+            rea__is_inner_code(analysis, gap->module, callee->address))
             return false;
     }
     return true;
@@ -107,19 +109,23 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
 }
 
 /* The summary of the function that starts at an address, or NULL when none does. */
-static rea__summary *rea__try_start(rea__walker *walker, const rea__module_search *search,
+static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
     bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
-                         rea__is_among(&search->taken, address);
-    if ((is_spoken_for && !is_referenced) ||
-        rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
-        (follows_data && !is_referenced && address % 16) || rea__looks_like_pad(walker, address))
+                         rea__is_among(&analysis->searches[gap->module].taken, address);
+    if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
+        ((follows_data || is_spoken_for) && !is_referenced && address % 16) ||
+        rea__looks_like_pad(walker, address))
         return NULL;
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
-    if (!is_referenced && !rea__stays_clear(walker, search, gap)) return NULL;
     rea__summary summary;
     rea__summarize(walker, &summary);
+    bool has_prologue =
+        address % 16 == 0 && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
+    if (!is_referenced && !has_prologue &&
+        (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
+        return NULL;
     if (!summary.is_plausible ||
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
@@ -139,9 +145,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
-            find.summary =
-                rea__try_start(walker, &all->analysis->searches[gap->module], gap, address,
-                               follows_data, last ? last->has_lost_jump : gap->is_spoken_for);
+            find.summary = rea__try_start(walker, all->analysis, gap, address, follows_data,
+                                          last ? last->has_lost_jump : gap->is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)

@@ -18,8 +18,11 @@ static bool rea__keeps_to_abi(const rea__walker *walker) {
             node->height < (int64_t)walker->machine.word)
             return false;
         written |= shape->writes;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_ENTER || shape->op == REA__OP_MOVE)
-            saved |= shape->reads & (shape->from == REA__MEMORY ? 0 : 0xffff);
+        bool is_save =
+            shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
+        if (is_save && shape->from < REA__GENERAL_COUNT) saved |= REA__BIT(shape->from);
+        if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
+            saved |= shape->reads;
     }
     /* A PC thunk is the one function that hands back one of them. */
     return walker->image->is_go || !(written & kept & ~saved) ||

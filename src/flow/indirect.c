@@ -109,6 +109,18 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
     return count;
 }
 
+/* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
+static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value) {
+    if (!rea__is_number(value) || value->span > 255) return 0;
+    for (uint64_t i = 0; i <= value->span; i++) {
+        uint64_t target = value->low + i * value->stride;
+        if (!rea__within(target, walker->home.start, walker->home.end) ||
+            !rea__starts_instruction(walker, target))
+            return 0;
+    }
+    return (uint64_t)value->span + 1;
+}
+
 /* Asks for the level that could do better for a jump or call whose target is not known. */
 static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
     bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
@@ -148,10 +160,11 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
     uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
     if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
     indirect->is_resolved = count != 0;
     if (count) {
         rea__follow_targets(walker, &state, id, &value, count);
-    } else if (!rea__is_balanced(walker, node) || value.kind == REA__SUM ||
+    } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                value.kind == REA__TABLE) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
     } else {

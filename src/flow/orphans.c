@@ -51,7 +51,7 @@ static void rea__adopt_pads(rea__walker *walker) {
 /* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
 static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
     return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
-           jump->target.kind == REA__SUM;
+           rea__is_computed(&jump->target);
 }
 
 static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
@@ -91,17 +91,35 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     return jump;
 }
 
-/* The node whose state is that of the function's body: its shallowest call inside the frame. */
+/* Steps back from a call to before its arguments were pushed, where i386 code is aligned too. */
+static rea_id rea__before_arguments(const rea__walker *walker, rea_id call) {
+    const rea__node *nodes = walker->nodes.items;
+    bool has_pushed = false;
+    for (rea_id id = nodes[call].previous; id != REA_NONE && walker->trusts_alignment;
+         id = nodes[id].previous) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        has_pushed |= shape->op == REA__OP_PUSH;
+        if (!has_pushed && (shape->traits & REA__MOVES_STACK || shape->op == REA__OP_CALL)) break;
+        if (has_pushed && nodes[id].height % 16 == 0 && nodes[id].height < nodes[call].height)
+            return id;
+        if (nodes[call].height - nodes[id].height > 256) break;
+    }
+    return call;
+}
+
+/* The node whose state is that of the function's body: that of its shallowest call in the frame. */
 static rea_id rea__body_node(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     rea_id best = REA_NONE;
     for (size_t i = 0; i < walker->calls.count; i++) {
-        rea_id id = walker->calls.items[i];
-        if (!rea__is_balanced(walker, &nodes[id]) &&
-            (best == REA_NONE || nodes[id].height < nodes[best].height))
-            best = id;
+        const rea__node *call = &nodes[walker->calls.items[i]];
+        bool is_pc_thunk =
+            call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
+        if (!is_pc_thunk && !rea__is_balanced(walker, call) &&
+            (best == REA_NONE || call->height < nodes[best].height))
+            best = walker->calls.items[i];
     }
-    if (best != REA_NONE) return best;
+    if (best != REA_NONE) return rea__before_arguments(walker, best);
     best = 0;
     for (rea_id id = 1; id < walker->nodes.count; id++)
         if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;

@@ -85,10 +85,7 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
-    if (!summary->is_plausible) {
-        rea__raise_flags(analysis, id, REA__PART);
-        return;
-    }
+    if (!summary->is_plausible) return;
     /* A guess waits until the facts are stable, since a walk that ran on past a call which never
      * returns makes wrong ones. */
     bool has_guesses = summary->split_count != 0;
@@ -123,6 +120,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
+    if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
     if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
@@ -165,7 +163,7 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
     rea_id module = wish->target->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
-    bool is_inside = rea__is_inside_claim(search, wish->address);
+    bool is_inside = rea__is_inner_code(analysis, module, wish->address);
     if (wish->flags & REA__TAIL_CALLED) {
         /* A jump into the middle of other code shares that code. */
         bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
@@ -192,6 +190,32 @@ static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
             analysis->facts->entries.items[claim->entry].address != address)
             rea__discover(analysis, module, address, REA__CALLED);
     }
+}
+
+/* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
+ * on into the next. Where another function's cold part starts inside it, it must stop. */
+static void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    const rea__entry *entries = analysis->facts->entries.items;
+    rea__addresses *bounds = &analysis->facts->modules[module].bounds;
+    size_t known = bounds->count;
+    uint64_t hot_end = 0;
+    const rea__claim *open = NULL;
+    for (const rea__claim *claim = search->claims.items;
+         claim < search->claims.items + search->claims.count; claim++) {
+        if (claim->end > entries[claim->entry].address) {
+            if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
+            continue;
+        }
+        if (open && open->start < claim->start && claim->start < open->end &&
+            claim->start >= hot_end) {
+            REA__PUSH(&analysis->job->keep, *bounds, claim->start);
+            rea__queue_entry(analysis, open->entry);
+        }
+        if (!open || claim->end >= open->end) open = claim;
+    }
+    if (bounds->count > known)
+        bounds->count = rea__sort_unique(&analysis->job->scratch, bounds->items, bounds->count);
 }
 
 bool rea__grant_wishes(rea__analysis *analysis) {
@@ -330,6 +354,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         for (rea_id module = 0; module < count; module++) {
             rea__index_claims(analysis, module);
             rea__separate_taken(analysis, module);
+            rea__separate_cold_parts(analysis, module);
         }
         bool has_news = rea__grant_wishes(analysis);
         rea__run_waves(analysis);

@@ -139,7 +139,12 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
-        if (!jump->is_resolved && nodes[jump->node].insn.shape.op != REA__OP_CALL)
+        const rea__node *node = &nodes[jump->node];
+        /* The unwinder ends by moving the stack pointer up to a handler's frame, and jumping there.
+         */
+        bool unwinds =
+            node->certainty & REA__DYNAMIC && node->height <= (int64_t)walker->machine.word;
+        if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(summary, -1);
     }
     if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);

@@ -47,8 +47,20 @@ static void rea__note_taken(rea__walker *walker, rea_id id) {
     bool is_move =
         shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA || shape->op == REA__OP_PUSH;
     if (!is_spelled || !is_move) return;
+    /* An offset is an address only from the GOT. */
+    bool is_offset =
+        shape->op == REA__OP_LEA && (shape->base != REA__ABSENT || shape->index != REA__ABSENT);
+    if (is_offset && (uint32_t)(value->low - (uint64_t)node->insn.displacement) !=
+                         (walker->image->got ? walker->image->got : 1))
+        return;
     if (!rea__within(value->low, walker->module->code.start, walker->module->code.end) &&
         rea__import_at(walker->image, value->low) == REA_NONE)
+        return;
+    /* Nor is every number in constant data. */
+    bool is_loaded = shape->from == REA__MEMORY && shape->op != REA__OP_LEA &&
+                     rea__import_at(walker->image, value->low) == REA_NONE;
+    if (is_loaded && rea__map_get(&walker->module->entry_at, value->low) == REA_NONE &&
+        !rea__is_among(&walker->module->pointed_at, value->low))
         return;
     node->marks |= REA__TAKES;
     rea__taken taken = {id, value->low};

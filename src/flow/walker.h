@@ -143,6 +143,12 @@ REA__INTERNAL bool rea__is_own_part(const rea__walker *walker, const rea__region
 
 /* ---- indirect.c ---- */
 
+/* Whether a jump's target was worked out, as an offset into the code, and not just loaded. */
+REA__INLINE bool rea__is_computed(const rea__value *target) {
+    return target->kind == REA__SUM ||
+           (target->kind == REA__NUMBER && target->span > 1 && !(target->flags & REA__LISTED));
+}
+
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);

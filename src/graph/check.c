@@ -50,6 +50,8 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
     if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
     const rea__routine *routine = &run->flow->functions[index];
     rea__walker *walker = checker->walker;
+    /* Nothing calls the place where a process starts. */
+    if (routine->address == run->program->images.items[run->module]->entry) return;
     rea__walk(walker, 0, routine->address, REA__HEIGHTS);
     checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
 

@@ -60,7 +60,10 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
     rea__terms terms = {rea__constant(0), rea__constant(0)};
     if (shape->base != REA__ABSENT) terms.base = rea__register(state, shape->base);
     if (shape->index != REA__ABSENT) terms.index = rea__register(state, shape->index);
-    if (shape->scale > 1)
+    if (shape->base == shape->index && terms.base.kind == REA__NUMBER) {
+        terms.index = rea__multiply(terms.index, shape->scale + 1u);
+        terms.base = rea__constant(0);
+    } else if (shape->scale > 1)
         terms.index = rea__multiply(rea__as_number(machine, terms.index), shape->scale);
     return terms;
 }
