@@ -73,7 +73,7 @@ configurations { "default" }
 location(folder)
 targetdir(folder)
 keep_symbols()
-buildoptions { "-Wall -Wextra -fPIC -fvisibility=hidden -pthread", mode.compile, mode.both or "" }
+buildoptions { "-Wall -Wextra -fPIC -fno-plt -fvisibility=hidden -pthread", mode.compile, mode.both or "" }
 linkoptions { "-pthread", mode.both or "" }
 -- A compiler newer than this code must not stop a user's build.
 if mode_name ~= "release" then buildoptions { "-Werror" } end

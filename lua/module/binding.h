@@ -39,6 +39,10 @@ void lrea_push(lua_State *L, const lrea_class *type, const void *item, int paren
 /* Pushes an object that holds a copy of a plain value. Copies with the same bytes are equal. */
 void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, size_t size,
                      int parent);
+/* Pushes a list of such copies, of items that lie `stride` bytes apart. They are children of the
+ * root of the object at `owner`, which here and below is an absolute index. */
+void lrea_push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
+                      size_t stride, size_t size, int owner);
 /* Pushes the one object that holds `id`, a child of the root of the object at `owner`, or nil for
  * REA_NONE. The root notes it under `key`, which no other class may use. */
 void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,

@@ -43,22 +43,9 @@ static const luaL_Reg call_methods[] = {{"__tostring", call_tostring}, {NULL, NU
 static const lrea_class call_class = {
     .name = "rea.Call", .fields = call_fields, .methods = call_methods};
 
-/* Pushes a list of children of the owner's root, with a copy of the first `size` bytes of each. */
-static void push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
-                        size_t stride, size_t size, int owner) {
-    lrea_push_root(L, owner);
-    int root = lua_gettop(L);
-    lua_createtable(L, (int)count, 0);
-    for (size_t i = 0; i < count; i++) {
-        lrea_push_copy(L, type, (const char *)items + i * stride, size, root);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-    lua_replace(L, root);
-}
-
 void lrea_push_calls(lua_State *L, const rea_call *calls, size_t count, int owner) {
-    push_copies(L, &call_class, calls, count, sizeof *calls,
-                LREA_SIZE_THROUGH(rea_call, is_dynamic), owner);
+    lrea_push_copies(L, &call_class, calls, count, sizeof *calls,
+                     LREA_SIZE_THROUGH(rea_call, is_dynamic), owner);
 }
 
 static const lrea_class open_call_class;
@@ -173,8 +160,8 @@ static int edge_open_calls(lua_State *L) {
     begin_question(L, &q);
     const rea_open_call *calls = rea_graph_open_calls(q.graph, q.function, &q.count, &q.call.error);
     lrea_end_or_raise(&q.call, calls);
-    push_copies(L, &open_call_class, calls, q.count, sizeof *calls,
-                LREA_SIZE_THROUGH(rea_open_call, is_dynamic), 1);
+    lrea_push_copies(L, &open_call_class, calls, q.count, sizeof *calls,
+                     LREA_SIZE_THROUGH(rea_open_call, is_dynamic), 1);
     return 1;
 }
 
@@ -212,8 +199,8 @@ static int edge_references(lua_State *L) {
     begin_question(L, &q);
     const rea_reference *found = rea_graph_references(q.graph, q.function, &q.count, &q.call.error);
     lrea_end_or_raise(&q.call, found);
-    push_copies(L, &reference_class, found, q.count, sizeof *found,
-                LREA_SIZE_THROUGH(rea_reference, to), 1);
+    lrea_push_copies(L, &reference_class, found, q.count, sizeof *found,
+                     LREA_SIZE_THROUGH(rea_reference, to), 1);
     return 1;
 }
 

@@ -37,9 +37,12 @@ static lrea_object *receiver(lua_State *L) {
     return object;
 }
 
+/* This runs for each field that is read, so it does not check the class: only a script that calls
+ * the metamethod by hand could give it a userdata of another kind. */
 static int object_index(lua_State *L) {
-    lrea_object *object = receiver(L);
-    if (lua_rawget(L, lua_upvalueindex(2)) != LUA_TLIGHTUSERDATA) return 1;
+    if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TLIGHTUSERDATA) return 1;
+    const lrea_object *object = lua_touserdata(L, 1);
+    luaL_argexpected(L, object, 1, "object");
     check_open(L, object);
     return ((const luaL_Reg *)lua_touserdata(L, -1))->func(L);
 }
@@ -155,8 +158,10 @@ void lrea_define(lua_State *L, const lrea_class *type) {
     }
     lua_getfield(L, -2, "__close");
     lua_setfield(L, -2, "close");
-    lua_setfield(L, -2, "__members");
-    set_metamethod(L, type, "__index", object_index, "__members");
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, "__members");
+    lua_pushcclosure(L, object_index, 1);
+    lua_setfield(L, -2, "__index");
     set_metamethod(L, type, "__pairs", object_pairs, NULL);
     set_metamethod(L, type, "__eq", object_equal, NULL);
     lrea_extend(L, type, type->methods);
@@ -248,20 +253,42 @@ void lrea_push_array(lua_State *L, const lrea_class *type, const void *items, si
     }
 }
 
+void lrea_push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
+                      size_t stride, size_t size, int owner) {
+    lrea_object *root = (lrea_object *)lrea_root(L, owner);
+    lua_createtable(L, (int)count, 0);
+    if (count == 0) return;
+    lrea_push_root(L, owner);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, type);
+    int list = lua_gettop(L) - 2;
+    for (size_t i = 0; i < count; i++) {
+        lrea_object *object = lua_newuserdatauv(L, sizeof *object + size, 1);
+        *object = (lrea_object){type, root,
+                                memcpy(object + 1, (const char *)items + i * stride, size), false};
+        lua_pushvalue(L, list + 1);
+        lua_setiuservalue(L, -2, 1);
+        lua_pushvalue(L, list + 2);
+        lua_setmetatable(L, -2);
+        lua_rawseti(L, list, (lua_Integer)i + 1);
+    }
+    lua_settop(L, list);
+}
+
 void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
                         int owner) {
     if (id == REA_NONE) {
         lua_pushnil(L);
         return;
     }
-    lrea_push_root(L, owner);
-    lrea_push_notes(L, -1);
+    /* The user values lead through the ancestors to the root's notes. */
+    int result = lua_gettop(L) + 1;
+    for (int link = owner; lua_getiuservalue(L, link, 1) != LUA_TTABLE;) link = -1;
     if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
         lua_pop(L, 1);
-        lrea_push_copy(L, type, &id, sizeof id, -2);
+        lrea_push_copy(L, type, &id, sizeof id, lua_gettop(L) == result ? owner : -2);
         lua_pushvalue(L, -1);
         lua_rawseti(L, -3, key);
     }
-    lua_copy(L, -1, -3);
-    lua_pop(L, 2);
+    lua_copy(L, -1, result);
+    lua_settop(L, result);
 }

@@ -42,7 +42,8 @@ function matching(list, query) {
   return found.filter(isExact).concat(found.filter(id => !isExact(id)));
 }
 
-// The deepest paths from `root` as one tree, found best first. A node is a function entered with
+// The deepest path from `root`, and the branches off it that take the most stack, as one tree.
+// A node is a function entered with
 // `start` bytes in use. A function is opened once; where it comes again, the node is a `repeat`.
 // A call that is deeper than its caller's depth closes a cycle, and is left out, as it is from the depth.
 function deepestPaths(root, mostPaths) {
@@ -55,7 +56,7 @@ function deepestPaths(root, mostPaths) {
       if (node.repeat) return;
       opened.add(node.id);
       const calls = callsOf(node.id).filter(call => call.depth <= data.depth[node.id] && call.to !== node.id);
-      const options = calls.map(call => ({ parent: node, call, depth: node.start + call.depth }));
+      const options = calls.map(call => ({ parent: node, call }));
       const deepest = options.findIndex(option => option.call.depth === data.depth[node.id] && !opened.has(option.call.to));
       const next = calls[0]?.depth === data.depth[node.id] && options.splice(Math.max(deepest, 0), 1)[0];
       waiting.push(...options.slice(0, mostPaths).filter(option => data.depth[option.call.to] > 0));
@@ -72,7 +73,7 @@ function deepestPaths(root, mostPaths) {
 
   follow(tree);
   for (let paths = 1; paths < mostPaths && waiting.length; ) {
-    const best = waiting.reduce((at, option, i) => (option.depth > waiting[at].depth ? i : at), 0);
+    const best = waiting.reduce((at, option, i) => (option.call.depth > waiting[at].call.depth ? i : at), 0);
     const [option] = waiting.splice(best, 1);
     if (opened.has(option.call.to)) continue;
     follow(attach(option));

@@ -1,6 +1,6 @@
 // The page. Names come from a binary, so they only ever enter it as text nodes and attribute values.
 
-const ROW = 26, BOX_ROW = 22, MOST_PATHS = 14, MOST_BOXES = 3000, FIRST_ROWS = 25;
+const ROW = 26, BOX_ROW = 22, MOST_PATHS = 12, MOST_BOXES = 3000, FIRST_ROWS = 25;
 const $ = id => document.getElementById(id);
 const number = n => n.toLocaleString("en-US");
 
@@ -114,15 +114,17 @@ function axis(total) {
 function icicle(nodes) {
   const total = data.depth[nodes[0].id] || 1;
   const caption = element("p", { id: "caption", class: "note" },
-    "Each row is a path, and width is bytes of stack. Hatched boxes are opened elsewhere. Arrow keys move between boxes.");
+    "The top row is the deepest path, and the others its largest branches. Width is bytes. Hatched boxes are opened elsewhere.");
   const drawn = nodes.filter(node => node.bytes > 0).slice(0, MOST_BOXES);
   const boxes = drawn.map((node, i) => {
     const look = node.repeat ? "repeat" : data.kind[node.id] ? "unsure" : node.row === 0 ? "deepest" : "";
     const text = `${data.name[node.id]}: ${number(node.bytes)} bytes${node.repeat ? " with its callees" : ""}, from ${number(node.start)}`;
+    const width = (node.bytes / total) * ($("detail").clientWidth - 40), isUpright = width < 90 && node.rows * BOX_ROW > width * 1.5;
+    const label = width > (isUpright ? 12 : 24) && `${data.name[node.id]} ${number(node.bytes)}`;
     const box = element("a", {
-      class: "box " + look, href: "#" + node.id, title: text, tabindex: i ? -1 : 0,
+      class: `box ${look} ${isUpright ? "upright" : ""}`, href: "#" + node.id, title: text, tabindex: i ? -1 : 0,
       style: `left:${(100 * node.start) / total}%;width:${(100 * node.bytes) / total}%;top:${node.row * BOX_ROW}px;height:${node.rows * BOX_ROW}px`,
-    }, node.bytes / total > 0.025 && data.name[node.id]);
+    }, label);
     box.onfocus = box.onmouseenter = () => (caption.textContent = text);
     return box;
   });
