@@ -6930,6 +6930,7 @@ enum {
     REA__COPIES = 64,        /* one whole register to another */
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
+    REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };
 
@@ -6969,6 +6970,13 @@ REA__INLINE bool rea__falls_through(const rea__insn *insn) {
 REA__INLINE bool rea__is_filler(const rea__insn *insn) {
     return insn->shape.traits & REA__FILLER &&
            (insn->shape.op != REA__OP_LEA || !insn->displacement);
+}
+
+/* The bytes of stack that a push, a pop, or adding a constant to rsp takes. */
+REA__HOT int64_t rea__stack_step(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    int64_t bytes = shape->op >= REA__OP_PUSH ? shape->width : insn->immediate;
+    return shape->op == REA__OP_PUSH || shape->op == REA__OP_SUB ? bytes : -bytes;
 }
 
 /* The bytes of arguments that a return removes. */
@@ -7252,6 +7260,10 @@ REA__INTERNAL void rea__take_stack(rea__state *state, int64_t bytes);
 REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea__value value,
                                    unsigned width);
 REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
+
+/* False when the bytes are not all in constant memory. */
+REA__INTERNAL bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+                                      uint64_t *value);
 
 /* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
 REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
@@ -7827,8 +7839,8 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
 #define REA__LONGEST_SCANNED_TABLE 4096u
 #define REA__ABSOLUTE_REGION UINT64_MAX
 
-static bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
-                               uint64_t *value) {
+bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+                        uint64_t *value) {
     const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
     if (!range || range->end - address < width) return false;
     rea__reader reader = rea__reader_at(image, address);
@@ -8574,6 +8586,10 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
                       (op == REA__OP_LEA && shape->to == REA__RBP && shape->base == REA__RSP);
     if (op < REA__OP_BRANCH && (copies_top || (shape->writes & REA__BIT(REA__RSP))))
         shape->traits |= REA__MOVES_STACK;
+    bool adds_constant = (op == REA__OP_ADD || op == REA__OP_SUB) && shape->to == REA__RSP &&
+                         shape->from == REA__IMMEDIATE && shape->width * 8u == bits;
+    if (adds_constant || op == REA__OP_PUSH || (op == REA__OP_POP && shape->to != REA__RSP))
+        shape->traits |= REA__STEPS_STACK;
     if (op != REA__OP_MOVE && op != REA__OP_LEA && op != REA__OP_PUSH && op != REA__OP_MOVE_IF)
         return;
     bool is_whole = shape->from_width * 8u == bits;
@@ -8811,7 +8827,8 @@ enum {
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
-    REA__WALKED = 1024
+    REA__WALKED = 1024,
+    REA__OWNS_EXTENT = 2048 /* one of the extents is exactly its own */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -8836,6 +8853,7 @@ typedef struct rea__extent {
 typedef struct rea__module_facts {
     const rea__image *image;
     rea__range code;                 /* around all its code */
+    uint64_t constant_end;           /* of all its constant memory */
     rea__map entry_at;               /* by address */
     REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
@@ -8950,6 +8968,7 @@ typedef struct rea__callee {
     int32_t pops;  /* of an import, or -1 */
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
+    bool is_plain; /* a function or an import, with none of the oddities below */
     bool is_elsewhere;  /* the address was that of a stub or an import */
     bool is_ifunc;      /* `address` is its resolver's */
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
@@ -9015,13 +9034,16 @@ typedef struct rea__walker {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
-    bool must_restart, adopts_orphans, has_orphans, trusts_alignment;
+    bool must_restart, adopts_orphans, has_orphans, trusts_alignment, copies_top;
     int64_t work; /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    rea__ids near; /* node by offset from the entry; stale unless the node's address agrees */
-    rea__map far;  /* node by address, for the rest */
-    rea__addresses queue; /* a heap of rank << 32 | node */
+    /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
+     */
+    rea__ids nearby;
+    uint32_t first_serial;
+    rea__map distant;     /* node by address, for the rest */
+    rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
     REA__ARRAY(rea__value) values;
     REA__ARRAY(rea__slot) slots;
@@ -9073,7 +9095,12 @@ REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, 
                                             uint64_t address);
 
 /* The reached node at an address, or REA_NONE. */
-REA__INTERNAL rea_id rea__reached_at(const rea__walker *walker, uint64_t address);
+REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    rea_id id = offset < walker->nearby.count ? walker->nearby.items[offset] - walker->first_serial
+                                              : rea__map_get(&walker->distant, address);
+    return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
+}
 
 /* Replaces the contents of `successors`, which grows in walker->arena. */
 REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
@@ -9152,6 +9179,8 @@ REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__in
 REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+/* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
+REA__INTERNAL void rea__open_window(rea__walker *walker, size_t size);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
@@ -9170,10 +9199,21 @@ REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, 
 /* The node at an address in code, decoded if it is new. That may move the other nodes. */
 REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
     uint64_t offset = address - walker->entry.address;
-    if (offset >= walker->near.count) return rea__far_node(walker, address);
-    rea_id id = walker->near.items[offset];
-    if (id < walker->nodes.count && walker->nodes.items[id].insn.address == address) return id;
-    return walker->near.items[offset] = rea__new_node(walker, walker->home.segment, address);
+    if (offset >= walker->nearby.count) return rea__far_node(walker, address);
+    rea_id id = walker->nearby.items[offset] - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, walker->home.segment, address);
+    walker->nearby.items[offset] = id + walker->first_serial;
+    return id;
+}
+
+REA__HOT void rea__note_range(rea__walker *walker, rea__range run) {
+    rea__range *last =
+        walker->ranges.count ? &walker->ranges.items[walker->ranges.count - 1] : NULL;
+    if (last && run.start >= last->start && run.start <= last->end)
+        last->end = REA__MAX(last->end, run.end);
+    else
+        REA__PUSH(walker->arena, walker->ranges, run);
 }
 
 /* Adds a node to one of the walker's lists, once. */
@@ -9207,7 +9247,29 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
 
+/* ---- heights.c ---- */
+
+REA__INTERNAL void rea__drain_heights(rea__walker *walker);
+REA__INTERNAL bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
+                                      rea_id to);
+REA__INTERNAL void rea__load_heights(const rea__walker *walker, int64_t height,
+                                     int32_t frame_pointer, rea__state *state);
+
+/* ---- runs.c ---- */
+
+REA__INTERNAL void rea__walk_run(rea__walker *walker, rea_id node);
+REA__INTERNAL rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id node);
+
+/* Notes an access, or an address worked out for one, `below` bytes under the stack pointer. */
+REA__INTERNAL void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below);
+
+/* Notes that a node makes `address` into a value, if that is code or an import. */
+REA__INTERNAL void rea__note_taken(rea__walker *walker, rea_id node, uint64_t address);
+
 /* ---- states.c ---- */
+
+REA__INTERNAL void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first,
+                                      int64_t first_height, rea_id second, int64_t second_height);
 
 /* Carries a state along an edge. Returns whether `to` must be evaluated (again). */
 REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
@@ -9238,9 +9300,29 @@ REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
 
 /* ---- callees.c ---- */
 
+REA__INTERNAL rea_id rea__add_callee(rea__walker *walker, uint64_t address);
+
 /* An index into walker->callees, which may move. */
-REA__INTERNAL rea_id rea__callee_at(rea__walker *walker, uint64_t address);
-REA__INTERNAL const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee);
+REA__HOT rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->callee_at[walker->entry.module], address);
+    return id != REA_NONE ? id : rea__add_callee(walker, address);
+}
+
+REA__HOT const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
+    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
+    if (callee->id == REA_NONE)
+        callee->id =
+            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
+    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
+}
+
+/* Whether a call to it just comes back, with the stack as it was. */
+REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    return callee->is_plain && (!entry || (entry->returns && !entry->pops));
+}
+
 REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);
 
 /* The bytes of arguments that it removes, or -1 when nothing tells. `callee` may be REA_NONE. */
@@ -9639,24 +9721,16 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
     return callee;
 }
 
-rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__map *map = &walker->callee_at[walker->entry.module];
-    rea_id id = rea__map_get(map, address);
-    if (id != REA_NONE) return id;
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
+    callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
+                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
-}
-
-const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
-    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
-    if (callee->id == REA_NONE)
-        callee->id =
-            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
-    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
 }
 
 bool rea__callee_returns(rea__walker *walker, rea_id id) {
@@ -9995,6 +10069,10 @@ static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
             extents[kept++] = extents[i];
     }
     own->extents.count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        rea__entry *entry = &facts->entries.items[extents[i].entry];
+        if (entry->end == extents[i].end) entry->flags |= REA__OWNS_EXTENT;
+    }
 }
 
 static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
@@ -10006,6 +10084,8 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
         if (!own->code.end) own->code.start = segment->start;
         own->code.end = segment->end;
     }
+    if (image->constants.count)
+        own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);
@@ -10774,6 +10854,201 @@ bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
            !rea__looks_like_pad(walker, walker->entry.address);
 }
 
+/* ---- src/flow/heights.c ---- */
+/* The level at which nearly all code is walked. Its whole state is two numbers, which each node
+ * holds, so an edge is a comparison. The loop here deals with the instructions that cannot change
+ * them, or only add a constant; for any other it builds a state and asks the evaluator. */
+
+typedef struct rea__heights {
+    int64_t height;
+    int32_t frame_pointer;
+} rea__heights;
+
+/* Returns whether `to` has yet to be evaluated with these heights. */
+REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    if (!(node->marks & (REA__REACHED | REA__FOREIGN))) {
+        node->marks |= REA__REACHED;
+        node->previous = from;
+        node->height = at.height;
+        node->frame_pointer = at.frame_pointer;
+        node->certainty = 0;
+        return true;
+    }
+    node->marks |= from != node->previous ? REA__JOIN : 0;
+    if ((node->height == at.height && node->frame_pointer == at.frame_pointer) ||
+        node->marks & REA__FOREIGN)
+        return false;
+    if (node->height != at.height) {
+        rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
+        return false;
+    }
+    if (node->frame_pointer == REA__NO_FRAME_POINTER) return false;
+    node->frame_pointer = REA__NO_FRAME_POINTER;
+    node->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
+
+static rea__heights rea__heights_in(const rea__state *state) {
+    rea__heights at = {rea__height(&state->registers[REA__RSP]), rea__frame_pointer_in(state)};
+    return at;
+}
+
+bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
+    return rea__reach(walker, rea__heights_in(state), from, to);
+}
+
+void rea__load_heights(const rea__walker *walker, int64_t height, int32_t frame_pointer,
+                       rea__state *state) {
+    rea__state_at_entry(&walker->machine, state);
+    state->registers[REA__RBP] = state->registers[REA__RSP];
+    state->registers[REA__RSP].low = 0 - (uint64_t)height;
+    state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
+    state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+}
+
+/* Runs any instruction, and returns whether control goes on to the next. */
+static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    rea__state state;
+    rea__load_heights(walker, at->height, at->frame_pointer, &state);
+    rea__outcome outcome = REA__REWRITTEN;
+    while (outcome == REA__REWRITTEN) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        outcome = insn->shape.op >= REA__OP_BRANCH ? rea__walk_control(walker, &state, id)
+                                                   : REA__CONTINUES;
+        if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
+            rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
+    }
+    if (!(state.known >> REA__RSP & 1) || !rea__is_exact_stack(&state.registers[REA__RSP]))
+        rea__raise_level(walker, REA__EVERYTHING);
+    *at = rea__heights_in(&state);
+    return outcome == REA__CONTINUES && !walker->must_restart;
+}
+
+REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn *insn) {
+    const rea__module_facts *module = walker->module;
+    uint64_t address = (uint64_t)insn->displacement;
+    if (insn->shape.traits & REA__HOLDS_NUMBER)
+        address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
+    else if (insn->shape.traits & REA__LOADS &&
+             (address >= module->constant_end ||
+              !rea__read_constant(walker->image, address, 8, &address)))
+        return;
+    if (rea__within(address, module->code.start, module->code.end) ||
+        address - walker->image->import_address < walker->image->imports.count * REA__IMPORT_STRIDE)
+        rea__note_taken(walker, id, address);
+}
+
+/* An instruction that does not transfer control, but has one of the traits that matter. */
+REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *insn,
+                               rea__heights *at, unsigned spelling) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->traits & spelling) rea__note_spelled(walker, id, insn);
+    if (shape->traits & REA__STEPS_STACK) {
+        at->height += rea__stack_step(insn);
+    } else if (shape->traits & REA__MOVES_STACK) {
+        walker->copies_top |=
+            shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
+        if (shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP)))
+            return rea__evaluate_heights(walker, id, at);
+    }
+    if (shape->writes >> REA__RBP & 1) at->frame_pointer = REA__NO_FRAME_POINTER;
+    return true;
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    rea__node *node = &walker->nodes.items[id];
+    unsigned op = node->insn.shape.op;
+    uint64_t target = (uint64_t)node->insn.immediate;
+    if (op == REA__OP_RETURN) {
+        rea__list_node(walker, &walker->returns, id);
+        return false;
+    }
+    if (!(node->insn.shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
+    if (op == REA__OP_CALL) {
+        if (walker->landing_count ||
+            !rea__within(node->insn.address, walker->home.start, walker->home.end) ||
+            target == rea__insn_end(&node->insn) || node->marks & REA__DEAD_END)
+            return rea__evaluate_heights(walker, id, at);
+        rea_id callee = rea__callee_at(walker, target);
+        if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
+        node->callee = callee;
+        rea__list_node(walker, &walker->calls, id);
+        return true;
+    }
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        (at->height == 8 || !rea__within(target, walker->home.start, walker->home.end)))
+        return rea__evaluate_heights(walker, id, at);
+    node->marks |= REA__BRANCHES;
+    rea_id to = rea__node_at(walker, target);
+    if (rea__reach(walker, *at, id, to)) REA__PUSH(walker->arena, walker->queue, to);
+    return op == REA__OP_BRANCH;
+}
+
+/* Evaluates from a node until control leaves the straight line or meets what is done. */
+REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned spelling) {
+    rea__node *node = &walker->nodes.items[id];
+    rea__heights at = {node->height, node->frame_pointer};
+    rea__range run = {node->insn.address, 0};
+    uint64_t region_end = rea__region_of(walker, run.start)->end;
+    unsigned notable = spelling | REA__MOVES_STACK;
+    for (;; walker->work++) {
+        const rea__insn *insn = &node->insn;
+        node->marks |= REA__EVALUATED;
+        run.end = rea__insn_end(insn);
+        int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
+        int64_t below = base - at.height - insn->displacement;
+        bool is_on_stack =
+            (insn->shape.base == REA__RSP) |
+            ((insn->shape.base == REA__RBP) & (at.frame_pointer != REA__NO_FRAME_POINTER));
+        if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
+
+        if (insn->shape.op >= REA__OP_BRANCH) {
+            if (!rea__transfer_heights(walker, id, &at)) return run;
+        } else if (insn->shape.traits & notable) {
+            if (!rea__note_traits(walker, id, insn, &at, spelling)) return run;
+        } else {
+            at.frame_pointer =
+                insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
+        }
+        if (run.end >= region_end) {
+            rea__state state;
+            rea__load_heights(walker, at.height, at.frame_pointer, &state);
+            if (!rea__runs_over(walker, &state, id, run.end)) return run;
+            region_end = rea__region_of(walker, run.end)->end;
+        }
+        walker->nodes.items[id].marks |= REA__GOES_ON;
+        rea_id next = rea__node_at(walker, run.end);
+        node = &walker->nodes.items[next];
+        if (!rea__reach(walker, at, id, next) &&
+            (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
+            return run;
+        at.frame_pointer = node->frame_pointer;
+        id = next;
+    }
+}
+
+void rea__drain_heights(rea__walker *walker) {
+    unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    while (walker->queue.count && !walker->must_restart) {
+        rea_id id = (rea_id)walker->queue.items[--walker->queue.count];
+        /* Going on with what lies next keeps the ranges few and the memory warm. */
+        while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
+               !walker->must_restart) {
+            rea__range run = rea__run_heights(walker, id, spelling);
+            id = rea__reached_at(walker, run.end);
+            if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
+                uint64_t next =
+                    rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
+                id = rea__reached_at(walker, next);
+                if (id != REA_NONE) run.end = next;
+            }
+            rea__note_range(walker, run);
+        }
+    }
+}
+
 /* ---- src/flow/indirect.c ---- */
 /* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
 
@@ -11014,13 +11289,16 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
+    if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
+        rea__note_exit(walker, from, rea__callee_at(walker, target));
+        return false;
+    }
     /* A compiler puts the label of what cannot be reached at the very end. */
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
-
     const rea__region *region = rea__region_of(walker, target);
-    rea_id id = rea__map_get(&walker->module->entry_at, target);
-    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
     bool is_table =
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
@@ -11301,7 +11579,7 @@ bool rea__names_stack_probe(const char *name) {
 }
 
 /* ---- src/flow/nodes.c ---- */
-/* The walker's store of decoded instructions, and its queue, which hands them out by address. */
+/* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
@@ -11351,23 +11629,33 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
     return &walker->away;
 }
 
-rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    rea_id id = rea__map_get(&walker->far, address);
-    if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
-    return *rea__map_place(walker->arena, &walker->far, address) = id;
+void rea__open_window(rea__walker *walker, size_t size) {
+    size_t had = walker->nearby.capacity;
+    REA__RESERVE(walker->arena, walker->nearby, size);
+    walker->nearby.count = size;
+    walker->first_serial += (uint32_t)walker->nodes.count;
+    if (!walker->first_serial || walker->first_serial > INT32_MAX) {
+        walker->first_serial = 1;
+        had = 0;
+    }
+    if (walker->nearby.capacity > had)
+        memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
+    rea__map_clear(walker->arena, &walker->distant);
+    walker->nodes.count = 0;
 }
 
-rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    rea_id id = offset < walker->near.count ? walker->near.items[offset]
-                                            : rea__map_get(&walker->far, address);
-    if (id >= walker->nodes.count) return REA_NONE;
-    const rea__node *node = &walker->nodes.items[id];
-    return node->insn.address == address && node->marks & REA__REACHED ? id : REA_NONE;
+rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->distant, address);
+    if (id != REA_NONE) return id;
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    return *rea__map_place(walker->arena, &walker->distant, address) = id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {
+    if (walker->level == REA__HEIGHTS) {
+        REA__PUSH(walker->arena, walker->queue, node);
+        return;
+    }
     /* Code before the entry wraps round to the end. */
     uint64_t key =
         rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
@@ -12262,6 +12550,201 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     return rea__finish_analysis(analysis);
 }
 
+/* ---- src/flow/runs.c ---- */
+/* Evaluating one run of instructions, from a stored state to the next. */
+
+/* A run is cut this often, so that an edge into its middle costs little. */
+#define REA__LONGEST_RUN 32
+#define REA__RED_ZONE 128
+
+void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) {
+    const rea__image *image = walker->image;
+    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
+    bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
+    if (is_access && insn->shape.index == REA__ABSENT)
+        walker->red_zone = REA__MAX(walker->red_zone, below);
+    else if (has_red_zone && below <= REA__RED_ZONE &&
+             (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
+        walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
+}
+
+static void rea__note_access(rea__walker *walker, const rea__state *state, const rea__insn *insn) {
+    const rea__value *base = &state->registers[insn->shape.base],
+                     *top = &state->registers[REA__RSP];
+    if (base->kind != REA__STACK || !(state->known >> REA__RSP & 1) || base->addend != top->addend)
+        return;
+    int64_t below = (int64_t)(top->low - base->low - (uint64_t)insn->displacement);
+    if (below > 0) rea__note_below(walker, insn, below);
+}
+
+void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_import = rea__import_at(walker->image, address) != REA_NONE;
+    if (!is_import && !rea__within(address, walker->module->code.start, walker->module->code.end))
+        return;
+    if (node->marks & REA__TAKES) return;
+    /* Not every number in constant data is an address. */
+    if (shape->traits & REA__LOADS && !is_import &&
+        rea__map_get(&walker->module->entry_at, address) == REA_NONE &&
+        !rea__is_among(&walker->module->pointed_at, address))
+        return;
+    node->marks |= REA__TAKES;
+    rea__taken taken = {id, address};
+    REA__PUSH(walker->arena, walker->taken, taken);
+}
+
+/* Whether an instruction that has just moved a constant spelled it out as an address. */
+static bool rea__spells_address(const rea__walker *walker, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->traits & REA__HOLDS_NUMBER) return walker->image->is_fixed;
+    if (shape->traits & REA__MAKES_ADDRESS) return shape->op != REA__OP_MOVE_IF;
+    /* i386 code counts from the GOT. */
+    if (!walker->image->got || shape->from != REA__MEMORY || shape->displacement_size < 4 ||
+        shape->base == REA__RSP)
+        return false;
+    if (shape->op == REA__OP_LEA)
+        return (uint32_t)(walker->machine.moved.low - (uint64_t)insn->displacement) ==
+               walker->image->got;
+    return (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
+           shape->from_width == walker->machine.word;
+}
+
+static uint8_t rea__certainty_of(const rea__state *state) {
+    const rea__value *top = &state->registers[REA__RSP];
+    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
+    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
+}
+
+/* After a node has given the stack pointer a new unknown part, or lost it. */
+static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
+    rea__raise_level(walker, REA__EVERYTHING);
+    const rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
+                         shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
+                         shape->op != REA__OP_CALL;
+    bool is_new = !(node->certainty & REA__DYNAMIC) ||
+                  (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
+                   shape->op != REA__OP_LEAVE);
+    if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
+        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
+}
+
+static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    uint64_t target = (uint64_t)node->insn.immediate;
+    bool is_branch = node->insn.shape.op == REA__OP_BRANCH;
+    rea__outcome outcome = is_branch ? REA__CONTINUES : REA__ENDS;
+    if (!(node->insn.shape.traits & REA__DIRECT)) {
+        rea__note_indirect(walker, id);
+        return REA__ENDS;
+    }
+    state->known &= ~node->insn.shape.writes;
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        !rea__stays_inside(walker, id, target)) {
+        if (is_branch || !walker->exits.count) return outcome;
+        uint64_t last = walker->exits.items[walker->exits.count - 1];
+        if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
+        if (node->insn.shape.traits & REA__DIRECT) return outcome;
+        walker->exits.count--;
+        return REA__REWRITTEN;
+    }
+    node->marks |= REA__BRANCHES;
+    bool narrows = is_branch && walker->level == REA__EVERYTHING;
+    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id))
+        return outcome;
+    unsigned condition = node->insn.shape.condition;
+    rea_id to = rea__node_at(walker, target);
+    if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
+        rea__add_edge(walker, state, id, to);
+        return outcome;
+    }
+    rea__state taken;
+    memcpy(&taken, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
+    rea__assume(&taken, condition);
+    rea__add_edge(walker, &taken, id, to);
+    rea__assume(state, condition ^ 1);
+    return outcome;
+}
+
+rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    switch (insn->shape.op) {
+    case REA__OP_BRANCH:
+    case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
+    case REA__OP_CALL: return rea__walk_call(walker, state, id);
+    case REA__OP_RETURN:
+    case REA__OP_FAR_EXIT: rea__list_node(walker, &walker->returns, id); break;
+    case REA__OP_INVALID:
+        rea__doubt_at(walker, "an instruction that does not decode", insn->address);
+        break;
+    default: break;
+    }
+    return REA__ENDS;
+}
+
+/* The node that follows `id` in its run, or REA_NONE when the run ends there. */
+static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id id, uint64_t next,
+                          bool is_long) {
+    walker->nodes.items[id].marks |= REA__GOES_ON;
+    rea_id to = rea__node_at(walker, next);
+    rea__node *node = &walker->nodes.items[to];
+    if (node->label != REA_NONE || is_long || node->marks & (REA__GROWS | REA__FOREIGN) ||
+        (node->marks & REA__REACHED && node->previous != id)) {
+        rea__add_edge(walker, state, id, to);
+        return REA_NONE;
+    }
+    node->previous = id;
+    return to;
+}
+
+void rea__walk_run(rea__walker *walker, rea_id id) {
+    rea__state state;
+    rea__load_state(walker, id, &state);
+    rea__range run = {walker->nodes.items[id].insn.address, 0};
+    uint64_t region_end = rea__region_of(walker, run.start)->end;
+    unsigned stepped = REA__MOVES_STACK | REA__MAKES_ADDRESS | REA__COPIES |
+                       (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    unsigned length = 0;
+
+    while (id != REA_NONE) {
+        rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        bool may_move = shape->writes >> REA__RSP & 1;
+        run.end = rea__insn_end(&node->insn);
+        node->marks |= REA__REACHED | REA__EVALUATED;
+        node->certainty = rea__certainty_of(&state);
+        node->height = node->certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
+        node->frame_pointer = rea__frame_pointer_in(&state);
+        length++;
+        if (node->insn.displacement < 0 && state.known >> shape->base & 1)
+            rea__note_access(walker, &state, &node->insn);
+
+        if (shape->op >= REA__OP_BRANCH) {
+            rea__outcome outcome = rea__walk_control(walker, &state, id);
+            if (outcome == REA__REWRITTEN) continue;
+            if (outcome == REA__ENDS) break;
+        } else if (shape->traits & stepped || walker->level == REA__EVERYTHING) {
+            rea__step(&walker->machine, &state, &node->insn);
+            if (rea__is_constant(&walker->machine.moved) &&
+                rea__spells_address(walker, &node->insn))
+                rea__note_taken(walker, id, walker->machine.moved.low);
+        } else {
+            state.known &= ~shape->writes;
+        }
+        if (may_move && rea__certainty_of(&state)) rea__note_inexact(walker, &state, id);
+        if (walker->must_restart) break;
+        if (run.end >= region_end) {
+            if (!rea__runs_over(walker, &state, id, run.end)) break;
+            region_end = rea__region_of(walker, run.end)->end;
+        }
+        id = rea__run_on(walker, &state, id, run.end, length >= REA__LONGEST_RUN);
+    }
+    walker->work += length;
+    rea__note_range(walker, run);
+}
+
 /* ---- src/flow/splits.c ---- */
 /* With no extents, a walk takes a tail call to a function further down for a jump of its own. Such
  * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
@@ -12317,37 +12800,12 @@ void rea__find_splits(rea__walker *walker, rea__addresses *splits) {
 /* Storing the state where paths meet, joining it there, and getting it back at any node. A stored
  * state only ever loses knowledge, and a value that keeps changing is given up, so walks end. */
 
-static void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
-                               rea_id second, int64_t second_height) {
+void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
+                        rea_id second, int64_t second_height) {
     enum { MOST_CONFLICTS = 4096 };
     rea__conflict conflict = {node, {first, second}, {first_height, second_height}};
     if (walker->conflicts.count < MOST_CONFLICTS)
         REA__PUSH(walker->arena, walker->conflicts, conflict);
-}
-
-static bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
-                               rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    int64_t height = rea__height(&state->registers[REA__RSP]);
-    int32_t frame_pointer = rea__frame_pointer_in(state);
-    if (!(node->marks & REA__REACHED)) {
-        node->marks |= REA__REACHED;
-        node->previous = from;
-        node->height = height;
-        node->certainty = 0;
-        node->frame_pointer = frame_pointer;
-        return true;
-    }
-    if (from != node->previous) node->marks |= REA__JOIN;
-    if (node->height != height) {
-        rea__note_conflict(walker, to, node->previous, node->height, from, height);
-        return false;
-    }
-    if (node->frame_pointer == frame_pointer || node->frame_pointer == REA__NO_FRAME_POINTER)
-        return false;
-    node->frame_pointer = REA__NO_FRAME_POINTER;
-    node->marks &= (uint16_t)~REA__EVALUATED;
-    return true;
 }
 
 /* The registers that this level carries across edges. */
@@ -12516,11 +12974,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
 void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     const rea__node *node = &walker->nodes.items[id];
     if (walker->level == REA__HEIGHTS) {
-        rea__state_at_entry(&walker->machine, state);
-        state->registers[REA__RBP] = state->registers[REA__RSP];
-        state->registers[REA__RSP].low = 0 - (uint64_t)node->height;
-        state->registers[REA__RBP].low = (uint64_t)(int64_t)node->frame_pointer;
-        state->known |= (uint32_t)(node->frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+        rea__load_heights(walker, node->height, node->frame_pointer, state);
         return;
     }
     const rea__label *label = &walker->labels.items[node->label];
@@ -12909,243 +13363,22 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
 /* The budget of one function, in evaluated instructions. */
 #define REA__BASE_WORK ((int64_t)1 << 20)
 #define REA__WORK_PER_NODE 512
-/* A run is cut this often, so that an edge into its middle costs little. */
-#define REA__LONGEST_RUN 32
+
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
-#define REA__RED_ZONE 128
 
 static bool rea__is_over_budget(const rea__walker *walker) {
     return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count;
 }
 
-/* Notes an access, or an address worked out for one, that may lie below the stack pointer. */
-REA__HOT void rea__note_access(rea__walker *walker, const rea__state *state,
-                               const rea__insn *insn) {
-    const rea__value *base = &state->registers[insn->shape.base],
-                     *top = &state->registers[REA__RSP];
-    int64_t below = (int64_t)(top->low - base->low - (uint64_t)insn->displacement);
-    if (below <= walker->red_zone || base->kind != REA__STACK || !(state->known >> REA__RSP & 1) ||
-        base->addend != top->addend)
-        return;
-    const rea__image *image = walker->image;
-    bool has_red_zone = image->bits == 64 && !image->is_windows && !image->is_go;
-    bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
-    if (is_access && insn->shape.index == REA__ABSENT)
-        walker->red_zone = below;
-    else if (has_red_zone && below <= REA__RED_ZONE &&
-             (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
-        walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
-}
-
-static void rea__note_taken(rea__walker *walker, rea_id id) {
-    const rea__value *value = &walker->machine.moved;
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    if (!rea__is_constant(value) || node->marks & REA__TAKES) return;
-    bool is_spelled =
-        shape->from == REA__IMMEDIATE
-            ? shape->traits & REA__HOLDS_NUMBER && walker->image->is_fixed
-            : shape->from == REA__MEMORY && shape->displacement_size >= 4 &&
-                  shape->base != REA__RSP &&
-                  (shape->op == REA__OP_LEA || shape->from_width == walker->machine.word);
-    bool is_move =
-        shape->op == REA__OP_MOVE || shape->op == REA__OP_LEA || shape->op == REA__OP_PUSH;
-    if (!is_spelled || !is_move) return;
-    /* An offset is an address only from the GOT. */
-    bool is_offset =
-        shape->op == REA__OP_LEA && (shape->base != REA__ABSENT || shape->index != REA__ABSENT);
-    if (is_offset && (uint32_t)(value->low - (uint64_t)node->insn.displacement) !=
-                         (walker->image->got ? walker->image->got : 1))
-        return;
-    if (!rea__within(value->low, walker->module->code.start, walker->module->code.end) &&
-        rea__import_at(walker->image, value->low) == REA_NONE)
-        return;
-    /* Nor is every number in constant data. */
-    bool is_loaded = shape->from == REA__MEMORY && shape->op != REA__OP_LEA &&
-                     rea__import_at(walker->image, value->low) == REA_NONE;
-    if (is_loaded && rea__map_get(&walker->module->entry_at, value->low) == REA_NONE &&
-        !rea__is_among(&walker->module->pointed_at, value->low))
-        return;
-    node->marks |= REA__TAKES;
-    rea__taken taken = {id, value->low};
-    REA__PUSH(walker->arena, walker->taken, taken);
-}
-
-REA__HOT uint8_t rea__certainty_of(const rea__state *state) {
-    const rea__value *top = &state->registers[REA__RSP];
-    if (!(state->known >> REA__RSP & 1)) return REA__LOST;
-    return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
-}
-
-/* After a node has given the stack pointer a new unknown part, or lost it. */
-static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    rea__raise_level(walker, REA__EVERYTHING);
-    const rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
-                         shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
-                         shape->op != REA__OP_CALL;
-    bool is_new = !(node->certainty & REA__DYNAMIC) ||
-                  (is_adjustment && shape->op != REA__OP_MOVE && shape->op != REA__OP_LEA &&
-                   shape->op != REA__OP_LEAVE);
-    if (rea__certainty_of(state) == REA__DYNAMIC && is_new)
-        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
-}
-
-static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    uint64_t target = (uint64_t)node->insn.immediate;
-    bool is_branch = node->insn.shape.op == REA__OP_BRANCH;
-    rea__outcome outcome = is_branch ? REA__CONTINUES : REA__ENDS;
-    if (!(node->insn.shape.traits & REA__DIRECT)) {
-        rea__note_indirect(walker, id);
-        return REA__ENDS;
-    }
-    state->known &= ~node->insn.shape.writes;
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        !rea__stays_inside(walker, id, target)) {
-        if (is_branch || !walker->exits.count) return outcome;
-        uint64_t last = walker->exits.items[walker->exits.count - 1];
-        if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
-        if (node->insn.shape.traits & REA__DIRECT) return outcome;
-        walker->exits.count--;
-        return REA__REWRITTEN;
-    }
-    node->marks |= REA__BRANCHES;
-    bool narrows = is_branch && walker->level == REA__EVERYTHING;
-    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id))
-        return outcome;
-    unsigned condition = node->insn.shape.condition;
-    rea_id to = rea__node_at(walker, target);
-    if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
-        rea__add_edge(walker, state, id, to);
-        return outcome;
-    }
-    rea__state taken;
-    memcpy(&taken, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
-    rea__assume(&taken, condition);
-    rea__add_edge(walker, &taken, id, to);
-    rea__assume(state, condition ^ 1);
-    return outcome;
-}
-
-static rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    switch (insn->shape.op) {
-    case REA__OP_BRANCH:
-    case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
-    case REA__OP_CALL: return rea__walk_call(walker, state, id);
-    case REA__OP_RETURN:
-    case REA__OP_FAR_EXIT: rea__list_node(walker, &walker->returns, id); break;
-    case REA__OP_INVALID:
-        rea__doubt_at(walker, "an instruction that does not decode", insn->address);
-        break;
-    default: break;
-    }
-    return REA__ENDS;
-}
-
-/* The node that follows `id` in its run, or REA_NONE when the run ends there. */
-REA__HOT rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id id, uint64_t next,
-                            bool is_long, bool keeps_heights) {
-    walker->nodes.items[id].marks |= REA__GOES_ON;
-    rea_id to = rea__node_at(walker, next);
-    rea__node *node = &walker->nodes.items[to];
-    if (node->marks & REA__FOREIGN) return REA_NONE;
-    if (keeps_heights) {
-        if (node->marks & REA__REACHED) {
-            rea__merge_state(walker, state, id, to);
-            bool agrees = node->height == rea__height(&state->registers[REA__RSP]) &&
-                          node->frame_pointer == rea__frame_pointer_in(state);
-            if (node->marks & REA__EVALUATED) return REA_NONE;
-            /* Only what all the edges agree on may go further. */
-            if (agrees &&
-                state->known == (state->known & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))))
-                return to;
-            rea__queue_node(walker, to);
-            return REA_NONE;
-        }
-    } else if (node->label != REA_NONE || is_long || node->marks & REA__GROWS ||
-               (node->marks & REA__REACHED && node->previous != id)) {
-        rea__add_edge(walker, state, id, to);
-        return REA_NONE;
-    }
-    node->previous = id;
-    return to;
-}
-
-/* Evaluates from a queued node until control leaves the straight line or meets a stored state. */
-REA__HOT void rea__walk_run(rea__walker *walker, rea_id id, bool keeps_heights) {
-    rea__state state;
-    rea__load_state(walker, id, &state);
-    rea__range run = {walker->nodes.items[id].insn.address, 0};
-    uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned stepped = REA__MOVES_STACK | REA__MAKES_ADDRESS;
-    if (walker->image->is_fixed) stepped |= REA__HOLDS_NUMBER;
-    if (!keeps_heights) stepped |= REA__COPIES;
-    bool steps_all = !keeps_heights && walker->level == REA__EVERYTHING;
-    uint8_t certainty = rea__certainty_of(&state);
-    int32_t frame_pointer = rea__frame_pointer_in(&state);
-    unsigned length = 0;
-
-    while (id != REA_NONE) {
-        rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        run.end = rea__insn_end(&node->insn);
-        node->marks |= REA__REACHED | REA__EVALUATED;
-        node->height = certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
-        node->certainty = certainty;
-        node->frame_pointer = state.known >> REA__RBP & 1 ? frame_pointer : REA__NO_FRAME_POINTER;
-        length++;
-        if ((node->insn.displacement < 0) & state.known >> shape->base)
-            rea__note_access(walker, &state, &node->insn);
-
-        bool may_move = false;
-        if (shape->op >= REA__OP_BRANCH) {
-            may_move = !keeps_heights;
-            rea__outcome outcome = rea__walk_control(walker, &state, id);
-            if (outcome == REA__REWRITTEN) continue;
-            if (outcome == REA__ENDS || walker->must_restart) break;
-        } else if (shape->traits & stepped || steps_all) {
-            rea__step(&walker->machine, &state, &node->insn);
-            if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
-                (steps_all && shape->displacement_size >= 4))
-                rea__note_taken(walker, id);
-            frame_pointer = rea__frame_pointer_in(&state);
-            may_move = shape->writes >> REA__RSP & 1;
-        } else {
-            state.known &= ~shape->writes;
-        }
-        if (may_move && (certainty = rea__certainty_of(&state)) != 0) {
-            if (walker->nodes.items[id].insn.shape.writes >> REA__RSP & 1)
-                rea__note_inexact(walker, &state, id);
-            if (walker->must_restart) break;
-        }
-        if (run.end >= region_end) {
-            if (!rea__runs_over(walker, &state, id, run.end)) break;
-            region_end = rea__region_of(walker, run.end)->end;
-        }
-        id = rea__run_on(walker, &state, id, run.end, length >= REA__LONGEST_RUN, keeps_heights);
-    }
-    walker->work += length;
-    rea__range *last =
-        walker->ranges.count ? &walker->ranges.items[walker->ranges.count - 1] : NULL;
-    if (last && run.start >= last->start && run.start <= last->end)
-        last->end = REA__MAX(last->end, run.end);
-    else
-        REA__PUSH(walker->arena, walker->ranges, run);
-}
-
 static void rea__drain(rea__walker *walker) {
+    if (walker->level == REA__HEIGHTS) {
+        rea__drain_heights(walker);
+        return;
+    }
     while (walker->queue.count && !walker->must_restart && !rea__is_over_budget(walker)) {
         rea_id id = rea__next_queued(walker);
-        const rea__node *node = &walker->nodes.items[id];
-        if (walker->level != REA__HEIGHTS) {
-            walker->labels.items[node->label].is_queued = false;
-            rea__walk_run(walker, id, false);
-        } else if (!(node->marks & REA__EVALUATED)) {
-            rea__walk_run(walker, id, true);
-        }
+        walker->labels.items[walker->nodes.items[id].label].is_queued = false;
+        rea__walk_run(walker, id);
     }
 }
 
@@ -13163,7 +13396,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->doubt.reason = NULL;
-    walker->has_lost_jump = false;
+    walker->has_lost_jump = walker->copies_top = false;
     walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
@@ -13214,6 +13447,8 @@ static void rea__walk_pass(rea__walker *walker) {
             rea__raise_level(walker, REA__EVERYTHING);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
+    /* A leaf may reach its red zone through a copy of the stack pointer. */
+    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__EVERYTHING);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
 }
 
@@ -13224,19 +13459,15 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true};
     walker->entry =
         walker->entry_id == REA_NONE ? candidate : walker->facts->entries.items[walker->entry_id];
-    walker->home = rea__region_at(walker->module, address);
+    rea__region extent = {address, walker->entry.end, walker->entry_id, NULL};
+    if (walker->entry.flags & REA__OWNS_EXTENT) extent.segment = rea__code_at(image, address);
+    walker->home = extent.segment ? extent : rea__region_at(walker->module, address);
     if (walker->home.entry == REA_NONE) walker->home.start = address;
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    size_t window = (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW),
-           had = walker->near.capacity;
-    REA__RESERVE(walker->arena, walker->near, window);
-    if (walker->near.capacity > had)
-        memset(walker->near.items + had, 0xff, (walker->near.capacity - had) * sizeof(rea_id));
-    walker->near.count = window;
-    rea__map_clear(walker->arena, &walker->far);
-    walker->nodes.count = 0;
+    rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
+
     walker->work = 0;
     walker->is_surveyed = false;
     walker->adopts_orphans = true;

@@ -234,24 +234,16 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
     return callee;
 }
 
-rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__map *map = &walker->callee_at[walker->entry.module];
-    rea_id id = rea__map_get(map, address);
-    if (id != REA_NONE) return id;
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
+    callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
+                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
-}
-
-const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
-    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
-    if (callee->id == REA_NONE)
-        callee->id =
-            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
-    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
 }
 
 bool rea__callee_returns(rea__walker *walker, rea_id id) {

@@ -131,6 +131,10 @@ static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
             extents[kept++] = extents[i];
     }
     own->extents.count = kept;
+    for (size_t i = 0; i < kept; i++) {
+        rea__entry *entry = &facts->entries.items[extents[i].entry];
+        if (entry->end == extents[i].end) entry->flags |= REA__OWNS_EXTENT;
+    }
 }
 
 static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
@@ -142,6 +146,8 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
         if (!own->code.end) own->code.start = segment->start;
         own->code.end = segment->end;
     }
+    if (image->constants.count)
+        own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);

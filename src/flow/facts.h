@@ -16,7 +16,8 @@ enum {
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
-    REA__WALKED = 1024
+    REA__WALKED = 1024,
+    REA__OWNS_EXTENT = 2048 /* one of the extents is exactly its own */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -41,6 +42,7 @@ typedef struct rea__extent {
 typedef struct rea__module_facts {
     const rea__image *image;
     rea__range code;                 /* around all its code */
+    uint64_t constant_end;           /* of all its constant memory */
     rea__map entry_at;               /* by address */
     REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */

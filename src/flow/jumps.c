@@ -43,13 +43,16 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
+    if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
+        rea__note_exit(walker, from, rea__callee_at(walker, target));
+        return false;
+    }
     /* A compiler puts the label of what cannot be reached at the very end. */
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
-
     const rea__region *region = rea__region_of(walker, target);
-    rea_id id = rea__map_get(&walker->module->entry_at, target);
-    const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
     bool is_table =
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))

@@ -1,4 +1,4 @@
-/* The walker's store of decoded instructions, and its queue, which hands them out by address. */
+/* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 #include "flow/walker.h"
 
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
@@ -49,23 +49,33 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
     return &walker->away;
 }
 
-rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    rea_id id = rea__map_get(&walker->far, address);
-    if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
-    return *rea__map_place(walker->arena, &walker->far, address) = id;
+void rea__open_window(rea__walker *walker, size_t size) {
+    size_t had = walker->nearby.capacity;
+    REA__RESERVE(walker->arena, walker->nearby, size);
+    walker->nearby.count = size;
+    walker->first_serial += (uint32_t)walker->nodes.count;
+    if (!walker->first_serial || walker->first_serial > INT32_MAX) {
+        walker->first_serial = 1;
+        had = 0;
+    }
+    if (walker->nearby.capacity > had)
+        memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
+    rea__map_clear(walker->arena, &walker->distant);
+    walker->nodes.count = 0;
 }
 
-rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    rea_id id = offset < walker->near.count ? walker->near.items[offset]
-                                            : rea__map_get(&walker->far, address);
-    if (id >= walker->nodes.count) return REA_NONE;
-    const rea__node *node = &walker->nodes.items[id];
-    return node->insn.address == address && node->marks & REA__REACHED ? id : REA_NONE;
+rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->distant, address);
+    if (id != REA_NONE) return id;
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    return *rea__map_place(walker->arena, &walker->distant, address) = id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {
+    if (walker->level == REA__HEIGHTS) {
+        REA__PUSH(walker->arena, walker->queue, node);
+        return;
+    }
     /* Code before the entry wraps round to the end. */
     uint64_t key =
         rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);

@@ -2,37 +2,12 @@
  * state only ever loses knowledge, and a value that keeps changing is given up, so walks end. */
 #include "flow/walker.h"
 
-static void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
-                               rea_id second, int64_t second_height) {
+void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t first_height,
+                        rea_id second, int64_t second_height) {
     enum { MOST_CONFLICTS = 4096 };
     rea__conflict conflict = {node, {first, second}, {first_height, second_height}};
     if (walker->conflicts.count < MOST_CONFLICTS)
         REA__PUSH(walker->arena, walker->conflicts, conflict);
-}
-
-static bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
-                               rea_id to) {
-    rea__node *node = &walker->nodes.items[to];
-    int64_t height = rea__height(&state->registers[REA__RSP]);
-    int32_t frame_pointer = rea__frame_pointer_in(state);
-    if (!(node->marks & REA__REACHED)) {
-        node->marks |= REA__REACHED;
-        node->previous = from;
-        node->height = height;
-        node->certainty = 0;
-        node->frame_pointer = frame_pointer;
-        return true;
-    }
-    if (from != node->previous) node->marks |= REA__JOIN;
-    if (node->height != height) {
-        rea__note_conflict(walker, to, node->previous, node->height, from, height);
-        return false;
-    }
-    if (node->frame_pointer == frame_pointer || node->frame_pointer == REA__NO_FRAME_POINTER)
-        return false;
-    node->frame_pointer = REA__NO_FRAME_POINTER;
-    node->marks &= (uint16_t)~REA__EVALUATED;
-    return true;
 }
 
 /* The registers that this level carries across edges. */
@@ -201,11 +176,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
 void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     const rea__node *node = &walker->nodes.items[id];
     if (walker->level == REA__HEIGHTS) {
-        rea__state_at_entry(&walker->machine, state);
-        state->registers[REA__RBP] = state->registers[REA__RSP];
-        state->registers[REA__RSP].low = 0 - (uint64_t)node->height;
-        state->registers[REA__RBP].low = (uint64_t)(int64_t)node->frame_pointer;
-        state->known |= (uint32_t)(node->frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+        rea__load_heights(walker, node->height, node->frame_pointer, state);
         return;
     }
     const rea__label *label = &walker->labels.items[node->label];

@@ -72,6 +72,7 @@ typedef struct rea__callee {
     int32_t pops;  /* of an import, or -1 */
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
+    bool is_plain; /* a function or an import, with none of the oddities below */
     bool is_elsewhere;  /* the address was that of a stub or an import */
     bool is_ifunc;      /* `address` is its resolver's */
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
@@ -137,13 +138,16 @@ typedef struct rea__walker {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
-    bool must_restart, adopts_orphans, has_orphans, trusts_alignment;
+    bool must_restart, adopts_orphans, has_orphans, trusts_alignment, copies_top;
     int64_t work; /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    rea__ids near; /* node by offset from the entry; stale unless the node's address agrees */
-    rea__map far;  /* node by address, for the rest */
-    rea__addresses queue; /* a heap of rank << 32 | node */
+    /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
+     */
+    rea__ids nearby;
+    uint32_t first_serial;
+    rea__map distant;     /* node by address, for the rest */
+    rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
     REA__ARRAY(rea__value) values;
     REA__ARRAY(rea__slot) slots;
@@ -195,7 +199,12 @@ REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, 
                                             uint64_t address);
 
 /* The reached node at an address, or REA_NONE. */
-REA__INTERNAL rea_id rea__reached_at(const rea__walker *walker, uint64_t address);
+REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
+    uint64_t offset = address - walker->entry.address;
+    rea_id id = offset < walker->nearby.count ? walker->nearby.items[offset] - walker->first_serial
+                                              : rea__map_get(&walker->distant, address);
+    return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
+}
 
 /* Replaces the contents of `successors`, which grows in walker->arena. */
 REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);

@@ -22,6 +22,8 @@ REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__in
 REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+/* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
+REA__INTERNAL void rea__open_window(rea__walker *walker, size_t size);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
@@ -40,10 +42,21 @@ REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, 
 /* The node at an address in code, decoded if it is new. That may move the other nodes. */
 REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
     uint64_t offset = address - walker->entry.address;
-    if (offset >= walker->near.count) return rea__far_node(walker, address);
-    rea_id id = walker->near.items[offset];
-    if (id < walker->nodes.count && walker->nodes.items[id].insn.address == address) return id;
-    return walker->near.items[offset] = rea__new_node(walker, walker->home.segment, address);
+    if (offset >= walker->nearby.count) return rea__far_node(walker, address);
+    rea_id id = walker->nearby.items[offset] - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, walker->home.segment, address);
+    walker->nearby.items[offset] = id + walker->first_serial;
+    return id;
+}
+
+REA__HOT void rea__note_range(rea__walker *walker, rea__range run) {
+    rea__range *last =
+        walker->ranges.count ? &walker->ranges.items[walker->ranges.count - 1] : NULL;
+    if (last && run.start >= last->start && run.start <= last->end)
+        last->end = REA__MAX(last->end, run.end);
+    else
+        REA__PUSH(walker->arena, walker->ranges, run);
 }
 
 /* Adds a node to one of the walker's lists, once. */
@@ -77,7 +90,29 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
 
+/* ---- heights.c ---- */
+
+REA__INTERNAL void rea__drain_heights(rea__walker *walker);
+REA__INTERNAL bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
+                                      rea_id to);
+REA__INTERNAL void rea__load_heights(const rea__walker *walker, int64_t height,
+                                     int32_t frame_pointer, rea__state *state);
+
+/* ---- runs.c ---- */
+
+REA__INTERNAL void rea__walk_run(rea__walker *walker, rea_id node);
+REA__INTERNAL rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id node);
+
+/* Notes an access, or an address worked out for one, `below` bytes under the stack pointer. */
+REA__INTERNAL void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below);
+
+/* Notes that a node makes `address` into a value, if that is code or an import. */
+REA__INTERNAL void rea__note_taken(rea__walker *walker, rea_id node, uint64_t address);
+
 /* ---- states.c ---- */
+
+REA__INTERNAL void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first,
+                                      int64_t first_height, rea_id second, int64_t second_height);
 
 /* Carries a state along an edge. Returns whether `to` must be evaluated (again). */
 REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
@@ -108,9 +143,29 @@ REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {
 
 /* ---- callees.c ---- */
 
+REA__INTERNAL rea_id rea__add_callee(rea__walker *walker, uint64_t address);
+
 /* An index into walker->callees, which may move. */
-REA__INTERNAL rea_id rea__callee_at(rea__walker *walker, uint64_t address);
-REA__INTERNAL const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee);
+REA__HOT rea_id rea__callee_at(rea__walker *walker, uint64_t address) {
+    rea_id id = rea__map_get(&walker->callee_at[walker->entry.module], address);
+    return id != REA_NONE ? id : rea__add_callee(walker, address);
+}
+
+REA__HOT const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee *callee) {
+    if (callee->kind != REA__CALLEE_FUNCTION) return NULL;
+    if (callee->id == REA_NONE)
+        callee->id =
+            rea__map_get(&walker->facts->modules[callee->module].entry_at, callee->address);
+    return callee->id == REA_NONE ? NULL : &walker->facts->entries.items[callee->id];
+}
+
+/* Whether a call to it just comes back, with the stack as it was. */
+REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
+    rea__callee *callee = &walker->callees.items[id];
+    const rea__entry *entry = rea__entry_of(walker, callee);
+    return callee->is_plain && (!entry || (entry->returns && !entry->pops));
+}
+
 REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);
 
 /* The bytes of arguments that it removes, or -1 when nothing tells. `callee` may be REA_NONE. */

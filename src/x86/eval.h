@@ -69,6 +69,10 @@ REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea
                                    unsigned width);
 REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
 
+/* False when the bytes are not all in constant memory. */
+REA__INTERNAL bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+                                      uint64_t *value);
+
 /* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
 REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
                                     uint64_t index, uint64_t *entry);

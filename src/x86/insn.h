@@ -93,6 +93,7 @@ enum {
     REA__COPIES = 64,        /* one whole register to another */
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
+    REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };
 
@@ -132,6 +133,13 @@ REA__INLINE bool rea__falls_through(const rea__insn *insn) {
 REA__INLINE bool rea__is_filler(const rea__insn *insn) {
     return insn->shape.traits & REA__FILLER &&
            (insn->shape.op != REA__OP_LEA || !insn->displacement);
+}
+
+/* The bytes of stack that a push, a pop, or adding a constant to rsp takes. */
+REA__HOT int64_t rea__stack_step(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    int64_t bytes = shape->op >= REA__OP_PUSH ? shape->width : insn->immediate;
+    return shape->op == REA__OP_PUSH || shape->op == REA__OP_SUB ? bytes : -bytes;
 }
 
 /* The bytes of arguments that a return removes. */

@@ -5,8 +5,8 @@
 #define REA__LONGEST_SCANNED_TABLE 4096u
 #define REA__ABSOLUTE_REGION UINT64_MAX
 
-static bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
-                               uint64_t *value) {
+bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+                        uint64_t *value) {
     const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
     if (!range || range->end - address < width) return false;
     rea__reader reader = rea__reader_at(image, address);

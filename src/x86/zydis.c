@@ -225,6 +225,10 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
                       (op == REA__OP_LEA && shape->to == REA__RBP && shape->base == REA__RSP);
     if (op < REA__OP_BRANCH && (copies_top || (shape->writes & REA__BIT(REA__RSP))))
         shape->traits |= REA__MOVES_STACK;
+    bool adds_constant = (op == REA__OP_ADD || op == REA__OP_SUB) && shape->to == REA__RSP &&
+                         shape->from == REA__IMMEDIATE && shape->width * 8u == bits;
+    if (adds_constant || op == REA__OP_PUSH || (op == REA__OP_POP && shape->to != REA__RSP))
+        shape->traits |= REA__STEPS_STACK;
     if (op != REA__OP_MOVE && op != REA__OP_LEA && op != REA__OP_PUSH && op != REA__OP_MOVE_IF)
         return;
     bool is_whole = shape->from_width * 8u == bits;
