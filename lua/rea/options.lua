@@ -89,6 +89,7 @@ end
 ---@param args table
 ---@return rea.Program
 function options.open(paths, args)
+  for i, path in ipairs(paths) do paths[i] = path == "-" and "/dev/stdin" or path end
   local program = failure.check(rea.open(paths, options.loading(args)))
   for _, path in ipairs(program:input_files()) do output.protect(path) end
   local warnings = program:warnings()

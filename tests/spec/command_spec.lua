@@ -42,6 +42,10 @@ describe("the command", function()
     assert.same({ ("0x%x"):format(sample.address("parse")), 112, "static" }, { f.address, f.frame, f.kind })
   end)
 
+  it("reads standard input for -", function()
+    assert.matches("1008", helper.sh(("cat %s | %s frames -"):format(binary, rea)))
+  end)
+
   it("gates on a limit", function()
     local function status(...) return select(3, helper.rea("stack", sample.path, ...)) end
     assert.equal(0, status("--from", "parse", "--limit", "1120"))
@@ -49,6 +53,8 @@ describe("the command", function()
     assert.equal(0, status("--from", "parse", "--from", "unused", "--limit", "2K"))
     assert.equal(1, status("--from", "parse", "--limit", "0x400"))
     assert.equal(1, status("--from", "report", "--limit", "1MiB"))
+    assert.equal(0, status("--from", "report", "--limit", "1M", "--allow-unbounded"))
+    assert.equal(1, status("--from", "report", "--limit", "8", "--allow-unbounded"))
     assert.equal(0, status("--from", "report", "--limit", "1M", "--hints", helper.write("hints", "import puts 500\n")))
   end)
 

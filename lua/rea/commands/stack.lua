@@ -1,7 +1,6 @@
 local failure = require "rea.failure"
 local options = require "rea.options"
 local output = require "rea.output"
-local terminal = require "rea.terminal"
 
 local units = { [""] = 1, k = 1 << 10, m = 1 << 20, g = 1 << 30 }
 
@@ -26,13 +25,18 @@ local function read_hints(path)
 end
 
 ---@param stack rea.Stack
----@param limit integer
-local function explain_failure(stack, limit)
+---@param args table
+local function enforce_limit(stack, args)
   local over, unbounded = 0, 0
   for _, root in ipairs(stack:roots()) do
-    if root.bytes > limit then over = over + 1 elseif root.fails then unbounded = unbounded + 1 end
+    if root.bytes > args.limit then over = over + 1 elseif root.fails then unbounded = unbounded + 1 end
   end
-  terminal.say(("the limit of %d bytes fails: %d over it, %d more with no bound"):format(limit, over, unbounded))
+  if over > 0 then
+    failure.raise(("roots over the limit of %d bytes: %d"):format(args.limit, over), 1)
+  elseif not args.allow_unbounded then
+    failure.raise(("roots with no bound: %d; give --hints, or --allow-unbounded to check only the deepest "
+      .. "path found"):format(unbounded), 1)
+  end
 end
 
 ---@type rea.Command
@@ -52,6 +56,7 @@ return {
       .. "(default: every function that nothing calls)"):argname("F"):count("*")
     parser:option("--limit", "exit with 1 when a root is deeper, or has no bound; K and M are 1024-fold")
       :argname("BYTES"):convert(parse_size)
+    parser:flag("--allow-unbounded", "with --limit, let a root with no bound pass if its deepest path found does")
     parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
       .. "`recursion F 10`, `alloca F 4096` and `import printf 2048`"):argname("FILE")
     options.add_output(parser, { "table", "json" })
@@ -67,7 +72,6 @@ return {
       hints_name = args.hints,
     })
     options.report(args, function(how) return stack:write(how) end)
-    if stack.fails then explain_failure(stack, args.limit) end
-    return stack.fails and 1 or 0
+    if stack.fails then enforce_limit(stack, args) end
   end,
 }

@@ -41,13 +41,14 @@ end
 ---@return string
 local function brief(value, key, is_nested)
   if manual.class_of(value) == "rea.Function" then return value.demangled end
+  if manual.class_of(value) == "rea.Instruction" and is_nested then return value.text end
   if math.type(value) == "integer" and addresses[key] then return ("0x%x"):format(value) end
   if not is_plain_table(value) then return value == nil and "" or (tostring(value):match("[^\n]*")) end
   if is_nested or not is_list(value) then return value.address and brief(value.address, "address") or "{…}" end
   local parts = {}
   for i = 1, math.min(#value, LONGEST_LIST_IN_CELL) do parts[i] = brief(value[i], nil, true) end
   if #value > #parts then parts[#parts + 1] = ("… %d in all"):format(#value) end
-  return table.concat(parts, ", ")
+  return table.concat(parts, manual.class_of(value[1]) == "rea.Instruction" and "; " or ", ")
 end
 
 ---Orders keys: numbers by value, and the rest by their text.
@@ -159,6 +160,8 @@ function display.show(value, width, height)
     say_what_is_cut(#rows, #value)
   elseif is_plain_table(value) then
     if next(value) then show_record(value, width, most) else print("{}") end
+  elseif width and math.type(value) == "integer" and (value >= 4096 or value < -(1 << 31)) then
+    print(value .. terminal.painter(io.stdout)("dim", ("  0x%x"):format(value)))
   else
     show_text(tostring(value), width, most)
   end
