@@ -99,7 +99,8 @@ local folder, only, files = table.remove(arg, 1), "", {}
 if arg[1] == "--only" then only = select(2, table.remove(arg, 1), table.remove(arg, 1)) end
 for i, path in ipairs(arg) do files[i] = path:find("^/") and path or folder .. "/" .. path end
 
-print(helper.run("sed -n 's/^model name.*: //p' /proc/cpuinfo | sort | uniq -c | sed 's/^ *//; s/ / x /'"):match("[^\n]*"))
+local processors = helper.read("/proc/cpuinfo")
+print(("%d x %s"):format(select(2, processors:gsub("model name", "")), processors:match("model name%s*: ([^\n]*)")))
 for _, path in ipairs(files[1] and files or usual_files()) do
   local ok, problem = pcall(bench, path, only)
   if not ok then print(("\n%s: %s"):format(path, problem)) end

@@ -6,7 +6,9 @@ local rea = helper.quote(helper.command)
 local binary = helper.quote(sample.path)
 
 -- Runs a shell line with a terminal for its output.
-local function on_terminal(line) return helper.sh { "env", "-u", "NO_COLOR", "TERM=xterm", "script", "-qec", line, "/dev/null" } end
+local function on_terminal(line)
+  return helper.sh { "env", "-u", "NO_COLOR", "TERM=xterm", "script", "-qec", line, "/dev/null" }
+end
 
 local function assert_refused(pattern, ...)
   local output, messages, status = helper.rea(...)
@@ -119,7 +121,9 @@ describe("-o", function()
     local input = helper.write("input", helper.read(sample.path))
     helper.sh { "ln", "-s", input, helper.path("soft") }
     helper.sh { "ln", input, helper.path("hard") }
-    for _, name in ipairs { "input", "soft", "hard" } do assert_refused("is an input", "frames", input, "-o", helper.path(name)) end
+    for _, name in ipairs { "input", "soft", "hard" } do
+      assert_refused("is an input", "frames", input, "-o", helper.path(name))
+    end
     assert.equal(helper.read(sample.path), helper.read(input))
     local hints = helper.write("kept.hints", "import puts 1\n")
     assert_refused("is an input", "stack", input, "--hints", hints, "-o", hints)
@@ -129,7 +133,8 @@ describe("-o", function()
     helper.sh { "mkdir", helper.path("folder") }
     local old = helper.write("folder/old", "precious")
     assert_refused("nothing", "graph", sample.path, "--focus", "nothing", "-o", old)
-    local _, messages, status = helper.run(("trap '' XFSZ; ulimit -f 1; %s graph --format html %s -o %s"):format(rea, binary, old))
+    local _, messages, status = helper.run(("trap '' XFSZ; ulimit -f 1; %s graph --format html %s -o %s"):format(rea,
+      binary, old))
     assert.same({ "rea: " .. old .. ": File too large\n", 2 }, { messages, status })
     assert.same({ "precious", "old\n" }, { helper.read(old), helper.sh { "ls", "-A", helper.path("folder") } })
   end)

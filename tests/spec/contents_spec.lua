@@ -9,7 +9,8 @@ describe("a program's contents", function()
 
   it("have modules that are the functions' own", function()
     local entry = helper.sh({ "readelf", "-h", sample.path }):match("Entry point address: +(0x%x+)")
-    assert.same({ "elf", 64, tonumber(entry), { "libc.so.6" } }, { module.format, module.bits, module.entry, module.needed })
+    assert.same({ "elf", 64, tonumber(entry), { "libc.so.6" } },
+      { module.format, module.bits, module.entry, module.needed })
     assert.is_true(rawequal(module, program:find("main").module))
     assert.same({ sample.path }, program:input_files())
   end)
@@ -28,7 +29,8 @@ describe("a program's contents", function()
 
   it("can be read, as far as they go", function()
     local greeting = sample.address("greeting")
-    assert.same({ "hell", "hello", "" }, { program:read(greeting, 4), module:read_string(greeting), module:read(greeting, 0) })
+    assert.same({ "hell", "hello", "" },
+      { program:read(greeting, 4), module:read_string(greeting), module:read(greeting, 0) })
     assert.equal(sample.address("on_event"), string.unpack("<I8", program:read(sample.address("handler"), 8)))
     assert.is_true(#program:read(greeting, math.maxinteger) < 4096)
     assert.is_nil(program:read(1 << 40, 1))
@@ -37,7 +39,9 @@ describe("a program's contents", function()
   it("have instructions with text, operands and heights", function()
     local report = program:find("report")
     local seen = {}
-    for i, instruction in ipairs(report:instructions()) do seen[i] = instruction.mnemonic .. " " .. instruction.height end
+    for i, instruction in ipairs(report:instructions()) do
+      seen[i] = instruction.mnemonic .. " " .. instruction.height
+    end
     assert.same({ "sub 8", "lea 16", "call 16", "add 16", "ret 8" }, seen)
     local lea = report:instructions()[2]
     assert.same({ "rdi", sample.address("greeting") }, { lea.operands[1], lea.reference })
@@ -67,7 +71,8 @@ describe("rea check", function()
     local wrong = helper.compile("wrong.s", source, "gcc")
     local check, status = helper.json("check", wrong)
     local found = check.disagreements[1]
-    assert.same({ 1, "report", 16, 32, 1 }, { status, found["function"], found.height, found.table_height, found.instructions })
+    assert.same({ 1, "report", 16, 32, 1 },
+      { status, found["function"], found.height, found.table_height, found.instructions })
     assert.matches("1 +16 +32 .* report\n", (helper.rea("check", wrong)))
   end)
 end)

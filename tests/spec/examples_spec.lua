@@ -6,7 +6,8 @@ if helper.instrumented then return end
 describe("the example", function()
   it("in C lists frames and the deepest path", function()
     local output = helper.sh { helper.build .. "/example_frames", sample.path }
-    assert.matches("\n +208  unused\n.*deepest: 1152 bytes or more\n +32  main\n +112  parse\n +1008  buffer\n$", output)
+    assert.matches("\n +208  unused\n.*deepest: 1152 bytes or more\n +32  main\n +112  parse\n +1008  buffer\n$",
+      output)
   end)
 
   it("in C++ draws from memory, and gives all of it back", function()

@@ -31,7 +31,9 @@ int main(int argc, char **argv) {
 
 local function symbols(object, options)
   local names = {}
-  for name in helper.sh("nm -j " .. options .. " " .. helper.quote(object)):gmatch("%S+") do names[#names + 1] = name end
+  for name in helper.sh("nm -j " .. options .. " " .. helper.quote(object)):gmatch("%S+") do
+    names[#names + 1] = name
+  end
   return names
 end
 

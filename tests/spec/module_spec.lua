@@ -44,7 +44,8 @@ describe("the module", function()
   describe("functions", function()
     it("have their fields", function()
       local f = program:find("shape::area")
-      assert.same({ "_ZN5shape4areaEi", "shape::area(int)", 48, "static", true }, { f.name, f.demangled, f.frame, f.kind, f.returns })
+      assert.same({ "_ZN5shape4areaEi", "shape::area(int)", 48, "static", true },
+        { f.name, f.demangled, f.frame, f.kind, f.returns })
       assert.equal(sample.address(f.name), f.address)
       assert.equal(("shape::area(int) (0x%x, frame 48)"):format(f.address), tostring(f))
       assert.is_nil(program:find("puts").address)
@@ -187,7 +188,9 @@ describe("the module", function()
 
     it("leaves a name alone whose text would double with each few bytes", function()
       local name = "_Z1f1pIiiE"
-      for digit in ("0123456789ABCDEFGHIJKLMNOPQRSTUVWX"):gmatch(".") do name = name .. ("S_IS%s_S%s_E"):format(digit, digit) end
+      for digit in ("0123456789ABCDEFGHIJKLMNOPQRSTUVWX"):gmatch(".") do
+        name = name .. ("S_IS%s_S%s_E"):format(digit, digit)
+      end
       assert.matches("p<p<int, int>, p<int, int> >", rea.demangle(name:sub(1, 20)), 1, true)
       assert.equal(name, rea.demangle(name))
     end)

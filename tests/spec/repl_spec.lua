@@ -84,7 +84,8 @@ describe("the REPL on a terminal", function()
   end
 
   local function start(...)
-    tmux("new-session", "-d", "-x", "60", "-y", "12", "env", "-u", "LUA_PATH", "REA_HISTORY=" .. helper.path("history"), ...)
+    tmux("new-session", "-d", "-x", "60", "-y", "12", "env", "-u", "LUA_PATH",
+      "REA_HISTORY=" .. helper.path("history"), ...)
     tmux("set", "-s", "exit-empty", "off")
   end
 

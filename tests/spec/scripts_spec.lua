@@ -5,7 +5,8 @@ local function script(name, ...) return helper.rea("run", "scripts/" .. name .. 
 
 describe("the scripts", function()
   it("list the largest frames", function()
-    assert.matches("^[^\n]*\n +1008  static +1  buffer\n +208  static +0  unused\n", (script("largest_frames", sample.path)))
+    assert.matches("^[^\n]*\n +1008  static +1  buffer\n +208  static +0  unused\n",
+      (script("largest_frames", sample.path)))
   end)
 
   it("list recursion", function()
@@ -26,7 +27,8 @@ describe("the scripts", function()
   it("show what grew between two builds", function()
     local grown = helper.compile("grown.s", sample.source:gsub("buffer, 1000", "buffer, 2008"), "gcc")
     local output, _, status = script("stack_growth", sample.path, grown)
-    assert.matches("buffer: frame 1008 %-> 2016, depth 1008 %-> 2016\n.*parse: frame 112 %-> 112, depth 1120 %-> 2128", output)
+    assert.matches("buffer: frame 1008 %-> 2016, depth 1008 %-> 2016\n.*parse: frame 112 %-> 112, depth 1120 %-> 2128",
+      output)
     assert.equal(1, status)
     assert.same({ "", "", 0 }, { script("stack_growth", grown, sample.path) })
   end)
