@@ -407,8 +407,9 @@ REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module)
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
- * its parameters, or a hex address anywhere in a function, each with an optional "MODULE:" before
- * it. Stores the first `capacity` ids, and sets `count` to how many there are. */
+ * its parameters, `main` of a stripped ELF program, or a hex address anywhere in a function, each
+ * with an optional "MODULE:" before it. Stores the first `capacity` ids, and sets `count` to how
+ * many there are. */
 REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids,
                                 size_t capacity, size_t *count, rea_error *error);
 
@@ -13632,6 +13633,7 @@ typedef struct rea__parts {
     const rea__set *sets; /* REA__PART_TARGETS */
     size_t set_count;
     const uint32_t *set_of_call; /* for each open call */
+    const bool *is_virtual;      /* the same: it looks like a call of a C++ virtual function */
 } rea__parts;
 
 struct rea_graph {
@@ -13929,6 +13931,546 @@ const rea_function *rea_functions(const rea_program *program, size_t *count) {
 
 rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
     return rea_analyze(program, error) ? program->graph : NULL;
+}
+
+/* ---- src/graph/arguments.c ---- */
+/* The argument registers that functions use and that open calls prepare, on x86-64.
+ *
+ * A function cannot be the target of a call that leaves a register unprepared which it uses. For
+ * that to be safe, `used` must hold only true parameters and `prepared` all of them. So a register
+ * that is only pushed or saved for va_arg is not used, and one is prepared unless some path leaves
+ * it as a call that surely clobbers it did. Both come from one forward pass over a function. What a
+ * function hands on untouched to one that uses it, it uses too; that is followed a few calls deep.
+ */
+
+/* ---- src/graph/targets.h ---- */
+/* What narrows the targets of an open call: argument registers, and slots of vtables. */
+#ifndef REA__TARGETS_H
+#define REA__TARGETS_H
+
+
+/* A mask has a bit for each argument register, in the order of the calling convention. Where
+ * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
+#define REA__ALL_ARGUMENTS 0x3f
+
+typedef struct rea__function_arguments {
+    uint8_t used;         /* read before they are written; it may have more parameters */
+    uint8_t dereferenced; /* as addresses, before any branch */
+    uint8_t handed_on;    /* still as they came when it calls code that is not known */
+} rea__function_arguments;
+
+typedef struct rea__call_arguments {
+    uint8_t prepared;   /* may hold an argument; the others hold what a call left behind */
+    uint8_t passed;     /* just set, for no other use than the call */
+    uint8_t numbers;    /* just set to something that is no address */
+    bool passes_object; /* it passes the object whose table the target came from */
+    int32_t slot;       /* the target's offset in the table that it came from, or REA__NO_SLOT */
+} rea__call_arguments;
+
+typedef struct rea__arguments {
+    rea__function_arguments *of_function;
+    rea__call_arguments *of_call; /* by open call */
+} rea__arguments;
+
+/* For the functions in `wanted`, and for every open call. The result lies in job->scratch. */
+REA__INTERNAL rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph,
+                                                 const uint8_t *wanted);
+
+/* Fills in what the instructions just before an open call tell: all but `prepared`. */
+struct rea__walker;
+REA__INTERNAL void rea__look_behind_call(const struct rea__walker *walker, rea_id node,
+                                         rea__call_arguments *call);
+
+/* The mask of the argument registers among some general ones. */
+REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+
+/* The tables of function pointers in one image. */
+typedef struct rea__pointer_tables {
+    const rea__image *image;
+    /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
+    int32_t *slots;
+    bool has_vtables;
+    unsigned word;
+    uint64_t low, span; /* around the pointers */
+    uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
+} rea__pointer_tables;
+
+/* The result lies in job->scratch. */
+REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
+
+/* Whether a table may start at an address, since something seems to refer to it. */
+REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
+
+#endif
+
+uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
+    static const uint8_t system_v[] = {REA__RDI, REA__RSI, REA__RDX, REA__RCX, REA__R8, REA__R9};
+    static const uint8_t windows[] = {REA__RCX, REA__RDX, REA__R8, REA__R9};
+    const uint8_t *order = image->is_windows ? windows : system_v;
+    unsigned mask = 0;
+    for (size_t i = image->is_windows ? sizeof windows : sizeof system_v; i--;)
+        mask = mask << 1 | (registers >> order[i] & 1);
+    return (uint8_t)mask;
+}
+
+/* On some path to an instruction, these registers are: */
+typedef struct rea__register_flow {
+    uint16_t untouched; /* as they were at the entry */
+    uint16_t spoiled;   /* as a call left them */
+    bool is_seen;
+} rea__register_flow;
+
+typedef struct rea__forwarding {
+    rea_id from, to;
+    uint8_t mask;
+} rea__forwarding;
+
+typedef struct rea__argument_worker {
+    rea__walker *walker;
+    REA__ARRAY(rea__register_flow) flows; /* by node */
+    rea__ids queue, successors;
+    rea__addresses frame_addresses; /* that the function computes */
+    REA__ARRAY(rea__forwarding) forwards;
+} rea__argument_worker;
+
+typedef struct rea__argument_search {
+    const rea_graph *graph;
+    rea__arguments result;
+    rea__ids functions; /* to walk now */
+    uint8_t *is_wanted; /* by function: what it uses matters */
+    bool *clobbers;     /* by function: it surely leaves no argument register as it was */
+    rea__argument_worker workers[REA__MAX_THREADS];
+} rea__argument_search;
+
+/* ---- What a call leaves ---- */
+
+/* Compilers insert calls to these between a value and its use. */
+static bool rea__keeps_registers(const char *name) {
+    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
+                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
+    for (size_t i = 0; name[0] != 's' && i < REA__COUNT(parts); i++)
+        if (strstr(name, parts[i])) return true;
+    return false;
+}
+
+/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
+ * cannot do so when the callee goes on to unseen code: another module, or an open call. */
+static void rea__find_clobbers(rea__job *job, rea__argument_search *search) {
+    const rea_graph *graph = search->graph;
+    const rea__parts *parts = graph->parts;
+    const rea_function *functions = graph->functions.items;
+    bool *clobbers = search->clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
+    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
+    size_t queued = 0;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
+        REA__EACH (i, parts->calls, f) {
+            const rea_function *callee = &functions[parts->calls.items[i].to];
+            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
+                                          callee->returns && !rea__keeps_registers(callee->name));
+        }
+        if (clobbers[f]) queue[queued++] = f;
+    }
+    for (size_t next = 0; next < queued; next++) {
+        if (!functions[queue[next]].returns) continue;
+        REA__EACH (i, parts->callers, queue[next]) {
+            rea_id caller = parts->callers.items[i].from;
+            if (!clobbers[caller]) queue[queued++] = caller;
+            clobbers[caller] = true;
+        }
+    }
+}
+
+static bool rea__call_clobbers(const rea__argument_search *search, const rea__walker *walker,
+                               rea_id f, const rea__node *node) {
+    const rea_graph *graph = search->graph;
+    const rea__routine *routine = rea__routine_of(graph, f);
+    size_t rank =
+        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
+    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
+    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
+    if (to == REA_NONE) {
+        /* A call through a TLS descriptor or a kernel's table of hooks may keep every register. */
+        const rea__shape *shape = &node->insn.shape;
+        bool follows_lea = node->previous != REA_NONE &&
+                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
+        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
+                             !node->insn.displacement;
+        bool is_hook = shape->traits & REA__RIP_RELATIVE && !walker->image->needed.count;
+        return !is_descriptor && !is_hook;
+    }
+    const rea_function *callee = &graph->functions.items[to];
+    return (callee->module != routine->module || search->clobbers[to]) &&
+           !rea__keeps_registers(callee->name);
+}
+
+/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
+ * the same as a call at the end of one branch, so it spoils nothing. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
+           rea__is_filler(&walker->nodes.items[next].insn))
+        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
+    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+}
+
+static void rea__flow_registers(const rea__argument_search *search, rea__argument_worker *worker,
+                                rea_id f) {
+    rea__walker *walker = worker->walker;
+    REA__RESERVE(walker->arena, worker->flows, walker->nodes.count);
+    rea__register_flow *flows = worker->flows.items, entry = {UINT16_MAX, 0, true};
+    memset(flows, 0, walker->nodes.count * sizeof *flows);
+    flows[0] = entry;
+    worker->queue.count = 0;
+    REA__PUSH(walker->arena, worker->queue, 0);
+    while (worker->queue.count) {
+        rea_id id = worker->queue.items[--worker->queue.count];
+        const rea__node *node = &walker->nodes.items[id];
+        rea__register_flow after = flows[id];
+        after.untouched &= (uint16_t)~node->insn.shape.writes;
+        after.spoiled &= (uint16_t)~node->insn.shape.writes;
+        bool is_call = node->insn.shape.op == REA__OP_CALL;
+        if (is_call) {
+            after.untouched = 0;
+            if (rea__call_clobbers(search, walker, f, node)) after.spoiled = UINT16_MAX;
+            /* A result may come back in rdx too. */
+            if (!walker->image->is_windows) after.spoiled &= (uint16_t)~REA__BIT(REA__RDX);
+        }
+        rea__successors(walker, id, &worker->successors);
+        if (is_call && rea__may_not_return(walker, node)) after.spoiled = 0;
+        for (size_t i = 0; i < worker->successors.count; i++) {
+            rea__register_flow *next = &flows[worker->successors.items[i]];
+            if (next->is_seen && !(after.untouched & ~next->untouched) &&
+                !(after.spoiled & ~next->spoiled))
+                continue;
+            next->untouched |= after.untouched;
+            next->spoiled |= after.spoiled;
+            next->is_seen = true;
+            REA__PUSH(walker->arena, worker->queue, worker->successors.items[i]);
+        }
+    }
+}
+
+/* ---- What a function uses ---- */
+
+static uint32_t rea__general_bit(unsigned place) {
+    return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
+}
+
+static uint32_t rea__address_registers(const rea__shape *shape) {
+    bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
+    return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
+}
+
+/* The registers whose old value surely matters to an instruction. */
+static uint32_t rea__registers_needed(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
+    bool is_immediate = shape->from == REA__IMMEDIATE;
+    switch (shape->op) {
+    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
+    case REA__OP_OTHER:
+    case REA__OP_MOVE_IF:
+    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
+    /* A compiler fills a register piece by piece with these, whatever it held. */
+    case REA__OP_AND:
+    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
+    default: return shape->reads;
+    }
+}
+
+/* A name for a place in the frame that does not change with the stack pointer. */
+static uint64_t rea__frame_place(const rea__node *node, int64_t displacement) {
+    return node->insn.shape.base == REA__RBP ? (uint64_t)displacement ^ (uint64_t)1 << 63
+                                             : (uint64_t)displacement - (uint64_t)node->height;
+}
+
+static bool rea__is_in_frame(const rea__shape *shape) {
+    return shape->base == REA__RSP || shape->base == REA__RBP;
+}
+
+static bool rea__is_saving(const rea__shape *shape) {
+    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8 &&
+           shape->from < REA__GENERAL_COUNT;
+}
+
+/* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
+static bool rea__is_variadic(rea__argument_worker *worker) {
+    const rea__walker *walker = worker->walker;
+    rea__addresses *computed = &worker->frame_addresses;
+    computed->count = 0;
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (!worker->flows.items[id].is_seen) continue;
+        if (rea__registers_needed(&node->insn) & worker->flows.items[id].untouched &
+            REA__BIT(REA__RAX))
+            return true;
+        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
+            REA__PUSH(walker->arena, *computed, rea__frame_place(node, node->insn.displacement));
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+            REA__PUSH(walker->arena, *computed, 0 - (uint64_t)node->height);
+    }
+    computed->count = rea__sort_unique(walker->arena, computed->items, computed->count);
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
+        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) &
+                                                               worker->flows.items[id].untouched);
+        int64_t area = saved ? node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved) : 0;
+        if (saved > 1 && rea__is_among(computed, rea__frame_place(node, area))) return true;
+    }
+    return false;
+}
+
+static rea__function_arguments rea__arguments_used(rea__argument_worker *worker) {
+    const rea__walker *walker = worker->walker;
+    /* Windows has every function's arguments saved in the same place as a variadic one's. */
+    bool ignores_saving = walker->image->is_windows || rea__is_variadic(worker);
+    uint32_t used = 0, dereferenced = 0;
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        uint32_t needed = ignores_saving && rea__is_saving(&insn->shape)
+                              ? rea__address_registers(&insn->shape)
+                              : rea__registers_needed(insn);
+        used |= needed & worker->flows.items[id].untouched;
+    }
+    for (rea_id id = 0; id != REA_NONE;) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        const rea__shape *shape = &insn->shape;
+        if (shape->op >= REA__OP_BRANCH) break;
+        if (shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
+            shape->index == REA__ABSENT && shape->displacement_size < 4)
+            dereferenced |= rea__address_registers(shape) & worker->flows.items[id].untouched;
+        id = rea__reached_at(walker, rea__insn_end(insn));
+    }
+    rea__function_arguments result = {rea__argument_mask(walker->image, used),
+                                      rea__argument_mask(walker->image, dereferenced & used), 0};
+    return result;
+}
+
+/* Notes the calls that get registers as the function got them. */
+static void rea__find_forwards(rea__argument_search *search, rea__argument_worker *worker,
+                               rea_id f) {
+    const rea__walker *walker = worker->walker;
+    const rea__routine *routine = rea__routine_of(search->graph, f);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        rea_id node = rea__reached_at(walker, site->address);
+        if (node == REA_NONE) continue;
+        const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+        rea__forwarding forward = {
+            f, site->target.function,
+            rea__argument_mask(walker->image,
+                               worker->flows.items[node].untouched & ~shape->writes)};
+        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask)
+            REA__PUSH(walker->arena, worker->forwards, forward);
+        else
+            search->result.of_function[f].handed_on |= forward.mask;
+    }
+}
+
+static void rea__search_arguments(rea__job *job, void *context, size_t index) {
+    rea__argument_search *search = (rea__argument_search *)context;
+    rea__argument_worker *worker = &search->workers[job->worker];
+    const rea_graph *graph = search->graph;
+    rea_id f = search->functions.items[index];
+    const rea__routine *routine = rea__routine_of(graph, f);
+    if (!worker->walker) worker->walker = rea__walker_new(job, graph->program->flow->facts);
+    rea__walker *walker = worker->walker;
+    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
+    if (!walker->nodes.count) return;
+    rea__flow_registers(search, worker, f);
+    if (search->is_wanted[f]) {
+        search->result.of_function[f] = rea__arguments_used(worker);
+        rea__find_forwards(search, worker, f);
+    }
+
+    REA__EACH (i, graph->parts->open_calls, f) {
+        rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
+        if (node == REA_NONE || !worker->flows.items[node].is_seen) continue;
+        rea__call_arguments *call = &search->result.of_call[i];
+        rea__look_behind_call(walker, node, call);
+        /* Code that no edge reaches may bring its own values. */
+        if (!walker->has_orphans && routine->frame.kind != REA_FRAME_UNKNOWN)
+            call->prepared =
+                rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
+    }
+}
+
+static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
+    return image->bits == 64 && !image->is_go;
+}
+
+/* One step along every forwarding. It reads the old masks only, so order does not matter. */
+static void rea__spread_uses(rea__job *job, rea__argument_search *search) {
+    size_t size = search->graph->functions.count * sizeof(rea__function_arguments);
+    rea__function_arguments *now = search->result.of_function;
+    rea__function_arguments *old =
+        (rea__function_arguments *)rea__copy(&job->scratch, now, size, 1);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < search->workers[w].forwards.count; i++) {
+            const rea__forwarding *forward = &search->workers[w].forwards.items[i];
+            now[forward->from].used |= old[forward->to].used & forward->mask;
+        }
+    }
+    rea__resize(&job->scratch, old, size, 0);
+}
+
+rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted) {
+    enum { CALLS_DEEP = 2 };
+    rea__arena *arena = &job->scratch;
+    const rea__open_calls *open = &graph->parts->open_calls;
+    size_t count = graph->functions.count, open_count = open->first[count];
+    rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
+    search->graph = graph;
+    search->is_wanted = REA__COPY(arena, uint8_t, wanted, count);
+    search->result.of_function = REA__NEW(arena, rea__function_arguments, count);
+    search->result.of_call = REA__NEW(arena, rea__call_arguments, open_count);
+    for (size_t i = 0; i < open_count; i++) {
+        search->result.of_call[i].prepared = REA__ALL_ARGUMENTS;
+        search->result.of_call[i].slot = open->items[i].slot;
+    }
+    for (rea_id f = 0; f < count; f++) {
+        search->result.of_function[f].handed_on = REA__ALL_ARGUMENTS;
+        if (f < graph->routine_count && rea__passes_in_registers(graph, f) &&
+            (wanted[f] || open->first[f] != open->first[f + 1]))
+            REA__PUSH(arena, search->functions, f);
+    }
+    rea__find_clobbers(job, search);
+    for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
+        rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__search_arguments,
+                      search);
+        search->functions.count = 0;
+        for (size_t w = 0; w < REA__MAX_THREADS && depth < CALLS_DEEP; w++) {
+            for (size_t i = 0; i < search->workers[w].forwards.count; i++) {
+                rea_id callee = search->workers[w].forwards.items[i].to;
+                if (search->is_wanted[callee] || !rea__passes_in_registers(graph, callee)) continue;
+                search->is_wanted[callee] = true;
+                REA__PUSH(arena, search->functions, callee);
+            }
+        }
+    }
+    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(job, search);
+    return search->result;
+}
+
+/* ---- src/graph/call_setup.c ---- */
+/* What the instructions just before an open call tell about it. They are replayed along one path,
+ * with a made-up number for each value, so that equal numbers mean equal values. */
+
+#define REA__SETUP_REACH 24
+
+typedef struct rea__provenance {
+    uint64_t number;
+    int64_t added;   /* to it since it was loaded or made */
+    uint64_t source; /* the address that it was loaded from, or 0 */
+    /* If that was an offset from a register: the offset, and where the register was loaded from. */
+    int64_t slot;
+    uint64_t table_source;
+    bool has_slot;
+} rea__provenance;
+
+static rea__provenance rea__fresh_value(uint64_t seed) {
+    rea__provenance value = {rea__hash(&seed, sizeof seed), 0, 0, 0, 0, false};
+    return value;
+}
+
+static rea__provenance rea__operand_provenance(const rea__provenance *registers,
+                                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
+    if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
+        shape->index != REA__ABSENT)
+        return rea__fresh_value(insn->address);
+    const rea__provenance *base = &registers[shape->base];
+    uint64_t address = base->number + (uint64_t)insn->displacement;
+    rea__provenance value = rea__fresh_value(address);
+    value.source = address;
+    value.slot = base->added + insn->displacement;
+    value.table_source = base->source;
+    /* A pointer that is read straight through may point at any slot, or into the frame. */
+    value.has_slot = shape->base != REA__RSP && value.slot >= 0 && value.slot <= INT32_MAX &&
+                     (base->source || (value.slot && shape->base != REA__RBP));
+    return value;
+}
+
+static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn) {
+    const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
+    const rea__shape *shape = &insn->shape;
+    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == 8;
+    bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
+    bool offsets =
+        shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
+    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == 8) {
+        registers[shape->to] = rea__operand_provenance(registers, insn);
+    } else if (is_whole && (adds || offsets)) {
+        int64_t added = adds ? insn->immediate : insn->displacement;
+        rea__provenance *value = &registers[shape->to];
+        if (offsets) *value = registers[shape->base];
+        value->number += (uint64_t)added;
+        value->added += added;
+    } else {
+        uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
+        for (; lost; lost &= lost - 1)
+            registers[rea__lowest_bit(lost)] = rea__fresh_value(insn->address << 4 ^ lost);
+    }
+}
+
+/* `path` leads back from the call. */
+static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
+                            rea__call_arguments *call) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__provenance registers[REA__GENERAL_COUNT];
+    for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    for (size_t i = length; i-- > 1;) {
+        rea__replay_setup(registers, &nodes[path[i]].insn);
+        /* Another path may bring another target, as with a pointer to a member function. */
+        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
+            registers[r].has_slot = false;
+    }
+    rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
+    if (!target.has_slot || target.added) return;
+    /* The object is second when the first argument is where to put the result. */
+    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
+        call->passes_object |= registers[r].number == target.table_source &&
+                               rea__argument_mask(walker->image, REA__BIT(r)) & 3;
+    if (target.slot || call->passes_object) call->slot = (int32_t)target.slot;
+}
+
+/* Only the call's own block counts: a value set before a branch may be meant for the other way. */
+static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
+                             rea__call_arguments *call) {
+    enum { FIRST_PAGE = 4096 };
+    const rea__node *nodes = walker->nodes.items;
+    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, numbers = 0;
+    for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
+        const rea__insn *insn = &nodes[path[i]].insn;
+        const rea__shape *shape = &insn->shape;
+        if (shape->op >= REA__OP_BRANCH) break;
+        uint32_t fresh = shape->to < REA__GENERAL_COUNT ? REA__BIT(shape->to) & ~written : 0;
+        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
+            shape->op == REA__OP_LEA)
+            passed |= fresh & ~read;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE && shape->width >= 4 &&
+            (uint64_t)insn->immediate < FIRST_PAGE)
+            numbers |= fresh;
+        written |= shape->writes;
+        read |= shape->reads;
+    }
+    call->passed = rea__argument_mask(walker->image, passed);
+    call->numbers = rea__argument_mask(walker->image, numbers);
+}
+
+void rea__look_behind_call(const rea__walker *walker, rea_id node, rea__call_arguments *call) {
+    rea_id path[REA__SETUP_REACH] = {node};
+    size_t length = 1;
+    while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
+        path[length++] = node;
+    rea__find_passed(walker, path, length, call);
+    rea__find_table(walker, path, length, call);
 }
 
 /* ---- src/graph/callbacks.c ---- */
@@ -15106,6 +15648,26 @@ static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_li
     REA__PUSH(&job->scratch, *list, named);
 }
 
+/* In an ELF program, the last function whose address the entry point takes before it calls the C
+ * library is main, though no symbol may say so. */
+static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_index *index,
+                            rea__named_list *list) {
+    for (rea_id m = 0; m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (!image->is_executable || image->is_needed || image->is_windows || image->is_go ||
+            !image->bits)
+            continue;
+        const rea__routine *entry =
+            rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
+        if (!entry || !entry->taking_count || !entry->site_count) continue;
+        const rea__taking *last = &entry->takings[entry->taking_count - 1];
+        if (last->target.function != REA_NONE &&
+            rea__has_made_up_name(graph, &graph->functions.items[last->target.function]) &&
+            last->address < entry->sites[entry->site_count - 1].address)
+            rea__index_name(job, index, list, "main", last->target.function, false);
+    }
+}
+
 void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
@@ -15123,6 +15685,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
+    if (graph->program) rea__index_main(job, graph, index, &list);
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
     graph->parts->names = index;
@@ -15648,7 +16211,7 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PART_CALLS | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PART_CALLERS | REA__PART_REFERENCES},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -16098,7 +16661,7 @@ static void rea__collect_definitions(rea__linker *linker) {
     for (rea_id m = 0; m < linker->count; m++) has_objects |= linker->images[m]->is_object;
     for (rea_id m = 0; m < linker->count; m++) {
         const rea__image *image = linker->images[m], *before = linker->images[m ? m - 1 : 0];
-        bool continues = m && image->member && before->member && !strcmp(image->path, before->path);
+        bool continues = m && image->member && before->member && image->path == before->path;
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
         bool shares_globals = has_objects && image->is_executable && !image->interpreter;
@@ -17323,21 +17886,468 @@ rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
 }
 
 /* ---- src/graph/targets.c ---- */
-/* The functions that each open call may reach: those whose address is taken. */
+/* The functions that each open call may reach: those whose address is taken, narrowed four ways.
+ *
+ *  - A function is out when it needs an argument that the call does not prepare.
+ *  - One that only vtables hold is out of a call through a slot in which none of them has it.
+ *  - A virtual call leaves out what other tables hold, unless one may hold it in that slot too.
+ *  - The functions in one column of a long table of records have one type. When the call passes
+ *    two arguments more than any of them uses, they are out.
+ *
+ * Calls that look alike share a set. */
+
+
+/* Where a function's address goes. */
+enum {
+    REA__TO_VTABLE = 1, /* or to the start-up code: no other table gets it */
+    REA__TO_DATA = 2,
+    REA__TO_ANYWHERE = 4
+};
+
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__pointer_tables *tables; /* by module */
+    uint8_t *goes_to;            /* by function */
+    uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
+    rea__ids taken, at_large;    /* the second are those that go to more than vtables */
+    rea__addresses virtuals;     /* slot << 32 | function, sorted */
+    rea__arguments arguments;
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    rea__ids members;
+    size_t budget; /* for the work on sets that depend on more than `prepared` */
+} rea__target_builder;
+
+/* gcc guesses the target of a virtual call, and takes its address only to compare. */
+static bool rea__only_compares(const rea__image *image, uint64_t address) {
+    enum { REACH = 8 };
+    uint32_t holder = 0;
+    for (size_t i = 0; i < REACH; i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        if (!code.size) break;
+        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
+        if ((!i || insn.shape.reads & holder) && insn.shape.op == REA__OP_COMPARE) return true;
+        if (insn.shape.op > REA__OP_BRANCH || (insn.shape.reads | insn.shape.writes) & holder)
+            break;
+        if (!i && insn.shape.to >= REA__GENERAL_COUNT) break;
+        if (!i) holder = REA__BIT(insn.shape.to);
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
+    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+}
+
+static unsigned rea__pointer_goes_to(rea__target_builder *builder, const rea_reference *reference) {
+    const rea__pointer_tables *tables = &builder->tables[reference->module];
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, reference->address)];
+    if (slot != REA__NO_SLOT) {
+        REA__PUSH(&builder->job->scratch, builder->virtuals, (uint64_t)slot << 32 | reference->to);
+        return REA__TO_VTABLE;
+    }
+    /* Code reads an address from the GOT to do anything with it. */
+    const char *section = rea__segment_at(tables->image, reference->address)->name;
+    if (section && !strncmp(section, ".got", 4))
+        return tables->image->bits == 64 ? 0 : REA__TO_ANYWHERE;
+    return REA__TO_DATA;
+}
+
+static void rea__find_taken(rea__target_builder *builder) {
+    rea__job *job = builder->job;
+    const rea_graph *graph = builder->graph;
+    const rea__references *references = &graph->parts->references;
+    const rea__images *images = &graph->program->images;
+    builder->tables = REA__NEW(&job->scratch, rea__pointer_tables, images->count);
+    for (size_t m = 0; m < images->count; m++)
+        if (images->items[m]->bits) builder->tables[m] = rea__find_vtables(job, images->items[m]);
+    uint8_t *goes_to = builder->goes_to = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    rea__ids looked_up = rea__find_looked_up(job, graph);
+    for (size_t i = 0; i < looked_up.count; i++) goes_to[looked_up.items[i]] = REA__TO_ANYWHERE;
+
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        unsigned how = goes_to[f];
+        /* Backwards, so that pointers in data come first. */
+        for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+            const rea_reference *reference = &references->items[i];
+            if (rea__is_for_the_loader(graph, reference))
+                how |= REA__TO_VTABLE;
+            else if (reference->from == REA_NONE)
+                how |= rea__pointer_goes_to(builder, reference);
+            else if (!(how & REA__TO_ANYWHERE) &&
+                     (!how ||
+                      !rea__only_compares(images->items[reference->module], reference->address)))
+                how |= REA__TO_ANYWHERE;
+        }
+        /* What only the GOT holds is read by code that was not seen. */
+        if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
+        goes_to[f] = (uint8_t)how;
+        if (how) REA__PUSH(&job->scratch, builder->taken, f);
+        if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
+    }
+    builder->virtuals.count =
+        rea__sort_unique(&job->scratch, builder->virtuals.items, builder->virtuals.count);
+}
+
+/* ---- Columns ---- */
+
+static uint8_t rea__argument_count(unsigned mask) {
+    uint8_t count = 0;
+    for (; mask; mask >>= 1) count++;
+    return count;
+}
+
+/* A function that hands its registers on to unknown code may have any number of parameters. */
+static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
+    enum { LEAST_WITNESSES = 6 };
+    const rea__function_arguments *arguments = builder->arguments.of_function;
+    unsigned used = 1, witnesses = 0;
+    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
+    uint8_t count = rea__argument_count(used);
+    for (size_t i = 0; i < length; i++)
+        witnesses +=
+            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
+    for (size_t i = 0; i < length; i++) {
+        uint8_t *most = &builder->most_passed[column[i]];
+        bool hands_on = arguments[column[i]].handed_on >> count & 1;
+        if (witnesses >= LEAST_WITNESSES && !hands_on)
+            *most = REA__MAX(*most, (uint8_t)(count + 1));
+    }
+}
+
+/* Adjacent pointers may be the fields of one record, so a column needs something between them. */
+static void rea__find_columns(rea__target_builder *builder, rea_id module) {
+    const rea_program *program = builder->graph->program;
+    const rea__image *image = program->images.items[module];
+    const uint64_t *places = image->pointers.items;
+    rea__ids *column = &builder->members;
+    for (size_t first = 0, end; image->bits == 64 && first + 1 < image->pointers.count;
+         first = end - 1) {
+        uint64_t stride = places[first + 1] - places[first];
+        for (end = first + 2;
+             end < image->pointers.count && places[end] - places[end - 1] == stride;)
+            end++;
+        column->count = 0;
+        for (size_t i = first; stride > 8 && end - first > 2 && i < end; i++) {
+            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
+            if (f != REA_NONE) REA__PUSH(&builder->job->scratch, *column, f);
+        }
+        rea__limit_column(builder, column->items, column->count);
+    }
+}
+
+/* ---- Sets ---- */
+
+/* What an open call looks like. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    int32_t slot;
+    uint8_t prepared, numbers, passed_count;
+    uint8_t traits;
+} rea__call_shape;
+
+enum { REA__CALL_IS_64 = 1, REA__CALL_IS_WINDOWS = 2, REA__CALL_IS_VIRTUAL = 4 };
+
+static unsigned rea__platform_of(const rea__image *image) {
+    return (unsigned)(image->bits == 64) * REA__CALL_IS_64 |
+           (unsigned)image->is_windows * REA__CALL_IS_WINDOWS;
+}
+
+static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, int32_t slot) {
+    const rea__references *references = &builder->graph->parts->references;
+    if (builder->goes_to[f] & REA__TO_ANYWHERE) return true;
+    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) break;
+        if (rea__may_start_table(&builder->tables[reference->module],
+                                 reference->address - (uint64_t)slot))
+            return true;
+    }
+    return false;
+}
+
+static void rea__offer_target(rea__target_builder *builder, const rea__call_shape *shape,
+                              rea_id f) {
+    const rea__image *image =
+        rea__image_of(builder->graph, builder->graph->functions.items[f].module);
+    const rea__function_arguments *arguments = &builder->arguments.of_function[f];
+    if (image && rea__platform_of(image) != (shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL))
+        return;
+    if (arguments->used & ~shape->prepared || arguments->dereferenced & shape->numbers) return;
+    if (builder->most_passed[f] && shape->passed_count > builder->most_passed[f]) return;
+    REA__PUSH(&builder->job->scratch, builder->members, f);
+}
+
+static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
+    rea__job *job = builder->job;
+    const rea__ids *others = shape->slot == REA__NO_SLOT ? &builder->taken : &builder->at_large;
+    const rea__addresses *virtuals = &builder->virtuals;
+    uint64_t slot = (uint64_t)(uint32_t)shape->slot << 32;
+    size_t next = slot ? rea__rank(virtuals->items, virtuals->count, sizeof slot, slot - 1) : 0;
+    builder->members.count = 0;
+    for (size_t i = 0; i <= others->count; i++) {
+        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
+        for (; next < virtuals->count && virtuals->items[next] <= (slot | other); next++)
+            rea__offer_target(builder, shape, last = (rea_id)virtuals->items[next]);
+        if (other == REA_NONE || other == last) continue;
+        if (!(shape->traits & REA__CALL_IS_VIRTUAL) ||
+            rea__may_be_in_slot(builder, other, shape->slot))
+            rea__offer_target(builder, shape, other);
+    }
+    builder->budget -= REA__MIN(builder->budget, others->count + builder->members.count);
+
+    size_t size = builder->members.count * sizeof(rea_id);
+    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
+    if (number != REA_NONE) return number;
+    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, builder->members.count),
+                    builder->members.count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
+}
+
+static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, size_t index) {
+    const rea_graph *graph = builder->graph;
+    const rea__call_arguments *call = &builder->arguments.of_call[index];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[index].from].module;
+    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
+    unsigned known = call->prepared | call->passed;
+    unsigned prepared =
+        ((known ^ (known + 1)) >> 1) | ((1u << rea__argument_count(call->passed)) - 1);
+    rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
+                             rea__argument_count(call->passed),
+                             (uint8_t)rea__platform_of(builder->tables[module].image)};
+    if (!builder->virtuals.count) shape.slot = REA__MIN(shape.slot, 0);
+    if (shape.passed_count < 3) shape.passed_count = 0;
+    if (call->passes_object && builder->tables[module].has_vtables)
+        shape.traits |= REA__CALL_IS_VIRTUAL;
+    return shape;
+}
 
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
     rea__parts *parts = graph->parts;
-    rea__ids taken;
-    REA__ZERO(taken);
-    REA__RESERVE(&job->keep, taken, 1);
-    for (rea_id f = 0; f < graph->functions.count; f++)
-        if (parts->references.first[f] != parts->references.first[f + 1])
-            REA__PUSH(&job->keep, taken, f);
-    rea__set set = {taken.items, taken.count};
-    parts->sets = REA__COPY(&job->keep, rea__set, &set, 1);
-    parts->set_count = 1;
-    parts->set_of_call =
-        REA__NEW(&job->keep, uint32_t, parts->open_calls.first[graph->functions.count]);
+    size_t count = parts->open_calls.first[graph->functions.count];
+    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
+    bool *is_virtual = REA__NEW_RAW(&job->keep, bool, count);
+    rea__target_builder builder;
+    REA__ZERO(builder);
+    builder.job = job;
+    builder.graph = graph;
+    builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
+    if (count) {
+        rea__find_taken(&builder);
+        builder.arguments = rea__find_arguments(job, graph, builder.goes_to);
+        builder.most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+        for (rea_id m = 0; m < graph->program->images.count; m++) rea__find_columns(&builder, m);
+    }
+    rea__map known;
+    REA__ZERO(known);
+    for (size_t i = 0; i < count; i++) {
+        rea__call_shape shape = rea__shape_of_call(&builder, i);
+        is_virtual[i] = shape.traits & REA__CALL_IS_VIRTUAL;
+        uint64_t key;
+        memcpy(&key, &shape, sizeof key);
+        /* Past the budget, a new kind of call shares a wider set. */
+        if (!builder.budget && rea__map_get(&known, key) == REA_NONE) {
+            shape.slot = REA__NO_SLOT;
+            shape.numbers = shape.passed_count = 0;
+            shape.traits &= (uint8_t)~REA__CALL_IS_VIRTUAL;
+            memcpy(&key, &shape, sizeof key);
+        }
+        uint32_t *set = rea__map_place(&job->scratch, &known, key);
+        if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
+        set_of_call[i] = *set;
+    }
+    parts->sets = builder.sets.items;
+    parts->set_count = builder.sets.count;
+    parts->set_of_call = set_of_call;
+    parts->is_virtual = is_virtual;
+}
+
+/* ---- src/graph/vtables.c ---- */
+/* Finding C++ vtables, with or without symbols. A vtable is a run of pointers to code, in memory
+ * that cannot change, after the header that the ABI gives it: an offset and the class's type
+ * information (Itanium), or a complete object locator (Microsoft). Without type information the
+ * header is two plain words, so there the code must also refer to the run itself.
+ *
+ * Any other table may follow a vtable directly. So a run ends at the first place that anything
+ * seems to refer to; a false alarm only means that the rest is not narrowed. */
+
+/* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
+
+static const char *rea__string_at(const rea__image *image, uint64_t address) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read_text(&reader);
+}
+
+static bool rea__is_import_named(const rea__image *image, uint64_t address, const char *prefix) {
+    rea_id import = rea__import_at(image, address);
+    return import != REA_NONE &&
+           !strncmp(image->imports.items[import].name, prefix, strlen(prefix));
+}
+
+static bool rea__is_type_info(const rea__pointer_tables *tables, uint64_t address) {
+    const rea__image *image = tables->image;
+    if (rea__is_import_named(image, address, "_ZTI")) return true;
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || segment->is_code) return false;
+    uint64_t name = rea__number_at(image, address + tables->word, tables->word);
+    if (rea__is_import_named(image, name, "_ZTS")) return true;
+    const char *text = rea__string_at(image, name);
+    text += *text == '*';
+    /* A mangled class name holds the length of an identifier, or is a standard abbreviation. */
+    bool is_mangled =
+        (*text >= '1' && *text <= '9' && strlen(text) > 1 && text[strspn(text, "0123456789")]) ||
+        (*text && strchr("NSZ", *text) && (strpbrk(text, "123456789") || strlen(text) == 2));
+    return is_mangled && !strpbrk(text, " -/:%") && rea__number_at(image, address, tables->word);
+}
+
+static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t address) {
+    const rea__image *image = tables->image;
+    if (!image->is_windows || rea__number_at(image, address, 4) > 1) return false;
+    uint64_t type = rea__number_at(image, address + 12, 4) + (tables->word == 8 ? image->base : 0);
+    return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
+}
+
+static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
+    uint64_t offset = address - tables->low, index = offset / tables->word;
+    return offset < tables->span && tables->referred[index / 8] >> index % 8 & 1;
+}
+
+REA__HOT void rea__mark_referred(rea__pointer_tables *tables, uint64_t address) {
+    uint64_t offset = address - tables->low;
+    if (offset >= tables->span || offset & (tables->word - 1)) return;
+    uint64_t index = offset / tables->word;
+    tables->referred[index / 8] |= (uint8_t)(1u << index % 8);
+}
+
+/* Takes any four bytes after a byte that could introduce them as an address. */
+static void rea__scan_for_references(rea__pointer_tables *tables, const rea__segment *segment) {
+    const rea__image *image = tables->image;
+    const uint8_t *bytes = segment->bytes, *end = bytes + segment->size;
+    if (!segment->is_code) {
+        for (size_t at = (size_t)(0 - segment->start) % tables->word;
+             at + tables->word <= segment->size; at += tables->word)
+            rea__mark_referred(tables, rea__load(bytes + at, tables->word));
+        return;
+    }
+    if (image->is_fixed || image->is_object || tables->word == 4)
+        for (const uint8_t *at = bytes; end - at >= 4; at++)
+            rea__mark_referred(tables, rea__load(at, 4));
+    for (const uint8_t *at = bytes; end - at >= 6; at++) {
+        at = (const uint8_t *)memchr(at, 0x8d, (size_t)(end - at) - 5); /* lea */
+        if (!at) break;
+        uint64_t from =
+            tables->word == 8 ? segment->start + (uint64_t)(at - bytes) + 6 : image->got;
+        rea__mark_referred(tables, from + (uint64_t)rea__signed(rea__load(at + 2, 4), 4));
+    }
+}
+
+static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
+    const rea__image *image = tables->image;
+    tables->referred =
+        REA__NEW(&job->scratch, uint8_t, (size_t)(tables->span / tables->word / 8 + 1));
+    for (size_t i = 0; i < image->segments.count; i++)
+        if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
+            rea__scan_for_references(tables, &image->segments.items[i]);
+    for (size_t i = 0; i < image->symbols.count; i++)
+        rea__mark_referred(tables, image->symbols.items[i].address);
+}
+
+/* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
+ * abstract class has null pointers for its two destructors. */
+static uint64_t rea__address_point(const rea__pointer_tables *tables, bool is_cplusplus,
+                                   uint64_t place) {
+    enum { LARGEST_OBJECT = 1 << 24 };
+    const rea__image *image = tables->image;
+    uint64_t word = tables->word;
+    for (uint64_t point = place; point + 2 * word >= place && point >= 2 * word;
+         point -= 2 * word) {
+        uint64_t type = rea__number_at(image, point - word, tables->word);
+        int64_t offset =
+            rea__signed(rea__number_at(image, point - 2 * word, tables->word), tables->word);
+        bool has_offset = offset <= 0 && offset > -LARGEST_OBJECT;
+        if (type)
+            return rea__is_object_locator(tables, type) ||
+                           (has_offset && rea__is_type_info(tables, type))
+                       ? point
+                       : 0;
+        if (has_offset && is_cplusplus && rea__is_referred(tables, point)) return point;
+        if (offset) break;
+    }
+    return 0;
+}
+
+static bool rea__has_mangled_names(const rea__image *image) {
+    for (size_t i = 0; i < image->imports.count; i++)
+        if (!strncmp(image->imports.items[i].name, "_Z", 2)) return true;
+    for (size_t i = 0; i < image->symbols.count; i++)
+        if (!strncmp(image->symbols.items[i].name, "_ZTV", 4)) return true;
+    return false;
+}
+
+static bool rea__may_be_vtable(const rea__image *image, uint64_t place) {
+    const rea__segment *segment = rea__segment_at(image, place);
+    return segment && !segment->is_metadata && REA__RANGE_AT(rea__range, image->constants, place);
+}
+
+/* Whether the pointer at `place` continues the table that holds the one at `before`. */
+static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t point,
+                                  uint64_t before, uint64_t place) {
+    const rea__image *image = tables->image;
+    uint64_t word = tables->word;
+    bool has_type = rea__number_at(image, point - word, tables->word) != 0;
+    if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
+    if (place == before + word) return !rea__is_referred(tables, place);
+    /* Two null words are destructors, or else the header of a vtable without type information. */
+    for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
+         at += word) {
+        if (rea__is_referred(tables, at)) break;
+        if (at == place) return true;
+        if (rea__number_at(image, at, tables->word)) break;
+    }
+    return false;
+}
+
+rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
+    enum { MOST_SLOT_BYTES = 1 << 16 };
+    const uint64_t *places = image->pointers.items;
+    size_t count = image->pointers.count;
+    rea__pointer_tables tables = {
+        image, REA__NEW_RAW(&job->scratch, int32_t, count), false, image->bits / 8, 0, 0, NULL};
+    for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
+    if (!count) return tables;
+    uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
+    uint64_t span = places[count - 1] + tables.word - low;
+    /* Segments can lie far apart, and the bits must stay in step with the file. */
+    if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
+    tables.low = low;
+    tables.span = span;
+    rea__find_references(job, &tables);
+
+    bool is_cplusplus = rea__has_mangled_names(image);
+    uint64_t point = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* In a library, the pointer to the type information is one to an import. */
+        if (rea__is_import_named(image, rea__number_at(image, places[i], tables.word), "_ZTI") ||
+            !rea__may_be_vtable(image, places[i]))
+            point = 0;
+        else if (!point || !rea__continues_vtable(&tables, point, places[i - 1], places[i]))
+            point = rea__address_point(&tables, is_cplusplus, places[i]);
+        if (!point || places[i] - point >= MOST_SLOT_BYTES) continue;
+        tables.slots[i] = (int32_t)(places[i] - point);
+        tables.has_vtables = true;
+    }
+    return tables;
+}
+
+bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
+    return !tables->referred || address % tables->word || rea__is_referred(tables, address);
 }
 
 /* ---- src/report/dot.c ---- */
@@ -17743,7 +18753,11 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
         rea__put_number(out, edge->from);
         rea__put(out, " -> f");
         rea__put_number(out, edge->to);
+        /* In a crowded picture, the calls by which the functions were found stand out. */
+        bool is_faint = !edge->is_needed && picture->selection->view.focus &&
+                        picture->selection->left_out_count && edge->kind <= REA_CALL_TAIL;
         rea__put(out, styles[edge->kind]);
+        if (is_faint) rea__put(out, " [color=\"#b6bec8\"]");
         rea__put(out, ";\n");
     }
 }
@@ -18082,6 +19096,7 @@ static void rea__put_open_calls_json(rea__selection *selection) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, call->slot);
             }
+            if (parts->is_virtual[i]) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
@@ -18929,8 +19944,11 @@ static bool rea__fan_has_more(const rea__selection *selection, rea__fan *fan) {
     return fan->next < fan->neighbours.count;
 }
 
-/* A fan that is begun ends in a fold; the others are only counted, in their function's node. */
-static bool rea__fan_folds(const rea__fan *fan) { return fan->taken || !fan->level; }
+/* What is left of a hub gets a node of its own; the rest is only counted in its function's. */
+static bool rea__fan_folds(const rea__fan *fan) {
+    enum { HUB = 8 };
+    return !fan->level || (fan->taken && fan->neighbours.count >= HUB);
+}
 
 static uint64_t rea__next_cost(const rea__fan *fan) {
     enum { COST_OF_A_LEVEL = 3 };
@@ -18973,9 +19991,14 @@ static void rea__select_best(rea__selection *selection, size_t most_nodes) {
             nodes += rea__fan_folds(fan);
             if (!best || rea__next_cost(fan) < rea__next_cost(best)) best = fan;
         }
-        if (!best || nodes + 1 + !rea__fan_folds(best) > most_nodes) break;
+        if (!best || nodes >= most_nodes) break;
         uint64_t cost = rea__next_cost(best);
+        nodes -= rea__fan_folds(best);
         best->taken++;
+        if (nodes + rea__fan_folds(best) >= most_nodes) {
+            best->taken--;
+            break;
+        }
         rea__show(selection, best->neighbours.items[best->next],
                   selection->shown.items[best->place].function, best->side);
         rea__open_fan(selection, &fans, (uint32_t)selection->shown.count - 1, best->side,

@@ -105,6 +105,26 @@ static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_li
     REA__PUSH(&job->scratch, *list, named);
 }
 
+/* In an ELF program, the last function whose address the entry point takes before it calls the C
+ * library is main, though no symbol may say so. */
+static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_index *index,
+                            rea__named_list *list) {
+    for (rea_id m = 0; m < graph->program->images.count; m++) {
+        const rea__image *image = graph->program->images.items[m];
+        if (!image->is_executable || image->is_needed || image->is_windows || image->is_go ||
+            !image->bits)
+            continue;
+        const rea__routine *entry =
+            rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
+        if (!entry || !entry->taking_count || !entry->site_count) continue;
+        const rea__taking *last = &entry->takings[entry->taking_count - 1];
+        if (last->target.function != REA_NONE &&
+            rea__has_made_up_name(graph, &graph->functions.items[last->target.function]) &&
+            last->address < entry->sites[entry->site_count - 1].address)
+            rea__index_name(job, index, list, "main", last->target.function, false);
+    }
+}
+
 void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
@@ -122,6 +142,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
+    if (graph->program) rea__index_main(job, graph, index, &list);
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
     graph->parts->names = index;

@@ -194,7 +194,7 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PART_CALLS | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PART_CALLERS | REA__PART_REFERENCES},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)

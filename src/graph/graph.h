@@ -69,6 +69,7 @@ typedef struct rea__parts {
     const rea__set *sets; /* REA__PART_TARGETS */
     size_t set_count;
     const uint32_t *set_of_call; /* for each open call */
+    const bool *is_virtual;      /* the same: it looks like a call of a C++ virtual function */
 } rea__parts;
 
 struct rea_graph {

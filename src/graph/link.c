@@ -65,7 +65,7 @@ static void rea__collect_definitions(rea__linker *linker) {
     for (rea_id m = 0; m < linker->count; m++) has_objects |= linker->images[m]->is_object;
     for (rea_id m = 0; m < linker->count; m++) {
         const rea__image *image = linker->images[m], *before = linker->images[m ? m - 1 : 0];
-        bool continues = m && image->member && before->member && !strcmp(image->path, before->path);
+        bool continues = m && image->member && before->member && image->path == before->path;
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
         bool shares_globals = has_objects && image->is_executable && !image->interpreter;

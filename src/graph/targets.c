@@ -1,17 +1,280 @@
-/* The functions that each open call may reach: those whose address is taken. */
-#include "graph/graph.h"
+/* The functions that each open call may reach: those whose address is taken, narrowed four ways.
+ *
+ *  - A function is out when it needs an argument that the call does not prepare.
+ *  - One that only vtables hold is out of a call through a slot in which none of them has it.
+ *  - A virtual call leaves out what other tables hold, unless one may hold it in that slot too.
+ *  - The functions in one column of a long table of records have one type. When the call passes
+ *    two arguments more than any of them uses, they are out.
+ *
+ * Calls that look alike share a set. */
+#include "graph/targets.h"
+
+#include "x86/decode.h"
+
+/* Where a function's address goes. */
+enum {
+    REA__TO_VTABLE = 1, /* or to the start-up code: no other table gets it */
+    REA__TO_DATA = 2,
+    REA__TO_ANYWHERE = 4
+};
+
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__pointer_tables *tables; /* by module */
+    uint8_t *goes_to;            /* by function */
+    uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
+    rea__ids taken, at_large;    /* the second are those that go to more than vtables */
+    rea__addresses virtuals;     /* slot << 32 | function, sorted */
+    rea__arguments arguments;
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    rea__ids members;
+    size_t budget; /* for the work on sets that depend on more than `prepared` */
+} rea__target_builder;
+
+/* gcc guesses the target of a virtual call, and takes its address only to compare. */
+static bool rea__only_compares(const rea__image *image, uint64_t address) {
+    enum { REACH = 8 };
+    uint32_t holder = 0;
+    for (size_t i = 0; i < REACH; i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        if (!code.size) break;
+        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
+        if ((!i || insn.shape.reads & holder) && insn.shape.op == REA__OP_COMPARE) return true;
+        if (insn.shape.op > REA__OP_BRANCH || (insn.shape.reads | insn.shape.writes) & holder)
+            break;
+        if (!i && insn.shape.to >= REA__GENERAL_COUNT) break;
+        if (!i) holder = REA__BIT(insn.shape.to);
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
+    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+}
+
+static unsigned rea__pointer_goes_to(rea__target_builder *builder, const rea_reference *reference) {
+    const rea__pointer_tables *tables = &builder->tables[reference->module];
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, reference->address)];
+    if (slot != REA__NO_SLOT) {
+        REA__PUSH(&builder->job->scratch, builder->virtuals, (uint64_t)slot << 32 | reference->to);
+        return REA__TO_VTABLE;
+    }
+    /* Code reads an address from the GOT to do anything with it. */
+    const char *section = rea__segment_at(tables->image, reference->address)->name;
+    if (section && !strncmp(section, ".got", 4))
+        return tables->image->bits == 64 ? 0 : REA__TO_ANYWHERE;
+    return REA__TO_DATA;
+}
+
+static void rea__find_taken(rea__target_builder *builder) {
+    rea__job *job = builder->job;
+    const rea_graph *graph = builder->graph;
+    const rea__references *references = &graph->parts->references;
+    const rea__images *images = &graph->program->images;
+    builder->tables = REA__NEW(&job->scratch, rea__pointer_tables, images->count);
+    for (size_t m = 0; m < images->count; m++)
+        if (images->items[m]->bits) builder->tables[m] = rea__find_vtables(job, images->items[m]);
+    uint8_t *goes_to = builder->goes_to = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    rea__ids looked_up = rea__find_looked_up(job, graph);
+    for (size_t i = 0; i < looked_up.count; i++) goes_to[looked_up.items[i]] = REA__TO_ANYWHERE;
+
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        unsigned how = goes_to[f];
+        /* Backwards, so that pointers in data come first. */
+        for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+            const rea_reference *reference = &references->items[i];
+            if (rea__is_for_the_loader(graph, reference))
+                how |= REA__TO_VTABLE;
+            else if (reference->from == REA_NONE)
+                how |= rea__pointer_goes_to(builder, reference);
+            else if (!(how & REA__TO_ANYWHERE) &&
+                     (!how ||
+                      !rea__only_compares(images->items[reference->module], reference->address)))
+                how |= REA__TO_ANYWHERE;
+        }
+        /* What only the GOT holds is read by code that was not seen. */
+        if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
+        goes_to[f] = (uint8_t)how;
+        if (how) REA__PUSH(&job->scratch, builder->taken, f);
+        if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
+    }
+    builder->virtuals.count =
+        rea__sort_unique(&job->scratch, builder->virtuals.items, builder->virtuals.count);
+}
+
+/* ---- Columns ---- */
+
+static uint8_t rea__argument_count(unsigned mask) {
+    uint8_t count = 0;
+    for (; mask; mask >>= 1) count++;
+    return count;
+}
+
+/* A function that hands its registers on to unknown code may have any number of parameters. */
+static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
+    enum { LEAST_WITNESSES = 6 };
+    const rea__function_arguments *arguments = builder->arguments.of_function;
+    unsigned used = 1, witnesses = 0;
+    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
+    uint8_t count = rea__argument_count(used);
+    for (size_t i = 0; i < length; i++)
+        witnesses +=
+            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
+    for (size_t i = 0; i < length; i++) {
+        uint8_t *most = &builder->most_passed[column[i]];
+        bool hands_on = arguments[column[i]].handed_on >> count & 1;
+        if (witnesses >= LEAST_WITNESSES && !hands_on)
+            *most = REA__MAX(*most, (uint8_t)(count + 1));
+    }
+}
+
+/* Adjacent pointers may be the fields of one record, so a column needs something between them. */
+static void rea__find_columns(rea__target_builder *builder, rea_id module) {
+    const rea_program *program = builder->graph->program;
+    const rea__image *image = program->images.items[module];
+    const uint64_t *places = image->pointers.items;
+    rea__ids *column = &builder->members;
+    for (size_t first = 0, end; image->bits == 64 && first + 1 < image->pointers.count;
+         first = end - 1) {
+        uint64_t stride = places[first + 1] - places[first];
+        for (end = first + 2;
+             end < image->pointers.count && places[end] - places[end - 1] == stride;)
+            end++;
+        column->count = 0;
+        for (size_t i = first; stride > 8 && end - first > 2 && i < end; i++) {
+            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
+            if (f != REA_NONE) REA__PUSH(&builder->job->scratch, *column, f);
+        }
+        rea__limit_column(builder, column->items, column->count);
+    }
+}
+
+/* ---- Sets ---- */
+
+/* What an open call looks like. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    int32_t slot;
+    uint8_t prepared, numbers, passed_count;
+    uint8_t traits;
+} rea__call_shape;
+
+enum { REA__CALL_IS_64 = 1, REA__CALL_IS_WINDOWS = 2, REA__CALL_IS_VIRTUAL = 4 };
+
+static unsigned rea__platform_of(const rea__image *image) {
+    return (unsigned)(image->bits == 64) * REA__CALL_IS_64 |
+           (unsigned)image->is_windows * REA__CALL_IS_WINDOWS;
+}
+
+static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, int32_t slot) {
+    const rea__references *references = &builder->graph->parts->references;
+    if (builder->goes_to[f] & REA__TO_ANYWHERE) return true;
+    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) break;
+        if (rea__may_start_table(&builder->tables[reference->module],
+                                 reference->address - (uint64_t)slot))
+            return true;
+    }
+    return false;
+}
+
+static void rea__offer_target(rea__target_builder *builder, const rea__call_shape *shape,
+                              rea_id f) {
+    const rea__image *image =
+        rea__image_of(builder->graph, builder->graph->functions.items[f].module);
+    const rea__function_arguments *arguments = &builder->arguments.of_function[f];
+    if (image && rea__platform_of(image) != (shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL))
+        return;
+    if (arguments->used & ~shape->prepared || arguments->dereferenced & shape->numbers) return;
+    if (builder->most_passed[f] && shape->passed_count > builder->most_passed[f]) return;
+    REA__PUSH(&builder->job->scratch, builder->members, f);
+}
+
+static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
+    rea__job *job = builder->job;
+    const rea__ids *others = shape->slot == REA__NO_SLOT ? &builder->taken : &builder->at_large;
+    const rea__addresses *virtuals = &builder->virtuals;
+    uint64_t slot = (uint64_t)(uint32_t)shape->slot << 32;
+    size_t next = slot ? rea__rank(virtuals->items, virtuals->count, sizeof slot, slot - 1) : 0;
+    builder->members.count = 0;
+    for (size_t i = 0; i <= others->count; i++) {
+        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
+        for (; next < virtuals->count && virtuals->items[next] <= (slot | other); next++)
+            rea__offer_target(builder, shape, last = (rea_id)virtuals->items[next]);
+        if (other == REA_NONE || other == last) continue;
+        if (!(shape->traits & REA__CALL_IS_VIRTUAL) ||
+            rea__may_be_in_slot(builder, other, shape->slot))
+            rea__offer_target(builder, shape, other);
+    }
+    builder->budget -= REA__MIN(builder->budget, others->count + builder->members.count);
+
+    size_t size = builder->members.count * sizeof(rea_id);
+    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
+    if (number != REA_NONE) return number;
+    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, builder->members.count),
+                    builder->members.count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
+}
+
+static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, size_t index) {
+    const rea_graph *graph = builder->graph;
+    const rea__call_arguments *call = &builder->arguments.of_call[index];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[index].from].module;
+    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
+    unsigned known = call->prepared | call->passed;
+    unsigned prepared =
+        ((known ^ (known + 1)) >> 1) | ((1u << rea__argument_count(call->passed)) - 1);
+    rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
+                             rea__argument_count(call->passed),
+                             (uint8_t)rea__platform_of(builder->tables[module].image)};
+    if (!builder->virtuals.count) shape.slot = REA__MIN(shape.slot, 0);
+    if (shape.passed_count < 3) shape.passed_count = 0;
+    if (call->passes_object && builder->tables[module].has_vtables)
+        shape.traits |= REA__CALL_IS_VIRTUAL;
+    return shape;
+}
 
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
     rea__parts *parts = graph->parts;
-    rea__ids taken;
-    REA__ZERO(taken);
-    REA__RESERVE(&job->keep, taken, 1);
-    for (rea_id f = 0; f < graph->functions.count; f++)
-        if (parts->references.first[f] != parts->references.first[f + 1])
-            REA__PUSH(&job->keep, taken, f);
-    rea__set set = {taken.items, taken.count};
-    parts->sets = REA__COPY(&job->keep, rea__set, &set, 1);
-    parts->set_count = 1;
-    parts->set_of_call =
-        REA__NEW(&job->keep, uint32_t, parts->open_calls.first[graph->functions.count]);
+    size_t count = parts->open_calls.first[graph->functions.count];
+    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
+    bool *is_virtual = REA__NEW_RAW(&job->keep, bool, count);
+    rea__target_builder builder;
+    REA__ZERO(builder);
+    builder.job = job;
+    builder.graph = graph;
+    builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
+    if (count) {
+        rea__find_taken(&builder);
+        builder.arguments = rea__find_arguments(job, graph, builder.goes_to);
+        builder.most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+        for (rea_id m = 0; m < graph->program->images.count; m++) rea__find_columns(&builder, m);
+    }
+    rea__map known;
+    REA__ZERO(known);
+    for (size_t i = 0; i < count; i++) {
+        rea__call_shape shape = rea__shape_of_call(&builder, i);
+        is_virtual[i] = shape.traits & REA__CALL_IS_VIRTUAL;
+        uint64_t key;
+        memcpy(&key, &shape, sizeof key);
+        /* Past the budget, a new kind of call shares a wider set. */
+        if (!builder.budget && rea__map_get(&known, key) == REA_NONE) {
+            shape.slot = REA__NO_SLOT;
+            shape.numbers = shape.passed_count = 0;
+            shape.traits &= (uint8_t)~REA__CALL_IS_VIRTUAL;
+            memcpy(&key, &shape, sizeof key);
+        }
+        uint32_t *set = rea__map_place(&job->scratch, &known, key);
+        if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
+        set_of_call[i] = *set;
+    }
+    parts->sets = builder.sets.items;
+    parts->set_count = builder.sets.count;
+    parts->set_of_call = set_of_call;
+    parts->is_virtual = is_virtual;
 }

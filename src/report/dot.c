@@ -217,7 +217,11 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
         rea__put_number(out, edge->from);
         rea__put(out, " -> f");
         rea__put_number(out, edge->to);
+        /* In a crowded picture, the calls by which the functions were found stand out. */
+        bool is_faint = !edge->is_needed && picture->selection->view.focus &&
+                        picture->selection->left_out_count && edge->kind <= REA_CALL_TAIL;
         rea__put(out, styles[edge->kind]);
+        if (is_faint) rea__put(out, " [color=\"#b6bec8\"]");
         rea__put(out, ";\n");
     }
 }

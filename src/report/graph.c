@@ -72,6 +72,7 @@ static void rea__put_open_calls_json(rea__selection *selection) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, call->slot);
             }
+            if (parts->is_virtual[i]) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }

@@ -169,8 +169,11 @@ static bool rea__fan_has_more(const rea__selection *selection, rea__fan *fan) {
     return fan->next < fan->neighbours.count;
 }
 
-/* A fan that is begun ends in a fold; the others are only counted, in their function's node. */
-static bool rea__fan_folds(const rea__fan *fan) { return fan->taken || !fan->level; }
+/* What is left of a hub gets a node of its own; the rest is only counted in its function's. */
+static bool rea__fan_folds(const rea__fan *fan) {
+    enum { HUB = 8 };
+    return !fan->level || (fan->taken && fan->neighbours.count >= HUB);
+}
 
 static uint64_t rea__next_cost(const rea__fan *fan) {
     enum { COST_OF_A_LEVEL = 3 };
@@ -213,9 +216,14 @@ static void rea__select_best(rea__selection *selection, size_t most_nodes) {
             nodes += rea__fan_folds(fan);
             if (!best || rea__next_cost(fan) < rea__next_cost(best)) best = fan;
         }
-        if (!best || nodes + 1 + !rea__fan_folds(best) > most_nodes) break;
+        if (!best || nodes >= most_nodes) break;
         uint64_t cost = rea__next_cost(best);
+        nodes -= rea__fan_folds(best);
         best->taken++;
+        if (nodes + rea__fan_folds(best) >= most_nodes) {
+            best->taken--;
+            break;
+        }
         rea__show(selection, best->neighbours.items[best->next],
                   selection->shown.items[best->place].function, best->side);
         rea__open_fan(selection, &fans, (uint32_t)selection->shown.count - 1, best->side,

@@ -1,0 +1,128 @@
+-- Holds the target sets to real runs: every call through a pointer that callgrind sees must be in the graph.
+-- It also prints how large the sets are. `./dev measure indirect [PROGRAM ARG...]`
+
+local helper = require "support.helper"
+local rea = require "rea"
+
+local lua_work = [[
+local t = {}
+for i = 1, 2000 do t[i] = tostring(i * 7919 % 1000):rep(2):upper() end
+table.sort(t, function(a, b) return a < b end)
+local f = load(string.dump(load("return (...):gsub('%d', '<%0>')")))
+for word in table.concat(t, " "):gmatch("%w+") do f(word) end
+debug.sethook(function() end, "l") pcall(error, "x") debug.sethook()
+coroutine.wrap(function() pcall(coroutine.yield) end)()
+local file = io.tmpfile() file:write(("%5.2f"):format(math.sin(1)), os.time(), utf8.char(300)) file:close()
+warn("@on") warn("@off") pcall(require, "absent") pcall(require, "lfs") collectgarbage()
+]]
+
+local sql_work = [[
+create table t(a integer primary key, b text collate nocase, c real);
+with recursive n(i) as (select 1 union all select i + 1 from n where i < 2000)
+  insert into t select i, hex(randomblob(8)), i / 3.0 from n;
+create index tb on t(b); create virtual table f using fts5(b); insert into f select b from t;
+create virtual table r using rtree(id, x0, x1); insert into r select a, c, c + 1 from t;
+select count(*), avg(c), group_concat(substr(b, 1, 1)), max(b) from t where b like 'a%' group by a % 7 order by 2;
+select a, sum(c) over (order by b rows 3 preceding), json_object('b', b), date('now') from t limit 5;
+select * from f where f match 'a*' limit 3; select * from json_each('[1,2]'); select id from r where x0 < 3;
+analyze; vacuum; pragma integrity_check;
+]]
+
+-- The distinct calls of a run: from which file and address, to which.
+local function observe(command)
+  local log = helper.path("callgrind.out")
+  helper.sh { "valgrind", "-q", "--tool=callgrind", "--dump-instr=yes", "--dump-line=no", "--compress-pos=no",
+    "--compress-strings=no", "--callgrind-out-file=" .. log, table.unpack(command) }
+  local calls, seen, object, callee_object, target = {}, {}, nil, nil, nil
+  for line in io.lines(log) do
+    if target then
+      local call = { file = object, site = tonumber(line:match("%S+")), to_file = callee_object or object, to = target }
+      local key = table.concat({ call.file, call.site, call.to_file, call.to }, " ")
+      if not seen[key] then calls[#calls + 1] = call end
+      seen[key], target, callee_object = true, nil, nil
+    end
+    object = line:match("^ob=(.*)") or object
+    callee_object = line:match("^cob=(.*)") or callee_object
+    target = tonumber(line:match("^calls=%d+ (%S+)") or "")
+  end
+  return calls
+end
+
+local function real_path(path) return helper.sh { "realpath", path }:match("[^\n]*") end
+
+-- Where binutils sees a call or a jump through a pointer, outside the PLT.
+local function indirect_sites(file)
+  local sites = {}
+  local listing = ("objdump -d --no-show-raw-insn -j .text %s | grep -E '(call|jmp) +\\*'"):format(helper.quote(file))
+  for address in helper.sh(listing):gmatch("(%x+):\t") do sites[tonumber(address, 16)] = true end
+  return sites
+end
+
+local function allows(caller, site, callee)
+  for _, call in ipairs(caller:calls()) do
+    if call.site == site and call.to == callee then return true end
+  end
+  for _, call in ipairs(caller:open_calls()) do
+    for _, target in ipairs(call.site == site and call:targets() or {}) do
+      if target == callee then return true end
+    end
+  end
+  return false
+end
+
+local function check_run(command)
+  local program <close> = assert(rea.open(command[1], { libs = true }))
+  local modules, sites, seen, missed = {}, {}, 0, 0
+  for _, module in ipairs(program:modules()) do modules[real_path(module.path)] = module end
+  for _, call in ipairs(observe(command)) do
+    local from, to = modules[call.file], modules[call.to_file]
+    sites[call.file] = sites[call.file] or from and indirect_sites(call.file)
+    if from and to and sites[call.file][call.site] and not call.file:find("/ld%-") and not call.to_file:find("/ld%-") then
+      local caller, callee = program:function_at(call.site, from), program:function_at(call.to, to)
+      -- callgrind also takes a jump to a cold part for a call.
+      if not caller or caller ~= callee or callee.address == call.to then
+        seen = seen + 1
+        if not (caller and callee and allows(caller, call.site, callee)) then
+          missed = missed + 1
+          print(("  missed: %s 0x%x -> %s 0x%x"):format(from.name, call.site, to.name, call.to))
+        end
+      end
+    end
+  end
+  print(("%s: %d of %d indirect calls of a run are in the graph"):format(command[1], seen - missed, seen))
+  return missed
+end
+
+local function print_sizes(file)
+  local graph = helper.json("graph", file)
+  local program <close> = assert(rea.open(file))
+  local taken, count = {}, 0
+  for _, reference in ipairs(program:references()) do
+    count, taken[reference.to] = count + (taken[reference.to] and 0 or 1), true
+  end
+  local sums = { all = { 0, 0 }, virtual = { 0, 0 } }
+  for _, call in ipairs(graph.open_calls) do
+    for _, sum in ipairs { sums.all, call.virtual and sums.virtual or nil } do
+      sum[1], sum[2] = sum[1] + 1, sum[2] + call.target_count
+    end
+  end
+  for _, kind in ipairs { "all", "virtual" } do
+    local calls, total = table.unpack(sums[kind])
+    if calls > 0 then
+      print(("%s: %d open calls (%s) reach on average %.1f%% of %d address-taken functions"):format(
+        file, calls, kind, 100 * total / calls / count, count))
+    end
+  end
+end
+
+local runs = arg[1] and { { table.unpack(arg) } } or {
+  { helper.which("lua5.4"), helper.write("work.lua", lua_work) },
+  { helper.which("sqlite3"), ":memory:", sql_work },
+  { helper.which("clang-format"), "--style=LLVM", "src/graph/graph.c" },
+}
+local missed = 0
+for _, command in ipairs(runs) do
+  print_sizes(command[1])
+  missed = missed + check_run(command)
+end
+os.exit(missed == 0)
