@@ -35,7 +35,7 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         bool may_be_local =
             rea__is_computed(&jump->target) ||
             (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
-        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts_orphans)) {
+        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts)) {
             walker->has_lost_jump |= !walker->doubt.reason;
             rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
         }

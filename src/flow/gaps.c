@@ -50,11 +50,15 @@ static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
     return true;
 }
 
-static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t address, uint64_t end) {
-    for (;; address++) {
-        address = rea__skip_padding(walker, address, end);
-        if (address >= end || *rea__reader_at(walker->image, address).bytes) return address;
-    }
+static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t end) {
+    uint64_t address = rea__skip_padding(walker, start, end);
+    /* Padding ends at an even address; an empty, unoptimized function begins with a nop. */
+    if (address == start + 1 && address % 2 && address < end &&
+        *rea__reader_at(walker->image, start).bytes == 0x90)
+        return start;
+    while (address < end && !*rea__reader_at(walker->image, address).bytes)
+        address = rea__skip_padding(walker, address + 1, end);
+    return address;
 }
 
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
@@ -105,7 +109,7 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
         return routine->returns &&
                (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
     return routine->site_count || routine->address % 16 == 0 ||
-           (routine->returns && routine->size > 2);
+           (routine->returns && routine->size > 1);
 }
 
 /* The summary of the function that starts at an address, or NULL when none does. */

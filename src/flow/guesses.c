@@ -3,29 +3,33 @@
 #include "flow/summary.h"
 #include "flow/walker.h"
 
-/* A function saves the registers that it must keep, stays above its return address, and holds no
- * instruction that only a kernel may run. */
+/* A function saves the registers that it must keep and makes no use of what they held, stays above
+ * its return address, and holds no instruction that only a kernel may run. */
 static bool rea__keeps_to_abi(const rea__walker *walker) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0;
+    uint32_t written = 0, saved = 0, used = 0;
     for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
          node++) {
         const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
+        if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
         if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
             node->height < (int64_t)walker->machine.word)
             return false;
         written |= shape->writes;
+        if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
+            written |= REA__BIT(walker->callees.items[node->callee].place);
         bool is_save =
             shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
-        if (is_save && shape->from < REA__GENERAL_COUNT) saved |= REA__BIT(shape->from);
+        uint32_t stored = is_save && shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0;
+        saved |= stored;
+        if (shape->from != REA__ABSENT || shape->op != REA__OP_PUSH) used |= shape->reads & ~stored;
         if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
             saved |= shape->reads;
     }
     /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(written & kept & ~saved) ||
+    return walker->image->is_go || !(kept & ((written & ~saved) | (used & ~written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
 }
 

@@ -10,9 +10,14 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_PUSH && (walker->machine.word == 8 || shape->from != REA__RAX))
+            break;
         if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
             return shape->from_width == walker->machine.word;
-        if (shape->op == REA__OP_EXCHANGE && shape->reads & given) return true;
+        /* Only a count of vector arguments comes to a 64-bit function in rax. */
+        bool uses_all = shape->width >= 4 && (shape->op == REA__OP_EXCHANGE ||
+                                              (walker->machine.word == 8 && !walker->image->is_go));
+        if (shape->reads & given && uses_all && shape->op != REA__OP_OTHER) return true;
         bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
         if (shape->op > REA__OP_BRANCH && !is_jump) break;
         given &= ~shape->writes;
@@ -21,9 +26,10 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
+static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t address) {
     rea__state state;
     rea__state_before(walker, source, 0, &state);
+    rea__take_stack(&state, -released);
     /* The true edges are not known, so nothing is passed on that they might not bring. */
     for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
         rea__value value = rea__register(&state, place);
@@ -31,6 +37,7 @@ static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
                      (rea__is_constant(&value) && value.low == walker->image->got && value.low);
         if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
+    if (!walker->adopted) walker->adopted = REA__ORPHANS;
     rea__forget_across_call(&state);
     rea__add_hidden_edge(walker, &state, source, address);
 }
@@ -60,8 +67,7 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
     if (!rea__starts_instruction(walker, label)) return;
     jump->is_local = true;
     if (rea__reached_at(walker, label) != REA_NONE) return;
-    walker->has_orphans = true;
-    rea__adopt(walker, jump->node, label);
+    rea__adopt(walker, jump->node, 0, label);
 }
 
 /* A computed goto can reach any label of the function whose address is taken. Returns the jump. */
@@ -71,7 +77,7 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         rea__indirect *each = &walker->indirects.items[i];
         if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
-    if (!jump || !walker->adopts_orphans) return jump;
+    if (!jump || !walker->adopts) return jump;
     /* With no extent, a pointer may be to another function; labels then come as orphans. */
     bool has_extent = walker->home.entry != REA_NONE;
     const rea__addresses *pointed_at = &walker->module->pointed_at;
@@ -91,38 +97,42 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     return jump;
 }
 
-/* Steps back from a call to before its arguments were pushed, where i386 code is aligned too. */
-static rea_id rea__before_arguments(const rea__walker *walker, rea_id call) {
+/* The bytes that i386 code has pushed for a call, at the least: it is aligned before them too. */
+static int64_t rea__pushed_arguments(const rea__walker *walker, rea_id call) {
     const rea__node *nodes = walker->nodes.items;
-    bool has_pushed = false;
-    for (rea_id id = nodes[call].previous; id != REA_NONE && walker->trusts_alignment;
-         id = nodes[id].previous) {
-        const rea__shape *shape = &nodes[id].insn.shape;
-        has_pushed |= shape->op == REA__OP_PUSH;
-        if (!has_pushed && (shape->traits & REA__MOVES_STACK || shape->op == REA__OP_CALL)) break;
-        if (has_pushed && nodes[id].height % 16 == 0 && nodes[id].height < nodes[call].height)
-            return id;
-        if (nodes[call].height - nodes[id].height > 256) break;
-    }
-    return call;
+    if (!walker->trusts_alignment || nodes[call].height % 16 || nodes[call].height == 16) return 0;
+    rea_id id = nodes[call].previous;
+    while (id != REA_NONE && !(nodes[id].insn.shape.writes >> REA__RSP & 1))
+        id = nodes[id].previous;
+    return id != REA_NONE && nodes[id].insn.shape.op == REA__OP_PUSH ? 16 : 0;
 }
 
+/* Where an orphan is entered from, less `released` bytes. */
+typedef struct rea__source {
+    rea_id node;
+    int64_t released;
+} rea__source;
+
 /* The node whose state is that of the function's body: that of its shallowest call in the frame. */
-static rea_id rea__body_node(const rea__walker *walker) {
+static rea__source rea__body_of(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
-    rea_id best = REA_NONE;
+    rea__source best = {REA_NONE, 0};
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *call = &nodes[walker->calls.items[i]];
         bool is_pc_thunk =
             call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
-        if (!is_pc_thunk && !rea__is_balanced(walker, call) &&
-            (best == REA_NONE || call->height < nodes[best].height))
-            best = walker->calls.items[i];
+        if (is_pc_thunk || rea__is_balanced(walker, call) || call->certainty == REA__LOST) continue;
+        rea__source source = {walker->calls.items[i],
+                              rea__pushed_arguments(walker, walker->calls.items[i])};
+        if (best.node == REA_NONE ||
+            call->height - source.released < nodes[best.node].height - best.released)
+            best = source;
     }
-    if (best != REA_NONE) return rea__before_arguments(walker, best);
-    best = 0;
+    if (best.node != REA_NONE) return best;
+    best.node = 0;
     for (rea_id id = 1; id < walker->nodes.count; id++)
-        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;
+        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best.node].height)
+            best.node = id;
     return best;
 }
 
@@ -152,22 +162,40 @@ static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end
 }
 
 static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
-                            rea_id *body) {
+                            rea__source *body) {
     if (rea__skip_padding(walker, start, end) >= end) return;
     rea_id before = rea__node_ending_at(walker, start);
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
     /* What follows a call that never returns is dead, unless the unwinder goes there. */
     uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
+    if (orphan >= end && op == REA__OP_CALL &&
+        rea__orphan_in(walker, start, end, false) - start <= 1)
+        REA__PUSH(walker->arena, walker->dead_ends, before);
     if (orphan >= end || op == REA__OP_INVALID) return;
-    walker->has_orphans = true;
     if (jump) jump->is_local = true;
     if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
-        rea__adopt(walker, before, orphan);
+        rea__adopt(walker, before, 0, orphan);
         return;
     }
-    if (!jump && *body == REA_NONE) *body = rea__body_node(walker);
-    rea__adopt(walker, jump ? jump->node : *body, orphan);
+    if (!jump && body->node == REA_NONE) *body = rea__body_of(walker);
+    rea__adopt(walker, jump ? jump->node : body->node, jump ? 0 : body->released, orphan);
+}
+
+/* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
+ * make the function return. */
+static void rea__adopt_dead_code(rea__walker *walker) {
+    for (size_t id = 0; walker->adopted != REA__DEAD_CODE && id < walker->nodes.count; id++)
+        if (walker->nodes.items[id].marks & REA__REACHED)
+            walker->nodes.items[id].marks |= REA__LIVE;
+    walker->adopted = REA__DEAD_CODE;
+    for (size_t i = 0; i < walker->dead_ends.count; i++) {
+        rea_id call = walker->dead_ends.items[i];
+        rea__state state;
+        rea__state_before(walker, call, 0, &state);
+        rea__walk_step(walker, &state, call);
+        rea__add_hidden_edge(walker, &state, call, rea__insn_end(&walker->nodes.items[call].insn));
+    }
 }
 
 bool rea__adopt_orphans(rea__walker *walker) {
@@ -176,10 +204,11 @@ bool rea__adopt_orphans(rea__walker *walker) {
     rea__indirect *jump = rea__adopt_labels(walker);
     if (walker->queue.count) return true;
     rea__merge_ranges(walker);
-    if (!walker->adopts_orphans) return false;
+    if (!walker->adopts) return false;
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
-    rea_id body = REA_NONE;
+    rea__source body = {REA_NONE, 0};
+    walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
         uint64_t start = walker->ranges.items[i].end;
@@ -194,5 +223,7 @@ bool rea__adopt_orphans(rea__walker *walker) {
         if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
         if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
     }
+    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
+        rea__adopt_dead_code(walker);
     return walker->queue.count != 0;
 }

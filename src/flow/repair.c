@@ -46,7 +46,9 @@ static bool rea__has_unknown_pops(rea__walker *walker, const rea__node *node) {
  * parts from the one to `other`. Changes nothing unless they can take it all. */
 static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int64_t excess) {
     rea__node *nodes = walker->nodes.items;
-    if (walker->machine.word != 4 || excess <= 0 || excess % 4) return false;
+    if (walker->machine.word != 4 || excess <= 0 || excess % 4 ||
+        (walker->trusts_alignment && excess % 16 == 0))
+        return false;
     for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
         nodes[id].marks |= REA__ON_PATH;
     int64_t rest = excess;
@@ -159,7 +161,7 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
             return falls_in && rea__cut_off(walker, before);
         bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
         if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
-            !walker->has_orphans && rea__call_behind(walker, before) == REA_NONE &&
+            !walker->adopted && rea__call_behind(walker, before) == REA_NONE &&
             rea__opens_frame(walker, last, id)) {
             nodes[id].marks |= REA__FOREIGN;
             return walker->must_restart = true;
@@ -217,10 +219,9 @@ static bool rea__blame_padding(rea__walker *walker) {
 }
 
 void rea__repair(rea__walker *walker) {
-    if (walker->home.entry == REA_NONE && !walker->queue.count && rea__blame_padding(walker))
-        return;
+    if (walker->home.entry == REA_NONE && rea__blame_padding(walker)) return;
     if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
-    if (rea__repair_conflicts(walker) || walker->queue.count) return;
+    if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
         if (rea__repair_exit(walker, walker->returns.items[i])) return;
     for (size_t i = 0; i < walker->exits.count; i++) {

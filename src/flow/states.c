@@ -87,18 +87,18 @@ static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea_
         (node->marks & REA__GROWS && arriving->kind == REA__STACK))
         return false;
     if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
-        stored->low != arriving->low)
+        stored->low != arriving->low && !walker->joins_heights) {
         rea__note_conflict(walker, to, label->source, rea__height(stored), from,
                            rea__height(arriving));
+        return false;
+    }
     rea__value joined = rea__join(stored, arriving, rea__origin(node->insn.address, REA__RSP + 2));
     if (rea__same_value(stored, &joined)) return false;
     bool has_moved = joined.low != stored->low || joined.span > stored->span;
     *stored = joined;
     if (has_moved && ++label->stack_changes > 2 &&
         (label->stack_changes > 64 || rea__descends_from(walker, from, to))) {
-        /* A call may yet explain it; if none does, the loop is taken to have no bound. */
-        rea__repair(walker);
-        if (!walker->must_restart) walker->nodes.items[to].marks |= REA__GROWS;
+        node->marks |= REA__GROWS;
         walker->must_restart = true;
     }
     return true;

@@ -118,7 +118,9 @@ static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
     summary->routine.taking_count = count;
 }
 
-static void rea__note_way_out(rea__summary *summary, int32_t pops) {
+static void rea__note_way_out(const rea__walker *walker, rea_id node, int32_t pops,
+                              rea__summary *summary) {
+    if (walker->adopted == REA__DEAD_CODE && !(walker->nodes.items[node].marks & REA__LIVE)) return;
     summary->routine.returns = true;
     if (summary->pops == REA__UNKNOWN_POPS && pops >= 0) summary->pops = (uint16_t)pops;
 }
@@ -128,14 +130,16 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
-        rea__note_way_out(summary,
-                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0);
+        rea__note_way_out(walker, walker->returns.items[i],
+                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0,
+                          summary);
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id callee = (rea_id)walker->exits.items[i];
         if (nodes[walker->exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
             rea__callee_returns(walker, callee))
-            rea__note_way_out(summary, rea__callee_pops(walker, callee));
+            rea__note_way_out(walker, (rea_id)(walker->exits.items[i] >> 32),
+                              rea__callee_pops(walker, callee), summary);
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
@@ -145,9 +149,9 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         bool unwinds =
             node->certainty & REA__DYNAMIC && node->height <= (int64_t)walker->machine.word;
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
-            rea__note_way_out(summary, -1);
+            rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
         (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
@@ -181,7 +185,8 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
-    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    bool is_guess =
+        !walker->entry.end && !walker->entry.reach && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);

@@ -30,7 +30,8 @@ static void rea__start_pass(rea__walker *walker) {
         node->marks &= REA__LASTING_MARKS;
         node->previous = node->label = REA_NONE;
     }
-    walker->must_restart = walker->has_orphans = false;
+    walker->must_restart = false;
+    walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
@@ -66,7 +67,9 @@ static void rea__settle(rea__walker *walker) {
 static bool rea__has_unbalanced_return(const rea__walker *walker) {
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && !rea__is_balanced(walker, node)) return true;
+        if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
+            node->insn.shape.op == REA__OP_RETURN)
+            return true;
     }
     return false;
 }
@@ -79,14 +82,18 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
-        if (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4)
+        if (walker->adopted != REA__DEAD_CODE &&
+            (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
             rea__repair(walker);
-        if (!walker->must_restart && walker->has_orphans && was_sound && !is_sound) {
-            walker->adopts_orphans = false;
+        if (!walker->must_restart && walker->adopted && was_sound && !is_sound) {
+            walker->adopts = (rea__adoption)(walker->adopted - 1);
             walker->must_restart = true;
         }
-        if (!walker->must_restart && walker->conflicts.count)
-            rea__raise_level(walker, REA__EVERYTHING);
+        if (!walker->must_restart && walker->conflicts.count) {
+            walker->joins_heights = walker->level == REA__EVERYTHING;
+            walker->level = REA__EVERYTHING;
+            walker->must_restart = true;
+        }
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
@@ -111,8 +118,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = false;
-    walker->adopts_orphans = true;
+    walker->is_surveyed = walker->joins_heights = false;
+    walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
 
     const rea__landing *landings = image->landings.items;

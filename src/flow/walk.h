@@ -16,6 +16,13 @@ typedef enum rea__level {
     REA__EVERYTHING
 } rea__level;
 
+/* The kinds of code that no known edge reaches. */
+typedef enum rea__adoption {
+    REA__NO_ORPHANS,
+    REA__ORPHANS,
+    REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
+} rea__adoption;
+
 /* How well a node's height is known. */
 enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
 
@@ -25,6 +32,7 @@ enum {
     REA__JOIN = 4,      /* it has more than one predecessor */
     REA__GOES_ON = 8,   /* control was followed to the next instruction */
     REA__BRANCHES = 16, /* and to the target of this direct jump */
+    REA__LIVE = 4096,   /* it was reached before any dead code was taken in */
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
@@ -34,7 +42,7 @@ enum {
     REA__FOREIGN = 2048, /* the start of another function */
     REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
 };
-#define REA__LASTING_MARKS 0xff00u
+#define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
 
 typedef struct rea__node {
@@ -138,8 +146,10 @@ typedef struct rea__walker {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
-    bool must_restart, adopts_orphans, has_orphans, trusts_alignment, copies_top;
-    int64_t work; /* steps so far */
+    rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
+    bool must_restart, trusts_alignment, copies_top;
+    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
+    int64_t work;       /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
@@ -175,7 +185,7 @@ typedef struct rea__walker {
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
-    rea__ids path;
+    rea__ids path, dead_ends;
 
     /* Room for a summary while it is made. */
     REA__ARRAY(rea__draft_site) drafts;

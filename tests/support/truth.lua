@@ -30,17 +30,17 @@ function truth.frames(report, word)
 end
 
 -- Why rea's frame may rightly differ from the compiler's figure, or nil.
-local function explain(fn, figure)
-  local has_figure, deepest = false, nil
+local function explain(fn, figure, counts_pushes)
+  local has_pushed = false
   for _, instruction in ipairs(fn:instructions()) do
     if instruction.stack_effect == "align" then return "realigned" end
-    has_figure = has_figure or instruction.height == figure
-    if instruction.control == "call" and instruction.height == fn.frame then deepest = instruction end
-    if instruction.control == "call" and instruction.target == instruction.address + instruction.length then
-      deepest = deepest or instruction.height + instruction.stack_bytes == fn.frame and instruction
+    if instruction.control == "call" and not counts_pushes and fn.kind == "static" and fn.frame > figure then
+      local pushes_address = instruction.target == instruction.address + instruction.length
+      if has_pushed and instruction.height == fn.frame then return "pushes left out" end
+      if pushes_address and instruction.height + instruction.stack_bytes == fn.frame then return "pushes left out" end
     end
+    has_pushed = has_pushed or instruction.mnemonic == "push" and instruction.height >= figure
   end
-  if fn.kind == "static" and fn.frame > figure and has_figure and deepest then return "pushes left out" end
 end
 
 -- Compares the frames in `stripped` with the report. Returns counts by verdict, and a line for each
@@ -55,7 +55,8 @@ function truth.compare_frames(stripped, path, report, word)
       if fn and fn.kind == "static" and fn.frame == figure then
         verdict = "equal"
       elseif fn then
-        verdict = explain(fn, figure) or fn.kind == "static" and fn.frame < figure and "too small" or "unexplained"
+        verdict = explain(fn, figure, report:match("%.ci$"))
+          or fn.kind == "static" and fn.frame < figure and "too small" or "unexplained"
       end
       counts.total, counts[verdict] = counts.total + 1, (counts[verdict] or 0) + 1
       if verdict == "missing" or verdict == "too small" or verdict == "unexplained" then
