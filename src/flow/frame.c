@@ -27,6 +27,15 @@ static void rea__check_lost_heights(rea__walker *walker) {
 
 static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
     const rea__node *nodes = walker->nodes.items;
+
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
+            rea__is_balanced(walker, node))
+            continue;
+        if (!is_dynamic || !node->certainty)
+            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
+    }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
         const rea__node *node = &nodes[jump->node];
@@ -39,14 +48,6 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
             walker->has_lost_jump |= !walker->doubt.reason;
             rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
         }
-    }
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &nodes[walker->returns.items[i]];
-        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
-            rea__is_balanced(walker, node))
-            continue;
-        if (!is_dynamic || !node->certainty)
-            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
     }
 }
 

@@ -108,8 +108,10 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
     if (follows_data)
         return routine->returns &&
                (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
-    return routine->site_count || routine->address % 16 == 0 ||
-           (routine->returns && routine->size > 1);
+    if (routine->address % 16 == 0) return true;
+    return routine->returns ? routine->size > 1
+                            : has_calls && (walker->machine.word == 8 ||
+                                            walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
 }
 
 /* The summary of the function that starts at an address, or NULL when none does. */
@@ -136,6 +138,15 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
 }
 
+/* Whether a function goes on after an address, or has a jump that may lead there. */
+static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
+    const rea__routine *routine = &summary->routine;
+    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
+    uint64_t limit = summary->split_count ? summary->splits[0] : address + 65536;
+    return summary->has_lost_jump ||
+           (rank < routine->range_count && routine->ranges[rank].start < limit);
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
@@ -149,8 +160,9 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
-            find.summary = rea__try_start(walker, all->analysis, gap, address, follows_data,
-                                          last ? last->has_lost_jump : gap->is_spoken_for);
+            find.summary =
+                rea__try_start(walker, all->analysis, gap, address, follows_data,
+                               last ? rea__speaks_for(last, address) : gap->is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)

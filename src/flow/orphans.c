@@ -17,7 +17,10 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
         /* Only a count of vector arguments comes to a 64-bit function in rax. */
         bool uses_all = shape->width >= 4 && (shape->op == REA__OP_EXCHANGE ||
                                               (walker->machine.word == 8 && !walker->image->is_go));
-        if (shape->reads & given && uses_all && shape->op != REA__OP_OTHER) return true;
+        if (uses_all && shape->op != REA__OP_OTHER && shape->reads & given &&
+            (shape->to != REA__RAX || shape->op == REA__OP_EXCHANGE ||
+             shape->op == REA__OP_COMPARE))
+            return true;
         bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
         if (shape->op > REA__OP_BRANCH && !is_jump) break;
         given &= ~shape->writes;

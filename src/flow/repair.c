@@ -177,22 +177,37 @@ static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
 }
 
-/* Code for Linux keeps the stack aligned at each call out of sight. One that is off by a word
- * follows a callee that removed the pointer to its result. */
+/* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
+static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(&call->insn), &next);
+    return next.shape.traits & REA__STEPS_STACK && next.shape.op == REA__OP_ADD &&
+           next.immediate % 16 == 12;
+}
+
+/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
+ * off by a word follows a callee that removed the pointer to its result. */
 static bool rea__repair_alignment(rea__walker *walker) {
     rea__node *nodes = walker->nodes.items;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *node = &nodes[walker->calls.items[i]];
-        if (node->certainty || node->height % 16 == 0 || !rea__has_unknown_pops(walker, node))
+        bool is_out_of_sight = rea__has_unknown_pops(walker, node);
+        if (node->certainty || node->height % 16 == 0 ||
+            (!is_out_of_sight && node->height % 16 != 4))
             continue;
         rea_id id = node->previous;
-        while (id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]))
-            id = nodes[id].previous;
-        if (id == REA_NONE || nodes[id].height % 16 || nodes[id].pops || node->height % 16 != 4) {
+        for (; id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]);
+             id = nodes[id].previous, walker->work++)
+            if (!is_out_of_sight && nodes[id].insn.shape.op == REA__OP_CALL) break;
+        bool can_explain = id != REA_NONE && nodes[id].height % 16 == 0 && !nodes[id].pops &&
+                           node->height % 16 == 4 && rea__has_unknown_pops(walker, &nodes[id]);
+        if (!is_out_of_sight && !(can_explain && rea__cleans_up_short(walker, &nodes[id])))
+            continue;
+        if (can_explain) {
+            nodes[id].pops = 4;
+        } else {
             walker->trusts_alignment = false;
             for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
-        } else {
-            nodes[id].pops = 4;
         }
         return walker->must_restart = true;
     }

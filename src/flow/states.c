@@ -164,6 +164,13 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
     if (nodes[to].label != REA_NONE)
         return rea__join_label(walker, state, from, to) && rea__claim_label(walker, to);
     if (nodes[to].marks & REA__EVALUATED) {
+        rea__value top = rea__register(state, REA__RSP);
+        if (!walker->joins_heights && !nodes[to].certainty && rea__is_exact_stack(&top) &&
+            rea__height(&top) != nodes[to].height) {
+            rea__note_conflict(walker, to, nodes[to].previous, nodes[to].height, from,
+                               rea__height(&top));
+            return false;
+        }
         /* The state that fell through here was not kept, so its run is evaluated again. */
         rea_id head = to;
         while (nodes[head].label == REA_NONE) head = nodes[head].previous;

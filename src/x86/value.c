@@ -64,9 +64,10 @@ rea__value rea__zero_extend(rea__value value, unsigned width) {
         }
         if (!(value.flags & REA__SIGNED)) return rea__with_tag_of(value, &value, width);
     }
-    if (value.kind == REA__NUMBER && value.width < width)
+    if (value.kind == REA__NUMBER && value.width < width &&
+        (value.flags & REA__CHECKED || !value.span))
         return rea__with_tag_of(value, &value, width);
-    if (value.kind == REA__NUMBER) {
+    if (value.kind == REA__NUMBER && value.width >= width) {
         uint64_t low = value.low & mask;
         rea__value cut = rea__unknown();
         if (rea__length(&value) <= mask - low)

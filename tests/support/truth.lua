@@ -30,13 +30,13 @@ function truth.frames(report, word)
 end
 
 -- Why rea's frame may rightly differ from the compiler's figure, or nil.
-local function explain(fn, figure, counts_pushes)
+local function explain(fn, figure, word, counts_pushes)
   local has_pushed = false
   for _, instruction in ipairs(fn:instructions()) do
     if instruction.stack_effect == "align" then return "realigned" end
     if instruction.control == "call" and not counts_pushes and fn.kind == "static" and fn.frame > figure then
       local pushes_address = instruction.target == instruction.address + instruction.length
-      if has_pushed and instruction.height == fn.frame then return "pushes left out" end
+      if (has_pushed or word == 4) and instruction.height == fn.frame then return "pushes left out" end
       if pushes_address and instruction.height + instruction.stack_bytes == fn.frame then return "pushes left out" end
     end
     has_pushed = has_pushed or instruction.mnemonic == "push" and instruction.height >= figure
@@ -55,7 +55,7 @@ function truth.compare_frames(stripped, path, report, word)
       if fn and fn.kind == "static" and fn.frame == figure then
         verdict = "equal"
       elseif fn then
-        verdict = explain(fn, figure, report:match("%.ci$"))
+        verdict = explain(fn, figure, word, report:match("%.ci$"))
           or fn.kind == "static" and fn.frame < figure and "too small" or "unexplained"
       end
       counts.total, counts[verdict] = counts.total + 1, (counts[verdict] or 0) + 1
