@@ -7975,7 +7975,7 @@ static rea__value rea__load_indexed(const rea__machine *machine, const rea__stat
     rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
     table.width = (uint8_t)width;
     /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
-    if (varying.kind == REA__NUMBER) {
+    if (varying.kind == REA__NUMBER && (varying.width == 8 || varying.flags & REA__CHECKED)) {
         table.low += varying.low;
         table.span = varying.span;
         table.stride = varying.stride;
@@ -8143,9 +8143,10 @@ rea__value rea__zero_extend(rea__value value, unsigned width) {
         }
         if (!(value.flags & REA__SIGNED)) return rea__with_tag_of(value, &value, width);
     }
-    if (value.kind == REA__NUMBER && value.width < width)
+    if (value.kind == REA__NUMBER && value.width < width &&
+        (value.flags & REA__CHECKED || !value.span))
         return rea__with_tag_of(value, &value, width);
-    if (value.kind == REA__NUMBER) {
+    if (value.kind == REA__NUMBER && value.width >= width) {
         uint64_t low = value.low & mask;
         rea__value cut = rea__unknown();
         if (rea__length(&value) <= mask - low)
@@ -8913,6 +8914,13 @@ typedef enum rea__level {
     REA__EVERYTHING
 } rea__level;
 
+/* The kinds of code that no known edge reaches. */
+typedef enum rea__adoption {
+    REA__NO_ORPHANS,
+    REA__ORPHANS,
+    REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
+} rea__adoption;
+
 /* How well a node's height is known. */
 enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
 
@@ -8922,6 +8930,7 @@ enum {
     REA__JOIN = 4,      /* it has more than one predecessor */
     REA__GOES_ON = 8,   /* control was followed to the next instruction */
     REA__BRANCHES = 16, /* and to the target of this direct jump */
+    REA__LIVE = 4096,   /* it was reached before any dead code was taken in */
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
@@ -8931,7 +8940,7 @@ enum {
     REA__FOREIGN = 2048, /* the start of another function */
     REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
 };
-#define REA__LASTING_MARKS 0xff00u
+#define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
 
 typedef struct rea__node {
@@ -9035,8 +9044,10 @@ typedef struct rea__walker {
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
-    bool must_restart, adopts_orphans, has_orphans, trusts_alignment, copies_top;
-    int64_t work; /* steps so far */
+    rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
+    bool must_restart, trusts_alignment, copies_top;
+    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
+    int64_t work;       /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
@@ -9072,7 +9083,7 @@ typedef struct rea__walker {
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
-    rea__ids path;
+    rea__ids path, dead_ends;
 
     /* Room for a summary while it is made. */
     REA__ARRAY(rea__draft_site) drafts;
@@ -9867,9 +9878,14 @@ void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__l
     uint32_t known = state->known;
     state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
     rea__forget_across_call(state);
-    rea__take_stack(state, -(int64_t)landing->argument_bytes);
+    /* gcc counts the arguments of a call as they are after the callee has removed its share. */
+    int64_t released = landing->argument_bytes;
+    if (walker->machine.word == 4 && released % 16 == 12 &&
+        rea__height(&state->registers[REA__RSP]) % 16 == 0)
+        released += 4;
+    rea__take_stack(state, -released);
     rea__add_hidden_edge(walker, state, node, landing->pad);
-    rea__take_stack(state, landing->argument_bytes);
+    rea__take_stack(state, released);
     state->known = known;
 }
 
@@ -10470,6 +10486,15 @@ static void rea__check_lost_heights(rea__walker *walker) {
 
 static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
     const rea__node *nodes = walker->nodes.items;
+
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
+            rea__is_balanced(walker, node))
+            continue;
+        if (!is_dynamic || !node->certainty)
+            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
+    }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
         const rea__node *node = &nodes[jump->node];
@@ -10478,18 +10503,10 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         bool may_be_local =
             rea__is_computed(&jump->target) ||
             (node->certainty != REA__LOST && node->height > (int64_t)walker->machine.word);
-        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts_orphans)) {
+        if (may_be_local && (walker->home.entry == REA_NONE || !walker->adopts)) {
             walker->has_lost_jump |= !walker->doubt.reason;
             rea__doubt_at(walker, "a jump whose targets are not known", node->insn.address);
         }
-    }
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &nodes[walker->returns.items[i]];
-        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
-            rea__is_balanced(walker, node))
-            continue;
-        if (!is_dynamic || !node->certainty)
-            rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
     }
 }
 
@@ -10610,11 +10627,15 @@ static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
     return true;
 }
 
-static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t address, uint64_t end) {
-    for (;; address++) {
-        address = rea__skip_padding(walker, address, end);
-        if (address >= end || *rea__reader_at(walker->image, address).bytes) return address;
-    }
+static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t end) {
+    uint64_t address = rea__skip_padding(walker, start, end);
+    /* Padding ends at an even address; an empty, unoptimized function begins with a nop. */
+    if (address == start + 1 && address % 2 && address < end &&
+        *rea__reader_at(walker->image, start).bytes == 0x90)
+        return start;
+    while (address < end && !*rea__reader_at(walker->image, address).bytes)
+        address = rea__skip_padding(walker, address + 1, end);
+    return address;
 }
 
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
@@ -10664,8 +10685,10 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
     if (follows_data)
         return routine->returns &&
                (has_calls || walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
-    return routine->site_count || routine->address % 16 == 0 ||
-           (routine->returns && routine->size > 2);
+    if (routine->address % 16 == 0) return true;
+    return routine->returns ? routine->size > 1
+                            : has_calls && (walker->machine.word == 8 ||
+                                            walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
 }
 
 /* The summary of the function that starts at an address, or NULL when none does. */
@@ -10692,6 +10715,15 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
 }
 
+/* Whether a function goes on after an address, or has a jump that may lead there. */
+static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
+    const rea__routine *routine = &summary->routine;
+    size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
+    uint64_t limit = summary->split_count ? summary->splits[0] : address + 65536;
+    return summary->has_lost_jump ||
+           (rank < routine->range_count && routine->ranges[rank].start < limit);
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
@@ -10705,8 +10737,9 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
-            find.summary = rea__try_start(walker, all->analysis, gap, address, follows_data,
-                                          last ? last->has_lost_jump : gap->is_spoken_for);
+            find.summary =
+                rea__try_start(walker, all->analysis, gap, address, follows_data,
+                               last ? rea__speaks_for(last, address) : gap->is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
@@ -10801,29 +10834,33 @@ bool rea__search_gaps(rea__analysis *analysis) {
 /* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
  */
 
-/* A function saves the registers that it must keep, stays above its return address, and holds no
- * instruction that only a kernel may run. */
+/* A function saves the registers that it must keep and makes no use of what they held, stays above
+ * its return address, and holds no instruction that only a kernel may run. */
 static bool rea__keeps_to_abi(const rea__walker *walker) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0;
+    uint32_t written = 0, saved = 0, used = 0;
     for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
          node++) {
         const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
+        if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
         if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
             node->height < (int64_t)walker->machine.word)
             return false;
         written |= shape->writes;
+        if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
+            written |= REA__BIT(walker->callees.items[node->callee].place);
         bool is_save =
             shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
-        if (is_save && shape->from < REA__GENERAL_COUNT) saved |= REA__BIT(shape->from);
+        uint32_t stored = is_save && shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0;
+        saved |= stored;
+        if (shape->from != REA__ABSENT || shape->op != REA__OP_PUSH) used |= shape->reads & ~stored;
         if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
             saved |= shape->reads;
     }
     /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(written & kept & ~saved) ||
+    return walker->image->is_go || !(kept & ((written & ~saved) | (used & ~written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
 }
 
@@ -11751,9 +11788,17 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_PUSH && (walker->machine.word == 8 || shape->from != REA__RAX))
+            break;
         if (shape->op == REA__OP_MOVE && shape->from == REA__RAX)
             return shape->from_width == walker->machine.word;
-        if (shape->op == REA__OP_EXCHANGE && shape->reads & given) return true;
+        /* Only a count of vector arguments comes to a 64-bit function in rax. */
+        bool uses_all = shape->width >= 4 && (shape->op == REA__OP_EXCHANGE ||
+                                              (walker->machine.word == 8 && !walker->image->is_go));
+        if (uses_all && shape->op != REA__OP_OTHER && shape->reads & given &&
+            (shape->to != REA__RAX || shape->op == REA__OP_EXCHANGE ||
+             shape->op == REA__OP_COMPARE))
+            return true;
         bool is_jump = shape->op == REA__OP_JUMP && shape->traits & REA__DIRECT;
         if (shape->op > REA__OP_BRANCH && !is_jump) break;
         given &= ~shape->writes;
@@ -11762,9 +11807,10 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
+static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t address) {
     rea__state state;
     rea__state_before(walker, source, 0, &state);
+    rea__take_stack(&state, -released);
     /* The true edges are not known, so nothing is passed on that they might not bring. */
     for (unsigned place = 0; place < REA__REGISTER_COUNT; place++) {
         rea__value value = rea__register(&state, place);
@@ -11772,6 +11818,7 @@ static void rea__adopt(rea__walker *walker, rea_id source, uint64_t address) {
                      (rea__is_constant(&value) && value.low == walker->image->got && value.low);
         if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
+    if (!walker->adopted) walker->adopted = REA__ORPHANS;
     rea__forget_across_call(&state);
     rea__add_hidden_edge(walker, &state, source, address);
 }
@@ -11801,8 +11848,7 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
     if (!rea__starts_instruction(walker, label)) return;
     jump->is_local = true;
     if (rea__reached_at(walker, label) != REA_NONE) return;
-    walker->has_orphans = true;
-    rea__adopt(walker, jump->node, label);
+    rea__adopt(walker, jump->node, 0, label);
 }
 
 /* A computed goto can reach any label of the function whose address is taken. Returns the jump. */
@@ -11812,7 +11858,7 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         rea__indirect *each = &walker->indirects.items[i];
         if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
-    if (!jump || !walker->adopts_orphans) return jump;
+    if (!jump || !walker->adopts) return jump;
     /* With no extent, a pointer may be to another function; labels then come as orphans. */
     bool has_extent = walker->home.entry != REA_NONE;
     const rea__addresses *pointed_at = &walker->module->pointed_at;
@@ -11832,38 +11878,42 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
     return jump;
 }
 
-/* Steps back from a call to before its arguments were pushed, where i386 code is aligned too. */
-static rea_id rea__before_arguments(const rea__walker *walker, rea_id call) {
+/* The bytes that i386 code has pushed for a call, at the least: it is aligned before them too. */
+static int64_t rea__pushed_arguments(const rea__walker *walker, rea_id call) {
     const rea__node *nodes = walker->nodes.items;
-    bool has_pushed = false;
-    for (rea_id id = nodes[call].previous; id != REA_NONE && walker->trusts_alignment;
-         id = nodes[id].previous) {
-        const rea__shape *shape = &nodes[id].insn.shape;
-        has_pushed |= shape->op == REA__OP_PUSH;
-        if (!has_pushed && (shape->traits & REA__MOVES_STACK || shape->op == REA__OP_CALL)) break;
-        if (has_pushed && nodes[id].height % 16 == 0 && nodes[id].height < nodes[call].height)
-            return id;
-        if (nodes[call].height - nodes[id].height > 256) break;
-    }
-    return call;
+    if (!walker->trusts_alignment || nodes[call].height % 16 || nodes[call].height == 16) return 0;
+    rea_id id = nodes[call].previous;
+    while (id != REA_NONE && !(nodes[id].insn.shape.writes >> REA__RSP & 1))
+        id = nodes[id].previous;
+    return id != REA_NONE && nodes[id].insn.shape.op == REA__OP_PUSH ? 16 : 0;
 }
 
+/* Where an orphan is entered from, less `released` bytes. */
+typedef struct rea__source {
+    rea_id node;
+    int64_t released;
+} rea__source;
+
 /* The node whose state is that of the function's body: that of its shallowest call in the frame. */
-static rea_id rea__body_node(const rea__walker *walker) {
+static rea__source rea__body_of(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
-    rea_id best = REA_NONE;
+    rea__source best = {REA_NONE, 0};
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *call = &nodes[walker->calls.items[i]];
         bool is_pc_thunk =
             call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
-        if (!is_pc_thunk && !rea__is_balanced(walker, call) &&
-            (best == REA_NONE || call->height < nodes[best].height))
-            best = walker->calls.items[i];
+        if (is_pc_thunk || rea__is_balanced(walker, call) || call->certainty == REA__LOST) continue;
+        rea__source source = {walker->calls.items[i],
+                              rea__pushed_arguments(walker, walker->calls.items[i])};
+        if (best.node == REA_NONE ||
+            call->height - source.released < nodes[best.node].height - best.released)
+            best = source;
     }
-    if (best != REA_NONE) return rea__before_arguments(walker, best);
-    best = 0;
+    if (best.node != REA_NONE) return best;
+    best.node = 0;
     for (rea_id id = 1; id < walker->nodes.count; id++)
-        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best].height) best = id;
+        if (nodes[id].marks & REA__EVALUATED && nodes[id].height > nodes[best.node].height)
+            best.node = id;
     return best;
 }
 
@@ -11893,22 +11943,40 @@ static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end
 }
 
 static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
-                            rea_id *body) {
+                            rea__source *body) {
     if (rea__skip_padding(walker, start, end) >= end) return;
     rea_id before = rea__node_ending_at(walker, start);
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
     /* What follows a call that never returns is dead, unless the unwinder goes there. */
     uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
+    if (orphan >= end && op == REA__OP_CALL &&
+        rea__orphan_in(walker, start, end, false) - start <= 1)
+        REA__PUSH(walker->arena, walker->dead_ends, before);
     if (orphan >= end || op == REA__OP_INVALID) return;
-    walker->has_orphans = true;
     if (jump) jump->is_local = true;
     if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
-        rea__adopt(walker, before, orphan);
+        rea__adopt(walker, before, 0, orphan);
         return;
     }
-    if (!jump && *body == REA_NONE) *body = rea__body_node(walker);
-    rea__adopt(walker, jump ? jump->node : *body, orphan);
+    if (!jump && body->node == REA_NONE) *body = rea__body_of(walker);
+    rea__adopt(walker, jump ? jump->node : body->node, jump ? 0 : body->released, orphan);
+}
+
+/* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
+ * make the function return. */
+static void rea__adopt_dead_code(rea__walker *walker) {
+    for (size_t id = 0; walker->adopted != REA__DEAD_CODE && id < walker->nodes.count; id++)
+        if (walker->nodes.items[id].marks & REA__REACHED)
+            walker->nodes.items[id].marks |= REA__LIVE;
+    walker->adopted = REA__DEAD_CODE;
+    for (size_t i = 0; i < walker->dead_ends.count; i++) {
+        rea_id call = walker->dead_ends.items[i];
+        rea__state state;
+        rea__state_before(walker, call, 0, &state);
+        rea__walk_step(walker, &state, call);
+        rea__add_hidden_edge(walker, &state, call, rea__insn_end(&walker->nodes.items[call].insn));
+    }
 }
 
 bool rea__adopt_orphans(rea__walker *walker) {
@@ -11917,10 +11985,11 @@ bool rea__adopt_orphans(rea__walker *walker) {
     rea__indirect *jump = rea__adopt_labels(walker);
     if (walker->queue.count) return true;
     rea__merge_ranges(walker);
-    if (!walker->adopts_orphans) return false;
+    if (!walker->adopts) return false;
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
-    rea_id body = REA_NONE;
+    rea__source body = {REA_NONE, 0};
+    walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
         uint64_t start = walker->ranges.items[i].end;
@@ -11935,6 +12004,8 @@ bool rea__adopt_orphans(rea__walker *walker) {
         if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
         if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
     }
+    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
+        rea__adopt_dead_code(walker);
     return walker->queue.count != 0;
 }
 
@@ -11986,7 +12057,9 @@ static bool rea__has_unknown_pops(rea__walker *walker, const rea__node *node) {
  * parts from the one to `other`. Changes nothing unless they can take it all. */
 static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int64_t excess) {
     rea__node *nodes = walker->nodes.items;
-    if (walker->machine.word != 4 || excess <= 0 || excess % 4) return false;
+    if (walker->machine.word != 4 || excess <= 0 || excess % 4 ||
+        (walker->trusts_alignment && excess % 16 == 0))
+        return false;
     for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
         nodes[id].marks |= REA__ON_PATH;
     int64_t rest = excess;
@@ -12099,7 +12172,7 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
             return falls_in && rea__cut_off(walker, before);
         bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
         if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
-            !walker->has_orphans && rea__call_behind(walker, before) == REA_NONE &&
+            !walker->adopted && rea__call_behind(walker, before) == REA_NONE &&
             rea__opens_frame(walker, last, id)) {
             nodes[id].marks |= REA__FOREIGN;
             return walker->must_restart = true;
@@ -12115,22 +12188,37 @@ static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
 }
 
-/* Code for Linux keeps the stack aligned at each call out of sight. One that is off by a word
- * follows a callee that removed the pointer to its result. */
+/* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
+static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(&call->insn), &next);
+    return next.shape.traits & REA__STEPS_STACK && next.shape.op == REA__OP_ADD &&
+           next.immediate % 16 == 12;
+}
+
+/* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
+ * off by a word follows a callee that removed the pointer to its result. */
 static bool rea__repair_alignment(rea__walker *walker) {
     rea__node *nodes = walker->nodes.items;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *node = &nodes[walker->calls.items[i]];
-        if (node->certainty || node->height % 16 == 0 || !rea__has_unknown_pops(walker, node))
+        bool is_out_of_sight = rea__has_unknown_pops(walker, node);
+        if (node->certainty || node->height % 16 == 0 ||
+            (!is_out_of_sight && node->height % 16 != 4))
             continue;
         rea_id id = node->previous;
-        while (id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]))
-            id = nodes[id].previous;
-        if (id == REA_NONE || nodes[id].height % 16 || nodes[id].pops || node->height % 16 != 4) {
+        for (; id != REA_NONE && !rea__has_unknown_pops(walker, &nodes[id]);
+             id = nodes[id].previous, walker->work++)
+            if (!is_out_of_sight && nodes[id].insn.shape.op == REA__OP_CALL) break;
+        bool can_explain = id != REA_NONE && nodes[id].height % 16 == 0 && !nodes[id].pops &&
+                           node->height % 16 == 4 && rea__has_unknown_pops(walker, &nodes[id]);
+        if (!is_out_of_sight && !(can_explain && rea__cleans_up_short(walker, &nodes[id])))
+            continue;
+        if (can_explain) {
+            nodes[id].pops = 4;
+        } else {
             walker->trusts_alignment = false;
             for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
-        } else {
-            nodes[id].pops = 4;
         }
         return walker->must_restart = true;
     }
@@ -12157,10 +12245,9 @@ static bool rea__blame_padding(rea__walker *walker) {
 }
 
 void rea__repair(rea__walker *walker) {
-    if (walker->home.entry == REA_NONE && !walker->queue.count && rea__blame_padding(walker))
-        return;
+    if (walker->home.entry == REA_NONE && rea__blame_padding(walker)) return;
     if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
-    if (rea__repair_conflicts(walker) || walker->queue.count) return;
+    if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
         if (rea__repair_exit(walker, walker->returns.items[i])) return;
     for (size_t i = 0; i < walker->exits.count; i++) {
@@ -12752,7 +12839,14 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
 
 static bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
     uint64_t target = (uint64_t)node->insn.immediate;
-    return node->insn.shape.op == REA__OP_JUMP && node->marks & REA__BRANCHES &&
+    if (!(node->marks & REA__BRANCHES)) return false;
+    /* Unoptimized code jumps to the next instruction; functions that are aligned all are. */
+    if (target == rea__insn_end(&node->insn) && target % 16 && walker->entry.address % 16 == 0)
+        return false;
+
+    bool is_referenced = node->insn.shape.op == REA__OP_BRANCH && !walker->image->is_fixed &&
+                         rea__is_among(&walker->module->pointed_at, target);
+    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) &&
            rea__is_balanced(walker, node) && target > node->insn.address &&
            target < walker->home.end && node->insn.address >= walker->home.start;
 }
@@ -12886,18 +12980,18 @@ static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea_
         (node->marks & REA__GROWS && arriving->kind == REA__STACK))
         return false;
     if (arriving->kind == REA__STACK && stored->addend == arriving->addend &&
-        stored->low != arriving->low)
+        stored->low != arriving->low && !walker->joins_heights) {
         rea__note_conflict(walker, to, label->source, rea__height(stored), from,
                            rea__height(arriving));
+        return false;
+    }
     rea__value joined = rea__join(stored, arriving, rea__origin(node->insn.address, REA__RSP + 2));
     if (rea__same_value(stored, &joined)) return false;
     bool has_moved = joined.low != stored->low || joined.span > stored->span;
     *stored = joined;
     if (has_moved && ++label->stack_changes > 2 &&
         (label->stack_changes > 64 || rea__descends_from(walker, from, to))) {
-        /* A call may yet explain it; if none does, the loop is taken to have no bound. */
-        rea__repair(walker);
-        if (!walker->must_restart) walker->nodes.items[to].marks |= REA__GROWS;
+        node->marks |= REA__GROWS;
         walker->must_restart = true;
     }
     return true;
@@ -12963,6 +13057,13 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
     if (nodes[to].label != REA_NONE)
         return rea__join_label(walker, state, from, to) && rea__claim_label(walker, to);
     if (nodes[to].marks & REA__EVALUATED) {
+        rea__value top = rea__register(state, REA__RSP);
+        if (!walker->joins_heights && !nodes[to].certainty && rea__is_exact_stack(&top) &&
+            rea__height(&top) != nodes[to].height) {
+            rea__note_conflict(walker, to, nodes[to].previous, nodes[to].height, from,
+                               rea__height(&top));
+            return false;
+        }
         /* The state that fell through here was not kept, so its run is evaluated again. */
         rea_id head = to;
         while (nodes[head].label == REA_NONE) head = nodes[head].previous;
@@ -13144,7 +13245,9 @@ static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
     summary->routine.taking_count = count;
 }
 
-static void rea__note_way_out(rea__summary *summary, int32_t pops) {
+static void rea__note_way_out(const rea__walker *walker, rea_id node, int32_t pops,
+                              rea__summary *summary) {
+    if (walker->adopted == REA__DEAD_CODE && !(walker->nodes.items[node].marks & REA__LIVE)) return;
     summary->routine.returns = true;
     if (summary->pops == REA__UNKNOWN_POPS && pops >= 0) summary->pops = (uint16_t)pops;
 }
@@ -13154,14 +13257,16 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
-        rea__note_way_out(summary,
-                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0);
+        rea__note_way_out(walker, walker->returns.items[i],
+                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0,
+                          summary);
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id callee = (rea_id)walker->exits.items[i];
         if (nodes[walker->exits.items[i] >> 32].insn.shape.op != REA__OP_CALL &&
             rea__callee_returns(walker, callee))
-            rea__note_way_out(summary, rea__callee_pops(walker, callee));
+            rea__note_way_out(walker, (rea_id)(walker->exits.items[i] >> 32),
+                              rea__callee_pops(walker, callee), summary);
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
@@ -13171,9 +13276,9 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         bool unwinds =
             node->certainty & REA__DYNAMIC && node->height <= (int64_t)walker->machine.word;
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
-            rea__note_way_out(summary, -1);
+            rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(summary, -1);
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
         (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
@@ -13207,7 +13312,8 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
-    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    bool is_guess =
+        !walker->entry.end && !walker->entry.reach && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
@@ -13389,7 +13495,8 @@ static void rea__start_pass(rea__walker *walker) {
         node->marks &= REA__LASTING_MARKS;
         node->previous = node->label = REA_NONE;
     }
-    walker->must_restart = walker->has_orphans = false;
+    walker->must_restart = false;
+    walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
@@ -13425,7 +13532,9 @@ static void rea__settle(rea__walker *walker) {
 static bool rea__has_unbalanced_return(const rea__walker *walker) {
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && !rea__is_balanced(walker, node)) return true;
+        if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
+            node->insn.shape.op == REA__OP_RETURN)
+            return true;
     }
     return false;
 }
@@ -13438,14 +13547,18 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
-        if (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4)
+        if (walker->adopted != REA__DEAD_CODE &&
+            (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
             rea__repair(walker);
-        if (!walker->must_restart && walker->has_orphans && was_sound && !is_sound) {
-            walker->adopts_orphans = false;
+        if (!walker->must_restart && walker->adopted && was_sound && !is_sound) {
+            walker->adopts = (rea__adoption)(walker->adopted - 1);
             walker->must_restart = true;
         }
-        if (!walker->must_restart && walker->conflicts.count)
-            rea__raise_level(walker, REA__EVERYTHING);
+        if (!walker->must_restart && walker->conflicts.count) {
+            walker->joins_heights = walker->level == REA__EVERYTHING;
+            walker->level = REA__EVERYTHING;
+            walker->must_restart = true;
+        }
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
@@ -13470,8 +13583,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = false;
-    walker->adopts_orphans = true;
+    walker->is_surveyed = walker->joins_heights = false;
+    walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
 
     const rea__landing *landings = image->landings.items;
@@ -14293,7 +14406,7 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
         rea__call_arguments *call = &search->result.of_call[i];
         rea__look_behind_call(walker, node, call);
         /* Code that no edge reaches may bring its own values. */
-        if (!walker->has_orphans && routine->frame.kind != REA_FRAME_UNKNOWN)
+        if (!walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
             call->prepared =
                 rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
     }

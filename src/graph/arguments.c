@@ -300,7 +300,7 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
         rea__call_arguments *call = &search->result.of_call[i];
         rea__look_behind_call(walker, node, call);
         /* Code that no edge reaches may bring its own values. */
-        if (!walker->has_orphans && routine->frame.kind != REA_FRAME_UNKNOWN)
+        if (!walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
             call->prepared =
                 rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
     }
