@@ -113,6 +113,7 @@ void rea__elf_load_linked(rea__elf *elf) {
 
     bool has_names =
         rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+    if (!has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
     rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);

@@ -242,6 +242,14 @@ TEST(a_kernel_module_exports_only_its_table) {
     assert_false(find_symbol(image, "kept")->is_exported);
 }
 
+TEST(a_stripped_kernel_names_its_functions) {
+    for (int is_newer = 0; is_newer < 2; is_newer++) {
+        const rea__image *image = load(is_newer ? "newer-kernel" : "kernel");
+        assert_int_equal(address_of(image, "f000"), image->entry);
+        assert_int_equal(address_of(image, "f299"), image->entry + 299);
+    }
+}
+
 TEST(go_describes_itself) {
     const rea__image *image = load("go");
     uint64_t start = address_of(image, "main.main");
@@ -364,9 +372,12 @@ TEST(maps_are_read_however_they_were_saved) {
         "-fPIC "
         "-s $SOURCES/one.c -o m/gnu.so -Wl,-Map,gnu.txt; nm lib64.so >nm.txt; strip lib64.so -o "
         "m/nm.so");
+    run("i686-w64-mingw32-gcc -O1 -ffunction-sections -shared -s $SOURCES/one.c other32.dll.a "
+        "slow32.lib -o m/mingw.dll -Wl,-Map,mingw.txt");
     static const char *const pairs[][2] = {{"m/one32.dll", "one32.ms-map"},
                                            {"m/lld.so", "relr.lld-map"},
                                            {"m/gnu.so", "gnu.txt"},
+                                           {"m/mingw.dll", "mingw.txt"},
                                            {"m/nm.so", "nm.txt"}};
     options.linker_map = "edited.txt";
     for (size_t i = 0; i < REA__COUNT(pairs); i++)
@@ -496,9 +507,9 @@ TEST(overlapping_sections_cannot_multiply_the_work) {
 
 TEST(damaged_files_give_an_image_or_an_error) {
     static const char *const paths[] = {
-        "one32.o",   "lib32.so",   "lib64.so",     "bare.so",      "relr.so",   "go",
-        "module.ko", "big32.obj",  "throws64.obj", "one32.dll",    "one64.dll", "unwind.exe",
-        "bsd.a",     "static.lib", "other32.lib",  "other64.dll.a"};
+        "one32.o",    "lib32.so",  "lib64.so",   "bare.so",      "relr.so",      "go",
+        "kernel",     "module.ko", "big32.obj",  "throws64.obj", "one32.dll",    "one64.dll",
+        "unwind.exe", "bsd.a",     "static.lib", "other32.lib",  "other64.dll.a"};
     static uint8_t original[1 << 16], damaged[sizeof original];
     uint64_t random = 1;
     for (size_t i = 0; i < REA__COUNT(paths); i++) {
@@ -561,6 +572,7 @@ int main(void) {
         CASE(rows_agree_with_readelf),
         CASE(an_object_may_have_very_many_sections),
         CASE(a_kernel_module_exports_only_its_table),
+        CASE(a_stripped_kernel_names_its_functions),
         CASE(go_describes_itself),
         CASE(debug_sections_are_not_read),
         CASE(a_mapped_file_gives_the_same_and_stays_unchanged),
