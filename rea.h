@@ -668,6 +668,16 @@ REA_API uint64_t rea_shown_address(const rea_program *program, rea_id module, ui
 
 #endif
 
+/* ---- src/api/lexer.h ---- */
+/* The scanners that flex generated into a program: their rules, patterns and actions.
+ *
+ * Rules count from 1, with flex's default rule last, and start conditions from 0. Everything that a
+ * lexer hands out lives as long as the lexer. Each part is worked out when it is first asked for.
+ */
+#ifndef REA_API_LEXER_H
+#define REA_API_LEXER_H
+
+
 /* ---- src/api/report.h ---- */
 /* Results as text, through a callback. Whatever bytes a name holds, it stays text in the output. */
 #ifndef REA_API_REPORT_H
@@ -684,7 +694,9 @@ typedef struct rea_output {
 typedef enum rea_format {
     REA_FORMAT_TABLE, /* for people, and safe on a terminal */
     REA_FORMAT_JSON,  /* one line */
-    REA_FORMAT_DOT
+    REA_FORMAT_DOT,
+    REA_FORMAT_FLEX,      /* a lexer's source */
+    REA_FORMAT_DICTIONARY /* a lexer's texts, for AFL++ and libFuzzer */
 } rea_format;
 
 /* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */
@@ -734,6 +746,168 @@ REA_API rea_file_name rea_function_file_name(const rea_function *function);
  * UTF-8 become \xNN. It allocates nothing. */
 REA_API bool rea_write_visible(const char *bytes, size_t size, const rea_output *output,
                                rea_error *error);
+
+#endif
+
+/* Tables past these limits give REA_ERROR_LIMIT. */
+#define REA_LEXER_MAX_STATES 250000
+#define REA_LEXER_MAX_RULES 32000
+#define REA_LEXER_MAX_CONDITIONS 2000
+
+/* Any bytes, NUL among them. One more NUL follows the last. */
+typedef struct rea_bytes {
+    const char *bytes;
+    size_t size;
+} rea_bytes;
+
+typedef struct rea_lexer {
+    rea_id module;            /* the file or archive member that holds it */
+    const char *module_name;  /* and its name */
+    uint64_t address;         /* of yy_nxt or yy_transition */
+    const char *form;         /* the flex option that gives such tables: "-Cem", "-Cf", "-CF"... */
+    uint32_t rule_count;      /* with the default rule */
+    uint32_t condition_count; /* with INITIAL */
+    uint32_t state_count;     /* states count from 1 */
+    uint32_t alphabet;        /* 128 or 256 bytes */
+    bool has_accept_lists;    /* it uses REJECT or variable trailing context */
+    /* Only code tells which bytes NUL behaves like. None did, so it is taken to be like byte 1, as
+     * it is unless a rule's class holds just one of the two. */
+    bool is_nul_assumed;
+    struct rea__scanner *internal;
+} rea_lexer;
+
+/* The program's scanners, by module and address. They live until it is closed. A file with none
+ * gives a count of 0. Returns NULL on failure. */
+REA_API rea_lexer *rea_lexers(rea_program *program, size_t *count, rea_error *error);
+
+/* A scanner from the bytes of a -CF table (yy_transition) that another tool dumped. Each entry is a
+ * pair of numbers of `width` bytes each, 2 or 4. `root` is the index of the pair at which matching
+ * begins: 3 in a whole table. The caller frees it with rea_lexer_free. Returns NULL on failure. */
+REA_API rea_lexer *rea_lexer_from_table(const void *bytes, size_t size, unsigned width, size_t root,
+                                        const rea_options *options, rea_error *error);
+
+/* Frees a lexer from rea_lexer_from_table. For NULL or a program's lexer it does nothing. */
+REA_API void rea_lexer_free(rea_lexer *lexer);
+
+/* The automaton. State 0 is the one from which nothing matches; an argument out of range gives 0.
+ */
+REA_API uint32_t rea_lexer_start(const rea_lexer *lexer, uint32_t condition, bool at_line_start);
+REA_API uint32_t rea_lexer_step(const rea_lexer *lexer, uint32_t state, uint8_t byte);
+REA_API uint32_t rea_lexer_accepts(const rea_lexer *lexer, uint32_t state); /* the winning rule */
+
+typedef struct rea_match {
+    uint32_t rule;  /* 0 for no input, or a first byte outside the alphabet */
+    size_t length;  /* bytes that the token takes */
+    size_t matched; /* the same with its trailing context */
+} rea_match;
+
+/* What the scanner would match first in `text`. It reads the actions, since only they hold the
+ * length of fixed trailing context; it does not follow REJECT. Returns false on failure. */
+REA_API bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
+                             bool at_line_start, rea_match *match, rea_error *error);
+
+#define REA_INFINITE UINT64_MAX
+
+/* What the tables say of a rule. Its texts are those for which it wins, with trailing context. */
+typedef struct rea_rule {
+    bool is_matchable; /* it wins for some text */
+    bool is_anchored;  /* it needs the start of a line */
+    /* Where it wins for some text, in order; with accept lists, wherever it is active. */
+    const uint32_t *conditions;
+    size_t condition_count;
+    const rea_bytes *examples; /* a few texts, the shortest first */
+    size_t example_count;
+    uint64_t text_count; /* or REA_INFINITE; REA_INFINITE - 1 stands for too many to count */
+} rea_rule;
+
+/* An array indexed by rule number, whose element 0 is unused. Returns NULL on failure. */
+REA_API const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error);
+
+/* Iterates over the texts of a rule, shorter ones first. The caller frees it with rea_texts_free,
+ * before or after its lexer. With infinitely many it stops after those of `max_length` bytes; 0
+ * stands for 64. Returns NULL on failure. */
+typedef struct rea_texts rea_texts;
+REA_API rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length,
+                                   rea_error *error);
+/* Returns false after the last text. `text` is valid until the next call. */
+REA_API bool rea_texts_next(rea_texts *texts, rea_bytes *text);
+REA_API void rea_texts_free(rea_texts *texts);
+
+typedef struct rea_pattern {
+    /* In flex's syntax and printable ASCII, with ^, / and $ but no conditions. Behind the earlier
+     * rules it wins for exactly the rule's texts. NULL when there is none. */
+    const char *text;
+    const char *reason; /* then why: nothing matches the rule, or its pattern would be too long */
+    bool has_context;   /* it spells trailing context, which stands for the action's `kept` */
+} rea_pattern;
+
+/* An array indexed by rule number, whose element 0 is unused. Returns NULL on failure. */
+REA_API const rea_pattern *rea_lexer_patterns(rea_lexer *lexer, rea_error *error);
+
+typedef struct rea_token {
+    int64_t value;
+    const char *name; /* from the bison parser that reads this scanner, or NULL */
+} rea_token;
+
+/* How much of the matched text an action keeps: fixed trailing context, or yyless. */
+typedef enum rea_kept {
+    REA_KEPT_ALL,
+    REA_KEPT_FIRST,   /* the first `kept_bytes` */
+    REA_KEPT_ALL_BUT, /* all but the last `kept_bytes` */
+    REA_KEPT_UNKNOWN  /* it depends on the text or on the path taken */
+} rea_kept;
+
+typedef struct rea_action {
+    const rea_token *tokens; /* every constant that it can return, in order */
+    size_t token_count;
+    const uint32_t *begins; /* every condition that it can BEGIN, in order */
+    size_t begin_count;
+    int64_t value; /* the constant that it always stores to yylval, if `has_value` */
+    rea_kept kept;
+    uint32_t kept_bytes;
+    bool is_read; /* it was followed to every end; otherwise more may happen than is listed */
+    bool has_value;
+    bool can_skip;           /* it can go on to the next token without returning */
+    bool returns_other;      /* it can return something that is no constant */
+    bool returns_first_byte; /* that something is always yytext[0] */
+    bool begins_other;       /* it can enter a condition that is no constant */
+    bool always_begins;      /* every path through it enters a condition */
+    bool can_reject;         /* it can pass the text on to the next best rule */
+    bool has_calls;          /* it calls functions, which may do more */
+} rea_action;
+
+typedef struct rea_actions {
+    uint64_t function;       /* the address of yylex, or 0 */
+    const char *reason;      /* why no action was read, or NULL */
+    const rea_action *rules; /* indexed by rule number; element 0 is unused */
+} rea_actions;
+
+/* Reads the actions from the scanner's code. Returns NULL on failure. */
+REA_API const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error);
+
+/* A text on which two automata disagree. */
+typedef struct rea_difference {
+    bool differs;
+    bool at_line_start;
+    uint32_t condition;
+    uint32_t rules[2]; /* what each accepts for all of `text`, or 0 */
+    size_t size;       /* of the whole text, which is cut to fit */
+    char text[256];
+} rea_difference;
+
+/* Decides whether two lexers give the same rule for every text, in every condition. Returns false
+ * on failure. */
+REA_API bool rea_lexer_compare(const rea_lexer *a, const rea_lexer *b, rea_difference *difference,
+                               rea_error *error);
+
+/* `count` consecutive lexers as a table, JSON or a fuzzing dictionary, or one of them as flex
+ * source. Returns false on failure. */
+REA_API bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format,
+                              const rea_output *output, rea_error *error);
+
+/* The automaton of one rule's pattern, as DOT. Returns false on failure. */
+REA_API bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output,
+                            rea_error *error);
 
 #endif
 
@@ -18571,6 +18745,5487 @@ bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
     return !tables->referred || address % tables->word || rea__is_referred(tables, address);
 }
 
+/* ---- src/lexer/actions.c ---- */
+/* Reading actions: the evaluator follows every path from the switch to a return or the next match.
+ *
+ * Paths stay apart, so each returns a constant of its own. Where they meet, one that brings nothing
+ * new ends; where too many differ, as in a loop, they go on as one with only what they agree on. */
+
+/* ---- src/lexer/code.h ---- */
+/* A scanner's code: finding it from its tables, and running pieces of it in the evaluator.
+ *
+ * The evaluator knows an address on the stack as an unknown base plus an offset. Runs here give
+ * that form to every unknown pointer too, each with a base of its own, so that it can tell the
+ * scanner's cursor less 2, or a field of its state, from any other place. */
+#ifndef REA__LEXER_CODE_H
+#define REA__LEXER_CODE_H
+
+
+/* ---- src/lexer/scanner.h ---- */
+/* A scanner with no trace of its table form, and what has been worked out about it so far.
+ *
+ * Condition c starts in state 2c + 1, or 2c + 2 at the start of a line; no edge enters those. */
+#ifndef REA__SCANNER_H
+#define REA__SCANNER_H
+
+
+/* ---- src/lexer/tables.h ---- */
+/* Flex's tables as they lie in a file, and the search for them.
+ *
+ * One pass over the data finds the table of transitions, by a mark that each form has. Its siblings
+ * are then sought around it, each by what the tables already found say of it. */
+#ifndef REA__TABLES_H
+#define REA__TABLES_H
+
+
+/* ---- src/lexer/dfa.h ---- */
+/* Deterministic automata over classes of bytes: a whole scanner's, or the small one of a rule.
+ * State 0 is dead, and class 0 leads to it from everywhere. A rule's automaton starts in state 1.
+ */
+#ifndef REA__DFA_H
+#define REA__DFA_H
+
+
+typedef struct rea__byte_set {
+    uint64_t words[4];
+} rea__byte_set;
+
+REA__INLINE bool rea__has_byte(const rea__byte_set *set, unsigned byte) {
+    return set->words[byte >> 6] >> (byte & 63) & 1;
+}
+
+REA__INLINE void rea__set_add(rea__byte_set *set, unsigned byte) {
+    set->words[byte >> 6] |= (uint64_t)1 << (byte & 63);
+}
+
+REA__INLINE void rea__set_join(rea__byte_set *set, const rea__byte_set *other) {
+    for (unsigned i = 0; i < 4; i++) set->words[i] |= other->words[i];
+}
+
+REA__INLINE void rea__set_remove(rea__byte_set *set, const rea__byte_set *other) {
+    for (unsigned i = 0; i < 4; i++) set->words[i] &= ~other->words[i];
+}
+
+REA__INLINE bool rea__set_within(const rea__byte_set *set, const rea__byte_set *other) {
+    uint64_t outside = 0;
+    for (unsigned i = 0; i < 4; i++) outside |= set->words[i] & ~other->words[i];
+    return !outside;
+}
+
+REA__INTERNAL unsigned rea__set_size(const rea__byte_set *set);
+REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
+
+/* The byte of this rank, from 0 to 255, when they are ordered by how well they read in an example.
+ */
+REA__INTERNAL uint8_t rea__byte_by_rank(unsigned rank);
+
+typedef struct rea__dfa {
+    uint32_t state_count, class_count; /* both with element 0 */
+    uint32_t *next;                    /* a row of classes for each state */
+    uint32_t *accept;                  /* a rule, or 0 */
+    uint16_t class_of[256];            /* 0 outside the alphabet */
+} rea__dfa;
+
+REA__HOT uint32_t *rea__dfa_row(const rea__dfa *dfa, uint32_t state) {
+    return dfa->next + (size_t)state * dfa->class_count;
+}
+
+REA__HOT uint32_t rea__dfa_step(const rea__dfa *dfa, uint32_t state, uint8_t byte) {
+    return rea__dfa_row(dfa, state)[dfa->class_of[byte]];
+}
+
+/* An automaton with no edges, over the classes of `like`. */
+REA__INTERNAL rea__dfa *rea__dfa_new(rea__arena *arena, const rea__dfa *like, size_t state_count);
+
+/* A copy with as few classes as can be, numbered by the rank of their best byte. */
+REA__INTERNAL rea__dfa *rea__dfa_merge_classes(rea__arena *arena, const rea__dfa *dfa);
+
+/* The bytes of each class. */
+REA__INTERNAL rea__byte_set *rea__dfa_class_sets(rea__arena *arena, const rea__dfa *dfa);
+
+/* Numbers the states so that equivalent ones share a number, which is 0 for those that accept
+ * nothing. Returns NULL when that would take too long. */
+REA__INTERNAL uint32_t *rea__dfa_equivalence(rea__arena *arena, const rea__dfa *dfa);
+
+/* The smallest equivalent of a rule's automaton, with states in breadth-first order; when that
+ * would take too long, the automaton itself. */
+REA__INTERNAL const rea__dfa *rea__dfa_minimize(rea__arena *arena, const rea__dfa *dfa);
+
+/* The subset construction: the automaton that runs from all of `starts` at once. */
+typedef struct rea__subsets {
+    const rea__dfa *dfa;
+    const uint32_t *starts;
+    size_t start_count;
+    uint32_t rule;           /* what a member must accept */
+    bool needs_all;          /* every member must, not just one */
+    const uint32_t *is_live; /* if given, states that do not have `rule` here are dropped */
+    const uint8_t *is_marked;
+    uint8_t *all_marked; /* a result, if `is_marked` is given: whether all members of a state are */
+} rea__subsets;
+
+/* Returns NULL when the result would be too large. */
+REA__INTERNAL rea__dfa *rea__dfa_subsets(rea__arena *arena, rea__subsets *subsets);
+
+/* An arena for the work on one rule, which is emptied for the next and freed with its job. */
+REA__INTERNAL rea__arena *rea__rule_arena(rea__job *job);
+REA__INTERNAL void rea__rule_arena_clear(void *arena);
+
+#endif
+
+/* In an accept list: the rule's trailing context may end here, and its head may. */
+#define REA__TRAIL_END 0x2000u
+#define REA__HEAD_END 0x4000u
+
+typedef struct rea__table {
+    const uint8_t *bytes; /* little-endian; NULL for a table that the scanner lacks */
+    size_t count;
+    unsigned width;
+    uint64_t address;
+} rea__table;
+
+REA__HOT int64_t rea__cell(const rea__table *table, size_t index) {
+    const uint8_t *bytes = table->bytes + index * table->width;
+    switch (table->width) {
+    case 1: return *bytes;
+    case 2: return rea__signed(rea__load(bytes, 2), 2);
+    case 4: return rea__signed(rea__load(bytes, 4), 4);
+    default: return (int64_t)rea__load(bytes, 8);
+    }
+}
+
+typedef enum rea__table_form { REA__COMPRESSED, REA__FULL, REA__FAST } rea__table_form;
+
+typedef struct rea__tables {
+    rea__table_form form;
+    rea__table nxt; /* in the fast form, yy_transition, with each number of a pair an entry */
+    rea__table chk, base, def, meta, ec, accept, acclist, nul_trans;
+    uint32_t symbols;   /* K: the symbols that the transitions have, without the sentinel 0 */
+    uint32_t end_state; /* E: the end-of-buffer state, which follows the start states */
+    uint32_t states;    /* S: the last real state */
+    uint32_t rules;     /* R */
+    rea__dfa *dfa;      /* with flex's symbols as classes, and its state numbers */
+} rea__tables;
+
+typedef REA__ARRAY(rea__tables) rea__tables_list;
+
+/* Where the siblings of one table are sought. */
+typedef struct rea__table_search {
+    rea__job *job;
+    const rea__image *image; /* NULL when the tables are given, as in a tables file */
+    rea__tables *tables;
+    size_t *effort; /* places that may still be tried far from any table */
+} rea__table_search;
+
+/* Whether a candidate is the table in question. It comes with the count of entries up to the end of
+ * its segment, at least the least one asked for, and leaves with its true count. */
+typedef bool rea__table_test(const rea__tables *tables, rea__table *candidate);
+
+typedef struct rea__wanted {
+    rea__table_test *test;
+    unsigned widths; /* the sum of the widths that it can have */
+    size_t least;    /* entries */
+    int64_t key;     /* a quick test, unless `key_index` is 0: the value of that entry */
+    size_t key_index;
+    bool is_near; /* it is told by too little to be taken from far away */
+} rea__wanted;
+
+/* Finds the nearest table that passes, or checks the one that is given. All begin with a 0. */
+REA__INTERNAL bool rea__seek_table(const rea__table_search *search, rea__table *table,
+                                   rea__wanted wanted);
+
+/* The siblings that several forms have. The last two need tables->dfa. */
+REA__INTERNAL bool rea__seek_ec(const rea__table_search *search, bool is_near);
+REA__INTERNAL bool rea__seek_nul_trans(const rea__table_search *search);
+REA__INTERNAL bool rea__seek_accept(const rea__table_search *search);
+
+/* The largest entry. */
+REA__INTERNAL int64_t rea__table_max(const rea__table *table);
+
+/* Fails the job when the tables are past a limit. */
+REA__INTERNAL void rea__check_limits(const rea__table_search *search);
+
+/* Makes tables->dfa, with no edges, and with a class for NUL_trans if there are 256 or fewer. */
+REA__INTERNAL void rea__begin_dfa(const rea__table_search *search);
+
+/* Each takes the entries of a segment and the index of its form's mark among them, and says whether
+ * a whole scanner is there. The marks are E in the tail of nxt, the first entry after the row of
+ * -E, and the offset of the second pair. */
+REA__INTERNAL bool rea__read_compressed(const rea__table_search *search, rea__table area,
+                                        size_t mark);
+REA__INTERNAL bool rea__read_full(const rea__table_search *search, rea__table area, size_t mark);
+REA__INTERNAL bool rea__read_fast(const rea__table_search *search, rea__table area, size_t mark);
+
+/* The same for a -CF table of which only the pairs reachable from `root` need be there. */
+REA__INTERNAL bool rea__read_fast_from(const rea__table_search *search, rea__table pairs,
+                                       size_t root);
+
+REA__INLINE rea__table rea__subtable(rea__table table, size_t first, size_t count) {
+    table.bytes += first * table.width;
+    table.address += first * table.width;
+    table.count = count;
+    return table;
+}
+
+REA__INTERNAL bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment);
+
+/* Each appends the scanners that it finds, in job->scratch and in address order. The first returns
+ * false when the image is no tables file. */
+REA__INTERNAL bool rea__read_serialized(rea__job *job, const rea__image *image,
+                                        rea__tables_list *found);
+REA__INTERNAL void rea__find_tables(rea__job *job, const rea__image *image,
+                                    rea__tables_list *found);
+
+#endif
+
+/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
+ */
+typedef struct rea__lists {
+    uint32_t *first, *items;
+} rea__lists;
+
+#define REA__EACH_IN(item, lists, index)                                                           \
+    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
+         item < (lists).items + (lists).first[(index) + 1]; item++)
+
+typedef struct rea__inversion {
+    rea_rule *rules;
+    rea__lists sources;   /* of each state, the states with an edge to it */
+    rea__lists accepting; /* of each rule, the states where it wins or that list it */
+} rea__inversion;
+
+typedef struct rea__scanner {
+    rea__store *store; /* the program's, or `own_store` */
+    rea__store own_store;
+    rea_options options;
+    const rea__image *image; /* NULL where the tables came with no code */
+    size_t number;           /* among the program's, from 1 */
+    uint32_t nul_symbol;     /* 0 when neither the tables nor the code tell */
+    rea__tables tables;      /* only their addresses, sizes and counts stay valid */
+    const rea__dfa *dfa;
+    rea__lists accepted; /* of each state, its accept list; `first` is NULL when there are none */
+    const rea__inversion *inversion;
+    const rea_actions *actions;
+    const rea_pattern *patterns;
+} rea__scanner;
+
+/* Runs `task` as a job that keeps its results as long as the lexer. */
+REA__INTERNAL bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error);
+
+/* Fails the job unless the lexer has such a rule. */
+REA__INTERNAL void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule);
+
+/* Whether a state's accept list has this entry. */
+REA__INTERNAL bool rea__state_lists(const rea__scanner *scanner, uint32_t state, uint32_t entry);
+
+/* Sets marks[state] to `rule` for each state from which one of the rule's accepting states can be
+ * reached, and lists those in `live`, which has room for all states. Returns their count. */
+REA__INTERNAL size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
+                                    uint32_t *live);
+
+/* The automaton of the texts for which a rule wins, given marks as above; NULL if it is too large.
+ */
+REA__INTERNAL const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer,
+                                                 uint32_t rule, const uint32_t *marks);
+
+/* The number of texts, not counting the empty one, of an automaton that has finitely many. */
+REA__INTERNAL uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa);
+
+/* An iterator in `arena` over the texts of at most `max_length` bytes. */
+REA__INTERNAL rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length);
+
+/* Whether the last rule takes single bytes only, as flex's own does; in a table that was cut off it
+ * may be an ordinary one. It needs the inversion. */
+REA__INTERNAL bool rea__is_default_rule(const rea_lexer *lexer);
+
+/* The automaton of a rule's pattern, or NULL. It needs the inversion and the actions. */
+REA__INTERNAL const rea__dfa *rea__pattern_automaton(rea__job *job, const rea_lexer *lexer,
+                                                     uint32_t rule);
+
+#endif
+
+/* Goes through the functions whose code may spell out one address. Zero the rest at first. */
+typedef struct rea__referrers {
+    rea__job *job;
+    const rea__image *image;
+    uint64_t target;
+    rea__walker *walker; /* kept for the next search in the same image */
+    uint64_t next;       /* where the search goes on */
+    size_t walks;
+} rea__referrers;
+
+/* Walks the next such function, in referrers->walker. Returns false when there is none. */
+REA__INTERNAL bool rea__next_referrer(rea__referrers *referrers);
+
+/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
+REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+
+/* The symbol that the code gives NUL, or 0. `walker` is as in rea__referrers. */
+REA__INTERNAL uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner,
+                                            rea__walker **walker);
+
+/* A state in a run, and the frame addresses that other code may know. */
+typedef struct rea__run_state {
+    rea__state values;
+    int64_t lowest_escaped; /* an offset in the frame */
+} rea__run_state;
+
+/* The memory that one step touched. */
+typedef struct rea__access {
+    rea__location place;
+    rea__value stored;
+    unsigned width;
+    bool is_load, is_store;
+    bool is_in_frame;
+} rea__access;
+
+REA__INLINE bool rea__same_place(rea__location a, rea__location b) {
+    return a.is_known && b.is_known && a.region == b.region && a.offset == b.offset;
+}
+
+/* The pointer that a place holds if no run has stored to it. */
+REA__INTERNAL rea__value rea__pointer_at(rea__location place);
+REA__INTERNAL bool rea__is_named_pointer(const rea__value *value);
+
+/* The state before a node, with a name for each unknown register. */
+REA__INTERNAL void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state);
+REA__INTERNAL rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node);
+
+/* Where a branch or jump must go: a node, or REA_NONE when the state does not tell. */
+REA__INTERNAL rea_id rea__decided_successor(rea__walker *walker, const rea__state *state,
+                                            rea_id node);
+
+enum {
+    REA__LEADS_TO_MATCH = 1, /* control that comes here from an action goes on to the next token */
+    REA__LEADS_TO_RULE = 2,  /* or to the next best rule */
+    REA__LEADS_TO_ENTRY = 3, /* or has left the scanner, which was inlined, and enters it anew */
+    REA__LEADS = 3,
+    REA__LOOP_HEAD = 4
+};
+
+/* The function that holds the actions, and the way into them. */
+typedef struct rea__dispatch {
+    rea__walker *walker;
+    rea__lists successors;
+    uint8_t *roles; /* of each node */
+    uint16_t *live; /* the registers that may be read from each node on */
+    rea__ids
+        prelude; /* the nodes from just before the rule is loaded to the first that depends on it */
+    rea_id rule_load;
+    rea__run_state before; /* the first of those */
+    rea__value cursor;     /* yy_cp, at the end of the match */
+    rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
+    size_t own_count;
+    rea__location saved_cursor, start; /* yy_c_buf_p and yy_start */
+    rea__location text;                /* yytext */
+    rea__value text_start;             /* yy_bp */
+} rea__dispatch;
+
+/* Returns false when no function both uses the tables and switches on the rule. */
+REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
+                                      rea__dispatch *dispatch);
+
+/* Runs the prelude for a rule, and returns the node at which it leaves it. */
+REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
+                                       rea__run_state *state);
+
+/* Gives the tokens their names in the parser that reads this scanner, if the file has it. */
+REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+                                    const rea_actions *actions);
+
+#endif
+
+
+#define REA__MAX_ACTION_STEPS 200000
+#define REA__MAX_ARRIVALS 300
+#define REA__MAX_LOOP_ARRIVALS 2
+#define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
+#define REA__MAX_TABLE_TOKENS 256
+#define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
+
+/* What a path has done so far. It has no padding. */
+typedef struct rea__deeds {
+    int64_t value;
+    uint32_t kept_bytes;
+    uint8_t kept;       /* rea_kept */
+    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    bool has_begun;
+    bool has_ended_text; /* it has stored a NUL outside the frame, as a new end of the text needs */
+} rea__deeds;
+
+typedef struct rea__action_path {
+    rea__run_state state;
+    rea__deeds deeds;
+    rea_id node;
+} rea__action_path;
+
+/* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
+typedef struct rea__value_place {
+    rea__location place;
+    int64_t score;
+    uint32_t last_stored, last_loaded; /* rules */
+    bool gets_constant;
+} rea__value_place;
+
+typedef struct rea__meeting {
+    uint32_t stamp, arrivals;
+    uint32_t merged; /* an index into `merged`, plus 1 */
+} rea__meeting;
+
+typedef struct rea__action_reader {
+    rea__job *job;
+    const rea_lexer *lexer;
+    rea__dispatch dispatch;
+    rea__location value_place;
+    REA__ARRAY(rea__value_place) places;
+    rea__map place_numbers;
+    rea__meeting *meetings;
+    uint32_t stamp;
+
+    /* The action in hand. */
+    uint32_t rule;
+    rea_action *action;
+    REA__ARRAY(rea__action_path) paths, merged;
+    rea__map seen;
+    rea__addresses tokens, begins;
+    rea__ids stored_places;
+    rea__deeds common; /* to the paths that have ended */
+    size_t steps, ends, returns;
+} rea__action_reader;
+
+static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
+    deeds->has_begun &= other->has_begun;
+    deeds->has_ended_text &= other->has_ended_text;
+    if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
+        deeds->kept = REA_KEPT_UNKNOWN;
+        deeds->kept_bytes = 0;
+    }
+    if (deeds->value_kind != other->value_kind || deeds->value != other->value) {
+        deeds->value_kind = REA__MAYBE;
+        deeds->value = 0;
+    }
+}
+
+static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
+    if (deeds.kept != REA_KEPT_ALL && !deeds.has_ended_text) deeds.kept = REA_KEPT_UNKNOWN;
+    if (!reader->ends++) reader->common = deeds;
+    rea__join_deeds(&reader->common, &deeds);
+}
+
+static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
+    /* Biased, so that they sort as signed numbers. */
+    REA__PUSH(&reader->job->scratch, reader->tokens, (uint32_t)bits ^ 0x80000000u);
+}
+
+static void rea__end_by_returning(rea__action_reader *reader, const rea__action_path *path,
+                                  rea__value result) {
+    const rea__machine *machine = &reader->dispatch.walker->machine;
+    rea__value token = rea__cut(machine, result, 4);
+    uint64_t entry;
+    if (rea__is_constant(&token)) {
+        rea__add_token(reader, token.low);
+    } else if (token.kind == REA__TABLE && token.flags & REA__CHECKED &&
+               token.span < REA__MAX_TABLE_TOKENS) {
+        for (uint64_t i = 0; i <= token.span && rea__table_entry(machine, &token, i, &entry); i++)
+            rea__add_token(reader, entry);
+    } else {
+        bool is_first_byte = token.tag == REA__FIRST_BYTE_TAG;
+        reader->action->returns_first_byte =
+            is_first_byte && (reader->action->returns_first_byte || !reader->action->returns_other);
+        reader->action->returns_other = true;
+    }
+    reader->returns++;
+    rea__end_path(reader, path->deeds);
+}
+
+/* What makes two paths the same at a meeting: constants, pointers, and the first byte of the text.
+ */
+static rea__value rea__essence(rea__value value) {
+    uint32_t tag = value.tag == REA__FIRST_BYTE_TAG ? value.tag : 0;
+    if (value.kind != REA__STACK && value.kind != REA__TABLE && !rea__is_constant(&value))
+        value = rea__unknown();
+    if (rea__is_constant(&value)) value = rea__constant(value.low);
+    value.tag = tag;
+    value.tag_width = tag ? 1 : 0;
+    return value;
+}
+
+/* Reduces a path to its essence, and returns the hash of that. */
+static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
+    rea__state *values = &path->state.values;
+    const rea__value *left = &values->registers[REA__LEFT], *right = &values->registers[REA__RIGHT];
+    if ((values->known & REA__FLAGS) == REA__FLAGS && rea__is_constant(left) &&
+        rea__is_constant(right))
+        live |= REA__FLAGS;
+    values->known &= live;
+    uint64_t hash = rea__hash(&path->deeds, sizeof path->deeds) + path->node +
+                    (uint64_t)path->state.lowest_escaped * 65599;
+    for (uint32_t rest = values->known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        rea__set_register(values, place, rea__essence(values->registers[place]));
+        if (values->known >> place & 1)
+            hash += rea__hash(&values->registers[place], sizeof(rea__value)) * (2 * place + 1);
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        rea__slot slot = values->slots[i];
+        slot.value = rea__essence(slot.value);
+        if (slot.value.kind == REA__UNKNOWN && !slot.value.tag) continue;
+        hash += rea__hash(&slot.value, sizeof slot.value) * (2 * (slot.offset + slot.region) + 65);
+        values->slots[kept++] = slot;
+    }
+    values->slot_count = kept;
+    return hash;
+}
+
+/* Drops what `path` does not share with `other`. */
+static void rea__merge_paths(rea__action_path *path, const rea__action_path *other) {
+    rea__state *values = &path->state.values;
+    rea__join_deeds(&path->deeds, &other->deeds);
+    path->state.lowest_escaped = REA__MIN(path->state.lowest_escaped, other->state.lowest_escaped);
+    for (uint32_t rest = values->known &= other->state.values.known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (!rea__same_value(&values->registers[place], &other->state.values.registers[place]))
+            values->known &= ~REA__BIT(place);
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        const rea__slot *slot = &values->slots[i];
+        rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
+        rea__value theirs = rea__load_slot(&other->state.values, place, slot->width);
+        if (rea__same_value(&slot->value, &theirs)) values->slots[kept++] = *slot;
+    }
+    values->slot_count = kept;
+}
+
+/* Whether a path that has come to a meeting brings something new, and so goes on. */
+static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
+    rea__arena *scratch = &reader->job->scratch;
+    rea__meeting *meeting = &reader->meetings[path->node];
+    uint32_t live = reader->dispatch.live[path->node];
+    if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
+    meeting->stamp = reader->stamp;
+    uint64_t hash = rea__reduce_path(path, live);
+    if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
+    bool is_crowded = reader->dispatch.roles[path->node] & REA__LOOP_HEAD ||
+                      (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
+    if (++meeting->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
+        if (meeting->merged) {
+            rea__merge_paths(path, &reader->merged.items[meeting->merged - 1]);
+            hash = rea__reduce_path(path, live);
+            if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
+        } else {
+            (void)REA__APPEND(scratch, reader->merged);
+            meeting->merged = (uint32_t)reader->merged.count;
+        }
+        reader->merged.items[meeting->merged - 1] = *path;
+    }
+    *rea__map_place(scratch, &reader->seen, hash) = 1;
+    return true;
+}
+
+static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
+    for (size_t i = 0; i < dispatch->own_count; i++)
+        if (rea__same_place(place, dispatch->own[i])) return true;
+    return place.region == dispatch->cursor.addend || place.region == dispatch->text_start.addend ||
+           place.region == rea__pointer_at(dispatch->text).addend;
+}
+
+/* yylval is a global, or lies behind a pointer other than the first field of the scanner's
+ * structure. */
+static void rea__note_value_place(rea__action_reader *reader, const rea__access *access) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__location place = access->place, first_field = dispatch->saved_cursor;
+    first_field.offset = 0;
+    bool is_global = !place.is_on_stack && rea__segment_at(dispatch->walker->image, place.offset);
+    bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
+                      place.region != rea__pointer_at(first_field).addend;
+    if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
+    rea__arena *scratch = &reader->job->scratch;
+    uint32_t *number =
+        rea__map_place(scratch, &reader->place_numbers, is_global ? place.offset : place.region);
+    if (*number == REA_NONE) {
+        *number = (uint32_t)reader->places.count;
+        rea__value_place fresh = {place, 0, 0, 0, false};
+        REA__PUSH(scratch, reader->places, fresh);
+    }
+    rea__value_place *known = &reader->places.items[*number];
+    if (access->is_load && known->last_stored != reader->rule &&
+        known->last_loaded != reader->rule) {
+        known->last_loaded = reader->rule;
+        known->score -= 2;
+    }
+    if (!access->is_store) return;
+    known->gets_constant |= rea__is_constant(&access->stored);
+    if (known->last_stored != reader->rule) REA__PUSH(scratch, reader->stored_places, *number);
+    known->last_stored = reader->rule;
+}
+
+static void rea__note_cursor(const rea__dispatch *dispatch, const rea__value *cursor,
+                             rea__deeds *deeds) {
+    bool is_named = rea__is_named_pointer(cursor);
+    uint64_t dropped = dispatch->cursor.low - cursor->low,
+             first = cursor->low - dispatch->text_start.low;
+    deeds->kept = REA_KEPT_UNKNOWN;
+    deeds->kept_bytes = 0;
+    if (is_named && cursor->addend == dispatch->cursor.addend && dropped <= UINT16_MAX) {
+        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
+        deeds->kept_bytes = (uint32_t)dropped;
+    } else if (is_named && cursor->addend == dispatch->text_start.addend && first <= UINT16_MAX) {
+        deeds->kept = REA_KEPT_FIRST;
+        deeds->kept_bytes = (uint32_t)first;
+    }
+}
+
+static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
+                           const rea__access *access) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__deeds *deeds = &path->deeds;
+    bool is_constant = access->is_store && rea__is_constant(&access->stored);
+    if (access->is_in_frame) return;
+    deeds->has_ended_text |= is_constant && access->width == 1 && !access->stored.low &&
+                             rea__is_own_place(dispatch, access->place);
+    if (!access->place.is_known) return;
+    if (rea__same_place(access->place, dispatch->start)) {
+        if (!access->is_store) return;
+        uint64_t state = access->stored.low;
+        deeds->has_begun = true;
+        if (is_constant && state % 2 && state / 2 < reader->lexer->condition_count)
+            REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+        else
+            reader->action->begins_other = true;
+    } else if (access->is_store && rea__same_place(access->place, dispatch->saved_cursor)) {
+        rea__note_cursor(dispatch, &access->stored, deeds);
+    } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
+        deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
+        deeds->value =
+            is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
+    } else if (!reader->value_place.is_known) {
+        rea__note_value_place(reader, access);
+    }
+}
+
+static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id node) {
+    rea__action_path *fork = REA__APPEND(&reader->job->scratch, reader->paths);
+    *fork = *path;
+    fork->node = node;
+}
+
+REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
+    return &reader->paths.items[reader->paths.count - 1].state.values;
+}
+
+/* Runs an instruction that goes on to `next`. One that picks between two values makes two paths. */
+static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__insn insn = dispatch->walker->nodes.items[path->node].insn;
+    rea__state *values = &path->state.values;
+    unsigned to = insn.shape.to;
+    if (insn.shape.op == REA__OP_MOVE_IF &&
+        rea__holds(values, insn.shape.condition) == REA__MAYBE) {
+        rea__fork_path(reader, path, next);
+        rea__assume(rea__last_fork(reader), insn.shape.condition ^ 1);
+        rea__assume(values, insn.shape.condition);
+        insn.shape.op = REA__OP_MOVE;
+        rea__step(&dispatch->walker->machine, values, &insn);
+        return;
+    }
+    rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
+    if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
+    if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return;
+    rea__value result = rea__register(values, to);
+    bool is_move = insn.shape.op == REA__OP_MOVE || insn.shape.op == REA__OP_MOVE_SIGNED;
+    bool is_text = access.place.region == rea__pointer_at(dispatch->text).addend
+                       ? !access.place.offset
+                       : access.place.region == dispatch->text_start.addend &&
+                             access.place.offset == dispatch->text_start.low;
+    if (is_move && access.width == 1 && access.place.is_known && is_text &&
+        !rea__is_constant(&result)) {
+        result.tag = REA__FIRST_BYTE_TAG;
+        result.tag_width = 1;
+        rea__set_register(values, to, result);
+    } else if (rea__is_number(&result) && result.span == 1) {
+        rea__fork_path(reader, path, next);
+        rea__set_register(rea__last_fork(reader), to, rea__constant(rea__highest(&result)));
+        rea__set_register(values, to, rea__constant(result.low));
+    }
+}
+
+/* The node that a jump or a branch leads to; other ways become paths of their own. */
+static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__walker *walker = dispatch->walker;
+    const rea__insn *insn = &walker->nodes.items[path->node].insn;
+    rea_id next = rea__decided_successor(walker, &path->state.values, path->node);
+    if (next != REA_NONE) return next;
+    size_t count = 0;
+    REA__EACH_IN(successor, dispatch->successors, path->node) {
+        rea__fork_path(reader, path, *successor);
+        bool falls_through = walker->nodes.items[*successor].insn.address == rea__insn_end(insn);
+        if (insn->shape.op == REA__OP_BRANCH)
+            rea__assume(rea__last_fork(reader), insn->shape.condition ^ falls_through);
+        count++;
+    }
+    if (count >= (insn->shape.op == REA__OP_BRANCH ? 2u : 1u) ||
+        (uint64_t)insn->immediate == rea__insn_end(insn))
+        return REA_NONE;
+    rea__value stack = rea__register(&path->state.values, REA__RSP);
+    if (rea__is_exact_stack(&stack) && rea__height(&stack) == walker->machine.word) {
+        reader->action->has_calls = true;
+        rea__end_by_returning(reader, path, rea__unknown());
+    } else if (!(insn->shape.traits & REA__DIRECT)) {
+        reader->action->is_read = false;
+    }
+    return REA_NONE;
+}
+
+static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea_action *action = reader->action;
+    for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
+        const rea__node *node = &dispatch->walker->nodes.items[path->node];
+        unsigned leads = dispatch->roles[path->node] & REA__LEADS;
+        if (leads) {
+            action->can_skip |= leads == REA__LEADS_TO_MATCH;
+            action->can_reject |= leads == REA__LEADS_TO_RULE;
+            action->is_read &= leads != REA__LEADS_TO_ENTRY;
+            rea__end_path(reader, path->deeds);
+            return;
+        }
+        if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
+            !rea__meet_paths(reader, path))
+            return;
+        unsigned op = node->insn.shape.op;
+        if (op == REA__OP_RETURN)
+            rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
+        action->has_calls |= op == REA__OP_CALL;
+        action->is_read &= op != REA__OP_INVALID;
+        uint32_t first = dispatch->successors.first[path->node];
+        next = first < dispatch->successors.first[path->node + 1]
+                   ? dispatch->successors.items[first]
+                   : REA_NONE;
+        if (op == REA__OP_BRANCH || op == REA__OP_JUMP)
+            next = rea__run_jump(reader, path);
+        else if (next != REA_NONE)
+            rea__run_plain(reader, path, next);
+    }
+}
+
+static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_action *action) {
+    rea__arena *scratch = &reader->job->scratch;
+    reader->rule = rule;
+    reader->action = action;
+    reader->stamp++;
+    reader->merged.count = reader->tokens.count = reader->begins.count =
+        reader->stored_places.count = 0;
+    reader->paths.count = reader->steps = reader->ends = reader->returns = 0;
+    rea__resize(scratch, reader->seen.entries, reader->seen.capacity * sizeof(rea__map_entry), 0);
+    REA__ZERO(reader->seen);
+    REA__ZERO(reader->common);
+    REA__ZERO(*action);
+    action->is_read = true;
+    rea__action_path path;
+    REA__ZERO(path.deeds);
+    path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
+    for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
+        path = reader->paths.items[--reader->paths.count];
+        if (reader->steps < REA__MAX_ACTION_STEPS) continue;
+        action->is_read = false;
+        break;
+    }
+}
+
+static void rea__keep_action(rea__action_reader *reader) {
+    rea__job *job = reader->job;
+    rea_action *action = reader->action;
+    action->token_count =
+        rea__sort_unique(&job->scratch, reader->tokens.items, reader->tokens.count);
+    rea_token *tokens = REA__NEW(&job->keep, rea_token, action->token_count);
+    for (size_t i = 0; i < action->token_count; i++)
+        tokens[i].value = (int64_t)reader->tokens.items[i] - 0x80000000;
+    action->tokens = tokens;
+    action->begin_count =
+        rea__sort_unique(&job->scratch, reader->begins.items, reader->begins.count);
+    uint32_t *begins = REA__NEW(&job->keep, uint32_t, action->begin_count);
+    for (size_t i = 0; i < action->begin_count; i++) begins[i] = (uint32_t)reader->begins.items[i];
+    action->begins = begins;
+    action->always_begins = action->is_read && reader->common.has_begun;
+    action->kept =
+        reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;
+    action->kept_bytes = action->kept == REA_KEPT_UNKNOWN ? 0 : reader->common.kept_bytes;
+    for (size_t i = 0; i < reader->stored_places.count; i++)
+        reader->places.items[reader->stored_places.items[i]].score += reader->returns ? 1 : -2;
+}
+
+/* yylval is the place that the most actions store to before they return, and that few read or store
+ * to otherwise. A symbol that names the place has the last word. */
+static bool rea__choose_value_place(rea__action_reader *reader) {
+    const rea__image *image = reader->dispatch.walker->image;
+    const rea__value_place *best = NULL;
+    for (size_t i = 0; i < reader->places.count; i++) {
+        rea__value_place *known = &reader->places.items[i];
+        const rea__symbol *symbol =
+            known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
+        if (symbol && symbol->kind == REA__SYMBOL_DATA)
+            known->score = strstr(symbol->name, "lval") ? INT32_MAX : 0;
+        if (known->score > (best ? best->score : 0)) best = known;
+    }
+    if (best) reader->value_place = best->place;
+    return best && best->gets_constant;
+}
+
+static void rea__read_actions(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    const rea__image *image = lexer->internal->image;
+    job->subject = lexer->module_name;
+    rea_actions *actions = REA__NEW(&job->keep, rea_actions, 1);
+    rea_action *rules = REA__NEW(&job->keep, rea_action, lexer->rule_count + 1);
+    actions->rules = rules;
+    rea__action_reader *reader = REA__NEW(&job->scratch, rea__action_reader, 1);
+    reader->job = job;
+    reader->lexer = lexer;
+    if (!image || !image->bits) {
+        actions->reason = "tokens need x86 code";
+    } else if (!rea__find_dispatch(job, lexer, &reader->dispatch)) {
+        actions->reason = "no code was found that switches on its rules";
+    } else {
+        rea__walker *walker = reader->dispatch.walker;
+        actions->function = walker->nodes.items[0].insn.address;
+        reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+            rea__progress(job, "reading actions", rule, lexer->rule_count);
+            rea__follow_action(reader, rule, &rules[rule]);
+            rea__keep_action(reader);
+        }
+        bool has_values = rea__choose_value_place(reader);
+        for (uint32_t rule = 1; has_values && rule <= lexer->rule_count; rule++) {
+            rea_action again;
+            if (!rules[rule].token_count && !rules[rule].returns_other) continue;
+            rea__follow_action(reader, rule, &again);
+            rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
+            rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
+        }
+        rea__name_tokens(job, lexer, walker, actions);
+    }
+    lexer->internal->actions = actions;
+}
+
+const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
+    if (!rea_lexer_rules(lexer, error)) return NULL;
+    if (!lexer->internal->actions && !rea__lexer_run(lexer, rea__read_actions, error)) return NULL;
+    return lexer->internal->actions;
+}
+
+/* ---- src/lexer/bison.c ---- */
+/* Token names from a bison parser. yytranslate maps a token to a symbol, and yytname lists the
+ * names of the symbols: the end, "error", the undefined token, the other tokens, and then
+ * "$accept".
+ *
+ * Any large parser has a name for most numbers, so one is taken only on evidence that it reads this
+ * scanner: its names echo the scanner's keywords, or its code calls the scanner. */
+
+#define REA__MAX_PARSER_TOKENS 4000
+#define REA__MAX_PARSERS 64
+#define REA__MAX_WRAPPERS 200
+#define REA__UNDEFINED_SYMBOL 2
+
+typedef struct rea__parser {
+    uint64_t names; /* the address of yytname */
+    size_t token_count;
+    rea__table translate;
+} rea__parser;
+
+static const char *rea__symbol_name(const rea__image *image, uint64_t names, size_t symbol) {
+    rea__reader slot = rea__reader_at(image, names + symbol * image->pointer_size);
+    rea__reader text = rea__reader_at(image, rea__read(&slot, image->pointer_size));
+    return rea__read_text(&text);
+}
+
+/* Token 0 ends the input, 256 is the error token, and every token's symbol occurs. */
+static bool rea__is_translate(rea__table *table, size_t token_count) {
+    bool is_seen[REA__MAX_PARSER_TOKENS] = {true};
+    size_t seen = 1, count = 1;
+    for (; count < table->count && (count < 258 || seen < token_count); count++) {
+        int64_t symbol = rea__cell(table, count);
+        if (symbol < 1 || symbol >= (int64_t)token_count) return false;
+        if (symbol != REA__UNDEFINED_SYMBOL && is_seen[symbol]) return false;
+        seen += !is_seen[symbol];
+        is_seen[symbol] = true;
+    }
+    /* No later token may follow, as one would in a larger parser. */
+    bool goes_on = count < table->count && rea__cell(table, count) == (int64_t)token_count;
+    table->count = count;
+    return seen == token_count && !goes_on;
+}
+
+/* The yytranslate with as many tokens as the parser has that lies nearest to `near`. */
+static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t near) {
+    uint64_t nearest = UINT64_MAX;
+    const rea__segment *segment = rea__segment_at(image, near);
+    const uint8_t *end = segment->bytes + segment->size;
+    for (const uint8_t *one = segment->bytes;
+         (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
+        for (unsigned width = 1; width <= 2; width++) {
+            size_t at = (size_t)(one - segment->bytes), before = (size_t)256 * width;
+            if (at < before || segment->size - at < 2 * width ||
+                one[width] != REA__UNDEFINED_SYMBOL ||
+                one[-(ptrdiff_t)width] != REA__UNDEFINED_SYMBOL || one[-(ptrdiff_t)before])
+                continue;
+            rea__table table = {one - before, (segment->size - at + before) / width, width,
+                                segment->start + at - before};
+            uint64_t distance = table.address > near ? table.address - near : near - table.address;
+            if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
+            nearest = distance;
+            parser->translate = table;
+        }
+}
+
+/* Appends a parser for each yytname that has the "$accept" at this address. */
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t near,
+                                   rea__parser *parsers, size_t count) {
+    size_t word = image->pointer_size, tried = 0;
+    for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
+                            (slot = rea__find_pointer(image, accept, slot + 1));) {
+        rea__parser parser;
+        REA__ZERO(parser);
+        for (size_t tokens = 3; tokens < REA__MAX_PARSER_TOKENS && !parser.names; tokens++) {
+            const char *name = rea__symbol_name(image, slot - tokens * word, 1);
+            if (!*name) break;
+            if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
+            parser.token_count = tokens;
+        }
+        if (parser.names) rea__find_translate(image, &parser, near);
+        if (parser.translate.bytes) parsers[count++] = parser;
+    }
+    return count;
+}
+
+static const char *rea__token_name(const rea__image *image, const rea__parser *parser,
+                                   int64_t token) {
+    if (token < 0 || token >= (int64_t)parser->translate.count) return NULL;
+    size_t symbol = (size_t)rea__cell(&parser->translate, (size_t)token);
+    return symbol == REA__UNDEFINED_SYMBOL ? NULL : rea__symbol_name(image, parser->names, symbol);
+}
+
+/* Whether a name has the letters of a text in a row, in either case. */
+static bool rea__name_echoes(const char *name, rea_bytes text) {
+    for (; *name; name++) {
+        size_t letters = 0, i = 0;
+        for (const char *next = name; i < text.size; i++) {
+            if (((uint8_t)text.bytes[i] | 32u) - 'a' >= 26) continue;
+            while (letters && *next && ((uint8_t)*next | 32u) - 'a' >= 26) next++;
+            if ((*next++ | 32) != (text.bytes[i] | 32)) break;
+            letters++;
+        }
+        if (i == text.size) return letters > 1;
+    }
+    return false;
+}
+
+typedef struct rea__parser_fit {
+    size_t tokens, named, keywords, echoed;
+} rea__parser_fit;
+
+static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions *actions,
+                                       const rea__parser *parser) {
+    rea__parser_fit fit = {0, 0, 0, 0};
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        const rea_action *action = &actions->rules[rule];
+        const rea_rule *facts = &lexer->internal->inversion->rules[rule];
+        bool is_keyword = facts->is_matchable && facts->text_count != REA_INFINITE &&
+                          facts->examples[0].size > 1 &&
+                          rea__name_echoes(facts->examples[0].bytes, facts->examples[0]);
+        bool is_echoed = false;
+        for (size_t i = 0; i < action->token_count; i++) {
+            if (action->tokens[i].value < 258) continue;
+            const char *name =
+                rea__token_name(lexer->internal->image, parser, action->tokens[i].value);
+            fit.tokens++;
+            fit.named += name != NULL;
+            is_echoed |= name && is_keyword && rea__name_echoes(name, facts->examples[0]);
+        }
+        fit.keywords += is_keyword && action->token_count;
+        fit.echoed += is_echoed;
+    }
+    return fit;
+}
+
+/* Appends the functions that the walked one calls or jumps to. */
+static void rea__list_callees(rea__walker *walker, rea__addresses *callees) {
+    for (size_t i = 0; i < walker->nodes.count; i++) {
+        const rea__node *node = &walker->nodes.items[i];
+        if (!(node->marks & REA__REACHED)) continue;
+        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
+            REA__PUSH(walker->arena, *callees, walker->callees.items[node->callee].address);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++)
+        REA__PUSH(walker->arena, *callees,
+                  walker->callees.items[(rea_id)walker->exits.items[i]].address);
+    callees->count = rea__sort_unique(walker->arena, callees->items, callees->count);
+}
+
+/* Whether the code that uses yytranslate calls `function`, by itself or through one wrapper. */
+static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, uint64_t function) {
+    const rea__image *image = walker->image;
+    rea__referrers referrers = {walker->job, image, parser->translate.address, walker, 0, 0};
+    rea__addresses callees = {NULL, 0, 0}, further = {NULL, 0, 0};
+    while (rea__next_referrer(&referrers)) rea__list_callees(walker, &callees);
+    if (rea__is_among(&callees, function)) return true;
+    for (size_t i = 0; i < REA__MIN(callees.count, REA__MAX_WRAPPERS); i++) {
+        if (!rea__code_at(image, callees.items[i])) continue;
+        rea__walk(walker, 0, callees.items[i], REA__HEIGHTS);
+        further.count = 0;
+        rea__list_callees(walker, &further);
+        if (rea__is_among(&further, function)) return true;
+    }
+    return false;
+}
+
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+                      const rea_actions *actions) {
+    static const char accept[] = "$accept";
+    const rea__image *image = lexer->internal->image;
+    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
+    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
+    size_t count = 0, strings = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->size < sizeof accept || !rea__may_hold_tables(image, segment)) continue;
+        const uint8_t *end = segment->bytes + segment->size - sizeof accept + 1;
+        for (const uint8_t *at = segment->bytes;
+             (at = (const uint8_t *)memchr(at, '$', (size_t)(end - at))); at++)
+            if (!memcmp(at, accept, sizeof accept) && strings++ < REA__MAX_PARSERS)
+                count =
+                    rea__find_parsers_at(image, segment->start + (uint64_t)(at - segment->bytes),
+                                         lexer->address, parsers, count);
+    }
+
+    const rea__parser *best = NULL;
+    size_t most_echoed = 1;
+    for (size_t i = 0; i < count; i++) {
+        rea__parser_fit fit = rea__fit_parser(lexer, actions, &parsers[i]);
+        if (fit.named * 4 < fit.tokens * 3) parsers[i].names = 0;
+        if (!parsers[i].names || fit.echoed * 3 < fit.keywords || fit.echoed <= most_echoed)
+            continue;
+        best = &parsers[i];
+        most_echoed = fit.echoed;
+    }
+    for (size_t i = 0; !best && i < count; i++)
+        if (parsers[i].names && rea__parser_calls(walker, &parsers[i], actions->function))
+            best = &parsers[i];
+    for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
+        for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
+            rea_token *token = (rea_token *)&actions->rules[rule].tokens[i];
+            token->name = rea__token_name(image, best, token->value);
+        }
+}
+
+/* ---- src/lexer/compare.c ---- */
+/* Equivalence of two scanners, by Hopcroft and Karp's method: states that must be equivalent are
+ * joined as they are met, breadth first, so the work is in step with the two automata. */
+
+typedef struct rea__state_pair {
+    uint32_t states[2];
+    uint32_t parent; /* the pair that led here, or REA_NONE for start states */
+    uint8_t byte;
+} rea__state_pair;
+
+typedef struct rea__comparison {
+    const rea_lexer *lexers[2];
+    rea_difference *difference;
+    uint32_t *leader; /* over the states of the first, then those of the second */
+    REA__ARRAY(rea__state_pair) pairs;
+} rea__comparison;
+
+static uint32_t rea__leader_of(uint32_t *leader, uint32_t element) {
+    while (leader[element] != element) element = leader[element] = leader[leader[element]];
+    return element;
+}
+
+static void rea__pair_states(rea__job *job, rea__comparison *comparison, rea__state_pair pair) {
+    uint32_t offset = comparison->lexers[0]->state_count + 1;
+    uint32_t first = rea__leader_of(comparison->leader, pair.states[0]);
+    uint32_t second = rea__leader_of(comparison->leader, offset + pair.states[1]);
+    if (first == second) return;
+    comparison->leader[second] = first;
+    REA__PUSH(&job->scratch, comparison->pairs, pair);
+}
+
+static void rea__tell_difference(const rea__comparison *comparison, uint32_t start, size_t index) {
+    rea_difference *difference = comparison->difference;
+    const rea__state_pair *pairs = comparison->pairs.items;
+    difference->differs = true;
+    difference->condition = start / 2;
+    difference->at_line_start = start % 2;
+    for (size_t side = 0; side < 2; side++)
+        difference->rules[side] =
+            rea_lexer_accepts(comparison->lexers[side], pairs[index].states[side]);
+    for (size_t i = index; pairs[i].parent != REA_NONE; i = pairs[i].parent) difference->size++;
+    for (size_t i = index, place = difference->size; place--; i = pairs[i].parent)
+        if (place + 1 < sizeof difference->text) difference->text[place] = (char)pairs[i].byte;
+}
+
+static void rea__compare_lexers(rea__job *job, void *context) {
+    rea__comparison *comparison = (rea__comparison *)context;
+    const rea_lexer *a = comparison->lexers[0], *b = comparison->lexers[1];
+    const rea__dfa *first = a->internal->dfa, *second = b->internal->dfa;
+    uint32_t count = first->state_count + second->state_count;
+    comparison->leader = REA__NEW_RAW(&job->scratch, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) comparison->leader[i] = i;
+
+    size_t next = 0;
+    for (uint32_t start = 0; start < 2 * REA__MAX(a->condition_count, b->condition_count);
+         start++) {
+        rea__state_pair root = {
+            {rea_lexer_start(a, start / 2, start % 2), rea_lexer_start(b, start / 2, start % 2)},
+            REA_NONE,
+            0};
+        for (rea__pair_states(job, comparison, root); next < comparison->pairs.count; next++) {
+            rea__state_pair pair = comparison->pairs.items[next];
+            /* The empty text never wins, since the default rule takes a byte. */
+            if (pair.parent != REA_NONE &&
+                first->accept[pair.states[0]] != second->accept[pair.states[1]]) {
+                rea__tell_difference(comparison, start, next);
+                return;
+            }
+            for (unsigned rank = 0; rank < 256; rank++) {
+                uint8_t byte = rea__byte_by_rank(rank);
+                rea__state_pair after = {{rea__dfa_step(first, pair.states[0], byte),
+                                          rea__dfa_step(second, pair.states[1], byte)},
+                                         (uint32_t)next,
+                                         byte};
+                rea__pair_states(job, comparison, after);
+            }
+        }
+    }
+}
+
+bool rea_lexer_compare(const rea_lexer *a, const rea_lexer *b, rea_difference *difference,
+                       rea_error *error) {
+    rea__comparison comparison = {{a, b}, difference, NULL, {NULL, 0, 0}};
+    REA__ZERO(*difference);
+    return rea__run(&a->internal->options, NULL, rea__compare_lexers, &comparison, error);
+}
+
+/* ---- src/lexer/compressed.c ---- */
+/* The compressed forms: -Cem, -Ce, -Cm and -C.
+ *
+ * State s has its own edge on symbol c when chk[base[s] + c] is s; the target is nxt there.
+ * Otherwise it has that of def[s], which is an earlier state, the jam state J or a template. A
+ * template is indexed by meta[c] where there is a meta. nxt ends with E and K copies of J, chk with
+ * K + 1. */
+
+REA__INLINE int64_t rea__jam_state(const rea__tables *tables) {
+    return (int64_t)tables->states + 1;
+}
+
+REA__INLINE size_t rea__jam_base(const rea__tables *tables) {
+    return tables->nxt.count - tables->symbols - 1;
+}
+
+/* Reads E, J and K from the tail, and walks back to the 0 that begins nxt. */
+static bool rea__read_nxt(const rea__table_search *search, rea__table area, size_t mark) {
+    int64_t end = rea__cell(&area, mark), jam = rea__cell(&area, mark + 1);
+    if (end < 3 || end % 2 == 0 || jam <= end + 1 || jam > INT32_MAX) return false;
+    size_t first = mark, symbols = 1;
+    for (int64_t target = jam; target; target = rea__cell(&area, --first))
+        if (!first || target <= end || target > jam) return false;
+    if (mark - first < (uint64_t)(jam - end)) return false;
+    while (symbols < 256 && mark + symbols + 1 < area.count &&
+           rea__cell(&area, mark + symbols + 1) == jam)
+        symbols++;
+    if (mark - first <= symbols) return false;
+
+    /* Every state is entered. */
+    rea__arena *scratch = &search->job->scratch;
+    size_t wanted = (size_t)(jam - end), entered = 0;
+    uint8_t small[256] = {0};
+    uint8_t *seen = wanted <= sizeof small ? small : REA__NEW(scratch, uint8_t, wanted);
+    for (size_t i = first + 1; i < mark; i++) {
+        size_t index = (size_t)(jam - rea__cell(&area, i));
+        entered += index && !seen[index];
+        seen[index] = 1;
+    }
+    if (seen != small) rea__resize(scratch, seen, wanted, 0);
+    /* Those that only NUL_trans enters are not seen here. */
+    if (entered + 1 < wanted && symbols != 128 && symbols != 256) return false;
+
+    rea__tables *tables = search->tables;
+    tables->form = REA__COMPRESSED;
+    tables->nxt = rea__subtable(area, first, mark - first + symbols + 1);
+    tables->symbols = (uint32_t)symbols;
+    tables->end_state = (uint32_t)end;
+    tables->states = (uint32_t)jam - 1;
+    return true;
+}
+
+static bool rea__is_chk(const rea__tables *tables, rea__table *chk) {
+    int64_t jam = rea__jam_state(tables);
+    size_t tail = rea__jam_base(tables), ends = 0;
+    chk->count = tables->nxt.count;
+    for (size_t i = tail; i < chk->count; i++)
+        if (rea__cell(chk, i) != jam) return false;
+    for (size_t i = 1; i < tail; i++) {
+        int64_t owner = rea__cell(chk, i);
+        if (owner < 0 || owner == jam || owner > jam + (int64_t)tail) return false;
+        if (!owner && rea__cell(&tables->nxt, i) != jam) return false;
+        ends += owner == tables->end_state;
+    }
+    return ends == 1;
+}
+
+static bool rea__is_base(const rea__tables *tables, rea__table *base) {
+    size_t tail = rea__jam_base(tables);
+    int64_t end_base = rea__cell(base, tables->end_state);
+    if ((uint64_t)end_base >= tail ||
+        rea__cell(&tables->chk, (size_t)end_base) != tables->end_state)
+        return false;
+    base->count = (size_t)rea__table_max(&tables->chk) + 1;
+    for (size_t state = 0; state < base->count; state++)
+        if ((uint64_t)rea__cell(base, state) > tail) return false;
+    for (size_t i = 1; i < tables->chk.count; i++) {
+        size_t owner = (size_t)rea__cell(&tables->chk, i);
+        if (owner && i - (size_t)rea__cell(base, owner) > tables->symbols) return false;
+    }
+    return true;
+}
+
+static bool rea__is_def(const rea__tables *tables, rea__table *def) {
+    int64_t jam = rea__jam_state(tables), count = (int64_t)tables->base.count;
+    def->count = tables->base.count;
+    for (int64_t state = count - 1; state > 0; state--) {
+        int64_t other = rea__cell(def, (size_t)state);
+        bool fits = other > 0 && (other < state || (other >= jam && other < count));
+        if (state >= jam ? other != (state == jam ? 0 : jam) : !fits) return false;
+    }
+    return true;
+}
+
+/* The target in a state's own slot, which is J for no edge, or 0 when it has no such slot. */
+REA__HOT int64_t rea__own_edge(const rea__tables *tables, size_t state, size_t symbol) {
+    size_t slot = (size_t)rea__cell(&tables->base, state) + symbol;
+    return rea__cell(&tables->chk, slot) == (int64_t)state ? rea__cell(&tables->nxt, slot) : 0;
+}
+
+/* Flex stores an edge only where it differs from the template's, and a start state has them all.
+ * `meta` is NULL to try the templates without one. */
+static bool rea__templates_fit(const rea__tables *tables, const rea__table *meta) {
+    int64_t jam = rea__jam_state(tables);
+    size_t real_symbols = tables->symbols - !tables->ec.bytes;
+    for (size_t state = 1; state <= tables->states; state++) {
+        int64_t shared = rea__cell(&tables->def, state);
+        if (shared <= jam) continue;
+        for (size_t symbol = 1; symbol <= real_symbols; symbol++) {
+            size_t column = meta ? (size_t)rea__cell(meta, symbol) : symbol;
+            int64_t inherited = rea__own_edge(tables, (size_t)shared, column);
+            int64_t own = rea__own_edge(tables, state, symbol);
+            if (own == (inherited ? inherited : jam)) return false;
+            if (!own && !inherited && state < tables->end_state) return false;
+        }
+    }
+    return true;
+}
+
+/* The last column in which some template has an edge. */
+static size_t rea__template_width(const rea__tables *tables) {
+    size_t width = 0;
+    for (size_t state = tables->states + 2; state < tables->base.count; state++)
+        for (size_t column = width + 1; column <= tables->symbols; column++)
+            if (rea__own_edge(tables, state, column)) width = column;
+    return width;
+}
+
+/* meta merges the symbols that all templates treat alike, so with it no two columns are equal. */
+static bool rea__template_columns_differ(const rea__tables *tables) {
+    uint64_t hashes[257] = {0};
+    size_t width = rea__template_width(tables);
+    for (size_t column = 1; column <= width; column++) {
+        for (size_t state = tables->states + 2; state < tables->base.count; state++)
+            if (rea__own_edge(tables, state, column))
+                hashes[column] =
+                    (hashes[column] ^ hashes[column] >> 29 ^ state) * 0xff51afd7ed558ccdu;
+        for (size_t other = 1; other < column; other++)
+            if (hashes[other] == hashes[column]) return false;
+    }
+    return true;
+}
+
+static bool rea__is_meta(const rea__tables *tables, rea__table *meta) {
+    meta->count = tables->symbols + 1;
+    int64_t largest = 0;
+    for (size_t symbol = 1; symbol < meta->count; symbol++) {
+        int64_t column = rea__cell(meta, symbol);
+        if (column < 1 || column > largest + 1) return false;
+        largest = REA__MAX(largest, column);
+    }
+    /* One more column can be empty in every template. */
+    size_t width = rea__template_width(tables);
+    return (size_t)largest - width <= 1 && rea__templates_fit(tables, meta);
+}
+
+static bool rea__seek_meta(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    bool has_templates = tables->base.count > tables->states + 2;
+    bool fits_without = rea__templates_fit(tables, NULL);
+    /* clang moves a table of a constant's size away from its siblings. */
+    size_t size = tables->symbols + 1;
+    bool may_stray = has_templates && size <= 32 && !(size & (size - 1));
+    rea__wanted meta = {rea__is_meta, 1 | 4, size, 1, 1, fits_without && !may_stray};
+    if (rea__template_columns_differ(tables) && rea__seek_table(search, &tables->meta, meta))
+        return true;
+    REA__ZERO(tables->meta);
+    return fits_without;
+}
+
+static bool rea__expand_compressed(const rea__table_search *search) {
+    const rea__tables *tables = search->tables;
+    rea__begin_dfa(search);
+    const rea__dfa *dfa = tables->dfa;
+    int64_t jam = rea__jam_state(tables);
+    for (uint32_t state = 1; state <= tables->states; state++) {
+        uint32_t *row = rea__dfa_row(dfa, state);
+        int64_t shared = rea__cell(&tables->def, state);
+        if (shared < jam) memcpy(row, rea__dfa_row(dfa, (uint32_t)shared), dfa->class_count * 4ul);
+        size_t first = (size_t)rea__cell(&tables->base, state);
+        for (size_t symbol = 1; symbol <= tables->symbols; symbol++) {
+            int64_t target;
+            if (rea__cell(&tables->chk, first + symbol) == state)
+                target = rea__cell(&tables->nxt, first + symbol);
+            else if (shared > jam)
+                target = rea__own_edge(tables, (size_t)shared,
+                                       tables->meta.bytes ? (size_t)rea__cell(&tables->meta, symbol)
+                                                          : symbol);
+            else
+                continue;
+            row[symbol] = target == jam ? 0 : (uint32_t)target;
+        }
+        for (size_t symbol = 1; state < tables->end_state && symbol < tables->symbols; symbol++)
+            if (!row[symbol]) return false;
+    }
+    return rea__dfa_row(dfa, 1)[1] != 0;
+}
+
+bool rea__read_compressed(const rea__table_search *search, rea__table area, size_t mark) {
+    if (!rea__read_nxt(search, area, mark)) return false;
+    rea__tables *tables = search->tables;
+    int64_t jam = rea__jam_state(tables);
+    size_t tail = rea__jam_base(tables);
+    /* Small numbers look like a tiny nxt too often to go far for each. */
+    rea__wanted chk = {rea__is_chk, area.width, tables->nxt.count, jam, tail, tail < 32};
+    if (!rea__seek_table(search, &tables->chk, chk)) return false;
+    size_t count = (size_t)rea__table_max(&tables->chk) + 1;
+    rea__wanted base = {rea__is_base, 2 | 4 | 8, count, (int64_t)tail, (size_t)jam, false};
+    rea__wanted def = {rea__is_def, area.width, count, jam, tables->end_state, false};
+    if (!rea__seek_table(search, &tables->base, base) ||
+        !rea__seek_table(search, &tables->def, def))
+        return false;
+
+    /* Without ec, the last symbol is NUL's, whose edges went to NUL_trans. */
+    bool lacks_ec = (tables->symbols == 128 || tables->symbols == 256) &&
+                    rea__own_edge(tables, 1, tables->symbols) % jam == 0;
+    if (!lacks_ec && !rea__seek_ec(search, false)) return false;
+    if (lacks_ec && rea__cell(&tables->def, 1) > jam && tables->symbols == 128)
+        rea__seek_ec(search, true);
+    if (!rea__seek_meta(search) || !rea__expand_compressed(search)) return false;
+    return (tables->ec.bytes || rea__seek_nul_trans(search)) && rea__seek_accept(search);
+}
+
+/* ---- src/lexer/context.c ---- */
+/* Trailing context. The tables show only a head and its tail in a row. Where one of them has a
+ * fixed length, the action tells it; otherwise the accept lists mark each state where the head can
+ * end. */
+
+/* ---- src/lexer/context.h ---- */
+/* Splitting a rule's automaton into a head and its trailing context. */
+#ifndef REA__CONTEXT_H
+#define REA__CONTEXT_H
+
+
+/* ---- src/lexer/generalize.h ---- */
+/* Undoing what earlier rules did to a rule: from the scanner's automaton to that of one pattern. */
+#ifndef REA__GENERALIZE_H
+#define REA__GENERALIZE_H
+
+
+/* What a merge of two states may add to a rule's texts. */
+typedef enum rea__freedom {
+    REA__ADD_NOTHING,
+    REA__ADD_ENDS, /* texts may end in more states */
+    REA__ADD_EDGES
+} rea__freedom;
+
+/* What a text that leads to a state must do for a rule's pattern. */
+typedef enum rea__demand { REA__EITHER = 1, REA__MUST_MATCH, REA__MUST_NOT_MATCH } rea__demand;
+
+REA__INTERNAL rea__demand rea__demand_of(const rea__scanner *scanner, uint32_t state,
+                                         uint32_t rule);
+
+/* Works on one rule of a lexer at a time, on one thread. */
+typedef struct rea__generalizer rea__generalizer;
+REA__INTERNAL rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer);
+
+/* Turns to a rule. Returns false when it is nowhere active, or no one pattern fits all its
+ * conditions, which never happens in tables from flex. */
+REA__INTERNAL bool rea__generalizer_begin(rea__generalizer *generalizer, uint32_t rule);
+
+/* The minimal automaton of a pattern for the rule, or NULL when it would have more than
+ * `max_states`. `used` gets the most freedom that a merge took. */
+REA__INTERNAL const rea__dfa *rea__generalize(rea__generalizer *generalizer, rea__arena *arena,
+                                              rea__freedom freedom, size_t max_states,
+                                              rea__freedom *used);
+
+#endif
+
+/* Two minimal automata. The one on a fixed side is a chain of sets. */
+typedef struct rea__split {
+    const rea__dfa *head, *tail;
+} rea__split;
+
+/* For a rule whose action keeps a fixed part of the text. Both are NULL when `whole` is no head
+ * followed by a tail, as after yyless. */
+REA__INTERNAL rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                                          const rea__dfa *whole, const rea_action *action);
+
+/* For a rule whose head ends where the accept lists say. Both are NULL
+ * when that takes too long. */
+REA__INTERNAL rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer,
+                                             uint32_t rule, const rea__dfa *whole);
+
+/* Whether the accept lists mark the end of a head, for each rule. */
+REA__INTERNAL bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer);
+
+#endif
+
+
+#define REA__MAX_FIXED_CONTEXT 256
+#define REA__MAX_CONTEXT_CELLS ((size_t)20 * 1000 * 1000)
+
+typedef struct rea__pair_walk {
+    rea__arena *arena;
+    rea__map numbers;
+    rea__addresses pairs; /* a rule's state << 32 | the scanner's; element 0 stands for none */
+} rea__pair_walk;
+
+static uint32_t rea__visit_pair(rea__pair_walk *walk, uint32_t own, uint32_t scanner) {
+    uint64_t pair = (uint64_t)own << 32 | scanner;
+    if (!walk->pairs.count) REA__PUSH(walk->arena, walk->pairs, 0);
+    if (!own) return 0;
+    uint32_t *number = rea__map_place(walk->arena, &walk->numbers, pair);
+    if (*number != REA_NONE) return *number;
+    *number = (uint32_t)walk->pairs.count;
+    REA__PUSH(walk->arena, walk->pairs, pair);
+    return (uint32_t)walk->pairs.count - 1;
+}
+
+/* Runs a rule's automaton beside the scanner's from the pairs visited so far. Returns their
+ * product, with nothing accepted, or NULL when it is too large. */
+static rea__dfa *rea__walk_beside(rea__pair_walk *walk, const rea__dfa *own,
+                                  const rea__dfa *scanner) {
+    uint16_t own_class[257] = {0};
+    for (unsigned byte = 0; byte < 256; byte++)
+        own_class[scanner->class_of[byte]] = own->class_of[byte];
+    rea__ids next = {NULL, 0, 0};
+    for (size_t i = 0; i < walk->pairs.count; i++) {
+        if (next.count > REA__MAX_CONTEXT_CELLS) return NULL;
+        const uint32_t *own_row = rea__dfa_row(own, (uint32_t)(walk->pairs.items[i] >> 32));
+        const uint32_t *row = rea__dfa_row(scanner, (uint32_t)walk->pairs.items[i]);
+        for (uint32_t c = 0; c < scanner->class_count; c++) {
+            uint32_t target = rea__visit_pair(walk, own_row[own_class[c]], row[c]);
+            REA__PUSH(walk->arena, next, target);
+        }
+    }
+    rea__dfa *product = rea__dfa_new(walk->arena, scanner, 0);
+    product->state_count = (uint32_t)walk->pairs.count;
+    product->next = next.items;
+    product->accept = REA__NEW(walk->arena, uint32_t, walk->pairs.count);
+    return product;
+}
+
+/* Whether no head followed by a tail would take a text from another rule. */
+static bool rea__split_fits(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                            rea__split split) {
+    const rea__scanner *scanner = lexer->internal;
+    const rea_rule *facts = &scanner->inversion->rules[rule];
+    rea__pair_walk heads = {arena, {NULL, 0, 0}, {NULL, 0, 0}}, tails = heads;
+    for (size_t i = 0; i < 2 * facts->condition_count; i++)
+        if (i % 2 || !facts->is_anchored)
+            rea__visit_pair(&heads, 1, rea_lexer_start(lexer, facts->conditions[i / 2], i % 2));
+    if (!rea__walk_beside(&heads, split.head, scanner->dfa)) return false;
+    for (size_t i = 1; i < heads.pairs.count; i++)
+        if (split.head->accept[heads.pairs.items[i] >> 32])
+            rea__visit_pair(&tails, 1, (uint32_t)heads.pairs.items[i]);
+    if (!tails.pairs.count || !rea__walk_beside(&tails, split.tail, scanner->dfa)) return false;
+    for (size_t i = 1; i < tails.pairs.count; i++)
+        if (split.tail->accept[tails.pairs.items[i] >> 32] &&
+            rea__demand_of(scanner, (uint32_t)tails.pairs.items[i], rule) == REA__MUST_NOT_MATCH)
+            return false;
+    return true;
+}
+
+/* Moves a set of states one byte on, or back, and gives the edge at `place` of `chain` each class
+ * on which one moves. */
+static bool *rea__step_layer(rea__arena *arena, const rea__dfa *whole, const bool *layer,
+                             bool is_back, rea__dfa *chain, uint32_t place) {
+    bool *moved = REA__NEW(arena, bool, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        for (uint32_t c = 1; c < whole->class_count; c++) {
+            uint32_t target = rea__dfa_row(whole, state)[c];
+            if (!target || !layer[is_back ? target : state]) continue;
+            moved[is_back ? state : target] = true;
+            rea__dfa_row(chain, place)[c] = place + 1;
+        }
+    return moved;
+}
+
+/* Whether some text of the automaton has fewer than `length` bytes. */
+static bool rea__has_shorter_text(rea__arena *arena, const rea__dfa *whole, uint32_t length) {
+    /* States are in breadth-first order. */
+    uint32_t *depth = REA__NEW(arena, uint32_t, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++) {
+        if (whole->accept[state] && depth[state] < length) return true;
+        for (uint32_t c = 1; c < whole->class_count; c++) {
+            uint32_t target = rea__dfa_row(whole, state)[c];
+            if (target > state && !depth[target]) depth[target] = depth[state] + 1;
+        }
+    }
+    return false;
+}
+
+rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                            const rea__dfa *whole, const rea_action *action) {
+    rea__split split = {NULL, NULL}, none = split;
+    uint32_t length = action->kept_bytes;
+    bool is_tail = action->kept == REA_KEPT_ALL_BUT;
+    if (!length || length > REA__MAX_FIXED_CONTEXT || rea__has_shorter_text(arena, whole, length))
+        return none;
+    rea__dfa *chain = rea__dfa_new(arena, whole, length + 2);
+    chain->accept[length + 1] = 1;
+    bool *layer = REA__NEW(arena, bool, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        layer[state] = is_tail ? whole->accept[state] != 0 : state == 1;
+    for (uint32_t i = 0; i < length; i++)
+        layer = rea__step_layer(arena, whole, layer, is_tail, chain, is_tail ? length - i : i + 1);
+
+    rea__dfa *rest = REA__COPY(arena, rea__dfa, whole, 1);
+    rest->accept = REA__NEW(arena, uint32_t, whole->state_count);
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        if ((rest->accept[state] = layer[state])) REA__PUSH(arena, starts, state);
+    rea__subsets after = {whole, starts.items, starts.count, 1, false, NULL, NULL, NULL};
+    if (!is_tail && !(rest = rea__dfa_subsets(arena, &after))) return none;
+    split.head = rea__dfa_minimize(arena, is_tail ? rest : chain);
+    split.tail = rea__dfa_minimize(arena, is_tail ? chain : rest);
+    return rea__split_fits(arena, lexer, rule, split) ? split : none;
+}
+
+rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                               const rea__dfa *whole) {
+    const rea__scanner *scanner = lexer->internal;
+    rea__split split = {NULL, NULL};
+    rea__pair_walk walk = {arena, {NULL, 0, 0}, {NULL, 0, 0}};
+    rea__visit_pair(&walk, 1,
+                    rea_lexer_start(lexer, scanner->inversion->rules[rule].conditions[0], true));
+    rea__dfa *product = rea__walk_beside(&walk, whole, scanner->dfa);
+    if (!product) return split;
+    /* One automaton tells both where the head ends, by 2, and where the whole does, by 1. */
+    for (size_t i = 1; i < walk.pairs.count; i++)
+        product->accept[i] = whole->accept[walk.pairs.items[i] >> 32] +
+                             2 * rea__state_lists(scanner, (uint32_t)walk.pairs.items[i], ~rule);
+    const rea__dfa *both = rea__dfa_minimize(arena, product);
+    rea__dfa head = *both, ends = *both;
+    head.accept = REA__NEW(arena, uint32_t, both->state_count);
+    ends.accept = REA__NEW(arena, uint32_t, both->state_count);
+    uint8_t *is_head_end = REA__NEW(arena, uint8_t, both->state_count);
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t state = 1; state < both->state_count; state++) {
+        ends.accept[state] = both->accept[state] % 2;
+        head.accept[state] = is_head_end[state] = both->accept[state] >= 2;
+        if (is_head_end[state]) REA__PUSH(arena, starts, state);
+    }
+
+    /* The tail is what may follow every head, without the beginnings that only lengthen the head.
+     */
+    rea__subsets common = {&ends, starts.items, starts.count, 1, true, NULL, is_head_end, NULL};
+    rea__dfa *tail = starts.count ? rea__dfa_subsets(arena, &common) : NULL;
+    const uint32_t *block = tail ? rea__dfa_equivalence(arena, tail) : NULL;
+    if (!block || !block[1]) return split;
+    for (size_t i = 0; i < (size_t)tail->state_count * tail->class_count; i++)
+        if (block[tail->next[i]] == block[1] && common.all_marked[tail->next[i]]) tail->next[i] = 0;
+    split.head = rea__dfa_minimize(arena, &head);
+    split.tail = rea__dfa_minimize(arena, tail);
+    return split;
+}
+
+bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer) {
+    const rea__lists *lists = &lexer->internal->accepted;
+    bool *has_head = REA__NEW(arena, bool, lexer->rule_count + 1);
+    for (size_t i = 0; lists->first && i < lists->first[lexer->state_count + 1]; i++)
+        if (~lists->items[i] <= lexer->rule_count) has_head[~lists->items[i]] = true;
+    return has_head;
+}
+
+/* ---- src/lexer/dfa.c ---- */
+/* Operations on automata: merging classes, Moore's minimization and the subset construction. */
+
+
+/* Table cells that one operation may visit before it gives up. */
+#define REA__DFA_EFFORT ((size_t)40 * 1000 * 1000)
+
+unsigned rea__set_size(const rea__byte_set *set) {
+    unsigned size = 0;
+    for (unsigned i = 0; i < 4; i++)
+        for (uint64_t word = set->words[i]; word; word &= word - 1) size++;
+    return size;
+}
+
+rea__byte_set rea__set_range(unsigned first, unsigned last) {
+    rea__byte_set set;
+    for (unsigned i = 0; i < 4; i++) {
+        unsigned low = REA__MAX(first, i * 64), high = REA__MIN(last, i * 64 + 63);
+        set.words[i] = low > high ? 0 : (UINT64_MAX >> (63 - (high - low))) << (low & 63);
+    }
+    return set;
+}
+
+uint8_t rea__byte_by_rank(unsigned rank) {
+    static const char readable[] = "abcdefghijklmnopqrstuvwxyz0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+                                   "!#$%&()*+,-./:;<=>?@[]^`{|}~'\"\\ \t\n\v\f\r";
+    if (rank < sizeof readable - 1) return (uint8_t)readable[rank];
+    rank -= sizeof readable - 1;
+    if (rank < 129) return (uint8_t)(255 - rank);
+    rank -= 129;
+    return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);
+}
+
+rea__dfa *rea__dfa_new(rea__arena *arena, const rea__dfa *like, size_t state_count) {
+    rea__dfa *dfa = REA__COPY(arena, rea__dfa, like, 1);
+    dfa->state_count = (uint32_t)state_count;
+    dfa->next = REA__NEW(arena, uint32_t, state_count * like->class_count);
+    dfa->accept = REA__NEW(arena, uint32_t, state_count);
+    return dfa;
+}
+
+/* For each class, the first with the same edges. Row by row, a class that parts from its leader
+ * joins another that parted from the same leader in the same way, or leads itself. */
+static void rea__find_equal_classes(const rea__dfa *dfa, uint16_t *leader) {
+    uint16_t parted[257], former[257];
+    memset(leader, 0, dfa->class_count * sizeof *leader);
+    for (uint32_t state = 1; state < dfa->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        unsigned count = 0;
+        for (uint16_t c = 1; c < dfa->class_count; c++) {
+            if (leader[c] && row[c] == row[leader[c]]) continue;
+            if (!leader[c] && state > 1) continue;
+            unsigned i = 0;
+            while (i < count && (former[i] != leader[c] || row[parted[i]] != row[c])) i++;
+            if (i == count) {
+                former[count] = leader[c];
+                parted[count++] = c;
+            }
+            leader[c] = parted[i];
+        }
+    }
+}
+
+rea__dfa *rea__dfa_merge_classes(rea__arena *arena, const rea__dfa *dfa) {
+    uint16_t leader[257], renumbered[257] = {0}, source[257] = {0};
+    rea__find_equal_classes(dfa, leader);
+    rea__dfa *merged = REA__COPY(arena, rea__dfa, dfa, 1);
+    merged->class_count = 1;
+    for (unsigned rank = 0; rank < 256; rank++) {
+        uint8_t byte = rea__byte_by_rank(rank);
+        uint16_t old = leader[dfa->class_of[byte]];
+        if (old && !renumbered[old]) {
+            renumbered[old] = (uint16_t)merged->class_count;
+            source[merged->class_count++] = old;
+        }
+        merged->class_of[byte] = renumbered[old];
+    }
+    merged->accept = REA__COPY(arena, uint32_t, dfa->accept, dfa->state_count);
+    merged->next = REA__NEW_RAW(arena, uint32_t, (size_t)dfa->state_count * merged->class_count);
+    uint32_t *to = merged->next, count = merged->class_count;
+    for (uint32_t state = 0; state < dfa->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (uint32_t c = 0; c < count; c++) *to++ = row[source[c]];
+    }
+    return merged;
+}
+
+rea__byte_set *rea__dfa_class_sets(rea__arena *arena, const rea__dfa *dfa) {
+    rea__byte_set *sets = REA__NEW(arena, rea__byte_set, dfa->class_count);
+    for (unsigned byte = 0; byte < 256; byte++) rea__set_add(&sets[dfa->class_of[byte]], byte);
+    return sets;
+}
+
+uint32_t *rea__dfa_equivalence(rea__arena *arena, const rea__dfa *dfa) {
+    size_t states = dfa->state_count, width = dfa->class_count;
+    uint32_t *block = REA__COPY(arena, uint32_t, dfa->accept, states);
+    uint32_t *keys = REA__NEW_RAW(arena, uint32_t, states * width);
+    rea__names blocks;
+    REA__ZERO(blocks);
+    for (size_t spent = 0, before = 0; spent < REA__DFA_EFFORT; spent += states * (width + 8)) {
+        for (size_t i = 0; i < states * width; i++) keys[i] = block[dfa->next[i]];
+        for (size_t state = 0; state < states; state++) {
+            uint32_t *key = keys + state * width;
+            key[0] = block[state];
+            block[state] = rea__names_add(arena, &blocks, key, width * sizeof *key);
+        }
+        if (blocks.count == before) return block;
+        before = blocks.count;
+        blocks.count = blocks.ids.count = 0;
+        memset(blocks.ids.entries, 0xff, blocks.ids.capacity * sizeof *blocks.ids.entries);
+    }
+    return NULL;
+}
+
+const rea__dfa *rea__dfa_minimize(rea__arena *arena, const rea__dfa *dfa) {
+    dfa = rea__dfa_merge_classes(arena, dfa);
+    const uint32_t *block = rea__dfa_equivalence(arena, dfa);
+    if (!block) return dfa;
+    rea__dfa *small = rea__dfa_new(arena, dfa, dfa->state_count);
+    uint32_t *number = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint32_t *member = REA__NEW(arena, uint32_t, dfa->state_count);
+    small->state_count = 2;
+    member[1] = 1;
+    number[block[1]] = block[1] ? 1 : 0;
+    for (uint32_t state = 1; state < small->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, member[state]);
+        small->accept[state] = dfa->accept[member[state]];
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = block[row[c]];
+            if (target && !number[target]) {
+                member[small->state_count] = row[c];
+                number[target] = small->state_count++;
+            }
+            rea__dfa_row(small, state)[c] = number[target];
+        }
+    }
+    return rea__dfa_merge_classes(arena, small);
+}
+
+typedef struct rea__subset_builder {
+    rea__arena *arena;
+    const rea__subsets *subsets;
+    rea__names states; /* each a sorted array of uint64_t */
+    uint64_t *members;
+} rea__subset_builder;
+
+/* The number of the state that has the first `count` of builder->members. */
+static uint32_t rea__subset_state(rea__subset_builder *builder, size_t count) {
+    const rea__subsets *subsets = builder->subsets;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t member = builder->members[i];
+        if (member && (!subsets->is_live || subsets->is_live[member] == subsets->rule))
+            builder->members[kept++] = member;
+        else if (subsets->needs_all)
+            return 0;
+    }
+    if (!kept) return 0;
+    size_t size = rea__sort_unique(builder->arena, builder->members, kept) * sizeof(uint64_t);
+    uint32_t state = rea__names_find(&builder->states, builder->members, size);
+    if (state != REA_NONE) return state;
+    const void *copy = rea__copy(builder->arena, builder->members, size, 1);
+    return rea__names_add(builder->arena, &builder->states, copy, size);
+}
+
+rea__dfa *rea__dfa_subsets(rea__arena *arena, rea__subsets *subsets) {
+    const rea__dfa *dfa = subsets->dfa;
+    rea__subset_builder builder;
+    REA__ZERO(builder);
+    builder.arena = arena;
+    builder.subsets = subsets;
+    builder.members = REA__NEW_RAW(arena, uint64_t, subsets->start_count);
+    rea__names_add(arena, &builder.states, "", 0);
+    for (size_t i = 0; i < subsets->start_count; i++) builder.members[i] = subsets->starts[i];
+    if (!rea__subset_state(&builder, subsets->start_count)) return rea__dfa_new(arena, dfa, 2);
+
+    rea__ids next = {NULL, 0, 0}, accept = {NULL, 0, 0};
+    REA__ARRAY(uint8_t) marked = {NULL, 0, 0};
+    size_t spent = 0;
+    for (size_t state = 0; state < builder.states.count; state++) {
+        const uint64_t *members = (const uint64_t *)(const void *)builder.states.items[state].bytes;
+        size_t count = builder.states.items[state].size / sizeof *members;
+        spent += (count + 1) * dfa->class_count;
+        if (spent > REA__DFA_EFFORT) return NULL;
+        size_t accepting = 0, marks = 0;
+        for (size_t i = 0; i < count; i++) {
+            accepting += dfa->accept[members[i]] == subsets->rule;
+            marks += subsets->is_marked && subsets->is_marked[members[i]];
+        }
+        REA__PUSH(arena, accept, accepting && (accepting == count || !subsets->needs_all));
+        REA__PUSH(arena, marked, marks == count);
+        for (uint32_t c = 0; c < dfa->class_count; c++) {
+            for (size_t i = 0; i < count; i++)
+                builder.members[i] = rea__dfa_row(dfa, (uint32_t)members[i])[c];
+            uint32_t target = rea__subset_state(&builder, count);
+            REA__PUSH(arena, next, target);
+        }
+    }
+    rea__dfa *result = REA__COPY(arena, rea__dfa, dfa, 1);
+    result->state_count = (uint32_t)accept.count;
+    result->next = next.items;
+    result->accept = accept.items;
+    subsets->all_marked = marked.items;
+    return result;
+}
+
+void rea__rule_arena_clear(void *arena) {
+    rea__arena *own = (rea__arena *)arena;
+    rea__job *job = own->job;
+    rea__arena_end(own, NULL);
+    REA__ZERO(*own);
+    own->job = job;
+}
+
+rea__arena *rea__rule_arena(rea__job *job) {
+    rea__arena *arena = REA__NEW(&job->scratch, rea__arena, 1);
+    arena->job = job;
+    rea__defer(job, rea__rule_arena_clear)->resource = arena;
+    return arena;
+}
+
+/* ---- src/lexer/dispatch.c ---- */
+/* Finding the way into a scanner's actions.
+ *
+ * The switch may be a jump table, a tree of comparisons or both, so nothing looks for one. Instead
+ * each load near the entry is tried as the load of the rule: the evaluator runs on from it with two
+ * numbers side by side, and the runs must part both for the last two rules and for the switch's
+ * upper bound. The code in between ends the text with a NUL and saves the cursor, which shows where
+ * those live. */
+
+#define REA__MAX_TRIED_NODES 4000
+#define REA__MAX_FORK_STEPS 600
+#define REA__MAX_LEAD_IN 24
+#define REA__MAX_SETUP_NODES 400
+
+typedef struct rea__twin_run {
+    rea__run_state states[2];
+    rea_id node;
+    size_t length; /* of the path before it */
+} rea__twin_run;
+
+typedef struct rea__dispatch_search {
+    rea__arena *arena;
+    const rea_lexer *lexer;
+    rea__dispatch *dispatch;
+    rea__ids order; /* the nodes, nearest to the entry first */
+    rea_id *parent;
+    uint32_t *stamps, stamp;
+    REA__ARRAY(rea__twin_run) runs;
+} rea__dispatch_search;
+
+static void rea__list_successors(rea__dispatch_search *search) {
+    rea__walker *walker = search->dispatch->walker;
+    size_t count = walker->nodes.count;
+    rea__ids all = {NULL, 0, 0}, own = {NULL, 0, 0};
+    uint32_t *first = REA__NEW(search->arena, uint32_t, count + 1);
+    for (rea_id node = 0; node < count; first[++node] = (uint32_t)all.count) {
+        const rea__node *from = &walker->nodes.items[node];
+        if (!(from->marks & REA__REACHED)) continue;
+        rea__successors(walker, node, &own);
+        /* An exception is no way for an action to end. */
+        if (from->insn.shape.op != REA__OP_JUMP && from->insn.shape.op != REA__OP_BRANCH)
+            own.count = REA__MIN(own.count, from->marks & REA__GOES_ON ? 1u : 0u);
+        for (size_t i = 0; i < own.count; i++) REA__PUSH(search->arena, all, own.items[i]);
+    }
+    REA__RESERVE(search->arena, all, 1);
+    search->dispatch->successors.first = first;
+    search->dispatch->successors.items = all.items;
+
+    search->parent = REA__NEW_RAW(search->arena, rea_id, count);
+    memset(search->parent, 0xff, count * sizeof(rea_id));
+    search->stamps = REA__NEW(search->arena, uint32_t, count);
+    search->order.count = 0;
+    REA__PUSH(search->arena, search->order, 0);
+    for (size_t i = 0; i < search->order.count; i++)
+        REA__EACH_IN(next, search->dispatch->successors, search->order.items[i]) {
+            if (!*next || search->parent[*next] != REA_NONE) continue;
+            search->parent[*next] = search->order.items[i];
+            REA__PUSH(search->arena, search->order, *next);
+        }
+}
+
+/* A step in which the load of the rule gives `rule`. */
+static rea__access rea__prelude_step(const rea__dispatch *dispatch, rea__run_state *state,
+                                     rea_id node, uint32_t rule) {
+    rea__access access = rea__run_step(dispatch->walker, state, node);
+    const rea__shape *shape = &dispatch->walker->nodes.items[node].insn.shape;
+    if (node == dispatch->rule_load)
+        rea__set_register(&state->values, shape->to, rea__constant(rule));
+    return access;
+}
+
+/* Whether runs from the load of the rule with `rule` and the next number come to part. The way
+ * there is left in the prelude. */
+static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
+    rea__dispatch *dispatch = search->dispatch;
+    rea__walker *walker = dispatch->walker;
+    search->runs.count = 0;
+    search->stamp++;
+    rea__twin_run *first = REA__APPEND(search->arena, search->runs), run;
+    rea__begin_run(walker, dispatch->rule_load, &first->states[0]);
+    first->states[1] = first->states[0];
+    first->node = dispatch->rule_load;
+    first->length = 0;
+    for (size_t steps = 0; search->runs.count && steps < REA__MAX_FORK_STEPS;) {
+        run = search->runs.items[--search->runs.count];
+        dispatch->prelude.count = run.length;
+        for (; run.node != REA_NONE && search->stamps[run.node] != search->stamp; steps++) {
+            rea_id node = run.node, next[2];
+            search->stamps[node] = search->stamp;
+            REA__PUSH(search->arena, dispatch->prelude, node);
+            for (uint32_t side = 0; side < 2; side++) {
+                next[side] = rea__decided_successor(walker, &run.states[side].values, node);
+                rea__prelude_step(dispatch, &run.states[side], node, rule + side);
+            }
+            if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
+            const uint32_t *successors =
+                dispatch->successors.items + dispatch->successors.first[node];
+            size_t count = dispatch->successors.first[node + 1] - dispatch->successors.first[node];
+            if (next[0] == REA_NONE && count == 2) {
+                run.node = successors[1];
+                run.length = dispatch->prelude.count;
+                REA__PUSH(search->arena, search->runs, run);
+            }
+            run.node = next[0] != REA_NONE   ? next[0]
+                       : count && count <= 2 ? successors[0]
+                                             : REA_NONE;
+            if (steps > REA__MAX_FORK_STEPS) return false;
+        }
+    }
+    return false;
+}
+
+static bool rea__find_rule_load(rea__dispatch_search *search) {
+    const rea_lexer *lexer = search->lexer;
+    const rea__tables *tables = &lexer->internal->tables;
+    rea__dispatch *dispatch = search->dispatch;
+    unsigned width = tables->form == REA__FAST ? tables->nxt.width : tables->accept.width;
+    for (size_t i = 0; i < REA__MIN(search->order.count, REA__MAX_TRIED_NODES); i++) {
+        const rea__shape *shape = &dispatch->walker->nodes.items[search->order.items[i]].insn.shape;
+        if ((shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED) ||
+            shape->from != REA__MEMORY || shape->to >= REA__GENERAL_COUNT ||
+            shape->base == REA__RSP ||
+            (shape->base == REA__ABSENT && shape->index == REA__ABSENT) ||
+            (shape->memory_width != width && (width != 8 || shape->memory_width != 4)))
+            continue;
+        dispatch->rule_load = search->order.items[i];
+        if (rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
+            rea__runs_part(search, lexer->rule_count))
+            return true;
+    }
+    return false;
+}
+
+/* Puts the straight code before the load of the rule in front of the prelude. */
+static void rea__lead_into_prelude(rea__dispatch_search *search) {
+    rea__dispatch *dispatch = search->dispatch;
+    rea__ids *prelude = &dispatch->prelude;
+    for (size_t i = 0; i < REA__MAX_LEAD_IN; i++) {
+        rea_id first = prelude->items[0], before = search->parent[first];
+        if (before == REA_NONE || dispatch->walker->nodes.items[first].marks & REA__JOIN ||
+            dispatch->walker->nodes.items[before].insn.shape.op >= REA__OP_BRANCH)
+            break;
+        REA__RESERVE(search->arena, *prelude, prelude->count + 1);
+        memmove(prelude->items + 1, prelude->items, prelude->count++ * sizeof(rea_id));
+        prelude->items[0] = before;
+    }
+    rea__begin_run(dispatch->walker, prelude->items[0], &dispatch->before);
+}
+
+rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule, rea__run_state *state) {
+    *state = dispatch->before;
+    for (size_t i = 0;; i++) {
+        rea_id node = dispatch->prelude.items[i];
+        if (i + 1 == dispatch->prelude.count) return node;
+        rea_id next = rea__decided_successor(dispatch->walker, &state->values, node);
+        if (next != REA_NONE && next != dispatch->prelude.items[i + 1]) return next;
+        rea__prelude_step(dispatch, state, node, rule);
+    }
+}
+
+/* Watches the prelude store a NUL at the cursor, and then looks for where it saves the cursor. */
+static void rea__find_cursor(rea__dispatch *dispatch) {
+    rea__run_state state = dispatch->before;
+    rea__value stored[REA__COUNT(dispatch->own)];
+    for (size_t i = 0; i + 1 < dispatch->prelude.count; i++) {
+        rea__access access = rea__prelude_step(dispatch, &state, dispatch->prelude.items[i], 1);
+        if (!access.is_store || access.is_in_frame || !access.place.is_known) continue;
+        if (access.width == 1 && rea__is_constant(&access.stored) && !access.stored.low &&
+            access.place.is_on_stack) {
+            dispatch->cursor = rea__value_of(REA__STACK, access.place.offset);
+            dispatch->cursor.addend = access.place.region;
+            continue;
+        }
+        size_t place = dispatch->own_count % REA__COUNT(stored);
+        stored[place] = access.stored;
+        dispatch->own[place] = access.place;
+        dispatch->own_count++;
+    }
+    size_t total = dispatch->own_count;
+    dispatch->own_count = REA__MIN(total, REA__COUNT(stored));
+    for (size_t i = total - dispatch->own_count; i < total; i++) {
+        const rea__value *value = &stored[i % REA__COUNT(stored)];
+        if (!rea__is_named_pointer(value)) continue;
+        bool is_cursor =
+            value->addend == dispatch->cursor.addend && value->low == dispatch->cursor.low;
+        *(is_cursor ? &dispatch->saved_cursor : &dispatch->text) =
+            dispatch->own[i % REA__COUNT(stored)];
+        if (!is_cursor) dispatch->text_start = *value;
+    }
+}
+
+/* The variable that an instruction touches, if it is a global one. */
+static uint64_t rea__global_of(rea__walker *walker, rea_id node, unsigned trait,
+                               rea__value *stored) {
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    if (!(insn->shape.traits & trait) || insn->shape.memory_width > 4) return 0;
+    rea__state state;
+    rea__state_before(walker, node, 0, &state);
+    rea__value address = rea__address_of(&walker->machine, &state, insn);
+    *stored =
+        rea__operand(&walker->machine, &state, insn, insn->shape.from, insn->shape.memory_width);
+    return rea__is_constant(&address) ? address.low : 0;
+}
+
+/* The first call sets two variables to 1, which every call then reads: yy_init first, yy_start
+ * last. In a structure they follow the saved cursor. Returns the place of the test of yy_init on
+ * the way. */
+static size_t rea__find_start(rea__dispatch_search *search, const rea__ids *way) {
+    rea__dispatch *dispatch = search->dispatch;
+    rea__walker *walker = dispatch->walker;
+    if (dispatch->saved_cursor.is_on_stack) {
+        dispatch->start = dispatch->saved_cursor;
+        dispatch->start.offset += walker->machine.word + 4;
+        for (size_t i = way->count; i--;) {
+            const rea__insn *insn = &walker->nodes.items[way->items[i]].insn;
+            if (insn->shape.traits & REA__LOADS &&
+                insn->displacement == (int64_t)dispatch->start.offset - 4 &&
+                insn->shape.base != REA__RSP)
+                return i;
+        }
+        return way->count;
+    }
+    rea__addresses set_to_one = {NULL, 0, 0};
+    rea__ids setup = {NULL, 0, 0};
+    rea__value stored;
+    REA__PUSH(search->arena, setup, 0);
+    search->stamps[dispatch->rule_load] = ++search->stamp;
+    for (size_t i = 0; i < REA__MIN(setup.count, way->count + REA__MAX_SETUP_NODES); i++) {
+        uint64_t address = rea__global_of(walker, setup.items[i], REA__STORES, &stored);
+        if (address && rea__is_constant(&stored) && stored.low == 1)
+            REA__PUSH(search->arena, set_to_one, address);
+        REA__EACH_IN(next, dispatch->successors, setup.items[i]) {
+            if (search->stamps[*next] != search->stamp) REA__PUSH(search->arena, setup, *next);
+            search->stamps[*next] = search->stamp;
+        }
+    }
+    set_to_one.count = rea__sort_unique(search->arena, set_to_one.items, set_to_one.count);
+    size_t found = 0;
+    for (size_t i = 0; i < way->count; i++) {
+        uint64_t address = rea__global_of(walker, way->items[i], REA__LOADS, &stored);
+        if (!rea__is_among(&set_to_one, address) || address == dispatch->start.offset) continue;
+        if (found++) return i;
+        dispatch->start = dispatch->saved_cursor;
+        dispatch->start.offset = address;
+    }
+    return way->count;
+}
+
+/* An action is over once it comes to the way from the entry to the load of the rule. */
+static void rea__mark_way(rea__dispatch_search *search) {
+    rea__dispatch *dispatch = search->dispatch;
+    rea__ids way = {NULL, 0, 0};
+    for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
+        REA__PUSH(search->arena, way, node);
+    size_t entry = rea__find_start(search, &way);
+    uint8_t role = search->lexer->has_accept_lists ? REA__LEADS_TO_RULE : REA__LEADS_TO_MATCH;
+    for (size_t i = 0; i < way.count; i++) {
+        const rea__shape *shape = &dispatch->walker->nodes.items[way.items[i]].insn.shape;
+        if (shape->traits & REA__LOADS && shape->memory_width == 1) role = REA__LEADS_TO_MATCH;
+        dispatch->roles[way.items[i]] |= i >= entry ? (uint8_t)REA__LEADS_TO_ENTRY : role;
+    }
+}
+
+/* A depth-first search from the fork marks the targets of edges that lead back, and its postorder
+ * suits the search for live registers. */
+static void rea__mark_loops_and_lives(rea__dispatch_search *search) {
+    rea__dispatch *dispatch = search->dispatch;
+    const rea__lists *successors = &dispatch->successors;
+    const rea__node *nodes = dispatch->walker->nodes.items;
+    uint32_t *taken = REA__NEW(search->arena, uint32_t, dispatch->walker->nodes.count);
+    uint32_t is_open = ++search->stamp, is_done = ++search->stamp;
+    rea__ids stack = {NULL, 0, 0}, postorder = {NULL, 0, 0};
+    REA__PUSH(search->arena, stack, dispatch->rule_load);
+    search->stamps[dispatch->rule_load] = is_open;
+    while (stack.count) {
+        rea_id node = stack.items[stack.count - 1];
+        uint32_t place = successors->first[node] + taken[node]++;
+        if (place == successors->first[node + 1]) {
+            search->stamps[node] = is_done;
+            REA__PUSH(search->arena, postorder, stack.items[--stack.count]);
+            continue;
+        }
+        rea_id next = successors->items[place];
+        if (search->stamps[next] == is_open) dispatch->roles[next] |= REA__LOOP_HEAD;
+        if (search->stamps[next] >= is_open || dispatch->roles[next] & REA__LEADS) continue;
+        search->stamps[next] = is_open;
+        REA__PUSH(search->arena, stack, next);
+    }
+    for (bool is_changed = true; is_changed;) {
+        is_changed = false;
+        for (size_t i = 0; i < postorder.count; i++) {
+            rea_id node = postorder.items[i];
+            const rea__shape *shape = &nodes[node].insn.shape;
+            uint32_t live = shape->op == REA__OP_RETURN ? REA__BIT(REA__RAX) : 0;
+            REA__EACH_IN(next, *successors, node) live |= dispatch->live[*next];
+            if (shape->op == REA__OP_CALL)
+                live &= ~REA__BIT(REA__RAX);
+            else if (shape->width >= 4 && shape->op != REA__OP_MOVE_IF)
+                live &= ~shape->writes;
+            live |= shape->reads | REA__BIT(REA__RSP);
+            is_changed |= dispatch->live[node] != (uint16_t)live;
+            dispatch->live[node] = (uint16_t)live;
+        }
+    }
+}
+
+/* The code of a -CF scanner names only the list of its start states, which begins with pairs 1
+ * and 3. */
+static uint64_t rea__find_start_list(const rea__image *image, const rea__table *pairs) {
+    uint64_t dummy = pairs->address + 2ull * pairs->width, initial = dummy + 4ull * pairs->width;
+    for (uint64_t at = 0; (at = rea__find_pointer(image, dummy, at + 1));) {
+        rea__reader next = rea__reader_at(image, at + image->pointer_size);
+        if (rea__read(&next, image->pointer_size) == initial) return at;
+    }
+    /* clang can make its entries relative to the list. */
+    const rea__segment *segment = rea__segment_at(image, pairs->address);
+    for (uint64_t at = (0 - segment->start) % 4; at + 8 <= segment->size; at += 4)
+        if (rea__load(segment->bytes + at, 4) == (uint32_t)(dummy - segment->start - at) &&
+            rea__load(segment->bytes + at + 4, 4) == (uint32_t)(initial - segment->start - at))
+            return segment->start + at;
+    return initial;
+}
+
+bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *dispatch) {
+    const rea__scanner *scanner = lexer->internal;
+    const rea__tables *tables = &scanner->tables;
+    uint64_t target = lexer->has_accept_lists ? tables->acclist.address : tables->accept.address;
+    if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
+    rea__referrers referrers = {job, scanner->image, target, NULL, 0, 0};
+    rea__dispatch_search search;
+    REA__ZERO(search);
+    search.arena = &job->scratch;
+    search.lexer = lexer;
+    search.dispatch = dispatch;
+    REA__ZERO(*dispatch);
+    while (rea__next_referrer(&referrers)) {
+        dispatch->walker = referrers.walker;
+        if (!dispatch->walker->nodes.count) continue;
+        rea__list_successors(&search);
+        if (!rea__find_rule_load(&search)) continue;
+        dispatch->roles = REA__NEW(search.arena, uint8_t, dispatch->walker->nodes.count);
+        dispatch->live = REA__NEW(search.arena, uint16_t, dispatch->walker->nodes.count);
+        rea__lead_into_prelude(&search);
+        rea__find_cursor(dispatch);
+        rea__mark_way(&search);
+        rea__mark_loops_and_lives(&search);
+        return true;
+    }
+    return false;
+}
+
+/* ---- src/lexer/eliminate.c ---- */
+/* From a rule's minimal automaton to a short expression, by eliminating states.
+ *
+ * Making an automaton deterministic copies edges: after `a?`, a state has all the edges of the
+ * state behind it, and in `.*foo` every state has those of the first. Where one state's language
+ * holds another's, an empty edge can stand for the copies again. That edge in turn can go when
+ * whatever enters its source enters its target too. Each of the three automata is tried. */
+
+/* ---- src/lexer/regex.h ---- */
+/* Regular expressions that simplify themselves as they are built. Equal ones are one object. */
+#ifndef REA__REGEX_H
+#define REA__REGEX_H
+
+
+/* Past these an expression counts as exploded. The depth also bounds every recursion over one. */
+#define REA__REGEX_MAX_SIZE 20000
+#define REA__REGEX_MAX_DEPTH 100
+
+#define REA__UNBOUNDED UINT32_MAX
+
+typedef enum rea__regex_kind {
+    REA__REGEX_SET,
+    REA__REGEX_SEQUENCE, /* of no parts for the empty text; never of one */
+    REA__REGEX_CHOICE,
+    REA__REGEX_REPEAT,
+    REA__REGEX_EXPLODED /* anything built from it is too */
+} rea__regex_kind;
+
+typedef struct rea__regex {
+    rea__regex_kind kind;
+    uint32_t least, most; /* repeats of parts[0] */
+    uint32_t count;
+    const struct rea__regex *const *parts;
+    rea__byte_set set;
+    uint32_t set_size;
+    uint32_t size; /* about its length when spelled */
+    uint32_t depth;
+    bool is_nullable;
+} rea__regex;
+
+typedef REA__ARRAY(const rea__regex *) rea__regex_list;
+
+typedef struct rea__regexes {
+    rea__arena *arena;
+    unsigned alphabet;
+    size_t max_size;
+    size_t effort; /* parts that may still be built */
+    rea__names keys;
+    rea__regex_list all;
+    const rea__regex *empty, *exploded;
+} rea__regexes;
+
+REA__INTERNAL rea__regexes *rea__regexes_new(rea__arena *arena, unsigned alphabet);
+
+REA__INTERNAL const rea__regex *rea__regex_set(rea__regexes *pool, const rea__byte_set *set);
+REA__INTERNAL const rea__regex *rea__regex_then(rea__regexes *pool, const rea__regex *first,
+                                                const rea__regex *second);
+/* `first` may be NULL, for no text at all. */
+REA__INTERNAL const rea__regex *rea__regex_or(rea__regexes *pool, const rea__regex *first,
+                                              const rea__regex *second);
+REA__INTERNAL const rea__regex *rea__regex_repeat(rea__regexes *pool, const rea__regex *body,
+                                                  uint32_t least, uint32_t most);
+
+/* A sequence or a choice of exactly these parts, or the one part itself. */
+REA__INTERNAL const rea__regex *rea__regex_of(rea__regexes *pool, rea__regex_kind kind,
+                                              const rea__regex *const *parts, size_t count);
+
+/* One letter in both cases. */
+REA__INLINE bool rea__is_caseless_letter(const rea__regex *regex) {
+    uint64_t letters = regex->set.words[1];
+    return regex->set_size == 2 && (letters & 0x7fffffe) && letters >> 32 == (uint32_t)letters;
+}
+
+REA__INLINE bool rea__is_literal(const rea__regex *regex) {
+    return regex->set_size == 1 || rea__is_caseless_letter(regex);
+}
+
+/* The shortest expression found for a rule's minimal automaton, which accepts something. */
+REA__INTERNAL const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa);
+
+/* The same language with whole words where factoring has cut through them. */
+REA__INTERNAL const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex);
+
+typedef REA__ARRAY(char) rea__spelling;
+
+/* The length of a set in flex's syntax. */
+REA__INTERNAL size_t rea__set_spelling_length(const rea__byte_set *set, unsigned alphabet);
+
+/* Appends an expression in flex's syntax. With `is_fixed`, it is a sequence of sets, and is spelled
+ * so that flex sees its length. With `is_grouped`, a choice gets parentheses. */
+REA__INTERNAL void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex,
+                                    bool is_fixed, bool is_grouped, rea__spelling *out);
+
+/* Appends one set. */
+REA__INTERNAL void rea__spell_set(rea__arena *arena, const rea__byte_set *set, unsigned alphabet,
+                                  rea__spelling *out);
+
+#endif
+
+#define REA__MAX_ELIMINATED_STATES 12000
+#define REA__MAX_UNCOPIED_STATES 1500
+#define REA__MAX_REORDERED_STATES 60
+
+typedef struct rea__nfa_edge {
+    uint32_t target;
+    rea__byte_set set;
+} rea__nfa_edge;
+
+typedef struct rea__nfa_state {
+    REA__ARRAY(rea__nfa_edge) edges;
+    rea__ids includes;    /* states that are active whenever it is */
+    bool has_empty_edges; /* to those */
+    bool accepts;
+} rea__nfa_state;
+
+typedef struct rea__nfa {
+    rea__arena *arena;
+    const rea__dfa *dfa;
+    const rea__byte_set *class_sets;
+    rea__nfa_state *states;
+    uint32_t count;
+    bool *holds; /* [a * count + b]: the language of a holds that of b */
+} rea__nfa;
+
+static rea__byte_set *rea__nfa_edge_to(const rea__nfa_state *state, uint32_t target) {
+    for (size_t i = 0; i < state->edges.count; i++)
+        if (state->edges.items[i].target == target) return &state->edges.items[i].set;
+    return NULL;
+}
+
+static rea__nfa_state *rea__nfa_states(const rea__nfa *nfa) {
+    rea__nfa_state *states = REA__NEW(nfa->arena, rea__nfa_state, nfa->count);
+    for (uint32_t s = 1; s < nfa->count; s++) {
+        states[s].accepts = nfa->dfa->accept[s];
+        for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
+            rea__nfa_edge edge = {rea__dfa_row(nfa->dfa, s)[c], nfa->class_sets[c]};
+            if (!edge.target) continue;
+            rea__byte_set *known = rea__nfa_edge_to(&states[s], edge.target);
+            if (known)
+                rea__set_join(known, &edge.set);
+            else
+                REA__PUSH(nfa->arena, states[s].edges, edge);
+        }
+    }
+    return states;
+}
+
+static bool rea__may_hold(const rea__nfa *nfa, uint32_t a, uint32_t b) {
+    const uint32_t *outer = rea__dfa_row(nfa->dfa, a), *inner = rea__dfa_row(nfa->dfa, b);
+    for (uint32_t c = 1; c < nfa->dfa->class_count; c++)
+        if (!nfa->holds[outer[c] * nfa->count + inner[c]]) return false;
+    return true;
+}
+
+/* The largest relation that agrees with the edges, by striking pairs until none fails. */
+static void rea__find_inclusions(rea__nfa *nfa) {
+    uint32_t count = nfa->count;
+    bool *holds = nfa->holds = REA__NEW(nfa->arena, bool, (size_t)count *count);
+    rea__byte_set *firsts = REA__NEW(nfa->arena, rea__byte_set, count);
+    for (uint32_t s = 1; s < count; s++)
+        for (size_t i = 0; i < nfa->states[s].edges.count; i++)
+            rea__set_join(&firsts[s], &nfa->states[s].edges.items[i].set);
+    rea__ids pairs = {NULL, 0, 0};
+    for (uint32_t a = count; a--;)
+        for (uint32_t b = count; b--;) {
+            holds[a * count + b] = !b || (a && nfa->dfa->accept[a] >= nfa->dfa->accept[b] &&
+                                          rea__set_within(&firsts[b], &firsts[a]));
+            if (b && a != b && holds[a * count + b]) REA__PUSH(nfa->arena, pairs, a * count + b);
+        }
+    for (size_t before = 0; before != pairs.count;) {
+        before = pairs.count;
+        pairs.count = 0;
+        for (size_t i = 0; i < before; i++) {
+            uint32_t pair = pairs.items[i];
+            holds[pair] = rea__may_hold(nfa, pair / count, pair % count);
+            if (holds[pair]) pairs.items[pairs.count++] = pair;
+        }
+    }
+}
+
+/* Counts, or removes, the edges of `state` that `other` has too. */
+static size_t rea__copied_edges(rea__nfa_state *state, const rea__nfa_state *other, bool remove) {
+    size_t kept = 0, count = state->edges.count;
+    for (size_t i = 0; i < count; i++) {
+        rea__nfa_edge edge = state->edges.items[i];
+        const rea__byte_set *set = rea__nfa_edge_to(other, edge.target);
+        if (set && rea__set_within(&edge.set, set)) continue;
+        if (remove) state->edges.items[kept] = edge;
+        kept++;
+    }
+    if (remove) state->edges.count = kept;
+    return count - kept;
+}
+
+static bool rea__uncopy_edges(rea__nfa *nfa) {
+    const rea__nfa_state *whole = nfa->states;
+    nfa->states = rea__nfa_states(nfa);
+    bool is_changed = false;
+    for (uint32_t s = 1; s < nfa->count; s++)
+        for (rea__nfa_state *state = &nfa->states[s]; state->edges.count;) {
+            uint32_t best = 0;
+            size_t most = 0;
+            for (uint32_t other = 1; other < nfa->count; other++) {
+                if (other == s || !nfa->holds[s * nfa->count + other]) continue;
+                size_t copied = rea__copied_edges(state, &whole[other], false);
+                if (copied > most ||
+                    (copied && copied == most && nfa->holds[other * nfa->count + best])) {
+                    most = copied;
+                    best = other;
+                }
+            }
+            if (!best) break;
+            rea__copied_edges(state, &whole[best], true);
+            REA__PUSH(nfa->arena, state->includes, best);
+            state->accepts &= !whole[best].accepts;
+            is_changed = state->has_empty_edges = true;
+        }
+    return is_changed;
+}
+
+/* Whether each byte of `set` leads from `source`, or a state that it includes, to `target`, given
+ * that an edge may gain bytes which add nothing to its state's language. `widen` adds them. */
+static bool rea__also_enters(rea__nfa *nfa, uint32_t source, rea__byte_set set, uint32_t target,
+                             bool widen) {
+    uint32_t active[32] = {source};
+    for (size_t i = 0, count = 1; i < count; i++) {
+        rea__nfa_state *state = &nfa->states[active[i]];
+        for (size_t j = 0; j < state->includes.count && count < REA__COUNT(active); j++)
+            active[count++] = state->includes.items[j];
+        rea__byte_set *edge = rea__nfa_edge_to(state, target);
+        for (uint32_t c = 1; edge && c < nfa->dfa->class_count; c++) {
+            if (!rea__set_within(&nfa->class_sets[c], &set) ||
+                !nfa->holds[rea__dfa_row(nfa->dfa, active[i])[c] * nfa->count + target])
+                continue;
+            rea__set_remove(&set, &nfa->class_sets[c]);
+            if (widen) rea__set_join(edge, &nfa->class_sets[c]);
+        }
+    }
+    return !rea__set_size(&set);
+}
+
+static bool rea__entries_cover_includes(rea__nfa *nfa, uint32_t s, bool widen) {
+    const rea__ids *includes = &nfa->states[s].includes;
+    for (uint32_t source = 1; source < nfa->count; source++) {
+        const rea__nfa_state *from = &nfa->states[source];
+        for (size_t i = 0; from->has_empty_edges && i < from->includes.count; i++)
+            if (from->includes.items[i] == s) return false;
+        const rea__byte_set *set = rea__nfa_edge_to(from, s);
+        for (size_t i = 0; set && i < includes->count; i++)
+            if (!rea__also_enters(nfa, source, *set, includes->items[i], widen)) return false;
+    }
+    return true;
+}
+
+/* Larger languages go first, so a widened edge is seen when its target's turn comes. */
+static bool rea__drop_empty_edges(rea__nfa *nfa) {
+    rea__addresses order = {NULL, 0, 0};
+    for (uint32_t s = 2; s < nfa->count; s++) {
+        uint64_t outside = 0;
+        for (uint32_t other = 1; other < nfa->count; other++)
+            outside += !nfa->holds[s * nfa->count + other];
+        if (nfa->states[s].has_empty_edges) REA__PUSH(nfa->arena, order, outside << 32 | s);
+    }
+    rea__sort(nfa->arena, order.items, order.count, sizeof *order.items);
+    bool is_changed = false;
+    for (size_t i = 0; i < order.count; i++) {
+        uint32_t s = (uint32_t)order.items[i];
+        if (!rea__entries_cover_includes(nfa, s, false)) continue;
+        rea__entries_cover_includes(nfa, s, true);
+        nfa->states[s].has_empty_edges = false;
+        is_changed = true;
+    }
+    return is_changed;
+}
+
+typedef struct rea__arc {
+    uint32_t target;
+    const rea__regex *regex;
+} rea__arc;
+
+/* Node 0 is where texts begin, and the last is where they end. */
+typedef struct rea__arc_node {
+    REA__ARRAY(rea__arc) out;
+    rea__ids sources;
+    const rea__regex *loop;
+    uint64_t weight; /* UINT64_MAX once it is gone */
+} rea__arc_node;
+
+static rea__arc *rea__arc_to(const rea__arc_node *node, uint32_t target) {
+    for (size_t i = 0; i < node->out.count; i++)
+        if (node->out.items[i].target == target) return &node->out.items[i];
+    return NULL;
+}
+
+/* Returns false when the arc's expression explodes. */
+static bool rea__add_arc(rea__regexes *pool, rea__arc_node *nodes, uint32_t source, uint32_t target,
+                         const rea__regex *regex) {
+    rea__arc *known = rea__arc_to(&nodes[source], target), arc = {target, regex};
+    if (source == target) {
+        regex = nodes[source].loop = rea__regex_or(pool, nodes[source].loop, regex);
+    } else if (known) {
+        regex = known->regex = rea__regex_or(pool, known->regex, regex);
+    } else {
+        REA__PUSH(pool->arena, nodes[source].out, arc);
+        REA__PUSH(pool->arena, nodes[target].sources, source);
+    }
+    return regex != pool->exploded;
+}
+
+/* By how much the expressions would grow without the node (Delgado and Morais). */
+static void rea__weigh_node(rea__arc_node *nodes, uint32_t index) {
+    rea__arc_node *node = &nodes[index];
+    uint64_t in = node->sources.count, out = node->out.count;
+    node->weight = 0;
+    if (!in || !out) return;
+    for (size_t i = 0; out > 1 && i < in; i++)
+        node->weight +=
+            (rea__arc_to(&nodes[node->sources.items[i]], index)->regex->size + 1ull) * (out - 1);
+    for (size_t i = 0; i < out; i++)
+        node->weight += (node->out.items[i].regex->size + 1ull) * (in - 1);
+    if (node->loop) node->weight += (node->loop->size + 1ull) * (in * out - 1);
+}
+
+static bool rea__eliminate_node(rea__regexes *pool, rea__arc_node *nodes, uint32_t index,
+                                uint32_t end) {
+    rea__arc_node *node = &nodes[index];
+    const rea__regex *loop =
+        node->loop ? rea__regex_repeat(pool, node->loop, 0, REA__UNBOUNDED) : pool->empty;
+    node->weight = UINT64_MAX;
+    for (size_t i = 0; i < node->out.count; i++) {
+        rea__ids *sources = &nodes[node->out.items[i].target].sources;
+        size_t place = sources->count - 1;
+        while (sources->items[place] != index) place--;
+        sources->items[place] = sources->items[--sources->count];
+    }
+    for (size_t i = 0; i < node->sources.count; i++) {
+        uint32_t source = node->sources.items[i];
+        rea__arc *arc = rea__arc_to(&nodes[source], index);
+        const rea__regex *before = rea__regex_then(pool, arc->regex, loop);
+        *arc = nodes[source].out.items[--nodes[source].out.count];
+        for (size_t j = 0; j < node->out.count; j++)
+            if (!rea__add_arc(pool, nodes, source, node->out.items[j].target,
+                              rea__regex_then(pool, before, node->out.items[j].regex)))
+                return false;
+    }
+    for (size_t i = 0; i < node->sources.count; i++)
+        if (node->sources.items[i]) rea__weigh_node(nodes, node->sources.items[i]);
+    for (size_t i = 0; i < node->out.count; i++)
+        if (node->out.items[i].target != end) rea__weigh_node(nodes, node->out.items[i].target);
+    return true;
+}
+
+/* Takes the lightest node each time, or with `is_backward` the farthest from the start. */
+static const rea__regex *rea__eliminate(rea__regexes *pool, const rea__nfa *nfa, bool is_backward) {
+    uint32_t end = nfa->count;
+    rea__arc_node *nodes = REA__NEW(pool->arena, rea__arc_node, end + 1);
+    rea__add_arc(pool, nodes, 0, 1, pool->empty);
+    for (uint32_t s = 1; s < end; s++) {
+        const rea__nfa_state *state = &nfa->states[s];
+        for (size_t i = 0; i < state->edges.count; i++)
+            rea__add_arc(pool, nodes, s, state->edges.items[i].target,
+                         rea__regex_set(pool, &state->edges.items[i].set));
+        for (size_t i = 0; state->has_empty_edges && i < state->includes.count; i++)
+            rea__add_arc(pool, nodes, s, state->includes.items[i], pool->empty);
+        if (state->accepts) rea__add_arc(pool, nodes, s, end, pool->empty);
+    }
+    for (uint32_t s = 1; s < end; s++) rea__weigh_node(nodes, s);
+    for (uint32_t last = end - 1; last;) {
+        uint32_t best = last;
+        for (uint32_t s = last - 1; s && nodes[best].weight; s--)
+            if (is_backward ? !nodes[s].weight : nodes[s].weight < nodes[best].weight) best = s;
+        if (!rea__eliminate_node(pool, nodes, best, end)) return pool->exploded;
+        while (last && nodes[last].weight == UINT64_MAX) last--;
+    }
+    return nodes[0].out.count ? nodes[0].out.items[0].regex : pool->exploded;
+}
+
+static const rea__regex *rea__shortest_elimination(rea__regexes *pool, const rea__nfa *nfa,
+                                                   const rea__regex *best) {
+    for (int is_backward = 0; is_backward <= (nfa->count <= REA__MAX_REORDERED_STATES);
+         is_backward++) {
+        /* What has grown well past the best so far will not shrink below it. */
+        pool->max_size = REA__MIN((size_t)best->size * 2 + 32, REA__REGEX_MAX_SIZE);
+        const rea__regex *regex = rea__eliminate(pool, nfa, is_backward);
+        if (regex->size < best->size) best = regex;
+        if (best->size < nfa->count) break;
+    }
+    pool->max_size = REA__REGEX_MAX_SIZE;
+    return best;
+}
+
+const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
+    if (dfa->state_count > REA__MAX_ELIMINATED_STATES) return pool->exploded;
+    rea__nfa nfa = {pool->arena,      dfa, rea__dfa_class_sets(pool->arena, dfa), NULL,
+                    dfa->state_count, NULL};
+    nfa.states = rea__nfa_states(&nfa);
+    const rea__regex *best = pool->exploded;
+    if (nfa.count > REA__MAX_UNCOPIED_STATES) return rea__shortest_elimination(pool, &nfa, best);
+
+    /* The plain automaton wins a tie, but goes last: it is the one that can take long to explode.
+     */
+    rea__nfa plain = nfa;
+    rea__find_inclusions(&nfa);
+    if (rea__uncopy_edges(&nfa)) {
+        rea__nfa uncopied = nfa;
+        if (rea__drop_empty_edges(&nfa)) {
+            best = rea__shortest_elimination(pool, &nfa, best);
+            uncopied.states = plain.states;
+            rea__uncopy_edges(&uncopied);
+        }
+        best = rea__shortest_elimination(pool, &uncopied, best);
+    }
+    rea__regex bar = *best;
+    bar.size += best == pool->exploded ? 0 : 1;
+    const rea__regex *simple = rea__shortest_elimination(pool, &plain, &bar);
+    return simple == &bar ? best : simple;
+}
+
+/* ---- src/lexer/fast.c ---- */
+/* The fast forms, -CF and -CFe: one array of (verify, offset) pairs.
+ *
+ * A state is the index p of a pair. It has an edge on symbol c when pair p + c verifies c, to p
+ * plus that pair's offset, and accepts the offset of pair p - 1. With Z the end-of-buffer state,
+ * pair p is (0, Z - p) and pair Z - 1 is (K + 1, R + 1). States are numbered here as in the other
+ * forms. */
+
+
+REA__HOT int64_t rea__verify_of(const rea__table *pairs, size_t pair) {
+    return rea__cell(pairs, 2 * pair);
+}
+
+REA__HOT int64_t rea__offset_of(const rea__table *pairs, size_t pair) {
+    return rea__cell(pairs, 2 * pair + 1);
+}
+
+static bool rea__has_every_edge(const rea__table *pairs, size_t state, size_t symbols) {
+    if (state + symbols >= pairs->count / 2) return false;
+    for (size_t symbol = 1; symbol <= symbols; symbol++)
+        if (rea__verify_of(pairs, state + symbol) != (int64_t)symbol) return false;
+    return true;
+}
+
+typedef struct rea__fast_walk {
+    const rea__table_search *search;
+    rea__map numbers; /* from a pair to the index of its state in `places` */
+    rea__ids places;
+} rea__fast_walk;
+
+/* Whether a pair's edge leads to a place that can be a state; then it is one. */
+static bool rea__reach_pair(rea__fast_walk *walk, uint64_t pair) {
+    rea__tables *tables = walk->search->tables;
+    rea__arena *scratch = &walk->search->job->scratch;
+    if (pair < 1 || pair >= tables->nxt.count / 2) return false;
+    uint32_t *number = rea__map_place(scratch, &walk->numbers, pair);
+    if (*number != REA_NONE) return true;
+    *number = (uint32_t)walk->places.count;
+    REA__PUSH(scratch, walk->places, (uint32_t)pair);
+    return true;
+}
+
+/* Adds every state that can be reached from `root`. */
+static bool rea__walk_pairs(rea__fast_walk *walk, size_t root) {
+    const rea__tables *tables = walk->search->tables;
+    const rea__table *pairs = &tables->nxt;
+    size_t next = walk->places.count;
+    for (rea__reach_pair(walk, root); next < walk->places.count; next++) {
+        size_t state = walk->places.items[next];
+        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - state - 1);
+        for (size_t symbol = 1; symbol <= symbols; symbol++)
+            if (rea__verify_of(pairs, state + symbol) == (int64_t)symbol &&
+                !rea__reach_pair(walk, state + (uint64_t)rea__offset_of(pairs, state + symbol)))
+                return false;
+    }
+    return true;
+}
+
+/* Makes the automaton, with a state of its own for each start so that no edge enters one. */
+static bool rea__expand_fast(rea__fast_walk *walk, const rea__ids *starts) {
+    rea__tables *tables = walk->search->tables;
+    const rea__table *pairs = &tables->nxt;
+    tables->end_state = (uint32_t)starts->count + 1;
+    tables->states = (uint32_t)REA__MIN(starts->count + walk->places.count, INT32_MAX);
+    rea__begin_dfa(walk->search);
+    uint32_t *number = REA__NEW(&walk->search->job->scratch, uint32_t, walk->places.count);
+    uint32_t *places = REA__NEW(&walk->search->job->scratch, uint32_t, tables->states + 1);
+    memcpy(places + 1, starts->items, starts->count * sizeof *places);
+    uint32_t count = tables->end_state, largest = 0;
+    for (uint32_t state = 1; state < count; state++) {
+        size_t place = places[state];
+        int64_t rule = rea__offset_of(pairs, place - 1);
+        if (rule < 0 || rule > (tables->rules ? tables->rules : REA_LEXER_MAX_RULES)) return false;
+        tables->dfa->accept[state] = (uint32_t)rule;
+        largest = REA__MAX(largest, (uint32_t)rule);
+        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - place - 1);
+        for (size_t symbol = 1; symbol <= symbols; symbol++) {
+            if (rea__verify_of(pairs, place + symbol) != (int64_t)symbol) continue;
+            uint64_t target = place + (uint64_t)rea__offset_of(pairs, place + symbol);
+            uint32_t *known = &number[rea__map_get(&walk->numbers, target)];
+            if (!*known) places[ *known = count++] = (uint32_t)target;
+            rea__dfa_row(tables->dfa, state)[symbol] = *known;
+        }
+    }
+    tables->states = count - 1;
+    tables->dfa->state_count = count;
+    if (!tables->rules) tables->rules = largest;
+    return largest != 0;
+}
+
+/* Checks the first four pairs and the two at Z, and reads K and R. Returns Z, or 0. */
+static size_t rea__read_fast_frame(rea__tables *tables, rea__table pairs) {
+    if (pairs.count < 12 || rea__offset_of(&pairs, 0)) return 0;
+    for (size_t pair = 0; pair < 4; pair++)
+        if (rea__verify_of(&pairs, pair)) return 0;
+    uint64_t end = (uint64_t)rea__offset_of(&pairs, 1) + 1;
+    if (end < 6 || end >= pairs.count / 2 || end > INT32_MAX) return 0;
+    int64_t symbols = rea__verify_of(&pairs, (size_t)end - 1);
+    int64_t rules = rea__offset_of(&pairs, (size_t)end - 1);
+    if (rea__offset_of(&pairs, 3) != (int64_t)end - 3 || symbols < 2 || symbols > 257 ||
+        rules < 2 || rea__verify_of(&pairs, (size_t)end) != 1 ||
+        rea__offset_of(&pairs, (size_t)end))
+        return 0;
+    tables->form = REA__FAST;
+    tables->symbols = (uint32_t)symbols - 1;
+    tables->rules = (uint32_t)REA__MIN(rules - 1, INT32_MAX);
+    tables->nxt = rea__subtable(pairs, 0, 2 * ((size_t)end - 1));
+    return (size_t)end;
+}
+
+bool rea__read_fast(const rea__table_search *search, rea__table area, size_t mark) {
+    if (mark < 3) return false;
+    rea__tables *tables = search->tables;
+    size_t end = rea__read_fast_frame(tables, rea__subtable(area, mark - 3, area.count - mark + 3));
+    if (!end || !rea__has_every_edge(&tables->nxt, 3, tables->symbols)) return false;
+
+    /* The start states have every edge, come first, and are entered by none. */
+    rea__fast_walk walk;
+    REA__ZERO(walk);
+    walk.search = search;
+    rea__ids starts = {NULL, 0, 0};
+    for (size_t pair = 3; pair + 1 < end; pair++) {
+        if (rea__offset_of(&tables->nxt, pair) != (int64_t)(end - pair) ||
+            rea__verify_of(&tables->nxt, pair) || rea__map_get(&walk.numbers, pair) != REA_NONE ||
+            !rea__has_every_edge(&tables->nxt, pair, tables->symbols))
+            continue;
+        REA__PUSH(&search->job->scratch, starts, (uint32_t)pair);
+        if (!rea__walk_pairs(&walk, pair)) return false;
+    }
+    for (size_t i = 0; i < walk.places.count; i++)
+        if (rea__offset_of(&tables->nxt, walk.places.items[i]) !=
+            (int64_t)(end - walk.places.items[i]))
+            return false;
+    if (!starts.count || starts.count % 2 || !rea__expand_fast(&walk, &starts)) return false;
+    bool may_lack_ec = tables->symbols == 128 || tables->symbols == 256;
+    return rea__seek_ec(search, may_lack_ec) || may_lack_ec;
+}
+
+bool rea__read_fast_from(const rea__table_search *search, rea__table pairs, size_t root) {
+    rea__tables *tables = search->tables;
+    if (root == 3 && rea__read_fast(search, pairs, 3)) return true;
+    REA__ZERO(*tables);
+    if (!rea__read_fast_frame(tables, pairs)) {
+        tables->form = REA__FAST;
+        tables->nxt = pairs;
+        /* Bytes past 127 would find other states' pairs in a 7-bit table. */
+        tables->symbols = rea__has_every_edge(&pairs, root, 256) ? 256 : 128;
+    }
+    if (!root || (tables->symbols != 128 && tables->symbols != 256) ||
+        !rea__has_every_edge(&tables->nxt, root, tables->symbols - 1))
+        return false;
+    rea__fast_walk walk;
+    REA__ZERO(walk);
+    walk.search = search;
+    uint32_t both[] = {(uint32_t)root, (uint32_t)root};
+    rea__ids starts = {both, 2, 2};
+    return rea__walk_pairs(&walk, root) && rea__expand_fast(&walk, &starts);
+}
+
+/* ---- src/lexer/find.c ---- */
+/* The pass over a file's data that finds the mark of each table form, in every width.
+ *
+ * It tests a block of entries at a time with no branch, which compilers turn into vector code, and
+ * looks closer only at a block that holds a likely mark. */
+
+#define REA__MARK_BLOCK 32
+#define REA__MARK_CHUNK ((size_t)256 * 1024)
+
+/* The marks, over an entry and those 1, 2 and 4 places on, in arithmetic of their own type. The
+ * first allows for a scanner with one symbol, which has few states. */
+#define REA__MARKS_COMPRESSED(type, a, b, c)                                                       \
+    ((a) & ((a) != 1) & ((b) > (a)) & (((b) == (c)) | ((b) < 32)) & ((type)((b) - (a)) != 1))
+#define REA__MARKS_FULL(type, a, b) ((a) & ((type)((a) + (b)) == 0))
+#define REA__MARKS_FAST(type, a, b, e) (((b) == 0) & ((type)((a) - (e)) == 2) & ((e) > 2))
+
+#define REA__DEFINE_BLOCK_TEST(name, type)                                                         \
+    static bool name(const uint8_t *bytes) {                                                       \
+        type found = 0;                                                                            \
+        for (size_t i = 0; i < REA__MARK_BLOCK; i++) {                                             \
+            type a, b, c, e;                                                                       \
+            memcpy(&a, bytes + i * sizeof a, sizeof a);                                            \
+            memcpy(&b, bytes + (i + 1) * sizeof a, sizeof a);                                      \
+            memcpy(&c, bytes + (i + 2) * sizeof a, sizeof a);                                      \
+            memcpy(&e, bytes + (i + 4) * sizeof a, sizeof a);                                      \
+            found |= (type)(REA__MARKS_COMPRESSED(type, a, b, c) | REA__MARKS_FULL(type, a, b) |   \
+                            REA__MARKS_FAST(type, a, b, e));                                       \
+        }                                                                                          \
+        return found != 0;                                                                         \
+    }
+
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark16, uint16_t)
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark32, uint32_t)
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark64, uint64_t)
+
+static bool rea__may_hold_mark(const rea__table *area, size_t first) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint8_t *bytes = area->bytes + first * area->width;
+    if (first + REA__MARK_BLOCK + 4 > area->count) return true;
+    if (area->width == 2) return rea__may_hold_mark16(bytes);
+    return area->width == 4 ? rea__may_hold_mark32(bytes) : rea__may_hold_mark64(bytes);
+#else
+    return first < area->count;
+#endif
+}
+
+typedef struct rea__data_chunk {
+    const rea__segment *segment;
+    size_t offset;
+    rea__tables_list found;
+} rea__data_chunk;
+
+typedef struct rea__finding {
+    const rea__image *image;
+    rea__data_chunk *chunks;
+    size_t data_size;
+} rea__finding;
+
+static bool rea__read_at_mark(const rea__table_search *search, const rea__table *area,
+                              size_t index) {
+    int64_t a = rea__cell(area, index), b = rea__cell(area, index + 1);
+    int64_t c = index + 2 < area->count ? rea__cell(area, index + 2) : 0;
+    int64_t e = index + 4 < area->count ? rea__cell(area, index + 4) : 0;
+    if (a < -INT32_MAX || a > INT32_MAX || b < 0 || b > INT32_MAX || e < -INT32_MAX) return false;
+    bool is_compressed = a > 0 && REA__MARKS_COMPRESSED(int64_t, a, b, c);
+    bool is_full = REA__MARKS_FULL(int64_t, a, b), is_fast = REA__MARKS_FAST(int64_t, a, b, e);
+    if (!is_compressed && !is_full && !is_fast) return false;
+    REA__ZERO(*search->tables);
+    if (is_compressed) return rea__read_compressed(search, *area, index);
+    return is_full ? rea__read_full(search, *area, index + 1)
+                   : rea__read_fast(search, *area, index);
+}
+
+static void rea__scan_chunk(rea__job *job, void *context, size_t index) {
+    const rea__finding *finding = (const rea__finding *)context;
+    rea__data_chunk *chunk = &finding->chunks[index];
+    const rea__segment *segment = chunk->segment;
+    /* Enough for a few searches of the whole file, and so in step with its size for each chunk. */
+    size_t effort = 16 * REA__MIN(finding->data_size, 64 * REA__MARK_CHUNK) + 64 * REA__MARK_CHUNK;
+    rea__tables tables;
+    rea__table_search search = {job, finding->image, &tables, &effort};
+    for (unsigned width = 2; width <= 8; width *= 2)
+        for (size_t phase = 0; phase < width && phase < segment->size; phase++) {
+            /* Only in a file of unknown format can a table lie at any offset. */
+            bool is_aligned = (segment->start + phase) % width == 0;
+            if (!is_aligned && (finding->image->bits || finding->image->segments.count > 1))
+                continue;
+            rea__table area = {segment->bytes + phase, (segment->size - phase) / width, width,
+                               segment->start + phase};
+            size_t end = REA__MIN((chunk->offset + REA__MARK_CHUNK) / width + 1, area.count);
+            for (size_t block = chunk->offset / width; block + 1 < end; block += REA__MARK_BLOCK) {
+                if (!rea__may_hold_mark(&area, block)) continue;
+                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < end; i++)
+                    if (rea__read_at_mark(&search, &area, i))
+                        REA__PUSH(&job->scratch, chunk->found, tables);
+            }
+        }
+}
+
+bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
+    if (!segment->is_code) return !segment->is_metadata;
+    /* Constants lie among the code only where no segment of read-only data follows it. */
+    for (size_t i = image->segments.count; !image->is_object && i--;) {
+        const rea__segment *other = &image->segments.items[i];
+        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
+        if (is_constants && other->start > segment->start) return false;
+    }
+    return !image->is_object;
+}
+
+void rea__find_tables(rea__job *job, const rea__image *image, rea__tables_list *found) {
+    REA__ARRAY(rea__data_chunk) chunks = {NULL, 0, 0};
+    size_t data_size = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->size < 8 || !rea__may_hold_tables(image, segment)) continue;
+        data_size += segment->size;
+        for (size_t offset = 0; offset < segment->size; offset += REA__MARK_CHUNK) {
+            rea__data_chunk chunk = {segment, offset, {NULL, 0, 0}};
+            REA__PUSH(&job->scratch, chunks, chunk);
+        }
+    }
+    rea__finding finding = {image, chunks.items, data_size};
+    size_t grain = data_size < REA__MARK_CHUNK ? chunks.count : 1;
+    rea__parallel(job, "finding scanners", chunks.count, grain, rea__scan_chunk, &finding);
+
+    for (size_t i = 0; i < chunks.count; i++)
+        for (size_t j = 0; j < chunks.items[i].found.count; j++) {
+            rea__tables tables = chunks.items[i].found.items[j];
+            rea__tables *place = REA__APPEND(&job->scratch, *found);
+            for (; place > found->items && place[-1].nxt.address > tables.nxt.address; place--)
+                *place = place[-1];
+            *place = tables;
+        }
+}
+
+/* ---- src/lexer/full.c ---- */
+/* The full forms, -Cf and -Cfe: nxt has a row for each state and a column for each symbol.
+ *
+ * Row 0 is zero, row E is all -E, and the others begin with E. In row s, -s stands for no edge. */
+
+/* Raises `last` to the largest target in the row. */
+static bool rea__full_row_fits(const rea__tables *tables, const rea__table *area, size_t state,
+                               int64_t *last) {
+    size_t columns = tables->symbols + 1;
+    int64_t end = tables->end_state;
+    if ((state + 1) * columns > area->count) return false;
+    if (rea__cell(area, state * columns) != (state ? end : 0)) return false;
+    for (size_t column = 1; column < columns; column++) {
+        int64_t target = rea__cell(area, state * columns + column);
+        bool may_jam = !state || (int64_t)state > end;
+        if (target == -(int64_t)state ? !may_jam : target <= end || !state) return false;
+        *last = REA__MAX(*last, target);
+    }
+    return true;
+}
+
+bool rea__read_full(const rea__table_search *search, rea__table area, size_t mark) {
+    int64_t end = rea__cell(&area, mark);
+    size_t columns = 0;
+    while (columns <= 257 && columns < mark && rea__cell(&area, mark - columns - 1) == -end)
+        columns++;
+    if (end < 3 || end % 2 == 0 || columns < 2 || columns > 257 || (uint64_t)end >= mark / columns)
+        return false;
+    rea__tables *tables = search->tables;
+    tables->form = REA__FULL;
+    tables->symbols = (uint32_t)columns - 1;
+    tables->end_state = (uint32_t)end;
+    size_t first = mark - (size_t)(end + 1) * columns, rows = 0;
+    area = rea__subtable(area, first, area.count - first);
+    int64_t last = 0;
+    while ((int64_t)rows == end || rea__full_row_fits(tables, &area, rows, &last)) rows++;
+    if ((int64_t)rows <= REA__MAX(last, end + 1)) return false;
+    tables->nxt = rea__subtable(area, 0, rows * columns);
+    tables->states = (uint32_t)REA__MIN(rows - 1, INT32_MAX);
+
+    bool may_lack_ec = columns == 128 || columns == 256;
+    if (!rea__seek_ec(search, may_lack_ec) && !may_lack_ec) return false;
+    rea__begin_dfa(search);
+    for (uint32_t state = 1; state <= tables->states; state++)
+        for (size_t symbol = 1; symbol < columns; symbol++) {
+            int64_t target = rea__cell(&area, state * columns + symbol);
+            rea__dfa_row(tables->dfa, state)[symbol] = (uint32_t)REA__MAX(target, 0);
+        }
+    /* NUL's own column is left out when that makes the rows a power of two long. */
+    bool has_power = !(columns & (columns - 1));
+    bool may_be_apart = has_power && rea__table_max(&tables->ec) != (int64_t)columns - 2;
+    if (!tables->ec.bytes && !rea__seek_nul_trans(search)) return false;
+    if (!rea__seek_accept(search)) return false;
+    if (tables->ec.bytes && may_be_apart) rea__seek_nul_trans(search);
+    return true;
+}
+
+/* ---- src/lexer/generalize.c ---- */
+/* Finding a small automaton for one rule by merging the scanner's states.
+ *
+ * A pattern must match the texts for which its rule wins, and may match those that an earlier rule
+ * takes. Flex's automaton is the product of its rules' automata, so the pattern's own is a quotient
+ * of it. States are merged greedily from the start outward, as RPNI does to learn a language from
+ * samples; a merge forces those of the successors, and is undone if a text then must and must not
+ * match. Whatever the order, the result lies between the two bounds.
+ *
+ * Only live states, which can reach a win of the rule, are merged. An edge to any other state
+ * stands for a bound: if the edge is ever given a live target, that must stay within the state's
+ * texts. */
+
+
+/* Edges that merging may visit for one rule. After that, states stay as they are. */
+#define REA__MERGE_EFFORT ((size_t)30 * 1000 * 1000)
+
+/* The first cells are these fields of each state; 0 means as in the scanner. Then come changed rows
+ * and pairs of bounds. An edge holds 0, a state, or the index of a pair, which is above any state.
+ */
+enum { REA__CELL_PARENT, REA__CELL_DEMAND, REA__CELL_ROW, REA__CELL_NUMBER, REA__CELL_FIELDS };
+
+typedef struct rea__change {
+    uint32_t cell, old;
+} rea__change;
+
+typedef struct rea__checkpoint {
+    size_t changes, cells, bounded;
+    rea__freedom used;
+} rea__checkpoint;
+
+struct rea__generalizer {
+    rea__arena *arena;
+    const rea_lexer *lexer;
+    const rea__dfa *dfa;
+    const rea__byte_set *class_sets;
+    uint32_t rule, start;
+    uint32_t *marks, *live;
+    rea__ids cells;
+    REA__ARRAY(rea__change) changes;
+    rea__addresses pending; /* live state << 32 | edge, still to be made one */
+    rea__addresses bounded; /* live state << 32 | other state, already made one */
+    rea__map bounded_places;
+    rea__ids settled; /* states that stay, as REA__CELL_NUMBER numbers them from 1 */
+    rea__checkpoint fresh, begun;
+    rea__freedom freedom, used;
+    size_t spent;
+};
+
+rea__demand rea__demand_of(const rea__scanner *scanner, uint32_t state, uint32_t rule) {
+    uint32_t winner = scanner->dfa->accept[state];
+    if (winner == rule || rea__state_lists(scanner, state, rule)) return REA__MUST_MATCH;
+    /* Accept lists show shadowed rules too. */
+    return winner && winner < rule && !scanner->accepted.first ? REA__EITHER : REA__MUST_NOT_MATCH;
+}
+
+REA__HOT uint32_t rea__state_field(const rea__generalizer *g, uint32_t state, unsigned field) {
+    return g->cells.items[state * REA__CELL_FIELDS + field];
+}
+
+static void rea__change_cell(rea__generalizer *g, uint32_t cell, uint32_t value) {
+    rea__change change = {cell, g->cells.items[cell]};
+    REA__PUSH(g->arena, g->changes, change);
+    g->cells.items[cell] = value;
+}
+
+static void rea__set_field(rea__generalizer *g, uint32_t state, unsigned field, uint32_t value) {
+    rea__change_cell(g, state * REA__CELL_FIELDS + field, value);
+}
+
+static rea__checkpoint rea__checkpoint_now(const rea__generalizer *g) {
+    rea__checkpoint now = {g->changes.count, g->cells.count, g->bounded.count, g->used};
+    return now;
+}
+
+static void rea__roll_back(rea__generalizer *g, rea__checkpoint checkpoint) {
+    while (g->changes.count > checkpoint.changes) {
+        rea__change change = g->changes.items[--g->changes.count];
+        g->cells.items[change.cell] = change.old;
+    }
+    g->cells.count = checkpoint.cells;
+    g->bounded.count = checkpoint.bounded;
+    g->used = checkpoint.used;
+}
+
+REA__HOT bool rea__is_live(const rea__generalizer *g, uint32_t edge) {
+    return edge < g->dfa->state_count && g->marks[edge] == g->rule;
+}
+
+REA__HOT uint32_t rea__merged_state(const rea__generalizer *g, uint32_t state) {
+    for (uint32_t parent; (parent = rea__state_field(g, state, REA__CELL_PARENT));) state = parent;
+    return state;
+}
+
+/* Valid until the cells grow. */
+REA__HOT const uint32_t *rea__merged_row(const rea__generalizer *g, uint32_t state) {
+    uint32_t row = rea__state_field(g, state, REA__CELL_ROW);
+    return row ? g->cells.items + row : rea__dfa_row(g->dfa, state);
+}
+
+static rea__demand rea__merged_demand(const rea__generalizer *g, uint32_t state) {
+    uint32_t demand = rea__state_field(g, state, REA__CELL_DEMAND);
+    return demand ? (rea__demand)demand : rea__demand_of(g->lexer->internal, state, g->rule);
+}
+
+/* The cells must have room for a row. */
+static void rea__set_edge(rea__generalizer *g, uint32_t state, uint32_t c, uint32_t edge) {
+    if (!rea__state_field(g, state, REA__CELL_ROW)) {
+        memcpy(g->cells.items + g->cells.count, rea__dfa_row(g->dfa, state),
+               g->dfa->class_count * sizeof edge);
+        rea__set_field(g, state, REA__CELL_ROW, (uint32_t)g->cells.count);
+        g->cells.count += g->dfa->class_count;
+    }
+    rea__change_cell(g, rea__state_field(g, state, REA__CELL_ROW) + c, edge);
+}
+
+static bool rea__take_freedom(rea__generalizer *g, rea__freedom needed) {
+    g->used = REA__MAX(g->used, needed);
+    return needed <= g->freedom;
+}
+
+static void rea__expect_one(rea__generalizer *g, uint32_t state, uint32_t edge) {
+    uint64_t pair = (uint64_t)state << 32 | edge;
+    if (state != edge && (!g->pending.count || g->pending.items[g->pending.count - 1] != pair))
+        REA__PUSH(g->arena, g->pending, pair);
+}
+
+/* Puts the demands and edges of `other` on `state`. */
+static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t other) {
+    bool is_merge = rea__is_live(g, other);
+    rea__demand own = rea__merged_demand(g, state), added = rea__merged_demand(g, other);
+    if (own != added) {
+        if (own != REA__EITHER && added != REA__EITHER) return false;
+        bool adds_end = own == REA__MUST_MATCH || added == REA__MUST_MATCH;
+        if (adds_end && is_merge && !rea__take_freedom(g, REA__ADD_ENDS)) return false;
+        if (own == REA__EITHER) rea__set_field(g, state, REA__CELL_DEMAND, added);
+    }
+    uint32_t classes = g->dfa->class_count;
+    REA__RESERVE(g->arena, g->cells, g->cells.count + 3 * (size_t)classes);
+    const uint32_t *from = rea__merged_row(g, other), *row = rea__merged_row(g, state);
+    for (uint32_t c = 1; c < classes; c++, g->spent++) {
+        uint32_t mine = row[c], theirs = from[c];
+        if (mine == theirs) continue;
+        bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
+        if (is_mine_live != is_theirs_live) {
+            if (!mine || !theirs) return false;
+            if (is_merge && !rea__take_freedom(g, REA__ADD_EDGES)) return false;
+        }
+        if (is_mine_live) {
+            rea__expect_one(g, mine, theirs);
+        } else if (is_theirs_live) {
+            rea__expect_one(g, theirs, mine);
+            rea__set_edge(g, state, c, theirs);
+        } else if (mine && !theirs) {
+            rea__set_edge(g, state, c, 0);
+        } else if (mine && (mine < g->dfa->state_count || g->cells.items[mine + 1] != theirs)) {
+            g->cells.items[g->cells.count++] = mine;
+            g->cells.items[g->cells.count++] = theirs;
+            rea__set_edge(g, state, c, (uint32_t)g->cells.count - 2);
+        }
+    }
+    return true;
+}
+
+/* Notes that `other` bounds `state`; returns false when that is known. */
+static bool rea__note_bound(rea__generalizer *g, uint32_t state, uint32_t other) {
+    uint64_t pair = (uint64_t)state << 32 | other;
+    uint32_t *place = rea__map_place(g->arena, &g->bounded_places, pair);
+    if (*place < g->bounded.count && g->bounded.items[*place] == pair) return false;
+    *place = (uint32_t)g->bounded.count;
+    REA__PUSH(g->arena, g->bounded, pair);
+    return true;
+}
+
+/* Merges a live state with another, or bounds it by an edge. On failure nothing changes. */
+static bool rea__try_merge(rea__generalizer *g, uint32_t first, uint32_t second) {
+    rea__checkpoint before = rea__checkpoint_now(g);
+    g->pending.count = 0;
+    rea__expect_one(g, first, second);
+    for (size_t next = 0; next < g->pending.count; next++) {
+        uint32_t state = rea__merged_state(g, (uint32_t)(g->pending.items[next] >> 32));
+        uint32_t other = (uint32_t)g->pending.items[next];
+        if (rea__is_live(g, other)) {
+            other = rea__merged_state(g, other);
+            if (other == state) continue;
+            /* The state that was settled first stands for both. */
+            if (rea__state_field(g, other, REA__CELL_NUMBER) - 1 <
+                rea__state_field(g, state, REA__CELL_NUMBER) - 1) {
+                uint32_t settled = other;
+                other = state;
+                state = settled;
+            }
+            rea__set_field(g, other, REA__CELL_PARENT, state);
+        } else if (!rea__note_bound(g, state, other)) {
+            continue;
+        } else if (other >= g->dfa->state_count) {
+            rea__expect_one(g, state, g->cells.items[other]);
+            rea__expect_one(g, state, g->cells.items[other + 1]);
+            continue;
+        }
+        if (!rea__absorb_state(g, state, other)) {
+            rea__roll_back(g, before);
+            return false;
+        }
+    }
+    return true;
+}
+
+rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer) {
+    rea__generalizer *g = REA__NEW(arena, rea__generalizer, 1);
+    g->arena = arena;
+    g->lexer = lexer;
+    g->dfa = lexer->internal->dfa;
+    g->class_sets = rea__dfa_class_sets(arena, g->dfa);
+    g->marks = REA__NEW(arena, uint32_t, g->dfa->state_count);
+    g->live = REA__NEW_RAW(arena, uint32_t, g->dfa->state_count);
+    g->cells.count = g->cells.capacity = (size_t)g->dfa->state_count * REA__CELL_FIELDS;
+    g->cells.items = REA__NEW(arena, uint32_t, g->cells.count);
+    g->fresh = rea__checkpoint_now(g);
+    return g;
+}
+
+bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
+    const rea__inversion *inversion = g->lexer->internal->inversion;
+    const rea_rule *facts = &inversion->rules[rule];
+    rea__roll_back(g, g->fresh);
+    REA__RELEASE(g->arena, g->pending);
+    g->rule = rule;
+    g->spent = 0;
+    g->freedom = REA__ADD_EDGES;
+    if (!facts->condition_count) return false;
+    rea__mark_live(inversion, rule, g->marks, g->live);
+    g->start = rea_lexer_start(g->lexer, facts->conditions[0], facts->is_anchored);
+    if (!rea__is_live(g, g->start)) g->start++;
+    for (size_t i = 0; i < 2 * facts->condition_count; i++) {
+        uint32_t start = rea_lexer_start(g->lexer, facts->conditions[i / 2], i % 2);
+        if ((i % 2 || !facts->is_anchored) && !rea__try_merge(g, g->start, start)) return false;
+    }
+    g->used = REA__ADD_NOTHING;
+    g->begun = rea__checkpoint_now(g);
+    return true;
+}
+
+static void rea__settle_state(rea__generalizer *g, uint32_t state) {
+    REA__PUSH(g->arena, g->settled, state);
+    rea__set_field(g, state, REA__CELL_NUMBER, (uint32_t)g->settled.count);
+}
+
+/* Merges a new state into a settled one if it can. A loop is likeliest, and the start least likely.
+ */
+static void rea__place_state(rea__generalizer *g, uint32_t state, size_t parent) {
+    size_t count = g->spent < REA__MERGE_EFFORT ? g->settled.count : 0;
+    if (count && parent && rea__try_merge(g, g->settled.items[parent], state)) return;
+    for (size_t i = 1; i <= count; i++) {
+        uint32_t settled = g->settled.items[i % count];
+        g->spent += 4;
+        if (i != parent && !rea__state_field(g, settled, REA__CELL_PARENT) &&
+            rea__try_merge(g, settled, state))
+            return;
+    }
+    rea__settle_state(g, state);
+}
+
+static bool rea__merge_states(rea__generalizer *g, size_t max_states) {
+    g->settled.count = 0;
+    rea__settle_state(g, rea__merged_state(g, g->start));
+    /* A merge can give a new edge to a state that has had its turn. */
+    for (bool is_changed = true; is_changed;) {
+        is_changed = false;
+        for (size_t i = 0; i < g->settled.count; i++)
+            for (uint32_t c = 1; c < g->dfa->class_count; c++) {
+                uint32_t edge = rea__merged_row(g, rea__merged_state(g, g->settled.items[i]))[c];
+                if (!rea__is_live(g, edge)) continue;
+                edge = rea__merged_state(g, edge);
+                if (rea__state_field(g, edge, REA__CELL_NUMBER)) continue;
+                rea__place_state(g, edge, i);
+                if (g->settled.count > max_states) return false;
+                is_changed = true;
+            }
+    }
+    return true;
+}
+
+static rea__byte_set rea__bytes_between(const rea__generalizer *g, uint32_t state,
+                                        uint32_t target) {
+    rea__byte_set set = {{0}};
+    const uint32_t *row = rea__merged_row(g, state);
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (rea__is_live(g, row[c]) && rea__merged_state(g, row[c]) == target)
+            rea__set_join(&set, &g->class_sets[c]);
+    return set;
+}
+
+/* The classes that lie wholly inside a set. */
+static rea__byte_set rea__whole_classes(const rea__generalizer *g, const rea__byte_set *set) {
+    rea__byte_set whole = {{0}};
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (rea__set_within(&g->class_sets[c], set)) rea__set_join(&whole, &g->class_sets[c]);
+    return whole;
+}
+
+/* The class that a person would more likely have written, between two bounds. `loop` is the class
+ * of the target's own loop, which x+ shares with the edge into it. */
+static rea__byte_set rea__likely_class(const rea__generalizer *g, rea__byte_set least,
+                                       rea__byte_set most, rea__byte_set loop) {
+    static const uint8_t ranges[][2] = {{'0', '9'}, {'a', 'f'}, {'A', 'F'},
+                                        {'a', 'z'}, {'A', 'Z'}, {128, 255}};
+    rea__byte_set filled = least, newline = rea__set_range('\n', '\n'), dot = most;
+    for (size_t i = 0; i < REA__COUNT(ranges); i++) {
+        rea__byte_set range = rea__set_range(ranges[i][0], ranges[i][1]), gaps = range;
+        rea__set_remove(&gaps, &filled);
+        if (rea__set_within(&range, &most) && 2 * rea__set_size(&gaps) <= rea__set_size(&range))
+            rea__set_join(&filled, &range);
+    }
+    rea__set_remove(&dot, &newline);
+    /* A class that was not negated has no control bytes, and does not become so. */
+    const rea__byte_set choices[] = {loop, filled, dot, most};
+    size_t count = rea__has_byte(&least, 1) || rea__has_byte(&least, 127) ? 4 : 2;
+    rea__byte_set best = least;
+    size_t shortest = rea__set_spelling_length(&least, g->lexer->alphabet);
+    for (size_t i = 0; i < count; i++) {
+        rea__byte_set choice = rea__whole_classes(g, &choices[i]);
+        if (!rea__set_within(&least, &choice) || !rea__set_within(&choice, &most)) continue;
+        if (!i) return choice;
+        size_t length = rea__set_spelling_length(&choice, g->lexer->alphabet);
+        if (length >= shortest) continue;
+        best = choice;
+        shortest = length;
+    }
+    return best;
+}
+
+/* Adds bytes that earlier rules took to the edge between two states, where that reads better. */
+static void rea__widen_edge(rea__generalizer *g, uint32_t state, uint32_t target) {
+    rea__byte_set least = rea__bytes_between(g, state, target), most = least, loop = {{0}};
+    if (rea__set_size(&least) < 3) return;
+    uint32_t tried = 0;
+    bool fits = false;
+    for (uint32_t c = 1; c < g->dfa->class_count && g->spent < 2 * REA__MERGE_EFFORT; c++) {
+        uint32_t edge = rea__merged_row(g, state)[c];
+        if (!edge || rea__is_live(g, edge)) continue;
+        rea__checkpoint before = rea__checkpoint_now(g);
+        if (edge != tried) fits = rea__try_merge(g, target, tried = edge);
+        rea__roll_back(g, before);
+        if (fits) rea__set_join(&most, &g->class_sets[c]);
+    }
+    if (rea__set_within(&most, &least)) return;
+    if (state != target) loop = rea__bytes_between(g, target, target);
+    rea__byte_set chosen = rea__likely_class(g, least, most, loop);
+    rea__checkpoint before = rea__checkpoint_now(g);
+    for (uint32_t c = 1; c < g->dfa->class_count; c++) {
+        uint32_t edge = rea__merged_row(g, state)[c];
+        if (rea__is_live(g, edge) || !rea__set_within(&g->class_sets[c], &chosen)) continue;
+        REA__RESERVE(g->arena, g->cells, g->cells.count + g->dfa->class_count);
+        rea__set_edge(g, state, c, target);
+        /* Bytes that fit alone may not fit together, or around a loop. */
+        if (edge && rea__try_merge(g, target, edge)) continue;
+        rea__roll_back(g, before);
+        return;
+    }
+}
+
+/* From the last state back, so that a loop is widened before the edge into it. */
+static void rea__widen_edges(rea__generalizer *g, rea__arena *arena) {
+    uint32_t *last_source = REA__NEW(arena, uint32_t, g->settled.count + 1);
+    for (size_t i = g->settled.count; i--;) {
+        uint32_t state = g->settled.items[i];
+        if (rea__state_field(g, state, REA__CELL_PARENT)) continue;
+        for (uint32_t c = 1; c < g->dfa->class_count; c++) {
+            uint32_t edge = rea__merged_row(g, state)[c];
+            if (!rea__is_live(g, edge)) continue;
+            uint32_t target = rea__merged_state(g, edge);
+            uint32_t *last = &last_source[rea__state_field(g, target, REA__CELL_NUMBER)];
+            if (*last != state) rea__widen_edge(g, state, target);
+            *last = state;
+        }
+    }
+}
+
+const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__freedom freedom,
+                                size_t max_states, rea__freedom *used) {
+    rea__roll_back(g, g->begun);
+    g->freedom = freedom;
+    if (!rea__merge_states(g, max_states)) return NULL;
+    *used = g->used;
+    rea__widen_edges(g, arena);
+    rea__dfa *dfa = rea__dfa_new(arena, g->dfa, g->settled.count + 1);
+    for (uint32_t number = 1; number < dfa->state_count; number++) {
+        uint32_t state = rea__merged_state(g, g->settled.items[number - 1]);
+        const uint32_t *row = rea__merged_row(g, state);
+        dfa->accept[number] = rea__merged_demand(g, state) == REA__MUST_MATCH;
+        for (uint32_t c = 1; c < dfa->class_count; c++)
+            if (rea__is_live(g, row[c]))
+                rea__dfa_row(dfa, number)[c] =
+                    rea__state_field(g, rea__merged_state(g, row[c]), REA__CELL_NUMBER);
+    }
+    return rea__dfa_minimize(arena, dfa);
+}
+
+/* ---- src/lexer/invert.c ---- */
+/* From the automaton back to each rule: where it is active, examples, and how many texts it has.
+ *
+ * One breadth-first search from all start states gives every rule's shortest text, and one
+ * topological sort tells which rules have finitely many. Only those get an automaton of their own.
+ */
+
+#define REA__MAX_EXAMPLES 8
+#define REA__OPEN_EXAMPLES 3 /* of a rule that has more texts than can be shown */
+
+typedef struct rea__inverter_thread {
+    rea__arena *arena;
+    uint32_t *marks, *live;
+} rea__inverter_thread;
+
+typedef struct rea__inverter {
+    const rea_lexer *lexer;
+    rea__inversion *result;
+    rea__lists targets;  /* of each state */
+    uint32_t *order;     /* the states that some text leads to, nearest first */
+    size_t reached;      /* their count */
+    uint32_t *parent;    /* of each, in the search */
+    uint8_t *byte;       /* and the byte that leads from there */
+    bool *is_after_loop; /* infinitely many texts lead to the state */
+    rea__inverter_thread threads[REA__MAX_THREADS];
+} rea__inverter;
+
+/* Groups pairs of numbers, each held as key << 32 | value, by key. */
+static rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
+    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
+                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
+    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
+    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
+    for (size_t i = 0; i < pairs->count; i++)
+        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
+    return lists;
+}
+
+/* Classes are numbered by how well they read, so the search prefers readable texts. */
+static void rea__search_states(rea__job *job, rea__inverter *inverter) {
+    const rea__dfa *dfa = inverter->lexer->internal->dfa;
+    rea__arena *scratch = &job->scratch;
+    uint8_t best_byte[257];
+    for (unsigned rank = 256; rank--;)
+        best_byte[dfa->class_of[rea__byte_by_rank(rank)]] = rea__byte_by_rank(rank);
+    inverter->order = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->parent = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->byte = REA__NEW(scratch, uint8_t, dfa->state_count);
+    uint32_t *last_source = REA__NEW(scratch, uint32_t, dfa->state_count);
+    rea__addresses edges = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * inverter->lexer->condition_count; start++)
+        inverter->order[inverter->reached++] = start;
+    for (size_t i = 0; i < inverter->reached; i++) {
+        uint32_t state = last_source[0] = inverter->order[i];
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = row[c];
+            if (last_source[target] == state) continue;
+            last_source[target] = state;
+            REA__PUSH(scratch, edges, (uint64_t)state << 32 | target);
+            if (inverter->parent[target]) continue;
+            inverter->parent[target] = state;
+            inverter->byte[target] = best_byte[c];
+            inverter->order[inverter->reached++] = target;
+        }
+    }
+    inverter->targets = rea__group_pairs(scratch, &edges, dfa->state_count);
+    for (size_t i = 0; i < edges.count; i++)
+        edges.items[i] = edges.items[i] << 32 | edges.items[i] >> 32;
+    inverter->result->sources = rea__group_pairs(&job->keep, &edges, dfa->state_count);
+    REA__RELEASE(scratch, edges);
+}
+
+/* Appends the rules that a state accepts, each paired with `value`. */
+static void rea__pair_rules(rea__arena *arena, const rea__scanner *scanner, uint32_t state,
+                            uint32_t value, uint32_t *last_value, rea__addresses *pairs) {
+    const rea__lists *lists = &scanner->accepted;
+    const uint32_t *rule =
+        lists->first ? lists->items + lists->first[state] : &scanner->dfa->accept[state];
+    const uint32_t *end = lists->first ? lists->items + lists->first[state + 1] : rule + 1;
+    for (; rule < end; rule++) {
+        if (*rule - 1 >= scanner->tables.rules || last_value[*rule] == value) continue;
+        last_value[*rule] = value;
+        REA__PUSH(arena, *pairs, (uint64_t)*rule << 32 | value);
+    }
+}
+
+static void rea__list_accepting(rea__job *job, rea__inverter *inverter) {
+    size_t rules = inverter->lexer->rule_count + 1;
+    uint32_t *last = REA__NEW(&job->scratch, uint32_t, rules);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (size_t i = 0; i < inverter->reached; i++)
+        rea__pair_rules(&job->scratch, inverter->lexer->internal, inverter->order[i],
+                        inverter->order[i], last, &pairs);
+    inverter->result->accepting = rea__group_pairs(&job->keep, &pairs, rules);
+}
+
+/* Both starts of a condition are walked as one, so the second finds only what needs a line start.
+ */
+static void rea__find_conditions(rea__job *job, rea__inverter *inverter) {
+    const rea_lexer *lexer = inverter->lexer;
+    rea__arena *scratch = &job->scratch;
+    rea_rule *rules = inverter->result->rules;
+    uint32_t *seen = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *queue = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *last = REA__NEW(scratch, uint32_t, lexer->rule_count + 1);
+    bool *is_free = REA__NEW(scratch, bool, lexer->rule_count + 1);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++) {
+        uint32_t stamp = (start + 1) / 2;
+        size_t count = 1, known = pairs.count;
+        queue[0] = start;
+        for (size_t i = 0; i < count; i++) {
+            rea__pair_rules(scratch, lexer->internal, queue[i], stamp, last, &pairs);
+            REA__EACH_IN(target, inverter->targets, queue[i]) {
+                if (seen[*target] != stamp) queue[count++] = *target;
+                seen[*target] = stamp;
+            }
+        }
+        for (; start % 2 && known < pairs.count; known++) is_free[pairs.items[known] >> 32] = true;
+    }
+    for (size_t i = 0; i < pairs.count; i++) pairs.items[i]--;
+    rea__lists conditions = rea__group_pairs(&job->keep, &pairs, lexer->rule_count + 1);
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        rules[rule].conditions = conditions.items + conditions.first[rule];
+        rules[rule].condition_count = conditions.first[rule + 1] - conditions.first[rule];
+        rules[rule].is_anchored = rules[rule].condition_count && !is_free[rule];
+    }
+}
+
+/* A topological sort never gets to the states on or behind a loop. */
+static void rea__find_loops(rea__job *job, rea__inverter *inverter) {
+    size_t states = inverter->lexer->state_count + 1, count = 0;
+    const uint32_t *first = inverter->result->sources.first;
+    uint32_t *waiting = REA__NEW(&job->scratch, uint32_t, states);
+    uint32_t *ready = REA__NEW(&job->scratch, uint32_t, states);
+    inverter->is_after_loop = REA__NEW(&job->scratch, bool, states);
+    for (uint32_t state = 1; state < states; state++) {
+        waiting[state] = first[state + 1] - first[state];
+        if (!waiting[state]) ready[count++] = state;
+    }
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(target, inverter->targets, ready[i]) {
+            if (!--waiting[*target]) ready[count++] = *target;
+        }
+    for (size_t state = 1; state < states; state++) inverter->is_after_loop[state] = waiting[state];
+}
+
+size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
+                      uint32_t *live) {
+    size_t count = 0;
+    REA__EACH_IN(state, inversion->accepting, rule) marks[live[count++] = *state] = rule;
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(source, inversion->sources, live[i]) {
+            if (marks[*source] != rule) marks[live[count++] = *source] = rule;
+        }
+    return count;
+}
+
+const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                                   const uint32_t *marks) {
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++)
+        if (marks[start] == rule) REA__PUSH(arena, starts, start);
+    rea__subsets subsets = {
+        lexer->internal->dfa, starts.items, starts.count, rule, false, marks, NULL, NULL};
+    return rea__dfa_subsets(arena, &subsets);
+}
+
+static rea_bytes rea__text_to(rea__arena *arena, const rea__inverter *inverter, uint32_t state) {
+    size_t size = 0;
+    for (uint32_t at = state; inverter->parent[at]; at = inverter->parent[at]) size++;
+    char *bytes = REA__NEW(arena, char, size + 1);
+    for (size_t i = size; i--; state = inverter->parent[state])
+        bytes[i] = (char)inverter->byte[state];
+    rea_bytes text = {bytes, size};
+    return text;
+}
+
+static void rea__invert_rule(rea__job *job, void *context, size_t index) {
+    rea__inverter *inverter = (rea__inverter *)context;
+    const rea_lexer *lexer = inverter->lexer;
+    uint32_t number = (uint32_t)index + 1;
+    rea_rule *rule = &inverter->result->rules[number];
+    rea_bytes examples[REA__MAX_EXAMPLES];
+    size_t count = 0, tried = 0;
+    REA__EACH_IN(state, inverter->result->accepting, number) {
+        if (lexer->internal->dfa->accept[*state] != number || !inverter->parent[*state]) continue;
+        if (inverter->is_after_loop[*state]) rule->text_count = REA_INFINITE;
+        if (count == REA__OPEN_EXAMPLES || tried++ > 4 * REA__OPEN_EXAMPLES) continue;
+        rea_bytes text = examples[count] = rea__text_to(&job->keep, inverter, *state);
+        size_t same = 0;
+        while (examples[same].size != text.size ||
+               memcmp(examples[same].bytes, text.bytes, text.size))
+            same++;
+        count += same == count;
+    }
+    rule->is_matchable = count != 0;
+
+    if (count && !rule->text_count) {
+        rea__inverter_thread *thread = &inverter->threads[job->worker];
+        if (!thread->arena) {
+            thread->arena = rea__rule_arena(job);
+            thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+            thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+        }
+        rea__mark_live(inverter->result, number, thread->marks, thread->live);
+        const rea__dfa *own = rea__winning_texts(thread->arena, lexer, number, thread->marks);
+        rule->text_count = own ? rea__count_texts(thread->arena, own) : REA_INFINITE - 1;
+        if (rule->text_count > count && rule->text_count <= REA__MAX_EXAMPLES) {
+            rea_texts *texts = rea__texts_new(thread->arena, own, own->state_count);
+            for (count = 0; count < rule->text_count && rea_texts_next(texts, &examples[count]);
+                 count++)
+                examples[count].bytes =
+                    rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
+        }
+        rea__rule_arena_clear(thread->arena);
+    }
+    rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
+    rule->example_count = count;
+}
+
+static void rea__invert(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__inverter *inverter = REA__NEW(&job->scratch, rea__inverter, 1);
+    inverter->lexer = lexer;
+    inverter->result = REA__NEW(&job->keep, rea__inversion, 1);
+    inverter->result->rules = REA__NEW(&job->keep, rea_rule, lexer->rule_count + 1);
+    rea__search_states(job, inverter);
+    rea__list_accepting(job, inverter);
+    rea__find_conditions(job, inverter);
+    rea__find_loops(job, inverter);
+    rea__parallel(job, "inverting rules", lexer->rule_count, 64, rea__invert_rule, inverter);
+    lexer->internal->inversion = inverter->result;
+}
+
+const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
+    if (error) REA__ZERO(*error);
+    if (!lexer->internal->inversion && !rea__lexer_run(lexer, rea__invert, error)) return NULL;
+    return lexer->internal->inversion->rules;
+}
+
+/* ---- src/lexer/lexer.c ---- */
+/* A program's lexers: from tables of any form to one automaton, and matching with it. */
+
+struct rea__lexers {
+    rea_lexer *items;
+    size_t count;
+};
+
+static const char *rea__form_name(const rea__tables *tables) {
+    bool has_ec = tables->ec.bytes != NULL;
+    if (tables->form == REA__FAST) return has_ec ? "-CFe" : "-CF";
+    if (tables->form == REA__FULL) return has_ec ? "-Cfe" : "-Cf";
+    /* With no templates, meta changes nothing and clang drops it; the default is then most likely.
+     */
+    bool has_templates = tables->base.count > tables->states + 2;
+    if (has_ec) return tables->meta.bytes || !has_templates ? "-Cem" : "-Ce";
+    return tables->meta.bytes ? "-Cm" : "-C";
+}
+
+/* Copies the accept lists, and makes the first rule that ends in each state its winner. */
+static void rea__keep_accept_lists(rea__job *job, rea__scanner *scanner) {
+    const rea__tables *tables = &scanner->tables;
+    rea__lists *lists = &scanner->accepted;
+    lists->first = REA__NEW(&job->keep, uint32_t, tables->states + 2);
+    lists->items = REA__NEW(&job->keep, uint32_t, tables->acclist.count);
+    uint32_t count = 0;
+    for (uint32_t state = 1; state <= tables->states; state++) {
+        size_t end = (size_t)rea__cell(&tables->accept, state + 1);
+        for (size_t i = (size_t)rea__cell(&tables->accept, state);
+             i < end && state != tables->end_state; i++) {
+            uint32_t entry = (uint32_t)rea__cell(&tables->acclist, i);
+            bool is_flagged = entry > tables->rules, is_head = is_flagged && entry & REA__HEAD_END;
+            uint32_t rule = is_flagged ? entry % REA__TRAIL_END : entry;
+            /* A head's end is kept apart from every rule number. */
+            lists->items[count++] = is_head ? ~rule : rule;
+            if (!is_head && !tables->dfa->accept[state]) tables->dfa->accept[state] = rule;
+        }
+        lists->first[state + 1] = count;
+    }
+}
+
+/* 0 when NUL shares its symbol with other bytes, which only the code knows. */
+static uint32_t rea__own_nul_symbol(const rea__tables *tables) {
+    if (tables->nul_trans.bytes) return tables->dfa->class_count - 1;
+    bool is_shared = tables->ec.bytes && rea__table_max(&tables->ec) == tables->symbols;
+    return is_shared && tables->symbols > 1 ? 0 : tables->symbols;
+}
+
+/* Fills in a lexer whose scanner has its tables. */
+static void rea__finish_lexer(rea__job *job, void *context, size_t index) {
+    rea_lexer *lexer = (rea_lexer *)context + index;
+    rea__scanner *scanner = lexer->internal;
+    rea__tables *tables = &scanner->tables;
+    lexer->address = tables->nxt.address;
+    lexer->form = rea__form_name(tables);
+    lexer->rule_count = tables->rules;
+    lexer->condition_count = tables->end_state / 2;
+    lexer->state_count = tables->states;
+    lexer->alphabet = tables->ec.bytes ? (uint32_t)tables->ec.count : (tables->symbols + 1) & ~127u;
+    lexer->has_accept_lists = tables->acclist.bytes != NULL;
+    if (lexer->has_accept_lists) rea__keep_accept_lists(job, scanner);
+
+    rea__dfa *dfa = tables->dfa;
+    for (uint32_t byte = 1; byte < lexer->alphabet; byte++)
+        dfa->class_of[byte] = (uint16_t)(tables->ec.bytes ? rea__cell(&tables->ec, byte) : byte);
+    dfa->class_of[0] = (uint16_t)REA__MAX(scanner->nul_symbol, 1);
+    lexer->is_nul_assumed = !scanner->nul_symbol;
+    scanner->dfa = rea__dfa_merge_classes(&job->keep, dfa);
+    tables->dfa = NULL;
+}
+
+static void rea__begin_lexer(rea__job *job, rea_lexer *lexer, const rea__tables *tables,
+                             const rea_options *options) {
+    REA__ZERO(*lexer);
+    lexer->internal = REA__NEW(&job->keep, rea__scanner, 1);
+    lexer->internal->tables = *tables;
+    lexer->internal->nul_symbol = rea__own_nul_symbol(tables);
+    if (options) lexer->internal->options = *options;
+}
+
+static void rea__find_lexers(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    REA__ARRAY(rea_lexer) lexers = {NULL, 0, 0};
+    for (size_t module = 0; module < program->images.count; module++) {
+        const rea__image *image = program->images.items[module];
+        job->subject = image->name;
+        rea__tables_list found = {NULL, 0, 0};
+        rea__walker *walker = NULL;
+        bool is_serialized = rea__read_serialized(job, image, &found);
+        if (!is_serialized) rea__find_tables(job, image, &found);
+        for (size_t i = 0; i < found.count; i++) {
+            rea_lexer *lexer = REA__APPEND(&job->scratch, lexers);
+            rea__begin_lexer(job, lexer, &found.items[i], &program->options);
+            lexer->module = (rea_id)module;
+            lexer->module_name = image->name;
+            lexer->internal->store = &program->store;
+            lexer->internal->image = is_serialized ? NULL : image;
+            lexer->internal->number = lexers.count;
+            if (!is_serialized && !lexer->internal->nul_symbol)
+                lexer->internal->nul_symbol = rea__read_nul_symbol(job, lexer->internal, &walker);
+        }
+    }
+    if (program->images.count > 1) job->subject = NULL;
+    struct rea__lexers *result = REA__NEW(&job->keep, struct rea__lexers, 1);
+    result->items = REA__COPY(&job->keep, rea_lexer, lexers.items, lexers.count);
+    result->count = lexers.count;
+    rea__parallel(job, "reading scanners", result->count, 1, rea__finish_lexer, result->items);
+    program->lexers = result;
+}
+
+rea_lexer *rea_lexers(rea_program *program, size_t *count, rea_error *error) {
+    if (error) REA__ZERO(*error);
+    *count = 0;
+    if (!program->lexers &&
+        !rea__run(&program->options, &program->store, rea__find_lexers, program, error))
+        return NULL;
+    *count = program->lexers->count;
+    return program->lexers->items;
+}
+
+typedef struct rea__given_table {
+    rea__table pairs;
+    size_t size, root;
+    const rea_options *options;
+    rea_lexer *lexer;
+} rea__given_table;
+
+static void rea__read_given_table(rea__job *job, void *context) {
+    rea__given_table *given = (rea__given_table *)context;
+    unsigned width = given->pairs.width;
+    if (width != 2 && width != 4)
+        rea__fail(job, REA_ERROR_ARGUMENT, "each number of a pair has 2 or 4 bytes, not %u", width);
+    given->pairs.count = given->size / (2 * width) * 2;
+    if (given->root >= given->pairs.count / 2 || given->pairs.count > INT32_MAX)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the table has %zu pairs, so %zu is not its root",
+                  given->pairs.count / 2, given->root);
+    rea__tables tables;
+    REA__ZERO(tables);
+    rea__table_search search = {job, NULL, &tables, NULL};
+    if (!rea__read_fast_from(&search, given->pairs, given->root))
+        rea__fail(job, REA_ERROR_FORMAT, "no -CF table of %u-byte numbers has its root at pair %zu",
+                  width, given->root);
+    given->lexer = REA__NEW(&job->keep, rea_lexer, 1);
+    rea__begin_lexer(job, given->lexer, &tables, given->options);
+    given->lexer->module_name = "table";
+    given->lexer->internal->number = 1;
+    rea__finish_lexer(job, given->lexer, 0);
+}
+
+rea_lexer *rea_lexer_from_table(const void *bytes, size_t size, unsigned width, size_t root,
+                                const rea_options *options, rea_error *error) {
+    rea__given_table given = {{(const uint8_t *)bytes, 0, width, 0}, size, root, options, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(options, &store, rea__read_given_table, &given, error)) return NULL;
+    rea__scanner *scanner = given.lexer->internal;
+    scanner->own_store = store;
+    scanner->store = &scanner->own_store;
+    return given.lexer;
+}
+
+void rea_lexer_free(rea_lexer *lexer) {
+    if (lexer && lexer->internal->store == &lexer->internal->own_store)
+        rea__store_free(lexer->internal->store);
+}
+
+bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error) {
+    return rea__run(&lexer->internal->options, lexer->internal->store, task, lexer, error);
+}
+
+void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule) {
+    job->subject = lexer->module_name;
+    if (rule < 1 || rule > lexer->rule_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no rule %u: the scanner has rules 1 to %u",
+                  (unsigned)rule, (unsigned)lexer->rule_count);
+}
+
+bool rea__state_lists(const rea__scanner *scanner, uint32_t state, uint32_t entry) {
+    if (!scanner->accepted.first) return false;
+    REA__EACH_IN(listed, scanner->accepted, state)
+    if (*listed == entry) return true;
+    return false;
+}
+
+uint32_t rea_lexer_start(const rea_lexer *lexer, uint32_t condition, bool at_line_start) {
+    return condition < lexer->condition_count ? 2 * condition + 1 + at_line_start : 0;
+}
+
+uint32_t rea_lexer_step(const rea_lexer *lexer, uint32_t state, uint8_t byte) {
+    return state <= lexer->state_count ? rea__dfa_step(lexer->internal->dfa, state, byte) : 0;
+}
+
+uint32_t rea_lexer_accepts(const rea_lexer *lexer, uint32_t state) {
+    return state <= lexer->state_count ? lexer->internal->dfa->accept[state] : 0;
+}
+
+static void rea__refuse_condition(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__fail(job, REA_ERROR_ARGUMENT, "no such condition: the scanner has conditions 0 to %u",
+              (unsigned)lexer->condition_count - 1);
+}
+
+bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
+                     bool at_line_start, rea_match *match, rea_error *error) {
+    REA__ZERO(*match);
+    uint32_t start = rea_lexer_start(lexer, condition, at_line_start);
+    if (!start) return rea__lexer_run(lexer, rea__refuse_condition, error);
+    const rea_actions *actions = rea_lexer_actions(lexer, error);
+    if (!actions) return false;
+    const rea__scanner *scanner = lexer->internal;
+    const uint8_t *bytes = (const uint8_t *)text;
+    uint32_t state = start;
+    for (size_t i = 0; i < size && (state = rea__dfa_step(scanner->dfa, state, bytes[i])); i++) {
+        if (!scanner->dfa->accept[state]) continue;
+        match->rule = scanner->dfa->accept[state];
+        match->length = match->matched = i + 1;
+    }
+    if (!match->rule) return true;
+
+    /* Under variable trailing context, the token ends at the last place where the head can. */
+    state = start;
+    for (size_t i = 0; lexer->has_accept_lists && i <= match->matched; i++) {
+        if (rea__state_lists(scanner, state, ~match->rule)) match->length = i;
+        if (i < match->matched) state = rea__dfa_step(scanner->dfa, state, bytes[i]);
+    }
+    const rea_action *action = &actions->rules[match->rule];
+    size_t count = REA__MIN(action->kept_bytes, match->length);
+    if (action->kept == REA_KEPT_FIRST) match->length = count;
+    if (action->kept == REA_KEPT_ALL_BUT) match->length -= count;
+    return true;
+}
+
+/* ---- src/lexer/pattern.c ---- */
+/* A pattern for each rule: the automaton that merging finds, as an expression, with its anchor and
+ * its trailing context. Merging with less freedom stays closer to the texts that the tables prove,
+ * so its result is preferred unless it is clearly longer. */
+
+typedef struct rea__pattern_thread {
+    rea__arena *arena;
+    rea__generalizer *generalizer;
+} rea__pattern_thread;
+
+typedef struct rea__pattern_search {
+    const rea_lexer *lexer;
+    const bool *has_head;
+    rea_pattern *patterns;
+    rea__pattern_thread threads[REA__MAX_THREADS];
+} rea__pattern_search;
+
+typedef struct rea__candidate {
+    const rea__dfa *dfa;
+    const rea__regex *head, *tail; /* the tail is NULL without trailing context */
+    size_t cost;
+} rea__candidate;
+
+/* A chain of sets as a plain sequence, since flex takes any count for a variable length. */
+static const rea__regex *rea__regex_from_chain(rea__regexes *pool, const rea__dfa *chain) {
+    rea__regex_list parts = {NULL, 0, 0};
+    for (uint32_t state = 1; state + 1 < chain->state_count; state++) {
+        rea__byte_set set = {{0}};
+        for (unsigned byte = 0; byte < 256; byte++)
+            if (rea__dfa_step(chain, state, (uint8_t)byte)) rea__set_add(&set, byte);
+        const rea__regex *part = rea__regex_set(pool, &set);
+        REA__PUSH(pool->arena, parts, part);
+    }
+    return rea__regex_of(pool, REA__REGEX_SEQUENCE, parts.items, parts.count);
+}
+
+static rea__candidate rea__express_rule(rea__regexes *pool, const rea_lexer *lexer, uint32_t rule,
+                                        const rea__dfa *dfa, bool has_head) {
+    const rea_action *action = &lexer->internal->actions->rules[rule];
+    rea_kept kept = has_head ? REA_KEPT_ALL : action->kept;
+    bool is_fixed = kept == REA_KEPT_FIRST || kept == REA_KEPT_ALL_BUT;
+    rea__split split = {NULL, NULL};
+    if (has_head) split = rea__split_variable(pool->arena, lexer, rule, dfa);
+    if (is_fixed) split = rea__split_fixed(pool->arena, lexer, rule, dfa, action);
+    rea__candidate candidate = {dfa, pool->exploded, NULL, 0};
+    if (split.head) {
+        candidate.head = (kept == REA_KEPT_FIRST ? rea__regex_from_chain
+                                                 : rea__regex_from_dfa)(pool, split.head);
+        candidate.tail = (kept == REA_KEPT_ALL_BUT ? rea__regex_from_chain
+                                                   : rea__regex_from_dfa)(pool, split.tail);
+        if (candidate.tail == pool->exploded) candidate.head = pool->exploded;
+    } else if (!has_head) {
+        candidate.head = rea__regex_from_dfa(pool, dfa);
+    }
+    candidate.cost = (size_t)candidate.head->size + (candidate.tail ? candidate.tail->size : 0);
+    /* It would need yyless instead. */
+    if (is_fixed && !split.head) candidate.cost += candidate.cost / 2 + 8;
+    return candidate;
+}
+
+static rea__candidate rea__best_candidate(rea__regexes *pool, rea__generalizer *generalizer,
+                                          const rea_lexer *lexer, uint32_t rule, bool has_head) {
+    rea__freedom used;
+    const rea__dfa *dfa =
+        rea__generalize(generalizer, pool->arena, REA__ADD_EDGES, SIZE_MAX, &used);
+    rea__candidate best = rea__express_rule(pool, lexer, rule, dfa, has_head);
+    size_t max_states = 2 * (size_t)dfa->state_count + 8;
+    while (used != REA__ADD_NOTHING) {
+        dfa =
+            rea__generalize(generalizer, pool->arena, (rea__freedom)(used - 1), max_states, &used);
+        if (!dfa) break;
+        rea__candidate closer = rea__express_rule(pool, lexer, rule, dfa, has_head);
+        if (closer.head != pool->exploded &&
+            closer.cost <= best.cost + REA__MIN(best.cost / 4, 16) + 1)
+            best = closer;
+    }
+    return best;
+}
+
+static const char *rea__spell_pattern(rea__job *job, rea__regexes *pool, rea__candidate candidate,
+                                      bool is_anchored, rea_kept kept) {
+    rea__spelling text = {NULL, 0, 0};
+    if (is_anchored) REA__PUSH(pool->arena, text, '^');
+    bool is_head_fixed = candidate.tail && kept == REA_KEPT_FIRST;
+    const rea__regex *mended = rea__regex_mend_words(pool, candidate.head);
+    /* ^ and / apply to a whole choice, which parentheses make plain to see. */
+    bool is_grouped = mended->kind == REA__REGEX_CHOICE && (is_anchored || candidate.tail);
+    rea__spell_regex(pool, mended, is_head_fixed, is_grouped, &text);
+    if (candidate.tail) {
+        bool is_line_end =
+            candidate.tail->set_size == 1 && rea__has_byte(&candidate.tail->set, '\n');
+        REA__PUSH(pool->arena, text, is_line_end ? '$' : '/');
+        if (!is_line_end)
+            rea__spell_regex(pool, rea__regex_mend_words(pool, candidate.tail),
+                             kept == REA_KEPT_ALL_BUT, true, &text);
+    }
+    return rea__copy_text(&job->keep, text.items, text.count);
+}
+
+static void rea__find_pattern(rea__job *job, void *context, size_t index) {
+    rea__pattern_search *search = (rea__pattern_search *)context;
+    const rea_lexer *lexer = search->lexer;
+    uint32_t rule = (uint32_t)index + 1;
+    const rea_rule *facts = &lexer->internal->inversion->rules[rule];
+    rea_pattern *pattern = &search->patterns[rule];
+    rea__pattern_thread *thread = &search->threads[job->worker];
+    if (!thread->arena) {
+        thread->arena = rea__rule_arena(job);
+        thread->generalizer = rea__generalizer_new(&job->scratch, lexer);
+    }
+    if (rule == lexer->rule_count && rea__is_default_rule(lexer)) {
+        pattern->text = ".|\\n";
+    } else if (!facts->condition_count) {
+        pattern->reason = "nothing matches it";
+    } else if (!rea__generalizer_begin(thread->generalizer, rule)) {
+        pattern->reason = "its texts differ between conditions";
+    } else {
+        rea__regexes *pool = rea__regexes_new(thread->arena, lexer->alphabet);
+        bool has_head = search->has_head[rule];
+        rea__candidate best = rea__best_candidate(pool, thread->generalizer, lexer, rule, has_head);
+        rea_kept kept = has_head ? REA_KEPT_ALL : lexer->internal->actions->rules[rule].kept;
+        if (best.head == pool->exploded)
+            pattern->reason = "its pattern would be too long";
+        else
+            pattern->text = rea__spell_pattern(job, pool, best, facts->is_anchored, kept);
+        pattern->has_context = pattern->text && best.tail;
+        rea__rule_arena_clear(thread->arena);
+    }
+}
+
+static void rea__find_patterns(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__pattern_search *search = REA__NEW(&job->scratch, rea__pattern_search, 1);
+    search->lexer = lexer;
+    search->has_head = rea__rules_with_heads(&job->scratch, lexer);
+    search->patterns = REA__NEW(&job->keep, rea_pattern, lexer->rule_count + 1);
+    rea__parallel(job, "finding patterns", lexer->rule_count, 4, rea__find_pattern, search);
+    lexer->internal->patterns = search->patterns;
+}
+
+const rea_pattern *rea_lexer_patterns(rea_lexer *lexer, rea_error *error) {
+    if (!rea_lexer_rules(lexer, error) || !rea_lexer_actions(lexer, error)) return NULL;
+    if (!lexer->internal->patterns && !rea__lexer_run(lexer, rea__find_patterns, error))
+        return NULL;
+    return lexer->internal->patterns;
+}
+
+bool rea__is_default_rule(const rea_lexer *lexer) {
+    const rea__scanner *scanner = lexer->internal;
+    for (uint32_t i = scanner->inversion->accepting.first[lexer->rule_count];
+         i < scanner->inversion->accepting.first[lexer->rule_count + 1]; i++)
+        REA__EACH_IN(source, scanner->inversion->sources, scanner->inversion->accepting.items[i]) {
+            if (*source > 2 * lexer->condition_count) return false;
+        }
+    return true;
+}
+
+const rea__dfa *rea__pattern_automaton(rea__job *job, const rea_lexer *lexer, uint32_t rule) {
+    rea__generalizer *generalizer = rea__generalizer_new(&job->scratch, lexer);
+    if (!rea__generalizer_begin(generalizer, rule)) return NULL;
+    rea__regexes *pool = rea__regexes_new(&job->scratch, lexer->alphabet);
+    bool has_head = rea__rules_with_heads(&job->scratch, lexer)[rule];
+    return rea__best_candidate(pool, generalizer, lexer, rule, has_head).dfa;
+}
+
+/* ---- src/lexer/references.c ---- */
+/* From a table to the code that uses it, with no analysis of the rest: a search of the code's bytes
+ * for each way to spell the address, and a walk of the function around each hit. */
+
+#define REA__MAX_REFERRERS 64
+#define REA__SEARCH_WINDOW ((size_t)65536)
+
+/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset. Their
+ * third byte is the same throughout, which lets memchr do the work. */
+static size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
+                             uint32_t slope) {
+    while (at < end) {
+        uint32_t first = value - slope * (uint32_t)at;
+        size_t stop = slope ? REA__MIN(end, at + (first & 0xffff) + 1) : end;
+        unsigned place = slope ? 2 : 1;
+        const uint8_t *hit =
+            (const uint8_t *)memchr(bytes + at + place, (uint8_t)(first >> 8 * place), stop - at);
+        at = hit ? (size_t)(hit - bytes) - place : stop;
+        if (hit && rea__load(bytes + at, 4) == value - slope * (uint32_t)at) return at;
+        at += hit != NULL;
+    }
+    return end;
+}
+
+static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
+                                 size_t end, uint64_t target) {
+    if (image->bits == 64)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
+    if (image->bits == 32 || image->is_fixed)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
+    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
+    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
+}
+
+bool rea__next_referrer(rea__referrers *referrers) {
+    const rea__image *image = referrers->image;
+    uint64_t last = 0;
+    for (size_t i = 0; image->bits && referrers->target && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code || segment->size < 4 || referrers->next >= segment->end) continue;
+        size_t at = (size_t)(REA__MAX(referrers->next, segment->start) - segment->start);
+        while (at < segment->size - 3 && referrers->walks < REA__MAX_REFERRERS) {
+            size_t end = REA__MIN(at + REA__SEARCH_WINDOW, segment->size - 3);
+            at = rea__find_spelling(image, segment, at, end, referrers->target);
+            if (at == end) continue;
+            last = segment->start + at++;
+            rea__walker *walker = referrers->walker;
+            bool is_seen = false;
+            for (uint64_t back = 1; referrers->walks && walker && back < 12; back++)
+                is_seen |= rea__reached_at(walker, last - back) != REA_NONE;
+            if (is_seen) continue;
+            referrers->next = last + 1;
+            referrers->walks++;
+            walker = rea__walk_around(referrers->job, walker, (rea__image *)image, last);
+            if (!walker) continue;
+            referrers->walker = walker;
+            return true;
+        }
+    }
+    return false;
+}
+
+uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
+    size_t word = image->pointer_size;
+    for (size_t i = 0; word && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_metadata || segment->size < word || from >= segment->end ||
+            !rea__may_hold_tables(image, segment))
+            continue;
+        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
+               end = segment->size - word + 1;
+        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
+            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
+                return segment->start + at;
+    }
+    return 0;
+}
+
+/* Runs from a load of an input byte with every unknown taken as 0. The byte is then NUL and the
+ * state 0, whose edges begin their table, so the first edge that is looked up tells NUL's symbol.
+ */
+static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
+    const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
+    uint64_t first = tables->form == REA__FAST ? 0 : edges->address;
+    uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
+    rea__machine *machine = &walker->machine;
+    rea__state state;
+    rea__state_before(walker, node, 0, &state);
+    for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
+        const rea__insn *insn = &walker->nodes.items[node].insn;
+        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+            rea__value value = rea__register(&state, place);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK)
+                rea__set_register(&state, place, rea__constant(0));
+        }
+        if (insn->shape.traits & REA__LOADS) {
+            rea__location place = rea__location_of(machine, &state, insn);
+            unsigned width = insn->shape.memory_width;
+            uint64_t index = (place.offset - first) / stride;
+            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+                return index;
+            rea__value value = rea__load_operand(machine, &state, insn, width);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK) {
+                rea__remember(machine, &state, place, width, rea__constant(0));
+            }
+        }
+        if (insn->shape.op >= REA__OP_CALL) break;
+        rea_id next = rea__decided_successor(walker, &state, node);
+        rea__walk_step(walker, &state, node);
+        node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
+    }
+    return 0;
+}
+
+static bool rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
+        insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
+        return false;
+    rea__state state;
+    rea__state_before(walker, node, 0, &state);
+    rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
+    return value.kind == REA__TABLE && value.low - table->address <= table->width;
+}
+
+uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
+    rea__referrers referrers = {job, scanner->image, scanner->tables.ec.address, *walker, 0, 0};
+    while (rea__next_referrer(&referrers)) {
+        *walker = referrers.walker;
+        const rea__node *nodes = referrers.walker->nodes.items;
+        for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
+            if (!rea__loads_from(referrers.walker, lookup, &scanner->tables.ec)) continue;
+            /* The byte may be loaded once to test it and again to look it up. */
+            rea_id node = nodes[lookup].previous;
+            for (unsigned back = 0; back < 24 && node != REA_NONE;
+                 back++, node = nodes[node].previous) {
+                const rea__shape *shape = &nodes[node].insn.shape;
+                if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
+                uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
+                if (symbol) return (uint32_t)symbol;
+            }
+        }
+    }
+    return 0;
+}
+
+/* ---- src/lexer/regex.c ---- */
+/* Building regular expressions. A sequence folds x x* into x+ and counts repeats; a choice joins
+ * sets, factors out what its branches begin or end with, and turns an empty branch into x?. */
+
+#define REA__REGEX_EFFORT ((size_t)4 * 1000 * 1000)
+
+static void rea__measure_regex(const rea__regexes *pool, rea__regex *regex) {
+    size_t size = 0;
+    regex->is_nullable = regex->kind == REA__REGEX_SEQUENCE;
+    for (uint32_t i = 0; i < regex->count; i++) {
+        const rea__regex *part = regex->parts[i];
+        size += part->size;
+        regex->depth = REA__MAX(regex->depth, part->depth + 1);
+        if (regex->kind == REA__REGEX_SEQUENCE)
+            regex->is_nullable &= part->is_nullable;
+        else
+            regex->is_nullable |= part->is_nullable;
+    }
+    if (regex->kind == REA__REGEX_SET) {
+        regex->set_size = rea__set_size(&regex->set);
+        size = rea__is_literal(regex) ? 1 : rea__set_spelling_length(&regex->set, pool->alphabet);
+    }
+    if (regex->kind == REA__REGEX_CHOICE) size += regex->count + 1;
+    if (regex->kind == REA__REGEX_REPEAT) {
+        regex->is_nullable |= !regex->least;
+        size += regex->parts[0]->kind == REA__REGEX_SEQUENCE ? 3 : 1;
+    }
+    regex->size = (uint32_t)REA__MIN(size, INT32_MAX);
+}
+
+/* Finds or makes the expression. Its key is its kind and bounds, and then its set or its parts. */
+static const rea__regex *rea__intern_regex(rea__regexes *pool, rea__regex regex) {
+    bool is_set = regex.kind == REA__REGEX_SET;
+    uint32_t head[4] = {(uint32_t)regex.kind, regex.least, regex.most, regex.count};
+    size_t size = is_set ? sizeof regex.set : regex.count * sizeof(void *);
+    if (pool->effort <= regex.count) return pool->exploded;
+    pool->effort -= regex.count + 1;
+    uint8_t *key = REA__NEW_RAW(pool->arena, uint8_t, sizeof head + size);
+    memcpy(key, head, sizeof head);
+    if (size)
+        memcpy(key + sizeof head, is_set ? (const void *)&regex.set : (const void *)regex.parts,
+               size);
+    uint32_t id = rea__names_add(pool->arena, &pool->keys, key, sizeof head + size);
+    if (id == pool->all.count) {
+        regex.parts = (const rea__regex *const *)(const void *)(key + sizeof head);
+        rea__measure_regex(pool, &regex);
+        const rea__regex *made = REA__COPY(pool->arena, rea__regex, &regex, 1);
+        REA__PUSH(pool->arena, pool->all, made);
+    }
+    const rea__regex *found = pool->all.items[id];
+    return found->size > pool->max_size || found->depth > REA__REGEX_MAX_DEPTH ? pool->exploded
+                                                                               : found;
+}
+
+static rea__regex rea__blank_regex(rea__regex_kind kind, const rea__regex *const *parts,
+                                   size_t count) {
+    rea__regex regex;
+    REA__ZERO(regex);
+    regex.kind = kind;
+    regex.parts = parts;
+    regex.count = (uint32_t)count;
+    return regex;
+}
+
+rea__regexes *rea__regexes_new(rea__arena *arena, unsigned alphabet) {
+    rea__regexes *pool = REA__NEW(arena, rea__regexes, 1);
+    pool->arena = arena;
+    pool->alphabet = alphabet;
+    pool->max_size = REA__REGEX_MAX_SIZE;
+    pool->effort = REA__REGEX_EFFORT;
+    rea__regex exploded = rea__blank_regex(REA__REGEX_EXPLODED, NULL, 0);
+    exploded.size = INT32_MAX;
+    pool->exploded = REA__COPY(arena, rea__regex, &exploded, 1);
+    pool->empty = rea__regex_of(pool, REA__REGEX_SEQUENCE, NULL, 0);
+    return pool;
+}
+
+const rea__regex *rea__regex_set(rea__regexes *pool, const rea__byte_set *set) {
+    rea__regex regex = rea__blank_regex(REA__REGEX_SET, NULL, 0);
+    regex.set = *set;
+    return rea__intern_regex(pool, regex);
+}
+
+const rea__regex *rea__regex_of(rea__regexes *pool, rea__regex_kind kind,
+                                const rea__regex *const *parts, size_t count) {
+    return count == 1 ? parts[0] : rea__intern_regex(pool, rea__blank_regex(kind, parts, count));
+}
+
+/* The parts of an expression of this kind; any other is its own only part. */
+typedef struct rea__regex_parts {
+    const rea__regex *const *items;
+    size_t count;
+} rea__regex_parts;
+
+static rea__regex_parts rea__parts_of(const rea__regex *const *regex, rea__regex_kind kind) {
+    rea__regex_parts own = {(*regex)->parts, (*regex)->count}, alone = {regex, 1};
+    return (*regex)->kind == kind ? own : alone;
+}
+
+/* Any expression seen as a repeat. */
+typedef struct rea__repetition {
+    const rea__regex *body;
+    uint32_t least, most;
+} rea__repetition;
+
+static rea__repetition rea__repetition_of(const rea__regex *regex) {
+    rea__repetition repetition = {regex, 1, 1};
+    if (regex->kind != REA__REGEX_REPEAT) return repetition;
+    repetition.body = regex->parts[0];
+    repetition.least = regex->least;
+    repetition.most = regex->most;
+    return repetition;
+}
+
+static uint32_t rea__add_bounds(uint32_t a, uint32_t b) {
+    return a == REA__UNBOUNDED || b == REA__UNBOUNDED ? REA__UNBOUNDED : a + b;
+}
+
+const rea__regex *rea__regex_repeat(rea__regexes *pool, const rea__regex *body, uint32_t least,
+                                    uint32_t most) {
+    if (body == pool->exploded || body == pool->empty || (least == 1 && most == 1)) return body;
+    if (!most) return pool->empty;
+    if (body->is_nullable && most == 1) return body;
+    rea__repetition inner = rea__repetition_of(body);
+    if (inner.body != body && inner.least <= 1 && (most == 1 || most == REA__UNBOUNDED))
+        return rea__regex_repeat(pool, inner.body, least * inner.least,
+                                 most == 1 ? inner.most : most);
+    if (body->kind == REA__REGEX_CHOICE && most == REA__UNBOUNDED) {
+        /* (a+|b)* is (a|b)*. */
+        const rea__regex *plain = NULL;
+        bool is_changed = false;
+        for (uint32_t i = 0; i < body->count; i++) {
+            inner = rea__repetition_of(body->parts[i]);
+            is_changed |= inner.body != body->parts[i] && inner.least == 1;
+        }
+        for (uint32_t i = 0; is_changed && i < body->count; i++) {
+            inner = rea__repetition_of(body->parts[i]);
+            plain = rea__regex_or(pool, plain, inner.least == 1 ? inner.body : body->parts[i]);
+        }
+        if (is_changed) body = plain;
+    }
+    rea__regex regex = rea__blank_regex(REA__REGEX_REPEAT, &body, 1);
+    regex.least = body->is_nullable ? 0 : least;
+    regex.most = most;
+    return rea__intern_regex(pool, regex);
+}
+
+static bool rea__ends_with(const rea__regex_list *list, size_t end, rea__regex_parts tail) {
+    return tail.count <= end &&
+           !memcmp(list->items + end - tail.count, tail.items, tail.count * sizeof(void *));
+}
+
+/* Makes one repeat of the last parts of a sequence, if they are x and x*, or x* and x. */
+static bool rea__fold_sequence_end(rea__regexes *pool, rea__regex_list *list) {
+    size_t end = list->count, start = end;
+    if (end < 2) return false;
+    const rea__regex *last = list->items[end - 1];
+    rea__repetition whole = rea__repetition_of(last),
+                    more = rea__repetition_of(list->items[end - 2]);
+    rea__regex_parts body = rea__parts_of(&whole.body, REA__REGEX_SEQUENCE);
+    if (more.body == whole.body) {
+        /* A doubled letter is no repeat, and nor is an optional one after it. */
+        bool is_bounded = more.most != REA__UNBOUNDED && whole.most != REA__UNBOUNDED;
+        if (rea__is_literal(whole.body) && is_bounded && more.most == 1 && whole.most == 1)
+            return false;
+        start = end - 2;
+    } else if (whole.body != last && rea__ends_with(list, end - 1, body)) {
+        more.least = more.most = 1;
+        start = end - 1 - body.count;
+    }
+    for (size_t i = end - 1; start == end && i-- && end - i < 32;) {
+        whole = rea__repetition_of(list->items[i]);
+        body = rea__parts_of(&whole.body, REA__REGEX_SEQUENCE);
+        if (whole.body == list->items[i] || body.count != end - i - 1 ||
+            !rea__ends_with(list, end, body))
+            continue;
+        more.least = more.most = 1;
+        start = i;
+    }
+    if (start == end) return false;
+    list->items[start] = rea__regex_repeat(pool, whole.body, whole.least + more.least,
+                                           rea__add_bounds(whole.most, more.most));
+    list->count = start + 1;
+    return true;
+}
+
+const rea__regex *rea__regex_then(rea__regexes *pool, const rea__regex *first,
+                                  const rea__regex *second) {
+    if (first == pool->empty || second == pool->exploded) return second;
+    if (second == pool->empty || first == pool->exploded) return first;
+    rea__regex_parts before = rea__parts_of(&first, REA__REGEX_SEQUENCE);
+    rea__regex_parts after = rea__parts_of(&second, REA__REGEX_SEQUENCE);
+    rea__regex_list list = {NULL, 0, 0};
+    REA__RESERVE(pool->arena, list, before.count + after.count);
+    for (size_t i = 0; i < before.count; i++) list.items[list.count++] = before.items[i];
+    for (size_t i = 0; i < after.count; i++) {
+        list.items[list.count++] = after.items[i];
+        while (rea__fold_sequence_end(pool, &list)) continue;
+    }
+    const rea__regex *result = rea__regex_of(pool, REA__REGEX_SEQUENCE, list.items, list.count);
+    REA__RELEASE(pool->arena, list);
+    return result;
+}
+
+/* A sequence without its first or last `count` parts. */
+static const rea__regex *rea__rest_of(rea__regexes *pool, rea__regex_parts parts, bool is_front,
+                                      size_t count) {
+    return rea__regex_of(pool, REA__REGEX_SEQUENCE, parts.items + (is_front ? count : 0),
+                         parts.count - count);
+}
+
+/* Two branches as one, if they share their first or last parts, or NULL. */
+static const rea__regex *rea__factor_branches(rea__regexes *pool, const rea__regex *a,
+                                              const rea__regex *b, bool is_front) {
+    rea__regex_parts x = rea__parts_of(&a, REA__REGEX_SEQUENCE);
+    rea__regex_parts y = rea__parts_of(&b, REA__REGEX_SEQUENCE);
+    size_t shared = 0, most = REA__MIN(x.count, y.count);
+    while (shared < most && x.items[is_front ? shared : x.count - 1 - shared] ==
+                                y.items[is_front ? shared : y.count - 1 - shared])
+        shared++;
+    if (!shared) return NULL;
+    const rea__regex *common = rea__rest_of(pool, x, !is_front, x.count - shared);
+    const rea__regex *rest = rea__regex_or(pool, rea__rest_of(pool, x, is_front, shared),
+                                           rea__rest_of(pool, y, is_front, shared));
+    const rea__regex *joined =
+        is_front ? rea__regex_then(pool, common, rest) : rea__regex_then(pool, rest, common);
+    /* A shared last letter is chance, and factoring it would keep words from their prefixes. */
+    bool is_chance = !is_front && shared < most && common->size <= 2 * shared && shared < 3 &&
+                     x.items[x.count - 1]->set.words[1];
+    return is_chance ? NULL : joined;
+}
+
+static const rea__regex *rea__join_branches(rea__regexes *pool, const rea__regex *a,
+                                            const rea__regex *b) {
+    if (a == b) return a;
+    if (a->kind == REA__REGEX_SET && b->kind == REA__REGEX_SET) {
+        rea__byte_set set = a->set;
+        rea__set_join(&set, &b->set);
+        return rea__regex_set(pool, &set);
+    }
+    rea__repetition x = rea__repetition_of(a), y = rea__repetition_of(b);
+    if (x.body == y.body && x.least <= rea__add_bounds(y.most, 1) &&
+        y.least <= rea__add_bounds(x.most, 1))
+        return rea__regex_repeat(pool, x.body, REA__MIN(x.least, y.least),
+                                 REA__MAX(x.most, y.most));
+    const rea__regex *joined = rea__factor_branches(pool, a, b, true);
+    return joined ? joined : rea__factor_branches(pool, a, b, false);
+}
+
+/* Takes the empty text out of x? and notes it. */
+static const rea__regex *rea__without_option(const rea__regexes *pool, const rea__regex *regex,
+                                             bool *is_optional) {
+    bool is_option = regex->kind == REA__REGEX_REPEAT && regex->most == 1;
+    *is_optional |= is_option || regex == pool->empty;
+    return is_option ? regex->parts[0] : regex;
+}
+
+const rea__regex *rea__regex_or(rea__regexes *pool, const rea__regex *first,
+                                const rea__regex *second) {
+    if (!first || first == second || second == pool->exploded) return second;
+    if (first == pool->exploded) return first;
+    bool is_optional = false;
+    first = rea__without_option(pool, first, &is_optional);
+    second = rea__without_option(pool, second, &is_optional);
+    if (first == pool->empty || second == pool->empty)
+        return rea__regex_repeat(pool, first == pool->empty ? second : first, 0, 1);
+
+    rea__regex_parts old = rea__parts_of(&first, REA__REGEX_CHOICE);
+    rea__regex_parts added = rea__parts_of(&second, REA__REGEX_CHOICE);
+    rea__regex_list list = {NULL, 0, 0};
+    REA__RESERVE(pool->arena, list, old.count + added.count);
+    for (size_t i = 0; i < old.count; i++) list.items[list.count++] = old.items[i];
+    for (size_t i = 0; i < added.count; i++) {
+        const rea__regex *joined = NULL;
+        size_t place = 0;
+        while (place < list.count &&
+               !(joined = rea__join_branches(pool, list.items[place], added.items[i])))
+            place++;
+        list.items[place] = joined ? joined : added.items[i];
+        list.count += !joined;
+    }
+    const rea__regex *result = rea__regex_of(pool, REA__REGEX_CHOICE, list.items, list.count);
+    REA__RELEASE(pool->arena, list);
+    return rea__regex_repeat(pool, result, !is_optional, 1);
+}
+
+/* ---- src/lexer/run.c ---- */
+/* One step of a run: the evaluator's step, with names for unknown pointers, and with the frame's
+ * slots kept across calls and stores for as long as nothing else can know their addresses. */
+
+
+#define REA__NAMED_POINTER ((uint64_t)1 << 63)
+#define REA__SPARE_SLOTS 3
+
+static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
+    const uint64_t key[] = {first, second};
+    rea__value pointer = rea__value_of(REA__STACK, 0);
+    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~(uint64_t)1;
+    pointer.stride = 1;
+    return pointer;
+}
+
+rea__value rea__pointer_at(rea__location place) {
+    return rea__name_pointer(place.region, place.offset);
+}
+
+bool rea__is_named_pointer(const rea__value *value) {
+    return value->kind == REA__STACK && value->addend & REA__NAMED_POINTER;
+}
+
+REA__INLINE bool rea__is_frame_region(bool is_on_stack, uint64_t region) {
+    return is_on_stack && !(region & REA__NAMED_POINTER);
+}
+
+static void rea__note_escape(rea__run_state *state, unsigned place) {
+    rea__value value = rea__register(&state->values, place);
+    if (place != REA__RSP && rea__is_exact_stack(&value) &&
+        !(place == REA__RBP && value.flags & REA__WAS_RSP))
+        state->lowest_escaped = REA__MIN(state->lowest_escaped, (int64_t)value.low);
+}
+
+void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state) {
+    rea__state_before(walker, node, 0, &state->values);
+    state->lowest_escaped = INT64_MAX;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&state->values, place);
+        if (value.kind != REA__STACK && !rea__is_constant(&value))
+            rea__set_register(&state->values, place, rea__name_pointer(0, place));
+    }
+}
+
+/* Makes room for a slot, and lets no slot outside the frame outlast a call. */
+static void rea__tidy_slots(rea__run_state *state, bool is_call) {
+    rea__state *values = &state->values;
+    uint32_t kept = 0, excess = values->slot_count + REA__SPARE_SLOTS > REA__MAX_SLOTS;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        rea__slot *slot = &values->slots[i];
+        bool is_in_frame = rea__is_frame_region(slot->is_on_stack, slot->region);
+        bool is_private =
+            is_in_frame && ((int64_t)slot->offset < state->lowest_escaped || slot->is_durable);
+        if (slot->value.kind == REA__UNKNOWN || (is_call && !is_in_frame)) continue;
+        if (excess && !rea__is_constant(&slot->value)) {
+            excess--;
+            continue;
+        }
+        slot->is_durable |= is_private;
+        values->slots[kept++] = *slot;
+    }
+    values->slot_count = kept;
+}
+
+static void rea__release_escaped(rea__run_state *state, const rea__machine *machine) {
+    for (uint32_t i = 0; i < state->values.slot_count; i++) {
+        rea__slot *slot = &state->values.slots[i];
+        if ((int64_t)slot->offset >= state->lowest_escaped && slot->value.kind != REA__STACK &&
+            !rea__is_data_address(machine, &slot->value))
+            slot->is_durable = false;
+    }
+}
+
+static void rea__forget_place(rea__state *values, rea__location place) {
+    for (uint32_t i = 0; i < values->slot_count; i++)
+        if (values->slots[i].region == place.region && values->slots[i].offset == place.offset)
+            values->slots[i] = values->slots[--values->slot_count];
+}
+
+rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+    rea__machine *machine = &walker->machine;
+    rea__state *values = &state->values;
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    const rea__shape *shape = &insn->shape;
+    rea__access access;
+    REA__ZERO(access);
+    if (shape->to == REA__MEMORY || shape->from == REA__MEMORY) {
+        access.is_load = shape->traits & REA__LOADS;
+        access.is_store = shape->traits & REA__STORES;
+    }
+    if (access.is_load || access.is_store) {
+        access.place = rea__location_of(machine, values, insn);
+        access.width = shape->memory_width;
+        access.is_in_frame = rea__is_frame_region(access.place.is_on_stack, access.place.region);
+    }
+    if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
+        rea__tidy_slots(state, shape->op == REA__OP_CALL);
+    bool is_word = access.place.is_known && access.width == machine->word, is_lent = false;
+    if (is_word && access.is_load && shape->op != REA__OP_COMPARE) {
+        rea__value held = rea__load_operand(machine, values, insn, access.width);
+        is_lent = held.kind == REA__UNKNOWN || held.kind > REA__TABLE;
+        if (is_lent)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__pointer_at(access.place));
+    }
+    rea__walk_step(walker, values, node);
+    if (is_lent && !access.is_store) rea__forget_place(values, access.place);
+    if (access.is_store) {
+        access.stored = shape->op == REA__OP_OTHER
+                            ? rea__unknown()
+                            : rea__cut(machine, machine->moved, access.width);
+        /* What is loaded from here next is not what was here at first. */
+        if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__name_pointer(1, insn->address));
+    }
+    if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
+        rea__note_escape(state, shape->to);
+        rea__release_escaped(state, machine);
+    }
+    return access;
+}
+
+rea_id rea__decided_successor(rea__walker *walker, const rea__state *state, rea_id node) {
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    if (insn->shape.op == REA__OP_BRANCH) {
+        rea__verdict verdict = rea__holds(state, insn->shape.condition);
+        if (verdict == REA__MAYBE) return REA_NONE;
+        return rea__reached_at(walker, verdict == REA__YES ? (uint64_t)insn->immediate
+                                                           : rea__insn_end(insn));
+    }
+    if (insn->shape.op != REA__OP_JUMP) return REA_NONE;
+    if (insn->shape.traits & REA__DIRECT) return rea__reached_at(walker, (uint64_t)insn->immediate);
+    rea__value target = rea__target_of(walker, state, insn);
+    return rea__is_constant(&target) ? rea__reached_at(walker, target.low) : REA_NONE;
+}
+
+/* ---- src/lexer/serialized.c ---- */
+/* Files written by flex --tables-file: big-endian sets of tables, each set one scanner.
+ *
+ * The tables are widened to little-endian words and then pass the same tests as those in a binary.
+ */
+
+#define REA__TABLES_MAGIC 0xf13c57b1u
+#define REA__TABLE_HAS_PAIRS 16
+
+static void rea__skip_table_padding(rea__reader *set) {
+    rea__seek(set, REA__MIN((set->at + 7) / 8 * 8, set->size));
+}
+
+static void rea__read_serialized_table(rea__job *job, rea__reader *set, uint64_t address,
+                                       rea__tables *tables) {
+    rea__table *by_id[] = {NULL,
+                           &tables->accept,
+                           &tables->base,
+                           &tables->chk,
+                           &tables->def,
+                           &tables->ec,
+                           &tables->meta,
+                           &tables->nul_trans,
+                           &tables->nxt,
+                           NULL /* newlines */,
+                           NULL /* starts */,
+                           &tables->nxt,
+                           &tables->acclist};
+    uint64_t id = rea__read_big_endian(set, 2), flags = rea__read_big_endian(set, 2);
+    uint64_t rows = rea__read_big_endian(set, 4), count = rea__read_big_endian(set, 4);
+    unsigned width = (unsigned)flags & 7;
+    if (count > set->size || (width != 1 && width != 2 && width != 4)) count = UINT32_MAX;
+    count =
+        REA__MIN(count * REA__MAX(rows, 1), UINT32_MAX) * (flags & REA__TABLE_HAS_PAIRS ? 2 : 1);
+    rea__table table = {NULL, (size_t)count, 4, address + set->at};
+    rea__reader data = rea__slice(set, set->at, count * REA__MAX(width, 1));
+    rea__take(set, count * REA__MAX(width, 1));
+    rea__skip_table_padding(set);
+    if (set->failed || id >= REA__COUNT(by_id) || !by_id[id]) return;
+
+    uint8_t *bytes = REA__NEW_RAW(&job->scratch, uint8_t, table.count * 4);
+    for (size_t i = 0; i < table.count; i++) {
+        uint64_t value = (uint64_t)rea__signed(rea__read_big_endian(&data, width), width);
+        for (size_t byte = 0; byte < 4; byte++) bytes[4 * i + byte] = (uint8_t)(value >> 8 * byte);
+    }
+    table.bytes = bytes;
+    *by_id[id] = table;
+    if (by_id[id] != &tables->nxt) return;
+    tables->form = flags & REA__TABLE_HAS_PAIRS ? REA__FAST : rows ? REA__FULL : REA__COMPRESSED;
+}
+
+static bool rea__check_serialized(const rea__table_search *search) {
+    rea__table nxt = search->tables->nxt;
+    if (nxt.count < 4) return false;
+    if (search->tables->form == REA__FAST) return rea__read_fast(search, nxt, 3);
+    size_t mark = nxt.count - 1;
+    if (search->tables->form == REA__COMPRESSED) {
+        while (mark && rea__cell(&nxt, mark) == rea__cell(&nxt, nxt.count - 1)) mark--;
+        return rea__read_compressed(search, nxt, mark);
+    }
+    for (mark = 1; mark < nxt.count; mark++)
+        if (rea__cell(&nxt, mark - 1) < 0 && rea__cell(&nxt, mark) >= 0)
+            return rea__read_full(search, nxt, mark);
+    return false;
+}
+
+bool rea__read_serialized(rea__job *job, const rea__image *image, rea__tables_list *found) {
+    rea__reader file = rea__reader_of(image->file, image->file_size);
+    while (rea__remaining(&file)) {
+        size_t start = file.at;
+        if (rea__read_big_endian(&file, 4) != REA__TABLES_MAGIC) return start != 0;
+        uint64_t header_size = rea__read_big_endian(&file, 4);
+        rea__reader set = rea__slice(&file, start, rea__read_big_endian(&file, 4));
+        rea__tables tables;
+        REA__ZERO(tables);
+        for (rea__seek(&set, REA__MAX(header_size, 16)); rea__remaining(&set);)
+            rea__read_serialized_table(job, &set, start, &tables);
+        if (set.failed)
+            rea__fail(job, REA_ERROR_FORMAT, "the flex tables are cut off or malformed");
+        rea__table_search search = {job, NULL, &tables, NULL};
+        if (!rea__check_serialized(&search))
+            rea__fail(job, REA_ERROR_FORMAT, "the flex tables do not hold together");
+        REA__PUSH(&job->scratch, *found, tables);
+        rea__seek(&file, start + set.size);
+    }
+    return file.at != 0;
+}
+
+/* ---- src/lexer/siblings.c ---- */
+/* Seeking a table's siblings, and the tests of those that several forms have.
+ *
+ * Compilers order a file's tables as they like, but keep them together. So the search moves outward
+ * from the tables already found, and the nearest candidate that passes wins. Two scanners can lie
+ * side by side with tables of one shape; every compiler puts the small tables on the side of nxt
+ * where base is, so the other side counts as a little farther away. */
+
+#define REA__NEAR ((uint64_t)4096)
+#define REA__WRONG_SIDE ((uint64_t)256)
+
+typedef struct rea__seeking {
+    const rea__table_search *search;
+    rea__wanted wanted;
+    rea__range taken[9], hull;
+    size_t taken_count;
+    rea__table best;
+    uint64_t best_distance;
+} rea__seeking;
+
+static void rea__note_found_tables(rea__seeking *seeking) {
+    const rea__tables *tables = seeking->search->tables;
+    const rea__table *all[] = {&tables->nxt,    &tables->chk,     &tables->base,
+                               &tables->def,    &tables->meta,    &tables->ec,
+                               &tables->accept, &tables->acclist, &tables->nul_trans};
+    for (size_t i = 0; i < REA__COUNT(all); i++) {
+        if (!all[i]->bytes) continue;
+        rea__range range = {all[i]->address, all[i]->address + all[i]->count * all[i]->width};
+        seeking->taken[seeking->taken_count++] = range;
+    }
+    /* The hull grows from nxt over neighbours only, so that one stray table does not stretch it. */
+    rea__range *hull = &seeking->hull;
+    *hull = seeking->taken[0];
+    for (size_t i = 0; i < seeking->taken_count * seeking->taken_count; i++) {
+        rea__range range = seeking->taken[i % seeking->taken_count];
+        uint64_t slack = REA__NEAR + (hull->end - hull->start);
+        if (range.start > hull->end + slack || range.end + slack < hull->start) continue;
+        hull->start = REA__MIN(hull->start, range.start);
+        hull->end = REA__MAX(hull->end, range.end);
+    }
+}
+
+static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
+    const rea__tables *tables = seeking->search->tables;
+    uint64_t start = candidate.address;
+    for (size_t i = 0; i < seeking->taken_count; i++) {
+        rea__range taken = seeking->taken[i];
+        if (taken.start > start)
+            candidate.count = REA__MIN(candidate.count, (taken.start - start) / candidate.width);
+        else if (start < taken.end)
+            return;
+    }
+    if (candidate.count < seeking->wanted.least || !seeking->wanted.test(tables, &candidate))
+        return;
+    uint64_t end = start + candidate.count * candidate.width, distance = 0;
+    bool is_above = start >= seeking->hull.end, is_below = end <= seeking->hull.start;
+    if (is_above) distance = start - seeking->hull.end;
+    if (is_below) distance = seeking->hull.start - end;
+    if (tables->base.bytes && (tables->base.address > tables->nxt.address ? is_below : is_above))
+        distance += REA__WRONG_SIDE;
+    if (distance >= seeking->best_distance) return;
+    seeking->best = candidate;
+    seeking->best_distance = distance;
+}
+
+/* Tries the tables of one width that begin within `reach` bytes of the hull. */
+static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, unsigned width,
+                         uint64_t reach) {
+    const rea__wanted *wanted = &seeking->wanted;
+    uint64_t size = (uint64_t)wanted->least * width, below = reach + 2 * size;
+    uint64_t low = seeking->hull.start > below ? seeking->hull.start - below : 0;
+    uint64_t high = seeking->hull.end + reach;
+    if (size > segment->size || high < segment->start) return;
+    uint64_t at = low > segment->start ? low - segment->start : 0;
+    uint64_t last = REA__MIN(high - segment->start, segment->size - size);
+    unsigned step = REA__MIN(width, 4);
+    /* Siblings are aligned alike, wherever in a file of unknown format they lie. */
+    unsigned phase = REA__MIN(step, seeking->search->tables->nxt.width);
+    at += (seeking->search->tables->nxt.address - segment->start - at) % phase;
+    if (at > last) return;
+    size_t *effort = seeking->search->effort;
+    if (reach > REA__NEAR && *effort < last - at) return;
+    if (reach > REA__NEAR) *effort -= (size_t)(last - at);
+    for (; at <= last; at += phase) {
+        rea__table candidate = {segment->bytes + at, (size_t)(segment->size - at) / width, width,
+                                segment->start + at};
+        if (wanted->key_index && rea__cell(&candidate, wanted->key_index) != wanted->key) continue;
+        if (!rea__cell(&candidate, 0)) rea__consider_table(seeking, candidate);
+    }
+}
+
+bool rea__seek_table(const rea__table_search *search, rea__table *table, rea__wanted wanted) {
+    if (!search->image)
+        return table->bytes && table->count >= wanted.least && wanted.test(search->tables, table);
+    REA__ZERO(*table);
+    rea__seeking seeking;
+    REA__ZERO(seeking);
+    seeking.search = search;
+    seeking.wanted = wanted;
+    seeking.best_distance = UINT64_MAX;
+    rea__note_found_tables(&seeking);
+    const uint64_t reaches[] = {REA__NEAR, 16 * REA__NEAR, (uint64_t)1 << 40};
+    const rea__segment *home = rea__segment_at(search->image, search->tables->nxt.address);
+    for (size_t i = 0; i < (wanted.is_near ? 2u : 3u) && !seeking.best.bytes; i++)
+        for (size_t s = 0; s < search->image->segments.count; s++) {
+            const rea__segment *segment = &search->image->segments.items[s];
+            if (segment->is_metadata || (segment->is_code && segment != home)) continue;
+            for (unsigned width = 1; width <= 8; width *= 2)
+                if (wanted.widths & width) rea__seek_in(&seeking, segment, width, reaches[i]);
+        }
+    *table = seeking.best;
+    return table->bytes != NULL;
+}
+
+int64_t rea__table_max(const rea__table *table) {
+    int64_t largest = 0;
+    for (size_t i = 0; i < table->count; i++) largest = REA__MAX(largest, rea__cell(table, i));
+    return largest;
+}
+
+/* Symbols are numbered in the order of their first byte. Before 2006, -i gave capitals the symbols
+ * of the small letters afterwards, which may leave one number unused. */
+static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
+    bool is_folded = true, may_skip = true;
+    for (size_t byte = 'A'; byte <= 'Z' && is_folded; byte++)
+        is_folded = rea__cell(ec, byte) == rea__cell(ec, byte + 'a' - 'A');
+    int64_t largest = 0, largest_in_ascii = 0;
+    size_t byte = 1;
+    for (; byte < REA__MIN(ec->count, 256); byte++) {
+        int64_t symbol = rea__cell(ec, byte);
+        if (is_folded && byte >= 'A' && byte <= 'Z') continue;
+        bool skips = is_folded && may_skip && byte > 'Z' && symbol == largest + 2;
+        if (symbol < 1 || symbol > tables->symbols || (symbol > largest + 1 && !skips)) break;
+        may_skip &= !skips;
+        largest = REA__MAX(largest, symbol);
+        if (byte < 128) largest_in_ascii = largest;
+    }
+    ec->count = byte == 256 ? 256 : 128;
+    return byte >= 128 && (byte == 256 ? largest : largest_in_ascii) + 1 >= tables->symbols;
+}
+
+bool rea__seek_ec(const rea__table_search *search, bool is_near) {
+    rea__wanted wanted = {rea__is_ec, 1 | 4, 128, 1, 1, is_near};
+    rea__table *ec = &search->tables->ec;
+    if (!rea__seek_table(search, ec, wanted)) return false;
+    /* A table that counts from 0 is common, and would change nothing. */
+    if (is_near && rea__table_max(ec) + 1 == (int64_t)ec->count) REA__ZERO(*ec);
+    return ec->bytes != NULL;
+}
+
+/* The default rule gives every start state an edge. An edge never enters a start state. */
+static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
+    table->count = tables->states + 1;
+    for (size_t state = 1; state < table->count; state++) {
+        int64_t target = rea__cell(table, state);
+        if (target ? target < tables->end_state || target > tables->states
+                   : state < tables->end_state)
+            return false;
+    }
+    return true;
+}
+
+bool rea__seek_nul_trans(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    rea__wanted wanted = {rea__is_nul_trans, 4, tables->states + 1, 0, 0, tables->ec.bytes != NULL};
+    if (!rea__seek_table(search, &tables->nul_trans, wanted)) return false;
+    rea__dfa *dfa = tables->dfa;
+    for (uint32_t state = 1; state <= tables->states; state++) {
+        uint32_t target = (uint32_t)rea__cell(&tables->nul_trans, state);
+        rea__dfa_row(dfa, state)[dfa->class_count - 1] = target > tables->end_state ? target : 0;
+    }
+    return true;
+}
+
+/* Whether a state accepts, by either kind of accept table. */
+static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
+    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
+}
+
+/* The default rule accepts any first byte. */
+static bool rea__accepts_every_byte(const rea__tables *tables, const rea__table *accept,
+                                    bool is_index) {
+    for (uint32_t start = 1; start < tables->end_state; start++)
+        for (uint32_t symbol = 1; symbol < tables->dfa->class_count; symbol++) {
+            uint32_t target = rea__dfa_row(tables->dfa, start)[symbol];
+            if (target && !rea__accepts_something(accept, is_index, target)) return false;
+        }
+    return true;
+}
+
+static bool rea__is_accept(const rea__tables *tables, rea__table *accept) {
+    int64_t end_action = rea__cell(accept, tables->end_state);
+    if (end_action < 2) return false;
+    accept->count = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
+    for (size_t state = 1; state < accept->count; state++) {
+        int64_t rule = rea__cell(accept, state);
+        if (rule < 0 || (rule >= end_action && state != tables->end_state)) return false;
+        if (rule && state > tables->states) return false;
+        /* The start at a line's beginning has all the rules of the other. */
+        if (state < tables->end_state && state % 2 == 0 && rea__cell(accept, state - 1) &&
+            (!rule || rule > rea__cell(accept, state - 1)))
+            return false;
+    }
+    return rea__accepts_every_byte(tables, accept, false);
+}
+
+/* With accept lists, accept holds where each state's list begins. */
+static bool rea__is_accept_index(const rea__tables *tables, rea__table *accept) {
+    accept->count = tables->states + 3;
+    for (size_t state = 1; state + 1 < accept->count; state++) {
+        int64_t length = rea__cell(accept, state + 1) - rea__cell(accept, state);
+        if (length < 0 || length > 2 * REA_LEXER_MAX_RULES) return false;
+        if ((state == tables->end_state && length != 1) || (state > tables->states && length))
+            return false;
+    }
+    return rea__cell(accept, 1) == 1 && rea__accepts_every_byte(tables, accept, true);
+}
+
+static bool rea__is_acclist(const rea__tables *tables, rea__table *acclist) {
+    size_t end_place = (size_t)rea__cell(&tables->accept, tables->end_state);
+    int64_t end_action = rea__cell(acclist, end_place);
+    if (end_action < 2) return false;
+    acclist->count = (size_t)rea__cell(&tables->accept, tables->states + 1);
+    for (size_t i = 1; i < acclist->count; i++) {
+        int64_t rule = rea__cell(acclist, i);
+        if (rule > end_action && rule < (REA__TRAIL_END | REA__HEAD_END)) rule %= REA__TRAIL_END;
+        if (rule < 1 || (rule >= end_action && i != end_place)) return false;
+    }
+    /* The default rule is in the list of every state that one byte leads to. */
+    uint32_t state = rea__dfa_row(tables->dfa, 1)[1];
+    for (int64_t i = rea__cell(&tables->accept, state); i < rea__cell(&tables->accept, state + 1);
+         i++)
+        if (rea__cell(acclist, (size_t)i) == end_action - 1) return true;
+    return false;
+}
+
+static bool rea__is_either_accept(const rea__tables *tables, rea__table *accept) {
+    bool can_be_index = tables->form == REA__COMPRESSED && accept->count >= tables->states + 3;
+    return (can_be_index && rea__is_accept_index(tables, accept)) || rea__is_accept(tables, accept);
+}
+
+bool rea__seek_accept(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    size_t least = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
+    rea__wanted accept = {rea__is_either_accept, 2 | 4 | 8, least, 0, 0, false};
+    if (!rea__seek_table(search, &tables->accept, accept)) return false;
+    int64_t end_action = rea__cell(&tables->accept, tables->end_state);
+    if (tables->accept.count > least) {
+        size_t length = (size_t)rea__cell(&tables->accept, tables->states + 1);
+        rea__wanted acclist = {rea__is_acclist, tables->accept.width, length, 0, 0, false};
+        if (!rea__seek_table(search, &tables->acclist, acclist)) return false;
+        end_action = rea__cell(&tables->acclist, (size_t)end_action);
+    } else {
+        REA__ZERO(tables->acclist);
+        for (uint32_t state = 1; state <= tables->states; state++)
+            tables->dfa->accept[state] = (uint32_t)rea__cell(&tables->accept, state);
+        tables->dfa->accept[tables->end_state] = 0;
+    }
+    tables->rules = (uint32_t)REA__MIN(end_action - 1, INT32_MAX);
+    rea__check_limits(search);
+    return true;
+}
+
+void rea__check_limits(const rea__table_search *search) {
+    const rea__tables *tables = search->tables;
+    const char *what[] = {"states", "rules", "start conditions"};
+    const uint32_t counts[] = {tables->states, tables->rules, tables->end_state / 2};
+    const uint32_t limits[] = {REA_LEXER_MAX_STATES, REA_LEXER_MAX_RULES, REA_LEXER_MAX_CONDITIONS};
+    for (size_t i = 0; i < REA__COUNT(limits); i++)
+        if (counts[i] > limits[i])
+            rea__fail(search->job, REA_ERROR_LIMIT, "the scanner at 0x%llx has more than %u %s",
+                      (unsigned long long)tables->nxt.address, (unsigned)limits[i], what[i]);
+}
+
+void rea__begin_dfa(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    rea__check_limits(search);
+    rea__dfa shape;
+    REA__ZERO(shape);
+    shape.class_count = REA__MIN(tables->symbols + 2, 257);
+    tables->dfa = rea__dfa_new(&search->job->scratch, &shape, tables->states + 1);
+}
+
+/* ---- src/lexer/spell.c ---- */
+/* Expressions in flex's syntax, in printable ASCII. Words stand bare, other literals are quoted,
+ * and letters in both cases go under (?i:). No spelling has a blank outside quotes or brackets. */
+
+#include <stdio.h>
+
+/* The longest spelling of a set: every byte as \xNN, and the brackets. */
+typedef struct rea__set_text {
+    char text[4 * 256 + 4];
+    size_t length;
+} rea__set_text;
+
+REA__INLINE bool rea__is_word_byte(unsigned byte) {
+    return (byte | 32) - 'a' < 26 || byte - '0' < 10 || byte == '_';
+}
+
+/* Appends a byte, with a backslash before any of `special`. */
+static void rea__spell_byte(rea__set_text *out, unsigned byte, const char *special) {
+    char *at = out->text + out->length;
+    bool is_named = byte >= '\t' && byte <= '\r', is_printable = byte >= ' ' && byte <= '~';
+    if (!is_printable || strchr(special, (int)byte)) *at++ = '\\';
+    if (is_named || is_printable) {
+        *at++ = is_named ? "tnvfr"[byte - '\t'] : (char)byte;
+    } else {
+        *at++ = 'x';
+        *at++ = "0123456789abcdef"[byte / 16];
+        *at++ = "0123456789abcdef"[byte % 16];
+    }
+    out->length = (size_t)(at - out->text);
+}
+
+/* Spells and removes the members between two bytes, with a range for each run of `shortest`. */
+static void rea__spell_members(rea__set_text *out, rea__byte_set *set, unsigned first,
+                               unsigned last, unsigned shortest) {
+    for (unsigned byte = first, end; byte <= last; byte = end + 1) {
+        for (end = byte; end <= last && rea__has_byte(set, end);) end++;
+        if (end - byte < REA__MAX(shortest, 1)) continue;
+        bool is_range = end - byte >= REA__MAX(shortest, 3) && shortest;
+        for (unsigned member = byte; member < end; member++) {
+            if (!is_range || member == byte || member == end - 1)
+                rea__spell_byte(out, member, "\\[]^-");
+            else if (member == byte + 1)
+                out->text[out->length++] = '-';
+        }
+        rea__byte_set run = rea__set_range(byte, end - 1);
+        rea__set_remove(set, &run);
+    }
+}
+
+static void rea__spell_brackets(rea__set_text *out, rea__byte_set set, bool is_negated) {
+    out->length = 0;
+    out->text[out->length++] = '[';
+    if (is_negated) out->text[out->length++] = '^';
+    size_t opened = out->length;
+    /* Long runs cross the kinds of bytes, as in [ -~]; shorter ones keep to letters or digits. */
+    rea__spell_members(out, &set, 0, 127, 40);
+    rea__spell_members(out, &set, 0, ' ', 7);
+    if (out->length == opened && rea__has_byte(&set, '-')) {
+        out->text[out->length++] = '-';
+        set.words[0] &= ~((uint64_t)1 << '-');
+    }
+    bool digits_first = !rea__has_byte(&set, 'z') && !rea__has_byte(&set, 'Z');
+    if (digits_first) rea__spell_members(out, &set, '0', '9', 1);
+    rea__spell_members(out, &set, 'A', 'Z', 1);
+    rea__spell_members(out, &set, 'a', 'z', 1);
+    rea__spell_members(out, &set, '0', '9', 1);
+    rea__spell_members(out, &set, '_', '_', 0);
+    rea__spell_members(out, &set, ' ', ' ', 0);
+    rea__spell_members(out, &set, '\t', '\r', 0);
+    rea__spell_members(out, &set, '!', '~', 0);
+    rea__spell_members(out, &set, 0, 255, 1);
+    out->text[out->length++] = ']';
+}
+
+static void rea__spell_set_text(rea__set_text *out, const rea__byte_set *set, unsigned alphabet) {
+    rea__byte_set rest = rea__set_range(0, alphabet - 1);
+    rea__set_remove(&rest, set);
+    unsigned missing = rea__set_size(&rest);
+    if (missing == 1 && rea__has_byte(&rest, '\n')) {
+        out->text[0] = '.';
+        out->length = 1;
+    } else if (!missing) {
+        out->length = (size_t)snprintf(out->text, sizeof out->text, "[\\x00-\\x%x]", alphabet - 1);
+    } else {
+        /* Nobody lists control bytes on purpose, so they tell which way the class was written. */
+        bool is_negated = rea__has_byte(set, 1) && (rea__has_byte(set, 0) || missing < 100) &&
+                          (rea__has_byte(set, 127) || missing < 100);
+        rea__spell_brackets(out, is_negated ? rest : *set, is_negated);
+    }
+}
+
+size_t rea__set_spelling_length(const rea__byte_set *set, unsigned alphabet) {
+    rea__set_text text;
+    rea__spell_set_text(&text, set, alphabet);
+    return rea__set_size(set) == alphabet ? sizeof "(.|\\n)" - 1 : text.length;
+}
+
+static void rea__spell(rea__arena *arena, rea__spelling *out, const char *text, size_t length) {
+    REA__RESERVE(arena, *out, out->count + length + 1);
+    memcpy(out->items + out->count, text, length);
+    out->items[out->count += length] = '\0';
+}
+
+void rea__spell_set(rea__arena *arena, const rea__byte_set *set, unsigned alphabet,
+                    rea__spelling *out) {
+    rea__set_text text;
+    rea__spell_set_text(&text, set, alphabet);
+    rea__spell(arena, out, text.text, text.length);
+}
+
+typedef struct rea__regex_speller {
+    const rea__regexes *pool;
+    rea__spelling *out;
+    bool is_fixed;
+    bool is_caseless;     /* inside (?i:) */
+    rea__set_text *spare; /* kept here, out of the recursion's frames */
+} rea__regex_speller;
+
+typedef enum rea__binding_level {
+    REA__IN_CHOICE,
+    REA__IN_SEQUENCE,
+    REA__IN_REPEAT
+} rea__binding_level;
+
+static void rea__say(const rea__regex_speller *speller, const char *text) {
+    rea__spell(speller->pool->arena, speller->out, text, strlen(text));
+}
+
+/* The byte of a literal; for a letter in both cases, the small one. */
+static unsigned rea__literal_byte(const rea__regex *regex) {
+    unsigned word = 0;
+    while (!regex->set.words[word]) word++;
+    return word * 64 + rea__lowest_bit(regex->set.words[word]) + (regex->set_size == 2 ? 32 : 0);
+}
+
+static bool rea__spells_as_literal(const rea__regex_speller *speller, const rea__regex *regex) {
+    return speller->is_caseless ? rea__is_literal(regex) : regex->set_size == 1;
+}
+
+static void rea__spell_literals(const rea__regex_speller *speller, const rea__regex *const *parts,
+                                size_t count) {
+    bool needs_quotes = false, has_word = false, has_escape = false;
+    for (size_t i = 0; i < count; i++) {
+        unsigned byte = rea__literal_byte(parts[i]);
+        bool is_escaped = byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
+        has_word |= rea__is_word_byte(byte);
+        has_escape |= is_escaped;
+        needs_quotes |= !is_escaped && !rea__is_word_byte(byte);
+    }
+    needs_quotes |= has_word && has_escape;
+    if (needs_quotes) rea__say(speller, "\"");
+    for (size_t i = 0; i < count; i++) {
+        speller->spare->length = 0;
+        rea__spell_byte(speller->spare, rea__literal_byte(parts[i]), "\\\"");
+        rea__spell(speller->pool->arena, speller->out, speller->spare->text,
+                   speller->spare->length);
+    }
+    if (needs_quotes) rea__say(speller, "\"");
+}
+
+/* Whether an expression has only literals and means the same under (?i:). Counts its letters. */
+static bool rea__is_caseless(const rea__regex *regex, size_t *letters) {
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (!rea__is_caseless(regex->parts[i], letters)) return false;
+    if (regex->kind != REA__REGEX_SET) return true;
+    *letters += rea__is_caseless_letter(regex);
+    return rea__is_caseless_letter(regex) ||
+           (regex->set_size == 1 && (rea__literal_byte(regex) | 32) - 'a' >= 26);
+}
+
+static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
+                          rea__binding_level place);
+
+static void rea__spell_sequence(rea__regex_speller *speller, const rea__regex *const *parts,
+                                size_t count) {
+    for (size_t i = 0, end; i < count; i = end) {
+        size_t letters = 0, counted = 0;
+        for (end = i;
+             !speller->is_caseless && end < count && rea__is_caseless(parts[end], &counted); end++)
+            letters = counted;
+        if (letters > 1) {
+            rea__say(speller, "(?i:");
+            speller->is_caseless = true;
+            if (end - i == 1)
+                rea__spell_at(speller, parts[i], REA__IN_CHOICE);
+            else
+                rea__spell_sequence(speller, parts + i, end - i);
+            speller->is_caseless = false;
+            rea__say(speller, ")");
+            continue;
+        }
+        for (end = i; end < count && rea__spells_as_literal(speller, parts[end]);) end++;
+        if (end > i)
+            rea__spell_literals(speller, parts + i, end - i);
+        else
+            rea__spell_at(speller, parts[end++], REA__IN_SEQUENCE);
+    }
+}
+
+static void rea__spell_repeat(rea__regex_speller *speller, const rea__regex *regex) {
+    rea__spell_at(speller, regex->parts[0], REA__IN_REPEAT);
+    unsigned least = regex->least, most = regex->most;
+    char *bounds = speller->spare->text;
+    size_t size = sizeof speller->spare->text;
+    if (most == REA__UNBOUNDED)
+        least > 1 ? snprintf(bounds, size, "{%u,}", least)
+                  : snprintf(bounds, size, least ? "+" : "*");
+    else if (most == 1)
+        snprintf(bounds, size, "?");
+    else
+        least == most ? snprintf(bounds, size, "{%u}", most)
+                      : snprintf(bounds, size, "{%u,%u}", least, most);
+    rea__say(speller, bounds);
+}
+
+static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
+                          rea__binding_level place) {
+    bool is_any = regex->set_size == speller->pool->alphabet && !speller->is_fixed;
+    bool is_grouped = regex->kind == REA__REGEX_CHOICE || is_any
+                          ? place != REA__IN_CHOICE
+                          : place == REA__IN_REPEAT && regex->count;
+    if (is_grouped) rea__say(speller, "(");
+    if (is_any) {
+        rea__say(speller, ".|\\n");
+    } else if (regex->kind == REA__REGEX_SET && rea__spells_as_literal(speller, regex)) {
+        rea__spell_literals(speller, &regex, 1);
+    } else if (regex->kind == REA__REGEX_SET) {
+        rea__spell_set_text(speller->spare, &regex->set, speller->pool->alphabet);
+        rea__spell(speller->pool->arena, speller->out, speller->spare->text,
+                   speller->spare->length);
+    } else if (regex->kind == REA__REGEX_REPEAT) {
+        rea__spell_repeat(speller, regex);
+    } else if (regex->kind == REA__REGEX_SEQUENCE) {
+        if (!regex->count) rea__say(speller, "\"\"");
+        rea__spell_sequence(speller, regex->parts, regex->count);
+    }
+    for (uint32_t i = 0; regex->kind == REA__REGEX_CHOICE && i < regex->count; i++) {
+        if (i) rea__say(speller, "|");
+        rea__spell_at(speller, regex->parts[i], REA__IN_CHOICE);
+    }
+    if (is_grouped) rea__say(speller, ")");
+}
+
+void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is_fixed,
+                      bool is_grouped, rea__spelling *out) {
+    rea__set_text spare;
+    rea__regex_speller speller = {pool, out, is_fixed, false, &spare};
+    size_t letters = 0;
+    if (rea__is_caseless(regex, &letters) && letters > 1)
+        rea__spell_sequence(&speller, &regex, 1);
+    else
+        rea__spell_at(&speller, regex, is_grouped ? REA__IN_SEQUENCE : REA__IN_CHOICE);
+}
+
+/* ---- src/lexer/texts.c ---- */
+/* Counting and listing the texts of a rule's automaton.
+ *
+ * The iterator takes one length after another. It knows for each state which lengths are left from
+ * there, so it never enters a dead end, and each text costs time in step with its length. */
+
+#define REA__DEFAULT_TEXT_LENGTH 64
+#define REA__MAX_LENGTH_CELLS ((size_t)1 << 28) /* states times lengths */
+
+struct rea_texts {
+    rea__store store;
+    const rea__dfa *dfa;
+    const uint8_t **can_end; /* for each length, a bit for each state that has such a text */
+    size_t max_length, length;
+    uint32_t *states; /* before each byte of the last text */
+    uint16_t *ranks;  /* of those bytes */
+    char *text;
+};
+
+uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa) {
+    const uint64_t most = REA_INFINITE - 1;
+    unsigned sizes[257] = {0};
+    for (unsigned byte = 0; byte < 256; byte++) sizes[dfa->class_of[byte]]++;
+    /* States that accept nothing may lie on loops, which the sort leaves out. */
+    uint32_t *waiting = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint32_t *ready = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint64_t *ways = REA__NEW(arena, uint64_t, dfa->state_count), total = 0;
+    for (size_t i = 0; i < (size_t)dfa->state_count * dfa->class_count; i++)
+        waiting[dfa->next[i]]++;
+    ways[ready[0] = 1] = 1;
+    for (size_t i = 0, count = 1; i < count; i++) {
+        uint64_t here = ways[ready[i]];
+        if (i && dfa->accept[ready[i]]) total += REA__MIN(here, most - total);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = rea__dfa_row(dfa, ready[i])[c];
+            if (!target) continue;
+            ways[target] =
+                here > (most - ways[target]) / sizes[c] ? most : ways[target] + here * sizes[c];
+            if (!--waiting[target]) ready[count++] = target;
+        }
+    }
+    return total;
+}
+
+REA__INLINE bool rea__can_end(const rea_texts *texts, uint32_t state, size_t length) {
+    return texts->can_end[length][state / 8] >> state % 8 & 1;
+}
+
+rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length) {
+    rea_texts *texts = REA__NEW(arena, rea_texts, 1);
+    texts->dfa = dfa = rea__dfa_merge_classes(arena, dfa);
+    REA__ARRAY(const uint8_t *) can_end = {NULL, 0, 0};
+    for (bool any = true; any && can_end.count <= max_length;) {
+        if (can_end.count * dfa->state_count > REA__MAX_LENGTH_CELLS / dfa->class_count)
+            rea__fail(arena->job, REA_ERROR_LIMIT, "the rule's texts are too long to list");
+        uint8_t *bits = REA__NEW(arena, uint8_t, dfa->state_count / 8 + 1);
+        any = false;
+        for (uint32_t state = 1; state < dfa->state_count; state++) {
+            bool ends = !can_end.count && dfa->accept[state];
+            for (uint32_t c = 1; can_end.count && !ends && c < dfa->class_count; c++)
+                ends = rea__can_end(texts, rea__dfa_row(dfa, state)[c], can_end.count - 1);
+            bits[state / 8] |= (uint8_t)(ends << state % 8);
+            any |= ends;
+        }
+        REA__PUSH(arena, can_end, bits);
+        texts->can_end = can_end.items;
+    }
+    texts->max_length = can_end.count - 1;
+    texts->states = REA__NEW(arena, uint32_t, can_end.count);
+    texts->ranks = REA__NEW(arena, uint16_t, can_end.count);
+    texts->text = REA__NEW(arena, char, can_end.count);
+    texts->states[0] = 1;
+    return texts;
+}
+
+/* Puts the first byte from `rank` on that leads to a text of the current length at `place`. */
+static bool rea__place_byte(rea_texts *texts, size_t place, unsigned rank) {
+    for (; rank < 256; rank++) {
+        uint8_t byte = rea__byte_by_rank(rank);
+        uint32_t target = rea__dfa_step(texts->dfa, texts->states[place], byte);
+        if (!rea__can_end(texts, target, texts->length - place - 1)) continue;
+        texts->states[place + 1] = target;
+        texts->ranks[place] = (uint16_t)rank;
+        texts->text[place] = (char)byte;
+        return true;
+    }
+    return false;
+}
+
+bool rea_texts_next(rea_texts *texts, rea_bytes *text) {
+    if (texts->length > texts->max_length) return false;
+    size_t kept = texts->length;
+    while (kept && !rea__place_byte(texts, kept - 1, texts->ranks[kept - 1] + 1u)) kept--;
+    if (!kept) {
+        do {
+            if (++texts->length > texts->max_length) return false;
+        } while (!rea__can_end(texts, 1, texts->length));
+    }
+    for (; kept < texts->length; kept++) rea__place_byte(texts, kept, 0);
+    text->bytes = texts->text;
+    text->size = texts->length;
+    return true;
+}
+
+typedef struct rea__texts_request {
+    const rea_lexer *lexer;
+    uint32_t rule;
+    size_t max_length;
+    rea_texts *texts;
+} rea__texts_request;
+
+static void rea__begin_texts(rea__job *job, void *context) {
+    rea__texts_request *request = (rea__texts_request *)context;
+    const rea_lexer *lexer = request->lexer;
+    const rea__inversion *inversion = lexer->internal->inversion;
+    rea__check_rule(job, lexer, request->rule);
+    uint32_t *marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+    rea__mark_live(inversion, request->rule, marks, live);
+    const rea__dfa *dfa = rea__winning_texts(&job->scratch, lexer, request->rule, marks);
+    if (!dfa)
+        rea__fail(job, REA_ERROR_LIMIT, "the rule's automaton is too large to list its texts");
+    size_t max_length = request->max_length ? request->max_length : REA__DEFAULT_TEXT_LENGTH;
+    if (inversion->rules[request->rule].text_count != REA_INFINITE) max_length = dfa->state_count;
+    request->texts = rea__texts_new(&job->keep, dfa, max_length);
+}
+
+rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, rea_error *error) {
+    rea__texts_request request = {lexer, rule, max_length, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea_lexer_rules(lexer, error) ||
+        !rea__run(&lexer->internal->options, &store, rea__begin_texts, &request, error))
+        return NULL;
+    request.texts->store = store;
+    return request.texts;
+}
+
+void rea_texts_free(rea_texts *texts) {
+    if (texts) rea__store_free(&texts->store);
+}
+
+/* ---- src/lexer/words.c ---- */
+/* People list words whole: "else"|"while", where the shortest expression is (els|whil)e. This pass
+ * multiplies out each stretch of literals that holds a choice, unless that is much longer. */
+
+#define REA__MAX_WORDS 1000
+
+/* A few letters or signs that factoring may have gathered from different words. */
+static bool rea__is_gathered_set(const rea__regex *regex) {
+    bool has_digit = regex->set.words[0] >> '0' & 0x3ff;
+    bool has_blank = regex->set.words[0] << (63 - ' ');
+    return regex->kind == REA__REGEX_SET && regex->set_size <= 6 && !has_digit && !has_blank;
+}
+
+static bool rea__is_wordy(const rea__regex *regex, bool *has_choice) {
+    if (regex->kind == REA__REGEX_SET) return rea__is_literal(regex) || rea__is_gathered_set(regex);
+    if (regex->kind == REA__REGEX_REPEAT && regex->most != 1) return false;
+    bool found = regex->kind == REA__REGEX_CHOICE;
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (!rea__is_wordy(regex->parts[i], &found)) return false;
+    *has_choice |= found;
+    return true;
+}
+
+/* Appends the literals of a set; a letter in both cases is one. */
+static void rea__list_literals(rea__regexes *pool, rea__byte_set set, rea__regex_list *words) {
+    for (unsigned byte = 0; byte < 256; byte++) {
+        if (!rea__has_byte(&set, byte)) continue;
+        rea__byte_set literal = rea__set_range(byte, byte);
+        if (byte >= 'A' && byte <= 'Z' && rea__has_byte(&set, byte + 32))
+            rea__set_add(&literal, byte + 32);
+        rea__set_remove(&set, &literal);
+        const rea__regex *word = rea__regex_set(pool, &literal);
+        REA__PUSH(pool->arena, *words, word);
+    }
+}
+
+/* Appends the words of a wordy expression; returns false when there are too many. */
+static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__regex_list *words) {
+    if (regex->kind == REA__REGEX_SET) rea__list_literals(pool, regex->set, words);
+    if (regex->kind == REA__REGEX_REPEAT) REA__PUSH(pool->arena, *words, pool->empty);
+    if (regex->kind != REA__REGEX_SEQUENCE) {
+        for (uint32_t i = 0; i < regex->count; i++)
+            if (!rea__list_words(pool, regex->parts[i], words)) return false;
+        return words->count <= REA__MAX_WORDS;
+    }
+    rea__regex_list heads = {NULL, 0, 0};
+    REA__PUSH(pool->arena, heads, pool->empty);
+    for (uint32_t i = 0; i < regex->count; i++) {
+        rea__regex_list tails = {NULL, 0, 0}, longer = {NULL, 0, 0};
+        if (!rea__list_words(pool, regex->parts[i], &tails)) return false;
+        if (heads.count * tails.count > REA__MAX_WORDS) return false;
+        for (size_t pair = 0; pair < heads.count * tails.count; pair++) {
+            const rea__regex *word = rea__regex_then(pool, heads.items[pair / tails.count],
+                                                     tails.items[pair % tails.count]);
+            REA__PUSH(pool->arena, longer, word);
+        }
+        heads = longer;
+    }
+    for (size_t i = 0; i < heads.count; i++) REA__PUSH(pool->arena, *words, heads.items[i]);
+    return words->count <= REA__MAX_WORDS;
+}
+
+/* The choice of all words of an expression, or NULL when the expression reads better as it is. */
+static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
+    rea__regex_list words = {NULL, 0, 0};
+    if (regex == pool->exploded || !rea__list_words(pool, regex, &words)) return NULL;
+    const rea__regex *signs = NULL;
+    bool is_optional = false;
+    size_t count = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        const rea__regex *word = words.items[i];
+        size_t same = 0;
+        while (same < count && words.items[same] != word) same++;
+        if (word == pool->empty)
+            is_optional = true;
+        else if (word->kind == REA__REGEX_SET)
+            signs = rea__regex_or(pool, signs, word);
+        else if (same == count)
+            words.items[count++] = word;
+    }
+    if (signs) words.items[count++] = signs;
+    const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
+    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
+}
+
+REA__INLINE bool rea__is_sign(const rea__regex *regex) {
+    uint64_t letters = 0x7fffffe87fffffeu; /* and '_' */
+    if (regex->kind == REA__REGEX_REPEAT) regex = regex->parts[0];
+    return regex->kind == REA__REGEX_SET && !(regex->set.words[1] & letters);
+}
+
+static bool rea__has_letter(const rea__regex *regex) {
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (rea__has_letter(regex->parts[i])) return true;
+    return regex->kind == REA__REGEX_SET && !rea__is_sign(regex);
+}
+
+/* Appends an expression to the parts of one of this kind. */
+static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__regex_kind kind,
+                             const rea__regex *part) {
+    for (uint32_t i = 0; part->kind == kind && i < part->count; i++)
+        REA__PUSH(pool->arena, *parts, part->parts[i]);
+    if (part->kind != kind) REA__PUSH(pool->arena, *parts, part);
+}
+
+/* The list of words for the stretch of a sequence that begins at `first`, or NULL. Signs around
+ * words, as in "."(byte|word), stay outside. */
+static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
+                                           uint32_t first, uint32_t *end) {
+    bool has_choice = false, has_letter = false;
+    for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
+         ++*end)
+        has_letter |= rea__has_letter(sequence->parts[*end]);
+    if (!has_choice || (has_letter && rea__is_sign(sequence->parts[first]))) return NULL;
+    while (has_letter && rea__is_sign(sequence->parts[*end - 1])) --*end;
+    return rea__word_list(
+        pool, rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + first, *end - first));
+}
+
+const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex) {
+    bool has_choice = false;
+    const rea__regex *mended = NULL;
+    if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
+        mended = rea__word_list(pool, regex);
+    if (mended || !regex->count) return mended ? mended : regex;
+
+    rea__regex_list parts = {NULL, 0, 0};
+    for (uint32_t i = 0, end; i < regex->count; i = end) {
+        mended =
+            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_stretch(pool, regex, i, &end) : NULL;
+        if (!mended) {
+            end = i + 1;
+            mended = rea__regex_mend_words(pool, regex->parts[i]);
+        }
+        if (regex->kind == REA__REGEX_REPEAT)
+            REA__PUSH(pool->arena, parts, mended);
+        else
+            rea__splice_part(pool, &parts, regex->kind, mended);
+    }
+    mended = regex->kind == REA__REGEX_REPEAT
+                 ? rea__regex_repeat(pool, parts.items[0], regex->least, regex->most)
+                 : rea__regex_of(pool, regex->kind, parts.items, parts.count);
+    return mended == pool->exploded ? regex : mended;
+}
+
 /* ---- src/report/dot.c ---- */
 /* A view of a graph as DOT: callers on the left, modules as clusters, frames on the nodes. Proven
  * calls are dark, observed ones green, and possible ones orange and dotted. A picture that has a
@@ -19032,6 +24687,160 @@ void rea__put_graph_dot(rea__selection *selection) {
     rea__put_caption(&picture);
 }
 
+/* ---- src/report/flex_source.c ---- */
+/* A lexer as a .l file. Every rule keeps its number, so one with no pattern gets a class that is
+ * empty. The only text from the binary is in patterns and in token names, which are cut down for
+ * comments. */
+
+/* ---- src/report/lexers.h ---- */
+/* The writers of lexers that have files of their own. Each lexer has its rules, actions and
+ * patterns. */
+#ifndef REA__REPORT_LEXERS_H
+#define REA__REPORT_LEXERS_H
+
+
+/* Writes bytes as C spells them inside quotes; with `is_plain`, \xNN stands for every control. */
+REA__INTERNAL void rea__put_c_text(rea__writer *out, rea_bytes text, bool is_plain);
+
+/* Writes <A,B>, or <*>, or nothing for INITIAL alone. */
+REA__INTERNAL void rea__put_conditions(rea__writer *out, const rea_lexer *lexer,
+                                       const rea_rule *rule);
+REA__INTERNAL void rea__put_condition(rea__writer *out, uint32_t condition);
+
+REA__INTERNAL void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer);
+
+#endif
+
+/* flex allows more states of its NFA only with aligned tables. */
+#define REA__FLEX_SMALL_PATTERNS 8000
+
+/* Nothing may end the comment or open a quote of m4's. */
+static void rea__put_in_comment(rea__writer *out, const char *text) {
+    for (; *text; text++) {
+        bool is_safe = *text >= ' ' && *text <= '~' && !strchr("*[]{}%\\'\"", *text);
+        if (*text != '"' && *text != '\'') rea__put_char(out, is_safe ? *text : '?');
+    }
+}
+
+static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
+    size_t length = 0;
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        const char *pattern = lexer->internal->patterns[rule].text;
+        length += pattern ? strlen(pattern) * (strchr(pattern, '{') ? 16 : 1) : 0;
+    }
+    rea__put(out, "/* The scanner at ");
+    rea__put_hex(out, lexer->address);
+    rea__put(out, " in ");
+    rea__put_in_comment(out, lexer->module_name);
+    rea__put(out, ", which flex built with ");
+    rea__put(out, lexer->form);
+    rea__put(out, ".\n   Recovered by rea. Rules keep their numbers; the names of conditions are "
+                  "made up. */\n");
+    rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
+                                         : "%option noyywrap noinput nounput 8bit");
+    rea__put(out, length > REA__FLEX_SMALL_PATTERNS ? " align\n" : "\n");
+    for (uint32_t condition = 1; condition < lexer->condition_count; condition++) {
+        rea__put(out, condition % 16 == 1 ? "%x " : " ");
+        rea__put_condition(out, condition);
+        if (condition % 16 == 0 || condition + 1 == lexer->condition_count)
+            rea__put_char(out, '\n');
+    }
+    rea__put(out, "%%\n");
+}
+
+/* Whether the code that is written does all that the action is known to do, and the same every
+ * time. */
+static bool rea__is_understood(const rea_action *action) {
+    size_t ends =
+        action->token_count + action->returns_other + action->can_skip + action->can_reject;
+    return action->is_read && ends <= 1 && action->returns_other == action->returns_first_byte &&
+           !action->begins_other && action->begin_count == (size_t)action->always_begins &&
+           action->kept != REA_KEPT_UNKNOWN;
+}
+
+static void rea__put_doubts(rea__writer *out, const rea_action *action) {
+    rea__put(out, " /* not understood:");
+    if (!action->is_read) rea__put(out, " its code was not followed to its end;");
+    for (size_t i = 0; i < action->token_count; i++) {
+        rea__put(out, i ? " or " : " may return ");
+        rea__put_signed(out, action->tokens[i].value);
+        if (i + 1 == action->token_count) rea__put_char(out, ';');
+    }
+    if (action->returns_other) rea__put(out, " may return a computed value;");
+    if (action->can_skip) rea__put(out, " may skip;");
+    if (action->can_reject) rea__put(out, " may reject;");
+    for (size_t i = 0; i < action->begin_count; i++) {
+        rea__put(out, i ? " or " : " may begin ");
+        rea__put_condition(out, action->begins[i]);
+        if (i + 1 == action->begin_count) rea__put_char(out, ';');
+    }
+    if (action->begins_other) rea__put(out, " may begin a computed condition;");
+    if (action->kept == REA_KEPT_UNKNOWN) rea__put(out, " may move the cursor;");
+    rea__put(out, " */");
+}
+
+static void rea__put_flex_action(rea__writer *out, const rea_action *action, bool has_context) {
+    rea__put(out, "  {");
+    if (!has_context && (action->kept == REA_KEPT_FIRST || action->kept == REA_KEPT_ALL_BUT)) {
+        rea__put(out, action->kept == REA_KEPT_FIRST ? " yyless(" : " yyless(yyleng - ");
+        rea__put_number(out, action->kept_bytes);
+        rea__put(out, ");");
+    }
+    if (action->always_begins && action->begin_count == 1 && !action->begins_other) {
+        rea__put(out, " BEGIN(");
+        rea__put_condition(out, action->begins[0]);
+        rea__put(out, ");");
+    }
+    if (action->has_value) {
+        rea__put(out, " /* yylval = ");
+        rea__put_signed(out, action->value);
+        rea__put(out, " */");
+    }
+    if (action->token_count) {
+        /* Of several, the largest is the least likely to be an error or the end of the input. */
+        const rea_token *token = &action->tokens[action->token_count - 1];
+        rea__put(out, " return ");
+        rea__put_signed(out, token->value);
+        rea__put(out, token->name ? "; /* " : ";");
+        if (token->name) rea__put_in_comment(out, token->name);
+        if (token->name) rea__put(out, " */");
+    } else if (action->returns_first_byte) {
+        rea__put(out, " return yytext[0];");
+    } else if (action->can_reject && !action->can_skip && !action->returns_other) {
+        rea__put(out, " REJECT;");
+    } else if (action->is_read && !action->can_skip && !action->returns_other) {
+        rea__put(out, " YY_FATAL_ERROR(\"the action does not return\");");
+    }
+    if (!rea__is_understood(action))
+        rea__put_doubts(out, action);
+    else if (action->has_calls)
+        rea__put(out, " /* and calls that are not understood */");
+    rea__put(out, " }\n");
+}
+
+void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer) {
+    const rea__scanner *scanner = lexer->internal;
+    rea__put_flex_head(out, lexer);
+    for (uint32_t rule = 1; rule <= lexer->rule_count - rea__is_default_rule(lexer); rule++) {
+        const rea_pattern *pattern = &scanner->patterns[rule];
+        rea__put_conditions(out, lexer, &scanner->inversion->rules[rule]);
+        rea__put(out, pattern->text            ? pattern->text
+                      : lexer->alphabet == 128 ? "[^\\x00-\\x7f]"
+                                               : "[^\\x00-\\xff]");
+        if (!pattern->text) {
+            rea__put(out, "  /* no pattern: ");
+            rea__put(out, pattern->reason);
+            rea__put(out, " */");
+        }
+        if (scanner->actions->reason)
+            rea__put(out, rea__format(&out->job->scratch, "  { /* not understood: %s */ }\n",
+                                      scanner->actions->reason));
+        else
+            rea__put_flex_action(out, &scanner->actions->rules[rule], pattern->has_context);
+    }
+    rea__put(out, "%%\n");
+}
+
 /* ---- src/report/functions.c ---- */
 /* Functions in reports, and the report that lists their frames. */
 
@@ -19428,6 +25237,382 @@ bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format fo
     if (view) request.view = *view;
     request.format = format;
     return rea__write(&graph->options, output, rea__graph_report, &request, error);
+}
+
+/* ---- src/report/lexers.c ---- */
+/* Lexers as a table for people, as JSON, and as a dictionary for fuzzers; one rule as DOT. */
+
+
+#include <stdio.h>
+
+#define REA__TOKEN_COLUMN 24
+#define REA__MAX_DICTIONARY_TEXTS 256 /* of one rule; a rule with more gives its examples */
+#define REA__MAX_DICTIONARY_BYTES 64  /* libFuzzer's limit */
+
+typedef struct rea__lexer_report {
+    rea_lexer *lexers;
+    size_t count;
+    rea_format format;
+    uint32_t rule;
+} rea__lexer_report;
+
+void rea__put_c_text(rea__writer *out, rea_bytes text, bool is_plain) {
+    for (size_t i = 0; i < text.size; i++) {
+        uint8_t byte = (uint8_t)text.bytes[i];
+        char spelled[5] = {'\\', (char)byte, 0};
+        if (byte >= '\t' && byte <= '\r' && !is_plain)
+            spelled[1] = "tnvfr"[byte - '\t'];
+        else if (byte < ' ' || byte > '~')
+            snprintf(spelled, sizeof spelled, "\\x%02x", byte);
+        rea__put(out, spelled + (spelled[1] == (char)byte && byte != '"' && byte != '\\'));
+    }
+}
+
+void rea__put_condition(rea__writer *out, uint32_t condition) {
+    rea__put(out, condition ? "C" : "INITIAL");
+    if (condition) rea__put_number(out, condition);
+}
+
+void rea__put_conditions(rea__writer *out, const rea_lexer *lexer, const rea_rule *rule) {
+    if (!rule->condition_count || (rule->condition_count == 1 && !rule->conditions[0])) return;
+    bool is_all = rule->condition_count == lexer->condition_count;
+    for (size_t i = 0; !is_all && i < rule->condition_count; i++) {
+        rea__put_char(out, i ? ',' : '<');
+        rea__put_condition(out, rule->conditions[i]);
+    }
+    rea__put(out, is_all ? "<*>" : ">");
+}
+
+static const char *rea__summarize_action(rea__arena *arena, const rea_action *action) {
+    const char *text = "";
+    for (size_t i = 0; i < action->token_count; i++) {
+        const rea_token *token = &action->tokens[i];
+        if (i == 8) text = rea__format(arena, "%s, ...", text);
+        if (i >= 8) continue;
+        text = rea__format(arena, "%s, %lld%s%s", text, (long long)token->value,
+                           token->name ? " " : "", token->name ? token->name : "");
+    }
+    if (action->returns_other)
+        text = rea__format(arena, "%s, %s", text,
+                           action->returns_first_byte ? "yytext[0]" : "computed");
+    if (action->can_skip) text = rea__format(arena, "%s, skip", text);
+    if (action->can_reject) text = rea__format(arena, "%s, REJECT", text);
+    if (!action->is_read) text = rea__format(arena, "%s, unknown", text);
+    if (!*text) text = ", fatal";
+    if (action->has_value)
+        text = rea__format(arena, "%s, yylval=%lld", text, (long long)action->value);
+    for (size_t i = 0; i < REA__MIN(action->begin_count, 4); i++) {
+        unsigned condition = action->begins[i];
+        text = rea__format(arena, condition ? "%s%sC%u" : "%s%sINITIAL", text, i ? "/" : ", BEGIN ",
+                           condition);
+    }
+    if (action->begins_other || action->begin_count > 4)
+        text = rea__format(arena, "%s%s...", text, action->begin_count ? "/" : ", BEGIN ");
+    return text + 2;
+}
+
+static void rea__put_counted(rea__writer *out, const char *before, uint64_t count,
+                             const char *noun) {
+    rea__put(out, before);
+    rea__put_number(out, count);
+    rea__put(out, noun);
+    if (count != 1) rea__put_char(out, 's');
+}
+
+static void rea__put_padded(rea__writer *out, const char *text, size_t width) {
+    rea__put_visible(out, text);
+    for (size_t used = strlen(text); used < width; used++) rea__put_char(out, ' ');
+    rea__put(out, "  ");
+}
+
+static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
+    const rea__scanner *scanner = lexer->internal;
+    rea__put(out, "scanner ");
+    rea__put_number(out, scanner->number);
+    rea__put(out, " at ");
+    rea__put_hex(out, lexer->address);
+    rea__put(out, " in ");
+    rea__put_visible(out, lexer->module_name);
+    rea__put(out, ": flex ");
+    rea__put(out, lexer->form);
+    rea__put_counted(out, lexer->alphabet == 128 ? " -7, " : ", ", lexer->rule_count, " rule");
+    rea__put_counted(out, ", ", lexer->condition_count, " condition");
+    rea__put_counted(out, ", ", lexer->state_count, " state");
+    rea__put_char(out, '\n');
+    bool has_actions = !scanner->actions->reason;
+    if (!has_actions)
+        rea__put(out,
+                 rea__format(&out->job->scratch, "no actions: %s\n", scanner->actions->reason));
+
+    const char **summaries = REA__NEW(&out->job->scratch, const char *, lexer->rule_count + 1);
+    size_t width = strlen("action");
+    for (uint32_t rule = 1; has_actions && rule <= lexer->rule_count; rule++) {
+        summaries[rule] = rea__summarize_action(&out->job->scratch, &scanner->actions->rules[rule]);
+        if (strlen(summaries[rule]) <= REA__TOKEN_COLUMN)
+            width = REA__MAX(width, strlen(summaries[rule]));
+    }
+    rea__put(out, " rule  ");
+    if (has_actions) rea__put_padded(out, "action", width);
+    rea__put(out, "pattern\n");
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        const rea_rule *facts = &scanner->inversion->rules[rule];
+        const rea_pattern *pattern = &scanner->patterns[rule];
+        rea__put_number_column(out, rule, 5);
+        rea__put(out, "  ");
+        if (has_actions) rea__put_padded(out, summaries[rule], width);
+        rea__put_conditions(out, lexer, facts);
+        rea__put(out, pattern->text ? pattern->text
+                                    : rea__format(&out->job->scratch, "(%s)", pattern->reason));
+        for (size_t i = 0; !pattern->text && i < facts->example_count; i++) {
+            rea__put(out, i ? ", \"" : " such as \"");
+            rea__put_c_text(out, facts->examples[i], false);
+            rea__put_char(out, '"');
+        }
+        if (rule == lexer->rule_count && rea__is_default_rule(lexer))
+            rea__put(out, facts->is_matchable ? "  (default)" : "  (default, never wins)");
+        else if (pattern->text && !facts->is_matchable)
+            rea__put(out, "  (never wins)");
+        rea__put_char(out, '\n');
+    }
+}
+
+static void rea__put_json_key(rea__writer *out, const char *key) {
+    rea__put(out, ",\"");
+    rea__put(out, key);
+    rea__put(out, "\":");
+}
+
+static void rea__put_json_flag(rea__writer *out, const char *key, bool value) {
+    rea__put_json_key(out, key);
+    rea__put_bool(out, value);
+}
+
+static void rea__put_json_numbers(rea__writer *out, const char *key, const uint32_t *numbers,
+                                  size_t count) {
+    rea__put_json_key(out, key);
+    rea__put_char(out, '[');
+    for (size_t i = 0; i < count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_number(out, numbers[i]);
+    }
+    rea__put_char(out, ']');
+}
+
+static void rea__put_json_action(rea__writer *out, const rea_action *action) {
+    static const char *const kept[] = {"all", "first", "all_but", "unknown"};
+    for (int names = 0; names < 2; names++) {
+        rea__put(out, names ? ",\"token_names\":[" : ",\"tokens\":[");
+        for (size_t i = 0; i < action->token_count; i++) {
+            if (i) rea__put_char(out, ',');
+            names ? rea__put_json_text(out, action->tokens[i].name)
+                  : rea__put_signed(out, action->tokens[i].value);
+        }
+        rea__put_char(out, ']');
+    }
+    rea__put_json_flag(out, "read", action->is_read);
+    rea__put_json_flag(out, "returns_other", action->returns_other);
+    rea__put_json_flag(out, "returns_first_byte", action->returns_first_byte);
+    rea__put_json_flag(out, "skips", action->can_skip);
+    rea__put_json_flag(out, "rejects", action->can_reject);
+    rea__put_json_flag(out, "calls", action->has_calls);
+    rea__put_json_key(out, "value");
+    action->has_value ? rea__put_signed(out, action->value) : rea__put(out, "null");
+    rea__put_json_numbers(out, "begins", action->begins, action->begin_count);
+    rea__put_json_flag(out, "begins_other", action->begins_other);
+    rea__put_json_flag(out, "always_begins", action->always_begins);
+    rea__put_json_key(out, "kept");
+    rea__put_json_text(out, kept[action->kept]);
+    rea__put_json_key(out, "kept_bytes");
+    rea__put_number(out, action->kept_bytes);
+}
+
+static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, uint32_t rule) {
+    const rea_rule *facts = &scanner->inversion->rules[rule];
+    rea__put(out, rule > 1 ? ",{\"rule\":" : "{\"rule\":");
+    rea__put_number(out, rule);
+    rea__put_json_key(out, "pattern");
+    rea__put_json_text(out, scanner->patterns[rule].text);
+    rea__put_json_key(out, "pattern_reason");
+    rea__put_json_text(out, scanner->patterns[rule].reason);
+    rea__put(out, ",\"examples\":[");
+    for (size_t i = 0; i < facts->example_count; i++) {
+        rea__put(out, i ? ",\"" : "\"");
+        rea__put_escaped(out, REA__FOR_JSON_BYTES, facts->examples[i].bytes,
+                         facts->examples[i].size);
+        rea__put_char(out, '"');
+    }
+    rea__put_char(out, ']');
+    rea__put_json_flag(out, "finite", facts->text_count != REA_INFINITE);
+    rea__put_json_key(out, "text_count");
+    facts->text_count >> 53 ? rea__put(out, "null") : rea__put_number(out, facts->text_count);
+    rea__put_json_flag(out, "matchable", facts->is_matchable);
+    rea__put_json_flag(out, "anchored", facts->is_anchored);
+    rea__put_json_numbers(out, "conditions", facts->conditions, facts->condition_count);
+    rea__put_json_action(out, &scanner->actions->rules[rule]);
+    rea__put_char(out, '}');
+}
+
+static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
+    const rea__scanner *scanner = lexer->internal;
+    rea__put(out, "{\"scanner\":");
+    rea__put_number(out, scanner->number);
+    rea__put_json_key(out, "module");
+    rea__put_json_text(out, lexer->module_name);
+    rea__put_json_key(out, "address");
+    rea__put_json_address(out, lexer->address);
+    rea__put_json_key(out, "form");
+    rea__put_json_text(out, lexer->form);
+    rea__put_json_key(out, "conditions");
+    rea__put_number(out, lexer->condition_count);
+    rea__put_json_key(out, "states");
+    rea__put_number(out, lexer->state_count);
+    rea__put_json_key(out, "alphabet");
+    rea__put_number(out, lexer->alphabet);
+    rea__put_json_flag(out, "accept_lists", lexer->has_accept_lists);
+    rea__put_json_flag(out, "nul_assumed", lexer->is_nul_assumed);
+    rea__put_json_key(out, "function");
+    scanner->actions->reason ? rea__put(out, "null")
+                             : rea__put_json_address(out, scanner->actions->function);
+    rea__put_json_key(out, "actions_reason");
+    rea__put_json_text(out, scanner->actions->reason);
+    rea__put(out, ",\"rules\":[");
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
+        rea__put_json_rule(out, scanner, rule);
+    rea__put(out, "]}");
+}
+
+static void rea__put_dictionary_entry(rea__writer *out, rea__names *written, uint32_t rule,
+                                      rea_bytes text) {
+    rea__arena *scratch = &out->job->scratch;
+    if (text.size > REA__MAX_DICTIONARY_BYTES ||
+        rea__names_find(written, text.bytes, text.size) != REA_NONE)
+        return;
+    rea__names_add(scratch, written, rea__copy(scratch, text.bytes, text.size, 1), text.size);
+    rea__put(out, "rule_");
+    rea__put_number(out, rule);
+    rea__put(out, "=\"");
+    rea__put_c_text(out, text, true);
+    rea__put(out, "\"\n");
+}
+
+/* Capitals are left out of a rule that takes them wherever it takes small letters. */
+static const rea__dfa *rea__without_capitals(rea__arena *arena, const rea__dfa *dfa) {
+    rea__dfa *small = rea__dfa_merge_classes(arena, dfa);
+    for (unsigned byte = 'A'; byte <= 'Z'; byte++) {
+        if (small->class_of[byte] != small->class_of[byte + 32]) return dfa;
+        small->class_of[byte] = 0;
+    }
+    return small;
+}
+
+static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__names *written) {
+    const rea__inversion *inversion = lexer->internal->inversion;
+    rea__arena *arena = rea__rule_arena(out->job);
+    uint32_t *marks = REA__NEW(&out->job->scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *live = REA__NEW_RAW(&out->job->scratch, uint32_t, lexer->state_count + 1);
+    for (uint32_t rule = 1; rule <= lexer->rule_count - rea__is_default_rule(lexer); rule++) {
+        const rea_rule *facts = &inversion->rules[rule];
+        const rea__dfa *dfa = NULL;
+        if (facts->is_matchable && facts->text_count != REA_INFINITE) {
+            rea__mark_live(inversion, rule, marks, live);
+            dfa = rea__winning_texts(arena, lexer, rule, marks);
+        }
+        if (dfa) dfa = rea__without_capitals(arena, rea__dfa_minimize(arena, dfa));
+        uint64_t count = dfa ? rea__count_texts(arena, dfa) : REA_INFINITE;
+        /* A class of single bytes teaches a fuzzer nothing. */
+        if (count <= (facts->example_count && facts->examples[0].size == 1
+                          ? 32
+                          : REA__MAX_DICTIONARY_TEXTS)) {
+            rea_texts *texts = rea__texts_new(arena, dfa, REA__MAX_DICTIONARY_BYTES);
+            for (rea_bytes text; rea_texts_next(texts, &text);)
+                rea__put_dictionary_entry(out, written, rule, text);
+        } else {
+            for (size_t i = 0; i < facts->example_count; i++)
+                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
+        }
+        rea__rule_arena_clear(arena);
+    }
+}
+
+static void rea__report_lexers(rea__writer *out, const void *context) {
+    const rea__lexer_report *report = (const rea__lexer_report *)context;
+    rea_format format = report->format;
+    if (format == REA_FORMAT_DOT || format > REA_FORMAT_DICTIONARY)
+        rea__fail(out->job, REA_ERROR_ARGUMENT, "lexers have no such format");
+    if (format == REA_FORMAT_FLEX && report->count != 1)
+        rea__fail(out->job, REA_ERROR_ARGUMENT, "flex source holds one scanner, not %zu",
+                  report->count);
+    rea__names written;
+    REA__ZERO(written);
+    if (format == REA_FORMAT_JSON) rea__put(out, "{\"scanners\":[");
+    for (size_t i = 0; i < report->count; i++) {
+        const rea_lexer *lexer = &report->lexers[i];
+        if (i && format != REA_FORMAT_DICTIONARY)
+            rea__put_char(out, format == REA_FORMAT_JSON ? ',' : '\n');
+        if (format == REA_FORMAT_TABLE) rea__put_lexer_table(out, lexer);
+        if (format == REA_FORMAT_JSON) rea__put_lexer_json(out, lexer);
+        if (format == REA_FORMAT_FLEX) rea__put_flex_source(out, lexer);
+        if (format == REA_FORMAT_DICTIONARY) rea__put_dictionary(out, lexer, &written);
+    }
+    if (format == REA_FORMAT_JSON) rea__put(out, "]}\n");
+}
+
+bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format, const rea_output *output,
+                      rea_error *error) {
+    for (size_t i = 0; i < count; i++)
+        if (!rea_lexer_rules(&lexers[i], error) ||
+            (format != REA_FORMAT_DICTIONARY && !rea_lexer_patterns(&lexers[i], error)))
+            return false;
+    rea__lexer_report report = {lexers, count, format, 0};
+    return rea__write(count ? &lexers->internal->options : NULL, output, rea__report_lexers,
+                      &report, error);
+}
+
+static void rea__report_rule(rea__writer *out, const void *context) {
+    const rea__lexer_report *report = (const rea__lexer_report *)context;
+    const rea_lexer *lexer = report->lexers;
+    rea__arena *scratch = &out->job->scratch;
+    rea__check_rule(out->job, lexer, report->rule);
+    const rea__dfa *dfa = rea__pattern_automaton(out->job, lexer, report->rule);
+    const rea_pattern *pattern = &lexer->internal->patterns[report->rule];
+    const char *title = pattern->text ? pattern->text : pattern->reason;
+    rea__put(out, "digraph rule {\n  rankdir=LR; labelloc=t; fontname=monospace;\n  label=\"rule ");
+    rea__put_number(out, report->rule);
+    rea__put(out, ": ");
+    rea__put_escaped(out, REA__FOR_DOT, title, REA__MIN(strlen(title), 100));
+    rea__put(out, strlen(title) > 100 ? "...\";\n" : "\";\n");
+    rea__put(out, "  node [shape=circle, fontname=monospace]; edge [fontname=monospace];\n"
+                  "  start [shape=point];\n  start -> 1;\n");
+    const rea__byte_set *sets = dfa ? rea__dfa_class_sets(scratch, dfa) : NULL;
+    rea__spelling label = {NULL, 0, 0};
+    for (uint32_t state = 1; dfa && state < dfa->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        if (dfa->accept[state])
+            rea__put(out, rea__format(scratch, "  %u [shape=doublecircle];\n", (unsigned)state));
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            rea__byte_set set = {{0}};
+            bool is_first = row[c];
+            for (uint32_t other = 1; is_first && other < dfa->class_count; other++) {
+                if (row[other] == row[c]) rea__set_join(&set, &sets[other]);
+                is_first = other >= c || row[other] != row[c];
+            }
+            if (!is_first) continue;
+            label.count = 0;
+            rea__spell_set(scratch, &set, lexer->alphabet, &label);
+            size_t brackets = rea__set_size(&set) == 1 && label.items[1] != ' ';
+            rea__put(out, rea__format(scratch, "  %u -> %u [label=\"", (unsigned)state,
+                                      (unsigned)row[c]));
+            rea__put_escaped(out, REA__FOR_DOT, label.items + brackets, label.count - 2 * brackets);
+            rea__put(out, "\"];\n");
+        }
+    }
+    rea__put(out, "}\n");
+}
+
+bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output, rea_error *error) {
+    rea__lexer_report report = {lexer, 1, REA_FORMAT_DOT, rule};
+    return rea_lexer_patterns(lexer, error) &&
+           rea__write(&lexer->internal->options, output, rea__report_rule, &report, error);
 }
 
 /* ---- src/report/module_graph.c ---- */

@@ -19,6 +19,7 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(path);
     OPEN(stack);
     OPEN(modules);
+    OPEN(lexer);
     OPEN(contents);
     OPEN(code);
     OPEN(check);

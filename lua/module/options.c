@@ -69,6 +69,8 @@ rea_format lrea_option_format(lua_State *L, int index) {
         [REA_FORMAT_TABLE] = "table",
         [REA_FORMAT_JSON] = "json",
         [REA_FORMAT_DOT] = "dot",
+        [REA_FORMAT_FLEX] = "flex",
+        [REA_FORMAT_DICTIONARY] = "dict",
         NULL,
     };
     return (rea_format)lrea_option_choice(L, index, "format", names);

@@ -20,6 +20,7 @@ cli.commands = {
   "stack",
   "graph",
   "path",
+  "lexers",
   "check",
   "survey",
   "repl",

@@ -40,6 +40,7 @@
 #include "api/functions.h"
 #include "api/graph.h"
 #include "api/modules.h"
+#include "api/lexer.h"
 #include "api/report.h"
 
 #endif

@@ -14,7 +14,9 @@ typedef struct rea_output {
 typedef enum rea_format {
     REA_FORMAT_TABLE, /* for people, and safe on a terminal */
     REA_FORMAT_JSON,  /* one line */
-    REA_FORMAT_DOT
+    REA_FORMAT_DOT,
+    REA_FORMAT_FLEX,      /* a lexer's source */
+    REA_FORMAT_DICTIONARY /* a lexer's texts, for AFL++ and libFuzzer */
 } rea_format;
 
 /* Each writer returns false on failure. A format that it lacks is REA_ERROR_ARGUMENT. */

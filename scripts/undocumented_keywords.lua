@@ -1,0 +1,38 @@
+-- The keywords of a program's scanners that its manual, in text or HTML, never mentions.
+-- rea run scripts/undocumented_keywords.lua FILE MANUAL...
+local failure = require "rea.failure"
+local keywords = require "rea.keywords"
+local rea = require "rea"
+
+if #arg < 2 then
+  io.stderr:write("usage: undocumented_keywords.lua FILE MANUAL...\n")
+  os.exit(2)
+end
+
+local pages = {}
+for i = 2, #arg do
+  local file = failure.check(io.open(arg[i], "rb"))
+  local text, cause = file:read("*a")
+  file:close()
+  failure.check(text, ("%s: %s"):format(arg[i], cause))
+  if text:find("^\31\139") or text:find("^%%PDF") then failure.raise(arg[i] .. ": is not text; convert it first") end
+  -- Keywords are ASCII, which UTF-16 pads with zeros.
+  pages[#pages + 1] = text:gsub("\0", ""):lower()
+end
+local manual = " " .. table.concat(pages, "\n") .. " "
+
+---Whether the manual has the keyword, and not just as a part of a longer word.
+---@param keyword string
+---@return boolean
+local function is_mentioned(keyword)
+  local first, last = 0, nil
+  repeat
+    first, last = manual:find(keyword, first + 1, true)
+    if not first then return false end
+  until not manual:sub(first - 1, first):find("^[%w_][%w_]") and not manual:sub(last, last + 1):find("^[%w_][%w_]")
+  return true
+end
+
+for _, keyword in ipairs(keywords.of_file(arg[1])) do
+  if not is_mentioned(keyword:lower()) then print(rea.visible(keyword)) end
+end

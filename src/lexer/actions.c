@@ -1,0 +1,487 @@
+/* Reading actions: the evaluator follows every path from the switch to a return or the next match.
+ *
+ * Paths stay apart, so each returns a constant of its own. Where they meet, one that brings nothing
+ * new ends; where too many differ, as in a loop, they go on as one with only what they agree on. */
+#include "lexer/code.h"
+
+#include "base/map.h"
+
+#define REA__MAX_ACTION_STEPS 200000
+#define REA__MAX_ARRIVALS 300
+#define REA__MAX_LOOP_ARRIVALS 2
+#define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
+#define REA__MAX_TABLE_TOKENS 256
+#define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
+
+/* What a path has done so far. It has no padding. */
+typedef struct rea__deeds {
+    int64_t value;
+    uint32_t kept_bytes;
+    uint8_t kept;       /* rea_kept */
+    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    bool has_begun;
+    bool has_ended_text; /* it has stored a NUL outside the frame, as a new end of the text needs */
+} rea__deeds;
+
+typedef struct rea__action_path {
+    rea__run_state state;
+    rea__deeds deeds;
+    rea_id node;
+} rea__action_path;
+
+/* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
+typedef struct rea__value_place {
+    rea__location place;
+    int64_t score;
+    uint32_t last_stored, last_loaded; /* rules */
+    bool gets_constant;
+} rea__value_place;
+
+typedef struct rea__meeting {
+    uint32_t stamp, arrivals;
+    uint32_t merged; /* an index into `merged`, plus 1 */
+} rea__meeting;
+
+typedef struct rea__action_reader {
+    rea__job *job;
+    const rea_lexer *lexer;
+    rea__dispatch dispatch;
+    rea__location value_place;
+    REA__ARRAY(rea__value_place) places;
+    rea__map place_numbers;
+    rea__meeting *meetings;
+    uint32_t stamp;
+
+    /* The action in hand. */
+    uint32_t rule;
+    rea_action *action;
+    REA__ARRAY(rea__action_path) paths, merged;
+    rea__map seen;
+    rea__addresses tokens, begins;
+    rea__ids stored_places;
+    rea__deeds common; /* to the paths that have ended */
+    size_t steps, ends, returns;
+} rea__action_reader;
+
+static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
+    deeds->has_begun &= other->has_begun;
+    deeds->has_ended_text &= other->has_ended_text;
+    if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
+        deeds->kept = REA_KEPT_UNKNOWN;
+        deeds->kept_bytes = 0;
+    }
+    if (deeds->value_kind != other->value_kind || deeds->value != other->value) {
+        deeds->value_kind = REA__MAYBE;
+        deeds->value = 0;
+    }
+}
+
+static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
+    if (deeds.kept != REA_KEPT_ALL && !deeds.has_ended_text) deeds.kept = REA_KEPT_UNKNOWN;
+    if (!reader->ends++) reader->common = deeds;
+    rea__join_deeds(&reader->common, &deeds);
+}
+
+static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
+    /* Biased, so that they sort as signed numbers. */
+    REA__PUSH(&reader->job->scratch, reader->tokens, (uint32_t)bits ^ 0x80000000u);
+}
+
+static void rea__end_by_returning(rea__action_reader *reader, const rea__action_path *path,
+                                  rea__value result) {
+    const rea__machine *machine = &reader->dispatch.walker->machine;
+    rea__value token = rea__cut(machine, result, 4);
+    uint64_t entry;
+    if (rea__is_constant(&token)) {
+        rea__add_token(reader, token.low);
+    } else if (token.kind == REA__TABLE && token.flags & REA__CHECKED &&
+               token.span < REA__MAX_TABLE_TOKENS) {
+        for (uint64_t i = 0; i <= token.span && rea__table_entry(machine, &token, i, &entry); i++)
+            rea__add_token(reader, entry);
+    } else {
+        bool is_first_byte = token.tag == REA__FIRST_BYTE_TAG;
+        reader->action->returns_first_byte =
+            is_first_byte && (reader->action->returns_first_byte || !reader->action->returns_other);
+        reader->action->returns_other = true;
+    }
+    reader->returns++;
+    rea__end_path(reader, path->deeds);
+}
+
+/* What makes two paths the same at a meeting: constants, pointers, and the first byte of the text.
+ */
+static rea__value rea__essence(rea__value value) {
+    uint32_t tag = value.tag == REA__FIRST_BYTE_TAG ? value.tag : 0;
+    if (value.kind != REA__STACK && value.kind != REA__TABLE && !rea__is_constant(&value))
+        value = rea__unknown();
+    if (rea__is_constant(&value)) value = rea__constant(value.low);
+    value.tag = tag;
+    value.tag_width = tag ? 1 : 0;
+    return value;
+}
+
+/* Reduces a path to its essence, and returns the hash of that. */
+static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
+    rea__state *values = &path->state.values;
+    const rea__value *left = &values->registers[REA__LEFT], *right = &values->registers[REA__RIGHT];
+    if ((values->known & REA__FLAGS) == REA__FLAGS && rea__is_constant(left) &&
+        rea__is_constant(right))
+        live |= REA__FLAGS;
+    values->known &= live;
+    uint64_t hash = rea__hash(&path->deeds, sizeof path->deeds) + path->node +
+                    (uint64_t)path->state.lowest_escaped * 65599;
+    for (uint32_t rest = values->known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        rea__set_register(values, place, rea__essence(values->registers[place]));
+        if (values->known >> place & 1)
+            hash += rea__hash(&values->registers[place], sizeof(rea__value)) * (2 * place + 1);
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        rea__slot slot = values->slots[i];
+        slot.value = rea__essence(slot.value);
+        if (slot.value.kind == REA__UNKNOWN && !slot.value.tag) continue;
+        hash += rea__hash(&slot.value, sizeof slot.value) * (2 * (slot.offset + slot.region) + 65);
+        values->slots[kept++] = slot;
+    }
+    values->slot_count = kept;
+    return hash;
+}
+
+/* Drops what `path` does not share with `other`. */
+static void rea__merge_paths(rea__action_path *path, const rea__action_path *other) {
+    rea__state *values = &path->state.values;
+    rea__join_deeds(&path->deeds, &other->deeds);
+    path->state.lowest_escaped = REA__MIN(path->state.lowest_escaped, other->state.lowest_escaped);
+    for (uint32_t rest = values->known &= other->state.values.known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (!rea__same_value(&values->registers[place], &other->state.values.registers[place]))
+            values->known &= ~REA__BIT(place);
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        const rea__slot *slot = &values->slots[i];
+        rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
+        rea__value theirs = rea__load_slot(&other->state.values, place, slot->width);
+        if (rea__same_value(&slot->value, &theirs)) values->slots[kept++] = *slot;
+    }
+    values->slot_count = kept;
+}
+
+/* Whether a path that has come to a meeting brings something new, and so goes on. */
+static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
+    rea__arena *scratch = &reader->job->scratch;
+    rea__meeting *meeting = &reader->meetings[path->node];
+    uint32_t live = reader->dispatch.live[path->node];
+    if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
+    meeting->stamp = reader->stamp;
+    uint64_t hash = rea__reduce_path(path, live);
+    if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
+    bool is_crowded = reader->dispatch.roles[path->node] & REA__LOOP_HEAD ||
+                      (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
+    if (++meeting->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
+        if (meeting->merged) {
+            rea__merge_paths(path, &reader->merged.items[meeting->merged - 1]);
+            hash = rea__reduce_path(path, live);
+            if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
+        } else {
+            (void)REA__APPEND(scratch, reader->merged);
+            meeting->merged = (uint32_t)reader->merged.count;
+        }
+        reader->merged.items[meeting->merged - 1] = *path;
+    }
+    *rea__map_place(scratch, &reader->seen, hash) = 1;
+    return true;
+}
+
+static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
+    for (size_t i = 0; i < dispatch->own_count; i++)
+        if (rea__same_place(place, dispatch->own[i])) return true;
+    return place.region == dispatch->cursor.addend || place.region == dispatch->text_start.addend ||
+           place.region == rea__pointer_at(dispatch->text).addend;
+}
+
+/* yylval is a global, or lies behind a pointer other than the first field of the scanner's
+ * structure. */
+static void rea__note_value_place(rea__action_reader *reader, const rea__access *access) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__location place = access->place, first_field = dispatch->saved_cursor;
+    first_field.offset = 0;
+    bool is_global = !place.is_on_stack && rea__segment_at(dispatch->walker->image, place.offset);
+    bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
+                      place.region != rea__pointer_at(first_field).addend;
+    if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
+    rea__arena *scratch = &reader->job->scratch;
+    uint32_t *number =
+        rea__map_place(scratch, &reader->place_numbers, is_global ? place.offset : place.region);
+    if (*number == REA_NONE) {
+        *number = (uint32_t)reader->places.count;
+        rea__value_place fresh = {place, 0, 0, 0, false};
+        REA__PUSH(scratch, reader->places, fresh);
+    }
+    rea__value_place *known = &reader->places.items[*number];
+    if (access->is_load && known->last_stored != reader->rule &&
+        known->last_loaded != reader->rule) {
+        known->last_loaded = reader->rule;
+        known->score -= 2;
+    }
+    if (!access->is_store) return;
+    known->gets_constant |= rea__is_constant(&access->stored);
+    if (known->last_stored != reader->rule) REA__PUSH(scratch, reader->stored_places, *number);
+    known->last_stored = reader->rule;
+}
+
+static void rea__note_cursor(const rea__dispatch *dispatch, const rea__value *cursor,
+                             rea__deeds *deeds) {
+    bool is_named = rea__is_named_pointer(cursor);
+    uint64_t dropped = dispatch->cursor.low - cursor->low,
+             first = cursor->low - dispatch->text_start.low;
+    deeds->kept = REA_KEPT_UNKNOWN;
+    deeds->kept_bytes = 0;
+    if (is_named && cursor->addend == dispatch->cursor.addend && dropped <= UINT16_MAX) {
+        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
+        deeds->kept_bytes = (uint32_t)dropped;
+    } else if (is_named && cursor->addend == dispatch->text_start.addend && first <= UINT16_MAX) {
+        deeds->kept = REA_KEPT_FIRST;
+        deeds->kept_bytes = (uint32_t)first;
+    }
+}
+
+static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
+                           const rea__access *access) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__deeds *deeds = &path->deeds;
+    bool is_constant = access->is_store && rea__is_constant(&access->stored);
+    if (access->is_in_frame) return;
+    deeds->has_ended_text |= is_constant && access->width == 1 && !access->stored.low &&
+                             rea__is_own_place(dispatch, access->place);
+    if (!access->place.is_known) return;
+    if (rea__same_place(access->place, dispatch->start)) {
+        if (!access->is_store) return;
+        uint64_t state = access->stored.low;
+        deeds->has_begun = true;
+        if (is_constant && state % 2 && state / 2 < reader->lexer->condition_count)
+            REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+        else
+            reader->action->begins_other = true;
+    } else if (access->is_store && rea__same_place(access->place, dispatch->saved_cursor)) {
+        rea__note_cursor(dispatch, &access->stored, deeds);
+    } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
+        deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
+        deeds->value =
+            is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
+    } else if (!reader->value_place.is_known) {
+        rea__note_value_place(reader, access);
+    }
+}
+
+static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id node) {
+    rea__action_path *fork = REA__APPEND(&reader->job->scratch, reader->paths);
+    *fork = *path;
+    fork->node = node;
+}
+
+REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
+    return &reader->paths.items[reader->paths.count - 1].state.values;
+}
+
+/* Runs an instruction that goes on to `next`. One that picks between two values makes two paths. */
+static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__insn insn = dispatch->walker->nodes.items[path->node].insn;
+    rea__state *values = &path->state.values;
+    unsigned to = insn.shape.to;
+    if (insn.shape.op == REA__OP_MOVE_IF &&
+        rea__holds(values, insn.shape.condition) == REA__MAYBE) {
+        rea__fork_path(reader, path, next);
+        rea__assume(rea__last_fork(reader), insn.shape.condition ^ 1);
+        rea__assume(values, insn.shape.condition);
+        insn.shape.op = REA__OP_MOVE;
+        rea__step(&dispatch->walker->machine, values, &insn);
+        return;
+    }
+    rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
+    if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
+    if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return;
+    rea__value result = rea__register(values, to);
+    bool is_move = insn.shape.op == REA__OP_MOVE || insn.shape.op == REA__OP_MOVE_SIGNED;
+    bool is_text = access.place.region == rea__pointer_at(dispatch->text).addend
+                       ? !access.place.offset
+                       : access.place.region == dispatch->text_start.addend &&
+                             access.place.offset == dispatch->text_start.low;
+    if (is_move && access.width == 1 && access.place.is_known && is_text &&
+        !rea__is_constant(&result)) {
+        result.tag = REA__FIRST_BYTE_TAG;
+        result.tag_width = 1;
+        rea__set_register(values, to, result);
+    } else if (rea__is_number(&result) && result.span == 1) {
+        rea__fork_path(reader, path, next);
+        rea__set_register(rea__last_fork(reader), to, rea__constant(rea__highest(&result)));
+        rea__set_register(values, to, rea__constant(result.low));
+    }
+}
+
+/* The node that a jump or a branch leads to; other ways become paths of their own. */
+static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__walker *walker = dispatch->walker;
+    const rea__insn *insn = &walker->nodes.items[path->node].insn;
+    rea_id next = rea__decided_successor(walker, &path->state.values, path->node);
+    if (next != REA_NONE) return next;
+    size_t count = 0;
+    REA__EACH_IN(successor, dispatch->successors, path->node) {
+        rea__fork_path(reader, path, *successor);
+        bool falls_through = walker->nodes.items[*successor].insn.address == rea__insn_end(insn);
+        if (insn->shape.op == REA__OP_BRANCH)
+            rea__assume(rea__last_fork(reader), insn->shape.condition ^ falls_through);
+        count++;
+    }
+    if (count >= (insn->shape.op == REA__OP_BRANCH ? 2u : 1u) ||
+        (uint64_t)insn->immediate == rea__insn_end(insn))
+        return REA_NONE;
+    rea__value stack = rea__register(&path->state.values, REA__RSP);
+    if (rea__is_exact_stack(&stack) && rea__height(&stack) == walker->machine.word) {
+        reader->action->has_calls = true;
+        rea__end_by_returning(reader, path, rea__unknown());
+    } else if (!(insn->shape.traits & REA__DIRECT)) {
+        reader->action->is_read = false;
+    }
+    return REA_NONE;
+}
+
+static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
+    const rea__dispatch *dispatch = &reader->dispatch;
+    rea_action *action = reader->action;
+    for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
+        const rea__node *node = &dispatch->walker->nodes.items[path->node];
+        unsigned leads = dispatch->roles[path->node] & REA__LEADS;
+        if (leads) {
+            action->can_skip |= leads == REA__LEADS_TO_MATCH;
+            action->can_reject |= leads == REA__LEADS_TO_RULE;
+            action->is_read &= leads != REA__LEADS_TO_ENTRY;
+            rea__end_path(reader, path->deeds);
+            return;
+        }
+        if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
+            !rea__meet_paths(reader, path))
+            return;
+        unsigned op = node->insn.shape.op;
+        if (op == REA__OP_RETURN)
+            rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
+        action->has_calls |= op == REA__OP_CALL;
+        action->is_read &= op != REA__OP_INVALID;
+        uint32_t first = dispatch->successors.first[path->node];
+        next = first < dispatch->successors.first[path->node + 1]
+                   ? dispatch->successors.items[first]
+                   : REA_NONE;
+        if (op == REA__OP_BRANCH || op == REA__OP_JUMP)
+            next = rea__run_jump(reader, path);
+        else if (next != REA_NONE)
+            rea__run_plain(reader, path, next);
+    }
+}
+
+static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_action *action) {
+    rea__arena *scratch = &reader->job->scratch;
+    reader->rule = rule;
+    reader->action = action;
+    reader->stamp++;
+    reader->merged.count = reader->tokens.count = reader->begins.count =
+        reader->stored_places.count = 0;
+    reader->paths.count = reader->steps = reader->ends = reader->returns = 0;
+    rea__resize(scratch, reader->seen.entries, reader->seen.capacity * sizeof(rea__map_entry), 0);
+    REA__ZERO(reader->seen);
+    REA__ZERO(reader->common);
+    REA__ZERO(*action);
+    action->is_read = true;
+    rea__action_path path;
+    REA__ZERO(path.deeds);
+    path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
+    for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
+        path = reader->paths.items[--reader->paths.count];
+        if (reader->steps < REA__MAX_ACTION_STEPS) continue;
+        action->is_read = false;
+        break;
+    }
+}
+
+static void rea__keep_action(rea__action_reader *reader) {
+    rea__job *job = reader->job;
+    rea_action *action = reader->action;
+    action->token_count =
+        rea__sort_unique(&job->scratch, reader->tokens.items, reader->tokens.count);
+    rea_token *tokens = REA__NEW(&job->keep, rea_token, action->token_count);
+    for (size_t i = 0; i < action->token_count; i++)
+        tokens[i].value = (int64_t)reader->tokens.items[i] - 0x80000000;
+    action->tokens = tokens;
+    action->begin_count =
+        rea__sort_unique(&job->scratch, reader->begins.items, reader->begins.count);
+    uint32_t *begins = REA__NEW(&job->keep, uint32_t, action->begin_count);
+    for (size_t i = 0; i < action->begin_count; i++) begins[i] = (uint32_t)reader->begins.items[i];
+    action->begins = begins;
+    action->always_begins = action->is_read && reader->common.has_begun;
+    action->kept =
+        reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;
+    action->kept_bytes = action->kept == REA_KEPT_UNKNOWN ? 0 : reader->common.kept_bytes;
+    for (size_t i = 0; i < reader->stored_places.count; i++)
+        reader->places.items[reader->stored_places.items[i]].score += reader->returns ? 1 : -2;
+}
+
+/* yylval is the place that the most actions store to before they return, and that few read or store
+ * to otherwise. A symbol that names the place has the last word. */
+static bool rea__choose_value_place(rea__action_reader *reader) {
+    const rea__image *image = reader->dispatch.walker->image;
+    const rea__value_place *best = NULL;
+    for (size_t i = 0; i < reader->places.count; i++) {
+        rea__value_place *known = &reader->places.items[i];
+        const rea__symbol *symbol =
+            known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
+        if (symbol && symbol->kind == REA__SYMBOL_DATA)
+            known->score = strstr(symbol->name, "lval") ? INT32_MAX : 0;
+        if (known->score > (best ? best->score : 0)) best = known;
+    }
+    if (best) reader->value_place = best->place;
+    return best && best->gets_constant;
+}
+
+static void rea__read_actions(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    const rea__image *image = lexer->internal->image;
+    job->subject = lexer->module_name;
+    rea_actions *actions = REA__NEW(&job->keep, rea_actions, 1);
+    rea_action *rules = REA__NEW(&job->keep, rea_action, lexer->rule_count + 1);
+    actions->rules = rules;
+    rea__action_reader *reader = REA__NEW(&job->scratch, rea__action_reader, 1);
+    reader->job = job;
+    reader->lexer = lexer;
+    if (!image || !image->bits) {
+        actions->reason = "tokens need x86 code";
+    } else if (!rea__find_dispatch(job, lexer, &reader->dispatch)) {
+        actions->reason = "no code was found that switches on its rules";
+    } else {
+        rea__walker *walker = reader->dispatch.walker;
+        actions->function = walker->nodes.items[0].insn.address;
+        reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+            rea__progress(job, "reading actions", rule, lexer->rule_count);
+            rea__follow_action(reader, rule, &rules[rule]);
+            rea__keep_action(reader);
+        }
+        bool has_values = rea__choose_value_place(reader);
+        for (uint32_t rule = 1; has_values && rule <= lexer->rule_count; rule++) {
+            rea_action again;
+            if (!rules[rule].token_count && !rules[rule].returns_other) continue;
+            rea__follow_action(reader, rule, &again);
+            rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
+            rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
+        }
+        rea__name_tokens(job, lexer, walker, actions);
+    }
+    lexer->internal->actions = actions;
+}
+
+const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
+    if (!rea_lexer_rules(lexer, error)) return NULL;
+    if (!lexer->internal->actions && !rea__lexer_run(lexer, rea__read_actions, error)) return NULL;
+    return lexer->internal->actions;
+}

@@ -1,0 +1,144 @@
+/* People list words whole: "else"|"while", where the shortest expression is (els|whil)e. This pass
+ * multiplies out each stretch of literals that holds a choice, unless that is much longer. */
+#include "lexer/regex.h"
+
+#define REA__MAX_WORDS 1000
+
+/* A few letters or signs that factoring may have gathered from different words. */
+static bool rea__is_gathered_set(const rea__regex *regex) {
+    bool has_digit = regex->set.words[0] >> '0' & 0x3ff;
+    bool has_blank = regex->set.words[0] << (63 - ' ');
+    return regex->kind == REA__REGEX_SET && regex->set_size <= 6 && !has_digit && !has_blank;
+}
+
+static bool rea__is_wordy(const rea__regex *regex, bool *has_choice) {
+    if (regex->kind == REA__REGEX_SET) return rea__is_literal(regex) || rea__is_gathered_set(regex);
+    if (regex->kind == REA__REGEX_REPEAT && regex->most != 1) return false;
+    bool found = regex->kind == REA__REGEX_CHOICE;
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (!rea__is_wordy(regex->parts[i], &found)) return false;
+    *has_choice |= found;
+    return true;
+}
+
+/* Appends the literals of a set; a letter in both cases is one. */
+static void rea__list_literals(rea__regexes *pool, rea__byte_set set, rea__regex_list *words) {
+    for (unsigned byte = 0; byte < 256; byte++) {
+        if (!rea__has_byte(&set, byte)) continue;
+        rea__byte_set literal = rea__set_range(byte, byte);
+        if (byte >= 'A' && byte <= 'Z' && rea__has_byte(&set, byte + 32))
+            rea__set_add(&literal, byte + 32);
+        rea__set_remove(&set, &literal);
+        const rea__regex *word = rea__regex_set(pool, &literal);
+        REA__PUSH(pool->arena, *words, word);
+    }
+}
+
+/* Appends the words of a wordy expression; returns false when there are too many. */
+static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__regex_list *words) {
+    if (regex->kind == REA__REGEX_SET) rea__list_literals(pool, regex->set, words);
+    if (regex->kind == REA__REGEX_REPEAT) REA__PUSH(pool->arena, *words, pool->empty);
+    if (regex->kind != REA__REGEX_SEQUENCE) {
+        for (uint32_t i = 0; i < regex->count; i++)
+            if (!rea__list_words(pool, regex->parts[i], words)) return false;
+        return words->count <= REA__MAX_WORDS;
+    }
+    rea__regex_list heads = {NULL, 0, 0};
+    REA__PUSH(pool->arena, heads, pool->empty);
+    for (uint32_t i = 0; i < regex->count; i++) {
+        rea__regex_list tails = {NULL, 0, 0}, longer = {NULL, 0, 0};
+        if (!rea__list_words(pool, regex->parts[i], &tails)) return false;
+        if (heads.count * tails.count > REA__MAX_WORDS) return false;
+        for (size_t pair = 0; pair < heads.count * tails.count; pair++) {
+            const rea__regex *word = rea__regex_then(pool, heads.items[pair / tails.count],
+                                                     tails.items[pair % tails.count]);
+            REA__PUSH(pool->arena, longer, word);
+        }
+        heads = longer;
+    }
+    for (size_t i = 0; i < heads.count; i++) REA__PUSH(pool->arena, *words, heads.items[i]);
+    return words->count <= REA__MAX_WORDS;
+}
+
+/* The choice of all words of an expression, or NULL when the expression reads better as it is. */
+static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
+    rea__regex_list words = {NULL, 0, 0};
+    if (regex == pool->exploded || !rea__list_words(pool, regex, &words)) return NULL;
+    const rea__regex *signs = NULL;
+    bool is_optional = false;
+    size_t count = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        const rea__regex *word = words.items[i];
+        size_t same = 0;
+        while (same < count && words.items[same] != word) same++;
+        if (word == pool->empty)
+            is_optional = true;
+        else if (word->kind == REA__REGEX_SET)
+            signs = rea__regex_or(pool, signs, word);
+        else if (same == count)
+            words.items[count++] = word;
+    }
+    if (signs) words.items[count++] = signs;
+    const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
+    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
+}
+
+REA__INLINE bool rea__is_sign(const rea__regex *regex) {
+    uint64_t letters = 0x7fffffe87fffffeu; /* and '_' */
+    if (regex->kind == REA__REGEX_REPEAT) regex = regex->parts[0];
+    return regex->kind == REA__REGEX_SET && !(regex->set.words[1] & letters);
+}
+
+static bool rea__has_letter(const rea__regex *regex) {
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (rea__has_letter(regex->parts[i])) return true;
+    return regex->kind == REA__REGEX_SET && !rea__is_sign(regex);
+}
+
+/* Appends an expression to the parts of one of this kind. */
+static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__regex_kind kind,
+                             const rea__regex *part) {
+    for (uint32_t i = 0; part->kind == kind && i < part->count; i++)
+        REA__PUSH(pool->arena, *parts, part->parts[i]);
+    if (part->kind != kind) REA__PUSH(pool->arena, *parts, part);
+}
+
+/* The list of words for the stretch of a sequence that begins at `first`, or NULL. Signs around
+ * words, as in "."(byte|word), stay outside. */
+static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
+                                           uint32_t first, uint32_t *end) {
+    bool has_choice = false, has_letter = false;
+    for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
+         ++*end)
+        has_letter |= rea__has_letter(sequence->parts[*end]);
+    if (!has_choice || (has_letter && rea__is_sign(sequence->parts[first]))) return NULL;
+    while (has_letter && rea__is_sign(sequence->parts[*end - 1])) --*end;
+    return rea__word_list(
+        pool, rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + first, *end - first));
+}
+
+const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex) {
+    bool has_choice = false;
+    const rea__regex *mended = NULL;
+    if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
+        mended = rea__word_list(pool, regex);
+    if (mended || !regex->count) return mended ? mended : regex;
+
+    rea__regex_list parts = {NULL, 0, 0};
+    for (uint32_t i = 0, end; i < regex->count; i = end) {
+        mended =
+            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_stretch(pool, regex, i, &end) : NULL;
+        if (!mended) {
+            end = i + 1;
+            mended = rea__regex_mend_words(pool, regex->parts[i]);
+        }
+        if (regex->kind == REA__REGEX_REPEAT)
+            REA__PUSH(pool->arena, parts, mended);
+        else
+            rea__splice_part(pool, &parts, regex->kind, mended);
+    }
+    mended = regex->kind == REA__REGEX_REPEAT
+                 ? rea__regex_repeat(pool, parts.items[0], regex->least, regex->most)
+                 : rea__regex_of(pool, regex->kind, parts.items, parts.count);
+    return mended == pool->exploded ? regex : mended;
+}
