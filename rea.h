@@ -8257,7 +8257,8 @@ static rea__value rea__load_indexed(const rea__machine *machine, const rea__stat
     rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
     table.width = (uint8_t)width;
     /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
-    if (varying.kind == REA__NUMBER && (varying.width == 8 || varying.flags & REA__CHECKED)) {
+    if (varying.kind == REA__NUMBER && (varying.flags & REA__CHECKED || varying.width == 8) &&
+        (int64_t)varying.low >= 0) {
         table.low += varying.low;
         table.span = varying.span;
         table.stride = varying.stride;
@@ -9328,6 +9329,9 @@ typedef struct rea__walker {
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
+    bool has_trusted_table;
+    bool doubts_tables; /* a bound that the code tests may be another than the table's */
+    bool ignores_reach; /* set by the caller */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
@@ -11515,6 +11519,32 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     }
 }
 
+static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
+    uint64_t target;
+    for (uint64_t i = 0;
+         i < count && walker->home.entry != REA_NONE && rea__nth_target(walker, table, i, &target);
+         i++)
+        if (!rea__within(target, walker->home.start, walker->home.end + 1) &&
+            !rea__is_own_part(walker, rea__region_of(walker, target)))
+            return true;
+    return false;
+}
+
+/* The last test of an index need not be for the table, where the compiler knows that the other
+ * values cannot occur. So a table that leads to strange places is measured after all. */
+static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) {
+    uint64_t count = rea__proven_targets(walker, value);
+    if (value->kind != REA__TABLE) return count;
+    bool is_checked = value->flags & REA__CHECKED;
+    if (is_checked && count && !walker->doubts_tables &&
+        !rea__leaves_extent(walker, value, count)) {
+        walker->has_trusted_table = true;
+        return count;
+    }
+    uint64_t measured = rea__measure_table(walker, value);
+    return measured || (value->addend && !is_checked) ? measured : count;
+}
+
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
@@ -11528,15 +11558,13 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
-    uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
-    if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    uint64_t count = rea__jump_targets(walker, &value);
     if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
     indirect->is_resolved = count != 0;
     if (count) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
-               value.kind == REA__TABLE) {
+               (value.kind == REA__TABLE && value.addend)) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
     } else {
         rea__try_harder(walker, node, written);
@@ -11594,12 +11622,25 @@ static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
     bool is_conditional =
         jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
     /* Nor does gcc jump to a function that never returns. */
+    uint64_t distance =
+        entry->address < walker->entry.address ? walker->entry.address - entry->address : 0;
+    bool is_unaligned = entry->address % 16 && distance;
+    if (!entry->end && !entry->returns) return is_conditional || is_unaligned || distance > 65536;
     if (!entry->end)
         return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
-               (!entry->returns && entry->address < walker->entry.address &&
-                (entry->address % 16 || walker->entry.address - entry->address > 65536));
+               (is_unaligned && distance > 16384 && walker->entry.address % 16 == 0);
     return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
            (is_conditional || !entry->returns);
+}
+
+/* Whether an address is in the padding before another function. No-ops that a jump does lead to
+ * are single bytes, in unoptimized code. */
+static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    if (!rea__is_filler(&insn) || (insn.shape.length == 1 && insn.shape.op == REA__OP_NOP))
+        return false;
+    return rea__skip_padding(walker, address, walker->home.end) % 16 == 0;
 }
 
 bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
@@ -11609,6 +11650,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
+    if (is_home && rea__is_last_padding(walker, target)) return false;
     rea_id id = rea__map_get(&walker->module->entry_at, target);
     const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
     if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
@@ -11621,7 +11663,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     const rea__region *region = rea__region_of(walker, target);
     bool is_table =
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
-    if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
+    bool is_guess =
+        !entry &&
+        (jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT) ||
+         rea__skip_padding(walker, target, target + 1) != target || !region->segment);
+    if (is_end && (!is_balanced || is_guess || is_table) && !rea__is_own_part(walker, region))
         return false;
     if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
@@ -11642,7 +11688,10 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
-        if (is_near || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH) return true;
+        bool is_case = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
+                       walker->entry.address % 16 == 0;
+        if (is_near || is_case || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
+            return true;
     }
     rea__note_exit(walker, from, callee);
     return false;
@@ -12402,13 +12451,15 @@ static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, 
     if (call == REA_NONE ||
         (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
         return false;
-    if (may_alloca && !rea__only_arguments_above(walker, call, conflict->heights[!side]))
+    if (may_alloca && conflict->heights[!side] > (int64_t)walker->machine.word &&
+        !rea__only_arguments_above(walker, call, conflict->heights[!side]))
         return false;
     return rea__cut_off(walker, call);
 }
 
 static bool rea__repair_conflicts(rea__walker *walker) {
-    bool may_alloca = walker->conflicts.count && rea__has_frame_pointer(walker);
+    bool may_alloca =
+        walker->conflicts.count && !walker->image->is_go && rea__has_frame_pointer(walker);
     for (size_t i = 0; i < walker->conflicts.count; i++) {
         const rea__conflict *conflict = &walker->conflicts.items[i];
         int deeper = conflict->heights[1] > conflict->heights[0];
@@ -12818,6 +12869,11 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__summary **summary = &analysis->work.items[id].summary;
     if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
     rea__summarize(walker, *summary);
+    if ((*summary)->is_plausible || !walker->adopted) return;
+    walker->ignores_reach = true;
+    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    walker->ignores_reach = false;
+    rea__summarize(walker, *summary);
 }
 
 static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
@@ -13022,8 +13078,14 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     }
     node->marks |= REA__BRANCHES;
     bool narrows = is_branch && walker->level == REA__EVERYTHING;
-    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id))
-        return outcome;
+    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id)) {
+        /* A replay would run the loop only once, so the state after it is stored. */
+        uint64_t next = rea__insn_end(&node->insn);
+        node->marks |= REA__GOES_ON;
+        if (rea__region_of(walker, next)->segment)
+            rea__add_edge(walker, state, id, rea__node_at(walker, next));
+        return REA__ENDS;
+    }
     unsigned condition = node->insn.shape.condition;
     rea_id to = rea__node_at(walker, target);
     if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
@@ -13594,8 +13656,7 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
-    bool is_guess =
-        !walker->entry.end && !walker->entry.reach && !(walker->entry.flags & REA__SURE);
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
@@ -13786,7 +13847,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->doubt.reason = NULL;
-    walker->has_lost_jump = walker->copies_top = false;
+    walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
     walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
@@ -13829,6 +13890,10 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
+        if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
+            walker->doubts_tables = walker->must_restart = true;
+            break;
+        }
         if (walker->adopted != REA__DEAD_CODE &&
             (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
             rea__repair(walker);
@@ -13865,7 +13930,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = walker->joins_heights = false;
+    walker->is_surveyed = walker->joins_heights = walker->doubts_tables = false;
+    if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
 

@@ -144,6 +144,32 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     }
 }
 
+static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
+    uint64_t target;
+    for (uint64_t i = 0;
+         i < count && walker->home.entry != REA_NONE && rea__nth_target(walker, table, i, &target);
+         i++)
+        if (!rea__within(target, walker->home.start, walker->home.end + 1) &&
+            !rea__is_own_part(walker, rea__region_of(walker, target)))
+            return true;
+    return false;
+}
+
+/* The last test of an index need not be for the table, where the compiler knows that the other
+ * values cannot occur. So a table that leads to strange places is measured after all. */
+static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) {
+    uint64_t count = rea__proven_targets(walker, value);
+    if (value->kind != REA__TABLE) return count;
+    bool is_checked = value->flags & REA__CHECKED;
+    if (is_checked && count && !walker->doubts_tables &&
+        !rea__leaves_extent(walker, value, count)) {
+        walker->has_trusted_table = true;
+        return count;
+    }
+    uint64_t measured = rea__measure_table(walker, value);
+    return measured || (value->addend && !is_checked) ? measured : count;
+}
+
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
@@ -157,15 +183,13 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    bool is_unchecked = value.kind == REA__TABLE && !(value.flags & REA__CHECKED);
-    uint64_t count = is_unchecked ? rea__measure_table(walker, &value) : 0;
-    if (!count && (!is_unchecked || !value.addend)) count = rea__proven_targets(walker, &value);
+    uint64_t count = rea__jump_targets(walker, &value);
     if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
     indirect->is_resolved = count != 0;
     if (count) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
-               value.kind == REA__TABLE) {
+               (value.kind == REA__TABLE && value.addend)) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
     } else {
         rea__try_harder(walker, node, written);

@@ -28,12 +28,25 @@ static bool rea__is_cold_part(const rea__walker *walker, const rea__node *jump,
     bool is_conditional =
         jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT);
     /* Nor does gcc jump to a function that never returns. */
+    uint64_t distance =
+        entry->address < walker->entry.address ? walker->entry.address - entry->address : 0;
+    bool is_unaligned = entry->address % 16 && distance;
+    if (!entry->end && !entry->returns) return is_conditional || is_unaligned || distance > 65536;
     if (!entry->end)
         return (is_conditional && !(entry->flags & REA__TAIL_CALLED)) ||
-               (!entry->returns && entry->address < walker->entry.address &&
-                (entry->address % 16 || walker->entry.address - entry->address > 65536));
+               (is_unaligned && distance > 16384 && walker->entry.address % 16 == 0);
     return entry->owner != REA_NONE && entry->owner == walker->entry_id &&
            (is_conditional || !entry->returns);
+}
+
+/* Whether an address is in the padding before another function. No-ops that a jump does lead to
+ * are single bytes, in unoptimized code. */
+static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    if (!rea__is_filler(&insn) || (insn.shape.length == 1 && insn.shape.op == REA__OP_NOP))
+        return false;
+    return rea__skip_padding(walker, address, walker->home.end) % 16 == 0;
 }
 
 bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
@@ -43,6 +56,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
+    if (is_home && rea__is_last_padding(walker, target)) return false;
     rea_id id = rea__map_get(&walker->module->entry_at, target);
     const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
     if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
@@ -55,7 +69,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     const rea__region *region = rea__region_of(walker, target);
     bool is_table =
         !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
-    if (is_end && (!is_balanced || !entry || is_table) && !rea__is_own_part(walker, region))
+    bool is_guess =
+        !entry &&
+        (jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT) ||
+         rea__skip_padding(walker, target, target + 1) != target || !region->segment);
+    if (is_end && (!is_balanced || is_guess || is_table) && !rea__is_own_part(walker, region))
         return false;
     if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
@@ -76,7 +94,10 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
-        if (is_near || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH) return true;
+        bool is_case = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
+                       walker->entry.address % 16 == 0;
+        if (is_near || is_case || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
+            return true;
     }
     rea__note_exit(walker, from, callee);
     return false;

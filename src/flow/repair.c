@@ -109,13 +109,15 @@ static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, 
     if (call == REA_NONE ||
         (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
         return false;
-    if (may_alloca && !rea__only_arguments_above(walker, call, conflict->heights[!side]))
+    if (may_alloca && conflict->heights[!side] > (int64_t)walker->machine.word &&
+        !rea__only_arguments_above(walker, call, conflict->heights[!side]))
         return false;
     return rea__cut_off(walker, call);
 }
 
 static bool rea__repair_conflicts(rea__walker *walker) {
-    bool may_alloca = walker->conflicts.count && rea__has_frame_pointer(walker);
+    bool may_alloca =
+        walker->conflicts.count && !walker->image->is_go && rea__has_frame_pointer(walker);
     for (size_t i = 0; i < walker->conflicts.count; i++) {
         const rea__conflict *conflict = &walker->conflicts.items[i];
         int deeper = conflict->heights[1] > conflict->heights[0];

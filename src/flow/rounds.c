@@ -273,6 +273,11 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__summary **summary = &analysis->work.items[id].summary;
     if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
     rea__summarize(walker, *summary);
+    if ((*summary)->is_plausible || !walker->adopted) return;
+    walker->ignores_reach = true;
+    rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    walker->ignores_reach = false;
+    rea__summarize(walker, *summary);
 }
 
 static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {

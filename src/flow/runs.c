@@ -100,8 +100,14 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     }
     node->marks |= REA__BRANCHES;
     bool narrows = is_branch && walker->level == REA__EVERYTHING;
-    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id))
-        return outcome;
+    if (narrows && target < node->insn.address && rea__finish_loop(walker, state, id)) {
+        /* A replay would run the loop only once, so the state after it is stored. */
+        uint64_t next = rea__insn_end(&node->insn);
+        node->marks |= REA__GOES_ON;
+        if (rea__region_of(walker, next)->segment)
+            rea__add_edge(walker, state, id, rea__node_at(walker, next));
+        return REA__ENDS;
+    }
     unsigned condition = node->insn.shape.condition;
     rea_id to = rea__node_at(walker, target);
     if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {

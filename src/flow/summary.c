@@ -185,8 +185,7 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     routine->alloca_count = (uint32_t)walker->allocas.count;
     routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
 
-    bool is_guess =
-        !walker->entry.end && !walker->entry.reach && !(walker->entry.flags & REA__SURE);
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);

@@ -39,7 +39,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->doubt.reason = NULL;
-    walker->has_lost_jump = walker->copies_top = false;
+    walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
     walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
@@ -82,6 +82,10 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
+        if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
+            walker->doubts_tables = walker->must_restart = true;
+            break;
+        }
         if (walker->adopted != REA__DEAD_CODE &&
             (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
             rea__repair(walker);
@@ -118,7 +122,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = walker->joins_heights = false;
+    walker->is_surveyed = walker->joins_heights = walker->doubts_tables = false;
+    if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
 

@@ -148,6 +148,9 @@ typedef struct rea__walker {
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
+    bool has_trusted_table;
+    bool doubts_tables; /* a bound that the code tests may be another than the table's */
+    bool ignores_reach; /* set by the caller */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 

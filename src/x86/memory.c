@@ -140,7 +140,8 @@ static rea__value rea__load_indexed(const rea__machine *machine, const rea__stat
     rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
     table.width = (uint8_t)width;
     /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
-    if (varying.kind == REA__NUMBER && (varying.width == 8 || varying.flags & REA__CHECKED)) {
+    if (varying.kind == REA__NUMBER && (varying.flags & REA__CHECKED || varying.width == 8) &&
+        (int64_t)varying.low >= 0) {
         table.low += varying.low;
         table.span = varying.span;
         table.stride = varying.stride;

@@ -36,7 +36,8 @@ local function measure(name, compiler)
   local path, report = corpus.build(name, compiler, folder)
   print(path:match("[^/]*$"))
   local counts, faults = truth.compare_frames(corpus.strip(path), path, report, compiler:match("m32") and 4 or 8)
-  for verdict, count in pairs(counts) do add(compiler:match("%a+") .. " " .. verdict, count) end
+  local group = compiler:match("%a+") .. (compiler:match(" %-m32") or "")
+  for verdict, count in pairs(counts) do add(group .. " " .. verdict, count) end
   for i = 1, math.min(#faults, 4) do print(("  (%d) %s"):format(#faults, faults[i])) end
 
   local stripped <close> = assert(rea.open(corpus.strip(path)))
@@ -64,11 +65,14 @@ for _, name in ipairs { "truetype", "image", "googletest" } do
 end
 
 local function percent(part, whole) return ("%.3f%%"):format(100 * part / math.max(whole, 1)) end
-for _, compiler in ipairs { "gcc", "clang" } do
-  local function count(verdict) return totals[compiler .. " " .. verdict] end
-  print(("%s: %d frames, %s equal; %d realigned, %d with pushes left out, %d too small, %d unexplained, %d missing")
-    :format(compiler, count("total"), percent(count("equal"), count("total")), count("realigned"),
-      count("pushes left out"), count("too small"), count("unexplained"), count("missing")))
+for _, group in ipairs { "gcc", "gcc -m32", "clang", "clang -m32" } do
+  local total, rest = totals[group .. " total"], {}
+  for _, verdict in ipairs { "realigned", "pushes left out", "arguments left at a pad", "too small", "unexplained",
+    "missing" } do
+    rest[#rest + 1] = totals[group .. " " .. verdict] .. " " .. verdict
+  end
+  print(("%s: %d frames, %s equal; %s"):format(group, total, percent(totals[group .. " equal"], total),
+    table.concat(rest, ", ")))
 end
 for _, what in ipairs { "calls", "starts" } do
   local both = totals[what]

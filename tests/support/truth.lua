@@ -30,7 +30,11 @@ function truth.frames(report, word)
 end
 
 -- Why rea's frame may rightly differ from the compiler's figure, or nil.
-local function explain(fn, figure, word, counts_pushes)
+local function explain(fn, figure, word, counts_pushes, without_tables)
+  -- gcc's table can send the unwinder to a landing pad with arguments still pushed; its figure has none.
+  if word == 4 and fn.kind == "static" and fn.frame == figure + 16 and without_tables(fn).frame == figure then
+    return "arguments left at a pad"
+  end
   local has_pushed = false
   for _, instruction in ipairs(fn:instructions()) do
     if instruction.stack_effect == "align" then return "realigned" end
@@ -48,6 +52,8 @@ end
 function truth.compare_frames(stripped, path, report, word)
   local program <close> = assert(rea.open(stripped))
   local addresses, found = truth.functions(path), helper.by("address", program:functions())
+  local bare <close> = assert(rea.open(stripped, { no_unwind = true }))
+  local function without_tables(fn) return bare:function_at(fn.address) or {} end
   local counts, faults = { total = 0, equal = 0 }, {}
   for name, figure in pairs(truth.frames(report, word)) do
     if addresses[name] then
@@ -55,7 +61,7 @@ function truth.compare_frames(stripped, path, report, word)
       if fn and fn.kind == "static" and fn.frame == figure then
         verdict = "equal"
       elseif fn then
-        verdict = explain(fn, figure, word, report:match("%.ci$"))
+        verdict = explain(fn, figure, word, report:match("%.ci$"), without_tables)
           or fn.kind == "static" and fn.frame < figure and "too small" or "unexplained"
       end
       counts.total, counts[verdict] = counts.total + 1, (counts[verdict] or 0) + 1
