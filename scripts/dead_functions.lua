@@ -1,7 +1,7 @@
 -- The functions that no entry point, initializer or export can reach, even through a pointer.
 -- rea run scripts/dead_functions.lua FILE...
 local rea = require "rea"
-local program <close> = assert(rea.open { ... })
+local program = assert(rea.open { ... })
 
 local live, count, bytes = program:reachable(), 0, 0
 for _, f in ipairs(program:functions()) do

@@ -1,7 +1,7 @@
 -- The twenty largest frames, and how many functions call each.
 -- rea run scripts/largest_frames.lua FILE...
 local rea = require "rea"
-local program <close> = assert(rea.open { ... })
+local program = assert(rea.open { ... })
 
 local functions = program:functions()
 table.sort(functions, function(a, b) return a.frame > b.frame or a.frame == b.frame and a.id < b.id end)

@@ -1,7 +1,7 @@
 -- Each recursion, the costliest first, with one way round it.
 -- rea run scripts/recursion.lua FILE...
 local rea = require "rea"
-local program <close> = assert(rea.open { ... })
+local program = assert(rea.open { ... })
 
 local cycles = program:cycles()
 table.sort(cycles, function(a, b) return a.bytes > b.bytes end)

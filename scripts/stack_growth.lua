@@ -5,7 +5,7 @@ local rea = require "rea"
 ---@param path string
 ---@return table<string, {frame: integer, depth: integer, bounded: boolean}> by name; the worst of namesakes
 local function figures(path)
-  local program <close> = assert(rea.open(path))
+  local program = assert(rea.open(path))
   local by_name = {}
   for _, f in ipairs(program:functions()) do
     local depth, known = f:depth(), by_name[f.demangled] or { frame = 0, depth = 0, bounded = true }

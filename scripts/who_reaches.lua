@@ -1,7 +1,7 @@
 -- Every function from which proven calls lead to an import or a function, the nearest first.
 -- rea run scripts/who_reaches.lua NAME FILE...
 local rea = require "rea"
-local program <close> = assert(rea.open { select(2, ...) })
+local program = assert(rea.open { select(2, ...) })
 local target = assert(program:find((...)))
 
 local queue, distance = { target }, { [target] = 0 }

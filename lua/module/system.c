@@ -123,6 +123,12 @@ static int system_catch_interrupts(lua_State *L) {
     return 0;
 }
 
+static int system_die_of_interrupt(lua_State *L) {
+    (void)L;
+    signal(SIGINT, SIG_DFL);
+    return raise(SIGINT);
+}
+
 __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"terminal", system_terminal},
@@ -135,6 +141,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"await_input", system_await_input},
         {"exit_on_cut_input", system_exit_on_cut_input},
         {"catch_interrupts", system_catch_interrupts},
+        {"die_of_interrupt", system_die_of_interrupt},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

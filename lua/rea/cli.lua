@@ -91,21 +91,15 @@ local function dispatch(name, words)
   failure.raise(("no command '%s'; there are %s"):format(name, table.concat(cli.commands, ", ")))
 end
 
----@param problem any
----@return rea.Failure
-local function as_failure(problem)
-  if failure.is(problem) then return problem end
-  if failure.is_interrupt(problem) then return { status = 130 } end
-  return { message = tostring(problem), status = 2 }
-end
-
 ---@param words string[]
 ---@return integer status
 function cli.main(words)
   local ok, result = pcall(dispatch, words[1], table.move(words, 2, #words, 1, {}))
   terminal.clear_progress()
   if ok then return result or 0 end
-  local ending = as_failure(result)
+  if failure.is_interrupt(result) then require("rea.system").die_of_interrupt() end
+  ---@type any
+  local ending = failure.is(result) and result or { message = tostring(result), status = 2 }
   if ending.message then terminal.say(ending.message) end
   return ending.status
 end

@@ -52,4 +52,7 @@ function system.exit_on_cut_input() end
 ---@param catching boolean
 function system.catch_interrupts(catching) end
 
+---Ends the process by SIGINT, which tells a shell to leave its loop too.
+function system.die_of_interrupt() end
+
 return system

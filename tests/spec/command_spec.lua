@@ -99,6 +99,15 @@ describe("the command", function()
     assert.not_matches("\27", helper.sh(line))
   end)
 
+  it("shows progress on a terminal once work has lasted a second, and wipes it", function()
+    local script = helper.write("slow.lua", [[
+      local progress = require("rea.terminal").progress() or function() end
+      progress("early", 1, 4)
+      os.execute("sleep 1.05")
+      progress("late", 1, 2)]])
+    assert.equal("\r\27[Klate 50%\r\27[K", on_terminal(rea .. " run " .. script))
+  end)
+
   it("keeps names and paths from steering the terminal", function()
     for _, words in ipairs { { "frames" }, { "stack" }, { "graph" }, { "survey" }, { "frames", "\27[31m" } } do
       local output, messages = helper.rea(words[1], sample.hostile(), words[2])
@@ -137,6 +146,20 @@ describe("-o", function()
       binary, old))
     assert.same({ "rea: " .. old .. ": File too large\n", 2 }, { messages, status })
     assert.same({ "precious", "old\n" }, { helper.read(old), helper.sh { "ls", "-A", helper.path("folder") } })
+  end)
+
+  it("leaves the old file, and no other, on Ctrl-C", function()
+    helper.sh { "mkdir", helper.path("stopped") }
+    local old = helper.write("stopped/old", "precious")
+    local script = helper.write("stopped.lua", [[
+      require("rea.system").catch_interrupts(true)
+      require("rea.output").write(arg[1], function(file)
+        file:write("half"):flush()
+        io.popen("kill -INT $PPID"):close()
+        while true do end
+      end)]])
+    assert.same({ "", "", 130 }, { helper.rea("run", script, old) })
+    assert.same({ "precious", "old\n" }, { helper.read(old), helper.sh { "ls", "-A", helper.path("stopped") } })
   end)
 
   it("reports a full disk", function()

@@ -23,6 +23,11 @@ describe("the REPL on a pipe", function()
     assert.matches("^error: [^\n]*parse.*\nerror: .*\nerror: .*<eof>\n$", messages)
   end)
 
+  it("outlives a rebuild that cuts its file short", function()
+    local path = helper.write("rebuilt", helper.read(sample.path) .. ("\0"):rep(8 << 20))
+    assert.equal("true\n112\n", (piped(("io.open(%q, 'w'):close()\nfn.parse.frame"):format(path), path)))
+  end)
+
   it("prints lists as tables", function()
     assert.matches("^# +address +frame +kind +size +name\n1 +0x%x+ +1008 +static +%d+ +buffer\n2 .* unused\n$",
       (piped("top(program:functions(), 'frame', 2)")))
@@ -75,7 +80,7 @@ describe("the REPL on a terminal", function()
 
   local function await(pattern)
     local screen
-    for _ = 1, 400 do
+    for _ = 1, 200 do
       screen = tmux("capture-pane", "-p"):gsub("%s+$", "")
       if screen:find(pattern) then return screen end
       helper.sh("sleep 0.05")
@@ -86,7 +91,7 @@ describe("the REPL on a terminal", function()
   local function start(...)
     tmux("new-session", "-d", "-x", "60", "-y", "12", "env", "-u", "LUA_PATH",
       "REA_HISTORY=" .. helper.path("history"), ...)
-    tmux("set", "-s", "exit-empty", "off")
+    tmux("set", "-s", "exit-empty", "off", ";", "set", "-g", "remain-on-exit", "on")
   end
 
   local function start_repl()

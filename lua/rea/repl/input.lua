@@ -34,14 +34,11 @@ local function editing(readline, environment)
     return words
   end)
 
-  -- Readline is fed one key at a time, since its own loop would not return on Ctrl-C.
+  -- Readline is fed one key at a time, since its own loop would not return on Ctrl-C. The handler is then
+  -- left for the next prompt to replace: removing it in the middle of a line uses a file that the module has freed.
   local function read(prompt)
     local line, is_done
-    local _ <close> = setmetatable({}, { __close = function()
-      if is_done then return end -- the module crashes when a handler is removed twice
-      readline.sigcleanup()
-      readline.handler_remove()
-    end })
+    readline.sigcleanup()
     readline.handler_install(prompt, function(text)
       line, is_done = text, true
       readline.handler_remove()
