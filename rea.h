@@ -1950,7 +1950,8 @@ typedef struct rea__unwind_range {
     uint8_t format; /* rea__unwind_format */
 } rea__unwind_range;
 
-/* An exception in [start, end) continues at `pad`. Sorted by start. */
+/* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,
+ * a warning and a static key, each at the one instruction at `start`. */
 typedef struct rea__landing {
     uint64_t start, end, pad;
     uint32_t argument_bytes; /* pushed arguments that the unwinder removes first */
@@ -2315,6 +2316,7 @@ REA__INTERNAL void rea__load_pe(rea__loader *loader);
 
 /* Each does nothing in a file that has no such table. */
 REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
+REA__INTERNAL void rea__read_kernel_detours(rea__loader *loader);
 REA__INTERNAL void rea__read_kallsyms(rea__loader *loader);
 REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 
@@ -3942,7 +3944,9 @@ void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) 
     const char *name = section->name;
     rea__segment *segment = rea__add_segment(elf->loader, name, section->address, section->size,
                                              rea__elf_contents(elf, section));
-    segment->is_code = (section->flags & REA__SHF_EXECINSTR) != 0;
+    /* The pieces that Linux may copy over its own code do not run where they lie. */
+    segment->is_code =
+        (section->flags & REA__SHF_EXECINSTR) && strcmp(name, ".altinstr_replacement") != 0;
     segment->is_writable = (section->flags & REA__SHF_WRITE) != 0;
     segment->is_stubs =
         segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
@@ -4642,11 +4646,15 @@ void rea__elf_load_linked(rea__elf *elf) {
 
     bool has_names =
         rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
-    if (!has_names) rea__read_kallsyms(loader);
+    bool is_kernel =
+        rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
+    if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
     rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);
-    if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
+    if (loader->job->options.no_unwind) return;
+    rea__elf_read_unwind(elf);
+    if (is_kernel) rea__read_kernel_detours(loader);
 }
 
 /* ---- src/image/elf_object.c ---- */
@@ -4832,7 +4840,9 @@ void rea__elf_load_object(rea__elf *elf) {
     }
     rea__object_finish(&object);
     if (is_kernel_module) rea__read_kernel_exports(loader);
-    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++)
+    if (loader->job->options.no_unwind) return;
+    rea__read_kernel_detours(loader);
+    for (size_t i = 0; i < image->segments.count; i++)
         if (!strcmp(image->segments.items[i].name, ".eh_frame"))
             rea__read_eh_frame(loader, image->segments.items[i].start);
 }
@@ -5549,7 +5559,7 @@ static void rea__add_kallsyms(rea__loader *loader, const rea__kallsyms *table) {
         rea__spend(loader, length);
         if (length < 2 || !rea__is_code(loader, address)) continue;
         const char *text = rea__copy_text(loader->keep, name + 1, length - 1);
-        if (!rea__has_prefix(text, "__pfx_"))
+        if (*text != '.' && !rea__has_prefix(text, "__pfx_"))
             rea__add_symbol(loader, text, address, REA__SYMBOL_FUNCTION,
                             *name == 't' ? REA__LOCAL : REA__GLOBAL);
     }
@@ -5558,7 +5568,7 @@ static void rea__add_kallsyms(rea__loader *loader, const rea__kallsyms *table) {
 void rea__read_kallsyms(rea__loader *loader) {
     static const char digits[] = "0\0001\0002\0003\0004\0005\0006\0007\0008\0009";
     const rea__segment *section = rea__segment_named(loader->image, ".rodata");
-    if (!section || !rea__segment_named(loader->image, "__ksymtab_strings")) return;
+    if (!section) return;
     rea__kallsyms table;
     REA__ZERO(table);
     table.data = rea__reader_of(section->bytes, section->size);
@@ -5574,26 +5584,26 @@ void rea__read_kallsyms(rea__loader *loader) {
 }
 
 /* ---- src/image/kernel.c ---- */
-/* What Linux and its modules export to other modules. The tables survive stripping, so they also
- * name the functions of a vmlinux that was unpacked from a distribution's image. */
+/* The tables of Linux and its modules, which survive stripping: what they export to each other, and
+ * where their code goes on without a jump that says so. */
 
 /* An entry is the symbol and its name, and since Linux 5.4 a namespace: relative 32-bit numbers
  * since 4.19, pointers before. */
-typedef struct rea__export_layout {
+typedef struct rea__table_layout {
     size_t width, stride;
     bool is_relative;
-} rea__export_layout;
+} rea__table_layout;
 
-static uint64_t rea__export_field(const rea__segment *table, rea__export_layout layout, size_t at) {
+static uint64_t rea__table_field(const rea__segment *table, rea__table_layout layout, size_t at) {
     uint64_t value = rea__load(table->bytes + at, layout.width);
     return layout.is_relative ? table->start + at + (uint64_t)rea__signed(value, 4) : value;
 }
 
 static bool rea__has_layout(const rea__segment *table, const rea__segment *names,
-                            rea__export_layout layout) {
+                            rea__table_layout layout) {
     if (table->size % layout.stride) return false;
     for (size_t at = 0; at < table->size; at += layout.stride)
-        if (rea__export_field(table, layout, at + layout.width) - names->start >= names->size)
+        if (rea__table_field(table, layout, at + layout.width) - names->start >= names->size)
             return false;
     return true;
 }
@@ -5601,13 +5611,13 @@ static bool rea__has_layout(const rea__segment *table, const rea__segment *names
 static void rea__read_export_table(rea__loader *loader, const rea__segment *table,
                                    const rea__segment *names) {
     size_t word = loader->image->pointer_size;
-    const rea__export_layout layouts[] = {
+    const rea__table_layout layouts[] = {
         {4, 12, true}, {4, 8, true}, {word, 2 * word, false}, {word, 3 * word, false}};
     for (size_t i = 0; i < REA__COUNT(layouts); i++) {
         if (!rea__has_layout(table, names, layouts[i])) continue;
         for (size_t at = 0; at < table->size; at += layouts[i].stride) {
-            uint64_t address = rea__export_field(table, layouts[i], at);
-            uint64_t name = rea__export_field(table, layouts[i], at + layouts[i].width);
+            uint64_t address = rea__table_field(table, layouts[i], at);
+            uint64_t name = rea__table_field(table, layouts[i], at + layouts[i].width);
             if (!rea__segment_at(loader->image, address)) continue;
             rea__add_symbol(loader, (const char *)names->bytes + (name - names->start), address,
                             rea__is_code(loader, address) ? REA__SYMBOL_FUNCTION : REA__SYMBOL_DATA,
@@ -5624,6 +5634,58 @@ void rea__read_kernel_exports(rea__loader *loader) {
     for (size_t i = 0; names && i < REA__COUNT(tables); i++) {
         const rea__segment *table = rea__segment_named(loader->image, tables[i]);
         if (table) rea__read_export_table(loader, table, names);
+    }
+}
+
+/* ---- hidden edges ---- */
+
+static uint64_t rea__relative_field(const rea__segment *table, size_t at) {
+    rea__table_layout relative = {4, 4, true};
+    return rea__table_field(table, relative, at);
+}
+
+static void rea__add_detour(rea__loader *loader, uint64_t from, uint64_t to) {
+    rea__landing landing = {from, from + 1, to, 0};
+    if (rea__is_code(loader, from) && rea__is_code(loader, to))
+        REA__PUSH(loader->keep, loader->image->landings, landing);
+}
+
+/* A static key's site is a no-op or a jump, and is patched to the other while the kernel runs.
+ * vmlinux keeps the entries among other data, so each must prove itself. */
+static void rea__read_static_keys(rea__loader *loader, const rea__segment *table) {
+    size_t word = loader->image->pointer_size;
+    for (size_t at = 0; table && at + 8 + word <= table->size; at += word) {
+        uint64_t site = rea__relative_field(table, at), target = rea__relative_field(table, at + 4);
+        if (!rea__is_code(loader, site) || !rea__is_code(loader, target)) continue;
+        uint64_t key = table->start + at + 8 + rea__load(table->bytes + at + 8, word);
+        key = rea__wrap_address(loader->image, key);
+        if (!table->is_metadata && !rea__segment_at(loader->image, key)) continue;
+        rea__reader code = rea__reader_at(loader->image, site);
+        size_t width = REA__HAS_MAGIC(code, "\xe9") ? 4 : REA__HAS_MAGIC(code, "\xeb");
+        uint64_t next = site + 1 + width;
+        if (width && next + (uint64_t)rea__signed(rea__field(&code, 1, width), width) == target)
+            rea__add_detour(loader, site, next);
+        else if (REA__HAS_MAGIC(code, "\x66\x90") || REA__HAS_MAGIC(code, "\x0f\x1f\x44\0\0") ||
+                 REA__HAS_MAGIC(code, "\x3e\x8d\x74\x26\0"))
+            rea__add_detour(loader, site, target);
+    }
+}
+
+void rea__read_kernel_detours(rea__loader *loader) {
+    enum { ENTRY = 12, FLAGS = 10, IS_WARNING = 1 };
+    const rea__image *image = loader->image;
+    rea__read_static_keys(loader,
+                          rea__segment_named(image, image->is_object ? "__jump_table" : ".rodata"));
+    /* An instruction that may fault, and where to go on if it does. */
+    const rea__segment *table = rea__segment_named(image, "__ex_table");
+    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY)
+        rea__add_detour(loader, rea__relative_field(table, at), rea__relative_field(table, at + 4));
+    /* WARN is a ud2 that the kernel steps over. */
+    table = rea__segment_named(image, "__bug_table");
+    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY) {
+        uint64_t site = rea__relative_field(table, at);
+        if (rea__peek(loader, site, 2) == 0x0b0f && (table->bytes[at + FLAGS] & IS_WARNING))
+            rea__add_detour(loader, site, site + 2);
     }
 }
 

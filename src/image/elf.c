@@ -159,7 +159,9 @@ void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) 
     const char *name = section->name;
     rea__segment *segment = rea__add_segment(elf->loader, name, section->address, section->size,
                                              rea__elf_contents(elf, section));
-    segment->is_code = (section->flags & REA__SHF_EXECINSTR) != 0;
+    /* The pieces that Linux may copy over its own code do not run where they lie. */
+    segment->is_code =
+        (section->flags & REA__SHF_EXECINSTR) && strcmp(name, ".altinstr_replacement") != 0;
     segment->is_writable = (section->flags & REA__SHF_WRITE) != 0;
     segment->is_stubs =
         segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));

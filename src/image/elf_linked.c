@@ -113,9 +113,13 @@ void rea__elf_load_linked(rea__elf *elf) {
 
     bool has_names =
         rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
-    if (!has_names) rea__read_kallsyms(loader);
+    bool is_kernel =
+        rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
+    if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
     rea__find_linker_map(loader, has_names, 0);
     if (image->is_fixed) rea__scan_for_pointers(loader);
-    if (!loader->job->options.no_unwind) rea__elf_read_unwind(elf);
+    if (loader->job->options.no_unwind) return;
+    rea__elf_read_unwind(elf);
+    if (is_kernel) rea__read_kernel_detours(loader);
 }

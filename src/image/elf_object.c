@@ -182,7 +182,9 @@ void rea__elf_load_object(rea__elf *elf) {
     }
     rea__object_finish(&object);
     if (is_kernel_module) rea__read_kernel_exports(loader);
-    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++)
+    if (loader->job->options.no_unwind) return;
+    rea__read_kernel_detours(loader);
+    for (size_t i = 0; i < image->segments.count; i++)
         if (!strcmp(image->segments.items[i].name, ".eh_frame"))
             rea__read_eh_frame(loader, image->segments.items[i].start);
 }

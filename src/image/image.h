@@ -83,7 +83,8 @@ typedef struct rea__unwind_range {
     uint8_t format; /* rea__unwind_format */
 } rea__unwind_range;
 
-/* An exception in [start, end) continues at `pad`. Sorted by start. */
+/* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,
+ * a warning and a static key, each at the one instruction at `start`. */
 typedef struct rea__landing {
     uint64_t start, end, pad;
     uint32_t argument_bytes; /* pushed arguments that the unwinder removes first */

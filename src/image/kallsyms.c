@@ -80,7 +80,7 @@ static void rea__add_kallsyms(rea__loader *loader, const rea__kallsyms *table) {
         rea__spend(loader, length);
         if (length < 2 || !rea__is_code(loader, address)) continue;
         const char *text = rea__copy_text(loader->keep, name + 1, length - 1);
-        if (!rea__has_prefix(text, "__pfx_"))
+        if (*text != '.' && !rea__has_prefix(text, "__pfx_"))
             rea__add_symbol(loader, text, address, REA__SYMBOL_FUNCTION,
                             *name == 't' ? REA__LOCAL : REA__GLOBAL);
     }
@@ -89,7 +89,7 @@ static void rea__add_kallsyms(rea__loader *loader, const rea__kallsyms *table) {
 void rea__read_kallsyms(rea__loader *loader) {
     static const char digits[] = "0\0001\0002\0003\0004\0005\0006\0007\0008\0009";
     const rea__segment *section = rea__segment_named(loader->image, ".rodata");
-    if (!section || !rea__segment_named(loader->image, "__ksymtab_strings")) return;
+    if (!section) return;
     rea__kallsyms table;
     REA__ZERO(table);
     table.data = rea__reader_of(section->bytes, section->size);

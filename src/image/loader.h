@@ -185,6 +185,7 @@ REA__INTERNAL void rea__load_pe(rea__loader *loader);
 
 /* Each does nothing in a file that has no such table. */
 REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
+REA__INTERNAL void rea__read_kernel_detours(rea__loader *loader);
 REA__INTERNAL void rea__read_kallsyms(rea__loader *loader);
 REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 

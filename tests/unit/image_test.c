@@ -242,6 +242,17 @@ TEST(a_kernel_module_exports_only_its_table) {
     assert_false(find_symbol(image, "kept")->is_exported);
 }
 
+TEST(a_kernel_module_has_hidden_edges) {
+    const rea__image *image = load("module.ko");
+    static const uint64_t edges[][2] = {{0, 7}, {2, 12}, {4, 6}};
+    assert_int_equal(image->landings.count, REA__COUNT(edges));
+    for (size_t i = 0; i < REA__COUNT(edges); i++) {
+        assert_int_equal(image->landings.items[i].start,
+                         address_of(image, "patched") + edges[i][0]);
+        assert_int_equal(image->landings.items[i].pad, address_of(image, "patched") + edges[i][1]);
+    }
+}
+
 TEST(a_stripped_kernel_names_its_functions) {
     for (int is_newer = 0; is_newer < 2; is_newer++) {
         const rea__image *image = load(is_newer ? "newer-kernel" : "kernel");
@@ -573,6 +584,7 @@ int main(void) {
         CASE(an_object_may_have_very_many_sections),
         CASE(a_kernel_module_exports_only_its_table),
         CASE(a_stripped_kernel_names_its_functions),
+        CASE(a_kernel_module_has_hidden_edges),
         CASE(go_describes_itself),
         CASE(debug_sections_are_not_read),
         CASE(a_mapped_file_gives_the_same_and_stays_unchanged),
