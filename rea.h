@@ -26,6 +26,7 @@
  *     REA_IMPLEMENTATION   in one C or C++ file, to get the code and not just the declarations
  *     REA_STATIC           to keep every function private to that file
  *     REA_NO_THREADS       to do all work on the calling thread, with no need for pthreads
+ *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.
  */
@@ -908,6 +909,144 @@ REA_API bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format
 /* The automaton of one rule's pattern, as DOT. Returns false on failure. */
 REA_API bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output,
                             rea_error *error);
+
+#endif
+
+/* ---- src/api/trace.h ---- */
+/* What a real run does to its stack. This is the only part of rea that runs a program.
+ *
+ * The tracer needs Linux on x86-64, and runs 64- and 32-bit programs. Elsewhere, and under
+ * REA_NO_TRACE, rea_trace_run fails with REA_ERROR_UNSUPPORTED; saved traces can still be read. */
+#ifndef REA_API_TRACE_H
+#define REA_API_TRACE_H
+
+
+/* The version of a trace's JSON, which is also its saved form. */
+#define REA_TRACE_VERSION 1
+
+/* A file that the process had mapped as code, and that the trace speaks of. */
+typedef struct rea_traced_module {
+    const char *name, *path;
+    const char *build_id; /* in hex, or NULL */
+    uint64_t fingerprint; /* of its code and constants; 0 when it could not be read */
+    bool is_traced;       /* it had breakpoints; otherwise it was only called or crashed in */
+} rea_traced_module;
+
+/* An address in a run. */
+typedef struct rea_place {
+    uint64_t address;          /* the file's own; the process's, when there is no module */
+    uint64_t function_address; /* where `function` starts */
+    const char *function;      /* the one that holds it, named as rea_function is; or NULL */
+    const char *module_name;   /* or NULL */
+    rea_id module;             /* in rea_trace.modules; REA_NONE for code that is in no file */
+} rea_place;
+
+/* An instruction that moved the stack pointer, calls and returns aside. */
+typedef struct rea_adjustment {
+    rea_place site;
+    const char *instruction;
+    int64_t bytes;     /* positive when it takes stack; the largest seen, either way */
+    uint64_t stops;    /* how often it was seen, which can be less than how often it ran */
+    bool is_dynamic;   /* its effect can differ from one time to the next */
+    bool is_cut_short; /* its budget was spent, so a larger one may have gone unseen */
+} rea_adjustment;
+
+/* One target of an indirect call. */
+typedef struct rea_observed_call {
+    rea_place site, target;
+    uint64_t stops;
+    bool is_tail;
+    bool is_cut_short; /* the site's budget was spent, so it may have had other targets */
+} rea_observed_call;
+
+/* One adjustment or indirect call, as it happened. */
+typedef struct rea_event {
+    int64_t bytes; /* of an adjustment */
+    /* Bytes in use after an adjustment, or before a call, and -1 when that is not known. */
+    int64_t height;    /* by the function, counted as a frame is; known only with `all` */
+    int64_t depth;     /* by the thread, counted as its peak is */
+    rea_id adjustment; /* in rea_trace.adjustments, or REA_NONE */
+    rea_id call;       /* in rea_trace.calls, or REA_NONE */
+    rea_id thread;     /* in rea_trace.threads */
+} rea_event;
+
+typedef struct rea_traced_thread {
+    uint64_t peak; /* the most bytes in use below the stack pointer that it started with */
+    /* False when the extent of its stack is not known; `peak` then counts only the stops. */
+    bool is_measured;
+} rea_traced_thread;
+
+/* Where a stack overflowed, or else where a signal ended the program. */
+typedef struct rea_fault {
+    rea_place place;
+    /* When `place` is outside the traced code: the call from there whose return address is nearest
+     * on the stack. Its `function` is NULL otherwise. */
+    rea_place caller;
+    rea_id thread;
+    int signal;
+    bool is_overflow;
+} rea_fault;
+
+typedef struct rea_trace {
+    int exit;      /* the program's status; 128 plus the signal when one ended it, as in a shell */
+    int signal;    /* that signal, or 0 */
+    uint64_t peak; /* the largest of any thread, in bytes */
+    /* The worst case that the analysis gives for `main`, as rea_depth has it. */
+    rea_place root;
+    uint64_t depth;
+    bool bounded;
+    bool all;
+    uint64_t stops;         /* at breakpoints */
+    const rea_fault *fault; /* or NULL */
+    const rea_traced_module *modules;
+    const rea_traced_thread *threads;  /* in the order in which they started */
+    const rea_adjustment *adjustments; /* in the order in which they first ran */
+    const rea_observed_call *calls;    /* the same */
+    const rea_event *events;           /* with `all` and no `on_event`: the log */
+    const char *const *warnings;       /* each one line, on something that went unseen */
+    size_t module_count, thread_count, adjustment_count, call_count, event_count, warning_count;
+} rea_trace;
+
+/* Zero means default in every field, and NULL means all defaults. The callbacks run on the calling
+ * thread, and must not start another trace on it. */
+typedef struct rea_trace_options {
+    /* Log every adjustment and indirect call in order, from each entry of `from` to its return, in
+     * that thread and in those that start meanwhile. */
+    bool all;
+    const char *from; /* as rea_graph_find takes it; implies `all`; default: main */
+    /* Without `all`, a dynamic adjustment or an indirect call stops until so many stops in a row
+     * have shown nothing new, and at most 50 times as often in all. Default: 200. */
+    uint32_t budget;
+    /* Takes each event while its thread waits. `trace` holds what has been seen so far, and its
+     * arrays last until the callback returns. Returning false kills the program and ends the call
+     * with REA_ERROR_CANCELLED. */
+    bool (*on_event)(void *user, const rea_trace *trace, const rea_event *event);
+    /* Takes the id of the process before it starts, and 0 once it is gone. */
+    void (*on_process)(void *user, int id);
+    void *user;
+} rea_trace_options;
+
+/* Runs a program to its end. `command` is its name, which is looked up in PATH, its arguments and
+ * then NULL. It inherits the environment and the open files. It is followed through exec; the
+ * children that it forks run untraced. With `libraries` in `options`, its libraries are traced too.
+ *
+ * A program that fails or crashes is a result. When the call itself fails, or the calling thread
+ * dies, the program is killed. No other thread may wait for any child meanwhile. The caller frees
+ * the result with rea_trace_free. Returns NULL on failure. */
+REA_API rea_trace *rea_trace_run(const char *const *command, const rea_trace_options *how,
+                                 const rea_options *options, rea_error *error);
+REA_API void rea_trace_free(rea_trace *trace);
+
+/* A trace as a table or JSON. */
+REA_API bool rea_write_trace(const rea_trace *trace, rea_format format, const rea_output *output,
+                             rea_error *error);
+
+/* Adds the calls in a trace's JSON to the graph of a program, as REA_CALL_OBSERVED. A target in a
+ * file that the program lacks becomes an import. `name` stands for the trace in messages. A trace
+ * of another build or version is refused, and adds nothing; when memory runs out, some of its calls
+ * may have been added. Returns false on failure. */
+REA_API bool rea_add_trace(rea_program *program, const void *json, size_t size, const char *name,
+                           rea_error *error);
 
 #endif
 
@@ -24354,6 +24493,2902 @@ const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *re
     return mended == pool->exploded ? regex : mended;
 }
 
+/* ---- src/trace/breakpoints.c ---- */
+/* Choosing, planting and lifting breakpoints. An int3 in data would change what the program does,
+ * so one goes only where the analysis is sure of an instruction and memory agrees with the file. */
+
+/* ---- src/trace/tracer.h ---- */
+/* The tracer's state.
+ *
+ * Each function starts with one breakpoint, at its entry. The first hit walks the function and
+ * plants the rest. A breakpoint has roles, and is lifted when it has none left; while it has some,
+ * the tracer executes the instruction in the thread's place, so no other thread slips past it. Only
+ * the thread that hit a breakpoint ever waits. A lifted breakpoint is remembered, since another
+ * thread may have hit it already. */
+#ifndef REA__TRACER_H
+#define REA__TRACER_H
+
+
+/* ---- src/trace/system.h ---- */
+/* The kernel's side of tracing. System calls are made directly, because a header that is included
+ * after others under -std=c11 cannot ask the C library for more than ISO C. The numbers are those
+ * of Linux's x86-64 ABI. A call that fails returns minus its errno. */
+#ifndef REA__TRACE_SYSTEM_H
+#define REA__TRACE_SYSTEM_H
+
+
+#if defined(__linux__) && defined(__x86_64__) && defined(__LP64__) && defined(__GNUC__) &&         \
+    !defined(REA_NO_TRACE)
+#define REA__CAN_TRACE
+
+enum {
+    REA__PTRACE_PEEKTEXT = 1,
+    REA__PTRACE_CONT = 7,
+    REA__PTRACE_SINGLESTEP = 9,
+    REA__PTRACE_GETREGS = 12,
+    REA__PTRACE_SETREGS = 13,
+    REA__PTRACE_DETACH = 17,
+    REA__PTRACE_SYSCALL = 24,
+    REA__PTRACE_GETEVENTMSG = 0x4201,
+    REA__PTRACE_GETSIGINFO = 0x4202,
+    REA__PTRACE_SEIZE = 0x4206,
+    REA__PTRACE_INTERRUPT = 0x4207,
+    REA__PTRACE_LISTEN = 0x4208,
+    REA__PTRACE_GETSIGMASK = 0x420a,
+    REA__PTRACE_SETSIGMASK = 0x420b
+};
+
+enum {
+    REA__ON_FORK = 1,
+    REA__ON_VFORK = 2,
+    REA__ON_CLONE = 3,
+    REA__ON_EXEC = 4,
+    REA__ON_EXIT = 6,
+    REA__ON_STOP = 128
+};
+
+enum {
+    REA__SIGILL = 4,
+    REA__SIGTRAP = 5,
+    REA__SIGBUS = 7,
+    REA__SIGFPE = 8,
+    REA__SIGKILL = 9,
+    REA__SIGSEGV = 11,
+    REA__SYSCALL_STOP = REA__SIGTRAP | 0x80
+};
+#define REA__SIGNAL_BIT(signal) ((uint64_t)1 << ((signal)-1))
+#define REA__SENT_BY_KERNEL 0x80 /* the si_code of an int3 */
+#define REA__INT3 0xcc
+#define REA__PAGE ((uint64_t)4096)
+
+/* The kernel's user_regs_struct, which it uses for 32-bit programs too. */
+typedef struct rea__registers {
+    uint64_t r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi;
+    uint64_t call; /* the number of the system call in progress, or -1 */
+    uint64_t rip, cs, flags, rsp, ss, fs_base, gs_base, ds, es, fs, gs;
+} rea__registers;
+
+typedef struct rea__signal_info {
+    int signal, error, code, padding;
+    uint64_t address;
+    uint8_t rest[104];
+} rea__signal_info;
+
+/* A line of /proc/PID/maps. */
+typedef struct rea__memory_area {
+    uint64_t start, end, offset, inode;
+    const char *path; /* "" for anonymous memory */
+    bool is_readable, is_code, is_shared;
+} rea__memory_area;
+
+/* The memory of the process. The files stay with it when the process goes on to exec. */
+typedef struct rea__space {
+    int memory, pages; /* /proc/PID/mem and pagemap, or -1 */
+    REA__ARRAY(char) text;
+    REA__ARRAY(rea__memory_area) mappings; /* point into `text` */
+} rea__space;
+
+/* A register by x86's own number. */
+REA__INTERNAL uint64_t *rea__register_in(rea__registers *registers, unsigned number);
+/* Where argument `index` of a system call is passed. */
+REA__INTERNAL uint64_t *rea__call_argument(rea__registers *registers, unsigned bits,
+                                           unsigned index);
+
+REA__INTERNAL long rea__ptrace(int request, int tid, uint64_t address, uint64_t data);
+REA__INTERNAL long rea__ptrace_with(int request, int tid, uint64_t address, const void *data);
+REA__INTERNAL void rea__kill(int id);
+REA__INTERNAL void rea__signal_thread(int tid, int signal);
+REA__INTERNAL void rea__yield(void);
+
+/* The next thread that stops or ends, among `tid` or, for -1, all that this thread traces. Other
+ * children are left alone. Returns 0 when there is none yet and it must not `block`. */
+REA__INTERNAL int rea__wait(int tid, int *status, bool block);
+REA__INLINE bool rea__is_stopped(int status) { return (status & 0xff) == 0x7f; }
+
+/* /proc/TID/NAME, opened or -1. */
+REA__INTERNAL int rea__open_proc(int tid, const char *name, bool for_writing);
+REA__INTERNAL void rea__close_file(int *file);
+/* These return how many bytes they moved. */
+REA__INTERNAL size_t rea__read_at(int file, uint64_t offset, void *out, size_t size);
+REA__INTERNAL size_t rea__write_at(int file, uint64_t offset, const void *bytes, size_t size);
+/* Reads or writes as the thread itself would: it fails where the thread would fault. */
+REA__INTERNAL bool rea__access_as(int tid, bool writes, uint64_t address, void *bytes, size_t size);
+
+/* Reads /proc/TID/NAME into space->text, with a NUL after it, and forgets the mappings. */
+REA__INTERNAL const char *rea__read_proc(rea__job *job, rea__space *space, int tid,
+                                         const char *name);
+REA__INTERNAL void rea__read_mappings(rea__job *job, rea__space *space, int tid);
+
+/* Forks a traced child that waits at `*gate`, stores its id, or fails the job. */
+REA__INTERNAL void rea__fork_traced(rea__job *job, const char *const *command, int *id, int *gate);
+/* Lets the child go on to exec. */
+REA__INTERNAL void rea__open_gate(int gate);
+/* For a child that ended before its exec: the errno of that, or 0. */
+REA__INTERNAL int rea__exec_error(int gate);
+
+#endif
+#endif
+
+/* ---- src/trace/trace.h ---- */
+/* What a trace, its writers and its reader share on any host. */
+#ifndef REA__TRACE_H
+#define REA__TRACE_H
+
+
+#define REA__TRACE_FORMAT "rea-trace"
+
+typedef struct rea__owned_trace {
+    rea_trace trace;
+    rea_options options;
+    rea__store store;
+} rea__owned_trace;
+
+/* Tells one build from another, and is the same for a stripped copy. Never 0. */
+REA__INTERNAL uint64_t rea__fingerprint(const rea__image *image);
+
+REA__INLINE const char *rea__last_component(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* Fails the job with the error of a public call that it made. */
+REA__INLINE REA__NORETURN void rea__fail_as(rea__job *job, const rea_error *error) {
+    job->error = *error;
+    rea__rethrow(job);
+}
+
+#endif
+
+#ifdef REA__CAN_TRACE
+
+enum {
+    REA__ROLE_PLAN = 1,     /* the entry of a function that has not run yet */
+    REA__ROLE_GROUP = 2,    /* stands for a run of constant adjustments, once */
+    REA__ROLE_ADJUST = 4,   /* an adjustment to be measured */
+    REA__ROLE_CALL = 8,     /* an indirect call */
+    REA__ROLE_START = 16,   /* the program's entry point */
+    REA__ROLE_LOADER = 32,  /* the loader has changed the set of libraries */
+    REA__ROLE_OPEN = 64,    /* the log starts here */
+    REA__ROLE_CLOSE = 128,  /* and may end here */
+    REA__ROLE_WATCH = 256,  /* leads to a system call that changes what the tracer relies on */
+    REA__ROLE_MEASURE = 512 /* leads to one that may discard a stack */
+};
+
+typedef struct rea__breakpoint {
+    uint64_t address; /* in the process */
+    uint64_t stops;
+    uint32_t quiet_stops; /* since it last showed something new */
+    uint32_t steppers;    /* threads that are stepping over it, which keep it lifted */
+    uint32_t watches;     /* of its system call */
+    rea_id mapped;
+    rea_id function;
+    rea_id adjustment;                   /* its record, once it has run */
+    uint32_t first_member, member_count; /* of its group, in `members` */
+    int64_t reach;                       /* how far below the stack pointer here that group goes */
+    uint16_t roles;
+    uint8_t original;
+    uint8_t target_register; /* of a call through a thunk; or REA__ABSENT */
+    bool is_planted;
+    bool is_asleep;    /* lifted until the log starts again */
+    bool is_constant;  /* its adjustment is the same each time */
+    bool is_tail;      /* its call */
+    bool is_frameless; /* only the return address is on the stack here */
+} rea__breakpoint;
+
+/* A file, however often it is mapped. */
+typedef struct rea__traced_file {
+    const char *path;
+    uint64_t inode;
+    rea_program *program; /* NULL when it cannot be read */
+    rea__walker *walker;  /* once it is analysed */
+    rea_id module;        /* in the result, once that speaks of it */
+    rea__map names;       /* by the address of a function: its name in the tracer's `names` */
+    rea__map adjustments; /* by address: the record */
+    bool is_opened;
+} rea__traced_file;
+
+/* Code in the process's memory. */
+typedef struct rea__mapped {
+    uint64_t start, end;
+    uint64_t origin; /* where offset 0 of the file would lie */
+    uint64_t bias;   /* what is added to the file's addresses, once `image` is set */
+    const rea__image *image;
+    rea__traced_file *file; /* NULL for anonymous memory */
+    bool is_gone, is_seen, is_set_up, is_shared, is_traced;
+} rea__mapped;
+
+/* A running function, as far as the log has seen. */
+typedef struct rea__activation {
+    uint64_t top; /* the stack pointer before its call */
+    uint64_t function;
+} rea__activation;
+
+typedef struct rea__tracee {
+    int tid;   /* 0 once it is gone */
+    rea_id id; /* in the result; REA_NONE for a child that shares the memory, as after vfork */
+    bool is_released;  /* such a child, of a program that is over: it is to be detached */
+    bool was_stepping; /* when it was released */
+    rea__registers registers;
+
+    rea__breakpoint *stepping; /* the one that it is stepping over, with the registers before */
+    rea__registers before;
+    rea__breakpoint *watching; /* the one whose system call is awaited */
+    bool is_in_call;
+    unsigned stray_calls; /* others that it has made meanwhile */
+    uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
+    bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
+
+    uint64_t base;       /* its first stack pointer; 0 before the entry point */
+    uint64_t bottom;     /* of its stack, or 0 when that is not known */
+    uint64_t painted;    /* the paint reaches from here to `base` */
+    bool has_main_stack; /* which grows, so that `bottom` is only how far it may */
+    rea_fault fault;     /* the last signal that it was given */
+
+    bool is_logging;
+    uint64_t log_top; /* the stack pointer at the entry that started its log; 0 if inherited */
+    rea__breakpoint *log_end;
+    REA__ARRAY(rea__activation) activations;
+} rea__tracee;
+
+typedef struct rea__report_of_wait {
+    int tid, status;
+} rea__report_of_wait;
+
+typedef struct rea__tracer {
+    rea__job *job;
+    rea_trace_options how;
+    int pid, gate;
+    int child_memory; /* of a forked child, while it is cleaned; or -1 */
+    bool has_ended;
+    unsigned bits; /* 0 before the first exec */
+    rea__space space;
+    REA__ARRAY(rea__tracee *) tracees;
+    rea__map tracee_of;                        /* by thread id */
+    REA__ARRAY(rea__report_of_wait) postponed; /* met while waiting for one thread */
+    size_t next_postponed;
+
+    REA__ARRAY(rea__traced_file *) files;
+    REA__ARRAY(rea__mapped) mapped;
+    uint64_t entry, loader_entry;
+    rea__traced_file *executable;
+    rea_id root; /* its main function */
+
+    REA__ARRAY(rea__breakpoint *) breakpoints;
+    rea__map breakpoint_at;
+    REA__ARRAY(rea__breakpoint *) asleep;
+    rea__addresses members; /* the files' own addresses */
+    REA__ARRAY(uint8_t) buffer;
+    bool is_blind;         /* the program has shut the tracer out; nothing is planted any more */
+    bool has_shadow_stack; /* so only the processor can make a call */
+    bool has_found_from;
+    size_t logging_count;
+
+    /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
+    uint8_t trap_action[32];
+    uint64_t syscall_address;
+    bool singles_out_trap; /* a signal mask has treated SIGTRAP unlike the other faults */
+
+    rea_trace *trace;
+    REA__ARRAY(rea_traced_module) modules;
+    REA__ARRAY(rea_traced_thread) threads;
+    REA__ARRAY(rea_adjustment) adjustments;
+    REA__ARRAY(rea_observed_call) calls;
+    rea__names call_ids;
+    REA__ARRAY(rea_event) events;
+    rea__texts names, warnings;
+} rea__tracer;
+
+REA__INLINE uint64_t rea__as_address(const rea__tracer *tracer, uint64_t value) {
+    return tracer->bits == 64 ? value : (uint32_t)value;
+}
+
+/* The word at an address, or 0. */
+REA__INLINE uint64_t rea__live_word(const rea__tracer *tracer, uint64_t address, size_t width) {
+    uint64_t value = 0;
+    rea__read_at(tracer->space.memory, address, &value, width);
+    return value;
+}
+
+/* Up to `size` bytes, in a buffer that the next such call reuses. */
+REA__INLINE rea__reader rea__live_bytes(rea__tracer *tracer, int file, uint64_t offset,
+                                        size_t size) {
+    REA__RESERVE(&tracer->job->scratch, tracer->buffer, size);
+    return rea__reader_of(tracer->buffer.items,
+                          rea__read_at(file, offset, tracer->buffer.items, size));
+}
+
+/* ---- modules.c ---- */
+
+/* Brings `mapped` up to date. When the loader is at rest, new code `is_ready` for breakpoints. */
+REA__INTERNAL void rea__survey_code(rea__tracer *tracer, int tid, bool is_ready);
+/* The code that holds an address, or REA_NONE. */
+REA__INTERNAL rea_id rea__mapped_at(const rea__tracer *tracer, uint64_t address);
+REA__INTERNAL rea_place rea__place_in_run(rea__tracer *tracer, rea_id mapped, uint64_t address);
+/* The place of an address in a function that the analysis knows. */
+REA__INTERNAL rea_place rea__place_in_function(rea__tracer *tracer, rea__traced_file *file,
+                                               rea_id function, uint64_t own_address);
+REA__INTERNAL void rea__note_static_depth(rea__tracer *tracer);
+
+/* ---- breakpoints.c ---- */
+
+/* The breakpoint that is or was at an address, or NULL. */
+REA__INTERNAL rea__breakpoint *rea__breakpoint_at(const rea__tracer *tracer, uint64_t address);
+/* Gives roles to the instruction at an address of mapped code. Returns NULL when memory does not
+ * hold what the file does. */
+REA__INTERNAL rea__breakpoint *rea__add_roles(rea__tracer *tracer, rea_id mapped, uint64_t address,
+                                              unsigned roles);
+/* Plants or lifts it, as its roles and state ask. */
+REA__INTERNAL void rea__update_breakpoint(rea__tracer *tracer, rea__breakpoint *breakpoint);
+REA__INTERNAL void rea__guard_entries(rea__tracer *tracer, rea_id mapped);
+REA__INTERNAL void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry);
+/* Takes every breakpoint out of the memory behind a file, which may be a forked copy. */
+REA__INTERNAL void rea__clean_memory(rea__tracer *tracer, int memory);
+
+/* ---- execute.c ---- */
+
+/* Does to the registers and memory what the instruction would. Returns false, and changes nothing,
+ * when only the processor can. */
+REA__INTERNAL bool rea__execute(rea__tracer *tracer, rea__tracee *thread,
+                                const rea__breakpoint *breakpoint);
+
+/* ---- signals.c ---- */
+
+REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
+/* At the end of a system call. Returns whether it is of a kind that is watched. */
+REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread);
+REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
+REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer);
+REA__INTERNAL bool rea__has_pending_trap(rea__tracer *tracer, int tid);
+/* Before a SIGTRAP of the program's own is delivered. */
+REA__INTERNAL void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread);
+/* Undoes what the kernel did to the program's signals to deliver a trap of the tracer's. Returns
+ * false when the thread was killed meanwhile. */
+REA__INTERNAL bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread);
+
+/* ---- peak.c ---- */
+
+/* At a thread's first instruction. `bottom` is that of its stack, or 0 when the clone did not say.
+ */
+REA__INTERNAL void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bottom);
+/* Counts a stack pointer toward the peak. Returns its depth, or -1 on another stack. */
+REA__INTERNAL int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread,
+                                              uint64_t pointer);
+/* `tid` is any thread that is still alive. */
+REA__INTERNAL void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid);
+REA__INTERNAL void rea__measure_peaks(rea__tracer *tracer, int tid);
+/* Before a signal is delivered, and when it turns out to have ended the thread. */
+REA__INTERNAL void rea__note_signal(rea__tracer *tracer, rea__tracee *thread,
+                                    const rea__signal_info *info);
+REA__INTERNAL void rea__report_fault(rea__tracer *tracer, rea__tracee *thread);
+
+/* ---- record.c ---- */
+
+/* Plays the roles that come before the instruction. Playing them twice does no harm. */
+REA__INTERNAL void rea__arrive(rea__tracer *tracer, rea__tracee *thread,
+                               rea__breakpoint *breakpoint);
+/* Records what the instruction did, from thread->before to thread->registers. */
+REA__INTERNAL void rea__observe(rea__tracer *tracer, rea__tracee *thread,
+                                rea__breakpoint *breakpoint);
+REA__INTERNAL void rea__stop_logging(rea__tracer *tracer, rea__tracee *thread);
+/* Points the result at the arrays as they are now. */
+REA__INTERNAL void rea__publish_trace(rea__tracer *tracer);
+
+/* ---- threads.c ---- */
+
+REA__INTERNAL rea__tracee *rea__tracee_of(const rea__tracer *tracer, int tid);
+REA__INTERNAL rea__tracee *rea__add_tracee(rea__tracer *tracer, int tid, bool is_thread);
+REA__INTERNAL void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread);
+REA__INTERNAL void rea__end_step(rea__tracer *tracer, rea__tracee *thread);
+REA__INTERNAL void rea__resume(const rea__tracee *thread, int signal);
+/* At the first stop of a new thread or process. */
+REA__INTERNAL void rea__adopt_child(rea__tracer *tracer, int tid, int status);
+/* When the memory is left to the children that share it, if there are any. */
+REA__INTERNAL void rea__release_children(rea__tracer *tracer);
+REA__INTERNAL void rea__detach_released(rea__tracer *tracer, rea__tracee *child, int status);
+/* Waits for one thread, and postpones the others. Returns false when it has ended. */
+REA__INTERNAL bool rea__await(rea__tracer *tracer, int tid, int *status);
+
+#endif
+#endif
+
+#ifdef REA__CAN_TRACE
+
+rea__breakpoint *rea__breakpoint_at(const rea__tracer *tracer, uint64_t address) {
+    uint32_t index = rea__map_get(&tracer->breakpoint_at, address);
+    rea__breakpoint *breakpoint = index == REA_NONE ? NULL : tracer->breakpoints.items[index];
+    return breakpoint && !tracer->mapped.items[breakpoint->mapped].is_gone ? breakpoint : NULL;
+}
+
+/* `live` is the byte that memory holds there. */
+static rea__breakpoint *rea__new_breakpoint(rea__tracer *tracer, rea_id id, uint64_t address,
+                                            uint8_t live) {
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    if (address < mapped->start || address >= mapped->end || mapped->is_shared || live == REA__INT3)
+        return NULL;
+    if (mapped->image) {
+        rea__reader code = rea__reader_at(mapped->image, address - mapped->bias);
+        if (!code.size || code.bytes[0] != live) return NULL;
+    }
+    rea__arena *scratch = &tracer->job->scratch;
+    rea__breakpoint *breakpoint = REA__NEW(scratch, rea__breakpoint, 1);
+    breakpoint->address = address;
+    breakpoint->mapped = id;
+    breakpoint->function = breakpoint->adjustment = REA_NONE;
+    breakpoint->original = live;
+    breakpoint->target_register = REA__ABSENT;
+    REA__PUSH(scratch, tracer->breakpoints, breakpoint);
+    *rea__map_place(scratch, &tracer->breakpoint_at, address) =
+        (uint32_t)tracer->breakpoints.count - 1;
+    return breakpoint;
+}
+
+void rea__update_breakpoint(rea__tracer *tracer, rea__breakpoint *breakpoint) {
+    bool is_wanted =
+        breakpoint->roles && !breakpoint->is_asleep && !breakpoint->steppers && !tracer->is_blind;
+    if (is_wanted == breakpoint->is_planted || tracer->mapped.items[breakpoint->mapped].is_gone)
+        return;
+    uint8_t byte = is_wanted ? REA__INT3 : breakpoint->original;
+    if (rea__write_at(tracer->space.memory, breakpoint->address, &byte, 1))
+        breakpoint->is_planted = is_wanted;
+}
+
+rea__breakpoint *rea__add_roles(rea__tracer *tracer, rea_id mapped, uint64_t address,
+                                unsigned roles) {
+    rea__breakpoint *breakpoint = rea__breakpoint_at(tracer, address);
+    if (!breakpoint)
+        breakpoint = rea__new_breakpoint(tracer, mapped, address,
+                                         (uint8_t)rea__live_word(tracer, address, 1));
+    if (!breakpoint) return NULL;
+    breakpoint->roles |= (uint16_t)roles;
+    breakpoint->is_asleep = false;
+    rea__update_breakpoint(tracer, breakpoint);
+    return breakpoint;
+}
+
+/* A function that was only found in a gap, or by its address, may be a table that decodes. */
+static bool rea__is_surely_code(const rea_program *program, const rea__routine *routine) {
+    const rea__facts *facts = program->flow->facts;
+    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, routine->address);
+    unsigned flags = entry == REA_NONE ? 0 : facts->entries.items[entry].flags;
+    if (flags & (REA__SURE | REA__HAS_UNWIND)) return true;
+    if (routine->frame.kind == REA_FRAME_UNKNOWN) return false;
+    if (flags & REA__TAIL_CALLED) return true;
+    for (uint32_t i = 0; i < routine->site_count; i++)
+        if (routine->sites[i].kind != REA__SITE_OPEN) return true;
+    return routine->returns && routine->frame.size > program->images.items[0]->bits / 8 &&
+           routine->size > 8;
+}
+
+/* One read and one write, as a large program has very many functions. */
+void rea__guard_entries(rea__tracer *tracer, rea_id id) {
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    const rea_program *program = mapped->file->program;
+    if (tracer->is_blind) return;
+    size_t size =
+        rea__live_bytes(tracer, tracer->space.memory, mapped->start, mapped->end - mapped->start)
+            .size;
+    uint8_t *bytes = tracer->buffer.items;
+    for (rea_id f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        uint64_t address = routine->address + mapped->bias, offset = address - mapped->start;
+        if (routine->module != 0 || offset >= size || !rea__is_surely_code(program, routine))
+            continue;
+        rea__breakpoint *entry = rea__new_breakpoint(tracer, id, address, bytes[offset]);
+        if (!entry) continue;
+        entry->roles = REA__ROLE_PLAN;
+        entry->function = f;
+        entry->is_planted = true;
+        bytes[offset] = REA__INT3;
+    }
+    if (!size || !rea__write_at(tracer->space.memory, mapped->start, bytes, size))
+        rea__fail(tracer->job, REA_ERROR_IO,
+                  "tracing is forbidden here: the code cannot be changed through /proc/%d/mem",
+                  tracer->pid);
+}
+
+void rea__clean_memory(rea__tracer *tracer, int memory) {
+    for (rea_id id = 0; id < tracer->mapped.count; id++) {
+        const rea__mapped *mapped = &tracer->mapped.items[id];
+        if (mapped->is_gone) continue;
+        /* Code that is not traced has only a few. */
+        size_t size = mapped->is_traced ? mapped->end - mapped->start : 0;
+        if (size) size = rea__live_bytes(tracer, memory, mapped->start, size).size;
+        for (size_t i = 0; i < tracer->breakpoints.count; i++) {
+            const rea__breakpoint *breakpoint = tracer->breakpoints.items[i];
+            if (breakpoint->mapped != id) continue;
+            uint64_t offset = breakpoint->address - mapped->start;
+            uint8_t live = 0;
+            if (offset < size) {
+                uint8_t *byte = &tracer->buffer.items[offset];
+                if (*byte == REA__INT3) *byte = breakpoint->original;
+            } else if (rea__read_at(memory, breakpoint->address, &live, 1) && live == REA__INT3) {
+                rea__write_at(memory, breakpoint->address, &breakpoint->original, 1);
+            }
+        }
+        if (size) rea__write_at(memory, mapped->start, tracer->buffer.items, size);
+    }
+}
+
+/* ---- The breakpoints of one function ---- */
+
+typedef struct rea__planner {
+    rea__tracer *tracer;
+    rea__walker *walker;
+    rea_id mapped, function;
+    /* The run of constant adjustments in hand, all in one block with no call between them. */
+    size_t first_member;
+    const rea__node *last;
+    int64_t last_bytes, sum, deepest;
+    bool opens_function; /* nothing but these can fault between the entry and the last of them */
+} rea__planner;
+
+static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__node *node, unsigned role) {
+    rea__tracer *tracer = planner->tracer;
+    uint64_t address = node->insn.address + tracer->mapped.items[planner->mapped].bias;
+    rea__breakpoint *breakpoint = rea__add_roles(tracer, planner->mapped, address, role);
+    if (!breakpoint) return NULL;
+    if (!(breakpoint->roles & REA__ROLE_PLAN)) breakpoint->function = planner->function;
+    breakpoint->is_frameless = !node->certainty && node->height == tracer->bits / 8;
+    return breakpoint;
+}
+
+/* The last of a run proves that the others ran. A prologue shares the stop at the entry. */
+static void rea__end_group(rea__planner *planner) {
+    rea__addresses *members = &planner->tracer->members;
+    if (planner->last) {
+        const rea__node *node =
+            planner->opens_function ? planner->walker->nodes.items : planner->last;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_GROUP);
+        if (breakpoint) {
+            breakpoint->first_member = (uint32_t)planner->first_member;
+            breakpoint->member_count = (uint32_t)(members->count - planner->first_member);
+            breakpoint->reach = planner->deepest;
+            if (!planner->opens_function) breakpoint->reach -= planner->sum - planner->last_bytes;
+        }
+    }
+    planner->first_member = members->count;
+    planner->last = NULL;
+    planner->sum = planner->deepest = 0;
+    planner->opens_function = false;
+}
+
+/* Whether `leave` and its like do the same each time, since both heights are exact. */
+static bool rea__is_between_exact_heights(const rea__walker *walker, const rea__node *node) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
+    return !node->certainty && next != REA_NONE && !walker->nodes.items[next].certainty;
+}
+
+static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
+    rea__tracer *tracer = planner->tracer;
+    rea_effect effect = rea__effect_of(&node->insn, tracer->bits);
+    if (effect.kind == REA_EFFECT_NONE) return;
+    if (effect.kind == REA_EFFECT_CONSTANT && !tracer->how.all) {
+        REA__PUSH(&tracer->job->scratch, tracer->members, node->insn.address);
+        planner->last = node;
+        planner->last_bytes = effect.bytes;
+        planner->sum += effect.bytes;
+        planner->deepest = REA__MAX(planner->deepest, planner->sum);
+        /* What follows a large one may overflow the stack. */
+        if (effect.bytes >= (int64_t)REA__PAGE) rea__end_group(planner);
+        return;
+    }
+    rea__end_group(planner);
+    rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_ADJUST);
+    if (breakpoint)
+        breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT ||
+                                  rea__is_between_exact_heights(planner->walker, node);
+}
+
+static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        rea_id id = rea__reached_at(planner->walker, site->address);
+        if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
+        const rea__node *node = &planner->walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (shape->traits & REA__DIRECT || (shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP))
+            continue;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_CALL);
+        if (!breakpoint) continue;
+        breakpoint->is_tail = site->is_tail;
+        if (node->marks & REA__THUNKED) breakpoint->target_register = shape->from;
+    }
+}
+
+void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
+    const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
+    const rea__routine *routine = &file->program->flow->functions[entry->function];
+    rea__walker *walker = file->walker;
+    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    rea__planner planner;
+    REA__ZERO(planner);
+    planner.tracer = tracer;
+    planner.walker = walker;
+    planner.mapped = entry->mapped;
+    planner.function = entry->function;
+
+    /* Each block is followed from its head, the one node that nothing simply runs into. */
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id head = 0; head < walker->nodes.count; head++) {
+        if (!(nodes[head].marks & REA__REACHED)) continue;
+        const rea__node *before = head ? &nodes[nodes[head].previous] : NULL;
+        if (before && !(nodes[head].marks & REA__JOIN) && before->insn.shape.op < REA__OP_BRANCH &&
+            rea__insn_end(&before->insn) == nodes[head].insn.address)
+            continue;
+        rea__end_group(&planner);
+        planner.opens_function = head == 0;
+        for (rea_id id = head, last; nodes[id].insn.shape.op < REA__OP_BRANCH;) {
+            const rea__shape *shape = &nodes[id].insn.shape;
+            if (planner.opens_function && shape->traits & (REA__LOADS | REA__STORES))
+                rea__end_group(&planner);
+            if (shape->writes & REA__BIT(REA__RSP)) rea__plan_adjustment(&planner, &nodes[id]);
+            last = id;
+            id = rea__reached_at(walker, rea__insn_end(&nodes[id].insn));
+            if (!id || id == REA_NONE || nodes[id].marks & REA__JOIN || nodes[id].previous != last)
+                break;
+        }
+    }
+    rea__end_group(&planner);
+    rea__plan_calls(&planner, routine);
+}
+
+#endif
+
+/* ---- src/trace/execute.c ---- */
+/* Executing the instruction under a breakpoint in the thread's place. That takes one stop where a
+ * step takes two, and the breakpoint stays in for the other threads. It covers what breakpoints
+ * usually sit on. Anything else, and anything that would fault, is left to the processor. */
+
+#ifdef REA__CAN_TRACE
+
+typedef struct rea__execution {
+    const rea__tracer *tracer;
+    int tid;
+    rea__registers registers;
+    rea__insn insn;
+    unsigned word;
+    bool has_failed;
+} rea__execution;
+
+static uint64_t rea__cut_to(uint64_t value, unsigned width) {
+    return width == 8 ? value : (uint32_t)value;
+}
+
+static uint64_t rea__live_address(rea__execution *run) {
+    const rea__shape *shape = &run->insn.shape;
+    uint64_t address = (uint64_t)run->insn.displacement;
+    run->has_failed |= shape->base == REA__UNTRACKED || shape->index == REA__UNTRACKED;
+    if (shape->base < REA__GENERAL_COUNT)
+        address += *rea__register_in(&run->registers, shape->base);
+    if (shape->index < REA__GENERAL_COUNT)
+        address += *rea__register_in(&run->registers, shape->index) * shape->scale;
+    return rea__cut_to(address, run->word);
+}
+
+static uint64_t rea__live_load(rea__execution *run, uint64_t address, unsigned width) {
+    uint64_t value = 0;
+    run->has_failed = run->has_failed || !rea__access_as(run->tid, false, address, &value, width);
+    return value;
+}
+
+static uint64_t rea__live_operand(rea__execution *run, unsigned place, unsigned width) {
+    if (place < REA__GENERAL_COUNT)
+        return rea__cut_to(*rea__register_in(&run->registers, place), width);
+    if (place == REA__IMMEDIATE) return rea__cut_to((uint64_t)run->insn.immediate, width);
+    run->has_failed |= place != REA__MEMORY;
+    return rea__live_load(run, rea__live_address(run), width);
+}
+
+static void rea__live_result(rea__execution *run, uint64_t value) {
+    const rea__shape *shape = &run->insn.shape;
+    run->has_failed |= shape->to >= REA__GENERAL_COUNT;
+    if (!run->has_failed)
+        *rea__register_in(&run->registers, shape->to) = rea__cut_to(value, shape->width);
+}
+
+/* The only store, and always the last thing that can fail. */
+static void rea__live_push(rea__execution *run, uint64_t value) {
+    uint64_t top = run->registers.rsp = rea__cut_to(run->registers.rsp - run->word, run->word);
+    run->has_failed = run->has_failed || top % run->word ||
+                      !rea__access_as(run->tid, true, top, &value, run->word);
+}
+
+static uint64_t rea__live_pop(rea__execution *run) {
+    uint64_t value = rea__live_load(run, run->registers.rsp, run->word);
+    run->registers.rsp = rea__cut_to(run->registers.rsp + run->word, run->word);
+    return value;
+}
+
+static void rea__live_arithmetic(rea__execution *run) {
+    enum { CARRY = 1, PARITY = 4, HALF_CARRY = 16, ZERO = 64, SIGN = 128, OVERFLOWED = 2048 };
+    const rea__shape *shape = &run->insn.shape;
+    uint64_t a = rea__live_operand(run, shape->to, shape->width);
+    uint64_t b = rea__live_operand(run, shape->from, shape->width);
+    uint64_t sign = (uint64_t)1 << (8 * shape->width - 1), result = a & b, flags = 0;
+    if (shape->op != REA__OP_AND && shape->op != REA__OP_TEST) {
+        bool adds = shape->op == REA__OP_ADD;
+        result = rea__cut_to(adds ? a + b : a - b, shape->width);
+        if (adds ? result < a : a < b) flags |= CARRY;
+        if ((adds ? ~(a ^ b) : a ^ b) & (a ^ result) & sign) flags |= OVERFLOWED;
+        flags |= (a ^ b ^ result) & HALF_CARRY;
+    }
+    if (!result) flags |= ZERO;
+    if (result & sign) flags |= SIGN;
+    if (!__builtin_parity((unsigned)result & 0xff)) flags |= PARITY;
+    run->registers.flags &= ~(uint64_t)(CARRY | PARITY | HALF_CARRY | ZERO | SIGN | OVERFLOWED);
+    run->registers.flags |= flags;
+    if (shape->op != REA__OP_COMPARE && shape->op != REA__OP_TEST) rea__live_result(run, result);
+}
+
+static void rea__live_transfer(rea__execution *run) {
+    const rea__shape *shape = &run->insn.shape;
+    uint64_t target;
+    run->has_failed |= run->tracer->has_shadow_stack;
+    if (shape->op == REA__OP_RETURN) {
+        target = rea__live_pop(run);
+        run->registers.rsp += rea__return_pops(&run->insn);
+    } else {
+        run->has_failed |= !(shape->traits & REA__DIRECT) && shape->from_width != run->word;
+        target = rea__live_operand(run, shape->from, run->word);
+    }
+    /* The processor faults before it goes to an address that cannot exist. */
+    run->has_failed |= target >> 47 != 0;
+    if (shape->op == REA__OP_CALL) rea__live_push(run, run->registers.rip);
+    run->registers.rip = target;
+}
+
+static void rea__live_instruction(rea__execution *run, uint8_t opcode) {
+    enum { PUSHF = 0x9c, FAR_CALL = 0x9a, RESUME_FLAG = 0x10000 };
+    const rea__shape *shape = &run->insn.shape;
+    bool is_whole = shape->width == 4 || shape->width == 8;
+    switch (shape->op) {
+    case REA__OP_NOP: return;
+    case REA__OP_MOVE:
+        /* Not `xor eax, eax`, which also sets the flags. */
+        if (!is_whole || shape->from_width != shape->width || shape->writes & REA__FLAGS) break;
+        rea__live_result(run, rea__live_operand(run, shape->from, shape->width));
+        return;
+    case REA__OP_LEA:
+        if (!is_whole) break;
+        rea__live_result(run, rea__live_address(run));
+        return;
+    case REA__OP_ADD:
+    case REA__OP_SUB:
+    case REA__OP_AND:
+    case REA__OP_COMPARE:
+    case REA__OP_TEST:
+        if (!is_whole || shape->constant) break;
+        rea__live_arithmetic(run);
+        return;
+    case REA__OP_PUSH:
+        /* A step would show the program the trap flag. */
+        rea__live_push(run, opcode == PUSHF ? run->registers.flags & ~(uint64_t)RESUME_FLAG
+                                            : rea__live_operand(run, shape->from, run->word));
+        return;
+    case REA__OP_POP: rea__live_result(run, rea__live_pop(run)); return;
+    case REA__OP_LEAVE:
+        run->registers.rsp = run->registers.rbp;
+        run->registers.rbp = rea__live_pop(run);
+        return;
+    case REA__OP_JUMP:
+    case REA__OP_CALL:
+    case REA__OP_RETURN:
+        if (opcode == FAR_CALL) break;
+        rea__live_transfer(run);
+        return;
+    default: break;
+    }
+    run->has_failed = true;
+}
+
+bool rea__execute(rea__tracer *tracer, rea__tracee *thread, const rea__breakpoint *breakpoint) {
+    static const uint8_t end_branch[] = {0xf3, 0x0f, 0x1e};
+    /* Relocations may have changed the operands, so the bytes come from memory. */
+    uint8_t bytes[16] = {0};
+    size_t size = rea__read_at(tracer->space.memory, breakpoint->address, bytes, sizeof bytes - 1);
+    bytes[0] = breakpoint->original;
+    rea__execution run;
+    run.tracer = tracer;
+    run.tid = thread->tid;
+    run.registers = thread->registers;
+    run.word = tracer->bits / 8;
+    run.has_failed = false;
+    rea__decode_afresh(tracer->bits, bytes, REA__MAX(size, 1), breakpoint->address, &run.insn);
+    run.registers.rip = rea__insn_end(&run.insn);
+
+    /* No prefix is allowed that changes a width, locks, or picks a segment. */
+    const uint8_t *opcode = bytes;
+    while (*opcode == 0x3e || *opcode == 0xf2 || *opcode == 0xf3) opcode++;
+    if (*opcode == 0x66 || *opcode == 0x67 || *opcode == 0xf0 || *opcode == 0x64 ||
+        *opcode == 0x65 || *opcode == 0x26 || *opcode == 0x2e || *opcode == 0x36)
+        return false;
+    if (memcmp(bytes, end_branch, sizeof end_branch) != 0 || (bytes[3] | 1) != 0xfb)
+        rea__live_instruction(&run, *opcode);
+    if (!run.has_failed) thread->registers = run.registers;
+    return !run.has_failed;
+}
+
+#endif
+
+/* ---- src/trace/json.c ---- */
+/* The JSON reader. Strings are unescaped in a copy of the input, which never makes them longer. */
+
+/* ---- src/trace/json.h ---- */
+/* Reading JSON (RFC 8259) into a flat list of values, with no recursion. */
+#ifndef REA__JSON_H
+#define REA__JSON_H
+
+
+typedef struct rea__json {
+    const char *text; /* of a string, unescaped and with a NUL; of a number or word, as written */
+    /* How many values it takes up in the list. A container's follow it: keys and values in turn. */
+    uint32_t span;
+    char kind; /* '{', '[', '"', or 'w' for a number, true, false or null */
+} rea__json;
+
+/* The outermost value, in job->scratch. Fails the job unless the bytes are one whole value. */
+REA__INTERNAL const rea__json *rea__parse_json(rea__job *job, const void *bytes, size_t size);
+
+/* A member of an object, if it is there and of that kind; otherwise NULL. */
+REA__INTERNAL const rea__json *rea__json_member(const rea__json *object, const char *key,
+                                                char kind);
+
+#define REA__EACH_JSON(item, array)                                                                \
+    for (const rea__json *item = (array) + 1; item < (array) + (array)->span; item += item->span)
+
+#endif
+
+#include <stdlib.h>
+
+typedef struct rea__json_parser {
+    rea__job *job;
+    char *start, *at, *end; /* a NUL lies at `end` */
+    REA__ARRAY(rea__json) values;
+} rea__json_parser;
+
+static REA__NORETURN void rea__bad_json(const rea__json_parser *parser) {
+    if (parser->at >= parser->end) rea__fail(parser->job, REA_ERROR_FORMAT, "the JSON is cut off");
+    rea__fail(parser->job, REA_ERROR_FORMAT, "the JSON is malformed at byte %llu",
+              (unsigned long long)(parser->at - parser->start));
+}
+
+static bool rea__json_takes(rea__json_parser *parser, char c) {
+    parser->at += strspn(parser->at, " \t\r\n");
+    if (*parser->at != c) return false;
+    parser->at++;
+    return true;
+}
+
+static uint32_t rea__json_code_unit(rea__json_parser *parser) {
+    char digits[5] = {0};
+    memcpy(digits, parser->at, (size_t)REA__MIN(4, parser->end - parser->at));
+    if (strspn(digits, "0123456789abcdefABCDEF") < 4) rea__bad_json(parser);
+    parser->at += 4;
+    return (uint32_t)strtoul(digits, NULL, 16);
+}
+
+static char *rea__json_code_point(rea__json_parser *parser, char *out) {
+    uint32_t point = rea__json_code_unit(parser);
+    if (point >> 10 == 0x36 && parser->at[0] == '\\' && parser->at[1] == 'u') {
+        parser->at += 2;
+        point = 0x10000 + ((point & 0x3ff) << 10 | (rea__json_code_unit(parser) & 0x3ff));
+    }
+    unsigned more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    *out++ = (char)((more ? 0xff80u >> more : 0) | point >> 6 * more);
+    while (more--) *out++ = (char)(0x80 | (point >> 6 * more & 0x3f));
+    return out;
+}
+
+static const char *rea__json_string(rea__json_parser *parser) {
+    static const char escapes[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+    char *text = parser->at, *out = text;
+    while (*parser->at != '"') {
+        if ((uint8_t)*parser->at < ' ') rea__bad_json(parser);
+        char c = *parser->at++;
+        if (c != '\\') {
+            *out++ = c;
+        } else if (*parser->at == 'u') {
+            parser->at++;
+            out = rea__json_code_point(parser, out);
+        } else {
+            const char *escape = *parser->at ? strchr(escapes, *parser->at) : NULL;
+            if (!escape) rea__bad_json(parser);
+            *out++ = meanings[escape - escapes];
+            parser->at++;
+        }
+    }
+    parser->at++;
+    *out = 0;
+    return text;
+}
+
+/* Appends a string, a word, or the start of a container, and returns its kind. */
+static char rea__json_value(rea__json_parser *parser) {
+    rea__json value = {"", 1, 'w'};
+    for (const char *kind = "{[\""; value.kind == 'w' && *kind; kind++)
+        if (rea__json_takes(parser, *kind)) value.kind = *kind;
+    if (value.kind == '"') value.text = rea__json_string(parser);
+    if (value.kind == 'w') {
+        size_t length = strspn(parser->at, "+-.0123456789Eaeflnrstu");
+        if (!length) rea__bad_json(parser);
+        value.text = rea__copy_text(&parser->job->scratch, parser->at, length);
+        parser->at += length;
+    }
+    REA__PUSH(&parser->job->scratch, parser->values, value);
+    return value.kind;
+}
+
+const rea__json *rea__parse_json(rea__job *job, const void *bytes, size_t size) {
+    if (size >= UINT32_MAX) rea__fail(job, REA_ERROR_LIMIT, "larger than 4 GiB");
+    rea__json_parser parser;
+    REA__ZERO(parser);
+    parser.job = job;
+    parser.start = parser.at = rea__copy_text(&job->scratch, (const char *)bytes, size);
+    parser.end = parser.start + size;
+    if (!strncmp(parser.at, "\xef\xbb\xbf", 3)) parser.at += 3;
+    rea__ids open = {NULL, 0, 0};
+    do {
+        if (open.count && parser.values.items[open.items[open.count - 1]].kind == '{' &&
+            (rea__json_value(&parser) != '"' || !rea__json_takes(&parser, ':')))
+            rea__bad_json(&parser);
+        char kind = rea__json_value(&parser);
+        if ((kind == '{' || kind == '[') && !rea__json_takes(&parser, kind == '{' ? '}' : ']')) {
+            REA__PUSH(&job->scratch, open, (uint32_t)parser.values.count - 1);
+            continue;
+        }
+        for (; open.count && !rea__json_takes(&parser, ','); open.count--) {
+            rea__json *container = &parser.values.items[open.items[open.count - 1]];
+            if (!rea__json_takes(&parser, container->kind == '{' ? '}' : ']'))
+                rea__bad_json(&parser);
+            container->span = (uint32_t)parser.values.count - open.items[open.count - 1];
+        }
+    } while (open.count);
+    parser.at += strspn(parser.at, " \t\r\n");
+    if (parser.at != parser.end) rea__bad_json(&parser);
+    return parser.values.items;
+}
+
+const rea__json *rea__json_member(const rea__json *object, const char *key, char kind) {
+    if (object->kind != '{') return NULL;
+    for (const rea__json *at = object + 1; at < object + object->span; at += 1 + at[1].span)
+        if (at[1].kind == kind && !strcmp(at->text, key)) return at + 1;
+    return NULL;
+}
+
+/* ---- src/trace/modules.c ---- */
+/* The files behind the process's code: finding them in /proc, opening and analysing those that are
+ * needed, and naming addresses. Each file is a program of its own, so one can come at any time. */
+
+#ifdef REA__CAN_TRACE
+
+static void rea__close_traced(void *program) { rea_close((rea_program *)program); }
+
+/* A file that the user asked for must be readable; without any other the trace only knows less. */
+static void rea__do_without(rea__tracer *tracer, const rea_error *error, bool is_vital) {
+    rea__job *job = tracer->job;
+    if (is_vital || error->status == REA_ERROR_MEMORY || error->status == REA_ERROR_CANCELLED)
+        rea__fail_as(job, error);
+    const char *warning = rea__format(&job->keep, "not traced: %s", error->message);
+    REA__PUSH(&job->keep, tracer->warnings, warning);
+}
+
+static void rea__open_traced(rea__tracer *tracer, rea__traced_file *file, bool is_executable) {
+    rea__job *job = tracer->job;
+    file->is_opened = true;
+    if (file->path[0] != '/') return;
+    rea_options options = job->options;
+    options.libraries &= is_executable;
+    rea__cleanup *cleanup = rea__defer(job, rea__close_traced);
+    rea_error error;
+    /* The link also leads to a file that was deleted, or never had a name. */
+    bool is_deleted = is_executable && strstr(file->path, " (deleted)");
+    file->program =
+        rea_open(is_deleted ? rea__format(&job->scratch, "/proc/%d/exe", tracer->pid) : file->path,
+                 &options, &error);
+    cleanup->resource = file->program;
+    if (!file->program) rea__do_without(tracer, &error, is_executable && !tracer->modules.count);
+}
+
+/* Opens the file of mapped code, and finds where it was loaded. */
+static const rea__image *rea__image_behind(rea__tracer *tracer, rea__mapped *mapped) {
+    if (mapped->image || !mapped->file) return mapped->image;
+    if (!mapped->file->is_opened)
+        rea__open_traced(tracer, mapped->file, mapped->file == tracer->executable);
+    const rea__image *image = mapped->file->program ? mapped->file->program->images.items[0] : NULL;
+    for (size_t i = 0; image && image->bits == tracer->bits && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        uint64_t address = mapped->origin + ((uintptr_t)segment->bytes - (uintptr_t)image->file);
+        if (!segment->is_code || address < mapped->start || address >= mapped->end) continue;
+        mapped->bias = address - segment->start;
+        return mapped->image = image;
+    }
+    return NULL;
+}
+
+static rea_id rea__module_in_trace(rea__tracer *tracer, rea__traced_file *file) {
+    if (file->module != REA_NONE) return file->module;
+    rea__arena *keep = &tracer->job->keep;
+    const rea__image *image = file->program ? file->program->images.items[0] : NULL;
+    rea_traced_module module;
+    REA__ZERO(module);
+    module.path = rea__copy_text(keep, file->path, strlen(file->path));
+    module.name = rea__last_component(module.path);
+    if (image && image->build_id)
+        module.build_id = rea__copy_text(keep, image->build_id, strlen(image->build_id));
+    if (image) module.fingerprint = rea__fingerprint(image);
+    REA__PUSH(keep, tracer->modules, module);
+    return file->module = (rea_id)tracer->modules.count - 1;
+}
+
+/* `main`: by name, or else the last function whose address the entry point takes. */
+static rea_id rea__find_main(rea__job *job, const rea_program *program) {
+    rea__ids named = rea__find_functions(job, program->graph, "main").functions;
+    for (size_t i = 0; i < named.count; i++)
+        if (program->functions[named.items[i]].module == 0) return named.items[i];
+    rea_id start = rea__flow_target(program->flow, 0, program->images.items[0]->entry).function;
+    const rea__routine *routine = rea__routine_of(program->graph, start);
+    for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
+        rea_id taken = routine->takings[i].target.function;
+        if (taken != REA_NONE && program->functions[taken].module == 0) return taken;
+    }
+    return start;
+}
+
+static void rea__mark_log_start(rea__tracer *tracer, rea_id id) {
+    rea__job *job = tracer->job;
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    const rea_program *program = mapped->file->program;
+    const char *from = tracer->how.from;
+    rea_id root = mapped->file == tracer->executable ? tracer->root : REA_NONE;
+    rea__ids found = {&root, root != REA_NONE, 1};
+    if (from && strcmp(from, "main") != 0) {
+        found = rea__find_functions(job, program->graph, from).functions;
+        /* The first program is asked at once, so that a misspelt name costs no run. */
+        bool is_last_chance = !job->options.libraries && tracer->modules.count == 1;
+        if (found.count > 1 || is_last_chance) rea__find_one_function(job, program->graph, from);
+        if (is_last_chance && program->functions[found.items[0]].is_import)
+            rea__fail(job, REA_ERROR_ARGUMENT, "%s is in a library, and those are not traced",
+                      from);
+    }
+    if (!found.count || program->functions[found.items[0]].module != 0) return;
+    uint64_t address = program->functions[found.items[0]].address + mapped->bias;
+    if (rea__add_roles(tracer, id, address, REA__ROLE_OPEN)) tracer->has_found_from = true;
+}
+
+static void rea__trace_mapped(rea__tracer *tracer, rea_id id) {
+    rea__mapped *mapped = &tracer->mapped.items[id];
+    rea__traced_file *file = mapped->file;
+    rea_error error;
+    if (!rea_analyze(file->program, &error)) {
+        rea__do_without(tracer, &error, !tracer->modules.count);
+        return;
+    }
+    if (!file->walker) file->walker = rea__walker_new(tracer->job, file->program->flow->facts);
+    rea_id module = rea__module_in_trace(tracer, file);
+    tracer->modules.items[module].is_traced = mapped->is_traced = true;
+    if (file == tracer->executable) tracer->root = rea__find_main(tracer->job, file->program);
+    rea__guard_entries(tracer, id);
+    if (tracer->how.all) rea__mark_log_start(tracer, id);
+}
+
+static bool rea__is_c_library(const char *path) {
+    static const char *const starts[] = {"libc.", "libc-", "libpthread", "libuClibc"};
+    for (size_t i = 0; i < REA__COUNT(starts); i++)
+        if (!strncmp(rea__last_component(path), starts[i], strlen(starts[i]))) return true;
+    return false;
+}
+
+static void rea__set_up_mapped(rea__tracer *tracer, rea_id id) {
+    rea__mapped *mapped = &tracer->mapped.items[id];
+    mapped->is_set_up = true;
+    if (!mapped->file || mapped->is_shared) return;
+    bool is_own = mapped->file == tracer->executable;
+    bool makes_calls = is_own || id == rea__mapped_at(tracer, tracer->loader_entry) ||
+                       rea__is_c_library(mapped->file->path);
+    bool is_wanted = is_own || tracer->job->options.libraries;
+    const rea__image *image = makes_calls || is_wanted ? rea__image_behind(tracer, mapped) : NULL;
+    if (!image) return;
+    if (is_wanted) rea__trace_mapped(tracer, id);
+    if (!makes_calls) return;
+    rea__watch_system_calls(tracer, id);
+    for (size_t i = 0; i < image->symbols.count; i++)
+        if (!strcmp(image->symbols.items[i].name, "_dl_debug_state"))
+            rea__add_roles(tracer, id, image->symbols.items[i].address + mapped->bias,
+                           REA__ROLE_LOADER);
+    rea__add_roles(tracer, id, tracer->entry, REA__ROLE_START);
+}
+
+static rea__traced_file *rea__file_of_mapping(rea__tracer *tracer,
+                                              const rea__memory_area *mapping) {
+    if (!*mapping->path) return NULL;
+    for (size_t i = 0; i < tracer->files.count; i++) {
+        rea__traced_file *file = tracer->files.items[i];
+        /* The path gains a suffix when the file is deleted. */
+        if (file->inode == mapping->inode &&
+            !strncmp(file->path, mapping->path, strlen(file->path)))
+            return file;
+    }
+    rea__arena *scratch = &tracer->job->scratch;
+    rea__traced_file *file = REA__NEW(scratch, rea__traced_file, 1);
+    file->path = rea__copy_text(scratch, mapping->path, strlen(mapping->path));
+    file->inode = mapping->inode;
+    file->module = REA_NONE;
+    REA__PUSH(scratch, tracer->files, file);
+    return file;
+}
+
+/* mprotect can split a mapping, so the pieces of one are told by where the file starts. */
+static void rea__note_mapping(rea__tracer *tracer, const rea__memory_area *mapping) {
+    uint64_t origin = mapping->start - mapping->offset;
+    rea__mapped *same = NULL;
+    for (size_t i = 0; !same && i < tracer->mapped.count; i++) {
+        rea__mapped *old = &tracer->mapped.items[i];
+        if (!old->is_gone && old->origin == origin &&
+            (old->file ? old->file->inode : 0) == mapping->inode && mapping->start <= old->end &&
+            old->start <= mapping->end)
+            same = old;
+    }
+    if (!same && !mapping->is_code) return;
+    if (!same) {
+        rea__traced_file *file = rea__file_of_mapping(tracer, mapping);
+        same = REA__APPEND(&tracer->job->scratch, tracer->mapped);
+        REA__ZERO(*same);
+        same->start = mapping->start;
+        same->origin = origin;
+        same->file = file;
+        same->is_shared = mapping->is_shared;
+    }
+    same->is_seen = true;
+    if (mapping->is_code) same->end = REA__MAX(same->end, mapping->end);
+}
+
+void rea__survey_code(rea__tracer *tracer, int tid, bool is_ready) {
+    rea__read_mappings(tracer->job, &tracer->space, tid);
+    if (!tracer->space.mappings.count) return;
+    for (size_t i = 0; i < tracer->mapped.count; i++) tracer->mapped.items[i].is_seen = false;
+    for (size_t i = 0; i < tracer->space.mappings.count; i++)
+        rea__note_mapping(tracer, &tracer->space.mappings.items[i]);
+    for (size_t i = 0; i < tracer->mapped.count; i++)
+        tracer->mapped.items[i].is_gone = !tracer->mapped.items[i].is_seen;
+    if (!is_ready) return;
+    rea_id own = rea__mapped_at(tracer, tracer->entry);
+    if (own != REA_NONE && !tracer->mapped.items[own].is_set_up) {
+        tracer->executable = tracer->mapped.items[own].file;
+        rea__set_up_mapped(tracer, own);
+    }
+    for (rea_id id = 0; id < tracer->mapped.count; id++)
+        if (!tracer->mapped.items[id].is_gone && !tracer->mapped.items[id].is_set_up)
+            rea__set_up_mapped(tracer, id);
+}
+
+rea_id rea__mapped_at(const rea__tracer *tracer, uint64_t address) {
+    for (rea_id id = 0; id < tracer->mapped.count; id++) {
+        const rea__mapped *mapped = &tracer->mapped.items[id];
+        if (!mapped->is_gone && mapped->start <= address && address < mapped->end) return id;
+    }
+    return REA_NONE;
+}
+
+/* ---- Places ---- */
+
+/* `name` NULL makes one up, and `start` 0 stands for no function. */
+static rea_place rea__named_place(rea__tracer *tracer, rea__traced_file *file, uint64_t address,
+                                  uint64_t start, const char *name) {
+    rea__job *job = tracer->job;
+    rea_id module = rea__module_in_trace(tracer, file);
+    rea_place place = {address, start, NULL, tracer->modules.items[module].name, module};
+    if (!start) return place;
+    if (rea__map_get(&file->names, start) == REA_NONE) {
+        char made_up[REA__MADE_UP_NAME_SIZE];
+        rea__make_up_name(made_up, start);
+        if (!name) name = made_up;
+        name = rea__copy_text(&job->keep, name, strlen(name));
+        REA__PUSH(&job->scratch, tracer->names, name);
+        *rea__map_place(&job->scratch, &file->names, start) = (uint32_t)tracer->names.count - 1;
+    }
+    place.function = tracer->names.items[rea__map_get(&file->names, start)];
+    return place;
+}
+
+rea_place rea__place_in_function(rea__tracer *tracer, rea__traced_file *file, rea_id function,
+                                 uint64_t own_address) {
+    const rea_function *holder = &file->program->functions[function];
+    return rea__named_place(tracer, file, own_address, holder->address, holder->name);
+}
+
+static rea_place rea__place_by_analysis(rea__tracer *tracer, rea__traced_file *file,
+                                        uint64_t address) {
+    const rea_program *program = file->program;
+    rea__target target = rea__flow_target(program->flow, 0, address);
+    rea_id entered = rea__function_of(program, target);
+    /* A stub goes by the name of what it leads to. */
+    if (entered != REA_NONE)
+        return rea__named_place(tracer, file, address, address, program->functions[entered].name);
+    if (target.import != REA_NONE && target.module == 0)
+        return rea__named_place(tracer, file, address, address,
+                                program->images.items[0]->imports.items[target.import].name);
+    rea_error error;
+    const rea_function *holder = rea_graph_function_at(program->graph, 0, address, &error);
+    if (error.status) rea__fail_as(tracer->job, &error);
+    return holder ? rea__place_in_function(tracer, file, holder->id, address)
+                  : rea__named_place(tracer, file, address, 0, NULL);
+}
+
+static rea_place rea__place_by_tables(rea__tracer *tracer, rea__traced_file *file,
+                                      const rea__image *image, uint64_t address) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t rank = rea__rank(symbols, image->symbols.count, sizeof *symbols, address);
+    while (rank > 1 && symbols[rank - 2].address == symbols[rank - 1].address) rank--;
+    const rea__symbol *symbol = rank ? &symbols[rank - 1] : NULL;
+    if (symbol && address - symbol->address < REA__MAX(symbol->size, 1))
+        return rea__named_place(tracer, file, address, symbol->address, symbol->name);
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
+    return rea__named_place(tracer, file, address, range ? range->start : 0, NULL);
+}
+
+rea_place rea__place_in_run(rea__tracer *tracer, rea_id id, uint64_t address) {
+    rea__mapped *mapped = id == REA_NONE ? NULL : &tracer->mapped.items[id];
+    if (!mapped || !mapped->file) {
+        rea_place nowhere = {address, 0, NULL, NULL, REA_NONE};
+        return nowhere;
+    }
+    const rea__image *image = rea__image_behind(tracer, mapped);
+    if (!image) return rea__named_place(tracer, mapped->file, address - mapped->origin, 0, NULL);
+    address -= mapped->bias;
+    return mapped->file->walker ? rea__place_by_analysis(tracer, mapped->file, address)
+                                : rea__place_by_tables(tracer, mapped->file, image, address);
+}
+
+void rea__note_static_depth(rea__tracer *tracer) {
+    tracer->trace->root.module = REA_NONE;
+    if (tracer->root == REA_NONE) return;
+    const rea_program *program = tracer->executable->program;
+    tracer->trace->root = rea__place_in_function(tracer, tracer->executable, tracer->root,
+                                                 program->functions[tracer->root].address);
+    rea_stack_options options;
+    REA__ZERO(options);
+    options.roots = &tracer->root;
+    options.root_count = 1;
+    rea_error error;
+    rea_stack *stack = rea_graph_stack(program->graph, &options, &error);
+    if (!stack) rea__fail_as(tracer->job, &error);
+    rea_depth depth = rea_stack_depth(stack, tracer->root);
+    rea_stack_free(stack);
+    tracer->trace->depth = depth.bytes;
+    tracer->trace->bounded = depth.bounded;
+}
+
+#endif
+
+/* ---- src/trace/peak.c ---- */
+/* Each thread's peak, and where a stack overflowed.
+ *
+ * A page that was never touched is not in memory, which /proc/PID/pagemap tells. So only the few
+ * pages that are there when a thread starts are painted, and the deepest point is the first word
+ * that changed in the lowest page that is there later. No memory is committed, whatever the size of
+ * the stack. A frame that is taken but never touched counts when a breakpoint sees it. */
+
+#ifdef REA__CAN_TRACE
+
+#define REA__PAINT 0xa5
+#define REA__HUGE_PAGE ((uint64_t)2 << 20)
+/* The kernel maps nothing this near the main stack, unless its limit is smaller. */
+#define REA__MAIN_STACK_ROOM ((uint64_t)128 << 20)
+
+/* The first page from `start` that is in memory or in swap, or `end`. */
+static uint64_t rea__first_touched_page(rea__tracer *tracer, uint64_t start, uint64_t end) {
+    for (uint64_t page = start / REA__PAGE; page * REA__PAGE < end;) {
+        size_t count = (size_t)REA__MIN((end - 1) / REA__PAGE + 1 - page, 4096);
+        rea__reader entries = rea__live_bytes(tracer, tracer->space.pages, page * 8, count * 8);
+        if (!entries.size) break;
+        for (; rea__remaining(&entries); page++) {
+            const uint64_t is_guard = (uint64_t)1 << 58;
+            uint64_t entry = rea__u64(&entries);
+            if (entry >> 62 && !(entry & is_guard)) return REA__MAX(page * REA__PAGE, start);
+        }
+    }
+    return end;
+}
+
+static const rea__memory_area *rea__stack_mapping(rea__tracer *tracer, const rea__tracee *thread,
+                                                  int tid) {
+    rea__read_mappings(tracer->job, &tracer->space, tid);
+    return REA__RANGE_AT(rea__memory_area, tracer->space.mappings, thread->base - 1);
+}
+
+/* A stack of the C library's making starts at a guard page, and its far end is untouched. Any other
+ * may lie in the heap, among data that must not be painted. */
+static uint64_t rea__guess_bottom(rea__tracer *tracer, const rea__tracee *thread) {
+    const rea__memory_area *stack = rea__stack_mapping(tracer, thread, thread->tid);
+    if (!stack || stack == tracer->space.mappings.items || *stack->path) return 0;
+    if (stack[-1].end != stack->start || stack[-1].is_readable) return 0;
+    uint64_t touched = rea__first_touched_page(tracer, stack->start, thread->base);
+    return touched > stack->start && thread->base - touched < 16 * REA__PAGE ? stack->start : 0;
+}
+
+/* How far the stack has been mapped. */
+static uint64_t rea__mapped_bottom(rea__tracer *tracer, rea__tracee *thread, int tid) {
+    if (!thread->has_main_stack) return thread->bottom;
+    const rea__memory_area *stack = rea__stack_mapping(tracer, thread, tid);
+    if (!stack) return thread->base;
+    /* The loader splits it when it makes it executable. */
+    while (stack > tracer->space.mappings.items && stack[-1].end == stack->start &&
+           stack[-1].is_readable && !stack[-1].inode && !*stack[-1].path)
+        stack--;
+    uint64_t floor = stack > tracer->space.mappings.items ? stack[-1].end : 0;
+    uint64_t room = REA__MIN(stack->start, REA__MAIN_STACK_ROOM);
+    thread->bottom = REA__MAX(floor, stack->start - room);
+    return stack->start;
+}
+
+void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bottom) {
+    thread->base = thread->painted = thread->registers.rsp;
+    thread->bottom = bottom || thread->has_main_stack ? bottom : rea__guess_bottom(tracer, thread);
+    bottom = rea__mapped_bottom(tracer, thread, thread->tid);
+    tracer->threads.items[thread->id].is_measured = bottom && tracer->space.pages >= 0;
+    if (!bottom) return;
+    thread->painted = rea__first_touched_page(tracer, bottom, thread->base);
+    REA__RESERVE(&tracer->job->scratch, tracer->buffer, REA__PAGE);
+    memset(tracer->buffer.items, REA__PAINT, REA__PAGE);
+    for (uint64_t at = thread->painted; at < thread->base; at += REA__PAGE)
+        rea__write_at(tracer->space.memory, at, tracer->buffer.items,
+                      (size_t)REA__MIN(REA__PAGE, thread->base - at));
+}
+
+static void rea__raise_peak(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
+    uint64_t *peak = &tracer->threads.items[thread->id].peak;
+    *peak = REA__MAX(*peak, thread->base - pointer);
+    tracer->trace->peak = REA__MAX(tracer->trace->peak, *peak);
+}
+
+int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
+    /* With no bottom to go by, what is further away is taken for another stack. */
+    const uint64_t near = (uint64_t)1 << 20;
+    if (pointer > thread->base ||
+        (thread->bottom ? pointer < thread->bottom : thread->base - pointer > near))
+        return -1;
+    rea__raise_peak(tracer, thread, pointer);
+    return (int64_t)(thread->base - pointer);
+}
+
+void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid) {
+    if (!thread->base || !thread->bottom) return;
+    uint64_t end = thread->base - tracer->threads.items[thread->id].peak;
+    uint64_t at = rea__first_touched_page(tracer, rea__mapped_bottom(tracer, thread, tid), end);
+    /* A huge page comes whole, so there only a changed word counts. */
+    bool was_touched = at % REA__HUGE_PAGE != 0 && at < thread->painted;
+    for (uint64_t size; at < end; at += size) {
+        size = REA__MIN(REA__PAGE - at % REA__PAGE, end - at);
+        rea__reader page = rea__live_bytes(tracer, tracer->space.memory, at, (size_t)size);
+        uint8_t untouched = at < thread->painted ? 0 : REA__PAINT;
+        size_t same = 0;
+        while (same < page.size && page.bytes[same] == untouched) same++;
+        /* A new page with nothing but zeros counts whole. */
+        if (was_touched && same == REA__PAGE && !untouched) same = 0;
+        if (same == page.size) continue;
+        size_t word = tracer->bits / 8;
+        rea__raise_peak(tracer, thread, (at + same) / word * word);
+        return;
+    }
+}
+
+void rea__measure_peaks(rea__tracer *tracer, int tid) {
+    for (size_t i = 0; i < tracer->tracees.count; i++)
+        if (tracer->tracees.items[i]->tid) rea__measure_peak(tracer, tracer->tracees.items[i], tid);
+}
+
+/* ---- Faults ---- */
+
+/* The call in traced code that returns to `address`, or 0. */
+static uint64_t rea__call_before(rea__tracer *tracer, uint64_t address) {
+    rea_id id = rea__mapped_at(tracer, address);
+    if (id == REA_NONE || !tracer->mapped.items[id].is_traced) return 0;
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    const rea_graph *graph = mapped->file->program->graph;
+    uint64_t own = address - mapped->bias;
+    const rea_function *function = rea_graph_function_at(graph, 0, own - 1, NULL);
+    const rea__routine *routine = function ? rea__routine_of(graph, function->id) : NULL;
+    size_t rank =
+        routine ? rea__rank(routine->sites, routine->site_count, sizeof(rea__site), own - 1) : 0;
+    if (!rank || routine->sites[rank - 1].is_tail) return 0;
+    uint64_t site = routine->sites[rank - 1].address;
+    rea__reader code = rea__reader_at(mapped->image, site);
+    rea_effect effect;
+    bool is_call = rea_stack_effect(code.bytes, code.size, tracer->bits, &effect) &&
+                   site + effect.length == own;
+    return is_call ? site + mapped->bias : 0;
+}
+
+/* Words that were never written lie below the first page that can be read. */
+static uint64_t rea__nearest_caller(rea__tracer *tracer, uint64_t pointer) {
+    enum { MOST_PAGES = 4096 };
+    size_t word = tracer->bits / 8;
+    bool has_read = false;
+    for (uint64_t at = pointer / word * word, pages = 0; pages < MOST_PAGES; pages++) {
+        uint64_t size = REA__PAGE - at % REA__PAGE;
+        rea__reader page = rea__live_bytes(tracer, tracer->space.memory, at, (size_t)size);
+        if (!page.size && has_read) break;
+        has_read = page.size != 0;
+        while (rea__remaining(&page) >= word) {
+            uint64_t call = rea__call_before(tracer, rea__read(&page, word));
+            if (call) return call;
+        }
+        at += size;
+    }
+    return 0;
+}
+
+static bool rea__is_overflow(rea__tracer *tracer, rea__tracee *thread, uint64_t address) {
+    enum { RED_ZONE = 256 };
+    const uint64_t largest_frame = (uint64_t)1 << 32;
+    uint64_t pointer = thread->registers.rsp;
+    if (address == thread->registers.rip || address + RED_ZONE < pointer) return false;
+    /* On any stack, also one that the program made, what is next to the pointer must be there. */
+    if (address < pointer + RED_ZONE) return true;
+    uint64_t bottom = thread->bottom ? rea__mapped_bottom(tracer, thread, thread->tid) : 0;
+    if (address >= bottom || bottom - pointer > largest_frame) return false;
+    /* A large frame has gone past the end, unless the pointer is on another stack altogether. */
+    uint64_t word;
+    return !rea__access_as(thread->tid, false, pointer, &word, 1) || bottom - address <= REA__PAGE;
+}
+
+void rea__note_signal(rea__tracer *tracer, rea__tracee *thread, const rea__signal_info *info) {
+    thread->fault.signal = info->signal;
+    thread->fault.is_overflow = info->signal == REA__SIGSEGV && info->code > 0 &&
+                                info->code != REA__SENT_BY_KERNEL &&
+                                rea__is_overflow(tracer, thread, info->address);
+    if (!thread->fault.is_overflow) return;
+    uint64_t pointer = thread->registers.rsp, word;
+    if (pointer < thread->bottom && thread->bottom - pointer < (uint64_t)1 << 32 &&
+        (thread->bottom - pointer <= REA__PAGE ||
+         !rea__access_as(thread->tid, false, pointer, &word, 1)))
+        rea__raise_peak(tracer, thread, pointer);
+    rea__note_stack_pointer(tracer, thread, pointer);
+    /* The program may catch it and go on, or report it and exit. */
+    rea__report_fault(tracer, thread);
+}
+
+void rea__report_fault(rea__tracer *tracer, rea__tracee *thread) {
+    if (tracer->trace->fault) return;
+    rea_fault *fault = REA__COPY(&tracer->job->keep, rea_fault, &thread->fault, 1);
+    uint64_t address = thread->registers.rip;
+    rea__survey_code(tracer, thread->tid, false);
+    rea_id mapped = rea__mapped_at(tracer, address);
+    fault->thread = thread->id;
+    fault->place = rea__place_in_run(tracer, mapped, address);
+    bool is_traced = mapped != REA_NONE && tracer->mapped.items[mapped].is_traced;
+    uint64_t call = is_traced ? 0 : rea__nearest_caller(tracer, thread->registers.rsp);
+    fault->caller = rea__place_in_run(tracer, rea__mapped_at(tracer, call), call);
+    tracer->trace->fault = fault;
+}
+
+#endif
+
+/* ---- src/trace/record.c ---- */
+/* What happens at a breakpoint: its roles, the records that they make, and the budget. */
+
+#ifdef REA__CAN_TRACE
+
+#define REA__OBSERVING (REA__ROLE_ADJUST | REA__ROLE_CALL)
+
+void rea__publish_trace(rea__tracer *tracer) {
+    rea_trace *trace = tracer->trace;
+    trace->modules = tracer->modules.items;
+    trace->module_count = tracer->modules.count;
+    trace->threads = tracer->threads.items;
+    trace->thread_count = tracer->threads.count;
+    trace->adjustments = tracer->adjustments.items;
+    trace->adjustment_count = tracer->adjustments.count;
+    trace->calls = tracer->calls.items;
+    trace->call_count = tracer->calls.count;
+    trace->events = tracer->events.items;
+    trace->event_count = tracer->events.count;
+    trace->warnings = tracer->warnings.items;
+    trace->warning_count = tracer->warnings.count;
+}
+
+static void rea__emit_event(rea__tracer *tracer, const rea_event *event) {
+    if (tracer->how.on_event) {
+        rea__publish_trace(tracer);
+        if (!tracer->how.on_event(tracer->how.user, tracer->trace, event))
+            rea__fail(tracer->job, REA_ERROR_CANCELLED, "interrupted");
+    } else if (tracer->how.all) {
+        REA__PUSH(&tracer->job->keep, tracer->events, *event);
+    }
+}
+
+/* ---- The log ---- */
+
+static void rea__start_logging(rea__tracer *tracer, rea__tracee *thread,
+                               const rea__breakpoint *entry) {
+    thread->is_logging = true;
+    thread->activations.count = 0;
+    thread->log_top = thread->registers.rsp;
+    tracer->logging_count++;
+    while (tracer->asleep.count) {
+        rea__breakpoint *breakpoint = tracer->asleep.items[--tracer->asleep.count];
+        breakpoint->is_asleep = false;
+        rea__update_breakpoint(tracer, breakpoint);
+    }
+    uint64_t back = rea__live_word(tracer, thread->log_top, tracer->bits / 8);
+    rea_id mapped = entry->address == tracer->entry ? REA_NONE : rea__mapped_at(tracer, back);
+    /* Code that is in no file may be freed at any time. */
+    if (mapped == REA_NONE || !tracer->mapped.items[mapped].file) return;
+    thread->log_end = rea__add_roles(tracer, mapped, back, REA__ROLE_CLOSE);
+}
+
+void rea__stop_logging(rea__tracer *tracer, rea__tracee *thread) {
+    tracer->logging_count -= thread->is_logging;
+    thread->is_logging = false;
+    thread->log_top = 0;
+    thread->log_end = NULL;
+}
+
+static void rea__follow_log(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
+    /* This also notices a longjmp or an exception that leaves the function. */
+    uint64_t pointer = thread->registers.rsp;
+    bool is_out =
+        pointer > thread->log_top && (pointer <= thread->base || breakpoint == thread->log_end);
+    if (thread->log_top && is_out) rea__stop_logging(tracer, thread);
+    if (breakpoint->roles & REA__ROLE_OPEN && !thread->is_logging)
+        rea__start_logging(tracer, thread, breakpoint);
+    if (tracer->logging_count) return;
+    breakpoint->roles &= (uint16_t)~REA__ROLE_CLOSE;
+    if (!breakpoint->roles || breakpoint->roles & ~REA__OBSERVING || breakpoint->is_asleep) return;
+    breakpoint->is_asleep = true;
+    REA__PUSH(&tracer->job->scratch, tracer->asleep, breakpoint);
+}
+
+/* The stack pointer before the call that entered the function in hand, or 0. It is taken from the
+ * first adjustment, before which nothing but the return address can be on the stack. */
+static uint64_t rea__activation_top(rea__tracer *tracer, rea__tracee *thread,
+                                    const rea__breakpoint *breakpoint) {
+    uint64_t top = thread->before.rsp + tracer->bits / 8;
+    rea__activation now = {top, (uint64_t)breakpoint->mapped << 32 | breakpoint->function};
+    while (thread->activations.count) {
+        const rea__activation *last = &thread->activations.items[thread->activations.count - 1];
+        if (last->top > top && breakpoint->is_frameless) break;
+        if (last->top >= top && !breakpoint->is_frameless && last->function == now.function)
+            return last->top;
+        thread->activations.count--;
+    }
+    if (!breakpoint->is_frameless) return 0;
+    REA__PUSH(&tracer->job->scratch, thread->activations, now);
+    return top;
+}
+
+/* ---- Records ---- */
+
+static rea_id rea__adjustment_record(rea__tracer *tracer, const rea__breakpoint *breakpoint,
+                                     uint64_t own_address) {
+    rea__job *job = tracer->job;
+    const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
+    rea_id id = rea__map_get(&mapped->file->adjustments, own_address);
+    if (id != REA_NONE) return id;
+    rea__reader code = rea__reader_at(mapped->image, own_address);
+    rea_text text;
+    if (!rea_disassemble(code.bytes, code.size, own_address, tracer->bits, &text)) text.text[0] = 0;
+    rea_adjustment adjustment;
+    REA__ZERO(adjustment);
+    adjustment.site =
+        rea__place_in_function(tracer, mapped->file, breakpoint->function, own_address);
+    adjustment.instruction = rea__copy_text(&job->keep, text.text, strlen(text.text));
+    REA__PUSH(&job->keep, tracer->adjustments, adjustment);
+    id = (rea_id)tracer->adjustments.count - 1;
+    return *rea__map_place(&job->scratch, &mapped->file->adjustments, own_address) = id;
+}
+
+static void rea__record_group(rea__tracer *tracer, rea__tracee *thread,
+                              const rea__breakpoint *breakpoint) {
+    rea__note_stack_pointer(tracer, thread, thread->registers.rsp - (uint64_t)breakpoint->reach);
+    for (uint32_t i = 0; i < breakpoint->member_count; i++) {
+        uint64_t address = tracer->members.items[breakpoint->first_member + i];
+        rea__reader code = rea__reader_at(tracer->mapped.items[breakpoint->mapped].image, address);
+        rea_effect effect;
+        rea_stack_effect(code.bytes, code.size, tracer->bits, &effect);
+        rea_event event = {effect.bytes, -1,
+                           -1,           rea__adjustment_record(tracer, breakpoint, address),
+                           REA_NONE,     thread->id};
+        tracer->adjustments.items[event.adjustment].bytes = effect.bytes;
+        tracer->adjustments.items[event.adjustment].stops++;
+        rea__emit_event(tracer, &event);
+    }
+}
+
+static uint64_t rea__magnitude(int64_t value) {
+    return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+}
+
+/* These two return whether they saw something new. */
+static bool rea__record_adjustment(rea__tracer *tracer, rea__tracee *thread,
+                                   rea__breakpoint *breakpoint, rea_event *event) {
+    if (breakpoint->adjustment == REA_NONE)
+        breakpoint->adjustment = rea__adjustment_record(
+            tracer, breakpoint,
+            breakpoint->address - tracer->mapped.items[breakpoint->mapped].bias);
+    rea_adjustment *record = &tracer->adjustments.items[breakpoint->adjustment];
+    event->adjustment = breakpoint->adjustment;
+    event->bytes = rea__signed(thread->before.rsp - thread->registers.rsp, tracer->bits / 8);
+    record->is_dynamic = !breakpoint->is_constant;
+    record->stops++;
+    bool is_larger = event->bytes > 0 || record->bytes > 0
+                         ? event->bytes > record->bytes
+                         : rea__magnitude(event->bytes) > rea__magnitude(record->bytes);
+    if (is_larger) record->bytes = event->bytes;
+    return is_larger;
+}
+
+static bool rea__record_call(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint,
+                             rea_event *event) {
+    rea__job *job = tracer->job;
+    uint64_t target = breakpoint->target_register == REA__ABSENT
+                          ? thread->registers.rip
+                          : *rea__register_in(&thread->before, breakpoint->target_register);
+    target = rea__as_address(tracer, target);
+    if (rea__mapped_at(tracer, target) == REA_NONE) rea__survey_code(tracer, thread->tid, false);
+    rea_observed_call call;
+    REA__ZERO(call);
+    call.target = rea__place_in_run(tracer, rea__mapped_at(tracer, target), target);
+    const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
+    call.site = rea__place_in_function(tracer, mapped->file, breakpoint->function,
+                                       breakpoint->address - mapped->bias);
+    call.is_tail = breakpoint->is_tail;
+    /* A table may have entries inside its function as well as outside. */
+    if (call.is_tail && call.target.function == call.site.function &&
+        call.target.address != call.site.function_address)
+        return false;
+    uint64_t key[] = {call.site.address, call.target.address,
+                      (uint64_t)call.site.module << 32 | call.target.module};
+    event->call = rea__names_find(&tracer->call_ids, key, sizeof key);
+    bool is_new = event->call == REA_NONE;
+    if (is_new) {
+        event->call = rea__names_add(&job->scratch, &tracer->call_ids,
+                                     rea__copy(&job->scratch, key, 1, sizeof key), sizeof key);
+        REA__PUSH(&job->keep, tracer->calls, call);
+    }
+    tracer->calls.items[event->call].stops++;
+    return is_new;
+}
+
+static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool saw_news) {
+    enum { MOST_BUDGETS = 50 };
+    breakpoint->quiet_stops = saw_news ? 0 : breakpoint->quiet_stops + 1;
+    bool is_spent = ++breakpoint->stops >= (uint64_t)tracer->how.budget * MOST_BUDGETS ||
+                    breakpoint->quiet_stops >= tracer->how.budget;
+    if (!is_spent && !breakpoint->is_constant) return;
+    const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
+    if (breakpoint->roles & REA__ROLE_CALL) {
+        for (size_t i = 0; i < tracer->calls.count; i++) {
+            rea_observed_call *call = &tracer->calls.items[i];
+            call->is_cut_short |= call->site.module == mapped->file->module &&
+                                  call->site.address == breakpoint->address - mapped->bias;
+        }
+    } else if (!breakpoint->is_constant) {
+        tracer->adjustments.items[breakpoint->adjustment].is_cut_short = true;
+    }
+    breakpoint->roles &= (uint16_t)~REA__OBSERVING;
+    rea__update_breakpoint(tracer, breakpoint);
+}
+
+void rea__observe(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
+    if (!(breakpoint->roles & REA__OBSERVING) || thread->id == REA_NONE) return;
+    if (tracer->how.all && !thread->is_logging) return;
+    bool is_call = breakpoint->roles & REA__ROLE_CALL;
+    uint64_t pointer = is_call ? thread->before.rsp : thread->registers.rsp;
+    uint64_t top = tracer->how.all ? rea__activation_top(tracer, thread, breakpoint) : 0;
+    rea_event event = {0,
+                       top >= pointer ? (int64_t)(top - pointer) : -1,
+                       rea__note_stack_pointer(tracer, thread, pointer),
+                       REA_NONE,
+                       REA_NONE,
+                       thread->id};
+    bool saw_news = is_call ? rea__record_call(tracer, thread, breakpoint, &event)
+                            : rea__record_adjustment(tracer, thread, breakpoint, &event);
+    if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, saw_news);
+    if (event.call != REA_NONE || event.adjustment != REA_NONE) rea__emit_event(tracer, &event);
+}
+
+static void rea__start_program(rea__tracer *tracer, rea__tracee *thread) {
+    /* A loader with no _dl_debug_state has told nothing so far. */
+    rea__survey_code(tracer, thread->tid, true);
+    const char *status = rea__read_proc(tracer->job, &tracer->space, thread->tid, "status");
+    tracer->has_shadow_stack = strstr(status, "\nx86_Thread_features:\tshstk") != NULL;
+    rea__start_measuring(tracer, thread, 0);
+}
+
+void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
+    unsigned roles = breakpoint->roles;
+    tracer->trace->stops++;
+    if (roles & REA__ROLE_WATCH) thread->watching = breakpoint;
+    /* A child that shares the memory only passes through. */
+    if (thread->id == REA_NONE) return;
+    breakpoint->roles &= (uint16_t) ~(REA__ROLE_PLAN | REA__ROLE_START);
+    if (roles & REA__ROLE_START) rea__start_program(tracer, thread);
+    if (roles & REA__ROLE_LOADER) rea__survey_code(tracer, thread->tid, true);
+    if (roles & REA__ROLE_PLAN) rea__plan_function(tracer, breakpoint);
+    if (roles & REA__ROLE_MEASURE) rea__measure_peak(tracer, thread, thread->tid);
+    rea__note_stack_pointer(tracer, thread, thread->registers.rsp);
+    if (breakpoint->roles & REA__ROLE_GROUP) {
+        breakpoint->roles &= (uint16_t)~REA__ROLE_GROUP;
+        rea__record_group(tracer, thread, breakpoint);
+    }
+    if (tracer->how.all) rea__follow_log(tracer, thread, breakpoint);
+    rea__update_breakpoint(tracer, breakpoint);
+}
+
+#endif
+
+/* ---- src/trace/run.c ---- */
+/* Running a program: the loop that waits for its threads, and what each kind of stop means.
+ *
+ * The kernel kills every traced thread when the tracer dies, and the job's cleanup does so when the
+ * call fails. So no process is ever left stopped, or running with breakpoints. */
+
+#ifdef REA__CAN_TRACE
+
+#include <errno.h>
+
+static void rea__close_space(rea__space *space) {
+    rea__close_file(&space->memory);
+    rea__close_file(&space->pages);
+}
+
+static void rea__end_tracer(void *resource) {
+    rea__tracer *tracer = (rea__tracer *)resource;
+    rea__close_space(&tracer->space);
+    rea__close_file(&tracer->gate);
+    rea__close_file(&tracer->child_memory);
+    if (!tracer->pid) return;
+    /* Each of these is still there to be waited for, so its id is no other process's. */
+    if (!tracer->has_ended) rea__kill(tracer->pid);
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        int tid = tracer->tracees.items[i]->tid;
+        if (tid && rea__ptrace(REA__PTRACE_INTERRUPT, tid, 0, 0) == 0) rea__kill(tid);
+        if (tid) rea__ptrace(REA__PTRACE_CONT, tid, 0, 0);
+    }
+    for (int tid, status = 0; (tid = rea__wait(-1, &status, true)) > 0 || tid == -EINTR;) {
+        if (tid < 0 || !rea__is_stopped(status)) continue;
+        rea__kill(tid);
+        rea__ptrace(REA__PTRACE_CONT, tid, 0, 0);
+    }
+    if (!tracer->has_ended && tracer->how.on_process) tracer->how.on_process(tracer->how.user, 0);
+}
+
+static bool rea__fetch_registers(rea__tracee *thread) {
+    return rea__ptrace_with(REA__PTRACE_GETREGS, thread->tid, 0, &thread->registers) == 0;
+}
+
+static uint64_t rea__entry_point(rea__tracer *tracer) {
+    enum { ENTRY_KEY = 9 };
+    rea__read_proc(tracer->job, &tracer->space, tracer->pid, "auxv");
+    rea__reader vector = rea__reader_of(tracer->space.text.items, tracer->space.text.count);
+    while (rea__remaining(&vector)) {
+        uint64_t key = rea__read(&vector, tracer->bits / 8);
+        uint64_t value = rea__read(&vector, tracer->bits / 8);
+        if (key == ENTRY_KEY) return value;
+    }
+    return 0;
+}
+
+/* All that the tracer knew of the old program goes. Whichever thread called exec is now the first.
+ */
+static void rea__on_exec(rea__tracer *tracer) {
+    rea__job *job = tracer->job;
+    rea__release_children(tracer);
+    for (size_t i = 0; i < tracer->mapped.count; i++) tracer->mapped.items[i].is_gone = true;
+    for (size_t i = 0; i < tracer->tracees.count; i++)
+        if (tracer->tracees.items[i]->id != REA_NONE)
+            rea__forget_tracee(tracer, tracer->tracees.items[i]);
+    tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count = 0;
+    rea__map_clear(&job->scratch, &tracer->breakpoint_at);
+    tracer->syscall_address = 0;
+    tracer->is_blind = tracer->has_shadow_stack = tracer->singles_out_trap = false;
+    tracer->executable = NULL;
+    tracer->root = REA_NONE;
+
+    rea__tracee *thread = rea__add_tracee(tracer, tracer->pid, false);
+    thread->id = 0;
+    thread->has_main_stack = true;
+    if (!rea__fetch_registers(thread)) return;
+    rea__close_space(&tracer->space);
+    tracer->space.memory = rea__open_proc(tracer->pid, "mem", true);
+    tracer->space.pages = rea__open_proc(tracer->pid, "pagemap", false);
+    if (tracer->space.memory < 0 && !tracer->bits)
+        rea__fail(job, REA_ERROR_IO, "tracing is forbidden here: /proc/%d/mem cannot be opened",
+                  tracer->pid);
+    tracer->bits = thread->registers.cs == 0x33 ? 64 : 32;
+    tracer->loader_entry = thread->registers.rip;
+    tracer->entry = rea__entry_point(tracer);
+    rea__note_inherited_action(tracer);
+    rea__note_signal_mask(thread);
+    tracer->is_blind = tracer->space.memory < 0;
+    if (tracer->is_blind)
+        REA__PUSH(&job->keep, tracer->warnings, "it went on to a program that may not be traced");
+    else
+        rea__survey_code(tracer, tracer->pid, true);
+    rea__resume(thread, 0);
+}
+
+static void rea__on_breakpoint(rea__tracer *tracer, rea__tracee *thread,
+                               rea__breakpoint *breakpoint) {
+    thread->registers.rip = breakpoint->address;
+    rea__arrive(tracer, thread, breakpoint);
+    thread->before = thread->registers;
+    if (breakpoint->is_planted || (breakpoint->steppers && breakpoint->roles)) {
+        if (rea__execute(tracer, thread, breakpoint)) {
+            rea__observe(tracer, thread, breakpoint);
+        } else {
+            thread->stepping = breakpoint;
+            breakpoint->steppers++;
+            rea__update_breakpoint(tracer, breakpoint);
+        }
+    }
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+}
+
+/* The breakpoint that caused a SIGTRAP, or NULL. One that was sent while it was blocked takes the
+ * place of a breakpoint's own. */
+static rea__breakpoint *rea__breakpoint_hit(const rea__tracer *tracer, const rea__tracee *thread,
+                                            const rea__signal_info *info) {
+    rea__breakpoint *breakpoint = rea__breakpoint_at(tracer, thread->registers.rip - 1);
+    if (info->code == REA__SENT_BY_KERNEL) return breakpoint;
+    return breakpoint && info->code <= 0 && thread->trap_mask ? breakpoint : NULL;
+}
+
+static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal) {
+    rea__signal_info info;
+    REA__ZERO(info);
+    if (rea__ptrace_with(REA__PTRACE_GETSIGINFO, thread->tid, 0, &info) < 0 ||
+        !rea__fetch_registers(thread))
+        return;
+    rea__breakpoint *stepped = thread->stepping, *hit = NULL;
+    /* Any other signal comes before the step, since the kernel delivers a trap first. */
+    bool has_stepped = stepped && signal == REA__SIGTRAP &&
+                       (info.code > 0 || thread->registers.rip != stepped->address);
+    if (signal == REA__SIGTRAP && !stepped) hit = rea__breakpoint_hit(tracer, thread, &info);
+    if (hit || has_stepped) {
+        if (!rea__undo_trap(tracer, thread)) return;
+        /* The program's own, which is blocked again by now, goes back to wait. */
+        if (info.code <= 0) rea__signal_thread(thread->tid, signal);
+        signal = 0;
+    } else if (thread->id != REA_NONE && tracer->bits) {
+        if (signal == REA__SIGTRAP) rea__note_own_trap(tracer, thread);
+        rea__note_signal(tracer, thread, &info);
+    }
+    if (has_stepped) rea__observe(tracer, thread, stepped);
+    rea__end_step(tracer, thread);
+    if (hit) rea__on_breakpoint(tracer, thread, hit);
+    rea__resume(thread, signal);
+}
+
+static void rea__on_system_call(rea__tracer *tracer, rea__tracee *thread) {
+    thread->is_in_call = !thread->is_in_call;
+    if (!thread->is_in_call && thread->watching && rea__fetch_registers(thread)) {
+        /* A handler that ran first may have made another call. */
+        if (rea__note_system_call(tracer, thread) || ++thread->stray_calls > 64) {
+            thread->watching = NULL;
+            thread->stray_calls = 0;
+        }
+    }
+    rea__resume(thread, 0);
+}
+
+/* The parent waits until its child is dealt with, so that the memory stays as the child found it.
+ */
+static void rea__on_birth(rea__tracer *tracer, const rea__tracee *parent) {
+    uint64_t message = 0;
+    rea__ptrace_with(REA__PTRACE_GETEVENTMSG, parent->tid, 0, &message);
+    int child = (int)message, status = 0, tid = 0;
+    for (size_t i = tracer->next_postponed; !tid && i < tracer->postponed.count; i++) {
+        rea__report_of_wait *report = &tracer->postponed.items[i];
+        if (report->tid != child || rea__tracee_of(tracer, child)) continue;
+        tid = child;
+        status = report->status;
+        report->tid = 0;
+    }
+    if (!tid && child > 0 && !rea__tracee_of(tracer, child))
+        while ((tid = rea__wait(child, &status, true)) == -EINTR) {
+        }
+    if (tid > 0 && rea__is_stopped(status)) rea__adopt_child(tracer, tid, status);
+}
+
+static void rea__on_last_stop(rea__tracer *tracer, rea__tracee *thread) {
+    uint64_t status = 0;
+    rea__ptrace_with(REA__PTRACE_GETEVENTMSG, thread->tid, 0, &status);
+    if (thread->id != REA_NONE && tracer->bits && rea__fetch_registers(thread)) {
+        /* The others may not stop again, when the whole process ends. */
+        uint64_t ends_process = tracer->bits == 64 ? 231 : 252;
+        bool is_cause = status & 0x7f && (int)(status & 0x7f) == thread->fault.signal;
+        if (is_cause || thread->registers.call == ends_process)
+            rea__measure_peaks(tracer, thread->tid);
+        else
+            rea__measure_peak(tracer, thread, thread->tid);
+        if (is_cause) rea__report_fault(tracer, thread);
+    }
+    rea__end_step(tracer, thread);
+    thread->base = 0;
+    rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, 0);
+}
+
+static void rea__on_end(rea__tracer *tracer, int tid, int status) {
+    rea__tracee *thread = rea__tracee_of(tracer, tid);
+    if (thread) rea__forget_tracee(tracer, thread);
+    if (tid != tracer->pid || tracer->has_ended) return;
+    tracer->has_ended = true;
+    if (tracer->how.on_process) tracer->how.on_process(tracer->how.user, 0);
+    tracer->trace->signal = status & 0x7f;
+    tracer->trace->exit = status & 0x7f ? 128 + (status & 0x7f) : status >> 8 & 0xff;
+    rea__release_children(tracer);
+}
+
+static void rea__on_stop(rea__tracer *tracer, rea__tracee *thread, int status) {
+    int event = status >> 16, signal = status >> 8 & 0xff;
+    if (event == REA__ON_FORK || event == REA__ON_VFORK || event == REA__ON_CLONE)
+        rea__on_birth(tracer, thread);
+    if (thread->is_released) {
+        rea__detach_released(tracer, thread, status);
+    } else if (event == REA__ON_EXEC) {
+        rea__ptrace(REA__PTRACE_DETACH, thread->tid, 0, 0);
+        rea__forget_tracee(tracer, thread);
+    } else if (event == REA__ON_EXIT) {
+        rea__on_last_stop(tracer, thread);
+    } else if (event == REA__ON_STOP && signal != REA__SIGTRAP) {
+        /* Job control has stopped it, and only SIGCONT may wake it. */
+        rea__ptrace(REA__PTRACE_LISTEN, thread->tid, 0, 0);
+    } else if (event) {
+        rea__resume(thread, 0);
+    } else if (signal == REA__SYSCALL_STOP) {
+        rea__on_system_call(tracer, thread);
+    } else {
+        rea__on_signal(tracer, thread, signal);
+    }
+}
+
+/* Returns a negative id when nothing is left to wait for. */
+static rea__report_of_wait rea__next_report(rea__tracer *tracer) {
+    /* Stops come in bursts, and waking from sleep takes longer than most gaps between them. */
+    enum { POLLS = 100 };
+    if (tracer->next_postponed < tracer->postponed.count)
+        return tracer->postponed.items[tracer->next_postponed++];
+    tracer->next_postponed = tracer->postponed.count = 0;
+    rea__report_of_wait report = {0, 0};
+    for (unsigned polls = 0; !report.tid || report.tid == -EINTR; polls++) {
+        if (polls >= POLLS || !polls)
+            rea__progress(tracer->job, "tracing", tracer->trace->stops, 0);
+        report.tid = rea__wait(-1, &report.status, polls >= POLLS);
+        if (!report.tid) rea__yield();
+    }
+    return report;
+}
+
+static void rea__follow_program(rea__tracer *tracer) {
+    for (rea__report_of_wait report; (report = rea__next_report(tracer)).tid >= 0;) {
+        if (!report.tid) continue;
+        rea__tracee *thread = rea__tracee_of(tracer, report.tid);
+        if (!rea__is_stopped(report.status))
+            rea__on_end(tracer, report.tid, report.status);
+        else if (report.tid == tracer->pid && report.status >> 16 == REA__ON_EXEC)
+            rea__on_exec(tracer);
+        else if (thread)
+            rea__on_stop(tracer, thread, report.status);
+        else
+            rea__adopt_child(tracer, report.tid, report.status);
+    }
+}
+
+static void rea__trace_program(rea__job *job, const char *const *command,
+                               const rea_trace_options *how, rea_trace *trace) {
+    enum { DEFAULT_BUDGET = 200 };
+    rea__tracer *tracer = REA__NEW(&job->scratch, rea__tracer, 1);
+    tracer->job = job;
+    tracer->trace = trace;
+    if (how) tracer->how = *how;
+    if (!tracer->how.budget) tracer->how.budget = DEFAULT_BUDGET;
+    trace->all = tracer->how.all = tracer->how.all || tracer->how.from;
+    tracer->gate = tracer->child_memory = tracer->space.memory = tracer->space.pages = -1;
+    tracer->root = REA_NONE;
+    rea__defer(job, rea__end_tracer)->resource = tracer;
+
+    rea__fork_traced(job, command, &tracer->pid, &tracer->gate);
+    rea__add_tracee(tracer, tracer->pid, true);
+    if (tracer->how.on_process) tracer->how.on_process(tracer->how.user, tracer->pid);
+    rea__open_gate(tracer->gate);
+    rea__follow_program(tracer);
+
+    int cause = tracer->bits ? 0 : rea__exec_error(tracer->gate);
+    if (cause) rea__fail(job, REA_ERROR_IO, "cannot be run: %s", strerror(cause));
+    if (!tracer->has_ended) rea__fail(job, REA_ERROR_IO, "another thread waited for it");
+    if (tracer->how.from && !tracer->has_found_from) {
+        const char *warning =
+            rea__format(&job->keep, "no traced file has a function %.200s", tracer->how.from);
+        REA__PUSH(&job->keep, tracer->warnings, warning);
+    }
+    rea__note_static_depth(tracer);
+    rea__publish_trace(tracer);
+}
+
+#else
+
+static void rea__trace_program(rea__job *job, const char *const *command,
+                               const rea_trace_options *how, rea_trace *trace) {
+    (void)command;
+    (void)how;
+    (void)trace;
+    rea__fail(job, REA_ERROR_UNSUPPORTED,
+              "tracing needs Linux on x86-64, and a build without REA_NO_TRACE");
+}
+
+#endif
+
+typedef struct rea__trace_request {
+    const char *const *command;
+    const rea_trace_options *how;
+    rea__owned_trace *result;
+} rea__trace_request;
+
+static void rea__trace_task(rea__job *job, void *context) {
+    rea__trace_request *request = (rea__trace_request *)context;
+    if (!request->command || !request->command[0])
+        rea__fail(job, REA_ERROR_ARGUMENT, "no program was given");
+    job->subject = request->command[0];
+    request->result = REA__NEW(&job->keep, rea__owned_trace, 1);
+    request->result->options = job->options;
+    rea__trace_program(job, request->command, request->how, &request->result->trace);
+}
+
+rea_trace *rea_trace_run(const char *const *command, const rea_trace_options *how,
+                         const rea_options *options, rea_error *error) {
+    rea__trace_request request = {command, how, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(options, &store, rea__trace_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->trace;
+}
+
+void rea_trace_free(rea_trace *trace) {
+    if (trace) rea__store_free(&((rea__owned_trace *)(void *)trace)->store);
+}
+
+/* ---- src/trace/saved.c ---- */
+/* Adding a saved trace to a program's graph. Modules are matched by their contents, never by name.
+ * The whole trace is checked before its first call is added. */
+
+#include <stdlib.h>
+
+/* Saved traces hold this number, so it must not change without their version. */
+uint64_t rea__fingerprint(const rea__image *image) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code && (segment->is_writable || segment->is_metadata)) continue;
+        hash ^= segment->start;
+        for (size_t at = 0; at < segment->size; at += 8) {
+            hash ^= rea__load(segment->bytes + at, REA__MIN(8, segment->size - at));
+            hash *= 0x9e3779b97f4a7c15u;
+            hash ^= hash >> 32;
+        }
+    }
+    return hash ? hash : 1;
+}
+
+typedef struct rea__saved_call {
+    rea_call call;
+    const char *import; /* the name of a target that the program does not define */
+} rea__saved_call;
+
+typedef struct rea__saved_trace {
+    rea__job *job;
+    rea_program *program;
+    const void *bytes;
+    size_t size;
+    const char *name;
+    rea__ids modules; /* the program's for each of the trace's, or REA_NONE */
+    REA__ARRAY(rea__saved_call) calls;
+} rea__saved_trace;
+
+static const rea__json *rea__saved_member(rea__job *job, const rea__json *object, const char *key,
+                                          char kind) {
+    const rea__json *member = rea__json_member(object, key, kind);
+    if (!member) rea__fail(job, REA_ERROR_FORMAT, "the trace lacks a proper \"%s\"", key);
+    return member;
+}
+
+/* A decimal number, or a string with a hex one. */
+static uint64_t rea__saved_number(rea__job *job, const rea__json *object, const char *key,
+                                  char kind) {
+    const char *text = rea__saved_member(job, object, key, kind)->text;
+    bool is_hex = kind == '"' && !strncmp(text, "0x", 2);
+    size_t digits = strspn(text += 2 * is_hex, is_hex ? "0123456789abcdefABCDEF" : "0123456789");
+    if (is_hex != (kind == '"') || !digits || digits > 16 || text[digits])
+        rea__fail(job, REA_ERROR_FORMAT, "the trace lacks a proper \"%s\"", key);
+    return strtoull(text, NULL, is_hex ? 16 : 10);
+}
+
+static void rea__match_modules(rea__saved_trace *saved, const rea__json *modules) {
+    rea__job *job = saved->job;
+    const rea__images *images = &saved->program->images;
+    uint64_t *fingerprints = REA__NEW(&job->scratch, uint64_t, images->count);
+    for (size_t m = 0; m < images->count; m++) fingerprints[m] = rea__fingerprint(images->items[m]);
+    const char *traced = NULL;
+    bool has_match = false;
+    REA__EACH_JSON(module, modules) {
+        const char *name = rea__saved_member(job, module, "name", '"')->text;
+        const rea__json *build = rea__json_member(module, "build_id", '"');
+        uint64_t fingerprint = rea__saved_number(job, module, "fingerprint", '"');
+        bool is_traced = !strcmp(rea__saved_member(job, module, "traced", 'w')->text, "true");
+        rea_id match = REA_NONE;
+        const rea__image *namesake = NULL;
+        for (rea_id m = 0; match == REA_NONE && m < images->count; m++) {
+            const rea__image *image = images->items[m];
+            if (fingerprints[m] == fingerprint &&
+                (!build || !image->build_id || !strcmp(build->text, image->build_id)))
+                match = m;
+            size_t length = image->soname ? strlen(image->soname) : 0;
+            if (!strcmp(rea__last_component(image->name), name) ||
+                (length && !strncmp(name, image->soname, length) && name[length] == '.'))
+                namesake = image;
+        }
+        if (match == REA_NONE && namesake && fingerprint)
+            rea__fail(job, REA_ERROR_ARGUMENT, "it is a trace of another build of %.200s",
+                      namesake->name);
+        if (is_traced && !traced) traced = name;
+        has_match |= is_traced && match != REA_NONE;
+        REA__PUSH(&job->scratch, saved->modules, match);
+    }
+    if (!has_match)
+        rea__fail(job, REA_ERROR_ARGUMENT,
+                  "it is a trace of another build or program: of %.100s, not of %.100s",
+                  traced ? traced : "nothing", images->count ? images->items[0]->name : "this");
+}
+
+static rea_id rea__saved_module(rea__saved_trace *saved, const rea__json *call, const char *key) {
+    if (!strcmp(rea__saved_member(saved->job, call, key, 'w')->text, "null")) return REA_NONE;
+    uint64_t index = rea__saved_number(saved->job, call, key, 'w');
+    if (index >= saved->modules.count)
+        rea__fail(saved->job, REA_ERROR_FORMAT, "a call names a module that the trace lacks");
+    return saved->modules.items[index];
+}
+
+static rea_id rea__saved_function(rea__saved_trace *saved, rea_id module, uint64_t address) {
+    rea_error error;
+    const rea_function *function =
+        rea_graph_function_at(saved->program->graph, module, address, &error);
+    if (error.status) rea__fail_as(saved->job, &error);
+    return function ? function->id : REA_NONE;
+}
+
+static void rea__read_saved_call(rea__saved_trace *saved, const rea__json *item) {
+    rea__job *job = saved->job;
+    rea__saved_call entry;
+    REA__ZERO(entry);
+    rea_call *call = &entry.call;
+    rea_id module = rea__saved_module(saved, item, "module_id");
+    rea_id target_module = rea__saved_module(saved, item, "target_module_id");
+    uint64_t target = rea__saved_number(job, item, "target", '"');
+    call->site = rea__saved_number(job, item, "site", '"');
+    call->kind = REA_CALL_OBSERVED;
+    call->from = module == REA_NONE ? REA_NONE : rea__saved_function(saved, module, call->site);
+    if (call->from == REA_NONE) return;
+    call->to = REA_NONE;
+    if (target_module != REA_NONE) {
+        call->to = rea__function_entered_at(saved->program, target_module, target);
+        if (call->to == REA_NONE) call->to = rea__saved_function(saved, target_module, target);
+    }
+    const rea__json *name = rea__json_member(item, "target_function", '"');
+    entry.import = name ? name->text : "";
+    if (call->to != REA_NONE || *entry.import) REA__PUSH(&job->scratch, saved->calls, entry);
+}
+
+static void rea__add_saved_calls(rea__saved_trace *saved) {
+    rea__job *job = saved->job;
+    rea_graph *graph = saved->program->graph;
+    rea__names names;
+    rea__ids imports = {NULL, 0, 0};
+    REA__ZERO(names);
+    for (rea_id f = (rea_id)graph->routine_count; f < graph->functions.count; f++) {
+        const char *name = graph->functions.items[f].name;
+        if (graph->functions.items[f].is_import &&
+            rea__names_add(&job->scratch, &names, name, strlen(name)) == imports.count)
+            REA__PUSH(&job->scratch, imports, f);
+    }
+    rea_error error;
+    for (size_t i = 0; i < saved->calls.count; i++) {
+        rea_call call = saved->calls.items[i].call;
+        if (call.to == REA_NONE) {
+            rea_function import;
+            REA__ZERO(import);
+            import.name = saved->calls.items[i].import;
+            import.module = REA_NONE;
+            import.frame.size = saved->program->images.items[0]->bits / 8;
+            import.frame.kind = REA_FRAME_UNKNOWN;
+            import.frame.reason = "no file defines it";
+            import.returns = import.is_import = true;
+            uint32_t number =
+                rea__names_add(&job->scratch, &names, import.name, strlen(import.name));
+            if (number == imports.count)
+                REA__PUSH(&job->scratch, imports, rea_graph_add_function(graph, &import, &error));
+            call.to = imports.items[number];
+        }
+        if (call.to == REA_NONE || !rea_graph_add_call(graph, &call, &error))
+            rea__fail_as(job, &error);
+    }
+}
+
+static void rea__add_trace_task(rea__job *job, void *context) {
+    rea__saved_trace *saved = (rea__saved_trace *)context;
+    saved->job = job;
+    job->subject = saved->name ? saved->name : "trace";
+    const char *text = (const char *)saved->bytes;
+    size_t start = 0;
+    while (start < saved->size && text[start] && strchr(" \t\r\n\xef\xbb\xbf", text[start]))
+        start++;
+    const rea__json *root =
+        start < saved->size && text[start] == '{' ? rea__parse_json(job, text, saved->size) : NULL;
+    const rea__json *format = root ? rea__json_member(root, "format", '"') : NULL;
+    if (!format || strcmp(format->text, REA__TRACE_FORMAT) != 0)
+        rea__fail(job, REA_ERROR_FORMAT, "not a saved trace; `rea trace -o FILE.json` makes one");
+    uint64_t version = rea__saved_number(job, root, "version", 'w');
+    if (version != REA_TRACE_VERSION)
+        rea__fail(job, REA_ERROR_UNSUPPORTED,
+                  "the trace has format version %llu, and this rea reads version %d",
+                  (unsigned long long)version, REA_TRACE_VERSION);
+    rea__match_modules(saved, rea__saved_member(job, root, "modules", '['));
+    const rea__json *calls = rea__saved_member(job, root, "calls", '[');
+    rea_error error;
+    if (!rea_analyze(saved->program, &error)) rea__fail_as(job, &error);
+    REA__EACH_JSON(call, calls) rea__read_saved_call(saved, call);
+    rea__add_saved_calls(saved);
+}
+
+bool rea_add_trace(rea_program *program, const void *json, size_t size, const char *name,
+                   rea_error *error) {
+    rea__saved_trace saved;
+    REA__ZERO(saved);
+    saved.program = program;
+    saved.bytes = json;
+    saved.size = size;
+    saved.name = name;
+    return rea__run(&program->options, NULL, rea__add_trace_task, &saved, error);
+}
+
+/* ---- src/trace/signals.c ---- */
+/* Hiding the tracer's traps from the program.
+ *
+ * To deliver a trap that is blocked or ignored, the kernel unblocks SIGTRAP and resets its action,
+ * and the tracer hears of it only afterwards. So it keeps its own copy of both, by watching the few
+ * places that make the system calls in question, and puts them back after each trap. Watching every
+ * system call would cost two stops for each. */
+
+#ifdef REA__CAN_TRACE
+
+#include <stdlib.h>
+
+typedef enum rea__watched_call {
+    REA__SET_ACTION,
+    REA__SET_MASK,
+    REA__PRCTL,
+    REA__MADVISE, /* a thread gives its stack back just before it ends */
+    REA__EXECVE,
+    REA__EXECVEAT,
+    REA__UNWATCHED
+} rea__watched_call;
+
+static uint32_t rea__call_number(unsigned bits, unsigned call) {
+    static const uint16_t wide[] = {13, 14, 157, 28, 59, 322};
+    static const uint16_t narrow[] = {174, 175, 172, 219, 11, 358};
+    return bits == 64 ? wide[call] : narrow[call];
+}
+
+static rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number) {
+    unsigned call = 0;
+    while (call < REA__UNWATCHED && rea__call_number(bits, call) != number) call++;
+    return (rea__watched_call)call;
+}
+
+static bool rea__enters_kernel(unsigned bits, rea__reader code) {
+    static const uint8_t through_vdso[] = {0x65, 0xff, 0x15, 0x10, 0, 0, 0};
+    if (code.size >= 2 && rea__load(code.bytes, 2) == (bits == 64 ? 0x050fu : 0x80cdu)) return true;
+    return bits == 32 && code.size >= sizeof through_vdso &&
+           !memcmp(code.bytes, through_vdso, sizeof through_vdso);
+}
+
+/* Whether an instruction starts at `address`, and leaves eax for a system call soon after. */
+static bool rea__leads_to_system_call(rea__decoder *decoder, const rea__image *image,
+                                      uint64_t address) {
+    enum { MOVE_LENGTH = 5, MOST_STEPS = 12 };
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
+    uint64_t at = address + MOVE_LENGTH;
+    rea__insn insn;
+    for (unsigned steps = 0;; steps++, at += insn.shape.length) {
+        rea__reader code = rea__reader_at(image, at);
+        if (rea__enters_kernel(image->bits, code)) break;
+        /* With no table to tell where instructions start, only the unbroken pair is believed. */
+        if (!code.size || !range || steps == MOST_STEPS) return false;
+        rea__decode(decoder, code.bytes, code.size, at, &insn);
+        if (insn.shape.op > REA__OP_BRANCH || insn.shape.writes & REA__BIT(REA__RAX)) return false;
+    }
+    for (at = range ? range->start : address; at < address; at += insn.shape.length) {
+        rea__reader code = rea__reader_at(image, at);
+        if (!code.size) return false;
+        rea__decode(decoder, code.bytes, code.size, at, &insn);
+    }
+    return at == address;
+}
+
+void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
+    enum { MOVE_TO_EAX = 0xb8 };
+    const rea__image *image = tracer->mapped.items[id].image;
+    rea__decoder decoder;
+    rea__decoder_init(&decoder, &tracer->job->scratch, image->bits);
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code || segment->size < 5) continue;
+        const uint8_t *at = segment->bytes, *end = at + segment->size - 4;
+        for (; (at = (const uint8_t *)memchr(at, MOVE_TO_EAX, (size_t)(end - at))) != NULL; at++) {
+            rea__watched_call call = rea__watched_call_of(image->bits, rea__load(at + 1, 4));
+            uint64_t address = segment->start + (uint64_t)(at - segment->bytes);
+            if (call != REA__UNWATCHED && rea__leads_to_system_call(&decoder, image, address))
+                rea__add_roles(tracer, id, address + tracer->mapped.items[id].bias,
+                               call < REA__MADVISE ? REA__ROLE_WATCH : REA__ROLE_MEASURE);
+        }
+    }
+}
+
+/* ---- What the program has set ---- */
+
+#define REA__TRAP_BIT REA__SIGNAL_BIT(REA__SIGTRAP)
+#define REA__IGNORE_SIGNAL 1
+
+static uint64_t rea__signal_mask(const rea__tracee *thread) {
+    uint64_t mask = 0;
+    rea__ptrace_with(REA__PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask);
+    return mask;
+}
+
+/* Only sigfillset blocks all of these, and it blocks SIGTRAP too. */
+static bool rea__blocks_everything(uint64_t mask) {
+    const uint64_t faults = REA__SIGNAL_BIT(REA__SIGILL) | REA__SIGNAL_BIT(REA__SIGBUS) |
+                            REA__SIGNAL_BIT(REA__SIGFPE) | REA__SIGNAL_BIT(REA__SIGSEGV);
+    return (mask & faults) == faults;
+}
+
+void rea__note_signal_mask(rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread);
+    thread->trap_mask = mask & REA__TRAP_BIT ? mask : 0;
+    thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
+}
+
+static uint64_t rea__trap_handler(const rea__tracer *tracer) {
+    return rea__load(tracer->trap_action, tracer->bits / 8);
+}
+
+/* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
+static bool rea__status_has_trap(rea__tracer *tracer, int tid, const char *label) {
+    const char *line = strstr(rea__read_proc(tracer->job, &tracer->space, tid, "status"), label);
+    return line && strtoull(line + strlen(label), NULL, 16) & REA__TRAP_BIT;
+}
+
+bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
+    return rea__status_has_trap(tracer, tid, "\nSigPnd:") &&
+           !rea__status_has_trap(tracer, tid, "\nSigBlk:");
+}
+
+void rea__note_inherited_action(rea__tracer *tracer) {
+    REA__ZERO(tracer->trap_action);
+    if (rea__status_has_trap(tracer, tracer->pid, "\nSigIgn:"))
+        tracer->trap_action[0] = REA__IGNORE_SIGNAL;
+}
+
+void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
+    const uint32_t resets_handler = 0x80000000;
+    rea__note_signal_mask(thread);
+    if (rea__trap_handler(tracer) != REA__IGNORE_SIGNAL &&
+        rea__load(tracer->trap_action + tracer->bits / 8, 4) & resets_handler)
+        REA__ZERO(tracer->trap_action);
+}
+
+/* Nobody could take the breakpoints out of a child that the program forks from now on. */
+static void rea__go_blind(rea__tracer *tracer) {
+    if (tracer->is_blind) return;
+    tracer->is_blind = true;
+    for (size_t i = 0; i < tracer->breakpoints.count; i++)
+        rea__update_breakpoint(tracer, tracer->breakpoints.items[i]);
+    REA__PUSH(&tracer->job->keep, tracer->warnings,
+              "the program made itself undumpable, and ran on with no breakpoints");
+}
+
+bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
+    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200 };
+    rea__registers *registers = &thread->registers;
+    uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
+    uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
+    rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
+    if (call == REA__SET_MASK) {
+        rea__note_signal_mask(thread);
+        /* Some programs do this all the time. A full mask can be told without watching. */
+        bool is_telling = thread->spares_trap ||
+                          (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
+        if (is_telling) tracer->singles_out_trap = true;
+        if (++thread->watching->watches >= MASK_BUDGET && !tracer->singles_out_trap) {
+            thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
+            rea__update_breakpoint(tracer, thread->watching);
+        }
+    }
+    if ((uint32_t)registers->rax || thread->id == REA_NONE) return call != REA__UNWATCHED;
+    if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
+        rea__read_at(tracer->space.memory, second, tracer->trap_action, 3 * tracer->bits / 8 + 8);
+    if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
+        int probe = rea__open_proc(thread->tid, "mem", true);
+        if (probe < 0) rea__go_blind(tracer);
+        rea__close_file(&probe);
+    }
+    return call != REA__UNWATCHED;
+}
+
+/* ---- Putting it back ---- */
+
+/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
+static uint64_t rea__find_system_call(rea__tracer *tracer) {
+    for (size_t i = tracer->mapped.count; !tracer->syscall_address && i--;) {
+        const rea__mapped *mapped = &tracer->mapped.items[i];
+        if (mapped->is_gone || !mapped->file || strcmp(mapped->file->path, "[vdso]") != 0) continue;
+        rea__reader code = rea__live_bytes(tracer, tracer->space.memory, mapped->start,
+                                           mapped->end - mapped->start);
+        for (size_t at = 0; !tracer->syscall_address && at < code.size; at++)
+            if (rea__enters_kernel(tracer->bits, rea__slice(&code, at, 2)))
+                tracer->syscall_address = mapped->start + at;
+    }
+    return tracer->syscall_address;
+}
+
+/* Makes the thread call rt_sigaction, with every signal blocked. */
+static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
+    /* The top of the stack is borrowed, since what lies below it may be a guard page. */
+    uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
+    uint8_t saved[sizeof tracer->trap_action];
+    size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
+    if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
+    rea__write_at(tracer->space.memory, place, tracer->trap_action, size);
+    rea__registers call = thread->registers;
+    uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
+    for (unsigned i = 0; i < REA__COUNT(arguments); i++)
+        *rea__call_argument(&call, tracer->bits, i) = arguments[i];
+    call.rax = rea__call_number(tracer->bits, REA__SET_ACTION);
+    call.rip = tracer->syscall_address;
+    rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
+    bool has_missed_stop = false;
+    for (int stops = 0, signal = 0, status; stops < 2;) {
+        rea__ptrace(REA__PTRACE_SYSCALL, thread->tid, 0, (uint64_t)signal);
+        if (!rea__await(tracer, thread->tid, &status)) return false;
+        stops += status >> 8 == REA__SYSCALL_STOP;
+        signal = status >> 8 == REA__SYSCALL_STOP || status >> 16 ? 0 : status >> 8;
+        /* The thread joins a group stop as soon as it runs again. */
+        has_missed_stop |= status >> 16 == REA__ON_STOP;
+    }
+    rea__write_at(tracer->space.memory, place, saved, size);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+    if (has_missed_stop) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+    return true;
+}
+
+bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer);
+    bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
+                       (rea__blocks_everything(mask) && !thread->spares_trap);
+    bool was_reset = handler && thread->id != REA_NONE;
+    if (was_reset && handler != REA__IGNORE_SIGNAL) {
+        /* A handler that is still there proves that the signal was not blocked. */
+        was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
+        if (tracer->threads.count == 1) was_blocked = was_reset;
+    }
+    if (was_reset && !rea__restore_action(tracer, thread)) return false;
+    if (was_blocked) mask |= REA__TRAP_BIT;
+    if (was_blocked || was_reset)
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
+    return true;
+}
+
+#endif
+
+/* ---- src/trace/system.c ---- */
+/* System calls, /proc, and starting the program. */
+
+#ifdef REA__CAN_TRACE
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    REA__SYS_OPEN = 2,
+    REA__SYS_PREAD = 17,
+    REA__SYS_PWRITE = 18,
+    REA__SYS_YIELD = 24,
+    REA__SYS_SENDTO = 44,
+    REA__SYS_RECVFROM = 45,
+    REA__SYS_SOCKETPAIR = 53,
+    REA__SYS_WAIT4 = 61,
+    REA__SYS_KILL = 62,
+    REA__SYS_PTRACE = 101,
+    REA__SYS_TKILL = 200,
+    REA__SYS_PROCESS_VM_READV = 310,
+    REA__SYS_PROCESS_VM_WRITEV = 311,
+    REA__CLOSE_ON_EXEC = 0x80000
+};
+
+static long rea__syscall(long number, long a, long b, long c, long d, long e) {
+    long result;
+    __asm__ volatile("mov %5, %%r10\n\tmov %6, %%r8\n\txor %%r9d, %%r9d\n\tsyscall"
+                     : "=a"(result)
+                     : "0"(number), "D"(a), "S"(b), "d"(c), "r"(d), "r"(e)
+                     : "rcx", "r8", "r9", "r10", "r11", "memory", "cc");
+    return result;
+}
+
+uint64_t *rea__register_in(rea__registers *r, unsigned number) {
+    uint64_t *places[] = {&r->rax, &r->rcx, &r->rdx, &r->rbx, &r->rsp, &r->rbp, &r->rsi, &r->rdi,
+                          &r->r8,  &r->r9,  &r->r10, &r->r11, &r->r12, &r->r13, &r->r14, &r->r15};
+    return places[number];
+}
+
+uint64_t *rea__call_argument(rea__registers *r, unsigned bits, unsigned index) {
+    uint64_t *wide[] = {&r->rdi, &r->rsi, &r->rdx, &r->r10};
+    uint64_t *narrow[] = {&r->rbx, &r->rcx, &r->rdx, &r->rsi};
+    return bits == 64 ? wide[index] : narrow[index];
+}
+
+long rea__ptrace(int request, int tid, uint64_t address, uint64_t data) {
+    return rea__syscall(REA__SYS_PTRACE, request, tid, (long)address, (long)data, 0);
+}
+
+long rea__ptrace_with(int request, int tid, uint64_t address, const void *data) {
+    return rea__ptrace(request, tid, address, (uintptr_t)data);
+}
+
+void rea__kill(int id) { rea__syscall(REA__SYS_KILL, id, REA__SIGKILL, 0, 0, 0); }
+
+void rea__signal_thread(int tid, int signal) { rea__syscall(REA__SYS_TKILL, tid, signal, 0, 0, 0); }
+
+void rea__yield(void) { rea__syscall(REA__SYS_YIELD, 0, 0, 0, 0, 0); }
+
+int rea__wait(int tid, int *status, bool block) {
+    /* __WCLONE shuts out ordinary children, but never one that is traced. */
+    const long only_clones = 0x80000000, only_this_thread = 0x20000000;
+    return (int)rea__syscall(REA__SYS_WAIT4, tid, (long)status,
+                             only_clones | only_this_thread | !block, 0, 0);
+}
+
+int rea__open_proc(int tid, const char *name, bool for_writing) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", tid, name);
+    long file =
+        rea__syscall(REA__SYS_OPEN, (long)path, REA__CLOSE_ON_EXEC | 2 * for_writing, 0, 0, 0);
+    return file < 0 ? -1 : (int)file;
+}
+
+void rea__close_file(int *file) {
+    if (*file >= 0) close(*file);
+    *file = -1;
+}
+
+static size_t rea__move_at(long call, int file, uint64_t offset, const void *bytes, size_t size) {
+    size_t done = 0;
+    while (done < size) {
+        long moved = rea__syscall(call, file, (long)bytes + (long)done, (long)(size - done),
+                                  (long)(offset + done), 0);
+        if (moved <= 0 && moved != -EINTR) break;
+        if (moved > 0) done += (size_t)moved;
+    }
+    return done;
+}
+
+size_t rea__read_at(int file, uint64_t offset, void *out, size_t size) {
+    return rea__move_at(REA__SYS_PREAD, file, offset, out, size);
+}
+
+size_t rea__write_at(int file, uint64_t offset, const void *bytes, size_t size) {
+    return rea__move_at(REA__SYS_PWRITE, file, offset, bytes, size);
+}
+
+bool rea__access_as(int tid, bool writes, uint64_t address, void *bytes, size_t size) {
+    uint64_t here[2] = {(uintptr_t)bytes, size}, there[2] = {address, size};
+    return rea__syscall(writes ? REA__SYS_PROCESS_VM_WRITEV : REA__SYS_PROCESS_VM_READV, tid,
+                        (long)here, 1, (long)there, 1) == (long)size;
+}
+
+const char *rea__read_proc(rea__job *job, rea__space *space, int tid, const char *name) {
+    space->mappings.count = 0;
+    for (size_t room = 16384;; room = 4 * space->text.capacity) {
+        REA__RESERVE(&job->scratch, space->text, room);
+        int file = rea__open_proc(tid, name, false);
+        space->text.count = rea__read_at(file, 0, space->text.items, space->text.capacity);
+        rea__close_file(&file);
+        if (space->text.count < space->text.capacity) break;
+    }
+    space->text.items[space->text.count] = 0;
+    return space->text.items;
+}
+
+void rea__read_mappings(rea__job *job, rea__space *space, int tid) {
+    rea__read_proc(job, space, tid, "maps");
+    for (char *at = space->text.items, *end; (end = strchr(at, '\n')) != NULL; at = end + 1) {
+        *end = 0;
+        rea__memory_area *mapping = REA__APPEND(&job->scratch, space->mappings);
+        mapping->start = strtoull(at, &at, 16);
+        mapping->end = strtoull(at + 1, &at, 16);
+        mapping->is_readable = at[1] == 'r';
+        mapping->is_code = at[3] == 'x';
+        mapping->is_shared = at[4] == 's';
+        mapping->offset = strtoull(at + 5, &at, 16);
+        mapping->inode = strtoull(at + 1 + strcspn(at + 1, " "), &at, 10);
+        mapping->path = at + strspn(at, " ");
+    }
+}
+
+static REA__NORETURN void rea__become(const char *const *command, int gate) {
+    char go;
+    long got;
+    while ((got = read(gate, &go, 1)) < 0 && errno == EINTR) {
+    }
+    /* With no byte, the tracer has died. */
+    if (got == 1) {
+        execvp(command[0], (char *const *)command);
+        int cause = errno;
+        if (write(gate, &cause, sizeof cause) < 0) _exit(126);
+    }
+    _exit(127);
+}
+
+void rea__fork_traced(rea__job *job, const char *const *command, int *id, int *gate) {
+    enum { LOCAL = 1, STREAM = 1, MARK_SYSCALLS = 1, KILL_WITH_TRACER = 1 << 20 };
+    int ends[2] = {-1, -1};
+    long result =
+        rea__syscall(REA__SYS_SOCKETPAIR, LOCAL, STREAM | REA__CLOSE_ON_EXEC, 0, (long)ends, 0);
+    if (result < 0) rea__fail(job, REA_ERROR_IO, "%s", strerror((int)-result));
+    *gate = ends[0];
+    int child = fork(), cause = errno;
+    if (!child) {
+        close(ends[0]);
+        rea__become(command, ends[1]);
+    }
+    close(ends[1]);
+    if (child < 0) rea__fail(job, REA_ERROR_IO, "%s", strerror(cause));
+    result = rea__ptrace(REA__PTRACE_SEIZE, child, 0,
+                         MARK_SYSCALLS | KILL_WITH_TRACER | 1 << REA__ON_FORK | 1 << REA__ON_VFORK |
+                             1 << REA__ON_CLONE | 1 << REA__ON_EXEC | 1 << REA__ON_EXIT);
+    if (result < 0) {
+        rea__kill(child);
+        while (rea__syscall(REA__SYS_WAIT4, child, 0, 0, 0, 0) == -EINTR) {
+        }
+        rea__fail(job, REA_ERROR_IO,
+                  "ptrace is forbidden here (%s); look at kernel.yama.ptrace_scope, a container's "
+                  "seccomp profile and CAP_SYS_PTRACE, or a debugger that follows forks",
+                  strerror((int)-result));
+    }
+    *id = child;
+}
+
+void rea__open_gate(int gate) {
+    enum { NO_SIGPIPE = 0x4000 };
+    rea__syscall(REA__SYS_SENDTO, gate, (long)"", 1, NO_SIGPIPE, 0);
+}
+
+int rea__exec_error(int gate) {
+    enum { DO_NOT_WAIT = 0x40 };
+    int cause = 0;
+    rea__syscall(REA__SYS_RECVFROM, gate, (long)&cause, sizeof cause, DO_NOT_WAIT, 0);
+    return cause;
+}
+
+#endif
+
+/* ---- src/trace/threads.c ---- */
+/* Threads and children, from their first stop to their last.
+ *
+ * A thread is traced. A child with a copy of the memory is cleaned and let go before it runs. A
+ * child that shares the memory, as after vfork, shares the breakpoints, so it is helped past them
+ * until it execs or is left alone with that memory. */
+
+#ifdef REA__CAN_TRACE
+
+#include <errno.h>
+
+rea__tracee *rea__tracee_of(const rea__tracer *tracer, int tid) {
+    uint32_t index = rea__map_get(&tracer->tracee_of, (uint64_t)tid);
+    return index != REA_NONE && tracer->tracees.items[index]->tid == tid
+               ? tracer->tracees.items[index]
+               : NULL;
+}
+
+rea__tracee *rea__add_tracee(rea__tracer *tracer, int tid, bool is_thread) {
+    rea__job *job = tracer->job;
+    size_t index = 0;
+    while (index < tracer->tracees.count && tracer->tracees.items[index]->tid) index++;
+    if (index == tracer->tracees.count) {
+        rea__tracee *fresh = REA__NEW(&job->scratch, rea__tracee, 1);
+        REA__PUSH(&job->scratch, tracer->tracees, fresh);
+    }
+    rea__tracee *thread = tracer->tracees.items[index];
+    REA__RELEASE(&job->scratch, thread->activations);
+    REA__ZERO(*thread);
+    thread->tid = tid;
+    thread->id = is_thread ? (rea_id)tracer->threads.count : REA_NONE;
+    if (is_thread) REA__ZERO(*REA__APPEND(&job->keep, tracer->threads));
+    *rea__map_place(&job->scratch, &tracer->tracee_of, (uint64_t)tid) = (uint32_t)index;
+    return thread;
+}
+
+void rea__end_step(rea__tracer *tracer, rea__tracee *thread) {
+    rea__breakpoint *breakpoint = thread->stepping;
+    if (!breakpoint) return;
+    thread->stepping = NULL;
+    breakpoint->steppers--;
+    rea__update_breakpoint(tracer, breakpoint);
+}
+
+void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread) {
+    rea__end_step(tracer, thread);
+    rea__stop_logging(tracer, thread);
+    thread->tid = 0;
+}
+
+/* It fails only for a thread that has been killed, and the next wait tells of that. */
+void rea__resume(const rea__tracee *thread, int signal) {
+    int request = thread->stepping   ? REA__PTRACE_SINGLESTEP
+                  : thread->watching ? REA__PTRACE_SYSCALL
+                                     : REA__PTRACE_CONT;
+    rea__ptrace(request, thread->tid, 0, (uint64_t)signal);
+}
+
+bool rea__await(rea__tracer *tracer, int tid, int *status) {
+    for (;;) {
+        rea__report_of_wait report = {0, 0};
+        report.tid = rea__wait(-1, &report.status, true);
+        if (report.tid == -EINTR) continue;
+        if (report.tid < 0) return false;
+        *status = report.status;
+        bool is_ending = *status >> 16 == REA__ON_EXIT;
+        if (report.tid == tid && rea__is_stopped(*status) && !is_ending &&
+            *status >> 16 != REA__ON_EXEC)
+            return true;
+        /* The end of the first thread is not reported while another waits. */
+        if (is_ending && report.tid != tid) {
+            rea__measure_peaks(tracer, report.tid);
+            rea__ptrace(REA__PTRACE_CONT, report.tid, 0, 0);
+            continue;
+        }
+        REA__PUSH(&tracer->job->scratch, tracer->postponed, report);
+        if (report.tid == tid) return false;
+    }
+}
+
+#define REA__SHARES_MEMORY 0x100 /* CLONE_VM */
+
+typedef struct rea__birth {
+    uint64_t flags, stack;
+} rea__birth;
+
+/* The child starts with the registers of the call that made it. Its parent has not run since. */
+static rea__birth rea__birth_of(int tid, rea__registers *registers) {
+    enum { CLONE3 = 435, STACK_FIELD = 40 };
+    bool is_wide = registers->cs == 0x33;
+    uint64_t first = *rea__call_argument(registers, is_wide ? 64 : 32, 0);
+    if (!is_wide) first = (uint32_t)first;
+    rea__birth birth = {0, 0};
+    if (registers->call == (is_wide ? 58u : 190u)) birth.flags = REA__SHARES_MEMORY;
+    if (registers->call == (is_wide ? 56u : 120u)) birth.flags = first;
+    if (registers->call == CLONE3) {
+        /* Only threads and vfork's like are made by clone3 in a program that cannot be read. */
+        if (rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first, &birth.flags) < 0)
+            birth.flags = REA__SHARES_MEMORY;
+        rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first + STACK_FIELD, &birth.stack);
+    }
+    return birth;
+}
+
+static void rea__let_copy_go(rea__tracer *tracer, int tid) {
+    rea__job *job = tracer->job;
+    if (!tracer->is_blind) {
+        int memory = tracer->child_memory = rea__open_proc(tid, "mem", true);
+        uint64_t mask;
+        if (memory < 0 && rea__ptrace_with(REA__PTRACE_GETSIGMASK, tid, sizeof mask, &mask) == 0)
+            rea__fail(job, REA_ERROR_IO, "the breakpoints cannot be taken out of its child %d",
+                      tid);
+        rea__clean_memory(tracer, memory);
+        rea__close_file(&tracer->child_memory);
+    }
+    rea__ptrace(REA__PTRACE_DETACH, tid, 0, 0);
+}
+
+void rea__adopt_child(rea__tracer *tracer, int tid, int status) {
+    rea__registers registers;
+    REA__ZERO(registers);
+    rea__ptrace_with(REA__PTRACE_GETREGS, tid, 0, &registers);
+    rea__birth birth = rea__birth_of(tid, &registers);
+    /* It is listed first, so that a failure kills it. */
+    int probe =
+        rea__open_proc(tracer->pid, rea__format(&tracer->job->scratch, "task/%d", tid), false);
+    rea__tracee *thread = rea__add_tracee(tracer, tid, probe >= 0);
+    rea__close_file(&probe);
+    if (thread->id == REA_NONE && !(birth.flags & REA__SHARES_MEMORY)) {
+        rea__let_copy_go(tracer, tid);
+        thread->tid = 0;
+        return;
+    }
+    thread->registers = registers;
+    thread->is_released = tracer->has_ended;
+    rea__note_signal_mask(thread);
+    if (thread->id != REA_NONE) {
+        rea__start_measuring(tracer, thread, birth.stack);
+        thread->is_logging = tracer->logging_count != 0;
+        tracer->logging_count += thread->is_logging;
+    }
+    /* Its first stop is then dealt with as any other. */
+    rea__report_of_wait report = {tid, status};
+    REA__PUSH(&tracer->job->scratch, tracer->postponed, report);
+}
+
+void rea__release_children(rea__tracer *tracer) {
+    bool is_clean = false;
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        rea__tracee *child = tracer->tracees.items[i];
+        if (!child->tid || child->id != REA_NONE || child->is_released) continue;
+        if (!is_clean) rea__clean_memory(tracer, tracer->space.memory);
+        is_clean = child->is_released = true;
+        child->was_stepping = child->stepping != NULL;
+        child->stepping = child->watching = NULL;
+        rea__ptrace(REA__PTRACE_INTERRUPT, child->tid, 0, 0);
+    }
+}
+
+void rea__detach_released(rea__tracer *tracer, rea__tracee *child, int status) {
+    int tid = child->tid,
+        signal = status >> 16 || status >> 8 == REA__SYSCALL_STOP ? 0 : status >> 8;
+    if (signal == REA__SIGTRAP) {
+        rea__signal_info info;
+        rea__registers *registers = &child->registers;
+        uint64_t code = 0;
+        REA__ZERO(info);
+        rea__ptrace_with(REA__PTRACE_GETSIGINFO, tid, 0, &info);
+        rea__ptrace_with(REA__PTRACE_GETREGS, tid, 0, registers);
+        rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, --registers->rip, &code);
+        bool was_breakpoint = info.code == REA__SENT_BY_KERNEL && (uint8_t)code != REA__INT3;
+        if (was_breakpoint) rea__ptrace_with(REA__PTRACE_SETREGS, tid, 0, registers);
+        if (was_breakpoint || (info.code > 0 && child->was_stepping)) signal = 0;
+    } else if (!signal && rea__has_pending_trap(tracer, tid)) {
+        /* It hit a breakpoint just before it was interrupted. */
+        rea__ptrace(REA__PTRACE_CONT, tid, 0, 0);
+        return;
+    }
+    rea__ptrace(REA__PTRACE_DETACH, tid, 0, (uint64_t)signal);
+    child->tid = 0;
+}
+
+#endif
+
 /* ---- src/report/dot.c ---- */
 /* A view of a graph as DOT: callers on the left, modules as clusters, frames on the nodes. Proven
  * calls are dark, observed ones green, and possible ones orange and dotted. A picture that has a
@@ -26305,6 +29340,359 @@ bool rea_write_stack(const rea_stack *stack, rea_format format, const rea_output
                      rea_error *error) {
     rea__stack_request request = {stack, format};
     return rea__write(&stack->graph->options, output, rea__write_stack_report, &request, error);
+}
+
+/* ---- src/report/trace.c ---- */
+/* A trace as a table, and as the JSON that is also its saved form. */
+
+typedef struct rea__trace_writer {
+    rea__writer *out;
+    const rea_trace *trace;
+    rea_format format;
+    rea__name_buffer buffer;
+    const char *last_name, *last_demangled; /* a log repeats names */
+    bool is_first;
+} rea__trace_writer;
+
+static const char *rea__demangled_in_trace(rea__trace_writer *writer, const char *name) {
+    if (name != writer->last_name)
+        writer->last_demangled =
+            name ? rea__demangle(writer->out->job, &writer->buffer, name) : NULL;
+    writer->last_name = name;
+    return writer->last_demangled;
+}
+
+static const char *rea__signal_name(int signal) {
+    static const char *const names[] = {
+        NULL,     "SIGHUP",  "SIGINT",  "SIGQUIT", "SIGILL",  "SIGTRAP", "SIGABRT", "SIGBUS",
+        "SIGFPE", "SIGKILL", "SIGUSR1", "SIGSEGV", "SIGUSR2", "SIGPIPE", "SIGALRM", "SIGTERM"};
+    return (size_t)signal < REA__COUNT(names) ? names[signal] : NULL;
+}
+
+/* ---- JSON ---- */
+
+static void rea__put_key(rea__writer *out, const char *prefix, const char *key) {
+    rea__put(out, ",\"");
+    rea__put(out, prefix);
+    rea__put(out, key);
+    rea__put(out, "\":");
+}
+
+static void rea__put_known_json(rea__writer *out, const char *key, int64_t value) {
+    rea__put_key(out, "", key);
+    if (value < 0)
+        rea__put(out, "null");
+    else
+        rea__put_signed(out, value);
+}
+
+static void rea__put_flag_json(rea__writer *out, const char *key, bool value) {
+    rea__put_key(out, "", key);
+    rea__put_bool(out, value);
+}
+
+/* Members, the first with no comma before it. The address goes under `key`. */
+static void rea__put_run_place_json(rea__trace_writer *writer, const char *key, const char *prefix,
+                                    const rea_place *place) {
+    rea__writer *out = writer->out;
+    rea__put_json_text(out, key);
+    rea__put_char(out, ':');
+    rea__put_json_address(out, place->address);
+    rea__put_key(out, prefix, "function");
+    rea__put_json_text(out, place->function);
+    const char *demangled = rea__demangled_in_trace(writer, place->function);
+    if (demangled) {
+        rea__put_key(out, prefix, "demangled");
+        rea__put_json_text(out, demangled);
+    }
+    rea__put_key(out, prefix, "module");
+    rea__put_json_text(out, place->module_name);
+    rea__put_key(out, prefix, "module_id");
+    if (place->module == REA_NONE)
+        rea__put(out, "null");
+    else
+        rea__put_number(out, place->module);
+}
+
+static void rea__open_list_json(rea__trace_writer *writer, const char *key) {
+    rea__put_key(writer->out, "", key);
+    rea__put_char(writer->out, '[');
+    writer->is_first = true;
+}
+
+static void rea__open_item_json(rea__trace_writer *writer) {
+    rea__put(writer->out, writer->is_first ? "{" : ",{");
+    writer->is_first = false;
+}
+
+/* With an event, it is that one time that the adjustment ran. */
+static void rea__put_adjustment_json(rea__trace_writer *writer, const rea_adjustment *adjustment,
+                                     const rea_event *event) {
+    rea__writer *out = writer->out;
+    rea__open_item_json(writer);
+    rea__put_run_place_json(writer, "site", "", &adjustment->site);
+    rea__put_key(out, "", "instruction");
+    rea__put_json_text(out, adjustment->instruction);
+    rea__put_key(out, "", "bytes");
+    rea__put_signed(out, event ? event->bytes : adjustment->bytes);
+    rea__put_flag_json(out, "dynamic", adjustment->is_dynamic);
+    if (event) {
+        rea__put_known_json(out, "thread", event->thread);
+        rea__put_known_json(out, "height", event->height);
+        rea__put_known_json(out, "depth", event->depth);
+    } else {
+        rea__put_known_json(out, "stops", (int64_t)adjustment->stops);
+        rea__put_flag_json(out, "budget_spent", adjustment->is_cut_short);
+    }
+    rea__put_char(out, '}');
+}
+
+static void rea__put_observations_json(rea__trace_writer *writer) {
+    rea__writer *out = writer->out;
+    const rea_trace *trace = writer->trace;
+    rea__open_list_json(writer, "adjustments");
+    for (size_t i = 0; i < trace->event_count; i++) {
+        const rea_event *event = &trace->events[i];
+        rea__report_progress(out, i, trace->event_count);
+        if (event->adjustment != REA_NONE)
+            rea__put_adjustment_json(writer, &trace->adjustments[event->adjustment], event);
+    }
+    for (size_t i = 0; !trace->event_count && i < trace->adjustment_count; i++)
+        rea__put_adjustment_json(writer, &trace->adjustments[i], NULL);
+    rea__put_char(out, ']');
+    rea__open_list_json(writer, "calls");
+    for (size_t i = 0; i < trace->call_count; i++) {
+        const rea_observed_call *call = &trace->calls[i];
+        rea__open_item_json(writer);
+        rea__put_run_place_json(writer, "site", "", &call->site);
+        rea__put_char(out, ',');
+        rea__put_run_place_json(writer, "target", "target_", &call->target);
+        rea__put_flag_json(out, "tail", call->is_tail);
+        rea__put_known_json(out, "stops", (int64_t)call->stops);
+        rea__put_flag_json(out, "budget_spent", call->is_cut_short);
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+}
+
+static void rea__put_fault_json(rea__trace_writer *writer, const rea_fault *fault) {
+    rea__writer *out = writer->out;
+    rea__put(out, ",\"fault\":{");
+    rea__put_run_place_json(writer, "site", "", &fault->place);
+    if (fault->caller.function) {
+        rea__put_char(out, ',');
+        rea__put_run_place_json(writer, "caller", "caller_", &fault->caller);
+    }
+    rea__put_known_json(out, "thread", fault->thread);
+    rea__put_known_json(out, "signal", fault->signal);
+    rea__put_flag_json(out, "overflow", fault->is_overflow);
+    rea__put_char(out, '}');
+}
+
+static void rea__put_trace_json(rea__trace_writer *writer) {
+    rea__writer *out = writer->out;
+    const rea_trace *trace = writer->trace;
+    rea__put(out, "{\"format\":\"" REA__TRACE_FORMAT "\"");
+    rea__put_known_json(out, "version", REA_TRACE_VERSION);
+    rea__put_known_json(out, "exit", trace->exit);
+    rea__put_known_json(out, "signal", trace->signal ? trace->signal : -1);
+    rea__put_known_json(out, "peak", (int64_t)trace->peak);
+    if (trace->root.function) {
+        rea__put(out, ",\"static\":{");
+        rea__put_run_place_json(writer, "address", "", &trace->root);
+        rea__put_key(out, "", "depth");
+        rea__put_number(out, trace->depth);
+        rea__put_flag_json(out, "bounded", trace->bounded);
+        rea__put_char(out, '}');
+    }
+    if (trace->fault) rea__put_fault_json(writer, trace->fault);
+    rea__put_flag_json(out, "all", trace->all);
+    rea__put_known_json(out, "stops", (int64_t)trace->stops);
+    rea__open_list_json(writer, "threads");
+    for (size_t i = 0; i < trace->thread_count; i++) {
+        rea__open_item_json(writer);
+        rea__put(out, "\"peak\":");
+        rea__put_number(out, trace->threads[i].peak);
+        rea__put_flag_json(out, "measured", trace->threads[i].is_measured);
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+    rea__open_list_json(writer, "modules");
+    for (size_t i = 0; i < trace->module_count; i++) {
+        const rea_traced_module *module = &trace->modules[i];
+        const char *keys[] = {"\"name\":", ",\"path\":", ",\"build_id\":"};
+        const char *texts[] = {module->name, module->path, module->build_id};
+        rea__open_item_json(writer);
+        for (size_t j = 0; j < REA__COUNT(keys); j++) {
+            rea__put(out, keys[j]);
+            rea__put_json_text(out, texts[j]);
+        }
+        rea__put_key(out, "", "fingerprint");
+        rea__put_json_address(out, module->fingerprint);
+        rea__put_flag_json(out, "traced", module->is_traced);
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+    rea__put_observations_json(writer);
+    rea__open_list_json(writer, "warnings");
+    for (size_t i = 0; i < trace->warning_count; i++) {
+        if (i) rea__put_char(out, ',');
+        rea__put_json_text(out, trace->warnings[i]);
+    }
+    rea__put(out, "]}\n");
+}
+
+/* ---- The table ---- */
+
+static void rea__put_run_place(rea__trace_writer *writer, const rea_place *place) {
+    rea__writer *out = writer->out;
+    const char *demangled = rea__demangled_in_trace(writer, place->function);
+    if (place->function)
+        rea__put_visible(out, demangled ? demangled : place->function);
+    else
+        rea__put_hex(out, place->address);
+    if (place->module == 0) return;
+    rea__put(out, " [");
+    rea__put_visible(out, place->module_name ? place->module_name : "no file");
+    rea__put_char(out, ']');
+}
+
+static void rea__put_signed_column(rea__writer *out, int64_t value, size_t width) {
+    size_t length = 1 + (value < 0);
+    for (int64_t rest = value / 10; rest; rest /= 10) length++;
+    for (; length < width; length++) rea__put_char(out, ' ');
+    rea__put_signed(out, value);
+}
+
+static void rea__end_trace_row(rea__writer *out, bool is_cut_short) {
+    rea__put(out, is_cut_short ? "  (budget spent)\n" : "\n");
+}
+
+static void rea__put_adjustment_row(rea__trace_writer *writer, const rea_adjustment *adjustment,
+                                    int64_t bytes) {
+    rea__writer *out = writer->out;
+    rea__put_hex_column(out, adjustment->site.address, 11);
+    rea__put_char(out, ' ');
+    rea__put_signed_column(out, bytes, 9);
+    rea__put(out, "  ");
+    rea__put(out, adjustment->instruction);
+    for (size_t length = strlen(adjustment->instruction); length < 24; length++)
+        rea__put_char(out, ' ');
+    rea__put(out, "  ");
+    rea__put_run_place(writer, &adjustment->site);
+    if (adjustment->is_dynamic) rea__put(out, "  (dynamic)");
+    rea__end_trace_row(out, adjustment->is_cut_short);
+}
+
+static void rea__put_observed_row(rea__trace_writer *writer, const rea_observed_call *call) {
+    rea__writer *out = writer->out;
+    rea__put_hex_column(out, call->site.address, 11);
+    rea__put(out, call->is_tail ? "      jump  " : "      call  ");
+    rea__put_run_place(writer, &call->site);
+    rea__put(out, " -> ");
+    rea__put_run_place(writer, &call->target);
+    rea__end_trace_row(out, call->is_cut_short);
+}
+
+static void rea__put_observation_rows(rea__trace_writer *writer) {
+    rea__writer *out = writer->out;
+    const rea_trace *trace = writer->trace;
+    if (!trace->adjustment_count && !trace->call_count) return;
+    if (trace->event_count) rea__put(out, "thread     depth ");
+    rea__put(out, "    address     bytes  instruction               function\n");
+    for (size_t i = 0; i < trace->event_count; i++) {
+        const rea_event *event = &trace->events[i];
+        rea__report_progress(out, i, trace->event_count);
+        rea__put_number_column(out, event->thread, 6);
+        rea__put_char(out, ' ');
+        if (event->depth < 0)
+            rea__put(out, "        -");
+        else
+            rea__put_signed_column(out, event->depth, 9);
+        rea__put_char(out, ' ');
+        if (event->call != REA_NONE)
+            rea__put_observed_row(writer, &trace->calls[event->call]);
+        else
+            rea__put_adjustment_row(writer, &trace->adjustments[event->adjustment], event->bytes);
+    }
+    for (size_t i = 0; !trace->event_count && i < trace->adjustment_count; i++)
+        rea__put_adjustment_row(writer, &trace->adjustments[i], trace->adjustments[i].bytes);
+    for (size_t i = 0; !trace->event_count && i < trace->call_count; i++)
+        rea__put_observed_row(writer, &trace->calls[i]);
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_fault_row(rea__trace_writer *writer, const rea_fault *fault) {
+    rea__writer *out = writer->out;
+    rea__put(out, fault->is_overflow ? "stack overflow in " : "the signal came in ");
+    rea__put_run_place(writer, &fault->place);
+    rea__put(out, " at ");
+    rea__put_hex(out, fault->place.address);
+    if (fault->caller.function) {
+        rea__put(out, ", under ");
+        rea__put_run_place(writer, &fault->caller);
+        rea__put(out, " at ");
+        rea__put_hex(out, fault->caller.address);
+    }
+    rea__put(out, ", in thread ");
+    rea__put_number(out, fault->thread);
+    rea__put_char(out, '\n');
+}
+
+/* The summary comes last, where a terminal leaves it in sight. */
+static void rea__put_trace_table(rea__trace_writer *writer) {
+    rea__writer *out = writer->out;
+    const rea_trace *trace = writer->trace;
+    rea__put_observation_rows(writer);
+    for (size_t i = 0; trace->thread_count > 1 && i < trace->thread_count; i++) {
+        rea__put(out, "thread ");
+        rea__put_number(out, i);
+        rea__put(out, trace->threads[i].is_measured ? ": " : ": at least ");
+        rea__put_count(out, trace->threads[i].peak, "byte");
+        rea__put_char(out, '\n');
+    }
+    rea__put(out, "peak: ");
+    rea__put_count(out, trace->peak, "byte");
+    if (trace->root.function) {
+        rea__put(out, "\nstatic depth of ");
+        rea__put_run_place(writer, &trace->root);
+        rea__put(out, ": ");
+        rea__put_count(out, trace->depth, "byte");
+        rea__put(out, trace->bounded ? ", bounded" : ", unbounded");
+    }
+    rea__put(out, "\nexit status: ");
+    rea__put_signed(out, trace->exit);
+    if (trace->signal) {
+        rea__put(out, ", ended by ");
+        rea__put(out,
+                 rea__signal_name(trace->signal) ? rea__signal_name(trace->signal) : "a signal");
+    }
+    rea__put_char(out, '\n');
+    if (trace->fault) rea__put_fault_row(writer, trace->fault);
+    for (size_t i = 0; i < trace->warning_count; i++) {
+        rea__put(out, "warning: ");
+        rea__put_visible(out, trace->warnings[i]);
+        rea__put_char(out, '\n');
+    }
+}
+
+static void rea__trace_report(rea__writer *out, const void *context) {
+    rea__trace_writer writer = *(const rea__trace_writer *)context;
+    writer.out = out;
+    if (rea__is_json_or_table(out, writer.format))
+        rea__put_trace_json(&writer);
+    else
+        rea__put_trace_table(&writer);
+}
+
+bool rea_write_trace(const rea_trace *trace, rea_format format, const rea_output *output,
+                     rea_error *error) {
+    rea__trace_writer writer;
+    REA__ZERO(writer);
+    writer.trace = trace;
+    writer.format = format;
+    return rea__write(&((const rea__owned_trace *)(const void *)trace)->options, output,
+                      rea__trace_report, &writer, error);
 }
 
 /* ---- src/report/view.c ---- */

@@ -119,6 +119,10 @@ void lrea_end_or_raise(lrea_call *call, bool ok);
 void lrea_begin_writing(lua_State *L, lrea_call *call, int object, int sink);
 int lrea_end_writing(lrea_call *call, bool ok);
 
+/* For a callback during `call`: runs `body`, protected, with the Lua value at `value` or nil, and
+ * `context`. Returns false when it raised an error or returned false. */
+bool lrea_protect(lrea_call *call, lua_CFunction body, int value, void *context);
+
 /* The callback that runs the `progress` note of a call's root object, and lets Ctrl-C through. */
 rea_progress lrea_progress(lua_State *L);
 

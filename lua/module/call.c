@@ -69,8 +69,7 @@ void lrea_end_or_raise(lrea_call *call, bool ok) {
     if (!lrea_end(call, ok)) lua_error(call->L);
 }
 
-/* Runs `body` with the Lua value at `value`, if any, and `context`. It returns false to stop. */
-static bool protect(lrea_call *call, lua_CFunction body, int value, void *context) {
+bool lrea_protect(lrea_call *call, lua_CFunction body, int value, void *context) {
     lua_State *L = call->L;
     if (call->has_thrown) return false;
     lua_pushcfunction(L, body);
@@ -107,7 +106,7 @@ static int run_progress(lua_State *L) {
 static bool report(void *user, const char *stage, size_t done, size_t total) {
     lrea_call *call = *(lrea_call **)user;
     if (!call || !(call->progress || lua_gethook(call->L))) return true;
-    return protect(call, run_progress, call->progress, &(step){stage, done, total});
+    return lrea_protect(call, run_progress, call->progress, &(step){stage, done, total});
 }
 
 rea_progress lrea_progress(lua_State *L) { return (rea_progress){report, current_call(L)}; }
@@ -130,7 +129,7 @@ static int run_sink(lua_State *L) {
 
 static bool write_piece(void *user, const char *bytes, size_t size) {
     lrea_call *call = user;
-    if (!call->stream) return protect(call, run_sink, call->sink, &(piece){bytes, size});
+    if (!call->stream) return lrea_protect(call, run_sink, call->sink, &(piece){bytes, size});
     errno = EBADF; /* a progress function may have closed the file */
     if (call->stream->closef && fwrite(bytes, 1, size, call->stream->f) == size) return true;
     call->stream_error = errno;

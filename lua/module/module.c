@@ -23,5 +23,6 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(contents);
     OPEN(code);
     OPEN(check);
+    OPEN(trace);
     return 1;
 }

@@ -22,6 +22,7 @@ cli.commands = {
   "path",
   "lexers",
   "check",
+  "trace",
   "survey",
   "repl",
   "run",

@@ -98,9 +98,30 @@ function options.open(paths, args)
   return program
 end
 
----The same for the argument `files`, analysed.
+---The whole of an input file, or the end of the command.
+---@param path string
+---@return string
+function options.read(path)
+  output.protect(path)
+  local file <close> = failure.check(io.open(path, "rb"))
+  local text, cause = file:read("a")
+  return failure.check(text, ("%s: %s"):format(path, cause))
+end
+
+---Adds --trace, which `analyze` reads.
+---@param parser any
+function options.add_traces(parser)
+  parser:option("--trace", "add the calls that `rea trace` saw, from its JSON in FILE; may be repeated")
+    :argname("FILE"):count("*")
+end
+
+---Opens the argument `files` as `open` does, and analyses them.
 ---@param args table
 ---@return rea.Program
-function options.analyze(args) return failure.check(options.open(args.files, args):analyze()) end
+function options.analyze(args)
+  local program = failure.check(options.open(args.files, args):analyze())
+  for _, path in ipairs(args.trace or {}) do failure.check(program:add_trace(options.read(path), path)) end
+  return program
+end
 
 return options

@@ -75,6 +75,7 @@ return {
     parser:flag("--possible", "also follow the possible targets of indirect calls, and callbacks")
     parser:flag("--modules", "show modules in place of functions")
     parser:option("--each", "write a graph around every function into FOLDER"):argname("FOLDER")
+    options.add_traces(parser)
     options.add_output(parser, { "table", "json", "dot", "svg", "html" })
     options.add_loading(parser)
   end,

@@ -14,6 +14,7 @@ return {
     options.add_files(parser)
     parser:option("--from", "start at F: a name, a demangled name or a hex address"):argname("F"):count(1)
     parser:option("--to", "end at G"):argname("G"):count(1)
+    options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
   end,

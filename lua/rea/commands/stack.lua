@@ -1,6 +1,5 @@
 local failure = require "rea.failure"
 local options = require "rea.options"
-local output = require "rea.output"
 
 local units = { [""] = 1, k = 1 << 10, m = 1 << 20, g = 1 << 30 }
 
@@ -12,16 +11,6 @@ local function parse_size(text)
   local number = math.tointeger(tonumber(digits or text:match("^0[xX]%x+$") or ""))
   if number and #text < 16 and number < 1 << 32 then return number * units[unit or ""] end
   return nil, ("'%s' is not a size, such as 8192, 0x2000 or 8K"):format(text)
-end
-
----@param path? string
----@return string?
-local function read_hints(path)
-  if not path then return nil end
-  output.protect(path)
-  local file <close> = failure.check(io.open(path, "rb"))
-  local text, cause = file:read("a")
-  return failure.check(text, ("%s: %s"):format(path, cause))
 end
 
 ---@param stack rea.Stack
@@ -59,11 +48,12 @@ return {
     parser:flag("--allow-unbounded", "with --limit, let a root with no bound pass if its deepest path found does")
     parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
       .. "`recursion F 10`, `alloca F 4096` and `import printf 2048`"):argname("FILE")
+    options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
   end,
   run = function(args)
-    local hints = read_hints(args.hints)
+    local hints = args.hints and options.read(args.hints)
     local program = options.analyze(args)
     local stack = failure.check(program:stack {
       from = args.from[1] and args.from,

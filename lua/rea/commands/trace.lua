@@ -1,0 +1,62 @@
+local failure = require "rea.failure"
+local options = require "rea.options"
+local output = require "rea.output"
+local rea = require "rea"
+local system = require "rea.system"
+
+---A run may be long and not repeatable, so a place that cannot take its report is refused first.
+---@param path? string
+local function check_destination(path)
+  if not path or path == "-" then return end
+  local kind = system.stat(path)
+  if kind == "folder" then failure.raise(path .. ": Is a directory") end
+  if kind == "other" or kind == nil and system.readlink(path) then return end
+  local file, cause = io.open(path, "ab")
+  failure.check(file, cause):close()
+  if not kind then os.remove(path) end
+end
+
+---@type rea.Command
+return {
+  summary = "what a real run does to its stack",
+  usage = "[--all] [OPTION...] -- PROGRAM [ARG...]",
+  description = "Run PROGRAM, and show each stack adjustment that ran, the targets of its indirect calls, and its "
+    .. "peak beside the static depth. The program's exit status is in the report, and is not rea's.",
+  examples = {
+    "rea trace -- lua5.4 -e 'print(1)'",
+    "rea trace --all --from parse -o parse.log -- ./server --once",
+    "rea trace -o run.json -- ./server && rea stack ./server --trace run.json",
+  },
+  configure = function(parser)
+    parser:argument("command", "the program and its arguments"):args("+"):argname("PROGRAM")
+    parser:flag("--all", "log every adjustment in order, from the entry of main to its return")
+    parser:option("--from", "the same for each call of F: a name, a demangled name or a hex address"):argname("F")
+    parser:flag("--libs", "trace the libraries too")
+    parser:option("--budget", "let a dynamic adjustment or an indirect call run free after N stops in a row with "
+      .. "nothing new (default: 200)"):argname("N"):convert(options.whole_number(1))
+    options.add_output(parser, { "table", "json" })
+    parser:option("--save", "also write the JSON, which --trace of graph, path and stack reads, to FILE")
+      :argname("FILE")
+    parser:flag("--no-unwind", "ignore unwind tables")
+    parser:option("--threads", "analyse on N threads (default: one for each processor)")
+      :argname("N"):convert(options.whole_number(1))
+  end,
+  run = function(args)
+    check_destination(args.output)
+    check_destination(args.save)
+    local trace = failure.check(rea.trace(args.command, {
+      all = args.all,
+      from = args.from,
+      libs = args.libs,
+      budget = args.budget,
+      no_unwind = args.no_unwind,
+      threads = args.threads,
+      relay_signals = true,
+    }))
+    output.protect(args.command[1])
+    for _, module in ipairs(trace:modules()) do output.protect(module.path) end
+    if args.save then output.write(args.save, function(file) return trace:write { format = "json", to = file } end) end
+    options.report(args, function(how) return trace:write(how) end)
+    return trace.relayed and trace.exit ~= 0 and 128 + trace.relayed or 0
+  end,
+}

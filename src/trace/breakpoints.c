@@ -1,0 +1,247 @@
+/* Choosing, planting and lifting breakpoints. An int3 in data would change what the program does,
+ * so one goes only where the analysis is sure of an instruction and memory agrees with the file. */
+#include "flow/walker.h"
+#include "trace/tracer.h"
+
+#ifdef REA__CAN_TRACE
+
+rea__breakpoint *rea__breakpoint_at(const rea__tracer *tracer, uint64_t address) {
+    uint32_t index = rea__map_get(&tracer->breakpoint_at, address);
+    rea__breakpoint *breakpoint = index == REA_NONE ? NULL : tracer->breakpoints.items[index];
+    return breakpoint && !tracer->mapped.items[breakpoint->mapped].is_gone ? breakpoint : NULL;
+}
+
+/* `live` is the byte that memory holds there. */
+static rea__breakpoint *rea__new_breakpoint(rea__tracer *tracer, rea_id id, uint64_t address,
+                                            uint8_t live) {
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    if (address < mapped->start || address >= mapped->end || mapped->is_shared || live == REA__INT3)
+        return NULL;
+    if (mapped->image) {
+        rea__reader code = rea__reader_at(mapped->image, address - mapped->bias);
+        if (!code.size || code.bytes[0] != live) return NULL;
+    }
+    rea__arena *scratch = &tracer->job->scratch;
+    rea__breakpoint *breakpoint = REA__NEW(scratch, rea__breakpoint, 1);
+    breakpoint->address = address;
+    breakpoint->mapped = id;
+    breakpoint->function = breakpoint->adjustment = REA_NONE;
+    breakpoint->original = live;
+    breakpoint->target_register = REA__ABSENT;
+    REA__PUSH(scratch, tracer->breakpoints, breakpoint);
+    *rea__map_place(scratch, &tracer->breakpoint_at, address) =
+        (uint32_t)tracer->breakpoints.count - 1;
+    return breakpoint;
+}
+
+void rea__update_breakpoint(rea__tracer *tracer, rea__breakpoint *breakpoint) {
+    bool is_wanted =
+        breakpoint->roles && !breakpoint->is_asleep && !breakpoint->steppers && !tracer->is_blind;
+    if (is_wanted == breakpoint->is_planted || tracer->mapped.items[breakpoint->mapped].is_gone)
+        return;
+    uint8_t byte = is_wanted ? REA__INT3 : breakpoint->original;
+    if (rea__write_at(tracer->space.memory, breakpoint->address, &byte, 1))
+        breakpoint->is_planted = is_wanted;
+}
+
+rea__breakpoint *rea__add_roles(rea__tracer *tracer, rea_id mapped, uint64_t address,
+                                unsigned roles) {
+    rea__breakpoint *breakpoint = rea__breakpoint_at(tracer, address);
+    if (!breakpoint)
+        breakpoint = rea__new_breakpoint(tracer, mapped, address,
+                                         (uint8_t)rea__live_word(tracer, address, 1));
+    if (!breakpoint) return NULL;
+    breakpoint->roles |= (uint16_t)roles;
+    breakpoint->is_asleep = false;
+    rea__update_breakpoint(tracer, breakpoint);
+    return breakpoint;
+}
+
+/* A function that was only found in a gap, or by its address, may be a table that decodes. */
+static bool rea__is_surely_code(const rea_program *program, const rea__routine *routine) {
+    const rea__facts *facts = program->flow->facts;
+    uint32_t entry = rea__map_get(&facts->modules[0].entry_at, routine->address);
+    unsigned flags = entry == REA_NONE ? 0 : facts->entries.items[entry].flags;
+    if (flags & (REA__SURE | REA__HAS_UNWIND)) return true;
+    if (routine->frame.kind == REA_FRAME_UNKNOWN) return false;
+    if (flags & REA__TAIL_CALLED) return true;
+    for (uint32_t i = 0; i < routine->site_count; i++)
+        if (routine->sites[i].kind != REA__SITE_OPEN) return true;
+    return routine->returns && routine->frame.size > program->images.items[0]->bits / 8 &&
+           routine->size > 8;
+}
+
+/* One read and one write, as a large program has very many functions. */
+void rea__guard_entries(rea__tracer *tracer, rea_id id) {
+    const rea__mapped *mapped = &tracer->mapped.items[id];
+    const rea_program *program = mapped->file->program;
+    if (tracer->is_blind) return;
+    size_t size =
+        rea__live_bytes(tracer, tracer->space.memory, mapped->start, mapped->end - mapped->start)
+            .size;
+    uint8_t *bytes = tracer->buffer.items;
+    for (rea_id f = 0; f < program->flow->function_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        uint64_t address = routine->address + mapped->bias, offset = address - mapped->start;
+        if (routine->module != 0 || offset >= size || !rea__is_surely_code(program, routine))
+            continue;
+        rea__breakpoint *entry = rea__new_breakpoint(tracer, id, address, bytes[offset]);
+        if (!entry) continue;
+        entry->roles = REA__ROLE_PLAN;
+        entry->function = f;
+        entry->is_planted = true;
+        bytes[offset] = REA__INT3;
+    }
+    if (!size || !rea__write_at(tracer->space.memory, mapped->start, bytes, size))
+        rea__fail(tracer->job, REA_ERROR_IO,
+                  "tracing is forbidden here: the code cannot be changed through /proc/%d/mem",
+                  tracer->pid);
+}
+
+void rea__clean_memory(rea__tracer *tracer, int memory) {
+    for (rea_id id = 0; id < tracer->mapped.count; id++) {
+        const rea__mapped *mapped = &tracer->mapped.items[id];
+        if (mapped->is_gone) continue;
+        /* Code that is not traced has only a few. */
+        size_t size = mapped->is_traced ? mapped->end - mapped->start : 0;
+        if (size) size = rea__live_bytes(tracer, memory, mapped->start, size).size;
+        for (size_t i = 0; i < tracer->breakpoints.count; i++) {
+            const rea__breakpoint *breakpoint = tracer->breakpoints.items[i];
+            if (breakpoint->mapped != id) continue;
+            uint64_t offset = breakpoint->address - mapped->start;
+            uint8_t live = 0;
+            if (offset < size) {
+                uint8_t *byte = &tracer->buffer.items[offset];
+                if (*byte == REA__INT3) *byte = breakpoint->original;
+            } else if (rea__read_at(memory, breakpoint->address, &live, 1) && live == REA__INT3) {
+                rea__write_at(memory, breakpoint->address, &breakpoint->original, 1);
+            }
+        }
+        if (size) rea__write_at(memory, mapped->start, tracer->buffer.items, size);
+    }
+}
+
+/* ---- The breakpoints of one function ---- */
+
+typedef struct rea__planner {
+    rea__tracer *tracer;
+    rea__walker *walker;
+    rea_id mapped, function;
+    /* The run of constant adjustments in hand, all in one block with no call between them. */
+    size_t first_member;
+    const rea__node *last;
+    int64_t last_bytes, sum, deepest;
+    bool opens_function; /* nothing but these can fault between the entry and the last of them */
+} rea__planner;
+
+static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__node *node, unsigned role) {
+    rea__tracer *tracer = planner->tracer;
+    uint64_t address = node->insn.address + tracer->mapped.items[planner->mapped].bias;
+    rea__breakpoint *breakpoint = rea__add_roles(tracer, planner->mapped, address, role);
+    if (!breakpoint) return NULL;
+    if (!(breakpoint->roles & REA__ROLE_PLAN)) breakpoint->function = planner->function;
+    breakpoint->is_frameless = !node->certainty && node->height == tracer->bits / 8;
+    return breakpoint;
+}
+
+/* The last of a run proves that the others ran. A prologue shares the stop at the entry. */
+static void rea__end_group(rea__planner *planner) {
+    rea__addresses *members = &planner->tracer->members;
+    if (planner->last) {
+        const rea__node *node =
+            planner->opens_function ? planner->walker->nodes.items : planner->last;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_GROUP);
+        if (breakpoint) {
+            breakpoint->first_member = (uint32_t)planner->first_member;
+            breakpoint->member_count = (uint32_t)(members->count - planner->first_member);
+            breakpoint->reach = planner->deepest;
+            if (!planner->opens_function) breakpoint->reach -= planner->sum - planner->last_bytes;
+        }
+    }
+    planner->first_member = members->count;
+    planner->last = NULL;
+    planner->sum = planner->deepest = 0;
+    planner->opens_function = false;
+}
+
+/* Whether `leave` and its like do the same each time, since both heights are exact. */
+static bool rea__is_between_exact_heights(const rea__walker *walker, const rea__node *node) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
+    return !node->certainty && next != REA_NONE && !walker->nodes.items[next].certainty;
+}
+
+static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
+    rea__tracer *tracer = planner->tracer;
+    rea_effect effect = rea__effect_of(&node->insn, tracer->bits);
+    if (effect.kind == REA_EFFECT_NONE) return;
+    if (effect.kind == REA_EFFECT_CONSTANT && !tracer->how.all) {
+        REA__PUSH(&tracer->job->scratch, tracer->members, node->insn.address);
+        planner->last = node;
+        planner->last_bytes = effect.bytes;
+        planner->sum += effect.bytes;
+        planner->deepest = REA__MAX(planner->deepest, planner->sum);
+        /* What follows a large one may overflow the stack. */
+        if (effect.bytes >= (int64_t)REA__PAGE) rea__end_group(planner);
+        return;
+    }
+    rea__end_group(planner);
+    rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_ADJUST);
+    if (breakpoint)
+        breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT ||
+                                  rea__is_between_exact_heights(planner->walker, node);
+}
+
+static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        rea_id id = rea__reached_at(planner->walker, site->address);
+        if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
+        const rea__node *node = &planner->walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (shape->traits & REA__DIRECT || (shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP))
+            continue;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_CALL);
+        if (!breakpoint) continue;
+        breakpoint->is_tail = site->is_tail;
+        if (node->marks & REA__THUNKED) breakpoint->target_register = shape->from;
+    }
+}
+
+void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
+    const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
+    const rea__routine *routine = &file->program->flow->functions[entry->function];
+    rea__walker *walker = file->walker;
+    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    rea__planner planner;
+    REA__ZERO(planner);
+    planner.tracer = tracer;
+    planner.walker = walker;
+    planner.mapped = entry->mapped;
+    planner.function = entry->function;
+
+    /* Each block is followed from its head, the one node that nothing simply runs into. */
+    const rea__node *nodes = walker->nodes.items;
+    for (rea_id head = 0; head < walker->nodes.count; head++) {
+        if (!(nodes[head].marks & REA__REACHED)) continue;
+        const rea__node *before = head ? &nodes[nodes[head].previous] : NULL;
+        if (before && !(nodes[head].marks & REA__JOIN) && before->insn.shape.op < REA__OP_BRANCH &&
+            rea__insn_end(&before->insn) == nodes[head].insn.address)
+            continue;
+        rea__end_group(&planner);
+        planner.opens_function = head == 0;
+        for (rea_id id = head, last; nodes[id].insn.shape.op < REA__OP_BRANCH;) {
+            const rea__shape *shape = &nodes[id].insn.shape;
+            if (planner.opens_function && shape->traits & (REA__LOADS | REA__STORES))
+                rea__end_group(&planner);
+            if (shape->writes & REA__BIT(REA__RSP)) rea__plan_adjustment(&planner, &nodes[id]);
+            last = id;
+            id = rea__reached_at(walker, rea__insn_end(&nodes[id].insn));
+            if (!id || id == REA_NONE || nodes[id].marks & REA__JOIN || nodes[id].previous != last)
+                break;
+        }
+    }
+    rea__end_group(&planner);
+    rea__plan_calls(&planner, routine);
+}
+
+#endif

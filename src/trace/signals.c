@@ -1,0 +1,239 @@
+/* Hiding the tracer's traps from the program.
+ *
+ * To deliver a trap that is blocked or ignored, the kernel unblocks SIGTRAP and resets its action,
+ * and the tracer hears of it only afterwards. So it keeps its own copy of both, by watching the few
+ * places that make the system calls in question, and puts them back after each trap. Watching every
+ * system call would cost two stops for each. */
+#include "trace/tracer.h"
+
+#ifdef REA__CAN_TRACE
+
+#include <stdlib.h>
+
+typedef enum rea__watched_call {
+    REA__SET_ACTION,
+    REA__SET_MASK,
+    REA__PRCTL,
+    REA__MADVISE, /* a thread gives its stack back just before it ends */
+    REA__EXECVE,
+    REA__EXECVEAT,
+    REA__UNWATCHED
+} rea__watched_call;
+
+static uint32_t rea__call_number(unsigned bits, unsigned call) {
+    static const uint16_t wide[] = {13, 14, 157, 28, 59, 322};
+    static const uint16_t narrow[] = {174, 175, 172, 219, 11, 358};
+    return bits == 64 ? wide[call] : narrow[call];
+}
+
+static rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number) {
+    unsigned call = 0;
+    while (call < REA__UNWATCHED && rea__call_number(bits, call) != number) call++;
+    return (rea__watched_call)call;
+}
+
+static bool rea__enters_kernel(unsigned bits, rea__reader code) {
+    static const uint8_t through_vdso[] = {0x65, 0xff, 0x15, 0x10, 0, 0, 0};
+    if (code.size >= 2 && rea__load(code.bytes, 2) == (bits == 64 ? 0x050fu : 0x80cdu)) return true;
+    return bits == 32 && code.size >= sizeof through_vdso &&
+           !memcmp(code.bytes, through_vdso, sizeof through_vdso);
+}
+
+/* Whether an instruction starts at `address`, and leaves eax for a system call soon after. */
+static bool rea__leads_to_system_call(rea__decoder *decoder, const rea__image *image,
+                                      uint64_t address) {
+    enum { MOVE_LENGTH = 5, MOST_STEPS = 12 };
+    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
+    uint64_t at = address + MOVE_LENGTH;
+    rea__insn insn;
+    for (unsigned steps = 0;; steps++, at += insn.shape.length) {
+        rea__reader code = rea__reader_at(image, at);
+        if (rea__enters_kernel(image->bits, code)) break;
+        /* With no table to tell where instructions start, only the unbroken pair is believed. */
+        if (!code.size || !range || steps == MOST_STEPS) return false;
+        rea__decode(decoder, code.bytes, code.size, at, &insn);
+        if (insn.shape.op > REA__OP_BRANCH || insn.shape.writes & REA__BIT(REA__RAX)) return false;
+    }
+    for (at = range ? range->start : address; at < address; at += insn.shape.length) {
+        rea__reader code = rea__reader_at(image, at);
+        if (!code.size) return false;
+        rea__decode(decoder, code.bytes, code.size, at, &insn);
+    }
+    return at == address;
+}
+
+void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
+    enum { MOVE_TO_EAX = 0xb8 };
+    const rea__image *image = tracer->mapped.items[id].image;
+    rea__decoder decoder;
+    rea__decoder_init(&decoder, &tracer->job->scratch, image->bits);
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code || segment->size < 5) continue;
+        const uint8_t *at = segment->bytes, *end = at + segment->size - 4;
+        for (; (at = (const uint8_t *)memchr(at, MOVE_TO_EAX, (size_t)(end - at))) != NULL; at++) {
+            rea__watched_call call = rea__watched_call_of(image->bits, rea__load(at + 1, 4));
+            uint64_t address = segment->start + (uint64_t)(at - segment->bytes);
+            if (call != REA__UNWATCHED && rea__leads_to_system_call(&decoder, image, address))
+                rea__add_roles(tracer, id, address + tracer->mapped.items[id].bias,
+                               call < REA__MADVISE ? REA__ROLE_WATCH : REA__ROLE_MEASURE);
+        }
+    }
+}
+
+/* ---- What the program has set ---- */
+
+#define REA__TRAP_BIT REA__SIGNAL_BIT(REA__SIGTRAP)
+#define REA__IGNORE_SIGNAL 1
+
+static uint64_t rea__signal_mask(const rea__tracee *thread) {
+    uint64_t mask = 0;
+    rea__ptrace_with(REA__PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask);
+    return mask;
+}
+
+/* Only sigfillset blocks all of these, and it blocks SIGTRAP too. */
+static bool rea__blocks_everything(uint64_t mask) {
+    const uint64_t faults = REA__SIGNAL_BIT(REA__SIGILL) | REA__SIGNAL_BIT(REA__SIGBUS) |
+                            REA__SIGNAL_BIT(REA__SIGFPE) | REA__SIGNAL_BIT(REA__SIGSEGV);
+    return (mask & faults) == faults;
+}
+
+void rea__note_signal_mask(rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread);
+    thread->trap_mask = mask & REA__TRAP_BIT ? mask : 0;
+    thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
+}
+
+static uint64_t rea__trap_handler(const rea__tracer *tracer) {
+    return rea__load(tracer->trap_action, tracer->bits / 8);
+}
+
+/* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
+static bool rea__status_has_trap(rea__tracer *tracer, int tid, const char *label) {
+    const char *line = strstr(rea__read_proc(tracer->job, &tracer->space, tid, "status"), label);
+    return line && strtoull(line + strlen(label), NULL, 16) & REA__TRAP_BIT;
+}
+
+bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
+    return rea__status_has_trap(tracer, tid, "\nSigPnd:") &&
+           !rea__status_has_trap(tracer, tid, "\nSigBlk:");
+}
+
+void rea__note_inherited_action(rea__tracer *tracer) {
+    REA__ZERO(tracer->trap_action);
+    if (rea__status_has_trap(tracer, tracer->pid, "\nSigIgn:"))
+        tracer->trap_action[0] = REA__IGNORE_SIGNAL;
+}
+
+void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
+    const uint32_t resets_handler = 0x80000000;
+    rea__note_signal_mask(thread);
+    if (rea__trap_handler(tracer) != REA__IGNORE_SIGNAL &&
+        rea__load(tracer->trap_action + tracer->bits / 8, 4) & resets_handler)
+        REA__ZERO(tracer->trap_action);
+}
+
+/* Nobody could take the breakpoints out of a child that the program forks from now on. */
+static void rea__go_blind(rea__tracer *tracer) {
+    if (tracer->is_blind) return;
+    tracer->is_blind = true;
+    for (size_t i = 0; i < tracer->breakpoints.count; i++)
+        rea__update_breakpoint(tracer, tracer->breakpoints.items[i]);
+    REA__PUSH(&tracer->job->keep, tracer->warnings,
+              "the program made itself undumpable, and ran on with no breakpoints");
+}
+
+bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
+    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200 };
+    rea__registers *registers = &thread->registers;
+    uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
+    uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
+    rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
+    if (call == REA__SET_MASK) {
+        rea__note_signal_mask(thread);
+        /* Some programs do this all the time. A full mask can be told without watching. */
+        bool is_telling = thread->spares_trap ||
+                          (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
+        if (is_telling) tracer->singles_out_trap = true;
+        if (++thread->watching->watches >= MASK_BUDGET && !tracer->singles_out_trap) {
+            thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
+            rea__update_breakpoint(tracer, thread->watching);
+        }
+    }
+    if ((uint32_t)registers->rax || thread->id == REA_NONE) return call != REA__UNWATCHED;
+    if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
+        rea__read_at(tracer->space.memory, second, tracer->trap_action, 3 * tracer->bits / 8 + 8);
+    if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
+        int probe = rea__open_proc(thread->tid, "mem", true);
+        if (probe < 0) rea__go_blind(tracer);
+        rea__close_file(&probe);
+    }
+    return call != REA__UNWATCHED;
+}
+
+/* ---- Putting it back ---- */
+
+/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
+static uint64_t rea__find_system_call(rea__tracer *tracer) {
+    for (size_t i = tracer->mapped.count; !tracer->syscall_address && i--;) {
+        const rea__mapped *mapped = &tracer->mapped.items[i];
+        if (mapped->is_gone || !mapped->file || strcmp(mapped->file->path, "[vdso]") != 0) continue;
+        rea__reader code = rea__live_bytes(tracer, tracer->space.memory, mapped->start,
+                                           mapped->end - mapped->start);
+        for (size_t at = 0; !tracer->syscall_address && at < code.size; at++)
+            if (rea__enters_kernel(tracer->bits, rea__slice(&code, at, 2)))
+                tracer->syscall_address = mapped->start + at;
+    }
+    return tracer->syscall_address;
+}
+
+/* Makes the thread call rt_sigaction, with every signal blocked. */
+static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
+    /* The top of the stack is borrowed, since what lies below it may be a guard page. */
+    uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
+    uint8_t saved[sizeof tracer->trap_action];
+    size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
+    if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
+    rea__write_at(tracer->space.memory, place, tracer->trap_action, size);
+    rea__registers call = thread->registers;
+    uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
+    for (unsigned i = 0; i < REA__COUNT(arguments); i++)
+        *rea__call_argument(&call, tracer->bits, i) = arguments[i];
+    call.rax = rea__call_number(tracer->bits, REA__SET_ACTION);
+    call.rip = tracer->syscall_address;
+    rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
+    bool has_missed_stop = false;
+    for (int stops = 0, signal = 0, status; stops < 2;) {
+        rea__ptrace(REA__PTRACE_SYSCALL, thread->tid, 0, (uint64_t)signal);
+        if (!rea__await(tracer, thread->tid, &status)) return false;
+        stops += status >> 8 == REA__SYSCALL_STOP;
+        signal = status >> 8 == REA__SYSCALL_STOP || status >> 16 ? 0 : status >> 8;
+        /* The thread joins a group stop as soon as it runs again. */
+        has_missed_stop |= status >> 16 == REA__ON_STOP;
+    }
+    rea__write_at(tracer->space.memory, place, saved, size);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+    if (has_missed_stop) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+    return true;
+}
+
+bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer);
+    bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
+                       (rea__blocks_everything(mask) && !thread->spares_trap);
+    bool was_reset = handler && thread->id != REA_NONE;
+    if (was_reset && handler != REA__IGNORE_SIGNAL) {
+        /* A handler that is still there proves that the signal was not blocked. */
+        was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
+        if (tracer->threads.count == 1) was_blocked = was_reset;
+    }
+    if (was_reset && !rea__restore_action(tracer, thread)) return false;
+    if (was_blocked) mask |= REA__TRAP_BIT;
+    if (was_blocked || was_reset)
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
+    return true;
+}
+
+#endif
