@@ -27,7 +27,23 @@ lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class 
     return object;
 }
 
-static int end_opening(lrea_call *call, const lrea_object *object) {
+/* The library loads a file of any format, since it may hold a scanner. With none, it is a bad file.
+ */
+static bool is_of_use(rea_program *program, rea_error *error) {
+    size_t module_count, lexer_count;
+    const rea_module *module = rea_modules(program, &module_count), *end = module + module_count;
+    while (module < end && (module->member || strcmp(module->format, "unknown") != 0)) module++;
+    if (module == end) return true;
+    if (!rea_lexers(program, &lexer_count, error)) return false;
+    snprintf(error->message, sizeof error->message, "%s: %s", module->name, module->not_x86);
+    return lexer_count > 0;
+}
+
+static int end_opening(lrea_call *call, lrea_object *object) {
+    if (object->item && !is_of_use(object->item, &call->error)) {
+        rea_close(object->item);
+        object->item = NULL;
+    }
     return lrea_end(call, object->item) ? 1 : 2;
 }
 

@@ -72,7 +72,7 @@ end
 ---@param options {title: string, focus: rea.Function?}
 ---@return string html
 function explorer.page(graph, options)
-  local stack <close> = assert(graph:stack())
+  local stack <close> = assert(graph:stack { from = options.focus })
   local members = {}
   for name, column in pairs(columns_of(graph, stack)) do
     members[#members + 1] = ('"%s":[%s]'):format(name, table.concat(column, ","))

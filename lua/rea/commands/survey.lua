@@ -19,14 +19,13 @@ local function short_name(f) return terminal.cut(rea.visible(f.name), LONGEST_NA
 ---@param args table
 ---@return table
 local function summarize(path, args)
-  local program <close>, message = rea.open(path, options.loading(args))
-  if not program then error(message, 0) end
+  local program <close> = options.open({ path }, args)
   local functions, kinds, largest = program:functions(), { dynamic = 0, unknown = 0, static = 0 }, nil
   for _, f in ipairs(functions) do
     kinds[f.kind] = kinds[f.kind] + 1
     if not largest or f.frame > largest.frame then largest = f end
   end
-  local deepest = assert(program:stack()):roots()[1]
+  local deepest = failure.check(program:stack()):roots()[1]
   return {
     functions = #functions,
     imports = #program:imports(),
@@ -37,7 +36,7 @@ local function summarize(path, args)
     cycles = #program:cycles(),
     largest_frame = largest and { name = short_name(largest), frame = largest.frame },
     deepest = deepest and { name = short_name(deepest.fn), depth = deepest.bytes, bounded = deepest.bounded },
-    --     scanners = #program:lexers(),
+    scanners = #failure.check(program:lexers()),
     complete = program:is_complete(),
   }
 end

@@ -119,7 +119,7 @@ function icicle(nodes) {
   const boxes = drawn.map((node, i) => {
     const look = node.repeat ? "repeat" : data.kind[node.id] ? "unsure" : node.row === 0 ? "deepest" : "";
     const text = `${data.name[node.id]}: ${number(node.bytes)} bytes${node.repeat ? " with its callees" : ""}, from ${number(node.start)}`;
-    const width = (node.bytes / total) * ($("detail").clientWidth - 40), isUpright = width < 90 && node.rows * BOX_ROW > width * 1.5;
+    const width = (node.bytes / total) * ($("detail").clientWidth - 40), isUpright = width < 90 && node.rows > 2 && node.rows * BOX_ROW > width * 1.5;
     const label = width > (isUpright ? 12 : 24) && `${data.name[node.id]} ${number(node.bytes)}`;
     const box = element("a", {
       class: `box ${look} ${isUpright ? "upright" : ""}`, href: "#" + node.id, title: text, tabindex: i ? -1 : 0,
