@@ -18,7 +18,8 @@ describe("the Lua API", function()
   it("has a type for each member, and a member for each type", function()
     local classes, problems = { rea = rea }, {}
     for name, meta in pairs(debug.getregistry()) do
-      if type(name) == "string" and name:find("^rea%.") then classes[name] = meta.__members end
+      -- A class with no __tostring only holds memory for a method, and scripts never see it.
+      if type(name) == "string" and name:find("^rea%.") and meta.__tostring then classes[name] = meta.__members end
     end
     assert.truthy(classes["rea.Function"])
     for class, members in pairs(classes) do
