@@ -26,12 +26,24 @@ typedef struct rea__import_list {
     REA__ARRAY(rea_function) functions;
 } rea__import_list;
 
+/* An object does not say whether an undefined symbol is a function. These common ones are not. */
+static bool rea__is_known_data(const char *name) {
+    return (!strncmp(name, "_ZT", 3) && name[3] && strchr("CISTV", name[3])) ||
+           !strncmp(name, "_ZGV", 4) ||
+           rea__is_listed(" dso_handle environ GLOBAL_OFFSET_TABLE_ optarg optind stack_chk_guard "
+                          "stderr stdin stdout"
+                          " ZSt3cin ZSt4cerr ZSt4clog ZSt4cout ZSt7nothrow ",
+                          name);
+}
+
 static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
     if (target.function != REA_NONE || target.import == REA_NONE) return;
     rea_id *id = &list->program->import_functions[target.module][target.import];
     const rea__image *image = list->program->images.items[target.module];
     const rea__import *import = &image->imports.items[target.import];
-    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE))) return;
+    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE ||
+                                           rea__is_known_data(import->name))))
+        return;
     rea__job *job = list->job;
     const char *name = import->name;
     if (!*name && import->library)

@@ -288,19 +288,20 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
     rea__walker *walker = worker->walker;
     rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     if (!walker->nodes.count) return;
-    rea__flow_registers(search, worker, f);
-    if (search->is_wanted[f]) {
+    bool has_registers = walker->machine.word == 8;
+    if (has_registers) rea__flow_registers(search, worker, f);
+    if (has_registers && search->is_wanted[f]) {
         search->result.of_function[f] = rea__arguments_used(worker);
         rea__find_forwards(search, worker, f);
     }
 
     REA__EACH (i, graph->parts->open_calls, f) {
         rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
-        if (node == REA_NONE || !worker->flows.items[node].is_seen) continue;
+        if (node == REA_NONE) continue;
         rea__call_arguments *call = &search->result.of_call[i];
         rea__look_behind_call(walker, node, call);
         /* Code that no edge reaches may bring its own values. */
-        if (!walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
+        if (has_registers && !walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
             call->prepared =
                 rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
     }
@@ -342,8 +343,11 @@ rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const 
     }
     for (rea_id f = 0; f < count; f++) {
         search->result.of_function[f].handed_on = REA__ALL_ARGUMENTS;
-        if (f < graph->routine_count && rea__passes_in_registers(graph, f) &&
-            (wanted[f] || open->first[f] != open->first[f + 1]))
+        if (f >= graph->routine_count ||
+            rea__image_of(graph, graph->functions.items[f].module)->is_go)
+            continue;
+        if ((wanted[f] && rea__passes_in_registers(graph, f)) ||
+            open->first[f] != open->first[f + 1])
             REA__PUSH(arena, search->functions, f);
     }
     rea__find_clobbers(job, search);

@@ -39,14 +39,14 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     return value;
 }
 
-static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn) {
+static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn, unsigned word) {
     const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
     const rea__shape *shape = &insn->shape;
-    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == 8;
+    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == word;
     bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
     bool offsets =
         shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == 8) {
+    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
         registers[shape->to] = rea__operand_provenance(registers, insn);
     } else if (is_whole && (adds || offsets)) {
         int64_t added = adds ? insn->immediate : insn->displacement;
@@ -67,8 +67,15 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
     const rea__node *nodes = walker->nodes.items;
     rea__provenance registers[REA__GENERAL_COUNT];
     for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    unsigned word = walker->machine.word;
+    uint64_t top = 0; /* of the stack, where i386 has the first argument */
     for (size_t i = length; i-- > 1;) {
-        rea__replay_setup(registers, &nodes[path[i]].insn);
+        const rea__insn *insn = &nodes[path[i]].insn;
+        bool stores_top = insn->shape.op == REA__OP_MOVE && insn->shape.to == REA__MEMORY &&
+                          insn->shape.base == REA__RSP && !insn->displacement;
+        if (insn->shape.op == REA__OP_PUSH || stores_top)
+            top = rea__operand_provenance(registers, insn).number;
+        rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
         for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
             registers[r].has_slot = false;
@@ -76,9 +83,14 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
     if (!target.has_slot || target.added) return;
     /* The object is second when the first argument is where to put the result. */
-    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
         call->passes_object |= registers[r].number == target.table_source &&
                                rea__argument_mask(walker->image, REA__BIT(r)) & 3;
+    if (word == 4)
+        call->passes_object =
+            target.table_source &&
+            (top == target.table_source ||
+             (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
     if (target.slot || call->passes_object) call->slot = (int32_t)target.slot;
 }
 
@@ -111,6 +123,6 @@ void rea__look_behind_call(const rea__walker *walker, rea_id node, rea__call_arg
     size_t length = 1;
     while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
         path[length++] = node;
-    rea__find_passed(walker, path, length, call);
+    if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
     rea__find_table(walker, path, length, call);
 }

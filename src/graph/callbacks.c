@@ -2,6 +2,19 @@
  * the instruction that takes it goes to a function that may call back. */
 #include "graph/graph.h"
 
+bool rea__is_listed(const char *list, const char *name) {
+    name += strspn(name, "_");
+    /* glibc has variants of many functions. */
+    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
+    size_t size = strlen(name);
+    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
+    char word[40] = " ";
+    if (size + 3 > sizeof word || memchr(name, ' ', size)) return false;
+    memcpy(word + 1, name, size);
+    word[size + 1] = ' ';
+    return strstr(list, word) != NULL;
+}
+
 /* Functions of the C and C++ libraries that are given no code to run. */
 static bool rea__takes_no_code(const char *name) {
     static const char known[] =
@@ -23,22 +36,13 @@ static bool rea__takes_no_code(const char *name) {
         " strrchr strspn strstr strtod strtok strtol strtoll strtoul strtoull tan time"
         " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
         " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
-    name += strspn(name, "_");
-    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
-    size_t size = strlen(name);
-    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
-    char word[40] = " ";
-    if (size + 3 > sizeof word) return false;
-    memcpy(word + 1, name, size);
-    word[size + 1] = ' ';
-    return strstr(known, word) != NULL;
+    return rea__is_listed(known, name);
 }
 
 bool rea__may_call_back(const rea_function *function) {
     if (function->is_import) return !rea__takes_no_code(function->name);
     /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
-    const char *name = function->name + strspn(function->name, "_");
-    return !strcmp(name, "sigaction") || !strcmp(name, "signal") || !strcmp(name, "bsd_signal");
+    return rea__is_listed(" bsd_signal sigaction signal ", function->name);
 }
 
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {

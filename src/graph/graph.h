@@ -68,8 +68,8 @@ typedef struct rea__parts {
     rea__calls callbacks; /* by the function that hands an address to an import */
     const rea__set *sets; /* REA__PART_TARGETS */
     size_t set_count;
-    const uint32_t *set_of_call; /* for each open call */
-    const bool *is_virtual;      /* the same: it looks like a call of a C++ virtual function */
+    const uint32_t *set_of_call;  /* for each open call */
+    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
 } rea__parts;
 
 struct rea_graph {
@@ -114,6 +114,9 @@ REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t c
 
 /* The index of the open call of `function` at `site`, or REA_NONE. */
 REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site);
+
+/* Whether a name, less its leading underscores, is in a list with spaces around each word. */
+REA__INTERNAL bool rea__is_listed(const char *list, const char *name);
 
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);

@@ -13,7 +13,9 @@ typedef struct rea__reach_search {
     rea_call *arrival; /* by function; or NULL */
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
-    bool *is_set_open;
+    rea__map open_sets;
+    /* A possible step goes only to a function whose address the caller's own module takes. */
+    bool stays_near;
     rea_id goal; /* or REA_NONE */
 } rea__reach_search;
 
@@ -51,11 +53,18 @@ static void rea__follow_proven(rea__reach_search *search) {
         rea__follow_calls(search, &search->parts->calls, search->queue[search->followed++]);
 }
 
+static bool rea__is_taken_in(const rea__parts *parts, rea_id function, rea_id module) {
+    REA__EACH (i, parts->references, function)
+        if (parts->references.items[i].module == module) return true;
+    return false;
+}
+
 /* One possible step from each function that has not had one. Small sets go first, since a step
  * into one is the likelier to be real. */
 static void rea__follow_possible(rea__reach_search *search) {
     rea__arena *arena = &search->job->scratch;
     const rea__parts *parts = rea__require(search->job, search->graph, REA__PART_CALLBACKS);
+    const rea_function *functions = search->graph->functions.items;
     rea__addresses opened; /* the size of a set, above the index of a call */
     REA__ZERO(opened);
     size_t first = search->widened, end = search->widened = search->queued;
@@ -63,13 +72,13 @@ static void rea__follow_possible(rea__reach_search *search) {
         rea__follow_calls(search, &parts->callbacks, search->queue[next]);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
-            if (!search->is_set_open) {
+            if (!search->open_sets.count)
                 rea__require(search->job, search->graph, REA__PART_TARGETS);
-                search->is_set_open = REA__NEW(arena, bool, parts->set_count);
-            }
             uint32_t set = parts->set_of_call[i];
-            if (search->is_set_open[set]) continue;
-            search->is_set_open[set] = true;
+            uint64_t module = search->stays_near ? functions[search->queue[next]].module : 0;
+            uint32_t *is_open = rea__map_place(arena, &search->open_sets, module << 32 | set);
+            if (*is_open != REA_NONE) continue;
+            *is_open = true;
             REA__PUSH(arena, opened, (uint64_t)parts->sets[set].count << 32 | i);
         }
     }
@@ -82,6 +91,10 @@ static void rea__follow_possible(rea__reach_search *search) {
                          REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         for (size_t member = 0; member < set->count; member++) {
             call.to = set->members[member];
+            if (search->reach[call.to] ||
+                (search->stays_near &&
+                 !rea__is_taken_in(parts, call.to, functions[call.from].module)))
+                continue;
             rea__reach_function(search, call.to, &call);
         }
     }
@@ -164,6 +177,14 @@ static void rea__search_from(rea__reach_search *search, rea_id from) {
     const rea_graph *graph = search->graph;
     rea__check_id(search->job, graph, from);
     rea__reach_function(search, from, NULL);
+    /* A pointer is seldom called far from where it was made, so such paths are the likelier. */
+    search->stays_near = search->goal != REA_NONE && graph->modules.count > 1;
+    if (search->stays_near) {
+        rea__follow_all(search);
+        search->stays_near = false;
+        search->widened = 0;
+        REA__ZERO(search->open_sets);
+    }
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 

@@ -13,9 +13,10 @@
 
 /* Where a function's address goes. */
 enum {
-    REA__TO_VTABLE = 1, /* or to the start-up code: no other table gets it */
-    REA__TO_DATA = 2,
-    REA__TO_ANYWHERE = 4
+    REA__TO_VTABLE = 1,  /* or to the start-up code: no other table gets it */
+    REA__TO_RUNTIME = 2, /* to atexit or the like, and so to no virtual call */
+    REA__TO_DATA = 4,
+    REA__TO_ANYWHERE = 8
 };
 
 typedef struct rea__target_builder {
@@ -33,23 +34,50 @@ typedef struct rea__target_builder {
     size_t budget; /* for the work on sets that depend on more than `prepared` */
 } rea__target_builder;
 
-/* gcc guesses the target of a virtual call, and takes its address only to compare. */
-static bool rea__only_compares(const rea__image *image, uint64_t address) {
+static bool rea__is_runtime_call(const rea_graph *graph, rea_id from, uint64_t site) {
+    const rea__calls *calls = &graph->parts->calls;
+    const rea_call *own = calls->items + calls->first[from];
+    size_t rank = rea__rank(own, calls->first[from + 1] - calls->first[from], sizeof *own, site);
+    return rank && own[rank - 1].site == site &&
+           rea__is_listed(
+               " atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create pthread_once qsort ",
+               graph->functions.items[own[rank - 1].to].name);
+}
+
+/* Follows the register that an instruction takes an address into. gcc guesses the target of a
+ * virtual call, and takes its address only to compare. */
+static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference *reference,
+                                    bool is_held) {
     enum { REACH = 8 };
+    const rea__image *image = rea__image_of(graph, reference->module);
+    uint64_t address = reference->address;
     uint32_t holder = 0;
     for (size_t i = 0; i < REACH; i++) {
         rea__reader code = rea__reader_at(image, address);
         rea__insn insn;
         if (!code.size) break;
         rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
-        if ((!i || insn.shape.reads & holder) && insn.shape.op == REA__OP_COMPARE) return true;
-        if (insn.shape.op > REA__OP_BRANCH || (insn.shape.reads | insn.shape.writes) & holder)
-            break;
-        if (!i && insn.shape.to >= REA__GENERAL_COUNT) break;
-        if (!i) holder = REA__BIT(insn.shape.to);
+        const rea__shape *shape = &insn.shape;
+        if (is_held && (!i || shape->reads & holder) && shape->op == REA__OP_COMPARE) return 0;
+        if (shape->op > REA__OP_BRANCH && image->bits == 64 && rea__argument_mask(image, holder) &&
+            rea__is_runtime_call(graph, reference->from, address))
+            return REA__TO_RUNTIME;
+        if (shape->op > REA__OP_BRANCH || (shape->reads | shape->writes) & holder) break;
+        if (shape->op == REA__OP_BRANCH && !is_held) break;
+        if (!i && shape->to >= REA__GENERAL_COUNT) break;
+        if (!i) holder = REA__BIT(shape->to);
         address = rea__insn_end(&insn);
     }
-    return false;
+    return REA__TO_ANYWHERE;
+}
+
+/* The start-up code tests these for null and calls them itself, and the unwinder does the last. */
+static bool rea__is_runtime_import(const rea_function *function) {
+    return function->is_import &&
+           rea__is_listed(
+               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
+               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
+               function->name);
 }
 
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
@@ -91,13 +119,12 @@ static void rea__find_taken(rea__target_builder *builder) {
                 how |= REA__TO_VTABLE;
             else if (reference->from == REA_NONE)
                 how |= rea__pointer_goes_to(builder, reference);
-            else if (!(how & REA__TO_ANYWHERE) &&
-                     (!how ||
-                      !rea__only_compares(images->items[reference->module], reference->address)))
-                how |= REA__TO_ANYWHERE;
+            else if (!(how & REA__TO_ANYWHERE))
+                how |= rea__taking_goes_to(graph, reference, how != 0);
         }
         /* What only the GOT holds is read by code that was not seen. */
         if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
+        if (rea__is_runtime_import(&graph->functions.items[f])) how = 0;
         goes_to[f] = (uint8_t)how;
         if (how) REA__PUSH(&job->scratch, builder->taken, f);
         if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
@@ -243,7 +270,7 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     rea__parts *parts = graph->parts;
     size_t count = parts->open_calls.first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
-    bool *is_virtual = REA__NEW_RAW(&job->keep, bool, count);
+    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
     rea__target_builder builder;
     REA__ZERO(builder);
     builder.job = job;
@@ -259,7 +286,7 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     REA__ZERO(known);
     for (size_t i = 0; i < count; i++) {
         rea__call_shape shape = rea__shape_of_call(&builder, i);
-        is_virtual[i] = shape.traits & REA__CALL_IS_VIRTUAL;
+        virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
         uint64_t key;
         memcpy(&key, &shape, sizeof key);
         /* Past the budget, a new kind of call shares a wider set. */
@@ -276,5 +303,5 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     parts->sets = builder.sets.items;
     parts->set_count = builder.sets.count;
     parts->set_of_call = set_of_call;
-    parts->is_virtual = is_virtual;
+    parts->virtual_slots = virtual_slots;
 }

@@ -68,11 +68,12 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             rea__put_number(out, numbers[set] - 1);
             rea__put(out, ",\"target_count\":");
             rea__put_number(out, parts->sets[set].count);
-            if (call->slot >= 0) {
+            int32_t slot = parts->virtual_slots[i] >= 0 ? parts->virtual_slots[i] : call->slot;
+            if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
-                rea__put_signed(out, call->slot);
+                rea__put_signed(out, slot);
             }
-            if (parts->is_virtual[i]) rea__put(out, ",\"virtual\":true");
+            if (parts->virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
