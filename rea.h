@@ -479,7 +479,7 @@ typedef struct rea_path {
     size_t step_count;
 } rea_path;
 
-/* The shortest proven path or, failing that, one with the fewest possible steps. The caller frees
+/* The shortest proven path or, failing that, one with few possible steps. The caller frees
  * it with rea_path_free. Returns NULL on failure, which "no path" is not. */
 REA_API rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error);
 REA_API void rea_path_free(rea_path *path);
@@ -14294,8 +14294,8 @@ typedef struct rea__parts {
     rea__calls callbacks; /* by the function that hands an address to an import */
     const rea__set *sets; /* REA__PART_TARGETS */
     size_t set_count;
-    const uint32_t *set_of_call; /* for each open call */
-    const bool *is_virtual;      /* the same: it looks like a call of a C++ virtual function */
+    const uint32_t *set_of_call;  /* for each open call */
+    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
 } rea__parts;
 
 struct rea_graph {
@@ -14340,6 +14340,10 @@ REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t c
 
 /* The index of the open call of `function` at `site`, or REA_NONE. */
 REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site);
+
+/* Whether a name, or a variant of it in the C library, is in a list with spaces around each word.
+ */
+REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
@@ -14449,12 +14453,25 @@ typedef struct rea__import_list {
     REA__ARRAY(rea_function) functions;
 } rea__import_list;
 
+/* An object does not say whether an undefined symbol is a function. These common ones are not. */
+static bool rea__is_known_data(const char *name) {
+    return (!strncmp(name, "_ZT", 3) && name[3] && strchr("CISTV", name[3])) ||
+           !strncmp(name, "_ZGV", 4) ||
+           rea__is_library_name(
+               " dso_handle environ GLOBAL_OFFSET_TABLE_ optarg optind stack_chk_guard "
+               "stderr stdin stdout"
+               " ZSt3cin ZSt4cerr ZSt4clog ZSt4cout ZSt7nothrow ",
+               name);
+}
+
 static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
     if (target.function != REA_NONE || target.import == REA_NONE) return;
     rea_id *id = &list->program->import_functions[target.module][target.import];
     const rea__image *image = list->program->images.items[target.module];
     const rea__import *import = &image->imports.items[target.import];
-    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE))) return;
+    if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE ||
+                                           rea__is_known_data(import->name))))
+        return;
     rea__job *job = list->job;
     const char *name = import->name;
     if (!*name && import->library)
@@ -14943,19 +14960,20 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
     rea__walker *walker = worker->walker;
     rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     if (!walker->nodes.count) return;
-    rea__flow_registers(search, worker, f);
-    if (search->is_wanted[f]) {
+    bool has_registers = walker->machine.word == 8;
+    if (has_registers) rea__flow_registers(search, worker, f);
+    if (has_registers && search->is_wanted[f]) {
         search->result.of_function[f] = rea__arguments_used(worker);
         rea__find_forwards(search, worker, f);
     }
 
     REA__EACH (i, graph->parts->open_calls, f) {
         rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
-        if (node == REA_NONE || !worker->flows.items[node].is_seen) continue;
+        if (node == REA_NONE) continue;
         rea__call_arguments *call = &search->result.of_call[i];
         rea__look_behind_call(walker, node, call);
         /* Code that no edge reaches may bring its own values. */
-        if (!walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
+        if (has_registers && !walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
             call->prepared =
                 rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
     }
@@ -14997,8 +15015,11 @@ rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const 
     }
     for (rea_id f = 0; f < count; f++) {
         search->result.of_function[f].handed_on = REA__ALL_ARGUMENTS;
-        if (f < graph->routine_count && rea__passes_in_registers(graph, f) &&
-            (wanted[f] || open->first[f] != open->first[f + 1]))
+        if (f >= graph->routine_count ||
+            rea__image_of(graph, graph->functions.items[f].module)->is_go)
+            continue;
+        if ((wanted[f] && rea__passes_in_registers(graph, f)) ||
+            open->first[f] != open->first[f + 1])
             REA__PUSH(arena, search->functions, f);
     }
     rea__find_clobbers(job, search);
@@ -15059,14 +15080,14 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     return value;
 }
 
-static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn) {
+static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn, unsigned word) {
     const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
     const rea__shape *shape = &insn->shape;
-    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == 8;
+    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == word;
     bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
     bool offsets =
         shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == 8) {
+    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
         registers[shape->to] = rea__operand_provenance(registers, insn);
     } else if (is_whole && (adds || offsets)) {
         int64_t added = adds ? insn->immediate : insn->displacement;
@@ -15087,8 +15108,15 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
     const rea__node *nodes = walker->nodes.items;
     rea__provenance registers[REA__GENERAL_COUNT];
     for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    unsigned word = walker->machine.word;
+    uint64_t top = 0; /* of the stack, where i386 has the first argument */
     for (size_t i = length; i-- > 1;) {
-        rea__replay_setup(registers, &nodes[path[i]].insn);
+        const rea__insn *insn = &nodes[path[i]].insn;
+        bool stores_top = insn->shape.op == REA__OP_MOVE && insn->shape.to == REA__MEMORY &&
+                          insn->shape.base == REA__RSP && !insn->displacement;
+        if (insn->shape.op == REA__OP_PUSH || stores_top)
+            top = rea__operand_provenance(registers, insn).number;
+        rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
         for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
             registers[r].has_slot = false;
@@ -15096,9 +15124,14 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
     if (!target.has_slot || target.added) return;
     /* The object is second when the first argument is where to put the result. */
-    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
         call->passes_object |= registers[r].number == target.table_source &&
                                rea__argument_mask(walker->image, REA__BIT(r)) & 3;
+    if (word == 4)
+        call->passes_object =
+            target.table_source &&
+            (top == target.table_source ||
+             (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
     if (target.slot || call->passes_object) call->slot = (int32_t)target.slot;
 }
 
@@ -15131,13 +15164,26 @@ void rea__look_behind_call(const rea__walker *walker, rea_id node, rea__call_arg
     size_t length = 1;
     while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
         path[length++] = node;
-    rea__find_passed(walker, path, length, call);
+    if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
     rea__find_table(walker, path, length, call);
 }
 
 /* ---- src/graph/callbacks.c ---- */
 /* Functions that are handed to imports. An address counts as handed over when the next call after
  * the instruction that takes it goes to a function that may call back. */
+
+bool rea__is_library_name(const char *list, const char *name) {
+    name += strspn(name, "_");
+    /* glibc has variants of many functions. */
+    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
+    size_t size = strlen(name);
+    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
+    char word[40] = " ";
+    if (size + 3 > sizeof word || memchr(name, ' ', size)) return false;
+    memcpy(word + 1, name, size);
+    word[size + 1] = ' ';
+    return strstr(list, word) != NULL;
+}
 
 /* Functions of the C and C++ libraries that are given no code to run. */
 static bool rea__takes_no_code(const char *name) {
@@ -15160,22 +15206,13 @@ static bool rea__takes_no_code(const char *name) {
         " strrchr strspn strstr strtod strtok strtol strtoll strtoul strtoull tan time"
         " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
         " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
-    name += strspn(name, "_");
-    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
-    size_t size = strlen(name);
-    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
-    char word[40] = " ";
-    if (size + 3 > sizeof word) return false;
-    memcpy(word + 1, name, size);
-    word[size + 1] = ' ';
-    return strstr(known, word) != NULL;
+    return rea__is_library_name(known, name);
 }
 
 bool rea__may_call_back(const rea_function *function) {
     if (function->is_import) return !rea__takes_no_code(function->name);
     /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
-    const char *name = function->name + strspn(function->name, "_");
-    return !strcmp(name, "sigaction") || !strcmp(name, "signal") || !strcmp(name, "bsd_signal");
+    return rea__is_library_name(" bsd_signal sigaction signal ", function->name);
 }
 
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
@@ -17858,7 +17895,9 @@ typedef struct rea__reach_search {
     rea_call *arrival; /* by function; or NULL */
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
-    bool *is_set_open;
+    rea__map open_sets;
+    /* A possible step goes only to a function whose address the caller's own module takes. */
+    bool stays_near;
     rea_id goal; /* or REA_NONE */
 } rea__reach_search;
 
@@ -17896,11 +17935,18 @@ static void rea__follow_proven(rea__reach_search *search) {
         rea__follow_calls(search, &search->parts->calls, search->queue[search->followed++]);
 }
 
+static bool rea__is_taken_in(const rea__parts *parts, rea_id function, rea_id module) {
+    REA__EACH (i, parts->references, function)
+        if (parts->references.items[i].module == module) return true;
+    return false;
+}
+
 /* One possible step from each function that has not had one. Small sets go first, since a step
  * into one is the likelier to be real. */
 static void rea__follow_possible(rea__reach_search *search) {
     rea__arena *arena = &search->job->scratch;
     const rea__parts *parts = rea__require(search->job, search->graph, REA__PART_CALLBACKS);
+    const rea_function *functions = search->graph->functions.items;
     rea__addresses opened; /* the size of a set, above the index of a call */
     REA__ZERO(opened);
     size_t first = search->widened, end = search->widened = search->queued;
@@ -17908,13 +17954,13 @@ static void rea__follow_possible(rea__reach_search *search) {
         rea__follow_calls(search, &parts->callbacks, search->queue[next]);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
-            if (!search->is_set_open) {
+            if (!search->open_sets.count)
                 rea__require(search->job, search->graph, REA__PART_TARGETS);
-                search->is_set_open = REA__NEW(arena, bool, parts->set_count);
-            }
             uint32_t set = parts->set_of_call[i];
-            if (search->is_set_open[set]) continue;
-            search->is_set_open[set] = true;
+            uint64_t module = search->stays_near ? functions[search->queue[next]].module : 0;
+            uint32_t *is_open = rea__map_place(arena, &search->open_sets, module << 32 | set);
+            if (*is_open != REA_NONE) continue;
+            *is_open = true;
             REA__PUSH(arena, opened, (uint64_t)parts->sets[set].count << 32 | i);
         }
     }
@@ -17927,6 +17973,10 @@ static void rea__follow_possible(rea__reach_search *search) {
                          REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         for (size_t member = 0; member < set->count; member++) {
             call.to = set->members[member];
+            if (search->reach[call.to] ||
+                (search->stays_near &&
+                 !rea__is_taken_in(parts, call.to, functions[call.from].module)))
+                continue;
             rea__reach_function(search, call.to, &call);
         }
     }
@@ -18009,6 +18059,14 @@ static void rea__search_from(rea__reach_search *search, rea_id from) {
     const rea_graph *graph = search->graph;
     rea__check_id(search->job, graph, from);
     rea__reach_function(search, from, NULL);
+    /* A pointer is seldom called far from where it was made, so such paths are the likelier. */
+    search->stays_near = search->goal != REA_NONE && graph->modules.count > 1;
+    if (search->stays_near) {
+        rea__follow_all(search);
+        search->stays_near = false;
+        search->widened = 0;
+        REA__ZERO(search->open_sets);
+    }
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
@@ -18561,9 +18619,10 @@ rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
 
 /* Where a function's address goes. */
 enum {
-    REA__TO_VTABLE = 1, /* or to the start-up code: no other table gets it */
-    REA__TO_DATA = 2,
-    REA__TO_ANYWHERE = 4
+    REA__TO_VTABLE = 1,  /* or to the start-up code: no other table gets it */
+    REA__TO_RUNTIME = 2, /* to atexit or the like, and so to no virtual call */
+    REA__TO_DATA = 4,
+    REA__TO_ANYWHERE = 8
 };
 
 typedef struct rea__target_builder {
@@ -18581,23 +18640,50 @@ typedef struct rea__target_builder {
     size_t budget; /* for the work on sets that depend on more than `prepared` */
 } rea__target_builder;
 
-/* gcc guesses the target of a virtual call, and takes its address only to compare. */
-static bool rea__only_compares(const rea__image *image, uint64_t address) {
+static bool rea__is_runtime_call(const rea_graph *graph, rea_id from, uint64_t site) {
+    const rea__calls *calls = &graph->parts->calls;
+    const rea_call *own = calls->items + calls->first[from];
+    size_t rank = rea__rank(own, calls->first[from + 1] - calls->first[from], sizeof *own, site);
+    return rank && own[rank - 1].site == site &&
+           rea__is_library_name(
+               " atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create pthread_once qsort ",
+               graph->functions.items[own[rank - 1].to].name);
+}
+
+/* Follows the register that an instruction takes an address into. gcc guesses the target of a
+ * virtual call, and takes its address only to compare. */
+static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference *reference,
+                                    bool is_held) {
     enum { REACH = 8 };
+    const rea__image *image = rea__image_of(graph, reference->module);
+    uint64_t address = reference->address;
     uint32_t holder = 0;
     for (size_t i = 0; i < REACH; i++) {
         rea__reader code = rea__reader_at(image, address);
         rea__insn insn;
         if (!code.size) break;
         rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
-        if ((!i || insn.shape.reads & holder) && insn.shape.op == REA__OP_COMPARE) return true;
-        if (insn.shape.op > REA__OP_BRANCH || (insn.shape.reads | insn.shape.writes) & holder)
-            break;
-        if (!i && insn.shape.to >= REA__GENERAL_COUNT) break;
-        if (!i) holder = REA__BIT(insn.shape.to);
+        const rea__shape *shape = &insn.shape;
+        if (is_held && (!i || shape->reads & holder) && shape->op == REA__OP_COMPARE) return 0;
+        if (shape->op > REA__OP_BRANCH && image->bits == 64 && rea__argument_mask(image, holder) &&
+            rea__is_runtime_call(graph, reference->from, address))
+            return REA__TO_RUNTIME;
+        if (shape->op > REA__OP_BRANCH || (shape->reads | shape->writes) & holder) break;
+        if (shape->op == REA__OP_BRANCH && !is_held) break;
+        if (!i && shape->to >= REA__GENERAL_COUNT) break;
+        if (!i) holder = REA__BIT(shape->to);
         address = rea__insn_end(&insn);
     }
-    return false;
+    return REA__TO_ANYWHERE;
+}
+
+/* The start-up code tests these for null and calls them itself, and the unwinder does the last. */
+static bool rea__is_runtime_import(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(
+               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
+               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
+               function->name);
 }
 
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
@@ -18639,13 +18725,12 @@ static void rea__find_taken(rea__target_builder *builder) {
                 how |= REA__TO_VTABLE;
             else if (reference->from == REA_NONE)
                 how |= rea__pointer_goes_to(builder, reference);
-            else if (!(how & REA__TO_ANYWHERE) &&
-                     (!how ||
-                      !rea__only_compares(images->items[reference->module], reference->address)))
-                how |= REA__TO_ANYWHERE;
+            else if (!(how & REA__TO_ANYWHERE))
+                how |= rea__taking_goes_to(graph, reference, how != 0);
         }
         /* What only the GOT holds is read by code that was not seen. */
         if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
+        if (rea__is_runtime_import(&graph->functions.items[f])) how = 0;
         goes_to[f] = (uint8_t)how;
         if (how) REA__PUSH(&job->scratch, builder->taken, f);
         if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
@@ -18791,7 +18876,7 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     rea__parts *parts = graph->parts;
     size_t count = parts->open_calls.first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
-    bool *is_virtual = REA__NEW_RAW(&job->keep, bool, count);
+    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
     rea__target_builder builder;
     REA__ZERO(builder);
     builder.job = job;
@@ -18807,7 +18892,7 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     REA__ZERO(known);
     for (size_t i = 0; i < count; i++) {
         rea__call_shape shape = rea__shape_of_call(&builder, i);
-        is_virtual[i] = shape.traits & REA__CALL_IS_VIRTUAL;
+        virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
         uint64_t key;
         memcpy(&key, &shape, sizeof key);
         /* Past the budget, a new kind of call shares a wider set. */
@@ -18824,7 +18909,7 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     parts->sets = builder.sets.items;
     parts->set_count = builder.sets.count;
     parts->set_of_call = set_of_call;
-    parts->is_virtual = is_virtual;
+    parts->virtual_slots = virtual_slots;
 }
 
 /* ---- src/graph/vtables.c ---- */
@@ -28285,11 +28370,12 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             rea__put_number(out, numbers[set] - 1);
             rea__put(out, ",\"target_count\":");
             rea__put_number(out, parts->sets[set].count);
-            if (call->slot >= 0) {
+            int32_t slot = parts->virtual_slots[i] >= 0 ? parts->virtual_slots[i] : call->slot;
+            if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
-                rea__put_signed(out, call->slot);
+                rea__put_signed(out, slot);
             }
-            if (parts->is_virtual[i]) rea__put(out, ",\"virtual\":true");
+            if (parts->virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }

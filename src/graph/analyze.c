@@ -30,10 +30,11 @@ typedef struct rea__import_list {
 static bool rea__is_known_data(const char *name) {
     return (!strncmp(name, "_ZT", 3) && name[3] && strchr("CISTV", name[3])) ||
            !strncmp(name, "_ZGV", 4) ||
-           rea__is_listed(" dso_handle environ GLOBAL_OFFSET_TABLE_ optarg optind stack_chk_guard "
-                          "stderr stdin stdout"
-                          " ZSt3cin ZSt4cerr ZSt4clog ZSt4cout ZSt7nothrow ",
-                          name);
+           rea__is_library_name(
+               " dso_handle environ GLOBAL_OFFSET_TABLE_ optarg optind stack_chk_guard "
+               "stderr stdin stdout"
+               " ZSt3cin ZSt4cerr ZSt4clog ZSt4cout ZSt7nothrow ",
+               name);
 }
 
 static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {

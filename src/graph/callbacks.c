@@ -2,7 +2,7 @@
  * the instruction that takes it goes to a function that may call back. */
 #include "graph/graph.h"
 
-bool rea__is_listed(const char *list, const char *name) {
+bool rea__is_library_name(const char *list, const char *name) {
     name += strspn(name, "_");
     /* glibc has variants of many functions. */
     if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
@@ -36,13 +36,13 @@ static bool rea__takes_no_code(const char *name) {
         " strrchr strspn strstr strtod strtok strtol strtoll strtoul strtoull tan time"
         " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
         " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
-    return rea__is_listed(known, name);
+    return rea__is_library_name(known, name);
 }
 
 bool rea__may_call_back(const rea_function *function) {
     if (function->is_import) return !rea__takes_no_code(function->name);
     /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
-    return rea__is_listed(" bsd_signal sigaction signal ", function->name);
+    return rea__is_library_name(" bsd_signal sigaction signal ", function->name);
 }
 
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {

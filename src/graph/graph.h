@@ -115,8 +115,9 @@ REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t c
 /* The index of the open call of `function` at `site`, or REA_NONE. */
 REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site);
 
-/* Whether a name, less its leading underscores, is in a list with spaces around each word. */
-REA__INTERNAL bool rea__is_listed(const char *list, const char *name);
+/* Whether a name, or a variant of it in the C library, is in a list with spaces around each word.
+ */
+REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);

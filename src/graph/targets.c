@@ -39,7 +39,7 @@ static bool rea__is_runtime_call(const rea_graph *graph, rea_id from, uint64_t s
     const rea_call *own = calls->items + calls->first[from];
     size_t rank = rea__rank(own, calls->first[from + 1] - calls->first[from], sizeof *own, site);
     return rank && own[rank - 1].site == site &&
-           rea__is_listed(
+           rea__is_library_name(
                " atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create pthread_once qsort ",
                graph->functions.items[own[rank - 1].to].name);
 }
@@ -74,7 +74,7 @@ static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference 
 /* The start-up code tests these for null and calls them itself, and the unwinder does the last. */
 static bool rea__is_runtime_import(const rea_function *function) {
     return function->is_import &&
-           rea__is_listed(
+           rea__is_library_name(
                " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
                " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
                function->name);
