@@ -23,6 +23,7 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(contents);
     OPEN(code);
     OPEN(check);
+    OPEN(uses);
     OPEN(trace);
     return 1;
 }

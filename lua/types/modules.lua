@@ -37,6 +37,18 @@ function Contents:read(address, size) end
 ---@return string? text nil when the address is in no segment
 function Contents:read_string(address) end
 
+---The instructions and the words of data that name an address. It decodes the module again each time.
+---@param address integer
+---@param size? integer to take in the addresses after it too; default: 1
+---@return rea.Use[]
+function Contents:uses(address, size) end
+
+---A reference to an address. A plain table.
+---@class rea.Use
+---@field address integer of the instruction or the pointer
+---@field target integer the address that it names
+---@field fn? rea.Function that holds the instruction; nil for a pointer in data
+
 ---The address that reports show. In an unlinked object, whose addresses rea makes up, it is the offset in the section.
 ---@param address integer
 ---@return integer

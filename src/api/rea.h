@@ -44,5 +44,6 @@
 #include "api/lexer.h"
 #include "api/report.h"
 #include "api/trace.h"
+#include "api/uses.h"
 
 #endif

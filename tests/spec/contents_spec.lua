@@ -56,6 +56,37 @@ describe("a program's contents", function()
     assert.equal("branch", blocks[1].instructions[3].control)
   end)
 
+  it("have the uses of an address, in code and in data", function()
+    local function uses(name, size)
+      local found = {}
+      for i, use in ipairs(module:uses(sample.address(name), size)) do
+        found[i] = use.fn and use.fn.name or use.address
+      end
+      return found
+    end
+    assert.same({ "report" }, uses("greeting"))
+    assert.same({ "parse", "parse" }, uses("buffer"))
+    assert.same({ sample.address("handler") }, uses("on_event"))
+    assert.same({ "walk", "dispatch" }, uses("handler", 12))
+    assert.same({}, uses("unused"))
+  end)
+
+  it("have every use of data that objdump shows in a real program", function()
+    local path = helper.which("lua5.4")
+    local lua <close> = assert(rea.open(path))
+    local data = helper.by("name", lua:segments())[".rodata"]
+    local found, expected, missed = helper.by("address", lua:uses(data.address, data.size)), 0, {}
+    for address, target in helper.sh({ "objdump", "-d", "-j", ".text", path }):gmatch("\n *(%x+):[^\n#]*# (%x+)") do
+      address, target = tonumber(address, 16), tonumber(target, 16)
+      if target >= data.address and target < data.address + data.size then
+        expected = expected + 1
+        if (found[address] or {}).target ~= target then missed[#missed + 1] = address end
+      end
+    end
+    assert.is_true(expected > 500)
+    assert.same({}, missed)
+  end)
+
   it("are not needed to decode one instruction", function()
     local add = rea.decode("\x48\x83\xc4\x80", 0x400000)
     assert.same({ "add", "constant", 128, 4 }, { add.mnemonic, add.stack_effect, add.stack_bytes, add.length })
