@@ -2114,6 +2114,8 @@ typedef struct rea__unwind_range {
     /* Its first row is not that of a fresh call: a cold part, a chained entry, a signal frame. */
     bool is_mid_frame;
     uint8_t format; /* rea__unwind_format */
+    /* A handler may go on anywhere in it, as after a catch of MSVC's, so it may always return. */
+    bool may_resume;
 } rea__unwind_range;
 
 /* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,
@@ -3037,16 +3039,27 @@ void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
         REA__PUSH(loader->keep, image->pointers, address);
 }
 
+REA__HOT void rea__scan_segment(rea__loader *loader, const rea__segment *segment, size_t word) {
+    const uint8_t *bytes = segment->bytes;
+    uint64_t first = loader->code.start, span = loader->code.end - first;
+    for (size_t at = (size_t)(0 - segment->start) % word, size = segment->size; at + word <= size;
+         at += word) {
+        uint64_t value = rea__load(bytes + at, word);
+        if (value - first < span && rea__is_code(loader, value))
+            REA__PUSH(loader->keep, loader->image->pointers, segment->start + at);
+    }
+}
+
 void rea__scan_for_pointers(rea__loader *loader) {
-    rea__image *image = loader->image;
-    size_t word = image->pointer_size;
+    const rea__image *image = loader->image;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-             at += word)
-            if (rea__is_code(loader, rea__load(segment->bytes + at, word)))
-                REA__PUSH(loader->keep, image->pointers, segment->start + at);
+        /* With a constant width, the loop is several times faster. */
+        if (image->pointer_size == 8)
+            rea__scan_segment(loader, segment, 8);
+        else
+            rea__scan_segment(loader, segment, 4);
     }
 }
 
@@ -3772,7 +3785,8 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__cfa_step(&machine);
         bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
                         machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
-        rea__unwind_range range = {fde.start, fde.end, place, 0, !is_fresh, REA__UNWIND_DWARF};
+        rea__unwind_range range = {fde.start, fde.end,           place, 0,
+                                   !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
         if (fde.lsda) rea__read_call_sites(loader, &cie, &fde);
     }
@@ -5525,7 +5539,8 @@ void rea__read_go_table(rea__loader *loader, bool adds_names) {
         if (!size || size > end - start) continue;
         rea__add_start(loader, start);
         rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
-                                   0,     false,        REA__UNWIND_GO};
+                                   0,     false,        REA__UNWIND_GO,
+                                   false};
         if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
         const char *name =
             rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
@@ -6562,7 +6577,12 @@ uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol) {
 /* Windows x86-64 unwind tables. An entry describes only its prologue: the unwinder recognises an
  * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
 
-enum { REA__UNWIND_HAS_HANDLER = 3, REA__UNWIND_IS_CHAINED = 4, REA__LONGEST_CHAIN = 32 };
+enum {
+    REA__UNWIND_CATCHES = 1,
+    REA__UNWIND_HAS_HANDLER = 3,
+    REA__UNWIND_IS_CHAINED = 4,
+    REA__LONGEST_CHAIN = 32
+};
 
 typedef struct rea__unwind_info {
     uint64_t start, end;
@@ -6680,7 +6700,7 @@ void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__un
 
 /* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
  * name it, so the table must prove itself. */
-static void rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
+static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
                                   rea__reader data) {
     enum { ALWAYS_HANDLE = 1 };
     uint64_t base = loader->image->base, count = rea__u32(&data);
@@ -6693,24 +6713,27 @@ static void rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
             if (start >= end || !rea__is_code(loader, start) || !rea__is_code(loader, end - 1) ||
                 (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
                 (target && !rea__is_code(loader, base + target)))
-                return;
+                return false;
             if (!is_proven || !target) continue;
             rea__landing landing = {start, end, base + target, 0};
             if (start >= info->start && start < info->end)
                 REA__PUSH(loader->keep, loader->image->landings, landing);
         }
+    return table.size != 0;
 }
 
-static void rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+/* Returns whether it understood the handler's data. */
+static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
     rea__reader data = rea__reader_at(loader->image, info->trailer);
     rea__add_start(loader, loader->image->base + rea__u32(&data));
     data = rea__rest(&data, 4);
     /* GCC's exception table opens with no base for its pads, and an encoding for its types. */
     if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
-        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2)))
+        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
         rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
-    else
-        rea__read_scope_table(loader, info, data);
+        return true;
+    }
+    return rea__read_scope_table(loader, info, data);
 }
 
 void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
@@ -6732,9 +6755,12 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
                                    entry,
                                    is_chained ? first : 0,
                                    is_chained || state.has_codes,
-                                   REA__UNWIND_WINDOWS};
+                                   REA__UNWIND_WINDOWS,
+                                   false};
+        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
+            range.may_resume =
+                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
         REA__PUSH(loader->keep, image->unwind, range);
-        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER)) rea__read_handler(loader, &info);
     }
 }
 

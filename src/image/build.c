@@ -283,16 +283,27 @@ void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
         REA__PUSH(loader->keep, image->pointers, address);
 }
 
+REA__HOT void rea__scan_segment(rea__loader *loader, const rea__segment *segment, size_t word) {
+    const uint8_t *bytes = segment->bytes;
+    uint64_t first = loader->code.start, span = loader->code.end - first;
+    for (size_t at = (size_t)(0 - segment->start) % word, size = segment->size; at + word <= size;
+         at += word) {
+        uint64_t value = rea__load(bytes + at, word);
+        if (value - first < span && rea__is_code(loader, value))
+            REA__PUSH(loader->keep, loader->image->pointers, segment->start + at);
+    }
+}
+
 void rea__scan_for_pointers(rea__loader *loader) {
-    rea__image *image = loader->image;
-    size_t word = image->pointer_size;
+    const rea__image *image = loader->image;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-             at += word)
-            if (rea__is_code(loader, rea__load(segment->bytes + at, word)))
-                REA__PUSH(loader->keep, image->pointers, segment->start + at);
+        /* With a constant width, the loop is several times faster. */
+        if (image->pointer_size == 8)
+            rea__scan_segment(loader, segment, 8);
+        else
+            rea__scan_segment(loader, segment, 4);
     }
 }
 

@@ -300,7 +300,8 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__cfa_step(&machine);
         bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
                         machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
-        rea__unwind_range range = {fde.start, fde.end, place, 0, !is_fresh, REA__UNWIND_DWARF};
+        rea__unwind_range range = {fde.start, fde.end,           place, 0,
+                                   !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
         if (fde.lsda) rea__read_call_sites(loader, &cie, &fde);
     }

@@ -81,6 +81,8 @@ typedef struct rea__unwind_range {
     /* Its first row is not that of a fresh call: a cold part, a chained entry, a signal frame. */
     bool is_mid_frame;
     uint8_t format; /* rea__unwind_format */
+    /* A handler may go on anywhere in it, as after a catch of MSVC's, so it may always return. */
+    bool may_resume;
 } rea__unwind_range;
 
 /* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,

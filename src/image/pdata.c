@@ -2,7 +2,12 @@
  * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
 #include "image/coff.h"
 
-enum { REA__UNWIND_HAS_HANDLER = 3, REA__UNWIND_IS_CHAINED = 4, REA__LONGEST_CHAIN = 32 };
+enum {
+    REA__UNWIND_CATCHES = 1,
+    REA__UNWIND_HAS_HANDLER = 3,
+    REA__UNWIND_IS_CHAINED = 4,
+    REA__LONGEST_CHAIN = 32
+};
 
 typedef struct rea__unwind_info {
     uint64_t start, end;
@@ -120,7 +125,7 @@ void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__un
 
 /* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
  * name it, so the table must prove itself. */
-static void rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
+static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
                                   rea__reader data) {
     enum { ALWAYS_HANDLE = 1 };
     uint64_t base = loader->image->base, count = rea__u32(&data);
@@ -133,24 +138,27 @@ static void rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
             if (start >= end || !rea__is_code(loader, start) || !rea__is_code(loader, end - 1) ||
                 (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
                 (target && !rea__is_code(loader, base + target)))
-                return;
+                return false;
             if (!is_proven || !target) continue;
             rea__landing landing = {start, end, base + target, 0};
             if (start >= info->start && start < info->end)
                 REA__PUSH(loader->keep, loader->image->landings, landing);
         }
+    return table.size != 0;
 }
 
-static void rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+/* Returns whether it understood the handler's data. */
+static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
     rea__reader data = rea__reader_at(loader->image, info->trailer);
     rea__add_start(loader, loader->image->base + rea__u32(&data));
     data = rea__rest(&data, 4);
     /* GCC's exception table opens with no base for its pads, and an encoding for its types. */
     if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
-        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2)))
+        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
         rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
-    else
-        rea__read_scope_table(loader, info, data);
+        return true;
+    }
+    return rea__read_scope_table(loader, info, data);
 }
 
 void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
@@ -172,8 +180,11 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
                                    entry,
                                    is_chained ? first : 0,
                                    is_chained || state.has_codes,
-                                   REA__UNWIND_WINDOWS};
+                                   REA__UNWIND_WINDOWS,
+                                   false};
+        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
+            range.may_resume =
+                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
         REA__PUSH(loader->keep, image->unwind, range);
-        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER)) rea__read_handler(loader, &info);
     }
 }

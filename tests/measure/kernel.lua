@@ -20,7 +20,8 @@ local function compare(module)
   for index = 0, places.size // 4 - 1 do
     local place = places.address + 4 * index
     local address = place + string.unpack("<i4", module:read(place, 4))
-    local height, _, registers, flags = string.unpack("<i2i2BB", module:read(entries.address + ORC_SIZE * index, ORC_SIZE))
+    local entry = module:read(entries.address + ORC_SIZE * index, ORC_SIZE)
+    local height, _, registers, flags = string.unpack("<i2i2BB", entry)
     local owner = owners[address]
     -- Interrupt entries count from a block of saved registers, and have flags for that.
     if owner and registers & 15 == FROM_STACK_POINTER and (flags == 0 or flags == 2) and height > 0 then

@@ -32,8 +32,8 @@ local function outline(...)
 end
 
 local function assert_whole(lines)
-  for _, line in ipairs { "start -> parse", "parse -> parse", "parse -> Sleep", "parse -> ExitProcess", "helper -> fill",
-    "helper -> GetTickCount", "apply -> large", "twice -> scale", "start -> measure" } do
+  for _, line in ipairs { "start -> parse", "parse -> parse", "parse -> Sleep", "parse -> ExitProcess",
+    "helper -> fill", "helper -> GetTickCount", "apply -> large", "twice -> scale", "start -> measure" } do
     assert.truthy(lines:find(line, 1, true), line .. " is not in\n" .. lines)
   end
   assert.falsy(lines:find("unknown"), lines)

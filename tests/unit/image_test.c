@@ -339,6 +339,13 @@ TEST(windows_unwind_entries) {
     }
 }
 
+TEST(a_catch_may_resume_its_function) {
+    run("echo 'void f() { try { throw 1; } catch (int) {} }' | clang -xc++ - -c "
+        "--target=x86_64-pc-windows-msvc -o catch.obj");
+    assert_true(load("catch.obj")->unwind.items[0].may_resume);
+    assert_false(load("throws64.obj")->unwind.items[0].may_resume);
+}
+
 /* ---- side files ---- */
 
 TEST(a_side_file_of_another_build_gives_no_names) {
@@ -585,6 +592,7 @@ int main(void) {
         CASE(a_kernel_module_exports_only_its_table),
         CASE(a_stripped_kernel_names_its_functions),
         CASE(a_kernel_module_has_hidden_edges),
+        CASE(a_catch_may_resume_its_function),
         CASE(go_describes_itself),
         CASE(debug_sections_are_not_read),
         CASE(a_mapped_file_gives_the_same_and_stays_unchanged),
