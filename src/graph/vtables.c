@@ -92,26 +92,37 @@ static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
         rea__mark_referred(tables, image->symbols.items[i].address);
 }
 
-/* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
- * abstract class has null pointers for its two destructors. */
-static uint64_t rea__address_point(const rea__pointer_tables *tables, bool is_cplusplus,
-                                   uint64_t place) {
+typedef enum rea__vtable_header {
+    REA__NO_HEADER,
+    REA__PLAIN_HEADER, /* it has no type information, so other data may look the same */
+    REA__TYPED_HEADER
+} rea__vtable_header;
+
+/* What lies before `point`, were the slots to start there. */
+static rea__vtable_header rea__header_before(const rea__pointer_tables *tables, uint64_t point) {
     enum { LARGEST_OBJECT = 1 << 24 };
-    const rea__image *image = tables->image;
-    uint64_t word = tables->word;
-    for (uint64_t point = place; point + 2 * word >= place && point >= 2 * word;
-         point -= 2 * word) {
-        uint64_t type = rea__number_at(image, point - word, tables->word);
-        int64_t offset =
-            rea__signed(rea__number_at(image, point - 2 * word, tables->word), tables->word);
-        bool has_offset = offset <= 0 && offset > -LARGEST_OBJECT;
-        if (type)
-            return rea__is_object_locator(tables, type) ||
-                           (has_offset && rea__is_type_info(tables, type))
-                       ? point
-                       : 0;
-        if (has_offset && is_cplusplus && rea__is_referred(tables, point)) return point;
-        if (offset) break;
+    unsigned word = tables->word;
+    uint64_t type = rea__number_at(tables->image, point - word, word);
+    int64_t offset =
+        rea__signed(rea__number_at(tables->image, point - 2 * (uint64_t)word, word), word);
+    if (type && rea__is_object_locator(tables, type)) return REA__TYPED_HEADER;
+    if (offset > 0 || offset <= -LARGEST_OBJECT) return REA__NO_HEADER;
+    if (!type) return REA__PLAIN_HEADER;
+    return rea__is_type_info(tables, type) ? REA__TYPED_HEADER : REA__NO_HEADER;
+}
+
+/* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
+ * abstract class has null pointers for its two destructors. Every place where they might start is
+ * added to `maybe`, since code may reach it by adding to another address. */
+static uint64_t rea__address_point(rea__job *job, const rea__pointer_tables *tables,
+                                   bool is_cplusplus, uint64_t place, rea__addresses *maybe) {
+    uint64_t point = place;
+    for (unsigned i = 0; i < 2; i++, point -= 2 * (uint64_t)tables->word) {
+        rea__vtable_header header = rea__header_before(tables, point);
+        if (header == REA__NO_HEADER) break;
+        REA__PUSH(&job->scratch, *maybe, point);
+        if (header == REA__TYPED_HEADER || (is_cplusplus && rea__is_referred(tables, point)))
+            return point;
     }
     return 0;
 }
@@ -164,6 +175,8 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     rea__find_references(job, &tables);
 
     bool is_cplusplus = rea__has_mangled_names(image);
+    rea__addresses maybe;
+    REA__ZERO(maybe);
     uint64_t point = 0;
     for (size_t i = 0; i < count; i++) {
         /* In a library, the pointer to the type information is one to an import. */
@@ -171,11 +184,12 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
             !rea__may_be_vtable(image, places[i]))
             point = 0;
         else if (!point || !rea__continues_vtable(&tables, point, places[i - 1], places[i]))
-            point = rea__address_point(&tables, is_cplusplus, places[i]);
+            point = rea__address_point(job, &tables, is_cplusplus, places[i], &maybe);
         if (!point || places[i] - point >= MOST_SLOT_BYTES) continue;
         tables.slots[i] = (int32_t)(places[i] - point);
         tables.has_vtables = true;
     }
+    for (size_t i = 0; i < maybe.count; i++) rea__mark_referred(&tables, maybe.items[i]);
     return tables;
 }
 

@@ -102,7 +102,8 @@ describe("rea stack", function()
 
   setup(function()
     binary = helper.compile("doubts.s", [[
-        .macro function name; .globl \name; .type \name, @function; \name: .endm
+        .macro function name; .globl \name; .type \name, @function; \name:
+        .endm
         function main; push %rax; call dispatch; call walk; call grow; call sort; call ping; pop %rcx; ret
         function dispatch; sub $24, %rsp; call *%rdi; add $24, %rsp; ret
         function walk; push %rbx; test %edi, %edi; jz 1f; call walk; 1: pop %rbx; ret

@@ -79,6 +79,13 @@ describe("the targets of an open call", function()
       assert.is_true(targets(program, "by_table")["file_close(File*)"])
     end)
   end
+
+  it("include a vtable without type information that code reaches by adding to its symbol", function()
+    local typed = helper.compile("typed.cc", "struct T { virtual int f(); }; int T::f() { return 9; } T t;", "g++ -c -fPIC")
+    local binary = helper.compile("untyped.cc", classes, "g++ -O1 -shared -fPIC -fno-rtti", helper.quote(typed))
+    local program <close> = assert(rea.open(binary))
+    assert.is_true(targets(program, "by_slot")["Disc::edge()"])
+  end)
 end)
 
 describe("questions", function()

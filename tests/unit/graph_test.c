@@ -99,7 +99,7 @@ static bool ask_everything(const rea_graph *graph, size_t *written, rea_error *e
     rea_stack *stack = rea_graph_stack(graph, &options, error);
     rea_path *path = stack ? rea_graph_path(graph, to->id, from->id, error) : NULL;
     bool succeeded = path && rea_graph_cycles(graph, &count, error) &&
-                     rea_graph_function_at(graph, 0, to->address, error) &&
+                     rea_graph_function_at(graph, to->module, to->address, error) &&
                      rea_stack_reasons(stack, from->id, NULL, 0, &count, error) &&
                      rea_write_graph(graph, &view, REA_FORMAT_DOT, &output, error);
     for (int i = REA_FORMAT_TABLE; succeeded && i <= REA_FORMAT_JSON; i++)
