@@ -2289,7 +2289,7 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
 REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
 
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
- * unasked, since a pipe or a device can block. */
+ * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
 REA__INTERNAL uint64_t rea__file_identity(const char *path);
 
 /* The last part of a path, after either kind of slash. */
@@ -2628,6 +2628,13 @@ static const char *rea__member_name(rea__loader *loader, rea__reader text) {
     return rea__copy_text(loader->keep, (const char *)text.bytes, length);
 }
 
+/* A COFF object for no processor, such as those of Microsoft's oldnames.lib, has no code. */
+static bool rea__holds_only_aliases(rea__reader bytes) {
+    uint64_t symbols = rea__field(&bytes, 8, 4), count = rea__field(&bytes, 12, 4);
+    return REA__HAS_MAGIC(bytes, "\0\0") && rea__field(&bytes, 2, 2) <= 2 && symbols && count &&
+           symbols + 18 * count <= bytes.size;
+}
+
 static void rea__list_members(rea__archive *archive) {
     enum { HEADER = 60 };
     rea__loader *loader = archive->loader;
@@ -2653,6 +2660,7 @@ static void rea__list_members(rea__archive *archive) {
         rea__member member = {archive, rea__member_name(loader, name), NULL, bytes, NULL, NULL};
         if (rea__has_prefix(member.name, "__.SYMDEF") || !strcmp(member.name, "__.LIBDEP"))
             continue;
+        if (rea__holds_only_aliases(bytes)) continue;
         if (archive->members.count == REA__MAX_MEMBERS)
             rea__fail(loader->job, REA_ERROR_LIMIT, "more than %d members", REA__MAX_MEMBERS);
         member.shown = rea__format(loader->keep, "%s(%s)", loader->image->name, member.name);
@@ -2763,7 +2771,7 @@ void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, cons
     loader->keep = &job->keep;
     loader->scratch = &job->scratch;
     loader->file = file;
-    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 65536;
+    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 4096;
     rea__image *image = loader->image = REA__NEW(&job->keep, rea__image, 1);
     image->name = image->path = name;
     image->format = "unknown";
@@ -2972,12 +2980,20 @@ static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
     return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
 }
 
+/* Many records can share one long text, and later layers read it for each. */
+static void rea__pay_for_text(rea__loader *loader, const char *text) {
+    if (text) rea__spend(loader, strlen(text) / 4);
+}
+
 /* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
  * version of its own: a file's tables overlap, and readers add the most telling table first. */
 static void rea__finish_symbols(rea__loader *loader) {
     rea__symbol *symbols = loader->image->symbols.items;
     size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) rea__spend(loader, strlen(symbols[i].name) / 4);
+    for (size_t i = 0; i < count; i++) {
+        rea__pay_for_text(loader, symbols[i].name);
+        rea__pay_for_text(loader, symbols[i].version);
+    }
     rea__sort(loader->scratch, symbols, count, sizeof *symbols);
     rea__map seen;
     REA__ZERO(seen);
@@ -3082,8 +3098,13 @@ void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uin
 void rea__finish_image(rea__loader *loader) {
     rea__image *image = loader->image;
     rea__arena *scratch = loader->scratch;
-    for (size_t i = 0; i < image->imports.count; i++)
-        rea__spend(loader, strlen(image->imports.items[i].name) / 4);
+    for (size_t i = 0; i < image->imports.count; i++) {
+        rea__pay_for_text(loader, image->imports.items[i].name);
+        rea__pay_for_text(loader, image->imports.items[i].version);
+        rea__pay_for_text(loader, image->imports.items[i].library);
+    }
+    for (size_t i = 0; i < image->segments.count; i++)
+        rea__pay_for_text(loader, image->segments.items[i].name);
     rea__finish_constants(loader);
     rea__finish_symbols(loader);
     REA__SORT_ARRAY(scratch, image->unwind);
@@ -4044,8 +4065,14 @@ bool rea__elf_open(rea__elf *elf, rea__loader *loader) {
     size_t section_stride = rea__u16(&header), section_count = rea__u16(&header);
     if (segments && segment_count)
         rea__elf_read_segments(elf, segments, segment_stride, segment_count);
-    if (sections && section_stride)
-        rea__elf_read_sections(elf, sections, section_stride, section_count, rea__u16(&header));
+    size_t names_index = rea__u16(&header);
+    /* The loader reads no section headers, so those who hide a program's workings spoil them. */
+    bool is_spoiled = sections >= REA__MAX_FILE_SIZE || section_stride != 16 + 6 * word ||
+                      (section_count && names_index >= section_count);
+    if (sections && section_stride && is_spoiled && elf->segment_count)
+        rea__warn(loader->job, loader->image, "its section headers make no sense, and are ignored");
+    else if (sections && section_stride)
+        rea__elf_read_sections(elf, sections, section_stride, section_count, names_index);
     return true;
 }
 
@@ -4480,6 +4507,7 @@ static uint64_t rea__hashed_symbol_count(const rea__dynamic *dynamic) {
 static void rea__name_version(rea__dynamic *dynamic, uint64_t index, uint64_t name) {
     rea__texts *versions = &dynamic->versions;
     index &= 0x7fff;
+    if (index >= versions->count) rea__spend(dynamic->loader, 8 * (index - versions->count));
     while (versions->count <= index) REA__PUSH(dynamic->loader->scratch, *versions, NULL);
     if (index > 1) versions->items[index] = rea__dynamic_text(dynamic, name);
 }
@@ -5299,7 +5327,7 @@ rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *pat
 
 uint64_t rea__file_identity(const char *path) {
     struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode)) return 0;
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size) return 0;
     uint64_t numbers[] = {(uint64_t)status.st_dev, (uint64_t)status.st_ino};
     /* Windows does not number its files. */
     return (numbers[1] ? rea__hash(numbers, sizeof numbers) : rea__hash(path, strlen(path))) | 1;
@@ -5360,6 +5388,15 @@ const char *rea__resolve_links(rea__arena *arena, const char *root, const char *
         memcpy(done + length, rest, part);
         done[length += part] = '\0';
         rest += part;
+        if (base && !strcmp(done + length - REA__MIN(length, (size_t)3), "/..")) {
+            /* The root is its own parent. */
+            for (length = before; length > base && done[--length] != '/';) continue;
+            continue;
+        }
+        if (base && done[length - 1] == '.' && done[length - 2] == '/') {
+            length = before;
+            continue;
+        }
         /* The target goes after the path so far, and then in place of its last part. */
         char *target = done + length + 1;
         ssize_t size = readlink(done, target, LONGEST - length - 1);
@@ -5881,7 +5918,7 @@ void rea__read_kernel_detours(rea__loader *loader) {
 #endif
 
 #define REA__MAX_NEEDED 4096
-#define REA__MAX_PLACES_TRIED 1000000
+#define REA__MAX_PLACES_TRIED 200000
 
 typedef struct rea__library_search {
     rea__job *job;
@@ -5889,7 +5926,7 @@ typedef struct rea__library_search {
     const char *root;
     rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
     rea__names loaded;     /* the keys of the names that a module answers to */
-    rea__map files;        /* the identities of the files that were read */
+    rea__map files;        /* from a file's identity and the width sought to its module */
     rea__texts configured; /* the folders of ld.so.conf */
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
@@ -5937,7 +5974,7 @@ static bool rea__try_library(rea__library_search *search, const char *path) {
     uint64_t identity = rea__file_identity(real);
     if (!identity) return false;
     size_t count = images->count;
-    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity);
+    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
     if (*module == REA_NONE) {
         *module = REA__THIS_MODULE; /* for a file that is no library */
         search->candidate = real;
@@ -5954,7 +5991,7 @@ static bool rea__try_library(rea__library_search *search, const char *path) {
         image->name = rea__format(&job->keep, "%s", path);
         return true;
     }
-    /* A module of the other width may yet want it. */
+
     if (*module == count) *module = REA__THIS_MODULE;
     images->count = count;
     return fits;
@@ -5968,47 +6005,54 @@ static void rea__read_configuration(rea__library_search *search) { (void)search;
 
 static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
 
+/* A file of the configuration: its path until it is read, and then the rest of its lines. */
+typedef struct rea__configuration {
+    const char *path, *text;
+} rea__configuration;
+typedef REA__ARRAY(rea__configuration) rea__configurations;
+
 /* Pushes the files that a pattern matches, the first last. */
-static void rea__push_matches(rea__job *job, const char *pattern, rea__texts *files) {
+static void rea__push_matches(rea__job *job, const char *pattern, rea__configurations *stack) {
     glob_t *matches = REA__NEW(&job->scratch, glob_t, 1);
     rea__defer(job, rea__free_matches)->resource = matches;
     if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
         rea__fail(job, REA_ERROR_MEMORY, "out of memory");
     for (size_t i = matches->gl_pathc; i--;) {
-        const char *line = rea__format(&job->scratch, "<%s", matches->gl_pathv[i]);
-        REA__PUSH(&job->scratch, *files, line);
+        rea__configuration file = {rea__format(&job->scratch, "%s", matches->gl_pathv[i]), NULL};
+        REA__PUSH(&job->scratch, *stack, file);
     }
 }
 
-/* The stack holds text yet to be read: "<FILE", or the rest of a file's lines. */
 static void rea__read_configuration(rea__library_search *search) {
-    enum { MOST_FILES = 1000 };
+    enum { MOST_LINES = 10000, MOST_FILES = 256 };
     rea__job *job = search->job;
     rea__arena *scratch = &job->scratch;
-    rea__texts stack;
+    rea__configurations stack;
     REA__ZERO(stack);
-    const char *first = rea__format(scratch, "<%s/etc/ld.so.conf", search->root);
+    rea__configuration first = {rea__format(scratch, "%s/etc/ld.so.conf", search->root), NULL};
     REA__PUSH(scratch, stack, first);
-    for (int files = 0; stack.count && files < MOST_FILES;) {
-        const char *text = stack.items[--stack.count];
-        text += strspn(text, " \t\r\n");
-        if (*text == '<') {
-            const char *path = rea__resolve_links(scratch, search->root, text + 1);
-            rea__reader file = rea__try_read_file(job, scratch, path);
-            if (file.size) REA__PUSH(scratch, stack, (const char *)file.bytes);
+    for (int lines = 0, files = 0; stack.count && lines < MOST_LINES && files < MOST_FILES;
+         lines++) {
+        rea__configuration *file = &stack.items[stack.count - 1];
+        if (!file->text) {
+            const char *path = rea__resolve_links(scratch, search->root, file->path);
+            rea__reader bytes = rea__try_read_file(job, scratch, path);
+            file->text = bytes.size ? (const char *)bytes.bytes : "";
             files++;
-            continue;
         }
-        if (*text) REA__PUSH(scratch, stack, text + strcspn(text, "\n"));
+        const char *text = file->text + strspn(file->text, " \t\r\n");
+        file->text = text + strcspn(text, "\n");
+        if (!*text) stack.count--;
         bool includes = rea__has_prefix(text, "include");
         if (includes) text += 7 + strspn(text + 7, " \t");
         const char *path =
             rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
                         (int)strcspn(text, " \t\r\n#"), text);
-        if (includes)
+        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
+        const char *inside = path + strlen(search->root);
+        if (includes && !strstr(inside, "/.") && !strchr(inside, '\\'))
             rea__push_matches(job, path, &stack);
-        else if (*text == '/')
-            REA__PUSH(scratch, search->configured, path);
+        if (!includes && *text == '/') REA__PUSH(scratch, search->configured, path);
     }
 }
 #endif
@@ -6049,7 +6093,7 @@ static const char *rea__expand_path(rea__library_search *search, const rea__imag
 static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
     rea__arena *scratch = &search->job->scratch;
     /* Long paths count for more, which bounds the memory that they take. */
-    search->places_tried += (strlen(folder) + strlen(name)) / 16;
+    search->places_tried += (strlen(folder) + strlen(name)) / 128;
     return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
 }
 
@@ -6176,7 +6220,8 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
         rea__note_library(&search, image,
                           image->soname ? image->soname : rea__file_name(image->path));
         uint64_t identity = rea__file_identity(image->path);
-        if (identity) *rea__map_place(&job->scratch, &search.files, identity) = (uint32_t)i;
+        if (identity)
+            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
     }
     for (size_t i = 0; i < images->count; i++)
         if (images->items[i]->bits && !images->items[i]->member)

@@ -38,6 +38,13 @@ static const char *rea__member_name(rea__loader *loader, rea__reader text) {
     return rea__copy_text(loader->keep, (const char *)text.bytes, length);
 }
 
+/* A COFF object for no processor, such as those of Microsoft's oldnames.lib, has no code. */
+static bool rea__holds_only_aliases(rea__reader bytes) {
+    uint64_t symbols = rea__field(&bytes, 8, 4), count = rea__field(&bytes, 12, 4);
+    return REA__HAS_MAGIC(bytes, "\0\0") && rea__field(&bytes, 2, 2) <= 2 && symbols && count &&
+           symbols + 18 * count <= bytes.size;
+}
+
 static void rea__list_members(rea__archive *archive) {
     enum { HEADER = 60 };
     rea__loader *loader = archive->loader;
@@ -63,6 +70,7 @@ static void rea__list_members(rea__archive *archive) {
         rea__member member = {archive, rea__member_name(loader, name), NULL, bytes, NULL, NULL};
         if (rea__has_prefix(member.name, "__.SYMDEF") || !strcmp(member.name, "__.LIBDEP"))
             continue;
+        if (rea__holds_only_aliases(bytes)) continue;
         if (archive->members.count == REA__MAX_MEMBERS)
             rea__fail(loader->job, REA_ERROR_LIMIT, "more than %d members", REA__MAX_MEMBERS);
         member.shown = rea__format(loader->keep, "%s(%s)", loader->image->name, member.name);

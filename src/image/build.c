@@ -7,7 +7,7 @@ void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, cons
     loader->keep = &job->keep;
     loader->scratch = &job->scratch;
     loader->file = file;
-    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 65536;
+    loader->budget = (uint64_t)file.size * REA__STEPS_PER_BYTE + 4096;
     rea__image *image = loader->image = REA__NEW(&job->keep, rea__image, 1);
     image->name = image->path = name;
     image->format = "unknown";
@@ -216,12 +216,20 @@ static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
     return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
 }
 
+/* Many records can share one long text, and later layers read it for each. */
+static void rea__pay_for_text(rea__loader *loader, const char *text) {
+    if (text) rea__spend(loader, strlen(text) / 4);
+}
+
 /* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
  * version of its own: a file's tables overlap, and readers add the most telling table first. */
 static void rea__finish_symbols(rea__loader *loader) {
     rea__symbol *symbols = loader->image->symbols.items;
     size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) rea__spend(loader, strlen(symbols[i].name) / 4);
+    for (size_t i = 0; i < count; i++) {
+        rea__pay_for_text(loader, symbols[i].name);
+        rea__pay_for_text(loader, symbols[i].version);
+    }
     rea__sort(loader->scratch, symbols, count, sizeof *symbols);
     rea__map seen;
     REA__ZERO(seen);
@@ -326,8 +334,13 @@ void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uin
 void rea__finish_image(rea__loader *loader) {
     rea__image *image = loader->image;
     rea__arena *scratch = loader->scratch;
-    for (size_t i = 0; i < image->imports.count; i++)
-        rea__spend(loader, strlen(image->imports.items[i].name) / 4);
+    for (size_t i = 0; i < image->imports.count; i++) {
+        rea__pay_for_text(loader, image->imports.items[i].name);
+        rea__pay_for_text(loader, image->imports.items[i].version);
+        rea__pay_for_text(loader, image->imports.items[i].library);
+    }
+    for (size_t i = 0; i < image->segments.count; i++)
+        rea__pay_for_text(loader, image->segments.items[i].name);
     rea__finish_constants(loader);
     rea__finish_symbols(loader);
     REA__SORT_ARRAY(scratch, image->unwind);

@@ -79,8 +79,14 @@ bool rea__elf_open(rea__elf *elf, rea__loader *loader) {
     size_t section_stride = rea__u16(&header), section_count = rea__u16(&header);
     if (segments && segment_count)
         rea__elf_read_segments(elf, segments, segment_stride, segment_count);
-    if (sections && section_stride)
-        rea__elf_read_sections(elf, sections, section_stride, section_count, rea__u16(&header));
+    size_t names_index = rea__u16(&header);
+    /* The loader reads no section headers, so those who hide a program's workings spoil them. */
+    bool is_spoiled = sections >= REA__MAX_FILE_SIZE || section_stride != 16 + 6 * word ||
+                      (section_count && names_index >= section_count);
+    if (sections && section_stride && is_spoiled && elf->segment_count)
+        rea__warn(loader->job, loader->image, "its section headers make no sense, and are ignored");
+    else if (sections && section_stride)
+        rea__elf_read_sections(elf, sections, section_stride, section_count, names_index);
     return true;
 }
 

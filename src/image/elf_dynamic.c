@@ -117,6 +117,7 @@ static uint64_t rea__hashed_symbol_count(const rea__dynamic *dynamic) {
 static void rea__name_version(rea__dynamic *dynamic, uint64_t index, uint64_t name) {
     rea__texts *versions = &dynamic->versions;
     index &= 0x7fff;
+    if (index >= versions->count) rea__spend(dynamic->loader, 8 * (index - versions->count));
     while (versions->count <= index) REA__PUSH(dynamic->loader->scratch, *versions, NULL);
     if (index > 1) versions->items[index] = rea__dynamic_text(dynamic, name);
 }

@@ -169,7 +169,7 @@ rea__reader rea__try_read_file(rea__job *job, rea__arena *arena, const char *pat
 
 uint64_t rea__file_identity(const char *path) {
     struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode)) return 0;
+    if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size) return 0;
     uint64_t numbers[] = {(uint64_t)status.st_dev, (uint64_t)status.st_ino};
     /* Windows does not number its files. */
     return (numbers[1] ? rea__hash(numbers, sizeof numbers) : rea__hash(path, strlen(path))) | 1;
@@ -230,6 +230,15 @@ const char *rea__resolve_links(rea__arena *arena, const char *root, const char *
         memcpy(done + length, rest, part);
         done[length += part] = '\0';
         rest += part;
+        if (base && !strcmp(done + length - REA__MIN(length, (size_t)3), "/..")) {
+            /* The root is its own parent. */
+            for (length = before; length > base && done[--length] != '/';) continue;
+            continue;
+        }
+        if (base && done[length - 1] == '.' && done[length - 2] == '/') {
+            length = before;
+            continue;
+        }
         /* The target goes after the path so far, and then in place of its last part. */
         char *target = done + length + 1;
         ssize_t size = readlink(done, target, LONGEST - length - 1);

@@ -30,7 +30,7 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
 REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
 
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
- * unasked, since a pipe or a device can block. */
+ * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
 REA__INTERNAL uint64_t rea__file_identity(const char *path);
 
 /* The last part of a path, after either kind of slash. */

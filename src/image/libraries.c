@@ -9,7 +9,7 @@
 #endif
 
 #define REA__MAX_NEEDED 4096
-#define REA__MAX_PLACES_TRIED 1000000
+#define REA__MAX_PLACES_TRIED 200000
 
 typedef struct rea__library_search {
     rea__job *job;
@@ -17,7 +17,7 @@ typedef struct rea__library_search {
     const char *root;
     rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
     rea__names loaded;     /* the keys of the names that a module answers to */
-    rea__map files;        /* the identities of the files that were read */
+    rea__map files;        /* from a file's identity and the width sought to its module */
     rea__texts configured; /* the folders of ld.so.conf */
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
@@ -65,7 +65,7 @@ static bool rea__try_library(rea__library_search *search, const char *path) {
     uint64_t identity = rea__file_identity(real);
     if (!identity) return false;
     size_t count = images->count;
-    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity);
+    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
     if (*module == REA_NONE) {
         *module = REA__THIS_MODULE; /* for a file that is no library */
         search->candidate = real;
@@ -82,7 +82,7 @@ static bool rea__try_library(rea__library_search *search, const char *path) {
         image->name = rea__format(&job->keep, "%s", path);
         return true;
     }
-    /* A module of the other width may yet want it. */
+
     if (*module == count) *module = REA__THIS_MODULE;
     images->count = count;
     return fits;
@@ -96,47 +96,54 @@ static void rea__read_configuration(rea__library_search *search) { (void)search;
 
 static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
 
+/* A file of the configuration: its path until it is read, and then the rest of its lines. */
+typedef struct rea__configuration {
+    const char *path, *text;
+} rea__configuration;
+typedef REA__ARRAY(rea__configuration) rea__configurations;
+
 /* Pushes the files that a pattern matches, the first last. */
-static void rea__push_matches(rea__job *job, const char *pattern, rea__texts *files) {
+static void rea__push_matches(rea__job *job, const char *pattern, rea__configurations *stack) {
     glob_t *matches = REA__NEW(&job->scratch, glob_t, 1);
     rea__defer(job, rea__free_matches)->resource = matches;
     if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
         rea__fail(job, REA_ERROR_MEMORY, "out of memory");
     for (size_t i = matches->gl_pathc; i--;) {
-        const char *line = rea__format(&job->scratch, "<%s", matches->gl_pathv[i]);
-        REA__PUSH(&job->scratch, *files, line);
+        rea__configuration file = {rea__format(&job->scratch, "%s", matches->gl_pathv[i]), NULL};
+        REA__PUSH(&job->scratch, *stack, file);
     }
 }
 
-/* The stack holds text yet to be read: "<FILE", or the rest of a file's lines. */
 static void rea__read_configuration(rea__library_search *search) {
-    enum { MOST_FILES = 1000 };
+    enum { MOST_LINES = 10000, MOST_FILES = 256 };
     rea__job *job = search->job;
     rea__arena *scratch = &job->scratch;
-    rea__texts stack;
+    rea__configurations stack;
     REA__ZERO(stack);
-    const char *first = rea__format(scratch, "<%s/etc/ld.so.conf", search->root);
+    rea__configuration first = {rea__format(scratch, "%s/etc/ld.so.conf", search->root), NULL};
     REA__PUSH(scratch, stack, first);
-    for (int files = 0; stack.count && files < MOST_FILES;) {
-        const char *text = stack.items[--stack.count];
-        text += strspn(text, " \t\r\n");
-        if (*text == '<') {
-            const char *path = rea__resolve_links(scratch, search->root, text + 1);
-            rea__reader file = rea__try_read_file(job, scratch, path);
-            if (file.size) REA__PUSH(scratch, stack, (const char *)file.bytes);
+    for (int lines = 0, files = 0; stack.count && lines < MOST_LINES && files < MOST_FILES;
+         lines++) {
+        rea__configuration *file = &stack.items[stack.count - 1];
+        if (!file->text) {
+            const char *path = rea__resolve_links(scratch, search->root, file->path);
+            rea__reader bytes = rea__try_read_file(job, scratch, path);
+            file->text = bytes.size ? (const char *)bytes.bytes : "";
             files++;
-            continue;
         }
-        if (*text) REA__PUSH(scratch, stack, text + strcspn(text, "\n"));
+        const char *text = file->text + strspn(file->text, " \t\r\n");
+        file->text = text + strcspn(text, "\n");
+        if (!*text) stack.count--;
         bool includes = rea__has_prefix(text, "include");
         if (includes) text += 7 + strspn(text + 7, " \t");
         const char *path =
             rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
                         (int)strcspn(text, " \t\r\n#"), text);
-        if (includes)
+        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
+        const char *inside = path + strlen(search->root);
+        if (includes && !strstr(inside, "/.") && !strchr(inside, '\\'))
             rea__push_matches(job, path, &stack);
-        else if (*text == '/')
-            REA__PUSH(scratch, search->configured, path);
+        if (!includes && *text == '/') REA__PUSH(scratch, search->configured, path);
     }
 }
 #endif
@@ -177,7 +184,7 @@ static const char *rea__expand_path(rea__library_search *search, const rea__imag
 static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
     rea__arena *scratch = &search->job->scratch;
     /* Long paths count for more, which bounds the memory that they take. */
-    search->places_tried += (strlen(folder) + strlen(name)) / 16;
+    search->places_tried += (strlen(folder) + strlen(name)) / 128;
     return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
 }
 
@@ -304,7 +311,8 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
         rea__note_library(&search, image,
                           image->soname ? image->soname : rea__file_name(image->path));
         uint64_t identity = rea__file_identity(image->path);
-        if (identity) *rea__map_place(&job->scratch, &search.files, identity) = (uint32_t)i;
+        if (identity)
+            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
     }
     for (size_t i = 0; i < images->count; i++)
         if (images->items[i]->bits && !images->items[i]->member)

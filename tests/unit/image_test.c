@@ -207,6 +207,14 @@ TEST(a_static_program_needs_no_sections) {
     }
 }
 
+TEST(spoiled_section_headers_are_ignored) {
+    run("cp lib64.so spoiled.so; printf '\\377\\377\\377\\377' | dd of=spoiled.so bs=4 seek=15 "
+        "conv=notrunc status=none");
+    const rea__image *image = load("spoiled.so");
+    assert_holds(image->warnings.items[0], "section headers");
+    assert_non_null(find_symbol(image, "shown"));
+}
+
 TEST(rows_agree_with_readelf) {
     run("echo 'int main(void) {}' | gcc -xc - -static -o rows");
     rea__unwind_rows rows = rows_of(load("rows"));
@@ -425,7 +433,7 @@ TEST(libraries_are_found_as_the_loader_finds_them) {
     run("mkdir -p t/bin t/own t/opt t/etc/d t/real t/usr/lib; cd t; echo >e.c;"
         "cc='gcc -shared -nostdlib -Wl,--no-as-needed e.c -Lown -Lopt -Lreal';"
         "$cc -o own/libdeep.so; $cc -o own/libmid.so -ldeep; $cc -o real/libconf.so;"
-        "$cc -m32 -o usr/lib/libdeep.so; ln -s /real/libconf.so opt/libconf.so;"
+        "$cc -m32 -o usr/lib/libdeep.so; ln -s /../real/./../real/libconf.so opt/libconf.so;"
         "echo 'include d/*.conf' >etc/ld.so.conf; echo '/opt # ours' >etc/d/a.conf;"
         "$cc -o bin/rpath -lmid -lconf -Wl,--disable-new-dtags,-rpath,'$ORIGIN/../own';"
         "$cc -o bin/runpath -lmid -Wl,--enable-new-dtags,-rpath,/own");
@@ -593,6 +601,7 @@ int main(void) {
         CASE(a_stripped_kernel_names_its_functions),
         CASE(a_kernel_module_has_hidden_edges),
         CASE(a_catch_may_resume_its_function),
+        CASE(spoiled_section_headers_are_ignored),
         CASE(go_describes_itself),
         CASE(debug_sections_are_not_read),
         CASE(a_mapped_file_gives_the_same_and_stays_unchanged),
