@@ -5,6 +5,7 @@
 
 #define REA__LONGEST_THUNK 12
 #define REA__LONGEST_PROBE 48
+#define REA__LONGEST_FRAME_HELPER 40
 
 /* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
 static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
@@ -115,8 +116,10 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             return 0;
         }
         if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
+            /* A thunk may leave through another, which the kernel patches. */
+            bool leaves = has_called && insn.shape.op == REA__OP_JUMP;
             if (!(insn.shape.traits & REA__DIRECT) ||
-                (!in_stubs && (uint64_t)insn.immediate - address >= 64))
+                (!in_stubs && !leaves && (uint64_t)insn.immediate - address >= 64))
                 return 0;
             if (insn.shape.op == REA__OP_CALL)
                 rea__push_value(machine, &state, rea__constant(next), machine->word);
@@ -168,13 +171,55 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
     return REA__NO_PROBE;
 }
 
+/* Microsoft's 32-bit helpers for frames with exception handlers run straight through, and push
+ * their return address again on the stack that they leave. */
+static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
+    bool ends_in_push = false, sets_base = false;
+    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER && walker->machine.word == 4 &&
+                        walker->image->is_windows;
+         steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_RETURN)
+            return ends_in_push && sets_base && !rea__return_pops(&insn);
+        if (shape->op >= REA__OP_BRANCH &&
+            (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
+            break;
+        if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
+        sets_base |= shape->writes >> REA__RBP & 1;
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
+}
+
+void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address) {
+    rea__push_value(&walker->machine, state, rea__unknown(), walker->machine.word);
+    for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
+                                                                  : rea__insn_end(&insn)) {
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_RETURN) break;
+        rea__step(&walker->machine, state, &insn);
+    }
+    rea__take_stack(state, -(int64_t)walker->machine.word);
+}
+
 bool rea__is_probe(rea__walker *walker, uint64_t address) {
+    if (rea__sets_frame(walker, address)) return true;
     rea__probe_kind kind = rea__probe_kind_at(walker, address);
     return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && walker->machine.word == 8);
 }
 
 bool rea__keeps_size(rea__walker *walker, uint64_t address) {
     return rea__probe_kind_at(walker, address) == REA__KEEPING_PROBE;
+}
+
+static void rea__describe_thunk(const char *name, rea__callee *callee) {
+    unsigned place = rea__thunk_register(name);
+    if (place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
+    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
+    if (place == REA__ABSENT) place = rea__pc_thunk_register(name);
+    if (place != REA__ABSENT) callee->place = (uint8_t)place;
 }
 
 static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee *callee) {
@@ -202,10 +247,7 @@ static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee 
     if (name[0] != '_' && !walker->image->is_windows) return;
     callee->moves_stack = walker->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);
-    callee->place = (uint8_t)rea__thunk_register(name);
-    if (callee->place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
-    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
-    if (callee->place == REA__ABSENT) callee->place = (uint8_t)rea__pc_thunk_register(name);
+    rea__describe_thunk(name, callee);
 }
 
 static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
@@ -223,12 +265,18 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
         if (!target) {
             callee.moves_stack = walker->machine.word == 4 &&
                                  rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
+            callee.sets_frame = rea__sets_frame(walker, address);
+            rea_id entry = rea__map_get(&walker->module->entry_at, address);
+            callee.id = entry;
+            if (entry != REA_NONE && walker->facts->entries.items[entry].flags & REA__RETURN_THUNK)
+                callee.kind = REA__CALLEE_RETURN;
             return callee;
         }
         address = target;
         callee.is_elsewhere = true;
     }
     callee.kind = REA__CALLEE_NOWHERE;
+    callee.id = REA_NONE;
     rea_id import = rea__import_at(walker->image, address);
     if (import != REA_NONE) rea__describe_import(walker, import, &callee);
     return callee;
@@ -241,7 +289,8 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
-                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack;
+                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
+                      !callee.sets_frame;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
 }

@@ -58,6 +58,10 @@ static void rea__step_known_call(rea__walker *walker, rea__state *state, const r
         rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
         return;
     }
+    if (callee->sets_frame) {
+        rea__run_frame_helper(walker, state, callee->address);
+        return;
+    }
     bool has_size = state->known >> REA__RAX & 1;
     if (!has_size && !callee->moves_stack) {
         rea__step(&walker->machine, state, &node->insn);
@@ -171,6 +175,8 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     rea__find_callee(walker, state, node);
     if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
     rea__list_node(walker, &walker->calls, id);
+    if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame)
+        node->marks |= REA__THUNKED;
 
     bool returns = !(node->marks & REA__DEAD_END);
     if (returns && node->callee != REA_NONE)

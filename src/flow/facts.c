@@ -45,6 +45,7 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
             (!symbol->is_exported || !image->is_object || symbol->address < covered))
             continue;
         unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+        if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
         if (symbol->kind == REA__SYMBOL_IFUNC)
             flags |= REA__RESOLVER;
         else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))

@@ -77,7 +77,7 @@ rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
     if (is_plain) rea__check_exits(walker, false);
-    bool is_probe = (!is_plain || walker->doubt.reason) && !walker->calls.count &&
+    bool is_probe = (!is_plain || walker->doubt.reason) && walker->calls.count <= 1 &&
                     rea__is_probe(walker, walker->entry.address);
     if (is_probe) {
         walker->doubt.reason = NULL;

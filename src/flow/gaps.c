@@ -57,7 +57,7 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
         *rea__reader_at(walker->image, start).bytes == 0x90)
         return start;
     while (address < end && !*rea__reader_at(walker->image, address).bytes)
-        address = rea__skip_padding(walker, address + 1, end);
+        address = rea__skip_padding(walker, rea__skip_repeats(walker->image, address, end), end);
     return address;
 }
 
@@ -118,17 +118,18 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
+    bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
     bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
                          rea__is_among(&analysis->searches[gap->module].taken, address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
-        ((follows_data || is_spoken_for) && !is_referenced && address % 16) ||
+        ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
         return NULL;
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
     rea__summary summary;
     rea__summarize(walker, &summary);
     bool has_prologue =
-        address % 16 == 0 && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
+        is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
     if (!is_referenced && !has_prologue &&
         (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
         return NULL;

@@ -136,7 +136,13 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
         if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
         last = target;
-        if (rea__stays_inside(walker, id, target)) rea__add_hidden_edge(walker, state, id, target);
+        /* A case that cannot occur may be given the end of the function, where the next one starts.
+         */
+        bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
+                                target % 16 == 0 && !walker->image->is_fixed &&
+                                rea__is_among(&walker->module->pointed_at, target);
+        if (!is_next_function && rea__stays_inside(walker, id, target))
+            rea__add_hidden_edge(walker, state, id, target);
     }
     if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
         rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
@@ -146,12 +152,12 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
 
 static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
     uint64_t target;
-    for (uint64_t i = 0;
-         i < count && walker->home.entry != REA_NONE && rea__nth_target(walker, table, i, &target);
-         i++)
-        if (!rea__within(target, walker->home.start, walker->home.end + 1) &&
+    for (uint64_t i = 0; i < count && rea__nth_target(walker, table, i, &target); i++) {
+        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
+        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
             !rea__is_own_part(walker, rea__region_of(walker, target)))
             return true;
+    }
     return false;
 }
 

@@ -57,14 +57,15 @@ static int64_t rea__distance_to_go(const rea__state *state) {
 /* A loop that probes down to an address of no fixed height is part of that alloca. */
 static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop *loop,
                                      rea__state *state) {
-    if ((state->known & REA__FLAGS) != REA__FLAGS || loop->condition != (REA__IF_EQUAL ^ 1))
-        return false;
+    if ((state->known & REA__FLAGS) != REA__FLAGS) return false;
     const rea__value *top = &state->registers[REA__RSP], *sides = &state->registers[REA__LEFT];
     bool top_is_left = sides[0].addend == top->addend && sides[0].low == top->low;
     rea__value limit = sides[top_is_left];
     if (sides[!top_is_left].kind != REA__STACK || limit.kind != REA__STACK ||
         limit.addend == top->addend)
         return false;
+    /* Any other test lets the last round go past the limit. */
+    if (loop->condition != (REA__IF_EQUAL ^ 1) && !(limit.flags & REA__UNBOUNDED)) return false;
     limit.flags |= REA__WAS_RSP;
     state->registers[REA__RSP] = limit;
     for (size_t i = 0; i < loop->count; i++) {

@@ -34,12 +34,33 @@ void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
     rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address, insn);
 }
 
+uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end) {
+    rea__reader reader = rea__reader_at(image, start);
+    size_t size = (size_t)REA__MIN(reader.size, end - start), length = 1;
+    while (length < size && reader.bytes[length] == reader.bytes[0]) length++;
+    return start + length;
+}
+
 uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
-    for (rea__insn insn; start < end; start = rea__insn_end(&insn)) {
+    while (start < end) {
+        rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;
+        start = insn.shape.length == 1 && end - start > 16
+                    ? rea__skip_repeats(walker->image, start, end)
+                    : rea__insn_end(&insn);
     }
     return end;
+}
+
+bool rea__opens_with_prologue(rea__walker *walker, uint64_t address) {
+    rea__insn first, second;
+    rea__decode_at(walker, address, &first);
+    if (!first.shape.writes && first.shape.op <= REA__OP_NOP)
+        rea__decode_at(walker, rea__insn_end(&first), &first);
+    rea__decode_at(walker, rea__insn_end(&first), &second);
+    return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
+           second.shape.to == REA__RBP && second.shape.from == REA__RSP;
 }
 
 const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {

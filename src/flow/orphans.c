@@ -81,15 +81,16 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
     if (!jump || !walker->adopts) return jump;
-    /* With no extent, a pointer may be to another function; labels then come as orphans. */
-    bool has_extent = walker->home.entry != REA_NONE;
+
     const rea__addresses *pointed_at = &walker->module->pointed_at;
     size_t first =
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
-    for (size_t i = first;
-         has_extent && i < pointed_at->count && pointed_at->items[i] < walker->home.end;
-         i++, walker->work++)
+    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+         i++, walker->work++) {
+        /* With no extent, the pointers further on are to other functions. */
+        if (walker->home.entry == REA_NONE && pointed_at->items[i] >= walker->entry.reach) break;
         rea__adopt_label(walker, jump, pointed_at->items[i]);
+    }
     for (size_t i = 0; i < walker->taken.count; i++)
         rea__adopt_label(walker, jump, walker->taken.items[i].address);
     /* The other jumps of a threaded interpreter lead to the same labels. */
@@ -168,6 +169,14 @@ static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, r
                             rea__source *body) {
     if (rea__skip_padding(walker, start, end) >= end) return;
     rea_id before = rea__node_ending_at(walker, start);
+    /* The rest of a retpoline that is written out in place runs only in speculation. */
+    rea__insn insn;
+    for (bool in_thunk = before != REA_NONE && walker->nodes.items[before].marks & REA__THUNKED &&
+                         *rea__reader_at(walker->image, start).bytes == 0xf3;
+         in_thunk && start < end; in_thunk = insn.shape.op != REA__OP_RETURN) {
+        rea__decode_at(walker, start, &insn);
+        start = rea__insn_end(&insn);
+    }
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
     /* What follows a call that never returns is dead, unless the unwinder goes there. */

@@ -19,11 +19,11 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
     for (rea_id id = nodes[call].previous; id != REA_NONE;
          id = nodes[id].previous, walker->work++) {
         const rea__shape *shape = &nodes[id].insn.shape;
+        /* A check of the target may come between the pushes and the call. */
         if (shape->op == REA__OP_PUSH)
             bytes += shape->width;
-        else if (shape->op == REA__OP_CALL && nodes[id].height < nodes[call].height - bytes)
-            break;
-        else if (shape->op == REA__OP_CALL || shape->traits & REA__MOVES_STACK)
+        else if (shape->op == REA__OP_CALL ? bytes || rea__callee_pops(walker, nodes[id].callee)
+                                           : shape->traits & REA__MOVES_STACK)
             break;
     }
     for (int i = 0;
@@ -147,6 +147,28 @@ static bool rea__opens_frame(const rea__walker *walker, rea_id last, rea_id firs
     return true;
 }
 
+/* Whether there is a sign that a function starts at a node. */
+static bool rea__looks_like_start(const rea__walker *walker, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
+                 (walker->machine.word == 8 || shape->from == REA__RBP);
+    bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && walker->machine.word == 8;
+    return saves || reserves ||
+           rea__map_get(&walker->module->entry_at, node->insn.address) != REA_NONE ||
+           rea__is_among(&walker->module->pointed_at, node->insn.address);
+}
+
+/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call, rea_id next) {
+    const rea__node *nodes = walker->nodes.items;
+    if (call->callee == REA_NONE || walker->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
+        return true;
+    while (next != REA_NONE && !nodes[next].insn.shape.writes &&
+           nodes[next].insn.shape.op <= REA__OP_NOP && !rea__looks_like_start(walker, &nodes[next]))
+        next = rea__reached_at(walker, rea__insn_end(&nodes[next].insn));
+    return next != REA_NONE && rea__looks_like_start(walker, &nodes[next]);
+}
+
 /* With no extent to stop it, a walk runs into the next function from a call that does not return,
  * or from a label of unreachable code at the very end. That function then leaves with the height
  * at which it was entered. */
@@ -160,7 +182,11 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
         bool falls_in = rea__insn_end(&nodes[before].insn) == nodes[id].insn.address &&
                         nodes[before].marks & REA__GOES_ON;
         if (nodes[before].insn.shape.op == REA__OP_CALL)
-            return falls_in && rea__cut_off(walker, before);
+            return falls_in &&
+                   (rea__may_not_return(walker, &nodes[before], id) ||
+                    rea__skip_padding(walker, nodes[id].insn.address, walker->home.end) % 16 ==
+                        0) &&
+                   rea__cut_off(walker, before);
         bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
         if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
             !walker->adopted && rea__call_behind(walker, before) == REA_NONE &&
@@ -170,6 +196,21 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
         }
     }
     return false;
+}
+
+/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
+static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id pop = REA_NONE, push = REA_NONE;
+    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
+        if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
+        if (pop != REA_NONE && shape->op == REA__OP_PUSH && shape->from == nodes[pop].insn.shape.to)
+            push = id;
+    }
+    return push != REA_NONE && !nodes[pop].certainty &&
+           rea__blame_pops(walker, pop, push, nodes[pop].height - nodes[push].height - 4);
 }
 
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
@@ -229,7 +270,8 @@ static bool rea__blame_padding(rea__walker *walker) {
             id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
         /* A single nop is what unoptimized code and Windows put after a call. */
         if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
-            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE)
+            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE &&
+            rea__may_not_return(walker, call, id))
             rea__cut_off(walker, walker->calls.items[i]);
     }
     return walker->must_restart;
@@ -240,7 +282,10 @@ void rea__repair(rea__walker *walker) {
     if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
     if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__repair_exit(walker, walker->returns.items[i])) return;
+        if (rea__repair_exit(walker, walker->returns.items[i]) ||
+            (walker->machine.word == 4 && walker->image->is_windows &&
+             rea__repair_restores(walker, walker->returns.items[i])))
+            return;
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id id = (rea_id)(walker->exits.items[i] >> 32);
         if (walker->nodes.items[id].insn.shape.op == REA__OP_JUMP && rea__repair_exit(walker, id))

@@ -66,11 +66,15 @@ static bool rea__widen(const rea__label *label, rea__value *stored, const rea__v
     rea__value joined = rea__join(stored, arriving, origin);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
-    /* Constants and saved stack pointers are few, so they get longer to settle. */
-    unsigned patience = joined.flags & (REA__LISTED | REA__WAS_RSP) ? 32
-                        : joined.kind == REA__TABLE                 ? 8
-                                                                    : 1;
-    if (has_grown && label->changes >= patience) {
+    /* Constants are few, so they get longer to settle. */
+    unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
+    if (joined.kind == REA__STACK && stored->addend == origin &&
+        (stored->flags & REA__UNBOUNDED || (has_grown && label->changes))) {
+        /* An address that keeps moving is still on the stack, at no fixed height. */
+        if (stored->flags & REA__UNBOUNDED) return false;
+        stored->flags |= REA__UNBOUNDED;
+        stored->span = 0;
+    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK) {
         *stored = rea__unknown();
         stored->tag = joined.tag;
         stored->tag_width = joined.tag_width;

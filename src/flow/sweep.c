@@ -22,6 +22,12 @@ typedef struct rea__sweep {
     REA__ARRAY(rea__piece) pieces;
 } rea__sweep;
 
+static bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call) {
+    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
+    rea_id callee = rea__callee_at(walker, (uint64_t)call->immediate);
+    return walker->callees.items[callee].kind >= REA__CALLEE_REGISTER;
+}
+
 static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     rea__sweep *sweep = (rea__sweep *)context;
     rea__piece *piece = &sweep->pieces.items[index];
@@ -37,14 +43,19 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
         rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
                     &insn);
         if (may_open) {
-            if (!segment->bytes[offset]) insn.shape.length = 1;
-            if (!segment->bytes[offset] || rea__is_filler(&insn)) continue;
+            if (!segment->bytes[offset] || segment->bytes[offset] == 0xcc) {
+                insn.address = rea__skip_repeats(walker->image, address, piece->end);
+                insn.shape.length = 0;
+                continue;
+            }
+            if (rea__is_filler(&insn)) continue;
             if (address >= piece->start) REA__PUSH(walker->arena, piece->openings, address);
         }
         piece->has_code = true;
         may_open = insn.shape.op > REA__OP_BRANCH;
         if (insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
-            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start)
+            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start &&
+            !rea__is_inline_thunk(walker, &insn))
             REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
     }
 }

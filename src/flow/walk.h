@@ -87,6 +87,7 @@ typedef struct rea__callee {
     bool never_returns; /* by its name */
     bool exits_by_status;
     bool moves_stack; /* a probe that takes eax bytes for its caller */
+    bool sets_frame;  /* it builds or removes its caller's frame */
     bool keeps_size;  /* an imported probe that leaves rax alone */
 } rea__callee;
 

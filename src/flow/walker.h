@@ -18,8 +18,14 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
+/* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
+REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
+
 /* The first address from `start`, and at most `end`, that is not padding. */
 REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
+
+/* Whether the code at an address sets up a frame pointer, as only a function's start does. */
+REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
 /* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
@@ -174,6 +180,9 @@ REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
 /* Whether the code at an address is a stack probe, and whether it is one that leaves rax alone. */
 REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
 REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
+
+/* Runs a callee that sets its caller's frame, in that caller's state. */
+REA__INTERNAL void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address);
 
 /* ---- calls.c ---- */
 

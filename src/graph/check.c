@@ -44,6 +44,17 @@ static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__imag
     return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
 }
 
+/* Windows' tables leave epilogues out: the unwinder tells them by their code. */
+static bool rea__is_in_epilogue(const rea__walker *walker, const rea__node *node) {
+    while (node->insn.shape.op == REA__OP_POP) {
+        rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
+        if (next == REA_NONE) return false;
+        node = &walker->nodes.items[next];
+    }
+    return node->insn.shape.op == REA__OP_RETURN ||
+           (node->insn.shape.op == REA__OP_JUMP && node->height == 8);
+}
+
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
@@ -60,6 +71,9 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
         if (!(node->marks & REA__REACHED)) continue;
         const rea__unwind_row *row =
             rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
+        if (row && checker->range->format == REA__UNWIND_WINDOWS &&
+            rea__is_in_epilogue(walker, node))
+            row = NULL;
         bool from_top = row && row->base == REA__RSP && !node->certainty;
         if (!from_top &&
             !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {

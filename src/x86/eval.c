@@ -144,6 +144,10 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
     if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
         rea__is_data_address(machine, &state->registers[REA__RDX]))
         lost &= ~REA__BIT(REA__RDX);
+    /* Nor a saved stack pointer. */
+    if (state->known >> REA__RDX & 1 && state->registers[REA__RDX].kind == REA__STACK &&
+        state->registers[REA__RDX].flags & REA__WAS_RSP)
+        lost &= ~REA__BIT(REA__RDX);
     /* Go returns results in most registers. */
     if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
     state->known &= ~lost;

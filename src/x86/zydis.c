@@ -14,8 +14,12 @@ static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands));
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
+        return false;
+    /* Only the first Xeon Phi had branches with a vector prefix. */
+    return out->instruction.meta.category != ZYDIS_CATEGORY_COND_BR ||
+           out->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
 }
 
 /* The general register that `part` belongs to, or REA__UNTRACKED. */

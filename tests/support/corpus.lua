@@ -15,6 +15,7 @@ end
 local googletest = "/usr/src/googletest/googletest"
 
 corpus.programs = {
+  forms = { file = "forms.c", source = helper.read("tests/fixtures/forms.c"), libraries = "" },
   truetype = { file = "truetype.c", source = stb("truetype", "sprintf", "image_write"), libraries = "-lm" },
   image = {
     file = "image.c",
