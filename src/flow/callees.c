@@ -310,3 +310,9 @@ int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
         return !entry ? 0 : entry->pops == REA__UNKNOWN_POPS ? -1 : entry->pops;
     return walker->machine.word == 8 ? 0 : callee->pops;
 }
+
+bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call) {
+    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
+    rea_id callee = rea__callee_at(walker, (uint64_t)call->immediate);
+    return walker->callees.items[callee].kind >= REA__CALLEE_REGISTER;
+}

@@ -166,13 +166,23 @@ void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
             REA__PUSH(walker->arena, *successors, (rea_id)edges[i - 1]);
 }
 
-uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn) {
+uint64_t rea__reference_of(rea__walker *walker, rea_id node) {
+    const rea__image *image = walker->image;
+    const rea__insn *insn = &walker->nodes.items[node].insn;
     const rea__shape *shape = &insn->shape;
     uint64_t mask = rea__mask(image->bits / 8), address = 0;
     if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
     if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
         address = (uint64_t)insn->displacement & mask;
         if (rea__segment_at(image, address)) return address;
+    }
+    if (image->bits == 32 && image->got && shape->displacement_size == 4 &&
+        shape->base < REA__GENERAL_COUNT) {
+        rea__state state;
+        rea__state_before(walker, node, 0, &state);
+        rea__value base = rea__register(&state, shape->base);
+        if (rea__is_constant(&base) && base.low == image->got)
+            return (image->got + (uint64_t)insn->displacement) & mask;
     }
     if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
     address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);

@@ -149,6 +149,24 @@ static rea_id rea__node_ending_at(const rea__walker *walker, uint64_t address) {
     return REA_NONE;
 }
 
+/* Steps over what is left of a retpoline that is written out in place, which is no code of its own.
+ */
+static uint64_t rea__skip_thunk(rea__walker *walker, uint64_t start, uint64_t end) {
+    rea__insn insn;
+    rea__decode_at(walker, start, &insn);
+    bool is_thunk = insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+                    rea__is_inline_thunk(walker, &insn);
+    rea_id before = rea__node_ending_at(walker, start);
+    if (before != REA_NONE && walker->nodes.items[before].marks & REA__THUNKED)
+        is_thunk |= insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !rea__is_filler(&insn) &&
+                    insn.shape.length == 2;
+    for (; is_thunk && start < end; is_thunk = insn.shape.op != REA__OP_RETURN) {
+        rea__decode_at(walker, start, &insn);
+        start = rea__insn_end(&insn);
+    }
+    return start;
+}
+
 /* The first instruction in a hole that should be walked, or `end`. */
 static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end, bool only_pads) {
     const rea__range *table;
@@ -168,15 +186,9 @@ static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end
 static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
                             rea__source *body) {
     if (rea__skip_padding(walker, start, end) >= end) return;
+    start = rea__skip_thunk(walker, start, end);
     rea_id before = rea__node_ending_at(walker, start);
-    /* The rest of a retpoline that is written out in place runs only in speculation. */
-    rea__insn insn;
-    for (bool in_thunk = before != REA_NONE && walker->nodes.items[before].marks & REA__THUNKED &&
-                         *rea__reader_at(walker->image, start).bytes == 0xf3;
-         in_thunk && start < end; in_thunk = insn.shape.op != REA__OP_RETURN) {
-        rea__decode_at(walker, start, &insn);
-        start = rea__insn_end(&insn);
-    }
+
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
     /* What follows a call that never returns is dead, unless the unwinder goes there. */

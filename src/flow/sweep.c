@@ -22,12 +22,6 @@ typedef struct rea__sweep {
     REA__ARRAY(rea__piece) pieces;
 } rea__sweep;
 
-static bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call) {
-    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
-    rea_id callee = rea__callee_at(walker, (uint64_t)call->immediate);
-    return walker->callees.items[callee].kind >= REA__CALLEE_REGISTER;
-}
-
 static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     rea__sweep *sweep = (rea__sweep *)context;
     rea__piece *piece = &sweep->pieces.items[index];

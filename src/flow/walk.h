@@ -232,7 +232,7 @@ REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_
 REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
 
 /* The address in the image that an operand spells out, or 0. */
-REA__INTERNAL uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn);
+REA__INTERNAL uint64_t rea__reference_of(rea__walker *walker, rea_id node);
 
 /* The target of an indirect jump or call. */
 REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__state *state,

@@ -181,6 +181,9 @@ REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
 REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
 REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
 
+/* Whether a direct call is to a thunk that lies right beside it. */
+REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
+
 /* Runs a callee that sets its caller's frame, in that caller's state. */
 REA__INTERNAL void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address);
 

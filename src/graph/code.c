@@ -27,7 +27,7 @@ static rea_instruction rea__instruction_of(rea__walker *walker, const rea__node 
     rea__decode_at(walker, node->insn.address, &insn);
     instruction.address = insn.address;
     if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
-    instruction.reference = rea__reference_of(walker->image, &insn);
+    instruction.reference = rea__reference_of(walker, (rea_id)(node - walker->nodes.items));
     instruction.height = node->height;
     instruction.height_kind = node->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
                               : node->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
