@@ -8235,6 +8235,10 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
     if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
         rea__is_data_address(machine, &state->registers[REA__RDX]))
         lost &= ~REA__BIT(REA__RDX);
+    /* Nor a saved stack pointer. */
+    if (state->known >> REA__RDX & 1 && state->registers[REA__RDX].kind == REA__STACK &&
+        state->registers[REA__RDX].flags & REA__WAS_RSP)
+        lost &= ~REA__BIT(REA__RDX);
     /* Go returns results in most registers. */
     if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
     state->known &= ~lost;
@@ -8959,8 +8963,12 @@ static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
-    return ZYAN_SUCCESS(
-        ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands));
+    if (!ZYAN_SUCCESS(
+            ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
+        return false;
+    /* Only the first Xeon Phi had branches with a vector prefix. */
+    return out->instruction.meta.category != ZYDIS_CATEGORY_COND_BR ||
+           out->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
 }
 
 /* The general register that `part` belongs to, or REA__UNTRACKED. */
@@ -9412,7 +9420,9 @@ enum {
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
     REA__WALKED = 1024,
-    REA__OWNS_EXTENT = 2048 /* one of the extents is exactly its own */
+    REA__RESUMES = 8192,      /* a handler of an exception may continue it */
+    REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
+    REA__OWNS_EXTENT = 2048   /* one of the extents is exactly its own */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -9567,6 +9577,7 @@ typedef struct rea__callee {
     bool never_returns; /* by its name */
     bool exits_by_status;
     bool moves_stack; /* a probe that takes eax bytes for its caller */
+    bool sets_frame;  /* it builds or removes its caller's frame */
     bool keeps_size;  /* an imported probe that leaves rax alone */
 } rea__callee;
 
@@ -9628,6 +9639,7 @@ typedef struct rea__walker {
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
+    bool may_resume; /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     bool ignores_reach; /* set by the caller */
@@ -9711,7 +9723,7 @@ REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_
 REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
 
 /* The address in the image that an operand spells out, or 0. */
-REA__INTERNAL uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn);
+REA__INTERNAL uint64_t rea__reference_of(rea__walker *walker, rea_id node);
 
 /* The target of an indirect jump or call. */
 REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__state *state,
@@ -9772,8 +9784,14 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
+/* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
+REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
+
 /* The first address from `start`, and at most `end`, that is not padding. */
 REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end);
+
+/* Whether the code at an address sets up a frame pointer, as only a function's start does. */
+REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
 /* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
@@ -9928,6 +9946,12 @@ REA__INTERNAL int32_t rea__callee_pops(rea__walker *walker, rea_id callee);
 /* Whether the code at an address is a stack probe, and whether it is one that leaves rax alone. */
 REA__INTERNAL bool rea__is_probe(rea__walker *walker, uint64_t address);
 REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
+
+/* Whether a direct call is to a thunk that lies right beside it. */
+REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
+
+/* Runs a callee that sets its caller's frame, in that caller's state. */
+REA__INTERNAL void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address);
 
 /* ---- calls.c ---- */
 
@@ -10089,6 +10113,7 @@ REA__INTERNAL bool rea__names_moving_probe(const char *name);
 
 #define REA__LONGEST_THUNK 12
 #define REA__LONGEST_PROBE 48
+#define REA__LONGEST_FRAME_HELPER 40
 
 /* The tag of what a register held at the entry; REA__MEMORY stands for the return address. */
 static uint32_t rea__entry_tag(unsigned place) { return (place + 1) << 3; }
@@ -10199,8 +10224,10 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             return 0;
         }
         if (insn.shape.op == REA__OP_CALL || insn.shape.op == REA__OP_JUMP) {
+            /* A thunk may leave through another, which the kernel patches. */
+            bool leaves = has_called && insn.shape.op == REA__OP_JUMP;
             if (!(insn.shape.traits & REA__DIRECT) ||
-                (!in_stubs && (uint64_t)insn.immediate - address >= 64))
+                (!in_stubs && !leaves && (uint64_t)insn.immediate - address >= 64))
                 return 0;
             if (insn.shape.op == REA__OP_CALL)
                 rea__push_value(machine, &state, rea__constant(next), machine->word);
@@ -10252,13 +10279,55 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
     return REA__NO_PROBE;
 }
 
+/* Microsoft's 32-bit helpers for frames with exception handlers run straight through, and push
+ * their return address again on the stack that they leave. */
+static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
+    bool ends_in_push = false, sets_base = false;
+    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER && walker->machine.word == 4 &&
+                        walker->image->is_windows;
+         steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        if (shape->op == REA__OP_RETURN)
+            return ends_in_push && sets_base && !rea__return_pops(&insn);
+        if (shape->op >= REA__OP_BRANCH &&
+            (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
+            break;
+        if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
+        sets_base |= shape->writes >> REA__RBP & 1;
+        address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
+    }
+    return false;
+}
+
+void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address) {
+    rea__push_value(&walker->machine, state, rea__unknown(), walker->machine.word);
+    for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
+                                                                  : rea__insn_end(&insn)) {
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_RETURN) break;
+        rea__step(&walker->machine, state, &insn);
+    }
+    rea__take_stack(state, -(int64_t)walker->machine.word);
+}
+
 bool rea__is_probe(rea__walker *walker, uint64_t address) {
+    if (rea__sets_frame(walker, address)) return true;
     rea__probe_kind kind = rea__probe_kind_at(walker, address);
     return kind == REA__MOVING_PROBE || (kind == REA__KEEPING_PROBE && walker->machine.word == 8);
 }
 
 bool rea__keeps_size(rea__walker *walker, uint64_t address) {
     return rea__probe_kind_at(walker, address) == REA__KEEPING_PROBE;
+}
+
+static void rea__describe_thunk(const char *name, rea__callee *callee) {
+    unsigned place = rea__thunk_register(name);
+    if (place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
+    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
+    if (place == REA__ABSENT) place = rea__pc_thunk_register(name);
+    if (place != REA__ABSENT) callee->place = (uint8_t)place;
 }
 
 static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee *callee) {
@@ -10286,10 +10355,7 @@ static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee 
     if (name[0] != '_' && !walker->image->is_windows) return;
     callee->moves_stack = walker->machine.word == 4 && rea__names_moving_probe(name);
     callee->keeps_size = rea__names_stack_probe(name);
-    callee->place = (uint8_t)rea__thunk_register(name);
-    if (callee->place != REA__ABSENT) callee->kind = REA__CALLEE_REGISTER;
-    if (rea__names_return_thunk(name)) callee->kind = REA__CALLEE_RETURN;
-    if (callee->place == REA__ABSENT) callee->place = (uint8_t)rea__pc_thunk_register(name);
+    rea__describe_thunk(name, callee);
 }
 
 static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
@@ -10307,12 +10373,18 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
         if (!target) {
             callee.moves_stack = walker->machine.word == 4 &&
                                  rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
+            callee.sets_frame = rea__sets_frame(walker, address);
+            rea_id entry = rea__map_get(&walker->module->entry_at, address);
+            callee.id = entry;
+            if (entry != REA_NONE && walker->facts->entries.items[entry].flags & REA__RETURN_THUNK)
+                callee.kind = REA__CALLEE_RETURN;
             return callee;
         }
         address = target;
         callee.is_elsewhere = true;
     }
     callee.kind = REA__CALLEE_NOWHERE;
+    callee.id = REA_NONE;
     rea_id import = rea__import_at(walker->image, address);
     if (import != REA_NONE) rea__describe_import(walker, import, &callee);
     return callee;
@@ -10325,7 +10397,8 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
-                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack;
+                      !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
+                      !callee.sets_frame;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
 }
@@ -10344,6 +10417,12 @@ int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
     if (callee->kind == REA__CALLEE_FUNCTION && !callee->is_ifunc)
         return !entry ? 0 : entry->pops == REA__UNKNOWN_POPS ? -1 : entry->pops;
     return walker->machine.word == 8 ? 0 : callee->pops;
+}
+
+bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call) {
+    if ((uint64_t)call->immediate - call->address + 32 > 64) return false;
+    rea_id callee = rea__callee_at(walker, (uint64_t)call->immediate);
+    return walker->callees.items[callee].kind >= REA__CALLEE_REGISTER;
 }
 
 /* ---- src/flow/calls.c ---- */
@@ -10404,6 +10483,10 @@ static void rea__step_known_call(rea__walker *walker, rea__state *state, const r
     const rea__callee *callee = &walker->callees.items[node->callee];
     if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
         rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
+        return;
+    }
+    if (callee->sets_frame) {
+        rea__run_frame_helper(walker, state, callee->address);
         return;
     }
     bool has_size = state->known >> REA__RAX & 1;
@@ -10519,6 +10602,10 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     rea__find_callee(walker, state, node);
     if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
     rea__list_node(walker, &walker->calls, id);
+    if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
+        node->marks |= REA__THUNKED;
+        walker->may_resume = true;
+    }
 
     bool returns = !(node->marks & REA__DEAD_END);
     if (returns && node->callee != REA_NONE)
@@ -10585,6 +10672,7 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
             (!symbol->is_exported || !image->is_object || symbol->address < covered))
             continue;
         unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+        if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
         if (symbol->kind == REA__SYMBOL_IFUNC)
             flags |= REA__RESOLVER;
         else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
@@ -10640,6 +10728,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
         if ((range->is_mid_frame || range->parent) && !(entry->flags & REA__NAMED))
             entry->flags |= REA__PART;
         entry->owner = parent;
+        if (range->may_resume) entry->flags |= REA__RESUMES;
         order[count].record = range->record;
         order[count++].entry = (uint64_t)(entry - facts->entries.items);
     }
@@ -11121,7 +11210,7 @@ rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
     if (is_plain) rea__check_exits(walker, false);
-    bool is_probe = (!is_plain || walker->doubt.reason) && !walker->calls.count &&
+    bool is_probe = (!is_plain || walker->doubt.reason) && walker->calls.count <= 1 &&
                     rea__is_probe(walker, walker->entry.address);
     if (is_probe) {
         walker->doubt.reason = NULL;
@@ -11219,7 +11308,7 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
         *rea__reader_at(walker->image, start).bytes == 0x90)
         return start;
     while (address < end && !*rea__reader_at(walker->image, address).bytes)
-        address = rea__skip_padding(walker, address + 1, end);
+        address = rea__skip_padding(walker, rea__skip_repeats(walker->image, address, end), end);
     return address;
 }
 
@@ -11280,17 +11369,18 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
+    bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
     bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
                          rea__is_among(&analysis->searches[gap->module].taken, address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
-        ((follows_data || is_spoken_for) && !is_referenced && address % 16) ||
+        ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
         return NULL;
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
     rea__summary summary;
     rea__summarize(walker, &summary);
     bool has_prologue =
-        address % 16 == 0 && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
+        is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
     if (!is_referenced && !has_prologue &&
         (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
         return NULL;
@@ -11810,7 +11900,13 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
         if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
         last = target;
-        if (rea__stays_inside(walker, id, target)) rea__add_hidden_edge(walker, state, id, target);
+        /* A case that cannot occur may be given the end of the function, where the next one starts.
+         */
+        bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
+                                target % 16 == 0 && !walker->image->is_fixed &&
+                                rea__is_among(&walker->module->pointed_at, target);
+        if (!is_next_function && rea__stays_inside(walker, id, target))
+            rea__add_hidden_edge(walker, state, id, target);
     }
     if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
         rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
@@ -11820,12 +11916,12 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
 
 static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
     uint64_t target;
-    for (uint64_t i = 0;
-         i < count && walker->home.entry != REA_NONE && rea__nth_target(walker, table, i, &target);
-         i++)
-        if (!rea__within(target, walker->home.start, walker->home.end + 1) &&
+    for (uint64_t i = 0; i < count && rea__nth_target(walker, table, i, &target); i++) {
+        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
+        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
             !rea__is_own_part(walker, rea__region_of(walker, target)))
             return true;
+    }
     return false;
 }
 
@@ -11952,7 +12048,8 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home && rea__is_last_padding(walker, target)) return false;
     rea_id id = rea__map_get(&walker->module->entry_at, target);
     const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
-    if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
+    if (entry && entry->flags & REA__SURE && (is_balanced || jump->insn.shape.op == REA__OP_JUMP) &&
+        jump->insn.shape.traits & REA__DIRECT) {
         rea__note_exit(walker, from, rea__callee_at(walker, target));
         return false;
     }
@@ -12018,6 +12115,8 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
         return is_home && rea__absorb(walker, id);
     if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
         rea__note_exit(walker, from, rea__callee_at(walker, next));
+    /* Assembly may run on with its registers still pushed. */
+    walker->may_resume |= !is_balanced && walker->nodes.items[from].insn.shape.op == REA__OP_PUSH;
     return false;
 }
 
@@ -12080,14 +12179,15 @@ static int64_t rea__distance_to_go(const rea__state *state) {
 /* A loop that probes down to an address of no fixed height is part of that alloca. */
 static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop *loop,
                                      rea__state *state) {
-    if ((state->known & REA__FLAGS) != REA__FLAGS || loop->condition != (REA__IF_EQUAL ^ 1))
-        return false;
+    if ((state->known & REA__FLAGS) != REA__FLAGS) return false;
     const rea__value *top = &state->registers[REA__RSP], *sides = &state->registers[REA__LEFT];
     bool top_is_left = sides[0].addend == top->addend && sides[0].low == top->low;
     rea__value limit = sides[top_is_left];
     if (sides[!top_is_left].kind != REA__STACK || limit.kind != REA__STACK ||
         limit.addend == top->addend)
         return false;
+    /* Any other test lets the last round go past the limit. */
+    if (loop->condition != (REA__IF_EQUAL ^ 1) && !(limit.flags & REA__UNBOUNDED)) return false;
     limit.flags |= REA__WAS_RSP;
     state->registers[REA__RSP] = limit;
     for (size_t i = 0; i < loop->count; i++) {
@@ -12282,12 +12382,33 @@ void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
     rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address, insn);
 }
 
+uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end) {
+    rea__reader reader = rea__reader_at(image, start);
+    size_t size = (size_t)REA__MIN(reader.size, end - start), length = 1;
+    while (length < size && reader.bytes[length] == reader.bytes[0]) length++;
+    return start + length;
+}
+
 uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
-    for (rea__insn insn; start < end; start = rea__insn_end(&insn)) {
+    while (start < end) {
+        rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;
+        start = insn.shape.length == 1 && end - start > 16
+                    ? rea__skip_repeats(walker->image, start, end)
+                    : rea__insn_end(&insn);
     }
     return end;
+}
+
+bool rea__opens_with_prologue(rea__walker *walker, uint64_t address) {
+    rea__insn first, second;
+    rea__decode_at(walker, address, &first);
+    if (!first.shape.writes && first.shape.op <= REA__OP_NOP)
+        rea__decode_at(walker, rea__insn_end(&first), &first);
+    rea__decode_at(walker, rea__insn_end(&first), &second);
+    return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
+           second.shape.to == REA__RBP && second.shape.from == REA__RSP;
 }
 
 const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
@@ -12393,13 +12514,23 @@ void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
             REA__PUSH(walker->arena, *successors, (rea_id)edges[i - 1]);
 }
 
-uint64_t rea__reference_of(const rea__image *image, const rea__insn *insn) {
+uint64_t rea__reference_of(rea__walker *walker, rea_id node) {
+    const rea__image *image = walker->image;
+    const rea__insn *insn = &walker->nodes.items[node].insn;
     const rea__shape *shape = &insn->shape;
     uint64_t mask = rea__mask(image->bits / 8), address = 0;
     if (shape->traits & REA__RIP_RELATIVE) return (uint64_t)insn->displacement;
     if (shape->displacement_size >= 4 && shape->base != REA__UNTRACKED && image->is_fixed) {
         address = (uint64_t)insn->displacement & mask;
         if (rea__segment_at(image, address)) return address;
+    }
+    if (image->bits == 32 && image->got && shape->displacement_size == 4 &&
+        shape->base < REA__GENERAL_COUNT) {
+        rea__state state;
+        rea__state_before(walker, node, 0, &state);
+        rea__value base = rea__register(&state, shape->base);
+        if (rea__is_constant(&base) && base.low == image->got)
+            return (image->got + (uint64_t)insn->displacement) & mask;
     }
     if (shape->immediate_size < 4 || shape->traits & REA__DIRECT || !image->is_fixed) return 0;
     address = (uint64_t)insn->immediate & mask & (shape->width == 4 ? UINT32_MAX : UINT64_MAX);
@@ -12454,9 +12585,12 @@ static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uin
 }
 
 /* Landing pads of instructions that throw without a call. */
-static void rea__adopt_pads(rea__walker *walker) {
-    for (size_t i = 0; i < walker->landing_count; i++) {
-        const rea__landing *landing = &walker->image->landings.items[walker->first_landing + i];
+static void rea__adopt_pads(rea__walker *walker, rea__range code) {
+    const rea__landing *landings = walker->image->landings.items;
+    size_t count = walker->image->landings.count;
+    for (size_t i = rea__rank(landings, count, sizeof *landings, code.start - 1);
+         i < count && landings[i].start < code.end; i++, walker->work++) {
+        const rea__landing *landing = &landings[i];
         rea_id source = rea__reached_at(walker, landing->start);
         if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
         rea__state state;
@@ -12489,15 +12623,16 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
     }
     if (!jump || !walker->adopts) return jump;
-    /* With no extent, a pointer may be to another function; labels then come as orphans. */
-    bool has_extent = walker->home.entry != REA_NONE;
+
     const rea__addresses *pointed_at = &walker->module->pointed_at;
     size_t first =
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
-    for (size_t i = first;
-         has_extent && i < pointed_at->count && pointed_at->items[i] < walker->home.end;
-         i++, walker->work++)
+    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
+         i++, walker->work++) {
+        /* With no extent, the pointers further on are to other functions. */
+        if (walker->home.entry == REA_NONE && pointed_at->items[i] >= walker->entry.reach) break;
         rea__adopt_label(walker, jump, pointed_at->items[i]);
+    }
     for (size_t i = 0; i < walker->taken.count; i++)
         rea__adopt_label(walker, jump, walker->taken.items[i].address);
     /* The other jumps of a threaded interpreter lead to the same labels. */
@@ -12556,6 +12691,24 @@ static rea_id rea__node_ending_at(const rea__walker *walker, uint64_t address) {
     return REA_NONE;
 }
 
+/* Steps over what is left of a retpoline that is written out in place, which is no code of its own.
+ */
+static uint64_t rea__skip_thunk(rea__walker *walker, uint64_t start, uint64_t end) {
+    rea__insn insn;
+    rea__decode_at(walker, start, &insn);
+    bool is_thunk = insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+                    rea__is_inline_thunk(walker, &insn);
+    rea_id before = rea__node_ending_at(walker, start);
+    if (before != REA_NONE && walker->nodes.items[before].marks & REA__THUNKED)
+        is_thunk |= insn.shape.op <= REA__OP_NOP && !insn.shape.writes && !rea__is_filler(&insn) &&
+                    insn.shape.length == 2;
+    for (; is_thunk && start < end; is_thunk = insn.shape.op != REA__OP_RETURN) {
+        rea__decode_at(walker, start, &insn);
+        start = rea__insn_end(&insn);
+    }
+    return start;
+}
+
 /* The first instruction in a hole that should be walked, or `end`. */
 static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end, bool only_pads) {
     const rea__range *table;
@@ -12575,7 +12728,9 @@ static uint64_t rea__orphan_in(rea__walker *walker, uint64_t start, uint64_t end
 static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, rea__indirect *jump,
                             rea__source *body) {
     if (rea__skip_padding(walker, start, end) >= end) return;
+    start = rea__skip_thunk(walker, start, end);
     rea_id before = rea__node_ending_at(walker, start);
+
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
     /* What follows a call that never returns is dead, unless the unwinder goes there. */
@@ -12610,12 +12765,14 @@ static void rea__adopt_dead_code(rea__walker *walker) {
 }
 
 bool rea__adopt_orphans(rea__walker *walker) {
-    rea__adopt_pads(walker);
+    rea__merge_ranges(walker);
+    for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
+        if (walker->landing_count ||
+            !rea__within(walker->ranges.items[i].start, walker->home.start, walker->home.end))
+            rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);
-    if (walker->queue.count) return true;
-    rea__merge_ranges(walker);
-    if (!walker->adopts) return false;
+    if (walker->queue.count || !walker->adopts) return walker->queue.count != 0;
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};
@@ -12660,11 +12817,11 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
     for (rea_id id = nodes[call].previous; id != REA_NONE;
          id = nodes[id].previous, walker->work++) {
         const rea__shape *shape = &nodes[id].insn.shape;
+        /* A check of the target may come between the pushes and the call. */
         if (shape->op == REA__OP_PUSH)
             bytes += shape->width;
-        else if (shape->op == REA__OP_CALL && nodes[id].height < nodes[call].height - bytes)
-            break;
-        else if (shape->op == REA__OP_CALL || shape->traits & REA__MOVES_STACK)
+        else if (shape->op == REA__OP_CALL ? bytes || rea__callee_pops(walker, nodes[id].callee)
+                                           : shape->traits & REA__MOVES_STACK)
             break;
     }
     for (int i = 0;
@@ -12788,6 +12945,28 @@ static bool rea__opens_frame(const rea__walker *walker, rea_id last, rea_id firs
     return true;
 }
 
+/* Whether there is a sign that a function starts at a node. */
+static bool rea__looks_like_start(const rea__walker *walker, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    bool saves = shape->op == REA__OP_PUSH && shape->from < REA__GENERAL_COUNT &&
+                 (walker->machine.word == 8 || shape->from == REA__RBP);
+    bool reserves = shape->op == REA__OP_SUB && shape->to == REA__RSP && walker->machine.word == 8;
+    return saves || reserves ||
+           rea__map_get(&walker->module->entry_at, node->insn.address) != REA_NONE ||
+           rea__is_among(&walker->module->pointed_at, node->insn.address);
+}
+
+/* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
+static bool rea__may_be_dead_end(const rea__walker *walker, const rea__node *call, rea_id next) {
+    const rea__node *nodes = walker->nodes.items;
+    if (call->callee == REA_NONE || walker->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
+        return true;
+    while (next != REA_NONE && !nodes[next].insn.shape.writes &&
+           nodes[next].insn.shape.op <= REA__OP_NOP && !rea__looks_like_start(walker, &nodes[next]))
+        next = rea__reached_at(walker, rea__insn_end(&nodes[next].insn));
+    return next != REA_NONE && rea__looks_like_start(walker, &nodes[next]);
+}
+
 /* With no extent to stop it, a walk runs into the next function from a call that does not return,
  * or from a label of unreachable code at the very end. That function then leaves with the height
  * at which it was entered. */
@@ -12801,7 +12980,11 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
         bool falls_in = rea__insn_end(&nodes[before].insn) == nodes[id].insn.address &&
                         nodes[before].marks & REA__GOES_ON;
         if (nodes[before].insn.shape.op == REA__OP_CALL)
-            return falls_in && rea__cut_off(walker, before);
+            return falls_in &&
+                   (rea__may_be_dead_end(walker, &nodes[before], id) ||
+                    rea__skip_padding(walker, nodes[id].insn.address, walker->home.end) % 16 ==
+                        0) &&
+                   rea__cut_off(walker, before);
         bool is_entered = !falls_in || rea__is_filler(&nodes[before].insn);
         if (is_entered && nodes[id].insn.address % 16 == 0 && !(nodes[id].marks & REA__FOREIGN) &&
             !walker->adopted && rea__call_behind(walker, before) == REA_NONE &&
@@ -12811,6 +12994,21 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
         }
     }
     return false;
+}
+
+/* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
+static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id pop = REA_NONE, push = REA_NONE;
+    for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
+        const rea__shape *shape = &nodes[id].insn.shape;
+        bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
+        if (pop == REA_NONE && shape->op == REA__OP_POP && is_saved) pop = id;
+        if (pop != REA_NONE && shape->op == REA__OP_PUSH && shape->from == nodes[pop].insn.shape.to)
+            push = id;
+    }
+    return push != REA_NONE && !nodes[pop].certainty &&
+           rea__blame_pops(walker, pop, push, nodes[pop].height - nodes[push].height - 4);
 }
 
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
@@ -12870,7 +13068,8 @@ static bool rea__blame_padding(rea__walker *walker) {
             id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
         /* A single nop is what unoptimized code and Windows put after a call. */
         if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
-            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE)
+            address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE &&
+            rea__may_be_dead_end(walker, call, id))
             rea__cut_off(walker, walker->calls.items[i]);
     }
     return walker->must_restart;
@@ -12881,7 +13080,10 @@ void rea__repair(rea__walker *walker) {
     if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
     if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__repair_exit(walker, walker->returns.items[i])) return;
+        if (rea__repair_exit(walker, walker->returns.items[i]) ||
+            (walker->machine.word == 4 && walker->image->is_windows &&
+             rea__repair_restores(walker, walker->returns.items[i])))
+            return;
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id id = (rea_id)(walker->exits.items[i] >> 32);
         if (walker->nodes.items[id].insn.shape.op == REA__OP_JUMP && rea__repair_exit(walker, id))
@@ -13452,6 +13654,10 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         if (node->insn.displacement < 0 && state.known >> shape->base & 1)
             rea__note_access(walker, &state, &node->insn);
 
+        /* 32-bit Windows code installs a handler by a store to fs:[0]. */
+        walker->may_resume |= shape->base == REA__UNTRACKED && shape->to == REA__MEMORY &&
+                              shape->op == REA__OP_MOVE && !node->insn.displacement &&
+                              walker->image->is_windows;
         if (shape->op >= REA__OP_BRANCH) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
@@ -13602,11 +13808,15 @@ static bool rea__widen(const rea__label *label, rea__value *stored, const rea__v
     rea__value joined = rea__join(stored, arriving, origin);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
-    /* Constants and saved stack pointers are few, so they get longer to settle. */
-    unsigned patience = joined.flags & (REA__LISTED | REA__WAS_RSP) ? 32
-                        : joined.kind == REA__TABLE                 ? 8
-                                                                    : 1;
-    if (has_grown && label->changes >= patience) {
+    /* Constants are few, so they get longer to settle. */
+    unsigned patience = joined.flags & REA__LISTED ? 32 : joined.kind == REA__TABLE ? 8 : 1;
+    if (joined.kind == REA__STACK && stored->addend == origin &&
+        (stored->flags & REA__UNBOUNDED || (has_grown && label->changes))) {
+        /* An address that keeps moving is still on the stack, at no fixed height. */
+        if (stored->flags & REA__UNBOUNDED) return false;
+        stored->flags |= REA__UNBOUNDED;
+        stored->span = 0;
+    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK) {
         *stored = rea__unknown();
         stored->tag = joined.tag;
         stored->tag_width = joined.tag_width;
@@ -13921,7 +14131,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(walker, 0, -1, summary);
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume)
+        rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
         (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))
@@ -14014,14 +14225,19 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
         rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
                     &insn);
         if (may_open) {
-            if (!segment->bytes[offset]) insn.shape.length = 1;
-            if (!segment->bytes[offset] || rea__is_filler(&insn)) continue;
+            if (!segment->bytes[offset] || segment->bytes[offset] == 0xcc) {
+                insn.address = rea__skip_repeats(walker->image, address, piece->end);
+                insn.shape.length = 0;
+                continue;
+            }
+            if (rea__is_filler(&insn)) continue;
             if (address >= piece->start) REA__PUSH(walker->arena, piece->openings, address);
         }
         piece->has_code = true;
         may_open = insn.shape.op > REA__OP_BRANCH;
         if (insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
-            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start)
+            (uint64_t)insn.immediate != rea__insn_end(&insn) && address >= piece->start &&
+            !rea__is_inline_thunk(walker, &insn))
             REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
     }
 }
@@ -14145,6 +14361,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
+    walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
     walker->red_zone = walker->guessed_red_zone = 0;
@@ -15564,6 +15781,17 @@ static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__imag
     return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
 }
 
+/* Windows' tables leave epilogues out: the unwinder tells them by their code. */
+static bool rea__is_in_epilogue(const rea__walker *walker, const rea__node *node) {
+    while (node->insn.shape.op == REA__OP_POP) {
+        rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
+        if (next == REA_NONE) return false;
+        node = &walker->nodes.items[next];
+    }
+    return node->insn.shape.op == REA__OP_RETURN ||
+           (node->insn.shape.op == REA__OP_JUMP && node->height == 8);
+}
+
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
@@ -15580,6 +15808,9 @@ static void rea__check_function(rea__job *worker, void *context, size_t index) {
         if (!(node->marks & REA__REACHED)) continue;
         const rea__unwind_row *row =
             rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
+        if (row && checker->range->format == REA__UNWIND_WINDOWS &&
+            rea__is_in_epilogue(walker, node))
+            row = NULL;
         bool from_top = row && row->base == REA__RSP && !node->certainty;
         if (!from_top &&
             !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {
@@ -15718,7 +15949,7 @@ static rea_instruction rea__instruction_of(rea__walker *walker, const rea__node 
     rea__decode_at(walker, node->insn.address, &insn);
     instruction.address = insn.address;
     if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
-    instruction.reference = rea__reference_of(walker->image, &insn);
+    instruction.reference = rea__reference_of(walker, (rea_id)(node - walker->nodes.items));
     instruction.height = node->height;
     instruction.height_kind = node->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
                               : node->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
@@ -19050,7 +19281,7 @@ static void rea__find_uses_in_function(rea__job *worker, void *context, size_t i
         rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
         rea_use use = {insn.address, (uint64_t)insn.immediate, (rea_id)index};
         if (!(insn.shape.traits & REA__DIRECT))
-            use.target = rea__reference_of(walker->image, &insn);
+            use.target = rea__reference_of(walker, (rea_id)id);
         rea__note_use(&worker->scratch, search, &search->found[index], use);
     }
 }

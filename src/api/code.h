@@ -68,24 +68,6 @@ REA_API void rea_code_free(rea_code *code);
 /* The instruction that holds `address`, or NULL. It lives as long as `code`. */
 REA_API const rea_instruction *rea_code_at(const rea_code *code, uint64_t address);
 
-typedef struct rea_use {
-    uint64_t site;   /* of the instruction */
-    uint64_t target; /* the address that it names */
-    rea_id function;
-} rea_use;
-
-typedef struct rea_uses {
-    const rea_use *items; /* by site */
-    size_t count;
-} rea_uses;
-
-/* The instructions of a module of an analysed program whose `reference` or `target` lies in the
- * `size` bytes at `address`. It takes about as long as the analysis did. The caller frees the
- * result with rea_uses_free. Returns NULL on failure. */
-REA_API rea_uses *rea_uses_of(const rea_program *program, rea_id module, uint64_t address,
-                              uint64_t size, rea_error *error);
-REA_API void rea_uses_free(rea_uses *uses);
-
 /* An instruction in Intel syntax. A plain value. */
 typedef struct rea_text {
     char text[160];

@@ -175,8 +175,10 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     rea__find_callee(walker, state, node);
     if (node->insn.shape.op != REA__OP_CALL) return REA__REWRITTEN;
     rea__list_node(walker, &walker->calls, id);
-    if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame)
+    if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
         node->marks |= REA__THUNKED;
+        walker->may_resume = true;
+    }
 
     bool returns = !(node->marks & REA__DEAD_END);
     if (returns && node->callee != REA_NONE)

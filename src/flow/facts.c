@@ -101,6 +101,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
         if ((range->is_mid_frame || range->parent) && !(entry->flags & REA__NAMED))
             entry->flags |= REA__PART;
         entry->owner = parent;
+        if (range->may_resume) entry->flags |= REA__RESUMES;
         order[count].record = range->record;
         order[count++].entry = (uint64_t)(entry - facts->entries.items);
     }

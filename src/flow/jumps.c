@@ -59,7 +59,8 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     if (is_home && rea__is_last_padding(walker, target)) return false;
     rea_id id = rea__map_get(&walker->module->entry_at, target);
     const rea__entry *entry = id == REA_NONE ? NULL : &walker->facts->entries.items[id];
-    if (entry && entry->flags & REA__SURE && is_balanced && jump->insn.shape.traits & REA__DIRECT) {
+    if (entry && entry->flags & REA__SURE && (is_balanced || jump->insn.shape.op == REA__OP_JUMP) &&
+        jump->insn.shape.traits & REA__DIRECT) {
         rea__note_exit(walker, from, rea__callee_at(walker, target));
         return false;
     }
@@ -125,5 +126,7 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
         return is_home && rea__absorb(walker, id);
     if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
         rea__note_exit(walker, from, rea__callee_at(walker, next));
+    /* Assembly may run on with its registers still pushed. */
+    walker->may_resume |= !is_balanced && walker->nodes.items[from].insn.shape.op == REA__OP_PUSH;
     return false;
 }

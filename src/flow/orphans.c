@@ -46,9 +46,12 @@ static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uin
 }
 
 /* Landing pads of instructions that throw without a call. */
-static void rea__adopt_pads(rea__walker *walker) {
-    for (size_t i = 0; i < walker->landing_count; i++) {
-        const rea__landing *landing = &walker->image->landings.items[walker->first_landing + i];
+static void rea__adopt_pads(rea__walker *walker, rea__range code) {
+    const rea__landing *landings = walker->image->landings.items;
+    size_t count = walker->image->landings.count;
+    for (size_t i = rea__rank(landings, count, sizeof *landings, code.start - 1);
+         i < count && landings[i].start < code.end; i++, walker->work++) {
+        const rea__landing *landing = &landings[i];
         rea_id source = rea__reached_at(walker, landing->start);
         if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
         rea__state state;
@@ -223,12 +226,14 @@ static void rea__adopt_dead_code(rea__walker *walker) {
 }
 
 bool rea__adopt_orphans(rea__walker *walker) {
-    rea__adopt_pads(walker);
+    rea__merge_ranges(walker);
+    for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
+        if (walker->landing_count ||
+            !rea__within(walker->ranges.items[i].start, walker->home.start, walker->home.end))
+            rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);
-    if (walker->queue.count) return true;
-    rea__merge_ranges(walker);
-    if (!walker->adopts) return false;
+    if (walker->queue.count || !walker->adopts) return walker->queue.count != 0;
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};

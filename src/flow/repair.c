@@ -159,7 +159,7 @@ static bool rea__looks_like_start(const rea__walker *walker, const rea__node *no
 }
 
 /* A callee that is in sight and has a way back is blamed only if a function seems to follow. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call, rea_id next) {
+static bool rea__may_be_dead_end(const rea__walker *walker, const rea__node *call, rea_id next) {
     const rea__node *nodes = walker->nodes.items;
     if (call->callee == REA_NONE || walker->callees.items[call->callee].kind == REA__CALLEE_IMPORT)
         return true;
@@ -183,7 +183,7 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
                         nodes[before].marks & REA__GOES_ON;
         if (nodes[before].insn.shape.op == REA__OP_CALL)
             return falls_in &&
-                   (rea__may_not_return(walker, &nodes[before], id) ||
+                   (rea__may_be_dead_end(walker, &nodes[before], id) ||
                     rea__skip_padding(walker, nodes[id].insn.address, walker->home.end) % 16 ==
                         0) &&
                    rea__cut_off(walker, before);
@@ -271,7 +271,7 @@ static bool rea__blame_padding(rea__walker *walker) {
         /* A single nop is what unoptimized code and Windows put after a call. */
         if (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && address - start > 1 &&
             address % 16 == 0 && rea__reached_at(walker, start + 1) == REA_NONE &&
-            rea__may_not_return(walker, call, id))
+            rea__may_be_dead_end(walker, call, id))
             rea__cut_off(walker, walker->calls.items[i]);
     }
     return walker->must_restart;

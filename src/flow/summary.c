@@ -151,7 +151,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN) rea__note_way_out(walker, 0, -1, summary);
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume)
+        rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
         (walker->machine.word == 8 && summary->pops == REA__UNKNOWN_POPS))

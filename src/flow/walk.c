@@ -38,6 +38,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
+    walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
     walker->red_zone = walker->guessed_red_zone = 0;

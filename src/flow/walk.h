@@ -149,6 +149,7 @@ typedef struct rea__walker {
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
+    bool may_resume; /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     bool ignores_reach; /* set by the caller */
