@@ -14579,6 +14579,13 @@ typedef struct rea__set {
     size_t count;
 } rea__set;
 
+typedef struct rea__targets {
+    const rea__set *sets;
+    size_t set_count;
+    const uint32_t *set_of_call;  /* for each open call */
+    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+} rea__targets;
+
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
 /* In an order in which each needs only earlier ones. */
@@ -14607,10 +14614,7 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
-    const rea__set *sets; /* REA__PART_TARGETS */
-    size_t set_count;
-    const uint32_t *set_of_call;  /* for each open call */
-    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+    rea__targets targets;
 } rea__parts;
 
 struct rea_graph {
@@ -14645,6 +14649,11 @@ REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+
+/* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
+ * have sets, of which only they are members. It needs the callers and the references. */
+REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
+                                             const bool *scope);
 
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
@@ -14928,14 +14937,12 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
 }
 
 /* ---- src/graph/arguments.c ---- */
-/* The argument registers that functions use and that open calls prepare, on x86-64.
+/* The argument registers that functions use, on x86-64, and the walks that find out about calls.
  *
  * A function cannot be the target of a call that leaves a register unprepared which it uses. For
- * that to be safe, `used` must hold only true parameters and `prepared` all of them. So a register
- * that is only pushed or saved for va_arg is not used, and one is prepared unless some path leaves
- * it as a call that surely clobbers it did. Both come from one forward pass over a function. What a
- * function hands on untouched to one that uses it, it uses too; that is followed a few calls deep.
- */
+ * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
+ * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
+ * that is followed a few calls deep. */
 
 /* ---- src/graph/targets.h ---- */
 /* What narrows the targets of an open call: argument registers, and slots of vtables. */
@@ -14966,13 +14973,23 @@ typedef struct rea__arguments {
     rea__call_arguments *of_call; /* by open call */
 } rea__arguments;
 
-/* For the functions in `wanted`, and for every open call. The result lies in job->scratch. */
+/* For the functions in `wanted`, and the open calls of those in `scope`, or of all for NULL. The
+ * result lies in job->scratch. */
 REA__INTERNAL rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph,
-                                                 const uint8_t *wanted);
+                                                 const uint8_t *wanted, const bool *scope);
 
-/* Fills in what the instructions just before an open call tell: all but `prepared`. */
-struct rea__walker;
-REA__INTERNAL void rea__look_behind_call(const struct rea__walker *walker, rea_id node,
+/* For each function, in job->scratch: whether it surely leaves no argument register as it was. */
+REA__INTERNAL const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph);
+
+typedef struct rea__call_context {
+    const rea_graph *graph;
+    const bool *clobbers;
+    const struct rea__walker *walker; /* which has just walked */
+    rea_id function;
+} rea__call_context;
+
+/* Fills in what the instructions before the open call at `node` tell. */
+REA__INTERNAL void rea__look_behind_call(const rea__call_context *caller, rea_id node,
                                          rea__call_arguments *call);
 
 /* The mask of the argument registers among some general ones. */
@@ -15007,13 +15024,6 @@ uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
     return (uint8_t)mask;
 }
 
-/* On some path to an instruction, these registers are: */
-typedef struct rea__register_flow {
-    uint16_t untouched; /* as they were at the entry */
-    uint16_t spoiled;   /* as a call left them */
-    bool is_seen;
-} rea__register_flow;
-
 typedef struct rea__forwarding {
     rea_id from, to;
     uint8_t mask;
@@ -15021,9 +15031,10 @@ typedef struct rea__forwarding {
 
 typedef struct rea__argument_worker {
     rea__walker *walker;
-    REA__ARRAY(rea__register_flow) flows; /* by node */
+    REA__ARRAY(uint16_t) untouched; /* by node: registers that may be as they were at the entry */
+    rea__ids early;                 /* the nodes that have any */
     rea__ids queue, successors;
-    rea__addresses frame_addresses; /* that the function computes */
+    rea__addresses save_areas;
     REA__ARRAY(rea__forwarding) forwards;
 } rea__argument_worker;
 
@@ -15032,115 +15043,35 @@ typedef struct rea__argument_search {
     rea__arguments result;
     rea__ids functions; /* to walk now */
     uint8_t *is_wanted; /* by function: what it uses matters */
-    bool *clobbers;     /* by function: it surely leaves no argument register as it was */
+    const bool *clobbers;
     rea__argument_worker workers[REA__MAX_THREADS];
 } rea__argument_search;
 
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0; name[0] != 's' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static void rea__find_clobbers(rea__job *job, rea__argument_search *search) {
-    const rea_graph *graph = search->graph;
-    const rea__parts *parts = graph->parts;
-    const rea_function *functions = graph->functions.items;
-    bool *clobbers = search->clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
-    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
-    size_t queued = 0;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
-        REA__EACH (i, parts->calls, f) {
-            const rea_function *callee = &functions[parts->calls.items[i].to];
-            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
-                                          callee->returns && !rea__keeps_registers(callee->name));
-        }
-        if (clobbers[f]) queue[queued++] = f;
-    }
-    for (size_t next = 0; next < queued; next++) {
-        if (!functions[queue[next]].returns) continue;
-        REA__EACH (i, parts->callers, queue[next]) {
-            rea_id caller = parts->callers.items[i].from;
-            if (!clobbers[caller]) queue[queued++] = caller;
-            clobbers[caller] = true;
-        }
-    }
-}
-
-static bool rea__call_clobbers(const rea__argument_search *search, const rea__walker *walker,
-                               rea_id f, const rea__node *node) {
-    const rea_graph *graph = search->graph;
-    const rea__routine *routine = rea__routine_of(graph, f);
-    size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
-    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
-    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's table of hooks may keep every register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE && !walker->image->needed.count;
-        return !is_descriptor && !is_hook;
-    }
-    const rea_function *callee = &graph->functions.items[to];
-    return (callee->module != routine->module || search->clobbers[to]) &&
-           !rea__keeps_registers(callee->name);
-}
-
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so it spoils nothing. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
-}
-
-static void rea__flow_registers(const rea__argument_search *search, rea__argument_worker *worker,
-                                rea_id f) {
+/* Finds the instructions that some path reaches with an argument as it was at the entry. */
+static void rea__flow_untouched(rea__argument_worker *worker) {
     rea__walker *walker = worker->walker;
-    REA__RESERVE(walker->arena, worker->flows, walker->nodes.count);
-    rea__register_flow *flows = worker->flows.items, entry = {UINT16_MAX, 0, true};
-    memset(flows, 0, walker->nodes.count * sizeof *flows);
-    flows[0] = entry;
-    worker->queue.count = 0;
+    uint16_t arguments = 0;
+    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
+        if (rea__argument_mask(walker->image, REA__BIT(r))) arguments |= (uint16_t)REA__BIT(r);
+    REA__RESERVE(walker->arena, worker->untouched, walker->nodes.count);
+    uint16_t *untouched = worker->untouched.items;
+    memset(untouched, 0, walker->nodes.count * sizeof *untouched);
+    untouched[0] = arguments | REA__BIT(REA__RAX);
+    worker->queue.count = worker->early.count = 0;
     REA__PUSH(walker->arena, worker->queue, 0);
+    REA__PUSH(walker->arena, worker->early, 0);
     while (worker->queue.count) {
         rea_id id = worker->queue.items[--worker->queue.count];
-        const rea__node *node = &walker->nodes.items[id];
-        rea__register_flow after = flows[id];
-        after.untouched &= (uint16_t)~node->insn.shape.writes;
-        after.spoiled &= (uint16_t)~node->insn.shape.writes;
-        bool is_call = node->insn.shape.op == REA__OP_CALL;
-        if (is_call) {
-            after.untouched = 0;
-            if (rea__call_clobbers(search, walker, f, node)) after.spoiled = UINT16_MAX;
-            /* A result may come back in rdx too. */
-            if (!walker->image->is_windows) after.spoiled &= (uint16_t)~REA__BIT(REA__RDX);
-        }
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        uint16_t after = untouched[id] & (uint16_t)~shape->writes;
+        if (shape->op == REA__OP_CALL || !(after & arguments)) continue;
         rea__successors(walker, id, &worker->successors);
-        if (is_call && rea__may_not_return(walker, node)) after.spoiled = 0;
         for (size_t i = 0; i < worker->successors.count; i++) {
-            rea__register_flow *next = &flows[worker->successors.items[i]];
-            if (next->is_seen && !(after.untouched & ~next->untouched) &&
-                !(after.spoiled & ~next->spoiled))
-                continue;
-            next->untouched |= after.untouched;
-            next->spoiled |= after.spoiled;
-            next->is_seen = true;
-            REA__PUSH(walker->arena, worker->queue, worker->successors.items[i]);
+            rea_id next = worker->successors.items[i];
+            if (!(after & ~untouched[next])) continue;
+            if (!untouched[next]) REA__PUSH(walker->arena, worker->early, next);
+            untouched[next] |= after;
+            REA__PUSH(walker->arena, worker->queue, next);
         }
     }
 }
@@ -15191,29 +15122,32 @@ static bool rea__is_saving(const rea__shape *shape) {
 /* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
 static bool rea__is_variadic(rea__argument_worker *worker) {
     const rea__walker *walker = worker->walker;
-    rea__addresses *computed = &worker->frame_addresses;
-    computed->count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
+    rea__addresses *areas = &worker->save_areas;
+    areas->count = 0;
+    for (size_t i = 0; i < worker->early.count; i++) {
+        const rea__node *node = &walker->nodes.items[worker->early.items[i]];
         const rea__shape *shape = &node->insn.shape;
-        if (!worker->flows.items[id].is_seen) continue;
-        if (rea__registers_needed(&node->insn) & worker->flows.items[id].untouched &
-            REA__BIT(REA__RAX))
+        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
+        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
+            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
             return true;
-        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
-            REA__PUSH(walker->arena, *computed, rea__frame_place(node, node->insn.displacement));
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-            REA__PUSH(walker->arena, *computed, 0 - (uint64_t)node->height);
+        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
+        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
+        if (saved <= 1) continue;
+        int64_t area = node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved);
+        REA__PUSH(walker->arena, *areas, rea__frame_place(node, area));
     }
-    computed->count = rea__sort_unique(walker->arena, computed->items, computed->count);
-    for (size_t id = 0; id < walker->nodes.count; id++) {
+    areas->count = rea__sort_unique(walker->arena, areas->items, areas->count);
+    for (size_t id = 0; areas->count && id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
-        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) &
-                                                               worker->flows.items[id].untouched);
-        int64_t area = saved ? node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved) : 0;
-        if (saved > 1 && rea__is_among(computed, rea__frame_place(node, area))) return true;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape) &&
+            rea__is_among(areas, rea__frame_place(node, node->insn.displacement)))
+            return true;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP &&
+            rea__is_among(areas, 0 - (uint64_t)node->height))
+            return true;
     }
     return false;
 }
@@ -15223,12 +15157,13 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
     bool ignores_saving = walker->image->is_windows || rea__is_variadic(worker);
     uint32_t used = 0, dereferenced = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        uint32_t needed = ignores_saving && rea__is_saving(&insn->shape)
-                              ? rea__address_registers(&insn->shape)
-                              : rea__registers_needed(insn);
-        used |= needed & worker->flows.items[id].untouched;
+    for (size_t i = 0; i < worker->early.count; i++) {
+        const rea__insn *insn = &walker->nodes.items[worker->early.items[i]].insn;
+        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
+        if (!(insn->shape.reads & untouched & ~used)) continue;
+        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
+        used |= untouched &
+                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
     }
     for (rea_id id = 0; id != REA_NONE;) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -15236,7 +15171,7 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
         if (shape->op >= REA__OP_BRANCH) break;
         if (shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
             shape->index == REA__ABSENT && shape->displacement_size < 4)
-            dereferenced |= rea__address_registers(shape) & worker->flows.items[id].untouched;
+            dereferenced |= rea__address_registers(shape) & worker->untouched.items[id];
         id = rea__reached_at(walker, rea__insn_end(insn));
     }
     rea__function_arguments result = {rea__argument_mask(walker->image, used),
@@ -15247,6 +15182,7 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
 /* Notes the calls that get registers as the function got them. */
 static void rea__find_forwards(rea__argument_search *search, rea__argument_worker *worker,
                                rea_id f) {
+    enum { LONGEST_CALLEE = 2048 };
     const rea__walker *walker = worker->walker;
     const rea__routine *routine = rea__routine_of(search->graph, f);
     for (uint32_t i = 0; i < routine->site_count; i++) {
@@ -15256,9 +15192,10 @@ static void rea__find_forwards(rea__argument_search *search, rea__argument_worke
         const rea__shape *shape = &walker->nodes.items[node].insn.shape;
         rea__forwarding forward = {
             f, site->target.function,
-            rea__argument_mask(walker->image,
-                               worker->flows.items[node].untouched & ~shape->writes)};
-        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask)
+            rea__argument_mask(walker->image, worker->untouched.items[node] & ~shape->writes)};
+        /* A long callee is not worth a walk. */
+        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask &&
+            search->graph->functions.items[forward.to].size <= LONGEST_CALLEE)
             REA__PUSH(walker->arena, worker->forwards, forward);
         else
             search->result.of_function[f].handed_on |= forward.mask;
@@ -15275,22 +15212,15 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
     rea__walker *walker = worker->walker;
     rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     if (!walker->nodes.count) return;
-    bool has_registers = walker->machine.word == 8;
-    if (has_registers) rea__flow_registers(search, worker, f);
-    if (has_registers && search->is_wanted[f]) {
+    if (walker->machine.word == 8 && search->is_wanted[f]) {
+        rea__flow_untouched(worker);
         search->result.of_function[f] = rea__arguments_used(worker);
         rea__find_forwards(search, worker, f);
     }
-
+    rea__call_context caller = {graph, search->clobbers, walker, f};
     REA__EACH (i, graph->parts->open_calls, f) {
         rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
-        if (node == REA_NONE) continue;
-        rea__call_arguments *call = &search->result.of_call[i];
-        rea__look_behind_call(walker, node, call);
-        /* Code that no edge reaches may bring its own values. */
-        if (has_registers && !walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
-            call->prepared =
-                rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
+        if (node != REA_NONE) rea__look_behind_call(&caller, node, &search->result.of_call[i]);
     }
 }
 
@@ -15314,7 +15244,8 @@ static void rea__spread_uses(rea__job *job, rea__argument_search *search) {
     rea__resize(&job->scratch, old, size, 0);
 }
 
-rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted) {
+rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted,
+                                   const bool *scope) {
     enum { CALLS_DEEP = 2 };
     rea__arena *arena = &job->scratch;
     const rea__open_calls *open = &graph->parts->open_calls;
@@ -15334,10 +15265,10 @@ rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const 
             rea__image_of(graph, graph->functions.items[f].module)->is_go)
             continue;
         if ((wanted[f] && rea__passes_in_registers(graph, f)) ||
-            open->first[f] != open->first[f + 1])
+            (open->first[f] != open->first[f + 1] && (!scope || scope[f])))
             REA__PUSH(arena, search->functions, f);
     }
-    rea__find_clobbers(job, search);
+    search->clobbers = rea__find_clobbers(job, graph);
     for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
         rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__search_arguments,
                       search);
@@ -15356,10 +15287,108 @@ rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const 
 }
 
 /* ---- src/graph/call_setup.c ---- */
-/* What the instructions just before an open call tell about it. They are replayed along one path,
- * with a made-up number for each value, so that equal numbers mean equal values. */
+/* What the instructions before an open call tell about it, along one path that leads to it.
+ *
+ * An argument is set on every path, so a register is not one if this path leaves it as a call that
+ * surely clobbers it did. To find where the target came from, the path is replayed with a made-up
+ * number for each value, so that equal numbers mean equal values. */
 
 #define REA__SETUP_REACH 24
+
+/* ---- What a call leaves ---- */
+
+/* Compilers insert calls to these between a value and its use. */
+static bool rea__keeps_registers(const char *name) {
+    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
+                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
+    for (size_t i = 0;
+         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
+        if (strstr(name, parts[i])) return true;
+    return false;
+}
+
+/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
+ * cannot do so when the callee goes on to unseen code: another module, or an open call. */
+const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph) {
+    const rea__parts *parts = graph->parts;
+    const rea_function *functions = graph->functions.items;
+    bool *clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
+    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
+    size_t queued = 0;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        if (rea__keeps_registers(functions[f].name)) continue;
+        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
+        REA__EACH (i, parts->calls, f) {
+            const rea_function *callee = &functions[parts->calls.items[i].to];
+            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
+                                          callee->returns && !rea__keeps_registers(callee->name));
+        }
+        if (clobbers[f]) queue[queued++] = f;
+    }
+    for (size_t next = 0; next < queued; next++) {
+        if (!functions[queue[next]].returns) continue;
+        REA__EACH (i, parts->callers, queue[next]) {
+            rea_id caller = parts->callers.items[i].from;
+            if (clobbers[caller] || rea__keeps_registers(functions[caller].name)) continue;
+            queue[queued++] = caller;
+            clobbers[caller] = true;
+        }
+    }
+    return clobbers;
+}
+
+static bool rea__call_clobbers(const rea__call_context *caller, const rea__node *node) {
+    const rea_graph *graph = caller->graph;
+    const rea__walker *walker = caller->walker;
+    const rea__routine *routine = rea__routine_of(graph, caller->function);
+    size_t rank =
+        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
+    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
+    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
+    if (to == REA_NONE) {
+        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
+         * register. */
+        const rea__shape *shape = &node->insn.shape;
+        bool follows_lea = node->previous != REA_NONE &&
+                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
+        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
+                             !node->insn.displacement;
+        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
+                       (!walker->image->needed.count || walker->image->is_windows);
+        return !is_descriptor && !is_hook;
+    }
+    return caller->clobbers[to] || (graph->functions.items[to].module != routine->module &&
+                                    !rea__keeps_registers(graph->functions.items[to].name));
+}
+
+/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
+ * the same as a call at the end of one branch, so it spoils nothing. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
+           rea__is_filler(&walker->nodes.items[next].insn))
+        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
+    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+}
+
+static uint8_t rea__find_prepared(const rea__call_context *caller, rea_id id) {
+    enum { REACH = 128 };
+    const rea__walker *walker = caller->walker;
+    /* A result may come back in rdx too. */
+    uint32_t written = walker->image->is_windows ? 0 : REA__BIT(REA__RDX);
+    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
+        const rea__node *node = &walker->nodes.items[id];
+        if (node->insn.shape.op != REA__OP_CALL)
+            written |= node->insn.shape.writes;
+        else if (rea__may_not_return(walker, node))
+            break;
+        else if (rea__call_clobbers(caller, node))
+            return rea__argument_mask(walker->image, written);
+    }
+    return REA__ALL_ARGUMENTS;
+}
+
+/* ---- Where the target came from ---- */
 
 typedef struct rea__provenance {
     uint64_t number;
@@ -15474,7 +15503,13 @@ static void rea__find_passed(const rea__walker *walker, const rea_id *path, size
     call->numbers = rea__argument_mask(walker->image, numbers);
 }
 
-void rea__look_behind_call(const rea__walker *walker, rea_id node, rea__call_arguments *call) {
+void rea__look_behind_call(const rea__call_context *caller, rea_id node,
+                           rea__call_arguments *call) {
+    const rea__walker *walker = caller->walker;
+    /* Code that no edge reaches may bring its own values. */
+    if (walker->machine.word == 8 && !walker->adopted &&
+        caller->graph->functions.items[caller->function].frame.kind != REA_FRAME_UNKNOWN)
+        call->prepared = rea__find_prepared(caller, node);
     rea_id path[REA__SETUP_REACH] = {node};
     size_t length = 1;
     while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
@@ -17350,7 +17385,7 @@ const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_
     if (!rea__run(&graph->options, NULL, rea__targets_task, &question, error)) return NULL;
     const rea__parts *parts = graph->parts;
     const rea__set *set =
-        &parts->sets[parts->set_of_call[rea__open_call_at(parts, function, site)]];
+        &parts->targets.sets[parts->targets.set_of_call[rea__open_call_at(parts, function, site)]];
     *count = set->count;
     return set->members;
 }
@@ -18285,19 +18320,19 @@ static void rea__follow_possible(rea__reach_search *search) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
             if (!search->open_sets.count)
                 rea__require(search->job, search->graph, REA__PART_TARGETS);
-            uint32_t set = parts->set_of_call[i];
+            uint32_t set = parts->targets.set_of_call[i];
             uint64_t module = search->stays_near ? functions[search->queue[next]].module : 0;
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, module << 32 | set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
         const rea_open_call *open = &parts->open_calls.items[index];
-        const rea__set *set = &parts->sets[parts->set_of_call[index]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
         rea_call call = {open->site,        open->height,  open->from,      REA_NONE,
                          REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         for (size_t member = 0; member < set->count; member++) {
@@ -18957,6 +18992,7 @@ enum {
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
+    const bool *scope;           /* or NULL */
     rea__pointer_tables *tables; /* by module */
     uint8_t *goes_to;            /* by function */
     uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
@@ -18966,6 +19002,10 @@ typedef struct rea__target_builder {
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
     rea__ids members;
+    rea__ids columns;       /* their functions, with REA_NONE after each */
+    uint32_t *needs;        /* by function: what rules it out, as bits that rea__lacks_of gives */
+    rea__map candidates_at; /* by slot and virtuality: an index into `candidates` */
+    REA__ARRAY(rea__set) candidates;
     size_t budget; /* for the work on sets that depend on more than `prepared` */
 } rea__target_builder;
 
@@ -19047,6 +19087,8 @@ static void rea__find_taken(rea__target_builder *builder) {
 
     for (rea_id f = 0; f < graph->functions.count; f++) {
         unsigned how = goes_to[f];
+        goes_to[f] = 0;
+        if (builder->scope && !builder->scope[f]) continue;
         /* Backwards, so that pointers in data come first. */
         for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
             const rea_reference *reference = &references->items[i];
@@ -19070,6 +19112,8 @@ static void rea__find_taken(rea__target_builder *builder) {
 
 /* ---- Columns ---- */
 
+#define REA__LEAST_WITNESSES 6
+
 static uint8_t rea__argument_count(unsigned mask) {
     uint8_t count = 0;
     for (; mask; mask >>= 1) count++;
@@ -19078,7 +19122,6 @@ static uint8_t rea__argument_count(unsigned mask) {
 
 /* A function that hands its registers on to unknown code may have any number of parameters. */
 static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
-    enum { LEAST_WITNESSES = 6 };
     const rea__function_arguments *arguments = builder->arguments.of_function;
     unsigned used = 1, witnesses = 0;
     for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
@@ -19089,29 +19132,49 @@ static void rea__limit_column(rea__target_builder *builder, const rea_id *column
     for (size_t i = 0; i < length; i++) {
         uint8_t *most = &builder->most_passed[column[i]];
         bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= LEAST_WITNESSES && !hands_on)
+        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
             *most = REA__MAX(*most, (uint8_t)(count + 1));
     }
 }
 
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. */
-static void rea__find_columns(rea__target_builder *builder, rea_id module) {
+/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
+ * marks the members of each column in `wanted`, if one of them is in scope. */
+static void rea__find_columns(rea__target_builder *builder, rea_id module, uint8_t *wanted) {
     const rea_program *program = builder->graph->program;
-    const rea__image *image = program->images.items[module];
-    const uint64_t *places = image->pointers.items;
-    rea__ids *column = &builder->members;
-    for (size_t first = 0, end; image->bits == 64 && first + 1 < image->pointers.count;
-         first = end - 1) {
+    const rea__addresses *pointers = &program->images.items[module]->pointers;
+    const uint64_t *places = pointers->items;
+    rea__ids *columns = &builder->columns;
+    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
         uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2;
-             end < image->pointers.count && places[end] - places[end - 1] == stride;)
+        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
             end++;
-        column->count = 0;
-        for (size_t i = first; stride > 8 && end - first > 2 && i < end; i++) {
+        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
+        size_t start = columns->count;
+        bool matters = false;
+        for (size_t i = first; i < end; i++) {
             rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f != REA_NONE) REA__PUSH(&builder->job->scratch, *column, f);
+            if (f == REA_NONE) continue;
+            REA__PUSH(&builder->job->scratch, *columns, f);
+            matters |= builder->goes_to[f] != 0;
         }
-        rea__limit_column(builder, column->items, column->count);
+        if (!matters) columns->count = start;
+        for (size_t i = start; i < columns->count; i++) wanted[columns->items[i]] = true;
+        REA__PUSH(&builder->job->scratch, *columns, REA_NONE);
+    }
+}
+
+static void rea__study_arguments(rea__target_builder *builder) {
+    rea__job *job = builder->job;
+    const rea_graph *graph = builder->graph;
+    uint8_t *wanted = REA__COPY(&job->scratch, uint8_t, builder->goes_to, graph->functions.count);
+    for (rea_id m = 0; m < graph->program->images.count; m++)
+        if (graph->program->images.items[m]->bits == 64) rea__find_columns(builder, m, wanted);
+    builder->arguments = rea__find_arguments(job, graph, wanted, builder->scope);
+    builder->most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    for (size_t i = 0, start = 0; i < builder->columns.count; i++) {
+        if (builder->columns.items[i] != REA_NONE) continue;
+        rea__limit_column(builder, builder->columns.items + start, i - start);
+        start = i + 1;
     }
 }
 
@@ -19144,35 +19207,64 @@ static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, in
     return false;
 }
 
-static void rea__offer_target(rea__target_builder *builder, const rea__call_shape *shape,
-                              rea_id f) {
+/* A byte each for the arguments used, those dereferenced, counts of arguments and platforms. */
+static uint32_t rea__needs_of(const rea__target_builder *builder, rea_id f) {
     const rea__image *image =
         rea__image_of(builder->graph, builder->graph->functions.items[f].module);
     const rea__function_arguments *arguments = &builder->arguments.of_function[f];
-    if (image && rea__platform_of(image) != (shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL))
-        return;
-    if (arguments->used & ~shape->prepared || arguments->dereferenced & shape->numbers) return;
-    if (builder->most_passed[f] && shape->passed_count > builder->most_passed[f]) return;
-    REA__PUSH(&builder->job->scratch, builder->members, f);
+    uint32_t too_many = builder->most_passed[f] ? 0xffu << (builder->most_passed[f] + 1) & 0xff : 0;
+    return arguments->used | (uint32_t)arguments->dereferenced << 8 | too_many << 16 |
+           (image ? 1u << rea__platform_of(image) : 0) << 24;
+}
+
+static uint32_t rea__lacks_of(const rea__call_shape *shape) {
+    unsigned platform = shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL;
+    return (uint8_t)~shape->prepared | (uint32_t)shape->numbers << 8 |
+           1u << shape->passed_count << 16 | ~(1u << platform) << 24;
+}
+
+/* The functions that a call through a slot may reach, whatever its arguments. */
+static rea__set rea__candidates_for(rea__target_builder *builder, int32_t slot, bool is_virtual) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__set all = {builder->taken.items, builder->taken.count};
+    if (slot == REA__NO_SLOT) return all;
+    uint64_t key = (uint64_t)slot << 32;
+    uint32_t *known = rea__map_place(arena, &builder->candidates_at, key | is_virtual);
+    if (*known != REA_NONE) return builder->candidates.items[*known];
+    *known = (uint32_t)builder->candidates.count;
+
+    const rea__addresses *virtuals = &builder->virtuals;
+    const rea__ids *others = &builder->at_large;
+    rea__ids *members = &builder->members;
+    size_t next = key ? rea__rank(virtuals->items, virtuals->count, sizeof key, key - 1) : 0;
+    members->count = 0;
+    for (size_t i = 0; i <= others->count; i++) {
+        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
+        for (; next < virtuals->count && virtuals->items[next] <= (key | other); next++)
+            REA__PUSH(arena, *members, last = (rea_id)virtuals->items[next]);
+        if (other != REA_NONE && other != last &&
+            (!is_virtual || rea__may_be_in_slot(builder, other, slot)))
+            REA__PUSH(arena, *members, other);
+    }
+    builder->budget -= REA__MIN(builder->budget, others->count);
+    rea__set set = {REA__COPY(arena, rea_id, members->items, members->count), members->count};
+    REA__PUSH(arena, builder->candidates, set);
+    return set;
 }
 
 static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
     rea__job *job = builder->job;
-    const rea__ids *others = shape->slot == REA__NO_SLOT ? &builder->taken : &builder->at_large;
-    const rea__addresses *virtuals = &builder->virtuals;
-    uint64_t slot = (uint64_t)(uint32_t)shape->slot << 32;
-    size_t next = slot ? rea__rank(virtuals->items, virtuals->count, sizeof slot, slot - 1) : 0;
-    builder->members.count = 0;
-    for (size_t i = 0; i <= others->count; i++) {
-        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
-        for (; next < virtuals->count && virtuals->items[next] <= (slot | other); next++)
-            rea__offer_target(builder, shape, last = (rea_id)virtuals->items[next]);
-        if (other == REA_NONE || other == last) continue;
-        if (!(shape->traits & REA__CALL_IS_VIRTUAL) ||
-            rea__may_be_in_slot(builder, other, shape->slot))
-            rea__offer_target(builder, shape, other);
+    rea__set candidates =
+        rea__candidates_for(builder, shape->slot, shape->traits & REA__CALL_IS_VIRTUAL);
+    uint32_t lacks = rea__lacks_of(shape);
+    REA__RESERVE(&job->scratch, builder->members, candidates.count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < candidates.count; i++) {
+        builder->members.items[count] = candidates.members[i];
+        count += !(builder->needs[candidates.members[i]] & lacks);
     }
-    builder->budget -= REA__MIN(builder->budget, others->count + builder->members.count);
+    builder->members.count = count;
+    builder->budget -= REA__MIN(builder->budget, candidates.count);
 
     size_t size = builder->members.count * sizeof(rea_id);
     uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
@@ -19194,15 +19286,17 @@ static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, si
     rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
                              rea__argument_count(call->passed),
                              (uint8_t)rea__platform_of(builder->tables[module].image)};
-    if (!builder->virtuals.count) shape.slot = REA__MIN(shape.slot, 0);
+
     if (shape.passed_count < 3) shape.passed_count = 0;
     if (call->passes_object && builder->tables[module].has_vtables)
         shape.traits |= REA__CALL_IS_VIRTUAL;
+    else if (!builder->virtuals.count)
+        shape.slot = REA__MIN(shape.slot, 0);
     return shape;
 }
 
-void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    rea__parts *parts = graph->parts;
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool *scope) {
+    const rea__parts *parts = graph->parts;
     size_t count = parts->open_calls.first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
     int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
@@ -19210,16 +19304,19 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
+    builder.scope = scope;
     builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
     if (count) {
         rea__find_taken(&builder);
-        builder.arguments = rea__find_arguments(job, graph, builder.goes_to);
-        builder.most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-        for (rea_id m = 0; m < graph->program->images.count; m++) rea__find_columns(&builder, m);
+        rea__study_arguments(&builder);
+        builder.needs = REA__NEW_RAW(&job->scratch, uint32_t, graph->functions.count);
+        for (size_t i = 0; i < builder.taken.count; i++)
+            builder.needs[builder.taken.items[i]] = rea__needs_of(&builder, builder.taken.items[i]);
     }
     rea__map known;
     REA__ZERO(known);
     for (size_t i = 0; i < count; i++) {
+        if (scope && !scope[parts->open_calls.items[i].from]) continue;
         rea__call_shape shape = rea__shape_of_call(&builder, i);
         virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
         uint64_t key;
@@ -19235,10 +19332,12 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
         if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
         set_of_call[i] = *set;
     }
-    parts->sets = builder.sets.items;
-    parts->set_count = builder.sets.count;
-    parts->set_of_call = set_of_call;
-    parts->virtual_slots = virtual_slots;
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots};
+    return targets;
+}
+
+void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    graph->parts->targets = rea__find_targets(job, graph, NULL);
 }
 
 /* ---- src/graph/uses.c ---- */
@@ -19389,7 +19488,7 @@ static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t a
 }
 
 static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low, index = offset / tables->word;
+    uint64_t offset = address - tables->low, index = offset >> (tables->word == 8 ? 3 : 2);
     return offset < tables->span && tables->referred[index / 8] >> index % 8 & 1;
 }
 
@@ -19535,7 +19634,7 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
 }
 
 bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
-    return !tables->referred || address % tables->word || rea__is_referred(tables, address);
+    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
 }
 
 /* ---- src/lexer/actions.c ---- */
@@ -28288,7 +28387,7 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     REA__EACH (i, parts->callbacks, f)
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
-        const rea__set *set = &parts->sets[parts->set_of_call[i]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
         if (picture->is_possible_cut && !selection->view.focus) return;
         for (size_t m = 0; m < set->count; m++)
             rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);
@@ -28783,11 +28882,25 @@ static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
     rea__put_char(out, ']');
 }
 
+/* A part of a graph lists only the targets that it shows, and those are far quicker to find. */
+static rea__targets rea__targets_in_view(const rea__selection *selection) {
+    rea__job *job = selection->speller.out->job;
+    const rea_graph *graph = selection->graph;
+    if (selection->is_whole || selection->view.possible)
+        return rea__require(job, graph, REA__PART_TARGETS)->targets;
+    bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (size_t i = 0; i < selection->shown.count; i++)
+        scope[selection->shown.items[i].function] = true;
+    rea__require(job, graph, REA__PART_CALLERS | REA__PART_REFERENCES);
+    return rea__find_targets(job, graph, scope);
+}
+
 /* Sets are numbered as they are first used, and worked out only if an open call is shown. */
 static void rea__put_open_calls_json(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
     const rea__parts *parts = selection->parts;
     uint32_t *numbers = NULL; /* by set, from 1 */
+    rea__targets targets = {NULL, 0, NULL, NULL};
     rea__ids used;
     REA__ZERO(used);
     rea__put(out, "],\"open_calls\":[");
@@ -28796,10 +28909,10 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             const rea_open_call *call = &parts->open_calls.items[i];
             rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
             if (!numbers) {
-                rea__require(out->job, selection->graph, REA__PART_TARGETS);
-                numbers = REA__NEW(&out->job->scratch, uint32_t, parts->set_count);
+                targets = rea__targets_in_view(selection);
+                numbers = REA__NEW(&out->job->scratch, uint32_t, targets.set_count);
             }
-            uint32_t set = parts->set_of_call[i];
+            uint32_t set = targets.set_of_call[i];
             if (!numbers[set]) {
                 REA__PUSH(&out->job->scratch, used, set);
                 numbers[set] = (uint32_t)used.count;
@@ -28809,21 +28922,20 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             rea__put_site_json(&selection->speller, call->from, call->site);
             rea__put(out, ",\"targets\":");
             rea__put_number(out, numbers[set] - 1);
-            rea__put(out, ",\"target_count\":");
-            rea__put_number(out, parts->sets[set].count);
-            int32_t slot = parts->virtual_slots[i] >= 0 ? parts->virtual_slots[i] : call->slot;
+
+            int32_t slot = targets.virtual_slots[i] >= 0 ? targets.virtual_slots[i] : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
-            if (parts->virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
+            if (targets.virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
     rea__put(out, "],\"target_sets\":[");
     for (size_t i = 0; i < used.count; i++) {
         if (i) rea__put_char(out, ',');
-        rea__put_set_json(selection, &parts->sets[used.items[i]]);
+        rea__put_set_json(selection, &targets.sets[used.items[i]]);
     }
 }
 
@@ -28883,7 +28995,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)
-                rea__put_count(out, parts->sets[parts->set_of_call[i]].count, "possible target");
+                rea__put_count(out, parts->targets.sets[parts->targets.set_of_call[i]].count,
+                               "possible target");
             rea__put(out, selection->view.possible ? "\n" : "?\n");
         }
     }
@@ -30278,9 +30391,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
-            const rea__set *set = &parts->sets[parts->set_of_call[i]];
-            if (is_used && is_used[parts->set_of_call[i]]) continue;
-            if (is_used) is_used[parts->set_of_call[i]] = true;
+            const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
+            if (is_used && is_used[parts->targets.set_of_call[i]]) continue;
+            if (is_used) is_used[parts->targets.set_of_call[i]] = true;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -30292,11 +30405,11 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
     }
-    for (uint32_t set = 0; set < parts->set_count; set++) {
-        if ((is_used && is_used[set]) || !rea__set_has(&parts->sets[set], f)) continue;
+    for (uint32_t set = 0; set < parts->targets.set_count; set++) {
+        if ((is_used && is_used[set]) || !rea__set_has(&parts->targets.sets[set], f)) continue;
         if (is_used) is_used[set] = true;
         for (uint32_t i = 0; i < parts->open_calls.first[count]; i++)
-            if (parts->set_of_call[i] == set)
+            if (parts->targets.set_of_call[i] == set)
                 rea__meet(selection, parts->open_calls.items[i].from, list);
     }
 }
@@ -30322,8 +30435,9 @@ static void rea__show_only_focus(rea__selection *selection) {
 /* Returns false as soon as there are too many. */
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    bool *is_used =
-        selection->view.possible ? REA__NEW(arena, bool, selection->parts->set_count) : NULL;
+    bool *is_used = selection->view.possible
+                        ? REA__NEW(arena, bool, selection->parts->targets.set_count)
+                        : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);

@@ -1,11 +1,9 @@
-/* The argument registers that functions use and that open calls prepare, on x86-64.
+/* The argument registers that functions use, on x86-64, and the walks that find out about calls.
  *
  * A function cannot be the target of a call that leaves a register unprepared which it uses. For
- * that to be safe, `used` must hold only true parameters and `prepared` all of them. So a register
- * that is only pushed or saved for va_arg is not used, and one is prepared unless some path leaves
- * it as a call that surely clobbers it did. Both come from one forward pass over a function. What a
- * function hands on untouched to one that uses it, it uses too; that is followed a few calls deep.
- */
+ * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
+ * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
+ * that is followed a few calls deep. */
 #include "base/parallel.h"
 #include "flow/walk.h"
 #include "graph/targets.h"
@@ -20,13 +18,6 @@ uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
     return (uint8_t)mask;
 }
 
-/* On some path to an instruction, these registers are: */
-typedef struct rea__register_flow {
-    uint16_t untouched; /* as they were at the entry */
-    uint16_t spoiled;   /* as a call left them */
-    bool is_seen;
-} rea__register_flow;
-
 typedef struct rea__forwarding {
     rea_id from, to;
     uint8_t mask;
@@ -34,9 +25,10 @@ typedef struct rea__forwarding {
 
 typedef struct rea__argument_worker {
     rea__walker *walker;
-    REA__ARRAY(rea__register_flow) flows; /* by node */
+    REA__ARRAY(uint16_t) untouched; /* by node: registers that may be as they were at the entry */
+    rea__ids early;                 /* the nodes that have any */
     rea__ids queue, successors;
-    rea__addresses frame_addresses; /* that the function computes */
+    rea__addresses save_areas;
     REA__ARRAY(rea__forwarding) forwards;
 } rea__argument_worker;
 
@@ -45,115 +37,35 @@ typedef struct rea__argument_search {
     rea__arguments result;
     rea__ids functions; /* to walk now */
     uint8_t *is_wanted; /* by function: what it uses matters */
-    bool *clobbers;     /* by function: it surely leaves no argument register as it was */
+    const bool *clobbers;
     rea__argument_worker workers[REA__MAX_THREADS];
 } rea__argument_search;
 
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0; name[0] != 's' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static void rea__find_clobbers(rea__job *job, rea__argument_search *search) {
-    const rea_graph *graph = search->graph;
-    const rea__parts *parts = graph->parts;
-    const rea_function *functions = graph->functions.items;
-    bool *clobbers = search->clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
-    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
-    size_t queued = 0;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
-        REA__EACH (i, parts->calls, f) {
-            const rea_function *callee = &functions[parts->calls.items[i].to];
-            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
-                                          callee->returns && !rea__keeps_registers(callee->name));
-        }
-        if (clobbers[f]) queue[queued++] = f;
-    }
-    for (size_t next = 0; next < queued; next++) {
-        if (!functions[queue[next]].returns) continue;
-        REA__EACH (i, parts->callers, queue[next]) {
-            rea_id caller = parts->callers.items[i].from;
-            if (!clobbers[caller]) queue[queued++] = caller;
-            clobbers[caller] = true;
-        }
-    }
-}
-
-static bool rea__call_clobbers(const rea__argument_search *search, const rea__walker *walker,
-                               rea_id f, const rea__node *node) {
-    const rea_graph *graph = search->graph;
-    const rea__routine *routine = rea__routine_of(graph, f);
-    size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
-    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
-    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's table of hooks may keep every register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE && !walker->image->needed.count;
-        return !is_descriptor && !is_hook;
-    }
-    const rea_function *callee = &graph->functions.items[to];
-    return (callee->module != routine->module || search->clobbers[to]) &&
-           !rea__keeps_registers(callee->name);
-}
-
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so it spoils nothing. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
-}
-
-static void rea__flow_registers(const rea__argument_search *search, rea__argument_worker *worker,
-                                rea_id f) {
+/* Finds the instructions that some path reaches with an argument as it was at the entry. */
+static void rea__flow_untouched(rea__argument_worker *worker) {
     rea__walker *walker = worker->walker;
-    REA__RESERVE(walker->arena, worker->flows, walker->nodes.count);
-    rea__register_flow *flows = worker->flows.items, entry = {UINT16_MAX, 0, true};
-    memset(flows, 0, walker->nodes.count * sizeof *flows);
-    flows[0] = entry;
-    worker->queue.count = 0;
+    uint16_t arguments = 0;
+    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
+        if (rea__argument_mask(walker->image, REA__BIT(r))) arguments |= (uint16_t)REA__BIT(r);
+    REA__RESERVE(walker->arena, worker->untouched, walker->nodes.count);
+    uint16_t *untouched = worker->untouched.items;
+    memset(untouched, 0, walker->nodes.count * sizeof *untouched);
+    untouched[0] = arguments | REA__BIT(REA__RAX);
+    worker->queue.count = worker->early.count = 0;
     REA__PUSH(walker->arena, worker->queue, 0);
+    REA__PUSH(walker->arena, worker->early, 0);
     while (worker->queue.count) {
         rea_id id = worker->queue.items[--worker->queue.count];
-        const rea__node *node = &walker->nodes.items[id];
-        rea__register_flow after = flows[id];
-        after.untouched &= (uint16_t)~node->insn.shape.writes;
-        after.spoiled &= (uint16_t)~node->insn.shape.writes;
-        bool is_call = node->insn.shape.op == REA__OP_CALL;
-        if (is_call) {
-            after.untouched = 0;
-            if (rea__call_clobbers(search, walker, f, node)) after.spoiled = UINT16_MAX;
-            /* A result may come back in rdx too. */
-            if (!walker->image->is_windows) after.spoiled &= (uint16_t)~REA__BIT(REA__RDX);
-        }
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        uint16_t after = untouched[id] & (uint16_t)~shape->writes;
+        if (shape->op == REA__OP_CALL || !(after & arguments)) continue;
         rea__successors(walker, id, &worker->successors);
-        if (is_call && rea__may_not_return(walker, node)) after.spoiled = 0;
         for (size_t i = 0; i < worker->successors.count; i++) {
-            rea__register_flow *next = &flows[worker->successors.items[i]];
-            if (next->is_seen && !(after.untouched & ~next->untouched) &&
-                !(after.spoiled & ~next->spoiled))
-                continue;
-            next->untouched |= after.untouched;
-            next->spoiled |= after.spoiled;
-            next->is_seen = true;
-            REA__PUSH(walker->arena, worker->queue, worker->successors.items[i]);
+            rea_id next = worker->successors.items[i];
+            if (!(after & ~untouched[next])) continue;
+            if (!untouched[next]) REA__PUSH(walker->arena, worker->early, next);
+            untouched[next] |= after;
+            REA__PUSH(walker->arena, worker->queue, next);
         }
     }
 }
@@ -204,29 +116,32 @@ static bool rea__is_saving(const rea__shape *shape) {
 /* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
 static bool rea__is_variadic(rea__argument_worker *worker) {
     const rea__walker *walker = worker->walker;
-    rea__addresses *computed = &worker->frame_addresses;
-    computed->count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
+    rea__addresses *areas = &worker->save_areas;
+    areas->count = 0;
+    for (size_t i = 0; i < worker->early.count; i++) {
+        const rea__node *node = &walker->nodes.items[worker->early.items[i]];
         const rea__shape *shape = &node->insn.shape;
-        if (!worker->flows.items[id].is_seen) continue;
-        if (rea__registers_needed(&node->insn) & worker->flows.items[id].untouched &
-            REA__BIT(REA__RAX))
+        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
+        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
+            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
             return true;
-        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
-            REA__PUSH(walker->arena, *computed, rea__frame_place(node, node->insn.displacement));
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-            REA__PUSH(walker->arena, *computed, 0 - (uint64_t)node->height);
+        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
+        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
+        if (saved <= 1) continue;
+        int64_t area = node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved);
+        REA__PUSH(walker->arena, *areas, rea__frame_place(node, area));
     }
-    computed->count = rea__sort_unique(walker->arena, computed->items, computed->count);
-    for (size_t id = 0; id < walker->nodes.count; id++) {
+    areas->count = rea__sort_unique(walker->arena, areas->items, areas->count);
+    for (size_t id = 0; areas->count && id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
-        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) &
-                                                               worker->flows.items[id].untouched);
-        int64_t area = saved ? node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved) : 0;
-        if (saved > 1 && rea__is_among(computed, rea__frame_place(node, area))) return true;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape) &&
+            rea__is_among(areas, rea__frame_place(node, node->insn.displacement)))
+            return true;
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP &&
+            rea__is_among(areas, 0 - (uint64_t)node->height))
+            return true;
     }
     return false;
 }
@@ -236,12 +151,13 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
     bool ignores_saving = walker->image->is_windows || rea__is_variadic(worker);
     uint32_t used = 0, dereferenced = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        uint32_t needed = ignores_saving && rea__is_saving(&insn->shape)
-                              ? rea__address_registers(&insn->shape)
-                              : rea__registers_needed(insn);
-        used |= needed & worker->flows.items[id].untouched;
+    for (size_t i = 0; i < worker->early.count; i++) {
+        const rea__insn *insn = &walker->nodes.items[worker->early.items[i]].insn;
+        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
+        if (!(insn->shape.reads & untouched & ~used)) continue;
+        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
+        used |= untouched &
+                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
     }
     for (rea_id id = 0; id != REA_NONE;) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -249,7 +165,7 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
         if (shape->op >= REA__OP_BRANCH) break;
         if (shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
             shape->index == REA__ABSENT && shape->displacement_size < 4)
-            dereferenced |= rea__address_registers(shape) & worker->flows.items[id].untouched;
+            dereferenced |= rea__address_registers(shape) & worker->untouched.items[id];
         id = rea__reached_at(walker, rea__insn_end(insn));
     }
     rea__function_arguments result = {rea__argument_mask(walker->image, used),
@@ -260,6 +176,7 @@ static rea__function_arguments rea__arguments_used(rea__argument_worker *worker)
 /* Notes the calls that get registers as the function got them. */
 static void rea__find_forwards(rea__argument_search *search, rea__argument_worker *worker,
                                rea_id f) {
+    enum { LONGEST_CALLEE = 2048 };
     const rea__walker *walker = worker->walker;
     const rea__routine *routine = rea__routine_of(search->graph, f);
     for (uint32_t i = 0; i < routine->site_count; i++) {
@@ -269,9 +186,10 @@ static void rea__find_forwards(rea__argument_search *search, rea__argument_worke
         const rea__shape *shape = &walker->nodes.items[node].insn.shape;
         rea__forwarding forward = {
             f, site->target.function,
-            rea__argument_mask(walker->image,
-                               worker->flows.items[node].untouched & ~shape->writes)};
-        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask)
+            rea__argument_mask(walker->image, worker->untouched.items[node] & ~shape->writes)};
+        /* A long callee is not worth a walk. */
+        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask &&
+            search->graph->functions.items[forward.to].size <= LONGEST_CALLEE)
             REA__PUSH(walker->arena, worker->forwards, forward);
         else
             search->result.of_function[f].handed_on |= forward.mask;
@@ -288,22 +206,15 @@ static void rea__search_arguments(rea__job *job, void *context, size_t index) {
     rea__walker *walker = worker->walker;
     rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     if (!walker->nodes.count) return;
-    bool has_registers = walker->machine.word == 8;
-    if (has_registers) rea__flow_registers(search, worker, f);
-    if (has_registers && search->is_wanted[f]) {
+    if (walker->machine.word == 8 && search->is_wanted[f]) {
+        rea__flow_untouched(worker);
         search->result.of_function[f] = rea__arguments_used(worker);
         rea__find_forwards(search, worker, f);
     }
-
+    rea__call_context caller = {graph, search->clobbers, walker, f};
     REA__EACH (i, graph->parts->open_calls, f) {
         rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
-        if (node == REA_NONE) continue;
-        rea__call_arguments *call = &search->result.of_call[i];
-        rea__look_behind_call(walker, node, call);
-        /* Code that no edge reaches may bring its own values. */
-        if (has_registers && !walker->adopted && routine->frame.kind != REA_FRAME_UNKNOWN)
-            call->prepared =
-                rea__argument_mask(walker->image, ~(uint32_t)worker->flows.items[node].spoiled);
+        if (node != REA_NONE) rea__look_behind_call(&caller, node, &search->result.of_call[i]);
     }
 }
 
@@ -327,7 +238,8 @@ static void rea__spread_uses(rea__job *job, rea__argument_search *search) {
     rea__resize(&job->scratch, old, size, 0);
 }
 
-rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted) {
+rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted,
+                                   const bool *scope) {
     enum { CALLS_DEEP = 2 };
     rea__arena *arena = &job->scratch;
     const rea__open_calls *open = &graph->parts->open_calls;
@@ -347,10 +259,10 @@ rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const 
             rea__image_of(graph, graph->functions.items[f].module)->is_go)
             continue;
         if ((wanted[f] && rea__passes_in_registers(graph, f)) ||
-            open->first[f] != open->first[f + 1])
+            (open->first[f] != open->first[f + 1] && (!scope || scope[f])))
             REA__PUSH(arena, search->functions, f);
     }
-    rea__find_clobbers(job, search);
+    search->clobbers = rea__find_clobbers(job, graph);
     for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
         rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__search_arguments,
                       search);

@@ -305,7 +305,7 @@ const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_
     if (!rea__run(&graph->options, NULL, rea__targets_task, &question, error)) return NULL;
     const rea__parts *parts = graph->parts;
     const rea__set *set =
-        &parts->sets[parts->set_of_call[rea__open_call_at(parts, function, site)]];
+        &parts->targets.sets[parts->targets.set_of_call[rea__open_call_at(parts, function, site)]];
     *count = set->count;
     return set->members;
 }

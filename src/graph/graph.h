@@ -38,6 +38,13 @@ typedef struct rea__set {
     size_t count;
 } rea__set;
 
+typedef struct rea__targets {
+    const rea__set *sets;
+    size_t set_count;
+    const uint32_t *set_of_call;  /* for each open call */
+    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+} rea__targets;
+
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
 /* In an order in which each needs only earlier ones. */
@@ -66,10 +73,7 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
-    const rea__set *sets; /* REA__PART_TARGETS */
-    size_t set_count;
-    const uint32_t *set_of_call;  /* for each open call */
-    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+    rea__targets targets;
 } rea__parts;
 
 struct rea_graph {
@@ -104,6 +108,11 @@ REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+
+/* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
+ * have sets, of which only they are members. It needs the callers and the references. */
+REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
+                                             const bool *scope);
 
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */

@@ -74,19 +74,19 @@ static void rea__follow_possible(rea__reach_search *search) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
             if (!search->open_sets.count)
                 rea__require(search->job, search->graph, REA__PART_TARGETS);
-            uint32_t set = parts->set_of_call[i];
+            uint32_t set = parts->targets.set_of_call[i];
             uint64_t module = search->stays_near ? functions[search->queue[next]].module : 0;
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, module << 32 | set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
         const rea_open_call *open = &parts->open_calls.items[index];
-        const rea__set *set = &parts->sets[parts->set_of_call[index]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
         rea_call call = {open->site,        open->height,  open->from,      REA_NONE,
                          REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
         for (size_t member = 0; member < set->count; member++) {

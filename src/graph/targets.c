@@ -22,6 +22,7 @@ enum {
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
+    const bool *scope;           /* or NULL */
     rea__pointer_tables *tables; /* by module */
     uint8_t *goes_to;            /* by function */
     uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
@@ -31,6 +32,10 @@ typedef struct rea__target_builder {
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
     rea__ids members;
+    rea__ids columns;       /* their functions, with REA_NONE after each */
+    uint32_t *needs;        /* by function: what rules it out, as bits that rea__lacks_of gives */
+    rea__map candidates_at; /* by slot and virtuality: an index into `candidates` */
+    REA__ARRAY(rea__set) candidates;
     size_t budget; /* for the work on sets that depend on more than `prepared` */
 } rea__target_builder;
 
@@ -112,6 +117,8 @@ static void rea__find_taken(rea__target_builder *builder) {
 
     for (rea_id f = 0; f < graph->functions.count; f++) {
         unsigned how = goes_to[f];
+        goes_to[f] = 0;
+        if (builder->scope && !builder->scope[f]) continue;
         /* Backwards, so that pointers in data come first. */
         for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
             const rea_reference *reference = &references->items[i];
@@ -135,6 +142,8 @@ static void rea__find_taken(rea__target_builder *builder) {
 
 /* ---- Columns ---- */
 
+#define REA__LEAST_WITNESSES 6
+
 static uint8_t rea__argument_count(unsigned mask) {
     uint8_t count = 0;
     for (; mask; mask >>= 1) count++;
@@ -143,7 +152,6 @@ static uint8_t rea__argument_count(unsigned mask) {
 
 /* A function that hands its registers on to unknown code may have any number of parameters. */
 static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
-    enum { LEAST_WITNESSES = 6 };
     const rea__function_arguments *arguments = builder->arguments.of_function;
     unsigned used = 1, witnesses = 0;
     for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
@@ -154,29 +162,49 @@ static void rea__limit_column(rea__target_builder *builder, const rea_id *column
     for (size_t i = 0; i < length; i++) {
         uint8_t *most = &builder->most_passed[column[i]];
         bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= LEAST_WITNESSES && !hands_on)
+        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
             *most = REA__MAX(*most, (uint8_t)(count + 1));
     }
 }
 
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. */
-static void rea__find_columns(rea__target_builder *builder, rea_id module) {
+/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
+ * marks the members of each column in `wanted`, if one of them is in scope. */
+static void rea__find_columns(rea__target_builder *builder, rea_id module, uint8_t *wanted) {
     const rea_program *program = builder->graph->program;
-    const rea__image *image = program->images.items[module];
-    const uint64_t *places = image->pointers.items;
-    rea__ids *column = &builder->members;
-    for (size_t first = 0, end; image->bits == 64 && first + 1 < image->pointers.count;
-         first = end - 1) {
+    const rea__addresses *pointers = &program->images.items[module]->pointers;
+    const uint64_t *places = pointers->items;
+    rea__ids *columns = &builder->columns;
+    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
         uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2;
-             end < image->pointers.count && places[end] - places[end - 1] == stride;)
+        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
             end++;
-        column->count = 0;
-        for (size_t i = first; stride > 8 && end - first > 2 && i < end; i++) {
+        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
+        size_t start = columns->count;
+        bool matters = false;
+        for (size_t i = first; i < end; i++) {
             rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f != REA_NONE) REA__PUSH(&builder->job->scratch, *column, f);
+            if (f == REA_NONE) continue;
+            REA__PUSH(&builder->job->scratch, *columns, f);
+            matters |= builder->goes_to[f] != 0;
         }
-        rea__limit_column(builder, column->items, column->count);
+        if (!matters) columns->count = start;
+        for (size_t i = start; i < columns->count; i++) wanted[columns->items[i]] = true;
+        REA__PUSH(&builder->job->scratch, *columns, REA_NONE);
+    }
+}
+
+static void rea__study_arguments(rea__target_builder *builder) {
+    rea__job *job = builder->job;
+    const rea_graph *graph = builder->graph;
+    uint8_t *wanted = REA__COPY(&job->scratch, uint8_t, builder->goes_to, graph->functions.count);
+    for (rea_id m = 0; m < graph->program->images.count; m++)
+        if (graph->program->images.items[m]->bits == 64) rea__find_columns(builder, m, wanted);
+    builder->arguments = rea__find_arguments(job, graph, wanted, builder->scope);
+    builder->most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    for (size_t i = 0, start = 0; i < builder->columns.count; i++) {
+        if (builder->columns.items[i] != REA_NONE) continue;
+        rea__limit_column(builder, builder->columns.items + start, i - start);
+        start = i + 1;
     }
 }
 
@@ -209,35 +237,64 @@ static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, in
     return false;
 }
 
-static void rea__offer_target(rea__target_builder *builder, const rea__call_shape *shape,
-                              rea_id f) {
+/* A byte each for the arguments used, those dereferenced, counts of arguments and platforms. */
+static uint32_t rea__needs_of(const rea__target_builder *builder, rea_id f) {
     const rea__image *image =
         rea__image_of(builder->graph, builder->graph->functions.items[f].module);
     const rea__function_arguments *arguments = &builder->arguments.of_function[f];
-    if (image && rea__platform_of(image) != (shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL))
-        return;
-    if (arguments->used & ~shape->prepared || arguments->dereferenced & shape->numbers) return;
-    if (builder->most_passed[f] && shape->passed_count > builder->most_passed[f]) return;
-    REA__PUSH(&builder->job->scratch, builder->members, f);
+    uint32_t too_many = builder->most_passed[f] ? 0xffu << (builder->most_passed[f] + 1) & 0xff : 0;
+    return arguments->used | (uint32_t)arguments->dereferenced << 8 | too_many << 16 |
+           (image ? 1u << rea__platform_of(image) : 0) << 24;
+}
+
+static uint32_t rea__lacks_of(const rea__call_shape *shape) {
+    unsigned platform = shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL;
+    return (uint8_t)~shape->prepared | (uint32_t)shape->numbers << 8 |
+           1u << shape->passed_count << 16 | ~(1u << platform) << 24;
+}
+
+/* The functions that a call through a slot may reach, whatever its arguments. */
+static rea__set rea__candidates_for(rea__target_builder *builder, int32_t slot, bool is_virtual) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__set all = {builder->taken.items, builder->taken.count};
+    if (slot == REA__NO_SLOT) return all;
+    uint64_t key = (uint64_t)slot << 32;
+    uint32_t *known = rea__map_place(arena, &builder->candidates_at, key | is_virtual);
+    if (*known != REA_NONE) return builder->candidates.items[*known];
+    *known = (uint32_t)builder->candidates.count;
+
+    const rea__addresses *virtuals = &builder->virtuals;
+    const rea__ids *others = &builder->at_large;
+    rea__ids *members = &builder->members;
+    size_t next = key ? rea__rank(virtuals->items, virtuals->count, sizeof key, key - 1) : 0;
+    members->count = 0;
+    for (size_t i = 0; i <= others->count; i++) {
+        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
+        for (; next < virtuals->count && virtuals->items[next] <= (key | other); next++)
+            REA__PUSH(arena, *members, last = (rea_id)virtuals->items[next]);
+        if (other != REA_NONE && other != last &&
+            (!is_virtual || rea__may_be_in_slot(builder, other, slot)))
+            REA__PUSH(arena, *members, other);
+    }
+    builder->budget -= REA__MIN(builder->budget, others->count);
+    rea__set set = {REA__COPY(arena, rea_id, members->items, members->count), members->count};
+    REA__PUSH(arena, builder->candidates, set);
+    return set;
 }
 
 static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
     rea__job *job = builder->job;
-    const rea__ids *others = shape->slot == REA__NO_SLOT ? &builder->taken : &builder->at_large;
-    const rea__addresses *virtuals = &builder->virtuals;
-    uint64_t slot = (uint64_t)(uint32_t)shape->slot << 32;
-    size_t next = slot ? rea__rank(virtuals->items, virtuals->count, sizeof slot, slot - 1) : 0;
-    builder->members.count = 0;
-    for (size_t i = 0; i <= others->count; i++) {
-        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
-        for (; next < virtuals->count && virtuals->items[next] <= (slot | other); next++)
-            rea__offer_target(builder, shape, last = (rea_id)virtuals->items[next]);
-        if (other == REA_NONE || other == last) continue;
-        if (!(shape->traits & REA__CALL_IS_VIRTUAL) ||
-            rea__may_be_in_slot(builder, other, shape->slot))
-            rea__offer_target(builder, shape, other);
+    rea__set candidates =
+        rea__candidates_for(builder, shape->slot, shape->traits & REA__CALL_IS_VIRTUAL);
+    uint32_t lacks = rea__lacks_of(shape);
+    REA__RESERVE(&job->scratch, builder->members, candidates.count + 1);
+    size_t count = 0;
+    for (size_t i = 0; i < candidates.count; i++) {
+        builder->members.items[count] = candidates.members[i];
+        count += !(builder->needs[candidates.members[i]] & lacks);
     }
-    builder->budget -= REA__MIN(builder->budget, others->count + builder->members.count);
+    builder->members.count = count;
+    builder->budget -= REA__MIN(builder->budget, candidates.count);
 
     size_t size = builder->members.count * sizeof(rea_id);
     uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
@@ -259,15 +316,17 @@ static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, si
     rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
                              rea__argument_count(call->passed),
                              (uint8_t)rea__platform_of(builder->tables[module].image)};
-    if (!builder->virtuals.count) shape.slot = REA__MIN(shape.slot, 0);
+
     if (shape.passed_count < 3) shape.passed_count = 0;
     if (call->passes_object && builder->tables[module].has_vtables)
         shape.traits |= REA__CALL_IS_VIRTUAL;
+    else if (!builder->virtuals.count)
+        shape.slot = REA__MIN(shape.slot, 0);
     return shape;
 }
 
-void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    rea__parts *parts = graph->parts;
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool *scope) {
+    const rea__parts *parts = graph->parts;
     size_t count = parts->open_calls.first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
     int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
@@ -275,16 +334,19 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
+    builder.scope = scope;
     builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
     if (count) {
         rea__find_taken(&builder);
-        builder.arguments = rea__find_arguments(job, graph, builder.goes_to);
-        builder.most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-        for (rea_id m = 0; m < graph->program->images.count; m++) rea__find_columns(&builder, m);
+        rea__study_arguments(&builder);
+        builder.needs = REA__NEW_RAW(&job->scratch, uint32_t, graph->functions.count);
+        for (size_t i = 0; i < builder.taken.count; i++)
+            builder.needs[builder.taken.items[i]] = rea__needs_of(&builder, builder.taken.items[i]);
     }
     rea__map known;
     REA__ZERO(known);
     for (size_t i = 0; i < count; i++) {
+        if (scope && !scope[parts->open_calls.items[i].from]) continue;
         rea__call_shape shape = rea__shape_of_call(&builder, i);
         virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
         uint64_t key;
@@ -300,8 +362,10 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
         if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
         set_of_call[i] = *set;
     }
-    parts->sets = builder.sets.items;
-    parts->set_count = builder.sets.count;
-    parts->set_of_call = set_of_call;
-    parts->virtual_slots = virtual_slots;
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots};
+    return targets;
+}
+
+void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    graph->parts->targets = rea__find_targets(job, graph, NULL);
 }

@@ -27,13 +27,23 @@ typedef struct rea__arguments {
     rea__call_arguments *of_call; /* by open call */
 } rea__arguments;
 
-/* For the functions in `wanted`, and for every open call. The result lies in job->scratch. */
+/* For the functions in `wanted`, and the open calls of those in `scope`, or of all for NULL. The
+ * result lies in job->scratch. */
 REA__INTERNAL rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph,
-                                                 const uint8_t *wanted);
+                                                 const uint8_t *wanted, const bool *scope);
 
-/* Fills in what the instructions just before an open call tell: all but `prepared`. */
-struct rea__walker;
-REA__INTERNAL void rea__look_behind_call(const struct rea__walker *walker, rea_id node,
+/* For each function, in job->scratch: whether it surely leaves no argument register as it was. */
+REA__INTERNAL const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph);
+
+typedef struct rea__call_context {
+    const rea_graph *graph;
+    const bool *clobbers;
+    const struct rea__walker *walker; /* which has just walked */
+    rea_id function;
+} rea__call_context;
+
+/* Fills in what the instructions before the open call at `node` tell. */
+REA__INTERNAL void rea__look_behind_call(const rea__call_context *caller, rea_id node,
                                          rea__call_arguments *call);
 
 /* The mask of the argument registers among some general ones. */

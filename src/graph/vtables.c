@@ -48,7 +48,7 @@ static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t a
 }
 
 static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low, index = offset / tables->word;
+    uint64_t offset = address - tables->low, index = offset >> (tables->word == 8 ? 3 : 2);
     return offset < tables->span && tables->referred[index / 8] >> index % 8 & 1;
 }
 
@@ -194,5 +194,5 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
 }
 
 bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
-    return !tables->referred || address % tables->word || rea__is_referred(tables, address);
+    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
 }

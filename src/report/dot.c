@@ -187,7 +187,7 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     REA__EACH (i, parts->callbacks, f)
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
-        const rea__set *set = &parts->sets[parts->set_of_call[i]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
         if (picture->is_possible_cut && !selection->view.focus) return;
         for (size_t m = 0; m < set->count; m++)
             rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);

@@ -40,11 +40,25 @@ static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
     rea__put_char(out, ']');
 }
 
+/* A part of a graph lists only the targets that it shows, and those are far quicker to find. */
+static rea__targets rea__targets_in_view(const rea__selection *selection) {
+    rea__job *job = selection->speller.out->job;
+    const rea_graph *graph = selection->graph;
+    if (selection->is_whole || selection->view.possible)
+        return rea__require(job, graph, REA__PART_TARGETS)->targets;
+    bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (size_t i = 0; i < selection->shown.count; i++)
+        scope[selection->shown.items[i].function] = true;
+    rea__require(job, graph, REA__PART_CALLERS | REA__PART_REFERENCES);
+    return rea__find_targets(job, graph, scope);
+}
+
 /* Sets are numbered as they are first used, and worked out only if an open call is shown. */
 static void rea__put_open_calls_json(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
     const rea__parts *parts = selection->parts;
     uint32_t *numbers = NULL; /* by set, from 1 */
+    rea__targets targets = {NULL, 0, NULL, NULL};
     rea__ids used;
     REA__ZERO(used);
     rea__put(out, "],\"open_calls\":[");
@@ -53,10 +67,10 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             const rea_open_call *call = &parts->open_calls.items[i];
             rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
             if (!numbers) {
-                rea__require(out->job, selection->graph, REA__PART_TARGETS);
-                numbers = REA__NEW(&out->job->scratch, uint32_t, parts->set_count);
+                targets = rea__targets_in_view(selection);
+                numbers = REA__NEW(&out->job->scratch, uint32_t, targets.set_count);
             }
-            uint32_t set = parts->set_of_call[i];
+            uint32_t set = targets.set_of_call[i];
             if (!numbers[set]) {
                 REA__PUSH(&out->job->scratch, used, set);
                 numbers[set] = (uint32_t)used.count;
@@ -66,21 +80,20 @@ static void rea__put_open_calls_json(rea__selection *selection) {
             rea__put_site_json(&selection->speller, call->from, call->site);
             rea__put(out, ",\"targets\":");
             rea__put_number(out, numbers[set] - 1);
-            rea__put(out, ",\"target_count\":");
-            rea__put_number(out, parts->sets[set].count);
-            int32_t slot = parts->virtual_slots[i] >= 0 ? parts->virtual_slots[i] : call->slot;
+
+            int32_t slot = targets.virtual_slots[i] >= 0 ? targets.virtual_slots[i] : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
-            if (parts->virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
+            if (targets.virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
     rea__put(out, "],\"target_sets\":[");
     for (size_t i = 0; i < used.count; i++) {
         if (i) rea__put_char(out, ',');
-        rea__put_set_json(selection, &parts->sets[used.items[i]]);
+        rea__put_set_json(selection, &targets.sets[used.items[i]]);
     }
 }
 
@@ -140,7 +153,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)
-                rea__put_count(out, parts->sets[parts->set_of_call[i]].count, "possible target");
+                rea__put_count(out, parts->targets.sets[parts->targets.set_of_call[i]].count,
+                               "possible target");
             rea__put(out, selection->view.possible ? "\n" : "?\n");
         }
     }

@@ -54,9 +54,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
-            const rea__set *set = &parts->sets[parts->set_of_call[i]];
-            if (is_used && is_used[parts->set_of_call[i]]) continue;
-            if (is_used) is_used[parts->set_of_call[i]] = true;
+            const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
+            if (is_used && is_used[parts->targets.set_of_call[i]]) continue;
+            if (is_used) is_used[parts->targets.set_of_call[i]] = true;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -68,11 +68,11 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
     }
-    for (uint32_t set = 0; set < parts->set_count; set++) {
-        if ((is_used && is_used[set]) || !rea__set_has(&parts->sets[set], f)) continue;
+    for (uint32_t set = 0; set < parts->targets.set_count; set++) {
+        if ((is_used && is_used[set]) || !rea__set_has(&parts->targets.sets[set], f)) continue;
         if (is_used) is_used[set] = true;
         for (uint32_t i = 0; i < parts->open_calls.first[count]; i++)
-            if (parts->set_of_call[i] == set)
+            if (parts->targets.set_of_call[i] == set)
                 rea__meet(selection, parts->open_calls.items[i].from, list);
     }
 }
@@ -98,8 +98,9 @@ static void rea__show_only_focus(rea__selection *selection) {
 /* Returns false as soon as there are too many. */
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    bool *is_used =
-        selection->view.possible ? REA__NEW(arena, bool, selection->parts->set_count) : NULL;
+    bool *is_used = selection->view.possible
+                        ? REA__NEW(arena, bool, selection->parts->targets.set_count)
+                        : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);

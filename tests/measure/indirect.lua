@@ -103,7 +103,7 @@ local function print_sizes(file)
   local sums = { all = { 0, 0 }, virtual = { 0, 0 } }
   for _, call in ipairs(graph.open_calls) do
     for _, sum in ipairs { sums.all, call.virtual and sums.virtual or nil } do
-      sum[1], sum[2] = sum[1] + 1, sum[2] + call.target_count
+      sum[1], sum[2] = sum[1] + 1, sum[2] + #graph.target_sets[call.targets + 1]
     end
   end
   for _, kind in ipairs { "all", "virtual" } do
