@@ -45,17 +45,23 @@ local function resolve(steps, environment)
   return value, manual.class_of(value) or kind
 end
 
+---@type table<rea.Program, string[]>
+local known_names = setmetatable({}, { __mode = "k" })
+
 ---@param environment table
 ---@return string[]
 local function function_names(environment)
   local program, names = environment.program, {}
   if manual.class_of(program) ~= "rea.Program" then return names end
+  if known_names[program] then return known_names[program] end
   for _, list in ipairs { program:functions(), program:imports() } do
     for _, f in ipairs(list) do
-      names[#names + 1] = f.name
-      if f.demangled ~= f.name then names[#names + 1] = f.demangled:match("^[%w_:~]+") end
+      local name, demangled = f.name, f.demangled
+      names[#names + 1] = name
+      if demangled ~= name then names[#names + 1] = demangled:match("^[%w_:~]+") end
     end
   end
+  known_names[program] = names
   return names
 end
 
