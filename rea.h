@@ -479,8 +479,9 @@ typedef struct rea_path {
     size_t step_count;
 } rea_path;
 
-/* The shortest proven path or, failing that, one with few possible steps. The caller frees
- * it with rea_path_free. Returns NULL on failure, which "no path" is not. */
+/* The shortest proven path or, failing that, one with few possible steps. A path to an IFUNC ends
+ * at one of its implementations. The caller frees it with rea_path_free. Returns NULL on failure,
+ * which "no path" is not. */
 REA_API rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error);
 REA_API void rea_path_free(rea_path *path);
 
@@ -14669,11 +14670,19 @@ REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id functio
  */
 REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
+/* Whether it is an import that only the start-up code or the unwinder calls, in every module. */
+REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
+
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
 /* The exports that the program may look up by name while it runs, in job->scratch. */
 REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+
+/* If a function is the resolver of an IFUNC, and so bears the name that users know the IFUNC by:
+ * the instructions that take the addresses among which it chooses. Otherwise none. */
+REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function,
+                                                 size_t *count);
 
 /* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
 REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);
@@ -15557,6 +15566,14 @@ static bool rea__takes_no_code(const char *name) {
         " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
         " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
     return rea__is_library_name(known, name);
+}
+
+bool rea__is_runtime_import(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(
+               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
+               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
+               function->name);
 }
 
 bool rea__may_call_back(const rea_function *function) {
@@ -18262,7 +18279,8 @@ typedef struct rea__reach_search {
     rea__map open_sets;
     /* A possible step goes only to a function whose address the caller's own module takes. */
     bool stays_near;
-    rea_id goal; /* or REA_NONE */
+    const bool *is_goal; /* by function; or NULL */
+    rea_id goal;         /* the first that was reached, or REA_NONE */
 } rea__reach_search;
 
 static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph, uint8_t *reach) {
@@ -18283,12 +18301,12 @@ static void rea__reach_function(rea__reach_search *search, rea_id function, cons
     if (function == REA_NONE || search->reach[function]) return;
     search->reach[function] = search->now;
     search->queue[search->queued++] = function;
+    if (search->is_goal && search->is_goal[function] && search->goal == REA_NONE)
+        search->goal = function;
     if (search->arrival && by) search->arrival[function] = *by;
 }
 
-static bool rea__goal_reached(const rea__reach_search *search) {
-    return search->goal != REA_NONE && search->reach[search->goal];
-}
+static bool rea__goal_reached(const rea__reach_search *search) { return search->goal != REA_NONE; }
 
 static void rea__follow_calls(rea__reach_search *search, const rea__calls *calls, rea_id from) {
     REA__EACH (i, *calls, from) rea__reach_function(search, calls->items[i].to, &calls->items[i]);
@@ -18424,7 +18442,7 @@ static void rea__search_from(rea__reach_search *search, rea_id from) {
     rea__check_id(search->job, graph, from);
     rea__reach_function(search, from, NULL);
     /* A pointer is seldom called far from where it was made, so such paths are the likelier. */
-    search->stays_near = search->goal != REA_NONE && graph->modules.count > 1;
+    search->stays_near = search->is_goal && graph->modules.count > 1;
     if (search->stays_near) {
         rea__follow_all(search);
         search->stays_near = false;
@@ -18485,13 +18503,19 @@ static void rea__path_task(rea__job *job, void *context) {
     rea__reach_request *request = (rea__reach_request *)context;
     rea__check_id(job, request->graph, request->to);
     rea__reach_search search = rea__start_reach(job, request->graph, NULL);
-    search.goal = request->to;
+    bool *is_goal = REA__NEW(&job->scratch, bool, request->graph->functions.count);
+    is_goal[request->to] = true;
+    size_t choice_count;
+    const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
+    for (size_t i = 0; i < choice_count; i++)
+        if (choices[i].target.function != REA_NONE) is_goal[choices[i].target.function] = true;
+    search.is_goal = is_goal;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
     rea__search_from(&search, request->from);
 
     rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
     path->from = request->from;
-    path->to = request->to;
+    path->to = search.goal == REA_NONE ? request->to : search.goal;
     path->reach = (rea_reach)search.reach[path->to];
     for (rea_id f = path->to; path->reach && f != path->from; f = search.arrival[f].from)
         path->step_count++;
@@ -18611,6 +18635,19 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     REA__EACH (i, parts->calls, f) {
         rea__keep_call(builder, parts->calls.items[i]);
         has_dynamic_call |= parts->calls.items[i].is_dynamic;
+    }
+    /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
+    size_t choice_count;
+    const rea__taking *choices = rea__choices_of(builder->graph, f, &choice_count);
+    for (size_t i = 0; i < choice_count; i++) {
+        rea_call call = {choices[i].address,
+                         0,
+                         f,
+                         rea__function_of(builder->graph->program, choices[i].target),
+                         REA_CALL_INDIRECT,
+                         true,
+                         false};
+        if (call.to != REA_NONE) rea__keep_call(builder, call);
     }
     if (builder->hints.functions) {
         for (size_t i = first, end = builder->calls.count; i < end; i++) {
@@ -18897,6 +18934,18 @@ bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *referen
     return false;
 }
 
+const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    *count = 0;
+    if (!routine || !routine->taking_count) return NULL;
+    const rea__image *image = rea__image_of(graph, routine->module);
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
+    while (i-- && symbols[i].address == routine->address)
+        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
+    return routine->takings;
+}
+
 static bool rea__looks_up_names(const rea__image *image) {
     for (size_t i = 0; i < image->imports.count; i++) {
         const char *name = image->imports.items[i].name;
@@ -19044,15 +19093,6 @@ static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference 
         address = rea__insn_end(&insn);
     }
     return REA__TO_ANYWHERE;
-}
-
-/* The start-up code tests these for null and calls them itself, and the unwinder does the last. */
-static bool rea__is_runtime_import(const rea_function *function) {
-    return function->is_import &&
-           rea__is_library_name(
-               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
-               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
-               function->name);
 }
 
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
@@ -28116,12 +28156,16 @@ typedef struct rea__speller {
     rea__name_buffer buffer;
     rea__map known; /* indices into `labels` */
     rea__texts labels;
+    const char **module_labels; /* or NULL until they are needed */
 } rea__speller;
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
 /* The demangled name, or else the name itself. It lives as long as the job. */
 REA__INTERNAL const char *rea__label_of(rea__speller *speller, rea_id function);
+
+/* The name of a module without its folders, if that tells it apart; NULL for no module. */
+REA__INTERNAL const char *rea__module_label(rea__speller *speller, rea_id module);
 
 /* The label, and the module when the graph has several. */
 REA__INTERNAL void rea__put_label(rea__speller *speller, rea_id function);
@@ -28337,7 +28381,9 @@ static void rea__put_nodes(rea__picture *picture) {
     rea__sort(&out->job->scratch, order, count, sizeof *order);
     for (size_t i = 0; i < count; i++) {
         rea_id module = (rea_id)(order[i] >> 32);
-        const char *name = graph->modules.count > 1 ? rea_graph_module_name(graph, module) : NULL;
+        const char *name = graph->modules.count > 1
+                               ? rea__module_label(&picture->selection->speller, module)
+                               : NULL;
         if (name && (!i || order[i - 1] >> 32 != module)) {
             rea__put(out, "  subgraph cluster_");
             rea__put_number(out, module);
@@ -28402,12 +28448,18 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
                                          " [color=\"#d9730d\", style=dotted, arrowhead=empty]",
                                          " [color=\"#d9730d\", style=dotted, arrowhead=odot]"};
     rea__writer *out = picture->out;
+    enum { CROWD = 24 };
+    const rea__shown *shown = picture->selection->shown.items;
+    bool is_crowded = picture->selection->view.focus && picture->selection->shown.count > CROWD;
     size_t spare = most_edges;
     for (size_t i = 0; i < picture->edges.count; i++)
         spare -= spare && picture->edges.items[i].is_needed;
     for (size_t i = 0; i < picture->edges.count; i++) {
         const rea__drawn_edge *edge = &picture->edges.items[i];
-        if (!edge->is_needed && !spare) {
+        /* Calls that go past the focus, from its callers to its callees, are the longest lines. */
+        bool goes_past = is_crowded && shown[edge->from].levels[REA__CALLEES] == REA_NONE &&
+                         shown[edge->to].levels[REA__CALLERS] == REA_NONE;
+        if (!edge->is_needed && (!spare || goes_past)) {
             picture->edges_left_out++;
             continue;
         }
@@ -28418,10 +28470,9 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
         rea__put(out, " -> f");
         rea__put_number(out, edge->to);
         /* In a crowded picture, the calls by which the functions were found stand out. */
-        bool is_faint = !edge->is_needed && picture->selection->view.focus &&
-                        picture->selection->left_out_count && edge->kind <= REA_CALL_TAIL;
+        bool is_faint = !edge->is_needed && is_crowded && edge->kind <= REA_CALL_TAIL;
         rea__put(out, styles[edge->kind]);
-        if (is_faint) rea__put(out, " [color=\"#b6bec8\"]");
+        if (is_faint) rea__put(out, " [color=\"#b6bec8\", weight=0]");
         rea__put(out, ";\n");
     }
 }
@@ -28655,8 +28706,32 @@ const char *rea__label_of(rea__speller *speller, rea_id function) {
     return label;
 }
 
+const char *rea__module_label(rea__speller *speller, rea_id module) {
+    rea__arena *arena = &speller->out->job->scratch;
+    const char *const *names = speller->graph->modules.items;
+    size_t count = speller->graph->modules.count;
+    if (module >= count) return NULL;
+    if (speller->module_labels) return speller->module_labels[module];
+    const char **labels = speller->module_labels = REA__NEW_RAW(arena, const char *, count);
+    rea_id *first_with = REA__NEW_RAW(arena, rea_id, count);
+    rea__names seen;
+    REA__ZERO(seen);
+    for (rea_id m = 0; m < count; m++) {
+        const char *label = names[m] + strcspn(names[m], "(");
+        while (label > names[m] && label[-1] != '/') label--;
+        size_t known = seen.count;
+        uint32_t number = rea__names_add(arena, &seen, label, strlen(label));
+        labels[m] = number == known && *label ? label : names[m];
+        if (number == known)
+            first_with[number] = m;
+        else
+            labels[first_with[number]] = names[first_with[number]];
+    }
+    return labels[module];
+}
+
 static void rea__put_module_after(rea__speller *speller, rea_id module) {
-    const char *name = rea_graph_module_name(speller->graph, module);
+    const char *name = rea__module_label(speller, module);
     if (!name || speller->graph->modules.count < 2) return;
     rea__put(speller->out, " [");
     rea__put_visible(speller->out, name);
@@ -29420,7 +29495,7 @@ bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output, r
 
 /* ---- src/report/module_graph.c ---- */
 /* The graph of modules alone: how many calls of a view lead from each module to each other one.
- * The imports that no file defines count as one more module. */
+ * The imports that no file defines count as one more module, less those of the start-up code. */
 
 typedef struct rea__module_edge {
     uint64_t calls;
@@ -29430,6 +29505,7 @@ typedef struct rea__module_edge {
 typedef struct rea__module_graph {
     const rea_graph *graph;
     rea__writer *out;
+    rea__speller *speller;
     rea_id count;      /* with the one of the imports, which is last */
     uint32_t *sizes;   /* functions, by module */
     uint32_t *numbers; /* by module, counting those that have any */
@@ -29441,7 +29517,7 @@ static rea_id rea__module_node(const rea__module_graph *modules, rea_id function
 }
 
 static const char *rea__module_node_name(const rea__module_graph *modules, rea_id module) {
-    return module + 1 < modules->count ? modules->graph->modules.items[module] : "(imports)";
+    return module + 1 < modules->count ? rea__module_label(modules->speller, module) : "(imports)";
 }
 
 static void rea__count_module_calls(rea__module_graph *modules, const rea__selection *selection) {
@@ -29451,11 +29527,14 @@ static void rea__count_module_calls(rea__module_graph *modules, const rea__selec
     REA__ZERO(places);
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
-        modules->sizes[rea__module_node(modules, f)]++;
+        modules->sizes[rea__module_node(modules, f)] +=
+            !rea__is_runtime_import(&modules->graph->functions.items[f]);
         REA__EACH (i, *calls, f) {
             rea__module_edge edge = {0, rea__module_node(modules, f),
                                      rea__module_node(modules, calls->items[i].to)};
-            if (edge.from == edge.to || rea__shown_place(selection, calls->items[i].to) == REA_NONE)
+            if (edge.from == edge.to ||
+                rea__is_runtime_import(&modules->graph->functions.items[calls->items[i].to]) ||
+                rea__shown_place(selection, calls->items[i].to) == REA_NONE)
                 continue;
             uint32_t *index = rea__map_place(arena, &places, (uint64_t)edge.from << 32 | edge.to);
             if (*index == REA_NONE) {
@@ -29564,6 +29643,7 @@ void rea__put_module_graph(rea__selection *selection, rea_format format) {
     REA__ZERO(modules);
     modules.graph = selection->graph;
     modules.out = selection->speller.out;
+    modules.speller = &selection->speller;
     modules.count = (rea_id)selection->graph->modules.count + 1;
     modules.sizes = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);
     modules.numbers = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);
@@ -30471,17 +30551,20 @@ typedef struct rea__fan {
 
 typedef REA__ARRAY(rea__fan) rea__fans;
 
-/* Neighbours that lead somewhere come first, and then the large frames. */
+/* Neighbours that lead somewhere come first, then those with a name, then the large frames. */
 static void rea__order_neighbours(rea__selection *selection, unsigned side, rea__ids *list) {
+    enum { LARGEST_FRAME = (1 << 30) - 1 };
     rea__arena *arena = &selection->speller.out->job->scratch;
     const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
     if (selection->view.possible) return; /* the proven ones stay first */
     uint64_t *keys = REA__NEW_RAW(arena, uint64_t, list->count);
     for (size_t i = 0; i < list->count; i++) {
         rea_id f = list->items[i];
-        uint64_t frame = REA__MIN(selection->graph->functions.items[f].frame.size, INT32_MAX);
+        const rea_function *function = &selection->graph->functions.items[f];
+        uint64_t smallness =
+            LARGEST_FRAME - REA__MIN(function->frame.size, (uint64_t)LARGEST_FRAME);
         keys[i] = (uint64_t)(calls->first[f] == calls->first[f + 1]) << 63 |
-                  (INT32_MAX - frame) << 32 | f;
+                  (uint64_t)!strncmp(function->name, "sub_", 4) << 62 | smallness << 32 | f;
     }
     rea__sort(arena, keys, list->count, sizeof *keys);
     for (size_t i = 0; i < list->count; i++) list->items[i] = (rea_id)keys[i];

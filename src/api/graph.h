@@ -154,8 +154,9 @@ typedef struct rea_path {
     size_t step_count;
 } rea_path;
 
-/* The shortest proven path or, failing that, one with few possible steps. The caller frees
- * it with rea_path_free. Returns NULL on failure, which "no path" is not. */
+/* The shortest proven path or, failing that, one with few possible steps. A path to an IFUNC ends
+ * at one of its implementations. The caller frees it with rea_path_free. Returns NULL on failure,
+ * which "no path" is not. */
 REA_API rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error);
 REA_API void rea_path_free(rea_path *path);
 

@@ -39,6 +39,14 @@ static bool rea__takes_no_code(const char *name) {
     return rea__is_library_name(known, name);
 }
 
+bool rea__is_runtime_import(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(
+               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
+               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
+               function->name);
+}
+
 bool rea__may_call_back(const rea_function *function) {
     if (function->is_import) return !rea__takes_no_code(function->name);
     /* Even with the C library loaded, it is the kernel that calls a signal's handler. */

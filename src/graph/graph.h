@@ -128,11 +128,19 @@ REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id functio
  */
 REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
+/* Whether it is an import that only the start-up code or the unwinder calls, in every module. */
+REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
+
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
 /* The exports that the program may look up by name while it runs, in job->scratch. */
 REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+
+/* If a function is the resolver of an IFUNC, and so bears the name that users know the IFUNC by:
+ * the instructions that take the addresses among which it chooses. Otherwise none. */
+REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function,
+                                                 size_t *count);
 
 /* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
 REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);

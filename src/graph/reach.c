@@ -16,7 +16,8 @@ typedef struct rea__reach_search {
     rea__map open_sets;
     /* A possible step goes only to a function whose address the caller's own module takes. */
     bool stays_near;
-    rea_id goal; /* or REA_NONE */
+    const bool *is_goal; /* by function; or NULL */
+    rea_id goal;         /* the first that was reached, or REA_NONE */
 } rea__reach_search;
 
 static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph, uint8_t *reach) {
@@ -37,12 +38,12 @@ static void rea__reach_function(rea__reach_search *search, rea_id function, cons
     if (function == REA_NONE || search->reach[function]) return;
     search->reach[function] = search->now;
     search->queue[search->queued++] = function;
+    if (search->is_goal && search->is_goal[function] && search->goal == REA_NONE)
+        search->goal = function;
     if (search->arrival && by) search->arrival[function] = *by;
 }
 
-static bool rea__goal_reached(const rea__reach_search *search) {
-    return search->goal != REA_NONE && search->reach[search->goal];
-}
+static bool rea__goal_reached(const rea__reach_search *search) { return search->goal != REA_NONE; }
 
 static void rea__follow_calls(rea__reach_search *search, const rea__calls *calls, rea_id from) {
     REA__EACH (i, *calls, from) rea__reach_function(search, calls->items[i].to, &calls->items[i]);
@@ -178,7 +179,7 @@ static void rea__search_from(rea__reach_search *search, rea_id from) {
     rea__check_id(search->job, graph, from);
     rea__reach_function(search, from, NULL);
     /* A pointer is seldom called far from where it was made, so such paths are the likelier. */
-    search->stays_near = search->goal != REA_NONE && graph->modules.count > 1;
+    search->stays_near = search->is_goal && graph->modules.count > 1;
     if (search->stays_near) {
         rea__follow_all(search);
         search->stays_near = false;
@@ -239,13 +240,19 @@ static void rea__path_task(rea__job *job, void *context) {
     rea__reach_request *request = (rea__reach_request *)context;
     rea__check_id(job, request->graph, request->to);
     rea__reach_search search = rea__start_reach(job, request->graph, NULL);
-    search.goal = request->to;
+    bool *is_goal = REA__NEW(&job->scratch, bool, request->graph->functions.count);
+    is_goal[request->to] = true;
+    size_t choice_count;
+    const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
+    for (size_t i = 0; i < choice_count; i++)
+        if (choices[i].target.function != REA_NONE) is_goal[choices[i].target.function] = true;
+    search.is_goal = is_goal;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
     rea__search_from(&search, request->from);
 
     rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
     path->from = request->from;
-    path->to = request->to;
+    path->to = search.goal == REA_NONE ? request->to : search.goal;
     path->reach = (rea_reach)search.reach[path->to];
     for (rea_id f = path->to; path->reach && f != path->from; f = search.arrival[f].from)
         path->step_count++;

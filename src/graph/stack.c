@@ -97,6 +97,19 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         rea__keep_call(builder, parts->calls.items[i]);
         has_dynamic_call |= parts->calls.items[i].is_dynamic;
     }
+    /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
+    size_t choice_count;
+    const rea__taking *choices = rea__choices_of(builder->graph, f, &choice_count);
+    for (size_t i = 0; i < choice_count; i++) {
+        rea_call call = {choices[i].address,
+                         0,
+                         f,
+                         rea__function_of(builder->graph->program, choices[i].target),
+                         REA_CALL_INDIRECT,
+                         true,
+                         false};
+        if (call.to != REA_NONE) rea__keep_call(builder, call);
+    }
     if (builder->hints.functions) {
         for (size_t i = first, end = builder->calls.count; i < end; i++) {
             rea_call call = builder->calls.items[i];

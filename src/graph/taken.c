@@ -13,6 +13,18 @@ bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *referen
     return false;
 }
 
+const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    *count = 0;
+    if (!routine || !routine->taking_count) return NULL;
+    const rea__image *image = rea__image_of(graph, routine->module);
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
+    while (i-- && symbols[i].address == routine->address)
+        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
+    return routine->takings;
+}
+
 static bool rea__looks_up_names(const rea__image *image) {
     for (size_t i = 0; i < image->imports.count; i++) {
         const char *name = image->imports.items[i].name;

@@ -76,15 +76,6 @@ static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference 
     return REA__TO_ANYWHERE;
 }
 
-/* The start-up code tests these for null and calls them itself, and the unwinder does the last. */
-static bool rea__is_runtime_import(const rea_function *function) {
-    return function->is_import &&
-           rea__is_library_name(
-               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
-               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
-               function->name);
-}
-
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
     return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
 }

@@ -137,7 +137,9 @@ static void rea__put_nodes(rea__picture *picture) {
     rea__sort(&out->job->scratch, order, count, sizeof *order);
     for (size_t i = 0; i < count; i++) {
         rea_id module = (rea_id)(order[i] >> 32);
-        const char *name = graph->modules.count > 1 ? rea_graph_module_name(graph, module) : NULL;
+        const char *name = graph->modules.count > 1
+                               ? rea__module_label(&picture->selection->speller, module)
+                               : NULL;
         if (name && (!i || order[i - 1] >> 32 != module)) {
             rea__put(out, "  subgraph cluster_");
             rea__put_number(out, module);
@@ -202,12 +204,18 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
                                          " [color=\"#d9730d\", style=dotted, arrowhead=empty]",
                                          " [color=\"#d9730d\", style=dotted, arrowhead=odot]"};
     rea__writer *out = picture->out;
+    enum { CROWD = 24 };
+    const rea__shown *shown = picture->selection->shown.items;
+    bool is_crowded = picture->selection->view.focus && picture->selection->shown.count > CROWD;
     size_t spare = most_edges;
     for (size_t i = 0; i < picture->edges.count; i++)
         spare -= spare && picture->edges.items[i].is_needed;
     for (size_t i = 0; i < picture->edges.count; i++) {
         const rea__drawn_edge *edge = &picture->edges.items[i];
-        if (!edge->is_needed && !spare) {
+        /* Calls that go past the focus, from its callers to its callees, are the longest lines. */
+        bool goes_past = is_crowded && shown[edge->from].levels[REA__CALLEES] == REA_NONE &&
+                         shown[edge->to].levels[REA__CALLERS] == REA_NONE;
+        if (!edge->is_needed && (!spare || goes_past)) {
             picture->edges_left_out++;
             continue;
         }
@@ -218,10 +226,9 @@ static void rea__put_edges(rea__picture *picture, size_t most_edges) {
         rea__put(out, " -> f");
         rea__put_number(out, edge->to);
         /* In a crowded picture, the calls by which the functions were found stand out. */
-        bool is_faint = !edge->is_needed && picture->selection->view.focus &&
-                        picture->selection->left_out_count && edge->kind <= REA_CALL_TAIL;
+        bool is_faint = !edge->is_needed && is_crowded && edge->kind <= REA_CALL_TAIL;
         rea__put(out, styles[edge->kind]);
-        if (is_faint) rea__put(out, " [color=\"#b6bec8\"]");
+        if (is_faint) rea__put(out, " [color=\"#b6bec8\", weight=0]");
         rea__put(out, ";\n");
     }
 }

@@ -24,8 +24,32 @@ const char *rea__label_of(rea__speller *speller, rea_id function) {
     return label;
 }
 
+const char *rea__module_label(rea__speller *speller, rea_id module) {
+    rea__arena *arena = &speller->out->job->scratch;
+    const char *const *names = speller->graph->modules.items;
+    size_t count = speller->graph->modules.count;
+    if (module >= count) return NULL;
+    if (speller->module_labels) return speller->module_labels[module];
+    const char **labels = speller->module_labels = REA__NEW_RAW(arena, const char *, count);
+    rea_id *first_with = REA__NEW_RAW(arena, rea_id, count);
+    rea__names seen;
+    REA__ZERO(seen);
+    for (rea_id m = 0; m < count; m++) {
+        const char *label = names[m] + strcspn(names[m], "(");
+        while (label > names[m] && label[-1] != '/') label--;
+        size_t known = seen.count;
+        uint32_t number = rea__names_add(arena, &seen, label, strlen(label));
+        labels[m] = number == known && *label ? label : names[m];
+        if (number == known)
+            first_with[number] = m;
+        else
+            labels[first_with[number]] = names[first_with[number]];
+    }
+    return labels[module];
+}
+
 static void rea__put_module_after(rea__speller *speller, rea_id module) {
-    const char *name = rea_graph_module_name(speller->graph, module);
+    const char *name = rea__module_label(speller, module);
     if (!name || speller->graph->modules.count < 2) return;
     rea__put(speller->out, " [");
     rea__put_visible(speller->out, name);

@@ -12,12 +12,16 @@ typedef struct rea__speller {
     rea__name_buffer buffer;
     rea__map known; /* indices into `labels` */
     rea__texts labels;
+    const char **module_labels; /* or NULL until they are needed */
 } rea__speller;
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
 /* The demangled name, or else the name itself. It lives as long as the job. */
 REA__INTERNAL const char *rea__label_of(rea__speller *speller, rea_id function);
+
+/* The name of a module without its folders, if that tells it apart; NULL for no module. */
+REA__INTERNAL const char *rea__module_label(rea__speller *speller, rea_id module);
 
 /* The label, and the module when the graph has several. */
 REA__INTERNAL void rea__put_label(rea__speller *speller, rea_id function);

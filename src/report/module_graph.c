@@ -1,5 +1,5 @@
 /* The graph of modules alone: how many calls of a view lead from each module to each other one.
- * The imports that no file defines count as one more module. */
+ * The imports that no file defines count as one more module, less those of the start-up code. */
 #include "report/view.h"
 
 typedef struct rea__module_edge {
@@ -10,6 +10,7 @@ typedef struct rea__module_edge {
 typedef struct rea__module_graph {
     const rea_graph *graph;
     rea__writer *out;
+    rea__speller *speller;
     rea_id count;      /* with the one of the imports, which is last */
     uint32_t *sizes;   /* functions, by module */
     uint32_t *numbers; /* by module, counting those that have any */
@@ -21,7 +22,7 @@ static rea_id rea__module_node(const rea__module_graph *modules, rea_id function
 }
 
 static const char *rea__module_node_name(const rea__module_graph *modules, rea_id module) {
-    return module + 1 < modules->count ? modules->graph->modules.items[module] : "(imports)";
+    return module + 1 < modules->count ? rea__module_label(modules->speller, module) : "(imports)";
 }
 
 static void rea__count_module_calls(rea__module_graph *modules, const rea__selection *selection) {
@@ -31,11 +32,14 @@ static void rea__count_module_calls(rea__module_graph *modules, const rea__selec
     REA__ZERO(places);
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
-        modules->sizes[rea__module_node(modules, f)]++;
+        modules->sizes[rea__module_node(modules, f)] +=
+            !rea__is_runtime_import(&modules->graph->functions.items[f]);
         REA__EACH (i, *calls, f) {
             rea__module_edge edge = {0, rea__module_node(modules, f),
                                      rea__module_node(modules, calls->items[i].to)};
-            if (edge.from == edge.to || rea__shown_place(selection, calls->items[i].to) == REA_NONE)
+            if (edge.from == edge.to ||
+                rea__is_runtime_import(&modules->graph->functions.items[calls->items[i].to]) ||
+                rea__shown_place(selection, calls->items[i].to) == REA_NONE)
                 continue;
             uint32_t *index = rea__map_place(arena, &places, (uint64_t)edge.from << 32 | edge.to);
             if (*index == REA_NONE) {
@@ -144,6 +148,7 @@ void rea__put_module_graph(rea__selection *selection, rea_format format) {
     REA__ZERO(modules);
     modules.graph = selection->graph;
     modules.out = selection->speller.out;
+    modules.speller = &selection->speller;
     modules.count = (rea_id)selection->graph->modules.count + 1;
     modules.sizes = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);
     modules.numbers = REA__NEW(&modules.out->job->scratch, uint32_t, modules.count);

@@ -134,17 +134,20 @@ typedef struct rea__fan {
 
 typedef REA__ARRAY(rea__fan) rea__fans;
 
-/* Neighbours that lead somewhere come first, and then the large frames. */
+/* Neighbours that lead somewhere come first, then those with a name, then the large frames. */
 static void rea__order_neighbours(rea__selection *selection, unsigned side, rea__ids *list) {
+    enum { LARGEST_FRAME = (1 << 30) - 1 };
     rea__arena *arena = &selection->speller.out->job->scratch;
     const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
     if (selection->view.possible) return; /* the proven ones stay first */
     uint64_t *keys = REA__NEW_RAW(arena, uint64_t, list->count);
     for (size_t i = 0; i < list->count; i++) {
         rea_id f = list->items[i];
-        uint64_t frame = REA__MIN(selection->graph->functions.items[f].frame.size, INT32_MAX);
+        const rea_function *function = &selection->graph->functions.items[f];
+        uint64_t smallness =
+            LARGEST_FRAME - REA__MIN(function->frame.size, (uint64_t)LARGEST_FRAME);
         keys[i] = (uint64_t)(calls->first[f] == calls->first[f + 1]) << 63 |
-                  (INT32_MAX - frame) << 32 | f;
+                  (uint64_t)!strncmp(function->name, "sub_", 4) << 62 | smallness << 32 | f;
     }
     rea__sort(arena, keys, list->count, sizeof *keys);
     for (size_t i = 0; i < list->count; i++) list->items[i] = (rea_id)keys[i];

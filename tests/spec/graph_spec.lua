@@ -130,6 +130,17 @@ describe("questions", function()
     assert.same({ 1 }, kinds("main", "dead"))
   end)
 
+  it("take the name of an IFUNC for its implementations", function()
+    local program <close> = assert(rea.open(helper.compile("chosen.c", [[
+      static int wide(int n) { volatile char a[1000]; return a[n]; }
+      static void *choose(void) { return wide; }
+      int work(int) __attribute__((ifunc("choose")));
+      int main(int n, char **v) { return work(n); }
+    ]], "gcc -O1")))
+    assert.equal("wide", program:path("main", "work").to.name)
+    assert.equal(program:find("wide"):depth().bytes, program:find("work"):depth().bytes)
+  end)
+
   it("tell what is dead", function()
     local program <close> = assert(rea.open(binary))
     local live, dead = program:reachable(), {}
