@@ -9,28 +9,39 @@
 /* ---- Passing signals on ---- */
 
 /* A signal handler can reach nothing but globals. */
-static volatile sig_atomic_t relay_target, relayed_signal;
+static volatile sig_atomic_t relay_target, relayed_signal, must_suspend;
 
-static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM};
+static const int relayed[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTIN, SIGTTOU, SIGALRM};
 #define RELAYED_COUNT (sizeof relayed / sizeof *relayed)
 #define SECONDS_OF_GRACE 2
 
 /* What a terminal sends has reached the program too, which decides what it means. Any other sender
- * wants this process gone, so the program is told, and killed if it stays. */
+ * means this process, so the program is told, and is killed if it should end and does not. */
 static void relay(int number, siginfo_t *info, void *context) {
     (void)context;
-    int saved = errno;
+    int saved = errno, target = relay_target;
+    bool is_from_program = info->si_code <= 0 && info->si_pid == target;
+    bool is_news = target && !is_from_program && (info->si_code <= 0 || number == SIGHUP);
     if (number == SIGALRM) {
-        if (relay_target) kill(relay_target, SIGKILL);
-    } else {
+        if (target && relayed_signal) kill(target, SIGKILL);
+    } else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
+        must_suspend = true;
+        if (is_news) kill(target, number);
+    } else if (!is_from_program) {
         relayed_signal = number;
-        if (relay_target && (info->si_code <= 0 || number == SIGHUP)) {
-            kill(relay_target, number);
-            unsigned left = alarm(SECONDS_OF_GRACE);
-            if (left) alarm(left);
-        }
+        unsigned left = is_news && !kill(target, number) ? alarm(SECONDS_OF_GRACE) : 0;
+        if (left) alarm(left);
     }
     errno = saved;
+}
+
+/* Ctrl-Z stops this process only after the program, whose handler could not run otherwise. */
+static void on_suspend(void *user) {
+    (void)user;
+    if (!must_suspend) return;
+    must_suspend = false;
+    raise(SIGSTOP);
+    if (relay_target) kill(relay_target, SIGCONT);
 }
 
 typedef struct run {
@@ -249,6 +260,7 @@ static int start_trace(lua_State *L) {
         .on_process = lrea_option_flag(L, 2, "relay_signals") ? on_process : NULL,
         .user = &self,
     };
+    if (how.on_process) how.on_suspend = on_suspend;
     rea_options options = {
         .demangler = {lrea_demangle, NULL},
         .progress = lrea_progress(L),
@@ -258,7 +270,7 @@ static int start_trace(lua_State *L) {
     };
     lrea_object *trace = lrea_new(L, &trace_class, 0);
     lrea_begin(L, &self.call, -1);
-    if (how.on_process) relayed_signal = 0;
+    if (how.on_process) relayed_signal = must_suspend = 0;
     is_tracing = true;
     trace->item = rea_trace_run(command, &how, &options, &self.call.error);
     is_tracing = false;

@@ -110,6 +110,8 @@ typedef struct rea_trace_options {
     bool (*on_event)(void *user, const rea_trace *trace, const rea_event *event);
     /* Takes the id of the process before it starts, and 0 once it is gone. */
     void (*on_process)(void *user, int id);
+    /* Called when job control stops a thread of the program, which only SIGCONT wakes. */
+    void (*on_suspend)(void *user);
     void *user;
 } rea_trace_options;
 

@@ -44,26 +44,33 @@ static void rea__start_logging(rea__tracer *tracer, rea__tracee *thread,
         breakpoint->is_asleep = false;
         rea__update_breakpoint(tracer, breakpoint);
     }
-    uint64_t back = rea__live_word(tracer, thread->log_top, tracer->bits / 8);
-    rea_id mapped = entry->address == tracer->entry ? REA_NONE : rea__mapped_at(tracer, back);
+    if (entry->address == tracer->entry) return;
+    thread->log_end = rea__live_word(tracer, thread->log_top, tracer->bits / 8);
+    rea_id mapped = rea__mapped_at(tracer, thread->log_end);
     /* Code that is in no file may be freed at any time. */
-    if (mapped == REA_NONE || !tracer->mapped.items[mapped].file) return;
-    thread->log_end = rea__add_roles(tracer, mapped, back, REA__ROLE_CLOSE);
+    if (mapped != REA_NONE && tracer->mapped.items[mapped].file)
+        rea__add_roles(tracer, mapped, thread->log_end, REA__ROLE_CLOSE);
 }
 
 void rea__stop_logging(rea__tracer *tracer, rea__tracee *thread) {
     tracer->logging_count -= thread->is_logging;
     thread->is_logging = false;
-    thread->log_top = 0;
-    thread->log_end = NULL;
+    thread->log_end = 0;
+}
+
+/* A longjmp or an exception leaves without a return. Then the stack pointer is above the frame, or
+ * a later call has written over the return address. */
+static bool rea__has_left_function(const rea__tracer *tracer, const rea__tracee *thread) {
+    uint64_t pointer = thread->registers.rsp;
+    if (pointer > thread->log_top && thread->registers.rip == thread->log_end) return true;
+    if (pointer > thread->log_top && pointer <= thread->base && thread->log_top >= thread->bottom)
+        return true;
+    return rea__live_word(tracer, thread->log_top, tracer->bits / 8) != thread->log_end;
 }
 
 static void rea__follow_log(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
-    /* This also notices a longjmp or an exception that leaves the function. */
-    uint64_t pointer = thread->registers.rsp;
-    bool is_out =
-        pointer > thread->log_top && (pointer <= thread->base || breakpoint == thread->log_end);
-    if (thread->log_top && is_out) rea__stop_logging(tracer, thread);
+    if (thread->log_end && rea__has_left_function(tracer, thread))
+        rea__stop_logging(tracer, thread);
     if (breakpoint->roles & REA__ROLE_OPEN && !thread->is_logging)
         rea__start_logging(tracer, thread, breakpoint);
     if (tracer->logging_count) return;

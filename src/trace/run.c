@@ -215,6 +215,7 @@ static void rea__on_stop(rea__tracer *tracer, rea__tracee *thread, int status) {
     } else if (event == REA__ON_STOP && signal != REA__SIGTRAP) {
         /* Job control has stopped it, and only SIGCONT may wake it. */
         rea__ptrace(REA__PTRACE_LISTEN, thread->tid, 0, 0);
+        if (tracer->how.on_suspend) tracer->how.on_suspend(tracer->how.user);
     } else if (event) {
         rea__resume(thread, 0);
     } else if (signal == REA__SYSCALL_STOP) {

@@ -99,8 +99,8 @@ typedef struct rea__tracee {
     rea_fault fault;     /* the last signal that it was given */
 
     bool is_logging;
-    uint64_t log_top; /* the stack pointer at the entry that started its log; 0 if inherited */
-    rea__breakpoint *log_end;
+    uint64_t log_top; /* the stack pointer at the entry that started its log */
+    uint64_t log_end; /* the return address there; 0 when the log lasts as long as the thread */
     REA__ARRAY(rea__activation) activations;
 } rea__tracee;
 

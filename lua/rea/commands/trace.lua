@@ -6,11 +6,15 @@ local system = require "rea.system"
 
 ---A run may be long and not repeatable, so a place that cannot take its report is refused first.
 ---@param path? string
-local function check_destination(path)
+---@param program string
+local function check_destination(path, program)
   if not path or path == "-" then return end
   local kind = system.stat(path)
   if kind == "folder" then failure.raise(path .. ": Is a directory") end
   if kind == "other" or kind == nil and system.readlink(path) then return end
+  if kind and select(2, system.stat(path)) == select(2, system.stat(program)) then
+    failure.raise(path .. ": is an input, so it is not overwritten")
+  end
   local file, cause = io.open(path, "ab")
   failure.check(file, cause):close()
   if not kind then os.remove(path) end
@@ -42,8 +46,8 @@ return {
       :argname("N"):convert(options.whole_number(1))
   end,
   run = function(args)
-    check_destination(args.output)
-    check_destination(args.save)
+    check_destination(args.output, args.command[1])
+    check_destination(args.save, args.command[1])
     local trace = failure.check(rea.trace(args.command, {
       all = args.all,
       from = args.from,
@@ -53,7 +57,6 @@ return {
       threads = args.threads,
       relay_signals = true,
     }))
-    output.protect(args.command[1])
     for _, module in ipairs(trace:modules()) do output.protect(module.path) end
     if args.save then output.write(args.save, function(file) return trace:write { format = "json", to = file } end) end
     options.report(args, function(how) return trace:write(how) end)
