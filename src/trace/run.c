@@ -79,7 +79,7 @@ static void rea__on_exec(rea__tracer *tracer) {
     tracer->bits = thread->registers.cs == 0x33 ? 64 : 32;
     tracer->loader_entry = thread->registers.rip;
     tracer->entry = rea__entry_point(tracer);
-    rea__note_inherited_action(tracer);
+    rea__note_inherited_action(tracer, thread);
     rea__note_signal_mask(thread);
     tracer->is_blind = tracer->space.memory < 0;
     if (tracer->is_blind)

@@ -105,8 +105,13 @@ void rea__note_signal_mask(rea__tracee *thread) {
     thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
 }
 
-static uint64_t rea__trap_handler(const rea__tracer *tracer) {
-    return rea__load(tracer->trap_action, tracer->bits / 8);
+/* Threads share their actions, and a child has its own. */
+static uint8_t *rea__trap_action(rea__tracer *tracer, rea__tracee *thread) {
+    return thread->id == REA_NONE ? thread->trap_action : tracer->trap_action;
+}
+
+static uint64_t rea__trap_handler(rea__tracer *tracer, rea__tracee *thread) {
+    return rea__load(rea__trap_action(tracer, thread), tracer->bits / 8);
 }
 
 /* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
@@ -120,18 +125,23 @@ bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
            !rea__status_has_trap(tracer, tid, "\nSigBlk:");
 }
 
-void rea__note_inherited_action(rea__tracer *tracer) {
-    REA__ZERO(tracer->trap_action);
-    if (rea__status_has_trap(tracer, tracer->pid, "\nSigIgn:"))
-        tracer->trap_action[0] = REA__IGNORE_SIGNAL;
+void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
+    uint8_t *action = rea__trap_action(tracer, thread);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
+        memmove(action, tracer->trap_action, REA__ACTION_SIZE);
+        return;
+    }
+    memset(action, 0, REA__ACTION_SIZE);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigIgn:")) action[0] = REA__IGNORE_SIGNAL;
 }
 
 void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
     const uint32_t resets_handler = 0x80000000;
+    uint8_t *action = rea__trap_action(tracer, thread);
     rea__note_signal_mask(thread);
-    if (rea__trap_handler(tracer) != REA__IGNORE_SIGNAL &&
-        rea__load(tracer->trap_action + tracer->bits / 8, 4) & resets_handler)
-        REA__ZERO(tracer->trap_action);
+    if (rea__trap_handler(tracer, thread) != REA__IGNORE_SIGNAL &&
+        rea__load(action + tracer->bits / 8, 4) & resets_handler)
+        memset(action, 0, REA__ACTION_SIZE);
 }
 
 /* Nobody could take the breakpoints out of a child that the program forks from now on. */
@@ -161,9 +171,10 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
             rea__update_breakpoint(tracer, thread->watching);
         }
     }
-    if ((uint32_t)registers->rax || thread->id == REA_NONE) return call != REA__UNWATCHED;
+    if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
     if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
-        rea__read_at(tracer->space.memory, second, tracer->trap_action, 3 * tracer->bits / 8 + 8);
+        rea__read_at(tracer->space.memory, second, rea__trap_action(tracer, thread),
+                     3 * tracer->bits / 8 + 8);
     if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
         int probe = rea__open_proc(thread->tid, "mem", true);
         if (probe < 0) rea__go_blind(tracer);
@@ -192,10 +203,10 @@ static uint64_t rea__find_system_call(rea__tracer *tracer) {
 static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
     /* The top of the stack is borrowed, since what lies below it may be a guard page. */
     uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
-    uint8_t saved[sizeof tracer->trap_action];
+    uint8_t saved[REA__ACTION_SIZE];
     size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
     if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
-    rea__write_at(tracer->space.memory, place, tracer->trap_action, size);
+    rea__write_at(tracer->space.memory, place, rea__trap_action(tracer, thread), size);
     rea__registers call = thread->registers;
     uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
     for (unsigned i = 0; i < REA__COUNT(arguments); i++)
@@ -220,14 +231,14 @@ static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
 }
 
 bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
-    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer);
+    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer, thread);
     bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
                        (rea__blocks_everything(mask) && !thread->spares_trap);
-    bool was_reset = handler && thread->id != REA_NONE;
+    bool was_reset = handler != 0;
     if (was_reset && handler != REA__IGNORE_SIGNAL) {
         /* A handler that is still there proves that the signal was not blocked. */
         was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
-        if (tracer->threads.count == 1) was_blocked = was_reset;
+        if (tracer->threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
     }
     if (was_reset && !rea__restore_action(tracer, thread)) return false;
     if (was_blocked) mask |= REA__TRAP_BIT;

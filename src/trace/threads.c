@@ -134,7 +134,9 @@ void rea__adopt_child(rea__tracer *tracer, int tid, int status) {
     thread->registers = registers;
     thread->is_released = tracer->has_ended;
     rea__note_signal_mask(thread);
-    if (thread->id != REA_NONE) {
+    if (thread->id == REA_NONE) {
+        rea__note_inherited_action(tracer, thread);
+    } else {
         rea__start_measuring(tracer, thread, birth.stack);
         thread->is_logging = tracer->logging_count != 0;
         tracer->logging_count += thread->is_logging;

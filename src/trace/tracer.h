@@ -77,6 +77,8 @@ typedef struct rea__activation {
     uint64_t function;
 } rea__activation;
 
+#define REA__ACTION_SIZE 32 /* of the kernel's struct sigaction */
+
 typedef struct rea__tracee {
     int tid;   /* 0 once it is gone */
     rea_id id; /* in the result; REA_NONE for a child that shares the memory, as after vfork */
@@ -91,6 +93,7 @@ typedef struct rea__tracee {
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
     bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
+    uint8_t trap_action[REA__ACTION_SIZE]; /* of a child */
 
     uint64_t base;       /* its first stack pointer; 0 before the entry point */
     uint64_t bottom;     /* of its stack, or 0 when that is not known */
@@ -138,7 +141,7 @@ typedef struct rea__tracer {
     size_t logging_count;
 
     /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
-    uint8_t trap_action[32];
+    uint8_t trap_action[REA__ACTION_SIZE];
     uint64_t syscall_address;
     bool singles_out_trap; /* a signal mask has treated SIGTRAP unlike the other faults */
 
@@ -211,7 +214,7 @@ REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
 /* At the end of a system call. Returns whether it is of a kind that is watched. */
 REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
-REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer);
+REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL bool rea__has_pending_trap(rea__tracer *tracer, int tid);
 /* Before a SIGTRAP of the program's own is delivered. */
 REA__INTERNAL void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread);

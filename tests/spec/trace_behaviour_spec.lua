@@ -50,7 +50,8 @@ describe("a traced program", function()
   end)
 
   it("keeps the signals that it was started with ignored", function()
-    assert_same_run({ "sh", "-c", "kill -TRAP $$; kill -QUIT $$; grep 'Sig[BI]' /proc/self/status" }, {}, "trap '' TRAP QUIT")
+    local script = "kill -TRAP $$; kill -QUIT $$; grep 'Sig[BI]' /proc/self/status"
+    assert_same_run({ "sh", "-c", script }, {}, "trap '' TRAP QUIT")
   end)
 
   it("gets the processor's results from the instructions that the tracer executes", function()
@@ -121,7 +122,7 @@ describe("when rea is interrupted", function()
   end)
 
   it("in a script, the program is killed and the script ends", function()
-    local script = helper.write("script.lua", 'require("rea").trace({ arg[1], "forever", "stubborn" }) print("went on")')
+    local script = helper.write("script.lua", 'rea.trace({ arg[1], "forever", "stubborn" }) print("went on")')
     assert.matches("^[^w]*rea: 130, program: gone\n$", helper.sh { driver, "2", helper.command, "run", script, scenes })
   end)
 end)

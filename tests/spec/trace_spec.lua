@@ -6,6 +6,7 @@ local traced = require "support.traced"
 local source = helper.read("tests/fixtures/trace/scenes.c")
 local scenes = helper.compile("scenes.c", source, "gcc -O2 -pthread -fno-stack-clash-protection -z now")
 local scenes32 = helper.compile("scenes.c", source, "gcc -O2 -m32 -pthread -fno-stack-clash-protection")
+local deny = helper.compile("deny.c", helper.read("tests/fixtures/trace/deny.c"))
 
 -- Returns the report, and what the program printed.
 local function trace(...)
@@ -202,14 +203,12 @@ less: add rsp, 0x40
   end)
 
   it("says so where ptrace is forbidden", function()
-    local output, messages, status = helper.run {
-      helper.compile("deny.c", helper.read("tests/fixtures/trace/deny.c")), "101", helper.command, "trace", scenes, "echo" }
+    local output, messages, status = helper.run { deny, "101", helper.command, "trace", scenes, "echo" }
     assert.matches("ptrace is forbidden", messages)
     assert.same({ "", 2 }, { output, status })
   end)
 
   it("measures threads where clone3 is refused, and paints no heap", function()
-    local deny = helper.compile("deny.c", helper.read("tests/fixtures/trace/deny.c"))
     local function run(scene)
       local output = helper.sh { deny, "435", helper.command, "trace", "--format", "json", scenes, scene }
       return helper.decode(output:match("{.*")).threads, output
@@ -241,7 +240,9 @@ describe("rea.trace", function()
     assert.matches("interrupted", select(2, rea.trace({ scenes, "race" }, { on_event = function(event)
       return event.thread < 5
     end })))
-    assert.error_matches(function() rea.trace({ scenes, "echo" }, { on_event = function() error("mine") end }) end, "mine")
+    assert.error_matches(function()
+      rea.trace({ scenes, "echo" }, { on_event = function() error("mine") end })
+    end, "mine")
     assert.error_matches(function()
       rea.trace({ scenes, "echo" }, { on_event = function() rea.trace { "true" } end })
     end, "during another")
@@ -264,7 +265,8 @@ describe("a saved trace", function()
     local observed = where(graph.calls, { kind = "observed" })
     assert.same({ 1, "late", "take" },
       { #observed, graph.functions[observed[1].from + 1].name, graph.functions[observed[1].to + 1].name })
-    assert.equal("observed", helper.json("path", scenes, "--from", "late", "--to", "take", "--trace", saved).path[2].kind)
+    local path = helper.json("path", scenes, "--from", "late", "--to", "take", "--trace", saved).path
+    assert.equal("observed", path[2].kind)
     local root = helper.json("stack", scenes, "--from", "late", "--trace", saved).roots[1]
     assert.same({ false, "take" }, { root.bounded, root.path[2].name })
   end)
