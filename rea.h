@@ -1016,7 +1016,8 @@ typedef struct rea_trace_options {
     bool all;
     const char *from; /* as rea_graph_find takes it; implies `all`; default: main */
     /* Without `all`, a dynamic adjustment or an indirect call stops until so many stops in a row
-     * have shown nothing new, and at most 50 times as often in all. Default: 200. */
+     * have shown nothing new, and at most 50 times as often in all. Once the whole run has
+     * spent 20 budgets, a twentieth is enough. Default: 200. */
     uint32_t budget;
     /* Takes each event while its thread waits. `trace` holds what has been seen so far, and its
      * arrays last until the callback returns. Returning false kills the program and ends the call
@@ -1024,6 +1025,8 @@ typedef struct rea_trace_options {
     bool (*on_event)(void *user, const rea_trace *trace, const rea_event *event);
     /* Takes the id of the process before it starts, and 0 once it is gone. */
     void (*on_process)(void *user, int id);
+    /* Called when job control stops a thread of the program, which only SIGCONT wakes. */
+    void (*on_suspend)(void *user);
     void *user;
 } rea_trace_options;
 
@@ -25388,6 +25391,8 @@ typedef struct rea__activation {
     uint64_t function;
 } rea__activation;
 
+#define REA__ACTION_SIZE 32 /* of the kernel's struct sigaction */
+
 typedef struct rea__tracee {
     int tid;   /* 0 once it is gone */
     rea_id id; /* in the result; REA_NONE for a child that shares the memory, as after vfork */
@@ -25402,6 +25407,7 @@ typedef struct rea__tracee {
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
     bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
+    uint8_t trap_action[REA__ACTION_SIZE]; /* of a child */
 
     uint64_t base;       /* its first stack pointer; 0 before the entry point */
     uint64_t bottom;     /* of its stack, or 0 when that is not known */
@@ -25410,8 +25416,8 @@ typedef struct rea__tracee {
     rea_fault fault;     /* the last signal that it was given */
 
     bool is_logging;
-    uint64_t log_top; /* the stack pointer at the entry that started its log; 0 if inherited */
-    rea__breakpoint *log_end;
+    uint64_t log_top; /* the stack pointer at the entry that started its log */
+    uint64_t log_end; /* the return address there; 0 when the log lasts as long as the thread */
     REA__ARRAY(rea__activation) activations;
 } rea__tracee;
 
@@ -25447,9 +25453,10 @@ typedef struct rea__tracer {
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
+    uint64_t quiet_stops; /* of all breakpoints */
 
     /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
-    uint8_t trap_action[32];
+    uint8_t trap_action[REA__ACTION_SIZE];
     uint64_t syscall_address;
     bool singles_out_trap; /* a signal mask has treated SIGTRAP unlike the other faults */
 
@@ -25522,7 +25529,7 @@ REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
 /* At the end of a system call. Returns whether it is of a kind that is watched. */
 REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
-REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer);
+REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL bool rea__has_pending_trap(rea__tracer *tracer, int tid);
 /* Before a SIGTRAP of the program's own is delivered. */
 REA__INTERNAL void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread);
@@ -26695,26 +26702,33 @@ static void rea__start_logging(rea__tracer *tracer, rea__tracee *thread,
         breakpoint->is_asleep = false;
         rea__update_breakpoint(tracer, breakpoint);
     }
-    uint64_t back = rea__live_word(tracer, thread->log_top, tracer->bits / 8);
-    rea_id mapped = entry->address == tracer->entry ? REA_NONE : rea__mapped_at(tracer, back);
+    if (entry->address == tracer->entry) return;
+    thread->log_end = rea__live_word(tracer, thread->log_top, tracer->bits / 8);
+    rea_id mapped = rea__mapped_at(tracer, thread->log_end);
     /* Code that is in no file may be freed at any time. */
-    if (mapped == REA_NONE || !tracer->mapped.items[mapped].file) return;
-    thread->log_end = rea__add_roles(tracer, mapped, back, REA__ROLE_CLOSE);
+    if (mapped != REA_NONE && tracer->mapped.items[mapped].file)
+        rea__add_roles(tracer, mapped, thread->log_end, REA__ROLE_CLOSE);
 }
 
 void rea__stop_logging(rea__tracer *tracer, rea__tracee *thread) {
     tracer->logging_count -= thread->is_logging;
     thread->is_logging = false;
-    thread->log_top = 0;
-    thread->log_end = NULL;
+    thread->log_end = 0;
+}
+
+/* A longjmp or an exception leaves without a return. Then the stack pointer is above the frame, or
+ * a later call has written over the return address. */
+static bool rea__has_left_function(const rea__tracer *tracer, const rea__tracee *thread) {
+    uint64_t pointer = thread->registers.rsp;
+    if (pointer > thread->log_top && thread->registers.rip == thread->log_end) return true;
+    if (pointer > thread->log_top && pointer <= thread->base && thread->log_top >= thread->bottom)
+        return true;
+    return rea__live_word(tracer, thread->log_top, tracer->bits / 8) != thread->log_end;
 }
 
 static void rea__follow_log(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
-    /* This also notices a longjmp or an exception that leaves the function. */
-    uint64_t pointer = thread->registers.rsp;
-    bool is_out =
-        pointer > thread->log_top && (pointer <= thread->base || breakpoint == thread->log_end);
-    if (thread->log_top && is_out) rea__stop_logging(tracer, thread);
+    if (thread->log_end && rea__has_left_function(tracer, thread))
+        rea__stop_logging(tracer, thread);
     if (breakpoint->roles & REA__ROLE_OPEN && !thread->is_logging)
         rea__start_logging(tracer, thread, breakpoint);
     if (tracer->logging_count) return;
@@ -26836,10 +26850,14 @@ static bool rea__record_call(rea__tracer *tracer, rea__tracee *thread, rea__brea
 }
 
 static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool saw_news) {
-    enum { MOST_BUDGETS = 50 };
+    /* A large program has hundreds of hot sites, so the later ones get less. */
+    enum { MOST_BUDGETS = 50, FULL_BUDGETS = 20 };
+    uint64_t budget = tracer->how.budget;
+    tracer->quiet_stops += !saw_news;
     breakpoint->quiet_stops = saw_news ? 0 : breakpoint->quiet_stops + 1;
-    bool is_spent = ++breakpoint->stops >= (uint64_t)tracer->how.budget * MOST_BUDGETS ||
-                    breakpoint->quiet_stops >= tracer->how.budget;
+    uint64_t share = tracer->quiet_stops > budget * FULL_BUDGETS ? FULL_BUDGETS : 1;
+    bool is_spent =
+        ++breakpoint->stops >= budget * MOST_BUDGETS || breakpoint->quiet_stops * share >= budget;
     if (!is_spent && !breakpoint->is_constant) return;
     const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
     if (breakpoint->roles & REA__ROLE_CALL) {
@@ -26984,7 +27002,7 @@ static void rea__on_exec(rea__tracer *tracer) {
     tracer->bits = thread->registers.cs == 0x33 ? 64 : 32;
     tracer->loader_entry = thread->registers.rip;
     tracer->entry = rea__entry_point(tracer);
-    rea__note_inherited_action(tracer);
+    rea__note_inherited_action(tracer, thread);
     rea__note_signal_mask(thread);
     tracer->is_blind = tracer->space.memory < 0;
     if (tracer->is_blind)
@@ -27120,6 +27138,7 @@ static void rea__on_stop(rea__tracer *tracer, rea__tracee *thread, int status) {
     } else if (event == REA__ON_STOP && signal != REA__SIGTRAP) {
         /* Job control has stopped it, and only SIGCONT may wake it. */
         rea__ptrace(REA__PTRACE_LISTEN, thread->tid, 0, 0);
+        if (tracer->how.on_suspend) tracer->how.on_suspend(tracer->how.user);
     } else if (event) {
         rea__resume(thread, 0);
     } else if (signal == REA__SYSCALL_STOP) {
@@ -27544,8 +27563,13 @@ void rea__note_signal_mask(rea__tracee *thread) {
     thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
 }
 
-static uint64_t rea__trap_handler(const rea__tracer *tracer) {
-    return rea__load(tracer->trap_action, tracer->bits / 8);
+/* Threads share their actions, and a child has its own. */
+static uint8_t *rea__trap_action(rea__tracer *tracer, rea__tracee *thread) {
+    return thread->id == REA_NONE ? thread->trap_action : tracer->trap_action;
+}
+
+static uint64_t rea__trap_handler(rea__tracer *tracer, rea__tracee *thread) {
+    return rea__load(rea__trap_action(tracer, thread), tracer->bits / 8);
 }
 
 /* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
@@ -27559,18 +27583,23 @@ bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
            !rea__status_has_trap(tracer, tid, "\nSigBlk:");
 }
 
-void rea__note_inherited_action(rea__tracer *tracer) {
-    REA__ZERO(tracer->trap_action);
-    if (rea__status_has_trap(tracer, tracer->pid, "\nSigIgn:"))
-        tracer->trap_action[0] = REA__IGNORE_SIGNAL;
+void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
+    uint8_t *action = rea__trap_action(tracer, thread);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
+        memmove(action, tracer->trap_action, REA__ACTION_SIZE);
+        return;
+    }
+    memset(action, 0, REA__ACTION_SIZE);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigIgn:")) action[0] = REA__IGNORE_SIGNAL;
 }
 
 void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
     const uint32_t resets_handler = 0x80000000;
+    uint8_t *action = rea__trap_action(tracer, thread);
     rea__note_signal_mask(thread);
-    if (rea__trap_handler(tracer) != REA__IGNORE_SIGNAL &&
-        rea__load(tracer->trap_action + tracer->bits / 8, 4) & resets_handler)
-        REA__ZERO(tracer->trap_action);
+    if (rea__trap_handler(tracer, thread) != REA__IGNORE_SIGNAL &&
+        rea__load(action + tracer->bits / 8, 4) & resets_handler)
+        memset(action, 0, REA__ACTION_SIZE);
 }
 
 /* Nobody could take the breakpoints out of a child that the program forks from now on. */
@@ -27600,9 +27629,10 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
             rea__update_breakpoint(tracer, thread->watching);
         }
     }
-    if ((uint32_t)registers->rax || thread->id == REA_NONE) return call != REA__UNWATCHED;
+    if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
     if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
-        rea__read_at(tracer->space.memory, second, tracer->trap_action, 3 * tracer->bits / 8 + 8);
+        rea__read_at(tracer->space.memory, second, rea__trap_action(tracer, thread),
+                     3 * tracer->bits / 8 + 8);
     if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
         int probe = rea__open_proc(thread->tid, "mem", true);
         if (probe < 0) rea__go_blind(tracer);
@@ -27631,10 +27661,10 @@ static uint64_t rea__find_system_call(rea__tracer *tracer) {
 static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
     /* The top of the stack is borrowed, since what lies below it may be a guard page. */
     uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
-    uint8_t saved[sizeof tracer->trap_action];
+    uint8_t saved[REA__ACTION_SIZE];
     size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
     if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
-    rea__write_at(tracer->space.memory, place, tracer->trap_action, size);
+    rea__write_at(tracer->space.memory, place, rea__trap_action(tracer, thread), size);
     rea__registers call = thread->registers;
     uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
     for (unsigned i = 0; i < REA__COUNT(arguments); i++)
@@ -27659,14 +27689,14 @@ static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
 }
 
 bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
-    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer);
+    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer, thread);
     bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
                        (rea__blocks_everything(mask) && !thread->spares_trap);
-    bool was_reset = handler && thread->id != REA_NONE;
+    bool was_reset = handler != 0;
     if (was_reset && handler != REA__IGNORE_SIGNAL) {
         /* A handler that is still there proves that the signal was not blocked. */
         was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
-        if (tracer->threads.count == 1) was_blocked = was_reset;
+        if (tracer->threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
     }
     if (was_reset && !rea__restore_action(tracer, thread)) return false;
     if (was_blocked) mask |= REA__TRAP_BIT;
@@ -28006,7 +28036,9 @@ void rea__adopt_child(rea__tracer *tracer, int tid, int status) {
     thread->registers = registers;
     thread->is_released = tracer->has_ended;
     rea__note_signal_mask(thread);
-    if (thread->id != REA_NONE) {
+    if (thread->id == REA_NONE) {
+        rea__note_inherited_action(tracer, thread);
+    } else {
         rea__start_measuring(tracer, thread, birth.stack);
         thread->is_logging = tracer->logging_count != 0;
         tracer->logging_count += thread->is_logging;

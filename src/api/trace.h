@@ -102,7 +102,8 @@ typedef struct rea_trace_options {
     bool all;
     const char *from; /* as rea_graph_find takes it; implies `all`; default: main */
     /* Without `all`, a dynamic adjustment or an indirect call stops until so many stops in a row
-     * have shown nothing new, and at most 50 times as often in all. Default: 200. */
+     * have shown nothing new, and at most 50 times as often in all. Once the whole run has
+     * spent 20 budgets, a twentieth is enough. Default: 200. */
     uint32_t budget;
     /* Takes each event while its thread waits. `trace` holds what has been seen so far, and its
      * arrays last until the callback returns. Returning false kills the program and ends the call

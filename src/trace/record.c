@@ -192,10 +192,14 @@ static bool rea__record_call(rea__tracer *tracer, rea__tracee *thread, rea__brea
 }
 
 static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool saw_news) {
-    enum { MOST_BUDGETS = 50 };
+    /* A large program has hundreds of hot sites, so the later ones get less. */
+    enum { MOST_BUDGETS = 50, FULL_BUDGETS = 20 };
+    uint64_t budget = tracer->how.budget;
+    tracer->quiet_stops += !saw_news;
     breakpoint->quiet_stops = saw_news ? 0 : breakpoint->quiet_stops + 1;
-    bool is_spent = ++breakpoint->stops >= (uint64_t)tracer->how.budget * MOST_BUDGETS ||
-                    breakpoint->quiet_stops >= tracer->how.budget;
+    uint64_t share = tracer->quiet_stops > budget * FULL_BUDGETS ? FULL_BUDGETS : 1;
+    bool is_spent =
+        ++breakpoint->stops >= budget * MOST_BUDGETS || breakpoint->quiet_stops * share >= budget;
     if (!is_spent && !breakpoint->is_constant) return;
     const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
     if (breakpoint->roles & REA__ROLE_CALL) {

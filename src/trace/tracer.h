@@ -139,6 +139,7 @@ typedef struct rea__tracer {
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
+    uint64_t quiet_stops; /* of all breakpoints */
 
     /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
     uint8_t trap_action[REA__ACTION_SIZE];
