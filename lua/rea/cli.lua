@@ -1,6 +1,10 @@
 -- The command: picks a subcommand, parses its words and turns its end into an exit status.
 -- Each subcommand is a module in rea/commands/, and only the one that runs is loaded.
 
+-- Lua also looks for modules in the current folder, whose files nobody vouches for. Only a user's own code may.
+local usual_paths = { package.path, package.cpath }
+package.path, package.cpath = package.path:gsub(";%./[^;]*", ""), package.cpath:gsub(";%./[^;]*", "")
+
 local failure = require "rea.failure"
 local terminal = require "rea.terminal"
 
@@ -27,6 +31,8 @@ cli.commands = {
   "repl",
   "run",
 }
+
+function cli.restore_search_paths() package.path, package.cpath = table.unpack(usual_paths) end
 
 ---@param name string
 ---@return rea.Command

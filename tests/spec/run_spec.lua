@@ -13,6 +13,13 @@ describe("rea run", function()
     assert.not_matches("cli.lua", messages)
   end)
 
+  it("takes none of its own modules from the current folder, but lets the script", function()
+    helper.write("rea.lua", "os.exit(9)")
+    helper.write("mine.lua", "return 'mine'")
+    local script = helper.write("uses.lua", "print(require('rea').version == rea.version, (require 'mine'))")
+    assert.equal("true\tmine\n", helper.sh(("cd %s && %s run %s"):format(helper.path(""), helper.command, script)))
+  end)
+
   it("passes on the script's exit status", function()
     assert.equal(7, select(3, helper.rea("run", helper.write("exit.lua", "os.exit(7)"))))
   end)

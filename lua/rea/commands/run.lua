@@ -12,6 +12,7 @@ return {
     local path = failure.check(words[1], "missing argument SCRIPT (see rea run --help)")
     local script = failure.check(loadfile(path ~= "-" and path or nil))
     _G.rea, _G.arg = require "rea", table.move(words, 1, #words, 0, {})
+    require("rea.cli").restore_search_paths()
     local ok, problem = xpcall(script, failure.with_traceback, table.unpack(words, 2))
     if not ok then error(problem, 0) end
   end,

@@ -117,6 +117,7 @@ end
 function loop.run(program)
   prepare_globals(program)
   local input = require("rea.repl.input")(globals)
+  require("rea.cli").restore_search_paths()
   if input.is_interactive then
     local state = program and ", with `program` open" or ""
     io.stderr:write(("rea %s%s. Try help(); Ctrl-D leaves.\n"):format(rea.version, state))
