@@ -19994,6 +19994,10 @@ REA__INTERNAL bool rea__next_referrer(rea__referrers *referrers);
 /* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
 REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
 
+/* Whether an instruction loads an entry of a table. */
+REA__INTERNAL rea__verdict rea__loads_from(rea__walker *walker, rea_id node,
+                                           const rea__table *table);
+
 /* The symbol that the code gives NUL, or 0. `walker` is as in rea__referrers. */
 REA__INTERNAL uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner,
                                             rea__walker **walker);
@@ -20019,6 +20023,10 @@ REA__INLINE bool rea__same_place(rea__location a, rea__location b) {
 
 /* The pointer that a place holds if no run has stored to it. */
 REA__INTERNAL rea__value rea__pointer_at(rea__location place);
+/* Whether a place is one of the scanner's variables, which is a global or a field of its structure.
+ */
+REA__INTERNAL bool rea__is_field(rea__location place, rea__location field);
+
 REA__INTERNAL bool rea__is_named_pointer(const rea__value *value);
 
 /* The state before a node, with a name for each unknown register. */
@@ -20051,8 +20059,7 @@ typedef struct rea__dispatch {
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
     size_t own_count;
     rea__location saved_cursor, start; /* yy_c_buf_p and yy_start */
-    rea__location text;                /* yytext */
-    rea__value text_start;             /* yy_bp */
+    rea__value own_values[8];          /* what the prelude stores */
 } rea__dispatch;
 
 /* Returns false when no function both uses the tables and switches on the rule. */
@@ -20084,13 +20091,16 @@ typedef struct rea__deeds {
     uint8_t kept;       /* rea_kept */
     uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
-    bool has_ended_text; /* it has stored a NUL outside the frame, as a new end of the text needs */
+    bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
 
 typedef struct rea__action_path {
     rea__run_state state;
     rea__deeds deeds;
     rea_id node;
+    /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
+    rea__location cursor, last_nul;
+    uint64_t lengths; /* a bit for each constant stored, modulo 64 */
 } rea__action_path;
 
 /* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
@@ -20129,7 +20139,7 @@ typedef struct rea__action_reader {
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
-    deeds->has_ended_text &= other->has_ended_text;
+    deeds->has_moved &= other->has_moved;
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
         deeds->kept_bytes = 0;
@@ -20141,7 +20151,6 @@ static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
 }
 
 static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
-    if (deeds.kept != REA_KEPT_ALL && !deeds.has_ended_text) deeds.kept = REA_KEPT_UNKNOWN;
     if (!reader->ends++) reader->common = deeds;
     rea__join_deeds(&reader->common, &deeds);
 }
@@ -20258,11 +20267,27 @@ static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) 
     return true;
 }
 
+/* Whether a place lies behind a pointer that the prelude stores, as the text does. */
+static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
+                            bool is_first_byte) {
+    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
+        const rea__value *stored = &dispatch->own_values[i];
+        if (stored->kind != REA__STACK ||
+            (is_first_byte && stored->addend == dispatch->cursor.addend))
+            continue;
+        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
+            return true;
+        if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
+            (!is_first_byte || !place.offset))
+            return true;
+    }
+    return false;
+}
+
 static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
     for (size_t i = 0; i < dispatch->own_count; i++)
         if (rea__same_place(place, dispatch->own[i])) return true;
-    return place.region == dispatch->cursor.addend || place.region == dispatch->text_start.addend ||
-           place.region == rea__pointer_at(dispatch->text).addend;
+    return rea__is_in_text(dispatch, place, false);
 }
 
 /* yylval is a global, or lies behind a pointer other than the first field of the scanner's
@@ -20295,20 +20320,31 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     known->last_stored = reader->rule;
 }
 
-static void rea__note_cursor(const rea__dispatch *dispatch, const rea__value *cursor,
-                             rea__deeds *deeds) {
-    bool is_named = rea__is_named_pointer(cursor);
-    uint64_t dropped = dispatch->cursor.low - cursor->low,
-             first = cursor->low - dispatch->text_start.low;
-    deeds->kept = REA_KEPT_UNKNOWN;
-    deeds->kept_bytes = 0;
-    if (is_named && cursor->addend == dispatch->cursor.addend && dropped <= UINT16_MAX) {
+static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *path,
+                             const rea__access *access) {
+    rea__deeds *deeds = &path->deeds;
+    if (rea__is_field(access->place, dispatch->saved_cursor) &&
+        access->width == dispatch->walker->machine.word) {
+        path->cursor = rea__location_on_stack(&access->stored);
+        deeds->has_moved = true;
+        deeds->kept = REA_KEPT_UNKNOWN;
+        deeds->kept_bytes = 0;
+    } else if (rea__is_constant(&access->stored)) {
+        if (access->width == 1 && !access->stored.low && access->place.is_on_stack)
+            path->last_nul = access->place;
+        if (access->width >= 4) path->lengths |= (uint64_t)1 << access->stored.low % 64;
+    }
+    if (!deeds->has_moved || !rea__same_place(path->cursor, path->last_nul)) return;
+    uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
+    if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
         deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
         deeds->kept_bytes = (uint32_t)dropped;
-    } else if (is_named && cursor->addend == dispatch->text_start.addend && first <= UINT16_MAX) {
+    } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
+                                       rea__is_in_text(dispatch, path->cursor, false))) {
         deeds->kept = REA_KEPT_FIRST;
         deeds->kept_bytes = (uint32_t)first;
     }
+    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
 }
 
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
@@ -20317,10 +20353,9 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     rea__deeds *deeds = &path->deeds;
     bool is_constant = access->is_store && rea__is_constant(&access->stored);
     if (access->is_in_frame) return;
-    deeds->has_ended_text |= is_constant && access->width == 1 && !access->stored.low &&
-                             rea__is_own_place(dispatch, access->place);
     if (!access->place.is_known) return;
-    if (rea__same_place(access->place, dispatch->start)) {
+    if (access->is_store) rea__note_cursor(dispatch, path, access);
+    if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (!access->is_store) return;
         uint64_t state = access->stored.low;
         deeds->has_begun = true;
@@ -20328,9 +20363,10 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
             REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
         else
             reader->action->begins_other = true;
-    } else if (access->is_store && rea__same_place(access->place, dispatch->saved_cursor)) {
-        rea__note_cursor(dispatch, &access->stored, deeds);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
+        const rea__machine *machine = &dispatch->walker->machine;
+        is_constant &=
+            access->width < machine->word || !rea__is_data_address(machine, &access->stored);
         deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
         deeds->value =
             is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
@@ -20369,11 +20405,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return;
     rea__value result = rea__register(values, to);
     bool is_move = insn.shape.op == REA__OP_MOVE || insn.shape.op == REA__OP_MOVE_SIGNED;
-    bool is_text = access.place.region == rea__pointer_at(dispatch->text).addend
-                       ? !access.place.offset
-                       : access.place.region == dispatch->text_start.addend &&
-                             access.place.offset == dispatch->text_start.low;
-    if (is_move && access.width == 1 && access.place.is_known && is_text &&
+    if (is_move && access.width == 1 && rea__is_in_text(dispatch, access.place, true) &&
         !rea__is_constant(&result)) {
         result.tag = REA__FIRST_BYTE_TAG;
         result.tag_width = 1;
@@ -20459,7 +20491,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(*action);
     action->is_read = true;
     rea__action_path path;
-    REA__ZERO(path.deeds);
+    REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
@@ -20467,6 +20499,8 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
         action->is_read = false;
         break;
     }
+    /* Only a call or a trap can end every path without an end of the action. */
+    action->is_read &= reader->ends || action->has_calls;
 }
 
 static void rea__keep_action(rea__action_reader *reader) {
@@ -20592,10 +20626,10 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* The yytranslate with as many tokens as the parser has that lies nearest to `near`. */
-static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t near) {
+/* The yytranslate with as many tokens as the parser has that lies nearest to the scanner. */
+static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t scanner) {
     uint64_t nearest = UINT64_MAX;
-    const rea__segment *segment = rea__segment_at(image, near);
+    const rea__segment *segment = rea__segment_at(image, scanner);
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
@@ -20607,7 +20641,7 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
                 continue;
             rea__table table = {one - before, (segment->size - at + before) / width, width,
                                 segment->start + at - before};
-            uint64_t distance = table.address > near ? table.address - near : near - table.address;
+            uint64_t distance = table.address > scanner ? table.address - scanner : scanner - table.address;
             if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
             nearest = distance;
             parser->translate = table;
@@ -20615,7 +20649,7 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
 }
 
 /* Appends a parser for each yytname that has the "$accept" at this address. */
-static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t near,
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t scanner,
                                    rea__parser *parsers, size_t count) {
     size_t word = image->pointer_size, tried = 0;
     for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
@@ -20628,7 +20662,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uin
             if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
             parser.token_count = tokens;
         }
-        if (parser.names) rea__find_translate(image, &parser, near);
+        if (parser.names) rea__find_translate(image, &parser, scanner);
         if (parser.translate.bytes) parsers[count++] = parser;
     }
     return count;
@@ -20864,11 +20898,10 @@ static bool rea__read_nxt(const rea__table_search *search, rea__table area, size
     size_t first = mark, symbols = 1;
     for (int64_t target = jam; target; target = rea__cell(&area, --first))
         if (!first || target <= end || target > jam) return false;
-    if (mark - first < (uint64_t)(jam - end)) return false;
+    if (mark - first < (uint64_t)(jam - end) / 2) return false;
     while (symbols < 256 && mark + symbols + 1 < area.count &&
            rea__cell(&area, mark + symbols + 1) == jam)
         symbols++;
-    if (mark - first <= symbols) return false;
 
     /* Every state is entered. */
     rea__arena *scratch = &search->job->scratch;
@@ -21590,11 +21623,32 @@ static rea__access rea__prelude_step(const rea__dispatch *dispatch, rea__run_sta
     return access;
 }
 
+static const rea__table *rea__table_of_rules(const rea__tables *tables) {
+    if (tables->form == REA__FAST) return &tables->nxt;
+    return tables->acclist.bytes ? &tables->acclist : &tables->accept;
+}
+
+/* Whether the rule is still somewhere, and the instruction does not lose it: the evaluator does not
+ * follow a change to ah, which only the way for trailing context makes. */
+static bool rea__carries_rule(const rea__twin_run *run, const rea__shape *shape) {
+    const rea__state *a = &run->states[0].values, *b = &run->states[1].values;
+    uint32_t holders = 0;
+    for (uint32_t rest = a->known & b->known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (a->registers[place].low != b->registers[place].low) holders |= REA__BIT(place);
+    }
+    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) return false;
+    for (uint32_t i = 0; i < REA__MIN(a->slot_count, b->slot_count); i++)
+        if (a->slots[i].value.low != b->slots[i].value.low) return true;
+    return holders != 0;
+}
+
 /* Whether runs from the load of the rule with `rule` and the next number come to part. The way
  * there is left in the prelude. */
 static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
     rea__dispatch *dispatch = search->dispatch;
     rea__walker *walker = dispatch->walker;
+    const rea__table *table = rea__table_of_rules(&search->lexer->internal->tables);
     search->runs.count = 0;
     search->stamp++;
     rea__twin_run *first = REA__APPEND(search->arena, search->runs), run;
@@ -21607,12 +21661,19 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
         dispatch->prelude.count = run.length;
         for (; run.node != REA_NONE && search->stamps[run.node] != search->stamp; steps++) {
             rea_id node = run.node, next[2];
+            rea__access access;
+            if (steps && !rea__carries_rule(&run, &walker->nodes.items[node].insn.shape)) break;
             search->stamps[node] = search->stamp;
             REA__PUSH(search->arena, dispatch->prelude, node);
             for (uint32_t side = 0; side < 2; side++) {
                 next[side] = rea__decided_successor(walker, &run.states[side].values, node);
-                rea__prelude_step(dispatch, &run.states[side], node, rule + side);
+                access = rea__prelude_step(dispatch, &run.states[side], node, rule + side);
             }
+            /* What was loaded was an index into the table of rules, and no rule. */
+            if (node != dispatch->rule_load && access.is_load && access.place.is_known &&
+                !access.place.is_on_stack &&
+                access.place.offset - table->address < table->count * table->width)
+                return false;
             if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
             const uint32_t *successors =
                 dispatch->successors.items + dispatch->successors.first[node];
@@ -21631,36 +21692,55 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
     return false;
 }
 
-static bool rea__find_rule_load(rea__dispatch_search *search) {
+static bool rea__find_rule_load(rea__dispatch_search *search, rea__verdict is_from_table) {
     const rea_lexer *lexer = search->lexer;
     const rea__tables *tables = &lexer->internal->tables;
     rea__dispatch *dispatch = search->dispatch;
-    unsigned width = tables->form == REA__FAST ? tables->nxt.width : tables->accept.width;
+    const rea__table *table = rea__table_of_rules(tables);
+    unsigned width = table->width;
     for (size_t i = 0; i < REA__MIN(search->order.count, REA__MAX_TRIED_NODES); i++) {
         const rea__shape *shape = &dispatch->walker->nodes.items[search->order.items[i]].insn.shape;
         if ((shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED) ||
             shape->from != REA__MEMORY || shape->to >= REA__GENERAL_COUNT ||
-            shape->base == REA__RSP ||
+
             (shape->base == REA__ABSENT && shape->index == REA__ABSENT) ||
             (shape->memory_width != width && (width != 8 || shape->memory_width != 4)))
             continue;
         dispatch->rule_load = search->order.items[i];
-        if (rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
+        if (rea__loads_from(dispatch->walker, dispatch->rule_load, table) == is_from_table &&
+            rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
             rea__runs_part(search, lexer->rule_count))
             return true;
     }
     return false;
 }
 
-/* Puts the straight code before the load of the rule in front of the prelude. */
+static bool rea__stores_byte_constant(const rea__walker *walker, rea_id node) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->from == REA__IMMEDIATE &&
+           shape->width == 1 && shape->base != REA__ABSENT && shape->base != REA__RSP;
+}
+
+/* Puts the straight code before the load of the rule in front of the prelude, and more if the
+ * compiler ended the text earlier than that. */
 static void rea__lead_into_prelude(rea__dispatch_search *search) {
     rea__dispatch *dispatch = search->dispatch;
+    const rea__walker *walker = dispatch->walker;
     rea__ids *prelude = &dispatch->prelude;
-    for (size_t i = 0; i < REA__MAX_LEAD_IN; i++) {
+    size_t least = 0, back = 0;
+    for (rea_id node = dispatch->rule_load; node != REA_NONE && back < REA__MAX_LEAD_IN && !least;
+         back++) {
+        if (rea__stores_byte_constant(walker, node)) least = back;
+        node = search->parent[node];
+    }
+    for (size_t i = 0; i < prelude->count; i++)
+        if (rea__stores_byte_constant(walker, prelude->items[i])) least = 0;
+    for (size_t i = 0; i < least + REA__MAX_LEAD_IN; i++) {
         rea_id first = prelude->items[0], before = search->parent[first];
-        if (before == REA_NONE || dispatch->walker->nodes.items[first].marks & REA__JOIN ||
-            dispatch->walker->nodes.items[before].insn.shape.op >= REA__OP_BRANCH)
-            break;
+        if (before == REA_NONE) break;
+        bool is_straight = !(walker->nodes.items[first].marks & REA__JOIN) &&
+                           walker->nodes.items[before].insn.shape.op < REA__OP_BRANCH;
+        if (i >= least && !is_straight) break;
         REA__RESERVE(search->arena, *prelude, prelude->count + 1);
         memmove(prelude->items + 1, prelude->items, prelude->count++ * sizeof(rea_id));
         prelude->items[0] = before;
@@ -21682,7 +21762,7 @@ rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule, rea__run_
 /* Watches the prelude store a NUL at the cursor, and then looks for where it saves the cursor. */
 static void rea__find_cursor(rea__dispatch *dispatch) {
     rea__run_state state = dispatch->before;
-    rea__value stored[REA__COUNT(dispatch->own)];
+    rea__value *stored = dispatch->own_values;
     for (size_t i = 0; i + 1 < dispatch->prelude.count; i++) {
         rea__access access = rea__prelude_step(dispatch, &state, dispatch->prelude.items[i], 1);
         if (!access.is_store || access.is_in_frame || !access.place.is_known) continue;
@@ -21692,21 +21772,18 @@ static void rea__find_cursor(rea__dispatch *dispatch) {
             dispatch->cursor.addend = access.place.region;
             continue;
         }
-        size_t place = dispatch->own_count % REA__COUNT(stored);
+        size_t place = dispatch->own_count % REA__COUNT(dispatch->own);
         stored[place] = access.stored;
         dispatch->own[place] = access.place;
         dispatch->own_count++;
     }
     size_t total = dispatch->own_count;
-    dispatch->own_count = REA__MIN(total, REA__COUNT(stored));
+    dispatch->own_count = REA__MIN(total, REA__COUNT(dispatch->own));
     for (size_t i = total - dispatch->own_count; i < total; i++) {
-        const rea__value *value = &stored[i % REA__COUNT(stored)];
-        if (!rea__is_named_pointer(value)) continue;
-        bool is_cursor =
-            value->addend == dispatch->cursor.addend && value->low == dispatch->cursor.low;
-        *(is_cursor ? &dispatch->saved_cursor : &dispatch->text) =
-            dispatch->own[i % REA__COUNT(stored)];
-        if (!is_cursor) dispatch->text_start = *value;
+        const rea__value *value = &stored[i % REA__COUNT(dispatch->own)];
+        if (rea__is_named_pointer(value) && value->addend == dispatch->cursor.addend &&
+            value->low == dispatch->cursor.low)
+            dispatch->saved_cursor = dispatch->own[i % REA__COUNT(dispatch->own)];
     }
 }
 
@@ -21845,7 +21922,7 @@ static uint64_t rea__find_start_list(const rea__image *image, const rea__table *
 bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *dispatch) {
     const rea__scanner *scanner = lexer->internal;
     const rea__tables *tables = &scanner->tables;
-    uint64_t target = lexer->has_accept_lists ? tables->acclist.address : tables->accept.address;
+    uint64_t target = rea__table_of_rules(tables)->address;
     if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
     rea__referrers referrers = {job, scanner->image, target, NULL, 0, 0};
     rea__dispatch_search search;
@@ -21858,7 +21935,8 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
         dispatch->walker = referrers.walker;
         if (!dispatch->walker->nodes.count) continue;
         rea__list_successors(&search);
-        if (!rea__find_rule_load(&search)) continue;
+        if (!rea__find_rule_load(&search, REA__YES) && !rea__find_rule_load(&search, REA__MAYBE))
+            continue;
         dispatch->roles = REA__NEW(search.arena, uint8_t, dispatch->walker->nodes.count);
         dispatch->live = REA__NEW(search.arena, uint16_t, dispatch->walker->nodes.count);
         rea__lead_into_prelude(&search);
@@ -22269,7 +22347,8 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     const rea__regex *best = pool->exploded;
     if (nfa.count > REA__MAX_UNCOPIED_STATES) return rea__shortest_elimination(pool, &nfa, best);
 
-    /* The plain automaton wins a tie, but goes last: it is the one that can take long to explode.
+    /* The plain automaton reads best, so it may be a little longer. It goes last: it is the one
+     * that can take long to explode.
      */
     rea__nfa plain = nfa;
     rea__find_inclusions(&nfa);
@@ -22283,7 +22362,7 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
         best = rea__shortest_elimination(pool, &uncopied, best);
     }
     rea__regex bar = *best;
-    bar.size += best == pool->exploded ? 0 : 1;
+    bar.size += best == pool->exploded ? 0 : REA__MIN(best->size / 3, 24) + 1;
     const rea__regex *simple = rea__shortest_elimination(pool, &plain, &bar);
     return simple == &bar ? best : simple;
 }
@@ -23762,7 +23841,6 @@ uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t fr
  */
 static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
     const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
-    uint64_t first = tables->form == REA__FAST ? 0 : edges->address;
     uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
     rea__machine *machine = &walker->machine;
     rea__state state;
@@ -23777,7 +23855,9 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
         if (insn->shape.traits & REA__LOADS) {
             rea__location place = rea__location_of(machine, &state, insn);
             unsigned width = insn->shape.memory_width;
-            uint64_t index = (place.offset - first) / stride;
+            /* A pointer to the state's edges that was made earlier is 0 too. */
+            uint64_t index =
+                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
             if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
                 return index;
             rea__value value = rea__load_operand(machine, &state, insn, width);
@@ -23793,15 +23873,19 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
     return 0;
 }
 
-static bool rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
+rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
     const rea__insn *insn = &walker->nodes.items[node].insn;
     if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
         insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
-        return false;
+        return REA__NO;
     rea__state state;
     rea__state_before(walker, node, 0, &state);
+    if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
     rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    return value.kind == REA__TABLE && value.low - table->address <= table->width;
+    uint64_t address =
+        value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
+    if (!address) return REA__MAYBE;
+    return address - table->address < table->count * table->width ? REA__YES : REA__NO;
 }
 
 uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
@@ -23810,7 +23894,8 @@ uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__w
         *walker = referrers.walker;
         const rea__node *nodes = referrers.walker->nodes.items;
         for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
-            if (!rea__loads_from(referrers.walker, lookup, &scanner->tables.ec)) continue;
+            if (rea__loads_from(referrers.walker, lookup, &scanner->tables.ec) != REA__YES)
+                continue;
             /* The byte may be loaded once to test it and again to look it up. */
             rea_id node = nodes[lookup].previous;
             for (unsigned back = 0; back < 24 && node != REA_NONE;
@@ -24117,18 +24202,31 @@ const rea__regex *rea__regex_or(rea__regexes *pool, const rea__regex *first,
 
 
 #define REA__NAMED_POINTER ((uint64_t)1 << 63)
+#define REA__LOADED_POINTER ((uint64_t)1) /* from outside the frame */
 #define REA__SPARE_SLOTS 3
 
 static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
     const uint64_t key[] = {first, second};
     rea__value pointer = rea__value_of(REA__STACK, 0);
-    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~(uint64_t)1;
+    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~REA__LOADED_POINTER;
     pointer.stride = 1;
     return pointer;
 }
 
 rea__value rea__pointer_at(rea__location place) {
-    return rea__name_pointer(place.region, place.offset);
+    rea__value pointer = rea__name_pointer(place.region, place.offset);
+    bool is_in_frame = place.is_on_stack && !(place.region & REA__NAMED_POINTER);
+    pointer.addend |= is_in_frame ? 0 : REA__LOADED_POINTER;
+    return pointer;
+}
+
+bool rea__is_field(rea__location place, rea__location field) {
+    /* The structure's address may be both in a register and in the frame, under two names. */
+    bool may_be_same =
+        field.is_on_stack && place.is_on_stack &&
+        (place.region & (REA__NAMED_POINTER | REA__LOADED_POINTER)) == REA__NAMED_POINTER;
+    if (may_be_same) place.region = field.region;
+    return rea__same_place(place, field);
 }
 
 bool rea__is_named_pointer(const rea__value *value) {
@@ -24191,7 +24289,7 @@ static void rea__forget_place(rea__state *values, rea__location place) {
             values->slots[i] = values->slots[--values->slot_count];
 }
 
-rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
     rea__machine *machine = &walker->machine;
     rea__state *values = &state->values;
     const rea__insn *insn = &walker->nodes.items[node].insn;
@@ -24205,7 +24303,8 @@ rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id nod
     if (access.is_load || access.is_store) {
         access.place = rea__location_of(machine, values, insn);
         access.width = shape->memory_width;
-        access.is_in_frame = rea__is_frame_region(access.place.is_on_stack, access.place.region);
+        access.is_in_frame = access.place.is_known &&
+                             rea__is_frame_region(access.place.is_on_stack, access.place.region);
     }
     if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
         rea__tidy_slots(state, shape->op == REA__OP_CALL);
@@ -24228,10 +24327,44 @@ rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id nod
             rea__remember(machine, values, access.place, access.width,
                           rea__name_pointer(1, insn->address));
     }
+    /* A named pointer plus something unknown is no address in the frame. */
+    rea__value result = rea__register(values, shape->to), top = rea__register(values, REA__RSP);
+    if (shape->to < REA__GENERAL_COUNT && result.kind == REA__STACK && result.addend &&
+        result.addend != top.addend && !rea__is_named_pointer(&result))
+        rea__set_register(values, shape->to, rea__unknown());
     if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
         rea__note_escape(state, shape->to);
         rea__release_escaped(state, machine);
     }
+    return access;
+}
+
+/* A compiler may keep a pointer as a base and an index. Their sum gets a name that follows from
+ * theirs, by lending all of it to one register for this step. */
+rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    bool is_sum = shape->op == REA__OP_ADD && shape->to < REA__GENERAL_COUNT &&
+                  shape->from < REA__GENERAL_COUNT;
+    unsigned places[] = {is_sum ? shape->to : shape->base, is_sum ? shape->from : shape->index};
+    if (places[0] == places[1] || REA__MAX(places[0], places[1]) >= REA__GENERAL_COUNT ||
+        (!is_sum && shape->scale > 1))
+        return rea__run_named_step(walker, state, node);
+    rea__value terms[] = {rea__register(&state->values, places[0]),
+                          rea__register(&state->values, places[1])};
+    if (!rea__is_named_pointer(&terms[0]) || !rea__is_named_pointer(&terms[1]) ||
+        (!is_sum && (shape->from == places[0] || shape->from == places[1] ||
+                     (shape->op > REA__OP_MOVE_SIGNED && shape->op != REA__OP_LEA &&
+                      shape->to != REA__MEMORY))))
+        return rea__run_named_step(walker, state, node);
+    rea__value sum = terms[0];
+    sum.addend = (sum.addend + terms[1].addend) | REA__NAMED_POINTER;
+    sum.low += terms[1].low;
+    rea__set_register(&state->values, places[0], sum);
+    rea__set_register(&state->values, places[1], rea__constant(0));
+    rea__access access = rea__run_named_step(walker, state, node);
+    for (size_t i = 0; i < 2; i++)
+        if (!(shape->writes >> places[i] & 1))
+            rea__set_register(&state->values, places[i], terms[i]);
     return access;
 }
 
@@ -24458,24 +24591,30 @@ int64_t rea__table_max(const rea__table *table) {
 }
 
 /* Symbols are numbered in the order of their first byte. Before 2006, -i gave capitals the symbols
- * of the small letters afterwards, which may leave one number unused. */
-static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
-    bool is_folded = true, may_skip = true;
-    for (size_t byte = 'A'; byte <= 'Z' && is_folded; byte++)
-        is_folded = rea__cell(ec, byte) == rea__cell(ec, byte + 'a' - 'A');
-    int64_t largest = 0, largest_in_ascii = 0;
+ * of the small letters afterwards, which may leave some numbers unused. */
+static bool rea__ec_grows(const rea__tables *tables, rea__table *ec, bool is_folded) {
+    int64_t unused = is_folded ? 26 : 0, largest = 0, largest_in_ascii = 0;
     size_t byte = 1;
     for (; byte < REA__MIN(ec->count, 256); byte++) {
         int64_t symbol = rea__cell(ec, byte);
-        if (is_folded && byte >= 'A' && byte <= 'Z') continue;
-        bool skips = is_folded && may_skip && byte > 'Z' && symbol == largest + 2;
-        if (symbol < 1 || symbol > tables->symbols || (symbol > largest + 1 && !skips)) break;
-        may_skip &= !skips;
+        if (is_folded && byte >= 'A' && byte <= 'Z') {
+            if (symbol != rea__cell(ec, byte + 'a' - 'A')) return false;
+            continue;
+        }
+        int64_t skipped = symbol > largest ? symbol - largest - 1 : 0;
+        if (symbol < 1 || symbol > tables->symbols || skipped > (byte > 'Z' ? unused : 0)) break;
+        unused -= skipped;
         largest = REA__MAX(largest, symbol);
         if (byte < 128) largest_in_ascii = largest;
     }
+    if (byte < 128 || (byte == 256 ? largest : largest_in_ascii) + 1 < tables->symbols)
+        return false;
     ec->count = byte == 256 ? 256 : 128;
-    return byte >= 128 && (byte == 256 ? largest : largest_in_ascii) + 1 >= tables->symbols;
+    return true;
+}
+
+static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
+    return rea__ec_grows(tables, ec, false) || rea__ec_grows(tables, ec, true);
 }
 
 bool rea__seek_ec(const rea__table_search *search, bool is_near) {
@@ -24681,7 +24820,7 @@ static void rea__spell_brackets(rea__set_text *out, rea__byte_set set, bool is_n
         out->text[out->length++] = '-';
         set.words[0] &= ~((uint64_t)1 << '-');
     }
-    bool digits_first = !rea__has_byte(&set, 'z') && !rea__has_byte(&set, 'Z');
+    bool digits_first = !rea__has_byte(&set, 'g') && !rea__has_byte(&set, 'G');
     if (digits_first) rea__spell_members(out, &set, '0', '9', 1);
     rea__spell_members(out, &set, 'A', 'Z', 1);
     rea__spell_members(out, &set, 'a', 'z', 1);
@@ -24714,7 +24853,7 @@ static void rea__spell_set_text(rea__set_text *out, const rea__byte_set *set, un
 size_t rea__set_spelling_length(const rea__byte_set *set, unsigned alphabet) {
     rea__set_text text;
     rea__spell_set_text(&text, set, alphabet);
-    return rea__set_size(set) == alphabet ? sizeof "(.|\\n)" - 1 : text.length;
+    return rea__set_size(set) == alphabet ? sizeof ".|\\n" - 1 : text.length;
 }
 
 static void rea__spell(rea__arena *arena, rea__spelling *out, const char *text, size_t length) {
@@ -24780,14 +24919,25 @@ static void rea__spell_literals(const rea__regex_speller *speller, const rea__re
     if (needs_quotes) rea__say(speller, "\"");
 }
 
-/* Whether an expression has only literals and means the same under (?i:). Counts its letters. */
-static bool rea__is_caseless(const rea__regex *regex, size_t *letters) {
+/* Whether an expression means the same under (?i:). */
+static bool rea__is_caseless(const rea__regex *regex) {
     for (uint32_t i = 0; i < regex->count; i++)
-        if (!rea__is_caseless(regex->parts[i], letters)) return false;
-    if (regex->kind != REA__REGEX_SET) return true;
-    *letters += rea__is_caseless_letter(regex);
-    return rea__is_caseless_letter(regex) ||
-           (regex->set_size == 1 && (rea__literal_byte(regex) | 32) - 'a' >= 26);
+        if (!rea__is_caseless(regex->parts[i])) return false;
+    uint64_t letters = regex->set.words[1];
+    return !((letters ^ letters >> 32) & 0x7fffffe);
+}
+
+/* Whether two letters in both cases stand in a row somewhere in these parts of a sequence. */
+static bool rea__has_caseless_word(const rea__regex *const *parts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const rea__regex *part = parts[i];
+        if (i && rea__is_caseless_letter(parts[i - 1]) && rea__is_caseless_letter(part))
+            return true;
+        size_t step = part->kind == REA__REGEX_SEQUENCE ? part->count : 1;
+        for (size_t j = 0; j < part->count; j += step)
+            if (rea__has_caseless_word(part->parts + j, step)) return true;
+    }
+    return false;
 }
 
 static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
@@ -24796,11 +24946,8 @@ static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
 static void rea__spell_sequence(rea__regex_speller *speller, const rea__regex *const *parts,
                                 size_t count) {
     for (size_t i = 0, end; i < count; i = end) {
-        size_t letters = 0, counted = 0;
-        for (end = i;
-             !speller->is_caseless && end < count && rea__is_caseless(parts[end], &counted); end++)
-            letters = counted;
-        if (letters > 1) {
+        for (end = i; !speller->is_caseless && end < count && rea__is_caseless(parts[end]);) end++;
+        if (rea__has_caseless_word(parts + i, end - i)) {
             rea__say(speller, "(?i:");
             speller->is_caseless = true;
             if (end - i == 1)
@@ -24867,8 +25014,7 @@ void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is
                       bool is_grouped, rea__spelling *out) {
     rea__set_text spare;
     rea__regex_speller speller = {pool, out, is_fixed, false, &spare};
-    size_t letters = 0;
-    if (rea__is_caseless(regex, &letters) && letters > 1)
+    if (rea__is_caseless(regex) && rea__has_caseless_word(&regex, 1))
         rea__spell_sequence(&speller, &regex, 1);
     else
         rea__spell_at(&speller, regex, is_grouped ? REA__IN_SEQUENCE : REA__IN_CHOICE);
@@ -28582,8 +28728,8 @@ REA__INTERNAL void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer
 
 #endif
 
-/* flex allows more states of its NFA only with aligned tables. */
-#define REA__FLEX_SMALL_PATTERNS 8000
+/* Longer patterns may pass flex's limit on its NFA, which only -Ca on its command line lifts. */
+#define REA__FLEX_SMALL_PATTERNS 30000
 
 /* Nothing may end the comment or open a quote of m4's. */
 static void rea__put_in_comment(rea__writer *out, const char *text) {
@@ -28597,7 +28743,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
     size_t length = 0;
     for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
         const char *pattern = lexer->internal->patterns[rule].text;
-        length += pattern ? strlen(pattern) * (strchr(pattern, '{') ? 16 : 1) : 0;
+        length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
     rea__put_hex(out, lexer->address);
@@ -28609,7 +28755,9 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
                   "made up. */\n");
     rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
                                          : "%option noyywrap noinput nounput 8bit");
-    rea__put(out, length > REA__FLEX_SMALL_PATTERNS ? " align\n" : "\n");
+    rea__put(out, length > REA__FLEX_SMALL_PATTERNS
+                      ? "\n/* If flex finds the rules too complicated, give it -Ca. */\n"
+                      : "\n");
     for (uint32_t condition = 1; condition < lexer->condition_count; condition++) {
         rea__put(out, condition % 16 == 1 ? "%x " : " ");
         rea__put_condition(out, condition);
@@ -29155,7 +29303,7 @@ bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format fo
 
 #include <stdio.h>
 
-#define REA__TOKEN_COLUMN 24
+#define REA__TOKEN_COLUMN 32
 #define REA__MAX_DICTIONARY_TEXTS 256 /* of one rule; a rule with more gives its examples */
 #define REA__MAX_DICTIONARY_BYTES 64  /* libFuzzer's limit */
 

@@ -20,13 +20,16 @@ typedef struct rea__deeds {
     uint8_t kept;       /* rea_kept */
     uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
-    bool has_ended_text; /* it has stored a NUL outside the frame, as a new end of the text needs */
+    bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
 
 typedef struct rea__action_path {
     rea__run_state state;
     rea__deeds deeds;
     rea_id node;
+    /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
+    rea__location cursor, last_nul;
+    uint64_t lengths; /* a bit for each constant stored, modulo 64 */
 } rea__action_path;
 
 /* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
@@ -65,7 +68,7 @@ typedef struct rea__action_reader {
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
-    deeds->has_ended_text &= other->has_ended_text;
+    deeds->has_moved &= other->has_moved;
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
         deeds->kept_bytes = 0;
@@ -77,7 +80,6 @@ static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
 }
 
 static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
-    if (deeds.kept != REA_KEPT_ALL && !deeds.has_ended_text) deeds.kept = REA_KEPT_UNKNOWN;
     if (!reader->ends++) reader->common = deeds;
     rea__join_deeds(&reader->common, &deeds);
 }
@@ -194,11 +196,27 @@ static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) 
     return true;
 }
 
+/* Whether a place lies behind a pointer that the prelude stores, as the text does. */
+static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
+                            bool is_first_byte) {
+    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
+        const rea__value *stored = &dispatch->own_values[i];
+        if (stored->kind != REA__STACK ||
+            (is_first_byte && stored->addend == dispatch->cursor.addend))
+            continue;
+        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
+            return true;
+        if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
+            (!is_first_byte || !place.offset))
+            return true;
+    }
+    return false;
+}
+
 static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
     for (size_t i = 0; i < dispatch->own_count; i++)
         if (rea__same_place(place, dispatch->own[i])) return true;
-    return place.region == dispatch->cursor.addend || place.region == dispatch->text_start.addend ||
-           place.region == rea__pointer_at(dispatch->text).addend;
+    return rea__is_in_text(dispatch, place, false);
 }
 
 /* yylval is a global, or lies behind a pointer other than the first field of the scanner's
@@ -231,20 +249,31 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     known->last_stored = reader->rule;
 }
 
-static void rea__note_cursor(const rea__dispatch *dispatch, const rea__value *cursor,
-                             rea__deeds *deeds) {
-    bool is_named = rea__is_named_pointer(cursor);
-    uint64_t dropped = dispatch->cursor.low - cursor->low,
-             first = cursor->low - dispatch->text_start.low;
-    deeds->kept = REA_KEPT_UNKNOWN;
-    deeds->kept_bytes = 0;
-    if (is_named && cursor->addend == dispatch->cursor.addend && dropped <= UINT16_MAX) {
+static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *path,
+                             const rea__access *access) {
+    rea__deeds *deeds = &path->deeds;
+    if (rea__is_field(access->place, dispatch->saved_cursor) &&
+        access->width == dispatch->walker->machine.word) {
+        path->cursor = rea__location_on_stack(&access->stored);
+        deeds->has_moved = true;
+        deeds->kept = REA_KEPT_UNKNOWN;
+        deeds->kept_bytes = 0;
+    } else if (rea__is_constant(&access->stored)) {
+        if (access->width == 1 && !access->stored.low && access->place.is_on_stack)
+            path->last_nul = access->place;
+        if (access->width >= 4) path->lengths |= (uint64_t)1 << access->stored.low % 64;
+    }
+    if (!deeds->has_moved || !rea__same_place(path->cursor, path->last_nul)) return;
+    uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
+    if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
         deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
         deeds->kept_bytes = (uint32_t)dropped;
-    } else if (is_named && cursor->addend == dispatch->text_start.addend && first <= UINT16_MAX) {
+    } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
+                                       rea__is_in_text(dispatch, path->cursor, false))) {
         deeds->kept = REA_KEPT_FIRST;
         deeds->kept_bytes = (uint32_t)first;
     }
+    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
 }
 
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
@@ -253,10 +282,9 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     rea__deeds *deeds = &path->deeds;
     bool is_constant = access->is_store && rea__is_constant(&access->stored);
     if (access->is_in_frame) return;
-    deeds->has_ended_text |= is_constant && access->width == 1 && !access->stored.low &&
-                             rea__is_own_place(dispatch, access->place);
     if (!access->place.is_known) return;
-    if (rea__same_place(access->place, dispatch->start)) {
+    if (access->is_store) rea__note_cursor(dispatch, path, access);
+    if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (!access->is_store) return;
         uint64_t state = access->stored.low;
         deeds->has_begun = true;
@@ -264,9 +292,10 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
             REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
         else
             reader->action->begins_other = true;
-    } else if (access->is_store && rea__same_place(access->place, dispatch->saved_cursor)) {
-        rea__note_cursor(dispatch, &access->stored, deeds);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
+        const rea__machine *machine = &dispatch->walker->machine;
+        is_constant &=
+            access->width < machine->word || !rea__is_data_address(machine, &access->stored);
         deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
         deeds->value =
             is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
@@ -305,11 +334,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return;
     rea__value result = rea__register(values, to);
     bool is_move = insn.shape.op == REA__OP_MOVE || insn.shape.op == REA__OP_MOVE_SIGNED;
-    bool is_text = access.place.region == rea__pointer_at(dispatch->text).addend
-                       ? !access.place.offset
-                       : access.place.region == dispatch->text_start.addend &&
-                             access.place.offset == dispatch->text_start.low;
-    if (is_move && access.width == 1 && access.place.is_known && is_text &&
+    if (is_move && access.width == 1 && rea__is_in_text(dispatch, access.place, true) &&
         !rea__is_constant(&result)) {
         result.tag = REA__FIRST_BYTE_TAG;
         result.tag_width = 1;
@@ -395,7 +420,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(*action);
     action->is_read = true;
     rea__action_path path;
-    REA__ZERO(path.deeds);
+    REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
@@ -403,6 +428,8 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
         action->is_read = false;
         break;
     }
+    /* Only a call or a trap can end every path without an end of the action. */
+    action->is_read &= reader->ends || action->has_calls;
 }
 
 static void rea__keep_action(rea__action_reader *reader) {

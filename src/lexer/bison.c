@@ -40,10 +40,10 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* The yytranslate with as many tokens as the parser has that lies nearest to `near`. */
-static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t near) {
+/* The yytranslate with as many tokens as the parser has that lies nearest to the scanner. */
+static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t scanner) {
     uint64_t nearest = UINT64_MAX;
-    const rea__segment *segment = rea__segment_at(image, near);
+    const rea__segment *segment = rea__segment_at(image, scanner);
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
@@ -55,7 +55,7 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
                 continue;
             rea__table table = {one - before, (segment->size - at + before) / width, width,
                                 segment->start + at - before};
-            uint64_t distance = table.address > near ? table.address - near : near - table.address;
+            uint64_t distance = table.address > scanner ? table.address - scanner : scanner - table.address;
             if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
             nearest = distance;
             parser->translate = table;
@@ -63,7 +63,7 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
 }
 
 /* Appends a parser for each yytname that has the "$accept" at this address. */
-static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t near,
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t scanner,
                                    rea__parser *parsers, size_t count) {
     size_t word = image->pointer_size, tried = 0;
     for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
@@ -76,7 +76,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uin
             if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
             parser.token_count = tokens;
         }
-        if (parser.names) rea__find_translate(image, &parser, near);
+        if (parser.names) rea__find_translate(image, &parser, scanner);
         if (parser.translate.bytes) parsers[count++] = parser;
     }
     return count;

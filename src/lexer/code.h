@@ -25,6 +25,10 @@ REA__INTERNAL bool rea__next_referrer(rea__referrers *referrers);
 /* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
 REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
 
+/* Whether an instruction loads an entry of a table. */
+REA__INTERNAL rea__verdict rea__loads_from(rea__walker *walker, rea_id node,
+                                           const rea__table *table);
+
 /* The symbol that the code gives NUL, or 0. `walker` is as in rea__referrers. */
 REA__INTERNAL uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner,
                                             rea__walker **walker);
@@ -50,6 +54,10 @@ REA__INLINE bool rea__same_place(rea__location a, rea__location b) {
 
 /* The pointer that a place holds if no run has stored to it. */
 REA__INTERNAL rea__value rea__pointer_at(rea__location place);
+/* Whether a place is one of the scanner's variables, which is a global or a field of its structure.
+ */
+REA__INTERNAL bool rea__is_field(rea__location place, rea__location field);
+
 REA__INTERNAL bool rea__is_named_pointer(const rea__value *value);
 
 /* The state before a node, with a name for each unknown register. */
@@ -82,8 +90,7 @@ typedef struct rea__dispatch {
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
     size_t own_count;
     rea__location saved_cursor, start; /* yy_c_buf_p and yy_start */
-    rea__location text;                /* yytext */
-    rea__value text_start;             /* yy_bp */
+    rea__value own_values[8];          /* what the prelude stores */
 } rea__dispatch;
 
 /* Returns false when no function both uses the tables and switches on the rule. */

@@ -21,11 +21,10 @@ static bool rea__read_nxt(const rea__table_search *search, rea__table area, size
     size_t first = mark, symbols = 1;
     for (int64_t target = jam; target; target = rea__cell(&area, --first))
         if (!first || target <= end || target > jam) return false;
-    if (mark - first < (uint64_t)(jam - end)) return false;
+    if (mark - first < (uint64_t)(jam - end) / 2) return false;
     while (symbols < 256 && mark + symbols + 1 < area.count &&
            rea__cell(&area, mark + symbols + 1) == jam)
         symbols++;
-    if (mark - first <= symbols) return false;
 
     /* Every state is entered. */
     rea__arena *scratch = &search->job->scratch;

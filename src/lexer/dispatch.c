@@ -69,11 +69,32 @@ static rea__access rea__prelude_step(const rea__dispatch *dispatch, rea__run_sta
     return access;
 }
 
+static const rea__table *rea__table_of_rules(const rea__tables *tables) {
+    if (tables->form == REA__FAST) return &tables->nxt;
+    return tables->acclist.bytes ? &tables->acclist : &tables->accept;
+}
+
+/* Whether the rule is still somewhere, and the instruction does not lose it: the evaluator does not
+ * follow a change to ah, which only the way for trailing context makes. */
+static bool rea__carries_rule(const rea__twin_run *run, const rea__shape *shape) {
+    const rea__state *a = &run->states[0].values, *b = &run->states[1].values;
+    uint32_t holders = 0;
+    for (uint32_t rest = a->known & b->known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (a->registers[place].low != b->registers[place].low) holders |= REA__BIT(place);
+    }
+    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) return false;
+    for (uint32_t i = 0; i < REA__MIN(a->slot_count, b->slot_count); i++)
+        if (a->slots[i].value.low != b->slots[i].value.low) return true;
+    return holders != 0;
+}
+
 /* Whether runs from the load of the rule with `rule` and the next number come to part. The way
  * there is left in the prelude. */
 static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
     rea__dispatch *dispatch = search->dispatch;
     rea__walker *walker = dispatch->walker;
+    const rea__table *table = rea__table_of_rules(&search->lexer->internal->tables);
     search->runs.count = 0;
     search->stamp++;
     rea__twin_run *first = REA__APPEND(search->arena, search->runs), run;
@@ -86,12 +107,19 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
         dispatch->prelude.count = run.length;
         for (; run.node != REA_NONE && search->stamps[run.node] != search->stamp; steps++) {
             rea_id node = run.node, next[2];
+            rea__access access;
+            if (steps && !rea__carries_rule(&run, &walker->nodes.items[node].insn.shape)) break;
             search->stamps[node] = search->stamp;
             REA__PUSH(search->arena, dispatch->prelude, node);
             for (uint32_t side = 0; side < 2; side++) {
                 next[side] = rea__decided_successor(walker, &run.states[side].values, node);
-                rea__prelude_step(dispatch, &run.states[side], node, rule + side);
+                access = rea__prelude_step(dispatch, &run.states[side], node, rule + side);
             }
+            /* What was loaded was an index into the table of rules, and no rule. */
+            if (node != dispatch->rule_load && access.is_load && access.place.is_known &&
+                !access.place.is_on_stack &&
+                access.place.offset - table->address < table->count * table->width)
+                return false;
             if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
             const uint32_t *successors =
                 dispatch->successors.items + dispatch->successors.first[node];
@@ -110,36 +138,55 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
     return false;
 }
 
-static bool rea__find_rule_load(rea__dispatch_search *search) {
+static bool rea__find_rule_load(rea__dispatch_search *search, rea__verdict is_from_table) {
     const rea_lexer *lexer = search->lexer;
     const rea__tables *tables = &lexer->internal->tables;
     rea__dispatch *dispatch = search->dispatch;
-    unsigned width = tables->form == REA__FAST ? tables->nxt.width : tables->accept.width;
+    const rea__table *table = rea__table_of_rules(tables);
+    unsigned width = table->width;
     for (size_t i = 0; i < REA__MIN(search->order.count, REA__MAX_TRIED_NODES); i++) {
         const rea__shape *shape = &dispatch->walker->nodes.items[search->order.items[i]].insn.shape;
         if ((shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED) ||
             shape->from != REA__MEMORY || shape->to >= REA__GENERAL_COUNT ||
-            shape->base == REA__RSP ||
+
             (shape->base == REA__ABSENT && shape->index == REA__ABSENT) ||
             (shape->memory_width != width && (width != 8 || shape->memory_width != 4)))
             continue;
         dispatch->rule_load = search->order.items[i];
-        if (rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
+        if (rea__loads_from(dispatch->walker, dispatch->rule_load, table) == is_from_table &&
+            rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
             rea__runs_part(search, lexer->rule_count))
             return true;
     }
     return false;
 }
 
-/* Puts the straight code before the load of the rule in front of the prelude. */
+static bool rea__stores_byte_constant(const rea__walker *walker, rea_id node) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->from == REA__IMMEDIATE &&
+           shape->width == 1 && shape->base != REA__ABSENT && shape->base != REA__RSP;
+}
+
+/* Puts the straight code before the load of the rule in front of the prelude, and more if the
+ * compiler ended the text earlier than that. */
 static void rea__lead_into_prelude(rea__dispatch_search *search) {
     rea__dispatch *dispatch = search->dispatch;
+    const rea__walker *walker = dispatch->walker;
     rea__ids *prelude = &dispatch->prelude;
-    for (size_t i = 0; i < REA__MAX_LEAD_IN; i++) {
+    size_t least = 0, back = 0;
+    for (rea_id node = dispatch->rule_load; node != REA_NONE && back < REA__MAX_LEAD_IN && !least;
+         back++) {
+        if (rea__stores_byte_constant(walker, node)) least = back;
+        node = search->parent[node];
+    }
+    for (size_t i = 0; i < prelude->count; i++)
+        if (rea__stores_byte_constant(walker, prelude->items[i])) least = 0;
+    for (size_t i = 0; i < least + REA__MAX_LEAD_IN; i++) {
         rea_id first = prelude->items[0], before = search->parent[first];
-        if (before == REA_NONE || dispatch->walker->nodes.items[first].marks & REA__JOIN ||
-            dispatch->walker->nodes.items[before].insn.shape.op >= REA__OP_BRANCH)
-            break;
+        if (before == REA_NONE) break;
+        bool is_straight = !(walker->nodes.items[first].marks & REA__JOIN) &&
+                           walker->nodes.items[before].insn.shape.op < REA__OP_BRANCH;
+        if (i >= least && !is_straight) break;
         REA__RESERVE(search->arena, *prelude, prelude->count + 1);
         memmove(prelude->items + 1, prelude->items, prelude->count++ * sizeof(rea_id));
         prelude->items[0] = before;
@@ -161,7 +208,7 @@ rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule, rea__run_
 /* Watches the prelude store a NUL at the cursor, and then looks for where it saves the cursor. */
 static void rea__find_cursor(rea__dispatch *dispatch) {
     rea__run_state state = dispatch->before;
-    rea__value stored[REA__COUNT(dispatch->own)];
+    rea__value *stored = dispatch->own_values;
     for (size_t i = 0; i + 1 < dispatch->prelude.count; i++) {
         rea__access access = rea__prelude_step(dispatch, &state, dispatch->prelude.items[i], 1);
         if (!access.is_store || access.is_in_frame || !access.place.is_known) continue;
@@ -171,21 +218,18 @@ static void rea__find_cursor(rea__dispatch *dispatch) {
             dispatch->cursor.addend = access.place.region;
             continue;
         }
-        size_t place = dispatch->own_count % REA__COUNT(stored);
+        size_t place = dispatch->own_count % REA__COUNT(dispatch->own);
         stored[place] = access.stored;
         dispatch->own[place] = access.place;
         dispatch->own_count++;
     }
     size_t total = dispatch->own_count;
-    dispatch->own_count = REA__MIN(total, REA__COUNT(stored));
+    dispatch->own_count = REA__MIN(total, REA__COUNT(dispatch->own));
     for (size_t i = total - dispatch->own_count; i < total; i++) {
-        const rea__value *value = &stored[i % REA__COUNT(stored)];
-        if (!rea__is_named_pointer(value)) continue;
-        bool is_cursor =
-            value->addend == dispatch->cursor.addend && value->low == dispatch->cursor.low;
-        *(is_cursor ? &dispatch->saved_cursor : &dispatch->text) =
-            dispatch->own[i % REA__COUNT(stored)];
-        if (!is_cursor) dispatch->text_start = *value;
+        const rea__value *value = &stored[i % REA__COUNT(dispatch->own)];
+        if (rea__is_named_pointer(value) && value->addend == dispatch->cursor.addend &&
+            value->low == dispatch->cursor.low)
+            dispatch->saved_cursor = dispatch->own[i % REA__COUNT(dispatch->own)];
     }
 }
 
@@ -324,7 +368,7 @@ static uint64_t rea__find_start_list(const rea__image *image, const rea__table *
 bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *dispatch) {
     const rea__scanner *scanner = lexer->internal;
     const rea__tables *tables = &scanner->tables;
-    uint64_t target = lexer->has_accept_lists ? tables->acclist.address : tables->accept.address;
+    uint64_t target = rea__table_of_rules(tables)->address;
     if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
     rea__referrers referrers = {job, scanner->image, target, NULL, 0, 0};
     rea__dispatch_search search;
@@ -337,7 +381,8 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
         dispatch->walker = referrers.walker;
         if (!dispatch->walker->nodes.count) continue;
         rea__list_successors(&search);
-        if (!rea__find_rule_load(&search)) continue;
+        if (!rea__find_rule_load(&search, REA__YES) && !rea__find_rule_load(&search, REA__MAYBE))
+            continue;
         dispatch->roles = REA__NEW(search.arena, uint8_t, dispatch->walker->nodes.count);
         dispatch->live = REA__NEW(search.arena, uint16_t, dispatch->walker->nodes.count);
         rea__lead_into_prelude(&search);

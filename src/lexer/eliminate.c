@@ -306,7 +306,8 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     const rea__regex *best = pool->exploded;
     if (nfa.count > REA__MAX_UNCOPIED_STATES) return rea__shortest_elimination(pool, &nfa, best);
 
-    /* The plain automaton wins a tie, but goes last: it is the one that can take long to explode.
+    /* The plain automaton reads best, so it may be a little longer. It goes last: it is the one
+     * that can take long to explode.
      */
     rea__nfa plain = nfa;
     rea__find_inclusions(&nfa);
@@ -320,7 +321,7 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
         best = rea__shortest_elimination(pool, &uncopied, best);
     }
     rea__regex bar = *best;
-    bar.size += best == pool->exploded ? 0 : 1;
+    bar.size += best == pool->exploded ? 0 : REA__MIN(best->size / 3, 24) + 1;
     const rea__regex *simple = rea__shortest_elimination(pool, &plain, &bar);
     return simple == &bar ? best : simple;
 }

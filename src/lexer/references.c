@@ -81,7 +81,6 @@ uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t fr
  */
 static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
     const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
-    uint64_t first = tables->form == REA__FAST ? 0 : edges->address;
     uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
     rea__machine *machine = &walker->machine;
     rea__state state;
@@ -96,7 +95,9 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
         if (insn->shape.traits & REA__LOADS) {
             rea__location place = rea__location_of(machine, &state, insn);
             unsigned width = insn->shape.memory_width;
-            uint64_t index = (place.offset - first) / stride;
+            /* A pointer to the state's edges that was made earlier is 0 too. */
+            uint64_t index =
+                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
             if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
                 return index;
             rea__value value = rea__load_operand(machine, &state, insn, width);
@@ -112,15 +113,19 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
     return 0;
 }
 
-static bool rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
+rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
     const rea__insn *insn = &walker->nodes.items[node].insn;
     if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
         insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
-        return false;
+        return REA__NO;
     rea__state state;
     rea__state_before(walker, node, 0, &state);
+    if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
     rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    return value.kind == REA__TABLE && value.low - table->address <= table->width;
+    uint64_t address =
+        value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
+    if (!address) return REA__MAYBE;
+    return address - table->address < table->count * table->width ? REA__YES : REA__NO;
 }
 
 uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
@@ -129,7 +134,8 @@ uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__w
         *walker = referrers.walker;
         const rea__node *nodes = referrers.walker->nodes.items;
         for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
-            if (!rea__loads_from(referrers.walker, lookup, &scanner->tables.ec)) continue;
+            if (rea__loads_from(referrers.walker, lookup, &scanner->tables.ec) != REA__YES)
+                continue;
             /* The byte may be loaded once to test it and again to look it up. */
             rea_id node = nodes[lookup].previous;
             for (unsigned back = 0; back < 24 && node != REA_NONE;

@@ -5,18 +5,31 @@
 #include "base/map.h"
 
 #define REA__NAMED_POINTER ((uint64_t)1 << 63)
+#define REA__LOADED_POINTER ((uint64_t)1) /* from outside the frame */
 #define REA__SPARE_SLOTS 3
 
 static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
     const uint64_t key[] = {first, second};
     rea__value pointer = rea__value_of(REA__STACK, 0);
-    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~(uint64_t)1;
+    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~REA__LOADED_POINTER;
     pointer.stride = 1;
     return pointer;
 }
 
 rea__value rea__pointer_at(rea__location place) {
-    return rea__name_pointer(place.region, place.offset);
+    rea__value pointer = rea__name_pointer(place.region, place.offset);
+    bool is_in_frame = place.is_on_stack && !(place.region & REA__NAMED_POINTER);
+    pointer.addend |= is_in_frame ? 0 : REA__LOADED_POINTER;
+    return pointer;
+}
+
+bool rea__is_field(rea__location place, rea__location field) {
+    /* The structure's address may be both in a register and in the frame, under two names. */
+    bool may_be_same =
+        field.is_on_stack && place.is_on_stack &&
+        (place.region & (REA__NAMED_POINTER | REA__LOADED_POINTER)) == REA__NAMED_POINTER;
+    if (may_be_same) place.region = field.region;
+    return rea__same_place(place, field);
 }
 
 bool rea__is_named_pointer(const rea__value *value) {
@@ -79,7 +92,7 @@ static void rea__forget_place(rea__state *values, rea__location place) {
             values->slots[i] = values->slots[--values->slot_count];
 }
 
-rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
     rea__machine *machine = &walker->machine;
     rea__state *values = &state->values;
     const rea__insn *insn = &walker->nodes.items[node].insn;
@@ -93,7 +106,8 @@ rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id nod
     if (access.is_load || access.is_store) {
         access.place = rea__location_of(machine, values, insn);
         access.width = shape->memory_width;
-        access.is_in_frame = rea__is_frame_region(access.place.is_on_stack, access.place.region);
+        access.is_in_frame = access.place.is_known &&
+                             rea__is_frame_region(access.place.is_on_stack, access.place.region);
     }
     if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
         rea__tidy_slots(state, shape->op == REA__OP_CALL);
@@ -116,10 +130,44 @@ rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id nod
             rea__remember(machine, values, access.place, access.width,
                           rea__name_pointer(1, insn->address));
     }
+    /* A named pointer plus something unknown is no address in the frame. */
+    rea__value result = rea__register(values, shape->to), top = rea__register(values, REA__RSP);
+    if (shape->to < REA__GENERAL_COUNT && result.kind == REA__STACK && result.addend &&
+        result.addend != top.addend && !rea__is_named_pointer(&result))
+        rea__set_register(values, shape->to, rea__unknown());
     if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
         rea__note_escape(state, shape->to);
         rea__release_escaped(state, machine);
     }
+    return access;
+}
+
+/* A compiler may keep a pointer as a base and an index. Their sum gets a name that follows from
+ * theirs, by lending all of it to one register for this step. */
+rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    bool is_sum = shape->op == REA__OP_ADD && shape->to < REA__GENERAL_COUNT &&
+                  shape->from < REA__GENERAL_COUNT;
+    unsigned places[] = {is_sum ? shape->to : shape->base, is_sum ? shape->from : shape->index};
+    if (places[0] == places[1] || REA__MAX(places[0], places[1]) >= REA__GENERAL_COUNT ||
+        (!is_sum && shape->scale > 1))
+        return rea__run_named_step(walker, state, node);
+    rea__value terms[] = {rea__register(&state->values, places[0]),
+                          rea__register(&state->values, places[1])};
+    if (!rea__is_named_pointer(&terms[0]) || !rea__is_named_pointer(&terms[1]) ||
+        (!is_sum && (shape->from == places[0] || shape->from == places[1] ||
+                     (shape->op > REA__OP_MOVE_SIGNED && shape->op != REA__OP_LEA &&
+                      shape->to != REA__MEMORY))))
+        return rea__run_named_step(walker, state, node);
+    rea__value sum = terms[0];
+    sum.addend = (sum.addend + terms[1].addend) | REA__NAMED_POINTER;
+    sum.low += terms[1].low;
+    rea__set_register(&state->values, places[0], sum);
+    rea__set_register(&state->values, places[1], rea__constant(0));
+    rea__access access = rea__run_named_step(walker, state, node);
+    for (size_t i = 0; i < 2; i++)
+        if (!(shape->writes >> places[i] & 1))
+            rea__set_register(&state->values, places[i], terms[i]);
     return access;
 }
 

@@ -119,24 +119,30 @@ int64_t rea__table_max(const rea__table *table) {
 }
 
 /* Symbols are numbered in the order of their first byte. Before 2006, -i gave capitals the symbols
- * of the small letters afterwards, which may leave one number unused. */
-static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
-    bool is_folded = true, may_skip = true;
-    for (size_t byte = 'A'; byte <= 'Z' && is_folded; byte++)
-        is_folded = rea__cell(ec, byte) == rea__cell(ec, byte + 'a' - 'A');
-    int64_t largest = 0, largest_in_ascii = 0;
+ * of the small letters afterwards, which may leave some numbers unused. */
+static bool rea__ec_grows(const rea__tables *tables, rea__table *ec, bool is_folded) {
+    int64_t unused = is_folded ? 26 : 0, largest = 0, largest_in_ascii = 0;
     size_t byte = 1;
     for (; byte < REA__MIN(ec->count, 256); byte++) {
         int64_t symbol = rea__cell(ec, byte);
-        if (is_folded && byte >= 'A' && byte <= 'Z') continue;
-        bool skips = is_folded && may_skip && byte > 'Z' && symbol == largest + 2;
-        if (symbol < 1 || symbol > tables->symbols || (symbol > largest + 1 && !skips)) break;
-        may_skip &= !skips;
+        if (is_folded && byte >= 'A' && byte <= 'Z') {
+            if (symbol != rea__cell(ec, byte + 'a' - 'A')) return false;
+            continue;
+        }
+        int64_t skipped = symbol > largest ? symbol - largest - 1 : 0;
+        if (symbol < 1 || symbol > tables->symbols || skipped > (byte > 'Z' ? unused : 0)) break;
+        unused -= skipped;
         largest = REA__MAX(largest, symbol);
         if (byte < 128) largest_in_ascii = largest;
     }
+    if (byte < 128 || (byte == 256 ? largest : largest_in_ascii) + 1 < tables->symbols)
+        return false;
     ec->count = byte == 256 ? 256 : 128;
-    return byte >= 128 && (byte == 256 ? largest : largest_in_ascii) + 1 >= tables->symbols;
+    return true;
+}
+
+static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
+    return rea__ec_grows(tables, ec, false) || rea__ec_grows(tables, ec, true);
 }
 
 bool rea__seek_ec(const rea__table_search *search, bool is_near) {

@@ -59,7 +59,7 @@ static void rea__spell_brackets(rea__set_text *out, rea__byte_set set, bool is_n
         out->text[out->length++] = '-';
         set.words[0] &= ~((uint64_t)1 << '-');
     }
-    bool digits_first = !rea__has_byte(&set, 'z') && !rea__has_byte(&set, 'Z');
+    bool digits_first = !rea__has_byte(&set, 'g') && !rea__has_byte(&set, 'G');
     if (digits_first) rea__spell_members(out, &set, '0', '9', 1);
     rea__spell_members(out, &set, 'A', 'Z', 1);
     rea__spell_members(out, &set, 'a', 'z', 1);
@@ -92,7 +92,7 @@ static void rea__spell_set_text(rea__set_text *out, const rea__byte_set *set, un
 size_t rea__set_spelling_length(const rea__byte_set *set, unsigned alphabet) {
     rea__set_text text;
     rea__spell_set_text(&text, set, alphabet);
-    return rea__set_size(set) == alphabet ? sizeof "(.|\\n)" - 1 : text.length;
+    return rea__set_size(set) == alphabet ? sizeof ".|\\n" - 1 : text.length;
 }
 
 static void rea__spell(rea__arena *arena, rea__spelling *out, const char *text, size_t length) {
@@ -158,14 +158,25 @@ static void rea__spell_literals(const rea__regex_speller *speller, const rea__re
     if (needs_quotes) rea__say(speller, "\"");
 }
 
-/* Whether an expression has only literals and means the same under (?i:). Counts its letters. */
-static bool rea__is_caseless(const rea__regex *regex, size_t *letters) {
+/* Whether an expression means the same under (?i:). */
+static bool rea__is_caseless(const rea__regex *regex) {
     for (uint32_t i = 0; i < regex->count; i++)
-        if (!rea__is_caseless(regex->parts[i], letters)) return false;
-    if (regex->kind != REA__REGEX_SET) return true;
-    *letters += rea__is_caseless_letter(regex);
-    return rea__is_caseless_letter(regex) ||
-           (regex->set_size == 1 && (rea__literal_byte(regex) | 32) - 'a' >= 26);
+        if (!rea__is_caseless(regex->parts[i])) return false;
+    uint64_t letters = regex->set.words[1];
+    return !((letters ^ letters >> 32) & 0x7fffffe);
+}
+
+/* Whether two letters in both cases stand in a row somewhere in these parts of a sequence. */
+static bool rea__has_caseless_word(const rea__regex *const *parts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const rea__regex *part = parts[i];
+        if (i && rea__is_caseless_letter(parts[i - 1]) && rea__is_caseless_letter(part))
+            return true;
+        size_t step = part->kind == REA__REGEX_SEQUENCE ? part->count : 1;
+        for (size_t j = 0; j < part->count; j += step)
+            if (rea__has_caseless_word(part->parts + j, step)) return true;
+    }
+    return false;
 }
 
 static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
@@ -174,11 +185,8 @@ static void rea__spell_at(rea__regex_speller *speller, const rea__regex *regex,
 static void rea__spell_sequence(rea__regex_speller *speller, const rea__regex *const *parts,
                                 size_t count) {
     for (size_t i = 0, end; i < count; i = end) {
-        size_t letters = 0, counted = 0;
-        for (end = i;
-             !speller->is_caseless && end < count && rea__is_caseless(parts[end], &counted); end++)
-            letters = counted;
-        if (letters > 1) {
+        for (end = i; !speller->is_caseless && end < count && rea__is_caseless(parts[end]);) end++;
+        if (rea__has_caseless_word(parts + i, end - i)) {
             rea__say(speller, "(?i:");
             speller->is_caseless = true;
             if (end - i == 1)
@@ -245,8 +253,7 @@ void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is
                       bool is_grouped, rea__spelling *out) {
     rea__set_text spare;
     rea__regex_speller speller = {pool, out, is_fixed, false, &spare};
-    size_t letters = 0;
-    if (rea__is_caseless(regex, &letters) && letters > 1)
+    if (rea__is_caseless(regex) && rea__has_caseless_word(&regex, 1))
         rea__spell_sequence(&speller, &regex, 1);
     else
         rea__spell_at(&speller, regex, is_grouped ? REA__IN_SEQUENCE : REA__IN_CHOICE);

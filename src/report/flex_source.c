@@ -3,8 +3,8 @@
  * comments. */
 #include "report/lexers.h"
 
-/* flex allows more states of its NFA only with aligned tables. */
-#define REA__FLEX_SMALL_PATTERNS 8000
+/* Longer patterns may pass flex's limit on its NFA, which only -Ca on its command line lifts. */
+#define REA__FLEX_SMALL_PATTERNS 30000
 
 /* Nothing may end the comment or open a quote of m4's. */
 static void rea__put_in_comment(rea__writer *out, const char *text) {
@@ -18,7 +18,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
     size_t length = 0;
     for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
         const char *pattern = lexer->internal->patterns[rule].text;
-        length += pattern ? strlen(pattern) * (strchr(pattern, '{') ? 16 : 1) : 0;
+        length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
     rea__put_hex(out, lexer->address);
@@ -30,7 +30,9 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
                   "made up. */\n");
     rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
                                          : "%option noyywrap noinput nounput 8bit");
-    rea__put(out, length > REA__FLEX_SMALL_PATTERNS ? " align\n" : "\n");
+    rea__put(out, length > REA__FLEX_SMALL_PATTERNS
+                      ? "\n/* If flex finds the rules too complicated, give it -Ca. */\n"
+                      : "\n");
     for (uint32_t condition = 1; condition < lexer->condition_count; condition++) {
         rea__put(out, condition % 16 == 1 ? "%x " : " ");
         rea__put_condition(out, condition);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define REA__TOKEN_COLUMN 24
+#define REA__TOKEN_COLUMN 32
 #define REA__MAX_DICTIONARY_TEXTS 256 /* of one rule; a rule with more gives its examples */
 #define REA__MAX_DICTIONARY_BYTES 64  /* libFuzzer's limit */
 

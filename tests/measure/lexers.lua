@@ -44,7 +44,7 @@ local strays = 0
 for _, name in ipairs(packages) do
   local folder, files, unexplained = unpack_package(name), {}, {}
   for _, scanner in ipairs(lexers.expected(name).scanners) do
-    local path = helper.sh { "find", folder, "-type", "f", "-name", scanner.file }:match("[^\n]+")
+    local path = helper.sh { "find", folder, "-type", "f", "-name", scanner.file, "-size", "+16", "!", "-path", "*/share/*" }:match("[^\n]+")
     if path and not files[path] then
       files[path] = assert(assert(rea.open(path)):lexers())
       for _, lexer in ipairs(files[path]) do unexplained[lexer] = scanner.file end
