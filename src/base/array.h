@@ -23,6 +23,9 @@ REA__INTERNAL void rea__grow(rea__arena *arena, void *items, size_t *capacity, s
          ? rea__grow(arena, &(array).items, &(array).capacity, needed, sizeof(*(array).items))     \
          : (void)0)
 
+/* Just past the last element. C allows no arithmetic on the null pointer of an empty array. */
+#define REA__END(array) ((array).count ? (array).items + (array).count : (array).items)
+
 /* A pointer to a new last element, which is not cleared. */
 #define REA__APPEND(arena, array)                                                                  \
     (REA__RESERVE(arena, array, (array).count + 1), &(array).items[(array).count++])

@@ -39,11 +39,10 @@ static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
     rea__index_claims(analysis, module);
     uint64_t furthest = 0;
-    for (const rea__claim *claim = search->claims.items;
-         claim < search->claims.items + search->claims.count; claim++) {
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
         rea__entry *entry = &analysis->facts->entries.items[claim->entry];
-        bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
-                         claim[1].start == claim->start;
+        bool is_shared = claim + 1 < REA__END(search->claims) && claim[1].start == claim->start;
         if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
             entry->flags |= REA__ABSORBED;
         furthest = claim->furthest;

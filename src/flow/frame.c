@@ -2,10 +2,12 @@
 #include "flow/summary.h"
 #include "flow/walker.h"
 
-/* Code may take its stack pointer from memory that rea does not follow, and then just leave. */
+/* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
+ * longjmp and setcontext do. */
 static bool rea__only_leaves(const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
-    if (shape->op == REA__OP_POP || shape->op == REA__OP_RETURN || shape->op == REA__OP_FAR_EXIT)
+    if (shape->op == REA__OP_POP || shape->op == REA__OP_PUSH || shape->op == REA__OP_RETURN ||
+        shape->op == REA__OP_FAR_EXIT)
         return true;
     if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
     return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);

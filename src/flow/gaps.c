@@ -235,7 +235,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
 
     bool has_news = false;
     analysis->wave.count = 0;
-    for (const rea__gap *gap = all.gaps.items; gap < all.gaps.items + all.gaps.count; gap++) {
+    for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->finds.count; i++) {
             rea__summary *summary = gap->finds.items[i].summary;

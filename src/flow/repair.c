@@ -98,13 +98,19 @@ static bool rea__has_frame_pointer(const rea__walker *walker) {
     return walker->image->is_windows && walker->machine.word == 8;
 }
 
-/* A call that falls into code which is also reached with another height does not return. */
+/* A call, or a system call, that falls into code which is also reached with another height does not
+ * return. */
 static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
                             bool may_alloca) {
     rea_id source = conflict->sources[side], other = conflict->sources[!side];
     if (source == REA_NONE) return false;
     const rea__node *nodes = walker->nodes.items;
     if (rea__insn_end(&nodes[source].insn) != nodes[conflict->node].insn.address) return false;
+    if (nodes[source].insn.shape.traits & REA__SYSTEM_CALL &&
+        nodes[source].insn.shape.op != REA__OP_TRAP) {
+        walker->nodes.items[source].insn.shape.op = REA__OP_TRAP;
+        return walker->must_restart = true;
+    }
     rea_id call = rea__call_behind(walker, source);
     if (call == REA_NONE ||
         (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))

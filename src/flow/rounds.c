@@ -201,8 +201,8 @@ static void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
     size_t known = bounds->count;
     uint64_t hot_end = 0;
     const rea__claim *open = NULL;
-    for (const rea__claim *claim = search->claims.items;
-         claim < search->claims.items + search->claims.count; claim++) {
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
         if (claim->end > entries[claim->entry].address) {
             if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
             continue;

@@ -93,6 +93,7 @@ enum {
     REA__COPIES = 64,        /* one whole register to another */
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
+    REA__SYSTEM_CALL = 2048,
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };

@@ -158,7 +158,7 @@ static void rea__shape_accesses(rea__shape *shape, const rea__decoded *decoded) 
     if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_INTERRUPT) {
         /* The kernel comes back with a result, on the same stack, and may have written anywhere. */
         shape->writes = (shape->writes | REA__BIT(REA__RAX)) & ~REA__BIT(REA__RSP);
-        shape->traits |= REA__STORES;
+        shape->traits |= REA__STORES | REA__SYSTEM_CALL;
         shape->base = REA__UNTRACKED;
     }
     if (category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||
