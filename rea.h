@@ -1424,6 +1424,9 @@ REA__INTERNAL void rea__grow(rea__arena *arena, void *items, size_t *capacity, s
          ? rea__grow(arena, &(array).items, &(array).capacity, needed, sizeof(*(array).items))     \
          : (void)0)
 
+/* Just past the last element. C allows no arithmetic on the null pointer of an empty array. */
+#define REA__END(array) ((array).count ? (array).items + (array).count : (array).items)
+
 /* A pointer to a new last element, which is not cleared. */
 #define REA__APPEND(arena, array)                                                                  \
     (REA__RESERVE(arena, array, (array).count + 1), &(array).items[(array).count++])
@@ -7516,6 +7519,7 @@ enum {
     REA__COPIES = 64,        /* one whole register to another */
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
+    REA__SYSTEM_CALL = 2048,
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };
@@ -9111,7 +9115,7 @@ static void rea__shape_accesses(rea__shape *shape, const rea__decoded *decoded) 
     if (category == ZYDIS_CATEGORY_SYSCALL || category == ZYDIS_CATEGORY_INTERRUPT) {
         /* The kernel comes back with a result, on the same stack, and may have written anywhere. */
         shape->writes = (shape->writes | REA__BIT(REA__RAX)) & ~REA__BIT(REA__RSP);
-        shape->traits |= REA__STORES;
+        shape->traits |= REA__STORES | REA__SYSTEM_CALL;
         shape->base = REA__UNTRACKED;
     }
     if (category == ZYDIS_CATEGORY_IO || category == ZYDIS_CATEGORY_IOSTRINGOP ||
@@ -10963,11 +10967,10 @@ static void rea__mark_covered_guesses(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
     rea__index_claims(analysis, module);
     uint64_t furthest = 0;
-    for (const rea__claim *claim = search->claims.items;
-         claim < search->claims.items + search->claims.count; claim++) {
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
         rea__entry *entry = &analysis->facts->entries.items[claim->entry];
-        bool is_shared = claim + 1 < search->claims.items + search->claims.count &&
-                         claim[1].start == claim->start;
+        bool is_shared = claim + 1 < REA__END(search->claims) && claim[1].start == claim->start;
         if (claim->start == entry->address && !entry->end && (is_shared || furthest > claim->start))
             entry->flags |= REA__ABSORBED;
         furthest = claim->furthest;
@@ -11139,10 +11142,12 @@ rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t addr
 /* ---- src/flow/frame.c ---- */
 /* From the heights of a walk to a frame, and the reasons why it may not be a static one. */
 
-/* Code may take its stack pointer from memory that rea does not follow, and then just leave. */
+/* Code may take its stack pointer from memory that rea does not follow, and then just leave, as
+ * longjmp and setcontext do. */
 static bool rea__only_leaves(const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
-    if (shape->op == REA__OP_POP || shape->op == REA__OP_RETURN || shape->op == REA__OP_FAR_EXIT)
+    if (shape->op == REA__OP_POP || shape->op == REA__OP_PUSH || shape->op == REA__OP_RETURN ||
+        shape->op == REA__OP_FAR_EXIT)
         return true;
     if (shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE) return insn->immediate >= 0;
     return shape->op != REA__OP_CALL && !(shape->traits & REA__MOVES_STACK);
@@ -11490,7 +11495,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
 
     bool has_news = false;
     analysis->wave.count = 0;
-    for (const rea__gap *gap = all.gaps.items; gap < all.gaps.items + all.gaps.count; gap++) {
+    for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->finds.count; i++) {
             rea__summary *summary = gap->finds.items[i].summary;
@@ -12795,7 +12800,8 @@ bool rea__adopt_orphans(rea__walker *walker) {
         if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
         if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
     }
-    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
+    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE &&
+        (walker->home.entry != REA_NONE || walker->returns.count))
         rea__adopt_dead_code(walker);
     return walker->queue.count != 0;
 }
@@ -12900,13 +12906,19 @@ static bool rea__has_frame_pointer(const rea__walker *walker) {
     return walker->image->is_windows && walker->machine.word == 8;
 }
 
-/* A call that falls into code which is also reached with another height does not return. */
+/* A call, or a system call, that falls into code which is also reached with another height does not
+ * return. */
 static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
                             bool may_alloca) {
     rea_id source = conflict->sources[side], other = conflict->sources[!side];
     if (source == REA_NONE) return false;
     const rea__node *nodes = walker->nodes.items;
     if (rea__insn_end(&nodes[source].insn) != nodes[conflict->node].insn.address) return false;
+    if (nodes[source].insn.shape.traits & REA__SYSTEM_CALL &&
+        nodes[source].insn.shape.op != REA__OP_TRAP) {
+        walker->nodes.items[source].insn.shape.op = REA__OP_TRAP;
+        return walker->must_restart = true;
+    }
     rea_id call = rea__call_behind(walker, source);
     if (call == REA_NONE ||
         (other != REA_NONE && rea__descends_from(walker, other, call) && other != call))
@@ -13302,8 +13314,8 @@ static void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
     size_t known = bounds->count;
     uint64_t hot_end = 0;
     const rea__claim *open = NULL;
-    for (const rea__claim *claim = search->claims.items;
-         claim < search->claims.items + search->claims.count; claim++) {
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
         if (claim->end > entries[claim->entry].address) {
             if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
             continue;
@@ -19422,8 +19434,7 @@ static void rea__find_uses_in_function(rea__job *worker, void *context, size_t i
         rea__insn insn;
         rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
         rea_use use = {insn.address, (uint64_t)insn.immediate, (rea_id)index};
-        if (!(insn.shape.traits & REA__DIRECT))
-            use.target = rea__reference_of(walker, (rea_id)id);
+        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
         rea__note_use(&worker->scratch, search, &search->found[index], use);
     }
 }

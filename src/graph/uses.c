@@ -40,8 +40,7 @@ static void rea__find_uses_in_function(rea__job *worker, void *context, size_t i
         rea__insn insn;
         rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
         rea_use use = {insn.address, (uint64_t)insn.immediate, (rea_id)index};
-        if (!(insn.shape.traits & REA__DIRECT))
-            use.target = rea__reference_of(walker, (rea_id)id);
+        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
         rea__note_use(&worker->scratch, search, &search->found[index], use);
     }
 }

@@ -59,7 +59,8 @@ end
 for _, name in ipairs { "truetype", "image", "googletest" } do
   for _, compiler in ipairs { "gcc", "clang" } do
     for _, setting in ipairs(settings) do
-      if (name .. " " .. compiler .. " " .. setting):match(arg[1] or "") then measure(name, compiler .. " " .. setting) end
+      local build = compiler .. " " .. setting
+      if (name .. " " .. build):match(arg[1] or "") then measure(name, build) end
     end
   end
 end

@@ -48,7 +48,8 @@ describe("real code, built by", function()
       assert.is_true(counts.total > 90 and (compiler ~= "gcc -O2" or counts.equal == counts.total))
 
       local stripped <close> = assert(rea.open(corpus.strip(path)))
-      assert.same({ {}, {} }, { select(2, truth.compare_sets(truth.found_call_sites(stripped), truth.call_sites(path))) })
+      local sites = truth.call_sites(path)
+      assert.same({ {}, {} }, { select(2, truth.compare_sets(truth.found_call_sites(stripped), sites)) })
       assert.same({}, assert(stripped:check()).disagreements)
 
       local bare <close> = assert(rea.open(corpus.strip(path, true)))

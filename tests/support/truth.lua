@@ -10,7 +10,8 @@ local function is_cold(name) return name:match("%.cold[.%d]*$") end
 -- The address of each function by name, and the set of their starts. Cold parts are in neither.
 function truth.functions(path)
   local addresses, starts = {}, {}
-  for value, name in helper.sh({ "readelf", "-sW", path }):gmatch("\n%s*%d+: (%x+)%s+%w+ I?FUNC [^\n]- %d+ ([^@%s]+)") do
+  local symbols = helper.sh { "readelf", "-sW", path }
+  for value, name in symbols:gmatch("\n%s*%d+: (%x+)%s+%w+ I?FUNC [^\n]- %d+ ([^@%s]+)") do
     if not is_cold(name) then
       addresses[name] = tonumber(value, 16)
       starts[addresses[name]] = name
