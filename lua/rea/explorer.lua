@@ -39,42 +39,44 @@ local function callees_of(f)
   return "[" .. table.concat(numbers, ",") .. "]"
 end
 
----@param graph rea.CallGraph
+---@param program rea.Program
 ---@param stack rea.Stack
 ---@return table<string, (string|integer)[]> columns of JSON values
-local function columns_of(graph, stack)
+local function columns_of(program, stack)
   local c = { name = {}, symbol = {}, address = {}, module = {}, size = {}, frame = {}, kind = {}, reason = {},
     redZone = {}, depth = {}, bounded = {}, openCalls = {}, callees = {}, modules = {}, recursive = {}, roots = {} }
   local module_index = {}
-  for _, list in ipairs { graph:functions(), graph:imports() } do
+  for _, list in ipairs { program:functions(), program:imports() } do
     for _, f in ipairs(list) do
       local i, name, module, depth = f.id + 1, f.demangled, f.module, stack:depth(f)
       if module and not module_index[module] then
         module_index[module], c.modules[#c.modules + 1] = #c.modules, quote(module.name)
       end
       c.name[i], c.symbol[i] = quote(name), name == f.name and 0 or quote(f.name)
-      c.address[i], c.module[i] = f.address and ('"%x"'):format(f.address) or 0, module_index[module] or -1
+      c.address[i] = module and ('"%x"'):format(module:shown_address(f.address)) or 0
+      c.module[i] = module_index[module] or -1
       c.size[i], c.frame[i], c.redZone[i] = f.size, f.frame, f.red_zone
       c.kind[i] = f.is_import and '"import"' or f.kind == "static" and 0 or quote(f.kind)
-      c.reason[i] = f.reason and quote(("%s at 0x%x"):format(f.reason, f.reason_address)) or 0
+      local reason = module and f.reason and ("%s at 0x%x"):format(f.reason, module:shown_address(f.reason_address))
+      c.reason[i] = reason and quote(reason) or 0
       c.depth[i], c.bounded[i] = depth.bytes, depth.bounded and 1 or 0
       c.openCalls[i], c.callees[i] = #f:open_calls(), callees_of(f)
     end
   end
-  for _, cycle in ipairs(graph:cycles()) do
+  for _, cycle in ipairs(program:cycles()) do
     for _, f in ipairs(cycle.members) do c.recursive[#c.recursive + 1] = f.id end
   end
   for i, root in ipairs(stack:roots()) do c.roots[i] = root.fn.id end
   return c
 end
 
----@param graph rea.CallGraph
+---@param program rea.Program
 ---@param options {title: string, focus: rea.Function?}
 ---@return string html
-function explorer.page(graph, options)
-  local stack <close> = assert(graph:stack { from = options.focus })
+function explorer.page(program, options)
+  local stack <close> = assert(program:stack { from = options.focus })
   local members = {}
-  for name, column in pairs(columns_of(graph, stack)) do
+  for name, column in pairs(columns_of(program, stack)) do
     members[#members + 1] = ('"%s":[%s]'):format(name, table.concat(column, ","))
   end
   table.sort(members)
@@ -82,7 +84,7 @@ function explorer.page(graph, options)
     style = part("style.css"),
     script = part("model.js") .. part("view.js"),
     data = ('{"title":%s,"focus":%s,"complete":%s,\n%s}'):format(quote(options.title),
-      options.focus and options.focus.id or "null", graph:is_complete(), table.concat(members, ",\n")),
+      options.focus and options.focus.id or "null", program:is_complete(), table.concat(members, ",\n")),
   }
   return (part("page.html"):gsub("{{(%a+)}}", parts))
 end

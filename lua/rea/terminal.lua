@@ -33,7 +33,7 @@ end
 
 ---@type table<string, rea.Style>
 terminal.word_styles = {
-  dynamic = "yellow", unknown = "red", possible = "yellow", unbounded = "yellow", bounded = "green",
+  dynamic = "yellow", unknown = "red", possible = "yellow", no = "yellow", yes = "green",
   proven = "green", tail = "cyan", indirect = "cyan", import = "dim",
 }
 

@@ -40,12 +40,13 @@ end
 
 ---@param args table
 local function check_usage(args)
-  if (args.callers or args.callees) and not (args.focus or args.each) then
+  local has_levels = args.callers or args.callees
+  local shapes_picture = has_levels or args.exclude[1] or args.max_nodes or args.modules or args.possible
+  if has_levels and not (args.focus or args.each) then
     failure.raise("--callers and --callees need --focus or --each")
   elseif args.each and (args.focus or args.output or args.modules or args.format == "html") then
     failure.raise("--each cannot be used with --focus, --modules, -o or html")
-  elseif args.format == "html" and (args.callers or args.callees or args.exclude[1] or args.max_nodes or args.modules)
-  then
+  elseif args.format == "html" and shapes_picture then
     failure.raise("the html page holds the whole program; of the options for pictures it takes only --focus")
   end
   if args.format == "svg" then require("rea.graphviz").require() end
