@@ -118,7 +118,7 @@ end
 local runs = arg[1] and { { table.unpack(arg) } } or {
   { helper.which("lua5.4"), helper.write("work.lua", lua_work) },
   { helper.which("sqlite3"), ":memory:", sql_work },
-  { helper.which("clang-format"), "--style=LLVM", "src/graph/graph.c" },
+  { helper.which("ld.gold"), "-r", helper.compile("unit.cc", "#include <regex>\nstd::regex r(\"a\");", "g++ -c"), "-o", helper.path("unit.o") },
 }
 local missed = 0
 for _, command in ipairs(runs) do
