@@ -15442,9 +15442,8 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     value.source = address;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    /* A pointer that is read straight through may point at any slot, or into the frame. */
-    value.has_slot = shape->base != REA__RSP && value.slot >= 0 && value.slot <= INT32_MAX &&
-                     (base->source || (value.slot && shape->base != REA__RBP));
+    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
+    value.has_slot = base->source && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
 
@@ -16711,7 +16710,7 @@ static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_i
 
 typedef struct rea__named {
     rea_id name, function;
-    bool is_old_version;
+    bool is_second_choice; /* an old version, or private to a library that was searched for */
 } rea__named;
 
 typedef struct rea__name_index {
@@ -16737,9 +16736,9 @@ static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *fu
 }
 
 static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_list *list,
-                            const char *name, rea_id function, bool is_old_version) {
+                            const char *name, rea_id function, bool is_second_choice) {
     rea__named named = {rea__names_add(&job->keep, &index->names, name, strlen(name)), function,
-                        is_old_version};
+                        is_second_choice};
     REA__PUSH(&job->scratch, *list, named);
 }
 
@@ -16776,7 +16775,9 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
             const rea__symbol *symbols = image->symbols.items;
             size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
             while (i-- && symbols[i].address == function->address)
-                rea__index_name(job, index, &list, symbols[i].name, f, symbols[i].is_old_version);
+                rea__index_name(job, index, &list, symbols[i].name, f,
+                                symbols[i].is_old_version ||
+                                    (image->is_needed && !symbols[i].is_exported));
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
@@ -16907,7 +16908,7 @@ static void rea__search_exactly(rea__search *search, const char *text) {
     uint32_t name = rea__names_find(&index->names, text, strlen(text));
     if (name != REA_NONE) {
         REA__EACH (i, *index, name)
-            rea__offer_function(search, index->items[i].function, index->items[i].is_old_version);
+            rea__offer_function(search, index->items[i].function, index->items[i].is_second_choice);
     }
     if (!search->found.functions.count && !strncmp(text, "sub_", 4) &&
         rea__parse_hex(text + 4, &address))

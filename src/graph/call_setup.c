@@ -131,9 +131,8 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     value.source = address;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    /* A pointer that is read straight through may point at any slot, or into the frame. */
-    value.has_slot = shape->base != REA__RSP && value.slot >= 0 && value.slot <= INT32_MAX &&
-                     (base->source || (value.slot && shape->base != REA__RBP));
+    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
+    value.has_slot = base->source && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
 

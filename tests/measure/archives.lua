@@ -41,7 +41,8 @@ end
 local function measure(archive)
   local program <close> = assert(rea.open(archive))
   local defined = {}
-  for name in helper.sh { "nm", "--defined-only", "--quiet", archive }:gmatch(" [tTW] (%S+)") do defined[name] = true end
+  local symbols = helper.sh { "nm", "--defined-only", "--quiet", archive }
+  for name in symbols:gmatch(" [tTW] (%S+)") do defined[name] = true end
   local total, missing = 0, 0
   for _, edge in ipairs(linked_edges(archive)) do
     if defined[edge[1]] then
@@ -52,7 +53,7 @@ local function measure(archive)
       end
     end
   end
-  print(("%s: %d of %d edges (%.2f%%)"):format(archive:match("[^/]*$"), total - missing, total, 100 - 100 * missing / total))
+  print(("%s: %d of %d edges"):format(archive:match("[^/]*$"), total - missing, total))
   return missing <= total * 0.002
 end
 

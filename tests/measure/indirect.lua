@@ -28,6 +28,8 @@ select * from f where f match 'a*' limit 3; select * from json_each('[1,2]'); se
 analyze; vacuum; pragma integrity_check;
 ]]
 
+local cxx_work = '#include <regex>\nstd::regex pattern("a");'
+
 -- The distinct calls of a run: from which file and address, to which.
 local function observe(command)
   local log = helper.path("callgrind.out")
@@ -39,7 +41,7 @@ local function observe(command)
       local call = { file = object, site = tonumber(line:match("%S+")), to_file = callee_object or object, to = target }
       local key = table.concat({ call.file, call.site, call.to_file, call.to }, " ")
       if not seen[key] then calls[#calls + 1] = call end
-      seen[key], target, callee_object = true, nil, nil
+      seen[key], callee_object = true, nil
     end
     object = line:match("^ob=(.*)") or object
     callee_object = line:match("^cob=(.*)") or callee_object
@@ -77,7 +79,9 @@ local function check_run(command)
   for _, call in ipairs(observe(command)) do
     local from, to = modules[call.file], modules[call.to_file]
     sites[call.file] = sites[call.file] or from and indirect_sites(call.file)
-    if from and to and sites[call.file][call.site] and not call.file:find("/ld%-") and not call.to_file:find("/ld%-") then
+    -- The loader binds lazily, and calls entry points and resolvers by addresses from the files' headers.
+    local by_loader = call.file:find("/ld%-linux") or call.to_file:find("/ld%-linux")
+    if from and to and sites[call.file][call.site] and not by_loader then
       local caller, callee = program:function_at(call.site, from), program:function_at(call.to, to)
       -- callgrind also takes a jump to a cold part for a call.
       if not caller or caller ~= callee or callee.address == call.to then
@@ -118,7 +122,7 @@ end
 local runs = arg[1] and { { table.unpack(arg) } } or {
   { helper.which("lua5.4"), helper.write("work.lua", lua_work) },
   { helper.which("sqlite3"), ":memory:", sql_work },
-  { helper.which("ld.gold"), "-r", helper.compile("unit.cc", "#include <regex>\nstd::regex r(\"a\");", "g++ -c"), "-o", helper.path("unit.o") },
+  { helper.which("ld.gold"), "-r", helper.compile("unit.cc", cxx_work, "g++ -c"), "-o", helper.path("unit.o") },
 }
 local missed = 0
 for _, command in ipairs(runs) do

@@ -90,7 +90,8 @@ describe("a bounded depth", function()
       int root(unsigned n) { return even(9, n); }
     ]]
     for _, compiler in ipairs { "gcc -O2", "clang -O0", "gcc -O1 -m32" } do
-      local used, depth, bounded = used_and_depth(source, compiler, "recursion even 10\nalloca fill 256\ncalls odd -> fill")
+      local hints = "recursion even 10\nalloca fill 256\ncalls odd -> fill"
+      local used, depth, bounded = used_and_depth(source, compiler, hints)
       assert(bounded and used <= depth and depth <= used + 128, ("%s: %d used, depth %d"):format(compiler, used, depth))
     end
   end)
@@ -137,7 +138,8 @@ describe("rea stack", function()
 
   it("applies each kind of hint", function()
     local file = helper.write("stack.hints", hints)
-    for name, depth in pairs { dispatch = 32 + 2008, walk = 5 * 16, grow = 16 + 1024 + 32 + 24, sort = 16 + 300 + 2008 } do
+    local depths = { dispatch = 32 + 2008, walk = 5 * 16, grow = 16 + 1024 + 32 + 24, sort = 16 + 300 + 2008 }
+    for name, depth in pairs(depths) do
       local hinted = root(name, "--hints", file)
       assert.same({ name, depth, true }, { name, hinted.depth, hinted.bounded })
     end

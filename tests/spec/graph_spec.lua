@@ -32,7 +32,9 @@ describe("the targets of an open call", function()
     void *volatile hooks[] = { one, four, hands_on, ignores, variadic };
     KEEP long with_one(void) { puts("x"); return ((long (*)(long))hooks[0])(0) + 1; }
     KEEP long with_four(void) { puts("x"); return ((long (*)(long, long, long, long))hooks[1])(1, 2, 3, 4) + 1; }
-    KEEP long passes_through(long a, long b, long c, long d) { return ((long (*)(long, long, long, long))hooks[1])(a, b, c, d); }
+    KEEP long passes_through(long a, long b, long c, long d) {
+        return ((long (*)(long, long, long, long))hooks[1])(a, b, c, d);
+    }
     int main(int n, char **v) { return with_one() + with_four() + passes_through(n, n, n, n) + never_taken(n); }
   ]]
   for _, compiler in ipairs { "gcc -O2", "gcc -O0", "clang -Os", "x86_64-w64-mingw32-gcc -O2 -c" } do
@@ -69,7 +71,8 @@ describe("the targets of an open call", function()
         return by_slot(s) + by_member(s, m) + by_table(f);
     }
   ]]
-  for _, compiler in ipairs { "g++ -O2", "g++ -O0 -no-pie", "g++ -O1 -m32", "clang++ -O2 -fno-rtti", "g++ -O1 -shared -fPIC" } do
+  local compilers = { "g++ -O2", "g++ -O0 -no-pie", "g++ -O1 -m32", "clang++ -O2 -fno-rtti", "g++ -O1 -shared -fPIC" }
+  for _, compiler in ipairs(compilers) do
     it("lie in its slot of a vtable, under " .. compiler, function()
       local program <close> = assert(rea.open(helper.compile("virtual.cc", classes, compiler)))
       local slot = targets(program, "by_slot")
@@ -81,7 +84,7 @@ describe("the targets of an open call", function()
   end
 
   it("include a vtable without type information that code reaches by adding to its symbol", function()
-    local typed = helper.compile("typed.cc", "struct T { virtual int f(); }; int T::f() { return 9; } T t;", "g++ -c -fPIC")
+    local typed = helper.compile("typed.cc", "struct T { virtual int f(); }; int T::f() { return 9; }", "g++ -c -fPIC")
     local binary = helper.compile("untyped.cc", classes, "g++ -O1 -shared -fPIC -fno-rtti", helper.quote(typed))
     local program <close> = assert(rea.open(binary))
     assert.is_true(targets(program, "by_slot")["Disc::edge()"])
@@ -96,7 +99,8 @@ describe("questions", function()
       #include <stdio.h>
       #include <stdlib.h>
       namespace deep { int twice(int n) { return 2 * n; } double twice(double n) { return 2 * n; }
-        template <class T> T half(T n) { return n / 2; } struct Box { int size() const; }; int Box::size() const { return 1; } }
+        template <class T> T half(T n) { return n / 2; }
+        struct Box { int size() const; }; int Box::size() const { return 1; } }
       extern "C" {
       int compare(const void *, const void *) { return deep::half(4); }
       int tabled(const void *, const void *) { return 0; }
@@ -172,13 +176,14 @@ describe("questions", function()
     local function around(...) return names(helper.json("graph", binary, "--focus", ...).functions) end
     assert.same({ "main", "sort" }, around("sort", "--callers", "1", "--callees", "0"))
     assert.same({ "fire", "greet", "main", "puts" }, around("main", "--callers", "0", "--exclude", "s?rt*"))
-    assert.same({ "compare", "int deep::half<int>(int)", "qsort", "sort" }, around("sort", "--callers", "0", "--possible"))
+    assert.same({ "compare", "int deep::half<int>(int)", "qsort", "sort" },
+      around("sort", "--callers", "0", "--possible"))
   end)
 end)
 
 describe("a hostile name", function()
-  local hostile = { 'quote"d', "back\\", "\\N\\G", "new\nline", "</script>", "../../up", "\27[2J\155", "\255\192\128", "&amp;<b>",
-    "x];y[label=z", ("\226\130\172"):rep(50), "\239\191\191", "CON", "con" }
+  local hostile = { 'quote"d', "back\\", "\\N\\G", "new\nline", "</script>", "../../up", "\27[2J\155", "\255\192\128",
+    "&amp;<b>", "x];y[label=z", ("\226\130\172"):rep(50), "\239\191\191", "CON", "con" }
   local graph
 
   setup(function()
@@ -207,7 +212,9 @@ describe("a hostile name", function()
   end)
 
   it("stays text on a terminal", function()
-    for _, text in ipairs(reports("table")) do assert(utf8.len(text) and not text:find("\27") and not text:find("new\n")) end
+    for _, text in ipairs(reports("table")) do
+      assert(utf8.len(text) and not text:find("\27") and not text:find("new\n"))
+    end
   end)
 
   it("stays text in a picture", function()

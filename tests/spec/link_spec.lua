@@ -3,9 +3,9 @@
 local helper = require "support.helper"
 local rea = require "rea"
 
-local function object(name, source, flags)
-  helper.sh { "gcc", "-O1", "-fPIC", "-fno-inline", "-w", flags or "-c", "-c", helper.write(name .. ".c", source), "-o",
-    helper.path(name .. ".o") }
+local function object(name, source)
+  helper.sh { "gcc", "-O1", "-fPIC", "-fno-inline", "-w", "-c", helper.write(name .. ".c", source),
+    "-o", helper.path(name .. ".o") }
   return helper.path(name .. ".o")
 end
 
@@ -43,23 +43,24 @@ end
 
 describe("linking", function()
   local weak = "__attribute__((weak))"
-  local main, strong1, strong2, weak3, weak4
+  local main, strong1, strong2, weak3, weak4, archive1, archive2, shared5
 
   setup(function()
     main = object("main", "int pick(void); int main(void) { return pick(); }")
     strong1, strong2 = object("strong1", pick(1)), object("strong2", pick(2))
     weak3, weak4 = object("weak3", pick(3, weak)), object("weak4", pick(4, weak))
+    archive1, archive2, shared5 = archive("one.a", strong1), archive("two.a", strong2), library("five.so", pick(5))
   end)
 
   local cases = {
     ["a strong definition over a weak one"] = function() return { main, weak3, strong1 } end,
     ["the first of two weak ones"] = function() return { main, weak4, weak3 } end,
-    ["the first archive"] = function() return { main, archive("b.a", strong2), archive("a.a", strong1) } end,
-    ["an archive after the reference"] = function() return { archive("a.a", strong1), main, archive("b.a", strong2) } end,
-    ["an object over a member"] = function() return { main, weak3, archive("a.a", strong1) } end,
+    ["the first archive"] = function() return { main, archive2, archive1 } end,
+    ["an archive after the reference"] = function() return { archive1, main, archive2 } end,
+    ["an object over a member"] = function() return { main, weak3, archive1 } end,
     ["a weak member that comes first"] = function() return { main, archive("w.a", weak3, strong1) } end,
-    ["a library before an archive"] = function() return { main, library("five.so", pick(5)), archive("a.a", strong1) } end,
-    ["an archive before a library"] = function() return { main, archive("a.a", strong1), library("five.so", pick(5)) } end,
+    ["a library before an archive"] = function() return { main, shared5, archive1 } end,
+    ["an archive before a library"] = function() return { main, archive1, shared5 } end,
     ["another object over a weak function of the caller's own"] = function()
       return { object("own", pick(6, weak) .. "int main(void) { return pick(); }"), strong2 }
     end,
@@ -71,7 +72,8 @@ describe("linking", function()
         archive("o.a", object("other", pick(9) .. "void other(void) {}")) }
     end,
     ["an alias"] = function()
-      return { main, object("alias", pick(10):gsub("pick", "real") .. 'int pick(void) __attribute__((alias("real")));') }
+      local alias = 'int pick(void) __attribute__((alias("real")));'
+      return { main, object("alias", pick(10):gsub("pick", "real") .. alias) }
     end,
   }
   for name, make in pairs(cases) do
@@ -83,14 +85,15 @@ describe("linking", function()
 
   it("pulls in no member for a weak reference", function()
     local files = { object("maybe", weak .. " int pick(void); int main(void) { return pick ? pick() : 0; }"),
-      archive("a.a", strong1) }
+      archive1 }
     assert.equal(0, (run(files)))
     assert.same({}, reached(files))
   end)
 
   it("lets a program interpose on a library", function()
     local shared = library("inner.so", pick(11) .. "int outer(void) { return pick(); }")
-    local status, program = run { object("user", pick(12) .. "int outer(void); int main(void) { return outer(); }"), shared }
+    local user = object("user", pick(12) .. "int outer(void); int main(void) { return outer(); }")
+    local status, program = run { user, shared }
     assert.same({ status }, reached { program, shared })
   end)
 

@@ -1,4 +1,5 @@
 /* The graph as a data structure: its questions, its writers, failed allocations and threads. */
+#define _POSIX_C_SOURCE 200809L
 #include "support/graphs.h"
 
 #include <pthread.h>
