@@ -25488,16 +25488,17 @@ REA__INLINE REA__NORETURN void rea__fail_as(rea__job *job, const rea_error *erro
 #ifdef REA__CAN_TRACE
 
 enum {
-    REA__ROLE_PLAN = 1,     /* the entry of a function that has not run yet */
-    REA__ROLE_GROUP = 2,    /* stands for a run of constant adjustments, once */
-    REA__ROLE_ADJUST = 4,   /* an adjustment to be measured */
-    REA__ROLE_CALL = 8,     /* an indirect call */
-    REA__ROLE_START = 16,   /* the program's entry point */
-    REA__ROLE_LOADER = 32,  /* the loader has changed the set of libraries */
-    REA__ROLE_OPEN = 64,    /* the log starts here */
-    REA__ROLE_CLOSE = 128,  /* and may end here */
-    REA__ROLE_WATCH = 256,  /* leads to a system call that changes what the tracer relies on */
-    REA__ROLE_MEASURE = 512 /* leads to one that may discard a stack */
+    REA__ROLE_PLAN = 1,      /* the entry of a function that has not run yet */
+    REA__ROLE_GROUP = 2,     /* stands for a run of constant adjustments, once */
+    REA__ROLE_ADJUST = 4,    /* an adjustment to be measured */
+    REA__ROLE_CALL = 8,      /* an indirect call */
+    REA__ROLE_START = 16,    /* the program's entry point */
+    REA__ROLE_LOADER = 32,   /* the loader has changed the set of libraries */
+    REA__ROLE_OPEN = 64,     /* the log starts here */
+    REA__ROLE_CLOSE = 128,   /* and may end here */
+    REA__ROLE_WATCH = 256,   /* leads to a system call that changes what the tracer relies on */
+    REA__ROLE_EXEC = 512,    /* leads to an exec, which discards the stack */
+    REA__ROLE_DISCARD = 1024 /* leads to the madvise with which a thread ends */
 };
 
 typedef struct rea__breakpoint {
@@ -25605,12 +25606,14 @@ typedef struct rea__tracer {
     REA__ARRAY(rea__breakpoint *) breakpoints;
     rea__map breakpoint_at;
     REA__ARRAY(rea__breakpoint *) asleep;
-    rea__addresses members; /* the files' own addresses */
+    REA__ARRAY(rea__breakpoint *) discards; /* lifted until a thread starts */
+    rea__addresses members;                 /* the files' own addresses */
     REA__ARRAY(uint8_t) buffer;
     bool is_blind;         /* the program has shut the tracer out; nothing is planted any more */
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
+    size_t started_count; /* threads that are alive, the first aside */
     uint64_t quiet_stops; /* of all breakpoints */
 
     /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
@@ -26376,6 +26379,8 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
     rea_id start = rea__flow_target(program->flow, 0, program->images.items[0]->entry).function;
+    /* A library that can be run, as the loader can, has no `main`. */
+    if (program->images.items[0]->soname) return start;
     const rea__routine *routine = rea__routine_of(program->graph, start);
     for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
         rea_id taken = routine->takings[i].target.function;
@@ -27067,7 +27072,12 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
     if (roles & REA__ROLE_START) rea__start_program(tracer, thread);
     if (roles & REA__ROLE_LOADER) rea__survey_code(tracer, thread->tid, true);
     if (roles & REA__ROLE_PLAN) rea__plan_function(tracer, breakpoint);
-    if (roles & REA__ROLE_MEASURE) rea__measure_peak(tracer, thread, thread->tid);
+    if (roles & REA__ROLE_EXEC || (roles & REA__ROLE_DISCARD && !thread->has_main_stack))
+        rea__measure_peak(tracer, thread, thread->tid);
+    if (roles & REA__ROLE_DISCARD && !tracer->started_count) {
+        breakpoint->roles &= (uint16_t)~REA__ROLE_DISCARD;
+        REA__PUSH(&tracer->job->scratch, tracer->discards, breakpoint);
+    }
     rea__note_stack_pointer(tracer, thread, thread->registers.rsp);
     if (breakpoint->roles & REA__ROLE_GROUP) {
         breakpoint->roles &= (uint16_t)~REA__ROLE_GROUP;
@@ -27140,7 +27150,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     for (size_t i = 0; i < tracer->tracees.count; i++)
         if (tracer->tracees.items[i]->id != REA_NONE)
             rea__forget_tracee(tracer, tracer->tracees.items[i]);
-    tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count = 0;
+    tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count =
+        tracer->discards.count = 0;
     rea__map_clear(&job->scratch, &tracer->breakpoint_at);
     tracer->syscall_address = 0;
     tracer->is_blind = tracer->has_shadow_stack = tracer->singles_out_trap = false;
@@ -27692,7 +27703,9 @@ void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
             uint64_t address = segment->start + (uint64_t)(at - segment->bytes);
             if (call != REA__UNWATCHED && rea__leads_to_system_call(&decoder, image, address))
                 rea__add_roles(tracer, id, address + tracer->mapped.items[id].bias,
-                               call < REA__MADVISE ? REA__ROLE_WATCH : REA__ROLE_MEASURE);
+                               call < REA__MADVISE    ? REA__ROLE_WATCH
+                               : call == REA__MADVISE ? REA__ROLE_DISCARD
+                                                      : REA__ROLE_EXEC);
         }
     }
 }
@@ -27771,21 +27784,23 @@ static void rea__go_blind(rea__tracer *tracer) {
 }
 
 bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
-    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200 };
+    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200, ACTION_BUDGET = 5000 };
     rea__registers *registers = &thread->registers;
     uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
     uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
     rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
-    if (call == REA__SET_MASK) {
-        rea__note_signal_mask(thread);
-        /* Some programs do this all the time. A full mask can be told without watching. */
-        bool is_telling = thread->spares_trap ||
-                          (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
-        if (is_telling) tracer->singles_out_trap = true;
-        if (++thread->watching->watches >= MASK_BUDGET && !tracer->singles_out_trap) {
-            thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
-            rea__update_breakpoint(tracer, thread->watching);
-        }
+    if (call == REA__SET_MASK) rea__note_signal_mask(thread);
+    /* Some programs make these calls all the time. A full mask can be told without watching. */
+    tracer->singles_out_trap |=
+        thread->spares_trap || (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
+    bool is_needed = call == REA__SET_MASK
+                         ? tracer->singles_out_trap
+                         : call != REA__SET_ACTION || rea__trap_handler(tracer, thread);
+    if (thread->id != REA_NONE &&
+        ++thread->watching->watches >= (call == REA__SET_MASK ? MASK_BUDGET : ACTION_BUDGET) &&
+        !is_needed) {
+        thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
+        rea__update_breakpoint(tracer, thread->watching);
     }
     if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
     if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
@@ -28105,6 +28120,7 @@ void rea__end_step(rea__tracer *tracer, rea__tracee *thread) {
 void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread) {
     rea__end_step(tracer, thread);
     rea__stop_logging(tracer, thread);
+    tracer->started_count -= thread->tid && thread->id != REA_NONE && thread->id != 0;
     thread->tid = 0;
 }
 
@@ -28198,6 +28214,12 @@ void rea__adopt_child(rea__tracer *tracer, int tid, int status) {
         rea__note_inherited_action(tracer, thread);
     } else {
         rea__start_measuring(tracer, thread, birth.stack);
+        tracer->started_count++;
+        while (tracer->discards.count) {
+            rea__breakpoint *discard = tracer->discards.items[--tracer->discards.count];
+            discard->roles |= REA__ROLE_DISCARD;
+            rea__update_breakpoint(tracer, discard);
+        }
         thread->is_logging = tracer->logging_count != 0;
         tracer->logging_count += thread->is_logging;
     }

@@ -69,6 +69,8 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
     rea_id start = rea__flow_target(program->flow, 0, program->images.items[0]->entry).function;
+    /* A library that can be run, as the loader can, has no `main`. */
+    if (program->images.items[0]->soname) return start;
     const rea__routine *routine = rea__routine_of(program->graph, start);
     for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
         rea_id taken = routine->takings[i].target.function;

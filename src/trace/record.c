@@ -251,7 +251,12 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
     if (roles & REA__ROLE_START) rea__start_program(tracer, thread);
     if (roles & REA__ROLE_LOADER) rea__survey_code(tracer, thread->tid, true);
     if (roles & REA__ROLE_PLAN) rea__plan_function(tracer, breakpoint);
-    if (roles & REA__ROLE_MEASURE) rea__measure_peak(tracer, thread, thread->tid);
+    if (roles & REA__ROLE_EXEC || (roles & REA__ROLE_DISCARD && !thread->has_main_stack))
+        rea__measure_peak(tracer, thread, thread->tid);
+    if (roles & REA__ROLE_DISCARD && !tracer->started_count) {
+        breakpoint->roles &= (uint16_t)~REA__ROLE_DISCARD;
+        REA__PUSH(&tracer->job->scratch, tracer->discards, breakpoint);
+    }
     rea__note_stack_pointer(tracer, thread, thread->registers.rsp);
     if (breakpoint->roles & REA__ROLE_GROUP) {
         breakpoint->roles &= (uint16_t)~REA__ROLE_GROUP;

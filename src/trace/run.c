@@ -59,7 +59,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     for (size_t i = 0; i < tracer->tracees.count; i++)
         if (tracer->tracees.items[i]->id != REA_NONE)
             rea__forget_tracee(tracer, tracer->tracees.items[i]);
-    tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count = 0;
+    tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count =
+        tracer->discards.count = 0;
     rea__map_clear(&job->scratch, &tracer->breakpoint_at);
     tracer->syscall_address = 0;
     tracer->is_blind = tracer->has_shadow_stack = tracer->singles_out_trap = false;

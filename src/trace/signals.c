@@ -76,7 +76,9 @@ void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
             uint64_t address = segment->start + (uint64_t)(at - segment->bytes);
             if (call != REA__UNWATCHED && rea__leads_to_system_call(&decoder, image, address))
                 rea__add_roles(tracer, id, address + tracer->mapped.items[id].bias,
-                               call < REA__MADVISE ? REA__ROLE_WATCH : REA__ROLE_MEASURE);
+                               call < REA__MADVISE    ? REA__ROLE_WATCH
+                               : call == REA__MADVISE ? REA__ROLE_DISCARD
+                                                      : REA__ROLE_EXEC);
         }
     }
 }
@@ -155,21 +157,23 @@ static void rea__go_blind(rea__tracer *tracer) {
 }
 
 bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
-    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200 };
+    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200, ACTION_BUDGET = 5000 };
     rea__registers *registers = &thread->registers;
     uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
     uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
     rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
-    if (call == REA__SET_MASK) {
-        rea__note_signal_mask(thread);
-        /* Some programs do this all the time. A full mask can be told without watching. */
-        bool is_telling = thread->spares_trap ||
-                          (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
-        if (is_telling) tracer->singles_out_trap = true;
-        if (++thread->watching->watches >= MASK_BUDGET && !tracer->singles_out_trap) {
-            thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
-            rea__update_breakpoint(tracer, thread->watching);
-        }
+    if (call == REA__SET_MASK) rea__note_signal_mask(thread);
+    /* Some programs make these calls all the time. A full mask can be told without watching. */
+    tracer->singles_out_trap |=
+        thread->spares_trap || (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
+    bool is_needed = call == REA__SET_MASK
+                         ? tracer->singles_out_trap
+                         : call != REA__SET_ACTION || rea__trap_handler(tracer, thread);
+    if (thread->id != REA_NONE &&
+        ++thread->watching->watches >= (call == REA__SET_MASK ? MASK_BUDGET : ACTION_BUDGET) &&
+        !is_needed) {
+        thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
+        rea__update_breakpoint(tracer, thread->watching);
     }
     if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
     if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)

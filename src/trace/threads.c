@@ -45,6 +45,7 @@ void rea__end_step(rea__tracer *tracer, rea__tracee *thread) {
 void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread) {
     rea__end_step(tracer, thread);
     rea__stop_logging(tracer, thread);
+    tracer->started_count -= thread->tid && thread->id != REA_NONE && thread->id != 0;
     thread->tid = 0;
 }
 
@@ -138,6 +139,12 @@ void rea__adopt_child(rea__tracer *tracer, int tid, int status) {
         rea__note_inherited_action(tracer, thread);
     } else {
         rea__start_measuring(tracer, thread, birth.stack);
+        tracer->started_count++;
+        while (tracer->discards.count) {
+            rea__breakpoint *discard = tracer->discards.items[--tracer->discards.count];
+            discard->roles |= REA__ROLE_DISCARD;
+            rea__update_breakpoint(tracer, discard);
+        }
         thread->is_logging = tracer->logging_count != 0;
         tracer->logging_count += thread->is_logging;
     }

@@ -16,16 +16,17 @@
 #ifdef REA__CAN_TRACE
 
 enum {
-    REA__ROLE_PLAN = 1,     /* the entry of a function that has not run yet */
-    REA__ROLE_GROUP = 2,    /* stands for a run of constant adjustments, once */
-    REA__ROLE_ADJUST = 4,   /* an adjustment to be measured */
-    REA__ROLE_CALL = 8,     /* an indirect call */
-    REA__ROLE_START = 16,   /* the program's entry point */
-    REA__ROLE_LOADER = 32,  /* the loader has changed the set of libraries */
-    REA__ROLE_OPEN = 64,    /* the log starts here */
-    REA__ROLE_CLOSE = 128,  /* and may end here */
-    REA__ROLE_WATCH = 256,  /* leads to a system call that changes what the tracer relies on */
-    REA__ROLE_MEASURE = 512 /* leads to one that may discard a stack */
+    REA__ROLE_PLAN = 1,      /* the entry of a function that has not run yet */
+    REA__ROLE_GROUP = 2,     /* stands for a run of constant adjustments, once */
+    REA__ROLE_ADJUST = 4,    /* an adjustment to be measured */
+    REA__ROLE_CALL = 8,      /* an indirect call */
+    REA__ROLE_START = 16,    /* the program's entry point */
+    REA__ROLE_LOADER = 32,   /* the loader has changed the set of libraries */
+    REA__ROLE_OPEN = 64,     /* the log starts here */
+    REA__ROLE_CLOSE = 128,   /* and may end here */
+    REA__ROLE_WATCH = 256,   /* leads to a system call that changes what the tracer relies on */
+    REA__ROLE_EXEC = 512,    /* leads to an exec, which discards the stack */
+    REA__ROLE_DISCARD = 1024 /* leads to the madvise with which a thread ends */
 };
 
 typedef struct rea__breakpoint {
@@ -133,12 +134,14 @@ typedef struct rea__tracer {
     REA__ARRAY(rea__breakpoint *) breakpoints;
     rea__map breakpoint_at;
     REA__ARRAY(rea__breakpoint *) asleep;
-    rea__addresses members; /* the files' own addresses */
+    REA__ARRAY(rea__breakpoint *) discards; /* lifted until a thread starts */
+    rea__addresses members;                 /* the files' own addresses */
     REA__ARRAY(uint8_t) buffer;
     bool is_blind;         /* the program has shut the tracer out; nothing is planted any more */
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
+    size_t started_count; /* threads that are alive, the first aside */
     uint64_t quiet_stops; /* of all breakpoints */
 
     /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */

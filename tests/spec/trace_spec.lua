@@ -202,7 +202,13 @@ less: add rsp, 0x40
     end
   end)
 
+  it("leaves the words after the program to it, with no -- too", function()
+    local report, output = trace("--budget=5", "--threads", "1", "echo", "--all", "-o", "--", "x")
+    assert.same({ false, "--all -o -- x\n" }, { report.all, output })
+  end)
+
   it("says so where ptrace is forbidden", function()
+    if helper.instrumented then return end -- LeakSanitizer needs ptrace itself
     local output, messages, status = helper.run { deny, "101", helper.command, "trace", scenes, "echo" }
     assert.matches("ptrace is forbidden", messages)
     assert.same({ "", 2 }, { output, status })

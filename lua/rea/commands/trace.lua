@@ -20,6 +20,20 @@ local function check_destination(path, program)
   if not kind then os.remove(path) end
 end
 
+local flags = { ["--all"] = true, ["--libs"] = true, ["--no-unwind"] = true, ["--help"] = true, ["-h"] = true }
+
+---rea's options end at the program, as those of strace and time do.
+---@param words string[]
+---@return table args
+local function parse(words)
+  local at = 1
+  while words[at] and words[at]:find("^%-") and words[at] ~= "--" do
+    at = at + ((flags[words[at]] or words[at]:find("^%-%-.+=") or words[at]:find("^%-o.")) and 1 or 2)
+  end
+  if words[at] and words[at] ~= "--" then table.insert(words, at, "--") end
+  return require("rea.cli").parser("trace"):parse(words)
+end
+
 ---@type rea.Command
 return {
   summary = "what a real run does to its stack",
@@ -45,7 +59,9 @@ return {
     parser:option("--threads", "analyse on N threads (default: one for each processor)")
       :argname("N"):convert(options.whole_number(1))
   end,
-  run = function(args)
+  takes_words = true,
+  run = function(words)
+    local args = parse(words)
     check_destination(args.output, args.command[1])
     check_destination(args.save, args.command[1])
     local trace = failure.check(rea.trace(args.command, {
