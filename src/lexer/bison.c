@@ -55,7 +55,8 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
                 continue;
             rea__table table = {one - before, (segment->size - at + before) / width, width,
                                 segment->start + at - before};
-            uint64_t distance = table.address > scanner ? table.address - scanner : scanner - table.address;
+            uint64_t distance =
+                table.address > scanner ? table.address - scanner : scanner - table.address;
             if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
             nearest = distance;
             parser->translate = table;

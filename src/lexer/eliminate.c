@@ -1,186 +1,16 @@
 /* From a rule's minimal automaton to a short expression, by eliminating states.
  *
- * Making an automaton deterministic copies edges: after `a?`, a state has all the edges of the
- * state behind it, and in `.*foo` every state has those of the first. Where one state's language
- * holds another's, an empty edge can stand for the copies again. That edge in turn can go when
- * whatever enters its source enters its target too. Each of the three automata is tried. */
+ * The result depends much on the automaton, so several with the same language are tried: the plain
+ * one, those with empty edges for copied ones, and for a hard case the same of the texts read
+ * backward. */
+#include "lexer/nfa.h"
 #include "lexer/regex.h"
 
 #define REA__MAX_ELIMINATED_STATES 12000
-#define REA__MAX_UNCOPIED_STATES 1500
+#define REA__MAX_UNCOPIED_STATES 2500
 #define REA__MAX_REORDERED_STATES 60
-
-typedef struct rea__nfa_edge {
-    uint32_t target;
-    rea__byte_set set;
-} rea__nfa_edge;
-
-typedef struct rea__nfa_state {
-    REA__ARRAY(rea__nfa_edge) edges;
-    rea__ids includes;    /* states that are active whenever it is */
-    bool has_empty_edges; /* to those */
-    bool accepts;
-} rea__nfa_state;
-
-typedef struct rea__nfa {
-    rea__arena *arena;
-    const rea__dfa *dfa;
-    const rea__byte_set *class_sets;
-    rea__nfa_state *states;
-    uint32_t count;
-    bool *holds; /* [a * count + b]: the language of a holds that of b */
-} rea__nfa;
-
-static rea__byte_set *rea__nfa_edge_to(const rea__nfa_state *state, uint32_t target) {
-    for (size_t i = 0; i < state->edges.count; i++)
-        if (state->edges.items[i].target == target) return &state->edges.items[i].set;
-    return NULL;
-}
-
-static rea__nfa_state *rea__nfa_states(const rea__nfa *nfa) {
-    rea__nfa_state *states = REA__NEW(nfa->arena, rea__nfa_state, nfa->count);
-    for (uint32_t s = 1; s < nfa->count; s++) {
-        states[s].accepts = nfa->dfa->accept[s];
-        for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
-            rea__nfa_edge edge = {rea__dfa_row(nfa->dfa, s)[c], nfa->class_sets[c]};
-            if (!edge.target) continue;
-            rea__byte_set *known = rea__nfa_edge_to(&states[s], edge.target);
-            if (known)
-                rea__set_join(known, &edge.set);
-            else
-                REA__PUSH(nfa->arena, states[s].edges, edge);
-        }
-    }
-    return states;
-}
-
-static bool rea__may_hold(const rea__nfa *nfa, uint32_t a, uint32_t b) {
-    const uint32_t *outer = rea__dfa_row(nfa->dfa, a), *inner = rea__dfa_row(nfa->dfa, b);
-    for (uint32_t c = 1; c < nfa->dfa->class_count; c++)
-        if (!nfa->holds[outer[c] * nfa->count + inner[c]]) return false;
-    return true;
-}
-
-/* The largest relation that agrees with the edges, by striking pairs until none fails. */
-static void rea__find_inclusions(rea__nfa *nfa) {
-    uint32_t count = nfa->count;
-    bool *holds = nfa->holds = REA__NEW(nfa->arena, bool, (size_t)count *count);
-    rea__byte_set *firsts = REA__NEW(nfa->arena, rea__byte_set, count);
-    for (uint32_t s = 1; s < count; s++)
-        for (size_t i = 0; i < nfa->states[s].edges.count; i++)
-            rea__set_join(&firsts[s], &nfa->states[s].edges.items[i].set);
-    rea__ids pairs = {NULL, 0, 0};
-    for (uint32_t a = count; a--;)
-        for (uint32_t b = count; b--;) {
-            holds[a * count + b] = !b || (a && nfa->dfa->accept[a] >= nfa->dfa->accept[b] &&
-                                          rea__set_within(&firsts[b], &firsts[a]));
-            if (b && a != b && holds[a * count + b]) REA__PUSH(nfa->arena, pairs, a * count + b);
-        }
-    for (size_t before = 0; before != pairs.count;) {
-        before = pairs.count;
-        pairs.count = 0;
-        for (size_t i = 0; i < before; i++) {
-            uint32_t pair = pairs.items[i];
-            holds[pair] = rea__may_hold(nfa, pair / count, pair % count);
-            if (holds[pair]) pairs.items[pairs.count++] = pair;
-        }
-    }
-}
-
-/* Counts, or removes, the edges of `state` that `other` has too. */
-static size_t rea__copied_edges(rea__nfa_state *state, const rea__nfa_state *other, bool remove) {
-    size_t kept = 0, count = state->edges.count;
-    for (size_t i = 0; i < count; i++) {
-        rea__nfa_edge edge = state->edges.items[i];
-        const rea__byte_set *set = rea__nfa_edge_to(other, edge.target);
-        if (set && rea__set_within(&edge.set, set)) continue;
-        if (remove) state->edges.items[kept] = edge;
-        kept++;
-    }
-    if (remove) state->edges.count = kept;
-    return count - kept;
-}
-
-static bool rea__uncopy_edges(rea__nfa *nfa) {
-    const rea__nfa_state *whole = nfa->states;
-    nfa->states = rea__nfa_states(nfa);
-    bool is_changed = false;
-    for (uint32_t s = 1; s < nfa->count; s++)
-        for (rea__nfa_state *state = &nfa->states[s]; state->edges.count;) {
-            uint32_t best = 0;
-            size_t most = 0;
-            for (uint32_t other = 1; other < nfa->count; other++) {
-                if (other == s || !nfa->holds[s * nfa->count + other]) continue;
-                size_t copied = rea__copied_edges(state, &whole[other], false);
-                if (copied > most ||
-                    (copied && copied == most && nfa->holds[other * nfa->count + best])) {
-                    most = copied;
-                    best = other;
-                }
-            }
-            if (!best) break;
-            rea__copied_edges(state, &whole[best], true);
-            REA__PUSH(nfa->arena, state->includes, best);
-            state->accepts &= !whole[best].accepts;
-            is_changed = state->has_empty_edges = true;
-        }
-    return is_changed;
-}
-
-/* Whether each byte of `set` leads from `source`, or a state that it includes, to `target`, given
- * that an edge may gain bytes which add nothing to its state's language. `widen` adds them. */
-static bool rea__also_enters(rea__nfa *nfa, uint32_t source, rea__byte_set set, uint32_t target,
-                             bool widen) {
-    uint32_t active[32] = {source};
-    for (size_t i = 0, count = 1; i < count; i++) {
-        rea__nfa_state *state = &nfa->states[active[i]];
-        for (size_t j = 0; j < state->includes.count && count < REA__COUNT(active); j++)
-            active[count++] = state->includes.items[j];
-        rea__byte_set *edge = rea__nfa_edge_to(state, target);
-        for (uint32_t c = 1; edge && c < nfa->dfa->class_count; c++) {
-            if (!rea__set_within(&nfa->class_sets[c], &set) ||
-                !nfa->holds[rea__dfa_row(nfa->dfa, active[i])[c] * nfa->count + target])
-                continue;
-            rea__set_remove(&set, &nfa->class_sets[c]);
-            if (widen) rea__set_join(edge, &nfa->class_sets[c]);
-        }
-    }
-    return !rea__set_size(&set);
-}
-
-static bool rea__entries_cover_includes(rea__nfa *nfa, uint32_t s, bool widen) {
-    const rea__ids *includes = &nfa->states[s].includes;
-    for (uint32_t source = 1; source < nfa->count; source++) {
-        const rea__nfa_state *from = &nfa->states[source];
-        for (size_t i = 0; from->has_empty_edges && i < from->includes.count; i++)
-            if (from->includes.items[i] == s) return false;
-        const rea__byte_set *set = rea__nfa_edge_to(from, s);
-        for (size_t i = 0; set && i < includes->count; i++)
-            if (!rea__also_enters(nfa, source, *set, includes->items[i], widen)) return false;
-    }
-    return true;
-}
-
-/* Larger languages go first, so a widened edge is seen when its target's turn comes. */
-static bool rea__drop_empty_edges(rea__nfa *nfa) {
-    rea__addresses order = {NULL, 0, 0};
-    for (uint32_t s = 2; s < nfa->count; s++) {
-        uint64_t outside = 0;
-        for (uint32_t other = 1; other < nfa->count; other++)
-            outside += !nfa->holds[s * nfa->count + other];
-        if (nfa->states[s].has_empty_edges) REA__PUSH(nfa->arena, order, outside << 32 | s);
-    }
-    rea__sort(nfa->arena, order.items, order.count, sizeof *order.items);
-    bool is_changed = false;
-    for (size_t i = 0; i < order.count; i++) {
-        uint32_t s = (uint32_t)order.items[i];
-        if (!rea__entries_cover_includes(nfa, s, false)) continue;
-        rea__entries_cover_includes(nfa, s, true);
-        nfa->states[s].has_empty_edges = false;
-        is_changed = true;
-    }
-    return is_changed;
-}
+#define REA__LARGE_AUTOMATON 200
+#define REA__EASY_SIZE 48 /* the costlier ways are not tried on a shorter expression */
 
 typedef struct rea__arc {
     uint32_t target;
@@ -298,30 +128,64 @@ static const rea__regex *rea__shortest_elimination(rea__regexes *pool, const rea
     return best;
 }
 
+/* Tries an automaton that has gained empty edges, with them and with as few as can be. */
+static const rea__regex *rea__try_empty_edges(rea__regexes *pool, rea__nfa *nfa,
+                                              const rea__regex *best) {
+    best = rea__shortest_elimination(pool, nfa, best);
+    return rea__drop_empty_edges(nfa) ? rea__shortest_elimination(pool, nfa, best) : best;
+}
+
+static const rea__regex *rea__mirror_regex(rea__regexes *pool, const rea__regex *regex) {
+    if (!regex->count) return regex;
+    if (regex->kind == REA__REGEX_REPEAT)
+        return rea__regex_repeat(pool, rea__mirror_regex(pool, regex->parts[0]), regex->least,
+                                 regex->most);
+    const rea__regex *whole = rea__mirror_regex(pool, regex->parts[0]);
+    for (uint32_t i = 1; i < regex->count; i++) {
+        const rea__regex *part = rea__mirror_regex(pool, regex->parts[i]);
+        whole = regex->kind == REA__REGEX_CHOICE ? rea__regex_or(pool, whole, part)
+                                                 : rea__regex_then(pool, part, whole);
+    }
+    return whole;
+}
+
+/* `best`, or a shorter expression. `mirror` gets the automaton's mirror. */
+static const rea__regex *rea__try_nfas(rea__regexes *pool, rea__nfa plain, const rea__regex *best,
+                                       rea__mirror *mirror) {
+    if (plain.count > REA__MAX_UNCOPIED_STATES) return best;
+    *mirror = rea__dfa_mirror(pool->arena, plain.dfa, 4 * (size_t)plain.count + 256);
+    if (!mirror->dfa) return best;
+    rea__find_inclusions(&plain, mirror);
+    rea__nfa nfa = plain;
+    if (plain.count <= REA__LARGE_AUTOMATON && rea__uncopy_edges(&nfa))
+        best = rea__try_empty_edges(pool, &nfa, best);
+    nfa = plain;
+    return best->size > REA__EASY_SIZE && rea__uncover_edges(&nfa, mirror)
+               ? rea__try_empty_edges(pool, &nfa, best)
+               : best;
+}
+
 const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     if (dfa->state_count > REA__MAX_ELIMINATED_STATES) return pool->exploded;
-    rea__nfa nfa = {pool->arena,      dfa, rea__dfa_class_sets(pool->arena, dfa), NULL,
-                    dfa->state_count, NULL};
-    nfa.states = rea__nfa_states(&nfa);
-    const rea__regex *best = pool->exploded;
-    if (nfa.count > REA__MAX_UNCOPIED_STATES) return rea__shortest_elimination(pool, &nfa, best);
+    rea__nfa nfa = rea__nfa_of(pool->arena, dfa);
+    const rea__regex *plain = rea__shortest_elimination(pool, &nfa, pool->exploded);
+    /* A list of words has hardly more letters than states, and nothing to gain. */
+    if (plain->size <= (nfa.count > REA__LARGE_AUTOMATON ? 4 * nfa.count : nfa.count)) return plain;
 
-    /* The plain automaton reads best, so it may be a little longer. It goes last: it is the one
-     * that can take long to explode.
-     */
-    rea__nfa plain = nfa;
-    rea__find_inclusions(&nfa);
-    if (rea__uncopy_edges(&nfa)) {
-        rea__nfa uncopied = nfa;
-        if (rea__drop_empty_edges(&nfa)) {
-            best = rea__shortest_elimination(pool, &nfa, best);
-            uncopied.states = plain.states;
-            rea__uncopy_edges(&uncopied);
-        }
-        best = rea__shortest_elimination(pool, &uncopied, best);
+    /* The plain automaton's expression reads best, so another has to be clearly shorter. */
+    rea__regex bar = *plain;
+    bar.size -= plain == pool->exploded ? 0 : REA__MIN(plain->size / 4, 24);
+    rea__mirror mirror = {NULL, NULL, 0}, unused;
+    const rea__regex *best = rea__try_nfas(pool, nfa, &bar, &mirror);
+    if (best->size > REA__EASY_SIZE && mirror.dfa && mirror.dfa->state_count <= nfa.count + 32) {
+        rea__regex higher_bar = *best;
+        higher_bar.size -= best->kind == REA__REGEX_EXPLODED ? 0 : REA__MIN(best->size / 8, 24);
+        nfa = rea__nfa_of(pool->arena, mirror.dfa);
+        const rea__regex *backward =
+            rea__try_nfas(pool, nfa, rea__shortest_elimination(pool, &nfa, &higher_bar), &unused);
+        if (backward != &higher_bar &&
+            (backward = rea__mirror_regex(pool, backward))->size < best->size)
+            best = backward;
     }
-    rea__regex bar = *best;
-    bar.size += best == pool->exploded ? 0 : REA__MIN(best->size / 3, 24) + 1;
-    const rea__regex *simple = rea__shortest_elimination(pool, &plain, &bar);
-    return simple == &bar ? best : simple;
+    return best == &bar ? plain : best;
 }

@@ -37,6 +37,8 @@ struct rea__generalizer {
     const rea__byte_set *class_sets;
     uint32_t rule, start;
     uint32_t *marks, *live;
+    uint32_t *distances;  /* with accept lists, of each live state from the nearest that accepts */
+    uint64_t *signatures; /* and a hash that equivalent states share */
     rea__ids cells;
     REA__ARRAY(rea__change) changes;
     rea__addresses pending; /* live state << 32 | edge, still to be made one */
@@ -152,6 +154,8 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
         } else if (is_theirs_live) {
             rea__expect_one(g, theirs, mine);
             rea__set_edge(g, state, c, theirs);
+        } else if (g->signatures) {
+            continue;
         } else if (mine && !theirs) {
             rea__set_edge(g, state, c, 0);
         } else if (mine && (mine < g->dfa->state_count || g->cells.items[mine + 1] != theirs)) {
@@ -192,6 +196,9 @@ static bool rea__try_merge(rea__generalizer *g, uint32_t first, uint32_t second)
                 state = settled;
             }
             rea__set_field(g, other, REA__CELL_PARENT, state);
+        } else if (g->signatures) {
+            rea__roll_back(g, before);
+            return false;
         } else if (!rea__note_bound(g, state, other)) {
             continue;
         } else if (other >= g->dfa->state_count) {
@@ -215,10 +222,41 @@ rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer
     g->class_sets = rea__dfa_class_sets(arena, g->dfa);
     g->marks = REA__NEW(arena, uint32_t, g->dfa->state_count);
     g->live = REA__NEW_RAW(arena, uint32_t, g->dfa->state_count);
+    if (lexer->has_accept_lists) {
+        g->distances = REA__NEW(arena, uint32_t, g->dfa->state_count);
+        g->signatures = REA__NEW(arena, uint64_t, g->dfa->state_count);
+    }
     g->cells.count = g->cells.capacity = (size_t)g->dfa->state_count * REA__CELL_FIELDS;
     g->cells.items = REA__NEW(arena, uint32_t, g->cells.count);
     g->fresh = rea__checkpoint_now(g);
     return g;
+}
+
+/* Accept lists leave no freedom, so only equivalent states merge, and most trials can be spared.
+ * The live states come nearest first; a signature covers the edges along all the shortest ways to
+ * accept. */
+static void rea__sign_states(rea__generalizer *g, size_t live_count) {
+    const rea__lists *accepting = &g->lexer->internal->inversion->accepting;
+    size_t accepting_count = accepting->first[g->rule + 1] - accepting->first[g->rule];
+    for (size_t i = 0; i < live_count; i++)
+        g->distances[g->live[i]] = i < accepting_count ? 0 : UINT32_MAX;
+    for (size_t i = 0; i < live_count; i++)
+        REA__EACH_IN(source, g->lexer->internal->inversion->sources, g->live[i]) {
+            g->distances[*source] = REA__MIN(g->distances[*source], g->distances[g->live[i]] + 1);
+        }
+    for (size_t i = 0; i < live_count; i++) {
+        uint32_t state = g->live[i], distance = g->distances[state];
+        const uint32_t *row = rea__dfa_row(g->dfa, state);
+        uint64_t signature = distance;
+        for (uint32_t c = 1; c < g->dfa->class_count; c++) {
+            if (g->marks[row[c]] != g->rule) continue;
+            uint64_t edge =
+                g->distances[row[c]] < distance ? g->signatures[row[c]] : g->distances[row[c]];
+            edge = (edge + ((uint64_t)c << 40)) * 0x9e3779b97f4a7c15u;
+            signature += edge ^ edge >> 29;
+        }
+        g->signatures[state] = signature;
+    }
 }
 
 bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
@@ -230,7 +268,8 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     g->spent = 0;
     g->freedom = REA__ADD_EDGES;
     if (!facts->condition_count) return false;
-    rea__mark_live(inversion, rule, g->marks, g->live);
+    size_t live_count = rea__mark_live(inversion, rule, g->marks, g->live);
+    if (g->signatures) rea__sign_states(g, live_count);
     g->start = rea_lexer_start(g->lexer, facts->conditions[0], facts->is_anchored);
     if (!rea__is_live(g, g->start)) g->start++;
     for (size_t i = 0; i < 2 * facts->condition_count; i++) {
@@ -247,16 +286,23 @@ static void rea__settle_state(rea__generalizer *g, uint32_t state) {
     rea__set_field(g, state, REA__CELL_NUMBER, (uint32_t)g->settled.count);
 }
 
+/* Whether one state has an edge that the other must not have; most trials would end so at once. */
+static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t second) {
+    if (g->signatures) return g->signatures[first] != g->signatures[second];
+    const uint32_t *mine = rea__merged_row(g, first), *theirs = rea__merged_row(g, second);
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (!mine[c] != !theirs[c] && rea__is_live(g, mine[c] | theirs[c])) return true;
+    return false;
+}
+
 /* Merges a new state into a settled one if it can. A loop is likeliest, and the start least likely.
  */
 static void rea__place_state(rea__generalizer *g, uint32_t state, size_t parent) {
     size_t count = g->spent < REA__MERGE_EFFORT ? g->settled.count : 0;
-    if (count && parent && rea__try_merge(g, g->settled.items[parent], state)) return;
-    for (size_t i = 1; i <= count; i++) {
-        uint32_t settled = g->settled.items[i % count];
-        g->spent += 4;
-        if (i != parent && !rea__state_field(g, settled, REA__CELL_PARENT) &&
-            rea__try_merge(g, settled, state))
+    for (size_t i = !parent; count && i <= count; i++, g->spent++) {
+        uint32_t settled = g->settled.items[i ? i % count : parent];
+        if ((i && i == parent) || rea__plainly_differ(g, settled, state)) continue;
+        if (!rea__state_field(g, settled, REA__CELL_PARENT) && rea__try_merge(g, settled, state))
             return;
     }
     rea__settle_state(g, state);
@@ -384,7 +430,7 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
     g->freedom = freedom;
     if (!rea__merge_states(g, max_states)) return NULL;
     *used = g->used;
-    rea__widen_edges(g, arena);
+    if (!g->signatures) rea__widen_edges(g, arena);
     rea__dfa *dfa = rea__dfa_new(arena, g->dfa, g->settled.count + 1);
     for (uint32_t number = 1; number < dfa->state_count; number++) {
         uint32_t state = rea__merged_state(g, g->settled.items[number - 1]);

@@ -26,17 +26,6 @@ typedef struct rea__inverter {
     rea__inverter_thread threads[REA__MAX_THREADS];
 } rea__inverter;
 
-/* Groups pairs of numbers, each held as key << 32 | value, by key. */
-static rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
-    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
-                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
-    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
-    for (size_t i = 0; i < pairs->count; i++)
-        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
-    return lists;
-}
-
 /* Classes are numbered by how well they read, so the search prefers readable texts. */
 static void rea__search_states(rea__job *job, rea__inverter *inverter) {
     const rea__dfa *dfa = inverter->lexer->internal->dfa;

@@ -5,6 +5,8 @@
 #include "lexer/context.h"
 #include "lexer/regex.h"
 
+#define REA__MAX_RETRIED_STATES 200
+
 typedef struct rea__pattern_thread {
     rea__arena *arena;
     rea__generalizer *generalizer;
@@ -67,7 +69,8 @@ static rea__candidate rea__best_candidate(rea__regexes *pool, rea__generalizer *
         rea__generalize(generalizer, pool->arena, REA__ADD_EDGES, SIZE_MAX, &used);
     rea__candidate best = rea__express_rule(pool, lexer, rule, dfa, has_head);
     size_t max_states = 2 * (size_t)dfa->state_count + 8;
-    while (used != REA__ADD_NOTHING) {
+    while (used != REA__ADD_NOTHING &&
+           (max_states < REA__MAX_RETRIED_STATES || best.head == pool->exploded)) {
         dfa =
             rea__generalize(generalizer, pool->arena, (rea__freedom)(used - 1), max_states, &used);
         if (!dfa) break;

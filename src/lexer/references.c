@@ -122,8 +122,7 @@ rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table 
     rea__state_before(walker, node, 0, &state);
     if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
     rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    uint64_t address =
-        value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
+    uint64_t address = value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
     if (!address) return REA__MAYBE;
     return address - table->address < table->count * table->width ? REA__YES : REA__NO;
 }

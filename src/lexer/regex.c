@@ -2,7 +2,7 @@
  * sets, factors out what its branches begin or end with, and turns an empty branch into x?. */
 #include "lexer/regex.h"
 
-#define REA__REGEX_EFFORT ((size_t)4 * 1000 * 1000)
+#define REA__REGEX_EFFORT ((size_t)8 * 1000 * 1000)
 
 static void rea__measure_regex(const rea__regexes *pool, rea__regex *regex) {
     size_t size = 0;

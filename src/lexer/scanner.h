@@ -6,16 +6,6 @@
 
 #include "lexer/tables.h"
 
-/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
- */
-typedef struct rea__lists {
-    uint32_t *first, *items;
-} rea__lists;
-
-#define REA__EACH_IN(item, lists, index)                                                           \
-    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
-         item < (lists).items + (lists).first[(index) + 1]; item++)
-
 typedef struct rea__inversion {
     rea_rule *rules;
     rea__lists sources;   /* of each state, the states with an edge to it */

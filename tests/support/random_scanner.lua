@@ -113,7 +113,8 @@ function random_scanner.new(seed)
   scanner.source = table.concat(lines, "\n") .. "\n%%\n"
   local pieces, extra = {}, { "a", "b", "c", "x", "Y", "0", "1", "_", "+", "-", ".", " ", "\n", '"', "\\", "q", "\0", "\1", "IF" }
   for i = 1, 400 do pieces[i] = is_wide and chance(0.02) and "\xe9" or pick(chance(0.3) and words or extra) end
-  scanner.input = table.concat(pieces)
+  -- With yy_NUL_trans and compressed tables, flex's own code can crash or loop on a NUL.
+  scanner.input = table.concat(pieces):gsub("\0", (form == "-C" or form == "-Cm") and "" or "\0")
   return scanner
 end
 
@@ -159,7 +160,7 @@ function random_scanner.check(scanner)
   local again, simulated = lexers.rebuild(lexer), simulate(lexer, scanner.input)
   expect("round trip", nil, lexers.disagreement(lexer, again))
   expect("run after the round trip", simulated, simulate(again, scanner.input))
-  -- With both yy_NUL_trans and accept lists, flex's own code crashes or loops.
+  -- With accept lists as well, it does so on any input.
   if lexer.accept_lists and not lexer.form:find("e") then return end
   expect("run", helper.sh(("timeout 10 %s < %s"):format(binary, helper.write("input", scanner.input))), simulated)
 end
