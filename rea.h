@@ -19766,6 +19766,20 @@ REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
  */
 REA__INTERNAL uint8_t rea__byte_by_rank(unsigned rank);
 
+/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
+ */
+typedef struct rea__lists {
+    uint32_t *first, *items;
+} rea__lists;
+
+#define REA__EACH_IN(item, lists, index)                                                           \
+    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
+         item < (lists).items + (lists).first[(index) + 1]; item++)
+
+/* Groups pairs of numbers, each held as key << 32 | value, by key. */
+REA__INTERNAL rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs,
+                                          size_t keys);
+
 typedef struct rea__dfa {
     uint32_t state_count, class_count; /* both with element 0 */
     uint32_t *next;                    /* a row of classes for each state */
@@ -19880,7 +19894,7 @@ typedef struct rea__wanted {
 REA__INTERNAL bool rea__seek_table(const rea__table_search *search, rea__table *table,
                                    rea__wanted wanted);
 
-/* The siblings that several forms have. The last two need tables->dfa. */
+/* The siblings that several forms have. accept needs tables->dfa, and NUL_trans needs accept. */
 REA__INTERNAL bool rea__seek_ec(const rea__table_search *search, bool is_near);
 REA__INTERNAL bool rea__seek_nul_trans(const rea__table_search *search);
 REA__INTERNAL bool rea__seek_accept(const rea__table_search *search);
@@ -19923,16 +19937,6 @@ REA__INTERNAL void rea__find_tables(rea__job *job, const rea__image *image,
                                     rea__tables_list *found);
 
 #endif
-
-/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
- */
-typedef struct rea__lists {
-    uint32_t *first, *items;
-} rea__lists;
-
-#define REA__EACH_IN(item, lists, index)                                                           \
-    for (const uint32_t *item = (lists).items + (lists).first[index];                              \
-         item < (lists).items + (lists).first[(index) + 1]; item++)
 
 typedef struct rea__inversion {
     rea_rule *rules;
@@ -20653,7 +20657,8 @@ static void rea__find_translate(const rea__image *image, rea__parser *parser, ui
                 continue;
             rea__table table = {one - before, (segment->size - at + before) / width, width,
                                 segment->start + at - before};
-            uint64_t distance = table.address > scanner ? table.address - scanner : scanner - table.address;
+            uint64_t distance =
+                table.address > scanner ? table.address - scanner : scanner - table.address;
             if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
             nearest = distance;
             parser->translate = table;
@@ -21106,7 +21111,7 @@ bool rea__read_compressed(const rea__table_search *search, rea__table area, size
     if (lacks_ec && rea__cell(&tables->def, 1) > jam && tables->symbols == 128)
         rea__seek_ec(search, true);
     if (!rea__seek_meta(search) || !rea__expand_compressed(search)) return false;
-    return (tables->ec.bytes || rea__seek_nul_trans(search)) && rea__seek_accept(search);
+    return rea__seek_accept(search) && (tables->ec.bytes || rea__seek_nul_trans(search));
 }
 
 /* ---- src/lexer/context.c ---- */
@@ -21374,6 +21379,16 @@ uint8_t rea__byte_by_rank(unsigned rank) {
     if (rank < 129) return (uint8_t)(255 - rank);
     rank -= 129;
     return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);
+}
+
+rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
+    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
+                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
+    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
+    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
+    for (size_t i = 0; i < pairs->count; i++)
+        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
+    return lists;
 }
 
 rea__dfa *rea__dfa_new(rea__arena *arena, const rea__dfa *like, size_t state_count) {
@@ -21963,10 +21978,70 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
 /* ---- src/lexer/eliminate.c ---- */
 /* From a rule's minimal automaton to a short expression, by eliminating states.
  *
+ * The result depends much on the automaton, so several with the same language are tried: the plain
+ * one, those with empty edges for copied ones, and for a hard case the same of the texts read
+ * backward. */
+
+/* ---- src/lexer/nfa.h ---- */
+/* From a rule's minimal automaton back towards the nondeterministic one that its pattern had.
+ *
  * Making an automaton deterministic copies edges: after `a?`, a state has all the edges of the
  * state behind it, and in `.*foo` every state has those of the first. Where one state's language
- * holds another's, an empty edge can stand for the copies again. That edge in turn can go when
- * whatever enters its source enters its target too. Each of the three automata is tried. */
+ * holds others', empty edges can stand for the copies again. Those in turn can go when whatever
+ * enters their source enters their targets too. No step changes the language. */
+#ifndef REA__NFA_H
+#define REA__NFA_H
+
+
+typedef struct rea__nfa_edge {
+    uint32_t target;
+    rea__byte_set set;
+} rea__nfa_edge;
+
+typedef struct rea__nfa_state {
+    REA__ARRAY(rea__nfa_edge) edges;
+    rea__ids includes;    /* states that are active whenever it is */
+    bool has_empty_edges; /* to those */
+    bool accepts;
+} rea__nfa_state;
+
+typedef struct rea__nfa {
+    rea__arena *arena;
+    const rea__dfa *dfa;
+    const rea__byte_set *class_sets;
+    rea__nfa_state *states;
+    uint32_t count;
+    bool *holds; /* [a * count + b]: the language of a holds that of b */
+} rea__nfa;
+
+/* The minimal automaton of the texts read backward. Each of its states is a set of the other's:
+ * those that accept one kind of ending. So a state's language is the set of the endings that hold
+ * it. */
+typedef struct rea__mirror {
+    const rea__dfa *dfa; /* NULL when it would have more than `max_states` */
+    uint64_t *endings;   /* `words` for each state of the other */
+    size_t words;
+} rea__mirror;
+
+REA__INTERNAL rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa,
+                                          size_t max_states);
+
+/* The automaton as it is. */
+REA__INTERNAL rea__nfa rea__nfa_of(rea__arena *arena, const rea__dfa *dfa);
+
+/* Fills in `holds`, which the rest need. */
+REA__INTERNAL void rea__find_inclusions(rea__nfa *nfa, const rea__mirror *mirror);
+
+/* Each takes the automaton as it was at first, and returns whether it changed anything. The first
+ * gives it new states without the edges that an included state has too. The second also drops those
+ * whose texts several included states cover between them; `mirror` is rea__dfa_mirror's result. */
+REA__INTERNAL bool rea__uncopy_edges(rea__nfa *nfa);
+REA__INTERNAL bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror);
+
+/* After one of those, drops the empty edges that are not needed. */
+REA__INTERNAL bool rea__drop_empty_edges(rea__nfa *nfa);
+
+#endif
 
 /* ---- src/lexer/regex.h ---- */
 /* Regular expressions that simplify themselves as they are built. Equal ones are one object. */
@@ -21997,7 +22072,7 @@ typedef struct rea__regex {
     uint32_t set_size;
     uint32_t size; /* about its length when spelled */
     uint32_t depth;
-    bool is_nullable;
+    bool is_nullable, is_unbounded;
 } rea__regex;
 
 typedef REA__ARRAY(const rea__regex *) rea__regex_list;
@@ -22060,180 +22135,10 @@ REA__INTERNAL void rea__spell_set(rea__arena *arena, const rea__byte_set *set, u
 #endif
 
 #define REA__MAX_ELIMINATED_STATES 12000
-#define REA__MAX_UNCOPIED_STATES 1500
+#define REA__MAX_UNCOPIED_STATES 2500
 #define REA__MAX_REORDERED_STATES 60
-
-typedef struct rea__nfa_edge {
-    uint32_t target;
-    rea__byte_set set;
-} rea__nfa_edge;
-
-typedef struct rea__nfa_state {
-    REA__ARRAY(rea__nfa_edge) edges;
-    rea__ids includes;    /* states that are active whenever it is */
-    bool has_empty_edges; /* to those */
-    bool accepts;
-} rea__nfa_state;
-
-typedef struct rea__nfa {
-    rea__arena *arena;
-    const rea__dfa *dfa;
-    const rea__byte_set *class_sets;
-    rea__nfa_state *states;
-    uint32_t count;
-    bool *holds; /* [a * count + b]: the language of a holds that of b */
-} rea__nfa;
-
-static rea__byte_set *rea__nfa_edge_to(const rea__nfa_state *state, uint32_t target) {
-    for (size_t i = 0; i < state->edges.count; i++)
-        if (state->edges.items[i].target == target) return &state->edges.items[i].set;
-    return NULL;
-}
-
-static rea__nfa_state *rea__nfa_states(const rea__nfa *nfa) {
-    rea__nfa_state *states = REA__NEW(nfa->arena, rea__nfa_state, nfa->count);
-    for (uint32_t s = 1; s < nfa->count; s++) {
-        states[s].accepts = nfa->dfa->accept[s];
-        for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
-            rea__nfa_edge edge = {rea__dfa_row(nfa->dfa, s)[c], nfa->class_sets[c]};
-            if (!edge.target) continue;
-            rea__byte_set *known = rea__nfa_edge_to(&states[s], edge.target);
-            if (known)
-                rea__set_join(known, &edge.set);
-            else
-                REA__PUSH(nfa->arena, states[s].edges, edge);
-        }
-    }
-    return states;
-}
-
-static bool rea__may_hold(const rea__nfa *nfa, uint32_t a, uint32_t b) {
-    const uint32_t *outer = rea__dfa_row(nfa->dfa, a), *inner = rea__dfa_row(nfa->dfa, b);
-    for (uint32_t c = 1; c < nfa->dfa->class_count; c++)
-        if (!nfa->holds[outer[c] * nfa->count + inner[c]]) return false;
-    return true;
-}
-
-/* The largest relation that agrees with the edges, by striking pairs until none fails. */
-static void rea__find_inclusions(rea__nfa *nfa) {
-    uint32_t count = nfa->count;
-    bool *holds = nfa->holds = REA__NEW(nfa->arena, bool, (size_t)count *count);
-    rea__byte_set *firsts = REA__NEW(nfa->arena, rea__byte_set, count);
-    for (uint32_t s = 1; s < count; s++)
-        for (size_t i = 0; i < nfa->states[s].edges.count; i++)
-            rea__set_join(&firsts[s], &nfa->states[s].edges.items[i].set);
-    rea__ids pairs = {NULL, 0, 0};
-    for (uint32_t a = count; a--;)
-        for (uint32_t b = count; b--;) {
-            holds[a * count + b] = !b || (a && nfa->dfa->accept[a] >= nfa->dfa->accept[b] &&
-                                          rea__set_within(&firsts[b], &firsts[a]));
-            if (b && a != b && holds[a * count + b]) REA__PUSH(nfa->arena, pairs, a * count + b);
-        }
-    for (size_t before = 0; before != pairs.count;) {
-        before = pairs.count;
-        pairs.count = 0;
-        for (size_t i = 0; i < before; i++) {
-            uint32_t pair = pairs.items[i];
-            holds[pair] = rea__may_hold(nfa, pair / count, pair % count);
-            if (holds[pair]) pairs.items[pairs.count++] = pair;
-        }
-    }
-}
-
-/* Counts, or removes, the edges of `state` that `other` has too. */
-static size_t rea__copied_edges(rea__nfa_state *state, const rea__nfa_state *other, bool remove) {
-    size_t kept = 0, count = state->edges.count;
-    for (size_t i = 0; i < count; i++) {
-        rea__nfa_edge edge = state->edges.items[i];
-        const rea__byte_set *set = rea__nfa_edge_to(other, edge.target);
-        if (set && rea__set_within(&edge.set, set)) continue;
-        if (remove) state->edges.items[kept] = edge;
-        kept++;
-    }
-    if (remove) state->edges.count = kept;
-    return count - kept;
-}
-
-static bool rea__uncopy_edges(rea__nfa *nfa) {
-    const rea__nfa_state *whole = nfa->states;
-    nfa->states = rea__nfa_states(nfa);
-    bool is_changed = false;
-    for (uint32_t s = 1; s < nfa->count; s++)
-        for (rea__nfa_state *state = &nfa->states[s]; state->edges.count;) {
-            uint32_t best = 0;
-            size_t most = 0;
-            for (uint32_t other = 1; other < nfa->count; other++) {
-                if (other == s || !nfa->holds[s * nfa->count + other]) continue;
-                size_t copied = rea__copied_edges(state, &whole[other], false);
-                if (copied > most ||
-                    (copied && copied == most && nfa->holds[other * nfa->count + best])) {
-                    most = copied;
-                    best = other;
-                }
-            }
-            if (!best) break;
-            rea__copied_edges(state, &whole[best], true);
-            REA__PUSH(nfa->arena, state->includes, best);
-            state->accepts &= !whole[best].accepts;
-            is_changed = state->has_empty_edges = true;
-        }
-    return is_changed;
-}
-
-/* Whether each byte of `set` leads from `source`, or a state that it includes, to `target`, given
- * that an edge may gain bytes which add nothing to its state's language. `widen` adds them. */
-static bool rea__also_enters(rea__nfa *nfa, uint32_t source, rea__byte_set set, uint32_t target,
-                             bool widen) {
-    uint32_t active[32] = {source};
-    for (size_t i = 0, count = 1; i < count; i++) {
-        rea__nfa_state *state = &nfa->states[active[i]];
-        for (size_t j = 0; j < state->includes.count && count < REA__COUNT(active); j++)
-            active[count++] = state->includes.items[j];
-        rea__byte_set *edge = rea__nfa_edge_to(state, target);
-        for (uint32_t c = 1; edge && c < nfa->dfa->class_count; c++) {
-            if (!rea__set_within(&nfa->class_sets[c], &set) ||
-                !nfa->holds[rea__dfa_row(nfa->dfa, active[i])[c] * nfa->count + target])
-                continue;
-            rea__set_remove(&set, &nfa->class_sets[c]);
-            if (widen) rea__set_join(edge, &nfa->class_sets[c]);
-        }
-    }
-    return !rea__set_size(&set);
-}
-
-static bool rea__entries_cover_includes(rea__nfa *nfa, uint32_t s, bool widen) {
-    const rea__ids *includes = &nfa->states[s].includes;
-    for (uint32_t source = 1; source < nfa->count; source++) {
-        const rea__nfa_state *from = &nfa->states[source];
-        for (size_t i = 0; from->has_empty_edges && i < from->includes.count; i++)
-            if (from->includes.items[i] == s) return false;
-        const rea__byte_set *set = rea__nfa_edge_to(from, s);
-        for (size_t i = 0; set && i < includes->count; i++)
-            if (!rea__also_enters(nfa, source, *set, includes->items[i], widen)) return false;
-    }
-    return true;
-}
-
-/* Larger languages go first, so a widened edge is seen when its target's turn comes. */
-static bool rea__drop_empty_edges(rea__nfa *nfa) {
-    rea__addresses order = {NULL, 0, 0};
-    for (uint32_t s = 2; s < nfa->count; s++) {
-        uint64_t outside = 0;
-        for (uint32_t other = 1; other < nfa->count; other++)
-            outside += !nfa->holds[s * nfa->count + other];
-        if (nfa->states[s].has_empty_edges) REA__PUSH(nfa->arena, order, outside << 32 | s);
-    }
-    rea__sort(nfa->arena, order.items, order.count, sizeof *order.items);
-    bool is_changed = false;
-    for (size_t i = 0; i < order.count; i++) {
-        uint32_t s = (uint32_t)order.items[i];
-        if (!rea__entries_cover_includes(nfa, s, false)) continue;
-        rea__entries_cover_includes(nfa, s, true);
-        nfa->states[s].has_empty_edges = false;
-        is_changed = true;
-    }
-    return is_changed;
-}
+#define REA__LARGE_AUTOMATON 200
+#define REA__EASY_SIZE 48 /* the costlier ways are not tried on a shorter expression */
 
 typedef struct rea__arc {
     uint32_t target;
@@ -22351,32 +22256,68 @@ static const rea__regex *rea__shortest_elimination(rea__regexes *pool, const rea
     return best;
 }
 
+/* Tries an automaton that has gained empty edges, with them and with as few as can be. */
+static const rea__regex *rea__try_empty_edges(rea__regexes *pool, rea__nfa *nfa,
+                                              const rea__regex *best) {
+    best = rea__shortest_elimination(pool, nfa, best);
+    return rea__drop_empty_edges(nfa) ? rea__shortest_elimination(pool, nfa, best) : best;
+}
+
+static const rea__regex *rea__mirror_regex(rea__regexes *pool, const rea__regex *regex) {
+    if (!regex->count) return regex;
+    if (regex->kind == REA__REGEX_REPEAT)
+        return rea__regex_repeat(pool, rea__mirror_regex(pool, regex->parts[0]), regex->least,
+                                 regex->most);
+    const rea__regex *whole = rea__mirror_regex(pool, regex->parts[0]);
+    for (uint32_t i = 1; i < regex->count; i++) {
+        const rea__regex *part = rea__mirror_regex(pool, regex->parts[i]);
+        whole = regex->kind == REA__REGEX_CHOICE ? rea__regex_or(pool, whole, part)
+                                                 : rea__regex_then(pool, part, whole);
+    }
+    return whole;
+}
+
+/* `best`, or a shorter expression. `mirror` gets the automaton's mirror. */
+static const rea__regex *rea__try_nfas(rea__regexes *pool, rea__nfa plain, const rea__regex *best,
+                                       rea__mirror *mirror) {
+    if (plain.count > REA__MAX_UNCOPIED_STATES) return best;
+    *mirror = rea__dfa_mirror(pool->arena, plain.dfa, 4 * (size_t)plain.count + 256);
+    if (!mirror->dfa) return best;
+    rea__find_inclusions(&plain, mirror);
+    rea__nfa nfa = plain;
+    if (plain.count <= REA__LARGE_AUTOMATON && rea__uncopy_edges(&nfa))
+        best = rea__try_empty_edges(pool, &nfa, best);
+    nfa = plain;
+    return best->size > REA__EASY_SIZE && rea__uncover_edges(&nfa, mirror)
+               ? rea__try_empty_edges(pool, &nfa, best)
+               : best;
+}
+
 const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     if (dfa->state_count > REA__MAX_ELIMINATED_STATES) return pool->exploded;
-    rea__nfa nfa = {pool->arena,      dfa, rea__dfa_class_sets(pool->arena, dfa), NULL,
-                    dfa->state_count, NULL};
-    nfa.states = rea__nfa_states(&nfa);
-    const rea__regex *best = pool->exploded;
-    if (nfa.count > REA__MAX_UNCOPIED_STATES) return rea__shortest_elimination(pool, &nfa, best);
+    rea__nfa nfa = rea__nfa_of(pool->arena, dfa);
+    const rea__regex *plain = rea__shortest_elimination(pool, &nfa, pool->exploded);
+    /* A list of words has hardly more letters than states, and nothing to gain. */
+    if (plain->size <=
+        (nfa.count > REA__LARGE_AUTOMATON && !plain->is_unbounded ? 4 * nfa.count : nfa.count))
+        return plain;
 
-    /* The plain automaton reads best, so it may be a little longer. It goes last: it is the one
-     * that can take long to explode.
-     */
-    rea__nfa plain = nfa;
-    rea__find_inclusions(&nfa);
-    if (rea__uncopy_edges(&nfa)) {
-        rea__nfa uncopied = nfa;
-        if (rea__drop_empty_edges(&nfa)) {
-            best = rea__shortest_elimination(pool, &nfa, best);
-            uncopied.states = plain.states;
-            rea__uncopy_edges(&uncopied);
-        }
-        best = rea__shortest_elimination(pool, &uncopied, best);
+    /* The plain automaton's expression reads best, so another has to be clearly shorter. */
+    rea__regex bar = *plain;
+    bar.size -= plain == pool->exploded ? 0 : REA__MIN(plain->size / 4, 24);
+    rea__mirror mirror = {NULL, NULL, 0}, unused;
+    const rea__regex *best = rea__try_nfas(pool, nfa, &bar, &mirror);
+    if (best->size > REA__EASY_SIZE && mirror.dfa && mirror.dfa->state_count <= nfa.count + 32) {
+        rea__regex higher_bar = *best;
+        higher_bar.size -= best->kind == REA__REGEX_EXPLODED ? 0 : REA__MIN(best->size / 8, 24);
+        nfa = rea__nfa_of(pool->arena, mirror.dfa);
+        const rea__regex *backward =
+            rea__try_nfas(pool, nfa, rea__shortest_elimination(pool, &nfa, &higher_bar), &unused);
+        if (backward != &higher_bar &&
+            (backward = rea__mirror_regex(pool, backward))->size < best->size)
+            best = backward;
     }
-    rea__regex bar = *best;
-    bar.size += best == pool->exploded ? 0 : REA__MIN(best->size / 3, 24) + 1;
-    const rea__regex *simple = rea__shortest_elimination(pool, &plain, &bar);
-    return simple == &bar ? best : simple;
+    return best == &bar ? plain : best;
 }
 
 /* ---- src/lexer/fast.c ---- */
@@ -22725,8 +22666,8 @@ bool rea__read_full(const rea__table_search *search, rea__table area, size_t mar
     /* NUL's own column is left out when that makes the rows a power of two long. */
     bool has_power = !(columns & (columns - 1));
     bool may_be_apart = has_power && rea__table_max(&tables->ec) != (int64_t)columns - 2;
-    if (!tables->ec.bytes && !rea__seek_nul_trans(search)) return false;
-    if (!rea__seek_accept(search)) return false;
+    if (!rea__seek_accept(search) || (!tables->ec.bytes && !rea__seek_nul_trans(search)))
+        return false;
     if (tables->ec.bytes && may_be_apart) rea__seek_nul_trans(search);
     return true;
 }
@@ -22769,6 +22710,8 @@ struct rea__generalizer {
     const rea__byte_set *class_sets;
     uint32_t rule, start;
     uint32_t *marks, *live;
+    uint32_t *distances;  /* with accept lists, of each live state from the nearest that accepts */
+    uint64_t *signatures; /* and a hash that equivalent states share */
     rea__ids cells;
     REA__ARRAY(rea__change) changes;
     rea__addresses pending; /* live state << 32 | edge, still to be made one */
@@ -22884,6 +22827,8 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
         } else if (is_theirs_live) {
             rea__expect_one(g, theirs, mine);
             rea__set_edge(g, state, c, theirs);
+        } else if (g->signatures) {
+            continue;
         } else if (mine && !theirs) {
             rea__set_edge(g, state, c, 0);
         } else if (mine && (mine < g->dfa->state_count || g->cells.items[mine + 1] != theirs)) {
@@ -22924,6 +22869,9 @@ static bool rea__try_merge(rea__generalizer *g, uint32_t first, uint32_t second)
                 state = settled;
             }
             rea__set_field(g, other, REA__CELL_PARENT, state);
+        } else if (g->signatures) {
+            rea__roll_back(g, before);
+            return false;
         } else if (!rea__note_bound(g, state, other)) {
             continue;
         } else if (other >= g->dfa->state_count) {
@@ -22947,10 +22895,41 @@ rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer
     g->class_sets = rea__dfa_class_sets(arena, g->dfa);
     g->marks = REA__NEW(arena, uint32_t, g->dfa->state_count);
     g->live = REA__NEW_RAW(arena, uint32_t, g->dfa->state_count);
+    if (lexer->has_accept_lists) {
+        g->distances = REA__NEW(arena, uint32_t, g->dfa->state_count);
+        g->signatures = REA__NEW(arena, uint64_t, g->dfa->state_count);
+    }
     g->cells.count = g->cells.capacity = (size_t)g->dfa->state_count * REA__CELL_FIELDS;
     g->cells.items = REA__NEW(arena, uint32_t, g->cells.count);
     g->fresh = rea__checkpoint_now(g);
     return g;
+}
+
+/* Accept lists leave no freedom, so only equivalent states merge, and most trials can be spared.
+ * The live states come nearest first; a signature covers the edges along all the shortest ways to
+ * accept. */
+static void rea__sign_states(rea__generalizer *g, size_t live_count) {
+    const rea__lists *accepting = &g->lexer->internal->inversion->accepting;
+    size_t accepting_count = accepting->first[g->rule + 1] - accepting->first[g->rule];
+    for (size_t i = 0; i < live_count; i++)
+        g->distances[g->live[i]] = i < accepting_count ? 0 : UINT32_MAX;
+    for (size_t i = 0; i < live_count; i++)
+        REA__EACH_IN(source, g->lexer->internal->inversion->sources, g->live[i]) {
+            g->distances[*source] = REA__MIN(g->distances[*source], g->distances[g->live[i]] + 1);
+        }
+    for (size_t i = 0; i < live_count; i++) {
+        uint32_t state = g->live[i], distance = g->distances[state];
+        const uint32_t *row = rea__dfa_row(g->dfa, state);
+        uint64_t signature = distance;
+        for (uint32_t c = 1; c < g->dfa->class_count; c++) {
+            if (g->marks[row[c]] != g->rule) continue;
+            uint64_t edge =
+                g->distances[row[c]] < distance ? g->signatures[row[c]] : g->distances[row[c]];
+            edge = (edge + ((uint64_t)c << 40)) * 0x9e3779b97f4a7c15u;
+            signature += edge ^ edge >> 29;
+        }
+        g->signatures[state] = signature;
+    }
 }
 
 bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
@@ -22962,7 +22941,8 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     g->spent = 0;
     g->freedom = REA__ADD_EDGES;
     if (!facts->condition_count) return false;
-    rea__mark_live(inversion, rule, g->marks, g->live);
+    size_t live_count = rea__mark_live(inversion, rule, g->marks, g->live);
+    if (g->signatures) rea__sign_states(g, live_count);
     g->start = rea_lexer_start(g->lexer, facts->conditions[0], facts->is_anchored);
     if (!rea__is_live(g, g->start)) g->start++;
     for (size_t i = 0; i < 2 * facts->condition_count; i++) {
@@ -22979,16 +22959,23 @@ static void rea__settle_state(rea__generalizer *g, uint32_t state) {
     rea__set_field(g, state, REA__CELL_NUMBER, (uint32_t)g->settled.count);
 }
 
+/* Whether one state has an edge that the other must not have; most trials would end so at once. */
+static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t second) {
+    if (g->signatures) return g->signatures[first] != g->signatures[second];
+    const uint32_t *mine = rea__merged_row(g, first), *theirs = rea__merged_row(g, second);
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (!mine[c] != !theirs[c] && rea__is_live(g, mine[c] | theirs[c])) return true;
+    return false;
+}
+
 /* Merges a new state into a settled one if it can. A loop is likeliest, and the start least likely.
  */
 static void rea__place_state(rea__generalizer *g, uint32_t state, size_t parent) {
     size_t count = g->spent < REA__MERGE_EFFORT ? g->settled.count : 0;
-    if (count && parent && rea__try_merge(g, g->settled.items[parent], state)) return;
-    for (size_t i = 1; i <= count; i++) {
-        uint32_t settled = g->settled.items[i % count];
-        g->spent += 4;
-        if (i != parent && !rea__state_field(g, settled, REA__CELL_PARENT) &&
-            rea__try_merge(g, settled, state))
+    for (size_t i = !parent; count && i <= count; i++, g->spent++) {
+        uint32_t settled = g->settled.items[i ? i % count : parent];
+        if ((i && i == parent) || rea__plainly_differ(g, settled, state)) continue;
+        if (!rea__state_field(g, settled, REA__CELL_PARENT) && rea__try_merge(g, settled, state))
             return;
     }
     rea__settle_state(g, state);
@@ -23110,18 +23097,34 @@ static void rea__widen_edges(rea__generalizer *g, rea__arena *arena) {
     }
 }
 
+/* Texts that end in such a state all go to earlier rules. They are likely the rule's too if it
+ * accepts after many of the bytes that can follow, as after a keyword that begins longer names. */
+static bool rea__likely_accepts(const rea__generalizer *g, uint32_t state) {
+    const uint32_t *row = rea__merged_row(g, state);
+    rea__byte_set set = {{0}};
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (rea__is_live(g, row[c]) &&
+            rea__merged_demand(g, rea__merged_state(g, row[c])) == REA__MUST_MATCH)
+            rea__set_join(&set, &g->class_sets[c]);
+    return rea__set_size(&set) >= 26;
+}
+
 const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__freedom freedom,
                                 size_t max_states, rea__freedom *used) {
     rea__roll_back(g, g->begun);
     g->freedom = freedom;
     if (!rea__merge_states(g, max_states)) return NULL;
     *used = g->used;
-    rea__widen_edges(g, arena);
+    if (!g->signatures) rea__widen_edges(g, arena);
     rea__dfa *dfa = rea__dfa_new(arena, g->dfa, g->settled.count + 1);
     for (uint32_t number = 1; number < dfa->state_count; number++) {
         uint32_t state = rea__merged_state(g, g->settled.items[number - 1]);
         const uint32_t *row = rea__merged_row(g, state);
-        dfa->accept[number] = rea__merged_demand(g, state) == REA__MUST_MATCH;
+        rea__demand demand = rea__merged_demand(g, state);
+        bool is_added = demand == REA__EITHER && number > 1 && freedom == REA__ADD_EDGES &&
+                        rea__likely_accepts(g, state);
+        if (is_added) *used = REA__ADD_EDGES;
+        dfa->accept[number] = is_added || demand == REA__MUST_MATCH;
         for (uint32_t c = 1; c < dfa->class_count; c++)
             if (rea__is_live(g, row[c]))
                 rea__dfa_row(dfa, number)[c] =
@@ -23156,17 +23159,6 @@ typedef struct rea__inverter {
     bool *is_after_loop; /* infinitely many texts lead to the state */
     rea__inverter_thread threads[REA__MAX_THREADS];
 } rea__inverter;
-
-/* Groups pairs of numbers, each held as key << 32 | value, by key. */
-static rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
-    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
-                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
-    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
-    for (size_t i = 0; i < pairs->count; i++)
-        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
-    return lists;
-}
 
 /* Classes are numbered by how well they read, so the search prefers readable texts. */
 static void rea__search_states(rea__job *job, rea__inverter *inverter) {
@@ -23604,10 +23596,269 @@ bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t c
     return true;
 }
 
+/* ---- src/lexer/nfa.c ---- */
+/* Inclusions between the languages of states, and the edges that they make needless. */
+
+
+static rea__byte_set *rea__nfa_edge_to(const rea__nfa_state *state, uint32_t target) {
+    for (size_t i = 0; i < state->edges.count; i++)
+        if (state->edges.items[i].target == target) return &state->edges.items[i].set;
+    return NULL;
+}
+
+static rea__nfa_state *rea__nfa_states(const rea__nfa *nfa) {
+    rea__nfa_state *states = REA__NEW(nfa->arena, rea__nfa_state, nfa->count);
+    for (uint32_t s = 1; s < nfa->count; s++) {
+        states[s].accepts = nfa->dfa->accept[s];
+        for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
+            rea__nfa_edge edge = {rea__dfa_row(nfa->dfa, s)[c], nfa->class_sets[c]};
+            if (!edge.target) continue;
+            rea__byte_set *known = rea__nfa_edge_to(&states[s], edge.target);
+            if (known)
+                rea__set_join(known, &edge.set);
+            else
+                REA__PUSH(nfa->arena, states[s].edges, edge);
+        }
+    }
+    return states;
+}
+
+void rea__find_inclusions(rea__nfa *nfa, const rea__mirror *mirror) {
+    size_t count = nfa->count, words = mirror->words;
+    nfa->holds = REA__NEW_RAW(nfa->arena, bool, count *count);
+    /* All the words of a state in one, which settles most pairs. */
+    uint64_t *folded = REA__NEW(nfa->arena, uint64_t, count);
+    for (size_t i = 0; i < count * words; i++) folded[i / words] |= mirror->endings[i];
+    for (size_t a = 0; a < count; a++)
+        for (size_t b = 0; b < count; b++) {
+            const uint64_t *outer = mirror->endings + a * words,
+                           *inner = mirror->endings + b * words;
+            uint64_t outside = folded[b] & ~folded[a];
+            for (size_t word = 0; !outside && word < words; word++)
+                outside = inner[word] & ~outer[word];
+            nfa->holds[a * count + b] = !outside;
+        }
+}
+
+/* Counts, or removes, the edges of `state` that `other` has too. */
+static size_t rea__copied_edges(rea__nfa_state *state, const rea__nfa_state *other, bool remove) {
+    size_t kept = 0, count = state->edges.count;
+    for (size_t i = 0; i < count; i++) {
+        rea__nfa_edge edge = state->edges.items[i];
+        const rea__byte_set *set = rea__nfa_edge_to(other, edge.target);
+        if (set && rea__set_within(&edge.set, set)) continue;
+        if (remove) state->edges.items[kept] = edge;
+        kept++;
+    }
+    if (remove) state->edges.count = kept;
+    return count - kept;
+}
+
+bool rea__uncopy_edges(rea__nfa *nfa) {
+    const rea__nfa_state *whole = nfa->states;
+    nfa->states = rea__nfa_states(nfa);
+    bool is_changed = false;
+    for (uint32_t s = 1; s < nfa->count; s++)
+        for (rea__nfa_state *state = &nfa->states[s]; state->edges.count;) {
+            uint32_t best = 0;
+            size_t most = 0;
+            for (uint32_t other = 1; other < nfa->count; other++) {
+                if (other == s || !nfa->holds[s * nfa->count + other]) continue;
+                size_t copied = rea__copied_edges(state, &whole[other], false);
+                if (copied > most ||
+                    (copied && copied == most && nfa->holds[other * nfa->count + best])) {
+                    most = copied;
+                    best = other;
+                }
+            }
+            if (!best) break;
+            rea__copied_edges(state, &whole[best], true);
+            REA__PUSH(nfa->arena, state->includes, best);
+            state->accepts &= !whole[best].accepts;
+            is_changed = state->has_empty_edges = true;
+        }
+    return is_changed;
+}
+
+/* Whether each byte of `set` leads from `source`, or a state that it includes, to `target`, given
+ * that an edge may gain bytes which add nothing to its state's language. `widen` adds them. */
+static bool rea__also_enters(rea__nfa *nfa, uint32_t source, rea__byte_set set, uint32_t target,
+                             bool widen) {
+    uint32_t active[32] = {source};
+    for (size_t i = 0, count = 1; i < count; i++) {
+        rea__nfa_state *state = &nfa->states[active[i]];
+        for (size_t j = 0; j < state->includes.count && count < REA__COUNT(active); j++)
+            active[count++] = state->includes.items[j];
+        rea__byte_set *edge = rea__nfa_edge_to(state, target);
+        for (uint32_t c = 1; edge && c < nfa->dfa->class_count; c++) {
+            if (!rea__set_within(&nfa->class_sets[c], &set) ||
+                !nfa->holds[rea__dfa_row(nfa->dfa, active[i])[c] * nfa->count + target])
+                continue;
+            rea__set_remove(&set, &nfa->class_sets[c]);
+            if (widen) rea__set_join(edge, &nfa->class_sets[c]);
+        }
+    }
+    return !rea__set_size(&set);
+}
+
+static bool rea__entries_cover_includes(rea__nfa *nfa, uint32_t s, bool widen) {
+    const rea__ids *includes = &nfa->states[s].includes;
+    for (uint32_t source = 1; source < nfa->count; source++) {
+        const rea__nfa_state *from = &nfa->states[source];
+        for (size_t i = 0; from->has_empty_edges && i < from->includes.count; i++)
+            if (from->includes.items[i] == s) return false;
+        const rea__byte_set *set = rea__nfa_edge_to(from, s);
+        for (size_t i = 0; set && i < includes->count; i++)
+            if (!rea__also_enters(nfa, source, *set, includes->items[i], widen)) return false;
+    }
+    return true;
+}
+
+/* Larger languages go first, so a widened edge is seen when its target's turn comes. */
+bool rea__drop_empty_edges(rea__nfa *nfa) {
+    rea__addresses order = {NULL, 0, 0};
+    for (uint32_t s = 2; s < nfa->count; s++) {
+        uint64_t outside = 0;
+        for (uint32_t other = 1; other < nfa->count; other++)
+            outside += !nfa->holds[s * nfa->count + other];
+        if (nfa->states[s].has_empty_edges) REA__PUSH(nfa->arena, order, outside << 32 | s);
+    }
+    rea__sort(nfa->arena, order.items, order.count, sizeof *order.items);
+    bool is_changed = false;
+    for (size_t i = 0; i < order.count; i++) {
+        uint32_t s = (uint32_t)order.items[i];
+        if (!rea__entries_cover_includes(nfa, s, false)) continue;
+        rea__entries_cover_includes(nfa, s, true);
+        nfa->states[s].has_empty_edges = false;
+        is_changed = true;
+    }
+    return is_changed;
+}
+
+rea__nfa rea__nfa_of(rea__arena *arena, const rea__dfa *dfa) {
+    rea__nfa nfa = {arena, dfa, rea__dfa_class_sets(arena, dfa), NULL, dfa->state_count, NULL};
+    nfa.states = rea__nfa_states(&nfa);
+    return nfa;
+}
+
+rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_states) {
+    rea__mirror mirror = {NULL, NULL, 0};
+    size_t classes = dfa->class_count, words = dfa->state_count / 64 + 1,
+           size = words * sizeof(uint64_t);
+    rea__addresses edges = {NULL, 0, 0};
+    for (size_t i = 0; i < dfa->state_count * classes; i++)
+        if (dfa->next[i])
+            REA__PUSH(arena, edges, (uint64_t)dfa->next[i] << 32 | i / classes << 9 | i % classes);
+    rea__lists entering = rea__group_pairs(arena, &edges, dfa->state_count);
+    rea__names sets;
+    REA__ZERO(sets);
+    uint64_t *first = REA__NEW(arena, uint64_t, 2 * words),
+             *before = REA__NEW(arena, uint64_t, classes * words);
+    for (uint32_t state = 1; state < dfa->state_count; state++)
+        first[words + state / 64] |= (uint64_t)(dfa->accept[state] != 0) << state % 64;
+    rea__names_add(arena, &sets, first, size);
+    rea__names_add(arena, &sets, first + words, size);
+    rea__ids next = {NULL, 0, 0}, accept = {NULL, 0, 0};
+    rea__addresses members = {NULL, 0, 0};
+    for (size_t index = 0; index < sets.count; index++) {
+        if (sets.count > max_states) return mirror;
+        const uint64_t *set = (const uint64_t *)(const void *)sets.items[index].bytes;
+        memset(before, 0, classes * size);
+        for (size_t word = 0; word < words; word++)
+            for (uint64_t rest = set[word]; rest; rest &= rest - 1) {
+                size_t state = word * 64 + rea__lowest_bit(rest);
+                REA__PUSH(arena, members, (uint64_t)state << 32 | index);
+                REA__EACH_IN(edge, entering, state) {
+                    before[(*edge & 511) * words + (*edge >> 9) / 64] |= (uint64_t)1
+                                                                         << (*edge >> 9) % 64;
+                }
+            }
+        REA__PUSH(arena, accept, (uint32_t)(set[0] >> 1 & 1));
+        for (size_t c = 0; c < classes; c++) {
+            uint32_t target = rea__names_find(&sets, before + c * words, size);
+            if (target == REA_NONE)
+                target = rea__names_add(arena, &sets, rea__copy(arena, before + c * words, size, 1),
+                                        size);
+            REA__PUSH(arena, next, target);
+        }
+    }
+    rea__dfa *backward = rea__dfa_new(arena, dfa, 0);
+    backward->state_count = (uint32_t)sets.count;
+    backward->next = next.items;
+    backward->accept = accept.items;
+    mirror.dfa = backward;
+    mirror.words = sets.count / 64 + 1;
+    mirror.endings = REA__NEW(arena, uint64_t, dfa->state_count * mirror.words);
+    for (size_t i = 0; i < members.count; i++) {
+        uint32_t ending = (uint32_t)members.items[i];
+        mirror.endings[(members.items[i] >> 32) * mirror.words + ending / 64] |= (uint64_t)1
+                                                                                 << ending % 64;
+    }
+    return mirror;
+}
+
+/* Counts, or removes, the edges of a state whose texts its included states cover, without the one
+ * at `left_out`. */
+static size_t rea__covered_edges(rea__nfa *nfa, const rea__mirror *mirror, uint32_t s,
+                                 size_t left_out, bool remove) {
+    rea__nfa_state *state = &nfa->states[s];
+    const uint32_t *row = rea__dfa_row(nfa->dfa, s);
+    size_t kept = 0, count = state->edges.count;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t missing = 0;
+        for (uint32_t c = 1; c < nfa->dfa->class_count && !missing; c++)
+            for (size_t word = 0;
+                 row[c] == state->edges.items[i].target && word < mirror->words && !missing;
+                 word++) {
+                missing = mirror->endings[row[c] * mirror->words + word];
+                for (size_t j = 0; j < state->includes.count && missing; j++)
+                    if (j != left_out)
+                        missing &=
+                            ~mirror->endings[rea__dfa_row(nfa->dfa, state->includes.items[j])[c] *
+                                                 mirror->words +
+                                             word];
+            }
+        if (missing && remove) state->edges.items[kept] = state->edges.items[i];
+        kept += missing != 0;
+    }
+    if (remove) state->edges.count = kept;
+    return count - kept;
+}
+
+bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
+    nfa->states = rea__nfa_states(nfa);
+    bool is_changed = false;
+    for (uint32_t s = 1; s < nfa->count; s++) {
+        rea__nfa_state *state = &nfa->states[s];
+        rea__ids *includes = &state->includes;
+        /* The largest of the states that it holds. */
+        for (uint32_t other = 1; other < nfa->count; other++) {
+            bool is_new = other != s && nfa->holds[s * nfa->count + other];
+            for (size_t i = includes->count; is_new && i--;) {
+                is_new = !nfa->holds[includes->items[i] * nfa->count + other];
+                if (nfa->holds[other * nfa->count + includes->items[i]])
+                    includes->items[i] = includes->items[--includes->count];
+            }
+            if (is_new) REA__PUSH(nfa->arena, *includes, other);
+        }
+        size_t covered = rea__covered_edges(nfa, mirror, s, SIZE_MAX, false);
+        for (size_t i = includes->count; i--;)
+            if (!covered || rea__covered_edges(nfa, mirror, s, i, false) == covered)
+                includes->items[i] = includes->items[--includes->count];
+        rea__covered_edges(nfa, mirror, s, SIZE_MAX, true);
+        for (size_t i = 0; i < includes->count; i++)
+            state->accepts &= !nfa->dfa->accept[includes->items[i]];
+        is_changed |= state->has_empty_edges = includes->count != 0;
+    }
+    return is_changed;
+}
+
 /* ---- src/lexer/pattern.c ---- */
 /* A pattern for each rule: the automaton that merging finds, as an expression, with its anchor and
  * its trailing context. Merging with less freedom stays closer to the texts that the tables prove,
  * so its result is preferred unless it is clearly longer. */
+
+#define REA__MAX_RETRIED_STATES 200
 
 typedef struct rea__pattern_thread {
     rea__arena *arena;
@@ -23671,7 +23922,8 @@ static rea__candidate rea__best_candidate(rea__regexes *pool, rea__generalizer *
         rea__generalize(generalizer, pool->arena, REA__ADD_EDGES, SIZE_MAX, &used);
     rea__candidate best = rea__express_rule(pool, lexer, rule, dfa, has_head);
     size_t max_states = 2 * (size_t)dfa->state_count + 8;
-    while (used != REA__ADD_NOTHING) {
+    while (used != REA__ADD_NOTHING &&
+           (max_states < REA__MAX_RETRIED_STATES || best.head == pool->exploded)) {
         dfa =
             rea__generalize(generalizer, pool->arena, (rea__freedom)(used - 1), max_states, &used);
         if (!dfa) break;
@@ -23857,6 +24109,7 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
     rea__machine *machine = &walker->machine;
     rea__state state;
     rea__state_before(walker, node, 0, &state);
+    bool has_chosen = false; /* between the table and the constant */
     for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
         const rea__insn *insn = &walker->nodes.items[node].insn;
         for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
@@ -23870,7 +24123,8 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             /* A pointer to the state's edges that was made earlier is 0 too. */
             uint64_t index =
                 (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+            if (has_chosen && !place.is_on_stack && width == edges->width &&
+                index <= tables->symbols)
                 return index;
             rea__value value = rea__load_operand(machine, &state, insn, width);
             if (!rea__is_constant(&value) && value.kind != REA__STACK) {
@@ -23878,6 +24132,7 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             }
         }
         if (insn->shape.op >= REA__OP_CALL) break;
+        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
         rea_id next = rea__decided_successor(walker, &state, node);
         rea__walk_step(walker, &state, node);
         node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
@@ -23894,8 +24149,7 @@ rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table 
     rea__state_before(walker, node, 0, &state);
     if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
     rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    uint64_t address =
-        value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
+    uint64_t address = value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
     if (!address) return REA__MAYBE;
     return address - table->address < table->count * table->width ? REA__YES : REA__NO;
 }
@@ -23910,12 +24164,13 @@ uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__w
                 continue;
             /* The byte may be loaded once to test it and again to look it up. */
             rea_id node = nodes[lookup].previous;
-            for (unsigned back = 0; back < 24 && node != REA_NONE;
+            for (unsigned back = 0, tried = 0; back < 24 && node != REA_NONE;
                  back++, node = nodes[node].previous) {
                 const rea__shape *shape = &nodes[node].insn.shape;
                 if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
                 uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
                 if (symbol) return (uint32_t)symbol;
+                if (++tried == 2) break;
             }
         }
     }
@@ -23926,7 +24181,7 @@ uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__w
 /* Building regular expressions. A sequence folds x x* into x+ and counts repeats; a choice joins
  * sets, factors out what its branches begin or end with, and turns an empty branch into x?. */
 
-#define REA__REGEX_EFFORT ((size_t)4 * 1000 * 1000)
+#define REA__REGEX_EFFORT ((size_t)8 * 1000 * 1000)
 
 static void rea__measure_regex(const rea__regexes *pool, rea__regex *regex) {
     size_t size = 0;
@@ -23934,6 +24189,7 @@ static void rea__measure_regex(const rea__regexes *pool, rea__regex *regex) {
     for (uint32_t i = 0; i < regex->count; i++) {
         const rea__regex *part = regex->parts[i];
         size += part->size;
+        regex->is_unbounded |= part->is_unbounded || regex->most == REA__UNBOUNDED;
         regex->depth = REA__MAX(regex->depth, part->depth + 1);
         if (regex->kind == REA__REGEX_SEQUENCE)
             regex->is_nullable &= part->is_nullable;
@@ -24638,6 +24894,11 @@ bool rea__seek_ec(const rea__table_search *search, bool is_near) {
     return ec->bytes != NULL;
 }
 
+/* Whether a state accepts, by either kind of accept table. */
+static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
+    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
+}
+
 /* The default rule gives every start state an edge. An edge never enters a start state. */
 static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
     table->count = tables->states + 1;
@@ -24645,6 +24906,9 @@ static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
         int64_t target = rea__cell(table, state);
         if (target ? target < tables->end_state || target > tables->states
                    : state < tables->end_state)
+            return false;
+        if (state < tables->end_state &&
+            !rea__accepts_something(&tables->accept, tables->acclist.bytes, (uint32_t)target))
             return false;
     }
     return true;
@@ -24660,11 +24924,6 @@ bool rea__seek_nul_trans(const rea__table_search *search) {
         rea__dfa_row(dfa, state)[dfa->class_count - 1] = target > tables->end_state ? target : 0;
     }
     return true;
-}
-
-/* Whether a state accepts, by either kind of accept table. */
-static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
-    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
 }
 
 /* The default rule accepts any first byte. */

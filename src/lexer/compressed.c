@@ -217,5 +217,5 @@ bool rea__read_compressed(const rea__table_search *search, rea__table area, size
     if (lacks_ec && rea__cell(&tables->def, 1) > jam && tables->symbols == 128)
         rea__seek_ec(search, true);
     if (!rea__seek_meta(search) || !rea__expand_compressed(search)) return false;
-    return (tables->ec.bytes || rea__seek_nul_trans(search)) && rea__seek_accept(search);
+    return rea__seek_accept(search) && (tables->ec.bytes || rea__seek_nul_trans(search));
 }

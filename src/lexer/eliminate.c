@@ -170,7 +170,9 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     rea__nfa nfa = rea__nfa_of(pool->arena, dfa);
     const rea__regex *plain = rea__shortest_elimination(pool, &nfa, pool->exploded);
     /* A list of words has hardly more letters than states, and nothing to gain. */
-    if (plain->size <= (nfa.count > REA__LARGE_AUTOMATON ? 4 * nfa.count : nfa.count)) return plain;
+    if (plain->size <=
+        (nfa.count > REA__LARGE_AUTOMATON && !plain->is_unbounded ? 4 * nfa.count : nfa.count))
+        return plain;
 
     /* The plain automaton's expression reads best, so another has to be clearly shorter. */
     rea__regex bar = *plain;

@@ -49,8 +49,8 @@ bool rea__read_full(const rea__table_search *search, rea__table area, size_t mar
     /* NUL's own column is left out when that makes the rows a power of two long. */
     bool has_power = !(columns & (columns - 1));
     bool may_be_apart = has_power && rea__table_max(&tables->ec) != (int64_t)columns - 2;
-    if (!tables->ec.bytes && !rea__seek_nul_trans(search)) return false;
-    if (!rea__seek_accept(search)) return false;
+    if (!rea__seek_accept(search) || (!tables->ec.bytes && !rea__seek_nul_trans(search)))
+        return false;
     if (tables->ec.bytes && may_be_apart) rea__seek_nul_trans(search);
     return true;
 }

@@ -424,6 +424,18 @@ static void rea__widen_edges(rea__generalizer *g, rea__arena *arena) {
     }
 }
 
+/* Texts that end in such a state all go to earlier rules. They are likely the rule's too if it
+ * accepts after many of the bytes that can follow, as after a keyword that begins longer names. */
+static bool rea__likely_accepts(const rea__generalizer *g, uint32_t state) {
+    const uint32_t *row = rea__merged_row(g, state);
+    rea__byte_set set = {{0}};
+    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+        if (rea__is_live(g, row[c]) &&
+            rea__merged_demand(g, rea__merged_state(g, row[c])) == REA__MUST_MATCH)
+            rea__set_join(&set, &g->class_sets[c]);
+    return rea__set_size(&set) >= 26;
+}
+
 const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__freedom freedom,
                                 size_t max_states, rea__freedom *used) {
     rea__roll_back(g, g->begun);
@@ -435,7 +447,11 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
     for (uint32_t number = 1; number < dfa->state_count; number++) {
         uint32_t state = rea__merged_state(g, g->settled.items[number - 1]);
         const uint32_t *row = rea__merged_row(g, state);
-        dfa->accept[number] = rea__merged_demand(g, state) == REA__MUST_MATCH;
+        rea__demand demand = rea__merged_demand(g, state);
+        bool is_added = demand == REA__EITHER && number > 1 && freedom == REA__ADD_EDGES &&
+                        rea__likely_accepts(g, state);
+        if (is_added) *used = REA__ADD_EDGES;
+        dfa->accept[number] = is_added || demand == REA__MUST_MATCH;
         for (uint32_t c = 1; c < dfa->class_count; c++)
             if (rea__is_live(g, row[c]))
                 rea__dfa_row(dfa, number)[c] =

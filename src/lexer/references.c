@@ -85,6 +85,7 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
     rea__machine *machine = &walker->machine;
     rea__state state;
     rea__state_before(walker, node, 0, &state);
+    bool has_chosen = false; /* between the table and the constant */
     for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
         const rea__insn *insn = &walker->nodes.items[node].insn;
         for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
@@ -98,7 +99,8 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             /* A pointer to the state's edges that was made earlier is 0 too. */
             uint64_t index =
                 (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+            if (has_chosen && !place.is_on_stack && width == edges->width &&
+                index <= tables->symbols)
                 return index;
             rea__value value = rea__load_operand(machine, &state, insn, width);
             if (!rea__is_constant(&value) && value.kind != REA__STACK) {
@@ -106,6 +108,7 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             }
         }
         if (insn->shape.op >= REA__OP_CALL) break;
+        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
         rea_id next = rea__decided_successor(walker, &state, node);
         rea__walk_step(walker, &state, node);
         node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
@@ -137,12 +140,13 @@ uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__w
                 continue;
             /* The byte may be loaded once to test it and again to look it up. */
             rea_id node = nodes[lookup].previous;
-            for (unsigned back = 0; back < 24 && node != REA_NONE;
+            for (unsigned back = 0, tried = 0; back < 24 && node != REA_NONE;
                  back++, node = nodes[node].previous) {
                 const rea__shape *shape = &nodes[node].insn.shape;
                 if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
                 uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
                 if (symbol) return (uint32_t)symbol;
+                if (++tried == 2) break;
             }
         }
     }

@@ -10,6 +10,7 @@ static void rea__measure_regex(const rea__regexes *pool, rea__regex *regex) {
     for (uint32_t i = 0; i < regex->count; i++) {
         const rea__regex *part = regex->parts[i];
         size += part->size;
+        regex->is_unbounded |= part->is_unbounded || regex->most == REA__UNBOUNDED;
         regex->depth = REA__MAX(regex->depth, part->depth + 1);
         if (regex->kind == REA__REGEX_SEQUENCE)
             regex->is_nullable &= part->is_nullable;

@@ -28,7 +28,7 @@ typedef struct rea__regex {
     uint32_t set_size;
     uint32_t size; /* about its length when spelled */
     uint32_t depth;
-    bool is_nullable;
+    bool is_nullable, is_unbounded;
 } rea__regex;
 
 typedef REA__ARRAY(const rea__regex *) rea__regex_list;

@@ -154,6 +154,11 @@ bool rea__seek_ec(const rea__table_search *search, bool is_near) {
     return ec->bytes != NULL;
 }
 
+/* Whether a state accepts, by either kind of accept table. */
+static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
+    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
+}
+
 /* The default rule gives every start state an edge. An edge never enters a start state. */
 static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
     table->count = tables->states + 1;
@@ -161,6 +166,9 @@ static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
         int64_t target = rea__cell(table, state);
         if (target ? target < tables->end_state || target > tables->states
                    : state < tables->end_state)
+            return false;
+        if (state < tables->end_state &&
+            !rea__accepts_something(&tables->accept, tables->acclist.bytes, (uint32_t)target))
             return false;
     }
     return true;
@@ -176,11 +184,6 @@ bool rea__seek_nul_trans(const rea__table_search *search) {
         rea__dfa_row(dfa, state)[dfa->class_count - 1] = target > tables->end_state ? target : 0;
     }
     return true;
-}
-
-/* Whether a state accepts, by either kind of accept table. */
-static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
-    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
 }
 
 /* The default rule accepts any first byte. */

@@ -70,7 +70,7 @@ typedef struct rea__wanted {
 REA__INTERNAL bool rea__seek_table(const rea__table_search *search, rea__table *table,
                                    rea__wanted wanted);
 
-/* The siblings that several forms have. The last two need tables->dfa. */
+/* The siblings that several forms have. accept needs tables->dfa, and NUL_trans needs accept. */
 REA__INTERNAL bool rea__seek_ec(const rea__table_search *search, bool is_near);
 REA__INTERNAL bool rea__seek_nul_trans(const rea__table_search *search);
 REA__INTERNAL bool rea__seek_accept(const rea__table_search *search);
