@@ -18,6 +18,7 @@ void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
     shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
     node->insn.immediate = 0;
     node->marks |= REA__THUNKED;
+    walker->has_thunks = true;
 }
 
 /* What the unwind table says that the callee removed, or -1. */
@@ -148,7 +149,7 @@ static void rea__find_callee(rea__walker *walker, const rea__state *state, rea__
             rea__reads_own_address(walker, insn)) {
             insn->shape.op = REA__OP_PUSH;
             insn->shape.width = (uint8_t)walker->machine.word;
-            insn->shape.traits = REA__MOVES_STACK;
+            insn->shape.traits = REA__MOVES_STACK | REA__STEPS_STACK;
             return;
         }
         node->callee = rea__callee_at(walker, (uint64_t)insn->immediate);
@@ -177,7 +178,7 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     rea__list_node(walker, &walker->calls, id);
     if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
         node->marks |= REA__THUNKED;
-        walker->may_resume = true;
+        walker->may_resume = walker->has_thunks = true;
     }
 
     bool returns = !(node->marks & REA__DEAD_END);

@@ -12,7 +12,7 @@ enum {
     REA__PART = 8,       /* a piece of another function, unless it is called */
     REA__RESOLVER = 16,  /* of an IFUNC */
     REA__NAMED_NORETURN = 32,
-    REA__TAKEN = 64, /* some code or data holds its address */
+
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
@@ -49,7 +49,7 @@ typedef struct rea__module_facts {
     REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
-    rea__addresses pointed_at;       /* the code that data points to, sorted */
+    rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
 } rea__module_facts;
 
 struct rea__facts {

@@ -43,7 +43,7 @@ typedef struct rea__routine {
     uint64_t address;
     rea_id module;
     bool returns;
-    uint64_t size; /* bytes of instructions */
+    uint64_t size; /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */

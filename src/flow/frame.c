@@ -64,17 +64,14 @@ static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list)
     return words * walker->machine.word;
 }
 
-rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
-    int64_t highest = walker->machine.word;
-    unsigned certainty = 0, marks = 0;
-    *code_size = 0;
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
+rea_frame rea__frame_of(rea__walker *walker) {
+    int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
+    unsigned certainty = 0;
+    for (size_t id = 0; walker->level != REA__HEIGHTS && id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
         if (!(node->marks & REA__REACHED)) continue;
         highest = REA__MAX(highest, node->height);
         certainty |= node->certainty;
-        marks |= node->marks;
-        *code_size += node->insn.shape.length;
     }
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
@@ -95,7 +92,7 @@ rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
                        walker->doubt.address};
     int64_t red_zone = walker->calls.count ? walker->red_zone
                                            : REA__MAX(walker->red_zone, walker->guessed_red_zone);
-    if (marks & REA__THUNKED) {
+    if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);
         red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));

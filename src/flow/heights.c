@@ -66,6 +66,7 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     if (!(state.known >> REA__RSP & 1) || !rea__is_exact_stack(&state.registers[REA__RSP]))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
+    if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
     return outcome == REA__CONTINUES && !walker->must_restart;
 }
 
@@ -76,7 +77,7 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn 
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
     else if (insn->shape.traits & REA__LOADS &&
              (address >= module->constant_end ||
-              !rea__read_constant(walker->image, address, 8, &address)))
+              !rea__read_constant(&walker->machine, address, 8, &address)))
         return;
     if (rea__within(address, module->code.start, module->code.end) ||
         address - walker->image->import_address < walker->image->imports.count * REA__IMPORT_STRIDE)
@@ -90,6 +91,7 @@ REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *
     if (shape->traits & spelling) rea__note_spelled(walker, id, insn);
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
+        walker->highest = REA__MAX(walker->highest, at->height);
     } else if (shape->traits & REA__MOVES_STACK) {
         walker->copies_top |=
             shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
@@ -130,6 +132,50 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     return op == REA__OP_BRANCH;
 }
 
+/* Decodes on from a node, through instructions that are new and that change nothing, which most do.
+ * Returns the last that it decoded, which is yet to be evaluated; or `id` if there was none. */
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned notable) {
+    enum { MOST = 64 };
+    REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
+    rea__node *last = &walker->nodes.items[id], *node = REA__END(walker->nodes);
+    const rea__node *full = node + MOST;
+    uint64_t offset = rea__insn_end(&last->insn) - walker->entry.address;
+    const uint64_t start = walker->entry.address, limit = walker->skim_limit;
+    const uint32_t *trie = walker->decoder->trie.items, first_serial = walker->first_serial;
+    const rea__template *templates = walker->decoder->templates.items;
+    const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
+    uint32_t *serials = walker->nearby.items, next = (uint32_t)walker->nodes.count;
+    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
+    uint32_t watched = has_frame ? REA__BIT(REA__RBP) : 0;
+    /* A displacement below this, from each base, is below the stack pointer. */
+    int64_t *floors = walker->floors;
+    floors[REA__RBP] = has_frame ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+
+    for (; offset < limit && serials[offset] < first_serial && node < full; node++) {
+        uint32_t entry = rea__trie_find(trie, code + offset);
+        if (!entry) break;
+        const rea__template *form = rea__template_of(templates, entry);
+        last->marks |= REA__EVALUATED | REA__GOES_ON;
+        last = node;
+        rea__fill_in(&node->insn, form, code + offset, start + offset);
+        node->height = at.height;
+        node->frame_pointer = at.frame_pointer;
+        node->previous = id;
+        node->label = node->callee = REA_NONE;
+        node->marks = REA__REACHED;
+        node->pops = node->certainty = 0;
+        id = next++;
+        serials[offset] = id + first_serial;
+        offset += entry & 15;
+        if ((form->shape.traits & notable) | (form->shape.writes & watched) |
+            (node->insn.displacement < floors[form->shape.base]))
+            break;
+    }
+    walker->work += (int64_t)(next - walker->nodes.count);
+    walker->nodes.count = next;
+    return id;
+}
+
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
 REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned spelling) {
     rea__node *node = &walker->nodes.items[id];
@@ -163,7 +209,12 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__node_at(walker, run.end);
+        rea_id next = rea__skim(walker, id, at, notable | REA__TRANSFERS);
+        if (next != id) {
+            node = &walker->nodes.items[id = next];
+            continue;
+        }
+        next = rea__node_at(walker, run.end);
         node = &walker->nodes.items[next];
         if (!rea__reach(walker, at, id, next) &&
             (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
@@ -175,6 +226,9 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
 
 void rea__drain_heights(rea__walker *walker) {
     unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    uint64_t room =
+        walker->home.segment->start + walker->home.segment->size - walker->entry.address;
+    walker->skim_limit = REA__MIN(walker->nearby.count, room - REA__MIN(room, REA__DECODE_WINDOW));
     while (walker->queue.count && !walker->must_restart) {
         rea_id id = (rea_id)walker->queue.items[--walker->queue.count];
         /* Going on with what lies next keeps the ranges few and the memory warm. */

@@ -6,6 +6,8 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     walker->job = job;
     walker->arena = &job->scratch;
     walker->facts = facts;
+    for (unsigned place = 0; place <= REA__ABSENT; place++)
+        walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
     return walker;
 }
@@ -18,6 +20,8 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->decoder = &walker->decoders[walker->image->bits == 64];
     if (!walker->decoder->bits)
         rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+    REA__ZERO(walker->window);
+    walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
 }
@@ -159,6 +163,10 @@ void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
                         : REA_NONE;
     if (target != REA_NONE && target != next) REA__PUSH(walker->arena, *successors, target);
 
+    if (!walker->has_sorted_edges)
+        walker->edges.count =
+            rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
+    walker->has_sorted_edges = true;
     const uint64_t *edges = walker->edges.items;
     size_t i = rea__rank(edges, walker->edges.count, sizeof *edges, rea__pair(node, REA_NONE));
     for (; i && edges[i - 1] >> 32 == node; i--)

@@ -90,8 +90,8 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
     for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
          i++, walker->work++) {
-        /* With no extent, the pointers further on are to other functions. */
-        if (walker->home.entry == REA_NONE && pointed_at->items[i] >= walker->entry.reach) break;
+        /* The pointers further on are to other functions. In an extent, labels come as holes. */
+        if (pointed_at->items[i] >= walker->entry.reach) break;
         rea__adopt_label(walker, jump, pointed_at->items[i]);
     }
     for (size_t i = 0; i < walker->taken.count; i++)

@@ -109,6 +109,7 @@ static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, 
     if (nodes[source].insn.shape.traits & REA__SYSTEM_CALL &&
         nodes[source].insn.shape.op != REA__OP_TRAP) {
         walker->nodes.items[source].insn.shape.op = REA__OP_TRAP;
+        walker->nodes.items[source].insn.shape.traits |= REA__TRANSFERS;
         return walker->must_restart = true;
     }
     rea_id call = rea__call_behind(walker, source);

@@ -318,7 +318,7 @@ void rea__run_waves(rea__analysis *analysis) {
     }
 }
 
-/* Notes the code that data points to. */
+/* Notes the code outside every extent that data points to. */
 static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_facts *facts = &analysis->facts->modules[module];
@@ -331,10 +331,12 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
         rea__seek(&segment, place - start);
         uint64_t target = rea__read(&segment, image->bits / 8);
         if (!rea__within(target, facts->code.start, facts->code.end)) continue;
-        rea_id id = rea__map_get(&facts->entry_at, target);
-        if (id != REA_NONE) analysis->facts->entries.items[id].flags |= REA__TAKEN;
-        if (id == REA_NONE || !(analysis->facts->entries.items[id].flags & REA__HAS_UNWIND))
-            REA__PUSH(&job->keep, facts->pointed_at, target);
+        bool is_uncovered =
+            REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;
+        bool is_amid_extents =
+            facts->extents.count && rea__within(target, facts->extents.items->start,
+                                                facts->extents.items[facts->extents.count - 1].end);
+        if (is_uncovered || !is_amid_extents) REA__PUSH(&job->keep, facts->pointed_at, target);
     }
     facts->pointed_at.count =
         rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
@@ -347,12 +349,13 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     analysis->facts = facts;
     analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
     rea__track_entries(analysis);
-    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
+
     for (rea_id id = 0; id < facts->entries.count; id++)
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
     rea__sweep_uncovered(analysis);
+    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
 
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
@@ -371,8 +374,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         const rea__entry *entry = &facts->entries.items[id];
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end &&
-            (!is_cold || entry->flags & REA__TAKEN))
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end && !is_cold)
             rea__queue_entry(analysis, id);
     }
     do rea__run_waves(analysis);

@@ -179,7 +179,9 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     REA__ZERO(*summary);
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
-    routine->frame = rea__frame_of(walker, &routine->size);
+    routine->frame = rea__frame_of(walker);
+    for (size_t i = 0; i < walker->ranges.count; i++)
+        routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
     routine->range_count = (uint32_t)walker->ranges.count;
     routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);

@@ -22,8 +22,8 @@ typedef struct rea__summary {
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
 #define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
 
-/* The frame that the last walk shows, and the bytes of its instructions. */
-REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
+/* The frame that the last walk shows. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
 /* Summarizes the last walk into walker->job->keep. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);

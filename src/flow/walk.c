@@ -41,7 +41,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
-    walker->red_zone = walker->guessed_red_zone = 0;
+    walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
     rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
@@ -123,7 +123,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = walker->joins_heights = walker->doubts_tables = false;
+    walker->has_thunks = walker->is_surveyed = walker->joins_heights = walker->doubts_tables =
+        false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
@@ -156,6 +157,6 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
         }
         rea__merge_ranges(walker);
     }
-    walker->edges.count = rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
+    walker->has_sorted_edges = false;
     walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
 }

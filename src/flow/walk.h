@@ -144,13 +144,14 @@ typedef struct rea__walker {
     const rea__image *image;
     rea__decoder *decoder;
     rea__machine machine;
+    rea__window window;
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table;
+    bool has_trusted_table, has_thunks;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     bool ignores_reach; /* set by the caller */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
@@ -161,6 +162,8 @@ typedef struct rea__walker {
      */
     rea__ids nearby;
     uint32_t first_serial;
+    uint64_t skim_limit; /* the offset up to which decoding needs no further check */
+    int64_t floors[REA__ABSENT + 1];
     rea__map distant;     /* node by address, for the rest */
     rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
@@ -181,6 +184,8 @@ typedef struct rea__walker {
     rea__addresses absorbed; /* entries that it went through */
     rea__doubt doubt;        /* the first reason why the frame is unknown */
     bool has_lost_jump;      /* that reason is a jump whose targets are not known */
+    int64_t highest;         /* at REA__HEIGHTS, the greatest height so far */
+    bool has_sorted_edges;
     int64_t red_zone;
     int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
     size_t first_landing, landing_count;

@@ -20,9 +20,26 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     rea__trie_add_node(decoder);
 }
 
+static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
+                               rea__template *form, rea__insn *insn) {
+    size_t key_size = rea__make_template(bits, bytes, size, form);
+    uint8_t window[REA__DECODE_WINDOW] = {0};
+    if (form->shape.op != REA__OP_INVALID) memcpy(window, bytes, form->shape.length);
+    rea__fill_in(insn, form, window, address);
+    rea__wrap_target(insn, bits);
+    return key_size;
+}
+
+void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
+                        rea__insn *insn) {
+    rea__template form;
+    rea__decode_anew(bits, bytes, size, address, &form, insn);
+}
+
 void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                            uint64_t address, rea__insn *insn) {
-    size_t key_size = rea__decode_afresh(decoder->bits, bytes, size, address, insn);
+    rea__template form;
+    size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     if (!key_size || decoder->trie.count >= REA__MAX_TRIE_ENTRIES) return;
     size_t place = bytes[0];
     for (size_t i = 1; i < key_size; i++) {
@@ -33,7 +50,7 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
         place = (size_t)child + bytes[i];
     }
     if (decoder->trie.items[place]) return;
-    uint32_t id = (uint32_t)decoder->shapes.count;
-    REA__PUSH(decoder->arena, decoder->shapes, insn->shape);
+    uint32_t id = (uint32_t)decoder->templates.count;
+    REA__PUSH(decoder->arena, decoder->templates, form);
     decoder->trie.items[place] = REA__TRIE_LEAF | id << 4 | insn->shape.length;
 }

@@ -11,48 +11,70 @@
 #define REA__DECODE_WINDOW 24
 #define REA__TRIE_LEAF 0x80000000u
 
+/* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
+ * and then down, mask it with `kept`, and add the instruction's end masked with `relative`. */
+typedef struct rea__field {
+    uint8_t at, up, down;
+    int8_t kept, relative;
+} rea__field;
+
+typedef struct rea__template {
+    rea__shape shape;
+    rea__field displacement, immediate;
+} rea__template;
+
 /* For one thread. */
 typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
     uint64_t address_mask;
-    /* Nodes of 256 entries: 0, the place of a child, or LEAF | shape << 4 | length. */
+    /* Nodes of 256 entries: 0, the place of a child, or LEAF | template << 4 | length. */
     rea__ids trie;
-    REA__ARRAY(rea__shape) shapes;
+    REA__ARRAY(rea__template) templates;
 } rea__decoder;
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
-/* Decodes with Zydis alone; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
- * bytes make the shape, or 0 when the shape must not be cached. */
-REA__INTERNAL size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size,
-                                        uint64_t address, rea__insn *insn);
+/* Asks Zydis for a template; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
+ * bytes decide it, or 0 when it must not be cached. */
+REA__INTERNAL size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size,
+                                        rea__template *form);
+
+/* Decodes with no cache. */
+REA__INTERNAL void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size,
+                                      uint64_t address, rea__insn *insn);
 
 REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                          uint64_t address, rea__insn *insn);
 
-REA__HOT int64_t rea__number_in(const uint8_t *bytes, unsigned at, unsigned size) {
-    return rea__signed(rea__load(bytes + at, 8), size) & -(int64_t)(size != 0);
+REA__HOT uint64_t rea__field_in(const rea__field *field, const uint8_t *bytes, uint64_t end) {
+    int64_t number = (int64_t)(rea__load(bytes + field->at, 8) << field->up) >> field->down;
+    return (uint64_t)(number & field->kept) + (end & (uint64_t)(int64_t)field->relative);
 }
 
-/* Fills in the numbers of an instruction whose shape is set. A whole window is readable. */
-REA__HOT void rea__patch_numbers(rea__insn *insn, const rea__shape *shape, const uint8_t *bytes,
-                                 uint64_t address, uint64_t address_mask) {
-    uint64_t end = address + shape->length;
-    uint64_t relative = -(uint64_t)((shape->traits & REA__RIP_RELATIVE) != 0);
-    uint64_t direct = -(uint64_t)((shape->traits & REA__DIRECT) != 0);
-    int64_t displacement = rea__number_in(bytes, shape->displacement_at, shape->displacement_size);
-    int64_t immediate =
-        rea__number_in(bytes, shape->immediate_at, shape->immediate_size) + shape->constant;
+/* Fills in an instruction as 64-bit code. A whole window is readable. */
+REA__HOT void rea__fill_in(rea__insn *insn, const rea__template *form, const uint8_t *bytes,
+                           uint64_t address) {
+    uint64_t end = address + form->shape.length;
+    uint64_t displacement = rea__field_in(&form->displacement, bytes, end);
+    uint64_t immediate = rea__field_in(&form->immediate, bytes, end) + form->shape.constant;
+    insn->shape = form->shape;
     insn->address = address;
-    insn->displacement =
-        (int64_t)(((uint64_t)displacement << shape->displacement_shift) + (end & relative));
-    insn->immediate = (int64_t)(((uint64_t)immediate + (end & direct)) & (address_mask | ~direct));
+    insn->displacement = (int64_t)displacement;
+    insn->immediate = (int64_t)immediate;
+}
+
+/* A 32-bit jump wraps round. */
+REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
+    if (bits == 32 && insn->shape.traits & REA__DIRECT) insn->immediate = (uint32_t)insn->immediate;
+}
+
+REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
+    return &templates[(entry & ~REA__TRIE_LEAF) >> 4];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
-REA__HOT uint32_t rea__trie_find(const rea__decoder *decoder, const uint8_t *bytes) {
-    const uint32_t *trie = decoder->trie.items;
+REA__HOT uint32_t rea__trie_find(const uint32_t *trie, const uint8_t *bytes) {
     uint32_t entry = trie[*bytes];
     while ((int32_t)entry > 0) entry = trie[entry + *++bytes];
     return entry;
@@ -61,14 +83,13 @@ REA__HOT uint32_t rea__trie_find(const rea__decoder *decoder, const uint8_t *byt
 /* `size` is at least 1. */
 REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                           uint64_t address, rea__insn *insn) {
-    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder, bytes) : 0;
+    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
     if (!entry) {
         rea__decode_and_learn(decoder, bytes, size, address, insn);
         return;
     }
-    const rea__shape *shape = &decoder->shapes.items[(entry & ~REA__TRIE_LEAF) >> 4];
-    insn->shape = *shape;
-    rea__patch_numbers(insn, shape, bytes, address, decoder->address_mask);
+    rea__fill_in(insn, rea__template_of(decoder->templates.items, entry), bytes, address);
+    rea__wrap_target(insn, decoder->bits);
 }
 
 #endif

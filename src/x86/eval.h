@@ -27,15 +27,22 @@ typedef struct rea__state {
     rea__slot slots[REA__MAX_SLOTS];
 } rea__state;
 
+/* The stretch of constant memory that was read last. */
+typedef struct rea__window {
+    uint64_t start, size;
+    const uint8_t *bytes;
+} rea__window;
+
 typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     unsigned word;           /* bytes in an address */
     bool is_light;           /* keep registers only: no slots, tags or flags */
+    rea__window *window;     /* may be NULL */
     rea__value moved;        /* what the last step moved, pushed or worked out */
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image, bits / 8, false, rea__unknown()};
+    rea__machine machine = {image, bits / 8, false, NULL, rea__unknown()};
     return machine;
 }
 
@@ -70,7 +77,7 @@ REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea
 REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
 
 /* False when the bytes are not all in constant memory. */
-REA__INTERNAL bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
                                       uint64_t *value);
 
 /* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */

@@ -94,6 +94,7 @@ enum {
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
     REA__SYSTEM_CALL = 2048,
+    REA__TRANSFERS = 4096,   /* its op is REA__OP_BRANCH or later */
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };
@@ -107,11 +108,9 @@ typedef struct rea__shape {
     uint8_t to, from;          /* places; a push, jump or call has only `from` */
     uint8_t width, from_width; /* bytes of `to` (or pushed, or popped) and of `from` */
     uint8_t base, index, scale, memory_width;
-    /* How to get the numbers from the bytes. */
-    uint8_t displacement_at, displacement_size;
-    uint8_t immediate_at, immediate_size;
-    uint8_t displacement_shift : 4;
-    uint8_t constant : 4; /* added to the immediate: the 1 of `inc` */
+    uint8_t displacement_size, immediate_size; /* in its bytes */
+    uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
+    uint8_t unused[2];
 } rea__shape;
 
 typedef struct rea__insn {

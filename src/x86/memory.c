@@ -5,19 +5,35 @@
 #define REA__LONGEST_SCANNED_TABLE 4096u
 #define REA__ABSOLUTE_REGION UINT64_MAX
 
-bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
-                        uint64_t *value) {
+static rea__window rea__window_at(const rea__image *image, uint64_t address) {
+    rea__window window = {0, 0, NULL};
     const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
-    if (!range || range->end - address < width) return false;
-    rea__reader reader = rea__reader_at(image, address);
-    *value = rea__read(&reader, width);
-    return !reader.failed;
+    const rea__segment *segment = range ? rea__segment_at(image, address) : NULL;
+    if (!segment || address - segment->start >= segment->size) return window;
+    window.start = REA__MAX(range->start, segment->start);
+    window.size = REA__MIN(range->end, segment->start + segment->size) - window.start;
+    window.bytes = segment->bytes + (window.start - segment->start);
+    return window;
+}
+
+bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                        uint64_t *value) {
+    rea__window own = {0, 0, NULL}, *window = machine->window ? machine->window : &own;
+    if (address - window->start >= window->size) {
+        rea__window found = rea__window_at(machine->image, address);
+        if (!found.size) return false;
+        *window = found;
+    }
+    uint64_t offset = address - window->start;
+    if (window->size - offset < width) return false;
+    *value = rea__load(window->bytes + offset, width);
+    return true;
 }
 
 bool rea__table_entry(const rea__machine *machine, const rea__value *table, uint64_t index,
                       uint64_t *entry) {
     uint64_t mask = rea__mask(machine->word), address = table->low + index * table->stride;
-    if (!rea__read_constant(machine->image, address & mask, table->width, entry)) return false;
+    if (!rea__read_constant(machine, address & mask, table->width, entry)) return false;
     if (table->flags & REA__SIGNED) *entry = (uint64_t)rea__signed(*entry, table->width);
     *entry = (*entry + table->addend) & mask;
     return true;
@@ -167,7 +183,7 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
 
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
-        return rea__read_constant(machine->image, location.offset, width, &constant)
+        return rea__read_constant(machine, location.offset, width, &constant)
                    ? rea__constant(constant)
                    : rea__unknown();
     value = rea__load_indexed(machine, state, insn, width);

@@ -248,8 +248,8 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
 /* How many leading bytes decide the shape; 0 when a number has a say in it too. */
 static size_t rea__key_size(const rea__shape *shape, const ZydisDecodedInstruction *instruction) {
     size_t size = shape->length;
-    if (shape->immediate_size) size = shape->immediate_at;
-    if (shape->displacement_size) size = shape->displacement_at;
+    if (shape->immediate_size) size = instruction->raw.imm[0].offset;
+    if (shape->displacement_size) size = instruction->raw.disp.offset;
     /* The whole instruction is the key, which works when no other of its shape has a shorter one.
      */
     if (instruction->mnemonic == ZYDIS_MNEMONIC_INT ||
@@ -275,24 +275,31 @@ static uint8_t rea__displacement_shift(unsigned bits, const uint8_t *bytes,
     return 0;
 }
 
-size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
-                          rea__insn *insn) {
-    rea__shape *shape = &insn->shape;
+static rea__field rea__field_of(unsigned at, unsigned size, unsigned shift, bool is_relative) {
+    unsigned unused = (64 - 8 * size) & 63;
+    rea__field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
+                        (int8_t) - (size != 0), (int8_t)-is_relative};
+    return field;
+}
+
+size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
+    rea__shape *shape = &form->shape;
     rea__decoded decoded;
-    REA__ZERO(*insn);
-    insn->address = address;
+    REA__ZERO(*form);
     shape->to = shape->from = shape->base = shape->index = REA__ABSENT;
     shape->op = REA__OP_INVALID;
+    shape->traits = REA__TRANSFERS;
     shape->length = 1;
     if (!rea__zydis_decode(bits, bytes, size, &decoded)) return 0;
 
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
     shape->op = (uint8_t)rea__op_of(instruction);
+    shape->traits = shape->op >= REA__OP_BRANCH ? REA__TRANSFERS : 0;
     shape->length = instruction->length;
     shape->width = instruction->operand_width / 8;
-    shape->displacement_at = instruction->raw.disp.offset;
+
     shape->displacement_size = instruction->raw.disp.size / 8;
-    shape->immediate_at = instruction->raw.imm[0].offset;
+
     shape->immediate_size = instruction->raw.imm[0].size / 8;
     bool is_jcc = instruction->opcode >> 4 == (instruction->opcode_map ? 8 : 7);
     shape->condition =
@@ -304,11 +311,11 @@ size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
-    shape->displacement_shift = rea__displacement_shift(bits, bytes, &decoded);
-
-    uint8_t window[REA__DECODE_WINDOW] = {0};
-    memcpy(window, bytes, shape->length);
-    rea__patch_numbers(insn, shape, window, address, bits == 64 ? UINT64_MAX : UINT32_MAX);
+    form->displacement = rea__field_of(instruction->raw.disp.offset, shape->displacement_size,
+                                       rea__displacement_shift(bits, bytes, &decoded),
+                                       shape->traits & REA__RIP_RELATIVE);
+    form->immediate = rea__field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
+                                    shape->traits & REA__DIRECT);
     return rea__key_size(shape, instruction);
 }
 
