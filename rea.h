@@ -7484,6 +7484,7 @@ typedef enum rea__op {
     REA__OP_NOT,
     REA__OP_COMPARE,
     REA__OP_TEST,
+    REA__OP_TEST_BIT,
     REA__OP_PUSH,
     REA__OP_POP,
     REA__OP_ENTER,
@@ -7520,6 +7521,7 @@ enum {
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
     REA__SYSTEM_CALL = 2048,
+    REA__TRANSFERS = 4096,   /* its op is REA__OP_BRANCH or later */
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
 };
@@ -7533,11 +7535,9 @@ typedef struct rea__shape {
     uint8_t to, from;          /* places; a push, jump or call has only `from` */
     uint8_t width, from_width; /* bytes of `to` (or pushed, or popped) and of `from` */
     uint8_t base, index, scale, memory_width;
-    /* How to get the numbers from the bytes. */
-    uint8_t displacement_at, displacement_size;
-    uint8_t immediate_at, immediate_size;
-    uint8_t displacement_shift : 4;
-    uint8_t constant : 4; /* added to the immediate: the 1 of `inc` */
+    uint8_t displacement_size, immediate_size; /* in its bytes */
+    uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
+    uint8_t unused[2];
 } rea__shape;
 
 typedef struct rea__insn {
@@ -7580,48 +7580,71 @@ REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
 #define REA__DECODE_WINDOW 24
 #define REA__TRIE_LEAF 0x80000000u
 
+/* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
+ * and then down, mask it with `kept`, and add the instruction's end masked with `relative`. */
+typedef struct rea__number_field {
+    uint8_t at, up, down;
+    int8_t kept, relative;
+} rea__number_field;
+
+typedef struct rea__template {
+    rea__shape shape;
+    rea__number_field displacement, immediate;
+} rea__template;
+
 /* For one thread. */
 typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
     uint64_t address_mask;
-    /* Nodes of 256 entries: 0, the place of a child, or LEAF | shape << 4 | length. */
+    /* Nodes of 256 entries: 0, the place of a child, or LEAF | template << 4 | length. */
     rea__ids trie;
-    REA__ARRAY(rea__shape) shapes;
+    REA__ARRAY(rea__template) templates;
 } rea__decoder;
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
-/* Decodes with Zydis alone; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
- * bytes make the shape, or 0 when the shape must not be cached. */
-REA__INTERNAL size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size,
-                                        uint64_t address, rea__insn *insn);
+/* Asks Zydis for a template; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
+ * bytes decide it, or 0 when it must not be cached. */
+REA__INTERNAL size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size,
+                                        rea__template *form);
+
+/* Decodes with no cache. */
+REA__INTERNAL void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size,
+                                      uint64_t address, rea__insn *insn);
 
 REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                          uint64_t address, rea__insn *insn);
 
-REA__HOT int64_t rea__number_in(const uint8_t *bytes, unsigned at, unsigned size) {
-    return rea__signed(rea__load(bytes + at, 8), size) & -(int64_t)(size != 0);
+REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
+                                 uint64_t end) {
+    int64_t number = (int64_t)(rea__load(bytes + field->at, 8) << field->up) >> field->down;
+    return (uint64_t)(number & field->kept) + (end & (uint64_t)(int64_t)field->relative);
 }
 
-/* Fills in the numbers of an instruction whose shape is set. A whole window is readable. */
-REA__HOT void rea__patch_numbers(rea__insn *insn, const rea__shape *shape, const uint8_t *bytes,
-                                 uint64_t address, uint64_t address_mask) {
-    uint64_t end = address + shape->length;
-    uint64_t relative = -(uint64_t)((shape->traits & REA__RIP_RELATIVE) != 0);
-    uint64_t direct = -(uint64_t)((shape->traits & REA__DIRECT) != 0);
-    int64_t displacement = rea__number_in(bytes, shape->displacement_at, shape->displacement_size);
-    int64_t immediate =
-        rea__number_in(bytes, shape->immediate_at, shape->immediate_size) + shape->constant;
+/* Fills in an instruction as 64-bit code. A whole window is readable. */
+REA__HOT void rea__fill_in(rea__insn *insn, const rea__template *form, const uint8_t *bytes,
+                           uint64_t address) {
+    uint64_t end = address + form->shape.length;
+    uint64_t displacement = rea__number_in(&form->displacement, bytes, end);
+    uint64_t immediate = rea__number_in(&form->immediate, bytes, end) + form->shape.constant;
+    insn->shape = form->shape;
     insn->address = address;
-    insn->displacement =
-        (int64_t)(((uint64_t)displacement << shape->displacement_shift) + (end & relative));
-    insn->immediate = (int64_t)(((uint64_t)immediate + (end & direct)) & (address_mask | ~direct));
+    insn->displacement = (int64_t)displacement;
+    insn->immediate = (int64_t)immediate;
+}
+
+/* A 32-bit jump wraps round. */
+REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
+    if (bits == 32 && insn->shape.traits & REA__DIRECT) insn->immediate = (uint32_t)insn->immediate;
+}
+
+REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
+    return &templates[(entry & ~REA__TRIE_LEAF) >> 4];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
-REA__HOT uint32_t rea__trie_find(const rea__decoder *decoder, const uint8_t *bytes) {
-    const uint32_t *trie = decoder->trie.items;
+REA__HOT uint32_t rea__trie_find(const uint32_t *trie, const uint8_t *bytes) {
     uint32_t entry = trie[*bytes];
     while ((int32_t)entry > 0) entry = trie[entry + *++bytes];
     return entry;
@@ -7630,14 +7653,13 @@ REA__HOT uint32_t rea__trie_find(const rea__decoder *decoder, const uint8_t *byt
 /* `size` is at least 1. */
 REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                           uint64_t address, rea__insn *insn) {
-    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder, bytes) : 0;
+    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
     if (!entry) {
         rea__decode_and_learn(decoder, bytes, size, address, insn);
         return;
     }
-    const rea__shape *shape = &decoder->shapes.items[(entry & ~REA__TRIE_LEAF) >> 4];
-    insn->shape = *shape;
-    rea__patch_numbers(insn, shape, bytes, address, decoder->address_mask);
+    rea__fill_in(insn, rea__template_of(decoder->templates.items, entry), bytes, address);
+    rea__wrap_target(insn, decoder->bits);
 }
 
 #endif
@@ -7661,9 +7683,26 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     rea__trie_add_node(decoder);
 }
 
+static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
+                               rea__template *form, rea__insn *insn) {
+    size_t key_size = rea__make_template(bits, bytes, size, form);
+    uint8_t window[REA__DECODE_WINDOW] = {0};
+    if (form->shape.op != REA__OP_INVALID) memcpy(window, bytes, form->shape.length);
+    rea__fill_in(insn, form, window, address);
+    rea__wrap_target(insn, bits);
+    return key_size;
+}
+
+void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
+                        rea__insn *insn) {
+    rea__template form;
+    rea__decode_anew(bits, bytes, size, address, &form, insn);
+}
+
 void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                            uint64_t address, rea__insn *insn) {
-    size_t key_size = rea__decode_afresh(decoder->bits, bytes, size, address, insn);
+    rea__template form;
+    size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     if (!key_size || decoder->trie.count >= REA__MAX_TRIE_ENTRIES) return;
     size_t place = bytes[0];
     for (size_t i = 1; i < key_size; i++) {
@@ -7674,8 +7713,8 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
         place = (size_t)child + bytes[i];
     }
     if (decoder->trie.items[place]) return;
-    uint32_t id = (uint32_t)decoder->shapes.count;
-    REA__PUSH(decoder->arena, decoder->shapes, insn->shape);
+    uint32_t id = (uint32_t)decoder->templates.count;
+    REA__PUSH(decoder->arena, decoder->templates, form);
     decoder->trie.items[place] = REA__TRIE_LEAF | id << 4 | insn->shape.length;
 }
 
@@ -7809,15 +7848,22 @@ typedef struct rea__state {
     rea__slot slots[REA__MAX_SLOTS];
 } rea__state;
 
+/* The stretch of constant memory that was read last. */
+typedef struct rea__window {
+    uint64_t start, size;
+    const uint8_t *bytes;
+} rea__window;
+
 typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     unsigned word;           /* bytes in an address */
     bool is_light;           /* keep registers only: no slots, tags or flags */
+    rea__window *window;     /* may be NULL */
     rea__value moved;        /* what the last step moved, pushed or worked out */
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image, bits / 8, false, rea__unknown()};
+    rea__machine machine = {image, bits / 8, false, NULL, rea__unknown()};
     return machine;
 }
 
@@ -7852,7 +7898,7 @@ REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea
 REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
 
 /* False when the bytes are not all in constant memory. */
-REA__INTERNAL bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
+REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
                                       uint64_t *value);
 
 /* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
@@ -7871,6 +7917,8 @@ REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
 
 /* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
 #define REA__RESULT_ONLY 0x100u
+/* Or only the carry. */
+#define REA__CARRY_ONLY 0x200u
 
 /* ---- memory ---- */
 
@@ -7925,6 +7973,7 @@ static bool rea__comparison_in(const rea__state *state, unsigned condition, unsi
     const rea__value *comparison = &state->registers[REA__COMPARISON];
     *width = comparison->low & 0xff;
     if (!rea__is_constant(comparison)) return false;
+    if (comparison->low & REA__CARRY_ONLY) return (condition & ~1u) == REA__IF_BELOW;
     switch (condition & ~1u) {
     case REA__IF_EQUAL: return true;
     case REA__IF_SIGN:
@@ -8378,6 +8427,19 @@ static void rea__step_compare(rea__machine *machine, rea__state *state, const re
     rea__set_flags(state, left, right, shape->width);
 }
 
+/* The bit goes to the carry, and the zero flag stays, so only "below" can be told. */
+static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
+                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    state->known &= ~REA__FLAGS;
+    rea__value bits = rea__register(state, shape->to),
+               index = rea__operand(machine, state, insn, shape->from, 1);
+    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
+        rea__set_flags(state, rea__constant(0),
+                       rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
+                       shape->width | REA__CARRY_ONLY);
+}
+
 static void rea__step_exchange(rea__machine *machine, rea__state *state, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     rea__value first = rea__operand(machine, state, insn, shape->to, shape->width);
@@ -8406,6 +8468,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
     case REA__OP_EXCHANGE: rea__step_exchange(machine, state, insn); return;
     case REA__OP_COMPARE:
     case REA__OP_TEST: rea__step_compare(machine, state, insn); return;
+    case REA__OP_TEST_BIT: rea__step_test_bit(machine, state, insn); return;
     case REA__OP_PUSH:
         value = rea__operand(machine, state, insn, shape->from, shape->width);
         rea__push_value(machine, state, value, shape->width);
@@ -8433,19 +8496,35 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
 #define REA__LONGEST_SCANNED_TABLE 4096u
 #define REA__ABSOLUTE_REGION UINT64_MAX
 
-bool rea__read_constant(const rea__image *image, uint64_t address, unsigned width,
-                        uint64_t *value) {
+static rea__window rea__window_at(const rea__image *image, uint64_t address) {
+    rea__window window = {0, 0, NULL};
     const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
-    if (!range || range->end - address < width) return false;
-    rea__reader reader = rea__reader_at(image, address);
-    *value = rea__read(&reader, width);
-    return !reader.failed;
+    const rea__segment *segment = range ? rea__segment_at(image, address) : NULL;
+    if (!segment || address - segment->start >= segment->size) return window;
+    window.start = REA__MAX(range->start, segment->start);
+    window.size = REA__MIN(range->end, segment->start + segment->size) - window.start;
+    window.bytes = segment->bytes + (window.start - segment->start);
+    return window;
+}
+
+bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                        uint64_t *value) {
+    rea__window own = {0, 0, NULL}, *window = machine->window ? machine->window : &own;
+    if (address - window->start >= window->size) {
+        rea__window found = rea__window_at(machine->image, address);
+        if (!found.size) return false;
+        *window = found;
+    }
+    uint64_t offset = address - window->start;
+    if (window->size - offset < width) return false;
+    *value = rea__load(window->bytes + offset, width);
+    return true;
 }
 
 bool rea__table_entry(const rea__machine *machine, const rea__value *table, uint64_t index,
                       uint64_t *entry) {
     uint64_t mask = rea__mask(machine->word), address = table->low + index * table->stride;
-    if (!rea__read_constant(machine->image, address & mask, table->width, entry)) return false;
+    if (!rea__read_constant(machine, address & mask, table->width, entry)) return false;
     if (table->flags & REA__SIGNED) *entry = (uint64_t)rea__signed(*entry, table->width);
     *entry = (*entry + table->addend) & mask;
     return true;
@@ -8595,7 +8674,7 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
 
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
-        return rea__read_constant(machine->image, location.offset, width, &constant)
+        return rea__read_constant(machine, location.offset, width, &constant)
                    ? rea__constant(constant)
                    : rea__unknown();
     value = rea__load_indexed(machine, state, insn, width);
@@ -9048,6 +9127,7 @@ static rea__op rea__op_of(const ZydisDecodedInstruction *instruction) {
     case ZYDIS_MNEMONIC_NOT: return REA__OP_NOT;
     case ZYDIS_MNEMONIC_CMP: return REA__OP_COMPARE;
     case ZYDIS_MNEMONIC_TEST: return REA__OP_TEST;
+    case ZYDIS_MNEMONIC_BT: return REA__OP_TEST_BIT;
     case ZYDIS_MNEMONIC_ENTER: return REA__OP_ENTER;
     case ZYDIS_MNEMONIC_LEAVE: return REA__OP_LEAVE;
     case ZYDIS_MNEMONIC_UD0:
@@ -9205,8 +9285,8 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
 /* How many leading bytes decide the shape; 0 when a number has a say in it too. */
 static size_t rea__key_size(const rea__shape *shape, const ZydisDecodedInstruction *instruction) {
     size_t size = shape->length;
-    if (shape->immediate_size) size = shape->immediate_at;
-    if (shape->displacement_size) size = shape->displacement_at;
+    if (shape->immediate_size) size = instruction->raw.imm[0].offset;
+    if (shape->displacement_size) size = instruction->raw.disp.offset;
     /* The whole instruction is the key, which works when no other of its shape has a shorter one.
      */
     if (instruction->mnemonic == ZYDIS_MNEMONIC_INT ||
@@ -9232,24 +9312,32 @@ static uint8_t rea__displacement_shift(unsigned bits, const uint8_t *bytes,
     return 0;
 }
 
-size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
-                          rea__insn *insn) {
-    rea__shape *shape = &insn->shape;
+static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsigned shift,
+                                              bool is_relative) {
+    unsigned unused = (64 - 8 * size) & 63;
+    rea__number_field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
+                               (int8_t) - (size != 0), (int8_t)-is_relative};
+    return field;
+}
+
+size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
+    rea__shape *shape = &form->shape;
     rea__decoded decoded;
-    REA__ZERO(*insn);
-    insn->address = address;
+    REA__ZERO(*form);
     shape->to = shape->from = shape->base = shape->index = REA__ABSENT;
     shape->op = REA__OP_INVALID;
+    shape->traits = REA__TRANSFERS;
     shape->length = 1;
     if (!rea__zydis_decode(bits, bytes, size, &decoded)) return 0;
 
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
     shape->op = (uint8_t)rea__op_of(instruction);
+    shape->traits = shape->op >= REA__OP_BRANCH ? REA__TRANSFERS : 0;
     shape->length = instruction->length;
     shape->width = instruction->operand_width / 8;
-    shape->displacement_at = instruction->raw.disp.offset;
+
     shape->displacement_size = instruction->raw.disp.size / 8;
-    shape->immediate_at = instruction->raw.imm[0].offset;
+
     shape->immediate_size = instruction->raw.imm[0].size / 8;
     bool is_jcc = instruction->opcode >> 4 == (instruction->opcode_map ? 8 : 7);
     shape->condition =
@@ -9261,11 +9349,11 @@ size_t rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
-    shape->displacement_shift = rea__displacement_shift(bits, bytes, &decoded);
-
-    uint8_t window[REA__DECODE_WINDOW] = {0};
-    memcpy(window, bytes, shape->length);
-    rea__patch_numbers(insn, shape, window, address, bits == 64 ? UINT64_MAX : UINT32_MAX);
+    form->displacement = rea__number_field_of(
+        instruction->raw.disp.offset, shape->displacement_size,
+        rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
+    form->immediate = rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
+                                           shape->traits & REA__DIRECT);
     return rea__key_size(shape, instruction);
 }
 
@@ -9388,7 +9476,7 @@ typedef struct rea__routine {
     uint64_t address;
     rea_id module;
     bool returns;
-    uint64_t size; /* bytes of instructions */
+    uint64_t size; /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */
@@ -9423,7 +9511,7 @@ enum {
     REA__PART = 8,       /* a piece of another function, unless it is called */
     REA__RESOLVER = 16,  /* of an IFUNC */
     REA__NAMED_NORETURN = 32,
-    REA__TAKEN = 64, /* some code or data holds its address */
+
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
@@ -9460,7 +9548,7 @@ typedef struct rea__module_facts {
     REA__ARRAY(rea__extent) extents; /* of the entries that have an end; sorted, disjoint */
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
-    rea__addresses pointed_at;       /* the code that data points to, sorted */
+    rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
 } rea__module_facts;
 
 struct rea__facts {
@@ -9642,13 +9730,14 @@ typedef struct rea__walker {
     const rea__image *image;
     rea__decoder *decoder;
     rea__machine machine;
+    rea__window window;
     rea__region home, away; /* its own region, and the last other one that it was in */
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table;
+    bool has_trusted_table, has_thunks;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     bool ignores_reach; /* set by the caller */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
@@ -9659,6 +9748,8 @@ typedef struct rea__walker {
      */
     rea__ids nearby;
     uint32_t first_serial;
+    uint64_t skim_limit; /* the offset up to which decoding needs no further check */
+    int64_t floors[REA__ABSENT + 1];
     rea__map distant;     /* node by address, for the rest */
     rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
@@ -9679,6 +9770,8 @@ typedef struct rea__walker {
     rea__addresses absorbed; /* entries that it went through */
     rea__doubt doubt;        /* the first reason why the frame is unknown */
     bool has_lost_jump;      /* that reason is a jump whose targets are not known */
+    int64_t highest;         /* at REA__HEIGHTS, the greatest height so far */
+    bool has_sorted_edges;
     int64_t red_zone;
     int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
     size_t first_landing, landing_count;
@@ -9759,8 +9852,8 @@ typedef struct rea__summary {
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
 #define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
 
-/* The frame that the last walk shows, and the bytes of its instructions. */
-REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size);
+/* The frame that the last walk shows. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
 /* Summarizes the last walk into walker->job->keep. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
@@ -10453,6 +10546,7 @@ void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
     shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
     node->insn.immediate = 0;
     node->marks |= REA__THUNKED;
+    walker->has_thunks = true;
 }
 
 /* What the unwind table says that the callee removed, or -1. */
@@ -10583,7 +10677,7 @@ static void rea__find_callee(rea__walker *walker, const rea__state *state, rea__
             rea__reads_own_address(walker, insn)) {
             insn->shape.op = REA__OP_PUSH;
             insn->shape.width = (uint8_t)walker->machine.word;
-            insn->shape.traits = REA__MOVES_STACK;
+            insn->shape.traits = REA__MOVES_STACK | REA__STEPS_STACK;
             return;
         }
         node->callee = rea__callee_at(walker, (uint64_t)insn->immediate);
@@ -10612,7 +10706,7 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     rea__list_node(walker, &walker->calls, id);
     if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
         node->marks |= REA__THUNKED;
-        walker->may_resume = true;
+        walker->may_resume = walker->has_thunks = true;
     }
 
     bool returns = !(node->marks & REA__DEAD_END);
@@ -11204,17 +11298,14 @@ static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list)
     return words * walker->machine.word;
 }
 
-rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
-    int64_t highest = walker->machine.word;
-    unsigned certainty = 0, marks = 0;
-    *code_size = 0;
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
+rea_frame rea__frame_of(rea__walker *walker) {
+    int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
+    unsigned certainty = 0;
+    for (size_t id = 0; walker->level != REA__HEIGHTS && id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
         if (!(node->marks & REA__REACHED)) continue;
         highest = REA__MAX(highest, node->height);
         certainty |= node->certainty;
-        marks |= node->marks;
-        *code_size += node->insn.shape.length;
     }
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
@@ -11235,7 +11326,7 @@ rea_frame rea__frame_of(rea__walker *walker, uint64_t *code_size) {
                        walker->doubt.address};
     int64_t red_zone = walker->calls.count ? walker->red_zone
                                            : REA__MAX(walker->red_zone, walker->guessed_red_zone);
-    if (marks & REA__THUNKED) {
+    if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);
         red_zone = REA__MAX(red_zone, REA__MAX(in_calls, in_returns));
@@ -11644,6 +11735,7 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     if (!(state.known >> REA__RSP & 1) || !rea__is_exact_stack(&state.registers[REA__RSP]))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
+    if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
     return outcome == REA__CONTINUES && !walker->must_restart;
 }
 
@@ -11654,7 +11746,7 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn 
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
     else if (insn->shape.traits & REA__LOADS &&
              (address >= module->constant_end ||
-              !rea__read_constant(walker->image, address, 8, &address)))
+              !rea__read_constant(&walker->machine, address, 8, &address)))
         return;
     if (rea__within(address, module->code.start, module->code.end) ||
         address - walker->image->import_address < walker->image->imports.count * REA__IMPORT_STRIDE)
@@ -11668,6 +11760,7 @@ REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *
     if (shape->traits & spelling) rea__note_spelled(walker, id, insn);
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
+        walker->highest = REA__MAX(walker->highest, at->height);
     } else if (shape->traits & REA__MOVES_STACK) {
         walker->copies_top |=
             shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
@@ -11708,6 +11801,50 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     return op == REA__OP_BRANCH;
 }
 
+/* Decodes on from a node, through instructions that are new and that change nothing, which most do.
+ * Returns the last that it decoded, which is yet to be evaluated; or `id` if there was none. */
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned notable) {
+    enum { MOST = 64 };
+    REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
+    rea__node *last = &walker->nodes.items[id], *node = REA__END(walker->nodes);
+    const rea__node *full = node + MOST;
+    uint64_t offset = rea__insn_end(&last->insn) - walker->entry.address;
+    const uint64_t start = walker->entry.address, limit = walker->skim_limit;
+    const uint32_t *trie = walker->decoder->trie.items, first_serial = walker->first_serial;
+    const rea__template *templates = walker->decoder->templates.items;
+    const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
+    uint32_t *serials = walker->nearby.items, next = (uint32_t)walker->nodes.count;
+    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
+    uint32_t watched = has_frame ? REA__BIT(REA__RBP) : 0;
+    /* A displacement below this, from each base, is below the stack pointer. */
+    int64_t *floors = walker->floors;
+    floors[REA__RBP] = has_frame ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+
+    for (; offset < limit && serials[offset] < first_serial && node < full; node++) {
+        uint32_t entry = rea__trie_find(trie, code + offset);
+        if (!entry) break;
+        const rea__template *form = rea__template_of(templates, entry);
+        last->marks |= REA__EVALUATED | REA__GOES_ON;
+        last = node;
+        rea__fill_in(&node->insn, form, code + offset, start + offset);
+        node->height = at.height;
+        node->frame_pointer = at.frame_pointer;
+        node->previous = id;
+        node->label = node->callee = REA_NONE;
+        node->marks = REA__REACHED;
+        node->pops = node->certainty = 0;
+        id = next++;
+        serials[offset] = id + first_serial;
+        offset += entry & 15;
+        if ((form->shape.traits & notable) | (form->shape.writes & watched) |
+            (node->insn.displacement < floors[form->shape.base]))
+            break;
+    }
+    walker->work += (int64_t)(next - walker->nodes.count);
+    walker->nodes.count = next;
+    return id;
+}
+
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
 REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned spelling) {
     rea__node *node = &walker->nodes.items[id];
@@ -11741,7 +11878,12 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__node_at(walker, run.end);
+        rea_id next = rea__skim(walker, id, at, notable | REA__TRANSFERS);
+        if (next != id) {
+            node = &walker->nodes.items[id = next];
+            continue;
+        }
+        next = rea__node_at(walker, run.end);
         node = &walker->nodes.items[next];
         if (!rea__reach(walker, at, id, next) &&
             (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
@@ -11753,6 +11895,9 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
 
 void rea__drain_heights(rea__walker *walker) {
     unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    uint64_t room =
+        walker->home.segment->start + walker->home.segment->size - walker->entry.address;
+    walker->skim_limit = REA__MIN(walker->nearby.count, room - REA__MIN(room, REA__DECODE_WINDOW));
     while (walker->queue.count && !walker->must_restart) {
         rea_id id = (rea_id)walker->queue.items[--walker->queue.count];
         /* Going on with what lies next keeps the ranges few and the memory warm. */
@@ -12363,6 +12508,8 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     walker->job = job;
     walker->arena = &job->scratch;
     walker->facts = facts;
+    for (unsigned place = 0; place <= REA__ABSENT; place++)
+        walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
     return walker;
 }
@@ -12375,6 +12522,8 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->decoder = &walker->decoders[walker->image->bits == 64];
     if (!walker->decoder->bits)
         rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+    REA__ZERO(walker->window);
+    walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
 }
@@ -12516,6 +12665,10 @@ void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors) {
                         : REA_NONE;
     if (target != REA_NONE && target != next) REA__PUSH(walker->arena, *successors, target);
 
+    if (!walker->has_sorted_edges)
+        walker->edges.count =
+            rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
+    walker->has_sorted_edges = true;
     const uint64_t *edges = walker->edges.items;
     size_t i = rea__rank(edges, walker->edges.count, sizeof *edges, rea__pair(node, REA_NONE));
     for (; i && edges[i - 1] >> 32 == node; i--)
@@ -12638,8 +12791,8 @@ static rea__indirect *rea__adopt_labels(rea__walker *walker) {
         rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
     for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
          i++, walker->work++) {
-        /* With no extent, the pointers further on are to other functions. */
-        if (walker->home.entry == REA_NONE && pointed_at->items[i] >= walker->entry.reach) break;
+        /* The pointers further on are to other functions. In an extent, labels come as holes. */
+        if (pointed_at->items[i] >= walker->entry.reach) break;
         rea__adopt_label(walker, jump, pointed_at->items[i]);
     }
     for (size_t i = 0; i < walker->taken.count; i++)
@@ -12800,8 +12953,7 @@ bool rea__adopt_orphans(rea__walker *walker) {
         if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
         if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
     }
-    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE &&
-        (walker->home.entry != REA_NONE || walker->returns.count))
+    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
         rea__adopt_dead_code(walker);
     return walker->queue.count != 0;
 }
@@ -12917,6 +13069,7 @@ static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, 
     if (nodes[source].insn.shape.traits & REA__SYSTEM_CALL &&
         nodes[source].insn.shape.op != REA__OP_TRAP) {
         walker->nodes.items[source].insn.shape.op = REA__OP_TRAP;
+        walker->nodes.items[source].insn.shape.traits |= REA__TRANSFERS;
         return walker->must_restart = true;
     }
     rea_id call = rea__call_behind(walker, source);
@@ -13431,7 +13584,7 @@ void rea__run_waves(rea__analysis *analysis) {
     }
 }
 
-/* Notes the code that data points to. */
+/* Notes the code outside every extent that data points to. */
 static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_facts *facts = &analysis->facts->modules[module];
@@ -13444,10 +13597,12 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
         rea__seek(&segment, place - start);
         uint64_t target = rea__read(&segment, image->bits / 8);
         if (!rea__within(target, facts->code.start, facts->code.end)) continue;
-        rea_id id = rea__map_get(&facts->entry_at, target);
-        if (id != REA_NONE) analysis->facts->entries.items[id].flags |= REA__TAKEN;
-        if (id == REA_NONE || !(analysis->facts->entries.items[id].flags & REA__HAS_UNWIND))
-            REA__PUSH(&job->keep, facts->pointed_at, target);
+        bool is_uncovered =
+            REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;
+        bool is_amid_extents =
+            facts->extents.count && rea__within(target, facts->extents.items->start,
+                                                facts->extents.items[facts->extents.count - 1].end);
+        if (is_uncovered || !is_amid_extents) REA__PUSH(&job->keep, facts->pointed_at, target);
     }
     facts->pointed_at.count =
         rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
@@ -13460,12 +13615,13 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     analysis->facts = facts;
     analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
     rea__track_entries(analysis);
-    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
+
     for (rea_id id = 0; id < facts->entries.count; id++)
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
     rea__sweep_uncovered(analysis);
+    for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
 
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
@@ -13484,8 +13640,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         const rea__entry *entry = &facts->entries.items[id];
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end &&
-            (!is_cold || entry->flags & REA__TAKEN))
+        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end && !is_cold)
             rea__queue_entry(analysis, id);
     }
     do rea__run_waves(analysis);
@@ -14175,7 +14330,9 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     REA__ZERO(*summary);
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
-    routine->frame = rea__frame_of(walker, &routine->size);
+    routine->frame = rea__frame_of(walker);
+    for (size_t i = 0; i < walker->ranges.count; i++)
+        routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
     routine->range_count = (uint32_t)walker->ranges.count;
     routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
@@ -14380,7 +14537,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
-    walker->red_zone = walker->guessed_red_zone = 0;
+    walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
     rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
@@ -14422,6 +14579,10 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
+        /* With no extent, what follows a function that never returns is its own only if it does. */
+        if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
+            !walker->returns.count)
+            is_sound = false;
         if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
             walker->doubts_tables = walker->must_restart = true;
             break;
@@ -14462,7 +14623,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->is_surveyed = walker->joins_heights = walker->doubts_tables = false;
+    walker->has_thunks = walker->is_surveyed = walker->joins_heights = walker->doubts_tables =
+        false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
@@ -14495,7 +14657,7 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
         }
         rea__merge_ranges(walker);
     }
-    walker->edges.count = rea__sort_unique(walker->arena, walker->edges.items, walker->edges.count);
+    walker->has_sorted_edges = false;
     walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
 }
 

@@ -252,8 +252,7 @@ bool rea__adopt_orphans(rea__walker *walker) {
         if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
         if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
     }
-    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE &&
-        (walker->home.entry != REA_NONE || walker->returns.count))
+    if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
         rea__adopt_dead_code(walker);
     return walker->queue.count != 0;
 }

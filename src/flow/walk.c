@@ -83,6 +83,10 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
                         !rea__has_unbalanced_return(walker);
+        /* With no extent, what follows a function that never returns is its own only if it does. */
+        if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
+            !walker->returns.count)
+            is_sound = false;
         if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
             walker->doubts_tables = walker->must_restart = true;
             break;

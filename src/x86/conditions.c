@@ -10,6 +10,7 @@ static bool rea__comparison_in(const rea__state *state, unsigned condition, unsi
     const rea__value *comparison = &state->registers[REA__COMPARISON];
     *width = comparison->low & 0xff;
     if (!rea__is_constant(comparison)) return false;
+    if (comparison->low & REA__CARRY_ONLY) return (condition & ~1u) == REA__IF_BELOW;
     switch (condition & ~1u) {
     case REA__IF_EQUAL: return true;
     case REA__IF_SIGN:

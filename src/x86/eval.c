@@ -279,6 +279,19 @@ static void rea__step_compare(rea__machine *machine, rea__state *state, const re
     rea__set_flags(state, left, right, shape->width);
 }
 
+/* The bit goes to the carry, and the zero flag stays, so only "below" can be told. */
+static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
+                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    state->known &= ~REA__FLAGS;
+    rea__value bits = rea__register(state, shape->to),
+               index = rea__operand(machine, state, insn, shape->from, 1);
+    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
+        rea__set_flags(state, rea__constant(0),
+                       rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
+                       shape->width | REA__CARRY_ONLY);
+}
+
 static void rea__step_exchange(rea__machine *machine, rea__state *state, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     rea__value first = rea__operand(machine, state, insn, shape->to, shape->width);
@@ -307,6 +320,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
     case REA__OP_EXCHANGE: rea__step_exchange(machine, state, insn); return;
     case REA__OP_COMPARE:
     case REA__OP_TEST: rea__step_compare(machine, state, insn); return;
+    case REA__OP_TEST_BIT: rea__step_test_bit(machine, state, insn); return;
     case REA__OP_PUSH:
         value = rea__operand(machine, state, insn, shape->from, shape->width);
         rea__push_value(machine, state, value, shape->width);

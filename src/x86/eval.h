@@ -96,6 +96,8 @@ REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
 
 /* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
 #define REA__RESULT_ONLY 0x100u
+/* Or only the carry. */
+#define REA__CARRY_ONLY 0x200u
 
 /* ---- memory ---- */
 

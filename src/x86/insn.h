@@ -58,6 +58,7 @@ typedef enum rea__op {
     REA__OP_NOT,
     REA__OP_COMPARE,
     REA__OP_TEST,
+    REA__OP_TEST_BIT,
     REA__OP_PUSH,
     REA__OP_POP,
     REA__OP_ENTER,

@@ -91,6 +91,7 @@ static rea__op rea__op_of(const ZydisDecodedInstruction *instruction) {
     case ZYDIS_MNEMONIC_NOT: return REA__OP_NOT;
     case ZYDIS_MNEMONIC_CMP: return REA__OP_COMPARE;
     case ZYDIS_MNEMONIC_TEST: return REA__OP_TEST;
+    case ZYDIS_MNEMONIC_BT: return REA__OP_TEST_BIT;
     case ZYDIS_MNEMONIC_ENTER: return REA__OP_ENTER;
     case ZYDIS_MNEMONIC_LEAVE: return REA__OP_LEAVE;
     case ZYDIS_MNEMONIC_UD0:
@@ -275,10 +276,11 @@ static uint8_t rea__displacement_shift(unsigned bits, const uint8_t *bytes,
     return 0;
 }
 
-static rea__field rea__field_of(unsigned at, unsigned size, unsigned shift, bool is_relative) {
+static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsigned shift,
+                                              bool is_relative) {
     unsigned unused = (64 - 8 * size) & 63;
-    rea__field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
-                        (int8_t) - (size != 0), (int8_t)-is_relative};
+    rea__number_field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
+                               (int8_t) - (size != 0), (int8_t)-is_relative};
     return field;
 }
 
@@ -311,11 +313,11 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
-    form->displacement = rea__field_of(instruction->raw.disp.offset, shape->displacement_size,
-                                       rea__displacement_shift(bits, bytes, &decoded),
-                                       shape->traits & REA__RIP_RELATIVE);
-    form->immediate = rea__field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
-                                    shape->traits & REA__DIRECT);
+    form->displacement = rea__number_field_of(
+        instruction->raw.disp.offset, shape->displacement_size,
+        rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
+    form->immediate = rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
+                                           shape->traits & REA__DIRECT);
     return rea__key_size(shape, instruction);
 }
 

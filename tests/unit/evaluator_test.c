@@ -41,7 +41,7 @@ static void emit(program *code, uint64_t value, size_t size) {
 static void emit_instruction(program *code) {
     static const uint8_t plain[] = {0x01, 0x11, 0x19, 0x21, 0x29, 0x31,
                                     0x39, 0x85, 0x87, 0x89, 0x8b, 0x63};
-    static const uint8_t escaped[] = {0xaf, 0xb6, 0xb7, 0xbe, 0xbf};
+    static const uint8_t escaped[] = {0xa3, 0xaf, 0xb6, 0xb7, 0xbe, 0xbf};
     static const uint8_t shifts[] = {4, 5, 7}, prefixes[] = {0x40, 0x40, 0x48, 0x48};
     unsigned reg = registers[random_below(code, REGISTERS)],
              other = registers[random_below(code, REGISTERS)];
