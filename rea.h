@@ -1386,7 +1386,9 @@ void rea__store_free(rea__store *store) {
 void rea__arena_end(rea__arena *arena, rea__store *store) {
     rea__store own = {arena->blocks, arena->job->options.allocator};
     if (!store) {
+        rea__lock(arena->job->allocator_lock);
         rea__store_free(&own);
+        rea__unlock(arena->job->allocator_lock);
         return;
     }
     store->allocator = own.allocator;
