@@ -8288,7 +8288,8 @@ static void rea__step_enter(rea__machine *machine, rea__state *state, const rea_
 
 static void rea__step_call(const rea__machine *machine, rea__state *state) {
     /* Code reads another scratch register after a call only if it knows that the callee keeps it,
-     * so only results are lost. No callee returns the address of its caller's switch table. */
+     * so addresses in them are not lost. No callee returns the address of its caller's switch
+     * table. */
     uint32_t lost = REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS;
     const rea__image *image = machine->image;
     if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
@@ -8300,6 +8301,15 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
         lost &= ~REA__BIT(REA__RDX);
     /* Go returns results in most registers. */
     if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
+    /* What is plainly of no more use goes too, which saves joining it. */
+    uint32_t scratch = machine->word == 8 && image && !image->is_windows ? 0x0fc2u : 0;
+    for (uint32_t rest = state->known & scratch; rest; rest &= rest - 1) {
+        const rea__value *value = &state->registers[rea__lowest_bit(rest)];
+        bool may_be_kept = value->kind == REA__STACK
+                               ? value->flags & REA__WAS_RSP
+                               : rea__is_constant(value) && value->low > 0xfff;
+        if (!may_be_kept) lost |= rest & (0 - rest);
+    }
     state->known &= ~lost;
     if (state->slot_count) rea__forget_across_call(state);
 }
@@ -9741,7 +9751,8 @@ typedef struct rea__walker {
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table, has_thunks;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
-    bool ignores_reach; /* set by the caller */
+    /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
+    bool ignores_reach, is_trial, is_strict;
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
@@ -9949,6 +9960,7 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
     if (walker->doubt.reason) return;
     walker->doubt.reason = reason;
     walker->doubt.address = address;
+    walker->must_restart |= walker->is_trial;
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
@@ -11478,7 +11490,11 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
         ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
         return NULL;
+    walker->is_trial = true;
+    walker->is_strict = !is_referenced && !rea__opens_with_prologue(walker, address);
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    walker->is_trial = walker->is_strict = false;
+    if (walker->doubt.reason) return NULL;
     rea__summary summary;
     rea__summarize(walker, &summary);
     bool has_prologue =
@@ -12227,8 +12243,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         return rea__absorb(walker, id);
 
     if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
-        target != region->start)
+        target != region->start) {
+        if (walker->is_strict)
+            rea__doubt_at(walker, "a jump into another function", jump->insn.address);
         return rea__absorb(walker, rea__is_own_part(walker, region) ? region->entry : REA_NONE);
+    }
     rea_id callee = rea__callee_at(walker, target);
     const rea__callee *description = &walker->callees.items[callee];
     if (description->kind == REA__CALLEE_NOWHERE) {
@@ -13946,6 +13965,9 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
     label->known = rea__carried(walker, state);
+    unsigned op = node->insn.shape.op;
+    if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
+        label->known &= ~REA__FLAGS;
     label->source = from;
     label->first_value = (uint32_t)walker->values.count;
     REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);
@@ -14648,7 +14670,8 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
     walker->level =
         walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
-    while (walker->must_restart && !rea__is_over_budget(walker));
+    while (walker->must_restart && !rea__is_over_budget(walker) &&
+           !(walker->is_trial && walker->doubt.reason));
 
     if (rea__is_over_budget(walker)) {
         walker->doubt.reason = "the function is past the limit on work";

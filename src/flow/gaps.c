@@ -125,7 +125,11 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
         ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
         return NULL;
+    walker->is_trial = true;
+    walker->is_strict = !is_referenced && !rea__opens_with_prologue(walker, address);
     rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    walker->is_trial = walker->is_strict = false;
+    if (walker->doubt.reason) return NULL;
     rea__summary summary;
     rea__summarize(walker, &summary);
     bool has_prologue =

@@ -82,8 +82,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         return rea__absorb(walker, id);
 
     if (!entry && region->segment && !region->segment->is_stubs && region->entry != REA_NONE &&
-        target != region->start)
+        target != region->start) {
+        if (walker->is_strict)
+            rea__doubt_at(walker, "a jump into another function", jump->insn.address);
         return rea__absorb(walker, rea__is_own_part(walker, region) ? region->entry : REA_NONE);
+    }
     rea_id callee = rea__callee_at(walker, target);
     const rea__callee *description = &walker->callees.items[callee];
     if (description->kind == REA__CALLEE_NOWHERE) {

@@ -31,6 +31,9 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
     label->known = rea__carried(walker, state);
+    unsigned op = node->insn.shape.op;
+    if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
+        label->known &= ~REA__FLAGS;
     label->source = from;
     label->first_value = (uint32_t)walker->values.count;
     REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);

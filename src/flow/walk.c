@@ -150,7 +150,8 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
     walker->level =
         walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
-    while (walker->must_restart && !rea__is_over_budget(walker));
+    while (walker->must_restart && !rea__is_over_budget(walker) &&
+           !(walker->is_trial && walker->doubt.reason));
 
     if (rea__is_over_budget(walker)) {
         walker->doubt.reason = "the function is past the limit on work";

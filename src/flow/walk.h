@@ -153,7 +153,8 @@ typedef struct rea__walker {
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table, has_thunks;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
-    bool ignores_reach; /* set by the caller */
+    /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
+    bool ignores_reach, is_trial, is_strict;
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 

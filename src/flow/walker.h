@@ -80,6 +80,7 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
     if (walker->doubt.reason) return;
     walker->doubt.reason = reason;
     walker->doubt.address = address;
+    walker->must_restart |= walker->is_trial;
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {

@@ -138,7 +138,8 @@ static void rea__step_enter(rea__machine *machine, rea__state *state, const rea_
 
 static void rea__step_call(const rea__machine *machine, rea__state *state) {
     /* Code reads another scratch register after a call only if it knows that the callee keeps it,
-     * so only results are lost. No callee returns the address of its caller's switch table. */
+     * so addresses in them are not lost. No callee returns the address of its caller's switch
+     * table. */
     uint32_t lost = REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS;
     const rea__image *image = machine->image;
     if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
@@ -150,6 +151,15 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
         lost &= ~REA__BIT(REA__RDX);
     /* Go returns results in most registers. */
     if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
+    /* What is plainly of no more use goes too, which saves joining it. */
+    uint32_t scratch = machine->word == 8 && image && !image->is_windows ? 0x0fc2u : 0;
+    for (uint32_t rest = state->known & scratch; rest; rest &= rest - 1) {
+        const rea__value *value = &state->registers[rea__lowest_bit(rest)];
+        bool may_be_kept = value->kind == REA__STACK
+                               ? value->flags & REA__WAS_RSP
+                               : rea__is_constant(value) && value->low > 0xfff;
+        if (!may_be_kept) lost |= rest & (0 - rest);
+    }
     state->known &= ~lost;
     if (state->slot_count) rea__forget_across_call(state);
 }
