@@ -20284,6 +20284,7 @@ REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__
 #define REA__MAX_ARRIVALS 300
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
+#define REA__MAX_HANDOVER_STEPS 300
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
 
@@ -20319,6 +20320,15 @@ typedef struct rea__meeting {
     uint32_t merged; /* an index into `merged`, plus 1 */
 } rea__meeting;
 
+/* A register at a meeting, in which an inlined scanner may hand its token to the code around it. */
+typedef struct rea__handover {
+    rea_id node;
+    unsigned place;
+    uint32_t rules, last_rule; /* that bring a constant there */
+    uint64_t first;            /* of those constants */
+    bool varies;
+} rea__handover;
+
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
@@ -20326,6 +20336,10 @@ typedef struct rea__action_reader {
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
+    bool is_inlined, seeks_handover;
+    REA__ARRAY(rea__handover) handovers;
+    rea__map handover_numbers;
+    const rea__handover *handover;
     rea__meeting *meetings;
     uint32_t stamp;
 
@@ -20499,7 +20513,9 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     const rea__dispatch *dispatch = &reader->dispatch;
     rea__location place = access->place, first_field = dispatch->saved_cursor;
     first_field.offset = 0;
-    bool is_global = !place.is_on_stack && rea__segment_at(dispatch->walker->image, place.offset);
+    const rea__image *image = dispatch->walker->image;
+    bool is_global = !place.is_on_stack && (rea__segment_at(image, place.offset) ||
+                                            rea__import_at(image, place.offset) != REA_NONE);
     bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
                       place.region != rea__pointer_at(first_field).addend;
     if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
@@ -20648,22 +20664,48 @@ static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) 
     return REA_NONE;
 }
 
+static void rea__note_handovers(rea__action_reader *reader, const rea__action_path *path) {
+    rea__arena *scratch = &reader->job->scratch;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&path->state.values, place);
+        if (!rea__is_constant(&value)) continue;
+        uint32_t *number =
+            rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
+        if (*number == REA_NONE) {
+            *number = (uint32_t)reader->handovers.count;
+            rea__handover fresh = {path->node, place, 0, 0, value.low, false};
+            REA__PUSH(scratch, reader->handovers, fresh);
+        }
+        rea__handover *known = &reader->handovers.items[*number];
+        known->rules += known->last_rule != reader->rule;
+        known->last_rule = reader->rule;
+        known->varies |= known->first != value.low;
+    }
+}
+
 static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
     const rea__dispatch *dispatch = &reader->dispatch;
     rea_action *action = reader->action;
     for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
         const rea__node *node = &dispatch->walker->nodes.items[path->node];
+        if (reader->handover && reader->handover->node == path->node) {
+            rea__end_by_returning(reader, path,
+                                  rea__register(&path->state.values, reader->handover->place));
+            return;
+        }
         unsigned leads = dispatch->roles[path->node] & REA__LEADS;
         if (leads) {
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
+            reader->is_inlined |= leads == REA__LEADS_TO_ENTRY;
             rea__end_path(reader, path->deeds);
             return;
         }
         if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
             !rea__meet_paths(reader, path))
             return;
+        if (reader->seeks_handover && node->marks & REA__JOIN) rea__note_handovers(reader, path);
         unsigned op = node->insn.shape.op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
@@ -20698,7 +20740,9 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
-        if (reader->steps < REA__MAX_ACTION_STEPS) continue;
+        if (reader->steps <
+            (reader->seeks_handover ? REA__MAX_HANDOVER_STEPS : REA__MAX_ACTION_STEPS))
+            continue;
         action->is_read = false;
         break;
     }
@@ -20737,12 +20781,40 @@ static bool rea__choose_value_place(rea__action_reader *reader) {
         rea__value_place *known = &reader->places.items[i];
         const rea__symbol *symbol =
             known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
-        if (symbol && symbol->kind == REA__SYMBOL_DATA)
-            known->score = strstr(symbol->name, "lval") ? INT32_MAX : 0;
+        rea_id import =
+            known->place.is_on_stack ? REA_NONE : rea__import_at(image, known->place.offset);
+        const char *name = symbol && symbol->kind == REA__SYMBOL_DATA ? symbol->name : NULL;
+        if (import != REA_NONE) name = image->imports.items[import].name;
+        if (name) known->score = strstr(name, "lval") ? INT32_MAX : 0;
         if (known->score > (best ? best->score : 0)) best = known;
     }
     if (best) reader->value_place = best->place;
     return best && best->gets_constant;
+}
+
+/* An inlined scanner has no return. Its token is where the most actions first bring different
+ * constants. */
+static void rea__find_handover(rea__action_reader *reader) {
+    rea_action unused;
+    reader->seeks_handover = true;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++)
+        rea__follow_action(reader, rule, &unused);
+    reader->seeks_handover = false;
+    for (size_t i = 0; i < reader->handovers.count; i++) {
+        const rea__handover *each = &reader->handovers.items[i];
+        if (each->varies && (!reader->handover || each->rules > reader->handover->rules))
+            reader->handover = each;
+    }
+}
+
+static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
+    bool was_inlined = reader->is_inlined;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count && was_inlined == reader->is_inlined;
+         rule++) {
+        rea__progress(reader->job, "reading actions", rule, reader->lexer->rule_count);
+        rea__follow_action(reader, rule, &rules[rule]);
+        rea__keep_action(reader);
+    }
 }
 
 static void rea__read_actions(rea__job *job, void *context) {
@@ -20763,10 +20835,12 @@ static void rea__read_actions(rea__job *job, void *context) {
         rea__walker *walker = reader->dispatch.walker;
         actions->function = walker->nodes.items[0].insn.address;
         reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
-        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-            rea__progress(job, "reading actions", rule, lexer->rule_count);
-            rea__follow_action(reader, rule, &rules[rule]);
-            rea__keep_action(reader);
+        rea__follow_actions(reader, rules);
+        if (reader->is_inlined) {
+            rea__find_handover(reader);
+            reader->places.count = 0;
+            REA__ZERO(reader->place_numbers);
+            rea__follow_actions(reader, rules);
         }
         bool has_values = rea__choose_value_place(reader);
         for (uint32_t rule = 1; has_values && rule <= lexer->rule_count; rule++) {
@@ -20829,32 +20903,54 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* The yytranslate with as many tokens as the parser has that lies nearest to the scanner. */
-static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t scanner) {
-    uint64_t nearest = UINT64_MAX;
-    const rea__segment *segment = rea__segment_at(image, scanner);
+/* Lists each yytranslate of a segment that has this many tokens, and returns their count. */
+static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
+                                   rea__table *tables) {
+    size_t count = 0;
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
-        for (unsigned width = 1; width <= 2; width++) {
-            size_t at = (size_t)(one - segment->bytes), before = (size_t)256 * width;
+        for (size_t width = 1; width <= 2; width++) {
+            size_t at = (size_t)(one - segment->bytes), before = 256 * width;
             if (at < before || segment->size - at < 2 * width ||
-                one[width] != REA__UNDEFINED_SYMBOL ||
-                one[-(ptrdiff_t)width] != REA__UNDEFINED_SYMBOL || one[-(ptrdiff_t)before])
+                one[width] != REA__UNDEFINED_SYMBOL || *(one - width) != REA__UNDEFINED_SYMBOL ||
+                *(one - before))
                 continue;
-            rea__table table = {one - before, (segment->size - at + before) / width, width,
-                                segment->start + at - before};
-            uint64_t distance =
-                table.address > scanner ? table.address - scanner : scanner - table.address;
-            if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
-            nearest = distance;
-            parser->translate = table;
+            rea__table table = {one - before, (segment->size - at + before) / width,
+                                (unsigned)width, segment->start + at - before};
+            if (count < REA__MAX_PARSERS && rea__is_translate(&table, token_count))
+                tables[count++] = table;
         }
+    return count;
+}
+
+/* Parsers with equally many tokens have their tables in the same order. Where some lack their
+ * names, only a table that all share is sure. */
+static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
+                                 size_t count) {
+    const rea__segment *segment = rea__segment_at(lexer->internal->image, lexer->address);
+    rea__table *tables = REA__NEW(&job->scratch, rea__table, REA__MAX_PARSERS);
+    for (size_t i = 0; i < count; i++) {
+        size_t found = rea__find_translates(segment, parsers[i].token_count, tables), peers = 0,
+               rank = 0;
+        for (size_t j = 0; j < count; j++) {
+            peers += parsers[j].token_count == parsers[i].token_count;
+            rank += parsers[j].token_count == parsers[i].token_count &&
+                    parsers[j].names < parsers[i].names;
+        }
+        bool is_shared = found != 0;
+        for (size_t j = 1; j < found; j++)
+            is_shared &=
+                tables[j].count == tables[0].count && tables[j].width == tables[0].width &&
+                !memcmp(tables[j].bytes, tables[0].bytes, tables[0].count * tables[0].width);
+        if (found == peers || is_shared) parsers[i].translate = tables[found == peers ? rank : 0];
+        if (found != peers) parsers[i].translate.address = 0;
+    }
 }
 
 /* Appends a parser for each yytname that has the "$accept" at this address. */
-static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t scanner,
-                                   rea__parser *parsers, size_t count) {
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea__parser *parsers,
+                                   size_t count) {
     size_t word = image->pointer_size, tried = 0;
     for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
                             (slot = rea__find_pointer(image, accept, slot + 1));) {
@@ -20866,8 +20962,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uin
             if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
             parser.token_count = tokens;
         }
-        if (parser.names) rea__find_translate(image, &parser, scanner);
-        if (parser.translate.bytes) parsers[count++] = parser;
+        if (parser.names) parsers[count++] = parser;
     }
     return count;
 }
@@ -20967,11 +21062,11 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         for (const uint8_t *at = segment->bytes;
              (at = (const uint8_t *)memchr(at, '$', (size_t)(end - at))); at++)
             if (!memcmp(at, accept, sizeof accept) && strings++ < REA__MAX_PARSERS)
-                count =
-                    rea__find_parsers_at(image, segment->start + (uint64_t)(at - segment->bytes),
-                                         lexer->address, parsers, count);
+                count = rea__find_parsers_at(
+                    image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
     }
 
+    rea__pair_translates(job, lexer, parsers, count);
     const rea__parser *best = NULL;
     size_t most_echoed = 1;
     for (size_t i = 0; i < count; i++) {
@@ -22297,6 +22392,13 @@ REA__INLINE bool rea__is_caseless_letter(const rea__regex *regex) {
 
 REA__INLINE bool rea__is_literal(const rea__regex *regex) {
     return regex->set_size == 1 || rea__is_caseless_letter(regex);
+}
+
+/* The byte of a literal; for a letter in both cases, the small one. */
+REA__INLINE unsigned rea__literal_byte(const rea__regex *regex) {
+    unsigned word = 0;
+    while (!regex->set.words[word]) word++;
+    return word * 64 + rea__lowest_bit(regex->set.words[word]) + (regex->set_size == 2 ? 32 : 0);
 }
 
 /* The shortest expression found for a rule's minimal automaton, which accepts something. */
@@ -24310,9 +24412,8 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             /* A pointer to the state's edges that was made earlier is 0 too. */
             uint64_t index =
                 (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (has_chosen && !place.is_on_stack && width == edges->width &&
-                index <= tables->symbols)
-                return index;
+            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+                return has_chosen ? index : 0;
             rea__value value = rea__load_operand(machine, &state, insn, width);
             if (!rea__is_constant(&value) && value.kind != REA__STACK) {
                 rea__remember(machine, &state, place, width, rea__constant(0));
@@ -25345,13 +25446,6 @@ static void rea__say(const rea__regex_speller *speller, const char *text) {
     rea__spell(speller->pool->arena, speller->out, text, strlen(text));
 }
 
-/* The byte of a literal; for a letter in both cases, the small one. */
-static unsigned rea__literal_byte(const rea__regex *regex) {
-    unsigned word = 0;
-    while (!regex->set.words[word]) word++;
-    return word * 64 + rea__lowest_bit(regex->set.words[word]) + (regex->set_size == 2 ? 32 : 0);
-}
-
 static bool rea__spells_as_literal(const rea__regex_speller *speller, const rea__regex *regex) {
     return speller->is_caseless ? rea__is_literal(regex) : regex->set_size == 1;
 }
@@ -25682,6 +25776,16 @@ static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__re
     return words->count <= REA__MAX_WORDS;
 }
 
+/* The order of a dictionary. */
+static bool rea__comes_before(const rea__regex *a, const rea__regex *b) {
+    for (uint32_t i = 0; i < a->count && i < b->count; i++) {
+        const rea__regex *x = a->parts[i], *y = b->parts[i];
+        if (x != y)
+            return x->set_size && y->set_size && rea__literal_byte(x) < rea__literal_byte(y);
+    }
+    return a->count < b->count;
+}
+
 /* The choice of all words of an expression, or NULL when the expression reads better as it is. */
 static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
     rea__regex_list words = {NULL, 0, 0};
@@ -25700,6 +25804,12 @@ static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *re
         else if (same == count)
             words.items[count++] = word;
     }
+    for (size_t i = 1; i < count; i++)
+        for (size_t j = i; j && rea__comes_before(words.items[j], words.items[j - 1]); j--) {
+            const rea__regex *later = words.items[j - 1];
+            words.items[j - 1] = words.items[j];
+            words.items[j] = later;
+        }
     if (signs) words.items[count++] = signs;
     const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
     return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);

@@ -42,7 +42,8 @@ function options.add_output(parser, formats)
     :convert(function(format) return known[format], ("no format '%s'; there are %s"):format(format, list) end)
   parser:option("-o", "write to FILE, not to standard output"):argname("FILE"):target("output")
   parser:action(function(args)
-    args.format = args.format or known[(args.output or ""):match("%.(%w+)$")] or formats[1]
+    local extension = (args.output or ""):match("%.(%w+)$")
+    args.format = args.format or known[extension == "l" and "flex" or extension] or formats[1]
   end)
 end
 

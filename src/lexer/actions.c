@@ -10,6 +10,7 @@
 #define REA__MAX_ARRIVALS 300
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
+#define REA__MAX_HANDOVER_STEPS 300
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
 
@@ -45,6 +46,15 @@ typedef struct rea__meeting {
     uint32_t merged; /* an index into `merged`, plus 1 */
 } rea__meeting;
 
+/* A register at a meeting, in which an inlined scanner may hand its token to the code around it. */
+typedef struct rea__handover {
+    rea_id node;
+    unsigned place;
+    uint32_t rules, last_rule; /* that bring a constant there */
+    uint64_t first;            /* of those constants */
+    bool varies;
+} rea__handover;
+
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
@@ -52,6 +62,10 @@ typedef struct rea__action_reader {
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
+    bool is_inlined, seeks_handover;
+    REA__ARRAY(rea__handover) handovers;
+    rea__map handover_numbers;
+    const rea__handover *handover;
     rea__meeting *meetings;
     uint32_t stamp;
 
@@ -225,7 +239,9 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     const rea__dispatch *dispatch = &reader->dispatch;
     rea__location place = access->place, first_field = dispatch->saved_cursor;
     first_field.offset = 0;
-    bool is_global = !place.is_on_stack && rea__segment_at(dispatch->walker->image, place.offset);
+    const rea__image *image = dispatch->walker->image;
+    bool is_global = !place.is_on_stack && (rea__segment_at(image, place.offset) ||
+                                            rea__import_at(image, place.offset) != REA_NONE);
     bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
                       place.region != rea__pointer_at(first_field).addend;
     if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
@@ -374,22 +390,48 @@ static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) 
     return REA_NONE;
 }
 
+static void rea__note_handovers(rea__action_reader *reader, const rea__action_path *path) {
+    rea__arena *scratch = &reader->job->scratch;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&path->state.values, place);
+        if (!rea__is_constant(&value)) continue;
+        uint32_t *number =
+            rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
+        if (*number == REA_NONE) {
+            *number = (uint32_t)reader->handovers.count;
+            rea__handover fresh = {path->node, place, 0, 0, value.low, false};
+            REA__PUSH(scratch, reader->handovers, fresh);
+        }
+        rea__handover *known = &reader->handovers.items[*number];
+        known->rules += known->last_rule != reader->rule;
+        known->last_rule = reader->rule;
+        known->varies |= known->first != value.low;
+    }
+}
+
 static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
     const rea__dispatch *dispatch = &reader->dispatch;
     rea_action *action = reader->action;
     for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
         const rea__node *node = &dispatch->walker->nodes.items[path->node];
+        if (reader->handover && reader->handover->node == path->node) {
+            rea__end_by_returning(reader, path,
+                                  rea__register(&path->state.values, reader->handover->place));
+            return;
+        }
         unsigned leads = dispatch->roles[path->node] & REA__LEADS;
         if (leads) {
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
+            reader->is_inlined |= leads == REA__LEADS_TO_ENTRY;
             rea__end_path(reader, path->deeds);
             return;
         }
         if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
             !rea__meet_paths(reader, path))
             return;
+        if (reader->seeks_handover && node->marks & REA__JOIN) rea__note_handovers(reader, path);
         unsigned op = node->insn.shape.op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
@@ -424,7 +466,9 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
-        if (reader->steps < REA__MAX_ACTION_STEPS) continue;
+        if (reader->steps <
+            (reader->seeks_handover ? REA__MAX_HANDOVER_STEPS : REA__MAX_ACTION_STEPS))
+            continue;
         action->is_read = false;
         break;
     }
@@ -463,12 +507,40 @@ static bool rea__choose_value_place(rea__action_reader *reader) {
         rea__value_place *known = &reader->places.items[i];
         const rea__symbol *symbol =
             known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
-        if (symbol && symbol->kind == REA__SYMBOL_DATA)
-            known->score = strstr(symbol->name, "lval") ? INT32_MAX : 0;
+        rea_id import =
+            known->place.is_on_stack ? REA_NONE : rea__import_at(image, known->place.offset);
+        const char *name = symbol && symbol->kind == REA__SYMBOL_DATA ? symbol->name : NULL;
+        if (import != REA_NONE) name = image->imports.items[import].name;
+        if (name) known->score = strstr(name, "lval") ? INT32_MAX : 0;
         if (known->score > (best ? best->score : 0)) best = known;
     }
     if (best) reader->value_place = best->place;
     return best && best->gets_constant;
+}
+
+/* An inlined scanner has no return. Its token is where the most actions first bring different
+ * constants. */
+static void rea__find_handover(rea__action_reader *reader) {
+    rea_action unused;
+    reader->seeks_handover = true;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++)
+        rea__follow_action(reader, rule, &unused);
+    reader->seeks_handover = false;
+    for (size_t i = 0; i < reader->handovers.count; i++) {
+        const rea__handover *each = &reader->handovers.items[i];
+        if (each->varies && (!reader->handover || each->rules > reader->handover->rules))
+            reader->handover = each;
+    }
+}
+
+static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
+    bool was_inlined = reader->is_inlined;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count && was_inlined == reader->is_inlined;
+         rule++) {
+        rea__progress(reader->job, "reading actions", rule, reader->lexer->rule_count);
+        rea__follow_action(reader, rule, &rules[rule]);
+        rea__keep_action(reader);
+    }
 }
 
 static void rea__read_actions(rea__job *job, void *context) {
@@ -489,10 +561,12 @@ static void rea__read_actions(rea__job *job, void *context) {
         rea__walker *walker = reader->dispatch.walker;
         actions->function = walker->nodes.items[0].insn.address;
         reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
-        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-            rea__progress(job, "reading actions", rule, lexer->rule_count);
-            rea__follow_action(reader, rule, &rules[rule]);
-            rea__keep_action(reader);
+        rea__follow_actions(reader, rules);
+        if (reader->is_inlined) {
+            rea__find_handover(reader);
+            reader->places.count = 0;
+            REA__ZERO(reader->place_numbers);
+            rea__follow_actions(reader, rules);
         }
         bool has_values = rea__choose_value_place(reader);
         for (uint32_t rule = 1; has_values && rule <= lexer->rule_count; rule++) {

@@ -40,32 +40,54 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* The yytranslate with as many tokens as the parser has that lies nearest to the scanner. */
-static void rea__find_translate(const rea__image *image, rea__parser *parser, uint64_t scanner) {
-    uint64_t nearest = UINT64_MAX;
-    const rea__segment *segment = rea__segment_at(image, scanner);
+/* Lists each yytranslate of a segment that has this many tokens, and returns their count. */
+static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
+                                   rea__table *tables) {
+    size_t count = 0;
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
-        for (unsigned width = 1; width <= 2; width++) {
-            size_t at = (size_t)(one - segment->bytes), before = (size_t)256 * width;
+        for (size_t width = 1; width <= 2; width++) {
+            size_t at = (size_t)(one - segment->bytes), before = 256 * width;
             if (at < before || segment->size - at < 2 * width ||
-                one[width] != REA__UNDEFINED_SYMBOL ||
-                one[-(ptrdiff_t)width] != REA__UNDEFINED_SYMBOL || one[-(ptrdiff_t)before])
+                one[width] != REA__UNDEFINED_SYMBOL || *(one - width) != REA__UNDEFINED_SYMBOL ||
+                *(one - before))
                 continue;
-            rea__table table = {one - before, (segment->size - at + before) / width, width,
-                                segment->start + at - before};
-            uint64_t distance =
-                table.address > scanner ? table.address - scanner : scanner - table.address;
-            if (distance >= nearest || !rea__is_translate(&table, parser->token_count)) continue;
-            nearest = distance;
-            parser->translate = table;
+            rea__table table = {one - before, (segment->size - at + before) / width,
+                                (unsigned)width, segment->start + at - before};
+            if (count < REA__MAX_PARSERS && rea__is_translate(&table, token_count))
+                tables[count++] = table;
         }
+    return count;
+}
+
+/* Parsers with equally many tokens have their tables in the same order. Where some lack their
+ * names, only a table that all share is sure. */
+static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
+                                 size_t count) {
+    const rea__segment *segment = rea__segment_at(lexer->internal->image, lexer->address);
+    rea__table *tables = REA__NEW(&job->scratch, rea__table, REA__MAX_PARSERS);
+    for (size_t i = 0; i < count; i++) {
+        size_t found = rea__find_translates(segment, parsers[i].token_count, tables), peers = 0,
+               rank = 0;
+        for (size_t j = 0; j < count; j++) {
+            peers += parsers[j].token_count == parsers[i].token_count;
+            rank += parsers[j].token_count == parsers[i].token_count &&
+                    parsers[j].names < parsers[i].names;
+        }
+        bool is_shared = found != 0;
+        for (size_t j = 1; j < found; j++)
+            is_shared &=
+                tables[j].count == tables[0].count && tables[j].width == tables[0].width &&
+                !memcmp(tables[j].bytes, tables[0].bytes, tables[0].count * tables[0].width);
+        if (found == peers || is_shared) parsers[i].translate = tables[found == peers ? rank : 0];
+        if (found != peers) parsers[i].translate.address = 0;
+    }
 }
 
 /* Appends a parser for each yytname that has the "$accept" at this address. */
-static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uint64_t scanner,
-                                   rea__parser *parsers, size_t count) {
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea__parser *parsers,
+                                   size_t count) {
     size_t word = image->pointer_size, tried = 0;
     for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
                             (slot = rea__find_pointer(image, accept, slot + 1));) {
@@ -77,8 +99,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, uin
             if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
             parser.token_count = tokens;
         }
-        if (parser.names) rea__find_translate(image, &parser, scanner);
-        if (parser.translate.bytes) parsers[count++] = parser;
+        if (parser.names) parsers[count++] = parser;
     }
     return count;
 }
@@ -178,11 +199,11 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         for (const uint8_t *at = segment->bytes;
              (at = (const uint8_t *)memchr(at, '$', (size_t)(end - at))); at++)
             if (!memcmp(at, accept, sizeof accept) && strings++ < REA__MAX_PARSERS)
-                count =
-                    rea__find_parsers_at(image, segment->start + (uint64_t)(at - segment->bytes),
-                                         lexer->address, parsers, count);
+                count = rea__find_parsers_at(
+                    image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
     }
 
+    rea__pair_translates(job, lexer, parsers, count);
     const rea__parser *best = NULL;
     size_t most_echoed = 1;
     for (size_t i = 0; i < count; i++) {

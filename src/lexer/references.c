@@ -99,9 +99,8 @@ static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, 
             /* A pointer to the state's edges that was made earlier is 0 too. */
             uint64_t index =
                 (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (has_chosen && !place.is_on_stack && width == edges->width &&
-                index <= tables->symbols)
-                return index;
+            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+                return has_chosen ? index : 0;
             rea__value value = rea__load_operand(machine, &state, insn, width);
             if (!rea__is_constant(&value) && value.kind != REA__STACK) {
                 rea__remember(machine, &state, place, width, rea__constant(0));

@@ -68,6 +68,13 @@ REA__INLINE bool rea__is_literal(const rea__regex *regex) {
     return regex->set_size == 1 || rea__is_caseless_letter(regex);
 }
 
+/* The byte of a literal; for a letter in both cases, the small one. */
+REA__INLINE unsigned rea__literal_byte(const rea__regex *regex) {
+    unsigned word = 0;
+    while (!regex->set.words[word]) word++;
+    return word * 64 + rea__lowest_bit(regex->set.words[word]) + (regex->set_size == 2 ? 32 : 0);
+}
+
 /* The shortest expression found for a rule's minimal automaton, which accepts something. */
 REA__INTERNAL const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa);
 

@@ -126,13 +126,6 @@ static void rea__say(const rea__regex_speller *speller, const char *text) {
     rea__spell(speller->pool->arena, speller->out, text, strlen(text));
 }
 
-/* The byte of a literal; for a letter in both cases, the small one. */
-static unsigned rea__literal_byte(const rea__regex *regex) {
-    unsigned word = 0;
-    while (!regex->set.words[word]) word++;
-    return word * 64 + rea__lowest_bit(regex->set.words[word]) + (regex->set_size == 2 ? 32 : 0);
-}
-
 static bool rea__spells_as_literal(const rea__regex_speller *speller, const rea__regex *regex) {
     return speller->is_caseless ? rea__is_literal(regex) : regex->set_size == 1;
 }

@@ -60,6 +60,16 @@ static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__re
     return words->count <= REA__MAX_WORDS;
 }
 
+/* The order of a dictionary. */
+static bool rea__comes_before(const rea__regex *a, const rea__regex *b) {
+    for (uint32_t i = 0; i < a->count && i < b->count; i++) {
+        const rea__regex *x = a->parts[i], *y = b->parts[i];
+        if (x != y)
+            return x->set_size && y->set_size && rea__literal_byte(x) < rea__literal_byte(y);
+    }
+    return a->count < b->count;
+}
+
 /* The choice of all words of an expression, or NULL when the expression reads better as it is. */
 static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
     rea__regex_list words = {NULL, 0, 0};
@@ -78,6 +88,12 @@ static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *re
         else if (same == count)
             words.items[count++] = word;
     }
+    for (size_t i = 1; i < count; i++)
+        for (size_t j = i; j && rea__comes_before(words.items[j], words.items[j - 1]); j--) {
+            const rea__regex *later = words.items[j - 1];
+            words.items[j - 1] = words.items[j];
+            words.items[j] = later;
+        }
     if (signs) words.items[count++] = signs;
     const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
     return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);

@@ -47,13 +47,11 @@ return {
     options.add_files(parser)
     parser:option("--scanner", "only the Nth, counted from 1"):argname("N"):convert(options.whole_number(1))
     parser:option("--rule", "draw the automaton of rule N, as dot"):argname("N"):convert(options.whole_number(1))
+      :action(function(args, _, rule) args.rule, args.format = rule, args.format or "dot" end)
     parser:option("--table", "FILE is a dump of a -CF table, whose numbers have 2 or 4 BYTES")
       :argname("BYTES"):convert(options.whole_number(2, 4))
     parser:option("--table-root", "matching begins at pair N of that table (default: 3)")
       :argname("N"):convert(options.whole_number(1))
-    parser:action(function(args)
-      args.format = args.format or args.rule and "dot" or (args.output or ""):find("%.ll?$") and "flex" or nil
-    end)
     options.add_output(parser, { "table", "json", "flex", "dict", "dot" })
     options.add_loading(parser)
   end,
