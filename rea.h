@@ -20462,7 +20462,8 @@ static void rea__merge_paths(rea__action_path *path, const rea__action_path *oth
 static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
     rea__meeting *meeting = &reader->meetings[path->node];
-    uint32_t live = reader->dispatch.live[path->node];
+    /* An inlined scanner's token may be read only as the argument of a call. */
+    uint32_t live = reader->is_inlined ? UINT16_MAX : reader->dispatch.live[path->node];
     if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
     meeting->stamp = reader->stamp;
     uint64_t hash = rea__reduce_path(path, live);
@@ -25086,7 +25087,10 @@ static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
     if (is_below) distance = seeking->hull.start - end;
     if (tables->base.bytes && (tables->base.address > tables->nxt.address ? is_below : is_above))
         distance += REA__WRONG_SIDE;
-    if (distance >= seeking->best_distance) return;
+    /* The rest of a table from a 0 inside it can pass for one too. */
+    const rea__table *best = &seeking->best;
+    if (distance >= seeking->best_distance || start - best->address < best->count * best->width)
+        return;
     seeking->best = candidate;
     seeking->best_distance = distance;
 }

@@ -188,7 +188,8 @@ static void rea__merge_paths(rea__action_path *path, const rea__action_path *oth
 static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
     rea__meeting *meeting = &reader->meetings[path->node];
-    uint32_t live = reader->dispatch.live[path->node];
+    /* An inlined scanner's token may be read only as the argument of a call. */
+    uint32_t live = reader->is_inlined ? UINT16_MAX : reader->dispatch.live[path->node];
     if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
     meeting->stamp = reader->stamp;
     uint64_t hash = rea__reduce_path(path, live);

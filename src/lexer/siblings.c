@@ -58,7 +58,10 @@ static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
     if (is_below) distance = seeking->hull.start - end;
     if (tables->base.bytes && (tables->base.address > tables->nxt.address ? is_below : is_above))
         distance += REA__WRONG_SIDE;
-    if (distance >= seeking->best_distance) return;
+    /* The rest of a table from a 0 inside it can pass for one too. */
+    const rea__table *best = &seeking->best;
+    if (distance >= seeking->best_distance || start - best->address < best->count * best->width)
+        return;
     seeking->best = candidate;
     seeking->best_distance = distance;
 }
