@@ -101,7 +101,8 @@ for i, path in ipairs(arg) do files[i] = path:find("^/") and path or folder .. "
 
 local processors = helper.read("/proc/cpuinfo")
 print(("%d x %s"):format(select(2, processors:gsub("model name", "")), processors:match("model name%s*: ([^\n]*)")))
-for _, path in ipairs(files[1] and files or usual_files()) do
+for _, path in ipairs(files[1] and files or only == "trace" and {} or usual_files()) do
   local ok, problem = pcall(bench, path, only)
   if not ok then print(("\n%s: %s"):format(path, problem)) end
 end
+if not files[1] and ("rea trace"):find(only) then dofile("tests/bench/trace.lua") end

@@ -1,19 +1,19 @@
--- ./dev measure trace [ROUNDS]: times compute-bound programs natively, under `rea trace` and under callgrind,
--- and checks that their output is the same. Each figure is the best of ROUNDS runs; callgrind runs once.
+-- ./dev bench --only trace: times compute-bound programs natively, under `rea trace` and under callgrind,
+-- and checks that their output is the same. Each figure is the best of a few runs; callgrind runs once.
 local helper = require "support.helper"
 local system = require "rea.system"
 
-local rounds = tonumber(arg[1]) or 5
+local ROUNDS = 5
 
 local script = helper.write("work.lua", [[
 local function fib(n) return n < 2 and n or fib(n - 1) + fib(n - 2) end
 local words = {}
 for i = 1, 200000 do words[i] = ("%x"):format(i * 2654435761 % 2 ^ 32 // 1):gsub("%d", "<%0>") end
 table.sort(words)
-print(fib(33), #table.concat(words), words[1])
+print(fib(34), #table.concat(words), words[1])
 ]])
 local query = [[
-create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 700000)
+create table t as with recursive n(i) as (select 1 union all select i + 1 from n where i < 900000)
   select i, printf('%x', i * 2654435761 % 4294967296) as word from n;
 create index by_word on t(word);
 select count(*), sum(length(word)) from t where word like '%a%';
@@ -26,6 +26,7 @@ local cases = {
   { "lua5.4", script },
   { "sqlite3", ":memory:", query },
   { "xz", "-T2", "--block-size=1MiB", "-c", text },
+  { "python3", "-c", "import json; print(sum(len(json.dumps([i, str(i)])) for i in range(400000)))" },
 }
 local ways = {
   { name = "native" },
@@ -42,10 +43,10 @@ local function time(way, case)
   return system.clock() - start, output
 end
 
-print(("%-8s %-12s %8s %7s"):format("program", "run", "seconds", "ratio"))
+print(("\n%-8s %-12s %8s %7s"):format("program", "run", "seconds", "ratio"))
 for _, case in ipairs(cases) do
   local best, expected = {}, nil
-  for round = 1, helper.which(case[1]) and rounds or 0 do
+  for round = 1, helper.which(case[1]) and ROUNDS or 0 do
     for i, way in ipairs(ways) do
       if round == 1 or not way.once then
         local seconds, output = time(way, case)
