@@ -22405,8 +22405,8 @@ REA__INLINE unsigned rea__literal_byte(const rea__regex *regex) {
 /* The shortest expression found for a rule's minimal automaton, which accepts something. */
 REA__INTERNAL const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa);
 
-/* The same language with whole words where factoring has cut through them. */
-REA__INTERNAL const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex);
+/* The same language, as a person would more likely spell it. */
+REA__INTERNAL const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex);
 
 typedef REA__ARRAY(char) rea__spelling;
 
@@ -23007,7 +23007,8 @@ struct rea__generalizer {
     rea__addresses pending; /* live state << 32 | edge, still to be made one */
     rea__addresses bounded; /* live state << 32 | other state, already made one */
     rea__map bounded_places;
-    rea__ids settled; /* states that stay, as REA__CELL_NUMBER numbers them from 1 */
+    rea__addresses outlines; /* of each settled state, see rea__outline */
+    rea__ids settled;        /* states that stay, as REA__CELL_NUMBER numbers them from 1 */
     rea__checkpoint fresh, begun;
     rea__freedom freedom, used;
     size_t spent;
@@ -23104,16 +23105,21 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t classes = g->dfa->class_count;
     REA__RESERVE(g->arena, g->cells, g->cells.count + 3 * (size_t)classes);
     const uint32_t *from = rea__merged_row(g, other), *row = rea__merged_row(g, state);
-    for (uint32_t c = 1; c < classes; c++, g->spent++) {
+    uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
+    g->spent += classes;
+    for (uint32_t c = 1; c < classes; c++) {
         uint32_t mine = row[c], theirs = from[c];
-        if (mine == theirs) continue;
+        if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
         if (is_mine_live != is_theirs_live) {
             if (!mine || !theirs) return false;
             if (is_merge && !rea__take_freedom(g, REA__ADD_EDGES)) return false;
         }
         if (is_mine_live) {
-            rea__expect_one(g, mine, theirs);
+            done[0] = mine;
+            done[1] = theirs;
+            mine = rea__merged_state(g, mine);
+            rea__expect_one(g, mine, is_theirs_live ? rea__merged_state(g, theirs) : theirs);
         } else if (is_theirs_live) {
             rea__expect_one(g, theirs, mine);
             rea__set_edge(g, state, c, theirs);
@@ -23244,16 +23250,32 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     return true;
 }
 
+/* Among the first 32 classes, those on which a state has a live edge; above, those on which it must
+ * have none. Merges only add to both. With accept lists it is the state's signature. */
+static uint64_t rea__outline(const rea__generalizer *g, uint32_t state) {
+    if (g->signatures) return g->signatures[state];
+    const uint32_t *row = rea__merged_row(g, state);
+    uint64_t outline = 0;
+    for (uint32_t c = 1; c < REA__MIN(g->dfa->class_count, 33); c++)
+        outline |= (uint64_t)rea__is_live(g, row[c]) << (c - 1) | (uint64_t)!row[c] << (c + 31);
+    return outline;
+}
+
 static void rea__settle_state(rea__generalizer *g, uint32_t state) {
+    g->outlines.count = g->settled.count;
+    REA__PUSH(g->arena, g->outlines, rea__outline(g, state));
     REA__PUSH(g->arena, g->settled, state);
     rea__set_field(g, state, REA__CELL_NUMBER, (uint32_t)g->settled.count);
 }
 
-/* Whether one state has an edge that the other must not have; most trials would end so at once. */
-static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t second) {
-    if (g->signatures) return g->signatures[first] != g->signatures[second];
+/* Whether one state has an edge that the other must not have, or a demand against the other's; most
+ * trials would end so at once. */
+static bool rea__plainly_differ(const rea__generalizer *g, uint32_t first, uint32_t second) {
+    if (rea__merged_demand(g, first) + rea__merged_demand(g, second) ==
+        REA__MUST_MATCH + REA__MUST_NOT_MATCH)
+        return true;
     const uint32_t *mine = rea__merged_row(g, first), *theirs = rea__merged_row(g, second);
-    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+    for (uint32_t c = g->dfa->class_count; --c;)
         if (!mine[c] != !theirs[c] && rea__is_live(g, mine[c] | theirs[c])) return true;
     return false;
 }
@@ -23262,11 +23284,16 @@ static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t se
  */
 static void rea__place_state(rea__generalizer *g, uint32_t state, size_t parent) {
     size_t count = g->spent < REA__MERGE_EFFORT ? g->settled.count : 0;
-    for (size_t i = !parent; count && i <= count; i++, g->spent++) {
-        uint32_t settled = g->settled.items[i ? i % count : parent];
-        if ((i && i == parent) || rea__plainly_differ(g, settled, state)) continue;
-        if (!rea__state_field(g, settled, REA__CELL_PARENT) && rea__try_merge(g, settled, state))
-            return;
+    uint64_t outline = rea__outline(g, state), opposite = outline << 32 | outline >> 32;
+    g->spent += count;
+    for (size_t i = !parent; count && i <= count; i++) {
+        size_t index = !i ? parent : i < count ? i : 0;
+        if (g->signatures ? g->outlines.items[index] != outline
+                          : (g->outlines.items[index] & opposite) != 0)
+            continue;
+        uint32_t settled = g->settled.items[index];
+        if ((i && i == parent) || rea__state_field(g, settled, REA__CELL_PARENT)) continue;
+        if (!rea__plainly_differ(g, settled, state) && rea__try_merge(g, settled, state)) return;
     }
     rea__settle_state(g, state);
 }
@@ -23886,6 +23913,235 @@ bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t c
     return true;
 }
 
+/* ---- src/lexer/mend.c ---- */
+/* The last touches to an expression, where the shortest is not what people write.
+ *
+ * They list words whole: else|while, not (els|whil)e. So each stretch of literals that holds a
+ * choice is multiplied out, unless that is much longer. They also keep a loop with the class that
+ * begins it, and count what comes several times in a row. */
+
+#define REA__MAX_WORDS 1000
+
+/* A few letters or signs that factoring may have gathered from different words. */
+static bool rea__is_gathered_set(const rea__regex *regex) {
+    bool has_digit = regex->set.words[0] >> '0' & 0x3ff;
+    bool has_blank = regex->set.words[0] << (63 - ' ');
+    return regex->kind == REA__REGEX_SET && regex->set_size <= 6 && !has_digit && !has_blank;
+}
+
+static bool rea__is_wordy(const rea__regex *regex, bool *has_choice) {
+    if (regex->kind == REA__REGEX_SET) return rea__is_literal(regex) || rea__is_gathered_set(regex);
+    if (regex->kind == REA__REGEX_REPEAT && regex->most != 1) return false;
+    bool found = regex->kind == REA__REGEX_CHOICE;
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (!rea__is_wordy(regex->parts[i], &found)) return false;
+    *has_choice |= found;
+    return true;
+}
+
+/* Appends the literals of a set; a letter in both cases is one. */
+static void rea__list_literals(rea__regexes *pool, rea__byte_set set, rea__regex_list *words) {
+    for (unsigned byte = 0; byte < 256; byte++) {
+        if (!rea__has_byte(&set, byte)) continue;
+        rea__byte_set literal = rea__set_range(byte, byte);
+        if (byte >= 'A' && byte <= 'Z' && rea__has_byte(&set, byte + 32))
+            rea__set_add(&literal, byte + 32);
+        rea__set_remove(&set, &literal);
+        const rea__regex *word = rea__regex_set(pool, &literal);
+        REA__PUSH(pool->arena, *words, word);
+    }
+}
+
+/* Appends the words of a wordy expression; returns false when there are too many. */
+static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__regex_list *words) {
+    if (regex->kind == REA__REGEX_SET) rea__list_literals(pool, regex->set, words);
+    if (regex->kind == REA__REGEX_REPEAT) REA__PUSH(pool->arena, *words, pool->empty);
+    if (regex->kind != REA__REGEX_SEQUENCE) {
+        for (uint32_t i = 0; i < regex->count; i++)
+            if (!rea__list_words(pool, regex->parts[i], words)) return false;
+        return words->count <= REA__MAX_WORDS;
+    }
+    rea__regex_list heads = {NULL, 0, 0};
+    REA__PUSH(pool->arena, heads, pool->empty);
+    for (uint32_t i = 0; i < regex->count; i++) {
+        rea__regex_list tails = {NULL, 0, 0}, longer = {NULL, 0, 0};
+        if (!rea__list_words(pool, regex->parts[i], &tails)) return false;
+        if (heads.count * tails.count > REA__MAX_WORDS) return false;
+        for (size_t pair = 0; pair < heads.count * tails.count; pair++) {
+            const rea__regex *word = rea__regex_then(pool, heads.items[pair / tails.count],
+                                                     tails.items[pair % tails.count]);
+            REA__PUSH(pool->arena, longer, word);
+        }
+        heads = longer;
+    }
+    for (size_t i = 0; i < heads.count; i++) REA__PUSH(pool->arena, *words, heads.items[i]);
+    return words->count <= REA__MAX_WORDS;
+}
+
+/* The order of a dictionary. */
+static bool rea__comes_before(const rea__regex *a, const rea__regex *b) {
+    for (uint32_t i = 0; i < a->count && i < b->count; i++) {
+        const rea__regex *x = a->parts[i], *y = b->parts[i];
+        if (x != y)
+            return x->set_size && y->set_size && rea__literal_byte(x) < rea__literal_byte(y);
+    }
+    return a->count < b->count;
+}
+
+/* The choice of all words of an expression, or NULL when the expression reads better as it is. */
+static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
+    rea__regex_list words = {NULL, 0, 0};
+    if (regex == pool->exploded || !rea__list_words(pool, regex, &words)) return NULL;
+    const rea__regex *signs = NULL;
+    bool is_optional = false;
+    size_t count = 0;
+    for (size_t i = 0; i < words.count; i++) {
+        const rea__regex *word = words.items[i];
+        size_t same = 0;
+        while (same < count && words.items[same] != word) same++;
+        if (word == pool->empty)
+            is_optional = true;
+        else if (word->kind == REA__REGEX_SET)
+            signs = rea__regex_or(pool, signs, word);
+        else if (same == count)
+            words.items[count++] = word;
+    }
+    for (size_t i = 1; i < count; i++)
+        for (size_t j = i; j && rea__comes_before(words.items[j], words.items[j - 1]); j--) {
+            const rea__regex *later = words.items[j - 1];
+            words.items[j - 1] = words.items[j];
+            words.items[j] = later;
+        }
+    if (signs) words.items[count++] = signs;
+    const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
+    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
+}
+
+REA__INLINE bool rea__is_sign(const rea__regex *regex) {
+    uint64_t letters = 0x7fffffe87fffffeu; /* and '_' */
+    if (regex->kind == REA__REGEX_REPEAT) regex = regex->parts[0];
+    return regex->kind == REA__REGEX_SET && !(regex->set.words[1] & letters);
+}
+
+static bool rea__has_letter(const rea__regex *regex) {
+    for (uint32_t i = 0; i < regex->count; i++)
+        if (rea__has_letter(regex->parts[i])) return true;
+    return regex->kind == REA__REGEX_SET && !rea__is_sign(regex);
+}
+
+/* Appends an expression to the parts of one of this kind. */
+static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__regex_kind kind,
+                             const rea__regex *part) {
+    for (uint32_t i = 0; part->kind == kind && i < part->count; i++)
+        REA__PUSH(pool->arena, *parts, part->parts[i]);
+    if (part->kind != kind) REA__PUSH(pool->arena, *parts, part);
+}
+
+/* The list of words for the stretch of a sequence that begins at `first`, or NULL. Signs around
+ * words, as in "."(byte|word), stay outside. */
+static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
+                                           uint32_t first, uint32_t *end) {
+    bool has_choice = false, has_letter = false;
+    for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
+         ++*end)
+        has_letter |= rea__has_letter(sequence->parts[*end]);
+    if (!has_choice || (has_letter && rea__is_sign(sequence->parts[first]))) return NULL;
+    while (has_letter && rea__is_sign(sequence->parts[*end - 1])) --*end;
+    return rea__word_list(
+        pool, rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + first, *end - first));
+}
+
+/* A branch followed by `star`, if its last part takes that in: x x* is x+, and so is x+ y* for y in
+ * x. */
+static const rea__regex *rea__absorb_star(rea__regexes *pool, const rea__regex *branch,
+                                          const rea__regex *star) {
+    const rea__regex *last =
+        branch->kind == REA__REGEX_SEQUENCE ? branch->parts[branch->count - 1] : branch;
+    const rea__regex *body = star->parts[0];
+    if (last == body) return rea__regex_then(pool, branch, star);
+    bool is_loop = last->kind == REA__REGEX_REPEAT && last->most == REA__UNBOUNDED;
+    return is_loop && last->parts[0]->set_size && rea__set_within(&body->set, &last->parts[0]->set)
+               ? branch
+               : NULL;
+}
+
+/* A choice with the star behind it moved into each branch, if half of them take it in; or NULL. */
+static const rea__regex *rea__share_out_star(rea__regexes *pool, const rea__regex *choice,
+                                             const rea__regex *star) {
+    if (choice->kind != REA__REGEX_CHOICE || star->kind != REA__REGEX_REPEAT || star->least ||
+        star->most != REA__UNBOUNDED || !star->parts[0]->set_size)
+        return NULL;
+    const rea__regex **branches = REA__NEW(pool->arena, const rea__regex *, choice->count);
+    uint32_t absorbing = 0;
+    for (uint32_t i = 0; i < choice->count; i++) {
+        if (choice->parts[i] == pool->empty) return NULL;
+        branches[i] = rea__absorb_star(pool, choice->parts[i], star);
+        absorbing += branches[i] != NULL;
+        if (!branches[i]) branches[i] = rea__regex_then(pool, choice->parts[i], star);
+    }
+    return 2 * absorbing >= choice->count
+               ? rea__regex_of(pool, REA__REGEX_CHOICE, branches, choice->count)
+               : NULL;
+}
+
+/* A count for the parts from `first` on, if a few that are not all literals come three times; or
+ * NULL. */
+static const rea__regex *rea__count_stretch(rea__regexes *pool, const rea__regex *sequence,
+                                            uint32_t first, uint32_t *end) {
+    const rea__regex *const *parts = sequence->parts + first;
+    bool is_literal = true;
+    for (uint32_t length = 1; length <= 4 && first + 3 * length <= sequence->count; length++) {
+        is_literal &= rea__is_literal(parts[length - 1]);
+        uint32_t same = length;
+        while (first + same < sequence->count && parts[same] == parts[same - length]) same++;
+        if (is_literal || length == 1 || same < 3 * length) continue;
+        *end = first + same / length * length;
+        const rea__regex *unit = rea__regex_of(pool, REA__REGEX_SEQUENCE, parts, length);
+        return rea__regex_repeat(pool, rea__regex_mend(pool, unit), same / length, same / length);
+    }
+    return NULL;
+}
+
+/* The mended form of the parts of a sequence from `first` to `end`, or NULL to take one as it
+ * comes. */
+static const rea__regex *rea__mend_sequence(rea__regexes *pool, const rea__regex *sequence,
+                                            uint32_t first, uint32_t *end) {
+    const rea__regex *mended = rea__count_stretch(pool, sequence, first, end);
+    if (!mended && first + 1 < sequence->count &&
+        (mended = rea__share_out_star(pool, sequence->parts[first], sequence->parts[first + 1]))) {
+        *end = first + 2;
+        return rea__regex_mend(pool, mended);
+    }
+    return mended ? mended : rea__mend_stretch(pool, sequence, first, end);
+}
+
+const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
+    bool has_choice = false;
+    const rea__regex *mended = NULL;
+    if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
+        mended = rea__word_list(pool, regex);
+    if (mended || !regex->count) return mended ? mended : regex;
+
+    rea__regex_list parts = {NULL, 0, 0};
+    for (uint32_t i = 0, end; i < regex->count; i = end) {
+        mended =
+            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_sequence(pool, regex, i, &end) : NULL;
+        if (!mended) {
+            end = i + 1;
+            mended = rea__regex_mend(pool, regex->parts[i]);
+        }
+        if (mended == pool->exploded) return regex;
+        if (regex->kind == REA__REGEX_REPEAT)
+            REA__PUSH(pool->arena, parts, mended);
+        else
+            rea__splice_part(pool, &parts, regex->kind, mended);
+    }
+    mended = regex->kind == REA__REGEX_REPEAT
+                 ? rea__regex_repeat(pool, parts.items[0], regex->least, regex->most)
+                 : rea__regex_of(pool, regex->kind, parts.items, parts.count);
+    return mended == pool->exploded ? regex : mended;
+}
+
 /* ---- src/lexer/nfa.c ---- */
 /* Inclusions between the languages of states, and the edges that they make needless. */
 
@@ -24230,17 +24486,20 @@ static const char *rea__spell_pattern(rea__job *job, rea__regexes *pool, rea__ca
     rea__spelling text = {NULL, 0, 0};
     if (is_anchored) REA__PUSH(pool->arena, text, '^');
     bool is_head_fixed = candidate.tail && kept == REA_KEPT_FIRST;
-    const rea__regex *mended = rea__regex_mend_words(pool, candidate.head);
+    const rea__regex *mended =
+        is_head_fixed ? candidate.head : rea__regex_mend(pool, candidate.head);
     /* ^ and / apply to a whole choice, which parentheses make plain to see. */
     bool is_grouped = mended->kind == REA__REGEX_CHOICE && (is_anchored || candidate.tail);
     rea__spell_regex(pool, mended, is_head_fixed, is_grouped, &text);
     if (candidate.tail) {
+        bool is_tail_fixed = kept == REA_KEPT_ALL_BUT;
         bool is_line_end =
             candidate.tail->set_size == 1 && rea__has_byte(&candidate.tail->set, '\n');
         REA__PUSH(pool->arena, text, is_line_end ? '$' : '/');
         if (!is_line_end)
-            rea__spell_regex(pool, rea__regex_mend_words(pool, candidate.tail),
-                             kept == REA_KEPT_ALL_BUT, true, &text);
+            rea__spell_regex(pool,
+                             is_tail_fixed ? candidate.tail : rea__regex_mend(pool, candidate.tail),
+                             is_tail_fixed, true, &text);
     }
     return rea__copy_text(&job->keep, text.items, text.count);
 }
@@ -24248,7 +24507,8 @@ static const char *rea__spell_pattern(rea__job *job, rea__regexes *pool, rea__ca
 static void rea__find_pattern(rea__job *job, void *context, size_t index) {
     rea__pattern_search *search = (rea__pattern_search *)context;
     const rea_lexer *lexer = search->lexer;
-    uint32_t rule = (uint32_t)index + 1;
+    /* The slow rules are mostly late ones, and should not be the last to start. */
+    uint32_t rule = lexer->rule_count - (uint32_t)index;
     const rea_rule *facts = &lexer->internal->inversion->rules[rule];
     rea_pattern *pattern = &search->patterns[rule];
     rea__pattern_thread *thread = &search->threads[job->worker];
@@ -24283,7 +24543,7 @@ static void rea__find_patterns(rea__job *job, void *context) {
     search->lexer = lexer;
     search->has_head = rea__rules_with_heads(&job->scratch, lexer);
     search->patterns = REA__NEW(&job->keep, rea_pattern, lexer->rule_count + 1);
-    rea__parallel(job, "finding patterns", lexer->rule_count, 4, rea__find_pattern, search);
+    rea__parallel(job, "finding patterns", lexer->rule_count, 1, rea__find_pattern, search);
     lexer->internal->patterns = search->patterns;
 }
 
@@ -24688,15 +24948,15 @@ static const rea__regex *rea__factor_branches(rea__regexes *pool, const rea__reg
                                 y.items[is_front ? shared : y.count - 1 - shared])
         shared++;
     if (!shared) return NULL;
+    /* Two words share their last letters by chance, and would then be kept from their prefixes. */
+    if (!is_front && shared < REA__MIN(most, 3) && x.items[x.count - 1]->set.words[1] &&
+        rea__is_literal(x.items[x.count - 1]) && rea__is_literal(x.items[x.count - 1 - shared]) &&
+        rea__is_literal(y.items[y.count - 1 - shared]))
+        return NULL;
     const rea__regex *common = rea__rest_of(pool, x, !is_front, x.count - shared);
     const rea__regex *rest = rea__regex_or(pool, rea__rest_of(pool, x, is_front, shared),
                                            rea__rest_of(pool, y, is_front, shared));
-    const rea__regex *joined =
-        is_front ? rea__regex_then(pool, common, rest) : rea__regex_then(pool, rest, common);
-    /* A shared last letter is chance, and factoring it would keep words from their prefixes. */
-    bool is_chance = !is_front && shared < most && common->size <= 2 * shared && shared < 3 &&
-                     x.items[x.count - 1]->set.words[1];
-    return is_chance ? NULL : joined;
+    return is_front ? rea__regex_then(pool, common, rest) : rea__regex_then(pool, rest, common);
 }
 
 static const rea__regex *rea__join_branches(rea__regexes *pool, const rea__regex *a,
@@ -25716,167 +25976,6 @@ rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, r
 
 void rea_texts_free(rea_texts *texts) {
     if (texts) rea__store_free(&texts->store);
-}
-
-/* ---- src/lexer/words.c ---- */
-/* People list words whole: "else"|"while", where the shortest expression is (els|whil)e. This pass
- * multiplies out each stretch of literals that holds a choice, unless that is much longer. */
-
-#define REA__MAX_WORDS 1000
-
-/* A few letters or signs that factoring may have gathered from different words. */
-static bool rea__is_gathered_set(const rea__regex *regex) {
-    bool has_digit = regex->set.words[0] >> '0' & 0x3ff;
-    bool has_blank = regex->set.words[0] << (63 - ' ');
-    return regex->kind == REA__REGEX_SET && regex->set_size <= 6 && !has_digit && !has_blank;
-}
-
-static bool rea__is_wordy(const rea__regex *regex, bool *has_choice) {
-    if (regex->kind == REA__REGEX_SET) return rea__is_literal(regex) || rea__is_gathered_set(regex);
-    if (regex->kind == REA__REGEX_REPEAT && regex->most != 1) return false;
-    bool found = regex->kind == REA__REGEX_CHOICE;
-    for (uint32_t i = 0; i < regex->count; i++)
-        if (!rea__is_wordy(regex->parts[i], &found)) return false;
-    *has_choice |= found;
-    return true;
-}
-
-/* Appends the literals of a set; a letter in both cases is one. */
-static void rea__list_literals(rea__regexes *pool, rea__byte_set set, rea__regex_list *words) {
-    for (unsigned byte = 0; byte < 256; byte++) {
-        if (!rea__has_byte(&set, byte)) continue;
-        rea__byte_set literal = rea__set_range(byte, byte);
-        if (byte >= 'A' && byte <= 'Z' && rea__has_byte(&set, byte + 32))
-            rea__set_add(&literal, byte + 32);
-        rea__set_remove(&set, &literal);
-        const rea__regex *word = rea__regex_set(pool, &literal);
-        REA__PUSH(pool->arena, *words, word);
-    }
-}
-
-/* Appends the words of a wordy expression; returns false when there are too many. */
-static bool rea__list_words(rea__regexes *pool, const rea__regex *regex, rea__regex_list *words) {
-    if (regex->kind == REA__REGEX_SET) rea__list_literals(pool, regex->set, words);
-    if (regex->kind == REA__REGEX_REPEAT) REA__PUSH(pool->arena, *words, pool->empty);
-    if (regex->kind != REA__REGEX_SEQUENCE) {
-        for (uint32_t i = 0; i < regex->count; i++)
-            if (!rea__list_words(pool, regex->parts[i], words)) return false;
-        return words->count <= REA__MAX_WORDS;
-    }
-    rea__regex_list heads = {NULL, 0, 0};
-    REA__PUSH(pool->arena, heads, pool->empty);
-    for (uint32_t i = 0; i < regex->count; i++) {
-        rea__regex_list tails = {NULL, 0, 0}, longer = {NULL, 0, 0};
-        if (!rea__list_words(pool, regex->parts[i], &tails)) return false;
-        if (heads.count * tails.count > REA__MAX_WORDS) return false;
-        for (size_t pair = 0; pair < heads.count * tails.count; pair++) {
-            const rea__regex *word = rea__regex_then(pool, heads.items[pair / tails.count],
-                                                     tails.items[pair % tails.count]);
-            REA__PUSH(pool->arena, longer, word);
-        }
-        heads = longer;
-    }
-    for (size_t i = 0; i < heads.count; i++) REA__PUSH(pool->arena, *words, heads.items[i]);
-    return words->count <= REA__MAX_WORDS;
-}
-
-/* The order of a dictionary. */
-static bool rea__comes_before(const rea__regex *a, const rea__regex *b) {
-    for (uint32_t i = 0; i < a->count && i < b->count; i++) {
-        const rea__regex *x = a->parts[i], *y = b->parts[i];
-        if (x != y)
-            return x->set_size && y->set_size && rea__literal_byte(x) < rea__literal_byte(y);
-    }
-    return a->count < b->count;
-}
-
-/* The choice of all words of an expression, or NULL when the expression reads better as it is. */
-static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *regex) {
-    rea__regex_list words = {NULL, 0, 0};
-    if (regex == pool->exploded || !rea__list_words(pool, regex, &words)) return NULL;
-    const rea__regex *signs = NULL;
-    bool is_optional = false;
-    size_t count = 0;
-    for (size_t i = 0; i < words.count; i++) {
-        const rea__regex *word = words.items[i];
-        size_t same = 0;
-        while (same < count && words.items[same] != word) same++;
-        if (word == pool->empty)
-            is_optional = true;
-        else if (word->kind == REA__REGEX_SET)
-            signs = rea__regex_or(pool, signs, word);
-        else if (same == count)
-            words.items[count++] = word;
-    }
-    for (size_t i = 1; i < count; i++)
-        for (size_t j = i; j && rea__comes_before(words.items[j], words.items[j - 1]); j--) {
-            const rea__regex *later = words.items[j - 1];
-            words.items[j - 1] = words.items[j];
-            words.items[j] = later;
-        }
-    if (signs) words.items[count++] = signs;
-    const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
-    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
-}
-
-REA__INLINE bool rea__is_sign(const rea__regex *regex) {
-    uint64_t letters = 0x7fffffe87fffffeu; /* and '_' */
-    if (regex->kind == REA__REGEX_REPEAT) regex = regex->parts[0];
-    return regex->kind == REA__REGEX_SET && !(regex->set.words[1] & letters);
-}
-
-static bool rea__has_letter(const rea__regex *regex) {
-    for (uint32_t i = 0; i < regex->count; i++)
-        if (rea__has_letter(regex->parts[i])) return true;
-    return regex->kind == REA__REGEX_SET && !rea__is_sign(regex);
-}
-
-/* Appends an expression to the parts of one of this kind. */
-static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__regex_kind kind,
-                             const rea__regex *part) {
-    for (uint32_t i = 0; part->kind == kind && i < part->count; i++)
-        REA__PUSH(pool->arena, *parts, part->parts[i]);
-    if (part->kind != kind) REA__PUSH(pool->arena, *parts, part);
-}
-
-/* The list of words for the stretch of a sequence that begins at `first`, or NULL. Signs around
- * words, as in "."(byte|word), stay outside. */
-static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
-                                           uint32_t first, uint32_t *end) {
-    bool has_choice = false, has_letter = false;
-    for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
-         ++*end)
-        has_letter |= rea__has_letter(sequence->parts[*end]);
-    if (!has_choice || (has_letter && rea__is_sign(sequence->parts[first]))) return NULL;
-    while (has_letter && rea__is_sign(sequence->parts[*end - 1])) --*end;
-    return rea__word_list(
-        pool, rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + first, *end - first));
-}
-
-const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex) {
-    bool has_choice = false;
-    const rea__regex *mended = NULL;
-    if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
-        mended = rea__word_list(pool, regex);
-    if (mended || !regex->count) return mended ? mended : regex;
-
-    rea__regex_list parts = {NULL, 0, 0};
-    for (uint32_t i = 0, end; i < regex->count; i = end) {
-        mended =
-            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_stretch(pool, regex, i, &end) : NULL;
-        if (!mended) {
-            end = i + 1;
-            mended = rea__regex_mend_words(pool, regex->parts[i]);
-        }
-        if (regex->kind == REA__REGEX_REPEAT)
-            REA__PUSH(pool->arena, parts, mended);
-        else
-            rea__splice_part(pool, &parts, regex->kind, mended);
-    }
-    mended = regex->kind == REA__REGEX_REPEAT
-                 ? rea__regex_repeat(pool, parts.items[0], regex->least, regex->most)
-                 : rea__regex_of(pool, regex->kind, parts.items, parts.count);
-    return mended == pool->exploded ? regex : mended;
 }
 
 /* ---- src/trace/breakpoints.c ---- */

@@ -44,7 +44,8 @@ struct rea__generalizer {
     rea__addresses pending; /* live state << 32 | edge, still to be made one */
     rea__addresses bounded; /* live state << 32 | other state, already made one */
     rea__map bounded_places;
-    rea__ids settled; /* states that stay, as REA__CELL_NUMBER numbers them from 1 */
+    rea__addresses outlines; /* of each settled state, see rea__outline */
+    rea__ids settled;        /* states that stay, as REA__CELL_NUMBER numbers them from 1 */
     rea__checkpoint fresh, begun;
     rea__freedom freedom, used;
     size_t spent;
@@ -141,16 +142,21 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t classes = g->dfa->class_count;
     REA__RESERVE(g->arena, g->cells, g->cells.count + 3 * (size_t)classes);
     const uint32_t *from = rea__merged_row(g, other), *row = rea__merged_row(g, state);
-    for (uint32_t c = 1; c < classes; c++, g->spent++) {
+    uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
+    g->spent += classes;
+    for (uint32_t c = 1; c < classes; c++) {
         uint32_t mine = row[c], theirs = from[c];
-        if (mine == theirs) continue;
+        if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
         if (is_mine_live != is_theirs_live) {
             if (!mine || !theirs) return false;
             if (is_merge && !rea__take_freedom(g, REA__ADD_EDGES)) return false;
         }
         if (is_mine_live) {
-            rea__expect_one(g, mine, theirs);
+            done[0] = mine;
+            done[1] = theirs;
+            mine = rea__merged_state(g, mine);
+            rea__expect_one(g, mine, is_theirs_live ? rea__merged_state(g, theirs) : theirs);
         } else if (is_theirs_live) {
             rea__expect_one(g, theirs, mine);
             rea__set_edge(g, state, c, theirs);
@@ -281,16 +287,32 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     return true;
 }
 
+/* Among the first 32 classes, those on which a state has a live edge; above, those on which it must
+ * have none. Merges only add to both. With accept lists it is the state's signature. */
+static uint64_t rea__outline(const rea__generalizer *g, uint32_t state) {
+    if (g->signatures) return g->signatures[state];
+    const uint32_t *row = rea__merged_row(g, state);
+    uint64_t outline = 0;
+    for (uint32_t c = 1; c < REA__MIN(g->dfa->class_count, 33); c++)
+        outline |= (uint64_t)rea__is_live(g, row[c]) << (c - 1) | (uint64_t)!row[c] << (c + 31);
+    return outline;
+}
+
 static void rea__settle_state(rea__generalizer *g, uint32_t state) {
+    g->outlines.count = g->settled.count;
+    REA__PUSH(g->arena, g->outlines, rea__outline(g, state));
     REA__PUSH(g->arena, g->settled, state);
     rea__set_field(g, state, REA__CELL_NUMBER, (uint32_t)g->settled.count);
 }
 
-/* Whether one state has an edge that the other must not have; most trials would end so at once. */
-static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t second) {
-    if (g->signatures) return g->signatures[first] != g->signatures[second];
+/* Whether one state has an edge that the other must not have, or a demand against the other's; most
+ * trials would end so at once. */
+static bool rea__plainly_differ(const rea__generalizer *g, uint32_t first, uint32_t second) {
+    if (rea__merged_demand(g, first) + rea__merged_demand(g, second) ==
+        REA__MUST_MATCH + REA__MUST_NOT_MATCH)
+        return true;
     const uint32_t *mine = rea__merged_row(g, first), *theirs = rea__merged_row(g, second);
-    for (uint32_t c = 1; c < g->dfa->class_count; c++)
+    for (uint32_t c = g->dfa->class_count; --c;)
         if (!mine[c] != !theirs[c] && rea__is_live(g, mine[c] | theirs[c])) return true;
     return false;
 }
@@ -299,11 +321,16 @@ static bool rea__plainly_differ(rea__generalizer *g, uint32_t first, uint32_t se
  */
 static void rea__place_state(rea__generalizer *g, uint32_t state, size_t parent) {
     size_t count = g->spent < REA__MERGE_EFFORT ? g->settled.count : 0;
-    for (size_t i = !parent; count && i <= count; i++, g->spent++) {
-        uint32_t settled = g->settled.items[i ? i % count : parent];
-        if ((i && i == parent) || rea__plainly_differ(g, settled, state)) continue;
-        if (!rea__state_field(g, settled, REA__CELL_PARENT) && rea__try_merge(g, settled, state))
-            return;
+    uint64_t outline = rea__outline(g, state), opposite = outline << 32 | outline >> 32;
+    g->spent += count;
+    for (size_t i = !parent; count && i <= count; i++) {
+        size_t index = !i ? parent : i < count ? i : 0;
+        if (g->signatures ? g->outlines.items[index] != outline
+                          : (g->outlines.items[index] & opposite) != 0)
+            continue;
+        uint32_t settled = g->settled.items[index];
+        if ((i && i == parent) || rea__state_field(g, settled, REA__CELL_PARENT)) continue;
+        if (!rea__plainly_differ(g, settled, state) && rea__try_merge(g, settled, state)) return;
     }
     rea__settle_state(g, state);
 }

@@ -87,17 +87,20 @@ static const char *rea__spell_pattern(rea__job *job, rea__regexes *pool, rea__ca
     rea__spelling text = {NULL, 0, 0};
     if (is_anchored) REA__PUSH(pool->arena, text, '^');
     bool is_head_fixed = candidate.tail && kept == REA_KEPT_FIRST;
-    const rea__regex *mended = rea__regex_mend_words(pool, candidate.head);
+    const rea__regex *mended =
+        is_head_fixed ? candidate.head : rea__regex_mend(pool, candidate.head);
     /* ^ and / apply to a whole choice, which parentheses make plain to see. */
     bool is_grouped = mended->kind == REA__REGEX_CHOICE && (is_anchored || candidate.tail);
     rea__spell_regex(pool, mended, is_head_fixed, is_grouped, &text);
     if (candidate.tail) {
+        bool is_tail_fixed = kept == REA_KEPT_ALL_BUT;
         bool is_line_end =
             candidate.tail->set_size == 1 && rea__has_byte(&candidate.tail->set, '\n');
         REA__PUSH(pool->arena, text, is_line_end ? '$' : '/');
         if (!is_line_end)
-            rea__spell_regex(pool, rea__regex_mend_words(pool, candidate.tail),
-                             kept == REA_KEPT_ALL_BUT, true, &text);
+            rea__spell_regex(pool,
+                             is_tail_fixed ? candidate.tail : rea__regex_mend(pool, candidate.tail),
+                             is_tail_fixed, true, &text);
     }
     return rea__copy_text(&job->keep, text.items, text.count);
 }
@@ -105,7 +108,8 @@ static const char *rea__spell_pattern(rea__job *job, rea__regexes *pool, rea__ca
 static void rea__find_pattern(rea__job *job, void *context, size_t index) {
     rea__pattern_search *search = (rea__pattern_search *)context;
     const rea_lexer *lexer = search->lexer;
-    uint32_t rule = (uint32_t)index + 1;
+    /* The slow rules are mostly late ones, and should not be the last to start. */
+    uint32_t rule = lexer->rule_count - (uint32_t)index;
     const rea_rule *facts = &lexer->internal->inversion->rules[rule];
     rea_pattern *pattern = &search->patterns[rule];
     rea__pattern_thread *thread = &search->threads[job->worker];
@@ -140,7 +144,7 @@ static void rea__find_patterns(rea__job *job, void *context) {
     search->lexer = lexer;
     search->has_head = rea__rules_with_heads(&job->scratch, lexer);
     search->patterns = REA__NEW(&job->keep, rea_pattern, lexer->rule_count + 1);
-    rea__parallel(job, "finding patterns", lexer->rule_count, 4, rea__find_pattern, search);
+    rea__parallel(job, "finding patterns", lexer->rule_count, 1, rea__find_pattern, search);
     lexer->internal->patterns = search->patterns;
 }
 

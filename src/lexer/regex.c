@@ -220,15 +220,15 @@ static const rea__regex *rea__factor_branches(rea__regexes *pool, const rea__reg
                                 y.items[is_front ? shared : y.count - 1 - shared])
         shared++;
     if (!shared) return NULL;
+    /* Two words share their last letters by chance, and would then be kept from their prefixes. */
+    if (!is_front && shared < REA__MIN(most, 3) && x.items[x.count - 1]->set.words[1] &&
+        rea__is_literal(x.items[x.count - 1]) && rea__is_literal(x.items[x.count - 1 - shared]) &&
+        rea__is_literal(y.items[y.count - 1 - shared]))
+        return NULL;
     const rea__regex *common = rea__rest_of(pool, x, !is_front, x.count - shared);
     const rea__regex *rest = rea__regex_or(pool, rea__rest_of(pool, x, is_front, shared),
                                            rea__rest_of(pool, y, is_front, shared));
-    const rea__regex *joined =
-        is_front ? rea__regex_then(pool, common, rest) : rea__regex_then(pool, rest, common);
-    /* A shared last letter is chance, and factoring it would keep words from their prefixes. */
-    bool is_chance = !is_front && shared < most && common->size <= 2 * shared && shared < 3 &&
-                     x.items[x.count - 1]->set.words[1];
-    return is_chance ? NULL : joined;
+    return is_front ? rea__regex_then(pool, common, rest) : rea__regex_then(pool, rest, common);
 }
 
 static const rea__regex *rea__join_branches(rea__regexes *pool, const rea__regex *a,

@@ -78,8 +78,8 @@ REA__INLINE unsigned rea__literal_byte(const rea__regex *regex) {
 /* The shortest expression found for a rule's minimal automaton, which accepts something. */
 REA__INTERNAL const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa);
 
-/* The same language with whole words where factoring has cut through them. */
-REA__INTERNAL const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex);
+/* The same language, as a person would more likely spell it. */
+REA__INTERNAL const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex);
 
 typedef REA__ARRAY(char) rea__spelling;
 

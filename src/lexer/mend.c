@@ -1,5 +1,8 @@
-/* People list words whole: "else"|"while", where the shortest expression is (els|whil)e. This pass
- * multiplies out each stretch of literals that holds a choice, unless that is much longer. */
+/* The last touches to an expression, where the shortest is not what people write.
+ *
+ * They list words whole: else|while, not (els|whil)e. So each stretch of literals that holds a
+ * choice is multiplied out, unless that is much longer. They also keep a loop with the class that
+ * begins it, and count what comes several times in a row. */
 #include "lexer/regex.h"
 
 #define REA__MAX_WORDS 1000
@@ -133,7 +136,71 @@ static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex 
         pool, rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + first, *end - first));
 }
 
-const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *regex) {
+/* A branch followed by `star`, if its last part takes that in: x x* is x+, and so is x+ y* for y in
+ * x. */
+static const rea__regex *rea__absorb_star(rea__regexes *pool, const rea__regex *branch,
+                                          const rea__regex *star) {
+    const rea__regex *last =
+        branch->kind == REA__REGEX_SEQUENCE ? branch->parts[branch->count - 1] : branch;
+    const rea__regex *body = star->parts[0];
+    if (last == body) return rea__regex_then(pool, branch, star);
+    bool is_loop = last->kind == REA__REGEX_REPEAT && last->most == REA__UNBOUNDED;
+    return is_loop && last->parts[0]->set_size && rea__set_within(&body->set, &last->parts[0]->set)
+               ? branch
+               : NULL;
+}
+
+/* A choice with the star behind it moved into each branch, if half of them take it in; or NULL. */
+static const rea__regex *rea__share_out_star(rea__regexes *pool, const rea__regex *choice,
+                                             const rea__regex *star) {
+    if (choice->kind != REA__REGEX_CHOICE || star->kind != REA__REGEX_REPEAT || star->least ||
+        star->most != REA__UNBOUNDED || !star->parts[0]->set_size)
+        return NULL;
+    const rea__regex **branches = REA__NEW(pool->arena, const rea__regex *, choice->count);
+    uint32_t absorbing = 0;
+    for (uint32_t i = 0; i < choice->count; i++) {
+        if (choice->parts[i] == pool->empty) return NULL;
+        branches[i] = rea__absorb_star(pool, choice->parts[i], star);
+        absorbing += branches[i] != NULL;
+        if (!branches[i]) branches[i] = rea__regex_then(pool, choice->parts[i], star);
+    }
+    return 2 * absorbing >= choice->count
+               ? rea__regex_of(pool, REA__REGEX_CHOICE, branches, choice->count)
+               : NULL;
+}
+
+/* A count for the parts from `first` on, if a few that are not all literals come three times; or
+ * NULL. */
+static const rea__regex *rea__count_stretch(rea__regexes *pool, const rea__regex *sequence,
+                                            uint32_t first, uint32_t *end) {
+    const rea__regex *const *parts = sequence->parts + first;
+    bool is_literal = true;
+    for (uint32_t length = 1; length <= 4 && first + 3 * length <= sequence->count; length++) {
+        is_literal &= rea__is_literal(parts[length - 1]);
+        uint32_t same = length;
+        while (first + same < sequence->count && parts[same] == parts[same - length]) same++;
+        if (is_literal || length == 1 || same < 3 * length) continue;
+        *end = first + same / length * length;
+        const rea__regex *unit = rea__regex_of(pool, REA__REGEX_SEQUENCE, parts, length);
+        return rea__regex_repeat(pool, rea__regex_mend(pool, unit), same / length, same / length);
+    }
+    return NULL;
+}
+
+/* The mended form of the parts of a sequence from `first` to `end`, or NULL to take one as it
+ * comes. */
+static const rea__regex *rea__mend_sequence(rea__regexes *pool, const rea__regex *sequence,
+                                            uint32_t first, uint32_t *end) {
+    const rea__regex *mended = rea__count_stretch(pool, sequence, first, end);
+    if (!mended && first + 1 < sequence->count &&
+        (mended = rea__share_out_star(pool, sequence->parts[first], sequence->parts[first + 1]))) {
+        *end = first + 2;
+        return rea__regex_mend(pool, mended);
+    }
+    return mended ? mended : rea__mend_stretch(pool, sequence, first, end);
+}
+
+const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
     bool has_choice = false;
     const rea__regex *mended = NULL;
     if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
@@ -143,11 +210,12 @@ const rea__regex *rea__regex_mend_words(rea__regexes *pool, const rea__regex *re
     rea__regex_list parts = {NULL, 0, 0};
     for (uint32_t i = 0, end; i < regex->count; i = end) {
         mended =
-            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_stretch(pool, regex, i, &end) : NULL;
+            regex->kind == REA__REGEX_SEQUENCE ? rea__mend_sequence(pool, regex, i, &end) : NULL;
         if (!mended) {
             end = i + 1;
-            mended = rea__regex_mend_words(pool, regex->parts[i]);
+            mended = rea__regex_mend(pool, regex->parts[i]);
         }
+        if (mended == pool->exploded) return regex;
         if (regex->kind == REA__REGEX_REPEAT)
             REA__PUSH(pool->arena, parts, mended);
         else
