@@ -11415,12 +11415,23 @@ static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
     return true;
 }
 
+/* A function may begin with no-ops: to be patched, or because it is empty and unoptimized. Padding
+ * would have ended at an aligned address. */
+static uint64_t rea__leading_nops(rea__walker *walker, uint64_t start, uint64_t code) {
+    uint64_t first = code % 2 && code == start + 1 ? start : code & ~(uint64_t)15;
+    if (first < start || code - first > 8 || first == code) return code;
+    rea__insn insn;
+    rea__decode_at(walker, first, &insn);
+    return insn.shape.op == REA__OP_NOP && rea__skip_padding(walker, start, first) == first &&
+                   rea__skip_padding(walker, first, code + 1) == code
+               ? first
+               : code;
+}
+
 static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t end) {
     uint64_t address = rea__skip_padding(walker, start, end);
-    /* Padding ends at an even address; an empty, unoptimized function begins with a nop. */
-    if (address == start + 1 && address % 2 && address < end &&
-        *rea__reader_at(walker->image, start).bytes == 0x90)
-        return start;
+    if (address < end && *rea__reader_at(walker->image, address).bytes)
+        return rea__leading_nops(walker, start, address);
     while (address < end && !*rea__reader_at(walker->image, address).bytes)
         address = rea__skip_padding(walker, rea__skip_repeats(walker->image, address, end), end);
     return address;

@@ -13,7 +13,7 @@ describe("every form of stack use, built by", function()
     "gcc -O2 -fstack-clash-protection",  "gcc -O2 -fno-plt -fcf-protection",
     "gcc -O2 -mindirect-branch=thunk -mfunction-return=thunk -fjump-tables",
     "gcc -O2 -mindirect-branch=thunk-inline -mfunction-return=thunk-inline", "gcc -O2 -mcmodel=large",
-    "gcc -O2 -fstack-protector-all -pg -mfentry", "gcc -O0 -m32", "gcc -O2 -m32",
+    "gcc -O2 -fstack-protector-all -pg -mfentry", "gcc -O2 -fpatchable-function-entry=5", "gcc -O0 -m32", "gcc -O2 -m32",
     "gcc -O2 -m32 -fstack-clash-protection -fno-pie -no-pie", "gcc -O2 -m32 -maccumulate-outgoing-args",
     "clang -O0", "clang -O2 -fuse-ld=lld", "clang -O0 -fstack-clash-protection", "clang -O2 -fstack-clash-protection",
     "clang -O2 -mretpoline -fuse-ld=lld -Wl,-z,retpolineplt", "clang -O0 -m32", "clang -O2 -m32",
