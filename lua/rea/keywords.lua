@@ -5,28 +5,55 @@ local rea = require "rea"
 
 local keywords = {}
 
-local MOST_TEXTS = 1000
+local MOST_BYTES = 4 -- an edge with more is a class, not a letter of a word
 
----A rule's words, as its pattern spells them out: a rule that lists words beside [a-z]+ has no other trace of them.
----@param rule rea.Rule
----@return string[]
-local function words_of(rule)
-  local pattern = rule.pattern or ""
-  if rule.finite and (rule.text_count or math.huge) <= MOST_TEXTS and not pattern:find("(?i:", 1, true) then
-    local words = {}
-    for text in rule:texts() do words[#words + 1] = text end
-    return words
+---Where each printable byte leads from a state, and the state that the most lead to, if that is a class.
+---@param lexer rea.Lexer
+---@param state integer
+---@return table<string, integer> letters, integer? common
+local function edges_of(lexer, state)
+  local targets, counts, common = {}, {}, nil
+  for byte = ("!"):byte(), ("~"):byte() do
+    local target = lexer:step(state, string.char(byte))
+    targets[string.char(byte)] = target
+    if target then counts[target] = (counts[target] or 0) + 1 end
+    if target and counts[target] > (counts[common] or MOST_BYTES) then common = target end
   end
-  local words = {}
-  pattern = pattern:gsub("^%^?%(%?i:", ""):gsub("\\x%x%x", "\\?"):gsub("\\.", "\n")
-  local position = 1
-  while position <= #pattern do
-    local word, after = pattern:match('^"([^"]*)"()', position)
-    if not word then word, after = pattern:match("^([%w_]+)()", position) end
-    words[#words + 1] = word
-    position = after or pattern:match("^%[[^%]]*%]()", position) or pattern:match("^%b{}()", position) or position + 1
+  for letter, target in pairs(targets) do
+    local is_capital = letter ~= letter:lower() and targets[letter:lower()] == target
+    if counts[target] > MOST_BYTES or is_capital then targets[letter] = nil end
   end
-  return words
+  return targets, common
+end
+
+---Follows the edges that spell words. A word ends where it gets a rule that another last letter would not
+---give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
+---@param lexer rea.Lexer
+---@param words table<string, boolean>
+local function collect(lexer, words)
+  local visits, pending = {}, {}
+  for condition = 0, lexer.condition_count - 1 do
+    pending[#pending + 1] = { lexer:start(condition, false), "", {} }
+    pending[#pending + 1] = { lexer:start(condition, true), "", {} }
+  end
+  for _, item in ipairs(pending) do
+    local state, text, before = table.unpack(item)
+    local letters, common = edges_of(lexer, state)
+    for byte = ("!"):byte(), ("~"):byte() do
+      local target = letters[string.char(byte)]
+      local link = target and before
+      while link and link.state ~= target do link = link.before end
+      if target and target ~= state and not link and (visits[target] or 0) < 16 then
+        local word, rule = text .. string.char(byte), lexer:accepts(target)
+        local ends = rule and rule ~= (common and lexer:accepts(common))
+        if ends or not rule and lexer:step(target, " ") and not (common and lexer:step(common, " ")) then
+          words[word] = true
+        end
+        visits[target] = (visits[target] or 0) + 1
+        pending[#pending + 1] = { target, word, { state = state, before = before } }
+      end
+    end
+  end
 end
 
 ---The texts of two letters or more that a file's rules spell out, sorted. A bad file ends the command.
@@ -36,16 +63,9 @@ function keywords.of_file(path)
   local program <close> = failure.check(rea.open(path))
   local lexers = failure.check(program:lexers())
   if #lexers == 0 then failure.raise(path .. ": no flex scanner found") end
-  local list, is_listed = {}, {}
-  for _, lexer in ipairs(lexers) do
-    for _, rule in ipairs(lexer:rules()) do
-      for _, word in ipairs(words_of(rule)) do
-        if word:find("%a.*%a") and not word:find("%c") and not is_listed[word] then
-          list[#list + 1], is_listed[word] = word, true
-        end
-      end
-    end
-  end
+  local words, list = {}, {}
+  for _, lexer in ipairs(lexers) do collect(lexer, words) end
+  for word in pairs(words) do list[#list + 1] = word:find("%a.*%a") and word or nil end
   table.sort(list)
   return list
 end

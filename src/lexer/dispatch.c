@@ -115,9 +115,10 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
                 next[side] = rea__decided_successor(walker, &run.states[side].values, node);
                 access = rea__prelude_step(dispatch, &run.states[side], node, rule + side);
             }
-            /* What was loaded was an index into the table of rules, and no rule. */
-            if (node != dispatch->rule_load && access.is_load && access.place.is_known &&
-                !access.place.is_on_stack &&
+            /* What was loaded was an index into the table of rules, and no rule. Past the last
+             * rule, an index into another table can stray there. */
+            if (rule == search->lexer->rule_count && node != dispatch->rule_load &&
+                access.is_load && access.place.is_known && !access.place.is_on_stack &&
                 access.place.offset - table->address < table->count * table->width)
                 return false;
             if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
@@ -148,7 +149,6 @@ static bool rea__find_rule_load(rea__dispatch_search *search, rea__verdict is_fr
         const rea__shape *shape = &dispatch->walker->nodes.items[search->order.items[i]].insn.shape;
         if ((shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED) ||
             shape->from != REA__MEMORY || shape->to >= REA__GENERAL_COUNT ||
-
             (shape->base == REA__ABSENT && shape->index == REA__ABSENT) ||
             (shape->memory_width != width && (width != 8 || shape->memory_width != 4)))
             continue;

@@ -122,6 +122,7 @@ describe("a lexer", function()
     { "a Windows DLL", "-CF", "x86_64-w64-mingw32-gcc -O2 -shared -s" },
     { "a 32-bit Windows DLL", "-Cfe", "i686-w64-mingw32-gcc -O2 -shared -s" },
     { "a library linked by lld", "-CF", "clang -O2 -fuse-ld=lld -shared -fPIC -s" },
+    { "a reentrant scanner that counts lines", "-CF -R --yylineno", "gcc -O2 -fno-toplevel-reorder -shared -fPIC -s" },
     { "a debugging build", "-d", "gcc -O2 -shared -fPIC -s" },
     { "code with no unwind tables", "", "gcc -O2 -shared -fPIC -s -fno-asynchronous-unwind-tables" },
   } do

@@ -91,7 +91,7 @@ function random_scanner.new(seed)
   math.randomseed(seed)
   local form = random_scanner.forms[seed % #random_scanner.forms + 1]
   local is_wide, is_compressed = chance(0.7), not form:lower():find("f")
-  local style = pick(is_compressed and { "plain", "plain", "lines", "reentrant", "bridge" } or { "plain", "reentrant" })
+  local style = pick { "plain", "plain", "lines", "reentrant", "bridge" }
   local scanner = {
     form = form, alphabet = is_wide and 256 or 128, conditions = random(4), rules = {}, driver = drivers[style],
     options = ("-w %s%s %s%s"):format(form, chance(0.2) and "a" or "", is_wide and "-8" or "-7", chance(0.1) and " -i" or ""),
