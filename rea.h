@@ -4167,6 +4167,11 @@ void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) 
     segment->is_stubs =
         segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
     segment->is_metadata = !segment->is_code && rea__elf_is_metadata(section);
+    /* Only relocations write to these, whether or not the file has them made read-only afterwards.
+     */
+    if (segment->is_writable && (rea__has_prefix(name, ".data.rel.ro") || !strcmp(name, ".got") ||
+                                 section->type == REA__SHT_INIT_ARRAY))
+        rea__add_constant(elf->loader, section->address, section->size);
 }
 
 rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section *section) {
@@ -4781,7 +4786,7 @@ static void rea__elf_lay_out(rea__elf *elf) {
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     if (relro) rea__add_constant(loader, relro->address, relro->size);
     const rea__segment *got = rea__segment_named(image, ".got");
-    if (got) rea__add_constant(loader, got->start, got->size);
+
     const rea__segment *plt_slots = rea__segment_named(image, ".got.plt");
     if (plt_slots || got) image->got = (plt_slots ? plt_slots : got)->start;
 }
@@ -4842,11 +4847,13 @@ static void rea__elf_read_unwind(const rea__elf *elf) {
 static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
-    if (!relro || loader->image->needed.count || !loader->image->entry) return;
-    rea__reader bytes = rea__elf_loaded_at(elf, relro->address);
-    for (size_t at = 0; at < REA__MIN(bytes.size, relro->size); at += elf->word)
-        if (!rea__field(&bytes, at, elf->word))
-            rea__add_variable(loader, relro->address + at, elf->word);
+    const rea__elf_section *section = rea__elf_section_named(elf, ".data.rel.ro");
+    if ((!relro && !section) || loader->image->needed.count || !loader->image->entry) return;
+    uint64_t start = relro ? relro->address : section->address,
+             size = relro ? relro->size : section->size;
+    rea__reader bytes = rea__elf_loaded_at(elf, start);
+    for (size_t at = 0; at < REA__MIN(bytes.size, size); at += elf->word)
+        if (!rea__field(&bytes, at, elf->word)) rea__add_variable(loader, start + at, elf->word);
 }
 
 void rea__elf_load_linked(rea__elf *elf) {
@@ -4989,10 +4996,6 @@ static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
             if (!rea__elf_is_loaded(section)) continue;
             section->address = rea__object_room(object, section->size);
             rea__elf_add_section(elf, section);
-            /* The linker makes these read-only once they are relocated. */
-            if (rea__has_prefix(section->name, ".data.rel.ro") ||
-                section->type == REA__SHT_INIT_ARRAY)
-                rea__add_constant(elf->loader, section->address, section->size);
         }
 }
 

@@ -172,6 +172,11 @@ void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) 
     segment->is_stubs =
         segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
     segment->is_metadata = !segment->is_code && rea__elf_is_metadata(section);
+    /* Only relocations write to these, whether or not the file has them made read-only afterwards.
+     */
+    if (segment->is_writable && (rea__has_prefix(name, ".data.rel.ro") || !strcmp(name, ".got") ||
+                                 section->type == REA__SHT_INIT_ARRAY))
+        rea__add_constant(elf->loader, section->address, section->size);
 }
 
 rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section *section) {

@@ -31,7 +31,7 @@ static void rea__elf_lay_out(rea__elf *elf) {
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     if (relro) rea__add_constant(loader, relro->address, relro->size);
     const rea__segment *got = rea__segment_named(image, ".got");
-    if (got) rea__add_constant(loader, got->start, got->size);
+
     const rea__segment *plt_slots = rea__segment_named(image, ".got.plt");
     if (plt_slots || got) image->got = (plt_slots ? plt_slots : got)->start;
 }
@@ -92,11 +92,13 @@ static void rea__elf_read_unwind(const rea__elf *elf) {
 static void rea__elf_mark_start_up_variables(const rea__elf *elf) {
     rea__loader *loader = elf->loader;
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
-    if (!relro || loader->image->needed.count || !loader->image->entry) return;
-    rea__reader bytes = rea__elf_loaded_at(elf, relro->address);
-    for (size_t at = 0; at < REA__MIN(bytes.size, relro->size); at += elf->word)
-        if (!rea__field(&bytes, at, elf->word))
-            rea__add_variable(loader, relro->address + at, elf->word);
+    const rea__elf_section *section = rea__elf_section_named(elf, ".data.rel.ro");
+    if ((!relro && !section) || loader->image->needed.count || !loader->image->entry) return;
+    uint64_t start = relro ? relro->address : section->address,
+             size = relro ? relro->size : section->size;
+    rea__reader bytes = rea__elf_loaded_at(elf, start);
+    for (size_t at = 0; at < REA__MIN(bytes.size, size); at += elf->word)
+        if (!rea__field(&bytes, at, elf->word)) rea__add_variable(loader, start + at, elf->word);
 }
 
 void rea__elf_load_linked(rea__elf *elf) {

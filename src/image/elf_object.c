@@ -114,10 +114,6 @@ static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
             if (!rea__elf_is_loaded(section)) continue;
             section->address = rea__object_room(object, section->size);
             rea__elf_add_section(elf, section);
-            /* The linker makes these read-only once they are relocated. */
-            if (rea__has_prefix(section->name, ".data.rel.ro") ||
-                section->type == REA__SHT_INIT_ARRAY)
-                rea__add_constant(elf->loader, section->address, section->size);
         }
 }
 

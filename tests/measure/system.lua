@@ -21,10 +21,11 @@ for path in helper.run(("find %s -type f -print0"):format(require("rea.shell").j
   files = files + (size and 1 or 0)
   for _, subcommand in ipairs(size and { "stack", "lexers" } or {}) do
     local _, messages, status = helper.run {
-      "bash", "-c", 'TIMEFORMAT="%U %S"; time timeout "$@" >/dev/null', "bash", SECONDS, helper.command, subcommand, path,
+      "bash", "-c", 'TIMEFORMAT="%U %S"; time timeout "$@" >/dev/null', "bash",
+      SECONDS, helper.command, subcommand, path,
     }
     local user, system = messages:match("([%d.]+) ([%d.]+)\n$")
-    if status > 1 then
+    if status > 1 and not messages:find("not for x86-64 or i386", 1, true) then
       failures = failures + 1
       print(("status %d from %s %s: %s"):format(status, subcommand, path, messages:match("[^\n]*")))
     elseif size >= SMALLEST_RANKED then
@@ -34,5 +35,8 @@ for path in helper.run(("find %s -type f -print0"):format(require("rea.shell").j
 end
 
 table.sort(ranked, function(a, b) return a.cost > b.cost end)
-for index = 1, math.min(SHOWN, #ranked) do print(("%6.0f ns a byte: %s"):format(ranked[index].cost, ranked[index].run)) end
-print(("%d files, %d failed runs; the median is %.0f ns a byte"):format(files, failures, ranked[(#ranked + 1) // 2].cost))
+for index = 1, math.min(SHOWN, #ranked) do
+  print(("%6.0f ns a byte: %s"):format(ranked[index].cost, ranked[index].run))
+end
+local median = ranked[(#ranked + 1) // 2] or { cost = 0 }
+print(("%d files, %d failed runs; the median is %.0f ns a byte"):format(files, failures, median.cost))

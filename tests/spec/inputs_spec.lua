@@ -66,6 +66,8 @@ describe("an ELF file", function()
     end)
   end
 
+  it("has constant tables without RELRO", function() assert.same(expected, answer(link("open", "-Wl,-z,norelro"))) end)
+
   it("may have any name", function()
     assert.same(expected, answer(helper.write("dé jà 'vu' (1) %s\\.o", helper.read(tidy)), tidy))
   end)
