@@ -20051,8 +20051,11 @@ REA__HOT int64_t rea__cell(const rea__table *table, size_t index) {
     case 1: return *bytes;
     case 2: return rea__signed(rea__load(bytes, 2), 2);
     case 4: return rea__signed(rea__load(bytes, 4), 4);
-    default: return (int64_t)rea__load(bytes, 8);
+    default: break;
     }
+    /* No entry needs more than 32 bits, and arithmetic on these cannot overflow. */
+    int64_t wide = (int64_t)rea__load(bytes, 8);
+    return wide < INT32_MIN ? INT32_MIN : REA__MIN(wide, INT32_MAX);
 }
 
 typedef enum rea__table_form { REA__COMPRESSED, REA__FULL, REA__FAST } rea__table_form;

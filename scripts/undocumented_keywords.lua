@@ -14,7 +14,7 @@ for i = 2, #arg do
   local file = failure.check(io.open(arg[i], "rb"))
   local text, cause = file:read("*a")
   file:close()
-  failure.check(text, ("%s: %s"):format(arg[i], cause))
+  text = failure.check(text, ("%s: %s"):format(arg[i], cause))
   if text:find("^\31\139") or text:find("^%%PDF") then failure.raise(arg[i] .. ": is not text; convert it first") end
   -- Keywords are ASCII, which UTF-16 pads with zeros.
   pages[#pages + 1] = text:gsub("\0", ""):lower()
@@ -25,12 +25,12 @@ local manual = " " .. table.concat(pages, "\n") .. " "
 ---@param keyword string
 ---@return boolean
 local function is_mentioned(keyword)
-  local first, last = 0, nil
-  repeat
-    first, last = manual:find(keyword, first + 1, true)
-    if not first then return false end
-  until not manual:sub(first - 1, first):find("^[%w_][%w_]") and not manual:sub(last, last + 1):find("^[%w_][%w_]")
-  return true
+  local function is_joined(at) return manual:find("^[%w_][%w_]", at) end
+  local first = manual:find(keyword, 1, true)
+  while first and (is_joined(first - 1) or is_joined(first + #keyword - 1)) do
+    first = manual:find(keyword, first + 1, true)
+  end
+  return first ~= nil
 end
 
 for _, keyword in ipairs(keywords.of_file(arg[1])) do

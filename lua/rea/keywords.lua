@@ -5,6 +5,7 @@ local rea = require "rea"
 
 local keywords = {}
 
+local MOST_VISITS = 16 -- of one state, since the ways to it can multiply
 local MOST_BYTES = 4 -- an edge with more is a class, not a letter of a word
 
 ---Where each printable byte leads from a state, and the state that the most lead to, if that is a class.
@@ -29,7 +30,7 @@ end
 ---Follows the edges that spell words. A word ends where it gets a rule that another last letter would not
 ---give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
 ---@param lexer rea.Lexer
----@param words table<string, boolean>
+---@param words table<string, integer> gets each word's rule, or 0
 local function collect(lexer, words)
   local visits, pending = {}, {}
   for condition = 0, lexer.condition_count - 1 do
@@ -43,14 +44,16 @@ local function collect(lexer, words)
       local target = letters[string.char(byte)]
       local link = target and before
       while link and link.state ~= target do link = link.before end
-      if target and target ~= state and not link and (visits[target] or 0) < 16 then
+      if target and target ~= state and not link then
         local word, rule = text .. string.char(byte), lexer:accepts(target)
         local ends = rule and rule ~= (common and lexer:accepts(common))
         if ends or not rule and lexer:step(target, " ") and not (common and lexer:step(common, " ")) then
-          words[word] = true
+          words[word] = rule or 0
         end
         visits[target] = (visits[target] or 0) + 1
-        pending[#pending + 1] = { target, word, { state = state, before = before } }
+        if visits[target] <= MOST_VISITS then
+          pending[#pending + 1] = { target, word, { state = state, before = before } }
+        end
       end
     end
   end
@@ -65,7 +68,10 @@ function keywords.of_file(path)
   if #lexers == 0 then failure.raise(path .. ": no flex scanner found") end
   local words, list = {}, {}
   for _, lexer in ipairs(lexers) do collect(lexer, words) end
-  for word in pairs(words) do list[#list + 1] = word:find("%a.*%a") and word or nil end
+  for word, rule in pairs(words) do
+    local is_variant = word ~= word:lower() and words[word:lower()] == rule
+    if word:find("%a.*%a") and not is_variant then list[#list + 1] = word end
+  end
   table.sort(list)
   return list
 end

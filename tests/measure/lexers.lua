@@ -13,11 +13,13 @@ end
 local function unpack_package(name)
   local folder = corpus .. "/" .. name
   helper.sh(("test -d %s || { (cd %s && apt-get download %s) && mkdir -p %s && dpkg -x %s %s; }"):format(
-    helper.quote(folder), helper.path(""), name, helper.quote(corpus), helper.path(name .. "_*.deb"), helper.quote(folder)))
+    helper.quote(folder), helper.path(""), name, helper.quote(corpus), helper.path(name .. "_*.deb"),
+      helper.quote(folder)))
   return folder
 end
 
-local total = { scanners = 0, found = 0, trips = 0, rules = 0, patterns = 0, read = 0, tokens = 0, named = 0, short = 0 }
+local total = { scanners = 0, found = 0, trips = 0, rules = 0, patterns = 0, read = 0, tokens = 0, named = 0,
+  short = 0 }
 local function count(key, yes) total[key] = total[key] + (yes and 1 or 0) end
 
 local function measure(lexer)
@@ -44,7 +46,8 @@ local strays = 0
 for _, name in ipairs(packages) do
   local folder, files, unexplained = unpack_package(name), {}, {}
   for _, scanner in ipairs(lexers.expected(name).scanners) do
-    local path = helper.sh { "find", folder, "-type", "f", "-name", scanner.file, "-size", "+16", "!", "-path", "*/share/*" }:match("[^\n]+")
+    local path = helper.sh { "find", folder, "-type", "f", "-name", scanner.file, "-size", "+16", "!", "-path",
+      "*/share/*" }:match("[^\n]+")
     if path and not files[path] then
       files[path] = assert(assert(rea.open(path)):lexers())
       for _, lexer in ipairs(files[path]) do unexplained[lexer] = scanner.file end
@@ -53,7 +56,8 @@ for _, name in ipairs(packages) do
     count("scanners", true)
     count("found", lexer and lexer.form == scanner.form)
     if lexer then unexplained[lexer] = nil end
-    print(("%-26s %-34s %s"):format(scanner.file, scanner.source, lexer and lexer.form .. " " .. measure(lexer) or "NOT FOUND"))
+    print(("%-26s %-34s %s"):format(scanner.file, scanner.source,
+      lexer and lexer.form .. " " .. measure(lexer) or "NOT FOUND"))
   end
   for lexer, file in pairs(unexplained) do
     print(("%-26s also has the %s"):format(file, lexer))
@@ -61,12 +65,14 @@ for _, name in ipairs(packages) do
   end
 end
 
-print(("\n%d of %d scanners found, and %d more; %d equivalent after flex"):format(total.found, total.scanners, strays, total.trips))
+print(("\n%d of %d scanners found, and %d more; %d equivalent after flex")
+  :format(total.found, total.scanners, strays, total.trips))
 for _, row in ipairs {
   { "patterns", "have an exact pattern" }, { "short", "have one of at most 80 characters" },
   { "read", "have an action that was followed to every end" }, { "tokens", "return constants" },
   { "named", "have named tokens" },
 } do
-  print(("%6d of %d rules that can match (%.2f%%) %s"):format(total[row[1]], total.rules, 100 * total[row[1]] / total.rules, row[2]))
+  print(("%6d of %d rules that can match (%.2f%%) %s")
+    :format(total[row[1]], total.rules, 100 * total[row[1]] / total.rules, row[2]))
 end
 os.exit(total.found == total.scanners and total.trips == total.scanners)
