@@ -11,6 +11,7 @@
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
 #define REA__MAX_HANDOVER_STEPS 300
+#define REA__MAX_CURSOR_STEPS 40
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
 
@@ -184,12 +185,34 @@ static void rea__merge_paths(rea__action_path *path, const rea__action_path *oth
     values->slot_count = kept;
 }
 
+/* Whether a place lies behind a pointer that the prelude stores, as the text does. */
+static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
+                            bool is_first_byte) {
+    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
+        const rea__value *stored = &dispatch->own_values[i];
+        if (stored->kind != REA__STACK ||
+            (is_first_byte && stored->addend == dispatch->cursor.addend))
+            continue;
+        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
+            return true;
+        if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
+            (!is_first_byte || !place.offset))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a path that has come to a meeting brings something new, and so goes on. */
 static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
     rea__meeting *meeting = &reader->meetings[path->node];
     /* An inlined scanner's token may be read only as the argument of a call. */
     uint32_t live = reader->is_inlined ? UINT16_MAX : reader->dispatch.live[path->node];
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&path->state.values, place);
+        if (rea__is_in_text(&reader->dispatch, rea__location_on_stack(&value), false))
+            live |= REA__BIT(place);
+    }
     if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
     meeting->stamp = reader->stamp;
     uint64_t hash = rea__reduce_path(path, live);
@@ -209,23 +232,6 @@ static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) 
     }
     *rea__map_place(scratch, &reader->seen, hash) = 1;
     return true;
-}
-
-/* Whether a place lies behind a pointer that the prelude stores, as the text does. */
-static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
-                            bool is_first_byte) {
-    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
-        const rea__value *stored = &dispatch->own_values[i];
-        if (stored->kind != REA__STACK ||
-            (is_first_byte && stored->addend == dispatch->cursor.addend))
-            continue;
-        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
-            return true;
-        if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
-            (!is_first_byte || !place.offset))
-            return true;
-    }
-    return false;
 }
 
 static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
@@ -266,6 +272,35 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     known->last_stored = reader->rule;
 }
 
+/* Takes path->cursor as the end of the text that is kept. */
+static void rea__keep_to_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
+    rea__deeds *deeds = &path->deeds;
+    uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
+    if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
+        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
+        deeds->kept_bytes = (uint32_t)dropped;
+    } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
+                                       rea__is_in_text(dispatch, path->cursor, false))) {
+        deeds->kept = REA_KEPT_FIRST;
+        deeds->kept_bytes = (uint32_t)first;
+    }
+    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
+}
+
+/* An action that skips may pass its cursor to the next match in a register, and never store it. */
+static void rea__follow_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
+    rea_id node = path->node;
+    for (unsigned step = 0; step < REA__MAX_CURSOR_STEPS && node != REA_NONE;
+         step++, node = dispatch->toward[node]) {
+        rea__access access = rea__run_step(dispatch->walker, &path->state, node);
+        if (access.width != 1 || !rea__is_in_text(dispatch, access.place, false)) continue;
+        if (access.place.region == rea__pointer_at(dispatch->saved_cursor).addend) return;
+        path->cursor = access.place;
+        rea__keep_to_cursor(dispatch, path);
+        return;
+    }
+}
+
 static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *path,
                              const rea__access *access) {
     rea__deeds *deeds = &path->deeds;
@@ -280,17 +315,8 @@ static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *pa
             path->last_nul = access->place;
         if (access->width >= 4) path->lengths |= (uint64_t)1 << access->stored.low % 64;
     }
-    if (!deeds->has_moved || !rea__same_place(path->cursor, path->last_nul)) return;
-    uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
-    if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
-        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
-        deeds->kept_bytes = (uint32_t)dropped;
-    } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
-                                       rea__is_in_text(dispatch, path->cursor, false))) {
-        deeds->kept = REA_KEPT_FIRST;
-        deeds->kept_bytes = (uint32_t)first;
-    }
-    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
+    if (deeds->has_moved && rea__same_place(path->cursor, path->last_nul))
+        rea__keep_to_cursor(dispatch, path);
 }
 
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
@@ -422,6 +448,8 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
         }
         unsigned leads = dispatch->roles[path->node] & REA__LEADS;
         if (leads) {
+            if (leads == REA__LEADS_TO_MATCH && path->deeds.kept == REA_KEPT_ALL)
+                rea__follow_cursor(dispatch, path);
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;

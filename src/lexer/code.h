@@ -85,6 +85,7 @@ typedef struct rea__dispatch {
     rea__ids
         prelude; /* the nodes from just before the rule is loaded to the first that depends on it */
     rea_id rule_load;
+    rea_id *toward;        /* of each node that leads somewhere, the next on the way to that load */
     rea__run_state before; /* the first of those */
     rea__value cursor;     /* yy_cp, at the end of the match */
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */

@@ -297,6 +297,9 @@ static void rea__mark_way(rea__dispatch_search *search) {
     for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
         REA__PUSH(search->arena, way, node);
     size_t entry = rea__find_start(search, &way);
+    dispatch->toward = REA__NEW_RAW(search->arena, rea_id, dispatch->walker->nodes.count);
+    for (size_t i = 0; i < way.count; i++)
+        dispatch->toward[way.items[i]] = i ? way.items[i - 1] : REA_NONE;
     uint8_t role = search->lexer->has_accept_lists ? REA__LEADS_TO_RULE : REA__LEADS_TO_MATCH;
     for (size_t i = 0; i < way.count; i++) {
         const rea__shape *shape = &dispatch->walker->nodes.items[way.items[i]].insn.shape;

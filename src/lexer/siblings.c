@@ -77,8 +77,9 @@ static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, uns
     uint64_t at = low > segment->start ? low - segment->start : 0;
     uint64_t last = REA__MIN(high - segment->start, segment->size - size);
     unsigned step = REA__MIN(width, 4);
-    /* Siblings are aligned alike, wherever in a file of unknown format they lie. */
+    /* Siblings are aligned alike, except in a file of unknown format. */
     unsigned phase = REA__MIN(step, seeking->search->tables->nxt.width);
+    if (!seeking->search->image->pointer_size) phase = 1;
     at += (seeking->search->tables->nxt.address - segment->start - at) % phase;
     if (at > last) return;
     size_t *effort = seeking->search->effort;

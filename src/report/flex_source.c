@@ -30,6 +30,9 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
                   "made up. */\n");
     rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
                                          : "%option noyywrap noinput nounput 8bit");
+    const rea_action *last = &lexer->internal->actions->rules[lexer->rule_count];
+    if (last->is_read && !last->can_skip && !last->token_count && !last->returns_other)
+        rea__put(out, " nodefault");
     rea__put(out, length > REA__FLEX_SMALL_PATTERNS
                       ? "\n/* If flex finds the rules too complicated, give it -Ca. */\n"
                       : "\n");

@@ -111,7 +111,8 @@ describe("a lexer", function()
   end)
 
   it("is refused with a clear message when the request is wrong", function()
-    assert.same({ "", "rea: " .. binary .. ": no scanner 2; there are 1\n", 2 }, { helper.rea("lexers", binary, "--scanner", "2") })
+    assert.same({ "", "rea: " .. binary .. ": no scanner 2; there are 1\n", 2 },
+      { helper.rea("lexers", binary, "--scanner", "2") })
     assert.same({ "", "rea: no rule 9; there are 8\n", 2 }, { helper.rea("lexers", binary, "--rule", "9") })
     assert.same({ "", "rea: /bin/true: no flex scanner found\n", 1 }, { helper.rea("lexers", "/bin/true") })
   end)
@@ -134,6 +135,16 @@ describe("a lexer", function()
     end)
   end
 
+  it("is told from a neighbour with tables of the same shape", function()
+    local first = assert(lexers.generate(small_source, "-Pone"))
+    local second = assert(lexers.generate(small_source:gsub("#", "!"), "-Ptwo"))
+    for _, compiler in ipairs { "gcc -O0", "gcc -O2", "clang -O2" } do
+      helper.sh(("%s -w -shared -fPIC -s %s %s -o %s"):format(compiler, first, second, helper.path("twins.so")))
+      local found = rea.open(helper.path("twins.so")):lexers()
+      assert.same({ '^"#".*', '^"!".*' }, { found[1]:rules()[5].pattern, found[2]:rules()[5].pattern })
+    end
+  end)
+
   it("is the same in a tables file of each form", function()
     for _, form in ipairs { "-Cem", "-C", "-Cf", "-Cfe", "-CF", "-CFe" } do
       assert(lexers.generate(small_source, ("-8 %s --tables-file=%s"):format(form, helper.path("tables"))))
@@ -142,7 +153,8 @@ describe("a lexer", function()
       assert.is_nil(lexers.disagreement(lexer, other))
     end
     local cut = helper.write("cut", helper.read(helper.path("tables")):sub(1, -100))
-    assert.same({ "", "rea: " .. cut .. ": the flex tables are cut off or malformed\n", 2 }, { helper.rea("lexers", cut) })
+    assert.same({ "", "rea: " .. cut .. ": the flex tables are cut off or malformed\n", 2 },
+      { helper.rea("lexers", cut) })
   end)
 
   it("is the same at any offset in a file of unknown format", function()
@@ -210,7 +222,9 @@ describe("actions", function()
     local library = helper.path("parsers.so")
     helper.sh(("gcc -w -O2 -shared -fPIC -s %s -o %s"):format(table.concat(files, " "), library))
     local names = {}
-    for _, lexer in ipairs(rea.open(library):lexers()) do names[lexer:rules()[1].pattern] = lexer:rules()[2].token_names[1] end
+    for _, lexer in ipairs(rea.open(library):lexers()) do
+      names[lexer:rules()[1].pattern] = lexer:rules()[2].token_names[1]
+    end
     assert.same({ ["o+"] = "one_b", ["t+"] = "two_b" }, names)
   end)
 end)

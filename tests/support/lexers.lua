@@ -49,7 +49,9 @@ end
 -- The expected scanners of a Debian package.
 function lexers.expected(package) return helper.decode(helper.read("tests/cases/lexers/" .. package .. ".json")) end
 
-local function bytes_of(text) return (text:gsub(utf8.charpattern, function(c) return string.char(utf8.codepoint(c)) end)) end
+local function bytes_of(text)
+  return (text:gsub(utf8.charpattern, function(c) return string.char(utf8.codepoint(c)) end))
+end
 
 -- The lexer among `found` that has the counts of an expected scanner and gives each sample its rule.
 function lexers.identify(found, scanner)

@@ -9,7 +9,8 @@ local random = math.random
 local function pick(list) return list[random(#list)] end
 local function chance(share) return random() < share end
 
-local letters = { "a", "b", "c", "x", "Y", "0", "1", "_", '"+"', '"-"', '"."', '" "', "\\n", '\\"', "\\\\", '"/"', '"]"' }
+local letters = { "a", "b", "c", "x", "Y", "0", "1", "_", '"+"', '"-"', '"."', '" "', "\\n", '\\"', "\\\\", '"/"',
+  '"]"' }
 local classes = {
   "[a-z]", "[A-Za-z_]", "[0-9]", "[a-c]", "[ \\t]", "[^a]", '[^"\\n]', ".", "[0-9a-fA-F]", "[-+]", "[\\0q]", "[^\\0x]",
 }
@@ -33,7 +34,7 @@ end
 
 -- A head is never empty, so that a run always moves on.
 local function pattern(is_wide, is_compressed)
-  local text, context = expression(random(0, 3), is_wide), random(16)
+  local text, context = expression(random(0, 3), is_wide), random(12)
   local head = single(is_wide) .. text
   if context == 1 then text = head .. "$" end
   if context == 2 then text = head .. "/" .. single(is_wide) .. single(is_wide) end
@@ -54,9 +55,11 @@ local function action(conditions, style)
   if kind == 1 then
     expected.tokens = { token, token + random(50) }
     code[#code + 1] = ("return either ? %d : %d;"):format(table.unpack(expected.tokens))
-  elseif kind > 3 then
+  elseif kind > 4 then
     expected.tokens, expected.value = { token }, chance(0.5) and random(-5, 500) or nil
-    if expected.value then code[#code + 1] = ("%syylval = %d;"):format(style == "bridge" and "*" or "", expected.value) end
+    if expected.value then
+      code[#code + 1] = ("%syylval = %d;"):format(style == "bridge" and "*" or "", expected.value)
+    end
     code[#code + 1] = ("return %d;"):format(token)
   end
   return "{ " .. table.concat(code, " ") .. " }", expected
@@ -94,15 +97,20 @@ function random_scanner.new(seed)
   local style = pick { "plain", "plain", "lines", "reentrant", "bridge" }
   local scanner = {
     form = form, alphabet = is_wide and 256 or 128, conditions = random(4), rules = {}, driver = drivers[style],
-    options = ("-w %s%s %s%s"):format(form, chance(0.2) and "a" or "", is_wide and "-8" or "-7", chance(0.1) and " -i" or ""),
+    options = ("-w %s%s %s%s"):format(form, chance(0.2) and "a" or "", is_wide and "-8" or "-7",
+      chance(0.1) and " -i" or ""),
     compiler = ("%s %s %s %s -s"):format(pick { "gcc", "clang" }, pick { "-O0", "-O1", "-O2", "-O2", "-Os" },
-      pick { "-fPIE -pie", "-fno-pie -no-pie" }, pick { "", "", "-m32", "-m32", "-fno-jump-tables", "-fcf-protection" }),
+      pick { "-fPIE -pie", "-fno-pie -no-pie", "-fPIC -pie" },
+        pick { "", "", "-m32", "-m32", "-fno-jump-tables", "-fcf-protection" }),
   }
   local lines = {
-    "%{", "#define ECHO", "#define YYSTYPE int", style == "bridge" and "extern int either;" or "extern int either, yylval;",
+    "%{", "#define ECHO", "#define YYSTYPE int",
+      style == "bridge" and "extern int either;" or "extern int either, yylval;",
     "%}", "%option noyywrap " .. options_of[style],
   }
-  for condition = 1, scanner.conditions - 1 do lines[#lines + 1] = pick { "%x ", "%s " } .. condition_name(condition) end
+  for condition = 1, scanner.conditions - 1 do
+    lines[#lines + 1] = pick { "%x ", "%s " } .. condition_name(condition)
+  end
   lines[#lines + 1] = "%%"
   for number = 1, random(1, 25) do
     local code
@@ -111,7 +119,8 @@ function random_scanner.new(seed)
     lines[#lines + 1] = prefix .. pattern(is_wide, is_compressed) .. " " .. code
   end
   scanner.source = table.concat(lines, "\n") .. "\n%%\n"
-  local pieces, extra = {}, { "a", "b", "c", "x", "Y", "0", "1", "_", "+", "-", ".", " ", "\n", '"', "\\", "q", "\0", "\1", "IF" }
+  local pieces, extra = {}, { "a", "b", "c", "x", "Y", "0", "1", "_", "+", "-", ".", " ", "\n", '"', "\\", "q", "\0",
+    "\1", "IF" }
   for i = 1, 400 do pieces[i] = is_wide and chance(0.02) and "\xe9" or pick(chance(0.3) and words or extra) end
   -- With yy_NUL_trans and compressed tables, flex's own code can crash or loop on a NUL.
   scanner.input = table.concat(pieces):gsub("\0", (form == "-C" or form == "-Cm") and "" or "\0")
