@@ -20371,6 +20371,7 @@ typedef struct rea__action_reader {
     rea__ids stored_places;
     rea__deeds common; /* to the paths that have ended */
     size_t steps, ends, returns;
+    bool has_exit;
 } rea__action_reader;
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
@@ -20756,7 +20757,8 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
         unsigned op = node->insn.shape.op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
-        action->has_calls |= op == REA__OP_CALL;
+        action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
+        reader->has_exit |= op == REA__OP_CALL || op == REA__OP_TRAP;
         action->is_read &= op != REA__OP_INVALID;
         uint32_t first = dispatch->successors.first[path->node];
         next = first < dispatch->successors.first[path->node + 1]
@@ -20782,6 +20784,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
+    reader->has_exit = false;
     rea__action_path path;
     REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
@@ -20794,7 +20797,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
         break;
     }
     /* Only a call or a trap can end every path without an end of the action. */
-    action->is_read &= reader->ends || action->has_calls;
+    action->is_read &= reader->ends || reader->has_exit;
 }
 
 static void rea__keep_action(rea__action_reader *reader) {
@@ -24063,7 +24066,9 @@ static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *re
         }
     if (signs) words.items[count++] = signs;
     const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
-    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
+    return list->size > (count > 12 ? 4 : 2) * regex->size + 8
+               ? NULL
+               : rea__regex_repeat(pool, list, !is_optional, 1);
 }
 
 REA__INLINE bool rea__is_sign(const rea__regex *regex) {
@@ -24091,6 +24096,10 @@ static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__re
 static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
                                            uint32_t first, uint32_t *end) {
     bool has_choice = false, has_letter = false;
+    const rea__regex *const *parts = sequence->parts + first;
+    if (first && rea__is_literal(parts[0]) && rea__is_literal(parts[-1]) &&
+        !rea__is_sign(parts[-1]))
+        return NULL;
     for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
          ++*end)
         has_letter |= rea__has_letter(sequence->parts[*end]);
@@ -29579,7 +29588,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
     if (!rea__is_understood(action))
         rea__put_doubts(out, action);
     else if (action->has_calls)
-        rea__put(out, " /* and calls that are not understood */");
+        rea__put(out, " /* also calls functions */");
     rea__put(out, " }\n");
 }
 
@@ -30403,7 +30412,8 @@ static void rea__report_rule(rea__writer *out, const void *context) {
             if (!is_first) continue;
             label.count = 0;
             rea__spell_set(scratch, &set, lexer->alphabet, &label);
-            size_t brackets = rea__set_size(&set) == 1 && label.items[1] != ' ';
+            size_t brackets =
+                rea__set_size(&set) == 1 && label.items[1] != ' ' && label.items[1] != '.';
             rea__put(out, rea__format(scratch, "  %u -> %u [label=\"", (unsigned)state,
                                       (unsigned)row[c]));
             rea__put_escaped(out, REA__FOR_DOT, label.items + brackets, label.count - 2 * brackets);

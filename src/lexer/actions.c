@@ -79,6 +79,7 @@ typedef struct rea__action_reader {
     rea__ids stored_places;
     rea__deeds common; /* to the paths that have ended */
     size_t steps, ends, returns;
+    bool has_exit;
 } rea__action_reader;
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
@@ -464,7 +465,8 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
         unsigned op = node->insn.shape.op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
-        action->has_calls |= op == REA__OP_CALL;
+        action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
+        reader->has_exit |= op == REA__OP_CALL || op == REA__OP_TRAP;
         action->is_read &= op != REA__OP_INVALID;
         uint32_t first = dispatch->successors.first[path->node];
         next = first < dispatch->successors.first[path->node + 1]
@@ -490,6 +492,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
+    reader->has_exit = false;
     rea__action_path path;
     REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
@@ -502,7 +505,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
         break;
     }
     /* Only a call or a trap can end every path without an end of the action. */
-    action->is_read &= reader->ends || action->has_calls;
+    action->is_read &= reader->ends || reader->has_exit;
 }
 
 static void rea__keep_action(rea__action_reader *reader) {

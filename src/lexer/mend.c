@@ -99,7 +99,9 @@ static const rea__regex *rea__word_list(rea__regexes *pool, const rea__regex *re
         }
     if (signs) words.items[count++] = signs;
     const rea__regex *list = rea__regex_of(pool, REA__REGEX_CHOICE, words.items, count);
-    return list->size > 2 * regex->size + 8 ? NULL : rea__regex_repeat(pool, list, !is_optional, 1);
+    return list->size > (count > 12 ? 4 : 2) * regex->size + 8
+               ? NULL
+               : rea__regex_repeat(pool, list, !is_optional, 1);
 }
 
 REA__INLINE bool rea__is_sign(const rea__regex *regex) {
@@ -127,6 +129,10 @@ static void rea__splice_part(rea__regexes *pool, rea__regex_list *parts, rea__re
 static const rea__regex *rea__mend_stretch(rea__regexes *pool, const rea__regex *sequence,
                                            uint32_t first, uint32_t *end) {
     bool has_choice = false, has_letter = false;
+    const rea__regex *const *parts = sequence->parts + first;
+    if (first && rea__is_literal(parts[0]) && rea__is_literal(parts[-1]) &&
+        !rea__is_sign(parts[-1]))
+        return NULL;
     for (*end = first; *end < sequence->count && rea__is_wordy(sequence->parts[*end], &has_choice);
          ++*end)
         has_letter |= rea__has_letter(sequence->parts[*end]);

@@ -111,7 +111,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
     if (!rea__is_understood(action))
         rea__put_doubts(out, action);
     else if (action->has_calls)
-        rea__put(out, " /* and calls that are not understood */");
+        rea__put(out, " /* also calls functions */");
     rea__put(out, " }\n");
 }
 

@@ -359,7 +359,8 @@ static void rea__report_rule(rea__writer *out, const void *context) {
             if (!is_first) continue;
             label.count = 0;
             rea__spell_set(scratch, &set, lexer->alphabet, &label);
-            size_t brackets = rea__set_size(&set) == 1 && label.items[1] != ' ';
+            size_t brackets =
+                rea__set_size(&set) == 1 && label.items[1] != ' ' && label.items[1] != '.';
             rea__put(out, rea__format(scratch, "  %u -> %u [label=\"", (unsigned)state,
                                       (unsigned)row[c]));
             rea__put_escaped(out, REA__FOR_DOT, label.items + brackets, label.count - 2 * brackets);
