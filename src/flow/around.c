@@ -24,7 +24,7 @@ static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t 
         entry->returns = summary.routine.returns;
         entry->pops = summary.pops;
         for (uint32_t i = 0; is_finding && i < summary.routine.site_count; i++) {
-            rea_id id = summary.routine.sites[i].target.function;
+            rea_id id = rea__target_function(summary.routine.sites[i].target);
             if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
             rea__entry *callee = &facts->entries.items[id];
             if (callee->flags & REA__WALKED ||

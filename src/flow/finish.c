@@ -21,15 +21,15 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
             if (!wish->flags)
-                wish->target->function = rea__map_get(
-                    &analysis->facts->modules[wish->target->module].entry_at, wish->address);
+                wish->target->id =
+                    rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }
         for (uint32_t i = 0; i < summary->absorbed_count; i++)
             if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
         for (uint32_t i = 0; i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
-            if (site->is_tail && site->target.function != REA_NONE)
-                entries[site->target.function].flags |= REA__TAIL_CALLED;
+            if (site->is_tail && rea__target_function(site->target) != REA_NONE)
+                entries[site->target.id].flags |= REA__TAIL_CALLED;
         }
     }
 }
@@ -57,9 +57,8 @@ static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_
     if (!callee->is_elsewhere ||
         (callee->kind != REA__CALLEE_IMPORT && !rea__entry_of(walker, callee)))
         return;
-    bool is_import = callee->kind == REA__CALLEE_IMPORT;
-    rea__target target = {is_import ? REA_NONE : callee->id, is_import ? callee->id : REA_NONE,
-                          callee->module};
+    rea__target target = {callee->id,
+                          callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE};
     REA__PUSH(&analysis->job->keep, facts->stubs, target);
     *rea__map_place(&analysis->job->keep, &facts->modules[walker->entry.module].stub_at, address) =
         (uint32_t)facts->stubs.count - 1;
@@ -93,14 +92,14 @@ static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker
 }
 
 static void rea__renumber(const rea__facts *facts, rea__target *target) {
-    if (target->function != REA_NONE) target->function = facts->function_of[target->function];
+    if (rea__target_function(*target) != REA_NONE) target->id = facts->function_of[target->id];
 }
 
 /* Appends a site for each function that a resolver can return, and an open one if there may be
  * more. */
 static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
     rea__arena *keep = &analysis->job->keep;
-    const rea__summary *resolver = analysis->work.items[site.target.function].summary;
+    const rea__summary *resolver = analysis->work.items[site.target.id].summary;
     const rea__routine *chooser = &resolver->routine;
     size_t first = sites->count;
     site.kind = REA__SITE_PROVEN;
@@ -108,20 +107,20 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
     for (uint32_t next = 0; chooser;) {
         for (uint32_t i = 0; i < chooser->taking_count; i++) {
             site.target = chooser->takings[i].target;
-            bool is_new = site.target.function != REA_NONE || site.target.import != REA_NONE;
+            bool is_new = site.target.id != REA_NONE;
             for (size_t j = first; j < sites->count && is_new; j++)
                 is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
             if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
         }
         for (chooser = NULL;
              !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
-            rea_id helper = resolver->routine.sites[next].target.function;
+            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
             if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
         }
     }
     if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
     site.kind = REA__SITE_OPEN;
-    site.target.function = site.target.import = site.target.module = REA_NONE;
+    site.target = rea__target_for(REA_NONE, REA_NONE);
     REA__PUSH(keep, *sites, site);
 }
 
@@ -141,15 +140,13 @@ static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
-        if (sites[i].target.function == REA_NONE && sites[i].target.import == REA_NONE)
-            sites[i].kind = REA__SITE_OPEN;
+        if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
     }
     rea__taking *takings = (rea__taking *)routine->takings;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
-        if (takings[i].target.function != REA_NONE || takings[i].target.import != REA_NONE)
-            takings[kept++] = takings[i];
+        if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
     routine->taking_count = kept;
 }
@@ -195,18 +192,16 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
     const rea__facts *facts = flow->facts;
     const rea__module_facts *own = &facts->modules[module];
-    rea__target target = {REA_NONE, rea__import_at(own->image, address), module};
-    rea_id stub = rea__map_get(&own->stub_at, address);
+    rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
     if (stub != REA_NONE) return facts->stubs.items[stub];
-    if (target.import != REA_NONE) {
-        const rea__import *import = &own->image->imports.items[target.import];
-        if (import->module == REA_NONE && !import->is_data) return target;
-        target.import = REA_NONE;
-        if (import->module == REA_NONE) return target;
-        if (import->module != REA__THIS_MODULE) target.module = import->module;
+    if (index != REA_NONE) {
+        const rea__import *import = &own->image->imports.items[index];
+        if (import->module == REA_NONE)
+            return import->is_data ? rea__target_for(REA_NONE, REA_NONE)
+                                   : rea__target_for(index, module);
+        if (import->module != REA__THIS_MODULE) module = import->module;
         address = import->address;
     }
-    rea_id entry = rea__map_get(&facts->modules[target.module].entry_at, address);
-    if (entry != REA_NONE) target.function = facts->function_of[entry];
-    return target;
+    rea_id entry = rea__map_get(&facts->modules[module].entry_at, address);
+    return rea__target_for(entry == REA_NONE ? REA_NONE : facts->function_of[entry], REA_NONE);
 }

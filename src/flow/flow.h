@@ -8,10 +8,19 @@
 /* A function, or an import that no module defines. Stubs, thunks and bound imports are already
  * seen through. */
 typedef struct rea__target {
-    rea_id function; /* or REA_NONE */
-    rea_id import;   /* else an import of module `module`; or REA_NONE too, for an open call */
-    rea_id module;
+    rea_id id;     /* of the function or, with a module, of that module's import; or REA_NONE */
+    rea_id module; /* REA_NONE for a function */
 } rea__target;
+
+REA__INLINE rea__target rea__target_for(rea_id id, rea_id module) {
+    rea__target target = {id, module};
+    return target;
+}
+
+/* The function, or REA_NONE for an import or no target. */
+REA__INLINE rea_id rea__target_function(rea__target target) {
+    return target.module == REA_NONE ? target.id : REA_NONE;
+}
 
 typedef enum rea__site_kind {
     REA__SITE_DIRECT,
@@ -21,16 +30,17 @@ typedef enum rea__site_kind {
 
 #define REA__NO_SLOT (-1)
 
+/* There are about as many bytes of these as of code, so they are kept small. */
 typedef struct rea__site {
     uint64_t address;
+    rea__target target; /* none for an open call */
     /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
      * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
-    uint64_t height;
-    rea__target target;
-    int32_t slot;    /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
-    uint8_t kind;    /* rea__site_kind */
-    bool is_tail;    /* a jump */
-    bool is_dynamic; /* an alloca may lie under it */
+    uint32_t height;
+    int16_t slot;     /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
+    uint8_t kind;     /* rea__site_kind */
+    bool is_tail : 1; /* a jump */
+    bool is_dynamic : 1; /* an alloca may lie under it */
 } rea__site;
 
 /* An instruction that makes the address of a function into a value, or reads it from a slot. */
@@ -63,7 +73,7 @@ typedef struct rea__flow {
 /* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
 REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
 
-/* What a call to `address` of a module reaches. Both ids are REA_NONE when it is no function. */
+/* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
 REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
 
 /* Whether an import of this name is known never to return. */

@@ -92,18 +92,17 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     for (uint32_t i = 0; i < summary->wish_count; i++) {
         const rea__wish *wish = &summary->wishes[i];
         if (wish->flags & REA__CALLED)
-            wish->target->function =
-                rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+            wish->target->id = rea__discover(analysis, wish->module, wish->address, wish->flags);
         else
             has_guesses = true;
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        if (site->target.function == REA_NONE) continue;
-        rea__raise_flags(analysis, site->target.function,
-                         site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
-        rea__depend(analysis, id, site->target.function);
+        rea_id callee = rea__target_function(site->target);
+        if (callee == REA_NONE) continue;
+        rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        rea__depend(analysis, id, callee);
     }
     for (uint32_t i = 0; i < summary->absorbed_count; i++) {
         analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
@@ -160,7 +159,7 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
 }
 
 static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
-    rea_id module = wish->target->module;
+    rea_id module = wish->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
     bool is_inside = rea__is_inner_code(analysis, module, wish->address);

@@ -50,7 +50,7 @@ static void rea__draft_sites(rea__walker *walker) {
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *indirect = &walker->indirects.items[i];
         if (indirect->is_resolved || indirect->is_local) continue;
-        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT32_MAX;
+        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
         rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
                    has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
     }
@@ -59,17 +59,18 @@ static void rea__draft_sites(rea__walker *walker) {
 
 /* Fills in a target, and returns whether it still lacks its entry. */
 static bool rea__aim(rea__walker *walker, rea_id id, rea__target *target) {
-    target->function = target->import = target->module = REA_NONE;
+    *target = rea__target_for(REA_NONE, REA_NONE);
     if (id == REA_NONE) return false;
     rea__callee *callee = &walker->callees.items[id];
     bool has_entry = rea__entry_of(walker, callee) != NULL;
-    target->module = callee->module;
-    *(callee->kind == REA__CALLEE_IMPORT ? &target->import : &target->function) = callee->id;
+    *target =
+        rea__target_for(callee->id, callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE);
     return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
 }
 
 static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *target, unsigned flags) {
-    rea__wish wish = {walker->callees.items[callee].address, target, (uint16_t)flags};
+    rea__wish wish = {walker->callees.items[callee].address, target,
+                      walker->callees.items[callee].module, (uint16_t)flags};
     REA__PUSH(walker->arena, walker->wishes, wish);
 }
 
@@ -82,12 +83,15 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         rea__site *site = &sites[i];
         site->address = draft->address;
         site->kind = draft->kind;
-        site->slot = draft->slot;
+        site->slot = (int16_t)draft->slot;
         site->is_tail = node->insn.shape.op != REA__OP_CALL;
         site->is_dynamic = node->certainty & REA__DYNAMIC;
         int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
         /* Code that runs on into the next function does so after its last instruction. */
-        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH ? (uint64_t)height : 0;
+        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH
+                           ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
+                           : 0;
+        site->is_dynamic |= height > (int64_t)UINT32_MAX;
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         if (!rea__aim(walker, draft->callee, &site->target)) continue;
         bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;

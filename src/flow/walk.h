@@ -119,6 +119,7 @@ typedef struct rea__draft_site {
 typedef struct rea__wish {
     uint64_t address;
     rea__target *target;
+    rea_id module;
     uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
 } rea__wish;
 

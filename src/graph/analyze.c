@@ -38,10 +38,10 @@ static bool rea__is_known_data(const char *name) {
 }
 
 static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
-    if (target.function != REA_NONE || target.import == REA_NONE) return;
-    rea_id *id = &list->program->import_functions[target.module][target.import];
+    if (target.module == REA_NONE) return;
+    rea_id *id = &list->program->import_functions[target.module][target.id];
     const rea__image *image = list->program->images.items[target.module];
-    const rea__import *import = &image->imports.items[target.import];
+    const rea__import *import = &image->imports.items[target.id];
     if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE ||
                                            rea__is_known_data(import->name))))
         return;
@@ -79,7 +79,7 @@ static void rea__list_imports(rea__import_list *list) {
         program->site_count += routine->site_count;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;
-            if (target.function != REA_NONE) continue;
+            if (rea__target_function(target) != REA_NONE) continue;
             rea__note_import(list, target, true);
             program->open_site_count += rea__function_of(program, target) == REA_NONE;
         }

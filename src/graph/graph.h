@@ -154,8 +154,8 @@ REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id f
 
 /* The function that the flow layer's target stands for, or REA_NONE. */
 REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
-    if (target.function != REA_NONE || target.import == REA_NONE) return target.function;
-    return program->import_functions[target.module][target.import];
+    return target.module == REA_NONE ? target.id
+                                     : program->import_functions[target.module][target.id];
 }
 
 /* What a call through the pointer at `place` reaches. */

@@ -68,12 +68,13 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     rea__ids named = rea__find_functions(job, program->graph, "main").functions;
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
-    rea_id start = rea__flow_target(program->flow, 0, program->images.items[0]->entry).function;
+    rea_id start =
+        rea__target_function(rea__flow_target(program->flow, 0, program->images.items[0]->entry));
     /* A library that can be run, as the loader can, has no `main`. */
     if (program->images.items[0]->soname) return start;
     const rea__routine *routine = rea__routine_of(program->graph, start);
     for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
-        rea_id taken = routine->takings[i].target.function;
+        rea_id taken = rea__target_function(routine->takings[i].target);
         if (taken != REA_NONE && program->functions[taken].module == 0) return taken;
     }
     return start;
@@ -249,9 +250,9 @@ static rea_place rea__place_by_analysis(rea__tracer *tracer, rea__traced_file *f
     /* A stub goes by the name of what it leads to. */
     if (entered != REA_NONE)
         return rea__named_place(tracer, file, address, address, program->functions[entered].name);
-    if (target.import != REA_NONE && target.module == 0)
+    if (target.module == 0)
         return rea__named_place(tracer, file, address, address,
-                                program->images.items[0]->imports.items[target.import].name);
+                                program->images.items[0]->imports.items[target.id].name);
     rea_error error;
     const rea_function *holder = rea_graph_function_at(program->graph, 0, address, &error);
     if (error.status) rea__fail_as(tracer->job, &error);
