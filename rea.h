@@ -9456,10 +9456,19 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
 /* A function, or an import that no module defines. Stubs, thunks and bound imports are already
  * seen through. */
 typedef struct rea__target {
-    rea_id function; /* or REA_NONE */
-    rea_id import;   /* else an import of module `module`; or REA_NONE too, for an open call */
-    rea_id module;
+    rea_id id;     /* of the function or, with a module, of that module's import; or REA_NONE */
+    rea_id module; /* REA_NONE for a function */
 } rea__target;
+
+REA__INLINE rea__target rea__target_for(rea_id id, rea_id module) {
+    rea__target target = {id, module};
+    return target;
+}
+
+/* The function, or REA_NONE for an import or no target. */
+REA__INLINE rea_id rea__target_function(rea__target target) {
+    return target.module == REA_NONE ? target.id : REA_NONE;
+}
 
 typedef enum rea__site_kind {
     REA__SITE_DIRECT,
@@ -9469,16 +9478,17 @@ typedef enum rea__site_kind {
 
 #define REA__NO_SLOT (-1)
 
+/* There are about as many bytes of these as of code, so they are kept small. */
 typedef struct rea__site {
     uint64_t address;
+    rea__target target; /* none for an open call */
     /* Bytes that the caller holds under the callee's frame: the depth through this site is `height`
      * plus the callee's. A plain tail call has 0. After an alloca it is the fixed part. */
-    uint64_t height;
-    rea__target target;
-    int32_t slot;    /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
-    uint8_t kind;    /* rea__site_kind */
-    bool is_tail;    /* a jump */
-    bool is_dynamic; /* an alloca may lie under it */
+    uint32_t height;
+    int16_t slot;     /* for an open call through [[object] + slot], that offset; or REA__NO_SLOT */
+    uint8_t kind;     /* rea__site_kind */
+    bool is_tail : 1; /* a jump */
+    bool is_dynamic : 1; /* an alloca may lie under it */
 } rea__site;
 
 /* An instruction that makes the address of a function into a value, or reads it from a slot. */
@@ -9511,7 +9521,7 @@ typedef struct rea__flow {
 /* Analyses images whose imports are already bound, into job->keep. Each has `bits` 32 or 64. */
 REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count);
 
-/* What a call to `address` of a module reaches. Both ids are REA_NONE when it is no function. */
+/* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
 REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
 
 /* Whether an import of this name is known never to return. */
@@ -9696,6 +9706,7 @@ typedef struct rea__callee {
 typedef struct rea__indirect {
     rea_id node;
     rea__value target;
+    uint8_t replayed; /* how many nodes `target` was worked out from */
     bool is_stale, is_resolved;
     bool is_local; /* not resolved, but taken to stay inside the function */
 } rea__indirect;
@@ -9720,6 +9731,7 @@ typedef struct rea__draft_site {
 typedef struct rea__wish {
     uint64_t address;
     rea__target *target;
+    rea_id module;
     uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
 } rea__wish;
 
@@ -9887,10 +9899,6 @@ REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits)
 #define REA__WALKER_H
 
 
-/* How far back a replay goes for a jump's table, and for a call's target. */
-#define REA__JUMP_REACH 48
-#define REA__CALL_REACH 12
-
 /* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
 typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
 
@@ -10008,6 +10016,9 @@ REA__INTERNAL void rea__note_conflict(rea__walker *walker, rea_id node, rea_id f
 REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
                                     rea_id to);
 REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state *state);
+/* Leaves in walker->path the nodes that a replay to `node` would run, last first, and counts them.
+ */
+REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -10150,7 +10161,7 @@ static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t 
         entry->returns = summary.routine.returns;
         entry->pops = summary.pops;
         for (uint32_t i = 0; is_finding && i < summary.routine.site_count; i++) {
-            rea_id id = summary.routine.sites[i].target.function;
+            rea_id id = rea__target_function(summary.routine.sites[i].target);
             if (id == REA_NONE || order.count == REA__MOST_LEARNED_CALLEES) continue;
             rea__entry *callee = &facts->entries.items[id];
             if (callee->flags & REA__WALKED ||
@@ -11060,15 +11071,15 @@ static void rea__mark_references(rea__analysis *analysis) {
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
             if (!wish->flags)
-                wish->target->function = rea__map_get(
-                    &analysis->facts->modules[wish->target->module].entry_at, wish->address);
+                wish->target->id =
+                    rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }
         for (uint32_t i = 0; i < summary->absorbed_count; i++)
             if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
         for (uint32_t i = 0; i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
-            if (site->is_tail && site->target.function != REA_NONE)
-                entries[site->target.function].flags |= REA__TAIL_CALLED;
+            if (site->is_tail && rea__target_function(site->target) != REA_NONE)
+                entries[site->target.id].flags |= REA__TAIL_CALLED;
         }
     }
 }
@@ -11096,9 +11107,8 @@ static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_
     if (!callee->is_elsewhere ||
         (callee->kind != REA__CALLEE_IMPORT && !rea__entry_of(walker, callee)))
         return;
-    bool is_import = callee->kind == REA__CALLEE_IMPORT;
-    rea__target target = {is_import ? REA_NONE : callee->id, is_import ? callee->id : REA_NONE,
-                          callee->module};
+    rea__target target = {callee->id,
+                          callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE};
     REA__PUSH(&analysis->job->keep, facts->stubs, target);
     *rea__map_place(&analysis->job->keep, &facts->modules[walker->entry.module].stub_at, address) =
         (uint32_t)facts->stubs.count - 1;
@@ -11132,14 +11142,14 @@ static bool rea__is_listed_function(rea__analysis *analysis, rea__walker *walker
 }
 
 static void rea__renumber(const rea__facts *facts, rea__target *target) {
-    if (target->function != REA_NONE) target->function = facts->function_of[target->function];
+    if (rea__target_function(*target) != REA_NONE) target->id = facts->function_of[target->id];
 }
 
 /* Appends a site for each function that a resolver can return, and an open one if there may be
  * more. */
 static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site_list *sites) {
     rea__arena *keep = &analysis->job->keep;
-    const rea__summary *resolver = analysis->work.items[site.target.function].summary;
+    const rea__summary *resolver = analysis->work.items[site.target.id].summary;
     const rea__routine *chooser = &resolver->routine;
     size_t first = sites->count;
     site.kind = REA__SITE_PROVEN;
@@ -11147,20 +11157,20 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
     for (uint32_t next = 0; chooser;) {
         for (uint32_t i = 0; i < chooser->taking_count; i++) {
             site.target = chooser->takings[i].target;
-            bool is_new = site.target.function != REA_NONE || site.target.import != REA_NONE;
+            bool is_new = site.target.id != REA_NONE;
             for (size_t j = first; j < sites->count && is_new; j++)
                 is_new = memcmp(&sites->items[j].target, &site.target, sizeof site.target) != 0;
             if (is_new && sites->count - first < 256) REA__PUSH(keep, *sites, site);
         }
         for (chooser = NULL;
              !chooser && sites->count == first && next < resolver->routine.site_count; next++) {
-            rea_id helper = resolver->routine.sites[next].target.function;
+            rea_id helper = rea__target_function(resolver->routine.sites[next].target);
             if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
         }
     }
     if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
     site.kind = REA__SITE_OPEN;
-    site.target.function = site.target.import = site.target.module = REA_NONE;
+    site.target = rea__target_for(REA_NONE, REA_NONE);
     REA__PUSH(keep, *sites, site);
 }
 
@@ -11180,15 +11190,13 @@ static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
-        if (sites[i].target.function == REA_NONE && sites[i].target.import == REA_NONE)
-            sites[i].kind = REA__SITE_OPEN;
+        if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
     }
     rea__taking *takings = (rea__taking *)routine->takings;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
-        if (takings[i].target.function != REA_NONE || takings[i].target.import != REA_NONE)
-            takings[kept++] = takings[i];
+        if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
     routine->taking_count = kept;
 }
@@ -11234,20 +11242,18 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
     const rea__facts *facts = flow->facts;
     const rea__module_facts *own = &facts->modules[module];
-    rea__target target = {REA_NONE, rea__import_at(own->image, address), module};
-    rea_id stub = rea__map_get(&own->stub_at, address);
+    rea_id stub = rea__map_get(&own->stub_at, address), index = rea__import_at(own->image, address);
     if (stub != REA_NONE) return facts->stubs.items[stub];
-    if (target.import != REA_NONE) {
-        const rea__import *import = &own->image->imports.items[target.import];
-        if (import->module == REA_NONE && !import->is_data) return target;
-        target.import = REA_NONE;
-        if (import->module == REA_NONE) return target;
-        if (import->module != REA__THIS_MODULE) target.module = import->module;
+    if (index != REA_NONE) {
+        const rea__import *import = &own->image->imports.items[index];
+        if (import->module == REA_NONE)
+            return import->is_data ? rea__target_for(REA_NONE, REA_NONE)
+                                   : rea__target_for(index, module);
+        if (import->module != REA__THIS_MODULE) module = import->module;
         address = import->address;
     }
-    rea_id entry = rea__map_get(&facts->modules[target.module].entry_at, address);
-    if (entry != REA_NONE) target.function = facts->function_of[entry];
-    return target;
+    rea_id entry = rea__map_get(&facts->modules[module].entry_at, address);
+    return rea__target_for(entry == REA_NONE ? REA_NONE : facts->function_of[entry], REA_NONE);
 }
 
 /* ---- src/flow/frame.c ---- */
@@ -11952,6 +11958,11 @@ void rea__drain_heights(rea__walker *walker) {
 /* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
 
 #define REA__LONGEST_TABLE 65536u
+/* How far back a replay goes: for most tables, for any, for a call's target, and for its slot. */
+#define REA__SHORT_REACH 7
+#define REA__JUMP_REACH 48
+#define REA__CALL_REACH 12
+#define REA__SLOT_REACH 3
 /* Neighbouring functions' tables follow this one's, so their references are wanted too. */
 #define REA__SURVEY_MARGIN 2048u
 #define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
@@ -11961,7 +11972,7 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     if (!(node->marks & REA__LISTED_NODE)) {
         node->marks |= REA__LISTED_NODE;
         node->callee = (rea_id)walker->indirects.count;
-        rea__indirect indirect = {id, rea__unknown(), false, false, false};
+        rea__indirect indirect = {id, rea__unknown(), 0, false, false, false};
         REA__PUSH(walker->arena, walker->indirects, indirect);
     }
     rea__indirect *indirect = &walker->indirects.items[node->callee];
@@ -12129,10 +12140,19 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
-    rea__state state;
-    uint32_t written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+    if (!indirect->is_stale &&
+        rea__find_path(walker, id, indirect->replayed - 1u) >= indirect->replayed)
+        return;
     const rea__node *node = &walker->nodes.items[id];
+    rea__state state;
+    uint32_t written = rea__state_before(walker, id, REA__SHORT_REACH, &state);
     rea__value value = rea__target_of(walker, &state, &node->insn);
+    if (walker->path.count > REA__SHORT_REACH &&
+        !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
+        written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+        value = rea__target_of(walker, &state, &node->insn);
+    }
+    indirect->replayed = (uint8_t)walker->path.count;
     value.tag = value.tag_width = 0;
     bool was_stale = indirect->is_stale;
     indirect->is_stale = false;
@@ -12158,9 +12178,18 @@ void rea__resolve_calls(rea__walker *walker) {
         const rea__node *node = &walker->nodes.items[id];
         if (node->callee != REA_NONE) continue;
         rea__state state;
-        uint32_t written = rea__state_before(walker, id, REA__CALL_REACH, &state);
-        rea__indirect indirect = {id, rea__target_of(walker, &state, &node->insn), false, false,
-                                  false};
+        bool spells_address = walker->level != REA__HEIGHTS;
+        uint32_t written = 0;
+        for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
+            const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
+            spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
+                              shape->immediate_size == 8 ||
+                              (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
+            written |= j ? shape->writes : 0;
+        }
+        rea__state_before(walker, id, spells_address ? REA__CALL_REACH : REA__SLOT_REACH, &state);
+        rea__indirect indirect = {
+            id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
         uint64_t count = rea__proven_targets(walker, &indirect.target), target;
         indirect.is_resolved = count != 0;
         REA__PUSH(walker->arena, walker->indirects, indirect);
@@ -12437,7 +12466,7 @@ static const char *rea__after_prefix(const char *name, const char *prefix) {
 }
 
 bool rea__leaves_by_jump(const char *name) {
-    if (name[0] != '_' && name[0] != 'l' && name[0] != 's') return false;
+    if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
     if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
     return rea__is_listed(" longjmp _longjmp __longjmp siglongjmp __longjmp_chk ____longjmp_chk"
                           " __libc_longjmp __libc_siglongjmp _Unwind_Resume _Unwind_SjLj_Resume ",
@@ -13393,18 +13422,17 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     for (uint32_t i = 0; i < summary->wish_count; i++) {
         const rea__wish *wish = &summary->wishes[i];
         if (wish->flags & REA__CALLED)
-            wish->target->function =
-                rea__discover(analysis, wish->target->module, wish->address, wish->flags);
+            wish->target->id = rea__discover(analysis, wish->module, wish->address, wish->flags);
         else
             has_guesses = true;
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        if (site->target.function == REA_NONE) continue;
-        rea__raise_flags(analysis, site->target.function,
-                         site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
-        rea__depend(analysis, id, site->target.function);
+        rea_id callee = rea__target_function(site->target);
+        if (callee == REA_NONE) continue;
+        rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        rea__depend(analysis, id, callee);
     }
     for (uint32_t i = 0; i < summary->absorbed_count; i++) {
         analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
@@ -13461,7 +13489,7 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
 }
 
 static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
-    rea_id module = wish->target->module;
+    rea_id module = wish->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
     bool is_inside = rea__is_inner_code(analysis, module, wish->address);
@@ -14161,7 +14189,7 @@ static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) 
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
-uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
     const rea__node *nodes = walker->nodes.items;
     rea__ids *path = &walker->path;
     path->count = 0;
@@ -14171,7 +14199,14 @@ uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__st
         bool has_state = walker->level == REA__HEIGHTS || nodes[id].label != REA_NONE;
         if (has_state && (path->count > reach || !rea__follows_plainly(&nodes[id], nodes))) break;
     }
-    rea__load_state(walker, id, state);
+    return path->count;
+}
+
+uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    const rea__node *nodes = walker->nodes.items;
+    const rea__ids *path = &walker->path;
+    size_t length = rea__find_path(walker, id, reach);
+    rea__load_state(walker, path->items[length - 1], state);
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
     uint32_t written = 0;
@@ -14239,7 +14274,7 @@ static void rea__draft_sites(rea__walker *walker) {
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *indirect = &walker->indirects.items[i];
         if (indirect->is_resolved || indirect->is_local) continue;
-        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT32_MAX;
+        bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
         rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
                    has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
     }
@@ -14248,17 +14283,18 @@ static void rea__draft_sites(rea__walker *walker) {
 
 /* Fills in a target, and returns whether it still lacks its entry. */
 static bool rea__aim(rea__walker *walker, rea_id id, rea__target *target) {
-    target->function = target->import = target->module = REA_NONE;
+    *target = rea__target_for(REA_NONE, REA_NONE);
     if (id == REA_NONE) return false;
     rea__callee *callee = &walker->callees.items[id];
     bool has_entry = rea__entry_of(walker, callee) != NULL;
-    target->module = callee->module;
-    *(callee->kind == REA__CALLEE_IMPORT ? &target->import : &target->function) = callee->id;
+    *target =
+        rea__target_for(callee->id, callee->kind == REA__CALLEE_IMPORT ? callee->module : REA_NONE);
     return callee->kind == REA__CALLEE_FUNCTION && !has_entry;
 }
 
 static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *target, unsigned flags) {
-    rea__wish wish = {walker->callees.items[callee].address, target, (uint16_t)flags};
+    rea__wish wish = {walker->callees.items[callee].address, target,
+                      walker->callees.items[callee].module, (uint16_t)flags};
     REA__PUSH(walker->arena, walker->wishes, wish);
 }
 
@@ -14271,12 +14307,15 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         rea__site *site = &sites[i];
         site->address = draft->address;
         site->kind = draft->kind;
-        site->slot = draft->slot;
+        site->slot = (int16_t)draft->slot;
         site->is_tail = node->insn.shape.op != REA__OP_CALL;
         site->is_dynamic = node->certainty & REA__DYNAMIC;
         int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
         /* Code that runs on into the next function does so after its last instruction. */
-        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH ? (uint64_t)height : 0;
+        site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH
+                           ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
+                           : 0;
+        site->is_dynamic |= height > (int64_t)UINT32_MAX;
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         if (!rea__aim(walker, draft->callee, &site->target)) continue;
         bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
@@ -14912,8 +14951,8 @@ REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id f
 
 /* The function that the flow layer's target stands for, or REA_NONE. */
 REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target target) {
-    if (target.function != REA_NONE || target.import == REA_NONE) return target.function;
-    return program->import_functions[target.module][target.import];
+    return target.module == REA_NONE ? target.id
+                                     : program->import_functions[target.module][target.id];
 }
 
 /* What a call through the pointer at `place` reaches. */
@@ -15014,10 +15053,10 @@ static bool rea__is_known_data(const char *name) {
 }
 
 static void rea__note_import(rea__import_list *list, rea__target target, bool is_called) {
-    if (target.function != REA_NONE || target.import == REA_NONE) return;
-    rea_id *id = &list->program->import_functions[target.module][target.import];
+    if (target.module == REA_NONE) return;
+    rea_id *id = &list->program->import_functions[target.module][target.id];
     const rea__image *image = list->program->images.items[target.module];
-    const rea__import *import = &image->imports.items[target.import];
+    const rea__import *import = &image->imports.items[target.id];
     if (*id != REA_NONE || (!is_called && (import->is_data || import->module != REA_NONE ||
                                            rea__is_known_data(import->name))))
         return;
@@ -15055,7 +15094,7 @@ static void rea__list_imports(rea__import_list *list) {
         program->site_count += routine->site_count;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;
-            if (target.function != REA_NONE) continue;
+            if (rea__target_function(target) != REA_NONE) continue;
             rea__note_import(list, target, true);
             program->open_site_count += rea__function_of(program, target) == REA_NONE;
         }
@@ -15416,7 +15455,7 @@ static void rea__find_forwards(rea__argument_search *search, rea__argument_worke
         if (node == REA_NONE) continue;
         const rea__shape *shape = &walker->nodes.items[node].insn.shape;
         rea__forwarding forward = {
-            f, site->target.function,
+            f, rea__target_function(site->target),
             rea__argument_mask(walker->image, worker->untouched.items[node] & ~shape->writes)};
         /* A long callee is not worth a walk. */
         if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask &&
@@ -16956,10 +16995,11 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
         if (!entry || !entry->taking_count || !entry->site_count) continue;
         const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        if (last->target.function != REA_NONE &&
-            rea__has_made_up_name(graph, &graph->functions.items[last->target.function]) &&
+        if (rea__target_function(last->target) != REA_NONE &&
+            rea__has_made_up_name(graph,
+                                  &graph->functions.items[rea__target_function(last->target)]) &&
             last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", last->target.function, false);
+            rea__index_name(job, index, list, "main", rea__target_function(last->target), false);
     }
 }
 
@@ -18725,7 +18765,8 @@ static void rea__path_task(rea__job *job, void *context) {
     size_t choice_count;
     const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
     for (size_t i = 0; i < choice_count; i++)
-        if (choices[i].target.function != REA_NONE) is_goal[choices[i].target.function] = true;
+        if (rea__target_function(choices[i].target) != REA_NONE)
+            is_goal[rea__target_function(choices[i].target)] = true;
     search.is_goal = is_goal;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
     rea__search_from(&search, request->from);
@@ -27096,12 +27137,13 @@ static rea_id rea__find_main(rea__job *job, const rea_program *program) {
     rea__ids named = rea__find_functions(job, program->graph, "main").functions;
     for (size_t i = 0; i < named.count; i++)
         if (program->functions[named.items[i]].module == 0) return named.items[i];
-    rea_id start = rea__flow_target(program->flow, 0, program->images.items[0]->entry).function;
+    rea_id start =
+        rea__target_function(rea__flow_target(program->flow, 0, program->images.items[0]->entry));
     /* A library that can be run, as the loader can, has no `main`. */
     if (program->images.items[0]->soname) return start;
     const rea__routine *routine = rea__routine_of(program->graph, start);
     for (uint32_t i = routine ? routine->taking_count : 0; i--;) {
-        rea_id taken = routine->takings[i].target.function;
+        rea_id taken = rea__target_function(routine->takings[i].target);
         if (taken != REA_NONE && program->functions[taken].module == 0) return taken;
     }
     return start;
@@ -27277,9 +27319,9 @@ static rea_place rea__place_by_analysis(rea__tracer *tracer, rea__traced_file *f
     /* A stub goes by the name of what it leads to. */
     if (entered != REA_NONE)
         return rea__named_place(tracer, file, address, address, program->functions[entered].name);
-    if (target.import != REA_NONE && target.module == 0)
+    if (target.module == 0)
         return rea__named_place(tracer, file, address, address,
-                                program->images.items[0]->imports.items[target.import].name);
+                                program->images.items[0]->imports.items[target.id].name);
     rea_error error;
     const rea_function *holder = rea_graph_function_at(program->graph, 0, address, &error);
     if (error.status) rea__fail_as(tracer->job, &error);

@@ -2,6 +2,11 @@
 #include "flow/walker.h"
 
 #define REA__LONGEST_TABLE 65536u
+/* How far back a replay goes: for most tables, for any, for a call's target, and for its slot. */
+#define REA__SHORT_REACH 7
+#define REA__JUMP_REACH 48
+#define REA__CALL_REACH 12
+#define REA__SLOT_REACH 3
 /* Neighbouring functions' tables follow this one's, so their references are wanted too. */
 #define REA__SURVEY_MARGIN 2048u
 #define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
@@ -11,7 +16,7 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     if (!(node->marks & REA__LISTED_NODE)) {
         node->marks |= REA__LISTED_NODE;
         node->callee = (rea_id)walker->indirects.count;
-        rea__indirect indirect = {id, rea__unknown(), false, false, false};
+        rea__indirect indirect = {id, rea__unknown(), 0, false, false, false};
         REA__PUSH(walker->arena, walker->indirects, indirect);
     }
     rea__indirect *indirect = &walker->indirects.items[node->callee];
@@ -179,10 +184,19 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
-    rea__state state;
-    uint32_t written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+    if (!indirect->is_stale &&
+        rea__find_path(walker, id, indirect->replayed - 1u) >= indirect->replayed)
+        return;
     const rea__node *node = &walker->nodes.items[id];
+    rea__state state;
+    uint32_t written = rea__state_before(walker, id, REA__SHORT_REACH, &state);
     rea__value value = rea__target_of(walker, &state, &node->insn);
+    if (walker->path.count > REA__SHORT_REACH &&
+        !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
+        written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+        value = rea__target_of(walker, &state, &node->insn);
+    }
+    indirect->replayed = (uint8_t)walker->path.count;
     value.tag = value.tag_width = 0;
     bool was_stale = indirect->is_stale;
     indirect->is_stale = false;
@@ -208,9 +222,18 @@ void rea__resolve_calls(rea__walker *walker) {
         const rea__node *node = &walker->nodes.items[id];
         if (node->callee != REA_NONE) continue;
         rea__state state;
-        uint32_t written = rea__state_before(walker, id, REA__CALL_REACH, &state);
-        rea__indirect indirect = {id, rea__target_of(walker, &state, &node->insn), false, false,
-                                  false};
+        bool spells_address = walker->level != REA__HEIGHTS;
+        uint32_t written = 0;
+        for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
+            const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
+            spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
+                              shape->immediate_size == 8 ||
+                              (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
+            written |= j ? shape->writes : 0;
+        }
+        rea__state_before(walker, id, spells_address ? REA__CALL_REACH : REA__SLOT_REACH, &state);
+        rea__indirect indirect = {
+            id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
         uint64_t count = rea__proven_targets(walker, &indirect.target), target;
         indirect.is_resolved = count != 0;
         REA__PUSH(walker->arena, walker->indirects, indirect);

@@ -16,7 +16,7 @@ static const char *rea__after_prefix(const char *name, const char *prefix) {
 }
 
 bool rea__leaves_by_jump(const char *name) {
-    if (name[0] != '_' && name[0] != 'l' && name[0] != 's') return false;
+    if ((name[0] != '_' && name[0] != 'l' && name[0] != 's') || name[1] == 'Z') return false;
     if (!strstr(name, "longjmp") && !rea__after_prefix(name, "_Unwind_")) return false;
     return rea__is_listed(" longjmp _longjmp __longjmp siglongjmp __longjmp_chk ____longjmp_chk"
                           " __libc_longjmp __libc_siglongjmp _Unwind_Resume _Unwind_SjLj_Resume ",

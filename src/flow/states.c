@@ -213,7 +213,7 @@ static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) 
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
-uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
     const rea__node *nodes = walker->nodes.items;
     rea__ids *path = &walker->path;
     path->count = 0;
@@ -223,7 +223,14 @@ uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__st
         bool has_state = walker->level == REA__HEIGHTS || nodes[id].label != REA_NONE;
         if (has_state && (path->count > reach || !rea__follows_plainly(&nodes[id], nodes))) break;
     }
-    rea__load_state(walker, id, state);
+    return path->count;
+}
+
+uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    const rea__node *nodes = walker->nodes.items;
+    const rea__ids *path = &walker->path;
+    size_t length = rea__find_path(walker, id, reach);
+    rea__load_state(walker, path->items[length - 1], state);
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
     uint32_t written = 0;

@@ -95,6 +95,7 @@ typedef struct rea__callee {
 typedef struct rea__indirect {
     rea_id node;
     rea__value target;
+    uint8_t replayed; /* how many nodes `target` was worked out from */
     bool is_stale, is_resolved;
     bool is_local; /* not resolved, but taken to stay inside the function */
 } rea__indirect;

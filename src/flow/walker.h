@@ -4,10 +4,6 @@
 
 #include "flow/walk.h"
 
-/* How far back a replay goes for a jump's table, and for a call's target. */
-#define REA__JUMP_REACH 48
-#define REA__CALL_REACH 12
-
 /* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
 typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
 
@@ -125,6 +121,9 @@ REA__INTERNAL void rea__note_conflict(rea__walker *walker, rea_id node, rea_id f
 REA__INTERNAL bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
                                     rea_id to);
 REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state *state);
+/* Leaves in walker->path the nodes that a replay to `node` would run, last first, and counts them.
+ */
+REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,

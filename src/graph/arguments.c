@@ -185,7 +185,7 @@ static void rea__find_forwards(rea__argument_search *search, rea__argument_worke
         if (node == REA_NONE) continue;
         const rea__shape *shape = &walker->nodes.items[node].insn.shape;
         rea__forwarding forward = {
-            f, site->target.function,
+            f, rea__target_function(site->target),
             rea__argument_mask(walker->image, worker->untouched.items[node] & ~shape->writes)};
         /* A long callee is not worth a walk. */
         if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask &&

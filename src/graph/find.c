@@ -118,10 +118,11 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
         if (!entry || !entry->taking_count || !entry->site_count) continue;
         const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        if (last->target.function != REA_NONE &&
-            rea__has_made_up_name(graph, &graph->functions.items[last->target.function]) &&
+        if (rea__target_function(last->target) != REA_NONE &&
+            rea__has_made_up_name(graph,
+                                  &graph->functions.items[rea__target_function(last->target)]) &&
             last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", last->target.function, false);
+            rea__index_name(job, index, list, "main", rea__target_function(last->target), false);
     }
 }
 

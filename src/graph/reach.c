@@ -245,7 +245,8 @@ static void rea__path_task(rea__job *job, void *context) {
     size_t choice_count;
     const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
     for (size_t i = 0; i < choice_count; i++)
-        if (choices[i].target.function != REA_NONE) is_goal[choices[i].target.function] = true;
+        if (rea__target_function(choices[i].target) != REA_NONE)
+            is_goal[rea__target_function(choices[i].target)] = true;
     search.is_goal = is_goal;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
     rea__search_from(&search, request->from);
