@@ -493,7 +493,8 @@ typedef struct rea_stack_options {
     size_t root_count;
     /* The text of a hints file, which supplies what no binary tells. One hint on a line:
      *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
-     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES */
+     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+     *     depth FUNCTION BYTES */
     const char *hints;
     size_t hints_size;
     const char *hints_name; /* stands for the file in messages; default: "hints" */
@@ -531,7 +532,7 @@ typedef struct rea_reason {
     rea_reason_kind kind;
     rea_id function;        /* where it lies */
     uint64_t address;       /* the instruction, in that function's module */
-    rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
+    rea_id import;          /* that is missing, or makes the open call; or REA_NONE */
     const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
 } rea_reason;
 
@@ -14931,6 +14932,9 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
+/* Whether an import is sure to be given code, and runs it on its caller's stack. */
+REA__INTERNAL bool rea__must_call_back(const rea_function *function);
+
 /* The exports that the program may look up by name while it runs, in job->scratch. */
 REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
 
@@ -15836,6 +15840,14 @@ bool rea__may_call_back(const rea_function *function) {
     return rea__is_library_name(" bsd_signal sigaction signal ", function->name);
 }
 
+bool rea__must_call_back(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw"
+                                " nftw64 pthread_once qsort qsort_r qsort_s tdelete tdestroy tfind"
+                                " tsearch twalk twalk_r ",
+                                function->name);
+}
+
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea_call) found;
     REA__ZERO(found);
@@ -16573,10 +16585,12 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
 
 typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
+    uint64_t depth;      /* that stands for it and all it calls, or 0 */
     uint32_t times;      /* its recursion limit, or 0 */
     uint32_t line;       /* of that limit */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     bool has_bytes;      /* `bytes` covers all of it */
+    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
 } rea__function_hint;
 
 typedef struct rea__hints {
@@ -17159,6 +17173,10 @@ static void rea__search_exactly(rea__search *search, const char *text) {
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
+    /* binutils and debuggers write "qsort@plt". */
+    size_t size = strlen(text);
+    if (!search->found.functions.count && size > 4 && !strcmp(text + size - 4, "@plt"))
+        rea__search_exactly(search, rea__copy_text(&search->job->scratch, text, size - 4));
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))
@@ -17669,6 +17687,7 @@ const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_
  *
  *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
  *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+ *     depth FUNCTION BYTES
  *
  * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
  * repeated keeps its larger number, so a slip never makes a bound smaller. */
@@ -17698,7 +17717,8 @@ static char *rea__trim(char *text) {
     return text;
 }
 
-/* Cuts the number off the end of `text`: decimal or hex, with an optional K or M. */
+/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
+ * same with M. */
 static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
     char *space = strrchr(text, ' ');
     if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
@@ -17712,7 +17732,11 @@ static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least,
         at++;
     }
     bool has_digits = at != first;
-    if ((*at | 0x20) == 'k' || *at == 'M') value <<= *at++ == 'M' ? 20 : 10;
+    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
+        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
+        at += *at == 'i';
+        at += (*at | 0x20) == 'b';
+    }
     if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
     if (value < least || value > most)
         rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
@@ -17796,6 +17820,7 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
     bool matches = subject.function->is_import;
     rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
+    reader->hints.functions[subject.function->id].has_callbacks = matches;
     if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
     REA__EACH (i, reader->parts->open_calls, subject.function->id) {
         const rea_open_call *open = &reader->parts->open_calls.items[i];
@@ -17843,13 +17868,29 @@ static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
     uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
     const rea_function *function = rea__read_subject(reader, text).function;
     if (!function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s is no import: a file defines it",
-                  function->name);
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "%.200s is no import: a file defines it, so hint its depth", function->name);
     rea__function_hint *hint = &reader->hints.functions[function->id];
     /* Even an import that does nothing has its return address. */
     bytes = REA__MAX(bytes, function->frame.size);
     hint->bytes = REA__MAX(hint->bytes, bytes);
     hint->has_bytes = true;
+}
+
+static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    const rea_function *function = subject.function;
+    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
+    if (function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "no file defines %.200s, so hint it as an import", function->name);
+    uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
+    if (bytes < own)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
+                  (unsigned long long)own);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    hint->depth = REA__MAX(hint->depth, bytes);
 }
 
 static void rea__read_hint(rea__hint_reader *reader, char *text) {
@@ -17859,7 +17900,8 @@ static void rea__read_hint(rea__hint_reader *reader, char *text) {
     } kinds[] = {{"calls", rea__read_calls_hint},
                  {"recursion", rea__read_recursion_hint},
                  {"alloca", rea__read_alloca_hint},
-                 {"import", rea__read_import_hint}};
+                 {"import", rea__read_import_hint},
+                 {"depth", rea__read_depth_hint}};
     size_t size = strcspn(text, " ");
     for (size_t i = 0; i < REA__COUNT(kinds); i++) {
         size_t same = 0;
@@ -17869,7 +17911,7 @@ static void rea__read_hint(rea__hint_reader *reader, char *text) {
         return;
     }
     rea__fail(reader->job, REA_ERROR_FORMAT,
-              "'%.*s' is no hint; expected calls, recursion, alloca or import",
+              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
               (int)REA__MIN(size, (size_t)40), text);
 }
 
@@ -18816,7 +18858,7 @@ typedef struct rea__stack_builder {
 } rea__stack_builder;
 
 static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
-    static const rea__function_hint none = {0, 0, 0, NULL, false};
+    static const rea__function_hint none = {0, 0, 0, 0, NULL, false, false};
     return builder->hints.functions ? &builder->hints.functions[function] : &none;
 }
 
@@ -18859,6 +18901,25 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
     }
 }
 
+/* A hinted import that is handed a pointer from elsewhere calls what the graph does not show. */
+static void rea__add_callback_reasons(rea__stack_builder *builder, rea_id f) {
+    const rea_graph *graph = builder->graph;
+    const rea__parts *parts =
+        rea__require(builder->job, graph, REA__PART_CALLS | REA__PART_CALLBACKS);
+    const rea_call *handed = parts->callbacks.items + parts->callbacks.first[f];
+    size_t count = parts->callbacks.first[f + 1] - parts->callbacks.first[f];
+    REA__EACH (i, parts->calls, f) {
+        const rea_call *call = &parts->calls.items[i];
+        const rea__function_hint *hint = rea__hint_of(builder, call->to);
+        if (!hint->has_bytes || hint->has_callbacks ||
+            !rea__must_call_back(&graph->functions.items[call->to]))
+            continue;
+        size_t rank = rea__rank(handed, count, sizeof *handed, call->site);
+        if (!rank || handed[rank - 1].site != call->site)
+            rea__add_reason(builder, REA_REASON_OPEN_CALL, f, call->site, call->to);
+    }
+}
+
 static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_function *function,
                                    bool has_dynamic_call) {
     const rea__function_hint *hint = rea__hint_of(builder, function->id);
@@ -18888,6 +18949,12 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
 
 static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
     const rea_function *functions = builder->graph->functions.items;
+    const rea__function_hint *hint = rea__hint_of(builder, f);
+    if (hint->depth) {
+        rea__path_link link = {hint->depth, REA_NONE, REA_NONE, 0, f};
+        REA__PUSH(&builder->job->keep, builder->stack->links, link);
+        return;
+    }
     size_t first = builder->calls.count;
     bool has_dynamic_call = false;
     REA__EACH (i, parts->calls, f) {
@@ -18908,17 +18975,18 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         if (call.to != REA_NONE) rea__keep_call(builder, call);
     }
     if (builder->hints.functions) {
+        REA__EACH (i, builder->hints.calls, f) {
+            rea_call call = builder->hints.calls.items[i];
+            if (functions[f].is_import) call.height = hint->bytes;
+            rea__keep_call(builder, call);
+        }
         for (size_t i = first, end = builder->calls.count; i < end; i++) {
             rea_call call = builder->calls.items[i];
             call.is_dynamic = false; /* its height holds the allocas already */
             if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
                 rea__keep_callbacks(builder, &call);
         }
-        REA__EACH (i, builder->hints.calls, f) {
-            rea_call call = builder->hints.calls.items[i];
-            if (functions[f].is_import) call.height = rea__hint_of(builder, f)->bytes;
-            rea__keep_call(builder, call);
-        }
+        rea__add_callback_reasons(builder, f);
     }
     REA__EACH (i, parts->open_calls, f) {
         if (builder->hints.is_closed && builder->hints.is_closed[i]) continue;
@@ -18927,7 +18995,6 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
 
-    const rea__function_hint *hint = rea__hint_of(builder, f);
     uint64_t own = rea__add_saturating(functions[f].frame.size, functions[f].frame.red_zone);
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
@@ -30772,7 +30839,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     const rea_graph *graph = report->stack->graph;
     const rea_function *function = &graph->functions.items[reason->function];
     rea__put(out, rea__reason_kind_name(reason->kind));
-    if (reason->import != REA_NONE) {
+    if (reason->kind == REA_REASON_IMPORT) {
         rea__put_char(out, ' ');
         rea__put_reason_label(report, escaping, reason->import);
         if (function->is_import) return;
@@ -30787,6 +30854,10 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
+    if (reason->kind != REA_REASON_OPEN_CALL || reason->import == REA_NONE) return;
+    rea__put(out, ": name what the import calls back, with `calls ");
+    rea__put_reason_label(report, escaping, reason->import);
+    rea__put(out, " -> F`");
 }
 
 /* ---- JSON ---- */
@@ -30928,6 +30999,8 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
         rea__put_char(out, ')');
+    } else if (step.bytes > function->frame.size + function->frame.red_zone) {
+        rea__put(out, "  (hinted)");
     } else if (function->frame.red_zone && link->next == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
         rea__put_number(out, function->frame.red_zone);

@@ -10,7 +10,8 @@ typedef struct rea_stack_options {
     size_t root_count;
     /* The text of a hints file, which supplies what no binary tells. One hint on a line:
      *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
-     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES */
+     *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+     *     depth FUNCTION BYTES */
     const char *hints;
     size_t hints_size;
     const char *hints_name; /* stands for the file in messages; default: "hints" */
@@ -48,7 +49,7 @@ typedef struct rea_reason {
     rea_reason_kind kind;
     rea_id function;        /* where it lies */
     uint64_t address;       /* the instruction, in that function's module */
-    rea_id import;          /* for REA_REASON_IMPORT; otherwise REA_NONE */
+    rea_id import;          /* that is missing, or makes the open call; or REA_NONE */
     const rea_cycle *cycle; /* for REA_REASON_RECURSION; otherwise NULL */
 } rea_reason;
 

@@ -53,6 +53,14 @@ bool rea__may_call_back(const rea_function *function) {
     return rea__is_library_name(" bsd_signal sigaction signal ", function->name);
 }
 
+bool rea__must_call_back(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw"
+                                " nftw64 pthread_once qsort qsort_r qsort_s tdelete tdestroy tfind"
+                                " tsearch twalk twalk_r ",
+                                function->name);
+}
+
 void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea_call) found;
     REA__ZERO(found);

@@ -282,6 +282,10 @@ static void rea__search_exactly(rea__search *search, const char *text) {
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
+    /* binutils and debuggers write "qsort@plt". */
+    size_t size = strlen(text);
+    if (!search->found.functions.count && size > 4 && !strcmp(text + size - 4, "@plt"))
+        rea__search_exactly(search, rea__copy_text(&search->job->scratch, text, size - 4));
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))

@@ -134,6 +134,9 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
+/* Whether an import is sure to be given code, and runs it on its caller's stack. */
+REA__INTERNAL bool rea__must_call_back(const rea_function *function);
+
 /* The exports that the program may look up by name while it runs, in job->scratch. */
 REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
 

@@ -2,6 +2,7 @@
  *
  *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
  *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+ *     depth FUNCTION BYTES
  *
  * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
  * repeated keeps its larger number, so a slip never makes a bound smaller. */
@@ -33,7 +34,8 @@ static char *rea__trim(char *text) {
     return text;
 }
 
-/* Cuts the number off the end of `text`: decimal or hex, with an optional K or M. */
+/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
+ * same with M. */
 static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
     char *space = strrchr(text, ' ');
     if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
@@ -47,7 +49,11 @@ static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least,
         at++;
     }
     bool has_digits = at != first;
-    if ((*at | 0x20) == 'k' || *at == 'M') value <<= *at++ == 'M' ? 20 : 10;
+    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
+        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
+        at += *at == 'i';
+        at += (*at | 0x20) == 'b';
+    }
     if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
     if (value < least || value > most)
         rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
@@ -131,6 +137,7 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
     bool matches = subject.function->is_import;
     rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
+    reader->hints.functions[subject.function->id].has_callbacks = matches;
     if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
     REA__EACH (i, reader->parts->open_calls, subject.function->id) {
         const rea_open_call *open = &reader->parts->open_calls.items[i];
@@ -178,13 +185,29 @@ static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
     uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
     const rea_function *function = rea__read_subject(reader, text).function;
     if (!function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s is no import: a file defines it",
-                  function->name);
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "%.200s is no import: a file defines it, so hint its depth", function->name);
     rea__function_hint *hint = &reader->hints.functions[function->id];
     /* Even an import that does nothing has its return address. */
     bytes = REA__MAX(bytes, function->frame.size);
     hint->bytes = REA__MAX(hint->bytes, bytes);
     hint->has_bytes = true;
+}
+
+static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    const rea_function *function = subject.function;
+    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
+    if (function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "no file defines %.200s, so hint it as an import", function->name);
+    uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
+    if (bytes < own)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
+                  (unsigned long long)own);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    hint->depth = REA__MAX(hint->depth, bytes);
 }
 
 static void rea__read_hint(rea__hint_reader *reader, char *text) {
@@ -194,7 +217,8 @@ static void rea__read_hint(rea__hint_reader *reader, char *text) {
     } kinds[] = {{"calls", rea__read_calls_hint},
                  {"recursion", rea__read_recursion_hint},
                  {"alloca", rea__read_alloca_hint},
-                 {"import", rea__read_import_hint}};
+                 {"import", rea__read_import_hint},
+                 {"depth", rea__read_depth_hint}};
     size_t size = strcspn(text, " ");
     for (size_t i = 0; i < REA__COUNT(kinds); i++) {
         size_t same = 0;
@@ -204,7 +228,7 @@ static void rea__read_hint(rea__hint_reader *reader, char *text) {
         return;
     }
     rea__fail(reader->job, REA_ERROR_FORMAT,
-              "'%.*s' is no hint; expected calls, recursion, alloca or import",
+              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
               (int)REA__MIN(size, (size_t)40), text);
 }
 

@@ -19,7 +19,7 @@ typedef struct rea__stack_builder {
 } rea__stack_builder;
 
 static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
-    static const rea__function_hint none = {0, 0, 0, NULL, false};
+    static const rea__function_hint none = {0, 0, 0, 0, NULL, false, false};
     return builder->hints.functions ? &builder->hints.functions[function] : &none;
 }
 
@@ -62,6 +62,25 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
     }
 }
 
+/* A hinted import that is handed a pointer from elsewhere calls what the graph does not show. */
+static void rea__add_callback_reasons(rea__stack_builder *builder, rea_id f) {
+    const rea_graph *graph = builder->graph;
+    const rea__parts *parts =
+        rea__require(builder->job, graph, REA__PART_CALLS | REA__PART_CALLBACKS);
+    const rea_call *handed = parts->callbacks.items + parts->callbacks.first[f];
+    size_t count = parts->callbacks.first[f + 1] - parts->callbacks.first[f];
+    REA__EACH (i, parts->calls, f) {
+        const rea_call *call = &parts->calls.items[i];
+        const rea__function_hint *hint = rea__hint_of(builder, call->to);
+        if (!hint->has_bytes || hint->has_callbacks ||
+            !rea__must_call_back(&graph->functions.items[call->to]))
+            continue;
+        size_t rank = rea__rank(handed, count, sizeof *handed, call->site);
+        if (!rank || handed[rank - 1].site != call->site)
+            rea__add_reason(builder, REA_REASON_OPEN_CALL, f, call->site, call->to);
+    }
+}
+
 static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_function *function,
                                    bool has_dynamic_call) {
     const rea__function_hint *hint = rea__hint_of(builder, function->id);
@@ -91,6 +110,12 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
 
 static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
     const rea_function *functions = builder->graph->functions.items;
+    const rea__function_hint *hint = rea__hint_of(builder, f);
+    if (hint->depth) {
+        rea__path_link link = {hint->depth, REA_NONE, REA_NONE, 0, f};
+        REA__PUSH(&builder->job->keep, builder->stack->links, link);
+        return;
+    }
     size_t first = builder->calls.count;
     bool has_dynamic_call = false;
     REA__EACH (i, parts->calls, f) {
@@ -111,17 +136,18 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         if (call.to != REA_NONE) rea__keep_call(builder, call);
     }
     if (builder->hints.functions) {
+        REA__EACH (i, builder->hints.calls, f) {
+            rea_call call = builder->hints.calls.items[i];
+            if (functions[f].is_import) call.height = hint->bytes;
+            rea__keep_call(builder, call);
+        }
         for (size_t i = first, end = builder->calls.count; i < end; i++) {
             rea_call call = builder->calls.items[i];
             call.is_dynamic = false; /* its height holds the allocas already */
             if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
                 rea__keep_callbacks(builder, &call);
         }
-        REA__EACH (i, builder->hints.calls, f) {
-            rea_call call = builder->hints.calls.items[i];
-            if (functions[f].is_import) call.height = rea__hint_of(builder, f)->bytes;
-            rea__keep_call(builder, call);
-        }
+        rea__add_callback_reasons(builder, f);
     }
     REA__EACH (i, parts->open_calls, f) {
         if (builder->hints.is_closed && builder->hints.is_closed[i]) continue;
@@ -130,7 +156,6 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
 
-    const rea__function_hint *hint = rea__hint_of(builder, f);
     uint64_t own = rea__add_saturating(functions[f].frame.size, functions[f].frame.red_zone);
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};

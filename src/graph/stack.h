@@ -11,10 +11,12 @@
 
 typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
+    uint64_t depth;      /* that stands for it and all it calls, or 0 */
     uint32_t times;      /* its recursion limit, or 0 */
     uint32_t line;       /* of that limit */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     bool has_bytes;      /* `bytes` covers all of it */
+    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
 } rea__function_hint;
 
 typedef struct rea__hints {

@@ -48,7 +48,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     const rea_graph *graph = report->stack->graph;
     const rea_function *function = &graph->functions.items[reason->function];
     rea__put(out, rea__reason_kind_name(reason->kind));
-    if (reason->import != REA_NONE) {
+    if (reason->kind == REA_REASON_IMPORT) {
         rea__put_char(out, ' ');
         rea__put_reason_label(report, escaping, reason->import);
         if (function->is_import) return;
@@ -63,6 +63,10 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
+    if (reason->kind != REA_REASON_OPEN_CALL || reason->import == REA_NONE) return;
+    rea__put(out, ": name what the import calls back, with `calls ");
+    rea__put_reason_label(report, escaping, reason->import);
+    rea__put(out, " -> F`");
 }
 
 /* ---- JSON ---- */
@@ -204,6 +208,8 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
         rea__put_char(out, ')');
+    } else if (step.bytes > function->frame.size + function->frame.red_zone) {
+        rea__put(out, "  (hinted)");
     } else if (function->frame.red_zone && link->next == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
         rea__put_number(out, function->frame.red_zone);

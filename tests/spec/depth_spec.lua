@@ -110,6 +110,7 @@ describe("rea stack", function()
         function walk; push %rbx; test %edi, %edi; jz 1f; call walk; 1: pop %rbx; ret
         function grow; push %rbp; mov %rsp, %rbp; sub %rdi, %rsp; call leaf; leave; ret
         function sort; push %rax; lea big(%rip), %rcx; call qsort@PLT; pop %rcx; ret
+        function sort_by; push %rax; call qsort@PLT; pop %rcx; ret
         function ping; dec %edi; jz 1f; jmp pong; 1: ret
         function pong; sub $40, %rsp; add $40, %rsp; jmp ping
         function big; sub $2000, %rsp; add $2000, %rsp; ret
@@ -145,11 +146,26 @@ describe("rea stack", function()
     end
   end)
 
+  it("gives no bound while an import calls back through a pointer from elsewhere", function()
+    local open = root("sort_by", "--hints", helper.write("stack.hints", hints))
+    assert.same({ false, "open call", "qsort" }, { open.bounded, open.reasons[1].kind, open.reasons[1].import })
+    assert.matches("calls qsort -> F", open.reasons[1].text, 1, true)
+    local closed = root("sort_by", "--hints", helper.write("stack.hints", hints .. "calls qsort -> big"))
+    assert.same({ 16 + 300 + 2008, true }, { closed.depth, closed.bounded })
+  end)
+
+  it("lets a depth hint stand for a function and all it calls", function()
+    local text = "depth dispatch 100\ndepth walk 5000\ndepth grow 64\ndepth sort 16\n"
+    local main = root("main", "--hints", helper.write("stack.hints", text))
+    assert.same({ 16 + 5000, true }, { main.depth, main.bounded })
+  end)
+
   it("reads hints as people save them", function()
     local program <close> = assert(rea.open(binary))
     for _, text in ipairs {
       "\239\187\191" .. hints:gsub("\n", "\r\n"), (hints:gsub("\n", "\r")), (hints:gsub(" ", " \t ")), hints:sub(1, -2),
       "# limits\n\n" .. hints:gsub("\n", "  # why\n \n"), (hints:gsub(" ", "\194\160")), (hints:gsub(" %-> ", "->")),
+      (hints:gsub("1K", "1KiB")), (hints:gsub("1K", "1kB")), (hints:gsub("qsort", "qsort@plt")),
     } do
       local main = assert(program:stack { from = "main", hints = text }):roots()[1]
       assert.same({ 16 + 16 + 300 + 2008, true }, { main.bytes, main.bounded })
@@ -166,8 +182,10 @@ describe("rea stack", function()
       ["alloca walk 8"] = "walk has no alloca",
       ["calls walk -> big"] = "walk has no open call",
       ["calls dispatch big"] = "expected 'calls FUNCTION -> TARGET, ...'",
-      ["import leaf 8"] = "leaf is no import: a file defines it",
-      ["os.exit()"] = "'os.exit()' is no hint; expected calls, recursion, alloca or import",
+      ["import leaf 8"] = "leaf is no import: a file defines it, so hint its depth",
+      ["depth qsort 8"] = "no file defines qsort, so hint it as an import",
+      ["depth big 2000"] = "big alone takes 2008 bytes",
+      ["os.exit()"] = "'os.exit()' is no hint; expected calls, recursion, alloca, import or depth",
       ["c\0a\0"] = "this is not UTF-8 text; save the hints as UTF-8",
     } do
       assert.same({ nil, "h:2: " .. cause }, { program:stack { hints = "\n" .. text, hints_name = "h" } })
