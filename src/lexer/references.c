@@ -3,6 +3,9 @@
 #include "lexer/code.h"
 
 #define REA__MAX_REFERRERS 64
+#define REA__LARGE_CODE ((size_t)32 << 20) /* too much to analyse for the sake of one function */
+#define REA__LONGEST_LEAD ((size_t)65536)  /* from a function's start to its use of a table */
+#define REA__MAX_TRIED_STARTS 64
 #define REA__SEARCH_WINDOW ((size_t)65536)
 
 /* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset. Their
@@ -32,6 +35,49 @@ static size_t rea__find_spelling(const rea__image *image, const rea__segment *se
     return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
 }
 
+/* Whether the walked function has an instruction that holds the byte at `address`. */
+static bool rea__walk_covers(const rea__walker *walker, uint64_t address) {
+    for (uint64_t back = 1; back < 12; back++) {
+        rea_id node = rea__reached_at(walker, address - back);
+        if (node != REA_NONE) return rea__insn_end(&walker->nodes.items[node].insn) > address;
+    }
+    return false;
+}
+
+/* Tries the aligned places after padding or a return, nearest first, as the start of the function
+ * that holds `address`. From a place inside a function, its returns come at the wrong height. */
+static bool rea__walk_from_likely_start(rea__walker *walker, const rea__segment *segment,
+                                        uint64_t address) {
+    size_t tried = 0;
+    for (uint64_t start = address & ~(uint64_t)15;
+         start > segment->start && address - start < REA__LONGEST_LEAD &&
+         tried < REA__MAX_TRIED_STARTS;
+         start -= 16) {
+        uint8_t before = segment->bytes[start - segment->start - 1];
+        if (before != 0xcc && before != 0xc3 && before != 0x90 && before != 0) continue;
+        tried++;
+        rea__walk(walker, 0, start, REA__EVERYTHING);
+        bool fits = walker->returns.count && rea__walk_covers(walker, address);
+        for (size_t i = 0; fits && i < walker->returns.count; i++)
+            fits = walker->nodes.items[walker->returns.items[i]].height == walker->machine.word;
+        if (fits) return true;
+    }
+    return false;
+}
+
+static bool rea__walk_referrer(rea__referrers *referrers, const rea__segment *segment,
+                               uint64_t address) {
+    rea__image *image = (rea__image *)referrers->image;
+    if (!referrers->walker)
+        referrers->walker =
+            rea__walker_new(referrers->job, rea__facts_new(referrers->job, &image, 1));
+    rea__walker *walker = referrers->walker;
+    if (segment->size > REA__LARGE_CODE &&
+        rea__region_at(walker->facts->modules, address).entry == REA_NONE)
+        return rea__walk_from_likely_start(walker, segment, address);
+    return rea__walk_around(referrers->job, walker, image, address) != NULL;
+}
+
 bool rea__next_referrer(rea__referrers *referrers) {
     const rea__image *image = referrers->image;
     uint64_t last = 0;
@@ -44,17 +90,12 @@ bool rea__next_referrer(rea__referrers *referrers) {
             at = rea__find_spelling(image, segment, at, end, referrers->target);
             if (at == end) continue;
             last = segment->start + at++;
-            rea__walker *walker = referrers->walker;
-            bool is_seen = false;
-            for (uint64_t back = 1; referrers->walks && walker && back < 12; back++)
-                is_seen |= rea__reached_at(walker, last - back) != REA_NONE;
-            if (is_seen) continue;
+            if (referrers->walks && referrers->walker->nodes.count &&
+                rea__walk_covers(referrers->walker, last))
+                continue;
             referrers->next = last + 1;
             referrers->walks++;
-            walker = rea__walk_around(referrers->job, walker, (rea__image *)image, last);
-            if (!walker) continue;
-            referrers->walker = walker;
-            return true;
+            if (rea__walk_referrer(referrers, segment, last)) return true;
         }
     }
     return false;
