@@ -123,6 +123,12 @@ static int system_catch_interrupts(lua_State *L) {
     return 0;
 }
 
+static int system_ignore_interrupts(lua_State *L) {
+    (void)L;
+    signal(SIGINT, SIG_IGN);
+    return 0;
+}
+
 static int system_die_of_interrupt(lua_State *L) {
     (void)L;
     signal(SIGINT, SIG_DFL);
@@ -141,6 +147,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"await_input", system_await_input},
         {"exit_on_cut_input", system_exit_on_cut_input},
         {"catch_interrupts", system_catch_interrupts},
+        {"ignore_interrupts", system_ignore_interrupts},
         {"die_of_interrupt", system_die_of_interrupt},
         {NULL, NULL},
     };

@@ -52,6 +52,9 @@ function system.exit_on_cut_input() end
 ---@param catching boolean
 function system.catch_interrupts(catching) end
 
+---Ignores SIGINT, here and in the programs that are started from here.
+function system.ignore_interrupts() end
+
 ---Ends the process by SIGINT, which tells a shell to leave its loop too.
 function system.die_of_interrupt() end
 
