@@ -133,13 +133,15 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
         if (info.code <= 0) rea__signal_thread(thread->tid, signal);
         signal = 0;
     } else if (thread->id != REA_NONE && tracer->bits) {
-        if (signal == REA__SIGTRAP) rea__note_own_trap(tracer, thread);
         rea__note_signal(tracer, thread, &info);
     }
     if (has_stepped) rea__observe(tracer, thread, stepped);
     rea__end_step(tracer, thread);
     if (hit) rea__on_breakpoint(tracer, thread, hit);
-    rea__resume(thread, signal);
+    if (signal == REA__SIGTRAP && thread->id != REA_NONE && tracer->bits)
+        rea__deliver_own_trap(tracer, thread, &info);
+    else
+        rea__resume(thread, signal);
 }
 
 static void rea__on_system_call(rea__tracer *tracer, rea__tracee *thread) {
@@ -218,6 +220,7 @@ static void rea__on_stop(rea__tracer *tracer, rea__tracee *thread, int status) {
         rea__ptrace(REA__PTRACE_LISTEN, thread->tid, 0, 0);
         if (tracer->how.on_suspend) tracer->how.on_suspend(tracer->how.user);
     } else if (event) {
+        if (event == REA__ON_STOP) rea__end_hold(thread);
         rea__resume(thread, 0);
     } else if (signal == REA__SYSCALL_STOP) {
         rea__on_system_call(tracer, thread);

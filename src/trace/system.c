@@ -151,8 +151,8 @@ static REA__NORETURN void rea__become(const char *const *command, int gate) {
 void rea__fork_traced(rea__job *job, const char *const *command, int *id, int *gate) {
     enum { LOCAL = 1, STREAM = 1, MARK_SYSCALLS = 1, KILL_WITH_TRACER = 1 << 20 };
     int ends[2] = {-1, -1};
-    long result =
-        rea__syscall(REA__SYS_SOCKETPAIR, LOCAL, STREAM | REA__CLOSE_ON_EXEC, 0, (long)ends, 0);
+    long result = rea__syscall(REA__SYS_SOCKETPAIR, LOCAL, (int)STREAM | REA__CLOSE_ON_EXEC, 0,
+                               (long)ends, 0);
     if (result < 0) rea__fail(job, REA_ERROR_IO, "%s", strerror((int)-result));
     *gate = ends[0];
     int child = fork(), cause = errno;

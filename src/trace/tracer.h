@@ -85,6 +85,7 @@ typedef struct rea__tracee {
     rea_id id; /* in the result; REA_NONE for a child that shares the memory, as after vfork */
     bool is_released;  /* such a child, of a program that is over: it is to be detached */
     bool was_stepping; /* when it was released */
+    bool is_held;      /* interrupted while another thread got a SIGTRAP */
     rea__registers registers;
 
     rea__breakpoint *stepping; /* the one that it is stepping over, with the registers before */
@@ -220,8 +221,11 @@ REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *threa
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
 REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL bool rea__has_pending_trap(rea__tracer *tracer, int tid);
-/* Before a SIGTRAP of the program's own is delivered. */
-REA__INTERNAL void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread);
+/* Resumes a thread with a SIGTRAP of the program's own, and sees that its handler is in place. */
+REA__INTERNAL void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread,
+                                         const rea__signal_info *info);
+/* At an event's stop: restarts the system call that failed only because the thread was held. */
+REA__INTERNAL void rea__end_hold(rea__tracee *thread);
 /* Undoes what the kernel did to the program's signals to deliver a trap of the tracer's. Returns
  * false when the thread was killed meanwhile. */
 REA__INTERNAL bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread);

@@ -31,7 +31,7 @@ describe("a traced program", function()
   for i, build in ipairs(builds) do
     for _, scene in ipairs {
       "race", "heap_stack", "traps", "storm", "stops", "forks", "vforks", "orphans", "headless", "abrupt", "jumps",
-      "coroutine", "undumpable",
+      "coroutine", "undumpable", "traps_in_threads",
     } do
       if i == 1 or not helper.instrumented then
         it(("behaves the same in %s, %s"):format(scene, build[1]), function()
@@ -50,8 +50,8 @@ describe("a traced program", function()
   end)
 
   it("keeps the signals that it was started with ignored", function()
-    local script = "kill -TRAP $$; kill -QUIT $$; grep 'Sig[BI]' /proc/self/status"
-    assert_same_run({ "sh", "-c", script }, {}, "trap '' TRAP QUIT")
+    local script = "kill -TRAP $$; kill -QUIT $$; kill -INT $$; grep 'Sig[BI]' /proc/self/status"
+    assert_same_run({ "sh", "-c", script }, {}, "trap '' TRAP QUIT INT")
   end)
 
   it("gets the processor's results from the instructions that the tracer executes", function()
