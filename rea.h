@@ -26424,6 +26424,7 @@ typedef struct rea__tracee {
     rea_id id; /* in the result; REA_NONE for a child that shares the memory, as after vfork */
     bool is_released;  /* such a child, of a program that is over: it is to be detached */
     bool was_stepping; /* when it was released */
+    bool is_held;      /* interrupted while another thread got a SIGTRAP */
     rea__registers registers;
 
     rea__breakpoint *stepping; /* the one that it is stepping over, with the registers before */
@@ -26559,8 +26560,11 @@ REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *threa
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
 REA__INTERNAL void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL bool rea__has_pending_trap(rea__tracer *tracer, int tid);
-/* Before a SIGTRAP of the program's own is delivered. */
-REA__INTERNAL void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread);
+/* Resumes a thread with a SIGTRAP of the program's own, and sees that its handler is in place. */
+REA__INTERNAL void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread,
+                                         const rea__signal_info *info);
+/* At an event's stop: restarts the system call that failed only because the thread was held. */
+REA__INTERNAL void rea__end_hold(rea__tracee *thread);
 /* Undoes what the kernel did to the program's signals to deliver a trap of the tracer's. Returns
  * false when the thread was killed meanwhile. */
 REA__INTERNAL bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread);
@@ -28092,13 +28096,15 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
         if (info.code <= 0) rea__signal_thread(thread->tid, signal);
         signal = 0;
     } else if (thread->id != REA_NONE && tracer->bits) {
-        if (signal == REA__SIGTRAP) rea__note_own_trap(tracer, thread);
         rea__note_signal(tracer, thread, &info);
     }
     if (has_stepped) rea__observe(tracer, thread, stepped);
     rea__end_step(tracer, thread);
     if (hit) rea__on_breakpoint(tracer, thread, hit);
-    rea__resume(thread, signal);
+    if (signal == REA__SIGTRAP && thread->id != REA_NONE && tracer->bits)
+        rea__deliver_own_trap(tracer, thread, &info);
+    else
+        rea__resume(thread, signal);
 }
 
 static void rea__on_system_call(rea__tracer *tracer, rea__tracee *thread) {
@@ -28177,6 +28183,7 @@ static void rea__on_stop(rea__tracer *tracer, rea__tracee *thread, int status) {
         rea__ptrace(REA__PTRACE_LISTEN, thread->tid, 0, 0);
         if (tracer->how.on_suspend) tracer->how.on_suspend(tracer->how.user);
     } else if (event) {
+        if (event == REA__ON_STOP) rea__end_hold(thread);
         rea__resume(thread, 0);
     } else if (signal == REA__SYSCALL_STOP) {
         rea__on_system_call(tracer, thread);
@@ -28503,6 +28510,7 @@ bool rea_add_trace(rea_program *program, const void *json, size_t size, const ch
 
 #ifdef REA__CAN_TRACE
 
+#include <errno.h>
 #include <stdlib.h>
 
 typedef enum rea__watched_call {
@@ -28632,7 +28640,7 @@ void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
     if (rea__status_has_trap(tracer, thread->tid, "\nSigIgn:")) action[0] = REA__IGNORE_SIGNAL;
 }
 
-void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
+static void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
     const uint32_t resets_handler = 0x80000000;
     uint8_t *action = rea__trap_action(tracer, thread);
     rea__note_signal_mask(thread);
@@ -28698,8 +28706,9 @@ static uint64_t rea__find_system_call(rea__tracer *tracer) {
     return tracer->syscall_address;
 }
 
-/* Makes the thread call rt_sigaction, with every signal blocked. */
-static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
+/* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
+ * stopped for, unless that is 0, goes back to wait. */
+static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int signal) {
     /* The top of the stack is borrowed, since what lies below it may be a guard page. */
     uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
     uint8_t saved[REA__ACTION_SIZE];
@@ -28715,7 +28724,7 @@ static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread) {
     rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
     rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
     bool has_missed_stop = false;
-    for (int stops = 0, signal = 0, status; stops < 2;) {
+    for (int stops = 0, status; stops < 2;) {
         rea__ptrace(REA__PTRACE_SYSCALL, thread->tid, 0, (uint64_t)signal);
         if (!rea__await(tracer, thread->tid, &status)) return false;
         stops += status >> 8 == REA__SYSCALL_STOP;
@@ -28739,11 +28748,79 @@ bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
         was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
         if (tracer->threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
     }
-    if (was_reset && !rea__restore_action(tracer, thread)) return false;
+    if (was_reset && !rea__restore_action(tracer, thread, 0)) return false;
     if (was_blocked) mask |= REA__TRAP_BIT;
     if (was_blocked || was_reset)
         rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
     return true;
+}
+
+/* ---- The program's own traps ---- */
+
+static char rea__thread_state(rea__tracer *tracer, int tid) {
+    const char *name_end = strrchr(rea__read_proc(tracer->job, &tracer->space, tid, "stat"), ')');
+    return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
+/* Keeps each thread that could reset the handler from running, until its next stop is dealt with.
+ * One that sleeps will stop before it runs again. */
+static void rea__hold_blocking_threads(rea__tracer *tracer, const rea__tracee *except) {
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        rea__tracee *other = tracer->tracees.items[i];
+        if (!other->tid || other == except || other->id == REA_NONE ||
+            !rea__status_has_trap(tracer, other->tid, "\nSigBlk:") ||
+            rea__thread_state(tracer, other->tid) == 't')
+            continue;
+        other->is_held = rea__ptrace(REA__PTRACE_INTERRUPT, other->tid, 0, 0) == 0;
+        while (other->is_held && rea__thread_state(tracer, other->tid) == 'R') rea__yield();
+    }
+}
+
+void rea__end_hold(rea__tracee *thread) {
+    enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
+    rea__registers *registers = &thread->registers;
+    if (thread->is_held && rea__ptrace_with(REA__PTRACE_GETREGS, thread->tid, 0, registers) == 0 &&
+        (int32_t)registers->call >= 0 && (int64_t)registers->rax == -EINTR) {
+        registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+        rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, registers);
+    }
+    thread->is_held = false;
+}
+
+void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread, const rea__signal_info *info) {
+    uint64_t handler = rea__trap_handler(tracer, thread);
+    bool is_forced = info->code > 0;
+    if (handler == REA__IGNORE_SIGNAL && !is_forced) {
+        rea__resume(thread, 0);
+        return;
+    }
+    /* A trap that is forced on a thread that blocks it ends the program untraced too. */
+    bool is_contested = handler > REA__IGNORE_SIGNAL && tracer->threads.count > 1 &&
+                        !(is_forced && thread->trap_mask);
+    int status;
+    if (is_contested) rea__hold_blocking_threads(tracer, thread);
+    if (is_contested && !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
+        uint64_t mask = rea__signal_mask(thread), all_but_trap = ~REA__TRAP_BIT;
+        if (!rea__restore_action(tracer, thread, REA__SIGTRAP)) return;
+        /* It takes the same signal again, before it runs any code. */
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &all_but_trap);
+        rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+        rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, 0);
+        if (!rea__await(tracer, thread->tid, &status)) return;
+        while (status >> 8 != REA__SIGTRAP && rea__has_pending_trap(tracer, thread->tid)) {
+            rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, status >> 16 ? 0 : (uint64_t)status >> 8);
+            if (!rea__await(tracer, thread->tid, &status)) return;
+        }
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
+    }
+    rea__note_own_trap(tracer, thread);
+    /* Its next stop shows that it has entered the handler. */
+    if (is_contested) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+    rea__resume(thread, REA__SIGTRAP);
+    if (is_contested && rea__await(tracer, thread->tid, &status)) {
+        rea__report_of_wait report = {thread->tid, status};
+        REA__PUSH(&tracer->job->scratch, tracer->postponed, report);
+    }
 }
 
 #endif
@@ -28901,8 +28978,8 @@ static REA__NORETURN void rea__become(const char *const *command, int gate) {
 void rea__fork_traced(rea__job *job, const char *const *command, int *id, int *gate) {
     enum { LOCAL = 1, STREAM = 1, MARK_SYSCALLS = 1, KILL_WITH_TRACER = 1 << 20 };
     int ends[2] = {-1, -1};
-    long result =
-        rea__syscall(REA__SYS_SOCKETPAIR, LOCAL, STREAM | REA__CLOSE_ON_EXEC, 0, (long)ends, 0);
+    long result = rea__syscall(REA__SYS_SOCKETPAIR, LOCAL, (int)STREAM | REA__CLOSE_ON_EXEC, 0,
+                               (long)ends, 0);
     if (result < 0) rea__fail(job, REA_ERROR_IO, "%s", strerror((int)-result));
     *gate = ends[0];
     int child = fork(), cause = errno;

@@ -175,6 +175,30 @@ static int function_instruction_at(lua_State *L) {
     return 1;
 }
 
+/* A block is a table, so that it can hold its successors. Its first instruction stands for it. */
+#define BLOCK "block of a rea.Function"
+
+static void push_leader(lua_State *L, int block) {
+    if (lua_istable(L, block) && lua_getfield(L, block, "instructions") == LUA_TTABLE)
+        lua_geti(L, -1, 1);
+    else
+        lua_pushnil(L);
+}
+
+static int block_equal(lua_State *L) {
+    push_leader(L, 1);
+    int first = lua_gettop(L);
+    push_leader(L, 2);
+    lua_pushboolean(L, !lua_isnil(L, first) && lua_compare(L, first, -1, LUA_OPEQ));
+    return 1;
+}
+
+static int block_tostring(lua_State *L) {
+    push_leader(L, 1);
+    lua_pushfstring(L, "block at %s", luaL_tolstring(L, -1, NULL));
+    return 1;
+}
+
 static int function_blocks(lua_State *L) {
     listing from = begin_listing(L);
     const rea_block *blocks = from.code->blocks;
@@ -182,6 +206,7 @@ static int function_blocks(lua_State *L) {
     int list = lua_gettop(L);
     for (size_t i = 0; i < from.code->block_count; i++) {
         lua_createtable(L, 0, 3);
+        luaL_setmetatable(L, BLOCK);
         LREA_SET(L, "address", integer, (lua_Integer)blocks[i].address);
         push_instructions(L, &from, blocks[i].first, blocks[i].count);
         lua_setfield(L, -2, "instructions");
@@ -207,6 +232,11 @@ void lrea_open_code(lua_State *L) {
         {"blocks", function_blocks},
         {NULL, NULL},
     };
+    luaL_newmetatable(L, BLOCK);
+    LREA_SET(L, "__eq", cfunction, block_equal);
+    LREA_SET(L, "__tostring", cfunction, block_tostring);
+    LREA_SET(L, "__is_record", boolean, true);
+    lua_pop(L, 1);
     lrea_define(L, &instruction_class);
     lrea_define(L, &code_class);
     lrea_extend(L, &lrea_function_class, function_methods);

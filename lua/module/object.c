@@ -37,13 +37,11 @@ static lrea_object *receiver(lua_State *L) {
     return object;
 }
 
-/* This runs for each field that is read, so it does not check the class: only a script that calls
- * the metamethod by hand could give it a userdata of another kind. */
+/* This runs for each field that is read, so it does not check the class. No script can give it
+ * another kind of value, as `getmetatable` shows only a stand-in. */
 static int object_index(lua_State *L) {
     if (lua_rawget(L, lua_upvalueindex(1)) != LUA_TLIGHTUSERDATA) return 1;
-    const lrea_object *object = lua_touserdata(L, 1);
-    luaL_argexpected(L, object, 1, "object");
-    check_open(L, object);
+    check_open(L, lua_touserdata(L, 1));
     return ((const luaL_Reg *)lua_touserdata(L, -1))->func(L);
 }
 
@@ -151,6 +149,9 @@ void lrea_define(lua_State *L, const lrea_class *type) {
         set_metamethod(L, type, "__gc", object_close, NULL);
         set_metamethod(L, type, "__close", object_close, NULL);
     }
+    lua_newtable(L);
+    LREA_SET(L, "__name", string, type->name);
+    lua_setfield(L, -2, "__metatable");
     lua_createtable(L, 0, 64); /* roomy, so that few names collide */
     for (const luaL_Reg *field = type->fields; field && field->name; field++) {
         lua_pushlightuserdata(L, (void *)field);

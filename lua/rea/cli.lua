@@ -101,7 +101,12 @@ end
 ---@param words string[]
 ---@return integer status
 function cli.main(words)
-  local ok, result = pcall(dispatch, words[1], table.move(words, 2, #words, 1, {}))
+  local ok, result = pcall(function()
+    local status = dispatch(words[1], table.move(words, 2, #words, 1, {}))
+    -- Help, scripts and the REPL print for themselves, and nothing else would notice a full disk.
+    if io.type(io.stdout) == "file" then require("rea.output").write(nil, function() end) end
+    return status
+  end)
   terminal.clear_progress()
   if ok then return result or 0 end
   if failure.is_interrupt(result) then require("rea.system").die_of_interrupt() end

@@ -10,6 +10,10 @@ local options = {}
 
 local MOST_WARNINGS = 20
 
+-- Extensions that promise a format, with its name. A table in such a file would be of no use.
+local format_of = { l = "flex", gv = "dot", htm = "html" }
+for name in ("json dot svg html dict png pdf jpg jpeg gif csv"):gmatch("%S+") do format_of[name] = name end
+
 ---A converter for argparse.
 ---@param least integer
 ---@param most? integer
@@ -42,8 +46,11 @@ function options.add_output(parser, formats)
     :convert(function(format) return known[format], ("no format '%s'; there are %s"):format(format, list) end)
   parser:option("-o", "write to FILE, not to standard output"):argname("FILE"):target("output")
   parser:action(function(args)
-    local extension = (args.output or ""):match("%.(%w+)$")
-    args.format = args.format or known[extension == "l" and "flex" or extension] or formats[1]
+    local extension = ((args.output or ""):match("%.(%w+)$") or ""):lower()
+    args.format = args.format or format_of[extension] or known[extension] or formats[1]
+    if not known[args.format] then
+      failure.raise(("%s: no format '%s'; there are %s"):format(args.output, args.format, list))
+    end
   end)
 end
 

@@ -44,7 +44,7 @@ function Function:blocks() end
 ---@field height_kind? "static"|"dynamic"|"unknown"
 ---@field fn? rea.Function
 
----Instructions that run in a row. A plain table.
+---Instructions that run in a row. A table, which equals the same block from another call.
 ---@class rea.Block
 ---@field address integer
 ---@field instructions rea.Instruction[]

@@ -77,6 +77,22 @@ describe("the command", function()
     assert.same({ "apt install graphviz", 2 }, { messages:match("apt install graphviz"), status })
   end)
 
+  it("refuses an extension that promises a format which the subcommand lacks", function()
+    for _, words in ipairs { { "graph", "a.png" }, { "frames", "b.SVG" } } do
+      local _, messages, status = helper.rea(words[1], sample.path, "-o", helper.path(words[2]))
+      assert.matches(words[2] .. ": no format", messages)
+      assert.same({ 2 }, { status, (io.open(helper.path(words[2]))) })
+    end
+    helper.sh { helper.command, "frames", sample.path, "--format", "table", "-o", helper.path("b.svg") }
+  end)
+
+  it("fails when what a script or the help prints cannot be written", function()
+    for _, line in ipairs { "%s --help >/dev/full", "echo 'print(1)' | %s run - >/dev/full" } do
+      local _, messages, status = helper.run(line:format(rea))
+      assert.same({ "rea: standard output", 2 }, { messages:match("^rea: [^:]*"), status })
+    end
+  end)
+
   it("writes a graph for each function, with safe names", function()
     helper.sh { helper.command, "graph", sample.hostile(), "--format", "dot", "--each", helper.path("each") }
     local listing = helper.sh { "ls", "-A", helper.path("each") }

@@ -53,6 +53,9 @@ describe("a program's contents", function()
     local blocks = program:find("walk"):blocks()
     assert.same({ 3, 2, 0 }, { #blocks, #blocks[1].successors, #blocks[3].successors })
     assert.equal(blocks[3], blocks[2].successors[1])
+    assert.same({ true, false }, { blocks[2] == program:find("walk"):blocks()[2], blocks[1] == blocks[2] })
+    assert.matches(("^block at 0x%x "):format(blocks[2].address), tostring(blocks[2]))
+    assert.is_nil(getmetatable(blocks[1].instructions[1]).__index) -- it trusts its argument
     assert.equal("branch", blocks[1].instructions[3].control)
   end)
 

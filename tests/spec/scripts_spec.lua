@@ -40,6 +40,8 @@ describe("the scripts", function()
     for _, lua in ipairs { "lua5.4", helper.which("lua"), helper.which("lua5.1") } do
       local output, _, status = helper.run { "env", "-i", "PATH=" .. os.getenv("PATH"), lua, path, "a 'b'" }
       assert.same({ "Lua 5.4\t" .. require("rea").version .. "\ta 'b'\n", 3 }, { output, status })
+      output = helper.sh(("echo 'print(_VERSION, rea.decode ~= nil)' | %s -i -l rea"):format(lua))
+      assert.matches("Lua 5.4\ttrue", output)
     end
   end)
 end)

@@ -23,7 +23,9 @@ local LONGEST_LIST_IN_CELL = 4
 ---@param value any
 ---@return boolean
 local function is_plain_table(value)
-  return type(value) == "table" and not (getmetatable(value) or {}).__tostring
+  if type(value) ~= "table" then return false end
+  local meta = debug.getmetatable(value) or {}
+  return meta.__is_record or not meta.__tostring
 end
 
 ---@param value any

@@ -31,6 +31,11 @@ end
 local function prepare_globals(program)
   globals.rea, globals.program, globals.top, globals.help = rea, program, top, help
   function globals.show(value) display.show(value) end
+  globals.exit = setmetatable({}, {
+    __call = function(_, status) os.exit(status or 0, true) end,
+    __tostring = function() return "exit() or Ctrl-D leaves" end,
+  })
+  globals.quit = globals.exit
   globals.fn = setmetatable({}, {
     __index = function(_, name)
       if not globals.program then error("no program is open; try: program = assert(rea.open(path))", 0) end

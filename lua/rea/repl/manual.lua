@@ -105,7 +105,7 @@ end
 ---@return string? class nil for what is not of the module
 function manual.class_of(value)
   if rawequal(value, package.loaded.rea) then return "rea" end
-  local meta = type(value) == "userdata" and getmetatable(value)
+  local meta = type(value) == "userdata" and debug.getmetatable(value)
   return meta and meta.__members and meta.__name or nil
 end
 
