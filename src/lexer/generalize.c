@@ -484,5 +484,7 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
                 rea__dfa_row(dfa, number)[c] =
                     rea__state_field(g, rea__merged_state(g, row[c]), REA__CELL_NUMBER);
     }
+    /* With accept lists, merging has joined all equivalent states, in breadth-first order. */
+    if (g->signatures && g->spent < REA__MERGE_EFFORT) return rea__dfa_merge_classes(arena, dfa);
     return rea__dfa_minimize(arena, dfa);
 }
