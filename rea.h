@@ -17782,10 +17782,10 @@ static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
     if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
     while (*text) {
         char *end = text;
-        for (size_t depth = 0; *end && (depth || *end != ','); end++) {
+        for (size_t depth = 0;; end++) {
             bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
-            if (is_operator) end += strspn(end, "<>=-,");
-            if (!*end) break;
+            if (is_operator) end += *end == ',' ? 1 : strspn(end, "<>=-");
+            if (!*end || (!depth && *end == ',')) break;
             depth += *end == '(' || *end == '<';
             depth -= depth && (*end == ')' || *end == '>');
         }

@@ -160,6 +160,20 @@ describe("rea stack", function()
     assert.same({ 16 + 5000, true }, { main.depth, main.bounded })
   end)
 
+  it("parts a list of targets after the name of an operator", function()
+    local program <close> = assert(rea.open(helper.compile("operators.cc", [[
+        struct S { int operator<(int); int operator,(int); int operator()(int, int); };
+        int S::operator<(int) { return 1; }
+        int S::operator,(int) { return 2; }
+        int S::operator()(int, int) { volatile char a[900]; return a[0]; }
+        int run(int (*f)()) { return f() + 1; }
+        int main() {}
+    ]], "g++")))
+    local text = "calls run -> S::operator<, S::operator,, S::operator()(int, int)"
+    local run = assert(program:stack { from = "run", hints = text }):roots()[1]
+    assert.same({ true, true }, { run.bounded, run.bytes > 900 })
+  end)
+
   it("reads hints as people save them", function()
     local program <close> = assert(rea.open(binary))
     for _, text in ipairs {
