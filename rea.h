@@ -204,6 +204,9 @@ typedef enum rea_frame_kind {
     REA_FRAME_UNKNOWN  /* the analysis lost track; the size is what it saw */
 } rea_frame_kind;
 
+/* The bytes below the stack pointer that x86-64 code outside Windows may use. */
+#define REA_RED_ZONE 128
+
 typedef struct rea_frame {
     /* The most bytes by which the stack pointer goes below its value before the call that entered
      * the function. It includes the return address. */
@@ -212,6 +215,8 @@ typedef struct rea_frame {
     rea_frame_kind kind;
     const char *reason;      /* why the frame is not static, or NULL; a string constant */
     uint64_t reason_address; /* the instruction that `reason` speaks of */
+    /* It indexes into its red zone, so a depth counts all of that, whatever `red_zone` says. */
+    bool is_red_zone_open;
 } rea_frame;
 
 #endif
@@ -1109,9 +1114,9 @@ REA_API void rea_uses_free(rea_uses *uses);
 #include <string.h>
 
 #if defined(__GNUC__)
-#define REA__UNUSED __attribute__((unused))
-#define REA__NORETURN __attribute__((noreturn))
-#define REA__HOT static inline __attribute__((always_inline, unused))
+#define REA__UNUSED __attribute__((__unused__))
+#define REA__NORETURN __attribute__((__noreturn__))
+#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
 #else
 #define REA__UNUSED
 #define REA__NORETURN
@@ -1119,9 +1124,9 @@ REA_API void rea_uses_free(rea_uses *uses);
 #endif
 
 #if defined(__MINGW32__) && !defined(__clang__)
-#define REA__PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#define REA__PRINTF(text, first) __attribute__((__format__(__gnu_printf__, text, first)))
 #elif defined(__GNUC__)
-#define REA__PRINTF(text, first) __attribute__((format(printf, text, first)))
+#define REA__PRINTF(text, first) __attribute__((__format__(__printf__, text, first)))
 #else
 #define REA__PRINTF(text, first)
 #endif
@@ -7785,6 +7790,14 @@ REA__INLINE rea__value rea__constant(uint64_t number) {
     return value;
 }
 
+/* What the function in hand was to return to. No instruction gives this tag. */
+REA__INLINE rea__value rea__return_address(void) {
+    rea__value value = rea__unknown();
+    value.tag = 2;
+    value.tag_width = 8;
+    return value;
+}
+
 REA__INLINE bool rea__is_number(const rea__value *value) {
     return value->kind == REA__NUMBER && value->width == 8;
 }
@@ -8722,7 +8735,8 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     rea__slot slot = {location.region, location.offset,      value,
                       (uint8_t)width,  location.is_on_stack, false};
     slot.is_durable = location.is_on_stack && width == machine->word &&
-                      (value.kind == REA__STACK || rea__is_data_address(machine, &value));
+                      (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
+                       rea__is_data_address(machine, &value));
     uint32_t least = 0;
     for (uint32_t i = 0; i < state->slot_count; i++) {
         if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
@@ -9511,6 +9525,12 @@ typedef struct rea__routine {
     uint32_t site_count, taking_count, range_count, alloca_count;
 } rea__routine;
 
+/* The red zone that a depth counts. */
+REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
+    return frame->is_red_zone_open ? REA__MAX(frame->red_zone, (uint32_t)REA_RED_ZONE)
+                                   : frame->red_zone;
+}
+
 typedef struct rea__facts rea__facts;
 
 typedef struct rea__flow {
@@ -9538,6 +9558,7 @@ enum {
     REA__RESOLVER = 16,  /* of an IFUNC */
     REA__NAMED_NORETURN = 32,
 
+    REA__TAKEN = 64, /* a relocation, a label or an instruction surely gives its address */
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
@@ -9649,10 +9670,11 @@ enum {
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
     /* These last across restarts. */
-    REA__DEAD_END = 256, /* a call that evidently does not come back */
-    REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
-    REA__FOREIGN = 2048, /* the start of another function */
-    REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
+    REA__DEAD_END = 256,      /* a call that evidently does not come back */
+    REA__GROWS = 512,         /* the head of a loop that takes more stack each time round */
+    REA__MOVED_RETURN = 8192, /* it leaves through the return address, which the code has moved */
+    REA__FOREIGN = 2048,      /* the start of another function */
+    REA__THUNKED = 1024       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -9698,6 +9720,7 @@ typedef struct rea__callee {
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
     bool never_returns; /* by its name */
     bool exits_by_status;
+    bool is_placeholder;
     bool moves_stack; /* a probe that takes eax bytes for its caller */
     bool sets_frame;  /* it builds or removes its caller's frame */
     bool keeps_size;  /* an imported probe that leaves rax alone */
@@ -9733,7 +9756,7 @@ typedef struct rea__wish {
     uint64_t address;
     rea__target *target;
     rea_id module;
-    uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
+    uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
 } rea__wish;
 
 typedef struct rea__doubt {
@@ -9765,10 +9788,10 @@ typedef struct rea__walker {
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table, has_thunks;
+    bool has_trusted_table, has_thunks, follows_return;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
-    bool ignores_reach, is_trial, is_strict;
+    bool ignores_reach, is_trial, is_strict, is_vouched;
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
@@ -9806,7 +9829,7 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    bool is_surveyed;
+    uint64_t surveyed; /* bytes so far */
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
@@ -9874,7 +9897,7 @@ typedef struct rea__summary {
     uint32_t wish_count, absorbed_count, split_count, table_count;
     uint16_t pops;
     bool has_ifunc_sites;
-    bool has_lost_jump;
+    bool has_lost_jump, is_vouched;
     bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
@@ -10384,12 +10407,19 @@ typedef enum rea__probe_kind {
 static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
     uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
     bool is_combined = false;
+    uint64_t way_out = 0;
     for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
         address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
-        if (shape->op == REA__OP_RETURN) {
+        /* A loop is left by the last branch that was passed. */
+        if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
+        if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
+            address = way_out;
+        if (shape->op == REA__OP_RETURN ||
+            (shape->op == REA__OP_JUMP && shape->from < REA__GENERAL_COUNT &&
+             sized & REA__BIT(REA__RSP))) {
             if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
             return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
         }
@@ -10409,23 +10439,32 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
     return REA__NO_PROBE;
 }
 
-/* Microsoft's 32-bit helpers for frames with exception handlers run straight through, and push
- * their return address again on the stack that they leave. */
+/* A helper that builds or removes its caller's frame runs straight through, and takes its return
+ * address along. Microsoft's 32-bit code has them for frames with exception handlers. */
 static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
-    bool ends_in_push = false, sets_base = false;
-    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER && walker->machine.word == 4 &&
-                        walker->image->is_windows;
-         steps++) {
+    bool ends_in_push = false, is_helper = false,
+         is_microsoft = walker->machine.word == 4 && walker->image->is_windows;
+    unsigned popped = REA__ABSENT;
+    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
+        if (!steps && shape->op == REA__OP_POP && shape->to < REA__GENERAL_COUNT)
+            popped = shape->to;
+        if (popped == REA__ABSENT && !is_microsoft) break;
         if (shape->op == REA__OP_RETURN)
-            return ends_in_push && sets_base && !rea__return_pops(&insn);
+            return ends_in_push && is_helper && !rea__return_pops(&insn);
+        if (shape->op == REA__OP_JUMP && shape->from == popped) return is_helper;
         if (shape->op >= REA__OP_BRANCH &&
             (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
             break;
         if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
-        sets_base |= shape->writes >> REA__RBP & 1;
+        is_helper |= popped == REA__ABSENT ? shape->writes >> REA__RBP & 1
+                                           : shape->to == REA__RSP && shape->op == REA__OP_SUB &&
+                                                 shape->from == REA__IMMEDIATE;
+        is_helper |=
+            popped != REA__ABSENT &&
+            (shape->writes >> REA__RBP & 1 || (shape->op == REA__OP_PUSH && shape->from != popped));
         address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
     }
     return false;
@@ -10436,6 +10475,7 @@ void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t addr
     for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
                                                                   : rea__insn_end(&insn)) {
         rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) return;
         if (insn.shape.op == REA__OP_RETURN) break;
         rea__step(&walker->machine, state, &insn);
     }
@@ -10479,6 +10519,8 @@ static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee 
     const char *name = import->name;
     bool is_from_libc =
         module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
+    /* A weak function in C is there to be replaced by one that does something else. */
+    callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
     callee->never_returns = is_from_libc && rea__never_returns(name);
     callee->exits_by_status =
         is_from_libc && !walker->image->is_windows && rea__exits_by_status(name);
@@ -10536,7 +10578,8 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
 bool rea__callee_returns(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
     const rea__entry *entry = rea__entry_of(walker, callee);
-    return !callee->never_returns && (!entry || callee->is_ifunc || entry->returns);
+    return !callee->never_returns &&
+           (!entry || callee->is_ifunc || callee->is_placeholder || entry->returns);
 }
 
 int32_t rea__callee_pops(rea__walker *walker, rea_id id) {
@@ -10980,6 +11023,7 @@ typedef struct rea__module_search {
     rea__ids strays;                  /* the entries whose code lies there */
     REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
     rea__addresses news;              /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;      /* the part of `taken` that cannot be mere numbers */
     rea__addresses taken;             /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;
@@ -11071,7 +11115,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
-            if (!wish->flags)
+            if (wish->flags <= REA__TAKEN && !(wish->flags & REA__CALLED))
                 wish->target->id =
                     rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }
@@ -11290,8 +11334,8 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
 
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &nodes[walker->returns.items[i]];
-        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
-            rea__is_balanced(walker, node))
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->marks & REA__MOVED_RETURN ||
+            node->certainty == REA__LOST || rea__is_balanced(walker, node))
             continue;
         if (!is_dynamic || !node->certainty)
             rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
@@ -11322,6 +11366,30 @@ static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list)
     return words * walker->machine.word;
 }
 
+/* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
+ * One that also counts down may start at the array's end. */
+static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int64_t *red_zone) {
+    const rea__image *image = walker->image;
+    bool counts_down = false;
+    if (image->bits != 64 || image->is_windows || image->is_go) return;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED) || shape->to == REA__RSP) continue;
+        bool from_frame = shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER;
+        bool is_local = from_frame
+                            ? node->insn.displacement < 0
+                            : shape->base == REA__RSP && node->insn.displacement < node->height - 8;
+        frame->is_red_zone_open |=
+            (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
+            (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
+             walker->level == REA__EVERYTHING && !node->certainty && walker->labels.count > 1);
+        counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
+                       (shape->op == REA__OP_SUB && shape->width == 8) ||
+                       (shape->op == REA__OP_ADD && shape->width == 8 && node->insn.immediate < 0);
+    }
+    if (frame->is_red_zone_open && counts_down) *red_zone = REA__MAX(*red_zone, REA_RED_ZONE);
+}
+
 rea_frame rea__frame_of(rea__walker *walker) {
     int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
     unsigned certainty = 0;
@@ -11334,11 +11402,18 @@ rea_frame rea__frame_of(rea__walker *walker) {
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
     if (is_plain) rea__check_exits(walker, false);
-    bool is_probe = (!is_plain || walker->doubt.reason) && walker->calls.count <= 1 &&
-                    rea__is_probe(walker, walker->entry.address);
+    bool has_odd_exit =
+        walker->indirects.count == 1 &&
+        !rea__is_balanced(walker, &walker->nodes.items[walker->indirects.items->node]) &&
+        !walker->calls.count;
+    bool is_probe = (!is_plain || walker->doubt.reason || has_odd_exit) &&
+                    walker->calls.count <= 1 && rea__is_probe(walker, walker->entry.address);
     if (is_probe) {
         walker->doubt.reason = NULL;
         walker->allocas.count = 0;
+        walker->may_resume = true;
+        for (size_t i = 0; i < walker->indirects.count; i++)
+            walker->indirects.items[i].is_local = true;
         walker->red_zone = certainty = 0;
         highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
     } else if (!is_plain) {
@@ -11346,10 +11421,11 @@ rea_frame rea__frame_of(rea__walker *walker) {
         rea__check_exits(walker, certainty & REA__DYNAMIC);
     }
 
-    rea_frame frame = {(uint64_t)highest, 0, REA_FRAME_STATIC, walker->doubt.reason,
-                       walker->doubt.address};
+    rea_frame frame = {(uint64_t)highest,     0,    REA_FRAME_STATIC, walker->doubt.reason,
+                       walker->doubt.address, false};
     int64_t red_zone = walker->calls.count ? walker->red_zone
                                            : REA__MAX(walker->red_zone, walker->guessed_red_zone);
+    if (!walker->calls.count) rea__judge_red_zone(walker, &frame, &red_zone);
     if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);
@@ -11379,7 +11455,7 @@ rea_frame rea__frame_of(rea__walker *walker) {
  * if it behaves as one. Code that does not is offered to the function before it, as its orphan. */
 
 /* Data in a gap may look like the start of a long function at every byte. */
-#define REA__GAP_WORK_PER_BYTE 64
+#define REA__GAP_WORK_PER_BYTE 24
 #define REA__GAP_BASE_WORK 65536
 
 typedef struct rea__find {
@@ -11500,13 +11576,18 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
                                             walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
 }
 
+static bool rea__is_referenced(const rea__walker *walker, const rea__module_search *search,
+                               uint64_t address) {
+    return rea__is_among(&walker->module->pointed_at, address) ||
+           rea__is_among(&search->taken, address);
+}
+
 /* The summary of the function that starts at an address, or NULL when none does. */
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
     bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
-    bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
-                         rea__is_among(&analysis->searches[gap->module].taken, address);
+    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
         ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
@@ -11517,7 +11598,14 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_trial = walker->is_strict = false;
     if (walker->doubt.reason) return NULL;
     rea__summary summary;
+    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
+    walker->is_vouched =
+        (label && label->binding != REA__LOCAL) ||
+        (is_referenced && !walker->image->is_fixed && !is_spoken_for && !follows_data);
     rea__summarize(walker, &summary);
+    summary.is_vouched = walker->is_vouched;
+    is_referenced |= walker->is_vouched;
+    walker->is_vouched = false;
     bool has_prologue =
         is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
     if (!is_referenced && !has_prologue &&
@@ -11527,6 +11615,15 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
+}
+
+/* No-ops may lie both before and after the start of a function that is to be patched. */
+static uint64_t rea__referenced_in_nops(rea__walker *walker, const rea__module_search *search,
+                                        uint64_t start, uint64_t end) {
+    for (uint64_t address = start, code = rea__skip_padding(walker, start, end);
+         code > start && address <= code && address < end; address++)
+        if (rea__is_referenced(walker, search, address)) return address;
+    return start;
 }
 
 /* Whether a function goes on after an address, or has a jump that may lead there. */
@@ -11548,6 +11645,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     bool follows_data = false;
     uint64_t address = gap->start;
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
+        address = rea__referenced_in_nops(walker, &all->analysis->searches[gap->module], address,
+                                          gap->end);
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
@@ -11634,7 +11733,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
-            analysis->facts->entries.items[before].flags |= REA__WALKED;
+            analysis->facts->entries.items[before].flags |=
+                summary->is_vouched ? REA__WALKED | REA__TAKEN : REA__WALKED;
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }
@@ -11650,7 +11750,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
 
 /* A function saves the registers that it must keep and makes no use of what they held, stays above
  * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker) {
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
@@ -11659,8 +11759,10 @@ static bool rea__keeps_to_abi(const rea__walker *walker) {
          node++) {
         const rea__shape *shape = &node->insn.shape;
         if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
-        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
-            node->height < (int64_t)walker->machine.word)
+        if (shape->traits & REA__PRIVILEGED ||
+            (!is_vouched &&
+             (node->certainty == REA__LOST ||
+              (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
             return false;
         written |= shape->writes;
         if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
@@ -11694,6 +11796,10 @@ static bool rea__calls_as_a_function(rea__walker *walker) {
 }
 
 bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
+    /* What surely has its address taken may do odd things to its stack. */
+    if ((walker->entry.flags & REA__TAKEN || walker->is_vouched) &&
+        !rea__looks_like_pad(walker, walker->entry.address))
+        return rea__keeps_to_abi(walker, true);
     /* A jump that could not be followed is no sign of data. */
     if (frame->kind == REA_FRAME_UNKNOWN && !walker->has_lost_jump) return false;
     for (size_t i = 0; i < walker->exits.count; i++) {
@@ -11702,7 +11808,7 @@ bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
             !rea__is_balanced(walker, node))
             return false;
     }
-    return rea__keeps_to_abi(walker) && rea__calls_as_a_function(walker) &&
+    return rea__keeps_to_abi(walker, false) && rea__calls_as_a_function(walker) &&
            !rea__looks_like_pad(walker, walker->entry.address);
 }
 
@@ -11985,17 +12091,19 @@ static void rea__note_reference(rea__walker *walker, uint64_t address) {
     REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
 }
 
-/* Notes where instructions start, and each address that one may refer to. */
-static void rea__survey(rea__walker *walker) {
-    if (walker->is_surveyed) return;
-    walker->is_surveyed = true;
-    walker->boundaries.count = walker->references.count = 0;
+/* Notes where instructions start, and each address that one may refer to: in all of an extent, and
+ * otherwise somewhat beyond `wanted`, since the next sure start may be far away. */
+static void rea__survey(rea__walker *walker, uint64_t wanted) {
     const rea__image *image = walker->image;
-    uint64_t start = walker->home.entry == REA_NONE ? walker->entry.address : walker->home.start;
-    uint64_t size = REA__MIN(walker->home.end - start, REA__LONGEST_SURVEY) + REA__SURVEY_MARGIN;
-    rea__insn insn;
-    for (uint64_t offset = 0; offset < size; offset += insn.shape.length) {
-        rea__decode_at(walker, start + offset, &insn);
+    uint64_t start = walker->home.start, size = walker->home.end - start;
+    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
+    size = REA__MIN(size, REA__LONGEST_SURVEY);
+    if (walker->surveyed > size) return;
+    if (!walker->surveyed) walker->boundaries.count = walker->references.count = 0;
+    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * walker->surveyed);
+    for (rea__insn insn; walker->surveyed < size;
+         walker->surveyed += insn.shape.length, walker->work++) {
+        rea__decode_at(walker, start + walker->surveyed, &insn);
         REA__PUSH(walker->arena, walker->boundaries, insn.address);
         if (insn.shape.traits & REA__HOLDS_NUMBER)
             rea__note_reference(walker, (uint64_t)insn.immediate);
@@ -12010,20 +12118,21 @@ static void rea__survey(rea__walker *walker) {
 }
 
 bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
-    rea__survey(walker);
+    rea__survey(walker, address);
     return rea__is_among(&walker->boundaries, address);
 }
 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
-    rea__survey(walker);
     const rea__addresses *references = &walker->references;
-    size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
-    uint64_t end = rank < references->count ? references->items[rank] : UINT64_MAX;
+    uint64_t end = UINT64_MAX;
+    rea__survey(walker, walker->entry.address);
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
     uint64_t count = 0, own = 0, target;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
+        size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
+        if (rank < references->count) end = REA__MIN(end, references->items[rank]);
         if (table->low + count * table->stride >= end ||
             !rea__table_entry(&walker->machine, table, count, &target))
             break;
@@ -12031,7 +12140,7 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table)
         if (region == &walker->home) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
-            if (!is_behind && !rea__is_among(&walker->boundaries, target)) break;
+            if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
         } else if (rea__is_own_part(walker, region)) {
             own = count + 1;
@@ -12072,15 +12181,21 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
-static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value) {
+static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value, uint64_t jump) {
+    const rea__region region = *rea__region_of(walker, jump);
     if (!rea__is_number(value) || value->span > 255) return 0;
     for (uint64_t i = 0; i <= value->span; i++) {
         uint64_t target = value->low + i * value->stride;
-        if (!rea__within(target, walker->home.start, walker->home.end) ||
-            !rea__starts_instruction(walker, target))
+        if (!rea__within(target, region.start, region.end) ||
+            (region.start == walker->home.start && !rea__starts_instruction(walker, target)))
             return 0;
     }
     return (uint64_t)value->span + 1;
+}
+
+/* A weak function that no file defines is null, and the code tests for that. */
+static bool rea__is_null(const rea__value *target) {
+    return rea__is_constant(target) && !target->low;
 }
 
 /* Asks for the level that could do better for a jump or call whose target is not known. */
@@ -12106,7 +12221,7 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
         if (!is_next_function && rea__stays_inside(walker, id, target))
             rea__add_hidden_edge(walker, state, id, target);
     }
-    if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
+    if (count && value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
         rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
         REA__PUSH(walker->arena, walker->tables, table);
     }
@@ -12161,9 +12276,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     indirect->target = value;
 
     uint64_t count = rea__jump_targets(walker, &value);
-    if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
-    indirect->is_resolved = count != 0;
-    if (count) {
+    if (!count && rea__is_computed(&value))
+        count = rea__counted_targets(walker, &value, node->insn.address);
+    indirect->is_resolved = count || rea__is_null(&value);
+    if (indirect->is_resolved) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
@@ -12184,7 +12300,7 @@ void rea__resolve_calls(rea__walker *walker) {
         for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
             const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
             spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
-                              shape->immediate_size == 8 ||
+                              shape->immediate_size == 8 || shape->from == REA__IMMEDIATE ||
                               (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
             written |= j ? shape->writes : 0;
         }
@@ -12192,7 +12308,7 @@ void rea__resolve_calls(rea__walker *walker) {
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
         uint64_t count = rea__proven_targets(walker, &indirect.target), target;
-        indirect.is_resolved = count != 0;
+        indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
         if (!count) rea__try_harder(walker, node, written);
         for (uint64_t j = 0; j < count; j++) {
@@ -12313,7 +12429,12 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
 }
 
 bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
-    if (rea__call_behind(walker, from) != REA_NONE) return false;
+    rea_id call = rea__call_behind(walker, from);
+    /* A call to the very next instruction may be there only to push that address. */
+    walker->may_resume |= call == from &&
+                          (uint64_t)walker->nodes.items[call].insn.immediate == next &&
+                          rea__callee_returns(walker, rea__callee_at(walker, next));
+    if (call != REA_NONE) return false;
     uint64_t source = walker->nodes.items[from].insn.address;
     bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
     rea__region region = *rea__region_of(walker, next);
@@ -13248,8 +13369,16 @@ static bool rea__repair_restores(rea__walker *walker, rea_id last) {
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];
     int64_t excess = node->height - (int64_t)walker->machine.word;
-    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT) return false;
-    return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
+    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT ||
+        node->marks & REA__MOVED_RETURN)
+        return false;
+    if (rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id)) return true;
+    /* A callee may remove all its arguments on Linux too. */
+    if (!walker->trusts_alignment || excess < 0 || node->insn.shape.op != REA__OP_RETURN ||
+        walker->adopted)
+        return false;
+    walker->trusts_alignment = false;
+    return walker->must_restart = true;
 }
 
 /* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
@@ -13500,21 +13629,22 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
         rea__discover(analysis, module, wish->address,
                       is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
         rea__queue_entry(analysis, user);
-    } else if (!wish->flags && REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
+    } else if (!(wish->flags & REA__CALLED) &&
+               REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
         const rea__routine *routine = &analysis->work.items[user].summary->routine;
-        if (!rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
-                           wish->address))
-            REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), wish->address))
+            return;
+        REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+        if (wish->flags) REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
     }
 }
 
-/* One function may run on into another through padding, as the checking forms of memcpy do. Where
- * no number can pass for an address, another function that takes that address settles it. */
+/* One function may run on into another through padding, as the checking forms of memcpy do. Another
+ * function that takes that address settles it. */
 static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
-    for (size_t i = 0; i < search->taken.count && !analysis->facts->modules[module].image->is_fixed;
-         i++) {
-        uint64_t address = search->taken.items[i];
+    for (size_t i = 0; i < search->surely_taken.count; i++) {
+        uint64_t address = search->surely_taken.items[i];
         const rea__claim *claim = rea__claim_at(search, address);
         if (claim && address % 16 == 0 && !claim->is_table &&
             analysis->facts->entries.items[claim->entry].address != address)
@@ -13717,7 +13847,6 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
 
 /* A run is cut this often, so that an edge into its middle costs little. */
 #define REA__LONGEST_RUN 32
-#define REA__RED_ZONE 128
 
 void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) {
     const rea__image *image = walker->image;
@@ -13725,7 +13854,7 @@ void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) 
     bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
     if (is_access && insn->shape.index == REA__ABSENT)
         walker->red_zone = REA__MAX(walker->red_zone, below);
-    else if (has_red_zone && below <= REA__RED_ZONE &&
+    else if (has_red_zone && below <= REA_RED_ZONE &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
 }
@@ -13836,8 +13965,31 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     return outcome;
 }
 
+/* Code may pop its return address and go there later, to remove arguments or against speculation.
+ */
+static bool rea__leaves_by_moved_return(rea__walker *walker, const rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_return = shape->op == REA__OP_RETURN;
+    if (node->certainty || node->height > 0 ||
+        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
+        return false;
+    rea__value target =
+        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
+                                   walker->machine.word)
+                  : rea__target_of(walker, state, &node->insn);
+    int64_t pops =
+        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
+    if (target.tag != rea__return_address().tag || pops >= REA__UNKNOWN_POPS) return false;
+    node->marks |= REA__MOVED_RETURN;
+    node->pops = (uint16_t)pops;
+    rea__list_node(walker, &walker->returns, id);
+    return true;
+}
+
 rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
+    if (walker->follows_return && rea__leaves_by_moved_return(walker, state, id)) return REA__ENDS;
     switch (insn->shape.op) {
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
@@ -14328,6 +14480,13 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
 
+/* In a fixed image, a number that an instruction holds may be just a number. */
+static bool rea__is_surely_address(const rea__walker *walker, uint64_t instruction) {
+    rea_id node = rea__reached_at(walker, instruction);
+    return !walker->image->is_fixed ||
+           (node != REA_NONE && walker->nodes.items[node].insn.shape.traits & REA__RIP_RELATIVE);
+}
+
 static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
     rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
     for (size_t i = 0; i < walker->taken.count; i++)
@@ -14340,7 +14499,8 @@ static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
         if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
         takings[count].address = walker->taken.items[i].node;
         if (rea__aim(walker, callee, &takings[count].target))
-            rea__add_wish(walker, callee, &takings[count].target, 0);
+            rea__add_wish(walker, callee, &takings[count].target,
+                          rea__is_surely_address(walker, takings[count].address) ? REA__TAKEN : 0);
         count++;
     }
     summary->routine.takings = takings;
@@ -14358,10 +14518,10 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     const rea__node *nodes = walker->nodes.items;
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        uint32_t pops = node->insn.shape.op == REA__OP_RETURN ? rea__return_pops(&node->insn) : 0;
         rea__note_way_out(walker, walker->returns.items[i],
-                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0,
-                          summary);
+                          (int32_t)(node->marks & REA__MOVED_RETURN ? node->pops : pops), summary);
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id callee = (rea_id)walker->exits.items[i];
@@ -14618,6 +14778,9 @@ static void rea__start_pass(rea__walker *walker) {
     walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
+    if (walker->follows_return)
+        rea__remember(&walker->machine, &state, rea__location_on_stack(&state.registers[REA__RSP]),
+                      walker->machine.word, rea__return_address());
     rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
 }
 
@@ -14643,7 +14806,22 @@ static bool rea__has_unbalanced_return(const rea__walker *walker) {
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
         if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
-            node->insn.shape.op == REA__OP_RETURN)
+            node->insn.shape.op == REA__OP_RETURN && !(node->marks & REA__MOVED_RETURN))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the function pops its own return address. */
+static bool rea__may_have_moved_return(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__node *jump = &walker->nodes.items[walker->indirects.items[i].node];
+        if (!jump->certainty && jump->height <= 0) return true;
+    }
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
+        if (!node->certainty && node->height <= 0 &&
+            walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
@@ -14661,6 +14839,11 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
             !walker->returns.count)
             is_sound = false;
+        if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+            walker->level = REA__EVERYTHING;
+            walker->follows_return = walker->must_restart = true;
+            break;
+        }
         if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
             walker->doubts_tables = walker->must_restart = true;
             break;
@@ -14701,7 +14884,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->has_thunks = walker->is_surveyed = walker->joins_heights = walker->doubts_tables =
+    walker->surveyed = 0;
+    walker->follows_return = walker->has_thunks = walker->joins_heights = walker->doubts_tables =
         false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
@@ -18995,7 +19179,8 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
 
-    uint64_t own = rea__add_saturating(functions[f].frame.size, functions[f].frame.red_zone);
+    uint64_t own =
+        rea__add_saturating(functions[f].frame.size, rea__counted_red_zone(&functions[f].frame));
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
     REA__PUSH(&builder->job->keep, builder->stack->links, link);
@@ -31119,11 +31304,11 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
         rea__put_char(out, ')');
-    } else if (step.bytes > function->frame.size + function->frame.red_zone) {
+    } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
         rea__put(out, "  (hinted)");
-    } else if (function->frame.red_zone && link->next == REA_NONE) {
+    } else if (rea__counted_red_zone(&function->frame) && link->next == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
-        rea__put_number(out, function->frame.red_zone);
+        rea__put_number(out, rea__counted_red_zone(&function->frame));
         rea__put_char(out, ')');
     }
     rea__put_char(out, '\n');

@@ -10,6 +10,9 @@ typedef enum rea_frame_kind {
     REA_FRAME_UNKNOWN  /* the analysis lost track; the size is what it saw */
 } rea_frame_kind;
 
+/* The bytes below the stack pointer that x86-64 code outside Windows may use. */
+#define REA_RED_ZONE 128
+
 typedef struct rea_frame {
     /* The most bytes by which the stack pointer goes below its value before the call that entered
      * the function. It includes the return address. */
@@ -18,6 +21,8 @@ typedef struct rea_frame {
     rea_frame_kind kind;
     const char *reason;      /* why the frame is not static, or NULL; a string constant */
     uint64_t reason_address; /* the instruction that `reason` speaks of */
+    /* It indexes into its red zone, so a depth counts all of that, whatever `red_zone` says. */
+    bool is_red_zone_open;
 } rea_frame;
 
 #endif

@@ -7,9 +7,9 @@
 #include <string.h>
 
 #if defined(__GNUC__)
-#define REA__UNUSED __attribute__((unused))
-#define REA__NORETURN __attribute__((noreturn))
-#define REA__HOT static inline __attribute__((always_inline, unused))
+#define REA__UNUSED __attribute__((__unused__))
+#define REA__NORETURN __attribute__((__noreturn__))
+#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
 #else
 #define REA__UNUSED
 #define REA__NORETURN
@@ -17,9 +17,9 @@
 #endif
 
 #if defined(__MINGW32__) && !defined(__clang__)
-#define REA__PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#define REA__PRINTF(text, first) __attribute__((__format__(__gnu_printf__, text, first)))
 #elif defined(__GNUC__)
-#define REA__PRINTF(text, first) __attribute__((format(printf, text, first)))
+#define REA__PRINTF(text, first) __attribute__((__format__(__printf__, text, first)))
 #else
 #define REA__PRINTF(text, first)
 #endif

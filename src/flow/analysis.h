@@ -18,6 +18,7 @@ typedef struct rea__module_search {
     rea__ids strays;                  /* the entries whose code lies there */
     REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
     rea__addresses news;              /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;      /* the part of `taken` that cannot be mere numbers */
     rea__addresses taken;             /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;

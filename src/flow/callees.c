@@ -146,12 +146,19 @@ typedef enum rea__probe_kind {
 static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
     uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
     bool is_combined = false;
+    uint64_t way_out = 0;
     for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
         address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
-        if (shape->op == REA__OP_RETURN) {
+        /* A loop is left by the last branch that was passed. */
+        if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
+        if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
+            address = way_out;
+        if (shape->op == REA__OP_RETURN ||
+            (shape->op == REA__OP_JUMP && shape->from < REA__GENERAL_COUNT &&
+             sized & REA__BIT(REA__RSP))) {
             if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
             return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
         }
@@ -171,23 +178,32 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
     return REA__NO_PROBE;
 }
 
-/* Microsoft's 32-bit helpers for frames with exception handlers run straight through, and push
- * their return address again on the stack that they leave. */
+/* A helper that builds or removes its caller's frame runs straight through, and takes its return
+ * address along. Microsoft's 32-bit code has them for frames with exception handlers. */
 static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
-    bool ends_in_push = false, sets_base = false;
-    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER && walker->machine.word == 4 &&
-                        walker->image->is_windows;
-         steps++) {
+    bool ends_in_push = false, is_helper = false,
+         is_microsoft = walker->machine.word == 4 && walker->image->is_windows;
+    unsigned popped = REA__ABSENT;
+    for (int steps = 0; steps < REA__LONGEST_FRAME_HELPER; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
+        if (!steps && shape->op == REA__OP_POP && shape->to < REA__GENERAL_COUNT)
+            popped = shape->to;
+        if (popped == REA__ABSENT && !is_microsoft) break;
         if (shape->op == REA__OP_RETURN)
-            return ends_in_push && sets_base && !rea__return_pops(&insn);
+            return ends_in_push && is_helper && !rea__return_pops(&insn);
+        if (shape->op == REA__OP_JUMP && shape->from == popped) return is_helper;
         if (shape->op >= REA__OP_BRANCH &&
             (shape->op == REA__OP_BRANCH || !(shape->traits & REA__DIRECT)))
             break;
         if (shape->writes >> REA__RSP & 1) ends_in_push = shape->op == REA__OP_PUSH;
-        sets_base |= shape->writes >> REA__RBP & 1;
+        is_helper |= popped == REA__ABSENT ? shape->writes >> REA__RBP & 1
+                                           : shape->to == REA__RSP && shape->op == REA__OP_SUB &&
+                                                 shape->from == REA__IMMEDIATE;
+        is_helper |=
+            popped != REA__ABSENT &&
+            (shape->writes >> REA__RBP & 1 || (shape->op == REA__OP_PUSH && shape->from != popped));
         address = shape->op == REA__OP_JUMP ? (uint64_t)insn.immediate : rea__insn_end(&insn);
     }
     return false;
@@ -198,6 +214,7 @@ void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t addr
     for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
                                                                   : rea__insn_end(&insn)) {
         rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) return;
         if (insn.shape.op == REA__OP_RETURN) break;
         rea__step(&walker->machine, state, &insn);
     }
@@ -241,6 +258,8 @@ static void rea__describe_import(rea__walker *walker, rea_id index, rea__callee 
     const char *name = import->name;
     bool is_from_libc =
         module == REA_NONE || (import->version && !strncmp(import->version, "GLIBC_", 6));
+    /* A weak function in C is there to be replaced by one that does something else. */
+    callee->is_placeholder = import->is_weak && strncmp(name, "_Z", 2);
     callee->never_returns = is_from_libc && rea__never_returns(name);
     callee->exits_by_status =
         is_from_libc && !walker->image->is_windows && rea__exits_by_status(name);
@@ -298,7 +317,8 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
 bool rea__callee_returns(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
     const rea__entry *entry = rea__entry_of(walker, callee);
-    return !callee->never_returns && (!entry || callee->is_ifunc || entry->returns);
+    return !callee->never_returns &&
+           (!entry || callee->is_ifunc || callee->is_placeholder || entry->returns);
 }
 
 int32_t rea__callee_pops(rea__walker *walker, rea_id id) {

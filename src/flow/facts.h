@@ -13,6 +13,7 @@ enum {
     REA__RESOLVER = 16,  /* of an IFUNC */
     REA__NAMED_NORETURN = 32,
 
+    REA__TAKEN = 64, /* a relocation, a label or an instruction surely gives its address */
     REA__TAIL_CALLED = 128,
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,

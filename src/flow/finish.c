@@ -20,7 +20,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->wish_count; i++) {
             const rea__wish *wish = &summary->wishes[i];
-            if (!wish->flags)
+            if (wish->flags <= REA__TAKEN && !(wish->flags & REA__CALLED))
                 wish->target->id =
                     rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }

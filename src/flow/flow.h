@@ -62,6 +62,12 @@ typedef struct rea__routine {
     uint32_t site_count, taking_count, range_count, alloca_count;
 } rea__routine;
 
+/* The red zone that a depth counts. */
+REA__INLINE uint32_t rea__counted_red_zone(const rea_frame *frame) {
+    return frame->is_red_zone_open ? REA__MAX(frame->red_zone, (uint32_t)REA_RED_ZONE)
+                                   : frame->red_zone;
+}
+
 typedef struct rea__facts rea__facts;
 
 typedef struct rea__flow {

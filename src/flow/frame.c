@@ -32,8 +32,8 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
 
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &nodes[walker->returns.items[i]];
-        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->certainty == REA__LOST ||
-            rea__is_balanced(walker, node))
+        if (node->insn.shape.op == REA__OP_FAR_EXIT || node->marks & REA__MOVED_RETURN ||
+            node->certainty == REA__LOST || rea__is_balanced(walker, node))
             continue;
         if (!is_dynamic || !node->certainty)
             rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
@@ -64,6 +64,30 @@ static int64_t rea__thunk_bytes(const rea__walker *walker, const rea__ids *list)
     return words * walker->machine.word;
 }
 
+/* A leaf that works out addresses in its frame may have an array that reaches into the red zone.
+ * One that also counts down may start at the array's end. */
+static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int64_t *red_zone) {
+    const rea__image *image = walker->image;
+    bool counts_down = false;
+    if (image->bits != 64 || image->is_windows || image->is_go) return;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED) || shape->to == REA__RSP) continue;
+        bool from_frame = shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER;
+        bool is_local = from_frame
+                            ? node->insn.displacement < 0
+                            : shape->base == REA__RSP && node->insn.displacement < node->height - 8;
+        frame->is_red_zone_open |=
+            (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
+            (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
+             walker->level == REA__EVERYTHING && !node->certainty && walker->labels.count > 1);
+        counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
+                       (shape->op == REA__OP_SUB && shape->width == 8) ||
+                       (shape->op == REA__OP_ADD && shape->width == 8 && node->insn.immediate < 0);
+    }
+    if (frame->is_red_zone_open && counts_down) *red_zone = REA__MAX(*red_zone, REA_RED_ZONE);
+}
+
 rea_frame rea__frame_of(rea__walker *walker) {
     int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
     unsigned certainty = 0;
@@ -76,11 +100,18 @@ rea_frame rea__frame_of(rea__walker *walker) {
     /* The stack that a probe goes over is its caller's frame. */
     bool is_plain = !certainty && !walker->doubt.reason;
     if (is_plain) rea__check_exits(walker, false);
-    bool is_probe = (!is_plain || walker->doubt.reason) && walker->calls.count <= 1 &&
-                    rea__is_probe(walker, walker->entry.address);
+    bool has_odd_exit =
+        walker->indirects.count == 1 &&
+        !rea__is_balanced(walker, &walker->nodes.items[walker->indirects.items->node]) &&
+        !walker->calls.count;
+    bool is_probe = (!is_plain || walker->doubt.reason || has_odd_exit) &&
+                    walker->calls.count <= 1 && rea__is_probe(walker, walker->entry.address);
     if (is_probe) {
         walker->doubt.reason = NULL;
         walker->allocas.count = 0;
+        walker->may_resume = true;
+        for (size_t i = 0; i < walker->indirects.count; i++)
+            walker->indirects.items[i].is_local = true;
         walker->red_zone = certainty = 0;
         highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
     } else if (!is_plain) {
@@ -88,10 +119,11 @@ rea_frame rea__frame_of(rea__walker *walker) {
         rea__check_exits(walker, certainty & REA__DYNAMIC);
     }
 
-    rea_frame frame = {(uint64_t)highest, 0, REA_FRAME_STATIC, walker->doubt.reason,
-                       walker->doubt.address};
+    rea_frame frame = {(uint64_t)highest,     0,    REA_FRAME_STATIC, walker->doubt.reason,
+                       walker->doubt.address, false};
     int64_t red_zone = walker->calls.count ? walker->red_zone
                                            : REA__MAX(walker->red_zone, walker->guessed_red_zone);
+    if (!walker->calls.count) rea__judge_red_zone(walker, &frame, &red_zone);
     if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);

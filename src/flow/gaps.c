@@ -4,7 +4,7 @@
 #include "flow/walker.h"
 
 /* Data in a gap may look like the start of a long function at every byte. */
-#define REA__GAP_WORK_PER_BYTE 64
+#define REA__GAP_WORK_PER_BYTE 24
 #define REA__GAP_BASE_WORK 65536
 
 typedef struct rea__find {
@@ -125,13 +125,18 @@ static bool rea__stands_alone(const rea__walker *walker, const rea__routine *rou
                                             walker->nodes.items[0].insn.shape.op == REA__OP_PUSH);
 }
 
+static bool rea__is_referenced(const rea__walker *walker, const rea__module_search *search,
+                               uint64_t address) {
+    return rea__is_among(&walker->module->pointed_at, address) ||
+           rea__is_among(&search->taken, address);
+}
+
 /* The summary of the function that starts at an address, or NULL when none does. */
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
     bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
-    bool is_referenced = rea__is_among(&walker->module->pointed_at, address) ||
-                         rea__is_among(&analysis->searches[gap->module].taken, address);
+    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
         ((follows_data || is_spoken_for) && !is_referenced && !is_marked) ||
         rea__looks_like_pad(walker, address))
@@ -142,7 +147,14 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_trial = walker->is_strict = false;
     if (walker->doubt.reason) return NULL;
     rea__summary summary;
+    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
+    walker->is_vouched =
+        (label && label->binding != REA__LOCAL) ||
+        (is_referenced && !walker->image->is_fixed && !is_spoken_for && !follows_data);
     rea__summarize(walker, &summary);
+    summary.is_vouched = walker->is_vouched;
+    is_referenced |= walker->is_vouched;
+    walker->is_vouched = false;
     bool has_prologue =
         is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
     if (!is_referenced && !has_prologue &&
@@ -152,6 +164,15 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
+}
+
+/* No-ops may lie both before and after the start of a function that is to be patched. */
+static uint64_t rea__referenced_in_nops(rea__walker *walker, const rea__module_search *search,
+                                        uint64_t start, uint64_t end) {
+    for (uint64_t address = start, code = rea__skip_padding(walker, start, end);
+         code > start && address <= code && address < end; address++)
+        if (rea__is_referenced(walker, search, address)) return address;
+    return start;
 }
 
 /* Whether a function goes on after an address, or has a jump that may lead there. */
@@ -173,6 +194,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     bool follows_data = false;
     uint64_t address = gap->start;
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
+        address = rea__referenced_in_nops(walker, &all->analysis->searches[gap->module], address,
+                                          gap->end);
         rea__find find = {NULL, rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
@@ -259,7 +282,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
-            analysis->facts->entries.items[before].flags |= REA__WALKED;
+            analysis->facts->entries.items[before].flags |=
+                summary->is_vouched ? REA__WALKED | REA__TAKEN : REA__WALKED;
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }

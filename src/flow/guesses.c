@@ -5,7 +5,7 @@
 
 /* A function saves the registers that it must keep and makes no use of what they held, stays above
  * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker) {
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
@@ -14,8 +14,10 @@ static bool rea__keeps_to_abi(const rea__walker *walker) {
          node++) {
         const rea__shape *shape = &node->insn.shape;
         if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
-        if (shape->traits & REA__PRIVILEGED || node->certainty == REA__LOST ||
-            node->height < (int64_t)walker->machine.word)
+        if (shape->traits & REA__PRIVILEGED ||
+            (!is_vouched &&
+             (node->certainty == REA__LOST ||
+              (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
             return false;
         written |= shape->writes;
         if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
@@ -49,6 +51,10 @@ static bool rea__calls_as_a_function(rea__walker *walker) {
 }
 
 bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
+    /* What surely has its address taken may do odd things to its stack. */
+    if ((walker->entry.flags & REA__TAKEN || walker->is_vouched) &&
+        !rea__looks_like_pad(walker, walker->entry.address))
+        return rea__keeps_to_abi(walker, true);
     /* A jump that could not be followed is no sign of data. */
     if (frame->kind == REA_FRAME_UNKNOWN && !walker->has_lost_jump) return false;
     for (size_t i = 0; i < walker->exits.count; i++) {
@@ -57,6 +63,6 @@ bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
             !rea__is_balanced(walker, node))
             return false;
     }
-    return rea__keeps_to_abi(walker) && rea__calls_as_a_function(walker) &&
+    return rea__keeps_to_abi(walker, false) && rea__calls_as_a_function(walker) &&
            !rea__looks_like_pad(walker, walker->entry.address);
 }

@@ -28,17 +28,19 @@ static void rea__note_reference(rea__walker *walker, uint64_t address) {
     REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
 }
 
-/* Notes where instructions start, and each address that one may refer to. */
-static void rea__survey(rea__walker *walker) {
-    if (walker->is_surveyed) return;
-    walker->is_surveyed = true;
-    walker->boundaries.count = walker->references.count = 0;
+/* Notes where instructions start, and each address that one may refer to: in all of an extent, and
+ * otherwise somewhat beyond `wanted`, since the next sure start may be far away. */
+static void rea__survey(rea__walker *walker, uint64_t wanted) {
     const rea__image *image = walker->image;
-    uint64_t start = walker->home.entry == REA_NONE ? walker->entry.address : walker->home.start;
-    uint64_t size = REA__MIN(walker->home.end - start, REA__LONGEST_SURVEY) + REA__SURVEY_MARGIN;
-    rea__insn insn;
-    for (uint64_t offset = 0; offset < size; offset += insn.shape.length) {
-        rea__decode_at(walker, start + offset, &insn);
+    uint64_t start = walker->home.start, size = walker->home.end - start;
+    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
+    size = REA__MIN(size, REA__LONGEST_SURVEY);
+    if (walker->surveyed > size) return;
+    if (!walker->surveyed) walker->boundaries.count = walker->references.count = 0;
+    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * walker->surveyed);
+    for (rea__insn insn; walker->surveyed < size;
+         walker->surveyed += insn.shape.length, walker->work++) {
+        rea__decode_at(walker, start + walker->surveyed, &insn);
         REA__PUSH(walker->arena, walker->boundaries, insn.address);
         if (insn.shape.traits & REA__HOLDS_NUMBER)
             rea__note_reference(walker, (uint64_t)insn.immediate);
@@ -53,20 +55,21 @@ static void rea__survey(rea__walker *walker) {
 }
 
 bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
-    rea__survey(walker);
+    rea__survey(walker, address);
     return rea__is_among(&walker->boundaries, address);
 }
 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
-    rea__survey(walker);
     const rea__addresses *references = &walker->references;
-    size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
-    uint64_t end = rank < references->count ? references->items[rank] : UINT64_MAX;
+    uint64_t end = UINT64_MAX;
+    rea__survey(walker, walker->entry.address);
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
     uint64_t count = 0, own = 0, target;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
+        size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
+        if (rank < references->count) end = REA__MIN(end, references->items[rank]);
         if (table->low + count * table->stride >= end ||
             !rea__table_entry(&walker->machine, table, count, &target))
             break;
@@ -74,7 +77,7 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table)
         if (region == &walker->home) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
-            if (!is_behind && !rea__is_among(&walker->boundaries, target)) break;
+            if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
         } else if (rea__is_own_part(walker, region)) {
             own = count + 1;
@@ -115,15 +118,21 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
-static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value) {
+static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *value, uint64_t jump) {
+    const rea__region region = *rea__region_of(walker, jump);
     if (!rea__is_number(value) || value->span > 255) return 0;
     for (uint64_t i = 0; i <= value->span; i++) {
         uint64_t target = value->low + i * value->stride;
-        if (!rea__within(target, walker->home.start, walker->home.end) ||
-            !rea__starts_instruction(walker, target))
+        if (!rea__within(target, region.start, region.end) ||
+            (region.start == walker->home.start && !rea__starts_instruction(walker, target)))
             return 0;
     }
     return (uint64_t)value->span + 1;
+}
+
+/* A weak function that no file defines is null, and the code tests for that. */
+static bool rea__is_null(const rea__value *target) {
+    return rea__is_constant(target) && !target->low;
 }
 
 /* Asks for the level that could do better for a jump or call whose target is not known. */
@@ -149,7 +158,7 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
         if (!is_next_function && rea__stays_inside(walker, id, target))
             rea__add_hidden_edge(walker, state, id, target);
     }
-    if (value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
+    if (count && value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
         rea__range table = {value->low, value->low + (count - 1) * value->stride + value->width};
         REA__PUSH(walker->arena, walker->tables, table);
     }
@@ -204,9 +213,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     indirect->target = value;
 
     uint64_t count = rea__jump_targets(walker, &value);
-    if (!count && rea__is_computed(&value)) count = rea__counted_targets(walker, &value);
-    indirect->is_resolved = count != 0;
-    if (count) {
+    if (!count && rea__is_computed(&value))
+        count = rea__counted_targets(walker, &value, node->insn.address);
+    indirect->is_resolved = count || rea__is_null(&value);
+    if (indirect->is_resolved) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
@@ -227,7 +237,7 @@ void rea__resolve_calls(rea__walker *walker) {
         for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
             const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
             spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
-                              shape->immediate_size == 8 ||
+                              shape->immediate_size == 8 || shape->from == REA__IMMEDIATE ||
                               (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
             written |= j ? shape->writes : 0;
         }
@@ -235,7 +245,7 @@ void rea__resolve_calls(rea__walker *walker) {
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
         uint64_t count = rea__proven_targets(walker, &indirect.target), target;
-        indirect.is_resolved = count != 0;
+        indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
         if (!count) rea__try_harder(walker, node, written);
         for (uint64_t j = 0; j < count; j++) {

@@ -108,7 +108,12 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
 }
 
 bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
-    if (rea__call_behind(walker, from) != REA_NONE) return false;
+    rea_id call = rea__call_behind(walker, from);
+    /* A call to the very next instruction may be there only to push that address. */
+    walker->may_resume |= call == from &&
+                          (uint64_t)walker->nodes.items[call].insn.immediate == next &&
+                          rea__callee_returns(walker, rea__callee_at(walker, next));
+    if (call != REA_NONE) return false;
     uint64_t source = walker->nodes.items[from].insn.address;
     bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
     rea__region region = *rea__region_of(walker, next);

@@ -223,8 +223,16 @@ static bool rea__repair_restores(rea__walker *walker, rea_id last) {
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];
     int64_t excess = node->height - (int64_t)walker->machine.word;
-    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT) return false;
-    return rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id);
+    if (node->certainty || !excess || node->insn.shape.op == REA__OP_FAR_EXIT ||
+        node->marks & REA__MOVED_RETURN)
+        return false;
+    if (rea__blame_pops(walker, id, REA_NONE, excess) || rea__blame_run_on(walker, id)) return true;
+    /* A callee may remove all its arguments on Linux too. */
+    if (!walker->trusts_alignment || excess < 0 || node->insn.shape.op != REA__OP_RETURN ||
+        walker->adopted)
+        return false;
+    walker->trusts_alignment = false;
+    return walker->must_restart = true;
 }
 
 /* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */

@@ -169,21 +169,22 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
         rea__discover(analysis, module, wish->address,
                       is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
         rea__queue_entry(analysis, user);
-    } else if (!wish->flags && REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
+    } else if (!(wish->flags & REA__CALLED) &&
+               REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
         const rea__routine *routine = &analysis->work.items[user].summary->routine;
-        if (!rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range),
-                           wish->address))
-            REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+        if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), wish->address))
+            return;
+        REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
+        if (wish->flags) REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
     }
 }
 
-/* One function may run on into another through padding, as the checking forms of memcpy do. Where
- * no number can pass for an address, another function that takes that address settles it. */
+/* One function may run on into another through padding, as the checking forms of memcpy do. Another
+ * function that takes that address settles it. */
 static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
     const rea__module_search *search = &analysis->searches[module];
-    for (size_t i = 0; i < search->taken.count && !analysis->facts->modules[module].image->is_fixed;
-         i++) {
-        uint64_t address = search->taken.items[i];
+    for (size_t i = 0; i < search->surely_taken.count; i++) {
+        uint64_t address = search->surely_taken.items[i];
         const rea__claim *claim = rea__claim_at(search, address);
         if (claim && address % 16 == 0 && !claim->is_table &&
             analysis->facts->entries.items[claim->entry].address != address)

@@ -3,7 +3,6 @@
 
 /* A run is cut this often, so that an edge into its middle costs little. */
 #define REA__LONGEST_RUN 32
-#define REA__RED_ZONE 128
 
 void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) {
     const rea__image *image = walker->image;
@@ -11,7 +10,7 @@ void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) 
     bool is_access = insn->shape.traits & (REA__LOADS | REA__STORES);
     if (is_access && insn->shape.index == REA__ABSENT)
         walker->red_zone = REA__MAX(walker->red_zone, below);
-    else if (has_red_zone && below <= REA__RED_ZONE &&
+    else if (has_red_zone && below <= REA_RED_ZONE &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
 }
@@ -122,8 +121,31 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     return outcome;
 }
 
+/* Code may pop its return address and go there later, to remove arguments or against speculation.
+ */
+static bool rea__leaves_by_moved_return(rea__walker *walker, const rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_return = shape->op == REA__OP_RETURN;
+    if (node->certainty || node->height > 0 ||
+        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
+        return false;
+    rea__value target =
+        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
+                                   walker->machine.word)
+                  : rea__target_of(walker, state, &node->insn);
+    int64_t pops =
+        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
+    if (target.tag != rea__return_address().tag || pops >= REA__UNKNOWN_POPS) return false;
+    node->marks |= REA__MOVED_RETURN;
+    node->pops = (uint16_t)pops;
+    rea__list_node(walker, &walker->returns, id);
+    return true;
+}
+
 rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
+    if (walker->follows_return && rea__leaves_by_moved_return(walker, state, id)) return REA__ENDS;
     switch (insn->shape.op) {
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return rea__walk_jump(walker, state, id);

@@ -103,6 +103,13 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
 
+/* In a fixed image, a number that an instruction holds may be just a number. */
+static bool rea__is_surely_address(const rea__walker *walker, uint64_t instruction) {
+    rea_id node = rea__reached_at(walker, instruction);
+    return !walker->image->is_fixed ||
+           (node != REA_NONE && walker->nodes.items[node].insn.shape.traits & REA__RIP_RELATIVE);
+}
+
 static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
     rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
     for (size_t i = 0; i < walker->taken.count; i++)
@@ -115,7 +122,8 @@ static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
         if (kind != REA__CALLEE_FUNCTION && kind != REA__CALLEE_IMPORT) continue;
         takings[count].address = walker->taken.items[i].node;
         if (rea__aim(walker, callee, &takings[count].target))
-            rea__add_wish(walker, callee, &takings[count].target, 0);
+            rea__add_wish(walker, callee, &takings[count].target,
+                          rea__is_surely_address(walker, takings[count].address) ? REA__TAKEN : 0);
         count++;
     }
     summary->routine.takings = takings;
@@ -133,10 +141,10 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     const rea__node *nodes = walker->nodes.items;
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__insn *insn = &nodes[walker->returns.items[i]].insn;
+        const rea__node *node = &nodes[walker->returns.items[i]];
+        uint32_t pops = node->insn.shape.op == REA__OP_RETURN ? rea__return_pops(&node->insn) : 0;
         rea__note_way_out(walker, walker->returns.items[i],
-                          insn->shape.op == REA__OP_RETURN ? (int32_t)rea__return_pops(insn) : 0,
-                          summary);
+                          (int32_t)(node->marks & REA__MOVED_RETURN ? node->pops : pops), summary);
     }
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id callee = (rea_id)walker->exits.items[i];

@@ -15,7 +15,7 @@ typedef struct rea__summary {
     uint32_t wish_count, absorbed_count, split_count, table_count;
     uint16_t pops;
     bool has_ifunc_sites;
-    bool has_lost_jump;
+    bool has_lost_jump, is_vouched;
     bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 

@@ -44,6 +44,9 @@ static void rea__start_pass(rea__walker *walker) {
     walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
+    if (walker->follows_return)
+        rea__remember(&walker->machine, &state, rea__location_on_stack(&state.registers[REA__RSP]),
+                      walker->machine.word, rea__return_address());
     rea__add_edge(walker, &state, REA_NONE, rea__node_at(walker, walker->entry.address));
 }
 
@@ -69,7 +72,22 @@ static bool rea__has_unbalanced_return(const rea__walker *walker) {
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
         if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
-            node->insn.shape.op == REA__OP_RETURN)
+            node->insn.shape.op == REA__OP_RETURN && !(node->marks & REA__MOVED_RETURN))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the function pops its own return address. */
+static bool rea__may_have_moved_return(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->indirects.count; i++) {
+        const rea__node *jump = &walker->nodes.items[walker->indirects.items[i].node];
+        if (!jump->certainty && jump->height <= 0) return true;
+    }
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
+        if (!node->certainty && node->height <= 0 &&
+            walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
@@ -87,6 +105,11 @@ static void rea__walk_pass(rea__walker *walker) {
         if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
             !walker->returns.count)
             is_sound = false;
+        if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+            walker->level = REA__EVERYTHING;
+            walker->follows_return = walker->must_restart = true;
+            break;
+        }
         if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
             walker->doubts_tables = walker->must_restart = true;
             break;
@@ -127,7 +150,8 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
 
     walker->work = 0;
-    walker->has_thunks = walker->is_surveyed = walker->joins_heights = walker->doubts_tables =
+    walker->surveyed = 0;
+    walker->follows_return = walker->has_thunks = walker->joins_heights = walker->doubts_tables =
         false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;

@@ -37,10 +37,11 @@ enum {
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
     /* These last across restarts. */
-    REA__DEAD_END = 256, /* a call that evidently does not come back */
-    REA__GROWS = 512,    /* the head of a loop that takes more stack each time round */
-    REA__FOREIGN = 2048, /* the start of another function */
-    REA__THUNKED = 1024  /* it was rewritten to what its thunk stands for */
+    REA__DEAD_END = 256,      /* a call that evidently does not come back */
+    REA__GROWS = 512,         /* the head of a loop that takes more stack each time round */
+    REA__MOVED_RETURN = 8192, /* it leaves through the return address, which the code has moved */
+    REA__FOREIGN = 2048,      /* the start of another function */
+    REA__THUNKED = 1024       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -86,6 +87,7 @@ typedef struct rea__callee {
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
     bool never_returns; /* by its name */
     bool exits_by_status;
+    bool is_placeholder;
     bool moves_stack; /* a probe that takes eax bytes for its caller */
     bool sets_frame;  /* it builds or removes its caller's frame */
     bool keeps_size;  /* an imported probe that leaves rax alone */
@@ -121,7 +123,7 @@ typedef struct rea__wish {
     uint64_t address;
     rea__target *target;
     rea_id module;
-    uint16_t flags; /* of the entry to make; 0 for a taking, which makes none */
+    uint16_t flags; /* of the entry to make; a taking makes none, and has 0 or REA__TAKEN */
 } rea__wish;
 
 typedef struct rea__doubt {
@@ -153,10 +155,10 @@ typedef struct rea__walker {
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart, trusts_alignment, copies_top;
     bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table, has_thunks;
+    bool has_trusted_table, has_thunks, follows_return;
     bool doubts_tables; /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
-    bool ignores_reach, is_trial, is_strict;
+    bool ignores_reach, is_trial, is_strict, is_vouched;
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
@@ -194,7 +196,7 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    bool is_surveyed;
+    uint64_t surveyed; /* bytes so far */
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;

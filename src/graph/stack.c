@@ -156,7 +156,8 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     rea__add_frame_reasons(builder, &functions[f], has_dynamic_call);
 
-    uint64_t own = rea__add_saturating(functions[f].frame.size, functions[f].frame.red_zone);
+    uint64_t own =
+        rea__add_saturating(functions[f].frame.size, rea__counted_red_zone(&functions[f].frame));
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
     REA__PUSH(&builder->job->keep, builder->stack->links, link);

@@ -208,11 +208,11 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
         rea__put_char(out, ')');
-    } else if (step.bytes > function->frame.size + function->frame.red_zone) {
+    } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
         rea__put(out, "  (hinted)");
-    } else if (function->frame.red_zone && link->next == REA_NONE) {
+    } else if (rea__counted_red_zone(&function->frame) && link->next == REA_NONE) {
         rea__put(out, "  (with a red zone of ");
-        rea__put_number(out, function->frame.red_zone);
+        rea__put_number(out, rea__counted_red_zone(&function->frame));
         rea__put_char(out, ')');
     }
     rea__put_char(out, '\n');

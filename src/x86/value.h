@@ -46,6 +46,14 @@ REA__INLINE rea__value rea__constant(uint64_t number) {
     return value;
 }
 
+/* What the function in hand was to return to. No instruction gives this tag. */
+REA__INLINE rea__value rea__return_address(void) {
+    rea__value value = rea__unknown();
+    value.tag = 2;
+    value.tag_width = 8;
+    return value;
+}
+
 REA__INLINE bool rea__is_number(const rea__value *value) {
     return value->kind == REA__NUMBER && value->width == 8;
 }

@@ -58,3 +58,14 @@ describe("real code, built by", function()
     end)
   end
 end)
+
+describe("a leaf that indexes into its red zone", function()
+  it("is given all of it in a depth", function()
+    local program <close> = assert(rea.open(helper.compile("down.c", [[
+      int fill(int n) { volatile int numbers[25], *last = numbers + 24; while (n--) *last-- = n; return 0; }
+      int main(void) { return 0; }
+    ]])))
+    local fill = program:find("fill")
+    assert.equal(fill.frame + 128, assert(program:stack { from = { fill } }):roots()[1].depth)
+  end)
+end)

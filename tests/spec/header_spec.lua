@@ -11,6 +11,11 @@ local after_system_headers = [[
 #include <windows.h>
 #else
 #include <elf.h>
+#ifndef __cplusplus
+#include <complex.h>
+#include <iso646.h>
+#include <stdnoreturn.h>
+#endif
 #include <sys/mman.h>
 #include <sys/user.h>
 #include <termios.h>
