@@ -504,14 +504,15 @@ typedef struct rea_stack_options {
     size_t hints_size;
     const char *hints_name; /* stands for the file in messages; default: "hints" */
     bool has_limit;
-    uint64_t limit; /* in bytes; a root fails when it is deeper, or has no bound */
+    uint64_t limit;       /* in bytes; a root fails when it is deeper, or has no bound */
+    bool allow_unbounded; /* a root with no bound fails only if its deepest path found does */
 } rea_stack_options;
 
 typedef struct rea_depth {
     uint64_t bytes; /* with the last red zone; of the deepest path found, when not `bounded` */
     rea_id function;
     bool bounded; /* `bytes` is a proven upper bound, given the hints */
-    bool fails;   /* there is a limit, and this is over it or has no bound */
+    bool fails;   /* there is a limit, and this does not pass it */
 } rea_depth;
 
 /* One function on a deepest path. The steps' bytes add up to the depth. */
@@ -16813,7 +16814,7 @@ struct rea_stack {
     rea__witnesses *witnesses; /* by function */
     rea_depth *roots;
     size_t root_count;
-    bool has_given_roots, has_limit;
+    bool has_given_roots, has_limit, allows_unbounded;
     uint64_t limit;
 };
 
@@ -19259,6 +19260,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = options->roots && options->root_count;
     stack->has_limit = options->has_limit;
     stack->limit = options->limit;
+    stack->allows_unbounded = options->allow_unbounded;
 
     /* A cycle is searched from where the roots enter it. */
     rea__ids starts;
@@ -19321,7 +19323,8 @@ rea_depth rea_stack_depth(const rea_stack *stack, rea_id function) {
     depth.bounded = true;
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
         depth.bounded &= stack->witnesses[function].of_kind[kind] == REA_NONE;
-    depth.fails = stack->has_limit && (!depth.bounded || depth.bytes > stack->limit);
+    bool lacks_bound = !depth.bounded && !stack->allows_unbounded;
+    depth.fails = stack->has_limit && (lacks_bound || depth.bytes > stack->limit);
     return depth;
 }
 

@@ -165,7 +165,8 @@ static const rea_id *option_roots(lua_State *L, size_t *count) {
 }
 
 static int graph_stack(lua_State *L) {
-    static const char *const names[] = {"from", "hints", "hints_name", "limit", NULL};
+    static const char *const names[] = {"from",  "hints",           "hints_name",
+                                        "limit", "allow_unbounded", NULL};
     const rea_graph *graph = lrea_check_graph(L, 1);
     lua_settop(L, 2);
     lrea_check_options(L, 2, names);
@@ -174,6 +175,7 @@ static int graph_stack(lua_State *L) {
         .hints_name = lrea_option_string(L, 2, "hints_name"),
         .has_limit = limit >= 0,
         .limit = (uint64_t)limit,
+        .allow_unbounded = lrea_option_flag(L, 2, "allow_unbounded"),
     };
     if (lrea_option(L, 2, "hints", LUA_TSTRING))
         options.hints = lua_tolstring(L, -1, &options.hints_size);

@@ -6,6 +6,7 @@ local CallGraph = {}
 ---@class rea.StackOptions
 ---@field from? rea.Name|rea.Name[] the roots; default: the functions that nothing calls
 ---@field limit? integer bytes; a root fails when it is deeper, or has no bound
+---@field allow_unbounded? boolean a root with no bound fails only if its deepest path found does
 ---@field hints? string the text of a hints file
 ---@field hints_name? string stands for that file in messages
 
@@ -24,7 +25,7 @@ function Function:depth() end
 
 ---The depths of all the functions of a graph.
 ---@class rea.Stack
----@field fails boolean there is a limit, and some root is over it or has no bound
+---@field fails boolean there is a limit, and some root does not pass it
 local Stack = {}
 
 ---The roots: as given, or else the deepest first.
@@ -50,7 +51,7 @@ function Stack:close() end
 ---@field fn rea.Function
 ---@field bytes integer of the deepest path found, when not `bounded`
 ---@field bounded boolean `bytes` is a proven upper bound
----@field fails boolean there is a limit, and this is over it or has no bound
+---@field fails boolean there is a limit, and this does not pass it
 local Depth = {}
 
 ---The deepest path. Its steps' bytes add up to the depth.

@@ -16,14 +16,15 @@ typedef struct rea_stack_options {
     size_t hints_size;
     const char *hints_name; /* stands for the file in messages; default: "hints" */
     bool has_limit;
-    uint64_t limit; /* in bytes; a root fails when it is deeper, or has no bound */
+    uint64_t limit;       /* in bytes; a root fails when it is deeper, or has no bound */
+    bool allow_unbounded; /* a root with no bound fails only if its deepest path found does */
 } rea_stack_options;
 
 typedef struct rea_depth {
     uint64_t bytes; /* with the last red zone; of the deepest path found, when not `bounded` */
     rea_id function;
     bool bounded; /* `bytes` is a proven upper bound, given the hints */
-    bool fails;   /* there is a limit, and this is over it or has no bound */
+    bool fails;   /* there is a limit, and this does not pass it */
 } rea_depth;
 
 /* One function on a deepest path. The steps' bytes add up to the depth. */

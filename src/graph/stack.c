@@ -236,6 +236,7 @@ static void rea__stack_task(rea__job *job, void *context) {
     stack->has_given_roots = options->roots && options->root_count;
     stack->has_limit = options->has_limit;
     stack->limit = options->limit;
+    stack->allows_unbounded = options->allow_unbounded;
 
     /* A cycle is searched from where the roots enter it. */
     rea__ids starts;
@@ -298,7 +299,8 @@ rea_depth rea_stack_depth(const rea_stack *stack, rea_id function) {
     depth.bounded = true;
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
         depth.bounded &= stack->witnesses[function].of_kind[kind] == REA_NONE;
-    depth.fails = stack->has_limit && (!depth.bounded || depth.bytes > stack->limit);
+    bool lacks_bound = !depth.bounded && !stack->allows_unbounded;
+    depth.fails = stack->has_limit && (lacks_bound || depth.bytes > stack->limit);
     return depth;
 }
 

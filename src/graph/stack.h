@@ -55,7 +55,7 @@ struct rea_stack {
     rea__witnesses *witnesses; /* by function */
     rea_depth *roots;
     size_t root_count;
-    bool has_given_roots, has_limit;
+    bool has_given_roots, has_limit, allows_unbounded;
     uint64_t limit;
 };
 

@@ -210,6 +210,7 @@ describe("rea stack", function()
     assert.equal(0, select(3, helper.rea("stack", binary, "--from", "big", "--limit", "2008")))
     assert.equal(1, select(3, helper.rea("stack", binary, "--from", "big", "--limit", "2007")))
     assert.equal(1, select(3, helper.rea("stack", binary, "--from", "walk", "--limit", "1M")))
+    assert.is_false(root("walk", "--limit", "1M", "--allow-unbounded").fails)
   end)
 
   it("never makes a bound of an observed call", function()

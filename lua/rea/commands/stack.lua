@@ -22,7 +22,7 @@ local function enforce_limit(stack, args)
   end
   if over > 0 then
     failure.raise(("roots over the limit of %d bytes: %d"):format(args.limit, over), 1)
-  elseif not args.allow_unbounded then
+  else
     failure.raise(("roots with no bound: %d; give --hints, or --allow-unbounded to check only the deepest "
       .. "path found"):format(unbounded), 1)
   end
@@ -47,7 +47,7 @@ return {
       :argname("BYTES"):convert(parse_size)
     parser:flag("--allow-unbounded", "with --limit, let a root with no bound pass if its deepest path found does")
     parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
-      .. "`recursion F 10`, `alloca F 4096` and `import printf 2048`"):argname("FILE")
+      .. "`recursion F 10`, `alloca F 4096`, `import printf 2048` and `depth F 512`"):argname("FILE")
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
@@ -58,6 +58,7 @@ return {
     local stack = failure.check(program:stack {
       from = args.from[1] and args.from,
       limit = args.limit,
+      allow_unbounded = args.allow_unbounded,
       hints = hints,
       hints_name = args.hints,
     })
