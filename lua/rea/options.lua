@@ -30,8 +30,8 @@ end
 ---Adds the argument `files`.
 ---@param parser any
 function options.add_files(parser)
-  parser:argument("files", "executables, libraries, objects or archives, which form one program")
-    :args("+"):argname("FILE")
+  parser:argument("FILE", "executables, libraries, objects or archives, which form one program")
+    :args("+"):target("files")
 end
 
 ---Adds --format and -o. With no --format, an output file's extension may name the format.

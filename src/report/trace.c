@@ -8,6 +8,7 @@ typedef struct rea__trace_writer {
     rea_format format;
     rea__name_buffer buffer;
     const char *last_name, *last_demangled; /* a log repeats names */
+    size_t instruction_width;               /* of that column of the table */
     bool is_first;
 } rea__trace_writer;
 
@@ -225,6 +226,12 @@ static void rea__end_trace_row(rea__writer *out, bool is_cut_short) {
     rea__put(out, is_cut_short ? "  (budget spent)\n" : "\n");
 }
 
+static void rea__put_instruction_column(const rea__trace_writer *writer, const char *text) {
+    rea__put(writer->out, text);
+    for (size_t length = strlen(text); length < writer->instruction_width + 2; length++)
+        rea__put_char(writer->out, ' ');
+}
+
 static void rea__put_adjustment_row(rea__trace_writer *writer, const rea_adjustment *adjustment,
                                     int64_t bytes) {
     rea__writer *out = writer->out;
@@ -232,10 +239,7 @@ static void rea__put_adjustment_row(rea__trace_writer *writer, const rea_adjustm
     rea__put_char(out, ' ');
     rea__put_signed_column(out, bytes, 9);
     rea__put(out, "  ");
-    rea__put(out, adjustment->instruction);
-    for (size_t length = strlen(adjustment->instruction); length < 24; length++)
-        rea__put_char(out, ' ');
-    rea__put(out, "  ");
+    rea__put_instruction_column(writer, adjustment->instruction);
     rea__put_run_place(writer, &adjustment->site);
     if (adjustment->is_dynamic) rea__put(out, "  (dynamic)");
     rea__end_trace_row(out, adjustment->is_cut_short);
@@ -256,7 +260,13 @@ static void rea__put_observation_rows(rea__trace_writer *writer) {
     const rea_trace *trace = writer->trace;
     if (!trace->adjustment_count && !trace->call_count) return;
     if (trace->event_count) rea__put(out, "thread     depth ");
-    rea__put(out, "    address     bytes  instruction               function\n");
+    writer->instruction_width = 24;
+    for (size_t i = 0; i < trace->adjustment_count; i++)
+        writer->instruction_width =
+            REA__MAX(writer->instruction_width, strlen(trace->adjustments[i].instruction));
+    rea__put(out, "    address     bytes  ");
+    rea__put_instruction_column(writer, "instruction");
+    rea__put(out, "function\n");
     for (size_t i = 0; i < trace->event_count; i++) {
         const rea_event *event = &trace->events[i];
         rea__report_progress(out, i, trace->event_count);

@@ -47,6 +47,13 @@ less: add rsp, 0x40
   ret
 .section .note.GNU-stack, "", @progbits
 ]]
+  it("keeps the table's columns in line under a long instruction", function()
+    local text = helper.sh { helper.command, "trace", "--all", "--", helper.compile("signs.s", signs, "gcc") }
+    local column = text:find("function")
+    assert.equal(column, text:match("[^\n]*ffff80[^\n]*"):find("main"))
+    assert.equal(column, text:match("[^\n]*0x40 [^\n]*"):find("leaf"))
+  end)
+
   for _, flags in ipairs { "-pie", "-no-pie", "-static" } do
     it("logs add rsp, -128 as 128 bytes, with " .. flags .. ", stripped or not", function()
       local path = helper.compile("signs.s", signs, "gcc " .. flags)

@@ -8,7 +8,7 @@ return {
     .. "Tab completes, help(x) explains, Ctrl-C stops what is running, and Ctrl-D leaves.",
   examples = { "rea repl /usr/bin/lua5.4", "echo 'fn.lua_pcallk:callees()' | rea repl /usr/bin/lua5.4" },
   configure = function(parser)
-    parser:argument("files", "binaries, which form one program"):args("*"):argname("FILE")
+    parser:argument("FILE", "binaries, which form one program"):args("*"):target("files")
     options.add_loading(parser)
   end,
   run = function(args)

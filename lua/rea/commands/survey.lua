@@ -49,7 +49,7 @@ return {
     .. "gets a line with `error`, and makes the exit status 2.",
   examples = { "find /usr/bin -type f -print0 | xargs -0 -P 8 -n 20 rea survey --threads 1 > survey.jsonl" },
   configure = function(parser)
-    parser:argument("files", "binaries"):args("+"):argname("FILE")
+    parser:argument("FILE", "binaries"):args("+"):target("files")
     options.add_output(parser, { "json" })
     options.add_loading(parser)
   end,

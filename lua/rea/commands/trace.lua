@@ -46,7 +46,7 @@ return {
     "rea trace -o run.json -- ./server && rea stack ./server --trace run.json",
   },
   configure = function(parser)
-    parser:argument("command", "the program and its arguments"):args("+"):argname("PROGRAM")
+    parser:argument("PROGRAM", "the program and its arguments"):args("+"):target("command")
     parser:flag("--all", "log every adjustment in order, from the entry of main to its return")
     parser:option("--from", "the same for each call of F: a name, a demangled name or a hex address"):argname("F")
     parser:flag("--libs", "trace the libraries too")
