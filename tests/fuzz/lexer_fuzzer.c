@@ -1,15 +1,6 @@
 /* Flex's tables, in a file of any format or as a -CF table that is given by hand, and all that is
  * made of them. Every example must match its rule. */
-#include "rea.h"
-
-#include <stdlib.h>
-
-static bool discard(void *user, const char *bytes, size_t size) {
-    (void)user;
-    (void)bytes;
-    (void)size;
-    return true;
-}
+#include "support/graphs.h"
 
 static bool wins_somewhere(const rea_lexer *lexer, uint32_t rule, rea_bytes text) {
     for (uint32_t start = 0; start < 2 * lexer->condition_count; start++) {
@@ -27,7 +18,8 @@ static void check_lexer(rea_lexer *lexer) {
     for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
         for (size_t i = 0; i < rules[rule].example_count; i++)
             if (!wins_somewhere(lexer, rule, rules[rule].examples[i])) abort();
-    rea_output output = {discard, NULL};
+    size_t written = 0;
+    rea_output output = {count_bytes, &written};
     rea_write_lexers(lexer, 1, REA_FORMAT_TABLE, &output, NULL);
     rea_write_lexers(lexer, 1, REA_FORMAT_JSON, &output, NULL);
     rea_write_lexers(lexer, 1, REA_FORMAT_FLEX, &output, NULL);

@@ -2,18 +2,12 @@
  * becomes that of the program, so that the fuzzer gets past the check of the build. */
 #define _GNU_SOURCE
 #include "graph/program.h"
+#include "support/graphs.h"
 #include "trace/trace.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static bool discard(void *user, const char *bytes, size_t size) {
-    (void)user;
-    (void)bytes;
-    (void)size;
-    return true;
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     /* call rax; call next; ret; next: push rax; pop rax; ret */
@@ -35,7 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     if (!graph || !rea_graph_callees(graph, REA_NONE, &count, NULL)) abort();
     if (!was_added && (count != 1 || strncmp(error.message, "input: ", 7) != 0)) abort();
     rea_stack *stack = rea_graph_stack(graph, NULL, NULL);
-    rea_output output = {discard, NULL};
+    size_t written = 0;
+    rea_output output = {count_bytes, &written};
     if (!stack || rea_stack_depth(stack, 0).bounded ||
         !rea_write_stack(stack, REA_FORMAT_JSON, &output, NULL))
         abort();

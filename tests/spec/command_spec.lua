@@ -158,8 +158,10 @@ describe("-o", function()
     helper.sh { "mkdir", helper.path("folder") }
     local old = helper.write("folder/old", "precious")
     assert_refused("nothing", "graph", sample.path, "--focus", "nothing", "-o", old)
-    local _, messages, status = helper.run(("trap '' XFSZ; ulimit -f 1; %s graph --format html %s -o %s"):format(rea,
-      binary, old))
+    -- The limit would also cut the counts of a coverage build short, so they go elsewhere.
+    local _, messages, status = helper.run(
+      ("trap '' XFSZ; ulimit -f 1; GCOV_PREFIX=%s GCOV_ERROR_FILE=/dev/null %s graph --format html %s -o %s"):format(
+        helper.path("counts"), rea, binary, old))
     assert.same({ "rea: " .. old .. ": File too large\n", 2 }, { messages, status })
     assert.same({ "precious", "old\n" }, { helper.read(old), helper.sh { "ls", "-A", helper.path("folder") } })
   end)
