@@ -9830,7 +9830,8 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    uint64_t surveyed; /* bytes so far */
+    uint32_t far_cases; /* in the table that is being measured */
+    uint64_t surveyed;  /* bytes so far */
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
@@ -12123,14 +12124,34 @@ bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
     return rea__is_among(&walker->boundaries, address);
 }
 
+/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
+ * a table is most often that of a later function, so its entries lead further on, less at most
+ * their `offset` in this table. */
+static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t offset,
+                                 bool is_balanced) {
+    const rea__region *region = rea__region_of(walker, target);
+    if (rea__is_own_part(walker, region)) return true;
+    if (!region->segment || target == walker->home.end) return false;
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    if (id != REA_NONE && walker->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
+        return is_balanced;
+    if (region->entry != REA_NONE || target + offset >= walker->home.start) return false;
+    /* It may yet be the table of an earlier function; then heights differ, and only the first far
+     * entry counts. */
+    walker->has_trusted_table = true;
+    return !walker->doubts_tables || !walker->far_cases++;
+}
+
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
-static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
+static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
     const rea__addresses *references = &walker->references;
     uint64_t end = UINT64_MAX;
     rea__survey(walker, walker->entry.address);
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    walker->far_cases = 0;
     uint64_t count = 0, own = 0, target;
+    bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
         size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
         if (rank < references->count) end = REA__MIN(end, references->items[rank]);
@@ -12143,17 +12164,15 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table)
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
-        } else if (rea__is_own_part(walker, region)) {
+            has_case = true;
+        } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
         } else if (target != walker->home.end) {
-            /* With no extents, a cold part is just code further up, between two entries of its own.
-             */
-            if (!region->segment || region->entry != REA_NONE || target > walker->home.start ||
-                rea__map_get(&walker->module->entry_at, target) != REA_NONE)
-                break;
+            break;
         }
     }
-    return own;
+    /* A table of nothing but other functions has no end that can be told. */
+    return has_case ? own : 0;
 }
 
 /* Target `index` of a table, or of a number with one or two values. */
@@ -12241,7 +12260,7 @@ static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uin
 
 /* The last test of an index need not be for the table, where the compiler knows that the other
  * values cannot occur. So a table that leads to strange places is measured after all. */
-static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) {
+static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, bool is_balanced) {
     uint64_t count = rea__proven_targets(walker, value);
     if (value->kind != REA__TABLE) return count;
     bool is_checked = value->flags & REA__CHECKED;
@@ -12250,7 +12269,7 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) 
         walker->has_trusted_table = true;
         return count;
     }
-    uint64_t measured = rea__measure_table(walker, value);
+    uint64_t measured = rea__measure_table(walker, value, is_balanced);
     return measured || (value->addend && !is_checked) ? measured : count;
 }
 
@@ -12276,7 +12295,7 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    uint64_t count = rea__jump_targets(walker, &value);
+    uint64_t count = rea__jump_targets(walker, &value, rea__is_balanced(walker, node));
     if (!count && rea__is_computed(&value))
         count = rea__counted_targets(walker, &value, node->insn.address);
     indirect->is_resolved = count || rea__is_null(&value);
@@ -13858,6 +13877,8 @@ void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) 
     else if (has_red_zone && below <= REA_RED_ZONE &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
+    else if (insn->shape.op == REA__OP_LEA)
+        walker->copies_top |= insn->shape.to != REA__RSP;
 }
 
 static void rea__note_access(rea__walker *walker, const rea__state *state, const rea__insn *insn) {
@@ -14039,8 +14060,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         node->height = node->certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
         node->frame_pointer = rea__frame_pointer_in(&state);
         length++;
-        if (node->insn.displacement < 0 && state.known >> shape->base & 1)
-            rea__note_access(walker, &state, &node->insn);
+        if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
         /* 32-bit Windows code installs a handler by a store to fs:[0]. */
         walker->may_resume |= shape->base == REA__UNTRACKED && shape->to == REA__MEMORY &&

@@ -59,14 +59,34 @@ bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
     return rea__is_among(&walker->boundaries, address);
 }
 
+/* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
+ * a table is most often that of a later function, so its entries lead further on, less at most
+ * their `offset` in this table. */
+static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t offset,
+                                 bool is_balanced) {
+    const rea__region *region = rea__region_of(walker, target);
+    if (rea__is_own_part(walker, region)) return true;
+    if (!region->segment || target == walker->home.end) return false;
+    rea_id id = rea__map_get(&walker->module->entry_at, target);
+    if (id != REA_NONE && walker->facts->entries.items[id].flags & (REA__SURE | REA__HAS_UNWIND))
+        return is_balanced;
+    if (region->entry != REA_NONE || target + offset >= walker->home.start) return false;
+    /* It may yet be the table of an earlier function; then heights differ, and only the first far
+     * entry counts. */
+    walker->has_trusted_table = true;
+    return !walker->doubts_tables || !walker->far_cases++;
+}
+
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
-static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table) {
+static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
     const rea__addresses *references = &walker->references;
     uint64_t end = UINT64_MAX;
     rea__survey(walker, walker->entry.address);
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    walker->far_cases = 0;
     uint64_t count = 0, own = 0, target;
+    bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
         size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
         if (rank < references->count) end = REA__MIN(end, references->items[rank]);
@@ -79,17 +99,15 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table)
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
-        } else if (rea__is_own_part(walker, region)) {
+            has_case = true;
+        } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
         } else if (target != walker->home.end) {
-            /* With no extents, a cold part is just code further up, between two entries of its own.
-             */
-            if (!region->segment || region->entry != REA_NONE || target > walker->home.start ||
-                rea__map_get(&walker->module->entry_at, target) != REA_NONE)
-                break;
+            break;
         }
     }
-    return own;
+    /* A table of nothing but other functions has no end that can be told. */
+    return has_case ? own : 0;
 }
 
 /* Target `index` of a table, or of a number with one or two values. */
@@ -177,7 +195,7 @@ static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uin
 
 /* The last test of an index need not be for the table, where the compiler knows that the other
  * values cannot occur. So a table that leads to strange places is measured after all. */
-static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) {
+static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, bool is_balanced) {
     uint64_t count = rea__proven_targets(walker, value);
     if (value->kind != REA__TABLE) return count;
     bool is_checked = value->flags & REA__CHECKED;
@@ -186,7 +204,7 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value) 
         walker->has_trusted_table = true;
         return count;
     }
-    uint64_t measured = rea__measure_table(walker, value);
+    uint64_t measured = rea__measure_table(walker, value, is_balanced);
     return measured || (value->addend && !is_checked) ? measured : count;
 }
 
@@ -212,7 +230,7 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    uint64_t count = rea__jump_targets(walker, &value);
+    uint64_t count = rea__jump_targets(walker, &value, rea__is_balanced(walker, node));
     if (!count && rea__is_computed(&value))
         count = rea__counted_targets(walker, &value, node->insn.address);
     indirect->is_resolved = count || rea__is_null(&value);

@@ -13,6 +13,8 @@ void rea__note_below(rea__walker *walker, const rea__insn *insn, int64_t below) 
     else if (has_red_zone && below <= REA_RED_ZONE &&
              (is_access || (insn->shape.op == REA__OP_LEA && insn->shape.to != REA__RSP)))
         walker->guessed_red_zone = REA__MAX(walker->guessed_red_zone, below);
+    else if (insn->shape.op == REA__OP_LEA)
+        walker->copies_top |= insn->shape.to != REA__RSP;
 }
 
 static void rea__note_access(rea__walker *walker, const rea__state *state, const rea__insn *insn) {
@@ -194,8 +196,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         node->height = node->certainty == REA__LOST ? 0 : rea__height(&state.registers[REA__RSP]);
         node->frame_pointer = rea__frame_pointer_in(&state);
         length++;
-        if (node->insn.displacement < 0 && state.known >> shape->base & 1)
-            rea__note_access(walker, &state, &node->insn);
+        if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
         /* 32-bit Windows code installs a handler by a store to fs:[0]. */
         walker->may_resume |= shape->base == REA__UNTRACKED && shape->to == REA__MEMORY &&

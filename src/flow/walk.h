@@ -196,7 +196,8 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    uint64_t surveyed; /* bytes so far */
+    uint32_t far_cases; /* in the table that is being measured */
+    uint64_t surveyed;  /* bytes so far */
     rea__addresses boundaries, references;
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;

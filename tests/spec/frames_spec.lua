@@ -66,6 +66,6 @@ describe("a leaf that indexes into its red zone", function()
       int main(void) { return 0; }
     ]])))
     local fill = program:find("fill")
-    assert.equal(fill.frame + 128, assert(program:stack { from = { fill } }):roots()[1].depth)
+    assert.equal(fill.frame + 128, assert(program:stack { from = { fill } }):roots()[1].bytes)
   end)
 end)
