@@ -20468,10 +20468,11 @@ typedef struct rea__scanner {
     rea__store *store; /* the program's, or `own_store` */
     rea__store own_store;
     rea_options options;
-    const rea__image *image; /* NULL where the tables came with no code */
-    size_t number;           /* among the program's, from 1 */
-    uint32_t nul_symbol;     /* 0 when neither the tables nor the code tell */
-    rea__tables tables;      /* only their addresses, sizes and counts stay valid */
+    const rea__image *image;    /* NULL where the tables came with no code */
+    const rea_program *program; /* or NULL */
+    size_t number;              /* among the program's, from 1 */
+    uint32_t nul_symbol;        /* 0 when neither the tables nor the code tell */
+    rea__tables tables;         /* only their addresses, sizes and counts stay valid */
     const rea__dfa *dfa;
     rea__lists accepted; /* of each state, its accept list; `first` is NULL when there are none */
     const rea__inversion *inversion;
@@ -20481,6 +20482,11 @@ typedef struct rea__scanner {
 
 /* Runs `task` as a job that keeps its results as long as the lexer. */
 REA__INTERNAL bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error);
+
+/* An address in the lexer's module as reports show it. */
+REA__INLINE uint64_t rea__shown_in_lexer(const rea_lexer *lexer, uint64_t address) {
+    return lexer->internal->image ? rea__shown_address(lexer->internal->image, address) : address;
+}
 
 /* Fails the job unless the lexer has such a rule. */
 REA__INTERNAL void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule);
@@ -20607,6 +20613,31 @@ REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
 REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
                                        rea__run_state *state);
 
+typedef struct rea__helper_path {
+    rea__run_state state;
+    rea__value start; /* what it has stored to yy_start */
+    rea_id node;
+    bool has_stored;
+} rea__helper_path;
+
+/* What is kept between looks into the functions that actions call. Zero it at first. */
+typedef struct rea__helpers {
+    rea__walker *walker;
+    rea__map harmless; /* by address, those that leave yy_start alone */
+    REA__ARRAY(rea__helper_path) paths;
+} rea__helpers;
+
+/* Whether a call stores to yy_start, and what. */
+typedef struct rea__helper_begin {
+    bool is_possible, is_always;
+    rea__value start;
+} rea__helper_begin;
+
+/* `state` is that just before the node `call`. */
+REA__INTERNAL rea__helper_begin rea__begin_of_call(rea__helpers *helpers,
+                                                   const rea__dispatch *dispatch,
+                                                   const rea__run_state *state, rea_id call);
+
 /* Gives the tokens their names in the parser that reads this scanner, if the file has it. */
 REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
                                     const rea_actions *actions);
@@ -20619,6 +20650,7 @@ REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
 #define REA__MAX_HANDOVER_STEPS 300
+#define REA__MAX_TRIED_HANDOVERS 8
 #define REA__MAX_CURSOR_STEPS 40
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
@@ -20640,6 +20672,7 @@ typedef struct rea__action_path {
     /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
     rea__location cursor, last_nul;
     uint64_t lengths; /* a bit for each constant stored, modulo 64 */
+    uint32_t chosen;  /* registers that the action filled from immediates, not from its rule */
 } rea__action_path;
 
 /* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
@@ -20659,21 +20692,20 @@ typedef struct rea__meeting {
 typedef struct rea__handover {
     rea_id node;
     unsigned place;
-    uint32_t rules, last_rule; /* that bring a constant there */
-    uint64_t first;            /* of those constants */
-    bool varies;
+    uint32_t constants; /* how many different ones the actions bring there */
 } rea__handover;
 
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
     rea__dispatch dispatch;
+    rea__helpers helpers;
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
     bool is_inlined, seeks_handover;
     REA__ARRAY(rea__handover) handovers;
-    rea__map handover_numbers;
+    rea__map handover_numbers, brought;
     const rea__handover *handover;
     rea__meeting *meetings;
     uint32_t stamp;
@@ -20688,6 +20720,7 @@ typedef struct rea__action_reader {
     rea__deeds common; /* to the paths that have ended */
     size_t steps, ends, returns;
     bool has_exit;
+    bool has_left; /* a path has gone through the code around an inlined scanner */
 } rea__action_reader;
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
@@ -20876,6 +20909,8 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
         known->score -= 2;
     }
     if (!access->is_store) return;
+    /* Nobody wrote the default rule, so that is YY_USER_ACTION at work, as on yylloc. */
+    if (reader->rule == reader->lexer->rule_count) known->score = INT32_MIN;
     known->gets_constant |= rea__is_constant(&access->stored);
     if (known->last_stored != reader->rule) REA__PUSH(scratch, reader->stored_places, *number);
     known->last_stored = reader->rule;
@@ -20928,6 +20963,14 @@ static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *pa
         rea__keep_to_cursor(dispatch, path);
 }
 
+static void rea__note_begin(rea__action_reader *reader, const rea__value *start) {
+    uint64_t state = start->low;
+    if (rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count)
+        REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+    else
+        reader->action->begins_other = true;
+}
+
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
                            const rea__access *access) {
     const rea__dispatch *dispatch = &reader->dispatch;
@@ -20938,12 +20981,8 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (access->is_store) rea__note_cursor(dispatch, path, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (!access->is_store) return;
-        uint64_t state = access->stored.low;
         deeds->has_begun = true;
-        if (is_constant && state % 2 && state / 2 < reader->lexer->condition_count)
-            REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-        else
-            reader->action->begins_other = true;
+        rea__note_begin(reader, &access->stored);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
         const rea__machine *machine = &dispatch->walker->machine;
         is_constant &=
@@ -20980,6 +21019,12 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         insn.shape.op = REA__OP_MOVE;
         rea__step(&dispatch->walker->machine, values, &insn);
         return;
+    }
+    if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
+        rea__helper_begin begin =
+            rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
+        if (begin.is_possible) rea__note_begin(reader, &begin.start);
+        path->deeds.has_begun |= begin.is_always;
     }
     rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
     if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
@@ -21030,18 +21075,18 @@ static void rea__note_handovers(rea__action_reader *reader, const rea__action_pa
     rea__arena *scratch = &reader->job->scratch;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
-        if (!rea__is_constant(&value)) continue;
+        if (!rea__is_constant(&value) || !(path->chosen >> place & 1)) continue;
         uint32_t *number =
             rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
         if (*number == REA_NONE) {
             *number = (uint32_t)reader->handovers.count;
-            rea__handover fresh = {path->node, place, 0, 0, value.low, false};
+            rea__handover fresh = {path->node, place, 0};
             REA__PUSH(scratch, reader->handovers, fresh);
         }
-        rea__handover *known = &reader->handovers.items[*number];
-        known->rules += known->last_rule != reader->rule;
-        known->last_rule = reader->rule;
-        known->varies |= known->first != value.low;
+        uint32_t *seen = rea__map_place(scratch, &reader->brought,
+                                        (uint64_t)*number << 32 | (uint32_t)value.low);
+        reader->handovers.items[*number].constants += *seen == REA_NONE;
+        *seen = 1;
     }
 }
 
@@ -21062,15 +21107,21 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
-            reader->is_inlined |= leads == REA__LEADS_TO_ENTRY;
+            reader->has_left |= leads == REA__LEADS_TO_ENTRY;
+            reader->is_inlined |= reader->has_left;
             rea__end_path(reader, path->deeds);
             return;
         }
         if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
             !rea__meet_paths(reader, path))
             return;
-        if (reader->seeks_handover && node->marks & REA__JOIN) rea__note_handovers(reader, path);
-        unsigned op = node->insn.shape.op;
+        if (reader->seeks_handover && !reader->handover && node->marks & REA__JOIN)
+            rea__note_handovers(reader, path);
+        const rea__shape *shape = &node->insn.shape;
+        bool is_chosen = !(shape->reads & ~path->chosen) && !(shape->traits & REA__LOADS) &&
+                         (shape->op != REA__OP_LEA || shape->reads);
+        path->chosen = is_chosen ? path->chosen | shape->writes : path->chosen & ~shape->writes;
+        unsigned op = shape->op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
         action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
@@ -21100,7 +21151,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
-    reader->has_exit = false;
+    reader->has_exit = reader->has_left = false;
     rea__action_path path;
     REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
@@ -21111,6 +21162,11 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
             continue;
         action->is_read = false;
         break;
+    }
+    /* Past its token, an action runs into its caller's code, and on into other tokens. */
+    if (reader->has_left) {
+        reader->tokens.count = 0;
+        action->returns_other = action->returns_first_byte = false;
     }
     /* Only a call or a trap can end every path without an end of the action. */
     action->is_read &= reader->ends || reader->has_exit;
@@ -21158,19 +21214,37 @@ static bool rea__choose_value_place(rea__action_reader *reader) {
     return best && best->gets_constant;
 }
 
-/* An inlined scanner has no return. Its token is where the most actions first bring different
- * constants. */
-static void rea__find_handover(rea__action_reader *reader) {
-    rea_action unused;
-    reader->seeks_handover = true;
-    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++)
-        rea__follow_action(reader, rule, &unused);
-    reader->seeks_handover = false;
-    for (size_t i = 0; i < reader->handovers.count; i++) {
-        const rea__handover *each = &reader->handovers.items[i];
-        if (each->varies && (!reader->handover || each->rules > reader->handover->rules))
-            reader->handover = each;
+/* Follows every action a short way, and counts those that come to an end. */
+static uint32_t rea__try_actions(rea__action_reader *reader) {
+    uint32_t count = 0;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++) {
+        rea_action action;
+        rea__follow_action(reader, rule, &action);
+        count += action.is_read;
     }
+    return count;
+}
+
+/* An inlined scanner has no return. Its token is where the actions bring the most different
+ * constants; of several such places, at the one that the fewest actions can pass by. */
+static void rea__find_handover(rea__action_reader *reader) {
+    reader->seeks_handover = true;
+    rea__try_actions(reader);
+    const rea__handover *best = NULL;
+    uint32_t most_constants = 2, most_read = 0, tried = 0;
+    for (size_t i = 0; i < reader->handovers.count; i++)
+        most_constants = REA__MAX(most_constants, reader->handovers.items[i].constants);
+    for (size_t i = 0; i < reader->handovers.count && tried < REA__MAX_TRIED_HANDOVERS; i++) {
+        if (reader->handovers.items[i].constants < most_constants) continue;
+        reader->handover = &reader->handovers.items[i];
+        tried++;
+        uint32_t read = rea__try_actions(reader);
+        if (read <= most_read) continue;
+        best = reader->handover;
+        most_read = read;
+    }
+    reader->handover = best;
+    reader->seeks_handover = false;
 }
 
 static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
@@ -21233,7 +21307,9 @@ const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
  * "$accept".
  *
  * Any large parser has a name for most numbers, so one is taken only on evidence that it reads this
- * scanner: its names echo the scanner's keywords, or its code calls the scanner. */
+ * scanner: its names echo the scanner's keywords, or its code calls the scanner. Among objects, the
+ * parser may be in another one, which then imports the scanner. */
+
 
 #define REA__MAX_PARSER_TOKENS 4000
 #define REA__MAX_PARSERS 64
@@ -21241,6 +21317,7 @@ const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
 #define REA__UNDEFINED_SYMBOL 2
 
 typedef struct rea__parser {
+    const rea__image *image;
     uint64_t names; /* the address of yytname */
     size_t token_count;
     rea__table translate;
@@ -21269,10 +21346,10 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* Lists each yytranslate of a segment that has this many tokens, and returns their count. */
+/* Appends each yytranslate of a segment that has this many tokens, and returns the new count. */
 static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
-                                   rea__table *tables) {
-    size_t count = 0;
+                                   rea__table *tables, size_t count) {
+    if (!segment->size) return count;
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
@@ -21294,11 +21371,16 @@ static size_t rea__find_translates(const rea__segment *segment, size_t token_cou
  * names, only a table that all share is sure. */
 static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
                                  size_t count) {
-    const rea__segment *segment = rea__segment_at(lexer->internal->image, lexer->address);
-    rea__table *tables = REA__NEW(&job->scratch, rea__table, REA__MAX_PARSERS);
+    rea__table *tables = REA__NEW(&job->scratch, rea__table, count ? REA__MAX_PARSERS : 0);
     for (size_t i = 0; i < count; i++) {
-        size_t found = rea__find_translates(segment, parsers[i].token_count, tables), peers = 0,
-               rank = 0;
+        const rea__image *image = parsers[i].image;
+        size_t found = 0, peers = 0, rank = 0;
+        for (size_t j = 0; j < image->segments.count; j++) {
+            const rea__segment *segment = &image->segments.items[j];
+            if (image->is_object ? rea__may_hold_tables(image, segment)
+                                 : rea__within(lexer->address, segment->start, segment->end))
+                found = rea__find_translates(segment, parsers[i].token_count, tables, found);
+        }
         for (size_t j = 0; j < count; j++) {
             peers += parsers[j].token_count == parsers[i].token_count;
             rank += parsers[j].token_count == parsers[i].token_count &&
@@ -21322,6 +21404,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea
                             (slot = rea__find_pointer(image, accept, slot + 1));) {
         rea__parser parser;
         REA__ZERO(parser);
+        parser.image = image;
         for (size_t tokens = 3; tokens < REA__MAX_PARSER_TOKENS && !parser.names; tokens++) {
             const char *name = rea__symbol_name(image, slot - tokens * word, 1);
             if (!*name) break;
@@ -21333,11 +21416,11 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea
     return count;
 }
 
-static const char *rea__token_name(const rea__image *image, const rea__parser *parser,
-                                   int64_t token) {
+static const char *rea__token_name(const rea__parser *parser, int64_t token) {
     if (token < 0 || token >= (int64_t)parser->translate.count) return NULL;
     size_t symbol = (size_t)rea__cell(&parser->translate, (size_t)token);
-    return symbol == REA__UNDEFINED_SYMBOL ? NULL : rea__symbol_name(image, parser->names, symbol);
+    return symbol == REA__UNDEFINED_SYMBOL ? NULL
+                                           : rea__symbol_name(parser->image, parser->names, symbol);
 }
 
 /* Whether a name has the letters of a text in a row, in either case. */
@@ -21371,8 +21454,7 @@ static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions
         bool is_echoed = false;
         for (size_t i = 0; i < action->token_count; i++) {
             if (action->tokens[i].value < 258) continue;
-            const char *name =
-                rea__token_name(lexer->internal->image, parser, action->tokens[i].value);
+            const char *name = rea__token_name(parser, action->tokens[i].value);
             fit.tokens++;
             fit.named += name != NULL;
             is_echoed |= name && is_keyword && rea__name_echoes(name, facts->examples[0]);
@@ -21414,13 +21496,11 @@ static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, ui
     return false;
 }
 
-void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
-                      const rea_actions *actions) {
+/* Appends the parsers of an image, and returns the new count. */
+static size_t rea__find_parsers(rea__job *job, const rea_lexer *lexer, const rea__image *image,
+                                rea__parser *parsers, size_t count) {
     static const char accept[] = "$accept";
-    const rea__image *image = lexer->internal->image;
-    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
-    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
-    size_t count = 0, strings = 0;
+    size_t first = count, strings = 0;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->size < sizeof accept || !rea__may_hold_tables(image, segment)) continue;
@@ -21431,8 +21511,31 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
                 count = rea__find_parsers_at(
                     image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
     }
+    rea__pair_translates(job, lexer, parsers + first, count - first);
+    return count;
+}
 
-    rea__pair_translates(job, lexer, parsers, count);
+static bool rea__imports_name(const rea__image *image, const char *name) {
+    for (size_t i = 0; i < image->imports.count; i++)
+        if (strcmp(image->imports.items[i].name, name) == 0) return true;
+    return false;
+}
+
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+                      const rea_actions *actions) {
+    const rea__image *image = lexer->internal->image;
+    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
+    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
+    size_t count = rea__find_parsers(job, lexer, image, parsers, 0);
+    const rea__symbol *name =
+        image->is_object ? rea__symbol_starting_at(image, actions->function) : NULL;
+    const rea_program *program = lexer->internal->program;
+    for (size_t i = 0; name && i < program->images.count; i++) {
+        const rea__image *other = program->images.items[i];
+        if (other != image && other->is_object && rea__imports_name(other, name->name))
+            count = rea__find_parsers(job, lexer, other, parsers, count);
+    }
+
     const rea__parser *best = NULL;
     size_t most_echoed = 1;
     for (size_t i = 0; i < count; i++) {
@@ -21444,12 +21547,13 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         most_echoed = fit.echoed;
     }
     for (size_t i = 0; !best && i < count; i++)
-        if (parsers[i].names && rea__parser_calls(walker, &parsers[i], actions->function))
+        if (parsers[i].names && (parsers[i].image != image ||
+                                 rea__parser_calls(walker, &parsers[i], actions->function)))
             best = &parsers[i];
     for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
         for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
             rea_token *token = (rea_token *)&actions->rules[rule].tokens[i];
-            token->name = rea__token_name(image, best, token->value);
+            token->name = rea__token_name(best, token->value);
         }
 }
 
@@ -23346,6 +23450,7 @@ bool rea__read_full(const rea__table_search *search, rea__table area, size_t mar
 
 /* Edges that merging may visit for one rule. After that, states stay as they are. */
 #define REA__MERGE_EFFORT ((size_t)30 * 1000 * 1000)
+#define REA__EDGE_BLOCK 8
 
 /* The first cells are these fields of each state; 0 means as in the scanner. Then come changed rows
  * and pairs of bounds. An edge holds 0, a state, or the index of a pair, which is above any state.
@@ -23460,6 +23565,16 @@ static void rea__expect_one(rea__generalizer *g, uint32_t state, uint32_t edge) 
         REA__PUSH(g->arena, g->pending, pair);
 }
 
+/* Whether the next REA__EDGE_BLOCK edges of two rows are all equal or the pair `done`. Most are,
+ * and compilers turn this into vector code. */
+REA__HOT bool rea__is_block_done(const uint32_t *mine, const uint32_t *theirs,
+                                 const uint32_t *done) {
+    uint32_t open = 0, first = done[0], second = done[1];
+    for (size_t i = 0; i < REA__EDGE_BLOCK; i++)
+        open |= (mine[i] != theirs[i]) & ((mine[i] != first) | (theirs[i] != second));
+    return !open;
+}
+
 /* Puts the demands and edges of `other` on `state`. */
 static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t other) {
     bool is_merge = rea__is_live(g, other);
@@ -23476,6 +23591,9 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
     g->spent += classes;
     for (uint32_t c = 1; c < classes; c++) {
+        while (c % REA__EDGE_BLOCK == 0 && c + REA__EDGE_BLOCK < classes &&
+               rea__is_block_done(row + c, from + c, done))
+            c += REA__EDGE_BLOCK;
         uint32_t mine = row[c], theirs = from[c];
         if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
@@ -23820,6 +23938,87 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
     return rea__dfa_minimize(arena, dfa);
 }
 
+/* ---- src/lexer/helpers.c ---- */
+/* The start conditions that an action enters through a small function, such as yy_push_state.
+ *
+ * The function is run from the action's state, so its arguments are known. It is walked only once
+ * if it leaves yy_start alone, and the functions that it calls in turn are not entered. */
+
+#define REA__MAX_HELPER_BYTES 512
+#define REA__MAX_HELPER_VISITS 8 /* to one instruction */
+
+static void rea__end_helper_path(rea__helper_begin *begin, const rea__helper_path *path,
+                                 bool is_first) {
+    if (is_first) begin->start = path->start;
+    if (!rea__same_value(&begin->start, &path->start)) begin->start = rea__unknown();
+    begin->is_always = (is_first || begin->is_always) && path->has_stored;
+}
+
+static rea__helper_begin rea__run_helper(rea__helpers *helpers, const rea__dispatch *dispatch,
+                                         const rea__run_state *state) {
+    rea__walker *walker = helpers->walker;
+    rea__helper_begin begin = {false, false, rea__unknown()};
+    uint8_t *visits = REA__NEW(walker->arena, uint8_t, walker->nodes.count);
+    size_t ends = 0, node_count = walker->nodes.count;
+    bool is_cut = false;
+    rea__helper_path path = {*state, rea__unknown(), 0, false};
+    rea__take_stack(&path.state.values, walker->machine.word);
+    REA__PUSH(walker->arena, helpers->paths, path);
+    while (helpers->paths.count) {
+        path = helpers->paths.items[--helpers->paths.count];
+        for (rea_id next; path.node < node_count; path.node = next) {
+            is_cut |= visits[path.node] == REA__MAX_HELPER_VISITS;
+            if (visits[path.node] == REA__MAX_HELPER_VISITS) break;
+            visits[path.node]++;
+            rea__node node = walker->nodes.items[path.node];
+            unsigned op = node.insn.shape.op;
+            next = rea__decided_successor(walker, &path.state.values, path.node);
+            if (op == REA__OP_RETURN || (op == REA__OP_JUMP && next == REA_NONE)) {
+                rea__end_helper_path(&begin, &path, !ends++);
+                break;
+            }
+            rea__access access = rea__run_step(walker, &path.state, path.node);
+            if (access.is_store && !access.is_in_frame && access.width <= 4 &&
+                rea__is_field(access.place, dispatch->start)) {
+                begin.is_possible = path.has_stored = true;
+                path.start = access.stored;
+            }
+            if (next != REA_NONE) continue;
+            if (op == REA__OP_BRANCH) {
+                path.node = rea__reached_at(walker, (uint64_t)node.insn.immediate);
+                REA__PUSH(walker->arena, helpers->paths, path);
+            }
+            if (node.marks & REA__GOES_ON)
+                next = rea__reached_at(walker, rea__insn_end(&node.insn));
+        }
+    }
+    if (is_cut) begin.start = rea__unknown();
+    begin.is_always &= !is_cut;
+    return begin;
+}
+
+rea__helper_begin rea__begin_of_call(rea__helpers *helpers, const rea__dispatch *dispatch,
+                                     const rea__run_state *state, rea_id call) {
+    const rea__walker *caller = dispatch->walker;
+    rea__helper_begin begin = {false, false, rea__unknown()};
+    rea_id id = caller->nodes.items[call].callee;
+    if (id == REA_NONE || !dispatch->start.is_known) return begin;
+    const rea__callee *callee = &caller->callees.items[id];
+    if (callee->kind != REA__CALLEE_FUNCTION ||
+        rea__map_get(&helpers->harmless, callee->address) != REA_NONE)
+        return begin;
+    rea__region region = rea__region_at(caller->module, callee->address);
+    if (region.segment &&
+        (region.entry == REA_NONE || region.end - region.start <= REA__MAX_HELPER_BYTES)) {
+        if (!helpers->walker) helpers->walker = rea__walker_new(caller->job, caller->facts);
+        rea__walk(helpers->walker, 0, callee->address, REA__EVERYTHING);
+        if (helpers->walker->nodes.count <= REA__MAX_HELPER_BYTES)
+            begin = rea__run_helper(helpers, dispatch, state);
+    }
+    if (!begin.is_possible) *rea__map_place(caller->arena, &helpers->harmless, callee->address) = 1;
+    return begin;
+}
+
 /* ---- src/lexer/invert.c ---- */
 /* From the automaton back to each rule: where it is active, examples, and how many texts it has.
  *
@@ -24146,6 +24345,7 @@ static void rea__find_lexers(rea__job *job, void *context) {
             lexer->module = (rea_id)module;
             lexer->module_name = image->name;
             lexer->internal->store = &program->store;
+            lexer->internal->program = program;
             lexer->internal->image = is_serialized ? NULL : image;
             lexer->internal->number = lexers.count;
             if (!is_serialized && !lexer->internal->nul_symbol)
@@ -24491,9 +24691,39 @@ static const rea__regex *rea__mend_sequence(rea__regexes *pool, const rea__regex
     return mended ? mended : rea__mend_stretch(pool, sequence, first, end);
 }
 
+/* Takes x? off the front of a sequence that begins with it, or gives NULL. */
+static const rea__regex *rea__after_option(rea__regexes *pool, const rea__regex *sequence,
+                                           const rea__regex *x) {
+    if (sequence->kind != REA__REGEX_SEQUENCE || !sequence->count ||
+        sequence->parts[0] != rea__regex_repeat(pool, x, 0, 1))
+        return NULL;
+    return rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + 1, sequence->count - 1);
+}
+
+/* Makes x?y? of (x|x?y)?, also where factoring has taken a shared end out of x and y, as it does
+ * with the digits of a fraction and an exponent; or gives NULL. */
+static const rea__regex *rea__split_options(rea__regexes *pool, const rea__regex *regex) {
+    if (regex->kind != REA__REGEX_REPEAT || regex->most != 1) return NULL;
+    const rea__regex *choice = regex->parts[0], *end = pool->empty;
+    if (choice->kind == REA__REGEX_SEQUENCE && choice->count) {
+        end = rea__regex_of(pool, REA__REGEX_SEQUENCE, choice->parts + 1, choice->count - 1);
+        choice = choice->parts[0];
+    }
+    for (uint32_t i = 0; choice->kind == REA__REGEX_CHOICE && choice->count == 2 && i < 2; i++) {
+        const rea__regex *x = rea__regex_then(pool, choice->parts[i], end);
+        const rea__regex *y = rea__after_option(pool, choice->parts[1 - i], x);
+        if (y)
+            return rea__regex_then(pool, rea__regex_repeat(pool, x, 0, 1),
+                                   rea__regex_repeat(pool, rea__regex_then(pool, y, end), 0, 1));
+    }
+    return NULL;
+}
+
 const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
     bool has_choice = false;
-    const rea__regex *mended = NULL;
+    const rea__regex *mended = rea__split_options(pool, regex);
+    if (mended && mended != pool->exploded) regex = mended;
+    mended = NULL;
     if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
         mended = rea__word_list(pool, regex);
     if (mended || !regex->count) return mended ? mended : regex;
@@ -24668,9 +24898,11 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
     size_t classes = dfa->class_count, words = dfa->state_count / 64 + 1,
            size = words * sizeof(uint64_t);
     rea__addresses edges = {NULL, 0, 0};
-    for (size_t i = 0; i < dfa->state_count * classes; i++)
-        if (dfa->next[i])
-            REA__PUSH(arena, edges, (uint64_t)dfa->next[i] << 32 | i / classes << 9 | i % classes);
+    for (uint32_t state = 1; state < dfa->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (size_t c = 0; c < classes; c++)
+            if (row[c]) REA__PUSH(arena, edges, (uint64_t)row[c] << 32 | state << 9 | c);
+    }
     rea__lists entering = rea__group_pairs(arena, &edges, dfa->state_count);
     rea__names sets;
     REA__ZERO(sets);
@@ -24685,22 +24917,24 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
     for (size_t index = 0; index < sets.count; index++) {
         if (sets.count > max_states) return mirror;
         const uint64_t *set = (const uint64_t *)(const void *)sets.items[index].bytes;
-        memset(before, 0, classes * size);
+        bool is_entered[257] = {false}; /* on each class; `before` is empty for the others */
         for (size_t word = 0; word < words; word++)
             for (uint64_t rest = set[word]; rest; rest &= rest - 1) {
                 size_t state = word * 64 + rea__lowest_bit(rest);
                 REA__PUSH(arena, members, (uint64_t)state << 32 | index);
                 REA__EACH_IN(edge, entering, state) {
+                    is_entered[*edge & 511] = true;
                     before[(*edge & 511) * words + (*edge >> 9) / 64] |= (uint64_t)1
                                                                          << (*edge >> 9) % 64;
                 }
             }
         REA__PUSH(arena, accept, (uint32_t)(set[0] >> 1 & 1));
         for (size_t c = 0; c < classes; c++) {
-            uint32_t target = rea__names_find(&sets, before + c * words, size);
+            uint32_t target = is_entered[c] ? rea__names_find(&sets, before + c * words, size) : 0;
             if (target == REA_NONE)
                 target = rea__names_add(arena, &sets, rea__copy(arena, before + c * words, size, 1),
                                         size);
+            if (is_entered[c]) memset(before + c * words, 0, size);
             REA__PUSH(arena, next, target);
         }
     }
@@ -25523,6 +25757,16 @@ static void rea__forget_place(rea__state *values, rea__location place) {
             values->slots[i] = values->slots[--values->slot_count];
 }
 
+/* Whether the instruction after `insn` loads from `place`, as for `return last = 258` at -O0. */
+static bool rea__is_loaded_next(rea__walker *walker, const rea__state *values,
+                                const rea__insn *insn, rea__location place) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(insn));
+    if (next == REA_NONE) return false;
+    insn = &walker->nodes.items[next].insn;
+    return insn->shape.from == REA__MEMORY &&
+           rea__same_place(place, rea__location_of(&walker->machine, values, insn));
+}
+
 static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
     rea__machine *machine = &walker->machine;
     rea__state *values = &state->values;
@@ -25556,6 +25800,9 @@ static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *stat
         access.stored = shape->op == REA__OP_OTHER
                             ? rea__unknown()
                             : rea__cut(machine, machine->moved, access.width);
+        if (!access.place.is_on_stack && rea__is_constant(&access.stored) &&
+            rea__is_loaded_next(walker, values, insn, access.place))
+            rea__remember(machine, values, access.place, access.width, access.stored);
         /* What is loaded from here next is not what was here at first. */
         if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
             rea__remember(machine, values, access.place, access.width,
@@ -25791,7 +26038,15 @@ static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, uns
     size_t *effort = seeking->search->effort;
     if (reach > REA__NEAR && *effort < last - at) return;
     if (reach > REA__NEAR) *effort -= (size_t)(last - at);
+    const uint8_t *keys = segment->bytes + wanted->key_index * width;
     for (; at <= last; at += phase) {
+        if (wanted->key_index && (uint8_t)wanted->key) {
+            const uint8_t *hit =
+                (const uint8_t *)memchr(keys + at, (uint8_t)wanted->key, (size_t)(last - at + 1));
+            if (!hit) return;
+            uint64_t skipped = (uint64_t)(hit - keys) - at;
+            at += skipped & ~(uint64_t)(phase - 1);
+        }
         rea__table candidate = {segment->bytes + at, (size_t)(segment->size - at) / width, width,
                                 segment->start + at};
         if (wanted->key_index && rea__cell(&candidate, wanted->key_index) != wanted->key) continue;
@@ -26056,7 +26311,13 @@ static void rea__spell_brackets(rea__set_text *out, rea__byte_set set, bool is_n
     size_t opened = out->length;
     /* Long runs cross the kinds of bytes, as in [ -~]; shorter ones keep to letters or digits. */
     rea__spell_members(out, &set, 0, 127, 40);
+    if (out->length != opened) rea__spell_members(out, &set, 0, 127, 30);
     rea__spell_members(out, &set, 0, ' ', 7);
+    const rea__byte_set signs = {{0xfc00fffe00000000u, 0x78000001f8000001u, 0, 0}};
+    if (rea__set_within(&signs, &set)) {
+        out->length += (size_t)snprintf(out->text + out->length, sizeof "[:punct:]", "[:punct:]");
+        rea__set_remove(&set, &signs);
+    }
     if (out->length == opened && rea__has_byte(&set, '-')) {
         out->text[out->length++] = '-';
         set.words[0] &= ~((uint64_t)1 << '-');
@@ -29935,7 +30196,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
         length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
-    rea__put_hex(out, lexer->address);
+    rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
     rea__put_in_comment(out, lexer->module_name);
     rea__put(out, ", which flex built with ");
@@ -30580,7 +30841,7 @@ static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
     rea__put(out, "scanner ");
     rea__put_number(out, scanner->number);
     rea__put(out, " at ");
-    rea__put_hex(out, lexer->address);
+    rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
     rea__put_visible(out, lexer->module_name);
     rea__put(out, ": flex ");
@@ -30709,7 +30970,7 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put_json_key(out, "module");
     rea__put_json_text(out, lexer->module_name);
     rea__put_json_key(out, "address");
-    rea__put_json_address(out, lexer->address);
+    rea__put_json_address(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put_json_key(out, "form");
     rea__put_json_text(out, lexer->form);
     rea__put_json_key(out, "conditions");
@@ -30721,8 +30982,9 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put_json_flag(out, "accept_lists", lexer->has_accept_lists);
     rea__put_json_flag(out, "nul_assumed", lexer->is_nul_assumed);
     rea__put_json_key(out, "function");
-    scanner->actions->reason ? rea__put(out, "null")
-                             : rea__put_json_address(out, scanner->actions->function);
+    scanner->actions->reason
+        ? rea__put(out, "null")
+        : rea__put_json_address(out, rea__shown_in_lexer(lexer, scanner->actions->function));
     rea__put_json_key(out, "actions_reason");
     rea__put_json_text(out, scanner->actions->reason);
     rea__put(out, ",\"rules\":[");

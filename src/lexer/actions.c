@@ -11,6 +11,7 @@
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
 #define REA__MAX_HANDOVER_STEPS 300
+#define REA__MAX_TRIED_HANDOVERS 8
 #define REA__MAX_CURSOR_STEPS 40
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
@@ -32,6 +33,7 @@ typedef struct rea__action_path {
     /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
     rea__location cursor, last_nul;
     uint64_t lengths; /* a bit for each constant stored, modulo 64 */
+    uint32_t chosen;  /* registers that the action filled from immediates, not from its rule */
 } rea__action_path;
 
 /* A place outside the scanner's own that actions store to, and how much it looks like yylval. */
@@ -51,21 +53,20 @@ typedef struct rea__meeting {
 typedef struct rea__handover {
     rea_id node;
     unsigned place;
-    uint32_t rules, last_rule; /* that bring a constant there */
-    uint64_t first;            /* of those constants */
-    bool varies;
+    uint32_t constants; /* how many different ones the actions bring there */
 } rea__handover;
 
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
     rea__dispatch dispatch;
+    rea__helpers helpers;
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
     bool is_inlined, seeks_handover;
     REA__ARRAY(rea__handover) handovers;
-    rea__map handover_numbers;
+    rea__map handover_numbers, brought;
     const rea__handover *handover;
     rea__meeting *meetings;
     uint32_t stamp;
@@ -80,6 +81,7 @@ typedef struct rea__action_reader {
     rea__deeds common; /* to the paths that have ended */
     size_t steps, ends, returns;
     bool has_exit;
+    bool has_left; /* a path has gone through the code around an inlined scanner */
 } rea__action_reader;
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
@@ -268,6 +270,8 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
         known->score -= 2;
     }
     if (!access->is_store) return;
+    /* Nobody wrote the default rule, so that is YY_USER_ACTION at work, as on yylloc. */
+    if (reader->rule == reader->lexer->rule_count) known->score = INT32_MIN;
     known->gets_constant |= rea__is_constant(&access->stored);
     if (known->last_stored != reader->rule) REA__PUSH(scratch, reader->stored_places, *number);
     known->last_stored = reader->rule;
@@ -320,6 +324,14 @@ static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *pa
         rea__keep_to_cursor(dispatch, path);
 }
 
+static void rea__note_begin(rea__action_reader *reader, const rea__value *start) {
+    uint64_t state = start->low;
+    if (rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count)
+        REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+    else
+        reader->action->begins_other = true;
+}
+
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
                            const rea__access *access) {
     const rea__dispatch *dispatch = &reader->dispatch;
@@ -330,12 +342,8 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (access->is_store) rea__note_cursor(dispatch, path, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (!access->is_store) return;
-        uint64_t state = access->stored.low;
         deeds->has_begun = true;
-        if (is_constant && state % 2 && state / 2 < reader->lexer->condition_count)
-            REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-        else
-            reader->action->begins_other = true;
+        rea__note_begin(reader, &access->stored);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
         const rea__machine *machine = &dispatch->walker->machine;
         is_constant &=
@@ -372,6 +380,12 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         insn.shape.op = REA__OP_MOVE;
         rea__step(&dispatch->walker->machine, values, &insn);
         return;
+    }
+    if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
+        rea__helper_begin begin =
+            rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
+        if (begin.is_possible) rea__note_begin(reader, &begin.start);
+        path->deeds.has_begun |= begin.is_always;
     }
     rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
     if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
@@ -422,18 +436,18 @@ static void rea__note_handovers(rea__action_reader *reader, const rea__action_pa
     rea__arena *scratch = &reader->job->scratch;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
-        if (!rea__is_constant(&value)) continue;
+        if (!rea__is_constant(&value) || !(path->chosen >> place & 1)) continue;
         uint32_t *number =
             rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
         if (*number == REA_NONE) {
             *number = (uint32_t)reader->handovers.count;
-            rea__handover fresh = {path->node, place, 0, 0, value.low, false};
+            rea__handover fresh = {path->node, place, 0};
             REA__PUSH(scratch, reader->handovers, fresh);
         }
-        rea__handover *known = &reader->handovers.items[*number];
-        known->rules += known->last_rule != reader->rule;
-        known->last_rule = reader->rule;
-        known->varies |= known->first != value.low;
+        uint32_t *seen = rea__map_place(scratch, &reader->brought,
+                                        (uint64_t)*number << 32 | (uint32_t)value.low);
+        reader->handovers.items[*number].constants += *seen == REA_NONE;
+        *seen = 1;
     }
 }
 
@@ -454,15 +468,21 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
-            reader->is_inlined |= leads == REA__LEADS_TO_ENTRY;
+            reader->has_left |= leads == REA__LEADS_TO_ENTRY;
+            reader->is_inlined |= reader->has_left;
             rea__end_path(reader, path->deeds);
             return;
         }
         if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
             !rea__meet_paths(reader, path))
             return;
-        if (reader->seeks_handover && node->marks & REA__JOIN) rea__note_handovers(reader, path);
-        unsigned op = node->insn.shape.op;
+        if (reader->seeks_handover && !reader->handover && node->marks & REA__JOIN)
+            rea__note_handovers(reader, path);
+        const rea__shape *shape = &node->insn.shape;
+        bool is_chosen = !(shape->reads & ~path->chosen) && !(shape->traits & REA__LOADS) &&
+                         (shape->op != REA__OP_LEA || shape->reads);
+        path->chosen = is_chosen ? path->chosen | shape->writes : path->chosen & ~shape->writes;
+        unsigned op = shape->op;
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
         action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
@@ -492,7 +512,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
-    reader->has_exit = false;
+    reader->has_exit = reader->has_left = false;
     rea__action_path path;
     REA__ZERO(path);
     path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
@@ -503,6 +523,11 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
             continue;
         action->is_read = false;
         break;
+    }
+    /* Past its token, an action runs into its caller's code, and on into other tokens. */
+    if (reader->has_left) {
+        reader->tokens.count = 0;
+        action->returns_other = action->returns_first_byte = false;
     }
     /* Only a call or a trap can end every path without an end of the action. */
     action->is_read &= reader->ends || reader->has_exit;
@@ -550,19 +575,37 @@ static bool rea__choose_value_place(rea__action_reader *reader) {
     return best && best->gets_constant;
 }
 
-/* An inlined scanner has no return. Its token is where the most actions first bring different
- * constants. */
-static void rea__find_handover(rea__action_reader *reader) {
-    rea_action unused;
-    reader->seeks_handover = true;
-    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++)
-        rea__follow_action(reader, rule, &unused);
-    reader->seeks_handover = false;
-    for (size_t i = 0; i < reader->handovers.count; i++) {
-        const rea__handover *each = &reader->handovers.items[i];
-        if (each->varies && (!reader->handover || each->rules > reader->handover->rules))
-            reader->handover = each;
+/* Follows every action a short way, and counts those that come to an end. */
+static uint32_t rea__try_actions(rea__action_reader *reader) {
+    uint32_t count = 0;
+    for (uint32_t rule = 1; rule <= reader->lexer->rule_count; rule++) {
+        rea_action action;
+        rea__follow_action(reader, rule, &action);
+        count += action.is_read;
     }
+    return count;
+}
+
+/* An inlined scanner has no return. Its token is where the actions bring the most different
+ * constants; of several such places, at the one that the fewest actions can pass by. */
+static void rea__find_handover(rea__action_reader *reader) {
+    reader->seeks_handover = true;
+    rea__try_actions(reader);
+    const rea__handover *best = NULL;
+    uint32_t most_constants = 2, most_read = 0, tried = 0;
+    for (size_t i = 0; i < reader->handovers.count; i++)
+        most_constants = REA__MAX(most_constants, reader->handovers.items[i].constants);
+    for (size_t i = 0; i < reader->handovers.count && tried < REA__MAX_TRIED_HANDOVERS; i++) {
+        if (reader->handovers.items[i].constants < most_constants) continue;
+        reader->handover = &reader->handovers.items[i];
+        tried++;
+        uint32_t read = rea__try_actions(reader);
+        if (read <= most_read) continue;
+        best = reader->handover;
+        most_read = read;
+    }
+    reader->handover = best;
+    reader->seeks_handover = false;
 }
 
 static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {

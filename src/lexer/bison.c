@@ -3,8 +3,11 @@
  * "$accept".
  *
  * Any large parser has a name for most numbers, so one is taken only on evidence that it reads this
- * scanner: its names echo the scanner's keywords, or its code calls the scanner. */
+ * scanner: its names echo the scanner's keywords, or its code calls the scanner. Among objects, the
+ * parser may be in another one, which then imports the scanner. */
 #include "lexer/code.h"
+
+#include "graph/program.h"
 
 #define REA__MAX_PARSER_TOKENS 4000
 #define REA__MAX_PARSERS 64
@@ -12,6 +15,7 @@
 #define REA__UNDEFINED_SYMBOL 2
 
 typedef struct rea__parser {
+    const rea__image *image;
     uint64_t names; /* the address of yytname */
     size_t token_count;
     rea__table translate;
@@ -40,10 +44,10 @@ static bool rea__is_translate(rea__table *table, size_t token_count) {
     return seen == token_count && !goes_on;
 }
 
-/* Lists each yytranslate of a segment that has this many tokens, and returns their count. */
+/* Appends each yytranslate of a segment that has this many tokens, and returns the new count. */
 static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
-                                   rea__table *tables) {
-    size_t count = 0;
+                                   rea__table *tables, size_t count) {
+    if (!segment->size) return count;
     const uint8_t *end = segment->bytes + segment->size;
     for (const uint8_t *one = segment->bytes;
          (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
@@ -65,11 +69,16 @@ static size_t rea__find_translates(const rea__segment *segment, size_t token_cou
  * names, only a table that all share is sure. */
 static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
                                  size_t count) {
-    const rea__segment *segment = rea__segment_at(lexer->internal->image, lexer->address);
-    rea__table *tables = REA__NEW(&job->scratch, rea__table, REA__MAX_PARSERS);
+    rea__table *tables = REA__NEW(&job->scratch, rea__table, count ? REA__MAX_PARSERS : 0);
     for (size_t i = 0; i < count; i++) {
-        size_t found = rea__find_translates(segment, parsers[i].token_count, tables), peers = 0,
-               rank = 0;
+        const rea__image *image = parsers[i].image;
+        size_t found = 0, peers = 0, rank = 0;
+        for (size_t j = 0; j < image->segments.count; j++) {
+            const rea__segment *segment = &image->segments.items[j];
+            if (image->is_object ? rea__may_hold_tables(image, segment)
+                                 : rea__within(lexer->address, segment->start, segment->end))
+                found = rea__find_translates(segment, parsers[i].token_count, tables, found);
+        }
         for (size_t j = 0; j < count; j++) {
             peers += parsers[j].token_count == parsers[i].token_count;
             rank += parsers[j].token_count == parsers[i].token_count &&
@@ -93,6 +102,7 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea
                             (slot = rea__find_pointer(image, accept, slot + 1));) {
         rea__parser parser;
         REA__ZERO(parser);
+        parser.image = image;
         for (size_t tokens = 3; tokens < REA__MAX_PARSER_TOKENS && !parser.names; tokens++) {
             const char *name = rea__symbol_name(image, slot - tokens * word, 1);
             if (!*name) break;
@@ -104,11 +114,11 @@ static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea
     return count;
 }
 
-static const char *rea__token_name(const rea__image *image, const rea__parser *parser,
-                                   int64_t token) {
+static const char *rea__token_name(const rea__parser *parser, int64_t token) {
     if (token < 0 || token >= (int64_t)parser->translate.count) return NULL;
     size_t symbol = (size_t)rea__cell(&parser->translate, (size_t)token);
-    return symbol == REA__UNDEFINED_SYMBOL ? NULL : rea__symbol_name(image, parser->names, symbol);
+    return symbol == REA__UNDEFINED_SYMBOL ? NULL
+                                           : rea__symbol_name(parser->image, parser->names, symbol);
 }
 
 /* Whether a name has the letters of a text in a row, in either case. */
@@ -142,8 +152,7 @@ static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions
         bool is_echoed = false;
         for (size_t i = 0; i < action->token_count; i++) {
             if (action->tokens[i].value < 258) continue;
-            const char *name =
-                rea__token_name(lexer->internal->image, parser, action->tokens[i].value);
+            const char *name = rea__token_name(parser, action->tokens[i].value);
             fit.tokens++;
             fit.named += name != NULL;
             is_echoed |= name && is_keyword && rea__name_echoes(name, facts->examples[0]);
@@ -185,13 +194,11 @@ static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, ui
     return false;
 }
 
-void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
-                      const rea_actions *actions) {
+/* Appends the parsers of an image, and returns the new count. */
+static size_t rea__find_parsers(rea__job *job, const rea_lexer *lexer, const rea__image *image,
+                                rea__parser *parsers, size_t count) {
     static const char accept[] = "$accept";
-    const rea__image *image = lexer->internal->image;
-    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
-    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
-    size_t count = 0, strings = 0;
+    size_t first = count, strings = 0;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->size < sizeof accept || !rea__may_hold_tables(image, segment)) continue;
@@ -202,8 +209,31 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
                 count = rea__find_parsers_at(
                     image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
     }
+    rea__pair_translates(job, lexer, parsers + first, count - first);
+    return count;
+}
 
-    rea__pair_translates(job, lexer, parsers, count);
+static bool rea__imports_name(const rea__image *image, const char *name) {
+    for (size_t i = 0; i < image->imports.count; i++)
+        if (strcmp(image->imports.items[i].name, name) == 0) return true;
+    return false;
+}
+
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+                      const rea_actions *actions) {
+    const rea__image *image = lexer->internal->image;
+    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
+    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
+    size_t count = rea__find_parsers(job, lexer, image, parsers, 0);
+    const rea__symbol *name =
+        image->is_object ? rea__symbol_starting_at(image, actions->function) : NULL;
+    const rea_program *program = lexer->internal->program;
+    for (size_t i = 0; name && i < program->images.count; i++) {
+        const rea__image *other = program->images.items[i];
+        if (other != image && other->is_object && rea__imports_name(other, name->name))
+            count = rea__find_parsers(job, lexer, other, parsers, count);
+    }
+
     const rea__parser *best = NULL;
     size_t most_echoed = 1;
     for (size_t i = 0; i < count; i++) {
@@ -215,11 +245,12 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         most_echoed = fit.echoed;
     }
     for (size_t i = 0; !best && i < count; i++)
-        if (parsers[i].names && rea__parser_calls(walker, &parsers[i], actions->function))
+        if (parsers[i].names && (parsers[i].image != image ||
+                                 rea__parser_calls(walker, &parsers[i], actions->function)))
             best = &parsers[i];
     for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
         for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
             rea_token *token = (rea_token *)&actions->rules[rule].tokens[i];
-            token->name = rea__token_name(image, best, token->value);
+            token->name = rea__token_name(best, token->value);
         }
 }

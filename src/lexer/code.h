@@ -102,6 +102,31 @@ REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
 REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
                                        rea__run_state *state);
 
+typedef struct rea__helper_path {
+    rea__run_state state;
+    rea__value start; /* what it has stored to yy_start */
+    rea_id node;
+    bool has_stored;
+} rea__helper_path;
+
+/* What is kept between looks into the functions that actions call. Zero it at first. */
+typedef struct rea__helpers {
+    rea__walker *walker;
+    rea__map harmless; /* by address, those that leave yy_start alone */
+    REA__ARRAY(rea__helper_path) paths;
+} rea__helpers;
+
+/* Whether a call stores to yy_start, and what. */
+typedef struct rea__helper_begin {
+    bool is_possible, is_always;
+    rea__value start;
+} rea__helper_begin;
+
+/* `state` is that just before the node `call`. */
+REA__INTERNAL rea__helper_begin rea__begin_of_call(rea__helpers *helpers,
+                                                   const rea__dispatch *dispatch,
+                                                   const rea__run_state *state, rea_id call);
+
 /* Gives the tokens their names in the parser that reads this scanner, if the file has it. */
 REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
                                     const rea_actions *actions);

@@ -15,6 +15,7 @@
 
 /* Edges that merging may visit for one rule. After that, states stay as they are. */
 #define REA__MERGE_EFFORT ((size_t)30 * 1000 * 1000)
+#define REA__EDGE_BLOCK 8
 
 /* The first cells are these fields of each state; 0 means as in the scanner. Then come changed rows
  * and pairs of bounds. An edge holds 0, a state, or the index of a pair, which is above any state.
@@ -129,6 +130,16 @@ static void rea__expect_one(rea__generalizer *g, uint32_t state, uint32_t edge) 
         REA__PUSH(g->arena, g->pending, pair);
 }
 
+/* Whether the next REA__EDGE_BLOCK edges of two rows are all equal or the pair `done`. Most are,
+ * and compilers turn this into vector code. */
+REA__HOT bool rea__is_block_done(const uint32_t *mine, const uint32_t *theirs,
+                                 const uint32_t *done) {
+    uint32_t open = 0, first = done[0], second = done[1];
+    for (size_t i = 0; i < REA__EDGE_BLOCK; i++)
+        open |= (mine[i] != theirs[i]) & ((mine[i] != first) | (theirs[i] != second));
+    return !open;
+}
+
 /* Puts the demands and edges of `other` on `state`. */
 static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t other) {
     bool is_merge = rea__is_live(g, other);
@@ -145,6 +156,9 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
     g->spent += classes;
     for (uint32_t c = 1; c < classes; c++) {
+        while (c % REA__EDGE_BLOCK == 0 && c + REA__EDGE_BLOCK < classes &&
+               rea__is_block_done(row + c, from + c, done))
+            c += REA__EDGE_BLOCK;
         uint32_t mine = row[c], theirs = from[c];
         if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);

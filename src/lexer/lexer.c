@@ -96,6 +96,7 @@ static void rea__find_lexers(rea__job *job, void *context) {
             lexer->module = (rea_id)module;
             lexer->module_name = image->name;
             lexer->internal->store = &program->store;
+            lexer->internal->program = program;
             lexer->internal->image = is_serialized ? NULL : image;
             lexer->internal->number = lexers.count;
             if (!is_serialized && !lexer->internal->nul_symbol)

@@ -206,9 +206,39 @@ static const rea__regex *rea__mend_sequence(rea__regexes *pool, const rea__regex
     return mended ? mended : rea__mend_stretch(pool, sequence, first, end);
 }
 
+/* Takes x? off the front of a sequence that begins with it, or gives NULL. */
+static const rea__regex *rea__after_option(rea__regexes *pool, const rea__regex *sequence,
+                                           const rea__regex *x) {
+    if (sequence->kind != REA__REGEX_SEQUENCE || !sequence->count ||
+        sequence->parts[0] != rea__regex_repeat(pool, x, 0, 1))
+        return NULL;
+    return rea__regex_of(pool, REA__REGEX_SEQUENCE, sequence->parts + 1, sequence->count - 1);
+}
+
+/* Makes x?y? of (x|x?y)?, also where factoring has taken a shared end out of x and y, as it does
+ * with the digits of a fraction and an exponent; or gives NULL. */
+static const rea__regex *rea__split_options(rea__regexes *pool, const rea__regex *regex) {
+    if (regex->kind != REA__REGEX_REPEAT || regex->most != 1) return NULL;
+    const rea__regex *choice = regex->parts[0], *end = pool->empty;
+    if (choice->kind == REA__REGEX_SEQUENCE && choice->count) {
+        end = rea__regex_of(pool, REA__REGEX_SEQUENCE, choice->parts + 1, choice->count - 1);
+        choice = choice->parts[0];
+    }
+    for (uint32_t i = 0; choice->kind == REA__REGEX_CHOICE && choice->count == 2 && i < 2; i++) {
+        const rea__regex *x = rea__regex_then(pool, choice->parts[i], end);
+        const rea__regex *y = rea__after_option(pool, choice->parts[1 - i], x);
+        if (y)
+            return rea__regex_then(pool, rea__regex_repeat(pool, x, 0, 1),
+                                   rea__regex_repeat(pool, rea__regex_then(pool, y, end), 0, 1));
+    }
+    return NULL;
+}
+
 const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
     bool has_choice = false;
-    const rea__regex *mended = NULL;
+    const rea__regex *mended = rea__split_options(pool, regex);
+    if (mended && mended != pool->exploded) regex = mended;
+    mended = NULL;
     if (regex->kind == REA__REGEX_CHOICE && rea__is_wordy(regex, &has_choice))
         mended = rea__word_list(pool, regex);
     if (mended || !regex->count) return mended ? mended : regex;

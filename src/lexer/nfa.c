@@ -149,9 +149,11 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
     size_t classes = dfa->class_count, words = dfa->state_count / 64 + 1,
            size = words * sizeof(uint64_t);
     rea__addresses edges = {NULL, 0, 0};
-    for (size_t i = 0; i < dfa->state_count * classes; i++)
-        if (dfa->next[i])
-            REA__PUSH(arena, edges, (uint64_t)dfa->next[i] << 32 | i / classes << 9 | i % classes);
+    for (uint32_t state = 1; state < dfa->state_count; state++) {
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (size_t c = 0; c < classes; c++)
+            if (row[c]) REA__PUSH(arena, edges, (uint64_t)row[c] << 32 | state << 9 | c);
+    }
     rea__lists entering = rea__group_pairs(arena, &edges, dfa->state_count);
     rea__names sets;
     REA__ZERO(sets);
@@ -166,22 +168,24 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
     for (size_t index = 0; index < sets.count; index++) {
         if (sets.count > max_states) return mirror;
         const uint64_t *set = (const uint64_t *)(const void *)sets.items[index].bytes;
-        memset(before, 0, classes * size);
+        bool is_entered[257] = {false}; /* on each class; `before` is empty for the others */
         for (size_t word = 0; word < words; word++)
             for (uint64_t rest = set[word]; rest; rest &= rest - 1) {
                 size_t state = word * 64 + rea__lowest_bit(rest);
                 REA__PUSH(arena, members, (uint64_t)state << 32 | index);
                 REA__EACH_IN(edge, entering, state) {
+                    is_entered[*edge & 511] = true;
                     before[(*edge & 511) * words + (*edge >> 9) / 64] |= (uint64_t)1
                                                                          << (*edge >> 9) % 64;
                 }
             }
         REA__PUSH(arena, accept, (uint32_t)(set[0] >> 1 & 1));
         for (size_t c = 0; c < classes; c++) {
-            uint32_t target = rea__names_find(&sets, before + c * words, size);
+            uint32_t target = is_entered[c] ? rea__names_find(&sets, before + c * words, size) : 0;
             if (target == REA_NONE)
                 target = rea__names_add(arena, &sets, rea__copy(arena, before + c * words, size, 1),
                                         size);
+            if (is_entered[c]) memset(before + c * words, 0, size);
             REA__PUSH(arena, next, target);
         }
     }

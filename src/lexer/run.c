@@ -92,6 +92,16 @@ static void rea__forget_place(rea__state *values, rea__location place) {
             values->slots[i] = values->slots[--values->slot_count];
 }
 
+/* Whether the instruction after `insn` loads from `place`, as for `return last = 258` at -O0. */
+static bool rea__is_loaded_next(rea__walker *walker, const rea__state *values,
+                                const rea__insn *insn, rea__location place) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(insn));
+    if (next == REA_NONE) return false;
+    insn = &walker->nodes.items[next].insn;
+    return insn->shape.from == REA__MEMORY &&
+           rea__same_place(place, rea__location_of(&walker->machine, values, insn));
+}
+
 static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
     rea__machine *machine = &walker->machine;
     rea__state *values = &state->values;
@@ -125,6 +135,9 @@ static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *stat
         access.stored = shape->op == REA__OP_OTHER
                             ? rea__unknown()
                             : rea__cut(machine, machine->moved, access.width);
+        if (!access.place.is_on_stack && rea__is_constant(&access.stored) &&
+            rea__is_loaded_next(walker, values, insn, access.place))
+            rea__remember(machine, values, access.place, access.width, access.stored);
         /* What is loaded from here next is not what was here at first. */
         if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
             rea__remember(machine, values, access.place, access.width,

@@ -16,10 +16,11 @@ typedef struct rea__scanner {
     rea__store *store; /* the program's, or `own_store` */
     rea__store own_store;
     rea_options options;
-    const rea__image *image; /* NULL where the tables came with no code */
-    size_t number;           /* among the program's, from 1 */
-    uint32_t nul_symbol;     /* 0 when neither the tables nor the code tell */
-    rea__tables tables;      /* only their addresses, sizes and counts stay valid */
+    const rea__image *image;    /* NULL where the tables came with no code */
+    const rea_program *program; /* or NULL */
+    size_t number;              /* among the program's, from 1 */
+    uint32_t nul_symbol;        /* 0 when neither the tables nor the code tell */
+    rea__tables tables;         /* only their addresses, sizes and counts stay valid */
     const rea__dfa *dfa;
     rea__lists accepted; /* of each state, its accept list; `first` is NULL when there are none */
     const rea__inversion *inversion;
@@ -29,6 +30,11 @@ typedef struct rea__scanner {
 
 /* Runs `task` as a job that keeps its results as long as the lexer. */
 REA__INTERNAL bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error);
+
+/* An address in the lexer's module as reports show it. */
+REA__INLINE uint64_t rea__shown_in_lexer(const rea_lexer *lexer, uint64_t address) {
+    return lexer->internal->image ? rea__shown_address(lexer->internal->image, address) : address;
+}
 
 /* Fails the job unless the lexer has such a rule. */
 REA__INTERNAL void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule);

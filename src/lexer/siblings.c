@@ -85,7 +85,15 @@ static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, uns
     size_t *effort = seeking->search->effort;
     if (reach > REA__NEAR && *effort < last - at) return;
     if (reach > REA__NEAR) *effort -= (size_t)(last - at);
+    const uint8_t *keys = segment->bytes + wanted->key_index * width;
     for (; at <= last; at += phase) {
+        if (wanted->key_index && (uint8_t)wanted->key) {
+            const uint8_t *hit =
+                (const uint8_t *)memchr(keys + at, (uint8_t)wanted->key, (size_t)(last - at + 1));
+            if (!hit) return;
+            uint64_t skipped = (uint64_t)(hit - keys) - at;
+            at += skipped & ~(uint64_t)(phase - 1);
+        }
         rea__table candidate = {segment->bytes + at, (size_t)(segment->size - at) / width, width,
                                 segment->start + at};
         if (wanted->key_index && rea__cell(&candidate, wanted->key_index) != wanted->key) continue;

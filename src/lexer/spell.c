@@ -54,7 +54,13 @@ static void rea__spell_brackets(rea__set_text *out, rea__byte_set set, bool is_n
     size_t opened = out->length;
     /* Long runs cross the kinds of bytes, as in [ -~]; shorter ones keep to letters or digits. */
     rea__spell_members(out, &set, 0, 127, 40);
+    if (out->length != opened) rea__spell_members(out, &set, 0, 127, 30);
     rea__spell_members(out, &set, 0, ' ', 7);
+    const rea__byte_set signs = {{0xfc00fffe00000000u, 0x78000001f8000001u, 0, 0}};
+    if (rea__set_within(&signs, &set)) {
+        out->length += (size_t)snprintf(out->text + out->length, sizeof "[:punct:]", "[:punct:]");
+        rea__set_remove(&set, &signs);
+    }
     if (out->length == opened && rea__has_byte(&set, '-')) {
         out->text[out->length++] = '-';
         set.words[0] &= ~((uint64_t)1 << '-');

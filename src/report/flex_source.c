@@ -21,7 +21,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
         length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
-    rea__put_hex(out, lexer->address);
+    rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
     rea__put_in_comment(out, lexer->module_name);
     rea__put(out, ", which flex built with ");

@@ -90,7 +90,7 @@ static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
     rea__put(out, "scanner ");
     rea__put_number(out, scanner->number);
     rea__put(out, " at ");
-    rea__put_hex(out, lexer->address);
+    rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
     rea__put_visible(out, lexer->module_name);
     rea__put(out, ": flex ");
@@ -219,7 +219,7 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put_json_key(out, "module");
     rea__put_json_text(out, lexer->module_name);
     rea__put_json_key(out, "address");
-    rea__put_json_address(out, lexer->address);
+    rea__put_json_address(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put_json_key(out, "form");
     rea__put_json_text(out, lexer->form);
     rea__put_json_key(out, "conditions");
@@ -231,8 +231,9 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put_json_flag(out, "accept_lists", lexer->has_accept_lists);
     rea__put_json_flag(out, "nul_assumed", lexer->is_nul_assumed);
     rea__put_json_key(out, "function");
-    scanner->actions->reason ? rea__put(out, "null")
-                             : rea__put_json_address(out, scanner->actions->function);
+    scanner->actions->reason
+        ? rea__put(out, "null")
+        : rea__put_json_address(out, rea__shown_in_lexer(lexer, scanner->actions->function));
     rea__put_json_key(out, "actions_reason");
     rea__put_json_text(out, scanner->actions->reason);
     rea__put(out, ",\"rules\":[");

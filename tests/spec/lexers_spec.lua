@@ -43,6 +43,11 @@ describe("patterns", function()
     assert.same(patterns, found)
   end)
 
+  it("keep a number's fraction and exponent apart, and a long range whole", function()
+    local patterns = { '[0-9]+("."[0-9]+)?([Ee][-+]?[0-9]+)?', 'x[#-\\[\\]-~]', "y[[:punct:]]", ".|\\n" }
+    assert.same(patterns, field(scanner_of { table.unpack(patterns, 1, 3) }, "pattern"))
+  end)
+
   it("cover what earlier rules shadow, in every condition", function()
     local rules = { "<A>ab", "<B>cd+", "<B>.*z", "<A,B>[a-z]+", "<A,B>[^\\n;]+\\n" }
     assert.same({ "ab", "cd+", ".*z", "[a-z]+", "[^\\n;]+\\n", ".|\\n" }, field(scanner_of(rules, "%x A B"), "pattern"))
@@ -185,9 +190,9 @@ describe("actions", function()
     "h { int token = 7; fill(&token); return token; }",
     "i { BEGIN(mode); }",
     "j { yylval = mode; note(); return 330; }",
-    "k { yylval = 5; return 331; }",
+    "k { yylval = 5; return last = 331; }",
   }
-  local head = "%x C1\n%{\nextern int mode, yylval, compute(), fill(), note();\n%}"
+  local head = "%x C1\n%{\nextern int mode, yylval, compute(), fill(), note(); static int last;\n%}"
   for _, compiler in ipairs { "gcc -O0", "gcc -O2", "clang -O2", "clang -O1 -m32" } do
     it("are read from " .. compiler, function()
       local lexer = lexers.only(lexers.build(source_of(rules, head), "", compiler .. " -shared -fPIC -s"))
@@ -210,6 +215,53 @@ describe("actions", function()
       assert.same({ { 301 }, { 302 }, { 303 }, { 304 }, { 305 }, { 306 }, {}, {} }, field(lexer, "tokens"))
     end)
   end
+
+  local grammar = "%debug\n%{\n#include <stdio.h>\n%}\n%token IF NAME NUMBER OPEN\n%%\n"
+    .. "s: | s IF NAME NUMBER { puts(\"if\"); } | s OPEN s NAME;\n%%\n"
+    .. "int yyerror(const char *text) { return puts(text); }\nint main(void) { return yyparse(); }"
+  local parsed = source_of { "when { return 258; }", "[a-z]+ { return 259; }", "[0-9]+ { return 260; }",
+    '^"(" { return 261; }', "[ \\n]+ { }" }
+  local function parser()
+    helper.sh { "bison", "-o", helper.path("parser.c"), helper.write("parser.y", grammar) }
+    return helper.path("parser.c")
+  end
+
+  for _, compiler in ipairs { "gcc", "clang -fuse-ld=lld" } do
+    it("are read where " .. compiler .. " has inlined a scanner that counts lines into its parser", function()
+      local lexer = lexers.only(lexers.build(parsed, "--yylineno", compiler .. " -O2 -flto -s " .. parser()))
+      assert.same({ { 258 }, { 259 }, { 260 }, { 261 }, {}, {} }, field(lexer, "tokens"))
+    end)
+  end
+
+  it("get their names from a parser in another object, where addresses are offsets", function()
+    local object = lexers.build(parsed, "", "gcc -O2 -c")
+    helper.sh { "gcc", "-w", "-O2", "-c", parser(), "-o", helper.path("parser.o") }
+    local scanner = helper.json("lexers", object, helper.path("parser.o")).scanners[1]
+    assert.same({ "NUMBER" }, scanner.rules[3].token_names)
+    local symbols = helper.sh { "nm", object }
+    assert.equal(tonumber(symbols:match("(%x+) r yy_nxt"), 16), tonumber(scanner.address))
+    assert.equal(tonumber(symbols:match("(%x+) T yylex\n"), 16), tonumber(scanner["function"]))
+  end)
+
+  for _, case in ipairs { { "", "gcc -O0" }, { "-R", "clang -O0" }, { "", "gcc -O2 -m32 -fno-inline" } } do
+    it("enter conditions through yy_push_state and yy_pop_state, from " .. case[2], function()
+      local handle = case[1] == "-R" and "yyscanner" or ""
+      local push = ("a { yy_push_state(%s); }"):format(handle == "" and "C1" or "C1, " .. handle)
+      local source = source_of({ push, ("<C1>b { yy_pop_state(%s); }"):format(handle) }, "%option stack\n%x C1")
+      local lexer = lexers.only(lexers.build(source, case[1], case[2] .. " -shared -fPIC -s"))
+      assert.same({ { 1 }, {}, {} }, field(lexer, "begins"))
+      assert.same({ false, true, false }, field(lexer, "begins_other"))
+      assert.same({ true, true, false }, field(lexer, "always_begins"))
+    end)
+  end
+
+  it("do not take yylloc for yylval", function()
+    local located = "%option reentrant bison-bridge bison-locations\n%{\ntypedef int YYSTYPE;\n"
+      .. "typedef struct { int first, last; } YYLTYPE;\n"
+      .. "#define YY_USER_ACTION yylloc->first = yylloc->last; yylloc->last += yyleng;\n%}"
+    local lexer = scanner_of({ "a { *yylval = 4; return 300; }", "b", "c", "d", "e" }, located)
+    assert.equal(4, lexer:rules()[1].value)
+  end)
 
   it("get their names from the parser that calls their scanner, among several", function()
     local files = {}
