@@ -15,11 +15,11 @@ typedef struct rea__member {
     rea__image *image;           /* or NULL, when it only holds imports */
     rea__import_member *imports; /* then these */
 } rea__member;
+typedef REA__ARRAY(rea__member) rea__members;
 
 typedef struct rea__archive {
     rea__loader *loader;
-    bool is_thin;
-    REA__ARRAY(rea__member) members;
+    rea__members members;
 } rea__archive;
 
 static uint64_t rea__archive_number(const uint8_t *field, size_t size) {
@@ -45,9 +45,10 @@ static bool rea__holds_only_aliases(rea__reader bytes) {
            symbols + 18 * count <= bytes.size;
 }
 
-static void rea__list_members(rea__archive *archive) {
+/* Adds the members of the loader's file. */
+static void rea__list_members(rea__archive *archive, rea__loader *loader) {
     enum { HEADER = 60 };
-    rea__loader *loader = archive->loader;
+    bool is_thin = REA__HAS_MAGIC(loader->file, "!<thin>");
     rea__reader long_names = rea__reader_of(NULL, 0);
     for (uint64_t at = 8; at < loader->file.size; at += at & 1) {
         rea__reader header = rea__part(loader, at, HEADER, "a member's header");
@@ -55,7 +56,7 @@ static void rea__list_members(rea__archive *archive) {
         if (memcmp(field + 58, "`\n", 2)) rea__malformed(loader, "a member has no header");
         bool has_long_name = field[0] == '/' && field[1] >= '0' && field[1] <= '9';
         bool is_table = field[0] == '/' && !has_long_name;
-        uint64_t size = archive->is_thin && !is_table ? 0 : rea__archive_number(field + 48, 10);
+        uint64_t size = is_thin && !is_table ? 0 : rea__archive_number(field + 48, 10);
         rea__reader bytes = rea__part(loader, at + HEADER, size, "a member");
         at += HEADER + size;
         if (is_table && field[1] == '/') long_names = bytes;
@@ -73,19 +74,20 @@ static void rea__list_members(rea__archive *archive) {
         if (rea__holds_only_aliases(bytes)) continue;
         if (archive->members.count == REA__MAX_MEMBERS)
             rea__fail(loader->job, REA_ERROR_LIMIT, "more than %d members", REA__MAX_MEMBERS);
-        member.shown = rea__format(loader->keep, "%s(%s)", loader->image->name, member.name);
         REA__PUSH(loader->scratch, archive->members, member);
     }
 }
 
-/* Reads the members of a thin archive, each file once. One that is missing stays failed. */
+/* Reads the members of a thin archive, each file once. One that is missing stays failed, and an
+ * ordinary archive stands for its own members. */
 static void rea__read_thin_members(rea__archive *archive) {
     rea__loader *loader = archive->loader;
     rea__map seen;
     REA__ZERO(seen);
-    size_t kept = 0;
-    for (size_t i = 0; i < archive->members.count; i++) {
-        rea__member member = archive->members.items[i];
+    rea__members listed = archive->members;
+    REA__ZERO(archive->members);
+    for (size_t i = 0; i < listed.count; i++) {
+        rea__member member = listed.items[i];
         const char *path =
             member.name[0] == '/'
                 ? member.name
@@ -98,9 +100,33 @@ static void rea__read_thin_members(rea__archive *archive) {
             *place = 0;
             member.bytes = rea__try_read_file(loader->job, loader->keep, path);
         }
-        archive->members.items[kept++] = member;
+        if (!REA__HAS_MAGIC(member.bytes, "!<arch>\n")) {
+            REA__PUSH(loader->scratch, archive->members, member);
+            continue;
+        }
+        const char *outer = loader->job->subject;
+        rea__loader inner;
+        rea__start_image(&inner, loader->job, member.bytes, member.name);
+        loader->job->subject = path;
+        rea__list_members(archive, &inner);
+        loader->job->subject = outer;
     }
-    archive->members.count = kept;
+}
+
+/* Members may share a name, as when two folders have a util.c. The second is then "util.o#2". */
+static void rea__name_members(rea__archive *archive) {
+    rea__loader *loader = archive->loader;
+    rea__map uses;
+    REA__ZERO(uses);
+    for (size_t i = 0; i < archive->members.count; i++) {
+        rea__member *member = &archive->members.items[i];
+        uint32_t *count =
+            rea__map_place(loader->scratch, &uses, rea__hash(member->name, strlen(member->name)));
+        *count = *count == REA_NONE ? 1 : *count + 1;
+        const char *mark = *count > 1 ? rea__format(loader->scratch, "#%u", (unsigned)*count) : "";
+        member->shown =
+            rea__format(loader->keep, "%s(%s%s)", loader->image->name, member->name, mark);
+    }
 }
 
 static void rea__try_member(rea__job *job, void *context) {
@@ -143,9 +169,9 @@ void rea__load_archive(rea__loader *loader, rea__images *images) {
     rea__archive archive;
     REA__ZERO(archive);
     archive.loader = loader;
-    archive.is_thin = loader->file.bytes[2] == 't';
-    rea__list_members(&archive);
-    if (archive.is_thin) rea__read_thin_members(&archive);
+    rea__list_members(&archive, loader);
+    if (REA__HAS_MAGIC(loader->file, "!<thin>")) rea__read_thin_members(&archive);
+    rea__name_members(&archive);
     rea__parallel(loader->job, "loading", archive.members.count, 32, rea__load_member, &archive);
 
     REA__ARRAY(const rea__import_member *) imports;

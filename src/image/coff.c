@@ -151,8 +151,9 @@ static const char *rea__size_suffix(rea__loader *loader, const char *name) {
 
 rea__import rea__undecorate(rea__loader *loader, const char *symbol) {
     rea__import import = rea__import_named(symbol);
-    if (loader->image->bits != 32) return import;
     const char *suffix = rea__size_suffix(loader, symbol);
+    /* On x86-64 only vectorcall leaves a mark. */
+    if (loader->image->bits != 32 && !(suffix && suffix[-1] == '@')) return import;
     /* Fastcall and vectorcall count the bytes in registers too. */
     bool uses_registers = suffix && (*symbol == '@' || suffix[-1] == '@');
     if (suffix && suffix[-1] == '@')

@@ -270,7 +270,9 @@ static const char *rea__elf_other_machine(const rea__elf *elf) {
 static const char *rea__elf_without_code(const rea__elf *elf) {
     if (elf->type == REA__ET_CORE) return "a core dump; give the program that made it";
     if (elf->type < REA__ET_REL || elf->type > REA__ET_DYN) return "an ELF file of an unknown type";
-    bool has_code = false, lost_code = false, has_bytecode = false;
+    bool has_code = false, has_bytecode = false;
+    bool lost_code =
+        rea__elf_section_named(elf, ".debug_info.dwo") && !rea__elf_section_named(elf, ".text");
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
         if ((section->flags & REA__SHF_EXECINSTR) && section->size)

@@ -62,10 +62,9 @@ static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
     rea__elf_add_symbol_table(loader, &debug);
 }
 
-static bool rea__elf_find_debug_file(const rea__elf *elf) {
+static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
     rea__loader *loader = elf->loader;
     const char *id = loader->image->build_id;
-    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
     if (id) {
         const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
                                        rea__root_of(loader->job), id, id + 2);
@@ -113,13 +112,15 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_mark_start_up_variables(elf);
     rea__read_kernel_exports(loader);
 
+    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
     bool has_names =
-        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf, link);
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
-    rea__find_linker_map(loader, has_names, 0);
+    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
+    rea__find_linker_map(loader, sources);
     if (image->is_fixed) rea__scan_for_pointers(loader);
     if (loader->job->options.no_unwind) return;
     rea__elf_read_unwind(elf);

@@ -31,6 +31,7 @@ const char *rea__describe_foreign(rea__reader file) {
         REA__SIGNATURE("\xca\xfe\xba\xbe",
                        "a Mach-O or Java class file; rea reads ELF, PE and COFF"),
         REA__SIGNATURE("\0asm", "WebAssembly, not x86 code"),
+        REA__SIGNATURE("!<arch>\n", "an archive inside an archive; extract it with ar x"),
         REA__SIGNATURE("#!", "a script, not a binary"),
         REA__SIGNATURE("Microsoft C/C++ MSF",
                        "a PDB, which holds no code; give the image beside it"),

@@ -3,6 +3,7 @@
 #include "image/loader.h"
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #ifndef _WIN32
 #include <glob.h>
@@ -10,6 +11,11 @@
 
 #define REA__MAX_NEEDED 4096
 #define REA__MAX_PLACES_TRIED 200000
+
+typedef struct rea__missing_library {
+    rea__image *user;
+    const char *name, *key;
+} rea__missing_library;
 
 typedef struct rea__library_search {
     rea__job *job;
@@ -19,6 +25,7 @@ typedef struct rea__library_search {
     rea__names loaded;     /* the keys of the names that a module answers to */
     rea__map files;        /* from a file's identity and the width sought to its module */
     rea__texts configured; /* the folders of ld.so.conf */
+    REA__ARRAY(rea__missing_library) missing;
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
     const char *candidate;
@@ -282,18 +289,29 @@ static void rea__load_needs_of(rea__library_search *search, rea_id module) {
         const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
         if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
         rea__progress(job, "loading", module, search->images->count);
+        rea__missing_library missing = {user, name, key};
         if (user->is_windows ? rea__find_dll(search, module, name)
                              : rea__find_shared_library(search, module, name))
             rea__note_library(search, user, name);
         else
-            rea__warn(job, user,
-                      rea__format(&job->scratch,
-                                  "needs %s, which was not found; its functions stay imports",
-                                  name));
+            REA__PUSH(&job->scratch, search->missing, missing);
         if (search->parents.count == search->images->count) continue;
         const rea__image *found = search->images->items[search->parents.count];
         if (found->soname) rea__note_library(search, found, found->soname);
         REA__PUSH(&job->scratch, search->parents, module);
+    }
+}
+
+/* It comes last, since another module's search path may lead to a library that one did not find. */
+static void rea__warn_of_missing(rea__library_search *search) {
+    for (size_t i = 0; i < search->missing.count; i++) {
+        const rea__missing_library *missing = &search->missing.items[i];
+        bool is_loaded =
+            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        rea__warn(search->job, missing->user,
+                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
+                              is_loaded ? "only another module's search path leads to"
+                                        : "was not found; its functions stay imports"));
     }
 }
 
@@ -303,6 +321,9 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     search.job = job;
     search.images = images;
     search.root = rea__root_of(job);
+    struct stat root;
+    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
     rea__read_configuration(&search);
     for (size_t i = 0; i < images->count; i++) {
         const rea__image *image = images->items[i];
@@ -317,4 +338,5 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     for (size_t i = 0; i < images->count; i++)
         if (images->items[i]->bits && !images->items[i]->member)
             rea__load_needs_of(&search, (rea_id)i);
+    rea__warn_of_missing(&search);
 }

@@ -14,7 +14,7 @@ typedef enum rea__map_dialect {
 
 typedef struct rea__linker_map {
     rea__loader *loader;
-    uint32_t timestamp;
+    rea__name_sources sources;
     bool is_named; /* the user asked for it, so it must be a map */
     rea__map_dialect dialect;
     size_t number_columns;
@@ -131,19 +131,25 @@ static void rea__read_column_line(rea__linker_map *map, char *line) {
     if (!input || input[-1] == ':') rea__map_name(map, line, address, true, REA__LOCAL);
 }
 
-/* ADDRESS LETTER NAME */
+/* ADDRESS [SIZE] LETTER NAME, and perhaps a tab and its source line or module */
 static void rea__read_nm_line(rea__linker_map *map, char *line) {
-    uint64_t address;
-    if (!map->is_named || !rea__take_hex(&line, &address) || strcspn(line, " \t") != 1) return;
-    if (*line != 'A' && *line != 'a')
-        rea__map_name(map, rea__skip_word(line), address, false,
-                      *line == 'T' ? REA__GLOBAL : REA__LOCAL);
+    uint64_t address, size;
+    if (!map->is_named || !rea__take_hex(&line, &address)) return;
+    if (strcspn(line, " \t") > 1) rea__take_hex(&line, &size);
+    if (strcspn(line, " \t") != 1 || *line == 'A' || *line == 'a') return;
+    char *name = rea__skip_word(line);
+    name[strcspn(name, "\t")] = '\0';
+    /* It follows all other code, so it moves with nearly any change. */
+    const rea__segment *last =
+        strcmp(name, "_fini") ? NULL : rea__segment_named(map->loader->image, ".fini");
+    if (last && last->start != address) rea__other_build(map->loader);
+    rea__map_name(map, name, address, false, *line == 'T' ? REA__GLOBAL : REA__LOCAL);
 }
 
 static void rea__read_map_heading(rea__linker_map *map, char *line) {
     const rea__image *image = map->loader->image;
-    if (rea__has_prefix(line, "Timestamp is ") && map->timestamp &&
-        strtoull(line + 13, NULL, 16) != map->timestamp)
+    if (rea__has_prefix(line, "Timestamp is ") && map->sources.timestamp &&
+        strtoull(line + 13, NULL, 16) != map->sources.timestamp)
         rea__other_build(map->loader);
     if (strstr(line, "Publics by Value")) {
         map->dialect = REA__MAP_MICROSOFT;
@@ -164,6 +170,11 @@ static void rea__read_map_heading(rea__linker_map *map, char *line) {
 static void rea__read_linker_map(rea__loader *loader, void *context) {
     rea__linker_map *map = (rea__linker_map *)context;
     const rea__image *image = loader->image;
+    if (map->is_named && (image->is_windows ? REA__HAS_MAGIC(loader->file, "Microsoft C/C++ MSF")
+                                            : REA__HAS_MAGIC(loader->file, "\177ELF"))) {
+        map->sources.read_debug_file(loader, map->sources.context);
+        return;
+    }
     size_t known = image->symbols.count;
     for (size_t i = 0; i < known && !image->is_windows; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
@@ -197,19 +208,19 @@ static void rea__read_linker_map(rea__loader *loader, void *context) {
         rea__fail(loader->job, REA_ERROR_FORMAT, "not a linker map of %s in UTF-8", image->name);
 }
 
-void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp) {
+void rea__find_linker_map(rea__loader *loader, rea__name_sources sources) {
     rea__job *job = loader->job;
     const char *named = job->options.linker_map, *path = loader->image->path;
     rea__linker_map map;
     REA__ZERO(map);
     map.loader = loader;
-    map.timestamp = timestamp;
+    map.sources = sources;
     map.is_named = named != NULL;
     if (named && !loader->is_member) {
         job->options.linker_map = NULL;
         if (!rea__read_named_side_file(loader, named, rea__read_linker_map, &map))
             rea__rethrow(job);
-    } else if (!has_names && rea__wants_side_files(loader)) {
+    } else if (!sources.has_names && rea__wants_side_files(loader)) {
         const char *longer = rea__format(loader->scratch, "%s.map", path);
         if (!rea__file_identity(longer))
             longer = rea__with_extension(loader->scratch, path, ".map");

@@ -74,10 +74,32 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     REA__PUSH(&job->keep, *images, image);
 }
 
+static const char *rea__platform_of(const rea__image *image) {
+    if (image->is_windows) return image->bits == 64 ? "x86-64 Windows" : "i386 Windows";
+    return image->bits == 64 ? "x86-64 ELF" : "i386 ELF";
+}
+
+/* No linker would take them together, so one of them is likely a slip. */
+static void rea__warn_of_mixed_platforms(rea__job *job, const rea__images *images) {
+    const rea__image *first = NULL;
+    for (size_t i = 0; i < images->count; i++) {
+        rea__image *image = images->items[i];
+        if (!image->bits || !image->segments.count) continue;
+        if (!first) first = image;
+        if (image->bits == first->bits && image->is_windows == first->is_windows) continue;
+        rea__warn(job, image,
+                  rea__format(&job->scratch,
+                              "is for %s, and does not link with %s, which is for %s",
+                              rea__platform_of(image), first->name, rea__platform_of(first)));
+        return;
+    }
+}
+
 rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     if (job->options.linker_map)
         rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
                   job->options.linker_map);
+    rea__warn_of_mixed_platforms(job, images);
     if (job->options.libraries) rea__load_libraries(job, images);
     return rea__inputs_of(job);
 }

@@ -164,8 +164,15 @@ REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
                                           rea__side_reader *read, void *context);
 REA__INTERNAL void rea__check_debug_link(rea__loader *loader, rea__reader link);
 
+typedef struct rea__name_sources {
+    bool has_names;
+    uint32_t timestamp;                /* of a PE file, or 0 */
+    rea__side_reader *read_debug_file; /* for a PDB or debug file that is given as the map */
+    void *context;
+} rea__name_sources;
+
 /* Reads the map that the options name or, for want of other names, one beside the image. */
-REA__INTERNAL void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp);
+REA__INTERNAL void rea__find_linker_map(rea__loader *loader, rea__name_sources sources);
 
 /* The options' root with no slash at its end, or "". */
 REA__INTERNAL const char *rea__root_of(rea__job *job);

@@ -269,6 +269,7 @@ static void rea__pe_add_symbol_table(rea__loader *loader, const rea__coff *from)
 
 static void rea__pe_read_pdb(rea__loader *loader, void *context) {
     const rea__pe *pe = (const rea__pe *)context;
+    if (!pe->pdb_identity) rea__other_build(loader);
     rea__read_pdb(loader, &pe->coff, pe->pdb_identity);
 }
 
@@ -315,7 +316,8 @@ static void rea__pe_add_names(rea__pe *pe) {
         has_names = rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
     }
     rea__read_go_table(loader, !has_names);
-    rea__find_linker_map(loader, has_names, pe->coff.timestamp);
+    rea__name_sources sources = {has_names, pe->coff.timestamp, rea__pe_read_pdb, pe};
+    rea__find_linker_map(loader, sources);
 }
 
 void rea__load_pe(rea__loader *loader) {

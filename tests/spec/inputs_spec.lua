@@ -77,3 +77,82 @@ describe("an ELF file", function()
     assert.equal(helper.rea("frames", tidy), piped)
   end)
 end)
+
+local function names_in(...)
+  local names = {}
+  for _, f in ipairs(helper.json("frames", ...).functions) do names[f.name] = f.module:match("[^/]*$") end
+  return names
+end
+
+local function assert_refused(message, ...)
+  local _, messages, status = helper.rea("frames", ...)
+  assert.matches(message, messages, 1, true)
+  assert.equal(2, status)
+end
+
+local function in_scratch(script) helper.sh(("set -e; cd %s; %s"):format(helper.quote(helper.path("")), script)) end
+
+describe("several files", function()
+  local file = helper.path
+
+  setup(function()
+    helper.write("left.c", "static int twin(void) { return 1; } int right(); int left() { return twin() + right(); }")
+    helper.write("right.c", "static int twin(void) { return 2; } int right(void) { return twin(); }")
+    in_scratch("mkdir l r; gcc -fPIC -c left.c -o l/x.o; gcc -fPIC -c right.c -o r/x.o; ar qc twins.a l/x.o r/x.o")
+  end)
+
+  it("tell members of one name apart", function()
+    local _, messages = helper.rea("stack", file "twins.a", "--from", "twin")
+    assert.matches("twins.a(x.o):twin at 0x0, twins.a(x.o#2):twin at 0x0", messages, 1, true)
+    assert.equal(0, select(3, helper.rea("path", file "twins.a", "--from", "right", "--to", "x.o#2:twin")))
+    assert.equal(1, select(3, helper.rea("path", file "twins.a", "--from", "right", "--to", "x.o:twin")))
+  end)
+
+  it("include an archive that a thin one lists, but not one that is a member", function()
+    in_scratch("ar rcT thin.a twins.a; ar rcS outer.a twins.a")
+    local names = names_in(file "thin.a")
+    assert.same({ "thin.a(x.o)", "thin.a(x.o#2)" }, { names.left, names.right })
+    assert_refused("an archive inside an archive", file "outer.a")
+  end)
+
+  it("get a warning when they cannot link", function()
+    in_scratch("gcc -m32 -c right.c -o narrow.o")
+    assert.matches("narrow.o: is for i386 ELF, and does not link with .*x.o, which is for x86%-64 ELF",
+      (select(2, helper.rea("frames", file "l/x.o", file "narrow.o"))))
+  end)
+
+  it("need a root that is there", function() assert_refused("not a folder", "--root", file "nowhere", file "l/x.o") end)
+
+  it("do not call a library missing that another one leads to", function()
+    in_scratch([[gcc -shared r/x.o -o r/libright.so; gcc -shared l/x.o -Lr -lright -Wl,-rpath,'$ORIGIN/r' -o libleft.so
+      gcc -shared -nostdlib -Wl,--no-as-needed,-rpath,'$ORIGIN' -L. -Lr -lleft -lright -o top.so]])
+    assert.matches("needs libright.so, which only another", (select(2, helper.rea("frames", "--libs", file "top.so"))))
+  end)
+end)
+
+describe("--map", function()
+  local file = helper.path
+
+  setup(function()
+    in_scratch([[gcc -g -O2 odd.c -o whole; strip whole -o stripped; gcc -s odd.c -o rebuilt
+      objcopy --only-keep-debug whole whole.dbg; nm whole >nm1; nm -S whole >nm2; nm -l whole >nm3]])
+  end)
+
+  it("takes each form of nm's output and a debug file, and refuses those of another build", function()
+    for _, name in ipairs { "nm1", "nm2", "nm3", "whole.dbg" } do
+      local names = names_in(file "stripped", "--map", file(name))
+      assert.truthy(names.choose and names.second, name)
+      assert_refused("another build", file "rebuilt", "--map", file(name))
+    end
+  end)
+
+  it("takes a PDB that lies elsewhere", function()
+    helper.write("vector.c", "int __vectorcall scale(int x) { return 2 * x; } int start(void) { return scale(3); }")
+    in_scratch([[clang --target=x86_64-pc-windows-msvc -c vector.c; mkdir store
+      lld-link -entry:start -subsystem:console -debug -pdb:store/v.pdb vector.o -out:v.exe
+      lld-link -entry:start -subsystem:console vector.o -out:plain.exe]])
+    assert.is_nil(names_in(file "v.exe").scale)
+    assert.truthy(names_in(file "v.exe", "--map", file "store/v.pdb").scale)
+    assert_refused("another build", file "plain.exe", "--map", file "store/v.pdb")
+  end)
+end)

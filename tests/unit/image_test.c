@@ -463,6 +463,7 @@ TEST(near_misses_name_their_cause) {
         {"echo 'GROUP ( libc.so.6 )' >miss", "linker script"},
         {"gzip <module.ko >miss", "gzip"},
         {"cp linked.debug miss", "debug information"},
+        {"gcc -g -gsplit-dwarf -c $SOURCES/one.c -o a.o; mv a.dwo miss", "debug information"},
         {"cp one64.pdb miss", "PDB"},
         {"clang --target=aarch64-linux -c $SOURCES/one.c -o miss", "ARM"},
         {"clang --target=aarch64-windows -c $SOURCES/one.c -o miss", "ARM"},
