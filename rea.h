@@ -108,8 +108,8 @@ typedef struct rea_options {
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */
-    /* A linker's map, or the output of nm, that names the functions of the first linked file. Read
-     * only while opening. */
+    /* A linker's map, nm's output, a PDB or a debug file that names the functions of the first
+     * linked file. Read only while opening. */
     const char *linker_map;
     bool no_side_files; /* look for no debug file, PDB or map to take names from */
     /* Map large files instead of copying them. That is faster, but a file that is cut short while
@@ -2479,8 +2479,15 @@ REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
                                           rea__side_reader *read, void *context);
 REA__INTERNAL void rea__check_debug_link(rea__loader *loader, rea__reader link);
 
+typedef struct rea__name_sources {
+    bool has_names;
+    uint32_t timestamp;                /* of a PE file, or 0 */
+    rea__side_reader *read_debug_file; /* for a PDB or debug file that is given as the map */
+    void *context;
+} rea__name_sources;
+
 /* Reads the map that the options name or, for want of other names, one beside the image. */
-REA__INTERNAL void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp);
+REA__INTERNAL void rea__find_linker_map(rea__loader *loader, rea__name_sources sources);
 
 /* The options' root with no slash at its end, or "". */
 REA__INTERNAL const char *rea__root_of(rea__job *job);
@@ -2621,11 +2628,11 @@ typedef struct rea__member {
     rea__image *image;           /* or NULL, when it only holds imports */
     rea__import_member *imports; /* then these */
 } rea__member;
+typedef REA__ARRAY(rea__member) rea__members;
 
 typedef struct rea__archive {
     rea__loader *loader;
-    bool is_thin;
-    REA__ARRAY(rea__member) members;
+    rea__members members;
 } rea__archive;
 
 static uint64_t rea__archive_number(const uint8_t *field, size_t size) {
@@ -2651,9 +2658,10 @@ static bool rea__holds_only_aliases(rea__reader bytes) {
            symbols + 18 * count <= bytes.size;
 }
 
-static void rea__list_members(rea__archive *archive) {
+/* Adds the members of the loader's file. */
+static void rea__list_members(rea__archive *archive, rea__loader *loader) {
     enum { HEADER = 60 };
-    rea__loader *loader = archive->loader;
+    bool is_thin = REA__HAS_MAGIC(loader->file, "!<thin>");
     rea__reader long_names = rea__reader_of(NULL, 0);
     for (uint64_t at = 8; at < loader->file.size; at += at & 1) {
         rea__reader header = rea__part(loader, at, HEADER, "a member's header");
@@ -2661,7 +2669,7 @@ static void rea__list_members(rea__archive *archive) {
         if (memcmp(field + 58, "`\n", 2)) rea__malformed(loader, "a member has no header");
         bool has_long_name = field[0] == '/' && field[1] >= '0' && field[1] <= '9';
         bool is_table = field[0] == '/' && !has_long_name;
-        uint64_t size = archive->is_thin && !is_table ? 0 : rea__archive_number(field + 48, 10);
+        uint64_t size = is_thin && !is_table ? 0 : rea__archive_number(field + 48, 10);
         rea__reader bytes = rea__part(loader, at + HEADER, size, "a member");
         at += HEADER + size;
         if (is_table && field[1] == '/') long_names = bytes;
@@ -2679,19 +2687,20 @@ static void rea__list_members(rea__archive *archive) {
         if (rea__holds_only_aliases(bytes)) continue;
         if (archive->members.count == REA__MAX_MEMBERS)
             rea__fail(loader->job, REA_ERROR_LIMIT, "more than %d members", REA__MAX_MEMBERS);
-        member.shown = rea__format(loader->keep, "%s(%s)", loader->image->name, member.name);
         REA__PUSH(loader->scratch, archive->members, member);
     }
 }
 
-/* Reads the members of a thin archive, each file once. One that is missing stays failed. */
+/* Reads the members of a thin archive, each file once. One that is missing stays failed, and an
+ * ordinary archive stands for its own members. */
 static void rea__read_thin_members(rea__archive *archive) {
     rea__loader *loader = archive->loader;
     rea__map seen;
     REA__ZERO(seen);
-    size_t kept = 0;
-    for (size_t i = 0; i < archive->members.count; i++) {
-        rea__member member = archive->members.items[i];
+    rea__members listed = archive->members;
+    REA__ZERO(archive->members);
+    for (size_t i = 0; i < listed.count; i++) {
+        rea__member member = listed.items[i];
         const char *path =
             member.name[0] == '/'
                 ? member.name
@@ -2704,9 +2713,33 @@ static void rea__read_thin_members(rea__archive *archive) {
             *place = 0;
             member.bytes = rea__try_read_file(loader->job, loader->keep, path);
         }
-        archive->members.items[kept++] = member;
+        if (!REA__HAS_MAGIC(member.bytes, "!<arch>\n")) {
+            REA__PUSH(loader->scratch, archive->members, member);
+            continue;
+        }
+        const char *outer = loader->job->subject;
+        rea__loader inner;
+        rea__start_image(&inner, loader->job, member.bytes, member.name);
+        loader->job->subject = path;
+        rea__list_members(archive, &inner);
+        loader->job->subject = outer;
     }
-    archive->members.count = kept;
+}
+
+/* Members may share a name, as when two folders have a util.c. The second is then "util.o#2". */
+static void rea__name_members(rea__archive *archive) {
+    rea__loader *loader = archive->loader;
+    rea__map uses;
+    REA__ZERO(uses);
+    for (size_t i = 0; i < archive->members.count; i++) {
+        rea__member *member = &archive->members.items[i];
+        uint32_t *count =
+            rea__map_place(loader->scratch, &uses, rea__hash(member->name, strlen(member->name)));
+        *count = *count == REA_NONE ? 1 : *count + 1;
+        const char *mark = *count > 1 ? rea__format(loader->scratch, "#%u", (unsigned)*count) : "";
+        member->shown =
+            rea__format(loader->keep, "%s(%s%s)", loader->image->name, member->name, mark);
+    }
 }
 
 static void rea__try_member(rea__job *job, void *context) {
@@ -2749,9 +2782,9 @@ void rea__load_archive(rea__loader *loader, rea__images *images) {
     rea__archive archive;
     REA__ZERO(archive);
     archive.loader = loader;
-    archive.is_thin = loader->file.bytes[2] == 't';
-    rea__list_members(&archive);
-    if (archive.is_thin) rea__read_thin_members(&archive);
+    rea__list_members(&archive, loader);
+    if (REA__HAS_MAGIC(loader->file, "!<thin>")) rea__read_thin_members(&archive);
+    rea__name_members(&archive);
     rea__parallel(loader->job, "loading", archive.members.count, 32, rea__load_member, &archive);
 
     REA__ARRAY(const rea__import_member *) imports;
@@ -3285,8 +3318,9 @@ static const char *rea__size_suffix(rea__loader *loader, const char *name) {
 
 rea__import rea__undecorate(rea__loader *loader, const char *symbol) {
     rea__import import = rea__import_named(symbol);
-    if (loader->image->bits != 32) return import;
     const char *suffix = rea__size_suffix(loader, symbol);
+    /* On x86-64 only vectorcall leaves a mark. */
+    if (loader->image->bits != 32 && !(suffix && suffix[-1] == '@')) return import;
     /* Fastcall and vectorcall count the bytes in registers too. */
     bool uses_registers = suffix && (*symbol == '@' || suffix[-1] == '@');
     if (suffix && suffix[-1] == '@')
@@ -4272,7 +4306,9 @@ static const char *rea__elf_other_machine(const rea__elf *elf) {
 static const char *rea__elf_without_code(const rea__elf *elf) {
     if (elf->type == REA__ET_CORE) return "a core dump; give the program that made it";
     if (elf->type < REA__ET_REL || elf->type > REA__ET_DYN) return "an ELF file of an unknown type";
-    bool has_code = false, lost_code = false, has_bytecode = false;
+    bool has_code = false, has_bytecode = false;
+    bool lost_code =
+        rea__elf_section_named(elf, ".debug_info.dwo") && !rea__elf_section_named(elf, ".text");
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
         if ((section->flags & REA__SHF_EXECINSTR) && section->size)
@@ -4824,10 +4860,9 @@ static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
     rea__elf_add_symbol_table(loader, &debug);
 }
 
-static bool rea__elf_find_debug_file(const rea__elf *elf) {
+static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
     rea__loader *loader = elf->loader;
     const char *id = loader->image->build_id;
-    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
     if (id) {
         const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
                                        rea__root_of(loader->job), id, id + 2);
@@ -4875,13 +4910,15 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_mark_start_up_variables(elf);
     rea__read_kernel_exports(loader);
 
+    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
     bool has_names =
-        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf);
+        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf, link);
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
-    rea__find_linker_map(loader, has_names, 0);
+    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
+    rea__find_linker_map(loader, sources);
     if (image->is_fixed) rea__scan_for_pointers(loader);
     if (loader->job->options.no_unwind) return;
     rea__elf_read_unwind(elf);
@@ -5466,6 +5503,7 @@ const char *rea__describe_foreign(rea__reader file) {
         REA__SIGNATURE("\xca\xfe\xba\xbe",
                        "a Mach-O or Java class file; rea reads ELF, PE and COFF"),
         REA__SIGNATURE("\0asm", "WebAssembly, not x86 code"),
+        REA__SIGNATURE("!<arch>\n", "an archive inside an archive; extract it with ar x"),
         REA__SIGNATURE("#!", "a script, not a binary"),
         REA__SIGNATURE("Microsoft C/C++ MSF",
                        "a PDB, which holds no code; give the image beside it"),
@@ -5931,6 +5969,7 @@ void rea__read_kernel_detours(rea__loader *loader) {
  * files and runs nothing, and does not look at the environment. */
 
 #include <dirent.h>
+#include <sys/stat.h>
 
 #ifndef _WIN32
 #include <glob.h>
@@ -5938,6 +5977,11 @@ void rea__read_kernel_detours(rea__loader *loader) {
 
 #define REA__MAX_NEEDED 4096
 #define REA__MAX_PLACES_TRIED 200000
+
+typedef struct rea__missing_library {
+    rea__image *user;
+    const char *name, *key;
+} rea__missing_library;
 
 typedef struct rea__library_search {
     rea__job *job;
@@ -5947,6 +5991,7 @@ typedef struct rea__library_search {
     rea__names loaded;     /* the keys of the names that a module answers to */
     rea__map files;        /* from a file's identity and the width sought to its module */
     rea__texts configured; /* the folders of ld.so.conf */
+    REA__ARRAY(rea__missing_library) missing;
     size_t places_tried;
     const rea__image *user; /* the module whose library is sought */
     const char *candidate;
@@ -6210,18 +6255,29 @@ static void rea__load_needs_of(rea__library_search *search, rea_id module) {
         const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
         if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
         rea__progress(job, "loading", module, search->images->count);
+        rea__missing_library missing = {user, name, key};
         if (user->is_windows ? rea__find_dll(search, module, name)
                              : rea__find_shared_library(search, module, name))
             rea__note_library(search, user, name);
         else
-            rea__warn(job, user,
-                      rea__format(&job->scratch,
-                                  "needs %s, which was not found; its functions stay imports",
-                                  name));
+            REA__PUSH(&job->scratch, search->missing, missing);
         if (search->parents.count == search->images->count) continue;
         const rea__image *found = search->images->items[search->parents.count];
         if (found->soname) rea__note_library(search, found, found->soname);
         REA__PUSH(&job->scratch, search->parents, module);
+    }
+}
+
+/* It comes last, since another module's search path may lead to a library that one did not find. */
+static void rea__warn_of_missing(rea__library_search *search) {
+    for (size_t i = 0; i < search->missing.count; i++) {
+        const rea__missing_library *missing = &search->missing.items[i];
+        bool is_loaded =
+            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        rea__warn(search->job, missing->user,
+                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
+                              is_loaded ? "only another module's search path leads to"
+                                        : "was not found; its functions stay imports"));
     }
 }
 
@@ -6231,6 +6287,9 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     search.job = job;
     search.images = images;
     search.root = rea__root_of(job);
+    struct stat root;
+    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
     rea__read_configuration(&search);
     for (size_t i = 0; i < images->count; i++) {
         const rea__image *image = images->items[i];
@@ -6245,6 +6304,7 @@ void rea__load_libraries(rea__job *job, rea__images *images) {
     for (size_t i = 0; i < images->count; i++)
         if (images->items[i]->bits && !images->items[i]->member)
             rea__load_needs_of(&search, (rea_id)i);
+    rea__warn_of_missing(&search);
 }
 
 /* ---- src/image/linker_map.c ---- */
@@ -6263,7 +6323,7 @@ typedef enum rea__map_dialect {
 
 typedef struct rea__linker_map {
     rea__loader *loader;
-    uint32_t timestamp;
+    rea__name_sources sources;
     bool is_named; /* the user asked for it, so it must be a map */
     rea__map_dialect dialect;
     size_t number_columns;
@@ -6380,19 +6440,25 @@ static void rea__read_column_line(rea__linker_map *map, char *line) {
     if (!input || input[-1] == ':') rea__map_name(map, line, address, true, REA__LOCAL);
 }
 
-/* ADDRESS LETTER NAME */
+/* ADDRESS [SIZE] LETTER NAME, and perhaps a tab and its source line or module */
 static void rea__read_nm_line(rea__linker_map *map, char *line) {
-    uint64_t address;
-    if (!map->is_named || !rea__take_hex(&line, &address) || strcspn(line, " \t") != 1) return;
-    if (*line != 'A' && *line != 'a')
-        rea__map_name(map, rea__skip_word(line), address, false,
-                      *line == 'T' ? REA__GLOBAL : REA__LOCAL);
+    uint64_t address, size;
+    if (!map->is_named || !rea__take_hex(&line, &address)) return;
+    if (strcspn(line, " \t") > 1) rea__take_hex(&line, &size);
+    if (strcspn(line, " \t") != 1 || *line == 'A' || *line == 'a') return;
+    char *name = rea__skip_word(line);
+    name[strcspn(name, "\t")] = '\0';
+    /* It follows all other code, so it moves with nearly any change. */
+    const rea__segment *last =
+        strcmp(name, "_fini") ? NULL : rea__segment_named(map->loader->image, ".fini");
+    if (last && last->start != address) rea__other_build(map->loader);
+    rea__map_name(map, name, address, false, *line == 'T' ? REA__GLOBAL : REA__LOCAL);
 }
 
 static void rea__read_map_heading(rea__linker_map *map, char *line) {
     const rea__image *image = map->loader->image;
-    if (rea__has_prefix(line, "Timestamp is ") && map->timestamp &&
-        strtoull(line + 13, NULL, 16) != map->timestamp)
+    if (rea__has_prefix(line, "Timestamp is ") && map->sources.timestamp &&
+        strtoull(line + 13, NULL, 16) != map->sources.timestamp)
         rea__other_build(map->loader);
     if (strstr(line, "Publics by Value")) {
         map->dialect = REA__MAP_MICROSOFT;
@@ -6413,6 +6479,11 @@ static void rea__read_map_heading(rea__linker_map *map, char *line) {
 static void rea__read_linker_map(rea__loader *loader, void *context) {
     rea__linker_map *map = (rea__linker_map *)context;
     const rea__image *image = loader->image;
+    if (map->is_named && (image->is_windows ? REA__HAS_MAGIC(loader->file, "Microsoft C/C++ MSF")
+                                            : REA__HAS_MAGIC(loader->file, "\177ELF"))) {
+        map->sources.read_debug_file(loader, map->sources.context);
+        return;
+    }
     size_t known = image->symbols.count;
     for (size_t i = 0; i < known && !image->is_windows; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
@@ -6446,19 +6517,19 @@ static void rea__read_linker_map(rea__loader *loader, void *context) {
         rea__fail(loader->job, REA_ERROR_FORMAT, "not a linker map of %s in UTF-8", image->name);
 }
 
-void rea__find_linker_map(rea__loader *loader, bool has_names, uint32_t timestamp) {
+void rea__find_linker_map(rea__loader *loader, rea__name_sources sources) {
     rea__job *job = loader->job;
     const char *named = job->options.linker_map, *path = loader->image->path;
     rea__linker_map map;
     REA__ZERO(map);
     map.loader = loader;
-    map.timestamp = timestamp;
+    map.sources = sources;
     map.is_named = named != NULL;
     if (named && !loader->is_member) {
         job->options.linker_map = NULL;
         if (!rea__read_named_side_file(loader, named, rea__read_linker_map, &map))
             rea__rethrow(job);
-    } else if (!has_names && rea__wants_side_files(loader)) {
+    } else if (!sources.has_names && rea__wants_side_files(loader)) {
         const char *longer = rea__format(loader->scratch, "%s.map", path);
         if (!rea__file_identity(longer))
             longer = rea__with_extension(loader->scratch, path, ".map");
@@ -6542,10 +6613,32 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     REA__PUSH(&job->keep, *images, image);
 }
 
+static const char *rea__platform_name(const rea__image *image) {
+    if (image->is_windows) return image->bits == 64 ? "x86-64 Windows" : "i386 Windows";
+    return image->bits == 64 ? "x86-64 ELF" : "i386 ELF";
+}
+
+/* No linker would take them together, so one of them is likely a slip. */
+static void rea__warn_of_mixed_platforms(rea__job *job, const rea__images *images) {
+    const rea__image *first = NULL;
+    for (size_t i = 0; i < images->count; i++) {
+        rea__image *image = images->items[i];
+        if (!image->bits || !image->segments.count) continue;
+        if (!first) first = image;
+        if (image->bits == first->bits && image->is_windows == first->is_windows) continue;
+        rea__warn(job, image,
+                  rea__format(&job->scratch,
+                              "is for %s, and does not link with %s, which is for %s",
+                              rea__platform_name(image), first->name, rea__platform_name(first)));
+        return;
+    }
+}
+
 rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     if (job->options.linker_map)
         rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
                   job->options.linker_map);
+    rea__warn_of_mixed_platforms(job, images);
     if (job->options.libraries) rea__load_libraries(job, images);
     return rea__inputs_of(job);
 }
@@ -7245,6 +7338,7 @@ static void rea__pe_add_symbol_table(rea__loader *loader, const rea__coff *from)
 
 static void rea__pe_read_pdb(rea__loader *loader, void *context) {
     const rea__pe *pe = (const rea__pe *)context;
+    if (!pe->pdb_identity) rea__other_build(loader);
     rea__read_pdb(loader, &pe->coff, pe->pdb_identity);
 }
 
@@ -7291,7 +7385,8 @@ static void rea__pe_add_names(rea__pe *pe) {
         has_names = rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
     }
     rea__read_go_table(loader, !has_names);
-    rea__find_linker_map(loader, has_names, pe->coff.timestamp);
+    rea__name_sources sources = {has_names, pe->coff.timestamp, rea__pe_read_pdb, pe};
+    rea__find_linker_map(loader, sources);
 }
 
 void rea__load_pe(rea__loader *loader) {

@@ -154,6 +154,11 @@ rea_format lrea_begin_plain_report(lua_State *L, lrea_call *call);
 /* A __tostring: the table that such a method writes, without its last newline. */
 int lrea_report_as_text(lua_State *L, lua_CFunction write);
 
+/* ---- microsoft_names.c ---- */
+
+/* As a rea_demangler does, for a name that starts with a question mark. */
+size_t lrea_demangle_microsoft(const char *name, char *out, size_t size);
+
 /* ---- text.c ---- */
 
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size);

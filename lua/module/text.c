@@ -35,6 +35,7 @@ static size_t demangle_itanium(const char *name, char *out, size_t size) {
 
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size) {
     (void)user;
+    if (*name == '?') return lrea_demangle_microsoft(name, out, size);
     if (strncmp(name, "__Z", 3) == 0) name++; /* 32-bit MinGW adds an underscore to each name */
     /* Without this test it would read `i` as the type int. */
     return strncmp(name, "_Z", 2) == 0 ? demangle_itanium(name, out, size) : 0;

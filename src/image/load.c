@@ -74,7 +74,7 @@ void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t addr
     REA__PUSH(&job->keep, *images, image);
 }
 
-static const char *rea__platform_of(const rea__image *image) {
+static const char *rea__platform_name(const rea__image *image) {
     if (image->is_windows) return image->bits == 64 ? "x86-64 Windows" : "i386 Windows";
     return image->bits == 64 ? "x86-64 ELF" : "i386 ELF";
 }
@@ -90,7 +90,7 @@ static void rea__warn_of_mixed_platforms(rea__job *job, const rea__images *image
         rea__warn(job, image,
                   rea__format(&job->scratch,
                               "is for %s, and does not link with %s, which is for %s",
-                              rea__platform_of(image), first->name, rea__platform_of(first)));
+                              rea__platform_name(image), first->name, rea__platform_name(first)));
         return;
     }
 }
