@@ -90,6 +90,7 @@ typedef struct rea_allocator {
 typedef struct rea_demangler {
     size_t (*demangle)(void *user, const char *name, char *out, size_t size);
     void *user;
+    bool is_thread_safe; /* it may be called on several threads at once, which is quicker */
 } rea_demangler;
 
 /* Called often during long work, always on the calling thread. `done` and `total` count the steps
@@ -1117,10 +1118,12 @@ REA_API void rea_uses_free(rea_uses *uses);
 #if defined(__GNUC__)
 #define REA__UNUSED __attribute__((__unused__))
 #define REA__NORETURN __attribute__((__noreturn__))
+#define REA__PREFETCH(address) __builtin_prefetch(address)
 #define REA__HOT static inline __attribute__((__always_inline__, __unused__))
 #else
 #define REA__UNUSED
 #define REA__NORETURN
+#define REA__PREFETCH(address) (void)(address)
 #define REA__HOT static inline
 #endif
 
@@ -1259,7 +1262,8 @@ typedef void rea__loop_body(rea__job *worker, void *context, size_t index);
 REA__INTERNAL unsigned rea__thread_count(rea__job *job);
 
 /* Runs `body` for each index below `count`, handing out `grain` indices at a time. A loop of one
- * grain starts no thread. The failure at the lowest index fails `job`. Loops do not nest. */
+ * grain starts no thread. The failure at the lowest index fails `job`. Loops do not nest. With no
+ * `stage` it reports no progress. */
 REA__INTERNAL void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
                                  rea__loop_body *body, void *context);
 
@@ -1813,7 +1817,7 @@ static void rea__take_indices(rea__job *worker, void *context) {
         rea__unlock(loop->lock);
         if (first == end) return;
         thread->index = first;
-        rea__progress(worker, loop->stage, first, loop->count);
+        if (loop->stage) rea__progress(worker, loop->stage, first, loop->count);
         for (; thread->index < end; thread->index++)
             loop->body(worker, loop->context, thread->index);
     }
@@ -9612,7 +9616,8 @@ typedef struct rea__routine {
     uint64_t address;
     rea_id module;
     bool returns;
-    uint64_t size; /* of its ranges */
+    bool calls_out; /* it has a site or a taking whose target is no function */
+    uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */
@@ -9641,6 +9646,23 @@ REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *ima
 /* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
 REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
 
+/* A quick test: false when that is surely no import. */
+REA__INTERNAL bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* Reads pointers at rising places with few lookups. Zeroed but for the image, it is ready. */
+typedef struct rea__pointer_reader {
+    const rea__image *image;
+    rea__reader bytes;
+    uint64_t start;
+} rea__pointer_reader;
+
+REA__HOT uint64_t rea__read_pointer(rea__pointer_reader *reader, uint64_t place) {
+    if (place - reader->start >= reader->bytes.size)
+        reader->bytes = rea__reader_at(reader->image, reader->start = place);
+    rea__seek(&reader->bytes, place - reader->start);
+    return reader->image->bits == 64 ? rea__u64(&reader->bytes) : rea__u32(&reader->bytes);
+}
+
 /* Whether an import of this name is known never to return. */
 REA__INTERNAL bool rea__never_returns(const char *name);
 
@@ -9659,6 +9681,7 @@ enum {
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
     REA__WALKED = 1024,
+    REA__SETTLED = 16384,     /* it returns, whatever else comes to be known */
     REA__RESUMES = 8192,      /* a handler of an exception may continue it */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
     REA__OWNS_EXTENT = 2048   /* one of the extents is exactly its own */
@@ -9990,10 +10013,11 @@ typedef struct rea__summary {
     const uint64_t *absorbed; /* entries */
     const uint64_t *splits;   /* places in its code where another function seems to start */
     const rea__range *tables;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count;
+    uint32_t wish_count, absorbed_count, split_count, table_count, unsettled_count;
     uint16_t pops;
-    bool has_ifunc_sites;
+    bool has_ifunc_sites, has_tail_to_guess, is_settled;
     bool has_lost_jump, is_vouched;
     bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
@@ -10362,6 +10386,7 @@ REA__INTERNAL bool rea__names_moving_probe(const char *name);
 #endif
 
 #define REA__LONGEST_THUNK 12
+#define REA__LARGEST_THUNK 40 /* bytes */
 #define REA__LONGEST_PROBE 48
 #define REA__LONGEST_FRAME_HELPER 40
 
@@ -10638,15 +10663,19 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
     for (int hops = 0; hops < MOST_STUBS && rea__code_at(walker->image, address); hops++) {
         callee.kind = REA__CALLEE_FUNCTION;
         callee.address = address;
+        callee.id = rea__map_get(&walker->module->entry_at, address);
+        const rea__entry *entry =
+            callee.id == REA_NONE ? NULL : &walker->facts->entries.items[callee.id];
+        /* Most callees are too long to be anything odd, and their code need not be fetched. */
+        if (entry && entry->end > address + REA__LARGEST_THUNK && walker->machine.word == 8 &&
+            !(entry->flags & REA__RETURN_THUNK))
+            return callee;
         uint64_t target = rea__run_thunk(walker, address, &callee);
         if (!target) {
             callee.moves_stack = walker->machine.word == 4 &&
                                  rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
             callee.sets_frame = rea__sets_frame(walker, address);
-            rea_id entry = rea__map_get(&walker->module->entry_at, address);
-            callee.id = entry;
-            if (entry != REA_NONE && walker->facts->entries.items[entry].flags & REA__RETURN_THUNK)
-                callee.kind = REA__CALLEE_RETURN;
+            if (entry && entry->flags & REA__RETURN_THUNK) callee.kind = REA__CALLEE_RETURN;
             return callee;
         }
         address = target;
@@ -11218,7 +11247,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         }
         for (uint32_t i = 0; i < summary->absorbed_count; i++)
             if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
-        for (uint32_t i = 0; i < summary->routine.site_count; i++) {
+        for (uint32_t i = 0; summary->has_tail_to_guess && i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
                 entries[site->target.id].flags |= REA__TAIL_CALLED;
@@ -11328,16 +11357,21 @@ static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
     routine->site_count = (uint32_t)sites.count;
 }
 
-static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine) {
+static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__facts *facts = ((const rea__flow *)context)->facts;
+    rea__routine *routine = &((const rea__flow *)context)->functions[index];
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
         if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
+        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
     }
     rea__taking *takings = (rea__taking *)routine->takings;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
+        routine->calls_out |= takings[i].target.module != REA_NONE;
         if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
     routine->taking_count = kept;
@@ -11376,9 +11410,15 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
         flow->functions[i] = summary->routine;
         if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
     }
-    for (size_t i = 0; i < count; i++) rea__renumber_routine(facts, &flow->functions[i]);
+    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, flow);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;
+}
+
+bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__module_facts *own = &flow->facts->modules[module];
+    return !rea__within(address, own->code.start, own->code.end) ||
+           rea__map_get(&own->stub_at, address) != REA_NONE;
 }
 
 rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {
@@ -12500,6 +12540,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         rea__note_exit(walker, from, rea__callee_at(walker, target));
         return false;
     }
+
     /* A compiler puts the label of what cannot be reached at the very end. */
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
@@ -13672,8 +13713,8 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
             has_guesses = true;
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+    for (uint32_t i = 0; i < summary->unsettled_count; i++) {
+        const rea__site *site = &routine->sites[summary->unsettled[i]];
         rea_id callee = rea__target_function(site->target);
         if (callee == REA_NONE) continue;
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
@@ -13694,6 +13735,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
+    if (work->summary->is_settled) entry->flags |= REA__SETTLED;
     if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
     if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
@@ -13839,11 +13881,22 @@ static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     news->count = 0;
 }
 
+static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__reader code =
+        rea__reader_at(analysis->facts->modules[entry->module].image, entry->address);
+    size_t size = (size_t)REA__MIN(code.size,
+                                   entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
+    for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
+}
+
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__analysis *analysis = (rea__analysis *)context;
     rea_id id = analysis->wave.items[index];
     const rea__entry *entry = &analysis->facts->entries.items[id];
     rea__walker *walker = rea__walker_of(analysis, worker);
+    if (index + 1 < analysis->wave.count)
+        rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
     rea__summary **summary = &analysis->work.items[id].summary;
     if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
@@ -13898,13 +13951,9 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_facts *facts = &analysis->facts->modules[module];
     const rea__image *image = facts->image;
-    rea__reader segment = rea__reader_of(NULL, 0);
-    uint64_t start = 0;
+    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     for (size_t i = 0; i < image->pointers.count; i++) {
-        uint64_t place = image->pointers.items[i];
-        if (place - start >= segment.size) segment = rea__reader_at(image, start = place);
-        rea__seek(&segment, place - start);
-        uint64_t target = rea__read(&segment, image->bits / 8);
+        uint64_t target = rea__read_pointer(&pointers, image->pointers.items[i]);
         if (!rea__within(target, facts->code.start, facts->code.end)) continue;
         bool is_uncovered =
             REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;
@@ -14569,6 +14618,7 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
 
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
+    walker->path.count = 0;
     rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
     for (size_t i = 0; i < walker->drafts.count; i++) {
         const rea__draft_site *draft = &walker->drafts.items[i];
@@ -14586,12 +14636,21 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
                            : 0;
         site->is_dynamic |= height > (int64_t)UINT32_MAX;
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
-        if (!rea__aim(walker, draft->callee, &site->target)) continue;
+        bool lacks_entry = rea__aim(walker, draft->callee, &site->target);
+        rea_id callee = rea__target_function(site->target);
+        unsigned known = callee == REA_NONE ? 0 : walker->facts->entries.items[callee].flags;
+        unsigned wanted = REA__SETTLED | (site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        if (lacks_entry || (callee != REA_NONE && (known & wanted) != wanted))
+            REA__PUSH(walker->arena, walker->path, (uint32_t)i);
+        summary->has_tail_to_guess |= site->is_tail && !(known & REA__SURE);
+        if (!lacks_entry) continue;
         bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
         unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
         rea__add_wish(walker, draft->callee, &site->target,
                       site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
     }
+    summary->unsettled_count = (uint32_t)walker->path.count;
+    summary->unsettled = REA__COPY(walker->arena, uint32_t, walker->path.items, walker->path.count);
     summary->routine.sites = sites;
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
@@ -14664,6 +14723,22 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         summary->pops = 0;
 }
 
+/* Whether one way from the entry to a return passes only calls that are sure to come back. */
+static bool rea__surely_returns(rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    if (!walker->returns.count || walker->machine.word != 8 || walker->adopted ||
+        !(walker->entry.flags & REA__OWNS_EXTENT) || walker->entry.flags & REA__NAMED_NORETURN)
+        return false;
+    for (rea_id id = walker->returns.items[0]; id != REA_NONE; id = nodes[id].previous) {
+        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].callee == REA_NONE) continue;
+        rea__callee *callee = &walker->callees.items[nodes[id].callee];
+        const rea__entry *entry = rea__entry_of(walker, callee);
+        if (callee->kind == REA__CALLEE_FUNCTION && !(entry && entry->flags & REA__SETTLED))
+            return false;
+    }
+    return true;
+}
+
 /* What rax can hold at the returns of an IFUNC's resolver. */
 static rea__range rea__resolver_results(rea__walker *walker) {
     rea__range results = {UINT64_MAX, 0}, none = {0, 0};
@@ -14699,6 +14774,7 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);
     rea__summarize_returns(walker, summary);
+    summary->is_settled = rea__surely_returns(walker);
     if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
     rea__find_splits(walker, &walker->splits);
 
@@ -14793,7 +14869,10 @@ static void rea__cut_pieces(rea__sweep *sweep, rea_id module) {
                     ? &facts->extents.items[next++]
                     : NULL;
             uint64_t stop = extent ? extent->start : end;
-            if (start < stop) rea__add_pieces(sweep, module, start, stop);
+            /* What lies just before an aligned function is padding; a call would show otherwise. */
+            bool is_padding =
+                extent && stop % 16 == 0 && stop - start < 16 && start != segment->start;
+            if (start < stop && !is_padding) rea__add_pieces(sweep, module, start, stop);
             start = extent ? REA__MAX(start, extent->end) : end;
         }
     }
@@ -15396,6 +15475,7 @@ static void rea__list_imports(rea__import_list *list) {
     for (size_t f = 0; f < program->flow->function_count; f++) {
         const rea__routine *routine = &program->flow->functions[f];
         program->site_count += routine->site_count;
+        if (!routine->calls_out) continue;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;
             if (rea__target_function(target) != REA_NONE) continue;
@@ -15407,8 +15487,12 @@ static void rea__list_imports(rea__import_list *list) {
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->bits && i < image->pointers.count; i++)
-            rea__note_import(list, rea__pointed_at(program, m, image->pointers.items[i]), false);
+        rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
+        for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
+            uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
+            if (rea__flow_may_import(program->flow, m, address))
+                rea__note_import(list, rea__flow_target(program->flow, m, address), false);
+        }
     }
 }
 
@@ -29815,6 +29899,13 @@ typedef void rea__report(rea__writer *out, const void *context);
 REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
                               rea__report *report, const void *context, rea_error *error);
 
+/* Writes the part of a report for the items from `first` to `end`. */
+typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
+
+/* Writes the parts for `count` items in order, and spells them on all threads if it may. */
+REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part,
+                                  const void *context);
+
 REA__INTERNAL void rea__flush(rea__writer *out);
 REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
 
@@ -30600,24 +30691,33 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
+    rea_id first_listed;
 } rea__frames_request;
 
-static void rea__frames_report(rea__writer *out, const void *context) {
+static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
     const rea__frames_request *request = (const rea__frames_request *)context;
-    const rea_graph *graph = request->graph;
-    rea__speller speller = rea__speller_of(out, graph);
-    bool is_json = rea__is_json_or_table(out, request->format), is_first = true;
-    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
-    for (rea_id f = 0; f < graph->functions.count; f++) {
-        if (graph->functions.items[f].is_import) continue;
-        rea__report_progress(out, f, graph->functions.count);
-        if (is_json && !is_first) rea__put_char(out, ',');
-        is_first = false;
-        if (is_json)
+    const rea_function *functions = request->graph->functions.items;
+    rea__speller speller = rea__speller_of(out, request->graph);
+    for (rea_id f = (rea_id)first; f < end; f++) {
+        if (functions[f].is_import) continue;
+        if (request->format == REA_FORMAT_JSON && f != request->first_listed)
+            rea__put_char(out, ',');
+        if (request->format == REA_FORMAT_JSON)
             rea__put_function_json(&speller, f, f);
         else
-            rea__put_frame_row(&speller, &graph->functions.items[f]);
+            rea__put_frame_row(&speller, &functions[f]);
     }
+}
+
+static void rea__frames_report(rea__writer *out, const void *context) {
+    rea__frames_request request = *(const rea__frames_request *)context;
+    const rea_graph *graph = request.graph;
+    bool is_json = rea__is_json_or_table(out, request.format);
+    while (request.first_listed < graph->functions.count &&
+           graph->functions.items[request.first_listed].is_import)
+        request.first_listed++;
+    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
+    rea__put_parts(out, graph->functions.count, rea__frames_part, &request);
     if (!is_json) return;
     rea__put_char(out, ']');
     rea__end_report_json(out, graph);
@@ -30625,7 +30725,7 @@ static void rea__frames_report(rea__writer *out, const void *context) {
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format};
+    rea__frames_request request = {graph, format, 0};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 
@@ -32453,6 +32553,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
 /* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
  * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
 
+
 typedef struct rea__write_request {
     const rea_output *output;
     rea__report *report;
@@ -32491,6 +32592,74 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
         out->used += part;
         bytes += part;
         size -= part;
+    }
+}
+
+enum { REA__PART_ITEMS = 256, REA__PARTS_AT_ONCE = 32 };
+
+/* What one thread has spelled of the parts in hand. */
+typedef struct rea__part_text {
+    rea__arena *arena;
+    REA__ARRAY(char) bytes;
+} rea__part_text;
+
+typedef struct rea__parts_request {
+    rea__report_part *part;
+    const void *context;
+    size_t first, count;
+    rea__part_text texts[REA__MAX_THREADS];
+    struct {
+        const rea__part_text *text;
+        size_t start, end;
+    } places[REA__PARTS_AT_ONCE];
+} rea__parts_request;
+
+static bool rea__keep_part(void *user, const char *bytes, size_t size) {
+    rea__part_text *text = (rea__part_text *)user;
+    REA__RESERVE(text->arena, text->bytes, text->bytes.count + size);
+    memcpy(text->bytes.items + text->bytes.count, bytes, size);
+    text->bytes.count += size;
+    return true;
+}
+
+static void rea__spell_part(rea__job *worker, void *context, size_t index) {
+    rea__parts_request *request = (rea__parts_request *)context;
+    rea__part_text *text = &request->texts[worker->worker];
+    char buffer[8192];
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer};
+    size_t first = request->first + index * REA__PART_ITEMS;
+    text->arena = &worker->scratch;
+    request->places[index].text = text;
+    request->places[index].start = text->bytes.count;
+    request->part(&out, request->context, first, REA__MIN(first + REA__PART_ITEMS, request->count));
+    rea__flush(&out);
+    request->places[index].end = text->bytes.count;
+}
+
+void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, const void *context) {
+    rea__job *job = out->job;
+    const rea_demangler *demangler = &job->options.demangler;
+    bool is_alone = rea__thread_count(job) == 1 || count < 4096 ||
+                    (demangler->demangle && !demangler->is_thread_safe);
+    rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
+    request->part = part;
+    request->context = context;
+    request->count = count;
+    for (size_t most = (size_t)REA__PART_ITEMS * REA__PARTS_AT_ONCE; request->first < count;
+         request->first += most) {
+        size_t items = REA__MIN(most, count - request->first),
+               parts = (items + REA__PART_ITEMS - 1) / REA__PART_ITEMS;
+        rea__progress(job, "writing", request->first, count);
+        if (is_alone) {
+            part(out, context, request->first, request->first + items);
+            continue;
+        }
+        for (size_t i = 0; i < REA__MAX_THREADS; i++) request->texts[i].bytes.count = 0;
+        rea__parallel(job, NULL, parts, 1, rea__spell_part, request);
+        for (size_t i = 0; i < parts; i++)
+            if (request->places[i].end > request->places[i].start)
+                rea__put_bytes(out, request->places[i].text->bytes.items + request->places[i].start,
+                               request->places[i].end - request->places[i].start);
     }
 }
 

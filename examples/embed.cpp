@@ -43,7 +43,7 @@ bool draw(const std::string &bytes, const char *name, const char *focus, Budget 
           rea_error &error) {
     rea_options options{};
     options.allocator = {Budget::resize, &budget};
-    options.demangler = {demangle, nullptr};
+    options.demangler = {demangle, nullptr, true};
     std::unique_ptr<rea_program, void (*)(rea_program *)> program(
         rea_open_memory(bytes.data(), bytes.size(), name, &options, &error), rea_close);
     rea_graph *graph = program ? rea_program_graph(program.get(), &error) : nullptr;

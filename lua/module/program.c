@@ -9,7 +9,7 @@ lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class 
                                         "no_side_files", "no_copy",   "progress", NULL};
     lrea_check_options(L, index, names);
     *options = (rea_options){
-        .demangler = {lrea_demangle, NULL},
+        .demangler = {lrea_demangle, NULL, true},
         .progress = lrea_progress(L),
         .threads = (unsigned)lrea_option_count(L, index, "threads", 0, INT32_MAX),
         .no_unwind = lrea_option_flag(L, index, "no_unwind"),

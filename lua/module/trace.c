@@ -262,7 +262,7 @@ static int start_trace(lua_State *L) {
     };
     if (how.on_process) how.on_suspend = on_suspend;
     rea_options options = {
-        .demangler = {lrea_demangle, NULL},
+        .demangler = {lrea_demangle, NULL, true},
         .progress = lrea_progress(L),
         .threads = (unsigned)lrea_option_count(L, 2, "threads", 0, INT32_MAX),
         .no_unwind = lrea_option_flag(L, 2, "no_unwind"),

@@ -53,6 +53,7 @@ typedef struct rea_allocator {
 typedef struct rea_demangler {
     size_t (*demangle)(void *user, const char *name, char *out, size_t size);
     void *user;
+    bool is_thread_safe; /* it may be called on several threads at once, which is quicker */
 } rea_demangler;
 
 /* Called often during long work, always on the calling thread. `done` and `total` count the steps

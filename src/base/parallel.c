@@ -33,7 +33,7 @@ static void rea__take_indices(rea__job *worker, void *context) {
         rea__unlock(loop->lock);
         if (first == end) return;
         thread->index = first;
-        rea__progress(worker, loop->stage, first, loop->count);
+        if (loop->stage) rea__progress(worker, loop->stage, first, loop->count);
         for (; thread->index < end; thread->index++)
             loop->body(worker, loop->context, thread->index);
     }

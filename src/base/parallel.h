@@ -13,7 +13,8 @@ typedef void rea__loop_body(rea__job *worker, void *context, size_t index);
 REA__INTERNAL unsigned rea__thread_count(rea__job *job);
 
 /* Runs `body` for each index below `count`, handing out `grain` indices at a time. A loop of one
- * grain starts no thread. The failure at the lowest index fails `job`. Loops do not nest. */
+ * grain starts no thread. The failure at the lowest index fails `job`. Loops do not nest. With no
+ * `stage` it reports no progress. */
 REA__INTERNAL void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
                                  rea__loop_body *body, void *context);
 

@@ -4,6 +4,7 @@
 #include "flow/walker.h"
 
 #define REA__LONGEST_THUNK 12
+#define REA__LARGEST_THUNK 40 /* bytes */
 #define REA__LONGEST_PROBE 48
 #define REA__LONGEST_FRAME_HELPER 40
 
@@ -280,15 +281,19 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
     for (int hops = 0; hops < MOST_STUBS && rea__code_at(walker->image, address); hops++) {
         callee.kind = REA__CALLEE_FUNCTION;
         callee.address = address;
+        callee.id = rea__map_get(&walker->module->entry_at, address);
+        const rea__entry *entry =
+            callee.id == REA_NONE ? NULL : &walker->facts->entries.items[callee.id];
+        /* Most callees are too long to be anything odd, and their code need not be fetched. */
+        if (entry && entry->end > address + REA__LARGEST_THUNK && walker->machine.word == 8 &&
+            !(entry->flags & REA__RETURN_THUNK))
+            return callee;
         uint64_t target = rea__run_thunk(walker, address, &callee);
         if (!target) {
             callee.moves_stack = walker->machine.word == 4 &&
                                  rea__probe_kind_at(walker, address) == REA__MOVING_PROBE;
             callee.sets_frame = rea__sets_frame(walker, address);
-            rea_id entry = rea__map_get(&walker->module->entry_at, address);
-            callee.id = entry;
-            if (entry != REA_NONE && walker->facts->entries.items[entry].flags & REA__RETURN_THUNK)
-                callee.kind = REA__CALLEE_RETURN;
+            if (entry && entry->flags & REA__RETURN_THUNK) callee.kind = REA__CALLEE_RETURN;
             return callee;
         }
         address = target;

@@ -26,7 +26,7 @@ static void rea__mark_references(rea__analysis *analysis) {
         }
         for (uint32_t i = 0; i < summary->absorbed_count; i++)
             if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
-        for (uint32_t i = 0; i < summary->routine.site_count; i++) {
+        for (uint32_t i = 0; summary->has_tail_to_guess && i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
                 entries[site->target.id].flags |= REA__TAIL_CALLED;
@@ -136,16 +136,21 @@ static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
     routine->site_count = (uint32_t)sites.count;
 }
 
-static void rea__renumber_routine(const rea__facts *facts, rea__routine *routine) {
+static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__facts *facts = ((const rea__flow *)context)->facts;
+    rea__routine *routine = &((const rea__flow *)context)->functions[index];
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
         if (sites[i].target.id == REA_NONE) sites[i].kind = REA__SITE_OPEN;
+        routine->calls_out |= rea__target_function(sites[i].target) == REA_NONE;
     }
     rea__taking *takings = (rea__taking *)routine->takings;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         rea__renumber(facts, &takings[i].target);
+        routine->calls_out |= takings[i].target.module != REA_NONE;
         if (takings[i].target.id != REA_NONE) takings[kept++] = takings[i];
     }
     routine->taking_count = kept;
@@ -184,9 +189,15 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
         flow->functions[i] = summary->routine;
         if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
     }
-    for (size_t i = 0; i < count; i++) rea__renumber_routine(facts, &flow->functions[i]);
+    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, flow);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;
+}
+
+bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address) {
+    const rea__module_facts *own = &flow->facts->modules[module];
+    return !rea__within(address, own->code.start, own->code.end) ||
+           rea__map_get(&own->stub_at, address) != REA_NONE;
 }
 
 rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address) {

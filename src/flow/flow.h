@@ -53,7 +53,8 @@ typedef struct rea__routine {
     uint64_t address;
     rea_id module;
     bool returns;
-    uint64_t size; /* of its ranges */
+    bool calls_out; /* it has a site or a taking whose target is no function */
+    uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
     const rea__taking *takings; /* of functions and imports only, by address */
@@ -81,6 +82,23 @@ REA__INTERNAL rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *ima
 
 /* What a call to `address` of a module reaches. Its id is REA_NONE when it is no function. */
 REA__INTERNAL rea__target rea__flow_target(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* A quick test: false when that is surely no import. */
+REA__INTERNAL bool rea__flow_may_import(const rea__flow *flow, rea_id module, uint64_t address);
+
+/* Reads pointers at rising places with few lookups. Zeroed but for the image, it is ready. */
+typedef struct rea__pointer_reader {
+    const rea__image *image;
+    rea__reader bytes;
+    uint64_t start;
+} rea__pointer_reader;
+
+REA__HOT uint64_t rea__read_pointer(rea__pointer_reader *reader, uint64_t place) {
+    if (place - reader->start >= reader->bytes.size)
+        reader->bytes = rea__reader_at(reader->image, reader->start = place);
+    rea__seek(&reader->bytes, place - reader->start);
+    return reader->image->bits == 64 ? rea__u64(&reader->bytes) : rea__u32(&reader->bytes);
+}
 
 /* Whether an import of this name is known never to return. */
 REA__INTERNAL bool rea__never_returns(const char *name);

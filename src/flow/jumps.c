@@ -64,6 +64,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         rea__note_exit(walker, from, rea__callee_at(walker, target));
         return false;
     }
+
     /* A compiler puts the label of what cannot be reached at the very end. */
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;

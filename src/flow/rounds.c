@@ -97,8 +97,8 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
             has_guesses = true;
     }
     if (has_guesses) REA__PUSH(&analysis->job->scratch, analysis->wishful, id);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
+    for (uint32_t i = 0; i < summary->unsettled_count; i++) {
+        const rea__site *site = &routine->sites[summary->unsettled[i]];
         rea_id callee = rea__target_function(site->target);
         if (callee == REA_NONE) continue;
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
@@ -119,6 +119,7 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     bool returns = work->summary->routine.returns;
     uint16_t pops = work->summary->pops;
+    if (work->summary->is_settled) entry->flags |= REA__SETTLED;
     if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
     if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
@@ -264,11 +265,22 @@ static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     news->count = 0;
 }
 
+static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__reader code =
+        rea__reader_at(analysis->facts->modules[entry->module].image, entry->address);
+    size_t size = (size_t)REA__MIN(code.size,
+                                   entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
+    for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
+}
+
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__analysis *analysis = (rea__analysis *)context;
     rea_id id = analysis->wave.items[index];
     const rea__entry *entry = &analysis->facts->entries.items[id];
     rea__walker *walker = rea__walker_of(analysis, worker);
+    if (index + 1 < analysis->wave.count)
+        rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
     rea__summary **summary = &analysis->work.items[id].summary;
     if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
@@ -323,13 +335,9 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_facts *facts = &analysis->facts->modules[module];
     const rea__image *image = facts->image;
-    rea__reader segment = rea__reader_of(NULL, 0);
-    uint64_t start = 0;
+    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     for (size_t i = 0; i < image->pointers.count; i++) {
-        uint64_t place = image->pointers.items[i];
-        if (place - start >= segment.size) segment = rea__reader_at(image, start = place);
-        rea__seek(&segment, place - start);
-        uint64_t target = rea__read(&segment, image->bits / 8);
+        uint64_t target = rea__read_pointer(&pointers, image->pointers.items[i]);
         if (!rea__within(target, facts->code.start, facts->code.end)) continue;
         bool is_uncovered =
             REA__RANGE_AT(rea__range, analysis->searches[module].uncovered, target) != NULL;

@@ -76,6 +76,7 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
 
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
+    walker->path.count = 0;
     rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
     for (size_t i = 0; i < walker->drafts.count; i++) {
         const rea__draft_site *draft = &walker->drafts.items[i];
@@ -93,12 +94,21 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
                            : 0;
         site->is_dynamic |= height > (int64_t)UINT32_MAX;
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
-        if (!rea__aim(walker, draft->callee, &site->target)) continue;
+        bool lacks_entry = rea__aim(walker, draft->callee, &site->target);
+        rea_id callee = rea__target_function(site->target);
+        unsigned known = callee == REA_NONE ? 0 : walker->facts->entries.items[callee].flags;
+        unsigned wanted = REA__SETTLED | (site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
+        if (lacks_entry || (callee != REA_NONE && (known & wanted) != wanted))
+            REA__PUSH(walker->arena, walker->path, (uint32_t)i);
+        summary->has_tail_to_guess |= site->is_tail && !(known & REA__SURE);
+        if (!lacks_entry) continue;
         bool is_sure = !site->is_tail || walker->callees.items[draft->callee].is_elsewhere;
         unsigned flags = is_sure ? REA__CALLED : REA__TAIL_CALLED;
         rea__add_wish(walker, draft->callee, &site->target,
                       site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
     }
+    summary->unsettled_count = (uint32_t)walker->path.count;
+    summary->unsettled = REA__COPY(walker->arena, uint32_t, walker->path.items, walker->path.count);
     summary->routine.sites = sites;
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
@@ -171,6 +181,22 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         summary->pops = 0;
 }
 
+/* Whether one way from the entry to a return passes only calls that are sure to come back. */
+static bool rea__surely_returns(rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    if (!walker->returns.count || walker->machine.word != 8 || walker->adopted ||
+        !(walker->entry.flags & REA__OWNS_EXTENT) || walker->entry.flags & REA__NAMED_NORETURN)
+        return false;
+    for (rea_id id = walker->returns.items[0]; id != REA_NONE; id = nodes[id].previous) {
+        if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].callee == REA_NONE) continue;
+        rea__callee *callee = &walker->callees.items[nodes[id].callee];
+        const rea__entry *entry = rea__entry_of(walker, callee);
+        if (callee->kind == REA__CALLEE_FUNCTION && !(entry && entry->flags & REA__SETTLED))
+            return false;
+    }
+    return true;
+}
+
 /* What rax can hold at the returns of an IFUNC's resolver. */
 static rea__range rea__resolver_results(rea__walker *walker) {
     rea__range results = {UINT64_MAX, 0}, none = {0, 0};
@@ -206,6 +232,7 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);
     rea__summarize_returns(walker, summary);
+    summary->is_settled = rea__surely_returns(walker);
     if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
     rea__find_splits(walker, &walker->splits);
 

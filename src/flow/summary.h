@@ -11,10 +11,11 @@ typedef struct rea__summary {
     const uint64_t *absorbed; /* entries */
     const uint64_t *splits;   /* places in its code where another function seems to start */
     const rea__range *tables;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count;
+    uint32_t wish_count, absorbed_count, split_count, table_count, unsettled_count;
     uint16_t pops;
-    bool has_ifunc_sites;
+    bool has_ifunc_sites, has_tail_to_guess, is_settled;
     bool has_lost_jump, is_vouched;
     bool is_plausible; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;

@@ -78,7 +78,10 @@ static void rea__cut_pieces(rea__sweep *sweep, rea_id module) {
                     ? &facts->extents.items[next++]
                     : NULL;
             uint64_t stop = extent ? extent->start : end;
-            if (start < stop) rea__add_pieces(sweep, module, start, stop);
+            /* What lies just before an aligned function is padding; a call would show otherwise. */
+            bool is_padding =
+                extent && stop % 16 == 0 && stop - start < 16 && start != segment->start;
+            if (start < stop && !is_padding) rea__add_pieces(sweep, module, start, stop);
             start = extent ? REA__MAX(start, extent->end) : end;
         }
     }

@@ -77,6 +77,7 @@ static void rea__list_imports(rea__import_list *list) {
     for (size_t f = 0; f < program->flow->function_count; f++) {
         const rea__routine *routine = &program->flow->functions[f];
         program->site_count += routine->site_count;
+        if (!routine->calls_out) continue;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;
             if (rea__target_function(target) != REA_NONE) continue;
@@ -88,8 +89,12 @@ static void rea__list_imports(rea__import_list *list) {
     }
     for (rea_id m = 0; m < program->images.count; m++) {
         const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->bits && i < image->pointers.count; i++)
-            rea__note_import(list, rea__pointed_at(program, m, image->pointers.items[i]), false);
+        rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
+        for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
+            uint64_t address = rea__read_pointer(&pointers, image->pointers.items[i]);
+            if (rea__flow_may_import(program->flow, m, address))
+                rea__note_import(list, rea__flow_target(program->flow, m, address), false);
+        }
     }
 }
 

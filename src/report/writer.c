@@ -2,6 +2,9 @@
  * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
 #include "report/writer.h"
 
+#include "base/array.h"
+#include "base/parallel.h"
+
 typedef struct rea__write_request {
     const rea_output *output;
     rea__report *report;
@@ -40,6 +43,74 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
         out->used += part;
         bytes += part;
         size -= part;
+    }
+}
+
+enum { REA__PART_ITEMS = 256, REA__PARTS_AT_ONCE = 32 };
+
+/* What one thread has spelled of the parts in hand. */
+typedef struct rea__part_text {
+    rea__arena *arena;
+    REA__ARRAY(char) bytes;
+} rea__part_text;
+
+typedef struct rea__parts_request {
+    rea__report_part *part;
+    const void *context;
+    size_t first, count;
+    rea__part_text texts[REA__MAX_THREADS];
+    struct {
+        const rea__part_text *text;
+        size_t start, end;
+    } places[REA__PARTS_AT_ONCE];
+} rea__parts_request;
+
+static bool rea__keep_part(void *user, const char *bytes, size_t size) {
+    rea__part_text *text = (rea__part_text *)user;
+    REA__RESERVE(text->arena, text->bytes, text->bytes.count + size);
+    memcpy(text->bytes.items + text->bytes.count, bytes, size);
+    text->bytes.count += size;
+    return true;
+}
+
+static void rea__spell_part(rea__job *worker, void *context, size_t index) {
+    rea__parts_request *request = (rea__parts_request *)context;
+    rea__part_text *text = &request->texts[worker->worker];
+    char buffer[8192];
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer};
+    size_t first = request->first + index * REA__PART_ITEMS;
+    text->arena = &worker->scratch;
+    request->places[index].text = text;
+    request->places[index].start = text->bytes.count;
+    request->part(&out, request->context, first, REA__MIN(first + REA__PART_ITEMS, request->count));
+    rea__flush(&out);
+    request->places[index].end = text->bytes.count;
+}
+
+void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, const void *context) {
+    rea__job *job = out->job;
+    const rea_demangler *demangler = &job->options.demangler;
+    bool is_alone = rea__thread_count(job) == 1 || count < 4096 ||
+                    (demangler->demangle && !demangler->is_thread_safe);
+    rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
+    request->part = part;
+    request->context = context;
+    request->count = count;
+    for (size_t most = (size_t)REA__PART_ITEMS * REA__PARTS_AT_ONCE; request->first < count;
+         request->first += most) {
+        size_t items = REA__MIN(most, count - request->first),
+               parts = (items + REA__PART_ITEMS - 1) / REA__PART_ITEMS;
+        rea__progress(job, "writing", request->first, count);
+        if (is_alone) {
+            part(out, context, request->first, request->first + items);
+            continue;
+        }
+        for (size_t i = 0; i < REA__MAX_THREADS; i++) request->texts[i].bytes.count = 0;
+        rea__parallel(job, NULL, parts, 1, rea__spell_part, request);
+        for (size_t i = 0; i < parts; i++)
+            if (request->places[i].end > request->places[i].start)
+                rea__put_bytes(out, request->places[i].text->bytes.items + request->places[i].start,
+                               request->places[i].end - request->places[i].start);
     }
 }
 

@@ -19,6 +19,13 @@ typedef void rea__report(rea__writer *out, const void *context);
 REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *output,
                               rea__report *report, const void *context, rea_error *error);
 
+/* Writes the part of a report for the items from `first` to `end`. */
+typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
+
+/* Writes the parts for `count` items in order, and spells them on all threads if it may. */
+REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part,
+                                  const void *context);
+
 REA__INTERNAL void rea__flush(rea__writer *out);
 REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
 

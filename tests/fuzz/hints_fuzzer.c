@@ -17,7 +17,7 @@ static const uint8_t code[] = {0x55, 0x48, 0x89, 0xe5,       /* push rbp; mov rb
                                0xc3};
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    rea_options options = {.demangler = {demangle, NULL}, .threads = 1};
+    rea_options options = {.demangler = {demangle, NULL, false}, .threads = 1};
     rea_program *program = rea_open_code(code, sizeof code, 0x1000, 64, &options, NULL);
     rea_graph *graph = rea_program_graph(program, NULL);
     rea_function import = {.module = REA_NONE, .name = "puts", .is_import = true};
