@@ -106,11 +106,24 @@ void rea__read_exactly(rea__job *job, FILE *stream, uint64_t offset, void *bytes
                   feof(stream) ? "it was cut short while being read" : strerror(errno));
 }
 
-static rea__reader rea__read_to_end(rea__job *job, rea__arena *arena, FILE *stream, size_t room) {
+/* A pipe or a device may never end, so only one that starts as a binary does is read far. */
+static void rea__check_stream_size(rea__job *job, rea__reader start) {
+    if (start.size < (size_t)128 << 20 || !memcmp(start.bytes, "\177ELF", 4) ||
+        !memcmp(start.bytes, "MZ", 2) || !memcmp(start.bytes, "!<arch>", 7))
+        return;
+    rea__fail(job, REA_ERROR_LIMIT,
+              "past the limit of 128 MiB for a stream that is not ELF, PE or an archive");
+}
+
+/* `expected` is 0 when the size is not known. */
+static rea__reader rea__read_to_end(rea__job *job, rea__arena *arena, FILE *stream,
+                                    size_t expected) {
+    size_t room = expected ? expected + 1 : 65536;
     uint8_t *bytes = REA__NEW_RAW(arena, uint8_t, room);
     size_t size = 0;
     while ((size += fread(bytes + size, 1, room - size, stream)) == room) {
         rea__check_file_size(job, size);
+        if (!expected) rea__check_stream_size(job, rea__reader_of(bytes, size));
         rea__progress(job, "reading", 0, 1);
         room = (size_t)REA__MIN((uint64_t)size * 2, REA__MAX_FILE_SIZE);
         bytes = (uint8_t *)rea__resize(arena, bytes, size, room);
@@ -141,7 +154,7 @@ rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path, b
     if (!is_whole) file = rea__read_without_debug(job, arena, stream, (size_t)size);
     if (file.failed) {
         if (size && fseek(stream, 0, SEEK_SET)) rea__fail(job, REA_ERROR_IO, "%s", strerror(errno));
-        file = rea__read_to_end(job, arena, stream, size ? (size_t)size + 1 : 65536);
+        file = rea__read_to_end(job, arena, stream, (size_t)size);
     }
     cleanup->resource = NULL;
     fclose(stream);

@@ -75,6 +75,9 @@ describe("rea.h", function()
     local object = helper.compile("d.c", after_system_headers, "gcc -std=c11" .. strict .. options)
     assert.same({ "main" }, symbols(object, "--extern-only --defined-only"))
     assert.not_matches("pthread", table.concat(symbols(object, "--undefined-only"), " "))
+    for _, name in ipairs(symbols(object, "--undefined-only")) do
+      assert.falsy((" abort exit __assert_fail printf puts perror stdout stderr "):find(" " .. name .. " "), name)
+    end
     assert.not_matches(" [bBdD] ", helper.sh { "nm", object })
   end)
 
