@@ -20850,9 +20850,10 @@ REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__
 /* What a path has done so far. It has no padding. */
 typedef struct rea__deeds {
     int64_t value;
-    uint32_t kept_bytes;
-    uint8_t kept;       /* rea_kept */
-    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    uint16_t kept_bytes;
+    uint16_t begins_other; /* its last BEGIN was computed */
+    uint8_t kept;          /* rea_kept */
+    uint8_t value_kind;    /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
@@ -20917,6 +20918,7 @@ typedef struct rea__action_reader {
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
+    deeds->begins_other |= other->begins_other;
     deeds->has_moved &= other->has_moved;
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
@@ -21114,11 +21116,11 @@ static void rea__keep_to_cursor(const rea__dispatch *dispatch, rea__action_path 
     uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
     if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
         deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
-        deeds->kept_bytes = (uint32_t)dropped;
+        deeds->kept_bytes = (uint16_t)dropped;
     } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
                                        rea__is_in_text(dispatch, path->cursor, false))) {
         deeds->kept = REA_KEPT_FIRST;
-        deeds->kept_bytes = (uint32_t)first;
+        deeds->kept_bytes = (uint16_t)first;
     }
     deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
 }
@@ -21155,12 +21157,14 @@ static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *pa
         rea__keep_to_cursor(dispatch, path);
 }
 
-static void rea__note_begin(rea__action_reader *reader, const rea__value *start) {
+static void rea__note_begin(rea__action_reader *reader, rea__deeds *deeds, const rea__value *start,
+                            bool is_always) {
     uint64_t state = start->low;
-    if (rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count)
-        REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-    else
-        reader->action->begins_other = true;
+    bool is_known =
+        rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count;
+    if (is_known) REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+    if (is_always || !is_known) deeds->begins_other = !is_known;
+    deeds->has_begun |= is_always;
 }
 
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
@@ -21172,9 +21176,7 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (!access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
-        if (!access->is_store) return;
-        deeds->has_begun = true;
-        rea__note_begin(reader, &access->stored);
+        if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
         const rea__machine *machine = &dispatch->walker->machine;
         is_constant &=
@@ -21215,8 +21217,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
         rea__helper_begin begin =
             rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
-        if (begin.is_possible) rea__note_begin(reader, &begin.start);
-        path->deeds.has_begun |= begin.is_always;
+        if (begin.is_possible) rea__note_begin(reader, &path->deeds, &begin.start, begin.is_always);
     }
     rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
     if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
@@ -21378,6 +21379,7 @@ static void rea__keep_action(rea__action_reader *reader) {
     uint32_t *begins = REA__NEW(&job->keep, uint32_t, action->begin_count);
     for (size_t i = 0; i < action->begin_count; i++) begins[i] = (uint32_t)reader->begins.items[i];
     action->begins = begins;
+    action->begins_other = reader->common.begins_other;
     action->always_begins = action->is_read && reader->common.has_begun;
     action->kept =
         reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;
@@ -23188,8 +23190,9 @@ static const rea__regex *rea__eliminate(rea__regexes *pool, const rea__nfa *nfa,
     for (uint32_t s = 1; s < end; s++) rea__weigh_node(nodes, s);
     for (uint32_t last = end - 1; last;) {
         uint32_t best = last;
-        for (uint32_t s = last - 1; s && nodes[best].weight; s--)
-            if (is_backward ? !nodes[s].weight : nodes[s].weight < nodes[best].weight) best = s;
+        uint64_t bar = is_backward ? nodes[last].weight != 0 : nodes[last].weight;
+        for (uint32_t s = last - 1; s && bar; s--)
+            if (nodes[s].weight < bar) bar = nodes[best = s].weight;
         if (!rea__eliminate_node(pool, nodes, best, end)) return pool->exploded;
         while (last && nodes[last].weight == UINT64_MAX) last--;
     }
@@ -23642,7 +23645,7 @@ bool rea__read_full(const rea__table_search *search, rea__table area, size_t mar
 
 /* Edges that merging may visit for one rule. After that, states stay as they are. */
 #define REA__MERGE_EFFORT ((size_t)30 * 1000 * 1000)
-#define REA__EDGE_BLOCK 8
+#define REA__LONG_WORD_LIST 200 /* states */
 
 /* The first cells are these fields of each state; 0 means as in the scanner. Then come changed rows
  * and pairs of bounds. An edge holds 0, a state, or the index of a pair, which is above any state.
@@ -23757,16 +23760,6 @@ static void rea__expect_one(rea__generalizer *g, uint32_t state, uint32_t edge) 
         REA__PUSH(g->arena, g->pending, pair);
 }
 
-/* Whether the next REA__EDGE_BLOCK edges of two rows are all equal or the pair `done`. Most are,
- * and compilers turn this into vector code. */
-REA__HOT bool rea__is_block_done(const uint32_t *mine, const uint32_t *theirs,
-                                 const uint32_t *done) {
-    uint32_t open = 0, first = done[0], second = done[1];
-    for (size_t i = 0; i < REA__EDGE_BLOCK; i++)
-        open |= (mine[i] != theirs[i]) & ((mine[i] != first) | (theirs[i] != second));
-    return !open;
-}
-
 /* Puts the demands and edges of `other` on `state`. */
 static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t other) {
     bool is_merge = rea__is_live(g, other);
@@ -23783,9 +23776,6 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
     g->spent += classes;
     for (uint32_t c = 1; c < classes; c++) {
-        while (c % REA__EDGE_BLOCK == 0 && c + REA__EDGE_BLOCK < classes &&
-               rea__is_block_done(row + c, from + c, done))
-            c += REA__EDGE_BLOCK;
         uint32_t mine = row[c], theirs = from[c];
         if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
@@ -23906,6 +23896,19 @@ static void rea__sign_states(rea__generalizer *g, size_t live_count) {
     }
 }
 
+/* Whether a rule with finitely many texts is a long list of words, with few bytes to a state. Such
+ * states would all be tried against each other, and none would gain by it. */
+static bool rea__is_word_list(const rea__generalizer *g, size_t live_count) {
+    if (live_count < REA__LONG_WORD_LIST) return false;
+    size_t bytes = 0;
+    for (size_t i = 0; i < live_count && bytes <= 4 * live_count; i++) {
+        const uint32_t *row = rea__dfa_row(g->dfa, g->live[i]);
+        for (uint32_t c = 1; c < g->dfa->class_count; c++)
+            if (rea__is_live(g, row[c])) bytes += rea__set_size(&g->class_sets[c]);
+    }
+    return bytes <= 4 * live_count;
+}
+
 bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     const rea__inversion *inversion = g->lexer->internal->inversion;
     const rea_rule *facts = &inversion->rules[rule];
@@ -23923,6 +23926,8 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
         uint32_t start = rea_lexer_start(g->lexer, facts->conditions[i / 2], i % 2);
         if ((i % 2 || !facts->is_anchored) && !rea__try_merge(g, g->start, start)) return false;
     }
+    if (!g->signatures && facts->text_count != REA_INFINITE && rea__is_word_list(g, live_count))
+        g->spent = REA__MERGE_EFFORT;
     g->used = REA__ADD_NOTHING;
     g->begun = rea__checkpoint_now(g);
     return true;
@@ -24972,7 +24977,8 @@ void rea__find_inclusions(rea__nfa *nfa, const rea__mirror *mirror) {
     nfa->holds = REA__NEW_RAW(nfa->arena, bool, count *count);
     /* All the words of a state in one, which settles most pairs. */
     uint64_t *folded = REA__NEW(nfa->arena, uint64_t, count);
-    for (size_t i = 0; i < count * words; i++) folded[i / words] |= mirror->endings[i];
+    for (size_t a = 0; a < count; a++)
+        for (size_t word = 0; word < words; word++) folded[a] |= mirror->endings[a * words + word];
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++) {
             const uint64_t *outer = mirror->endings + a * words,
@@ -25146,28 +25152,30 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
 }
 
 /* Counts, or removes, the edges of a state whose texts its included states cover, without the one
- * at `left_out`. */
+ * at `left_out`. `is_needed` has a false for each state, before and after. */
 static size_t rea__covered_edges(rea__nfa *nfa, const rea__mirror *mirror, uint32_t s,
-                                 size_t left_out, bool remove) {
+                                 size_t left_out, bool remove, bool *is_needed) {
     rea__nfa_state *state = &nfa->states[s];
     const uint32_t *row = rea__dfa_row(nfa->dfa, s);
+    for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
+        if (!row[c] || is_needed[row[c]]) continue;
+        const uint64_t *wanted = mirror->endings + row[c] * mirror->words;
+        uint64_t missing = 0;
+        for (size_t word = 0; word < mirror->words && !missing; word++) {
+            missing = wanted[word];
+            for (size_t j = 0; j < state->includes.count && missing; j++) {
+                uint32_t target = rea__dfa_row(nfa->dfa, state->includes.items[j])[c];
+                if (j != left_out) missing &= ~mirror->endings[target * mirror->words + word];
+            }
+        }
+        is_needed[row[c]] = missing != 0;
+    }
     size_t kept = 0, count = state->edges.count;
     for (size_t i = 0; i < count; i++) {
-        uint64_t missing = 0;
-        for (uint32_t c = 1; c < nfa->dfa->class_count && !missing; c++)
-            for (size_t word = 0;
-                 row[c] == state->edges.items[i].target && word < mirror->words && !missing;
-                 word++) {
-                missing = mirror->endings[row[c] * mirror->words + word];
-                for (size_t j = 0; j < state->includes.count && missing; j++)
-                    if (j != left_out)
-                        missing &=
-                            ~mirror->endings[rea__dfa_row(nfa->dfa, state->includes.items[j])[c] *
-                                                 mirror->words +
-                                             word];
-            }
-        if (missing && remove) state->edges.items[kept] = state->edges.items[i];
-        kept += missing != 0;
+        uint32_t target = state->edges.items[i].target;
+        if (is_needed[target] && remove) state->edges.items[kept] = state->edges.items[i];
+        kept += is_needed[target];
+        is_needed[target] = false;
     }
     if (remove) state->edges.count = kept;
     return count - kept;
@@ -25175,6 +25183,7 @@ static size_t rea__covered_edges(rea__nfa *nfa, const rea__mirror *mirror, uint3
 
 bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
     nfa->states = rea__nfa_states(nfa);
+    bool *is_needed = REA__NEW(nfa->arena, bool, nfa->count);
     bool is_changed = false;
     for (uint32_t s = 1; s < nfa->count; s++) {
         rea__nfa_state *state = &nfa->states[s];
@@ -25189,11 +25198,11 @@ bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
             }
             if (is_new) REA__PUSH(nfa->arena, *includes, other);
         }
-        size_t covered = rea__covered_edges(nfa, mirror, s, SIZE_MAX, false);
+        size_t covered = rea__covered_edges(nfa, mirror, s, SIZE_MAX, false, is_needed);
         for (size_t i = includes->count; i--;)
-            if (!covered || rea__covered_edges(nfa, mirror, s, i, false) == covered)
+            if (!covered || rea__covered_edges(nfa, mirror, s, i, false, is_needed) == covered)
                 includes->items[i] = includes->items[--includes->count];
-        rea__covered_edges(nfa, mirror, s, SIZE_MAX, true);
+        rea__covered_edges(nfa, mirror, s, SIZE_MAX, true, is_needed);
         for (size_t i = 0; i < includes->count; i++)
             state->accepts &= !nfa->dfa->accept[includes->items[i]];
         is_changed |= state->has_empty_edges = includes->count != 0;

@@ -19,9 +19,10 @@
 /* What a path has done so far. It has no padding. */
 typedef struct rea__deeds {
     int64_t value;
-    uint32_t kept_bytes;
-    uint8_t kept;       /* rea_kept */
-    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    uint16_t kept_bytes;
+    uint16_t begins_other; /* its last BEGIN was computed */
+    uint8_t kept;          /* rea_kept */
+    uint8_t value_kind;    /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
@@ -86,6 +87,7 @@ typedef struct rea__action_reader {
 
 static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
+    deeds->begins_other |= other->begins_other;
     deeds->has_moved &= other->has_moved;
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
@@ -283,11 +285,11 @@ static void rea__keep_to_cursor(const rea__dispatch *dispatch, rea__action_path 
     uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
     if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
         deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
-        deeds->kept_bytes = (uint32_t)dropped;
+        deeds->kept_bytes = (uint16_t)dropped;
     } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
                                        rea__is_in_text(dispatch, path->cursor, false))) {
         deeds->kept = REA_KEPT_FIRST;
-        deeds->kept_bytes = (uint32_t)first;
+        deeds->kept_bytes = (uint16_t)first;
     }
     deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
 }
@@ -324,12 +326,14 @@ static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *pa
         rea__keep_to_cursor(dispatch, path);
 }
 
-static void rea__note_begin(rea__action_reader *reader, const rea__value *start) {
+static void rea__note_begin(rea__action_reader *reader, rea__deeds *deeds, const rea__value *start,
+                            bool is_always) {
     uint64_t state = start->low;
-    if (rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count)
-        REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-    else
-        reader->action->begins_other = true;
+    bool is_known =
+        rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count;
+    if (is_known) REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
+    if (is_always || !is_known) deeds->begins_other = !is_known;
+    deeds->has_begun |= is_always;
 }
 
 static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
@@ -341,9 +345,7 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (!access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
-        if (!access->is_store) return;
-        deeds->has_begun = true;
-        rea__note_begin(reader, &access->stored);
+        if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
         const rea__machine *machine = &dispatch->walker->machine;
         is_constant &=
@@ -384,8 +386,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
         rea__helper_begin begin =
             rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
-        if (begin.is_possible) rea__note_begin(reader, &begin.start);
-        path->deeds.has_begun |= begin.is_always;
+        if (begin.is_possible) rea__note_begin(reader, &path->deeds, &begin.start, begin.is_always);
     }
     rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
     if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
@@ -547,6 +548,7 @@ static void rea__keep_action(rea__action_reader *reader) {
     uint32_t *begins = REA__NEW(&job->keep, uint32_t, action->begin_count);
     for (size_t i = 0; i < action->begin_count; i++) begins[i] = (uint32_t)reader->begins.items[i];
     action->begins = begins;
+    action->begins_other = reader->common.begins_other;
     action->always_begins = action->is_read && reader->common.has_begun;
     action->kept =
         reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;

@@ -106,8 +106,9 @@ static const rea__regex *rea__eliminate(rea__regexes *pool, const rea__nfa *nfa,
     for (uint32_t s = 1; s < end; s++) rea__weigh_node(nodes, s);
     for (uint32_t last = end - 1; last;) {
         uint32_t best = last;
-        for (uint32_t s = last - 1; s && nodes[best].weight; s--)
-            if (is_backward ? !nodes[s].weight : nodes[s].weight < nodes[best].weight) best = s;
+        uint64_t bar = is_backward ? nodes[last].weight != 0 : nodes[last].weight;
+        for (uint32_t s = last - 1; s && bar; s--)
+            if (nodes[s].weight < bar) bar = nodes[best = s].weight;
         if (!rea__eliminate_node(pool, nodes, best, end)) return pool->exploded;
         while (last && nodes[last].weight == UINT64_MAX) last--;
     }

@@ -15,7 +15,7 @@
 
 /* Edges that merging may visit for one rule. After that, states stay as they are. */
 #define REA__MERGE_EFFORT ((size_t)30 * 1000 * 1000)
-#define REA__EDGE_BLOCK 8
+#define REA__LONG_WORD_LIST 200 /* states */
 
 /* The first cells are these fields of each state; 0 means as in the scanner. Then come changed rows
  * and pairs of bounds. An edge holds 0, a state, or the index of a pair, which is above any state.
@@ -130,16 +130,6 @@ static void rea__expect_one(rea__generalizer *g, uint32_t state, uint32_t edge) 
         REA__PUSH(g->arena, g->pending, pair);
 }
 
-/* Whether the next REA__EDGE_BLOCK edges of two rows are all equal or the pair `done`. Most are,
- * and compilers turn this into vector code. */
-REA__HOT bool rea__is_block_done(const uint32_t *mine, const uint32_t *theirs,
-                                 const uint32_t *done) {
-    uint32_t open = 0, first = done[0], second = done[1];
-    for (size_t i = 0; i < REA__EDGE_BLOCK; i++)
-        open |= (mine[i] != theirs[i]) & ((mine[i] != first) | (theirs[i] != second));
-    return !open;
-}
-
 /* Puts the demands and edges of `other` on `state`. */
 static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t other) {
     bool is_merge = rea__is_live(g, other);
@@ -156,9 +146,6 @@ static bool rea__absorb_state(rea__generalizer *g, uint32_t state, uint32_t othe
     uint32_t done[2] = {0, 0}; /* the last edges that needed no change to the row */
     g->spent += classes;
     for (uint32_t c = 1; c < classes; c++) {
-        while (c % REA__EDGE_BLOCK == 0 && c + REA__EDGE_BLOCK < classes &&
-               rea__is_block_done(row + c, from + c, done))
-            c += REA__EDGE_BLOCK;
         uint32_t mine = row[c], theirs = from[c];
         if (mine == theirs || (mine == done[0] && theirs == done[1])) continue;
         bool is_mine_live = rea__is_live(g, mine), is_theirs_live = rea__is_live(g, theirs);
@@ -279,6 +266,19 @@ static void rea__sign_states(rea__generalizer *g, size_t live_count) {
     }
 }
 
+/* Whether a rule with finitely many texts is a long list of words, with few bytes to a state. Such
+ * states would all be tried against each other, and none would gain by it. */
+static bool rea__is_word_list(const rea__generalizer *g, size_t live_count) {
+    if (live_count < REA__LONG_WORD_LIST) return false;
+    size_t bytes = 0;
+    for (size_t i = 0; i < live_count && bytes <= 4 * live_count; i++) {
+        const uint32_t *row = rea__dfa_row(g->dfa, g->live[i]);
+        for (uint32_t c = 1; c < g->dfa->class_count; c++)
+            if (rea__is_live(g, row[c])) bytes += rea__set_size(&g->class_sets[c]);
+    }
+    return bytes <= 4 * live_count;
+}
+
 bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
     const rea__inversion *inversion = g->lexer->internal->inversion;
     const rea_rule *facts = &inversion->rules[rule];
@@ -296,6 +296,8 @@ bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
         uint32_t start = rea_lexer_start(g->lexer, facts->conditions[i / 2], i % 2);
         if ((i % 2 || !facts->is_anchored) && !rea__try_merge(g, g->start, start)) return false;
     }
+    if (!g->signatures && facts->text_count != REA_INFINITE && rea__is_word_list(g, live_count))
+        g->spent = REA__MERGE_EFFORT;
     g->used = REA__ADD_NOTHING;
     g->begun = rea__checkpoint_now(g);
     return true;

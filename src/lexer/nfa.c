@@ -31,7 +31,8 @@ void rea__find_inclusions(rea__nfa *nfa, const rea__mirror *mirror) {
     nfa->holds = REA__NEW_RAW(nfa->arena, bool, count *count);
     /* All the words of a state in one, which settles most pairs. */
     uint64_t *folded = REA__NEW(nfa->arena, uint64_t, count);
-    for (size_t i = 0; i < count * words; i++) folded[i / words] |= mirror->endings[i];
+    for (size_t a = 0; a < count; a++)
+        for (size_t word = 0; word < words; word++) folded[a] |= mirror->endings[a * words + word];
     for (size_t a = 0; a < count; a++)
         for (size_t b = 0; b < count; b++) {
             const uint64_t *outer = mirror->endings + a * words,
@@ -205,28 +206,30 @@ rea__mirror rea__dfa_mirror(rea__arena *arena, const rea__dfa *dfa, size_t max_s
 }
 
 /* Counts, or removes, the edges of a state whose texts its included states cover, without the one
- * at `left_out`. */
+ * at `left_out`. `is_needed` has a false for each state, before and after. */
 static size_t rea__covered_edges(rea__nfa *nfa, const rea__mirror *mirror, uint32_t s,
-                                 size_t left_out, bool remove) {
+                                 size_t left_out, bool remove, bool *is_needed) {
     rea__nfa_state *state = &nfa->states[s];
     const uint32_t *row = rea__dfa_row(nfa->dfa, s);
+    for (uint32_t c = 1; c < nfa->dfa->class_count; c++) {
+        if (!row[c] || is_needed[row[c]]) continue;
+        const uint64_t *wanted = mirror->endings + row[c] * mirror->words;
+        uint64_t missing = 0;
+        for (size_t word = 0; word < mirror->words && !missing; word++) {
+            missing = wanted[word];
+            for (size_t j = 0; j < state->includes.count && missing; j++) {
+                uint32_t target = rea__dfa_row(nfa->dfa, state->includes.items[j])[c];
+                if (j != left_out) missing &= ~mirror->endings[target * mirror->words + word];
+            }
+        }
+        is_needed[row[c]] = missing != 0;
+    }
     size_t kept = 0, count = state->edges.count;
     for (size_t i = 0; i < count; i++) {
-        uint64_t missing = 0;
-        for (uint32_t c = 1; c < nfa->dfa->class_count && !missing; c++)
-            for (size_t word = 0;
-                 row[c] == state->edges.items[i].target && word < mirror->words && !missing;
-                 word++) {
-                missing = mirror->endings[row[c] * mirror->words + word];
-                for (size_t j = 0; j < state->includes.count && missing; j++)
-                    if (j != left_out)
-                        missing &=
-                            ~mirror->endings[rea__dfa_row(nfa->dfa, state->includes.items[j])[c] *
-                                                 mirror->words +
-                                             word];
-            }
-        if (missing && remove) state->edges.items[kept] = state->edges.items[i];
-        kept += missing != 0;
+        uint32_t target = state->edges.items[i].target;
+        if (is_needed[target] && remove) state->edges.items[kept] = state->edges.items[i];
+        kept += is_needed[target];
+        is_needed[target] = false;
     }
     if (remove) state->edges.count = kept;
     return count - kept;
@@ -234,6 +237,7 @@ static size_t rea__covered_edges(rea__nfa *nfa, const rea__mirror *mirror, uint3
 
 bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
     nfa->states = rea__nfa_states(nfa);
+    bool *is_needed = REA__NEW(nfa->arena, bool, nfa->count);
     bool is_changed = false;
     for (uint32_t s = 1; s < nfa->count; s++) {
         rea__nfa_state *state = &nfa->states[s];
@@ -248,11 +252,11 @@ bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
             }
             if (is_new) REA__PUSH(nfa->arena, *includes, other);
         }
-        size_t covered = rea__covered_edges(nfa, mirror, s, SIZE_MAX, false);
+        size_t covered = rea__covered_edges(nfa, mirror, s, SIZE_MAX, false, is_needed);
         for (size_t i = includes->count; i--;)
-            if (!covered || rea__covered_edges(nfa, mirror, s, i, false) == covered)
+            if (!covered || rea__covered_edges(nfa, mirror, s, i, false, is_needed) == covered)
                 includes->items[i] = includes->items[--includes->count];
-        rea__covered_edges(nfa, mirror, s, SIZE_MAX, true);
+        rea__covered_edges(nfa, mirror, s, SIZE_MAX, true, is_needed);
         for (size_t i = 0; i < includes->count; i++)
             state->accepts &= !nfa->dfa->accept[includes->items[i]];
         is_changed |= state->has_empty_edges = includes->count != 0;

@@ -216,13 +216,13 @@ describe("actions", function()
     end)
   end
 
-  local grammar = "%debug\n%{\n#include <stdio.h>\n%}\n%token IF NAME NUMBER OPEN\n%%\n"
+  local parser_source = "%debug\n%{\n#include <stdio.h>\n%}\n%token IF NAME NUMBER OPEN\n%%\n"
     .. "s: | s IF NAME NUMBER { puts(\"if\"); } | s OPEN s NAME;\n%%\n"
     .. "int yyerror(const char *text) { return puts(text); }\nint main(void) { return yyparse(); }"
   local parsed = source_of { "when { return 258; }", "[a-z]+ { return 259; }", "[0-9]+ { return 260; }",
     '^"(" { return 261; }', "[ \\n]+ { }" }
   local function parser()
-    helper.sh { "bison", "-o", helper.path("parser.c"), helper.write("parser.y", grammar) }
+    helper.sh { "bison", "-o", helper.path("parser.c"), helper.write("parser.y", parser_source) }
     return helper.path("parser.c")
   end
 
@@ -247,11 +247,13 @@ describe("actions", function()
     it("enter conditions through yy_push_state and yy_pop_state, from " .. case[2], function()
       local handle = case[1] == "-R" and "yyscanner" or ""
       local push = ("a { yy_push_state(%s); }"):format(handle == "" and "C1" or "C1, " .. handle)
-      local source = source_of({ push, ("<C1>b { yy_pop_state(%s); }"):format(handle) }, "%option stack\n%x C1")
+      local pop = ("{ yy_pop_state(%s);"):format(handle)
+      local source = source_of({ push, "<C1>b " .. pop .. " }", "c " .. pop .. " BEGIN(C1); }" },
+        "%option stack\n%x C1")
       local lexer = lexers.only(lexers.build(source, case[1], case[2] .. " -shared -fPIC -s"))
-      assert.same({ { 1 }, {}, {} }, field(lexer, "begins"))
-      assert.same({ false, true, false }, field(lexer, "begins_other"))
-      assert.same({ true, true, false }, field(lexer, "always_begins"))
+      assert.same({ { 1 }, {}, { 1 }, {} }, field(lexer, "begins"))
+      assert.same({ false, true, false, false }, field(lexer, "begins_other"))
+      assert.same({ true, true, true, false }, field(lexer, "always_begins"))
     end)
   end
 
