@@ -7661,7 +7661,7 @@ typedef struct rea__shape {
     uint8_t base, index, scale, memory_width;
     uint8_t displacement_size, immediate_size; /* in its bytes */
     uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
-    uint8_t unused[2];
+    int8_t displacement_mask, immediate_mask;  /* all ones, or 0 when there is none */
 } rea__shape;
 
 typedef struct rea__insn {
@@ -7705,10 +7705,11 @@ REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
 #define REA__TRIE_LEAF 0x80000000u
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
- * and then down, mask it with `kept`, and add the instruction's end masked with `relative`. */
+ * and then down, mask it as the shape says, and add the instruction's end masked with `relative`.
+ */
 typedef struct rea__number_field {
     uint8_t at, up, down;
-    int8_t kept, relative;
+    int8_t relative;
 } rea__number_field;
 
 typedef struct rea__template {
@@ -7740,18 +7741,20 @@ REA__INTERNAL void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_
 REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                          uint64_t address, rea__insn *insn);
 
-REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
+REA__HOT uint64_t rea__number_in(const rea__number_field *field, int8_t kept, const uint8_t *bytes,
                                  uint64_t end) {
     int64_t number = (int64_t)(rea__load(bytes + field->at, 8) << field->up) >> field->down;
-    return (uint64_t)(number & field->kept) + (end & (uint64_t)(int64_t)field->relative);
+    return (uint64_t)(number & kept) + (end & (uint64_t)(int64_t)field->relative);
 }
 
 /* Fills in an instruction as 64-bit code. A whole window is readable. */
 REA__HOT void rea__fill_in(rea__insn *insn, const rea__template *form, const uint8_t *bytes,
                            uint64_t address) {
     uint64_t end = address + form->shape.length;
-    uint64_t displacement = rea__number_in(&form->displacement, bytes, end);
-    uint64_t immediate = rea__number_in(&form->immediate, bytes, end) + form->shape.constant;
+    uint64_t displacement =
+        rea__number_in(&form->displacement, form->shape.displacement_mask, bytes, end);
+    uint64_t immediate = rea__number_in(&form->immediate, form->shape.immediate_mask, bytes, end) +
+                         form->shape.constant;
     insn->shape = form->shape;
     insn->address = address;
     insn->displacement = (int64_t)displacement;
@@ -9459,7 +9462,7 @@ static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsign
                                               bool is_relative) {
     unsigned unused = (64 - 8 * size) & 63;
     rea__number_field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
-                               (int8_t) - (size != 0), (int8_t)-is_relative};
+                               (int8_t)-is_relative};
     return field;
 }
 
@@ -9492,6 +9495,8 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
+    shape->displacement_mask = shape->displacement_size ? -1 : 0;
+    shape->immediate_mask = shape->immediate_size ? -1 : 0;
     form->displacement = rea__number_field_of(
         instruction->raw.disp.offset, shape->displacement_size,
         rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
@@ -9847,6 +9852,7 @@ typedef struct rea__callee {
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
     bool is_plain; /* a function or an import, with none of the oddities below */
+    bool is_settled;    /* it is ordinary, and will stay so */
     bool is_elsewhere;  /* the address was that of a stub or an import */
     bool is_ifunc;      /* `address` is its resolver's */
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
@@ -10221,8 +10227,12 @@ REA__HOT const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee 
 /* Whether a call to it just comes back, with the stack as it was. */
 REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
+    if (callee->is_settled) return true;
     const rea__entry *entry = rea__entry_of(walker, callee);
-    return callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    bool is_ordinary = callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    callee->is_settled =
+        is_ordinary && (entry ? entry->flags & REA__SETTLED : callee->kind != REA__CALLEE_FUNCTION);
+    return is_ordinary;
 }
 
 REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -135,6 +136,13 @@ static int system_die_of_interrupt(lua_State *L) {
     return raise(SIGINT);
 }
 
+/* glibc otherwise raises the threshold at the first large free, and keeps the analysis's scratch. */
+static int system_return_freed_memory(lua_State *L) {
+    (void)L;
+    mallopt(M_MMAP_THRESHOLD, 192 * 1024);
+    return 0;
+}
+
 __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"terminal", system_terminal},
@@ -149,7 +157,8 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"catch_interrupts", system_catch_interrupts},
         {"ignore_interrupts", system_ignore_interrupts},
         {"die_of_interrupt", system_die_of_interrupt},
-        {NULL, NULL},
+        {"return_freed_memory", system_return_freed_memory},
+{NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

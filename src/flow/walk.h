@@ -82,6 +82,7 @@ typedef struct rea__callee {
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
     bool is_plain; /* a function or an import, with none of the oddities below */
+    bool is_settled;    /* it is ordinary, and will stay so */
     bool is_elsewhere;  /* the address was that of a stub or an import */
     bool is_ifunc;      /* `address` is its resolver's */
     bool drops_return;  /* a thunk that first discards the return address of a call to it */

@@ -168,8 +168,12 @@ REA__HOT const rea__entry *rea__entry_of(const rea__walker *walker, rea__callee 
 /* Whether a call to it just comes back, with the stack as it was. */
 REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
+    if (callee->is_settled) return true;
     const rea__entry *entry = rea__entry_of(walker, callee);
-    return callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    bool is_ordinary = callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    callee->is_settled =
+        is_ordinary && (entry ? entry->flags & REA__SETTLED : callee->kind != REA__CALLEE_FUNCTION);
+    return is_ordinary;
 }
 
 REA__INTERNAL bool rea__callee_returns(rea__walker *walker, rea_id callee);

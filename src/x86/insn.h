@@ -111,7 +111,7 @@ typedef struct rea__shape {
     uint8_t base, index, scale, memory_width;
     uint8_t displacement_size, immediate_size; /* in its bytes */
     uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
-    uint8_t unused[2];
+    int8_t displacement_mask, immediate_mask;  /* all ones, or 0 when there is none */
 } rea__shape;
 
 typedef struct rea__insn {

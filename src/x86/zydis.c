@@ -280,7 +280,7 @@ static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsign
                                               bool is_relative) {
     unsigned unused = (64 - 8 * size) & 63;
     rea__number_field field = {(uint8_t)at, (uint8_t)unused, (uint8_t)(unused - shift),
-                               (int8_t) - (size != 0), (int8_t)-is_relative};
+                               (int8_t)-is_relative};
     return field;
 }
 
@@ -313,6 +313,8 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
+    shape->displacement_mask = shape->displacement_size ? -1 : 0;
+    shape->immediate_mask = shape->immediate_size ? -1 : 0;
     form->displacement = rea__number_field_of(
         instruction->raw.disp.offset, shape->displacement_size,
         rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
