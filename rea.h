@@ -4852,6 +4852,15 @@ static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from)
     }
 }
 
+/* `strip -x` and `strip -K` leave a symbol table, but no static function in it. */
+static bool rea__names_static_functions(const rea__image *image) {
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        if (symbol->binding == REA__LOCAL && symbol->kind == REA__SYMBOL_FUNCTION) return true;
+    }
+    return false;
+}
+
 static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
     rea__elf debug;
     if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
@@ -4915,8 +4924,9 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_kernel_exports(loader);
 
     rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
-    bool has_names =
-        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf, link);
+    bool has_names = rea__elf_section_of_type(elf, REA__SHT_SYMTAB) != NULL;
+    if (!has_names || !rea__names_static_functions(image))
+        has_names |= rea__elf_find_debug_file(elf, link);
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);
@@ -6991,9 +7001,10 @@ static void rea__pdb_open(rea__pdb *pdb) {
     rea__reader header = rea__part(loader, 0, 56, "its header");
     pdb->block_size = rea__field(&header, 32, 4);
     if (pdb->block_size < 512) rea__malformed(loader, "its blocks are too small");
+    uint64_t list = rea__field(&header, 52, 4) * pdb->block_size, size = rea__field(&header, 44, 4);
+    uint64_t blocks = (size + pdb->block_size - 1) / pdb->block_size;
     pdb->directory =
-        rea__pdb_gather(pdb, rea__rest(&loader->file, rea__field(&header, 52, 4) * pdb->block_size),
-                        rea__field(&header, 44, 4));
+        rea__pdb_gather(pdb, rea__part(loader, list, 4 * blocks, "its directory"), size);
     pdb->stream_count = (uint32_t)rea__field(&pdb->directory, 0, 4);
     if (pdb->stream_count > pdb->directory.size / 4)
         rea__malformed(loader, "it has too many streams");

@@ -50,6 +50,15 @@ static void rea__elf_add_symbol_table(rea__loader *loader, const rea__elf *from)
     }
 }
 
+/* `strip -x` and `strip -K` leave a symbol table, but no static function in it. */
+static bool rea__names_static_functions(const rea__image *image) {
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        const rea__symbol *symbol = &image->symbols.items[i];
+        if (symbol->binding == REA__LOCAL && symbol->kind == REA__SYMBOL_FUNCTION) return true;
+    }
+    return false;
+}
+
 static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
     rea__elf debug;
     if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
@@ -113,8 +122,9 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_kernel_exports(loader);
 
     rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
-    bool has_names =
-        rea__elf_section_of_type(elf, REA__SHT_SYMTAB) || rea__elf_find_debug_file(elf, link);
+    bool has_names = rea__elf_section_of_type(elf, REA__SHT_SYMTAB) != NULL;
+    if (!has_names || !rea__names_static_functions(image))
+        has_names |= rea__elf_find_debug_file(elf, link);
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);

@@ -51,9 +51,10 @@ static void rea__pdb_open(rea__pdb *pdb) {
     rea__reader header = rea__part(loader, 0, 56, "its header");
     pdb->block_size = rea__field(&header, 32, 4);
     if (pdb->block_size < 512) rea__malformed(loader, "its blocks are too small");
+    uint64_t list = rea__field(&header, 52, 4) * pdb->block_size, size = rea__field(&header, 44, 4);
+    uint64_t blocks = (size + pdb->block_size - 1) / pdb->block_size;
     pdb->directory =
-        rea__pdb_gather(pdb, rea__rest(&loader->file, rea__field(&header, 52, 4) * pdb->block_size),
-                        rea__field(&header, 44, 4));
+        rea__pdb_gather(pdb, rea__part(loader, list, 4 * blocks, "its directory"), size);
     pdb->stream_count = (uint32_t)rea__field(&pdb->directory, 0, 4);
     if (pdb->stream_count > pdb->directory.size / 4)
         rea__malformed(loader, "it has too many streams");

@@ -130,6 +130,17 @@ describe("several files", function()
   end)
 end)
 
+describe("a debug file", function()
+  it("also names the functions of a file that is stripped in part", function()
+    in_scratch([[gcc -O2 odd.c -o full; objcopy --only-keep-debug full full.debug
+      objcopy -x --add-gnu-debuglink=full.debug full part1
+      objcopy -S -K main --add-gnu-debuglink=full.debug full part2]])
+    for _, name in ipairs { "part1", "part2" } do
+      assert.equal(helper.rea("frames", helper.path("full")), (helper.rea("frames", helper.path(name))))
+    end
+  end)
+end)
+
 describe("--map", function()
   local file = helper.path
 
@@ -154,5 +165,7 @@ describe("--map", function()
     assert.is_nil(names_in(file "v.exe").scale)
     assert.truthy(names_in(file "v.exe", "--map", file "store/v.pdb").scale)
     assert_refused("another build", file "plain.exe", "--map", file "store/v.pdb")
+    local cut = helper.write("cut.pdb", helper.read(file "store/v.pdb"):sub(1, 5000))
+    assert_refused("cut off", file "v.exe", "--map", cut)
   end)
 end)
