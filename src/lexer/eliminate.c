@@ -180,7 +180,8 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     bar.size -= plain == pool->exploded ? 0 : REA__MIN(plain->size / 4, 24);
     rea__mirror mirror = {NULL, NULL, 0}, unused;
     const rea__regex *best = rea__try_nfas(pool, nfa, &bar, &mirror);
-    if (best->size > REA__EASY_SIZE && mirror.dfa && mirror.dfa->state_count <= nfa.count + 32) {
+    size_t easy_size = nfa.count > REA__LARGE_AUTOMATON ? 4 * (size_t)nfa.count : REA__EASY_SIZE;
+    if (best->size > easy_size && mirror.dfa && mirror.dfa->state_count <= nfa.count + 32) {
         rea__regex higher_bar = *best;
         higher_bar.size -= best->kind == REA__REGEX_EXPLODED ? 0 : REA__MIN(best->size / 8, 24);
         nfa = rea__nfa_of(pool->arena, mirror.dfa);
