@@ -78,8 +78,8 @@ REA_API const rea_function *rea_graph_functions(const rea_graph *graph, size_t *
 /* The name of a module, or NULL when there is no such module. */
 REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module);
 
-/* Whether every input could be read. If not, no "no" is final, and no depth that may depend on
- * the missing code is bounded. */
+/* Whether every input could be read, and every library that was sought was found. If not, no "no"
+ * is final, and no depth that may depend on the missing code is bounded. */
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without

@@ -149,7 +149,7 @@ static void rea__analyze_task(rea__job *job, void *context) {
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
     for (size_t m = 0; m < images->count; m++) {
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
-        graph->is_complete &= !images->items[m]->is_incomplete;
+        graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
     }
 
     rea__import_list imports;

@@ -184,6 +184,7 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     if (symbol && symbol->version &&
         (import->version ? strcmp(import->version, symbol->version) != 0 : symbol->is_old_version))
         return REA_NONE;
+    if (symbol && symbol->is_hidden && !linker->images[from]->is_object) return REA_NONE;
     if (!image->is_object) return image->is_executable ? 6 : 7;
 
     uint32_t weakness = symbol ? symbol->binding == REA__WEAK : 2;
@@ -202,7 +203,8 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
     const rea__image *image = linker->images[from];
     const rea__link_module *module = &linker->modules[from];
     uint32_t scope = 1 + (uint32_t)import->is_weak + 2u * (image->bits == 64) +
-                     4u * image->is_windows + 8 * (module->is_loaded ? 0 : module->input + 1);
+                     4u * image->is_windows + 8u * image->is_object +
+                     16 * (module->is_loaded ? 0 : module->input + 1);
     bool is_plain = !import->version && !import->library;
     if (is_plain && name->chosen_for == scope) return name->chosen;
 

@@ -146,6 +146,7 @@ static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *objec
         if (defined) {
             defined->version = version;
             defined->is_old_version = is_old;
+            defined->is_hidden = symbol.is_hidden;
             defined->is_exported = !is_local && exports_all;
         }
         bool is_code = defined && rea__is_code(loader, symbol.value);

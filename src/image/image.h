@@ -43,6 +43,7 @@ typedef struct rea__symbol {
     uint8_t kind;        /* rea__symbol_kind */
     uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
     bool is_exported;    /* other modules can bind to it */
+    bool is_hidden;      /* only objects can, and no library */
     bool is_old_version; /* name@VERSION, which only a reference to that version gets */
 } rea__symbol;
 
@@ -128,6 +129,7 @@ typedef struct rea__image {
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
     bool is_needed;          /* the search for libraries found it; nobody named it */
+    bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */

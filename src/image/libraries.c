@@ -308,6 +308,7 @@ static void rea__warn_of_missing(rea__library_search *search) {
         const rea__missing_library *missing = &search->missing.items[i];
         bool is_loaded =
             rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        missing->user->lacks_library |= !is_loaded;
         rea__warn(search->job, missing->user,
                   rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
                               is_loaded ? "only another module's search path leads to"

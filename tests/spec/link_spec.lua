@@ -97,6 +97,23 @@ describe("linking", function()
     assert.same({ status }, reached { program, shared })
   end)
 
+  it("lets no hidden symbol interpose", function()
+    local shared = library("unmoved.so", pick(21) .. "int outer(void) { return pick(); }")
+    local user = object("hiding", "#pragma GCC visibility push(hidden)\n" .. pick(22)
+      .. "\n#pragma GCC visibility pop\nint outer(void); int main(void) { return outer(); }")
+    local status = run { user, shared }
+    assert.same({ status }, reached { user, shared })
+  end)
+
+  it("calls no answer complete while a needed library is missing", function()
+    local gone = library("gone.so", pick(23))
+    local _, program = run { main, gone }
+    local function is_complete() return helper.json("graph", "--libs", program, "--focus", "main").complete end
+    assert.is_true(is_complete())
+    os.remove(gone)
+    assert.is_false(is_complete())
+  end)
+
   it("binds to the version that was asked for", function()
     local script = "-Wl,--version-script=" .. helper.write("versions", "OLD {}; NEW {} OLD;")
     local shared = library("versions.so", pick(13):gsub("pick", "old") .. pick(14):gsub("pick", "new")
