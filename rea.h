@@ -409,8 +409,8 @@ REA_API const rea_function *rea_graph_functions(const rea_graph *graph, size_t *
 /* The name of a module, or NULL when there is no such module. */
 REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module);
 
-/* Whether every input could be read. If not, no "no" is final, and no depth that may depend on
- * the missing code is bounded. */
+/* Whether every input could be read, and every library that was sought was found. If not, no "no"
+ * is final, and no depth that may depend on the missing code is bounded. */
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
@@ -2096,6 +2096,7 @@ typedef struct rea__symbol {
     uint8_t kind;        /* rea__symbol_kind */
     uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
     bool is_exported;    /* other modules can bind to it */
+    bool is_hidden;      /* only objects can, and no library */
     bool is_old_version; /* name@VERSION, which only a reference to that version gets */
 } rea__symbol;
 
@@ -2181,6 +2182,7 @@ typedef struct rea__image {
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
     bool is_needed;          /* the search for libraries found it; nobody named it */
+    bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
     bool is_object;          /* not linked yet; its addresses are rea's own */
@@ -5086,6 +5088,7 @@ static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *objec
         if (defined) {
             defined->version = version;
             defined->is_old_version = is_old;
+            defined->is_hidden = symbol.is_hidden;
             defined->is_exported = !is_local && exports_all;
         }
         bool is_code = defined && rea__is_code(loader, symbol.value);
@@ -6301,6 +6304,7 @@ static void rea__warn_of_missing(rea__library_search *search) {
         const rea__missing_library *missing = &search->missing.items[i];
         bool is_loaded =
             rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        missing->user->lacks_library |= !is_loaded;
         rea__warn(search->job, missing->user,
                   rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
                               is_loaded ? "only another module's search path leads to"
@@ -15581,7 +15585,7 @@ static void rea__analyze_task(rea__job *job, void *context) {
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
     for (size_t m = 0; m < images->count; m++) {
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
-        graph->is_complete &= !images->items[m]->is_incomplete;
+        graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
     }
 
     rea__import_list imports;
@@ -18577,6 +18581,7 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     if (symbol && symbol->version &&
         (import->version ? strcmp(import->version, symbol->version) != 0 : symbol->is_old_version))
         return REA_NONE;
+    if (symbol && symbol->is_hidden && !linker->images[from]->is_object) return REA_NONE;
     if (!image->is_object) return image->is_executable ? 6 : 7;
 
     uint32_t weakness = symbol ? symbol->binding == REA__WEAK : 2;
@@ -18595,7 +18600,8 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
     const rea__image *image = linker->images[from];
     const rea__link_module *module = &linker->modules[from];
     uint32_t scope = 1 + (uint32_t)import->is_weak + 2u * (image->bits == 64) +
-                     4u * image->is_windows + 8 * (module->is_loaded ? 0 : module->input + 1);
+                     4u * image->is_windows + 8u * image->is_object +
+                     16 * (module->is_loaded ? 0 : module->input + 1);
     bool is_plain = !import->version && !import->library;
     if (is_plain && name->chosen_for == scope) return name->chosen;
 
