@@ -17,7 +17,7 @@ typedef struct rea_uses {
 
 /* Finds what in a module of an analysed program names one of the `size` bytes at `address`: jumps,
  * calls, operands that spell the address out, and aligned words of data that equal it. An address
- * that code computes, as i386 PIC does, is not found. It decodes the module's functions again. The
+ * that code computes in several steps is not found. It decodes the module's functions again. The
  * caller frees the result with rea_uses_free. Returns NULL on failure. */
 REA_API rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address,
                                 uint64_t size, rea_error *error);

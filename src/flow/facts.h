@@ -18,10 +18,10 @@ enum {
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
     REA__WALKED = 1024,
-    REA__SETTLED = 16384,     /* it returns, whatever else comes to be known */
-    REA__RESUMES = 8192,      /* a handler of an exception may continue it */
+    REA__OWNS_EXTENT = 2048,  /* one of the extents is exactly its own */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
-    REA__OWNS_EXTENT = 2048   /* one of the extents is exactly its own */
+    REA__RESUMES = 8192,      /* a handler of an exception may continue it */
+    REA__SETTLED = 16384      /* it returns, whatever else comes to be known */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX

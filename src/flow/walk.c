@@ -86,11 +86,45 @@ static bool rea__may_have_moved_return(const rea__walker *walker) {
     }
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && node->height <= 0 &&
+        if (!node->certainty && node->height <= 0 && node->previous != REA_NONE &&
             walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
+}
+
+static bool rea__is_sound(const rea__walker *walker) {
+    /* With no extent, what follows a function that never returns is its own only if it does. */
+    if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
+        !walker->returns.count)
+        return false;
+    return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
+}
+
+/* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
+ * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
+static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
+    if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+        walker->level = REA__EVERYTHING;
+        walker->follows_return = walker->must_restart = true;
+        return;
+    }
+    if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
+        walker->doubts_tables = walker->must_restart = true;
+        return;
+    }
+    if (walker->adopted != REA__DEAD_CODE &&
+        (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
+        rea__repair(walker);
+    if (walker->must_restart) return;
+    if (walker->adopted && was_sound && !is_sound) {
+        walker->adopts = (rea__adoption)(walker->adopted - 1);
+        walker->must_restart = true;
+    } else if (walker->conflicts.count) {
+        walker->joins_heights = walker->level == REA__EVERYTHING;
+        walker->level = REA__EVERYTHING;
+        walker->must_restart = true;
+    }
 }
 
 static void rea__walk_pass(rea__walker *walker) {
@@ -99,33 +133,8 @@ static void rea__walk_pass(rea__walker *walker) {
     do {
         rea__settle(walker);
         if (walker->must_restart || rea__is_over_budget(walker)) break;
-        bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
-                        !rea__has_unbalanced_return(walker);
-        /* With no extent, what follows a function that never returns is its own only if it does. */
-        if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
-            !walker->returns.count)
-            is_sound = false;
-        if (!walker->follows_return && rea__may_have_moved_return(walker)) {
-            walker->level = REA__EVERYTHING;
-            walker->follows_return = walker->must_restart = true;
-            break;
-        }
-        if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
-            walker->doubts_tables = walker->must_restart = true;
-            break;
-        }
-        if (walker->adopted != REA__DEAD_CODE &&
-            (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
-            rea__repair(walker);
-        if (!walker->must_restart && walker->adopted && was_sound && !is_sound) {
-            walker->adopts = (rea__adoption)(walker->adopted - 1);
-            walker->must_restart = true;
-        }
-        if (!walker->must_restart && walker->conflicts.count) {
-            walker->joins_heights = walker->level == REA__EVERYTHING;
-            walker->level = REA__EVERYTHING;
-            walker->must_restart = true;
-        }
+        bool is_sound = rea__is_sound(walker);
+        rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */

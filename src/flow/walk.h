@@ -32,16 +32,16 @@ enum {
     REA__JOIN = 4,      /* it has more than one predecessor */
     REA__GOES_ON = 8,   /* control was followed to the next instruction */
     REA__BRANCHES = 16, /* and to the target of this direct jump */
-    REA__LIVE = 4096,   /* it was reached before any dead code was taken in */
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
+    REA__LIVE = 256,         /* it was reached before any dead code was taken in */
+    REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
     /* These last across restarts. */
-    REA__DEAD_END = 256,      /* a call that evidently does not come back */
-    REA__GROWS = 512,         /* the head of a loop that takes more stack each time round */
-    REA__MOVED_RETURN = 8192, /* it leaves through the return address, which the code has moved */
-    REA__FOREIGN = 2048,      /* the start of another function */
-    REA__THUNKED = 1024       /* it was rewritten to what its thunk stands for */
+    REA__DEAD_END = 1024, /* a call that evidently does not come back */
+    REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 4096,  /* the start of another function */
+    REA__THUNKED = 8192   /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -88,10 +88,10 @@ typedef struct rea__callee {
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
     bool never_returns; /* by its name */
     bool exits_by_status;
-    bool is_placeholder;
-    bool moves_stack; /* a probe that takes eax bytes for its caller */
-    bool sets_frame;  /* it builds or removes its caller's frame */
-    bool keeps_size;  /* an imported probe that leaves rax alone */
+    bool is_placeholder; /* a weak definition, whose replacement may return */
+    bool moves_stack;    /* a probe that takes eax bytes for its caller */
+    bool sets_frame;     /* it builds or removes its caller's frame */
+    bool keeps_size;     /* an imported probe that leaves rax alone */
 } rea__callee;
 
 /* An indirect jump or call. */
@@ -154,12 +154,17 @@ typedef struct rea__walker {
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
-    bool must_restart, trusts_alignment, copies_top;
-    bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table, has_thunks, follows_return;
-    bool doubts_tables; /* a bound that the code tests may be another than the table's */
+    bool must_restart;
+    bool trusts_alignment;  /* calls are made at multiples of 16, which tells what callees pop */
+    bool copies_top;        /* another register got an address on the stack */
+    bool may_resume;        /* it may go on to return by a way that the walk cannot follow */
+    bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
+    bool has_thunks;
+    bool follows_return; /* the return address is tracked as a value, since the code moves it */
+    bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
-    bool ignores_reach, is_trial, is_strict, is_vouched;
+    bool ignores_reach, is_trial, is_strict;
+    bool is_vouched;    /* a label or a relocation shows the candidate to be code */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
