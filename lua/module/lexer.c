@@ -49,6 +49,8 @@ LREA_FIELD(get_pattern_reason, rule, string, pattern(L, self)->reason)
 LREA_FIELD(get_read, rule, boolean, action(L, self)->is_read)
 LREA_FIELD(get_skips, rule, boolean, action(L, self)->can_skip)
 LREA_FIELD(get_rejects, rule, boolean, action(L, self)->can_reject)
+LREA_FIELD(get_more, rule, boolean, action(L, self)->can_more)
+LREA_FIELD(get_always_more, rule, boolean, action(L, self)->always_more)
 LREA_FIELD(get_calls, rule, boolean, action(L, self)->has_calls)
 LREA_FIELD(get_returns_other, rule, boolean, action(L, self)->returns_other)
 LREA_FIELD(get_returns_first_byte, rule, boolean, action(L, self)->returns_first_byte)
@@ -312,6 +314,8 @@ static const luaL_Reg rule_fields[] = {
     {"returns_first_byte", get_returns_first_byte},
     {"skips", get_skips},
     {"rejects", get_rejects},
+{"more", get_more},
+{"always_more", get_always_more},
     {"calls", get_calls},
     {"value", get_value},
     {"begins", get_begins},

@@ -119,6 +119,8 @@ function TableLexer:close() end
 ---@field returns_first_byte boolean that something is always yytext[0]
 ---@field skips boolean it can go on to the next token without returning
 ---@field rejects boolean it can pass the text on to the next best rule
+---@field more boolean it can call yymore, so that the next token begins with this text
+---@field always_more boolean every path through it does
 ---@field calls boolean it calls functions, which may do more
 ---@field read boolean it was followed to every end; otherwise more may happen than is listed
 ---@field value? integer the constant that it always stores to yylval

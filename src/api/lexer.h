@@ -132,6 +132,8 @@ typedef struct rea_action {
     bool begins_other;       /* it can enter a condition that is no constant */
     bool always_begins;      /* every path through it enters a condition */
     bool can_reject;         /* it can pass the text on to the next best rule */
+    bool can_more;           /* it can call yymore, so that the next token begins with this text */
+    bool always_more;        /* every path through it does */
     bool has_calls;          /* it calls functions, which may do more */
 } rea_action;
 

@@ -20,9 +20,10 @@
 typedef struct rea__deeds {
     int64_t value;
     uint16_t kept_bytes;
-    uint16_t begins_other; /* its last BEGIN was computed */
-    uint8_t kept;          /* rea_kept */
-    uint8_t value_kind;    /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    uint8_t more;       /* see rea__note_more */
+    bool begins_other;  /* its last BEGIN was computed */
+    uint8_t kept;       /* rea_kept */
+    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
@@ -89,6 +90,7 @@ static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
     deeds->begins_other |= other->begins_other;
     deeds->has_moved &= other->has_moved;
+    deeds->more = rea__join_more(deeds->more, other->more);
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
         deeds->kept_bytes = 0;
@@ -195,10 +197,13 @@ static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
                             bool is_first_byte) {
     for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
         const rea__value *stored = &dispatch->own_values[i];
-        if (stored->kind != REA__STACK ||
-            (is_first_byte && stored->addend == dispatch->cursor.addend))
+        bool is_pointer = stored->kind == REA__STACK;
+        /* With yymore, yytext is the start of the match less an unknown length. */
+        if (is_pointer ? is_first_byte && stored->addend == dispatch->cursor.addend
+                       : !dispatch->more_flag.is_known)
             continue;
-        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
+        if (is_pointer && place.region == stored->addend &&
+            (!is_first_byte || place.offset == stored->low))
             return true;
         if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
             (!is_first_byte || !place.offset))
@@ -242,7 +247,7 @@ static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) 
 static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
     for (size_t i = 0; i < dispatch->own_count; i++)
         if (rea__same_place(place, dispatch->own[i])) return true;
-    return rea__is_in_text(dispatch, place, false);
+    return rea__same_place(place, dispatch->more_flag) || rea__is_in_text(dispatch, place, false);
 }
 
 /* yylval is a global, or lies behind a pointer other than the first field of the scanner's
@@ -344,6 +349,7 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (access->is_in_frame) return;
     if (!access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
+    if (dispatch->more_flag.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
@@ -550,6 +556,9 @@ static void rea__keep_action(rea__action_reader *reader) {
     action->begins = begins;
     action->begins_other = reader->common.begins_other;
     action->always_begins = action->is_read && reader->common.has_begun;
+    rea__verdict more = rea__asks_for_more(reader->common.more);
+    action->can_more = more != REA__NO;
+    action->always_more = action->is_read && more == REA__YES;
     action->kept =
         reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;
     action->kept_bytes = action->kept == REA_KEPT_UNKNOWN ? 0 : reader->common.kept_bytes;

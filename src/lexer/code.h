@@ -90,8 +90,9 @@ typedef struct rea__dispatch {
     rea__value cursor;     /* yy_cp, at the end of the match */
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
     size_t own_count;
-    rea__location saved_cursor, start; /* yy_c_buf_p and yy_start */
-    rea__value own_values[8];          /* what the prelude stores */
+    rea__location saved_cursor, start;    /* yy_c_buf_p and yy_start */
+    rea__value own_values[8];             /* what the prelude stores */
+    rea__location more_flag, more_length; /* known only in a scanner that uses yymore */
 } rea__dispatch;
 
 /* Returns false when no function both uses the tables and switches on the rule. */
@@ -101,6 +102,14 @@ REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
 /* Runs the prelude for a rule, and returns the node at which it leaves it. */
 REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
                                        rea__run_state *state);
+
+/* Looks for yymore's variables on the way into a match, which is given backward. */
+REA__INTERNAL void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count);
+/* `more` is what a path has done to those variables, and 0 at first. */
+REA__INTERNAL uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more,
+                                     const rea__access *access);
+REA__INTERNAL uint8_t rea__join_more(uint8_t a, uint8_t b);
+REA__INTERNAL rea__verdict rea__asks_for_more(uint8_t more);
 
 typedef struct rea__helper_path {
     rea__run_state state;

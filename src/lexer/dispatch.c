@@ -297,6 +297,7 @@ static void rea__mark_way(rea__dispatch_search *search) {
     for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
         REA__PUSH(search->arena, way, node);
     size_t entry = rea__find_start(search, &way);
+    rea__find_more(dispatch, way.items, entry);
     dispatch->toward = REA__NEW_RAW(search->arena, rea_id, dispatch->walker->nodes.count);
     for (size_t i = 0; i < way.count; i++)
         dispatch->toward[way.items[i]] = i ? way.items[i - 1] : REA_NONE;

@@ -52,7 +52,7 @@ static bool rea__is_understood(const rea_action *action) {
         action->token_count + action->returns_other + action->can_skip + action->can_reject;
     return action->is_read && ends <= 1 && action->returns_other == action->returns_first_byte &&
            !action->begins_other && action->begin_count == (size_t)action->always_begins &&
-           action->kept != REA_KEPT_UNKNOWN;
+           action->kept != REA_KEPT_UNKNOWN && action->can_more == action->always_more;
 }
 
 static void rea__put_doubts(rea__writer *out, const rea_action *action) {
@@ -66,6 +66,8 @@ static void rea__put_doubts(rea__writer *out, const rea_action *action) {
     if (action->returns_other) rea__put(out, " may return a computed value;");
     if (action->can_skip) rea__put(out, " may skip;");
     if (action->can_reject) rea__put(out, " may reject;");
+    if (action->can_more && !action->always_more)
+        rea__put(out, " may keep its text for the next token;");
     for (size_t i = 0; i < action->begin_count; i++) {
         rea__put(out, i ? " or " : " may begin ");
         rea__put_condition(out, action->begins[i]);
@@ -88,6 +90,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
         rea__put_condition(out, action->begins[0]);
         rea__put(out, ");");
     }
+    if (action->always_more) rea__put(out, " yymore();");
     if (action->has_value) {
         rea__put(out, " /* yylval = ");
         rea__put_signed(out, action->value);

@@ -59,6 +59,7 @@ static const char *rea__summarize_action(rea__arena *arena, const rea_action *ac
     if (action->can_reject) text = rea__format(arena, "%s, REJECT", text);
     if (!action->is_read) text = rea__format(arena, "%s, unknown", text);
     if (!*text) text = ", fatal";
+    if (action->can_more) text = rea__format(arena, "%s, yymore", text);
     if (action->has_value)
         text = rea__format(arena, "%s, yylval=%lld", text, (long long)action->value);
     for (size_t i = 0; i < REA__MIN(action->begin_count, 4); i++) {
@@ -174,6 +175,8 @@ static void rea__put_json_action(rea__writer *out, const rea_action *action) {
     rea__put_json_flag(out, "returns_first_byte", action->returns_first_byte);
     rea__put_json_flag(out, "skips", action->can_skip);
     rea__put_json_flag(out, "rejects", action->can_reject);
+    rea__put_json_flag(out, "more", action->can_more);
+    rea__put_json_flag(out, "always_more", action->always_more);
     rea__put_json_flag(out, "calls", action->has_calls);
     rea__put_json_key(out, "value");
     action->has_value ? rea__put_signed(out, action->value) : rea__put(out, "null");

@@ -207,6 +207,28 @@ describe("actions", function()
     end)
   end
 
+  local more_rules = {
+    "a { yymore(); }",
+    "b { yymore(); return 300; }",
+    "c { if (mode) yymore(); }",
+    "d { mode = 1; }",
+    "e { return yytext[0]; }",
+  }
+  for _, compiler in ipairs { "gcc -O0", "gcc -O2", "gcc -O2 -m32", "clang -O2" } do
+    for _, flags in ipairs { "", "--reentrant" } do
+      it(("show yymore from %s %s"):format(compiler, flags), function()
+        local source = source_of(more_rules, "%{\nextern int mode;\n%}")
+        local lexer = lexers.only(lexers.build(source, flags, compiler .. " -shared -fPIC -s"))
+        assert.same({ true, true, true, false, false, false }, field(lexer, "more"))
+        assert.same({ true, true, false, false, false, false }, field(lexer, "always_more"))
+        local written = lexer:write { format = "flex" }
+        assert.matches("\nb  { yymore(); return 300; }", written, 1, true)
+        assert.matches("\nc  { /* not understood: may skip; may keep its text", written, 1, true)
+        assert.matches("\ne  { return yytext[0]; }", written, 1, true)
+      end)
+    end
+  end
+
   for _, compiler in ipairs { "gcc", "clang -fuse-ld=lld" } do
     it("are read where " .. compiler .. " has inlined the scanner", function()
       local main = helper.write("main.c", '#include <stdio.h>\nint yylex(void);\n'
