@@ -883,6 +883,8 @@ typedef struct rea_action {
     bool begins_other;       /* it can enter a condition that is no constant */
     bool always_begins;      /* every path through it enters a condition */
     bool can_reject;         /* it can pass the text on to the next best rule */
+    bool can_more;           /* it can call yymore, so that the next token begins with this text */
+    bool always_more;        /* every path through it does */
     bool has_calls;          /* it calls functions, which may do more */
 } rea_action;
 
@@ -1081,7 +1083,7 @@ typedef struct rea_uses {
 
 /* Finds what in a module of an analysed program names one of the `size` bytes at `address`: jumps,
  * calls, operands that spell the address out, and aligned words of data that equal it. An address
- * that code computes, as i386 PIC does, is not found. It decodes the module's functions again. The
+ * that code computes in several steps is not found. It decodes the module's functions again. The
  * caller frees the result with rea_uses_free. Returns NULL on failure. */
 REA_API rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address,
                                 uint64_t size, rea_error *error);
@@ -9714,10 +9716,10 @@ enum {
     REA__ABSORBED = 256, /* another function's walk goes through it */
     REA__QUEUED = 512,
     REA__WALKED = 1024,
-    REA__SETTLED = 16384,     /* it returns, whatever else comes to be known */
-    REA__RESUMES = 8192,      /* a handler of an exception may continue it */
+    REA__OWNS_EXTENT = 2048,  /* one of the extents is exactly its own */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
-    REA__OWNS_EXTENT = 2048   /* one of the extents is exactly its own */
+    REA__RESUMES = 8192,      /* a handler of an exception may continue it */
+    REA__SETTLED = 16384      /* it returns, whatever else comes to be known */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -9817,16 +9819,16 @@ enum {
     REA__JOIN = 4,      /* it has more than one predecessor */
     REA__GOES_ON = 8,   /* control was followed to the next instruction */
     REA__BRANCHES = 16, /* and to the target of this direct jump */
-    REA__LIVE = 4096,   /* it was reached before any dead code was taken in */
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
+    REA__LIVE = 256,         /* it was reached before any dead code was taken in */
+    REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
     /* These last across restarts. */
-    REA__DEAD_END = 256,      /* a call that evidently does not come back */
-    REA__GROWS = 512,         /* the head of a loop that takes more stack each time round */
-    REA__MOVED_RETURN = 8192, /* it leaves through the return address, which the code has moved */
-    REA__FOREIGN = 2048,      /* the start of another function */
-    REA__THUNKED = 1024       /* it was rewritten to what its thunk stands for */
+    REA__DEAD_END = 1024, /* a call that evidently does not come back */
+    REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 4096,  /* the start of another function */
+    REA__THUNKED = 8192   /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -9873,10 +9875,10 @@ typedef struct rea__callee {
     bool drops_return;  /* a thunk that first discards the return address of a call to it */
     bool never_returns; /* by its name */
     bool exits_by_status;
-    bool is_placeholder;
-    bool moves_stack; /* a probe that takes eax bytes for its caller */
-    bool sets_frame;  /* it builds or removes its caller's frame */
-    bool keeps_size;  /* an imported probe that leaves rax alone */
+    bool is_placeholder; /* a weak definition, whose replacement may return */
+    bool moves_stack;    /* a probe that takes eax bytes for its caller */
+    bool sets_frame;     /* it builds or removes its caller's frame */
+    bool keeps_size;     /* an imported probe that leaves rax alone */
 } rea__callee;
 
 /* An indirect jump or call. */
@@ -9939,12 +9941,17 @@ typedef struct rea__walker {
     rea__range inside;      /* `home` if that is an extent, else empty */
     rea__level level;
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
-    bool must_restart, trusts_alignment, copies_top;
-    bool may_resume; /* it may go on to return by a way that the walk cannot follow */
-    bool has_trusted_table, has_thunks, follows_return;
-    bool doubts_tables; /* a bound that the code tests may be another than the table's */
+    bool must_restart;
+    bool trusts_alignment;  /* calls are made at multiples of 16, which tells what callees pop */
+    bool copies_top;        /* another register got an address on the stack */
+    bool may_resume;        /* it may go on to return by a way that the walk cannot follow */
+    bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
+    bool has_thunks;
+    bool follows_return; /* the return address is tracked as a value, since the code moves it */
+    bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
-    bool ignores_reach, is_trial, is_strict, is_vouched;
+    bool ignores_reach, is_trial, is_strict;
+    bool is_vouched;    /* a label or a relocation shows the candidate to be code */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
@@ -15053,11 +15060,45 @@ static bool rea__may_have_moved_return(const rea__walker *walker) {
     }
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && node->height <= 0 &&
+        if (!node->certainty && node->height <= 0 && node->previous != REA_NONE &&
             walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
+}
+
+static bool rea__is_sound(const rea__walker *walker) {
+    /* With no extent, what follows a function that never returns is its own only if it does. */
+    if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
+        !walker->returns.count)
+        return false;
+    return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
+}
+
+/* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
+ * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
+static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
+    if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+        walker->level = REA__EVERYTHING;
+        walker->follows_return = walker->must_restart = true;
+        return;
+    }
+    if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
+        walker->doubts_tables = walker->must_restart = true;
+        return;
+    }
+    if (walker->adopted != REA__DEAD_CODE &&
+        (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
+        rea__repair(walker);
+    if (walker->must_restart) return;
+    if (walker->adopted && was_sound && !is_sound) {
+        walker->adopts = (rea__adoption)(walker->adopted - 1);
+        walker->must_restart = true;
+    } else if (walker->conflicts.count) {
+        walker->joins_heights = walker->level == REA__EVERYTHING;
+        walker->level = REA__EVERYTHING;
+        walker->must_restart = true;
+    }
 }
 
 static void rea__walk_pass(rea__walker *walker) {
@@ -15066,33 +15107,8 @@ static void rea__walk_pass(rea__walker *walker) {
     do {
         rea__settle(walker);
         if (walker->must_restart || rea__is_over_budget(walker)) break;
-        bool is_sound = !walker->doubt.reason && !walker->conflicts.count &&
-                        !rea__has_unbalanced_return(walker);
-        /* With no extent, what follows a function that never returns is its own only if it does. */
-        if (walker->adopted == REA__DEAD_CODE && walker->home.entry == REA_NONE &&
-            !walker->returns.count)
-            is_sound = false;
-        if (!walker->follows_return && rea__may_have_moved_return(walker)) {
-            walker->level = REA__EVERYTHING;
-            walker->follows_return = walker->must_restart = true;
-            break;
-        }
-        if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
-            walker->doubts_tables = walker->must_restart = true;
-            break;
-        }
-        if (walker->adopted != REA__DEAD_CODE &&
-            (!is_sound || walker->home.entry == REA_NONE || walker->machine.word == 4))
-            rea__repair(walker);
-        if (!walker->must_restart && walker->adopted && was_sound && !is_sound) {
-            walker->adopts = (rea__adoption)(walker->adopted - 1);
-            walker->must_restart = true;
-        }
-        if (!walker->must_restart && walker->conflicts.count) {
-            walker->joins_heights = walker->level == REA__EVERYTHING;
-            walker->level = REA__EVERYTHING;
-            walker->must_restart = true;
-        }
+        bool is_sound = rea__is_sound(walker);
+        rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
@@ -20820,8 +20836,9 @@ typedef struct rea__dispatch {
     rea__value cursor;     /* yy_cp, at the end of the match */
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
     size_t own_count;
-    rea__location saved_cursor, start; /* yy_c_buf_p and yy_start */
-    rea__value own_values[8];          /* what the prelude stores */
+    rea__location saved_cursor, start;    /* yy_c_buf_p and yy_start */
+    rea__value own_values[8];             /* what the prelude stores */
+    rea__location more_flag, more_length; /* known only in a scanner that uses yymore */
 } rea__dispatch;
 
 /* Returns false when no function both uses the tables and switches on the rule. */
@@ -20831,6 +20848,14 @@ REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
 /* Runs the prelude for a rule, and returns the node at which it leaves it. */
 REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
                                        rea__run_state *state);
+
+/* Looks for yymore's variables on the way into a match, which is given backward. */
+REA__INTERNAL void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count);
+/* `more` is what a path has done to those variables, and 0 at first. */
+REA__INTERNAL uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more,
+                                     const rea__access *access);
+REA__INTERNAL uint8_t rea__join_more(uint8_t a, uint8_t b);
+REA__INTERNAL rea__verdict rea__asks_for_more(uint8_t more);
 
 typedef struct rea__helper_path {
     rea__run_state state;
@@ -20878,9 +20903,10 @@ REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__
 typedef struct rea__deeds {
     int64_t value;
     uint16_t kept_bytes;
-    uint16_t begins_other; /* its last BEGIN was computed */
-    uint8_t kept;          /* rea_kept */
-    uint8_t value_kind;    /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
+    uint8_t more;       /* see rea__note_more */
+    bool begins_other;  /* its last BEGIN was computed */
+    uint8_t kept;       /* rea_kept */
+    uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
 } rea__deeds;
@@ -20947,6 +20973,7 @@ static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
     deeds->has_begun &= other->has_begun;
     deeds->begins_other |= other->begins_other;
     deeds->has_moved &= other->has_moved;
+    deeds->more = rea__join_more(deeds->more, other->more);
     if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
         deeds->kept = REA_KEPT_UNKNOWN;
         deeds->kept_bytes = 0;
@@ -21053,10 +21080,13 @@ static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
                             bool is_first_byte) {
     for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
         const rea__value *stored = &dispatch->own_values[i];
-        if (stored->kind != REA__STACK ||
-            (is_first_byte && stored->addend == dispatch->cursor.addend))
+        bool is_pointer = stored->kind == REA__STACK;
+        /* With yymore, yytext is the start of the match less an unknown length. */
+        if (is_pointer ? is_first_byte && stored->addend == dispatch->cursor.addend
+                       : !dispatch->more_flag.is_known)
             continue;
-        if (place.region == stored->addend && (!is_first_byte || place.offset == stored->low))
+        if (is_pointer && place.region == stored->addend &&
+            (!is_first_byte || place.offset == stored->low))
             return true;
         if (place.region == rea__pointer_at(dispatch->own[i]).addend &&
             (!is_first_byte || !place.offset))
@@ -21100,7 +21130,7 @@ static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) 
 static bool rea__is_own_place(const rea__dispatch *dispatch, rea__location place) {
     for (size_t i = 0; i < dispatch->own_count; i++)
         if (rea__same_place(place, dispatch->own[i])) return true;
-    return rea__is_in_text(dispatch, place, false);
+    return rea__same_place(place, dispatch->more_flag) || rea__is_in_text(dispatch, place, false);
 }
 
 /* yylval is a global, or lies behind a pointer other than the first field of the scanner's
@@ -21202,6 +21232,7 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (access->is_in_frame) return;
     if (!access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
+    if (dispatch->more_flag.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
@@ -21408,6 +21439,9 @@ static void rea__keep_action(rea__action_reader *reader) {
     action->begins = begins;
     action->begins_other = reader->common.begins_other;
     action->always_begins = action->is_read && reader->common.has_begun;
+    rea__verdict more = rea__asks_for_more(reader->common.more);
+    action->can_more = more != REA__NO;
+    action->always_more = action->is_read && more == REA__YES;
     action->kept =
         reader->dispatch.saved_cursor.is_known ? (rea_kept)reader->common.kept : REA_KEPT_UNKNOWN;
     action->kept_bytes = action->kept == REA_KEPT_UNKNOWN ? 0 : reader->common.kept_bytes;
@@ -22851,6 +22885,7 @@ static void rea__mark_way(rea__dispatch_search *search) {
     for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
         REA__PUSH(search->arena, way, node);
     size_t entry = rea__find_start(search, &way);
+    rea__find_more(dispatch, way.items, entry);
     dispatch->toward = REA__NEW_RAW(search->arena, rea_id, dispatch->walker->nodes.count);
     for (size_t i = 0; i < way.count; i++)
         dispatch->toward[way.items[i]] = i ? way.items[i - 1] : REA_NONE;
@@ -24971,6 +25006,86 @@ const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
                  ? rea__regex_repeat(pool, parts.items[0], regex->least, regex->most)
                  : rea__regex_of(pool, regex->kind, parts.items, parts.count);
     return mended == pool->exploded ? regex : mended;
+}
+
+/* ---- src/lexer/more.c ---- */
+/* yymore(). A scanner that uses it begins each match with
+ *
+ *     yy_more_len = 0;
+ *     if (yy_more_flag) { yy_more_len = yy_c_buf_p - yytext; yy_more_flag = 0; }
+ *
+ * An action sets the flag, or the compiler has sent it straight to the length. */
+
+#define REA__MAX_MORE_STEPS 64
+
+enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HAVE_SET = 8 };
+
+/* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
+ */
+static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
+    rea__walker *walker = dispatch->walker;
+    rea__run_state state;
+    rea__begin_run(walker, node, &state);
+    rea__location flag, length;
+    REA__ZERO(flag);
+    REA__ZERO(length);
+    bool has_branched = false, has_subtracted = false, has_cleared = false;
+    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && node != REA_NONE; step++) {
+        const rea__insn *insn = &walker->nodes.items[node].insn;
+        unsigned op = insn->shape.op;
+        if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
+        rea__access access = rea__run_step(walker, &state, node);
+        if (!step) flag = access.place;
+        if (!step && (!flag.is_known || access.is_in_frame)) return false;
+        has_subtracted |= has_branched && op == REA__OP_SUB;
+        if (access.is_store && !access.is_in_frame) {
+            if (rea__is_field(access.place, flag))
+                has_cleared = rea__is_constant(&access.stored) && !access.stored.low;
+            else if (has_subtracted && access.width == 4 && !length.is_known)
+                length = access.place;
+        }
+        bool jumps = op == REA__OP_JUMP || (op == REA__OP_BRANCH && takes_branch);
+        has_branched |= op == REA__OP_BRANCH;
+        node = rea__reached_at(walker, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
+    }
+    if (!has_cleared || !length.is_known) return false;
+    dispatch->more_flag = flag;
+    dispatch->more_length = length;
+    return true;
+}
+
+void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count) {
+    while (count--) {
+        const rea__shape *shape = &dispatch->walker->nodes.items[way[count]].insn.shape;
+        if (shape->traits & REA__LOADS && shape->memory_width <= 4 &&
+            (rea__tests_more_flag(dispatch, way[count], true) ||
+             rea__tests_more_flag(dispatch, way[count], false)))
+            return;
+    }
+}
+
+uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more, const rea__access *access) {
+    bool is_flag = rea__is_field(access->place, dispatch->more_flag);
+    if (!access->is_store) return is_flag ? more | REA__TESTED_FLAG : more;
+    /* After the test, it has run on into a copy of the next match. */
+    if (more & REA__TESTED_FLAG) return more;
+    if (!is_flag && !rea__is_field(access->place, dispatch->more_length)) return more;
+    unsigned bit = is_flag ? REA__SET_FLAG : REA__SET_LENGTH;
+    bool is_zero = rea__is_constant(&access->stored) && !access->stored.low;
+    return (uint8_t)(is_zero ? more & ~bit : more | bit);
+}
+
+rea__verdict rea__asks_for_more(uint8_t more) {
+    if (more & (REA__SET_FLAG | REA__SET_LENGTH)) return REA__YES;
+    return more & REA__MAY_HAVE_SET ? REA__MAYBE : REA__NO;
+}
+
+uint8_t rea__join_more(uint8_t a, uint8_t b) {
+    rea__verdict verdict = rea__asks_for_more(a);
+    if (verdict != rea__asks_for_more(b)) verdict = REA__MAYBE;
+    return (uint8_t)(((a | b) & REA__TESTED_FLAG) | (verdict == REA__YES     ? REA__SET_FLAG
+                                                     : verdict == REA__MAYBE ? REA__MAY_HAVE_SET
+                                                                             : 0));
 }
 
 /* ---- src/lexer/nfa.c ---- */
@@ -30463,7 +30578,7 @@ static bool rea__is_understood(const rea_action *action) {
         action->token_count + action->returns_other + action->can_skip + action->can_reject;
     return action->is_read && ends <= 1 && action->returns_other == action->returns_first_byte &&
            !action->begins_other && action->begin_count == (size_t)action->always_begins &&
-           action->kept != REA_KEPT_UNKNOWN;
+           action->kept != REA_KEPT_UNKNOWN && action->can_more == action->always_more;
 }
 
 static void rea__put_doubts(rea__writer *out, const rea_action *action) {
@@ -30477,6 +30592,8 @@ static void rea__put_doubts(rea__writer *out, const rea_action *action) {
     if (action->returns_other) rea__put(out, " may return a computed value;");
     if (action->can_skip) rea__put(out, " may skip;");
     if (action->can_reject) rea__put(out, " may reject;");
+    if (action->can_more && !action->always_more)
+        rea__put(out, " may keep its text for the next token;");
     for (size_t i = 0; i < action->begin_count; i++) {
         rea__put(out, i ? " or " : " may begin ");
         rea__put_condition(out, action->begins[i]);
@@ -30499,6 +30616,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
         rea__put_condition(out, action->begins[0]);
         rea__put(out, ");");
     }
+    if (action->always_more) rea__put(out, " yymore();");
     if (action->has_value) {
         rea__put(out, " /* yylval = ");
         rea__put_signed(out, action->value);
@@ -31055,6 +31173,7 @@ static const char *rea__summarize_action(rea__arena *arena, const rea_action *ac
     if (action->can_reject) text = rea__format(arena, "%s, REJECT", text);
     if (!action->is_read) text = rea__format(arena, "%s, unknown", text);
     if (!*text) text = ", fatal";
+    if (action->can_more) text = rea__format(arena, "%s, yymore", text);
     if (action->has_value)
         text = rea__format(arena, "%s, yylval=%lld", text, (long long)action->value);
     for (size_t i = 0; i < REA__MIN(action->begin_count, 4); i++) {
@@ -31170,6 +31289,8 @@ static void rea__put_json_action(rea__writer *out, const rea_action *action) {
     rea__put_json_flag(out, "returns_first_byte", action->returns_first_byte);
     rea__put_json_flag(out, "skips", action->can_skip);
     rea__put_json_flag(out, "rejects", action->can_reject);
+    rea__put_json_flag(out, "more", action->can_more);
+    rea__put_json_flag(out, "always_more", action->always_more);
     rea__put_json_flag(out, "calls", action->has_calls);
     rea__put_json_key(out, "value");
     action->has_value ? rea__put_signed(out, action->value) : rea__put(out, "null");

@@ -10,7 +10,7 @@ local rea = {}
 ---@class rea.Options
 ---@field libs? boolean also load the shared libraries that the files need; none is ever run
 ---@field root? string the same, with this folder standing for / in the search
----@field map? string a linker map that names the first file's functions
+---@field map? string a linker map, PDB or debug file that names the first file's functions
 ---@field no_side_files? boolean look for no debug file, PDB or map
 ---@field no_copy? boolean map the files, which is quicker; the process dies if one is cut short while open
 ---@field no_unwind? boolean ignore unwind tables
