@@ -10006,6 +10006,9 @@ typedef struct rea__walker {
 /* Its memory is job->scratch. */
 REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts);
 
+/* Gives back the room that the largest function so far needed, and forgets the last walk. */
+REA__INTERNAL void rea__walker_shrink(rea__walker *walker);
+
 /* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
  * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
 REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
@@ -11011,6 +11014,8 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
+        /* Names are not in the order of their addresses. */
+        if (i + 16 < image->symbols.count) REA__PREFETCH(symbol[16].name);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&
@@ -12901,6 +12906,14 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     return walker;
 }
 
+void rea__walker_shrink(rea__walker *walker) {
+    REA__RELEASE(walker->arena, walker->nodes);
+    REA__RELEASE(walker->arena, walker->nearby);
+    REA__RELEASE(walker->arena, walker->labels);
+    REA__RELEASE(walker->arena, walker->values);
+    REA__RELEASE(walker->arena, walker->slots);
+}
+
 void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->entry.module = module;
     walker->module = &walker->facts->modules[module];
@@ -13975,7 +13988,7 @@ void rea__run_waves(rea__analysis *analysis) {
         analysis->queue.count = 0;
         unsigned size_class = 0;
         while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
-        if (size_class == REA__SIZE_CLASSES) return;
+        if (size_class == REA__SIZE_CLASSES) break;
 
         rea__ids wave = waiting[size_class];
         waiting[size_class] = analysis->wave;
@@ -13989,6 +14002,8 @@ void rea__run_waves(rea__analysis *analysis) {
                       analysis);
         rea__merge_wave(analysis);
     }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_shrink(analysis->walkers[i]);
 }
 
 /* Notes the code outside every extent that data points to. */
@@ -14048,6 +14063,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     }
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
+    REA__RELEASE(&job->scratch, analysis->dependents);
     return rea__finish_analysis(analysis);
 }
 

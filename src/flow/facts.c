@@ -39,6 +39,8 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
+        /* Names are not in the order of their addresses. */
+        if (i + 16 < image->symbols.count) REA__PREFETCH(symbol[16].name);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&

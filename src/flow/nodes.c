@@ -12,6 +12,14 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     return walker;
 }
 
+void rea__walker_shrink(rea__walker *walker) {
+    REA__RELEASE(walker->arena, walker->nodes);
+    REA__RELEASE(walker->arena, walker->nearby);
+    REA__RELEASE(walker->arena, walker->labels);
+    REA__RELEASE(walker->arena, walker->values);
+    REA__RELEASE(walker->arena, walker->slots);
+}
+
 void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->entry.module = module;
     walker->module = &walker->facts->modules[module];

@@ -314,7 +314,7 @@ void rea__run_waves(rea__analysis *analysis) {
         analysis->queue.count = 0;
         unsigned size_class = 0;
         while (size_class < REA__SIZE_CLASSES && !waiting[size_class].count) size_class++;
-        if (size_class == REA__SIZE_CLASSES) return;
+        if (size_class == REA__SIZE_CLASSES) break;
 
         rea__ids wave = waiting[size_class];
         waiting[size_class] = analysis->wave;
@@ -328,6 +328,8 @@ void rea__run_waves(rea__analysis *analysis) {
                       analysis);
         rea__merge_wave(analysis);
     }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_shrink(analysis->walkers[i]);
 }
 
 /* Notes the code outside every extent that data points to. */
@@ -387,5 +389,6 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     }
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
+    REA__RELEASE(&job->scratch, analysis->dependents);
     return rea__finish_analysis(analysis);
 }

@@ -219,6 +219,9 @@ typedef struct rea__walker {
 /* Its memory is job->scratch. */
 REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts);
 
+/* Gives back the room that the largest function so far needed, and forgets the last walk. */
+REA__INTERNAL void rea__walker_shrink(rea__walker *walker);
+
 /* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
  * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
 REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
