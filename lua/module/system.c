@@ -136,7 +136,7 @@ static int system_die_of_interrupt(lua_State *L) {
     return raise(SIGINT);
 }
 
-/* glibc otherwise raises the threshold at the first large free, and keeps the analysis's scratch. */
+/* glibc otherwise raises the threshold at the first large free, and keeps freed scratch. */
 static int system_return_freed_memory(lua_State *L) {
     (void)L;
     mallopt(M_MMAP_THRESHOLD, 192 * 1024);
@@ -158,7 +158,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"ignore_interrupts", system_ignore_interrupts},
         {"die_of_interrupt", system_die_of_interrupt},
         {"return_freed_memory", system_return_freed_memory},
-{NULL, NULL},
+        {NULL, NULL},
     };
     luaL_newlib(L, functions);
     return 1;

@@ -213,6 +213,12 @@ describe("rea stack", function()
     assert.is_false(root("walk", "--limit", "1M", "--allow-unbounded").fails)
   end)
 
+  it("does not pass a limit on a file with no functions", function()
+    local object = helper.path("data.o")
+    helper.sh { "gcc", "-c", helper.write("data.c", "int data = 1;"), "-o", object }
+    assert.equal(1, select(3, helper.rea("stack", object, "--limit", "1M")))
+  end)
+
   it("never makes a bound of an observed call", function()
     local program <close> = assert(rea.open(binary))
     program:add_call("dispatch", "big", { kind = "observed", site = program:find("dispatch"):open_calls()[1].site })

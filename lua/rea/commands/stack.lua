@@ -63,6 +63,7 @@ return {
       hints_name = args.hints,
     })
     options.report(args, function(how) return stack:write(how) end)
+    if args.limit and #stack:roots() == 0 then failure.raise("there is no function to hold to the limit", 1) end
     if stack.fails then enforce_limit(stack, args) end
   end,
 }
