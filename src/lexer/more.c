@@ -10,6 +10,16 @@
 
 enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HAVE_SET = 8 };
 
+/* It is a global like the cursor, or an int after the cursor in their structure. The end of a match
+ * looks much the same, with a byte of the text for the flag and yyleng for the length. */
+static bool rea__may_be_flag(const rea__dispatch *dispatch, const rea__access *access) {
+    const rea__location *place = &access->place, *cursor = &dispatch->saved_cursor;
+    if (!place->is_known || access->is_in_frame || place->is_on_stack != cursor->is_on_stack)
+        return false;
+    return !place->is_on_stack ||
+           (access->width == 4 && (int64_t)place->offset > (int64_t)cursor->offset);
+}
+
 /* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
  */
 static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
@@ -26,7 +36,7 @@ static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool take
         if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
         rea__access access = rea__run_step(walker, &state, node);
         if (!step) flag = access.place;
-        if (!step && (!flag.is_known || access.is_in_frame)) return false;
+        if (!step && !rea__may_be_flag(dispatch, &access)) return false;
         has_subtracted |= has_branched && op == REA__OP_SUB;
         if (access.is_store && !access.is_in_frame) {
             if (rea__is_field(access.place, flag))

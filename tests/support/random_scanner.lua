@@ -167,6 +167,7 @@ function random_scanner.check(scanner)
       expect("value of rule " .. number, expected.value, rule.value)
     end
     expect("skips of rule " .. number, #expected.tokens == 0, rule.skips)
+    expect("yymore of rule " .. number, false, rule.more)
     expect("doubts of rule " .. number, false, not rule.read or rule.returns_other or rule.kept == "unknown")
   end
   local again, simulated = lexers.rebuild(lexer), simulate(lexer, scanner.input)
