@@ -312,6 +312,7 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
+    callee.called = address;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;

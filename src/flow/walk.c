@@ -177,6 +177,24 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
         walker->landing_count++;
 }
 
+/* Callees are numbered as this thread met them, so the exits of one node are put in the order of
+ * their addresses, which is the same on any thread. */
+static void rea__order_exits(rea__walker *walker) {
+    uint64_t *exits = walker->exits.items;
+    size_t count = walker->exits.count =
+        rea__sort_unique(walker->arena, exits, walker->exits.count);
+    for (size_t first = 0, end; first < count; first = end) {
+        rea_id node = (rea_id)(exits[first] >> 32);
+        for (end = first + 1; end < count && exits[end] >> 32 == node;) end++;
+        if (end - first == 1) continue;
+        for (size_t i = first; i < end; i++)
+            exits[i] = walker->callees.items[(rea_id)exits[i]].called;
+        rea__sort(walker->arena, exits + first, end - first, sizeof *exits);
+        for (size_t i = first; i < end; i++)
+            exits[i] = rea__pair(node, rea__callee_at(walker, exits[i]));
+    }
+}
+
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
     /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
@@ -196,5 +214,5 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
         rea__merge_ranges(walker);
     }
     walker->has_sorted_edges = false;
-    walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
+    rea__order_exits(walker);
 }

@@ -76,6 +76,7 @@ typedef enum rea__callee_kind {
 /* What control reaches at an address, with stubs seen through. */
 typedef struct rea__callee {
     uint64_t address; /* of a function */
+    uint64_t called;  /* what the code names, which may be a stub */
     rea_id module;
     rea_id id;     /* its entry, or REA_NONE while it has none; or the import */
     int32_t pops;  /* of an import, or -1 */

@@ -14,6 +14,29 @@ local function targets(program, caller)
   return set
 end
 
+describe("a call through a table", function()
+  it("lists its targets by address, whichever of them a thread has met before", function()
+    local path = helper.compile("table.c", [[
+      #define KEEP __attribute__((noipa))
+      KEEP int a(void) { return 1; } KEEP int b(void) { return 2; }
+      KEEP int c(void) { return 3; } KEEP int d(void) { return 4; }
+      static int (*const table[])(void) = { b, d, a, c };
+      KEEP int before(void) { d(); c(); b(); return a() + 1; }
+      KEEP int calls(unsigned i) { return table[i & 3]() + 1; }
+      KEEP int jumps(unsigned i) { return table[i & 3](); }
+      int main(int n, char **v) { return before() + calls(n) + jumps(n); }
+    ]], "gcc -O2 -fno-toplevel-reorder")
+    for _, threads in ipairs { 1, 3 } do
+      local program <close> = assert(rea.open(path, { threads = threads }))
+      for _, caller in ipairs { "calls", "jumps" } do
+        local order = ""
+        for _, call in ipairs(program:find(caller):calls()) do order = order .. call.to.name end
+        assert.equal("abcd", order)
+      end
+    end
+  end)
+end)
+
 describe("the targets of an open call", function()
   local source = [[
     #include <stdarg.h>
