@@ -9863,6 +9863,7 @@ typedef enum rea__callee_kind {
 /* What control reaches at an address, with stubs seen through. */
 typedef struct rea__callee {
     uint64_t address; /* of a function */
+    uint64_t called;  /* what the code names, which may be a stub */
     rea_id module;
     rea_id id;     /* its entry, or REA_NONE while it has none; or the import */
     int32_t pops;  /* of an import, or -1 */
@@ -10742,6 +10743,7 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
     walker->machine.is_light = was_light;
+    callee.called = address;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;
@@ -15167,6 +15169,24 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
         walker->landing_count++;
 }
 
+/* Callees are numbered as this thread met them, so the exits of one node are put in the order of
+ * their addresses, which is the same on any thread. */
+static void rea__order_exits(rea__walker *walker) {
+    uint64_t *exits = walker->exits.items;
+    size_t count = walker->exits.count =
+        rea__sort_unique(walker->arena, exits, walker->exits.count);
+    for (size_t first = 0, end; first < count; first = end) {
+        rea_id node = (rea_id)(exits[first] >> 32);
+        for (end = first + 1; end < count && exits[end] >> 32 == node;) end++;
+        if (end - first == 1) continue;
+        for (size_t i = first; i < end; i++)
+            exits[i] = walker->callees.items[(rea_id)exits[i]].called;
+        rea__sort(walker->arena, exits + first, end - first, sizeof *exits);
+        for (size_t i = first; i < end; i++)
+            exits[i] = rea__pair(node, rea__callee_at(walker, exits[i]));
+    }
+}
+
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
     /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
@@ -15186,7 +15206,7 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
         rea__merge_ranges(walker);
     }
     walker->has_sorted_edges = false;
-    walker->exits.count = rea__sort_unique(walker->arena, walker->exits.items, walker->exits.count);
+    rea__order_exits(walker);
 }
 
 /* ---- src/graph/analyze.c ---- */
@@ -15290,6 +15310,7 @@ typedef struct rea__targets {
     size_t set_count;
     const uint32_t *set_of_call;  /* for each open call */
     const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+    bool is_over_budget;          /* so some sets are wider than they need be */
 } rea__targets;
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
@@ -15321,6 +15342,7 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
+    size_t views_with_targets; /* how many views of a part have asked for theirs */
 } rea__parts;
 
 struct rea_graph {
@@ -15343,6 +15365,9 @@ REA__INTERNAL void rea__graph_end(rea_graph *graph);
 
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
+
+/* Counts one more view that lists targets, and returns how many there have been. */
+REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
@@ -18039,6 +18064,13 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
     return parts;
 }
 
+size_t rea__count_view_with_targets(const rea_graph *graph) {
+    rea__lock(rea__graph_lock(graph));
+    size_t count = ++graph->parts->views_with_targets;
+    rea__unlock(rea__graph_lock(graph));
+    return count;
+}
+
 /* ---- Questions ---- */
 
 const rea_function *rea_graph_functions(const rea_graph *graph, size_t *count) {
@@ -20156,7 +20188,8 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool
         if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
         set_of_call[i] = *set;
     }
-    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots};
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots,
+                            !builder.budget};
     return targets;
 }
 
@@ -30979,12 +31012,57 @@ static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
     rea__put_char(out, ']');
 }
 
-/* A part of a graph lists only the targets that it shows, and those are far quicker to find. */
+/* Cuts the sets of the shown open calls down to the shown functions. Equal ones become one. */
+static rea__targets rea__cut_targets(const rea__selection *selection, const rea__targets *all) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    const rea__open_calls *calls = &selection->parts->open_calls;
+    size_t count = selection->shown.count;
+    uint64_t *shown = REA__NEW_RAW(arena, uint64_t, count);
+    for (size_t i = 0; i < count; i++) shown[i] = selection->shown.items[i].function;
+    rea__sort(arena, shown, count, sizeof *shown);
+    uint32_t *set_of_call =
+        REA__NEW_RAW(arena, uint32_t, calls->first[selection->graph->functions.count]);
+    rea__set *sets = REA__NEW_RAW(arena, rea__set, all->set_count);
+    uint32_t *numbers = REA__NEW(arena, uint32_t, all->set_count); /* from 1 */
+    rea_id *members = REA__NEW_RAW(arena, rea_id, count);
+    rea__names contents;
+    REA__ZERO(contents);
+    for (size_t place = 0; place < count; place++) {
+        REA__EACH (i, *calls, shown[place]) {
+            uint32_t whole = all->set_of_call[i];
+            if (!numbers[whole]) {
+                rea__set set = {NULL, 0};
+                const rea_id *next = all->sets[whole].members, *end = next + all->sets[whole].count;
+                for (size_t m = 0; m < count && next < end; m++) {
+                    while (next < end && *next < shown[m]) next++;
+                    if (next < end && *next == shown[m]) members[set.count++] = *next;
+                }
+                set.members = REA__COPY(arena, rea_id, members, set.count);
+                uint32_t number =
+                    rea__names_add(arena, &contents, set.members, set.count * sizeof(rea_id));
+                sets[number] = set;
+                numbers[whole] = number + 1;
+            }
+            set_of_call[i] = numbers[whole] - 1;
+        }
+    }
+    rea__targets cut = {sets, contents.count, set_of_call, all->virtual_slots, false};
+    return cut;
+}
+
+/* A part of a graph lists only the targets that it shows, and those are far quicker to find. That
+ * still reads the whole file, so after a few parts it pays to find all targets once, if that
+ * gives the same answer. */
 static rea__targets rea__targets_in_view(const rea__selection *selection) {
+    enum { FEW_VIEWS = 8 };
     rea__job *job = selection->speller.out->job;
     const rea_graph *graph = selection->graph;
     if (selection->is_whole || selection->view.possible)
         return rea__require(job, graph, REA__PART_TARGETS)->targets;
+    if (rea__count_view_with_targets(graph) > FEW_VIEWS) {
+        const rea__targets *all = &rea__require(job, graph, REA__PART_TARGETS)->targets;
+        if (!all->is_over_budget) return rea__cut_targets(selection, all);
+    }
     bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
     for (size_t i = 0; i < selection->shown.count; i++)
         scope[selection->shown.items[i].function] = true;
@@ -30997,7 +31075,7 @@ static void rea__put_open_calls_json(rea__selection *selection) {
     rea__writer *out = selection->speller.out;
     const rea__parts *parts = selection->parts;
     uint32_t *numbers = NULL; /* by set, from 1 */
-    rea__targets targets = {NULL, 0, NULL, NULL};
+    rea__targets targets = {NULL, 0, NULL, NULL, false};
     rea__ids used;
     REA__ZERO(used);
     rea__put(out, "],\"open_calls\":[");

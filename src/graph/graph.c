@@ -213,6 +213,13 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
     return parts;
 }
 
+size_t rea__count_view_with_targets(const rea_graph *graph) {
+    rea__lock(rea__graph_lock(graph));
+    size_t count = ++graph->parts->views_with_targets;
+    rea__unlock(rea__graph_lock(graph));
+    return count;
+}
+
 /* ---- Questions ---- */
 
 const rea_function *rea_graph_functions(const rea_graph *graph, size_t *count) {

@@ -43,6 +43,7 @@ typedef struct rea__targets {
     size_t set_count;
     const uint32_t *set_of_call;  /* for each open call */
     const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
+    bool is_over_budget;          /* so some sets are wider than they need be */
 } rea__targets;
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
@@ -74,6 +75,7 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
+    size_t views_with_targets; /* how many views of a part have asked for theirs */
 } rea__parts;
 
 struct rea_graph {
@@ -96,6 +98,9 @@ REA__INTERNAL void rea__graph_end(rea_graph *graph);
 
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
+
+/* Counts one more view that lists targets, and returns how many there have been. */
+REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 

@@ -353,7 +353,8 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool
         if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
         set_of_call[i] = *set;
     }
-    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots};
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots,
+                            !builder.budget};
     return targets;
 }
 

@@ -73,6 +73,19 @@ describe("the targets of an open call", function()
     end)
   end
 
+  it("are the same in the first view of a part and in one after many", function()
+    local calls_targets = source:gsub("never_taken%(n%);", "one(n) + four(n, n, n, n);")
+    local path = helper.compile("views.c", calls_targets, "gcc -O2 -fno-ipa-cp")
+    local program <close> = assert(rea.open(path))
+    for _ = 1, 4 do
+      for _, name in ipairs { "main", "with_one", "with_four", "four", "passes_through" } do
+        local fresh <close> = assert(rea.open(path))
+        local view = { format = "json", focus = name }
+        assert.equal(fresh:write_graph(view), program:write_graph(view))
+      end
+    end
+  end)
+
   local classes = [[
     #define KEEP __attribute__((noinline))
     struct Shape { virtual int area() = 0; virtual int edge() = 0; virtual ~Shape() {} };
