@@ -75,15 +75,22 @@ static const rea__table *rea__table_of_rules(const rea__tables *tables) {
 }
 
 /* Whether the rule is still somewhere, and the instruction does not lose it: the evaluator does not
- * follow a change to ah, which only the way for trailing context makes. */
-static bool rea__carries_rule(const rea__twin_run *run, const rea__shape *shape) {
+ * follow a change to ah, which only the way for trailing context makes, or a test of a copy just
+ * before a branch. */
+static bool rea__carries_rule(const rea__walker *walker, const rea__twin_run *run) {
+    const rea__insn *insn = &walker->nodes.items[run->node].insn;
+    const rea__shape *shape = &insn->shape;
     const rea__state *a = &run->states[0].values, *b = &run->states[1].values;
     uint32_t holders = 0;
     for (uint32_t rest = a->known & b->known; rest; rest &= rest - 1) {
         unsigned place = rea__lowest_bit(rest);
         if (a->registers[place].low != b->registers[place].low) holders |= REA__BIT(place);
     }
-    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) return false;
+    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) {
+        rea_id next = rea__reached_at(walker, rea__insn_end(insn));
+        if (next == REA_NONE || walker->nodes.items[next].insn.shape.op != REA__OP_BRANCH)
+            return false;
+    }
     for (uint32_t i = 0; i < REA__MIN(a->slot_count, b->slot_count); i++)
         if (a->slots[i].value.low != b->slots[i].value.low) return true;
     return holders != 0;
@@ -108,7 +115,7 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
         for (; run.node != REA_NONE && search->stamps[run.node] != search->stamp; steps++) {
             rea_id node = run.node, next[2];
             rea__access access;
-            if (steps && !rea__carries_rule(&run, &walker->nodes.items[node].insn.shape)) break;
+            if (steps && !rea__carries_rule(walker, &run)) break;
             search->stamps[node] = search->stamp;
             REA__PUSH(search->arena, dispatch->prelude, node);
             for (uint32_t side = 0; side < 2; side++) {

@@ -211,7 +211,8 @@ static bool rea__accepts_every_byte(const rea__tables *tables, const rea__table 
 
 static bool rea__is_accept(const rea__tables *tables, rea__table *accept) {
     int64_t end_action = rea__cell(accept, tables->end_state);
-    if (end_action < 2) return false;
+    /* A larger one is two cells of the real table, read as one. */
+    if (end_action < 2 || end_action > UINT16_MAX) return false;
     accept->count = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
     for (size_t state = 1; state < accept->count; state++) {
         int64_t rule = rea__cell(accept, state);

@@ -4,7 +4,10 @@ local random_scanner = require "support.random_scanner"
 local rea = require "rea"
 
 describe("a random scanner", function()
-  for seed = 1, helper.instrumented and 8 or 40 do
+  -- gcc tests a copy of the rule in ch for 313; the accept table of 332 also passes for a wider one.
+  local seeds = { 313, 332 }
+  for seed = 1, helper.instrumented and 8 or 40 do seeds[#seeds + 1] = seed end
+  for _, seed in ipairs(seeds) do
     local scanner = random_scanner.new(seed)
     it(("%d, from flex %s and %s, survives the round trip"):format(seed, scanner.options, scanner.compiler), function()
       random_scanner.check(scanner)
