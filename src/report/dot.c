@@ -14,7 +14,8 @@ typedef struct rea__picture {
     rea__selection *selection;
     rea__writer *out;
     REA__ARRAY(rea__drawn_edge) edges;
-    uint32_t *edge_to; /* by place: its last index in `edges` */
+    uint32_t *edge_to;       /* by place: its last index in `edges` */
+    rea__set *shown_targets; /* by set; without members until it is first used */
     size_t possible_budget, edges_left_out;
     bool is_possible_cut;
     unsigned kinds; /* a bit for each rea_call_kind that is drawn */
@@ -179,6 +180,25 @@ static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id cal
     REA__PUSH(&picture->out->job->scratch, picture->edges, edge);
 }
 
+/* A set can have thousands of members and as many calls, so it is cut to the picture once. */
+static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number) {
+    const rea__selection *selection = picture->selection;
+    const rea__targets *targets = &selection->parts->targets;
+    const rea__set *all = &targets->sets[number];
+    if (selection->is_whole || !all->count) return all;
+    rea__arena *arena = &picture->out->job->scratch;
+    if (!picture->shown_targets)
+        picture->shown_targets = REA__NEW(arena, rea__set, targets->set_count);
+    rea__set *set = &picture->shown_targets[number];
+    if (set->members) return set;
+    rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, selection->shown.count));
+    for (size_t m = 0; m < all->count; m++)
+        if (rea__shown_place(selection, all->members[m]) != REA_NONE)
+            members[set->count++] = all->members[m];
+    set->members = members;
+    return set;
+}
+
 static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     const rea__selection *selection = picture->selection;
     const rea__parts *parts = selection->parts;
@@ -189,8 +209,8 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     REA__EACH (i, parts->callbacks, f)
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
-        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
         if (picture->is_possible_cut && !selection->view.focus) return;
+        const rea__set *set = rea__shown_targets(picture, parts->targets.set_of_call[i]);
         for (size_t m = 0; m < set->count; m++)
             rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);
     }
