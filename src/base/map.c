@@ -2,6 +2,11 @@
 #include "base/map.h"
 #include "base/array.h"
 
+void rea__map_release(rea__arena *arena, rea__map *map) {
+    rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+    REA__ZERO(*map);
+}
+
 static void rea__map_grow(rea__arena *arena, rea__map *map) {
     rea__map grown = {NULL, map->count, map->capacity ? map->capacity * 2 : 16};
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
@@ -9,7 +14,7 @@ static void rea__map_grow(rea__arena *arena, rea__map *map) {
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value != REA_NONE)
             *rea__map_probe(&grown, map->entries[i].key) = map->entries[i];
-    rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+    rea__map_release(arena, map);
     *map = grown;
 }
 
@@ -25,10 +30,8 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
 
 void rea__map_clear(rea__arena *arena, rea__map *map) {
     enum { KEPT_CAPACITY = 256 };
-    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
-        rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
-        REA__ZERO(*map);
-    }
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count)
+        rea__map_release(arena, map);
     if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
     map->count = 0;
 }

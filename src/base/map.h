@@ -30,6 +30,9 @@ REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
  * something else there before it uses the map again. */
 REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
 
+/* Gives the memory back and leaves the map empty. */
+REA__INTERNAL void rea__map_release(rea__arena *arena, rea__map *map);
+
 /* Empties a map, in time that does not depend on how large it once was. */
 REA__INTERNAL void rea__map_clear(rea__arena *arena, rea__map *map);
 

@@ -257,7 +257,7 @@ static void rea__finish_symbols(rea__loader *loader) {
         symbols[first] = symbol;
     }
     loader->image->symbols.count = kept;
-    rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
+    rea__map_release(loader->scratch, &seen);
 }
 
 /* ---- relocations ---- */

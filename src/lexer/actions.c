@@ -514,8 +514,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     reader->merged.count = reader->tokens.count = reader->begins.count =
         reader->stored_places.count = 0;
     reader->paths.count = reader->steps = reader->ends = reader->returns = 0;
-    rea__resize(scratch, reader->seen.entries, reader->seen.capacity * sizeof(rea__map_entry), 0);
-    REA__ZERO(reader->seen);
+    rea__map_release(scratch, &reader->seen);
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
