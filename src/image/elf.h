@@ -36,7 +36,6 @@ enum {
 enum {
     REA__SHN_LORESERVE = 0xff00,
     REA__SHN_ABS = 0xfff1,
-    REA__SHN_COMMON = 0xfff2,
     REA__SHN_XINDEX = 0xffff
 };
 enum {

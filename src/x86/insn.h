@@ -125,11 +125,6 @@ REA__INLINE uint64_t rea__insn_end(const rea__insn *insn) {
     return insn->address + insn->shape.length;
 }
 
-/* Whether the next instruction can run after this one, if a callee returns. */
-REA__INLINE bool rea__falls_through(const rea__insn *insn) {
-    return insn->shape.op <= REA__OP_BRANCH || insn->shape.op == REA__OP_CALL;
-}
-
 /* Whether it is what tools pad code with: a no-op or int3. */
 REA__INLINE bool rea__is_filler(const rea__insn *insn) {
     return insn->shape.traits & REA__FILLER &&
