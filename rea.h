@@ -1689,6 +1689,9 @@ REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
  * something else there before it uses the map again. */
 REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
 
+/* Gives the memory back and leaves the map empty. */
+REA__INTERNAL void rea__map_release(rea__arena *arena, rea__map *map);
+
 /* Empties a map, in time that does not depend on how large it once was. */
 REA__INTERNAL void rea__map_clear(rea__arena *arena, rea__map *map);
 
@@ -1715,6 +1718,11 @@ REA__INTERNAL uint32_t rea__names_find(const rea__names *names, const void *byte
 
 #endif
 
+void rea__map_release(rea__arena *arena, rea__map *map) {
+    rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+    REA__ZERO(*map);
+}
+
 static void rea__map_grow(rea__arena *arena, rea__map *map) {
     rea__map grown = {NULL, map->count, map->capacity ? map->capacity * 2 : 16};
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
@@ -1722,7 +1730,7 @@ static void rea__map_grow(rea__arena *arena, rea__map *map) {
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value != REA_NONE)
             *rea__map_probe(&grown, map->entries[i].key) = map->entries[i];
-    rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
+    rea__map_release(arena, map);
     *map = grown;
 }
 
@@ -1738,10 +1746,8 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
 
 void rea__map_clear(rea__arena *arena, rea__map *map) {
     enum { KEPT_CAPACITY = 256 };
-    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
-        rea__resize(arena, map->entries, map->capacity * sizeof *map->entries, 0);
-        REA__ZERO(*map);
-    }
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count)
+        rea__map_release(arena, map);
     if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
     map->count = 0;
 }
@@ -2543,7 +2549,6 @@ enum { REA__MACHINE_I386 = 0x14c, REA__MACHINE_AMD64 = 0x8664 };
 enum { REA__CLASS_EXTERNAL = 2, REA__CLASS_STATIC = 3, REA__CLASS_WEAK_EXTERNAL = 105 };
 
 #define REA__SCN_CODE 0x20u
-#define REA__SCN_UNINITIALIZED 0x80u
 #define REA__SCN_NOT_LINKED 0xa00u
 #define REA__SCN_COMDAT 0x1000u
 #define REA__SCN_MANY_RELOCATIONS 0x1000000u
@@ -3078,7 +3083,7 @@ static void rea__finish_symbols(rea__loader *loader) {
         symbols[first] = symbol;
     }
     loader->image->symbols.count = kept;
-    rea__resize(loader->scratch, seen.entries, seen.capacity * sizeof *seen.entries, 0);
+    rea__map_release(loader->scratch, &seen);
 }
 
 /* ---- relocations ---- */
@@ -3934,7 +3939,6 @@ enum {
 enum {
     REA__SHN_LORESERVE = 0xff00,
     REA__SHN_ABS = 0xfff1,
-    REA__SHN_COMMON = 0xfff2,
     REA__SHN_XINDEX = 0xffff
 };
 enum {
@@ -7690,11 +7694,6 @@ typedef struct rea__insn {
 
 REA__INLINE uint64_t rea__insn_end(const rea__insn *insn) {
     return insn->address + insn->shape.length;
-}
-
-/* Whether the next instruction can run after this one, if a callee returns. */
-REA__INLINE bool rea__falls_through(const rea__insn *insn) {
-    return insn->shape.op <= REA__OP_BRANCH || insn->shape.op == REA__OP_CALL;
 }
 
 /* Whether it is what tools pad code with: a no-op or int3. */
@@ -21446,8 +21445,7 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     reader->merged.count = reader->tokens.count = reader->begins.count =
         reader->stored_places.count = 0;
     reader->paths.count = reader->steps = reader->ends = reader->returns = 0;
-    rea__resize(scratch, reader->seen.entries, reader->seen.capacity * sizeof(rea__map_entry), 0);
-    REA__ZERO(reader->seen);
+    rea__map_release(scratch, &reader->seen);
     REA__ZERO(reader->common);
     REA__ZERO(*action);
     action->is_read = true;
