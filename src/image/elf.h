@@ -33,11 +33,7 @@ enum {
     REA__SHF_GROUP = 0x200,
     REA__SHF_TLS = 0x400
 };
-enum {
-    REA__SHN_LORESERVE = 0xff00,
-    REA__SHN_ABS = 0xfff1,
-    REA__SHN_XINDEX = 0xffff
-};
+enum { REA__SHN_LORESERVE = 0xff00, REA__SHN_ABS = 0xfff1, REA__SHN_XINDEX = 0xffff };
 enum {
     REA__STT_NOTYPE,
     REA__STT_OBJECT,
