@@ -15258,7 +15258,7 @@ struct rea_program {
     struct rea__flow *flow;  /* its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;
-    size_t site_count, open_site_count;
+    size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
     bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
     rea_graph *graph;
@@ -15285,6 +15285,12 @@ typedef struct rea__calls {
 #define REA__EACH(index, group, id)                                                                \
     for (uint32_t index = (group).first[id]; index < (group).first[(id) + 1]; index++)
 
+/* The function that makes each call, grouped by callee. */
+typedef struct rea__caller_ids {
+    const rea_id *items;
+    const uint32_t *first;
+} rea__caller_ids;
+
 typedef struct rea__open_calls {
     const rea_open_call *items;
     const uint32_t *first;
@@ -15310,17 +15316,22 @@ typedef struct rea__targets {
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
-/* In an order in which each needs only earlier ones. */
+/* In an order in which each needs only earlier ones. The lists of whole calls are as large as the
+ * code, so the library's own searches read the sites, and the callers' ids. */
 typedef enum rea__graph_part {
-    REA__PART_CALLS = 1 << 0,
-    REA__PART_CALLERS = 1 << 1,
-    REA__PART_CYCLES = 1 << 2,
-    REA__PART_PLACES = 1 << 3,
-    REA__PART_NAMES = 1 << 4,
-    REA__PART_REFERENCES = 1 << 5,
-    REA__PART_CALLBACKS = 1 << 6,
-    REA__PART_TARGETS = 1 << 7
+    REA__PART_SITES = 1 << 0, /* the open calls, and what REA__EACH_CALL needs */
+    REA__PART_CALLER_IDS = 1 << 1,
+    REA__PART_CALLS = 1 << 2,
+    REA__PART_CALLERS = 1 << 3,
+    REA__PART_CYCLES = 1 << 4,
+    REA__PART_PLACES = 1 << 5,
+    REA__PART_NAMES = 1 << 6,
+    REA__PART_REFERENCES = 1 << 7,
+    REA__PART_CALLBACKS = 1 << 8,
+    REA__PART_TARGETS = 1 << 9
 } rea__graph_part;
+
+#define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
     rea__store store;
@@ -15328,9 +15339,12 @@ typedef struct rea__parts {
 #ifndef REA_NO_THREADS
     pthread_mutex_t lock;
 #endif
-    rea__calls calls; /* REA__PART_CALLS, with the open calls */
+    /* These three are REA__PART_SITES. */
+    const uint32_t *first_call; /* by function, as in `calls` */
+    rea__calls merged;          /* all calls of the functions to which some were added */
     rea__open_calls open_calls;
-    rea__calls callers;
+    rea__caller_ids caller_ids;
+    rea__calls calls, callers;
     rea__cycles cycles;
     const struct rea__place_index *places;
     const struct rea__name_index *names;
@@ -15367,6 +15381,8 @@ REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
 /* Each builds one part in job->keep. */
+REA__INTERNAL void rea__build_sites(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_caller_ids(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_calls(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callers(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_cycles(rea__job *job, const rea_graph *graph);
@@ -15377,7 +15393,7 @@ REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
- * have sets, of which only they are members. It needs the callers and the references. */
+ * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const bool *scope);
 
@@ -15427,6 +15443,59 @@ REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target targ
     return target.module == REA_NONE ? target.id
                                      : program->import_functions[target.module][target.id];
 }
+
+/* Goes through the calls that one function makes, by site. */
+typedef struct rea__call_reader {
+    rea_call call; /* the one in hand */
+    const rea_program *program;
+    const rea__site *site;
+    const rea_call *merged;
+    uint32_t left;
+} rea__call_reader;
+
+REA__HOT rea__call_reader rea__own_calls_of(const rea_graph *graph, rea_id function,
+                                            uint32_t count) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    rea__call_reader reader = {{0, 0, function, REA_NONE, REA_CALL_DIRECT, false, false},
+                               graph->program,
+                               routine ? routine->sites : NULL,
+                               NULL,
+                               count};
+    return reader;
+}
+
+/* It needs REA__PART_SITES. */
+REA__HOT rea__call_reader rea__calls_of(const rea_graph *graph, rea_id function) {
+    const uint32_t *first = graph->parts->first_call + function;
+    const rea__calls *merged = &graph->parts->merged;
+    rea__call_reader reader = rea__own_calls_of(graph, function, first[1] - first[0]);
+    if (merged->first[function] != merged->first[function + 1])
+        reader.merged = merged->items + merged->first[function];
+    return reader;
+}
+
+REA__HOT bool rea__next_call(rea__call_reader *reader) {
+    if (!reader->left) return false;
+    reader->left--;
+    rea_call *call = &reader->call;
+    if (reader->merged) {
+        *call = *reader->merged++;
+        return true;
+    }
+    const rea__site *site;
+    do site = reader->site++;
+    while ((call->to = rea__function_of(reader->program, site->target)) == REA_NONE);
+    call->site = site->address;
+    call->height = site->height;
+    call->kind = site->is_tail ? REA_CALL_TAIL : REA_CALL_DIRECT;
+    if (site->kind != REA__SITE_DIRECT) call->kind = REA_CALL_INDIRECT;
+    call->is_tail = site->is_tail;
+    call->is_dynamic = site->is_dynamic;
+    return true;
+}
+
+#define REA__EACH_CALL(reader, graph, function)                                                    \
+    for (rea__call_reader reader = rea__calls_of(graph, function); rea__next_call(&(reader));)
 
 /* What a call through the pointer at `place` reaches. */
 REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {
@@ -15564,7 +15633,6 @@ static void rea__list_imports(rea__import_list *list) {
     }
     for (size_t f = 0; f < program->flow->function_count; f++) {
         const rea__routine *routine = &program->flow->functions[f];
-        program->site_count += routine->site_count;
         if (!routine->calls_out) continue;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;
@@ -16373,29 +16441,19 @@ void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t s
     return sorted;
 }
 
-typedef struct rea__call_lists {
-    rea_call *calls;
-    rea_open_call *open;
-    uint32_t call_count, open_count;
-} rea__call_lists;
+typedef REA__ARRAY(rea_call) rea__call_list;
 
-static void rea__list_sites(const rea_graph *graph, rea_id from, rea__call_lists *lists) {
+/* Stores the open calls of a function, and returns how many it has. */
+static uint32_t rea__list_open_calls(const rea_graph *graph, rea_id from, rea_open_call *open) {
     const rea__routine *routine = rea__routine_of(graph, from);
-    for (uint32_t i = 0; routine && i < routine->site_count; i++) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; routine && routine->calls_out && i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        rea_id to = rea__function_of(graph->program, site->target);
-        if (to == REA_NONE) {
-            rea_open_call open = {site->address, site->height,  from,
-                                  site->slot,    site->is_tail, site->is_dynamic};
-            lists->open[lists->open_count++] = open;
-            continue;
-        }
-        rea_call_kind kind = site->is_tail ? REA_CALL_TAIL : REA_CALL_DIRECT;
-        if (site->kind != REA__SITE_DIRECT) kind = REA_CALL_INDIRECT;
-        rea_call call = {site->address, site->height,    from, to, kind,
-                         site->is_tail, site->is_dynamic};
-        lists->calls[lists->call_count++] = call;
+        rea_open_call call = {site->address, site->height,  from,
+                              site->slot,    site->is_tail, site->is_dynamic};
+        if (rea__function_of(graph->program, site->target) == REA_NONE) open[count++] = call;
     }
+    return count;
 }
 
 /* Gives an observed call the height of its site, or else that of the caller's whole frame. */
@@ -16416,13 +16474,14 @@ static void rea__place_observed(const rea_graph *graph, const rea_call *known, s
     }
 }
 
-/* Merges the added calls of one function into its own, which start at `first` and end the lists.
+/* Merges the added calls of one function into its own, which start at `first` and end the list.
  * `edges` finds a call by its ends and site, so that an observed one is not listed twice. */
-static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_lists *lists,
-                             uint32_t first, uint32_t first_open, const rea_call *added,
-                             size_t added_count, rea__map *edges) {
-    rea_call *calls = lists->calls + first;
-    size_t count = lists->call_count - first;
+static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_list *list,
+                             uint32_t first, const rea_open_call *open, size_t open_count,
+                             const rea_call *added, size_t added_count, rea__map *edges) {
+    REA__RESERVE(&job->keep, *list, list->count + added_count);
+    rea_call *calls = list->items + first;
+    size_t count = list->count - first;
     for (size_t i = 0; i < added_count; i++)
         if (added[i].kind != REA_CALL_OBSERVED) calls[count++] = added[i];
     rea__sort(&job->scratch, calls, count, sizeof *calls);
@@ -16432,55 +16491,86 @@ static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_li
         if (i >= known && call.kind != REA_CALL_OBSERVED) continue;
         uint64_t edge[2] = {call.site, (uint64_t)call.from << 32 | call.to};
         uint32_t *seen = rea__map_place(&job->scratch, edges, rea__hash(edge, sizeof edge));
-        const rea_call *old = *seen == REA_NONE ? NULL : &lists->calls[*seen];
+        const rea_call *old = *seen == REA_NONE ? NULL : &list->items[*seen];
         bool is_repeat =
             old && old->site == call.site && old->from == call.from && old->to == call.to;
         if (!is_repeat) *seen = first + (uint32_t)(i < known ? i : count);
         if (i < known || is_repeat) continue;
-        rea__place_observed(graph, calls, known, lists->open + first_open,
-                            lists->open_count - first_open, &call);
+        rea__place_observed(graph, calls, known, open, open_count, &call);
         calls[count++] = call;
     }
     rea__sort(&job->scratch, calls, count, sizeof *calls);
-    lists->call_count = first + (uint32_t)count;
+    list->count = first + count;
 }
 
-void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count, sites = 0, open_sites = 0;
-    if (graph->program) {
-        sites = graph->program->site_count;
-        open_sites = graph->program->open_site_count;
-    }
-    rea__call_lists lists = {
-        REA__NEW_RAW(&job->keep, rea_call, sites - open_sites + graph->added.count),
-        REA__NEW_RAW(&job->keep, rea_open_call, open_sites), 0, 0};
+void rea__build_sites(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    rea_open_call *open = REA__NEW_RAW(&job->keep, rea_open_call,
+                                       graph->program ? graph->program->open_site_count : 0);
     uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
     uint32_t *first_open = REA__NEW(&job->keep, uint32_t, count + 1);
+    uint32_t *first_merged = REA__NEW(&job->keep, uint32_t, count + 1);
     const uint32_t *first_added;
     const rea_call *added = REA__GROUP_BY(&job->scratch, rea_call, from, graph->added.items,
                                           graph->added.count, count, &first_added);
+    rea__call_list merged = {NULL, 0, 0};
     rea__map edges;
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
-        rea__list_sites(graph, f, &lists);
-        if (first_added[f] != first_added[f + 1])
-            rea__merge_added(job, graph, &lists, first[f], first_open[f], added + first_added[f],
-                             first_added[f + 1] - first_added[f], &edges);
-        first[f + 1] = lists.call_count;
-        first_open[f + 1] = lists.open_count;
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
+        uint32_t call_count = routine ? routine->site_count - open_count : 0;
+        if (first_added[f] != first_added[f + 1]) {
+            for (rea__call_reader own = rea__own_calls_of(graph, f, call_count);
+                 rea__next_call(&own);)
+                REA__PUSH(&job->keep, merged, own.call);
+            rea__merge_added(job, graph, &merged, first_merged[f], open + first_open[f], open_count,
+                             added + first_added[f], first_added[f + 1] - first_added[f], &edges);
+            call_count = (uint32_t)merged.count - first_merged[f];
+        }
+        first[f + 1] = first[f] + call_count;
+        first_open[f + 1] = first_open[f] + open_count;
+        first_merged[f + 1] = (uint32_t)merged.count;
     }
-    rea__calls calls = {lists.calls, first, count};
-    rea__open_calls open_calls = {lists.open, first_open};
-    graph->parts->calls = calls;
+    rea__calls merged_calls = {merged.items, first_merged, count};
+    rea__open_calls open_calls = {open, first_open};
+    graph->parts->first_call = first;
+    graph->parts->merged = merged_calls;
     graph->parts->open_calls = open_calls;
 }
 
+void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
+    uint32_t *places = REA__NEW(&job->keep, uint32_t, count + 2);
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) places[each.call.to + 2]++;
+    for (size_t i = 2; i < count + 2; i++) places[i] += places[i - 1];
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) ids[places[each.call.to + 1]++] = f;
+    rea__caller_ids callers = {ids, places};
+    graph->parts->caller_ids = callers;
+}
+
+void rea__build_calls(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->first_call;
+    rea_call *next = REA__NEW_RAW(&job->keep, rea_call, first[count]);
+    rea__calls calls = {next, first, count};
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) *next++ = each.call;
+    graph->parts->calls = calls;
+}
+
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
-    const rea__calls *calls = &graph->parts->calls;
-    rea__calls *callers = &graph->parts->callers;
-    size_t count = callers->function_count = calls->function_count;
-    callers->items = REA__GROUP_BY(&job->keep, rea_call, to, calls->items, calls->first[count],
-                                   count, &callers->first);
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->caller_ids.first;
+    uint32_t *places = REA__COPY(&job->scratch, uint32_t, first, count);
+    rea_call *items = REA__NEW_RAW(&job->keep, rea_call, first[count]);
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) items[places[each.call.to]++] = each.call;
+    rea__calls callers = {items, first, count};
+    graph->parts->callers = callers;
 }
 
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
@@ -18033,14 +18123,16 @@ static void rea__build_part_task(rea__job *job, void *context) {
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
     static const rea__part_recipe recipes[] = {
-        {rea__build_calls, 0},
-        {rea__build_callers, REA__PART_CALLS},
+        {rea__build_sites, 0},
+        {rea__build_caller_ids, REA__PART_SITES},
+        {rea__build_calls, REA__PART_SITES},
+        {rea__build_callers, REA__PART_CALLER_IDS},
         {rea__build_cycles, REA__PART_CALLS},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PART_CALLERS | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PARTS_FOR_TARGETS},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -18125,7 +18217,7 @@ const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_
 
 const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error) {
-    return REA__ANSWER(REA__PART_CALLS, open_calls);
+    return REA__ANSWER(REA__PART_SITES, open_calls);
 }
 
 const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function, size_t *count,
@@ -18143,7 +18235,7 @@ static void rea__targets_task(rea__job *job, void *context) {
     const rea__question *question = (const rea__question *)context;
     const rea_graph *graph = question->graph;
     rea__check_id(job, graph, question->function);
-    const rea__parts *parts = rea__require(job, graph, REA__PART_CALLS);
+    const rea__parts *parts = rea__require(job, graph, REA__PART_SITES);
     if (rea__open_call_at(parts, question->function, question->site) == REA_NONE)
         rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
                   graph->functions.items[question->function].name,
@@ -18431,7 +18523,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
-    reader.parts = rea__require(job, graph, REA__PART_CALLS);
+    reader.parts = rea__require(job, graph, REA__PART_SITES);
     job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
     if (options->hints_size > REA__MOST_HINTS_BYTES)
         rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
@@ -18925,7 +19017,7 @@ size_t rea__make_up_name(char *out, uint64_t address) {
 
 const char *rea__demangle(rea__job *job, rea__name_buffer *buffer, const char *name) {
     const rea_demangler *demangler = &job->options.demangler;
-    if (!demangler->demangle || !strncmp(name, "sub_", 4)) return NULL;
+    if (!demangler->demangle || (*name == 's' && !strncmp(name, "sub_", 4))) return NULL;
     size_t length = 1023;
     do {
         REA__RESERVE(&job->scratch, *buffer, length + 1);
@@ -19388,11 +19480,11 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
 static void rea__add_callback_reasons(rea__stack_builder *builder, rea_id f) {
     const rea_graph *graph = builder->graph;
     const rea__parts *parts =
-        rea__require(builder->job, graph, REA__PART_CALLS | REA__PART_CALLBACKS);
+        rea__require(builder->job, graph, REA__PART_SITES | REA__PART_CALLBACKS);
     const rea_call *handed = parts->callbacks.items + parts->callbacks.first[f];
     size_t count = parts->callbacks.first[f + 1] - parts->callbacks.first[f];
-    REA__EACH (i, parts->calls, f) {
-        const rea_call *call = &parts->calls.items[i];
+    REA__EACH_CALL (each, graph, f) {
+        const rea_call *call = &each.call;
         const rea__function_hint *hint = rea__hint_of(builder, call->to);
         if (!hint->has_bytes || hint->has_callbacks ||
             !rea__must_call_back(&graph->functions.items[call->to]))
@@ -19440,9 +19532,9 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     size_t first = builder->calls.count;
     bool has_dynamic_call = false;
-    REA__EACH (i, parts->calls, f) {
-        rea__keep_call(builder, parts->calls.items[i]);
-        has_dynamic_call |= parts->calls.items[i].is_dynamic;
+    REA__EACH_CALL (each, builder->graph, f) {
+        rea__keep_call(builder, each.call);
+        has_dynamic_call |= each.call.is_dynamic;
     }
     /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
     size_t choice_count;
@@ -19487,13 +19579,13 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
 
 static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
-    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_CALLS);
+    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
     size_t count = builder->graph->functions.count;
     uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
-    REA__RESERVE(&job->keep, builder->calls, parts->calls.first[count]);
+    REA__RESERVE(&job->keep, builder->calls, parts->first_call[count]);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {
         rea__take_in_function(builder, parts, f);
@@ -30117,6 +30209,7 @@ typedef struct rea__writer {
     rea_output output;
     char *buffer;
     size_t used, capacity;
+    size_t dropped; /* how many of the next bytes to leave out */
 } rea__writer;
 
 typedef void rea__report(rea__writer *out, const void *context);
@@ -30128,9 +30221,14 @@ REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *outp
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 
-/* Writes the parts for `count` items in order, and spells them on all threads if it may. */
-REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part,
-                                  const void *context);
+/* Writes the parts for `count` items in order, `grain` items to a part, and spells them on all
+ * threads if it may. */
+REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, size_t grain,
+                                  rea__report_part *part, const void *context);
+
+/* The same for a JSON array, with its brackets. The parts put a comma before each element. */
+REA__INTERNAL void rea__put_array(rea__writer *out, size_t count, size_t grain,
+                                  rea__report_part *part, const void *context);
 
 REA__INTERNAL void rea__flush(rea__writer *out);
 REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
@@ -30188,6 +30286,8 @@ REA__INTERNAL void rea__put_json_text(rea__writer *out, const char *text);
 REA__INTERNAL void rea__put_json_address(rea__writer *out, uint64_t address);
 
 #endif
+
+#define REA__FUNCTIONS_IN_A_PART 128
 
 /* Demangles each name at most once. */
 typedef struct rea__speller {
@@ -30487,8 +30587,8 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     const rea__selection *selection = picture->selection;
     const rea__parts *parts = selection->parts;
     rea_id f = selection->shown.items[place].function;
-    REA__EACH (i, parts->calls, f)
-        rea__add_drawn_edge(picture, place, parts->calls.items[i].to, parts->calls.items[i].kind);
+    REA__EACH_CALL (each, selection->graph, f)
+        rea__add_drawn_edge(picture, place, each.call.to, each.call.kind);
     if (!selection->view.possible) return;
     REA__EACH (i, parts->callbacks, f)
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
@@ -30940,7 +31040,6 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
-    rea_id first_listed;
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
@@ -30949,8 +31048,7 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
     rea__speller speller = rea__speller_of(out, request->graph);
     for (rea_id f = (rea_id)first; f < end; f++) {
         if (functions[f].is_import) continue;
-        if (request->format == REA_FORMAT_JSON && f != request->first_listed)
-            rea__put_char(out, ',');
+        if (request->format == REA_FORMAT_JSON) rea__put_char(out, ',');
         if (request->format == REA_FORMAT_JSON)
             rea__put_function_json(&speller, f, f);
         else
@@ -30959,22 +31057,21 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
 }
 
 static void rea__frames_report(rea__writer *out, const void *context) {
-    rea__frames_request request = *(const rea__frames_request *)context;
-    const rea_graph *graph = request.graph;
-    bool is_json = rea__is_json_or_table(out, request.format);
-    while (request.first_listed < graph->functions.count &&
-           graph->functions.items[request.first_listed].is_import)
-        request.first_listed++;
-    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
-    rea__put_parts(out, graph->functions.count, rea__frames_part, &request);
-    if (!is_json) return;
-    rea__put_char(out, ']');
-    rea__end_report_json(out, graph);
+    const rea__frames_request *request = (const rea__frames_request *)context;
+    size_t count = request->graph->functions.count;
+    if (rea__is_json_or_table(out, request->format)) {
+        rea__put(out, "{\"functions\":");
+        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+        rea__end_report_json(out, request->graph);
+    } else {
+        rea__put(out, "    address    frame  kind     red zone  name\n");
+        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+    }
 }
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format, 0};
+    rea__frames_request request = {graph, format};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 
@@ -30995,43 +31092,50 @@ rea_file_name rea_function_file_name(const rea_function *function) {
 /* ---- src/report/graph.c ---- */
 /* A view of a graph as a table or JSON. It lists every call between the functions that it shows. */
 
-static void rea__put_call_json(rea__selection *selection, const rea_call *call, size_t *count) {
-    rea__writer *out = selection->speller.out;
+static void rea__put_call_json(rea__speller *speller, const rea__selection *selection,
+                               const rea_call *call) {
+    rea__writer *out = speller->out;
     uint32_t to = rea__shown_place(selection, call->to);
     if (to == REA_NONE) return;
-    if ((*count)++) rea__put_char(out, ',');
-    rea__put(out, "{\"from\":");
+    rea__put(out, ",{\"from\":");
     rea__put_number(out, rea__shown_place(selection, call->from));
     rea__put(out, ",\"to\":");
     rea__put_number(out, to);
     rea__put(out, ",\"kind\":\"");
     rea__put(out, rea__call_kind_name(call->kind));
     rea__put(out, "\",\"site\":");
-    rea__put_site_json(&selection->speller, call->from, call->site);
+    rea__put_site_json(speller, call->from, call->site);
     rea__put(out, ",\"height\":");
     rea__put_number(out, call->height);
     rea__put_char(out, '}');
 }
 
-static void rea__put_calls_json(rea__selection *selection, const rea__calls *calls) {
-    size_t count = 0;
-    for (size_t i = 0; i < selection->shown.count; i++) {
-        rea__report_progress(selection->speller.out, i, selection->shown.count);
-        REA__EACH (c, *calls, selection->shown.items[i].function)
-            rea__put_call_json(selection, &calls->items[c], &count);
+static void rea__functions_json_part(rea__writer *out, const void *context, size_t first,
+                                     size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++) {
+        rea__put_char(out, ',');
+        rea__put_function_json(&speller, selection->shown.items[place].function, (rea_id)place);
     }
 }
 
-static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
-    rea__writer *out = selection->speller.out;
-    rea__put_char(out, '[');
-    for (size_t i = 0, count = 0; i < set->count; i++) {
-        uint32_t place = rea__shown_place(selection, set->members[i]);
-        if (place == REA_NONE) continue;
-        if (count++) rea__put_char(out, ',');
-        rea__put_number(out, place);
-    }
-    rea__put_char(out, ']');
+static void rea__calls_json_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++)
+        REA__EACH_CALL (each, selection->graph, selection->shown.items[place].function)
+            rea__put_call_json(&speller, selection, &each.call);
+}
+
+static void rea__callbacks_json_part(rea__writer *out, const void *context, size_t first,
+                                     size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    const rea__calls *callbacks = &selection->parts->callbacks;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++)
+        REA__EACH (i, *callbacks, selection->shown.items[place].function)
+            rea__put_call_json(&speller, selection, &callbacks->items[i]);
 }
 
 /* Cuts the sets of the shown open calls down to the shown functions. Equal ones become one. */
@@ -31088,69 +31192,102 @@ static rea__targets rea__targets_in_view(const rea__selection *selection) {
     bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
     for (size_t i = 0; i < selection->shown.count; i++)
         scope[selection->shown.items[i].function] = true;
-    rea__require(job, graph, REA__PART_CALLERS | REA__PART_REFERENCES);
+    rea__require(job, graph, REA__PARTS_FOR_TARGETS);
     return rea__find_targets(job, graph, scope);
 }
 
-/* Sets are numbered as they are first used, and worked out only if an open call is shown. */
-static void rea__put_open_calls_json(rea__selection *selection) {
-    rea__writer *out = selection->speller.out;
-    const rea__parts *parts = selection->parts;
-    uint32_t *numbers = NULL; /* by set, from 1 */
-    rea__targets targets = {NULL, 0, NULL, NULL, false};
+/* The sets of the open calls in a view, numbered as they are first used. */
+typedef struct rea__listed_targets {
+    const rea__selection *selection;
+    rea__targets targets;
+    uint32_t *numbers; /* by set, from 1 */
     rea__ids used;
-    REA__ZERO(used);
-    rea__put(out, "],\"open_calls\":[");
+    size_t member_count; /* of those */
+} rea__listed_targets;
+
+/* They are worked out only if an open call is shown. */
+static rea__listed_targets rea__list_targets(const rea__selection *selection) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    rea__listed_targets list;
+    REA__ZERO(list);
+    list.selection = selection;
     for (size_t place = 0; place < selection->shown.count; place++) {
-        REA__EACH (i, parts->open_calls, selection->shown.items[place].function) {
-            const rea_open_call *call = &parts->open_calls.items[i];
-            rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
-            if (!numbers) {
-                targets = rea__targets_in_view(selection);
-                numbers = REA__NEW(&out->job->scratch, uint32_t, targets.set_count);
+        REA__EACH (i, selection->parts->open_calls, selection->shown.items[place].function) {
+            if (!list.numbers) {
+                list.targets = rea__targets_in_view(selection);
+                list.numbers = REA__NEW(arena, uint32_t, list.targets.set_count);
             }
-            uint32_t set = targets.set_of_call[i];
-            if (!numbers[set]) {
-                REA__PUSH(&out->job->scratch, used, set);
-                numbers[set] = (uint32_t)used.count;
-            }
+            uint32_t set = list.targets.set_of_call[i];
+            if (list.numbers[set]) continue;
+            REA__PUSH(arena, list.used, set);
+            list.numbers[set] = (uint32_t)list.used.count;
+            list.member_count += list.targets.sets[set].count;
+        }
+    }
+    return list;
+}
+
+static void rea__open_calls_json_part(rea__writer *out, const void *context, size_t first,
+                                      size_t end) {
+    const rea__listed_targets *list = (const rea__listed_targets *)context;
+    const rea__selection *selection = list->selection;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++) {
+        REA__EACH (i, selection->parts->open_calls, selection->shown.items[place].function) {
+            const rea_open_call *call = &selection->parts->open_calls.items[i];
+            rea__put(out, ",{\"from\":");
             rea__put_number(out, place);
             rea__put(out, ",\"site\":");
-            rea__put_site_json(&selection->speller, call->from, call->site);
+            rea__put_site_json(&speller, call->from, call->site);
             rea__put(out, ",\"targets\":");
-            rea__put_number(out, numbers[set] - 1);
+            rea__put_number(out, list->numbers[list->targets.set_of_call[i]] - 1);
 
-            int32_t slot = targets.virtual_slots[i] >= 0 ? targets.virtual_slots[i] : call->slot;
+            int32_t virtual_slot = list->targets.virtual_slots[i];
+            int32_t slot = virtual_slot >= 0 ? virtual_slot : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
-            if (targets.virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
+            if (virtual_slot >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
-    rea__put(out, "],\"target_sets\":[");
-    for (size_t i = 0; i < used.count; i++) {
-        if (i) rea__put_char(out, ',');
-        rea__put_set_json(selection, &targets.sets[used.items[i]]);
+}
+
+static void rea__sets_json_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__listed_targets *list = (const rea__listed_targets *)context;
+    for (size_t number = first; number < end; number++) {
+        const rea__set *set = &list->targets.sets[list->used.items[number]];
+        rea__put(out, ",[");
+        for (size_t i = 0, count = 0; i < set->count; i++) {
+            uint32_t place = rea__shown_place(list->selection, set->members[i]);
+            if (place == REA_NONE) continue;
+            if (count++) rea__put_char(out, ',');
+            rea__put_number(out, place);
+        }
+        rea__put_char(out, ']');
     }
 }
 
-static void rea__put_graph_json(rea__selection *selection) {
+static void rea__put_graph_json(const rea__selection *selection) {
+    enum { CALLERS_IN_A_PART = 32, MEMBERS_IN_A_PART = 4096 };
     rea__writer *out = selection->speller.out;
-    rea__put(out, "{\"functions\":[");
-    for (size_t i = 0; i < selection->shown.count; i++) {
-        rea__report_progress(out, i, selection->shown.count);
-        if (i) rea__put_char(out, ',');
-        rea__put_function_json(&selection->speller, selection->shown.items[i].function, (rea_id)i);
-    }
-    rea__put(out, "],\"calls\":[");
-    rea__put_calls_json(selection, &selection->parts->calls);
-    rea__put_open_calls_json(selection);
-    rea__put(out, "],\"callbacks\":[");
-    rea__put_calls_json(selection,
-                        &rea__require(out->job, selection->graph, REA__PART_CALLBACKS)->callbacks);
-    rea__put(out, selection->view.focus ? "],\"focus\":0" : "]");
+    size_t count = selection->shown.count;
+    rea__put(out, "{\"functions\":");
+    rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__functions_json_part, selection);
+    rea__put(out, ",\"calls\":");
+    rea__put_array(out, count, CALLERS_IN_A_PART, rea__calls_json_part, selection);
+    rea__listed_targets list = rea__list_targets(selection);
+    rea__put(out, ",\"open_calls\":");
+    rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__open_calls_json_part, &list);
+    rea__put(out, ",\"target_sets\":");
+    rea__put_array(out, list.used.count,
+                   1 + MEMBERS_IN_A_PART * list.used.count / (list.member_count + 1),
+                   rea__sets_json_part, &list);
+    rea__require(out->job, selection->graph, REA__PART_CALLBACKS);
+    rea__put(out, ",\"callbacks\":");
+    rea__put_array(out, count, count + 1, rea__callbacks_json_part, selection);
+    if (selection->view.focus) rea__put(out, ",\"focus\":0");
     rea__end_report_json(out, selection->graph);
 }
 
@@ -31163,14 +31300,11 @@ static void rea__begin_call_row(rea__selection *selection, rea_id from, uint64_t
     rea__put_bytes(out, "          ", 10 - strlen(kind));
 }
 
-static void rea__put_call_rows(rea__selection *selection, const rea__calls *calls, rea_id from) {
-    REA__EACH (i, *calls, from) {
-        const rea_call *call = &calls->items[i];
-        if (rea__shown_place(selection, call->to) == REA_NONE) continue;
-        rea__begin_call_row(selection, from, call->site, rea__call_kind_name(call->kind));
-        rea__put_label(&selection->speller, call->to);
-        rea__put_char(selection->speller.out, '\n');
-    }
+static void rea__put_call_row(rea__selection *selection, const rea_call *call) {
+    if (rea__shown_place(selection, call->to) == REA_NONE) return;
+    rea__begin_call_row(selection, call->from, call->site, rea__call_kind_name(call->kind));
+    rea__put_label(&selection->speller, call->to);
+    rea__put_char(selection->speller.out, '\n');
 }
 
 static void rea__put_graph_table(rea__selection *selection) {
@@ -31187,8 +31321,10 @@ static void rea__put_graph_table(rea__selection *selection) {
         if (function->frame.kind) rea__put(out, ", ");
         if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
         rea__put(out, ")\n");
-        rea__put_call_rows(selection, &parts->calls, f);
-        if (selection->view.possible) rea__put_call_rows(selection, &parts->callbacks, f);
+        REA__EACH_CALL (each, selection->graph, f) rea__put_call_row(selection, &each.call);
+        if (selection->view.possible)
+            REA__EACH (i, parts->callbacks, f)
+                rea__put_call_row(selection, &parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)
@@ -31649,19 +31785,18 @@ static const char *rea__module_node_name(const rea__module_graph *modules, rea_i
 
 static void rea__count_module_calls(rea__module_graph *modules, const rea__selection *selection) {
     rea__arena *arena = &modules->out->job->scratch;
-    const rea__calls *calls = &selection->parts->calls;
     rea__map places;
     REA__ZERO(places);
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
         modules->sizes[rea__module_node(modules, f)] +=
             !rea__is_runtime_import(&modules->graph->functions.items[f]);
-        REA__EACH (i, *calls, f) {
+        REA__EACH_CALL (each, modules->graph, f) {
             rea__module_edge edge = {0, rea__module_node(modules, f),
-                                     rea__module_node(modules, calls->items[i].to)};
+                                     rea__module_node(modules, each.call.to)};
             if (edge.from == edge.to ||
-                rea__is_runtime_import(&modules->graph->functions.items[calls->items[i].to]) ||
-                rea__shown_place(selection, calls->items[i].to) == REA_NONE)
+                rea__is_runtime_import(&modules->graph->functions.items[each.call.to]) ||
+                rea__shown_place(selection, each.call.to) == REA_NONE)
                 continue;
             uint32_t *index = rea__map_place(arena, &places, (uint64_t)edge.from << 32 | edge.to);
             if (*index == REA_NONE) {
@@ -32640,11 +32775,14 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
 /* Replaces `list` by the distinct callees or callers of `f`, proven ones first. */
 static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
                                  rea__ids *list) {
-    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    const rea__caller_ids *callers = &selection->parts->caller_ids;
     list->count = 0;
     selection->list_count++;
-    REA__EACH (i, *calls, f)
-        rea__meet(selection, side ? calls->items[i].from : calls->items[i].to, list);
+    if (side == REA__CALLEES) {
+        REA__EACH_CALL (each, selection->graph, f) rea__meet(selection, each.call.to, list);
+    } else {
+        REA__EACH (i, *callers, f) rea__meet(selection, callers->items[i], list);
+    }
     if (selection->view.possible) rea__meet_possible(selection, f, side, is_used, list);
 }
 
@@ -32698,7 +32836,8 @@ typedef REA__ARRAY(rea__fan) rea__fans;
 static void rea__order_neighbours(rea__selection *selection, unsigned side, rea__ids *list) {
     enum { LARGEST_FRAME = (1 << 30) - 1 };
     rea__arena *arena = &selection->speller.out->job->scratch;
-    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    const uint32_t *first =
+        side ? selection->parts->caller_ids.first : selection->parts->first_call;
     if (selection->view.possible) return; /* the proven ones stay first */
     uint64_t *keys = REA__NEW_RAW(arena, uint64_t, list->count);
     for (size_t i = 0; i < list->count; i++) {
@@ -32706,7 +32845,7 @@ static void rea__order_neighbours(rea__selection *selection, unsigned side, rea_
         const rea_function *function = &selection->graph->functions.items[f];
         uint64_t smallness =
             LARGEST_FRAME - REA__MIN(function->frame.size, (uint64_t)LARGEST_FRAME);
-        keys[i] = (uint64_t)(calls->first[f] == calls->first[f + 1]) << 63 |
+        keys[i] = (uint64_t)(first[f] == first[f + 1]) << 63 |
                   (uint64_t)!strncmp(function->name, "sub_", 4) << 62 | smallness << 32 | f;
     }
     rea__sort(arena, keys, list->count, sizeof *keys);
@@ -32806,12 +32945,12 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
             if (!rea__is_excluded(selection, f)) rea__show(selection, f, REA_NONE, 0);
         return;
     }
-    const rea__parts *parts = rea__require(job, selection->graph, REA__PART_CALLERS);
+    const rea__parts *parts = rea__require(job, selection->graph, REA__PART_CALLER_IDS);
     rea__addresses keys;
     REA__ZERO(keys);
     for (rea_id f = 0; f < count; f++) {
-        uint32_t calls = parts->calls.first[f + 1] - parts->calls.first[f] +
-                         parts->callers.first[f + 1] - parts->callers.first[f];
+        uint32_t calls = parts->first_call[f + 1] - parts->first_call[f] +
+                         parts->caller_ids.first[f + 1] - parts->caller_ids.first[f];
         if (!rea__is_excluded(selection, f))
             REA__PUSH(&job->scratch, keys, (uint64_t)~calls << 32 | f);
     }
@@ -32828,7 +32967,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->speller = rea__speller_of(out, graph);
     selection->graph = graph;
     selection->view = *view;
-    unsigned parts = view->focus ? REA__PART_CALLERS : REA__PART_CALLS;
+    unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
     if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
     selection->parts = rea__require(out->job, graph, parts);
     if (!view->focus) {
@@ -32863,7 +33002,7 @@ static void rea__write_task(rea__job *job, void *context) {
     const rea__write_request *request = (const rea__write_request *)context;
     if (!request->output || !request->output->write)
         rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
-    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity};
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0};
     if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
     request->report(&out, request->context);
     rea__flush(&out);
@@ -32876,7 +33015,10 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 }
 
 void rea__flush(rea__writer *out) {
-    if (out->used && !out->output.write(out->output.user, out->buffer, out->used))
+    size_t first = REA__MIN(out->dropped, out->used);
+    out->dropped -= first;
+    if (out->used > first &&
+        !out->output.write(out->output.user, out->buffer + first, out->used - first))
         rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
     out->used = 0;
 }
@@ -32892,7 +33034,7 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
     }
 }
 
-enum { REA__PART_ITEMS = 256, REA__PARTS_AT_ONCE = 32 };
+enum { REA__PARTS_AT_ONCE = 32 };
 
 /* What one thread has spelled of the parts in hand. */
 typedef struct rea__part_text {
@@ -32903,7 +33045,7 @@ typedef struct rea__part_text {
 typedef struct rea__parts_request {
     rea__report_part *part;
     const void *context;
-    size_t first, count;
+    size_t first, count, grain;
     rea__part_text texts[REA__MAX_THREADS];
     struct {
         const rea__part_text *text;
@@ -32923,29 +33065,30 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     rea__parts_request *request = (rea__parts_request *)context;
     rea__part_text *text = &request->texts[worker->worker];
     char buffer[8192];
-    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer};
-    size_t first = request->first + index * REA__PART_ITEMS;
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
+    size_t first = request->first + index * request->grain;
     text->arena = &worker->scratch;
     request->places[index].text = text;
     request->places[index].start = text->bytes.count;
-    request->part(&out, request->context, first, REA__MIN(first + REA__PART_ITEMS, request->count));
+    request->part(&out, request->context, first, REA__MIN(first + request->grain, request->count));
     rea__flush(&out);
     request->places[index].end = text->bytes.count;
 }
 
-void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, const void *context) {
+void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
+                    const void *context) {
+    enum { FEW_PARTS = 16 };
     rea__job *job = out->job;
     const rea_demangler *demangler = &job->options.demangler;
-    bool is_alone = rea__thread_count(job) == 1 || count < 4096 ||
+    bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
     rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
     request->part = part;
     request->context = context;
     request->count = count;
-    for (size_t most = (size_t)REA__PART_ITEMS * REA__PARTS_AT_ONCE; request->first < count;
-         request->first += most) {
-        size_t items = REA__MIN(most, count - request->first),
-               parts = (items + REA__PART_ITEMS - 1) / REA__PART_ITEMS;
+    request->grain = grain;
+    for (size_t most = grain * REA__PARTS_AT_ONCE; request->first < count; request->first += most) {
+        size_t items = REA__MIN(most, count - request->first), parts = (items + grain - 1) / grain;
         rea__progress(job, "writing", request->first, count);
         if (is_alone) {
             part(out, context, request->first, request->first + items);
@@ -32960,32 +33103,42 @@ void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, cons
     }
 }
 
+void rea__put_array(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
+                    const void *context) {
+    rea__put_char(out, '[');
+    rea__flush(out);
+    out->dropped = 1;
+    rea__put_parts(out, count, grain, part, context);
+    if (!out->used) out->dropped = 0;
+    rea__put_char(out, ']');
+}
+
 static const char rea__hex_digits[] = "0123456789abcdef";
 
-REA__HOT void rea__put_digits(rea__writer *out, uint64_t value, unsigned base, size_t width) {
-    enum { MOST_DIGITS = 24 };
-    char digits[2 * MOST_DIGITS] = {0};
-    char *first = digits + MOST_DIGITS;
-    do *--first = rea__hex_digits[value % base];
-    while (value /= base);
-    if (base == 16) {
-        *--first = 'x';
-        *--first = '0';
-    }
-    size_t length = (size_t)(digits + MOST_DIGITS - first);
+/* Pads to `width`, and returns the end of the `length` bytes that come next, to be filled in. */
+REA__HOT char *rea__put_field(rea__writer *out, size_t length, size_t width) {
     for (; width > length; width--) rea__put_char(out, ' ');
-    /* A copy of fixed size needs no call. */
-    if (out->capacity - out->used < MOST_DIGITS) rea__flush(out);
-    memcpy(out->buffer + out->used, first, MOST_DIGITS);
+    if (out->capacity - out->used < length) rea__flush(out);
     out->used += length;
+    return out->buffer + out->used;
 }
 
 void rea__put_number_column(rea__writer *out, uint64_t value, size_t width) {
-    rea__put_digits(out, value, 10, width);
+    size_t length = 1;
+    for (uint64_t power = 1; power <= value / 10; power *= 10) length++;
+    char *digit = rea__put_field(out, length, width);
+    do *--digit = (char)('0' + value % 10);
+    while (value /= 10);
 }
 
 void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width) {
-    rea__put_digits(out, value, 16, width);
+    size_t length = 3;
+    for (uint64_t rest = value; rest >>= 4;) length++;
+    char *digit = rea__put_field(out, length, width);
+    do *--digit = rea__hex_digits[value & 15];
+    while (value >>= 4);
+    digit[-1] = 'x';
+    digit[-2] = '0';
 }
 
 void rea__put_number(rea__writer *out, uint64_t value) { rea__put_number_column(out, value, 0); }
@@ -33018,9 +33171,22 @@ static bool rea__is_unsafe_character(uint32_t point) {
            (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
 }
 
-REA__HOT bool rea__is_plain_byte(uint8_t c) {
-    const uint64_t special = (uint64_t)1 << '"' | (uint64_t)1 << '&' | (uint64_t)1 << '<';
-    return c < 64 ? !((special | UINT32_MAX) >> c & 1) : c < 0x7f && c != '\\';
+/* How many bytes are printable ASCII that no format escapes. */
+static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (size_t at = 0;; at += 8) {
+        /* Past the end come zeros, which are not plain. */
+        size_t left = size - at;
+        uint64_t word = left >= 8    ? rea__load(bytes + at, 8)
+                        : left && at ? rea__load(bytes + size - 8, 8) >> 8 * (8 - left)
+                                     : rea__load(bytes + at, left);
+        /* The top bit of a byte is set by a borrow or carry; that is exact up to the first one. */
+        uint64_t special = word | (word + ones) | (word - ones * ' ') |
+                           (((word | ones * ('"' ^ '&')) ^ ones * '&') - ones) |
+                           ((word ^ ones * '<') - ones) | ((word ^ ones * '\\') - ones);
+        special &= ones << 7;
+        if (special) return at + rea__lowest_bit(special) / 8;
+    }
 }
 
 static void rea__put_coded(rea__writer *out, const char *prefix, uint32_t value, unsigned digits) {
@@ -33057,8 +33223,7 @@ static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const u
 void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes, size_t size) {
     const uint8_t *text = (const uint8_t *)bytes;
     for (size_t at = 0; at < size;) {
-        size_t end = at;
-        while (end < size && rea__is_plain_byte(text[end])) end++;
+        size_t end = at + rea__plain_length(text + at, size - at);
         rea__put_bytes(out, bytes + at, end - at);
         at = end < size ? end + rea__put_special(out, escaping, text + end, size - end) : end;
     }

@@ -20,9 +20,11 @@ typedef struct demangling {
 
 static void take_piece(const char *piece, size_t length, void *user) {
     demangling *state = user;
-    if (state->length < state->size)
-        snprintf(state->out + state->length, state->size - state->length, "%.*s", (int)length,
-                 piece);
+    if (state->length < state->size) {
+        size_t room = state->size - state->length - 1, part = length < room ? length : room;
+        memcpy(state->out + state->length, piece, part);
+        state->out[state->length + part] = '\0';
+    }
     state->length += length;
     if (state->length > LONGEST_NAME) longjmp(state->too_long, 1);
 }

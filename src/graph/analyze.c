@@ -76,7 +76,6 @@ static void rea__list_imports(rea__import_list *list) {
     }
     for (size_t f = 0; f < program->flow->function_count; f++) {
         const rea__routine *routine = &program->flow->functions[f];
-        program->site_count += routine->site_count;
         if (!routine->calls_out) continue;
         for (uint32_t i = 0; i < routine->site_count; i++) {
             rea__target target = routine->sites[i].target;

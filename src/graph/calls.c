@@ -21,29 +21,19 @@ void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t s
     return sorted;
 }
 
-typedef struct rea__call_lists {
-    rea_call *calls;
-    rea_open_call *open;
-    uint32_t call_count, open_count;
-} rea__call_lists;
+typedef REA__ARRAY(rea_call) rea__call_list;
 
-static void rea__list_sites(const rea_graph *graph, rea_id from, rea__call_lists *lists) {
+/* Stores the open calls of a function, and returns how many it has. */
+static uint32_t rea__list_open_calls(const rea_graph *graph, rea_id from, rea_open_call *open) {
     const rea__routine *routine = rea__routine_of(graph, from);
-    for (uint32_t i = 0; routine && i < routine->site_count; i++) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; routine && routine->calls_out && i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        rea_id to = rea__function_of(graph->program, site->target);
-        if (to == REA_NONE) {
-            rea_open_call open = {site->address, site->height,  from,
-                                  site->slot,    site->is_tail, site->is_dynamic};
-            lists->open[lists->open_count++] = open;
-            continue;
-        }
-        rea_call_kind kind = site->is_tail ? REA_CALL_TAIL : REA_CALL_DIRECT;
-        if (site->kind != REA__SITE_DIRECT) kind = REA_CALL_INDIRECT;
-        rea_call call = {site->address, site->height,    from, to, kind,
-                         site->is_tail, site->is_dynamic};
-        lists->calls[lists->call_count++] = call;
+        rea_open_call call = {site->address, site->height,  from,
+                              site->slot,    site->is_tail, site->is_dynamic};
+        if (rea__function_of(graph->program, site->target) == REA_NONE) open[count++] = call;
     }
+    return count;
 }
 
 /* Gives an observed call the height of its site, or else that of the caller's whole frame. */
@@ -64,13 +54,14 @@ static void rea__place_observed(const rea_graph *graph, const rea_call *known, s
     }
 }
 
-/* Merges the added calls of one function into its own, which start at `first` and end the lists.
+/* Merges the added calls of one function into its own, which start at `first` and end the list.
  * `edges` finds a call by its ends and site, so that an observed one is not listed twice. */
-static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_lists *lists,
-                             uint32_t first, uint32_t first_open, const rea_call *added,
-                             size_t added_count, rea__map *edges) {
-    rea_call *calls = lists->calls + first;
-    size_t count = lists->call_count - first;
+static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_list *list,
+                             uint32_t first, const rea_open_call *open, size_t open_count,
+                             const rea_call *added, size_t added_count, rea__map *edges) {
+    REA__RESERVE(&job->keep, *list, list->count + added_count);
+    rea_call *calls = list->items + first;
+    size_t count = list->count - first;
     for (size_t i = 0; i < added_count; i++)
         if (added[i].kind != REA_CALL_OBSERVED) calls[count++] = added[i];
     rea__sort(&job->scratch, calls, count, sizeof *calls);
@@ -80,55 +71,86 @@ static void rea__merge_added(rea__job *job, const rea_graph *graph, rea__call_li
         if (i >= known && call.kind != REA_CALL_OBSERVED) continue;
         uint64_t edge[2] = {call.site, (uint64_t)call.from << 32 | call.to};
         uint32_t *seen = rea__map_place(&job->scratch, edges, rea__hash(edge, sizeof edge));
-        const rea_call *old = *seen == REA_NONE ? NULL : &lists->calls[*seen];
+        const rea_call *old = *seen == REA_NONE ? NULL : &list->items[*seen];
         bool is_repeat =
             old && old->site == call.site && old->from == call.from && old->to == call.to;
         if (!is_repeat) *seen = first + (uint32_t)(i < known ? i : count);
         if (i < known || is_repeat) continue;
-        rea__place_observed(graph, calls, known, lists->open + first_open,
-                            lists->open_count - first_open, &call);
+        rea__place_observed(graph, calls, known, open, open_count, &call);
         calls[count++] = call;
     }
     rea__sort(&job->scratch, calls, count, sizeof *calls);
-    lists->call_count = first + (uint32_t)count;
+    list->count = first + count;
 }
 
-void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count, sites = 0, open_sites = 0;
-    if (graph->program) {
-        sites = graph->program->site_count;
-        open_sites = graph->program->open_site_count;
-    }
-    rea__call_lists lists = {
-        REA__NEW_RAW(&job->keep, rea_call, sites - open_sites + graph->added.count),
-        REA__NEW_RAW(&job->keep, rea_open_call, open_sites), 0, 0};
+void rea__build_sites(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    rea_open_call *open = REA__NEW_RAW(&job->keep, rea_open_call,
+                                       graph->program ? graph->program->open_site_count : 0);
     uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
     uint32_t *first_open = REA__NEW(&job->keep, uint32_t, count + 1);
+    uint32_t *first_merged = REA__NEW(&job->keep, uint32_t, count + 1);
     const uint32_t *first_added;
     const rea_call *added = REA__GROUP_BY(&job->scratch, rea_call, from, graph->added.items,
                                           graph->added.count, count, &first_added);
+    rea__call_list merged = {NULL, 0, 0};
     rea__map edges;
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
-        rea__list_sites(graph, f, &lists);
-        if (first_added[f] != first_added[f + 1])
-            rea__merge_added(job, graph, &lists, first[f], first_open[f], added + first_added[f],
-                             first_added[f + 1] - first_added[f], &edges);
-        first[f + 1] = lists.call_count;
-        first_open[f + 1] = lists.open_count;
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
+        uint32_t call_count = routine ? routine->site_count - open_count : 0;
+        if (first_added[f] != first_added[f + 1]) {
+            for (rea__call_reader own = rea__own_calls_of(graph, f, call_count);
+                 rea__next_call(&own);)
+                REA__PUSH(&job->keep, merged, own.call);
+            rea__merge_added(job, graph, &merged, first_merged[f], open + first_open[f], open_count,
+                             added + first_added[f], first_added[f + 1] - first_added[f], &edges);
+            call_count = (uint32_t)merged.count - first_merged[f];
+        }
+        first[f + 1] = first[f] + call_count;
+        first_open[f + 1] = first_open[f] + open_count;
+        first_merged[f + 1] = (uint32_t)merged.count;
     }
-    rea__calls calls = {lists.calls, first, count};
-    rea__open_calls open_calls = {lists.open, first_open};
-    graph->parts->calls = calls;
+    rea__calls merged_calls = {merged.items, first_merged, count};
+    rea__open_calls open_calls = {open, first_open};
+    graph->parts->first_call = first;
+    graph->parts->merged = merged_calls;
     graph->parts->open_calls = open_calls;
 }
 
+void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
+    uint32_t *places = REA__NEW(&job->keep, uint32_t, count + 2);
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) places[each.call.to + 2]++;
+    for (size_t i = 2; i < count + 2; i++) places[i] += places[i - 1];
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) ids[places[each.call.to + 1]++] = f;
+    rea__caller_ids callers = {ids, places};
+    graph->parts->caller_ids = callers;
+}
+
+void rea__build_calls(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->first_call;
+    rea_call *next = REA__NEW_RAW(&job->keep, rea_call, first[count]);
+    rea__calls calls = {next, first, count};
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) *next++ = each.call;
+    graph->parts->calls = calls;
+}
+
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
-    const rea__calls *calls = &graph->parts->calls;
-    rea__calls *callers = &graph->parts->callers;
-    size_t count = callers->function_count = calls->function_count;
-    callers->items = REA__GROUP_BY(&job->keep, rea_call, to, calls->items, calls->first[count],
-                                   count, &callers->first);
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->caller_ids.first;
+    uint32_t *places = REA__COPY(&job->scratch, uint32_t, first, count);
+    rea_call *items = REA__NEW_RAW(&job->keep, rea_call, first[count]);
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) items[places[each.call.to]++] = each.call;
+    rea__calls callers = {items, first, count};
+    graph->parts->callers = callers;
 }
 
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {

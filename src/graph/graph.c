@@ -187,14 +187,16 @@ static void rea__build_part_task(rea__job *job, void *context) {
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
     static const rea__part_recipe recipes[] = {
-        {rea__build_calls, 0},
-        {rea__build_callers, REA__PART_CALLS},
+        {rea__build_sites, 0},
+        {rea__build_caller_ids, REA__PART_SITES},
+        {rea__build_calls, REA__PART_SITES},
+        {rea__build_callers, REA__PART_CALLER_IDS},
         {rea__build_cycles, REA__PART_CALLS},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PART_CALLERS | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PARTS_FOR_TARGETS},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -279,7 +281,7 @@ const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_
 
 const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error) {
-    return REA__ANSWER(REA__PART_CALLS, open_calls);
+    return REA__ANSWER(REA__PART_SITES, open_calls);
 }
 
 const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function, size_t *count,
@@ -297,7 +299,7 @@ static void rea__targets_task(rea__job *job, void *context) {
     const rea__question *question = (const rea__question *)context;
     const rea_graph *graph = question->graph;
     rea__check_id(job, graph, question->function);
-    const rea__parts *parts = rea__require(job, graph, REA__PART_CALLS);
+    const rea__parts *parts = rea__require(job, graph, REA__PART_SITES);
     if (rea__open_call_at(parts, question->function, question->site) == REA_NONE)
         rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
                   graph->functions.items[question->function].name,

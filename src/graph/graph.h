@@ -23,6 +23,12 @@ typedef struct rea__calls {
 #define REA__EACH(index, group, id)                                                                \
     for (uint32_t index = (group).first[id]; index < (group).first[(id) + 1]; index++)
 
+/* The function that makes each call, grouped by callee. */
+typedef struct rea__caller_ids {
+    const rea_id *items;
+    const uint32_t *first;
+} rea__caller_ids;
+
 typedef struct rea__open_calls {
     const rea_open_call *items;
     const uint32_t *first;
@@ -48,17 +54,22 @@ typedef struct rea__targets {
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
-/* In an order in which each needs only earlier ones. */
+/* In an order in which each needs only earlier ones. The lists of whole calls are as large as the
+ * code, so the library's own searches read the sites, and the callers' ids. */
 typedef enum rea__graph_part {
-    REA__PART_CALLS = 1 << 0,
-    REA__PART_CALLERS = 1 << 1,
-    REA__PART_CYCLES = 1 << 2,
-    REA__PART_PLACES = 1 << 3,
-    REA__PART_NAMES = 1 << 4,
-    REA__PART_REFERENCES = 1 << 5,
-    REA__PART_CALLBACKS = 1 << 6,
-    REA__PART_TARGETS = 1 << 7
+    REA__PART_SITES = 1 << 0, /* the open calls, and what REA__EACH_CALL needs */
+    REA__PART_CALLER_IDS = 1 << 1,
+    REA__PART_CALLS = 1 << 2,
+    REA__PART_CALLERS = 1 << 3,
+    REA__PART_CYCLES = 1 << 4,
+    REA__PART_PLACES = 1 << 5,
+    REA__PART_NAMES = 1 << 6,
+    REA__PART_REFERENCES = 1 << 7,
+    REA__PART_CALLBACKS = 1 << 8,
+    REA__PART_TARGETS = 1 << 9
 } rea__graph_part;
+
+#define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
     rea__store store;
@@ -66,9 +77,12 @@ typedef struct rea__parts {
 #ifndef REA_NO_THREADS
     pthread_mutex_t lock;
 #endif
-    rea__calls calls; /* REA__PART_CALLS, with the open calls */
+    /* These three are REA__PART_SITES. */
+    const uint32_t *first_call; /* by function, as in `calls` */
+    rea__calls merged;          /* all calls of the functions to which some were added */
     rea__open_calls open_calls;
-    rea__calls callers;
+    rea__caller_ids caller_ids;
+    rea__calls calls, callers;
     rea__cycles cycles;
     const struct rea__place_index *places;
     const struct rea__name_index *names;
@@ -105,6 +119,8 @@ REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
 /* Each builds one part in job->keep. */
+REA__INTERNAL void rea__build_sites(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_caller_ids(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_calls(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callers(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_cycles(rea__job *job, const rea_graph *graph);
@@ -115,7 +131,7 @@ REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
- * have sets, of which only they are members. It needs the callers and the references. */
+ * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const bool *scope);
 
@@ -165,6 +181,59 @@ REA__INLINE rea_id rea__function_of(const rea_program *program, rea__target targ
     return target.module == REA_NONE ? target.id
                                      : program->import_functions[target.module][target.id];
 }
+
+/* Goes through the calls that one function makes, by site. */
+typedef struct rea__call_reader {
+    rea_call call; /* the one in hand */
+    const rea_program *program;
+    const rea__site *site;
+    const rea_call *merged;
+    uint32_t left;
+} rea__call_reader;
+
+REA__HOT rea__call_reader rea__own_calls_of(const rea_graph *graph, rea_id function,
+                                            uint32_t count) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    rea__call_reader reader = {{0, 0, function, REA_NONE, REA_CALL_DIRECT, false, false},
+                               graph->program,
+                               routine ? routine->sites : NULL,
+                               NULL,
+                               count};
+    return reader;
+}
+
+/* It needs REA__PART_SITES. */
+REA__HOT rea__call_reader rea__calls_of(const rea_graph *graph, rea_id function) {
+    const uint32_t *first = graph->parts->first_call + function;
+    const rea__calls *merged = &graph->parts->merged;
+    rea__call_reader reader = rea__own_calls_of(graph, function, first[1] - first[0]);
+    if (merged->first[function] != merged->first[function + 1])
+        reader.merged = merged->items + merged->first[function];
+    return reader;
+}
+
+REA__HOT bool rea__next_call(rea__call_reader *reader) {
+    if (!reader->left) return false;
+    reader->left--;
+    rea_call *call = &reader->call;
+    if (reader->merged) {
+        *call = *reader->merged++;
+        return true;
+    }
+    const rea__site *site;
+    do site = reader->site++;
+    while ((call->to = rea__function_of(reader->program, site->target)) == REA_NONE);
+    call->site = site->address;
+    call->height = site->height;
+    call->kind = site->is_tail ? REA_CALL_TAIL : REA_CALL_DIRECT;
+    if (site->kind != REA__SITE_DIRECT) call->kind = REA_CALL_INDIRECT;
+    call->is_tail = site->is_tail;
+    call->is_dynamic = site->is_dynamic;
+    return true;
+}
+
+#define REA__EACH_CALL(reader, graph, function)                                                    \
+    for (rea__call_reader reader = rea__calls_of(graph, function); rea__next_call(&(reader));)
 
 /* What a call through the pointer at `place` reaches. */
 REA__INLINE rea__target rea__pointed_at(const rea_program *program, rea_id module, uint64_t place) {

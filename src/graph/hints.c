@@ -267,7 +267,7 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
-    reader.parts = rea__require(job, graph, REA__PART_CALLS);
+    reader.parts = rea__require(job, graph, REA__PART_SITES);
     job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
     if (options->hints_size > REA__MOST_HINTS_BYTES)
         rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");

@@ -12,7 +12,7 @@ size_t rea__make_up_name(char *out, uint64_t address) {
 
 const char *rea__demangle(rea__job *job, rea__name_buffer *buffer, const char *name) {
     const rea_demangler *demangler = &job->options.demangler;
-    if (!demangler->demangle || !strncmp(name, "sub_", 4)) return NULL;
+    if (!demangler->demangle || (*name == 's' && !strncmp(name, "sub_", 4))) return NULL;
     size_t length = 1023;
     do {
         REA__RESERVE(&job->scratch, *buffer, length + 1);

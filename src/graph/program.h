@@ -17,7 +17,7 @@ struct rea_program {
     struct rea__flow *flow;  /* its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;
-    size_t site_count, open_site_count;
+    size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
     bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
     rea_graph *graph;

@@ -66,11 +66,11 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
 static void rea__add_callback_reasons(rea__stack_builder *builder, rea_id f) {
     const rea_graph *graph = builder->graph;
     const rea__parts *parts =
-        rea__require(builder->job, graph, REA__PART_CALLS | REA__PART_CALLBACKS);
+        rea__require(builder->job, graph, REA__PART_SITES | REA__PART_CALLBACKS);
     const rea_call *handed = parts->callbacks.items + parts->callbacks.first[f];
     size_t count = parts->callbacks.first[f + 1] - parts->callbacks.first[f];
-    REA__EACH (i, parts->calls, f) {
-        const rea_call *call = &parts->calls.items[i];
+    REA__EACH_CALL (each, graph, f) {
+        const rea_call *call = &each.call;
         const rea__function_hint *hint = rea__hint_of(builder, call->to);
         if (!hint->has_bytes || hint->has_callbacks ||
             !rea__must_call_back(&graph->functions.items[call->to]))
@@ -118,9 +118,9 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
     }
     size_t first = builder->calls.count;
     bool has_dynamic_call = false;
-    REA__EACH (i, parts->calls, f) {
-        rea__keep_call(builder, parts->calls.items[i]);
-        has_dynamic_call |= parts->calls.items[i].is_dynamic;
+    REA__EACH_CALL (each, builder->graph, f) {
+        rea__keep_call(builder, each.call);
+        has_dynamic_call |= each.call.is_dynamic;
     }
     /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
     size_t choice_count;
@@ -165,13 +165,13 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
 
 static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
-    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_CALLS);
+    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
     size_t count = builder->graph->functions.count;
     uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
-    REA__RESERVE(&job->keep, builder->calls, parts->calls.first[count]);
+    REA__RESERVE(&job->keep, builder->calls, parts->first_call[count]);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {
         rea__take_in_function(builder, parts, f);

@@ -203,8 +203,8 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
     const rea__selection *selection = picture->selection;
     const rea__parts *parts = selection->parts;
     rea_id f = selection->shown.items[place].function;
-    REA__EACH (i, parts->calls, f)
-        rea__add_drawn_edge(picture, place, parts->calls.items[i].to, parts->calls.items[i].kind);
+    REA__EACH_CALL (each, selection->graph, f)
+        rea__add_drawn_edge(picture, place, each.call.to, each.call.kind);
     if (!selection->view.possible) return;
     REA__EACH (i, parts->callbacks, f)
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);

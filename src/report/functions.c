@@ -190,7 +190,6 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
-    rea_id first_listed;
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
@@ -199,8 +198,7 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
     rea__speller speller = rea__speller_of(out, request->graph);
     for (rea_id f = (rea_id)first; f < end; f++) {
         if (functions[f].is_import) continue;
-        if (request->format == REA_FORMAT_JSON && f != request->first_listed)
-            rea__put_char(out, ',');
+        if (request->format == REA_FORMAT_JSON) rea__put_char(out, ',');
         if (request->format == REA_FORMAT_JSON)
             rea__put_function_json(&speller, f, f);
         else
@@ -209,22 +207,21 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
 }
 
 static void rea__frames_report(rea__writer *out, const void *context) {
-    rea__frames_request request = *(const rea__frames_request *)context;
-    const rea_graph *graph = request.graph;
-    bool is_json = rea__is_json_or_table(out, request.format);
-    while (request.first_listed < graph->functions.count &&
-           graph->functions.items[request.first_listed].is_import)
-        request.first_listed++;
-    rea__put(out, is_json ? "{\"functions\":[" : "    address    frame  kind     red zone  name\n");
-    rea__put_parts(out, graph->functions.count, rea__frames_part, &request);
-    if (!is_json) return;
-    rea__put_char(out, ']');
-    rea__end_report_json(out, graph);
+    const rea__frames_request *request = (const rea__frames_request *)context;
+    size_t count = request->graph->functions.count;
+    if (rea__is_json_or_table(out, request->format)) {
+        rea__put(out, "{\"functions\":");
+        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+        rea__end_report_json(out, request->graph);
+    } else {
+        rea__put(out, "    address    frame  kind     red zone  name\n");
+        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+    }
 }
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format, 0};
+    rea__frames_request request = {graph, format};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 

@@ -5,6 +5,8 @@
 #include "graph/names.h"
 #include "report/writer.h"
 
+#define REA__FUNCTIONS_IN_A_PART 128
+
 /* Demangles each name at most once. */
 typedef struct rea__speller {
     rea__writer *out;

@@ -1,43 +1,50 @@
 /* A view of a graph as a table or JSON. It lists every call between the functions that it shows. */
 #include "report/view.h"
 
-static void rea__put_call_json(rea__selection *selection, const rea_call *call, size_t *count) {
-    rea__writer *out = selection->speller.out;
+static void rea__put_call_json(rea__speller *speller, const rea__selection *selection,
+                               const rea_call *call) {
+    rea__writer *out = speller->out;
     uint32_t to = rea__shown_place(selection, call->to);
     if (to == REA_NONE) return;
-    if ((*count)++) rea__put_char(out, ',');
-    rea__put(out, "{\"from\":");
+    rea__put(out, ",{\"from\":");
     rea__put_number(out, rea__shown_place(selection, call->from));
     rea__put(out, ",\"to\":");
     rea__put_number(out, to);
     rea__put(out, ",\"kind\":\"");
     rea__put(out, rea__call_kind_name(call->kind));
     rea__put(out, "\",\"site\":");
-    rea__put_site_json(&selection->speller, call->from, call->site);
+    rea__put_site_json(speller, call->from, call->site);
     rea__put(out, ",\"height\":");
     rea__put_number(out, call->height);
     rea__put_char(out, '}');
 }
 
-static void rea__put_calls_json(rea__selection *selection, const rea__calls *calls) {
-    size_t count = 0;
-    for (size_t i = 0; i < selection->shown.count; i++) {
-        rea__report_progress(selection->speller.out, i, selection->shown.count);
-        REA__EACH (c, *calls, selection->shown.items[i].function)
-            rea__put_call_json(selection, &calls->items[c], &count);
+static void rea__functions_json_part(rea__writer *out, const void *context, size_t first,
+                                     size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++) {
+        rea__put_char(out, ',');
+        rea__put_function_json(&speller, selection->shown.items[place].function, (rea_id)place);
     }
 }
 
-static void rea__put_set_json(rea__selection *selection, const rea__set *set) {
-    rea__writer *out = selection->speller.out;
-    rea__put_char(out, '[');
-    for (size_t i = 0, count = 0; i < set->count; i++) {
-        uint32_t place = rea__shown_place(selection, set->members[i]);
-        if (place == REA_NONE) continue;
-        if (count++) rea__put_char(out, ',');
-        rea__put_number(out, place);
-    }
-    rea__put_char(out, ']');
+static void rea__calls_json_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++)
+        REA__EACH_CALL (each, selection->graph, selection->shown.items[place].function)
+            rea__put_call_json(&speller, selection, &each.call);
+}
+
+static void rea__callbacks_json_part(rea__writer *out, const void *context, size_t first,
+                                     size_t end) {
+    const rea__selection *selection = (const rea__selection *)context;
+    const rea__calls *callbacks = &selection->parts->callbacks;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++)
+        REA__EACH (i, *callbacks, selection->shown.items[place].function)
+            rea__put_call_json(&speller, selection, &callbacks->items[i]);
 }
 
 /* Cuts the sets of the shown open calls down to the shown functions. Equal ones become one. */
@@ -94,69 +101,102 @@ static rea__targets rea__targets_in_view(const rea__selection *selection) {
     bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
     for (size_t i = 0; i < selection->shown.count; i++)
         scope[selection->shown.items[i].function] = true;
-    rea__require(job, graph, REA__PART_CALLERS | REA__PART_REFERENCES);
+    rea__require(job, graph, REA__PARTS_FOR_TARGETS);
     return rea__find_targets(job, graph, scope);
 }
 
-/* Sets are numbered as they are first used, and worked out only if an open call is shown. */
-static void rea__put_open_calls_json(rea__selection *selection) {
-    rea__writer *out = selection->speller.out;
-    const rea__parts *parts = selection->parts;
-    uint32_t *numbers = NULL; /* by set, from 1 */
-    rea__targets targets = {NULL, 0, NULL, NULL, false};
+/* The sets of the open calls in a view, numbered as they are first used. */
+typedef struct rea__listed_targets {
+    const rea__selection *selection;
+    rea__targets targets;
+    uint32_t *numbers; /* by set, from 1 */
     rea__ids used;
-    REA__ZERO(used);
-    rea__put(out, "],\"open_calls\":[");
+    size_t member_count; /* of those */
+} rea__listed_targets;
+
+/* They are worked out only if an open call is shown. */
+static rea__listed_targets rea__list_targets(const rea__selection *selection) {
+    rea__arena *arena = &selection->speller.out->job->scratch;
+    rea__listed_targets list;
+    REA__ZERO(list);
+    list.selection = selection;
     for (size_t place = 0; place < selection->shown.count; place++) {
-        REA__EACH (i, parts->open_calls, selection->shown.items[place].function) {
-            const rea_open_call *call = &parts->open_calls.items[i];
-            rea__put(out, numbers ? ",{\"from\":" : "{\"from\":");
-            if (!numbers) {
-                targets = rea__targets_in_view(selection);
-                numbers = REA__NEW(&out->job->scratch, uint32_t, targets.set_count);
+        REA__EACH (i, selection->parts->open_calls, selection->shown.items[place].function) {
+            if (!list.numbers) {
+                list.targets = rea__targets_in_view(selection);
+                list.numbers = REA__NEW(arena, uint32_t, list.targets.set_count);
             }
-            uint32_t set = targets.set_of_call[i];
-            if (!numbers[set]) {
-                REA__PUSH(&out->job->scratch, used, set);
-                numbers[set] = (uint32_t)used.count;
-            }
+            uint32_t set = list.targets.set_of_call[i];
+            if (list.numbers[set]) continue;
+            REA__PUSH(arena, list.used, set);
+            list.numbers[set] = (uint32_t)list.used.count;
+            list.member_count += list.targets.sets[set].count;
+        }
+    }
+    return list;
+}
+
+static void rea__open_calls_json_part(rea__writer *out, const void *context, size_t first,
+                                      size_t end) {
+    const rea__listed_targets *list = (const rea__listed_targets *)context;
+    const rea__selection *selection = list->selection;
+    rea__speller speller = rea__speller_of(out, selection->graph);
+    for (size_t place = first; place < end; place++) {
+        REA__EACH (i, selection->parts->open_calls, selection->shown.items[place].function) {
+            const rea_open_call *call = &selection->parts->open_calls.items[i];
+            rea__put(out, ",{\"from\":");
             rea__put_number(out, place);
             rea__put(out, ",\"site\":");
-            rea__put_site_json(&selection->speller, call->from, call->site);
+            rea__put_site_json(&speller, call->from, call->site);
             rea__put(out, ",\"targets\":");
-            rea__put_number(out, numbers[set] - 1);
+            rea__put_number(out, list->numbers[list->targets.set_of_call[i]] - 1);
 
-            int32_t slot = targets.virtual_slots[i] >= 0 ? targets.virtual_slots[i] : call->slot;
+            int32_t virtual_slot = list->targets.virtual_slots[i];
+            int32_t slot = virtual_slot >= 0 ? virtual_slot : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
-            if (targets.virtual_slots[i] >= 0) rea__put(out, ",\"virtual\":true");
+            if (virtual_slot >= 0) rea__put(out, ",\"virtual\":true");
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
-    rea__put(out, "],\"target_sets\":[");
-    for (size_t i = 0; i < used.count; i++) {
-        if (i) rea__put_char(out, ',');
-        rea__put_set_json(selection, &targets.sets[used.items[i]]);
+}
+
+static void rea__sets_json_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__listed_targets *list = (const rea__listed_targets *)context;
+    for (size_t number = first; number < end; number++) {
+        const rea__set *set = &list->targets.sets[list->used.items[number]];
+        rea__put(out, ",[");
+        for (size_t i = 0, count = 0; i < set->count; i++) {
+            uint32_t place = rea__shown_place(list->selection, set->members[i]);
+            if (place == REA_NONE) continue;
+            if (count++) rea__put_char(out, ',');
+            rea__put_number(out, place);
+        }
+        rea__put_char(out, ']');
     }
 }
 
-static void rea__put_graph_json(rea__selection *selection) {
+static void rea__put_graph_json(const rea__selection *selection) {
+    enum { CALLERS_IN_A_PART = 32, MEMBERS_IN_A_PART = 4096 };
     rea__writer *out = selection->speller.out;
-    rea__put(out, "{\"functions\":[");
-    for (size_t i = 0; i < selection->shown.count; i++) {
-        rea__report_progress(out, i, selection->shown.count);
-        if (i) rea__put_char(out, ',');
-        rea__put_function_json(&selection->speller, selection->shown.items[i].function, (rea_id)i);
-    }
-    rea__put(out, "],\"calls\":[");
-    rea__put_calls_json(selection, &selection->parts->calls);
-    rea__put_open_calls_json(selection);
-    rea__put(out, "],\"callbacks\":[");
-    rea__put_calls_json(selection,
-                        &rea__require(out->job, selection->graph, REA__PART_CALLBACKS)->callbacks);
-    rea__put(out, selection->view.focus ? "],\"focus\":0" : "]");
+    size_t count = selection->shown.count;
+    rea__put(out, "{\"functions\":");
+    rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__functions_json_part, selection);
+    rea__put(out, ",\"calls\":");
+    rea__put_array(out, count, CALLERS_IN_A_PART, rea__calls_json_part, selection);
+    rea__listed_targets list = rea__list_targets(selection);
+    rea__put(out, ",\"open_calls\":");
+    rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__open_calls_json_part, &list);
+    rea__put(out, ",\"target_sets\":");
+    rea__put_array(out, list.used.count,
+                   1 + MEMBERS_IN_A_PART * list.used.count / (list.member_count + 1),
+                   rea__sets_json_part, &list);
+    rea__require(out->job, selection->graph, REA__PART_CALLBACKS);
+    rea__put(out, ",\"callbacks\":");
+    rea__put_array(out, count, count + 1, rea__callbacks_json_part, selection);
+    if (selection->view.focus) rea__put(out, ",\"focus\":0");
     rea__end_report_json(out, selection->graph);
 }
 
@@ -169,14 +209,11 @@ static void rea__begin_call_row(rea__selection *selection, rea_id from, uint64_t
     rea__put_bytes(out, "          ", 10 - strlen(kind));
 }
 
-static void rea__put_call_rows(rea__selection *selection, const rea__calls *calls, rea_id from) {
-    REA__EACH (i, *calls, from) {
-        const rea_call *call = &calls->items[i];
-        if (rea__shown_place(selection, call->to) == REA_NONE) continue;
-        rea__begin_call_row(selection, from, call->site, rea__call_kind_name(call->kind));
-        rea__put_label(&selection->speller, call->to);
-        rea__put_char(selection->speller.out, '\n');
-    }
+static void rea__put_call_row(rea__selection *selection, const rea_call *call) {
+    if (rea__shown_place(selection, call->to) == REA_NONE) return;
+    rea__begin_call_row(selection, call->from, call->site, rea__call_kind_name(call->kind));
+    rea__put_label(&selection->speller, call->to);
+    rea__put_char(selection->speller.out, '\n');
 }
 
 static void rea__put_graph_table(rea__selection *selection) {
@@ -193,8 +230,10 @@ static void rea__put_graph_table(rea__selection *selection) {
         if (function->frame.kind) rea__put(out, ", ");
         if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
         rea__put(out, ")\n");
-        rea__put_call_rows(selection, &parts->calls, f);
-        if (selection->view.possible) rea__put_call_rows(selection, &parts->callbacks, f);
+        REA__EACH_CALL (each, selection->graph, f) rea__put_call_row(selection, &each.call);
+        if (selection->view.possible)
+            REA__EACH (i, parts->callbacks, f)
+                rea__put_call_row(selection, &parts->callbacks.items[i]);
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)

@@ -27,19 +27,18 @@ static const char *rea__module_node_name(const rea__module_graph *modules, rea_i
 
 static void rea__count_module_calls(rea__module_graph *modules, const rea__selection *selection) {
     rea__arena *arena = &modules->out->job->scratch;
-    const rea__calls *calls = &selection->parts->calls;
     rea__map places;
     REA__ZERO(places);
     for (size_t place = 0; place < selection->shown.count; place++) {
         rea_id f = selection->shown.items[place].function;
         modules->sizes[rea__module_node(modules, f)] +=
             !rea__is_runtime_import(&modules->graph->functions.items[f]);
-        REA__EACH (i, *calls, f) {
+        REA__EACH_CALL (each, modules->graph, f) {
             rea__module_edge edge = {0, rea__module_node(modules, f),
-                                     rea__module_node(modules, calls->items[i].to)};
+                                     rea__module_node(modules, each.call.to)};
             if (edge.from == edge.to ||
-                rea__is_runtime_import(&modules->graph->functions.items[calls->items[i].to]) ||
-                rea__shown_place(selection, calls->items[i].to) == REA_NONE)
+                rea__is_runtime_import(&modules->graph->functions.items[each.call.to]) ||
+                rea__shown_place(selection, each.call.to) == REA_NONE)
                 continue;
             uint32_t *index = rea__map_place(arena, &places, (uint64_t)edge.from << 32 | edge.to);
             if (*index == REA_NONE) {

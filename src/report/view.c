@@ -80,11 +80,14 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
 /* Replaces `list` by the distinct callees or callers of `f`, proven ones first. */
 static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
                                  rea__ids *list) {
-    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    const rea__caller_ids *callers = &selection->parts->caller_ids;
     list->count = 0;
     selection->list_count++;
-    REA__EACH (i, *calls, f)
-        rea__meet(selection, side ? calls->items[i].from : calls->items[i].to, list);
+    if (side == REA__CALLEES) {
+        REA__EACH_CALL (each, selection->graph, f) rea__meet(selection, each.call.to, list);
+    } else {
+        REA__EACH (i, *callers, f) rea__meet(selection, callers->items[i], list);
+    }
     if (selection->view.possible) rea__meet_possible(selection, f, side, is_used, list);
 }
 
@@ -138,7 +141,8 @@ typedef REA__ARRAY(rea__fan) rea__fans;
 static void rea__order_neighbours(rea__selection *selection, unsigned side, rea__ids *list) {
     enum { LARGEST_FRAME = (1 << 30) - 1 };
     rea__arena *arena = &selection->speller.out->job->scratch;
-    const rea__calls *calls = side ? &selection->parts->callers : &selection->parts->calls;
+    const uint32_t *first =
+        side ? selection->parts->caller_ids.first : selection->parts->first_call;
     if (selection->view.possible) return; /* the proven ones stay first */
     uint64_t *keys = REA__NEW_RAW(arena, uint64_t, list->count);
     for (size_t i = 0; i < list->count; i++) {
@@ -146,7 +150,7 @@ static void rea__order_neighbours(rea__selection *selection, unsigned side, rea_
         const rea_function *function = &selection->graph->functions.items[f];
         uint64_t smallness =
             LARGEST_FRAME - REA__MIN(function->frame.size, (uint64_t)LARGEST_FRAME);
-        keys[i] = (uint64_t)(calls->first[f] == calls->first[f + 1]) << 63 |
+        keys[i] = (uint64_t)(first[f] == first[f + 1]) << 63 |
                   (uint64_t)!strncmp(function->name, "sub_", 4) << 62 | smallness << 32 | f;
     }
     rea__sort(arena, keys, list->count, sizeof *keys);
@@ -246,12 +250,12 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
             if (!rea__is_excluded(selection, f)) rea__show(selection, f, REA_NONE, 0);
         return;
     }
-    const rea__parts *parts = rea__require(job, selection->graph, REA__PART_CALLERS);
+    const rea__parts *parts = rea__require(job, selection->graph, REA__PART_CALLER_IDS);
     rea__addresses keys;
     REA__ZERO(keys);
     for (rea_id f = 0; f < count; f++) {
-        uint32_t calls = parts->calls.first[f + 1] - parts->calls.first[f] +
-                         parts->callers.first[f + 1] - parts->callers.first[f];
+        uint32_t calls = parts->first_call[f + 1] - parts->first_call[f] +
+                         parts->caller_ids.first[f + 1] - parts->caller_ids.first[f];
         if (!rea__is_excluded(selection, f))
             REA__PUSH(&job->scratch, keys, (uint64_t)~calls << 32 | f);
     }
@@ -268,7 +272,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->speller = rea__speller_of(out, graph);
     selection->graph = graph;
     selection->view = *view;
-    unsigned parts = view->focus ? REA__PART_CALLERS : REA__PART_CALLS;
+    unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
     if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
     selection->parts = rea__require(out->job, graph, parts);
     if (!view->focus) {

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/parallel.h"
+#include "base/reader.h"
 
 typedef struct rea__write_request {
     const rea_output *output;
@@ -17,7 +18,7 @@ static void rea__write_task(rea__job *job, void *context) {
     const rea__write_request *request = (const rea__write_request *)context;
     if (!request->output || !request->output->write)
         rea__fail(job, REA_ERROR_ARGUMENT, "no output was given");
-    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity};
+    rea__writer out = {job, *request->output, request->buffer, 0, request->capacity, 0};
     if (!out.buffer) out.buffer = REA__NEW_RAW(&job->scratch, char, out.capacity);
     request->report(&out, request->context);
     rea__flush(&out);
@@ -30,7 +31,10 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 }
 
 void rea__flush(rea__writer *out) {
-    if (out->used && !out->output.write(out->output.user, out->buffer, out->used))
+    size_t first = REA__MIN(out->dropped, out->used);
+    out->dropped -= first;
+    if (out->used > first &&
+        !out->output.write(out->output.user, out->buffer + first, out->used - first))
         rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
     out->used = 0;
 }
@@ -46,7 +50,7 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
     }
 }
 
-enum { REA__PART_ITEMS = 256, REA__PARTS_AT_ONCE = 32 };
+enum { REA__PARTS_AT_ONCE = 32 };
 
 /* What one thread has spelled of the parts in hand. */
 typedef struct rea__part_text {
@@ -57,7 +61,7 @@ typedef struct rea__part_text {
 typedef struct rea__parts_request {
     rea__report_part *part;
     const void *context;
-    size_t first, count;
+    size_t first, count, grain;
     rea__part_text texts[REA__MAX_THREADS];
     struct {
         const rea__part_text *text;
@@ -77,29 +81,30 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     rea__parts_request *request = (rea__parts_request *)context;
     rea__part_text *text = &request->texts[worker->worker];
     char buffer[8192];
-    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer};
-    size_t first = request->first + index * REA__PART_ITEMS;
+    rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
+    size_t first = request->first + index * request->grain;
     text->arena = &worker->scratch;
     request->places[index].text = text;
     request->places[index].start = text->bytes.count;
-    request->part(&out, request->context, first, REA__MIN(first + REA__PART_ITEMS, request->count));
+    request->part(&out, request->context, first, REA__MIN(first + request->grain, request->count));
     rea__flush(&out);
     request->places[index].end = text->bytes.count;
 }
 
-void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, const void *context) {
+void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
+                    const void *context) {
+    enum { FEW_PARTS = 16 };
     rea__job *job = out->job;
     const rea_demangler *demangler = &job->options.demangler;
-    bool is_alone = rea__thread_count(job) == 1 || count < 4096 ||
+    bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
     rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
     request->part = part;
     request->context = context;
     request->count = count;
-    for (size_t most = (size_t)REA__PART_ITEMS * REA__PARTS_AT_ONCE; request->first < count;
-         request->first += most) {
-        size_t items = REA__MIN(most, count - request->first),
-               parts = (items + REA__PART_ITEMS - 1) / REA__PART_ITEMS;
+    request->grain = grain;
+    for (size_t most = grain * REA__PARTS_AT_ONCE; request->first < count; request->first += most) {
+        size_t items = REA__MIN(most, count - request->first), parts = (items + grain - 1) / grain;
         rea__progress(job, "writing", request->first, count);
         if (is_alone) {
             part(out, context, request->first, request->first + items);
@@ -114,32 +119,42 @@ void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part, cons
     }
 }
 
+void rea__put_array(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
+                    const void *context) {
+    rea__put_char(out, '[');
+    rea__flush(out);
+    out->dropped = 1;
+    rea__put_parts(out, count, grain, part, context);
+    if (!out->used) out->dropped = 0;
+    rea__put_char(out, ']');
+}
+
 static const char rea__hex_digits[] = "0123456789abcdef";
 
-REA__HOT void rea__put_digits(rea__writer *out, uint64_t value, unsigned base, size_t width) {
-    enum { MOST_DIGITS = 24 };
-    char digits[2 * MOST_DIGITS] = {0};
-    char *first = digits + MOST_DIGITS;
-    do *--first = rea__hex_digits[value % base];
-    while (value /= base);
-    if (base == 16) {
-        *--first = 'x';
-        *--first = '0';
-    }
-    size_t length = (size_t)(digits + MOST_DIGITS - first);
+/* Pads to `width`, and returns the end of the `length` bytes that come next, to be filled in. */
+REA__HOT char *rea__put_field(rea__writer *out, size_t length, size_t width) {
     for (; width > length; width--) rea__put_char(out, ' ');
-    /* A copy of fixed size needs no call. */
-    if (out->capacity - out->used < MOST_DIGITS) rea__flush(out);
-    memcpy(out->buffer + out->used, first, MOST_DIGITS);
+    if (out->capacity - out->used < length) rea__flush(out);
     out->used += length;
+    return out->buffer + out->used;
 }
 
 void rea__put_number_column(rea__writer *out, uint64_t value, size_t width) {
-    rea__put_digits(out, value, 10, width);
+    size_t length = 1;
+    for (uint64_t power = 1; power <= value / 10; power *= 10) length++;
+    char *digit = rea__put_field(out, length, width);
+    do *--digit = (char)('0' + value % 10);
+    while (value /= 10);
 }
 
 void rea__put_hex_column(rea__writer *out, uint64_t value, size_t width) {
-    rea__put_digits(out, value, 16, width);
+    size_t length = 3;
+    for (uint64_t rest = value; rest >>= 4;) length++;
+    char *digit = rea__put_field(out, length, width);
+    do *--digit = rea__hex_digits[value & 15];
+    while (value >>= 4);
+    digit[-1] = 'x';
+    digit[-2] = '0';
 }
 
 void rea__put_number(rea__writer *out, uint64_t value) { rea__put_number_column(out, value, 0); }
@@ -172,9 +187,22 @@ static bool rea__is_unsafe_character(uint32_t point) {
            (point >= 0x2066 && point <= 0x2069) || point == 0xfffe || point == 0xffff;
 }
 
-REA__HOT bool rea__is_plain_byte(uint8_t c) {
-    const uint64_t special = (uint64_t)1 << '"' | (uint64_t)1 << '&' | (uint64_t)1 << '<';
-    return c < 64 ? !((special | UINT32_MAX) >> c & 1) : c < 0x7f && c != '\\';
+/* How many bytes are printable ASCII that no format escapes. */
+static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (size_t at = 0;; at += 8) {
+        /* Past the end come zeros, which are not plain. */
+        size_t left = size - at;
+        uint64_t word = left >= 8    ? rea__load(bytes + at, 8)
+                        : left && at ? rea__load(bytes + size - 8, 8) >> 8 * (8 - left)
+                                     : rea__load(bytes + at, left);
+        /* The top bit of a byte is set by a borrow or carry; that is exact up to the first one. */
+        uint64_t special = word | (word + ones) | (word - ones * ' ') |
+                           (((word | ones * ('"' ^ '&')) ^ ones * '&') - ones) |
+                           ((word ^ ones * '<') - ones) | ((word ^ ones * '\\') - ones);
+        special &= ones << 7;
+        if (special) return at + rea__lowest_bit(special) / 8;
+    }
 }
 
 static void rea__put_coded(rea__writer *out, const char *prefix, uint32_t value, unsigned digits) {
@@ -211,8 +239,7 @@ static size_t rea__put_special(rea__writer *out, rea__escaping escaping, const u
 void rea__put_escaped(rea__writer *out, rea__escaping escaping, const char *bytes, size_t size) {
     const uint8_t *text = (const uint8_t *)bytes;
     for (size_t at = 0; at < size;) {
-        size_t end = at;
-        while (end < size && rea__is_plain_byte(text[end])) end++;
+        size_t end = at + rea__plain_length(text + at, size - at);
         rea__put_bytes(out, bytes + at, end - at);
         at = end < size ? end + rea__put_special(out, escaping, text + end, size - end) : end;
     }

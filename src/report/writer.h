@@ -11,6 +11,7 @@ typedef struct rea__writer {
     rea_output output;
     char *buffer;
     size_t used, capacity;
+    size_t dropped; /* how many of the next bytes to leave out */
 } rea__writer;
 
 typedef void rea__report(rea__writer *out, const void *context);
@@ -22,9 +23,14 @@ REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *outp
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 
-/* Writes the parts for `count` items in order, and spells them on all threads if it may. */
-REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, rea__report_part *part,
-                                  const void *context);
+/* Writes the parts for `count` items in order, `grain` items to a part, and spells them on all
+ * threads if it may. */
+REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, size_t grain,
+                                  rea__report_part *part, const void *context);
+
+/* The same for a JSON array, with its brackets. The parts put a comma before each element. */
+REA__INTERNAL void rea__put_array(rea__writer *out, size_t count, size_t grain,
+                                  rea__report_part *part, const void *context);
 
 REA__INTERNAL void rea__flush(rea__writer *out);
 REA__INTERNAL void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size);
