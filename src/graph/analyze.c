@@ -1,5 +1,6 @@
 /* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
  * graph waits until it is asked for. */
+#include "base/parallel.h"
 #include "graph/link.h"
 #include "graph/names.h"
 
@@ -97,12 +98,22 @@ static void rea__list_imports(rea__import_list *list) {
     }
 }
 
-/* Functions and symbols are both in address order, so one pass over each names them all. */
-static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *const *standings) {
-    enum { BLOCK = 32768 };
+#define REA__NAMED_AT_ONCE 2048
+
+typedef struct rea__naming {
+    rea_program *program;
+    uint8_t *const *standings;
+} rea__naming;
+
+/* Functions and symbols are both in address order, so one pass over each names a run of them. */
+static void rea__name_functions(rea__job *job, void *context, size_t run) {
+    enum { BLOCK = 2048 };
+    rea_program *program = ((const rea__naming *)context)->program;
+    uint8_t *const *standings = ((const rea__naming *)context)->standings;
     char *text = NULL;
-    size_t room = 0, next_symbol = 0;
-    for (rea_id f = 0; f < program->flow->function_count; f++) {
+    size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
+    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
+    for (rea_id f = (rea_id)first; f < end; f++) {
         const rea__routine *routine = &program->flow->functions[f];
         const rea__image *image = program->images.items[routine->module];
         rea_function *function = &program->functions[f];
@@ -114,7 +125,10 @@ static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *co
         function->frame = routine->frame;
         function->returns = routine->returns;
 
-        if (f && routine[-1].module != routine->module) next_symbol = 0;
+        if (f == first || routine[-1].module != routine->module)
+            next_symbol = routine->address ? rea__rank(image->symbols.items, image->symbols.count,
+                                                       sizeof(rea__symbol), routine->address - 1)
+                                           : 0;
         unsigned standing = 0;
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
@@ -161,7 +175,9 @@ static void rea__analyze_task(rea__job *job, void *context) {
     program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
     graph->functions.items = program->functions;
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__name_functions(job, program, standings);
+    rea__naming naming = {program, standings};
+    rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
+                  rea__name_functions, &naming);
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }

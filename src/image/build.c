@@ -1,4 +1,4 @@
-/* Building an image: the steps that every format takes, and the sorting that ends them. */
+/* Building an image: the steps that every format takes. */
 #include "image/loader.h"
 
 void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
@@ -102,6 +102,8 @@ void rea__seal_segments(rea__loader *loader) {
         if (!segment.is_code) continue;
         if (!loader->code.end) loader->code.start = segment.start;
         loader->code.end = segment.end;
+        rea__range range = {segment.start, segment.end};
+        if (range.end - range.start > loader->text.end - loader->text.start) loader->text = range;
     }
     image->segments.count = kept;
     if (!image->import_address) image->import_address = rea__room_for_imports(loader);
@@ -130,41 +132,6 @@ void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size) {
 
 void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size) {
     REA__ADD_RANGE(loader->scratch, loader->variables, start, size);
-}
-
-/* Sorts ranges and joins those that touch. Returns how many are left. */
-static size_t rea__join_ranges(rea__arena *scratch, rea__range *ranges, size_t count) {
-    rea__sort(scratch, ranges, count, sizeof *ranges);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (kept && ranges[i].start <= ranges[kept - 1].end)
-            ranges[kept - 1].end = REA__MAX(ranges[kept - 1].end, ranges[i].end);
-        else
-            ranges[kept++] = ranges[i];
-    }
-    return kept;
-}
-
-static void rea__finish_constants(rea__loader *loader) {
-    rea__image *image = loader->image;
-    const rea__range *ranges = image->constants.items, *holes = loader->variables.items;
-    size_t count =
-        rea__join_ranges(loader->scratch, image->constants.items, image->constants.count);
-    size_t hole_count =
-        rea__join_ranges(loader->scratch, loader->variables.items, loader->variables.count);
-    image->constants.count = count;
-    if (!hole_count) return;
-    REA__ZERO(image->constants);
-    for (size_t i = 0, hole = 0; i < count; i++) {
-        uint64_t start = ranges[i].start, end = ranges[i].end;
-        for (; hole < hole_count && holes[hole].start < end; hole++) {
-            if (holes[hole].start > start)
-                rea__add_constant(loader, start, holes[hole].start - start);
-            start = REA__MAX(start, holes[hole].end);
-            if (start > end) break;
-        }
-        if (start < end) rea__add_constant(loader, start, end - start);
-    }
 }
 
 /* ---- symbols and imports ---- */
@@ -202,64 +169,6 @@ void rea__add_start(rea__loader *loader, uint64_t address) {
     if (rea__is_code(loader, address)) REA__PUSH(loader->keep, loader->image->starts, address);
 }
 
-/* Of aliases, people know the public, current one: `write`, not `__libc_write`. Lower is better. */
-static unsigned rea__alias_rank(const rea__symbol *symbol) {
-    unsigned underscores = symbol->name[0] != '_' ? 0 : symbol->name[1] != '_' ? 1 : 2;
-    unsigned kind = symbol->kind == REA__SYMBOL_IFUNC ? 0 : symbol->kind;
-    return kind << 8 | (unsigned)symbol->is_old_version << 7 | (unsigned)!symbol->is_exported << 6 |
-           (unsigned)(symbol->binding == REA__LOCAL) << 5 | underscores << 2 |
-           (unsigned)(symbol->binding == REA__WEAK) << 1 | (unsigned)!symbol->size;
-}
-
-static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
-    unsigned rank = rea__alias_rank(a), other = rea__alias_rank(b);
-    return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
-}
-
-/* Many records can share one long text, and later layers read it for each. */
-static void rea__pay_for_text(rea__loader *loader, const char *text) {
-    if (text) rea__spend(loader, strlen(text) / 4);
-}
-
-/* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
- * version of its own: a file's tables overlap, and readers add the most telling table first. */
-static void rea__finish_symbols(rea__loader *loader) {
-    rea__symbol *symbols = loader->image->symbols.items;
-    size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) {
-        rea__pay_for_text(loader, symbols[i].name);
-        rea__pay_for_text(loader, symbols[i].version);
-    }
-    rea__sort(loader->scratch, symbols, count, sizeof *symbols);
-    rea__map seen;
-    REA__ZERO(seen);
-    for (size_t i = 0; i < count; i++) {
-        rea__symbol symbol = symbols[i];
-        if (!kept || symbols[first].address != symbol.address) first = kept;
-        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
-            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
-            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) {
-                rea__symbol *twin = &symbols[*place];
-                twin->is_exported |= symbol.is_exported;
-                twin->size = REA__MAX(twin->size, symbol.size);
-                continue;
-            }
-            *place = (uint32_t)kept;
-        }
-        symbols[kept++] = symbol;
-    }
-    for (size_t i = first = 0; i < kept; i++) {
-        rea__symbol symbol = symbols[i];
-        if (symbols[first].address != symbol.address) first = i;
-        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
-        symbols[i] = symbols[first];
-        symbols[first] = symbol;
-    }
-    loader->image->symbols.count = kept;
-    rea__map_release(loader->scratch, &seen);
-}
-
 /* ---- relocations ---- */
 
 uint8_t *rea__place(rea__loader *loader, uint64_t address, size_t width) {
@@ -284,38 +193,15 @@ void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t val
 void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
     rea__image *image = loader->image;
     value = rea__wrap_address(image, value);
-    if (!rea__place(loader, address, image->pointer_size)) return;
-    rea__poke(loader, address, image->pointer_size, value);
+    uint8_t *place = rea__place(loader, address, image->pointer_size);
+    if (!place) return;
+    rea__store_number(place, image->pointer_size, value);
     if (loader->last->is_code || loader->last->is_metadata) return;
     if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
         REA__PUSH(loader->keep, image->pointers, address);
 }
 
-REA__HOT void rea__scan_segment(rea__loader *loader, const rea__segment *segment, size_t word) {
-    const uint8_t *bytes = segment->bytes;
-    uint64_t first = loader->code.start, span = loader->code.end - first;
-    for (size_t at = (size_t)(0 - segment->start) % word, size = segment->size; at + word <= size;
-         at += word) {
-        uint64_t value = rea__load(bytes + at, word);
-        if (value - first < span && rea__is_code(loader, value))
-            REA__PUSH(loader->keep, loader->image->pointers, segment->start + at);
-    }
-}
-
-void rea__scan_for_pointers(rea__loader *loader) {
-    const rea__image *image = loader->image;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_code || segment->is_metadata) continue;
-        /* With a constant width, the loop is several times faster. */
-        if (image->pointer_size == 8)
-            rea__scan_segment(loader, segment, 8);
-        else
-            rea__scan_segment(loader, segment, 4);
-    }
-}
-
-/* ---- the end ---- */
+/* ---- unwind rows ---- */
 
 void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uint64_t end, int base,
                   int64_t offset) {
@@ -326,28 +212,4 @@ void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uin
         last->end = end;
     else
         REA__PUSH(arena, *rows, row);
-}
-
-#define REA__SORT_ARRAY(scratch, array)                                                            \
-    rea__sort(scratch, (array).items, (array).count, sizeof *(array).items)
-
-void rea__finish_image(rea__loader *loader) {
-    rea__image *image = loader->image;
-    rea__arena *scratch = loader->scratch;
-    for (size_t i = 0; i < image->imports.count; i++) {
-        rea__pay_for_text(loader, image->imports.items[i].name);
-        rea__pay_for_text(loader, image->imports.items[i].version);
-        rea__pay_for_text(loader, image->imports.items[i].library);
-    }
-    for (size_t i = 0; i < image->segments.count; i++)
-        rea__pay_for_text(loader, image->segments.items[i].name);
-    rea__finish_constants(loader);
-    rea__finish_symbols(loader);
-    REA__SORT_ARRAY(scratch, image->unwind);
-    REA__SORT_ARRAY(scratch, image->landings);
-    REA__SORT_ARRAY(scratch, image->ordinals);
-    image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
-    image->pointers.count = rea__sort_unique(scratch, image->pointers.items, image->pointers.count);
-    if (!rea__is_code(loader, image->entry)) image->entry = 0;
-    REA__RELEASE(scratch, loader->variables);
 }

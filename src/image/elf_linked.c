@@ -82,16 +82,14 @@ static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
     return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
 }
 
-static void rea__elf_read_unwind(const rea__elf *elf) {
-    rea__loader *loader = elf->loader;
-    const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
+/* The address of .eh_frame, or 0. */
+static uint64_t rea__elf_eh_frame(const rea__elf *elf) {
+    const rea__image *image = elf->loader->image;
+    const rea__segment *section = rea__segment_named(image, ".eh_frame");
     const rea__elf_segment *header = rea__elf_segment_of_type(elf, REA__PT_GNU_EH_FRAME);
-    if (section)
-        rea__read_eh_frame(loader, section->start);
-    else if (header)
-        rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
-    else if (elf->is_bare)
-        rea__read_eh_frame(loader, rea__elf_find_eh_frame(elf));
+    if (section) return section->start;
+    if (header) return rea__eh_frame_of_header(image, header->address);
+    return elf->is_bare ? rea__elf_find_eh_frame(elf) : 0;
 }
 
 /* A static program and the dynamic loader run their own start-up code before RELRO is sealed, and
@@ -131,8 +129,12 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
     rea__find_linker_map(loader, sources);
-    if (image->is_fixed) rea__scan_for_pointers(loader);
+    loader->scans_for_pointers = image->is_fixed;
     if (loader->job->options.no_unwind) return;
-    rea__elf_read_unwind(elf);
+    uint64_t eh_frame = rea__elf_eh_frame(elf);
+    if (!is_kernel && !image->is_go)
+        loader->eh_frame = eh_frame;
+    else if (eh_frame)
+        rea__read_eh_frame(loader, eh_frame);
     if (is_kernel) rea__read_kernel_detours(loader);
 }

@@ -32,11 +32,15 @@ typedef struct rea__loader {
      * pays from here, which keeps time and memory in step with the file's size. */
     uint64_t budget;
     rea__range code;          /* spans all code segments */
+    rea__range text;          /* the largest of them */
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
+    /* Work that is left to rea__finish_image, which can do it on several threads. */
+    uint64_t eh_frame; /* to be read; only while the image has no unwind entries and no landings */
+    bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
 } rea__loader;
 
-/* ---- build.c ---- */
+/* ---- build.c and finish.c ---- */
 
 REA__INTERNAL void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file,
                                     const char *name);
@@ -87,12 +91,10 @@ REA__INTERNAL void rea__poke(rea__loader *loader, uint64_t address, size_t width
 /* Stores a pointer, and lists it if it leads to code or to an import. */
 REA__INTERNAL void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value);
 
-/* Lists the aligned words of data that could be such pointers. */
-REA__INTERNAL void rea__scan_for_pointers(rea__loader *loader);
-
 REA__INTERNAL const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes, size_t size);
 
 REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
+    if (address - loader->text.start < loader->text.end - loader->text.start) return true;
     if (address < loader->code.start || address >= loader->code.end) return false;
     const rea__segment *segment = rea__segment_at(loader->image, address);
     return segment && segment->is_code;

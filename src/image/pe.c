@@ -215,7 +215,7 @@ static void rea__pe_list_pointers(rea__pe *pe) {
     rea__loader *loader = pe->loader;
     size_t word = loader->image->pointer_size;
     rea__reader in = rea__pe_sized_directory(pe, REA__PE_RELOCATIONS);
-    if (!in.size) rea__scan_for_pointers(loader);
+    loader->scans_for_pointers = !in.size;
     for (uint64_t size; (size = rea__field(&in, 4, 4)) >= 8; in = rea__rest(&in, size)) {
         uint64_t page = loader->image->base + rea__field(&in, 0, 4);
         for (uint64_t at = 8; at < REA__MIN(size, in.size); at += 2) {
