@@ -2361,11 +2361,15 @@ typedef struct rea__loader {
      * pays from here, which keeps time and memory in step with the file's size. */
     uint64_t budget;
     rea__range code;          /* spans all code segments */
+    rea__range text;          /* the largest of them */
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
+    /* Work that is left to rea__finish_image, which can do it on several threads. */
+    uint64_t eh_frame; /* to be read; only while the image has no unwind entries and no landings */
+    bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
 } rea__loader;
 
-/* ---- build.c ---- */
+/* ---- build.c and finish.c ---- */
 
 REA__INTERNAL void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file,
                                     const char *name);
@@ -2416,12 +2420,10 @@ REA__INTERNAL void rea__poke(rea__loader *loader, uint64_t address, size_t width
 /* Stores a pointer, and lists it if it leads to code or to an import. */
 REA__INTERNAL void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value);
 
-/* Lists the aligned words of data that could be such pointers. */
-REA__INTERNAL void rea__scan_for_pointers(rea__loader *loader);
-
 REA__INTERNAL const char *rea__hex_text(rea__arena *arena, const uint8_t *bytes, size_t size);
 
 REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
+    if (address - loader->text.start < loader->text.end - loader->text.start) return true;
     if (address < loader->code.start || address >= loader->code.end) return false;
     const rea__segment *segment = rea__segment_at(loader->image, address);
     return segment && segment->is_code;
@@ -2825,7 +2827,7 @@ void rea__load_archive(rea__loader *loader, rea__images *images) {
 }
 
 /* ---- src/image/build.c ---- */
-/* Building an image: the steps that every format takes, and the sorting that ends them. */
+/* Building an image: the steps that every format takes. */
 
 void rea__start_image(rea__loader *loader, rea__job *job, rea__reader file, const char *name) {
     REA__ZERO(*loader);
@@ -2928,6 +2930,8 @@ void rea__seal_segments(rea__loader *loader) {
         if (!segment.is_code) continue;
         if (!loader->code.end) loader->code.start = segment.start;
         loader->code.end = segment.end;
+        rea__range range = {segment.start, segment.end};
+        if (range.end - range.start > loader->text.end - loader->text.start) loader->text = range;
     }
     image->segments.count = kept;
     if (!image->import_address) image->import_address = rea__room_for_imports(loader);
@@ -2956,41 +2960,6 @@ void rea__add_constant(rea__loader *loader, uint64_t start, uint64_t size) {
 
 void rea__add_variable(rea__loader *loader, uint64_t start, uint64_t size) {
     REA__ADD_RANGE(loader->scratch, loader->variables, start, size);
-}
-
-/* Sorts ranges and joins those that touch. Returns how many are left. */
-static size_t rea__join_ranges(rea__arena *scratch, rea__range *ranges, size_t count) {
-    rea__sort(scratch, ranges, count, sizeof *ranges);
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (kept && ranges[i].start <= ranges[kept - 1].end)
-            ranges[kept - 1].end = REA__MAX(ranges[kept - 1].end, ranges[i].end);
-        else
-            ranges[kept++] = ranges[i];
-    }
-    return kept;
-}
-
-static void rea__finish_constants(rea__loader *loader) {
-    rea__image *image = loader->image;
-    const rea__range *ranges = image->constants.items, *holes = loader->variables.items;
-    size_t count =
-        rea__join_ranges(loader->scratch, image->constants.items, image->constants.count);
-    size_t hole_count =
-        rea__join_ranges(loader->scratch, loader->variables.items, loader->variables.count);
-    image->constants.count = count;
-    if (!hole_count) return;
-    REA__ZERO(image->constants);
-    for (size_t i = 0, hole = 0; i < count; i++) {
-        uint64_t start = ranges[i].start, end = ranges[i].end;
-        for (; hole < hole_count && holes[hole].start < end; hole++) {
-            if (holes[hole].start > start)
-                rea__add_constant(loader, start, holes[hole].start - start);
-            start = REA__MAX(start, holes[hole].end);
-            if (start > end) break;
-        }
-        if (start < end) rea__add_constant(loader, start, end - start);
-    }
 }
 
 /* ---- symbols and imports ---- */
@@ -3028,64 +2997,6 @@ void rea__add_start(rea__loader *loader, uint64_t address) {
     if (rea__is_code(loader, address)) REA__PUSH(loader->keep, loader->image->starts, address);
 }
 
-/* Of aliases, people know the public, current one: `write`, not `__libc_write`. Lower is better. */
-static unsigned rea__alias_rank(const rea__symbol *symbol) {
-    unsigned underscores = symbol->name[0] != '_' ? 0 : symbol->name[1] != '_' ? 1 : 2;
-    unsigned kind = symbol->kind == REA__SYMBOL_IFUNC ? 0 : symbol->kind;
-    return kind << 8 | (unsigned)symbol->is_old_version << 7 | (unsigned)!symbol->is_exported << 6 |
-           (unsigned)(symbol->binding == REA__LOCAL) << 5 | underscores << 2 |
-           (unsigned)(symbol->binding == REA__WEAK) << 1 | (unsigned)!symbol->size;
-}
-
-static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
-    unsigned rank = rea__alias_rank(a), other = rea__alias_rank(b);
-    return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
-}
-
-/* Many records can share one long text, and later layers read it for each. */
-static void rea__pay_for_text(rea__loader *loader, const char *text) {
-    if (text) rea__spend(loader, strlen(text) / 4);
-}
-
-/* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
- * version of its own: a file's tables overlap, and readers add the most telling table first. */
-static void rea__finish_symbols(rea__loader *loader) {
-    rea__symbol *symbols = loader->image->symbols.items;
-    size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) {
-        rea__pay_for_text(loader, symbols[i].name);
-        rea__pay_for_text(loader, symbols[i].version);
-    }
-    rea__sort(loader->scratch, symbols, count, sizeof *symbols);
-    rea__map seen;
-    REA__ZERO(seen);
-    for (size_t i = 0; i < count; i++) {
-        rea__symbol symbol = symbols[i];
-        if (!kept || symbols[first].address != symbol.address) first = kept;
-        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
-            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
-            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) {
-                rea__symbol *twin = &symbols[*place];
-                twin->is_exported |= symbol.is_exported;
-                twin->size = REA__MAX(twin->size, symbol.size);
-                continue;
-            }
-            *place = (uint32_t)kept;
-        }
-        symbols[kept++] = symbol;
-    }
-    for (size_t i = first = 0; i < kept; i++) {
-        rea__symbol symbol = symbols[i];
-        if (symbols[first].address != symbol.address) first = i;
-        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
-        symbols[i] = symbols[first];
-        symbols[first] = symbol;
-    }
-    loader->image->symbols.count = kept;
-    rea__map_release(loader->scratch, &seen);
-}
-
 /* ---- relocations ---- */
 
 uint8_t *rea__place(rea__loader *loader, uint64_t address, size_t width) {
@@ -3110,38 +3021,17 @@ void rea__poke(rea__loader *loader, uint64_t address, size_t width, uint64_t val
 void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
     rea__image *image = loader->image;
     value = rea__wrap_address(image, value);
-    if (!rea__place(loader, address, image->pointer_size)) return;
-    rea__poke(loader, address, image->pointer_size, value);
+    uint8_t *place = rea__place(loader, address, image->pointer_size);
+    if (!place) return;
+    /* GNU ld leaves the value there already, and a mapped page is copied only if it is written. */
+    if (rea__load(place, image->pointer_size) != value)
+        rea__store_number(place, image->pointer_size, value);
     if (loader->last->is_code || loader->last->is_metadata) return;
     if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
         REA__PUSH(loader->keep, image->pointers, address);
 }
 
-REA__HOT void rea__scan_segment(rea__loader *loader, const rea__segment *segment, size_t word) {
-    const uint8_t *bytes = segment->bytes;
-    uint64_t first = loader->code.start, span = loader->code.end - first;
-    for (size_t at = (size_t)(0 - segment->start) % word, size = segment->size; at + word <= size;
-         at += word) {
-        uint64_t value = rea__load(bytes + at, word);
-        if (value - first < span && rea__is_code(loader, value))
-            REA__PUSH(loader->keep, loader->image->pointers, segment->start + at);
-    }
-}
-
-void rea__scan_for_pointers(rea__loader *loader) {
-    const rea__image *image = loader->image;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_code || segment->is_metadata) continue;
-        /* With a constant width, the loop is several times faster. */
-        if (image->pointer_size == 8)
-            rea__scan_segment(loader, segment, 8);
-        else
-            rea__scan_segment(loader, segment, 4);
-    }
-}
-
-/* ---- the end ---- */
+/* ---- unwind rows ---- */
 
 void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uint64_t end, int base,
                   int64_t offset) {
@@ -3152,30 +3042,6 @@ void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uin
         last->end = end;
     else
         REA__PUSH(arena, *rows, row);
-}
-
-#define REA__SORT_ARRAY(scratch, array)                                                            \
-    rea__sort(scratch, (array).items, (array).count, sizeof *(array).items)
-
-void rea__finish_image(rea__loader *loader) {
-    rea__image *image = loader->image;
-    rea__arena *scratch = loader->scratch;
-    for (size_t i = 0; i < image->imports.count; i++) {
-        rea__pay_for_text(loader, image->imports.items[i].name);
-        rea__pay_for_text(loader, image->imports.items[i].version);
-        rea__pay_for_text(loader, image->imports.items[i].library);
-    }
-    for (size_t i = 0; i < image->segments.count; i++)
-        rea__pay_for_text(loader, image->segments.items[i].name);
-    rea__finish_constants(loader);
-    rea__finish_symbols(loader);
-    REA__SORT_ARRAY(scratch, image->unwind);
-    REA__SORT_ARRAY(scratch, image->landings);
-    REA__SORT_ARRAY(scratch, image->ordinals);
-    image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
-    image->pointers.count = rea__sort_unique(scratch, image->pointers.items, image->pointers.count);
-    if (!rea__is_code(loader, image->entry)) image->entry = 0;
-    REA__RELEASE(scratch, loader->variables);
 }
 
 /* ---- src/image/coff.c ---- */
@@ -4888,16 +4754,14 @@ static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
     return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
 }
 
-static void rea__elf_read_unwind(const rea__elf *elf) {
-    rea__loader *loader = elf->loader;
-    const rea__segment *section = rea__segment_named(loader->image, ".eh_frame");
+/* The address of .eh_frame, or 0. */
+static uint64_t rea__elf_eh_frame(const rea__elf *elf) {
+    const rea__image *image = elf->loader->image;
+    const rea__segment *section = rea__segment_named(image, ".eh_frame");
     const rea__elf_segment *header = rea__elf_segment_of_type(elf, REA__PT_GNU_EH_FRAME);
-    if (section)
-        rea__read_eh_frame(loader, section->start);
-    else if (header)
-        rea__read_eh_frame(loader, rea__eh_frame_of_header(loader->image, header->address));
-    else if (elf->is_bare)
-        rea__read_eh_frame(loader, rea__elf_find_eh_frame(elf));
+    if (section) return section->start;
+    if (header) return rea__eh_frame_of_header(image, header->address);
+    return elf->is_bare ? rea__elf_find_eh_frame(elf) : 0;
 }
 
 /* A static program and the dynamic loader run their own start-up code before RELRO is sealed, and
@@ -4937,9 +4801,13 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
     rea__find_linker_map(loader, sources);
-    if (image->is_fixed) rea__scan_for_pointers(loader);
+    loader->scans_for_pointers = image->is_fixed;
     if (loader->job->options.no_unwind) return;
-    rea__elf_read_unwind(elf);
+    uint64_t eh_frame = rea__elf_eh_frame(elf);
+    if (!is_kernel && !image->is_go)
+        loader->eh_frame = eh_frame;
+    else if (eh_frame)
+        rea__read_eh_frame(loader, eh_frame);
     if (is_kernel) rea__read_kernel_detours(loader);
 }
 
@@ -5501,6 +5369,207 @@ const char *rea__resolve_links(rea__arena *arena, const char *root, const char *
 }
 
 #endif
+
+/* ---- src/image/finish.c ---- */
+/* The end of loading: an image's lists are completed and sorted. The three long steps each write
+ * lists of their own and only read the rest, so for a large file they run side by side. */
+
+/* ---- constants ---- */
+
+/* Sorts ranges and joins those that touch. Returns how many are left. */
+static size_t rea__join_ranges(rea__arena *scratch, rea__range *ranges, size_t count) {
+    rea__sort(scratch, ranges, count, sizeof *ranges);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept && ranges[i].start <= ranges[kept - 1].end)
+            ranges[kept - 1].end = REA__MAX(ranges[kept - 1].end, ranges[i].end);
+        else
+            ranges[kept++] = ranges[i];
+    }
+    return kept;
+}
+
+static void rea__finish_constants(rea__loader *loader) {
+    rea__image *image = loader->image;
+    const rea__range *ranges = image->constants.items, *holes = loader->variables.items;
+    size_t count =
+        rea__join_ranges(loader->scratch, image->constants.items, image->constants.count);
+    size_t hole_count =
+        rea__join_ranges(loader->scratch, loader->variables.items, loader->variables.count);
+    image->constants.count = count;
+    if (!hole_count) return;
+    REA__ZERO(image->constants);
+    for (size_t i = 0, hole = 0; i < count; i++) {
+        uint64_t start = ranges[i].start, end = ranges[i].end;
+        for (; hole < hole_count && holes[hole].start < end; hole++) {
+            if (holes[hole].start > start)
+                rea__add_constant(loader, start, holes[hole].start - start);
+            start = REA__MAX(start, holes[hole].end);
+            if (start > end) break;
+        }
+        if (start < end) rea__add_constant(loader, start, end - start);
+    }
+}
+
+/* ---- symbols ---- */
+
+/* Of aliases, people know the public, current one: `write`, not `__libc_write`. Lower is better. */
+static unsigned rea__alias_rank(const rea__symbol *symbol) {
+    unsigned underscores = symbol->name[0] != '_' ? 0 : symbol->name[1] != '_' ? 1 : 2;
+    unsigned kind = symbol->kind == REA__SYMBOL_IFUNC ? 0 : symbol->kind;
+    return kind << 8 | (unsigned)symbol->is_old_version << 7 | (unsigned)!symbol->is_exported << 6 |
+           (unsigned)(symbol->binding == REA__LOCAL) << 5 | underscores << 2 |
+           (unsigned)(symbol->binding == REA__WEAK) << 1 | (unsigned)!symbol->size;
+}
+
+static bool rea__is_better_alias(const rea__symbol *a, const rea__symbol *b) {
+    unsigned rank = rea__alias_rank(a), other = rea__alias_rank(b);
+    return rank != other ? rank < other : strcmp(a->name, b->name) < 0;
+}
+
+/* Many records can share one long text, and later layers read it for each. */
+static void rea__pay_for_text(rea__loader *loader, const char *text) {
+    if (text) rea__spend(loader, strlen(text) / 4);
+}
+
+/* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
+ * version of its own: a file's tables overlap, and readers add the most telling table first. */
+static void rea__finish_symbols(rea__loader *loader) {
+    rea__symbol *symbols = loader->image->symbols.items;
+    size_t count = loader->image->symbols.count, kept = 0, first = 0;
+    for (size_t i = 0; i < count; i++) {
+        rea__pay_for_text(loader, symbols[i].name);
+        rea__pay_for_text(loader, symbols[i].version);
+    }
+    rea__sort(loader->scratch, symbols, count, sizeof *symbols);
+    rea__map seen;
+    REA__ZERO(seen);
+    for (size_t i = 0; i < count; i++) {
+        rea__symbol symbol = symbols[i];
+        if (!kept || symbols[first].address != symbol.address) first = kept;
+        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
+            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
+            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
+            if (*place != REA_NONE && !symbol.version) {
+                rea__symbol *twin = &symbols[*place];
+                twin->is_exported |= symbol.is_exported;
+                twin->size = REA__MAX(twin->size, symbol.size);
+                continue;
+            }
+            *place = (uint32_t)kept;
+        }
+        symbols[kept++] = symbol;
+    }
+    for (size_t i = first = 0; i < kept; i++) {
+        rea__symbol symbol = symbols[i];
+        if (symbols[first].address != symbol.address) first = i;
+        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
+        symbols[i] = symbols[first];
+        symbols[first] = symbol;
+    }
+    loader->image->symbols.count = kept;
+    rea__map_release(loader->scratch, &seen);
+}
+
+/* ---- pointers ---- */
+
+REA__HOT void rea__scan_segment(rea__loader *loader, const rea__segment *segment, size_t word) {
+    const uint8_t *bytes = segment->bytes;
+    uint64_t first = loader->code.start, span = loader->code.end - first;
+    for (size_t at = (size_t)(0 - segment->start) % word, size = segment->size; at + word <= size;
+         at += word) {
+        uint64_t value = rea__load(bytes + at, word);
+        if (value - first < span && rea__is_code(loader, value))
+            REA__PUSH(loader->keep, loader->image->pointers, segment->start + at);
+    }
+}
+
+static void rea__scan_for_pointers(rea__loader *loader) {
+    const rea__image *image = loader->image;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code || segment->is_metadata) continue;
+        /* With a constant width, the loop is several times faster. */
+        if (image->pointer_size == 8)
+            rea__scan_segment(loader, segment, 8);
+        else
+            rea__scan_segment(loader, segment, 4);
+    }
+}
+
+static void rea__finish_pointers(rea__loader *loader) {
+    rea__addresses *pointers = &loader->image->pointers;
+    pointers->count = rea__sort_unique(loader->scratch, pointers->items, pointers->count);
+    if (!loader->scans_for_pointers) return;
+    rea__addresses relocated = *pointers;
+    REA__ZERO(*pointers);
+    rea__scan_for_pointers(loader);
+    /* Both lists are sorted, so they merge from their ends. */
+    size_t scanned = pointers->count, left = relocated.count, count = scanned + left;
+    REA__RESERVE(loader->keep, *pointers, count);
+    for (uint64_t *items = pointers->items; left;) {
+        uint64_t *place = &items[scanned + left - 1];
+        bool is_scanned = scanned && items[scanned - 1] > relocated.items[left - 1];
+        *place = is_scanned ? items[--scanned] : relocated.items[--left];
+    }
+    pointers->count = rea__sort_unique(loader->scratch, pointers->items, count);
+}
+
+/* ---- the steps ---- */
+
+#define REA__SORT_ARRAY(scratch, array)                                                            \
+    rea__sort(scratch, (array).items, (array).count, sizeof *(array).items)
+
+static void rea__finish_unwind(rea__loader *loader) {
+    if (loader->eh_frame) rea__read_eh_frame(loader, loader->eh_frame);
+    REA__SORT_ARRAY(loader->scratch, loader->image->unwind);
+    REA__SORT_ARRAY(loader->scratch, loader->image->landings);
+}
+
+enum { REA__FINISHING_STEPS = 3 };
+
+/* Each step has a copy of the loader, for the arenas of its thread and a budget of its own. */
+static void rea__take_finishing_step(rea__job *worker, void *context, size_t index) {
+    static void (*const steps[REA__FINISHING_STEPS])(rea__loader *) = {
+        rea__finish_unwind, rea__finish_symbols, rea__finish_pointers};
+    rea__loader *shared = (rea__loader *)context + index, loader = *shared;
+    loader.job = worker;
+    loader.keep = &worker->keep;
+    loader.scratch = &worker->scratch;
+    steps[index](&loader);
+    shared->budget = loader.budget;
+}
+
+static void rea__take_finishing_steps(rea__loader *loader) {
+    enum { WORTH_A_THREAD = 1 << 20 };
+    rea__loader copies[REA__FINISHING_STEPS] = {*loader, *loader, *loader};
+    uint64_t budget = loader->budget;
+    /* Members are loaded in a parallel loop already. */
+    if (loader->file.size >= WORTH_A_THREAD && !loader->is_member)
+        rea__parallel(loader->job, NULL, REA__FINISHING_STEPS, 1, rea__take_finishing_step, copies);
+    else
+        for (size_t i = 0; i < REA__FINISHING_STEPS; i++)
+            rea__take_finishing_step(loader->job, copies, i);
+    for (size_t i = 0; i < REA__FINISHING_STEPS; i++) rea__spend(loader, budget - copies[i].budget);
+}
+
+void rea__finish_image(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__arena *scratch = loader->scratch;
+    for (size_t i = 0; i < image->imports.count; i++) {
+        rea__pay_for_text(loader, image->imports.items[i].name);
+        rea__pay_for_text(loader, image->imports.items[i].version);
+        rea__pay_for_text(loader, image->imports.items[i].library);
+    }
+    for (size_t i = 0; i < image->segments.count; i++)
+        rea__pay_for_text(loader, image->segments.items[i].name);
+    rea__finish_constants(loader);
+    rea__take_finishing_steps(loader);
+    REA__SORT_ARRAY(scratch, image->ordinals);
+    image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
+    if (!rea__is_code(loader, image->entry)) image->entry = 0;
+    REA__RELEASE(scratch, loader->variables);
+}
 
 /* ---- src/image/foreign.c ---- */
 /* Names the files that people mistake for binaries, so that a refusal says what to do. */
@@ -7318,7 +7387,7 @@ static void rea__pe_list_pointers(rea__pe *pe) {
     rea__loader *loader = pe->loader;
     size_t word = loader->image->pointer_size;
     rea__reader in = rea__pe_sized_directory(pe, REA__PE_RELOCATIONS);
-    if (!in.size) rea__scan_for_pointers(loader);
+    loader->scans_for_pointers = !in.size;
     for (uint64_t size; (size = rea__field(&in, 4, 4)) >= 8; in = rea__rest(&in, size)) {
         uint64_t page = loader->image->base + rea__field(&in, 0, 4);
         for (uint64_t at = 8; at < REA__MIN(size, in.size); at += 2) {
@@ -15654,12 +15723,22 @@ static void rea__list_imports(rea__import_list *list) {
     }
 }
 
-/* Functions and symbols are both in address order, so one pass over each names them all. */
-static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *const *standings) {
-    enum { BLOCK = 32768 };
+#define REA__NAMED_AT_ONCE 2048
+
+typedef struct rea__naming {
+    rea_program *program;
+    uint8_t *const *standings;
+} rea__naming;
+
+/* Functions and symbols are both in address order, so one pass over each names a run of them. */
+static void rea__name_functions(rea__job *job, void *context, size_t run) {
+    enum { BLOCK = 2048 };
+    rea_program *program = ((const rea__naming *)context)->program;
+    uint8_t *const *standings = ((const rea__naming *)context)->standings;
     char *text = NULL;
-    size_t room = 0, next_symbol = 0;
-    for (rea_id f = 0; f < program->flow->function_count; f++) {
+    size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
+    size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
+    for (rea_id f = (rea_id)first; f < end; f++) {
         const rea__routine *routine = &program->flow->functions[f];
         const rea__image *image = program->images.items[routine->module];
         rea_function *function = &program->functions[f];
@@ -15671,7 +15750,10 @@ static void rea__name_functions(rea__job *job, rea_program *program, uint8_t *co
         function->frame = routine->frame;
         function->returns = routine->returns;
 
-        if (f && routine[-1].module != routine->module) next_symbol = 0;
+        if (f == first || routine[-1].module != routine->module)
+            next_symbol = routine->address ? rea__rank(image->symbols.items, image->symbols.count,
+                                                       sizeof(rea__symbol), routine->address - 1)
+                                           : 0;
         unsigned standing = 0;
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
@@ -15718,7 +15800,9 @@ static void rea__analyze_task(rea__job *job, void *context) {
     program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
     graph->functions.items = program->functions;
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__name_functions(job, program, standings);
+    rea__naming naming = {program, standings};
+    rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
+                  rea__name_functions, &naming);
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }

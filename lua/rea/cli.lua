@@ -15,6 +15,7 @@ local terminal = require "rea.terminal"
 ---@field examples string[] whole command lines
 ---@field configure? fun(parser: any) adds arguments and options to an argparse parser
 ---@field takes_words? boolean `run` gets the words as they are, unless the first asks for help
+---@field runs_scripts? boolean it runs a user's Lua code
 ---@field run fun(args: table): integer? returns the exit status, or nothing for 0
 
 local cli = {}
@@ -70,6 +71,9 @@ local function overview()
   return table.concat(lines, "\n")
 end
 
+-- Lua's state is closed only for a user's finalizers: the system takes the memory back faster.
+local must_finalize = false
+
 local asks_for_help = { ["-h"] = true, ["--help"] = true }
 
 ---@param name? string
@@ -91,8 +95,9 @@ local function dispatch(name, words)
   for _, known in ipairs(cli.commands) do
     if name == known then
       local command = cli.load(name)
-      if command.takes_words and not asks_for_help[words[1]] then return command.run(words) end
-      return command.run(cli.parser(name):parse(words))
+      local args = command.takes_words and not asks_for_help[words[1]] and words or cli.parser(name):parse(words)
+      must_finalize = command.runs_scripts
+      return command.run(args)
     end
   end
   failure.raise(("no command '%s'; there are %s"):format(name, table.concat(cli.commands, ", ")))
@@ -100,7 +105,7 @@ end
 
 ---@param words string[]
 ---@return integer status
-function cli.main(words)
+local function run(words)
   require("rea.system").return_freed_memory()
   local ok, result = pcall(function()
     local status = dispatch(words[1], table.move(words, 2, #words, 1, {}))
@@ -115,6 +120,13 @@ function cli.main(words)
   local ending = failure.is(result) and result or { message = tostring(result), status = 2 }
   if ending.message then terminal.say(ending.message) end
   return ending.status
+end
+
+---Runs the command, and ends the process.
+---@param words string[]
+function cli.main(words)
+  local status = run(words)
+  os.exit(status, must_finalize)
 end
 
 return cli

@@ -1,5 +1,6 @@
 -- What launcher.c runs, with the module's folder and the state of SIGINT before the command's words.
-package.path = arg[0]:match("^(.*)/rea/") .. "/?.lua;" .. package.path
+-- That folder also holds a compiled copy of argparse.
+package.path = ("%s/?.lua;%s/rea-?.luac;%s"):format(arg[0]:match("^(.*)/rea/"), arg[1], package.path)
 package.cpath = arg[1] .. "/?.so;" .. package.cpath
 if arg[2] == "ignored" then require("rea.system").ignore_interrupts() end
 
@@ -7,4 +8,4 @@ if arg[2] == "ignored" then require("rea.system").ignore_interrupts() end
 local name = io.open("/proc/self/comm", "w")
 if name then name:write("rea"):close() end
 
-os.exit(require("rea.cli").main(table.move(arg, 3, #arg, 1, {})), true)
+require("rea.cli").main(table.move(arg, 3, #arg, 1, {}))

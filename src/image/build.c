@@ -195,7 +195,9 @@ void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
     value = rea__wrap_address(image, value);
     uint8_t *place = rea__place(loader, address, image->pointer_size);
     if (!place) return;
-    rea__store_number(place, image->pointer_size, value);
+    /* GNU ld leaves the value there already, and a mapped page is copied only if it is written. */
+    if (rea__load(place, image->pointer_size) != value)
+        rea__store_number(place, image->pointer_size, value);
     if (loader->last->is_code || loader->last->is_metadata) return;
     if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
         REA__PUSH(loader->keep, image->pointers, address);

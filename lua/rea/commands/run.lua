@@ -8,6 +8,7 @@ return {
     .. "The words after SCRIPT are in `arg`.",
   examples = { "rea run scripts/largest_frames.lua /usr/bin/lua5.4" },
   takes_words = true,
+  runs_scripts = true,
   run = function(words)
     local path = failure.check(words[1], "missing argument SCRIPT (see rea run --help)")
     local script = failure.check(loadfile(path ~= "-" and path or nil))
