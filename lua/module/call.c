@@ -69,6 +69,18 @@ void lrea_end_or_raise(lrea_call *call, bool ok) {
     if (!lrea_end(call, ok)) lua_error(call->L);
 }
 
+void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, size_t size, size_t *count) {
+    for (;;) {
+        size_t capacity = *count;
+        void *items = lua_newuserdatauv(L, capacity * size, 0);
+        lrea_call call;
+        lrea_begin(L, &call, 1);
+        lrea_end_or_raise(&call, ask(context, items, capacity, count, &call.error));
+        if (*count <= capacity) return items;
+        lua_pop(L, 1);
+    }
+}
+
 bool lrea_protect(lrea_call *call, lua_CFunction body, int value, void *context) {
     lua_State *L = call->L;
     if (call->has_thrown) return false;

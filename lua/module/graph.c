@@ -155,19 +155,22 @@ static int graph_find(lua_State *L) {
     return function ? 1 : 2;
 }
 
+typedef struct search {
+    const rea_graph *graph;
+    const char *text;
+} search;
+
+static bool list_found(const void *context, void *ids, size_t capacity, size_t *count,
+                       rea_error *error) {
+    const search *wanted = context;
+    return rea_graph_find_all(wanted->graph, wanted->text, ids, capacity, count, error);
+}
+
 static int graph_find_all(lua_State *L) {
-    const rea_graph *graph = lrea_check_graph(L, 1);
-    const char *text = check_name(L, 2);
-    size_t capacity, count = 16;
-    rea_id *ids;
-    do {
-        capacity = count;
-        ids = lua_newuserdatauv(L, capacity * sizeof *ids, 0);
-        lrea_call call;
-        lrea_begin(L, &call, 1);
-        lrea_end_or_raise(&call,
-                          rea_graph_find_all(graph, text, ids, capacity, &count, &call.error));
-    } while (count > capacity);
+    search wanted = {.graph = lrea_check_graph(L, 1)};
+    wanted.text = check_name(L, 2);
+    size_t count = 16;
+    const rea_id *ids = lrea_list(L, list_found, &wanted, sizeof *ids, &count);
     lrea_push_functions(L, ids, count, 1);
     return 1;
 }

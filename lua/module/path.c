@@ -59,7 +59,9 @@ static int graph_reachable(lua_State *L) {
     lrea_call call;
     lrea_begin(L, &call, 1);
     lrea_end_or_raise(&call, rea_graph_reach(graph, from, reach, &call.error));
-    lua_newtable(L);
+    int reached = 0;
+    for (rea_id id = 0; id < count; id++) reached += reach[id] != REA_REACH_NONE;
+    lua_createtable(L, 0, reached);
     for (rea_id id = 0; id < count; id++) {
         if (reach[id] == REA_REACH_NONE) continue;
         lrea_push_function(L, id, 1);

@@ -54,18 +54,18 @@ static int depth_path(lua_State *L) {
     return 1;
 }
 
+static bool list_reasons(const void *context, void *reasons, size_t capacity, size_t *count,
+                         rea_error *error) {
+    const lrea_object *depth = context;
+    return rea_stack_reasons(depth->parent->item, ((const rea_depth *)depth->item)->function,
+                             reasons, capacity, count, error);
+}
+
 static int depth_reasons(lua_State *L) {
-    const rea_depth *self = lrea_check(L, 1, &depth_class);
-    size_t capacity, count = 256;
-    rea_reason *reasons;
-    do {
-        capacity = count;
-        reasons = lua_newuserdatauv(L, capacity * sizeof *reasons, 0);
-        lrea_call call;
-        lrea_begin(L, &call, 1);
-        lrea_end_or_raise(&call, rea_stack_reasons(self_stack(L), self->function, reasons, capacity,
-                                                   &count, &call.error));
-    } while (count > capacity);
+    lrea_check(L, 1, &depth_class);
+    size_t count = 256;
+    const rea_reason *reasons =
+        lrea_list(L, list_reasons, lua_touserdata(L, 1), sizeof *reasons, &count);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         lua_createtable(L, 0, 4);

@@ -17,8 +17,9 @@ typedef struct rea_uses {
 
 /* Finds what in a module of an analysed program names one of the `size` bytes at `address`: jumps,
  * calls, operands that spell the address out, and aligned words of data that equal it. An address
- * that code computes in several steps is not found. It decodes the module's functions again. The
- * caller frees the result with rea_uses_free. Returns NULL on failure. */
+ * that code computes in several steps is not found. The first questions decode the module's
+ * functions again; then the program keeps an index. The caller frees the result with rea_uses_free.
+ * Returns NULL on failure. */
 REA_API rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address,
                                 uint64_t size, rea_error *error);
 REA_API void rea_uses_free(rea_uses *uses);

@@ -1,5 +1,5 @@
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
- * found by demangling only the names that hold its last word. */
+ * found by demangling only the names that hold its last word or, after a few, all its words. */
 #include "graph/names.h"
 
 #include <stdio.h>
@@ -13,11 +13,34 @@ typedef struct rea__code_piece {
     rea_id function, group;
 } rea__code_piece;
 
+/* Where the addresses that results show count from: a section of an object, or 0 in any other
+ * module. */
+typedef struct rea__address_space {
+    uint64_t excess; /* by how much its last address falls short of UINT64_MAX */
+    uint64_t origin;
+    rea_id module;
+} rea__address_space;
+
 /* Grouped by module, with the functions that have none last, and sorted by start. */
 typedef struct rea__place_index {
     rea__code_piece *items;
     const uint32_t *first;
+    REA__ARRAY(rea__address_space) spaces; /* the largest first */
 } rea__place_index;
+
+static void rea__list_spaces(rea__job *job, const rea_graph *graph, rea__place_index *index) {
+    for (rea_id m = 0; m <= graph->modules.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        rea__address_space whole = {0, 0, m};
+        if (!image || !image->is_object) REA__PUSH(&job->keep, index->spaces, whole);
+        for (size_t i = 0; image && image->is_object && i < image->segments.count; i++) {
+            const rea__segment *section = &image->segments.items[i];
+            rea__address_space space = {~(section->end - section->start - 1), section->start, m};
+            if (section->is_code) REA__PUSH(&job->keep, index->spaces, space);
+        }
+    }
+    rea__sort(&job->scratch, index->spaces.items, index->spaces.count, sizeof(rea__address_space));
+}
 
 void rea__build_places(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea__code_piece) places;
@@ -46,14 +69,14 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
         uint64_t before = i && place[-1].group == place->group ? place[-1].reach : 0;
         place->reach = REA__MAX(before, place->end);
     }
+    rea__list_spaces(job, graph, index);
     graph->parts->places = index;
 }
 
 /* Of the functions that share the code there, the one that starts at it or nearest before it. */
-static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_id module,
-                                    uint64_t address) {
+static rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
     enum { MOST_OVERLAPS = 4096 };
-    const rea__place_index *index = rea__require(job, graph, REA__PART_PLACES)->places;
+    const rea__place_index *index = graph->parts->places;
     rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
     const rea__code_piece *places = index->items + index->first[group];
     size_t count = index->first[group + 1] - index->first[group];
@@ -71,17 +94,6 @@ static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_i
 
 /* ---- By name ---- */
 
-typedef struct rea__named {
-    rea_id name, function;
-    bool is_second_choice; /* an old version, or private to a library that was searched for */
-} rea__named;
-
-typedef struct rea__name_index {
-    rea__names names;
-    const rea__named *items; /* grouped by name */
-    const uint32_t *first;
-} rea__name_index;
-
 typedef REA__ARRAY(rea__named) rea__named_list;
 
 /* Reads hex digits to the end of `text`. */
@@ -89,6 +101,10 @@ static bool rea__parse_hex(const char *text, uint64_t *value) {
     size_t digits = strspn(text, "0123456789abcdefABCDEF");
     *value = strtoull(text, NULL, 16);
     return digits && digits <= 16 && !text[digits];
+}
+
+static bool rea__parse_address(const char *text, uint64_t *address) {
+    return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
 }
 
 static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
@@ -155,31 +171,39 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
 typedef struct rea__search {
     rea__job *job;
     const rea_graph *graph;
-    const char *module; /* or NULL for any */
-    size_t module_size;
+    bool *is_allowed; /* by module, and last for none; or NULL for any */
     rea__found found;
     unsigned cost;
     rea__name_buffer buffer;
 } rea__search;
 
 /* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
-static bool rea__search_allows(const rea__search *search, rea_id module) {
-    if (!search->module) return true;
-    const char *name = rea_graph_module_name(search->graph, module);
-    for (const char *at = name; at && *at; at++) {
-        if (at != name && !strchr("/\\(", at[-1])) continue;
-        if (!strncmp(at, search->module, search->module_size) &&
-            strchr("()", at[search->module_size]))
-            return true;
+static bool rea__names_module(const rea_graph *graph, rea_id module, const char *text,
+                              size_t size) {
+    const char *name = rea_graph_module_name(graph, module);
+    for (const char *at = name; *at; at++) {
+        if (*at != *text || (at != name && !strchr("/\\(", at[-1]))) continue;
+        if (!strncmp(at, text, size) && strchr("()", at[size])) return true;
     }
-    const rea__image *image = rea__image_of(search->graph, module);
-    return image && image->path && !strncmp(image->path, search->module, search->module_size) &&
-           !image->path[search->module_size];
+    const rea__image *image = rea__image_of(graph, module);
+    return image && image->path && !strncmp(image->path, text, size) && !image->path[size];
+}
+
+/* Keeps a search to the modules that a text names. Returns whether there are any. */
+static bool rea__allow_modules(rea__search *search, const char *text, size_t size) {
+    size_t count = search->graph->modules.count;
+    if (!search->is_allowed) search->is_allowed = REA__NEW(&search->job->scratch, bool, count + 1);
+    bool exists = false;
+    for (rea_id m = 0; m < count; m++)
+        exists |= search->is_allowed[m] = rea__names_module(search->graph, m, text, size);
+    return exists;
 }
 
 static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
     const rea_function *function = &search->graph->functions.items[id];
-    if (!rea__search_allows(search, function->module)) return;
+    if (search->is_allowed &&
+        !search->is_allowed[REA__MIN(function->module, search->graph->modules.count)])
+        return;
     const rea__image *image = rea__image_of(search->graph, function->module);
     /* The files that the user named come before the libraries that they brought in. */
     unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
@@ -193,21 +217,15 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
 
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
     const rea_graph *graph = search->graph;
-    for (rea_id m = 0; m <= graph->modules.count; m++) {
-        const rea__image *image = rea__image_of(graph, m);
-        if (!rea__search_allows(search, m)) continue;
-        /* An object shows offsets, which each of its sections has. */
-        bool by_section = image && image->is_object;
-        for (size_t i = 0; i < (by_section ? image->segments.count : 1); i++) {
-            const rea__segment *section = by_section ? &image->segments.items[i] : NULL;
-            if (section && (!section->is_code || address >= section->end - section->start))
-                continue;
-            uint64_t inside = section ? section->start + address : address;
-            rea_id f = rea__function_holding(search->job, graph, m, inside);
-            if (f == REA_NONE) continue;
-            bool starts = graph->functions.items[f].address == inside;
-            if (starts || !is_start) rea__offer_function(search, f, !starts);
-        }
+    const rea__place_index *index = rea__require(search->job, graph, REA__PART_PLACES)->places;
+    for (size_t i = 0; i < index->spaces.count && address <= ~index->spaces.items[i].excess; i++) {
+        const rea__address_space *space = &index->spaces.items[i];
+        uint64_t inside = space->origin + address;
+        if (search->is_allowed && !search->is_allowed[space->module]) continue;
+        rea_id f = rea__function_holding(graph, space->module, inside);
+        if (f == REA_NONE) continue;
+        bool starts = graph->functions.items[f].address == inside;
+        if (starts || !is_start) rea__offer_function(search, f, !starts);
     }
     search->found.is_address = !is_start && search->found.functions.count;
     search->found.address = address;
@@ -239,19 +257,20 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
     return REA_NONE;
 }
 
-static bool rea__is_word_character(char c) {
-    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
+    enum { FEW_SEARCHES = 4 };
     if (!search->job->options.demangler.demangle) return;
+    rea__ids numbers = {NULL, 0, 0};
+    bool is_narrowed = rea__has_paid_for(search->graph, REA__PART_WORDS, 1, FEW_SEARCHES) &&
+                       rea__names_with_words(search->job, search->graph, text, &numbers);
     size_t end = strcspn(text + 1, "(<") + 1, start = end;
     while (start && rea__is_word_character(text[start - 1])) start--;
     const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t n = 0; n < index->names.count; n++) {
+        for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
+            uint32_t n = is_narrowed ? numbers.items[next] : next;
             const char *name = index->names.items[n].bytes;
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
@@ -265,8 +284,7 @@ static void rea__search_demangled(rea__search *search, const rea__name_index *in
 
 static void rea__search_exactly(rea__search *search, const char *text) {
     uint64_t address;
-    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
-        rea__search_address(search, address, false);
+    if (rea__parse_address(text, &address)) rea__search_address(search, address, false);
     if (search->found.functions.count) return;
     const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
     uint32_t name = rea__names_find(&index->names, text, strlen(text));
@@ -303,16 +321,11 @@ rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char
     /* The module ends at the last colon that stands alone and leaves a module's name before it. */
     for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
         if (text[at] != ':' || text[at - 1] == ':' || text[at + 1] == ':') continue;
-        search.module = text;
-        search.module_size = at;
-        bool exists = false;
-        for (rea_id m = 0; !exists && m < graph->modules.count; m++)
-            exists = rea__search_allows(&search, m);
-        if (!exists) continue;
+        if (!rea__allow_modules(&search, text, at)) continue;
         rea__search_exactly(&search, text + at + 1);
         if (!ids->count) rea__search_loosely(&search, text + at + 1);
     }
-    search.module = NULL;
+    search.is_allowed = NULL;
     if (!ids->count) rea__search_loosely(&search, text);
 
     uint64_t *sorted = REA__NEW_RAW(&job->scratch, uint64_t, ids->count);
@@ -360,6 +373,9 @@ static size_t rea__name_distance(const char *name, size_t size, const char *text
 static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_graph *graph,
                                                     const char *text) {
     enum { SHOWN = 3 };
+    uint64_t address;
+    if (rea__parse_address(text, &address))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
     const char *nearest[SHOWN] = {NULL, NULL, NULL}, *list = "";
     size_t distances[SHOWN] = {SIZE_MAX, SIZE_MAX, SIZE_MAX}, defined = 0;
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
@@ -386,9 +402,6 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
     for (size_t i = 0; i < SHOWN && nearest[i]; i++)
         list = rea__format(&job->scratch, "%s%s%.80s", list,
                            i ? ", " : "; the nearest names: ", nearest[i]);
-    uint64_t address;
-    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
-        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
     if (!*list && graph->program && defined * 2 < graph->routine_count)
         list = "; most functions here have no names, so give an address";
     rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
@@ -472,7 +485,8 @@ static void rea__function_at_task(rea__job *job, void *context) {
     rea__lookup *lookup = (rea__lookup *)context;
     if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
-    lookup->id = rea__function_holding(job, lookup->graph, lookup->id, lookup->address);
+    rea__require(job, lookup->graph, REA__PART_PLACES);
+    lookup->id = rea__function_holding(lookup->graph, lookup->id, lookup->address);
 }
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,

@@ -35,6 +35,7 @@ void rea__graph_start(rea_graph *graph) {
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
     graph->parts->ready = 0;
+    REA__ZERO(graph->parts->spent);
 }
 
 void rea__graph_end(rea_graph *graph) {
@@ -186,7 +187,7 @@ static void rea__build_part_task(rea__job *job, void *context) {
 }
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
-    static const rea__part_recipe recipes[] = {
+    static const rea__part_recipe recipes[REA__PART_COUNT] = {
         {rea__build_sites, 0},
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
@@ -197,6 +198,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
         {rea__build_targets, REA__PARTS_FOR_TARGETS},
+        {rea__build_words, REA__PART_NAMES},
+        {rea__build_uses, 0},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -215,11 +218,12 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
     return parts;
 }
 
-size_t rea__count_view_with_targets(const rea_graph *graph) {
+bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work, size_t price) {
+    rea__parts *parts = graph->parts;
     rea__lock(rea__graph_lock(graph));
-    size_t count = ++graph->parts->views_with_targets;
+    bool has_paid = (parts->ready & part) || (parts->spent[rea__lowest_bit(part)] += work) > price;
     rea__unlock(rea__graph_lock(graph));
-    return count;
+    return has_paid;
 }
 
 /* ---- Questions ---- */

@@ -66,9 +66,12 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_TARGETS = 1 << 9
+    REA__PART_TARGETS = 1 << 9,
+    REA__PART_WORDS = 1 << 10,
+    REA__PART_USES = 1 << 11
 } rea__graph_part;
 
+#define REA__PART_COUNT 12
 #define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
@@ -89,7 +92,9 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
-    size_t views_with_targets; /* how many views of a part have asked for theirs */
+    const struct rea__word_index *words;
+    const struct rea__use_index *uses;
+    size_t spent[REA__PART_COUNT]; /* on doing without each */
 } rea__parts;
 
 struct rea_graph {
@@ -113,8 +118,10 @@ REA__INTERNAL void rea__graph_end(rea_graph *graph);
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
-/* Counts one more view that lists targets, and returns how many there have been. */
-REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
+/* For a part that only makes a kind of question quicker. Notes that one such question takes `work`
+ * without the part, and returns whether they have now taken more than the part's `price`. */
+REA__INTERNAL bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work,
+                                     size_t price);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
@@ -129,6 +136,8 @@ REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
  * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */

@@ -20,6 +20,26 @@ REA__INTERNAL size_t rea__parameters_start(const char *name);
 /* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
 REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
 
+REA__INLINE bool rea__is_word_character(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+typedef struct rea__named {
+    rea_id name, function;
+    bool is_second_choice; /* an old version, or private to a library that was searched for */
+} rea__named;
+
+typedef struct rea__name_index {
+    rea__names names;
+    const rea__named *items; /* grouped by name */
+    const uint32_t *first;
+} rea__name_index;
+
+/* Appends, in job->scratch, the numbers of the names whose demangled forms may hold `text` from the
+ * start of a word. Returns false when it has no whole word to tell them by. */
+REA__INTERNAL bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
+                                         rea__ids *numbers);
+
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
     rea__ids functions;

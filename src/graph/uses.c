@@ -1,97 +1,203 @@
-/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Nothing
- * is kept between questions, so the analysis pays nothing for them. */
+/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
+ * questions have cost as much as one such search of the whole program, its result is kept. */
 #include "api/uses.h"
 #include "base/parallel.h"
 #include "flow/walker.h"
-#include "graph/program.h"
-
-typedef REA__ARRAY(rea_use) rea__use_list;
+#include "graph/graph.h"
 
 typedef struct rea__owned_uses {
     rea_uses uses;
     rea__store store;
 } rea__owned_uses;
 
+/* A use that sorts by what it names. */
+typedef struct rea__kept_use {
+    uint64_t target, address;
+    rea_id function;
+} rea__kept_use;
+
+/* For one module: the uses of the addresses from `low` to `high`, by target. */
+typedef struct rea__use_index {
+    uint64_t low, high;
+    REA__ARRAY(rea__kept_use) uses;
+} rea__use_index;
+
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    uint64_t address, size;
+    size_t first, count;   /* of the module's functions */
     rea__walker **walkers; /* by thread */
-    rea__use_list *found;  /* by function, so that the order never depends on the threads */
-    rea__owned_uses *result;
-    rea__store store;
+    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
-static void rea__note_use(rea__arena *arena, const rea__use_search *search, rea__use_list *list,
-                          rea_use use) {
-    if (use.target && use.target - search->address < search->size) REA__PUSH(arena, *list, use);
+#define REA__USERS_IN_A_RUN 64
+
+static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_use use) {
+    if (use.target && use.target >= found->low && use.target <= found->high)
+        REA__PUSH(arena, found->uses, use);
 }
 
-static void rea__find_uses_in_function(rea__job *worker, void *context, size_t index) {
-    rea__use_search *search = (rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    if (flow->functions[index].module != search->module) return;
-    rea__walker *walker = search->walkers[worker->worker];
-    if (!walker) walker = search->walkers[worker->worker] = rea__walker_new(worker, flow->facts);
-    rea__walk(walker, search->module, flow->functions[index].address, REA__HEIGHTS);
+static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
+                                       const rea__routine *routine, rea_id function,
+                                       rea__use_index *found) {
+    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     for (size_t id = 0; id < walker->nodes.count; id++) {
         if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
         /* The node may stand for what a thunk does, and users want what the bytes name. */
         rea__insn insn;
         rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
-        rea_use use = {insn.address, (uint64_t)insn.immediate, (rea_id)index};
+        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
         if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
-        rea__note_use(&worker->scratch, search, &search->found[index], use);
+        rea__note_use(&worker->scratch, found, use);
     }
 }
 
-static void rea__find_uses_in_data(rea__job *job, const rea__use_search *search,
-                                   rea__use_list *list) {
-    const rea__image *image = search->program->images.items[search->module];
+static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
+    const rea__use_search *search = (const rea__use_search *)context;
+    const rea__flow *flow = search->program->flow;
+    rea__walker **walker = &search->walkers[worker->worker];
+    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
+    size_t first = search->first + run * REA__USERS_IN_A_RUN;
+    size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
+    for (size_t f = first; f < end; f++)
+        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
+                                   &search->runs[run]);
+}
+
+static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
+                                   rea__use_index *found) {
     unsigned word = image->pointer_size;
     for (size_t i = 0; word && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
         for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
-            rea_use use = {segment->start + at, rea__load(segment->bytes + at, word), REA_NONE};
-            rea__note_use(&job->keep, search, list, use);
+            rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
+                                 REA_NONE};
+            rea__note_use(arena, found, use);
         }
     }
 }
 
-static void rea__find_uses_task(rea__job *job, void *context) {
-    rea__use_search *search = (rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    if (!flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
-    if (search->module >= search->program->images.count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)search->module);
-    search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
-    search->found = REA__NEW(&job->scratch, rea__use_list, flow->function_count);
-    rea__parallel(job, "uses", flow->function_count, 64, rea__find_uses_in_function, search);
+/* How many functions the modules before this one have. */
+static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
+    size_t low = 0;
+    for (size_t high = flow->function_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (flow->functions[middle].module < module)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
-    rea__use_list all = {NULL, 0, 0};
-    for (size_t id = 0; id < flow->function_count; id++)
-        for (size_t i = 0; i < search->found[id].count; i++)
-            REA__PUSH(&job->keep, all, search->found[id].items[i]);
-    rea__find_uses_in_data(job, search, &all);
-    rea__sort(&job->scratch, all.items, all.count, sizeof(rea_use));
-    search->result = REA__NEW(&job->keep, rea__owned_uses, 1);
-    search->result->uses.items = all.items;
-    search->result->uses.count = all.count;
+static void rea__aim_use_search(rea__use_search *search, rea_id module) {
+    search->module = module;
+    search->first = rea__functions_before(search->program->flow, module);
+    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
+}
+
+/* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
+static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
+                                 rea__use_index *found) {
+    size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
+    if (!search->walkers)
+        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
+    search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
+    for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
+    rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
+    for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
+    REA__RESERVE(arena, found->uses, count);
+    for (size_t run = 0; run < runs; run++)
+        for (size_t i = 0; i < search->runs[run].uses.count; i++)
+            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
+    rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
+}
+
+/* Most words of data are no addresses, so it keeps only the uses of a module's own. */
+void rea__build_uses(rea__job *job, const rea_graph *graph) {
+    const rea__images *images = &graph->program->images;
+    rea__use_index *indices = REA__NEW(&job->keep, rea__use_index, images->count);
+    rea__use_search search = {graph->program, 0, 0, 0, NULL, NULL};
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        rea__use_index *index = &indices[m];
+        if (!image->segments.count) continue;
+        index->low = REA__MIN(image->segments.items[0].start, image->import_address);
+        index->high = REA__MAX(REA__END(image->segments)[-1].end,
+                               rea__import_address(image, image->imports.count));
+        rea__aim_use_search(&search, m);
+        rea__search_for_uses(job, &job->keep, &search, index);
+        rea__sort(&job->scratch, index->uses.items, index->uses.count, sizeof(rea__kept_use));
+    }
+    graph->parts->uses = indices;
+}
+
+/* The uses from `low` to `high`, in any order. */
+static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
+                                        uint64_t low, uint64_t high) {
+    rea__use_index found = {low, high, {NULL, 0, 0}};
+    rea__use_search search = {program, 0, 0, 0, NULL, NULL};
+    rea__aim_use_search(&search, module);
+    const rea__use_index *index = NULL;
+    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
+                          program->flow->function_count + 1))
+        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
+    if (!index || low < index->low || high > index->high) {
+        rea__search_for_uses(job, &job->scratch, &search, &found);
+        return found;
+    }
+    rea__kept_use *uses = index->uses.items;
+    size_t first = low ? rea__rank(uses, index->uses.count, sizeof *uses, low - 1) : 0;
+    found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
+    if (found.uses.count) found.uses.items = uses + first;
+    return found;
+}
+
+typedef struct rea__use_request {
+    const rea_program *program;
+    rea_id module;
+    uint64_t address, size;
+    rea__owned_uses *result;
+} rea__use_request;
+
+static void rea__find_uses_task(rea__job *job, void *context) {
+    rea__use_request *request = (rea__use_request *)context;
+    const rea_program *program = request->program;
+    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+    if (request->module >= program->images.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
+    request->result = REA__NEW(&job->keep, rea__owned_uses, 1);
+    if (!request->size) return;
+    rea__use_index found =
+        rea__uses_between(job, program, request->module, request->address,
+                          rea__add_saturating(request->address, request->size - 1));
+
+    /* Functions that share an instruction come in the order of their ids. */
+    size_t count = found.uses.count;
+    if (count > UINT32_MAX) rea__fail(job, REA_ERROR_LIMIT, "there are more than 2^32 uses");
+    uint64_t *order = REA__NEW_RAW(&job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++) order[i] = (uint64_t)found.uses.items[i].function << 32 | i;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    rea_use *uses = REA__NEW_RAW(&job->keep, rea_use, count);
+    for (size_t i = 0; i < count; i++) {
+        const rea__kept_use *kept = &found.uses.items[(uint32_t)order[i]];
+        rea_use use = {kept->address, kept->target, kept->function};
+        uses[i] = use;
+    }
+    rea__sort(&job->scratch, uses, count, sizeof *uses);
+    request->result->uses.items = uses;
+    request->result->uses.count = count;
 }
 
 rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address, uint64_t size,
                         rea_error *error) {
-    rea__use_search search;
-    REA__ZERO(search);
-    search.program = program;
-    search.module = module;
-    search.address = address;
-    search.size = size;
-    if (!rea__run(&program->options, &search.store, rea__find_uses_task, &search, error))
-        return NULL;
-    search.result->store = search.store;
-    return &search.result->uses;
+    rea__use_request request = {program, module, address, size, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&program->options, &store, rea__find_uses_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->uses;
 }
 
 void rea_uses_free(rea_uses *uses) {

@@ -94,7 +94,7 @@ static rea__targets rea__targets_in_view(const rea__selection *selection) {
     const rea_graph *graph = selection->graph;
     if (selection->is_whole || selection->view.possible)
         return rea__require(job, graph, REA__PART_TARGETS)->targets;
-    if (rea__count_view_with_targets(graph) > FEW_VIEWS) {
+    if (rea__has_paid_for(graph, REA__PART_TARGETS, 1, FEW_VIEWS)) {
         const rea__targets *all = &rea__require(job, graph, REA__PART_TARGETS)->targets;
         if (!all->is_over_budget) return rea__cut_targets(selection, all);
     }
