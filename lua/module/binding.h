@@ -13,7 +13,7 @@
 
 typedef struct lrea_class {
     const char *name;            /* as in the types: "rea.Function" */
-    const luaL_Reg *fields;      /* each takes the object at 1 and pushes one value; or NULL */
+    const luaL_Reg *fields;      /* each takes the object at 1, leaves its value on top; or NULL */
     const luaL_Reg *methods;     /* metamethods such as __tostring too; or NULL */
     void (*release)(void *item); /* for items that the object owns; adds close, __close and __gc */
     bool is_interned;            /* one Lua value for each item, so that it can key a table */
@@ -44,7 +44,9 @@ void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, siz
 void lrea_push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
                       size_t stride, size_t size, int owner);
 /* Pushes the one object that holds `id`, a child of the root of the object at `owner`, or nil for
- * REA_NONE. The root notes it under `key`, which no other class may use. */
+ * REA_NONE. The root notes it under `key`, which no other class may use. The first form, for a
+ * getter, leaves other values under it. */
+void lrea_get_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key, int owner);
 void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
                         int owner);
 /* Pushes a list of `count` items of the object at `parent` that lie `size` bytes apart. */
@@ -177,6 +179,11 @@ const char *lrea_make_visible(lua_State *L);
 const char *lrea_push_label(lua_State *L, const char *name);
 const char *lrea_push_hex(lua_State *L, uint64_t number);
 
+/* ---- recycle.c ---- */
+
+/* Changes the state's allocator, so only the command may ask for it. */
+void lrea_recycle_small_blocks(lua_State *L);
+
 /* ---- program.c ---- */
 
 extern const lrea_class lrea_program_class;
@@ -192,7 +199,8 @@ extern const lrea_class lrea_graph_class;
 
 /* The graph of the program or graph at `index`. It analyses a program, and raises if that fails. */
 rea_graph *lrea_check_graph(lua_State *L, int index);
-/* The graph of the root of the object at `index`, which has one already. */
+/* The graph of a root, or of the root of the object at `index`, which has one already. */
+rea_graph *lrea_graph_in(const lrea_object *root);
 rea_graph *lrea_graph_of(lua_State *L, int index);
 /* Gives programs and graphs the same methods. */
 void lrea_extend_graphs(lua_State *L, const luaL_Reg *methods);
@@ -206,13 +214,15 @@ const rea_function *lrea_function_of(lua_State *L, rea_id id, int owner);
 const char *lrea_push_function_label(lua_State *L, rea_id id, int owner);
 /* Pushes nil for REA_NONE. */
 void lrea_push_function(lua_State *L, rea_id id, int owner);
+/* The same for a getter of the object at 1. */
+void lrea_get_function(lua_State *L, rea_id id);
 void lrea_push_functions(lua_State *L, const rea_id *ids, size_t count, int owner);
 /* The function that the value at `index` stands for: one of the owner's, a name or an address. */
 const rea_function *lrea_check_function(lua_State *L, int index, int owner);
 
 /* Defines the getter `name`, for the function whose id is `value`. */
 #define LREA_FUNCTION_FIELD(name, type, value)                                                     \
-    LREA_GETTER(name, const type *self = lrea_self(L), true, lrea_push_function(L, value, 1))
+    LREA_GETTER(name, const type *self = lrea_self(L), true, lrea_get_function(L, value))
 
 /* ---- edge.c ---- */
 

@@ -14,6 +14,10 @@ void lrea_push_function(lua_State *L, rea_id id, int owner) {
     lrea_push_numbered(L, &lrea_function_class, id, (lua_Integer)id + 1, owner);
 }
 
+void lrea_get_function(lua_State *L, rea_id id) {
+    lrea_get_numbered(L, &lrea_function_class, id, (lua_Integer)id + 1, 1);
+}
+
 void lrea_push_functions(lua_State *L, const rea_id *ids, size_t count, int owner) {
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
@@ -32,7 +36,9 @@ const char *lrea_push_function_label(lua_State *L, rea_id id, int owner) {
 }
 
 static const rea_function *self_function(lua_State *L) {
-    return lrea_function_of(L, *(const rea_id *)lrea_self(L), 1);
+    const lrea_object *self = lua_touserdata(L, 1);
+    size_t count;
+    return rea_graph_functions(lrea_graph_in(self->parent), &count) + *(const rea_id *)self->item;
 }
 
 #define FIELD(name, exists, push)                                                                  \

@@ -13,10 +13,11 @@ rea_graph *lrea_check_graph(lua_State *L, int index) {
     return graph;
 }
 
-rea_graph *lrea_graph_of(lua_State *L, int index) {
-    const lrea_object *root = lrea_root(L, index);
+rea_graph *lrea_graph_in(const lrea_object *root) {
     return root->type == &lrea_graph_class ? root->item : rea_program_graph(root->item, NULL);
 }
+
+rea_graph *lrea_graph_of(lua_State *L, int index) { return lrea_graph_in(lrea_root(L, index)); }
 
 void lrea_extend_graphs(lua_State *L, const luaL_Reg *methods) {
     lrea_extend(L, &lrea_program_class, methods);

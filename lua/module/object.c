@@ -275,21 +275,26 @@ void lrea_push_copies(lua_State *L, const lrea_class *type, const void *items, s
     lua_settop(L, list);
 }
 
-void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
-                        int owner) {
+void lrea_get_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
+                       int owner) {
     if (id == REA_NONE) {
         lua_pushnil(L);
         return;
     }
     /* The user values lead through the ancestors to the root's notes. */
+    int link = owner;
+    while (lua_getiuservalue(L, link, 1) != LUA_TTABLE) link = -1;
+    if (lua_rawgeti(L, -1, key) != LUA_TNIL) return;
+    lua_pop(L, 1);
+    lrea_push_copy(L, type, &id, sizeof id, link == owner ? owner : -2);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, -3, key);
+}
+
+void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
+                        int owner) {
     int result = lua_gettop(L) + 1;
-    for (int link = owner; lua_getiuservalue(L, link, 1) != LUA_TTABLE;) link = -1;
-    if (lua_rawgeti(L, -1, key) == LUA_TNIL) {
-        lua_pop(L, 1);
-        lrea_push_copy(L, type, &id, sizeof id, lua_gettop(L) == result ? owner : -2);
-        lua_pushvalue(L, -1);
-        lua_rawseti(L, -3, key);
-    }
+    lrea_get_numbered(L, type, id, key, owner);
     lua_copy(L, -1, result);
     lua_settop(L, result);
 }

@@ -139,8 +139,8 @@ static int system_die_of_interrupt(lua_State *L) {
 /* glibc otherwise raises the threshold at the first large free, and keeps freed scratch. The
  * arenas' shared blocks stay under it, and the heap moves in large steps, which saves system calls.
  */
-static int system_return_freed_memory(lua_State *L) {
-    (void)L;
+static int system_tune_memory(lua_State *L) {
+    lrea_recycle_small_blocks(L);
     mallopt(M_MMAP_THRESHOLD, 300 * 1024);
     mallopt(M_TOP_PAD, 1024 * 1024);
     mallopt(M_TRIM_THRESHOLD, 2048 * 1024);
@@ -161,7 +161,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"catch_interrupts", system_catch_interrupts},
         {"ignore_interrupts", system_ignore_interrupts},
         {"die_of_interrupt", system_die_of_interrupt},
-        {"return_freed_memory", system_return_freed_memory},
+        {"tune_memory", system_tune_memory},
         {NULL, NULL},
     };
     luaL_newlib(L, functions);

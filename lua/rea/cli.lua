@@ -106,7 +106,7 @@ end
 ---@param words string[]
 ---@return integer status
 local function run(words)
-  require("rea.system").return_freed_memory()
+  require("rea.system").tune_memory()
   local ok, result = pcall(function()
     local status = dispatch(words[1], table.move(words, 2, #words, 1, {}))
     -- Help, scripts and the REPL print for themselves, and nothing else would notice a full disk.

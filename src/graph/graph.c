@@ -256,6 +256,15 @@ static bool rea__ask(const rea_graph *graph, unsigned parts, rea_id function, si
                      rea_error *error) {
     rea__question question = {graph, parts, function, 0};
     *count = 0;
+    /* A job costs more than most answers do. */
+    rea__lock(rea__graph_lock(graph));
+    bool is_ready = !(parts & ~graph->parts->ready);
+    rea__unlock(rea__graph_lock(graph));
+    if (is_ready && (function == REA_NONE || function < graph->functions.count)) {
+        if (error) error->status = REA_OK;
+        if (error) error->message[0] = '\0';
+        return true;
+    }
     return rea__run(&graph->options, NULL, rea__question_task, &question, error);
 }
 
