@@ -1083,8 +1083,9 @@ typedef struct rea_uses {
 
 /* Finds what in a module of an analysed program names one of the `size` bytes at `address`: jumps,
  * calls, operands that spell the address out, and aligned words of data that equal it. An address
- * that code computes in several steps is not found. It decodes the module's functions again. The
- * caller frees the result with rea_uses_free. Returns NULL on failure. */
+ * that code computes in several steps is not found. The first questions decode the module's
+ * functions again; then the program keeps an index. The caller frees the result with rea_uses_free.
+ * Returns NULL on failure. */
 REA_API rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address,
                                 uint64_t size, rea_error *error);
 REA_API void rea_uses_free(rea_uses *uses);
@@ -15397,9 +15398,12 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_TARGETS = 1 << 9
+    REA__PART_TARGETS = 1 << 9,
+    REA__PART_WORDS = 1 << 10,
+    REA__PART_USES = 1 << 11
 } rea__graph_part;
 
+#define REA__PART_COUNT 12
 #define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
@@ -15420,7 +15424,9 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
-    size_t views_with_targets; /* how many views of a part have asked for theirs */
+    const struct rea__word_index *words;
+    const struct rea__use_index *uses;
+    size_t spent[REA__PART_COUNT]; /* on doing without each */
 } rea__parts;
 
 struct rea_graph {
@@ -15444,8 +15450,10 @@ REA__INTERNAL void rea__graph_end(rea_graph *graph);
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
-/* Counts one more view that lists targets, and returns how many there have been. */
-REA__INTERNAL size_t rea__count_view_with_targets(const rea_graph *graph);
+/* For a part that only makes a kind of question quicker. Notes that one such question takes `work`
+ * without the part, and returns whether they have now taken more than the part's `price`. */
+REA__INTERNAL bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work,
+                                     size_t price);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
@@ -15460,6 +15468,8 @@ REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
  * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
@@ -15612,6 +15622,26 @@ REA__INTERNAL size_t rea__parameters_start(const char *name);
 
 /* Whether all of `size` bytes of `text` match a pattern in which * and ? are wildcards. */
 REA__INTERNAL bool rea__matches_pattern(const char *pattern, const char *text, size_t size);
+
+REA__INLINE bool rea__is_word_character(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+}
+
+typedef struct rea__named {
+    rea_id name, function;
+    bool is_second_choice; /* an old version, or private to a library that was searched for */
+} rea__named;
+
+typedef struct rea__name_index {
+    rea__names names;
+    const rea__named *items; /* grouped by name */
+    const uint32_t *first;
+} rea__name_index;
+
+/* Appends, in job->scratch, the numbers of the names whose demangled forms may hold `text` from the
+ * start of a word. Returns false when it has no whole word to tell them by. */
+REA__INTERNAL bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
+                                         rea__ids *numbers);
 
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
@@ -16506,6 +16536,7 @@ void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
 /* The flat arrays of calls, open calls and references, from the flow layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 
+
 void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
                     size_t key_offset, size_t groups, const uint32_t **first) {
     const uint8_t *bytes = (const uint8_t *)items;
@@ -16636,14 +16667,19 @@ void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
     graph->parts->caller_ids = callers;
 }
 
+static void rea__list_calls_of(rea__job *worker, void *context, size_t function) {
+    (void)worker;
+    const rea_graph *graph = (const rea_graph *)context;
+    rea_call *next = (rea_call *)graph->parts->calls.items + graph->parts->first_call[function];
+    REA__EACH_CALL (each, graph, (rea_id)function) *next++ = each.call;
+}
+
 void rea__build_calls(rea__job *job, const rea_graph *graph) {
     size_t count = graph->functions.count;
     const uint32_t *first = graph->parts->first_call;
-    rea_call *next = REA__NEW_RAW(&job->keep, rea_call, first[count]);
-    rea__calls calls = {next, first, count};
-    for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) *next++ = each.call;
+    rea__calls calls = {REA__NEW_RAW(&job->keep, rea_call, first[count]), first, count};
     graph->parts->calls = calls;
+    rea__parallel(job, NULL, count, 4096, rea__list_calls_of, (void *)graph);
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
@@ -17539,7 +17575,7 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 
 /* ---- src/graph/find.c ---- */
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
- * found by demangling only the names that hold its last word. */
+ * found by demangling only the names that hold its last word or, after a few, all its words. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -17552,11 +17588,34 @@ typedef struct rea__code_piece {
     rea_id function, group;
 } rea__code_piece;
 
+/* Where the addresses that results show count from: a section of an object, or 0 in any other
+ * module. */
+typedef struct rea__address_space {
+    uint64_t excess; /* by how much its last address falls short of UINT64_MAX */
+    uint64_t origin;
+    rea_id module;
+} rea__address_space;
+
 /* Grouped by module, with the functions that have none last, and sorted by start. */
 typedef struct rea__place_index {
     rea__code_piece *items;
     const uint32_t *first;
+    REA__ARRAY(rea__address_space) spaces; /* the largest first */
 } rea__place_index;
+
+static void rea__list_spaces(rea__job *job, const rea_graph *graph, rea__place_index *index) {
+    for (rea_id m = 0; m <= graph->modules.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        rea__address_space whole = {0, 0, m};
+        if (!image || !image->is_object) REA__PUSH(&job->keep, index->spaces, whole);
+        for (size_t i = 0; image && image->is_object && i < image->segments.count; i++) {
+            const rea__segment *section = &image->segments.items[i];
+            rea__address_space space = {~(section->end - section->start - 1), section->start, m};
+            if (section->is_code) REA__PUSH(&job->keep, index->spaces, space);
+        }
+    }
+    rea__sort(&job->scratch, index->spaces.items, index->spaces.count, sizeof(rea__address_space));
+}
 
 void rea__build_places(rea__job *job, const rea_graph *graph) {
     REA__ARRAY(rea__code_piece) places;
@@ -17585,14 +17644,14 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
         uint64_t before = i && place[-1].group == place->group ? place[-1].reach : 0;
         place->reach = REA__MAX(before, place->end);
     }
+    rea__list_spaces(job, graph, index);
     graph->parts->places = index;
 }
 
 /* Of the functions that share the code there, the one that starts at it or nearest before it. */
-static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_id module,
-                                    uint64_t address) {
+static rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
     enum { MOST_OVERLAPS = 4096 };
-    const rea__place_index *index = rea__require(job, graph, REA__PART_PLACES)->places;
+    const rea__place_index *index = graph->parts->places;
     rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
     const rea__code_piece *places = index->items + index->first[group];
     size_t count = index->first[group + 1] - index->first[group];
@@ -17610,17 +17669,6 @@ static rea_id rea__function_holding(rea__job *job, const rea_graph *graph, rea_i
 
 /* ---- By name ---- */
 
-typedef struct rea__named {
-    rea_id name, function;
-    bool is_second_choice; /* an old version, or private to a library that was searched for */
-} rea__named;
-
-typedef struct rea__name_index {
-    rea__names names;
-    const rea__named *items; /* grouped by name */
-    const uint32_t *first;
-} rea__name_index;
-
 typedef REA__ARRAY(rea__named) rea__named_list;
 
 /* Reads hex digits to the end of `text`. */
@@ -17628,6 +17676,10 @@ static bool rea__parse_hex(const char *text, uint64_t *value) {
     size_t digits = strspn(text, "0123456789abcdefABCDEF");
     *value = strtoull(text, NULL, 16);
     return digits && digits <= 16 && !text[digits];
+}
+
+static bool rea__parse_address(const char *text, uint64_t *address) {
+    return text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, address);
 }
 
 static bool rea__has_made_up_name(const rea_graph *graph, const rea_function *function) {
@@ -17694,31 +17746,39 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
 typedef struct rea__search {
     rea__job *job;
     const rea_graph *graph;
-    const char *module; /* or NULL for any */
-    size_t module_size;
+    bool *is_allowed; /* by module, and last for none; or NULL for any */
     rea__found found;
     unsigned cost;
     rea__name_buffer buffer;
 } rea__search;
 
 /* "libz.a", "crc32.o" and "libz.a(crc32.o)" all name "/lib/libz.a(crc32.o)". */
-static bool rea__search_allows(const rea__search *search, rea_id module) {
-    if (!search->module) return true;
-    const char *name = rea_graph_module_name(search->graph, module);
-    for (const char *at = name; at && *at; at++) {
-        if (at != name && !strchr("/\\(", at[-1])) continue;
-        if (!strncmp(at, search->module, search->module_size) &&
-            strchr("()", at[search->module_size]))
-            return true;
+static bool rea__names_module(const rea_graph *graph, rea_id module, const char *text,
+                              size_t size) {
+    const char *name = rea_graph_module_name(graph, module);
+    for (const char *at = name; *at; at++) {
+        if (*at != *text || (at != name && !strchr("/\\(", at[-1]))) continue;
+        if (!strncmp(at, text, size) && strchr("()", at[size])) return true;
     }
-    const rea__image *image = rea__image_of(search->graph, module);
-    return image && image->path && !strncmp(image->path, search->module, search->module_size) &&
-           !image->path[search->module_size];
+    const rea__image *image = rea__image_of(graph, module);
+    return image && image->path && !strncmp(image->path, text, size) && !image->path[size];
+}
+
+/* Keeps a search to the modules that a text names. Returns whether there are any. */
+static bool rea__allow_modules(rea__search *search, const char *text, size_t size) {
+    size_t count = search->graph->modules.count;
+    if (!search->is_allowed) search->is_allowed = REA__NEW(&search->job->scratch, bool, count + 1);
+    bool exists = false;
+    for (rea_id m = 0; m < count; m++)
+        exists |= search->is_allowed[m] = rea__names_module(search->graph, m, text, size);
+    return exists;
 }
 
 static void rea__offer_function(rea__search *search, rea_id id, unsigned looseness) {
     const rea_function *function = &search->graph->functions.items[id];
-    if (!rea__search_allows(search, function->module)) return;
+    if (search->is_allowed &&
+        !search->is_allowed[REA__MIN(function->module, search->graph->modules.count)])
+        return;
     const rea__image *image = rea__image_of(search->graph, function->module);
     /* The files that the user named come before the libraries that they brought in. */
     unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
@@ -17732,21 +17792,15 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
 
 static void rea__search_address(rea__search *search, uint64_t address, bool is_start) {
     const rea_graph *graph = search->graph;
-    for (rea_id m = 0; m <= graph->modules.count; m++) {
-        const rea__image *image = rea__image_of(graph, m);
-        if (!rea__search_allows(search, m)) continue;
-        /* An object shows offsets, which each of its sections has. */
-        bool by_section = image && image->is_object;
-        for (size_t i = 0; i < (by_section ? image->segments.count : 1); i++) {
-            const rea__segment *section = by_section ? &image->segments.items[i] : NULL;
-            if (section && (!section->is_code || address >= section->end - section->start))
-                continue;
-            uint64_t inside = section ? section->start + address : address;
-            rea_id f = rea__function_holding(search->job, graph, m, inside);
-            if (f == REA_NONE) continue;
-            bool starts = graph->functions.items[f].address == inside;
-            if (starts || !is_start) rea__offer_function(search, f, !starts);
-        }
+    const rea__place_index *index = rea__require(search->job, graph, REA__PART_PLACES)->places;
+    for (size_t i = 0; i < index->spaces.count && address <= ~index->spaces.items[i].excess; i++) {
+        const rea__address_space *space = &index->spaces.items[i];
+        uint64_t inside = space->origin + address;
+        if (search->is_allowed && !search->is_allowed[space->module]) continue;
+        rea_id f = rea__function_holding(graph, space->module, inside);
+        if (f == REA_NONE) continue;
+        bool starts = graph->functions.items[f].address == inside;
+        if (starts || !is_start) rea__offer_function(search, f, !starts);
     }
     search->found.is_address = !is_start && search->found.functions.count;
     search->found.address = address;
@@ -17778,19 +17832,20 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
     return REA_NONE;
 }
 
-static bool rea__is_word_character(char c) {
-    return c == '_' || (c >= '0' && c <= '9') || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
-}
-
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
+    enum { FEW_SEARCHES = 4 };
     if (!search->job->options.demangler.demangle) return;
+    rea__ids numbers = {NULL, 0, 0};
+    bool is_narrowed = rea__has_paid_for(search->graph, REA__PART_WORDS, 1, FEW_SEARCHES) &&
+                       rea__names_with_words(search->job, search->graph, text, &numbers);
     size_t end = strcspn(text + 1, "(<") + 1, start = end;
     while (start && rea__is_word_character(text[start - 1])) start--;
     const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t n = 0; n < index->names.count; n++) {
+        for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
+            uint32_t n = is_narrowed ? numbers.items[next] : next;
             const char *name = index->names.items[n].bytes;
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
@@ -17804,8 +17859,7 @@ static void rea__search_demangled(rea__search *search, const rea__name_index *in
 
 static void rea__search_exactly(rea__search *search, const char *text) {
     uint64_t address;
-    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
-        rea__search_address(search, address, false);
+    if (rea__parse_address(text, &address)) rea__search_address(search, address, false);
     if (search->found.functions.count) return;
     const rea__name_index *index = rea__require(search->job, search->graph, REA__PART_NAMES)->names;
     uint32_t name = rea__names_find(&index->names, text, strlen(text));
@@ -17842,16 +17896,11 @@ rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char
     /* The module ends at the last colon that stands alone and leaves a module's name before it. */
     for (size_t at = strlen(text) - 1; !ids->count && at-- > 1;) {
         if (text[at] != ':' || text[at - 1] == ':' || text[at + 1] == ':') continue;
-        search.module = text;
-        search.module_size = at;
-        bool exists = false;
-        for (rea_id m = 0; !exists && m < graph->modules.count; m++)
-            exists = rea__search_allows(&search, m);
-        if (!exists) continue;
+        if (!rea__allow_modules(&search, text, at)) continue;
         rea__search_exactly(&search, text + at + 1);
         if (!ids->count) rea__search_loosely(&search, text + at + 1);
     }
-    search.module = NULL;
+    search.is_allowed = NULL;
     if (!ids->count) rea__search_loosely(&search, text);
 
     uint64_t *sorted = REA__NEW_RAW(&job->scratch, uint64_t, ids->count);
@@ -17899,6 +17948,9 @@ static size_t rea__name_distance(const char *name, size_t size, const char *text
 static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_graph *graph,
                                                     const char *text) {
     enum { SHOWN = 3 };
+    uint64_t address;
+    if (rea__parse_address(text, &address))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
     const char *nearest[SHOWN] = {NULL, NULL, NULL}, *list = "";
     size_t distances[SHOWN] = {SIZE_MAX, SIZE_MAX, SIZE_MAX}, defined = 0;
     const rea__name_index *index = rea__require(job, graph, REA__PART_NAMES)->names;
@@ -17925,9 +17977,6 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
     for (size_t i = 0; i < SHOWN && nearest[i]; i++)
         list = rea__format(&job->scratch, "%s%s%.80s", list,
                            i ? ", " : "; the nearest names: ", nearest[i]);
-    uint64_t address;
-    if (text[0] == '0' && (text[1] | 0x20) == 'x' && rea__parse_hex(text + 2, &address))
-        rea__fail(job, REA_ERROR_ARGUMENT, "no function holds the address %s", text);
     if (!*list && graph->program && defined * 2 < graph->routine_count)
         list = "; most functions here have no names, so give an address";
     rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
@@ -18011,7 +18060,8 @@ static void rea__function_at_task(rea__job *job, void *context) {
     rea__lookup *lookup = (rea__lookup *)context;
     if (lookup->id != REA_NONE && lookup->id >= lookup->graph->modules.count)
         rea__fail(job, REA_ERROR_ARGUMENT, "the graph has no module %u", lookup->id);
-    lookup->id = rea__function_holding(job, lookup->graph, lookup->id, lookup->address);
+    rea__require(job, lookup->graph, REA__PART_PLACES);
+    lookup->id = rea__function_holding(lookup->graph, lookup->id, lookup->address);
 }
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
@@ -18055,6 +18105,7 @@ void rea__graph_start(rea_graph *graph) {
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
     graph->parts->ready = 0;
+    REA__ZERO(graph->parts->spent);
 }
 
 void rea__graph_end(rea_graph *graph) {
@@ -18206,7 +18257,7 @@ static void rea__build_part_task(rea__job *job, void *context) {
 }
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
-    static const rea__part_recipe recipes[] = {
+    static const rea__part_recipe recipes[REA__PART_COUNT] = {
         {rea__build_sites, 0},
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
@@ -18217,6 +18268,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
         {rea__build_targets, REA__PARTS_FOR_TARGETS},
+        {rea__build_words, REA__PART_NAMES},
+        {rea__build_uses, 0},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -18235,11 +18288,12 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
     return parts;
 }
 
-size_t rea__count_view_with_targets(const rea_graph *graph) {
+bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work, size_t price) {
+    rea__parts *parts = graph->parts;
     rea__lock(rea__graph_lock(graph));
-    size_t count = ++graph->parts->views_with_targets;
+    bool has_paid = (parts->ready & part) || (parts->spent[rea__lowest_bit(part)] += work) > price;
     rea__unlock(rea__graph_lock(graph));
-    return count;
+    return has_paid;
 }
 
 /* ---- Questions ---- */
@@ -18272,6 +18326,15 @@ static bool rea__ask(const rea_graph *graph, unsigned parts, rea_id function, si
                      rea_error *error) {
     rea__question question = {graph, parts, function, 0};
     *count = 0;
+    /* A job costs more than most answers do. */
+    rea__lock(rea__graph_lock(graph));
+    bool is_ready = !(parts & ~graph->parts->ready);
+    rea__unlock(rea__graph_lock(graph));
+    if (is_ready && (function == REA_NONE || function < graph->functions.count)) {
+        if (error) error->status = REA_OK;
+        if (error) error->message[0] = '\0';
+        return true;
+    }
     return rea__run(&graph->options, NULL, rea__question_task, &question, error);
 }
 
@@ -20369,96 +20432,202 @@ void rea__build_targets(rea__job *job, const rea_graph *graph) {
 }
 
 /* ---- src/graph/uses.c ---- */
-/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Nothing
- * is kept between questions, so the analysis pays nothing for them. */
-
-typedef REA__ARRAY(rea_use) rea__use_list;
+/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
+ * questions have cost as much as one such search of the whole program, its result is kept. */
 
 typedef struct rea__owned_uses {
     rea_uses uses;
     rea__store store;
 } rea__owned_uses;
 
+/* A use that sorts by what it names. */
+typedef struct rea__kept_use {
+    uint64_t target, address;
+    rea_id function;
+} rea__kept_use;
+
+/* For one module: the uses of the addresses from `low` to `high`, by target. */
+typedef struct rea__use_index {
+    uint64_t low, high;
+    REA__ARRAY(rea__kept_use) uses;
+} rea__use_index;
+
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    uint64_t address, size;
+    size_t first, count;   /* of the module's functions */
     rea__walker **walkers; /* by thread */
-    rea__use_list *found;  /* by function, so that the order never depends on the threads */
-    rea__owned_uses *result;
-    rea__store store;
+    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
-static void rea__note_use(rea__arena *arena, const rea__use_search *search, rea__use_list *list,
-                          rea_use use) {
-    if (use.target && use.target - search->address < search->size) REA__PUSH(arena, *list, use);
+#define REA__USERS_IN_A_RUN 64
+
+static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_use use) {
+    if (use.target && use.target >= found->low && use.target <= found->high)
+        REA__PUSH(arena, found->uses, use);
 }
 
-static void rea__find_uses_in_function(rea__job *worker, void *context, size_t index) {
-    rea__use_search *search = (rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    if (flow->functions[index].module != search->module) return;
-    rea__walker *walker = search->walkers[worker->worker];
-    if (!walker) walker = search->walkers[worker->worker] = rea__walker_new(worker, flow->facts);
-    rea__walk(walker, search->module, flow->functions[index].address, REA__HEIGHTS);
+static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
+                                       const rea__routine *routine, rea_id function,
+                                       rea__use_index *found) {
+    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
     for (size_t id = 0; id < walker->nodes.count; id++) {
         if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
         /* The node may stand for what a thunk does, and users want what the bytes name. */
         rea__insn insn;
         rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
-        rea_use use = {insn.address, (uint64_t)insn.immediate, (rea_id)index};
+        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
         if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
-        rea__note_use(&worker->scratch, search, &search->found[index], use);
+        rea__note_use(&worker->scratch, found, use);
     }
 }
 
-static void rea__find_uses_in_data(rea__job *job, const rea__use_search *search,
-                                   rea__use_list *list) {
-    const rea__image *image = search->program->images.items[search->module];
+static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
+    const rea__use_search *search = (const rea__use_search *)context;
+    const rea__flow *flow = search->program->flow;
+    rea__walker **walker = &search->walkers[worker->worker];
+    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
+    size_t first = search->first + run * REA__USERS_IN_A_RUN;
+    size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
+    for (size_t f = first; f < end; f++)
+        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
+                                   &search->runs[run]);
+}
+
+static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
+                                   rea__use_index *found) {
     unsigned word = image->pointer_size;
     for (size_t i = 0; word && i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
         if (segment->is_code || segment->is_metadata) continue;
         for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
-            rea_use use = {segment->start + at, rea__load(segment->bytes + at, word), REA_NONE};
-            rea__note_use(&job->keep, search, list, use);
+            rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
+                                 REA_NONE};
+            rea__note_use(arena, found, use);
         }
     }
 }
 
-static void rea__find_uses_task(rea__job *job, void *context) {
-    rea__use_search *search = (rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    if (!flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
-    if (search->module >= search->program->images.count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)search->module);
-    search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
-    search->found = REA__NEW(&job->scratch, rea__use_list, flow->function_count);
-    rea__parallel(job, "uses", flow->function_count, 64, rea__find_uses_in_function, search);
+/* How many functions the modules before this one have. */
+static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
+    size_t low = 0;
+    for (size_t high = flow->function_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (flow->functions[middle].module < module)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
 
-    rea__use_list all = {NULL, 0, 0};
-    for (size_t id = 0; id < flow->function_count; id++)
-        for (size_t i = 0; i < search->found[id].count; i++)
-            REA__PUSH(&job->keep, all, search->found[id].items[i]);
-    rea__find_uses_in_data(job, search, &all);
-    rea__sort(&job->scratch, all.items, all.count, sizeof(rea_use));
-    search->result = REA__NEW(&job->keep, rea__owned_uses, 1);
-    search->result->uses.items = all.items;
-    search->result->uses.count = all.count;
+static void rea__aim_use_search(rea__use_search *search, rea_id module) {
+    search->module = module;
+    search->first = rea__functions_before(search->program->flow, module);
+    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
+}
+
+/* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
+static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
+                                 rea__use_index *found) {
+    size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
+    if (!search->walkers)
+        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
+    search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
+    for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
+    rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
+    for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
+    REA__RESERVE(arena, found->uses, count);
+    for (size_t run = 0; run < runs; run++)
+        for (size_t i = 0; i < search->runs[run].uses.count; i++)
+            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
+    rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
+}
+
+/* Most words of data are no addresses, so it keeps only the uses of a module's own. */
+void rea__build_uses(rea__job *job, const rea_graph *graph) {
+    const rea__images *images = &graph->program->images;
+    rea__use_index *indices = REA__NEW(&job->keep, rea__use_index, images->count);
+    rea__use_search search = {graph->program, 0, 0, 0, NULL, NULL};
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        rea__use_index *index = &indices[m];
+        if (!image->segments.count) continue;
+        index->low = REA__MIN(image->segments.items[0].start, image->import_address);
+        index->high = REA__MAX(REA__END(image->segments)[-1].end,
+                               rea__import_address(image, image->imports.count));
+        rea__aim_use_search(&search, m);
+        rea__search_for_uses(job, &job->keep, &search, index);
+        rea__sort(&job->scratch, index->uses.items, index->uses.count, sizeof(rea__kept_use));
+    }
+    graph->parts->uses = indices;
+}
+
+/* The uses from `low` to `high`, in any order. */
+static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
+                                        uint64_t low, uint64_t high) {
+    rea__use_index found = {low, high, {NULL, 0, 0}};
+    rea__use_search search = {program, 0, 0, 0, NULL, NULL};
+    rea__aim_use_search(&search, module);
+    const rea__use_index *index = NULL;
+    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
+                          program->flow->function_count + 1))
+        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
+    if (!index || low < index->low || high > index->high) {
+        rea__search_for_uses(job, &job->scratch, &search, &found);
+        return found;
+    }
+    rea__kept_use *uses = index->uses.items;
+    size_t first = low ? rea__rank(uses, index->uses.count, sizeof *uses, low - 1) : 0;
+    found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
+    if (found.uses.count) found.uses.items = uses + first;
+    return found;
+}
+
+typedef struct rea__use_request {
+    const rea_program *program;
+    rea_id module;
+    uint64_t address, size;
+    rea__owned_uses *result;
+} rea__use_request;
+
+static void rea__find_uses_task(rea__job *job, void *context) {
+    rea__use_request *request = (rea__use_request *)context;
+    const rea_program *program = request->program;
+    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+    if (request->module >= program->images.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
+    request->result = REA__NEW(&job->keep, rea__owned_uses, 1);
+    if (!request->size) return;
+    rea__use_index found =
+        rea__uses_between(job, program, request->module, request->address,
+                          rea__add_saturating(request->address, request->size - 1));
+
+    /* Functions that share an instruction come in the order of their ids. */
+    size_t count = found.uses.count;
+    if (count > UINT32_MAX) rea__fail(job, REA_ERROR_LIMIT, "there are more than 2^32 uses");
+    uint64_t *order = REA__NEW_RAW(&job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++) order[i] = (uint64_t)found.uses.items[i].function << 32 | i;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    rea_use *uses = REA__NEW_RAW(&job->keep, rea_use, count);
+    for (size_t i = 0; i < count; i++) {
+        const rea__kept_use *kept = &found.uses.items[(uint32_t)order[i]];
+        rea_use use = {kept->address, kept->target, kept->function};
+        uses[i] = use;
+    }
+    rea__sort(&job->scratch, uses, count, sizeof *uses);
+    request->result->uses.items = uses;
+    request->result->uses.count = count;
 }
 
 rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address, uint64_t size,
                         rea_error *error) {
-    rea__use_search search;
-    REA__ZERO(search);
-    search.program = program;
-    search.module = module;
-    search.address = address;
-    search.size = size;
-    if (!rea__run(&program->options, &search.store, rea__find_uses_task, &search, error))
-        return NULL;
-    search.result->store = search.store;
-    return &search.result->uses;
+    rea__use_request request = {program, module, address, size, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&program->options, &store, rea__find_uses_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->uses;
 }
 
 void rea_uses_free(rea_uses *uses) {
@@ -20662,6 +20831,102 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
 
 bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
     return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
+}
+
+/* ---- src/graph/words.c ---- */
+/* Which names hold a word once they are demangled. A text that names a function is a run of whole
+ * words of its demangled name, so few names are left to try. Words are known by their hashes; one
+ * that collides only adds a name to try. */
+
+#define REA__NAMES_IN_A_RUN 1024
+
+/* Each holds the hash of a word above the number of a name. Sorted. */
+typedef struct rea__word_index {
+    const uint64_t *items;
+    size_t count;
+} rea__word_index;
+
+typedef struct rea__word_lists {
+    const rea__names *names;
+    rea__addresses *of_run;
+} rea__word_lists;
+
+/* Steps over the next word of `text`, and gives the first item that it can have. */
+static bool rea__next_word(const char **text, uint64_t *key) {
+    const char *start = *text;
+    while (*start && !rea__is_word_character(*start)) start++;
+    const char *end = start;
+    while (rea__is_word_character(*end)) end++;
+    *text = end;
+    *key = rea__hash(start, (size_t)(end - start)) << 32;
+    return end > start;
+}
+
+static void rea__index_words_of_run(rea__job *worker, void *context, size_t run) {
+    const rea__word_lists *lists = (const rea__word_lists *)context;
+    size_t first = run * REA__NAMES_IN_A_RUN;
+    size_t end = REA__MIN(first + REA__NAMES_IN_A_RUN, lists->names->count);
+    rea__name_buffer buffer = {NULL, 0, 0};
+    rea__addresses words = {NULL, 0, 0};
+    for (size_t number = first; number < end; number++) {
+        const char *text = rea__demangle(worker, &buffer, lists->names->items[number].bytes);
+        words.count = 0;
+        for (uint64_t key; text && rea__next_word(&text, &key);)
+            REA__PUSH(&worker->scratch, words, key | number);
+        words.count = rea__sort_unique(&worker->scratch, words.items, words.count);
+        for (size_t i = 0; i < words.count; i++)
+            REA__PUSH(&worker->scratch, lists->of_run[run], words.items[i]);
+    }
+}
+
+void rea__build_words(rea__job *job, const rea_graph *graph) {
+    const rea__names *names = &graph->parts->names->names;
+    size_t runs = names->count / REA__NAMES_IN_A_RUN + 1, count = 0;
+    rea__word_lists lists = {names, REA__NEW(&job->scratch, rea__addresses, runs)};
+    rea__parallel(job, "names", runs, job->options.demangler.is_thread_safe ? 1 : runs,
+                  rea__index_words_of_run, &lists);
+    for (size_t run = 0; run < runs; run++) count += lists.of_run[run].count;
+    uint64_t *items = REA__NEW_RAW(&job->keep, uint64_t, count), *next = items;
+    for (size_t run = 0; run < runs; run++)
+        for (size_t i = 0; i < lists.of_run[run].count; i++) *next++ = lists.of_run[run].items[i];
+    rea__sort(&job->scratch, items, count, sizeof *items);
+    rea__word_index index = {items, count};
+    graph->parts->words = REA__COPY(&job->keep, rea__word_index, &index, 1);
+}
+
+/* The items of one word. */
+static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
+    size_t first = key ? rea__rank(index->items, index->count, sizeof key, key - 1) : 0;
+    size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
+    rea__word_index word = {index->items + first, end - first};
+    return word;
+}
+
+static bool rea__word_is_in(const rea__word_index *word, uint32_t number) {
+    uint64_t item = (word->items[0] >> 32) << 32 | number;
+    size_t rank = rea__rank(word->items, word->count, sizeof item, item);
+    return rank && word->items[rank - 1] == item;
+}
+
+bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
+                           rea__ids *numbers) {
+    const rea__word_index *index = rea__require(job, graph, REA__PART_WORDS)->words;
+    REA__ARRAY(rea__word_index) words = {NULL, 0, 0};
+    /* A text may stop anywhere in the parameters. */
+    bool ends_with_word = !strchr(text, '(');
+    size_t rarest = 0;
+    for (uint64_t key; rea__next_word(&text, &key) && (*text || ends_with_word);) {
+        REA__PUSH(&job->scratch, words, rea__items_of_word(index, key));
+        if (words.items[words.count - 1].count < words.items[rarest].count)
+            rarest = words.count - 1;
+    }
+    for (size_t i = 0; words.count && i < words.items[rarest].count; i++) {
+        uint32_t number = (uint32_t)words.items[rarest].items[i];
+        size_t held = 0;
+        while (held < words.count && rea__word_is_in(&words.items[held], number)) held++;
+        if (held == words.count) REA__PUSH(&job->scratch, *numbers, number);
+    }
+    return words.count != 0;
 }
 
 /* ---- src/lexer/actions.c ---- */
@@ -31269,7 +31534,7 @@ static rea__targets rea__targets_in_view(const rea__selection *selection) {
     const rea_graph *graph = selection->graph;
     if (selection->is_whole || selection->view.possible)
         return rea__require(job, graph, REA__PART_TARGETS)->targets;
-    if (rea__count_view_with_targets(graph) > FEW_VIEWS) {
+    if (rea__has_paid_for(graph, REA__PART_TARGETS, 1, FEW_VIEWS)) {
         const rea__targets *all = &rea__require(job, graph, REA__PART_TARGETS)->targets;
         if (!all->is_over_budget) return rea__cut_targets(selection, all);
     }

@@ -28,7 +28,7 @@ static bool rea__next_word(const char **text, uint64_t *key) {
     return end > start;
 }
 
-static void rea__list_words(rea__job *worker, void *context, size_t run) {
+static void rea__index_words_of_run(rea__job *worker, void *context, size_t run) {
     const rea__word_lists *lists = (const rea__word_lists *)context;
     size_t first = run * REA__NAMES_IN_A_RUN;
     size_t end = REA__MIN(first + REA__NAMES_IN_A_RUN, lists->names->count);
@@ -50,7 +50,7 @@ void rea__build_words(rea__job *job, const rea_graph *graph) {
     size_t runs = names->count / REA__NAMES_IN_A_RUN + 1, count = 0;
     rea__word_lists lists = {names, REA__NEW(&job->scratch, rea__addresses, runs)};
     rea__parallel(job, "names", runs, job->options.demangler.is_thread_safe ? 1 : runs,
-                  rea__list_words, &lists);
+                  rea__index_words_of_run, &lists);
     for (size_t run = 0; run < runs; run++) count += lists.of_run[run].count;
     uint64_t *items = REA__NEW_RAW(&job->keep, uint64_t, count), *next = items;
     for (size_t run = 0; run < runs; run++)
