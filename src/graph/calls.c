@@ -160,6 +160,36 @@ void rea__build_callers(rea__job *job, const rea_graph *graph) {
     graph->parts->callers = callers;
 }
 
+void rea__build_set_users(rea__job *job, const rea_graph *graph) {
+    rea__parts *parts = graph->parts;
+    size_t count = parts->open_calls.first[graph->functions.count];
+    uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
+    count = rea__sort_unique(&job->scratch, pairs, count);
+    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, count);
+    uint32_t *first = REA__NEW(&job->keep, uint32_t, parts->targets.set_count + 1);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = (rea_id)pairs[i];
+        first[(pairs[i] >> 32) + 1]++;
+    }
+    for (size_t set = 0; set < parts->targets.set_count; set++) first[set + 1] += first[set];
+    rea__caller_ids users = {ids, first};
+    parts->set_users = users;
+}
+
+void rea__build_memberships(rea__job *job, const rea_graph *graph) {
+    const rea__targets *targets = &graph->parts->targets;
+    uint8_t *bits =
+        REA__NEW(&job->keep, uint8_t, graph->functions.count * targets->set_count / 8 + 1);
+    for (size_t set = 0; set < targets->set_count; set++)
+        for (size_t i = 0; i < targets->sets[set].count; i++) {
+            size_t bit = targets->sets[set].members[i] * targets->set_count + set;
+            bits[bit / 8] |= (uint8_t)(1u << bit % 8);
+        }
+    graph->parts->memberships = bits;
+}
+
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
     uint32_t first = parts->open_calls.first[function];
     const rea_open_call *calls = parts->open_calls.items + first;

@@ -200,6 +200,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_targets, REA__PARTS_FOR_TARGETS},
         {rea__build_words, REA__PART_NAMES},
         {rea__build_uses, 0},
+        {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
+        {rea__build_memberships, REA__PART_TARGETS},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)

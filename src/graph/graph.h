@@ -68,10 +68,12 @@ typedef enum rea__graph_part {
     REA__PART_CALLBACKS = 1 << 8,
     REA__PART_TARGETS = 1 << 9,
     REA__PART_WORDS = 1 << 10,
-    REA__PART_USES = 1 << 11
+    REA__PART_USES = 1 << 11,
+    REA__PART_SET_USERS = 1 << 12,
+    REA__PART_MEMBERSHIPS = 1 << 13
 } rea__graph_part;
 
-#define REA__PART_COUNT 12
+#define REA__PART_COUNT 14
 #define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
@@ -92,6 +94,8 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
+    rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
+    const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     const struct rea__word_index *words;
     const struct rea__use_index *uses;
     size_t spent[REA__PART_COUNT]; /* on doing without each */
@@ -138,6 +142,8 @@ REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
  * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */

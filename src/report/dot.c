@@ -16,6 +16,7 @@ typedef struct rea__picture {
     REA__ARRAY(rea__drawn_edge) edges;
     uint32_t *edge_to;       /* by place: its last index in `edges` */
     rea__set *shown_targets; /* by set; without members until it is first used */
+    uint64_t *by_id;         /* the functions shown, sorted, once there are `shown_targets` */
     size_t possible_budget, edges_left_out;
     bool is_possible_cut;
     unsigned kinds; /* a bit for each rea_call_kind that is drawn */
@@ -187,14 +188,23 @@ static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number
     const rea__set *all = &targets->sets[number];
     if (selection->is_whole || !all->count) return all;
     rea__arena *arena = &picture->out->job->scratch;
-    if (!picture->shown_targets)
+    size_t count = selection->shown.count;
+    if (!picture->shown_targets) {
         picture->shown_targets = REA__NEW(arena, rea__set, targets->set_count);
+        picture->by_id = REA__NEW_RAW(arena, uint64_t, count);
+        for (size_t i = 0; i < count; i++) picture->by_id[i] = selection->shown.items[i].function;
+        rea__sort(arena, picture->by_id, count, sizeof *picture->by_id);
+    }
     rea__set *set = &picture->shown_targets[number];
     if (set->members) return set;
-    rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, selection->shown.count));
-    for (size_t m = 0; m < all->count; m++)
-        if (rea__shown_place(selection, all->members[m]) != REA_NONE)
-            members[set->count++] = all->members[m];
+    rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, count));
+    /* It goes through the shorter of the two lists. */
+    for (size_t i = 0; i < REA__MIN(all->count, count); i++) {
+        rea_id f = count < all->count ? (rea_id)picture->by_id[i] : all->members[i];
+        if (count < all->count ? rea__is_in_set(selection, number, f)
+                               : rea__shown_place(selection, f) != REA_NONE)
+            members[set->count++] = f;
+    }
     set->members = members;
     return set;
 }

@@ -3,6 +3,19 @@
  * functions before far ones, and the first few neighbours of each before the rest of a hub's. */
 #include "report/view.h"
 
+static void rea__clear_function_map(const rea__selection *selection, rea__function_map *map) {
+    size_t count = selection->graph->functions.count;
+    REA__ZERO(map->map);
+    if (!selection->view.possible) return;
+    if (!map->array)
+        map->array = REA__NEW_RAW(&selection->speller.out->job->scratch, uint32_t, count);
+    memset(map->array, 0xff, count * sizeof *map->array);
+}
+
+REA__HOT uint32_t *rea__function_place(rea__arena *arena, rea__function_map *map, rea_id function) {
+    return map->array ? &map->array[function] : rea__map_place(arena, &map->map, function);
+}
+
 static bool rea__is_excluded(rea__selection *selection, rea_id function) {
     const rea_view *view = &selection->view;
     if (!view->exclude_count) return false;
@@ -28,35 +41,41 @@ static bool rea__is_excluded(rea__selection *selection, rea_id function) {
 static rea__shown *rea__show(rea__selection *selection, rea_id function, rea_id parent,
                              unsigned side) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    uint32_t place = rea__map_get(&selection->places, function);
+    uint32_t place = selection->is_whole ? REA_NONE : rea__shown_place(selection, function);
     if (place != REA_NONE) return &selection->shown.items[place];
     rea__shown shown = {function, parent, {REA_NONE, REA_NONE}, {0, 0}, {0, 0}, (uint8_t)side};
     REA__PUSH(arena, selection->shown, shown);
     if (!selection->is_whole)
-        *rea__map_place(arena, &selection->places, function) = (uint32_t)selection->shown.count - 1;
+        *rea__function_place(arena, &selection->places, function) =
+            (uint32_t)selection->shown.count - 1;
     return &selection->shown.items[selection->shown.count - 1];
 }
 
-static void rea__meet(rea__selection *selection, rea_id function, rea__ids *list) {
+REA__HOT void rea__meet(rea__selection *selection, rea_id function, rea__ids *list) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    if (rea__is_excluded(selection, function)) return;
-    uint32_t *last = rea__map_place(arena, &selection->met, function);
+    if (selection->view.exclude_count && rea__is_excluded(selection, function)) return;
+    uint32_t *last = rea__function_place(arena, &selection->met, function);
     if (*last == selection->list_count) return;
     *last = selection->list_count;
     REA__PUSH(arena, *list, function);
 }
 
-/* `is_used` may mark the sets that need not be opened again. */
+/* Whether a set is new to the list in hand, and to `is_used`, which may be NULL. */
+static bool rea__open_set(rea__selection *selection, uint32_t set, bool *is_used) {
+    if (selection->opened[set] == selection->list_count || (is_used && is_used[set])) return false;
+    selection->opened[set] = selection->list_count;
+    if (is_used) is_used[set] = true;
+    return true;
+}
+
 static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
                                rea__ids *list) {
     const rea__parts *parts = selection->parts;
-    size_t count = selection->graph->functions.count;
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
             const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
-            if (is_used && is_used[parts->targets.set_of_call[i]]) continue;
-            if (is_used) is_used[parts->targets.set_of_call[i]] = true;
+            if (!rea__open_set(selection, parts->targets.set_of_call[i], is_used)) continue;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -69,11 +88,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
         }
     }
     for (uint32_t set = 0; set < parts->targets.set_count; set++) {
-        if ((is_used && is_used[set]) || !rea__set_has(&parts->targets.sets[set], f)) continue;
+        if ((is_used && is_used[set]) || !rea__is_in_set(selection, set, f)) continue;
         if (is_used) is_used[set] = true;
-        for (uint32_t i = 0; i < parts->open_calls.first[count]; i++)
-            if (parts->targets.set_of_call[i] == set)
-                rea__meet(selection, parts->open_calls.items[i].from, list);
+        REA__EACH (i, parts->set_users, set) rea__meet(selection, parts->set_users.items[i], list);
     }
 }
 
@@ -93,7 +110,7 @@ static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned s
 
 static void rea__show_only_focus(rea__selection *selection) {
     selection->shown.count = 0;
-    REA__ZERO(selection->places);
+    rea__clear_function_map(selection, &selection->places);
     rea__shown *focus = rea__show(selection, selection->view.focus->id, REA_NONE, 0);
     focus->levels[REA__CALLEES] = focus->levels[REA__CALLERS] = 0;
 }
@@ -265,6 +282,17 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
     selection->left_out_count = keys.count - selection->shown.count;
 }
 
+static void rea__prepare_for_sets(rea__selection *selection) {
+    enum { FEW_VIEWS = 8, MOST_BITS = 1 << 29 };
+    rea__job *job = selection->speller.out->job;
+    const rea_graph *graph = selection->graph;
+    size_t set_count = selection->parts->targets.set_count;
+    selection->opened = REA__NEW(&job->scratch, uint32_t, set_count);
+    if (set_count < MOST_BITS / graph->functions.count &&
+        rea__has_paid_for(graph, REA__PART_MEMBERSHIPS, 1, FEW_VIEWS))
+        selection->memberships = rea__require(job, graph, REA__PART_MEMBERSHIPS)->memberships;
+}
+
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
                  const rea_view *view, size_t most_nodes) {
     enum { DEFAULT_LEVELS = 4 };
@@ -274,6 +302,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->view = *view;
     unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
     if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
+    if (view->possible && view->focus) parts |= REA__PART_REFERENCES | REA__PART_SET_USERS;
     selection->parts = rea__require(out->job, graph, parts);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
@@ -284,6 +313,8 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     for (size_t side = 0; side < 2; side++)
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
+    rea__clear_function_map(selection, &selection->met);
+    if (view->possible) rea__prepare_for_sets(selection);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||
         !rea__select_levels(selection, REA__CALLERS, most_nodes))

@@ -15,6 +15,13 @@ typedef struct rea__shown {
     uint8_t side;       /* of its parent on which it lies */
 } rea__shown;
 
+/* From functions to numbers, or REA_NONE. A view that follows possible calls meets much of the
+ * program many times, and so has an array; any other costs only what it meets. */
+typedef struct rea__function_map {
+    uint32_t *array; /* or NULL */
+    rea__map map;
+} rea__function_map;
+
 typedef struct rea__selection {
     rea__speller speller;
     const rea_graph *graph;
@@ -22,13 +29,15 @@ typedef struct rea__selection {
     rea_view view;
     uint32_t most_levels[2];
     REA__ARRAY(rea__shown) shown;
-    bool is_whole;   /* `shown` is every function, by id, and `places` is empty */
-    rea__map places; /* indices into `shown` */
+    bool is_whole;            /* `shown` is every function, by id, and `places` is empty */
+    rea__function_map places; /* indices into `shown` */
     rea__map is_excluded;
     size_t excluded_count; /* that were met */
     size_t left_out_count; /* by the budget, next to those shown */
-    rea__map met;          /* by function: the last list of neighbours that it was in */
+    rea__function_map met; /* by function: the last list of neighbours that it was in */
+    uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
+    const uint8_t *memberships; /* the part, once there have been enough such views; or NULL */
 } rea__selection;
 
 /* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
@@ -37,7 +46,17 @@ REA__INTERNAL void rea__select(rea__selection *selection, rea__writer *out, cons
 
 /* The index of a function in `shown`, or REA_NONE. */
 REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id function) {
-    return selection->is_whole ? function : rea__map_get(&selection->places, function);
+    const rea__function_map *places = &selection->places;
+    if (selection->is_whole) return function;
+    return places->array ? places->array[function] : rea__map_get(&places->map, function);
+}
+
+/* Whether a function is in a set of targets, in a view that follows possible calls. */
+REA__INLINE bool rea__is_in_set(const rea__selection *selection, uint32_t set, rea_id function) {
+    const rea__targets *targets = &selection->parts->targets;
+    if (!selection->memberships) return rea__set_has(&targets->sets[set], function);
+    size_t bit = function * targets->set_count + set;
+    return selection->memberships[bit / 8] >> bit % 8 & 1;
 }
 
 REA__INTERNAL void rea__put_graph_dot(rea__selection *selection);
