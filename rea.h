@@ -15400,10 +15400,12 @@ typedef enum rea__graph_part {
     REA__PART_CALLBACKS = 1 << 8,
     REA__PART_TARGETS = 1 << 9,
     REA__PART_WORDS = 1 << 10,
-    REA__PART_USES = 1 << 11
+    REA__PART_USES = 1 << 11,
+    REA__PART_SET_USERS = 1 << 12,
+    REA__PART_MEMBERSHIPS = 1 << 13
 } rea__graph_part;
 
-#define REA__PART_COUNT 12
+#define REA__PART_COUNT 14
 #define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
 
 typedef struct rea__parts {
@@ -15424,6 +15426,8 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     rea__targets targets;
+    rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
+    const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     const struct rea__word_index *words;
     const struct rea__use_index *uses;
     size_t spent[REA__PART_COUNT]; /* on doing without each */
@@ -15470,6 +15474,8 @@ REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 
 /* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
  * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
@@ -16691,6 +16697,36 @@ void rea__build_callers(rea__job *job, const rea_graph *graph) {
         REA__EACH_CALL (each, graph, f) items[places[each.call.to]++] = each.call;
     rea__calls callers = {items, first, count};
     graph->parts->callers = callers;
+}
+
+void rea__build_set_users(rea__job *job, const rea_graph *graph) {
+    rea__parts *parts = graph->parts;
+    size_t count = parts->open_calls.first[graph->functions.count];
+    uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++)
+        pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
+    count = rea__sort_unique(&job->scratch, pairs, count);
+    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, count);
+    uint32_t *first = REA__NEW(&job->keep, uint32_t, parts->targets.set_count + 1);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = (rea_id)pairs[i];
+        first[(pairs[i] >> 32) + 1]++;
+    }
+    for (size_t set = 0; set < parts->targets.set_count; set++) first[set + 1] += first[set];
+    rea__caller_ids users = {ids, first};
+    parts->set_users = users;
+}
+
+void rea__build_memberships(rea__job *job, const rea_graph *graph) {
+    const rea__targets *targets = &graph->parts->targets;
+    uint8_t *bits =
+        REA__NEW(&job->keep, uint8_t, graph->functions.count * targets->set_count / 8 + 1);
+    for (size_t set = 0; set < targets->set_count; set++)
+        for (size_t i = 0; i < targets->sets[set].count; i++) {
+            size_t bit = targets->sets[set].members[i] * targets->set_count + set;
+            bits[bit / 8] |= (uint8_t)(1u << bit % 8);
+        }
+    graph->parts->memberships = bits;
 }
 
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
@@ -18270,6 +18306,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_targets, REA__PARTS_FOR_TARGETS},
         {rea__build_words, REA__PART_NAMES},
         {rea__build_uses, 0},
+        {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
+        {rea__build_memberships, REA__PART_TARGETS},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -30701,6 +30739,13 @@ typedef struct rea__shown {
     uint8_t side;       /* of its parent on which it lies */
 } rea__shown;
 
+/* From functions to numbers, or REA_NONE. A view that follows possible calls meets much of the
+ * program many times, and so has an array; any other costs only what it meets. */
+typedef struct rea__function_map {
+    uint32_t *array; /* or NULL */
+    rea__map map;
+} rea__function_map;
+
 typedef struct rea__selection {
     rea__speller speller;
     const rea_graph *graph;
@@ -30708,13 +30753,15 @@ typedef struct rea__selection {
     rea_view view;
     uint32_t most_levels[2];
     REA__ARRAY(rea__shown) shown;
-    bool is_whole;   /* `shown` is every function, by id, and `places` is empty */
-    rea__map places; /* indices into `shown` */
+    bool is_whole;            /* `shown` is every function, by id, and `places` is empty */
+    rea__function_map places; /* indices into `shown` */
     rea__map is_excluded;
     size_t excluded_count; /* that were met */
     size_t left_out_count; /* by the budget, next to those shown */
-    rea__map met;          /* by function: the last list of neighbours that it was in */
+    rea__function_map met; /* by function: the last list of neighbours that it was in */
+    uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
+    const uint8_t *memberships; /* the part, once there have been enough such views; or NULL */
 } rea__selection;
 
 /* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
@@ -30723,7 +30770,17 @@ REA__INTERNAL void rea__select(rea__selection *selection, rea__writer *out, cons
 
 /* The index of a function in `shown`, or REA_NONE. */
 REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id function) {
-    return selection->is_whole ? function : rea__map_get(&selection->places, function);
+    const rea__function_map *places = &selection->places;
+    if (selection->is_whole) return function;
+    return places->array ? places->array[function] : rea__map_get(&places->map, function);
+}
+
+/* Whether a function is in a set of targets, in a view that follows possible calls. */
+REA__INLINE bool rea__is_in_set(const rea__selection *selection, uint32_t set, rea_id function) {
+    const rea__targets *targets = &selection->parts->targets;
+    if (!selection->memberships) return rea__set_has(&targets->sets[set], function);
+    size_t bit = function * targets->set_count + set;
+    return selection->memberships[bit / 8] >> bit % 8 & 1;
 }
 
 REA__INTERNAL void rea__put_graph_dot(rea__selection *selection);
@@ -30749,6 +30806,7 @@ typedef struct rea__picture {
     REA__ARRAY(rea__drawn_edge) edges;
     uint32_t *edge_to;       /* by place: its last index in `edges` */
     rea__set *shown_targets; /* by set; without members until it is first used */
+    uint64_t *by_id;         /* the functions shown, sorted, once there are `shown_targets` */
     size_t possible_budget, edges_left_out;
     bool is_possible_cut;
     unsigned kinds; /* a bit for each rea_call_kind that is drawn */
@@ -30920,14 +30978,23 @@ static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number
     const rea__set *all = &targets->sets[number];
     if (selection->is_whole || !all->count) return all;
     rea__arena *arena = &picture->out->job->scratch;
-    if (!picture->shown_targets)
+    size_t count = selection->shown.count;
+    if (!picture->shown_targets) {
         picture->shown_targets = REA__NEW(arena, rea__set, targets->set_count);
+        picture->by_id = REA__NEW_RAW(arena, uint64_t, count);
+        for (size_t i = 0; i < count; i++) picture->by_id[i] = selection->shown.items[i].function;
+        rea__sort(arena, picture->by_id, count, sizeof *picture->by_id);
+    }
     rea__set *set = &picture->shown_targets[number];
     if (set->members) return set;
-    rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, selection->shown.count));
-    for (size_t m = 0; m < all->count; m++)
-        if (rea__shown_place(selection, all->members[m]) != REA_NONE)
-            members[set->count++] = all->members[m];
+    rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, count));
+    /* It goes through the shorter of the two lists. */
+    for (size_t i = 0; i < REA__MIN(all->count, count); i++) {
+        rea_id f = count < all->count ? (rea_id)picture->by_id[i] : all->members[i];
+        if (count < all->count ? rea__is_in_set(selection, number, f)
+                               : rea__shown_place(selection, f) != REA_NONE)
+            members[set->count++] = f;
+    }
     set->members = members;
     return set;
 }
@@ -33047,6 +33114,19 @@ bool rea_write_trace(const rea_trace *trace, rea_format format, const rea_output
  * and callers. When that overruns a picture's budget, it starts again and grows best first: near
  * functions before far ones, and the first few neighbours of each before the rest of a hub's. */
 
+static void rea__clear_function_map(const rea__selection *selection, rea__function_map *map) {
+    size_t count = selection->graph->functions.count;
+    REA__ZERO(map->map);
+    if (!selection->view.possible) return;
+    if (!map->array)
+        map->array = REA__NEW_RAW(&selection->speller.out->job->scratch, uint32_t, count);
+    memset(map->array, 0xff, count * sizeof *map->array);
+}
+
+REA__HOT uint32_t *rea__function_place(rea__arena *arena, rea__function_map *map, rea_id function) {
+    return map->array ? &map->array[function] : rea__map_place(arena, &map->map, function);
+}
+
 static bool rea__is_excluded(rea__selection *selection, rea_id function) {
     const rea_view *view = &selection->view;
     if (!view->exclude_count) return false;
@@ -33072,35 +33152,41 @@ static bool rea__is_excluded(rea__selection *selection, rea_id function) {
 static rea__shown *rea__show(rea__selection *selection, rea_id function, rea_id parent,
                              unsigned side) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    uint32_t place = rea__map_get(&selection->places, function);
+    uint32_t place = selection->is_whole ? REA_NONE : rea__shown_place(selection, function);
     if (place != REA_NONE) return &selection->shown.items[place];
     rea__shown shown = {function, parent, {REA_NONE, REA_NONE}, {0, 0}, {0, 0}, (uint8_t)side};
     REA__PUSH(arena, selection->shown, shown);
     if (!selection->is_whole)
-        *rea__map_place(arena, &selection->places, function) = (uint32_t)selection->shown.count - 1;
+        *rea__function_place(arena, &selection->places, function) =
+            (uint32_t)selection->shown.count - 1;
     return &selection->shown.items[selection->shown.count - 1];
 }
 
-static void rea__meet(rea__selection *selection, rea_id function, rea__ids *list) {
+REA__HOT void rea__meet(rea__selection *selection, rea_id function, rea__ids *list) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    if (rea__is_excluded(selection, function)) return;
-    uint32_t *last = rea__map_place(arena, &selection->met, function);
+    if (selection->view.exclude_count && rea__is_excluded(selection, function)) return;
+    uint32_t *last = rea__function_place(arena, &selection->met, function);
     if (*last == selection->list_count) return;
     *last = selection->list_count;
     REA__PUSH(arena, *list, function);
 }
 
-/* `is_used` may mark the sets that need not be opened again. */
+/* Whether a set is new to the list in hand, and to `is_used`, which may be NULL. */
+static bool rea__open_set(rea__selection *selection, uint32_t set, bool *is_used) {
+    if (selection->opened[set] == selection->list_count || (is_used && is_used[set])) return false;
+    selection->opened[set] = selection->list_count;
+    if (is_used) is_used[set] = true;
+    return true;
+}
+
 static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned side, bool *is_used,
                                rea__ids *list) {
     const rea__parts *parts = selection->parts;
-    size_t count = selection->graph->functions.count;
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
             const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
-            if (is_used && is_used[parts->targets.set_of_call[i]]) continue;
-            if (is_used) is_used[parts->targets.set_of_call[i]] = true;
+            if (!rea__open_set(selection, parts->targets.set_of_call[i], is_used)) continue;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -33113,11 +33199,9 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
         }
     }
     for (uint32_t set = 0; set < parts->targets.set_count; set++) {
-        if ((is_used && is_used[set]) || !rea__set_has(&parts->targets.sets[set], f)) continue;
+        if ((is_used && is_used[set]) || !rea__is_in_set(selection, set, f)) continue;
         if (is_used) is_used[set] = true;
-        for (uint32_t i = 0; i < parts->open_calls.first[count]; i++)
-            if (parts->targets.set_of_call[i] == set)
-                rea__meet(selection, parts->open_calls.items[i].from, list);
+        REA__EACH (i, parts->set_users, set) rea__meet(selection, parts->set_users.items[i], list);
     }
 }
 
@@ -33137,7 +33221,7 @@ static void rea__list_neighbours(rea__selection *selection, rea_id f, unsigned s
 
 static void rea__show_only_focus(rea__selection *selection) {
     selection->shown.count = 0;
-    REA__ZERO(selection->places);
+    rea__clear_function_map(selection, &selection->places);
     rea__shown *focus = rea__show(selection, selection->view.focus->id, REA_NONE, 0);
     focus->levels[REA__CALLEES] = focus->levels[REA__CALLERS] = 0;
 }
@@ -33309,6 +33393,17 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
     selection->left_out_count = keys.count - selection->shown.count;
 }
 
+static void rea__prepare_for_sets(rea__selection *selection) {
+    enum { FEW_VIEWS = 8, MOST_BITS = 1 << 29 };
+    rea__job *job = selection->speller.out->job;
+    const rea_graph *graph = selection->graph;
+    size_t set_count = selection->parts->targets.set_count;
+    selection->opened = REA__NEW(&job->scratch, uint32_t, set_count);
+    if (set_count < MOST_BITS / graph->functions.count &&
+        rea__has_paid_for(graph, REA__PART_MEMBERSHIPS, 1, FEW_VIEWS))
+        selection->memberships = rea__require(job, graph, REA__PART_MEMBERSHIPS)->memberships;
+}
+
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
                  const rea_view *view, size_t most_nodes) {
     enum { DEFAULT_LEVELS = 4 };
@@ -33318,6 +33413,7 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->view = *view;
     unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
     if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
+    if (view->possible && view->focus) parts |= REA__PART_REFERENCES | REA__PART_SET_USERS;
     selection->parts = rea__require(out->job, graph, parts);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
@@ -33328,6 +33424,8 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     for (size_t side = 0; side < 2; side++)
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
+    rea__clear_function_map(selection, &selection->met);
+    if (view->possible) rea__prepare_for_sets(selection);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||
         !rea__select_levels(selection, REA__CALLERS, most_nodes))

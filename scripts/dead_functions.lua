@@ -1,7 +1,8 @@
 -- The functions that no entry point, initializer or export can reach, even through a pointer.
 -- rea run scripts/dead_functions.lua FILE...
+local check = require("rea.failure").check
 local rea = require "rea"
-local program = assert(rea.open { ... })
+local program = check(check(rea.open { ... }):analyze())
 
 local live, count, bytes = program:reachable(), 0, 0
 for _, f in ipairs(program:functions()) do

@@ -1,7 +1,8 @@
 -- The twenty largest frames, and how many functions call each.
 -- rea run scripts/largest_frames.lua FILE...
+local check = require("rea.failure").check
 local rea = require "rea"
-local program = assert(rea.open { ... })
+local program = check(check(rea.open { ... }):analyze())
 
 local functions = program:functions()
 table.sort(functions, function(a, b) return a.frame > b.frame or a.frame == b.frame and a.id < b.id end)

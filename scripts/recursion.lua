@@ -1,7 +1,8 @@
 -- Each recursion, the costliest first, with one way round it.
 -- rea run scripts/recursion.lua FILE...
+local check = require("rea.failure").check
 local rea = require "rea"
-local program = assert(rea.open { ... })
+local program = check(check(rea.open { ... }):analyze())
 
 local cycles = program:cycles()
 table.sort(cycles, function(a, b) return a.bytes > b.bytes end)

@@ -1,11 +1,12 @@
 -- The frames and depths that grew between two builds with symbols. The exit status is 1 if any did.
 -- rea run scripts/stack_growth.lua OLD NEW
+local check = require("rea.failure").check
 local rea = require "rea"
 
 ---@param path string
 ---@return table<string, {frame: integer, depth: integer, bounded: boolean}> by name; the worst of namesakes
 local function figures(path)
-  local program = assert(rea.open(path))
+  local program = check(check(rea.open(path)):analyze())
   local by_name = {}
   for _, f in ipairs(program:functions()) do
     local depth, known = f:depth(), by_name[f.demangled] or { frame = 0, depth = 0, bounded = true }
@@ -16,7 +17,7 @@ local function figures(path)
   return by_name
 end
 
-local old, lines = figures(assert(arg[2] and arg[1], "usage: stack_growth.lua OLD NEW")), {}
+local old, lines = figures(check(arg[2] and arg[1], "usage: stack_growth.lua OLD NEW")), {}
 for name, new in pairs(figures(arg[2])) do
   local was = old[name]
   if was and (new.frame > was.frame or new.depth > was.depth or was.bounded and not new.bounded) then

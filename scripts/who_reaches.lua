@@ -1,8 +1,9 @@
 -- Every function from which proven calls lead to an import or a function, the nearest first.
 -- rea run scripts/who_reaches.lua NAME FILE...
+local check = require("rea.failure").check
 local rea = require "rea"
-local program = assert(rea.open { select(2, ...) })
-local target = assert(program:find((...)))
+local program = check(check(rea.open { select(2, ...) }):analyze())
+local target = check(program:find((...)))
 
 local queue, distance = { target }, { [target] = 0 }
 for _, f in ipairs(queue) do

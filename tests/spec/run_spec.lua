@@ -20,6 +20,11 @@ describe("rea run", function()
     assert.equal("true\tmine\n", helper.sh(("cd %s && %s run %s"):format(helper.path(""), helper.command, script)))
   end)
 
+  it("runs the script's finalizers", function()
+    local script = helper.write("gc.lua", "kept = setmetatable({}, { __gc = function() print(('end'):rep(2)) end })")
+    assert.same({ "endend\n", "", 0 }, { helper.rea("run", script) })
+  end)
+
   it("passes on the script's exit status", function()
     assert.equal(7, select(3, helper.rea("run", helper.write("exit.lua", "os.exit(7)"))))
   end)

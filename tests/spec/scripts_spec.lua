@@ -33,6 +33,16 @@ describe("the scripts", function()
     assert.same({ "", "", 0 }, { script("stack_growth", grown, sample.path) })
   end)
 
+  it("say in one line what is wrong with a file", function()
+    local bad = helper.write("bad.txt", "no binary\n")
+    for _, words in ipairs { { "largest_frames", bad }, { "recursion", bad }, { "dead_functions", bad },
+      { "who_reaches", "puts", bad }, { "stack_growth", sample.path, bad } } do
+      local _, messages, status = script(table.unpack(words))
+      assert.matches("^rea: [^\n]*bad.txt: [^\n]+\n$", messages)
+      assert.equal(2, status)
+    end
+  end)
+
   if helper.instrumented then return end
 
   it("find the module from the root of the checkout with no environment, whichever version `lua` is", function()
