@@ -32,7 +32,8 @@ describe("a repeated question", function()
       "basic_string", "<<", "std::string::size", "_M_insert" }
     for i = 1, #functions, #functions // 12 do
       local name = functions[i].demangled
-      table.move({ name, name:match("[^(]*"), name:match("([^:(]*)%(") or name, name:sub(1, -3) }, 1, 4, #texts + 1, texts)
+      local spellings = { name, name:match("[^(]*"), name:match("([^:(]*)%(") or name, name:sub(1, -3) }
+      table.move(spellings, 1, #spellings, #texts + 1, texts)
     end
     local found = 0
     for _, text in ipairs(texts) do
@@ -45,15 +46,16 @@ describe("a repeated question", function()
   end)
 
   it("finds the same uses", function()
-    local throw = warm:find("__cxa_allocate_exception").address
-    for _ = 1, 3 do warm:uses(throw) end
-    for _, range in ipairs { { throw, 1 }, { throw - 5000, 10000 }, { 1, math.maxinteger } } do
+    local address
+    for _, call in ipairs(warm:calls()) do address = call.to.name:find("^sub_") and call.to.address or address end
+    for _ = 1, 3 do warm:uses(address) end
+    for _, range in ipairs { { address, 1 }, { address - 5000, 10000 }, { 1, math.maxinteger } } do
       forget(cold)
       local expected = uses(cold, table.unpack(range))
       assert.is_true(#expected > 0)
       assert.same(expected, uses(warm, table.unpack(range)))
     end
-    assert.same({}, warm:uses(throw, 0))
+    assert.same({}, warm:uses(address, 0))
   end)
 
   it("draws the same possible calls", function()
@@ -115,7 +117,8 @@ describe("a name in JSON", function()
     for written in graph:write_frames { format = "json" }:gmatch('"name":"(.-)","frame"') do
       count = count + 1
       local before, byte, after = table.unpack(names[count])
-      local escaped = byte:gsub('["\\]', "\\%0"):gsub("[%c<\127-\255]", function(c) return ("\\u%04x"):format(c:byte()) end)
+      local escaped = byte:gsub('["\\]', "\\%0")
+        :gsub("[%c<\127-\255]", function(c) return ("\\u%04x"):format(c:byte()) end)
       assert.equal(before .. escaped .. after, written)
     end
     assert.equal(#names, count)
