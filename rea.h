@@ -1122,11 +1122,13 @@ REA_API void rea_uses_free(rea_uses *uses);
 #define REA__UNUSED __attribute__((__unused__))
 #define REA__NORETURN __attribute__((__noreturn__))
 #define REA__PREFETCH(address) __builtin_prefetch(address)
+#define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
 #define REA__HOT static inline __attribute__((__always_inline__, __unused__))
 #else
 #define REA__UNUSED
 #define REA__NORETURN
 #define REA__PREFETCH(address) (void)(address)
+#define REA__RARELY(condition) (condition)
 #define REA__HOT static inline
 #endif
 
@@ -1413,7 +1415,8 @@ void rea__arena_end(rea__arena *arena, rea__store *store) {
 }
 
 /* ---- src/base/array.c ---- */
-/* Array growth, and a radix sort that skips the bytes in which all keys agree. */
+/* Array growth, and a sort: it merges the runs that are already in order when they are few, and
+ * else sorts by the bytes in which the keys differ. */
 
 /* ---- src/base/array.h ---- */
 /* Growing arrays, and sorting and searching by a 64-bit key. */
@@ -1490,62 +1493,81 @@ void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed, 
     *capacity = wanted;
 }
 
-REA__HOT void rea__move_element(uint8_t *to, const uint8_t *from, size_t size) {
-    /* The common sizes compile to plain moves. */
-    if (size == 8)
-        memcpy(to, from, 8);
-    else if (size == 16)
-        memcpy(to, from, 16);
-    else
-        memcpy(to, from, size);
+/* Just past the elements in order that start at `run`. */
+REA__HOT const uint8_t *rea__end_of_run(const uint8_t *run, const uint8_t *end, size_t size) {
+    do run += size;
+    while (run < end && rea__key_at(run - size, 0, size) <= rea__key_at(run, 0, size));
+    return run;
 }
 
-static void rea__insertion_sort(uint8_t *items, size_t count, size_t size, uint8_t *held) {
-    for (size_t i = 1; i < count; i++) {
-        uint64_t key = rea__key_at(items, i, size);
-        size_t place = i;
-        rea__move_element(held, items + i * size, size);
-        for (; place && rea__key_at(items, place - 1, size) > key; place--)
-            rea__move_element(items + place * size, items + (place - 1) * size, size);
-        rea__move_element(items + place * size, held, size);
+/* Merges each run with the next. Returns how many runs that makes, at most. */
+REA__HOT size_t rea__merge_runs(uint8_t *to, const uint8_t *from, size_t bytes, size_t size) {
+    size_t runs = 0;
+    for (const uint8_t *end = from + bytes; from < end; runs++) {
+        const uint8_t *middle = rea__end_of_run(from, end, size), *second = middle;
+        const uint8_t *stop = middle < end ? rea__end_of_run(middle, end, size) : end;
+        for (; from < middle && second < stop; to += size) {
+            size_t step = rea__key_at(second, 0, size) < rea__key_at(from, 0, size) ? size : 0;
+            memcpy(to, step ? second : from, size);
+            second += step;
+            from += size - step;
+        }
+        size_t rest = (size_t)(middle - from) + (size_t)(stop - second);
+        memcpy(to, from < middle ? from : second, rest);
+        to += rest;
+        from = stop;
     }
+    return runs;
 }
 
-void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
+REA__HOT void rea__sort_by_byte(uint8_t *to, const uint8_t *from, size_t count, size_t size,
+                                unsigned shift) {
+    size_t places[257] = {0};
+    for (size_t i = 0; i < count; i++) places[(rea__key_at(from, i, size) >> shift & 0xff) + 1]++;
+    for (size_t i = 1; i < 256; i++) places[i] += places[i - 1];
+    for (size_t i = 0; i < count; i++)
+        memcpy(to + places[rea__key_at(from, i, size) >> shift & 0xff]++ * size, from + i * size,
+               size);
+}
+
+REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, size_t size) {
     uint64_t differing = 0;
-    bool sorted = true;
+    size_t runs = 1, bytes = count * size;
     for (size_t i = 1; i < count; i++) {
         uint64_t before = rea__key_at(items, i - 1, size), key = rea__key_at(items, i, size);
         differing |= before ^ key;
-        sorted &= before <= key;
+        runs += before > key;
     }
-    if (sorted) return;
+    if (runs == 1) return;
 
     uint8_t small[4096];
-    uint8_t *from = (uint8_t *)items;
-    if (count <= 48 && size <= sizeof small) {
-        rea__insertion_sort(from, count, size, small);
-        return;
-    }
-    size_t bytes = count * size;
     uint8_t *spare = bytes <= sizeof small ? small : REA__NEW_RAW(scratch, uint8_t, bytes);
-    uint8_t *to = spare;
-    for (unsigned shift = 0; shift < 64; shift += 8) {
-        if (!(differing >> shift & 0xff)) continue;
-        size_t places[257] = {0};
-        for (size_t i = 0; i < count; i++)
-            places[(rea__key_at(from, i, size) >> shift & 0xff) + 1]++;
-        for (size_t i = 1; i < 256; i++) places[i] += places[i - 1];
-        for (size_t i = 0; i < count; i++) {
-            size_t place = places[rea__key_at(from, i, size) >> shift & 0xff]++;
-            rea__move_element(to + place * size, from + i * size, size);
-        }
+    uint8_t *from = (uint8_t *)items, *to = spare;
+    bool merges = runs <= (count < 128 ? count : 8);
+    for (unsigned shift = 0; merges ? runs > 1 : shift < 64; shift += 8) {
+        if (merges)
+            runs = rea__merge_runs(to, from, bytes, size);
+        else if (differing >> shift & 0xff)
+            rea__sort_by_byte(to, from, count, size, shift);
+        else
+            continue;
         uint8_t *filled = to;
         to = from;
         from = filled;
     }
     if (from != items) memcpy(items, from, bytes);
     if (spare != small) rea__resize(scratch, spare, bytes, 0);
+}
+
+void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
+    if (count < 2) return;
+    /* The common sizes compile to plain moves. */
+    switch (size) {
+    case 8: rea__sort_sized(scratch, items, count, 8); break;
+    case 16: rea__sort_sized(scratch, items, count, 16); break;
+    case 24: rea__sort_sized(scratch, items, count, 24); break;
+    default: rea__sort_sized(scratch, items, count, size);
+    }
 }
 
 size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
@@ -7627,7 +7649,7 @@ bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_rea
 }
 
 /* ---- src/x86/cache.c ---- */
-/* Filling the decode cache. */
+/* Filling the decode cache, and reading it in bulk. */
 
 /* ---- src/x86/decode.h ---- */
 /* Decoding. Zydis decodes each shape once, and a trie over the bytes that make the shape keeps the
@@ -7784,7 +7806,23 @@ REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
 
 /* The longest instruction, and a whole word read at its last byte. */
 #define REA__DECODE_WINDOW 24
+
+/* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
+ * from bit 4, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
+#define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
+#define REA__TRIE_ROOT 256
+enum {
+    REA__LEAF_WRITES_RBP = 1 << 26,
+    REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
+    REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
+    REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
+    REA__LEAF_POPS = 3 << 29
+};
+
+REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
+    return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
+}
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
  * and then down, mask it as the shape says, and add the instruction's end masked with `relative`.
@@ -7804,8 +7842,7 @@ typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
     uint64_t address_mask;
-    /* Nodes of 256 entries: 0, the place of a child, or LEAF | template << 4 | length. */
-    rea__ids trie;
+    rea__ids trie; /* nodes of 256 entries; the first stays empty, and the root is next */
     REA__ARRAY(rea__template) templates;
 } rea__decoder;
 
@@ -7822,6 +7859,12 @@ REA__INTERNAL void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_
 
 REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                          uint64_t address, rea__insn *insn);
+
+/* Looks up most of the instructions in `size` bytes of code, much faster than one by one. Each
+ * element of `entries` stays as it is, or becomes 0 or the leaf for the bytes at its offset. A
+ * whole window is readable at each offset. */
+REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                                   uint32_t *entries);
 
 REA__HOT uint64_t rea__number_in(const rea__number_field *field, int8_t kept, const uint8_t *bytes,
                                  uint64_t end) {
@@ -7849,20 +7892,21 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[(entry & ~REA__TRIE_LEAF) >> 4];
+    return &templates[entry >> 4 & (REA__MAX_TRIE_ENTRIES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
 REA__HOT uint32_t rea__trie_find(const uint32_t *trie, const uint8_t *bytes) {
-    uint32_t entry = trie[*bytes];
+    uint32_t entry = trie[REA__TRIE_ROOT + *bytes];
     while ((int32_t)entry > 0) entry = trie[entry + *++bytes];
     return entry;
 }
 
-/* `size` is at least 1. */
-REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
-                          uint64_t address, rea__insn *insn) {
-    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
+/* `size` is at least 1. If `entry` is a leaf, it is the one for these bytes. */
+REA__HOT void rea__decode_with(rea__decoder *decoder, uint32_t entry, const uint8_t *bytes,
+                               size_t size, uint64_t address, rea__insn *insn) {
+    if (!(entry & REA__TRIE_LEAF))
+        entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
     if (!entry) {
         rea__decode_and_learn(decoder, bytes, size, address, insn);
         return;
@@ -7871,10 +7915,12 @@ REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t si
     rea__wrap_target(insn, decoder->bits);
 }
 
-#endif
+REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                          uint64_t address, rea__insn *insn) {
+    rea__decode_with(decoder, 0, bytes, size, address, insn);
+}
 
-/* Real programs need a fraction of this. Past it, new shapes are decoded each time. */
-#define REA__MAX_TRIE_ENTRIES ((size_t)16384 * 256)
+#endif
 
 static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     size_t place = decoder->trie.count;
@@ -7890,6 +7936,18 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     decoder->bits = bits;
     decoder->address_mask = bits == 64 ? UINT64_MAX : UINT32_MAX;
     rea__trie_add_node(decoder);
+    rea__trie_add_node(decoder);
+}
+
+static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
+    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 4 | shape->length;
+    if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
+        return leaf | REA__LEAF_NAMES_PLACE;
+    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
+    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
+        return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
+    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
 }
 
 static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
@@ -7912,8 +7970,9 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
                            uint64_t address, rea__insn *insn) {
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
-    if (!key_size || decoder->trie.count >= REA__MAX_TRIE_ENTRIES) return;
-    size_t place = bytes[0];
+    /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
+    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES) return;
+    size_t place = REA__TRIE_ROOT + bytes[0];
     for (size_t i = 1; i < key_size; i++) {
         uint32_t child = decoder->trie.items[place];
         if (child & REA__TRIE_LEAF) return;
@@ -7922,9 +7981,41 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
         place = (size_t)child + bytes[i];
     }
     if (decoder->trie.items[place]) return;
-    uint32_t id = (uint32_t)decoder->templates.count;
     REA__PUSH(decoder->arena, decoder->templates, form);
-    decoder->trie.items[place] = REA__TRIE_LEAF | id << 4 | insn->shape.length;
+    decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
+}
+
+/* One level down with no branch: a leaf stays, since it is joined with an entry of the empty node.
+ */
+REA__HOT uint32_t rea__trie_step(const uint32_t *trie, uint32_t entry, uint8_t byte) {
+    uint32_t if_leaf = (uint32_t)((int32_t)entry >> 31);
+    return (entry & if_leaf) | trie[(entry & ~if_leaf) + byte];
+}
+
+/* Returns the offset of the next instruction, at most `last`. */
+REA__HOT size_t rea__look_at(const uint32_t *trie, const uint8_t *code, size_t at, size_t last,
+                             uint32_t *entries) {
+    const uint8_t *bytes = code + at;
+    uint32_t entry = rea__trie_step(trie, trie[REA__TRIE_ROOT + bytes[0]], bytes[1]);
+    entry = rea__trie_step(trie, rea__trie_step(trie, entry, bytes[2]), bytes[3]);
+    for (bytes += 4; (int32_t)entry > 0; bytes++) entry = trie[entry + *bytes];
+    entries[at] = entry;
+    at += (entry & 15) + !entry;
+    return REA__MIN(at, last);
+}
+
+/* Where an instruction starts depends on the one before, so four stretches are read side by side to
+ * keep the processor busy. One that starts inside an instruction soon falls into step. */
+void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                     uint32_t *entries) {
+    const uint32_t *trie = decoder->trie.items;
+    size_t part = size / 4, last = size - 1;
+    for (size_t a = 0, b = part, c = 2 * part, d = 3 * part; a + b + c + d < 10 * part;) {
+        a = rea__look_at(trie, bytes, a, last, entries);
+        b = rea__look_at(trie, bytes, b, last, entries);
+        c = rea__look_at(trie, bytes, c, last, entries);
+        d = rea__look_at(trie, bytes, d, last, entries);
+    }
 }
 
 /* ---- src/x86/conditions.c ---- */
@@ -7965,7 +8056,9 @@ enum {
     REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
     REA__SIGNED = 4,    /* a table's entries */
     REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
-    REA__WAS_RSP = 16   /* a stack address that the stack pointer itself has held */
+    REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
+    REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
+    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
 };
 
 typedef struct rea__value {
@@ -8118,9 +8211,14 @@ REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state
 REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
                                       uint64_t *value);
 
-/* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
-REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
-                                    uint64_t index, uint64_t *entry);
+/* Entries of a REA__TABLE value, with the addend. False when one is not in constant memory. */
+REA__INTERNAL bool rea__table_entries(const rea__machine *machine, const rea__value *table,
+                                      uint64_t first, size_t count, uint64_t *entries);
+
+REA__INLINE bool rea__table_entry(const rea__machine *machine, const rea__value *table,
+                                  uint64_t index, uint64_t *entry) {
+    return rea__table_entries(machine, table, index, 1, entry);
+}
 
 /* ---- conditions ---- */
 
@@ -8158,7 +8256,7 @@ REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
                                  rea__location location, unsigned width, rea__value value);
 REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
                                    rea__location location, unsigned width, rea__value value);
-REA__INTERNAL void rea__forget_across_call(rea__state *state);
+REA__INTERNAL void rea__forget_across_call(const rea__machine *machine, rea__state *state);
 
 /* A table as the range of its entries; any other value as it is. */
 REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);
@@ -8526,7 +8624,7 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
         if (!may_be_kept) lost |= rest & (0 - rest);
     }
     state->known &= ~lost;
-    if (state->slot_count) rea__forget_across_call(state);
+    if (state->slot_count) rea__forget_across_call(machine, state);
 }
 
 /* 1 where the condition holds, else 0. */
@@ -8734,11 +8832,10 @@ static rea__window rea__window_at(const rea__image *image, uint64_t address) {
     return window;
 }
 
-bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
-                        uint64_t *value) {
-    rea__window own = {0, 0, NULL}, *window = machine->window ? machine->window : &own;
+REA__HOT bool rea__read_through(const rea__image *image, rea__window *window, uint64_t address,
+                                unsigned width, uint64_t *value) {
     if (address - window->start >= window->size) {
-        rea__window found = rea__window_at(machine->image, address);
+        rea__window found = rea__window_at(image, address);
         if (!found.size) return false;
         *window = found;
     }
@@ -8748,12 +8845,27 @@ bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned 
     return true;
 }
 
-bool rea__table_entry(const rea__machine *machine, const rea__value *table, uint64_t index,
-                      uint64_t *entry) {
-    uint64_t mask = rea__mask(machine->word), address = table->low + index * table->stride;
-    if (!rea__read_constant(machine, address & mask, table->width, entry)) return false;
-    if (table->flags & REA__SIGNED) *entry = (uint64_t)rea__signed(*entry, table->width);
-    *entry = (*entry + table->addend) & mask;
+bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                        uint64_t *value) {
+    rea__window own = {0, 0, NULL};
+    return rea__read_through(machine->image, machine->window ? machine->window : &own, address,
+                             width, value);
+}
+
+bool rea__table_entries(const rea__machine *machine, const rea__value *table, uint64_t first,
+                        size_t count, uint64_t *entries) {
+    rea__window own = {0, 0, NULL}, *kept = machine->window ? machine->window : &own,
+                window = *kept;
+    const rea__value form = *table;
+    const uint64_t mask = rea__mask(machine->word),
+                   sign = form.flags & REA__SIGNED ? (rea__mask(form.width) >> 1) + 1 : 0;
+    for (uint64_t address = form.low + first * form.stride, entry; count;
+         count--, address += form.stride) {
+        if (!rea__read_through(machine->image, &window, address & mask, form.width, &entry))
+            return false;
+        *entries++ = ((entry ^ sign) - sign + form.addend) & mask;
+    }
+    *kept = window;
     return true;
 }
 
@@ -8879,7 +8991,7 @@ static rea__value rea__load_indexed(const rea__machine *machine, const rea__stat
         table.low += varying.low;
         table.span = varying.span;
         table.stride = varying.stride;
-        table.flags = varying.flags & REA__CHECKED;
+        table.flags = varying.flags & (REA__CHECKED | REA__SPARSE);
     } else {
         /* With no base, an unscaled register is the pointer and the displacement its field. */
         if (!machine->image || (!fixed.low && !machine->image->is_fixed)) return rea__unknown();
@@ -8899,6 +9011,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
     rea__value value = rea__load_slot(state, location, width);
     if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
 
+    /* A local object's pointer to its methods looks like a spilled address, but a callee may
+     * replace it. */
+    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
+        return rea__unknown();
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
         return rea__read_constant(machine, location.offset, width, &constant)
@@ -8968,10 +9084,15 @@ void rea__store_slot(const rea__machine *machine, rea__state *state, rea__locati
     if (location.is_on_stack) rea__remember(machine, state, location, width, value);
 }
 
-void rea__forget_across_call(rea__state *state) {
+void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
+    uint64_t got = !machine->image              ? 0
+                   : machine->image->is_windows ? machine->image->base
+                                                : machine->image->got;
     rea__value top = rea__register(state, REA__RSP);
     for (uint32_t i = state->slot_count; i--;) {
-        const rea__slot *slot = &state->slots[i];
+        rea__slot *slot = &state->slots[i];
+        if (slot->value.kind == REA__NUMBER && slot->value.low != got)
+            slot->value.flags |= REA__OUTLIVED;
         bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
                         (int64_t)slot->offset < (int64_t)top.low;
         if (!slot->is_durable || is_below) rea__remove_slot(state, i);
@@ -9015,7 +9136,7 @@ static rea__value rea__derived(rea__value result, const rea__value *a, const rea
                                unsigned flags) {
     if (result.kind != REA__NUMBER) return result;
     result.width = REA__MIN(a->width, b->width);
-    result.flags = (uint8_t)(a->flags & b->flags & flags);
+    result.flags = (uint8_t)((a->flags & b->flags & flags) | ((a->flags | b->flags) & REA__SPARSE));
     if (rea__is_constant(&result)) result.flags = REA__CHECKED | REA__LISTED;
     return result;
 }
@@ -9194,7 +9315,9 @@ static rea__value rea__join_numbers(const rea__value *a, const rea__value *b) {
     if (end < gap) return rea__unknown();
     uint64_t stride = rea__gcd(rea__gcd(a->stride, b->stride), gap);
     rea__value hull = rea__stepped(a->low, REA__MAX(end, rea__length(a)), stride);
-    return rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+    hull = rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+    if (hull.span > (uint64_t)a->span + b->span + 1) hull.flags |= REA__SPARSE;
+    return hull;
 }
 
 static rea__value rea__join_stacks(const rea__value *a, const rea__value *b, uint64_t origin) {
@@ -9226,6 +9349,8 @@ rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) 
         joined.span = REA__MAX(a->span, b->span);
         joined.flags &= b->flags;
     }
+    if (joined.kind != REA__UNKNOWN)
+        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
     joined.tag = a->tag == b->tag ? a->tag : 0;
     joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
     return joined;
@@ -9863,7 +9988,8 @@ REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image
 #endif
 
 typedef enum rea__level {
-    REA__HEIGHTS,   /* rsp and rbp, as exact offsets that each node holds */
+    REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
+                     */
     REA__ADDRESSES, /* also the registers that hold addresses */
     REA__EVERYTHING
 } rea__level;
@@ -9889,6 +10015,7 @@ enum {
     REA__ON_PATH = 128,
     REA__LIVE = 256,         /* it was reached before any dead code was taken in */
     REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
+    REA__ORPHAN = 1 << 14,   /* its edge is a guess, which brings no register */
     /* These last across restarts. */
     REA__DEAD_END = 1024, /* a call that evidently does not come back */
     REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
@@ -9900,14 +10027,15 @@ enum {
 
 typedef struct rea__node {
     rea__insn insn;
-    int64_t height;        /* before it runs */
-    rea_id previous;       /* the node from which it was first reached */
-    rea_id label;          /* its stored state, above REA__HEIGHTS */
+    rea_id label;          /* its stored state; at REA__HEIGHTS, the last search that passed it */
     rea_id callee;         /* of a call with one known target; of an indirect jump, its record */
     int32_t frame_pointer; /* rbp as an offset, at REA__HEIGHTS */
     uint16_t marks;
-    uint16_t pops;     /* what its callee is taken to remove, when nothing tells */
-    uint8_t certainty; /* 0 when the height is exact */
+    uint16_t pops;      /* what its callee is taken to remove, when nothing tells */
+    int64_t height;     /* before it runs */
+    rea_id previous;    /* the node from which it was first reached */
+    uint8_t certainty;  /* 0 when the height is exact */
+    uint8_t deepenings; /* of its height, at REA__HEIGHTS */
 } rea__node;
 
 typedef struct rea__label {
@@ -9961,6 +10089,13 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
+/* That a register holds an address before a node, as it did on every way known at the time. */
+typedef struct rea__assumption {
+    uint64_t address;
+    rea_id node;
+    unsigned place;
+} rea__assumption;
+
 typedef struct rea__taken {
     uint64_t node, address;
 } rea__taken;
@@ -9984,6 +10119,8 @@ typedef struct rea__doubt {
     const char *reason;
     uint64_t address;
 } rea__doubt;
+
+#define REA__JUMP_PLACES 4096u
 
 /* For one thread. It keeps its memory and caches from one walk to the next. */
 typedef struct rea__walker {
@@ -10018,18 +10155,25 @@ typedef struct rea__walker {
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
     bool is_vouched;    /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;   /* some height at REA__HEIGHTS is only a bound */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
-     */
+    /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
+     * for an instruction that has no node yet. Less is left from an earlier walk. */
     rea__ids nearby;
     uint32_t first_serial;
+    size_t looked_ahead; /* the offset up to which there may be leaves */
     uint64_t skim_limit; /* the offset up to which decoding needs no further check */
     int64_t floors[REA__ABSENT + 1];
+    /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
+     * jumps and what may spell out an address. */
+    rea__ids aside, jumps, spellers;
+    uint32_t jump_to[REA__JUMP_PLACES +
+                     1];  /* by the low bits of an address: the serial of a jump to it */
     rea__map distant;     /* node by address, for the rest */
-    rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
+    rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
     REA__ARRAY(rea__value) values;
     REA__ARRAY(rea__slot) slots;
@@ -10054,10 +10198,19 @@ typedef struct rea__walker {
     int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
     size_t first_landing, landing_count;
 
+    /* For searches back from a node, at REA__HEIGHTS. */
+    rea__addresses joins; /* to << 32 | from, for the edges that `previous` does not hold */
+    rea__addresses trail;
+    uint32_t spelled_into;         /* the registers that an instruction may give an address */
+    size_t sorted_joins, searched; /* how many joins are in order, and the steps so far */
+    REA__ARRAY(rea__assumption) assumptions;
+
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    uint32_t far_cases; /* in the table that is being measured */
-    uint64_t surveyed;  /* bytes so far */
-    rea__addresses boundaries, references;
+    uint32_t far_cases;  /* in the table that is being measured */
+    uint64_t surveyed;   /* bytes so far */
+    rea__ids boundaries; /* by offset */
+    rea__addresses references;
+    rea__addresses targets; /* of the jump or call in hand, with no two neighbours equal */
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
     rea__ids path, dead_ends;
@@ -10098,9 +10251,9 @@ REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
 REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
 
 /* All that is known just before a node runs. Below REA__EVERYTHING it comes from at most `reach`
- * instructions before it. Returns the registers that those instructions wrote. */
-REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_t reach,
-                                         rea__state *state);
+ * instructions before it. */
+REA__INTERNAL void rea__state_before(rea__walker *walker, rea_id node, size_t reach,
+                                     rea__state *state);
 
 /* rea__step with what is known of a callee. */
 REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);
@@ -10181,11 +10334,13 @@ REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
 
-REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address) {
+/* `leaf` is what looking ahead has left for the address, which may be no leaf. */
+REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address,
+                              uint32_t leaf) {
     rea__node *node = REA__APPEND(walker->arena, walker->nodes);
     size_t offset = (size_t)(address - segment->start);
-    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
-                &node->insn);
+    rea__decode_with(walker->decoder, leaf, segment->bytes + offset, segment->size - offset,
+                     address, &node->insn);
     node->previous = node->label = node->callee = REA_NONE;
     node->marks = node->pops = 0;
     return (rea_id)walker->nodes.count - 1;
@@ -10197,7 +10352,7 @@ REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
     if (offset >= walker->nearby.count) return rea__far_node(walker, address);
     rea_id id = walker->nearby.items[offset] - walker->first_serial;
     if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, walker->home.segment, address);
+    id = rea__new_node(walker, walker->home.segment, address, walker->nearby.items[offset]);
     walker->nearby.items[offset] = id + walker->first_serial;
     return id;
 }
@@ -10232,12 +10387,22 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
     if (walker->level >= level) return;
     walker->level = level;
+    walker->joins_heights = false;
     walker->must_restart = true;
 }
 
 /* Whether the stack is as it was at the entry. */
 REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *node) {
     return !node->certainty && node->height == (int64_t)walker->machine.word;
+}
+
+/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
+REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
+    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
+    const rea__node *before = &nodes[node->previous];
+    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
+        return before->insn.shape.op != REA__OP_TRAP;
+    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
@@ -10248,8 +10413,34 @@ REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__drain_heights(rea__walker *walker);
 REA__INTERNAL bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
                                       rea_id to);
-REA__INTERNAL void rea__load_heights(const rea__walker *walker, int64_t height,
-                                     int32_t frame_pointer, rea__state *state);
+REA__INTERNAL void rea__load_heights(const rea__walker *walker, const rea__node *node,
+                                     rea__state *state);
+
+/* ---- holdings.c ---- */
+
+/* Between one address and anything lies what only a higher level can tell. */
+typedef enum rea__holding { REA__HOLDS_ANYTHING, REA__HOLDS_ONE, REA__HOLDS_SOME } rea__holding;
+
+/* The straight stretch of code before an indirect jump or call, as far as it makes the target. */
+typedef struct rea__stretch {
+    rea_id first;
+    size_t length;
+    size_t reach;       /* how much of it tells all that it can alone */
+    uint32_t inherited; /* the registers that the target depends on before `first` */
+} rea__stretch;
+
+REA__INTERNAL rea__stretch rea__stretch_before(const rea__walker *walker, rea_id node,
+                                               size_t longest);
+
+/* Replays a stretch into `state` if an inherited register holds one address by the edges known so
+ * far, which is checked again once all are. Otherwise it leaves `state` alone. */
+REA__INTERNAL rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id node,
+                                                     const rea__stretch *stretch,
+                                                     rea__state *state);
+REA__INTERNAL void rea__check_assumptions(rea__walker *walker);
+
+/* Gives a call through a register its callee, if that is the same ordinary one on every way. */
+REA__INTERNAL rea__holding rea__find_held_callee(rea__walker *walker, rea_id call);
 
 /* ---- runs.c ---- */
 
@@ -10274,6 +10465,8 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 /* Leaves in walker->path the nodes that a replay to `node` would run, last first, and counts them.
  */
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
+/* Runs those nodes on the state before the first. */
+REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -10350,6 +10543,17 @@ REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);
 
+/* Where the unwinder goes when a call throws, or NULL. */
+REA__HOT const rea__landing *rea__landing_of(const rea__walker *walker, const rea__insn *call) {
+    uint64_t last_byte = rea__insn_end(call) - 1;
+    bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
+    size_t count = is_home ? walker->landing_count : walker->image->landings.count;
+    if (!count) return NULL;
+    const rea__landing *landings =
+        walker->image->landings.items + (is_home ? walker->first_landing : 0);
+    return (const rea__landing *)rea__range_at(landings, count, sizeof *landings, last_byte);
+}
+
 /* ---- jumps.c ---- */
 
 /* Whether the target of a jump is part of this function. If not, a tail call is noted. */
@@ -10374,8 +10578,14 @@ REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
 
+/* ---- survey.c ---- */
+
 /* Whether a linear sweep of the function comes upon this address. */
 REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address);
+
+/* The lowest address above `address` that the function or its next neighbours may
+ * refer to, or UINT64_MAX. */
+REA__INTERNAL uint64_t rea__next_reference(rea__walker *walker, uint64_t address);
 
 /* ---- orphans.c ---- */
 
@@ -10960,7 +11170,7 @@ void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__l
     if (!rea__region_of(walker, landing->pad)->segment) return;
     uint32_t known = state->known;
     state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-    rea__forget_across_call(state);
+    rea__forget_across_call(&walker->machine, state);
     /* gcc counts the arguments of a call as they are after the callee has removed its share. */
     int64_t released = landing->argument_bytes;
     if (walker->machine.word == 4 && released % 16 == 12 &&
@@ -11027,15 +11237,8 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
         returns = rea__callee_returns(walker, node->callee) &&
                   !(walker->callees.items[node->callee].exits_by_status &&
                     rea__gets_exit_status(walker, state));
-    if (walker->image->landings.count) {
-        uint64_t last_byte = rea__insn_end(&node->insn) - 1;
-        bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
-        const rea__landing *landings =
-            walker->image->landings.items + (is_home ? walker->first_landing : 0);
-        size_t count = is_home ? walker->landing_count : walker->image->landings.count;
-        const void *landing = rea__range_at(landings, count, sizeof *landings, last_byte);
-        if (landing) rea__land(walker, state, id, (const rea__landing *)landing);
-    }
+    const rea__landing *landing = rea__landing_of(walker, &node->insn);
+    if (landing) rea__land(walker, state, id, landing);
     if (!returns) return REA__ENDS;
     rea__walk_step(walker, state, id);
     return REA__CONTINUES;
@@ -11647,7 +11850,8 @@ static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int
 rea_frame rea__frame_of(rea__walker *walker) {
     int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
     unsigned certainty = 0;
-    for (size_t id = 0; walker->level != REA__HEIGHTS && id < walker->nodes.count; id++) {
+    for (size_t id = 0;
+         (walker->level != REA__HEIGHTS || walker->has_inexact) && id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
         if (!(node->marks & REA__REACHED)) continue;
         highest = REA__MAX(highest, node->height);
@@ -12074,7 +12278,38 @@ bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
 typedef struct rea__heights {
     int64_t height;
     int32_t frame_pointer;
+    uint8_t certainty; /* 0 or REA__BOUNDED */
 } rea__heights;
+
+REA__HOT rea__heights rea__heights_of(const rea__node *node) {
+    rea__heights at = {node->height, node->frame_pointer, node->certainty};
+    return at;
+}
+
+/* Returns whether the heights of a node that has been reached before have changed. */
+static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    bool is_level = node->height == at.height;
+    if (!is_level && !walker->joins_heights) {
+        if (node->certainty || at.certainty)
+            rea__raise_level(walker, REA__EVERYTHING);
+        else
+            rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
+        return false;
+    }
+    rea__heights old = rea__heights_of(node);
+    if (at.height > node->height && ++node->deepenings > 2)
+        rea__raise_level(walker, REA__EVERYTHING);
+    node->height = REA__MAX(node->height, at.height);
+    if (!is_level || at.certainty) node->certainty = REA__BOUNDED;
+    if (node->frame_pointer != at.frame_pointer) node->frame_pointer = REA__NO_FRAME_POINTER;
+    walker->has_inexact |= node->certainty;
+    if (node->height == old.height && node->frame_pointer == old.frame_pointer &&
+        node->certainty == old.certainty)
+        return false;
+    node->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
 
 /* Returns whether `to` has yet to be evaluated with these heights. */
 REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
@@ -12084,25 +12319,23 @@ REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_
         node->previous = from;
         node->height = at.height;
         node->frame_pointer = at.frame_pointer;
-        node->certainty = 0;
+        node->certainty = at.certainty;
+        node->deepenings = 0;
         return true;
     }
     node->marks |= from != node->previous ? REA__JOIN : 0;
-    if ((node->height == at.height && node->frame_pointer == at.frame_pointer) ||
-        node->marks & REA__FOREIGN)
-        return false;
-    if (node->height != at.height) {
-        rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
-        return false;
-    }
-    if (node->frame_pointer == REA__NO_FRAME_POINTER) return false;
-    node->frame_pointer = REA__NO_FRAME_POINTER;
-    node->marks &= (uint16_t)~REA__EVALUATED;
-    return true;
+    REA__RESERVE(walker->arena, walker->joins, walker->joins.count + 1);
+    walker->joins.items[walker->joins.count] = rea__pair(to, from);
+    walker->joins.count += from != node->previous;
+    bool is_same = node->height == at.height && node->frame_pointer == at.frame_pointer &&
+                   node->certainty == at.certainty;
+    return !is_same && !(node->marks & REA__FOREIGN) && rea__join_heights(walker, at, from, to);
 }
 
 static rea__heights rea__heights_in(const rea__state *state) {
-    rea__heights at = {rea__height(&state->registers[REA__RSP]), rea__frame_pointer_in(state)};
+    const rea__value *top = &state->registers[REA__RSP];
+    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
+                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
     return at;
 }
 
@@ -12110,19 +12343,23 @@ bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id fro
     return rea__reach(walker, rea__heights_in(state), from, to);
 }
 
-void rea__load_heights(const rea__walker *walker, int64_t height, int32_t frame_pointer,
-                       rea__state *state) {
+static void rea__state_of_heights(const rea__walker *walker, rea__heights at, rea__state *state) {
     rea__state_at_entry(&walker->machine, state);
     state->registers[REA__RBP] = state->registers[REA__RSP];
-    state->registers[REA__RSP].low = 0 - (uint64_t)height;
-    state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
-    state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+    state->registers[REA__RSP].low = 0 - (uint64_t)at.height;
+    state->registers[REA__RSP].addend = at.certainty;
+    state->registers[REA__RBP].low = (uint64_t)(int64_t)at.frame_pointer;
+    state->known |= (uint32_t)(at.frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+}
+
+void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__state *state) {
+    rea__state_of_heights(walker, rea__heights_of(node), state);
 }
 
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
-    rea__load_heights(walker, at->height, at->frame_pointer, &state);
+    rea__state_of_heights(walker, *at, &state);
     rea__outcome outcome = REA__REWRITTEN;
     while (outcome == REA__REWRITTEN) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -12131,15 +12368,22 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
         if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
     }
-    if (!(state.known >> REA__RSP & 1) || !rea__is_exact_stack(&state.registers[REA__RSP]))
+    /* One realignment needs no more than a bound on the height. */
+    const rea__value *top = &state.registers[REA__RSP];
+    bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
+        (top->addend > at->certainty && !realigns))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
+    walker->has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
     return outcome == REA__CONTINUES && !walker->must_restart;
 }
 
-REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn *insn) {
+REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
     const rea__module_facts *module = walker->module;
+    walker->spelled_into |= insn->shape.writes;
     uint64_t address = (uint64_t)insn->displacement;
     if (insn->shape.traits & REA__HOLDS_NUMBER)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
@@ -12152,15 +12396,14 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn 
         rea__note_taken(walker, id, address);
 }
 
-/* An instruction that does not transfer control, but has one of the traits that matter. */
-REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *insn,
-                               rea__heights *at, unsigned spelling) {
+/* An instruction that moves rsp or copies it. Returns whether control goes on to the next. */
+REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
     const rea__shape *shape = &insn->shape;
-    if (shape->traits & spelling) rea__note_spelled(walker, id, insn);
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
         walker->highest = REA__MAX(walker->highest, at->height);
-    } else if (shape->traits & REA__MOVES_STACK) {
+    } else {
         walker->copies_top |=
             shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
         if (shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP)))
@@ -12171,113 +12414,155 @@ REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *
 }
 
 /* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+REA__HOT bool rea__call_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__node *node = &walker->nodes.items[id];
-    unsigned op = node->insn.shape.op;
     uint64_t target = (uint64_t)node->insn.immediate;
+    bool is_spelled = node->insn.shape.traits & REA__DIRECT
+                          ? target != rea__insn_end(&node->insn)
+                          : node->insn.shape.traits & REA__RIP_RELATIVE &&
+                                node->insn.shape.from_width == 8 &&
+                                node->insn.shape.base == REA__ABSENT &&
+                                rea__read_constant(&walker->machine,
+                                                   (uint64_t)node->insn.displacement, 8, &target) &&
+                                target;
+    if (!is_spelled || node->marks & REA__DEAD_END) return rea__evaluate_heights(walker, id, at);
+    rea_id callee = rea__callee_at(walker, target);
+    if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
+    node->callee = callee;
+    rea__list_node(walker, &walker->calls, id);
+    const rea__landing *landing = rea__landing_of(walker, &node->insn);
+    if (!landing) return true;
+    rea__state state;
+    rea__state_of_heights(walker, *at, &state);
+    rea__land(walker, &state, id, landing);
+    return true;
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    unsigned op = insn->shape.op;
+    if (op == REA__OP_CALL) return rea__call_heights(walker, id, at);
     if (op == REA__OP_RETURN) {
         rea__list_node(walker, &walker->returns, id);
         return false;
     }
-    if (!(node->insn.shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
-    if (op == REA__OP_CALL) {
-        if (walker->landing_count ||
-            !rea__within(node->insn.address, walker->home.start, walker->home.end) ||
-            target == rea__insn_end(&node->insn) || node->marks & REA__DEAD_END)
-            return rea__evaluate_heights(walker, id, at);
-        rea_id callee = rea__callee_at(walker, target);
-        if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
-        node->callee = callee;
-        rea__list_node(walker, &walker->calls, id);
-        return true;
-    }
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        (at->height == 8 || !rea__within(target, walker->home.start, walker->home.end)))
-        return rea__evaluate_heights(walker, id, at);
-    node->marks |= REA__BRANCHES;
-    rea_id to = rea__node_at(walker, target);
-    if (rea__reach(walker, *at, id, to)) REA__PUSH(walker->arena, walker->queue, to);
+    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
+    REA__PUSH(walker->arena, walker->aside, id);
     return op == REA__OP_BRANCH;
 }
 
-/* Decodes on from a node, through instructions that are new and that change nothing, which most do.
- * Returns the last that it decoded, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned notable) {
-    enum { MOST = 64 };
+/* Carries the heights along a direct jump. Returns its target if that is to be evaluated now. */
+REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    rea__heights at = rea__heights_of(node);
+    uint64_t target = (uint64_t)node->insn.immediate;
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        (at.height == 8 || !rea__within(target, walker->home.start, walker->home.end))) {
+        rea__evaluate_heights(walker, id, &at);
+        return REA_NONE;
+    }
+    node->marks |= REA__BRANCHES;
+    rea_id to = rea__node_at(walker, target);
+    return rea__reach(walker, at, id, to) ? to : REA_NONE;
+}
+
+/* Decodes on from a node, through instructions that are new and need no decision, which most are.
+ * Nothing in the loop but its end is a branch that the processor could guess wrong. Returns the
+ * last node that it made, which is yet to be evaluated; or `id` if there was none. */
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
+    enum { MOST = 128 };
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
-    rea__node *last = &walker->nodes.items[id], *node = REA__END(walker->nodes);
-    const rea__node *full = node + MOST;
-    uint64_t offset = rea__insn_end(&last->insn) - walker->entry.address;
-    const uint64_t start = walker->entry.address, limit = walker->skim_limit;
-    const uint32_t *trie = walker->decoder->trie.items, first_serial = walker->first_serial;
+    REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
+    const uint64_t start = walker->entry.address;
+    uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
+    const uint64_t limit = REA__MIN(walker->skim_limit, offset + MOST);
+    const rea_id first = (rea_id)walker->nodes.count;
+    rea_id next = first, *aside = walker->aside.items + walker->aside.count;
+    rea__node *node = walker->nodes.items + first;
     const rea__template *templates = walker->decoder->templates.items;
     const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
-    uint32_t *serials = walker->nearby.items, next = (uint32_t)walker->nodes.count;
+    uint32_t *nearby = walker->nearby.items;
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
-    uint32_t watched = has_frame ? REA__BIT(REA__RBP) : 0;
-    /* A displacement below this, from each base, is below the stack pointer. */
-    int64_t *floors = walker->floors;
-    floors[REA__RBP] = has_frame ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+    /* A displacement below this, from each base, is below the stack pointer. Only a pop raises it.
+     */
+    walker->floors[REA__RBP] =
+        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+    const uint32_t odd =
+        REA__LEAF_IS_ODD |
+        (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
+    int64_t highest = walker->highest;
 
-    for (; offset < limit && serials[offset] < first_serial && node < full; node++) {
-        uint32_t entry = rea__trie_find(trie, code + offset);
-        if (!entry) break;
-        const rea__template *form = rea__template_of(templates, entry);
-        last->marks |= REA__EVALUATED | REA__GOES_ON;
-        last = node;
-        rea__fill_in(&node->insn, form, code + offset, start + offset);
-        node->height = at.height;
-        node->frame_pointer = at.frame_pointer;
-        node->previous = id;
-        node->label = node->callee = REA_NONE;
-        node->marks = REA__REACHED;
-        node->pops = node->certainty = 0;
-        id = next++;
-        serials[offset] = id + first_serial;
-        offset += entry & 15;
-        if ((form->shape.traits & notable) | (form->shape.writes & watched) |
-            (node->insn.displacement < floors[form->shape.base]))
+    for (; offset < limit; node++) {
+        uint32_t leaf = nearby[offset];
+        if (REA__RARELY(!(leaf & REA__TRIE_LEAF)) &&
+            (leaf >= walker->first_serial ||
+             !(leaf = rea__trie_find(walker->decoder->trie.items, code + offset))))
             break;
+        const rea__template *form = rea__template_of(templates, leaf);
+        rea__fill_in(&node->insn, form, code + offset, start + offset);
+        node->label = node->callee = REA_NONE;
+        node->frame_pointer = at.frame_pointer;
+        node->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
+        node->pops = 0;
+        node->certainty = at.certainty;
+        node->deepenings = 0;
+        node->height = at.height;
+        node->previous = next - 1;
+        nearby[offset] = next + walker->first_serial;
+        *aside = next++;
+        offset += leaf & 15;
+        if (leaf & odd || node->insn.displacement < walker->floors[form->shape.base]) break;
+        aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
+        at.height += rea__leaf_stack_step(leaf);
+        highest = REA__MAX(highest, at.height);
     }
-    walker->work += (int64_t)(next - walker->nodes.count);
+    if (next == first) return id;
+    walker->nodes.items[first].previous = id;
+    walker->nodes.items[next - 1].marks = REA__REACHED;
+    walker->highest = highest;
+    walker->aside.count = (size_t)(aside - walker->aside.items);
+    walker->work += next - first;
     walker->nodes.count = next;
-    return id;
+    return next - 1;
 }
 
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
-REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned spelling) {
+REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
-    rea__heights at = {node->height, node->frame_pointer};
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned notable = spelling | REA__MOVES_STACK;
     for (;; walker->work++) {
+        rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
         node->marks |= REA__EVALUATED;
         run.end = rea__insn_end(insn);
         int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
         int64_t below = base - at.height - insn->displacement;
-        bool is_on_stack =
-            (insn->shape.base == REA__RSP) |
-            ((insn->shape.base == REA__RBP) & (at.frame_pointer != REA__NO_FRAME_POINTER));
+        bool is_on_stack = (insn->shape.base == REA__RSP) |
+                           ((insn->shape.base == REA__RBP) &
+                            (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
         if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
 
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
-        } else if (insn->shape.traits & notable) {
-            if (!rea__note_traits(walker, id, insn, &at, spelling)) return run;
         } else {
-            at.frame_pointer =
-                insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
+            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER))
+                REA__PUSH(walker->arena, walker->aside, id);
+            if (!(insn->shape.traits & REA__MOVES_STACK))
+                at.frame_pointer =
+                    insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
+            else if (!rea__move_heights(walker, id, &at))
+                return run;
         }
         if (run.end >= region_end) {
             rea__state state;
-            rea__load_heights(walker, at.height, at.frame_pointer, &state);
+            rea__state_of_heights(walker, at, &state);
             if (!rea__runs_over(walker, &state, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__skim(walker, id, at, notable | REA__TRANSFERS);
+        rea_id next = rea__skim(walker, id, at);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -12287,31 +12572,256 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
         if (!rea__reach(walker, at, id, next) &&
             (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
             return run;
-        at.frame_pointer = node->frame_pointer;
         id = next;
     }
 }
 
-void rea__drain_heights(rea__walker *walker) {
+REA__HOT void rea__sort_aside(rea__walker *walker) {
     unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
-    uint64_t room =
-        walker->home.segment->start + walker->home.segment->size - walker->entry.address;
-    walker->skim_limit = REA__MIN(walker->nearby.count, room - REA__MIN(room, REA__DECODE_WINDOW));
-    while (walker->queue.count && !walker->must_restart) {
-        rea_id id = (rea_id)walker->queue.items[--walker->queue.count];
-        /* Going on with what lies next keeps the ranges few and the memory warm. */
-        while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
-               !walker->must_restart) {
-            rea__range run = rea__run_heights(walker, id, spelling);
-            id = rea__reached_at(walker, run.end);
-            if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
-                uint64_t next =
-                    rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
-                id = rea__reached_at(walker, next);
-                if (id != REA_NONE) run.end = next;
-            }
-            rea__note_range(walker, run);
+    size_t count = walker->aside.count, jumps = walker->jumps.count,
+           spellers = walker->spellers.count;
+    REA__RESERVE(walker->arena, walker->jumps, jumps + count);
+    REA__RESERVE(walker->arena, walker->spellers, spellers + count);
+    for (size_t i = 0; i < count; i++) {
+        rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
+            walker->aside.items[i];
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        size_t is_jump = (insn->shape.traits & REA__DIRECT) != 0;
+        walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
+            id + walker->first_serial;
+        jumps += is_jump;
+        spellers += (insn->shape.traits & spelling) != 0;
+    }
+    walker->aside.count = 0;
+    walker->jumps.count = jumps;
+    walker->spellers.count = spellers;
+}
+
+/* The node at an address, if an edge has reached it or a jump that is still to be followed does. */
+REA__HOT rea_id rea__node_awaiting(rea__walker *walker, uint64_t address) {
+    rea_id from = walker->jump_to[address % REA__JUMP_PLACES + 1] - walker->first_serial;
+    const rea__node *jump = from < walker->nodes.count ? &walker->nodes.items[from] : NULL;
+    if (jump && (uint64_t)jump->insn.immediate == address &&
+        jump->insn.shape.traits & REA__DIRECT && jump->marks & REA__REACHED)
+        rea__follow_jump(walker, from);
+    return rea__reached_at(walker, address);
+}
+
+/* Evaluates from a node, and goes on with what lies next, which keeps the ranges few and the memory
+ * warm. */
+static void rea__sweep_heights(rea__walker *walker, rea_id id) {
+    do {
+        rea__range run = rea__run_heights(walker, id);
+        rea__sort_aside(walker);
+        id = rea__node_awaiting(walker, run.end);
+        if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
+            uint64_t next =
+                rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
+            id = rea__node_awaiting(walker, next);
+            if (id != REA_NONE) run.end = next;
         }
+        rea__note_range(walker, run);
+    } while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
+             !walker->must_restart);
+}
+
+/* Jumps wait until the code has been swept, when most of their targets are there to compare with.
+ */
+void rea__drain_heights(rea__walker *walker) {
+    size_t followed = 0, taken = 0;
+    while (!walker->must_restart &&
+           (followed < walker->jumps.count || taken < walker->queue.count)) {
+        rea_id id = followed < walker->jumps.count
+                        ? rea__follow_jump(walker, walker->jumps.items[followed++])
+                        : (rea_id)walker->queue.items[taken++];
+        if (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED))
+            rea__sweep_heights(walker, id);
+    }
+    for (size_t i = 0; i < walker->spellers.count; i++)
+        rea__note_spelled(walker, walker->spellers.items[i]);
+    walker->queue.count = walker->jumps.count = walker->spellers.count = 0;
+}
+
+/* ---- src/flow/holdings.c ---- */
+/* The address that a register holds at a node, which REA__HEIGHTS does not carry. A compiler loads
+ * a callee or the base of a table once, far ahead of its uses. Searching back along every way for
+ * the instructions that set the register costs much less than a second walk at a higher level. */
+
+typedef struct rea__holding_search {
+    rea__walker *walker;
+    rea_id serial; /* with a register's number, it labels the nodes that were passed */
+    rea__holding result;
+    uint64_t address;
+} rea__holding_search;
+
+static void rea__meet_address(rea__holding_search *search, uint64_t address) {
+    if (search->address && search->address != address) search->result = REA__HOLDS_SOME;
+    search->address = address;
+}
+
+/* Goes back over one node. Returns false when that may leave anything in the register. */
+static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
+    rea__walker *walker = search->walker;
+    if (id == REA_NONE) return false;
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    if ((node->label ^ search->serial) < REA__GENERAL_COUNT) {
+        if (node->label != search->serial + place) search->result = REA__HOLDS_SOME;
+        return true;
+    }
+    node->label = search->serial + place;
+    walker->searched++;
+    if (shape->op == REA__OP_CALL) {
+        if (place == REA__RAX || place == REA__RDX || walker->image->is_go) return false;
+        if (shape->from == place && node->callee != REA_NONE) {
+            rea__meet_address(search, walker->callees.items[node->callee].called);
+            return true;
+        }
+    } else if (shape->writes >> place & 1) {
+        unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+        if (!(shape->traits & (spelling | REA__COPIES))) return false;
+        if (shape->op == REA__OP_MOVE_IF) {
+            search->result = REA__HOLDS_SOME;
+            return true;
+        }
+        if (shape->traits & spelling) {
+            rea__state state;
+            rea__load_heights(walker, node, &state);
+            rea__step(&walker->machine, &state, &node->insn);
+            rea__value value = rea__register(&state, place);
+            rea__meet_address(search, value.low);
+            return rea__is_constant(&value) && value.low;
+        }
+        place = shape->from;
+    }
+    REA__PUSH(walker->arena, walker->trail, rea__pair(id, place));
+    return true;
+}
+
+/* What a register holds before a node, by the edges known so far. */
+static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned place,
+                                      uint64_t *address) {
+    rea__addresses *joins = &walker->joins, *trail = &walker->trail;
+    if (walker->searched > 8 * walker->nodes.count + 1024) return REA__HOLDS_SOME;
+    if (walker->sorted_joins != joins->count) {
+        walker->sorted_joins = joins->count =
+            rea__sort_unique(walker->arena, joins->items, joins->count);
+        walker->searched += joins->count;
+    }
+    rea__holding_search search = {walker, (rea_id)++walker->searched * REA__GENERAL_COUNT,
+                                  REA__HOLDS_ONE, 0};
+    trail->count = 0;
+    REA__PUSH(walker->arena, *trail, rea__pair(id, place));
+    while (trail->count) {
+        uint64_t next = trail->items[--trail->count];
+        id = (rea_id)(next >> 32);
+        place = (unsigned)next;
+        const rea__node *node = &walker->nodes.items[id];
+        if (node->marks & REA__ORPHAN) return REA__HOLDS_ANYTHING;
+        size_t i = node->marks & REA__JOIN
+                       ? rea__rank(joins->items, joins->count, sizeof next, rea__pair(id, REA_NONE))
+                       : 0;
+        for (; i && joins->items[i - 1] >> 32 == id; i--)
+            if (!rea__pass_back(&search, (rea_id)joins->items[i - 1], place))
+                return REA__HOLDS_ANYTHING;
+        if (!rea__pass_back(&search, node->previous, place)) return REA__HOLDS_ANYTHING;
+    }
+    *address = search.address;
+    return search.result;
+}
+
+rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
+    unsigned place = walker->nodes.items[id].insn.shape.from;
+    uint64_t address;
+    if (!walker->taken.count || place >= REA__GENERAL_COUNT) return REA__HOLDS_ANYTHING;
+    rea__holding holding = rea__find_holding(walker, id, place, &address);
+    if (holding != REA__HOLDS_ONE) return holding;
+    rea_id callee = rea__callee_at(walker, address);
+    if (!rea__is_ordinary(walker, callee) ||
+        walker->callees.items[callee].kind == REA__CALLEE_NOWHERE)
+        return REA__HOLDS_SOME;
+    walker->nodes.items[id].callee = callee;
+    return holding;
+}
+
+/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
+static int64_t rea__spill_of(const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    if (shape->index != REA__ABSENT) return 0;
+    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
+    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
+               ? node->insn.displacement + node->frame_pointer
+               : 0;
+}
+
+rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
+    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
+     * instructions before its use.
+     */
+    enum { METHOD_LOADS = 2, TEST_REACH = 12 };
+    const rea__node *nodes = walker->nodes.items;
+    rea__stretch stretch = {id, 0, 0, 0};
+    int64_t spill = 0;
+    for (unsigned loads = 0;; stretch.length++, stretch.first = nodes[stretch.first].previous) {
+        const rea__node *node = &nodes[stretch.first];
+        const rea__shape *shape = &node->insn.shape;
+        bool is_spilling = spill && shape->to == REA__MEMORY && rea__spill_of(node) == spill;
+        if (stretch.length && shape->op == REA__OP_CALL) {
+            stretch.inherited &= ~REA__BIT(REA__RAX);
+            spill = 0; /* it may be part of an object that the callee changes */
+        } else if (!stretch.length || shape->writes & stretch.inherited || is_spilling) {
+            int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(node) : 0;
+            spill = reloaded || is_spilling ? reloaded : spill;
+            stretch.inherited = (stretch.inherited & ~shape->writes) |
+                                (reloaded ? 0 : shape->reads & ~REA__BIT(REA__RSP));
+            bool is_copy = shape->op == REA__OP_MOVE || !stretch.length;
+            if (shape->index != REA__ABSENT || (!is_copy && !(shape->traits & REA__MAKES_ADDRESS)))
+                stretch.reach = stretch.length + TEST_REACH;
+            if (loads < METHOD_LOADS || shape->from == REA__IMMEDIATE ||
+                shape->traits & REA__MAKES_ADDRESS)
+                stretch.reach = REA__MAX(stretch.reach, stretch.length);
+            loads += shape->traits & REA__LOADS && !reloaded;
+        }
+        if (!(stretch.inherited || spill) || stretch.length == longest ||
+            !rea__follows_plainly(node, nodes))
+            return stretch;
+    }
+}
+
+rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea__stretch *stretch,
+                                       rea__state *state) {
+    rea__holding most = REA__HOLDS_ANYTHING;
+    uint32_t rest = stretch->inherited;
+    if (!walker->taken.count || walker->nodes.items[id].insn.shape.op == REA__OP_CALL)
+        rest &= walker->spelled_into;
+    if (!rest) return most;
+    rea__state before;
+    rea__load_heights(walker, &walker->nodes.items[stretch->first], &before);
+    size_t assumed = walker->assumptions.count;
+    for (; rest; rest &= rest - 1) {
+        rea__assumption assumption = {0, stretch->first, rea__lowest_bit(rest)};
+        rea__holding holding =
+            rea__find_holding(walker, assumption.node, assumption.place, &assumption.address);
+        most = REA__MAX(most, holding);
+        if (holding != REA__HOLDS_ONE) continue;
+        REA__PUSH(walker->arena, walker->assumptions, assumption);
+        rea__set_register(&before, assumption.place, rea__constant(assumption.address));
+    }
+    if (walker->assumptions.count == assumed) return most;
+    rea__find_path(walker, id, stretch->length);
+    rea__replay(walker, &before);
+    *state = before;
+    return most;
+}
+
+void rea__check_assumptions(rea__walker *walker) {
+    for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
+        const rea__assumption *assumption = &walker->assumptions.items[i];
+        uint64_t address;
+        if (rea__find_holding(walker, assumption->node, assumption->place, &address) !=
+                REA__HOLDS_ONE ||
+            address != assumption->address)
+            rea__raise_level(walker, REA__ADDRESSES);
     }
 }
 
@@ -12319,14 +12829,10 @@ void rea__drain_heights(rea__walker *walker) {
 /* Indirect jumps and calls: asking the evaluator for their targets, and reading tables. */
 
 #define REA__LONGEST_TABLE 65536u
-/* How far back a replay goes: for most tables, for any, for a call's target, and for its slot. */
+/* How far back a replay goes: for most tables, for any, and for a call's target. */
 #define REA__SHORT_REACH 7
 #define REA__JUMP_REACH 48
-#define REA__CALL_REACH 12
-#define REA__SLOT_REACH 3
-/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
-#define REA__SURVEY_MARGIN 2048u
-#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+#define REA__CALL_REACH 32
 
 void rea__note_indirect(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
@@ -12339,41 +12845,6 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     rea__indirect *indirect = &walker->indirects.items[node->callee];
     if (!indirect->is_stale) REA__PUSH(walker->arena, walker->stale, node->callee);
     indirect->is_stale = true;
-}
-
-static void rea__note_reference(rea__walker *walker, uint64_t address) {
-    REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
-}
-
-/* Notes where instructions start, and each address that one may refer to: in all of an extent, and
- * otherwise somewhat beyond `wanted`, since the next sure start may be far away. */
-static void rea__survey(rea__walker *walker, uint64_t wanted) {
-    const rea__image *image = walker->image;
-    uint64_t start = walker->home.start, size = walker->home.end - start;
-    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
-    size = REA__MIN(size, REA__LONGEST_SURVEY);
-    if (walker->surveyed > size) return;
-    if (!walker->surveyed) walker->boundaries.count = walker->references.count = 0;
-    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * walker->surveyed);
-    for (rea__insn insn; walker->surveyed < size;
-         walker->surveyed += insn.shape.length, walker->work++) {
-        rea__decode_at(walker, start + walker->surveyed, &insn);
-        REA__PUSH(walker->arena, walker->boundaries, insn.address);
-        if (insn.shape.traits & REA__HOLDS_NUMBER)
-            rea__note_reference(walker, (uint64_t)insn.immediate);
-        if (insn.shape.displacement_size < 4) continue;
-        rea__note_reference(walker, (uint64_t)insn.displacement);
-        uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-        if (base && insn.shape.base != REA__ABSENT)
-            rea__note_reference(walker, base + (uint64_t)insn.displacement);
-    }
-    walker->references.count =
-        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
-}
-
-bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
-    rea__survey(walker, address);
-    return rea__is_among(&walker->boundaries, address);
 }
 
 /* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
@@ -12397,26 +12868,31 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
-    const rea__addresses *references = &walker->references;
-    uint64_t end = UINT64_MAX;
-    rea__survey(walker, walker->entry.address);
+    uint64_t end = UINT64_MAX, surveyed = UINT64_MAX;
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
     walker->far_cases = 0;
-    uint64_t count = 0, own = 0, target;
+    uint64_t count = 0, own = 0, target, last_case = 0;
     bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
-        size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
-        if (rank < references->count) end = REA__MIN(end, references->items[rank]);
+
+        /* A far case makes the survey go further. */
+        if (surveyed != walker->surveyed) {
+            uint64_t next = rea__next_reference(walker, table->low);
+            end = REA__MIN(end, next);
+        }
+        surveyed = walker->surveyed;
         if (table->low + count * table->stride >= end ||
             !rea__table_entry(&walker->machine, table, count, &target))
             break;
-        const rea__region *region = rea__region_of(walker, target);
-        if (region == &walker->home) {
+        if (has_case && target == last_case) {
+            own = count + 1;
+        } else if (rea__within(target, walker->home.start, walker->home.end)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
             has_case = true;
+            last_case = target;
         } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
         } else if (target != walker->home.end) {
@@ -12427,29 +12903,57 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
     return has_case ? own : 0;
 }
 
-/* Target `index` of a table, or of a number with one or two values. */
-static bool rea__nth_target(const rea__walker *walker, const rea__value *value, uint64_t index,
-                            uint64_t *target) {
-    if (value->kind == REA__TABLE) return rea__table_entry(&walker->machine, value, index, target);
-    *target = value->low + index * value->stride;
-    return true;
+/* A null entry is a hole, which the code tests for or never uses. */
+static bool rea__may_be_target(const rea__walker *walker, uint64_t target) {
+    return rea__within(target, walker->home.start, walker->home.end + 1) || !target ||
+           rea__code_at(walker->image, target) || rea__import_at(walker->image, target) != REA_NONE;
 }
 
-/* How many targets a value has, when the evaluator has proven them all to be code; else 0. */
+/* Leaves the first `count` targets of a table or a number in walker->targets. Returns how many
+ * there are up to the last that is not null, or 0 when one cannot be read or is not code. */
+static uint64_t rea__gather_targets(rea__walker *walker, const rea__value *value, uint64_t count) {
+    enum { BATCH = 32 };
+    rea__addresses *targets = &walker->targets;
+    uint64_t batch[BATCH], used = 0, last = 0;
+    targets->count = 0;
+    for (uint64_t first = 0; first < count; first += BATCH) {
+        size_t size = (size_t)REA__MIN(count - first, (uint64_t)BATCH);
+        walker->work += (int64_t)size;
+        if (value->kind != REA__TABLE)
+            for (size_t i = 0; i < size; i++) batch[i] = value->low + (first + i) * value->stride;
+        else if (!rea__table_entries(&walker->machine, value, first, size, batch))
+            return 0;
+        for (size_t i = 0; i < size; last = batch[i++]) {
+            used = batch[i] ? first + i + 1 : used;
+            if (batch[i] == last && targets->count) continue;
+            if (!rea__may_be_target(walker, batch[i])) return 0;
+            REA__PUSH(walker->arena, *targets, batch[i]);
+        }
+    }
+    targets->count -= targets->count && !last;
+    return used;
+}
+
+static bool rea__leaves_extent(rea__walker *walker) {
+    for (size_t i = 0; i < walker->targets.count; i++) {
+        uint64_t target = walker->targets.items[i];
+        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
+        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
+            !rea__is_own_part(walker, rea__region_of(walker, target)))
+            return true;
+    }
+    return false;
+}
+
+/* Lists the targets of a value and counts them, when the evaluator has proven them all to be code;
+ * else 0. */
 static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value) {
     if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
-    if (value->span >= REA__LONGEST_TABLE) return 0;
-    uint64_t count = 0, target;
-    for (uint64_t i = 0; i <= value->span; i++, walker->work++) {
-        if (!rea__nth_target(walker, value, i, &target)) return 0;
-        /* A null entry is a hole, which the code tests for or never uses. */
-        if (!target) continue;
-        if (!rea__region_of(walker, target)->segment && target != walker->home.end &&
-            rea__import_at(walker->image, target) == REA_NONE)
-            return 0;
-        count = i + 1;
-    }
-    return count;
+    uint64_t count = value->span < REA__LONGEST_TABLE
+                         ? rea__gather_targets(walker, value, (uint64_t)value->span + 1)
+                         : 0;
+    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
+    return count && value->flags & REA__SPARSE && rea__leaves_extent(walker) ? 0 : count;
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
@@ -12462,7 +12966,7 @@ static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *valu
             (region.start == walker->home.start && !rea__starts_instruction(walker, target)))
             return 0;
     }
-    return (uint64_t)value->span + 1;
+    return rea__gather_targets(walker, value, (uint64_t)value->span + 1);
 }
 
 /* A weak function that no file defines is null, and the code tests for that. */
@@ -12470,21 +12974,16 @@ static bool rea__is_null(const rea__value *target) {
     return rea__is_constant(target) && !target->low;
 }
 
-/* Asks for the level that could do better for a jump or call whose target is not known. */
-static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
-    bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
-    bool is_plain = node->insn.shape.from != REA__MEMORY;
-    if (walker->taken.count && is_inherited && is_plain) rea__raise_level(walker, REA__ADDRESSES);
-    if (node->insn.shape.index != REA__ABSENT && is_inherited && !walker->image->is_fixed)
-        rea__raise_level(walker, REA__ADDRESSES);
-}
-
 static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
                                 const rea__value *value, uint64_t count) {
-    uint64_t target, last = 0;
-    for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
-        if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
-        last = target;
+    size_t first_new = walker->nodes.count;
+    for (size_t i = 0; count && i < walker->targets.count && !walker->must_restart; i++) {
+        uint64_t target = walker->targets.items[i];
+        rea_id known = rea__reached_at(walker, target);
+        /* Most entries of a large table are its default case. */
+        if (!target || (known != REA_NONE && walker->nodes.items[known].previous == id &&
+                        walker->level == REA__HEIGHTS && known >= first_new))
+            continue;
         /* A case that cannot occur may be given the end of the function, where the next one starts.
          */
         bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
@@ -12499,30 +12998,19 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     }
 }
 
-static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
-    uint64_t target;
-    for (uint64_t i = 0; i < count && rea__nth_target(walker, table, i, &target); i++) {
-        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
-        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
-            !rea__is_own_part(walker, rea__region_of(walker, target)))
-            return true;
-    }
-    return false;
-}
-
 /* The last test of an index need not be for the table, where the compiler knows that the other
  * values cannot occur. So a table that leads to strange places is measured after all. */
 static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, bool is_balanced) {
-    uint64_t count = rea__proven_targets(walker, value);
-    if (value->kind != REA__TABLE) return count;
     bool is_checked = value->flags & REA__CHECKED;
-    if (is_checked && count && !walker->doubts_tables &&
-        !rea__leaves_extent(walker, value, count)) {
+    if (value->kind != REA__TABLE) return rea__proven_targets(walker, value);
+    uint64_t count = is_checked && !walker->doubts_tables ? rea__proven_targets(walker, value) : 0;
+    if (count && !rea__leaves_extent(walker)) {
         walker->has_trusted_table = true;
         return count;
     }
-    uint64_t measured = rea__measure_table(walker, value, is_balanced);
-    return measured || (value->addend && !is_checked) ? measured : count;
+    count = rea__measure_table(walker, value, is_balanced);
+    return count || (value->addend && !is_checked) ? rea__gather_targets(walker, value, count)
+                                                   : rea__proven_targets(walker, value);
 }
 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
@@ -12533,14 +13021,20 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         return;
     const rea__node *node = &walker->nodes.items[id];
     rea__state state;
-    uint32_t written = rea__state_before(walker, id, REA__SHORT_REACH, &state);
+    rea__state_before(walker, id, REA__SHORT_REACH, &state);
     rea__value value = rea__target_of(walker, &state, &node->insn);
     if (walker->path.count > REA__SHORT_REACH &&
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
-        written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+        rea__state_before(walker, id, REA__JUMP_REACH, &state);
         value = rea__target_of(walker, &state, &node->insn);
     }
     indirect->replayed = (uint8_t)walker->path.count;
+    rea__holding holding = REA__HOLDS_ANYTHING;
+    if (walker->level == REA__HEIGHTS && value.kind != REA__TABLE && !rea__is_constant(&value)) {
+        rea__stretch stretch = rea__stretch_before(walker, id, REA__JUMP_REACH);
+        holding = rea__replay_with_holdings(walker, id, &stretch, &state);
+        value = rea__target_of(walker, &state, &node->insn);
+    }
     value.tag = value.tag_width = 0;
     bool was_stale = indirect->is_stale;
     indirect->is_stale = false;
@@ -12556,9 +13050,17 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
-    } else {
-        rea__try_harder(walker, node, written);
+    } else if (holding == REA__HOLDS_SOME) {
+        rea__raise_level(walker, REA__ADDRESSES);
     }
+}
+
+/* Returns what the registers that the target depends on hold before the replay. */
+static rea__holding rea__state_at_call(rea__walker *walker, rea_id id, rea__state *state) {
+    rea__stretch stretch = rea__stretch_before(walker, id, REA__CALL_REACH);
+    rea__state_before(walker, id, stretch.reach, state);
+    return walker->level == REA__HEIGHTS ? rea__replay_with_holdings(walker, id, &stretch, state)
+                                         : REA__HOLDS_ANYTHING;
 }
 
 void rea__resolve_calls(rea__walker *walker) {
@@ -12566,25 +13068,21 @@ void rea__resolve_calls(rea__walker *walker) {
         rea_id id = walker->calls.items[i];
         const rea__node *node = &walker->nodes.items[id];
         if (node->callee != REA_NONE) continue;
+        rea__holding holding =
+            walker->level == REA__HEIGHTS ? rea__find_held_callee(walker, id) : REA__HOLDS_ANYTHING;
+        if (holding == REA__HOLDS_ONE) continue;
         rea__state state;
-        bool spells_address = walker->level != REA__HEIGHTS;
-        uint32_t written = 0;
-        for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
-            const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
-            spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
-                              shape->immediate_size == 8 || shape->from == REA__IMMEDIATE ||
-                              (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
-            written |= j ? shape->writes : 0;
-        }
-        rea__state_before(walker, id, spells_address ? REA__CALL_REACH : REA__SLOT_REACH, &state);
+        if (rea__state_at_call(walker, id, &state) == REA__HOLDS_SOME) holding = REA__HOLDS_SOME;
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
-        uint64_t count = rea__proven_targets(walker, &indirect.target), target;
+        uint64_t count =
+            indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
-        if (!count) rea__try_harder(walker, node, written);
-        for (uint64_t j = 0; j < count; j++) {
-            if (!rea__nth_target(walker, &indirect.target, j, &target) || !target) continue;
+        if (!count && holding == REA__HOLDS_SOME) rea__raise_level(walker, REA__ADDRESSES);
+        for (size_t j = 0; count && j < walker->targets.count; j++) {
+            uint64_t target = walker->targets.items[j];
+            if (!target) continue;
             uint64_t link = rea__pair(id, rea__callee_at(walker, target));
             REA__PUSH(walker->arena, walker->exits, link);
         }
@@ -12811,7 +13309,7 @@ static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop 
     }
     if (limit.flags & REA__UNBOUNDED)
         REA__PUSH(walker->arena, walker->allocas, walker->nodes.items[loop->nodes[0]].insn.address);
-    rea__forget_across_call(state);
+    rea__forget_across_call(&walker->machine, state);
     return true;
 }
 
@@ -12835,7 +13333,7 @@ bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch) {
             rea__value *value = &later.registers[place];
             value->low += skipped * (value->low - state->registers[place].low);
         }
-        rea__forget_across_call(&later);
+        rea__forget_across_call(&walker->machine, &later);
     }
     for (int round = 0; round < 4 && verdict == REA__YES; round++)
         verdict = rea__run_round(walker, &loop, &later, true);
@@ -13045,23 +13543,35 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
 
 void rea__open_window(rea__walker *walker, size_t size) {
     size_t had = walker->nearby.capacity;
+    if (had) memset(walker->nearby.items, 0, walker->looked_ahead * sizeof(rea_id));
     REA__RESERVE(walker->arena, walker->nearby, size);
     walker->nearby.count = size;
     walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX) {
+    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
         walker->first_serial = 1;
+        REA__ZERO(walker->jump_to);
         had = 0;
     }
     if (walker->nearby.capacity > had)
         memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = 0;
+
+    const rea__segment *segment = walker->home.segment;
+    size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
+    walker->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+    /* Many guesses may share a region, and each take little of it. */
+    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
+                                                         : walker->home.entry == walker->entry_id;
+    walker->looked_ahead = is_all_its_own ? (size_t)walker->skim_limit : 0;
+    rea__look_ahead(walker->decoder, segment->bytes + start, walker->looked_ahead,
+                    walker->nearby.items);
 }
 
 rea_id rea__far_node(rea__walker *walker, uint64_t address) {
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
     return *rea__map_place(walker->arena, &walker->distant, address) = id;
 }
 
@@ -13209,8 +13719,10 @@ static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uin
         if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
     if (!walker->adopted) walker->adopted = REA__ORPHANS;
-    rea__forget_across_call(&state);
+    rea__forget_across_call(&walker->machine, &state);
     rea__add_hidden_edge(walker, &state, source, address);
+    rea_id orphan = rea__node_at(walker, address);
+    walker->nodes.items[orphan].marks |= REA__ORPHAN;
 }
 
 /* Landing pads of instructions that throw without a call. */
@@ -14612,7 +15124,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
 void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     const rea__node *node = &walker->nodes.items[id];
     if (walker->level == REA__HEIGHTS) {
-        rea__load_heights(walker, node->height, node->frame_pointer, state);
+        rea__load_heights(walker, node, state);
         return;
     }
     const rea__label *label = &walker->labels.items[node->label];
@@ -14624,15 +15136,6 @@ void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     if (label->slot_count)
         memcpy(state->slots, walker->slots.items + label->first_slot,
                label->slot_count * sizeof(rea__slot));
-}
-
-/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
-static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
-    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
-    const rea__node *before = &nodes[node->previous];
-    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
-        return before->insn.shape.op != REA__OP_TRAP;
-    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
 size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
@@ -14648,25 +15151,28 @@ size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
     return path->count;
 }
 
-uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+void rea__replay(rea__walker *walker, rea__state *state) {
     const rea__node *nodes = walker->nodes.items;
     const rea__ids *path = &walker->path;
-    size_t length = rea__find_path(walker, id, reach);
-    rea__load_state(walker, path->items[length - 1], state);
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
-    uint32_t written = 0;
+
     for (size_t i = path->count - 1; i; i--) {
         const rea__insn *insn = &nodes[path->items[i]].insn;
         rea__walk_step(walker, state, path->items[i]);
-        written |= insn->shape.writes;
+
         uint64_t next = nodes[path->items[i - 1]].insn.address;
         if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
             rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
     }
     walker->machine.is_light = was_light;
     walker->work += (int64_t)path->count;
-    return written;
+}
+
+void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    size_t length = rea__find_path(walker, id, reach);
+    rea__load_state(walker, walker->path.items[length - 1], state);
+    rea__replay(walker, state);
 }
 
 /* ---- src/flow/summary.c ---- */
@@ -14918,6 +15424,80 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     summary->tables = REA__COPY(scratch, rea__range, walker->tables.items, summary->table_count);
 }
 
+/* ---- src/flow/survey.c ---- */
+/* A linear sweep of the function in hand, made only when a table has no checked bound or a label
+ * must be vetted: it tells where instructions start, and what they may refer to. */
+
+/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
+#define REA__SURVEY_MARGIN 2048u
+#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+
+/* In walker->boundaries, which otherwise holds what looking ahead has left. */
+#define REA__BOUNDARY 1u
+
+REA__HOT void rea__note_references(rea__walker *walker, const rea__insn *insn, uint64_t base) {
+    rea__addresses *references = &walker->references;
+    REA__RESERVE(walker->arena, *references, references->count + 3);
+    uint64_t *next = references->items + references->count, mask = walker->decoder->address_mask;
+    bool is_wide = insn->shape.displacement_size >= 4;
+    *next = (uint64_t)insn->immediate & mask;
+    next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
+    *next = (uint64_t)insn->displacement & mask;
+    next += is_wide;
+    if (base && is_wide && insn->shape.base != REA__ABSENT)
+        *next++ = (base + (uint64_t)insn->displacement) & mask;
+    references->count = (size_t)(next - references->items);
+}
+
+/* Covers all of an extent, and otherwise somewhat beyond `wanted`, since the next sure start may be
+ * far away. */
+static void rea__survey(rea__walker *walker, uint64_t wanted) {
+    const rea__image *image = walker->image;
+    const rea__segment *segment = walker->home.segment;
+    uint64_t start = walker->home.start, size = walker->home.end - start, at = walker->surveyed;
+    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
+    size = REA__MIN(size, REA__LONGEST_SURVEY);
+    if (at > size) return;
+    if (!at) walker->boundaries.count = walker->references.count = 0;
+    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * at);
+
+    size_t had = walker->boundaries.count, offset = (size_t)(start - segment->start),
+           room = segment->size - offset;
+    REA__RESERVE(walker->arena, walker->boundaries, size);
+    uint32_t *boundaries = walker->boundaries.items;
+    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
+    walker->boundaries.count = (size_t)size;
+    if (room > size + REA__DECODE_WINDOW)
+        rea__look_ahead(walker->decoder, segment->bytes + offset + at, (size_t)(size - at),
+                        boundaries + at);
+    uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
+    for (rea__insn insn; at < size; at += insn.shape.length, walker->work++) {
+        if (at < room)
+            rea__decode_with(walker->decoder, boundaries[at], segment->bytes + offset + at,
+                             (size_t)(room - at), start + at, &insn);
+        else
+            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
+        boundaries[at] = REA__BOUNDARY;
+        rea__note_references(walker, &insn, base);
+    }
+    walker->surveyed = at;
+    walker->references.count =
+        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
+}
+
+bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
+    rea__survey(walker, address);
+    uint64_t offset = address - walker->home.start;
+    return offset < walker->boundaries.count && walker->boundaries.items[offset] == REA__BOUNDARY;
+}
+
+uint64_t rea__next_reference(rea__walker *walker, uint64_t address) {
+    const rea__addresses *references = &walker->references;
+    rea__survey(walker, walker->entry.address);
+    size_t rank = rea__rank(references->items, references->count, sizeof address, address);
+    return rank < references->count ? references->items[rank] : UINT64_MAX;
+}
+
 /* ---- src/flow/sweep.c ---- */
 /* A linear sweep over the code that no symbol or unwind entry covers. It finds most functions at
  * once, so that walks know where their neighbours start: an address counts when the sweep sees a
@@ -15095,9 +15675,12 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
+    walker->spelled_into = 0;
+    walker->joins.count = walker->sorted_joins = walker->searched = walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
-    walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
+    walker->has_lost_jump = walker->has_inexact = walker->copies_top = walker->has_trusted_table =
+        false;
     walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
@@ -15162,7 +15745,7 @@ static bool rea__is_sound(const rea__walker *walker) {
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
     if (!walker->follows_return && rea__may_have_moved_return(walker)) {
-        walker->level = REA__EVERYTHING;
+        rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
         return;
     }
@@ -15178,8 +15761,9 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->adopts = (rea__adoption)(walker->adopted - 1);
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
-        walker->joins_heights = walker->level == REA__EVERYTHING;
-        walker->level = REA__EVERYTHING;
+        /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
+        walker->joins_heights = walker->level != REA__ADDRESSES;
+        if (!walker->joins_heights) walker->level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }
@@ -15191,12 +15775,15 @@ static void rea__walk_pass(rea__walker *walker) {
         rea__settle(walker);
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = rea__is_sound(walker);
+        if (!is_sound) rea__check_assumptions(walker);
+        if (walker->must_restart) break;
         rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
     if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__EVERYTHING);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
+    rea__check_assumptions(walker);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

@@ -10,11 +10,13 @@
 #define REA__UNUSED __attribute__((__unused__))
 #define REA__NORETURN __attribute__((__noreturn__))
 #define REA__PREFETCH(address) __builtin_prefetch(address)
+#define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
 #define REA__HOT static inline __attribute__((__always_inline__, __unused__))
 #else
 #define REA__UNUSED
 #define REA__NORETURN
 #define REA__PREFETCH(address) (void)(address)
+#define REA__RARELY(condition) (condition)
 #define REA__HOT static inline
 #endif
 

@@ -119,7 +119,7 @@ void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__l
     if (!rea__region_of(walker, landing->pad)->segment) return;
     uint32_t known = state->known;
     state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
-    rea__forget_across_call(state);
+    rea__forget_across_call(&walker->machine, state);
     /* gcc counts the arguments of a call as they are after the callee has removed its share. */
     int64_t released = landing->argument_bytes;
     if (walker->machine.word == 4 && released % 16 == 12 &&
@@ -186,15 +186,8 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
         returns = rea__callee_returns(walker, node->callee) &&
                   !(walker->callees.items[node->callee].exits_by_status &&
                     rea__gets_exit_status(walker, state));
-    if (walker->image->landings.count) {
-        uint64_t last_byte = rea__insn_end(&node->insn) - 1;
-        bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
-        const rea__landing *landings =
-            walker->image->landings.items + (is_home ? walker->first_landing : 0);
-        size_t count = is_home ? walker->landing_count : walker->image->landings.count;
-        const void *landing = rea__range_at(landings, count, sizeof *landings, last_byte);
-        if (landing) rea__land(walker, state, id, (const rea__landing *)landing);
-    }
+    const rea__landing *landing = rea__landing_of(walker, &node->insn);
+    if (landing) rea__land(walker, state, id, landing);
     if (!returns) return REA__ENDS;
     rea__walk_step(walker, state, id);
     return REA__CONTINUES;

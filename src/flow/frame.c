@@ -91,7 +91,8 @@ static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int
 rea_frame rea__frame_of(rea__walker *walker) {
     int64_t highest = REA__MAX(walker->highest, (int64_t)walker->machine.word);
     unsigned certainty = 0;
-    for (size_t id = 0; walker->level != REA__HEIGHTS && id < walker->nodes.count; id++) {
+    for (size_t id = 0;
+         (walker->level != REA__HEIGHTS || walker->has_inexact) && id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
         if (!(node->marks & REA__REACHED)) continue;
         highest = REA__MAX(highest, node->height);

@@ -6,7 +6,38 @@
 typedef struct rea__heights {
     int64_t height;
     int32_t frame_pointer;
+    uint8_t certainty; /* 0 or REA__BOUNDED */
 } rea__heights;
+
+REA__HOT rea__heights rea__heights_of(const rea__node *node) {
+    rea__heights at = {node->height, node->frame_pointer, node->certainty};
+    return at;
+}
+
+/* Returns whether the heights of a node that has been reached before have changed. */
+static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
+    rea__node *node = &walker->nodes.items[to];
+    bool is_level = node->height == at.height;
+    if (!is_level && !walker->joins_heights) {
+        if (node->certainty || at.certainty)
+            rea__raise_level(walker, REA__EVERYTHING);
+        else
+            rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
+        return false;
+    }
+    rea__heights old = rea__heights_of(node);
+    if (at.height > node->height && ++node->deepenings > 2)
+        rea__raise_level(walker, REA__EVERYTHING);
+    node->height = REA__MAX(node->height, at.height);
+    if (!is_level || at.certainty) node->certainty = REA__BOUNDED;
+    if (node->frame_pointer != at.frame_pointer) node->frame_pointer = REA__NO_FRAME_POINTER;
+    walker->has_inexact |= node->certainty;
+    if (node->height == old.height && node->frame_pointer == old.frame_pointer &&
+        node->certainty == old.certainty)
+        return false;
+    node->marks &= (uint16_t)~REA__EVALUATED;
+    return true;
+}
 
 /* Returns whether `to` has yet to be evaluated with these heights. */
 REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
@@ -16,25 +47,23 @@ REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_
         node->previous = from;
         node->height = at.height;
         node->frame_pointer = at.frame_pointer;
-        node->certainty = 0;
+        node->certainty = at.certainty;
+        node->deepenings = 0;
         return true;
     }
     node->marks |= from != node->previous ? REA__JOIN : 0;
-    if ((node->height == at.height && node->frame_pointer == at.frame_pointer) ||
-        node->marks & REA__FOREIGN)
-        return false;
-    if (node->height != at.height) {
-        rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
-        return false;
-    }
-    if (node->frame_pointer == REA__NO_FRAME_POINTER) return false;
-    node->frame_pointer = REA__NO_FRAME_POINTER;
-    node->marks &= (uint16_t)~REA__EVALUATED;
-    return true;
+    REA__RESERVE(walker->arena, walker->joins, walker->joins.count + 1);
+    walker->joins.items[walker->joins.count] = rea__pair(to, from);
+    walker->joins.count += from != node->previous;
+    bool is_same = node->height == at.height && node->frame_pointer == at.frame_pointer &&
+                   node->certainty == at.certainty;
+    return !is_same && !(node->marks & REA__FOREIGN) && rea__join_heights(walker, at, from, to);
 }
 
 static rea__heights rea__heights_in(const rea__state *state) {
-    rea__heights at = {rea__height(&state->registers[REA__RSP]), rea__frame_pointer_in(state)};
+    const rea__value *top = &state->registers[REA__RSP];
+    rea__heights at = {rea__height(top), rea__frame_pointer_in(state),
+                       (uint8_t)(top->addend ? REA__BOUNDED : 0)};
     return at;
 }
 
@@ -42,19 +71,23 @@ bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id fro
     return rea__reach(walker, rea__heights_in(state), from, to);
 }
 
-void rea__load_heights(const rea__walker *walker, int64_t height, int32_t frame_pointer,
-                       rea__state *state) {
+static void rea__state_of_heights(const rea__walker *walker, rea__heights at, rea__state *state) {
     rea__state_at_entry(&walker->machine, state);
     state->registers[REA__RBP] = state->registers[REA__RSP];
-    state->registers[REA__RSP].low = 0 - (uint64_t)height;
-    state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
-    state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+    state->registers[REA__RSP].low = 0 - (uint64_t)at.height;
+    state->registers[REA__RSP].addend = at.certainty;
+    state->registers[REA__RBP].low = (uint64_t)(int64_t)at.frame_pointer;
+    state->known |= (uint32_t)(at.frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+}
+
+void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__state *state) {
+    rea__state_of_heights(walker, rea__heights_of(node), state);
 }
 
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
-    rea__load_heights(walker, at->height, at->frame_pointer, &state);
+    rea__state_of_heights(walker, *at, &state);
     rea__outcome outcome = REA__REWRITTEN;
     while (outcome == REA__REWRITTEN) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -63,15 +96,22 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
         if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
     }
-    if (!(state.known >> REA__RSP & 1) || !rea__is_exact_stack(&state.registers[REA__RSP]))
+    /* One realignment needs no more than a bound on the height. */
+    const rea__value *top = &state.registers[REA__RSP];
+    bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
+        (top->addend > at->certainty && !realigns))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
+    walker->has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
     return outcome == REA__CONTINUES && !walker->must_restart;
 }
 
-REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn *insn) {
+REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
     const rea__module_facts *module = walker->module;
+    walker->spelled_into |= insn->shape.writes;
     uint64_t address = (uint64_t)insn->displacement;
     if (insn->shape.traits & REA__HOLDS_NUMBER)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
@@ -84,15 +124,14 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id, const rea__insn 
         rea__note_taken(walker, id, address);
 }
 
-/* An instruction that does not transfer control, but has one of the traits that matter. */
-REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *insn,
-                               rea__heights *at, unsigned spelling) {
+/* An instruction that moves rsp or copies it. Returns whether control goes on to the next. */
+REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
     const rea__shape *shape = &insn->shape;
-    if (shape->traits & spelling) rea__note_spelled(walker, id, insn);
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
         walker->highest = REA__MAX(walker->highest, at->height);
-    } else if (shape->traits & REA__MOVES_STACK) {
+    } else {
         walker->copies_top |=
             shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
         if (shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP)))
@@ -103,113 +142,155 @@ REA__HOT bool rea__note_traits(rea__walker *walker, rea_id id, const rea__insn *
 }
 
 /* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+REA__HOT bool rea__call_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__node *node = &walker->nodes.items[id];
-    unsigned op = node->insn.shape.op;
     uint64_t target = (uint64_t)node->insn.immediate;
+    bool is_spelled = node->insn.shape.traits & REA__DIRECT
+                          ? target != rea__insn_end(&node->insn)
+                          : node->insn.shape.traits & REA__RIP_RELATIVE &&
+                                node->insn.shape.from_width == 8 &&
+                                node->insn.shape.base == REA__ABSENT &&
+                                rea__read_constant(&walker->machine,
+                                                   (uint64_t)node->insn.displacement, 8, &target) &&
+                                target;
+    if (!is_spelled || node->marks & REA__DEAD_END) return rea__evaluate_heights(walker, id, at);
+    rea_id callee = rea__callee_at(walker, target);
+    if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
+    node->callee = callee;
+    rea__list_node(walker, &walker->calls, id);
+    const rea__landing *landing = rea__landing_of(walker, &node->insn);
+    if (!landing) return true;
+    rea__state state;
+    rea__state_of_heights(walker, *at, &state);
+    rea__land(walker, &state, id, landing);
+    return true;
+}
+
+/* Returns whether control goes on to the next instruction. */
+REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    unsigned op = insn->shape.op;
+    if (op == REA__OP_CALL) return rea__call_heights(walker, id, at);
     if (op == REA__OP_RETURN) {
         rea__list_node(walker, &walker->returns, id);
         return false;
     }
-    if (!(node->insn.shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
-    if (op == REA__OP_CALL) {
-        if (walker->landing_count ||
-            !rea__within(node->insn.address, walker->home.start, walker->home.end) ||
-            target == rea__insn_end(&node->insn) || node->marks & REA__DEAD_END)
-            return rea__evaluate_heights(walker, id, at);
-        rea_id callee = rea__callee_at(walker, target);
-        if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
-        node->callee = callee;
-        rea__list_node(walker, &walker->calls, id);
-        return true;
-    }
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        (at->height == 8 || !rea__within(target, walker->home.start, walker->home.end)))
-        return rea__evaluate_heights(walker, id, at);
-    node->marks |= REA__BRANCHES;
-    rea_id to = rea__node_at(walker, target);
-    if (rea__reach(walker, *at, id, to)) REA__PUSH(walker->arena, walker->queue, to);
+    if (!(insn->shape.traits & REA__DIRECT)) return rea__evaluate_heights(walker, id, at);
+    REA__PUSH(walker->arena, walker->aside, id);
     return op == REA__OP_BRANCH;
 }
 
-/* Decodes on from a node, through instructions that are new and that change nothing, which most do.
- * Returns the last that it decoded, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned notable) {
-    enum { MOST = 64 };
+/* Carries the heights along a direct jump. Returns its target if that is to be evaluated now. */
+REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    rea__heights at = rea__heights_of(node);
+    uint64_t target = (uint64_t)node->insn.immediate;
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        (at.height == 8 || !rea__within(target, walker->home.start, walker->home.end))) {
+        rea__evaluate_heights(walker, id, &at);
+        return REA_NONE;
+    }
+    node->marks |= REA__BRANCHES;
+    rea_id to = rea__node_at(walker, target);
+    return rea__reach(walker, at, id, to) ? to : REA_NONE;
+}
+
+/* Decodes on from a node, through instructions that are new and need no decision, which most are.
+ * Nothing in the loop but its end is a branch that the processor could guess wrong. Returns the
+ * last node that it made, which is yet to be evaluated; or `id` if there was none. */
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
+    enum { MOST = 128 };
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
-    rea__node *last = &walker->nodes.items[id], *node = REA__END(walker->nodes);
-    const rea__node *full = node + MOST;
-    uint64_t offset = rea__insn_end(&last->insn) - walker->entry.address;
-    const uint64_t start = walker->entry.address, limit = walker->skim_limit;
-    const uint32_t *trie = walker->decoder->trie.items, first_serial = walker->first_serial;
+    REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
+    const uint64_t start = walker->entry.address;
+    uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
+    const uint64_t limit = REA__MIN(walker->skim_limit, offset + MOST);
+    const rea_id first = (rea_id)walker->nodes.count;
+    rea_id next = first, *aside = walker->aside.items + walker->aside.count;
+    rea__node *node = walker->nodes.items + first;
     const rea__template *templates = walker->decoder->templates.items;
     const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
-    uint32_t *serials = walker->nearby.items, next = (uint32_t)walker->nodes.count;
+    uint32_t *nearby = walker->nearby.items;
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
-    uint32_t watched = has_frame ? REA__BIT(REA__RBP) : 0;
-    /* A displacement below this, from each base, is below the stack pointer. */
-    int64_t *floors = walker->floors;
-    floors[REA__RBP] = has_frame ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+    /* A displacement below this, from each base, is below the stack pointer. Only a pop raises it.
+     */
+    walker->floors[REA__RBP] =
+        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+    const uint32_t odd =
+        REA__LEAF_IS_ODD |
+        (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
+    int64_t highest = walker->highest;
 
-    for (; offset < limit && serials[offset] < first_serial && node < full; node++) {
-        uint32_t entry = rea__trie_find(trie, code + offset);
-        if (!entry) break;
-        const rea__template *form = rea__template_of(templates, entry);
-        last->marks |= REA__EVALUATED | REA__GOES_ON;
-        last = node;
-        rea__fill_in(&node->insn, form, code + offset, start + offset);
-        node->height = at.height;
-        node->frame_pointer = at.frame_pointer;
-        node->previous = id;
-        node->label = node->callee = REA_NONE;
-        node->marks = REA__REACHED;
-        node->pops = node->certainty = 0;
-        id = next++;
-        serials[offset] = id + first_serial;
-        offset += entry & 15;
-        if ((form->shape.traits & notable) | (form->shape.writes & watched) |
-            (node->insn.displacement < floors[form->shape.base]))
+    for (; offset < limit; node++) {
+        uint32_t leaf = nearby[offset];
+        if (REA__RARELY(!(leaf & REA__TRIE_LEAF)) &&
+            (leaf >= walker->first_serial ||
+             !(leaf = rea__trie_find(walker->decoder->trie.items, code + offset))))
             break;
+        const rea__template *form = rea__template_of(templates, leaf);
+        rea__fill_in(&node->insn, form, code + offset, start + offset);
+        node->label = node->callee = REA_NONE;
+        node->frame_pointer = at.frame_pointer;
+        node->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
+        node->pops = 0;
+        node->certainty = at.certainty;
+        node->deepenings = 0;
+        node->height = at.height;
+        node->previous = next - 1;
+        nearby[offset] = next + walker->first_serial;
+        *aside = next++;
+        offset += leaf & 15;
+        if (leaf & odd || node->insn.displacement < walker->floors[form->shape.base]) break;
+        aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
+        at.height += rea__leaf_stack_step(leaf);
+        highest = REA__MAX(highest, at.height);
     }
-    walker->work += (int64_t)(next - walker->nodes.count);
+    if (next == first) return id;
+    walker->nodes.items[first].previous = id;
+    walker->nodes.items[next - 1].marks = REA__REACHED;
+    walker->highest = highest;
+    walker->aside.count = (size_t)(aside - walker->aside.items);
+    walker->work += next - first;
     walker->nodes.count = next;
-    return id;
+    return next - 1;
 }
 
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
-REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned spelling) {
+REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
-    rea__heights at = {node->height, node->frame_pointer};
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned notable = spelling | REA__MOVES_STACK;
     for (;; walker->work++) {
+        rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
         node->marks |= REA__EVALUATED;
         run.end = rea__insn_end(insn);
         int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
         int64_t below = base - at.height - insn->displacement;
-        bool is_on_stack =
-            (insn->shape.base == REA__RSP) |
-            ((insn->shape.base == REA__RBP) & (at.frame_pointer != REA__NO_FRAME_POINTER));
+        bool is_on_stack = (insn->shape.base == REA__RSP) |
+                           ((insn->shape.base == REA__RBP) &
+                            (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
         if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
 
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
-        } else if (insn->shape.traits & notable) {
-            if (!rea__note_traits(walker, id, insn, &at, spelling)) return run;
         } else {
-            at.frame_pointer =
-                insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
+            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER))
+                REA__PUSH(walker->arena, walker->aside, id);
+            if (!(insn->shape.traits & REA__MOVES_STACK))
+                at.frame_pointer =
+                    insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
+            else if (!rea__move_heights(walker, id, &at))
+                return run;
         }
         if (run.end >= region_end) {
             rea__state state;
-            rea__load_heights(walker, at.height, at.frame_pointer, &state);
+            rea__state_of_heights(walker, at, &state);
             if (!rea__runs_over(walker, &state, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__skim(walker, id, at, notable | REA__TRANSFERS);
+        rea_id next = rea__skim(walker, id, at);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -219,30 +300,72 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id, unsigned sp
         if (!rea__reach(walker, at, id, next) &&
             (node->marks & (REA__EVALUATED | REA__FOREIGN) || node->height != at.height))
             return run;
-        at.frame_pointer = node->frame_pointer;
         id = next;
     }
 }
 
-void rea__drain_heights(rea__walker *walker) {
+REA__HOT void rea__sort_aside(rea__walker *walker) {
     unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
-    uint64_t room =
-        walker->home.segment->start + walker->home.segment->size - walker->entry.address;
-    walker->skim_limit = REA__MIN(walker->nearby.count, room - REA__MIN(room, REA__DECODE_WINDOW));
-    while (walker->queue.count && !walker->must_restart) {
-        rea_id id = (rea_id)walker->queue.items[--walker->queue.count];
-        /* Going on with what lies next keeps the ranges few and the memory warm. */
-        while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
-               !walker->must_restart) {
-            rea__range run = rea__run_heights(walker, id, spelling);
-            id = rea__reached_at(walker, run.end);
-            if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
-                uint64_t next =
-                    rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
-                id = rea__reached_at(walker, next);
-                if (id != REA_NONE) run.end = next;
-            }
-            rea__note_range(walker, run);
-        }
+    size_t count = walker->aside.count, jumps = walker->jumps.count,
+           spellers = walker->spellers.count;
+    REA__RESERVE(walker->arena, walker->jumps, jumps + count);
+    REA__RESERVE(walker->arena, walker->spellers, spellers + count);
+    for (size_t i = 0; i < count; i++) {
+        rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
+            walker->aside.items[i];
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        size_t is_jump = (insn->shape.traits & REA__DIRECT) != 0;
+        walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
+            id + walker->first_serial;
+        jumps += is_jump;
+        spellers += (insn->shape.traits & spelling) != 0;
     }
+    walker->aside.count = 0;
+    walker->jumps.count = jumps;
+    walker->spellers.count = spellers;
+}
+
+/* The node at an address, if an edge has reached it or a jump that is still to be followed does. */
+REA__HOT rea_id rea__node_awaiting(rea__walker *walker, uint64_t address) {
+    rea_id from = walker->jump_to[address % REA__JUMP_PLACES + 1] - walker->first_serial;
+    const rea__node *jump = from < walker->nodes.count ? &walker->nodes.items[from] : NULL;
+    if (jump && (uint64_t)jump->insn.immediate == address &&
+        jump->insn.shape.traits & REA__DIRECT && jump->marks & REA__REACHED)
+        rea__follow_jump(walker, from);
+    return rea__reached_at(walker, address);
+}
+
+/* Evaluates from a node, and goes on with what lies next, which keeps the ranges few and the memory
+ * warm. */
+static void rea__sweep_heights(rea__walker *walker, rea_id id) {
+    do {
+        rea__range run = rea__run_heights(walker, id);
+        rea__sort_aside(walker);
+        id = rea__node_awaiting(walker, run.end);
+        if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
+            uint64_t next =
+                rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
+            id = rea__node_awaiting(walker, next);
+            if (id != REA_NONE) run.end = next;
+        }
+        rea__note_range(walker, run);
+    } while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
+             !walker->must_restart);
+}
+
+/* Jumps wait until the code has been swept, when most of their targets are there to compare with.
+ */
+void rea__drain_heights(rea__walker *walker) {
+    size_t followed = 0, taken = 0;
+    while (!walker->must_restart &&
+           (followed < walker->jumps.count || taken < walker->queue.count)) {
+        rea_id id = followed < walker->jumps.count
+                        ? rea__follow_jump(walker, walker->jumps.items[followed++])
+                        : (rea_id)walker->queue.items[taken++];
+        if (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED))
+            rea__sweep_heights(walker, id);
+    }
+    for (size_t i = 0; i < walker->spellers.count; i++)
+        rea__note_spelled(walker, walker->spellers.items[i]);
+    walker->queue.count = walker->jumps.count = walker->spellers.count = 0;
 }

@@ -2,14 +2,10 @@
 #include "flow/walker.h"
 
 #define REA__LONGEST_TABLE 65536u
-/* How far back a replay goes: for most tables, for any, for a call's target, and for its slot. */
+/* How far back a replay goes: for most tables, for any, and for a call's target. */
 #define REA__SHORT_REACH 7
 #define REA__JUMP_REACH 48
-#define REA__CALL_REACH 12
-#define REA__SLOT_REACH 3
-/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
-#define REA__SURVEY_MARGIN 2048u
-#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+#define REA__CALL_REACH 32
 
 void rea__note_indirect(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
@@ -22,41 +18,6 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     rea__indirect *indirect = &walker->indirects.items[node->callee];
     if (!indirect->is_stale) REA__PUSH(walker->arena, walker->stale, node->callee);
     indirect->is_stale = true;
-}
-
-static void rea__note_reference(rea__walker *walker, uint64_t address) {
-    REA__PUSH(walker->arena, walker->references, address & walker->decoder->address_mask);
-}
-
-/* Notes where instructions start, and each address that one may refer to: in all of an extent, and
- * otherwise somewhat beyond `wanted`, since the next sure start may be far away. */
-static void rea__survey(rea__walker *walker, uint64_t wanted) {
-    const rea__image *image = walker->image;
-    uint64_t start = walker->home.start, size = walker->home.end - start;
-    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
-    size = REA__MIN(size, REA__LONGEST_SURVEY);
-    if (walker->surveyed > size) return;
-    if (!walker->surveyed) walker->boundaries.count = walker->references.count = 0;
-    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * walker->surveyed);
-    for (rea__insn insn; walker->surveyed < size;
-         walker->surveyed += insn.shape.length, walker->work++) {
-        rea__decode_at(walker, start + walker->surveyed, &insn);
-        REA__PUSH(walker->arena, walker->boundaries, insn.address);
-        if (insn.shape.traits & REA__HOLDS_NUMBER)
-            rea__note_reference(walker, (uint64_t)insn.immediate);
-        if (insn.shape.displacement_size < 4) continue;
-        rea__note_reference(walker, (uint64_t)insn.displacement);
-        uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-        if (base && insn.shape.base != REA__ABSENT)
-            rea__note_reference(walker, base + (uint64_t)insn.displacement);
-    }
-    walker->references.count =
-        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
-}
-
-bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
-    rea__survey(walker, address);
-    return rea__is_among(&walker->boundaries, address);
 }
 
 /* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
@@ -80,26 +41,31 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
-    const rea__addresses *references = &walker->references;
-    uint64_t end = UINT64_MAX;
-    rea__survey(walker, walker->entry.address);
+    uint64_t end = UINT64_MAX, surveyed = UINT64_MAX;
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
     walker->far_cases = 0;
-    uint64_t count = 0, own = 0, target;
+    uint64_t count = 0, own = 0, target, last_case = 0;
     bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
-        size_t rank = rea__rank(references->items, references->count, sizeof(uint64_t), table->low);
-        if (rank < references->count) end = REA__MIN(end, references->items[rank]);
+
+        /* A far case makes the survey go further. */
+        if (surveyed != walker->surveyed) {
+            uint64_t next = rea__next_reference(walker, table->low);
+            end = REA__MIN(end, next);
+        }
+        surveyed = walker->surveyed;
         if (table->low + count * table->stride >= end ||
             !rea__table_entry(&walker->machine, table, count, &target))
             break;
-        const rea__region *region = rea__region_of(walker, target);
-        if (region == &walker->home) {
+        if (has_case && target == last_case) {
+            own = count + 1;
+        } else if (rea__within(target, walker->home.start, walker->home.end)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
             has_case = true;
+            last_case = target;
         } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
         } else if (target != walker->home.end) {
@@ -110,29 +76,57 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
     return has_case ? own : 0;
 }
 
-/* Target `index` of a table, or of a number with one or two values. */
-static bool rea__nth_target(const rea__walker *walker, const rea__value *value, uint64_t index,
-                            uint64_t *target) {
-    if (value->kind == REA__TABLE) return rea__table_entry(&walker->machine, value, index, target);
-    *target = value->low + index * value->stride;
-    return true;
+/* A null entry is a hole, which the code tests for or never uses. */
+static bool rea__may_be_target(const rea__walker *walker, uint64_t target) {
+    return rea__within(target, walker->home.start, walker->home.end + 1) || !target ||
+           rea__code_at(walker->image, target) || rea__import_at(walker->image, target) != REA_NONE;
 }
 
-/* How many targets a value has, when the evaluator has proven them all to be code; else 0. */
+/* Leaves the first `count` targets of a table or a number in walker->targets. Returns how many
+ * there are up to the last that is not null, or 0 when one cannot be read or is not code. */
+static uint64_t rea__gather_targets(rea__walker *walker, const rea__value *value, uint64_t count) {
+    enum { BATCH = 32 };
+    rea__addresses *targets = &walker->targets;
+    uint64_t batch[BATCH], used = 0, last = 0;
+    targets->count = 0;
+    for (uint64_t first = 0; first < count; first += BATCH) {
+        size_t size = (size_t)REA__MIN(count - first, (uint64_t)BATCH);
+        walker->work += (int64_t)size;
+        if (value->kind != REA__TABLE)
+            for (size_t i = 0; i < size; i++) batch[i] = value->low + (first + i) * value->stride;
+        else if (!rea__table_entries(&walker->machine, value, first, size, batch))
+            return 0;
+        for (size_t i = 0; i < size; last = batch[i++]) {
+            used = batch[i] ? first + i + 1 : used;
+            if (batch[i] == last && targets->count) continue;
+            if (!rea__may_be_target(walker, batch[i])) return 0;
+            REA__PUSH(walker->arena, *targets, batch[i]);
+        }
+    }
+    targets->count -= targets->count && !last;
+    return used;
+}
+
+static bool rea__leaves_extent(rea__walker *walker) {
+    for (size_t i = 0; i < walker->targets.count; i++) {
+        uint64_t target = walker->targets.items[i];
+        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
+        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
+            !rea__is_own_part(walker, rea__region_of(walker, target)))
+            return true;
+    }
+    return false;
+}
+
+/* Lists the targets of a value and counts them, when the evaluator has proven them all to be code;
+ * else 0. */
 static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value) {
     if (value->kind != REA__TABLE && !(rea__is_number(value) && value->span <= 1)) return 0;
-    if (value->span >= REA__LONGEST_TABLE) return 0;
-    uint64_t count = 0, target;
-    for (uint64_t i = 0; i <= value->span; i++, walker->work++) {
-        if (!rea__nth_target(walker, value, i, &target)) return 0;
-        /* A null entry is a hole, which the code tests for or never uses. */
-        if (!target) continue;
-        if (!rea__region_of(walker, target)->segment && target != walker->home.end &&
-            rea__import_at(walker->image, target) == REA_NONE)
-            return 0;
-        count = i + 1;
-    }
-    return count;
+    uint64_t count = value->span < REA__LONGEST_TABLE
+                         ? rea__gather_targets(walker, value, (uint64_t)value->span + 1)
+                         : 0;
+    /* A case too many does no harm, but a callee too many is an edge that does not exist. */
+    return count && value->flags & REA__SPARSE && rea__leaves_extent(walker) ? 0 : count;
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
@@ -145,7 +139,7 @@ static uint64_t rea__counted_targets(rea__walker *walker, const rea__value *valu
             (region.start == walker->home.start && !rea__starts_instruction(walker, target)))
             return 0;
     }
-    return (uint64_t)value->span + 1;
+    return rea__gather_targets(walker, value, (uint64_t)value->span + 1);
 }
 
 /* A weak function that no file defines is null, and the code tests for that. */
@@ -153,21 +147,16 @@ static bool rea__is_null(const rea__value *target) {
     return rea__is_constant(target) && !target->low;
 }
 
-/* Asks for the level that could do better for a jump or call whose target is not known. */
-static void rea__try_harder(rea__walker *walker, const rea__node *node, uint32_t written) {
-    bool is_inherited = node->insn.shape.reads & ~written & ~REA__BIT(REA__RSP);
-    bool is_plain = node->insn.shape.from != REA__MEMORY;
-    if (walker->taken.count && is_inherited && is_plain) rea__raise_level(walker, REA__ADDRESSES);
-    if (node->insn.shape.index != REA__ABSENT && is_inherited && !walker->image->is_fixed)
-        rea__raise_level(walker, REA__ADDRESSES);
-}
-
 static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
                                 const rea__value *value, uint64_t count) {
-    uint64_t target, last = 0;
-    for (uint64_t i = 0; i < count && !walker->must_restart; i++) {
-        if (!rea__nth_target(walker, value, i, &target) || !target || target == last) continue;
-        last = target;
+    size_t first_new = walker->nodes.count;
+    for (size_t i = 0; count && i < walker->targets.count && !walker->must_restart; i++) {
+        uint64_t target = walker->targets.items[i];
+        rea_id known = rea__reached_at(walker, target);
+        /* Most entries of a large table are its default case. */
+        if (!target || (known != REA_NONE && walker->nodes.items[known].previous == id &&
+                        walker->level == REA__HEIGHTS && known >= first_new))
+            continue;
         /* A case that cannot occur may be given the end of the function, where the next one starts.
          */
         bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
@@ -182,30 +171,19 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
     }
 }
 
-static bool rea__leaves_extent(rea__walker *walker, const rea__value *table, uint64_t count) {
-    uint64_t target;
-    for (uint64_t i = 0; i < count && rea__nth_target(walker, table, i, &target); i++) {
-        bool may_be_cold = walker->home.entry == REA_NONE && target < walker->home.start;
-        if (!may_be_cold && !rea__within(target, walker->home.start, walker->home.end + 1) &&
-            !rea__is_own_part(walker, rea__region_of(walker, target)))
-            return true;
-    }
-    return false;
-}
-
 /* The last test of an index need not be for the table, where the compiler knows that the other
  * values cannot occur. So a table that leads to strange places is measured after all. */
 static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, bool is_balanced) {
-    uint64_t count = rea__proven_targets(walker, value);
-    if (value->kind != REA__TABLE) return count;
     bool is_checked = value->flags & REA__CHECKED;
-    if (is_checked && count && !walker->doubts_tables &&
-        !rea__leaves_extent(walker, value, count)) {
+    if (value->kind != REA__TABLE) return rea__proven_targets(walker, value);
+    uint64_t count = is_checked && !walker->doubts_tables ? rea__proven_targets(walker, value) : 0;
+    if (count && !rea__leaves_extent(walker)) {
         walker->has_trusted_table = true;
         return count;
     }
-    uint64_t measured = rea__measure_table(walker, value, is_balanced);
-    return measured || (value->addend && !is_checked) ? measured : count;
+    count = rea__measure_table(walker, value, is_balanced);
+    return count || (value->addend && !is_checked) ? rea__gather_targets(walker, value, count)
+                                                   : rea__proven_targets(walker, value);
 }
 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
@@ -216,14 +194,20 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         return;
     const rea__node *node = &walker->nodes.items[id];
     rea__state state;
-    uint32_t written = rea__state_before(walker, id, REA__SHORT_REACH, &state);
+    rea__state_before(walker, id, REA__SHORT_REACH, &state);
     rea__value value = rea__target_of(walker, &state, &node->insn);
     if (walker->path.count > REA__SHORT_REACH &&
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
-        written = rea__state_before(walker, id, REA__JUMP_REACH, &state);
+        rea__state_before(walker, id, REA__JUMP_REACH, &state);
         value = rea__target_of(walker, &state, &node->insn);
     }
     indirect->replayed = (uint8_t)walker->path.count;
+    rea__holding holding = REA__HOLDS_ANYTHING;
+    if (walker->level == REA__HEIGHTS && value.kind != REA__TABLE && !rea__is_constant(&value)) {
+        rea__stretch stretch = rea__stretch_before(walker, id, REA__JUMP_REACH);
+        holding = rea__replay_with_holdings(walker, id, &stretch, &state);
+        value = rea__target_of(walker, &state, &node->insn);
+    }
     value.tag = value.tag_width = 0;
     bool was_stale = indirect->is_stale;
     indirect->is_stale = false;
@@ -239,9 +223,17 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
         rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
-    } else {
-        rea__try_harder(walker, node, written);
+    } else if (holding == REA__HOLDS_SOME) {
+        rea__raise_level(walker, REA__ADDRESSES);
     }
+}
+
+/* Returns what the registers that the target depends on hold before the replay. */
+static rea__holding rea__state_at_call(rea__walker *walker, rea_id id, rea__state *state) {
+    rea__stretch stretch = rea__stretch_before(walker, id, REA__CALL_REACH);
+    rea__state_before(walker, id, stretch.reach, state);
+    return walker->level == REA__HEIGHTS ? rea__replay_with_holdings(walker, id, &stretch, state)
+                                         : REA__HOLDS_ANYTHING;
 }
 
 void rea__resolve_calls(rea__walker *walker) {
@@ -249,25 +241,21 @@ void rea__resolve_calls(rea__walker *walker) {
         rea_id id = walker->calls.items[i];
         const rea__node *node = &walker->nodes.items[id];
         if (node->callee != REA_NONE) continue;
+        rea__holding holding =
+            walker->level == REA__HEIGHTS ? rea__find_held_callee(walker, id) : REA__HOLDS_ANYTHING;
+        if (holding == REA__HOLDS_ONE) continue;
         rea__state state;
-        bool spells_address = walker->level != REA__HEIGHTS;
-        uint32_t written = 0;
-        for (size_t j = rea__find_path(walker, id, REA__CALL_REACH); j--;) {
-            const rea__shape *shape = &walker->nodes.items[walker->path.items[j]].insn.shape;
-            spells_address |= shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER) ||
-                              shape->immediate_size == 8 || shape->from == REA__IMMEDIATE ||
-                              (shape->displacement_size >= 4 && shape->index != REA__ABSENT);
-            written |= j ? shape->writes : 0;
-        }
-        rea__state_before(walker, id, spells_address ? REA__CALL_REACH : REA__SLOT_REACH, &state);
+        if (rea__state_at_call(walker, id, &state) == REA__HOLDS_SOME) holding = REA__HOLDS_SOME;
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
-        uint64_t count = rea__proven_targets(walker, &indirect.target), target;
+        uint64_t count =
+            indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
-        if (!count) rea__try_harder(walker, node, written);
-        for (uint64_t j = 0; j < count; j++) {
-            if (!rea__nth_target(walker, &indirect.target, j, &target) || !target) continue;
+        if (!count && holding == REA__HOLDS_SOME) rea__raise_level(walker, REA__ADDRESSES);
+        for (size_t j = 0; count && j < walker->targets.count; j++) {
+            uint64_t target = walker->targets.items[j];
+            if (!target) continue;
             uint64_t link = rea__pair(id, rea__callee_at(walker, target));
             REA__PUSH(walker->arena, walker->exits, link);
         }

@@ -76,7 +76,7 @@ static bool rea__finish_dynamic_loop(rea__walker *walker, const rea__stack_loop 
     }
     if (limit.flags & REA__UNBOUNDED)
         REA__PUSH(walker->arena, walker->allocas, walker->nodes.items[loop->nodes[0]].insn.address);
-    rea__forget_across_call(state);
+    rea__forget_across_call(&walker->machine, state);
     return true;
 }
 
@@ -100,7 +100,7 @@ bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch) {
             rea__value *value = &later.registers[place];
             value->low += skipped * (value->low - state->registers[place].low);
         }
-        rea__forget_across_call(&later);
+        rea__forget_across_call(&walker->machine, &later);
     }
     for (int round = 0; round < 4 && verdict == REA__YES; round++)
         verdict = rea__run_round(walker, &loop, &later, true);

@@ -84,23 +84,35 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
 
 void rea__open_window(rea__walker *walker, size_t size) {
     size_t had = walker->nearby.capacity;
+    if (had) memset(walker->nearby.items, 0, walker->looked_ahead * sizeof(rea_id));
     REA__RESERVE(walker->arena, walker->nearby, size);
     walker->nearby.count = size;
     walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX) {
+    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
         walker->first_serial = 1;
+        REA__ZERO(walker->jump_to);
         had = 0;
     }
     if (walker->nearby.capacity > had)
         memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = 0;
+
+    const rea__segment *segment = walker->home.segment;
+    size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
+    walker->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+    /* Many guesses may share a region, and each take little of it. */
+    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
+                                                         : walker->home.entry == walker->entry_id;
+    walker->looked_ahead = is_all_its_own ? (size_t)walker->skim_limit : 0;
+    rea__look_ahead(walker->decoder, segment->bytes + start, walker->looked_ahead,
+                    walker->nearby.items);
 }
 
 rea_id rea__far_node(rea__walker *walker, uint64_t address) {
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address);
+    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
     return *rea__map_place(walker->arena, &walker->distant, address) = id;
 }
 

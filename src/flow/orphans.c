@@ -41,8 +41,10 @@ static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uin
         if (!lasts || place == REA__RAX || place == REA__RDX) state.known &= ~REA__BIT(place);
     }
     if (!walker->adopted) walker->adopted = REA__ORPHANS;
-    rea__forget_across_call(&state);
+    rea__forget_across_call(&walker->machine, &state);
     rea__add_hidden_edge(walker, &state, source, address);
+    rea_id orphan = rea__node_at(walker, address);
+    walker->nodes.items[orphan].marks |= REA__ORPHAN;
 }
 
 /* Landing pads of instructions that throw without a call. */

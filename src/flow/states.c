@@ -190,7 +190,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
 void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     const rea__node *node = &walker->nodes.items[id];
     if (walker->level == REA__HEIGHTS) {
-        rea__load_heights(walker, node->height, node->frame_pointer, state);
+        rea__load_heights(walker, node, state);
         return;
     }
     const rea__label *label = &walker->labels.items[node->label];
@@ -202,15 +202,6 @@ void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
     if (label->slot_count)
         memcpy(state->slots, walker->slots.items + label->first_slot,
                label->slot_count * sizeof(rea__slot));
-}
-
-/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
-static bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
-    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
-    const rea__node *before = &nodes[node->previous];
-    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
-        return before->insn.shape.op != REA__OP_TRAP;
-    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
 size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
@@ -226,23 +217,26 @@ size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
     return path->count;
 }
 
-uint32_t rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+void rea__replay(rea__walker *walker, rea__state *state) {
     const rea__node *nodes = walker->nodes.items;
     const rea__ids *path = &walker->path;
-    size_t length = rea__find_path(walker, id, reach);
-    rea__load_state(walker, path->items[length - 1], state);
     bool was_light = walker->machine.is_light;
     walker->machine.is_light = false;
-    uint32_t written = 0;
+
     for (size_t i = path->count - 1; i; i--) {
         const rea__insn *insn = &nodes[path->items[i]].insn;
         rea__walk_step(walker, state, path->items[i]);
-        written |= insn->shape.writes;
+
         uint64_t next = nodes[path->items[i - 1]].insn.address;
         if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
             rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
     }
     walker->machine.is_light = was_light;
     walker->work += (int64_t)path->count;
-    return written;
+}
+
+void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
+    size_t length = rea__find_path(walker, id, reach);
+    rea__load_state(walker, walker->path.items[length - 1], state);
+    rea__replay(walker, state);
 }

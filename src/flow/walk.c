@@ -38,9 +38,12 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
+    walker->spelled_into = 0;
+    walker->joins.count = walker->sorted_joins = walker->searched = walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
-    walker->has_lost_jump = walker->copies_top = walker->has_trusted_table = false;
+    walker->has_lost_jump = walker->has_inexact = walker->copies_top = walker->has_trusted_table =
+        false;
     walker->highest = walker->red_zone = walker->guessed_red_zone = 0;
     rea__state state;
     rea__state_at_entry(&walker->machine, &state);
@@ -105,7 +108,7 @@ static bool rea__is_sound(const rea__walker *walker) {
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
     if (!walker->follows_return && rea__may_have_moved_return(walker)) {
-        walker->level = REA__EVERYTHING;
+        rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
         return;
     }
@@ -121,8 +124,9 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->adopts = (rea__adoption)(walker->adopted - 1);
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
-        walker->joins_heights = walker->level == REA__EVERYTHING;
-        walker->level = REA__EVERYTHING;
+        /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
+        walker->joins_heights = walker->level != REA__ADDRESSES;
+        if (!walker->joins_heights) walker->level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }
@@ -134,12 +138,15 @@ static void rea__walk_pass(rea__walker *walker) {
         rea__settle(walker);
         if (walker->must_restart || rea__is_over_budget(walker)) break;
         bool is_sound = rea__is_sound(walker);
+        if (!is_sound) rea__check_assumptions(walker);
+        if (walker->must_restart) break;
         rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
     if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__EVERYTHING);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
+    rea__check_assumptions(walker);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

@@ -11,7 +11,8 @@
 #include "x86/eval.h"
 
 typedef enum rea__level {
-    REA__HEIGHTS,   /* rsp and rbp, as exact offsets that each node holds */
+    REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
+                     */
     REA__ADDRESSES, /* also the registers that hold addresses */
     REA__EVERYTHING
 } rea__level;
@@ -37,6 +38,7 @@ enum {
     REA__ON_PATH = 128,
     REA__LIVE = 256,         /* it was reached before any dead code was taken in */
     REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
+    REA__ORPHAN = 1 << 14,   /* its edge is a guess, which brings no register */
     /* These last across restarts. */
     REA__DEAD_END = 1024, /* a call that evidently does not come back */
     REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
@@ -48,14 +50,15 @@ enum {
 
 typedef struct rea__node {
     rea__insn insn;
-    int64_t height;        /* before it runs */
-    rea_id previous;       /* the node from which it was first reached */
-    rea_id label;          /* its stored state, above REA__HEIGHTS */
+    rea_id label;          /* its stored state; at REA__HEIGHTS, the last search that passed it */
     rea_id callee;         /* of a call with one known target; of an indirect jump, its record */
     int32_t frame_pointer; /* rbp as an offset, at REA__HEIGHTS */
     uint16_t marks;
-    uint16_t pops;     /* what its callee is taken to remove, when nothing tells */
-    uint8_t certainty; /* 0 when the height is exact */
+    uint16_t pops;      /* what its callee is taken to remove, when nothing tells */
+    int64_t height;     /* before it runs */
+    rea_id previous;    /* the node from which it was first reached */
+    uint8_t certainty;  /* 0 when the height is exact */
+    uint8_t deepenings; /* of its height, at REA__HEIGHTS */
 } rea__node;
 
 typedef struct rea__label {
@@ -109,6 +112,13 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
+/* That a register holds an address before a node, as it did on every way known at the time. */
+typedef struct rea__assumption {
+    uint64_t address;
+    rea_id node;
+    unsigned place;
+} rea__assumption;
+
 typedef struct rea__taken {
     uint64_t node, address;
 } rea__taken;
@@ -132,6 +142,8 @@ typedef struct rea__doubt {
     const char *reason;
     uint64_t address;
 } rea__doubt;
+
+#define REA__JUMP_PLACES 4096u
 
 /* For one thread. It keeps its memory and caches from one walk to the next. */
 typedef struct rea__walker {
@@ -166,18 +178,25 @@ typedef struct rea__walker {
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
     bool is_vouched;    /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;   /* some height at REA__HEIGHTS is only a bound */
     bool joins_heights; /* no call explains why they differ, so the deeper one counts */
     int64_t work;       /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    /* By offset from the entry, a node's id plus `first_serial`; less is left from an earlier walk.
-     */
+    /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
+     * for an instruction that has no node yet. Less is left from an earlier walk. */
     rea__ids nearby;
     uint32_t first_serial;
+    size_t looked_ahead; /* the offset up to which there may be leaves */
     uint64_t skim_limit; /* the offset up to which decoding needs no further check */
     int64_t floors[REA__ABSENT + 1];
+    /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
+     * jumps and what may spell out an address. */
+    rea__ids aside, jumps, spellers;
+    uint32_t jump_to[REA__JUMP_PLACES +
+                     1];  /* by the low bits of an address: the serial of a jump to it */
     rea__map distant;     /* node by address, for the rest */
-    rea__addresses queue; /* a heap of rank << 32 | node; a stack of nodes at REA__HEIGHTS */
+    rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
     REA__ARRAY(rea__value) values;
     REA__ARRAY(rea__slot) slots;
@@ -202,10 +221,19 @@ typedef struct rea__walker {
     int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
     size_t first_landing, landing_count;
 
+    /* For searches back from a node, at REA__HEIGHTS. */
+    rea__addresses joins; /* to << 32 | from, for the edges that `previous` does not hold */
+    rea__addresses trail;
+    uint32_t spelled_into;         /* the registers that an instruction may give an address */
+    size_t sorted_joins, searched; /* how many joins are in order, and the steps so far */
+    REA__ARRAY(rea__assumption) assumptions;
+
     /* A linear sweep of `home`, made when a table has no checked bound. */
-    uint32_t far_cases; /* in the table that is being measured */
-    uint64_t surveyed;  /* bytes so far */
-    rea__addresses boundaries, references;
+    uint32_t far_cases;  /* in the table that is being measured */
+    uint64_t surveyed;   /* bytes so far */
+    rea__ids boundaries; /* by offset */
+    rea__addresses references;
+    rea__addresses targets; /* of the jump or call in hand, with no two neighbours equal */
     rea__unwind_rows rows;
     const rea__unwind_range *rows_range;
     rea__ids path, dead_ends;
@@ -246,9 +274,9 @@ REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
 REA__INTERNAL void rea__successors(rea__walker *walker, rea_id node, rea__ids *successors);
 
 /* All that is known just before a node runs. Below REA__EVERYTHING it comes from at most `reach`
- * instructions before it. Returns the registers that those instructions wrote. */
-REA__INTERNAL uint32_t rea__state_before(rea__walker *walker, rea_id node, size_t reach,
-                                         rea__state *state);
+ * instructions before it. */
+REA__INTERNAL void rea__state_before(rea__walker *walker, rea_id node, size_t reach,
+                                     rea__state *state);
 
 /* rea__step with what is known of a callee. */
 REA__INTERNAL void rea__walk_step(rea__walker *walker, rea__state *state, rea_id node);

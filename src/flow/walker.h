@@ -31,11 +31,13 @@ REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
 
-REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address) {
+/* `leaf` is what looking ahead has left for the address, which may be no leaf. */
+REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, uint64_t address,
+                              uint32_t leaf) {
     rea__node *node = REA__APPEND(walker->arena, walker->nodes);
     size_t offset = (size_t)(address - segment->start);
-    rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
-                &node->insn);
+    rea__decode_with(walker->decoder, leaf, segment->bytes + offset, segment->size - offset,
+                     address, &node->insn);
     node->previous = node->label = node->callee = REA_NONE;
     node->marks = node->pops = 0;
     return (rea_id)walker->nodes.count - 1;
@@ -47,7 +49,7 @@ REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
     if (offset >= walker->nearby.count) return rea__far_node(walker, address);
     rea_id id = walker->nearby.items[offset] - walker->first_serial;
     if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, walker->home.segment, address);
+    id = rea__new_node(walker, walker->home.segment, address, walker->nearby.items[offset]);
     walker->nearby.items[offset] = id + walker->first_serial;
     return id;
 }
@@ -82,12 +84,22 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
     if (walker->level >= level) return;
     walker->level = level;
+    walker->joins_heights = false;
     walker->must_restart = true;
 }
 
 /* Whether the stack is as it was at the entry. */
 REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *node) {
     return !node->certainty && node->height == (int64_t)walker->machine.word;
+}
+
+/* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
+REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
+    if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
+    const rea__node *before = &nodes[node->previous];
+    if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
+        return before->insn.shape.op != REA__OP_TRAP;
+    return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
@@ -98,8 +110,34 @@ REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__drain_heights(rea__walker *walker);
 REA__INTERNAL bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id from,
                                       rea_id to);
-REA__INTERNAL void rea__load_heights(const rea__walker *walker, int64_t height,
-                                     int32_t frame_pointer, rea__state *state);
+REA__INTERNAL void rea__load_heights(const rea__walker *walker, const rea__node *node,
+                                     rea__state *state);
+
+/* ---- holdings.c ---- */
+
+/* Between one address and anything lies what only a higher level can tell. */
+typedef enum rea__holding { REA__HOLDS_ANYTHING, REA__HOLDS_ONE, REA__HOLDS_SOME } rea__holding;
+
+/* The straight stretch of code before an indirect jump or call, as far as it makes the target. */
+typedef struct rea__stretch {
+    rea_id first;
+    size_t length;
+    size_t reach;       /* how much of it tells all that it can alone */
+    uint32_t inherited; /* the registers that the target depends on before `first` */
+} rea__stretch;
+
+REA__INTERNAL rea__stretch rea__stretch_before(const rea__walker *walker, rea_id node,
+                                               size_t longest);
+
+/* Replays a stretch into `state` if an inherited register holds one address by the edges known so
+ * far, which is checked again once all are. Otherwise it leaves `state` alone. */
+REA__INTERNAL rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id node,
+                                                     const rea__stretch *stretch,
+                                                     rea__state *state);
+REA__INTERNAL void rea__check_assumptions(rea__walker *walker);
+
+/* Gives a call through a register its callee, if that is the same ordinary one on every way. */
+REA__INTERNAL rea__holding rea__find_held_callee(rea__walker *walker, rea_id call);
 
 /* ---- runs.c ---- */
 
@@ -124,6 +162,8 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 /* Leaves in walker->path the nodes that a replay to `node` would run, last first, and counts them.
  */
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
+/* Runs those nodes on the state before the first. */
+REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -200,6 +240,17 @@ REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);
 
+/* Where the unwinder goes when a call throws, or NULL. */
+REA__HOT const rea__landing *rea__landing_of(const rea__walker *walker, const rea__insn *call) {
+    uint64_t last_byte = rea__insn_end(call) - 1;
+    bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
+    size_t count = is_home ? walker->landing_count : walker->image->landings.count;
+    if (!count) return NULL;
+    const rea__landing *landings =
+        walker->image->landings.items + (is_home ? walker->first_landing : 0);
+    return (const rea__landing *)rea__range_at(landings, count, sizeof *landings, last_byte);
+}
+
 /* ---- jumps.c ---- */
 
 /* Whether the target of a jump is part of this function. If not, a tail call is noted. */
@@ -224,8 +275,14 @@ REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
 REA__INTERNAL void rea__resolve_calls(rea__walker *walker);
 
+/* ---- survey.c ---- */
+
 /* Whether a linear sweep of the function comes upon this address. */
 REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address);
+
+/* The lowest address above `address` that the function or its next neighbours may
+ * refer to, or UINT64_MAX. */
+REA__INTERNAL uint64_t rea__next_reference(rea__walker *walker, uint64_t address);
 
 /* ---- orphans.c ---- */
 

@@ -1,8 +1,5 @@
-/* Filling the decode cache. */
+/* Filling the decode cache, and reading it in bulk. */
 #include "x86/decode.h"
-
-/* Real programs need a fraction of this. Past it, new shapes are decoded each time. */
-#define REA__MAX_TRIE_ENTRIES ((size_t)16384 * 256)
 
 static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     size_t place = decoder->trie.count;
@@ -18,6 +15,18 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     decoder->bits = bits;
     decoder->address_mask = bits == 64 ? UINT64_MAX : UINT32_MAX;
     rea__trie_add_node(decoder);
+    rea__trie_add_node(decoder);
+}
+
+static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
+    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 4 | shape->length;
+    if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
+        return leaf | REA__LEAF_NAMES_PLACE;
+    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
+    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
+        return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
+    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
 }
 
 static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
@@ -40,8 +49,9 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
                            uint64_t address, rea__insn *insn) {
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
-    if (!key_size || decoder->trie.count >= REA__MAX_TRIE_ENTRIES) return;
-    size_t place = bytes[0];
+    /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
+    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES) return;
+    size_t place = REA__TRIE_ROOT + bytes[0];
     for (size_t i = 1; i < key_size; i++) {
         uint32_t child = decoder->trie.items[place];
         if (child & REA__TRIE_LEAF) return;
@@ -50,7 +60,39 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
         place = (size_t)child + bytes[i];
     }
     if (decoder->trie.items[place]) return;
-    uint32_t id = (uint32_t)decoder->templates.count;
     REA__PUSH(decoder->arena, decoder->templates, form);
-    decoder->trie.items[place] = REA__TRIE_LEAF | id << 4 | insn->shape.length;
+    decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
+}
+
+/* One level down with no branch: a leaf stays, since it is joined with an entry of the empty node.
+ */
+REA__HOT uint32_t rea__trie_step(const uint32_t *trie, uint32_t entry, uint8_t byte) {
+    uint32_t if_leaf = (uint32_t)((int32_t)entry >> 31);
+    return (entry & if_leaf) | trie[(entry & ~if_leaf) + byte];
+}
+
+/* Returns the offset of the next instruction, at most `last`. */
+REA__HOT size_t rea__look_at(const uint32_t *trie, const uint8_t *code, size_t at, size_t last,
+                             uint32_t *entries) {
+    const uint8_t *bytes = code + at;
+    uint32_t entry = rea__trie_step(trie, trie[REA__TRIE_ROOT + bytes[0]], bytes[1]);
+    entry = rea__trie_step(trie, rea__trie_step(trie, entry, bytes[2]), bytes[3]);
+    for (bytes += 4; (int32_t)entry > 0; bytes++) entry = trie[entry + *bytes];
+    entries[at] = entry;
+    at += (entry & 15) + !entry;
+    return REA__MIN(at, last);
+}
+
+/* Where an instruction starts depends on the one before, so four stretches are read side by side to
+ * keep the processor busy. One that starts inside an instruction soon falls into step. */
+void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                     uint32_t *entries) {
+    const uint32_t *trie = decoder->trie.items;
+    size_t part = size / 4, last = size - 1;
+    for (size_t a = 0, b = part, c = 2 * part, d = 3 * part; a + b + c + d < 10 * part;) {
+        a = rea__look_at(trie, bytes, a, last, entries);
+        b = rea__look_at(trie, bytes, b, last, entries);
+        c = rea__look_at(trie, bytes, c, last, entries);
+        d = rea__look_at(trie, bytes, d, last, entries);
+    }
 }

@@ -9,7 +9,23 @@
 
 /* The longest instruction, and a whole word read at its last byte. */
 #define REA__DECODE_WINDOW 24
+
+/* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
+ * from bit 4, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
+#define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
+#define REA__TRIE_ROOT 256
+enum {
+    REA__LEAF_WRITES_RBP = 1 << 26,
+    REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
+    REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
+    REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
+    REA__LEAF_POPS = 3 << 29
+};
+
+REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
+    return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
+}
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
  * and then down, mask it as the shape says, and add the instruction's end masked with `relative`.
@@ -29,8 +45,7 @@ typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
     uint64_t address_mask;
-    /* Nodes of 256 entries: 0, the place of a child, or LEAF | template << 4 | length. */
-    rea__ids trie;
+    rea__ids trie; /* nodes of 256 entries; the first stays empty, and the root is next */
     REA__ARRAY(rea__template) templates;
 } rea__decoder;
 
@@ -47,6 +62,12 @@ REA__INTERNAL void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_
 
 REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                          uint64_t address, rea__insn *insn);
+
+/* Looks up most of the instructions in `size` bytes of code, much faster than one by one. Each
+ * element of `entries` stays as it is, or becomes 0 or the leaf for the bytes at its offset. A
+ * whole window is readable at each offset. */
+REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                                   uint32_t *entries);
 
 REA__HOT uint64_t rea__number_in(const rea__number_field *field, int8_t kept, const uint8_t *bytes,
                                  uint64_t end) {
@@ -74,26 +95,32 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[(entry & ~REA__TRIE_LEAF) >> 4];
+    return &templates[entry >> 4 & (REA__MAX_TRIE_ENTRIES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
 REA__HOT uint32_t rea__trie_find(const uint32_t *trie, const uint8_t *bytes) {
-    uint32_t entry = trie[*bytes];
+    uint32_t entry = trie[REA__TRIE_ROOT + *bytes];
     while ((int32_t)entry > 0) entry = trie[entry + *++bytes];
     return entry;
 }
 
-/* `size` is at least 1. */
-REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
-                          uint64_t address, rea__insn *insn) {
-    uint32_t entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
+/* `size` is at least 1. If `entry` is a leaf, it is the one for these bytes. */
+REA__HOT void rea__decode_with(rea__decoder *decoder, uint32_t entry, const uint8_t *bytes,
+                               size_t size, uint64_t address, rea__insn *insn) {
+    if (!(entry & REA__TRIE_LEAF))
+        entry = size >= REA__DECODE_WINDOW ? rea__trie_find(decoder->trie.items, bytes) : 0;
     if (!entry) {
         rea__decode_and_learn(decoder, bytes, size, address, insn);
         return;
     }
     rea__fill_in(insn, rea__template_of(decoder->templates.items, entry), bytes, address);
     rea__wrap_target(insn, decoder->bits);
+}
+
+REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                          uint64_t address, rea__insn *insn) {
+    rea__decode_with(decoder, 0, bytes, size, address, insn);
 }
 
 #endif

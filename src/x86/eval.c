@@ -161,7 +161,7 @@ static void rea__step_call(const rea__machine *machine, rea__state *state) {
         if (!may_be_kept) lost |= rest & (0 - rest);
     }
     state->known &= ~lost;
-    if (state->slot_count) rea__forget_across_call(state);
+    if (state->slot_count) rea__forget_across_call(machine, state);
 }
 
 /* 1 where the condition holds, else 0. */

@@ -80,9 +80,14 @@ REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state
 REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
                                       uint64_t *value);
 
-/* Entry `index` of a REA__TABLE value, with the addend. False when it is not in constant memory. */
-REA__INTERNAL bool rea__table_entry(const rea__machine *machine, const rea__value *table,
-                                    uint64_t index, uint64_t *entry);
+/* Entries of a REA__TABLE value, with the addend. False when one is not in constant memory. */
+REA__INTERNAL bool rea__table_entries(const rea__machine *machine, const rea__value *table,
+                                      uint64_t first, size_t count, uint64_t *entries);
+
+REA__INLINE bool rea__table_entry(const rea__machine *machine, const rea__value *table,
+                                  uint64_t index, uint64_t *entry) {
+    return rea__table_entries(machine, table, index, 1, entry);
+}
 
 /* ---- conditions ---- */
 
@@ -120,7 +125,7 @@ REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
                                  rea__location location, unsigned width, rea__value value);
 REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
                                    rea__location location, unsigned width, rea__value value);
-REA__INTERNAL void rea__forget_across_call(rea__state *state);
+REA__INTERNAL void rea__forget_across_call(const rea__machine *machine, rea__state *state);
 
 /* A table as the range of its entries; any other value as it is. */
 REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);

@@ -16,11 +16,10 @@ static rea__window rea__window_at(const rea__image *image, uint64_t address) {
     return window;
 }
 
-bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
-                        uint64_t *value) {
-    rea__window own = {0, 0, NULL}, *window = machine->window ? machine->window : &own;
+REA__HOT bool rea__read_through(const rea__image *image, rea__window *window, uint64_t address,
+                                unsigned width, uint64_t *value) {
     if (address - window->start >= window->size) {
-        rea__window found = rea__window_at(machine->image, address);
+        rea__window found = rea__window_at(image, address);
         if (!found.size) return false;
         *window = found;
     }
@@ -30,12 +29,27 @@ bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned 
     return true;
 }
 
-bool rea__table_entry(const rea__machine *machine, const rea__value *table, uint64_t index,
-                      uint64_t *entry) {
-    uint64_t mask = rea__mask(machine->word), address = table->low + index * table->stride;
-    if (!rea__read_constant(machine, address & mask, table->width, entry)) return false;
-    if (table->flags & REA__SIGNED) *entry = (uint64_t)rea__signed(*entry, table->width);
-    *entry = (*entry + table->addend) & mask;
+bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                        uint64_t *value) {
+    rea__window own = {0, 0, NULL};
+    return rea__read_through(machine->image, machine->window ? machine->window : &own, address,
+                             width, value);
+}
+
+bool rea__table_entries(const rea__machine *machine, const rea__value *table, uint64_t first,
+                        size_t count, uint64_t *entries) {
+    rea__window own = {0, 0, NULL}, *kept = machine->window ? machine->window : &own,
+                window = *kept;
+    const rea__value form = *table;
+    const uint64_t mask = rea__mask(machine->word),
+                   sign = form.flags & REA__SIGNED ? (rea__mask(form.width) >> 1) + 1 : 0;
+    for (uint64_t address = form.low + first * form.stride, entry; count;
+         count--, address += form.stride) {
+        if (!rea__read_through(machine->image, &window, address & mask, form.width, &entry))
+            return false;
+        *entries++ = ((entry ^ sign) - sign + form.addend) & mask;
+    }
+    *kept = window;
     return true;
 }
 
@@ -161,7 +175,7 @@ static rea__value rea__load_indexed(const rea__machine *machine, const rea__stat
         table.low += varying.low;
         table.span = varying.span;
         table.stride = varying.stride;
-        table.flags = varying.flags & REA__CHECKED;
+        table.flags = varying.flags & (REA__CHECKED | REA__SPARSE);
     } else {
         /* With no base, an unscaled register is the pointer and the displacement its field. */
         if (!machine->image || (!fixed.low && !machine->image->is_fixed)) return rea__unknown();
@@ -181,6 +195,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
     rea__value value = rea__load_slot(state, location, width);
     if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
 
+    /* A local object's pointer to its methods looks like a spilled address, but a callee may
+     * replace it. */
+    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
+        return rea__unknown();
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
         return rea__read_constant(machine, location.offset, width, &constant)
@@ -250,10 +268,15 @@ void rea__store_slot(const rea__machine *machine, rea__state *state, rea__locati
     if (location.is_on_stack) rea__remember(machine, state, location, width, value);
 }
 
-void rea__forget_across_call(rea__state *state) {
+void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
+    uint64_t got = !machine->image              ? 0
+                   : machine->image->is_windows ? machine->image->base
+                                                : machine->image->got;
     rea__value top = rea__register(state, REA__RSP);
     for (uint32_t i = state->slot_count; i--;) {
-        const rea__slot *slot = &state->slots[i];
+        rea__slot *slot = &state->slots[i];
+        if (slot->value.kind == REA__NUMBER && slot->value.low != got)
+            slot->value.flags |= REA__OUTLIVED;
         bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
                         (int64_t)slot->offset < (int64_t)top.low;
         if (!slot->is_durable || is_below) rea__remove_slot(state, i);

@@ -35,7 +35,7 @@ static rea__value rea__derived(rea__value result, const rea__value *a, const rea
                                unsigned flags) {
     if (result.kind != REA__NUMBER) return result;
     result.width = REA__MIN(a->width, b->width);
-    result.flags = (uint8_t)(a->flags & b->flags & flags);
+    result.flags = (uint8_t)((a->flags & b->flags & flags) | ((a->flags | b->flags) & REA__SPARSE));
     if (rea__is_constant(&result)) result.flags = REA__CHECKED | REA__LISTED;
     return result;
 }
@@ -214,7 +214,9 @@ static rea__value rea__join_numbers(const rea__value *a, const rea__value *b) {
     if (end < gap) return rea__unknown();
     uint64_t stride = rea__gcd(rea__gcd(a->stride, b->stride), gap);
     rea__value hull = rea__stepped(a->low, REA__MAX(end, rea__length(a)), stride);
-    return rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+    hull = rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+    if (hull.span > (uint64_t)a->span + b->span + 1) hull.flags |= REA__SPARSE;
+    return hull;
 }
 
 static rea__value rea__join_stacks(const rea__value *a, const rea__value *b, uint64_t origin) {
@@ -246,6 +248,8 @@ rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) 
         joined.span = REA__MAX(a->span, b->span);
         joined.flags &= b->flags;
     }
+    if (joined.kind != REA__UNKNOWN)
+        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
     joined.tag = a->tag == b->tag ? a->tag : 0;
     joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
     return joined;

@@ -23,7 +23,9 @@ enum {
     REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
     REA__SIGNED = 4,    /* a table's entries */
     REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
-    REA__WAS_RSP = 16   /* a stack address that the stack pointer itself has held */
+    REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
+    REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
+    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
 };
 
 typedef struct rea__value {

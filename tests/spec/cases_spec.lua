@@ -21,6 +21,7 @@ local checks = {
   noreturn = function(fn) return not fn.returns end,
   edge = function(fn, name, find) return calls(fn, find(name)) end,
   ["no-edge"] = function(fn, name, find) return not calls(fn, find(name)) end,
+  open = function(fn, count) return #fn:open_calls() == tonumber(count) end,
 }
 
 local function unmet(source, find)

@@ -54,6 +54,17 @@ static size_t compare(rea__job *job, unsigned bits, const uint8_t *bytes, size_t
         assert_numbers_agree(&cached, &instruction, operands);
         valid++;
     }
+    size_t ahead = size - REA__MIN(size, (size_t)REA__DECODE_WINDOW), found = 0;
+    uint32_t *leaves = REA__NEW(&job->scratch, uint32_t, ahead);
+    rea__look_ahead(&decoder, bytes, ahead, leaves);
+    for (size_t at = 0; at < ahead; at++) {
+        if (!leaves[at]) continue;
+        rea__decode_with(&decoder, leaves[at], bytes + at, size - at, at, &cached);
+        rea__decode_afresh(bits, bytes + at, size - at, at, &fresh);
+        assert_memory_equal(&cached, &fresh, sizeof fresh);
+        found++;
+    }
+    assert_true(found >= ahead / 16);
     return valid;
 }
 

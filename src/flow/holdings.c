@@ -1,0 +1,182 @@
+/* The address that a register holds at a node, which REA__HEIGHTS does not carry. A compiler loads
+ * a callee or the base of a table once, far ahead of its uses. Searching back along every way for
+ * the instructions that set the register costs much less than a second walk at a higher level. */
+#include "flow/walker.h"
+
+typedef struct rea__holding_search {
+    rea__walker *walker;
+    rea_id serial; /* with a register's number, it labels the nodes that were passed */
+    rea__holding result;
+    uint64_t address;
+} rea__holding_search;
+
+static void rea__meet_address(rea__holding_search *search, uint64_t address) {
+    if (search->address && search->address != address) search->result = REA__HOLDS_SOME;
+    search->address = address;
+}
+
+/* Goes back over one node. Returns false when that may leave anything in the register. */
+static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
+    rea__walker *walker = search->walker;
+    if (id == REA_NONE) return false;
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    if ((node->label ^ search->serial) < REA__GENERAL_COUNT) {
+        if (node->label != search->serial + place) search->result = REA__HOLDS_SOME;
+        return true;
+    }
+    node->label = search->serial + place;
+    walker->searched++;
+    if (shape->op == REA__OP_CALL) {
+        if (place == REA__RAX || place == REA__RDX || walker->image->is_go) return false;
+        if (shape->from == place && node->callee != REA_NONE) {
+            rea__meet_address(search, walker->callees.items[node->callee].called);
+            return true;
+        }
+    } else if (shape->writes >> place & 1) {
+        unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+        if (!(shape->traits & (spelling | REA__COPIES))) return false;
+        if (shape->op == REA__OP_MOVE_IF) {
+            search->result = REA__HOLDS_SOME;
+            return true;
+        }
+        if (shape->traits & spelling) {
+            rea__state state;
+            rea__load_heights(walker, node, &state);
+            rea__step(&walker->machine, &state, &node->insn);
+            rea__value value = rea__register(&state, place);
+            rea__meet_address(search, value.low);
+            return rea__is_constant(&value) && value.low;
+        }
+        place = shape->from;
+    }
+    REA__PUSH(walker->arena, walker->trail, rea__pair(id, place));
+    return true;
+}
+
+/* What a register holds before a node, by the edges known so far. */
+static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned place,
+                                      uint64_t *address) {
+    rea__addresses *joins = &walker->joins, *trail = &walker->trail;
+    if (walker->searched > 8 * walker->nodes.count + 1024) return REA__HOLDS_SOME;
+    if (walker->sorted_joins != joins->count) {
+        walker->sorted_joins = joins->count =
+            rea__sort_unique(walker->arena, joins->items, joins->count);
+        walker->searched += joins->count;
+    }
+    rea__holding_search search = {walker, (rea_id)++walker->searched * REA__GENERAL_COUNT,
+                                  REA__HOLDS_ONE, 0};
+    trail->count = 0;
+    REA__PUSH(walker->arena, *trail, rea__pair(id, place));
+    while (trail->count) {
+        uint64_t next = trail->items[--trail->count];
+        id = (rea_id)(next >> 32);
+        place = (unsigned)next;
+        const rea__node *node = &walker->nodes.items[id];
+        if (node->marks & REA__ORPHAN) return REA__HOLDS_ANYTHING;
+        size_t i = node->marks & REA__JOIN
+                       ? rea__rank(joins->items, joins->count, sizeof next, rea__pair(id, REA_NONE))
+                       : 0;
+        for (; i && joins->items[i - 1] >> 32 == id; i--)
+            if (!rea__pass_back(&search, (rea_id)joins->items[i - 1], place))
+                return REA__HOLDS_ANYTHING;
+        if (!rea__pass_back(&search, node->previous, place)) return REA__HOLDS_ANYTHING;
+    }
+    *address = search.address;
+    return search.result;
+}
+
+rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
+    unsigned place = walker->nodes.items[id].insn.shape.from;
+    uint64_t address;
+    if (!walker->taken.count || place >= REA__GENERAL_COUNT) return REA__HOLDS_ANYTHING;
+    rea__holding holding = rea__find_holding(walker, id, place, &address);
+    if (holding != REA__HOLDS_ONE) return holding;
+    rea_id callee = rea__callee_at(walker, address);
+    if (!rea__is_ordinary(walker, callee) ||
+        walker->callees.items[callee].kind == REA__CALLEE_NOWHERE)
+        return REA__HOLDS_SOME;
+    walker->nodes.items[id].callee = callee;
+    return holding;
+}
+
+/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
+static int64_t rea__spill_of(const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    if (shape->index != REA__ABSENT) return 0;
+    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
+    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
+               ? node->insn.displacement + node->frame_pointer
+               : 0;
+}
+
+rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
+    /* A vtable is two loads away, and the test of an index, or a store to a local, this many
+     * instructions before its use.
+     */
+    enum { METHOD_LOADS = 2, TEST_REACH = 12 };
+    const rea__node *nodes = walker->nodes.items;
+    rea__stretch stretch = {id, 0, 0, 0};
+    int64_t spill = 0;
+    for (unsigned loads = 0;; stretch.length++, stretch.first = nodes[stretch.first].previous) {
+        const rea__node *node = &nodes[stretch.first];
+        const rea__shape *shape = &node->insn.shape;
+        bool is_spilling = spill && shape->to == REA__MEMORY && rea__spill_of(node) == spill;
+        if (stretch.length && shape->op == REA__OP_CALL) {
+            stretch.inherited &= ~REA__BIT(REA__RAX);
+            spill = 0; /* it may be part of an object that the callee changes */
+        } else if (!stretch.length || shape->writes & stretch.inherited || is_spilling) {
+            int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(node) : 0;
+            spill = reloaded || is_spilling ? reloaded : spill;
+            stretch.inherited = (stretch.inherited & ~shape->writes) |
+                                (reloaded ? 0 : shape->reads & ~REA__BIT(REA__RSP));
+            bool is_copy = shape->op == REA__OP_MOVE || !stretch.length;
+            if (shape->index != REA__ABSENT || (!is_copy && !(shape->traits & REA__MAKES_ADDRESS)))
+                stretch.reach = stretch.length + TEST_REACH;
+            if (loads < METHOD_LOADS || shape->from == REA__IMMEDIATE ||
+                shape->traits & REA__MAKES_ADDRESS)
+                stretch.reach = REA__MAX(stretch.reach, stretch.length);
+            loads += shape->traits & REA__LOADS && !reloaded;
+        }
+        if (!(stretch.inherited || spill) || stretch.length == longest ||
+            !rea__follows_plainly(node, nodes))
+            return stretch;
+    }
+}
+
+rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea__stretch *stretch,
+                                       rea__state *state) {
+    rea__holding most = REA__HOLDS_ANYTHING;
+    uint32_t rest = stretch->inherited;
+    if (!walker->taken.count || walker->nodes.items[id].insn.shape.op == REA__OP_CALL)
+        rest &= walker->spelled_into;
+    if (!rest) return most;
+    rea__state before;
+    rea__load_heights(walker, &walker->nodes.items[stretch->first], &before);
+    size_t assumed = walker->assumptions.count;
+    for (; rest; rest &= rest - 1) {
+        rea__assumption assumption = {0, stretch->first, rea__lowest_bit(rest)};
+        rea__holding holding =
+            rea__find_holding(walker, assumption.node, assumption.place, &assumption.address);
+        most = REA__MAX(most, holding);
+        if (holding != REA__HOLDS_ONE) continue;
+        REA__PUSH(walker->arena, walker->assumptions, assumption);
+        rea__set_register(&before, assumption.place, rea__constant(assumption.address));
+    }
+    if (walker->assumptions.count == assumed) return most;
+    rea__find_path(walker, id, stretch->length);
+    rea__replay(walker, &before);
+    *state = before;
+    return most;
+}
+
+void rea__check_assumptions(rea__walker *walker) {
+    for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
+        const rea__assumption *assumption = &walker->assumptions.items[i];
+        uint64_t address;
+        if (rea__find_holding(walker, assumption->node, assumption->place, &address) !=
+                REA__HOLDS_ONE ||
+            address != assumption->address)
+            rea__raise_level(walker, REA__ADDRESSES);
+    }
+}

@@ -1,0 +1,73 @@
+/* A linear sweep of the function in hand, made only when a table has no checked bound or a label
+ * must be vetted: it tells where instructions start, and what they may refer to. */
+#include "flow/walker.h"
+
+/* Neighbouring functions' tables follow this one's, so their references are wanted too. */
+#define REA__SURVEY_MARGIN 2048u
+#define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
+
+/* In walker->boundaries, which otherwise holds what looking ahead has left. */
+#define REA__BOUNDARY 1u
+
+REA__HOT void rea__note_references(rea__walker *walker, const rea__insn *insn, uint64_t base) {
+    rea__addresses *references = &walker->references;
+    REA__RESERVE(walker->arena, *references, references->count + 3);
+    uint64_t *next = references->items + references->count, mask = walker->decoder->address_mask;
+    bool is_wide = insn->shape.displacement_size >= 4;
+    *next = (uint64_t)insn->immediate & mask;
+    next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
+    *next = (uint64_t)insn->displacement & mask;
+    next += is_wide;
+    if (base && is_wide && insn->shape.base != REA__ABSENT)
+        *next++ = (base + (uint64_t)insn->displacement) & mask;
+    references->count = (size_t)(next - references->items);
+}
+
+/* Covers all of an extent, and otherwise somewhat beyond `wanted`, since the next sure start may be
+ * far away. */
+static void rea__survey(rea__walker *walker, uint64_t wanted) {
+    const rea__image *image = walker->image;
+    const rea__segment *segment = walker->home.segment;
+    uint64_t start = walker->home.start, size = walker->home.end - start, at = walker->surveyed;
+    if (walker->home.entry == REA_NONE) size = REA__MIN(size, wanted - start);
+    size = REA__MIN(size, REA__LONGEST_SURVEY);
+    if (at > size) return;
+    if (!at) walker->boundaries.count = walker->references.count = 0;
+    size = REA__MAX(size + REA__SURVEY_MARGIN, 2 * at);
+
+    size_t had = walker->boundaries.count, offset = (size_t)(start - segment->start),
+           room = segment->size - offset;
+    REA__RESERVE(walker->arena, walker->boundaries, size);
+    uint32_t *boundaries = walker->boundaries.items;
+    memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
+    walker->boundaries.count = (size_t)size;
+    if (room > size + REA__DECODE_WINDOW)
+        rea__look_ahead(walker->decoder, segment->bytes + offset + at, (size_t)(size - at),
+                        boundaries + at);
+    uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
+    for (rea__insn insn; at < size; at += insn.shape.length, walker->work++) {
+        if (at < room)
+            rea__decode_with(walker->decoder, boundaries[at], segment->bytes + offset + at,
+                             (size_t)(room - at), start + at, &insn);
+        else
+            rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
+        boundaries[at] = REA__BOUNDARY;
+        rea__note_references(walker, &insn, base);
+    }
+    walker->surveyed = at;
+    walker->references.count =
+        rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
+}
+
+bool rea__starts_instruction(rea__walker *walker, uint64_t address) {
+    rea__survey(walker, address);
+    uint64_t offset = address - walker->home.start;
+    return offset < walker->boundaries.count && walker->boundaries.items[offset] == REA__BOUNDARY;
+}
+
+uint64_t rea__next_reference(rea__walker *walker, uint64_t address) {
+    const rea__addresses *references = &walker->references;
+    rea__survey(walker, walker->entry.address);
+    size_t rank = rea__rank(references->items, references->count, sizeof address, address);
+    return rank < references->count ? references->items[rank] : UINT64_MAX;
+}

@@ -1,0 +1,73 @@
+# Heights that are only bounds: after a realignment, and where ways of different depth meet under a
+# frame pointer. A loop that goes deeper each time round has no bound.
+# build: gcc {src} -o {out}
+# expect: frame realigned 128
+# expect: static realigned
+# expect: frame two_depths 96
+# expect: static two_depths
+# expect: dynamic deeper_each_time
+
+	.text
+
+	.globl realigned
+	.type realigned, @function
+realigned:
+	push %rbp
+	mov %rsp, %rbp
+	and $-64, %rsp
+	sub $64, %rsp
+1:	call leaf
+	test %eax, %eax
+	jnz 1b
+	leave
+	ret
+	.size realigned, . - realigned
+
+	.globl two_depths
+	.type two_depths, @function
+two_depths:
+	push %rbp
+	mov %rsp, %rbp
+	test %edi, %edi
+	jz 1f
+	sub $48, %rsp
+	mov %rsp, %rsi
+1:	sub $32, %rsp
+	call leaf
+	leave
+	ret
+	.size two_depths, . - two_depths
+
+	.globl deeper_each_time
+	.type deeper_each_time, @function
+deeper_each_time:
+	push %rbp
+	mov %rsp, %rbp
+1:	sub $32, %rsp
+	mov %rsp, %rsi
+	call leaf
+	test %eax, %eax
+	jnz 1b
+	leave
+	ret
+	.size deeper_each_time, . - deeper_each_time
+
+	.globl leaf
+	.type leaf, @function
+leaf:
+	xor %eax, %eax
+	ret
+	.size leaf, . - leaf
+
+	.globl main
+	.type main, @function
+main:
+	push %rax
+	call realigned
+	call two_depths
+	call deeper_each_time
+	pop %rcx
+	ret
+	.size main, . - main
+
+	.section .note.GNU-stack,"",@progbits
