@@ -436,6 +436,11 @@ REA_API const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id
 REA_API const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error);
 
+/* The same, but it stores the first `capacity` of them and sets `count` to how many there are. That
+ * spares the graph its list of all calls, which is about as large as the code. */
+REA_API bool rea_graph_copy_callees(const rea_graph *graph, rea_id function, rea_call *calls,
+                                    size_t capacity, size_t *count, rea_error *error);
+
 /* The calls of a function, by caller and site. REA_NONE gives all calls, by callee. */
 REA_API const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error);
@@ -15878,7 +15883,7 @@ typedef enum rea__standing {
 } rea__standing;
 
 /* Points each import at its definition, if there is one. Doing so again changes nothing. Returns,
- * in job->scratch, the rea__standing bits of each symbol of each module; NULL for a lone module. */
+ * in job->keep, the rea__standing bits of each symbol of each module; NULL for a lone module. */
 REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 
 #endif
@@ -15905,13 +15910,15 @@ REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 
 
 struct rea_program {
-    rea__store store; /* owns all below, and this struct */
+    rea__store store; /* owns this struct, and what flow_store does not */
     rea_options options;
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
     rea__inputs *inputs;
 
     /* These are filled in by rea_analyze. */
+    rea__store flow_store;   /* owns `flow` and `standings` */
+    uint8_t **standings;     /* as linking gives them */
     struct rea__flow *flow;  /* its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;
@@ -16068,6 +16075,9 @@ REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
  * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const bool *scope);
+
+/* All calls, by caller. It needs REA__PART_SITES. */
+REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);
 
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
@@ -16348,16 +16358,11 @@ static void rea__list_imports(rea__import_list *list) {
 
 #define REA__NAMED_AT_ONCE 2048
 
-typedef struct rea__naming {
-    rea_program *program;
-    uint8_t *const *standings;
-} rea__naming;
-
 /* Functions and symbols are both in address order, so one pass over each names a run of them. */
 static void rea__name_functions(rea__job *job, void *context, size_t run) {
     enum { BLOCK = 2048 };
-    rea_program *program = ((const rea__naming *)context)->program;
-    uint8_t *const *standings = ((const rea__naming *)context)->standings;
+    rea_program *program = (rea_program *)context;
+    uint8_t *const *standings = program->standings;
     char *text = NULL;
     size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
     size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
@@ -16397,15 +16402,19 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     }
 }
 
-/* It fills in a copy of the program, which replaces the original on success. */
-static void rea__analyze_task(rea__job *job, void *context) {
+static void rea__flow_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
-    uint8_t **standings = rea__link(job, images);
+    program->standings = rea__link(job, images);
     program->flow = rea__flow_analyze(job, images->items, images->count);
+}
 
+static void rea__graph_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    if (images->count == 1) job->subject = images->items[0]->name;
     rea_graph *graph = program->graph = rea__graph_make(job);
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
     for (size_t m = 0; m < images->count; m++) {
@@ -16423,9 +16432,8 @@ static void rea__analyze_task(rea__job *job, void *context) {
     program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
     graph->functions.items = program->functions;
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__naming naming = {program, standings};
     rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
-                  rea__name_functions, &naming);
+                  rea__name_functions, program);
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }
@@ -16435,9 +16443,14 @@ bool rea_analyze(rea_program *program, rea_error *error) {
         if (error) REA__ZERO(*error);
         return true;
     }
+    /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
+     */
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.store, rea__analyze_task, &analysed, error))
+    if (!rea__run(&program->options, &analysed.flow_store, rea__flow_task, &analysed, error) ||
+        !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
+        rea__store_free(&analysed.flow_store);
         return false;
+    }
     *program = analysed;
     program->graph->program = program;
     rea__graph_start(program->graph);
@@ -17129,7 +17142,6 @@ void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
 /* The flat arrays of calls, open calls and references, from the flow layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 
-
 void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
                     size_t key_offset, size_t groups, const uint32_t **first) {
     const uint8_t *bytes = (const uint8_t *)items;
@@ -17260,19 +17272,18 @@ void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
     graph->parts->caller_ids = callers;
 }
 
-static void rea__list_calls_of(rea__job *worker, void *context, size_t function) {
-    (void)worker;
-    const rea_graph *graph = (const rea_graph *)context;
-    rea_call *next = (rea_call *)graph->parts->calls.items + graph->parts->first_call[function];
-    REA__EACH_CALL (each, graph, (rea_id)function) *next++ = each.call;
+rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->first_call;
+    rea_call *next = REA__NEW_RAW(arena, rea_call, first[count]);
+    rea__calls calls = {next, first, count};
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) *next++ = each.call;
+    return calls;
 }
 
 void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count;
-    const uint32_t *first = graph->parts->first_call;
-    rea__calls calls = {REA__NEW_RAW(&job->keep, rea_call, first[count]), first, count};
-    graph->parts->calls = calls;
-    rea__parallel(job, NULL, count, 4096, rea__list_calls_of, (void *)graph);
+    graph->parts->calls = rea__list_calls(&job->keep, graph);
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
@@ -17479,20 +17490,26 @@ static void rea__join_disagreements(rea__job *job, rea__disagreements *singles,
     }
 }
 
-static void rea__check_module(rea__job *job, void *context) {
+static void rea__analyze_bare(rea__job *job, void *context) {
     rea__check_run *run = (rea__check_run *)context;
-    rea__image bare = *run->program->images.items[run->module], *image = &bare;
+    rea__image bare = *run->program->images.items[run->module];
     job->subject = bare.name;
     if (!bare.bits) rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", bare.not_x86);
     bare.unwind.count = bare.landings.count = 0;
-    bare.imports.items =
-        REA__COPY(&job->scratch, rea__import, bare.imports.items, bare.imports.count);
+    bare.imports.items = REA__COPY(&job->keep, rea__import, bare.imports.items, bare.imports.count);
     for (size_t i = 0; i < bare.imports.count; i++) {
         rea_id *module = &bare.imports.items[i].module;
         *module =
             *module == run->module || *module == REA__THIS_MODULE ? REA__THIS_MODULE : REA_NONE;
     }
-    run->flow = rea__flow_analyze(job, &image, 1);
+    rea__image **image = REA__NEW(&job->keep, rea__image *, 1);
+    *image = REA__COPY(&job->keep, rea__image, &bare, 1);
+    run->flow = rea__flow_analyze(job, image, 1);
+}
+
+static void rea__check_module(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    job->subject = run->program->images.items[run->module]->name;
     unsigned threads = rea__thread_count(job);
     run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
     rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
@@ -17517,11 +17534,12 @@ static void rea__free_store_at(void *store) { rea__store_free((rea__store *)stor
 static void rea__check_modules(rea__job *job, void *context) {
     rea__check_run *run = (rea__check_run *)context;
     rea__disagreements all = {NULL, 0, 0};
-    /* Each module is a job of its own, so that its analysis is freed before the next. */
+    /* Each module has jobs of its own, so that its analysis is freed before the next. */
     rea__store *analysis = REA__NEW(&job->scratch, rea__store, 1);
     rea__defer(job, rea__free_store_at)->resource = analysis;
     for (run->module = 0; run->module < run->program->images.count; run->module++) {
-        if (!rea__run(&job->options, analysis, rea__check_module, run, &job->error))
+        if (!rea__run(&job->options, analysis, rea__analyze_bare, run, &job->error) ||
+            !rea__run(&job->options, analysis, rea__check_module, run, &job->error))
             rea__rethrow(job);
         for (size_t i = 0; i < run->found.count; i++)
             REA__PUSH(&job->keep, all, run->found.items[i]);
@@ -17863,7 +17881,8 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
 }
 
 void rea__build_cycles(rea__job *job, const rea_graph *graph) {
-    rea__components components = rea__find_components(job, &graph->parts->calls, NULL, NULL, 0);
+    rea__calls calls = rea__list_calls(&job->scratch, graph);
+    rea__components components = rea__find_components(job, &calls, NULL, NULL, 0);
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
@@ -18885,7 +18904,7 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
         {rea__build_callers, REA__PART_CALLER_IDS},
-        {rea__build_cycles, REA__PART_CALLS},
+        {rea__build_cycles, REA__PART_SITES},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, 0},
@@ -18980,6 +18999,17 @@ static size_t rea__group_of(const rea_graph *graph, const uint32_t *first, rea_i
 const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
                                   rea_error *error) {
     return REA__ANSWER(REA__PART_CALLS, calls);
+}
+
+bool rea_graph_copy_callees(const rea_graph *graph, rea_id function, rea_call *calls,
+                            size_t capacity, size_t *count, rea_error *error) {
+    if (!rea__ask(graph, REA__PART_SITES, function, count, error)) return false;
+    rea__group_of(graph, graph->parts->first_call, function, count);
+    size_t stored = 0, wanted = REA__MIN(capacity, *count);
+    for (rea_id f = function == REA_NONE ? 0 : function; stored < wanted; f++)
+        REA__EACH_CALL (each, graph, f)
+            if (stored < wanted) calls[stored++] = each.call;
+    return true;
 }
 
 const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,
@@ -19630,7 +19660,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     linker.modules = REA__NEW(linker.arena, rea__link_module, linker.count);
     rea__collect_definitions(&linker);
     rea__select_members(&linker);
-    uint8_t **standings = REA__NEW(linker.arena, uint8_t *, linker.count);
+    uint8_t **standings = REA__NEW(&job->keep, uint8_t *, linker.count);
     for (rea_id m = 0; m < linker.count; m++) {
         const rea__image *image = images->items[m];
         rea__progress(job, "linking", m, linker.count);
@@ -19639,7 +19669,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
             /* Nothing interposes on an executable. */
             if (import->module != m || !image->is_executable) rea__bind_import(&linker, m, import);
         }
-        standings[m] = REA__NEW_RAW(linker.arena, uint8_t, image->symbols.count);
+        standings[m] = REA__NEW_RAW(&job->keep, uint8_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++)
             standings[m][i] = rea__standing_of(&linker, m, &image->symbols.items[i], first_unread);
     }
@@ -19904,6 +19934,7 @@ void rea_close(rea_program *program) {
     if (!program) return;
     if (program->graph) rea__graph_end(program->graph);
     rea__close_inputs(program->inputs);
+    rea__store_free(&program->flow_store);
     rea__store_free(&program->store);
 }
 

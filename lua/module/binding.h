@@ -118,9 +118,10 @@ void lrea_end_or_raise(lrea_call *call, bool ok);
 /* A question that stores at most `capacity` answers, and sets `count` to how many there are. */
 typedef bool lrea_lister(const void *context, void *items, size_t capacity, size_t *count,
                          rea_error *error);
-/* Asks it as a call on the object at 1 until all fit, or raises. `count` starts as a guess. The
- * answers, of `size` bytes each, are in a userdata that is pushed. */
-void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, size_t size, size_t *count);
+/* Asks it as a call on the object at 1, or raises. Returns the answers, of `size` bytes each: in
+ * `room`, which holds `count` on entry, or else in a userdata that is pushed. */
+void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, void *room, size_t size,
+                size_t *count);
 
 /* The same as lrea_begin for a call that writes to `call->output`. The value at `sink` is a file, a
  * function that takes each piece, or nil to collect a string. The end returns its count of results:

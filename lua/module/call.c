@@ -69,15 +69,15 @@ void lrea_end_or_raise(lrea_call *call, bool ok) {
     if (!lrea_end(call, ok)) lua_error(call->L);
 }
 
-void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, size_t size, size_t *count) {
+void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, void *room, size_t size,
+                size_t *count) {
     for (;;) {
         size_t capacity = *count;
-        void *items = lua_newuserdatauv(L, capacity * size, 0);
         lrea_call call;
         lrea_begin(L, &call, 1);
-        lrea_end_or_raise(&call, ask(context, items, capacity, count, &call.error));
-        if (*count <= capacity) return items;
-        lua_pop(L, 1);
+        lrea_end_or_raise(&call, ask(context, room, capacity, count, &call.error));
+        if (*count <= capacity) return room;
+        room = lua_newuserdatauv(L, *count * size, 0);
     }
 }
 

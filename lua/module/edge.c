@@ -97,36 +97,50 @@ typedef struct question {
     rea_id function;
     size_t count;
     lrea_call call;
+    rea_call room[64];
 } question;
 
-static void begin_question(lua_State *L, question *q) {
+static void find_subject(lua_State *L, question *q) {
     const rea_id *id = lrea_test(L, 1, &lrea_function_class);
     q->graph = id ? lrea_graph_of(L, 1) : lrea_check_graph(L, 1);
     q->function = id ? *id : REA_NONE;
+}
+
+static void begin_question(lua_State *L, question *q) {
+    find_subject(L, q);
     lrea_begin(L, &q->call, 1);
 }
 
-static const rea_call *ask_calls(lua_State *L, bool is_incoming, size_t *count) {
-    question q;
-    begin_question(L, &q);
-    const rea_call *calls = is_incoming
-                                ? rea_graph_callers(q.graph, q.function, count, &q.call.error)
-                                : rea_graph_callees(q.graph, q.function, count, &q.call.error);
-    lrea_end_or_raise(&q.call, calls);
+static bool list_callees(const void *context, void *calls, size_t capacity, size_t *count,
+                         rea_error *error) {
+    const question *q = context;
+    return rea_graph_copy_callees(q->graph, q->function, calls, capacity, count, error);
+}
+
+static const rea_call *ask_calls(lua_State *L, question *q, bool is_incoming) {
+    if (!is_incoming) {
+        find_subject(L, q);
+        q->count = sizeof q->room / sizeof *q->room;
+        return lrea_list(L, list_callees, q, q->room, sizeof *q->room, &q->count);
+    }
+    begin_question(L, q);
+    const rea_call *calls = rea_graph_callers(q->graph, q->function, &q->count, &q->call.error);
+    lrea_end_or_raise(&q->call, calls);
     return calls;
 }
 
 static int push_edges(lua_State *L, bool is_incoming) {
-    size_t count;
-    const rea_call *calls = ask_calls(L, is_incoming, &count);
-    lrea_push_calls(L, calls, count, 1);
+    question q;
+    const rea_call *calls = ask_calls(L, &q, is_incoming);
+    lrea_push_calls(L, calls, q.count, 1);
     return 1;
 }
 
 /* The functions at the other ends, each once, in the order of their first calls. */
 static int push_neighbours(lua_State *L, bool is_incoming) {
-    size_t count;
-    const rea_call *calls = ask_calls(L, is_incoming, &count);
+    question q;
+    const rea_call *calls = ask_calls(L, &q, is_incoming);
+    size_t count = q.count;
     enum { FEW = 32 }; /* looking back over so many is quicker than making a set */
     if (count > FEW && !is_incoming) lua_createtable(L, 0, FEW);
     lua_createtable(L, (int)(count < FEW ? count : FEW), 0);

@@ -170,8 +170,9 @@ static bool list_found(const void *context, void *ids, size_t capacity, size_t *
 static int graph_find_all(lua_State *L) {
     search wanted = {.graph = lrea_check_graph(L, 1)};
     wanted.text = check_name(L, 2);
-    size_t count = 16;
-    const rea_id *ids = lrea_list(L, list_found, &wanted, sizeof *ids, &count);
+    rea_id room[64];
+    size_t count = sizeof room / sizeof *room;
+    const rea_id *ids = lrea_list(L, list_found, &wanted, room, sizeof *ids, &count);
     lrea_push_functions(L, ids, count, 1);
     return 1;
 }

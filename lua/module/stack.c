@@ -63,9 +63,10 @@ static bool list_reasons(const void *context, void *reasons, size_t capacity, si
 
 static int depth_reasons(lua_State *L) {
     lrea_check(L, 1, &depth_class);
-    size_t count = 256;
+    rea_reason room[256];
+    size_t count = sizeof room / sizeof *room;
     const rea_reason *reasons =
-        lrea_list(L, list_reasons, lua_touserdata(L, 1), sizeof *reasons, &count);
+        lrea_list(L, list_reasons, lua_touserdata(L, 1), room, sizeof *reasons, &count);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         lua_createtable(L, 0, 4);

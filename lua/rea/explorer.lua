@@ -39,54 +39,77 @@ local function callees_of(f)
   return "[" .. table.concat(numbers, ",") .. "]"
 end
 
----@param program rea.Program
----@param stack rea.Stack
----@return table<string, (string|integer)[]> columns of JSON values
-local function columns_of(program, stack)
-  local c = { name = {}, symbol = {}, address = {}, module = {}, size = {}, frame = {}, kind = {}, reason = {},
-    redZone = {}, depth = {}, bounded = {}, openCalls = {}, callees = {}, modules = {}, recursive = {}, roots = {} }
-  local module_index = {}
-  for _, list in ipairs { program:functions(), program:imports() } do
-    for _, f in ipairs(list) do
-      local i, name, module, depth = f.id + 1, f.demangled, f.module, stack:depth(f)
-      if module and not module_index[module] then
-        module_index[module], c.modules[#c.modules + 1] = #c.modules, quote(module.name)
-      end
-      c.name[i], c.symbol[i] = quote(name), name == f.name and 0 or quote(f.name)
-      c.address[i] = module and ('"%x"'):format(module:shown_address(f.address)) or 0
-      c.module[i] = module_index[module] or -1
-      c.size[i], c.frame[i], c.redZone[i] = f.size, f.frame, f.red_zone
-      c.kind[i] = f.is_import and '"import"' or f.kind == "static" and 0 or quote(f.kind)
-      local reason = module and f.reason and ("%s at 0x%x"):format(f.reason, module:shown_address(f.reason_address))
-      c.reason[i] = reason and quote(reason) or 0
-      c.depth[i], c.bounded[i] = depth.bytes, depth.bounded and 1 or 0
-      c.openCalls[i], c.callees[i] = #f:open_calls(), callees_of(f)
-    end
-  end
-  for _, cycle in ipairs(program:cycles()) do
-    for _, f in ipairs(cycle.members) do c.recursive[#c.recursive + 1] = f.id end
-  end
-  for i, root in ipairs(stack:roots()) do c.roots[i] = root.fn.id end
-  return c
-end
+---@alias rea.ExplorerColumn [any[], fun(item: any): string|integer] items, and the JSON value of each
 
 ---@param program rea.Program
----@param options {title: string, focus: rea.Function?}
----@return string html
-function explorer.page(program, options)
-  local stack <close> = assert(program:stack { from = options.focus })
-  local members = {}
-  for name, column in pairs(columns_of(program, stack)) do
-    members[#members + 1] = ('"%s":[%s]'):format(name, table.concat(column, ","))
+---@param stack rea.Stack
+---@param recursive rea.Function[]
+---@return table<string, rea.ExplorerColumn>
+local function columns_of(program, stack, recursive)
+  local all, modules, module_index = {}, {}, {}
+  for _, list in ipairs { program:functions(), program:imports() } do
+    for _, f in ipairs(list) do
+      local module = f.module
+      all[f.id + 1] = f
+      if module and not module_index[module] then module_index[module], modules[#modules + 1] = #modules, module end
+    end
   end
-  table.sort(members)
-  local parts = {
-    style = part("style.css"),
-    script = part("model.js") .. part("view.js"),
-    data = ('{"title":%s,"focus":%s,"complete":%s,\n%s}'):format(quote(options.title),
-      options.focus and options.focus.id or "null", program:is_complete(), table.concat(members, ",\n")),
+  return {
+    name = { all, function(f) return quote(f.demangled) end },
+    symbol = { all, function(f) return f.demangled == f.name and 0 or quote(f.name) end },
+    address = { all, function(f) return f.module and ('"%x"'):format(f.module:shown_address(f.address)) or 0 end },
+    module = { all, function(f) return module_index[f.module] or -1 end },
+    size = { all, function(f) return f.size end },
+    frame = { all, function(f) return f.frame end },
+    redZone = { all, function(f) return f.red_zone end },
+    kind = { all, function(f) return f.is_import and '"import"' or f.kind == "static" and 0 or quote(f.kind) end },
+    reason = { all, function(f)
+      return f.module and f.reason and quote(("%s at 0x%x"):format(f.reason, f.module:shown_address(f.reason_address)))
+        or 0
+    end },
+    depth = { all, function(f) return stack:depth(f).bytes end },
+    bounded = { all, function(f) return stack:depth(f).bounded and 1 or 0 end },
+    openCalls = { all, function(f) return #f:open_calls() end },
+    callees = { all, callees_of },
+    modules = { modules, function(module) return quote(module.name) end },
+    recursive = { recursive, function(f) return f.id end },
+    roots = { stack:roots(), function(root) return root.fn.id end },
   }
-  return (part("page.html"):gsub("{{(%a+)}}", parts))
+end
+
+---The data is as large as the program's code, so it is written as it is made.
+---@param file file*
+---@param program rea.Program
+---@param options {title: string, focus: rea.Function?}
+local function write_data(file, program, options)
+  local recursive = {}
+  for _, cycle in ipairs(program:cycles()) do table.move(cycle.members, 1, #cycle.members, #recursive + 1, recursive) end
+  local stack <close> = assert(program:stack { from = options.focus })
+  local columns, names = columns_of(program, stack, recursive), {}
+  for name in pairs(columns) do names[#names + 1] = name end
+  table.sort(names)
+  file:write(('{"title":%s,"focus":%s,"complete":%s'):format(quote(options.title),
+    options.focus and options.focus.id or "null", program:is_complete()))
+  for _, name in ipairs(names) do
+    local items, value_of = table.unpack(columns[name])
+    file:write(',\n"', name, '":[')
+    for i = 1, #items do file:write(i > 1 and "," or "", value_of(items[i])) end
+    file:write("]")
+  end
+  file:write("}")
+end
+
+---@param file file*
+---@param program rea.Program
+---@param options {title: string, focus: rea.Function?}
+---@return file*? ok
+---@return string? message
+function explorer.write(file, program, options)
+  local parts = { style = part("style.css"), script = part("model.js") .. part("view.js") }
+  local before, after = part("page.html"):match("^(.*){{data}}(.*)$")
+  file:write((before:gsub("{{(%a+)}}", parts)))
+  write_data(file, program, options)
+  return file:write((after:gsub("{{(%a+)}}", parts)))
 end
 
 return explorer

@@ -105,6 +105,11 @@ REA_API const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id
 REA_API const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error);
 
+/* The same, but it stores the first `capacity` of them and sets `count` to how many there are. That
+ * spares the graph its list of all calls, which is about as large as the code. */
+REA_API bool rea_graph_copy_callees(const rea_graph *graph, rea_id function, rea_call *calls,
+                                    size_t capacity, size_t *count, rea_error *error);
+
 /* The calls of a function, by caller and site. REA_NONE gives all calls, by callee. */
 REA_API const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,
                                           rea_error *error);

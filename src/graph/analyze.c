@@ -100,16 +100,11 @@ static void rea__list_imports(rea__import_list *list) {
 
 #define REA__NAMED_AT_ONCE 2048
 
-typedef struct rea__naming {
-    rea_program *program;
-    uint8_t *const *standings;
-} rea__naming;
-
 /* Functions and symbols are both in address order, so one pass over each names a run of them. */
 static void rea__name_functions(rea__job *job, void *context, size_t run) {
     enum { BLOCK = 2048 };
-    rea_program *program = ((const rea__naming *)context)->program;
-    uint8_t *const *standings = ((const rea__naming *)context)->standings;
+    rea_program *program = (rea_program *)context;
+    uint8_t *const *standings = program->standings;
     char *text = NULL;
     size_t room = 0, next_symbol = 0, first = run * REA__NAMED_AT_ONCE;
     size_t end = REA__MIN(first + REA__NAMED_AT_ONCE, program->flow->function_count);
@@ -149,15 +144,19 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
     }
 }
 
-/* It fills in a copy of the program, which replaces the original on success. */
-static void rea__analyze_task(rea__job *job, void *context) {
+static void rea__flow_task(rea__job *job, void *context) {
     rea_program *program = (rea_program *)context;
     const rea__images *images = &program->images;
     rea__check_for_code(job, images);
     if (images->count == 1) job->subject = images->items[0]->name;
-    uint8_t **standings = rea__link(job, images);
+    program->standings = rea__link(job, images);
     program->flow = rea__flow_analyze(job, images->items, images->count);
+}
 
+static void rea__graph_task(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    const rea__images *images = &program->images;
+    if (images->count == 1) job->subject = images->items[0]->name;
     rea_graph *graph = program->graph = rea__graph_make(job);
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
     for (size_t m = 0; m < images->count; m++) {
@@ -175,9 +174,8 @@ static void rea__analyze_task(rea__job *job, void *context) {
     program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
     graph->functions.items = program->functions;
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__naming naming = {program, standings};
     rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
-                  rea__name_functions, &naming);
+                  rea__name_functions, program);
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }
@@ -187,9 +185,14 @@ bool rea_analyze(rea_program *program, rea_error *error) {
         if (error) REA__ZERO(*error);
         return true;
     }
+    /* The tasks fill in a copy. They are two, so that the first's scratch is gone for the second.
+     */
     rea_program analysed = *program;
-    if (!rea__run(&program->options, &analysed.store, rea__analyze_task, &analysed, error))
+    if (!rea__run(&program->options, &analysed.flow_store, rea__flow_task, &analysed, error) ||
+        !rea__run(&program->options, &analysed.store, rea__graph_task, &analysed, error)) {
+        rea__store_free(&analysed.flow_store);
         return false;
+    }
     *program = analysed;
     program->graph->program = program;
     rea__graph_start(program->graph);

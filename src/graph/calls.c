@@ -2,8 +2,6 @@
  * was added. Grouping is by counting sort, so everything here is linear. */
 #include "graph/graph.h"
 
-#include "base/parallel.h"
-
 void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
                     size_t key_offset, size_t groups, const uint32_t **first) {
     const uint8_t *bytes = (const uint8_t *)items;
@@ -134,19 +132,18 @@ void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
     graph->parts->caller_ids = callers;
 }
 
-static void rea__list_calls_of(rea__job *worker, void *context, size_t function) {
-    (void)worker;
-    const rea_graph *graph = (const rea_graph *)context;
-    rea_call *next = (rea_call *)graph->parts->calls.items + graph->parts->first_call[function];
-    REA__EACH_CALL (each, graph, (rea_id)function) *next++ = each.call;
+rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    const uint32_t *first = graph->parts->first_call;
+    rea_call *next = REA__NEW_RAW(arena, rea_call, first[count]);
+    rea__calls calls = {next, first, count};
+    for (rea_id f = 0; f < count; f++)
+        REA__EACH_CALL (each, graph, f) *next++ = each.call;
+    return calls;
 }
 
 void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count;
-    const uint32_t *first = graph->parts->first_call;
-    rea__calls calls = {REA__NEW_RAW(&job->keep, rea_call, first[count]), first, count};
-    graph->parts->calls = calls;
-    rea__parallel(job, NULL, count, 4096, rea__list_calls_of, (void *)graph);
+    graph->parts->calls = rea__list_calls(&job->keep, graph);
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {

@@ -117,20 +117,26 @@ static void rea__join_disagreements(rea__job *job, rea__disagreements *singles,
     }
 }
 
-static void rea__check_module(rea__job *job, void *context) {
+static void rea__analyze_bare(rea__job *job, void *context) {
     rea__check_run *run = (rea__check_run *)context;
-    rea__image bare = *run->program->images.items[run->module], *image = &bare;
+    rea__image bare = *run->program->images.items[run->module];
     job->subject = bare.name;
     if (!bare.bits) rea__fail(job, REA_ERROR_UNSUPPORTED, "%s", bare.not_x86);
     bare.unwind.count = bare.landings.count = 0;
-    bare.imports.items =
-        REA__COPY(&job->scratch, rea__import, bare.imports.items, bare.imports.count);
+    bare.imports.items = REA__COPY(&job->keep, rea__import, bare.imports.items, bare.imports.count);
     for (size_t i = 0; i < bare.imports.count; i++) {
         rea_id *module = &bare.imports.items[i].module;
         *module =
             *module == run->module || *module == REA__THIS_MODULE ? REA__THIS_MODULE : REA_NONE;
     }
-    run->flow = rea__flow_analyze(job, &image, 1);
+    rea__image **image = REA__NEW(&job->keep, rea__image *, 1);
+    *image = REA__COPY(&job->keep, rea__image, &bare, 1);
+    run->flow = rea__flow_analyze(job, image, 1);
+}
+
+static void rea__check_module(rea__job *job, void *context) {
+    rea__check_run *run = (rea__check_run *)context;
+    job->subject = run->program->images.items[run->module]->name;
     unsigned threads = rea__thread_count(job);
     run->checkers = REA__NEW(&job->scratch, rea__checker, threads);
     rea__parallel(job, "check", run->flow->function_count, 32, rea__check_function, run);
@@ -155,11 +161,12 @@ static void rea__free_store_at(void *store) { rea__store_free((rea__store *)stor
 static void rea__check_modules(rea__job *job, void *context) {
     rea__check_run *run = (rea__check_run *)context;
     rea__disagreements all = {NULL, 0, 0};
-    /* Each module is a job of its own, so that its analysis is freed before the next. */
+    /* Each module has jobs of its own, so that its analysis is freed before the next. */
     rea__store *analysis = REA__NEW(&job->scratch, rea__store, 1);
     rea__defer(job, rea__free_store_at)->resource = analysis;
     for (run->module = 0; run->module < run->program->images.count; run->module++) {
-        if (!rea__run(&job->options, analysis, rea__check_module, run, &job->error))
+        if (!rea__run(&job->options, analysis, rea__analyze_bare, run, &job->error) ||
+            !rea__run(&job->options, analysis, rea__check_module, run, &job->error))
             rea__rethrow(job);
         for (size_t i = 0; i < run->found.count; i++)
             REA__PUSH(&job->keep, all, run->found.items[i]);

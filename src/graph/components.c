@@ -154,6 +154,7 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
 }
 
 void rea__build_cycles(rea__job *job, const rea_graph *graph) {
-    rea__components components = rea__find_components(job, &graph->parts->calls, NULL, NULL, 0);
+    rea__calls calls = rea__list_calls(&job->scratch, graph);
+    rea__components components = rea__find_components(job, &calls, NULL, NULL, 0);
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }

@@ -192,7 +192,7 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
         {rea__build_callers, REA__PART_CALLER_IDS},
-        {rea__build_cycles, REA__PART_CALLS},
+        {rea__build_cycles, REA__PART_SITES},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, 0},
@@ -287,6 +287,17 @@ static size_t rea__group_of(const rea_graph *graph, const uint32_t *first, rea_i
 const rea_call *rea_graph_callees(const rea_graph *graph, rea_id function, size_t *count,
                                   rea_error *error) {
     return REA__ANSWER(REA__PART_CALLS, calls);
+}
+
+bool rea_graph_copy_callees(const rea_graph *graph, rea_id function, rea_call *calls,
+                            size_t capacity, size_t *count, rea_error *error) {
+    if (!rea__ask(graph, REA__PART_SITES, function, count, error)) return false;
+    rea__group_of(graph, graph->parts->first_call, function, count);
+    size_t stored = 0, wanted = REA__MIN(capacity, *count);
+    for (rea_id f = function == REA_NONE ? 0 : function; stored < wanted; f++)
+        REA__EACH_CALL (each, graph, f)
+            if (stored < wanted) calls[stored++] = each.call;
+    return true;
 }
 
 const rea_call *rea_graph_callers(const rea_graph *graph, rea_id function, size_t *count,

@@ -150,6 +150,9 @@ REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const bool *scope);
 
+/* All calls, by caller. It needs REA__PART_SITES. */
+REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);
+
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
 REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,

@@ -310,7 +310,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     linker.modules = REA__NEW(linker.arena, rea__link_module, linker.count);
     rea__collect_definitions(&linker);
     rea__select_members(&linker);
-    uint8_t **standings = REA__NEW(linker.arena, uint8_t *, linker.count);
+    uint8_t **standings = REA__NEW(&job->keep, uint8_t *, linker.count);
     for (rea_id m = 0; m < linker.count; m++) {
         const rea__image *image = images->items[m];
         rea__progress(job, "linking", m, linker.count);
@@ -319,7 +319,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
             /* Nothing interposes on an executable. */
             if (import->module != m || !image->is_executable) rea__bind_import(&linker, m, import);
         }
-        standings[m] = REA__NEW_RAW(linker.arena, uint8_t, image->symbols.count);
+        standings[m] = REA__NEW_RAW(&job->keep, uint8_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++)
             standings[m][i] = rea__standing_of(&linker, m, &image->symbols.items[i], first_unread);
     }

@@ -11,7 +11,7 @@ typedef enum rea__standing {
 } rea__standing;
 
 /* Points each import at its definition, if there is one. Doing so again changes nothing. Returns,
- * in job->scratch, the rea__standing bits of each symbol of each module; NULL for a lone module. */
+ * in job->keep, the rea__standing bits of each symbol of each module; NULL for a lone module. */
 REA__INTERNAL uint8_t **rea__link(rea__job *job, const rea__images *images);
 
 #endif

@@ -7,13 +7,15 @@
 #include "image/image.h"
 
 struct rea_program {
-    rea__store store; /* owns all below, and this struct */
+    rea__store store; /* owns this struct, and what flow_store does not */
     rea_options options;
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
     rea__inputs *inputs;
 
     /* These are filled in by rea_analyze. */
+    rea__store flow_store;   /* owns `flow` and `standings` */
+    uint8_t **standings;     /* as linking gives them */
     struct rea__flow *flow;  /* its function ids are the public ones */
     rea_function *functions; /* those of `flow`, then the imports */
     size_t function_count;

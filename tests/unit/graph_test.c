@@ -42,7 +42,13 @@ static void an_observed_call_is_added_once(void **state) {
         assert_true(rea_graph_add_call(graph, &call, NULL));
     }
     size_t count;
+    rea_call copies[2] = {{0}, {.site = 99}};
+    size_t copy_count;
+    assert_true(rea_graph_copy_callees(graph, 0, copies, 1, &copy_count, NULL));
     const rea_call *calls = rea_graph_callees(graph, 0, &count, NULL);
+    assert_int_equal(copy_count, count);
+    assert_int_equal(copies[0].site, calls[0].site);
+    assert_int_equal(copies[1].site, 99);
     assert_int_equal(count, 2);
     assert_true(calls[0].kind == REA_CALL_DIRECT && calls[1].kind == REA_CALL_OBSERVED);
     assert_int_equal(calls[1].height, 48);

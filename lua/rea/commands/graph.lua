@@ -86,7 +86,8 @@ return {
     if args.each then return write_each(program, args) end
     local focus = args.focus and failure.check(program:find(args.focus))
     if args.format ~= "html" then return write_view(program, args, focus) end
-    local page = require("rea.explorer").page(program, { title = table.concat(args.files, " "), focus = focus })
-    output.write(args.output, function(file) return file:write(page) end)
+    output.write(args.output, function(file)
+      return require("rea.explorer").write(file, program, { title = table.concat(args.files, " "), focus = focus })
+    end)
   end,
 }

@@ -15,27 +15,37 @@ local order = { "file", "error", "functions", "imports", "calls", "open_calls", 
 ---@return string
 local function short_name(f) return terminal.cut(rea.visible(f.name), LONGEST_NAME) end
 
+---@param program rea.Program
+---@return table?
+local function find_deepest(program)
+  local stack <close> = failure.check(program:stack())
+  local root = stack:roots()[1]
+  return root and { name = short_name(root.fn), depth = root.bytes, bounded = root.bounded }
+end
+
 ---@param path string
 ---@param args table
 ---@return table
 local function summarize(path, args)
   local program <close> = options.open({ path }, args)
+  -- The cycles and the depths each take much memory for a while, so they come first and apart.
+  local cycles, deepest = #program:cycles(), find_deepest(program)
   local functions, kinds, largest = program:functions(), { dynamic = 0, unknown = 0, static = 0 }, nil
+  local calls, open_calls = 0, 0
   for _, f in ipairs(functions) do
-    kinds[f.kind] = kinds[f.kind] + 1
+    kinds[f.kind], calls, open_calls = kinds[f.kind] + 1, calls + #f:calls(), open_calls + #f:open_calls()
     if not largest or f.frame > largest.frame then largest = f end
   end
-  local deepest = failure.check(program:stack()):roots()[1]
   return {
     functions = #functions,
     imports = #program:imports(),
-    calls = #program:calls(),
-    open_calls = #program:open_calls(),
+    calls = calls,
+    open_calls = open_calls,
     dynamic = kinds.dynamic,
     unknown = kinds.unknown,
-    cycles = #program:cycles(),
+    cycles = cycles,
     largest_frame = largest and { name = short_name(largest), frame = largest.frame },
-    deepest = deepest and { name = short_name(deepest.fn), depth = deepest.bytes, bounded = deepest.bounded },
+    deepest = deepest,
     scanners = #failure.check(program:lexers()),
     complete = program:is_complete(),
   }
