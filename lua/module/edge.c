@@ -118,13 +118,14 @@ static bool list_callees(const void *context, void *calls, size_t capacity, size
 }
 
 static const rea_call *ask_calls(lua_State *L, question *q, bool is_incoming) {
-    if (!is_incoming) {
-        find_subject(L, q);
+    find_subject(L, q);
+    if (!is_incoming && q->function != REA_NONE) {
         q->count = sizeof q->room / sizeof *q->room;
         return lrea_list(L, list_callees, q, q->room, sizeof *q->room, &q->count);
     }
-    begin_question(L, q);
-    const rea_call *calls = rea_graph_callers(q->graph, q->function, &q->count, &q->call.error);
+    lrea_begin(L, &q->call, 1);
+    const rea_call *calls = (is_incoming ? rea_graph_callers : rea_graph_callees)(
+        q->graph, q->function, &q->count, &q->call.error);
     lrea_end_or_raise(&q->call, calls);
     return calls;
 }

@@ -136,12 +136,11 @@ static int system_die_of_interrupt(lua_State *L) {
     return raise(SIGINT);
 }
 
-/* glibc otherwise raises the threshold at the first large free, and keeps freed scratch. The
- * arenas' shared blocks stay under it, and the heap moves in large steps, which saves system calls.
- */
+/* glibc otherwise raises the threshold at the first large free, and keeps freed scratch. The heap
+ * moves in large steps, which saves system calls. */
 static int system_tune_memory(lua_State *L) {
     lrea_recycle_small_blocks(L);
-    mallopt(M_MMAP_THRESHOLD, 300 * 1024);
+    mallopt(M_MMAP_THRESHOLD, 192 * 1024);
     mallopt(M_TOP_PAD, 1024 * 1024);
     mallopt(M_TRIM_THRESHOLD, 2048 * 1024);
     return 0;
