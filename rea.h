@@ -2432,7 +2432,10 @@ REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name
                                            rea__symbol_kind kind, rea__binding binding);
 
 /* An import with no definition, version or library. */
-REA__INTERNAL rea__import rea__import_named(const char *name);
+REA__INLINE rea__import rea__import_named(const char *name) {
+    rea__import import = {name, NULL, NULL, REA_NONE, -1, false, false, false, false, REA_NONE, 0};
+    return import;
+}
 
 /* Returns the address that stands for it. */
 REA__INTERNAL uint64_t rea__add_import(rea__loader *loader, const rea__import *import);
@@ -2828,7 +2831,12 @@ void rea__load_archive(rea__loader *loader, rea__images *images) {
     rea__list_members(&archive, loader);
     if (REA__HAS_MAGIC(loader->file, "!<thin>")) rea__read_thin_members(&archive);
     rea__name_members(&archive);
-    rea__parallel(loader->job, "loading", archive.members.count, 32, rea__load_member, &archive);
+    enum { BYTES_AT_ONCE = 128 * 1024 };
+    uint64_t size = 1;
+    for (size_t i = 0; i < archive.members.count; i++) size += archive.members.items[i].bytes.size;
+    uint64_t grain = (uint64_t)archive.members.count * BYTES_AT_ONCE / size;
+    rea__parallel(loader->job, "loading", archive.members.count, 1 + (size_t)REA__MIN(grain, 256u),
+                  rea__load_member, &archive);
 
     REA__ARRAY(const rea__import_member *) imports;
     REA__ZERO(imports);
@@ -3001,15 +3009,6 @@ rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t add
     symbol->kind = (uint8_t)kind;
     symbol->binding = (uint8_t)binding;
     return symbol;
-}
-
-rea__import rea__import_named(const char *name) {
-    rea__import import;
-    REA__ZERO(import);
-    import.name = name;
-    import.ordinal = import.module = REA_NONE;
-    import.pops = -1;
-    return import;
 }
 
 uint64_t rea__add_import(rea__loader *loader, const rea__import *import) {
@@ -19368,13 +19367,16 @@ typedef struct rea__definition {
 
 typedef struct rea__link_name {
     uint32_t first, last;
-    uint32_t chosen, chosen_for; /* the last choice, and 1 + the scope that it was made for */
+    /* For strong and for weak references: the last choice, and 1 + the scope that it was made for.
+     */
+    uint32_t chosen[2], chosen_for[2];
     bool is_wanted, is_defined;
 } rea__link_name;
 
 typedef struct rea__link_module {
     rea_id input; /* the first module of the same file */
     bool is_loaded;
+    uint32_t *symbol_names, *import_names; /* the number of each one's name, or REA_NONE */
 } rea__link_module;
 
 typedef struct rea__linker {
@@ -19388,26 +19390,46 @@ typedef struct rea__linker {
     rea__ids pulled; /* members whose references are still to be followed */
 } rea__linker;
 
-static rea__link_name *rea__link_name_of(const rea__linker *linker, const char *name) {
-    uint32_t number = rea__names_find(&linker->numbers, name, strlen(name));
+static uint32_t rea__number_of_name(const rea__linker *linker, const char *name) {
+    return rea__names_find(&linker->numbers, name, strlen(name));
+}
+
+static rea__link_name *rea__link_name_at(const rea__linker *linker, uint32_t number) {
     return number == REA_NONE ? NULL : &linker->names.items[number];
 }
 
-static void rea__define(rea__linker *linker, rea_id module, const rea__symbol *symbol,
-                        const rea__forward *forward) {
+static rea__link_name *rea__exported_name(const rea__linker *linker, rea_id module, size_t symbol) {
+    return linker->images[module]->symbols.items[symbol].is_exported
+               ? rea__link_name_at(linker, linker->modules[module].symbol_names[symbol])
+               : NULL;
+}
+
+/* Returns the number of its name. */
+static uint32_t rea__define(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+                            const rea__forward *forward) {
     const char *text = symbol ? symbol->name : forward->name;
-    if (!*text) return;
+    if (!*text) return REA_NONE;
     uint32_t index = (uint32_t)linker->definitions.count;
     uint32_t number = rea__names_add(linker->arena, &linker->numbers, text, strlen(text));
     rea__definition definition = {symbol, forward, module, REA_NONE};
     REA__PUSH(linker->arena, linker->definitions, definition);
     if (number == linker->names.count) {
-        rea__link_name name = {index, index, REA_NONE, 0, false, false};
+        rea__link_name name = {index, index, {REA_NONE, REA_NONE}, {0, 0}, false, false};
         REA__PUSH(linker->arena, linker->names, name);
-        return;
+        return number;
     }
     rea__link_name *name = &linker->names.items[number];
     name->last = linker->definitions.items[name->last].next = index;
+    return number;
+}
+
+static void rea__look_up_imports(rea__job *worker, void *context, size_t module) {
+    const rea__linker *linker = (const rea__linker *)context;
+    const rea__image *image = linker->images[module];
+    uint32_t *numbers = REA__NEW_RAW(&worker->scratch, uint32_t, image->imports.count);
+    for (size_t i = 0; i < image->imports.count; i++)
+        numbers[i] = rea__number_of_name(linker, image->imports.items[i].name);
+    linker->modules[module].import_names = numbers;
 }
 
 static void rea__collect_definitions(rea__linker *linker) {
@@ -19419,10 +19441,13 @@ static void rea__collect_definitions(rea__linker *linker) {
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
         bool shares_globals = has_objects && image->is_executable && !image->interpreter;
+        uint32_t *numbers = linker->modules[m].symbol_names =
+            REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
-            if (symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL))
-                rea__define(linker, m, symbol, NULL);
+            bool is_shared =
+                symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
+            numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;
         }
         for (size_t i = 0; i < image->forwards.count; i++)
             rea__define(linker, m, NULL, &image->forwards.items[i]);
@@ -19440,8 +19465,7 @@ static void rea__load_module(rea__linker *linker, rea_id module) {
     linker->modules[module].is_loaded = true;
     if (image->is_object) REA__PUSH(linker->arena, linker->pulled, module);
     for (size_t i = 0; i < image->symbols.count; i++) {
-        const rea__symbol *symbol = &image->symbols.items[i];
-        rea__link_name *name = symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+        rea__link_name *name = rea__exported_name(linker, module, i);
         if (name) name->is_defined = true;
     }
 }
@@ -19460,9 +19484,10 @@ static void rea__pull_member(rea__linker *linker, rea__link_name *name, rea_id a
 static void rea__follow_references(rea__linker *linker, bool may_pull, rea_id archive) {
     for (size_t next = 0; next < linker->pulled.count; next++) {
         const rea__image *image = linker->images[linker->pulled.items[next]];
+        const uint32_t *numbers = linker->modules[linker->pulled.items[next]].import_names;
         for (size_t i = 0; i < image->imports.count; i++) {
             const rea__import *import = &image->imports.items[i];
-            rea__link_name *name = import->is_weak ? NULL : rea__link_name_of(linker, import->name);
+            rea__link_name *name = import->is_weak ? NULL : rea__link_name_at(linker, numbers[i]);
             if (!name || name->is_wanted) continue;
             name->is_wanted = true;
             if (may_pull) rea__pull_member(linker, name, archive);
@@ -19483,9 +19508,7 @@ static void rea__select_members(rea__linker *linker) {
             continue;
         }
         for (size_t i = 0; i < image->symbols.count && !linker->modules[m].is_loaded; i++) {
-            const rea__symbol *symbol = &image->symbols.items[i];
-            rea__link_name *name =
-                symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+            rea__link_name *name = rea__exported_name(linker, m, i);
             if (name && name->is_wanted) rea__pull_member(linker, name, archive);
         }
         rea__follow_references(linker, true, archive);
@@ -19545,18 +19568,18 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     return import->is_weak ? REA_NONE : weakness + 8;
 }
 
-static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
-                                       const rea__import *import) {
-    rea__link_name *name = rea__link_name_of(linker, import->name);
+static uint32_t rea__choose_definition(rea__linker *linker, rea_id from, const rea__import *import,
+                                       uint32_t number) {
+    rea__link_name *name = rea__link_name_at(linker, number);
     if (!name) return REA_NONE;
     /* Thousands of members may define and use one inline function, so the choice is remembered. */
     const rea__image *image = linker->images[from];
     const rea__link_module *module = &linker->modules[from];
-    uint32_t scope = 1 + (uint32_t)import->is_weak + 2u * (image->bits == 64) +
-                     4u * image->is_windows + 8u * image->is_object +
+    uint32_t scope = 1 + 2u * (image->bits == 64) + 4u * image->is_windows + 8u * image->is_object +
                      16 * (module->is_loaded ? 0 : module->input + 1);
     bool is_plain = !import->version && !import->library;
-    if (is_plain && name->chosen_for == scope) return name->chosen;
+    if (is_plain && name->chosen_for[import->is_weak] == scope)
+        return name->chosen[import->is_weak];
 
     uint32_t best = REA_NONE, best_rank = REA_NONE;
     const rea__definition *definitions = linker->definitions.items;
@@ -19566,8 +19589,8 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
         best = d;
         best_rank = rank;
     }
-    name->chosen = best;
-    name->chosen_for = is_plain ? scope : 0;
+    name->chosen[import->is_weak] = best;
+    name->chosen_for[import->is_weak] = is_plain ? scope : 0;
     return best;
 }
 
@@ -19593,7 +19616,8 @@ static const rea__forward *rea__bind_ordinal(const rea__linker *linker, rea_id f
     return NULL;
 }
 
-static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *import) {
+static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *import,
+                             uint32_t number) {
     enum { MOST_FORWARDS = 16 };
     const rea__import *wanted = import;
     for (unsigned hop = 0; hop < MOST_FORWARDS; hop++) {
@@ -19601,7 +19625,7 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
         if (wanted->library && wanted->ordinal != REA_NONE) {
             forward = rea__bind_ordinal(linker, from, wanted, import);
         } else {
-            uint32_t chosen = rea__choose_definition(linker, from, wanted);
+            uint32_t chosen = rea__choose_definition(linker, from, wanted, number);
             if (chosen == REA_NONE) return;
             const rea__definition *definition = &linker->definitions.items[chosen];
             forward = definition->forward;
@@ -19614,14 +19638,16 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
         }
         if (!forward) return;
         wanted = &forward->target;
+        number = rea__number_of_name(linker, wanted->name);
     }
 }
 
 /* ---- What became of each definition ---- */
 
-static uint8_t rea__standing_of(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+static uint8_t rea__standing_of(rea__linker *linker, rea_id module, size_t index,
                                 rea_id first_unread) {
     const rea__image *image = linker->images[module];
+    const rea__symbol *symbol = &image->symbols.items[index];
     if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA || image->is_executable) return 0;
     bool is_weak = symbol->binding == REA__WEAK && image->is_object;
     bool is_sure = image->is_object && !image->member && !is_weak;
@@ -19636,7 +19662,8 @@ static uint8_t rea__standing_of(rea__linker *linker, rea_id module, const rea__s
     REA__ZERO(reference);
     reference.name = symbol->name;
     reference.version = symbol->version;
-    uint32_t chosen = rea__choose_definition(linker, module, &reference);
+    uint32_t chosen = rea__choose_definition(linker, module, &reference,
+                                             linker->modules[module].symbol_names[index]);
     bool is_chosen = chosen == REA_NONE || linker->definitions.items[chosen].module == module;
     return standing | (is_chosen ? REA__CHOSEN : REA__REPLACED);
 }
@@ -19659,6 +19686,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
 
     linker.modules = REA__NEW(linker.arena, rea__link_module, linker.count);
     rea__collect_definitions(&linker);
+    rea__parallel(job, NULL, linker.count, 16, rea__look_up_imports, &linker);
     rea__select_members(&linker);
     uint8_t **standings = REA__NEW(&job->keep, uint8_t *, linker.count);
     for (rea_id m = 0; m < linker.count; m++) {
@@ -19667,11 +19695,12 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
         for (size_t i = 0; i < image->imports.count; i++) {
             rea__import *import = &image->imports.items[i];
             /* Nothing interposes on an executable. */
-            if (import->module != m || !image->is_executable) rea__bind_import(&linker, m, import);
+            if (import->module != m || !image->is_executable)
+                rea__bind_import(&linker, m, import, linker.modules[m].import_names[i]);
         }
         standings[m] = REA__NEW_RAW(&job->keep, uint8_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++)
-            standings[m][i] = rea__standing_of(&linker, m, &image->symbols.items[i], first_unread);
+            standings[m][i] = rea__standing_of(&linker, m, i, first_unread);
     }
     return standings;
 }

@@ -8,6 +8,7 @@
 #include "graph/link.h"
 
 #include "base/map.h"
+#include "base/parallel.h"
 
 typedef struct rea__definition {
     const rea__symbol *symbol; /* or else */
@@ -18,13 +19,16 @@ typedef struct rea__definition {
 
 typedef struct rea__link_name {
     uint32_t first, last;
-    uint32_t chosen, chosen_for; /* the last choice, and 1 + the scope that it was made for */
+    /* For strong and for weak references: the last choice, and 1 + the scope that it was made for.
+     */
+    uint32_t chosen[2], chosen_for[2];
     bool is_wanted, is_defined;
 } rea__link_name;
 
 typedef struct rea__link_module {
     rea_id input; /* the first module of the same file */
     bool is_loaded;
+    uint32_t *symbol_names, *import_names; /* the number of each one's name, or REA_NONE */
 } rea__link_module;
 
 typedef struct rea__linker {
@@ -38,26 +42,46 @@ typedef struct rea__linker {
     rea__ids pulled; /* members whose references are still to be followed */
 } rea__linker;
 
-static rea__link_name *rea__link_name_of(const rea__linker *linker, const char *name) {
-    uint32_t number = rea__names_find(&linker->numbers, name, strlen(name));
+static uint32_t rea__number_of_name(const rea__linker *linker, const char *name) {
+    return rea__names_find(&linker->numbers, name, strlen(name));
+}
+
+static rea__link_name *rea__link_name_at(const rea__linker *linker, uint32_t number) {
     return number == REA_NONE ? NULL : &linker->names.items[number];
 }
 
-static void rea__define(rea__linker *linker, rea_id module, const rea__symbol *symbol,
-                        const rea__forward *forward) {
+static rea__link_name *rea__exported_name(const rea__linker *linker, rea_id module, size_t symbol) {
+    return linker->images[module]->symbols.items[symbol].is_exported
+               ? rea__link_name_at(linker, linker->modules[module].symbol_names[symbol])
+               : NULL;
+}
+
+/* Returns the number of its name. */
+static uint32_t rea__define(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+                            const rea__forward *forward) {
     const char *text = symbol ? symbol->name : forward->name;
-    if (!*text) return;
+    if (!*text) return REA_NONE;
     uint32_t index = (uint32_t)linker->definitions.count;
     uint32_t number = rea__names_add(linker->arena, &linker->numbers, text, strlen(text));
     rea__definition definition = {symbol, forward, module, REA_NONE};
     REA__PUSH(linker->arena, linker->definitions, definition);
     if (number == linker->names.count) {
-        rea__link_name name = {index, index, REA_NONE, 0, false, false};
+        rea__link_name name = {index, index, {REA_NONE, REA_NONE}, {0, 0}, false, false};
         REA__PUSH(linker->arena, linker->names, name);
-        return;
+        return number;
     }
     rea__link_name *name = &linker->names.items[number];
     name->last = linker->definitions.items[name->last].next = index;
+    return number;
+}
+
+static void rea__look_up_imports(rea__job *worker, void *context, size_t module) {
+    const rea__linker *linker = (const rea__linker *)context;
+    const rea__image *image = linker->images[module];
+    uint32_t *numbers = REA__NEW_RAW(&worker->scratch, uint32_t, image->imports.count);
+    for (size_t i = 0; i < image->imports.count; i++)
+        numbers[i] = rea__number_of_name(linker, image->imports.items[i].name);
+    linker->modules[module].import_names = numbers;
 }
 
 static void rea__collect_definitions(rea__linker *linker) {
@@ -69,10 +93,13 @@ static void rea__collect_definitions(rea__linker *linker) {
         linker->modules[m].input = continues ? linker->modules[m - 1].input : m;
         /* A kernel's modules link against its symbol table. */
         bool shares_globals = has_objects && image->is_executable && !image->interpreter;
+        uint32_t *numbers = linker->modules[m].symbol_names =
+            REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
-            if (symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL))
-                rea__define(linker, m, symbol, NULL);
+            bool is_shared =
+                symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
+            numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;
         }
         for (size_t i = 0; i < image->forwards.count; i++)
             rea__define(linker, m, NULL, &image->forwards.items[i]);
@@ -90,8 +117,7 @@ static void rea__load_module(rea__linker *linker, rea_id module) {
     linker->modules[module].is_loaded = true;
     if (image->is_object) REA__PUSH(linker->arena, linker->pulled, module);
     for (size_t i = 0; i < image->symbols.count; i++) {
-        const rea__symbol *symbol = &image->symbols.items[i];
-        rea__link_name *name = symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+        rea__link_name *name = rea__exported_name(linker, module, i);
         if (name) name->is_defined = true;
     }
 }
@@ -110,9 +136,10 @@ static void rea__pull_member(rea__linker *linker, rea__link_name *name, rea_id a
 static void rea__follow_references(rea__linker *linker, bool may_pull, rea_id archive) {
     for (size_t next = 0; next < linker->pulled.count; next++) {
         const rea__image *image = linker->images[linker->pulled.items[next]];
+        const uint32_t *numbers = linker->modules[linker->pulled.items[next]].import_names;
         for (size_t i = 0; i < image->imports.count; i++) {
             const rea__import *import = &image->imports.items[i];
-            rea__link_name *name = import->is_weak ? NULL : rea__link_name_of(linker, import->name);
+            rea__link_name *name = import->is_weak ? NULL : rea__link_name_at(linker, numbers[i]);
             if (!name || name->is_wanted) continue;
             name->is_wanted = true;
             if (may_pull) rea__pull_member(linker, name, archive);
@@ -133,9 +160,7 @@ static void rea__select_members(rea__linker *linker) {
             continue;
         }
         for (size_t i = 0; i < image->symbols.count && !linker->modules[m].is_loaded; i++) {
-            const rea__symbol *symbol = &image->symbols.items[i];
-            rea__link_name *name =
-                symbol->is_exported ? rea__link_name_of(linker, symbol->name) : NULL;
+            rea__link_name *name = rea__exported_name(linker, m, i);
             if (name && name->is_wanted) rea__pull_member(linker, name, archive);
         }
         rea__follow_references(linker, true, archive);
@@ -195,18 +220,18 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     return import->is_weak ? REA_NONE : weakness + 8;
 }
 
-static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
-                                       const rea__import *import) {
-    rea__link_name *name = rea__link_name_of(linker, import->name);
+static uint32_t rea__choose_definition(rea__linker *linker, rea_id from, const rea__import *import,
+                                       uint32_t number) {
+    rea__link_name *name = rea__link_name_at(linker, number);
     if (!name) return REA_NONE;
     /* Thousands of members may define and use one inline function, so the choice is remembered. */
     const rea__image *image = linker->images[from];
     const rea__link_module *module = &linker->modules[from];
-    uint32_t scope = 1 + (uint32_t)import->is_weak + 2u * (image->bits == 64) +
-                     4u * image->is_windows + 8u * image->is_object +
+    uint32_t scope = 1 + 2u * (image->bits == 64) + 4u * image->is_windows + 8u * image->is_object +
                      16 * (module->is_loaded ? 0 : module->input + 1);
     bool is_plain = !import->version && !import->library;
-    if (is_plain && name->chosen_for == scope) return name->chosen;
+    if (is_plain && name->chosen_for[import->is_weak] == scope)
+        return name->chosen[import->is_weak];
 
     uint32_t best = REA_NONE, best_rank = REA_NONE;
     const rea__definition *definitions = linker->definitions.items;
@@ -216,8 +241,8 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from,
         best = d;
         best_rank = rank;
     }
-    name->chosen = best;
-    name->chosen_for = is_plain ? scope : 0;
+    name->chosen[import->is_weak] = best;
+    name->chosen_for[import->is_weak] = is_plain ? scope : 0;
     return best;
 }
 
@@ -243,7 +268,8 @@ static const rea__forward *rea__bind_ordinal(const rea__linker *linker, rea_id f
     return NULL;
 }
 
-static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *import) {
+static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *import,
+                             uint32_t number) {
     enum { MOST_FORWARDS = 16 };
     const rea__import *wanted = import;
     for (unsigned hop = 0; hop < MOST_FORWARDS; hop++) {
@@ -251,7 +277,7 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
         if (wanted->library && wanted->ordinal != REA_NONE) {
             forward = rea__bind_ordinal(linker, from, wanted, import);
         } else {
-            uint32_t chosen = rea__choose_definition(linker, from, wanted);
+            uint32_t chosen = rea__choose_definition(linker, from, wanted, number);
             if (chosen == REA_NONE) return;
             const rea__definition *definition = &linker->definitions.items[chosen];
             forward = definition->forward;
@@ -264,14 +290,16 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
         }
         if (!forward) return;
         wanted = &forward->target;
+        number = rea__number_of_name(linker, wanted->name);
     }
 }
 
 /* ---- What became of each definition ---- */
 
-static uint8_t rea__standing_of(rea__linker *linker, rea_id module, const rea__symbol *symbol,
+static uint8_t rea__standing_of(rea__linker *linker, rea_id module, size_t index,
                                 rea_id first_unread) {
     const rea__image *image = linker->images[module];
+    const rea__symbol *symbol = &image->symbols.items[index];
     if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA || image->is_executable) return 0;
     bool is_weak = symbol->binding == REA__WEAK && image->is_object;
     bool is_sure = image->is_object && !image->member && !is_weak;
@@ -286,7 +314,8 @@ static uint8_t rea__standing_of(rea__linker *linker, rea_id module, const rea__s
     REA__ZERO(reference);
     reference.name = symbol->name;
     reference.version = symbol->version;
-    uint32_t chosen = rea__choose_definition(linker, module, &reference);
+    uint32_t chosen = rea__choose_definition(linker, module, &reference,
+                                             linker->modules[module].symbol_names[index]);
     bool is_chosen = chosen == REA_NONE || linker->definitions.items[chosen].module == module;
     return standing | (is_chosen ? REA__CHOSEN : REA__REPLACED);
 }
@@ -309,6 +338,7 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
 
     linker.modules = REA__NEW(linker.arena, rea__link_module, linker.count);
     rea__collect_definitions(&linker);
+    rea__parallel(job, NULL, linker.count, 16, rea__look_up_imports, &linker);
     rea__select_members(&linker);
     uint8_t **standings = REA__NEW(&job->keep, uint8_t *, linker.count);
     for (rea_id m = 0; m < linker.count; m++) {
@@ -317,11 +347,12 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
         for (size_t i = 0; i < image->imports.count; i++) {
             rea__import *import = &image->imports.items[i];
             /* Nothing interposes on an executable. */
-            if (import->module != m || !image->is_executable) rea__bind_import(&linker, m, import);
+            if (import->module != m || !image->is_executable)
+                rea__bind_import(&linker, m, import, linker.modules[m].import_names[i]);
         }
         standings[m] = REA__NEW_RAW(&job->keep, uint8_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++)
-            standings[m][i] = rea__standing_of(&linker, m, &image->symbols.items[i], first_unread);
+            standings[m][i] = rea__standing_of(&linker, m, i, first_unread);
     }
     return standings;
 }

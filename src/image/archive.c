@@ -172,7 +172,12 @@ void rea__load_archive(rea__loader *loader, rea__images *images) {
     rea__list_members(&archive, loader);
     if (REA__HAS_MAGIC(loader->file, "!<thin>")) rea__read_thin_members(&archive);
     rea__name_members(&archive);
-    rea__parallel(loader->job, "loading", archive.members.count, 32, rea__load_member, &archive);
+    enum { BYTES_AT_ONCE = 128 * 1024 };
+    uint64_t size = 1;
+    for (size_t i = 0; i < archive.members.count; i++) size += archive.members.items[i].bytes.size;
+    uint64_t grain = (uint64_t)archive.members.count * BYTES_AT_ONCE / size;
+    rea__parallel(loader->job, "loading", archive.members.count, 1 + (size_t)REA__MIN(grain, 256u),
+                  rea__load_member, &archive);
 
     REA__ARRAY(const rea__import_member *) imports;
     REA__ZERO(imports);

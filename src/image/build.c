@@ -147,15 +147,6 @@ rea__symbol *rea__add_symbol(rea__loader *loader, const char *name, uint64_t add
     return symbol;
 }
 
-rea__import rea__import_named(const char *name) {
-    rea__import import;
-    REA__ZERO(import);
-    import.name = name;
-    import.ordinal = import.module = REA_NONE;
-    import.pops = -1;
-    return import;
-}
-
 uint64_t rea__add_import(rea__loader *loader, const rea__import *import) {
     rea__image *image = loader->image;
     if (image->imports.count == REA__MAX_IMPORTS)

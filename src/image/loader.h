@@ -75,7 +75,10 @@ REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name
                                            rea__symbol_kind kind, rea__binding binding);
 
 /* An import with no definition, version or library. */
-REA__INTERNAL rea__import rea__import_named(const char *name);
+REA__INLINE rea__import rea__import_named(const char *name) {
+    rea__import import = {name, NULL, NULL, REA_NONE, -1, false, false, false, false, REA_NONE, 0};
+    return import;
+}
 
 /* Returns the address that stands for it. */
 REA__INTERNAL uint64_t rea__add_import(rea__loader *loader, const rea__import *import);
