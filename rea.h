@@ -7815,14 +7815,22 @@ REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
  * from bit 4, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
+#define REA__MAX_TEMPLATES ((size_t)1 << 21)
 #define REA__TRIE_ROOT 256
 enum {
+    REA__LEAF_IS_WIDE =
+        1 << 25, /* it holds a number that is wide enough for an address, not counted from rsp */
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
     REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
     REA__LEAF_POPS = 3 << 29
 };
+
+/* Whether an entry is a leaf with none of these traits. */
+REA__HOT bool rea__is_leaf_without(uint32_t entry, uint32_t traits) {
+    return (entry & (REA__TRIE_LEAF | traits)) == REA__TRIE_LEAF;
+}
 
 REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
     return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
@@ -7896,7 +7904,7 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[entry >> 4 & (REA__MAX_TRIE_ENTRIES - 1)];
+    return &templates[entry >> 4 & (REA__MAX_TEMPLATES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
@@ -7948,6 +7956,9 @@ static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
     if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->traits & REA__HOLDS_NUMBER ||
+        (shape->displacement_size >= 4 && shape->base != REA__RSP))
+        leaf |= REA__LEAF_IS_WIDE;
     if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
     if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
         return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
@@ -7975,7 +7986,9 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES) return;
+    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
+        decoder->templates.count == REA__MAX_TEMPLATES)
+        return;
     size_t place = REA__TRIE_ROOT + bytes[0];
     for (size_t i = 1; i < key_size; i++) {
         uint32_t child = decoder->trie.items[place];
@@ -8185,6 +8198,10 @@ REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
     return state->known >> place & 1 ? state->registers[place] : rea__unknown();
 }
 
+REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
+}
+
 REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
     state->registers[place] = value;
     state->known &= ~REA__BIT(place);
@@ -8234,6 +8251,13 @@ REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned conditio
 /* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
 REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
 
+/* False when no condition could narrow anything, which is quick to tell. */
+REA__HOT bool rea__may_narrow(const rea__state *state) {
+    const rea__value *left = &state->registers[REA__LEFT], *right = &state->registers[REA__RIGHT];
+    return (state->known & REA__FLAGS) == REA__FLAGS &&
+           ((left->tag && right->kind == REA__NUMBER) || (right->tag && left->kind == REA__NUMBER));
+}
+
 /* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
 #define REA__RESULT_ONLY 0x100u
 /* Or only the carry. */
@@ -8271,7 +8295,9 @@ REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__
 
 /* The low `width` bytes of a value. What fills a whole address keeps its kind. */
 REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
-    if (width >= machine->word && value.kind != REA__NUMBER) return value;
+    if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
+        (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
+        return value;
     if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
     return rea__zero_extend(value, width);
 }
@@ -8487,16 +8513,19 @@ rea__value rea__operand(const rea__machine *machine, const rea__state *state, co
 }
 
 /* Gives a register a tag that covers `width` bytes, so that copies of it can be narrowed later. */
-static void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
-                              unsigned width, unsigned part) {
+REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
+                                unsigned width, unsigned part) {
     if (place >= REA__GENERAL_COUNT) return;
-    rea__value value = rea__register(state, place);
-    bool is_extended = rea__is_number(&value) && rea__highest(&value) <= rea__mask(value.tag_width);
-    if (value.kind == REA__STACK || (value.tag && (value.tag_width >= width || is_extended)))
+    rea__value *value = &state->registers[place];
+    if (!(state->known >> place & 1)) *value = rea__unknown();
+    if (value->kind == REA__STACK ||
+        (value->tag &&
+         (value->tag_width >= width ||
+          (rea__is_number(value) && rea__highest(value) <= rea__mask(value->tag_width)))))
         return;
-    value.tag = (uint32_t)insn->address << 3 | 4 | part;
-    value.tag_width = 8;
-    rea__set_register(state, place, value);
+    value->tag = (uint32_t)insn->address << 3 | 4 | part;
+    value->tag_width = 8;
+    state->known |= REA__BIT(place);
 }
 
 /* Reads an operand that is about to be copied or compared. */
@@ -8523,8 +8552,8 @@ static rea__value rea__compared_operand(const rea__machine *machine, rea__state 
     return value;
 }
 
-static void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
-                                unsigned width, rea__value value) {
+REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
+                                  unsigned width, rea__value value) {
     value = rea__cut(machine, value, width);
     if (width < 4) {
         rea__value old = rea__register(state, place);
@@ -8921,6 +8950,9 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
 rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
                            const rea__insn *insn) {
     uint64_t origin = rea__origin(insn->address, 1);
+    if (insn->shape.index == REA__ABSENT && insn->shape.base != REA__ABSENT &&
+        rea__kind_in(state, insn->shape.base) == REA__UNKNOWN)
+        return rea__value_of(REA__SUM, 0);
     rea__value address = rea__constant((uint64_t)insn->displacement);
     if (insn->shape.base != REA__ABSENT || insn->shape.index != REA__ABSENT) {
         rea__terms terms = rea__terms_of(machine, state, &insn->shape);
@@ -8945,22 +8977,28 @@ static uint64_t rea__term_tag(const rea__state *state, unsigned place) {
 rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
                                const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
-    rea__value address = rea__address_of(machine, state, insn);
-    rea__location location = rea__location_on_stack(&address);
-    if (location.is_on_stack) {
-        /* An index that varies gives another place each time. */
-        location.is_known =
-            shape->index == REA__ABSENT || address.addend != rea__origin(insn->address, 1);
-    } else if (rea__is_constant(&address)) {
-        location.region = REA__ABSOLUTE_REGION;
-        location.is_known = true;
-    } else {
-        uint64_t base = rea__term_tag(state, shape->base),
-                 index = rea__term_tag(state, shape->index);
-        location.region = base << 32 | index;
-        location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
-        location.is_known = base && index;
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field =
+        shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
+    rea__location location = {0, 0, false, false};
+    if (is_field && kind == REA__STACK) {
+        location = rea__location_on_stack(&state->registers[shape->base]);
+        location.offset += (uint64_t)insn->displacement;
+        return location;
     }
+    if (!is_field) {
+        rea__value address = rea__address_of(machine, state, insn);
+        location = rea__location_on_stack(&address);
+        /* An index that varies gives another place each time. */
+        location.is_known = address.addend != rea__origin(insn->address, 1);
+        if (location.is_on_stack) return location;
+        location.region = REA__ABSOLUTE_REGION;
+        if (rea__is_constant(&address)) return location;
+    }
+    uint64_t base = rea__term_tag(state, shape->base), index = rea__term_tag(state, shape->index);
+    location.region = base << 32 | index;
+    location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
+    location.is_known = base && index;
     return location;
 }
 
@@ -9024,7 +9062,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
         return rea__read_constant(machine, location.offset, width, &constant)
                    ? rea__constant(constant)
                    : rea__unknown();
-    value = rea__load_indexed(machine, state, insn, width);
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field = shape->index == REA__ABSENT && shape->displacement_size < 4 &&
+                    kind != REA__NUMBER && kind != REA__TABLE;
+    if (!is_field) value = rea__load_indexed(machine, state, insn, width);
     if (value.kind == REA__TABLE || width != machine->word || shape->index != REA__ABSENT)
         return value;
     rea__value base = rea__register(state, shape->base);
@@ -12182,7 +12223,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
     all.analysis = analysis;
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__list_gaps(&all, module);
-    rea__parallel(analysis->job, "gaps", all.gaps.count, 64, rea__search_gap, &all);
+    rea__parallel(analysis->job, "gaps", all.gaps.count,
+                  REA__MIN(all.gaps.count / 64 + 1, (size_t)64), rea__search_gap, &all);
 
     bool has_news = false;
     analysis->wave.count = 0;
@@ -14763,7 +14805,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     }
     unsigned condition = node->insn.shape.condition;
     rea_id to = rea__node_at(walker, target);
-    if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
+    if (!narrows || !rea__may_narrow(state)) {
         rea__add_edge(walker, state, id, to);
         return outcome;
     }
@@ -14882,17 +14924,16 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
 /* With no extents, a walk takes a tail call to a function further down for a jump of its own. Such
  * a target shows itself as a clean cut: nothing falls into it, and no other edge crosses it. */
 
-static bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
+REA__HOT bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
     uint64_t target = (uint64_t)node->insn.immediate;
-    if (!(node->marks & REA__BRANCHES)) return false;
+    if (!rea__is_balanced(walker, node) || !(node->marks & REA__BRANCHES)) return false;
     /* Unoptimized code jumps to the next instruction; functions that are aligned all are. */
     if (target == rea__insn_end(&node->insn) && target % 16 && walker->entry.address % 16 == 0)
         return false;
 
     bool is_referenced = node->insn.shape.op == REA__OP_BRANCH && !walker->image->is_fixed &&
                          rea__is_among(&walker->module->pointed_at, target);
-    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) &&
-           rea__is_balanced(walker, node) && target > node->insn.address &&
+    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) && target > node->insn.address &&
            target < walker->home.end && node->insn.address >= walker->home.start;
 }
 
@@ -15076,6 +15117,11 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
     bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
     for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
         unsigned place = rea__lowest_bit(rest);
+        if (state->known >> place & 1 && kept == stored &&
+            rea__same_value(stored, &state->registers[place])) {
+            kept++;
+            continue;
+        }
         rea__value arriving = rea__register(state, place);
         has_changed |= place == REA__RSP
                            ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
@@ -15437,13 +15483,13 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
 #define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
 
 /* In walker->boundaries, which otherwise holds what looking ahead has left. */
-#define REA__BOUNDARY 1u
+#define REA__BOUNDARY ((uint32_t)INT32_MAX)
 
 REA__HOT void rea__note_references(rea__walker *walker, const rea__insn *insn, uint64_t base) {
     rea__addresses *references = &walker->references;
     REA__RESERVE(walker->arena, *references, references->count + 3);
     uint64_t *next = references->items + references->count, mask = walker->decoder->address_mask;
-    bool is_wide = insn->shape.displacement_size >= 4;
+    bool is_wide = insn->shape.displacement_size >= 4 && insn->shape.base != REA__RSP;
     *next = (uint64_t)insn->immediate & mask;
     next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
     *next = (uint64_t)insn->displacement & mask;
@@ -15471,19 +15517,29 @@ static void rea__survey(rea__walker *walker, uint64_t wanted) {
     uint32_t *boundaries = walker->boundaries.items;
     memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
     walker->boundaries.count = (size_t)size;
+    size_t known =
+        REA__MAX((size_t)at,
+                 REA__MIN(start == walker->entry.address ? walker->looked_ahead : 0, (size_t)size));
+    memcpy(boundaries + at, walker->nearby.items + at, (known - at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
-        rea__look_ahead(walker->decoder, segment->bytes + offset + at, (size_t)(size - at),
-                        boundaries + at);
+        rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
+                        boundaries + known);
     uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-    for (rea__insn insn; at < size; at += insn.shape.length, walker->work++) {
+    for (uint64_t length; at < size; at += length) {
+        uint32_t leaf = boundaries[at];
+        boundaries[at] = REA__BOUNDARY;
+        length = leaf & 15;
+        if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
+        rea__insn insn;
         if (at < room)
-            rea__decode_with(walker->decoder, boundaries[at], segment->bytes + offset + at,
+            rea__decode_with(walker->decoder, leaf, segment->bytes + offset + at,
                              (size_t)(room - at), start + at, &insn);
         else
             rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
-        boundaries[at] = REA__BOUNDARY;
         rea__note_references(walker, &insn, base);
+        length = insn.shape.length;
     }
+    walker->work += (int64_t)(at - walker->surveyed) / 4;
     walker->surveyed = at;
     walker->references.count =
         rea__sort_unique(walker->arena, walker->references.items, walker->references.count);
@@ -15508,6 +15564,7 @@ uint64_t rea__next_reference(rea__walker *walker, uint64_t address) {
  * call to it, and sees it follow an instruction that can end a function. */
 
 #define REA__SWEEP_PIECE ((uint64_t)1 << 17)
+#define REA__SWEEP_STRIDE 2048u
 /* Decoding that starts inside an instruction falls into step well within this many bytes. */
 #define REA__SWEEP_RUN_UP 64u
 
@@ -15525,6 +15582,17 @@ typedef struct rea__sweep {
     REA__ARRAY(rea__piece) pieces;
 } rea__sweep;
 
+static rea__range rea__look_ahead_from(const rea__walker *walker, const rea__segment *segment,
+                                       uint64_t address, uint64_t end, uint32_t *leaves) {
+    size_t offset = (size_t)(address - segment->start),
+           size = (size_t)REA__MIN(end - address, REA__SWEEP_STRIDE);
+    memset(leaves, 0, size * sizeof *leaves);
+    if (segment->size - offset > size + REA__DECODE_WINDOW)
+        rea__look_ahead(walker->decoder, segment->bytes + offset, size, leaves);
+    rea__range range = {address, address + size};
+    return range;
+}
+
 static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     rea__sweep *sweep = (rea__sweep *)context;
     rea__piece *piece = &sweep->pieces.items[index];
@@ -15534,11 +15602,18 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     piece->arena = walker->arena;
     bool may_open = !piece->continues;
     rea__insn insn;
+    uint32_t leaves[REA__SWEEP_STRIDE];
+    rea__range seen = {0, 0}; /* what `leaves` is for */
     for (uint64_t address = piece->start - (piece->continues ? REA__SWEEP_RUN_UP : 0);
          address < piece->end; address = rea__insn_end(&insn)) {
+        if (address >= seen.end)
+            seen = rea__look_ahead_from(walker, segment, address, piece->end, leaves);
+        while (!may_open && address + 15 < seen.end &&
+               rea__is_leaf_without(leaves[address - seen.start], REA__LEAF_IS_ODD))
+            address += leaves[address - seen.start] & 15;
         size_t offset = (size_t)(address - segment->start);
-        rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
-                    &insn);
+        rea__decode_with(walker->decoder, leaves[address - seen.start], segment->bytes + offset,
+                         segment->size - offset, address, &insn);
         if (may_open) {
             if (!segment->bytes[offset] || segment->bytes[offset] == 0xcc) {
                 insn.address = rea__skip_repeats(walker->image, address, piece->end);

@@ -111,7 +111,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     }
     unsigned condition = node->insn.shape.condition;
     rea_id to = rea__node_at(walker, target);
-    if (!narrows || (state->known & REA__FLAGS) != REA__FLAGS) {
+    if (!narrows || !rea__may_narrow(state)) {
         rea__add_edge(walker, state, id, to);
         return outcome;
     }

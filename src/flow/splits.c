@@ -3,17 +3,16 @@
 #include "flow/summary.h"
 #include "flow/walker.h"
 
-static bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
+REA__HOT bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *node) {
     uint64_t target = (uint64_t)node->insn.immediate;
-    if (!(node->marks & REA__BRANCHES)) return false;
+    if (!rea__is_balanced(walker, node) || !(node->marks & REA__BRANCHES)) return false;
     /* Unoptimized code jumps to the next instruction; functions that are aligned all are. */
     if (target == rea__insn_end(&node->insn) && target % 16 && walker->entry.address % 16 == 0)
         return false;
 
     bool is_referenced = node->insn.shape.op == REA__OP_BRANCH && !walker->image->is_fixed &&
                          rea__is_among(&walker->module->pointed_at, target);
-    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) &&
-           rea__is_balanced(walker, node) && target > node->insn.address &&
+    return (node->insn.shape.op == REA__OP_JUMP || is_referenced) && target > node->insn.address &&
            target < walker->home.end && node->insn.address >= walker->home.start;
 }
 

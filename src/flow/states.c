@@ -138,6 +138,11 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
     bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
     for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
         unsigned place = rea__lowest_bit(rest);
+        if (state->known >> place & 1 && kept == stored &&
+            rea__same_value(stored, &state->registers[place])) {
+            kept++;
+            continue;
+        }
         rea__value arriving = rea__register(state, place);
         has_changed |= place == REA__RSP
                            ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)

@@ -7,13 +7,13 @@
 #define REA__LONGEST_SURVEY ((uint64_t)1 << 20)
 
 /* In walker->boundaries, which otherwise holds what looking ahead has left. */
-#define REA__BOUNDARY 1u
+#define REA__BOUNDARY ((uint32_t)INT32_MAX)
 
 REA__HOT void rea__note_references(rea__walker *walker, const rea__insn *insn, uint64_t base) {
     rea__addresses *references = &walker->references;
     REA__RESERVE(walker->arena, *references, references->count + 3);
     uint64_t *next = references->items + references->count, mask = walker->decoder->address_mask;
-    bool is_wide = insn->shape.displacement_size >= 4;
+    bool is_wide = insn->shape.displacement_size >= 4 && insn->shape.base != REA__RSP;
     *next = (uint64_t)insn->immediate & mask;
     next += (insn->shape.traits & REA__HOLDS_NUMBER) != 0;
     *next = (uint64_t)insn->displacement & mask;
@@ -41,19 +41,29 @@ static void rea__survey(rea__walker *walker, uint64_t wanted) {
     uint32_t *boundaries = walker->boundaries.items;
     memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
     walker->boundaries.count = (size_t)size;
+    size_t known =
+        REA__MAX((size_t)at,
+                 REA__MIN(start == walker->entry.address ? walker->looked_ahead : 0, (size_t)size));
+    memcpy(boundaries + at, walker->nearby.items + at, (known - at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
-        rea__look_ahead(walker->decoder, segment->bytes + offset + at, (size_t)(size - at),
-                        boundaries + at);
+        rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
+                        boundaries + known);
     uint64_t base = image->is_windows ? image->base : image->bits == 32 ? image->got : 0;
-    for (rea__insn insn; at < size; at += insn.shape.length, walker->work++) {
+    for (uint64_t length; at < size; at += length) {
+        uint32_t leaf = boundaries[at];
+        boundaries[at] = REA__BOUNDARY;
+        length = leaf & 15;
+        if (rea__is_leaf_without(leaf, REA__LEAF_IS_WIDE)) continue;
+        rea__insn insn;
         if (at < room)
-            rea__decode_with(walker->decoder, boundaries[at], segment->bytes + offset + at,
+            rea__decode_with(walker->decoder, leaf, segment->bytes + offset + at,
                              (size_t)(room - at), start + at, &insn);
         else
             rea__decode_afresh(image->bits, NULL, 0, start + at, &insn);
-        boundaries[at] = REA__BOUNDARY;
         rea__note_references(walker, &insn, base);
+        length = insn.shape.length;
     }
+    walker->work += (int64_t)(at - walker->surveyed) / 4;
     walker->surveyed = at;
     walker->references.count =
         rea__sort_unique(walker->arena, walker->references.items, walker->references.count);

@@ -5,6 +5,7 @@
 #include "flow/walker.h"
 
 #define REA__SWEEP_PIECE ((uint64_t)1 << 17)
+#define REA__SWEEP_STRIDE 2048u
 /* Decoding that starts inside an instruction falls into step well within this many bytes. */
 #define REA__SWEEP_RUN_UP 64u
 
@@ -22,6 +23,17 @@ typedef struct rea__sweep {
     REA__ARRAY(rea__piece) pieces;
 } rea__sweep;
 
+static rea__range rea__look_ahead_from(const rea__walker *walker, const rea__segment *segment,
+                                       uint64_t address, uint64_t end, uint32_t *leaves) {
+    size_t offset = (size_t)(address - segment->start),
+           size = (size_t)REA__MIN(end - address, REA__SWEEP_STRIDE);
+    memset(leaves, 0, size * sizeof *leaves);
+    if (segment->size - offset > size + REA__DECODE_WINDOW)
+        rea__look_ahead(walker->decoder, segment->bytes + offset, size, leaves);
+    rea__range range = {address, address + size};
+    return range;
+}
+
 static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     rea__sweep *sweep = (rea__sweep *)context;
     rea__piece *piece = &sweep->pieces.items[index];
@@ -31,11 +43,18 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
     piece->arena = walker->arena;
     bool may_open = !piece->continues;
     rea__insn insn;
+    uint32_t leaves[REA__SWEEP_STRIDE];
+    rea__range seen = {0, 0}; /* what `leaves` is for */
     for (uint64_t address = piece->start - (piece->continues ? REA__SWEEP_RUN_UP : 0);
          address < piece->end; address = rea__insn_end(&insn)) {
+        if (address >= seen.end)
+            seen = rea__look_ahead_from(walker, segment, address, piece->end, leaves);
+        while (!may_open && address + 15 < seen.end &&
+               rea__is_leaf_without(leaves[address - seen.start], REA__LEAF_IS_ODD))
+            address += leaves[address - seen.start] & 15;
         size_t offset = (size_t)(address - segment->start);
-        rea__decode(walker->decoder, segment->bytes + offset, segment->size - offset, address,
-                    &insn);
+        rea__decode_with(walker->decoder, leaves[address - seen.start], segment->bytes + offset,
+                         segment->size - offset, address, &insn);
         if (may_open) {
             if (!segment->bytes[offset] || segment->bytes[offset] == 0xcc) {
                 insn.address = rea__skip_repeats(walker->image, address, piece->end);

@@ -23,6 +23,9 @@ static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
     if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->traits & REA__HOLDS_NUMBER ||
+        (shape->displacement_size >= 4 && shape->base != REA__RSP))
+        leaf |= REA__LEAF_IS_WIDE;
     if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
     if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
         return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
@@ -50,7 +53,9 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES) return;
+    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
+        decoder->templates.count == REA__MAX_TEMPLATES)
+        return;
     size_t place = REA__TRIE_ROOT + bytes[0];
     for (size_t i = 1; i < key_size; i++) {
         uint32_t child = decoder->trie.items[place];

@@ -14,14 +14,22 @@
  * from bit 4, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
+#define REA__MAX_TEMPLATES ((size_t)1 << 21)
 #define REA__TRIE_ROOT 256
 enum {
+    REA__LEAF_IS_WIDE =
+        1 << 25, /* it holds a number that is wide enough for an address, not counted from rsp */
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
     REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
     REA__LEAF_POPS = 3 << 29
 };
+
+/* Whether an entry is a leaf with none of these traits. */
+REA__HOT bool rea__is_leaf_without(uint32_t entry, uint32_t traits) {
+    return (entry & (REA__TRIE_LEAF | traits)) == REA__TRIE_LEAF;
+}
 
 REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
     return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
@@ -95,7 +103,7 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[entry >> 4 & (REA__MAX_TRIE_ENTRIES - 1)];
+    return &templates[entry >> 4 & (REA__MAX_TEMPLATES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */

@@ -20,16 +20,19 @@ rea__value rea__operand(const rea__machine *machine, const rea__state *state, co
 }
 
 /* Gives a register a tag that covers `width` bytes, so that copies of it can be narrowed later. */
-static void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
-                              unsigned width, unsigned part) {
+REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
+                                unsigned width, unsigned part) {
     if (place >= REA__GENERAL_COUNT) return;
-    rea__value value = rea__register(state, place);
-    bool is_extended = rea__is_number(&value) && rea__highest(&value) <= rea__mask(value.tag_width);
-    if (value.kind == REA__STACK || (value.tag && (value.tag_width >= width || is_extended)))
+    rea__value *value = &state->registers[place];
+    if (!(state->known >> place & 1)) *value = rea__unknown();
+    if (value->kind == REA__STACK ||
+        (value->tag &&
+         (value->tag_width >= width ||
+          (rea__is_number(value) && rea__highest(value) <= rea__mask(value->tag_width)))))
         return;
-    value.tag = (uint32_t)insn->address << 3 | 4 | part;
-    value.tag_width = 8;
-    rea__set_register(state, place, value);
+    value->tag = (uint32_t)insn->address << 3 | 4 | part;
+    value->tag_width = 8;
+    state->known |= REA__BIT(place);
 }
 
 /* Reads an operand that is about to be copied or compared. */
@@ -56,8 +59,8 @@ static rea__value rea__compared_operand(const rea__machine *machine, rea__state 
     return value;
 }
 
-static void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
-                                unsigned width, rea__value value) {
+REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
+                                  unsigned width, rea__value value) {
     value = rea__cut(machine, value, width);
     if (width < 4) {
         rea__value old = rea__register(state, place);

@@ -50,6 +50,10 @@ REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
     return state->known >> place & 1 ? state->registers[place] : rea__unknown();
 }
 
+REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
+}
+
 REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
     state->registers[place] = value;
     state->known &= ~REA__BIT(place);
@@ -99,6 +103,13 @@ REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned conditio
 /* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
 REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
 
+/* False when no condition could narrow anything, which is quick to tell. */
+REA__HOT bool rea__may_narrow(const rea__state *state) {
+    const rea__value *left = &state->registers[REA__LEFT], *right = &state->registers[REA__RIGHT];
+    return (state->known & REA__FLAGS) == REA__FLAGS &&
+           ((left->tag && right->kind == REA__NUMBER) || (right->tag && left->kind == REA__NUMBER));
+}
+
 /* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
 #define REA__RESULT_ONLY 0x100u
 /* Or only the carry. */
@@ -136,7 +147,9 @@ REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__
 
 /* The low `width` bytes of a value. What fills a whole address keeps its kind. */
 REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
-    if (width >= machine->word && value.kind != REA__NUMBER) return value;
+    if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
+        (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
+        return value;
     if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
     return rea__zero_extend(value, width);
 }

@@ -101,6 +101,9 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
 rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
                            const rea__insn *insn) {
     uint64_t origin = rea__origin(insn->address, 1);
+    if (insn->shape.index == REA__ABSENT && insn->shape.base != REA__ABSENT &&
+        rea__kind_in(state, insn->shape.base) == REA__UNKNOWN)
+        return rea__value_of(REA__SUM, 0);
     rea__value address = rea__constant((uint64_t)insn->displacement);
     if (insn->shape.base != REA__ABSENT || insn->shape.index != REA__ABSENT) {
         rea__terms terms = rea__terms_of(machine, state, &insn->shape);
@@ -125,22 +128,28 @@ static uint64_t rea__term_tag(const rea__state *state, unsigned place) {
 rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
                                const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
-    rea__value address = rea__address_of(machine, state, insn);
-    rea__location location = rea__location_on_stack(&address);
-    if (location.is_on_stack) {
-        /* An index that varies gives another place each time. */
-        location.is_known =
-            shape->index == REA__ABSENT || address.addend != rea__origin(insn->address, 1);
-    } else if (rea__is_constant(&address)) {
-        location.region = REA__ABSOLUTE_REGION;
-        location.is_known = true;
-    } else {
-        uint64_t base = rea__term_tag(state, shape->base),
-                 index = rea__term_tag(state, shape->index);
-        location.region = base << 32 | index;
-        location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
-        location.is_known = base && index;
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field =
+        shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
+    rea__location location = {0, 0, false, false};
+    if (is_field && kind == REA__STACK) {
+        location = rea__location_on_stack(&state->registers[shape->base]);
+        location.offset += (uint64_t)insn->displacement;
+        return location;
     }
+    if (!is_field) {
+        rea__value address = rea__address_of(machine, state, insn);
+        location = rea__location_on_stack(&address);
+        /* An index that varies gives another place each time. */
+        location.is_known = address.addend != rea__origin(insn->address, 1);
+        if (location.is_on_stack) return location;
+        location.region = REA__ABSOLUTE_REGION;
+        if (rea__is_constant(&address)) return location;
+    }
+    uint64_t base = rea__term_tag(state, shape->base), index = rea__term_tag(state, shape->index);
+    location.region = base << 32 | index;
+    location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
+    location.is_known = base && index;
     return location;
 }
 
@@ -204,7 +213,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
         return rea__read_constant(machine, location.offset, width, &constant)
                    ? rea__constant(constant)
                    : rea__unknown();
-    value = rea__load_indexed(machine, state, insn, width);
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field = shape->index == REA__ABSENT && shape->displacement_size < 4 &&
+                    kind != REA__NUMBER && kind != REA__TABLE;
+    if (!is_field) value = rea__load_indexed(machine, state, insn, width);
     if (value.kind == REA__TABLE || width != machine->word || shape->index != REA__ABSENT)
         return value;
     rea__value base = rea__register(state, shape->base);
