@@ -83,7 +83,9 @@ end
 ---@param options {title: string, focus: rea.Function?}
 local function write_data(file, program, options)
   local recursive = {}
-  for _, cycle in ipairs(program:cycles()) do table.move(cycle.members, 1, #cycle.members, #recursive + 1, recursive) end
+  for _, cycle in ipairs(program:cycles()) do
+    table.move(cycle.members, 1, #cycle.members, #recursive + 1, recursive)
+  end
   local stack <close> = assert(program:stack { from = options.focus })
   local columns, names = columns_of(program, stack, recursive), {}
   for name in pairs(columns) do names[#names + 1] = name end
