@@ -1717,6 +1717,9 @@ REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
  * something else there before it uses the map again. */
 REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
 
+/* Makes room for `count` keys in all, which saves growing step by step. */
+REA__INTERNAL void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count);
+
 /* Gives the memory back and leaves the map empty. */
 REA__INTERNAL void rea__map_release(rea__arena *arena, rea__map *map);
 
@@ -1751,8 +1754,10 @@ void rea__map_release(rea__arena *arena, rea__map *map) {
     REA__ZERO(*map);
 }
 
-static void rea__map_grow(rea__arena *arena, rea__map *map) {
-    rea__map grown = {NULL, map->count, map->capacity ? map->capacity * 2 : 16};
+void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count) {
+    if (count * 2 <= map->capacity) return;
+    rea__map grown = {NULL, map->count, 16};
+    while (grown.capacity < count * 2) grown.capacity *= 2;
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
     memset(grown.entries, 0xff, grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < map->capacity; i++)
@@ -1763,7 +1768,7 @@ static void rea__map_grow(rea__arena *arena, rea__map *map) {
 }
 
 uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
-    if (map->count * 2 >= map->capacity) rea__map_grow(arena, map);
+    if (map->count * 2 >= map->capacity) rea__map_reserve(arena, map, map->count + 1);
     rea__map_entry *entry = rea__map_probe(map, key);
     if (entry->value == REA_NONE) {
         entry->key = key;
@@ -10107,17 +10112,17 @@ typedef struct rea__callee {
     int32_t pops;  /* of an import, or -1 */
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
-    bool is_plain; /* a function or an import, with none of the oddities below */
-    bool is_settled;    /* it is ordinary, and will stay so */
-    bool is_elsewhere;  /* the address was that of a stub or an import */
-    bool is_ifunc;      /* `address` is its resolver's */
-    bool drops_return;  /* a thunk that first discards the return address of a call to it */
-    bool never_returns; /* by its name */
-    bool exits_by_status;
-    bool is_placeholder; /* a weak definition, whose replacement may return */
-    bool moves_stack;    /* a probe that takes eax bytes for its caller */
-    bool sets_frame;     /* it builds or removes its caller's frame */
-    bool keeps_size;     /* an imported probe that leaves rax alone */
+    bool is_plain : 1;      /* a function or an import, with none of the oddities below */
+    bool is_settled : 1;    /* it is ordinary, and will stay so */
+    bool is_elsewhere : 1;  /* the address was that of a stub or an import */
+    bool is_ifunc : 1;      /* `address` is its resolver's */
+    bool drops_return : 1;  /* a thunk that first discards the return address of a call to it */
+    bool never_returns : 1; /* by its name */
+    bool exits_by_status : 1;
+    bool is_placeholder : 1; /* a weak definition, whose replacement may return */
+    bool moves_stack : 1;    /* a probe that takes eax bytes for its caller */
+    bool sets_frame : 1;     /* it builds or removes its caller's frame */
+    bool keeps_size : 1;     /* an imported probe that leaves rax alone */
 } rea__callee;
 
 /* An indirect jump or call. */
@@ -10199,10 +10204,11 @@ typedef struct rea__walker {
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
-    bool is_vouched;    /* a label or a relocation shows the candidate to be code */
-    bool has_inexact;   /* some height at REA__HEIGHTS is only a bound */
-    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
-    int64_t work;       /* steps so far */
+    bool is_cut_short_when_far; /* set by the caller; see rea__is_too_far */
+    bool is_vouched;            /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;           /* some height at REA__HEIGHTS is only a bound */
+    bool joins_heights;         /* no call explains why they differ, so the deeper one counts */
+    int64_t work;               /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
@@ -10273,6 +10279,9 @@ REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *fact
 /* Gives back the room that the largest function so far needed, and forgets the last walk. */
 REA__INTERNAL void rea__walker_shrink(rea__walker *walker);
 
+/* Gives back its caches too, after which it cannot be used. */
+REA__INTERNAL void rea__walker_release(rea__walker *walker);
+
 /* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
  * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
 REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
@@ -10283,6 +10292,12 @@ REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t addres
  * walker from an earlier call on the same image. */
 REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
                                             uint64_t address);
+
+/* Whether the walk was given up, with no result, for the code that it met outside its own region.
+ */
+REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
+    return walker->is_cut_short_when_far && walker->distant.count > 192;
+}
 
 /* The reached node at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
@@ -10314,20 +10329,26 @@ REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__stat
 
 #endif
 
-/* Until the analysis is over, the targets in `routine` name entries and not functions. */
-typedef struct rea__summary {
-    rea__routine routine;
+/* What few walks find. */
+typedef struct rea__findings {
     const rea__wish *wishes;
     const uint64_t *absorbed; /* entries */
     const uint64_t *splits;   /* places in its code where another function seems to start */
     const rea__range *tables;
-    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count, unsettled_count;
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+} rea__findings;
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__findings *found;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
+    uint32_t unsettled_count;
     uint16_t pops;
-    bool has_ifunc_sites, has_tail_to_guess, is_settled;
-    bool has_lost_jump, is_vouched;
-    bool is_plausible; /* as a function; always so for a sure start or one with an extent */
+    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
+    bool has_lost_jump : 1, is_vouched : 1;
+    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
@@ -10336,7 +10357,8 @@ typedef struct rea__summary {
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
-/* Summarizes the last walk into walker->job->keep. */
+/* Summarizes the last walk into walker->job->keep. `summary` is zeroed, or an earlier one whose
+ * room may be used again. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
 
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
@@ -10670,6 +10692,7 @@ static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t 
             &facts->entries.items[order.items[is_finding ? step : 2 * order.count - 1 - step]];
         if (!is_finding && entry->address == start) break;
         rea__summary summary;
+        REA__ZERO(summary);
         rea__walk(walker, 0, entry->address, REA__HEIGHTS);
         rea__summarize(walker, &summary);
         entry->returns = summary.routine.returns;
@@ -11324,24 +11347,40 @@ static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, ui
     return entry;
 }
 
+typedef struct rea__symbol_flags {
+    const rea__image *image;
+    uint16_t *flags;
+} rea__symbol_flags;
+
+static void rea__flag_symbol(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__symbol_flags *all = (const rea__symbol_flags *)context;
+    const rea__symbol *symbol = &all->image->symbols.items[index];
+    /* Names are not in the order of their addresses. */
+    if (index + 16 < all->image->symbols.count) REA__PREFETCH(symbol[16].name);
+    if (symbol->kind == REA__SYMBOL_DATA) return;
+    unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+    if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
+    if (symbol->kind == REA__SYMBOL_IFUNC)
+        flags |= REA__RESOLVER;
+    else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
+        flags |= REA__NAMED_NORETURN;
+    all->flags[index] = (uint16_t)flags;
+}
+
 static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     const rea__image *image = facts->modules[module].image;
+    rea__symbol_flags all = {image, REA__NEW_RAW(&job->scratch, uint16_t, image->symbols.count)};
+    rea__parallel(job, NULL, image->symbols.count, 8192, rea__flag_symbol, &all);
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
-        /* Names are not in the order of their addresses. */
-        if (i + 16 < image->symbols.count) REA__PREFETCH(symbol[16].name);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&
             (!symbol->is_exported || !image->is_object || symbol->address < covered))
             continue;
-        unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
-        if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
-        if (symbol->kind == REA__SYMBOL_IFUNC)
-            flags |= REA__RESOLVER;
-        else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
-            flags |= REA__NAMED_NORETURN;
+        unsigned flags = all.flags[i];
         rea__entry *entry = rea__seed(job, facts, module, symbol->address, symbol->size, flags);
         if (!entry) continue;
         covered = REA__MAX(covered, entry->end);
@@ -11443,6 +11482,7 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     if (image->constants.count)
         own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
+    rea__map_reserve(&job->keep, &own->entry_at, image->unwind.count);
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);
     if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);
@@ -11528,9 +11568,10 @@ typedef struct rea__entry_work {
     rea_id first_dependent, last_user;
     uint8_t changes; /* of its facts */
     bool is_stray;
+    bool runs_far; /* so it counts as large */
 } rea__entry_work;
 
-enum { REA__SIZE_CLASSES = 3 };
+enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
 
 typedef struct rea__analysis {
     rea__job *job;
@@ -11540,6 +11581,7 @@ typedef struct rea__analysis {
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
+    unsigned size_class;                              /* of the wave */
     rea__ids wishful; /* entries whose summaries guess at other starts */
     rea__ids touched; /* the modules that have news */
 } rea__analysis;
@@ -11604,14 +11646,15 @@ static void rea__mark_references(rea__analysis *analysis) {
     for (size_t id = 0; id < count; id++) {
         const rea__summary *summary = analysis->work.items[id].summary;
         if (!summary || !summary->is_plausible) continue;
-        for (uint32_t i = 0; i < summary->wish_count; i++) {
-            const rea__wish *wish = &summary->wishes[i];
+        for (uint32_t i = 0; i < summary->found->wish_count; i++) {
+            const rea__wish *wish = &summary->found->wishes[i];
             if (wish->flags <= REA__TAKEN && !(wish->flags & REA__CALLED))
                 wish->target->id =
                     rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }
-        for (uint32_t i = 0; i < summary->absorbed_count; i++)
-            if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
+        for (uint32_t i = 0; i < summary->found->absorbed_count; i++)
+            if (summary->found->absorbed[i] != id)
+                entries[summary->found->absorbed[i]].flags |= REA__ABSORBED;
         for (uint32_t i = 0; summary->has_tail_to_guess && i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
@@ -11704,7 +11747,7 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
             if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
         }
     }
-    if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
+    if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
     site.kind = REA__SITE_OPEN;
     site.target = rea__target_for(REA_NONE, REA_NONE);
     REA__PUSH(keep, *sites, site);
@@ -11971,12 +12014,14 @@ typedef struct rea__gap {
     rea_id module;
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
-    REA__ARRAY(rea__find) finds;
+    unsigned worker;
+    uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
+    REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
 static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
@@ -12052,17 +12097,18 @@ static uint64_t rea__end_of_first_range(const rea__summary *summary) {
     const rea__range *range = (const rea__range *)rea__range_at(
         routine->ranges, routine->range_count, sizeof *range, routine->address);
     uint64_t end = range ? range->end : routine->address + 1;
-    return summary->split_count ? REA__MIN(end, summary->splits[0]) : end;
+    return summary->found->split_count ? REA__MIN(end, summary->found->splits[0]) : end;
 }
 
 /* The end of the code or table of a summary at `address`, or `address`. */
 static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address) {
-    if (!summary || (summary->split_count && address >= summary->splits[0])) return address;
+    if (!summary || (summary->found->split_count && address >= summary->found->splits[0]))
+        return address;
     const rea__range *range = (const rea__range *)rea__range_at(
         summary->routine.ranges, summary->routine.range_count, sizeof *range, address);
     if (!range)
-        range = (const rea__range *)rea__range_at(summary->tables, summary->table_count,
-                                                  sizeof *range, address);
+        range = (const rea__range *)rea__range_at(
+            summary->found->tables, summary->found->table_count, sizeof *range, address);
     return range ? range->end : address;
 }
 
@@ -12101,6 +12147,7 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_trial = walker->is_strict = false;
     if (walker->doubt.reason) return NULL;
     rea__summary summary;
+    REA__ZERO(summary);
     const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
     walker->is_vouched =
         (label && label->binding != REA__LOCAL) ||
@@ -12133,7 +12180,7 @@ static uint64_t rea__referenced_in_nops(rea__walker *walker, const rea__module_s
 static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
     const rea__routine *routine = &summary->routine;
     size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
-    uint64_t limit = summary->split_count ? summary->splits[0] : address + 65536;
+    uint64_t limit = summary->found->split_count ? summary->found->splits[0] : address + 65536;
     return summary->has_lost_jump ||
            (rank < routine->range_count && routine->ranges[rank].start < limit);
 }
@@ -12143,6 +12190,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap *gap = &all->gaps.items[index];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
+    gap->worker = worker->worker;
+    gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
     bool follows_data = false;
@@ -12161,7 +12210,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
                                     : rea__skip_straight_code(walker, address, gap->end, &is_code);
             follows_data = !find.summary && (follows_data || !is_code);
-            if (!follows_data) REA__PUSH(walker->arena, gap->finds, find);
+            if (!follows_data) REA__PUSH(walker->arena, all->finds[gap->worker], find);
+            gap->find_count += !follows_data;
         }
         address = REA__MAX(find.end, address + 1);
     }
@@ -12173,7 +12223,7 @@ static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, ui
     bool is_spoken_for =
         before != REA_NONE &&
         (before == after || all->analysis->work.items[before].summary->has_lost_jump);
-    rea__gap gap = {start, end, module, before, is_spoken_for, {NULL, 0, 0}};
+    rea__gap gap = {start, end, module, before, is_spoken_for, 0, 0, 0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -12230,10 +12280,11 @@ bool rea__search_gaps(rea__analysis *analysis) {
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
         rea_id before = gap->before;
-        for (size_t i = 0; i < gap->finds.count; i++) {
-            rea__summary *summary = gap->finds.items[i].summary;
+        for (size_t i = 0; i < gap->find_count; i++) {
+            const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
+            rea__summary *summary = find->summary;
             if (!summary) {
-                has_news |= rea__extend_reach(analysis, before, gap->finds.items[i].end);
+                has_news |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
@@ -12244,6 +12295,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
         }
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (all.finds[i].count) REA__RELEASE(analysis->walkers[i]->arena, all.finds[i]);
     rea__merge_wave(analysis);
     return has_news || analysis->wave.count;
 }
@@ -12601,6 +12654,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
             else if (!rea__move_heights(walker, id, &at))
                 return run;
         }
+        if (walker->must_restart) return run;
         if (run.end >= region_end) {
             rea__state state;
             rea__state_of_heights(walker, at, &state);
@@ -13520,9 +13574,21 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
     REA__RELEASE(walker->arena, walker->nearby);
+    REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->values);
     REA__RELEASE(walker->arena, walker->slots);
+}
+
+void rea__walker_release(rea__walker *walker) {
+    rea__walker_shrink(walker);
+    REA__RELEASE(walker->arena, walker->callees);
+    for (size_t i = 0; i < walker->facts->module_count; i++)
+        rea__map_release(walker->arena, &walker->callee_at[i]);
+    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++) {
+        REA__RELEASE(walker->arena, walker->decoders[i].trie);
+        REA__RELEASE(walker->arena, walker->decoders[i].templates);
+    }
 }
 
 void rea__enter_module(rea__walker *walker, rea_id module) {
@@ -13618,7 +13684,9 @@ rea_id rea__far_node(rea__walker *walker, uint64_t address) {
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
     id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
-    return *rea__map_place(walker->arena, &walker->distant, address) = id;
+    *rea__map_place(walker->arena, &walker->distant, address) = id;
+    walker->must_restart |= rea__is_too_far(walker);
+    return id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {
@@ -14314,7 +14382,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -14387,9 +14455,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     if (!summary->is_plausible) return;
     /* A guess waits until the facts are stable, since a walk that ran on past a call which never
      * returns makes wrong ones. */
-    bool has_guesses = summary->split_count != 0;
-    for (uint32_t i = 0; i < summary->wish_count; i++) {
-        const rea__wish *wish = &summary->wishes[i];
+    bool has_guesses = summary->found->split_count != 0;
+    for (uint32_t i = 0; i < summary->found->wish_count; i++) {
+        const rea__wish *wish = &summary->found->wishes[i];
         if (wish->flags & REA__CALLED)
             wish->target->id = rea__discover(analysis, wish->module, wish->address, wish->flags);
         else
@@ -14403,9 +14471,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
         rea__depend(analysis, id, callee);
     }
-    for (uint32_t i = 0; i < summary->absorbed_count; i++) {
-        analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
-        rea__depend(analysis, id, (rea_id)summary->absorbed[i]);
+    for (uint32_t i = 0; i < summary->found->absorbed_count; i++) {
+        analysis->facts->entries.items[summary->found->absorbed[i]].flags |= REA__ABSORBED;
+        rea__depend(analysis, id, (rea_id)summary->found->absorbed[i]);
     }
     if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
         analysis->work.items[id].is_stray = true;
@@ -14444,9 +14512,9 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
         if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
-        for (uint32_t j = 0; j < count + summary->table_count; j++) {
+        for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
-                j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
+                j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
             rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
             REA__PUSH(scratch, search->claims, claim);
         }
@@ -14523,14 +14591,14 @@ bool rea__grant_wishes(rea__analysis *analysis) {
         rea_id user = analysis->wishful.items[i];
         const rea__summary *summary = analysis->work.items[user].summary;
         if (!summary->is_plausible) continue;
-        for (uint32_t j = 0; j < summary->split_count; j++) {
-            rea_id id = rea__discover(analysis, summary->routine.module, summary->splits[j],
+        for (uint32_t j = 0; j < summary->found->split_count; j++) {
+            rea_id id = rea__discover(analysis, summary->routine.module, summary->found->splits[j],
                                       REA__TAIL_CALLED);
             if (!analysis->work.items[id].summary)
                 analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
         }
-        for (uint32_t j = 0; j < summary->wish_count; j++)
-            rea__grant_wish(analysis, user, &summary->wishes[j]);
+        for (uint32_t j = 0; j < summary->found->wish_count; j++)
+            rea__grant_wish(analysis, user, &summary->found->wishes[j]);
     }
     analysis->wishful.count = 0;
     return analysis->queue.count || analysis->touched.count;
@@ -14580,9 +14648,18 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__walker *walker = rea__walker_of(analysis, worker);
     if (index + 1 < analysis->wave.count)
         rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
+    /* Cold parts lie side by side, so until it is known which calls never return, a walk goes
+     * through them all. */
+    walker->is_cut_short_when_far = analysis->size_class != REA__LARGE_CLASS;
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    bool is_cut_short = rea__is_too_far(walker);
+    walker->is_cut_short_when_far = false;
+    if (is_cut_short) {
+        analysis->work.items[id].runs_far = true;
+        return;
+    }
     rea__summary **summary = &analysis->work.items[id].summary;
-    if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
+    if (!*summary) *summary = REA__NEW(walker->arena, rea__summary, 1);
     rea__summarize(walker, *summary);
     if ((*summary)->is_plausible || !walker->adopted) return;
     walker->ignores_reach = true;
@@ -14596,7 +14673,20 @@ static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
     uint64_t end =
         entry->end ? entry->end
                    : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
-    return (unsigned)(end - entry->address > 192) + (end - entry->address > 1024);
+    if (end - entry->address > 1024 || analysis->work.items[id].runs_far) return REA__LARGE_CLASS;
+    return end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+}
+
+static void rea__put_off_far_walks(rea__analysis *analysis) {
+    size_t kept = 0;
+    for (size_t i = 0; i < analysis->wave.count; i++) {
+        rea_id id = analysis->wave.items[i];
+        if (analysis->work.items[id].runs_far)
+            rea__queue_entry(analysis, id);
+        else
+            analysis->wave.items[kept++] = id;
+    }
+    analysis->wave.count = kept;
 }
 
 void rea__run_waves(rea__analysis *analysis) {
@@ -14619,12 +14709,14 @@ void rea__run_waves(rea__analysis *analysis) {
         waiting[size_class] = analysis->wave;
         waiting[size_class].count = 0;
         analysis->wave = wave;
+        analysis->size_class = size_class;
         for (size_t i = 0; i < wave.count; i++) {
             rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
             entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
         }
-        rea__parallel(job, "functions", wave.count, size_class == 2 ? 4 : 128, rea__walk_entry,
-                      analysis);
+        rea__parallel(job, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
+                      rea__walk_entry, analysis);
+        if (size_class != REA__LARGE_CLASS) rea__put_off_far_walks(analysis);
         rea__merge_wave(analysis);
     }
     for (size_t i = 0; i < REA__MAX_THREADS; i++)
@@ -14689,6 +14781,8 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
     REA__RELEASE(&job->scratch, analysis->dependents);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
     return rea__finish_analysis(analysis);
 }
 
@@ -15300,10 +15394,25 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
     REA__PUSH(walker->arena, walker->wishes, wish);
 }
 
+/* An earlier summary's array, if that is long enough. */
+static void *rea__room_for(rea__arena *arena, const void *earlier, size_t had, size_t count,
+                           size_t size) {
+    return count <= had ? (void *)earlier : rea__alloc_raw(arena, count, size);
+}
+
+static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *had,
+                            const void *items, size_t count, size_t size) {
+    void *room = rea__room_for(arena, earlier, *had, count, size);
+    *had = (uint32_t)count;
+    return count ? memcpy(room, items, count * size) : room;
+}
+
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
     walker->path.count = 0;
-    rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
+    rea__site *sites = (rea__site *)rea__room_for(&walker->job->keep, summary->routine.sites,
+                                                  summary->routine.site_count, walker->drafts.count,
+                                                  sizeof *sites);
     for (size_t i = 0; i < walker->drafts.count; i++) {
         const rea__draft_site *draft = &walker->drafts.items[i];
         const rea__node *node = &walker->nodes.items[draft->node];
@@ -15333,8 +15442,9 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         rea__add_wish(walker, draft->callee, &site->target,
                       site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
     }
-    summary->unsettled_count = (uint32_t)walker->path.count;
-    summary->unsettled = REA__COPY(walker->arena, uint32_t, walker->path.items, walker->path.count);
+    summary->unsettled = (const uint32_t *)rea__copy_over(
+        walker->arena, summary->unsettled, &summary->unsettled_count, walker->path.items,
+        walker->path.count, sizeof(uint32_t));
     summary->routine.sites = sites;
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
@@ -15347,7 +15457,9 @@ static bool rea__is_surely_address(const rea__walker *walker, uint64_t instructi
 }
 
 static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
-    rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
+    rea__taking *takings = (rea__taking *)rea__room_for(
+        &walker->job->keep, summary->routine.takings, summary->routine.taking_count,
+        walker->taken.count, sizeof *takings);
     for (size_t i = 0; i < walker->taken.count; i++)
         walker->taken.items[i].node = walker->nodes.items[walker->taken.items[i].node].insn.address;
     rea__sort(walker->arena, walker->taken.items, walker->taken.count, sizeof(rea__taken));
@@ -15437,20 +15549,46 @@ static rea__range rea__resolver_results(rea__walker *walker) {
     return walker->exits.count || !walker->returns.count ? none : results;
 }
 
+static const rea__findings *rea__findings_of(rea__walker *walker) {
+    static const rea__findings none = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
+    rea__arena *scratch = walker->arena;
+    bool is_resolver = walker->entry.flags & REA__RESOLVER;
+    rea__find_splits(walker, &walker->splits);
+    if (!(walker->wishes.count | walker->absorbed.count | walker->splits.count |
+          walker->tables.count | is_resolver))
+        return &none;
+    rea__findings *found = REA__NEW(scratch, rea__findings, 1);
+    if (is_resolver) found->results = rea__resolver_results(walker);
+    found->wish_count = (uint32_t)walker->wishes.count;
+    found->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, found->wish_count);
+    found->absorbed_count =
+        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
+    found->absorbed = REA__COPY(scratch, uint64_t, walker->absorbed.items, found->absorbed_count);
+    found->split_count = (uint32_t)walker->splits.count;
+    found->splits = REA__COPY(scratch, uint64_t, walker->splits.items, found->split_count);
+    found->table_count = (uint32_t)walker->tables.count;
+    found->tables = REA__COPY(scratch, rea__range, walker->tables.items, found->table_count);
+    return found;
+}
+
 void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__arena *keep = &walker->job->keep, *scratch = walker->arena;
+    rea__arena *keep = &walker->job->keep;
     rea__routine *routine = &summary->routine;
-    REA__ZERO(*summary);
+    routine->size = 0;
+    routine->returns = summary->has_ifunc_sites = summary->has_tail_to_guess = summary->is_vouched =
+        false;
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker);
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
-    routine->range_count = (uint32_t)walker->ranges.count;
-    routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
-    routine->alloca_count = (uint32_t)walker->allocas.count;
-    routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
+    routine->ranges = (const rea__range *)rea__copy_over(
+        keep, routine->ranges, &routine->range_count, walker->ranges.items, walker->ranges.count,
+        sizeof(rea__range));
+    routine->allocas = (const uint64_t *)rea__copy_over(
+        keep, routine->allocas, &routine->alloca_count, walker->allocas.items,
+        walker->allocas.count, sizeof(uint64_t));
 
     bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
@@ -15459,19 +15597,7 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__summarize_takings(walker, summary);
     rea__summarize_returns(walker, summary);
     summary->is_settled = rea__surely_returns(walker);
-    if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
-    rea__find_splits(walker, &walker->splits);
-
-    summary->wish_count = (uint32_t)walker->wishes.count;
-    summary->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, summary->wish_count);
-    summary->absorbed_count =
-        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
-    summary->absorbed =
-        REA__COPY(scratch, uint64_t, walker->absorbed.items, summary->absorbed_count);
-    summary->split_count = (uint32_t)walker->splits.count;
-    summary->splits = REA__COPY(scratch, uint64_t, walker->splits.items, summary->split_count);
-    summary->table_count = (uint32_t)walker->tables.count;
-    summary->tables = REA__COPY(scratch, rea__range, walker->tables.items, summary->table_count);
+    summary->found = rea__findings_of(walker);
 }
 
 /* ---- src/flow/survey.c ---- */
@@ -15725,7 +15851,8 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
 
 static bool rea__is_over_budget(const rea__walker *walker) {
-    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count;
+    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
+           rea__is_too_far(walker);
 }
 
 static void rea__drain(rea__walker *walker) {

@@ -7,8 +7,10 @@ void rea__map_release(rea__arena *arena, rea__map *map) {
     REA__ZERO(*map);
 }
 
-static void rea__map_grow(rea__arena *arena, rea__map *map) {
-    rea__map grown = {NULL, map->count, map->capacity ? map->capacity * 2 : 16};
+void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count) {
+    if (count * 2 <= map->capacity) return;
+    rea__map grown = {NULL, map->count, 16};
+    while (grown.capacity < count * 2) grown.capacity *= 2;
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
     memset(grown.entries, 0xff, grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < map->capacity; i++)
@@ -19,7 +21,7 @@ static void rea__map_grow(rea__arena *arena, rea__map *map) {
 }
 
 uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
-    if (map->count * 2 >= map->capacity) rea__map_grow(arena, map);
+    if (map->count * 2 >= map->capacity) rea__map_reserve(arena, map, map->count + 1);
     rea__map_entry *entry = rea__map_probe(map, key);
     if (entry->value == REA_NONE) {
         entry->key = key;

@@ -30,6 +30,9 @@ REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
  * something else there before it uses the map again. */
 REA__INTERNAL uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key);
 
+/* Makes room for `count` keys in all, which saves growing step by step. */
+REA__INTERNAL void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count);
+
 /* Gives the memory back and leaves the map empty. */
 REA__INTERNAL void rea__map_release(rea__arena *arena, rea__map *map);
 

@@ -32,9 +32,10 @@ typedef struct rea__entry_work {
     rea_id first_dependent, last_user;
     uint8_t changes; /* of its facts */
     bool is_stray;
+    bool runs_far; /* so it counts as large */
 } rea__entry_work;
 
-enum { REA__SIZE_CLASSES = 3 };
+enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
 
 typedef struct rea__analysis {
     rea__job *job;
@@ -44,6 +45,7 @@ typedef struct rea__analysis {
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
+    unsigned size_class;                              /* of the wave */
     rea__ids wishful; /* entries whose summaries guess at other starts */
     rea__ids touched; /* the modules that have news */
 } rea__analysis;

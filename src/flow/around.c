@@ -19,6 +19,7 @@ static void rea__learn_callees(rea__walker *walker, rea__facts *facts, uint64_t 
             &facts->entries.items[order.items[is_finding ? step : 2 * order.count - 1 - step]];
         if (!is_finding && entry->address == start) break;
         rea__summary summary;
+        REA__ZERO(summary);
         rea__walk(walker, 0, entry->address, REA__HEIGHTS);
         rea__summarize(walker, &summary);
         entry->returns = summary.routine.returns;

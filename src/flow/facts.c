@@ -1,5 +1,6 @@
 /* Seeding the facts from what a file says of its functions. */
 #include "flow/facts.h"
+#include "base/parallel.h"
 #include "flow/names.h"
 
 rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
@@ -34,24 +35,40 @@ static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, ui
     return entry;
 }
 
+typedef struct rea__symbol_flags {
+    const rea__image *image;
+    uint16_t *flags;
+} rea__symbol_flags;
+
+static void rea__flag_symbol(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__symbol_flags *all = (const rea__symbol_flags *)context;
+    const rea__symbol *symbol = &all->image->symbols.items[index];
+    /* Names are not in the order of their addresses. */
+    if (index + 16 < all->image->symbols.count) REA__PREFETCH(symbol[16].name);
+    if (symbol->kind == REA__SYMBOL_DATA) return;
+    unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
+    if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
+    if (symbol->kind == REA__SYMBOL_IFUNC)
+        flags |= REA__RESOLVER;
+    else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
+        flags |= REA__NAMED_NORETURN;
+    all->flags[index] = (uint16_t)flags;
+}
+
 static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     const rea__image *image = facts->modules[module].image;
+    rea__symbol_flags all = {image, REA__NEW_RAW(&job->scratch, uint16_t, image->symbols.count)};
+    rea__parallel(job, NULL, image->symbols.count, 8192, rea__flag_symbol, &all);
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
-        /* Names are not in the order of their addresses. */
-        if (i + 16 < image->symbols.count) REA__PREFETCH(symbol[16].name);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&
             (!symbol->is_exported || !image->is_object || symbol->address < covered))
             continue;
-        unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
-        if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
-        if (symbol->kind == REA__SYMBOL_IFUNC)
-            flags |= REA__RESOLVER;
-        else if (symbol->binding != REA__LOCAL && rea__leaves_by_jump(symbol->name))
-            flags |= REA__NAMED_NORETURN;
+        unsigned flags = all.flags[i];
         rea__entry *entry = rea__seed(job, facts, module, symbol->address, symbol->size, flags);
         if (!entry) continue;
         covered = REA__MAX(covered, entry->end);
@@ -153,6 +170,7 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     if (image->constants.count)
         own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
+    rea__map_reserve(&job->keep, &own->entry_at, image->unwind.count);
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);
     if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);

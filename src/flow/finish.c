@@ -18,14 +18,15 @@ static void rea__mark_references(rea__analysis *analysis) {
     for (size_t id = 0; id < count; id++) {
         const rea__summary *summary = analysis->work.items[id].summary;
         if (!summary || !summary->is_plausible) continue;
-        for (uint32_t i = 0; i < summary->wish_count; i++) {
-            const rea__wish *wish = &summary->wishes[i];
+        for (uint32_t i = 0; i < summary->found->wish_count; i++) {
+            const rea__wish *wish = &summary->found->wishes[i];
             if (wish->flags <= REA__TAKEN && !(wish->flags & REA__CALLED))
                 wish->target->id =
                     rea__map_get(&analysis->facts->modules[wish->module].entry_at, wish->address);
         }
-        for (uint32_t i = 0; i < summary->absorbed_count; i++)
-            if (summary->absorbed[i] != id) entries[summary->absorbed[i]].flags |= REA__ABSORBED;
+        for (uint32_t i = 0; i < summary->found->absorbed_count; i++)
+            if (summary->found->absorbed[i] != id)
+                entries[summary->found->absorbed[i]].flags |= REA__ABSORBED;
         for (uint32_t i = 0; summary->has_tail_to_guess && i < summary->routine.site_count; i++) {
             const rea__site *site = &summary->routine.sites[i];
             if (site->is_tail && rea__target_function(site->target) != REA_NONE)
@@ -118,7 +119,7 @@ static void rea__expand_ifunc(rea__analysis *analysis, rea__site site, rea__site
             if (helper != REA_NONE) chooser = &analysis->work.items[helper].summary->routine;
         }
     }
-    if (resolver->results.end && sites->count > first && sites->count - first < 256) return;
+    if (resolver->found->results.end && sites->count > first && sites->count - first < 256) return;
     site.kind = REA__SITE_OPEN;
     site.target = rea__target_for(REA_NONE, REA_NONE);
     REA__PUSH(keep, *sites, site);

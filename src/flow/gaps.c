@@ -17,12 +17,14 @@ typedef struct rea__gap {
     rea_id module;
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
-    REA__ARRAY(rea__find) finds;
+    unsigned worker;
+    uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
+    REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
 static bool rea__stays_clear(rea__walker *walker, const rea__analysis *analysis,
@@ -98,17 +100,18 @@ static uint64_t rea__end_of_first_range(const rea__summary *summary) {
     const rea__range *range = (const rea__range *)rea__range_at(
         routine->ranges, routine->range_count, sizeof *range, routine->address);
     uint64_t end = range ? range->end : routine->address + 1;
-    return summary->split_count ? REA__MIN(end, summary->splits[0]) : end;
+    return summary->found->split_count ? REA__MIN(end, summary->found->splits[0]) : end;
 }
 
 /* The end of the code or table of a summary at `address`, or `address`. */
 static uint64_t rea__skip_claimed(const rea__summary *summary, uint64_t address) {
-    if (!summary || (summary->split_count && address >= summary->splits[0])) return address;
+    if (!summary || (summary->found->split_count && address >= summary->found->splits[0]))
+        return address;
     const rea__range *range = (const rea__range *)rea__range_at(
         summary->routine.ranges, summary->routine.range_count, sizeof *range, address);
     if (!range)
-        range = (const rea__range *)rea__range_at(summary->tables, summary->table_count,
-                                                  sizeof *range, address);
+        range = (const rea__range *)rea__range_at(
+            summary->found->tables, summary->found->table_count, sizeof *range, address);
     return range ? range->end : address;
 }
 
@@ -147,6 +150,7 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_trial = walker->is_strict = false;
     if (walker->doubt.reason) return NULL;
     rea__summary summary;
+    REA__ZERO(summary);
     const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
     walker->is_vouched =
         (label && label->binding != REA__LOCAL) ||
@@ -179,7 +183,7 @@ static uint64_t rea__referenced_in_nops(rea__walker *walker, const rea__module_s
 static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
     const rea__routine *routine = &summary->routine;
     size_t rank = rea__rank(routine->ranges, routine->range_count, sizeof(rea__range), address);
-    uint64_t limit = summary->split_count ? summary->splits[0] : address + 65536;
+    uint64_t limit = summary->found->split_count ? summary->found->splits[0] : address + 65536;
     return summary->has_lost_jump ||
            (rank < routine->range_count && routine->ranges[rank].start < limit);
 }
@@ -189,6 +193,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap *gap = &all->gaps.items[index];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
+    gap->worker = worker->worker;
+    gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
     bool follows_data = false;
@@ -207,7 +213,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
                                     : rea__skip_straight_code(walker, address, gap->end, &is_code);
             follows_data = !find.summary && (follows_data || !is_code);
-            if (!follows_data) REA__PUSH(walker->arena, gap->finds, find);
+            if (!follows_data) REA__PUSH(walker->arena, all->finds[gap->worker], find);
+            gap->find_count += !follows_data;
         }
         address = REA__MAX(find.end, address + 1);
     }
@@ -219,7 +226,7 @@ static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, ui
     bool is_spoken_for =
         before != REA_NONE &&
         (before == after || all->analysis->work.items[before].summary->has_lost_jump);
-    rea__gap gap = {start, end, module, before, is_spoken_for, {NULL, 0, 0}};
+    rea__gap gap = {start, end, module, before, is_spoken_for, 0, 0, 0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -276,10 +283,11 @@ bool rea__search_gaps(rea__analysis *analysis) {
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
         rea_id before = gap->before;
-        for (size_t i = 0; i < gap->finds.count; i++) {
-            rea__summary *summary = gap->finds.items[i].summary;
+        for (size_t i = 0; i < gap->find_count; i++) {
+            const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
+            rea__summary *summary = find->summary;
             if (!summary) {
-                has_news |= rea__extend_reach(analysis, before, gap->finds.items[i].end);
+                has_news |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
@@ -290,6 +298,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
         }
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (all.finds[i].count) REA__RELEASE(analysis->walkers[i]->arena, all.finds[i]);
     rea__merge_wave(analysis);
     return has_news || analysis->wave.count;
 }

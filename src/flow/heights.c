@@ -283,6 +283,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
             else if (!rea__move_heights(walker, id, &at))
                 return run;
         }
+        if (walker->must_restart) return run;
         if (run.end >= region_end) {
             rea__state state;
             rea__state_of_heights(walker, at, &state);

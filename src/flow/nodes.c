@@ -15,9 +15,21 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
     REA__RELEASE(walker->arena, walker->nearby);
+    REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->values);
     REA__RELEASE(walker->arena, walker->slots);
+}
+
+void rea__walker_release(rea__walker *walker) {
+    rea__walker_shrink(walker);
+    REA__RELEASE(walker->arena, walker->callees);
+    for (size_t i = 0; i < walker->facts->module_count; i++)
+        rea__map_release(walker->arena, &walker->callee_at[i]);
+    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++) {
+        REA__RELEASE(walker->arena, walker->decoders[i].trie);
+        REA__RELEASE(walker->arena, walker->decoders[i].templates);
+    }
 }
 
 void rea__enter_module(rea__walker *walker, rea_id module) {
@@ -113,7 +125,9 @@ rea_id rea__far_node(rea__walker *walker, uint64_t address) {
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
     id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
-    return *rea__map_place(walker->arena, &walker->distant, address) = id;
+    *rea__map_place(walker->arena, &walker->distant, address) = id;
+    walker->must_restart |= rea__is_too_far(walker);
+    return id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {

@@ -15,7 +15,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -88,9 +88,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     if (!summary->is_plausible) return;
     /* A guess waits until the facts are stable, since a walk that ran on past a call which never
      * returns makes wrong ones. */
-    bool has_guesses = summary->split_count != 0;
-    for (uint32_t i = 0; i < summary->wish_count; i++) {
-        const rea__wish *wish = &summary->wishes[i];
+    bool has_guesses = summary->found->split_count != 0;
+    for (uint32_t i = 0; i < summary->found->wish_count; i++) {
+        const rea__wish *wish = &summary->found->wishes[i];
         if (wish->flags & REA__CALLED)
             wish->target->id = rea__discover(analysis, wish->module, wish->address, wish->flags);
         else
@@ -104,9 +104,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
         rea__raise_flags(analysis, callee, site->is_tail ? REA__TAIL_CALLED : REA__CALLED);
         rea__depend(analysis, id, callee);
     }
-    for (uint32_t i = 0; i < summary->absorbed_count; i++) {
-        analysis->facts->entries.items[summary->absorbed[i]].flags |= REA__ABSORBED;
-        rea__depend(analysis, id, (rea_id)summary->absorbed[i]);
+    for (uint32_t i = 0; i < summary->found->absorbed_count; i++) {
+        analysis->facts->entries.items[summary->found->absorbed[i]].flags |= REA__ABSORBED;
+        rea__depend(analysis, id, (rea_id)summary->found->absorbed[i]);
     }
     if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
         analysis->work.items[id].is_stray = true;
@@ -145,9 +145,9 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
         if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
-        for (uint32_t j = 0; j < count + summary->table_count; j++) {
+        for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
-                j < count ? &summary->routine.ranges[j] : &summary->tables[j - count];
+                j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
             rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
             REA__PUSH(scratch, search->claims, claim);
         }
@@ -224,14 +224,14 @@ bool rea__grant_wishes(rea__analysis *analysis) {
         rea_id user = analysis->wishful.items[i];
         const rea__summary *summary = analysis->work.items[user].summary;
         if (!summary->is_plausible) continue;
-        for (uint32_t j = 0; j < summary->split_count; j++) {
-            rea_id id = rea__discover(analysis, summary->routine.module, summary->splits[j],
+        for (uint32_t j = 0; j < summary->found->split_count; j++) {
+            rea_id id = rea__discover(analysis, summary->routine.module, summary->found->splits[j],
                                       REA__TAIL_CALLED);
             if (!analysis->work.items[id].summary)
                 analysis->facts->entries.items[id].flags &= (uint16_t)~REA__PART;
         }
-        for (uint32_t j = 0; j < summary->wish_count; j++)
-            rea__grant_wish(analysis, user, &summary->wishes[j]);
+        for (uint32_t j = 0; j < summary->found->wish_count; j++)
+            rea__grant_wish(analysis, user, &summary->found->wishes[j]);
     }
     analysis->wishful.count = 0;
     return analysis->queue.count || analysis->touched.count;
@@ -281,9 +281,18 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__walker *walker = rea__walker_of(analysis, worker);
     if (index + 1 < analysis->wave.count)
         rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
+    /* Cold parts lie side by side, so until it is known which calls never return, a walk goes
+     * through them all. */
+    walker->is_cut_short_when_far = analysis->size_class != REA__LARGE_CLASS;
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
+    bool is_cut_short = rea__is_too_far(walker);
+    walker->is_cut_short_when_far = false;
+    if (is_cut_short) {
+        analysis->work.items[id].runs_far = true;
+        return;
+    }
     rea__summary **summary = &analysis->work.items[id].summary;
-    if (!*summary) *summary = REA__NEW_RAW(walker->arena, rea__summary, 1);
+    if (!*summary) *summary = REA__NEW(walker->arena, rea__summary, 1);
     rea__summarize(walker, *summary);
     if ((*summary)->is_plausible || !walker->adopted) return;
     walker->ignores_reach = true;
@@ -297,7 +306,20 @@ static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
     uint64_t end =
         entry->end ? entry->end
                    : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
-    return (unsigned)(end - entry->address > 192) + (end - entry->address > 1024);
+    if (end - entry->address > 1024 || analysis->work.items[id].runs_far) return REA__LARGE_CLASS;
+    return end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+}
+
+static void rea__put_off_far_walks(rea__analysis *analysis) {
+    size_t kept = 0;
+    for (size_t i = 0; i < analysis->wave.count; i++) {
+        rea_id id = analysis->wave.items[i];
+        if (analysis->work.items[id].runs_far)
+            rea__queue_entry(analysis, id);
+        else
+            analysis->wave.items[kept++] = id;
+    }
+    analysis->wave.count = kept;
 }
 
 void rea__run_waves(rea__analysis *analysis) {
@@ -320,12 +342,14 @@ void rea__run_waves(rea__analysis *analysis) {
         waiting[size_class] = analysis->wave;
         waiting[size_class].count = 0;
         analysis->wave = wave;
+        analysis->size_class = size_class;
         for (size_t i = 0; i < wave.count; i++) {
             rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
             entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
         }
-        rea__parallel(job, "functions", wave.count, size_class == 2 ? 4 : 128, rea__walk_entry,
-                      analysis);
+        rea__parallel(job, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
+                      rea__walk_entry, analysis);
+        if (size_class != REA__LARGE_CLASS) rea__put_off_far_walks(analysis);
         rea__merge_wave(analysis);
     }
     for (size_t i = 0; i < REA__MAX_THREADS; i++)
@@ -390,5 +414,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
     REA__RELEASE(&job->scratch, analysis->dependents);
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
     return rea__finish_analysis(analysis);
 }

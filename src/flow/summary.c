@@ -74,10 +74,25 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
     REA__PUSH(walker->arena, walker->wishes, wish);
 }
 
+/* An earlier summary's array, if that is long enough. */
+static void *rea__room_for(rea__arena *arena, const void *earlier, size_t had, size_t count,
+                           size_t size) {
+    return count <= had ? (void *)earlier : rea__alloc_raw(arena, count, size);
+}
+
+static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *had,
+                            const void *items, size_t count, size_t size) {
+    void *room = rea__room_for(arena, earlier, *had, count, size);
+    *had = (uint32_t)count;
+    return count ? memcpy(room, items, count * size) : room;
+}
+
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
     walker->path.count = 0;
-    rea__site *sites = REA__NEW_RAW(&walker->job->keep, rea__site, walker->drafts.count);
+    rea__site *sites = (rea__site *)rea__room_for(&walker->job->keep, summary->routine.sites,
+                                                  summary->routine.site_count, walker->drafts.count,
+                                                  sizeof *sites);
     for (size_t i = 0; i < walker->drafts.count; i++) {
         const rea__draft_site *draft = &walker->drafts.items[i];
         const rea__node *node = &walker->nodes.items[draft->node];
@@ -107,8 +122,9 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         rea__add_wish(walker, draft->callee, &site->target,
                       site->kind == REA__SITE_IFUNC ? flags | REA__RESOLVER : flags);
     }
-    summary->unsettled_count = (uint32_t)walker->path.count;
-    summary->unsettled = REA__COPY(walker->arena, uint32_t, walker->path.items, walker->path.count);
+    summary->unsettled = (const uint32_t *)rea__copy_over(
+        walker->arena, summary->unsettled, &summary->unsettled_count, walker->path.items,
+        walker->path.count, sizeof(uint32_t));
     summary->routine.sites = sites;
     summary->routine.site_count = (uint32_t)walker->drafts.count;
 }
@@ -121,7 +137,9 @@ static bool rea__is_surely_address(const rea__walker *walker, uint64_t instructi
 }
 
 static void rea__summarize_takings(rea__walker *walker, rea__summary *summary) {
-    rea__taking *takings = REA__NEW_RAW(&walker->job->keep, rea__taking, walker->taken.count);
+    rea__taking *takings = (rea__taking *)rea__room_for(
+        &walker->job->keep, summary->routine.takings, summary->routine.taking_count,
+        walker->taken.count, sizeof *takings);
     for (size_t i = 0; i < walker->taken.count; i++)
         walker->taken.items[i].node = walker->nodes.items[walker->taken.items[i].node].insn.address;
     rea__sort(walker->arena, walker->taken.items, walker->taken.count, sizeof(rea__taken));
@@ -211,20 +229,46 @@ static rea__range rea__resolver_results(rea__walker *walker) {
     return walker->exits.count || !walker->returns.count ? none : results;
 }
 
+static const rea__findings *rea__findings_of(rea__walker *walker) {
+    static const rea__findings none = {NULL, NULL, NULL, NULL, {0, 0}, 0, 0, 0, 0};
+    rea__arena *scratch = walker->arena;
+    bool is_resolver = walker->entry.flags & REA__RESOLVER;
+    rea__find_splits(walker, &walker->splits);
+    if (!(walker->wishes.count | walker->absorbed.count | walker->splits.count |
+          walker->tables.count | is_resolver))
+        return &none;
+    rea__findings *found = REA__NEW(scratch, rea__findings, 1);
+    if (is_resolver) found->results = rea__resolver_results(walker);
+    found->wish_count = (uint32_t)walker->wishes.count;
+    found->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, found->wish_count);
+    found->absorbed_count =
+        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
+    found->absorbed = REA__COPY(scratch, uint64_t, walker->absorbed.items, found->absorbed_count);
+    found->split_count = (uint32_t)walker->splits.count;
+    found->splits = REA__COPY(scratch, uint64_t, walker->splits.items, found->split_count);
+    found->table_count = (uint32_t)walker->tables.count;
+    found->tables = REA__COPY(scratch, rea__range, walker->tables.items, found->table_count);
+    return found;
+}
+
 void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__arena *keep = &walker->job->keep, *scratch = walker->arena;
+    rea__arena *keep = &walker->job->keep;
     rea__routine *routine = &summary->routine;
-    REA__ZERO(*summary);
+    routine->size = 0;
+    routine->returns = summary->has_ifunc_sites = summary->has_tail_to_guess = summary->is_vouched =
+        false;
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker);
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
-    routine->range_count = (uint32_t)walker->ranges.count;
-    routine->ranges = REA__COPY(keep, rea__range, walker->ranges.items, routine->range_count);
-    routine->alloca_count = (uint32_t)walker->allocas.count;
-    routine->allocas = REA__COPY(keep, uint64_t, walker->allocas.items, routine->alloca_count);
+    routine->ranges = (const rea__range *)rea__copy_over(
+        keep, routine->ranges, &routine->range_count, walker->ranges.items, walker->ranges.count,
+        sizeof(rea__range));
+    routine->allocas = (const uint64_t *)rea__copy_over(
+        keep, routine->allocas, &routine->alloca_count, walker->allocas.items,
+        walker->allocas.count, sizeof(uint64_t));
 
     bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
     summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
@@ -233,17 +277,5 @@ void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__summarize_takings(walker, summary);
     rea__summarize_returns(walker, summary);
     summary->is_settled = rea__surely_returns(walker);
-    if (walker->entry.flags & REA__RESOLVER) summary->results = rea__resolver_results(walker);
-    rea__find_splits(walker, &walker->splits);
-
-    summary->wish_count = (uint32_t)walker->wishes.count;
-    summary->wishes = REA__COPY(scratch, rea__wish, walker->wishes.items, summary->wish_count);
-    summary->absorbed_count =
-        (uint32_t)rea__sort_unique(scratch, walker->absorbed.items, walker->absorbed.count);
-    summary->absorbed =
-        REA__COPY(scratch, uint64_t, walker->absorbed.items, summary->absorbed_count);
-    summary->split_count = (uint32_t)walker->splits.count;
-    summary->splits = REA__COPY(scratch, uint64_t, walker->splits.items, summary->split_count);
-    summary->table_count = (uint32_t)walker->tables.count;
-    summary->tables = REA__COPY(scratch, rea__range, walker->tables.items, summary->table_count);
+    summary->found = rea__findings_of(walker);
 }

@@ -4,20 +4,26 @@
 
 #include "flow/walk.h"
 
-/* Until the analysis is over, the targets in `routine` name entries and not functions. */
-typedef struct rea__summary {
-    rea__routine routine;
+/* What few walks find. */
+typedef struct rea__findings {
     const rea__wish *wishes;
     const uint64_t *absorbed; /* entries */
     const uint64_t *splits;   /* places in its code where another function seems to start */
     const rea__range *tables;
-    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count, unsettled_count;
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+} rea__findings;
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__findings *found;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
+    uint32_t unsettled_count;
     uint16_t pops;
-    bool has_ifunc_sites, has_tail_to_guess, is_settled;
-    bool has_lost_jump, is_vouched;
-    bool is_plausible; /* as a function; always so for a sure start or one with an extent */
+    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
+    bool has_lost_jump : 1, is_vouched : 1;
+    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
@@ -26,7 +32,8 @@ typedef struct rea__summary {
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
-/* Summarizes the last walk into walker->job->keep. */
+/* Summarizes the last walk into walker->job->keep. `summary` is zeroed, or an earlier one whose
+ * room may be used again. */
 REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
 
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);

@@ -9,7 +9,8 @@
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
 
 static bool rea__is_over_budget(const rea__walker *walker) {
-    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count;
+    return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
+           rea__is_too_far(walker);
 }
 
 static void rea__drain(rea__walker *walker) {

@@ -85,17 +85,17 @@ typedef struct rea__callee {
     int32_t pops;  /* of an import, or -1 */
     uint8_t kind;  /* rea__callee_kind */
     uint8_t place; /* that of a thunk, or where a function leaves its return address; else absent */
-    bool is_plain; /* a function or an import, with none of the oddities below */
-    bool is_settled;    /* it is ordinary, and will stay so */
-    bool is_elsewhere;  /* the address was that of a stub or an import */
-    bool is_ifunc;      /* `address` is its resolver's */
-    bool drops_return;  /* a thunk that first discards the return address of a call to it */
-    bool never_returns; /* by its name */
-    bool exits_by_status;
-    bool is_placeholder; /* a weak definition, whose replacement may return */
-    bool moves_stack;    /* a probe that takes eax bytes for its caller */
-    bool sets_frame;     /* it builds or removes its caller's frame */
-    bool keeps_size;     /* an imported probe that leaves rax alone */
+    bool is_plain : 1;      /* a function or an import, with none of the oddities below */
+    bool is_settled : 1;    /* it is ordinary, and will stay so */
+    bool is_elsewhere : 1;  /* the address was that of a stub or an import */
+    bool is_ifunc : 1;      /* `address` is its resolver's */
+    bool drops_return : 1;  /* a thunk that first discards the return address of a call to it */
+    bool never_returns : 1; /* by its name */
+    bool exits_by_status : 1;
+    bool is_placeholder : 1; /* a weak definition, whose replacement may return */
+    bool moves_stack : 1;    /* a probe that takes eax bytes for its caller */
+    bool sets_frame : 1;     /* it builds or removes its caller's frame */
+    bool keeps_size : 1;     /* an imported probe that leaves rax alone */
 } rea__callee;
 
 /* An indirect jump or call. */
@@ -177,10 +177,11 @@ typedef struct rea__walker {
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
-    bool is_vouched;    /* a label or a relocation shows the candidate to be code */
-    bool has_inexact;   /* some height at REA__HEIGHTS is only a bound */
-    bool joins_heights; /* no call explains why they differ, so the deeper one counts */
-    int64_t work;       /* steps so far */
+    bool is_cut_short_when_far; /* set by the caller; see rea__is_too_far */
+    bool is_vouched;            /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;           /* some height at REA__HEIGHTS is only a bound */
+    bool joins_heights;         /* no call explains why they differ, so the deeper one counts */
+    int64_t work;               /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
@@ -251,6 +252,9 @@ REA__INTERNAL rea__walker *rea__walker_new(rea__job *job, const rea__facts *fact
 /* Gives back the room that the largest function so far needed, and forgets the last walk. */
 REA__INTERNAL void rea__walker_shrink(rea__walker *walker);
 
+/* Gives back its caches too, after which it cannot be used. */
+REA__INTERNAL void rea__walker_release(rea__walker *walker);
+
 /* Walks the function at an address in code, at `level` or above. Afterwards the nodes that are
  * marked REA__REACHED are its instructions, in no particular order; node 0 is the entry. */
 REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t address,
@@ -261,6 +265,12 @@ REA__INTERNAL void rea__walk(rea__walker *walker, rea_id module, uint64_t addres
  * walker from an earlier call on the same image. */
 REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *image,
                                             uint64_t address);
+
+/* Whether the walk was given up, with no result, for the code that it met outside its own region.
+ */
+REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
+    return walker->is_cut_short_when_far && walker->distant.count > 192;
+}
 
 /* The reached node at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
