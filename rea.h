@@ -2398,7 +2398,8 @@ typedef struct rea__loader {
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
     /* Work that is left to rea__finish_image, which can do it on several threads. */
-    uint64_t eh_frame; /* to be read; only while the image has no unwind entries and no landings */
+    uint64_t eh_frame;       /* or 0 */
+    bool has_detours;        /* as a kernel has */
     bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
 } rea__loader;
 
@@ -4835,12 +4836,8 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__find_linker_map(loader, sources);
     loader->scans_for_pointers = image->is_fixed;
     if (loader->job->options.no_unwind) return;
-    uint64_t eh_frame = rea__elf_eh_frame(elf);
-    if (!is_kernel && !image->is_go)
-        loader->eh_frame = eh_frame;
-    else if (eh_frame)
-        rea__read_eh_frame(loader, eh_frame);
-    if (is_kernel) rea__read_kernel_detours(loader);
+    loader->eh_frame = rea__elf_eh_frame(elf);
+    loader->has_detours = is_kernel;
 }
 
 /* ---- src/image/elf_object.c ---- */
@@ -5554,6 +5551,7 @@ static void rea__finish_pointers(rea__loader *loader) {
 
 static void rea__finish_unwind(rea__loader *loader) {
     if (loader->eh_frame) rea__read_eh_frame(loader, loader->eh_frame);
+    if (loader->has_detours) rea__read_kernel_detours(loader);
     REA__SORT_ARRAY(loader->scratch, loader->image->unwind);
     REA__SORT_ARRAY(loader->scratch, loader->image->landings);
 }
@@ -5576,8 +5574,10 @@ static void rea__take_finishing_steps(rea__loader *loader) {
     enum { WORTH_A_THREAD = 1 << 20 };
     rea__loader copies[REA__FINISHING_STEPS] = {*loader, *loader, *loader};
     uint64_t budget = loader->budget;
-    /* Members are loaded in a parallel loop already. */
-    if (loader->file.size >= WORTH_A_THREAD && !loader->is_member)
+    /* A list must go on growing in its own arena, and members are in a parallel loop already. */
+    bool extends_lists = (loader->eh_frame || loader->has_detours) &&
+                         (loader->image->unwind.count || loader->image->landings.count);
+    if (loader->file.size >= WORTH_A_THREAD && !loader->is_member && !extends_lists)
         rea__parallel(loader->job, NULL, REA__FINISHING_STEPS, 1, rea__take_finishing_step, copies);
     else
         for (size_t i = 0; i < REA__FINISHING_STEPS; i++)

@@ -131,10 +131,6 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__find_linker_map(loader, sources);
     loader->scans_for_pointers = image->is_fixed;
     if (loader->job->options.no_unwind) return;
-    uint64_t eh_frame = rea__elf_eh_frame(elf);
-    if (!is_kernel && !image->is_go)
-        loader->eh_frame = eh_frame;
-    else if (eh_frame)
-        rea__read_eh_frame(loader, eh_frame);
-    if (is_kernel) rea__read_kernel_detours(loader);
+    loader->eh_frame = rea__elf_eh_frame(elf);
+    loader->has_detours = is_kernel;
 }

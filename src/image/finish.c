@@ -151,6 +151,7 @@ static void rea__finish_pointers(rea__loader *loader) {
 
 static void rea__finish_unwind(rea__loader *loader) {
     if (loader->eh_frame) rea__read_eh_frame(loader, loader->eh_frame);
+    if (loader->has_detours) rea__read_kernel_detours(loader);
     REA__SORT_ARRAY(loader->scratch, loader->image->unwind);
     REA__SORT_ARRAY(loader->scratch, loader->image->landings);
 }
@@ -173,8 +174,10 @@ static void rea__take_finishing_steps(rea__loader *loader) {
     enum { WORTH_A_THREAD = 1 << 20 };
     rea__loader copies[REA__FINISHING_STEPS] = {*loader, *loader, *loader};
     uint64_t budget = loader->budget;
-    /* Members are loaded in a parallel loop already. */
-    if (loader->file.size >= WORTH_A_THREAD && !loader->is_member)
+    /* A list must go on growing in its own arena, and members are in a parallel loop already. */
+    bool extends_lists = (loader->eh_frame || loader->has_detours) &&
+                         (loader->image->unwind.count || loader->image->landings.count);
+    if (loader->file.size >= WORTH_A_THREAD && !loader->is_member && !extends_lists)
         rea__parallel(loader->job, NULL, REA__FINISHING_STEPS, 1, rea__take_finishing_step, copies);
     else
         for (size_t i = 0; i < REA__FINISHING_STEPS; i++)

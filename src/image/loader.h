@@ -36,7 +36,8 @@ typedef struct rea__loader {
     const rea__segment *last; /* the segment of the last lookup */
     rea__ranges variables;    /* holes in the constants: what the loader or start-up code sets */
     /* Work that is left to rea__finish_image, which can do it on several threads. */
-    uint64_t eh_frame; /* to be read; only while the image has no unwind entries and no landings */
+    uint64_t eh_frame;       /* or 0 */
+    bool has_detours;        /* as a kernel has */
     bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
 } rea__loader;
 
