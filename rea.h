@@ -16176,7 +16176,6 @@ typedef struct rea__targets {
     size_t set_count;
     const uint32_t *set_of_call;  /* for each open call */
     const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
-    bool is_over_budget;          /* so some sets are wider than they need be */
 } rea__targets;
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
@@ -16193,15 +16192,15 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_TARGETS = 1 << 9,
-    REA__PART_WORDS = 1 << 10,
-    REA__PART_USES = 1 << 11,
-    REA__PART_SET_USERS = 1 << 12,
-    REA__PART_MEMBERSHIPS = 1 << 13
+    REA__PART_NARROWING = 1 << 9, /* room for what targets.h finds on demand */
+    REA__PART_TARGETS = 1 << 10,
+    REA__PART_WORDS = 1 << 11,
+    REA__PART_USES = 1 << 12,
+    REA__PART_SET_USERS = 1 << 13,
+    REA__PART_MEMBERSHIPS = 1 << 14
 } rea__graph_part;
 
-#define REA__PART_COUNT 14
-#define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
+#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -16220,6 +16219,7 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
+    struct rea__narrowing *narrowing;
     rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
@@ -16246,6 +16246,9 @@ REA__INTERNAL rea_graph *rea__graph_make(rea__job *job);
 REA__INTERNAL void rea__graph_start(rea_graph *graph);
 REA__INTERNAL void rea__graph_end(rea_graph *graph);
 
+/* For rea__lock. */
+REA__INTERNAL void *rea__graph_lock(const rea_graph *graph);
+
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
@@ -16266,16 +16269,17 @@ REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 
-/* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
- * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
+/* The targets, in job->keep, as far as they concern the sorted functions in `scope`: only their
+ * open calls have sets, of which only they are members. */
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
-                                             const bool *scope);
+                                             const rea__addresses *scope);
 
 /* All calls, by caller. It needs REA__PART_SITES. */
 REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);
@@ -16668,15 +16672,23 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
 }
 
 /* ---- src/graph/arguments.c ---- */
-/* The argument registers that functions use, on x86-64, and the walks that find out about calls.
+/* What functions do with their argument registers and their result, on x86-64.
  *
  * A function cannot be the target of a call that leaves a register unprepared which it uses. For
  * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
  * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
  * that is followed a few calls deep. */
 
+/* ---- src/graph/study.h ---- */
+/* What the walks that narrow target sets share: each thread's walker, and what it learns of
+ * arguments, of open calls, of tables and of where an address goes. */
+#ifndef REA__STUDY_H
+#define REA__STUDY_H
+
+
 /* ---- src/graph/targets.h ---- */
-/* What narrows the targets of an open call: argument registers, and slots of vtables. */
+/* What narrows the targets of an open call: how the call is set up, what each function does with
+ * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
 #ifndef REA__TARGETS_H
 #define REA__TARGETS_H
 
@@ -16685,164 +16697,357 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
  * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
 #define REA__ALL_ARGUMENTS 0x3f
 
+REA__INLINE uint8_t rea__argument_count(unsigned mask) {
+    uint8_t count = 0;
+    for (; mask; mask >>= 1) count++;
+    return count;
+}
+
+/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
+ */
+#define REA__FAR_WORD 63
+
+REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
+    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
+}
+
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
+    uint8_t pointers;     /* the same, but after tests for zero too */
+    uint8_t integers;     /* read as numbers of 32 bits or fewer */
     uint8_t handed_on;    /* still as they came when it calls code that is not known */
+    bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-typedef struct rea__call_arguments {
-    uint8_t prepared;   /* may hold an argument; the others hold what a call left behind */
-    uint8_t passed;     /* just set, for no other use than the call */
-    uint8_t numbers;    /* just set to something that is no address */
-    bool passes_object; /* it passes the object whose table the target came from */
-    int32_t slot;       /* the target's offset in the table that it came from, or REA__NO_SLOT */
-} rea__call_arguments;
+/* Where a function's address goes. With none of these, code only passes it about and calls it. */
+enum {
+    REA__TO_VTABLE = 1,  /* or to the start-up code */
+    REA__TO_METHODS = 2, /* to a table of methods, which is only handed about as a whole */
+    REA__TO_DATA = 4,    /* to any other table */
+    REA__TO_CALLS = 8,   /* code passes it about or calls it */
+    REA__TO_IMPORT = 16, /* that no file defines */
+    REA__TO_FIELD = 32,  /* code stores it, or hands it to an open call */
+    REA__TO_ANYWHERE = 64,
+    REA__TO_ARRAY = 128 /* the methods of one of its tables may all have one type */
+};
 
-typedef struct rea__arguments {
-    rea__function_arguments *of_function;
-    rea__call_arguments *of_call; /* by open call */
-} rea__arguments;
+typedef struct rea__callable {
+    uint64_t homes;   /* the offsets in tables and records at which its address is put */
+    uint64_t slots;   /* those among them that surely are slots of a table */
+    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
+    rea_id holder;    /* the module of its tables of methods */
+    rea__function_arguments arguments;
+    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
+    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
+} rea__callable;
 
-/* For the functions in `wanted`, and the open calls of those in `scope`, or of all for NULL. The
- * result lies in job->scratch. */
-REA__INTERNAL rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph,
-                                                 const uint8_t *wanted, const bool *scope);
+/* Where a call's target comes from. */
+typedef enum rea__target_source {
+    REA__FROM_ANYWHERE,
+    REA__FROM_GLOBAL,
+    REA__FROM_FIELD,   /* [record + slot] */
+    REA__FROM_TABLE,   /* the same, and the record's address was loaded too */
+    REA__FROM_METHODS, /* from an object that the call passes */
+    REA__FROM_VTABLE   /* from that object's first word, in a module that has vtables */
+} rea__target_source;
 
-/* For each function, in job->scratch: whether it surely leaves no argument register as it was. */
-REA__INTERNAL const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph);
+typedef struct rea__call_setup {
+    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
+    uint8_t source;   /* rea__target_source */
+    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
+    uint8_t passed;   /* just set, for no other use than the call */
+    uint8_t nulls;    /* just set to zero */
+    uint8_t integers; /* just set to something else that is no address */
+    bool tests_result;
+} rea__call_setup;
 
-typedef struct rea__call_context {
-    const rea_graph *graph;
-    const bool *clobbers;
-    const struct rea__walker *walker; /* which has just walked */
-    rea_id function;
-} rea__call_context;
-
-/* Fills in what the instructions before the open call at `node` tell. */
-REA__INTERNAL void rea__look_behind_call(const rea__call_context *caller, rea_id node,
-                                         rea__call_arguments *call);
-
-/* The mask of the argument registers among some general ones. */
-REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+/* A place where something seems to refer to a table of function pointers. */
+typedef struct rea__mention {
+    uint64_t target, place;
+} rea__mention;
 
 /* The tables of function pointers in one image. */
 typedef struct rea__pointer_tables {
-    const rea__image *image;
+    const rea__image *image; /* NULL until they are found */
     /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
     int32_t *slots;
     bool has_vtables;
     unsigned word;
     uint64_t low, span; /* around the pointers */
     uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
+    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
+    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
 
-/* The result lies in job->scratch. */
+/* The most bytes of other fields before a table's first method, and of null ones between two. */
+#define REA__LONGEST_HEADER 64
+#define REA__LONGEST_HOLE 128
+
+/* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
 
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
 
+REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
+
+/* 0 when there is no such word. */
+REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
+
+/* Where the code of a module copies words that may be pointers to code. By the index of the word in
+ * the record that it is loaded from, of which the last stands for the rest. */
+#define REA__COPIED_WORDS 512
+#define REA__ANY_ELEMENT REA__COPIED_WORDS /* a word that is loaded by an index */
+typedef struct rea__copies {
+    uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
+    bool to_global[REA__COPIED_WORDS + 1];
+} rea__copies;
+
+enum { REA__IS_LOOKED_UP = 1, REA__HAS_CANDIDATE = 2, REA__HAS_SETUPS = 4 };
+
+/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
+typedef struct rea__narrowing {
+    rea__ids taken;              /* the functions whose address may be taken, by id */
+    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
+    rea__ids callers;            /* the functions that have open calls */
+    rea__ids looked_up;          /* the exports that the program may look up by name */
+    rea__callable *candidates;   /* by place in `taken` */
+    rea__call_setup *setups;     /* by open call */
+    rea__pointer_tables *tables; /* by module */
+    const rea__copies **copies;  /* by module; all objects share theirs */
+    /* These are only for use under the lock. */
+    uint8_t *known; /* by function */
+    size_t candidate_count, method_count, lesson_count;
+} rea__narrowing;
+
+/* Whether only the copies can take a function out of its tables of methods, into other memory. */
+REA__INLINE bool rea__is_method(const rea__callable *candidate) {
+    return candidate->ways & REA__TO_METHODS &&
+           !(candidate->ways & (REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA));
+}
+
+/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
+ * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
+REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                               const rea__ids *callers, bool has_lock);
+
+/* The same for the copies of some modules. That takes a walk of all their code, so it returns false
+ * instead when the program has too few methods to be worth it. */
+REA__INTERNAL bool rea__narrow_copies(rea__job *job, const rea_graph *graph,
+                                      const rea__ids *modules, bool has_lock);
+
+/* What a call asks of its target. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    int32_t slot;
+    rea_id module; /* whose copies count, or REA_NONE */
+    uint32_t lacks;
+    uint16_t source, word;
+} rea__call_shape;
+
+/* It needs the setup. */
+REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
+
+typedef enum rea__likelihood {
+    REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */
+    REA__FITS,
+    REA__AT_HOME /* it also is kept at the offset that the call reads */
+} rea__likelihood;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
+                                                 const rea__call_shape *shape, rea_id function);
+
 #endif
 
-uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
-    static const uint8_t system_v[] = {REA__RDI, REA__RSI, REA__RDX, REA__RCX, REA__R8, REA__R9};
-    static const uint8_t windows[] = {REA__RCX, REA__RDX, REA__R8, REA__R9};
-    const uint8_t *order = image->is_windows ? windows : system_v;
-    unsigned mask = 0;
-    for (size_t i = image->is_windows ? sizeof windows : sizeof system_v; i--;)
-        mask = mask << 1 | (registers >> order[i] & 1);
-    return (uint8_t)mask;
-}
-
-typedef struct rea__forwarding {
-    rea_id from, to;
-    uint8_t mask;
-} rea__forwarding;
-
-typedef struct rea__argument_worker {
-    rea__walker *walker;
-    REA__ARRAY(uint16_t) untouched; /* by node: registers that may be as they were at the entry */
-    rea__ids early;                 /* the nodes that have any */
-    rea__ids queue, successors;
-    rea__addresses save_areas;
-    REA__ARRAY(rea__forwarding) forwards;
-} rea__argument_worker;
-
-typedef struct rea__argument_search {
+/* For one thread. */
+typedef struct rea__student {
     const rea_graph *graph;
-    rea__arguments result;
-    rea__ids functions; /* to walk now */
-    uint8_t *is_wanted; /* by function: what it uses matters */
-    const bool *clobbers;
-    rea__argument_worker workers[REA__MAX_THREADS];
-} rea__argument_search;
+    rea__walker *walker;
+    rea_id function;            /* the one that was walked last */
+    uint8_t *clobbers;          /* by function: 0 until it is known, then 1 more than the answer */
+    REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
+    rea__ids marked, queue, successors;
+    rea__addresses places;
+} rea__student;
 
-/* Finds the instructions that some path reaches with an argument as it was at the entry. */
-static void rea__flow_untouched(rea__argument_worker *worker) {
-    rea__walker *walker = worker->walker;
-    uint16_t arguments = 0;
-    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++)
-        if (rea__argument_mask(walker->image, REA__BIT(r))) arguments |= (uint16_t)REA__BIT(r);
-    REA__RESERVE(walker->arena, worker->untouched, walker->nodes.count);
-    uint16_t *untouched = worker->untouched.items;
-    memset(untouched, 0, walker->nodes.count * sizeof *untouched);
-    untouched[0] = arguments | REA__BIT(REA__RAX);
-    worker->queue.count = worker->early.count = 0;
-    REA__PUSH(walker->arena, worker->queue, 0);
-    REA__PUSH(walker->arena, worker->early, 0);
-    while (worker->queue.count) {
-        rea_id id = worker->queue.items[--worker->queue.count];
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        uint16_t after = untouched[id] & (uint16_t)~shape->writes;
-        if (shape->op == REA__OP_CALL || !(after & arguments)) continue;
-        rea__successors(walker, id, &worker->successors);
-        for (size_t i = 0; i < worker->successors.count; i++) {
-            rea_id next = worker->successors.items[i];
-            if (!(after & ~untouched[next])) continue;
-            if (!untouched[next]) REA__PUSH(walker->arena, worker->early, next);
-            untouched[next] |= after;
-            REA__PUSH(walker->arena, worker->queue, next);
-        }
-    }
+typedef struct rea__study {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__student students[REA__MAX_THREADS];
+} rea__study;
+
+/* Walks a function on a worker's thread. Returns NULL when it has no instructions. */
+REA__INTERNAL rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f);
+
+REA__INTERNAL void rea__clear_marks(rea__student *student);
+
+/* Adds marks to a node, and queues it if any is new. */
+REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t marks);
+
+/* The same for the nodes that can follow one. */
+REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
+
+/* Takes the marks for registers, and spreads them from the queue until a write or a call. */
+REA__INTERNAL void rea__flow_unwritten(rea__student *student);
+
+/* The instruction after one that is no jump or call, or NULL. */
+REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
+    rea_id id = rea__reached_at(walker, rea__insn_end(&node->insn));
+    return id != REA_NONE && node->insn.shape.op < REA__OP_JUMP ? &walker->nodes.items[id] : NULL;
 }
 
-/* ---- What a function uses ---- */
+/* The constant that an instruction adds to a register to make another value, or 0. */
+REA__INTERNAL int64_t rea__offset_added(const rea__insn *insn);
 
-static uint32_t rea__general_bit(unsigned place) {
+/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
+REA__INTERNAL const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
+                                              unsigned place);
+
+/* What that one added: the offset in its record of the part that the register points to. */
+REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
+                                     unsigned place);
+
+/* The first site of the function in hand at an address, or NULL. */
+REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
+
+/* Whether the call at a node surely leaves no argument register as it was. */
+REA__INTERNAL bool rea__call_clobbers(rea__student *student, const rea__node *node);
+
+/* Whether a function, or REA_NONE, is memcpy or the like. */
+REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
+
+/* The mask of the argument registers among some general ones. */
+REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+
+REA__INLINE uint32_t rea__argument_registers(const rea__image *image) {
+    uint32_t shared =
+        REA__BIT(REA__RCX) | REA__BIT(REA__RDX) | REA__BIT(REA__R8) | REA__BIT(REA__R9);
+    return image->is_windows ? shared : shared | REA__BIT(REA__RDI) | REA__BIT(REA__RSI);
+}
+
+/* The registers whose old value surely matters to an instruction. */
+REA__INTERNAL uint32_t rea__registers_needed(const rea__insn *insn);
+
+REA__INLINE uint32_t rea__general_bit(unsigned place) {
     return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
 }
 
-static uint32_t rea__address_registers(const rea__shape *shape) {
+REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
     bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
     return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
 }
 
-/* The registers whose old value surely matters to an instruction. */
-static uint32_t rea__registers_needed(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
-    bool is_immediate = shape->from == REA__IMMEDIATE;
-    switch (shape->op) {
-    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
-    case REA__OP_OTHER:
-    case REA__OP_MOVE_IF:
-    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
-    /* A compiler fills a register piece by piece with these, whatever it held. */
-    case REA__OP_AND:
-    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
-    default: return shape->reads;
-    }
+/* Whether an operand may lie in the frame. rbp may also be any other pointer. */
+REA__INLINE bool rea__is_in_frame(const rea__shape *shape) {
+    return shape->base == REA__RSP || shape->base == REA__RBP;
 }
 
 /* A name for a place in the frame that does not change with the stack pointer. */
-static uint64_t rea__frame_place(const rea__node *node, int64_t displacement) {
-    return node->insn.shape.base == REA__RBP ? (uint64_t)displacement ^ (uint64_t)1 << 63
-                                             : (uint64_t)displacement - (uint64_t)node->height;
+REA__INLINE uint64_t rea__frame_place(const rea__node *node) {
+    uint64_t displacement = (uint64_t)node->insn.displacement;
+    return node->insn.shape.base == REA__RBP ? displacement + ((uint64_t)1 << 62)
+                                             : displacement - (uint64_t)node->height;
 }
 
-static bool rea__is_in_frame(const rea__shape *shape) {
-    return shape->base == REA__RSP || shape->base == REA__RBP;
+/* Leaves in student->places, sorted, the places in the frame whose address the function makes. */
+REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
+
+/* ---- arguments.c ---- */
+
+/* Whether the function in hand takes a variable number of arguments. It uses the marks. */
+REA__INTERNAL bool rea__takes_any_number(rea__student *student);
+
+/* What each of some functions does with its arguments, by function and in scratch. */
+REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
+                                                                 const rea__ids *functions);
+
+/* ---- call_setup.c ---- */
+
+/* Marks each instruction with the argument registers that may hold what a call left behind. */
+REA__INTERNAL void rea__flow_leftovers(rea__student *student);
+
+/* Fills in what the instructions around the open call at `node` tell. It needs those marks. */
+REA__INTERNAL void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call);
+
+/* ---- fates.c ---- */
+
+/* Where code comes by an address. */
+typedef struct rea__sighting {
+    uint64_t address; /* of any byte of the instruction */
+    uint64_t value; /* the address of a table, which the instruction may not name after all; or 0 */
+    rea_id function;
+    bool may_be_guess; /* a compiler's guess at a virtual call, which it takes only to compare */
+} rea__sighting;
+
+enum {
+    REA__IS_LOST = 1, /* anything may become of it */
+    REA__IS_STORED = 2,
+    REA__IS_STORED_IN_GLOBAL = 4,
+    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
+    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
+    REA__IS_HANDED_OUT = 32,     /* of other code that is not followed */
+    REA__IS_RETURNED = 64,
+    REA__IS_KEPT = 128, /* it was more than a guess */
+    REA__IS_MOVED = 256 /* other addresses are made from it */
+};
+
+/* What becomes of an address until it is stored. The masks hold rea__slot_bit. */
+typedef struct rea__fate {
+    uint64_t stored_at; /* the offsets in records at which it is stored */
+    uint64_t read_at;   /* the offsets from it at which words are loaded */
+    uint64_t called_at; /* those from which an open call takes its target */
+    unsigned flags;
+} rea__fate;
+
+typedef REA__ARRAY(rea__sighting) rea__sightings;
+
+/* One for each sighting, in scratch. With `seeks_code`, a value that is taken for the address of
+ * data is lost. */
+REA__INTERNAL const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
+                                               bool seeks_code);
+
+/* ---- copies.c ---- */
+
+/* Adds to the copies of each module that has any in `copies`. */
+REA__INTERNAL void rea__find_copies(rea__study *study, rea__copies *const *copies);
+
+/* ---- homes.c ---- */
+
+/* Fills in where the addresses of some functions go, in a candidate for each. It takes over
+ * `walked`, which lies in scratch, and returns the arguments of the functions in it. */
+REA__INTERNAL const rea__function_arguments *
+rea__find_homes(rea__study *study, const rea__pointer_tables *tables, const rea__ids *functions,
+                rea__callable *candidates, rea__ids walked);
+
+#endif
+
+#define REA__POINTER_REACH 96
+#define REA__AS_AT_ENTRY 0xfedcba9876543210u
+
+typedef struct rea__forwarding {
+    rea_id from, to;
+    uint8_t mask;     /* the arguments that some path brings there untouched */
+    uint32_t sources; /* four bits for each of the callee's: 1 + the argument that it surely is */
+} rea__forwarding;
+
+typedef struct rea__argument_search {
+    rea__study *study;
+    rea__function_arguments *result;
+    rea__ids functions; /* to walk now */
+    REA__ARRAY(rea__forwarding) forwards[REA__MAX_THREADS];
+} rea__argument_search;
+
+/* Marks each instruction with the registers that some path brings to it as they were at the entry.
+ */
+static void rea__flow_untouched(rea__student *student) {
+    rea__clear_marks(student);
+    rea__mark_node(student, 0,
+                   rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
+    rea__flow_unwritten(student);
 }
 
 static bool rea__is_saving(const rea__shape *shape) {
@@ -16851,71 +17056,178 @@ static bool rea__is_saving(const rea__shape *shape) {
 }
 
 /* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
-static bool rea__is_variadic(rea__argument_worker *worker) {
-    const rea__walker *walker = worker->walker;
-    rea__addresses *areas = &worker->save_areas;
-    areas->count = 0;
-    for (size_t i = 0; i < worker->early.count; i++) {
-        const rea__node *node = &walker->nodes.items[worker->early.items[i]];
+static bool rea__is_variadic(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    bool has_places = false;
+    for (size_t i = 0; i < student->marked.count; i++) {
+        const rea__node *node = &walker->nodes.items[student->marked.items[i]];
         const rea__shape *shape = &node->insn.shape;
-        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
+        uint32_t untouched = student->marks.items[student->marked.items[i]];
         if (shape->reads & untouched & REA__BIT(REA__RAX) &&
             rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
             return true;
         if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
         unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
         if (saved <= 1) continue;
-        int64_t area = node->insn.displacement - 8 * (int64_t)rea__lowest_bit(saved);
-        REA__PUSH(walker->arena, *areas, rea__frame_place(node, area));
-    }
-    areas->count = rea__sort_unique(walker->arena, areas->items, areas->count);
-    for (size_t id = 0; areas->count && id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape) &&
-            rea__is_among(areas, rea__frame_place(node, node->insn.displacement)))
-            return true;
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP &&
-            rea__is_among(areas, 0 - (uint64_t)node->height))
+        if (!has_places) rea__find_frame_addresses(student);
+        has_places = true;
+        if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
             return true;
     }
     return false;
 }
 
-static rea__function_arguments rea__arguments_used(rea__argument_worker *worker) {
-    const rea__walker *walker = worker->walker;
+bool rea__takes_any_number(rea__student *student) {
+    rea__flow_untouched(student);
+    return rea__is_variadic(student);
+}
+
+/* The registers that an instruction copies or compares as numbers too short to be addresses. */
+static uint32_t rea__integers_read(const rea__shape *shape) {
+    bool moves = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED;
+    if (moves && shape->from_width <= 4) return rea__general_bit(shape->from);
+    return shape->op == REA__OP_COMPARE && shape->width <= 4
+               ? rea__general_bit(shape->to) | rea__general_bit(shape->from)
+               : 0;
+}
+
+/* The register that an instruction surely takes for an address. */
+static uint32_t rea__pointer_read(const rea__shape *shape) {
+    bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
+                    shape->index == REA__ABSENT && shape->displacement_size < 4;
+    return is_plain ? rea__address_registers(shape) : 0;
+}
+
+/* Whether a branch is taken by whether a whole word is zero. */
+static bool rea__tests_for_null(const rea__walker *walker, const rea__node *branch) {
+    if (branch->insn.shape.op != REA__OP_BRANCH ||
+        (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
+        return false;
+    const rea__node *node = branch;
+    for (unsigned i = 0; i < 16 && node->previous != REA_NONE; i++) {
+        node = &walker->nodes.items[node->previous];
+        const rea__shape *shape = &node->insn.shape;
+        if (!(shape->writes & REA__FLAGS)) continue;
+        return shape->width == 8 &&
+               (shape->op == REA__OP_TEST
+                    ? shape->to == shape->from
+                    : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE &&
+                          !node->insn.immediate);
+    }
+    return false;
+}
+
+/* The registers at the entry that are used as addresses, themselves or through copies, on the ways
+ * by which the first instructions were found. Past any other test than one for zero, an argument
+ * may be a pointer for one command and a number for the next. `after` gets four bits for each
+ * register after each instruction: the register at the entry whose value it has, or rsp. */
+static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
+    const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
+    uint32_t pointers = 0;
+    for (size_t id = 0; id < REA__POINTER_REACH && id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        uint64_t old = !id ? REA__AS_AT_ENTRY : node->previous < id ? after[node->previous] : none;
+        uint64_t now = shape->op == REA__OP_CALL ? (old & kept) | (none & ~kept) : old;
+        if (rea__pointer_read(shape)) pointers |= REA__BIT(old >> 4 * shape->base & 15);
+        for (uint32_t lost = shape->writes & 0xffff; lost; lost &= lost - 1) {
+            unsigned at = 4 * rea__lowest_bit(lost);
+            bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
+            now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
+                                                      << at;
+        }
+        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP)
+            now = id && old != none && rea__tests_for_null(walker, node) ? now : none;
+        after[id] = now;
+    }
+    return pointers;
+}
+
+static rea__function_arguments rea__arguments_used(rea__student *student) {
+    const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
+    const rea__walker *walker = student->walker;
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
-    bool ignores_saving = walker->image->is_windows || rea__is_variadic(worker);
-    uint32_t used = 0, dereferenced = 0;
-    for (size_t i = 0; i < worker->early.count; i++) {
-        const rea__insn *insn = &walker->nodes.items[worker->early.items[i]].insn;
-        uint32_t untouched = worker->untouched.items[worker->early.items[i]];
-        if (!(insn->shape.reads & untouched & ~used)) continue;
+    bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
+    uint32_t used = 0, dereferenced = 0, integers = 0;
+    bool enters_kernel = false;
+    rea__function_arguments result;
+    REA__ZERO(result);
+    for (size_t i = 0; i < student->marked.count; i++) {
+        const rea__insn *insn = &walker->nodes.items[student->marked.items[i]].insn;
+        uint32_t untouched = student->marks.items[student->marked.items[i]];
+        /* Half of a result of two words may be left unset. */
+        result.has_no_result |= insn->shape.op == REA__OP_RETURN && !(results & ~untouched);
+        enters_kernel |= insn->shape.traits & REA__SYSTEM_CALL;
+        if (!(insn->shape.reads & untouched)) continue;
         bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
         used |= untouched &
                 (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
+        integers |= untouched & insn->shape.reads & rea__integers_read(&insn->shape);
     }
     for (rea_id id = 0; id != REA_NONE;) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
-        const rea__shape *shape = &insn->shape;
-        if (shape->op >= REA__OP_BRANCH) break;
-        if (shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
-            shape->index == REA__ABSENT && shape->displacement_size < 4)
-            dereferenced |= rea__address_registers(shape) & worker->untouched.items[id];
+        if (insn->shape.op >= REA__OP_BRANCH) break;
+        dereferenced |= rea__pointer_read(&insn->shape) & student->marks.items[id];
         id = rea__reached_at(walker, rea__insn_end(insn));
     }
-    rea__function_arguments result = {rea__argument_mask(walker->image, used),
-                                      rea__argument_mask(walker->image, dereferenced & used), 0};
+    /* `syscall` and its like move every argument that they may have been given. */
+    if (enters_kernel) used &= REA__BIT(REA__RDI);
+    if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
+    result.used = rea__argument_mask(walker->image, used);
+    result.integers = rea__argument_mask(walker->image, integers & used);
+    result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
     return result;
 }
 
-/* Notes the calls that get registers as the function got them. */
-static void rea__find_forwards(rea__argument_search *search, rea__argument_worker *worker,
-                               rea_id f) {
+static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__image *image = routine ? rea__image_of(graph, routine->module) : NULL;
+    return image && image->bits == 64 && !image->is_go;
+}
+
+/* A call of a variadic function says in al how many vectors it passes. */
+static bool rea__may_pass_any_number(const rea__walker *walker, rea_id id) {
+    enum { REACH = 12 };
+    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->writes & REA__BIT(REA__RAX))
+            return shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
+    }
+    return false;
+}
+
+/* The `sources` of a forwarding. */
+static uint32_t rea__sources_at(const rea__walker *walker, rea_id id, const uint64_t *after) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (id >= REA__POINTER_REACH || (id && node->previous >= id) ||
+        node->insn.shape.op < REA__OP_JUMP)
+        return 0;
+    uint64_t values = id ? after[node->previous] : REA__AS_AT_ENTRY;
+    uint32_t sources = 0;
+    for (uint32_t left = rea__argument_registers(walker->image); left; left &= left - 1) {
+        unsigned r = rea__lowest_bit(left);
+        unsigned source = rea__argument_mask(walker->image, REA__BIT(values >> 4 * r & 15));
+        sources |= (uint32_t)rea__argument_count(source)
+                   << 4 * rea__lowest_bit(rea__argument_mask(walker->image, REA__BIT(r)));
+    }
+    return sources;
+}
+
+/* Also notes the calls that get registers as the function got them. */
+static void rea__search_arguments(rea__job *job, void *context, size_t index) {
     enum { LONGEST_CALLEE = 2048 };
-    const rea__walker *walker = worker->walker;
-    const rea__routine *routine = rea__routine_of(search->graph, f);
+    rea__argument_search *search = (rea__argument_search *)context;
+    const rea_graph *graph = search->study->graph;
+    rea_id f = search->functions.items[index];
+    rea__student *student = rea__study_function(search->study, job, f);
+    if (!student) return;
+    const rea__walker *walker = student->walker;
+    rea__flow_untouched(student);
+    search->result[f] = rea__arguments_used(student);
+    uint64_t after[REA__POINTER_REACH];
+    search->result[f].pointers =
+        rea__argument_mask(walker->image, rea__find_pointers(walker, after));
+    const rea__routine *routine = rea__routine_of(graph, f);
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
         rea_id node = rea__reached_at(walker, site->address);
@@ -16923,174 +17235,90 @@ static void rea__find_forwards(rea__argument_search *search, rea__argument_worke
         const rea__shape *shape = &walker->nodes.items[node].insn.shape;
         rea__forwarding forward = {
             f, rea__target_function(site->target),
-            rea__argument_mask(walker->image, worker->untouched.items[node] & ~shape->writes)};
+            rea__argument_mask(walker->image, student->marks.items[node] & ~shape->writes),
+            rea__sources_at(walker, node, after)};
         /* A long callee is not worth a walk. */
-        if (forward.to != REA_NONE && site->kind == REA__SITE_DIRECT && forward.mask &&
-            search->graph->functions.items[forward.to].size <= LONGEST_CALLEE)
-            REA__PUSH(walker->arena, worker->forwards, forward);
+        if ((forward.mask || forward.sources) && site->kind == REA__SITE_DIRECT &&
+            rea__passes_in_registers(graph, forward.to) &&
+            graph->functions.items[forward.to].size <= LONGEST_CALLEE &&
+            !rea__may_pass_any_number(walker, node))
+            REA__PUSH(&job->scratch, search->forwards[job->worker], forward);
         else
-            search->result.of_function[f].handed_on |= forward.mask;
+            search->result[f].handed_on |= forward.mask;
     }
 }
 
-static void rea__search_arguments(rea__job *job, void *context, size_t index) {
-    rea__argument_search *search = (rea__argument_search *)context;
-    rea__argument_worker *worker = &search->workers[job->worker];
-    const rea_graph *graph = search->graph;
-    rea_id f = search->functions.items[index];
-    const rea__routine *routine = rea__routine_of(graph, f);
-    if (!worker->walker) worker->walker = rea__walker_new(job, graph->program->flow->facts);
-    rea__walker *walker = worker->walker;
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-    if (!walker->nodes.count) return;
-    if (walker->machine.word == 8 && search->is_wanted[f]) {
-        rea__flow_untouched(worker);
-        search->result.of_function[f] = rea__arguments_used(worker);
-        rea__find_forwards(search, worker, f);
-    }
-    rea__call_context caller = {graph, search->clobbers, walker, f};
-    REA__EACH (i, graph->parts->open_calls, f) {
-        rea_id node = rea__reached_at(walker, graph->parts->open_calls.items[i].site);
-        if (node != REA_NONE) rea__look_behind_call(&caller, node, &search->result.of_call[i]);
-    }
-}
-
-static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
-    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
-    return image->bits == 64 && !image->is_go;
-}
-
-/* One step along every forwarding. It reads the old masks only, so order does not matter. */
-static void rea__spread_uses(rea__job *job, rea__argument_search *search) {
-    size_t size = search->graph->functions.count * sizeof(rea__function_arguments);
-    rea__function_arguments *now = search->result.of_function;
-    rea__function_arguments *old =
-        (rea__function_arguments *)rea__copy(&job->scratch, now, size, 1);
+/* One step along every forwarding. It reads the old masks only, so order does not matter. What the
+ * last callees hand on is not known. */
+static void rea__spread_uses(rea__argument_search *search, uint8_t *open) {
+    rea__arena *arena = &search->study->job->scratch;
+    size_t count = search->study->graph->functions.count;
+    rea__function_arguments *now = search->result;
+    rea__function_arguments *old = REA__COPY(arena, rea__function_arguments, now, count);
+    uint8_t *was_open = REA__COPY(arena, uint8_t, open, count);
+    memset(open, 0, count);
     for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < search->workers[w].forwards.count; i++) {
-            const rea__forwarding *forward = &search->workers[w].forwards.items[i];
-            now[forward->from].used |= old[forward->to].used & forward->mask;
+        for (size_t i = 0; i < search->forwards[w].count; i++) {
+            const rea__forwarding *forward = &search->forwards[w].items[i];
+            const rea__function_arguments *callee = &old[forward->to];
+            now[forward->from].used |= callee->used & forward->mask;
+            now[forward->from].handed_on |= callee->handed_on & forward->mask;
+            for (unsigned left = callee->pointers; left; left &= left - 1)
+                now[forward->from].pointers |=
+                    (uint8_t)(1u << (forward->sources >> 4 * rea__lowest_bit(left) & 15) >> 1);
+            open[forward->from] |= was_open[forward->to] & forward->mask;
         }
     }
-    rea__resize(&job->scratch, old, size, 0);
+    rea__resize(arena, old, count * sizeof *old, 0);
+    rea__resize(arena, was_open, count, 0);
 }
 
-rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph, const uint8_t *wanted,
-                                   const bool *scope) {
+const rea__function_arguments *rea__find_arguments(rea__study *study, const rea__ids *functions) {
     enum { CALLS_DEEP = 2 };
-    rea__arena *arena = &job->scratch;
-    const rea__open_calls *open = &graph->parts->open_calls;
-    size_t count = graph->functions.count, open_count = open->first[count];
+    rea__arena *arena = &study->job->scratch;
+    size_t count = study->graph->functions.count;
     rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
-    search->graph = graph;
-    search->is_wanted = REA__COPY(arena, uint8_t, wanted, count);
-    search->result.of_function = REA__NEW(arena, rea__function_arguments, count);
-    search->result.of_call = REA__NEW(arena, rea__call_arguments, open_count);
-    for (size_t i = 0; i < open_count; i++) {
-        search->result.of_call[i].prepared = REA__ALL_ARGUMENTS;
-        search->result.of_call[i].slot = open->items[i].slot;
-    }
-    for (rea_id f = 0; f < count; f++) {
-        search->result.of_function[f].handed_on = REA__ALL_ARGUMENTS;
-        if (f >= graph->routine_count ||
-            rea__image_of(graph, graph->functions.items[f].module)->is_go)
-            continue;
-        if ((wanted[f] && rea__passes_in_registers(graph, f)) ||
-            (open->first[f] != open->first[f + 1] && (!scope || scope[f])))
+    bool *is_listed = REA__NEW(arena, bool, count);
+    search->study = study;
+    search->result = REA__NEW(arena, rea__function_arguments, count);
+    for (size_t i = 0; i < functions->count; i++) {
+        rea_id f = functions->items[i];
+        search->result[f].handed_on = REA__ALL_ARGUMENTS;
+        if (!is_listed[f] && rea__passes_in_registers(study->graph, f))
             REA__PUSH(arena, search->functions, f);
+        is_listed[f] = true;
     }
-    search->clobbers = rea__find_clobbers(job, graph);
     for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
-        rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__search_arguments,
-                      search);
+        rea__parallel(study->job, "narrowing targets", search->functions.count, 64,
+                      rea__search_arguments, search);
         search->functions.count = 0;
-        for (size_t w = 0; w < REA__MAX_THREADS && depth < CALLS_DEEP; w++) {
-            for (size_t i = 0; i < search->workers[w].forwards.count; i++) {
-                rea_id callee = search->workers[w].forwards.items[i].to;
-                if (search->is_wanted[callee] || !rea__passes_in_registers(graph, callee)) continue;
-                search->is_wanted[callee] = true;
-                REA__PUSH(arena, search->functions, callee);
+        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+            for (size_t i = 0; i < search->forwards[w].count; i++) {
+                rea_id callee = search->forwards[w].items[i].to;
+                if (!is_listed[callee]) REA__PUSH(arena, search->functions, callee);
+                is_listed[callee] = true;
             }
         }
     }
-    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(job, search);
+    uint8_t *open = REA__NEW(arena, uint8_t, count);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++)
+        for (size_t i = 0; i < search->forwards[w].count; i++)
+            open[search->forwards[w].items[i].from] |= search->forwards[w].items[i].mask;
+    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(search, open);
+    for (size_t f = 0; f < count; f++) search->result[f].handed_on |= open[f];
     return search->result;
 }
 
 /* ---- src/graph/call_setup.c ---- */
-/* What the instructions before an open call tell about it, along one path that leads to it.
+/* What the instructions around an open call tell about it.
  *
- * An argument is set on every path, so a register is not one if this path leaves it as a call that
- * surely clobbers it did. To find where the target came from, the path is replayed with a made-up
+ * An argument is set on every path, so a register is not one if some path leaves it as a call that
+ * surely clobbers it did. To find where the target came from, one path is replayed with a made-up
  * number for each value, so that equal numbers mean equal values. */
 
 #define REA__SETUP_REACH 24
 
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0;
-         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph) {
-    const rea__parts *parts = graph->parts;
-    const rea_function *functions = graph->functions.items;
-    bool *clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
-    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
-    size_t queued = 0;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        if (rea__keeps_registers(functions[f].name)) continue;
-        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
-        REA__EACH (i, parts->calls, f) {
-            const rea_function *callee = &functions[parts->calls.items[i].to];
-            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
-                                          callee->returns && !rea__keeps_registers(callee->name));
-        }
-        if (clobbers[f]) queue[queued++] = f;
-    }
-    for (size_t next = 0; next < queued; next++) {
-        if (!functions[queue[next]].returns) continue;
-        REA__EACH (i, parts->callers, queue[next]) {
-            rea_id caller = parts->callers.items[i].from;
-            if (clobbers[caller] || rea__keeps_registers(functions[caller].name)) continue;
-            queue[queued++] = caller;
-            clobbers[caller] = true;
-        }
-    }
-    return clobbers;
-}
-
-static bool rea__call_clobbers(const rea__call_context *caller, const rea__node *node) {
-    const rea_graph *graph = caller->graph;
-    const rea__walker *walker = caller->walker;
-    const rea__routine *routine = rea__routine_of(graph, caller->function);
-    size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
-    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
-    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
-         * register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
-                       (!walker->image->needed.count || walker->image->is_windows);
-        return !is_descriptor && !is_hook;
-    }
-    return caller->clobbers[to] || (graph->functions.items[to].module != routine->module &&
-                                    !rea__keeps_registers(graph->functions.items[to].name));
-}
+/* ---- What is prepared ---- */
 
 /* After a call that never returns, the code that follows is entered only from elsewhere. That looks
  * the same as a call at the end of one branch, so it spoils nothing. */
@@ -17102,21 +17330,26 @@ static bool rea__may_not_return(const rea__walker *walker, const rea__node *call
     return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
 }
 
-static uint8_t rea__find_prepared(const rea__call_context *caller, rea_id id) {
-    enum { REACH = 128 };
-    const rea__walker *walker = caller->walker;
+void rea__flow_leftovers(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    rea__clear_marks(student);
+    /* Code that no edge reaches may bring its own values. */
+    if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
+        return;
     /* A result may come back in rdx too. */
-    uint32_t written = walker->image->is_windows ? 0 : REA__BIT(REA__RDX);
-    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (node->insn.shape.op != REA__OP_CALL)
-            written |= node->insn.shape.writes;
-        else if (rea__may_not_return(walker, node))
-            break;
-        else if (rea__call_clobbers(caller, node))
-            return rea__argument_mask(walker->image, written);
+    uint32_t lost = rea__argument_registers(walker->image);
+    if (!walker->image->is_windows) lost &= ~REA__BIT(REA__RDX);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        rea_id id = rea__reached_at(walker, routine->sites[i].address);
+        const rea__node *call = id == REA_NONE ? NULL : &walker->nodes.items[id];
+        if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
+        rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+        if (next != REA_NONE && !rea__may_not_return(walker, call) &&
+            rea__call_clobbers(student, call))
+            rea__mark_node(student, next, lost);
     }
-    return REA__ALL_ARGUMENTS;
+    rea__flow_unwritten(student);
 }
 
 /* ---- Where the target came from ---- */
@@ -17125,14 +17358,19 @@ typedef struct rea__provenance {
     uint64_t number;
     int64_t added;   /* to it since it was loaded or made */
     uint64_t source; /* the address that it was loaded from, or 0 */
+    uint64_t object; /* the register's value in that address */
     /* If that was an offset from a register: the offset, and where the register was loaded from. */
     int64_t slot;
-    uint64_t table_source;
-    bool has_slot;
+    uint64_t table_source, table_object;
+    bool has_slot, is_global;
+    bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
 
 static rea__provenance rea__fresh_value(uint64_t seed) {
-    rea__provenance value = {rea__hash(&seed, sizeof seed), 0, 0, 0, 0, false};
+    rea__provenance value;
+    REA__ZERO(value);
+    value.number = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15u;
+    value.number = (value.number ^ value.number >> 32) * 0xbf58476d1ce4e5b9u + 1;
     return value;
 }
 
@@ -17141,16 +17379,22 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     const rea__shape *shape = &insn->shape;
     if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
     if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
-        shape->index != REA__ABSENT)
-        return rea__fresh_value(insn->address);
+        shape->index != REA__ABSENT) {
+        rea__provenance value = rea__fresh_value(insn->address);
+        value.is_global =
+            shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
+        if (value.is_global) value.source = 1;
+        return value;
+    }
     const rea__provenance *base = &registers[shape->base];
     uint64_t address = base->number + (uint64_t)insn->displacement;
     rea__provenance value = rea__fresh_value(address);
     value.source = address;
+    value.object = base->number;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
-    value.has_slot = base->source && value.slot >= 0 && value.slot <= INT32_MAX;
+    value.table_object = base->object;
+    value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
 
@@ -17171,17 +17415,24 @@ static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn,
         value->added += added;
     } else {
         uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
-        for (; lost; lost &= lost - 1)
-            registers[rea__lowest_bit(lost)] = rea__fresh_value(insn->address << 4 ^ lost);
+        for (; lost; lost &= lost - 1) {
+            rea__provenance *value = &registers[rea__lowest_bit(lost)];
+            *value = rea__fresh_value(insn->address << 16 ^ lost);
+            value->is_computed = shape->op != REA__OP_CALL || value == &registers[REA__RSP];
+        }
     }
 }
 
 /* `path` leads back from the call. */
 static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
-                            rea__call_arguments *call) {
+                            rea__call_setup *call) {
     const rea__node *nodes = walker->nodes.items;
     rea__provenance registers[REA__GENERAL_COUNT];
     for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    registers[REA__RSP].is_computed = true;
+    registers[REA__RBP].is_computed =
+        walker->level != REA__HEIGHTS ||
+        nodes[path[length - 1]].frame_pointer != REA__NO_FRAME_POINTER;
     unsigned word = walker->machine.word;
     uint64_t top = 0; /* of the stack, where i386 has the first argument */
     for (size_t i = length; i-- > 1;) {
@@ -17193,53 +17444,86 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
         rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
         for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
-            registers[r].has_slot = false;
+            registers[r].has_slot = registers[r].is_global = false;
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (!target.has_slot || target.added) return;
+    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_GLOBAL;
+    if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
-        call->passes_object |= registers[r].number == target.table_source &&
-                               rea__argument_mask(walker->image, REA__BIT(r)) & 3;
+    bool is_virtual = false, passes_object = false;
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++) {
+        if (!(rea__argument_mask(walker->image, REA__BIT(r)) & 3)) continue;
+        is_virtual |= registers[r].number == target.table_source;
+        passes_object |= registers[r].number == target.table_object;
+    }
     if (word == 4)
-        call->passes_object =
+        is_virtual =
             target.table_source &&
             (top == target.table_source ||
              (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (target.slot || call->passes_object) call->slot = (int32_t)target.slot;
+    if (!target.slot && !is_virtual && !passes_object) return;
+    if (!target.table_source && call->slot != REA__NO_SLOT) return;
+    call->slot = (int32_t)target.slot;
+    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
+    call->source = is_virtual            ? REA__FROM_VTABLE
+                   : passes_object       ? REA__FROM_METHODS
+                   : target.table_source ? REA__FROM_TABLE
+                                         : REA__FROM_FIELD;
 }
 
-/* Only the call's own block counts: a value set before a branch may be meant for the other way. */
+/* A value that is set before a branch may be meant for the other way, so it shows no argument. But
+ * if it is one, it still shows its kind. */
 static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
-                             rea__call_arguments *call) {
+                             rea__call_setup *call) {
     enum { FIRST_PAGE = 4096 };
     const rea__node *nodes = walker->nodes.items;
-    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, numbers = 0;
+    /* A compiler knows that such an image lies in the first 4 GiB. */
+    bool has_short_addresses = walker->image->is_fixed || walker->image->is_object;
+    bool has_branched = false;
+    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, nulls = 0;
+    uint32_t integers = rea__general_bit(nodes[path[0]].insn.shape.from); /* code is no data */
     for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
         const rea__insn *insn = &nodes[path[i]].insn;
         const rea__shape *shape = &insn->shape;
-        if (shape->op >= REA__OP_BRANCH) break;
-        uint32_t fresh = shape->to < REA__GENERAL_COUNT ? REA__BIT(shape->to) & ~written : 0;
-        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
-            shape->op == REA__OP_LEA)
-            passed |= fresh & ~read;
-        if (shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE && shape->width >= 4 &&
-            (uint64_t)insn->immediate < FIRST_PAGE)
-            numbers |= fresh;
+        if (shape->op > REA__OP_JUMP) break;
+        has_branched |= shape->op >= REA__OP_BRANCH;
+        uint32_t fresh = rea__general_bit(shape->to) & shape->writes & ~written;
+        bool sets = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
+                    shape->op == REA__OP_LEA;
+        if (sets && !has_branched) passed |= fresh & ~read;
+        if (shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE)
+            integers |= shape->width == 4 && !has_short_addresses ? fresh : 0;
+        else if (shape->width >= 4 && (uint64_t)insn->immediate < FIRST_PAGE)
+            *(insn->immediate ? &integers : &nulls) |= fresh;
         written |= shape->writes;
         read |= shape->reads;
     }
     call->passed = rea__argument_mask(walker->image, passed);
-    call->numbers = rea__argument_mask(walker->image, numbers);
+    call->integers = rea__argument_mask(walker->image, integers);
+    call->nulls = rea__argument_mask(walker->image, nulls);
 }
 
-void rea__look_behind_call(const rea__call_context *caller, rea_id node,
-                           rea__call_arguments *call) {
-    const rea__walker *walker = caller->walker;
-    /* Code that no edge reaches may bring its own values. */
-    if (walker->machine.word == 8 && !walker->adopted &&
-        caller->graph->functions.items[caller->function].frame.kind != REA_FRAME_UNKNOWN)
-        call->prepared = rea__find_prepared(caller, node);
+/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
+static bool rea__tests_result(const rea__walker *walker, rea_id id) {
+    enum { REACH = 8 };
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op != REA__OP_CALL || rea__may_not_return(walker, node)) return false;
+    for (unsigned i = 0; i < REACH && node->marks & REA__GOES_ON; i++) {
+        id = rea__reached_at(walker, rea__insn_end(&node->insn));
+        if (id == REA_NONE) break;
+        node = &walker->nodes.items[id];
+        bool tests = node->insn.shape.op == REA__OP_TEST || node->insn.shape.op == REA__OP_COMPARE;
+        if (tests && node->insn.shape.reads & REA__BIT(REA__RAX)) return true;
+        if (node->insn.shape.op >= REA__OP_BRANCH || node->insn.shape.writes & REA__BIT(REA__RAX))
+            break;
+    }
+    return false;
+}
+
+void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
+    const rea__walker *walker = student->walker;
+    call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
+    call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
     rea_id path[REA__SETUP_REACH] = {node};
     size_t length = 1;
     while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
@@ -18087,6 +18371,277 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
+/* ---- src/graph/copies.c ---- */
+/* Where code copies a word from one record to another. A method that is copied so can be called
+ * through the field that it was copied to.
+ *
+ * Each load of a word from a record is followed to where it is stored, also through one return,
+ * unless it turns out to be a number or the address of data. Making the address of a part of a
+ * record, and calling through that, counts as a copy too. Records have no types here, so only the
+ * offsets are kept. */
+
+typedef struct rea__word_load {
+    rea__sighting sighting;
+    /* Its index in the record, or REA__ANY_ELEMENT; for a part, the index at which that starts. */
+    int32_t word;
+} rea__word_load;
+
+typedef REA__ARRAY(rea__word_load) rea__word_loads;
+
+/* A word that goes through a vector register. */
+typedef struct rea__word_move {
+    uint64_t to; /* the bit of its offset, or 0 for a global */
+    rea_id module;
+    uint32_t word;
+} rea__word_move;
+
+typedef struct rea__copy_search {
+    rea__study *study;
+    rea__ids functions;
+    rea__copies *const *copies;
+    rea__word_loads loads[REA__MAX_THREADS], parts[REA__MAX_THREADS];
+    REA__ARRAY(rea__word_move) moved[REA__MAX_THREADS];
+} rea__copy_search;
+
+static uint32_t rea__word_of(int64_t offset) {
+    return (uint32_t)REA__MIN((uint64_t)offset / 8, (uint64_t)REA__COPIED_WORDS - 1);
+}
+
+/* The offset of a memory operand in its record, or in the one around that if the code just made the
+ * address of a part. */
+static int64_t rea__field_offset(const rea__walker *walker, const rea__node *node) {
+    unsigned base = node->insn.shape.base;
+    int64_t part = base < REA__GENERAL_COUNT ? rea__offset_in(walker, node, base) : 0;
+    return node->insn.displacement + REA__MAX(part, (int64_t)0);
+}
+
+/* Unoptimized code adds the index first. */
+static bool rea__is_indexed(const rea__walker *walker, const rea__node *node) {
+    if (node->insn.shape.index != REA__ABSENT) return true;
+    const rea__node *setter = rea__setter_of(walker, node, node->insn.shape.base);
+    const rea__shape *shape = setter ? &setter->insn.shape : NULL;
+    return shape && ((shape->op == REA__OP_ADD && shape->from != REA__IMMEDIATE) ||
+                     (shape->op == REA__OP_LEA && shape->index != REA__ABSENT));
+}
+
+/* Most loads show within a few instructions that they are of no pointer to code. */
+static bool rea__is_soon_data(const rea__walker *walker, const rea__node *node) {
+    enum { REACH = 6 };
+    uint32_t holder = REA__BIT(node->insn.shape.to);
+    for (unsigned i = 0; i < REACH && (node = rea__next_in_line(walker, node)) != NULL; i++) {
+        const rea__shape *shape = &node->insn.shape;
+        if (shape->reads & holder && (rea__address_registers(shape) & holder ||
+                                      (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)))
+            return true;
+        if (shape->writes & holder) break;
+    }
+    return false;
+}
+
+static bool rea__stores_vector(const rea__shape *shape) {
+    return shape->to == REA__MEMORY && shape->from == REA__UNTRACKED && shape->memory_width >= 16;
+}
+
+/* An instruction record does not say which vector register it names. So a load may feed the next
+ * store, and one more for each load that lies between or just before, unless one has its own
+ * offset, as in the copy of a whole record. A single word goes this way only if it is a real
+ * number. */
+static void rea__pair_vectors(rea__copy_search *search, rea__job *job, const rea__student *student,
+                              const rea__node *load) {
+    enum { REACH = 12 };
+    const rea__walker *walker = student->walker;
+    size_t count = search->moved[job->worker].count;
+    unsigned width = load->insn.shape.memory_width, in_flight = 1;
+    int64_t source = rea__field_offset(walker, load);
+    const rea__node *node = load;
+    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
+        node = &walker->nodes.items[node->previous];
+        if (node->insn.shape.op == REA__OP_CALL) break;
+        in_flight += node->insn.shape.to == REA__UNTRACKED;
+        if (rea__stores_vector(&node->insn.shape) && in_flight == 1) break;
+    }
+    node = load;
+    for (unsigned i = 0; i < REACH && in_flight && (node = rea__next_in_line(walker, node)) != NULL;
+         i++) {
+        const rea__shape *shape = &node->insn.shape;
+        in_flight += shape->to == REA__UNTRACKED;
+        if (!rea__stores_vector(shape)) continue;
+        in_flight--;
+        int64_t target = rea__field_offset(walker, node);
+        if (target == source && shape->base != REA__RSP && shape->memory_width == width) {
+            search->moved[job->worker].count = count;
+            return;
+        }
+        bool is_global = shape->base >= REA__GENERAL_COUNT;
+        for (unsigned at = 0; at < shape->memory_width; at += 8) {
+            int64_t offset = target + at;
+            rea__word_move moved = {is_global ? 0 : rea__slot_bit((uint64_t)offset, 8),
+                                    walker->entry.module, rea__word_of(source + at % width)};
+            if (is_global || (offset >= 0 && shape->base != REA__RSP))
+                REA__PUSH(&job->scratch, search->moved[job->worker], moved);
+        }
+    }
+}
+
+/* A long record is copied by a string instruction or by memcpy, with a constant size. */
+static void rea__add_long_copy(rea__copy_search *search, rea__job *job, const rea__student *student,
+                               const rea__node *node) {
+    enum { FEWEST_BYTES = 24 };
+    const rea__walker *walker = student->walker;
+    const rea__shape *shape = &node->insn.shape;
+    unsigned to = REA__RDI, from = REA__RSI, count = REA__RCX, unit = shape->memory_width;
+    if (shape->op != REA__OP_OTHER) {
+        const rea__site *site = rea__site_at(student, node->insn.address);
+        if (!site || !rea__copies_memory(student->graph,
+                                         rea__function_of(student->graph->program, site->target)))
+            return;
+        bool is_windows = walker->image->is_windows;
+        to = is_windows ? REA__RCX : REA__RDI;
+        from = is_windows ? REA__RDX : REA__RSI;
+        count = is_windows ? REA__R8 : REA__RDX;
+        unit = 1;
+    }
+    const rea__node *size = rea__setter_of(walker, node, count),
+                    *place = rea__setter_of(walker, node, to);
+    if (!size || size->insn.shape.op != REA__OP_MOVE || size->insn.shape.from != REA__IMMEDIATE)
+        return;
+    uint64_t bytes =
+        REA__MIN((uint64_t)size->insn.immediate * unit, (uint64_t)8 * REA__COPIED_WORDS);
+    bool is_global = place && place->insn.shape.op == REA__OP_LEA
+                         ? place->insn.shape.base == REA__ABSENT
+                         : place && place->insn.shape.from == REA__IMMEDIATE &&
+                               place->insn.shape.op == REA__OP_MOVE;
+    int64_t source = rea__offset_in(walker, node, from), target = rea__offset_in(walker, node, to);
+    if (bytes < FEWEST_BYTES || (source | target) < 0 || (source | target) % 8 ||
+        (source == target && !is_global))
+        return;
+    for (int64_t at = 0; (uint64_t)at < bytes; at += 8) {
+        rea__word_move moved = {is_global ? 0 : rea__slot_bit((uint64_t)(target + at), 8),
+                                walker->entry.module, rea__word_of(source + at)};
+        REA__PUSH(&job->scratch, search->moved[job->worker], moved);
+    }
+}
+
+static void rea__list_loads(rea__job *job, void *context, size_t index) {
+    rea__copy_search *search = (rea__copy_search *)context;
+    rea_id f = search->functions.items[index];
+    const rea__student *student = rea__study_function(search->study, job, f);
+    for (size_t id = 0; student && id < student->walker->nodes.count; id++) {
+        const rea__node *node = &student->walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED)) continue;
+        int64_t part = rea__offset_added(&node->insn);
+        rea__word_load load = {{node->insn.address, 0, f, false}, (int32_t)(part / 8)};
+        if (part && part % 8 == 0) REA__PUSH(&job->scratch, search->parts[job->worker], load);
+        bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
+                            shape->traits & REA__LOADS && shape->traits & REA__STORES;
+        if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
+            (shape->op == REA__OP_OTHER && moves_string))
+            rea__add_long_copy(search, job, student, node);
+        if (shape->from != REA__MEMORY || shape->memory_width < 8 ||
+            shape->base >= REA__GENERAL_COUNT || shape->base == REA__RSP ||
+            node->insn.displacement < 0)
+            continue;
+        bool is_indexed = rea__is_indexed(student->walker, node);
+        load.word = is_indexed ? REA__ANY_ELEMENT
+                               : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
+        if (shape->op == REA__OP_OTHER && shape->to == REA__UNTRACKED && !is_indexed)
+            rea__pair_vectors(search, job, student, node);
+        else if ((shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_IF) &&
+                 shape->to < REA__GENERAL_COUNT && !rea__is_soon_data(student->walker, node))
+            REA__PUSH(&job->scratch, search->loads[job->worker], load);
+    }
+}
+
+/* Gathers every thread's list in the first, and follows them. */
+static const rea__fate *rea__follow_loads(rea__copy_search *search, rea__word_loads *lists,
+                                          bool seeks_code) {
+    rea__arena *arena = &search->study->job->scratch;
+    rea__word_loads all;
+    rea__sightings sightings;
+    REA__ZERO(all);
+    REA__ZERO(sightings);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < lists[w].count; i++) {
+            REA__PUSH(arena, all, lists[w].items[i]);
+            REA__PUSH(arena, sightings, lists[w].items[i].sighting);
+        }
+        REA__ZERO(lists[w]);
+    }
+    lists[0] = all;
+    return rea__find_fates(search->study, &sightings, seeks_code);
+}
+
+static rea__copies *rea__copies_in(const rea__copy_search *search, rea_id function) {
+    return search->copies[search->study->graph->functions.items[function].module];
+}
+
+/* Returns, by function, the word that it may return, plus 1: that of a getter. */
+static const uint16_t *rea__add_loads(rea__copy_search *search) {
+    const rea_graph *graph = search->study->graph;
+    const rea__fate *fates = rea__follow_loads(search, search->loads, true);
+    uint16_t *returned = REA__NEW(&search->study->job->scratch, uint16_t, graph->functions.count);
+    for (size_t i = 0; i < search->loads[0].count; i++) {
+        const rea__word_load *load = &search->loads[0].items[i];
+        rea_id f = load->sighting.function;
+        if (fates[i].flags & REA__IS_LOST) continue;
+        rea__copies_in(search, f)->to[load->word] |= fates[i].stored_at;
+        rea__copies_in(search, f)->to_global[load->word] |=
+            (fates[i].flags & REA__IS_STORED_IN_GLOBAL) != 0;
+        if (fates[i].flags & REA__IS_RETURNED)
+            returned[f] = (uint16_t)REA__MAX(returned[f], load->word + 1);
+    }
+    search->loads[0].count = 0;
+    return returned;
+}
+
+static void rea__add_parts(rea__copy_search *search) {
+    const rea__fate *fates = rea__follow_loads(search, search->parts, false);
+    for (size_t i = 0; i < search->parts[0].count; i++) {
+        const rea__word_load *part = &search->parts[0].items[i];
+        for (uint64_t slots = fates[i].called_at; slots; slots &= slots - 1) {
+            int64_t word = (int64_t)part->word + rea__lowest_bit(slots);
+            if (word >= 0)
+                rea__copies_in(search, part->sighting.function)->to[rea__word_of(8 * word)] |=
+                    (uint64_t)1 << rea__lowest_bit(slots);
+        }
+    }
+}
+
+void rea__find_copies(rea__study *study, rea__copies *const *copies) {
+    rea__job *job = study->job;
+    const rea_graph *graph = study->graph;
+    rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
+    search->study = study;
+    search->copies = copies;
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (rea__copies_in(search, f)) REA__PUSH(&job->scratch, search->functions, f);
+    rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < search->moved[w].count; i++) {
+            const rea__word_move *moved = &search->moved[w].items[i];
+            copies[moved->module]->to[moved->word] |= moved->to;
+            copies[moved->module]->to_global[moved->word] |= !moved->to;
+        }
+    }
+    rea__add_parts(search);
+    const uint16_t *returned = rea__add_loads(search);
+    for (size_t i = 0; i < search->functions.count; i++) {
+        rea_id f = search->functions.items[i];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        for (uint32_t s = 0; s < routine->site_count; s++) {
+            const rea__site *site = &routine->sites[s];
+            rea_id to = rea__target_function(site->target);
+            if (to == REA_NONE || site->is_tail || !returned[to] ||
+                rea__copies_in(search, to) != rea__copies_in(search, f))
+                continue;
+            rea__word_load result = {{site->address, 0, f, false}, returned[to] - 1};
+            REA__PUSH(&job->scratch, search->loads[0], result);
+        }
+    }
+    rea__add_loads(search);
+}
+
 /* ---- src/graph/depth.c ---- */
 /* Longest paths. Components are solved callees first, so without cycles the result is exact.
  *
@@ -18414,6 +18969,392 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
         rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
         if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
     }
+}
+
+/* ---- src/graph/fates.c ---- */
+/* What becomes of an address that code takes: at which offsets it is stored, and what is read
+ * through it.
+ *
+ * A leg follows it through one function, along every path, in registers and in slots of the frame.
+ * Where it is an argument of a known callee, a leg from that one's entry goes on; the fate of a leg
+ * includes those of all legs that it leads to. It is not followed out of other memory. Whatever the
+ * trace does not understand loses it. */
+
+/* The marks of a node say what may hold the address before it runs: general registers, then any
+ * vector register, then slots of the frame. */
+#define REA__IN_VECTOR REA__BIT(REA__GENERAL_COUNT)
+#define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
+#define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
+
+typedef struct rea__leg_link {
+    rea_id from, to; /* legs; at first `to` is the callee */
+    uint8_t place;
+} rea__leg_link;
+
+typedef struct rea__leg {
+    rea__sighting sighting;
+    uint8_t place; /* the register at the entry, or REA__ABSENT for an instruction */
+} rea__leg;
+
+typedef struct rea__fate_search {
+    rea__study *study;
+    bool seeks_code;
+    REA__ARRAY(rea__leg) legs;
+    REA__ARRAY(rea__fate) fates; /* by leg */
+    rea__addresses order;        /* the legs of this round, each under its function */
+    rea__ids groups;             /* where each function starts in that, and then the end */
+    REA__ARRAY(rea__leg_link) handovers[REA__MAX_THREADS];
+} rea__fate_search;
+
+typedef struct rea__trail {
+    rea__fate_search *search;
+    rea__job *job;
+    rea__student *student;
+    bool has_places; /* student->places are those of this function */
+    rea_id leg;
+    rea__fate fate;
+    uint64_t spills[REA__MOST_SPILLS];
+    unsigned spill_count;
+} rea__trail;
+
+/* The marks of the slots that an operand in the frame overlaps. */
+static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t marks = 0;
+    for (unsigned i = 0; i < trail->spill_count && rea__is_in_frame(shape); i++)
+        if (trail->spills[i] - rea__frame_place(node) < shape->memory_width ||
+            shape->index != REA__ABSENT)
+            marks |= REA__BIT(REA__FIRST_SPILL + i);
+    return marks;
+}
+
+/* A record in the frame starts where the nearest address that the function makes does. Returns the
+ * mark of the slot. */
+static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
+    const rea__addresses *starts = &trail->student->places;
+    if (!trail->has_places) rea__find_frame_addresses(trail->student);
+    trail->has_places = true;
+    size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
+    uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
+    if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
+    unsigned i = 0;
+    while (i < trail->spill_count && trail->spills[i] != place) i++;
+    if (i == REA__MOST_SPILLS) {
+        if (is_sure) trail->fate.flags |= REA__IS_LOST;
+        return 0;
+    }
+    trail->spills[i] = place;
+    trail->spill_count = REA__MAX(trail->spill_count, i + 1);
+    return REA__BIT(REA__FIRST_SPILL + i);
+}
+
+/* A vector may have the address in any of its words. Returns the marks of the slots. */
+static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t marks = 0;
+    trail->fate.flags |= REA__IS_STORED;
+    if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
+    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) {
+        trail->fate.flags |=
+            shape->index == REA__ABSENT ? REA__IS_STORED_IN_GLOBAL : REA__IS_STORED_IN_ARRAY;
+        /* It may be loaded back from an array in the frame. */
+        if (shape->base == REA__RSP) trail->fate.flags |= REA__IS_LOST;
+        return 0;
+    }
+    int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
+    for (unsigned at = 0; at < shape->memory_width; at += 8) {
+        int64_t offset = node->insn.displacement + at;
+        if (part && offset + part >= 0)
+            trail->fate.stored_at |= rea__slot_bit((uint64_t)(offset + part), 8);
+        if (rea__is_in_frame(shape))
+            marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
+        if (shape->base != REA__RSP && offset >= 0)
+            trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
+        else if (!rea__is_in_frame(shape))
+            trail->fate.flags |= REA__IS_STORED_IN_ARRAY;
+    }
+    return marks;
+}
+
+/* Whether the word that an instruction loads is about to be called. */
+static bool rea__loads_target(const rea__walker *walker, const rea__node *node) {
+    enum { REACH = 16 };
+    uint32_t holders = 0;
+    for (unsigned i = 0; i < REACH && node; i++, node = rea__next_in_line(walker, node)) {
+        const rea__shape *shape = &node->insn.shape;
+        bool has_it = !i || holders & rea__general_bit(shape->from);
+        if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP) return has_it;
+        holders &= ~shape->writes;
+        if (has_it && shape->op == REA__OP_MOVE) holders |= rea__general_bit(shape->to);
+        if (!holders) break;
+    }
+    return false;
+}
+
+static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
+    const rea__insn *insn = &node->insn;
+    const rea__shape *shape = &insn->shape;
+    bool is_call = shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP;
+    if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
+        rea__loads_target(trail->student->walker, node))
+        trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
+    if (trail->search->seeks_code)
+        trail->fate.flags |= REA__IS_LOST;
+    else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
+        trail->fate.flags |= REA__IS_MOVED;
+    else if (shape->traits & REA__LOADS && shape->op != REA__OP_COMPARE &&
+             !(is_call && shape->base != REA__ABSENT))
+        for (unsigned at = 0; at + 8 <= shape->memory_width; at += 8)
+            trail->fate.read_at |= rea__slot_bit(
+                at + (shape->base == REA__ABSENT ? 0 : (uint64_t)insn->displacement), 8);
+}
+
+static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
+    const rea__student *student = trail->student;
+    const rea_graph *graph = student->graph;
+    const rea__image *image = student->walker->image;
+    if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
+    if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
+    rea_id callee = rea__function_of(graph->program, site->target);
+    const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
+    if (rea__copies_memory(graph, callee) && rea__argument_mask(image, holders) & 3)
+        trail->fate.flags |= REA__IS_LOST;
+    if (callee >= graph->routine_count || site->kind != REA__SITE_DIRECT ||
+        rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create"
+                             " pthread_once qsort ",
+                             name)) {
+        bool is_import = callee != REA_NONE && callee >= graph->routine_count;
+        trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
+        return;
+    }
+    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++) {
+        rea__leg_link handover = {trail->leg, callee, (uint8_t)r};
+        if (rea__argument_mask(image, holders & REA__BIT(r)))
+            REA__PUSH(&trail->job->scratch, trail->search->handovers[trail->job->worker], handover);
+    }
+}
+
+/* Returns what holds the address after an instruction. `is_source` says that its source operand
+ * spells the address out. */
+static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t holders,
+                           bool is_source) {
+    const rea__shape *shape = &node->insn.shape;
+    const rea__image *image = trail->student->walker->image;
+    uint32_t addressing = rea__address_registers(shape);
+    uint32_t spills =
+        holders >> REA__FIRST_SPILL && addressing ? rea__spills_under(trail, node) : 0;
+    uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
+    bool has_it = is_source || holders & rea__general_bit(shape->from) ||
+                  (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
+    if (holders & addressing && shape->op != REA__OP_NOP) rea__use_as_address(trail, node);
+    switch (shape->op) {
+    case REA__OP_COMPARE:
+    case REA__OP_TEST:
+    case REA__OP_NOP:
+    case REA__OP_POP: return after;
+    case REA__OP_RETURN:
+        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX)))
+            trail->fate.flags |= REA__IS_RETURNED;
+        return 0;
+    case REA__OP_BRANCH:
+    case REA__OP_JUMP: return after;
+    case REA__OP_CALL: {
+        uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
+        bool is_kept = after & lost && !rea__call_clobbers(trail->student, node);
+        return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
+    }
+    case REA__OP_LEA:
+    case REA__OP_MOVE:
+    case REA__OP_MOVE_IF:
+        if (shape->to == REA__MEMORY && !has_it)
+            return shape->width >= 8 && shape->index == REA__ABSENT ? after & ~spills : after;
+        if (!has_it) return after;
+        return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
+                                                 : rea__general_bit(shape->to));
+    case REA__OP_OTHER:
+        if (shape->to == REA__UNTRACKED && has_it) return after | REA__IN_VECTOR;
+        if (shape->from == REA__UNTRACKED && holders & REA__IN_VECTOR && shape->width >= 8)
+            return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
+                                                     : rea__general_bit(shape->to));
+        break;
+    default: break;
+    }
+    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
+    return after;
+}
+
+/* The instruction that holds a byte, or REA_NONE. */
+static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
+    for (unsigned back = 0; back < 15; back++) {
+        rea_id id = rea__reached_at(walker, address - back);
+        if (id != REA_NONE) return back < walker->nodes.items[id].insn.shape.length ? id : REA_NONE;
+    }
+    return REA_NONE;
+}
+
+/* Marks the nodes after the instruction that takes the address. */
+static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sighting) {
+    rea_id id = rea__node_over(trail->student->walker, sighting->address);
+    if (id == REA_NONE) {
+        trail->fate.flags |= REA__IS_LOST;
+        return;
+    }
+    const rea__node *node = &trail->student->walker->nodes.items[id];
+    const rea__insn *insn = &node->insn;
+    const rea__shape *shape = &insn->shape;
+    bool is_immediate =
+        shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == sighting->value;
+    if (sighting->value && !is_immediate) {
+        if ((uint64_t)insn->displacement != sighting->value) return;
+        if (shape->base != REA__ABSENT || shape->index != REA__ABSENT) {
+            trail->fate.flags |= REA__IS_LOST;
+            return;
+        }
+        if (shape->op != REA__OP_LEA) {
+            rea__use_as_address(trail, node);
+            return;
+        }
+    }
+    if (sighting->may_be_guess && shape->op == REA__OP_COMPARE) return;
+    if (!sighting->may_be_guess) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = !sighting->value && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
+    uint32_t holders = shape->op == REA__OP_CALL && trail->search->seeks_code ? REA__BIT(REA__RAX)
+                       : makes_it ? rea__general_bit(shape->to)
+                                  : 0;
+    rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
+}
+
+static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
+    rea__student *student = trail->student;
+    const rea__walker *walker = student->walker;
+    rea__clear_marks(student);
+    if (leg->place == REA__ABSENT)
+        rea__start_at_sighting(trail, &leg->sighting);
+    else
+        rea__mark_node(student, 0, REA__BIT(leg->place));
+    /* The budget of a leg does not depend on the others, nor so on what else is asked. */
+    enum { MOST_STEPS = 1 << 14 };
+    for (size_t steps = 0; student->queue.count && !(trail->fate.flags & REA__IS_LOST); steps++) {
+        rea_id id = student->queue.items[--student->queue.count];
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        uint32_t holders = student->marks.items[id];
+        if (leg->sighting.may_be_guess && shape->op == REA__OP_COMPARE && shape->reads & holders)
+            continue;
+        if (steps == MOST_STEPS) trail->fate.flags |= REA__IS_LOST;
+        uint32_t after = rea__carry(trail, node, holders, false);
+        bool may_leave = shape->op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON);
+        const rea__site *site =
+            may_leave && holders & 0x3c7 ? rea__site_at(student, node->insn.address) : NULL;
+        if (site) rea__hand_over(trail, site, holders);
+        if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
+            trail->fate.flags |= REA__IS_KEPT;
+        if (after) rea__mark_successors(student, id, after);
+    }
+}
+
+static void rea__follow_legs(rea__job *job, void *context, size_t group) {
+    rea__fate_search *search = (rea__fate_search *)context;
+    const rea_graph *graph = search->study->graph;
+    const uint64_t *next = search->order.items + search->groups.items[group];
+    const uint64_t *end = search->order.items + search->groups.items[group + 1];
+    rea_id f = (rea_id)(*next >> 32);
+    rea__trail trail;
+    REA__ZERO(trail);
+    trail.search = search;
+    trail.job = job;
+    if (f != REA_NONE && graph->functions.items[f].frame.kind != REA_FRAME_UNKNOWN &&
+        !rea__image_of(graph, graph->functions.items[f].module)->is_go)
+        trail.student = rea__study_function(search->study, job, f);
+    /* va_arg reads an argument back through a pointer. A round has only one kind of leg. */
+    bool is_opaque = !trail.student || (search->legs.items[(rea_id)*next].place != REA__ABSENT &&
+                                        rea__takes_any_number(trail.student));
+    for (; next < end; next++) {
+        trail.leg = (rea_id)*next;
+        trail.spill_count = 0;
+        REA__ZERO(trail.fate);
+        if (trail.student) rea__follow_leg(&trail, &search->legs.items[trail.leg]);
+        if (!trail.student || (is_opaque && trail.spill_count)) trail.fate.flags |= REA__IS_LOST;
+        search->fates.items[trail.leg] = trail.fate;
+    }
+}
+
+static void rea__follow_round(rea__fate_search *search) {
+    rea__job *job = search->study->job;
+    rea__addresses *order = &search->order;
+    order->count = search->groups.count = 0;
+    for (size_t i = search->fates.count; i < search->legs.count; i++)
+        REA__PUSH(&job->scratch, *order,
+                  (uint64_t)search->legs.items[i].sighting.function << 32 | i);
+    REA__RESERVE(&job->scratch, search->fates, search->legs.count);
+    search->fates.count = search->legs.count;
+    rea__sort(&job->scratch, order->items, order->count, sizeof *order->items);
+    for (size_t i = 0; i <= order->count; i++)
+        if (!i || i == order->count || (order->items[i] ^ order->items[i - 1]) >> 32)
+            REA__PUSH(&job->scratch, search->groups, (uint32_t)i);
+    rea__parallel(job, "narrowing targets", search->groups.count - 1, 32, rea__follow_legs, search);
+}
+
+/* Adds each leg's fate to those that lead to it. What a callee returns may only be left in rax. */
+static void rea__spread_fates(rea__arena *arena, rea__fate *fates, size_t count,
+                              const rea__leg_link *all, size_t handover_count) {
+    const uint32_t *first;
+    const rea__leg_link *handovers =
+        REA__GROUP_BY(arena, rea__leg_link, to, all, handover_count, count, &first);
+    rea__ids queue;
+    REA__ZERO(queue);
+    for (rea_id leg = 0; leg < count; leg++) REA__PUSH(arena, queue, leg);
+    while (queue.count) {
+        rea_id leg = queue.items[--queue.count];
+        rea__fate added = fates[leg];
+        for (uint32_t i = first[leg]; i < first[leg + 1]; i++) {
+            rea__fate *fate = &fates[handovers[i].from];
+            if (!((added.stored_at & ~fate->stored_at) | (added.read_at & ~fate->read_at) |
+                  (added.called_at & ~fate->called_at) | (added.flags & ~fate->flags)))
+                continue;
+            fate->stored_at |= added.stored_at;
+            fate->read_at |= added.read_at;
+            fate->called_at |= added.called_at;
+            fate->flags |= added.flags;
+            REA__PUSH(arena, queue, handovers[i].from);
+        }
+    }
+}
+
+const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
+                                 bool seeks_code) {
+    rea__arena *arena = &study->job->scratch;
+    rea__fate_search *search = REA__NEW(arena, rea__fate_search, 1);
+    search->study = study;
+    search->seeks_code = seeks_code;
+    for (size_t i = 0; i < sightings->count; i++) {
+        rea__leg leg = {sightings->items[i], REA__ABSENT};
+        REA__PUSH(arena, search->legs, leg);
+    }
+    REA__ARRAY(rea__leg_link) all;
+    rea__map leg_of; /* by callee and register */
+    REA__ZERO(all);
+    REA__ZERO(leg_of);
+    while (search->fates.count < search->legs.count) {
+        rea__follow_round(search);
+        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+            for (size_t i = 0; i < search->handovers[w].count; i++) {
+                rea__leg_link handover = search->handovers[w].items[i];
+                rea__leg leg = {{0, 0, handover.to, false}, handover.place};
+                uint32_t *id =
+                    rea__map_place(arena, &leg_of, (uint64_t)handover.to << 8 | leg.place);
+                if (*id == REA_NONE) {
+                    *id = (uint32_t)search->legs.count;
+                    REA__PUSH(arena, search->legs, leg);
+                }
+                handover.to = *id;
+                REA__PUSH(arena, all, handover);
+            }
+            search->handovers[w].count = 0;
+        }
+    }
+    rea__spread_fates(arena, search->fates.items, search->fates.count, all.items, all.count);
+    return search->fates.items;
 }
 
 /* ---- src/graph/find.c ---- */
@@ -18920,7 +19861,7 @@ const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module,
 /* Ids and indices are 32 bits wide, and REA_NONE is not one. */
 #define REA__MOST_GRAPH_ITEMS ((size_t)1 << 30)
 
-static void *rea__graph_lock(const rea_graph *graph) {
+void *rea__graph_lock(const rea_graph *graph) {
 #ifdef REA_NO_THREADS
     (void)graph;
     return NULL;
@@ -19110,7 +20051,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PARTS_FOR_TARGETS},
+        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PART_NARROWING},
         {rea__build_words, REA__PART_NAMES},
         {rea__build_uses, 0},
         {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
@@ -19550,6 +20492,192 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     return reader.hints;
 }
 
+/* ---- src/graph/homes.c ---- */
+/* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
+ * Each pointer in data and each instruction that takes the address adds to that. */
+
+/* ---- src/graph/methods.h ---- */
+/* The search for tables of methods. It has two steps, since what code does with a table's address
+ * and what its functions do with their arguments are found for many at once. */
+#ifndef REA__METHODS_H
+#define REA__METHODS_H
+
+
+/* Some of image->pointers, which may hold several tables. */
+typedef struct rea__run_of_pointers {
+    rea_id module;
+    size_t first_pointer, end_pointer;
+    size_t first_sighting, end_sighting; /* the code that mentions it */
+    uint64_t low;                        /* the lowest place at which a table may start */
+    uint64_t high;                       /* from here on, code may do anything with the pointers */
+    /* These hold a rea__slot_bit, counted from `low`, for each address that is handed about: */
+    uint64_t starts;
+    uint64_t headed; /* other fields come before the first function */
+    uint64_t mixed;  /* the functions up to the next start have several types */
+} rea__run_of_pointers;
+
+typedef struct rea__method_search {
+    rea__study *study;
+    const rea__pointer_tables *tables; /* by module */
+    uint32_t **run_of; /* by module and pointer: 0 until it is known, 1 for none, else 2 + run */
+    REA__ARRAY(rea__run_of_pointers) runs;
+    rea__sightings sightings; /* whose fates are wanted; the caller may add its own at the end */
+    rea__ids members;         /* the same, for the functions whose arguments are */
+    const rea__fate *fates;
+} rea__method_search;
+
+/* The run around a pointer, if that may hold a table of methods; else NULL. The first call adds it.
+ */
+REA__INTERNAL const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module,
+                                                        size_t index);
+
+REA__INTERNAL void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
+                                   const rea__function_arguments *arguments);
+
+/* After that: the REA__TO_ bits of a pointer that stays in a table of methods, or 0. */
+REA__INTERNAL unsigned rea__ways_of_method(const rea__method_search *search,
+                                           const rea__run_of_pointers *run, uint64_t place);
+
+/* Code reads an address from the GOT to do anything with it. */
+REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
+    const char *section = rea__segment_at(image, place)->name;
+    return section && !strncmp(section, ".got", 4);
+}
+
+#endif
+
+static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
+    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+}
+
+static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned word) {
+    if (offset / word >= REA__FAR_WORD && offset <= INT32_MAX &&
+        candidate->far_home == REA__NO_SLOT)
+        candidate->far_home = (int32_t)offset;
+    if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
+    candidate->homes |= candidate->slots;
+}
+
+/* The first step for a pointer: a vtable's is done with, and any other's run is listed. */
+static void rea__meet_pointer(rea__method_search *search, const rea_reference *reference,
+                              rea__callable *candidate) {
+    const rea__pointer_tables *tables = &search->tables[reference->module];
+    size_t index = rea__pointer_index(tables->image, reference->address);
+    if (tables->slots[index] != REA__NO_SLOT) {
+        candidate->ways |= REA__TO_VTABLE;
+        rea__add_slot(candidate, (uint64_t)tables->slots[index], tables->word);
+    } else if (!rea__is_in_got(tables->image, reference->address)) {
+        rea__run_over(search, reference->module, index);
+    }
+}
+
+static void rea__add_pointer(rea__method_search *search, const rea_reference *reference,
+                             rea__callable *candidate) {
+    const rea__pointer_tables *tables = &search->tables[reference->module];
+    uint64_t place = reference->address;
+    size_t index = rea__pointer_index(tables->image, place);
+    if (tables->slots[index] != REA__NO_SLOT) return;
+    /* Not every load from the GOT is seen. A virtual function is there to be called or compared. */
+    if (rea__is_in_got(tables->image, place)) {
+        if (tables->word != 8 || !(candidate->ways & REA__TO_VTABLE))
+            candidate->ways |= REA__TO_ANYWHERE;
+        return;
+    }
+    const rea__run_of_pointers *run = rea__run_over(search, reference->module, index);
+    unsigned ways = run ? rea__ways_of_method(search, run, place) : 0;
+    if (ways && (!(candidate->ways & REA__TO_METHODS) || candidate->holder == reference->module)) {
+        candidate->ways |= (uint8_t)ways;
+        candidate->holder = reference->module;
+        for (uint64_t starts = run->starts; starts; starts &= starts - 1) {
+            uint64_t start = run->low + 8 * (uint64_t)rea__lowest_bit(starts);
+            if (start <= place) rea__add_slot(candidate, place - start, 8);
+        }
+    } else {
+        candidate->ways |= REA__TO_DATA;
+        candidate->homes |= (uint64_t)1 << REA__FAR_WORD;
+    }
+    /* Compilers keep an address among their constants, to load it into a vector. */
+    if (rea__is_loaded(tables, place) && REA__RANGE_AT(rea__range, tables->image->constants, place))
+        candidate->ways |= REA__TO_ANYWHERE;
+    /* The table may be part of a larger one. */
+    for (uint64_t words = 0; words < REA__FAR_WORD; words++)
+        if (rea__may_start_table(tables, place - words * tables->word))
+            candidate->homes |= (uint64_t)1 << words;
+}
+
+static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
+    const unsigned unknown = REA__IS_LOST | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
+    /* What was stored from rax is still there at the return. */
+    bool is_result = (fate->flags & (REA__IS_RETURNED | REA__IS_STORED)) == REA__IS_RETURNED;
+    candidate->homes |= fate->stored_at;
+    if (fate->flags & unknown || is_result) candidate->ways |= REA__TO_ANYWHERE;
+    if (fate->flags & (REA__IS_STORED | REA__IS_HANDED_OUT | REA__IS_MOVED))
+        candidate->ways |= REA__TO_FIELD;
+    if (fate->flags & REA__IS_IMPORTED) candidate->ways |= REA__TO_IMPORT;
+    if (fate->flags) candidate->ways |= REA__TO_CALLS;
+}
+
+/* What the resolver of an IFUNC takes goes where the IFUNC's address does, which is nowhere unless
+ * that is taken. glibc also lists the same functions, for its own tests. */
+static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
+    const rea__routine *routine = rea__routine_of(graph, f);
+    const rea__facts *facts = graph->program->flow->facts;
+    if (graph->parts->narrowing->place_of[f] != REA_NONE) return false;
+    rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
+    size_t choice_count;
+    rea__choices_of(graph, f, &choice_count);
+    return choice_count ||
+           (entry != REA_NONE && facts->entries.items[entry].flags & REA__RESOLVER) ||
+           !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
+}
+
+const rea__function_arguments *rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                                               const rea__ids *functions, rea__callable *candidates,
+                                               rea__ids walked) {
+    rea__arena *arena = &study->job->scratch;
+    const rea_graph *graph = study->graph;
+    const rea__references *references = &graph->parts->references;
+    rea__method_search search;
+    REA__ZERO(search);
+    search.study = study;
+    search.tables = tables;
+    search.members = walked;
+    search.run_of = REA__NEW(arena, uint32_t *, graph->program->images.count);
+    rea__addresses takings, pointers; /* each a function's place above that of a reference */
+    REA__ZERO(takings);
+    REA__ZERO(pointers);
+    for (size_t i = 0; i < functions->count; i++) {
+        candidates[i].far_home = REA__NO_SLOT;
+        REA__EACH (r, *references, functions->items[i]) {
+            const rea_reference *reference = &references->items[r];
+            if (rea__is_for_the_loader(graph, reference)) {
+                candidates[i].ways |= REA__TO_VTABLE;
+            } else if (reference->from == REA_NONE) {
+                rea__meet_pointer(&search, reference, &candidates[i]);
+                REA__PUSH(arena, pointers, (uint64_t)i << 32 | r);
+            } else if (!rea__only_resolves(graph, reference->from)) {
+                REA__PUSH(arena, takings, (uint64_t)i << 32 | r);
+            }
+        }
+    }
+    size_t first_taking = search.sightings.count;
+    for (size_t i = 0; i < takings.count; i++) {
+        const rea_reference *reference = &references->items[(uint32_t)takings.items[i]];
+        rea__sighting sighting = {reference->address, 0, reference->from,
+                                  (candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE) != 0};
+        REA__PUSH(arena, search.sightings, sighting);
+    }
+    const rea__fate *fates = rea__find_fates(study, &search.sightings, false);
+    const rea__function_arguments *arguments = rea__find_arguments(study, &search.members);
+    rea__judge_runs(&search, fates, arguments);
+    for (size_t i = 0; i < takings.count; i++)
+        rea__add_fate(&fates[first_taking + i], &candidates[takings.items[i] >> 32]);
+    for (size_t i = 0; i < pointers.count; i++)
+        rea__add_pointer(&search, &references->items[(uint32_t)pointers.items[i]],
+                         &candidates[pointers.items[i] >> 32]);
+    return arguments;
+}
+
 /* ---- src/graph/link.c ---- */
 /* Linking. All definitions of a name are chained in input order. One pass over the inputs finds the
  * archive members that a linker would pull in; then each reference takes the best of its chain:
@@ -19907,6 +21035,192 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     return standings;
 }
 
+/* ---- src/graph/methods.c ---- */
+/* Tables of methods, as C programs have them.
+ *
+ * Such a table lies in a run of three or more pointers to code with only null words between them.
+ * Its address is stored or handed about, and never indexed or moved. It is no plain array: another
+ * field comes first, or its functions have several types. A slot that is loaded through that very
+ * address has left the table. */
+
+#define REA__FEWEST_METHODS 3
+#define REA__MOST_MENTIONS 48
+
+/* Whether the pointer with this index belongs to the same run as the one before it. */
+static bool rea__continues_run(const rea__pointer_tables *tables, size_t index) {
+    const uint64_t *places = tables->image->pointers.items;
+    if (!index || index >= tables->image->pointers.count || tables->slots[index] != REA__NO_SLOT ||
+        tables->slots[index - 1] != REA__NO_SLOT ||
+        places[index] - places[index - 1] > REA__LONGEST_HOLE)
+        return false;
+    for (uint64_t at = places[index - 1] + 8; at < places[index]; at += 8)
+        if (rea__number_at(tables->image, at, 8)) return false;
+    return true;
+}
+
+/* Other modules may do anything with a table that has a public name. */
+static bool rea__has_public_name(const rea__image *image, uint64_t first, uint64_t last) {
+    const rea__symbol *symbols = image->symbols.items;
+    for (size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, last);
+         i-- && symbols[i].address >= first;)
+        if (symbols[i].is_exported || (image->is_object && symbols[i].binding != REA__LOCAL))
+            return true;
+    return false;
+}
+
+/* The function whose main part holds an address, or REA_NONE. */
+static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__routine *routines = graph->program->flow->functions;
+    size_t low = 0, high = graph->routine_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (routines[middle].module < module ||
+            (routines[middle].module == module && routines[middle].address <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || routines[low - 1].module != module) return REA_NONE;
+    const rea__routine *routine = &routines[low - 1];
+    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
+               ? (rea_id)low - 1
+               : REA_NONE;
+}
+
+/* Lists the code that mentions a run. Returns false if the run holds no table of methods. */
+static bool rea__list_mentions(rea__method_search *search, rea__run_of_pointers *run) {
+    const rea__pointer_tables *tables = &search->tables[run->module];
+    const rea__image *image = tables->image;
+    const rea__mention *mentions = tables->mentions.items;
+    uint64_t last = image->pointers.items[run->end_pointer - 1];
+    if (rea__has_public_name(image, run->low, last)) return false;
+    size_t end = rea__rank(mentions, tables->mentions.count, sizeof *mentions, last);
+    for (size_t i = end; i-- && mentions[i].target >= run->low;) {
+        rea__sighting sighting = {mentions[i].place, mentions[i].target, REA_NONE, false};
+        if (rea__is_in_got(image, sighting.address)) return false;
+        if (rea__segment_at(image, sighting.address)->is_code) {
+            if (search->sightings.count - run->first_sighting == REA__MOST_MENTIONS) return false;
+            sighting.function =
+                rea__function_over(search->study->graph, run->module, sighting.address);
+            REA__PUSH(&search->study->job->scratch, search->sightings, sighting);
+        } else if (sighting.address != sighting.value) {
+            run->starts |= rea__slot_bit(sighting.value - run->low, 8);
+        }
+    }
+    return true;
+}
+
+static rea_id rea__member_of(const rea__method_search *search, rea_id module, size_t index) {
+    const rea_program *program = search->study->graph->program;
+    uint64_t place = search->tables[module].image->pointers.items[index];
+    return rea__function_of(program, rea__pointed_at(program, module, place));
+}
+
+static bool rea__add_run(rea__method_search *search, rea_id module, size_t first, size_t end) {
+    rea__arena *arena = &search->study->job->scratch;
+    const uint64_t *places = search->tables[module].image->pointers.items;
+    rea__run_of_pointers run;
+    REA__ZERO(run);
+    run.module = module;
+    run.first_pointer = first;
+    run.end_pointer = end;
+    run.first_sighting = search->sightings.count;
+    run.low = first ? places[first - 1] + 8 : 0;
+    if (places[first] - run.low > REA__LONGEST_HEADER)
+        run.low = places[first] - REA__LONGEST_HEADER;
+    if (end - first < REA__FEWEST_METHODS || !rea__list_mentions(search, &run)) {
+        search->sightings.count = run.first_sighting;
+        return false;
+    }
+    run.end_sighting = search->sightings.count;
+    REA__PUSH(arena, search->runs, run);
+    for (size_t i = first; i < end; i++)
+        if (rea__member_of(search, module, i) != REA_NONE)
+            REA__PUSH(arena, search->members, rea__member_of(search, module, i));
+    return true;
+}
+
+const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module, size_t index) {
+    const rea__pointer_tables *tables = &search->tables[module];
+    if (tables->word != 8 || !tables->referred || tables->image->is_go) return NULL;
+    if (!search->run_of[module])
+        search->run_of[module] =
+            REA__NEW(&search->study->job->scratch, uint32_t, tables->image->pointers.count);
+    uint32_t *run_of = search->run_of[module];
+    if (!run_of[index]) {
+        size_t first = index, end = index + 1;
+        while (rea__continues_run(tables, first)) first--;
+        while (rea__continues_run(tables, end)) end++;
+        uint32_t run = rea__add_run(search, module, first, end) ? (uint32_t)search->runs.count : 0;
+        while (first < end) run_of[first++] = run + 1;
+    }
+    return run_of[index] == 1 ? NULL : &search->runs.items[run_of[index] - 2];
+}
+
+/* The bit of the last start at or before a place, or 0. */
+static uint64_t rea__start_before(const rea__run_of_pointers *run, uint64_t place) {
+    uint64_t bit = rea__slot_bit(place - run->low, 8);
+    while (bit && !(run->starts & bit)) bit >>= 1;
+    return bit;
+}
+
+/* Two functions differ in type when one takes for a pointer what the other takes for a number. */
+static void rea__find_records(const rea__method_search *search, rea__run_of_pointers *run,
+                              const rea__function_arguments *arguments) {
+    const uint64_t *places = search->tables[run->module].image->pointers.items;
+    uint64_t start = 0;
+    unsigned pointers = 0, integers = 0;
+    for (size_t i = run->first_pointer; i < run->end_pointer && places[i] < run->high; i++) {
+        if (rea__start_before(run, places[i]) != start) {
+            start = rea__start_before(run, places[i]);
+            pointers = integers = 0;
+            if (start != rea__slot_bit(places[i] - run->low, 8)) run->headed |= start;
+        }
+        rea_id f = rea__member_of(search, run->module, i);
+        if (f == REA_NONE) continue;
+        pointers |= arguments[f].pointers & ~arguments[f].integers;
+        integers |= arguments[f].integers & ~arguments[f].pointers;
+        if (pointers & integers) run->mixed |= start;
+    }
+}
+
+void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
+                     const rea__function_arguments *arguments) {
+    const unsigned handed_about =
+        REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT | REA__IS_RETURNED;
+    const rea__sighting *sightings = search->sightings.items;
+    search->fates = fates;
+    for (size_t r = 0; r < search->runs.count; r++) {
+        rea__run_of_pointers *run = &search->runs.items[r];
+        uint64_t first = search->tables[run->module].image->pointers.items[run->first_pointer];
+        for (size_t i = run->first_sighting; i < run->end_sighting; i++)
+            if (fates[i].flags & handed_about)
+                run->starts |= rea__slot_bit(sightings[i].value - run->low, 8);
+        run->high =
+            run->starts >> REA__FAR_WORD ? run->low + 8 * (uint64_t)REA__FAR_WORD : UINT64_MAX;
+        for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
+            uint64_t value = sightings[i].value;
+            bool is_variable = value >= first && !fates[i].flags && fates[i].read_at;
+            if (is_variable) run->high = 0;
+            /* What lies before the first start is another object. */
+            if (fates[i].flags & (REA__IS_LOST | REA__IS_MOVED) && rea__start_before(run, value))
+                run->high = REA__MIN(run->high, value);
+        }
+        rea__find_records(search, run, arguments);
+    }
+}
+
+unsigned rea__ways_of_method(const rea__method_search *search, const rea__run_of_pointers *run,
+                             uint64_t place) {
+    uint64_t start = rea__start_before(run, place);
+    if (place >= run->high || !(start & (run->mixed | run->headed))) return 0;
+    for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
+        uint64_t value = search->sightings.items[i].value;
+        if (value <= place && search->fates[i].read_at & rea__slot_bit(place - value, 8)) return 0;
+    }
+    return start & run->mixed ? REA__TO_METHODS : REA__TO_METHODS | REA__TO_ARRAY;
+}
+
 /* ---- src/graph/modules.c ---- */
 /* The public view of a program's images. */
 
@@ -20092,6 +21406,287 @@ bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
     return !pattern[strspn(pattern, "*")];
 }
 
+/* ---- src/graph/narrowing.c ---- */
+/* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
+ * result for one never depends on which others are studied with it. */
+
+void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
+    const rea__parts *parts = graph->parts;
+    size_t count = graph->functions.count;
+    rea__narrowing *narrowing = REA__NEW(&job->keep, rea__narrowing, 1);
+    uint32_t *place_of = REA__NEW_RAW(&job->keep, uint32_t, count);
+    narrowing->place_of = place_of;
+    narrowing->known = REA__NEW(&job->keep, uint8_t, count);
+    if (graph->program) {
+        rea__ids found = rea__find_looked_up(job, graph);
+        for (size_t i = 0; i < found.count; i++) {
+            narrowing->known[found.items[i]] = REA__IS_LOOKED_UP;
+            REA__PUSH(&job->keep, narrowing->looked_up, found.items[i]);
+        }
+        narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
+        narrowing->copies = REA__NEW(&job->keep, const rea__copies *, graph->program->images.count);
+    }
+    for (rea_id f = 0; f < count; f++) {
+        bool is_taken =
+            (narrowing->known[f] || parts->references.first[f] != parts->references.first[f + 1]) &&
+            !rea__is_runtime_import(&graph->functions.items[f]);
+        place_of[f] = is_taken ? (uint32_t)narrowing->taken.count : REA_NONE;
+        if (is_taken) REA__PUSH(&job->keep, narrowing->taken, f);
+        if (parts->open_calls.first[f] != parts->open_calls.first[f + 1])
+            REA__PUSH(&job->keep, narrowing->callers, f);
+        else
+            narrowing->known[f] |= REA__HAS_SETUPS;
+    }
+    narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
+    narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
+    graph->parts->narrowing = narrowing;
+}
+
+typedef struct rea__lesson {
+    rea__study study;
+    rea__narrowing *narrowing;
+    rea__ids callees, callers;   /* those that are new */
+    rea__pointer_tables *tables; /* a copy, which replaces the narrowing's on success */
+    rea__callable *candidates;   /* by place in `callees` */
+    rea__ids columns;            /* their functions, with REA_NONE after each */
+} rea__lesson;
+
+static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
+    rea__pointer_tables *tables = &lesson->tables[module];
+    if (!tables->image)
+        *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
+    return tables;
+}
+
+/* ---- Columns ---- */
+
+#define REA__LEAST_WITNESSES 6
+
+/* A function that hands its registers on to unknown code may have any number of parameters. */
+static void rea__limit_column(const rea__function_arguments *arguments, const rea_id *column,
+                              size_t length, uint8_t *most_passed) {
+    unsigned used = 1, witnesses = 0;
+    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
+    uint8_t count = rea__argument_count(used);
+    for (size_t i = 0; i < length; i++)
+        witnesses +=
+            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
+    for (size_t i = 0; i < length; i++) {
+        uint8_t *most = &most_passed[column[i]];
+        bool hands_on = arguments[column[i]].handed_on >> count & 1;
+        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
+            *most = REA__MAX(*most, (uint8_t)(count + 1));
+    }
+}
+
+/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
+ * lists the columns that hold a wanted function. */
+static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is_wanted) {
+    rea__arena *arena = &lesson->study.job->scratch;
+    const rea_program *program = lesson->study.graph->program;
+    const rea__addresses *pointers = &program->images.items[module]->pointers;
+    const uint64_t *places = pointers->items;
+    rea__ids *columns = &lesson->columns;
+    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
+        uint64_t stride = places[first + 1] - places[first];
+        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
+            end++;
+        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
+        size_t start = columns->count;
+        bool matters = false;
+        for (size_t i = first; i < end; i++) {
+            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
+            if (f == REA_NONE) continue;
+            REA__PUSH(arena, *columns, f);
+            matters |= is_wanted[f];
+        }
+        if (!matters) columns->count = start;
+        REA__PUSH(arena, *columns, REA_NONE);
+    }
+}
+
+/* ---- Candidates and calls ---- */
+
+static void rea__study_candidates(rea__lesson *lesson) {
+    rea__arena *arena = &lesson->study.job->scratch;
+    const rea_graph *graph = lesson->study.graph;
+    const rea__references *references = &graph->parts->references;
+    const rea__ids *callees = &lesson->callees;
+    bool *is_wanted = REA__NEW(arena, bool, graph->functions.count);
+    bool *holds_one = REA__NEW(arena, bool, graph->program->images.count);
+    rea__ids walked;
+    REA__ZERO(walked);
+    for (size_t i = 0; i < callees->count; i++) {
+        is_wanted[callees->items[i]] = true;
+        REA__PUSH(arena, walked, callees->items[i]);
+        REA__EACH (r, *references, callees->items[i])
+            holds_one[references->items[r].module] |= references->items[r].from == REA_NONE;
+    }
+    for (rea_id m = 0; m < graph->program->images.count; m++)
+        if (holds_one[m] && rea__tables_of(lesson, m)->word == 8)
+            rea__find_columns(lesson, m, is_wanted);
+
+    const rea__ids *columns = &lesson->columns;
+    for (size_t i = 0; i < columns->count; i++)
+        if (columns->items[i] != REA_NONE) REA__PUSH(arena, walked, columns->items[i]);
+    const rea__function_arguments *arguments =
+        rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates, walked);
+    uint8_t *most_passed = REA__NEW(arena, uint8_t, graph->functions.count);
+    for (size_t i = 0, start = 0; i < columns->count; i++) {
+        if (columns->items[i] != REA_NONE) continue;
+        rea__limit_column(arguments, columns->items + start, i - start, most_passed);
+        start = i + 1;
+    }
+    for (size_t i = 0; i < callees->count; i++) {
+        rea_id f = callees->items[i];
+        lesson->candidates[i].arguments = arguments[f];
+        lesson->candidates[i].most_passed = most_passed[f];
+        if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
+            lesson->candidates[i].ways |= REA__TO_ANYWHERE;
+    }
+}
+
+/* Nothing reads a setup until its function is marked as known. */
+static void rea__study_calls(rea__job *job, void *context, size_t index) {
+    rea__lesson *lesson = (rea__lesson *)context;
+    const rea_graph *graph = lesson->study.graph;
+    rea_id f = lesson->callers.items[index];
+    bool is_go = rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    rea__student *student = is_go ? NULL : rea__study_function(&lesson->study, job, f);
+    if (student) rea__flow_leftovers(student);
+    REA__EACH (i, graph->parts->open_calls, f) {
+        const rea_open_call *open = &graph->parts->open_calls.items[i];
+        rea__call_setup *setup = &lesson->narrowing->setups[i];
+        REA__ZERO(*setup);
+        setup->prepared = REA__ALL_ARGUMENTS;
+        setup->slot = open->slot;
+        setup->source = open->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
+        rea_id node = student ? rea__reached_at(student->walker, open->site) : REA_NONE;
+        if (node != REA_NONE) rea__look_around_call(student, node, setup);
+    }
+}
+
+typedef struct rea__narrow_request {
+    const rea_graph *graph;
+    const rea__ids *callees, *callers;
+} rea__narrow_request;
+
+/* Those of some functions that lack a mark. */
+static rea__ids rea__list_unknown(rea__job *job, const rea_graph *graph, const rea__ids *functions,
+                                  unsigned mark) {
+    rea__ids unknown;
+    REA__ZERO(unknown);
+    for (size_t i = 0; i < functions->count; i++)
+        if (!(graph->parts->narrowing->known[functions->items[i]] & mark))
+            REA__PUSH(&job->scratch, unknown, functions->items[i]);
+    return unknown;
+}
+
+static void rea__narrow_task(rea__job *job, void *context) {
+    enum { MOST_LESSONS = 32 };
+    const rea__narrow_request *request = (const rea__narrow_request *)context;
+    const rea_graph *graph = request->graph;
+    rea__narrowing *narrowing = graph->parts->narrowing;
+    rea__ids callees = rea__list_unknown(job, graph, request->callees, REA__HAS_CANDIDATE);
+    rea__ids callers = rea__list_unknown(job, graph, request->callers, REA__HAS_SETUPS);
+    if (!callees.count && !callers.count) return;
+    /* Each lesson has a cost in step with the program, so the last takes all that is left. */
+    if (++narrowing->lesson_count >= MOST_LESSONS) {
+        callees = rea__list_unknown(job, graph, &narrowing->taken, REA__HAS_CANDIDATE);
+        callers = rea__list_unknown(job, graph, &narrowing->callers, REA__HAS_SETUPS);
+    }
+    rea__lesson *lesson = REA__NEW(&job->scratch, rea__lesson, 1);
+    lesson->callees = callees;
+    lesson->callers = callers;
+    size_t module_count = graph->program->images.count;
+    lesson->study.job = job;
+    lesson->study.graph = graph;
+    lesson->narrowing = narrowing;
+    lesson->tables = REA__COPY(&job->scratch, rea__pointer_tables, narrowing->tables, module_count);
+    lesson->candidates = REA__NEW(&job->scratch, rea__callable, lesson->callees.count);
+    if (lesson->callees.count) rea__study_candidates(lesson);
+    rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
+    /* In C, a call that looks virtual is one through a table of methods. */
+    for (size_t i = 0; i < lesson->callers.count; i++) {
+        rea_id f = lesson->callers.items[i];
+        REA__EACH (c, graph->parts->open_calls, f)
+            if (narrowing->setups[c].source == REA__FROM_VTABLE &&
+                !rea__tables_of(lesson, graph->functions.items[f].module)->has_vtables)
+                narrowing->setups[c].source = REA__FROM_METHODS;
+    }
+
+    memcpy(narrowing->tables, lesson->tables, module_count * sizeof *lesson->tables);
+    for (size_t i = 0; i < lesson->callers.count; i++)
+        narrowing->known[lesson->callers.items[i]] |= REA__HAS_SETUPS;
+    for (size_t i = 0; i < lesson->callees.count; i++) {
+        narrowing->known[lesson->callees.items[i]] |= REA__HAS_CANDIDATE;
+        narrowing->candidates[narrowing->place_of[lesson->callees.items[i]]] =
+            lesson->candidates[i];
+        narrowing->method_count += rea__is_method(&lesson->candidates[i]);
+    }
+    narrowing->candidate_count += lesson->callees.count;
+}
+
+/* What a task keeps belongs to the graph's parts. */
+static void rea__run_for_parts(rea__job *job, const rea_graph *graph, rea__task *task,
+                               void *context, bool has_lock) {
+    void *lock = has_lock ? NULL : rea__graph_lock(graph);
+    rea__lock(lock);
+    bool succeeded = rea__run(&graph->options, &graph->parts->store, task, context, &job->error);
+    rea__unlock(lock);
+    if (!succeeded) rea__rethrow(job);
+}
+
+void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                 const rea__ids *callers, bool has_lock) {
+    rea__narrow_request request = {graph, callees, callers};
+    rea__run_for_parts(job, graph, rea__narrow_task, &request, has_lock);
+}
+
+/* ---- Copies ---- */
+
+typedef struct rea__copies_request {
+    const rea_graph *graph;
+    const rea__ids *modules;
+    bool is_worth_it;
+} rea__copies_request;
+
+static void rea__copies_task(rea__job *job, void *context) {
+    enum { LEAST_SHARE = 16 };
+    rea__copies_request *request = (rea__copies_request *)context;
+    const rea_graph *graph = request->graph;
+    const rea__images *images = &graph->program->images;
+    rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__ids none = {NULL, 0, 0};
+    if (narrowing->candidate_count < narrowing->taken.count)
+        rea__narrow(job, graph, &narrowing->taken, &none, true);
+    request->is_worth_it = narrowing->method_count * LEAST_SHARE >= narrowing->taken.count;
+
+    rea__copies **copies = NULL;
+    for (size_t i = 0; request->is_worth_it && i < request->modules->count; i++) {
+        rea_id module = request->modules->items[i];
+        if (narrowing->copies[module] || (copies && copies[module])) continue;
+        if (!copies) copies = REA__NEW(&job->scratch, rea__copies *, images->count);
+        copies[module] = REA__NEW(&job->keep, rea__copies, 1);
+        for (size_t m = 0; images->items[module]->is_object && m < images->count; m++)
+            if (images->items[m]->is_object) copies[m] = copies[module];
+    }
+    if (!copies) return;
+    rea__study *study = REA__NEW(&job->scratch, rea__study, 1);
+    study->job = job;
+    study->graph = graph;
+    rea__find_copies(study, copies);
+    for (size_t m = 0; m < images->count; m++)
+        if (copies[m]) narrowing->copies[m] = copies[m];
+}
+
+bool rea__narrow_copies(rea__job *job, const rea_graph *graph, const rea__ids *modules,
+                        bool has_lock) {
+    rea__copies_request request = {graph, modules, false};
+    rea__run_for_parts(job, graph, rea__copies_task, &request, has_lock);
+    return request.is_worth_it;
+}
+
 /* ---- src/graph/open.c ---- */
 /* Opening and closing a program. Opening loads the images and analyses nothing. */
 
@@ -20173,7 +21768,10 @@ void rea_close(rea_program *program) {
 /* What a function reaches, and how. The search goes in rounds: breadth first through proven calls,
  * then one possible step from all that the round found. Each shared set of targets is opened once,
  * so the whole is linear. The last resort is that an import which was reached calls any function
- * whose address live code or data holds. */
+ * whose address live code or data holds.
+ *
+ * A search for one goal first takes only the likely steps, which need no sets: it studies the calls
+ * that it meets, and the functions nearest to the goal before the others. */
 
 typedef struct rea__reach_search {
     rea__job *job;
@@ -20185,8 +21783,6 @@ typedef struct rea__reach_search {
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
     rea__map open_sets;
-    /* A possible step goes only to a function whose address the caller's own module takes. */
-    bool stays_near;
     const bool *is_goal; /* by function; or NULL */
     rea_id goal;         /* the first that was reached, or REA_NONE */
 } rea__reach_search;
@@ -20196,7 +21792,7 @@ static rea__reach_search rea__start_reach(rea__job *job, const rea_graph *graph,
     REA__ZERO(search);
     search.job = job;
     search.graph = graph;
-    search.parts = rea__require(job, graph, REA__PART_CALLS);
+    search.parts = rea__require(job, graph, REA__PART_SITES);
     search.reach = reach ? reach : REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
     memset(search.reach, REA_REACH_NONE, graph->functions.count);
     search.now = REA_REACH_PROVEN;
@@ -20216,39 +21812,44 @@ static void rea__reach_function(rea__reach_search *search, rea_id function, cons
 
 static bool rea__goal_reached(const rea__reach_search *search) { return search->goal != REA_NONE; }
 
-static void rea__follow_calls(rea__reach_search *search, const rea__calls *calls, rea_id from) {
-    REA__EACH (i, *calls, from) rea__reach_function(search, calls->items[i].to, &calls->items[i]);
-}
-
 static void rea__follow_proven(rea__reach_search *search) {
-    while (search->followed < search->queued && !rea__goal_reached(search))
-        rea__follow_calls(search, &search->parts->calls, search->queue[search->followed++]);
+    while (search->followed < search->queued && !rea__goal_reached(search)) {
+        rea_id from = search->queue[search->followed++];
+        REA__EACH_CALL (each, search->graph, from)
+            rea__reach_function(search, each.call.to, &each.call);
+    }
 }
 
-static bool rea__is_taken_in(const rea__parts *parts, rea_id function, rea_id module) {
-    REA__EACH (i, parts->references, function)
-        if (parts->references.items[i].module == module) return true;
-    return false;
+static void rea__follow_callbacks(rea__reach_search *search, size_t first, size_t end) {
+    const rea__calls *calls =
+        &rea__require(search->job, search->graph, REA__PART_CALLBACKS)->callbacks;
+    for (size_t next = first; next < end; next++)
+        REA__EACH (i, *calls, search->queue[next])
+            rea__reach_function(search, calls->items[i].to, &calls->items[i]);
+}
+
+static void rea__reach_target(rea__reach_search *search, uint32_t open_call, rea_id target) {
+    const rea_open_call *open = &search->parts->open_calls.items[open_call];
+    rea_call call = {open->site,        open->height,  open->from,      target,
+                     REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
+    rea__reach_function(search, target, &call);
 }
 
 /* One possible step from each function that has not had one. Small sets go first, since a step
  * into one is the likelier to be real. */
 static void rea__follow_possible(rea__reach_search *search) {
     rea__arena *arena = &search->job->scratch;
-    const rea__parts *parts = rea__require(search->job, search->graph, REA__PART_CALLBACKS);
-    const rea_function *functions = search->graph->functions.items;
+    const rea__parts *parts = search->parts;
     rea__addresses opened; /* the size of a set, above the index of a call */
     REA__ZERO(opened);
     size_t first = search->widened, end = search->widened = search->queued;
-    for (size_t next = first; next < end; next++)
-        rea__follow_calls(search, &parts->callbacks, search->queue[next]);
+    rea__follow_callbacks(search, first, end);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
             if (!search->open_sets.count)
                 rea__require(search->job, search->graph, REA__PART_TARGETS);
             uint32_t set = parts->targets.set_of_call[i];
-            uint64_t module = search->stays_near ? functions[search->queue[next]].module : 0;
-            uint32_t *is_open = rea__map_place(arena, &search->open_sets, module << 32 | set);
+            uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
             REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
@@ -20257,18 +21858,10 @@ static void rea__follow_possible(rea__reach_search *search) {
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
-        const rea_open_call *open = &parts->open_calls.items[index];
         const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
-        rea_call call = {open->site,        open->height,  open->from,      REA_NONE,
-                         REA_CALL_POSSIBLE, open->is_tail, open->is_dynamic};
-        for (size_t member = 0; member < set->count; member++) {
-            call.to = set->members[member];
-            if (search->reach[call.to] ||
-                (search->stays_near &&
-                 !rea__is_taken_in(parts, call.to, functions[call.from].module)))
-                continue;
-            rea__reach_function(search, call.to, &call);
-        }
+        for (size_t member = 0; member < set->count; member++)
+            if (!search->reach[set->members[member]])
+                rea__reach_target(search, index, set->members[member]);
     }
 }
 
@@ -20278,6 +21871,168 @@ static void rea__follow_all(rea__reach_search *search) {
     while (search->widened < search->queued && !rea__goal_reached(search)) {
         rea__follow_possible(search);
         rea__follow_proven(search);
+    }
+}
+
+/* ---- Likely steps ---- */
+
+typedef struct rea__likely_search {
+    rea__reach_search *search;
+    const rea__narrowing *narrowing;
+    const bool
+        *leads_there;   /* by module: it is the goal's, or links against one that leads there */
+    rea__ids near_goal; /* the taken functions that reach the goal by proven calls, nearest first */
+    rea__ids callers;   /* those of this round that have open calls */
+    bool *has_caller;   /* by module */
+    rea__names shapes;  /* of the calls that every function has been offered to */
+    size_t work;        /* its budget, in pairs of a call and a function */
+} rea__likely_search;
+
+static const bool *rea__find_modules_towards(rea__job *job, const rea_graph *graph, rea_id goal) {
+    const rea__images *images = &graph->program->images;
+    bool *leads_there = REA__NEW(&job->scratch, bool, images->count);
+    enum { MOST_LINKS = 4 };
+    if (goal < images->count) leads_there[goal] = true;
+    for (unsigned pass = 0; pass < MOST_LINKS; pass++) {
+        for (size_t m = images->count; m--;) {
+            const rea__image *image = images->items[m];
+            leads_there[m] |= goal >= images->count;
+            for (size_t i = 0; !leads_there[m] && i < image->imports.count; i++)
+                leads_there[m] = image->imports.items[i].module < images->count &&
+                                 leads_there[image->imports.items[i].module];
+        }
+    }
+    return leads_there;
+}
+
+/* `found` starts with the goals. */
+static void rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
+    enum { MOST_CALLERS = 1 << 12 };
+    rea__job *job = likely->search->job;
+    const rea_graph *graph = likely->search->graph;
+    const rea__caller_ids *callers = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
+    bool *is_found =
+        REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
+    for (size_t next = 0; next < found.count; next++) {
+        rea_id f = found.items[next];
+        if (likely->narrowing->place_of[f] != REA_NONE)
+            REA__PUSH(&job->scratch, likely->near_goal, f);
+        for (uint32_t i = callers->first[f]; i < callers->first[f + 1] && next < MOST_CALLERS;
+             i++) {
+            if (!is_found[callers->items[i]]) REA__PUSH(&job->scratch, found, callers->items[i]);
+            is_found[callers->items[i]] = true;
+        }
+    }
+}
+
+/* A pointer is seldom called far from where it was made. So a function is offered only to the calls
+ * of a module that takes its address: one entry for each, the module above the function. */
+static rea__addresses rea__list_offers(rea__likely_search *likely, const rea_id *functions,
+                                       size_t count) {
+    const rea__reach_search *search = likely->search;
+    const rea__references *references = &search->parts->references;
+    rea__arena *arena = &search->job->scratch;
+    rea__addresses offers;
+    rea__ids callees, callers;
+    REA__ZERO(offers);
+    REA__ZERO(callees);
+    REA__ZERO(callers);
+    bool *has_offer = REA__NEW(arena, bool, search->graph->program->images.count);
+    for (size_t i = 0; i < count; i++) {
+        if (search->reach[functions[i]]) continue;
+        size_t before = offers.count;
+        REA__EACH (r, *references, functions[i]) {
+            uint64_t module = references->items[r].module;
+            if (!likely->has_caller[module]) continue;
+            has_offer[module] = true;
+            REA__PUSH(arena, offers, module << 32 | functions[i]);
+        }
+        if (offers.count > before) REA__PUSH(arena, callees, functions[i]);
+    }
+    for (size_t i = 0; i < likely->callers.count; i++)
+        if (has_offer[search->graph->functions.items[likely->callers.items[i]].module])
+            REA__PUSH(arena, callers, likely->callers.items[i]);
+    rea__narrow(search->job, search->graph, &callees, &callers, false);
+    offers.count = rea__sort_unique(arena, offers.items, offers.count);
+    return offers;
+}
+
+/* Takes the steps from this round's calls to some functions: first those to a function that is kept
+ * in the very slot that the call reads. `shapes` are the kinds of call to pass over. */
+static void rea__offer(rea__likely_search *likely, const rea_id *functions, size_t count,
+                       rea__names *shapes) {
+    rea__reach_search *search = likely->search;
+    const rea_graph *graph = search->graph;
+    rea__arena *arena = &search->job->scratch;
+    rea__addresses offers = rea__list_offers(likely, functions, count);
+    rea__ids calls;
+    REA__ZERO(calls);
+    for (size_t i = 0; i < likely->callers.count; i++) {
+        uint64_t module = graph->functions.items[likely->callers.items[i]].module;
+        size_t end = rea__rank(offers.items, offers.count, sizeof module, module << 32 | REA_NONE);
+        if (!end || offers.items[end - 1] >> 32 != module) continue;
+        REA__EACH (c, search->parts->open_calls, likely->callers.items[i]) {
+            rea__call_shape shape = rea__shape_of_call(graph, c);
+            if (rea__names_find(shapes, &shape, sizeof shape) != REA_NONE) continue;
+            rea__names_add(arena, shapes, REA__COPY(arena, rea__call_shape, &shape, 1),
+                           sizeof shape);
+            REA__PUSH(arena, calls, c);
+        }
+    }
+    for (int least = REA__AT_HOME; least >= REA__FITS; least--) {
+        for (size_t i = 0; i < calls.count && likely->work && !rea__goal_reached(search); i++) {
+            rea__call_shape shape = rea__shape_of_call(graph, calls.items[i]);
+            if (least == REA__AT_HOME && shape.slot == REA__NO_SLOT) continue;
+            uint64_t last = (uint64_t)shape.module << 32 | REA_NONE;
+            size_t end = rea__rank(offers.items, offers.count, sizeof last, last), next = end;
+            while (next-- && offers.items[next] >> 32 == shape.module) {
+                rea_id f = (rea_id)offers.items[next];
+                if (!search->reach[f] && (int)rea__likelihood_of(graph, &shape, f) >= least)
+                    rea__reach_target(search, calls.items[i], f);
+            }
+            likely->work -= REA__MIN(likely->work, end - next);
+        }
+    }
+    rea__follow_proven(search);
+}
+
+static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
+    rea__job *job = search->job;
+    const rea_graph *graph = search->graph;
+    const uint32_t *first_open = search->parts->open_calls.first;
+    size_t module_count = graph->program->images.count;
+    rea__likely_search likely;
+    REA__ZERO(likely);
+    likely.search = search;
+    likely.narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
+    likely.leads_there =
+        rea__find_modules_towards(job, graph, graph->functions.items[goals->items[0]].module);
+    likely.has_caller = REA__NEW(&job->scratch, bool, module_count);
+    likely.work = ((size_t)1 << 20) + 16 * graph->functions.count;
+    rea__find_near_goal(&likely, *goals);
+    const rea__ids *near_goal = &likely.near_goal, *taken = &likely.narrowing->taken;
+    for (size_t first = 0, end; first < search->queued && likely.work; first = end) {
+        rea__follow_callbacks(search, first, end = search->queued);
+        likely.callers.count = 0;
+        memset(likely.has_caller, 0, module_count);
+        for (size_t next = first; next < end; next++) {
+            rea_id f = search->queue[next], module = graph->functions.items[f].module;
+            if (first_open[f] == first_open[f + 1] || !likely.leads_there[module]) continue;
+            REA__PUSH(&job->scratch, likely.callers, f);
+            likely.has_caller[module] = true;
+        }
+        rea__follow_proven(search);
+        for (size_t done = 0, count; done < near_goal->count && !rea__goal_reached(search);
+             done += count) {
+            rea__names shapes;
+            REA__ZERO(shapes);
+            count = REA__MIN(4 * done + 16, near_goal->count - done);
+            rea__offer(&likely, near_goal->items + done, count, &shapes);
+        }
+        if (!rea__goal_reached(search))
+            rea__offer(&likely, taken->items, taken->count, &likely.shapes);
+        if (rea__goal_reached(search)) return;
+        likely.work -= REA__MIN(likely.work, taken->count + module_count);
     }
 }
 
@@ -20318,11 +22073,11 @@ static void rea__reach_entries(rea__reach_search *search) {
 
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
-    const rea__parts *parts =
-        rea__require(search->job, graph, graph->program ? REA__PART_REFERENCES : REA__PART_CALLERS);
+    const rea__parts *parts = rea__require(
+        search->job, graph, graph->program ? REA__PART_NARROWING : REA__PART_CALLER_IDS);
     if (graph->program) rea__reach_entries(search);
     for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
-        if (parts->callers.first[f] == parts->callers.first[f + 1])
+        if (parts->caller_ids.first[f] == parts->caller_ids.first[f + 1])
             rea__reach_function(search, f, NULL);
     rea__follow_proven(search);
     if (!graph->program) return;
@@ -20331,9 +22086,9 @@ static void rea__find_live(rea__reach_search *search) {
     for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
-    rea__ids looked_up = rea__find_looked_up(search->job, graph);
-    for (size_t i = 0; i < looked_up.count; i++)
-        rea__reach_function(search, looked_up.items[i], NULL);
+    const rea__ids *looked_up = &parts->narrowing->looked_up;
+    for (size_t i = 0; i < looked_up->count; i++)
+        rea__reach_function(search, looked_up->items[i], NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; routine && i < routine->taking_count; i++)
@@ -20345,18 +22100,13 @@ static void rea__find_live(rea__reach_search *search) {
 
 /* ---- From one function ---- */
 
-static void rea__search_from(rea__reach_search *search, rea_id from) {
+static void rea__search_from(rea__reach_search *search, rea_id from, const rea__ids *goals) {
     const rea_graph *graph = search->graph;
     rea__check_id(search->job, graph, from);
     rea__reach_function(search, from, NULL);
-    /* A pointer is seldom called far from where it was made, so such paths are the likelier. */
-    search->stays_near = search->is_goal && graph->modules.count > 1;
-    if (search->stays_near) {
-        rea__follow_all(search);
-        search->stays_near = false;
-        search->widened = 0;
-        REA__ZERO(search->open_sets);
-    }
+    rea__follow_proven(search);
+    search->now = REA_REACH_POSSIBLE;
+    if (goals && graph->program && !rea__goal_reached(search)) rea__follow_likely(search, goals);
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
@@ -20393,7 +22143,7 @@ static void rea__reach_task(rea__job *job, void *context) {
     if (request->from == REA_NONE)
         rea__find_live(&search);
     else
-        rea__search_from(&search, request->from);
+        rea__search_from(&search, request->from, NULL);
 }
 
 bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_error *error) {
@@ -20412,15 +22162,18 @@ static void rea__path_task(rea__job *job, void *context) {
     rea__check_id(job, request->graph, request->to);
     rea__reach_search search = rea__start_reach(job, request->graph, NULL);
     bool *is_goal = REA__NEW(&job->scratch, bool, request->graph->functions.count);
-    is_goal[request->to] = true;
+    rea__ids goals;
+    REA__ZERO(goals);
+    REA__PUSH(&job->scratch, goals, request->to);
     size_t choice_count;
     const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
     for (size_t i = 0; i < choice_count; i++)
         if (rea__target_function(choices[i].target) != REA_NONE)
-            is_goal[rea__target_function(choices[i].target)] = true;
+            REA__PUSH(&job->scratch, goals, rea__target_function(choices[i].target));
+    for (size_t i = 0; i < goals.count; i++) is_goal[goals.items[i]] = true;
     search.is_goal = is_goal;
     search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
-    rea__search_from(&search, request->from);
+    rea__search_from(&search, request->from, &goals);
 
     rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
     path->from = request->from;
@@ -20856,6 +22609,205 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
     return succeeded;
 }
 
+/* ---- src/graph/student.c ---- */
+/* What each thread needs to study a function: its walk, marks on its nodes that flow along the
+ * edges, and which of its calls destroy the argument registers. */
+
+rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f) {
+    const rea_graph *graph = study->graph;
+    rea__student *student = &study->students[worker->worker];
+    if (!student->walker) {
+        student->graph = graph;
+        student->walker = rea__walker_new(worker, graph->program->flow->facts);
+        student->clobbers = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
+    }
+    const rea__routine *routine = rea__routine_of(graph, student->function = f);
+    rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
+    size_t count = student->walker->nodes.count, old = student->marks.count;
+    if (count > old) {
+        REA__RESERVE(&worker->scratch, student->marks, count);
+        memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
+        student->marks.count = count;
+    }
+    return count ? student : NULL;
+}
+
+void rea__clear_marks(rea__student *student) {
+    for (size_t i = 0; i < student->marked.count; i++)
+        student->marks.items[student->marked.items[i]] = 0;
+    student->marked.count = student->queue.count = 0;
+}
+
+void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
+    uint32_t *own = &student->marks.items[node];
+    if (!(marks & ~*own)) return;
+    if (!*own) REA__PUSH(student->walker->arena, student->marked, node);
+    *own |= marks;
+    REA__PUSH(student->walker->arena, student->queue, node);
+}
+
+void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
+    rea__successors(student->walker, node, &student->successors);
+    for (size_t i = 0; i < student->successors.count; i++)
+        rea__mark_node(student, student->successors.items[i], marks);
+}
+
+void rea__flow_unwritten(rea__student *student) {
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
+        uint32_t after = student->marks.items[id] & ~shape->writes;
+        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+    }
+}
+
+int64_t rea__offset_added(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
+    if (shape->op == REA__OP_LEA) {
+        bool is_local =
+            shape->base == REA__RSP || (shape->base == REA__RBP && insn->displacement < 0);
+        return shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT && !is_local
+                   ? insn->displacement
+                   : 0;
+    }
+    if (shape->from != REA__IMMEDIATE) return 0;
+    return shape->op == REA__OP_ADD   ? insn->immediate
+           : shape->op == REA__OP_SUB ? -insn->immediate
+                                      : 0;
+}
+
+const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node, unsigned place) {
+    enum { REACH = 12 };
+    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
+        node = &walker->nodes.items[node->previous];
+        const rea__shape *shape = &node->insn.shape;
+        if (shape->op == REA__OP_CALL) break;
+        if (!(shape->writes & REA__BIT(place))) continue;
+        if (shape->op != REA__OP_MOVE || shape->from >= REA__GENERAL_COUNT) return node;
+        place = shape->from;
+    }
+    return NULL;
+}
+
+int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigned place) {
+    const rea__node *setter = place == REA__RSP ? NULL : rea__setter_of(walker, node, place);
+    return setter ? rea__offset_added(&setter->insn) : 0;
+}
+
+const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    size_t rank = rea__rank(routine->sites, routine->site_count, sizeof(rea__site), address - 1);
+    if (!address) rank = 0;
+    bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
+    return is_there ? &routine->sites[rank] : NULL;
+}
+
+bool rea__copies_memory(const rea_graph *graph, rea_id function) {
+    const char *name = function == REA_NONE ? "" : graph->functions.items[function].name;
+    return (*name == 'm' || *name == '_') && strstr(name, "mem") &&
+           rea__is_library_name(" memcpy memmove mempcpy ", name);
+}
+
+uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
+    uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
+    uint32_t numbered = registers >> REA__R8 & 3;
+    if (image->is_windows) return (uint8_t)(cx | dx << 1 | numbered << 2);
+    return (uint8_t)((registers >> REA__RDI & 1) | (registers >> REA__RSI & 1) << 1 | dx << 2 |
+                     cx << 3 | numbered << 4);
+}
+
+uint32_t rea__registers_needed(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
+    bool is_immediate = shape->from == REA__IMMEDIATE;
+    switch (shape->op) {
+    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
+    case REA__OP_OTHER:
+    case REA__OP_MOVE_IF:
+    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
+    /* A compiler fills a register piece by piece with these, whatever it held. */
+    case REA__OP_AND:
+    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
+    default: return shape->reads;
+    }
+}
+
+void rea__find_frame_addresses(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    rea__addresses *places = &student->places;
+    places->count = 0;
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
+            REA__PUSH(walker->arena, *places, rea__frame_place(node));
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+            REA__PUSH(walker->arena, *places, 0 - (uint64_t)node->height);
+    }
+    places->count = rea__sort_unique(walker->arena, places->items, places->count);
+}
+
+/* ---- What a call leaves ---- */
+
+/* Compilers insert calls to these between a value and its use. */
+static bool rea__keeps_registers(const char *name) {
+    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
+                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
+    for (size_t i = 0;
+         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
+        if (strstr(name, parts[i])) return true;
+    return false;
+}
+
+/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
+ * cannot do so when the callee goes on to unseen code: another module, or an open call. */
+static bool rea__reaches_unseen_code(const rea_graph *graph, rea_id start) {
+    enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
+    const rea_function *functions = graph->functions.items;
+    rea_id queue[MOST_FUNCTIONS] = {start};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        rea_id f = queue[next];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1]) return true;
+        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
+            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
+            if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
+            if (functions[to].module != routine->module) return true;
+            size_t place = 0;
+            while (place < count && queue[place] != to) place++;
+            if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
+        }
+    }
+    return false;
+}
+
+bool rea__call_clobbers(rea__student *student, const rea__node *node) {
+    const rea_graph *graph = student->graph;
+    const rea__walker *walker = student->walker;
+    const rea__site *site = rea__site_at(student, node->insn.address);
+    if (!site) return false;
+    rea_id to = rea__function_of(graph->program, site->target);
+    if (to == REA_NONE) {
+        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
+         * register. */
+        const rea__shape *shape = &node->insn.shape;
+        bool follows_lea = node->previous != REA_NONE &&
+                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
+        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
+                             !node->insn.displacement;
+        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
+                       (!walker->image->needed.count || walker->image->is_windows);
+        return !is_descriptor && !is_hook;
+    }
+    const rea_function *callee = &graph->functions.items[to];
+    if (rea__keeps_registers(callee->name)) return false;
+    if (callee->module != graph->functions.items[student->function].module) return true;
+    if (!student->clobbers[to]) student->clobbers[to] = 1 + rea__reaches_unseen_code(graph, to);
+    return student->clobbers[to] - 1;
+}
+
 /* ---- src/graph/taken.c ---- */
 /* The ways in which a function's address gets about that references alone do not show. */
 
@@ -20956,366 +22908,319 @@ rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
 }
 
 /* ---- src/graph/targets.c ---- */
-/* The functions that each open call may reach: those whose address is taken, narrowed four ways.
+/* The functions that each open call may reach: those whose address is taken, less those whose
+ * arguments do not fit the call, and those that are not kept where the call finds its target.
+ * docs/call-graphs.md lists the rules.
  *
- *  - A function is out when it needs an argument that the call does not prepare.
- *  - One that only vtables hold is out of a call through a slot in which none of them has it.
- *  - A virtual call leaves out what other tables hold, unless one may hold it in that slot too.
- *  - The functions in one column of a long table of records have one type. When the call passes
- *    two arguments more than any of them uses, they are out.
- *
- * Calls that look alike share a set. */
+ * Calls that look alike share a set. The sets of a large program have a budget, past which the
+ * rarer kinds of call share wider ones. */
 
+/* ---- Arguments ---- */
 
-/* Where a function's address goes. */
+/* What a function needs and what a call lacks are masks with these fields, and must not meet. */
 enum {
-    REA__TO_VTABLE = 1,  /* or to the start-up code: no other table gets it */
-    REA__TO_RUNTIME = 2, /* to atexit or the like, and so to no virtual call */
-    REA__TO_DATA = 4,
-    REA__TO_ANYWHERE = 8
+    REA__UNPREPARED_AT = 0,
+    REA__NULLS_AT = 6,
+    REA__INTEGERS_AT = 12,
+    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
+    REA__RESULT_AT = 22,
+    REA__PLATFORM_AT = 23 /* a bit for each of four */
 };
+#define REA__COARSE_LACKS (REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT)
 
-typedef struct rea__target_builder {
-    rea__job *job;
-    const rea_graph *graph;
-    const bool *scope;           /* or NULL */
-    rea__pointer_tables *tables; /* by module */
-    uint8_t *goes_to;            /* by function */
-    uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
-    rea__ids taken, at_large;    /* the second are those that go to more than vtables */
-    rea__addresses virtuals;     /* slot << 32 | function, sorted */
-    rea__arguments arguments;
-    rea__names contents; /* numbers the sets by their members */
-    REA__ARRAY(rea__set) sets;
-    rea__ids members;
-    rea__ids columns;       /* their functions, with REA_NONE after each */
-    uint32_t *needs;        /* by function: what rules it out, as bits that rea__lacks_of gives */
-    rea__map candidates_at; /* by slot and virtuality: an index into `candidates` */
-    REA__ARRAY(rea__set) candidates;
-    size_t budget; /* for the work on sets that depend on more than `prepared` */
-} rea__target_builder;
-
-static bool rea__is_runtime_call(const rea_graph *graph, rea_id from, uint64_t site) {
-    const rea__calls *calls = &graph->parts->calls;
-    const rea_call *own = calls->items + calls->first[from];
-    size_t rank = rea__rank(own, calls->first[from + 1] - calls->first[from], sizeof *own, site);
-    return rank && own[rank - 1].site == site &&
-           rea__is_library_name(
-               " atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create pthread_once qsort ",
-               graph->functions.items[own[rank - 1].to].name);
+static uint32_t rea__platform_of(const rea__image *image) {
+    return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
 }
 
-/* Follows the register that an instruction takes an address into. gcc guesses the target of a
- * virtual call, and takes its address only to compare. */
-static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference *reference,
-                                    bool is_held) {
-    enum { REACH = 8 };
-    const rea__image *image = rea__image_of(graph, reference->module);
-    uint64_t address = reference->address;
-    uint32_t holder = 0;
-    for (size_t i = 0; i < REACH; i++) {
-        rea__reader code = rea__reader_at(image, address);
-        rea__insn insn;
-        if (!code.size) break;
-        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        if (is_held && (!i || shape->reads & holder) && shape->op == REA__OP_COMPARE) return 0;
-        if (shape->op > REA__OP_BRANCH && image->bits == 64 && rea__argument_mask(image, holder) &&
-            rea__is_runtime_call(graph, reference->from, address))
-            return REA__TO_RUNTIME;
-        if (shape->op > REA__OP_BRANCH || (shape->reads | shape->writes) & holder) break;
-        if (shape->op == REA__OP_BRANCH && !is_held) break;
-        if (!i && shape->to >= REA__GENERAL_COUNT) break;
-        if (!i) holder = REA__BIT(shape->to);
-        address = rea__insn_end(&insn);
-    }
-    return REA__TO_ANYWHERE;
+static uint32_t rea__needs_of(const rea_graph *graph, rea_id f, const rea__callable *candidate) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
+    const rea__function_arguments *arguments = &candidate->arguments;
+    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
+    return (uint32_t)arguments->used << REA__UNPREPARED_AT |
+           (uint32_t)arguments->dereferenced << REA__NULLS_AT |
+           (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
+           too_many << REA__PASSED_AT | (uint32_t)arguments->has_no_result << REA__RESULT_AT |
+           (image ? rea__platform_of(image) : 0);
 }
 
-static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
-    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
+    const rea__call_setup *call = &graph->parts->narrowing->setups[open_call];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
+    const rea__image *image = rea__image_of(graph, module);
+    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
+    unsigned known = call->prepared | call->passed, passed = rea__argument_count(call->passed);
+    unsigned prepared = ((known ^ (known + 1)) >> 1) | ((1u << passed) - 1);
+    uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
+                     (call->nulls & prepared) << REA__NULLS_AT |
+                     (call->integers & prepared) << REA__INTEGERS_AT |
+                     (1u << passed & 0x78) << REA__PASSED_AT |
+                     (uint32_t)call->tests_result << REA__RESULT_AT |
+                     (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
+    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
+    return shape;
 }
 
-static unsigned rea__pointer_goes_to(rea__target_builder *builder, const rea_reference *reference) {
-    const rea__pointer_tables *tables = &builder->tables[reference->module];
-    int32_t slot = tables->slots[rea__pointer_index(tables->image, reference->address)];
-    if (slot != REA__NO_SLOT) {
-        REA__PUSH(&builder->job->scratch, builder->virtuals, (uint64_t)slot << 32 | reference->to);
-        return REA__TO_VTABLE;
-    }
-    /* Code reads an address from the GOT to do anything with it. */
-    const char *section = rea__segment_at(tables->image, reference->address)->name;
-    if (section && !strncmp(section, ".got", 4))
-        return tables->image->bits == 64 ? 0 : REA__TO_ANYWHERE;
-    return REA__TO_DATA;
+/* ---- Places ---- */
+
+static bool rea__is_at_home(const rea__callable *candidate, const rea__call_shape *shape) {
+    return shape->slot != REA__NO_SLOT &&
+           (candidate->far_home == shape->slot ||
+            candidate->homes & rea__slot_bit((uint64_t)shape->slot, shape->word));
 }
 
-static void rea__find_taken(rea__target_builder *builder) {
-    rea__job *job = builder->job;
-    const rea_graph *graph = builder->graph;
-    const rea__references *references = &graph->parts->references;
-    const rea__images *images = &graph->program->images;
-    builder->tables = REA__NEW(&job->scratch, rea__pointer_tables, images->count);
-    for (size_t m = 0; m < images->count; m++)
-        if (images->items[m]->bits) builder->tables[m] = rea__find_vtables(job, images->items[m]);
-    uint8_t *goes_to = builder->goes_to = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    rea__ids looked_up = rea__find_looked_up(job, graph);
-    for (size_t i = 0; i < looked_up.count; i++) goes_to[looked_up.items[i]] = REA__TO_ANYWHERE;
-
-    for (rea_id f = 0; f < graph->functions.count; f++) {
-        unsigned how = goes_to[f];
-        goes_to[f] = 0;
-        if (builder->scope && !builder->scope[f]) continue;
-        /* Backwards, so that pointers in data come first. */
-        for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-            const rea_reference *reference = &references->items[i];
-            if (rea__is_for_the_loader(graph, reference))
-                how |= REA__TO_VTABLE;
-            else if (reference->from == REA_NONE)
-                how |= rea__pointer_goes_to(builder, reference);
-            else if (!(how & REA__TO_ANYWHERE))
-                how |= rea__taking_goes_to(graph, reference, how != 0);
-        }
-        /* What only the GOT holds is read by code that was not seen. */
-        if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
-        if (rea__is_runtime_import(&graph->functions.items[f])) how = 0;
-        goes_to[f] = (uint8_t)how;
-        if (how) REA__PUSH(&job->scratch, builder->taken, f);
-        if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
-    }
-    builder->virtuals.count =
-        rea__sort_unique(&job->scratch, builder->virtuals.items, builder->virtuals.count);
+/* By source: the ways by which a function gets there, whatever the slot. */
+static bool rea__may_be_kept_there(const rea__callable *candidate, const rea__call_shape *shape) {
+    enum { STORED = REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA };
+    static const uint8_t ways[] = {0xff,
+                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
+                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
+                                   STORED | REA__TO_IMPORT,
+                                   STORED,
+                                   REA__TO_ANYWHERE};
+    /* A pointer to an array may be moved along it. */
+    bool is_element = candidate->ways & REA__TO_ARRAY && !shape->slot;
+    return candidate->ways & ways[shape->source] || is_element || rea__is_at_home(candidate, shape);
 }
 
-/* ---- Columns ---- */
-
-#define REA__LEAST_WITNESSES 6
-
-static uint8_t rea__argument_count(unsigned mask) {
-    uint8_t count = 0;
-    for (; mask; mask >>= 1) count++;
-    return count;
+rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
+                                   rea_id function) {
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[function]];
+    if (!rea__may_be_kept_there(candidate, shape) ||
+        rea__needs_of(graph, function, candidate) & shape->lacks)
+        return REA__UNLIKELY;
+    return rea__is_at_home(candidate, shape) ? REA__AT_HOME : REA__FITS;
 }
 
-/* A function that hands its registers on to unknown code may have any number of parameters. */
-static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
-    const rea__function_arguments *arguments = builder->arguments.of_function;
-    unsigned used = 1, witnesses = 0;
-    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
-    uint8_t count = rea__argument_count(used);
-    for (size_t i = 0; i < length; i++)
-        witnesses +=
-            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
-    for (size_t i = 0; i < length; i++) {
-        uint8_t *most = &builder->most_passed[column[i]];
-        bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
-            *most = REA__MAX(*most, (uint8_t)(count + 1));
-    }
+static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
+                                const rea__call_shape *shape) {
+    return shape->source == REA__FROM_GLOBAL
+               ? copies->to_global[word]
+               : (copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8)) != 0;
 }
 
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
- * marks the members of each column in `wanted`, if one of them is in scope. */
-static void rea__find_columns(rea__target_builder *builder, rea_id module, uint8_t *wanted) {
-    const rea_program *program = builder->graph->program;
-    const rea__addresses *pointers = &program->images.items[module]->pointers;
-    const uint64_t *places = pointers->items;
-    rea__ids *columns = &builder->columns;
-    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
-        uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
-            end++;
-        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
-        size_t start = columns->count;
-        bool matters = false;
-        for (size_t i = first; i < end; i++) {
-            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f == REA_NONE) continue;
-            REA__PUSH(&builder->job->scratch, *columns, f);
-            matters |= builder->goes_to[f] != 0;
-        }
-        if (!matters) columns->count = start;
-        for (size_t i = start; i < columns->count; i++) wanted[columns->items[i]] = true;
-        REA__PUSH(&builder->job->scratch, *columns, REA_NONE);
-    }
-}
-
-static void rea__study_arguments(rea__target_builder *builder) {
-    rea__job *job = builder->job;
-    const rea_graph *graph = builder->graph;
-    uint8_t *wanted = REA__COPY(&job->scratch, uint8_t, builder->goes_to, graph->functions.count);
-    for (rea_id m = 0; m < graph->program->images.count; m++)
-        if (graph->program->images.items[m]->bits == 64) rea__find_columns(builder, m, wanted);
-    builder->arguments = rea__find_arguments(job, graph, wanted, builder->scope);
-    builder->most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    for (size_t i = 0, start = 0; i < builder->columns.count; i++) {
-        if (builder->columns.items[i] != REA_NONE) continue;
-        rea__limit_column(builder, builder->columns.items + start, i - start);
-        start = i + 1;
-    }
+/* Whether some code copies one of a method's slots to where a call finds its target. */
+static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
+                                 const rea__call_shape *shape) {
+    if (candidate->slots >> REA__FAR_WORD) return true;
+    if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
+        return true;
+    for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)
+        if (rea__is_word_copied(copies, rea__lowest_bit(slots), shape)) return true;
+    return candidate->far_home != REA__NO_SLOT &&
+           rea__is_word_copied(
+               copies, REA__MIN((uint64_t)candidate->far_home / 8, (uint64_t)REA__COPIED_WORDS - 1),
+               shape);
 }
 
 /* ---- Sets ---- */
 
-/* What an open call looks like. Its bytes are a key, so it has no padding. */
-typedef struct rea__call_shape {
-    int32_t slot;
-    uint8_t prepared, numbers, passed_count;
-    uint8_t traits;
-} rea__call_shape;
+typedef struct rea__kind_of_call {
+    uint64_t rank; /* the order in which the budget is spent */
+    rea__call_shape shape;
+    uint32_t number, call_count;
+} rea__kind_of_call;
 
-enum { REA__CALL_IS_64 = 1, REA__CALL_IS_WINDOWS = 2, REA__CALL_IS_VIRTUAL = 4 };
+typedef struct rea__set_member {
+    const rea__callable *candidate;
+    rea_id function;
+    uint32_t needs;
+} rea__set_member;
 
-static unsigned rea__platform_of(const rea__image *image) {
-    return (unsigned)(image->bits == 64) * REA__CALL_IS_64 |
-           (unsigned)image->is_windows * REA__CALL_IS_WINDOWS;
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__narrowing *narrowing;
+    REA__ARRAY(rea__set_member) taken; /* those in scope */
+    const rea__copies *const *copies;  /* by module; NULL when methods are too few to matter */
+    rea__call_shape place;             /* the source, slot and module of `kept_there` */
+    REA__ARRAY(rea__set_member) kept_there;
+    rea__ids members;
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    size_t room, work; /* the budgets: for members of sets, and for candidates looked at */
+} rea__target_builder;
+
+static bool rea__needs_copies(unsigned source) {
+    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
 }
 
-static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, int32_t slot) {
-    const rea__references *references = &builder->graph->parts->references;
-    if (builder->goes_to[f] & REA__TO_ANYWHERE) return true;
-    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) break;
-        if (rea__may_start_table(&builder->tables[reference->module],
-                                 reference->address - (uint64_t)slot))
-            return true;
-    }
-    return false;
-}
-
-/* A byte each for the arguments used, those dereferenced, counts of arguments and platforms. */
-static uint32_t rea__needs_of(const rea__target_builder *builder, rea_id f) {
-    const rea__image *image =
-        rea__image_of(builder->graph, builder->graph->functions.items[f].module);
-    const rea__function_arguments *arguments = &builder->arguments.of_function[f];
-    uint32_t too_many = builder->most_passed[f] ? 0xffu << (builder->most_passed[f] + 1) & 0xff : 0;
-    return arguments->used | (uint32_t)arguments->dereferenced << 8 | too_many << 16 |
-           (image ? 1u << rea__platform_of(image) : 0) << 24;
-}
-
-static uint32_t rea__lacks_of(const rea__call_shape *shape) {
-    unsigned platform = shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL;
-    return (uint8_t)~shape->prepared | (uint32_t)shape->numbers << 8 |
-           1u << shape->passed_count << 16 | ~(1u << platform) << 24;
-}
-
-/* The functions that a call through a slot may reach, whatever its arguments. */
-static rea__set rea__candidates_for(rea__target_builder *builder, int32_t slot, bool is_virtual) {
+static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
+                                    bool has_lock) {
     rea__arena *arena = &builder->job->scratch;
-    rea__set all = {builder->taken.items, builder->taken.count};
-    if (slot == REA__NO_SLOT) return all;
-    uint64_t key = (uint64_t)slot << 32;
-    uint32_t *known = rea__map_place(arena, &builder->candidates_at, key | is_virtual);
-    if (*known != REA_NONE) return builder->candidates.items[*known];
-    *known = (uint32_t)builder->candidates.count;
-
-    const rea__addresses *virtuals = &builder->virtuals;
-    const rea__ids *others = &builder->at_large;
-    rea__ids *members = &builder->members;
-    size_t next = key ? rea__rank(virtuals->items, virtuals->count, sizeof key, key - 1) : 0;
-    members->count = 0;
-    for (size_t i = 0; i <= others->count; i++) {
-        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
-        for (; next < virtuals->count && virtuals->items[next] <= (key | other); next++)
-            REA__PUSH(arena, *members, last = (rea_id)virtuals->items[next]);
-        if (other != REA_NONE && other != last &&
-            (!is_virtual || rea__may_be_in_slot(builder, other, slot)))
-            REA__PUSH(arena, *members, other);
-    }
-    builder->budget -= REA__MIN(builder->budget, others->count);
-    rea__set set = {REA__COPY(arena, rea_id, members->items, members->count), members->count};
-    REA__PUSH(arena, builder->candidates, set);
-    return set;
-}
-
-static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
-    rea__job *job = builder->job;
-    rea__set candidates =
-        rea__candidates_for(builder, shape->slot, shape->traits & REA__CALL_IS_VIRTUAL);
-    uint32_t lacks = rea__lacks_of(shape);
-    REA__RESERVE(&job->scratch, builder->members, candidates.count + 1);
-    size_t count = 0;
-    for (size_t i = 0; i < candidates.count; i++) {
-        builder->members.items[count] = candidates.members[i];
-        count += !(builder->needs[candidates.members[i]] & lacks);
-    }
-    builder->members.count = count;
-    builder->budget -= REA__MIN(builder->budget, candidates.count);
-
-    size_t size = builder->members.count * sizeof(rea_id);
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE) return number;
-    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, builder->members.count),
-                    builder->members.count};
-    REA__PUSH(&job->keep, builder->sets, set);
-    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
-}
-
-static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, size_t index) {
     const rea_graph *graph = builder->graph;
-    const rea__call_arguments *call = &builder->arguments.of_call[index];
-    rea_id module = graph->functions.items[graph->parts->open_calls.items[index].from].module;
-    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
-    unsigned known = call->prepared | call->passed;
-    unsigned prepared =
-        ((known ^ (known + 1)) >> 1) | ((1u << rea__argument_count(call->passed)) - 1);
-    rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
-                             rea__argument_count(call->passed),
-                             (uint8_t)rea__platform_of(builder->tables[module].image)};
-
-    if (shape.passed_count < 3) shape.passed_count = 0;
-    if (call->passes_object && builder->tables[module].has_vtables)
-        shape.traits |= REA__CALL_IS_VIRTUAL;
-    else if (!builder->virtuals.count)
-        shape.slot = REA__MIN(shape.slot, 0);
-    return shape;
+    rea__ids modules;
+    REA__ZERO(modules);
+    for (size_t i = 0; i < builder->taken.count; i++)
+        if (rea__is_method(builder->taken.items[i].candidate))
+            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
+    size_t method_count = modules.count;
+    for (size_t i = 0; method_count && i < callers->count; i++)
+        REA__EACH (c, graph->parts->open_calls, callers->items[i])
+            if (rea__needs_copies(builder->narrowing->setups[c].source))
+                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
+    if (modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock))
+        builder->copies = builder->narrowing->copies;
 }
 
-rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool *scope) {
-    const rea__parts *parts = graph->parts;
-    size_t count = parts->open_calls.first[graph->functions.count];
+static void rea__list_kept_there(rea__target_builder *builder, const rea__call_shape *shape) {
+    rea__call_shape place = *shape;
+    place.lacks = 0;
+    if (!memcmp(&place, &builder->place, sizeof place)) return;
+    builder->place = place;
+    builder->kept_there.count = 0;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    const rea__copies *const *copies = builder->copies;
+    for (size_t i = 0; i < builder->taken.count; i++) {
+        const rea__callable *candidate = builder->taken.items[i].candidate;
+        bool may_be_copied = candidate->ways & REA__TO_METHODS && rea__needs_copies(shape->source);
+        if (rea__may_be_kept_there(candidate, shape) ||
+            (may_be_copied &&
+             (!copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
+              rea__is_copied_there(copies[shape->module], candidate, shape))))
+            builder->kept_there.items[builder->kept_there.count++] = builder->taken.items[i];
+    }
+}
+
+/* Returns REA_NONE if the set is new, `is_optional` and too large for the budget. */
+static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape,
+                              bool is_optional) {
+    rea__job *job = builder->job;
+    if (is_optional && !builder->work) return REA_NONE;
+    rea__list_kept_there(builder, shape);
+    rea_id *members = builder->members.items;
+    size_t count = 0;
+    for (size_t i = 0; i < builder->kept_there.count; i++) {
+        members[count] = builder->kept_there.items[i].function;
+        count += !(builder->kept_there.items[i].needs & shape->lacks);
+    }
+    builder->work -= REA__MIN(builder->work, builder->kept_there.count);
+    uint32_t number = rea__names_find(&builder->contents, members, count * sizeof *members);
+    if (number != REA_NONE) return number;
+    if (is_optional && count > builder->room) {
+        builder->work = 0;
+        return REA_NONE;
+    }
+    builder->room -= REA__MIN(builder->room, count);
+    rea__set set = {REA__COPY(&job->keep, rea_id, members, count), count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, count * sizeof *members);
+}
+
+typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
+
+/* Numbers the kinds of call in `kind_of_call`. Virtual calls come first, by slot, since their sets
+ * are small; then the commonest. */
+static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
+                                          uint32_t *kind_of_call) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__kinds_of_call kinds;
+    rea__names shapes;
+    REA__ZERO(kinds);
+    REA__ZERO(shapes);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
+            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
+                                      (uint32_t)kinds.count, 0};
+            rea__call_shape *shape = &kind.shape;
+            if (!builder->copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
+            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
+            if (kind_of_call[c] == REA_NONE) {
+                kind_of_call[c] = rea__names_add(
+                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
+                REA__PUSH(arena, kinds, kind);
+            }
+            kinds.items[kind_of_call[c]].call_count++;
+        }
+    }
+    for (size_t i = 0; i < kinds.count; i++) {
+        rea__kind_of_call *kind = &kinds.items[i];
+        kind->rank = (uint32_t)kind->shape.slot;
+        if (kind->shape.source != REA__FROM_VTABLE) kind->rank |= (uint64_t)~kind->call_count << 32;
+    }
+    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
+    return kinds;
+}
+
+/* Returns the set of each kind of call. */
+static const uint32_t *rea__make_sets(rea__target_builder *builder,
+                                      const rea__kinds_of_call *kinds) {
+    rea__arena *arena = &builder->job->scratch;
+    REA__RESERVE(arena, builder->kept_there, builder->taken.count + 1);
+    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
+    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
+    rea__map coarse_sets;
+    REA__ZERO(coarse_sets);
+    for (size_t i = 0; i < kinds->count; i++) {
+        const rea__kind_of_call *kind = &kinds->items[i];
+        set_of_kind[kind->number] = rea__make_set(builder, &kind->shape, true);
+        if (set_of_kind[kind->number] != REA_NONE) continue;
+        rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, kind->shape.lacks & REA__COARSE_LACKS,
+                                  REA__FROM_ANYWHERE, 0};
+        uint32_t *set = rea__map_place(arena, &coarse_sets, coarse.lacks);
+        if (*set == REA_NONE) *set = rea__make_set(builder, &coarse, false);
+        set_of_kind[kind->number] = *set;
+    }
+    return set_of_kind;
+}
+
+/* Only the part that holds the sets of all calls is built under the graph's lock. */
+static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
+                                       const rea__ids *callees, const rea__ids *callers,
+                                       bool has_lock) {
+    const rea__open_calls *open = &graph->parts->open_calls;
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    size_t count = open->first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
     int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
+    if (!count) return targets;
+    rea__narrow(job, graph, callees, callers, has_lock);
     rea__target_builder builder;
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
-    builder.scope = scope;
-    builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
-    if (count) {
-        rea__find_taken(&builder);
-        rea__study_arguments(&builder);
-        builder.needs = REA__NEW_RAW(&job->scratch, uint32_t, graph->functions.count);
-        for (size_t i = 0; i < builder.taken.count; i++)
-            builder.needs[builder.taken.items[i]] = rea__needs_of(&builder, builder.taken.items[i]);
+    builder.narrowing = narrowing;
+    builder.room = ((size_t)1 << 19) + 12 * (graph->functions.count + count);
+    builder.work = 32 * builder.room;
+    for (size_t i = 0; i < callees->count; i++) {
+        rea_id f = callees->items[i];
+        const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
+        rea__set_member member = {candidate, f, rea__needs_of(graph, f, candidate)};
+        REA__PUSH(&job->scratch, builder.taken, member);
     }
-    rea__map known;
-    REA__ZERO(known);
-    for (size_t i = 0; i < count; i++) {
-        if (scope && !scope[parts->open_calls.items[i].from]) continue;
-        rea__call_shape shape = rea__shape_of_call(&builder, i);
-        virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
-        uint64_t key;
-        memcpy(&key, &shape, sizeof key);
-        /* Past the budget, a new kind of call shares a wider set. */
-        if (!builder.budget && rea__map_get(&known, key) == REA_NONE) {
-            shape.slot = REA__NO_SLOT;
-            shape.numbers = shape.passed_count = 0;
-            shape.traits &= (uint8_t)~REA__CALL_IS_VIRTUAL;
-            memcpy(&key, &shape, sizeof key);
+    rea__find_needed_copies(&builder, callers, has_lock);
+    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
+    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, *open, callers->items[i]) {
+            const rea__call_setup *setup = &narrowing->setups[c];
+            set_of_call[c] = set_of_kind[set_of_call[c]];
+            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
         }
-        uint32_t *set = rea__map_place(&job->scratch, &known, key);
-        if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
-        set_of_call[i] = *set;
     }
-    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots,
-                            !builder.budget};
+    targets.sets = builder.sets.items;
+    targets.set_count = builder.sets.count;
     return targets;
 }
 
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    graph->parts->targets = rea__find_targets(job, graph, NULL);
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    graph->parts->targets =
+        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
+}
+
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
+    rea__ids callees, callers;
+    REA__ZERO(callees);
+    REA__ZERO(callers);
+    for (size_t i = 0; i < scope->count; i++) {
+        rea_id f = (rea_id)scope->items[i];
+        REA__PUSH(&job->scratch, callers, f);
+        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
+    }
+    return rea__targets_among(job, graph, &callees, &callers, false);
 }
 
 /* ---- src/graph/uses.c ---- */
@@ -21530,12 +23435,6 @@ void rea_uses_free(rea_uses *uses) {
  * Any other table may follow a vtable directly. So a run ends at the first place that anything
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
 
-/* 0 when there is no such word. */
-static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
-
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
     return rea__read_text(&reader);
@@ -21570,49 +23469,115 @@ static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t a
     return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
 }
 
-static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low, index = offset >> (tables->word == 8 ? 3 : 2);
-    return offset < tables->span && tables->referred[index / 8] >> index % 8 & 1;
+/* The bit of a word in the span, or SIZE_MAX. */
+REA__HOT size_t rea__bit_of_word(const rea__pointer_tables *tables, uint64_t address) {
+    uint64_t offset = address - tables->low;
+    if (offset >= tables->span || offset & (tables->word - 1)) return SIZE_MAX;
+    return (size_t)(offset >> (tables->word == 8 ? 3 : 2));
 }
 
-REA__HOT void rea__mark_referred(rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low;
-    if (offset >= tables->span || offset & (tables->word - 1)) return;
-    uint64_t index = offset / tables->word;
-    tables->referred[index / 8] |= (uint8_t)(1u << index % 8);
+REA__HOT void rea__mark_word(const rea__pointer_tables *tables, uint8_t *bits, uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    if (index != SIZE_MAX) bits[index / 8] |= (uint8_t)(1u << index % 8);
+}
+
+static bool rea__is_marked(const rea__pointer_tables *tables, const uint8_t *bits,
+                           uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    return index != SIZE_MAX && bits[index / 8] >> index % 8 & 1;
+}
+
+static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->referred, address);
+}
+
+bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->loaded, address);
+}
+
+typedef struct rea__reference_scan {
+    rea__job *job;
+    rea__pointer_tables *tables;
+    uint8_t *is_dense; /* a bit for each word whose mentions are listed */
+} rea__reference_scan;
+
+/* What only reads or writes at an address starts no table there. */
+REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target, uint64_t place,
+                                bool may_start) {
+    size_t index = rea__bit_of_word(scan->tables, target);
+    if (index == SIZE_MAX) return;
+    scan->tables->referred[index / 8] |= (uint8_t)((unsigned)may_start << index % 8);
+    rea__mention mention = {target, place};
+    if (scan->is_dense[index / 8] >> index % 8 & 1)
+        REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
+}
+
+/* Finds, eight at a time, the bytes that would make an operand relative to rip. */
+static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
+    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
+    const uint64_t ones = 0x0101010101010101;
+    const uint8_t *bytes = segment->bytes;
+    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
+        size_t room = segment->size - 4 - at;
+        uint64_t word = room >= 8 ? rea__load(bytes + at, 8) : 0;
+        for (size_t i = 0; room < 8 && i < room; i++) word |= (uint64_t)bytes[at + i] << 8 * i;
+        word = (word & 0xc7 * ones) ^ 0x05 * ones;
+        for (uint64_t hits = ~(((word & 0x7f * ones) + 0x7f * ones) | word) & 0x80 * ones; hits;
+             hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8;
+            uint64_t place = segment->start + found;
+            uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
+            uint8_t opcode = bytes[found - 1];
+            rea__note_mention(scan, target, place, opcode == LEA);
+            if (opcode == LEA || opcode == CALL) continue;
+            rea__mark_word(scan->tables, scan->tables->loaded, target);
+            if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
+        }
+    }
 }
 
 /* Takes any four bytes after a byte that could introduce them as an address. */
-static void rea__scan_for_references(rea__pointer_tables *tables, const rea__segment *segment) {
-    const rea__image *image = tables->image;
-    const uint8_t *bytes = segment->bytes, *end = bytes + segment->size;
+static void rea__scan_for_references(const rea__reference_scan *scan, const rea__segment *segment) {
+    const rea__image *image = scan->tables->image;
+    const uint8_t *bytes = segment->bytes;
+    unsigned word = scan->tables->word;
     if (!segment->is_code) {
-        for (size_t at = (size_t)(0 - segment->start) % tables->word;
-             at + tables->word <= segment->size; at += tables->word)
-            rea__mark_referred(tables, rea__load(bytes + at, tables->word));
+        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+             at += word)
+            rea__note_mention(scan, word == 8 ? rea__load(bytes + at, 8) : rea__load(bytes + at, 4),
+                              segment->start + at, true);
         return;
     }
-    if (image->is_fixed || image->is_object || tables->word == 4)
-        for (const uint8_t *at = bytes; end - at >= 4; at++)
-            rea__mark_referred(tables, rea__load(at, 4));
-    for (const uint8_t *at = bytes; end - at >= 6; at++) {
-        at = (const uint8_t *)memchr(at, 0x8d, (size_t)(end - at) - 5); /* lea */
-        if (!at) break;
-        uint64_t from =
-            tables->word == 8 ? segment->start + (uint64_t)(at - bytes) + 6 : image->got;
-        rea__mark_referred(tables, from + (uint64_t)rea__signed(rea__load(at + 2, 4), 4));
-    }
+    if (image->is_fixed || image->is_object || word == 4)
+        for (size_t at = 0; at + 4 <= segment->size; at++)
+            rea__note_mention(scan, rea__load(bytes + at, 4), segment->start + at, true);
+    if (word == 8) rea__scan_relative(scan, segment);
+    for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
+        if (bytes[at] == 0x8d)
+            rea__note_mention(scan,
+                              image->got + (uint64_t)rea__signed(rea__load(bytes + at + 2, 4), 4),
+                              segment->start + at, true);
 }
 
 static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
     const rea__image *image = tables->image;
-    tables->referred =
-        REA__NEW(&job->scratch, uint8_t, (size_t)(tables->span / tables->word / 8 + 1));
+    const uint64_t *places = image->pointers.items;
+    size_t size = (size_t)(tables->span / tables->word / 8 + 1);
+    tables->referred = REA__NEW(&job->keep, uint8_t, size);
+    tables->loaded = REA__NEW(&job->keep, uint8_t, size);
+    rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
+    for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
+        uint64_t gap = places[i] - (i ? places[i - 1] : 0);
+        if (gap > REA__LONGEST_HOLE) gap = REA__LONGEST_HEADER + 8;
+        for (uint64_t back = 0; back < gap; back += 8)
+            rea__mark_word(tables, scan.is_dense, places[i] - back);
+    }
     for (size_t i = 0; i < image->segments.count; i++)
         if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
-            rea__scan_for_references(tables, &image->segments.items[i]);
+            rea__scan_for_references(&scan, &image->segments.items[i]);
     for (size_t i = 0; i < image->symbols.count; i++)
-        rea__mark_referred(tables, image->symbols.items[i].address);
+        rea__mark_word(tables, tables->referred, image->symbols.items[i].address);
+    rea__sort(&job->scratch, tables->mentions.items, tables->mentions.count, sizeof(rea__mention));
 }
 
 typedef enum rea__vtable_header {
@@ -21670,6 +23635,7 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
     uint64_t word = tables->word;
     bool has_type = rea__number_at(image, point - word, tables->word) != 0;
     if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
+    if (rea__is_loaded(tables, place)) return false;
     if (place == before + word) return !rea__is_referred(tables, place);
     /* Two null words are destructors, or else the header of a vtable without type information. */
     for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
@@ -21685,8 +23651,11 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     enum { MOST_SLOT_BYTES = 1 << 16 };
     const uint64_t *places = image->pointers.items;
     size_t count = image->pointers.count;
-    rea__pointer_tables tables = {
-        image, REA__NEW_RAW(&job->scratch, int32_t, count), false, image->bits / 8, 0, 0, NULL};
+    rea__pointer_tables tables;
+    REA__ZERO(tables);
+    tables.image = image;
+    tables.slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    tables.word = image->bits / 8;
     for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
     if (!count) return tables;
     uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
@@ -21712,7 +23681,8 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
         tables.slots[i] = (int32_t)(places[i] - point);
         tables.has_vtables = true;
     }
-    for (size_t i = 0; i < maybe.count; i++) rea__mark_referred(&tables, maybe.items[i]);
+    for (size_t i = 0; i < maybe.count; i++)
+        rea__mark_word(&tables, tables.referred, maybe.items[i]);
     return tables;
 }
 
@@ -32403,62 +34373,17 @@ static void rea__callbacks_json_part(rea__writer *out, const void *context, size
             rea__put_call_json(&speller, selection, &callbacks->items[i]);
 }
 
-/* Cuts the sets of the shown open calls down to the shown functions. Equal ones become one. */
-static rea__targets rea__cut_targets(const rea__selection *selection, const rea__targets *all) {
-    rea__arena *arena = &selection->speller.out->job->scratch;
-    const rea__open_calls *calls = &selection->parts->open_calls;
-    size_t count = selection->shown.count;
-    uint64_t *shown = REA__NEW_RAW(arena, uint64_t, count);
-    for (size_t i = 0; i < count; i++) shown[i] = selection->shown.items[i].function;
-    rea__sort(arena, shown, count, sizeof *shown);
-    uint32_t *set_of_call =
-        REA__NEW_RAW(arena, uint32_t, calls->first[selection->graph->functions.count]);
-    rea__set *sets = REA__NEW_RAW(arena, rea__set, all->set_count);
-    uint32_t *numbers = REA__NEW(arena, uint32_t, all->set_count); /* from 1 */
-    rea_id *members = REA__NEW_RAW(arena, rea_id, count);
-    rea__names contents;
-    REA__ZERO(contents);
-    for (size_t place = 0; place < count; place++) {
-        REA__EACH (i, *calls, shown[place]) {
-            uint32_t whole = all->set_of_call[i];
-            if (!numbers[whole]) {
-                rea__set set = {NULL, 0};
-                const rea_id *next = all->sets[whole].members, *end = next + all->sets[whole].count;
-                for (size_t m = 0; m < count && next < end; m++) {
-                    while (next < end && *next < shown[m]) next++;
-                    if (next < end && *next == shown[m]) members[set.count++] = *next;
-                }
-                set.members = REA__COPY(arena, rea_id, members, set.count);
-                uint32_t number =
-                    rea__names_add(arena, &contents, set.members, set.count * sizeof(rea_id));
-                sets[number] = set;
-                numbers[whole] = number + 1;
-            }
-            set_of_call[i] = numbers[whole] - 1;
-        }
-    }
-    rea__targets cut = {sets, contents.count, set_of_call, all->virtual_slots, false};
-    return cut;
-}
-
-/* A part of a graph lists only the targets that it shows, and those are far quicker to find. That
- * still reads the whole file, so after a few parts it pays to find all targets once, if that
- * gives the same answer. */
+/* A part of a graph lists only the targets that it shows, and those are far quicker to find. */
 static rea__targets rea__targets_in_view(const rea__selection *selection) {
-    enum { FEW_VIEWS = 8 };
     rea__job *job = selection->speller.out->job;
-    const rea_graph *graph = selection->graph;
     if (selection->is_whole || selection->view.possible)
-        return rea__require(job, graph, REA__PART_TARGETS)->targets;
-    if (rea__has_paid_for(graph, REA__PART_TARGETS, 1, FEW_VIEWS)) {
-        const rea__targets *all = &rea__require(job, graph, REA__PART_TARGETS)->targets;
-        if (!all->is_over_budget) return rea__cut_targets(selection, all);
-    }
-    bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
+        return rea__require(job, selection->graph, REA__PART_TARGETS)->targets;
+    rea__addresses scope;
+    REA__ZERO(scope);
     for (size_t i = 0; i < selection->shown.count; i++)
-        scope[selection->shown.items[i].function] = true;
-    rea__require(job, graph, REA__PARTS_FOR_TARGETS);
-    return rea__find_targets(job, graph, scope);
+        REA__PUSH(&job->scratch, scope, selection->shown.items[i].function);
+    rea__sort(&job->scratch, scope.items, scope.count, sizeof *scope.items);
+    return rea__find_targets(job, selection->graph, &scope);
 }
 
 /* The sets of the open calls in a view, numbered as they are first used. */

@@ -1,78 +1,13 @@
-/* What the instructions before an open call tell about it, along one path that leads to it.
+/* What the instructions around an open call tell about it.
  *
- * An argument is set on every path, so a register is not one if this path leaves it as a call that
- * surely clobbers it did. To find where the target came from, the path is replayed with a made-up
+ * An argument is set on every path, so a register is not one if some path leaves it as a call that
+ * surely clobbers it did. To find where the target came from, one path is replayed with a made-up
  * number for each value, so that equal numbers mean equal values. */
-#include "flow/walk.h"
-#include "graph/targets.h"
+#include "graph/study.h"
 
 #define REA__SETUP_REACH 24
 
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0;
-         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph) {
-    const rea__parts *parts = graph->parts;
-    const rea_function *functions = graph->functions.items;
-    bool *clobbers = REA__NEW(&job->scratch, bool, graph->functions.count);
-    rea_id *queue = REA__NEW_RAW(&job->scratch, rea_id, graph->functions.count);
-    size_t queued = 0;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        if (rea__keeps_registers(functions[f].name)) continue;
-        clobbers[f] = parts->open_calls.first[f] != parts->open_calls.first[f + 1];
-        REA__EACH (i, parts->calls, f) {
-            const rea_function *callee = &functions[parts->calls.items[i].to];
-            clobbers[f] = clobbers[f] || (callee->module != functions[f].module &&
-                                          callee->returns && !rea__keeps_registers(callee->name));
-        }
-        if (clobbers[f]) queue[queued++] = f;
-    }
-    for (size_t next = 0; next < queued; next++) {
-        if (!functions[queue[next]].returns) continue;
-        REA__EACH (i, parts->callers, queue[next]) {
-            rea_id caller = parts->callers.items[i].from;
-            if (clobbers[caller] || rea__keeps_registers(functions[caller].name)) continue;
-            queue[queued++] = caller;
-            clobbers[caller] = true;
-        }
-    }
-    return clobbers;
-}
-
-static bool rea__call_clobbers(const rea__call_context *caller, const rea__node *node) {
-    const rea_graph *graph = caller->graph;
-    const rea__walker *walker = caller->walker;
-    const rea__routine *routine = rea__routine_of(graph, caller->function);
-    size_t rank =
-        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), node->insn.address);
-    if (!rank || routine->sites[rank - 1].address != node->insn.address) return false;
-    rea_id to = rea__function_of(graph->program, routine->sites[rank - 1].target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
-         * register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
-                       (!walker->image->needed.count || walker->image->is_windows);
-        return !is_descriptor && !is_hook;
-    }
-    return caller->clobbers[to] || (graph->functions.items[to].module != routine->module &&
-                                    !rea__keeps_registers(graph->functions.items[to].name));
-}
+/* ---- What is prepared ---- */
 
 /* After a call that never returns, the code that follows is entered only from elsewhere. That looks
  * the same as a call at the end of one branch, so it spoils nothing. */
@@ -84,21 +19,26 @@ static bool rea__may_not_return(const rea__walker *walker, const rea__node *call
     return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
 }
 
-static uint8_t rea__find_prepared(const rea__call_context *caller, rea_id id) {
-    enum { REACH = 128 };
-    const rea__walker *walker = caller->walker;
+void rea__flow_leftovers(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    rea__clear_marks(student);
+    /* Code that no edge reaches may bring its own values. */
+    if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
+        return;
     /* A result may come back in rdx too. */
-    uint32_t written = walker->image->is_windows ? 0 : REA__BIT(REA__RDX);
-    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (node->insn.shape.op != REA__OP_CALL)
-            written |= node->insn.shape.writes;
-        else if (rea__may_not_return(walker, node))
-            break;
-        else if (rea__call_clobbers(caller, node))
-            return rea__argument_mask(walker->image, written);
+    uint32_t lost = rea__argument_registers(walker->image);
+    if (!walker->image->is_windows) lost &= ~REA__BIT(REA__RDX);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        rea_id id = rea__reached_at(walker, routine->sites[i].address);
+        const rea__node *call = id == REA_NONE ? NULL : &walker->nodes.items[id];
+        if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
+        rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+        if (next != REA_NONE && !rea__may_not_return(walker, call) &&
+            rea__call_clobbers(student, call))
+            rea__mark_node(student, next, lost);
     }
-    return REA__ALL_ARGUMENTS;
+    rea__flow_unwritten(student);
 }
 
 /* ---- Where the target came from ---- */
@@ -107,14 +47,19 @@ typedef struct rea__provenance {
     uint64_t number;
     int64_t added;   /* to it since it was loaded or made */
     uint64_t source; /* the address that it was loaded from, or 0 */
+    uint64_t object; /* the register's value in that address */
     /* If that was an offset from a register: the offset, and where the register was loaded from. */
     int64_t slot;
-    uint64_t table_source;
-    bool has_slot;
+    uint64_t table_source, table_object;
+    bool has_slot, is_global;
+    bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
 
 static rea__provenance rea__fresh_value(uint64_t seed) {
-    rea__provenance value = {rea__hash(&seed, sizeof seed), 0, 0, 0, 0, false};
+    rea__provenance value;
+    REA__ZERO(value);
+    value.number = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15u;
+    value.number = (value.number ^ value.number >> 32) * 0xbf58476d1ce4e5b9u + 1;
     return value;
 }
 
@@ -123,16 +68,22 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     const rea__shape *shape = &insn->shape;
     if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
     if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
-        shape->index != REA__ABSENT)
-        return rea__fresh_value(insn->address);
+        shape->index != REA__ABSENT) {
+        rea__provenance value = rea__fresh_value(insn->address);
+        value.is_global =
+            shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
+        if (value.is_global) value.source = 1;
+        return value;
+    }
     const rea__provenance *base = &registers[shape->base];
     uint64_t address = base->number + (uint64_t)insn->displacement;
     rea__provenance value = rea__fresh_value(address);
     value.source = address;
+    value.object = base->number;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
-    value.has_slot = base->source && value.slot >= 0 && value.slot <= INT32_MAX;
+    value.table_object = base->object;
+    value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
 
@@ -153,17 +104,24 @@ static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn,
         value->added += added;
     } else {
         uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
-        for (; lost; lost &= lost - 1)
-            registers[rea__lowest_bit(lost)] = rea__fresh_value(insn->address << 4 ^ lost);
+        for (; lost; lost &= lost - 1) {
+            rea__provenance *value = &registers[rea__lowest_bit(lost)];
+            *value = rea__fresh_value(insn->address << 16 ^ lost);
+            value->is_computed = shape->op != REA__OP_CALL || value == &registers[REA__RSP];
+        }
     }
 }
 
 /* `path` leads back from the call. */
 static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
-                            rea__call_arguments *call) {
+                            rea__call_setup *call) {
     const rea__node *nodes = walker->nodes.items;
     rea__provenance registers[REA__GENERAL_COUNT];
     for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    registers[REA__RSP].is_computed = true;
+    registers[REA__RBP].is_computed =
+        walker->level != REA__HEIGHTS ||
+        nodes[path[length - 1]].frame_pointer != REA__NO_FRAME_POINTER;
     unsigned word = walker->machine.word;
     uint64_t top = 0; /* of the stack, where i386 has the first argument */
     for (size_t i = length; i-- > 1;) {
@@ -175,53 +133,86 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
         rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
         for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
-            registers[r].has_slot = false;
+            registers[r].has_slot = registers[r].is_global = false;
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (!target.has_slot || target.added) return;
+    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_GLOBAL;
+    if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
-        call->passes_object |= registers[r].number == target.table_source &&
-                               rea__argument_mask(walker->image, REA__BIT(r)) & 3;
+    bool is_virtual = false, passes_object = false;
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++) {
+        if (!(rea__argument_mask(walker->image, REA__BIT(r)) & 3)) continue;
+        is_virtual |= registers[r].number == target.table_source;
+        passes_object |= registers[r].number == target.table_object;
+    }
     if (word == 4)
-        call->passes_object =
+        is_virtual =
             target.table_source &&
             (top == target.table_source ||
              (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (target.slot || call->passes_object) call->slot = (int32_t)target.slot;
+    if (!target.slot && !is_virtual && !passes_object) return;
+    if (!target.table_source && call->slot != REA__NO_SLOT) return;
+    call->slot = (int32_t)target.slot;
+    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
+    call->source = is_virtual            ? REA__FROM_VTABLE
+                   : passes_object       ? REA__FROM_METHODS
+                   : target.table_source ? REA__FROM_TABLE
+                                         : REA__FROM_FIELD;
 }
 
-/* Only the call's own block counts: a value set before a branch may be meant for the other way. */
+/* A value that is set before a branch may be meant for the other way, so it shows no argument. But
+ * if it is one, it still shows its kind. */
 static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
-                             rea__call_arguments *call) {
+                             rea__call_setup *call) {
     enum { FIRST_PAGE = 4096 };
     const rea__node *nodes = walker->nodes.items;
-    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, numbers = 0;
+    /* A compiler knows that such an image lies in the first 4 GiB. */
+    bool has_short_addresses = walker->image->is_fixed || walker->image->is_object;
+    bool has_branched = false;
+    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, nulls = 0;
+    uint32_t integers = rea__general_bit(nodes[path[0]].insn.shape.from); /* code is no data */
     for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
         const rea__insn *insn = &nodes[path[i]].insn;
         const rea__shape *shape = &insn->shape;
-        if (shape->op >= REA__OP_BRANCH) break;
-        uint32_t fresh = shape->to < REA__GENERAL_COUNT ? REA__BIT(shape->to) & ~written : 0;
-        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
-            shape->op == REA__OP_LEA)
-            passed |= fresh & ~read;
-        if (shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE && shape->width >= 4 &&
-            (uint64_t)insn->immediate < FIRST_PAGE)
-            numbers |= fresh;
+        if (shape->op > REA__OP_JUMP) break;
+        has_branched |= shape->op >= REA__OP_BRANCH;
+        uint32_t fresh = rea__general_bit(shape->to) & shape->writes & ~written;
+        bool sets = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
+                    shape->op == REA__OP_LEA;
+        if (sets && !has_branched) passed |= fresh & ~read;
+        if (shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE)
+            integers |= shape->width == 4 && !has_short_addresses ? fresh : 0;
+        else if (shape->width >= 4 && (uint64_t)insn->immediate < FIRST_PAGE)
+            *(insn->immediate ? &integers : &nulls) |= fresh;
         written |= shape->writes;
         read |= shape->reads;
     }
     call->passed = rea__argument_mask(walker->image, passed);
-    call->numbers = rea__argument_mask(walker->image, numbers);
+    call->integers = rea__argument_mask(walker->image, integers);
+    call->nulls = rea__argument_mask(walker->image, nulls);
 }
 
-void rea__look_behind_call(const rea__call_context *caller, rea_id node,
-                           rea__call_arguments *call) {
-    const rea__walker *walker = caller->walker;
-    /* Code that no edge reaches may bring its own values. */
-    if (walker->machine.word == 8 && !walker->adopted &&
-        caller->graph->functions.items[caller->function].frame.kind != REA_FRAME_UNKNOWN)
-        call->prepared = rea__find_prepared(caller, node);
+/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
+static bool rea__tests_result(const rea__walker *walker, rea_id id) {
+    enum { REACH = 8 };
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op != REA__OP_CALL || rea__may_not_return(walker, node)) return false;
+    for (unsigned i = 0; i < REACH && node->marks & REA__GOES_ON; i++) {
+        id = rea__reached_at(walker, rea__insn_end(&node->insn));
+        if (id == REA_NONE) break;
+        node = &walker->nodes.items[id];
+        bool tests = node->insn.shape.op == REA__OP_TEST || node->insn.shape.op == REA__OP_COMPARE;
+        if (tests && node->insn.shape.reads & REA__BIT(REA__RAX)) return true;
+        if (node->insn.shape.op >= REA__OP_BRANCH || node->insn.shape.writes & REA__BIT(REA__RAX))
+            break;
+    }
+    return false;
+}
+
+void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
+    const rea__walker *walker = student->walker;
+    call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
+    call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
     rea_id path[REA__SETUP_REACH] = {node};
     size_t length = 1;
     while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)

@@ -7,7 +7,7 @@
 /* Ids and indices are 32 bits wide, and REA_NONE is not one. */
 #define REA__MOST_GRAPH_ITEMS ((size_t)1 << 30)
 
-static void *rea__graph_lock(const rea_graph *graph) {
+void *rea__graph_lock(const rea_graph *graph) {
 #ifdef REA_NO_THREADS
     (void)graph;
     return NULL;
@@ -197,7 +197,8 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_names, 0},
         {rea__build_references, 0},
         {rea__build_callbacks, 0},
-        {rea__build_targets, REA__PARTS_FOR_TARGETS},
+        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES},
+        {rea__build_targets, REA__PART_NARROWING},
         {rea__build_words, REA__PART_NAMES},
         {rea__build_uses, 0},
         {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},

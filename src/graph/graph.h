@@ -49,7 +49,6 @@ typedef struct rea__targets {
     size_t set_count;
     const uint32_t *set_of_call;  /* for each open call */
     const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
-    bool is_over_budget;          /* so some sets are wider than they need be */
 } rea__targets;
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
@@ -66,15 +65,15 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_TARGETS = 1 << 9,
-    REA__PART_WORDS = 1 << 10,
-    REA__PART_USES = 1 << 11,
-    REA__PART_SET_USERS = 1 << 12,
-    REA__PART_MEMBERSHIPS = 1 << 13
+    REA__PART_NARROWING = 1 << 9, /* room for what targets.h finds on demand */
+    REA__PART_TARGETS = 1 << 10,
+    REA__PART_WORDS = 1 << 11,
+    REA__PART_USES = 1 << 12,
+    REA__PART_SET_USERS = 1 << 13,
+    REA__PART_MEMBERSHIPS = 1 << 14
 } rea__graph_part;
 
-#define REA__PART_COUNT 14
-#define REA__PARTS_FOR_TARGETS (REA__PART_CALLS | REA__PART_CALLERS | REA__PART_REFERENCES)
+#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -93,6 +92,7 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
+    struct rea__narrowing *narrowing;
     rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
@@ -119,6 +119,9 @@ REA__INTERNAL rea_graph *rea__graph_make(rea__job *job);
 REA__INTERNAL void rea__graph_start(rea_graph *graph);
 REA__INTERNAL void rea__graph_end(rea_graph *graph);
 
+/* For rea__lock. */
+REA__INTERNAL void *rea__graph_lock(const rea_graph *graph);
+
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
@@ -139,16 +142,17 @@ REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 
-/* The targets, in job->keep, as far as they concern the functions in `scope`: only their open calls
- * have sets, of which only they are members. It needs REA__PARTS_FOR_TARGETS. */
+/* The targets, in job->keep, as far as they concern the sorted functions in `scope`: only their
+ * open calls have sets, of which only they are members. */
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
-                                             const bool *scope);
+                                             const rea__addresses *scope);
 
 /* All calls, by caller. It needs REA__PART_SITES. */
 REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);

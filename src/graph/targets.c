@@ -1,363 +1,315 @@
-/* The functions that each open call may reach: those whose address is taken, narrowed four ways.
+/* The functions that each open call may reach: those whose address is taken, less those whose
+ * arguments do not fit the call, and those that are not kept where the call finds its target.
+ * docs/call-graphs.md lists the rules.
  *
- *  - A function is out when it needs an argument that the call does not prepare.
- *  - One that only vtables hold is out of a call through a slot in which none of them has it.
- *  - A virtual call leaves out what other tables hold, unless one may hold it in that slot too.
- *  - The functions in one column of a long table of records have one type. When the call passes
- *    two arguments more than any of them uses, they are out.
- *
- * Calls that look alike share a set. */
+ * Calls that look alike share a set. The sets of a large program have a budget, past which the
+ * rarer kinds of call share wider ones. */
 #include "graph/targets.h"
 
-#include "x86/decode.h"
+/* ---- Arguments ---- */
 
-/* Where a function's address goes. */
+/* What a function needs and what a call lacks are masks with these fields, and must not meet. */
 enum {
-    REA__TO_VTABLE = 1,  /* or to the start-up code: no other table gets it */
-    REA__TO_RUNTIME = 2, /* to atexit or the like, and so to no virtual call */
-    REA__TO_DATA = 4,
-    REA__TO_ANYWHERE = 8
+    REA__UNPREPARED_AT = 0,
+    REA__NULLS_AT = 6,
+    REA__INTEGERS_AT = 12,
+    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
+    REA__RESULT_AT = 22,
+    REA__PLATFORM_AT = 23 /* a bit for each of four */
 };
+#define REA__COARSE_LACKS (REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT)
 
-typedef struct rea__target_builder {
-    rea__job *job;
-    const rea_graph *graph;
-    const bool *scope;           /* or NULL */
-    rea__pointer_tables *tables; /* by module */
-    uint8_t *goes_to;            /* by function */
-    uint8_t *most_passed;        /* by function: how many arguments a call of it may have; or 0 */
-    rea__ids taken, at_large;    /* the second are those that go to more than vtables */
-    rea__addresses virtuals;     /* slot << 32 | function, sorted */
-    rea__arguments arguments;
-    rea__names contents; /* numbers the sets by their members */
-    REA__ARRAY(rea__set) sets;
-    rea__ids members;
-    rea__ids columns;       /* their functions, with REA_NONE after each */
-    uint32_t *needs;        /* by function: what rules it out, as bits that rea__lacks_of gives */
-    rea__map candidates_at; /* by slot and virtuality: an index into `candidates` */
-    REA__ARRAY(rea__set) candidates;
-    size_t budget; /* for the work on sets that depend on more than `prepared` */
-} rea__target_builder;
-
-static bool rea__is_runtime_call(const rea_graph *graph, rea_id from, uint64_t site) {
-    const rea__calls *calls = &graph->parts->calls;
-    const rea_call *own = calls->items + calls->first[from];
-    size_t rank = rea__rank(own, calls->first[from + 1] - calls->first[from], sizeof *own, site);
-    return rank && own[rank - 1].site == site &&
-           rea__is_library_name(
-               " atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create pthread_once qsort ",
-               graph->functions.items[own[rank - 1].to].name);
+static uint32_t rea__platform_of(const rea__image *image) {
+    return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
 }
 
-/* Follows the register that an instruction takes an address into. gcc guesses the target of a
- * virtual call, and takes its address only to compare. */
-static unsigned rea__taking_goes_to(const rea_graph *graph, const rea_reference *reference,
-                                    bool is_held) {
-    enum { REACH = 8 };
-    const rea__image *image = rea__image_of(graph, reference->module);
-    uint64_t address = reference->address;
-    uint32_t holder = 0;
-    for (size_t i = 0; i < REACH; i++) {
-        rea__reader code = rea__reader_at(image, address);
-        rea__insn insn;
-        if (!code.size) break;
-        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
-        const rea__shape *shape = &insn.shape;
-        if (is_held && (!i || shape->reads & holder) && shape->op == REA__OP_COMPARE) return 0;
-        if (shape->op > REA__OP_BRANCH && image->bits == 64 && rea__argument_mask(image, holder) &&
-            rea__is_runtime_call(graph, reference->from, address))
-            return REA__TO_RUNTIME;
-        if (shape->op > REA__OP_BRANCH || (shape->reads | shape->writes) & holder) break;
-        if (shape->op == REA__OP_BRANCH && !is_held) break;
-        if (!i && shape->to >= REA__GENERAL_COUNT) break;
-        if (!i) holder = REA__BIT(shape->to);
-        address = rea__insn_end(&insn);
-    }
-    return REA__TO_ANYWHERE;
+static uint32_t rea__needs_of(const rea_graph *graph, rea_id f, const rea__callable *candidate) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
+    const rea__function_arguments *arguments = &candidate->arguments;
+    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
+    return (uint32_t)arguments->used << REA__UNPREPARED_AT |
+           (uint32_t)arguments->dereferenced << REA__NULLS_AT |
+           (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
+           too_many << REA__PASSED_AT | (uint32_t)arguments->has_no_result << REA__RESULT_AT |
+           (image ? rea__platform_of(image) : 0);
 }
 
-static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
-    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
+    const rea__call_setup *call = &graph->parts->narrowing->setups[open_call];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
+    const rea__image *image = rea__image_of(graph, module);
+    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
+    unsigned known = call->prepared | call->passed, passed = rea__argument_count(call->passed);
+    unsigned prepared = ((known ^ (known + 1)) >> 1) | ((1u << passed) - 1);
+    uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
+                     (call->nulls & prepared) << REA__NULLS_AT |
+                     (call->integers & prepared) << REA__INTEGERS_AT |
+                     (1u << passed & 0x78) << REA__PASSED_AT |
+                     (uint32_t)call->tests_result << REA__RESULT_AT |
+                     (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
+    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
+    return shape;
 }
 
-static unsigned rea__pointer_goes_to(rea__target_builder *builder, const rea_reference *reference) {
-    const rea__pointer_tables *tables = &builder->tables[reference->module];
-    int32_t slot = tables->slots[rea__pointer_index(tables->image, reference->address)];
-    if (slot != REA__NO_SLOT) {
-        REA__PUSH(&builder->job->scratch, builder->virtuals, (uint64_t)slot << 32 | reference->to);
-        return REA__TO_VTABLE;
-    }
-    /* Code reads an address from the GOT to do anything with it. */
-    const char *section = rea__segment_at(tables->image, reference->address)->name;
-    if (section && !strncmp(section, ".got", 4))
-        return tables->image->bits == 64 ? 0 : REA__TO_ANYWHERE;
-    return REA__TO_DATA;
+/* ---- Places ---- */
+
+static bool rea__is_at_home(const rea__callable *candidate, const rea__call_shape *shape) {
+    return shape->slot != REA__NO_SLOT &&
+           (candidate->far_home == shape->slot ||
+            candidate->homes & rea__slot_bit((uint64_t)shape->slot, shape->word));
 }
 
-static void rea__find_taken(rea__target_builder *builder) {
-    rea__job *job = builder->job;
-    const rea_graph *graph = builder->graph;
-    const rea__references *references = &graph->parts->references;
-    const rea__images *images = &graph->program->images;
-    builder->tables = REA__NEW(&job->scratch, rea__pointer_tables, images->count);
-    for (size_t m = 0; m < images->count; m++)
-        if (images->items[m]->bits) builder->tables[m] = rea__find_vtables(job, images->items[m]);
-    uint8_t *goes_to = builder->goes_to = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    rea__ids looked_up = rea__find_looked_up(job, graph);
-    for (size_t i = 0; i < looked_up.count; i++) goes_to[looked_up.items[i]] = REA__TO_ANYWHERE;
-
-    for (rea_id f = 0; f < graph->functions.count; f++) {
-        unsigned how = goes_to[f];
-        goes_to[f] = 0;
-        if (builder->scope && !builder->scope[f]) continue;
-        /* Backwards, so that pointers in data come first. */
-        for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-            const rea_reference *reference = &references->items[i];
-            if (rea__is_for_the_loader(graph, reference))
-                how |= REA__TO_VTABLE;
-            else if (reference->from == REA_NONE)
-                how |= rea__pointer_goes_to(builder, reference);
-            else if (!(how & REA__TO_ANYWHERE))
-                how |= rea__taking_goes_to(graph, reference, how != 0);
-        }
-        /* What only the GOT holds is read by code that was not seen. */
-        if (!how && references->first[f] != references->first[f + 1]) how = REA__TO_ANYWHERE;
-        if (rea__is_runtime_import(&graph->functions.items[f])) how = 0;
-        goes_to[f] = (uint8_t)how;
-        if (how) REA__PUSH(&job->scratch, builder->taken, f);
-        if (how > REA__TO_VTABLE) REA__PUSH(&job->scratch, builder->at_large, f);
-    }
-    builder->virtuals.count =
-        rea__sort_unique(&job->scratch, builder->virtuals.items, builder->virtuals.count);
+/* By source: the ways by which a function gets there, whatever the slot. */
+static bool rea__may_be_kept_there(const rea__callable *candidate, const rea__call_shape *shape) {
+    enum { STORED = REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA };
+    static const uint8_t ways[] = {0xff,
+                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
+                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
+                                   STORED | REA__TO_IMPORT,
+                                   STORED,
+                                   REA__TO_ANYWHERE};
+    /* A pointer to an array may be moved along it. */
+    bool is_element = candidate->ways & REA__TO_ARRAY && !shape->slot;
+    return candidate->ways & ways[shape->source] || is_element || rea__is_at_home(candidate, shape);
 }
 
-/* ---- Columns ---- */
-
-#define REA__LEAST_WITNESSES 6
-
-static uint8_t rea__argument_count(unsigned mask) {
-    uint8_t count = 0;
-    for (; mask; mask >>= 1) count++;
-    return count;
+rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
+                                   rea_id function) {
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[function]];
+    if (!rea__may_be_kept_there(candidate, shape) ||
+        rea__needs_of(graph, function, candidate) & shape->lacks)
+        return REA__UNLIKELY;
+    return rea__is_at_home(candidate, shape) ? REA__AT_HOME : REA__FITS;
 }
 
-/* A function that hands its registers on to unknown code may have any number of parameters. */
-static void rea__limit_column(rea__target_builder *builder, const rea_id *column, size_t length) {
-    const rea__function_arguments *arguments = builder->arguments.of_function;
-    unsigned used = 1, witnesses = 0;
-    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
-    uint8_t count = rea__argument_count(used);
-    for (size_t i = 0; i < length; i++)
-        witnesses +=
-            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
-    for (size_t i = 0; i < length; i++) {
-        uint8_t *most = &builder->most_passed[column[i]];
-        bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
-            *most = REA__MAX(*most, (uint8_t)(count + 1));
-    }
+static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
+                                const rea__call_shape *shape) {
+    return shape->source == REA__FROM_GLOBAL
+               ? copies->to_global[word]
+               : (copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8)) != 0;
 }
 
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
- * marks the members of each column in `wanted`, if one of them is in scope. */
-static void rea__find_columns(rea__target_builder *builder, rea_id module, uint8_t *wanted) {
-    const rea_program *program = builder->graph->program;
-    const rea__addresses *pointers = &program->images.items[module]->pointers;
-    const uint64_t *places = pointers->items;
-    rea__ids *columns = &builder->columns;
-    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
-        uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
-            end++;
-        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
-        size_t start = columns->count;
-        bool matters = false;
-        for (size_t i = first; i < end; i++) {
-            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f == REA_NONE) continue;
-            REA__PUSH(&builder->job->scratch, *columns, f);
-            matters |= builder->goes_to[f] != 0;
-        }
-        if (!matters) columns->count = start;
-        for (size_t i = start; i < columns->count; i++) wanted[columns->items[i]] = true;
-        REA__PUSH(&builder->job->scratch, *columns, REA_NONE);
-    }
-}
-
-static void rea__study_arguments(rea__target_builder *builder) {
-    rea__job *job = builder->job;
-    const rea_graph *graph = builder->graph;
-    uint8_t *wanted = REA__COPY(&job->scratch, uint8_t, builder->goes_to, graph->functions.count);
-    for (rea_id m = 0; m < graph->program->images.count; m++)
-        if (graph->program->images.items[m]->bits == 64) rea__find_columns(builder, m, wanted);
-    builder->arguments = rea__find_arguments(job, graph, wanted, builder->scope);
-    builder->most_passed = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
-    for (size_t i = 0, start = 0; i < builder->columns.count; i++) {
-        if (builder->columns.items[i] != REA_NONE) continue;
-        rea__limit_column(builder, builder->columns.items + start, i - start);
-        start = i + 1;
-    }
+/* Whether some code copies one of a method's slots to where a call finds its target. */
+static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
+                                 const rea__call_shape *shape) {
+    if (candidate->slots >> REA__FAR_WORD) return true;
+    if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
+        return true;
+    for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)
+        if (rea__is_word_copied(copies, rea__lowest_bit(slots), shape)) return true;
+    return candidate->far_home != REA__NO_SLOT &&
+           rea__is_word_copied(
+               copies, REA__MIN((uint64_t)candidate->far_home / 8, (uint64_t)REA__COPIED_WORDS - 1),
+               shape);
 }
 
 /* ---- Sets ---- */
 
-/* What an open call looks like. Its bytes are a key, so it has no padding. */
-typedef struct rea__call_shape {
-    int32_t slot;
-    uint8_t prepared, numbers, passed_count;
-    uint8_t traits;
-} rea__call_shape;
+typedef struct rea__kind_of_call {
+    uint64_t rank; /* the order in which the budget is spent */
+    rea__call_shape shape;
+    uint32_t number, call_count;
+} rea__kind_of_call;
 
-enum { REA__CALL_IS_64 = 1, REA__CALL_IS_WINDOWS = 2, REA__CALL_IS_VIRTUAL = 4 };
+typedef struct rea__set_member {
+    const rea__callable *candidate;
+    rea_id function;
+    uint32_t needs;
+} rea__set_member;
 
-static unsigned rea__platform_of(const rea__image *image) {
-    return (unsigned)(image->bits == 64) * REA__CALL_IS_64 |
-           (unsigned)image->is_windows * REA__CALL_IS_WINDOWS;
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__narrowing *narrowing;
+    REA__ARRAY(rea__set_member) taken; /* those in scope */
+    const rea__copies *const *copies;  /* by module; NULL when methods are too few to matter */
+    rea__call_shape place;             /* the source, slot and module of `kept_there` */
+    REA__ARRAY(rea__set_member) kept_there;
+    rea__ids members;
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    size_t room, work; /* the budgets: for members of sets, and for candidates looked at */
+} rea__target_builder;
+
+static bool rea__needs_copies(unsigned source) {
+    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
 }
 
-static bool rea__may_be_in_slot(const rea__target_builder *builder, rea_id f, int32_t slot) {
-    const rea__references *references = &builder->graph->parts->references;
-    if (builder->goes_to[f] & REA__TO_ANYWHERE) return true;
-    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) break;
-        if (rea__may_start_table(&builder->tables[reference->module],
-                                 reference->address - (uint64_t)slot))
-            return true;
-    }
-    return false;
-}
-
-/* A byte each for the arguments used, those dereferenced, counts of arguments and platforms. */
-static uint32_t rea__needs_of(const rea__target_builder *builder, rea_id f) {
-    const rea__image *image =
-        rea__image_of(builder->graph, builder->graph->functions.items[f].module);
-    const rea__function_arguments *arguments = &builder->arguments.of_function[f];
-    uint32_t too_many = builder->most_passed[f] ? 0xffu << (builder->most_passed[f] + 1) & 0xff : 0;
-    return arguments->used | (uint32_t)arguments->dereferenced << 8 | too_many << 16 |
-           (image ? 1u << rea__platform_of(image) : 0) << 24;
-}
-
-static uint32_t rea__lacks_of(const rea__call_shape *shape) {
-    unsigned platform = shape->traits & ~(unsigned)REA__CALL_IS_VIRTUAL;
-    return (uint8_t)~shape->prepared | (uint32_t)shape->numbers << 8 |
-           1u << shape->passed_count << 16 | ~(1u << platform) << 24;
-}
-
-/* The functions that a call through a slot may reach, whatever its arguments. */
-static rea__set rea__candidates_for(rea__target_builder *builder, int32_t slot, bool is_virtual) {
+static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
+                                    bool has_lock) {
     rea__arena *arena = &builder->job->scratch;
-    rea__set all = {builder->taken.items, builder->taken.count};
-    if (slot == REA__NO_SLOT) return all;
-    uint64_t key = (uint64_t)slot << 32;
-    uint32_t *known = rea__map_place(arena, &builder->candidates_at, key | is_virtual);
-    if (*known != REA_NONE) return builder->candidates.items[*known];
-    *known = (uint32_t)builder->candidates.count;
-
-    const rea__addresses *virtuals = &builder->virtuals;
-    const rea__ids *others = &builder->at_large;
-    rea__ids *members = &builder->members;
-    size_t next = key ? rea__rank(virtuals->items, virtuals->count, sizeof key, key - 1) : 0;
-    members->count = 0;
-    for (size_t i = 0; i <= others->count; i++) {
-        rea_id other = i < others->count ? others->items[i] : REA_NONE, last = REA_NONE;
-        for (; next < virtuals->count && virtuals->items[next] <= (key | other); next++)
-            REA__PUSH(arena, *members, last = (rea_id)virtuals->items[next]);
-        if (other != REA_NONE && other != last &&
-            (!is_virtual || rea__may_be_in_slot(builder, other, slot)))
-            REA__PUSH(arena, *members, other);
-    }
-    builder->budget -= REA__MIN(builder->budget, others->count);
-    rea__set set = {REA__COPY(arena, rea_id, members->items, members->count), members->count};
-    REA__PUSH(arena, builder->candidates, set);
-    return set;
-}
-
-static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape) {
-    rea__job *job = builder->job;
-    rea__set candidates =
-        rea__candidates_for(builder, shape->slot, shape->traits & REA__CALL_IS_VIRTUAL);
-    uint32_t lacks = rea__lacks_of(shape);
-    REA__RESERVE(&job->scratch, builder->members, candidates.count + 1);
-    size_t count = 0;
-    for (size_t i = 0; i < candidates.count; i++) {
-        builder->members.items[count] = candidates.members[i];
-        count += !(builder->needs[candidates.members[i]] & lacks);
-    }
-    builder->members.count = count;
-    builder->budget -= REA__MIN(builder->budget, candidates.count);
-
-    size_t size = builder->members.count * sizeof(rea_id);
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE) return number;
-    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, builder->members.count),
-                    builder->members.count};
-    REA__PUSH(&job->keep, builder->sets, set);
-    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
-}
-
-static rea__call_shape rea__shape_of_call(const rea__target_builder *builder, size_t index) {
     const rea_graph *graph = builder->graph;
-    const rea__call_arguments *call = &builder->arguments.of_call[index];
-    rea_id module = graph->functions.items[graph->parts->open_calls.items[index].from].module;
-    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
-    unsigned known = call->prepared | call->passed;
-    unsigned prepared =
-        ((known ^ (known + 1)) >> 1) | ((1u << rea__argument_count(call->passed)) - 1);
-    rea__call_shape shape = {call->slot, (uint8_t)prepared, call->numbers,
-                             rea__argument_count(call->passed),
-                             (uint8_t)rea__platform_of(builder->tables[module].image)};
-
-    if (shape.passed_count < 3) shape.passed_count = 0;
-    if (call->passes_object && builder->tables[module].has_vtables)
-        shape.traits |= REA__CALL_IS_VIRTUAL;
-    else if (!builder->virtuals.count)
-        shape.slot = REA__MIN(shape.slot, 0);
-    return shape;
+    rea__ids modules;
+    REA__ZERO(modules);
+    for (size_t i = 0; i < builder->taken.count; i++)
+        if (rea__is_method(builder->taken.items[i].candidate))
+            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
+    size_t method_count = modules.count;
+    for (size_t i = 0; method_count && i < callers->count; i++)
+        REA__EACH (c, graph->parts->open_calls, callers->items[i])
+            if (rea__needs_copies(builder->narrowing->setups[c].source))
+                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
+    if (modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock))
+        builder->copies = builder->narrowing->copies;
 }
 
-rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const bool *scope) {
-    const rea__parts *parts = graph->parts;
-    size_t count = parts->open_calls.first[graph->functions.count];
+static void rea__list_kept_there(rea__target_builder *builder, const rea__call_shape *shape) {
+    rea__call_shape place = *shape;
+    place.lacks = 0;
+    if (!memcmp(&place, &builder->place, sizeof place)) return;
+    builder->place = place;
+    builder->kept_there.count = 0;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    const rea__copies *const *copies = builder->copies;
+    for (size_t i = 0; i < builder->taken.count; i++) {
+        const rea__callable *candidate = builder->taken.items[i].candidate;
+        bool may_be_copied = candidate->ways & REA__TO_METHODS && rea__needs_copies(shape->source);
+        if (rea__may_be_kept_there(candidate, shape) ||
+            (may_be_copied &&
+             (!copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
+              rea__is_copied_there(copies[shape->module], candidate, shape))))
+            builder->kept_there.items[builder->kept_there.count++] = builder->taken.items[i];
+    }
+}
+
+/* Returns REA_NONE if the set is new, `is_optional` and too large for the budget. */
+static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape,
+                              bool is_optional) {
+    rea__job *job = builder->job;
+    if (is_optional && !builder->work) return REA_NONE;
+    rea__list_kept_there(builder, shape);
+    rea_id *members = builder->members.items;
+    size_t count = 0;
+    for (size_t i = 0; i < builder->kept_there.count; i++) {
+        members[count] = builder->kept_there.items[i].function;
+        count += !(builder->kept_there.items[i].needs & shape->lacks);
+    }
+    builder->work -= REA__MIN(builder->work, builder->kept_there.count);
+    uint32_t number = rea__names_find(&builder->contents, members, count * sizeof *members);
+    if (number != REA_NONE) return number;
+    if (is_optional && count > builder->room) {
+        builder->work = 0;
+        return REA_NONE;
+    }
+    builder->room -= REA__MIN(builder->room, count);
+    rea__set set = {REA__COPY(&job->keep, rea_id, members, count), count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, count * sizeof *members);
+}
+
+typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
+
+/* Numbers the kinds of call in `kind_of_call`. Virtual calls come first, by slot, since their sets
+ * are small; then the commonest. */
+static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
+                                          uint32_t *kind_of_call) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__kinds_of_call kinds;
+    rea__names shapes;
+    REA__ZERO(kinds);
+    REA__ZERO(shapes);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
+            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
+                                      (uint32_t)kinds.count, 0};
+            rea__call_shape *shape = &kind.shape;
+            if (!builder->copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
+            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
+            if (kind_of_call[c] == REA_NONE) {
+                kind_of_call[c] = rea__names_add(
+                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
+                REA__PUSH(arena, kinds, kind);
+            }
+            kinds.items[kind_of_call[c]].call_count++;
+        }
+    }
+    for (size_t i = 0; i < kinds.count; i++) {
+        rea__kind_of_call *kind = &kinds.items[i];
+        kind->rank = (uint32_t)kind->shape.slot;
+        if (kind->shape.source != REA__FROM_VTABLE) kind->rank |= (uint64_t)~kind->call_count << 32;
+    }
+    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
+    return kinds;
+}
+
+/* Returns the set of each kind of call. */
+static const uint32_t *rea__make_sets(rea__target_builder *builder,
+                                      const rea__kinds_of_call *kinds) {
+    rea__arena *arena = &builder->job->scratch;
+    REA__RESERVE(arena, builder->kept_there, builder->taken.count + 1);
+    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
+    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
+    rea__map coarse_sets;
+    REA__ZERO(coarse_sets);
+    for (size_t i = 0; i < kinds->count; i++) {
+        const rea__kind_of_call *kind = &kinds->items[i];
+        set_of_kind[kind->number] = rea__make_set(builder, &kind->shape, true);
+        if (set_of_kind[kind->number] != REA_NONE) continue;
+        rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, kind->shape.lacks & REA__COARSE_LACKS,
+                                  REA__FROM_ANYWHERE, 0};
+        uint32_t *set = rea__map_place(arena, &coarse_sets, coarse.lacks);
+        if (*set == REA_NONE) *set = rea__make_set(builder, &coarse, false);
+        set_of_kind[kind->number] = *set;
+    }
+    return set_of_kind;
+}
+
+/* Only the part that holds the sets of all calls is built under the graph's lock. */
+static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
+                                       const rea__ids *callees, const rea__ids *callers,
+                                       bool has_lock) {
+    const rea__open_calls *open = &graph->parts->open_calls;
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    size_t count = open->first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
     int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
+    if (!count) return targets;
+    rea__narrow(job, graph, callees, callers, has_lock);
     rea__target_builder builder;
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
-    builder.scope = scope;
-    builder.budget = ((size_t)1 << 24) + 64 * (graph->functions.count + count);
-    if (count) {
-        rea__find_taken(&builder);
-        rea__study_arguments(&builder);
-        builder.needs = REA__NEW_RAW(&job->scratch, uint32_t, graph->functions.count);
-        for (size_t i = 0; i < builder.taken.count; i++)
-            builder.needs[builder.taken.items[i]] = rea__needs_of(&builder, builder.taken.items[i]);
+    builder.narrowing = narrowing;
+    builder.room = ((size_t)1 << 19) + 12 * (graph->functions.count + count);
+    builder.work = 32 * builder.room;
+    for (size_t i = 0; i < callees->count; i++) {
+        rea_id f = callees->items[i];
+        const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
+        rea__set_member member = {candidate, f, rea__needs_of(graph, f, candidate)};
+        REA__PUSH(&job->scratch, builder.taken, member);
     }
-    rea__map known;
-    REA__ZERO(known);
-    for (size_t i = 0; i < count; i++) {
-        if (scope && !scope[parts->open_calls.items[i].from]) continue;
-        rea__call_shape shape = rea__shape_of_call(&builder, i);
-        virtual_slots[i] = shape.traits & REA__CALL_IS_VIRTUAL ? shape.slot : REA__NO_SLOT;
-        uint64_t key;
-        memcpy(&key, &shape, sizeof key);
-        /* Past the budget, a new kind of call shares a wider set. */
-        if (!builder.budget && rea__map_get(&known, key) == REA_NONE) {
-            shape.slot = REA__NO_SLOT;
-            shape.numbers = shape.passed_count = 0;
-            shape.traits &= (uint8_t)~REA__CALL_IS_VIRTUAL;
-            memcpy(&key, &shape, sizeof key);
+    rea__find_needed_copies(&builder, callers, has_lock);
+    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
+    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, *open, callers->items[i]) {
+            const rea__call_setup *setup = &narrowing->setups[c];
+            set_of_call[c] = set_of_kind[set_of_call[c]];
+            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
         }
-        uint32_t *set = rea__map_place(&job->scratch, &known, key);
-        if (*set == REA_NONE) *set = rea__make_set(&builder, &shape);
-        set_of_call[i] = *set;
     }
-    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, virtual_slots,
-                            !builder.budget};
+    targets.sets = builder.sets.items;
+    targets.set_count = builder.sets.count;
     return targets;
 }
 
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    graph->parts->targets = rea__find_targets(job, graph, NULL);
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    graph->parts->targets =
+        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
+}
+
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
+    rea__ids callees, callers;
+    REA__ZERO(callees);
+    REA__ZERO(callers);
+    for (size_t i = 0; i < scope->count; i++) {
+        rea_id f = (rea_id)scope->items[i];
+        REA__PUSH(&job->scratch, callers, f);
+        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
+    }
+    return rea__targets_among(job, graph, &callees, &callers, false);
 }

@@ -1,4 +1,5 @@
-/* What narrows the targets of an open call: argument registers, and slots of vtables. */
+/* What narrows the targets of an open call: how the call is set up, what each function does with
+ * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
 #ifndef REA__TARGETS_H
 #define REA__TARGETS_H
 
@@ -8,62 +9,168 @@
  * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
 #define REA__ALL_ARGUMENTS 0x3f
 
+REA__INLINE uint8_t rea__argument_count(unsigned mask) {
+    uint8_t count = 0;
+    for (; mask; mask >>= 1) count++;
+    return count;
+}
+
+/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
+ */
+#define REA__FAR_WORD 63
+
+REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
+    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
+}
+
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
+    uint8_t pointers;     /* the same, but after tests for zero too */
+    uint8_t integers;     /* read as numbers of 32 bits or fewer */
     uint8_t handed_on;    /* still as they came when it calls code that is not known */
+    bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-typedef struct rea__call_arguments {
-    uint8_t prepared;   /* may hold an argument; the others hold what a call left behind */
-    uint8_t passed;     /* just set, for no other use than the call */
-    uint8_t numbers;    /* just set to something that is no address */
-    bool passes_object; /* it passes the object whose table the target came from */
-    int32_t slot;       /* the target's offset in the table that it came from, or REA__NO_SLOT */
-} rea__call_arguments;
+/* Where a function's address goes. With none of these, code only passes it about and calls it. */
+enum {
+    REA__TO_VTABLE = 1,  /* or to the start-up code */
+    REA__TO_METHODS = 2, /* to a table of methods, which is only handed about as a whole */
+    REA__TO_DATA = 4,    /* to any other table */
+    REA__TO_CALLS = 8,   /* code passes it about or calls it */
+    REA__TO_IMPORT = 16, /* that no file defines */
+    REA__TO_FIELD = 32,  /* code stores it, or hands it to an open call */
+    REA__TO_ANYWHERE = 64,
+    REA__TO_ARRAY = 128 /* the methods of one of its tables may all have one type */
+};
 
-typedef struct rea__arguments {
-    rea__function_arguments *of_function;
-    rea__call_arguments *of_call; /* by open call */
-} rea__arguments;
+typedef struct rea__callable {
+    uint64_t homes;   /* the offsets in tables and records at which its address is put */
+    uint64_t slots;   /* those among them that surely are slots of a table */
+    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
+    rea_id holder;    /* the module of its tables of methods */
+    rea__function_arguments arguments;
+    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
+    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
+} rea__callable;
 
-/* For the functions in `wanted`, and the open calls of those in `scope`, or of all for NULL. The
- * result lies in job->scratch. */
-REA__INTERNAL rea__arguments rea__find_arguments(rea__job *job, const rea_graph *graph,
-                                                 const uint8_t *wanted, const bool *scope);
+/* Where a call's target comes from. */
+typedef enum rea__target_source {
+    REA__FROM_ANYWHERE,
+    REA__FROM_GLOBAL,
+    REA__FROM_FIELD,   /* [record + slot] */
+    REA__FROM_TABLE,   /* the same, and the record's address was loaded too */
+    REA__FROM_METHODS, /* from an object that the call passes */
+    REA__FROM_VTABLE   /* from that object's first word, in a module that has vtables */
+} rea__target_source;
 
-/* For each function, in job->scratch: whether it surely leaves no argument register as it was. */
-REA__INTERNAL const bool *rea__find_clobbers(rea__job *job, const rea_graph *graph);
+typedef struct rea__call_setup {
+    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
+    uint8_t source;   /* rea__target_source */
+    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
+    uint8_t passed;   /* just set, for no other use than the call */
+    uint8_t nulls;    /* just set to zero */
+    uint8_t integers; /* just set to something else that is no address */
+    bool tests_result;
+} rea__call_setup;
 
-typedef struct rea__call_context {
-    const rea_graph *graph;
-    const bool *clobbers;
-    const struct rea__walker *walker; /* which has just walked */
-    rea_id function;
-} rea__call_context;
-
-/* Fills in what the instructions before the open call at `node` tell. */
-REA__INTERNAL void rea__look_behind_call(const rea__call_context *caller, rea_id node,
-                                         rea__call_arguments *call);
-
-/* The mask of the argument registers among some general ones. */
-REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+/* A place where something seems to refer to a table of function pointers. */
+typedef struct rea__mention {
+    uint64_t target, place;
+} rea__mention;
 
 /* The tables of function pointers in one image. */
 typedef struct rea__pointer_tables {
-    const rea__image *image;
+    const rea__image *image; /* NULL until they are found */
     /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
     int32_t *slots;
     bool has_vtables;
     unsigned word;
     uint64_t low, span; /* around the pointers */
     uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
+    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
+    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
 
-/* The result lies in job->scratch. */
+/* The most bytes of other fields before a table's first method, and of null ones between two. */
+#define REA__LONGEST_HEADER 64
+#define REA__LONGEST_HOLE 128
+
+/* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
 
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
+
+REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
+
+/* 0 when there is no such word. */
+REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
+
+/* Where the code of a module copies words that may be pointers to code. By the index of the word in
+ * the record that it is loaded from, of which the last stands for the rest. */
+#define REA__COPIED_WORDS 512
+#define REA__ANY_ELEMENT REA__COPIED_WORDS /* a word that is loaded by an index */
+typedef struct rea__copies {
+    uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
+    bool to_global[REA__COPIED_WORDS + 1];
+} rea__copies;
+
+enum { REA__IS_LOOKED_UP = 1, REA__HAS_CANDIDATE = 2, REA__HAS_SETUPS = 4 };
+
+/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
+typedef struct rea__narrowing {
+    rea__ids taken;              /* the functions whose address may be taken, by id */
+    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
+    rea__ids callers;            /* the functions that have open calls */
+    rea__ids looked_up;          /* the exports that the program may look up by name */
+    rea__callable *candidates;   /* by place in `taken` */
+    rea__call_setup *setups;     /* by open call */
+    rea__pointer_tables *tables; /* by module */
+    const rea__copies **copies;  /* by module; all objects share theirs */
+    /* These are only for use under the lock. */
+    uint8_t *known; /* by function */
+    size_t candidate_count, method_count, lesson_count;
+} rea__narrowing;
+
+/* Whether only the copies can take a function out of its tables of methods, into other memory. */
+REA__INLINE bool rea__is_method(const rea__callable *candidate) {
+    return candidate->ways & REA__TO_METHODS &&
+           !(candidate->ways & (REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA));
+}
+
+/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
+ * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
+REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                               const rea__ids *callers, bool has_lock);
+
+/* The same for the copies of some modules. That takes a walk of all their code, so it returns false
+ * instead when the program has too few methods to be worth it. */
+REA__INTERNAL bool rea__narrow_copies(rea__job *job, const rea_graph *graph,
+                                      const rea__ids *modules, bool has_lock);
+
+/* What a call asks of its target. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    int32_t slot;
+    rea_id module; /* whose copies count, or REA_NONE */
+    uint32_t lacks;
+    uint16_t source, word;
+} rea__call_shape;
+
+/* It needs the setup. */
+REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
+
+typedef enum rea__likelihood {
+    REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */
+    REA__FITS,
+    REA__AT_HOME /* it also is kept at the offset that the call reads */
+} rea__likelihood;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
+                                                 const rea__call_shape *shape, rea_id function);
 
 #endif

@@ -7,12 +7,6 @@
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
 #include "graph/targets.h"
 
-/* 0 when there is no such word. */
-static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
-
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
     return rea__read_text(&reader);
@@ -47,49 +41,115 @@ static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t a
     return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
 }
 
-static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low, index = offset >> (tables->word == 8 ? 3 : 2);
-    return offset < tables->span && tables->referred[index / 8] >> index % 8 & 1;
+/* The bit of a word in the span, or SIZE_MAX. */
+REA__HOT size_t rea__bit_of_word(const rea__pointer_tables *tables, uint64_t address) {
+    uint64_t offset = address - tables->low;
+    if (offset >= tables->span || offset & (tables->word - 1)) return SIZE_MAX;
+    return (size_t)(offset >> (tables->word == 8 ? 3 : 2));
 }
 
-REA__HOT void rea__mark_referred(rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low;
-    if (offset >= tables->span || offset & (tables->word - 1)) return;
-    uint64_t index = offset / tables->word;
-    tables->referred[index / 8] |= (uint8_t)(1u << index % 8);
+REA__HOT void rea__mark_word(const rea__pointer_tables *tables, uint8_t *bits, uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    if (index != SIZE_MAX) bits[index / 8] |= (uint8_t)(1u << index % 8);
+}
+
+static bool rea__is_marked(const rea__pointer_tables *tables, const uint8_t *bits,
+                           uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    return index != SIZE_MAX && bits[index / 8] >> index % 8 & 1;
+}
+
+static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->referred, address);
+}
+
+bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->loaded, address);
+}
+
+typedef struct rea__reference_scan {
+    rea__job *job;
+    rea__pointer_tables *tables;
+    uint8_t *is_dense; /* a bit for each word whose mentions are listed */
+} rea__reference_scan;
+
+/* What only reads or writes at an address starts no table there. */
+REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target, uint64_t place,
+                                bool may_start) {
+    size_t index = rea__bit_of_word(scan->tables, target);
+    if (index == SIZE_MAX) return;
+    scan->tables->referred[index / 8] |= (uint8_t)((unsigned)may_start << index % 8);
+    rea__mention mention = {target, place};
+    if (scan->is_dense[index / 8] >> index % 8 & 1)
+        REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
+}
+
+/* Finds, eight at a time, the bytes that would make an operand relative to rip. */
+static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
+    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
+    const uint64_t ones = 0x0101010101010101;
+    const uint8_t *bytes = segment->bytes;
+    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
+        size_t room = segment->size - 4 - at;
+        uint64_t word = room >= 8 ? rea__load(bytes + at, 8) : 0;
+        for (size_t i = 0; room < 8 && i < room; i++) word |= (uint64_t)bytes[at + i] << 8 * i;
+        word = (word & 0xc7 * ones) ^ 0x05 * ones;
+        for (uint64_t hits = ~(((word & 0x7f * ones) + 0x7f * ones) | word) & 0x80 * ones; hits;
+             hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8;
+            uint64_t place = segment->start + found;
+            uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
+            uint8_t opcode = bytes[found - 1];
+            rea__note_mention(scan, target, place, opcode == LEA);
+            if (opcode == LEA || opcode == CALL) continue;
+            rea__mark_word(scan->tables, scan->tables->loaded, target);
+            if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
+        }
+    }
 }
 
 /* Takes any four bytes after a byte that could introduce them as an address. */
-static void rea__scan_for_references(rea__pointer_tables *tables, const rea__segment *segment) {
-    const rea__image *image = tables->image;
-    const uint8_t *bytes = segment->bytes, *end = bytes + segment->size;
+static void rea__scan_for_references(const rea__reference_scan *scan, const rea__segment *segment) {
+    const rea__image *image = scan->tables->image;
+    const uint8_t *bytes = segment->bytes;
+    unsigned word = scan->tables->word;
     if (!segment->is_code) {
-        for (size_t at = (size_t)(0 - segment->start) % tables->word;
-             at + tables->word <= segment->size; at += tables->word)
-            rea__mark_referred(tables, rea__load(bytes + at, tables->word));
+        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+             at += word)
+            rea__note_mention(scan, word == 8 ? rea__load(bytes + at, 8) : rea__load(bytes + at, 4),
+                              segment->start + at, true);
         return;
     }
-    if (image->is_fixed || image->is_object || tables->word == 4)
-        for (const uint8_t *at = bytes; end - at >= 4; at++)
-            rea__mark_referred(tables, rea__load(at, 4));
-    for (const uint8_t *at = bytes; end - at >= 6; at++) {
-        at = (const uint8_t *)memchr(at, 0x8d, (size_t)(end - at) - 5); /* lea */
-        if (!at) break;
-        uint64_t from =
-            tables->word == 8 ? segment->start + (uint64_t)(at - bytes) + 6 : image->got;
-        rea__mark_referred(tables, from + (uint64_t)rea__signed(rea__load(at + 2, 4), 4));
-    }
+    if (image->is_fixed || image->is_object || word == 4)
+        for (size_t at = 0; at + 4 <= segment->size; at++)
+            rea__note_mention(scan, rea__load(bytes + at, 4), segment->start + at, true);
+    if (word == 8) rea__scan_relative(scan, segment);
+    for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
+        if (bytes[at] == 0x8d)
+            rea__note_mention(scan,
+                              image->got + (uint64_t)rea__signed(rea__load(bytes + at + 2, 4), 4),
+                              segment->start + at, true);
 }
 
 static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
     const rea__image *image = tables->image;
-    tables->referred =
-        REA__NEW(&job->scratch, uint8_t, (size_t)(tables->span / tables->word / 8 + 1));
+    const uint64_t *places = image->pointers.items;
+    size_t size = (size_t)(tables->span / tables->word / 8 + 1);
+    tables->referred = REA__NEW(&job->keep, uint8_t, size);
+    tables->loaded = REA__NEW(&job->keep, uint8_t, size);
+    rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
+    for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
+        uint64_t gap = places[i] - (i ? places[i - 1] : 0);
+        if (gap > REA__LONGEST_HOLE) gap = REA__LONGEST_HEADER + 8;
+        for (uint64_t back = 0; back < gap; back += 8)
+            rea__mark_word(tables, scan.is_dense, places[i] - back);
+    }
     for (size_t i = 0; i < image->segments.count; i++)
         if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
-            rea__scan_for_references(tables, &image->segments.items[i]);
+            rea__scan_for_references(&scan, &image->segments.items[i]);
     for (size_t i = 0; i < image->symbols.count; i++)
-        rea__mark_referred(tables, image->symbols.items[i].address);
+        rea__mark_word(tables, tables->referred, image->symbols.items[i].address);
+    rea__sort(&job->scratch, tables->mentions.items, tables->mentions.count, sizeof(rea__mention));
 }
 
 typedef enum rea__vtable_header {
@@ -147,6 +207,7 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
     uint64_t word = tables->word;
     bool has_type = rea__number_at(image, point - word, tables->word) != 0;
     if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
+    if (rea__is_loaded(tables, place)) return false;
     if (place == before + word) return !rea__is_referred(tables, place);
     /* Two null words are destructors, or else the header of a vtable without type information. */
     for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
@@ -162,8 +223,11 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     enum { MOST_SLOT_BYTES = 1 << 16 };
     const uint64_t *places = image->pointers.items;
     size_t count = image->pointers.count;
-    rea__pointer_tables tables = {
-        image, REA__NEW_RAW(&job->scratch, int32_t, count), false, image->bits / 8, 0, 0, NULL};
+    rea__pointer_tables tables;
+    REA__ZERO(tables);
+    tables.image = image;
+    tables.slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    tables.word = image->bits / 8;
     for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
     if (!count) return tables;
     uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
@@ -189,7 +253,8 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
         tables.slots[i] = (int32_t)(places[i] - point);
         tables.has_vtables = true;
     }
-    for (size_t i = 0; i < maybe.count; i++) rea__mark_referred(&tables, maybe.items[i]);
+    for (size_t i = 0; i < maybe.count; i++)
+        rea__mark_word(&tables, tables.referred, maybe.items[i]);
     return tables;
 }
 

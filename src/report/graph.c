@@ -47,62 +47,17 @@ static void rea__callbacks_json_part(rea__writer *out, const void *context, size
             rea__put_call_json(&speller, selection, &callbacks->items[i]);
 }
 
-/* Cuts the sets of the shown open calls down to the shown functions. Equal ones become one. */
-static rea__targets rea__cut_targets(const rea__selection *selection, const rea__targets *all) {
-    rea__arena *arena = &selection->speller.out->job->scratch;
-    const rea__open_calls *calls = &selection->parts->open_calls;
-    size_t count = selection->shown.count;
-    uint64_t *shown = REA__NEW_RAW(arena, uint64_t, count);
-    for (size_t i = 0; i < count; i++) shown[i] = selection->shown.items[i].function;
-    rea__sort(arena, shown, count, sizeof *shown);
-    uint32_t *set_of_call =
-        REA__NEW_RAW(arena, uint32_t, calls->first[selection->graph->functions.count]);
-    rea__set *sets = REA__NEW_RAW(arena, rea__set, all->set_count);
-    uint32_t *numbers = REA__NEW(arena, uint32_t, all->set_count); /* from 1 */
-    rea_id *members = REA__NEW_RAW(arena, rea_id, count);
-    rea__names contents;
-    REA__ZERO(contents);
-    for (size_t place = 0; place < count; place++) {
-        REA__EACH (i, *calls, shown[place]) {
-            uint32_t whole = all->set_of_call[i];
-            if (!numbers[whole]) {
-                rea__set set = {NULL, 0};
-                const rea_id *next = all->sets[whole].members, *end = next + all->sets[whole].count;
-                for (size_t m = 0; m < count && next < end; m++) {
-                    while (next < end && *next < shown[m]) next++;
-                    if (next < end && *next == shown[m]) members[set.count++] = *next;
-                }
-                set.members = REA__COPY(arena, rea_id, members, set.count);
-                uint32_t number =
-                    rea__names_add(arena, &contents, set.members, set.count * sizeof(rea_id));
-                sets[number] = set;
-                numbers[whole] = number + 1;
-            }
-            set_of_call[i] = numbers[whole] - 1;
-        }
-    }
-    rea__targets cut = {sets, contents.count, set_of_call, all->virtual_slots, false};
-    return cut;
-}
-
-/* A part of a graph lists only the targets that it shows, and those are far quicker to find. That
- * still reads the whole file, so after a few parts it pays to find all targets once, if that
- * gives the same answer. */
+/* A part of a graph lists only the targets that it shows, and those are far quicker to find. */
 static rea__targets rea__targets_in_view(const rea__selection *selection) {
-    enum { FEW_VIEWS = 8 };
     rea__job *job = selection->speller.out->job;
-    const rea_graph *graph = selection->graph;
     if (selection->is_whole || selection->view.possible)
-        return rea__require(job, graph, REA__PART_TARGETS)->targets;
-    if (rea__has_paid_for(graph, REA__PART_TARGETS, 1, FEW_VIEWS)) {
-        const rea__targets *all = &rea__require(job, graph, REA__PART_TARGETS)->targets;
-        if (!all->is_over_budget) return rea__cut_targets(selection, all);
-    }
-    bool *scope = REA__NEW(&job->scratch, bool, graph->functions.count);
+        return rea__require(job, selection->graph, REA__PART_TARGETS)->targets;
+    rea__addresses scope;
+    REA__ZERO(scope);
     for (size_t i = 0; i < selection->shown.count; i++)
-        scope[selection->shown.items[i].function] = true;
-    rea__require(job, graph, REA__PARTS_FOR_TARGETS);
-    return rea__find_targets(job, graph, scope);
+        REA__PUSH(&job->scratch, scope, selection->shown.items[i].function);
+    rea__sort(&job->scratch, scope.items, scope.count, sizeof *scope.items);
+    return rea__find_targets(job, selection->graph, &scope);
 }
 
 /* The sets of the open calls in a view, numbered as they are first used. */

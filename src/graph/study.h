@@ -1,0 +1,170 @@
+/* What the walks that narrow target sets share: each thread's walker, and what it learns of
+ * arguments, of open calls, of tables and of where an address goes. */
+#ifndef REA__STUDY_H
+#define REA__STUDY_H
+
+#include "base/parallel.h"
+#include "flow/walk.h"
+#include "graph/targets.h"
+
+/* For one thread. */
+typedef struct rea__student {
+    const rea_graph *graph;
+    rea__walker *walker;
+    rea_id function;            /* the one that was walked last */
+    uint8_t *clobbers;          /* by function: 0 until it is known, then 1 more than the answer */
+    REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
+    rea__ids marked, queue, successors;
+    rea__addresses places;
+} rea__student;
+
+typedef struct rea__study {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__student students[REA__MAX_THREADS];
+} rea__study;
+
+/* Walks a function on a worker's thread. Returns NULL when it has no instructions. */
+REA__INTERNAL rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f);
+
+REA__INTERNAL void rea__clear_marks(rea__student *student);
+
+/* Adds marks to a node, and queues it if any is new. */
+REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t marks);
+
+/* The same for the nodes that can follow one. */
+REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
+
+/* Takes the marks for registers, and spreads them from the queue until a write or a call. */
+REA__INTERNAL void rea__flow_unwritten(rea__student *student);
+
+/* The instruction after one that is no jump or call, or NULL. */
+REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
+    rea_id id = rea__reached_at(walker, rea__insn_end(&node->insn));
+    return id != REA_NONE && node->insn.shape.op < REA__OP_JUMP ? &walker->nodes.items[id] : NULL;
+}
+
+/* The constant that an instruction adds to a register to make another value, or 0. */
+REA__INTERNAL int64_t rea__offset_added(const rea__insn *insn);
+
+/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
+REA__INTERNAL const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
+                                              unsigned place);
+
+/* What that one added: the offset in its record of the part that the register points to. */
+REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
+                                     unsigned place);
+
+/* The first site of the function in hand at an address, or NULL. */
+REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
+
+/* Whether the call at a node surely leaves no argument register as it was. */
+REA__INTERNAL bool rea__call_clobbers(rea__student *student, const rea__node *node);
+
+/* Whether a function, or REA_NONE, is memcpy or the like. */
+REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
+
+/* The mask of the argument registers among some general ones. */
+REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+
+REA__INLINE uint32_t rea__argument_registers(const rea__image *image) {
+    uint32_t shared =
+        REA__BIT(REA__RCX) | REA__BIT(REA__RDX) | REA__BIT(REA__R8) | REA__BIT(REA__R9);
+    return image->is_windows ? shared : shared | REA__BIT(REA__RDI) | REA__BIT(REA__RSI);
+}
+
+/* The registers whose old value surely matters to an instruction. */
+REA__INTERNAL uint32_t rea__registers_needed(const rea__insn *insn);
+
+REA__INLINE uint32_t rea__general_bit(unsigned place) {
+    return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
+}
+
+REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
+    bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
+    return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
+}
+
+/* Whether an operand may lie in the frame. rbp may also be any other pointer. */
+REA__INLINE bool rea__is_in_frame(const rea__shape *shape) {
+    return shape->base == REA__RSP || shape->base == REA__RBP;
+}
+
+/* A name for a place in the frame that does not change with the stack pointer. */
+REA__INLINE uint64_t rea__frame_place(const rea__node *node) {
+    uint64_t displacement = (uint64_t)node->insn.displacement;
+    return node->insn.shape.base == REA__RBP ? displacement + ((uint64_t)1 << 62)
+                                             : displacement - (uint64_t)node->height;
+}
+
+/* Leaves in student->places, sorted, the places in the frame whose address the function makes. */
+REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
+
+/* ---- arguments.c ---- */
+
+/* Whether the function in hand takes a variable number of arguments. It uses the marks. */
+REA__INTERNAL bool rea__takes_any_number(rea__student *student);
+
+/* What each of some functions does with its arguments, by function and in scratch. */
+REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
+                                                                 const rea__ids *functions);
+
+/* ---- call_setup.c ---- */
+
+/* Marks each instruction with the argument registers that may hold what a call left behind. */
+REA__INTERNAL void rea__flow_leftovers(rea__student *student);
+
+/* Fills in what the instructions around the open call at `node` tell. It needs those marks. */
+REA__INTERNAL void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call);
+
+/* ---- fates.c ---- */
+
+/* Where code comes by an address. */
+typedef struct rea__sighting {
+    uint64_t address; /* of any byte of the instruction */
+    uint64_t value; /* the address of a table, which the instruction may not name after all; or 0 */
+    rea_id function;
+    bool may_be_guess; /* a compiler's guess at a virtual call, which it takes only to compare */
+} rea__sighting;
+
+enum {
+    REA__IS_LOST = 1, /* anything may become of it */
+    REA__IS_STORED = 2,
+    REA__IS_STORED_IN_GLOBAL = 4,
+    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
+    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
+    REA__IS_HANDED_OUT = 32,     /* of other code that is not followed */
+    REA__IS_RETURNED = 64,
+    REA__IS_KEPT = 128, /* it was more than a guess */
+    REA__IS_MOVED = 256 /* other addresses are made from it */
+};
+
+/* What becomes of an address until it is stored. The masks hold rea__slot_bit. */
+typedef struct rea__fate {
+    uint64_t stored_at; /* the offsets in records at which it is stored */
+    uint64_t read_at;   /* the offsets from it at which words are loaded */
+    uint64_t called_at; /* those from which an open call takes its target */
+    unsigned flags;
+} rea__fate;
+
+typedef REA__ARRAY(rea__sighting) rea__sightings;
+
+/* One for each sighting, in scratch. With `seeks_code`, a value that is taken for the address of
+ * data is lost. */
+REA__INTERNAL const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
+                                               bool seeks_code);
+
+/* ---- copies.c ---- */
+
+/* Adds to the copies of each module that has any in `copies`. */
+REA__INTERNAL void rea__find_copies(rea__study *study, rea__copies *const *copies);
+
+/* ---- homes.c ---- */
+
+/* Fills in where the addresses of some functions go, in a candidate for each. It takes over
+ * `walked`, which lies in scratch, and returns the arguments of the functions in it. */
+REA__INTERNAL const rea__function_arguments *
+rea__find_homes(rea__study *study, const rea__pointer_tables *tables, const rea__ids *functions,
+                rea__callable *candidates, rea__ids walked);
+
+#endif

@@ -1,0 +1,282 @@
+-- Each rule that narrows the targets of an open call: a case that it narrows, and near misses that it must not.
+
+local helper = require "support.helper"
+local rea = require "rea"
+
+local prelude = [[
+  #include <stdint.h>
+  #include <stdio.h>
+  #include <stdlib.h>
+  #include <string.h>
+  #ifdef __clang__
+  #define KEEP __attribute__((noinline))
+  #else
+  #define KEEP __attribute__((noipa))
+  #endif
+  #define SHOW(x) __asm__ volatile("" : : "g"(x) : "memory")
+  #define HIDE(x) __asm__ volatile("" : "+r"(x))
+]]
+
+local optimizing = { "gcc -O2", "gcc -O2 -no-pie -fno-pie", "clang -O2" }
+local all = { "gcc -O0", "clang -O0", "gcc -O1 -m32", "gcc -O3 -mavx2", "gcc -Os -shared -fPIC",
+  "x86_64-w64-mingw32-gcc -O2 -c", table.unpack(optimizing) }
+
+-- The names of all that the calls through pointers in one function may reach.
+local function reached_from(program, caller)
+  local names, open_calls = {}, program:find(caller):open_calls()
+  for _, call in ipairs(open_calls) do
+    for _, f in ipairs(call:targets()) do names[f.demangled:match("[^(]*")] = true end
+  end
+  assert(#open_calls > 0, caller .. " has no open call")
+  return names
+end
+
+-- `real` has, by caller, the functions that it does call; `never` those that optimized code must rule out.
+local function rule(name, case)
+  it(name, function()
+    for _, compiler in ipairs(case.compilers or (helper.instrumented and optimizing or all)) do
+      local binary = helper.compile(case.file or "rule.c", prelude .. case.source, compiler, case.libraries)
+      local program <close> = assert(rea.open(binary))
+      local narrows = compiler:find("^%S*[c+g] %-O2") and not compiler:find("mingw")
+      for expected, calls in pairs { [true] = case.real, [false] = narrows and case.never or {} } do
+        for caller, callees in pairs(calls) do
+          local names = reached_from(program, caller)
+          for callee in callees:gmatch("%S+") do
+            assert(program:find(callee))
+            assert.equal(expected, names[callee] or false, ("%s -> %s under %s"):format(caller, callee, compiler))
+          end
+        end
+      end
+    end
+  end)
+end
+
+describe("the arguments of an open call", function()
+  rule("are not those that any path leaves to an earlier call", {
+    source = [[
+      KEEP long one(long a) { return a + 1; }
+      KEEP long two(long a, long b) { return a * b; }
+      void *volatile hooks[] = { one, two };
+      KEEP long some_path(long a, long b) {
+        if (__builtin_expect(b, 0)) a += puts("x");
+        return ((long (*)(long))hooks[0])(a) + 1;
+      }
+      KEEP long every_path(long a, long b) {
+        if (__builtin_expect(b, 0)) a += puts("x");
+        return ((long (*)(long, long))hooks[1])(a, b) + 1;
+      }
+      static __attribute__((noinline)) long leaf(long a) { return a * 3; }
+      KEEP long past_leaf(long a, long b) { return ((long (*)(long, long))hooks[1])(leaf(a), b) + 1; }
+      int main(int n, char **v) { return some_path(n, n) + every_path(n, n) + past_leaf(n, n); }
+    ]],
+    real = { some_path = "one", every_path = "two", past_leaf = "two" },
+    never = { some_path = "two" },
+  })
+
+  rule("need not be all that a system call may take", {
+    compilers = { "gcc -O2 -static" },
+    source = [[
+      #include <unistd.h>
+      KEEP long own_id(long number) { return syscall(number) + 1; }
+      long (*volatile hooks[])() = { own_id, (long (*)())syscall };
+      KEEP long with_one(void) { puts("x"); return hooks[0](39L) + 1; }
+      int main(void) { return with_one(); }
+    ]],
+    real = { with_one = "own_id syscall" },
+  })
+
+  rule("are no numbers where the target needs pointers, unless a command says which", {
+    source = [[
+      KEEP int reads(int *self, int *p) { if (!p) return 0; puts("x"); return *p; }
+      KEEP int by_command(int command, int *p) { return command == 3 ? *p : (int)(uintptr_t)p; }
+      KEEP int by_state(int *self, int *p) { if (*self) return *p; return (int)(uintptr_t)p; }
+      int (*volatile hooks[])() = { reads, by_command, by_state };
+      KEEP int with_number(int *self) { return hooks[1](self, (void *)7) + 1; }
+      KEEP int with_null(int *self) { return hooks[0](self, (void *)0) + 1; }
+      int main(int n, char **v) { return with_number(&n) + with_null(&n); }
+    ]],
+    real = { with_number = "by_command by_state", with_null = "reads" },
+    never = { with_number = "reads" },
+  })
+
+  rule("may be addresses of 32 bits in a fixed program", {
+    compilers = { "gcc -O2 -no-pie -fno-pie", "clang -O2 -no-pie -fno-pie" },
+    source = [[
+      static int left, right;
+      KEEP int reads(int *p) { return *p; }
+      int (*volatile hook)(int *) = reads;
+      KEEP int with_choice(int which) { return hook(which ? &left : &right) + 1; }
+      int main(int n, char **v) { return with_choice(n); }
+    ]],
+    real = { with_choice = "reads" },
+  })
+
+  rule("give a result that can be tested only if the target has one", {
+    source = [[
+      KEEP void sets(int *p) { *p = 1; }
+      KEEP int fetches(int *p) { return *p; }
+      int (*volatile hooks[])() = { (int (*)())sets, fetches };
+      volatile int kept;
+      KEEP void tests(int *p) { if (hooks[1](p)) puts("x"); }
+      KEEP void keeps(int *p) { kept = hooks[0](p); }
+      int main(int n, char **v) { tests(&n); keeps(&n); }
+    ]],
+    real = { tests = "fetches", keeps = "sets" },
+    never = { tests = "sets" },
+  })
+end)
+
+describe("a table of methods", function()
+  local device = [[
+    typedef struct device device;
+    typedef long method(device *, long *);
+    struct inner { method *read, *write; };
+    struct ops { int version; long (*open)(device *, int); method *close, *flush; struct inner io; };
+    struct device { long state; const struct ops *ops; };
+    struct job { void *padding[9]; method *run, *undo; device *device; };
+    KEEP static long file_open(device *d, int how) { return d->state + how; }
+    KEEP static long file_close(device *d, long *p) { return *p + 1; }
+    KEEP static long file_flush(device *d, long *p) { return *p + 2; }
+    KEEP static long file_read(device *d, long *p) { return *p + 3; }
+    KEEP static long file_write(device *d, long *p) { return *p + 4; }
+    static const struct ops file_ops = { 1, file_open, file_close, file_flush, { file_read, file_write } };
+    KEEP void attach(device *d) { d->ops = &file_ops; }
+    KEEP long by_slot(device *d, long *p) { return d->ops->close(d, p) + 1; }
+    KEEP long by_job(struct job *j, long *p) { return j->run(j->device, p) + 1; }
+    method *saved;
+    KEEP long by_global(device *d, long *p) { return saved(d, p) + 1; }
+    KEEP long by_parameter(method *m, device *d, long *p) { return m(d, p) + 1; }
+    int main(void) { return 0; }
+  ]]
+
+  rule("is called through its slots, or through a parameter", {
+    source = device,
+    real = { by_slot = "file_close", by_parameter = "file_close file_read" },
+    never = { by_slot = "file_flush file_read", by_job = "file_close file_read", by_global = "file_close" },
+  })
+
+  for name, source in pairs {
+    ["by a load and a store"] = "void plan(struct job *j, device *d) { j->run = d->ops->io.read; }",
+    ["two at a time"] = "void plan(struct job *j, device *d) { j->run = d->ops->io.read; j->undo = d->ops->io.write; }",
+    ["in part"] = "void plan(struct job *j, device *d) { memcpy(&j->run, &d->ops->io, sizeof d->ops->io); }",
+    ["through a setter"] = [[KEEP static void set(struct job *j, method *m) { j->run = m; }
+      void plan(struct job *j, device *d) { set(j, d->ops->io.read); }]],
+    ["through a getter"] = [[KEEP static method *get(device *d) { return d->ops->io.read; }
+      void plan(struct job *j, device *d) { j->run = get(d); }]],
+    ["into the frame"] = [[long plan(device *d, long *p) {
+      struct job j; j.run = d->ops->io.read; j.device = d; return by_job(&j, p); }]],
+    ["by an index"] = [[
+      void plan(struct job *j, int i) { const struct ops *o = &file_ops; HIDE(o); j->run = (&o->close)[i]; }]],
+  } do
+    rule("may be copied " .. name, { source = device .. source, real = { by_job = "file_read" } })
+  end
+
+  rule("may be copied whole into a longer record", {
+    source = device .. [[
+      struct all { struct ops ops; long more[50]; };
+      struct owner { void *padding[5]; struct all own; };
+      void adopt(struct owner *o, device *d) { o->own = *(const struct all *)d->ops; }
+    ]],
+    real = { by_job = "file_read" },
+  })
+
+  rule("may be copied to a global", {
+    source = device .. "void hook(device *d) { saved = d->ops->flush; }",
+    real = { by_global = "file_flush" },
+    never = { by_global = "file_close" },
+  })
+
+  rule("may be called through the address of a part", {
+    source = device .. [[
+      KEEP long by_part(const struct inner *io, device *d, long *p) { return io->write(d, p) + 1; }
+      long pass(device *d, long *p) { return by_part(&d->ops->io, d, p); }
+    ]],
+    real = { by_part = "file_write" },
+    never = { by_part = "file_read" },
+  })
+
+  rule("is not an array, which code may index or step through", {
+    source = [[
+      typedef struct machine machine;
+      typedef int step(machine *);
+      struct machine { step *const *next; long n; step *chosen; };
+      KEEP static int first(machine *m) { return m->n + 1; }
+      KEEP static int second(machine *m) { return m->n + 2; }
+      KEEP static int third(machine *m) { return m->n + 3; }
+      KEEP static int fourth(machine *m) { return m->n + 4; }
+      static step *const steps[] = { first, second, third, fourth };
+      KEEP void start(machine *m) { m->next = steps; }
+      KEEP int advance(machine *m) { return (*++m->next)(m) + 1; }
+      KEEP void choose(machine *m) { m->chosen = m->next[m->n]; }
+      KEEP int resume(machine *m) { return m->chosen(m) + 1; }
+      int main(void) { return 0; }
+    ]],
+    real = { advance = "second fourth", resume = "first fourth" },
+  })
+end)
+
+describe("an address that code takes", function()
+  local source = [[
+    struct object; typedef int method(struct object *);
+    struct ops { method *open, *close, *flush; };
+    struct object { struct ops *ops; long n; method *hook; };
+    KEEP static int only_called(struct object *o) { return o->n + 1; }
+    KEEP static int set_directly(struct object *o) { return o->n + 2; }
+    KEEP static int set_beside(struct object *o) { return o->n + 3; }
+    KEEP static int set_by_callee(struct object *o) { return o->n + 4; }
+    KEEP static int returned(struct object *o) { return o->n + 5; }
+    KEEP static int imported(struct object *o) { return o->n + 6; }
+    KEEP static int in_frame(struct object *o) { return o->n + 7; }
+    KEEP static int registered(struct object *o) { return o->n + 8; }
+    KEEP int apply(method *m, struct object *o) { HIDE(m); return m(o) + 1; }
+    KEEP static void set_close(struct ops *ops, method *m) { HIDE(m); ops->close = m; }
+    KEEP method *get(void) { return returned; }
+    KEEP int by_slot(struct object *o) { return o->ops->close(o) + 1; }
+    KEEP int by_field(struct object *o) { return o->hook(o) + 1; }
+    KEEP void fill(struct ops *ops) { ops->close = set_directly; ops->flush = set_beside; }
+    void (*volatile enroll)(method *);
+    int main(int n, char **v) {
+      struct ops own = { 0, in_frame, 0 };
+      struct object o = { &own };
+      by_slot(&o);
+      set_close(o.ops, set_by_callee);
+      enroll(registered);
+      qsort(v, n, 1, (int (*)(const void *, const void *))imported);
+      return apply(only_called, &o);
+    }
+  ]]
+  rule("reaches no field unless it is stored", {
+    source = source,
+    real = { apply = "only_called", by_slot = "set_directly set_by_callee returned in_frame registered" },
+    never = { by_field = "only_called", by_slot = "only_called imported" },
+  })
+
+  rule("reaches a virtual call only from the slot that it is stored in", {
+    file = "rule.cc",
+    compilers = { "g++ -O2", "g++ -O2 -no-pie -fno-pie", "clang++ -O2", "g++ -O0", "g++ -O1 -m32" },
+    source = 'struct Shape { virtual int area(); }; int Shape::area() { return 1; }\nextern "C" {\n'
+      .. source:gsub("int main", [[
+        KEEP static int elsewhere(struct object *o) { return o->n + 9; }
+        KEEP void hook(struct object *o) { o->hook = elsewhere; }
+        KEEP static int pooled(struct object *o) { return o->n + 10; }
+        KEEP void refill(struct ops *ops) { ops->open = set_beside; ops->close = pooled; }
+        int start]]) .. "}\nint main() { return 0; }",
+    real = { by_slot = "set_directly set_by_callee returned in_frame pooled", by_field = "elsewhere" },
+    never = { by_slot = "elsewhere only_called" },
+  })
+
+  rule("in a resolver goes only where its IFUNC's does", {
+    compilers = { "gcc -O2", "gcc -O2 -no-pie -fno-pie" },
+    source = [[
+      static int called_form(int n) { return n + 1; }
+      static int taken_form(int n) { return n + 2; }
+      static void *choose_called(void) { return called_form; }
+      static void *choose_taken(void) { return taken_form; }
+      int called(int) __attribute__((ifunc("choose_called"))), taken(int) __attribute__((ifunc("choose_taken")));
+      KEEP int apply(int (*f)(int)) { return f(1) + 1; }
+      int main(int n, char **v) { return called(n) + apply(taken); }
+    ]],
+    real = { apply = "taken_form" },
+    never = { apply = "called_form" },
+  })
+end)
