@@ -22227,7 +22227,7 @@ static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder,
 static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, rea_id function,
                             uint64_t address, rea_id import) {
     rea_reason reason = {kind, function, address, import, NULL};
-    REA__PUSH(&builder->job->scratch, builder->reasons, reason);
+    REA__PUSH(&builder->job->keep, builder->reasons, reason);
 }
 
 /* Keeps the highest call to each callee. */
@@ -22382,6 +22382,28 @@ static void rea__take_in_graph(rea__stack_builder *builder) {
     builder->stack->calls = calls;
 }
 
+/* The builder's reasons are in the order of their functions, so the recursions merge into them in
+ * place, from the end. */
+static void rea__group_reasons(rea__stack_builder *builder, const rea__reasons *recursions) {
+    rea__job *job = builder->job;
+    size_t count = builder->graph->functions.count, own = builder->reasons.count,
+           left = recursions->count;
+    const uint32_t *unused;
+    const rea_reason *added =
+        REA__GROUP_BY(&job->scratch, rea_reason, function, recursions->items, left, count, &unused);
+    REA__RESERVE(&job->keep, builder->reasons, own + left);
+    rea_reason *reasons = builder->reasons.items;
+    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
+    for (size_t place = own + left; place--;) {
+        bool is_own = !left || (own && reasons[own - 1].function > added[left - 1].function);
+        reasons[place] = is_own ? reasons[--own] : added[--left];
+        first[reasons[place].function + 1]++;
+    }
+    for (size_t f = 0; f < count; f++) first[f + 1] += first[f];
+    builder->stack->reasons.items = reasons;
+    builder->stack->reasons.first = first;
+}
+
 static void rea__find_witnesses(rea__job *job, rea_stack *stack,
                                 const rea__components *components) {
     stack->witnesses = REA__NEW_RAW(&job->keep, rea__witnesses, stack->calls.function_count);
@@ -22452,10 +22474,9 @@ static void rea__stack_task(rea__job *job, void *context) {
         if (!builder->is_called[f]) REA__PUSH(&job->scratch, starts, f);
     rea__components components =
         rea__find_components(job, &stack->calls, NULL, starts.items, starts.count);
-    rea__find_depths(job, stack, &builder->hints, &components, &builder->reasons);
-    stack->reasons.items =
-        REA__GROUP_BY(&job->keep, rea_reason, function, builder->reasons.items,
-                      builder->reasons.count, graph->functions.count, &stack->reasons.first);
+    rea__reasons recursions = {NULL, 0, 0};
+    rea__find_depths(job, stack, &builder->hints, &components, &recursions);
+    rea__group_reasons(builder, &recursions);
     rea__find_witnesses(job, stack, &components);
 
     if (!stack->has_given_roots) {

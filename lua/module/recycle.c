@@ -4,7 +4,7 @@
 #include "binding.h"
 
 #define LARGEST_BLOCK 256
-#define MOST_BYTES (4 << 20)
+#define MOST_BYTES (2 << 20)
 
 typedef struct recycler {
     lua_Alloc usual;
