@@ -141,36 +141,54 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
     return true;
 }
 
-/* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__call_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    rea__node *node = &walker->nodes.items[id];
-    uint64_t target = (uint64_t)node->insn.immediate;
-    bool is_spelled = node->insn.shape.traits & REA__DIRECT
-                          ? target != rea__insn_end(&node->insn)
-                          : node->insn.shape.traits & REA__RIP_RELATIVE &&
-                                node->insn.shape.from_width == 8 &&
-                                node->insn.shape.base == REA__ABSENT &&
-                                rea__read_constant(&walker->machine,
-                                                   (uint64_t)node->insn.displacement, 8, &target) &&
-                                target;
-    if (!is_spelled || node->marks & REA__DEAD_END) return rea__evaluate_heights(walker, id, at);
-    rea_id callee = rea__callee_at(walker, target);
-    if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
+/* The address that a call names, itself or in a constant slot; or 0. */
+REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
+    uint64_t target = (uint64_t)call->immediate;
+    if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
+    bool is_slot = call->shape.traits & REA__RIP_RELATIVE && call->shape.from_width == 8 &&
+                   call->shape.base == REA__ABSENT;
+    uint64_t held;
+    return is_slot && rea__read_constant(&walker->machine, (uint64_t)call->displacement, 8, &held)
+               ? held
+               : 0;
+}
+
+/* Lists a call if its callee has been met before and just comes back. The list has room for it. */
+REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
+    uint64_t target = rea__called_address(walker, &node->insn);
+    rea_id callee =
+        target ? rea__map_get(&walker->callee_at[walker->entry.module], target) : REA_NONE;
+    if (callee == REA_NONE || !rea__is_ordinary(walker, callee)) return false;
     node->callee = callee;
-    rea__list_node(walker, &walker->calls, id);
-    const rea__landing *landing = rea__landing_of(walker, &node->insn);
-    if (!landing) return true;
-    rea__state state;
-    rea__state_of_heights(walker, *at, &state);
-    rea__land(walker, &state, id, landing);
+    walker->calls.items[walker->calls.count] = id;
+    walker->calls.count += !(node->marks & REA__LISTED_NODE);
+    node->marks |= REA__LISTED_NODE;
     return true;
+}
+
+/* The edge from a call that was passed to its landing pad. */
+static void rea__follow_throw(rea__walker *walker, rea_id id) {
+    const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
+    if (!landing) return;
+    rea__state state;
+    rea__load_heights(walker, &walker->nodes.items[id], &state);
+    rea__land(walker, &state, id, landing);
 }
 
 /* Returns whether control goes on to the next instruction. */
 REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
+    rea__node *node = &walker->nodes.items[id];
+    const rea__insn *insn = &node->insn;
     unsigned op = insn->shape.op;
-    if (op == REA__OP_CALL) return rea__call_heights(walker, id, at);
+    if (op == REA__OP_CALL) {
+        uint64_t target = node->marks & REA__DEAD_END ? 0 : rea__called_address(walker, insn);
+        if (target) rea__callee_at(walker, target);
+        REA__RESERVE(walker->arena, walker->calls, walker->calls.count + 1);
+        if (!target || !rea__pass_call(walker, node, id))
+            return rea__evaluate_heights(walker, id, at);
+        if (walker->image->landings.count) REA__PUSH(walker->arena, walker->aside, id);
+        return true;
+    }
     if (op == REA__OP_RETURN) {
         rea__list_node(walker, &walker->returns, id);
         return false;
@@ -180,11 +198,16 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     return op == REA__OP_BRANCH;
 }
 
-/* Carries the heights along a direct jump. Returns its target if that is to be evaluated now. */
+/* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
+ * that is to be evaluated now. */
 REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__heights at = rea__heights_of(node);
     uint64_t target = (uint64_t)node->insn.immediate;
+    if (node->insn.shape.op == REA__OP_CALL) {
+        rea__follow_throw(walker, id);
+        return REA_NONE;
+    }
     if (!rea__within(target, walker->inside.start, walker->inside.end) &&
         (at.height == 8 || !rea__within(target, walker->home.start, walker->home.end))) {
         rea__evaluate_heights(walker, id, &at);
@@ -196,10 +219,11 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
 }
 
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
- * Nothing in the loop but its end is a branch that the processor could guess wrong. Returns the
+ * Only a call or the end is a branch that the processor could guess wrong. Returns the
  * last node that it made, which is yet to be evaluated; or `id` if there was none. */
 REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
-    enum { MOST = 128 };
+    enum { MOST = 512 };
+    REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
     const uint64_t start = walker->entry.address;
@@ -240,14 +264,18 @@ REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
         nearby[offset] = next + walker->first_serial;
         *aside = next++;
         offset += leaf & 15;
-        if (leaf & odd || node->insn.displacement < walker->floors[form->shape.base]) break;
+        if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
+        if (leaf & odd) {
+            if (form->shape.op != REA__OP_CALL || !rea__pass_call(walker, node, next - 1)) break;
+            aside += walker->landing_count != 0;
+        }
         aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
         at.height += rea__leaf_stack_step(leaf);
         highest = REA__MAX(highest, at.height);
     }
     if (next == first) return id;
     walker->nodes.items[first].previous = id;
-    walker->nodes.items[next - 1].marks = REA__REACHED;
+    walker->nodes.items[next - 1].marks &= REA__REACHED | REA__LISTED_NODE;
     walker->highest = highest;
     walker->aside.count = (size_t)(aside - walker->aside.items);
     walker->work += next - first;
@@ -315,10 +343,10 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
             walker->aside.items[i];
         const rea__insn *insn = &walker->nodes.items[id].insn;
-        size_t is_jump = (insn->shape.traits & REA__DIRECT) != 0;
+        size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
         walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
             id + walker->first_serial;
-        jumps += is_jump;
+        jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += (insn->shape.traits & spelling) != 0;
     }
     walker->aside.count = 0;

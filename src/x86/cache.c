@@ -69,22 +69,24 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
 }
 
-/* One level down with no branch: a leaf stays, since it is joined with an entry of the empty node.
- */
-REA__HOT uint32_t rea__trie_step(const uint32_t *trie, uint32_t entry, uint8_t byte) {
-    uint32_t if_leaf = (uint32_t)((int32_t)entry >> 31);
-    return (entry & if_leaf) | trie[(entry & ~if_leaf) + byte];
+/* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */
+REA__HOT int32_t rea__trie_step(const uint32_t *trie, int32_t entry, uint8_t byte, int32_t *least) {
+    *least = REA__MIN(*least, entry);
+    return (int32_t)trie[(uint32_t)REA__MAX(entry, 0) + byte];
 }
 
 /* Returns the offset of the next instruction, at most `last`. */
 REA__HOT size_t rea__look_at(const uint32_t *trie, const uint8_t *code, size_t at, size_t last,
                              uint32_t *entries) {
     const uint8_t *bytes = code + at;
-    uint32_t entry = rea__trie_step(trie, trie[REA__TRIE_ROOT + bytes[0]], bytes[1]);
-    entry = rea__trie_step(trie, rea__trie_step(trie, entry, bytes[2]), bytes[3]);
-    for (bytes += 4; (int32_t)entry > 0; bytes++) entry = trie[entry + *bytes];
-    entries[at] = entry;
-    at += (entry & 15) + !entry;
+    int32_t entry = (int32_t)trie[REA__TRIE_ROOT + bytes[0]], leaf = 0;
+    entry = rea__trie_step(trie, entry, bytes[1], &leaf);
+    entry = rea__trie_step(trie, entry, bytes[2], &leaf);
+    entry = rea__trie_step(trie, entry, bytes[3], &leaf);
+    for (bytes += 4; REA__RARELY(entry > 0); bytes++) entry = (int32_t)trie[entry + *bytes];
+    leaf |= entry;
+    entries[at] = (uint32_t)leaf;
+    at += REA__MAX((uint32_t)leaf & 15, 1u);
     return REA__MIN(at, last);
 }
 

@@ -36,7 +36,8 @@ REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
 }
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
- * and then down, mask it as the shape says, and add the instruction's end masked with `relative`.
+ * and then down, and add the instruction's end masked with `relative`. A 0 or 1 that has no bytes
+ * of its own is taken from bits of the opcode that happen to spell it.
  */
 typedef struct rea__number_field {
     uint8_t at, up, down;
@@ -77,20 +78,18 @@ REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *b
 REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                    uint32_t *entries);
 
-REA__HOT uint64_t rea__number_in(const rea__number_field *field, int8_t kept, const uint8_t *bytes,
+REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
                                  uint64_t end) {
     int64_t number = (int64_t)(rea__load(bytes + field->at, 8) << field->up) >> field->down;
-    return (uint64_t)(number & kept) + (end & (uint64_t)(int64_t)field->relative);
+    return (uint64_t)number + (end & (uint64_t)(int64_t)field->relative);
 }
 
 /* Fills in an instruction as 64-bit code. A whole window is readable. */
 REA__HOT void rea__fill_in(rea__insn *insn, const rea__template *form, const uint8_t *bytes,
                            uint64_t address) {
     uint64_t end = address + form->shape.length;
-    uint64_t displacement =
-        rea__number_in(&form->displacement, form->shape.displacement_mask, bytes, end);
-    uint64_t immediate = rea__number_in(&form->immediate, form->shape.immediate_mask, bytes, end) +
-                         form->shape.constant;
+    uint64_t displacement = rea__number_in(&form->displacement, bytes, end);
+    uint64_t immediate = rea__number_in(&form->immediate, bytes, end);
     insn->shape = form->shape;
     insn->address = address;
     insn->displacement = (int64_t)displacement;

@@ -110,8 +110,8 @@ typedef struct rea__shape {
     uint8_t width, from_width; /* bytes of `to` (or pushed, or popped) and of `from` */
     uint8_t base, index, scale, memory_width;
     uint8_t displacement_size, immediate_size; /* in its bytes */
-    uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
-    int8_t displacement_mask, immediate_mask;  /* all ones, or 0 when there is none */
+    uint8_t constant;                          /* an immediate that is implied: the 1 of `inc` */
+    uint16_t unused;                           /* so that equal shapes have equal bytes */
 } rea__shape;
 
 typedef struct rea__insn {

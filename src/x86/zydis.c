@@ -284,6 +284,15 @@ static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsign
     return field;
 }
 
+/* The field of the first clear bit, or for a 1, of the first that follows a set bit, with that one.
+ * Every opcode that implies the number has them, ahead of any byte that its shape leaves open. */
+static rea__number_field rea__implied_field(const uint8_t *bytes, size_t length, bool is_one) {
+    uint64_t word = rea__load(bytes, REA__MIN(length, (size_t)8));
+    unsigned top = rea__lowest_bit(~word & (is_one ? word << 1 : UINT64_MAX));
+    rea__number_field field = {0, (uint8_t)(63 - top), (uint8_t)(63 - is_one), 0};
+    return field;
+}
+
 size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
     rea__shape *shape = &form->shape;
     rea__decoded decoded;
@@ -313,13 +322,17 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
-    shape->displacement_mask = shape->displacement_size ? -1 : 0;
-    shape->immediate_mask = shape->immediate_size ? -1 : 0;
-    form->displacement = rea__number_field_of(
-        instruction->raw.disp.offset, shape->displacement_size,
-        rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
-    form->immediate = rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
-                                           shape->traits & REA__DIRECT);
+    form->displacement =
+        shape->displacement_size
+            ? rea__number_field_of(instruction->raw.disp.offset, shape->displacement_size,
+                                   rea__displacement_shift(bits, bytes, &decoded),
+                                   shape->traits & REA__RIP_RELATIVE)
+            : rea__implied_field(bytes, shape->length, 0);
+    form->immediate =
+        shape->immediate_size
+            ? rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
+                                   shape->traits & REA__DIRECT)
+            : rea__implied_field(bytes, shape->length, shape->constant);
     return rea__key_size(shape, instruction);
 }
 
