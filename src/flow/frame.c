@@ -80,7 +80,7 @@ static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int
         frame->is_red_zone_open |=
             (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
             (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
-             walker->level == REA__EVERYTHING && !node->certainty && walker->labels.count > 1);
+             walker->level != REA__HEIGHTS && !node->certainty && walker->labels.count > 1);
         counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
                        (shape->op == REA__OP_SUB && shape->width == 8) ||
                        (shape->op == REA__OP_ADD && shape->width == 8 && node->insn.immediate < 0);

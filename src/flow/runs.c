@@ -67,7 +67,7 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    rea__raise_level(walker, REA__EVERYTHING);
+    if (rea__certainty_of(state) != REA__BOUNDED) rea__raise_level(walker, REA__EVERYTHING);
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
@@ -177,6 +177,14 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
     return to;
 }
 
+/* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
+ * slot. */
+REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
+    if (!(shape->reads & state->known)) return false;
+    if (shape->traits & REA__STORES && state->slot_count) return true;
+    return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
+}
+
 void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__state state;
     rea__load_state(walker, id, &state);
@@ -206,7 +214,8 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
-        } else if (shape->traits & stepped || walker->level == REA__EVERYTHING) {
+        } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
+                   rea__may_move_address(&state, shape)) {
             rea__step(&walker->machine, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))

@@ -17,9 +17,8 @@ static uint32_t rea__carried(const rea__walker *walker, const rea__state *state)
     for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
         unsigned place = rea__lowest_bit(rest);
         const rea__value *value = &state->registers[place];
-        if (value->kind == REA__STACK ? place == REA__RBP
-                                      : rea__is_number(value) && value->flags & REA__LISTED &&
-                                            value->low >= walker->module->code.start / 4096)
+        if (value->kind == REA__STACK || (rea__is_number(value) && value->flags & REA__LISTED &&
+                                          value->low >= walker->module->code.start / 4096))
             carried |= REA__BIT(place);
     }
     return carried;
@@ -47,7 +46,7 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
         }
         walker->values.items[walker->values.count++] = value;
     }
-    if (walker->level != REA__EVERYTHING || !state->slot_count) return;
+    if (!state->slot_count) return;
     label->first_slot = (uint32_t)walker->slots.count;
     label->slot_count = state->slot_count;
     REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);

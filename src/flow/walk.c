@@ -148,7 +148,7 @@ static void rea__walk_pass(rea__walker *walker) {
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__EVERYTHING);
+    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
 }

@@ -13,7 +13,8 @@
 typedef enum rea__level {
     REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
                      */
-    REA__ADDRESSES, /* also the registers that hold addresses */
+    REA__ADDRESSES, /* also the registers and spills that hold addresses, on the stack or in the
+                       image */
     REA__EVERYTHING
 } rea__level;
 

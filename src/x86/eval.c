@@ -85,7 +85,7 @@ static void rea__write_result(rea__machine *machine, rea__state *state, const re
                               rea__value value) {
     const rea__shape *shape = &insn->shape;
     machine->moved = value;
-    if ((shape->traits & REA__STORES) && !machine->is_light) {
+    if (shape->traits & REA__STORES) {
         rea__value stored =
             shape->to == REA__MEMORY ? rea__cut(machine, value, shape->width) : rea__unknown();
         /* The widest operands save the processor's whole state. */
@@ -114,7 +114,6 @@ void rea__take_stack(rea__state *state, int64_t bytes) {
 void rea__push_value(rea__machine *machine, rea__state *state, rea__value value, unsigned width) {
     machine->moved = value;
     rea__take_stack(state, width);
-    if (machine->is_light) return;
     rea__value top = rea__register(state, REA__RSP);
     rea__store_slot(machine, state, rea__location_on_stack(&top), width, value);
 }

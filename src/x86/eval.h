@@ -36,7 +36,7 @@ typedef struct rea__window {
 typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     unsigned word;           /* bytes in an address */
-    bool is_light;           /* keep registers only: no slots, tags or flags */
+    bool is_light;           /* keep no tags or flags, and only the slots that outlast a call */
     rea__window *window;     /* may be NULL */
     rea__value moved;        /* what the last step moved, pushed or worked out */
 } rea__machine;
