@@ -1128,13 +1128,18 @@ REA_API void rea_uses_free(rea_uses *uses);
 #define REA__NORETURN __attribute__((__noreturn__))
 #define REA__PREFETCH(address) __builtin_prefetch(address)
 #define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
-#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
+
 #else
 #define REA__UNUSED
 #define REA__NORETURN
 #define REA__PREFETCH(address) (void)(address)
 #define REA__RARELY(condition) (condition)
-#define REA__HOT static inline
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
+#else
+#define REA__HOT static inline REA__UNUSED
 #endif
 
 #if defined(__MINGW32__) && !defined(__clang__)
@@ -7778,8 +7783,8 @@ typedef struct rea__shape {
     uint8_t width, from_width; /* bytes of `to` (or pushed, or popped) and of `from` */
     uint8_t base, index, scale, memory_width;
     uint8_t displacement_size, immediate_size; /* in its bytes */
-    uint8_t constant;                          /* added to the immediate: the 1 of `inc` */
-    int8_t displacement_mask, immediate_mask;  /* all ones, or 0 when there is none */
+    uint8_t constant;                          /* an immediate that is implied: the 1 of `inc` */
+    uint16_t unused;                           /* so that equal shapes have equal bytes */
 } rea__shape;
 
 typedef struct rea__insn {
@@ -7842,7 +7847,8 @@ REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
 }
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
- * and then down, mask it as the shape says, and add the instruction's end masked with `relative`.
+ * and then down, and add the instruction's end masked with `relative`. A 0 or 1 that has no bytes
+ * of its own is taken from bits of the opcode that happen to spell it.
  */
 typedef struct rea__number_field {
     uint8_t at, up, down;
@@ -7883,20 +7889,18 @@ REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *b
 REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                    uint32_t *entries);
 
-REA__HOT uint64_t rea__number_in(const rea__number_field *field, int8_t kept, const uint8_t *bytes,
+REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
                                  uint64_t end) {
     int64_t number = (int64_t)(rea__load(bytes + field->at, 8) << field->up) >> field->down;
-    return (uint64_t)(number & kept) + (end & (uint64_t)(int64_t)field->relative);
+    return (uint64_t)number + (end & (uint64_t)(int64_t)field->relative);
 }
 
 /* Fills in an instruction as 64-bit code. A whole window is readable. */
 REA__HOT void rea__fill_in(rea__insn *insn, const rea__template *form, const uint8_t *bytes,
                            uint64_t address) {
     uint64_t end = address + form->shape.length;
-    uint64_t displacement =
-        rea__number_in(&form->displacement, form->shape.displacement_mask, bytes, end);
-    uint64_t immediate = rea__number_in(&form->immediate, form->shape.immediate_mask, bytes, end) +
-                         form->shape.constant;
+    uint64_t displacement = rea__number_in(&form->displacement, bytes, end);
+    uint64_t immediate = rea__number_in(&form->immediate, bytes, end);
     insn->shape = form->shape;
     insn->address = address;
     insn->displacement = (int64_t)displacement;
@@ -8007,22 +8011,24 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
 }
 
-/* One level down with no branch: a leaf stays, since it is joined with an entry of the empty node.
- */
-REA__HOT uint32_t rea__trie_step(const uint32_t *trie, uint32_t entry, uint8_t byte) {
-    uint32_t if_leaf = (uint32_t)((int32_t)entry >> 31);
-    return (entry & if_leaf) | trie[(entry & ~if_leaf) + byte];
+/* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */
+REA__HOT int32_t rea__trie_step(const uint32_t *trie, int32_t entry, uint8_t byte, int32_t *least) {
+    *least = REA__MIN(*least, entry);
+    return (int32_t)trie[(uint32_t)REA__MAX(entry, 0) + byte];
 }
 
 /* Returns the offset of the next instruction, at most `last`. */
 REA__HOT size_t rea__look_at(const uint32_t *trie, const uint8_t *code, size_t at, size_t last,
                              uint32_t *entries) {
     const uint8_t *bytes = code + at;
-    uint32_t entry = rea__trie_step(trie, trie[REA__TRIE_ROOT + bytes[0]], bytes[1]);
-    entry = rea__trie_step(trie, rea__trie_step(trie, entry, bytes[2]), bytes[3]);
-    for (bytes += 4; (int32_t)entry > 0; bytes++) entry = trie[entry + *bytes];
-    entries[at] = entry;
-    at += (entry & 15) + !entry;
+    int32_t entry = (int32_t)trie[REA__TRIE_ROOT + bytes[0]], leaf = 0;
+    entry = rea__trie_step(trie, entry, bytes[1], &leaf);
+    entry = rea__trie_step(trie, entry, bytes[2], &leaf);
+    entry = rea__trie_step(trie, entry, bytes[3], &leaf);
+    for (bytes += 4; REA__RARELY(entry > 0); bytes++) entry = (int32_t)trie[entry + *bytes];
+    leaf |= entry;
+    entries[at] = (uint32_t)leaf;
+    at += REA__MAX((uint32_t)leaf & 15, 1u);
     return REA__MIN(at, last);
 }
 
@@ -8189,7 +8195,7 @@ typedef struct rea__window {
 typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     unsigned word;           /* bytes in an address */
-    bool is_light;           /* keep registers only: no slots, tags or flags */
+    bool is_light;           /* keep no tags or flags, and only the slots that outlast a call */
     rea__window *window;     /* may be NULL */
     rea__value moved;        /* what the last step moved, pushed or worked out */
 } rea__machine;
@@ -8583,7 +8589,7 @@ static void rea__write_result(rea__machine *machine, rea__state *state, const re
                               rea__value value) {
     const rea__shape *shape = &insn->shape;
     machine->moved = value;
-    if ((shape->traits & REA__STORES) && !machine->is_light) {
+    if (shape->traits & REA__STORES) {
         rea__value stored =
             shape->to == REA__MEMORY ? rea__cut(machine, value, shape->width) : rea__unknown();
         /* The widest operands save the processor's whole state. */
@@ -8612,7 +8618,6 @@ void rea__take_stack(rea__state *state, int64_t bytes) {
 void rea__push_value(rea__machine *machine, rea__state *state, rea__value value, unsigned width) {
     machine->moved = value;
     rea__take_stack(state, width);
-    if (machine->is_light) return;
     rea__value top = rea__register(state, REA__RSP);
     rea__store_slot(machine, state, rea__location_on_stack(&top), width, value);
 }
@@ -9101,6 +9106,7 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     slot.is_durable = location.is_on_stack && width == machine->word &&
                       (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
                        rea__is_data_address(machine, &value));
+    if (machine->is_light && !slot.is_durable) return;
     uint32_t least = 0;
     for (uint32_t i = 0; i < state->slot_count; i++) {
         if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
@@ -9723,6 +9729,15 @@ static rea__number_field rea__number_field_of(unsigned at, unsigned size, unsign
     return field;
 }
 
+/* The field of the first clear bit, or for a 1, of the first that follows a set bit, with that one.
+ * Every opcode that implies the number has them, ahead of any byte that its shape leaves open. */
+static rea__number_field rea__implied_field(const uint8_t *bytes, size_t length, bool is_one) {
+    uint64_t word = rea__load(bytes, REA__MIN(length, (size_t)8));
+    unsigned top = rea__lowest_bit(~word & (is_one ? word << 1 : UINT64_MAX));
+    rea__number_field field = {0, (uint8_t)(63 - top), (uint8_t)(63 - is_one), 0};
+    return field;
+}
+
 size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
     rea__shape *shape = &form->shape;
     rea__decoded decoded;
@@ -9752,13 +9767,17 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     rea__shape_accesses(shape, &decoded);
     rea__shape_idioms(shape, bits);
     rea__shape_traits(shape, instruction->mnemonic, bits);
-    shape->displacement_mask = shape->displacement_size ? -1 : 0;
-    shape->immediate_mask = shape->immediate_size ? -1 : 0;
-    form->displacement = rea__number_field_of(
-        instruction->raw.disp.offset, shape->displacement_size,
-        rea__displacement_shift(bits, bytes, &decoded), shape->traits & REA__RIP_RELATIVE);
-    form->immediate = rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
-                                           shape->traits & REA__DIRECT);
+    form->displacement =
+        shape->displacement_size
+            ? rea__number_field_of(instruction->raw.disp.offset, shape->displacement_size,
+                                   rea__displacement_shift(bits, bytes, &decoded),
+                                   shape->traits & REA__RIP_RELATIVE)
+            : rea__implied_field(bytes, shape->length, 0);
+    form->immediate =
+        shape->immediate_size
+            ? rea__number_field_of(instruction->raw.imm[0].offset, shape->immediate_size, 0,
+                                   shape->traits & REA__DIRECT)
+            : rea__implied_field(bytes, shape->length, shape->constant);
     return rea__key_size(shape, instruction);
 }
 
@@ -10040,7 +10059,8 @@ REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image
 typedef enum rea__level {
     REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
                      */
-    REA__ADDRESSES, /* also the registers that hold addresses */
+    REA__ADDRESSES, /* also the registers and spills that hold addresses, on the stack or in the
+                       image */
     REA__EVERYTHING
 } rea__level;
 
@@ -10190,9 +10210,9 @@ typedef struct rea__walker {
     rea__decoder *decoder;
     rea__machine machine;
     rea__window window;
-    rea__region home, away; /* its own region, and the last other one that it was in */
-    rea__range inside;      /* `home` if that is an extent, else empty */
-    rea__level level;
+    rea__region home, away;        /* its own region, and the last other one that it was in */
+    rea__range inside;             /* `home` if that is an extent, else empty */
+    rea__level level, next_level;  /* of this pass, and of one after a restart */
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart;
     bool trusts_alignment;  /* calls are made at multiples of 16, which tells what callees pop */
@@ -10452,8 +10472,8 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
-    if (walker->level >= level) return;
-    walker->level = level;
+    if (walker->next_level >= level) return;
+    walker->next_level = level;
     walker->joins_heights = false;
     walker->must_restart = true;
 }
@@ -11927,7 +11947,7 @@ static void rea__judge_red_zone(const rea__walker *walker, rea_frame *frame, int
         frame->is_red_zone_open |=
             (is_local && (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)) ||
             (shape->from == REA__RSP && shape->op == REA__OP_MOVE && shape->to != REA__RBP &&
-             walker->level == REA__EVERYTHING && !node->certainty && walker->labels.count > 1);
+             walker->level != REA__HEIGHTS && !node->certainty && walker->labels.count > 1);
         counts_down |= shape->op == REA__OP_NEGATE || shape->op == REA__OP_NOT ||
                        (shape->op == REA__OP_SUB && shape->width == 8) ||
                        (shape->op == REA__OP_ADD && shape->width == 8 && node->insn.immediate < 0);
@@ -12470,8 +12490,9 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     /* One realignment needs no more than a bound on the height. */
     const rea__value *top = &state.registers[REA__RSP];
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
-        (top->addend > at->certainty && !realigns))
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK)
+        rea__raise_level(walker, REA__ADDRESSES);
+    else if (top->flags & REA__UNBOUNDED || (top->addend > at->certainty && !realigns))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
     walker->has_inexact |= at->certainty;
@@ -12512,36 +12533,56 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
     return true;
 }
 
-/* Returns whether control goes on to the next instruction. */
-REA__HOT bool rea__call_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    rea__node *node = &walker->nodes.items[id];
-    uint64_t target = (uint64_t)node->insn.immediate;
-    bool is_spelled = node->insn.shape.traits & REA__DIRECT
-                          ? target != rea__insn_end(&node->insn)
-                          : node->insn.shape.traits & REA__RIP_RELATIVE &&
-                                node->insn.shape.from_width == 8 &&
-                                node->insn.shape.base == REA__ABSENT &&
-                                rea__read_constant(&walker->machine,
-                                                   (uint64_t)node->insn.displacement, 8, &target) &&
-                                target;
-    if (!is_spelled || node->marks & REA__DEAD_END) return rea__evaluate_heights(walker, id, at);
-    rea_id callee = rea__callee_at(walker, target);
-    if (!rea__is_ordinary(walker, callee)) return rea__evaluate_heights(walker, id, at);
+static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
+    uint64_t held;
+    return rea__read_constant(&walker->machine, slot, 8, &held) ? held : 0;
+}
+
+/* The address that a call names, itself or in a constant slot; or 0. */
+REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
+    uint64_t target = (uint64_t)call->immediate;
+    if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
+    bool is_slot = call->shape.traits & REA__RIP_RELATIVE && call->shape.from_width == 8 &&
+                   call->shape.base == REA__ABSENT;
+    return is_slot ? rea__held_address(walker, (uint64_t)call->displacement) : 0;
+}
+
+/* Lists a call if its callee has been met before and just comes back. The list has room for it. */
+REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
+    uint64_t target = rea__called_address(walker, &node->insn);
+    rea_id callee =
+        target ? rea__map_get(&walker->callee_at[walker->entry.module], target) : REA_NONE;
+    if (callee == REA_NONE || !rea__is_ordinary(walker, callee)) return false;
     node->callee = callee;
-    rea__list_node(walker, &walker->calls, id);
-    const rea__landing *landing = rea__landing_of(walker, &node->insn);
-    if (!landing) return true;
-    rea__state state;
-    rea__state_of_heights(walker, *at, &state);
-    rea__land(walker, &state, id, landing);
+    walker->calls.items[walker->calls.count] = id;
+    walker->calls.count += !(node->marks & REA__LISTED_NODE);
+    node->marks |= REA__LISTED_NODE;
     return true;
+}
+
+/* The edge from a call that was passed to its landing pad. */
+static void rea__follow_throw(rea__walker *walker, rea_id id) {
+    const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
+    if (!landing) return;
+    rea__state state;
+    rea__load_heights(walker, &walker->nodes.items[id], &state);
+    rea__land(walker, &state, id, landing);
 }
 
 /* Returns whether control goes on to the next instruction. */
 REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
+    rea__node *node = &walker->nodes.items[id];
+    const rea__insn *insn = &node->insn;
     unsigned op = insn->shape.op;
-    if (op == REA__OP_CALL) return rea__call_heights(walker, id, at);
+    if (op == REA__OP_CALL) {
+        uint64_t target = node->marks & REA__DEAD_END ? 0 : rea__called_address(walker, insn);
+        if (target) rea__callee_at(walker, target);
+        REA__RESERVE(walker->arena, walker->calls, walker->calls.count + 1);
+        if (!target || !rea__pass_call(walker, node, id))
+            return rea__evaluate_heights(walker, id, at);
+        if (walker->image->landings.count) REA__PUSH(walker->arena, walker->aside, id);
+        return true;
+    }
     if (op == REA__OP_RETURN) {
         rea__list_node(walker, &walker->returns, id);
         return false;
@@ -12551,11 +12592,16 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     return op == REA__OP_BRANCH;
 }
 
-/* Carries the heights along a direct jump. Returns its target if that is to be evaluated now. */
+/* Carries the heights along a direct jump, or to the landing pad of a call. Returns its target if
+ * that is to be evaluated now. */
 REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__heights at = rea__heights_of(node);
     uint64_t target = (uint64_t)node->insn.immediate;
+    if (node->insn.shape.op == REA__OP_CALL) {
+        rea__follow_throw(walker, id);
+        return REA_NONE;
+    }
     if (!rea__within(target, walker->inside.start, walker->inside.end) &&
         (at.height == 8 || !rea__within(target, walker->home.start, walker->home.end))) {
         rea__evaluate_heights(walker, id, &at);
@@ -12567,10 +12613,11 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
 }
 
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
- * Nothing in the loop but its end is a branch that the processor could guess wrong. Returns the
+ * Only a call or the end is a branch that the processor could guess wrong. Returns the
  * last node that it made, which is yet to be evaluated; or `id` if there was none. */
 REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
-    enum { MOST = 128 };
+    enum { MOST = 512 };
+    REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
     const uint64_t start = walker->entry.address;
@@ -12611,19 +12658,30 @@ REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
         nearby[offset] = next + walker->first_serial;
         *aside = next++;
         offset += leaf & 15;
-        if (leaf & odd || node->insn.displacement < walker->floors[form->shape.base]) break;
+        if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
+        if (leaf & odd) {
+            if (form->shape.op != REA__OP_CALL || !rea__pass_call(walker, node, next - 1)) break;
+            aside += walker->landing_count != 0;
+        }
         aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
         at.height += rea__leaf_stack_step(leaf);
         highest = REA__MAX(highest, at.height);
     }
     if (next == first) return id;
     walker->nodes.items[first].previous = id;
-    walker->nodes.items[next - 1].marks = REA__REACHED;
+    walker->nodes.items[next - 1].marks &= REA__REACHED | REA__LISTED_NODE;
     walker->highest = highest;
     walker->aside.count = (size_t)(aside - walker->aside.items);
     walker->work += next - first;
     walker->nodes.count = next;
     return next - 1;
+}
+
+static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id from,
+                                  uint64_t next) {
+    rea__state state;
+    rea__state_of_heights(walker, at, &state);
+    return rea__runs_over(walker, &state, from, next);
 }
 
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
@@ -12656,9 +12714,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         }
         if (walker->must_restart) return run;
         if (run.end >= region_end) {
-            rea__state state;
-            rea__state_of_heights(walker, at, &state);
-            if (!rea__runs_over(walker, &state, id, run.end)) return run;
+            if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
@@ -12686,10 +12742,10 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
             walker->aside.items[i];
         const rea__insn *insn = &walker->nodes.items[id].insn;
-        size_t is_jump = (insn->shape.traits & REA__DIRECT) != 0;
+        size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
         walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
             id + walker->first_serial;
-        jumps += is_jump;
+        jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += (insn->shape.traits & spelling) != 0;
     }
     walker->aside.count = 0;
@@ -14855,7 +14911,7 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    rea__raise_level(walker, REA__EVERYTHING);
+    if (rea__certainty_of(state) != REA__BOUNDED) rea__raise_level(walker, REA__EVERYTHING);
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
@@ -14965,6 +15021,14 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
     return to;
 }
 
+/* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
+ * slot. */
+REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
+    if (!(shape->reads & state->known)) return false;
+    if (shape->traits & REA__STORES && state->slot_count) return true;
+    return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
+}
+
 void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__state state;
     rea__load_state(walker, id, &state);
@@ -14994,7 +15058,8 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
-        } else if (shape->traits & stepped || walker->level == REA__EVERYTHING) {
+        } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
+                   rea__may_move_address(&state, shape)) {
             rea__step(&walker->machine, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))
@@ -15090,9 +15155,8 @@ static uint32_t rea__carried(const rea__walker *walker, const rea__state *state)
     for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
         unsigned place = rea__lowest_bit(rest);
         const rea__value *value = &state->registers[place];
-        if (value->kind == REA__STACK ? place == REA__RBP
-                                      : rea__is_number(value) && value->flags & REA__LISTED &&
-                                            value->low >= walker->module->code.start / 4096)
+        if (value->kind == REA__STACK || (rea__is_number(value) && value->flags & REA__LISTED &&
+                                          value->low >= walker->module->code.start / 4096))
             carried |= REA__BIT(place);
     }
     return carried;
@@ -15120,7 +15184,7 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
         }
         walker->values.items[walker->values.count++] = value;
     }
-    if (walker->level != REA__EVERYTHING || !state->slot_count) return;
+    if (!state->slot_count) return;
     label->first_slot = (uint32_t)walker->slots.count;
     label->slot_count = state->slot_count;
     REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);
@@ -15848,7 +15912,10 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
 #define REA__BASE_WORK ((int64_t)1 << 20)
 #define REA__WORK_PER_NODE 512
 
+/* The bytes in which nodes are looked up quickly. The next sure start may be far beyond a
+ * function's end. */
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+#define REA__LARGEST_OPEN_WINDOW ((uint64_t)1 << 18)
 
 static bool rea__is_over_budget(const rea__walker *walker) {
     return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
@@ -15874,6 +15941,7 @@ static void rea__start_pass(rea__walker *walker) {
         node->previous = node->label = REA_NONE;
     }
     walker->must_restart = false;
+    walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
@@ -15969,7 +16037,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
     } else if (walker->conflicts.count) {
         /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
         walker->joins_heights = walker->level != REA__ADDRESSES;
-        if (!walker->joins_heights) walker->level = REA__EVERYTHING;
+        if (!walker->joins_heights) walker->next_level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }
@@ -15987,7 +16055,7 @@ static void rea__walk_pass(rea__walker *walker) {
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__EVERYTHING);
+    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
 }
@@ -16006,7 +16074,9 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, REA__LARGEST_WINDOW));
+    uint64_t largest =
+        walker->home.entry == REA_NONE ? REA__LARGEST_OPEN_WINDOW : REA__LARGEST_WINDOW;
+    rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, largest));
 
     walker->work = 0;
     walker->surveyed = 0;
@@ -16048,7 +16118,7 @@ static void rea__order_exits(rea__walker *walker) {
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
     /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
-    walker->level =
+    walker->next_level =
         walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
     while (walker->must_restart && !rea__is_over_budget(walker) &&

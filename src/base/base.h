@@ -11,13 +11,18 @@
 #define REA__NORETURN __attribute__((__noreturn__))
 #define REA__PREFETCH(address) __builtin_prefetch(address)
 #define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
-#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
+
 #else
 #define REA__UNUSED
 #define REA__NORETURN
 #define REA__PREFETCH(address) (void)(address)
 #define REA__RARELY(condition) (condition)
-#define REA__HOT static inline
+#endif
+
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
+#define REA__HOT static inline __attribute__((__always_inline__, __unused__))
+#else
+#define REA__HOT static inline REA__UNUSED
 #endif
 
 #if defined(__MINGW32__) && !defined(__clang__)

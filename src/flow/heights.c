@@ -142,16 +142,18 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
     return true;
 }
 
+static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
+    uint64_t held;
+    return rea__read_constant(&walker->machine, slot, 8, &held) ? held : 0;
+}
+
 /* The address that a call names, itself or in a constant slot; or 0. */
 REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
     uint64_t target = (uint64_t)call->immediate;
     if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
     bool is_slot = call->shape.traits & REA__RIP_RELATIVE && call->shape.from_width == 8 &&
                    call->shape.base == REA__ABSENT;
-    uint64_t held;
-    return is_slot && rea__read_constant(&walker->machine, (uint64_t)call->displacement, 8, &held)
-               ? held
-               : 0;
+    return is_slot ? rea__held_address(walker, (uint64_t)call->displacement) : 0;
 }
 
 /* Lists a call if its callee has been met before and just comes back. The list has room for it. */
@@ -284,6 +286,13 @@ REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
     return next - 1;
 }
 
+static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id from,
+                                  uint64_t next) {
+    rea__state state;
+    rea__state_of_heights(walker, at, &state);
+    return rea__runs_over(walker, &state, from, next);
+}
+
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
 REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
@@ -314,9 +323,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         }
         if (walker->must_restart) return run;
         if (run.end >= region_end) {
-            rea__state state;
-            rea__state_of_heights(walker, at, &state);
-            if (!rea__runs_over(walker, &state, id, run.end)) return run;
+            if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;

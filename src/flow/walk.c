@@ -35,6 +35,7 @@ static void rea__start_pass(rea__walker *walker) {
         node->previous = node->label = REA_NONE;
     }
     walker->must_restart = false;
+    walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
@@ -130,7 +131,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
     } else if (walker->conflicts.count) {
         /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
         walker->joins_heights = walker->level != REA__ADDRESSES;
-        if (!walker->joins_heights) walker->level = REA__EVERYTHING;
+        if (!walker->joins_heights) walker->next_level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }
@@ -211,7 +212,7 @@ static void rea__order_exits(rea__walker *walker) {
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
     /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
-    walker->level =
+    walker->next_level =
         walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
     while (walker->must_restart && !rea__is_over_budget(walker) &&

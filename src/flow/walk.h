@@ -164,9 +164,9 @@ typedef struct rea__walker {
     rea__decoder *decoder;
     rea__machine machine;
     rea__window window;
-    rea__region home, away; /* its own region, and the last other one that it was in */
-    rea__range inside;      /* `home` if that is an extent, else empty */
-    rea__level level;
+    rea__region home, away;        /* its own region, and the last other one that it was in */
+    rea__range inside;             /* `home` if that is an extent, else empty */
+    rea__level level, next_level;  /* of this pass, and of one after a restart */
     rea__adoption adopts, adopted; /* what it may take in, and the most that it has */
     bool must_restart;
     bool trusts_alignment;  /* calls are made at multiples of 16, which tells what callees pop */

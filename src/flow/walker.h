@@ -82,8 +82,8 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
-    if (walker->level >= level) return;
-    walker->level = level;
+    if (walker->next_level >= level) return;
+    walker->next_level = level;
     walker->joins_heights = false;
     walker->must_restart = true;
 }

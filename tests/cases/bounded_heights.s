@@ -6,6 +6,7 @@
 # expect: frame two_depths 96
 # expect: static two_depths
 # expect: dynamic deeper_each_time
+# expect: dynamic grows_before_a_target
 
 	.text
 
@@ -51,6 +52,22 @@ deeper_each_time:
 	leave
 	ret
 	.size deeper_each_time, . - deeper_each_time
+
+# The walk must start again at the alloca, while two jumps to what follows it are still to be followed.
+	.globl grows_before_a_target
+	.type grows_before_a_target, @function
+grows_before_a_target:
+	push %rbp
+	mov %rsp, %rbp
+	jmp 2f
+1:	leave
+	ret
+2:	test %edi, %edi
+	jz 3f
+	js 1b
+	sub %rdi, %rsp
+3:	jmp 1b
+	.size grows_before_a_target, . - grows_before_a_target
 
 	.globl leaf
 	.type leaf, @function
