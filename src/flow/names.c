@@ -64,9 +64,16 @@ bool rea__never_returns(const char *name) {
            rea__leaves_by_jump(name) || rea__is_throw_helper(name);
 }
 
+/* As gcc and clang name them, clang's sections of basic blocks, and BOLT. */
 bool rea__names_cold_part(const char *name) {
-    const char *suffix = strstr(name, ".cold");
-    return suffix && suffix != name && !suffix[5 + strspn(suffix + 5, ".0123456789")];
+    static const char suffixes[][8] = {"cold", "warm", "eh", "__part"};
+    for (const char *dot = *name ? strchr(name + 1, '.') : NULL; dot; dot = strchr(dot + 1, '.')) {
+        for (size_t i = 0; i < REA__COUNT(suffixes); i++) {
+            const char *rest = rea__after_prefix(dot + 1, suffixes[i]);
+            if (rest && !rest[strspn(rest, ".0123456789")]) return true;
+        }
+    }
+    return false;
 }
 
 bool rea__exits_by_status(const char *name) {
