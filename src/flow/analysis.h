@@ -85,6 +85,8 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
 
+REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
+
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
 

@@ -52,6 +52,7 @@ typedef struct rea__module_facts {
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
+    rea__addresses landmarks; /* see landmarks.c; sorted, and empty where it does not apply */
 } rea__module_facts;
 
 struct rea__facts {

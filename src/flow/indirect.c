@@ -41,15 +41,25 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
-    uint64_t end = UINT64_MAX, surveyed = UINT64_MAX;
+    const rea__addresses *landmarks = &walker->module->landmarks;
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    /* Between two landmarks, and while the walk adds up, an entry needs no survey to vouch for it.
+     */
+    bool has_landmark =
+        !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
+    bool is_marked = has_landmark && !walker->doubts_tables;
+    size_t rank = has_landmark
+                      ? rea__rank(landmarks->items, landmarks->count, sizeof(uint64_t), table->low)
+                      : landmarks->count;
+    uint64_t end = rank < landmarks->count ? landmarks->items[rank] : UINT64_MAX,
+             surveyed = UINT64_MAX;
+    walker->has_trusted_table |= is_marked;
     walker->far_cases = 0;
     uint64_t count = 0, own = 0, target, last_case = 0;
     bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
-
         /* A far case makes the survey go further. */
-        if (surveyed != walker->surveyed) {
+        if (!is_marked && surveyed != walker->surveyed) {
             uint64_t next = rea__next_reference(walker, table->low);
             end = REA__MIN(end, next);
         }
@@ -62,12 +72,13 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
         } else if (rea__within(target, walker->home.start, walker->home.end)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
-            if (!is_behind && !rea__starts_instruction(walker, target)) break;
+            if (!is_behind && !is_marked && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
             has_case = true;
             last_case = target;
         } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
+            has_case |= is_marked && rea__is_own_part(walker, rea__region_of(walker, target));
         } else if (target != walker->home.end) {
             break;
         }

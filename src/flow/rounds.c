@@ -388,6 +388,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
+    rea__find_landmarks(job, facts);
     rea__sweep_uncovered(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
