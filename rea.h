@@ -1576,6 +1576,7 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     case 8: rea__sort_sized(scratch, items, count, 8); break;
     case 16: rea__sort_sized(scratch, items, count, 16); break;
     case 24: rea__sort_sized(scratch, items, count, 24); break;
+    case 32: rea__sort_sized(scratch, items, count, 32); break;
     default: rea__sort_sized(scratch, items, count, size);
     }
 }
@@ -10009,6 +10010,7 @@ typedef struct rea__module_facts {
     rea__addresses bounds;           /* where the sure entries outside them start, sorted */
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
+    rea__addresses landmarks; /* see landmarks.c; sorted, and empty where it does not apply */
 } rea__module_facts;
 
 struct rea__facts {
@@ -10491,6 +10493,10 @@ REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes
         return before->insn.shape.op != REA__OP_TRAP;
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
+
+/* Whether any code so far sets rbp from rsp, or the platform lets any register be the frame
+ * pointer. */
+REA__INTERNAL bool rea__has_frame_pointer(const rea__walker *walker);
 
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
@@ -11565,17 +11571,31 @@ rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
 typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
-    uint64_t furthest; /* the largest end of this claim and those before it */
     bool is_table;
+    uint64_t furthest; /* the largest end of this claim and those before it */
 } rea__claim;
+
+/* An entry whose code lies outside every extent, and a range around all of that code. */
+typedef struct rea__stray {
+    rea__range hull;
+    rea_id entry;
+    bool has_changed; /* since the claims were indexed */
+} rea__stray;
+
+/* A gap as it was when it was searched in vain. */
+typedef struct rea__barren_gap {
+    uint64_t start, end;
+    size_t taken_count; /* how many addresses in it code took */
+} rea__barren_gap;
 
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
-    rea__ids strays;                  /* the entries whose code lies there */
-    REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
-    rea__addresses news;              /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;      /* the part of `taken` that cannot be mere numbers */
-    rea__addresses taken;             /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__stray) strays;
+    REA__ARRAY(rea__barren_gap) barren; /* sorted */
+    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
+    rea__addresses news;                /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
+    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;
 
@@ -11586,9 +11606,9 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__summary *summary; /* of its last walk, or NULL */
     rea_id first_dependent, last_user;
+    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
     uint8_t changes; /* of its facts */
-    bool is_stray;
-    bool runs_far; /* so it counts as large */
+    bool runs_far;   /* so it counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
@@ -11640,6 +11660,8 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
+
+REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
@@ -12041,6 +12063,7 @@ typedef struct rea__gap {
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
+    size_t next_barren; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -12205,11 +12228,22 @@ static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
            (rank < routine->range_count && routine->ranges[rank].start < limit);
 }
 
+/* A compiler may put a trap wherever control cannot come. It is not worth a second walk. */
+static uint64_t rea__skip_stray_trap(rea__walker *walker, const rea__module_search *search,
+                                     uint64_t address) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    bool is_stray = insn.shape.op == REA__OP_TRAP && insn.shape.length > 1 && address % 16 &&
+                    !rea__is_referenced(walker, search, address);
+    return is_stray ? rea__insn_end(&insn) : address;
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
+    walker->home.segment = rea__code_at(walker->image, gap->start);
     gap->worker = worker->worker;
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
@@ -12219,7 +12253,10 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
         address = rea__referenced_in_nops(walker, &all->analysis->searches[gap->module], address,
                                           gap->end);
-        rea__find find = {NULL, rea__skip_claimed(last, address)};
+        uint64_t after_trap =
+            rea__skip_stray_trap(walker, &all->analysis->searches[gap->module], address);
+        rea__find find = {NULL,
+                          after_trap != address ? after_trap : rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
             find.summary =
@@ -12237,9 +12274,31 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
+static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
+    const rea__addresses *taken = &search->taken;
+    return rea__rank(taken->items, taken->count, sizeof start, end - 1) -
+           (start ? rea__rank(taken->items, taken->count, sizeof start, start - 1) : 0);
+}
+
+/* No later round would find more there. */
+static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
+    rea__module_search *search = &analysis->searches[gap->module];
+    rea__barren_gap barren = {gap->start, gap->end, rea__taken_in(search, gap->start, gap->end)};
+    REA__PUSH(&analysis->job->scratch, search->barren, barren);
+}
+
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          rea_id before, rea_id after) {
     if (start >= end) return;
+    const rea__module_search *search = &all->analysis->searches[module];
+    while (all->next_barren < search->barren.count &&
+           search->barren.items[all->next_barren].start < start)
+        all->next_barren++;
+    for (size_t i = all->next_barren;
+         i < search->barren.count && search->barren.items[i].start == start; i++)
+        if (search->barren.items[i].end == end &&
+            search->barren.items[i].taken_count == rea__taken_in(search, start, end))
+            return;
     bool is_spoken_for =
         before != REA_NONE &&
         (before == after || all->analysis->work.items[before].summary->has_lost_jump);
@@ -12252,7 +12311,9 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     search->taken.count =
         rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
-    size_t next = 0;
+    rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
+              sizeof(rea__barren_gap));
+    size_t next = all->next_barren = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
@@ -12299,12 +12360,14 @@ bool rea__search_gaps(rea__analysis *analysis) {
     bool has_news = false;
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
+        size_t known = analysis->wave.count;
+        bool extends = false;
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
             if (!summary) {
-                has_news |= rea__extend_reach(analysis, before, find->end);
+                extends |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
@@ -12313,6 +12376,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }
+        if (!extends && analysis->wave.count == known) rea__note_barren(analysis, gap);
+        has_news |= extends;
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     for (size_t i = 0; i < REA__MAX_THREADS; i++)
@@ -12475,6 +12540,14 @@ void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__st
     rea__state_of_heights(walker, rea__heights_of(node), state);
 }
 
+static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
+    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
+                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
+    if (walker->is_strict && is_epilogue && !rea__has_frame_pointer(walker))
+        rea__doubt_at(walker, "it leaves a frame that it did not enter", insn->address);
+    rea__raise_level(walker, REA__ADDRESSES);
+}
+
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
@@ -12491,7 +12564,7 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     const rea__value *top = &state.registers[REA__RSP];
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
     if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK)
-        rea__raise_level(walker, REA__ADDRESSES);
+        rea__lose_height(walker, &walker->nodes.items[id].insn);
     else if (top->flags & REA__UNBOUNDED || (top->addend > at->certainty && !realigns))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
@@ -13024,15 +13097,25 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
 /* How many entries a table has when no test bounds its index: it ends where something else begins,
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
-    uint64_t end = UINT64_MAX, surveyed = UINT64_MAX;
+    const rea__addresses *landmarks = &walker->module->landmarks;
     bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    /* Between two landmarks, and while the walk adds up, an entry needs no survey to vouch for it.
+     */
+    bool has_landmark =
+        !is_in_code && rea__is_among(landmarks, table->addend) && table->low - table->addend < 4096;
+    bool is_marked = has_landmark && !walker->doubts_tables;
+    size_t rank = has_landmark
+                      ? rea__rank(landmarks->items, landmarks->count, sizeof(uint64_t), table->low)
+                      : landmarks->count;
+    uint64_t end = rank < landmarks->count ? landmarks->items[rank] : UINT64_MAX,
+             surveyed = UINT64_MAX;
+    walker->has_trusted_table |= is_marked;
     walker->far_cases = 0;
     uint64_t count = 0, own = 0, target, last_case = 0;
     bool has_case = false;
     for (; count <= table->span && count < REA__LONGEST_TABLE; count++) {
-
         /* A far case makes the survey go further. */
-        if (surveyed != walker->surveyed) {
+        if (!is_marked && surveyed != walker->surveyed) {
             uint64_t next = rea__next_reference(walker, table->low);
             end = REA__MIN(end, next);
         }
@@ -13045,12 +13128,13 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
         } else if (rea__within(target, walker->home.start, walker->home.end)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
-            if (!is_behind && !rea__starts_instruction(walker, target)) break;
+            if (!is_behind && !is_marked && !rea__starts_instruction(walker, target)) break;
             own = count + 1;
             has_case = true;
             last_case = target;
         } else if (rea__may_be_far_case(walker, target, count * table->stride, is_balanced)) {
             own = count + 1;
+            has_case |= is_marked && rea__is_own_part(walker, rea__region_of(walker, target));
         } else if (target != walker->home.end) {
             break;
         }
@@ -13387,6 +13471,68 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
     return false;
 }
 
+/* ---- src/flow/landmarks.c ---- */
+/* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
+ * among those, so one that has no checked bound ends at the next. They are found with no decoding:
+ * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
+
+#define REA__LANDMARK_PIECE ((size_t)1 << 18)
+
+typedef struct rea__landmark_piece {
+    rea_id module;
+    const rea__segment *segment;
+    size_t start;
+    rea__arena *arena; /* of `found` */
+    rea__addresses found;
+} rea__landmark_piece;
+
+static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index) {
+    const uint64_t each = 0x0101010101010101u;
+    rea__landmark_piece *piece = (rea__landmark_piece *)context + index;
+    const rea__segment *segment = piece->segment;
+    piece->arena = &worker->scratch;
+    /* Eight places at a time: the opcode, then an operand that counts from rip, then its offset. */
+    size_t end = REA__MIN(piece->start + REA__LANDMARK_PIECE, segment->size - 12);
+    for (size_t at = piece->start; at < end; at += 8) {
+        uint64_t differs = (rea__load(segment->bytes + at, 8) ^ 0x8d * each) |
+                           ((rea__load(segment->bytes + at + 1, 8) & 0xc7 * each) ^ 5 * each);
+        for (uint64_t hits = ~(((differs & 0x7f * each) + 0x7f * each) | differs) & 0x80 * each;
+             hits; hits &= hits - 1) {
+            size_t operand = at + rea__lowest_bit(hits) / 8 + 2;
+            uint64_t address = segment->start + operand + 4 +
+                               (uint64_t)rea__signed(rea__load(segment->bytes + operand, 4), 4);
+            if (address % 4 == 0) REA__PUSH(piece->arena, piece->found, address);
+        }
+    }
+    piece->found.count = rea__sort_unique(piece->arena, piece->found.items, piece->found.count);
+}
+
+void rea__find_landmarks(rea__job *job, rea__facts *facts) {
+    REA__ARRAY(rea__landmark_piece) pieces = {NULL, 0, 0};
+    for (rea_id module = 0; module < facts->module_count; module++) {
+        const rea__image *image = facts->modules[module].image;
+        if (image->bits != 64 || image->is_fixed) continue;
+        for (const rea__segment *segment = image->segments.items;
+             segment < REA__END(image->segments); segment++) {
+            rea__landmark_piece piece = {module, segment, 0, NULL, {NULL, 0, 0}};
+            for (; segment->is_code && piece.start + 12 < segment->size;
+                 piece.start += REA__LANDMARK_PIECE)
+                REA__PUSH(&job->scratch, pieces, piece);
+        }
+    }
+    rea__parallel(job, NULL, pieces.count, pieces.count / 64 + 4, rea__find_landmarks_in,
+                  pieces.items);
+    for (rea__landmark_piece *piece = pieces.items; piece < REA__END(pieces); piece++) {
+        rea__addresses *landmarks = &facts->modules[piece->module].landmarks;
+        for (size_t i = 0; i < piece->found.count; i++)
+            REA__PUSH(&job->keep, *landmarks, piece->found.items[i]);
+        REA__RELEASE(piece->arena, piece->found);
+        if (piece + 1 == REA__END(pieces) || piece[1].module != piece->module)
+            landmarks->count = rea__sort_unique(&job->scratch, landmarks->items, landmarks->count);
+    }
+    REA__RELEASE(&job->scratch, pieces);
+}
+
 /* ---- src/flow/loops.c ---- */
 /* Loops that move the stack pointer: probe loops and counted pushes. Each round of such a loop adds
  * the same amounts to the registers, so two rounds show how many are left, and the evaluator then
@@ -13688,7 +13834,14 @@ uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end
 }
 
 uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
+    const rea__segment *segment = walker->home.segment;
     while (start < end) {
+        /* Most linkers pad with int3. */
+        if (segment && start - segment->start < segment->size &&
+            segment->bytes[start - segment->start] == 0xcc) {
+            start++;
+            continue;
+        }
         rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;
@@ -13798,6 +13951,16 @@ void rea__merge_ranges(rea__walker *walker) {
             ranges[kept++] = ranges[i];
     }
     walker->ranges.count = kept;
+}
+
+bool rea__has_frame_pointer(const rea__walker *walker) {
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->op == REA__OP_ENTER ||
+            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+            return true;
+    }
+    return walker->image->is_windows && walker->machine.word == 8;
 }
 
 rea_id rea__call_behind(const rea__walker *walker, rea_id node) {
@@ -14204,16 +14367,6 @@ static bool rea__only_arguments_above(const rea__walker *walker, rea_id call, in
     return true;
 }
 
-static bool rea__has_frame_pointer(const rea__walker *walker) {
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->op == REA__OP_ENTER ||
-            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
-            return true;
-    }
-    return walker->image->is_windows && walker->machine.word == 8;
-}
-
 /* A call, or a system call, that falls into code which is also reached with another height does not
  * return. */
 static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,
@@ -14445,7 +14598,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -14512,12 +14665,30 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
     return false;
 }
 
+static void rea__note_stray(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    const rea__routine *routine = &work->summary->routine;
+    rea__module_search *search = &analysis->searches[routine->module];
+    rea__stray stray = {{0, 0}, id, true};
+    if (work->stray == REA_NONE) {
+        if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
+        work->stray = (rea_id)search->strays.count;
+        REA__PUSH(&analysis->job->scratch, search->strays, stray);
+    }
+    if (routine->range_count) {
+        stray.hull.start = routine->ranges[0].start;
+        stray.hull.end = routine->ranges[routine->range_count - 1].end;
+    }
+    search->strays.items[work->stray] = stray;
+}
+
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
-    if (!summary->is_plausible) return;
-    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
-     * returns makes wrong ones. */
+    rea__note_stray(analysis, id);
+    if (!summary->is_plausible)
+        return; /* A guess waits until the facts are stable, since a walk that ran on past a call
+                 * which never returns makes wrong ones. */
     bool has_guesses = summary->found->split_count != 0;
     for (uint32_t i = 0; i < summary->found->wish_count; i++) {
         const rea__wish *wish = &summary->found->wishes[i];
@@ -14537,10 +14708,6 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     for (uint32_t i = 0; i < summary->found->absorbed_count; i++) {
         analysis->facts->entries.items[summary->found->absorbed[i]].flags |= REA__ABSORBED;
         rea__depend(analysis, id, (rea_id)summary->found->absorbed[i]);
-    }
-    if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
-        analysis->work.items[id].is_stray = true;
-        REA__PUSH(&analysis->job->scratch, analysis->searches[routine->module].strays, id);
     }
 }
 
@@ -14570,18 +14737,29 @@ void rea__merge_wave(rea__analysis *analysis) {
 void rea__index_claims(rea__analysis *analysis, rea_id module) {
     rea__arena *scratch = &analysis->job->scratch;
     rea__module_search *search = &analysis->searches[module];
-    search->claims.count = 0;
-    for (size_t i = 0; i < search->strays.count; i++) {
-        const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+    size_t kept = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
+                 .has_changed)
+            search->claims.items[kept++] = search->claims.items[i];
+    search->claims.count = kept;
+    for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
+        if (!stray->has_changed) continue;
+        stray->has_changed = false;
+        const rea__summary *summary = analysis->work.items[stray->entry].summary;
         if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
         for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
+            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
+    /* Two runs in order are merged quickly. */
+    if (kept < search->claims.count)
+        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
+                  sizeof(rea__claim));
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
     uint64_t furthest = 0;
     for (size_t i = 0; i < search->claims.count; i++)
@@ -14667,6 +14845,12 @@ bool rea__grant_wishes(rea__analysis *analysis) {
     return analysis->queue.count || analysis->touched.count;
 }
 
+static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64_t own_start) {
+    size_t rank = rea__rank(news->items, news->count, sizeof(uint64_t), range.end - 1);
+    if (rank && news->items[rank - 1] == own_start) rank--;
+    return rank && news->items[rank - 1] >= range.start;
+}
+
 /* Makes new starts into bounds, and queues the functions whose walks went over them. */
 static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
@@ -14681,16 +14865,13 @@ static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     }
     bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
     news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    for (size_t i = 0; i < search->strays.count; i++) {
-        const rea__routine *routine =
-            &analysis->work.items[search->strays.items[i]].summary->routine;
-        for (uint32_t j = 0; j < routine->range_count; j++) {
-            size_t rank =
-                rea__rank(news->items, news->count, sizeof(uint64_t), routine->ranges[j].end - 1);
-            if (rank && news->items[rank - 1] == routine->address) rank--;
-            if (rank && news->items[rank - 1] >= routine->ranges[j].start)
-                rea__queue_entry(analysis, search->strays.items[i]);
-        }
+    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
+         stray++) {
+        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
+        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
+        for (uint32_t j = 0; j < routine->range_count; j++)
+            if (rea__holds_news(news, routine->ranges[j], routine->address))
+                rea__queue_entry(analysis, stray->entry);
     }
     news->count = 0;
 }
@@ -14818,6 +14999,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
+    rea__find_landmarks(job, facts);
     rea__sweep_uncovered(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);

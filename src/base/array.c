@@ -86,6 +86,7 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     case 8: rea__sort_sized(scratch, items, count, 8); break;
     case 16: rea__sort_sized(scratch, items, count, 16); break;
     case 24: rea__sort_sized(scratch, items, count, 24); break;
+    case 32: rea__sort_sized(scratch, items, count, 32); break;
     default: rea__sort_sized(scratch, items, count, size);
     }
 }

@@ -9,17 +9,31 @@
 typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
-    uint64_t furthest; /* the largest end of this claim and those before it */
     bool is_table;
+    uint64_t furthest; /* the largest end of this claim and those before it */
 } rea__claim;
+
+/* An entry whose code lies outside every extent, and a range around all of that code. */
+typedef struct rea__stray {
+    rea__range hull;
+    rea_id entry;
+    bool has_changed; /* since the claims were indexed */
+} rea__stray;
+
+/* A gap as it was when it was searched in vain. */
+typedef struct rea__barren_gap {
+    uint64_t start, end;
+    size_t taken_count; /* how many addresses in it code took */
+} rea__barren_gap;
 
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
-    rea__ids strays;                  /* the entries whose code lies there */
-    REA__ARRAY(rea__claim) claims;    /* their code, sorted by start */
-    rea__addresses news;              /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;      /* the part of `taken` that cannot be mere numbers */
-    rea__addresses taken;             /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__stray) strays;
+    REA__ARRAY(rea__barren_gap) barren; /* sorted */
+    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
+    rea__addresses news;                /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
+    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
 } rea__module_search;
 
@@ -30,9 +44,9 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__summary *summary; /* of its last walk, or NULL */
     rea_id first_dependent, last_user;
+    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
     uint8_t changes; /* of its facts */
-    bool is_stray;
-    bool runs_far; /* so it counts as large */
+    bool runs_far;   /* so it counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };

@@ -24,6 +24,7 @@ typedef struct rea__gap {
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
+    size_t next_barren; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -188,11 +189,22 @@ static bool rea__speaks_for(const rea__summary *summary, uint64_t address) {
            (rank < routine->range_count && routine->ranges[rank].start < limit);
 }
 
+/* A compiler may put a trap wherever control cannot come. It is not worth a second walk. */
+static uint64_t rea__skip_stray_trap(rea__walker *walker, const rea__module_search *search,
+                                     uint64_t address) {
+    rea__insn insn;
+    rea__decode_at(walker, address, &insn);
+    bool is_stray = insn.shape.op == REA__OP_TRAP && insn.shape.length > 1 && address % 16 &&
+                    !rea__is_referenced(walker, search, address);
+    return is_stray ? rea__insn_end(&insn) : address;
+}
+
 static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__gap_search *all = (rea__gap_search *)context;
     rea__gap *gap = &all->gaps.items[index];
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
+    walker->home.segment = rea__code_at(walker->image, gap->start);
     gap->worker = worker->worker;
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
@@ -202,7 +214,10 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
         address = rea__referenced_in_nops(walker, &all->analysis->searches[gap->module], address,
                                           gap->end);
-        rea__find find = {NULL, rea__skip_claimed(last, address)};
+        uint64_t after_trap =
+            rea__skip_stray_trap(walker, &all->analysis->searches[gap->module], address);
+        rea__find find = {NULL,
+                          after_trap != address ? after_trap : rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
             find.summary =
@@ -220,9 +235,31 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
+static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
+    const rea__addresses *taken = &search->taken;
+    return rea__rank(taken->items, taken->count, sizeof start, end - 1) -
+           (start ? rea__rank(taken->items, taken->count, sizeof start, start - 1) : 0);
+}
+
+/* No later round would find more there. */
+static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
+    rea__module_search *search = &analysis->searches[gap->module];
+    rea__barren_gap barren = {gap->start, gap->end, rea__taken_in(search, gap->start, gap->end)};
+    REA__PUSH(&analysis->job->scratch, search->barren, barren);
+}
+
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          rea_id before, rea_id after) {
     if (start >= end) return;
+    const rea__module_search *search = &all->analysis->searches[module];
+    while (all->next_barren < search->barren.count &&
+           search->barren.items[all->next_barren].start < start)
+        all->next_barren++;
+    for (size_t i = all->next_barren;
+         i < search->barren.count && search->barren.items[i].start == start; i++)
+        if (search->barren.items[i].end == end &&
+            search->barren.items[i].taken_count == rea__taken_in(search, start, end))
+            return;
     bool is_spoken_for =
         before != REA_NONE &&
         (before == after || all->analysis->work.items[before].summary->has_lost_jump);
@@ -235,7 +272,9 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     search->taken.count =
         rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
-    size_t next = 0;
+    rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
+              sizeof(rea__barren_gap));
+    size_t next = all->next_barren = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
@@ -282,12 +321,14 @@ bool rea__search_gaps(rea__analysis *analysis) {
     bool has_news = false;
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
+        size_t known = analysis->wave.count;
+        bool extends = false;
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
             if (!summary) {
-                has_news |= rea__extend_reach(analysis, before, find->end);
+                extends |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address, 0);
@@ -296,6 +337,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }
+        if (!extends && analysis->wave.count == known) rea__note_barren(analysis, gap);
+        has_news |= extends;
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     for (size_t i = 0; i < REA__MAX_THREADS; i++)

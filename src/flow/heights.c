@@ -84,6 +84,14 @@ void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__st
     rea__state_of_heights(walker, rea__heights_of(node), state);
 }
 
+static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
+    bool is_epilogue = insn->shape.op == REA__OP_LEAVE || insn->shape.from == REA__RBP ||
+                       (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
+    if (walker->is_strict && is_epilogue && !rea__has_frame_pointer(walker))
+        rea__doubt_at(walker, "it leaves a frame that it did not enter", insn->address);
+    rea__raise_level(walker, REA__ADDRESSES);
+}
+
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
@@ -100,7 +108,7 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     const rea__value *top = &state.registers[REA__RSP];
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
     if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK)
-        rea__raise_level(walker, REA__ADDRESSES);
+        rea__lose_height(walker, &walker->nodes.items[id].insn);
     else if (top->flags & REA__UNBOUNDED || (top->addend > at->certainty && !realigns))
         rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);

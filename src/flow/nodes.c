@@ -66,7 +66,14 @@ uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end
 }
 
 uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
+    const rea__segment *segment = walker->home.segment;
     while (start < end) {
+        /* Most linkers pad with int3. */
+        if (segment && start - segment->start < segment->size &&
+            segment->bytes[start - segment->start] == 0xcc) {
+            start++;
+            continue;
+        }
         rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;
@@ -176,6 +183,16 @@ void rea__merge_ranges(rea__walker *walker) {
             ranges[kept++] = ranges[i];
     }
     walker->ranges.count = kept;
+}
+
+bool rea__has_frame_pointer(const rea__walker *walker) {
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->op == REA__OP_ENTER ||
+            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
+            return true;
+    }
+    return walker->image->is_windows && walker->machine.word == 8;
 }
 
 rea_id rea__call_behind(const rea__walker *walker, rea_id node) {

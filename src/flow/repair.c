@@ -88,16 +88,6 @@ static bool rea__only_arguments_above(const rea__walker *walker, rea_id call, in
     return true;
 }
 
-static bool rea__has_frame_pointer(const rea__walker *walker) {
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->op == REA__OP_ENTER ||
-            (shape->to == REA__RBP && shape->op == REA__OP_MOVE && shape->from == REA__RSP))
-            return true;
-    }
-    return walker->image->is_windows && walker->machine.word == 8;
-}
-
 /* A call, or a system call, that falls into code which is also reached with another height does not
  * return. */
 static bool rea__blame_fall(rea__walker *walker, const rea__conflict *conflict, int side,

@@ -15,7 +15,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, 0, false, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -82,12 +82,30 @@ static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__rou
     return false;
 }
 
+static void rea__note_stray(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    const rea__routine *routine = &work->summary->routine;
+    rea__module_search *search = &analysis->searches[routine->module];
+    rea__stray stray = {{0, 0}, id, true};
+    if (work->stray == REA_NONE) {
+        if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
+        work->stray = (rea_id)search->strays.count;
+        REA__PUSH(&analysis->job->scratch, search->strays, stray);
+    }
+    if (routine->range_count) {
+        stray.hull.start = routine->ranges[0].start;
+        stray.hull.end = routine->ranges[routine->range_count - 1].end;
+    }
+    search->strays.items[work->stray] = stray;
+}
+
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
-    if (!summary->is_plausible) return;
-    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
-     * returns makes wrong ones. */
+    rea__note_stray(analysis, id);
+    if (!summary->is_plausible)
+        return; /* A guess waits until the facts are stable, since a walk that ran on past a call
+                 * which never returns makes wrong ones. */
     bool has_guesses = summary->found->split_count != 0;
     for (uint32_t i = 0; i < summary->found->wish_count; i++) {
         const rea__wish *wish = &summary->found->wishes[i];
@@ -107,10 +125,6 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     for (uint32_t i = 0; i < summary->found->absorbed_count; i++) {
         analysis->facts->entries.items[summary->found->absorbed[i]].flags |= REA__ABSORBED;
         rea__depend(analysis, id, (rea_id)summary->found->absorbed[i]);
-    }
-    if (!analysis->work.items[id].is_stray && rea__strays(analysis, id, routine)) {
-        analysis->work.items[id].is_stray = true;
-        REA__PUSH(&analysis->job->scratch, analysis->searches[routine->module].strays, id);
     }
 }
 
@@ -140,18 +154,29 @@ void rea__merge_wave(rea__analysis *analysis) {
 void rea__index_claims(rea__analysis *analysis, rea_id module) {
     rea__arena *scratch = &analysis->job->scratch;
     rea__module_search *search = &analysis->searches[module];
-    search->claims.count = 0;
-    for (size_t i = 0; i < search->strays.count; i++) {
-        const rea__summary *summary = analysis->work.items[search->strays.items[i]].summary;
+    size_t kept = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
+                 .has_changed)
+            search->claims.items[kept++] = search->claims.items[i];
+    search->claims.count = kept;
+    for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
+        if (!stray->has_changed) continue;
+        stray->has_changed = false;
+        const rea__summary *summary = analysis->work.items[stray->entry].summary;
         if (!summary->is_plausible) continue;
         uint32_t count = summary->routine.range_count;
         for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start, range->end, search->strays.items[i], 0, j >= count};
+            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
+    /* Two runs in order are merged quickly. */
+    if (kept < search->claims.count)
+        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
+                  sizeof(rea__claim));
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
     uint64_t furthest = 0;
     for (size_t i = 0; i < search->claims.count; i++)
@@ -237,6 +262,12 @@ bool rea__grant_wishes(rea__analysis *analysis) {
     return analysis->queue.count || analysis->touched.count;
 }
 
+static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64_t own_start) {
+    size_t rank = rea__rank(news->items, news->count, sizeof(uint64_t), range.end - 1);
+    if (rank && news->items[rank - 1] == own_start) rank--;
+    return rank && news->items[rank - 1] >= range.start;
+}
+
 /* Makes new starts into bounds, and queues the functions whose walks went over them. */
 static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
@@ -251,16 +282,13 @@ static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     }
     bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
     news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    for (size_t i = 0; i < search->strays.count; i++) {
-        const rea__routine *routine =
-            &analysis->work.items[search->strays.items[i]].summary->routine;
-        for (uint32_t j = 0; j < routine->range_count; j++) {
-            size_t rank =
-                rea__rank(news->items, news->count, sizeof(uint64_t), routine->ranges[j].end - 1);
-            if (rank && news->items[rank - 1] == routine->address) rank--;
-            if (rank && news->items[rank - 1] >= routine->ranges[j].start)
-                rea__queue_entry(analysis, search->strays.items[i]);
-        }
+    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
+         stray++) {
+        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
+        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
+        for (uint32_t j = 0; j < routine->range_count; j++)
+            if (rea__holds_news(news, routine->ranges[j], routine->address))
+                rea__queue_entry(analysis, stray->entry);
     }
     news->count = 0;
 }

@@ -102,6 +102,10 @@ REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
 }
 
+/* Whether any code so far sets rbp from rsp, or the platform lets any register be the frame
+ * pointer. */
+REA__INTERNAL bool rea__has_frame_pointer(const rea__walker *walker);
+
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
 
