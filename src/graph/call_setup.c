@@ -19,7 +19,8 @@ static bool rea__may_not_return(const rea__walker *walker, const rea__node *call
     return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
 }
 
-void rea__flow_leftovers(rea__student *student) {
+/* Marks each instruction with the argument registers that may hold what a call left behind. */
+static void rea__flow_leftovers(rea__student *student) {
     const rea__walker *walker = student->walker;
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
     rea__clear_marks(student);
@@ -35,7 +36,7 @@ void rea__flow_leftovers(rea__student *student) {
         if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
         rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
         if (next != REA_NONE && !rea__may_not_return(walker, call) &&
-            rea__call_clobbers(student, call))
+            rea__effect_of_call(student, call) == REA__CLOBBERS)
             rea__mark_node(student, next, lost);
     }
     rea__flow_unwritten(student);
@@ -209,7 +210,7 @@ static bool rea__tests_result(const rea__walker *walker, rea_id id) {
     return false;
 }
 
-void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
+static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
     const rea__walker *walker = student->walker;
     call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
     call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
@@ -219,4 +220,13 @@ void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *
         path[length++] = node;
     if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
     rea__find_table(walker, path, length, call);
+}
+
+void rea__find_setups(rea__student *student) {
+    const rea__parts *parts = student->graph->parts;
+    rea__flow_leftovers(student);
+    REA__EACH (i, parts->open_calls, student->function) {
+        rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
+        if (node != REA_NONE) rea__look_around_call(student, node, &parts->narrowing->setups[i]);
+    }
 }

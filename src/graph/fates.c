@@ -187,7 +187,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     case REA__OP_JUMP: return after;
     case REA__OP_CALL: {
         uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
-        bool is_kept = after & lost && !rea__call_clobbers(trail->student, node);
+        bool is_kept = after & lost && rea__effect_of_call(trail->student, node) == REA__MAY_KEEP;
         return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
     }
     case REA__OP_LEA:
@@ -270,7 +270,7 @@ static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
             continue;
         if (steps == MOST_STEPS) trail->fate.flags |= REA__IS_LOST;
         uint32_t after = rea__carry(trail, node, holders, false);
-        bool may_leave = shape->op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON);
+        bool may_leave = shape->op >= REA__OP_BRANCH ? !(node->marks & REA__BRANCHES) : !(node->marks & REA__GOES_ON);
         const rea__site *site =
             may_leave && holders & 0x3c7 ? rea__site_at(student, node->insn.address) : NULL;
         if (site) rea__hand_over(trail, site, holders);

@@ -56,9 +56,7 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
     if (rea__is_loaded(tables, place) && REA__RANGE_AT(rea__range, tables->image->constants, place))
         candidate->ways |= REA__TO_ANYWHERE;
     /* The table may be part of a larger one. */
-    for (uint64_t words = 0; words < REA__FAR_WORD; words++)
-        if (rea__may_start_table(tables, place - words * tables->word))
-            candidate->homes |= (uint64_t)1 << words;
+    candidate->homes |= rea__offsets_from_starts(tables, place);
 }
 
 static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {

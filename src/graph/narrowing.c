@@ -138,23 +138,28 @@ static void rea__study_candidates(rea__lesson *lesson) {
     }
 }
 
-/* Nothing reads a setup until its function is marked as known. */
 static void rea__study_calls(rea__job *job, void *context, size_t index) {
     rea__lesson *lesson = (rea__lesson *)context;
-    const rea_graph *graph = lesson->study.graph;
     rea_id f = lesson->callers.items[index];
-    bool is_go = rea__image_of(graph, graph->functions.items[f].module)->is_go;
-    rea__student *student = is_go ? NULL : rea__study_function(&lesson->study, job, f);
-    if (student) rea__flow_leftovers(student);
-    REA__EACH (i, graph->parts->open_calls, f) {
-        const rea_open_call *open = &graph->parts->open_calls.items[i];
-        rea__call_setup *setup = &lesson->narrowing->setups[i];
-        REA__ZERO(*setup);
-        setup->prepared = REA__ALL_ARGUMENTS;
-        setup->slot = open->slot;
-        setup->source = open->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
-        rea_id node = student ? rea__reached_at(student->walker, open->site) : REA_NONE;
-        if (node != REA_NONE) rea__look_around_call(student, node, setup);
+    if (lesson->study.lacks_setups[f]) rea__study_function(&lesson->study, job, f);
+}
+
+/* Starts each setup from what the flow layer knows. Nothing reads one until its function is marked
+ * as known. */
+static void rea__start_setups(rea__lesson *lesson) {
+    const rea_graph *graph = lesson->study.graph;
+    bool *lacks_setups = REA__NEW(&lesson->study.job->scratch, bool, graph->functions.count);
+    lesson->study.lacks_setups = lacks_setups;
+    for (size_t i = 0; i < lesson->callers.count; i++) {
+        rea_id f = lesson->callers.items[i];
+        lacks_setups[f] = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+        REA__EACH (c, graph->parts->open_calls, f) {
+            rea__call_setup *setup = &lesson->narrowing->setups[c];
+            REA__ZERO(*setup);
+            setup->prepared = REA__ALL_ARGUMENTS;
+            setup->slot = graph->parts->open_calls.items[c].slot;
+            setup->source = setup->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
+        }
     }
 }
 
@@ -196,6 +201,7 @@ static void rea__narrow_task(rea__job *job, void *context) {
     lesson->narrowing = narrowing;
     lesson->tables = REA__COPY(&job->scratch, rea__pointer_tables, narrowing->tables, module_count);
     lesson->candidates = REA__NEW(&job->scratch, rea__callable, lesson->callees.count);
+    rea__start_setups(lesson);
     if (lesson->callees.count) rea__study_candidates(lesson);
     rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
     /* In C, a call that looks virtual is one through a table of methods. */

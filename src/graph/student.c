@@ -8,7 +8,7 @@ rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f)
     if (!student->walker) {
         student->graph = graph;
         student->walker = rea__walker_new(worker, graph->program->flow->facts);
-        student->clobbers = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
+        student->effects = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
     }
     const rea__routine *routine = rea__routine_of(graph, student->function = f);
     rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
@@ -17,6 +17,10 @@ rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f)
         REA__RESERVE(&worker->scratch, student->marks, count);
         memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
         student->marks.count = count;
+    }
+    if (count && study->lacks_setups && study->lacks_setups[f]) {
+        rea__find_setups(student);
+        study->lacks_setups[f] = false;
     }
     return count ? student : NULL;
 }
@@ -152,31 +156,32 @@ static bool rea__keeps_registers(const char *name) {
 
 /* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
  * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static bool rea__reaches_unseen_code(const rea_graph *graph, rea_id start) {
+static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id start) {
     enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
     const rea_function *functions = graph->functions.items;
     rea_id queue[MOST_FUNCTIONS] = {start};
-    for (size_t next = 0, count = 1; next < count; next++) {
+    size_t count = 1;
+    for (size_t next = 0; next < count; next++) {
         rea_id f = queue[next];
         const rea__routine *routine = rea__routine_of(graph, f);
-        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1]) return true;
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1]) return REA__CLOBBERS;
         for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
             rea_id to = rea__function_of(graph->program, routine->sites[i].target);
             if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return true;
+            if (functions[to].module != routine->module) return REA__CLOBBERS;
             size_t place = 0;
             while (place < count && queue[place] != to) place++;
             if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
         }
     }
-    return false;
+    return count == MOST_FUNCTIONS ? REA__RUNS_LONG : REA__MAY_KEEP;
 }
 
-bool rea__call_clobbers(rea__student *student, const rea__node *node) {
+rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node) {
     const rea_graph *graph = student->graph;
     const rea__walker *walker = student->walker;
     const rea__site *site = rea__site_at(student, node->insn.address);
-    if (!site) return false;
+    if (!site) return REA__MAY_KEEP;
     rea_id to = rea__function_of(graph->program, site->target);
     if (to == REA_NONE) {
         /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
@@ -188,11 +193,12 @@ bool rea__call_clobbers(rea__student *student, const rea__node *node) {
                              !node->insn.displacement;
         bool is_hook = shape->traits & REA__RIP_RELATIVE &&
                        (!walker->image->needed.count || walker->image->is_windows);
-        return !is_descriptor && !is_hook;
+        return is_descriptor || is_hook ? REA__MAY_KEEP : REA__CLOBBERS;
     }
     const rea_function *callee = &graph->functions.items[to];
-    if (rea__keeps_registers(callee->name)) return false;
-    if (callee->module != graph->functions.items[student->function].module) return true;
-    if (!student->clobbers[to]) student->clobbers[to] = 1 + rea__reaches_unseen_code(graph, to);
-    return student->clobbers[to] - 1;
+    if (callee->module != walker->entry.module)
+        return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
+    if (!student->effects[to])
+        student->effects[to] = (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP : rea__effect_of_callee(graph, to));
+    return (rea__call_effect)student->effects[to];
 }

@@ -12,7 +12,7 @@ typedef struct rea__student {
     const rea_graph *graph;
     rea__walker *walker;
     rea_id function;            /* the one that was walked last */
-    uint8_t *clobbers;          /* by function: 0 until it is known, then 1 more than the answer */
+    uint8_t *effects; /* by function: the rea__call_effect in its own module, or 0 */
     REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
     rea__ids marked, queue, successors;
     rea__addresses places;
@@ -21,6 +21,8 @@ typedef struct rea__student {
 typedef struct rea__study {
     rea__job *job;
     const rea_graph *graph;
+    /* By function, or NULL: whatever walks it next is to fill in the setups of its open calls. */
+    bool *lacks_setups;
     rea__student students[REA__MAX_THREADS];
 } rea__study;
 
@@ -58,8 +60,14 @@ REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node 
 /* The first site of the function in hand at an address, or NULL. */
 REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
 
-/* Whether the call at a node surely leaves no argument register as it was. */
-REA__INTERNAL bool rea__call_clobbers(rea__student *student, const rea__node *node);
+/* What a call does to the argument registers. */
+typedef enum rea__call_effect {
+    REA__MAY_KEEP = 1,
+    REA__RUNS_LONG, /* through too many functions for a compiler to find one that is left alone */
+    REA__CLOBBERS
+} rea__call_effect;
+
+REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
 
 /* Whether a function, or REA_NONE, is memcpy or the like. */
 REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
@@ -111,11 +119,9 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 
 /* ---- call_setup.c ---- */
 
-/* Marks each instruction with the argument registers that may hold what a call left behind. */
-REA__INTERNAL void rea__flow_leftovers(rea__student *student);
-
-/* Fills in what the instructions around the open call at `node` tell. It needs those marks. */
-REA__INTERNAL void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call);
+/* Fills in what the instructions around each open call of the function in hand tell. It uses the
+ * marks. */
+REA__INTERNAL void rea__find_setups(rea__student *student);
 
 /* ---- fates.c ---- */
 

@@ -99,8 +99,8 @@ typedef struct rea__pointer_tables {
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
 
-/* Whether a table may start at an address, since something seems to refer to it. */
-REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
+/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
+REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
 
 REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
 

@@ -84,18 +84,30 @@ REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target
         REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
 }
 
-/* Finds, eight at a time, the bytes that would make an operand relative to rip. */
+#define REA__EACH_BYTE ((uint64_t)0x0101010101010101)
+
+/* Up to eight bytes, before `end`; any others are all ones. */
+REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
+    if (end - at >= 8) return rea__load(bytes + at, 8);
+    uint64_t word = UINT64_MAX;
+    while (end-- > at) word = word << 8 | bytes[end];
+    return word;
+}
+
+/* The top bit of each byte that is from `low` to `high`, which is below 128. */
+REA__HOT uint64_t rea__bytes_between(uint64_t word, uint64_t low, uint64_t high) {
+    uint64_t rest = word & 0x7f * REA__EACH_BYTE;
+    return (rest + (128 - low) * REA__EACH_BYTE) & ~(rest + (127 - high) * REA__EACH_BYTE) & ~word &
+           0x80 * REA__EACH_BYTE;
+}
+
+/* Finds the bytes that would make an operand relative to rip. */
 static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
     enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
-    const uint64_t ones = 0x0101010101010101;
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        size_t room = segment->size - 4 - at;
-        uint64_t word = room >= 8 ? rea__load(bytes + at, 8) : 0;
-        for (size_t i = 0; room < 8 && i < room; i++) word |= (uint64_t)bytes[at + i] << 8 * i;
-        word = (word & 0xc7 * ones) ^ 0x05 * ones;
-        for (uint64_t hits = ~(((word & 0x7f * ones) + 0x7f * ones) | word) & 0x80 * ones; hits;
-             hits &= hits - 1) {
+        uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
+        for (uint64_t hits = rea__bytes_between(modes, 5, 5); hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8;
             uint64_t place = segment->start + found;
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
@@ -104,6 +116,20 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
             if (opcode == LEA || opcode == CALL) continue;
             rea__mark_word(scan->tables, scan->tables->loaded, target);
             if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
+        }
+    }
+}
+
+/* Finds the bytes that would end an address of four in the span. */
+static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segment *segment) {
+    uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
+    for (size_t at = 3; at < segment->size; at += 8) {
+        uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
+        for (uint64_t hits = high < 128 ? rea__bytes_between(word, low, high) : 0x80 * REA__EACH_BYTE;
+             hits; hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8 - 3;
+            if (found + 4 > segment->size) break;
+            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found, true);
         }
     }
 }
@@ -120,9 +146,7 @@ static void rea__scan_for_references(const rea__reference_scan *scan, const rea_
                               segment->start + at, true);
         return;
     }
-    if (image->is_fixed || image->is_object || word == 4)
-        for (size_t at = 0; at + 4 <= segment->size; at++)
-            rea__note_mention(scan, rea__load(bytes + at, 4), segment->start + at, true);
+    if (image->is_fixed || image->is_object || word == 4) rea__scan_absolute(scan, segment);
     if (word == 8) rea__scan_relative(scan, segment);
     for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
         if (bytes[at] == 0x8d)
@@ -258,6 +282,15 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     return tables;
 }
 
-bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
-    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
+uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
+    size_t index = rea__bit_of_word(tables, place);
+    if (index == SIZE_MAX) return UINT64_MAX;
+    uint64_t offsets = 0;
+    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8; byte++) {
+        for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
+            size_t words = index - (8 * byte + rea__lowest_bit(bits));
+            if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
+        }
+    }
+    return offsets;
 }
