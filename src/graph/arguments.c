@@ -39,7 +39,6 @@ static bool rea__is_saving(const rea__shape *shape) {
 /* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
 static bool rea__is_variadic(rea__student *student) {
     const rea__walker *walker = student->walker;
-    bool has_places = false;
     for (size_t i = 0; i < student->marked.count; i++) {
         const rea__node *node = &walker->nodes.items[student->marked.items[i]];
         const rea__shape *shape = &node->insn.shape;
@@ -50,8 +49,7 @@ static bool rea__is_variadic(rea__student *student) {
         if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
         unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
         if (saved <= 1) continue;
-        if (!has_places) rea__find_frame_addresses(student);
-        has_places = true;
+        rea__find_frame_addresses(student);
         if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
             return true;
     }

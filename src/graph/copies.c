@@ -5,15 +5,7 @@
  * unless it turns out to be a number or the address of data. Making the address of a part of a
  * record, and calling through that, counts as a copy too. Records have no types here, so only the
  * offsets are kept. */
-#include "graph/study.h"
-
-typedef struct rea__word_load {
-    rea__sighting sighting;
-    /* Its index in the record, or REA__ANY_ELEMENT; for a part, the index at which that starts. */
-    int32_t word;
-} rea__word_load;
-
-typedef REA__ARRAY(rea__word_load) rea__word_loads;
+#include "graph/fates.h"
 
 /* A word that goes through a vector register. */
 typedef struct rea__word_move {
@@ -26,7 +18,9 @@ typedef struct rea__copy_search {
     rea__study *study;
     rea__ids functions;
     rea__copies *const *copies;
-    rea__word_loads loads[REA__MAX_THREADS], parts[REA__MAX_THREADS];
+    /* The note of a word is its index in the record, or REA__ANY_ELEMENT; that of the address of a
+     * part is the index at which the part starts. */
+    rea__legs legs[REA__MAX_THREADS];
     REA__ARRAY(rea__word_move) moved[REA__MAX_THREADS];
 } rea__copy_search;
 
@@ -149,17 +143,29 @@ static void rea__add_long_copy(rea__copy_search *search, rea__job *job, const re
     }
 }
 
+/* Keeps a leg only if something may come of it. */
+static void rea__try_leg(rea__copy_search *search, rea__job *job, rea__student *student,
+                         const rea__node *node, rea__cargo cargo, int32_t word) {
+    rea__leg leg = rea__leg_from(student->function, node->insn.address, cargo);
+    leg.note = word;
+    rea__follow_leg(student, &leg);
+    bool is_copied =
+        !(leg.fate.flags & REA__IS_DATA) && leg.fate.flags & (REA__IS_STORED | REA__IS_RETURNED);
+    if (leg.link_count || (cargo == REA__A_WORD ? is_copied : leg.fate.called_at != 0))
+        REA__PUSH(&job->scratch, search->legs[job->worker], leg);
+}
+
 static void rea__list_loads(rea__job *job, void *context, size_t index) {
     rea__copy_search *search = (rea__copy_search *)context;
     rea_id f = search->functions.items[index];
-    const rea__student *student = rea__study_function(search->study, job, f);
+    rea__student *student = rea__study_function(search->study, job, f);
     for (size_t id = 0; student && id < student->walker->nodes.count; id++) {
         const rea__node *node = &student->walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
         if (!(node->marks & REA__REACHED)) continue;
         int64_t part = rea__offset_added(&node->insn);
-        rea__word_load load = {{node->insn.address, 0, f, false}, (int32_t)(part / 8)};
-        if (part && part % 8 == 0) REA__PUSH(&job->scratch, search->parts[job->worker], load);
+        if (part && part % 8 == 0 && rea__routine_of(student->graph, f)->site_count)
+            rea__try_leg(search, job, student, node, REA__AN_ADDRESS, (int32_t)(part / 8));
         bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
                             shape->traits & REA__LOADS && shape->traits & REA__STORES;
         if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
@@ -170,72 +176,45 @@ static void rea__list_loads(rea__job *job, void *context, size_t index) {
             node->insn.displacement < 0)
             continue;
         bool is_indexed = rea__is_indexed(student->walker, node);
-        load.word = is_indexed ? REA__ANY_ELEMENT
-                               : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
+        int32_t word = is_indexed ? REA__ANY_ELEMENT
+                                  : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
         if (shape->op == REA__OP_OTHER && shape->to == REA__UNTRACKED && !is_indexed)
             rea__pair_vectors(search, job, student, node);
         else if ((shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_IF) &&
                  shape->to < REA__GENERAL_COUNT && !rea__is_soon_data(student->walker, node))
-            REA__PUSH(&job->scratch, search->loads[job->worker], load);
+            rea__try_leg(search, job, student, node, REA__A_WORD, word);
     }
-}
-
-/* Gathers every thread's list in the first, and follows them. */
-static const rea__fate *rea__follow_loads(rea__copy_search *search, rea__word_loads *lists,
-                                          bool seeks_code) {
-    rea__arena *arena = &search->study->job->scratch;
-    rea__word_loads all;
-    rea__sightings sightings;
-    REA__ZERO(all);
-    REA__ZERO(sightings);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < lists[w].count; i++) {
-            REA__PUSH(arena, all, lists[w].items[i]);
-            REA__PUSH(arena, sightings, lists[w].items[i].sighting);
-        }
-        REA__ZERO(lists[w]);
-    }
-    lists[0] = all;
-    return rea__find_fates(search->study, &sightings, seeks_code);
 }
 
 static rea__copies *rea__copies_in(const rea__copy_search *search, rea_id function) {
     return search->copies[search->study->graph->functions.items[function].module];
 }
 
-/* Returns, by function, the word that it may return, plus 1: that of a getter. */
-static const uint16_t *rea__add_loads(rea__copy_search *search) {
-    const rea_graph *graph = search->study->graph;
-    const rea__fate *fates = rea__follow_loads(search, search->loads, true);
-    uint16_t *returned = REA__NEW(&search->study->job->scratch, uint16_t, graph->functions.count);
-    for (size_t i = 0; i < search->loads[0].count; i++) {
-        const rea__word_load *load = &search->loads[0].items[i];
-        rea_id f = load->sighting.function;
-        if (fates[i].flags & REA__IS_LOST) continue;
-        rea__copies_in(search, f)->to[load->word] |= fates[i].stored_at;
-        rea__copies_in(search, f)->to_global[load->word] |=
-            (fates[i].flags & REA__IS_STORED_IN_GLOBAL) != 0;
-        if (fates[i].flags & REA__IS_RETURNED)
-            returned[f] = (uint16_t)REA__MAX(returned[f], load->word + 1);
+static void rea__add_part(rea__copies *copies, const rea__leg *part) {
+    for (uint64_t slots = part->fate.called_at; slots; slots &= slots - 1) {
+        int64_t word = (int64_t)part->note + rea__lowest_bit(slots);
+        if (word >= 0) copies->to[rea__word_of(8 * word)] |= (uint64_t)1 << rea__lowest_bit(slots);
     }
-    search->loads[0].count = 0;
-    return returned;
 }
 
-static void rea__add_parts(rea__copy_search *search) {
-    const rea__fate *fates = rea__follow_loads(search, search->parts, false);
-    for (size_t i = 0; i < search->parts[0].count; i++) {
-        const rea__word_load *part = &search->parts[0].items[i];
-        for (uint64_t slots = fates[i].called_at; slots; slots &= slots - 1) {
-            int64_t word = (int64_t)part->word + rea__lowest_bit(slots);
-            if (word >= 0)
-                rea__copies_in(search, part->sighting.function)->to[rea__word_of(8 * word)] |=
-                    (uint64_t)1 << rea__lowest_bit(slots);
-        }
+/* `returned` gets, by function, 1 more than the word that it may return, as a getter does. */
+static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint16_t *returned) {
+    rea__finish_legs(search->study, legs->items, legs->count);
+    for (size_t i = 0; i < legs->count; i++) {
+        const rea__leg *leg = &legs->items[i];
+        rea__copies *copies = rea__copies_in(search, leg->function);
+        if (leg->cargo != REA__A_WORD) rea__add_part(copies, leg);
+        if (leg->cargo != REA__A_WORD || leg->fate.flags & REA__IS_DATA) continue;
+        copies->to[leg->note] |= leg->fate.stored_at;
+        copies->to_global[leg->note] |= (leg->fate.flags & REA__IS_STORED_IN_GLOBAL) != 0;
+        if (leg->fate.flags & REA__IS_RETURNED)
+            returned[leg->function] = (uint16_t)REA__MAX(returned[leg->function], leg->note + 1);
     }
+    legs->count = 0;
 }
 
 void rea__find_copies(rea__study *study, rea__copies *const *copies) {
+    enum { LONGEST_GETTER = 256 };
     rea__job *job = study->job;
     const rea_graph *graph = study->graph;
     rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
@@ -244,15 +223,19 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
     for (rea_id f = 0; f < graph->routine_count; f++)
         if (rea__copies_in(search, f)) REA__PUSH(&job->scratch, search->functions, f);
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
+    rea__legs legs;
+    REA__ZERO(legs);
     for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < search->legs[w].count; i++)
+            REA__PUSH(&job->scratch, legs, search->legs[w].items[i]);
         for (size_t i = 0; i < search->moved[w].count; i++) {
             const rea__word_move *moved = &search->moved[w].items[i];
             copies[moved->module]->to[moved->word] |= moved->to;
             copies[moved->module]->to_global[moved->word] |= !moved->to;
         }
     }
-    rea__add_parts(search);
-    const uint16_t *returned = rea__add_loads(search);
+    uint16_t *returned = REA__NEW(&job->scratch, uint16_t, graph->functions.count);
+    rea__add_legs(search, &legs, returned);
     for (size_t i = 0; i < search->functions.count; i++) {
         rea_id f = search->functions.items[i];
         const rea__routine *routine = rea__routine_of(graph, f);
@@ -260,11 +243,14 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
             const rea__site *site = &routine->sites[s];
             rea_id to = rea__target_function(site->target);
             if (to == REA_NONE || site->is_tail || !returned[to] ||
+                graph->functions.items[to].size > LONGEST_GETTER ||
                 rea__copies_in(search, to) != rea__copies_in(search, f))
                 continue;
-            rea__word_load result = {{site->address, 0, f, false}, returned[to] - 1};
-            REA__PUSH(&job->scratch, search->loads[0], result);
+            rea__leg result = rea__leg_from(f, site->address, REA__A_WORD);
+            result.note = returned[to] - 1;
+            REA__PUSH(&job->scratch, legs, result);
         }
     }
-    rea__add_loads(search);
+    rea__follow_legs(study, legs.items, legs.count);
+    rea__add_legs(search, &legs, returned);
 }

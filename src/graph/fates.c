@@ -1,11 +1,6 @@
-/* What becomes of an address that code takes: at which offsets it is stored, and what is read
- * through it.
- *
- * A leg follows it through one function, along every path, in registers and in slots of the frame.
- * Where it is an argument of a known callee, a leg from that one's entry goes on; the fate of a leg
- * includes those of all legs that it leads to. It is not followed out of other memory. Whatever the
- * trace does not understand loses it. */
-#include "graph/study.h"
+/* Following an address along every path of a function, in registers and in slots of the frame.
+ * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
+#include "graph/fates.h"
 
 /* The marks of a node say what may hold the address before it runs: general registers, then any
  * vector register, then slots of the frame. */
@@ -13,32 +8,9 @@
 #define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
 #define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
 
-typedef struct rea__leg_link {
-    rea_id from, to; /* legs; at first `to` is the callee */
-    uint8_t place;
-} rea__leg_link;
-
-typedef struct rea__leg {
-    rea__sighting sighting;
-    uint8_t place; /* the register at the entry, or REA__ABSENT for an instruction */
-} rea__leg;
-
-typedef struct rea__fate_search {
-    rea__study *study;
-    bool seeks_code;
-    REA__ARRAY(rea__leg) legs;
-    REA__ARRAY(rea__fate) fates; /* by leg */
-    rea__addresses order;        /* the legs of this round, each under its function */
-    rea__ids groups;             /* where each function starts in that, and then the end */
-    REA__ARRAY(rea__leg_link) handovers[REA__MAX_THREADS];
-} rea__fate_search;
-
 typedef struct rea__trail {
-    rea__fate_search *search;
-    rea__job *job;
     rea__student *student;
-    bool has_places; /* student->places are those of this function */
-    rea_id leg;
+    bool seeks_code;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -59,8 +31,7 @@ static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node
  * mark of the slot. */
 static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
     const rea__addresses *starts = &trail->student->places;
-    if (!trail->has_places) rea__find_frame_addresses(trail->student);
-    trail->has_places = true;
+    rea__find_frame_addresses(trail->student);
     size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
     uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
     if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
@@ -125,8 +96,8 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
     if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
         rea__loads_target(trail->student->walker, node))
         trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->search->seeks_code)
-        trail->fate.flags |= REA__IS_LOST;
+    if (trail->seeks_code)
+        trail->fate.flags |= REA__IS_DATA;
     else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
         trail->fate.flags |= REA__IS_MOVED;
     else if (shape->traits & REA__LOADS && shape->op != REA__OP_COMPARE &&
@@ -137,7 +108,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
 }
 
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    const rea__student *student = trail->student;
+    rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
     if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
@@ -154,11 +125,10 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
         trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
         return;
     }
-    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++) {
-        rea__leg_link handover = {trail->leg, callee, (uint8_t)r};
-        if (rea__argument_mask(image, holders & REA__BIT(r)))
-            REA__PUSH(&trail->job->scratch, trail->search->handovers[trail->job->worker], handover);
-    }
+    for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
+        REA__PUSH(student->walker->arena, student->links,
+                  (uint64_t)callee << 32 | (unsigned)trail->seeks_code << 8 |
+                      rea__lowest_bit(holders));
 }
 
 /* Returns what holds the address after an instruction. `is_source` says that its source operand
@@ -206,7 +176,10 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         break;
     default: break;
     }
-    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
+    if (has_it || holders & shape->reads & ~addressing)
+        trail->fate.flags |= shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT
+                                 ? REA__IS_LOST | REA__IS_DATA
+                                 : REA__IS_LOST;
     return after;
 }
 
@@ -220,8 +193,8 @@ static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
 }
 
 /* Marks the nodes after the instruction that takes the address. */
-static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sighting) {
-    rea_id id = rea__node_over(trail->student->walker, sighting->address);
+static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
+    rea_id id = rea__node_over(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
@@ -229,10 +202,9 @@ static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sight
     const rea__node *node = &trail->student->walker->nodes.items[id];
     const rea__insn *insn = &node->insn;
     const rea__shape *shape = &insn->shape;
-    bool is_immediate =
-        shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == sighting->value;
-    if (sighting->value && !is_immediate) {
-        if ((uint64_t)insn->displacement != sighting->value) return;
+    bool is_immediate = shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == leg->table;
+    if (leg->table && !is_immediate) {
+        if ((uint64_t)insn->displacement != leg->table) return;
         if (shape->base != REA__ABSENT || shape->index != REA__ABSENT) {
             trail->fate.flags |= REA__IS_LOST;
             return;
@@ -242,37 +214,40 @@ static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sight
             return;
         }
     }
-    if (sighting->may_be_guess && shape->op == REA__OP_COMPARE) return;
-    if (!sighting->may_be_guess) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = !sighting->value && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->search->seeks_code ? REA__BIT(REA__RAX)
-                       : makes_it ? rea__general_bit(shape->to)
-                                  : 0;
+    if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
+    if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
+    uint32_t holders = shape->op == REA__OP_CALL && trail->seeks_code ? REA__BIT(REA__RAX)
+                       : makes_it                                     ? rea__general_bit(shape->to)
+                                                                      : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
 }
 
-static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
+/* Where a word is stored still counts when it is lost on another path. */
+static bool rea__is_trail_over(const rea__trail *trail) {
+    return trail->fate.flags & (trail->seeks_code ? REA__IS_DATA : REA__IS_LOST);
+}
+
+static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     rea__student *student = trail->student;
     const rea__walker *walker = student->walker;
-    rea__clear_marks(student);
-    if (leg->place == REA__ABSENT)
-        rea__start_at_sighting(trail, &leg->sighting);
-    else
-        rea__mark_node(student, 0, REA__BIT(leg->place));
-    /* The budget of a leg does not depend on the others, nor so on what else is asked. */
-    enum { MOST_STEPS = 1 << 14 };
-    for (size_t steps = 0; student->queue.count && !(trail->fate.flags & REA__IS_LOST); steps++) {
+    /* A function may have a leg for each instruction. */
+    size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
+    while (student->queue.count && steps && !rea__is_trail_over(trail)) {
         rea_id id = student->queue.items[--student->queue.count];
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
         uint32_t holders = student->marks.items[id];
-        if (leg->sighting.may_be_guess && shape->op == REA__OP_COMPARE && shape->reads & holders)
+        if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
             continue;
-        if (steps == MOST_STEPS) trail->fate.flags |= REA__IS_LOST;
+        if (!--steps) trail->fate.flags |= REA__IS_LOST;
         uint32_t after = rea__carry(trail, node, holders, false);
-        bool may_leave = shape->op >= REA__OP_BRANCH ? !(node->marks & REA__BRANCHES) : !(node->marks & REA__GOES_ON);
+        bool may_leave =
+            !(node->marks & (shape->op >= REA__OP_BRANCH ? REA__BRANCHES : REA__GOES_ON));
         const rea__site *site =
-            may_leave && holders & 0x3c7 ? rea__site_at(student, node->insn.address) : NULL;
+            may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
+                ? rea__site_at(student, node->insn.address)
+                : NULL;
         if (site) rea__hand_over(trail, site, holders);
         if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
             trail->fate.flags |= REA__IS_KEPT;
@@ -280,106 +255,130 @@ static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
     }
 }
 
-static void rea__follow_legs(rea__job *job, void *context, size_t group) {
-    rea__fate_search *search = (rea__fate_search *)context;
-    const rea_graph *graph = search->study->graph;
-    const uint64_t *next = search->order.items + search->groups.items[group];
-    const uint64_t *end = search->order.items + search->groups.items[group + 1];
-    rea_id f = (rea_id)(*next >> 32);
+void rea__follow_leg(rea__student *student, rea__leg *leg) {
+    rea__arena *arena = student->walker->arena;
     rea__trail trail;
     REA__ZERO(trail);
-    trail.search = search;
-    trail.job = job;
-    if (f != REA_NONE && graph->functions.items[f].frame.kind != REA_FRAME_UNKNOWN &&
-        !rea__image_of(graph, graph->functions.items[f].module)->is_go)
-        trail.student = rea__study_function(search->study, job, f);
-    /* va_arg reads an argument back through a pointer. A round has only one kind of leg. */
-    bool is_opaque = !trail.student || (search->legs.items[(rea_id)*next].place != REA__ABSENT &&
-                                        rea__takes_any_number(trail.student));
-    for (; next < end; next++) {
-        trail.leg = (rea_id)*next;
-        trail.spill_count = 0;
-        REA__ZERO(trail.fate);
-        if (trail.student) rea__follow_leg(&trail, &search->legs.items[trail.leg]);
-        if (!trail.student || (is_opaque && trail.spill_count)) trail.fate.flags |= REA__IS_LOST;
-        search->fates.items[trail.leg] = trail.fate;
+    trail.student = student;
+    trail.seeks_code = leg->cargo == REA__A_WORD;
+    student->links.count = 0;
+    rea__clear_marks(student);
+    if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
+        trail.fate.flags = REA__IS_LOST;
+    else if (leg->place == REA__ABSENT)
+        rea__start_trail(&trail, leg);
+    else
+        rea__mark_node(student, 0, REA__BIT(leg->place));
+    rea__follow_trail(&trail, leg);
+    /* va_arg reads an argument back through a pointer. */
+    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student))
+        trail.fate.flags |= REA__IS_LOST;
+    leg->fate = trail.fate;
+    if (rea__is_trail_over(&trail) || !student->links.count) return;
+    leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
+    leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
+}
+
+/* ---- Many legs ---- */
+
+typedef struct rea__leg_round {
+    rea__study *study;
+    rea__leg *legs;
+    rea__addresses order; /* each leg's place, under its function */
+    rea__ids groups;      /* where each function starts in that, and then the end */
+} rea__leg_round;
+
+static void rea__follow_group(rea__job *job, void *context, size_t group) {
+    const rea__leg_round *round = (const rea__leg_round *)context;
+    const rea_graph *graph = round->study->graph;
+    const uint64_t *next = round->order.items + round->groups.items[group];
+    rea_id f = (rea_id)(*next >> 32);
+    bool is_known = f != REA_NONE && !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
+    for (; next < round->order.items + round->groups.items[group + 1]; next++) {
+        rea__leg *leg = &round->legs[(uint32_t)*next];
+        leg->fate.flags = REA__IS_LOST;
+        if (student) rea__follow_leg(student, leg);
     }
 }
 
-static void rea__follow_round(rea__fate_search *search) {
-    rea__job *job = search->study->job;
-    rea__addresses *order = &search->order;
-    order->count = search->groups.count = 0;
-    for (size_t i = search->fates.count; i < search->legs.count; i++)
-        REA__PUSH(&job->scratch, *order,
-                  (uint64_t)search->legs.items[i].sighting.function << 32 | i);
-    REA__RESERVE(&job->scratch, search->fates, search->legs.count);
-    search->fates.count = search->legs.count;
-    rea__sort(&job->scratch, order->items, order->count, sizeof *order->items);
-    for (size_t i = 0; i <= order->count; i++)
-        if (!i || i == order->count || (order->items[i] ^ order->items[i - 1]) >> 32)
-            REA__PUSH(&job->scratch, search->groups, (uint32_t)i);
-    rea__parallel(job, "narrowing targets", search->groups.count - 1, 32, rea__follow_legs, search);
-}
-
-/* Adds each leg's fate to those that lead to it. What a callee returns may only be left in rax. */
-static void rea__spread_fates(rea__arena *arena, rea__fate *fates, size_t count,
-                              const rea__leg_link *all, size_t handover_count) {
-    const uint32_t *first;
-    const rea__leg_link *handovers =
-        REA__GROUP_BY(arena, rea__leg_link, to, all, handover_count, count, &first);
-    rea__ids queue;
-    REA__ZERO(queue);
-    for (rea_id leg = 0; leg < count; leg++) REA__PUSH(arena, queue, leg);
-    while (queue.count) {
-        rea_id leg = queue.items[--queue.count];
-        rea__fate added = fates[leg];
-        for (uint32_t i = first[leg]; i < first[leg + 1]; i++) {
-            rea__fate *fate = &fates[handovers[i].from];
-            if (!((added.stored_at & ~fate->stored_at) | (added.read_at & ~fate->read_at) |
-                  (added.called_at & ~fate->called_at) | (added.flags & ~fate->flags)))
-                continue;
-            fate->stored_at |= added.stored_at;
-            fate->read_at |= added.read_at;
-            fate->called_at |= added.called_at;
-            fate->flags |= added.flags;
-            REA__PUSH(arena, queue, handovers[i].from);
-        }
-    }
-}
-
-const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
-                                 bool seeks_code) {
+void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
-    rea__fate_search *search = REA__NEW(arena, rea__fate_search, 1);
-    search->study = study;
-    search->seeks_code = seeks_code;
-    for (size_t i = 0; i < sightings->count; i++) {
-        rea__leg leg = {sightings->items[i], REA__ABSENT};
-        REA__PUSH(arena, search->legs, leg);
+    rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
+    for (size_t i = 0; i < count; i++)
+        REA__PUSH(arena, round.order, (uint64_t)legs[i].function << 32 | i);
+    rea__sort(arena, round.order.items, count, sizeof *round.order.items);
+    for (size_t i = 0; i <= count; i++)
+        if (!i || i == count || (round.order.items[i] ^ round.order.items[i - 1]) >> 32)
+            REA__PUSH(arena, round.groups, (uint32_t)i);
+    rea__parallel(study->job, "narrowing targets", round.groups.count - 1, 32, rea__follow_group,
+                  &round);
+    REA__RELEASE(arena, round.order);
+}
+
+#define REA__CALLS_FOLLOWED 4
+
+/* The legs that start at an entry. */
+typedef struct rea__later_legs {
+    rea__legs legs;
+    rea__map ids; /* by key */
+} rea__later_legs;
+
+static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__leg leg) {
+    for (uint32_t i = 0; i < leg.link_count; i++) {
+        uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
+        if (*id != REA_NONE) continue;
+        *id = (uint32_t)later->legs.count;
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0,
+                                      leg.links[i] >> 8 & 1 ? REA__A_WORD : REA__AN_ADDRESS);
+        next.place = (uint8_t)leg.links[i];
+        REA__PUSH(arena, later->legs, next);
     }
-    REA__ARRAY(rea__leg_link) all;
-    rea__map leg_of; /* by callee and register */
-    REA__ZERO(all);
-    REA__ZERO(leg_of);
-    while (search->fates.count < search->legs.count) {
-        rea__follow_round(search);
-        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-            for (size_t i = 0; i < search->handovers[w].count; i++) {
-                rea__leg_link handover = search->handovers[w].items[i];
-                rea__leg leg = {{0, 0, handover.to, false}, handover.place};
-                uint32_t *id =
-                    rea__map_place(arena, &leg_of, (uint64_t)handover.to << 8 | leg.place);
-                if (*id == REA_NONE) {
-                    *id = (uint32_t)search->legs.count;
-                    REA__PUSH(arena, search->legs, leg);
-                }
-                handover.to = *id;
-                REA__PUSH(arena, all, handover);
+}
+
+/* Breadth first. A later leg's note is the number of the last leg that met it. */
+static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, int32_t number) {
+    enum { MOST_LINKS = 512 };
+    const rea__fate lost = {0, 0, 0, REA__IS_LOST};
+    const rea__leg *queue[MOST_LINKS + 1];
+    queue[0] = first;
+    rea__fate fate = first->fate;
+    for (size_t next = 0, count = 1, depth = 0, depth_end = 1, links = 0; next < count; next++) {
+        if (next == depth_end) depth++, depth_end = count;
+        if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
+        for (uint32_t i = 0; i < queue[next]->link_count; i++) {
+            uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
+            if (id != REA_NONE && later->legs.items[id].note == number) continue;
+            if (depth == REA__CALLS_FOLLOWED) {
+                fate.flags |= REA__IS_HANDED_FAR;
+                break;
             }
-            search->handovers[w].count = 0;
+            rea__leg *leg = &later->legs.items[id];
+            leg->note = number;
+            queue[count++] = leg;
+            fate.stored_at |= leg->fate.stored_at;
+            fate.read_at |= leg->fate.read_at;
+            fate.called_at |= leg->fate.called_at;
+            fate.flags |= leg->fate.flags;
         }
     }
-    rea__spread_fates(arena, search->fates.items, search->fates.count, all.items, all.count);
-    return search->fates.items;
+    return fate;
+}
+
+void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
+    rea__arena *arena = &study->job->scratch;
+    rea__later_legs later;
+    REA__ZERO(later);
+    for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
+    for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
+        size_t end = later.legs.count;
+        rea__follow_legs(study, later.legs.items + done, end - done);
+        for (; done < end; done++)
+            if (depth < REA__CALLS_FOLLOWED)
+                rea__add_later_legs(arena, &later, later.legs.items[done]);
+    }
+    for (size_t i = 0; i < count; i++)
+        legs[i].fate = rea__gather_fates(&later, &legs[i], (int32_t)(i + 1));
+    REA__RELEASE(arena, later.legs);
+    rea__map_release(arena, &later.ids);
 }

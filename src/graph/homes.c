@@ -60,7 +60,8 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
 }
 
 static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
-    const unsigned unknown = REA__IS_LOST | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
+    const unsigned unknown =
+        REA__IS_LOST | REA__IS_HANDED_FAR | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
     /* What was stored from rax is still there at the return. */
     bool is_result = (fate->flags & (REA__IS_RETURNED | REA__IS_STORED)) == REA__IS_RETURNED;
     candidate->homes |= fate->stored_at;
@@ -117,15 +118,18 @@ const rea__function_arguments *rea__find_homes(rea__study *study, const rea__poi
     size_t first_taking = search.sightings.count;
     for (size_t i = 0; i < takings.count; i++) {
         const rea_reference *reference = &references->items[(uint32_t)takings.items[i]];
-        rea__sighting sighting = {reference->address, 0, reference->from,
-                                  (candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE) != 0};
+        bool is_virtual = candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE;
+        rea__leg sighting = rea__leg_from(reference->from, reference->address,
+                                          is_virtual ? REA__A_GUESS : REA__AN_ADDRESS);
         REA__PUSH(arena, search.sightings, sighting);
     }
-    const rea__fate *fates = rea__find_fates(study, &search.sightings, false);
+    rea__follow_legs(study, search.sightings.items, search.sightings.count);
+    rea__finish_legs(study, search.sightings.items, search.sightings.count);
     const rea__function_arguments *arguments = rea__find_arguments(study, &search.members);
-    rea__judge_runs(&search, fates, arguments);
+    rea__judge_runs(&search, arguments);
     for (size_t i = 0; i < takings.count; i++)
-        rea__add_fate(&fates[first_taking + i], &candidates[takings.items[i] >> 32]);
+        rea__add_fate(&search.sightings.items[first_taking + i].fate,
+                      &candidates[takings.items[i] >> 32]);
     for (size_t i = 0; i < pointers.count; i++)
         rea__add_pointer(&search, &references->items[(uint32_t)pointers.items[i]],
                          &candidates[pointers.items[i] >> 32]);

@@ -59,15 +59,16 @@ static bool rea__list_mentions(rea__method_search *search, rea__run_of_pointers 
     if (rea__has_public_name(image, run->low, last)) return false;
     size_t end = rea__rank(mentions, tables->mentions.count, sizeof *mentions, last);
     for (size_t i = end; i-- && mentions[i].target >= run->low;) {
-        rea__sighting sighting = {mentions[i].place, mentions[i].target, REA_NONE, false};
+        rea__leg sighting = rea__leg_from(REA_NONE, mentions[i].place, REA__AN_ADDRESS);
+        sighting.table = mentions[i].target;
         if (rea__is_in_got(image, sighting.address)) return false;
         if (rea__segment_at(image, sighting.address)->is_code) {
             if (search->sightings.count - run->first_sighting == REA__MOST_MENTIONS) return false;
             sighting.function =
                 rea__function_over(search->study->graph, run->module, sighting.address);
             REA__PUSH(&search->study->job->scratch, search->sightings, sighting);
-        } else if (sighting.address != sighting.value) {
-            run->starts |= rea__slot_bit(sighting.value - run->low, 8);
+        } else if (sighting.address != sighting.table) {
+            run->starts |= rea__slot_bit(sighting.table - run->low, 8);
         }
     }
     return true;
@@ -147,26 +148,26 @@ static void rea__find_records(const rea__method_search *search, rea__run_of_poin
     }
 }
 
-void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
-                     const rea__function_arguments *arguments) {
-    const unsigned handed_about =
-        REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT | REA__IS_RETURNED;
-    const rea__sighting *sightings = search->sightings.items;
-    search->fates = fates;
+void rea__judge_runs(rea__method_search *search, const rea__function_arguments *arguments) {
+    const unsigned handed_about = REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT |
+                                  REA__IS_HANDED_FAR | REA__IS_RETURNED;
+    const rea__leg *sightings = search->sightings.items;
     for (size_t r = 0; r < search->runs.count; r++) {
         rea__run_of_pointers *run = &search->runs.items[r];
         uint64_t first = search->tables[run->module].image->pointers.items[run->first_pointer];
         for (size_t i = run->first_sighting; i < run->end_sighting; i++)
-            if (fates[i].flags & handed_about)
-                run->starts |= rea__slot_bit(sightings[i].value - run->low, 8);
+            if (sightings[i].fate.flags & handed_about)
+                run->starts |= rea__slot_bit(sightings[i].table - run->low, 8);
         run->high =
             run->starts >> REA__FAR_WORD ? run->low + 8 * (uint64_t)REA__FAR_WORD : UINT64_MAX;
         for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-            uint64_t value = sightings[i].value;
-            bool is_variable = value >= first && !fates[i].flags && fates[i].read_at;
+            uint64_t value = sightings[i].table;
+            bool is_variable =
+                value >= first && !sightings[i].fate.flags && sightings[i].fate.read_at;
             if (is_variable) run->high = 0;
             /* What lies before the first start is another object. */
-            if (fates[i].flags & (REA__IS_LOST | REA__IS_MOVED) && rea__start_before(run, value))
+            if (sightings[i].fate.flags & (REA__IS_LOST | REA__IS_MOVED) &&
+                rea__start_before(run, value))
                 run->high = REA__MIN(run->high, value);
         }
         rea__find_records(search, run, arguments);
@@ -178,8 +179,10 @@ unsigned rea__ways_of_method(const rea__method_search *search, const rea__run_of
     uint64_t start = rea__start_before(run, place);
     if (place >= run->high || !(start & (run->mixed | run->headed))) return 0;
     for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-        uint64_t value = search->sightings.items[i].value;
-        if (value <= place && search->fates[i].read_at & rea__slot_bit(place - value, 8)) return 0;
+        uint64_t value = search->sightings.items[i].table;
+        if (value <= place &&
+            search->sightings.items[i].fate.read_at & rea__slot_bit(place - value, 8))
+            return 0;
     }
     return start & run->mixed ? REA__TO_METHODS : REA__TO_METHODS | REA__TO_ARRAY;
 }

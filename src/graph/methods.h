@@ -3,7 +3,7 @@
 #ifndef REA__METHODS_H
 #define REA__METHODS_H
 
-#include "graph/study.h"
+#include "graph/fates.h"
 
 /* Some of image->pointers, which may hold several tables. */
 typedef struct rea__run_of_pointers {
@@ -23,9 +23,8 @@ typedef struct rea__method_search {
     const rea__pointer_tables *tables; /* by module */
     uint32_t **run_of; /* by module and pointer: 0 until it is known, 1 for none, else 2 + run */
     REA__ARRAY(rea__run_of_pointers) runs;
-    rea__sightings sightings; /* whose fates are wanted; the caller may add its own at the end */
-    rea__ids members;         /* the same, for the functions whose arguments are */
-    const rea__fate *fates;
+    rea__legs sightings; /* whose fates are wanted; the caller may add its own at the end */
+    rea__ids members;    /* the same, for the functions whose arguments are */
 } rea__method_search;
 
 /* The run around a pointer, if that may hold a table of methods; else NULL. The first call adds it.
@@ -33,7 +32,7 @@ typedef struct rea__method_search {
 REA__INTERNAL const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module,
                                                         size_t index);
 
-REA__INTERNAL void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
+REA__INTERNAL void rea__judge_runs(rea__method_search *search,
                                    const rea__function_arguments *arguments);
 
 /* After that: the REA__TO_ bits of a pointer that stays in a table of methods, or 0. */

@@ -12,6 +12,7 @@ rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f)
     }
     const rea__routine *routine = rea__routine_of(graph, student->function = f);
     rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
+    student->has_places = false;
     size_t count = student->walker->nodes.count, old = student->marks.count;
     if (count > old) {
         REA__RESERVE(&worker->scratch, student->marks, count);
@@ -129,6 +130,8 @@ uint32_t rea__registers_needed(const rea__insn *insn) {
 void rea__find_frame_addresses(rea__student *student) {
     const rea__walker *walker = student->walker;
     rea__addresses *places = &student->places;
+    if (student->has_places) return;
+    student->has_places = true;
     places->count = 0;
     for (size_t id = 0; id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
@@ -164,7 +167,8 @@ static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id sta
     for (size_t next = 0; next < count; next++) {
         rea_id f = queue[next];
         const rea__routine *routine = rea__routine_of(graph, f);
-        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1]) return REA__CLOBBERS;
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
+            return REA__CLOBBERS;
         for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
             rea_id to = rea__function_of(graph->program, routine->sites[i].target);
             if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
@@ -199,6 +203,8 @@ rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *nod
     if (callee->module != walker->entry.module)
         return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
     if (!student->effects[to])
-        student->effects[to] = (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP : rea__effect_of_callee(graph, to));
+        student->effects[to] =
+            (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP
+                                                         : rea__effect_of_callee(graph, to));
     return (rea__call_effect)student->effects[to];
 }

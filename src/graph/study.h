@@ -12,10 +12,11 @@ typedef struct rea__student {
     const rea_graph *graph;
     rea__walker *walker;
     rea_id function;            /* the one that was walked last */
-    uint8_t *effects; /* by function: the rea__call_effect in its own module, or 0 */
+    uint8_t *effects;           /* by function: the rea__call_effect in its own module, or 0 */
     REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
     rea__ids marked, queue, successors;
-    rea__addresses places;
+    rea__addresses places, links;
+    bool has_places;
 } rea__student;
 
 typedef struct rea__study {
@@ -122,43 +123,6 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
  * marks. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- fates.c ---- */
-
-/* Where code comes by an address. */
-typedef struct rea__sighting {
-    uint64_t address; /* of any byte of the instruction */
-    uint64_t value; /* the address of a table, which the instruction may not name after all; or 0 */
-    rea_id function;
-    bool may_be_guess; /* a compiler's guess at a virtual call, which it takes only to compare */
-} rea__sighting;
-
-enum {
-    REA__IS_LOST = 1, /* anything may become of it */
-    REA__IS_STORED = 2,
-    REA__IS_STORED_IN_GLOBAL = 4,
-    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
-    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
-    REA__IS_HANDED_OUT = 32,     /* of other code that is not followed */
-    REA__IS_RETURNED = 64,
-    REA__IS_KEPT = 128, /* it was more than a guess */
-    REA__IS_MOVED = 256 /* other addresses are made from it */
-};
-
-/* What becomes of an address until it is stored. The masks hold rea__slot_bit. */
-typedef struct rea__fate {
-    uint64_t stored_at; /* the offsets in records at which it is stored */
-    uint64_t read_at;   /* the offsets from it at which words are loaded */
-    uint64_t called_at; /* those from which an open call takes its target */
-    unsigned flags;
-} rea__fate;
-
-typedef REA__ARRAY(rea__sighting) rea__sightings;
-
-/* One for each sighting, in scratch. With `seeks_code`, a value that is taken for the address of
- * data is lost. */
-REA__INTERNAL const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
-                                               bool seeks_code);
 
 /* ---- copies.c ---- */
 

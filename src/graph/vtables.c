@@ -125,11 +125,13 @@ static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segme
     uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
     for (size_t at = 3; at < segment->size; at += 8) {
         uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
-        for (uint64_t hits = high < 128 ? rea__bytes_between(word, low, high) : 0x80 * REA__EACH_BYTE;
+        for (uint64_t hits = high < 128 ? rea__bytes_between(word, low, high)
+                                        : 0x80 * REA__EACH_BYTE;
              hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8 - 3;
             if (found + 4 > segment->size) break;
-            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found, true);
+            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found,
+                              true);
         }
     }
 }
@@ -286,7 +288,8 @@ uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t pl
     size_t index = rea__bit_of_word(tables, place);
     if (index == SIZE_MAX) return UINT64_MAX;
     uint64_t offsets = 0;
-    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8; byte++) {
+    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
+         byte++) {
         for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
             size_t words = index - (8 * byte + rea__lowest_bit(bits));
             if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
