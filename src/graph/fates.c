@@ -153,6 +153,9 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX)))
             trail->fate.flags |= REA__IS_RETURNED;
         return 0;
+    case REA__OP_PUSH:
+        if (has_it) trail->fate.flags |= image->bits == 64 ? REA__IS_HANDED_OUT : REA__IS_LOST;
+        return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
     case REA__OP_CALL: {
@@ -270,9 +273,11 @@ void rea__follow_leg(rea__student *student, rea__leg *leg) {
     else
         rea__mark_node(student, 0, REA__BIT(leg->place));
     rea__follow_trail(&trail, leg);
-    /* va_arg reads an argument back through a pointer. */
-    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student))
+    /* va_arg reads an argument back through a pointer, and where it was saved is no record. */
+    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student)) {
         trail.fate.flags |= REA__IS_LOST;
+        trail.fate.stored_at = 0;
+    }
     leg->fate = trail.fate;
     if (rea__is_trail_over(&trail) || !student->links.count) return;
     leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);

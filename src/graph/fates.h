@@ -12,7 +12,7 @@ enum {
     REA__IS_STORED_IN_GLOBAL = 4,
     REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
     REA__IS_IMPORTED = 16,       /* it is an argument of an import */
-    REA__IS_HANDED_OUT = 32,     /* of an open call, or of the C library's start-up code */
+    REA__IS_HANDED_OUT = 32,     /* of an open call or the C library, or one on the stack */
     REA__IS_HANDED_FAR = 64,     /* through more calls than are followed */
     REA__IS_RETURNED = 128,
     REA__IS_MOVED = 256, /* other addresses are made from it */

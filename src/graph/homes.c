@@ -77,7 +77,9 @@ static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
 static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
     const rea__routine *routine = rea__routine_of(graph, f);
     const rea__facts *facts = graph->program->flow->facts;
-    if (graph->parts->narrowing->place_of[f] != REA_NONE) return false;
+    const uint32_t *first = graph->parts->references.first;
+    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
+        return false;
     rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
     size_t choice_count;
     rea__choices_of(graph, f, &choice_count);

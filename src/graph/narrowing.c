@@ -2,6 +2,18 @@
  * result for one never depends on which others are studied with it. */
 #include "graph/study.h"
 
+static void rea__mark_resolvers(const rea_program *program, uint8_t *known) {
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->is_executable && !image->interpreter && i < image->imports.count;
+             i++) {
+            if (!image->imports.items[i].is_ifunc) continue;
+            rea_id f = rea__function_entered_at(program, m, image->imports.items[i].address);
+            if (f != REA_NONE) known[f] |= REA__RUNS_AT_START;
+        }
+    }
+}
+
 void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     const rea__parts *parts = graph->parts;
     size_t count = graph->functions.count;
@@ -15,6 +27,7 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
             narrowing->known[found.items[i]] = REA__IS_LOOKED_UP;
             REA__PUSH(&job->keep, narrowing->looked_up, found.items[i]);
         }
+        rea__mark_resolvers(graph->program, narrowing->known);
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
         narrowing->copies = REA__NEW(&job->keep, const rea__copies *, graph->program->images.count);
     }
@@ -135,6 +148,8 @@ static void rea__study_candidates(rea__lesson *lesson) {
         lesson->candidates[i].most_passed = most_passed[f];
         if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
             lesson->candidates[i].ways |= REA__TO_ANYWHERE;
+        if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
+            lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
 }
 

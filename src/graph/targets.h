@@ -119,7 +119,12 @@ typedef struct rea__copies {
     bool to_global[REA__COPIED_WORDS + 1];
 } rea__copies;
 
-enum { REA__IS_LOOKED_UP = 1, REA__HAS_CANDIDATE = 2, REA__HAS_SETUPS = 4 };
+enum {
+    REA__IS_LOOKED_UP = 1,
+    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
+    REA__HAS_CANDIDATE = 4,
+    REA__HAS_SETUPS = 8
+};
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
 typedef struct rea__narrowing {

@@ -30,6 +30,40 @@ analyze; vacuum; pragma integrity_check;
 
 local cxx_work = '#include <regex>\nstd::regex pattern("a");'
 
+local python_work = [[
+import ast, datetime, itertools, json, pickle, re, struct, threading
+class Items(list):
+    def __add__(self, other): return 1
+items = Items([1]); items += [2]; items *= 2
+thread = threading.Thread(target=lambda: sorted({1: 2, 3.0: 4}.items(), key=repr)); thread.start(); thread.join()
+print(items + items, pickle.loads(pickle.dumps([set("abc"), 1 << 99, 2j])), json.dumps({"a": [1]}), (1).__add__(2))
+print(re.sub("a+", "b", "caa"), list(itertools.product("ab", range(2))), struct.pack("if", 1, 2))
+print(datetime.datetime.now(), ast.dump(ast.parse("x = 1")))
+]]
+
+local perl_work = [[
+my %h = map { $_ => 1 } 1 .. 50; print sort { $a <=> $b } keys %h; $_ = "abc" x 9; s/(b+)/\U$1/g;
+open F, "<:utf8", $0; print <F>; eval { die 1 }; local $ENV{A} = 1;
+sub A::TIESCALAR { bless [], "A" } sub A::FETCH { 1 } tie my $x, "A"; print $x;
+]]
+
+local cmake_work = [[
+cmake_minimum_required(VERSION 3.10)
+project(work NONE)
+foreach(i RANGE 3)
+  string(REGEX REPLACE "a" "b" word "aa${i}")
+  list(APPEND words ${word})
+endforeach()
+add_custom_target(say ALL COMMAND echo $<IF:$<BOOL:1>,a,b> ${words})
+file(ARCHIVE_CREATE OUTPUT ${CMAKE_BINARY_DIR}/a.tgz PATHS ${CMAKE_CURRENT_LIST_FILE} COMPRESSION GZip)
+]]
+
+local compiler_work = [[
+struct A { virtual int f(int); };
+template <class T> T sum(A *a, T *v, int n) { T s = 0; while (n--) s += a->f(v[n]) / 3.0; return s; }
+int g(A *a, int *v) { return sum(a, v, *v); }
+]]
+
 -- The distinct calls of a run: from which file and address, to which.
 local function observe(command)
   local log = helper.path("callgrind.out")
@@ -60,21 +94,19 @@ local function indirect_sites(file)
   return sites
 end
 
-local function allows(caller, site, callee)
-  for _, call in ipairs(caller:calls()) do
-    if call.site == site and call.to == callee then return true end
-  end
+-- The functions that the graph has at a site.
+local function targets_at(caller, site)
+  local targets = {}
+  for _, call in ipairs(caller:calls()) do targets[call.to] = targets[call.to] or call.site == site end
   for _, call in ipairs(caller:open_calls()) do
-    for _, target in ipairs(call.site == site and call:targets() or {}) do
-      if target == callee then return true end
-    end
+    for _, target in ipairs(call.site == site and call:targets() or {}) do targets[target] = true end
   end
-  return false
+  return targets
 end
 
 local function check_run(command)
   local program <close> = assert(rea.open(command[1], { libs = true }))
-  local modules, sites, seen, missed = {}, {}, 0, 0
+  local modules, sites, targets, seen, missed = {}, {}, {}, 0, 0
   for _, module in ipairs(program:modules()) do modules[real_path(module.path)] = module end
   for _, call in ipairs(observe(command)) do
     local from, to = modules[call.file], modules[call.to_file]
@@ -85,8 +117,9 @@ local function check_run(command)
       local caller, callee = program:function_at(call.site, from), program:function_at(call.to, to)
       -- callgrind also takes a jump to a cold part for a call.
       if not caller or caller ~= callee or callee.address == call.to then
-        seen = seen + 1
-        if not (caller and callee and allows(caller, call.site, callee)) then
+        local place = call.file .. " " .. call.site
+        seen, targets[place] = seen + 1, targets[place] or caller and targets_at(caller, call.site) or {}
+        if not (callee and targets[place][callee]) then
           missed = missed + 1
           print(("  missed: %s 0x%x -> %s 0x%x"):format(from.name, call.site, to.name, call.to))
         end
@@ -97,9 +130,9 @@ local function check_run(command)
   return missed
 end
 
-local function print_sizes(file)
-  local graph = helper.json("graph", file)
-  local program <close> = assert(rea.open(file))
+local function print_sizes(file, libs)
+  local graph = libs and helper.json("graph", "--libs", file) or helper.json("graph", file)
+  local program <close> = assert(rea.open(file, { libs = libs }))
   local taken, count = {}, 0
   for _, reference in ipairs(program:references()) do
     count, taken[reference.to] = count + (taken[reference.to] and 0 or 1), true
@@ -114,19 +147,46 @@ local function print_sizes(file)
     local calls, total = table.unpack(sums[kind])
     if calls > 0 then
       print(("%s: %d open calls (%s) reach on average %.1f%% of %d address-taken functions"):format(
-        file, calls, kind, 100 * total / calls / count, count))
+        libs and file .. " --libs" or file, calls, kind, 100 * total / calls / count, count))
     end
   end
 end
 
-local runs = arg[1] and { { table.unpack(arg) } } or {
-  { helper.which("lua5.4"), helper.write("work.lua", lua_work) },
-  { helper.which("sqlite3"), ":memory:", sql_work },
-  { helper.which("ld.gold"), "-r", helper.compile("unit.cc", cxx_work, "g++ -c"), "-o", helper.path("unit.o") },
-}
+local function system_program(name) return helper.run("PATH=/usr/bin:/bin command -v " .. name):match("[^\n]+") end
+
+local function all_runs()
+  local object, text = helper.compile("unit.cc", cxx_work, "g++ -c"), helper.write("work.lua", lua_work)
+  local project = helper.write("CMakeLists.txt", cmake_work):match(".*/")
+  return {
+    { "lua5.4", text },
+    { "sqlite3", ":memory:", sql_work },
+    { "python3", helper.write("work.py", python_work) },
+    { "perl", helper.write("work.pl", perl_work) },
+    { "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=a", "-text",
+      "-passout", "pass:abcd", "-keyout", helper.path("key.pem") },
+    { "gio", "info", text },
+    { "ld.bfd", "-r", object, "-o", helper.path("unit.o") },
+    { "ld.gold", "-r", object, "-o", helper.path("unit.o") },
+    { "cmake", "-S", project, "-B", helper.path("cmake") },
+    { "gdb", "-nx", "-batch", "-ex", "info functions regex", "-ex", "print 1 + 2 * sizeof(int)", object },
+    { helper.sh("g++ -print-prog-name=cc1plus"):match("[^\n]+"), "-quiet", "-O2", "-g",
+      helper.write("work.cc", compiler_work), "-o", helper.path("work.s") },
+  }
+end
+
 local missed = 0
-for _, command in ipairs(runs) do
-  print_sizes(command[1])
-  missed = missed + check_run(command)
+for _, command in ipairs(arg[1] and { { table.unpack(arg) } } or all_runs()) do
+  local name = command[1]
+  command[1] = arg[1] and helper.which(name) or system_program(helper.quote(name))
+  if command[1] then
+    print_sizes(command[1])
+    if name == "sqlite3" then
+      print_sizes(helper.sh { "ldd", command[1] }:match("libsqlite3%S* => (%S+)") or command[1])
+      print_sizes(command[1], true)
+    end
+    missed = missed + check_run(command)
+  else
+    print(name .. ": skipped, since it is not installed")
+  end
 end
 os.exit(missed == 0)

@@ -215,6 +215,29 @@ describe("a table of methods", function()
   })
 end)
 
+describe("a path", function()
+  local lua = helper.which("lua5.4")
+
+  it("takes only steps that the sets have, and finds all that they reach", function()
+    local lazy <close> = assert(rea.open(lua))
+    local whole <close> = assert(rea.open(lua))
+    local reached, possible = whole:reachable("luaL_loadfilex"), 0
+    for i, goal in ipairs(lazy:functions()) do
+      local path = lazy:path("luaL_loadfilex", goal)
+      assert.equal(reached[whole:functions()[i]] ~= nil, #path.steps > 0 or goal.name == "luaL_loadfilex")
+      for _, step in ipairs(path.steps) do
+        for _, call in ipairs(step.kind == "possible" and whole:function_at(step.from.address):open_calls() or {}) do
+          if call.site == step.site then
+            assert.truthy(helper.by("id", call:targets())[step.to.id])
+            possible = possible + 1
+          end
+        end
+      end
+    end
+    assert.is_true(possible > 100)
+  end)
+end)
+
 describe("an address that code takes", function()
   local source = [[
     struct object; typedef int method(struct object *);
@@ -278,5 +301,11 @@ describe("an address that code takes", function()
     ]],
     real = { apply = "taken_form" },
     never = { apply = "called_form" },
+  })
+
+  rule("is not needed for a static program to call its resolvers", {
+    compilers = { "gcc -O2 -static" },
+    source = "int main(int n, char **v) { return strlen(v[0]); }",
+    real = { __libc_start_main = "strlen" },
   })
 end)
