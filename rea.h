@@ -16992,8 +16992,9 @@ enum {
 };
 
 typedef struct rea__callable {
-    uint64_t homes;   /* the offsets in tables and records at which its address is put */
-    uint64_t slots;   /* those among them that surely are slots of a table */
+    /* The offsets in tables and records at which its address is put; a far one only if by code. */
+    uint64_t homes;
+    uint64_t slots;   /* those of its slots in vtables and tables of methods */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
     rea_id holder;    /* the module of its tables of methods */
     rea__function_arguments arguments;
@@ -17049,6 +17050,9 @@ REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__im
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
 
+/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
+REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
+
 REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
 
 /* 0 when there is no such word. */
@@ -17066,7 +17070,12 @@ typedef struct rea__copies {
     bool to_global[REA__COPIED_WORDS + 1];
 } rea__copies;
 
-enum { REA__IS_LOOKED_UP = 1, REA__HAS_CANDIDATE = 2, REA__HAS_SETUPS = 4 };
+enum {
+    REA__IS_LOOKED_UP = 1,
+    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
+    REA__HAS_CANDIDATE = 4,
+    REA__HAS_SETUPS = 8
+};
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
 typedef struct rea__narrowing {
@@ -17110,6 +17119,30 @@ typedef struct rea__call_shape {
 /* It needs the setup. */
 REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
 
+/* The same with only the count of its arguments. */
+REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
+
+/* Whether a method gets to the calls of a source only when code copies it. */
+REA__INLINE bool rea__needs_copies(unsigned source) {
+    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
+}
+
+/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
+typedef struct rea__set_member {
+    const rea__callable *candidate;
+    rea_id function;
+    uint32_t needs;
+} rea__set_member;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
+
+/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. It
+ * `has_copies` when rea__narrow_copies has found those of the call's and the methods' modules. */
+REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
+                                      bool has_copies, const rea__set_member *members, size_t count,
+                                      rea__set_member *kept);
+
 typedef enum rea__likelihood {
     REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */
     REA__FITS,
@@ -17127,15 +17160,18 @@ typedef struct rea__student {
     const rea_graph *graph;
     rea__walker *walker;
     rea_id function;            /* the one that was walked last */
-    uint8_t *clobbers;          /* by function: 0 until it is known, then 1 more than the answer */
+    uint8_t *effects;           /* by function: the rea__call_effect in its own module, or 0 */
     REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
     rea__ids marked, queue, successors;
-    rea__addresses places;
+    rea__addresses places, links;
+    bool has_places;
 } rea__student;
 
 typedef struct rea__study {
     rea__job *job;
     const rea_graph *graph;
+    /* By function, or NULL: whatever walks it next is to fill in the setups of its open calls. */
+    bool *lacks_setups;
     rea__student students[REA__MAX_THREADS];
 } rea__study;
 
@@ -17173,8 +17209,14 @@ REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node 
 /* The first site of the function in hand at an address, or NULL. */
 REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
 
-/* Whether the call at a node surely leaves no argument register as it was. */
-REA__INTERNAL bool rea__call_clobbers(rea__student *student, const rea__node *node);
+/* What a call does to the argument registers. */
+typedef enum rea__call_effect {
+    REA__MAY_KEEP = 1,
+    REA__RUNS_LONG, /* through too many functions for a compiler to find one that is left alone */
+    REA__CLOBBERS
+} rea__call_effect;
+
+REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
 
 /* Whether a function, or REA_NONE, is memcpy or the like. */
 REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
@@ -17226,48 +17268,9 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 
 /* ---- call_setup.c ---- */
 
-/* Marks each instruction with the argument registers that may hold what a call left behind. */
-REA__INTERNAL void rea__flow_leftovers(rea__student *student);
-
-/* Fills in what the instructions around the open call at `node` tell. It needs those marks. */
-REA__INTERNAL void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call);
-
-/* ---- fates.c ---- */
-
-/* Where code comes by an address. */
-typedef struct rea__sighting {
-    uint64_t address; /* of any byte of the instruction */
-    uint64_t value; /* the address of a table, which the instruction may not name after all; or 0 */
-    rea_id function;
-    bool may_be_guess; /* a compiler's guess at a virtual call, which it takes only to compare */
-} rea__sighting;
-
-enum {
-    REA__IS_LOST = 1, /* anything may become of it */
-    REA__IS_STORED = 2,
-    REA__IS_STORED_IN_GLOBAL = 4,
-    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
-    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
-    REA__IS_HANDED_OUT = 32,     /* of other code that is not followed */
-    REA__IS_RETURNED = 64,
-    REA__IS_KEPT = 128, /* it was more than a guess */
-    REA__IS_MOVED = 256 /* other addresses are made from it */
-};
-
-/* What becomes of an address until it is stored. The masks hold rea__slot_bit. */
-typedef struct rea__fate {
-    uint64_t stored_at; /* the offsets in records at which it is stored */
-    uint64_t read_at;   /* the offsets from it at which words are loaded */
-    uint64_t called_at; /* those from which an open call takes its target */
-    unsigned flags;
-} rea__fate;
-
-typedef REA__ARRAY(rea__sighting) rea__sightings;
-
-/* One for each sighting, in scratch. With `seeks_code`, a value that is taken for the address of
- * data is lost. */
-REA__INTERNAL const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
-                                               bool seeks_code);
+/* Fills in what the instructions around each open call of the function in hand tell. It uses the
+ * marks. */
+REA__INTERNAL void rea__find_setups(rea__student *student);
 
 /* ---- copies.c ---- */
 
@@ -17317,7 +17320,6 @@ static bool rea__is_saving(const rea__shape *shape) {
 /* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
 static bool rea__is_variadic(rea__student *student) {
     const rea__walker *walker = student->walker;
-    bool has_places = false;
     for (size_t i = 0; i < student->marked.count; i++) {
         const rea__node *node = &walker->nodes.items[student->marked.items[i]];
         const rea__shape *shape = &node->insn.shape;
@@ -17328,8 +17330,7 @@ static bool rea__is_variadic(rea__student *student) {
         if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
         unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
         if (saved <= 1) continue;
-        if (!has_places) rea__find_frame_addresses(student);
-        has_places = true;
+        rea__find_frame_addresses(student);
         if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
             return true;
     }
@@ -17589,7 +17590,8 @@ static bool rea__may_not_return(const rea__walker *walker, const rea__node *call
     return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
 }
 
-void rea__flow_leftovers(rea__student *student) {
+/* Marks each instruction with the argument registers that may hold what a call left behind. */
+static void rea__flow_leftovers(rea__student *student) {
     const rea__walker *walker = student->walker;
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
     rea__clear_marks(student);
@@ -17605,7 +17607,7 @@ void rea__flow_leftovers(rea__student *student) {
         if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
         rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
         if (next != REA_NONE && !rea__may_not_return(walker, call) &&
-            rea__call_clobbers(student, call))
+            rea__effect_of_call(student, call) == REA__CLOBBERS)
             rea__mark_node(student, next, lost);
     }
     rea__flow_unwritten(student);
@@ -17779,7 +17781,7 @@ static bool rea__tests_result(const rea__walker *walker, rea_id id) {
     return false;
 }
 
-void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
+static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
     const rea__walker *walker = student->walker;
     call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
     call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
@@ -17789,6 +17791,15 @@ void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *
         path[length++] = node;
     if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
     rea__find_table(walker, path, length, call);
+}
+
+void rea__find_setups(rea__student *student) {
+    const rea__parts *parts = student->graph->parts;
+    rea__flow_leftovers(student);
+    REA__EACH (i, parts->open_calls, student->function) {
+        rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
+        if (node != REA_NONE) rea__look_around_call(student, node, &parts->narrowing->setups[i]);
+    }
 }
 
 /* ---- src/graph/callbacks.c ---- */
@@ -18639,13 +18650,72 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
  * record, and calling through that, counts as a copy too. Records have no types here, so only the
  * offsets are kept. */
 
-typedef struct rea__word_load {
-    rea__sighting sighting;
-    /* Its index in the record, or REA__ANY_ELEMENT; for a part, the index at which that starts. */
-    int32_t word;
-} rea__word_load;
+/* ---- src/graph/fates.h ---- */
+/* What becomes of an address that code comes by: at which offsets it is stored, and what is read
+ * through it. A leg follows it through one function. Where it is an argument of a known callee, a
+ * leg from that one's entry goes on. It is not followed out of other memory than the frame. */
+#ifndef REA__FATES_H
+#define REA__FATES_H
 
-typedef REA__ARRAY(rea__word_load) rea__word_loads;
+
+enum {
+    REA__IS_LOST = 1, /* anything may become of it */
+    REA__IS_STORED = 2,
+    REA__IS_STORED_IN_GLOBAL = 4,
+    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
+    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
+    REA__IS_HANDED_OUT = 32,     /* of an open call or the C library, or one on the stack */
+    REA__IS_HANDED_FAR = 64,     /* through more calls than are followed */
+    REA__IS_RETURNED = 128,
+    REA__IS_MOVED = 256, /* other addresses are made from it */
+    REA__IS_KEPT = 512,  /* it was more than a guess */
+    REA__IS_DATA = 1024  /* a word proves to be a number, or to point to data */
+};
+
+/* The masks hold a rea__slot_bit for each offset. */
+typedef struct rea__fate {
+    uint64_t stored_at; /* in records */
+    uint64_t read_at;   /* from it, at which words are loaded */
+    uint64_t called_at; /* those from which a call takes its target */
+    unsigned flags;
+} rea__fate;
+
+typedef enum rea__cargo {
+    REA__AN_ADDRESS,
+    REA__A_GUESS, /* a virtual function's, which a compiler may take only to compare */
+    REA__A_WORD   /* any that is loaded or returned, and may point to code */
+} rea__cargo;
+
+typedef struct rea__leg {
+    uint64_t address; /* of any byte of the instruction that comes by it */
+    uint64_t table;   /* its value, if the instruction may not name that after all; or 0 */
+    rea_id function;  /* REA_NONE loses it */
+    uint8_t cargo;    /* rea__cargo */
+    uint8_t place;    /* REA__ABSENT, or instead of an instruction a register at the entry */
+    int32_t note;     /* the caller's own */
+    /* These are filled in. */
+    uint32_t link_count;
+    const uint64_t *links; /* the legs that go on from it, as keys */
+    rea__fate fate;
+} rea__leg;
+
+typedef REA__ARRAY(rea__leg) rea__legs;
+
+REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address, rea__cargo cargo) {
+    rea__leg leg = {address, 0, function, (uint8_t)cargo, REA__ABSENT, 0, 0, NULL, {0, 0, 0, 0}};
+    return leg;
+}
+
+/* Follows a leg through the function in hand. It uses the marks. */
+REA__INTERNAL void rea__follow_leg(rea__student *student, rea__leg *leg);
+
+/* The same for some legs in any functions. */
+REA__INTERNAL void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count);
+
+/* Adds to the fate of legs that were followed those of the legs that go on from them. */
+REA__INTERNAL void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count);
+
+#endif
 
 /* A word that goes through a vector register. */
 typedef struct rea__word_move {
@@ -18658,7 +18728,9 @@ typedef struct rea__copy_search {
     rea__study *study;
     rea__ids functions;
     rea__copies *const *copies;
-    rea__word_loads loads[REA__MAX_THREADS], parts[REA__MAX_THREADS];
+    /* The note of a word is its index in the record, or REA__ANY_ELEMENT; that of the address of a
+     * part is the index at which the part starts. */
+    rea__legs legs[REA__MAX_THREADS];
     REA__ARRAY(rea__word_move) moved[REA__MAX_THREADS];
 } rea__copy_search;
 
@@ -18781,17 +18853,29 @@ static void rea__add_long_copy(rea__copy_search *search, rea__job *job, const re
     }
 }
 
+/* Keeps a leg only if something may come of it. */
+static void rea__try_leg(rea__copy_search *search, rea__job *job, rea__student *student,
+                         const rea__node *node, rea__cargo cargo, int32_t word) {
+    rea__leg leg = rea__leg_from(student->function, node->insn.address, cargo);
+    leg.note = word;
+    rea__follow_leg(student, &leg);
+    bool is_copied =
+        !(leg.fate.flags & REA__IS_DATA) && leg.fate.flags & (REA__IS_STORED | REA__IS_RETURNED);
+    if (leg.link_count || (cargo == REA__A_WORD ? is_copied : leg.fate.called_at != 0))
+        REA__PUSH(&job->scratch, search->legs[job->worker], leg);
+}
+
 static void rea__list_loads(rea__job *job, void *context, size_t index) {
     rea__copy_search *search = (rea__copy_search *)context;
     rea_id f = search->functions.items[index];
-    const rea__student *student = rea__study_function(search->study, job, f);
+    rea__student *student = rea__study_function(search->study, job, f);
     for (size_t id = 0; student && id < student->walker->nodes.count; id++) {
         const rea__node *node = &student->walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
         if (!(node->marks & REA__REACHED)) continue;
         int64_t part = rea__offset_added(&node->insn);
-        rea__word_load load = {{node->insn.address, 0, f, false}, (int32_t)(part / 8)};
-        if (part && part % 8 == 0) REA__PUSH(&job->scratch, search->parts[job->worker], load);
+        if (part && part % 8 == 0 && rea__routine_of(student->graph, f)->site_count)
+            rea__try_leg(search, job, student, node, REA__AN_ADDRESS, (int32_t)(part / 8));
         bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
                             shape->traits & REA__LOADS && shape->traits & REA__STORES;
         if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
@@ -18802,72 +18886,45 @@ static void rea__list_loads(rea__job *job, void *context, size_t index) {
             node->insn.displacement < 0)
             continue;
         bool is_indexed = rea__is_indexed(student->walker, node);
-        load.word = is_indexed ? REA__ANY_ELEMENT
-                               : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
+        int32_t word = is_indexed ? REA__ANY_ELEMENT
+                                  : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
         if (shape->op == REA__OP_OTHER && shape->to == REA__UNTRACKED && !is_indexed)
             rea__pair_vectors(search, job, student, node);
         else if ((shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_IF) &&
                  shape->to < REA__GENERAL_COUNT && !rea__is_soon_data(student->walker, node))
-            REA__PUSH(&job->scratch, search->loads[job->worker], load);
+            rea__try_leg(search, job, student, node, REA__A_WORD, word);
     }
-}
-
-/* Gathers every thread's list in the first, and follows them. */
-static const rea__fate *rea__follow_loads(rea__copy_search *search, rea__word_loads *lists,
-                                          bool seeks_code) {
-    rea__arena *arena = &search->study->job->scratch;
-    rea__word_loads all;
-    rea__sightings sightings;
-    REA__ZERO(all);
-    REA__ZERO(sightings);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < lists[w].count; i++) {
-            REA__PUSH(arena, all, lists[w].items[i]);
-            REA__PUSH(arena, sightings, lists[w].items[i].sighting);
-        }
-        REA__ZERO(lists[w]);
-    }
-    lists[0] = all;
-    return rea__find_fates(search->study, &sightings, seeks_code);
 }
 
 static rea__copies *rea__copies_in(const rea__copy_search *search, rea_id function) {
     return search->copies[search->study->graph->functions.items[function].module];
 }
 
-/* Returns, by function, the word that it may return, plus 1: that of a getter. */
-static const uint16_t *rea__add_loads(rea__copy_search *search) {
-    const rea_graph *graph = search->study->graph;
-    const rea__fate *fates = rea__follow_loads(search, search->loads, true);
-    uint16_t *returned = REA__NEW(&search->study->job->scratch, uint16_t, graph->functions.count);
-    for (size_t i = 0; i < search->loads[0].count; i++) {
-        const rea__word_load *load = &search->loads[0].items[i];
-        rea_id f = load->sighting.function;
-        if (fates[i].flags & REA__IS_LOST) continue;
-        rea__copies_in(search, f)->to[load->word] |= fates[i].stored_at;
-        rea__copies_in(search, f)->to_global[load->word] |=
-            (fates[i].flags & REA__IS_STORED_IN_GLOBAL) != 0;
-        if (fates[i].flags & REA__IS_RETURNED)
-            returned[f] = (uint16_t)REA__MAX(returned[f], load->word + 1);
+static void rea__add_part(rea__copies *copies, const rea__leg *part) {
+    for (uint64_t slots = part->fate.called_at; slots; slots &= slots - 1) {
+        int64_t word = (int64_t)part->note + rea__lowest_bit(slots);
+        if (word >= 0) copies->to[rea__word_of(8 * word)] |= (uint64_t)1 << rea__lowest_bit(slots);
     }
-    search->loads[0].count = 0;
-    return returned;
 }
 
-static void rea__add_parts(rea__copy_search *search) {
-    const rea__fate *fates = rea__follow_loads(search, search->parts, false);
-    for (size_t i = 0; i < search->parts[0].count; i++) {
-        const rea__word_load *part = &search->parts[0].items[i];
-        for (uint64_t slots = fates[i].called_at; slots; slots &= slots - 1) {
-            int64_t word = (int64_t)part->word + rea__lowest_bit(slots);
-            if (word >= 0)
-                rea__copies_in(search, part->sighting.function)->to[rea__word_of(8 * word)] |=
-                    (uint64_t)1 << rea__lowest_bit(slots);
-        }
+/* `returned` gets, by function, 1 more than the word that it may return, as a getter does. */
+static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint16_t *returned) {
+    rea__finish_legs(search->study, legs->items, legs->count);
+    for (size_t i = 0; i < legs->count; i++) {
+        const rea__leg *leg = &legs->items[i];
+        rea__copies *copies = rea__copies_in(search, leg->function);
+        if (leg->cargo != REA__A_WORD) rea__add_part(copies, leg);
+        if (leg->cargo != REA__A_WORD || leg->fate.flags & REA__IS_DATA) continue;
+        copies->to[leg->note] |= leg->fate.stored_at;
+        copies->to_global[leg->note] |= (leg->fate.flags & REA__IS_STORED_IN_GLOBAL) != 0;
+        if (leg->fate.flags & REA__IS_RETURNED)
+            returned[leg->function] = (uint16_t)REA__MAX(returned[leg->function], leg->note + 1);
     }
+    legs->count = 0;
 }
 
 void rea__find_copies(rea__study *study, rea__copies *const *copies) {
+    enum { LONGEST_GETTER = 256 };
     rea__job *job = study->job;
     const rea_graph *graph = study->graph;
     rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
@@ -18876,15 +18933,19 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
     for (rea_id f = 0; f < graph->routine_count; f++)
         if (rea__copies_in(search, f)) REA__PUSH(&job->scratch, search->functions, f);
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
+    rea__legs legs;
+    REA__ZERO(legs);
     for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < search->legs[w].count; i++)
+            REA__PUSH(&job->scratch, legs, search->legs[w].items[i]);
         for (size_t i = 0; i < search->moved[w].count; i++) {
             const rea__word_move *moved = &search->moved[w].items[i];
             copies[moved->module]->to[moved->word] |= moved->to;
             copies[moved->module]->to_global[moved->word] |= !moved->to;
         }
     }
-    rea__add_parts(search);
-    const uint16_t *returned = rea__add_loads(search);
+    uint16_t *returned = REA__NEW(&job->scratch, uint16_t, graph->functions.count);
+    rea__add_legs(search, &legs, returned);
     for (size_t i = 0; i < search->functions.count; i++) {
         rea_id f = search->functions.items[i];
         const rea__routine *routine = rea__routine_of(graph, f);
@@ -18892,13 +18953,16 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
             const rea__site *site = &routine->sites[s];
             rea_id to = rea__target_function(site->target);
             if (to == REA_NONE || site->is_tail || !returned[to] ||
+                graph->functions.items[to].size > LONGEST_GETTER ||
                 rea__copies_in(search, to) != rea__copies_in(search, f))
                 continue;
-            rea__word_load result = {{site->address, 0, f, false}, returned[to] - 1};
-            REA__PUSH(&job->scratch, search->loads[0], result);
+            rea__leg result = rea__leg_from(f, site->address, REA__A_WORD);
+            result.note = returned[to] - 1;
+            REA__PUSH(&job->scratch, legs, result);
         }
     }
-    rea__add_loads(search);
+    rea__follow_legs(study, legs.items, legs.count);
+    rea__add_legs(search, &legs, returned);
 }
 
 /* ---- src/graph/depth.c ---- */
@@ -19231,13 +19295,8 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 }
 
 /* ---- src/graph/fates.c ---- */
-/* What becomes of an address that code takes: at which offsets it is stored, and what is read
- * through it.
- *
- * A leg follows it through one function, along every path, in registers and in slots of the frame.
- * Where it is an argument of a known callee, a leg from that one's entry goes on; the fate of a leg
- * includes those of all legs that it leads to. It is not followed out of other memory. Whatever the
- * trace does not understand loses it. */
+/* Following an address along every path of a function, in registers and in slots of the frame.
+ * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
 
 /* The marks of a node say what may hold the address before it runs: general registers, then any
  * vector register, then slots of the frame. */
@@ -19245,32 +19304,9 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 #define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
 #define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
 
-typedef struct rea__leg_link {
-    rea_id from, to; /* legs; at first `to` is the callee */
-    uint8_t place;
-} rea__leg_link;
-
-typedef struct rea__leg {
-    rea__sighting sighting;
-    uint8_t place; /* the register at the entry, or REA__ABSENT for an instruction */
-} rea__leg;
-
-typedef struct rea__fate_search {
-    rea__study *study;
-    bool seeks_code;
-    REA__ARRAY(rea__leg) legs;
-    REA__ARRAY(rea__fate) fates; /* by leg */
-    rea__addresses order;        /* the legs of this round, each under its function */
-    rea__ids groups;             /* where each function starts in that, and then the end */
-    REA__ARRAY(rea__leg_link) handovers[REA__MAX_THREADS];
-} rea__fate_search;
-
 typedef struct rea__trail {
-    rea__fate_search *search;
-    rea__job *job;
     rea__student *student;
-    bool has_places; /* student->places are those of this function */
-    rea_id leg;
+    bool seeks_code;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -19291,8 +19327,7 @@ static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node
  * mark of the slot. */
 static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
     const rea__addresses *starts = &trail->student->places;
-    if (!trail->has_places) rea__find_frame_addresses(trail->student);
-    trail->has_places = true;
+    rea__find_frame_addresses(trail->student);
     size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
     uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
     if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
@@ -19357,8 +19392,8 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
     if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
         rea__loads_target(trail->student->walker, node))
         trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->search->seeks_code)
-        trail->fate.flags |= REA__IS_LOST;
+    if (trail->seeks_code)
+        trail->fate.flags |= REA__IS_DATA;
     else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
         trail->fate.flags |= REA__IS_MOVED;
     else if (shape->traits & REA__LOADS && shape->op != REA__OP_COMPARE &&
@@ -19369,7 +19404,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
 }
 
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    const rea__student *student = trail->student;
+    rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
     if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
@@ -19386,11 +19421,10 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
         trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
         return;
     }
-    for (unsigned r = 0; r < REA__GENERAL_COUNT; r++) {
-        rea__leg_link handover = {trail->leg, callee, (uint8_t)r};
-        if (rea__argument_mask(image, holders & REA__BIT(r)))
-            REA__PUSH(&trail->job->scratch, trail->search->handovers[trail->job->worker], handover);
-    }
+    for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
+        REA__PUSH(student->walker->arena, student->links,
+                  (uint64_t)callee << 32 | (unsigned)trail->seeks_code << 8 |
+                      rea__lowest_bit(holders));
 }
 
 /* Returns what holds the address after an instruction. `is_source` says that its source operand
@@ -19415,11 +19449,14 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX)))
             trail->fate.flags |= REA__IS_RETURNED;
         return 0;
+    case REA__OP_PUSH:
+        if (has_it) trail->fate.flags |= image->bits == 64 ? REA__IS_HANDED_OUT : REA__IS_LOST;
+        return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
     case REA__OP_CALL: {
         uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
-        bool is_kept = after & lost && !rea__call_clobbers(trail->student, node);
+        bool is_kept = after & lost && rea__effect_of_call(trail->student, node) == REA__MAY_KEEP;
         return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
     }
     case REA__OP_LEA:
@@ -19438,7 +19475,10 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         break;
     default: break;
     }
-    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
+    if (has_it || holders & shape->reads & ~addressing)
+        trail->fate.flags |= shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT
+                                 ? REA__IS_LOST | REA__IS_DATA
+                                 : REA__IS_LOST;
     return after;
 }
 
@@ -19452,8 +19492,8 @@ static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
 }
 
 /* Marks the nodes after the instruction that takes the address. */
-static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sighting) {
-    rea_id id = rea__node_over(trail->student->walker, sighting->address);
+static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
+    rea_id id = rea__node_over(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
@@ -19461,10 +19501,9 @@ static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sight
     const rea__node *node = &trail->student->walker->nodes.items[id];
     const rea__insn *insn = &node->insn;
     const rea__shape *shape = &insn->shape;
-    bool is_immediate =
-        shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == sighting->value;
-    if (sighting->value && !is_immediate) {
-        if ((uint64_t)insn->displacement != sighting->value) return;
+    bool is_immediate = shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == leg->table;
+    if (leg->table && !is_immediate) {
+        if ((uint64_t)insn->displacement != leg->table) return;
         if (shape->base != REA__ABSENT || shape->index != REA__ABSENT) {
             trail->fate.flags |= REA__IS_LOST;
             return;
@@ -19474,37 +19513,40 @@ static void rea__start_at_sighting(rea__trail *trail, const rea__sighting *sight
             return;
         }
     }
-    if (sighting->may_be_guess && shape->op == REA__OP_COMPARE) return;
-    if (!sighting->may_be_guess) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = !sighting->value && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->search->seeks_code ? REA__BIT(REA__RAX)
-                       : makes_it ? rea__general_bit(shape->to)
-                                  : 0;
+    if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
+    if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
+    uint32_t holders = shape->op == REA__OP_CALL && trail->seeks_code ? REA__BIT(REA__RAX)
+                       : makes_it                                     ? rea__general_bit(shape->to)
+                                                                      : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
 }
 
-static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
+/* Where a word is stored still counts when it is lost on another path. */
+static bool rea__is_trail_over(const rea__trail *trail) {
+    return trail->fate.flags & (trail->seeks_code ? REA__IS_DATA : REA__IS_LOST);
+}
+
+static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     rea__student *student = trail->student;
     const rea__walker *walker = student->walker;
-    rea__clear_marks(student);
-    if (leg->place == REA__ABSENT)
-        rea__start_at_sighting(trail, &leg->sighting);
-    else
-        rea__mark_node(student, 0, REA__BIT(leg->place));
-    /* The budget of a leg does not depend on the others, nor so on what else is asked. */
-    enum { MOST_STEPS = 1 << 14 };
-    for (size_t steps = 0; student->queue.count && !(trail->fate.flags & REA__IS_LOST); steps++) {
+    /* A function may have a leg for each instruction. */
+    size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
+    while (student->queue.count && steps && !rea__is_trail_over(trail)) {
         rea_id id = student->queue.items[--student->queue.count];
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
         uint32_t holders = student->marks.items[id];
-        if (leg->sighting.may_be_guess && shape->op == REA__OP_COMPARE && shape->reads & holders)
+        if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
             continue;
-        if (steps == MOST_STEPS) trail->fate.flags |= REA__IS_LOST;
+        if (!--steps) trail->fate.flags |= REA__IS_LOST;
         uint32_t after = rea__carry(trail, node, holders, false);
-        bool may_leave = shape->op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON);
+        bool may_leave =
+            !(node->marks & (shape->op >= REA__OP_BRANCH ? REA__BRANCHES : REA__GOES_ON));
         const rea__site *site =
-            may_leave && holders & 0x3c7 ? rea__site_at(student, node->insn.address) : NULL;
+            may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
+                ? rea__site_at(student, node->insn.address)
+                : NULL;
         if (site) rea__hand_over(trail, site, holders);
         if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
             trail->fate.flags |= REA__IS_KEPT;
@@ -19512,108 +19554,134 @@ static void rea__follow_leg(rea__trail *trail, const rea__leg *leg) {
     }
 }
 
-static void rea__follow_legs(rea__job *job, void *context, size_t group) {
-    rea__fate_search *search = (rea__fate_search *)context;
-    const rea_graph *graph = search->study->graph;
-    const uint64_t *next = search->order.items + search->groups.items[group];
-    const uint64_t *end = search->order.items + search->groups.items[group + 1];
-    rea_id f = (rea_id)(*next >> 32);
+void rea__follow_leg(rea__student *student, rea__leg *leg) {
+    rea__arena *arena = student->walker->arena;
     rea__trail trail;
     REA__ZERO(trail);
-    trail.search = search;
-    trail.job = job;
-    if (f != REA_NONE && graph->functions.items[f].frame.kind != REA_FRAME_UNKNOWN &&
-        !rea__image_of(graph, graph->functions.items[f].module)->is_go)
-        trail.student = rea__study_function(search->study, job, f);
-    /* va_arg reads an argument back through a pointer. A round has only one kind of leg. */
-    bool is_opaque = !trail.student || (search->legs.items[(rea_id)*next].place != REA__ABSENT &&
-                                        rea__takes_any_number(trail.student));
-    for (; next < end; next++) {
-        trail.leg = (rea_id)*next;
-        trail.spill_count = 0;
-        REA__ZERO(trail.fate);
-        if (trail.student) rea__follow_leg(&trail, &search->legs.items[trail.leg]);
-        if (!trail.student || (is_opaque && trail.spill_count)) trail.fate.flags |= REA__IS_LOST;
-        search->fates.items[trail.leg] = trail.fate;
+    trail.student = student;
+    trail.seeks_code = leg->cargo == REA__A_WORD;
+    student->links.count = 0;
+    rea__clear_marks(student);
+    if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
+        trail.fate.flags = REA__IS_LOST;
+    else if (leg->place == REA__ABSENT)
+        rea__start_trail(&trail, leg);
+    else
+        rea__mark_node(student, 0, REA__BIT(leg->place));
+    rea__follow_trail(&trail, leg);
+    /* va_arg reads an argument back through a pointer, and where it was saved is no record. */
+    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student)) {
+        trail.fate.flags |= REA__IS_LOST;
+        trail.fate.stored_at = 0;
+    }
+    leg->fate = trail.fate;
+    if (rea__is_trail_over(&trail) || !student->links.count) return;
+    leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
+    leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
+}
+
+/* ---- Many legs ---- */
+
+typedef struct rea__leg_round {
+    rea__study *study;
+    rea__leg *legs;
+    rea__addresses order; /* each leg's place, under its function */
+    rea__ids groups;      /* where each function starts in that, and then the end */
+} rea__leg_round;
+
+static void rea__follow_group(rea__job *job, void *context, size_t group) {
+    const rea__leg_round *round = (const rea__leg_round *)context;
+    const rea_graph *graph = round->study->graph;
+    const uint64_t *next = round->order.items + round->groups.items[group];
+    rea_id f = (rea_id)(*next >> 32);
+    bool is_known = f != REA_NONE && !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
+    for (; next < round->order.items + round->groups.items[group + 1]; next++) {
+        rea__leg *leg = &round->legs[(uint32_t)*next];
+        leg->fate.flags = REA__IS_LOST;
+        if (student) rea__follow_leg(student, leg);
     }
 }
 
-static void rea__follow_round(rea__fate_search *search) {
-    rea__job *job = search->study->job;
-    rea__addresses *order = &search->order;
-    order->count = search->groups.count = 0;
-    for (size_t i = search->fates.count; i < search->legs.count; i++)
-        REA__PUSH(&job->scratch, *order,
-                  (uint64_t)search->legs.items[i].sighting.function << 32 | i);
-    REA__RESERVE(&job->scratch, search->fates, search->legs.count);
-    search->fates.count = search->legs.count;
-    rea__sort(&job->scratch, order->items, order->count, sizeof *order->items);
-    for (size_t i = 0; i <= order->count; i++)
-        if (!i || i == order->count || (order->items[i] ^ order->items[i - 1]) >> 32)
-            REA__PUSH(&job->scratch, search->groups, (uint32_t)i);
-    rea__parallel(job, "narrowing targets", search->groups.count - 1, 32, rea__follow_legs, search);
-}
-
-/* Adds each leg's fate to those that lead to it. What a callee returns may only be left in rax. */
-static void rea__spread_fates(rea__arena *arena, rea__fate *fates, size_t count,
-                              const rea__leg_link *all, size_t handover_count) {
-    const uint32_t *first;
-    const rea__leg_link *handovers =
-        REA__GROUP_BY(arena, rea__leg_link, to, all, handover_count, count, &first);
-    rea__ids queue;
-    REA__ZERO(queue);
-    for (rea_id leg = 0; leg < count; leg++) REA__PUSH(arena, queue, leg);
-    while (queue.count) {
-        rea_id leg = queue.items[--queue.count];
-        rea__fate added = fates[leg];
-        for (uint32_t i = first[leg]; i < first[leg + 1]; i++) {
-            rea__fate *fate = &fates[handovers[i].from];
-            if (!((added.stored_at & ~fate->stored_at) | (added.read_at & ~fate->read_at) |
-                  (added.called_at & ~fate->called_at) | (added.flags & ~fate->flags)))
-                continue;
-            fate->stored_at |= added.stored_at;
-            fate->read_at |= added.read_at;
-            fate->called_at |= added.called_at;
-            fate->flags |= added.flags;
-            REA__PUSH(arena, queue, handovers[i].from);
-        }
-    }
-}
-
-const rea__fate *rea__find_fates(rea__study *study, const rea__sightings *sightings,
-                                 bool seeks_code) {
+void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
-    rea__fate_search *search = REA__NEW(arena, rea__fate_search, 1);
-    search->study = study;
-    search->seeks_code = seeks_code;
-    for (size_t i = 0; i < sightings->count; i++) {
-        rea__leg leg = {sightings->items[i], REA__ABSENT};
-        REA__PUSH(arena, search->legs, leg);
+    rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
+    for (size_t i = 0; i < count; i++)
+        REA__PUSH(arena, round.order, (uint64_t)legs[i].function << 32 | i);
+    rea__sort(arena, round.order.items, count, sizeof *round.order.items);
+    for (size_t i = 0; i <= count; i++)
+        if (!i || i == count || (round.order.items[i] ^ round.order.items[i - 1]) >> 32)
+            REA__PUSH(arena, round.groups, (uint32_t)i);
+    rea__parallel(study->job, "narrowing targets", round.groups.count - 1, 32, rea__follow_group,
+                  &round);
+    REA__RELEASE(arena, round.order);
+}
+
+#define REA__CALLS_FOLLOWED 4
+
+/* The legs that start at an entry. */
+typedef struct rea__later_legs {
+    rea__legs legs;
+    rea__map ids; /* by key */
+} rea__later_legs;
+
+static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__leg leg) {
+    for (uint32_t i = 0; i < leg.link_count; i++) {
+        uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
+        if (*id != REA_NONE) continue;
+        *id = (uint32_t)later->legs.count;
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0,
+                                      leg.links[i] >> 8 & 1 ? REA__A_WORD : REA__AN_ADDRESS);
+        next.place = (uint8_t)leg.links[i];
+        REA__PUSH(arena, later->legs, next);
     }
-    REA__ARRAY(rea__leg_link) all;
-    rea__map leg_of; /* by callee and register */
-    REA__ZERO(all);
-    REA__ZERO(leg_of);
-    while (search->fates.count < search->legs.count) {
-        rea__follow_round(search);
-        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-            for (size_t i = 0; i < search->handovers[w].count; i++) {
-                rea__leg_link handover = search->handovers[w].items[i];
-                rea__leg leg = {{0, 0, handover.to, false}, handover.place};
-                uint32_t *id =
-                    rea__map_place(arena, &leg_of, (uint64_t)handover.to << 8 | leg.place);
-                if (*id == REA_NONE) {
-                    *id = (uint32_t)search->legs.count;
-                    REA__PUSH(arena, search->legs, leg);
-                }
-                handover.to = *id;
-                REA__PUSH(arena, all, handover);
+}
+
+/* Breadth first. A later leg's note is the number of the last leg that met it. */
+static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, int32_t number) {
+    enum { MOST_LINKS = 512 };
+    const rea__fate lost = {0, 0, 0, REA__IS_LOST};
+    const rea__leg *queue[MOST_LINKS + 1];
+    queue[0] = first;
+    rea__fate fate = first->fate;
+    for (size_t next = 0, count = 1, depth = 0, depth_end = 1, links = 0; next < count; next++) {
+        if (next == depth_end) depth++, depth_end = count;
+        if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
+        for (uint32_t i = 0; i < queue[next]->link_count; i++) {
+            uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
+            if (id != REA_NONE && later->legs.items[id].note == number) continue;
+            if (depth == REA__CALLS_FOLLOWED) {
+                fate.flags |= REA__IS_HANDED_FAR;
+                break;
             }
-            search->handovers[w].count = 0;
+            rea__leg *leg = &later->legs.items[id];
+            leg->note = number;
+            queue[count++] = leg;
+            fate.stored_at |= leg->fate.stored_at;
+            fate.read_at |= leg->fate.read_at;
+            fate.called_at |= leg->fate.called_at;
+            fate.flags |= leg->fate.flags;
         }
     }
-    rea__spread_fates(arena, search->fates.items, search->fates.count, all.items, all.count);
-    return search->fates.items;
+    return fate;
+}
+
+void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
+    rea__arena *arena = &study->job->scratch;
+    rea__later_legs later;
+    REA__ZERO(later);
+    for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
+    for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
+        size_t end = later.legs.count;
+        rea__follow_legs(study, later.legs.items + done, end - done);
+        for (; done < end; done++)
+            if (depth < REA__CALLS_FOLLOWED)
+                rea__add_later_legs(arena, &later, later.legs.items[done]);
+    }
+    for (size_t i = 0; i < count; i++)
+        legs[i].fate = rea__gather_fates(&later, &legs[i], (int32_t)(i + 1));
+    REA__RELEASE(arena, later.legs);
+    rea__map_release(arena, &later.ids);
 }
 
 /* ---- src/graph/find.c ---- */
@@ -20780,9 +20848,8 @@ typedef struct rea__method_search {
     const rea__pointer_tables *tables; /* by module */
     uint32_t **run_of; /* by module and pointer: 0 until it is known, 1 for none, else 2 + run */
     REA__ARRAY(rea__run_of_pointers) runs;
-    rea__sightings sightings; /* whose fates are wanted; the caller may add its own at the end */
-    rea__ids members;         /* the same, for the functions whose arguments are */
-    const rea__fate *fates;
+    rea__legs sightings; /* whose fates are wanted; the caller may add its own at the end */
+    rea__ids members;    /* the same, for the functions whose arguments are */
 } rea__method_search;
 
 /* The run around a pointer, if that may hold a table of methods; else NULL. The first call adds it.
@@ -20790,7 +20857,7 @@ typedef struct rea__method_search {
 REA__INTERNAL const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module,
                                                         size_t index);
 
-REA__INTERNAL void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
+REA__INTERNAL void rea__judge_runs(rea__method_search *search,
                                    const rea__function_arguments *arguments);
 
 /* After that: the REA__TO_ bits of a pointer that stays in a table of methods, or 0. */
@@ -20814,7 +20881,7 @@ static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned wo
         candidate->far_home == REA__NO_SLOT)
         candidate->far_home = (int32_t)offset;
     if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
-    candidate->homes |= candidate->slots;
+    if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
 }
 
 /* The first step for a pointer: a vtable's is done with, and any other's run is listed. */
@@ -20853,19 +20920,17 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
         }
     } else {
         candidate->ways |= REA__TO_DATA;
-        candidate->homes |= (uint64_t)1 << REA__FAR_WORD;
     }
     /* Compilers keep an address among their constants, to load it into a vector. */
     if (rea__is_loaded(tables, place) && REA__RANGE_AT(rea__range, tables->image->constants, place))
         candidate->ways |= REA__TO_ANYWHERE;
     /* The table may be part of a larger one. */
-    for (uint64_t words = 0; words < REA__FAR_WORD; words++)
-        if (rea__may_start_table(tables, place - words * tables->word))
-            candidate->homes |= (uint64_t)1 << words;
+    candidate->homes |= rea__offsets_from_starts(tables, place);
 }
 
 static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
-    const unsigned unknown = REA__IS_LOST | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
+    const unsigned unknown =
+        REA__IS_LOST | REA__IS_HANDED_FAR | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
     /* What was stored from rax is still there at the return. */
     bool is_result = (fate->flags & (REA__IS_RETURNED | REA__IS_STORED)) == REA__IS_RETURNED;
     candidate->homes |= fate->stored_at;
@@ -20881,7 +20946,9 @@ static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
 static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
     const rea__routine *routine = rea__routine_of(graph, f);
     const rea__facts *facts = graph->program->flow->facts;
-    if (graph->parts->narrowing->place_of[f] != REA_NONE) return false;
+    const uint32_t *first = graph->parts->references.first;
+    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
+        return false;
     rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
     size_t choice_count;
     rea__choices_of(graph, f, &choice_count);
@@ -20922,15 +20989,18 @@ const rea__function_arguments *rea__find_homes(rea__study *study, const rea__poi
     size_t first_taking = search.sightings.count;
     for (size_t i = 0; i < takings.count; i++) {
         const rea_reference *reference = &references->items[(uint32_t)takings.items[i]];
-        rea__sighting sighting = {reference->address, 0, reference->from,
-                                  (candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE) != 0};
+        bool is_virtual = candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE;
+        rea__leg sighting = rea__leg_from(reference->from, reference->address,
+                                          is_virtual ? REA__A_GUESS : REA__AN_ADDRESS);
         REA__PUSH(arena, search.sightings, sighting);
     }
-    const rea__fate *fates = rea__find_fates(study, &search.sightings, false);
+    rea__follow_legs(study, search.sightings.items, search.sightings.count);
+    rea__finish_legs(study, search.sightings.items, search.sightings.count);
     const rea__function_arguments *arguments = rea__find_arguments(study, &search.members);
-    rea__judge_runs(&search, fates, arguments);
+    rea__judge_runs(&search, arguments);
     for (size_t i = 0; i < takings.count; i++)
-        rea__add_fate(&fates[first_taking + i], &candidates[takings.items[i] >> 32]);
+        rea__add_fate(&search.sightings.items[first_taking + i].fate,
+                      &candidates[takings.items[i] >> 32]);
     for (size_t i = 0; i < pointers.count; i++)
         rea__add_pointer(&search, &references->items[(uint32_t)pointers.items[i]],
                          &candidates[pointers.items[i] >> 32]);
@@ -21355,15 +21425,16 @@ static bool rea__list_mentions(rea__method_search *search, rea__run_of_pointers 
     if (rea__has_public_name(image, run->low, last)) return false;
     size_t end = rea__rank(mentions, tables->mentions.count, sizeof *mentions, last);
     for (size_t i = end; i-- && mentions[i].target >= run->low;) {
-        rea__sighting sighting = {mentions[i].place, mentions[i].target, REA_NONE, false};
+        rea__leg sighting = rea__leg_from(REA_NONE, mentions[i].place, REA__AN_ADDRESS);
+        sighting.table = mentions[i].target;
         if (rea__is_in_got(image, sighting.address)) return false;
         if (rea__segment_at(image, sighting.address)->is_code) {
             if (search->sightings.count - run->first_sighting == REA__MOST_MENTIONS) return false;
             sighting.function =
                 rea__function_over(search->study->graph, run->module, sighting.address);
             REA__PUSH(&search->study->job->scratch, search->sightings, sighting);
-        } else if (sighting.address != sighting.value) {
-            run->starts |= rea__slot_bit(sighting.value - run->low, 8);
+        } else if (sighting.address != sighting.table) {
+            run->starts |= rea__slot_bit(sighting.table - run->low, 8);
         }
     }
     return true;
@@ -21443,26 +21514,26 @@ static void rea__find_records(const rea__method_search *search, rea__run_of_poin
     }
 }
 
-void rea__judge_runs(rea__method_search *search, const rea__fate *fates,
-                     const rea__function_arguments *arguments) {
-    const unsigned handed_about =
-        REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT | REA__IS_RETURNED;
-    const rea__sighting *sightings = search->sightings.items;
-    search->fates = fates;
+void rea__judge_runs(rea__method_search *search, const rea__function_arguments *arguments) {
+    const unsigned handed_about = REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT |
+                                  REA__IS_HANDED_FAR | REA__IS_RETURNED;
+    const rea__leg *sightings = search->sightings.items;
     for (size_t r = 0; r < search->runs.count; r++) {
         rea__run_of_pointers *run = &search->runs.items[r];
         uint64_t first = search->tables[run->module].image->pointers.items[run->first_pointer];
         for (size_t i = run->first_sighting; i < run->end_sighting; i++)
-            if (fates[i].flags & handed_about)
-                run->starts |= rea__slot_bit(sightings[i].value - run->low, 8);
+            if (sightings[i].fate.flags & handed_about)
+                run->starts |= rea__slot_bit(sightings[i].table - run->low, 8);
         run->high =
             run->starts >> REA__FAR_WORD ? run->low + 8 * (uint64_t)REA__FAR_WORD : UINT64_MAX;
         for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-            uint64_t value = sightings[i].value;
-            bool is_variable = value >= first && !fates[i].flags && fates[i].read_at;
+            uint64_t value = sightings[i].table;
+            bool is_variable =
+                value >= first && !sightings[i].fate.flags && sightings[i].fate.read_at;
             if (is_variable) run->high = 0;
             /* What lies before the first start is another object. */
-            if (fates[i].flags & (REA__IS_LOST | REA__IS_MOVED) && rea__start_before(run, value))
+            if (sightings[i].fate.flags & (REA__IS_LOST | REA__IS_MOVED) &&
+                rea__start_before(run, value))
                 run->high = REA__MIN(run->high, value);
         }
         rea__find_records(search, run, arguments);
@@ -21474,8 +21545,10 @@ unsigned rea__ways_of_method(const rea__method_search *search, const rea__run_of
     uint64_t start = rea__start_before(run, place);
     if (place >= run->high || !(start & (run->mixed | run->headed))) return 0;
     for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-        uint64_t value = search->sightings.items[i].value;
-        if (value <= place && search->fates[i].read_at & rea__slot_bit(place - value, 8)) return 0;
+        uint64_t value = search->sightings.items[i].table;
+        if (value <= place &&
+            search->sightings.items[i].fate.read_at & rea__slot_bit(place - value, 8))
+            return 0;
     }
     return start & run->mixed ? REA__TO_METHODS : REA__TO_METHODS | REA__TO_ARRAY;
 }
@@ -21669,6 +21742,18 @@ bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
 /* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
  * result for one never depends on which others are studied with it. */
 
+static void rea__mark_resolvers(const rea_program *program, uint8_t *known) {
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->is_executable && !image->interpreter && i < image->imports.count;
+             i++) {
+            if (!image->imports.items[i].is_ifunc) continue;
+            rea_id f = rea__function_entered_at(program, m, image->imports.items[i].address);
+            if (f != REA_NONE) known[f] |= REA__RUNS_AT_START;
+        }
+    }
+}
+
 void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     const rea__parts *parts = graph->parts;
     size_t count = graph->functions.count;
@@ -21682,6 +21767,7 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
             narrowing->known[found.items[i]] = REA__IS_LOOKED_UP;
             REA__PUSH(&job->keep, narrowing->looked_up, found.items[i]);
         }
+        rea__mark_resolvers(graph->program, narrowing->known);
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
         narrowing->copies = REA__NEW(&job->keep, const rea__copies *, graph->program->images.count);
     }
@@ -21802,26 +21888,33 @@ static void rea__study_candidates(rea__lesson *lesson) {
         lesson->candidates[i].most_passed = most_passed[f];
         if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
             lesson->candidates[i].ways |= REA__TO_ANYWHERE;
+        if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
+            lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
 }
 
-/* Nothing reads a setup until its function is marked as known. */
 static void rea__study_calls(rea__job *job, void *context, size_t index) {
     rea__lesson *lesson = (rea__lesson *)context;
-    const rea_graph *graph = lesson->study.graph;
     rea_id f = lesson->callers.items[index];
-    bool is_go = rea__image_of(graph, graph->functions.items[f].module)->is_go;
-    rea__student *student = is_go ? NULL : rea__study_function(&lesson->study, job, f);
-    if (student) rea__flow_leftovers(student);
-    REA__EACH (i, graph->parts->open_calls, f) {
-        const rea_open_call *open = &graph->parts->open_calls.items[i];
-        rea__call_setup *setup = &lesson->narrowing->setups[i];
-        REA__ZERO(*setup);
-        setup->prepared = REA__ALL_ARGUMENTS;
-        setup->slot = open->slot;
-        setup->source = open->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
-        rea_id node = student ? rea__reached_at(student->walker, open->site) : REA_NONE;
-        if (node != REA_NONE) rea__look_around_call(student, node, setup);
+    if (lesson->study.lacks_setups[f]) rea__study_function(&lesson->study, job, f);
+}
+
+/* Starts each setup from what the flow layer knows. Nothing reads one until its function is marked
+ * as known. */
+static void rea__start_setups(rea__lesson *lesson) {
+    const rea_graph *graph = lesson->study.graph;
+    bool *lacks_setups = REA__NEW(&lesson->study.job->scratch, bool, graph->functions.count);
+    lesson->study.lacks_setups = lacks_setups;
+    for (size_t i = 0; i < lesson->callers.count; i++) {
+        rea_id f = lesson->callers.items[i];
+        lacks_setups[f] = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+        REA__EACH (c, graph->parts->open_calls, f) {
+            rea__call_setup *setup = &lesson->narrowing->setups[c];
+            REA__ZERO(*setup);
+            setup->prepared = REA__ALL_ARGUMENTS;
+            setup->slot = graph->parts->open_calls.items[c].slot;
+            setup->source = setup->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
+        }
     }
 }
 
@@ -21863,6 +21956,7 @@ static void rea__narrow_task(rea__job *job, void *context) {
     lesson->narrowing = narrowing;
     lesson->tables = REA__COPY(&job->scratch, rea__pointer_tables, narrowing->tables, module_count);
     lesson->candidates = REA__NEW(&job->scratch, rea__callable, lesson->callees.count);
+    rea__start_setups(lesson);
     if (lesson->callees.count) rea__study_candidates(lesson);
     rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
     /* In C, a call that looks virtual is one through a table of methods. */
@@ -21874,7 +21968,8 @@ static void rea__narrow_task(rea__job *job, void *context) {
                 narrowing->setups[c].source = REA__FROM_METHODS;
     }
 
-    memcpy(narrowing->tables, lesson->tables, module_count * sizeof *lesson->tables);
+    for (size_t m = 0; m < module_count; m++)
+        if (!narrowing->tables[m].image) narrowing->tables[m] = lesson->tables[m];
     for (size_t i = 0; i < lesson->callers.count; i++)
         narrowing->known[lesson->callers.items[i]] |= REA__HAS_SETUPS;
     for (size_t i = 0; i < lesson->callees.count; i++) {
@@ -22459,6 +22554,226 @@ void rea_path_free(rea_path *path) {
     if (path) rea__store_free(&((rea__owned_path *)(void *)path)->store);
 }
 
+/* ---- src/graph/sets.c ---- */
+/* The sets of targets, which calls that look alike share.
+ *
+ * A large program has too many kinds of call for each to get a set. There a kind gets its own only
+ * if that takes more members from the sets of all calls than it adds to the output. Otherwise it
+ * shares that of its slot, or that of the arguments it prepares, whichever is smaller. */
+
+typedef struct rea__kind_of_call {
+    uint64_t rank; /* the same for those that find their target in the same place */
+    rea__call_shape shape;
+    uint32_t number, call_count;
+} rea__kind_of_call;
+
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__narrowing *narrowing;
+    REA__ARRAY(rea__set_member) taken; /* those in scope */
+    bool has_copies;
+    REA__ARRAY(rea__set_member) kept; /* those of them that are kept in the place in hand */
+    rea__ids members;
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    rea__map coarse_sets; /* by what the call lacks */
+    size_t worth;         /* how many members a set must spare its calls, for each of its own */
+    size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
+} rea__target_builder;
+
+static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
+                                    bool has_lock) {
+    rea__arena *arena = &builder->job->scratch;
+    const rea_graph *graph = builder->graph;
+    rea__ids modules;
+    REA__ZERO(modules);
+    for (size_t i = 0; i < builder->taken.count; i++)
+        if (rea__is_method(builder->taken.items[i].candidate))
+            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
+    size_t method_count = modules.count;
+    for (size_t i = 0; method_count && i < callers->count; i++)
+        REA__EACH (c, graph->parts->open_calls, callers->items[i])
+            if (rea__needs_copies(builder->narrowing->setups[c].source))
+                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
+    builder->has_copies =
+        modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock);
+}
+
+/* Leaves in builder->members those of some functions that need nothing which a call lacks. */
+static void rea__select_fitting(rea__target_builder *builder, const rea__set_member *functions,
+                                size_t count, uint32_t lacks) {
+    rea_id *members = builder->members.items;
+    size_t fitting = 0;
+    for (size_t i = 0; i < count; i++) {
+        members[fitting] = functions[i].function;
+        fitting += !(functions[i].needs & lacks);
+    }
+    builder->members.count = fitting;
+    builder->work -= REA__MIN(builder->work, count);
+}
+
+/* The set of builder->members, for calls that would otherwise have one of `wider` members. Returns
+ * REA_NONE if it is new and not worth it. */
+static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
+    rea__job *job = builder->job;
+    size_t count = builder->members.count, size = count * sizeof(rea_id);
+    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
+    if (number != REA_NONE) return number;
+    if (wider != SIZE_MAX &&
+        (count > builder->room || (uint64_t)call_count * (wider - REA__MIN(count, wider)) <
+                                      (uint64_t)builder->worth * count))
+        return REA_NONE;
+    builder->room -= REA__MIN(builder->room, count);
+    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, count), count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
+}
+
+static uint32_t rea__coarse_set(rea__target_builder *builder, const rea__call_shape *shape) {
+    rea__call_shape coarse = rea__coarse_shape(shape);
+    uint32_t *set = rea__map_place(&builder->job->scratch, &builder->coarse_sets, coarse.lacks);
+    if (*set != REA_NONE) return *set;
+    rea__select_fitting(builder, builder->taken.items, builder->taken.count, coarse.lacks);
+    return *set = rea__make_set(builder, 0, SIZE_MAX);
+}
+
+typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
+
+/* Numbers the kinds of call in `kind_of_call`. */
+static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
+                                          uint32_t *kind_of_call) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__kinds_of_call kinds;
+    rea__names shapes, places;
+    REA__ZERO(places);
+    REA__ZERO(kinds);
+    REA__ZERO(shapes);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
+            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
+                                      (uint32_t)kinds.count, 0};
+            rea__call_shape *shape = &kind.shape;
+            if (!builder->has_copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
+            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
+            if (kind_of_call[c] == REA_NONE) {
+                kind_of_call[c] = rea__names_add(
+                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
+                rea__call_shape *place = REA__COPY(arena, rea__call_shape, shape, 1);
+                place->lacks = 0;
+                kind.rank = rea__names_add(arena, &places, place, sizeof *place);
+                REA__PUSH(arena, kinds, kind);
+            }
+            kinds.items[kind_of_call[c]].call_count++;
+        }
+    }
+    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
+    return kinds;
+}
+
+/* For the kinds of call that find their target in one place. */
+static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kind_of_call *kinds,
+                                    size_t count, uint32_t *set_of_kind) {
+    uint32_t shared_lacks = UINT32_MAX, shared = REA_NONE;
+    size_t call_count = 0, widest = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t set = set_of_kind[kinds[i].number] = rea__coarse_set(builder, &kinds[i].shape);
+        shared_lacks &= kinds[i].shape.lacks;
+        call_count += kinds[i].call_count;
+        widest = REA__MAX(widest, builder->sets.items[set].count);
+    }
+    if (!builder->work) return;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->has_copies,
+                                   builder->taken.items, builder->taken.count, builder->kept.items);
+    if (builder->worth) {
+        rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
+        shared = rea__make_set(builder, call_count, widest);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *set = &set_of_kind[kinds[i].number];
+        if (shared != REA_NONE &&
+            builder->sets.items[shared].count < builder->sets.items[*set].count)
+            *set = shared;
+        if (!builder->work) continue;
+        rea__select_fitting(builder, builder->kept.items, kept, kinds[i].shape.lacks);
+        uint32_t own = rea__make_set(builder, kinds[i].call_count, builder->sets.items[*set].count);
+        if (own != REA_NONE) *set = own;
+    }
+}
+
+/* Returns the set of each kind of call. */
+static const uint32_t *rea__make_sets(rea__target_builder *builder,
+                                      const rea__kinds_of_call *kinds) {
+    enum { FEW_PAIRS = 1 << 21 };
+    rea__arena *arena = &builder->job->scratch;
+    REA__RESERVE(arena, builder->kept, builder->taken.count + 1);
+    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
+    builder->worth = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
+    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
+    for (size_t first = 0, end; first < kinds->count; first = end) {
+        for (end = first; end < kinds->count && kinds->items[end].rank == kinds->items[first].rank;)
+            end++;
+        rea__make_sets_of_place(builder, kinds->items + first, end - first, set_of_kind);
+    }
+    return set_of_kind;
+}
+
+/* Only the part that holds the sets of all calls is built under the graph's lock. */
+static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
+                                       const rea__ids *callees, const rea__ids *callers,
+                                       bool has_lock) {
+    const rea__open_calls *open = &graph->parts->open_calls;
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    size_t count = open->first[graph->functions.count];
+    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
+    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
+    if (!count) return targets;
+    rea__narrow(job, graph, callees, callers, has_lock);
+    rea__target_builder builder;
+    REA__ZERO(builder);
+    builder.job = job;
+    builder.graph = graph;
+    builder.narrowing = narrowing;
+    builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
+    builder.work = 16 * builder.room;
+    for (size_t i = 0; i < callees->count; i++)
+        REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
+    rea__find_needed_copies(&builder, callers, has_lock);
+    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
+    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, *open, callers->items[i]) {
+            const rea__call_setup *setup = &narrowing->setups[c];
+            set_of_call[c] = set_of_kind[set_of_call[c]];
+            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
+        }
+    }
+    targets.sets = builder.sets.items;
+    targets.set_count = builder.sets.count;
+    return targets;
+}
+
+void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    graph->parts->targets =
+        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
+}
+
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
+    rea__ids callees, callers;
+    REA__ZERO(callees);
+    REA__ZERO(callers);
+    for (size_t i = 0; i < scope->count; i++) {
+        rea_id f = (rea_id)scope->items[i];
+        REA__PUSH(&job->scratch, callers, f);
+        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
+    }
+    return rea__targets_among(job, graph, &callees, &callers, false);
+}
+
 /* ---- src/graph/stack.c ---- */
 /* The depths of a graph: its calls with the hints applied, the reasons that lie in each function,
  * and the roots. A depth is a bound when no reason can be reached from its function. Each function
@@ -22899,15 +23214,20 @@ rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f)
     if (!student->walker) {
         student->graph = graph;
         student->walker = rea__walker_new(worker, graph->program->flow->facts);
-        student->clobbers = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
+        student->effects = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
     }
     const rea__routine *routine = rea__routine_of(graph, student->function = f);
     rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
+    student->has_places = false;
     size_t count = student->walker->nodes.count, old = student->marks.count;
     if (count > old) {
         REA__RESERVE(&worker->scratch, student->marks, count);
         memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
         student->marks.count = count;
+    }
+    if (count && study->lacks_setups && study->lacks_setups[f]) {
+        rea__find_setups(student);
+        study->lacks_setups[f] = false;
     }
     return count ? student : NULL;
 }
@@ -23016,6 +23336,8 @@ uint32_t rea__registers_needed(const rea__insn *insn) {
 void rea__find_frame_addresses(rea__student *student) {
     const rea__walker *walker = student->walker;
     rea__addresses *places = &student->places;
+    if (student->has_places) return;
+    student->has_places = true;
     places->count = 0;
     for (size_t id = 0; id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
@@ -23043,31 +23365,33 @@ static bool rea__keeps_registers(const char *name) {
 
 /* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
  * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static bool rea__reaches_unseen_code(const rea_graph *graph, rea_id start) {
+static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id start) {
     enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
     const rea_function *functions = graph->functions.items;
     rea_id queue[MOST_FUNCTIONS] = {start};
-    for (size_t next = 0, count = 1; next < count; next++) {
+    size_t count = 1;
+    for (size_t next = 0; next < count; next++) {
         rea_id f = queue[next];
         const rea__routine *routine = rea__routine_of(graph, f);
-        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1]) return true;
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
+            return REA__CLOBBERS;
         for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
             rea_id to = rea__function_of(graph->program, routine->sites[i].target);
             if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return true;
+            if (functions[to].module != routine->module) return REA__CLOBBERS;
             size_t place = 0;
             while (place < count && queue[place] != to) place++;
             if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
         }
     }
-    return false;
+    return count == MOST_FUNCTIONS ? REA__RUNS_LONG : REA__MAY_KEEP;
 }
 
-bool rea__call_clobbers(rea__student *student, const rea__node *node) {
+rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node) {
     const rea_graph *graph = student->graph;
     const rea__walker *walker = student->walker;
     const rea__site *site = rea__site_at(student, node->insn.address);
-    if (!site) return false;
+    if (!site) return REA__MAY_KEEP;
     rea_id to = rea__function_of(graph->program, site->target);
     if (to == REA_NONE) {
         /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
@@ -23079,13 +23403,16 @@ bool rea__call_clobbers(rea__student *student, const rea__node *node) {
                              !node->insn.displacement;
         bool is_hook = shape->traits & REA__RIP_RELATIVE &&
                        (!walker->image->needed.count || walker->image->is_windows);
-        return !is_descriptor && !is_hook;
+        return is_descriptor || is_hook ? REA__MAY_KEEP : REA__CLOBBERS;
     }
     const rea_function *callee = &graph->functions.items[to];
-    if (rea__keeps_registers(callee->name)) return false;
-    if (callee->module != graph->functions.items[student->function].module) return true;
-    if (!student->clobbers[to]) student->clobbers[to] = 1 + rea__reaches_unseen_code(graph, to);
-    return student->clobbers[to] - 1;
+    if (callee->module != walker->entry.module)
+        return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
+    if (!student->effects[to])
+        student->effects[to] =
+            (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP
+                                                         : rea__effect_of_callee(graph, to));
+    return (rea__call_effect)student->effects[to];
 }
 
 /* ---- src/graph/taken.c ---- */
@@ -23188,12 +23515,9 @@ rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
 }
 
 /* ---- src/graph/targets.c ---- */
-/* The functions that each open call may reach: those whose address is taken, less those whose
- * arguments do not fit the call, and those that are not kept where the call finds its target.
- * docs/call-graphs.md lists the rules.
- *
- * Calls that look alike share a set. The sets of a large program have a budget, past which the
- * rarer kinds of call share wider ones. */
+/* The rules by which a function whose address is taken is left out of an open call's targets: its
+ * arguments do not fit the call, or it is not kept where the call finds its target.
+ * docs/call-graphs.md says which are proofs. */
 
 /* ---- Arguments ---- */
 
@@ -23206,21 +23530,25 @@ enum {
     REA__RESULT_AT = 22,
     REA__PLATFORM_AT = 23 /* a bit for each of four */
 };
-#define REA__COARSE_LACKS (REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT)
 
 static uint32_t rea__platform_of(const rea__image *image) {
     return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
 }
 
-static uint32_t rea__needs_of(const rea_graph *graph, rea_id f, const rea__callable *candidate) {
+rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
     const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
     const rea__function_arguments *arguments = &candidate->arguments;
     uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
-    return (uint32_t)arguments->used << REA__UNPREPARED_AT |
-           (uint32_t)arguments->dereferenced << REA__NULLS_AT |
-           (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
-           too_many << REA__PASSED_AT | (uint32_t)arguments->has_no_result << REA__RESULT_AT |
-           (image ? rea__platform_of(image) : 0);
+    uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
+                     (uint32_t)arguments->dereferenced << REA__NULLS_AT |
+                     (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
+                     too_many << REA__PASSED_AT |
+                     (uint32_t)arguments->has_no_result << REA__RESULT_AT |
+                     (image ? rea__platform_of(image) : 0);
+    rea__set_member member = {candidate, f, needs};
+    return member;
 }
 
 rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
@@ -23240,16 +23568,42 @@ rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
     return shape;
 }
 
+rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
+    const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
+    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
+    return coarse;
+}
+
 /* ---- Places ---- */
 
-static bool rea__is_at_home(const rea__callable *candidate, const rea__call_shape *shape) {
-    return shape->slot != REA__NO_SLOT &&
-           (candidate->far_home == shape->slot ||
-            candidate->homes & rea__slot_bit((uint64_t)shape->slot, shape->word));
+/* The masks say nothing of where a table starts that is far before its pointer. */
+static bool rea__may_be_in_far_slot(const rea_graph *graph, rea_id f, int32_t slot) {
+    const rea__references *references = &graph->parts->references;
+    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) break;
+        if (rea__may_start_table(&graph->parts->narrowing->tables[reference->module],
+                                 reference->address - (uint64_t)slot))
+            return true;
+    }
+    return false;
+}
+
+static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *member,
+                            const rea__call_shape *shape) {
+    const rea__callable *candidate = member->candidate;
+    if (shape->slot == REA__NO_SLOT) return false;
+    bool is_far = shape->slot >= REA__FAR_WORD * shape->word;
+    uint64_t bit =
+        (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
+    return candidate->homes & bit || candidate->far_home == shape->slot ||
+           (is_far && (candidate->slots & bit || candidate->ways & REA__TO_DATA) &&
+            rea__may_be_in_far_slot(graph, member->function, shape->slot));
 }
 
 /* By source: the ways by which a function gets there, whatever the slot. */
-static bool rea__may_be_kept_there(const rea__callable *candidate, const rea__call_shape *shape) {
+static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
+                                   const rea__call_shape *shape) {
     enum { STORED = REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA };
     static const uint8_t ways[] = {0xff,
                                    STORED | REA__TO_IMPORT | REA__TO_VTABLE,
@@ -23257,19 +23611,19 @@ static bool rea__may_be_kept_there(const rea__callable *candidate, const rea__ca
                                    STORED | REA__TO_IMPORT,
                                    STORED,
                                    REA__TO_ANYWHERE};
+    const rea__callable *candidate = member->candidate;
     /* A pointer to an array may be moved along it. */
     bool is_element = candidate->ways & REA__TO_ARRAY && !shape->slot;
-    return candidate->ways & ways[shape->source] || is_element || rea__is_at_home(candidate, shape);
+    return candidate->ways & ways[shape->source] || is_element ||
+           rea__is_at_home(graph, member, shape);
 }
 
 rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
                                    rea_id function) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[function]];
-    if (!rea__may_be_kept_there(candidate, shape) ||
-        rea__needs_of(graph, function, candidate) & shape->lacks)
+    rea__set_member member = rea__member_for(graph, function);
+    if (member.needs & shape->lacks || !rea__may_be_kept_there(graph, &member, shape))
         return REA__UNLIKELY;
-    return rea__is_at_home(candidate, shape) ? REA__AT_HOME : REA__FITS;
+    return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
 }
 
 static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
@@ -23293,214 +23647,20 @@ static bool rea__is_copied_there(const rea__copies *copies, const rea__callable 
                shape);
 }
 
-/* ---- Sets ---- */
-
-typedef struct rea__kind_of_call {
-    uint64_t rank; /* the order in which the budget is spent */
-    rea__call_shape shape;
-    uint32_t number, call_count;
-} rea__kind_of_call;
-
-typedef struct rea__set_member {
-    const rea__callable *candidate;
-    rea_id function;
-    uint32_t needs;
-} rea__set_member;
-
-typedef struct rea__target_builder {
-    rea__job *job;
-    const rea_graph *graph;
-    const rea__narrowing *narrowing;
-    REA__ARRAY(rea__set_member) taken; /* those in scope */
-    const rea__copies *const *copies;  /* by module; NULL when methods are too few to matter */
-    rea__call_shape place;             /* the source, slot and module of `kept_there` */
-    REA__ARRAY(rea__set_member) kept_there;
-    rea__ids members;
-    rea__names contents; /* numbers the sets by their members */
-    REA__ARRAY(rea__set) sets;
-    size_t room, work; /* the budgets: for members of sets, and for candidates looked at */
-} rea__target_builder;
-
-static bool rea__needs_copies(unsigned source) {
-    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
-}
-
-static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
-                                    bool has_lock) {
-    rea__arena *arena = &builder->job->scratch;
-    const rea_graph *graph = builder->graph;
-    rea__ids modules;
-    REA__ZERO(modules);
-    for (size_t i = 0; i < builder->taken.count; i++)
-        if (rea__is_method(builder->taken.items[i].candidate))
-            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
-    size_t method_count = modules.count;
-    for (size_t i = 0; method_count && i < callers->count; i++)
-        REA__EACH (c, graph->parts->open_calls, callers->items[i])
-            if (rea__needs_copies(builder->narrowing->setups[c].source))
-                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
-    if (modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock))
-        builder->copies = builder->narrowing->copies;
-}
-
-static void rea__list_kept_there(rea__target_builder *builder, const rea__call_shape *shape) {
-    rea__call_shape place = *shape;
-    place.lacks = 0;
-    if (!memcmp(&place, &builder->place, sizeof place)) return;
-    builder->place = place;
-    builder->kept_there.count = 0;
-    builder->work -= REA__MIN(builder->work, builder->taken.count);
-    const rea__copies *const *copies = builder->copies;
-    for (size_t i = 0; i < builder->taken.count; i++) {
-        const rea__callable *candidate = builder->taken.items[i].candidate;
+size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape, bool has_copies,
+                        const rea__set_member *members, size_t count, rea__set_member *kept) {
+    const rea__copies *const *copies = graph->parts->narrowing->copies;
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const rea__callable *candidate = members[i].candidate;
         bool may_be_copied = candidate->ways & REA__TO_METHODS && rea__needs_copies(shape->source);
-        if (rea__may_be_kept_there(candidate, shape) ||
+        if (rea__may_be_kept_there(graph, &members[i], shape) ||
             (may_be_copied &&
-             (!copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
+             (!has_copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
               rea__is_copied_there(copies[shape->module], candidate, shape))))
-            builder->kept_there.items[builder->kept_there.count++] = builder->taken.items[i];
+            kept[kept_count++] = members[i];
     }
-}
-
-/* Returns REA_NONE if the set is new, `is_optional` and too large for the budget. */
-static uint32_t rea__make_set(rea__target_builder *builder, const rea__call_shape *shape,
-                              bool is_optional) {
-    rea__job *job = builder->job;
-    if (is_optional && !builder->work) return REA_NONE;
-    rea__list_kept_there(builder, shape);
-    rea_id *members = builder->members.items;
-    size_t count = 0;
-    for (size_t i = 0; i < builder->kept_there.count; i++) {
-        members[count] = builder->kept_there.items[i].function;
-        count += !(builder->kept_there.items[i].needs & shape->lacks);
-    }
-    builder->work -= REA__MIN(builder->work, builder->kept_there.count);
-    uint32_t number = rea__names_find(&builder->contents, members, count * sizeof *members);
-    if (number != REA_NONE) return number;
-    if (is_optional && count > builder->room) {
-        builder->work = 0;
-        return REA_NONE;
-    }
-    builder->room -= REA__MIN(builder->room, count);
-    rea__set set = {REA__COPY(&job->keep, rea_id, members, count), count};
-    REA__PUSH(&job->keep, builder->sets, set);
-    return rea__names_add(&job->scratch, &builder->contents, set.members, count * sizeof *members);
-}
-
-typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
-
-/* Numbers the kinds of call in `kind_of_call`. Virtual calls come first, by slot, since their sets
- * are small; then the commonest. */
-static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
-                                          uint32_t *kind_of_call) {
-    rea__arena *arena = &builder->job->scratch;
-    rea__kinds_of_call kinds;
-    rea__names shapes;
-    REA__ZERO(kinds);
-    REA__ZERO(shapes);
-    for (size_t i = 0; i < callers->count; i++) {
-        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
-            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
-                                      (uint32_t)kinds.count, 0};
-            rea__call_shape *shape = &kind.shape;
-            if (!builder->copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
-            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
-            if (kind_of_call[c] == REA_NONE) {
-                kind_of_call[c] = rea__names_add(
-                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
-                REA__PUSH(arena, kinds, kind);
-            }
-            kinds.items[kind_of_call[c]].call_count++;
-        }
-    }
-    for (size_t i = 0; i < kinds.count; i++) {
-        rea__kind_of_call *kind = &kinds.items[i];
-        kind->rank = (uint32_t)kind->shape.slot;
-        if (kind->shape.source != REA__FROM_VTABLE) kind->rank |= (uint64_t)~kind->call_count << 32;
-    }
-    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
-    return kinds;
-}
-
-/* Returns the set of each kind of call. */
-static const uint32_t *rea__make_sets(rea__target_builder *builder,
-                                      const rea__kinds_of_call *kinds) {
-    rea__arena *arena = &builder->job->scratch;
-    REA__RESERVE(arena, builder->kept_there, builder->taken.count + 1);
-    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
-    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
-    rea__map coarse_sets;
-    REA__ZERO(coarse_sets);
-    for (size_t i = 0; i < kinds->count; i++) {
-        const rea__kind_of_call *kind = &kinds->items[i];
-        set_of_kind[kind->number] = rea__make_set(builder, &kind->shape, true);
-        if (set_of_kind[kind->number] != REA_NONE) continue;
-        rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, kind->shape.lacks & REA__COARSE_LACKS,
-                                  REA__FROM_ANYWHERE, 0};
-        uint32_t *set = rea__map_place(arena, &coarse_sets, coarse.lacks);
-        if (*set == REA_NONE) *set = rea__make_set(builder, &coarse, false);
-        set_of_kind[kind->number] = *set;
-    }
-    return set_of_kind;
-}
-
-/* Only the part that holds the sets of all calls is built under the graph's lock. */
-static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
-                                       const rea__ids *callees, const rea__ids *callers,
-                                       bool has_lock) {
-    const rea__open_calls *open = &graph->parts->open_calls;
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    size_t count = open->first[graph->functions.count];
-    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
-    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
-    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
-    if (!count) return targets;
-    rea__narrow(job, graph, callees, callers, has_lock);
-    rea__target_builder builder;
-    REA__ZERO(builder);
-    builder.job = job;
-    builder.graph = graph;
-    builder.narrowing = narrowing;
-    builder.room = ((size_t)1 << 19) + 12 * (graph->functions.count + count);
-    builder.work = 32 * builder.room;
-    for (size_t i = 0; i < callees->count; i++) {
-        rea_id f = callees->items[i];
-        const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
-        rea__set_member member = {candidate, f, rea__needs_of(graph, f, candidate)};
-        REA__PUSH(&job->scratch, builder.taken, member);
-    }
-    rea__find_needed_copies(&builder, callers, has_lock);
-    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
-    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
-    for (size_t i = 0; i < callers->count; i++) {
-        REA__EACH (c, *open, callers->items[i]) {
-            const rea__call_setup *setup = &narrowing->setups[c];
-            set_of_call[c] = set_of_kind[set_of_call[c]];
-            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
-        }
-    }
-    targets.sets = builder.sets.items;
-    targets.set_count = builder.sets.count;
-    return targets;
-}
-
-void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    graph->parts->targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
-}
-
-rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
-    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
-    rea__ids callees, callers;
-    REA__ZERO(callees);
-    REA__ZERO(callers);
-    for (size_t i = 0; i < scope->count; i++) {
-        rea_id f = (rea_id)scope->items[i];
-        REA__PUSH(&job->scratch, callers, f);
-        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
-    }
-    return rea__targets_among(job, graph, &callees, &callers, false);
+    return kept_count;
 }
 
 /* ---- src/graph/uses.c ---- */
@@ -23792,18 +23952,30 @@ REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target
         REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
 }
 
-/* Finds, eight at a time, the bytes that would make an operand relative to rip. */
+#define REA__EACH_BYTE ((uint64_t)0x0101010101010101)
+
+/* Up to eight bytes, before `end`; any others are all ones. */
+REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
+    if (end - at >= 8) return rea__load(bytes + at, 8);
+    uint64_t word = UINT64_MAX;
+    while (end-- > at) word = word << 8 | bytes[end];
+    return word;
+}
+
+/* The top bit of each byte that is from `low` to `high`, which is below 128. */
+REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
+    uint64_t rest = word & 0x7f * REA__EACH_BYTE;
+    return (rest + (128 - low) * REA__EACH_BYTE) & ~(rest + (127 - high) * REA__EACH_BYTE) & ~word &
+           0x80 * REA__EACH_BYTE;
+}
+
+/* Finds the bytes that would make an operand relative to rip. */
 static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
     enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
-    const uint64_t ones = 0x0101010101010101;
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        size_t room = segment->size - 4 - at;
-        uint64_t word = room >= 8 ? rea__load(bytes + at, 8) : 0;
-        for (size_t i = 0; room < 8 && i < room; i++) word |= (uint64_t)bytes[at + i] << 8 * i;
-        word = (word & 0xc7 * ones) ^ 0x05 * ones;
-        for (uint64_t hits = ~(((word & 0x7f * ones) + 0x7f * ones) | word) & 0x80 * ones; hits;
-             hits &= hits - 1) {
+        uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
+        for (uint64_t hits = rea__lanes_between(modes, 5, 5); hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8;
             uint64_t place = segment->start + found;
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
@@ -23812,6 +23984,22 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
             if (opcode == LEA || opcode == CALL) continue;
             rea__mark_word(scan->tables, scan->tables->loaded, target);
             if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
+        }
+    }
+}
+
+/* Finds the bytes that would end an address of four in the span. */
+static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segment *segment) {
+    uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
+    for (size_t at = 3; at < segment->size; at += 8) {
+        uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
+        for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
+                                        : 0x80 * REA__EACH_BYTE;
+             hits; hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8 - 3;
+            if (found + 4 > segment->size) break;
+            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found,
+                              true);
         }
     }
 }
@@ -23828,9 +24016,7 @@ static void rea__scan_for_references(const rea__reference_scan *scan, const rea_
                               segment->start + at, true);
         return;
     }
-    if (image->is_fixed || image->is_object || word == 4)
-        for (size_t at = 0; at + 4 <= segment->size; at++)
-            rea__note_mention(scan, rea__load(bytes + at, 4), segment->start + at, true);
+    if (image->is_fixed || image->is_object || word == 4) rea__scan_absolute(scan, segment);
     if (word == 8) rea__scan_relative(scan, segment);
     for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
         if (bytes[at] == 0x8d)
@@ -23968,6 +24154,20 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
 
 bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
     return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
+}
+
+uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
+    size_t index = rea__bit_of_word(tables, place);
+    if (index == SIZE_MAX) return UINT64_MAX;
+    uint64_t offsets = 0;
+    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
+         byte++) {
+        for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
+            size_t words = index - (8 * byte + rea__lowest_bit(bits));
+            if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
+        }
+    }
+    return offsets;
 }
 
 /* ---- src/graph/words.c ---- */

@@ -11,7 +11,7 @@ static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned wo
         candidate->far_home == REA__NO_SLOT)
         candidate->far_home = (int32_t)offset;
     if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
-    candidate->homes |= candidate->slots;
+    if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
 }
 
 /* The first step for a pointer: a vtable's is done with, and any other's run is listed. */
@@ -50,7 +50,6 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
         }
     } else {
         candidate->ways |= REA__TO_DATA;
-        candidate->homes |= (uint64_t)1 << REA__FAR_WORD;
     }
     /* Compilers keep an address among their constants, to load it into a vector. */
     if (rea__is_loaded(tables, place) && REA__RANGE_AT(rea__range, tables->image->constants, place))

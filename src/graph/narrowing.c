@@ -228,7 +228,8 @@ static void rea__narrow_task(rea__job *job, void *context) {
                 narrowing->setups[c].source = REA__FROM_METHODS;
     }
 
-    memcpy(narrowing->tables, lesson->tables, module_count * sizeof *lesson->tables);
+    for (size_t m = 0; m < module_count; m++)
+        if (!narrowing->tables[m].image) narrowing->tables[m] = lesson->tables[m];
     for (size_t i = 0; i < lesson->callers.count; i++)
         narrowing->known[lesson->callers.items[i]] |= REA__HAS_SETUPS;
     for (size_t i = 0; i < lesson->callees.count; i++) {

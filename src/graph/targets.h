@@ -45,8 +45,9 @@ enum {
 };
 
 typedef struct rea__callable {
-    uint64_t homes;   /* the offsets in tables and records at which its address is put */
-    uint64_t slots;   /* those among them that surely are slots of a table */
+    /* The offsets in tables and records at which its address is put; a far one only if by code. */
+    uint64_t homes;
+    uint64_t slots;   /* those of its slots in vtables and tables of methods */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
     rea_id holder;    /* the module of its tables of methods */
     rea__function_arguments arguments;
@@ -98,6 +99,9 @@ typedef struct rea__pointer_tables {
 
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
+
+/* Whether a table may start at an address, since something seems to refer to it. */
+REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
 
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
@@ -167,6 +171,30 @@ typedef struct rea__call_shape {
 
 /* It needs the setup. */
 REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
+
+/* The same with only the count of its arguments. */
+REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
+
+/* Whether a method gets to the calls of a source only when code copies it. */
+REA__INLINE bool rea__needs_copies(unsigned source) {
+    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
+}
+
+/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
+typedef struct rea__set_member {
+    const rea__callable *candidate;
+    rea_id function;
+    uint32_t needs;
+} rea__set_member;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
+
+/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. It
+ * `has_copies` when rea__narrow_copies has found those of the call's and the methods' modules. */
+REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
+                                      bool has_copies, const rea__set_member *members, size_t count,
+                                      rea__set_member *kept);
 
 typedef enum rea__likelihood {
     REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */

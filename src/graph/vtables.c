@@ -95,7 +95,7 @@ REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
 }
 
 /* The top bit of each byte that is from `low` to `high`, which is below 128. */
-REA__HOT uint64_t rea__bytes_between(uint64_t word, uint64_t low, uint64_t high) {
+REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
     uint64_t rest = word & 0x7f * REA__EACH_BYTE;
     return (rest + (128 - low) * REA__EACH_BYTE) & ~(rest + (127 - high) * REA__EACH_BYTE) & ~word &
            0x80 * REA__EACH_BYTE;
@@ -107,7 +107,7 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
         uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
-        for (uint64_t hits = rea__bytes_between(modes, 5, 5); hits; hits &= hits - 1) {
+        for (uint64_t hits = rea__lanes_between(modes, 5, 5); hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8;
             uint64_t place = segment->start + found;
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
@@ -125,7 +125,7 @@ static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segme
     uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
     for (size_t at = 3; at < segment->size; at += 8) {
         uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
-        for (uint64_t hits = high < 128 ? rea__bytes_between(word, low, high)
+        for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
                                         : 0x80 * REA__EACH_BYTE;
              hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8 - 3;
@@ -282,6 +282,10 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     for (size_t i = 0; i < maybe.count; i++)
         rea__mark_word(&tables, tables.referred, maybe.items[i]);
     return tables;
+}
+
+bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
+    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
 }
 
 uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
