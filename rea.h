@@ -1195,6 +1195,8 @@ typedef struct rea__arena {
     uint8_t *next;    /* the free part of the newest shared block */
     size_t room;      /* its size */
     size_t last_size; /* of that block; the next is larger */
+    void *
+        spare[256]; /* lists of small allocations that were given back, by their size in 16 bytes */
 } rea__arena;
 
 /* Releases what is not memory, such as a file, when its job ends either way. */
@@ -1248,8 +1250,12 @@ REA__INTERNAL void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size)
 #define REA__NEW_RAW(arena, type, count) ((type *)rea__alloc_raw(arena, count, sizeof(type)))
 
 /* Resizes an allocation of this arena; `old_size` must be exact. A new size of 0 gives it back.
- * Large allocations really are freed; small ones wait for the end of the arena. */
+ * Large allocations really are freed; small ones are used again. */
 REA__INTERNAL void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size);
+
+/* Offers memory that nothing needs for small allocations to come. It may be from another arena, if
+ * that lasts as long. */
+REA__INTERNAL void rea__recycle(rea__arena *arena, const void *memory, size_t size);
 
 REA__INTERNAL void *rea__copy(rea__arena *arena, const void *items, size_t count, size_t size);
 #define REA__COPY(arena, type, items, count) ((type *)rea__copy(arena, items, count, sizeof(type)))
@@ -1347,13 +1353,18 @@ void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size) {
     size_t bytes = count * size;
     if (bytes >= REA__LARGE) return rea__resize_block(arena, NULL, bytes);
     bytes = (bytes + 15) & ~(size_t)15;
+    void **spare = &arena->spare[bytes / 16 % REA__COUNT(arena->spare)], *memory = *spare;
+    if (memory) {
+        memcpy(spare, memory, sizeof *spare);
+        return memory;
+    }
     if (bytes > arena->room || !arena->next) {
         size_t room = REA__MAX((size_t)8192, arena->last_size * 2);
         room = REA__MIN(room, REA__LARGEST_SHARED_BLOCK);
         arena->next = rea__resize_block(arena, NULL, room);
         arena->room = arena->last_size = room;
     }
-    void *memory = arena->next;
+    memory = arena->next;
     arena->next += bytes;
     arena->room -= bytes;
     return memory;
@@ -1364,6 +1375,13 @@ void *rea__alloc(rea__arena *arena, size_t count, size_t size) {
     return memset(memory, 0, count * size);
 }
 
+void rea__recycle(rea__arena *arena, const void *memory, size_t size) {
+    size_t units = (size + 15) / 16;
+    if (!size || size >= REA__LARGE || units >= REA__COUNT(arena->spare)) return;
+    memcpy((void *)memory, &arena->spare[units], sizeof(void *));
+    arena->spare[units] = (void *)memory;
+}
+
 void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size) {
     rea__block *block = old_size >= REA__LARGE
                             ? (rea__block *)(void *)((uint8_t *)memory - REA__BLOCK_HEADER)
@@ -1371,7 +1389,10 @@ void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_s
     if (block && new_size >= REA__LARGE) return rea__resize_block(arena, block, new_size);
     void *moved = new_size ? rea__alloc_raw(arena, new_size, 1) : NULL;
     if (moved && old_size) memcpy(moved, memory, REA__MIN(old_size, new_size));
-    if (block) rea__resize_block(arena, block, 0);
+    if (block)
+        rea__resize_block(arena, block, 0);
+    else
+        rea__recycle(arena, memory, old_size);
     return moved;
 }
 
@@ -1785,8 +1806,11 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
 
 void rea__map_clear(rea__arena *arena, rea__map *map) {
     enum { KEPT_CAPACITY = 256 };
-    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count)
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
+        /* The smaller sizes that it would grow through again are not given back. */
         rea__map_release(arena, map);
+        rea__map_reserve(arena, map, KEPT_CAPACITY / 2);
+    }
     if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
     map->count = 0;
 }
@@ -10226,11 +10250,11 @@ typedef struct rea__walker {
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
-    bool is_cut_short_when_far; /* set by the caller; see rea__is_too_far */
-    bool is_vouched;            /* a label or a relocation shows the candidate to be code */
-    bool has_inexact;           /* some height at REA__HEIGHTS is only a bound */
-    bool joins_heights;         /* no call explains why they differ, so the deeper one counts */
-    int64_t work;               /* steps so far */
+    size_t most_far_nodes; /* set by the caller, or 0; see rea__is_too_far */
+    bool is_vouched;       /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;      /* some height at REA__HEIGHTS is only a bound */
+    bool joins_heights;    /* no call explains why they differ, so the deeper one counts */
+    int64_t work;          /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
@@ -10318,7 +10342,7 @@ REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, 
 /* Whether the walk was given up, with no result, for the code that it met outside its own region.
  */
 REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
-    return walker->is_cut_short_when_far && walker->distant.count > 192;
+    return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
 }
 
 /* The reached node at an address, or REA_NONE. */
@@ -10379,9 +10403,18 @@ typedef struct rea__summary {
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
-/* Summarizes the last walk into walker->job->keep. `summary` is zeroed, or an earlier one whose
- * room may be used again. */
-REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
+ * plausible. */
+REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
+
+/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
+REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
+
+/* `summary` is zeroed, or an earlier one. */
+REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__judge_walk(walker, summary);
+    rea__keep_walk(walker, summary);
+}
 
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 
@@ -12195,18 +12228,18 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_vouched =
         (label && label->binding != REA__LOCAL) ||
         (is_referenced && !walker->image->is_fixed && !is_spoken_for && !follows_data);
-    rea__summarize(walker, &summary);
+    rea__judge_walk(walker, &summary);
     summary.is_vouched = walker->is_vouched;
     is_referenced |= walker->is_vouched;
     walker->is_vouched = false;
     bool has_prologue =
         is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
-    if (!is_referenced && !has_prologue &&
-        (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
-        return NULL;
     if (!summary.is_plausible ||
+        (!is_referenced && !has_prologue &&
+         (is_spoken_for || !rea__stays_clear(walker, analysis, gap))) ||
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
+    rea__keep_walk(walker, &summary);
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
 }
 
@@ -12248,6 +12281,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
+
     bool follows_data = false;
     uint64_t address = gap->start;
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {
@@ -14590,6 +14624,7 @@ void rea__repair(rea__walker *walker) {
 #define REA__MOST_CHANGES 24
 #define REA__MOST_REINDEXINGS 48
 #define REA__MOST_GAP_SEARCHES 6
+#define REA__MOST_EARLY_FAR_NODES 192
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
@@ -14894,10 +14929,11 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
         rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
     /* Cold parts lie side by side, so until it is known which calls never return, a walk goes
      * through them all. */
-    walker->is_cut_short_when_far = analysis->size_class != REA__LARGE_CLASS;
+    walker->most_far_nodes =
+        analysis->size_class == REA__LARGE_CLASS ? 0 : REA__MOST_EARLY_FAR_NODES;
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
     bool is_cut_short = rea__is_too_far(walker);
-    walker->is_cut_short_when_far = false;
+    walker->most_far_nodes = 0;
     if (is_cut_short) {
         analysis->work.items[id].runs_far = true;
         return;
@@ -15650,7 +15686,9 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
 /* An earlier summary's array, if that is long enough. */
 static void *rea__room_for(rea__arena *arena, const void *earlier, size_t had, size_t count,
                            size_t size) {
-    return count <= had ? (void *)earlier : rea__alloc_raw(arena, count, size);
+    if (count <= had) return (void *)earlier;
+    rea__recycle(arena, earlier, had * size);
+    return rea__alloc_raw(arena, count, size);
 }
 
 static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *had,
@@ -15663,6 +15701,7 @@ static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *ha
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
     walker->path.count = 0;
+    summary->has_ifunc_sites = summary->has_tail_to_guess = false;
     rea__site *sites = (rea__site *)rea__room_for(&walker->job->keep, summary->routine.sites,
                                                   summary->routine.site_count, walker->drafts.count,
                                                   sizeof *sites);
@@ -15740,6 +15779,7 @@ static void rea__note_way_out(const rea__walker *walker, rea_id node, int32_t po
 
 static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     const rea__node *nodes = walker->nodes.items;
+    summary->routine.returns = false;
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &nodes[walker->returns.items[i]];
@@ -15824,32 +15864,34 @@ static const rea__findings *rea__findings_of(rea__walker *walker) {
     return found;
 }
 
-void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__arena *keep = &walker->job->keep;
+void rea__judge_walk(rea__walker *walker, rea__summary *summary) {
     rea__routine *routine = &summary->routine;
-    routine->size = 0;
-    routine->returns = summary->has_ifunc_sites = summary->has_tail_to_guess = summary->is_vouched =
-        false;
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker);
+    routine->size = 0;
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
+    summary->is_vouched = false;
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
+    rea__summarize_returns(walker, summary);
+    summary->is_settled = rea__surely_returns(walker);
+}
+
+void rea__keep_walk(rea__walker *walker, rea__summary *summary) {
+    rea__arena *keep = &walker->job->keep;
+    rea__routine *routine = &summary->routine;
     routine->ranges = (const rea__range *)rea__copy_over(
         keep, routine->ranges, &routine->range_count, walker->ranges.items, walker->ranges.count,
         sizeof(rea__range));
     routine->allocas = (const uint64_t *)rea__copy_over(
         keep, routine->allocas, &routine->alloca_count, walker->allocas.items,
         walker->allocas.count, sizeof(uint64_t));
-
-    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
-    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);
-    rea__summarize_returns(walker, summary);
-    summary->is_settled = rea__surely_returns(walker);
     summary->found = rea__findings_of(walker);
 }
 

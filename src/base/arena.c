@@ -62,13 +62,18 @@ void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size) {
     size_t bytes = count * size;
     if (bytes >= REA__LARGE) return rea__resize_block(arena, NULL, bytes);
     bytes = (bytes + 15) & ~(size_t)15;
+    void **spare = &arena->spare[bytes / 16 % REA__COUNT(arena->spare)], *memory = *spare;
+    if (memory) {
+        memcpy(spare, memory, sizeof *spare);
+        return memory;
+    }
     if (bytes > arena->room || !arena->next) {
         size_t room = REA__MAX((size_t)8192, arena->last_size * 2);
         room = REA__MIN(room, REA__LARGEST_SHARED_BLOCK);
         arena->next = rea__resize_block(arena, NULL, room);
         arena->room = arena->last_size = room;
     }
-    void *memory = arena->next;
+    memory = arena->next;
     arena->next += bytes;
     arena->room -= bytes;
     return memory;
@@ -79,6 +84,13 @@ void *rea__alloc(rea__arena *arena, size_t count, size_t size) {
     return memset(memory, 0, count * size);
 }
 
+void rea__recycle(rea__arena *arena, const void *memory, size_t size) {
+    size_t units = (size + 15) / 16;
+    if (!size || size >= REA__LARGE || units >= REA__COUNT(arena->spare)) return;
+    memcpy((void *)memory, &arena->spare[units], sizeof(void *));
+    arena->spare[units] = (void *)memory;
+}
+
 void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size) {
     rea__block *block = old_size >= REA__LARGE
                             ? (rea__block *)(void *)((uint8_t *)memory - REA__BLOCK_HEADER)
@@ -86,7 +98,10 @@ void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_s
     if (block && new_size >= REA__LARGE) return rea__resize_block(arena, block, new_size);
     void *moved = new_size ? rea__alloc_raw(arena, new_size, 1) : NULL;
     if (moved && old_size) memcpy(moved, memory, REA__MIN(old_size, new_size));
-    if (block) rea__resize_block(arena, block, 0);
+    if (block)
+        rea__resize_block(arena, block, 0);
+    else
+        rea__recycle(arena, memory, old_size);
     return moved;
 }
 

@@ -24,6 +24,8 @@ typedef struct rea__arena {
     uint8_t *next;    /* the free part of the newest shared block */
     size_t room;      /* its size */
     size_t last_size; /* of that block; the next is larger */
+    void *
+        spare[256]; /* lists of small allocations that were given back, by their size in 16 bytes */
 } rea__arena;
 
 /* Releases what is not memory, such as a file, when its job ends either way. */
@@ -77,8 +79,12 @@ REA__INTERNAL void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size)
 #define REA__NEW_RAW(arena, type, count) ((type *)rea__alloc_raw(arena, count, sizeof(type)))
 
 /* Resizes an allocation of this arena; `old_size` must be exact. A new size of 0 gives it back.
- * Large allocations really are freed; small ones wait for the end of the arena. */
+ * Large allocations really are freed; small ones are used again. */
 REA__INTERNAL void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size);
+
+/* Offers memory that nothing needs for small allocations to come. It may be from another arena, if
+ * that lasts as long. */
+REA__INTERNAL void rea__recycle(rea__arena *arena, const void *memory, size_t size);
 
 REA__INTERNAL void *rea__copy(rea__arena *arena, const void *items, size_t count, size_t size);
 #define REA__COPY(arena, type, items, count) ((type *)rea__copy(arena, items, count, sizeof(type)))

@@ -32,8 +32,11 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
 
 void rea__map_clear(rea__arena *arena, rea__map *map) {
     enum { KEPT_CAPACITY = 256 };
-    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count)
+    if (map->capacity > KEPT_CAPACITY && map->capacity > 8 * map->count) {
+        /* The smaller sizes that it would grow through again are not given back. */
         rea__map_release(arena, map);
+        rea__map_reserve(arena, map, KEPT_CAPACITY / 2);
+    }
     if (map->count) memset(map->entries, 0xff, map->capacity * sizeof *map->entries);
     map->count = 0;
 }

@@ -156,18 +156,18 @@ static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *an
     walker->is_vouched =
         (label && label->binding != REA__LOCAL) ||
         (is_referenced && !walker->image->is_fixed && !is_spoken_for && !follows_data);
-    rea__summarize(walker, &summary);
+    rea__judge_walk(walker, &summary);
     summary.is_vouched = walker->is_vouched;
     is_referenced |= walker->is_vouched;
     walker->is_vouched = false;
     bool has_prologue =
         is_marked && summary.routine.frame.size > 2 * (uint64_t)walker->machine.word;
-    if (!is_referenced && !has_prologue &&
-        (is_spoken_for || !rea__stays_clear(walker, analysis, gap)))
-        return NULL;
     if (!summary.is_plausible ||
+        (!is_referenced && !has_prologue &&
+         (is_spoken_for || !rea__stays_clear(walker, analysis, gap))) ||
         !(is_referenced || rea__stands_alone(walker, &summary.routine, follows_data)))
         return NULL;
+    rea__keep_walk(walker, &summary);
     return REA__COPY(walker->arena, rea__summary, &summary, 1);
 }
 
@@ -209,6 +209,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
+
     bool follows_data = false;
     uint64_t address = gap->start;
     while ((address = rea__skip_to_code(walker, address, gap->end)) < gap->end && budget > 0) {

@@ -7,6 +7,7 @@
 #define REA__MOST_CHANGES 24
 #define REA__MOST_REINDEXINGS 48
 #define REA__MOST_GAP_SEARCHES 6
+#define REA__MOST_EARLY_FAR_NODES 192
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
@@ -311,10 +312,11 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
         rea__prefetch_code(analysis, analysis->wave.items[index + 1]);
     /* Cold parts lie side by side, so until it is known which calls never return, a walk goes
      * through them all. */
-    walker->is_cut_short_when_far = analysis->size_class != REA__LARGE_CLASS;
+    walker->most_far_nodes =
+        analysis->size_class == REA__LARGE_CLASS ? 0 : REA__MOST_EARLY_FAR_NODES;
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
     bool is_cut_short = rea__is_too_far(walker);
-    walker->is_cut_short_when_far = false;
+    walker->most_far_nodes = 0;
     if (is_cut_short) {
         analysis->work.items[id].runs_far = true;
         return;

@@ -77,7 +77,9 @@ static void rea__add_wish(rea__walker *walker, rea_id callee, rea__target *targe
 /* An earlier summary's array, if that is long enough. */
 static void *rea__room_for(rea__arena *arena, const void *earlier, size_t had, size_t count,
                            size_t size) {
-    return count <= had ? (void *)earlier : rea__alloc_raw(arena, count, size);
+    if (count <= had) return (void *)earlier;
+    rea__recycle(arena, earlier, had * size);
+    return rea__alloc_raw(arena, count, size);
 }
 
 static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *had,
@@ -90,6 +92,7 @@ static void *rea__copy_over(rea__arena *arena, const void *earlier, uint32_t *ha
 static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
     rea__draft_sites(walker);
     walker->path.count = 0;
+    summary->has_ifunc_sites = summary->has_tail_to_guess = false;
     rea__site *sites = (rea__site *)rea__room_for(&walker->job->keep, summary->routine.sites,
                                                   summary->routine.site_count, walker->drafts.count,
                                                   sizeof *sites);
@@ -167,6 +170,7 @@ static void rea__note_way_out(const rea__walker *walker, rea_id node, int32_t po
 
 static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
     const rea__node *nodes = walker->nodes.items;
+    summary->routine.returns = false;
     summary->pops = REA__UNKNOWN_POPS;
     for (size_t i = 0; i < walker->returns.count; i++) {
         const rea__node *node = &nodes[walker->returns.items[i]];
@@ -251,31 +255,33 @@ static const rea__findings *rea__findings_of(rea__walker *walker) {
     return found;
 }
 
-void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__arena *keep = &walker->job->keep;
+void rea__judge_walk(rea__walker *walker, rea__summary *summary) {
     rea__routine *routine = &summary->routine;
-    routine->size = 0;
-    routine->returns = summary->has_ifunc_sites = summary->has_tail_to_guess = summary->is_vouched =
-        false;
     routine->address = walker->entry.address;
     routine->module = walker->entry.module;
     routine->frame = rea__frame_of(walker);
+    routine->size = 0;
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
     summary->has_lost_jump = walker->has_lost_jump;
+    summary->is_vouched = false;
+    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
+    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
+    rea__summarize_returns(walker, summary);
+    summary->is_settled = rea__surely_returns(walker);
+}
+
+void rea__keep_walk(rea__walker *walker, rea__summary *summary) {
+    rea__arena *keep = &walker->job->keep;
+    rea__routine *routine = &summary->routine;
     routine->ranges = (const rea__range *)rea__copy_over(
         keep, routine->ranges, &routine->range_count, walker->ranges.items, walker->ranges.count,
         sizeof(rea__range));
     routine->allocas = (const uint64_t *)rea__copy_over(
         keep, routine->allocas, &routine->alloca_count, walker->allocas.items,
         walker->allocas.count, sizeof(uint64_t));
-
-    bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
-    summary->is_plausible = !is_guess || rea__is_plausible(walker, &routine->frame);
     walker->wishes.count = 0;
     rea__summarize_sites(walker, summary);
     rea__summarize_takings(walker, summary);
-    rea__summarize_returns(walker, summary);
-    summary->is_settled = rea__surely_returns(walker);
     summary->found = rea__findings_of(walker);
 }

@@ -32,9 +32,18 @@ typedef struct rea__summary {
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
 
-/* Summarizes the last walk into walker->job->keep. `summary` is zeroed, or an earlier one whose
- * room may be used again. */
-REA__INTERNAL void rea__summarize(rea__walker *walker, rea__summary *summary);
+/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
+ * plausible. */
+REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
+
+/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
+REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
+
+/* `summary` is zeroed, or an earlier one. */
+REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__judge_walk(walker, summary);
+    rea__keep_walk(walker, summary);
+}
 
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 

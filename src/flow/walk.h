@@ -178,11 +178,11 @@ typedef struct rea__walker {
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
     bool ignores_reach, is_trial, is_strict;
-    bool is_cut_short_when_far; /* set by the caller; see rea__is_too_far */
-    bool is_vouched;            /* a label or a relocation shows the candidate to be code */
-    bool has_inexact;           /* some height at REA__HEIGHTS is only a bound */
-    bool joins_heights;         /* no call explains why they differ, so the deeper one counts */
-    int64_t work;               /* steps so far */
+    size_t most_far_nodes; /* set by the caller, or 0; see rea__is_too_far */
+    bool is_vouched;       /* a label or a relocation shows the candidate to be code */
+    bool has_inexact;      /* some height at REA__HEIGHTS is only a bound */
+    bool joins_heights;    /* no call explains why they differ, so the deeper one counts */
+    int64_t work;          /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
     /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
@@ -270,7 +270,7 @@ REA__INTERNAL rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, 
 /* Whether the walk was given up, with no result, for the code that it met outside its own region.
  */
 REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
-    return walker->is_cut_short_when_far && walker->distant.count > 192;
+    return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
 }
 
 /* The reached node at an address, or REA_NONE. */
