@@ -17110,7 +17110,11 @@ REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, u
 typedef struct rea__copies {
     uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
     bool to_global[REA__COPIED_WORDS + 1];
+    uint64_t code_size;
 } rea__copies;
+
+/* More code than this copies nearly any word to any offset, so it is taken to, unseen. */
+#define REA__MOST_COPYING_CODE ((uint64_t)3 << 20)
 
 enum {
     REA__IS_LOOKED_UP = 1,
@@ -17230,6 +17234,13 @@ REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint
 
 /* Takes the marks for registers, and spreads them from the queue until a write or a call. */
 REA__INTERNAL void rea__flow_unwritten(rea__student *student);
+
+/* The node after one that simply goes on to it, or REA_NONE. */
+REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON)) return REA_NONE;
+    return rea__reached_at(walker, rea__insn_end(&node->insn));
+}
 
 /* The instruction after one that is no jump or call, or NULL. */
 REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
@@ -18711,7 +18722,7 @@ enum {
     REA__IS_RETURNED = 128,
     REA__IS_MOVED = 256, /* other addresses are made from it */
     REA__IS_KEPT = 512,  /* it was more than a guess */
-    REA__IS_DATA = 1024  /* a word proves to be a number, or to point to data */
+    REA__IS_DATA = 1024  /* it proves to be a number, or to point to data */
 };
 
 /* The masks hold a rea__slot_bit for each offset. */
@@ -18725,7 +18736,9 @@ typedef struct rea__fate {
 typedef enum rea__cargo {
     REA__AN_ADDRESS,
     REA__A_GUESS, /* a virtual function's, which a compiler may take only to compare */
-    REA__A_WORD   /* any that is loaded or returned, and may point to code */
+    /* These two are followed only to find copies, and most prove to be data. */
+    REA__A_PART, /* of a record; it goes on only into wrappers and functions with open calls */
+    REA__A_WORD  /* any that is loaded or returned */
 } rea__cargo;
 
 typedef struct rea__leg {
@@ -18917,7 +18930,7 @@ static void rea__list_loads(rea__job *job, void *context, size_t index) {
         if (!(node->marks & REA__REACHED)) continue;
         int64_t part = rea__offset_added(&node->insn);
         if (part && part % 8 == 0 && rea__routine_of(student->graph, f)->site_count)
-            rea__try_leg(search, job, student, node, REA__AN_ADDRESS, (int32_t)(part / 8));
+            rea__try_leg(search, job, student, node, REA__A_PART, (int32_t)(part / 8));
         bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
                             shape->traits & REA__LOADS && shape->traits & REA__STORES;
         if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
@@ -18973,7 +18986,12 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
     search->study = study;
     search->copies = copies;
     for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f)) REA__PUSH(&job->scratch, search->functions, f);
+        if (rea__copies_in(search, f))
+            rea__copies_in(search, f)->code_size += graph->functions.items[f].size;
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (rea__copies_in(search, f) &&
+            rea__copies_in(search, f)->code_size <= REA__MOST_COPYING_CODE)
+            REA__PUSH(&job->scratch, search->functions, f);
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
     rea__legs legs;
     REA__ZERO(legs);
@@ -19348,7 +19366,7 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 
 typedef struct rea__trail {
     rea__student *student;
-    bool seeks_code;
+    rea__cargo cargo;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -19434,7 +19452,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
     if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
         rea__loads_target(trail->student->walker, node))
         trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->seeks_code)
+    if (trail->cargo == REA__A_WORD)
         trail->fate.flags |= REA__IS_DATA;
     else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
         trail->fate.flags |= REA__IS_MOVED;
@@ -19446,6 +19464,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
 }
 
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
+    enum { LONGEST_WRAPPER = 96 };
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
@@ -19463,9 +19482,15 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
         trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
         return;
     }
+    const uint32_t *first_open = graph->parts->open_calls.first + callee;
+    if (trail->cargo == REA__A_PART && first_open[0] == first_open[1] &&
+        graph->functions.items[callee].size > LONGEST_WRAPPER)
+        return;
     for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
         REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 | (unsigned)trail->seeks_code << 8 |
+                  (uint64_t)callee << 32 |
+                      (unsigned)(trail->cargo == REA__A_GUESS ? REA__AN_ADDRESS : trail->cargo)
+                          << 8 |
                       rea__lowest_bit(holders));
 }
 
@@ -19558,15 +19583,30 @@ static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
     if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
     if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
     bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->seeks_code ? REA__BIT(REA__RAX)
-                       : makes_it                                     ? rea__general_bit(shape->to)
-                                                                      : 0;
+    uint32_t holders = shape->op == REA__OP_CALL && trail->cargo == REA__A_WORD ? REA__BIT(REA__RAX)
+                       : makes_it ? rea__general_bit(shape->to)
+                                  : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
 }
 
-/* Where a word is stored still counts when it is lost on another path. */
+/* A copy still counts when the word is lost on another path. */
 static bool rea__is_trail_over(const rea__trail *trail) {
-    return trail->fate.flags & (trail->seeks_code ? REA__IS_DATA : REA__IS_LOST);
+    return trail->fate.flags & (trail->cargo >= REA__A_PART ? REA__IS_DATA : REA__IS_LOST);
+}
+
+/* Most instructions have nothing to do with what holds an address. */
+static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_t holders,
+                                   size_t *steps) {
+    if (holders & REA__IN_VECTOR) return id;
+    uint32_t watched = holders & 0xffff;
+    if (holders >> REA__FIRST_SPILL) watched |= REA__BIT(REA__RSP) | REA__BIT(REA__RBP);
+    for (rea_id next; *steps > 1; id = next, --*steps) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if ((shape->reads | shape->writes) & watched) break;
+        next = rea__only_successor(walker, id);
+        if (next == REA_NONE || walker->nodes.items[next].marks & REA__JOIN) break;
+    }
+    return id;
 }
 
 static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
@@ -19576,9 +19616,10 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
     while (student->queue.count && steps && !rea__is_trail_over(trail)) {
         rea_id id = student->queue.items[--student->queue.count];
+        uint32_t holders = student->marks.items[id];
+        id = rea__skip_bystanders(walker, id, holders, &steps);
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        uint32_t holders = student->marks.items[id];
         if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
             continue;
         if (!--steps) trail->fate.flags |= REA__IS_LOST;
@@ -19601,7 +19642,7 @@ void rea__follow_leg(rea__student *student, rea__leg *leg) {
     rea__trail trail;
     REA__ZERO(trail);
     trail.student = student;
-    trail.seeks_code = leg->cargo == REA__A_WORD;
+    trail.cargo = (rea__cargo)leg->cargo;
     student->links.count = 0;
     rea__clear_marks(student);
     if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
@@ -19672,8 +19713,8 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0,
-                                      leg.links[i] >> 8 & 1 ? REA__A_WORD : REA__AN_ADDRESS);
+        rea__leg next =
+            rea__leg_from((rea_id)(leg.links[i] >> 32), 0, (rea__cargo)(leg.links[i] >> 8 & 0xff));
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }
@@ -22656,16 +22697,15 @@ static void rea__select_fitting(rea__target_builder *builder, const rea__set_mem
 }
 
 /* The set of builder->members, for calls that would otherwise have one of `wider` members. Returns
- * REA_NONE if it is new and not worth it. */
+ * REA_NONE if it is not worth it. */
 static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
     rea__job *job = builder->job;
     size_t count = builder->members.count, size = count * sizeof(rea_id);
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE) return number;
     if (wider != SIZE_MAX &&
-        (count > builder->room || (uint64_t)call_count * (wider - REA__MIN(count, wider)) <
-                                      (uint64_t)builder->worth * count))
+        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < (uint64_t)builder->worth * count)
         return REA_NONE;
+    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
+    if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
     builder->room -= REA__MIN(builder->room, count);
     rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, count), count};
     REA__PUSH(&job->keep, builder->sets, set);
@@ -23289,6 +23329,11 @@ void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
 }
 
 void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
+    rea_id next = rea__only_successor(student->walker, node);
+    if (next != REA_NONE) {
+        rea__mark_node(student, next, marks);
+        return;
+    }
     rea__successors(student->walker, node, &student->successors);
     for (size_t i = 0; i < student->successors.count; i++)
         rea__mark_node(student, student->successors.items[i], marks);
@@ -23678,7 +23723,8 @@ static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
 /* Whether some code copies one of a method's slots to where a call finds its target. */
 static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
                                  const rea__call_shape *shape) {
-    if (candidate->slots >> REA__FAR_WORD) return true;
+    if (candidate->slots >> REA__FAR_WORD || copies->code_size > REA__MOST_COPYING_CODE)
+        return true;
     if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
         return true;
     for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)

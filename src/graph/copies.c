@@ -165,7 +165,7 @@ static void rea__list_loads(rea__job *job, void *context, size_t index) {
         if (!(node->marks & REA__REACHED)) continue;
         int64_t part = rea__offset_added(&node->insn);
         if (part && part % 8 == 0 && rea__routine_of(student->graph, f)->site_count)
-            rea__try_leg(search, job, student, node, REA__AN_ADDRESS, (int32_t)(part / 8));
+            rea__try_leg(search, job, student, node, REA__A_PART, (int32_t)(part / 8));
         bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
                             shape->traits & REA__LOADS && shape->traits & REA__STORES;
         if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
@@ -221,7 +221,12 @@ void rea__find_copies(rea__study *study, rea__copies *const *copies) {
     search->study = study;
     search->copies = copies;
     for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f)) REA__PUSH(&job->scratch, search->functions, f);
+        if (rea__copies_in(search, f))
+            rea__copies_in(search, f)->code_size += graph->functions.items[f].size;
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (rea__copies_in(search, f) &&
+            rea__copies_in(search, f)->code_size <= REA__MOST_COPYING_CODE)
+            REA__PUSH(&job->scratch, search->functions, f);
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
     rea__legs legs;
     REA__ZERO(legs);

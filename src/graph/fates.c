@@ -10,7 +10,7 @@
 
 typedef struct rea__trail {
     rea__student *student;
-    bool seeks_code;
+    rea__cargo cargo;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -96,7 +96,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
     if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
         rea__loads_target(trail->student->walker, node))
         trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->seeks_code)
+    if (trail->cargo == REA__A_WORD)
         trail->fate.flags |= REA__IS_DATA;
     else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
         trail->fate.flags |= REA__IS_MOVED;
@@ -108,6 +108,7 @@ static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
 }
 
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
+    enum { LONGEST_WRAPPER = 96 };
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
@@ -125,9 +126,15 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
         trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
         return;
     }
+    const uint32_t *first_open = graph->parts->open_calls.first + callee;
+    if (trail->cargo == REA__A_PART && first_open[0] == first_open[1] &&
+        graph->functions.items[callee].size > LONGEST_WRAPPER)
+        return;
     for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
         REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 | (unsigned)trail->seeks_code << 8 |
+                  (uint64_t)callee << 32 |
+                      (unsigned)(trail->cargo == REA__A_GUESS ? REA__AN_ADDRESS : trail->cargo)
+                          << 8 |
                       rea__lowest_bit(holders));
 }
 
@@ -220,15 +227,30 @@ static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
     if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
     if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
     bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->seeks_code ? REA__BIT(REA__RAX)
-                       : makes_it                                     ? rea__general_bit(shape->to)
-                                                                      : 0;
+    uint32_t holders = shape->op == REA__OP_CALL && trail->cargo == REA__A_WORD ? REA__BIT(REA__RAX)
+                       : makes_it ? rea__general_bit(shape->to)
+                                  : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
 }
 
-/* Where a word is stored still counts when it is lost on another path. */
+/* A copy still counts when the word is lost on another path. */
 static bool rea__is_trail_over(const rea__trail *trail) {
-    return trail->fate.flags & (trail->seeks_code ? REA__IS_DATA : REA__IS_LOST);
+    return trail->fate.flags & (trail->cargo >= REA__A_PART ? REA__IS_DATA : REA__IS_LOST);
+}
+
+/* Most instructions have nothing to do with what holds an address. */
+static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_t holders,
+                                   size_t *steps) {
+    if (holders & REA__IN_VECTOR) return id;
+    uint32_t watched = holders & 0xffff;
+    if (holders >> REA__FIRST_SPILL) watched |= REA__BIT(REA__RSP) | REA__BIT(REA__RBP);
+    for (rea_id next; *steps > 1; id = next, --*steps) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if ((shape->reads | shape->writes) & watched) break;
+        next = rea__only_successor(walker, id);
+        if (next == REA_NONE || walker->nodes.items[next].marks & REA__JOIN) break;
+    }
+    return id;
 }
 
 static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
@@ -238,9 +260,10 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
     while (student->queue.count && steps && !rea__is_trail_over(trail)) {
         rea_id id = student->queue.items[--student->queue.count];
+        uint32_t holders = student->marks.items[id];
+        id = rea__skip_bystanders(walker, id, holders, &steps);
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        uint32_t holders = student->marks.items[id];
         if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
             continue;
         if (!--steps) trail->fate.flags |= REA__IS_LOST;
@@ -263,7 +286,7 @@ void rea__follow_leg(rea__student *student, rea__leg *leg) {
     rea__trail trail;
     REA__ZERO(trail);
     trail.student = student;
-    trail.seeks_code = leg->cargo == REA__A_WORD;
+    trail.cargo = (rea__cargo)leg->cargo;
     student->links.count = 0;
     rea__clear_marks(student);
     if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
@@ -334,8 +357,8 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0,
-                                      leg.links[i] >> 8 & 1 ? REA__A_WORD : REA__AN_ADDRESS);
+        rea__leg next =
+            rea__leg_from((rea_id)(leg.links[i] >> 32), 0, (rea__cargo)(leg.links[i] >> 8 & 0xff));
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }

@@ -17,7 +17,7 @@ enum {
     REA__IS_RETURNED = 128,
     REA__IS_MOVED = 256, /* other addresses are made from it */
     REA__IS_KEPT = 512,  /* it was more than a guess */
-    REA__IS_DATA = 1024  /* a word proves to be a number, or to point to data */
+    REA__IS_DATA = 1024  /* it proves to be a number, or to point to data */
 };
 
 /* The masks hold a rea__slot_bit for each offset. */
@@ -31,7 +31,9 @@ typedef struct rea__fate {
 typedef enum rea__cargo {
     REA__AN_ADDRESS,
     REA__A_GUESS, /* a virtual function's, which a compiler may take only to compare */
-    REA__A_WORD   /* any that is loaded or returned, and may point to code */
+    /* These two are followed only to find copies, and most prove to be data. */
+    REA__A_PART, /* of a record; it goes on only into wrappers and functions with open calls */
+    REA__A_WORD  /* any that is loaded or returned */
 } rea__cargo;
 
 typedef struct rea__leg {

@@ -58,16 +58,15 @@ static void rea__select_fitting(rea__target_builder *builder, const rea__set_mem
 }
 
 /* The set of builder->members, for calls that would otherwise have one of `wider` members. Returns
- * REA_NONE if it is new and not worth it. */
+ * REA_NONE if it is not worth it. */
 static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
     rea__job *job = builder->job;
     size_t count = builder->members.count, size = count * sizeof(rea_id);
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE) return number;
     if (wider != SIZE_MAX &&
-        (count > builder->room || (uint64_t)call_count * (wider - REA__MIN(count, wider)) <
-                                      (uint64_t)builder->worth * count))
+        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < (uint64_t)builder->worth * count)
         return REA_NONE;
+    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
+    if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
     builder->room -= REA__MIN(builder->room, count);
     rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, count), count};
     REA__PUSH(&job->keep, builder->sets, set);

@@ -41,6 +41,11 @@ void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
 }
 
 void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
+    rea_id next = rea__only_successor(student->walker, node);
+    if (next != REA_NONE) {
+        rea__mark_node(student, next, marks);
+        return;
+    }
     rea__successors(student->walker, node, &student->successors);
     for (size_t i = 0; i < student->successors.count; i++)
         rea__mark_node(student, student->successors.items[i], marks);

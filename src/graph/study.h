@@ -41,6 +41,13 @@ REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint
 /* Takes the marks for registers, and spreads them from the queue until a write or a call. */
 REA__INTERNAL void rea__flow_unwritten(rea__student *student);
 
+/* The node after one that simply goes on to it, or REA_NONE. */
+REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON)) return REA_NONE;
+    return rea__reached_at(walker, rea__insn_end(&node->insn));
+}
+
 /* The instruction after one that is no jump or call, or NULL. */
 REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
     rea_id id = rea__reached_at(walker, rea__insn_end(&node->insn));

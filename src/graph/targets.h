@@ -121,7 +121,11 @@ REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, u
 typedef struct rea__copies {
     uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
     bool to_global[REA__COPIED_WORDS + 1];
+    uint64_t code_size;
 } rea__copies;
+
+/* More code than this copies nearly any word to any offset, so it is taken to, unseen. */
+#define REA__MOST_COPYING_CODE ((uint64_t)3 << 20)
 
 enum {
     REA__IS_LOOKED_UP = 1,
