@@ -234,6 +234,8 @@ void lrea_push_cycle(lua_State *L, const rea_cycle *cycle, int owner);
 
 /* ---- stack.c ---- */
 
+extern const lrea_class lrea_stack_class;
+
 /* To be called after a change to the graph of the program or graph at `root`. */
 void lrea_forget_depths(lua_State *L, int root);
 

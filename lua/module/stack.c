@@ -2,7 +2,7 @@
  * one function's. */
 #include "binding.h"
 
-static const lrea_class stack_class, depth_class;
+static const lrea_class depth_class;
 
 static const char *const reason_kinds[] = {
     [REA_REASON_RECURSION] = "recursion",
@@ -106,7 +106,7 @@ static const lrea_class depth_class = {
 
 static int stack_roots(lua_State *L) {
     size_t count;
-    const rea_depth *roots = rea_stack_roots(lrea_check(L, 1, &stack_class), &count);
+    const rea_depth *roots = rea_stack_roots(lrea_check(L, 1, &lrea_stack_class), &count);
     lua_createtable(L, (int)count, 0);
     for (size_t i = 0; i < count; i++) {
         push_depth(L, &roots[i], 1);
@@ -116,7 +116,7 @@ static int stack_roots(lua_State *L) {
 }
 
 static int stack_depth(lua_State *L) {
-    const rea_stack *stack = lrea_check(L, 1, &stack_class);
+    const rea_stack *stack = lrea_check(L, 1, &lrea_stack_class);
     rea_depth depth = rea_stack_depth(stack, lrea_check_function(L, 2, 1)->id);
     luaL_argcheck(L, depth.function != REA_NONE, 2, "the function is newer than the stack");
     push_depth(L, &depth, 1);
@@ -132,7 +132,7 @@ static int stack_fails(lua_State *L) {
 }
 
 static int stack_write(lua_State *L) {
-    const rea_stack *stack = lrea_check(L, 1, &stack_class);
+    const rea_stack *stack = lrea_check(L, 1, &lrea_stack_class);
     lrea_call call;
     rea_format format = lrea_begin_plain_report(L, &call);
     return lrea_end_writing(&call, rea_write_stack(stack, format, &call.output, &call.error));
@@ -147,7 +147,7 @@ static const luaL_Reg stack_methods[] = {
     {"roots", stack_roots},         {"depth", stack_depth}, {"write", stack_write},
     {"__tostring", stack_tostring}, {NULL, NULL},
 };
-static const lrea_class stack_class = {
+const lrea_class lrea_stack_class = {
     .name = "rea.Stack", .fields = stack_fields, .methods = stack_methods, .release = release};
 
 /* The ids of the option `from`, one function or a list, in a userdata that is pushed. */
@@ -181,7 +181,7 @@ static int graph_stack(lua_State *L) {
     if (lrea_option(L, 2, "hints", LUA_TSTRING))
         options.hints = lua_tolstring(L, -1, &options.hints_size);
     options.roots = option_roots(L, &options.root_count);
-    lrea_object *stack = lrea_new(L, &stack_class, 1);
+    lrea_object *stack = lrea_new(L, &lrea_stack_class, 1);
     lrea_call call;
     lrea_begin(L, &call, 1);
     stack->item = rea_graph_stack(graph, &options, &call.error);
@@ -218,7 +218,7 @@ void lrea_forget_depths(lua_State *L, int root) {
 void lrea_open_stack(lua_State *L) {
     static const luaL_Reg graph_methods[] = {{"stack", graph_stack}, {NULL, NULL}};
     static const luaL_Reg function_methods[] = {{"depth", function_depth}, {NULL, NULL}};
-    lrea_define(L, &stack_class);
+    lrea_define(L, &lrea_stack_class);
     lrea_define(L, &depth_class);
     lrea_extend_graphs(L, graph_methods);
     lrea_extend(L, &lrea_function_class, function_methods);

@@ -2,6 +2,7 @@
 -- Its parts are in explorer/. The data is one column for each field, indexed by function id.
 
 local json = require "dkjson"
+local numbers = require "rea.columns"
 local rea = require "rea"
 
 local explorer = {}
@@ -20,23 +21,6 @@ end
 local function quote(text)
   if text:find("^[%w_.]*$") then return '"' .. text .. '"' end
   return (json.quotestring(rea.visible(text)):gsub("<", "\\u003c"))
-end
-
-local call_kinds = { call = 0, tail = 1, indirect = 2, observed = 3 }
-
----Four numbers for each callee: its id, the greatest height and the kind of that call, and how many calls.
----@param f rea.Function
----@return string
-local function callees_of(f)
-  local numbers, place = {}, {}
-  for _, call in ipairs(f:calls()) do
-    local to, height = call.to, call.height
-    local at = place[to] or #numbers
-    if not place[to] then place[to], numbers[at + 1], numbers[at + 2], numbers[at + 4] = at, to.id, -1, 0 end
-    if height > numbers[at + 2] then numbers[at + 2], numbers[at + 3] = height, call_kinds[call.kind] end
-    numbers[at + 4] = numbers[at + 4] + 1
-  end
-  return "[" .. table.concat(numbers, ",") .. "]"
 end
 
 ---@alias rea.ExplorerColumn [any[], fun(item: any): string|integer] items, and the JSON value of each
@@ -59,18 +43,11 @@ local function columns_of(program, stack, recursive)
     symbol = { all, function(f) return f.demangled == f.name and 0 or quote(f.name) end },
     address = { all, function(f) return f.module and ('"%x"'):format(f.module:shown_address(f.address)) or 0 end },
     module = { all, function(f) return module_index[f.module] or -1 end },
-    size = { all, function(f) return f.size end },
-    frame = { all, function(f) return f.frame end },
-    redZone = { all, function(f) return f.red_zone end },
     kind = { all, function(f) return f.is_import and '"import"' or f.kind == "static" and 0 or quote(f.kind) end },
     reason = { all, function(f)
       return f.module and f.reason and quote(("%s at 0x%x"):format(f.reason, f.module:shown_address(f.reason_address)))
         or 0
     end },
-    depth = { all, function(f) return stack:depth(f).bytes end },
-    bounded = { all, function(f) return stack:depth(f).bounded and 1 or 0 end },
-    openCalls = { all, function(f) return #f:open_calls() end },
-    callees = { all, callees_of },
     modules = { modules, function(module) return quote(module.name) end },
     recursive = { recursive, function(f) return f.id end },
     roots = { stack:roots(), function(root) return root.fn.id end },
@@ -96,6 +73,11 @@ local function write_data(file, program, options)
     local items, value_of = table.unpack(columns[name])
     file:write(',\n"', name, '":[')
     for i = 1, #items do file:write(i > 1 and "," or "", value_of(items[i])) end
+    file:write("]")
+  end
+  for _, name in ipairs { "size", "frame", "redZone", "depth", "bounded", "openCalls", "callees" } do
+    file:write(',\n"', name, '":[')
+    numbers.write(stack, name, file)
     file:write("]")
   end
   file:write("}")
