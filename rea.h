@@ -15485,7 +15485,8 @@ static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__s
         rea__value arriving = rea__load_slot(state, location, slot.width);
         if (rea__widen(label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
             has_changed = true;
-            slot.is_durable = slot.is_durable && slot.value.kind == REA__STACK;
+            slot.is_durable =
+                slot.is_durable && (slot.value.kind == REA__STACK || rea__is_constant(&slot.value));
         }
         if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
     }

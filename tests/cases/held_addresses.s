@@ -11,6 +11,8 @@
 # expect: edge base_changes first
 # expect: edge base_changes second
 # expect: edge spilled first
+# expect: edge base_spilled_in_loop second
+# expect: open base_spilled_in_loop 0
 # expect: open local_object 1
 # expect: no-edge local_object first
 # expect: open local_object_over_alloca 1
@@ -94,6 +96,27 @@ base_changes:
 	pop %rbx
 	ret
 	.size base_changes, . - base_changes
+
+	.globl base_spilled_in_loop
+	.type base_spilled_in_loop, @function
+base_spilled_in_loop:
+	sub $24, %rsp
+	lea offsets(%rip), %rax
+	mov %rax, 8(%rsp)
+1:	call first
+	mov 8(%rsp), %rcx
+	cmp $1, %eax
+	ja 1b
+	mov %eax, %eax
+	movslq (%rcx,%rax,4), %rax
+	add %rcx, %rax
+	jmp *%rax
+.Lspilled_case:
+	call second
+.Lspilled_out:
+	add $24, %rsp
+	ret
+	.size base_spilled_in_loop, . - base_spilled_in_loop
 
 	.globl spilled
 	.type spilled, @function
@@ -199,6 +222,7 @@ main:
 	call base_changes
 	xor %edi, %edi
 	call spilled
+	call base_spilled_in_loop
 	xor %edi, %edi
 	call local_object
 	xor %edi, %edi
@@ -208,6 +232,11 @@ main:
 	pop %rcx
 	ret
 	.size main, . - main
+
+	.section .rodata
+	.balign 4
+offsets:
+	.long .Lspilled_case - offsets, .Lspilled_out - offsets
 
 	.section .data.rel.ro,"aw"
 	.balign 8
