@@ -17093,6 +17093,11 @@ REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__im
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
 
+/* Stores the offset of a place from the last that anything seems to refer to, or REA__NO_SLOT when
+ * none is near. Returns false if that is not known. */
+REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
+                                              int32_t *offset);
+
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
 
@@ -17323,7 +17328,7 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* ---- call_setup.c ---- */
 
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. */
+ * marks. The slot of a global is left as its offset in the image. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
 
 /* ---- copies.c ---- */
@@ -17699,6 +17704,7 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
         value.is_global =
             shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
         if (value.is_global) value.source = 1;
+        if (value.is_global) value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];
@@ -17758,11 +17764,17 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
             top = rea__operand_provenance(registers, insn).number;
         rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
-        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
+        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++) {
             registers[r].has_slot = registers[r].is_global = false;
+            registers[r].is_computed |= registers[r].added != 0;
+        }
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_GLOBAL;
+    uint64_t offset = (uint64_t)target.slot - walker->image->base;
+    if (call->slot == REA__NO_SLOT && target.is_global && offset <= INT32_MAX) {
+        call->source = REA__FROM_GLOBAL;
+        call->slot = (int32_t)offset;
+    }
     if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
     bool is_virtual = false, passes_object = false;
@@ -22002,6 +22014,18 @@ static void rea__start_setups(rea__lesson *lesson) {
     }
 }
 
+static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
+    /* In C, a call that looks virtual is one through a table of methods. */
+    if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
+        setup->source = REA__FROM_METHODS;
+    if (setup->source != REA__FROM_GLOBAL) return;
+    /* A global may be a field of a record that is filled in through a pointer. */
+    const rea__pointer_tables *tables = rea__tables_of(lesson, module);
+    if (!rea__find_offset_in_record(tables, tables->image->base + (uint64_t)setup->slot,
+                                    &setup->slot))
+        setup->source = REA__FROM_ANYWHERE;
+}
+
 typedef struct rea__narrow_request {
     const rea_graph *graph;
     const rea__ids *callees, *callers;
@@ -22043,13 +22067,10 @@ static void rea__narrow_task(rea__job *job, void *context) {
     rea__start_setups(lesson);
     if (lesson->callees.count) rea__study_candidates(lesson);
     rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
-    /* In C, a call that looks virtual is one through a table of methods. */
     for (size_t i = 0; i < lesson->callers.count; i++) {
         rea_id f = lesson->callers.items[i];
         REA__EACH (c, graph->parts->open_calls, f)
-            if (narrowing->setups[c].source == REA__FROM_VTABLE &&
-                !rea__tables_of(lesson, graph->functions.items[f].module)->has_vtables)
-                narrowing->setups[c].source = REA__FROM_METHODS;
+            rea__finish_setup(lesson, graph->functions.items[f].module, &narrowing->setups[c]);
     }
 
     for (size_t m = 0; m < module_count; m++)
@@ -22317,8 +22338,7 @@ static void rea__follow_all(rea__reach_search *search) {
 typedef struct rea__likely_search {
     rea__reach_search *search;
     const rea__narrowing *narrowing;
-    const bool
-        *leads_there;   /* by module: it is the goal's, or links against one that leads there */
+    const bool *leads_there; /* by module: it is the goal's, or links against such a one */
     rea__ids near_goal; /* the taken functions that reach the goal by proven calls, nearest first */
     rea__ids callers;   /* those of this round that have open calls */
     bool *has_caller;   /* by module */
@@ -22343,9 +22363,12 @@ static const bool *rea__find_modules_towards(rea__job *job, const rea_graph *gra
     return leads_there;
 }
 
-/* `found` starts with the goals. */
-static void rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
+/* `found` starts with the goals. Returns false when no pointer leads to any function that reaches
+ * them, so that no possible step can. */
+static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
     enum { MOST_CALLERS = 1 << 12 };
+    const uint32_t *first_reference = likely->search->parts->references.first;
+    bool is_pointed_at = false;
     rea__job *job = likely->search->job;
     const rea_graph *graph = likely->search->graph;
     const rea__caller_ids *callers = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
@@ -22353,14 +22376,17 @@ static void rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
         REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
+        is_pointed_at |= first_reference[f] != first_reference[f + 1] ||
+                         likely->narrowing->place_of[f] != REA_NONE;
         if (likely->narrowing->place_of[f] != REA_NONE)
             REA__PUSH(&job->scratch, likely->near_goal, f);
-        for (uint32_t i = callers->first[f]; i < callers->first[f + 1] && next < MOST_CALLERS;
-             i++) {
+        if (is_pointed_at && next >= MOST_CALLERS) continue;
+        REA__EACH (i, *callers, f) {
             if (!is_found[callers->items[i]]) REA__PUSH(&job->scratch, found, callers->items[i]);
             is_found[callers->items[i]] = true;
         }
     }
+    return is_pointed_at;
 }
 
 /* A pointer is seldom called far from where it was made. So a function is offered only to the calls
@@ -22434,7 +22460,31 @@ static void rea__offer(rea__likely_search *likely, const rea_id *functions, size
     rea__follow_proven(search);
 }
 
-static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
+/* Offers the functions nearest to the goal to every call that has been reached. */
+static void rea__offer_afar(rea__likely_search *likely) {
+    enum { MOST_OFFERS = 64 };
+    rea__reach_search *search = likely->search;
+    const uint32_t *first_open = search->parts->open_calls.first;
+    rea__ids callees = likely->near_goal, *callers = &likely->callers;
+    callees.count = REA__MIN(callees.count, (size_t)MOST_OFFERS);
+    callers->count = 0;
+    for (size_t next = 0; next < search->queued; next++)
+        if (first_open[search->queue[next]] != first_open[search->queue[next] + 1])
+            REA__PUSH(&search->job->scratch, *callers, search->queue[next]);
+    rea__narrow(search->job, search->graph, &callees, callers, false);
+    for (size_t i = 0; i < callers->count && !rea__goal_reached(search); i++) {
+        REA__EACH (c, search->parts->open_calls, callers->items[i]) {
+            rea__call_shape shape = rea__shape_of_call(search->graph, c);
+            for (size_t next = 0; next < callees.count; next++)
+                if (rea__likelihood_of(search->graph, &shape, callees.items[next]) != REA__UNLIKELY)
+                    rea__reach_target(search, c, callees.items[next]);
+        }
+        rea__follow_proven(search);
+    }
+}
+
+/* Returns false when the goal surely cannot be reached. */
+static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
     rea__job *job = search->job;
     const rea_graph *graph = search->graph;
     const uint32_t *first_open = search->parts->open_calls.first;
@@ -22447,7 +22497,7 @@ static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
         rea__find_modules_towards(job, graph, graph->functions.items[goals->items[0]].module);
     likely.has_caller = REA__NEW(&job->scratch, bool, module_count);
     likely.work = ((size_t)1 << 20) + 16 * graph->functions.count;
-    rea__find_near_goal(&likely, *goals);
+    if (!rea__find_near_goal(&likely, *goals)) return false;
     const rea__ids *near_goal = &likely.near_goal, *taken = &likely.narrowing->taken;
     for (size_t first = 0, end; first < search->queued && likely.work; first = end) {
         rea__follow_callbacks(search, first, end = search->queued);
@@ -22469,9 +22519,11 @@ static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
         }
         if (!rea__goal_reached(search))
             rea__offer(&likely, taken->items, taken->count, &likely.shapes);
-        if (rea__goal_reached(search)) return;
+        if (rea__goal_reached(search)) break;
         likely.work -= REA__MIN(likely.work, taken->count + module_count);
     }
+    if (!rea__goal_reached(search)) rea__offer_afar(&likely);
+    return true;
 }
 
 /* ---- What is live ---- */
@@ -22544,7 +22596,8 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__reach_function(search, from, NULL);
     rea__follow_proven(search);
     search->now = REA_REACH_POSSIBLE;
-    if (goals && graph->program && !rea__goal_reached(search)) rea__follow_likely(search, goals);
+    if (goals && graph->program && !rea__goal_reached(search) && !rea__follow_likely(search, goals))
+        return;
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
@@ -22738,6 +22791,8 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
             if (!builder->has_copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
+            /* These slots tell only methods apart. */
+            if (!builder->has_copies && shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(
@@ -23716,9 +23771,9 @@ rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape
 
 static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
                                 const rea__call_shape *shape) {
-    return shape->source == REA__FROM_GLOBAL
-               ? copies->to_global[word]
-               : (copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8)) != 0;
+    return (shape->source == REA__FROM_GLOBAL && copies->to_global[word]) ||
+           (shape->slot != REA__NO_SLOT &&
+            copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8));
 }
 
 /* Whether some code copies one of a method's slots to where a call finds its target. */
@@ -24217,6 +24272,9 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     uint64_t span = places[count - 1] + tables.word - low;
     /* Segments can lie far apart, and the bits must stay in step with the file. */
     if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
+    /* The variables come after the pointers, and calls go through those too. */
+    uint64_t whole = image->segments.items[image->segments.count - 1].end - low;
+    if (whole / 64 <= image->file_size) span = REA__MAX(span, whole);
     tables.low = low;
     tables.span = span;
     rea__find_references(job, &tables);
@@ -24257,6 +24315,17 @@ uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t pl
         }
     }
     return offsets;
+}
+
+bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
+                                int32_t *offset) {
+    enum { LONGEST_RECORD = 1 << 13 };
+    *offset = REA__NO_SLOT;
+    if (rea__bit_of_word(tables, place) == SIZE_MAX) return false;
+    for (int32_t back = 0; back < LONGEST_RECORD && *offset == REA__NO_SLOT;
+         back += (int32_t)tables->word)
+        if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
+    return true;
 }
 
 /* ---- src/graph/words.c ---- */

@@ -74,6 +74,7 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
         value.is_global =
             shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
         if (value.is_global) value.source = 1;
+        if (value.is_global) value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];
@@ -133,11 +134,17 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
             top = rea__operand_provenance(registers, insn).number;
         rea__replay_setup(registers, insn, word);
         /* Another path may bring another target, as with a pointer to a member function. */
-        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++)
+        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++) {
             registers[r].has_slot = registers[r].is_global = false;
+            registers[r].is_computed |= registers[r].added != 0;
+        }
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_GLOBAL;
+    uint64_t offset = (uint64_t)target.slot - walker->image->base;
+    if (call->slot == REA__NO_SLOT && target.is_global && offset <= INT32_MAX) {
+        call->source = REA__FROM_GLOBAL;
+        call->slot = (int32_t)offset;
+    }
     if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
     bool is_virtual = false, passes_object = false;

@@ -178,6 +178,18 @@ static void rea__start_setups(rea__lesson *lesson) {
     }
 }
 
+static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
+    /* In C, a call that looks virtual is one through a table of methods. */
+    if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
+        setup->source = REA__FROM_METHODS;
+    if (setup->source != REA__FROM_GLOBAL) return;
+    /* A global may be a field of a record that is filled in through a pointer. */
+    const rea__pointer_tables *tables = rea__tables_of(lesson, module);
+    if (!rea__find_offset_in_record(tables, tables->image->base + (uint64_t)setup->slot,
+                                    &setup->slot))
+        setup->source = REA__FROM_ANYWHERE;
+}
+
 typedef struct rea__narrow_request {
     const rea_graph *graph;
     const rea__ids *callees, *callers;
@@ -219,13 +231,10 @@ static void rea__narrow_task(rea__job *job, void *context) {
     rea__start_setups(lesson);
     if (lesson->callees.count) rea__study_candidates(lesson);
     rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
-    /* In C, a call that looks virtual is one through a table of methods. */
     for (size_t i = 0; i < lesson->callers.count; i++) {
         rea_id f = lesson->callers.items[i];
         REA__EACH (c, graph->parts->open_calls, f)
-            if (narrowing->setups[c].source == REA__FROM_VTABLE &&
-                !rea__tables_of(lesson, graph->functions.items[f].module)->has_vtables)
-                narrowing->setups[c].source = REA__FROM_METHODS;
+            rea__finish_setup(lesson, graph->functions.items[f].module, &narrowing->setups[c]);
     }
 
     for (size_t m = 0; m < module_count; m++)

@@ -113,8 +113,7 @@ static void rea__follow_all(rea__reach_search *search) {
 typedef struct rea__likely_search {
     rea__reach_search *search;
     const rea__narrowing *narrowing;
-    const bool
-        *leads_there;   /* by module: it is the goal's, or links against one that leads there */
+    const bool *leads_there; /* by module: it is the goal's, or links against such a one */
     rea__ids near_goal; /* the taken functions that reach the goal by proven calls, nearest first */
     rea__ids callers;   /* those of this round that have open calls */
     bool *has_caller;   /* by module */
@@ -139,9 +138,12 @@ static const bool *rea__find_modules_towards(rea__job *job, const rea_graph *gra
     return leads_there;
 }
 
-/* `found` starts with the goals. */
-static void rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
+/* `found` starts with the goals. Returns false when no pointer leads to any function that reaches
+ * them, so that no possible step can. */
+static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
     enum { MOST_CALLERS = 1 << 12 };
+    const uint32_t *first_reference = likely->search->parts->references.first;
+    bool is_pointed_at = false;
     rea__job *job = likely->search->job;
     const rea_graph *graph = likely->search->graph;
     const rea__caller_ids *callers = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
@@ -149,14 +151,17 @@ static void rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
         REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
+        is_pointed_at |= first_reference[f] != first_reference[f + 1] ||
+                         likely->narrowing->place_of[f] != REA_NONE;
         if (likely->narrowing->place_of[f] != REA_NONE)
             REA__PUSH(&job->scratch, likely->near_goal, f);
-        for (uint32_t i = callers->first[f]; i < callers->first[f + 1] && next < MOST_CALLERS;
-             i++) {
+        if (is_pointed_at && next >= MOST_CALLERS) continue;
+        REA__EACH (i, *callers, f) {
             if (!is_found[callers->items[i]]) REA__PUSH(&job->scratch, found, callers->items[i]);
             is_found[callers->items[i]] = true;
         }
     }
+    return is_pointed_at;
 }
 
 /* A pointer is seldom called far from where it was made. So a function is offered only to the calls
@@ -230,7 +235,31 @@ static void rea__offer(rea__likely_search *likely, const rea_id *functions, size
     rea__follow_proven(search);
 }
 
-static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
+/* Offers the functions nearest to the goal to every call that has been reached. */
+static void rea__offer_afar(rea__likely_search *likely) {
+    enum { MOST_OFFERS = 64 };
+    rea__reach_search *search = likely->search;
+    const uint32_t *first_open = search->parts->open_calls.first;
+    rea__ids callees = likely->near_goal, *callers = &likely->callers;
+    callees.count = REA__MIN(callees.count, (size_t)MOST_OFFERS);
+    callers->count = 0;
+    for (size_t next = 0; next < search->queued; next++)
+        if (first_open[search->queue[next]] != first_open[search->queue[next] + 1])
+            REA__PUSH(&search->job->scratch, *callers, search->queue[next]);
+    rea__narrow(search->job, search->graph, &callees, callers, false);
+    for (size_t i = 0; i < callers->count && !rea__goal_reached(search); i++) {
+        REA__EACH (c, search->parts->open_calls, callers->items[i]) {
+            rea__call_shape shape = rea__shape_of_call(search->graph, c);
+            for (size_t next = 0; next < callees.count; next++)
+                if (rea__likelihood_of(search->graph, &shape, callees.items[next]) != REA__UNLIKELY)
+                    rea__reach_target(search, c, callees.items[next]);
+        }
+        rea__follow_proven(search);
+    }
+}
+
+/* Returns false when the goal surely cannot be reached. */
+static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
     rea__job *job = search->job;
     const rea_graph *graph = search->graph;
     const uint32_t *first_open = search->parts->open_calls.first;
@@ -243,7 +272,7 @@ static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
         rea__find_modules_towards(job, graph, graph->functions.items[goals->items[0]].module);
     likely.has_caller = REA__NEW(&job->scratch, bool, module_count);
     likely.work = ((size_t)1 << 20) + 16 * graph->functions.count;
-    rea__find_near_goal(&likely, *goals);
+    if (!rea__find_near_goal(&likely, *goals)) return false;
     const rea__ids *near_goal = &likely.near_goal, *taken = &likely.narrowing->taken;
     for (size_t first = 0, end; first < search->queued && likely.work; first = end) {
         rea__follow_callbacks(search, first, end = search->queued);
@@ -265,9 +294,11 @@ static void rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
         }
         if (!rea__goal_reached(search))
             rea__offer(&likely, taken->items, taken->count, &likely.shapes);
-        if (rea__goal_reached(search)) return;
+        if (rea__goal_reached(search)) break;
         likely.work -= REA__MIN(likely.work, taken->count + module_count);
     }
+    if (!rea__goal_reached(search)) rea__offer_afar(&likely);
+    return true;
 }
 
 /* ---- What is live ---- */
@@ -340,7 +371,8 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__reach_function(search, from, NULL);
     rea__follow_proven(search);
     search->now = REA_REACH_POSSIBLE;
-    if (goals && graph->program && !rea__goal_reached(search)) rea__follow_likely(search, goals);
+    if (goals && graph->program && !rea__goal_reached(search) && !rea__follow_likely(search, goals))
+        return;
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 

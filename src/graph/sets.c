@@ -98,6 +98,8 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
             if (!builder->has_copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
+            /* These slots tell only methods apart. */
+            if (!builder->has_copies && shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(

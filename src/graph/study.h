@@ -128,7 +128,7 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* ---- call_setup.c ---- */
 
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. */
+ * marks. The slot of a global is left as its offset in the image. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
 
 /* ---- copies.c ---- */

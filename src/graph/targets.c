@@ -112,9 +112,9 @@ rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape
 
 static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
                                 const rea__call_shape *shape) {
-    return shape->source == REA__FROM_GLOBAL
-               ? copies->to_global[word]
-               : (copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8)) != 0;
+    return (shape->source == REA__FROM_GLOBAL && copies->to_global[word]) ||
+           (shape->slot != REA__NO_SLOT &&
+            copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8));
 }
 
 /* Whether some code copies one of a method's slots to where a call finds its target. */

@@ -103,6 +103,11 @@ REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__im
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
 
+/* Stores the offset of a place from the last that anything seems to refer to, or REA__NO_SLOT when
+ * none is near. Returns false if that is not known. */
+REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
+                                              int32_t *offset);
+
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
 

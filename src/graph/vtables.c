@@ -260,6 +260,9 @@ rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
     uint64_t span = places[count - 1] + tables.word - low;
     /* Segments can lie far apart, and the bits must stay in step with the file. */
     if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
+    /* The variables come after the pointers, and calls go through those too. */
+    uint64_t whole = image->segments.items[image->segments.count - 1].end - low;
+    if (whole / 64 <= image->file_size) span = REA__MAX(span, whole);
     tables.low = low;
     tables.span = span;
     rea__find_references(job, &tables);
@@ -300,4 +303,15 @@ uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t pl
         }
     }
     return offsets;
+}
+
+bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
+                                int32_t *offset) {
+    enum { LONGEST_RECORD = 1 << 13 };
+    *offset = REA__NO_SLOT;
+    if (rea__bit_of_word(tables, place) == SIZE_MAX) return false;
+    for (int32_t back = 0; back < LONGEST_RECORD && *offset == REA__NO_SLOT;
+         back += (int32_t)tables->word)
+        if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
+    return true;
 }

@@ -186,6 +186,20 @@ describe("a table of methods", function()
     never = { by_global = "file_close" },
   })
 
+  rule("may be copied to a global through a pointer", {
+    source = device .. [[
+      static struct job job;
+      static struct ops whole;
+      KEEP void plan(struct job *j, device *d) { j->run = d->ops->io.read; }
+      KEEP void save(struct ops *to, device *d) { *to = *d->ops; }
+      void start(device *d) { plan(&job, d); save(&whole, d); }
+      KEEP long by_field(device *d, long *p) { return job.run(d, p) + 1; }
+      KEEP long by_copy(device *d, long *p) { return whole.flush(d, p) + 1; }
+    ]],
+    real = { by_field = "file_read", by_copy = "file_flush" },
+    never = { by_field = "file_close", by_copy = "file_read" },
+  })
+
   rule("may be called through the address of a part", {
     source = device .. [[
       KEEP long by_part(const struct inner *io, device *d, long *p) { return io->write(d, p) + 1; }
