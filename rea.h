@@ -17101,6 +17101,9 @@ REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables,
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
 
+/* Whether code calls through a word by its address, and does nothing else with it. */
+REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
+
 REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
 
 /* 0 when there is no such word. */
@@ -17117,10 +17120,8 @@ typedef struct rea__copies {
     uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
     bool to_global[REA__COPIED_WORDS + 1];
     uint64_t code_size;
+    bool copies_all; /* it is taken to copy every word to every offset, unseen */
 } rea__copies;
-
-/* More code than this copies nearly any word to any offset, so it is taken to, unseen. */
-#define REA__MOST_COPYING_CODE ((uint64_t)3 << 20)
 
 enum {
     REA__IS_LOOKED_UP = 1,
@@ -17701,10 +17702,9 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
         shape->index != REA__ABSENT) {
         rea__provenance value = rea__fresh_value(insn->address);
-        value.is_global =
-            shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
-        if (value.is_global) value.source = 1;
-        if (value.is_global) value.slot = insn->displacement;
+        value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
+        value.source = value.is_global;
+        value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];
@@ -18763,7 +18763,7 @@ typedef struct rea__leg {
     int32_t note;     /* the caller's own */
     /* These are filled in. */
     uint32_t link_count;
-    const uint64_t *links; /* the legs that go on from it, as keys */
+    const uint64_t *links; /* the legs that go on from it, as keys: the callee is the upper half */
     rea__fate fate;
 } rea__leg;
 
@@ -18977,6 +18977,7 @@ static void rea__add_part(rea__copies *copies, const rea__leg *part) {
 
 /* `returned` gets, by function, 1 more than the word that it may return, as a getter does. */
 static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint16_t *returned) {
+    enum { LONGEST_ECHO = 32 };
     rea__finish_legs(search->study, legs->items, legs->count);
     for (size_t i = 0; i < legs->count; i++) {
         const rea__leg *leg = &legs->items[i];
@@ -18985,26 +18986,38 @@ static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint1
         if (leg->cargo != REA__A_WORD || leg->fate.flags & REA__IS_DATA) continue;
         copies->to[leg->note] |= leg->fate.stored_at;
         copies->to_global[leg->note] |= (leg->fate.flags & REA__IS_STORED_IN_GLOBAL) != 0;
-        if (leg->fate.flags & REA__IS_RETURNED)
-            returned[leg->function] = (uint16_t)REA__MAX(returned[leg->function], leg->note + 1);
+        /* It may be a short callee that hands it back. */
+        for (uint32_t link = 0; leg->fate.flags & REA__IS_RETURNED && link <= leg->link_count;
+             link++) {
+            rea_id f = link < leg->link_count ? (rea_id)(leg->links[link] >> 32) : leg->function;
+            if (f == leg->function || search->study->graph->functions.items[f].size <= LONGEST_ECHO)
+                returned[f] = (uint16_t)REA__MAX(returned[f], leg->note + 1);
+        }
     }
     legs->count = 0;
 }
 
 void rea__find_copies(rea__study *study, rea__copies *const *copies) {
-    enum { LONGEST_GETTER = 256 };
+    /* More code than this copies nearly any word to any offset. */
+    enum { MOST_CODE = 3 << 20, LONGEST_GETTER = 256 };
     rea__job *job = study->job;
     const rea_graph *graph = study->graph;
     rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
     search->study = study;
     search->copies = copies;
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f))
-            rea__copies_in(search, f)->code_size += graph->functions.items[f].size;
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f) &&
-            rea__copies_in(search, f)->code_size <= REA__MOST_COPYING_CODE)
-            REA__PUSH(&job->scratch, search->functions, f);
+    /* The sanitizer's checks part each load from its store, and move the frame to the heap. */
+    bool is_sanitized = false;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        is_sanitized |= function->name[0] == '_' && !strcmp(function->name, "__asan_init");
+        if (f < graph->routine_count && rea__copies_in(search, f))
+            rea__copies_in(search, f)->code_size += function->size;
+    }
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea__copies *own = rea__copies_in(search, f);
+        if (own) own->copies_all = is_sanitized || own->code_size > MOST_CODE;
+        if (own && !own->copies_all) REA__PUSH(&job->scratch, search->functions, f);
+    }
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
     rea__legs legs;
     REA__ZERO(legs);
@@ -19487,7 +19500,7 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
     if (rea__copies_memory(graph, callee) && rea__argument_mask(image, holders) & 3)
         trail->fate.flags |= REA__IS_LOST;
-    if (callee >= graph->routine_count || site->kind != REA__SITE_DIRECT ||
+    if (callee >= graph->routine_count ||
         rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create"
                              " pthread_once qsort ",
                              name)) {
@@ -19625,6 +19638,8 @@ static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_
 static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     rea__student *student = trail->student;
     const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
     /* A function may have a leg for each instruction. */
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
     while (student->queue.count && steps && !rea__is_trail_over(trail)) {
@@ -19643,7 +19658,8 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
             may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
                 ? rea__site_at(student, node->insn.address)
                 : NULL;
-        if (site) rea__hand_over(trail, site, holders);
+        for (; site && site < sites_end && site->address == node->insn.address; site++)
+            rea__hand_over(trail, site, holders);
         if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
             trail->fate.flags |= REA__IS_KEPT;
         if (after) rea__mark_successors(student, id, after);
@@ -21001,7 +21017,8 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
     if (tables->slots[index] != REA__NO_SLOT) return;
     /* Not every load from the GOT is seen. A virtual function is there to be called or compared. */
     if (rea__is_in_got(tables->image, place)) {
-        if (tables->word != 8 || !(candidate->ways & REA__TO_VTABLE))
+        if (tables->word != 8 ||
+            !(candidate->ways & REA__TO_VTABLE || rea__is_only_called(tables, place)))
             candidate->ways |= REA__TO_ANYWHERE;
         return;
     }
@@ -23779,8 +23796,7 @@ static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
 /* Whether some code copies one of a method's slots to where a call finds its target. */
 static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
                                  const rea__call_shape *shape) {
-    if (candidate->slots >> REA__FAR_WORD || copies->code_size > REA__MOST_COPYING_CODE)
-        return true;
+    if (candidate->slots >> REA__FAR_WORD || copies->copies_all) return true;
     if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
         return true;
     for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)
@@ -24115,7 +24131,7 @@ REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high)
 
 /* Finds the bytes that would make an operand relative to rip. */
 static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
-    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
+    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
         uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
@@ -24125,7 +24141,7 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
             uint8_t opcode = bytes[found - 1];
             rea__note_mention(scan, target, place, opcode == LEA);
-            if (opcode == LEA || opcode == CALL) continue;
+            if (opcode == LEA || (opcode == CALL && bytes[found] != PUSH_FORM)) continue;
             rea__mark_word(scan->tables, scan->tables->loaded, target);
             if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
         }
@@ -24326,6 +24342,13 @@ bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t plac
          back += (int32_t)tables->word)
         if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
     return true;
+}
+
+bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {
+    const rea__mention *mentions = tables->mentions.items;
+    size_t rank = rea__rank(mentions, tables->mentions.count, sizeof *mentions, place);
+    return rank && mentions[rank - 1].target == place && !rea__is_loaded(tables, place) &&
+           !rea__is_referred(tables, place);
 }
 
 /* ---- src/graph/words.c ---- */

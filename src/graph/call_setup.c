@@ -71,10 +71,9 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
     if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
         shape->index != REA__ABSENT) {
         rea__provenance value = rea__fresh_value(insn->address);
-        value.is_global =
-            shape->from == REA__MEMORY && shape->base == REA__ABSENT && shape->index == REA__ABSENT;
-        if (value.is_global) value.source = 1;
-        if (value.is_global) value.slot = insn->displacement;
+        value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
+        value.source = value.is_global;
+        value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];

@@ -199,6 +199,7 @@ static void rea__add_part(rea__copies *copies, const rea__leg *part) {
 
 /* `returned` gets, by function, 1 more than the word that it may return, as a getter does. */
 static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint16_t *returned) {
+    enum { LONGEST_ECHO = 32 };
     rea__finish_legs(search->study, legs->items, legs->count);
     for (size_t i = 0; i < legs->count; i++) {
         const rea__leg *leg = &legs->items[i];
@@ -207,26 +208,38 @@ static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint1
         if (leg->cargo != REA__A_WORD || leg->fate.flags & REA__IS_DATA) continue;
         copies->to[leg->note] |= leg->fate.stored_at;
         copies->to_global[leg->note] |= (leg->fate.flags & REA__IS_STORED_IN_GLOBAL) != 0;
-        if (leg->fate.flags & REA__IS_RETURNED)
-            returned[leg->function] = (uint16_t)REA__MAX(returned[leg->function], leg->note + 1);
+        /* It may be a short callee that hands it back. */
+        for (uint32_t link = 0; leg->fate.flags & REA__IS_RETURNED && link <= leg->link_count;
+             link++) {
+            rea_id f = link < leg->link_count ? (rea_id)(leg->links[link] >> 32) : leg->function;
+            if (f == leg->function || search->study->graph->functions.items[f].size <= LONGEST_ECHO)
+                returned[f] = (uint16_t)REA__MAX(returned[f], leg->note + 1);
+        }
     }
     legs->count = 0;
 }
 
 void rea__find_copies(rea__study *study, rea__copies *const *copies) {
-    enum { LONGEST_GETTER = 256 };
+    /* More code than this copies nearly any word to any offset. */
+    enum { MOST_CODE = 3 << 20, LONGEST_GETTER = 256 };
     rea__job *job = study->job;
     const rea_graph *graph = study->graph;
     rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
     search->study = study;
     search->copies = copies;
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f))
-            rea__copies_in(search, f)->code_size += graph->functions.items[f].size;
-    for (rea_id f = 0; f < graph->routine_count; f++)
-        if (rea__copies_in(search, f) &&
-            rea__copies_in(search, f)->code_size <= REA__MOST_COPYING_CODE)
-            REA__PUSH(&job->scratch, search->functions, f);
+    /* The sanitizer's checks part each load from its store, and move the frame to the heap. */
+    bool is_sanitized = false;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        is_sanitized |= function->name[0] == '_' && !strcmp(function->name, "__asan_init");
+        if (f < graph->routine_count && rea__copies_in(search, f))
+            rea__copies_in(search, f)->code_size += function->size;
+    }
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea__copies *own = rea__copies_in(search, f);
+        if (own) own->copies_all = is_sanitized || own->code_size > MOST_CODE;
+        if (own && !own->copies_all) REA__PUSH(&job->scratch, search->functions, f);
+    }
     rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
     rea__legs legs;
     REA__ZERO(legs);

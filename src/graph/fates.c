@@ -118,7 +118,7 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
     if (rea__copies_memory(graph, callee) && rea__argument_mask(image, holders) & 3)
         trail->fate.flags |= REA__IS_LOST;
-    if (callee >= graph->routine_count || site->kind != REA__SITE_DIRECT ||
+    if (callee >= graph->routine_count ||
         rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create"
                              " pthread_once qsort ",
                              name)) {
@@ -256,6 +256,8 @@ static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_
 static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     rea__student *student = trail->student;
     const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
     /* A function may have a leg for each instruction. */
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
     while (student->queue.count && steps && !rea__is_trail_over(trail)) {
@@ -274,7 +276,8 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
             may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
                 ? rea__site_at(student, node->insn.address)
                 : NULL;
-        if (site) rea__hand_over(trail, site, holders);
+        for (; site && site < sites_end && site->address == node->insn.address; site++)
+            rea__hand_over(trail, site, holders);
         if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
             trail->fate.flags |= REA__IS_KEPT;
         if (after) rea__mark_successors(student, id, after);

@@ -45,7 +45,7 @@ typedef struct rea__leg {
     int32_t note;     /* the caller's own */
     /* These are filled in. */
     uint32_t link_count;
-    const uint64_t *links; /* the legs that go on from it, as keys */
+    const uint64_t *links; /* the legs that go on from it, as keys: the callee is the upper half */
     rea__fate fate;
 } rea__leg;
 

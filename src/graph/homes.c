@@ -35,7 +35,8 @@ static void rea__add_pointer(rea__method_search *search, const rea_reference *re
     if (tables->slots[index] != REA__NO_SLOT) return;
     /* Not every load from the GOT is seen. A virtual function is there to be called or compared. */
     if (rea__is_in_got(tables->image, place)) {
-        if (tables->word != 8 || !(candidate->ways & REA__TO_VTABLE))
+        if (tables->word != 8 ||
+            !(candidate->ways & REA__TO_VTABLE || rea__is_only_called(tables, place)))
             candidate->ways |= REA__TO_ANYWHERE;
         return;
     }

@@ -120,8 +120,7 @@ static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
 /* Whether some code copies one of a method's slots to where a call finds its target. */
 static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
                                  const rea__call_shape *shape) {
-    if (candidate->slots >> REA__FAR_WORD || copies->code_size > REA__MOST_COPYING_CODE)
-        return true;
+    if (candidate->slots >> REA__FAR_WORD || copies->copies_all) return true;
     if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
         return true;
     for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)

@@ -111,6 +111,9 @@ REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables,
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
 
+/* Whether code calls through a word by its address, and does nothing else with it. */
+REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
+
 REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
 
 /* 0 when there is no such word. */
@@ -127,10 +130,8 @@ typedef struct rea__copies {
     uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
     bool to_global[REA__COPIED_WORDS + 1];
     uint64_t code_size;
+    bool copies_all; /* it is taken to copy every word to every offset, unseen */
 } rea__copies;
-
-/* More code than this copies nearly any word to any offset, so it is taken to, unseen. */
-#define REA__MOST_COPYING_CODE ((uint64_t)3 << 20)
 
 enum {
     REA__IS_LOOKED_UP = 1,

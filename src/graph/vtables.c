@@ -103,7 +103,7 @@ REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high)
 
 /* Finds the bytes that would make an operand relative to rip. */
 static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
-    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff };
+    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
         uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
@@ -113,7 +113,7 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
             uint8_t opcode = bytes[found - 1];
             rea__note_mention(scan, target, place, opcode == LEA);
-            if (opcode == LEA || opcode == CALL) continue;
+            if (opcode == LEA || (opcode == CALL && bytes[found] != PUSH_FORM)) continue;
             rea__mark_word(scan->tables, scan->tables->loaded, target);
             if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
         }
@@ -314,4 +314,11 @@ bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t plac
          back += (int32_t)tables->word)
         if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
     return true;
+}
+
+bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {
+    const rea__mention *mentions = tables->mentions.items;
+    size_t rank = rea__rank(mentions, tables->mentions.count, sizeof *mentions, place);
+    return rank && mentions[rank - 1].target == place && !rea__is_loaded(tables, place) &&
+           !rea__is_referred(tables, place);
 }

@@ -18,7 +18,8 @@ local prelude = [[
 ]]
 
 local optimizing = { "gcc -O2", "gcc -O2 -no-pie -fno-pie", "clang -O2" }
-local all = { "gcc -O0", "clang -O0", "gcc -O1 -m32", "gcc -O3 -mavx2", "gcc -Os -shared -fPIC",
+local all = { "gcc -O0", "clang -O0", "gcc -O1 -m32", "clang -O3 -mavx2", "gcc -Os -shared -fPIC",
+  "gcc -O2 -fsanitize=address -c", "gcc -O2 -mcmodel=large -no-pie -fno-pie",
   "x86_64-w64-mingw32-gcc -O2 -c", table.unpack(optimizing) }
 
 -- The names of all that the calls through pointers in one function may reach.
@@ -37,7 +38,7 @@ local function rule(name, case)
     for _, compiler in ipairs(case.compilers or (helper.instrumented and optimizing or all)) do
       local binary = helper.compile(case.file or "rule.c", prelude .. case.source, compiler, case.libraries)
       local program <close> = assert(rea.open(binary))
-      local narrows = compiler:find("^%S*[c+g] %-O2") and not compiler:find("mingw")
+      local narrows = compiler:find("^[%l+]+ %-O2$") or compiler:find("^[%l+]+ %-O2 %-f?no%-p")
       for expected, calls in pairs { [true] = case.real, [false] = narrows and case.never or {} } do
         for caller, callees in pairs(calls) do
           local names = reached_from(program, caller)
@@ -300,6 +301,19 @@ describe("an address that code takes", function()
         int start]]) .. "}\nint main() { return 0; }",
     real = { by_slot = "set_directly set_by_callee returned in_frame pooled", by_field = "elsewhere" },
     never = { by_slot = "elsewhere only_called" },
+  })
+
+  rule("is not one that the GOT holds only to be called", {
+    compilers = { "gcc -O2 -fno-plt", "clang -O2 -fno-plt", "gcc -O2 -fno-plt -fPIC -shared" },
+    libraries = "-Wl,--no-relax",
+    source = [[
+      struct heap { void *(*get)(size_t); void (*put)(void *); };
+      KEEP void start(struct heap *h) { h->get = malloc; h->put = free; }
+      KEEP int use(struct heap *h) { h->put(h->get(getchar())); return puts("x"); }
+      int main(void) { return 0; }
+    ]],
+    real = { use = "malloc free" },
+    never = { use = "puts" },
   })
 
   rule("in a resolver goes only where its IFUNC's does", {
