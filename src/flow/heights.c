@@ -219,8 +219,9 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         rea__follow_throw(walker, id);
         return REA_NONE;
     }
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        (at.height == 8 || !rea__within(target, walker->home.start, walker->home.end))) {
+    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
+                    (at.height != 8 && rea__within(target, walker->home.start, walker->home.end));
+    if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
         return REA_NONE;
     }
