@@ -1728,9 +1728,14 @@ typedef struct rea__map {
     size_t count, capacity; /* the capacity is a power of two */
 } rea__map;
 
-REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
+/* Where the search for a key starts. The map has room. */
+REA__INLINE rea__map_entry *rea__map_home(const rea__map *map, uint64_t key) {
     uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15u;
-    size_t mask = map->capacity - 1, i = (size_t)(hash >> 32) & mask;
+    return &map->entries[(size_t)(hash >> 32) & (map->capacity - 1)];
+}
+
+REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
+    size_t mask = map->capacity - 1, i = (size_t)(rea__map_home(map, key) - map->entries);
     while (map->entries[i].value != REA_NONE && map->entries[i].key != key) i = (i + 1) & mask;
     return &map->entries[i];
 }
@@ -10185,6 +10190,12 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
+/* An edge that its node's `previous` does not hold. */
+typedef struct rea__join_edge {
+    rea_id from, to;
+    rea_id earlier; /* to the same node, once it is linked */
+} rea__join_edge;
+
 /* That a register holds an address before a node, as it did on every way known at the time. */
 typedef struct rea__assumption {
     uint64_t address;
@@ -10296,10 +10307,13 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* For searches back from a node, at REA__HEIGHTS. */
-    rea__addresses joins; /* to << 32 | from, for the edges that `previous` does not hold */
+    REA__ARRAY(rea__join_edge) joins;
+    rea__ids last_join; /* by node, for the first `linked_joins`: the last that leads to it, or
+                           REA_NONE */
     rea__addresses trail;
-    uint32_t spelled_into;         /* the registers that an instruction may give an address */
-    size_t sorted_joins, searched; /* how many joins are in order, and the steps so far */
+    uint32_t spelled_into; /* the registers that an instruction may give an address */
+    size_t linked_joins;
+    size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
@@ -12543,7 +12557,8 @@ REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_
     }
     node->marks |= from != node->previous ? REA__JOIN : 0;
     REA__RESERVE(walker->arena, walker->joins, walker->joins.count + 1);
-    walker->joins.items[walker->joins.count] = rea__pair(to, from);
+    rea__join_edge edge = {from, to, REA_NONE};
+    walker->joins.items[walker->joins.count] = edge;
     walker->joins.count += from != node->previous;
     bool is_same = node->height == at.height && node->frame_pointer == at.frame_pointer &&
                    node->certainty == at.certainty;
@@ -12924,7 +12939,7 @@ static void rea__meet_address(rea__holding_search *search, uint64_t address) {
 }
 
 /* Goes back over one node. Returns false when that may leave anything in the register. */
-static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
+REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
     rea__walker *walker = search->walker;
     if (id == REA_NONE) return false;
     rea__node *node = &walker->nodes.items[id];
@@ -12962,16 +12977,24 @@ static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned plac
     return true;
 }
 
+static void rea__link_joins(rea__walker *walker) {
+    rea__ids *last = &walker->last_join;
+    REA__RESERVE(walker->arena, *last, walker->nodes.count);
+    memset(last->items + last->count, 0xff, (walker->nodes.count - last->count) * sizeof(rea_id));
+    last->count = walker->nodes.count;
+    for (; walker->linked_joins < walker->joins.count; walker->linked_joins++) {
+        rea__join_edge *edge = &walker->joins.items[walker->linked_joins];
+        edge->earlier = last->items[edge->to];
+        last->items[edge->to] = (rea_id)walker->linked_joins;
+    }
+}
+
 /* What a register holds before a node, by the edges known so far. */
 static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned place,
                                       uint64_t *address) {
-    rea__addresses *joins = &walker->joins, *trail = &walker->trail;
+    rea__addresses *trail = &walker->trail;
     if (walker->searched > 8 * walker->nodes.count + 1024) return REA__HOLDS_SOME;
-    if (walker->sorted_joins != joins->count) {
-        walker->sorted_joins = joins->count =
-            rea__sort_unique(walker->arena, joins->items, joins->count);
-        walker->searched += joins->count;
-    }
+    rea__link_joins(walker);
     rea__holding_search search = {walker, (rea_id)++walker->searched * REA__GENERAL_COUNT,
                                   REA__HOLDS_ONE, 0};
     trail->count = 0;
@@ -12982,11 +13005,9 @@ static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned p
         place = (unsigned)next;
         const rea__node *node = &walker->nodes.items[id];
         if (node->marks & REA__ORPHAN) return REA__HOLDS_ANYTHING;
-        size_t i = node->marks & REA__JOIN
-                       ? rea__rank(joins->items, joins->count, sizeof next, rea__pair(id, REA_NONE))
-                       : 0;
-        for (; i && joins->items[i - 1] >> 32 == id; i--)
-            if (!rea__pass_back(&search, (rea_id)joins->items[i - 1], place))
+        for (rea_id i = walker->last_join.items[id]; i != REA_NONE;
+             i = walker->joins.items[i].earlier)
+            if (!rea__pass_back(&search, walker->joins.items[i].from, place))
                 return REA__HOLDS_ANYTHING;
         if (!rea__pass_back(&search, node->previous, place)) return REA__HOLDS_ANYTHING;
     }
@@ -14919,6 +14940,8 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
     size_t size = (size_t)REA__MIN(code.size,
                                    entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
     for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
+    REA__PREFETCH(&analysis->work.items[id]);
+    REA__PREFETCH(rea__map_home(&analysis->facts->modules[entry->module].entry_at, entry->address));
 }
 
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
@@ -16183,7 +16206,8 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
-    walker->joins.count = walker->sorted_joins = walker->searched = walker->assumptions.count = 0;
+    walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
+        walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->has_inexact = walker->copies_top = walker->has_trusted_table =

@@ -14,9 +14,14 @@ typedef struct rea__map {
     size_t count, capacity; /* the capacity is a power of two */
 } rea__map;
 
-REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
+/* Where the search for a key starts. The map has room. */
+REA__INLINE rea__map_entry *rea__map_home(const rea__map *map, uint64_t key) {
     uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15u;
-    size_t mask = map->capacity - 1, i = (size_t)(hash >> 32) & mask;
+    return &map->entries[(size_t)(hash >> 32) & (map->capacity - 1)];
+}
+
+REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
+    size_t mask = map->capacity - 1, i = (size_t)(rea__map_home(map, key) - map->entries);
     while (map->entries[i].value != REA_NONE && map->entries[i].key != key) i = (i + 1) & mask;
     return &map->entries[i];
 }

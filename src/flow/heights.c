@@ -53,7 +53,8 @@ REA__HOT bool rea__reach(rea__walker *walker, rea__heights at, rea_id from, rea_
     }
     node->marks |= from != node->previous ? REA__JOIN : 0;
     REA__RESERVE(walker->arena, walker->joins, walker->joins.count + 1);
-    walker->joins.items[walker->joins.count] = rea__pair(to, from);
+    rea__join_edge edge = {from, to, REA_NONE};
+    walker->joins.items[walker->joins.count] = edge;
     walker->joins.count += from != node->previous;
     bool is_same = node->height == at.height && node->frame_pointer == at.frame_pointer &&
                    node->certainty == at.certainty;

@@ -16,7 +16,7 @@ static void rea__meet_address(rea__holding_search *search, uint64_t address) {
 }
 
 /* Goes back over one node. Returns false when that may leave anything in the register. */
-static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
+REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned place) {
     rea__walker *walker = search->walker;
     if (id == REA_NONE) return false;
     rea__node *node = &walker->nodes.items[id];
@@ -54,16 +54,24 @@ static bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned plac
     return true;
 }
 
+static void rea__link_joins(rea__walker *walker) {
+    rea__ids *last = &walker->last_join;
+    REA__RESERVE(walker->arena, *last, walker->nodes.count);
+    memset(last->items + last->count, 0xff, (walker->nodes.count - last->count) * sizeof(rea_id));
+    last->count = walker->nodes.count;
+    for (; walker->linked_joins < walker->joins.count; walker->linked_joins++) {
+        rea__join_edge *edge = &walker->joins.items[walker->linked_joins];
+        edge->earlier = last->items[edge->to];
+        last->items[edge->to] = (rea_id)walker->linked_joins;
+    }
+}
+
 /* What a register holds before a node, by the edges known so far. */
 static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned place,
                                       uint64_t *address) {
-    rea__addresses *joins = &walker->joins, *trail = &walker->trail;
+    rea__addresses *trail = &walker->trail;
     if (walker->searched > 8 * walker->nodes.count + 1024) return REA__HOLDS_SOME;
-    if (walker->sorted_joins != joins->count) {
-        walker->sorted_joins = joins->count =
-            rea__sort_unique(walker->arena, joins->items, joins->count);
-        walker->searched += joins->count;
-    }
+    rea__link_joins(walker);
     rea__holding_search search = {walker, (rea_id)++walker->searched * REA__GENERAL_COUNT,
                                   REA__HOLDS_ONE, 0};
     trail->count = 0;
@@ -74,11 +82,9 @@ static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned p
         place = (unsigned)next;
         const rea__node *node = &walker->nodes.items[id];
         if (node->marks & REA__ORPHAN) return REA__HOLDS_ANYTHING;
-        size_t i = node->marks & REA__JOIN
-                       ? rea__rank(joins->items, joins->count, sizeof next, rea__pair(id, REA_NONE))
-                       : 0;
-        for (; i && joins->items[i - 1] >> 32 == id; i--)
-            if (!rea__pass_back(&search, (rea_id)joins->items[i - 1], place))
+        for (rea_id i = walker->last_join.items[id]; i != REA_NONE;
+             i = walker->joins.items[i].earlier)
+            if (!rea__pass_back(&search, walker->joins.items[i].from, place))
                 return REA__HOLDS_ANYTHING;
         if (!rea__pass_back(&search, node->previous, place)) return REA__HOLDS_ANYTHING;
     }

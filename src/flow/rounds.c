@@ -301,6 +301,8 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
     size_t size = (size_t)REA__MIN(code.size,
                                    entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
     for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
+    REA__PREFETCH(&analysis->work.items[id]);
+    REA__PREFETCH(rea__map_home(&analysis->facts->modules[entry->module].entry_at, entry->address));
 }
 
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {

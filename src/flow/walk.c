@@ -44,7 +44,8 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
-    walker->joins.count = walker->sorted_joins = walker->searched = walker->assumptions.count = 0;
+    walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
+        walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
     walker->doubt.reason = NULL;
     walker->has_lost_jump = walker->has_inexact = walker->copies_top = walker->has_trusted_table =

@@ -113,6 +113,12 @@ typedef struct rea__conflict {
     int64_t heights[2];
 } rea__conflict;
 
+/* An edge that its node's `previous` does not hold. */
+typedef struct rea__join_edge {
+    rea_id from, to;
+    rea_id earlier; /* to the same node, once it is linked */
+} rea__join_edge;
+
 /* That a register holds an address before a node, as it did on every way known at the time. */
 typedef struct rea__assumption {
     uint64_t address;
@@ -224,10 +230,13 @@ typedef struct rea__walker {
     size_t first_landing, landing_count;
 
     /* For searches back from a node, at REA__HEIGHTS. */
-    rea__addresses joins; /* to << 32 | from, for the edges that `previous` does not hold */
+    REA__ARRAY(rea__join_edge) joins;
+    rea__ids last_join; /* by node, for the first `linked_joins`: the last that leads to it, or
+                           REA_NONE */
     rea__addresses trail;
-    uint32_t spelled_into;         /* the registers that an instruction may give an address */
-    size_t sorted_joins, searched; /* how many joins are in order, and the steps so far */
+    uint32_t spelled_into; /* the registers that an instruction may give an address */
+    size_t linked_joins;
+    size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
