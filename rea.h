@@ -13532,6 +13532,36 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
  * among those, so one that has no checked bound ends at the next. They are found with no decoding:
  * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
 
+/* ---- src/base/words.h ---- */
+/* Two small searches: for a word in a list, and for zero bytes in a machine word. */
+#ifndef REA__WORDS_H
+#define REA__WORDS_H
+
+
+/* Whether `length` bytes are one of the words of a list, which has a space on both sides of each.
+ */
+REA__INLINE bool rea__lists_word(const char *list, const char *word, size_t length) {
+    char spaced[96] = " ";
+    if (!length || length + 3 > sizeof spaced || memchr(word, ' ', length)) return false;
+    memcpy(spaced + 1, word, length);
+    spaced[length + 1] = ' ';
+    return strstr(list, spaced) != NULL;
+}
+
+REA__INLINE bool rea__is_listed(const char *list, const char *word) {
+    return rea__lists_word(list, word, strlen(word));
+}
+
+#define REA__ONE_IN_EACH_BYTE ((uint64_t)0x0101010101010101u)
+
+/* The top bit of each byte that is zero. */
+REA__HOT uint64_t rea__zero_bytes(uint64_t word) {
+    return ~(((word & 0x7f * REA__ONE_IN_EACH_BYTE) + 0x7f * REA__ONE_IN_EACH_BYTE) | word) &
+           0x80 * REA__ONE_IN_EACH_BYTE;
+}
+
+#endif
+
 #define REA__LANDMARK_PIECE ((size_t)1 << 18)
 
 typedef struct rea__landmark_piece {
@@ -13543,7 +13573,7 @@ typedef struct rea__landmark_piece {
 } rea__landmark_piece;
 
 static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index) {
-    const uint64_t each = 0x0101010101010101u;
+    const uint64_t each = REA__ONE_IN_EACH_BYTE;
     rea__landmark_piece *piece = (rea__landmark_piece *)context + index;
     const rea__segment *segment = piece->segment;
     piece->arena = &worker->scratch;
@@ -13552,8 +13582,7 @@ static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index
     for (size_t at = piece->start; at < end; at += 8) {
         uint64_t differs = (rea__load(segment->bytes + at, 8) ^ 0x8d * each) |
                            ((rea__load(segment->bytes + at + 1, 8) & 0xc7 * each) ^ 5 * each);
-        for (uint64_t hits = ~(((differs & 0x7f * each) + 0x7f * each) | differs) & 0x80 * each;
-             hits; hits &= hits - 1) {
+        for (uint64_t hits = rea__zero_bytes(differs); hits; hits &= hits - 1) {
             size_t operand = at + rea__lowest_bit(hits) / 8 + 2;
             uint64_t address = segment->start + operand + 4 +
                                (uint64_t)rea__signed(rea__load(segment->bytes + operand, 4), 4);
@@ -13702,14 +13731,6 @@ bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch) {
 
 /* ---- src/flow/names.c ---- */
 /* Lists of well-known names. Each list is one string of words between spaces. */
-
-static bool rea__is_listed(const char *list, const char *name) {
-    size_t length = strlen(name);
-    if (!length) return false;
-    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
-        if (at > list && at[-1] == ' ' && at[length] == ' ') return true;
-    return false;
-}
 
 static const char *rea__after_prefix(const char *name, const char *prefix) {
     size_t length = strlen(prefix);

@@ -1,6 +1,7 @@
 /* The data that position-independent x86-64 code takes the address of. Each of its switch tables is
  * among those, so one that has no checked bound ends at the next. They are found with no decoding:
  * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
+#include "base/words.h"
 #include "flow/analysis.h"
 
 #define REA__LANDMARK_PIECE ((size_t)1 << 18)
@@ -14,7 +15,7 @@ typedef struct rea__landmark_piece {
 } rea__landmark_piece;
 
 static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index) {
-    const uint64_t each = 0x0101010101010101u;
+    const uint64_t each = REA__ONE_IN_EACH_BYTE;
     rea__landmark_piece *piece = (rea__landmark_piece *)context + index;
     const rea__segment *segment = piece->segment;
     piece->arena = &worker->scratch;
@@ -23,8 +24,7 @@ static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index
     for (size_t at = piece->start; at < end; at += 8) {
         uint64_t differs = (rea__load(segment->bytes + at, 8) ^ 0x8d * each) |
                            ((rea__load(segment->bytes + at + 1, 8) & 0xc7 * each) ^ 5 * each);
-        for (uint64_t hits = ~(((differs & 0x7f * each) + 0x7f * each) | differs) & 0x80 * each;
-             hits; hits &= hits - 1) {
+        for (uint64_t hits = rea__zero_bytes(differs); hits; hits &= hits - 1) {
             size_t operand = at + rea__lowest_bit(hits) / 8 + 2;
             uint64_t address = segment->start + operand + 4 +
                                (uint64_t)rea__signed(rea__load(segment->bytes + operand, 4), 4);

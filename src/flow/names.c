@@ -1,14 +1,7 @@
 /* Lists of well-known names. Each list is one string of words between spaces. */
 #include "flow/names.h"
+#include "base/words.h"
 #include "x86/insn.h"
-
-static bool rea__is_listed(const char *list, const char *name) {
-    size_t length = strlen(name);
-    if (!length) return false;
-    for (const char *at = strstr(list, name); at; at = strstr(at + 1, name))
-        if (at > list && at[-1] == ' ' && at[length] == ' ') return true;
-    return false;
-}
 
 static const char *rea__after_prefix(const char *name, const char *prefix) {
     size_t length = strlen(prefix);
