@@ -1740,6 +1740,10 @@ REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
     return &map->entries[i];
 }
 
+REA__INLINE void rea__map_prefetch(const rea__map *map, uint64_t key) {
+    if (map->capacity) REA__PREFETCH(rea__map_home(map, key));
+}
+
 /* The value of `key`, or REA_NONE. */
 REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
     return map->count ? rea__map_probe(map, key)->value : REA_NONE;
@@ -11266,7 +11270,7 @@ static void rea__step_known_call(rea__walker *walker, rea__state *state, const r
         rea__value *top = &state->registers[REA__RSP];
         *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
         if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
-    } else if (walker->level == REA__EVERYTHING && size.kind == REA__NUMBER &&
+    } else if (!walker->machine.is_light && size.kind == REA__NUMBER &&
                rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
         bool is_here =
             callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
@@ -11448,6 +11452,8 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
+        if (i + 8 < image->symbols.count)
+            rea__map_prefetch(&facts->modules[module].entry_at, symbol[8].address);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&
@@ -11488,6 +11494,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
     uint64_t covered = 0;
     for (size_t i = 0; i < image->unwind.count; i++) {
         const rea__unwind_range *range = &image->unwind.items[i];
+        if (i + 8 < image->unwind.count) rea__map_prefetch(&own->entry_at, range[8].start);
         for (; next_named < named_end && facts->entries.items[next_named].address < range->start;
              next_named++)
             covered = REA__MAX(covered, facts->entries.items[next_named].end);
@@ -11854,10 +11861,18 @@ static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
     routine->site_count = (uint32_t)sites.count;
 }
 
+typedef struct rea__numbering {
+    const rea__analysis *analysis;
+    const rea__ordered_entry *order;
+    rea__routine *functions;
+} rea__numbering;
+
 static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
     (void)worker;
-    const rea__facts *facts = ((const rea__flow *)context)->facts;
-    rea__routine *routine = &((const rea__flow *)context)->functions[index];
+    const rea__numbering *numbering = (const rea__numbering *)context;
+    const rea__facts *facts = numbering->analysis->facts;
+    rea__routine *routine = &numbering->functions[index];
+    *routine = numbering->analysis->work.items[numbering->order[index].entry].summary->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
@@ -11886,10 +11901,14 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 
     rea__ordered_entry *order =
         REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
+    rea__ids with_ifuncs = {NULL, 0, 0};
     size_t count = 0;
     for (rea_id id = 0; id < facts->entries.count; id++) {
         rea__ordered_entry ordered = {facts->entries.items[id].address, id};
-        if (rea__is_listed_function(analysis, walker, id)) order[count++] = ordered;
+        if (!rea__is_listed_function(analysis, walker, id)) continue;
+        order[count++] = ordered;
+        if (analysis->work.items[id].summary->has_ifunc_sites)
+            REA__PUSH(&job->scratch, with_ifuncs, id);
     }
     rea__sort(&job->scratch, order, count, sizeof *order);
     for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
@@ -11901,13 +11920,11 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     flow->facts = facts;
     flow->function_count = count;
     flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
-    for (size_t i = 0; i < count; i++) {
-        const rea__summary *summary = analysis->work.items[order[i].entry].summary;
-        facts->function_of[order[i].entry] = (rea_id)i;
-        flow->functions[i] = summary->routine;
-        if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
-    }
-    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, flow);
+    for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
+    for (size_t i = 0; i < with_ifuncs.count; i++)
+        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].summary->routine);
+    rea__numbering numbering = {analysis, order, flow->functions};
+    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;
 }
@@ -12612,10 +12629,9 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     /* One realignment needs no more than a bound on the height. */
     const rea__value *top = &state.registers[REA__RSP];
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK)
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
+        (top->addend > at->certainty && !realigns))
         rea__lose_height(walker, &walker->nodes.items[id].insn);
-    else if (top->flags & REA__UNBOUNDED || (top->addend > at->certainty && !realigns))
-        rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
     walker->has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);
@@ -14962,7 +14978,7 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
                                    entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
     for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
     REA__PREFETCH(&analysis->work.items[id]);
-    REA__PREFETCH(rea__map_home(&analysis->facts->modules[entry->module].entry_at, entry->address));
+    rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
 }
 
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
@@ -15099,10 +15115,10 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     /* What looked like a part, but of nothing, is a function that is entered in some other way. */
     for (rea_id id = 0; id < facts->entries.count; id++) {
         const rea__entry *entry = &facts->entries.items[id];
+        if (entry->flags & (REA__WALKED | REA__ABSORBED) || !entry->end) continue;
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end && !is_cold)
-            rea__queue_entry(analysis, id);
+        if (!is_cold) rea__queue_entry(analysis, id);
     }
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
@@ -15179,11 +15195,40 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
+/* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
+ * more than `step` that is fixed. What it finds along one way from the entry, all ways together
+ * cannot improve. */
+static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
+    const rea__node *nodes = walker->nodes.items;
+    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
+    walker->path.count = 0;
+    for (rea_id before = id; before != REA_NONE; before = nodes[before].previous)
+        REA__PUSH(walker->arena, walker->path, before);
+    rea__state state;
+    rea__state_at_entry(&walker->machine, &state);
+    rea__replay(walker, &state);
+    int64_t height = rea__height(&state.registers[REA__RSP]);
+    walker->machine.is_light = false;
+    rea__step(&walker->machine, &state, &nodes[id].insn);
+    walker->machine.is_light = true;
+    return rea__certainty_of(&state) == REA__DYNAMIC && height == nodes[id].height &&
+           rea__height(&state.registers[REA__RSP]) - height == step;
+}
+
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    if (rea__certainty_of(state) != REA__BOUNDED) rea__raise_level(walker, REA__EVERYTHING);
+
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
+    unsigned certainty = rea__certainty_of(state);
+    bool is_plain = certainty == REA__BOUNDED ||
+                    (certainty == node->certainty &&
+                     (shape->traits & REA__STEPS_STACK || shape->op >= REA__OP_BRANCH));
+    if (walker->level == REA__ADDRESSES && !is_plain &&
+        !(certainty == REA__DYNAMIC && shape->op < REA__OP_BRANCH &&
+          rea__is_surely_unbounded(walker, id,
+                                   rea__height(&state->registers[REA__RSP]) - node->height)))
+        rea__raise_level(walker, REA__EVERYTHING);
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;

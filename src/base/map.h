@@ -26,6 +26,10 @@ REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
     return &map->entries[i];
 }
 
+REA__INLINE void rea__map_prefetch(const rea__map *map, uint64_t key) {
+    if (map->capacity) REA__PREFETCH(rea__map_home(map, key));
+}
+
 /* The value of `key`, or REA_NONE. */
 REA__INLINE uint32_t rea__map_get(const rea__map *map, uint64_t key) {
     return map->count ? rea__map_probe(map, key)->value : REA_NONE;

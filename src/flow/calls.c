@@ -74,7 +74,7 @@ static void rea__step_known_call(rea__walker *walker, rea__state *state, const r
         rea__value *top = &state->registers[REA__RSP];
         *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
         if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
-    } else if (walker->level == REA__EVERYTHING && size.kind == REA__NUMBER &&
+    } else if (!walker->machine.is_light && size.kind == REA__NUMBER &&
                rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
         bool is_here =
             callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;

@@ -63,6 +63,8 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
     uint64_t covered = 0;
     for (size_t i = 0; i < image->symbols.count; i++) {
         const rea__symbol *symbol = &image->symbols.items[i];
+        if (i + 8 < image->symbols.count)
+            rea__map_prefetch(&facts->modules[module].entry_at, symbol[8].address);
         if (symbol->kind == REA__SYMBOL_DATA) continue;
         /* Assembly often gives a function no type, but it gives a label none either. */
         if (symbol->kind == REA__SYMBOL_LABEL &&
@@ -103,6 +105,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
     uint64_t covered = 0;
     for (size_t i = 0; i < image->unwind.count; i++) {
         const rea__unwind_range *range = &image->unwind.items[i];
+        if (i + 8 < image->unwind.count) rea__map_prefetch(&own->entry_at, range[8].start);
         for (; next_named < named_end && facts->entries.items[next_named].address < range->start;
              next_named++)
             covered = REA__MAX(covered, facts->entries.items[next_named].end);

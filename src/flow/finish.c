@@ -137,10 +137,18 @@ static void rea__expand_ifuncs(rea__analysis *analysis, rea__routine *routine) {
     routine->site_count = (uint32_t)sites.count;
 }
 
+typedef struct rea__numbering {
+    const rea__analysis *analysis;
+    const rea__ordered_entry *order;
+    rea__routine *functions;
+} rea__numbering;
+
 static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
     (void)worker;
-    const rea__facts *facts = ((const rea__flow *)context)->facts;
-    rea__routine *routine = &((const rea__flow *)context)->functions[index];
+    const rea__numbering *numbering = (const rea__numbering *)context;
+    const rea__facts *facts = numbering->analysis->facts;
+    rea__routine *routine = &numbering->functions[index];
+    *routine = numbering->analysis->work.items[numbering->order[index].entry].summary->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
         rea__renumber(facts, &sites[i].target);
@@ -169,10 +177,14 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
 
     rea__ordered_entry *order =
         REA__NEW_RAW(&job->scratch, rea__ordered_entry, facts->entries.count);
+    rea__ids with_ifuncs = {NULL, 0, 0};
     size_t count = 0;
     for (rea_id id = 0; id < facts->entries.count; id++) {
         rea__ordered_entry ordered = {facts->entries.items[id].address, id};
-        if (rea__is_listed_function(analysis, walker, id)) order[count++] = ordered;
+        if (!rea__is_listed_function(analysis, walker, id)) continue;
+        order[count++] = ordered;
+        if (analysis->work.items[id].summary->has_ifunc_sites)
+            REA__PUSH(&job->scratch, with_ifuncs, id);
     }
     rea__sort(&job->scratch, order, count, sizeof *order);
     for (size_t i = 0; i < count; i++) order[i].key = facts->entries.items[order[i].entry].module;
@@ -184,13 +196,11 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     flow->facts = facts;
     flow->function_count = count;
     flow->functions = REA__NEW_RAW(&job->keep, rea__routine, count);
-    for (size_t i = 0; i < count; i++) {
-        const rea__summary *summary = analysis->work.items[order[i].entry].summary;
-        facts->function_of[order[i].entry] = (rea_id)i;
-        flow->functions[i] = summary->routine;
-        if (summary->has_ifunc_sites) rea__expand_ifuncs(analysis, &flow->functions[i]);
-    }
-    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, flow);
+    for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
+    for (size_t i = 0; i < with_ifuncs.count; i++)
+        rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].summary->routine);
+    rea__numbering numbering = {analysis, order, flow->functions};
+    rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;
 }

@@ -108,10 +108,9 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
     /* One realignment needs no more than a bound on the height. */
     const rea__value *top = &state.registers[REA__RSP];
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
-    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK)
+    if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
+        (top->addend > at->certainty && !realigns))
         rea__lose_height(walker, &walker->nodes.items[id].insn);
-    else if (top->flags & REA__UNBOUNDED || (top->addend > at->certainty && !realigns))
-        rea__raise_level(walker, REA__EVERYTHING);
     *at = rea__heights_in(&state);
     walker->has_inexact |= at->certainty;
     if (outcome == REA__CONTINUES) walker->highest = REA__MAX(walker->highest, at->height);

@@ -302,7 +302,7 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
                                    entry->end ? REA__MIN(entry->end - entry->address, 1024u) : 256);
     for (size_t at = 0; at < size; at += 64) REA__PREFETCH(code.bytes + at);
     REA__PREFETCH(&analysis->work.items[id]);
-    REA__PREFETCH(rea__map_home(&analysis->facts->modules[entry->module].entry_at, entry->address));
+    rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
 }
 
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
@@ -439,10 +439,10 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     /* What looked like a part, but of nothing, is a function that is entered in some other way. */
     for (rea_id id = 0; id < facts->entries.count; id++) {
         const rea__entry *entry = &facts->entries.items[id];
+        if (entry->flags & (REA__WALKED | REA__ABSORBED) || !entry->end) continue;
         bool is_cold = entry->owner != REA_NONE || !(entry->flags & REA__HAS_UNWIND) ||
                        rea__symbol_starting_at(images[entry->module], entry->address);
-        if (!(entry->flags & (REA__WALKED | REA__ABSORBED)) && entry->end && !is_cold)
-            rea__queue_entry(analysis, id);
+        if (!is_cold) rea__queue_entry(analysis, id);
     }
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));

@@ -65,11 +65,40 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
+/* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
+ * more than `step` that is fixed. What it finds along one way from the entry, all ways together
+ * cannot improve. */
+static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
+    const rea__node *nodes = walker->nodes.items;
+    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
+    walker->path.count = 0;
+    for (rea_id before = id; before != REA_NONE; before = nodes[before].previous)
+        REA__PUSH(walker->arena, walker->path, before);
+    rea__state state;
+    rea__state_at_entry(&walker->machine, &state);
+    rea__replay(walker, &state);
+    int64_t height = rea__height(&state.registers[REA__RSP]);
+    walker->machine.is_light = false;
+    rea__step(&walker->machine, &state, &nodes[id].insn);
+    walker->machine.is_light = true;
+    return rea__certainty_of(&state) == REA__DYNAMIC && height == nodes[id].height &&
+           rea__height(&state.registers[REA__RSP]) - height == step;
+}
+
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-    if (rea__certainty_of(state) != REA__BOUNDED) rea__raise_level(walker, REA__EVERYTHING);
+
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
+    unsigned certainty = rea__certainty_of(state);
+    bool is_plain = certainty == REA__BOUNDED ||
+                    (certainty == node->certainty &&
+                     (shape->traits & REA__STEPS_STACK || shape->op >= REA__OP_BRANCH));
+    if (walker->level == REA__ADDRESSES && !is_plain &&
+        !(certainty == REA__DYNAMIC && shape->op < REA__OP_BRANCH &&
+          rea__is_surely_unbounded(walker, id,
+                                   rea__height(&state->registers[REA__RSP]) - node->height)))
+        rea__raise_level(walker, REA__EVERYTHING);
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;
