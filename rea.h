@@ -10467,8 +10467,8 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
-/* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
-REA__INTERNAL void rea__open_window(rea__walker *walker, size_t size);
+/* Forgets the nodes, and makes room to look up those after the entry quickly. */
+REA__INTERNAL void rea__open_window(rea__walker *walker);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
@@ -13862,6 +13862,11 @@ bool rea__names_stack_probe(const char *name) {
 /* ---- src/flow/nodes.c ---- */
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 
+/* The bytes after the entry in which nodes are looked up quickly. With no extent they are few at
+ * first, since the next sure start may be far beyond the function's end. */
+#define REA__FIRST_WINDOW ((uint64_t)1 << 14)
+#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -13962,21 +13967,15 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
     return &walker->away;
 }
 
-void rea__open_window(rea__walker *walker, size_t size) {
-    size_t had = walker->nearby.capacity;
-    if (had) memset(walker->nearby.items, 0, walker->looked_ahead * sizeof(rea_id));
-    REA__RESERVE(walker->arena, walker->nearby, size);
-    walker->nearby.count = size;
-    walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
-        walker->first_serial = 1;
-        REA__ZERO(walker->jump_to);
-        had = 0;
-    }
-    if (walker->nearby.capacity > had)
-        memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
-    rea__map_clear(walker->arena, &walker->distant);
-    walker->nodes.count = 0;
+static void rea__widen_window(rea__walker *walker, uint64_t wanted) {
+    rea__ids *nearby = &walker->nearby;
+    size_t had = nearby->capacity,
+           size = (size_t)REA__MIN(wanted, walker->home.end - walker->entry.address);
+    REA__RESERVE(walker->arena, *nearby, size);
+    if (nearby->capacity > had)
+        memset(nearby->items + had, 0, (nearby->capacity - had) * sizeof(rea_id));
+    size_t old = nearby->count;
+    nearby->count = size;
 
     const rea__segment *segment = walker->home.segment;
     size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
@@ -13984,12 +13983,40 @@ void rea__open_window(rea__walker *walker, size_t size) {
     /* Many guesses may share a region, and each take little of it. */
     bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
                                                          : walker->home.entry == walker->entry_id;
-    walker->looked_ahead = is_all_its_own ? (size_t)walker->skim_limit : 0;
-    rea__look_ahead(walker->decoder, segment->bytes + start, walker->looked_ahead,
-                    walker->nearby.items);
+    if (is_all_its_own && walker->skim_limit > old) {
+        walker->looked_ahead = (size_t)walker->skim_limit;
+        rea__look_ahead(walker->decoder, segment->bytes + start + old, walker->looked_ahead - old,
+                        nearby->items + old);
+    }
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        uint64_t offset = walker->nodes.items[id].insn.address - walker->entry.address;
+        if (offset - old < size - old) nearby->items[offset] = id + walker->first_serial;
+    }
+}
+
+void rea__open_window(rea__walker *walker) {
+    rea__ids *nearby = &walker->nearby;
+    size_t stale = walker->looked_ahead;
+    walker->first_serial += (uint32_t)walker->nodes.count;
+    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
+        walker->first_serial = 1;
+        stale = nearby->capacity;
+        REA__ZERO(walker->jump_to);
+    }
+    if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
+    rea__map_clear(walker->arena, &walker->distant);
+    walker->nodes.count = nearby->count = walker->looked_ahead = 0;
+    rea__widen_window(walker,
+                      walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
 }
 
 rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    uint64_t wider = 4 * (uint64_t)walker->nearby.count;
+    if (address - walker->entry.address < wider && wider <= REA__LARGEST_WINDOW &&
+        address < walker->home.end) {
+        rea__widen_window(walker, wider);
+        return rea__node_at(walker, address);
+    }
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
     id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
@@ -16234,11 +16261,6 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
 #define REA__BASE_WORK ((int64_t)1 << 20)
 #define REA__WORK_PER_NODE 512
 
-/* The bytes in which nodes are looked up quickly. The next sure start may be far beyond a
- * function's end. */
-#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
-#define REA__LARGEST_OPEN_WINDOW ((uint64_t)1 << 18)
-
 static bool rea__is_over_budget(const rea__walker *walker) {
     return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
            rea__is_too_far(walker);
@@ -16397,9 +16419,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    uint64_t largest =
-        walker->home.entry == REA_NONE ? REA__LARGEST_OPEN_WINDOW : REA__LARGEST_WINDOW;
-    rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, largest));
+    rea__open_window(walker);
 
     walker->work = 0;
     walker->surveyed = 0;

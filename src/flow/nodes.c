@@ -1,6 +1,11 @@
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 #include "flow/walker.h"
 
+/* The bytes after the entry in which nodes are looked up quickly. With no extent they are few at
+ * first, since the next sure start may be far beyond the function's end. */
+#define REA__FIRST_WINDOW ((uint64_t)1 << 14)
+#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -101,21 +106,15 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
     return &walker->away;
 }
 
-void rea__open_window(rea__walker *walker, size_t size) {
-    size_t had = walker->nearby.capacity;
-    if (had) memset(walker->nearby.items, 0, walker->looked_ahead * sizeof(rea_id));
-    REA__RESERVE(walker->arena, walker->nearby, size);
-    walker->nearby.count = size;
-    walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
-        walker->first_serial = 1;
-        REA__ZERO(walker->jump_to);
-        had = 0;
-    }
-    if (walker->nearby.capacity > had)
-        memset(walker->nearby.items + had, 0, (walker->nearby.capacity - had) * sizeof(rea_id));
-    rea__map_clear(walker->arena, &walker->distant);
-    walker->nodes.count = 0;
+static void rea__widen_window(rea__walker *walker, uint64_t wanted) {
+    rea__ids *nearby = &walker->nearby;
+    size_t had = nearby->capacity,
+           size = (size_t)REA__MIN(wanted, walker->home.end - walker->entry.address);
+    REA__RESERVE(walker->arena, *nearby, size);
+    if (nearby->capacity > had)
+        memset(nearby->items + had, 0, (nearby->capacity - had) * sizeof(rea_id));
+    size_t old = nearby->count;
+    nearby->count = size;
 
     const rea__segment *segment = walker->home.segment;
     size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
@@ -123,12 +122,40 @@ void rea__open_window(rea__walker *walker, size_t size) {
     /* Many guesses may share a region, and each take little of it. */
     bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
                                                          : walker->home.entry == walker->entry_id;
-    walker->looked_ahead = is_all_its_own ? (size_t)walker->skim_limit : 0;
-    rea__look_ahead(walker->decoder, segment->bytes + start, walker->looked_ahead,
-                    walker->nearby.items);
+    if (is_all_its_own && walker->skim_limit > old) {
+        walker->looked_ahead = (size_t)walker->skim_limit;
+        rea__look_ahead(walker->decoder, segment->bytes + start + old, walker->looked_ahead - old,
+                        nearby->items + old);
+    }
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        uint64_t offset = walker->nodes.items[id].insn.address - walker->entry.address;
+        if (offset - old < size - old) nearby->items[offset] = id + walker->first_serial;
+    }
+}
+
+void rea__open_window(rea__walker *walker) {
+    rea__ids *nearby = &walker->nearby;
+    size_t stale = walker->looked_ahead;
+    walker->first_serial += (uint32_t)walker->nodes.count;
+    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
+        walker->first_serial = 1;
+        stale = nearby->capacity;
+        REA__ZERO(walker->jump_to);
+    }
+    if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
+    rea__map_clear(walker->arena, &walker->distant);
+    walker->nodes.count = nearby->count = walker->looked_ahead = 0;
+    rea__widen_window(walker,
+                      walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
 }
 
 rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    uint64_t wider = 4 * (uint64_t)walker->nearby.count;
+    if (address - walker->entry.address < wider && wider <= REA__LARGEST_WINDOW &&
+        address < walker->home.end) {
+        rea__widen_window(walker, wider);
+        return rea__node_at(walker, address);
+    }
     rea_id id = rea__map_get(&walker->distant, address);
     if (id != REA_NONE) return id;
     id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);

@@ -6,11 +6,6 @@
 #define REA__BASE_WORK ((int64_t)1 << 20)
 #define REA__WORK_PER_NODE 512
 
-/* The bytes in which nodes are looked up quickly. The next sure start may be far beyond a
- * function's end. */
-#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
-#define REA__LARGEST_OPEN_WINDOW ((uint64_t)1 << 18)
-
 static bool rea__is_over_budget(const rea__walker *walker) {
     return walker->work > REA__BASE_WORK + REA__WORK_PER_NODE * (int64_t)walker->nodes.count ||
            rea__is_too_far(walker);
@@ -169,9 +164,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    uint64_t largest =
-        walker->home.entry == REA_NONE ? REA__LARGEST_OPEN_WINDOW : REA__LARGEST_WINDOW;
-    rea__open_window(walker, (size_t)REA__MIN(walker->home.end - address, largest));
+    rea__open_window(walker);
 
     walker->work = 0;
     walker->surveyed = 0;

@@ -24,8 +24,8 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
-/* Forgets the nodes, and makes room to look up those in the first `size` bytes quickly. */
-REA__INTERNAL void rea__open_window(rea__walker *walker, size_t size);
+/* Forgets the nodes, and makes room to look up those after the entry quickly. */
+REA__INTERNAL void rea__open_window(rea__walker *walker);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);

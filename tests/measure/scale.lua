@@ -47,11 +47,14 @@ local shapes = {
 for _, shape in ipairs(shapes) do
   local seconds, found = {}, nil
   for i, count in ipairs { 12500, 100000 } do
-    local program <close> = assert(rea.open_code(shape[2](count), 0x10000, 64, { threads = 1 }))
-    local start = os.clock()
-    assert(program:analyze())
-    seconds[i] = os.clock() - start
-    found = ("%d functions, the first %s"):format(#program:functions(), program:functions()[1].kind)
+    local code = shape[2](count)
+    for _ = 1, 5 do
+      local program <close> = assert(rea.open_code(code, 0x10000, 64, { threads = 1 }))
+      local start = os.clock()
+      assert(program:analyze())
+      seconds[i] = math.min(seconds[i] or math.huge, os.clock() - start)
+      found = ("%d functions, the first %s"):format(#program:functions(), program:functions()[1].kind)
+    end
   end
   print(("%-28s %7.1f ms  ratio %4.1f  %s"):format(shape[1], seconds[2] * 1000, seconds[2] / seconds[1] / 8, found))
 end
