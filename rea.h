@@ -11389,6 +11389,266 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     return REA__CONTINUES;
 }
 
+/* ---- src/flow/claims.c ---- */
+/* Who has which of the code outside every extent. The functions there are strays, and the pieces of
+ * their code are claims. A new start inside a claim sends its function to be walked again. */
+
+/* ---- src/flow/analysis.h ---- */
+/* The state of one analysis, which the files that steer it share. */
+#ifndef REA__ANALYSIS_H
+#define REA__ANALYSIS_H
+
+
+/* Code that a function without an extent, or a table, takes up. */
+typedef struct rea__claim {
+    uint64_t start, end;
+    rea_id entry;
+    bool is_table;
+    uint64_t furthest; /* the largest end of this claim and those before it */
+} rea__claim;
+
+/* An entry whose code lies outside every extent, and a range around all of that code. */
+typedef struct rea__stray {
+    rea__range hull;
+    rea_id entry;
+    bool has_changed; /* since the claims were indexed */
+} rea__stray;
+
+/* A gap as it was when it was searched in vain. */
+typedef struct rea__barren_gap {
+    uint64_t start, end;
+    size_t taken_count; /* how many addresses in it code took */
+} rea__barren_gap;
+
+typedef struct rea__module_search {
+    REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
+    REA__ARRAY(rea__stray) strays;
+    REA__ARRAY(rea__barren_gap) barren; /* sorted */
+    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
+    rea__addresses news;                /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
+    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
+    unsigned reindexings;
+} rea__module_search;
+
+typedef struct rea__dependent {
+    rea_id entry, next;
+} rea__dependent;
+
+typedef struct rea__entry_work {
+    rea__summary *summary; /* of its last walk, or NULL */
+    rea_id first_dependent, last_user;
+    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
+    uint8_t changes; /* of its facts */
+    bool runs_far;   /* so it counts as large */
+} rea__entry_work;
+
+enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
+
+typedef struct rea__analysis {
+    rea__job *job;
+    rea__facts *facts;
+    rea__walker *walkers[REA__MAX_THREADS];
+    rea__module_search *searches;     /* for each module */
+    REA__ARRAY(rea__entry_work) work; /* for each entry */
+    REA__ARRAY(rea__dependent) dependents;
+    rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
+    unsigned size_class;                              /* of the wave */
+    rea__ids wishful; /* entries whose summaries guess at other starts */
+    rea__ids touched; /* the modules that have news */
+} rea__analysis;
+
+REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* Makes or flags an entry, and queues it and whatever that affects. */
+REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,
+                                   unsigned flags);
+REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
+
+/* Turns the new summaries of the entries in `wave` into facts. */
+REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
+
+/* Walks what is queued, in waves, until no fact changes. */
+REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
+
+/* Takes note of the new summary of an entry, if that is a stray or becomes one. */
+REA__INTERNAL void rea__note_stray(rea__analysis *analysis, rea_id entry);
+
+/* Makes new starts into bounds, and queues the functions whose walks went over them. */
+REA__INTERNAL void rea__absorb_news(rea__analysis *analysis, rea_id module);
+
+REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* Each finds more starts or bounds in the claims, which must be indexed. */
+REA__INTERNAL void rea__separate_taken(rea__analysis *analysis, rea_id module);
+REA__INTERNAL void rea__separate_cold_parts(rea__analysis *analysis, rea_id module);
+
+/* The claim that starts last at or before an address, if any claim holds the address. */
+REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, uint64_t address) {
+    size_t rank =
+        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), address);
+    return rank && search->claims.items[rank - 1].furthest > address
+               ? &search->claims.items[rank - 1]
+               : NULL;
+}
+
+/* Whether an address lies in a function's code, and is not where it or a far piece of it starts. */
+REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module,
+                                    uint64_t address) {
+    const rea__claim *claim = rea__claim_at(&analysis->searches[module], address);
+    return claim && (claim->start < address ||
+                     address - analysis->facts->entries.items[claim->entry].address - 1 < 65536);
+}
+
+/* Makes entries of the starts that summaries guess at. Returns whether there were any. */
+REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
+
+REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
+
+/* Finds the code that no extent covers, and the functions in it that other code there calls. */
+REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
+
+/* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
+REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
+
+REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
+
+#endif
+
+#define REA__MOST_REINDEXINGS 48
+
+static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__routine *routine) {
+    const rea__entry *entry = &analysis->facts->entries.items[id];
+    const rea__module_search *search = &analysis->searches[entry->module];
+    for (uint32_t i = 0; i < routine->range_count; i++) {
+        const rea__range *range = &routine->ranges[i];
+        if (range->start >= entry->address && range->end <= entry->end) continue;
+        size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
+                                range->end - 1);
+        if (rank && search->uncovered.items[rank - 1].end > range->start) return true;
+    }
+    return false;
+}
+
+void rea__note_stray(rea__analysis *analysis, rea_id id) {
+    rea__entry_work *work = &analysis->work.items[id];
+    const rea__routine *routine = &work->summary->routine;
+    rea__module_search *search = &analysis->searches[routine->module];
+    rea__stray stray = {{0, 0}, id, true};
+    if (work->stray == REA_NONE) {
+        if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
+        work->stray = (rea_id)search->strays.count;
+        REA__PUSH(&analysis->job->scratch, search->strays, stray);
+    }
+    if (routine->range_count) {
+        stray.hull.start = routine->ranges[0].start;
+        stray.hull.end = routine->ranges[routine->range_count - 1].end;
+    }
+    search->strays.items[work->stray] = stray;
+}
+
+void rea__index_claims(rea__analysis *analysis, rea_id module) {
+    rea__arena *scratch = &analysis->job->scratch;
+    rea__module_search *search = &analysis->searches[module];
+    size_t kept = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
+                 .has_changed)
+            search->claims.items[kept++] = search->claims.items[i];
+    search->claims.count = kept;
+    for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
+        if (!stray->has_changed) continue;
+        stray->has_changed = false;
+        const rea__summary *summary = analysis->work.items[stray->entry].summary;
+        if (!summary->is_plausible) continue;
+        uint32_t count = summary->routine.range_count;
+        for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
+            const rea__range *range =
+                j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
+            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
+            REA__PUSH(scratch, search->claims, claim);
+        }
+    }
+    /* Two runs in order are merged quickly. */
+    if (kept < search->claims.count)
+        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
+                  sizeof(rea__claim));
+    rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
+    uint64_t furthest = 0;
+    for (size_t i = 0; i < search->claims.count; i++)
+        search->claims.items[i].furthest = furthest =
+            REA__MAX(furthest, search->claims.items[i].end);
+}
+
+/* One function may run on into another through padding, as the checking forms of memcpy do. Another
+ * function that takes that address settles it. */
+void rea__separate_taken(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    for (size_t i = 0; i < search->surely_taken.count; i++) {
+        uint64_t address = search->surely_taken.items[i];
+        const rea__claim *claim = rea__claim_at(search, address);
+        if (claim && address % 16 == 0 && !claim->is_table &&
+            analysis->facts->entries.items[claim->entry].address != address)
+            rea__discover(analysis, module, address, REA__CALLED);
+    }
+}
+
+/* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
+ * on into the next. Where another function's cold part starts inside it, it must stop. */
+void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
+    const rea__module_search *search = &analysis->searches[module];
+    const rea__entry *entries = analysis->facts->entries.items;
+    rea__addresses *bounds = &analysis->facts->modules[module].bounds;
+    size_t known = bounds->count;
+    uint64_t hot_end = 0;
+    const rea__claim *open = NULL;
+    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
+         claim++) {
+        if (claim->end > entries[claim->entry].address) {
+            if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
+            continue;
+        }
+        if (open && open->start < claim->start && claim->start < open->end &&
+            claim->start >= hot_end) {
+            REA__PUSH(&analysis->job->keep, *bounds, claim->start);
+            rea__queue_entry(analysis, open->entry);
+        }
+        if (!open || claim->end >= open->end) open = claim;
+    }
+    if (bounds->count > known)
+        bounds->count = rea__sort_unique(&analysis->job->scratch, bounds->items, bounds->count);
+}
+
+static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64_t own_start) {
+    size_t rank = rea__rank(news->items, news->count, sizeof(uint64_t), range.end - 1);
+    if (rank && news->items[rank - 1] == own_start) rank--;
+    return rank && news->items[rank - 1] >= range.start;
+}
+
+void rea__absorb_news(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
+    rea__module_search *search = &analysis->searches[module];
+    rea__addresses *news = &search->news, *bounds = &analysis->facts->modules[module].bounds;
+    if (search->reindexings++ >= REA__MOST_REINDEXINGS) news->count = 0;
+    if (!news->count) return;
+    for (size_t i = 0; i < news->count; i++) {
+        const rea__entry *entry = &analysis->facts->entries.items[news->items[i]];
+        news->items[i] = entry->address;
+        if (entry->flags & REA__SURE) REA__PUSH(&job->keep, *bounds, entry->address);
+    }
+    bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
+    news->count = rea__sort_unique(&job->scratch, news->items, news->count);
+    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
+         stray++) {
+        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
+        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
+        for (uint32_t j = 0; j < routine->range_count; j++)
+            if (rea__holds_news(news, routine->ranges[j], routine->address))
+                rea__queue_entry(analysis, stray->entry);
+    }
+    news->count = 0;
+}
+
 /* ---- src/flow/facts.c ---- */
 /* Seeding the facts from what a file says of its functions. */
 
@@ -11614,118 +11874,6 @@ rea__region rea__region_at(const rea__module_facts *module, uint64_t address) {
 /* ---- src/flow/finish.c ---- */
 /* The end of the analysis: choosing which entries are functions, numbering them, and turning the
  * targets of their sites from entries into functions. */
-
-/* ---- src/flow/analysis.h ---- */
-/* The state of one analysis, which rounds.c, gaps.c and finish.c share. */
-#ifndef REA__ANALYSIS_H
-#define REA__ANALYSIS_H
-
-
-/* Code that a function without an extent, or a table, takes up. */
-typedef struct rea__claim {
-    uint64_t start, end;
-    rea_id entry;
-    bool is_table;
-    uint64_t furthest; /* the largest end of this claim and those before it */
-} rea__claim;
-
-/* An entry whose code lies outside every extent, and a range around all of that code. */
-typedef struct rea__stray {
-    rea__range hull;
-    rea_id entry;
-    bool has_changed; /* since the claims were indexed */
-} rea__stray;
-
-/* A gap as it was when it was searched in vain. */
-typedef struct rea__barren_gap {
-    uint64_t start, end;
-    size_t taken_count; /* how many addresses in it code took */
-} rea__barren_gap;
-
-typedef struct rea__module_search {
-    REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
-    REA__ARRAY(rea__stray) strays;
-    REA__ARRAY(rea__barren_gap) barren; /* sorted */
-    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
-    rea__addresses news;                /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
-    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
-    unsigned reindexings;
-} rea__module_search;
-
-typedef struct rea__dependent {
-    rea_id entry, next;
-} rea__dependent;
-
-typedef struct rea__entry_work {
-    rea__summary *summary; /* of its last walk, or NULL */
-    rea_id first_dependent, last_user;
-    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
-    uint8_t changes; /* of its facts */
-    bool runs_far;   /* so it counts as large */
-} rea__entry_work;
-
-enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
-
-typedef struct rea__analysis {
-    rea__job *job;
-    rea__facts *facts;
-    rea__walker *walkers[REA__MAX_THREADS];
-    rea__module_search *searches;     /* for each module */
-    REA__ARRAY(rea__entry_work) work; /* for each entry */
-    REA__ARRAY(rea__dependent) dependents;
-    rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
-    unsigned size_class;                              /* of the wave */
-    rea__ids wishful; /* entries whose summaries guess at other starts */
-    rea__ids touched; /* the modules that have news */
-} rea__analysis;
-
-REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
-
-/* Makes or flags an entry, and queues it and whatever that affects. */
-REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,
-                                   unsigned flags);
-REA__INTERNAL void rea__queue_entry(rea__analysis *analysis, rea_id entry);
-
-/* Turns the new summaries of the entries in `wave` into facts. */
-REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
-
-/* Walks what is queued, in waves, until no fact changes. */
-REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
-
-REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
-
-/* The claim that starts last at or before an address, if any claim holds the address. */
-REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, uint64_t address) {
-    size_t rank =
-        rea__rank(search->claims.items, search->claims.count, sizeof(rea__claim), address);
-    return rank && search->claims.items[rank - 1].furthest > address
-               ? &search->claims.items[rank - 1]
-               : NULL;
-}
-
-/* Whether an address lies in a function's code, and is not where it or a far piece of it starts. */
-REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module,
-                                    uint64_t address) {
-    const rea__claim *claim = rea__claim_at(&analysis->searches[module], address);
-    return claim && (claim->start < address ||
-                     address - analysis->facts->entries.items[claim->entry].address - 1 < 65536);
-}
-
-/* Makes entries of the starts that summaries guess at. Returns whether there were any. */
-REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
-
-REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
-
-/* Finds the code that no extent covers, and the functions in it that other code there calls. */
-REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
-
-/* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
-REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
-
-REA__INTERNAL rea__flow *rea__finish_analysis(rea__analysis *analysis);
-
-#endif
 
 typedef struct rea__ordered_entry {
     uint64_t key;
@@ -14708,7 +14856,6 @@ void rea__repair(rea__walker *walker) {
  * only once. */
 
 #define REA__MOST_CHANGES 24
-#define REA__MOST_REINDEXINGS 48
 #define REA__MOST_GAP_SEARCHES 6
 #define REA__MOST_EARLY_FAR_NODES 192
 
@@ -14773,36 +14920,6 @@ rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address, u
     return id;
 }
 
-static bool rea__strays(const rea__analysis *analysis, rea_id id, const rea__routine *routine) {
-    const rea__entry *entry = &analysis->facts->entries.items[id];
-    const rea__module_search *search = &analysis->searches[entry->module];
-    for (uint32_t i = 0; i < routine->range_count; i++) {
-        const rea__range *range = &routine->ranges[i];
-        if (range->start >= entry->address && range->end <= entry->end) continue;
-        size_t rank = rea__rank(search->uncovered.items, search->uncovered.count, sizeof *range,
-                                range->end - 1);
-        if (rank && search->uncovered.items[rank - 1].end > range->start) return true;
-    }
-    return false;
-}
-
-static void rea__note_stray(rea__analysis *analysis, rea_id id) {
-    rea__entry_work *work = &analysis->work.items[id];
-    const rea__routine *routine = &work->summary->routine;
-    rea__module_search *search = &analysis->searches[routine->module];
-    rea__stray stray = {{0, 0}, id, true};
-    if (work->stray == REA_NONE) {
-        if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
-        work->stray = (rea_id)search->strays.count;
-        REA__PUSH(&analysis->job->scratch, search->strays, stray);
-    }
-    if (routine->range_count) {
-        stray.hull.start = routine->ranges[0].start;
-        stray.hull.end = routine->ranges[routine->range_count - 1].end;
-    }
-    search->strays.items[work->stray] = stray;
-}
-
 static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
@@ -14855,39 +14972,6 @@ void rea__merge_wave(rea__analysis *analysis) {
         rea__publish(analysis, analysis->wave.items[i]);
 }
 
-void rea__index_claims(rea__analysis *analysis, rea_id module) {
-    rea__arena *scratch = &analysis->job->scratch;
-    rea__module_search *search = &analysis->searches[module];
-    size_t kept = 0;
-    for (size_t i = 0; i < search->claims.count; i++)
-        if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
-                 .has_changed)
-            search->claims.items[kept++] = search->claims.items[i];
-    search->claims.count = kept;
-    for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
-        if (!stray->has_changed) continue;
-        stray->has_changed = false;
-        const rea__summary *summary = analysis->work.items[stray->entry].summary;
-        if (!summary->is_plausible) continue;
-        uint32_t count = summary->routine.range_count;
-        for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
-            const rea__range *range =
-                j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
-            REA__PUSH(scratch, search->claims, claim);
-        }
-    }
-    /* Two runs in order are merged quickly. */
-    if (kept < search->claims.count)
-        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
-                  sizeof(rea__claim));
-    rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
-    uint64_t furthest = 0;
-    for (size_t i = 0; i < search->claims.count; i++)
-        search->claims.items[i].furthest = furthest =
-            REA__MAX(furthest, search->claims.items[i].end);
-}
-
 static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
     rea_id module = wish->module;
     rea__module_search *search = &analysis->searches[module];
@@ -14909,45 +14993,6 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
     }
 }
 
-/* One function may run on into another through padding, as the checking forms of memcpy do. Another
- * function that takes that address settles it. */
-static void rea__separate_taken(rea__analysis *analysis, rea_id module) {
-    const rea__module_search *search = &analysis->searches[module];
-    for (size_t i = 0; i < search->surely_taken.count; i++) {
-        uint64_t address = search->surely_taken.items[i];
-        const rea__claim *claim = rea__claim_at(search, address);
-        if (claim && address % 16 == 0 && !claim->is_table &&
-            analysis->facts->entries.items[claim->entry].address != address)
-            rea__discover(analysis, module, address, REA__CALLED);
-    }
-}
-
-/* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
- * on into the next. Where another function's cold part starts inside it, it must stop. */
-static void rea__separate_cold_parts(rea__analysis *analysis, rea_id module) {
-    const rea__module_search *search = &analysis->searches[module];
-    const rea__entry *entries = analysis->facts->entries.items;
-    rea__addresses *bounds = &analysis->facts->modules[module].bounds;
-    size_t known = bounds->count;
-    uint64_t hot_end = 0;
-    const rea__claim *open = NULL;
-    for (const rea__claim *claim = search->claims.items; claim < REA__END(search->claims);
-         claim++) {
-        if (claim->end > entries[claim->entry].address) {
-            if (entries[claim->entry].flags & REA__SURE) hot_end = REA__MAX(hot_end, claim->end);
-            continue;
-        }
-        if (open && open->start < claim->start && claim->start < open->end &&
-            claim->start >= hot_end) {
-            REA__PUSH(&analysis->job->keep, *bounds, claim->start);
-            rea__queue_entry(analysis, open->entry);
-        }
-        if (!open || claim->end >= open->end) open = claim;
-    }
-    if (bounds->count > known)
-        bounds->count = rea__sort_unique(&analysis->job->scratch, bounds->items, bounds->count);
-}
-
 bool rea__grant_wishes(rea__analysis *analysis) {
     for (size_t i = 0; i < analysis->wishful.count; i++) {
         rea_id user = analysis->wishful.items[i];
@@ -14964,37 +15009,6 @@ bool rea__grant_wishes(rea__analysis *analysis) {
     }
     analysis->wishful.count = 0;
     return analysis->queue.count || analysis->touched.count;
-}
-
-static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64_t own_start) {
-    size_t rank = rea__rank(news->items, news->count, sizeof(uint64_t), range.end - 1);
-    if (rank && news->items[rank - 1] == own_start) rank--;
-    return rank && news->items[rank - 1] >= range.start;
-}
-
-/* Makes new starts into bounds, and queues the functions whose walks went over them. */
-static void rea__absorb_news(rea__analysis *analysis, rea_id module) {
-    rea__job *job = analysis->job;
-    rea__module_search *search = &analysis->searches[module];
-    rea__addresses *news = &search->news, *bounds = &analysis->facts->modules[module].bounds;
-    if (search->reindexings++ >= REA__MOST_REINDEXINGS) news->count = 0;
-    if (!news->count) return;
-    for (size_t i = 0; i < news->count; i++) {
-        const rea__entry *entry = &analysis->facts->entries.items[news->items[i]];
-        news->items[i] = entry->address;
-        if (entry->flags & REA__SURE) REA__PUSH(&job->keep, *bounds, entry->address);
-    }
-    bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
-    news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
-         stray++) {
-        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
-        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
-        for (uint32_t j = 0; j < routine->range_count; j++)
-            if (rea__holds_news(news, routine->ranges[j], routine->address))
-                rea__queue_entry(analysis, stray->entry);
-    }
-    news->count = 0;
 }
 
 static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {

@@ -1,4 +1,4 @@
-/* The state of one analysis, which rounds.c, gaps.c and finish.c share. */
+/* The state of one analysis, which the files that steer it share. */
 #ifndef REA__ANALYSIS_H
 #define REA__ANALYSIS_H
 
@@ -77,7 +77,17 @@ REA__INTERNAL void rea__merge_wave(rea__analysis *analysis);
 /* Walks what is queued, in waves, until no fact changes. */
 REA__INTERNAL void rea__run_waves(rea__analysis *analysis);
 
+/* Takes note of the new summary of an entry, if that is a stray or becomes one. */
+REA__INTERNAL void rea__note_stray(rea__analysis *analysis, rea_id entry);
+
+/* Makes new starts into bounds, and queues the functions whose walks went over them. */
+REA__INTERNAL void rea__absorb_news(rea__analysis *analysis, rea_id module);
+
 REA__INTERNAL void rea__index_claims(rea__analysis *analysis, rea_id module);
+
+/* Each finds more starts or bounds in the claims, which must be indexed. */
+REA__INTERNAL void rea__separate_taken(rea__analysis *analysis, rea_id module);
+REA__INTERNAL void rea__separate_cold_parts(rea__analysis *analysis, rea_id module);
 
 /* The claim that starts last at or before an address, if any claim holds the address. */
 REA__INLINE const rea__claim *rea__claim_at(const rea__module_search *search, uint64_t address) {
