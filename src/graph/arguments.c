@@ -56,20 +56,6 @@ static bool rea__is_variadic(rea__student *student) {
     return false;
 }
 
-bool rea__takes_any_number(rea__student *student) {
-    rea__flow_untouched(student);
-    return rea__is_variadic(student);
-}
-
-/* The registers that an instruction copies or compares as numbers too short to be addresses. */
-static uint32_t rea__integers_read(const rea__shape *shape) {
-    bool moves = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED;
-    if (moves && shape->from_width <= 4) return rea__general_bit(shape->from);
-    return shape->op == REA__OP_COMPARE && shape->width <= 4
-               ? rea__general_bit(shape->to) | rea__general_bit(shape->from)
-               : 0;
-}
-
 /* The register that an instruction surely takes for an address. */
 static uint32_t rea__pointer_read(const rea__shape *shape) {
     bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
@@ -127,7 +113,7 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
     const rea__walker *walker = student->walker;
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
     bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
-    uint32_t used = 0, dereferenced = 0, integers = 0;
+    uint32_t used = 0, dereferenced = 0;
     bool enters_kernel = false;
     rea__function_arguments result;
     REA__ZERO(result);
@@ -141,7 +127,6 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
         bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
         used |= untouched &
                 (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
-        integers |= untouched & insn->shape.reads & rea__integers_read(&insn->shape);
     }
     for (rea_id id = 0; id != REA_NONE;) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -153,7 +138,6 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
     if (enters_kernel) used &= REA__BIT(REA__RDI);
     if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
     result.used = rea__argument_mask(walker->image, used);
-    result.integers = rea__argument_mask(walker->image, integers & used);
     result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
     return result;
 }

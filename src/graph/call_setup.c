@@ -48,10 +48,9 @@ typedef struct rea__provenance {
     uint64_t number;
     int64_t added;   /* to it since it was loaded or made */
     uint64_t source; /* the address that it was loaded from, or 0 */
-    uint64_t object; /* the register's value in that address */
     /* If that was an offset from a register: the offset, and where the register was loaded from. */
     int64_t slot;
-    uint64_t table_source, table_object;
+    uint64_t table_source;
     bool has_slot, is_global;
     bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
@@ -73,17 +72,14 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
         rea__provenance value = rea__fresh_value(insn->address);
         value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
         value.source = value.is_global;
-        value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];
     uint64_t address = base->number + (uint64_t)insn->displacement;
     rea__provenance value = rea__fresh_value(address);
     value.source = address;
-    value.object = base->number;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    value.table_object = base->object;
     value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
@@ -139,30 +135,23 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
         }
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    uint64_t offset = (uint64_t)target.slot - walker->image->base;
-    if (call->slot == REA__NO_SLOT && target.is_global && offset <= INT32_MAX) {
-        call->source = REA__FROM_GLOBAL;
-        call->slot = (int32_t)offset;
-    }
+    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_FIELD;
     if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
-    bool is_virtual = false, passes_object = false;
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++) {
-        if (!(rea__argument_mask(walker->image, REA__BIT(r)) & 3)) continue;
-        is_virtual |= registers[r].number == target.table_source;
-        passes_object |= registers[r].number == target.table_object;
-    }
+    bool is_virtual = false;
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
+        is_virtual |= rea__argument_mask(walker->image, REA__BIT(r)) & 3 &&
+                      registers[r].number == target.table_source;
     if (word == 4)
         is_virtual =
             target.table_source &&
             (top == target.table_source ||
              (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (!target.slot && !is_virtual && !passes_object) return;
+    if (!target.slot && !is_virtual) return;
     if (!target.table_source && call->slot != REA__NO_SLOT) return;
     call->slot = (int32_t)target.slot;
     /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
     call->source = is_virtual            ? REA__FROM_VTABLE
-                   : passes_object       ? REA__FROM_METHODS
                    : target.table_source ? REA__FROM_TABLE
                                          : REA__FROM_FIELD;
 }

@@ -1,5 +1,6 @@
 /* Functions that are handed to imports. An address counts as handed over when the next call after
  * the instruction that takes it goes to a function that may call back. */
+#include "base/words.h"
 #include "graph/graph.h"
 
 bool rea__is_library_name(const char *list, const char *name) {
@@ -8,11 +9,7 @@ bool rea__is_library_name(const char *list, const char *name) {
     if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
     size_t size = strlen(name);
     if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
-    char word[40] = " ";
-    if (size + 3 > sizeof word || memchr(name, ' ', size)) return false;
-    memcpy(word + 1, name, size);
-    word[size + 1] = ' ';
-    return strstr(list, word) != NULL;
+    return rea__lists_word(list, name, size);
 }
 
 /* Functions of the C and C++ libraries that are given no code to run. */

@@ -10,7 +10,6 @@
 
 typedef struct rea__trail {
     rea__student *student;
-    rea__cargo cargo;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -50,15 +49,9 @@ static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
 static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
     const rea__shape *shape = &node->insn.shape;
     uint32_t marks = 0;
-    trail->fate.flags |= REA__IS_STORED;
+    trail->fate.flags |= REA__ESCAPES;
     if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
-    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) {
-        trail->fate.flags |=
-            shape->index == REA__ABSENT ? REA__IS_STORED_IN_GLOBAL : REA__IS_STORED_IN_ARRAY;
-        /* It may be loaded back from an array in the frame. */
-        if (shape->base == REA__RSP) trail->fate.flags |= REA__IS_LOST;
-        return 0;
-    }
+    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) return 0;
     int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
     for (unsigned at = 0; at < shape->memory_width; at += 8) {
         int64_t offset = node->insn.displacement + at;
@@ -68,47 +61,11 @@ static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
             marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
         if (shape->base != REA__RSP && offset >= 0)
             trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
-        else if (!rea__is_in_frame(shape))
-            trail->fate.flags |= REA__IS_STORED_IN_ARRAY;
     }
     return marks;
 }
 
-/* Whether the word that an instruction loads is about to be called. */
-static bool rea__loads_target(const rea__walker *walker, const rea__node *node) {
-    enum { REACH = 16 };
-    uint32_t holders = 0;
-    for (unsigned i = 0; i < REACH && node; i++, node = rea__next_in_line(walker, node)) {
-        const rea__shape *shape = &node->insn.shape;
-        bool has_it = !i || holders & rea__general_bit(shape->from);
-        if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP) return has_it;
-        holders &= ~shape->writes;
-        if (has_it && shape->op == REA__OP_MOVE) holders |= rea__general_bit(shape->to);
-        if (!holders) break;
-    }
-    return false;
-}
-
-static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
-    const rea__insn *insn = &node->insn;
-    const rea__shape *shape = &insn->shape;
-    bool is_call = shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP;
-    if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
-        rea__loads_target(trail->student->walker, node))
-        trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->cargo == REA__A_WORD)
-        trail->fate.flags |= REA__IS_DATA;
-    else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
-        trail->fate.flags |= REA__IS_MOVED;
-    else if (shape->traits & REA__LOADS && shape->op != REA__OP_COMPARE &&
-             !(is_call && shape->base != REA__ABSENT))
-        for (unsigned at = 0; at + 8 <= shape->memory_width; at += 8)
-            trail->fate.read_at |= rea__slot_bit(
-                at + (shape->base == REA__ABSENT ? 0 : (uint64_t)insn->displacement), 8);
-}
-
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    enum { LONGEST_WRAPPER = 96 };
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
@@ -116,26 +73,19 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
     rea_id callee = rea__function_of(graph->program, site->target);
     const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
-    if (rea__copies_memory(graph, callee) && rea__argument_mask(image, holders) & 3)
-        trail->fate.flags |= REA__IS_LOST;
-    if (callee >= graph->routine_count ||
-        rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create"
-                             " pthread_once qsort ",
-                             name)) {
-        bool is_import = callee != REA_NONE && callee >= graph->routine_count;
-        trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
+    bool is_thread = rea__is_library_name(" pthread_create ", name);
+    bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
+                                                    " pthread_once qsort ",
+                                                    name);
+    if (lodges || callee >= graph->routine_count) {
+        /* A thread gets the fourth argument back. */
+        bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
+        trail->fate.flags |= lodges && !comes_back ? REA__IS_LODGED : REA__ESCAPES;
         return;
     }
-    const uint32_t *first_open = graph->parts->open_calls.first + callee;
-    if (trail->cargo == REA__A_PART && first_open[0] == first_open[1] &&
-        graph->functions.items[callee].size > LONGEST_WRAPPER)
-        return;
     for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
         REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 |
-                      (unsigned)(trail->cargo == REA__A_GUESS ? REA__AN_ADDRESS : trail->cargo)
-                          << 8 |
-                      rea__lowest_bit(holders));
+                  (uint64_t)callee << 32 | rea__lowest_bit(holders));
 }
 
 /* Returns what holds the address after an instruction. `is_source` says that its source operand
@@ -150,18 +100,17 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
     bool has_it = is_source || holders & rea__general_bit(shape->from) ||
                   (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing && shape->op != REA__OP_NOP) rea__use_as_address(trail, node);
+    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
     switch (shape->op) {
     case REA__OP_COMPARE:
     case REA__OP_TEST:
     case REA__OP_NOP:
     case REA__OP_POP: return after;
     case REA__OP_RETURN:
-        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX)))
-            trail->fate.flags |= REA__IS_RETURNED;
+        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
         return 0;
     case REA__OP_PUSH:
-        if (has_it) trail->fate.flags |= image->bits == 64 ? REA__IS_HANDED_OUT : REA__IS_LOST;
+        if (has_it) trail->fate.flags |= REA__ESCAPES;
         return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
@@ -186,10 +135,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         break;
     default: break;
     }
-    if (has_it || holders & shape->reads & ~addressing)
-        trail->fate.flags |= shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT
-                                 ? REA__IS_LOST | REA__IS_DATA
-                                 : REA__IS_LOST;
+    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
     return after;
 }
 
@@ -210,32 +156,12 @@ static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
         return;
     }
     const rea__node *node = &trail->student->walker->nodes.items[id];
-    const rea__insn *insn = &node->insn;
-    const rea__shape *shape = &insn->shape;
-    bool is_immediate = shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == leg->table;
-    if (leg->table && !is_immediate) {
-        if ((uint64_t)insn->displacement != leg->table) return;
-        if (shape->base != REA__ABSENT || shape->index != REA__ABSENT) {
-            trail->fate.flags |= REA__IS_LOST;
-            return;
-        }
-        if (shape->op != REA__OP_LEA) {
-            rea__use_as_address(trail, node);
-            return;
-        }
-    }
-    if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
-    if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->cargo == REA__A_WORD ? REA__BIT(REA__RAX)
-                       : makes_it ? rea__general_bit(shape->to)
-                                  : 0;
+    const rea__shape *shape = &node->insn.shape;
+    if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
+    if (!leg->is_guess) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
+    uint32_t holders = makes_it ? rea__general_bit(shape->to) : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
-}
-
-/* A copy still counts when the word is lost on another path. */
-static bool rea__is_trail_over(const rea__trail *trail) {
-    return trail->fate.flags & (trail->cargo >= REA__A_PART ? REA__IS_DATA : REA__IS_LOST);
 }
 
 /* Most instructions have nothing to do with what holds an address. */
@@ -260,14 +186,13 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
     /* A function may have a leg for each instruction. */
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
-    while (student->queue.count && steps && !rea__is_trail_over(trail)) {
+    while (student->queue.count && steps && !(trail->fate.flags & REA__IS_LOST)) {
         rea_id id = student->queue.items[--student->queue.count];
         uint32_t holders = student->marks.items[id];
         id = rea__skip_bystanders(walker, id, holders, &steps);
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
-            continue;
+        if (leg->is_guess && shape->op == REA__OP_COMPARE && shape->reads & holders) continue;
         if (!--steps) trail->fate.flags |= REA__IS_LOST;
         uint32_t after = rea__carry(trail, node, holders, false);
         bool may_leave =
@@ -284,12 +209,12 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     }
 }
 
-void rea__follow_leg(rea__student *student, rea__leg *leg) {
+/* Through the function in hand. It uses the marks. */
+static void rea__follow_leg(rea__student *student, rea__leg *leg) {
     rea__arena *arena = student->walker->arena;
     rea__trail trail;
     REA__ZERO(trail);
     trail.student = student;
-    trail.cargo = (rea__cargo)leg->cargo;
     student->links.count = 0;
     rea__clear_marks(student);
     if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
@@ -299,13 +224,8 @@ void rea__follow_leg(rea__student *student, rea__leg *leg) {
     else
         rea__mark_node(student, 0, REA__BIT(leg->place));
     rea__follow_trail(&trail, leg);
-    /* va_arg reads an argument back through a pointer, and where it was saved is no record. */
-    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student)) {
-        trail.fate.flags |= REA__IS_LOST;
-        trail.fate.stored_at = 0;
-    }
     leg->fate = trail.fate;
-    if (rea__is_trail_over(&trail) || !student->links.count) return;
+    if (trail.fate.flags & REA__IS_LOST || !student->links.count) return;
     leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
     leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
 }
@@ -324,7 +244,7 @@ static void rea__follow_group(rea__job *job, void *context, size_t group) {
     const rea_graph *graph = round->study->graph;
     const uint64_t *next = round->order.items + round->groups.items[group];
     rea_id f = (rea_id)(*next >> 32);
-    bool is_known = f != REA_NONE && !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    bool is_known = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
     rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
     for (; next < round->order.items + round->groups.items[group + 1]; next++) {
         rea__leg *leg = &round->legs[(uint32_t)*next];
@@ -333,7 +253,7 @@ static void rea__follow_group(rea__job *job, void *context, size_t group) {
     }
 }
 
-void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
+static void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
     rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
     for (size_t i = 0; i < count; i++)
@@ -360,17 +280,16 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next =
-            rea__leg_from((rea_id)(leg.links[i] >> 32), 0, (rea__cargo)(leg.links[i] >> 8 & 0xff));
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0, false);
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }
 }
 
-/* Breadth first. A later leg's note is the number of the last leg that met it. */
-static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, int32_t number) {
+/* Breadth first. `number` is above 0, and differs for each first leg. */
+static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, size_t number) {
     enum { MOST_LINKS = 512 };
-    const rea__fate lost = {0, 0, 0, REA__IS_LOST};
+    const rea__fate lost = {0, REA__IS_LOST};
     const rea__leg *queue[MOST_LINKS + 1];
     queue[0] = first;
     rea__fate fate = first->fate;
@@ -379,27 +298,26 @@ static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first
         if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
         for (uint32_t i = 0; i < queue[next]->link_count; i++) {
             uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
-            if (id != REA_NONE && later->legs.items[id].note == number) continue;
+            if (id != REA_NONE && later->legs.items[id].last_visitor == number) continue;
             if (depth == REA__CALLS_FOLLOWED) {
-                fate.flags |= REA__IS_HANDED_FAR;
+                fate.flags |= REA__ESCAPES;
                 break;
             }
             rea__leg *leg = &later->legs.items[id];
-            leg->note = number;
+            leg->last_visitor = number;
             queue[count++] = leg;
             fate.stored_at |= leg->fate.stored_at;
-            fate.read_at |= leg->fate.read_at;
-            fate.called_at |= leg->fate.called_at;
             fate.flags |= leg->fate.flags;
         }
     }
     return fate;
 }
 
-void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
+void rea__find_fates(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
     rea__later_legs later;
     REA__ZERO(later);
+    rea__follow_legs(study, legs, count);
     for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
     for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
         size_t end = later.legs.count;
@@ -408,8 +326,7 @@ void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
             if (depth < REA__CALLS_FOLLOWED)
                 rea__add_later_legs(arena, &later, later.legs.items[done]);
     }
-    for (size_t i = 0; i < count; i++)
-        legs[i].fate = rea__gather_fates(&later, &legs[i], (int32_t)(i + 1));
+    for (size_t i = 0; i < count; i++) legs[i].fate = rea__gather_fates(&later, &legs[i], i + 1);
     REA__RELEASE(arena, later.legs);
     rea__map_release(arena, &later.ids);
 }

@@ -29,7 +29,6 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         }
         rea__mark_resolvers(graph->program, narrowing->known);
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
-        narrowing->copies = REA__NEW(&job->keep, const rea__copies *, graph->program->images.count);
     }
     for (rea_id f = 0; f < count; f++) {
         bool is_taken =
@@ -42,6 +41,9 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         else
             narrowing->known[f] |= REA__HAS_SETUPS;
     }
+    for (size_t i = 0; graph->program && i < narrowing->callers.count; i++)
+        REA__EACH_CALL (each, graph, narrowing->callers.items[i])
+            narrowing->known[each.call.to] |= REA__SERVES_CALLER;
     narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
     narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
     graph->parts->narrowing = narrowing;
@@ -84,6 +86,52 @@ static void rea__limit_column(const rea__function_arguments *arguments, const re
     }
 }
 
+/* The function whose main part holds an address, or REA_NONE. */
+static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__routine *routines = graph->program->flow->functions;
+    size_t low = 0, high = graph->routine_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (routines[middle].module < module ||
+            (routines[middle].module == module && routines[middle].address <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || routines[low - 1].module != module) return REA_NONE;
+    const rea__routine *routine = &routines[low - 1];
+    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
+               ? (rea_id)low - 1
+               : REA_NONE;
+}
+
+static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
+    const uint32_t *first = graph->parts->open_calls.first;
+    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__SERVES_CALLER)
+        return true;
+    REA__EACH_CALL (each, graph, f)
+        if (first[each.call.to] != first[each.call.to + 1]) return true;
+    return false;
+}
+
+/* Whether code only registers the table whose start lies from `low` to `high`. One that is used
+ * near an open call is dispatched there, with whatever arguments its functions choose to ignore. */
+static bool rea__is_only_registered(const rea__lesson *lesson, rea_id module, uint64_t low,
+                                    uint64_t high) {
+    enum { MOST_MENTIONS = 8 };
+    const rea__pointer_tables *tables = &lesson->tables[module];
+    const rea__mention *mentions = tables->mentions.items;
+    size_t count = 0;
+    for (size_t i = rea__rank(mentions, tables->mentions.count, sizeof *mentions, high);
+         i-- && mentions[i].target >= low;) {
+        rea_id f = rea__function_over(lesson->study.graph, module, mentions[i].place);
+        if (++count > MOST_MENTIONS || f == REA_NONE ||
+            rea__is_near_open_call(lesson->study.graph, f))
+            return false;
+    }
+    return count != 0;
+}
+
 /* Adjacent pointers may be the fields of one record, so a column needs something between them. It
  * lists the columns that hold a wanted function. */
 static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is_wanted) {
@@ -105,7 +153,9 @@ static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is
             REA__PUSH(arena, *columns, f);
             matters |= is_wanted[f];
         }
-        if (!matters) columns->count = start;
+        if (!matters ||
+            !rea__is_only_registered(lesson, module, places[first] - stride + 8, places[end - 1]))
+            columns->count = start;
         REA__PUSH(arena, *columns, REA_NONE);
     }
 }
@@ -134,8 +184,8 @@ static void rea__study_candidates(rea__lesson *lesson) {
     const rea__ids *columns = &lesson->columns;
     for (size_t i = 0; i < columns->count; i++)
         if (columns->items[i] != REA_NONE) REA__PUSH(arena, walked, columns->items[i]);
-    const rea__function_arguments *arguments =
-        rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates, walked);
+    rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates);
+    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, &walked);
     uint8_t *most_passed = REA__NEW(arena, uint8_t, graph->functions.count);
     for (size_t i = 0, start = 0; i < columns->count; i++) {
         if (columns->items[i] != REA_NONE) continue;
@@ -147,7 +197,7 @@ static void rea__study_candidates(rea__lesson *lesson) {
         lesson->candidates[i].arguments = arguments[f];
         lesson->candidates[i].most_passed = most_passed[f];
         if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
-            lesson->candidates[i].ways |= REA__TO_ANYWHERE;
+            lesson->candidates[i].ways |= REA__TO_MEMORY;
         if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
             lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
@@ -181,13 +231,7 @@ static void rea__start_setups(rea__lesson *lesson) {
 static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
     /* In C, a call that looks virtual is one through a table of methods. */
     if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
-        setup->source = REA__FROM_METHODS;
-    if (setup->source != REA__FROM_GLOBAL) return;
-    /* A global may be a field of a record that is filled in through a pointer. */
-    const rea__pointer_tables *tables = rea__tables_of(lesson, module);
-    if (!rea__find_offset_in_record(tables, tables->image->base + (uint64_t)setup->slot,
-                                    &setup->slot))
-        setup->source = REA__FROM_ANYWHERE;
+        setup->source = REA__FROM_TABLE;
 }
 
 typedef struct rea__narrow_request {
@@ -245,67 +289,17 @@ static void rea__narrow_task(rea__job *job, void *context) {
         narrowing->known[lesson->callees.items[i]] |= REA__HAS_CANDIDATE;
         narrowing->candidates[narrowing->place_of[lesson->callees.items[i]]] =
             lesson->candidates[i];
-        narrowing->method_count += rea__is_method(&lesson->candidates[i]);
     }
-    narrowing->candidate_count += lesson->callees.count;
 }
 
-/* What a task keeps belongs to the graph's parts. */
-static void rea__run_for_parts(rea__job *job, const rea_graph *graph, rea__task *task,
-                               void *context, bool has_lock) {
-    void *lock = has_lock ? NULL : rea__graph_lock(graph);
-    rea__lock(lock);
-    bool succeeded = rea__run(&graph->options, &graph->parts->store, task, context, &job->error);
-    rea__unlock(lock);
-    if (!succeeded) rea__rethrow(job);
-}
-
+/* What the task keeps belongs to the graph's parts. */
 void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                  const rea__ids *callers, bool has_lock) {
     rea__narrow_request request = {graph, callees, callers};
-    rea__run_for_parts(job, graph, rea__narrow_task, &request, has_lock);
-}
-
-/* ---- Copies ---- */
-
-typedef struct rea__copies_request {
-    const rea_graph *graph;
-    const rea__ids *modules;
-    bool is_worth_it;
-} rea__copies_request;
-
-static void rea__copies_task(rea__job *job, void *context) {
-    enum { LEAST_SHARE = 16 };
-    rea__copies_request *request = (rea__copies_request *)context;
-    const rea_graph *graph = request->graph;
-    const rea__images *images = &graph->program->images;
-    rea__narrowing *narrowing = graph->parts->narrowing;
-    const rea__ids none = {NULL, 0, 0};
-    if (narrowing->candidate_count < narrowing->taken.count)
-        rea__narrow(job, graph, &narrowing->taken, &none, true);
-    request->is_worth_it = narrowing->method_count * LEAST_SHARE >= narrowing->taken.count;
-
-    rea__copies **copies = NULL;
-    for (size_t i = 0; request->is_worth_it && i < request->modules->count; i++) {
-        rea_id module = request->modules->items[i];
-        if (narrowing->copies[module] || (copies && copies[module])) continue;
-        if (!copies) copies = REA__NEW(&job->scratch, rea__copies *, images->count);
-        copies[module] = REA__NEW(&job->keep, rea__copies, 1);
-        for (size_t m = 0; images->items[module]->is_object && m < images->count; m++)
-            if (images->items[m]->is_object) copies[m] = copies[module];
-    }
-    if (!copies) return;
-    rea__study *study = REA__NEW(&job->scratch, rea__study, 1);
-    study->job = job;
-    study->graph = graph;
-    rea__find_copies(study, copies);
-    for (size_t m = 0; m < images->count; m++)
-        if (copies[m]) narrowing->copies[m] = copies[m];
-}
-
-bool rea__narrow_copies(rea__job *job, const rea_graph *graph, const rea__ids *modules,
-                        bool has_lock) {
-    rea__copies_request request = {graph, modules, false};
-    rea__run_for_parts(job, graph, rea__copies_task, &request, has_lock);
-    return request.is_worth_it;
+    void *lock = has_lock ? NULL : rea__graph_lock(graph);
+    rea__lock(lock);
+    bool succeeded =
+        rea__run(&graph->options, &graph->parts->store, rea__narrow_task, &request, &job->error);
+    rea__unlock(lock);
+    if (!succeeded) rea__rethrow(job);
 }

@@ -16,8 +16,7 @@ typedef struct rea__target_builder {
     const rea_graph *graph;
     const rea__narrowing *narrowing;
     REA__ARRAY(rea__set_member) taken; /* those in scope */
-    bool has_copies;
-    REA__ARRAY(rea__set_member) kept; /* those of them that are kept in the place in hand */
+    REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
     rea__ids members;
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
@@ -25,24 +24,6 @@ typedef struct rea__target_builder {
     size_t worth;         /* how many members a set must spare its calls, for each of its own */
     size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
 } rea__target_builder;
-
-static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
-                                    bool has_lock) {
-    rea__arena *arena = &builder->job->scratch;
-    const rea_graph *graph = builder->graph;
-    rea__ids modules;
-    REA__ZERO(modules);
-    for (size_t i = 0; i < builder->taken.count; i++)
-        if (rea__is_method(builder->taken.items[i].candidate))
-            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
-    size_t method_count = modules.count;
-    for (size_t i = 0; method_count && i < callers->count; i++)
-        REA__EACH (c, graph->parts->open_calls, callers->items[i])
-            if (rea__needs_copies(builder->narrowing->setups[c].source))
-                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
-    builder->has_copies =
-        modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock);
-}
 
 /* Leaves in builder->members those of some functions that need nothing which a call lacks. */
 static void rea__select_fitting(rea__target_builder *builder, const rea__set_member *functions,
@@ -97,9 +78,9 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
             rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
-            if (!builder->has_copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
-            /* These slots tell only methods apart. */
-            if (!builder->has_copies && shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
+            shape->module = REA_NONE;
+            /* Only the slot of a table rules a function out. */
+            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(
@@ -129,8 +110,8 @@ static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kin
     }
     if (!builder->work) return;
     builder->work -= REA__MIN(builder->work, builder->taken.count);
-    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->has_copies,
-                                   builder->taken.items, builder->taken.count, builder->kept.items);
+    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
+                                   builder->taken.count, builder->kept.items);
     if (builder->worth) {
         rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
         shared = rea__make_set(builder, call_count, widest);
@@ -185,7 +166,6 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
     builder.work = 16 * builder.room;
     for (size_t i = 0; i < callees->count; i++)
         REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
-    rea__find_needed_copies(&builder, callers, has_lock);
     rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
     const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
     for (size_t i = 0; i < callers->count; i++) {

@@ -60,7 +60,8 @@ void rea__flow_unwritten(rea__student *student) {
     }
 }
 
-int64_t rea__offset_added(const rea__insn *insn) {
+/* The constant that an instruction adds to a register to make another value, or 0. */
+static int64_t rea__offset_added(const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
     if (shape->op == REA__OP_LEA) {
@@ -76,7 +77,9 @@ int64_t rea__offset_added(const rea__insn *insn) {
                                       : 0;
 }
 
-const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node, unsigned place) {
+/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
+static const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
+                                       unsigned place) {
     enum { REACH = 12 };
     for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
         node = &walker->nodes.items[node->previous];
@@ -100,12 +103,6 @@ const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     if (!address) rank = 0;
     bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
     return is_there ? &routine->sites[rank] : NULL;
-}
-
-bool rea__copies_memory(const rea_graph *graph, rea_id function) {
-    const char *name = function == REA_NONE ? "" : graph->functions.items[function].name;
-    return (*name == 'm' || *name == '_') && strstr(name, "mem") &&
-           rea__is_library_name(" memcpy memmove mempcpy ", name);
 }
 
 uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {

@@ -48,20 +48,7 @@ REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
     return rea__reached_at(walker, rea__insn_end(&node->insn));
 }
 
-/* The instruction after one that is no jump or call, or NULL. */
-REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
-    rea_id id = rea__reached_at(walker, rea__insn_end(&node->insn));
-    return id != REA_NONE && node->insn.shape.op < REA__OP_JUMP ? &walker->nodes.items[id] : NULL;
-}
-
-/* The constant that an instruction adds to a register to make another value, or 0. */
-REA__INTERNAL int64_t rea__offset_added(const rea__insn *insn);
-
-/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
-REA__INTERNAL const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
-                                              unsigned place);
-
-/* What that one added: the offset in its record of the part that the register points to. */
+/* The offset in its record of the part that a register points to, if code just made that; or 0. */
 REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
                                      unsigned place);
 
@@ -76,9 +63,6 @@ typedef enum rea__call_effect {
 } rea__call_effect;
 
 REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
-
-/* Whether a function, or REA_NONE, is memcpy or the like. */
-REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
 
 /* The mask of the argument registers among some general ones. */
 REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
@@ -118,9 +102,6 @@ REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
 
 /* ---- arguments.c ---- */
 
-/* Whether the function in hand takes a variable number of arguments. It uses the marks. */
-REA__INTERNAL bool rea__takes_any_number(rea__student *student);
-
 /* What each of some functions does with its arguments, by function and in scratch. */
 REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
                                                                  const rea__ids *functions);
@@ -128,20 +109,13 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* ---- call_setup.c ---- */
 
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. The slot of a global is left as its offset in the image. */
+ * marks. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- copies.c ---- */
-
-/* Adds to the copies of each module that has any in `copies`. */
-REA__INTERNAL void rea__find_copies(rea__study *study, rea__copies *const *copies);
 
 /* ---- homes.c ---- */
 
-/* Fills in where the addresses of some functions go, in a candidate for each. It takes over
- * `walked`, which lies in scratch, and returns the arguments of the functions in it. */
-REA__INTERNAL const rea__function_arguments *
-rea__find_homes(rea__study *study, const rea__pointer_tables *tables, const rea__ids *functions,
-                rea__callable *candidates, rea__ids walked);
+/* Fills in where the addresses of some functions go, in a candidate for each. */
+REA__INTERNAL void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                                   const rea__ids *functions, rea__callable *candidates);
 
 #endif

@@ -81,25 +81,16 @@ static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *membe
     uint64_t bit =
         (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
     return candidate->homes & bit || candidate->far_home == shape->slot ||
-           (is_far && (candidate->slots & bit || candidate->ways & REA__TO_DATA) &&
+           (is_far && candidate->slots & bit &&
             rea__may_be_in_far_slot(graph, member->function, shape->slot));
 }
 
 /* By source: the ways by which a function gets there, whatever the slot. */
 static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
                                    const rea__call_shape *shape) {
-    enum { STORED = REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA };
-    static const uint8_t ways[] = {0xff,
-                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
-                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
-                                   STORED | REA__TO_IMPORT,
-                                   STORED,
-                                   REA__TO_ANYWHERE};
-    const rea__callable *candidate = member->candidate;
-    /* A pointer to an array may be moved along it. */
-    bool is_element = candidate->ways & REA__TO_ARRAY && !shape->slot;
-    return candidate->ways & ways[shape->source] || is_element ||
-           rea__is_at_home(graph, member, shape);
+    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
+                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
+    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
 }
 
 rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
@@ -110,39 +101,10 @@ rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape
     return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
 }
 
-static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
-                                const rea__call_shape *shape) {
-    return (shape->source == REA__FROM_GLOBAL && copies->to_global[word]) ||
-           (shape->slot != REA__NO_SLOT &&
-            copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8));
-}
-
-/* Whether some code copies one of a method's slots to where a call finds its target. */
-static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
-                                 const rea__call_shape *shape) {
-    if (candidate->slots >> REA__FAR_WORD || copies->copies_all) return true;
-    if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
-        return true;
-    for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)
-        if (rea__is_word_copied(copies, rea__lowest_bit(slots), shape)) return true;
-    return candidate->far_home != REA__NO_SLOT &&
-           rea__is_word_copied(
-               copies, REA__MIN((uint64_t)candidate->far_home / 8, (uint64_t)REA__COPIED_WORDS - 1),
-               shape);
-}
-
-size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape, bool has_copies,
+size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
                         const rea__set_member *members, size_t count, rea__set_member *kept) {
-    const rea__copies *const *copies = graph->parts->narrowing->copies;
     size_t kept_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const rea__callable *candidate = members[i].candidate;
-        bool may_be_copied = candidate->ways & REA__TO_METHODS && rea__needs_copies(shape->source);
-        if (rea__may_be_kept_there(graph, &members[i], shape) ||
-            (may_be_copied &&
-             (!has_copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
-              rea__is_copied_there(copies[shape->module], candidate, shape))))
-            kept[kept_count++] = members[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        if (rea__may_be_kept_there(graph, &members[i], shape)) kept[kept_count++] = members[i];
     return kept_count;
 }

@@ -27,29 +27,23 @@ typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
     uint8_t pointers;     /* the same, but after tests for zero too */
-    uint8_t integers;     /* read as numbers of 32 bits or fewer */
     uint8_t handed_on;    /* still as they came when it calls code that is not known */
     bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-/* Where a function's address goes. With none of these, code only passes it about and calls it. */
+/* Where a function's address goes. */
 enum {
     REA__TO_VTABLE = 1,  /* or to the start-up code */
-    REA__TO_METHODS = 2, /* to a table of methods, which is only handed about as a whole */
-    REA__TO_DATA = 4,    /* to any other table */
-    REA__TO_CALLS = 8,   /* code passes it about or calls it */
-    REA__TO_IMPORT = 16, /* that no file defines */
-    REA__TO_FIELD = 32,  /* code stores it, or hands it to an open call */
-    REA__TO_ANYWHERE = 64,
-    REA__TO_ARRAY = 128 /* the methods of one of its tables may all have one type */
+    REA__TO_CALLS = 2,   /* code passes it about or calls it */
+    REA__TO_RUNTIME = 4, /* to atexit or the like */
+    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
 };
 
 typedef struct rea__callable {
     /* The offsets in tables and records at which its address is put; a far one only if by code. */
     uint64_t homes;
-    uint64_t slots;   /* those of its slots in vtables and tables of methods */
+    uint64_t slots;   /* those of its slots in vtables */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
-    rea_id holder;    /* the module of its tables of methods */
     rea__function_arguments arguments;
     uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
     uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
@@ -58,11 +52,9 @@ typedef struct rea__callable {
 /* Where a call's target comes from. */
 typedef enum rea__target_source {
     REA__FROM_ANYWHERE,
-    REA__FROM_GLOBAL,
-    REA__FROM_FIELD,   /* [record + slot] */
-    REA__FROM_TABLE,   /* the same, and the record's address was loaded too */
-    REA__FROM_METHODS, /* from an object that the call passes */
-    REA__FROM_VTABLE   /* from that object's first word, in a module that has vtables */
+    REA__FROM_FIELD, /* [record + slot], or a global */
+    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
+    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
 } rea__target_source;
 
 typedef struct rea__call_setup {
@@ -93,20 +85,11 @@ typedef struct rea__pointer_tables {
     REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
 
-/* The most bytes of other fields before a table's first method, and of null ones between two. */
-#define REA__LONGEST_HEADER 64
-#define REA__LONGEST_HOLE 128
-
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
 
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
-
-/* Stores the offset of a place from the last that anything seems to refer to, or REA__NO_SLOT when
- * none is near. Returns false if that is not known. */
-REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
-                                              int32_t *offset);
 
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
@@ -114,30 +97,12 @@ REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *table
 /* Whether code calls through a word by its address, and does nothing else with it. */
 REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
 
-REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
-
-/* 0 when there is no such word. */
-REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
-
-/* Where the code of a module copies words that may be pointers to code. By the index of the word in
- * the record that it is loaded from, of which the last stands for the rest. */
-#define REA__COPIED_WORDS 512
-#define REA__ANY_ELEMENT REA__COPIED_WORDS /* a word that is loaded by an index */
-typedef struct rea__copies {
-    uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
-    bool to_global[REA__COPIED_WORDS + 1];
-    uint64_t code_size;
-    bool copies_all; /* it is taken to copy every word to every offset, unseen */
-} rea__copies;
-
 enum {
     REA__IS_LOOKED_UP = 1,
     REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
     REA__HAS_CANDIDATE = 4,
-    REA__HAS_SETUPS = 8
+    REA__HAS_SETUPS = 8,
+    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
 };
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
@@ -149,32 +114,20 @@ typedef struct rea__narrowing {
     rea__callable *candidates;   /* by place in `taken` */
     rea__call_setup *setups;     /* by open call */
     rea__pointer_tables *tables; /* by module */
-    const rea__copies **copies;  /* by module; all objects share theirs */
     /* These are only for use under the lock. */
     uint8_t *known; /* by function */
-    size_t candidate_count, method_count, lesson_count;
+    size_t lesson_count;
 } rea__narrowing;
-
-/* Whether only the copies can take a function out of its tables of methods, into other memory. */
-REA__INLINE bool rea__is_method(const rea__callable *candidate) {
-    return candidate->ways & REA__TO_METHODS &&
-           !(candidate->ways & (REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA));
-}
 
 /* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
  * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
 REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                                const rea__ids *callers, bool has_lock);
 
-/* The same for the copies of some modules. That takes a walk of all their code, so it returns false
- * instead when the program has too few methods to be worth it. */
-REA__INTERNAL bool rea__narrow_copies(rea__job *job, const rea_graph *graph,
-                                      const rea__ids *modules, bool has_lock);
-
 /* What a call asks of its target. Its bytes are a key, so it has no padding. */
 typedef struct rea__call_shape {
     int32_t slot;
-    rea_id module; /* whose copies count, or REA_NONE */
+    rea_id module;
     uint32_t lacks;
     uint16_t source, word;
 } rea__call_shape;
@@ -184,11 +137,6 @@ REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_
 
 /* The same with only the count of its arguments. */
 REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
-
-/* Whether a method gets to the calls of a source only when code copies it. */
-REA__INLINE bool rea__needs_copies(unsigned source) {
-    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
-}
 
 /* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
 typedef struct rea__set_member {
@@ -200,14 +148,13 @@ typedef struct rea__set_member {
 /* It needs the function's candidate. */
 REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
 
-/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. It
- * `has_copies` when rea__narrow_copies has found those of the call's and the methods' modules. */
+/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
 REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                                      bool has_copies, const rea__set_member *members, size_t count,
+                                      const rea__set_member *members, size_t count,
                                       rea__set_member *kept);
 
 typedef enum rea__likelihood {
-    REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */
+    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
     REA__FITS,
     REA__AT_HOME /* it also is kept at the offset that the call reads */
 } rea__likelihood;

@@ -5,7 +5,14 @@
  *
  * Any other table may follow a vtable directly. So a run ends at the first place that anything
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
+#include "base/words.h"
 #include "graph/targets.h"
+
+/* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
 
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
@@ -63,7 +70,7 @@ static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address
     return rea__is_marked(tables, tables->referred, address);
 }
 
-bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
+static bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
     return rea__is_marked(tables, tables->loaded, address);
 }
 
@@ -84,8 +91,6 @@ REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target
         REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
 }
 
-#define REA__EACH_BYTE ((uint64_t)0x0101010101010101)
-
 /* Up to eight bytes, before `end`; any others are all ones. */
 REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
     if (end - at >= 8) return rea__load(bytes + at, 8);
@@ -96,9 +101,9 @@ REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
 
 /* The top bit of each byte that is from `low` to `high`, which is below 128. */
 REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
-    uint64_t rest = word & 0x7f * REA__EACH_BYTE;
-    return (rest + (128 - low) * REA__EACH_BYTE) & ~(rest + (127 - high) * REA__EACH_BYTE) & ~word &
-           0x80 * REA__EACH_BYTE;
+    uint64_t rest = word & 0x7f * REA__ONE_IN_EACH_BYTE;
+    return (rest + (128 - low) * REA__ONE_IN_EACH_BYTE) &
+           ~(rest + (127 - high) * REA__ONE_IN_EACH_BYTE) & ~word & 0x80 * REA__ONE_IN_EACH_BYTE;
 }
 
 /* Finds the bytes that would make an operand relative to rip. */
@@ -106,8 +111,10 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
     enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
-        for (uint64_t hits = rea__lanes_between(modes, 5, 5); hits; hits &= hits - 1) {
+        uint64_t modes =
+            rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__ONE_IN_EACH_BYTE;
+        for (uint64_t hits = rea__zero_bytes(modes ^ 5 * REA__ONE_IN_EACH_BYTE); hits;
+             hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8;
             uint64_t place = segment->start + found;
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
@@ -126,7 +133,7 @@ static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segme
     for (size_t at = 3; at < segment->size; at += 8) {
         uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
         for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
-                                        : 0x80 * REA__EACH_BYTE;
+                                        : 0x80 * REA__ONE_IN_EACH_BYTE;
              hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8 - 3;
             if (found + 4 > segment->size) break;
@@ -158,6 +165,7 @@ static void rea__scan_for_references(const rea__reference_scan *scan, const rea_
 }
 
 static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
+    enum { LONGEST_RECORD = 128 };
     const rea__image *image = tables->image;
     const uint64_t *places = image->pointers.items;
     size_t size = (size_t)(tables->span / tables->word / 8 + 1);
@@ -166,8 +174,7 @@ static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
     rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
     for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
         uint64_t gap = places[i] - (i ? places[i - 1] : 0);
-        if (gap > REA__LONGEST_HOLE) gap = REA__LONGEST_HEADER + 8;
-        for (uint64_t back = 0; back < gap; back += 8)
+        for (uint64_t back = 0; back < gap && back < LONGEST_RECORD; back += 8)
             rea__mark_word(tables, scan.is_dense, places[i] - back);
     }
     for (size_t i = 0; i < image->segments.count; i++)
@@ -303,17 +310,6 @@ uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t pl
         }
     }
     return offsets;
-}
-
-bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
-                                int32_t *offset) {
-    enum { LONGEST_RECORD = 1 << 13 };
-    *offset = REA__NO_SLOT;
-    if (rea__bit_of_word(tables, place) == SIZE_MAX) return false;
-    for (int32_t back = 0; back < LONGEST_RECORD && *offset == REA__NO_SLOT;
-         back += (int32_t)tables->word)
-        if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
-    return true;
 }
 
 bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {

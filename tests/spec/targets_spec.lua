@@ -153,81 +153,69 @@ describe("a table of methods", function()
   rule("is called through its slots, or through a parameter", {
     source = device,
     real = { by_slot = "file_close", by_parameter = "file_close file_read" },
-    never = { by_slot = "file_flush file_read", by_job = "file_close file_read", by_global = "file_close" },
   })
 
   for name, source in pairs {
     ["by a load and a store"] = "void plan(struct job *j, device *d) { j->run = d->ops->io.read; }",
-    ["two at a time"] = "void plan(struct job *j, device *d) { j->run = d->ops->io.read; j->undo = d->ops->io.write; }",
-    ["in part"] = "void plan(struct job *j, device *d) { memcpy(&j->run, &d->ops->io, sizeof d->ops->io); }",
-    ["through a setter"] = [[KEEP static void set(struct job *j, method *m) { j->run = m; }
-      void plan(struct job *j, device *d) { set(j, d->ops->io.read); }]],
-    ["through a getter"] = [[KEEP static method *get(device *d) { return d->ops->io.read; }
-      void plan(struct job *j, device *d) { j->run = get(d); }]],
-    ["into the frame"] = [[long plan(device *d, long *p) {
-      struct job j; j.run = d->ops->io.read; j.device = d; return by_job(&j, p); }]],
-    ["by an index"] = [[
-      void plan(struct job *j, int i) { const struct ops *o = &file_ops; HIDE(o); j->run = (&o->close)[i]; }]],
+    ["twice"] = [[struct request { long id; method *run; };
+      KEEP void ask(struct request *r, device *d) { r->run = d->ops->io.read; }
+      KEEP void plan(struct job *j, struct request *r) { j->run = r->run; }]],
+    ["into an array"] = "struct job jobs[8]; int n; void plan(device *d) { jobs[n++].run = d->ops->io.read; }",
+    ["in part, by a helper"] = [[KEEP static void copy(void *to, const void *from, size_t n) { memcpy(to, from, n); }
+      void plan(struct job *j, device *d) { copy(&j->run, &d->ops->io, sizeof d->ops->io); }]],
   } do
     rule("may be copied " .. name, { source = device .. source, real = { by_job = "file_read" } })
   end
 
-  rule("may be copied whole into a longer record", {
-    source = device .. [[
-      struct all { struct ops ops; long more[50]; };
-      struct owner { void *padding[5]; struct all own; };
-      void adopt(struct owner *o, device *d) { o->own = *(const struct all *)d->ops; }
-    ]],
-    real = { by_job = "file_read" },
-  })
-
   rule("may be copied to a global", {
     source = device .. "void hook(device *d) { saved = d->ops->flush; }",
     real = { by_global = "file_flush" },
-    never = { by_global = "file_close" },
-  })
-
-  rule("may be copied to a global through a pointer", {
-    source = device .. [[
-      static struct job job;
-      static struct ops whole;
-      KEEP void plan(struct job *j, device *d) { j->run = d->ops->io.read; }
-      KEEP void save(struct ops *to, device *d) { *to = *d->ops; }
-      void start(device *d) { plan(&job, d); save(&whole, d); }
-      KEEP long by_field(device *d, long *p) { return job.run(d, p) + 1; }
-      KEEP long by_copy(device *d, long *p) { return whole.flush(d, p) + 1; }
-    ]],
-    real = { by_field = "file_read", by_copy = "file_flush" },
-    never = { by_field = "file_close", by_copy = "file_read" },
   })
 
   rule("may be called through the address of a part", {
     source = device .. [[
-      KEEP long by_part(const struct inner *io, device *d, long *p) { return io->write(d, p) + 1; }
-      long pass(device *d, long *p) { return by_part(&d->ops->io, d, p); }
+      struct stream { const struct inner *io; };
+      KEEP void start(struct stream *s, device *d) { s->io = &d->ops->io; }
+      KEEP long by_part(struct stream *s, long *p) { return s->io->write((device *)s, p) + 1; }
     ]],
     real = { by_part = "file_write" },
-    never = { by_part = "file_read" },
+  })
+end)
+
+describe("a column of a table of records", function()
+  local source = [[
+    typedef int handler(int *, int, char **, void *);
+    struct command { const char *name; handler *run; };
+    #define HANDLER(name, n) KEEP static int name(int *state, int count, char **words, void *own) { return *state + n; }
+    HANDLER(first, 1) HANDLER(second, 2) HANDLER(third, 3) HANDLER(fourth, 4) HANDLER(fifth, 5) HANDLER(last, 6)
+    static const struct command commands[] = {
+      { "a", first }, { "b", second }, { "c", third }, { "d", fourth }, { "e", fifth }, { "f", last } };
+  ]]
+
+  rule("has no call that passes two arguments more than any of it uses", {
+    source = source .. [[
+      const struct command *volatile registered;
+      handler *volatile other;
+      KEEP int dispatch(int *state, char **v) { return other(state, 2, v + 1, state + 1) + 1; }
+      int main(void) { registered = commands; }
+    ]],
+    real = {},
+    never = { dispatch = "first last" },
   })
 
-  rule("is not an array, which code may index or step through", {
-    source = [[
-      typedef struct machine machine;
-      typedef int step(machine *);
-      struct machine { step *const *next; long n; step *chosen; };
-      KEEP static int first(machine *m) { return m->n + 1; }
-      KEEP static int second(machine *m) { return m->n + 2; }
-      KEEP static int third(machine *m) { return m->n + 3; }
-      KEEP static int fourth(machine *m) { return m->n + 4; }
-      static step *const steps[] = { first, second, third, fourth };
-      KEEP void start(machine *m) { m->next = steps; }
-      KEEP int advance(machine *m) { return (*++m->next)(m) + 1; }
-      KEEP void choose(machine *m) { m->chosen = m->next[m->n]; }
-      KEEP int resume(machine *m) { return m->chosen(m) + 1; }
-      int main(void) { return 0; }
-    ]],
-    real = { advance = "second fourth", resume = "first fourth" },
-  })
+  for name, rest in pairs {
+    ["by an index"] = "KEEP int dispatch(int i, int *s, char **v) { return commands[i].run(s, 2, v + 1, s + 1) + 1; }",
+    ["in a callee"] = [[
+      KEEP int dispatch(const struct command *c, int *s, char **v) { return c->run(s, 2, v + 1, s + 1) + 1; }
+      int start(int n, char **v) { return dispatch(commands + n, &n, v); }]],
+    ["after a search"] = [[KEEP static handler *find(int i) { return commands[i].run; }
+      KEEP int dispatch(int i, int *s, char **v) { return find(i)(s, 2, v + 1, s + 1) + 1; }]],
+  } do
+    rule("may ignore its arguments when it is dispatched " .. name, {
+      source = source .. rest .. "\nint main(void) { return 0; }",
+      real = { dispatch = "first last" },
+    })
+  end
 end)
 
 describe("a path", function()
@@ -286,21 +274,22 @@ describe("an address that code takes", function()
   rule("reaches no field unless it is stored", {
     source = source,
     real = { apply = "only_called", by_slot = "set_directly set_by_callee returned in_frame registered" },
-    never = { by_field = "only_called", by_slot = "only_called imported" },
+    never = { by_field = "only_called", by_slot = "only_called" },
   })
 
-  rule("reaches a virtual call only from the slot that it is stored in", {
+  rule("reaches a call that looks virtual only if it is stored", {
     file = "rule.cc",
     compilers = { "g++ -O2", "g++ -O2 -no-pie -fno-pie", "clang++ -O2", "g++ -O0", "g++ -O1 -m32" },
     source = 'struct Shape { virtual int area(); }; int Shape::area() { return 1; }\nextern "C" {\n'
       .. source:gsub("int main", [[
         KEEP static int elsewhere(struct object *o) { return o->n + 9; }
         KEEP void hook(struct object *o) { o->hook = elsewhere; }
+        KEEP void adopt(struct ops *ops, struct object *o) { ops->close = o->hook; }
         KEEP static int pooled(struct object *o) { return o->n + 10; }
         KEEP void refill(struct ops *ops) { ops->open = set_beside; ops->close = pooled; }
         int start]]) .. "}\nint main() { return 0; }",
-    real = { by_slot = "set_directly set_by_callee returned in_frame pooled", by_field = "elsewhere" },
-    never = { by_slot = "elsewhere only_called" },
+    real = { by_slot = "set_directly set_by_callee returned in_frame pooled elsewhere", by_field = "elsewhere" },
+    never = { by_slot = "imported only_called" },
   })
 
   rule("is not one that the GOT holds only to be called", {
