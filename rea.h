@@ -17141,30 +17141,24 @@ REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
-    uint8_t pointers;     /* the same, but after tests for zero too */
-    uint8_t integers;     /* read as numbers of 32 bits or fewer */
+    uint8_t pointers;     /* the same, but after a test of itself for zero too */
     uint8_t handed_on;    /* still as they came when it calls code that is not known */
     bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-/* Where a function's address goes. With none of these, code only passes it about and calls it. */
+/* Where a function's address goes. */
 enum {
     REA__TO_VTABLE = 1,  /* or to the start-up code */
-    REA__TO_METHODS = 2, /* to a table of methods, which is only handed about as a whole */
-    REA__TO_DATA = 4,    /* to any other table */
-    REA__TO_CALLS = 8,   /* code passes it about or calls it */
-    REA__TO_IMPORT = 16, /* that no file defines */
-    REA__TO_FIELD = 32,  /* code stores it, or hands it to an open call */
-    REA__TO_ANYWHERE = 64,
-    REA__TO_ARRAY = 128 /* the methods of one of its tables may all have one type */
+    REA__TO_CALLS = 2,   /* code passes it about or calls it */
+    REA__TO_RUNTIME = 4, /* to atexit or the like */
+    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
 };
 
 typedef struct rea__callable {
     /* The offsets in tables and records at which its address is put; a far one only if by code. */
     uint64_t homes;
-    uint64_t slots;   /* those of its slots in vtables and tables of methods */
+    uint64_t slots;   /* those of its slots in vtables */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
-    rea_id holder;    /* the module of its tables of methods */
     rea__function_arguments arguments;
     uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
     uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
@@ -17173,11 +17167,9 @@ typedef struct rea__callable {
 /* Where a call's target comes from. */
 typedef enum rea__target_source {
     REA__FROM_ANYWHERE,
-    REA__FROM_GLOBAL,
-    REA__FROM_FIELD,   /* [record + slot] */
-    REA__FROM_TABLE,   /* the same, and the record's address was loaded too */
-    REA__FROM_METHODS, /* from an object that the call passes */
-    REA__FROM_VTABLE   /* from that object's first word, in a module that has vtables */
+    REA__FROM_FIELD, /* [record + slot], or a global */
+    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
+    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
 } rea__target_source;
 
 typedef struct rea__call_setup {
@@ -17208,20 +17200,11 @@ typedef struct rea__pointer_tables {
     REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
 
-/* The most bytes of other fields before a table's first method, and of null ones between two. */
-#define REA__LONGEST_HEADER 64
-#define REA__LONGEST_HOLE 128
-
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
 
 /* Whether a table may start at an address, since something seems to refer to it. */
 REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
-
-/* Stores the offset of a place from the last that anything seems to refer to, or REA__NO_SLOT when
- * none is near. Returns false if that is not known. */
-REA__INTERNAL bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
-                                              int32_t *offset);
 
 /* The offsets, other than far ones, that a place has from what anything seems to refer to. */
 REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
@@ -17229,30 +17212,12 @@ REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *table
 /* Whether code calls through a word by its address, and does nothing else with it. */
 REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
 
-REA__INTERNAL bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address);
-
-/* 0 when there is no such word. */
-REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
-
-/* Where the code of a module copies words that may be pointers to code. By the index of the word in
- * the record that it is loaded from, of which the last stands for the rest. */
-#define REA__COPIED_WORDS 512
-#define REA__ANY_ELEMENT REA__COPIED_WORDS /* a word that is loaded by an index */
-typedef struct rea__copies {
-    uint64_t to[REA__COPIED_WORDS + 1]; /* the offsets that it is stored at */
-    bool to_global[REA__COPIED_WORDS + 1];
-    uint64_t code_size;
-    bool copies_all; /* it is taken to copy every word to every offset, unseen */
-} rea__copies;
-
 enum {
     REA__IS_LOOKED_UP = 1,
     REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
     REA__HAS_CANDIDATE = 4,
-    REA__HAS_SETUPS = 8
+    REA__HAS_SETUPS = 8,
+    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
 };
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
@@ -17264,32 +17229,20 @@ typedef struct rea__narrowing {
     rea__callable *candidates;   /* by place in `taken` */
     rea__call_setup *setups;     /* by open call */
     rea__pointer_tables *tables; /* by module */
-    const rea__copies **copies;  /* by module; all objects share theirs */
     /* These are only for use under the lock. */
     uint8_t *known; /* by function */
-    size_t candidate_count, method_count, lesson_count;
+    size_t lesson_count;
 } rea__narrowing;
-
-/* Whether only the copies can take a function out of its tables of methods, into other memory. */
-REA__INLINE bool rea__is_method(const rea__callable *candidate) {
-    return candidate->ways & REA__TO_METHODS &&
-           !(candidate->ways & (REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA));
-}
 
 /* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
  * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
 REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                                const rea__ids *callers, bool has_lock);
 
-/* The same for the copies of some modules. That takes a walk of all their code, so it returns false
- * instead when the program has too few methods to be worth it. */
-REA__INTERNAL bool rea__narrow_copies(rea__job *job, const rea_graph *graph,
-                                      const rea__ids *modules, bool has_lock);
-
 /* What a call asks of its target. Its bytes are a key, so it has no padding. */
 typedef struct rea__call_shape {
     int32_t slot;
-    rea_id module; /* whose copies count, or REA_NONE */
+    rea_id module;
     uint32_t lacks;
     uint16_t source, word;
 } rea__call_shape;
@@ -17299,11 +17252,6 @@ REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_
 
 /* The same with only the count of its arguments. */
 REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
-
-/* Whether a method gets to the calls of a source only when code copies it. */
-REA__INLINE bool rea__needs_copies(unsigned source) {
-    return source != REA__FROM_ANYWHERE && source != REA__FROM_VTABLE;
-}
 
 /* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
 typedef struct rea__set_member {
@@ -17315,14 +17263,13 @@ typedef struct rea__set_member {
 /* It needs the function's candidate. */
 REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
 
-/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. It
- * `has_copies` when rea__narrow_copies has found those of the call's and the methods' modules. */
+/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
 REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                                      bool has_copies, const rea__set_member *members, size_t count,
+                                      const rea__set_member *members, size_t count,
                                       rea__set_member *kept);
 
 typedef enum rea__likelihood {
-    REA__UNLIKELY, /* it is in the call's set only if code copies it there, or past the budget */
+    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
     REA__FITS,
     REA__AT_HOME /* it also is kept at the offset that the call reads */
 } rea__likelihood;
@@ -17364,9 +17311,6 @@ REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t m
 /* The same for the nodes that can follow one. */
 REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
 
-/* Takes the marks for registers, and spreads them from the queue until a write or a call. */
-REA__INTERNAL void rea__flow_unwritten(rea__student *student);
-
 /* The node after one that simply goes on to it, or REA_NONE. */
 REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];
@@ -17374,20 +17318,7 @@ REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
     return rea__reached_at(walker, rea__insn_end(&node->insn));
 }
 
-/* The instruction after one that is no jump or call, or NULL. */
-REA__INLINE const rea__node *rea__next_in_line(const rea__walker *walker, const rea__node *node) {
-    rea_id id = rea__reached_at(walker, rea__insn_end(&node->insn));
-    return id != REA_NONE && node->insn.shape.op < REA__OP_JUMP ? &walker->nodes.items[id] : NULL;
-}
-
-/* The constant that an instruction adds to a register to make another value, or 0. */
-REA__INTERNAL int64_t rea__offset_added(const rea__insn *insn);
-
-/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
-REA__INTERNAL const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
-                                              unsigned place);
-
-/* What that one added: the offset in its record of the part that the register points to. */
+/* The offset in its record of the part that a register points to, if code just made that; or 0. */
 REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
                                      unsigned place);
 
@@ -17402,9 +17333,6 @@ typedef enum rea__call_effect {
 } rea__call_effect;
 
 REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
-
-/* Whether a function, or REA_NONE, is memcpy or the like. */
-REA__INTERNAL bool rea__copies_memory(const rea_graph *graph, rea_id function);
 
 /* The mask of the argument registers among some general ones. */
 REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
@@ -17444,9 +17372,6 @@ REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
 
 /* ---- arguments.c ---- */
 
-/* Whether the function in hand takes a variable number of arguments. It uses the marks. */
-REA__INTERNAL bool rea__takes_any_number(rea__student *student);
-
 /* What each of some functions does with its arguments, by function and in scratch. */
 REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
                                                                  const rea__ids *functions);
@@ -17454,21 +17379,14 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* ---- call_setup.c ---- */
 
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. The slot of a global is left as its offset in the image. */
+ * marks. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- copies.c ---- */
-
-/* Adds to the copies of each module that has any in `copies`. */
-REA__INTERNAL void rea__find_copies(rea__study *study, rea__copies *const *copies);
 
 /* ---- homes.c ---- */
 
-/* Fills in where the addresses of some functions go, in a candidate for each. It takes over
- * `walked`, which lies in scratch, and returns the arguments of the functions in it. */
-REA__INTERNAL const rea__function_arguments *
-rea__find_homes(rea__study *study, const rea__pointer_tables *tables, const rea__ids *functions,
-                rea__callable *candidates, rea__ids walked);
+/* Fills in where the addresses of some functions go, in a candidate for each. */
+REA__INTERNAL void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                                   const rea__ids *functions, rea__callable *candidates);
 
 #endif
 
@@ -17494,7 +17412,12 @@ static void rea__flow_untouched(rea__student *student) {
     rea__clear_marks(student);
     rea__mark_node(student, 0,
                    rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
-    rea__flow_unwritten(student);
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
+        uint32_t after = student->marks.items[id] & ~shape->writes;
+        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+    }
 }
 
 static bool rea__is_saving(const rea__shape *shape) {
@@ -17522,20 +17445,6 @@ static bool rea__is_variadic(rea__student *student) {
     return false;
 }
 
-bool rea__takes_any_number(rea__student *student) {
-    rea__flow_untouched(student);
-    return rea__is_variadic(student);
-}
-
-/* The registers that an instruction copies or compares as numbers too short to be addresses. */
-static uint32_t rea__integers_read(const rea__shape *shape) {
-    bool moves = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED;
-    if (moves && shape->from_width <= 4) return rea__general_bit(shape->from);
-    return shape->op == REA__OP_COMPARE && shape->width <= 4
-               ? rea__general_bit(shape->to) | rea__general_bit(shape->from)
-               : 0;
-}
-
 /* The register that an instruction surely takes for an address. */
 static uint32_t rea__pointer_read(const rea__shape *shape) {
     bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
@@ -17543,29 +17452,31 @@ static uint32_t rea__pointer_read(const rea__shape *shape) {
     return is_plain ? rea__address_registers(shape) : 0;
 }
 
-/* Whether a branch is taken by whether a whole word is zero. */
-static bool rea__tests_for_null(const rea__walker *walker, const rea__node *branch) {
+/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
+ */
+static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
     if (branch->insn.shape.op != REA__OP_BRANCH ||
         (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
-        return false;
-    const rea__node *node = branch;
-    for (unsigned i = 0; i < 16 && node->previous != REA_NONE; i++) {
-        node = &walker->nodes.items[node->previous];
-        const rea__shape *shape = &node->insn.shape;
+        return REA_NONE;
+    rea_id id = branch->previous;
+    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        const rea__shape *shape = &insn->shape;
         if (!(shape->writes & REA__FLAGS)) continue;
-        return shape->width == 8 &&
-               (shape->op == REA__OP_TEST
-                    ? shape->to == shape->from
-                    : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE &&
-                          !node->insn.immediate);
+        bool is_for_zero =
+            shape->op == REA__OP_TEST
+                ? shape->to == shape->from
+                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
+        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
     }
-    return false;
+    return REA_NONE;
 }
 
 /* The registers at the entry that are used as addresses, themselves or through copies, on the ways
- * by which the first instructions were found. Past any other test than one for zero, an argument
- * may be a pointer for one command and a number for the next. `after` gets four bits for each
- * register after each instruction: the register at the entry whose value it has, or rsp. */
+ * by which the first instructions were found. Past any other test than its own for zero, an
+ * argument may be a pointer for one command and a number for the next, or that of an empty slice.
+ * `after` gets four bits for each register after each instruction: the register at the entry whose
+ * value it has, or rsp. */
 static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
     const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
     uint32_t pointers = 0;
@@ -17581,8 +17492,15 @@ static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
             now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
                                                       << at;
         }
-        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP)
-            now = id && old != none && rea__tests_for_null(walker, node) ? now : none;
+        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
+            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
+            uint64_t tested = test < id
+                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
+                                  : none & 15;
+            now = none;
+            for (unsigned at = 0; test < id && at < 64; at += 4)
+                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
+        }
         after[id] = now;
     }
     return pointers;
@@ -17593,7 +17511,7 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
     const rea__walker *walker = student->walker;
     /* Windows has every function's arguments saved in the same place as a variadic one's. */
     bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
-    uint32_t used = 0, dereferenced = 0, integers = 0;
+    uint32_t used = 0, dereferenced = 0;
     bool enters_kernel = false;
     rea__function_arguments result;
     REA__ZERO(result);
@@ -17607,7 +17525,6 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
         bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
         used |= untouched &
                 (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
-        integers |= untouched & insn->shape.reads & rea__integers_read(&insn->shape);
     }
     for (rea_id id = 0; id != REA_NONE;) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -17619,7 +17536,6 @@ static rea__function_arguments rea__arguments_used(rea__student *student) {
     if (enters_kernel) used &= REA__BIT(REA__RDI);
     if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
     result.used = rea__argument_mask(walker->image, used);
-    result.integers = rea__argument_mask(walker->image, integers & used);
     result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
     return result;
 }
@@ -17757,45 +17673,60 @@ const rea__function_arguments *rea__find_arguments(rea__study *study, const rea_
 /* ---- src/graph/call_setup.c ---- */
 /* What the instructions around an open call tell about it.
  *
- * An argument is set on every path, so a register is not one if some path leaves it as a call that
- * surely clobbers it did. To find where the target came from, one path is replayed with a made-up
- * number for each value, so that equal numbers mean equal values. */
+ * A register is no argument if every path leaves it as a call that surely clobbers it did. One path
+ * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
+ * so. To find where the target came from, one path is replayed with a made-up number for each
+ * value, so that equal numbers mean equal values. */
 
 #define REA__SETUP_REACH 24
 
 /* ---- What is prepared ---- */
 
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so it spoils nothing. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+/* The argument registers that may hold a value because of an instruction. A constant may be the tag
+ * of a pair, so it counts for its neighbours too. */
+static uint32_t rea__arguments_set(rea__student *student, const rea__node *node) {
+    const rea__image *image = student->walker->image;
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t all = rea__argument_registers(image), set = shape->writes & all;
+    if (shape->op == REA__OP_CALL) {
+        if (rea__effect_of_call(student, node) != REA__CLOBBERS) return all;
+        return image->is_windows ? 0 : REA__BIT(REA__RDX); /* a result may come back in it */
+    }
+    if (!set || shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE) return set;
+    unsigned own = rea__argument_mask(image, set);
+    for (; all; all &= all - 1)
+        if (rea__argument_mask(image, all & (0 - all)) & (own << 1 | own >> 1))
+            set |= all & (0 - all);
+    return set;
 }
 
-/* Marks each instruction with the argument registers that may hold what a call left behind. */
-static void rea__flow_leftovers(rea__student *student) {
+/* Marks each instruction with the argument registers that some path brings a value in. Returns
+ * false if that is not known. */
+static bool rea__flow_prepared(rea__student *student) {
     const rea__walker *walker = student->walker;
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    rea__clear_marks(student);
     /* Code that no edge reaches may bring its own values. */
     if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
-        return;
-    /* A result may come back in rdx too. */
-    uint32_t lost = rea__argument_registers(walker->image);
-    if (!walker->image->is_windows) lost &= ~REA__BIT(REA__RDX);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        rea_id id = rea__reached_at(walker, routine->sites[i].address);
-        const rea__node *call = id == REA_NONE ? NULL : &walker->nodes.items[id];
-        if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
-        rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-        if (next != REA_NONE && !rea__may_not_return(walker, call) &&
-            rea__effect_of_call(student, call) == REA__CLOBBERS)
-            rea__mark_node(student, next, lost);
+        return false;
+    rea__clear_marks(student);
+    rea__mark_node(student, 0, rea__argument_registers(walker->image));
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        if (!(node->marks & REA__REACHED)) continue;
+        /* Most edges lead to a later node, so this order visits few nodes twice. */
+        uint32_t after = rea__arguments_set(student, node);
+        if (node->insn.shape.op != REA__OP_CALL) after |= student->marks.items[id];
+        size_t queued = student->queue.count;
+        if (after) rea__mark_successors(student, id, after);
+        while (student->queue.count > queued && student->queue.items[student->queue.count - 1] > id)
+            student->queue.count--;
     }
-    rea__flow_unwritten(student);
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        if (walker->nodes.items[id].insn.shape.op != REA__OP_CALL)
+            rea__mark_successors(student, id, student->marks.items[id]);
+    }
+    return true;
 }
 
 /* ---- Where the target came from ---- */
@@ -17804,10 +17735,9 @@ typedef struct rea__provenance {
     uint64_t number;
     int64_t added;   /* to it since it was loaded or made */
     uint64_t source; /* the address that it was loaded from, or 0 */
-    uint64_t object; /* the register's value in that address */
     /* If that was an offset from a register: the offset, and where the register was loaded from. */
     int64_t slot;
-    uint64_t table_source, table_object;
+    uint64_t table_source;
     bool has_slot, is_global;
     bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
@@ -17829,17 +17759,14 @@ static rea__provenance rea__operand_provenance(const rea__provenance *registers,
         rea__provenance value = rea__fresh_value(insn->address);
         value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
         value.source = value.is_global;
-        value.slot = insn->displacement;
         return value;
     }
     const rea__provenance *base = &registers[shape->base];
     uint64_t address = base->number + (uint64_t)insn->displacement;
     rea__provenance value = rea__fresh_value(address);
     value.source = address;
-    value.object = base->number;
     value.slot = base->added + insn->displacement;
     value.table_source = base->source;
-    value.table_object = base->object;
     value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
     return value;
 }
@@ -17895,30 +17822,23 @@ static void rea__find_table(const rea__walker *walker, const rea_id *path, size_
         }
     }
     rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    uint64_t offset = (uint64_t)target.slot - walker->image->base;
-    if (call->slot == REA__NO_SLOT && target.is_global && offset <= INT32_MAX) {
-        call->source = REA__FROM_GLOBAL;
-        call->slot = (int32_t)offset;
-    }
+    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_FIELD;
     if (!target.has_slot || target.added || target.slot % word) return;
     /* The object is second when the first argument is where to put the result. */
-    bool is_virtual = false, passes_object = false;
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++) {
-        if (!(rea__argument_mask(walker->image, REA__BIT(r)) & 3)) continue;
-        is_virtual |= registers[r].number == target.table_source;
-        passes_object |= registers[r].number == target.table_object;
-    }
+    bool is_virtual = false;
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
+        is_virtual |= rea__argument_mask(walker->image, REA__BIT(r)) & 3 &&
+                      registers[r].number == target.table_source;
     if (word == 4)
         is_virtual =
             target.table_source &&
             (top == target.table_source ||
              (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (!target.slot && !is_virtual && !passes_object) return;
+    if (!target.slot && !is_virtual) return;
     if (!target.table_source && call->slot != REA__NO_SLOT) return;
     call->slot = (int32_t)target.slot;
     /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
     call->source = is_virtual            ? REA__FROM_VTABLE
-                   : passes_object       ? REA__FROM_METHODS
                    : target.table_source ? REA__FROM_TABLE
                                          : REA__FROM_FIELD;
 }
@@ -17955,6 +17875,16 @@ static void rea__find_passed(const rea__walker *walker, const rea_id *path, size
     call->nulls = rea__argument_mask(walker->image, nulls);
 }
 
+/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
+ * the same as a call at the end of one branch, so nothing there is its result. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
+           rea__is_filler(&walker->nodes.items[next].insn))
+        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
+    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+}
+
 /* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
 static bool rea__tests_result(const rea__walker *walker, rea_id id) {
     enum { REACH = 8 };
@@ -17974,7 +17904,6 @@ static bool rea__tests_result(const rea__walker *walker, rea_id id) {
 
 static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
     const rea__walker *walker = student->walker;
-    call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
     call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
     rea_id path[REA__SETUP_REACH] = {node};
     size_t length = 1;
@@ -17986,10 +17915,14 @@ static void rea__look_around_call(rea__student *student, rea_id node, rea__call_
 
 void rea__find_setups(rea__student *student) {
     const rea__parts *parts = student->graph->parts;
-    rea__flow_leftovers(student);
+    bool knows_prepared = rea__flow_prepared(student);
     REA__EACH (i, parts->open_calls, student->function) {
         rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
-        if (node != REA_NONE) rea__look_around_call(student, node, &parts->narrowing->setups[i]);
+        if (node == REA_NONE) continue;
+        rea__call_setup *call = &parts->narrowing->setups[i];
+        if (knows_prepared)
+            call->prepared = rea__argument_mask(student->walker->image, student->marks.items[node]);
+        rea__look_around_call(student, node, call);
     }
 }
 
@@ -18003,11 +17936,7 @@ bool rea__is_library_name(const char *list, const char *name) {
     if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
     size_t size = strlen(name);
     if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
-    char word[40] = " ";
-    if (size + 3 > sizeof word || memchr(name, ' ', size)) return false;
-    memcpy(word + 1, name, size);
-    word[size + 1] = ' ';
-    return strstr(list, word) != NULL;
+    return rea__lists_word(list, name, size);
 }
 
 /* Functions of the C and C++ libraries that are given no code to run. */
@@ -18832,350 +18761,6 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
-/* ---- src/graph/copies.c ---- */
-/* Where code copies a word from one record to another. A method that is copied so can be called
- * through the field that it was copied to.
- *
- * Each load of a word from a record is followed to where it is stored, also through one return,
- * unless it turns out to be a number or the address of data. Making the address of a part of a
- * record, and calling through that, counts as a copy too. Records have no types here, so only the
- * offsets are kept. */
-
-/* ---- src/graph/fates.h ---- */
-/* What becomes of an address that code comes by: at which offsets it is stored, and what is read
- * through it. A leg follows it through one function. Where it is an argument of a known callee, a
- * leg from that one's entry goes on. It is not followed out of other memory than the frame. */
-#ifndef REA__FATES_H
-#define REA__FATES_H
-
-
-enum {
-    REA__IS_LOST = 1, /* anything may become of it */
-    REA__IS_STORED = 2,
-    REA__IS_STORED_IN_GLOBAL = 4,
-    REA__IS_STORED_IN_ARRAY = 8, /* or at another offset that is not known */
-    REA__IS_IMPORTED = 16,       /* it is an argument of an import */
-    REA__IS_HANDED_OUT = 32,     /* of an open call or the C library, or one on the stack */
-    REA__IS_HANDED_FAR = 64,     /* through more calls than are followed */
-    REA__IS_RETURNED = 128,
-    REA__IS_MOVED = 256, /* other addresses are made from it */
-    REA__IS_KEPT = 512,  /* it was more than a guess */
-    REA__IS_DATA = 1024  /* it proves to be a number, or to point to data */
-};
-
-/* The masks hold a rea__slot_bit for each offset. */
-typedef struct rea__fate {
-    uint64_t stored_at; /* in records */
-    uint64_t read_at;   /* from it, at which words are loaded */
-    uint64_t called_at; /* those from which a call takes its target */
-    unsigned flags;
-} rea__fate;
-
-typedef enum rea__cargo {
-    REA__AN_ADDRESS,
-    REA__A_GUESS, /* a virtual function's, which a compiler may take only to compare */
-    /* These two are followed only to find copies, and most prove to be data. */
-    REA__A_PART, /* of a record; it goes on only into wrappers and functions with open calls */
-    REA__A_WORD  /* any that is loaded or returned */
-} rea__cargo;
-
-typedef struct rea__leg {
-    uint64_t address; /* of any byte of the instruction that comes by it */
-    uint64_t table;   /* its value, if the instruction may not name that after all; or 0 */
-    rea_id function;  /* REA_NONE loses it */
-    uint8_t cargo;    /* rea__cargo */
-    uint8_t place;    /* REA__ABSENT, or instead of an instruction a register at the entry */
-    int32_t note;     /* the caller's own */
-    /* These are filled in. */
-    uint32_t link_count;
-    const uint64_t *links; /* the legs that go on from it, as keys: the callee is the upper half */
-    rea__fate fate;
-} rea__leg;
-
-typedef REA__ARRAY(rea__leg) rea__legs;
-
-REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address, rea__cargo cargo) {
-    rea__leg leg = {address, 0, function, (uint8_t)cargo, REA__ABSENT, 0, 0, NULL, {0, 0, 0, 0}};
-    return leg;
-}
-
-/* Follows a leg through the function in hand. It uses the marks. */
-REA__INTERNAL void rea__follow_leg(rea__student *student, rea__leg *leg);
-
-/* The same for some legs in any functions. */
-REA__INTERNAL void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count);
-
-/* Adds to the fate of legs that were followed those of the legs that go on from them. */
-REA__INTERNAL void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count);
-
-#endif
-
-/* A word that goes through a vector register. */
-typedef struct rea__word_move {
-    uint64_t to; /* the bit of its offset, or 0 for a global */
-    rea_id module;
-    uint32_t word;
-} rea__word_move;
-
-typedef struct rea__copy_search {
-    rea__study *study;
-    rea__ids functions;
-    rea__copies *const *copies;
-    /* The note of a word is its index in the record, or REA__ANY_ELEMENT; that of the address of a
-     * part is the index at which the part starts. */
-    rea__legs legs[REA__MAX_THREADS];
-    REA__ARRAY(rea__word_move) moved[REA__MAX_THREADS];
-} rea__copy_search;
-
-static uint32_t rea__word_of(int64_t offset) {
-    return (uint32_t)REA__MIN((uint64_t)offset / 8, (uint64_t)REA__COPIED_WORDS - 1);
-}
-
-/* The offset of a memory operand in its record, or in the one around that if the code just made the
- * address of a part. */
-static int64_t rea__field_offset(const rea__walker *walker, const rea__node *node) {
-    unsigned base = node->insn.shape.base;
-    int64_t part = base < REA__GENERAL_COUNT ? rea__offset_in(walker, node, base) : 0;
-    return node->insn.displacement + REA__MAX(part, (int64_t)0);
-}
-
-/* Unoptimized code adds the index first. */
-static bool rea__is_indexed(const rea__walker *walker, const rea__node *node) {
-    if (node->insn.shape.index != REA__ABSENT) return true;
-    const rea__node *setter = rea__setter_of(walker, node, node->insn.shape.base);
-    const rea__shape *shape = setter ? &setter->insn.shape : NULL;
-    return shape && ((shape->op == REA__OP_ADD && shape->from != REA__IMMEDIATE) ||
-                     (shape->op == REA__OP_LEA && shape->index != REA__ABSENT));
-}
-
-/* Most loads show within a few instructions that they are of no pointer to code. */
-static bool rea__is_soon_data(const rea__walker *walker, const rea__node *node) {
-    enum { REACH = 6 };
-    uint32_t holder = REA__BIT(node->insn.shape.to);
-    for (unsigned i = 0; i < REACH && (node = rea__next_in_line(walker, node)) != NULL; i++) {
-        const rea__shape *shape = &node->insn.shape;
-        if (shape->reads & holder && (rea__address_registers(shape) & holder ||
-                                      (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)))
-            return true;
-        if (shape->writes & holder) break;
-    }
-    return false;
-}
-
-static bool rea__stores_vector(const rea__shape *shape) {
-    return shape->to == REA__MEMORY && shape->from == REA__UNTRACKED && shape->memory_width >= 16;
-}
-
-/* An instruction record does not say which vector register it names. So a load may feed the next
- * store, and one more for each load that lies between or just before, unless one has its own
- * offset, as in the copy of a whole record. A single word goes this way only if it is a real
- * number. */
-static void rea__pair_vectors(rea__copy_search *search, rea__job *job, const rea__student *student,
-                              const rea__node *load) {
-    enum { REACH = 12 };
-    const rea__walker *walker = student->walker;
-    size_t count = search->moved[job->worker].count;
-    unsigned width = load->insn.shape.memory_width, in_flight = 1;
-    int64_t source = rea__field_offset(walker, load);
-    const rea__node *node = load;
-    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
-        node = &walker->nodes.items[node->previous];
-        if (node->insn.shape.op == REA__OP_CALL) break;
-        in_flight += node->insn.shape.to == REA__UNTRACKED;
-        if (rea__stores_vector(&node->insn.shape) && in_flight == 1) break;
-    }
-    node = load;
-    for (unsigned i = 0; i < REACH && in_flight && (node = rea__next_in_line(walker, node)) != NULL;
-         i++) {
-        const rea__shape *shape = &node->insn.shape;
-        in_flight += shape->to == REA__UNTRACKED;
-        if (!rea__stores_vector(shape)) continue;
-        in_flight--;
-        int64_t target = rea__field_offset(walker, node);
-        if (target == source && shape->base != REA__RSP && shape->memory_width == width) {
-            search->moved[job->worker].count = count;
-            return;
-        }
-        bool is_global = shape->base >= REA__GENERAL_COUNT;
-        for (unsigned at = 0; at < shape->memory_width; at += 8) {
-            int64_t offset = target + at;
-            rea__word_move moved = {is_global ? 0 : rea__slot_bit((uint64_t)offset, 8),
-                                    walker->entry.module, rea__word_of(source + at % width)};
-            if (is_global || (offset >= 0 && shape->base != REA__RSP))
-                REA__PUSH(&job->scratch, search->moved[job->worker], moved);
-        }
-    }
-}
-
-/* A long record is copied by a string instruction or by memcpy, with a constant size. */
-static void rea__add_long_copy(rea__copy_search *search, rea__job *job, const rea__student *student,
-                               const rea__node *node) {
-    enum { FEWEST_BYTES = 24 };
-    const rea__walker *walker = student->walker;
-    const rea__shape *shape = &node->insn.shape;
-    unsigned to = REA__RDI, from = REA__RSI, count = REA__RCX, unit = shape->memory_width;
-    if (shape->op != REA__OP_OTHER) {
-        const rea__site *site = rea__site_at(student, node->insn.address);
-        if (!site || !rea__copies_memory(student->graph,
-                                         rea__function_of(student->graph->program, site->target)))
-            return;
-        bool is_windows = walker->image->is_windows;
-        to = is_windows ? REA__RCX : REA__RDI;
-        from = is_windows ? REA__RDX : REA__RSI;
-        count = is_windows ? REA__R8 : REA__RDX;
-        unit = 1;
-    }
-    const rea__node *size = rea__setter_of(walker, node, count),
-                    *place = rea__setter_of(walker, node, to);
-    if (!size || size->insn.shape.op != REA__OP_MOVE || size->insn.shape.from != REA__IMMEDIATE)
-        return;
-    uint64_t bytes =
-        REA__MIN((uint64_t)size->insn.immediate * unit, (uint64_t)8 * REA__COPIED_WORDS);
-    bool is_global = place && place->insn.shape.op == REA__OP_LEA
-                         ? place->insn.shape.base == REA__ABSENT
-                         : place && place->insn.shape.from == REA__IMMEDIATE &&
-                               place->insn.shape.op == REA__OP_MOVE;
-    int64_t source = rea__offset_in(walker, node, from), target = rea__offset_in(walker, node, to);
-    if (bytes < FEWEST_BYTES || (source | target) < 0 || (source | target) % 8 ||
-        (source == target && !is_global))
-        return;
-    for (int64_t at = 0; (uint64_t)at < bytes; at += 8) {
-        rea__word_move moved = {is_global ? 0 : rea__slot_bit((uint64_t)(target + at), 8),
-                                walker->entry.module, rea__word_of(source + at)};
-        REA__PUSH(&job->scratch, search->moved[job->worker], moved);
-    }
-}
-
-/* Keeps a leg only if something may come of it. */
-static void rea__try_leg(rea__copy_search *search, rea__job *job, rea__student *student,
-                         const rea__node *node, rea__cargo cargo, int32_t word) {
-    rea__leg leg = rea__leg_from(student->function, node->insn.address, cargo);
-    leg.note = word;
-    rea__follow_leg(student, &leg);
-    bool is_copied =
-        !(leg.fate.flags & REA__IS_DATA) && leg.fate.flags & (REA__IS_STORED | REA__IS_RETURNED);
-    if (leg.link_count || (cargo == REA__A_WORD ? is_copied : leg.fate.called_at != 0))
-        REA__PUSH(&job->scratch, search->legs[job->worker], leg);
-}
-
-static void rea__list_loads(rea__job *job, void *context, size_t index) {
-    rea__copy_search *search = (rea__copy_search *)context;
-    rea_id f = search->functions.items[index];
-    rea__student *student = rea__study_function(search->study, job, f);
-    for (size_t id = 0; student && id < student->walker->nodes.count; id++) {
-        const rea__node *node = &student->walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        int64_t part = rea__offset_added(&node->insn);
-        if (part && part % 8 == 0 && rea__routine_of(student->graph, f)->site_count)
-            rea__try_leg(search, job, student, node, REA__A_PART, (int32_t)(part / 8));
-        bool moves_string = shape->to != REA__MEMORY && shape->base == REA__UNTRACKED &&
-                            shape->traits & REA__LOADS && shape->traits & REA__STORES;
-        if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP ||
-            (shape->op == REA__OP_OTHER && moves_string))
-            rea__add_long_copy(search, job, student, node);
-        if (shape->from != REA__MEMORY || shape->memory_width < 8 ||
-            shape->base >= REA__GENERAL_COUNT || shape->base == REA__RSP ||
-            node->insn.displacement < 0)
-            continue;
-        bool is_indexed = rea__is_indexed(student->walker, node);
-        int32_t word = is_indexed ? REA__ANY_ELEMENT
-                                  : (int32_t)rea__word_of(rea__field_offset(student->walker, node));
-        if (shape->op == REA__OP_OTHER && shape->to == REA__UNTRACKED && !is_indexed)
-            rea__pair_vectors(search, job, student, node);
-        else if ((shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_IF) &&
-                 shape->to < REA__GENERAL_COUNT && !rea__is_soon_data(student->walker, node))
-            rea__try_leg(search, job, student, node, REA__A_WORD, word);
-    }
-}
-
-static rea__copies *rea__copies_in(const rea__copy_search *search, rea_id function) {
-    return search->copies[search->study->graph->functions.items[function].module];
-}
-
-static void rea__add_part(rea__copies *copies, const rea__leg *part) {
-    for (uint64_t slots = part->fate.called_at; slots; slots &= slots - 1) {
-        int64_t word = (int64_t)part->note + rea__lowest_bit(slots);
-        if (word >= 0) copies->to[rea__word_of(8 * word)] |= (uint64_t)1 << rea__lowest_bit(slots);
-    }
-}
-
-/* `returned` gets, by function, 1 more than the word that it may return, as a getter does. */
-static void rea__add_legs(const rea__copy_search *search, rea__legs *legs, uint16_t *returned) {
-    enum { LONGEST_ECHO = 32 };
-    rea__finish_legs(search->study, legs->items, legs->count);
-    for (size_t i = 0; i < legs->count; i++) {
-        const rea__leg *leg = &legs->items[i];
-        rea__copies *copies = rea__copies_in(search, leg->function);
-        if (leg->cargo != REA__A_WORD) rea__add_part(copies, leg);
-        if (leg->cargo != REA__A_WORD || leg->fate.flags & REA__IS_DATA) continue;
-        copies->to[leg->note] |= leg->fate.stored_at;
-        copies->to_global[leg->note] |= (leg->fate.flags & REA__IS_STORED_IN_GLOBAL) != 0;
-        /* It may be a short callee that hands it back. */
-        for (uint32_t link = 0; leg->fate.flags & REA__IS_RETURNED && link <= leg->link_count;
-             link++) {
-            rea_id f = link < leg->link_count ? (rea_id)(leg->links[link] >> 32) : leg->function;
-            if (f == leg->function || search->study->graph->functions.items[f].size <= LONGEST_ECHO)
-                returned[f] = (uint16_t)REA__MAX(returned[f], leg->note + 1);
-        }
-    }
-    legs->count = 0;
-}
-
-void rea__find_copies(rea__study *study, rea__copies *const *copies) {
-    /* More code than this copies nearly any word to any offset. */
-    enum { MOST_CODE = 3 << 20, LONGEST_GETTER = 256 };
-    rea__job *job = study->job;
-    const rea_graph *graph = study->graph;
-    rea__copy_search *search = REA__NEW(&job->scratch, rea__copy_search, 1);
-    search->study = study;
-    search->copies = copies;
-    /* The sanitizer's checks part each load from its store, and move the frame to the heap. */
-    bool is_sanitized = false;
-    for (rea_id f = 0; f < graph->functions.count; f++) {
-        const rea_function *function = &graph->functions.items[f];
-        is_sanitized |= function->name[0] == '_' && !strcmp(function->name, "__asan_init");
-        if (f < graph->routine_count && rea__copies_in(search, f))
-            rea__copies_in(search, f)->code_size += function->size;
-    }
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        rea__copies *own = rea__copies_in(search, f);
-        if (own) own->copies_all = is_sanitized || own->code_size > MOST_CODE;
-        if (own && !own->copies_all) REA__PUSH(&job->scratch, search->functions, f);
-    }
-    rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__list_loads, search);
-    rea__legs legs;
-    REA__ZERO(legs);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < search->legs[w].count; i++)
-            REA__PUSH(&job->scratch, legs, search->legs[w].items[i]);
-        for (size_t i = 0; i < search->moved[w].count; i++) {
-            const rea__word_move *moved = &search->moved[w].items[i];
-            copies[moved->module]->to[moved->word] |= moved->to;
-            copies[moved->module]->to_global[moved->word] |= !moved->to;
-        }
-    }
-    uint16_t *returned = REA__NEW(&job->scratch, uint16_t, graph->functions.count);
-    rea__add_legs(search, &legs, returned);
-    for (size_t i = 0; i < search->functions.count; i++) {
-        rea_id f = search->functions.items[i];
-        const rea__routine *routine = rea__routine_of(graph, f);
-        for (uint32_t s = 0; s < routine->site_count; s++) {
-            const rea__site *site = &routine->sites[s];
-            rea_id to = rea__target_function(site->target);
-            if (to == REA_NONE || site->is_tail || !returned[to] ||
-                graph->functions.items[to].size > LONGEST_GETTER ||
-                rea__copies_in(search, to) != rea__copies_in(search, f))
-                continue;
-            rea__leg result = rea__leg_from(f, site->address, REA__A_WORD);
-            result.note = returned[to] - 1;
-            REA__PUSH(&job->scratch, legs, result);
-        }
-    }
-    rea__follow_legs(study, legs.items, legs.count);
-    rea__add_legs(search, &legs, returned);
-}
-
 /* ---- src/graph/depth.c ---- */
 /* Longest paths. Components are solved callees first, so without cycles the result is exact.
  *
@@ -19509,6 +19094,50 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 /* Following an address along every path of a function, in registers and in slots of the frame.
  * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
 
+/* ---- src/graph/fates.h ---- */
+/* What becomes of a function's address that code takes: whether it is stored, and at which offsets.
+ * A leg follows it through one function. Where it is an argument of a known callee, a leg from that
+ * one's entry goes on. It is not followed out of other memory than the frame. */
+#ifndef REA__FATES_H
+#define REA__FATES_H
+
+
+enum {
+    REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
+    REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
+    REA__IS_LODGED = 4, /* with atexit or the like */
+    REA__IS_KEPT = 8    /* it was more than a guess */
+};
+
+typedef struct rea__fate {
+    uint64_t stored_at; /* a rea__slot_bit for each offset in a record */
+    unsigned flags;
+} rea__fate;
+
+typedef struct rea__leg {
+    uint64_t address; /* of any byte of the instruction that takes it */
+    rea_id function;
+    bool is_guess; /* of a virtual function, which a compiler may take only to compare */
+    uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
+    /* These are filled in. */
+    size_t last_visitor;
+    uint32_t link_count;
+    const uint64_t *links; /* the legs that go on from it: the callee above the register */
+    rea__fate fate;
+} rea__leg;
+
+typedef REA__ARRAY(rea__leg) rea__legs;
+
+REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address, bool is_guess) {
+    rea__leg leg = {address, function, is_guess, REA__ABSENT, 0, 0, NULL, {0, 0}};
+    return leg;
+}
+
+/* Fills in the fates of some legs, with those of the legs that go on from them. */
+REA__INTERNAL void rea__find_fates(rea__study *study, rea__leg *legs, size_t count);
+
+#endif
+
 /* The marks of a node say what may hold the address before it runs: general registers, then any
  * vector register, then slots of the frame. */
 #define REA__IN_VECTOR REA__BIT(REA__GENERAL_COUNT)
@@ -19517,7 +19146,6 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
 
 typedef struct rea__trail {
     rea__student *student;
-    rea__cargo cargo;
     rea__fate fate;
     uint64_t spills[REA__MOST_SPILLS];
     unsigned spill_count;
@@ -19557,15 +19185,9 @@ static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
 static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
     const rea__shape *shape = &node->insn.shape;
     uint32_t marks = 0;
-    trail->fate.flags |= REA__IS_STORED;
+    trail->fate.flags |= REA__ESCAPES;
     if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
-    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) {
-        trail->fate.flags |=
-            shape->index == REA__ABSENT ? REA__IS_STORED_IN_GLOBAL : REA__IS_STORED_IN_ARRAY;
-        /* It may be loaded back from an array in the frame. */
-        if (shape->base == REA__RSP) trail->fate.flags |= REA__IS_LOST;
-        return 0;
-    }
+    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) return 0;
     int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
     for (unsigned at = 0; at < shape->memory_width; at += 8) {
         int64_t offset = node->insn.displacement + at;
@@ -19575,47 +19197,11 @@ static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
             marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
         if (shape->base != REA__RSP && offset >= 0)
             trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
-        else if (!rea__is_in_frame(shape))
-            trail->fate.flags |= REA__IS_STORED_IN_ARRAY;
     }
     return marks;
 }
 
-/* Whether the word that an instruction loads is about to be called. */
-static bool rea__loads_target(const rea__walker *walker, const rea__node *node) {
-    enum { REACH = 16 };
-    uint32_t holders = 0;
-    for (unsigned i = 0; i < REACH && node; i++, node = rea__next_in_line(walker, node)) {
-        const rea__shape *shape = &node->insn.shape;
-        bool has_it = !i || holders & rea__general_bit(shape->from);
-        if (shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP) return has_it;
-        holders &= ~shape->writes;
-        if (has_it && shape->op == REA__OP_MOVE) holders |= rea__general_bit(shape->to);
-        if (!holders) break;
-    }
-    return false;
-}
-
-static void rea__use_as_address(rea__trail *trail, const rea__node *node) {
-    const rea__insn *insn = &node->insn;
-    const rea__shape *shape = &insn->shape;
-    bool is_call = shape->op == REA__OP_CALL || shape->op == REA__OP_JUMP;
-    if (shape->op != REA__OP_LEA && shape->index == REA__ABSENT && insn->displacement >= 0 &&
-        rea__loads_target(trail->student->walker, node))
-        trail->fate.called_at |= rea__slot_bit((uint64_t)insn->displacement, 8);
-    if (trail->cargo == REA__A_WORD)
-        trail->fate.flags |= REA__IS_DATA;
-    else if (shape->op == REA__OP_LEA || shape->index != REA__ABSENT)
-        trail->fate.flags |= REA__IS_MOVED;
-    else if (shape->traits & REA__LOADS && shape->op != REA__OP_COMPARE &&
-             !(is_call && shape->base != REA__ABSENT))
-        for (unsigned at = 0; at + 8 <= shape->memory_width; at += 8)
-            trail->fate.read_at |= rea__slot_bit(
-                at + (shape->base == REA__ABSENT ? 0 : (uint64_t)insn->displacement), 8);
-}
-
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    enum { LONGEST_WRAPPER = 96 };
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
     const rea__image *image = student->walker->image;
@@ -19623,26 +19209,19 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
     rea_id callee = rea__function_of(graph->program, site->target);
     const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
-    if (rea__copies_memory(graph, callee) && rea__argument_mask(image, holders) & 3)
-        trail->fate.flags |= REA__IS_LOST;
-    if (callee >= graph->routine_count ||
-        rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw pthread_create"
-                             " pthread_once qsort ",
-                             name)) {
-        bool is_import = callee != REA_NONE && callee >= graph->routine_count;
-        trail->fate.flags |= is_import ? REA__IS_IMPORTED : REA__IS_HANDED_OUT;
+    bool is_thread = rea__is_library_name(" pthread_create ", name);
+    bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
+                                                    " pthread_once qsort ",
+                                                    name);
+    if (lodges || callee >= graph->routine_count) {
+        /* A thread gets the fourth argument back. */
+        bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
+        trail->fate.flags |= lodges && !comes_back ? REA__IS_LODGED : REA__ESCAPES;
         return;
     }
-    const uint32_t *first_open = graph->parts->open_calls.first + callee;
-    if (trail->cargo == REA__A_PART && first_open[0] == first_open[1] &&
-        graph->functions.items[callee].size > LONGEST_WRAPPER)
-        return;
     for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
         REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 |
-                      (unsigned)(trail->cargo == REA__A_GUESS ? REA__AN_ADDRESS : trail->cargo)
-                          << 8 |
-                      rea__lowest_bit(holders));
+                  (uint64_t)callee << 32 | rea__lowest_bit(holders));
 }
 
 /* Returns what holds the address after an instruction. `is_source` says that its source operand
@@ -19657,18 +19236,17 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
     bool has_it = is_source || holders & rea__general_bit(shape->from) ||
                   (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing && shape->op != REA__OP_NOP) rea__use_as_address(trail, node);
+    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
     switch (shape->op) {
     case REA__OP_COMPARE:
     case REA__OP_TEST:
     case REA__OP_NOP:
     case REA__OP_POP: return after;
     case REA__OP_RETURN:
-        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX)))
-            trail->fate.flags |= REA__IS_RETURNED;
+        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
         return 0;
     case REA__OP_PUSH:
-        if (has_it) trail->fate.flags |= image->bits == 64 ? REA__IS_HANDED_OUT : REA__IS_LOST;
+        if (has_it) trail->fate.flags |= REA__ESCAPES;
         return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
@@ -19693,10 +19271,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         break;
     default: break;
     }
-    if (has_it || holders & shape->reads & ~addressing)
-        trail->fate.flags |= shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT
-                                 ? REA__IS_LOST | REA__IS_DATA
-                                 : REA__IS_LOST;
+    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
     return after;
 }
 
@@ -19717,32 +19292,12 @@ static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
         return;
     }
     const rea__node *node = &trail->student->walker->nodes.items[id];
-    const rea__insn *insn = &node->insn;
-    const rea__shape *shape = &insn->shape;
-    bool is_immediate = shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == leg->table;
-    if (leg->table && !is_immediate) {
-        if ((uint64_t)insn->displacement != leg->table) return;
-        if (shape->base != REA__ABSENT || shape->index != REA__ABSENT) {
-            trail->fate.flags |= REA__IS_LOST;
-            return;
-        }
-        if (shape->op != REA__OP_LEA) {
-            rea__use_as_address(trail, node);
-            return;
-        }
-    }
-    if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE) return;
-    if (leg->cargo != REA__A_GUESS) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = !leg->table && (shape->op == REA__OP_ADD || shape->op == REA__OP_SUB);
-    uint32_t holders = shape->op == REA__OP_CALL && trail->cargo == REA__A_WORD ? REA__BIT(REA__RAX)
-                       : makes_it ? rea__general_bit(shape->to)
-                                  : 0;
+    const rea__shape *shape = &node->insn.shape;
+    if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
+    if (!leg->is_guess) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
+    uint32_t holders = makes_it ? rea__general_bit(shape->to) : 0;
     rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
-}
-
-/* A copy still counts when the word is lost on another path. */
-static bool rea__is_trail_over(const rea__trail *trail) {
-    return trail->fate.flags & (trail->cargo >= REA__A_PART ? REA__IS_DATA : REA__IS_LOST);
 }
 
 /* Most instructions have nothing to do with what holds an address. */
@@ -19767,14 +19322,13 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
     /* A function may have a leg for each instruction. */
     size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
-    while (student->queue.count && steps && !rea__is_trail_over(trail)) {
+    while (student->queue.count && steps && !(trail->fate.flags & REA__IS_LOST)) {
         rea_id id = student->queue.items[--student->queue.count];
         uint32_t holders = student->marks.items[id];
         id = rea__skip_bystanders(walker, id, holders, &steps);
         const rea__node *node = &walker->nodes.items[id];
         const rea__shape *shape = &node->insn.shape;
-        if (leg->cargo == REA__A_GUESS && shape->op == REA__OP_COMPARE && shape->reads & holders)
-            continue;
+        if (leg->is_guess && shape->op == REA__OP_COMPARE && shape->reads & holders) continue;
         if (!--steps) trail->fate.flags |= REA__IS_LOST;
         uint32_t after = rea__carry(trail, node, holders, false);
         bool may_leave =
@@ -19791,12 +19345,12 @@ static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
     }
 }
 
-void rea__follow_leg(rea__student *student, rea__leg *leg) {
+/* Through the function in hand. It uses the marks. */
+static void rea__follow_leg(rea__student *student, rea__leg *leg) {
     rea__arena *arena = student->walker->arena;
     rea__trail trail;
     REA__ZERO(trail);
     trail.student = student;
-    trail.cargo = (rea__cargo)leg->cargo;
     student->links.count = 0;
     rea__clear_marks(student);
     if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
@@ -19806,13 +19360,8 @@ void rea__follow_leg(rea__student *student, rea__leg *leg) {
     else
         rea__mark_node(student, 0, REA__BIT(leg->place));
     rea__follow_trail(&trail, leg);
-    /* va_arg reads an argument back through a pointer, and where it was saved is no record. */
-    if (leg->place != REA__ABSENT && trail.spill_count && rea__takes_any_number(student)) {
-        trail.fate.flags |= REA__IS_LOST;
-        trail.fate.stored_at = 0;
-    }
     leg->fate = trail.fate;
-    if (rea__is_trail_over(&trail) || !student->links.count) return;
+    if (trail.fate.flags & REA__IS_LOST || !student->links.count) return;
     leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
     leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
 }
@@ -19831,7 +19380,7 @@ static void rea__follow_group(rea__job *job, void *context, size_t group) {
     const rea_graph *graph = round->study->graph;
     const uint64_t *next = round->order.items + round->groups.items[group];
     rea_id f = (rea_id)(*next >> 32);
-    bool is_known = f != REA_NONE && !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    bool is_known = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
     rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
     for (; next < round->order.items + round->groups.items[group + 1]; next++) {
         rea__leg *leg = &round->legs[(uint32_t)*next];
@@ -19840,7 +19389,7 @@ static void rea__follow_group(rea__job *job, void *context, size_t group) {
     }
 }
 
-void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
+static void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
     rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
     for (size_t i = 0; i < count; i++)
@@ -19867,17 +19416,16 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next =
-            rea__leg_from((rea_id)(leg.links[i] >> 32), 0, (rea__cargo)(leg.links[i] >> 8 & 0xff));
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0, false);
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }
 }
 
-/* Breadth first. A later leg's note is the number of the last leg that met it. */
-static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, int32_t number) {
+/* Breadth first. `number` is above 0, and differs for each first leg. */
+static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, size_t number) {
     enum { MOST_LINKS = 512 };
-    const rea__fate lost = {0, 0, 0, REA__IS_LOST};
+    const rea__fate lost = {0, REA__IS_LOST};
     const rea__leg *queue[MOST_LINKS + 1];
     queue[0] = first;
     rea__fate fate = first->fate;
@@ -19886,27 +19434,26 @@ static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first
         if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
         for (uint32_t i = 0; i < queue[next]->link_count; i++) {
             uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
-            if (id != REA_NONE && later->legs.items[id].note == number) continue;
+            if (id != REA_NONE && later->legs.items[id].last_visitor == number) continue;
             if (depth == REA__CALLS_FOLLOWED) {
-                fate.flags |= REA__IS_HANDED_FAR;
+                fate.flags |= REA__ESCAPES;
                 break;
             }
             rea__leg *leg = &later->legs.items[id];
-            leg->note = number;
+            leg->last_visitor = number;
             queue[count++] = leg;
             fate.stored_at |= leg->fate.stored_at;
-            fate.read_at |= leg->fate.read_at;
-            fate.called_at |= leg->fate.called_at;
             fate.flags |= leg->fate.flags;
         }
     }
     return fate;
 }
 
-void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
+void rea__find_fates(rea__study *study, rea__leg *legs, size_t count) {
     rea__arena *arena = &study->job->scratch;
     rea__later_legs later;
     REA__ZERO(later);
+    rea__follow_legs(study, legs, count);
     for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
     for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
         size_t end = later.legs.count;
@@ -19915,8 +19462,7 @@ void rea__finish_legs(rea__study *study, rea__leg *legs, size_t count) {
             if (depth < REA__CALLS_FOLLOWED)
                 rea__add_later_legs(arena, &later, later.legs.items[done]);
     }
-    for (size_t i = 0; i < count; i++)
-        legs[i].fate = rea__gather_fates(&later, &legs[i], (int32_t)(i + 1));
+    for (size_t i = 0; i < count; i++) legs[i].fate = rea__gather_fates(&later, &legs[i], i + 1);
     REA__RELEASE(arena, later.legs);
     rea__map_release(arena, &later.ids);
 }
@@ -21060,55 +20606,6 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
 /* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
  * Each pointer in data and each instruction that takes the address adds to that. */
 
-/* ---- src/graph/methods.h ---- */
-/* The search for tables of methods. It has two steps, since what code does with a table's address
- * and what its functions do with their arguments are found for many at once. */
-#ifndef REA__METHODS_H
-#define REA__METHODS_H
-
-
-/* Some of image->pointers, which may hold several tables. */
-typedef struct rea__run_of_pointers {
-    rea_id module;
-    size_t first_pointer, end_pointer;
-    size_t first_sighting, end_sighting; /* the code that mentions it */
-    uint64_t low;                        /* the lowest place at which a table may start */
-    uint64_t high;                       /* from here on, code may do anything with the pointers */
-    /* These hold a rea__slot_bit, counted from `low`, for each address that is handed about: */
-    uint64_t starts;
-    uint64_t headed; /* other fields come before the first function */
-    uint64_t mixed;  /* the functions up to the next start have several types */
-} rea__run_of_pointers;
-
-typedef struct rea__method_search {
-    rea__study *study;
-    const rea__pointer_tables *tables; /* by module */
-    uint32_t **run_of; /* by module and pointer: 0 until it is known, 1 for none, else 2 + run */
-    REA__ARRAY(rea__run_of_pointers) runs;
-    rea__legs sightings; /* whose fates are wanted; the caller may add its own at the end */
-    rea__ids members;    /* the same, for the functions whose arguments are */
-} rea__method_search;
-
-/* The run around a pointer, if that may hold a table of methods; else NULL. The first call adds it.
- */
-REA__INTERNAL const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module,
-                                                        size_t index);
-
-REA__INTERNAL void rea__judge_runs(rea__method_search *search,
-                                   const rea__function_arguments *arguments);
-
-/* After that: the REA__TO_ bits of a pointer that stays in a table of methods, or 0. */
-REA__INTERNAL unsigned rea__ways_of_method(const rea__method_search *search,
-                                           const rea__run_of_pointers *run, uint64_t place);
-
-/* Code reads an address from the GOT to do anything with it. */
-REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
-    const char *section = rea__segment_at(image, place)->name;
-    return section && !strncmp(section, ".got", 4);
-}
-
-#endif
-
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
     return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
 }
@@ -21121,61 +20618,31 @@ static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned wo
     if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
 }
 
-/* The first step for a pointer: a vtable's is done with, and any other's run is listed. */
-static void rea__meet_pointer(rea__method_search *search, const rea_reference *reference,
-                              rea__callable *candidate) {
-    const rea__pointer_tables *tables = &search->tables[reference->module];
-    size_t index = rea__pointer_index(tables->image, reference->address);
-    if (tables->slots[index] != REA__NO_SLOT) {
-        candidate->ways |= REA__TO_VTABLE;
-        rea__add_slot(candidate, (uint64_t)tables->slots[index], tables->word);
-    } else if (!rea__is_in_got(tables->image, reference->address)) {
-        rea__run_over(search, reference->module, index);
-    }
+static bool rea__is_in_got(const rea__image *image, uint64_t place) {
+    const char *section = rea__segment_at(image, place)->name;
+    return section && !strncmp(section, ".got", 4);
 }
 
-static void rea__add_pointer(rea__method_search *search, const rea_reference *reference,
+/* Returns false for a pointer in the GOT that code may read. */
+static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
                              rea__callable *candidate) {
-    const rea__pointer_tables *tables = &search->tables[reference->module];
-    uint64_t place = reference->address;
-    size_t index = rea__pointer_index(tables->image, place);
-    if (tables->slots[index] != REA__NO_SLOT) return;
-    /* Not every load from the GOT is seen. A virtual function is there to be called or compared. */
-    if (rea__is_in_got(tables->image, place)) {
-        if (tables->word != 8 ||
-            !(candidate->ways & REA__TO_VTABLE || rea__is_only_called(tables, place)))
-            candidate->ways |= REA__TO_ANYWHERE;
-        return;
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
+    if (slot != REA__NO_SLOT) {
+        candidate->ways |= REA__TO_VTABLE;
+        rea__add_slot(candidate, (uint64_t)slot, tables->word);
+        return true;
     }
-    const rea__run_of_pointers *run = rea__run_over(search, reference->module, index);
-    unsigned ways = run ? rea__ways_of_method(search, run, place) : 0;
-    if (ways && (!(candidate->ways & REA__TO_METHODS) || candidate->holder == reference->module)) {
-        candidate->ways |= (uint8_t)ways;
-        candidate->holder = reference->module;
-        for (uint64_t starts = run->starts; starts; starts &= starts - 1) {
-            uint64_t start = run->low + 8 * (uint64_t)rea__lowest_bit(starts);
-            if (start <= place) rea__add_slot(candidate, place - start, 8);
-        }
-    } else {
-        candidate->ways |= REA__TO_DATA;
-    }
-    /* Compilers keep an address among their constants, to load it into a vector. */
-    if (rea__is_loaded(tables, place) && REA__RANGE_AT(rea__range, tables->image->constants, place))
-        candidate->ways |= REA__TO_ANYWHERE;
-    /* The table may be part of a larger one. */
+    if (tables->word == 8 && rea__is_in_got(tables->image, place))
+        return rea__is_only_called(tables, place);
+    candidate->ways |= REA__TO_MEMORY;
     candidate->homes |= rea__offsets_from_starts(tables, place);
+    return true;
 }
 
 static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
-    const unsigned unknown =
-        REA__IS_LOST | REA__IS_HANDED_FAR | REA__IS_STORED_IN_GLOBAL | REA__IS_STORED_IN_ARRAY;
-    /* What was stored from rax is still there at the return. */
-    bool is_result = (fate->flags & (REA__IS_RETURNED | REA__IS_STORED)) == REA__IS_RETURNED;
     candidate->homes |= fate->stored_at;
-    if (fate->flags & unknown || is_result) candidate->ways |= REA__TO_ANYWHERE;
-    if (fate->flags & (REA__IS_STORED | REA__IS_HANDED_OUT | REA__IS_MOVED))
-        candidate->ways |= REA__TO_FIELD;
-    if (fate->flags & REA__IS_IMPORTED) candidate->ways |= REA__TO_IMPORT;
+    if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
+    if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
     if (fate->flags) candidate->ways |= REA__TO_CALLS;
 }
 
@@ -21195,54 +20662,41 @@ static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
            !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
 }
 
-const rea__function_arguments *rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
-                                               const rea__ids *functions, rea__callable *candidates,
-                                               rea__ids walked) {
+void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                     const rea__ids *functions, rea__callable *candidates) {
     rea__arena *arena = &study->job->scratch;
     const rea_graph *graph = study->graph;
     const rea__references *references = &graph->parts->references;
-    rea__method_search search;
-    REA__ZERO(search);
-    search.study = study;
-    search.tables = tables;
-    search.members = walked;
-    search.run_of = REA__NEW(arena, uint32_t *, graph->program->images.count);
-    rea__addresses takings, pointers; /* each a function's place above that of a reference */
+    rea__legs takings;
+    rea__ids owners; /* by taking: the function's place */
     REA__ZERO(takings);
-    REA__ZERO(pointers);
+    REA__ZERO(owners);
     for (size_t i = 0; i < functions->count; i++) {
-        candidates[i].far_home = REA__NO_SLOT;
+        rea__callable *candidate = &candidates[i];
+        size_t first_taking = takings.count;
+        bool is_read_from_got = false;
+        candidate->far_home = REA__NO_SLOT;
         REA__EACH (r, *references, functions->items[i]) {
             const rea_reference *reference = &references->items[r];
             if (rea__is_for_the_loader(graph, reference)) {
-                candidates[i].ways |= REA__TO_VTABLE;
+                candidate->ways |= REA__TO_VTABLE;
             } else if (reference->from == REA_NONE) {
-                rea__meet_pointer(&search, reference, &candidates[i]);
-                REA__PUSH(arena, pointers, (uint64_t)i << 32 | r);
+                is_read_from_got |=
+                    !rea__add_pointer(&tables[reference->module], reference->address, candidate);
             } else if (!rea__only_resolves(graph, reference->from)) {
-                REA__PUSH(arena, takings, (uint64_t)i << 32 | r);
+                REA__PUSH(arena, takings,
+                          rea__leg_from(reference->from, reference->address, false));
+                REA__PUSH(arena, owners, (uint32_t)i);
             }
         }
+        bool is_virtual = candidate->ways & REA__TO_VTABLE;
+        while (first_taking < takings.count) takings.items[first_taking++].is_guess = is_virtual;
+        /* Not every load from the GOT is seen. A virtual function is there to be compared. */
+        if (is_read_from_got && !is_virtual) candidate->ways |= REA__TO_MEMORY;
     }
-    size_t first_taking = search.sightings.count;
-    for (size_t i = 0; i < takings.count; i++) {
-        const rea_reference *reference = &references->items[(uint32_t)takings.items[i]];
-        bool is_virtual = candidates[takings.items[i] >> 32].ways & REA__TO_VTABLE;
-        rea__leg sighting = rea__leg_from(reference->from, reference->address,
-                                          is_virtual ? REA__A_GUESS : REA__AN_ADDRESS);
-        REA__PUSH(arena, search.sightings, sighting);
-    }
-    rea__follow_legs(study, search.sightings.items, search.sightings.count);
-    rea__finish_legs(study, search.sightings.items, search.sightings.count);
-    const rea__function_arguments *arguments = rea__find_arguments(study, &search.members);
-    rea__judge_runs(&search, arguments);
+    rea__find_fates(study, takings.items, takings.count);
     for (size_t i = 0; i < takings.count; i++)
-        rea__add_fate(&search.sightings.items[first_taking + i].fate,
-                      &candidates[takings.items[i] >> 32]);
-    for (size_t i = 0; i < pointers.count; i++)
-        rea__add_pointer(&search, &references->items[(uint32_t)pointers.items[i]],
-                         &candidates[pointers.items[i] >> 32]);
-    return arguments;
+        rea__add_fate(&takings.items[i].fate, &candidates[owners.items[i]]);
 }
 
 /* ---- src/graph/link.c ---- */
@@ -21602,195 +21056,6 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     return standings;
 }
 
-/* ---- src/graph/methods.c ---- */
-/* Tables of methods, as C programs have them.
- *
- * Such a table lies in a run of three or more pointers to code with only null words between them.
- * Its address is stored or handed about, and never indexed or moved. It is no plain array: another
- * field comes first, or its functions have several types. A slot that is loaded through that very
- * address has left the table. */
-
-#define REA__FEWEST_METHODS 3
-#define REA__MOST_MENTIONS 48
-
-/* Whether the pointer with this index belongs to the same run as the one before it. */
-static bool rea__continues_run(const rea__pointer_tables *tables, size_t index) {
-    const uint64_t *places = tables->image->pointers.items;
-    if (!index || index >= tables->image->pointers.count || tables->slots[index] != REA__NO_SLOT ||
-        tables->slots[index - 1] != REA__NO_SLOT ||
-        places[index] - places[index - 1] > REA__LONGEST_HOLE)
-        return false;
-    for (uint64_t at = places[index - 1] + 8; at < places[index]; at += 8)
-        if (rea__number_at(tables->image, at, 8)) return false;
-    return true;
-}
-
-/* Other modules may do anything with a table that has a public name. */
-static bool rea__has_public_name(const rea__image *image, uint64_t first, uint64_t last) {
-    const rea__symbol *symbols = image->symbols.items;
-    for (size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, last);
-         i-- && symbols[i].address >= first;)
-        if (symbols[i].is_exported || (image->is_object && symbols[i].binding != REA__LOCAL))
-            return true;
-    return false;
-}
-
-/* The function whose main part holds an address, or REA_NONE. */
-static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
-    const rea__routine *routines = graph->program->flow->functions;
-    size_t low = 0, high = graph->routine_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (routines[middle].module < module ||
-            (routines[middle].module == module && routines[middle].address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || routines[low - 1].module != module) return REA_NONE;
-    const rea__routine *routine = &routines[low - 1];
-    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
-               ? (rea_id)low - 1
-               : REA_NONE;
-}
-
-/* Lists the code that mentions a run. Returns false if the run holds no table of methods. */
-static bool rea__list_mentions(rea__method_search *search, rea__run_of_pointers *run) {
-    const rea__pointer_tables *tables = &search->tables[run->module];
-    const rea__image *image = tables->image;
-    const rea__mention *mentions = tables->mentions.items;
-    uint64_t last = image->pointers.items[run->end_pointer - 1];
-    if (rea__has_public_name(image, run->low, last)) return false;
-    size_t end = rea__rank(mentions, tables->mentions.count, sizeof *mentions, last);
-    for (size_t i = end; i-- && mentions[i].target >= run->low;) {
-        rea__leg sighting = rea__leg_from(REA_NONE, mentions[i].place, REA__AN_ADDRESS);
-        sighting.table = mentions[i].target;
-        if (rea__is_in_got(image, sighting.address)) return false;
-        if (rea__segment_at(image, sighting.address)->is_code) {
-            if (search->sightings.count - run->first_sighting == REA__MOST_MENTIONS) return false;
-            sighting.function =
-                rea__function_over(search->study->graph, run->module, sighting.address);
-            REA__PUSH(&search->study->job->scratch, search->sightings, sighting);
-        } else if (sighting.address != sighting.table) {
-            run->starts |= rea__slot_bit(sighting.table - run->low, 8);
-        }
-    }
-    return true;
-}
-
-static rea_id rea__member_of(const rea__method_search *search, rea_id module, size_t index) {
-    const rea_program *program = search->study->graph->program;
-    uint64_t place = search->tables[module].image->pointers.items[index];
-    return rea__function_of(program, rea__pointed_at(program, module, place));
-}
-
-static bool rea__add_run(rea__method_search *search, rea_id module, size_t first, size_t end) {
-    rea__arena *arena = &search->study->job->scratch;
-    const uint64_t *places = search->tables[module].image->pointers.items;
-    rea__run_of_pointers run;
-    REA__ZERO(run);
-    run.module = module;
-    run.first_pointer = first;
-    run.end_pointer = end;
-    run.first_sighting = search->sightings.count;
-    run.low = first ? places[first - 1] + 8 : 0;
-    if (places[first] - run.low > REA__LONGEST_HEADER)
-        run.low = places[first] - REA__LONGEST_HEADER;
-    if (end - first < REA__FEWEST_METHODS || !rea__list_mentions(search, &run)) {
-        search->sightings.count = run.first_sighting;
-        return false;
-    }
-    run.end_sighting = search->sightings.count;
-    REA__PUSH(arena, search->runs, run);
-    for (size_t i = first; i < end; i++)
-        if (rea__member_of(search, module, i) != REA_NONE)
-            REA__PUSH(arena, search->members, rea__member_of(search, module, i));
-    return true;
-}
-
-const rea__run_of_pointers *rea__run_over(rea__method_search *search, rea_id module, size_t index) {
-    const rea__pointer_tables *tables = &search->tables[module];
-    if (tables->word != 8 || !tables->referred || tables->image->is_go) return NULL;
-    if (!search->run_of[module])
-        search->run_of[module] =
-            REA__NEW(&search->study->job->scratch, uint32_t, tables->image->pointers.count);
-    uint32_t *run_of = search->run_of[module];
-    if (!run_of[index]) {
-        size_t first = index, end = index + 1;
-        while (rea__continues_run(tables, first)) first--;
-        while (rea__continues_run(tables, end)) end++;
-        uint32_t run = rea__add_run(search, module, first, end) ? (uint32_t)search->runs.count : 0;
-        while (first < end) run_of[first++] = run + 1;
-    }
-    return run_of[index] == 1 ? NULL : &search->runs.items[run_of[index] - 2];
-}
-
-/* The bit of the last start at or before a place, or 0. */
-static uint64_t rea__start_before(const rea__run_of_pointers *run, uint64_t place) {
-    uint64_t bit = rea__slot_bit(place - run->low, 8);
-    while (bit && !(run->starts & bit)) bit >>= 1;
-    return bit;
-}
-
-/* Two functions differ in type when one takes for a pointer what the other takes for a number. */
-static void rea__find_records(const rea__method_search *search, rea__run_of_pointers *run,
-                              const rea__function_arguments *arguments) {
-    const uint64_t *places = search->tables[run->module].image->pointers.items;
-    uint64_t start = 0;
-    unsigned pointers = 0, integers = 0;
-    for (size_t i = run->first_pointer; i < run->end_pointer && places[i] < run->high; i++) {
-        if (rea__start_before(run, places[i]) != start) {
-            start = rea__start_before(run, places[i]);
-            pointers = integers = 0;
-            if (start != rea__slot_bit(places[i] - run->low, 8)) run->headed |= start;
-        }
-        rea_id f = rea__member_of(search, run->module, i);
-        if (f == REA_NONE) continue;
-        pointers |= arguments[f].pointers & ~arguments[f].integers;
-        integers |= arguments[f].integers & ~arguments[f].pointers;
-        if (pointers & integers) run->mixed |= start;
-    }
-}
-
-void rea__judge_runs(rea__method_search *search, const rea__function_arguments *arguments) {
-    const unsigned handed_about = REA__IS_STORED | REA__IS_IMPORTED | REA__IS_HANDED_OUT |
-                                  REA__IS_HANDED_FAR | REA__IS_RETURNED;
-    const rea__leg *sightings = search->sightings.items;
-    for (size_t r = 0; r < search->runs.count; r++) {
-        rea__run_of_pointers *run = &search->runs.items[r];
-        uint64_t first = search->tables[run->module].image->pointers.items[run->first_pointer];
-        for (size_t i = run->first_sighting; i < run->end_sighting; i++)
-            if (sightings[i].fate.flags & handed_about)
-                run->starts |= rea__slot_bit(sightings[i].table - run->low, 8);
-        run->high =
-            run->starts >> REA__FAR_WORD ? run->low + 8 * (uint64_t)REA__FAR_WORD : UINT64_MAX;
-        for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-            uint64_t value = sightings[i].table;
-            bool is_variable =
-                value >= first && !sightings[i].fate.flags && sightings[i].fate.read_at;
-            if (is_variable) run->high = 0;
-            /* What lies before the first start is another object. */
-            if (sightings[i].fate.flags & (REA__IS_LOST | REA__IS_MOVED) &&
-                rea__start_before(run, value))
-                run->high = REA__MIN(run->high, value);
-        }
-        rea__find_records(search, run, arguments);
-    }
-}
-
-unsigned rea__ways_of_method(const rea__method_search *search, const rea__run_of_pointers *run,
-                             uint64_t place) {
-    uint64_t start = rea__start_before(run, place);
-    if (place >= run->high || !(start & (run->mixed | run->headed))) return 0;
-    for (size_t i = run->first_sighting; i < run->end_sighting; i++) {
-        uint64_t value = search->sightings.items[i].table;
-        if (value <= place &&
-            search->sightings.items[i].fate.read_at & rea__slot_bit(place - value, 8))
-            return 0;
-    }
-    return start & run->mixed ? REA__TO_METHODS : REA__TO_METHODS | REA__TO_ARRAY;
-}
-
 /* ---- src/graph/modules.c ---- */
 /* The public view of a program's images. */
 
@@ -22007,7 +21272,6 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         }
         rea__mark_resolvers(graph->program, narrowing->known);
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
-        narrowing->copies = REA__NEW(&job->keep, const rea__copies *, graph->program->images.count);
     }
     for (rea_id f = 0; f < count; f++) {
         bool is_taken =
@@ -22020,6 +21284,9 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         else
             narrowing->known[f] |= REA__HAS_SETUPS;
     }
+    for (size_t i = 0; graph->program && i < narrowing->callers.count; i++)
+        REA__EACH_CALL (each, graph, narrowing->callers.items[i])
+            narrowing->known[each.call.to] |= REA__SERVES_CALLER;
     narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
     narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
     graph->parts->narrowing = narrowing;
@@ -22062,6 +21329,52 @@ static void rea__limit_column(const rea__function_arguments *arguments, const re
     }
 }
 
+/* The function whose main part holds an address, or REA_NONE. */
+static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__routine *routines = graph->program->flow->functions;
+    size_t low = 0, high = graph->routine_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (routines[middle].module < module ||
+            (routines[middle].module == module && routines[middle].address <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || routines[low - 1].module != module) return REA_NONE;
+    const rea__routine *routine = &routines[low - 1];
+    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
+               ? (rea_id)low - 1
+               : REA_NONE;
+}
+
+static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
+    const uint32_t *first = graph->parts->open_calls.first;
+    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__SERVES_CALLER)
+        return true;
+    REA__EACH_CALL (each, graph, f)
+        if (first[each.call.to] != first[each.call.to + 1]) return true;
+    return false;
+}
+
+/* Whether code only registers the table whose start lies from `low` to `high`. One that is used
+ * near an open call is dispatched there, with whatever arguments its functions choose to ignore. */
+static bool rea__is_only_registered(const rea__lesson *lesson, rea_id module, uint64_t low,
+                                    uint64_t high) {
+    enum { MOST_MENTIONS = 8 };
+    const rea__pointer_tables *tables = &lesson->tables[module];
+    const rea__mention *mentions = tables->mentions.items;
+    size_t count = 0;
+    for (size_t i = rea__rank(mentions, tables->mentions.count, sizeof *mentions, high);
+         i-- && mentions[i].target >= low;) {
+        rea_id f = rea__function_over(lesson->study.graph, module, mentions[i].place);
+        if (++count > MOST_MENTIONS || f == REA_NONE ||
+            rea__is_near_open_call(lesson->study.graph, f))
+            return false;
+    }
+    return count != 0;
+}
+
 /* Adjacent pointers may be the fields of one record, so a column needs something between them. It
  * lists the columns that hold a wanted function. */
 static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is_wanted) {
@@ -22083,7 +21396,9 @@ static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is
             REA__PUSH(arena, *columns, f);
             matters |= is_wanted[f];
         }
-        if (!matters) columns->count = start;
+        if (!matters ||
+            !rea__is_only_registered(lesson, module, places[first] - stride + 8, places[end - 1]))
+            columns->count = start;
         REA__PUSH(arena, *columns, REA_NONE);
     }
 }
@@ -22112,8 +21427,8 @@ static void rea__study_candidates(rea__lesson *lesson) {
     const rea__ids *columns = &lesson->columns;
     for (size_t i = 0; i < columns->count; i++)
         if (columns->items[i] != REA_NONE) REA__PUSH(arena, walked, columns->items[i]);
-    const rea__function_arguments *arguments =
-        rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates, walked);
+    rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates);
+    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, &walked);
     uint8_t *most_passed = REA__NEW(arena, uint8_t, graph->functions.count);
     for (size_t i = 0, start = 0; i < columns->count; i++) {
         if (columns->items[i] != REA_NONE) continue;
@@ -22125,7 +21440,7 @@ static void rea__study_candidates(rea__lesson *lesson) {
         lesson->candidates[i].arguments = arguments[f];
         lesson->candidates[i].most_passed = most_passed[f];
         if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
-            lesson->candidates[i].ways |= REA__TO_ANYWHERE;
+            lesson->candidates[i].ways |= REA__TO_MEMORY;
         if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
             lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
@@ -22159,13 +21474,7 @@ static void rea__start_setups(rea__lesson *lesson) {
 static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
     /* In C, a call that looks virtual is one through a table of methods. */
     if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
-        setup->source = REA__FROM_METHODS;
-    if (setup->source != REA__FROM_GLOBAL) return;
-    /* A global may be a field of a record that is filled in through a pointer. */
-    const rea__pointer_tables *tables = rea__tables_of(lesson, module);
-    if (!rea__find_offset_in_record(tables, tables->image->base + (uint64_t)setup->slot,
-                                    &setup->slot))
-        setup->source = REA__FROM_ANYWHERE;
+        setup->source = REA__FROM_TABLE;
 }
 
 typedef struct rea__narrow_request {
@@ -22223,69 +21532,19 @@ static void rea__narrow_task(rea__job *job, void *context) {
         narrowing->known[lesson->callees.items[i]] |= REA__HAS_CANDIDATE;
         narrowing->candidates[narrowing->place_of[lesson->callees.items[i]]] =
             lesson->candidates[i];
-        narrowing->method_count += rea__is_method(&lesson->candidates[i]);
     }
-    narrowing->candidate_count += lesson->callees.count;
 }
 
-/* What a task keeps belongs to the graph's parts. */
-static void rea__run_for_parts(rea__job *job, const rea_graph *graph, rea__task *task,
-                               void *context, bool has_lock) {
-    void *lock = has_lock ? NULL : rea__graph_lock(graph);
-    rea__lock(lock);
-    bool succeeded = rea__run(&graph->options, &graph->parts->store, task, context, &job->error);
-    rea__unlock(lock);
-    if (!succeeded) rea__rethrow(job);
-}
-
+/* What the task keeps belongs to the graph's parts. */
 void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
                  const rea__ids *callers, bool has_lock) {
     rea__narrow_request request = {graph, callees, callers};
-    rea__run_for_parts(job, graph, rea__narrow_task, &request, has_lock);
-}
-
-/* ---- Copies ---- */
-
-typedef struct rea__copies_request {
-    const rea_graph *graph;
-    const rea__ids *modules;
-    bool is_worth_it;
-} rea__copies_request;
-
-static void rea__copies_task(rea__job *job, void *context) {
-    enum { LEAST_SHARE = 16 };
-    rea__copies_request *request = (rea__copies_request *)context;
-    const rea_graph *graph = request->graph;
-    const rea__images *images = &graph->program->images;
-    rea__narrowing *narrowing = graph->parts->narrowing;
-    const rea__ids none = {NULL, 0, 0};
-    if (narrowing->candidate_count < narrowing->taken.count)
-        rea__narrow(job, graph, &narrowing->taken, &none, true);
-    request->is_worth_it = narrowing->method_count * LEAST_SHARE >= narrowing->taken.count;
-
-    rea__copies **copies = NULL;
-    for (size_t i = 0; request->is_worth_it && i < request->modules->count; i++) {
-        rea_id module = request->modules->items[i];
-        if (narrowing->copies[module] || (copies && copies[module])) continue;
-        if (!copies) copies = REA__NEW(&job->scratch, rea__copies *, images->count);
-        copies[module] = REA__NEW(&job->keep, rea__copies, 1);
-        for (size_t m = 0; images->items[module]->is_object && m < images->count; m++)
-            if (images->items[m]->is_object) copies[m] = copies[module];
-    }
-    if (!copies) return;
-    rea__study *study = REA__NEW(&job->scratch, rea__study, 1);
-    study->job = job;
-    study->graph = graph;
-    rea__find_copies(study, copies);
-    for (size_t m = 0; m < images->count; m++)
-        if (copies[m]) narrowing->copies[m] = copies[m];
-}
-
-bool rea__narrow_copies(rea__job *job, const rea_graph *graph, const rea__ids *modules,
-                        bool has_lock) {
-    rea__copies_request request = {graph, modules, false};
-    rea__run_for_parts(job, graph, rea__copies_task, &request, has_lock);
-    return request.is_worth_it;
+    void *lock = has_lock ? NULL : rea__graph_lock(graph);
+    rea__lock(lock);
+    bool succeeded =
+        rea__run(&graph->options, &graph->parts->store, rea__narrow_task, &request, &job->error);
+    rea__unlock(lock);
+    if (!succeeded) rea__rethrow(job);
 }
 
 /* ---- src/graph/open.c ---- */
@@ -22851,8 +22110,7 @@ typedef struct rea__target_builder {
     const rea_graph *graph;
     const rea__narrowing *narrowing;
     REA__ARRAY(rea__set_member) taken; /* those in scope */
-    bool has_copies;
-    REA__ARRAY(rea__set_member) kept; /* those of them that are kept in the place in hand */
+    REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
     rea__ids members;
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
@@ -22860,24 +22118,6 @@ typedef struct rea__target_builder {
     size_t worth;         /* how many members a set must spare its calls, for each of its own */
     size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
 } rea__target_builder;
-
-static void rea__find_needed_copies(rea__target_builder *builder, const rea__ids *callers,
-                                    bool has_lock) {
-    rea__arena *arena = &builder->job->scratch;
-    const rea_graph *graph = builder->graph;
-    rea__ids modules;
-    REA__ZERO(modules);
-    for (size_t i = 0; i < builder->taken.count; i++)
-        if (rea__is_method(builder->taken.items[i].candidate))
-            REA__PUSH(arena, modules, builder->taken.items[i].candidate->holder);
-    size_t method_count = modules.count;
-    for (size_t i = 0; method_count && i < callers->count; i++)
-        REA__EACH (c, graph->parts->open_calls, callers->items[i])
-            if (rea__needs_copies(builder->narrowing->setups[c].source))
-                REA__PUSH(arena, modules, graph->functions.items[callers->items[i]].module);
-    builder->has_copies =
-        modules.count > method_count && rea__narrow_copies(builder->job, graph, &modules, has_lock);
-}
 
 /* Leaves in builder->members those of some functions that need nothing which a call lacks. */
 static void rea__select_fitting(rea__target_builder *builder, const rea__set_member *functions,
@@ -22932,9 +22172,9 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
             rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
-            if (!builder->has_copies || !rea__needs_copies(shape->source)) shape->module = REA_NONE;
-            /* These slots tell only methods apart. */
-            if (!builder->has_copies && shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
+            shape->module = REA_NONE;
+            /* Only the slot of a table rules a function out. */
+            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(
@@ -22964,8 +22204,8 @@ static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kin
     }
     if (!builder->work) return;
     builder->work -= REA__MIN(builder->work, builder->taken.count);
-    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->has_copies,
-                                   builder->taken.items, builder->taken.count, builder->kept.items);
+    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
+                                   builder->taken.count, builder->kept.items);
     if (builder->worth) {
         rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
         shared = rea__make_set(builder, call_count, widest);
@@ -23020,7 +22260,6 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
     builder.work = 16 * builder.room;
     for (size_t i = 0; i < callees->count; i++)
         REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
-    rea__find_needed_copies(&builder, callers, has_lock);
     rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
     const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
     for (size_t i = 0; i < callers->count; i++) {
@@ -23537,16 +22776,8 @@ void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
         rea__mark_node(student, student->successors.items[i], marks);
 }
 
-void rea__flow_unwritten(rea__student *student) {
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
-        uint32_t after = student->marks.items[id] & ~shape->writes;
-        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
-    }
-}
-
-int64_t rea__offset_added(const rea__insn *insn) {
+/* The constant that an instruction adds to a register to make another value, or 0. */
+static int64_t rea__offset_added(const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
     if (shape->op == REA__OP_LEA) {
@@ -23562,7 +22793,9 @@ int64_t rea__offset_added(const rea__insn *insn) {
                                       : 0;
 }
 
-const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node, unsigned place) {
+/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
+static const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
+                                       unsigned place) {
     enum { REACH = 12 };
     for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
         node = &walker->nodes.items[node->previous];
@@ -23586,12 +22819,6 @@ const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     if (!address) rank = 0;
     bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
     return is_there ? &routine->sites[rank] : NULL;
-}
-
-bool rea__copies_memory(const rea_graph *graph, rea_id function) {
-    const char *name = function == REA_NONE ? "" : graph->functions.items[function].name;
-    return (*name == 'm' || *name == '_') && strstr(name, "mem") &&
-           rea__is_library_name(" memcpy memmove mempcpy ", name);
 }
 
 uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
@@ -23882,25 +23109,16 @@ static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *membe
     uint64_t bit =
         (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
     return candidate->homes & bit || candidate->far_home == shape->slot ||
-           (is_far && (candidate->slots & bit || candidate->ways & REA__TO_DATA) &&
+           (is_far && candidate->slots & bit &&
             rea__may_be_in_far_slot(graph, member->function, shape->slot));
 }
 
 /* By source: the ways by which a function gets there, whatever the slot. */
 static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
                                    const rea__call_shape *shape) {
-    enum { STORED = REA__TO_ANYWHERE | REA__TO_FIELD | REA__TO_DATA };
-    static const uint8_t ways[] = {0xff,
-                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
-                                   STORED | REA__TO_IMPORT | REA__TO_VTABLE,
-                                   STORED | REA__TO_IMPORT,
-                                   STORED,
-                                   REA__TO_ANYWHERE};
-    const rea__callable *candidate = member->candidate;
-    /* A pointer to an array may be moved along it. */
-    bool is_element = candidate->ways & REA__TO_ARRAY && !shape->slot;
-    return candidate->ways & ways[shape->source] || is_element ||
-           rea__is_at_home(graph, member, shape);
+    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
+                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
+    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
 }
 
 rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
@@ -23911,40 +23129,11 @@ rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape
     return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
 }
 
-static bool rea__is_word_copied(const rea__copies *copies, uint64_t word,
-                                const rea__call_shape *shape) {
-    return (shape->source == REA__FROM_GLOBAL && copies->to_global[word]) ||
-           (shape->slot != REA__NO_SLOT &&
-            copies->to[word] & rea__slot_bit((uint64_t)shape->slot, 8));
-}
-
-/* Whether some code copies one of a method's slots to where a call finds its target. */
-static bool rea__is_copied_there(const rea__copies *copies, const rea__callable *candidate,
-                                 const rea__call_shape *shape) {
-    if (candidate->slots >> REA__FAR_WORD || copies->copies_all) return true;
-    if (candidate->ways & REA__TO_ARRAY && rea__is_word_copied(copies, REA__ANY_ELEMENT, shape))
-        return true;
-    for (uint64_t slots = candidate->slots; slots; slots &= slots - 1)
-        if (rea__is_word_copied(copies, rea__lowest_bit(slots), shape)) return true;
-    return candidate->far_home != REA__NO_SLOT &&
-           rea__is_word_copied(
-               copies, REA__MIN((uint64_t)candidate->far_home / 8, (uint64_t)REA__COPIED_WORDS - 1),
-               shape);
-}
-
-size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape, bool has_copies,
+size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
                         const rea__set_member *members, size_t count, rea__set_member *kept) {
-    const rea__copies *const *copies = graph->parts->narrowing->copies;
     size_t kept_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const rea__callable *candidate = members[i].candidate;
-        bool may_be_copied = candidate->ways & REA__TO_METHODS && rea__needs_copies(shape->source);
-        if (rea__may_be_kept_there(graph, &members[i], shape) ||
-            (may_be_copied &&
-             (!has_copies || rea__is_copied_there(copies[candidate->holder], candidate, shape) ||
-              rea__is_copied_there(copies[shape->module], candidate, shape))))
-            kept[kept_count++] = members[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        if (rea__may_be_kept_there(graph, &members[i], shape)) kept[kept_count++] = members[i];
     return kept_count;
 }
 
@@ -24160,6 +23349,12 @@ void rea_uses_free(rea_uses *uses) {
  * Any other table may follow a vtable directly. So a run ends at the first place that anything
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
 
+/* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
+
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
     return rea__read_text(&reader);
@@ -24216,7 +23411,7 @@ static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address
     return rea__is_marked(tables, tables->referred, address);
 }
 
-bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
+static bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
     return rea__is_marked(tables, tables->loaded, address);
 }
 
@@ -24237,8 +23432,6 @@ REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target
         REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
 }
 
-#define REA__EACH_BYTE ((uint64_t)0x0101010101010101)
-
 /* Up to eight bytes, before `end`; any others are all ones. */
 REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
     if (end - at >= 8) return rea__load(bytes + at, 8);
@@ -24249,9 +23442,9 @@ REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
 
 /* The top bit of each byte that is from `low` to `high`, which is below 128. */
 REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
-    uint64_t rest = word & 0x7f * REA__EACH_BYTE;
-    return (rest + (128 - low) * REA__EACH_BYTE) & ~(rest + (127 - high) * REA__EACH_BYTE) & ~word &
-           0x80 * REA__EACH_BYTE;
+    uint64_t rest = word & 0x7f * REA__ONE_IN_EACH_BYTE;
+    return (rest + (128 - low) * REA__ONE_IN_EACH_BYTE) &
+           ~(rest + (127 - high) * REA__ONE_IN_EACH_BYTE) & ~word & 0x80 * REA__ONE_IN_EACH_BYTE;
 }
 
 /* Finds the bytes that would make an operand relative to rip. */
@@ -24259,8 +23452,10 @@ static void rea__scan_relative(const rea__reference_scan *scan, const rea__segme
     enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
     const uint8_t *bytes = segment->bytes;
     for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        uint64_t modes = rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__EACH_BYTE;
-        for (uint64_t hits = rea__lanes_between(modes, 5, 5); hits; hits &= hits - 1) {
+        uint64_t modes =
+            rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__ONE_IN_EACH_BYTE;
+        for (uint64_t hits = rea__zero_bytes(modes ^ 5 * REA__ONE_IN_EACH_BYTE); hits;
+             hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8;
             uint64_t place = segment->start + found;
             uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
@@ -24279,7 +23474,7 @@ static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segme
     for (size_t at = 3; at < segment->size; at += 8) {
         uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
         for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
-                                        : 0x80 * REA__EACH_BYTE;
+                                        : 0x80 * REA__ONE_IN_EACH_BYTE;
              hits; hits &= hits - 1) {
             size_t found = at + rea__lowest_bit(hits) / 8 - 3;
             if (found + 4 > segment->size) break;
@@ -24311,6 +23506,7 @@ static void rea__scan_for_references(const rea__reference_scan *scan, const rea_
 }
 
 static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
+    enum { LONGEST_RECORD = 128 };
     const rea__image *image = tables->image;
     const uint64_t *places = image->pointers.items;
     size_t size = (size_t)(tables->span / tables->word / 8 + 1);
@@ -24319,8 +23515,7 @@ static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
     rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
     for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
         uint64_t gap = places[i] - (i ? places[i - 1] : 0);
-        if (gap > REA__LONGEST_HOLE) gap = REA__LONGEST_HEADER + 8;
-        for (uint64_t back = 0; back < gap; back += 8)
+        for (uint64_t back = 0; back < gap && back < LONGEST_RECORD; back += 8)
             rea__mark_word(tables, scan.is_dense, places[i] - back);
     }
     for (size_t i = 0; i < image->segments.count; i++)
@@ -24456,17 +23651,6 @@ uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t pl
         }
     }
     return offsets;
-}
-
-bool rea__find_offset_in_record(const rea__pointer_tables *tables, uint64_t place,
-                                int32_t *offset) {
-    enum { LONGEST_RECORD = 1 << 13 };
-    *offset = REA__NO_SLOT;
-    if (rea__bit_of_word(tables, place) == SIZE_MAX) return false;
-    for (int32_t back = 0; back < LONGEST_RECORD && *offset == REA__NO_SLOT;
-         back += (int32_t)tables->word)
-        if (rea__is_referred(tables, place - (uint64_t)back)) *offset = back;
-    return true;
 }
 
 bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {

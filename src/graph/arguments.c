@@ -28,7 +28,12 @@ static void rea__flow_untouched(rea__student *student) {
     rea__clear_marks(student);
     rea__mark_node(student, 0,
                    rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
-    rea__flow_unwritten(student);
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
+        uint32_t after = student->marks.items[id] & ~shape->writes;
+        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+    }
 }
 
 static bool rea__is_saving(const rea__shape *shape) {
@@ -63,29 +68,31 @@ static uint32_t rea__pointer_read(const rea__shape *shape) {
     return is_plain ? rea__address_registers(shape) : 0;
 }
 
-/* Whether a branch is taken by whether a whole word is zero. */
-static bool rea__tests_for_null(const rea__walker *walker, const rea__node *branch) {
+/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
+ */
+static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
     if (branch->insn.shape.op != REA__OP_BRANCH ||
         (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
-        return false;
-    const rea__node *node = branch;
-    for (unsigned i = 0; i < 16 && node->previous != REA_NONE; i++) {
-        node = &walker->nodes.items[node->previous];
-        const rea__shape *shape = &node->insn.shape;
+        return REA_NONE;
+    rea_id id = branch->previous;
+    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        const rea__shape *shape = &insn->shape;
         if (!(shape->writes & REA__FLAGS)) continue;
-        return shape->width == 8 &&
-               (shape->op == REA__OP_TEST
-                    ? shape->to == shape->from
-                    : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE &&
-                          !node->insn.immediate);
+        bool is_for_zero =
+            shape->op == REA__OP_TEST
+                ? shape->to == shape->from
+                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
+        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
     }
-    return false;
+    return REA_NONE;
 }
 
 /* The registers at the entry that are used as addresses, themselves or through copies, on the ways
- * by which the first instructions were found. Past any other test than one for zero, an argument
- * may be a pointer for one command and a number for the next. `after` gets four bits for each
- * register after each instruction: the register at the entry whose value it has, or rsp. */
+ * by which the first instructions were found. Past any other test than its own for zero, an
+ * argument may be a pointer for one command and a number for the next, or that of an empty slice.
+ * `after` gets four bits for each register after each instruction: the register at the entry whose
+ * value it has, or rsp. */
 static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
     const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
     uint32_t pointers = 0;
@@ -101,8 +108,15 @@ static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
             now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
                                                       << at;
         }
-        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP)
-            now = id && old != none && rea__tests_for_null(walker, node) ? now : none;
+        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
+            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
+            uint64_t tested = test < id
+                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
+                                  : none & 15;
+            now = none;
+            for (unsigned at = 0; test < id && at < 64; at += 4)
+                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
+        }
         after[id] = now;
     }
     return pointers;

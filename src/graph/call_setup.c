@@ -1,45 +1,60 @@
 /* What the instructions around an open call tell about it.
  *
- * An argument is set on every path, so a register is not one if some path leaves it as a call that
- * surely clobbers it did. To find where the target came from, one path is replayed with a made-up
- * number for each value, so that equal numbers mean equal values. */
+ * A register is no argument if every path leaves it as a call that surely clobbers it did. One path
+ * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
+ * so. To find where the target came from, one path is replayed with a made-up number for each
+ * value, so that equal numbers mean equal values. */
 #include "graph/study.h"
 
 #define REA__SETUP_REACH 24
 
 /* ---- What is prepared ---- */
 
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so it spoils nothing. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+/* The argument registers that may hold a value because of an instruction. A constant may be the tag
+ * of a pair, so it counts for its neighbours too. */
+static uint32_t rea__arguments_set(rea__student *student, const rea__node *node) {
+    const rea__image *image = student->walker->image;
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t all = rea__argument_registers(image), set = shape->writes & all;
+    if (shape->op == REA__OP_CALL) {
+        if (rea__effect_of_call(student, node) != REA__CLOBBERS) return all;
+        return image->is_windows ? 0 : REA__BIT(REA__RDX); /* a result may come back in it */
+    }
+    if (!set || shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE) return set;
+    unsigned own = rea__argument_mask(image, set);
+    for (; all; all &= all - 1)
+        if (rea__argument_mask(image, all & (0 - all)) & (own << 1 | own >> 1))
+            set |= all & (0 - all);
+    return set;
 }
 
-/* Marks each instruction with the argument registers that may hold what a call left behind. */
-static void rea__flow_leftovers(rea__student *student) {
+/* Marks each instruction with the argument registers that some path brings a value in. Returns
+ * false if that is not known. */
+static bool rea__flow_prepared(rea__student *student) {
     const rea__walker *walker = student->walker;
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    rea__clear_marks(student);
     /* Code that no edge reaches may bring its own values. */
     if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
-        return;
-    /* A result may come back in rdx too. */
-    uint32_t lost = rea__argument_registers(walker->image);
-    if (!walker->image->is_windows) lost &= ~REA__BIT(REA__RDX);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        rea_id id = rea__reached_at(walker, routine->sites[i].address);
-        const rea__node *call = id == REA_NONE ? NULL : &walker->nodes.items[id];
-        if (!call || call->insn.shape.op != REA__OP_CALL || !(call->marks & REA__GOES_ON)) continue;
-        rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-        if (next != REA_NONE && !rea__may_not_return(walker, call) &&
-            rea__effect_of_call(student, call) == REA__CLOBBERS)
-            rea__mark_node(student, next, lost);
+        return false;
+    rea__clear_marks(student);
+    rea__mark_node(student, 0, rea__argument_registers(walker->image));
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        if (!(node->marks & REA__REACHED)) continue;
+        /* Most edges lead to a later node, so this order visits few nodes twice. */
+        uint32_t after = rea__arguments_set(student, node);
+        if (node->insn.shape.op != REA__OP_CALL) after |= student->marks.items[id];
+        size_t queued = student->queue.count;
+        if (after) rea__mark_successors(student, id, after);
+        while (student->queue.count > queued && student->queue.items[student->queue.count - 1] > id)
+            student->queue.count--;
     }
-    rea__flow_unwritten(student);
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        if (walker->nodes.items[id].insn.shape.op != REA__OP_CALL)
+            rea__mark_successors(student, id, student->marks.items[id]);
+    }
+    return true;
 }
 
 /* ---- Where the target came from ---- */
@@ -188,6 +203,16 @@ static void rea__find_passed(const rea__walker *walker, const rea_id *path, size
     call->nulls = rea__argument_mask(walker->image, nulls);
 }
 
+/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
+ * the same as a call at the end of one branch, so nothing there is its result. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
+           rea__is_filler(&walker->nodes.items[next].insn))
+        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
+    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+}
+
 /* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
 static bool rea__tests_result(const rea__walker *walker, rea_id id) {
     enum { REACH = 8 };
@@ -207,7 +232,6 @@ static bool rea__tests_result(const rea__walker *walker, rea_id id) {
 
 static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
     const rea__walker *walker = student->walker;
-    call->prepared &= (uint8_t)~rea__argument_mask(walker->image, student->marks.items[node]);
     call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
     rea_id path[REA__SETUP_REACH] = {node};
     size_t length = 1;
@@ -219,9 +243,13 @@ static void rea__look_around_call(rea__student *student, rea_id node, rea__call_
 
 void rea__find_setups(rea__student *student) {
     const rea__parts *parts = student->graph->parts;
-    rea__flow_leftovers(student);
+    bool knows_prepared = rea__flow_prepared(student);
     REA__EACH (i, parts->open_calls, student->function) {
         rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
-        if (node != REA_NONE) rea__look_around_call(student, node, &parts->narrowing->setups[i]);
+        if (node == REA_NONE) continue;
+        rea__call_setup *call = &parts->narrowing->setups[i];
+        if (knows_prepared)
+            call->prepared = rea__argument_mask(student->walker->image, student->marks.items[node]);
+        rea__look_around_call(student, node, call);
     }
 }

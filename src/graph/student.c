@@ -51,15 +51,6 @@ void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
         rea__mark_node(student, student->successors.items[i], marks);
 }
 
-void rea__flow_unwritten(rea__student *student) {
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
-        uint32_t after = student->marks.items[id] & ~shape->writes;
-        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
-    }
-}
-
 /* The constant that an instruction adds to a register to make another value, or 0. */
 static int64_t rea__offset_added(const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;

@@ -38,9 +38,6 @@ REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t m
 /* The same for the nodes that can follow one. */
 REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
 
-/* Takes the marks for registers, and spreads them from the queue until a write or a call. */
-REA__INTERNAL void rea__flow_unwritten(rea__student *student);
-
 /* The node after one that simply goes on to it, or REA_NONE. */
 REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];

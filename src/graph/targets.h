@@ -26,7 +26,7 @@ REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
-    uint8_t pointers;     /* the same, but after tests for zero too */
+    uint8_t pointers;     /* the same, but after a test of itself for zero too */
     uint8_t handed_on;    /* still as they came when it calls code that is not known */
     bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;

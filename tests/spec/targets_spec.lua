@@ -53,13 +53,13 @@ local function rule(name, case)
 end
 
 describe("the arguments of an open call", function()
-  rule("are not those that any path leaves to an earlier call", {
+  rule("are not those that every path leaves to an earlier call", {
     source = [[
       KEEP long one(long a) { return a + 1; }
       KEEP long two(long a, long b) { return a * b; }
       void *volatile hooks[] = { one, two };
-      KEEP long some_path(long a, long b) {
-        if (__builtin_expect(b, 0)) a += puts("x");
+      KEEP long no_path(long a, long b) {
+        if (puts("x")) a += puts("y");
         return ((long (*)(long))hooks[0])(a) + 1;
       }
       KEEP long every_path(long a, long b) {
@@ -68,10 +68,31 @@ describe("the arguments of an open call", function()
       }
       static __attribute__((noinline)) long leaf(long a) { return a * 3; }
       KEEP long past_leaf(long a, long b) { return ((long (*)(long, long))hooks[1])(leaf(a), b) + 1; }
-      int main(int n, char **v) { return some_path(n, n) + every_path(n, n) + past_leaf(n, n); }
+      int main(int n, char **v) { return no_path(n, n) + every_path(n, n) + past_leaf(n, n); }
     ]],
-    real = { some_path = "one", every_path = "two", past_leaf = "two" },
-    never = { some_path = "two" },
+    real = { no_path = "one", every_path = "two", past_leaf = "two" },
+    never = { no_path = "two" },
+  })
+
+  rule("may be half unset beside a tag", {
+    source = [[
+      struct maybe { long is_set, value; };
+      KEEP long unwrap(long a, long b, struct maybe m) { return m.is_set ? m.value + a : b; }
+      long (*volatile hook)(long, long, struct maybe) = unwrap;
+      KEEP long always(long a) { struct maybe m; m.is_set = 0; puts("x"); return hook(a, a, m) + 1; }
+      KEEP long sometimes(long a) {
+        struct maybe m;
+        if (getchar() > 0) m.is_set = 1, m.value = getchar(); else m.is_set = 0;
+        return hook(a, a, m) + 1;
+      }
+      KEEP long by_result(long a) {
+        struct maybe m;
+        if ((m.is_set = getchar())) m.value = getchar();
+        return hook(a, a, m) + 1;
+      }
+      int main(void) { return 0; }
+    ]],
+    real = { always = "unwrap", sometimes = "unwrap", by_result = "unwrap" },
   })
 
   rule("need not be all that a system call may take", {
@@ -91,12 +112,13 @@ describe("the arguments of an open call", function()
       KEEP int reads(int *self, int *p) { if (!p) return 0; puts("x"); return *p; }
       KEEP int by_command(int command, int *p) { return command == 3 ? *p : (int)(uintptr_t)p; }
       KEEP int by_state(int *self, int *p) { if (*self) return *p; return (int)(uintptr_t)p; }
-      int (*volatile hooks[])() = { reads, by_command, by_state };
+      KEEP int by_length(long length, int *p) { if (!length) return puts("x"); return *p; }
+      int (*volatile hooks[])() = { reads, by_command, by_state, by_length };
       KEEP int with_number(int *self) { return hooks[1](self, (void *)7) + 1; }
       KEEP int with_null(int *self) { return hooks[0](self, (void *)0) + 1; }
       int main(int n, char **v) { return with_number(&n) + with_null(&n); }
     ]],
-    real = { with_number = "by_command by_state", with_null = "reads" },
+    real = { with_number = "by_command by_state by_length", with_null = "reads" },
     never = { with_number = "reads" },
   })
 
