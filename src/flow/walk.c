@@ -113,6 +113,11 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->follows_return = walker->must_restart = true;
         return;
     }
+    /* What a bound on the height does not explain, the whole evaluator may. */
+    if (!is_sound && walker->level == REA__HEIGHTS && walker->joins_heights && !walker->adopted) {
+        rea__raise_level(walker, REA__EVERYTHING);
+        return;
+    }
     if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
         walker->doubts_tables = walker->must_restart = true;
         return;
