@@ -7894,7 +7894,7 @@ typedef struct rea__template {
     rea__number_field displacement, immediate;
 } rea__template;
 
-/* For one thread. */
+/* For one thread, until it has no arena: then it learns no more, and any number may read it. */
 typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;
@@ -8029,7 +8029,8 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
+    if (!key_size || !decoder->arena ||
+        decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
         decoder->templates.count == REA__MAX_TEMPLATES)
         return;
     size_t place = REA__TRIE_ROOT + bytes[0];
@@ -10051,7 +10052,9 @@ struct rea__facts {
     size_t module_count;
     REA__ARRAY(rea__entry) entries;
     REA__ARRAY(rea__target) stubs; /* where each leads, once the analysis is over */
-    rea_id *function_of;           /* for each entry, once the analysis is over; or REA_NONE */
+    rea__decoder
+        decoders[2]; /* what the analysis of a small program learned, for later walks; or zero */
+    rea_id *function_of; /* for each entry, once the analysis is over; or REA_NONE */
 };
 
 /* A stretch of code that control does not simply run out of: an extent, or else the space between
@@ -10240,6 +10243,7 @@ typedef struct rea__walker {
     const rea__facts *facts;
     const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
     rea__decoder decoders[2];
+    bool keeps_decoders; /* in job->keep */
     rea__map *callee_at; /* for each module */
     REA__ARRAY(rea__callee) callees;
 
@@ -11449,7 +11453,8 @@ typedef struct rea__analysis {
     rea__job *job;
     rea__facts *facts;
     rea__walker *walkers[REA__MAX_THREADS];
-    rea__module_search *searches;     /* for each module */
+    bool is_small;                /* one thread does it all, and hands on what its decoders learn */
+    rea__module_search *searches; /* for each module */
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
@@ -11459,6 +11464,12 @@ typedef struct rea__analysis {
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* rea__parallel for loops that walk. */
+REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
+                                size_t grain, rea__loop_body *body, void *context) {
+    rea__parallel(analysis->job, stage, count, analysis->is_small ? count : grain, body, context);
+}
 
 /* Makes or flags an entry, and queues it and whatever that affects. */
 REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,
@@ -12567,8 +12578,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
     all.analysis = analysis;
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__list_gaps(&all, module);
-    rea__parallel(analysis->job, "gaps", all.gaps.count,
-                  REA__MIN(all.gaps.count / 64 + 1, (size_t)64), rea__search_gap, &all);
+    rea__share_out(analysis, "gaps", all.gaps.count, REA__MIN(all.gaps.count / 64 + 1, (size_t)64),
+                   rea__search_gap, &all);
 
     bool has_news = false;
     analysis->wave.count = 0;
@@ -14020,6 +14031,7 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     walker->job = job;
     walker->arena = &job->scratch;
     walker->facts = facts;
+    memcpy(walker->decoders, facts->decoders, sizeof walker->decoders);
     for (unsigned place = 0; place <= REA__ABSENT; place++)
         walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
@@ -14040,9 +14052,10 @@ void rea__walker_release(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->callees);
     for (size_t i = 0; i < walker->facts->module_count; i++)
         rea__map_release(walker->arena, &walker->callee_at[i]);
-    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++) {
-        REA__RELEASE(walker->arena, walker->decoders[i].trie);
-        REA__RELEASE(walker->arena, walker->decoders[i].templates);
+    for (rea__decoder *decoder = walker->decoders; decoder < walker->decoders + 2; decoder++) {
+        if (!decoder->arena) continue;
+        REA__RELEASE(decoder->arena, decoder->trie);
+        REA__RELEASE(decoder->arena, decoder->templates);
     }
 }
 
@@ -14053,7 +14066,9 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine = rea__machine_for(walker->image, walker->image->bits);
     walker->decoder = &walker->decoders[walker->image->bits == 64];
     if (!walker->decoder->bits)
-        rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+        rea__decoder_init(walker->decoder,
+                          walker->keeps_decoders ? &walker->job->keep : walker->arena,
+                          walker->image->bits);
     REA__ZERO(walker->window);
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
@@ -14857,11 +14872,14 @@ void rea__repair(rea__walker *walker) {
 
 #define REA__MOST_CHANGES 24
 #define REA__MOST_GAP_SEARCHES 6
+/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
+#define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
 #define REA__MOST_EARLY_FAR_NODES 192
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
     if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    (*walker)->keeps_decoders = analysis->is_small;
     return *walker;
 }
 
@@ -15096,8 +15114,8 @@ void rea__run_waves(rea__analysis *analysis) {
             rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
             entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
         }
-        rea__parallel(job, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
-                      rea__walk_entry, analysis);
+        rea__share_out(analysis, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
+                       rea__walk_entry, analysis);
         if (size_class != REA__LARGE_CLASS) rea__put_off_far_walks(analysis);
         rea__merge_wave(analysis);
     }
@@ -15125,8 +15143,28 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
         rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
 }
 
+static uint64_t rea__code_bytes(rea__image *const *images, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        for (const rea__segment *segment = images[i]->segments.items;
+             segment < REA__END(images[i]->segments); segment++)
+            bytes += segment->is_code ? segment->size : 0;
+    return bytes;
+}
+
+static void rea__release_walkers(rea__analysis *analysis) {
+    for (size_t i = 0; analysis->is_small && analysis->walkers[0] && i < 2; i++) {
+        analysis->walkers[0]->decoders[i].arena = NULL;
+        analysis->facts->decoders[i] = analysis->walkers[0]->decoders[i];
+    }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
+}
+
 rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
     rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    analysis->is_small =
+        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
     rea__facts *facts = rea__facts_new(job, images, count);
     analysis->job = job;
     analysis->facts = facts;
@@ -15164,8 +15202,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
     REA__RELEASE(&job->scratch, analysis->dependents);
-    for (size_t i = 0; i < REA__MAX_THREADS; i++)
-        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
+    rea__release_walkers(analysis);
     return rea__finish_analysis(analysis);
 }
 
@@ -16253,7 +16290,7 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__cut_pieces(&sweep, module);
     size_t count = sweep.pieces.count;
-    rea__parallel(analysis->job, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    rea__share_out(analysis, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
             end++;

@@ -55,7 +55,8 @@ typedef struct rea__analysis {
     rea__job *job;
     rea__facts *facts;
     rea__walker *walkers[REA__MAX_THREADS];
-    rea__module_search *searches;     /* for each module */
+    bool is_small;                /* one thread does it all, and hands on what its decoders learn */
+    rea__module_search *searches; /* for each module */
     REA__ARRAY(rea__entry_work) work; /* for each entry */
     REA__ARRAY(rea__dependent) dependents;
     rea__ids queue, waiting[REA__SIZE_CLASSES], wave; /* entries */
@@ -65,6 +66,12 @@ typedef struct rea__analysis {
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* rea__parallel for loops that walk. */
+REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
+                                size_t grain, rea__loop_body *body, void *context) {
+    rea__parallel(analysis->job, stage, count, analysis->is_small ? count : grain, body, context);
+}
 
 /* Makes or flags an entry, and queues it and whatever that affects. */
 REA__INTERNAL rea_id rea__discover(rea__analysis *analysis, rea_id module, uint64_t address,

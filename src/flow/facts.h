@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "flow/flow.h"
+#include "x86/decode.h"
 
 enum {
     REA__NAMED = 1,      /* a symbol, or the file's header, says that a function starts here */
@@ -60,7 +61,9 @@ struct rea__facts {
     size_t module_count;
     REA__ARRAY(rea__entry) entries;
     REA__ARRAY(rea__target) stubs; /* where each leads, once the analysis is over */
-    rea_id *function_of;           /* for each entry, once the analysis is over; or REA_NONE */
+    rea__decoder
+        decoders[2]; /* what the analysis of a small program learned, for later walks; or zero */
+    rea_id *function_of; /* for each entry, once the analysis is over; or REA_NONE */
 };
 
 /* A stretch of code that control does not simply run out of: an extent, or else the space between

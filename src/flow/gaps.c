@@ -316,8 +316,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
     all.analysis = analysis;
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__list_gaps(&all, module);
-    rea__parallel(analysis->job, "gaps", all.gaps.count,
-                  REA__MIN(all.gaps.count / 64 + 1, (size_t)64), rea__search_gap, &all);
+    rea__share_out(analysis, "gaps", all.gaps.count, REA__MIN(all.gaps.count / 64 + 1, (size_t)64),
+                   rea__search_gap, &all);
 
     bool has_news = false;
     analysis->wave.count = 0;

@@ -11,6 +11,7 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     walker->job = job;
     walker->arena = &job->scratch;
     walker->facts = facts;
+    memcpy(walker->decoders, facts->decoders, sizeof walker->decoders);
     for (unsigned place = 0; place <= REA__ABSENT; place++)
         walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
@@ -31,9 +32,10 @@ void rea__walker_release(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->callees);
     for (size_t i = 0; i < walker->facts->module_count; i++)
         rea__map_release(walker->arena, &walker->callee_at[i]);
-    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++) {
-        REA__RELEASE(walker->arena, walker->decoders[i].trie);
-        REA__RELEASE(walker->arena, walker->decoders[i].templates);
+    for (rea__decoder *decoder = walker->decoders; decoder < walker->decoders + 2; decoder++) {
+        if (!decoder->arena) continue;
+        REA__RELEASE(decoder->arena, decoder->trie);
+        REA__RELEASE(decoder->arena, decoder->templates);
     }
 }
 
@@ -44,7 +46,9 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine = rea__machine_for(walker->image, walker->image->bits);
     walker->decoder = &walker->decoders[walker->image->bits == 64];
     if (!walker->decoder->bits)
-        rea__decoder_init(walker->decoder, walker->arena, walker->image->bits);
+        rea__decoder_init(walker->decoder,
+                          walker->keeps_decoders ? &walker->job->keep : walker->arena,
+                          walker->image->bits);
     REA__ZERO(walker->window);
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);

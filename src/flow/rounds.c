@@ -6,11 +6,14 @@
 
 #define REA__MOST_CHANGES 24
 #define REA__MOST_GAP_SEARCHES 6
+/* With less, a second thread spends on its decode cache what it saves, so it must be asked for. */
+#define REA__LEAST_SHARED_CODE ((uint64_t)1 << 18)
 #define REA__MOST_EARLY_FAR_NODES 192
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
     if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    (*walker)->keeps_decoders = analysis->is_small;
     return *walker;
 }
 
@@ -245,8 +248,8 @@ void rea__run_waves(rea__analysis *analysis) {
             rea__entry *entry = &analysis->facts->entries.items[wave.items[i]];
             entry->flags = (uint16_t)((entry->flags & ~REA__QUEUED) | REA__WALKED);
         }
-        rea__parallel(job, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
-                      rea__walk_entry, analysis);
+        rea__share_out(analysis, "functions", wave.count, size_class == REA__LARGE_CLASS ? 4 : 128,
+                       rea__walk_entry, analysis);
         if (size_class != REA__LARGE_CLASS) rea__put_off_far_walks(analysis);
         rea__merge_wave(analysis);
     }
@@ -274,8 +277,28 @@ static void rea__collect_pointers(rea__analysis *analysis, rea_id module) {
         rea__sort_unique(&job->scratch, facts->pointed_at.items, facts->pointed_at.count);
 }
 
+static uint64_t rea__code_bytes(rea__image *const *images, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        for (const rea__segment *segment = images[i]->segments.items;
+             segment < REA__END(images[i]->segments); segment++)
+            bytes += segment->is_code ? segment->size : 0;
+    return bytes;
+}
+
+static void rea__release_walkers(rea__analysis *analysis) {
+    for (size_t i = 0; analysis->is_small && analysis->walkers[0] && i < 2; i++) {
+        analysis->walkers[0]->decoders[i].arena = NULL;
+        analysis->facts->decoders[i] = analysis->walkers[0]->decoders[i];
+    }
+    for (size_t i = 0; i < REA__MAX_THREADS; i++)
+        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
+}
+
 rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
     rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    analysis->is_small =
+        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
     rea__facts *facts = rea__facts_new(job, images, count);
     analysis->job = job;
     analysis->facts = facts;
@@ -313,7 +336,6 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     do rea__run_waves(analysis);
     while (rea__grant_wishes(analysis));
     REA__RELEASE(&job->scratch, analysis->dependents);
-    for (size_t i = 0; i < REA__MAX_THREADS; i++)
-        if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
+    rea__release_walkers(analysis);
     return rea__finish_analysis(analysis);
 }

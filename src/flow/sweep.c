@@ -141,7 +141,7 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__cut_pieces(&sweep, module);
     size_t count = sweep.pieces.count;
-    rea__parallel(analysis->job, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    rea__share_out(analysis, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
             end++;

@@ -159,6 +159,7 @@ typedef struct rea__walker {
     const rea__facts *facts;
     const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
     rea__decoder decoders[2];
+    bool keeps_decoders; /* in job->keep */
     rea__map *callee_at; /* for each module */
     REA__ARRAY(rea__callee) callees;
 

@@ -53,7 +53,8 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     rea__template form;
     size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
     /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
+    if (!key_size || !decoder->arena ||
+        decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
         decoder->templates.count == REA__MAX_TEMPLATES)
         return;
     size_t place = REA__TRIE_ROOT + bytes[0];

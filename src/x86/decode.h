@@ -49,7 +49,7 @@ typedef struct rea__template {
     rea__number_field displacement, immediate;
 } rea__template;
 
-/* For one thread. */
+/* For one thread, until it has no arena: then it learns no more, and any number may read it. */
 typedef struct rea__decoder {
     rea__arena *arena;
     unsigned bits;

@@ -4,6 +4,8 @@ local helper = require "support.helper"
 local rea = require "rea"
 
 local SECONDS_FOR_EACH, MOST_RUNS = 1.5, 15
+local CPU_INFO = helper.read("/proc/cpuinfo")
+local PROCESSORS = select(2, CPU_INFO:gsub("model name", ""))
 
 local function first_of(patterns) return helper.run("ls -dLS " .. patterns):match("[^\n]+") end
 
@@ -57,7 +59,7 @@ local function cases_for(path, from, to, busiest)
     local words = { helper.command }
     for word in name:gmatch("%S+") do words[#words + 1] = word end
     table.move({ ... }, 1, select("#", ...), #words + 1, words)
-    table.move({ path, "--threads", threads }, 1, 3, #words + 1, words)
+    table.move({ path, "--threads", threads }, 1, threads == PROCESSORS and 1 or 3, #words + 1, words)
     add("rea " .. name, threads, table.unpack(words))
   end
   for threads = 1, 2 do command("frames --format json", threads) end
@@ -66,6 +68,8 @@ local function cases_for(path, from, to, busiest)
   command("path", 2, "--from", from, "--to", to)
   command("graph --format dot --focus", 2, busiest)
   command("graph --format json", 2)
+  command("graph --format html", 2)
+  command("check", 2)
   command("lexers", 2)
   for threads = 1, 2 do add("C: analyse and walk", threads, helper.build .. "/walk", threads, path) end
   add("Lua: analyse", 2, helper.command, "run", "tests/bench/walk.lua", 2, path, "analyze")
@@ -99,8 +103,7 @@ local folder, only, files = table.remove(arg, 1), "", {}
 if arg[1] == "--only" then only = select(2, table.remove(arg, 1), table.remove(arg, 1)) end
 for i, path in ipairs(arg) do files[i] = path:find("^/") and path or folder .. "/" .. path end
 
-local processors = helper.read("/proc/cpuinfo")
-print(("%d x %s"):format(select(2, processors:gsub("model name", "")), processors:match("model name%s*: ([^\n]*)")))
+print(("%d x %s"):format(PROCESSORS, CPU_INFO:match("model name%s*: ([^\n]*)")))
 for _, path in ipairs(files[1] and files or only == "trace" and {} or usual_files()) do
   local ok, problem = pcall(bench, path, only)
   if not ok then print(("\n%s: %s"):format(path, problem)) end
