@@ -7905,6 +7905,9 @@ typedef struct rea__decoder {
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
+/* Empties the cache, after which the leaves that it gave mean nothing. */
+REA__INTERNAL void rea__decoder_forget(rea__decoder *decoder);
+
 /* Asks Zydis for a template; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
  * bytes decide it, or 0 when it must not be cached. */
 REA__INTERNAL size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size,
@@ -7985,13 +7988,18 @@ static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     return (uint32_t)place;
 }
 
+void rea__decoder_forget(rea__decoder *decoder) {
+    decoder->trie.count = decoder->templates.count = 0;
+    rea__trie_add_node(decoder);
+    rea__trie_add_node(decoder);
+}
+
 void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) {
     REA__ZERO(*decoder);
     decoder->arena = arena;
     decoder->bits = bits;
     decoder->address_mask = bits == 64 ? UINT64_MAX : UINT32_MAX;
-    rea__trie_add_node(decoder);
-    rea__trie_add_node(decoder);
+    rea__decoder_forget(decoder);
 }
 
 static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
@@ -14025,6 +14033,7 @@ bool rea__names_stack_probe(const char *name) {
  * first, since the next sure start may be far beyond the function's end. */
 #define REA__FIRST_WINDOW ((uint64_t)1 << 14)
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
@@ -14169,6 +14178,11 @@ void rea__open_window(rea__walker *walker) {
     if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = nearby->count = walker->looked_ahead = 0;
+    /* Vector code has so many shapes that the cache would outgrow the file. */
+    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
+    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
+        walker->decoder->arena)
+        rea__decoder_forget(walker->decoder);
     rea__widen_window(walker,
                       walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
 }

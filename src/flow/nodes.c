@@ -5,6 +5,7 @@
  * first, since the next sure start may be far beyond the function's end. */
 #define REA__FIRST_WINDOW ((uint64_t)1 << 14)
 #define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
@@ -149,6 +150,11 @@ void rea__open_window(rea__walker *walker) {
     if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = nearby->count = walker->looked_ahead = 0;
+    /* Vector code has so many shapes that the cache would outgrow the file. */
+    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
+    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
+        walker->decoder->arena)
+        rea__decoder_forget(walker->decoder);
     rea__widen_window(walker,
                       walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
 }

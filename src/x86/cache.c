@@ -9,13 +9,18 @@ static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     return (uint32_t)place;
 }
 
+void rea__decoder_forget(rea__decoder *decoder) {
+    decoder->trie.count = decoder->templates.count = 0;
+    rea__trie_add_node(decoder);
+    rea__trie_add_node(decoder);
+}
+
 void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) {
     REA__ZERO(*decoder);
     decoder->arena = arena;
     decoder->bits = bits;
     decoder->address_mask = bits == 64 ? UINT64_MAX : UINT32_MAX;
-    rea__trie_add_node(decoder);
-    rea__trie_add_node(decoder);
+    rea__decoder_forget(decoder);
 }
 
 static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {

@@ -60,6 +60,9 @@ typedef struct rea__decoder {
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
+/* Empties the cache, after which the leaves that it gave mean nothing. */
+REA__INTERNAL void rea__decoder_forget(rea__decoder *decoder);
+
 /* Asks Zydis for a template; bad bytes give REA__OP_INVALID of length 1. Returns how many leading
  * bytes decide it, or 0 when it must not be cached. */
 REA__INTERNAL size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size,
