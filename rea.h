@@ -1511,6 +1511,11 @@ REA__INLINE size_t rea__rank(const void *items, size_t count, size_t size, uint6
     return first + (count && rea__key_at(items, first, size) <= key);
 }
 
+/* The same for those below `key`: the place of the first that has it, if any does. */
+REA__INLINE size_t rea__rank_below(const void *items, size_t count, size_t size, uint64_t key) {
+    return key ? rea__rank(items, count, size, key - 1) : 0;
+}
+
 #endif
 
 void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed, size_t size) {
@@ -10548,6 +10553,11 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
     return !node->certainty && node->height == (int64_t)walker->machine.word;
 }
 
+/* The traits of an instruction that may spell out an address. In a fixed image a number can. */
+REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
+    return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+}
+
 /* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
 REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
     if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;
@@ -11685,8 +11695,7 @@ rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t 
 
 const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
     const rea__symbol *symbols = image->symbols.items;
-    size_t before =
-        address ? rea__rank(symbols, image->symbols.count, sizeof *symbols, address - 1) : 0;
+    size_t before = rea__rank_below(symbols, image->symbols.count, sizeof *symbols, address);
     return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
                                                                                : NULL;
 }
@@ -12508,8 +12517,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
 
 static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
     const rea__addresses *taken = &search->taken;
-    return rea__rank(taken->items, taken->count, sizeof start, end - 1) -
-           (start ? rea__rank(taken->items, taken->count, sizeof start, start - 1) : 0);
+    return rea__rank_below(taken->items, taken->count, sizeof end, end) -
+           rea__rank_below(taken->items, taken->count, sizeof start, start);
 }
 
 /* No later round would find more there. */
@@ -12687,9 +12696,10 @@ bool rea__is_plausible(rea__walker *walker, const rea_frame *frame) {
 }
 
 /* ---- src/flow/heights.c ---- */
-/* The level at which nearly all code is walked. Its whole state is two numbers, which each node
- * holds, so an edge is a comparison. The loop here deals with the instructions that cannot change
- * them, or only add a constant; for any other it builds a state and asks the evaluator. */
+/* The level at which nearly all code is walked. Its whole state is two numbers, and whether the
+ * first is only a bound. Each node holds them, so an edge is a comparison. The loop here deals with
+ * the instructions that cannot change them, or only add a constant; for any other it builds a state
+ * and asks the evaluator. */
 
 typedef struct rea__heights {
     int64_t height;
@@ -13039,7 +13049,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
 }
 
 REA__HOT void rea__sort_aside(rea__walker *walker) {
-    unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    unsigned spelling = rea__spelling_traits(walker);
     size_t count = walker->aside.count, jumps = walker->jumps.count,
            spellers = walker->spellers.count;
     REA__RESERVE(walker->arena, walker->jumps, jumps + count);
@@ -13140,7 +13150,7 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
             return true;
         }
     } else if (shape->writes >> place & 1) {
-        unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+        unsigned spelling = rea__spelling_traits(walker);
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {
             search->result = REA__HOLDS_SOME;
@@ -14892,7 +14902,8 @@ void rea__repair(rea__walker *walker) {
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
-    if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    if (*walker) return *walker;
+    *walker = rea__walker_new(worker, analysis->facts);
     (*walker)->keeps_decoders = analysis->is_small;
     return *walker;
 }
@@ -14956,9 +14967,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
     rea__note_stray(analysis, id);
-    if (!summary->is_plausible)
-        return; /* A guess waits until the facts are stable, since a walk that ran on past a call
-                 * which never returns makes wrong ones. */
+    if (!summary->is_plausible) return;
+    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
+     * returns makes wrong ones. */
     bool has_guesses = summary->found->split_count != 0;
     for (uint32_t i = 0; i < summary->found->wish_count; i++) {
         const rea__wish *wish = &summary->found->wishes[i];
@@ -15441,8 +15452,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__load_state(walker, id, &state);
     rea__range run = {walker->nodes.items[id].insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned stepped = REA__MOVES_STACK | REA__MAKES_ADDRESS | REA__COPIES |
-                       (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    unsigned stepped = REA__MOVES_STACK | REA__COPIES | rea__spelling_traits(walker);
     unsigned length = 0;
 
     while (id != REA_NONE) {
@@ -16501,9 +16511,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
 
     const rea__landing *landings = image->landings.items;
     size_t count = image->landings.count;
-    walker->first_landing =
-        walker->home.start ? rea__rank(landings, count, sizeof *landings, walker->home.start - 1)
-                           : 0;
+    walker->first_landing = rea__rank_below(landings, count, sizeof *landings, walker->home.start);
     walker->landing_count = 0;
     while (walker->first_landing + walker->landing_count < count &&
            landings[walker->first_landing + walker->landing_count].start < walker->home.end)
@@ -19171,7 +19179,7 @@ typedef struct rea__fate {
 } rea__fate;
 
 typedef struct rea__leg {
-    uint64_t address; /* of any byte of the instruction that takes it */
+    uint64_t address; /* of the instruction that takes it */
     rea_id function;
     bool is_guess; /* of a virtual function, which a compiler may take only to compare */
     uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
@@ -19184,8 +19192,8 @@ typedef struct rea__leg {
 
 typedef REA__ARRAY(rea__leg) rea__legs;
 
-REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address, bool is_guess) {
-    rea__leg leg = {address, function, is_guess, REA__ABSENT, 0, 0, NULL, {0, 0}};
+REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
+    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
     return leg;
 }
 
@@ -19331,18 +19339,9 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     return after;
 }
 
-/* The instruction that holds a byte, or REA_NONE. */
-static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
-    for (unsigned back = 0; back < 15; back++) {
-        rea_id id = rea__reached_at(walker, address - back);
-        if (id != REA_NONE) return back < walker->nodes.items[id].insn.shape.length ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
 /* Marks the nodes after the instruction that takes the address. */
 static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__node_over(trail->student->walker, leg->address);
+    rea_id id = rea__reached_at(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
@@ -19472,7 +19471,7 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0, false);
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0);
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }
@@ -19659,11 +19658,10 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
         if (!entry || !entry->taking_count || !entry->site_count) continue;
         const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        if (rea__target_function(last->target) != REA_NONE &&
-            rea__has_made_up_name(graph,
-                                  &graph->functions.items[rea__target_function(last->target)]) &&
+        rea_id taken = rea__target_function(last->target);
+        if (taken != REA_NONE && rea__has_made_up_name(graph, &graph->functions.items[taken]) &&
             last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", rea__target_function(last->target), false);
+            rea__index_name(job, index, list, "main", taken, false);
     }
 }
 
@@ -20740,8 +20738,7 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
                 is_read_from_got |=
                     !rea__add_pointer(&tables[reference->module], reference->address, candidate);
             } else if (!rea__only_resolves(graph, reference->from)) {
-                REA__PUSH(arena, takings,
-                          rea__leg_from(reference->from, reference->address, false));
+                REA__PUSH(arena, takings, rea__leg_from(reference->from, reference->address));
                 REA__PUSH(arena, owners, (uint32_t)i);
             }
         }
@@ -21215,8 +21212,7 @@ rea_id rea_symbol_before(const rea_program *program, rea_id module, uint64_t add
     const rea__symbol *symbols = image->symbols.items;
     size_t rank = rea__rank(symbols, image->symbols.count, sizeof *symbols, address);
     if (!rank || symbols[rank - 1].address < segment->start) return REA_NONE;
-    uint64_t found = symbols[rank - 1].address;
-    return found ? (rea_id)rea__rank(symbols, rank, sizeof *symbols, found - 1) : 0;
+    return (rea_id)rea__rank_below(symbols, rank, sizeof *symbols, symbols[rank - 1].address);
 }
 
 size_t rea_read(const rea_program *program, rea_id module, uint64_t address, void *out,
@@ -22171,7 +22167,7 @@ typedef struct rea__target_builder {
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
     rea__map coarse_sets; /* by what the call lacks */
-    size_t worth;         /* how many members a set must spare its calls, for each of its own */
+    bool is_thrifty;      /* a set must spare its calls as many members as it has itself */
     size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
 } rea__target_builder;
 
@@ -22193,8 +22189,8 @@ static void rea__select_fitting(rea__target_builder *builder, const rea__set_mem
 static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
     rea__job *job = builder->job;
     size_t count = builder->members.count, size = count * sizeof(rea_id);
-    if (wider != SIZE_MAX &&
-        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < (uint64_t)builder->worth * count)
+    if (wider != SIZE_MAX && builder->is_thrifty &&
+        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < count)
         return REA_NONE;
     uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
     if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
@@ -22262,7 +22258,7 @@ static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kin
     builder->work -= REA__MIN(builder->work, builder->taken.count);
     size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
                                    builder->taken.count, builder->kept.items);
-    if (builder->worth) {
+    if (builder->is_thrifty) {
         rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
         shared = rea__make_set(builder, call_count, widest);
     }
@@ -22285,7 +22281,7 @@ static const uint32_t *rea__make_sets(rea__target_builder *builder,
     rea__arena *arena = &builder->job->scratch;
     REA__RESERVE(arena, builder->kept, builder->taken.count + 1);
     REA__RESERVE(arena, builder->members, builder->taken.count + 1);
-    builder->worth = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
+    builder->is_thrifty = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
     uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
     for (size_t first = 0, end; first < kinds->count; first = end) {
         for (end = first; end < kinds->count && kinds->items[end].rank == kinds->items[first].rank;)
@@ -22871,8 +22867,7 @@ int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigne
 
 const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    size_t rank = rea__rank(routine->sites, routine->site_count, sizeof(rea__site), address - 1);
-    if (!address) rank = 0;
+    size_t rank = rea__rank_below(routine->sites, routine->site_count, sizeof(rea__site), address);
     bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
     return is_there ? &routine->sites[rank] : NULL;
 }
@@ -23340,7 +23335,7 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
         return found;
     }
     rea__kept_use *uses = index->uses.items;
-    size_t first = low ? rea__rank(uses, index->uses.count, sizeof *uses, low - 1) : 0;
+    size_t first = rea__rank_below(uses, index->uses.count, sizeof *uses, low);
     found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
     if (found.uses.count) found.uses.items = uses + first;
     return found;
@@ -23779,7 +23774,7 @@ void rea__build_words(rea__job *job, const rea_graph *graph) {
 
 /* The items of one word. */
 static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
-    size_t first = key ? rea__rank(index->items, index->count, sizeof key, key - 1) : 0;
+    size_t first = rea__rank_below(index->items, index->count, sizeof key, key);
     size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
     rea__word_index word = {index->items + first, end - first};
     return word;
@@ -34309,11 +34304,12 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
     rea__speller speller = rea__speller_of(out, request->graph);
     for (rea_id f = (rea_id)first; f < end; f++) {
         if (functions[f].is_import) continue;
-        if (request->format == REA_FORMAT_JSON) rea__put_char(out, ',');
-        if (request->format == REA_FORMAT_JSON)
+        if (request->format == REA_FORMAT_JSON) {
+            rea__put_char(out, ',');
             rea__put_function_json(&speller, f, f);
-        else
+        } else {
             rea__put_frame_row(&speller, &functions[f]);
+        }
     }
 }
 
@@ -36420,7 +36416,7 @@ static bool rea__is_unsafe_character(uint32_t point) {
 
 /* How many bytes are printable ASCII that no format escapes. */
 static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
-    const uint64_t ones = UINT64_MAX / 0xff;
+    const uint64_t ones = REA__ONE_IN_EACH_BYTE;
     for (size_t at = 0;; at += 8) {
         /* Past the end come zeros, which are not plain. */
         size_t left = size - at;

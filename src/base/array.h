@@ -60,4 +60,9 @@ REA__INLINE size_t rea__rank(const void *items, size_t count, size_t size, uint6
     return first + (count && rea__key_at(items, first, size) <= key);
 }
 
+/* The same for those below `key`: the place of the first that has it, if any does. */
+REA__INLINE size_t rea__rank_below(const void *items, size_t count, size_t size, uint64_t key) {
+    return key ? rea__rank(items, count, size, key - 1) : 0;
+}
+
 #endif

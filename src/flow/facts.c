@@ -17,8 +17,7 @@ rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t 
 
 const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t address) {
     const rea__symbol *symbols = image->symbols.items;
-    size_t before =
-        address ? rea__rank(symbols, image->symbols.count, sizeof *symbols, address - 1) : 0;
+    size_t before = rea__rank_below(symbols, image->symbols.count, sizeof *symbols, address);
     return before < image->symbols.count && symbols[before].address == address ? &symbols[before]
                                                                                : NULL;
 }

@@ -238,8 +238,8 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
 
 static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
     const rea__addresses *taken = &search->taken;
-    return rea__rank(taken->items, taken->count, sizeof start, end - 1) -
-           (start ? rea__rank(taken->items, taken->count, sizeof start, start - 1) : 0);
+    return rea__rank_below(taken->items, taken->count, sizeof end, end) -
+           rea__rank_below(taken->items, taken->count, sizeof start, start);
 }
 
 /* No later round would find more there. */

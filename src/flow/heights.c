@@ -1,6 +1,7 @@
-/* The level at which nearly all code is walked. Its whole state is two numbers, which each node
- * holds, so an edge is a comparison. The loop here deals with the instructions that cannot change
- * them, or only add a constant; for any other it builds a state and asks the evaluator. */
+/* The level at which nearly all code is walked. Its whole state is two numbers, and whether the
+ * first is only a bound. Each node holds them, so an edge is a comparison. The loop here deals with
+ * the instructions that cannot change them, or only add a constant; for any other it builds a state
+ * and asks the evaluator. */
 #include "flow/walker.h"
 
 typedef struct rea__heights {
@@ -351,7 +352,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
 }
 
 REA__HOT void rea__sort_aside(rea__walker *walker) {
-    unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    unsigned spelling = rea__spelling_traits(walker);
     size_t count = walker->aside.count, jumps = walker->jumps.count,
            spellers = walker->spellers.count;
     REA__RESERVE(walker->arena, walker->jumps, jumps + count);

@@ -34,7 +34,7 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
             return true;
         }
     } else if (shape->writes >> place & 1) {
-        unsigned spelling = REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+        unsigned spelling = rea__spelling_traits(walker);
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {
             search->result = REA__HOLDS_SOME;

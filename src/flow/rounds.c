@@ -12,7 +12,8 @@
 
 rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
     rea__walker **walker = &analysis->walkers[worker->worker];
-    if (!*walker) *walker = rea__walker_new(worker, analysis->facts);
+    if (*walker) return *walker;
+    *walker = rea__walker_new(worker, analysis->facts);
     (*walker)->keeps_decoders = analysis->is_small;
     return *walker;
 }
@@ -76,9 +77,9 @@ static void rea__accept(rea__analysis *analysis, rea_id id) {
     const rea__summary *summary = analysis->work.items[id].summary;
     const rea__routine *routine = &summary->routine;
     rea__note_stray(analysis, id);
-    if (!summary->is_plausible)
-        return; /* A guess waits until the facts are stable, since a walk that ran on past a call
-                 * which never returns makes wrong ones. */
+    if (!summary->is_plausible) return;
+    /* A guess waits until the facts are stable, since a walk that ran on past a call which never
+     * returns makes wrong ones. */
     bool has_guesses = summary->found->split_count != 0;
     for (uint32_t i = 0; i < summary->found->wish_count; i++) {
         const rea__wish *wish = &summary->found->wishes[i];

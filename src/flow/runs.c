@@ -219,8 +219,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__load_state(walker, id, &state);
     rea__range run = {walker->nodes.items[id].insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned stepped = REA__MOVES_STACK | REA__MAKES_ADDRESS | REA__COPIES |
-                       (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+    unsigned stepped = REA__MOVES_STACK | REA__COPIES | rea__spelling_traits(walker);
     unsigned length = 0;
 
     while (id != REA_NONE) {

@@ -181,9 +181,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
 
     const rea__landing *landings = image->landings.items;
     size_t count = image->landings.count;
-    walker->first_landing =
-        walker->home.start ? rea__rank(landings, count, sizeof *landings, walker->home.start - 1)
-                           : 0;
+    walker->first_landing = rea__rank_below(landings, count, sizeof *landings, walker->home.start);
     walker->landing_count = 0;
     while (walker->first_landing + walker->landing_count < count &&
            landings[walker->first_landing + walker->landing_count].start < walker->home.end)

@@ -93,6 +93,11 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
     return !node->certainty && node->height == (int64_t)walker->machine.word;
 }
 
+/* The traits of an instruction that may spell out an address. In a fixed image a number can. */
+REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
+    return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+}
+
 /* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
 REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes) {
     if (node->marks & REA__JOIN || node->previous == REA_NONE) return false;

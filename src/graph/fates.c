@@ -139,18 +139,9 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     return after;
 }
 
-/* The instruction that holds a byte, or REA_NONE. */
-static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
-    for (unsigned back = 0; back < 15; back++) {
-        rea_id id = rea__reached_at(walker, address - back);
-        if (id != REA_NONE) return back < walker->nodes.items[id].insn.shape.length ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
 /* Marks the nodes after the instruction that takes the address. */
 static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__node_over(trail->student->walker, leg->address);
+    rea_id id = rea__reached_at(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
@@ -280,7 +271,7 @@ static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__
         uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
         if (*id != REA_NONE) continue;
         *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0, false);
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0);
         next.place = (uint8_t)leg.links[i];
         REA__PUSH(arena, later->legs, next);
     }

@@ -19,7 +19,7 @@ typedef struct rea__fate {
 } rea__fate;
 
 typedef struct rea__leg {
-    uint64_t address; /* of any byte of the instruction that takes it */
+    uint64_t address; /* of the instruction that takes it */
     rea_id function;
     bool is_guess; /* of a virtual function, which a compiler may take only to compare */
     uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
@@ -32,8 +32,8 @@ typedef struct rea__leg {
 
 typedef REA__ARRAY(rea__leg) rea__legs;
 
-REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address, bool is_guess) {
-    rea__leg leg = {address, function, is_guess, REA__ABSENT, 0, 0, NULL, {0, 0}};
+REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
+    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
     return leg;
 }
 

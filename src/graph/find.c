@@ -134,11 +134,10 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
         if (!entry || !entry->taking_count || !entry->site_count) continue;
         const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        if (rea__target_function(last->target) != REA_NONE &&
-            rea__has_made_up_name(graph,
-                                  &graph->functions.items[rea__target_function(last->target)]) &&
+        rea_id taken = rea__target_function(last->target);
+        if (taken != REA_NONE && rea__has_made_up_name(graph, &graph->functions.items[taken]) &&
             last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", rea__target_function(last->target), false);
+            rea__index_name(job, index, list, "main", taken, false);
     }
 }
 

@@ -80,8 +80,7 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
                 is_read_from_got |=
                     !rea__add_pointer(&tables[reference->module], reference->address, candidate);
             } else if (!rea__only_resolves(graph, reference->from)) {
-                REA__PUSH(arena, takings,
-                          rea__leg_from(reference->from, reference->address, false));
+                REA__PUSH(arena, takings, rea__leg_from(reference->from, reference->address));
                 REA__PUSH(arena, owners, (uint32_t)i);
             }
         }

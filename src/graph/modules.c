@@ -101,8 +101,7 @@ rea_id rea_symbol_before(const rea_program *program, rea_id module, uint64_t add
     const rea__symbol *symbols = image->symbols.items;
     size_t rank = rea__rank(symbols, image->symbols.count, sizeof *symbols, address);
     if (!rank || symbols[rank - 1].address < segment->start) return REA_NONE;
-    uint64_t found = symbols[rank - 1].address;
-    return found ? (rea_id)rea__rank(symbols, rank, sizeof *symbols, found - 1) : 0;
+    return (rea_id)rea__rank_below(symbols, rank, sizeof *symbols, symbols[rank - 1].address);
 }
 
 size_t rea_read(const rea_program *program, rea_id module, uint64_t address, void *out,

@@ -21,7 +21,7 @@ typedef struct rea__target_builder {
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
     rea__map coarse_sets; /* by what the call lacks */
-    size_t worth;         /* how many members a set must spare its calls, for each of its own */
+    bool is_thrifty;      /* a set must spare its calls as many members as it has itself */
     size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
 } rea__target_builder;
 
@@ -43,8 +43,8 @@ static void rea__select_fitting(rea__target_builder *builder, const rea__set_mem
 static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
     rea__job *job = builder->job;
     size_t count = builder->members.count, size = count * sizeof(rea_id);
-    if (wider != SIZE_MAX &&
-        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < (uint64_t)builder->worth * count)
+    if (wider != SIZE_MAX && builder->is_thrifty &&
+        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < count)
         return REA_NONE;
     uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
     if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
@@ -112,7 +112,7 @@ static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kin
     builder->work -= REA__MIN(builder->work, builder->taken.count);
     size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
                                    builder->taken.count, builder->kept.items);
-    if (builder->worth) {
+    if (builder->is_thrifty) {
         rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
         shared = rea__make_set(builder, call_count, widest);
     }
@@ -135,7 +135,7 @@ static const uint32_t *rea__make_sets(rea__target_builder *builder,
     rea__arena *arena = &builder->job->scratch;
     REA__RESERVE(arena, builder->kept, builder->taken.count + 1);
     REA__RESERVE(arena, builder->members, builder->taken.count + 1);
-    builder->worth = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
+    builder->is_thrifty = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
     uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
     for (size_t first = 0, end; first < kinds->count; first = end) {
         for (end = first; end < kinds->count && kinds->items[end].rank == kinds->items[first].rank;)

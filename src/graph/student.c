@@ -90,8 +90,7 @@ int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigne
 
 const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    size_t rank = rea__rank(routine->sites, routine->site_count, sizeof(rea__site), address - 1);
-    if (!address) rank = 0;
+    size_t rank = rea__rank_below(routine->sites, routine->site_count, sizeof(rea__site), address);
     bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
     return is_there ? &routine->sites[rank] : NULL;
 }

@@ -148,7 +148,7 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
         return found;
     }
     rea__kept_use *uses = index->uses.items;
-    size_t first = low ? rea__rank(uses, index->uses.count, sizeof *uses, low - 1) : 0;
+    size_t first = rea__rank_below(uses, index->uses.count, sizeof *uses, low);
     found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
     if (found.uses.count) found.uses.items = uses + first;
     return found;

@@ -62,7 +62,7 @@ void rea__build_words(rea__job *job, const rea_graph *graph) {
 
 /* The items of one word. */
 static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
-    size_t first = key ? rea__rank(index->items, index->count, sizeof key, key - 1) : 0;
+    size_t first = rea__rank_below(index->items, index->count, sizeof key, key);
     size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
     rea__word_index word = {index->items + first, end - first};
     return word;

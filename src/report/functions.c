@@ -198,11 +198,12 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
     rea__speller speller = rea__speller_of(out, request->graph);
     for (rea_id f = (rea_id)first; f < end; f++) {
         if (functions[f].is_import) continue;
-        if (request->format == REA_FORMAT_JSON) rea__put_char(out, ',');
-        if (request->format == REA_FORMAT_JSON)
+        if (request->format == REA_FORMAT_JSON) {
+            rea__put_char(out, ',');
             rea__put_function_json(&speller, f, f);
-        else
+        } else {
             rea__put_frame_row(&speller, &functions[f]);
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/parallel.h"
 #include "base/reader.h"
+#include "base/words.h"
 
 typedef struct rea__write_request {
     const rea_output *output;
@@ -189,7 +190,7 @@ static bool rea__is_unsafe_character(uint32_t point) {
 
 /* How many bytes are printable ASCII that no format escapes. */
 static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
-    const uint64_t ones = UINT64_MAX / 0xff;
+    const uint64_t ones = REA__ONE_IN_EACH_BYTE;
     for (size_t at = 0;; at += 8) {
         /* Past the end come zeros, which are not plain. */
         size_t left = size - at;
