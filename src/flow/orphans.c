@@ -29,7 +29,7 @@ bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-static void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t address) {
+void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t address) {
     rea__state state;
     rea__state_before(walker, source, 0, &state);
     rea__take_stack(&state, -released);
@@ -61,49 +61,6 @@ static void rea__adopt_pads(rea__walker *walker, rea__range code) {
         rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
         rea__land(walker, &state, source, &without_arguments);
     }
-}
-
-/* Whether a jump whose target is not known is more likely to stay in the function than to leave. */
-static bool rea__seems_local(const rea__walker *walker, const rea__indirect *jump) {
-    return !rea__is_balanced(walker, &walker->nodes.items[jump->node]) ||
-           rea__is_computed(&jump->target);
-}
-
-static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t label) {
-    if (label == walker->entry.address || !rea__within(label, walker->home.start, walker->home.end))
-        return;
-    if (!rea__starts_instruction(walker, label)) return;
-    jump->is_local = true;
-    if (rea__reached_at(walker, label) != REA_NONE) return;
-    rea__adopt(walker, jump->node, 0, label);
-}
-
-/* A computed goto can reach any label of the function whose address is taken. Returns the jump. */
-static rea__indirect *rea__adopt_labels(rea__walker *walker) {
-    rea__indirect *jump = NULL;
-    for (size_t i = walker->indirects.count; i--;) {
-        rea__indirect *each = &walker->indirects.items[i];
-        if (!each->is_resolved && rea__seems_local(walker, each)) jump = each;
-    }
-    if (!jump || !walker->adopts) return jump;
-
-    const rea__addresses *pointed_at = &walker->module->pointed_at;
-    size_t first =
-        rea__rank(pointed_at->items, pointed_at->count, sizeof(uint64_t), walker->entry.address);
-    for (size_t i = first; i < pointed_at->count && pointed_at->items[i] < walker->home.end;
-         i++, walker->work++) {
-        /* The pointers further on are to other functions. In an extent, labels come as holes. */
-        if (pointed_at->items[i] >= walker->entry.reach) break;
-        rea__adopt_label(walker, jump, pointed_at->items[i]);
-    }
-    for (size_t i = 0; i < walker->taken.count; i++)
-        rea__adopt_label(walker, jump, walker->taken.items[i].address);
-    /* The other jumps of a threaded interpreter lead to the same labels. */
-    for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
-        rea__indirect *each = &walker->indirects.items[i];
-        each->is_local |= !each->is_resolved && rea__seems_local(walker, each);
-    }
-    return jump;
 }
 
 /* The bytes that i386 code has pushed for a call, at the least: it is aligned before them too. */

@@ -293,7 +293,17 @@ REA__INTERNAL bool rea__starts_instruction(rea__walker *walker, uint64_t address
  * refer to, or UINT64_MAX. */
 REA__INTERNAL uint64_t rea__next_reference(rea__walker *walker, uint64_t address);
 
+/* ---- labels.c ---- */
+
+/* Queues the labels that a jump with no known target may lead to. Returns that jump, if it seems to
+ * stay in the function. */
+REA__INTERNAL rea__indirect *rea__adopt_labels(rea__walker *walker);
+
 /* ---- orphans.c ---- */
+
+/* Queues an orphan, with the stack of `source` less `released` bytes. */
+REA__INTERNAL void rea__adopt(rea__walker *walker, rea_id source, int64_t released,
+                              uint64_t address);
 
 /* Looks for code of this function that no edge has reached. Returns whether it queued any. */
 REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);

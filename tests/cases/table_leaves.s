@@ -1,6 +1,8 @@
 # An entry of a table with no tested bound may be a tail call, or lie in a cold part with no symbol.
 # build: gcc {src} -o {out}
 # expect: frame cold_case 320
+# expect: frame cold_label 320
+# expect: static cold_label
 # expect: edge mixed big
 
 	.text
