@@ -1,5 +1,6 @@
 /* Array growth, and a sort: it merges the runs that are already in order when they are few, and
- * else sorts by the bytes in which the keys differ. */
+ * else sorts by the bits in which the keys differ. Fresh memory costs more than moving elements
+ * does, so both ways touch little of it. */
 #include "base/array.h"
 
 void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed, size_t size) {
@@ -14,40 +15,88 @@ void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed, 
 }
 
 /* Just past the elements in order that start at `run`. */
-REA__HOT const uint8_t *rea__end_of_run(const uint8_t *run, const uint8_t *end, size_t size) {
+REA__HOT uint8_t *rea__end_of_run(uint8_t *run, const uint8_t *end, size_t size) {
     do run += size;
     while (run < end && rea__key_at(run - size, 0, size) <= rea__key_at(run, 0, size));
     return run;
 }
 
-/* Merges each run with the next. Returns how many runs that makes, at most. */
-REA__HOT size_t rea__merge_runs(uint8_t *to, const uint8_t *from, size_t bytes, size_t size) {
-    size_t runs = 0;
-    for (const uint8_t *end = from + bytes; from < end; runs++) {
-        const uint8_t *middle = rea__end_of_run(from, end, size), *second = middle;
-        const uint8_t *stop = middle < end ? rea__end_of_run(middle, end, size) : end;
-        for (; from < middle && second < stop; to += size) {
-            size_t step = rea__key_at(second, 0, size) < rea__key_at(from, 0, size) ? size : 0;
-            memcpy(to, step ? second : from, size);
-            second += step;
-            from += size - step;
-        }
-        size_t rest = (size_t)(middle - from) + (size_t)(stop - second);
-        memcpy(to, from < middle ? from : second, rest);
-        to += rest;
-        from = stop;
+/* Merges two runs from their ends, so that only the second needs `spare` room. */
+REA__HOT void rea__merge_two(uint8_t *first, uint8_t *middle, uint8_t *end, uint8_t *spare,
+                             size_t size) {
+    const uint8_t *second = spare + (end - middle);
+    memcpy(spare, middle, (size_t)(end - middle));
+    while (middle > first && second > spare) {
+        size_t step =
+            rea__key_at(second - size, 0, size) < rea__key_at(middle - size, 0, size) ? size : 0;
+        middle -= step;
+        second -= size - step;
+        memcpy(end -= size, step ? middle : second, size);
     }
-    return runs;
+    memcpy(first, spare, (size_t)(second - spare));
 }
 
-REA__HOT void rea__sort_by_byte(uint8_t *to, const uint8_t *from, size_t count, size_t size,
-                                unsigned shift) {
-    size_t places[257] = {0};
-    for (size_t i = 0; i < count; i++) places[(rea__key_at(from, i, size) >> shift & 0xff) + 1]++;
-    for (size_t i = 1; i < 256; i++) places[i] += places[i - 1];
-    for (size_t i = 0; i < count; i++)
-        memcpy(to + places[rea__key_at(from, i, size) >> shift & 0xff]++ * size, from + i * size,
-               size);
+REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size) {
+    for (size_t runs = 2; runs > 1;) {
+        runs = 0;
+        for (uint8_t *first = items, *end = items + bytes; first < end; runs++) {
+            uint8_t *middle = rea__end_of_run(first, end, size);
+            uint8_t *stop = middle < end ? rea__end_of_run(middle, end, size) : end;
+            if (middle < end) rea__merge_two(first, middle, stop, spare, size);
+            first = stop;
+        }
+    }
+}
+
+/* Sorts by the bits of the keys that are set in `differing`. */
+REA__HOT void rea__sort_by_digits(uint8_t *items, size_t count, uint8_t *spare, size_t size,
+                                  uint64_t differing) {
+    enum { NARROW = 1 << 8, WIDE = 1 << 11 };
+    const uint64_t mask = (count < 2 * (size_t)WIDE ? NARROW : WIDE) - 1;
+    uint8_t *from = items, *to = spare;
+    while (differing) {
+        unsigned shift = rea__lowest_bit(differing);
+        differing &= ~(mask << shift);
+        size_t places[WIDE + 1];
+        memset(places, 0, (size_t)(mask + 2) * sizeof *places);
+        for (size_t i = 0; i < count; i++)
+            places[(rea__key_at(from, i, size) >> shift & mask) + 1]++;
+        for (size_t i = 1; i <= mask; i++) places[i] += places[i - 1];
+        for (size_t i = 0; i < count; i++)
+            memcpy(to + places[rea__key_at(from, i, size) >> shift & mask]++ * size,
+                   from + i * size, size);
+        uint8_t *filled = to;
+        to = from;
+        from = filled;
+    }
+    if (from != items) memcpy(items, from, count * size);
+}
+
+/* Large elements move only once: what is sorted is their indices, each under half of its key. */
+REA__HOT void rea__sort_by_indices(uint8_t *items, size_t count, uint64_t *order, size_t size,
+                                   uint64_t differing) {
+    uint8_t *spare = (uint8_t *)(order + count);
+    for (size_t i = 0; i < count; i++) order[i] = i;
+    while (differing) {
+        unsigned shift = rea__lowest_bit(differing);
+        for (size_t i = 0; i < count; i++)
+            order[i] =
+                rea__key_at(items, (uint32_t)order[i], size) >> shift << 32 | (uint32_t)order[i];
+        rea__sort_by_digits((uint8_t *)order, count, spare, sizeof *order,
+                            differing >> shift << 32);
+        differing &= ~((uint64_t)UINT32_MAX << shift);
+    }
+    for (size_t first = 0; first < count; first++) {
+        if ((uint32_t)order[first] == first) continue;
+        memcpy(spare, items + first * size, size);
+        size_t to = first;
+        for (size_t from; (from = (uint32_t)order[to]) != first; to = from) {
+            memcpy(items + to * size, items + from * size, size);
+            order[to] = to;
+        }
+        memcpy(items + to * size, spare, size);
+        order[to] = to;
+    }
 }
 
 REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, size_t size) {
@@ -60,23 +109,16 @@ REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, si
     }
     if (runs == 1) return;
 
-    uint8_t small[4096];
-    uint8_t *spare = bytes <= sizeof small ? small : REA__NEW_RAW(scratch, uint8_t, bytes);
-    uint8_t *from = (uint8_t *)items, *to = spare;
-    bool merges = runs <= (count < 128 ? count : 8);
-    for (unsigned shift = 0; merges ? runs > 1 : shift < 64; shift += 8) {
-        if (merges)
-            runs = rea__merge_runs(to, from, bytes, size);
-        else if (differing >> shift & 0xff)
-            rea__sort_by_byte(to, from, count, size, shift);
-        else
-            continue;
-        uint8_t *filled = to;
-        to = from;
-        from = filled;
-    }
-    if (from != items) memcpy(items, from, bytes);
-    if (spare != small) rea__resize(scratch, spare, bytes, 0);
+    uint64_t small[512];
+    uint8_t *spare =
+        bytes <= sizeof small ? (uint8_t *)small : REA__NEW_RAW(scratch, uint8_t, bytes);
+    if (runs <= (count < 128 ? count : 8))
+        rea__sort_by_merging((uint8_t *)items, bytes, spare, size);
+    else if (size >= 24 && count <= UINT32_MAX)
+        rea__sort_by_indices((uint8_t *)items, count, (uint64_t *)(void *)spare, size, differing);
+    else
+        rea__sort_by_digits((uint8_t *)items, count, spare, size, differing);
+    if (bytes > sizeof small) rea__resize(scratch, spare, bytes, 0);
 }
 
 void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
@@ -87,6 +129,7 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     case 16: rea__sort_sized(scratch, items, count, 16); break;
     case 24: rea__sort_sized(scratch, items, count, 24); break;
     case 32: rea__sort_sized(scratch, items, count, 32); break;
+    case 40: rea__sort_sized(scratch, items, count, 40); break;
     default: rea__sort_sized(scratch, items, count, size);
     }
 }

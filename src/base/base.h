@@ -48,6 +48,12 @@
 /* Clears a variable; C and C++ share no initializer that does so without a warning. */
 #define REA__ZERO(variable) memset(&(variable), 0, sizeof(variable))
 
+/* Mangled names mostly take two lines of the processor's cache. */
+REA__HOT void rea__prefetch_text(const char *text) {
+    REA__PREFETCH(text);
+    REA__PREFETCH((const char *)((uintptr_t)text + 64));
+}
+
 /* The index of the lowest set bit; `bits` is not 0. */
 REA__INLINE unsigned rea__lowest_bit(uint64_t bits) {
 #if defined(__GNUC__)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size) {
+void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size) {
     (void)user;
     (void)old_size;
     if (new_size) return realloc(block, new_size);

@@ -46,7 +46,8 @@ struct rea__job {
     unsigned worker;            /* which thread of a parallel loop this is, from 0 */
     rea__job *workers;          /* made by the first parallel loop */
     unsigned worker_count;
-    void *allocator_lock; /* set while threads run */
+    void *allocator_lock; /* set while threads run, unless the allocator needs none */
+    bool has_busy_workers;
 };
 
 typedef void rea__task(rea__job *job, void *context);
@@ -92,6 +93,7 @@ REA__INTERNAL char *rea__copy_text(rea__arena *arena, const char *text, size_t l
 REA__INTERNAL REA__PRINTF(2, 3) char *rea__format(rea__arena *arena, const char *format, ...);
 
 /* For job.c and parallel.c. */
+REA__INTERNAL void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size);
 REA__INTERNAL void rea__job_init(rea__job *job, const rea_options *options);
 REA__INTERNAL void rea__arena_end(rea__arena *arena, rea__store *store);
 

@@ -9,13 +9,14 @@ void rea__map_release(rea__arena *arena, rea__map *map) {
 
 void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count) {
     if (count * 2 <= map->capacity) return;
-    rea__map grown = {NULL, map->count, 16};
-    while (grown.capacity < count * 2) grown.capacity *= 2;
+    rea__map grown = {NULL, map->count, REA__MAX(count * 2, map->capacity * 2)};
+    grown.capacity = REA__MAX(grown.capacity, (size_t)16);
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
     memset(grown.entries, 0xff, grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value != REA_NONE)
-            *rea__map_probe(&grown, map->entries[i].key) = map->entries[i];
+            *rea__map_probe(&grown, rea__key_at(map->entries, i, sizeof *map->entries)) =
+                map->entries[i];
     rea__map_release(arena, map);
     *map = grown;
 }
@@ -24,7 +25,7 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
     if (map->count * 2 >= map->capacity) rea__map_reserve(arena, map, map->count + 1);
     rea__map_entry *entry = rea__map_probe(map, key);
     if (entry->value == REA_NONE) {
-        entry->key = key;
+        memcpy(entry->key, &key, sizeof key);
         map->count++;
     }
     return &entry->value;

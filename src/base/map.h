@@ -5,25 +5,26 @@
 #include "base/job.h"
 
 typedef struct rea__map_entry {
-    uint64_t key;
+    uint8_t key[8]; /* as a number it would need padding */
     uint32_t value; /* REA_NONE in a free entry */
 } rea__map_entry;
 
 typedef struct rea__map {
     rea__map_entry *entries;
-    size_t count, capacity; /* the capacity is a power of two */
+    size_t count, capacity;
 } rea__map;
 
 /* Where the search for a key starts. The map has room. */
 REA__INLINE rea__map_entry *rea__map_home(const rea__map *map, uint64_t key) {
     uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15u;
-    return &map->entries[(size_t)(hash >> 32) & (map->capacity - 1)];
+    return &map->entries[(hash >> 32) * map->capacity >> 32];
 }
 
 REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
-    size_t mask = map->capacity - 1, i = (size_t)(rea__map_home(map, key) - map->entries);
-    while (map->entries[i].value != REA_NONE && map->entries[i].key != key) i = (i + 1) & mask;
-    return &map->entries[i];
+    rea__map_entry *entry = rea__map_home(map, key);
+    while (entry->value != REA_NONE && memcmp(entry->key, &key, sizeof key) != 0)
+        if (++entry == map->entries + map->capacity) entry = map->entries;
+    return entry;
 }
 
 REA__INLINE void rea__map_prefetch(const rea__map *map, uint64_t key) {

@@ -5,6 +5,7 @@
 
 #ifndef REA_NO_THREADS
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 #endif
 
@@ -14,6 +15,10 @@ typedef struct rea__loop {
     rea__loop_body *body;
     void *context;
     void *lock;
+    rea__job *job;
+    rea__task *task; /* that runs beside it, or NULL */
+    void *task_context;
+    bool has_task_failed;
 } rea__loop;
 
 typedef struct rea__loop_thread {
@@ -39,14 +44,21 @@ static void rea__take_indices(rea__job *worker, void *context) {
     }
 }
 
+static void rea__stop_loop(rea__loop *loop) {
+    rea__lock(loop->lock);
+    loop->next = loop->count;
+    rea__unlock(loop->lock);
+}
+
 static void *rea__loop_thread_main(void *context) {
     rea__loop_thread *thread = (rea__loop_thread *)context;
-    thread->failed = !rea__try(thread->worker, rea__take_indices, thread);
-    if (thread->failed) {
-        rea__lock(thread->loop->lock);
-        thread->loop->next = thread->loop->count;
-        rea__unlock(thread->loop->lock);
+    rea__loop *loop = thread->loop;
+    if (loop->task && !thread->worker->worker) {
+        loop->has_task_failed = !rea__try(loop->job, loop->task, loop->task_context);
+        if (loop->has_task_failed) rea__stop_loop(loop);
     }
+    thread->failed = !rea__try(thread->worker, rea__take_indices, thread);
+    if (thread->failed) rea__stop_loop(loop);
     return NULL;
 }
 
@@ -67,13 +79,50 @@ static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
 
 #else
 
-static long rea__wanted_threads(const rea_options *options) {
-    if (options->threads) return (long)REA__MIN(options->threads, REA__MAX_THREADS);
+#ifdef __GLIBC__
+
+#ifndef CPU_SETSIZE /* strict C11 hides these */
+extern int pthread_getaffinity_np(pthread_t, size_t, cpu_set_t *);
+extern int pthread_setaffinity_np(pthread_t, size_t, const cpu_set_t *);
+extern int sched_getcpu(void);
+#endif
+
+/* A container or taskset may allow only a few of the machine's. */
+static long rea__processor_count(void) {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(pthread_self(), sizeof allowed, &allowed))
+        return sysconf(_SC_NPROCESSORS_ONLN);
+    return __CPU_COUNT_S(sizeof allowed, &allowed);
+}
+
+/* Linux may queue a new thread behind its busy maker, and move it only when a short loop is long
+ * over. This moves it at once, and leaves it free again. */
+static void rea__send_elsewhere(pthread_t thread) {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(pthread_self(), sizeof allowed, &allowed)) return;
+    cpu_set_t others = allowed;
+    __CPU_CLR_S((size_t)sched_getcpu(), sizeof others, &others);
+    if (!pthread_setaffinity_np(thread, sizeof others, &others))
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
+#else
+
+static long rea__processor_count(void) {
 #ifdef _WIN32
     return pthread_num_processors_np();
 #else
     return sysconf(_SC_NPROCESSORS_ONLN);
 #endif
+}
+
+static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
+
+#endif
+
+static long rea__wanted_threads(const rea_options *options) {
+    return options->threads ? (long)REA__MIN(options->threads, REA__MAX_THREADS)
+                            : rea__processor_count();
 }
 
 void rea__lock(void *lock) {
@@ -84,19 +133,30 @@ void rea__unlock(void *lock) {
     if (lock) pthread_mutex_unlock((pthread_mutex_t *)lock);
 }
 
+/* `lock` is NULL once the threads have ended. */
+static void rea__share_job(rea__job *job, void *lock) {
+    job->has_busy_workers = lock != NULL;
+    job->allocator_lock = job->options.allocator.resize == rea__default_resize ? NULL : lock;
+    for (unsigned i = 0; i < job->worker_count; i++)
+        job->workers[i].allocator_lock = job->allocator_lock;
+}
+
 static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
+    if (count == 1) {
+        rea__loop_thread_main(threads);
+        return;
+    }
+    rea__loop *loop = threads->loop;
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_t handles[REA__MAX_THREADS];
-    threads->loop->lock = &lock;
-    for (unsigned i = 0; i < count; i++) threads[i].worker->allocator_lock = &lock;
+    rea__share_job(loop->job, loop->lock = &lock);
     unsigned started = 1;
     while (started < count &&
            !pthread_create(&handles[started], NULL, rea__loop_thread_main, &threads[started]))
-        started++;
+        rea__send_elsewhere(handles[started++]);
     rea__loop_thread_main(threads);
     for (unsigned i = 1; i < started; i++) pthread_join(handles[i], NULL);
-    for (unsigned i = 0; i < count; i++) threads[i].worker->allocator_lock = NULL;
-    threads->loop->lock = NULL;
+    rea__share_job(loop->job, loop->lock = NULL);
     pthread_mutex_destroy(&lock);
 }
 
@@ -108,9 +168,8 @@ unsigned rea__thread_count(rea__job *job) {
     return job->options.threads;
 }
 
-void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
-                   rea__loop_body *body, void *context) {
-    if (!count) return;
+static void rea__run_loop(rea__loop *loop) {
+    rea__job *job = loop->job;
     if (!job->workers) {
         unsigned wanted = rea__thread_count(job);
         job->workers = REA__NEW(&job->scratch, rea__job, wanted);
@@ -120,16 +179,18 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
             job->workers[i].worker = i;
         }
     }
-    rea__loop loop = {stage, count, grain, 0, body, context, NULL};
+    /* A task is worth a thread of its own only if the loop has a whole grain. */
+    size_t work = loop->count + (loop->task != NULL);
     rea__loop_thread threads[REA__MAX_THREADS];
     REA__ZERO(threads);
     unsigned used = 0;
     do {
-        threads[used].loop = &loop;
+        threads[used].loop = loop;
         threads[used].worker = &job->workers[used];
         job->workers[used++].subject = job->subject;
-    } while (used < job->worker_count && used * grain < count);
+    } while (!job->has_busy_workers && used < job->worker_count && used * loop->grain < work);
     rea__run_threads(threads, used);
+    if (loop->has_task_failed) rea__rethrow(job);
 
     const rea__loop_thread *first = NULL;
     for (unsigned i = 0; i < used; i++)
@@ -137,4 +198,16 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
     if (!first) return;
     job->error = first->worker->error;
     rea__rethrow(job);
+}
+
+void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
+                   rea__loop_body *body, void *context) {
+    rea__loop loop = {stage, count, grain, 0, body, context, NULL, job, NULL, NULL, false};
+    if (count) rea__run_loop(&loop);
+}
+
+void rea__parallel_beside(rea__job *job, rea__task *task, void *task_context, size_t count,
+                          size_t grain, rea__loop_body *body, void *context) {
+    rea__loop loop = {NULL, count, grain, 0, body, context, NULL, job, task, task_context, false};
+    rea__run_loop(&loop);
 }

@@ -18,6 +18,12 @@ REA__INTERNAL unsigned rea__thread_count(rea__job *job);
 REA__INTERNAL void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
                                  rea__loop_body *body, void *context);
 
+/* The same, but first the calling thread runs `task` on `job` itself, while the others start on the
+ * loop. The two must not depend on each other. A loop inside the task gets no threads. */
+REA__INTERNAL void rea__parallel_beside(rea__job *job, rea__task *task, void *task_context,
+                                        size_t count, size_t grain, rea__loop_body *body,
+                                        void *context);
+
 /* NULL is no lock. */
 REA__INTERNAL void rea__lock(void *lock);
 REA__INTERNAL void rea__unlock(void *lock);

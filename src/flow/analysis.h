@@ -18,6 +18,7 @@ typedef struct rea__stray {
     rea__range hull;
     rea_id entry;
     bool has_changed; /* since the claims were indexed */
+    bool meets_news;
 } rea__stray;
 
 /* A gap as it was when it was searched in vain. */
@@ -35,6 +36,7 @@ typedef struct rea__module_search {
     rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
     rea__addresses taken;               /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
+    bool has_changed; /* some stray has */
 } rea__module_search;
 
 typedef struct rea__dependent {
@@ -66,6 +68,13 @@ typedef struct rea__analysis {
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* For loops over many entries, whose summaries lie all over memory. */
+REA__HOT void rea__prefetch_summary(const rea__analysis *analysis, size_t id) {
+    const char *summary =
+        id < analysis->work.count ? (const char *)analysis->work.items[id].summary : NULL;
+    for (size_t at = 0; summary && at < sizeof(rea__summary); at += 64) REA__PREFETCH(summary + at);
+}
 
 /* rea__parallel for loops that walk. */
 REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
@@ -116,7 +125,9 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
 
-REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
+/* They need only the images, so a task can run meanwhile. */
+REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
+                                       void *context);
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);

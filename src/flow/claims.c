@@ -21,7 +21,7 @@ void rea__note_stray(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     const rea__routine *routine = &work->summary->routine;
     rea__module_search *search = &analysis->searches[routine->module];
-    rea__stray stray = {{0, 0}, id, true};
+    rea__stray stray = {{0, 0}, id, true, false};
     if (work->stray == REA_NONE) {
         if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
         work->stray = (rea_id)search->strays.count;
@@ -32,11 +32,14 @@ void rea__note_stray(rea__analysis *analysis, rea_id id) {
         stray.hull.end = routine->ranges[routine->range_count - 1].end;
     }
     search->strays.items[work->stray] = stray;
+    search->has_changed = true;
 }
 
 void rea__index_claims(rea__analysis *analysis, rea_id module) {
     rea__arena *scratch = &analysis->job->scratch;
     rea__module_search *search = &analysis->searches[module];
+    if (!search->has_changed) return;
+    search->has_changed = false;
     size_t kept = 0;
     for (size_t i = 0; i < search->claims.count; i++)
         if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
@@ -44,6 +47,8 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
             search->claims.items[kept++] = search->claims.items[i];
     search->claims.count = kept;
     for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
+        if (REA__END(search->strays) - stray > 8 && stray[8].has_changed)
+            rea__prefetch_summary(analysis, stray[8].entry);
         if (!stray->has_changed) continue;
         stray->has_changed = false;
         const rea__summary *summary = analysis->work.items[stray->entry].summary;
@@ -112,6 +117,23 @@ static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64
     return rank && news->items[rank - 1] >= range.start;
 }
 
+typedef struct rea__news_check {
+    const rea__analysis *analysis;
+    rea__module_search *search;
+} rea__news_check;
+
+static void rea__check_stray(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__news_check *check = (const rea__news_check *)context;
+    const rea__addresses *news = &check->search->news;
+    rea__stray *stray = &check->search->strays.items[index];
+    stray->meets_news = false;
+    if (!rea__holds_news(news, stray->hull, UINT64_MAX)) return;
+    const rea__routine *routine = &check->analysis->work.items[stray->entry].summary->routine;
+    for (uint32_t i = 0; i < routine->range_count && !stray->meets_news; i++)
+        stray->meets_news = rea__holds_news(news, routine->ranges[i], routine->address);
+}
+
 void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_search *search = &analysis->searches[module];
@@ -125,13 +147,9 @@ void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     }
     bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
     news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
-         stray++) {
-        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
-        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
-        for (uint32_t j = 0; j < routine->range_count; j++)
-            if (rea__holds_news(news, routine->ranges[j], routine->address))
-                rea__queue_entry(analysis, stray->entry);
-    }
+    rea__news_check check = {analysis, search};
+    rea__parallel(job, NULL, search->strays.count, 2048, rea__check_stray, &check);
+    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++)
+        if (stray->meets_news) rea__queue_entry(analysis, stray->entry);
     news->count = 0;
 }

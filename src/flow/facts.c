@@ -25,7 +25,10 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
 /* Adds an entry where the file claims a function of `size` bytes, if that is code. */
 static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
                              uint64_t size, unsigned flags) {
-    const rea__segment *segment = rea__code_at(facts->modules[module].image, address);
+    rea__module_facts *own = &facts->modules[module];
+    const rea__segment *segment = own->last_seeded;
+    if (!segment || address - segment->start >= segment->size)
+        segment = own->last_seeded = rea__code_at(own->image, address);
     if (!segment || segment->is_stubs) return NULL;
     rea_id id = rea__facts_add(job, facts, module, address, flags);
     rea__entry *entry = &facts->entries.items[id];
@@ -43,8 +46,7 @@ static void rea__flag_symbol(rea__job *worker, void *context, size_t index) {
     (void)worker;
     const rea__symbol_flags *all = (const rea__symbol_flags *)context;
     const rea__symbol *symbol = &all->image->symbols.items[index];
-    /* Names are not in the order of their addresses. */
-    if (index + 16 < all->image->symbols.count) REA__PREFETCH(symbol[16].name);
+    rea__prefetch_name(all->image->symbols.items, all->image->symbols.count, index);
     if (symbol->kind == REA__SYMBOL_DATA) return;
     unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
     if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
@@ -75,6 +77,7 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
         covered = REA__MAX(covered, entry->end);
         if (flags & REA__NAMED_NORETURN) entry->returns = false;
     }
+    rea__resize(&job->scratch, all.flags, image->symbols.count * sizeof *all.flags, 0);
 }
 
 typedef struct rea__record_order {
@@ -160,6 +163,16 @@ static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
     }
 }
 
+/* Symbols and unwind entries mostly tell of the same functions, and walks find a few more. */
+static size_t rea__expected_entries(const rea__image *image) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t count = 0;
+    for (size_t i = 0; !image->unwind.count && i < image->symbols.count; i++)
+        count += symbols[i].kind != REA__SYMBOL_DATA;
+    count += image->unwind.count;
+    return count + count / 8;
+}
+
 static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     rea__module_facts *own = &facts->modules[module];
     const rea__image *image = own->image;
@@ -172,7 +185,9 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     if (image->constants.count)
         own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
-    rea__map_reserve(&job->keep, &own->entry_at, image->unwind.count);
+    size_t expected = rea__expected_entries(image);
+    rea__map_reserve(&job->keep, &own->entry_at, expected);
+    REA__RESERVE(&job->keep, facts->entries, first_entry + expected);
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);
     if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);
@@ -186,14 +201,23 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     rea__index_entries(job, facts, module, first_entry);
 }
 
-rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count) {
     rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
     facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
     facts->module_count = count;
-    for (rea_id module = 0; module < count; module++) {
-        facts->modules[module].image = images[module];
-        if (images[module]->bits) rea__seed_module(job, facts, module);
-    }
+    for (rea_id module = 0; module < count; module++) facts->modules[module].image = images[module];
+    return facts;
+}
+
+void rea__seed_facts(rea__job *job, void *context) {
+    rea__facts *facts = (rea__facts *)context;
+    for (rea_id module = 0; module < facts->module_count; module++)
+        if (facts->modules[module].image->bits) rea__seed_module(job, facts, module);
+}
+
+rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+    rea__facts *facts = rea__blank_facts(job, images, count);
+    rea__seed_facts(job, facts);
     return facts;
 }
 

@@ -54,6 +54,7 @@ typedef struct rea__module_facts {
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
     rea__addresses landmarks; /* see landmarks.c; sorted, and empty where it does not apply */
+    const rea__segment *last_seeded; /* or NULL */
 } rea__module_facts;
 
 struct rea__facts {
@@ -76,6 +77,10 @@ typedef struct rea__region {
 
 /* The facts that symbols, unwind tables and headers give, in job->keep. */
 REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
+
+/* The same in two steps, of which the second is a task that takes the first's result. */
+REA__INTERNAL rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count);
+REA__INTERNAL void rea__seed_facts(rea__job *job, void *context);
 
 /* The entry at an address in code, which is made if it is new, with `flags` added. */
 REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,

@@ -16,6 +16,7 @@ static void rea__mark_references(rea__analysis *analysis) {
     for (size_t id = 0; id < count; id++)
         entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
     for (size_t id = 0; id < count; id++) {
+        rea__prefetch_summary(analysis, id + 8);
         const rea__summary *summary = analysis->work.items[id].summary;
         if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->found->wish_count; i++) {
@@ -141,6 +142,7 @@ typedef struct rea__numbering {
     const rea__analysis *analysis;
     const rea__ordered_entry *order;
     rea__routine *functions;
+    size_t count;
 } rea__numbering;
 
 static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
@@ -148,6 +150,8 @@ static void rea__renumber_routine(rea__job *worker, void *context, size_t index)
     const rea__numbering *numbering = (const rea__numbering *)context;
     const rea__facts *facts = numbering->analysis->facts;
     rea__routine *routine = &numbering->functions[index];
+    if (index + 8 < numbering->count)
+        rea__prefetch_summary(numbering->analysis, numbering->order[index + 8].entry);
     *routine = numbering->analysis->work.items[numbering->order[index].entry].summary->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
@@ -181,6 +185,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     size_t count = 0;
     for (rea_id id = 0; id < facts->entries.count; id++) {
         rea__ordered_entry ordered = {facts->entries.items[id].address, id};
+        rea__prefetch_summary(analysis, id + 8);
         if (!rea__is_listed_function(analysis, walker, id)) continue;
         order[count++] = ordered;
         if (analysis->work.items[id].summary->has_ifunc_sites)
@@ -199,7 +204,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
     for (size_t i = 0; i < with_ifuncs.count; i++)
         rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].summary->routine);
-    rea__numbering numbering = {analysis, order, flow->functions};
+    rea__numbering numbering = {analysis, order, flow->functions, count};
     rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;

@@ -34,7 +34,7 @@ static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index
     piece->found.count = rea__sort_unique(piece->arena, piece->found.items, piece->found.count);
 }
 
-void rea__find_landmarks(rea__job *job, rea__facts *facts) {
+void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile, void *context) {
     REA__ARRAY(rea__landmark_piece) pieces = {NULL, 0, 0};
     for (rea_id module = 0; module < facts->module_count; module++) {
         const rea__image *image = facts->modules[module].image;
@@ -47,8 +47,8 @@ void rea__find_landmarks(rea__job *job, rea__facts *facts) {
                 REA__PUSH(&job->scratch, pieces, piece);
         }
     }
-    rea__parallel(job, NULL, pieces.count, pieces.count / 64 + 4, rea__find_landmarks_in,
-                  pieces.items);
+    rea__parallel_beside(job, meanwhile, context, pieces.count, pieces.count / 64 + 4,
+                         rea__find_landmarks_in, pieces.items);
     for (rea__landmark_piece *piece = pieces.items; piece < REA__END(pieces); piece++) {
         rea__addresses *landmarks = &facts->modules[piece->module].landmarks;
         for (size_t i = 0; i < piece->found.count; i++)

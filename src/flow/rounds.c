@@ -118,11 +118,31 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__queue_dependents(analysis, id);
 }
 
+/* Each step fetches what the one before it has the address of. */
+static void rea__prefetch_for_merge(const rea__analysis *analysis, size_t index) {
+    const rea__ids *wave = &analysis->wave;
+    if (index + 12 >= wave->count) return;
+    REA__PREFETCH(&analysis->work.items[wave->items[index + 12]]);
+    REA__PREFETCH(&analysis->facts->entries.items[wave->items[index + 12]]);
+    rea__prefetch_summary(analysis, wave->items[index + 8]);
+    const rea__summary *summary = analysis->work.items[wave->items[index + 4]].summary;
+    REA__PREFETCH(summary->routine.ranges);
+    REA__PREFETCH(summary->unsettled);
+    summary = analysis->work.items[wave->items[index + 2]].summary;
+    for (uint32_t i = 0; i < summary->unsettled_count && i < 8; i++)
+        REA__PREFETCH(&summary->routine.sites[summary->unsettled[i]].target);
+}
+
 void rea__merge_wave(rea__analysis *analysis) {
-    for (size_t i = 0; i < analysis->wave.count; i++)
-        rea__accept(analysis, analysis->wave.items[i]);
-    for (size_t i = 0; i < analysis->wave.count; i++)
-        rea__publish(analysis, analysis->wave.items[i]);
+    const rea__ids *wave = &analysis->wave;
+    for (size_t i = 0; i < wave->count; i++) {
+        rea__prefetch_for_merge(analysis, i);
+        rea__accept(analysis, wave->items[i]);
+    }
+    for (size_t i = 0; i < wave->count; i++) {
+        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
+        rea__publish(analysis, wave->items[i]);
+    }
 }
 
 static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
@@ -296,21 +316,25 @@ static void rea__release_walkers(rea__analysis *analysis) {
         if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
 }
 
-rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
-    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
-    analysis->is_small =
-        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
-    rea__facts *facts = rea__facts_new(job, images, count);
-    analysis->job = job;
-    analysis->facts = facts;
-    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+static void rea__queue_seeds(rea__job *job, void *context) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__facts *facts = analysis->facts;
+    rea__seed_facts(job, facts);
     rea__track_entries(analysis);
-
     for (rea_id id = 0; id < facts->entries.count; id++)
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
-    rea__find_landmarks(job, facts);
+}
+
+rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    analysis->is_small =
+        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
+    rea__facts *facts = analysis->facts = rea__blank_facts(job, images, count);
+    analysis->job = job;
+    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+    rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
     rea__sweep_uncovered(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);

@@ -71,6 +71,12 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
             !rea__is_inline_thunk(walker, &insn))
             REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
     }
+    rea__addresses *called = &piece->called;
+    size_t size = called->capacity * sizeof *called->items;
+    called->capacity = called->count =
+        rea__sort_unique(walker->arena, called->items, called->count);
+    called->items = (uint64_t *)rea__resize(walker->arena, called->items, size,
+                                            called->count * sizeof *called->items);
 }
 
 static void rea__add_pieces(rea__sweep *sweep, rea_id module, uint64_t start, uint64_t end) {
@@ -141,7 +147,7 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__cut_pieces(&sweep, module);
     size_t count = sweep.pieces.count;
-    rea__share_out(analysis, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    rea__share_out(analysis, "code", count, count / 4096 + 1, rea__sweep_piece, &sweep);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
             end++;

@@ -66,9 +66,10 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     function->is_import = true;
 }
 
-static void rea__list_imports(rea__import_list *list) {
+static void rea__list_imports(rea__job *job, void *context) {
+    rea__import_list *list = (rea__import_list *)context;
     rea_program *program = list->program;
-    rea__arena *keep = &list->job->keep;
+    rea__arena *keep = &job->keep;
     program->import_functions = REA__NEW(keep, rea_id *, program->images.count);
     for (size_t m = 0; m < program->images.count; m++) {
         size_t count = program->images.items[m]->imports.count;
@@ -128,6 +129,7 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
             if (symbol->address > routine->address) break;
+            rea__prefetch_name(image->symbols.items, image->symbols.count, next_symbol);
             if (symbol->address < routine->address) continue;
             if (!function->name && *symbol->name) function->name = symbol->name;
             if (standings) standing |= standings[routine->module][next_symbol];
@@ -168,14 +170,15 @@ static void rea__graph_task(rea__job *job, void *context) {
     REA__ZERO(imports);
     imports.job = job;
     imports.program = program;
-    rea__list_imports(&imports);
     size_t count = graph->routine_count = program->flow->function_count;
-    program->function_count = graph->functions.count = count + imports.functions.count;
-    program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
-    graph->functions.items = program->functions;
+    program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
-                  rea__name_functions, program);
+    size_t runs = (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE;
+    rea__parallel_beside(job, rea__list_imports, &imports, runs, 2, rea__name_functions, program);
+    program->function_count = graph->functions.count = count + imports.functions.count;
+    graph->functions.items = program->functions =
+        (rea_function *)rea__resize(&job->keep, program->functions, count * sizeof(rea_function),
+                                    program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }

@@ -196,6 +196,8 @@ rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *
     const uint8_t *record = table->records.bytes + index * (8 + 2 * word);
     const uint8_t *numbers = record + word, *flags = record + (word == 8 ? 4 : 12);
     unsigned binding = flags[0] >> 4, visibility = flags[1] & 3;
+    if (index + 16 < table->count)
+        rea__prefetch_text(rea__text_at(&table->names, rea__load(record + 16 * (8 + 2 * word), 4)));
     rea__elf_symbol symbol;
     symbol.name = rea__text_at(&table->names, rea__load(record, 4));
     symbol.value = rea__load(numbers, word);
@@ -241,10 +243,10 @@ rea__import rea__elf_import(const rea__elf_symbol *symbol) {
 }
 
 bool rea__elf_split_version(rea__loader *loader, const char **name, const char **version) {
-    size_t length = strcspn(*name, "@");
+    const char *at = strchr(*name, '@');
+    size_t length = at ? (size_t)(at - *name) : strlen(*name);
     rea__spend(loader, length / 4);
-    const char *at = *name + length;
-    if (!*at || !length) return false;
+    if (!at || !length) return false;
     rea__spend(loader, length);
     *name = rea__copy_text(loader->keep, *name, length);
     *version = at + 1 + (at[1] == '@');

@@ -61,43 +61,73 @@ static void rea__pay_for_text(rea__loader *loader, const char *text) {
     if (text) rea__spend(loader, strlen(text) / 4);
 }
 
+/* The first `count` aliases of one address, by name. Few addresses have enough to need it. */
+typedef struct rea__alias_index {
+    rea__map places;
+    uint32_t count;
+} rea__alias_index;
+
+static uint64_t rea__alias_key(const rea__symbol *symbol) {
+    return rea__hash(symbol->name, strlen(symbol->name));
+}
+
+/* The last of the aliases that has the name of `symbol`, or NULL. */
+static rea__symbol *rea__find_twin(rea__loader *loader, rea__symbol *aliases, size_t count,
+                                   const rea__symbol *symbol, rea__alias_index *index) {
+    enum { FEW = 4 };
+    if (count <= FEW) {
+        while (count--)
+            if (!strcmp(aliases[count].name, symbol->name)) return &aliases[count];
+        return NULL;
+    }
+    for (; index->count < count; index->count++)
+        *rea__map_place(loader->scratch, &index->places, rea__alias_key(&aliases[index->count])) =
+            index->count;
+    uint32_t place = rea__map_get(&index->places, rea__alias_key(symbol));
+    return place == REA_NONE ? NULL : &aliases[place];
+}
+
+static void rea__put_best_alias_first(rea__symbol *aliases, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        rea__symbol symbol = aliases[i];
+        if (!rea__is_better_alias(&symbol, aliases)) continue;
+        aliases[i] = *aliases;
+        *aliases = symbol;
+    }
+}
+
 /* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
  * version of its own: a file's tables overlap, and readers add the most telling table first. */
 static void rea__finish_symbols(rea__loader *loader) {
     rea__symbol *symbols = loader->image->symbols.items;
-    size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) {
-        rea__pay_for_text(loader, symbols[i].name);
-        rea__pay_for_text(loader, symbols[i].version);
-    }
+    size_t count = loader->image->symbols.count, kept = 0;
     rea__sort(loader->scratch, symbols, count, sizeof *symbols);
-    rea__map seen;
-    REA__ZERO(seen);
-    for (size_t i = 0; i < count; i++) {
-        rea__symbol symbol = symbols[i];
-        if (!kept || symbols[first].address != symbol.address) first = kept;
-        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
-            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
-            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) {
-                rea__symbol *twin = &symbols[*place];
+    rea__alias_index index;
+    REA__ZERO(index);
+    for (size_t i = 0; i < count;) {
+        size_t first = kept;
+        for (uint64_t address = symbols[i].address; i < count && symbols[i].address == address;
+             i++) {
+            rea__prefetch_name(symbols, count, i);
+            rea__symbol symbol = symbols[i];
+            rea__pay_for_text(loader, symbol.name);
+            rea__pay_for_text(loader, symbol.version);
+            rea__symbol *twin = symbol.version ? NULL
+                                               : rea__find_twin(loader, symbols + first,
+                                                                kept - first, &symbol, &index);
+            if (twin) {
                 twin->is_exported |= symbol.is_exported;
                 twin->size = REA__MAX(twin->size, symbol.size);
-                continue;
+            } else {
+                symbols[kept++] = symbol;
             }
-            *place = (uint32_t)kept;
         }
-        symbols[kept++] = symbol;
-    }
-    for (size_t i = first = 0; i < kept; i++) {
-        rea__symbol symbol = symbols[i];
-        if (symbols[first].address != symbol.address) first = i;
-        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
-        symbols[i] = symbols[first];
-        symbols[first] = symbol;
+        rea__put_best_alias_first(symbols + first, kept - first);
+        if (index.count) rea__map_clear(loader->scratch, &index.places);
+        index.count = 0;
     }
     loader->image->symbols.count = kept;
-    rea__map_release(loader->scratch, &seen);
+    rea__map_release(loader->scratch, &index.places);
 }
 
 /* ---- pointers ---- */

@@ -47,6 +47,11 @@ typedef struct rea__symbol {
     bool is_old_version; /* name@VERSION, which only a reference to that version gets */
 } rea__symbol;
 
+/* For a loop over symbols that reads their names, which are not in the order of their addresses. */
+REA__HOT void rea__prefetch_name(const rea__symbol *symbols, size_t count, size_t index) {
+    if (index + 16 < count) rea__prefetch_text(symbols[index + 16].name);
+}
+
 /* A reference that the linker or the loader resolves: an undefined symbol, a function of this
  * module that another may interpose or replace, or an IFUNC slot, which has no name. */
 typedef struct rea__import {
