@@ -3,6 +3,7 @@
  * share a program. Each run must give the output of an undisturbed one, or a clean error. */
 #define _GNU_SOURCE
 #include "rea.h"
+#include "support/failing_heap.h"
 
 #include <pthread.h>
 #include <setjmp.h>
@@ -15,19 +16,8 @@
 static char small_path[4096];
 static const char large_path[] = "/usr/bin/flex";
 
-typedef struct countdown {
-    long left; /* the step that fails; none when negative */
-    long live_bytes;
-} countdown;
-
-static void *resize(void *user, void *block, size_t old_size, size_t new_size) {
-    countdown *heap = user;
-    if (new_size && heap->left-- == 0) return NULL;
-    heap->live_bytes += (long)new_size - (long)old_size;
-    if (new_size) return realloc(block, new_size);
-    free(block);
-    return NULL;
-}
+/* Reports of progress count down as allocations do. */
+typedef failing_heap countdown;
 
 static bool report(void *user, const char *stage, size_t done, size_t total) {
     return *stage && done <= total && ((countdown *)user)->left-- != 0;
@@ -125,15 +115,15 @@ static void fail_in_turn(const char *path, rea_options options, countdown *steps
         if (s.program && failed && step / stride % 8 == 0) assert_true(ask_everything(&s));
         if (s.program && (!failed || step / stride % 8 == 0)) assert_int_equal(s.sum, expected);
         rea_close(s.program);
-        assert_int_equal(steps->live_bytes, 0);
+        assert_int_equal(steps->held, 0);
     }
     assert_true(step > 5 * stride);
 }
 
 static void every_allocation_may_fail(void **state) {
     (void)state;
-    countdown heap = {0, 0};
-    rea_options options = {.allocator = {resize, &heap}, .threads = 1};
+    countdown heap = {0};
+    rea_options options = {.allocator = {resize_or_fail, &heap}, .threads = 1};
     /* Under a sanitizer each small piece is an allocation, and there are too many for all. */
     heap.left = -1;
     session s = {.program = rea_open(small_path, &options, NULL)};
@@ -147,7 +137,7 @@ static void every_allocation_may_fail(void **state) {
 
 static void work_may_be_cancelled(void **state) {
     (void)state;
-    countdown reports = {0, 0};
+    countdown reports = {0};
     rea_options options = {.progress = {report, &reports}, .threads = 1};
     fail_in_turn(small_path, options, &reports, REA_ERROR_CANCELLED, 1);
 }

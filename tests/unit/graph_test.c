@@ -1,5 +1,6 @@
 /* The graph as a data structure: its questions, its writers, failed allocations and threads. */
 #define _POSIX_C_SOURCE 200809L
+#include "support/failing_heap.h"
 #include "support/graphs.h"
 
 #include <pthread.h>
@@ -144,30 +145,16 @@ static rea_program *open_objects(const rea_options *options) {
     return rea_open_files(paths, 2, options, NULL);
 }
 
-typedef struct failing {
-    long countdown;
-    size_t live;
-} failing;
-
-static void *fail_in_turn(void *user, void *block, size_t old_size, size_t new_size) {
-    failing *memory = user;
-    if (new_size && memory->countdown-- == 0) return NULL;
-    memory->live += new_size - old_size;
-    if (new_size) return realloc(block, new_size);
-    free(block);
-    return NULL;
-}
-
 static void any_allocation_may_fail(void **state) {
     (void)state;
     size_t expected = 0;
     for (long turn = -1;; turn++) {
-        failing memory = {-1, 0};
-        rea_options options = {.allocator = {fail_in_turn, &memory}, .threads = 1};
+        failing_heap memory = {.left = -1};
+        rea_options options = {.allocator = {resize_or_fail, &memory}, .threads = 1};
         rea_program *program = open_objects(&options);
         rea_error error;
         size_t written = 0;
-        memory.countdown = turn;
+        memory.left = turn;
         rea_graph *graph = rea_program_graph(program, &error);
         bool succeeded = graph && ask_everything(graph, &written, &error);
         if (!succeeded) {
@@ -178,7 +165,7 @@ static void any_allocation_may_fail(void **state) {
         if (turn < 0) expected = written;
         assert_int_equal(written, expected);
         rea_close(program);
-        assert_int_equal(memory.live, 0);
+        assert_int_equal(memory.held, 0);
         if (turn >= 0 && succeeded) break;
     }
 }

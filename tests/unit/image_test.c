@@ -1,6 +1,7 @@
 /* The image layer, on the small files of tests/fixtures/inputs. Expected values come from their
  * sources, or from binutils. */
 #define _POSIX_C_SOURCE 200809L
+#include "support/failing_heap.h"
 #include "support/image_checks.h"
 
 #include <inttypes.h>
@@ -553,23 +554,18 @@ TEST(damaged_files_give_an_image_or_an_error) {
     }
 }
 
-static void *resize_until_spent(void *user, void *block, REA__UNUSED size_t old_size, size_t size) {
-    if (size) return (*(int *)user)-- ? realloc(block, size) : NULL;
-    free(block);
-    return NULL;
-}
-
 TEST(any_allocation_may_fail) {
     static const char *const paths[] = {"linked.so", "one32.dll", "thin.a", "other32.dll.a"};
-    int left;
-    options.allocator = (rea_allocator){resize_until_spent, &left};
+    failing_heap heap = {0};
+    options.allocator = (rea_allocator){resize_or_fail, &heap};
     options.libraries = true;
     for (size_t i = 0; i < REA__COUNT(paths); i++) {
         checked_input input = {paths[i], NULL, 0};
         for (int allowed = 0;
-             left = allowed, !rea__run(&options, NULL, load_and_check, &input, &error); allowed++)
+             heap.left = allowed, !rea__run(&options, NULL, load_and_check, &input, &error);
+             allowed++)
             assert_int_equal(error.status, REA_ERROR_MEMORY);
-        assert_true(left >= 0);
+        assert_true(heap.left >= 0);
     }
 }
 

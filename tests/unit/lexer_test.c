@@ -1,5 +1,6 @@
 /* Lexers through the C API, on the scanner in flex itself: failed allocations, and threads. */
 #include "rea.h"
+#include "support/failing_heap.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,20 +10,6 @@
 #include <cmocka.h>
 
 #define SCANNER "/usr/bin/flex"
-
-typedef struct budget {
-    size_t allowed, held;
-} budget;
-
-static void *resize(void *user, void *block, size_t old_size, size_t new_size) {
-    budget *own = user;
-    if (new_size && !own->allowed) return NULL;
-    own->allowed -= new_size != 0;
-    own->held += new_size - old_size;
-    if (new_size) return realloc(block, new_size);
-    free(block);
-    return NULL;
-}
 
 static bool hash(void *user, const char *bytes, size_t size) {
     uint64_t *sum = user;
@@ -57,15 +44,15 @@ static void a_failed_allocation_leaks_nothing_and_can_be_retried(void **state) {
     (void)state;
     uint64_t expected = result_with(1), sum;
     bool succeeded = false;
-    for (size_t allowed = 0; !succeeded; allowed += allowed / 2 + 1) {
-        budget own = {SIZE_MAX, 0};
-        rea_options options = {.allocator = {resize, &own}, .threads = 2};
+    for (long allowed = 0; !succeeded; allowed += allowed / 2 + 1) {
+        failing_heap own = {.left = -1, .stays_full = true};
+        rea_options options = {.allocator = {resize_or_fail, &own}, .threads = 2};
         rea_program *program = rea_open(SCANNER, &options, NULL);
         rea_error error;
-        own.allowed = allowed;
+        own.left = allowed;
         succeeded = write_json(program, &sum, &error);
         assert_int_equal(error.status, succeeded ? REA_OK : REA_ERROR_MEMORY);
-        own.allowed = SIZE_MAX;
+        own.left = -1;
         assert_true(write_json(program, &sum, NULL));
         assert_int_equal(sum, expected);
         rea_close(program);

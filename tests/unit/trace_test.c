@@ -1,6 +1,7 @@
 /* The tracer from C: it fails cleanly wherever memory runs out, on a small stack. */
 #define _POSIX_C_SOURCE 200809L
 #include "rea.h"
+#include "support/failing_heap.h"
 #include "trace/json.h"
 
 #include <errno.h>
@@ -11,20 +12,6 @@
 #include <unistd.h>
 
 #include <cmocka.h>
-
-typedef struct ration {
-    size_t left, held;
-} ration;
-
-static void *resize(void *user, void *block, size_t old_size, size_t new_size) {
-    ration *memory = user;
-    if (new_size > old_size && !memory->left) return NULL;
-    memory->left -= new_size > old_size;
-    memory->held += new_size - old_size;
-    if (new_size) return realloc(block, new_size);
-    free(block);
-    return NULL;
-}
 
 static int next_descriptor(void) {
     int descriptor = dup(0);
@@ -39,9 +26,10 @@ static void test_running_out_of_memory_leaves_nothing(void **state) {
     int descriptor = next_descriptor();
     rea_trace *trace = NULL;
     size_t failures = 0;
-    for (size_t allowed = 0; !trace; allowed += 1 + allowed / 16) {
-        ration memory = {allowed, 0};
-        rea_options options = {.allocator = {resize, &memory}, .threads = 1, .no_side_files = true};
+    for (long allowed = 0; !trace; allowed += 1 + allowed / 16) {
+        failing_heap memory = {.left = allowed, .stays_full = true};
+        rea_options options = {
+            .allocator = {resize_or_fail, &memory}, .threads = 1, .no_side_files = true};
         rea_error error;
         trace = rea_trace_run(command, NULL, &options, &error);
         if (trace) assert_int_equal(trace->exit, 3);
