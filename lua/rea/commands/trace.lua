@@ -20,7 +20,12 @@ local function check_destination(path, program)
   if not kind then os.remove(path) end
 end
 
-local flags = { ["--all"] = true, ["--libs"] = true, ["--no-unwind"] = true, ["--help"] = true, ["-h"] = true }
+-- The options that take no value.
+local flags = {
+  ["--all"] = "log every adjustment in order, from the entry of main to its return",
+  ["--libs"] = "trace the libraries too",
+  ["--no-unwind"] = "ignore unwind tables",
+}
 
 ---rea's options end at the program, as those of strace and time do.
 ---@param words string[]
@@ -28,7 +33,9 @@ local flags = { ["--all"] = true, ["--libs"] = true, ["--no-unwind"] = true, ["-
 local function parse(words)
   local at = 1
   while words[at] and words[at]:find("^%-") and words[at] ~= "--" do
-    at = at + ((flags[words[at]] or words[at]:find("^%-%-.+=") or words[at]:find("^%-o.")) and 1 or 2)
+    local word = words[at]
+    local stands_alone = flags[word] or word == "--help" or word == "-h" or word:find("^%-%-.+=") or word:find("^%-o.")
+    at = at + (stands_alone and 1 or 2)
   end
   if words[at] and words[at] ~= "--" then table.insert(words, at, "--") end
   return require("rea.cli").parser("trace"):parse(words)
@@ -46,16 +53,17 @@ return {
     "rea trace -o run.json -- ./server && rea stack ./server --trace run.json",
   },
   configure = function(parser)
+    local function flag(name) parser:flag(name, flags[name]) end
     parser:argument("PROGRAM", "the program and its arguments"):args("+"):target("command")
-    parser:flag("--all", "log every adjustment in order, from the entry of main to its return")
+    flag("--all")
     parser:option("--from", "the same for each call of F: a name, a demangled name or a hex address"):argname("F")
-    parser:flag("--libs", "trace the libraries too")
+    flag("--libs")
     parser:option("--budget", "let a dynamic adjustment or an indirect call run free after N stops in a row with "
       .. "nothing new (default: 200)"):argname("N"):convert(options.whole_number(1))
     options.add_output(parser, { "table", "json" })
     parser:option("--save", "also write the JSON, which --trace of graph, path and stack reads, to FILE")
       :argname("FILE")
-    parser:flag("--no-unwind", "ignore unwind tables")
+    flag("--no-unwind")
     parser:option("--threads", "analyse on N threads (default: one for each processor)")
       :argname("N"):convert(options.whole_number(1))
   end,
