@@ -1165,6 +1165,12 @@ REA_API void rea_uses_free(rea_uses *uses);
 /* Clears a variable; C and C++ share no initializer that does so without a warning. */
 #define REA__ZERO(variable) memset(&(variable), 0, sizeof(variable))
 
+/* Mangled names mostly take two lines of the processor's cache. */
+REA__HOT void rea__prefetch_text(const char *text) {
+    REA__PREFETCH(text);
+    REA__PREFETCH((const char *)((uintptr_t)text + 64));
+}
+
 /* The index of the lowest set bit; `bits` is not 0. */
 REA__INLINE unsigned rea__lowest_bit(uint64_t bits) {
 #if defined(__GNUC__)
@@ -1217,7 +1223,8 @@ struct rea__job {
     unsigned worker;            /* which thread of a parallel loop this is, from 0 */
     rea__job *workers;          /* made by the first parallel loop */
     unsigned worker_count;
-    void *allocator_lock; /* set while threads run */
+    void *allocator_lock; /* set while threads run, unless the allocator needs none */
+    bool has_busy_workers;
 };
 
 typedef void rea__task(rea__job *job, void *context);
@@ -1263,6 +1270,7 @@ REA__INTERNAL char *rea__copy_text(rea__arena *arena, const char *text, size_t l
 REA__INTERNAL REA__PRINTF(2, 3) char *rea__format(rea__arena *arena, const char *format, ...);
 
 /* For job.c and parallel.c. */
+REA__INTERNAL void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size);
 REA__INTERNAL void rea__job_init(rea__job *job, const rea_options *options);
 REA__INTERNAL void rea__arena_end(rea__arena *arena, rea__store *store);
 
@@ -1287,6 +1295,12 @@ REA__INTERNAL unsigned rea__thread_count(rea__job *job);
  * `stage` it reports no progress. */
 REA__INTERNAL void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
                                  rea__loop_body *body, void *context);
+
+/* The same, but first the calling thread runs `task` on `job` itself, while the others start on the
+ * loop. The two must not depend on each other. A loop inside the task gets no threads. */
+REA__INTERNAL void rea__parallel_beside(rea__job *job, rea__task *task, void *task_context,
+                                        size_t count, size_t grain, rea__loop_body *body,
+                                        void *context);
 
 /* NULL is no lock. */
 REA__INTERNAL void rea__lock(void *lock);
@@ -1447,7 +1461,8 @@ void rea__arena_end(rea__arena *arena, rea__store *store) {
 
 /* ---- src/base/array.c ---- */
 /* Array growth, and a sort: it merges the runs that are already in order when they are few, and
- * else sorts by the bytes in which the keys differ. */
+ * else sorts by the bits in which the keys differ. Fresh memory costs more than moving elements
+ * does, so both ways touch little of it. */
 
 /* ---- src/base/array.h ---- */
 /* Growing arrays, and sorting and searching by a 64-bit key. */
@@ -1497,6 +1512,38 @@ REA__INTERNAL void rea__sort(rea__arena *scratch, void *items, size_t count, siz
 /* Sorts addresses and drops the repeats. Returns how many are left. */
 REA__INTERNAL size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count);
 
+/* A counting sort by small keys: count each element, begin, and take a place for each. Then group k
+ * lies from first[k] up to first[k + 1]. */
+typedef struct rea__grouping {
+    uint32_t *first;
+    size_t groups;
+} rea__grouping;
+
+REA__INLINE rea__grouping rea__grouping_for(rea__arena *arena, size_t groups) {
+    rea__grouping grouping = {REA__NEW(arena, uint32_t, groups + 2), groups};
+    return grouping;
+}
+
+REA__HOT void rea__count_member(rea__grouping grouping, size_t key) { grouping.first[key + 2]++; }
+
+REA__INLINE void rea__begin_placing(rea__grouping grouping) {
+    for (size_t i = 2; i < grouping.groups + 2; i++) grouping.first[i] += grouping.first[i - 1];
+}
+
+REA__HOT uint32_t rea__place_member(rea__grouping grouping, size_t key) {
+    return grouping.first[key + 1]++;
+}
+
+/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
+ */
+typedef struct rea__lists {
+    uint32_t *first, *items;
+} rea__lists;
+
+/* Groups pairs of numbers, each held as key << 32 | value, by key. */
+REA__INTERNAL rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs,
+                                          size_t keys);
+
 REA__INLINE uint64_t rea__key_at(const void *items, size_t index, size_t size) {
     uint64_t key;
     memcpy(&key, (const uint8_t *)items + index * size, sizeof key);
@@ -1530,40 +1577,90 @@ void rea__grow(rea__arena *arena, void *items, size_t *capacity, size_t needed, 
 }
 
 /* Just past the elements in order that start at `run`. */
-REA__HOT const uint8_t *rea__end_of_run(const uint8_t *run, const uint8_t *end, size_t size) {
+REA__HOT uint8_t *rea__end_of_run(uint8_t *run, const uint8_t *end, size_t size) {
     do run += size;
     while (run < end && rea__key_at(run - size, 0, size) <= rea__key_at(run, 0, size));
     return run;
 }
 
-/* Merges each run with the next. Returns how many runs that makes, at most. */
-REA__HOT size_t rea__merge_runs(uint8_t *to, const uint8_t *from, size_t bytes, size_t size) {
-    size_t runs = 0;
-    for (const uint8_t *end = from + bytes; from < end; runs++) {
-        const uint8_t *middle = rea__end_of_run(from, end, size), *second = middle;
-        const uint8_t *stop = middle < end ? rea__end_of_run(middle, end, size) : end;
-        for (; from < middle && second < stop; to += size) {
-            size_t step = rea__key_at(second, 0, size) < rea__key_at(from, 0, size) ? size : 0;
-            memcpy(to, step ? second : from, size);
-            second += step;
-            from += size - step;
-        }
-        size_t rest = (size_t)(middle - from) + (size_t)(stop - second);
-        memcpy(to, from < middle ? from : second, rest);
-        to += rest;
-        from = stop;
+/* Merges two runs from their ends, so that only the second needs `spare` room. */
+REA__HOT void rea__merge_two(uint8_t *first, uint8_t *middle, uint8_t *end, uint8_t *spare,
+                             size_t size) {
+    const uint8_t *second = spare + (end - middle);
+    memcpy(spare, middle, (size_t)(end - middle));
+    while (middle > first && second > spare) {
+        size_t step =
+            rea__key_at(second - size, 0, size) < rea__key_at(middle - size, 0, size) ? size : 0;
+        middle -= step;
+        second -= size - step;
+        memcpy(end -= size, step ? middle : second, size);
     }
-    return runs;
+    memcpy(first, spare, (size_t)(second - spare));
 }
 
-REA__HOT void rea__sort_by_byte(uint8_t *to, const uint8_t *from, size_t count, size_t size,
-                                unsigned shift) {
-    size_t places[257] = {0};
-    for (size_t i = 0; i < count; i++) places[(rea__key_at(from, i, size) >> shift & 0xff) + 1]++;
-    for (size_t i = 1; i < 256; i++) places[i] += places[i - 1];
-    for (size_t i = 0; i < count; i++)
-        memcpy(to + places[rea__key_at(from, i, size) >> shift & 0xff]++ * size, from + i * size,
-               size);
+REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size) {
+    for (size_t runs = 2; runs > 1;) {
+        runs = 0;
+        for (uint8_t *first = items, *end = items + bytes; first < end; runs++) {
+            uint8_t *middle = rea__end_of_run(first, end, size);
+            uint8_t *stop = middle < end ? rea__end_of_run(middle, end, size) : end;
+            if (middle < end) rea__merge_two(first, middle, stop, spare, size);
+            first = stop;
+        }
+    }
+}
+
+/* Sorts by the bits of the keys that are set in `differing`. */
+REA__HOT void rea__sort_by_digits(rea__arena *scratch, uint8_t *items, size_t count, uint8_t *spare,
+                                  size_t size, uint64_t differing) {
+    enum { NARROW = 1 << 8, WIDE = 1 << 11 };
+    const uint64_t mask = (count < 2 * (size_t)WIDE ? NARROW : WIDE) - 1;
+    size_t room = (size_t)(mask + 2) * sizeof(size_t);
+    size_t *places = (size_t *)rea__alloc_raw(scratch, room, 1);
+    uint8_t *from = items, *to = spare;
+    while (differing) {
+        unsigned shift = rea__lowest_bit(differing);
+        differing &= ~(mask << shift);
+        memset(places, 0, room);
+        for (size_t i = 0; i < count; i++)
+            places[(rea__key_at(from, i, size) >> shift & mask) + 1]++;
+        for (size_t i = 1; i <= mask; i++) places[i] += places[i - 1];
+        for (size_t i = 0; i < count; i++)
+            memcpy(to + places[rea__key_at(from, i, size) >> shift & mask]++ * size,
+                   from + i * size, size);
+        uint8_t *filled = to;
+        to = from;
+        from = filled;
+    }
+    if (from != items) memcpy(items, from, count * size);
+    rea__resize(scratch, places, room, 0);
+}
+
+/* Large elements move only once: what is sorted is their indices, each under half of its key. */
+REA__HOT void rea__sort_by_indices(rea__arena *scratch, uint8_t *items, size_t count,
+                                   uint64_t *order, size_t size, uint64_t differing) {
+    uint8_t *spare = (uint8_t *)(order + count);
+    for (size_t i = 0; i < count; i++) order[i] = i;
+    while (differing) {
+        unsigned shift = rea__lowest_bit(differing);
+        for (size_t i = 0; i < count; i++)
+            order[i] =
+                rea__key_at(items, (uint32_t)order[i], size) >> shift << 32 | (uint32_t)order[i];
+        rea__sort_by_digits(scratch, (uint8_t *)order, count, spare, sizeof *order,
+                            differing >> shift << 32);
+        differing &= ~((uint64_t)UINT32_MAX << shift);
+    }
+    for (size_t first = 0; first < count; first++) {
+        if ((uint32_t)order[first] == first) continue;
+        memcpy(spare, items + first * size, size);
+        size_t to = first;
+        for (size_t from; (from = (uint32_t)order[to]) != first; to = from) {
+            memcpy(items + to * size, items + from * size, size);
+            order[to] = to;
+        }
+        memcpy(items + to * size, spare, size);
+        order[to] = to;
+    }
 }
 
 REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, size_t size) {
@@ -1576,23 +1673,17 @@ REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, si
     }
     if (runs == 1) return;
 
-    uint8_t small[4096];
-    uint8_t *spare = bytes <= sizeof small ? small : REA__NEW_RAW(scratch, uint8_t, bytes);
-    uint8_t *from = (uint8_t *)items, *to = spare;
-    bool merges = runs <= (count < 128 ? count : 8);
-    for (unsigned shift = 0; merges ? runs > 1 : shift < 64; shift += 8) {
-        if (merges)
-            runs = rea__merge_runs(to, from, bytes, size);
-        else if (differing >> shift & 0xff)
-            rea__sort_by_byte(to, from, count, size, shift);
-        else
-            continue;
-        uint8_t *filled = to;
-        to = from;
-        from = filled;
-    }
-    if (from != items) memcpy(items, from, bytes);
-    if (spare != small) rea__resize(scratch, spare, bytes, 0);
+    uint64_t small[512];
+    uint8_t *spare =
+        bytes <= sizeof small ? (uint8_t *)small : REA__NEW_RAW(scratch, uint8_t, bytes);
+    if (runs <= (count < 128 ? count : 8))
+        rea__sort_by_merging((uint8_t *)items, bytes, spare, size);
+    else if (size >= 24 && count <= UINT32_MAX)
+        rea__sort_by_indices(scratch, (uint8_t *)items, count, (uint64_t *)(void *)spare, size,
+                             differing);
+    else
+        rea__sort_by_digits(scratch, (uint8_t *)items, count, spare, size, differing);
+    if (bytes > sizeof small) rea__resize(scratch, spare, bytes, 0);
 }
 
 void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
@@ -1603,6 +1694,7 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     case 16: rea__sort_sized(scratch, items, count, 16); break;
     case 24: rea__sort_sized(scratch, items, count, 24); break;
     case 32: rea__sort_sized(scratch, items, count, 32); break;
+    case 40: rea__sort_sized(scratch, items, count, 40); break;
     default: rea__sort_sized(scratch, items, count, size);
     }
 }
@@ -1615,6 +1707,16 @@ size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
     return kept;
 }
 
+rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
+    rea__grouping grouping = rea__grouping_for(arena, keys);
+    rea__lists lists = {grouping.first, REA__NEW_RAW(arena, uint32_t, pairs->count)};
+    for (size_t i = 0; i < pairs->count; i++) rea__count_member(grouping, pairs->items[i] >> 32);
+    rea__begin_placing(grouping);
+    for (size_t i = 0; i < pairs->count; i++)
+        lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
+    return lists;
+}
+
 /* ---- src/base/job.c ---- */
 /* Starting, failing and ending jobs. */
 
@@ -1622,7 +1724,7 @@ size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
 #include <stdio.h>
 #include <stdlib.h>
 
-static void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size) {
+void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size) {
     (void)user;
     (void)old_size;
     if (new_size) return realloc(block, new_size);
@@ -1724,25 +1826,26 @@ void rea__progress(rea__job *job, const char *stage, size_t done, size_t total) 
 
 
 typedef struct rea__map_entry {
-    uint64_t key;
+    uint8_t key[8]; /* as a number it would need padding */
     uint32_t value; /* REA_NONE in a free entry */
 } rea__map_entry;
 
 typedef struct rea__map {
     rea__map_entry *entries;
-    size_t count, capacity; /* the capacity is a power of two */
+    size_t count, capacity;
 } rea__map;
 
 /* Where the search for a key starts. The map has room. */
 REA__INLINE rea__map_entry *rea__map_home(const rea__map *map, uint64_t key) {
     uint64_t hash = (key ^ key >> 32) * 0x9e3779b97f4a7c15u;
-    return &map->entries[(size_t)(hash >> 32) & (map->capacity - 1)];
+    return &map->entries[(hash >> 32) * map->capacity >> 32];
 }
 
 REA__INLINE rea__map_entry *rea__map_probe(const rea__map *map, uint64_t key) {
-    size_t mask = map->capacity - 1, i = (size_t)(rea__map_home(map, key) - map->entries);
-    while (map->entries[i].value != REA_NONE && map->entries[i].key != key) i = (i + 1) & mask;
-    return &map->entries[i];
+    rea__map_entry *entry = rea__map_home(map, key);
+    while (entry->value != REA_NONE && memcmp(entry->key, &key, sizeof key) != 0)
+        if (++entry == map->entries + map->capacity) entry = map->entries;
+    return entry;
 }
 
 REA__INLINE void rea__map_prefetch(const rea__map *map, uint64_t key) {
@@ -1797,13 +1900,14 @@ void rea__map_release(rea__arena *arena, rea__map *map) {
 
 void rea__map_reserve(rea__arena *arena, rea__map *map, size_t count) {
     if (count * 2 <= map->capacity) return;
-    rea__map grown = {NULL, map->count, 16};
-    while (grown.capacity < count * 2) grown.capacity *= 2;
+    rea__map grown = {NULL, map->count, REA__MAX(count * 2, map->capacity * 2)};
+    grown.capacity = REA__MAX(grown.capacity, (size_t)16);
     grown.entries = REA__NEW_RAW(arena, rea__map_entry, grown.capacity);
     memset(grown.entries, 0xff, grown.capacity * sizeof *grown.entries);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].value != REA_NONE)
-            *rea__map_probe(&grown, map->entries[i].key) = map->entries[i];
+            *rea__map_probe(&grown, rea__key_at(map->entries, i, sizeof *map->entries)) =
+                map->entries[i];
     rea__map_release(arena, map);
     *map = grown;
 }
@@ -1812,7 +1916,7 @@ uint32_t *rea__map_place(rea__arena *arena, rea__map *map, uint64_t key) {
     if (map->count * 2 >= map->capacity) rea__map_reserve(arena, map, map->count + 1);
     rea__map_entry *entry = rea__map_probe(map, key);
     if (entry->value == REA_NONE) {
-        entry->key = key;
+        memcpy(entry->key, &key, sizeof key);
         map->count++;
     }
     return &entry->value;
@@ -1874,6 +1978,7 @@ uint32_t rea__names_find(const rea__names *names, const void *bytes, size_t size
 
 #ifndef REA_NO_THREADS
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 #endif
 
@@ -1883,6 +1988,10 @@ typedef struct rea__loop {
     rea__loop_body *body;
     void *context;
     void *lock;
+    rea__job *job;
+    rea__task *task; /* that runs beside it, or NULL */
+    void *task_context;
+    bool has_task_failed;
 } rea__loop;
 
 typedef struct rea__loop_thread {
@@ -1908,14 +2017,21 @@ static void rea__take_indices(rea__job *worker, void *context) {
     }
 }
 
+static void rea__stop_loop(rea__loop *loop) {
+    rea__lock(loop->lock);
+    loop->next = loop->count;
+    rea__unlock(loop->lock);
+}
+
 static void *rea__loop_thread_main(void *context) {
     rea__loop_thread *thread = (rea__loop_thread *)context;
-    thread->failed = !rea__try(thread->worker, rea__take_indices, thread);
-    if (thread->failed) {
-        rea__lock(thread->loop->lock);
-        thread->loop->next = thread->loop->count;
-        rea__unlock(thread->loop->lock);
+    rea__loop *loop = thread->loop;
+    if (loop->task && !thread->worker->worker) {
+        loop->has_task_failed = !rea__try(loop->job, loop->task, loop->task_context);
+        if (loop->has_task_failed) rea__stop_loop(loop);
     }
+    thread->failed = !rea__try(thread->worker, rea__take_indices, thread);
+    if (thread->failed) rea__stop_loop(loop);
     return NULL;
 }
 
@@ -1936,13 +2052,50 @@ static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
 
 #else
 
-static long rea__wanted_threads(const rea_options *options) {
-    if (options->threads) return (long)REA__MIN(options->threads, REA__MAX_THREADS);
+#ifdef __GLIBC__
+
+#ifndef CPU_SETSIZE /* strict C11 hides these */
+extern int pthread_getaffinity_np(pthread_t, size_t, cpu_set_t *);
+extern int pthread_setaffinity_np(pthread_t, size_t, const cpu_set_t *);
+extern int sched_getcpu(void);
+#endif
+
+/* A container or taskset may allow only a few of the machine's. */
+static long rea__processor_count(void) {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(pthread_self(), sizeof allowed, &allowed))
+        return sysconf(_SC_NPROCESSORS_ONLN);
+    return __CPU_COUNT_S(sizeof allowed, &allowed);
+}
+
+/* Linux may queue a new thread behind its busy maker, and move it only when a short loop is long
+ * over. This moves it at once, and leaves it free again. */
+static void rea__send_elsewhere(pthread_t thread) {
+    cpu_set_t allowed;
+    if (pthread_getaffinity_np(pthread_self(), sizeof allowed, &allowed)) return;
+    cpu_set_t others = allowed;
+    __CPU_CLR_S((size_t)sched_getcpu(), sizeof others, &others);
+    if (!pthread_setaffinity_np(thread, sizeof others, &others))
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
+#else
+
+static long rea__processor_count(void) {
 #ifdef _WIN32
     return pthread_num_processors_np();
 #else
     return sysconf(_SC_NPROCESSORS_ONLN);
 #endif
+}
+
+static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
+
+#endif
+
+static long rea__wanted_threads(const rea_options *options) {
+    return options->threads ? (long)REA__MIN(options->threads, REA__MAX_THREADS)
+                            : rea__processor_count();
 }
 
 void rea__lock(void *lock) {
@@ -1953,19 +2106,30 @@ void rea__unlock(void *lock) {
     if (lock) pthread_mutex_unlock((pthread_mutex_t *)lock);
 }
 
+/* `lock` is NULL once the threads have ended. */
+static void rea__share_job(rea__job *job, void *lock) {
+    job->has_busy_workers = lock != NULL;
+    job->allocator_lock = job->options.allocator.resize == rea__default_resize ? NULL : lock;
+    for (unsigned i = 0; i < job->worker_count; i++)
+        job->workers[i].allocator_lock = job->allocator_lock;
+}
+
 static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
+    if (count == 1) {
+        rea__loop_thread_main(threads);
+        return;
+    }
+    rea__loop *loop = threads->loop;
     pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_t handles[REA__MAX_THREADS];
-    threads->loop->lock = &lock;
-    for (unsigned i = 0; i < count; i++) threads[i].worker->allocator_lock = &lock;
+    rea__share_job(loop->job, loop->lock = &lock);
     unsigned started = 1;
     while (started < count &&
            !pthread_create(&handles[started], NULL, rea__loop_thread_main, &threads[started]))
-        started++;
+        rea__send_elsewhere(handles[started++]);
     rea__loop_thread_main(threads);
     for (unsigned i = 1; i < started; i++) pthread_join(handles[i], NULL);
-    for (unsigned i = 0; i < count; i++) threads[i].worker->allocator_lock = NULL;
-    threads->loop->lock = NULL;
+    rea__share_job(loop->job, loop->lock = NULL);
     pthread_mutex_destroy(&lock);
 }
 
@@ -1977,9 +2141,8 @@ unsigned rea__thread_count(rea__job *job) {
     return job->options.threads;
 }
 
-void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
-                   rea__loop_body *body, void *context) {
-    if (!count) return;
+static void rea__run_loop(rea__loop *loop) {
+    rea__job *job = loop->job;
     if (!job->workers) {
         unsigned wanted = rea__thread_count(job);
         job->workers = REA__NEW(&job->scratch, rea__job, wanted);
@@ -1989,16 +2152,18 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
             job->workers[i].worker = i;
         }
     }
-    rea__loop loop = {stage, count, grain, 0, body, context, NULL};
+    /* A task is worth a thread of its own only if the loop has a whole grain. */
+    size_t work = loop->count + (loop->task != NULL);
     rea__loop_thread threads[REA__MAX_THREADS];
     REA__ZERO(threads);
     unsigned used = 0;
     do {
-        threads[used].loop = &loop;
+        threads[used].loop = loop;
         threads[used].worker = &job->workers[used];
         job->workers[used++].subject = job->subject;
-    } while (used < job->worker_count && used * grain < count);
+    } while (!job->has_busy_workers && used < job->worker_count && used * loop->grain < work);
     rea__run_threads(threads, used);
+    if (loop->has_task_failed) rea__rethrow(job);
 
     const rea__loop_thread *first = NULL;
     for (unsigned i = 0; i < used; i++)
@@ -2006,6 +2171,18 @@ void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
     if (!first) return;
     job->error = first->worker->error;
     rea__rethrow(job);
+}
+
+void rea__parallel(rea__job *job, const char *stage, size_t count, size_t grain,
+                   rea__loop_body *body, void *context) {
+    rea__loop loop = {stage, count, grain, 0, body, context, NULL, job, NULL, NULL, false};
+    if (count) rea__run_loop(&loop);
+}
+
+void rea__parallel_beside(rea__job *job, rea__task *task, void *task_context, size_t count,
+                          size_t grain, rea__loop_body *body, void *context) {
+    rea__loop loop = {NULL, count, grain, 0, body, context, NULL, job, task, task_context, false};
+    rea__run_loop(&loop);
 }
 
 /* ---- src/image/archive.c ---- */
@@ -2184,6 +2361,11 @@ typedef struct rea__symbol {
     bool is_hidden;      /* only objects can, and no library */
     bool is_old_version; /* name@VERSION, which only a reference to that version gets */
 } rea__symbol;
+
+/* For a loop over symbols that reads their names, which are not in the order of their addresses. */
+REA__HOT void rea__prefetch_name(const rea__symbol *symbols, size_t count, size_t index) {
+    if (index + 16 < count) rea__prefetch_text(symbols[index + 16].name);
+}
 
 /* A reference that the linker or the loader resolves: an undefined symbol, a function of this
  * module that another may interpose or replace, or an IFUNC slot, which has no name. */
@@ -4183,6 +4365,8 @@ rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *
     const uint8_t *record = table->records.bytes + index * (8 + 2 * word);
     const uint8_t *numbers = record + word, *flags = record + (word == 8 ? 4 : 12);
     unsigned binding = flags[0] >> 4, visibility = flags[1] & 3;
+    if (index + 16 < table->count)
+        rea__prefetch_text(rea__text_at(&table->names, rea__load(record + 16 * (8 + 2 * word), 4)));
     rea__elf_symbol symbol;
     symbol.name = rea__text_at(&table->names, rea__load(record, 4));
     symbol.value = rea__load(numbers, word);
@@ -4228,10 +4412,10 @@ rea__import rea__elf_import(const rea__elf_symbol *symbol) {
 }
 
 bool rea__elf_split_version(rea__loader *loader, const char **name, const char **version) {
-    size_t length = strcspn(*name, "@");
+    const char *at = strchr(*name, '@');
+    size_t length = at ? (size_t)(at - *name) : strlen(*name);
     rea__spend(loader, length / 4);
-    const char *at = *name + length;
-    if (!*at || !length) return false;
+    if (!at || !length) return false;
     rea__spend(loader, length);
     *name = rea__copy_text(loader->keep, *name, length);
     *version = at + 1 + (at[1] == '@');
@@ -5505,43 +5689,73 @@ static void rea__pay_for_text(rea__loader *loader, const char *text) {
     if (text) rea__spend(loader, strlen(text) / 4);
 }
 
+/* The first `count` aliases of one address, by name. Few addresses have enough to need it. */
+typedef struct rea__alias_index {
+    rea__map places;
+    uint32_t count;
+} rea__alias_index;
+
+static uint64_t rea__alias_key(const rea__symbol *symbol) {
+    return rea__hash(symbol->name, strlen(symbol->name));
+}
+
+/* The last of the aliases that has the name of `symbol`, or NULL. */
+static rea__symbol *rea__find_twin(rea__loader *loader, rea__symbol *aliases, size_t count,
+                                   const rea__symbol *symbol, rea__alias_index *index) {
+    enum { FEW = 4 };
+    if (count <= FEW) {
+        while (count--)
+            if (!strcmp(aliases[count].name, symbol->name)) return &aliases[count];
+        return NULL;
+    }
+    for (; index->count < count; index->count++)
+        *rea__map_place(loader->scratch, &index->places, rea__alias_key(&aliases[index->count])) =
+            index->count;
+    uint32_t place = rea__map_get(&index->places, rea__alias_key(symbol));
+    return place == REA_NONE ? NULL : &aliases[place];
+}
+
+static void rea__put_best_alias_first(rea__symbol *aliases, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        rea__symbol symbol = aliases[i];
+        if (!rea__is_better_alias(&symbol, aliases)) continue;
+        aliases[i] = *aliases;
+        *aliases = symbol;
+    }
+}
+
 /* Sorts the symbols, and drops each that repeats an earlier one's name and address without a
  * version of its own: a file's tables overlap, and readers add the most telling table first. */
 static void rea__finish_symbols(rea__loader *loader) {
     rea__symbol *symbols = loader->image->symbols.items;
-    size_t count = loader->image->symbols.count, kept = 0, first = 0;
-    for (size_t i = 0; i < count; i++) {
-        rea__pay_for_text(loader, symbols[i].name);
-        rea__pay_for_text(loader, symbols[i].version);
-    }
+    size_t count = loader->image->symbols.count, kept = 0;
     rea__sort(loader->scratch, symbols, count, sizeof *symbols);
-    rea__map seen;
-    REA__ZERO(seen);
-    for (size_t i = 0; i < count; i++) {
-        rea__symbol symbol = symbols[i];
-        if (!kept || symbols[first].address != symbol.address) first = kept;
-        if (first < kept || (i + 1 < count && symbols[i + 1].address == symbol.address)) {
-            uint64_t key = rea__hash(symbol.name, strlen(symbol.name)) + symbol.address;
-            uint32_t *place = rea__map_place(loader->scratch, &seen, key);
-            if (*place != REA_NONE && !symbol.version) {
-                rea__symbol *twin = &symbols[*place];
+    rea__alias_index index;
+    REA__ZERO(index);
+    for (size_t i = 0; i < count;) {
+        size_t first = kept;
+        for (uint64_t address = symbols[i].address; i < count && symbols[i].address == address;
+             i++) {
+            rea__prefetch_name(symbols, count, i);
+            rea__symbol symbol = symbols[i];
+            rea__pay_for_text(loader, symbol.name);
+            rea__pay_for_text(loader, symbol.version);
+            rea__symbol *twin = symbol.version ? NULL
+                                               : rea__find_twin(loader, symbols + first,
+                                                                kept - first, &symbol, &index);
+            if (twin) {
                 twin->is_exported |= symbol.is_exported;
                 twin->size = REA__MAX(twin->size, symbol.size);
-                continue;
+            } else {
+                symbols[kept++] = symbol;
             }
-            *place = (uint32_t)kept;
         }
-        symbols[kept++] = symbol;
-    }
-    for (size_t i = first = 0; i < kept; i++) {
-        rea__symbol symbol = symbols[i];
-        if (symbols[first].address != symbol.address) first = i;
-        if (first == i || !rea__is_better_alias(&symbol, &symbols[first])) continue;
-        symbols[i] = symbols[first];
-        symbols[first] = symbol;
+        rea__put_best_alias_first(symbols + first, kept - first);
+        if (index.count) rea__map_clear(loader->scratch, &index.places);
+        index.count = 0;
     }
     loader->image->symbols.count = kept;
-    rea__map_release(loader->scratch, &seen);
+    rea__map_release(loader->scratch, &index.places);
 }
 
 /* ---- pointers ---- */
@@ -10058,6 +10272,7 @@ typedef struct rea__module_facts {
     rea__map stub_at;                /* index into `stubs`, by address */
     rea__addresses pointed_at;       /* code with no extent that data points to, sorted */
     rea__addresses landmarks; /* see landmarks.c; sorted, and empty where it does not apply */
+    const rea__segment *last_seeded; /* or NULL */
 } rea__module_facts;
 
 struct rea__facts {
@@ -10080,6 +10295,10 @@ typedef struct rea__region {
 
 /* The facts that symbols, unwind tables and headers give, in job->keep. */
 REA__INTERNAL rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count);
+
+/* The same in two steps, of which the second is a task that takes the first's result. */
+REA__INTERNAL rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count);
+REA__INTERNAL void rea__seed_facts(rea__job *job, void *context);
 
 /* The entry at an address in code, which is made if it is new, with `flags` added. */
 REA__INTERNAL rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module,
@@ -11444,6 +11663,7 @@ typedef struct rea__stray {
     rea__range hull;
     rea_id entry;
     bool has_changed; /* since the claims were indexed */
+    bool meets_news;
 } rea__stray;
 
 /* A gap as it was when it was searched in vain. */
@@ -11461,6 +11681,7 @@ typedef struct rea__module_search {
     rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
     rea__addresses taken;               /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
+    bool has_changed; /* some stray has */
 } rea__module_search;
 
 typedef struct rea__dependent {
@@ -11492,6 +11713,13 @@ typedef struct rea__analysis {
 } rea__analysis;
 
 REA__INTERNAL rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker);
+
+/* For loops over many entries, whose summaries lie all over memory. */
+REA__HOT void rea__prefetch_summary(const rea__analysis *analysis, size_t id) {
+    const char *summary =
+        id < analysis->work.count ? (const char *)analysis->work.items[id].summary : NULL;
+    for (size_t at = 0; summary && at < sizeof(rea__summary); at += 64) REA__PREFETCH(summary + at);
+}
 
 /* rea__parallel for loops that walk. */
 REA__INLINE void rea__share_out(rea__analysis *analysis, const char *stage, size_t count,
@@ -11542,7 +11770,9 @@ REA__INLINE bool rea__is_inner_code(const rea__analysis *analysis, rea_id module
 /* Makes entries of the starts that summaries guess at. Returns whether there were any. */
 REA__INTERNAL bool rea__grant_wishes(rea__analysis *analysis);
 
-REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts);
+/* They need only the images, so a task can run meanwhile. */
+REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile,
+                                       void *context);
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
@@ -11573,7 +11803,7 @@ void rea__note_stray(rea__analysis *analysis, rea_id id) {
     rea__entry_work *work = &analysis->work.items[id];
     const rea__routine *routine = &work->summary->routine;
     rea__module_search *search = &analysis->searches[routine->module];
-    rea__stray stray = {{0, 0}, id, true};
+    rea__stray stray = {{0, 0}, id, true, false};
     if (work->stray == REA_NONE) {
         if (!work->summary->is_plausible || !rea__strays(analysis, id, routine)) return;
         work->stray = (rea_id)search->strays.count;
@@ -11584,11 +11814,14 @@ void rea__note_stray(rea__analysis *analysis, rea_id id) {
         stray.hull.end = routine->ranges[routine->range_count - 1].end;
     }
     search->strays.items[work->stray] = stray;
+    search->has_changed = true;
 }
 
 void rea__index_claims(rea__analysis *analysis, rea_id module) {
     rea__arena *scratch = &analysis->job->scratch;
     rea__module_search *search = &analysis->searches[module];
+    if (!search->has_changed) return;
+    search->has_changed = false;
     size_t kept = 0;
     for (size_t i = 0; i < search->claims.count; i++)
         if (!search->strays.items[analysis->work.items[search->claims.items[i].entry].stray]
@@ -11596,6 +11829,8 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
             search->claims.items[kept++] = search->claims.items[i];
     search->claims.count = kept;
     for (rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++) {
+        if (REA__END(search->strays) - stray > 8 && stray[8].has_changed)
+            rea__prefetch_summary(analysis, stray[8].entry);
         if (!stray->has_changed) continue;
         stray->has_changed = false;
         const rea__summary *summary = analysis->work.items[stray->entry].summary;
@@ -11664,6 +11899,23 @@ static bool rea__holds_news(const rea__addresses *news, rea__range range, uint64
     return rank && news->items[rank - 1] >= range.start;
 }
 
+typedef struct rea__news_check {
+    const rea__analysis *analysis;
+    rea__module_search *search;
+} rea__news_check;
+
+static void rea__check_stray(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__news_check *check = (const rea__news_check *)context;
+    const rea__addresses *news = &check->search->news;
+    rea__stray *stray = &check->search->strays.items[index];
+    stray->meets_news = false;
+    if (!rea__holds_news(news, stray->hull, UINT64_MAX)) return;
+    const rea__routine *routine = &check->analysis->work.items[stray->entry].summary->routine;
+    for (uint32_t i = 0; i < routine->range_count && !stray->meets_news; i++)
+        stray->meets_news = rea__holds_news(news, routine->ranges[i], routine->address);
+}
+
 void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     rea__job *job = analysis->job;
     rea__module_search *search = &analysis->searches[module];
@@ -11677,14 +11929,10 @@ void rea__absorb_news(rea__analysis *analysis, rea_id module) {
     }
     bounds->count = rea__sort_unique(&job->scratch, bounds->items, bounds->count);
     news->count = rea__sort_unique(&job->scratch, news->items, news->count);
-    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays);
-         stray++) {
-        if (!rea__holds_news(news, stray->hull, UINT64_MAX)) continue;
-        const rea__routine *routine = &analysis->work.items[stray->entry].summary->routine;
-        for (uint32_t j = 0; j < routine->range_count; j++)
-            if (rea__holds_news(news, routine->ranges[j], routine->address))
-                rea__queue_entry(analysis, stray->entry);
-    }
+    rea__news_check check = {analysis, search};
+    rea__parallel(job, NULL, search->strays.count, 2048, rea__check_stray, &check);
+    for (const rea__stray *stray = search->strays.items; stray < REA__END(search->strays); stray++)
+        if (stray->meets_news) rea__queue_entry(analysis, stray->entry);
     news->count = 0;
 }
 
@@ -11713,7 +11961,10 @@ const rea__symbol *rea__symbol_starting_at(const rea__image *image, uint64_t add
 /* Adds an entry where the file claims a function of `size` bytes, if that is code. */
 static rea__entry *rea__seed(rea__job *job, rea__facts *facts, rea_id module, uint64_t address,
                              uint64_t size, unsigned flags) {
-    const rea__segment *segment = rea__code_at(facts->modules[module].image, address);
+    rea__module_facts *own = &facts->modules[module];
+    const rea__segment *segment = own->last_seeded;
+    if (!segment || address - segment->start >= segment->size)
+        segment = own->last_seeded = rea__code_at(own->image, address);
     if (!segment || segment->is_stubs) return NULL;
     rea_id id = rea__facts_add(job, facts, module, address, flags);
     rea__entry *entry = &facts->entries.items[id];
@@ -11731,8 +11982,7 @@ static void rea__flag_symbol(rea__job *worker, void *context, size_t index) {
     (void)worker;
     const rea__symbol_flags *all = (const rea__symbol_flags *)context;
     const rea__symbol *symbol = &all->image->symbols.items[index];
-    /* Names are not in the order of their addresses. */
-    if (index + 16 < all->image->symbols.count) REA__PREFETCH(symbol[16].name);
+    rea__prefetch_name(all->image->symbols.items, all->image->symbols.count, index);
     if (symbol->kind == REA__SYMBOL_DATA) return;
     unsigned flags = rea__names_cold_part(symbol->name) ? REA__PART : REA__NAMED;
     if (rea__names_return_thunk(symbol->name)) flags |= REA__RETURN_THUNK;
@@ -11763,6 +12013,7 @@ static void rea__seed_symbols(rea__job *job, rea__facts *facts, rea_id module) {
         covered = REA__MAX(covered, entry->end);
         if (flags & REA__NAMED_NORETURN) entry->returns = false;
     }
+    rea__resize(&job->scratch, all.flags, image->symbols.count * sizeof *all.flags, 0);
 }
 
 typedef struct rea__record_order {
@@ -11848,6 +12099,16 @@ static void rea__index_entries(rea__job *job, rea__facts *facts, rea_id module,
     }
 }
 
+/* Symbols and unwind entries mostly tell of the same functions, and walks find a few more. */
+static size_t rea__expected_entries(const rea__image *image) {
+    const rea__symbol *symbols = image->symbols.items;
+    size_t count = 0;
+    for (size_t i = 0; !image->unwind.count && i < image->symbols.count; i++)
+        count += symbols[i].kind != REA__SYMBOL_DATA;
+    count += image->unwind.count;
+    return count + count / 8;
+}
+
 static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     rea__module_facts *own = &facts->modules[module];
     const rea__image *image = own->image;
@@ -11860,7 +12121,9 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     if (image->constants.count)
         own->constant_end = image->constants.items[image->constants.count - 1].end;
     size_t first_entry = facts->entries.count;
-    rea__map_reserve(&job->keep, &own->entry_at, image->unwind.count);
+    size_t expected = rea__expected_entries(image);
+    rea__map_reserve(&job->keep, &own->entry_at, expected);
+    REA__RESERVE(&job->keep, facts->entries, first_entry + expected);
     rea__seed_symbols(job, facts, module);
     rea__seed_unwind(job, facts, module, first_entry);
     if (image->entry) rea__seed(job, facts, module, image->entry, 0, REA__NAMED);
@@ -11874,14 +12137,23 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
     rea__index_entries(job, facts, module, first_entry);
 }
 
-rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count) {
     rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
     facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
     facts->module_count = count;
-    for (rea_id module = 0; module < count; module++) {
-        facts->modules[module].image = images[module];
-        if (images[module]->bits) rea__seed_module(job, facts, module);
-    }
+    for (rea_id module = 0; module < count; module++) facts->modules[module].image = images[module];
+    return facts;
+}
+
+void rea__seed_facts(rea__job *job, void *context) {
+    rea__facts *facts = (rea__facts *)context;
+    for (rea_id module = 0; module < facts->module_count; module++)
+        if (facts->modules[module].image->bits) rea__seed_module(job, facts, module);
+}
+
+rea__facts *rea__facts_new(rea__job *job, rea__image *const *images, size_t count) {
+    rea__facts *facts = rea__blank_facts(job, images, count);
+    rea__seed_facts(job, facts);
     return facts;
 }
 
@@ -11926,6 +12198,7 @@ static void rea__mark_references(rea__analysis *analysis) {
     for (size_t id = 0; id < count; id++)
         entries[id].flags &= (uint16_t) ~(REA__ABSORBED | REA__TAIL_CALLED);
     for (size_t id = 0; id < count; id++) {
+        rea__prefetch_summary(analysis, id + 8);
         const rea__summary *summary = analysis->work.items[id].summary;
         if (!summary || !summary->is_plausible) continue;
         for (uint32_t i = 0; i < summary->found->wish_count; i++) {
@@ -12051,6 +12324,7 @@ typedef struct rea__numbering {
     const rea__analysis *analysis;
     const rea__ordered_entry *order;
     rea__routine *functions;
+    size_t count;
 } rea__numbering;
 
 static void rea__renumber_routine(rea__job *worker, void *context, size_t index) {
@@ -12058,6 +12332,8 @@ static void rea__renumber_routine(rea__job *worker, void *context, size_t index)
     const rea__numbering *numbering = (const rea__numbering *)context;
     const rea__facts *facts = numbering->analysis->facts;
     rea__routine *routine = &numbering->functions[index];
+    if (index + 8 < numbering->count)
+        rea__prefetch_summary(numbering->analysis, numbering->order[index + 8].entry);
     *routine = numbering->analysis->work.items[numbering->order[index].entry].summary->routine;
     rea__site *sites = (rea__site *)routine->sites;
     for (uint32_t i = 0; i < routine->site_count; i++) {
@@ -12091,6 +12367,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     size_t count = 0;
     for (rea_id id = 0; id < facts->entries.count; id++) {
         rea__ordered_entry ordered = {facts->entries.items[id].address, id};
+        rea__prefetch_summary(analysis, id + 8);
         if (!rea__is_listed_function(analysis, walker, id)) continue;
         order[count++] = ordered;
         if (analysis->work.items[id].summary->has_ifunc_sites)
@@ -12109,7 +12386,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     for (size_t i = 0; i < count; i++) facts->function_of[order[i].entry] = (rea_id)i;
     for (size_t i = 0; i < with_ifuncs.count; i++)
         rea__expand_ifuncs(analysis, &analysis->work.items[with_ifuncs.items[i]].summary->routine);
-    rea__numbering numbering = {analysis, order, flow->functions};
+    rea__numbering numbering = {analysis, order, flow->functions, count};
     rea__parallel(job, "calls", count, 2048, rea__renumber_routine, &numbering);
     for (size_t i = 0; i < facts->stubs.count; i++) rea__renumber(facts, &facts->stubs.items[i]);
     return flow;
@@ -13983,7 +14260,7 @@ static void rea__find_landmarks_in(rea__job *worker, void *context, size_t index
     piece->found.count = rea__sort_unique(piece->arena, piece->found.items, piece->found.count);
 }
 
-void rea__find_landmarks(rea__job *job, rea__facts *facts) {
+void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__task *meanwhile, void *context) {
     REA__ARRAY(rea__landmark_piece) pieces = {NULL, 0, 0};
     for (rea_id module = 0; module < facts->module_count; module++) {
         const rea__image *image = facts->modules[module].image;
@@ -13996,8 +14273,8 @@ void rea__find_landmarks(rea__job *job, rea__facts *facts) {
                 REA__PUSH(&job->scratch, pieces, piece);
         }
     }
-    rea__parallel(job, NULL, pieces.count, pieces.count / 64 + 4, rea__find_landmarks_in,
-                  pieces.items);
+    rea__parallel_beside(job, meanwhile, context, pieces.count, pieces.count / 64 + 4,
+                         rea__find_landmarks_in, pieces.items);
     for (rea__landmark_piece *piece = pieces.items; piece < REA__END(pieces); piece++) {
         rea__addresses *landmarks = &facts->modules[piece->module].landmarks;
         for (size_t i = 0; i < piece->found.count; i++)
@@ -15163,11 +15440,31 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__queue_dependents(analysis, id);
 }
 
+/* Each step fetches what the one before it has the address of. */
+static void rea__prefetch_for_merge(const rea__analysis *analysis, size_t index) {
+    const rea__ids *wave = &analysis->wave;
+    if (index + 12 >= wave->count) return;
+    REA__PREFETCH(&analysis->work.items[wave->items[index + 12]]);
+    REA__PREFETCH(&analysis->facts->entries.items[wave->items[index + 12]]);
+    rea__prefetch_summary(analysis, wave->items[index + 8]);
+    const rea__summary *summary = analysis->work.items[wave->items[index + 4]].summary;
+    REA__PREFETCH(summary->routine.ranges);
+    REA__PREFETCH(summary->unsettled);
+    summary = analysis->work.items[wave->items[index + 2]].summary;
+    for (uint32_t i = 0; i < summary->unsettled_count && i < 8; i++)
+        REA__PREFETCH(&summary->routine.sites[summary->unsettled[i]].target);
+}
+
 void rea__merge_wave(rea__analysis *analysis) {
-    for (size_t i = 0; i < analysis->wave.count; i++)
-        rea__accept(analysis, analysis->wave.items[i]);
-    for (size_t i = 0; i < analysis->wave.count; i++)
-        rea__publish(analysis, analysis->wave.items[i]);
+    const rea__ids *wave = &analysis->wave;
+    for (size_t i = 0; i < wave->count; i++) {
+        rea__prefetch_for_merge(analysis, i);
+        rea__accept(analysis, wave->items[i]);
+    }
+    for (size_t i = 0; i < wave->count; i++) {
+        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
+        rea__publish(analysis, wave->items[i]);
+    }
 }
 
 static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wish *wish) {
@@ -15341,21 +15638,25 @@ static void rea__release_walkers(rea__analysis *analysis) {
         if (analysis->walkers[i]) rea__walker_release(analysis->walkers[i]);
 }
 
-rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
-    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
-    analysis->is_small =
-        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
-    rea__facts *facts = rea__facts_new(job, images, count);
-    analysis->job = job;
-    analysis->facts = facts;
-    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+static void rea__queue_seeds(rea__job *job, void *context) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__facts *facts = analysis->facts;
+    rea__seed_facts(job, facts);
     rea__track_entries(analysis);
-
     for (rea_id id = 0; id < facts->entries.count; id++)
         if (!(facts->entries.items[id].flags & REA__PART) ||
             facts->entries.items[id].flags & REA__SURE)
             rea__queue_entry(analysis, id);
-    rea__find_landmarks(job, facts);
+}
+
+rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t count) {
+    rea__analysis *analysis = REA__NEW(&job->scratch, rea__analysis, 1);
+    analysis->is_small =
+        job->options.threads <= 1 && rea__code_bytes(images, count) < REA__LEAST_SHARED_CODE;
+    rea__facts *facts = analysis->facts = rea__blank_facts(job, images, count);
+    analysis->job = job;
+    analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
+    rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
     rea__sweep_uncovered(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
@@ -16399,6 +16700,12 @@ static void rea__sweep_piece(rea__job *worker, void *context, size_t index) {
             !rea__is_inline_thunk(walker, &insn))
             REA__PUSH(walker->arena, piece->called, (uint64_t)insn.immediate);
     }
+    rea__addresses *called = &piece->called;
+    size_t size = called->capacity * sizeof *called->items;
+    called->capacity = called->count =
+        rea__sort_unique(walker->arena, called->items, called->count);
+    called->items = (uint64_t *)rea__resize(walker->arena, called->items, size,
+                                            called->count * sizeof *called->items);
 }
 
 static void rea__add_pieces(rea__sweep *sweep, rea_id module, uint64_t start, uint64_t end) {
@@ -16469,7 +16776,7 @@ void rea__sweep_uncovered(rea__analysis *analysis) {
     for (rea_id module = 0; module < analysis->facts->module_count; module++)
         rea__cut_pieces(&sweep, module);
     size_t count = sweep.pieces.count;
-    rea__share_out(analysis, "code", count, count / 256 + 1, rea__sweep_piece, &sweep);
+    rea__share_out(analysis, "code", count, count / 4096 + 1, rea__sweep_piece, &sweep);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && sweep.pieces.items[end].module == sweep.pieces.items[first].module)
             end++;
@@ -16927,9 +17234,6 @@ REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
-/* All calls, by caller. It needs REA__PART_SITES. */
-REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);
-
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
 REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
@@ -16969,6 +17273,13 @@ REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
 /* What the flow layer knows of a function, or NULL. */
 REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
     return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+}
+
+/* For loops over all functions, whose sites lie in the order in which they were walked. */
+REA__HOT void rea__prefetch_sites(const rea_graph *graph, rea_id function) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    for (uint32_t i = 0; routine && i < routine->site_count && i < 16; i += 2)
+        REA__PREFETCH(&routine->sites[i]);
 }
 
 /* The function that the flow layer's target stands for, or REA_NONE. */
@@ -17175,9 +17486,10 @@ static void rea__note_import(rea__import_list *list, rea__target target, bool is
     function->is_import = true;
 }
 
-static void rea__list_imports(rea__import_list *list) {
+static void rea__list_imports(rea__job *job, void *context) {
+    rea__import_list *list = (rea__import_list *)context;
     rea_program *program = list->program;
-    rea__arena *keep = &list->job->keep;
+    rea__arena *keep = &job->keep;
     program->import_functions = REA__NEW(keep, rea_id *, program->images.count);
     for (size_t m = 0; m < program->images.count; m++) {
         size_t count = program->images.items[m]->imports.count;
@@ -17237,6 +17549,7 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
         for (; next_symbol < image->symbols.count; next_symbol++) {
             const rea__symbol *symbol = &image->symbols.items[next_symbol];
             if (symbol->address > routine->address) break;
+            rea__prefetch_name(image->symbols.items, image->symbols.count, next_symbol);
             if (symbol->address < routine->address) continue;
             if (!function->name && *symbol->name) function->name = symbol->name;
             if (standings) standing |= standings[routine->module][next_symbol];
@@ -17277,14 +17590,15 @@ static void rea__graph_task(rea__job *job, void *context) {
     REA__ZERO(imports);
     imports.job = job;
     imports.program = program;
-    rea__list_imports(&imports);
     size_t count = graph->routine_count = program->flow->function_count;
-    program->function_count = graph->functions.count = count + imports.functions.count;
-    program->functions = REA__NEW_RAW(&job->keep, rea_function, program->function_count);
-    graph->functions.items = program->functions;
+    program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
     if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
-    rea__parallel(job, NULL, (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE, 1,
-                  rea__name_functions, program);
+    size_t runs = (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE;
+    rea__parallel_beside(job, rea__list_imports, &imports, runs, 2, rea__name_functions, program);
+    program->function_count = graph->functions.count = count + imports.functions.count;
+    graph->functions.items = program->functions =
+        (rea_function *)rea__resize(&job->keep, program->functions, count * sizeof(rea_function),
+                                    program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
 }
@@ -18240,18 +18554,18 @@ void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t s
                     size_t key_offset, size_t groups, const uint32_t **first) {
     const uint8_t *bytes = (const uint8_t *)items;
     uint8_t *sorted = (uint8_t *)rea__alloc_raw(arena, count, size);
-    uint32_t *places = REA__NEW(arena, uint32_t, groups + 2);
+    rea__grouping grouping = rea__grouping_for(arena, groups);
     rea_id key;
     for (size_t i = 0; i < count; i++) {
         memcpy(&key, bytes + i * size + key_offset, sizeof key);
-        places[key + 2]++;
+        rea__count_member(grouping, key);
     }
-    for (size_t i = 2; i < groups + 2; i++) places[i] += places[i - 1];
+    rea__begin_placing(grouping);
     for (size_t i = 0; i < count; i++) {
         memcpy(&key, bytes + i * size + key_offset, sizeof key);
-        memcpy(sorted + places[key + 1]++ * size, bytes + i * size, size);
+        memcpy(sorted + rea__place_member(grouping, key) * size, bytes + i * size, size);
     }
-    *first = places;
+    *first = grouping.first;
     return sorted;
 }
 
@@ -18332,6 +18646,7 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
         const rea__routine *routine = rea__routine_of(graph, f);
+        rea__prefetch_sites(graph, f + 4);
         uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
         uint32_t call_count = routine ? routine->site_count - open_count : 0;
         if (first_added[f] != first_added[f + 1]) {
@@ -18356,28 +18671,24 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
 void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
     size_t count = graph->functions.count;
     rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
-    uint32_t *places = REA__NEW(&job->keep, uint32_t, count + 2);
+    rea__grouping grouping = rea__grouping_for(&job->keep, count);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) places[each.call.to + 2]++;
-    for (size_t i = 2; i < count + 2; i++) places[i] += places[i - 1];
+        REA__EACH_CALL (each, graph, f) rea__count_member(grouping, each.call.to);
+    rea__begin_placing(grouping);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) ids[places[each.call.to + 1]++] = f;
-    rea__caller_ids callers = {ids, places};
+        REA__EACH_CALL (each, graph, f) ids[rea__place_member(grouping, each.call.to)] = f;
+    rea__caller_ids callers = {ids, grouping.first};
     graph->parts->caller_ids = callers;
 }
 
-rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph) {
+void rea__build_calls(rea__job *job, const rea_graph *graph) {
     size_t count = graph->functions.count;
     const uint32_t *first = graph->parts->first_call;
-    rea_call *next = REA__NEW_RAW(arena, rea_call, first[count]);
+    rea_call *next = REA__NEW_RAW(&job->keep, rea_call, first[count]);
     rea__calls calls = {next, first, count};
     for (rea_id f = 0; f < count; f++)
         REA__EACH_CALL (each, graph, f) *next++ = each.call;
-    return calls;
-}
-
-void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    graph->parts->calls = rea__list_calls(&job->keep, graph);
+    graph->parts->calls = calls;
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
@@ -18397,15 +18708,9 @@ void rea__build_set_users(rea__job *job, const rea_graph *graph) {
     uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
     for (size_t i = 0; i < count; i++)
         pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
-    count = rea__sort_unique(&job->scratch, pairs, count);
-    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, count);
-    uint32_t *first = REA__NEW(&job->keep, uint32_t, parts->targets.set_count + 1);
-    for (size_t i = 0; i < count; i++) {
-        ids[i] = (rea_id)pairs[i];
-        first[(pairs[i] >> 32) + 1]++;
-    }
-    for (size_t set = 0; set < parts->targets.set_count; set++) first[set + 1] += first[set];
-    rea__caller_ids users = {ids, first};
+    rea__addresses unique = {pairs, rea__sort_unique(&job->scratch, pairs, count), count};
+    rea__lists lists = rea__group_pairs(&job->keep, &unique, parts->targets.set_count);
+    rea__caller_ids users = {lists.items, lists.first};
     parts->set_users = users;
 }
 
@@ -18795,9 +19100,82 @@ const rea_instruction *rea_code_at(const rea_code *code, uint64_t address) {
 #define REA__COMPONENTS_H
 
 
+/* ---- src/graph/edges.h ---- */
+/* Calls as the searches of a whole graph hold them. A rea_call for each would take as much memory
+ * as the code does, so an edge has half of its size, and says where the rest is. */
+#ifndef REA__EDGES_H
+#define REA__EDGES_H
+
+
+#define REA__FROM_NO_SITE ((uint32_t)1 << 31)
+
+typedef struct rea__edge {
+    rea_id from, to;
+    uint32_t source; /* the index of a site of `from`; with REA__FROM_NO_SITE, of one of `others` */
+    uint32_t height; /* of that site */
+} rea__edge;
+
+/* Grouped by caller, as rea__calls are. */
+typedef struct rea__edges {
+    const rea_graph *graph;
+    rea__edge *items;
+    size_t count, capacity;
+    uint32_t *first;
+    size_t function_count;
+    REA__ARRAY(rea_call) others;
+} rea__edges;
+
+/* No edges yet, but room for the graph's calls. It needs REA__PART_SITES. */
+REA__INLINE rea__edges rea__edges_for(rea__arena *arena, const rea_graph *graph) {
+    rea__edges edges;
+    REA__ZERO(edges);
+    edges.graph = graph;
+    edges.function_count = graph->functions.count;
+    edges.first = REA__NEW(arena, uint32_t, edges.function_count + 1);
+    REA__RESERVE(arena, edges, graph->parts->first_call[edges.function_count]);
+    return edges;
+}
+
+/* The site of the call in hand, or NULL. */
+REA__HOT const rea__site *rea__site_in_hand(const rea__call_reader *reader) {
+    return reader->merged ? NULL : reader->site - 1;
+}
+
+/* `site` is the one that the call was read from, or NULL. */
+REA__HOT rea__edge rea__edge_for(rea__arena *arena, rea__edges *edges, const rea_call *call,
+                                 const rea__site *site) {
+    rea__edge edge = {call->from, call->to, 0, (uint32_t)call->height};
+    if (site && site->height == call->height) {
+        edge.source = (uint32_t)(site - rea__routine_of(edges->graph, call->from)->sites);
+    } else {
+        edge.source = REA__FROM_NO_SITE | (uint32_t)edges->others.count;
+        REA__PUSH(arena, edges->others, *call);
+    }
+    return edge;
+}
+
+REA__HOT uint64_t rea__edge_height(const rea__edges *edges, uint32_t index) {
+    const rea__edge *edge = &edges->items[index];
+    return edge->source & REA__FROM_NO_SITE
+               ? edges->others.items[edge->source & ~REA__FROM_NO_SITE].height
+               : edge->height;
+}
+
+REA__INLINE rea_call rea__edge_call(const rea__edges *edges, uint32_t index) {
+    const rea__edge *edge = &edges->items[index];
+    if (edge->source & REA__FROM_NO_SITE)
+        return edges->others.items[edge->source & ~REA__FROM_NO_SITE];
+    rea__call_reader reader = rea__own_calls_of(edges->graph, edge->from, 1);
+    reader.site += edge->source;
+    rea__next_call(&reader);
+    return reader.call;
+}
+
+#endif
+
 /* Numbered so that a call never leads to a later one. */
 typedef struct rea__components {
-    const rea__calls *calls;
+    const rea__edges *calls;
     const bool *is_cut; /* for each call, whether it is ignored; or NULL */
     uint32_t *of;       /* the component of each function */
     /* Functions by component, and then as the search left them, so each ends with its entry. */
@@ -18807,13 +19185,13 @@ typedef struct rea__components {
 } rea__components;
 
 /* The search begins at `starts`, then at the other functions. The result lies in job->scratch. */
-REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__calls *calls,
+REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__edges *calls,
                                                    const bool *is_cut, const rea_id *starts,
                                                    size_t start_count);
 
 /* Whether a call lies on a cycle. */
 REA__INLINE bool rea__is_inner_call(const rea__components *components, uint32_t index) {
-    const rea_call *call = &components->calls->items[index];
+    const rea__edge *call = &components->calls->items[index];
     return components->of[call->from] == components->of[call->to] &&
            !(components->is_cut && components->is_cut[index]);
 }
@@ -18861,7 +19239,7 @@ static void rea__leave_function(rea__component_search *search) {
 }
 
 static void rea__search_components(rea__component_search *search, rea_id start) {
-    const rea__calls *calls = search->result.calls;
+    const rea__edges *calls = search->result.calls;
     const bool *is_cut = search->result.is_cut;
     uint32_t *low = search->low;
     if (!low[start]) rea__enter_function(search, start);
@@ -18884,7 +19262,7 @@ static void rea__search_components(rea__component_search *search, rea_id start) 
     }
 }
 
-rea__components rea__find_components(rea__job *job, const rea__calls *calls, const bool *is_cut,
+rea__components rea__find_components(rea__job *job, const rea__edges *calls, const bool *is_cut,
                                      const rea_id *starts, size_t start_count) {
     rea__arena *arena = &job->scratch;
     size_t count = calls->function_count;
@@ -18905,12 +19283,13 @@ rea__components rea__find_components(rea__job *job, const rea__calls *calls, con
 
 /* The highest call inside a component, or REA_NONE when it has no cycle. */
 static uint32_t rea__highest_inner_call(const rea__components *components, uint32_t component) {
-    const rea__calls *calls = components->calls;
+    const rea__edges *calls = components->calls;
     uint32_t best = REA_NONE;
     REA__EACH (member, *components, component) {
         REA__EACH (i, *calls, components->members[member]) {
             if (!rea__is_inner_call(components, i)) continue;
-            if (best == REA_NONE || calls->items[i].height >= calls->items[best].height) best = i;
+            if (best == REA_NONE || rea__edge_height(calls, i) >= rea__edge_height(calls, best))
+                best = i;
         }
     }
     return best;
@@ -18920,19 +19299,20 @@ static uint32_t rea__highest_inner_call(const rea__components *components, uint3
  * every member, and `queue` has room for them. */
 static void rea__find_round(rea__job *job, const rea__components *components, uint32_t closing,
                             uint32_t *arrival, rea_id *queue, rea_cycle *cycle) {
-    const rea_call *calls = components->calls->items;
+    const rea__edges *edges = components->calls;
+    const rea__edge *calls = edges->items;
     rea_id start = calls[closing].to, end = calls[closing].from;
     size_t queued = 0;
     arrival[start] = closing;
     queue[queued++] = start;
     for (size_t next = 0; arrival[end] == REA_NONE; next++) {
-        REA__EACH (i, *components->calls, queue[next]) {
+        REA__EACH (i, *edges, queue[next]) {
             rea_id to = calls[i].to;
             if (to == start || !rea__is_inner_call(components, i)) continue;
             if (arrival[to] == REA_NONE)
                 queue[queued++] = to;
             else if (calls[arrival[to]].from != calls[i].from ||
-                     calls[arrival[to]].height >= calls[i].height)
+                     rea__edge_height(edges, arrival[to]) >= rea__edge_height(edges, i))
                 continue;
             arrival[to] = i;
         }
@@ -18943,8 +19323,8 @@ static void rea__find_round(rea__job *job, const rea__components *components, ui
     cycle->round = round;
     cycle->round_length = length;
     for (uint32_t i = closing; length--; i = arrival[calls[i].from]) {
-        round[length] = calls[i];
-        cycle->bytes = rea__add_saturating(cycle->bytes, calls[i].height);
+        round[length] = rea__edge_call(edges, i);
+        cycle->bytes = rea__add_saturating(cycle->bytes, round[length].height);
     }
 }
 
@@ -18975,7 +19355,13 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
 }
 
 void rea__build_cycles(rea__job *job, const rea_graph *graph) {
-    rea__calls calls = rea__list_calls(&job->scratch, graph);
+    rea__edges calls = rea__edges_for(&job->scratch, graph);
+    for (rea_id f = 0; f < calls.function_count; f++) {
+        REA__EACH_CALL (each, graph, f)
+            calls.items[calls.count++] =
+                rea__edge_for(&job->scratch, &calls, &each.call, rea__site_in_hand(&each));
+        calls.first[f + 1] = (uint32_t)calls.count;
+    }
     rea__components components = rea__find_components(job, &calls, NULL, NULL, 0);
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
@@ -19040,7 +19426,7 @@ typedef struct rea__witnesses {
 struct rea_stack {
     rea__store store;
     const rea_graph *graph;
-    rea__calls calls; /* the highest between any two functions, hinted ones included */
+    rea__edges calls; /* the highest between any two functions, hinted ones included */
     REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
     struct {
         const rea_reason *items; /* grouped by the function in which they lie */
@@ -19083,26 +19469,31 @@ typedef struct rea__solver {
     rea_stack *stack;
     const rea__hints *hints;
     const rea__components *outer;
-    rea__components inner; /* without the cut calls */
-    uint32_t *rank;        /* of each function in inner.members */
-    struct {
-        const uint32_t *items; /* pairs of a callee and the index of a call */
-        const uint32_t *first;
-    } inner_callers;
-    rea__path_link *rounds; /* by function; only with cuts */
+    rea__components inner;    /* without the cut calls */
+    uint32_t *rank;           /* of each function in inner.members */
+    rea__lists inner_callers; /* by callee: indices of calls */
+    rea__path_link *rounds;   /* by function; only with cuts */
     rea_id *queue;
     bool *is_settled;
 } rea__solver;
 
+static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
+                                   uint32_t index) {
+    const rea__edges *calls = &solver->stack->calls;
+    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
+}
+
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    const rea_call *call = &solver->stack->calls.items[index];
-    links[call->from].depth = rea__add_saturating(call->height, links[call->to].depth);
+    const rea__edge *call = &solver->stack->calls.items[index];
+    links[call->from].depth = rea__depth_through(solver, links, index);
     links[call->from].call = index;
     links[call->from].next = call->to;
 }
 
-static bool rea__is_deeper(const rea__path_link *links, const rea_call *call) {
-    return rea__add_saturating(call->height, links[call->to].depth) > links[call->from].depth;
+static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    if (rea__depth_through(solver, links, index) >
+        links[solver->stack->calls.items[index].from].depth)
+        rea__link_through(solver, links, index);
 }
 
 /* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
@@ -19125,13 +19516,13 @@ static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id 
 static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
                                  bool stays_in_cycle) {
     const rea__components *inner = &solver->inner;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     REA__EACH (member, *inner, component) {
         REA__EACH (i, *calls, inner->members[member]) {
-            const rea_call *call = &calls->items[i];
+            const rea__edge *call = &calls->items[i];
             if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
             if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
-            if (rea__is_deeper(links, call)) rea__link_through(solver, links, i);
+            rea__link_if_deeper(solver, links, i);
         }
     }
     uint32_t end = inner->first[component + 1];
@@ -19141,10 +19532,10 @@ static void rea__solve_component(rea__solver *solver, uint32_t component, rea__p
     rea__settle_path(solver, links, inner->members[end - 1], &queued);
     for (size_t next = 0; next < queued; next++) {
         REA__EACH (i, solver->inner_callers, solver->queue[next]) {
-            uint32_t index = solver->inner_callers.items[2 * (size_t)i + 1];
-            const rea_call *call = &calls->items[index];
+            uint32_t index = solver->inner_callers.items[i];
+            const rea__edge *call = &calls->items[index];
             if (solver->is_settled[call->from]) continue;
-            if (rea__is_deeper(links, call)) rea__link_through(solver, links, index);
+            rea__link_if_deeper(solver, links, index);
             rea__settle_path(solver, links, call->from, &queued);
         }
     }
@@ -19194,8 +19585,8 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t m = 0; m < count; m++) {
         rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
         REA__EACH (i, stack->calls, members[m]) {
-            if (!inner->is_cut[i] || stack->calls.items[i].height < link.depth) continue;
-            link.depth = stack->calls.items[i].height;
+            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
+            link.depth = rea__edge_height(&stack->calls, i);
             link.call = i;
         }
         rounds[members[m]] = link;
@@ -19230,7 +19621,7 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
 static void rea__cut_cycles(rea__solver *solver) {
     rea__job *job = solver->job;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     const rea__function_hint *hints = solver->hints->functions;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
@@ -19260,18 +19651,14 @@ static void rea__cut_cycles(rea__solver *solver) {
 
 static void rea__index_inner_calls(rea__solver *solver) {
     rea__arena *arena = &solver->job->scratch;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     size_t count = calls->function_count;
-    rea__ids pairs;
-    REA__ZERO(pairs);
-    for (uint32_t i = 0; i < calls->first[count]; i++) {
-        if (!rea__is_inner_call(&solver->inner, i)) continue;
-        REA__PUSH(arena, pairs, calls->items[i].to);
-        REA__PUSH(arena, pairs, i);
-    }
-    solver->inner_callers.items =
-        (const uint32_t *)rea__group_by(arena, pairs.items, pairs.count / 2, 2 * sizeof(uint32_t),
-                                        0, count, &solver->inner_callers.first);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t i = 0; i < calls->first[count]; i++)
+        if (rea__is_inner_call(&solver->inner, i))
+            REA__PUSH(arena, pairs, (uint64_t)calls->items[i].to << 32 | i);
+    solver->inner_callers = rea__group_pairs(arena, &pairs, count);
+    REA__RELEASE(arena, pairs);
     solver->rank = REA__NEW_RAW(arena, uint32_t, count);
     for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
     solver->queue = REA__NEW_RAW(arena, rea_id, count);
@@ -19824,18 +20211,25 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
     REA__ZERO(list);
+    size_t expected = graph->functions.count - graph->routine_count;
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        expected += rea__image_of(graph, m)->symbols.count;
+    rea__map_reserve(&job->keep, &index->names.ids, expected + 1);
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
+        if (f + 8 < graph->functions.count) rea__prefetch_text(function[8].name);
         if (rea__has_made_up_name(graph, function)) continue;
         size_t before = list.count;
         if (f < graph->routine_count) {
             const rea__image *image = rea__image_of(graph, function->module);
             const rea__symbol *symbols = image->symbols.items;
             size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
-            while (i-- && symbols[i].address == function->address)
+            while (i-- && symbols[i].address == function->address) {
+                rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
                                 symbols[i].is_old_version ||
                                     (image->is_needed && !symbols[i].is_exported));
+            }
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
@@ -19950,6 +20344,8 @@ static void rea__search_demangled(rea__search *search, const rea__name_index *in
         for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
             uint32_t n = is_narrowed ? numbers.items[next] : next;
             const char *name = index->names.items[n].bytes;
+            if (!is_narrowed && n + 8 < index->names.count)
+                rea__prefetch_text(index->names.items[n + 8].bytes);
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
             unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
@@ -22514,8 +22910,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__hints hints;
     rea__reasons reasons;
-    REA__ARRAY(rea_call) calls;
-    uint32_t *call_to; /* by callee: its last index in `calls` */
+    uint32_t *call_to; /* by callee: its last index among the calls */
     bool *is_called;
 } rea__stack_builder;
 
@@ -22530,21 +22925,29 @@ static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, r
     REA__PUSH(&builder->job->keep, builder->reasons, reason);
 }
 
-/* Keeps the highest call to each callee. */
-static void rea__keep_call(rea__stack_builder *builder, rea_call call) {
+/* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
+REA__HOT void rea__keep_call(rea__stack_builder *builder, rea_call call, const rea__site *site) {
+    rea__arena *keep = &builder->job->keep;
+    rea__edges *calls = &builder->stack->calls;
     if (call.is_dynamic)
         call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
     uint32_t *index = &builder->call_to[call.to];
-    if (*index < builder->calls.count && builder->calls.items[*index].from == call.from) {
-        if (call.height > builder->calls.items[*index].height) builder->calls.items[*index] = call;
+    if (*index != REA_NONE && *index >= calls->first[call.from]) {
+        if (call.height > rea__edge_height(calls, *index))
+            calls->items[*index] = rea__edge_for(keep, calls, &call, site);
         return;
     }
-    *index = (uint32_t)builder->calls.count;
-    REA__PUSH(&builder->job->keep, builder->calls, call);
+    *index = (uint32_t)calls->count;
+    REA__PUSH(keep, *calls, rea__edge_for(keep, calls, &call, site));
     builder->is_called[call.to] |= call.to != call.from;
-    if (builder->graph->functions.items[call.to].is_import &&
+    if (call.to >= builder->graph->routine_count &&
+        builder->graph->functions.items[call.to].is_import &&
         !rea__hint_of(builder, call.to)->has_bytes)
         rea__add_reason(builder, REA_REASON_IMPORT, call.from, call.site, call.to);
+}
+
+static void rea__keep_other_call(rea__stack_builder *builder, rea_call call) {
+    rea__keep_call(builder, call, NULL);
 }
 
 /* An import whose depth is hinted may call, at that depth, whatever its caller points it to. */
@@ -22559,7 +22962,8 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
     callback.height = rea__add_saturating(call->height, rea__hint_of(builder, call->to)->bytes);
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         callback.to = rea__function_of(graph->program, routine->takings[i].target);
-        if (callback.to != REA_NONE && callback.to != call->to) rea__keep_call(builder, callback);
+        if (callback.to != REA_NONE && callback.to != call->to)
+            rea__keep_other_call(builder, callback);
     }
 }
 
@@ -22617,10 +23021,10 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         REA__PUSH(&builder->job->keep, builder->stack->links, link);
         return;
     }
-    size_t first = builder->calls.count;
+    const rea__edges *calls = &builder->stack->calls;
     bool has_dynamic_call = false;
     REA__EACH_CALL (each, builder->graph, f) {
-        rea__keep_call(builder, each.call);
+        rea__keep_call(builder, each.call, rea__site_in_hand(&each));
         has_dynamic_call |= each.call.is_dynamic;
     }
     /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
@@ -22634,16 +23038,16 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
                          REA_CALL_INDIRECT,
                          true,
                          false};
-        if (call.to != REA_NONE) rea__keep_call(builder, call);
+        if (call.to != REA_NONE) rea__keep_other_call(builder, call);
     }
     if (builder->hints.functions) {
         REA__EACH (i, builder->hints.calls, f) {
             rea_call call = builder->hints.calls.items[i];
             if (functions[f].is_import) call.height = hint->bytes;
-            rea__keep_call(builder, call);
+            rea__keep_other_call(builder, call);
         }
-        for (size_t i = first, end = builder->calls.count; i < end; i++) {
-            rea_call call = builder->calls.items[i];
+        for (uint32_t i = calls->first[f], end = (uint32_t)calls->count; i < end; i++) {
+            rea_call call = rea__edge_call(calls, i);
             call.is_dynamic = false; /* its height holds the allocas already */
             if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
                 rea__keep_callbacks(builder, &call);
@@ -22668,18 +23072,17 @@ static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
     const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
     size_t count = builder->graph->functions.count;
-    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
+    rea__edges *calls = &builder->stack->calls;
+    *calls = rea__edges_for(&job->keep, builder->graph);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
-    REA__RESERVE(&job->keep, builder->calls, parts->first_call[count]);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {
+        rea__prefetch_sites(builder->graph, f + 4);
         rea__take_in_function(builder, parts, f);
-        first[f + 1] = (uint32_t)builder->calls.count;
+        calls->first[f + 1] = (uint32_t)calls->count;
     }
-    rea__calls calls = {builder->calls.items, first, count};
-    builder->stack->calls = calls;
 }
 
 /* The builder's reasons are in the order of their functions, so the recursions merge into them in
@@ -22714,7 +23117,8 @@ static void rea__find_witnesses(rea__job *job, rea_stack *stack,
             rea_id f = components->members[member];
             REA__EACH (i, stack->calls, f) {
                 rea_id to = stack->calls.items[i].to;
-                for (size_t kind = 0; components->of[to] != c && kind < REA__REASON_KINDS; kind++)
+                if (components->of[to] == c) continue;
+                for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
                     all.of_kind[kind] =
                         REA__MIN(all.of_kind[kind], stack->witnesses[to].of_kind[kind]);
             }
@@ -22728,7 +23132,7 @@ static void rea__find_witnesses(rea__job *job, rea_stack *stack,
 static void rea__rank_roots(rea__stack_builder *builder, const rea__components *components) {
     rea__job *job = builder->job;
     rea_stack *stack = builder->stack;
-    const rea__calls *calls = &stack->calls;
+    const rea__edges *calls = &stack->calls;
     bool *is_entered = REA__NEW(&job->scratch, bool, components->count);
     for (uint32_t i = 0; i < calls->first[calls->function_count]; i++)
         if (!rea__is_inner_call(components, i))
@@ -22830,11 +23234,11 @@ rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link) {
     rea_step step = {link->depth, 0, link->rounds, link->function, false, false, false};
     if (link->next != REA_NONE) step.bytes -= stack->links.items[link->next].depth;
     if (link->call == REA_NONE) return step;
-    const rea_call *call = &stack->calls.items[link->call];
-    step.site = call->site;
-    step.is_tail = call->is_tail;
-    step.is_observed = call->kind == REA_CALL_OBSERVED;
-    step.is_hinted = call->kind == REA__CALL_HINTED;
+    rea_call call = rea__edge_call(&stack->calls, link->call);
+    step.site = call.site;
+    step.is_tail = call.is_tail;
+    step.is_observed = call.kind == REA_CALL_OBSERVED;
+    step.is_hinted = call.kind == REA__CALL_HINTED;
     return step;
 }
 
@@ -24036,19 +24440,9 @@ REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
  */
 REA__INTERNAL uint8_t rea__byte_by_rank(unsigned rank);
 
-/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
- */
-typedef struct rea__lists {
-    uint32_t *first, *items;
-} rea__lists;
-
 #define REA__EACH_IN(item, lists, index)                                                           \
     for (const uint32_t *item = (lists).items + (lists).first[index];                              \
          item < (lists).items + (lists).first[(index) + 1]; item++)
-
-/* Groups pairs of numbers, each held as key << 32 | value, by key. */
-REA__INTERNAL rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs,
-                                          size_t keys);
 
 typedef struct rea__dfa {
     uint32_t state_count, class_count; /* both with element 0 */
@@ -25903,16 +26297,6 @@ uint8_t rea__byte_by_rank(unsigned rank) {
     if (rank < 129) return (uint8_t)(255 - rank);
     rank -= 129;
     return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);
-}
-
-rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
-    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
-                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
-    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
-    for (size_t i = 0; i < pairs->count; i++)
-        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
-    return lists;
 }
 
 rea__dfa *rea__dfa_new(rea__arena *arena, const rea__dfa *like, size_t state_count) {
@@ -33683,6 +34067,11 @@ typedef struct rea__speller {
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
+/* For the parts of a report, which may be spelled on other threads: the first makes ready what they
+ * share, and each then takes a speller of its own from the second. */
+REA__INTERNAL void rea__share_speller(rea__speller *whole);
+REA__INTERNAL rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole);
+
 /* The demangled name, or else the name itself. It lives as long as the job. */
 REA__INTERNAL const char *rea__label_of(rea__speller *speller, rea_id function);
 
@@ -33691,6 +34080,9 @@ REA__INTERNAL const char *rea__module_label(rea__speller *speller, rea_id module
 
 /* The label, and the module when the graph has several. */
 REA__INTERNAL void rea__put_label(rea__speller *speller, rea_id function);
+
+/* The same, for a function that is not named again, so that its label need not be kept. */
+REA__INTERNAL void rea__put_label_once(rea__speller *speller, rea_id function);
 
 /* A whole JSON object, as frames and graphs have it. */
 REA__INTERNAL void rea__put_function_json(rea__speller *speller, rea_id function, rea_id shown_id);
@@ -34309,6 +34701,14 @@ const char *rea__module_label(rea__speller *speller, rea_id module) {
     return labels[module];
 }
 
+void rea__share_speller(rea__speller *whole) { rea__module_label(whole, 0); }
+
+rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole) {
+    rea__speller speller = rea__speller_of(out, whole->graph);
+    speller.module_labels = whole->module_labels;
+    return speller;
+}
+
 static void rea__put_module_after(rea__speller *speller, rea_id module) {
     const char *name = rea__module_label(speller, module);
     if (!name || speller->graph->modules.count < 2) return;
@@ -34320,6 +34720,13 @@ static void rea__put_module_after(rea__speller *speller, rea_id module) {
 void rea__put_label(rea__speller *speller, rea_id function) {
     rea__put_visible(speller->out, rea__label_of(speller, function));
     rea__put_module_after(speller, speller->graph->functions.items[function].module);
+}
+
+void rea__put_label_once(rea__speller *speller, rea_id id) {
+    const rea_function *function = &speller->graph->functions.items[id];
+    const char *demangled = rea__demangle(speller->out->job, &speller->buffer, function->name);
+    rea__put_visible(speller->out, demangled ? demangled : function->name);
+    rea__put_module_after(speller, function->module);
 }
 
 const char *rea__frame_kind_name(rea_frame_kind kind) {
@@ -34427,7 +34834,6 @@ void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
 static void rea__put_frame_row(rea__speller *speller, const rea_function *function) {
     rea__writer *out = speller->out;
     const rea_frame *frame = &function->frame;
-    const char *demangled = rea__demangle(out->job, &speller->buffer, function->name);
     rea__put_hex_column(out, rea__shown_in(speller->graph, function->id, function->address), 11);
     rea__put_char(out, ' ');
     rea__put_number_column(out, frame->size, 8);
@@ -34435,8 +34841,7 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
     rea__put(out, frame->kind ? rea__frame_kind_name(frame->kind) : "static ");
     rea__put_number_column(out, frame->red_zone, 10);
     rea__put(out, "  ");
-    rea__put_visible(out, demangled ? demangled : function->name);
-    rea__put_module_after(speller, function->module);
+    rea__put_label_once(speller, function->id);
     if (!function->returns) rea__put(out, "  (never returns)");
     if (frame->reason) {
         rea__put(out, "  (");
@@ -34451,13 +34856,15 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
+    const rea__speller *speller;
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
     const rea__frames_request *request = (const rea__frames_request *)context;
     const rea_function *functions = request->graph->functions.items;
-    rea__speller speller = rea__speller_of(out, request->graph);
+    rea__speller speller = rea__part_speller(out, request->speller);
     for (rea_id f = (rea_id)first; f < end; f++) {
+        if (f + 4 < end) rea__prefetch_text(functions[f + 4].name);
         if (functions[f].is_import) continue;
         if (request->format == REA_FORMAT_JSON) {
             rea__put_char(out, ',');
@@ -34469,21 +34876,24 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
 }
 
 static void rea__frames_report(rea__writer *out, const void *context) {
-    const rea__frames_request *request = (const rea__frames_request *)context;
-    size_t count = request->graph->functions.count;
-    if (rea__is_json_or_table(out, request->format)) {
+    rea__frames_request request = *(const rea__frames_request *)context;
+    rea__speller speller = rea__speller_of(out, request.graph);
+    size_t count = request.graph->functions.count;
+    request.speller = &speller;
+    if (rea__is_json_or_table(out, request.format)) {
         rea__put(out, "{\"functions\":");
-        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
-        rea__end_report_json(out, request->graph);
+        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
+        rea__end_report_json(out, request.graph);
     } else {
         rea__put(out, "    address    frame  kind     red zone  name\n");
-        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+        rea__share_speller(&speller);
+        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
     }
 }
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format};
+    rea__frames_request request = {graph, format, NULL};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 
@@ -35631,20 +36041,33 @@ static void rea__put_root_details(rea__stack_report *report, const rea_depth *ro
     }
 }
 
-static void rea__put_ranking_row(rea__stack_report *report, const rea_depth *root) {
-    rea__writer *out = report->speller.out;
+static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
+                                 const rea_depth *root) {
+    rea__writer *out = speller->out;
     rea__put_number_column(out, root->bytes, 10);
     rea__put(out, root->bounded ? "  yes      " : "  no       ");
-    if (report->stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
-    rea__put_label(&report->speller, root->function);
+    if (stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
+    rea__put_label_once(speller, root->function);
     const char *separator = "  (";
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        if (report->stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
+        if (stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
         rea__put(out, separator);
         rea__put(out, rea__reason_kind_name(kind));
         separator = ", ";
     }
     rea__put(out, root->bounded ? "\n" : ")\n");
+}
+
+static void rea__ranking_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__stack_report *report = (const rea__stack_report *)context;
+    const rea_stack *stack = report->stack;
+    const rea_function *functions = stack->graph->functions.items;
+    rea__speller speller = rea__part_speller(out, &report->speller);
+    for (size_t i = first; i < end; i++) {
+        if (i + 8 < end) REA__PREFETCH(&functions[stack->roots[i + 8].function].name);
+        if (i + 4 < end) rea__prefetch_text(functions[stack->roots[i + 4].function].name);
+        rea__put_ranking_row(&speller, stack, &stack->roots[i]);
+    }
 }
 
 /* A ranking is followed by the details of its first root, or of the first few that fail. */
@@ -35653,13 +36076,13 @@ static void rea__put_stack_table(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
-    if (!stack->has_given_roots)
+    if (!stack->has_given_roots) {
         rea__put(out, stack->has_limit ? "     depth  bounded  limit  root\n"
                                        : "     depth  bounded  root\n");
-    for (size_t i = 0; i < stack->root_count; i++) {
-        failures += stack->roots[i].fails;
-        if (!stack->has_given_roots) rea__put_ranking_row(report, &stack->roots[i]);
+        rea__share_speller(&report->speller);
+        rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
+    for (size_t i = 0; i < stack->root_count; i++) failures += stack->roots[i].fails;
     for (size_t i = 0; i < stack->root_count; i++) {
         bool is_notable =
             failures ? stack->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;

@@ -49,16 +49,17 @@ REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare,
 }
 
 /* Sorts by the bits of the keys that are set in `differing`. */
-REA__HOT void rea__sort_by_digits(uint8_t *items, size_t count, uint8_t *spare, size_t size,
-                                  uint64_t differing) {
+REA__HOT void rea__sort_by_digits(rea__arena *scratch, uint8_t *items, size_t count, uint8_t *spare,
+                                  size_t size, uint64_t differing) {
     enum { NARROW = 1 << 8, WIDE = 1 << 11 };
     const uint64_t mask = (count < 2 * (size_t)WIDE ? NARROW : WIDE) - 1;
+    size_t room = (size_t)(mask + 2) * sizeof(size_t);
+    size_t *places = (size_t *)rea__alloc_raw(scratch, room, 1);
     uint8_t *from = items, *to = spare;
     while (differing) {
         unsigned shift = rea__lowest_bit(differing);
         differing &= ~(mask << shift);
-        size_t places[WIDE + 1];
-        memset(places, 0, (size_t)(mask + 2) * sizeof *places);
+        memset(places, 0, room);
         for (size_t i = 0; i < count; i++)
             places[(rea__key_at(from, i, size) >> shift & mask) + 1]++;
         for (size_t i = 1; i <= mask; i++) places[i] += places[i - 1];
@@ -70,11 +71,12 @@ REA__HOT void rea__sort_by_digits(uint8_t *items, size_t count, uint8_t *spare, 
         from = filled;
     }
     if (from != items) memcpy(items, from, count * size);
+    rea__resize(scratch, places, room, 0);
 }
 
 /* Large elements move only once: what is sorted is their indices, each under half of its key. */
-REA__HOT void rea__sort_by_indices(uint8_t *items, size_t count, uint64_t *order, size_t size,
-                                   uint64_t differing) {
+REA__HOT void rea__sort_by_indices(rea__arena *scratch, uint8_t *items, size_t count,
+                                   uint64_t *order, size_t size, uint64_t differing) {
     uint8_t *spare = (uint8_t *)(order + count);
     for (size_t i = 0; i < count; i++) order[i] = i;
     while (differing) {
@@ -82,7 +84,7 @@ REA__HOT void rea__sort_by_indices(uint8_t *items, size_t count, uint64_t *order
         for (size_t i = 0; i < count; i++)
             order[i] =
                 rea__key_at(items, (uint32_t)order[i], size) >> shift << 32 | (uint32_t)order[i];
-        rea__sort_by_digits((uint8_t *)order, count, spare, sizeof *order,
+        rea__sort_by_digits(scratch, (uint8_t *)order, count, spare, sizeof *order,
                             differing >> shift << 32);
         differing &= ~((uint64_t)UINT32_MAX << shift);
     }
@@ -115,9 +117,10 @@ REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, si
     if (runs <= (count < 128 ? count : 8))
         rea__sort_by_merging((uint8_t *)items, bytes, spare, size);
     else if (size >= 24 && count <= UINT32_MAX)
-        rea__sort_by_indices((uint8_t *)items, count, (uint64_t *)(void *)spare, size, differing);
+        rea__sort_by_indices(scratch, (uint8_t *)items, count, (uint64_t *)(void *)spare, size,
+                             differing);
     else
-        rea__sort_by_digits((uint8_t *)items, count, spare, size, differing);
+        rea__sort_by_digits(scratch, (uint8_t *)items, count, spare, size, differing);
     if (bytes > sizeof small) rea__resize(scratch, spare, bytes, 0);
 }
 
@@ -140,4 +143,14 @@ size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (!kept || items[kept - 1] != items[i]) items[kept++] = items[i];
     return kept;
+}
+
+rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
+    rea__grouping grouping = rea__grouping_for(arena, keys);
+    rea__lists lists = {grouping.first, REA__NEW_RAW(arena, uint32_t, pairs->count)};
+    for (size_t i = 0; i < pairs->count; i++) rea__count_member(grouping, pairs->items[i] >> 32);
+    rea__begin_placing(grouping);
+    for (size_t i = 0; i < pairs->count; i++)
+        lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
+    return lists;
 }

@@ -46,6 +46,38 @@ REA__INTERNAL void rea__sort(rea__arena *scratch, void *items, size_t count, siz
 /* Sorts addresses and drops the repeats. Returns how many are left. */
 REA__INTERNAL size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count);
 
+/* A counting sort by small keys: count each element, begin, and take a place for each. Then group k
+ * lies from first[k] up to first[k + 1]. */
+typedef struct rea__grouping {
+    uint32_t *first;
+    size_t groups;
+} rea__grouping;
+
+REA__INLINE rea__grouping rea__grouping_for(rea__arena *arena, size_t groups) {
+    rea__grouping grouping = {REA__NEW(arena, uint32_t, groups + 2), groups};
+    return grouping;
+}
+
+REA__HOT void rea__count_member(rea__grouping grouping, size_t key) { grouping.first[key + 2]++; }
+
+REA__INLINE void rea__begin_placing(rea__grouping grouping) {
+    for (size_t i = 2; i < grouping.groups + 2; i++) grouping.first[i] += grouping.first[i - 1];
+}
+
+REA__HOT uint32_t rea__place_member(rea__grouping grouping, size_t key) {
+    return grouping.first[key + 1]++;
+}
+
+/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
+ */
+typedef struct rea__lists {
+    uint32_t *first, *items;
+} rea__lists;
+
+/* Groups pairs of numbers, each held as key << 32 | value, by key. */
+REA__INTERNAL rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs,
+                                          size_t keys);
+
 REA__INLINE uint64_t rea__key_at(const void *items, size_t index, size_t size) {
     uint64_t key;
     memcpy(&key, (const uint8_t *)items + index * size, sizeof key);

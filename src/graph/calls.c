@@ -6,18 +6,18 @@ void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t s
                     size_t key_offset, size_t groups, const uint32_t **first) {
     const uint8_t *bytes = (const uint8_t *)items;
     uint8_t *sorted = (uint8_t *)rea__alloc_raw(arena, count, size);
-    uint32_t *places = REA__NEW(arena, uint32_t, groups + 2);
+    rea__grouping grouping = rea__grouping_for(arena, groups);
     rea_id key;
     for (size_t i = 0; i < count; i++) {
         memcpy(&key, bytes + i * size + key_offset, sizeof key);
-        places[key + 2]++;
+        rea__count_member(grouping, key);
     }
-    for (size_t i = 2; i < groups + 2; i++) places[i] += places[i - 1];
+    rea__begin_placing(grouping);
     for (size_t i = 0; i < count; i++) {
         memcpy(&key, bytes + i * size + key_offset, sizeof key);
-        memcpy(sorted + places[key + 1]++ * size, bytes + i * size, size);
+        memcpy(sorted + rea__place_member(grouping, key) * size, bytes + i * size, size);
     }
-    *first = places;
+    *first = grouping.first;
     return sorted;
 }
 
@@ -98,6 +98,7 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     REA__ZERO(edges);
     for (rea_id f = 0; f < count; f++) {
         const rea__routine *routine = rea__routine_of(graph, f);
+        rea__prefetch_sites(graph, f + 4);
         uint32_t open_count = rea__list_open_calls(graph, f, open + first_open[f]);
         uint32_t call_count = routine ? routine->site_count - open_count : 0;
         if (first_added[f] != first_added[f + 1]) {
@@ -122,28 +123,24 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
 void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
     size_t count = graph->functions.count;
     rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
-    uint32_t *places = REA__NEW(&job->keep, uint32_t, count + 2);
+    rea__grouping grouping = rea__grouping_for(&job->keep, count);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) places[each.call.to + 2]++;
-    for (size_t i = 2; i < count + 2; i++) places[i] += places[i - 1];
+        REA__EACH_CALL (each, graph, f) rea__count_member(grouping, each.call.to);
+    rea__begin_placing(grouping);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) ids[places[each.call.to + 1]++] = f;
-    rea__caller_ids callers = {ids, places};
+        REA__EACH_CALL (each, graph, f) ids[rea__place_member(grouping, each.call.to)] = f;
+    rea__caller_ids callers = {ids, grouping.first};
     graph->parts->caller_ids = callers;
 }
 
-rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph) {
+void rea__build_calls(rea__job *job, const rea_graph *graph) {
     size_t count = graph->functions.count;
     const uint32_t *first = graph->parts->first_call;
-    rea_call *next = REA__NEW_RAW(arena, rea_call, first[count]);
+    rea_call *next = REA__NEW_RAW(&job->keep, rea_call, first[count]);
     rea__calls calls = {next, first, count};
     for (rea_id f = 0; f < count; f++)
         REA__EACH_CALL (each, graph, f) *next++ = each.call;
-    return calls;
-}
-
-void rea__build_calls(rea__job *job, const rea_graph *graph) {
-    graph->parts->calls = rea__list_calls(&job->keep, graph);
+    graph->parts->calls = calls;
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
@@ -163,15 +160,9 @@ void rea__build_set_users(rea__job *job, const rea_graph *graph) {
     uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
     for (size_t i = 0; i < count; i++)
         pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
-    count = rea__sort_unique(&job->scratch, pairs, count);
-    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, count);
-    uint32_t *first = REA__NEW(&job->keep, uint32_t, parts->targets.set_count + 1);
-    for (size_t i = 0; i < count; i++) {
-        ids[i] = (rea_id)pairs[i];
-        first[(pairs[i] >> 32) + 1]++;
-    }
-    for (size_t set = 0; set < parts->targets.set_count; set++) first[set + 1] += first[set];
-    rea__caller_ids users = {ids, first};
+    rea__addresses unique = {pairs, rea__sort_unique(&job->scratch, pairs, count), count};
+    rea__lists lists = rea__group_pairs(&job->keep, &unique, parts->targets.set_count);
+    rea__caller_ids users = {lists.items, lists.first};
     parts->set_users = users;
 }
 

@@ -40,7 +40,7 @@ static void rea__leave_function(rea__component_search *search) {
 }
 
 static void rea__search_components(rea__component_search *search, rea_id start) {
-    const rea__calls *calls = search->result.calls;
+    const rea__edges *calls = search->result.calls;
     const bool *is_cut = search->result.is_cut;
     uint32_t *low = search->low;
     if (!low[start]) rea__enter_function(search, start);
@@ -63,7 +63,7 @@ static void rea__search_components(rea__component_search *search, rea_id start) 
     }
 }
 
-rea__components rea__find_components(rea__job *job, const rea__calls *calls, const bool *is_cut,
+rea__components rea__find_components(rea__job *job, const rea__edges *calls, const bool *is_cut,
                                      const rea_id *starts, size_t start_count) {
     rea__arena *arena = &job->scratch;
     size_t count = calls->function_count;
@@ -84,12 +84,13 @@ rea__components rea__find_components(rea__job *job, const rea__calls *calls, con
 
 /* The highest call inside a component, or REA_NONE when it has no cycle. */
 static uint32_t rea__highest_inner_call(const rea__components *components, uint32_t component) {
-    const rea__calls *calls = components->calls;
+    const rea__edges *calls = components->calls;
     uint32_t best = REA_NONE;
     REA__EACH (member, *components, component) {
         REA__EACH (i, *calls, components->members[member]) {
             if (!rea__is_inner_call(components, i)) continue;
-            if (best == REA_NONE || calls->items[i].height >= calls->items[best].height) best = i;
+            if (best == REA_NONE || rea__edge_height(calls, i) >= rea__edge_height(calls, best))
+                best = i;
         }
     }
     return best;
@@ -99,19 +100,20 @@ static uint32_t rea__highest_inner_call(const rea__components *components, uint3
  * every member, and `queue` has room for them. */
 static void rea__find_round(rea__job *job, const rea__components *components, uint32_t closing,
                             uint32_t *arrival, rea_id *queue, rea_cycle *cycle) {
-    const rea_call *calls = components->calls->items;
+    const rea__edges *edges = components->calls;
+    const rea__edge *calls = edges->items;
     rea_id start = calls[closing].to, end = calls[closing].from;
     size_t queued = 0;
     arrival[start] = closing;
     queue[queued++] = start;
     for (size_t next = 0; arrival[end] == REA_NONE; next++) {
-        REA__EACH (i, *components->calls, queue[next]) {
+        REA__EACH (i, *edges, queue[next]) {
             rea_id to = calls[i].to;
             if (to == start || !rea__is_inner_call(components, i)) continue;
             if (arrival[to] == REA_NONE)
                 queue[queued++] = to;
             else if (calls[arrival[to]].from != calls[i].from ||
-                     calls[arrival[to]].height >= calls[i].height)
+                     rea__edge_height(edges, arrival[to]) >= rea__edge_height(edges, i))
                 continue;
             arrival[to] = i;
         }
@@ -122,8 +124,8 @@ static void rea__find_round(rea__job *job, const rea__components *components, ui
     cycle->round = round;
     cycle->round_length = length;
     for (uint32_t i = closing; length--; i = arrival[calls[i].from]) {
-        round[length] = calls[i];
-        cycle->bytes = rea__add_saturating(cycle->bytes, calls[i].height);
+        round[length] = rea__edge_call(edges, i);
+        cycle->bytes = rea__add_saturating(cycle->bytes, round[length].height);
     }
 }
 
@@ -154,7 +156,13 @@ rea__cycles rea__describe_cycles(rea__job *job, const rea__components *component
 }
 
 void rea__build_cycles(rea__job *job, const rea_graph *graph) {
-    rea__calls calls = rea__list_calls(&job->scratch, graph);
+    rea__edges calls = rea__edges_for(&job->scratch, graph);
+    for (rea_id f = 0; f < calls.function_count; f++) {
+        REA__EACH_CALL (each, graph, f)
+            calls.items[calls.count++] =
+                rea__edge_for(&job->scratch, &calls, &each.call, rea__site_in_hand(&each));
+        calls.first[f + 1] = (uint32_t)calls.count;
+    }
     rea__components components = rea__find_components(job, &calls, NULL, NULL, 0);
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }

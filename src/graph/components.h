@@ -2,11 +2,11 @@
 #ifndef REA__COMPONENTS_H
 #define REA__COMPONENTS_H
 
-#include "graph/graph.h"
+#include "graph/edges.h"
 
 /* Numbered so that a call never leads to a later one. */
 typedef struct rea__components {
-    const rea__calls *calls;
+    const rea__edges *calls;
     const bool *is_cut; /* for each call, whether it is ignored; or NULL */
     uint32_t *of;       /* the component of each function */
     /* Functions by component, and then as the search left them, so each ends with its entry. */
@@ -16,13 +16,13 @@ typedef struct rea__components {
 } rea__components;
 
 /* The search begins at `starts`, then at the other functions. The result lies in job->scratch. */
-REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__calls *calls,
+REA__INTERNAL rea__components rea__find_components(rea__job *job, const rea__edges *calls,
                                                    const bool *is_cut, const rea_id *starts,
                                                    size_t start_count);
 
 /* Whether a call lies on a cycle. */
 REA__INLINE bool rea__is_inner_call(const rea__components *components, uint32_t index) {
-    const rea_call *call = &components->calls->items[index];
+    const rea__edge *call = &components->calls->items[index];
     return components->of[call->from] == components->of[call->to] &&
            !(components->is_cut && components->is_cut[index]);
 }

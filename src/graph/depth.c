@@ -17,26 +17,31 @@ typedef struct rea__solver {
     rea_stack *stack;
     const rea__hints *hints;
     const rea__components *outer;
-    rea__components inner; /* without the cut calls */
-    uint32_t *rank;        /* of each function in inner.members */
-    struct {
-        const uint32_t *items; /* pairs of a callee and the index of a call */
-        const uint32_t *first;
-    } inner_callers;
-    rea__path_link *rounds; /* by function; only with cuts */
+    rea__components inner;    /* without the cut calls */
+    uint32_t *rank;           /* of each function in inner.members */
+    rea__lists inner_callers; /* by callee: indices of calls */
+    rea__path_link *rounds;   /* by function; only with cuts */
     rea_id *queue;
     bool *is_settled;
 } rea__solver;
 
+static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
+                                   uint32_t index) {
+    const rea__edges *calls = &solver->stack->calls;
+    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
+}
+
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    const rea_call *call = &solver->stack->calls.items[index];
-    links[call->from].depth = rea__add_saturating(call->height, links[call->to].depth);
+    const rea__edge *call = &solver->stack->calls.items[index];
+    links[call->from].depth = rea__depth_through(solver, links, index);
     links[call->from].call = index;
     links[call->from].next = call->to;
 }
 
-static bool rea__is_deeper(const rea__path_link *links, const rea_call *call) {
-    return rea__add_saturating(call->height, links[call->to].depth) > links[call->from].depth;
+static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    if (rea__depth_through(solver, links, index) >
+        links[solver->stack->calls.items[index].from].depth)
+        rea__link_through(solver, links, index);
 }
 
 /* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
@@ -59,13 +64,13 @@ static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id 
 static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
                                  bool stays_in_cycle) {
     const rea__components *inner = &solver->inner;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     REA__EACH (member, *inner, component) {
         REA__EACH (i, *calls, inner->members[member]) {
-            const rea_call *call = &calls->items[i];
+            const rea__edge *call = &calls->items[i];
             if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
             if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
-            if (rea__is_deeper(links, call)) rea__link_through(solver, links, i);
+            rea__link_if_deeper(solver, links, i);
         }
     }
     uint32_t end = inner->first[component + 1];
@@ -75,10 +80,10 @@ static void rea__solve_component(rea__solver *solver, uint32_t component, rea__p
     rea__settle_path(solver, links, inner->members[end - 1], &queued);
     for (size_t next = 0; next < queued; next++) {
         REA__EACH (i, solver->inner_callers, solver->queue[next]) {
-            uint32_t index = solver->inner_callers.items[2 * (size_t)i + 1];
-            const rea_call *call = &calls->items[index];
+            uint32_t index = solver->inner_callers.items[i];
+            const rea__edge *call = &calls->items[index];
             if (solver->is_settled[call->from]) continue;
-            if (rea__is_deeper(links, call)) rea__link_through(solver, links, index);
+            rea__link_if_deeper(solver, links, index);
             rea__settle_path(solver, links, call->from, &queued);
         }
     }
@@ -128,8 +133,8 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t m = 0; m < count; m++) {
         rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
         REA__EACH (i, stack->calls, members[m]) {
-            if (!inner->is_cut[i] || stack->calls.items[i].height < link.depth) continue;
-            link.depth = stack->calls.items[i].height;
+            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
+            link.depth = rea__edge_height(&stack->calls, i);
             link.call = i;
         }
         rounds[members[m]] = link;
@@ -164,7 +169,7 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
 /* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
 static void rea__cut_cycles(rea__solver *solver) {
     rea__job *job = solver->job;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     const rea__function_hint *hints = solver->hints->functions;
     size_t count = calls->function_count;
     solver->inner = *solver->outer;
@@ -194,18 +199,14 @@ static void rea__cut_cycles(rea__solver *solver) {
 
 static void rea__index_inner_calls(rea__solver *solver) {
     rea__arena *arena = &solver->job->scratch;
-    const rea__calls *calls = &solver->stack->calls;
+    const rea__edges *calls = &solver->stack->calls;
     size_t count = calls->function_count;
-    rea__ids pairs;
-    REA__ZERO(pairs);
-    for (uint32_t i = 0; i < calls->first[count]; i++) {
-        if (!rea__is_inner_call(&solver->inner, i)) continue;
-        REA__PUSH(arena, pairs, calls->items[i].to);
-        REA__PUSH(arena, pairs, i);
-    }
-    solver->inner_callers.items =
-        (const uint32_t *)rea__group_by(arena, pairs.items, pairs.count / 2, 2 * sizeof(uint32_t),
-                                        0, count, &solver->inner_callers.first);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t i = 0; i < calls->first[count]; i++)
+        if (rea__is_inner_call(&solver->inner, i))
+            REA__PUSH(arena, pairs, (uint64_t)calls->items[i].to << 32 | i);
+    solver->inner_callers = rea__group_pairs(arena, &pairs, count);
+    REA__RELEASE(arena, pairs);
     solver->rank = REA__NEW_RAW(arena, uint32_t, count);
     for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
     solver->queue = REA__NEW_RAW(arena, rea_id, count);

@@ -145,18 +145,25 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
     REA__ZERO(list);
+    size_t expected = graph->functions.count - graph->routine_count;
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        expected += rea__image_of(graph, m)->symbols.count;
+    rea__map_reserve(&job->keep, &index->names.ids, expected + 1);
     for (rea_id f = 0; f < graph->functions.count; f++) {
         const rea_function *function = &graph->functions.items[f];
+        if (f + 8 < graph->functions.count) rea__prefetch_text(function[8].name);
         if (rea__has_made_up_name(graph, function)) continue;
         size_t before = list.count;
         if (f < graph->routine_count) {
             const rea__image *image = rea__image_of(graph, function->module);
             const rea__symbol *symbols = image->symbols.items;
             size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
-            while (i-- && symbols[i].address == function->address)
+            while (i-- && symbols[i].address == function->address) {
+                rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
                                 symbols[i].is_old_version ||
                                     (image->is_needed && !symbols[i].is_exported));
+            }
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
@@ -271,6 +278,8 @@ static void rea__search_demangled(rea__search *search, const rea__name_index *in
         for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
             uint32_t n = is_narrowed ? numbers.items[next] : next;
             const char *name = index->names.items[n].bytes;
+            if (!is_narrowed && n + 8 < index->names.count)
+                rea__prefetch_text(index->names.items[n + 8].bytes);
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
             unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;

@@ -154,9 +154,6 @@ REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
 REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
                                              const rea__addresses *scope);
 
-/* All calls, by caller. It needs REA__PART_SITES. */
-REA__INTERNAL rea__calls rea__list_calls(rea__arena *arena, const rea_graph *graph);
-
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
 REA__INTERNAL void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
@@ -196,6 +193,13 @@ REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
 /* What the flow layer knows of a function, or NULL. */
 REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
     return function < graph->routine_count ? &graph->program->flow->functions[function] : NULL;
+}
+
+/* For loops over all functions, whose sites lie in the order in which they were walked. */
+REA__HOT void rea__prefetch_sites(const rea_graph *graph, rea_id function) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    for (uint32_t i = 0; routine && i < routine->site_count && i < 16; i += 2)
+        REA__PREFETCH(&routine->sites[i]);
 }
 
 /* The function that the flow layer's target stands for, or REA_NONE. */

@@ -13,8 +13,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__hints hints;
     rea__reasons reasons;
-    REA__ARRAY(rea_call) calls;
-    uint32_t *call_to; /* by callee: its last index in `calls` */
+    uint32_t *call_to; /* by callee: its last index among the calls */
     bool *is_called;
 } rea__stack_builder;
 
@@ -29,21 +28,29 @@ static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, r
     REA__PUSH(&builder->job->keep, builder->reasons, reason);
 }
 
-/* Keeps the highest call to each callee. */
-static void rea__keep_call(rea__stack_builder *builder, rea_call call) {
+/* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
+REA__HOT void rea__keep_call(rea__stack_builder *builder, rea_call call, const rea__site *site) {
+    rea__arena *keep = &builder->job->keep;
+    rea__edges *calls = &builder->stack->calls;
     if (call.is_dynamic)
         call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
     uint32_t *index = &builder->call_to[call.to];
-    if (*index < builder->calls.count && builder->calls.items[*index].from == call.from) {
-        if (call.height > builder->calls.items[*index].height) builder->calls.items[*index] = call;
+    if (*index != REA_NONE && *index >= calls->first[call.from]) {
+        if (call.height > rea__edge_height(calls, *index))
+            calls->items[*index] = rea__edge_for(keep, calls, &call, site);
         return;
     }
-    *index = (uint32_t)builder->calls.count;
-    REA__PUSH(&builder->job->keep, builder->calls, call);
+    *index = (uint32_t)calls->count;
+    REA__PUSH(keep, *calls, rea__edge_for(keep, calls, &call, site));
     builder->is_called[call.to] |= call.to != call.from;
-    if (builder->graph->functions.items[call.to].is_import &&
+    if (call.to >= builder->graph->routine_count &&
+        builder->graph->functions.items[call.to].is_import &&
         !rea__hint_of(builder, call.to)->has_bytes)
         rea__add_reason(builder, REA_REASON_IMPORT, call.from, call.site, call.to);
+}
+
+static void rea__keep_other_call(rea__stack_builder *builder, rea_call call) {
+    rea__keep_call(builder, call, NULL);
 }
 
 /* An import whose depth is hinted may call, at that depth, whatever its caller points it to. */
@@ -58,7 +65,8 @@ static void rea__keep_callbacks(rea__stack_builder *builder, const rea_call *cal
     callback.height = rea__add_saturating(call->height, rea__hint_of(builder, call->to)->bytes);
     for (uint32_t i = 0; i < routine->taking_count; i++) {
         callback.to = rea__function_of(graph->program, routine->takings[i].target);
-        if (callback.to != REA_NONE && callback.to != call->to) rea__keep_call(builder, callback);
+        if (callback.to != REA_NONE && callback.to != call->to)
+            rea__keep_other_call(builder, callback);
     }
 }
 
@@ -116,10 +124,10 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         REA__PUSH(&builder->job->keep, builder->stack->links, link);
         return;
     }
-    size_t first = builder->calls.count;
+    const rea__edges *calls = &builder->stack->calls;
     bool has_dynamic_call = false;
     REA__EACH_CALL (each, builder->graph, f) {
-        rea__keep_call(builder, each.call);
+        rea__keep_call(builder, each.call, rea__site_in_hand(&each));
         has_dynamic_call |= each.call.is_dynamic;
     }
     /* The depth that goes by the name of an IFUNC covers whatever its resolver picks. */
@@ -133,16 +141,16 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
                          REA_CALL_INDIRECT,
                          true,
                          false};
-        if (call.to != REA_NONE) rea__keep_call(builder, call);
+        if (call.to != REA_NONE) rea__keep_other_call(builder, call);
     }
     if (builder->hints.functions) {
         REA__EACH (i, builder->hints.calls, f) {
             rea_call call = builder->hints.calls.items[i];
             if (functions[f].is_import) call.height = hint->bytes;
-            rea__keep_call(builder, call);
+            rea__keep_other_call(builder, call);
         }
-        for (size_t i = first, end = builder->calls.count; i < end; i++) {
-            rea_call call = builder->calls.items[i];
+        for (uint32_t i = calls->first[f], end = (uint32_t)calls->count; i < end; i++) {
+            rea_call call = rea__edge_call(calls, i);
             call.is_dynamic = false; /* its height holds the allocas already */
             if (functions[call.to].is_import && rea__hint_of(builder, call.to)->has_bytes)
                 rea__keep_callbacks(builder, &call);
@@ -167,18 +175,17 @@ static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
     const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
     size_t count = builder->graph->functions.count;
-    uint32_t *first = REA__NEW(&job->keep, uint32_t, count + 1);
+    rea__edges *calls = &builder->stack->calls;
+    *calls = rea__edges_for(&job->keep, builder->graph);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
-    REA__RESERVE(&job->keep, builder->calls, parts->first_call[count]);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {
+        rea__prefetch_sites(builder->graph, f + 4);
         rea__take_in_function(builder, parts, f);
-        first[f + 1] = (uint32_t)builder->calls.count;
+        calls->first[f + 1] = (uint32_t)calls->count;
     }
-    rea__calls calls = {builder->calls.items, first, count};
-    builder->stack->calls = calls;
 }
 
 /* The builder's reasons are in the order of their functions, so the recursions merge into them in
@@ -213,7 +220,8 @@ static void rea__find_witnesses(rea__job *job, rea_stack *stack,
             rea_id f = components->members[member];
             REA__EACH (i, stack->calls, f) {
                 rea_id to = stack->calls.items[i].to;
-                for (size_t kind = 0; components->of[to] != c && kind < REA__REASON_KINDS; kind++)
+                if (components->of[to] == c) continue;
+                for (size_t kind = 0; kind < REA__REASON_KINDS; kind++)
                     all.of_kind[kind] =
                         REA__MIN(all.of_kind[kind], stack->witnesses[to].of_kind[kind]);
             }
@@ -227,7 +235,7 @@ static void rea__find_witnesses(rea__job *job, rea_stack *stack,
 static void rea__rank_roots(rea__stack_builder *builder, const rea__components *components) {
     rea__job *job = builder->job;
     rea_stack *stack = builder->stack;
-    const rea__calls *calls = &stack->calls;
+    const rea__edges *calls = &stack->calls;
     bool *is_entered = REA__NEW(&job->scratch, bool, components->count);
     for (uint32_t i = 0; i < calls->first[calls->function_count]; i++)
         if (!rea__is_inner_call(components, i))
@@ -329,11 +337,11 @@ rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link) {
     rea_step step = {link->depth, 0, link->rounds, link->function, false, false, false};
     if (link->next != REA_NONE) step.bytes -= stack->links.items[link->next].depth;
     if (link->call == REA_NONE) return step;
-    const rea_call *call = &stack->calls.items[link->call];
-    step.site = call->site;
-    step.is_tail = call->is_tail;
-    step.is_observed = call->kind == REA_CALL_OBSERVED;
-    step.is_hinted = call->kind == REA__CALL_HINTED;
+    rea_call call = rea__edge_call(&stack->calls, link->call);
+    step.site = call.site;
+    step.is_tail = call.is_tail;
+    step.is_observed = call.kind == REA_CALL_OBSERVED;
+    step.is_hinted = call.kind == REA__CALL_HINTED;
     return step;
 }
 

@@ -3,7 +3,7 @@
 #define REA__STACK_H
 
 #include "api/depth.h"
-#include "graph/graph.h"
+#include "graph/edges.h"
 
 /* The kind of a call that a hint supplied. */
 #define REA__CALL_HINTED REA_CALL_POSSIBLE
@@ -46,7 +46,7 @@ typedef struct rea__witnesses {
 struct rea_stack {
     rea__store store;
     const rea_graph *graph;
-    rea__calls calls; /* the highest between any two functions, hinted ones included */
+    rea__edges calls; /* the highest between any two functions, hinted ones included */
     REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
     struct {
         const rea_reason *items; /* grouped by the function in which they lie */

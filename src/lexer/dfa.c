@@ -32,16 +32,6 @@ uint8_t rea__byte_by_rank(unsigned rank) {
     return (uint8_t)(rank < 18 ? 31 - rank : 26 - rank);
 }
 
-rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size_t keys) {
-    rea__lists lists = {REA__NEW(arena, uint32_t, keys + 2),
-                        REA__NEW_RAW(arena, uint32_t, pairs->count)};
-    for (size_t i = 0; i < pairs->count; i++) lists.first[(pairs->items[i] >> 32) + 2]++;
-    for (size_t key = 0; key < keys; key++) lists.first[key + 2] += lists.first[key + 1];
-    for (size_t i = 0; i < pairs->count; i++)
-        lists.items[lists.first[(pairs->items[i] >> 32) + 1]++] = (uint32_t)pairs->items[i];
-    return lists;
-}
-
 rea__dfa *rea__dfa_new(rea__arena *arena, const rea__dfa *like, size_t state_count) {
     rea__dfa *dfa = REA__COPY(arena, rea__dfa, like, 1);
     dfa->state_count = (uint32_t)state_count;

@@ -39,19 +39,9 @@ REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
  */
 REA__INTERNAL uint8_t rea__byte_by_rank(unsigned rank);
 
-/* A list of numbers for each of some elements: that of i is items[first[i]] to items[first[i + 1]].
- */
-typedef struct rea__lists {
-    uint32_t *first, *items;
-} rea__lists;
-
 #define REA__EACH_IN(item, lists, index)                                                           \
     for (const uint32_t *item = (lists).items + (lists).first[index];                              \
          item < (lists).items + (lists).first[(index) + 1]; item++)
-
-/* Groups pairs of numbers, each held as key << 32 | value, by key. */
-REA__INTERNAL rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs,
-                                          size_t keys);
 
 typedef struct rea__dfa {
     uint32_t state_count, class_count; /* both with element 0 */

@@ -48,6 +48,14 @@ const char *rea__module_label(rea__speller *speller, rea_id module) {
     return labels[module];
 }
 
+void rea__share_speller(rea__speller *whole) { rea__module_label(whole, 0); }
+
+rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole) {
+    rea__speller speller = rea__speller_of(out, whole->graph);
+    speller.module_labels = whole->module_labels;
+    return speller;
+}
+
 static void rea__put_module_after(rea__speller *speller, rea_id module) {
     const char *name = rea__module_label(speller, module);
     if (!name || speller->graph->modules.count < 2) return;
@@ -59,6 +67,13 @@ static void rea__put_module_after(rea__speller *speller, rea_id module) {
 void rea__put_label(rea__speller *speller, rea_id function) {
     rea__put_visible(speller->out, rea__label_of(speller, function));
     rea__put_module_after(speller, speller->graph->functions.items[function].module);
+}
+
+void rea__put_label_once(rea__speller *speller, rea_id id) {
+    const rea_function *function = &speller->graph->functions.items[id];
+    const char *demangled = rea__demangle(speller->out->job, &speller->buffer, function->name);
+    rea__put_visible(speller->out, demangled ? demangled : function->name);
+    rea__put_module_after(speller, function->module);
 }
 
 const char *rea__frame_kind_name(rea_frame_kind kind) {
@@ -166,7 +181,6 @@ void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
 static void rea__put_frame_row(rea__speller *speller, const rea_function *function) {
     rea__writer *out = speller->out;
     const rea_frame *frame = &function->frame;
-    const char *demangled = rea__demangle(out->job, &speller->buffer, function->name);
     rea__put_hex_column(out, rea__shown_in(speller->graph, function->id, function->address), 11);
     rea__put_char(out, ' ');
     rea__put_number_column(out, frame->size, 8);
@@ -174,8 +188,7 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
     rea__put(out, frame->kind ? rea__frame_kind_name(frame->kind) : "static ");
     rea__put_number_column(out, frame->red_zone, 10);
     rea__put(out, "  ");
-    rea__put_visible(out, demangled ? demangled : function->name);
-    rea__put_module_after(speller, function->module);
+    rea__put_label_once(speller, function->id);
     if (!function->returns) rea__put(out, "  (never returns)");
     if (frame->reason) {
         rea__put(out, "  (");
@@ -190,13 +203,15 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
+    const rea__speller *speller;
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
     const rea__frames_request *request = (const rea__frames_request *)context;
     const rea_function *functions = request->graph->functions.items;
-    rea__speller speller = rea__speller_of(out, request->graph);
+    rea__speller speller = rea__part_speller(out, request->speller);
     for (rea_id f = (rea_id)first; f < end; f++) {
+        if (f + 4 < end) rea__prefetch_text(functions[f + 4].name);
         if (functions[f].is_import) continue;
         if (request->format == REA_FORMAT_JSON) {
             rea__put_char(out, ',');
@@ -208,21 +223,24 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
 }
 
 static void rea__frames_report(rea__writer *out, const void *context) {
-    const rea__frames_request *request = (const rea__frames_request *)context;
-    size_t count = request->graph->functions.count;
-    if (rea__is_json_or_table(out, request->format)) {
+    rea__frames_request request = *(const rea__frames_request *)context;
+    rea__speller speller = rea__speller_of(out, request.graph);
+    size_t count = request.graph->functions.count;
+    request.speller = &speller;
+    if (rea__is_json_or_table(out, request.format)) {
         rea__put(out, "{\"functions\":");
-        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
-        rea__end_report_json(out, request->graph);
+        rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
+        rea__end_report_json(out, request.graph);
     } else {
         rea__put(out, "    address    frame  kind     red zone  name\n");
-        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, request);
+        rea__share_speller(&speller);
+        rea__put_parts(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
     }
 }
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format};
+    rea__frames_request request = {graph, format, NULL};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 

@@ -19,6 +19,11 @@ typedef struct rea__speller {
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
+/* For the parts of a report, which may be spelled on other threads: the first makes ready what they
+ * share, and each then takes a speller of its own from the second. */
+REA__INTERNAL void rea__share_speller(rea__speller *whole);
+REA__INTERNAL rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole);
+
 /* The demangled name, or else the name itself. It lives as long as the job. */
 REA__INTERNAL const char *rea__label_of(rea__speller *speller, rea_id function);
 
@@ -27,6 +32,9 @@ REA__INTERNAL const char *rea__module_label(rea__speller *speller, rea_id module
 
 /* The label, and the module when the graph has several. */
 REA__INTERNAL void rea__put_label(rea__speller *speller, rea_id function);
+
+/* The same, for a function that is not named again, so that its label need not be kept. */
+REA__INTERNAL void rea__put_label_once(rea__speller *speller, rea_id function);
 
 /* A whole JSON object, as frames and graphs have it. */
 REA__INTERNAL void rea__put_function_json(rea__speller *speller, rea_id function, rea_id shown_id);

@@ -256,20 +256,33 @@ static void rea__put_root_details(rea__stack_report *report, const rea_depth *ro
     }
 }
 
-static void rea__put_ranking_row(rea__stack_report *report, const rea_depth *root) {
-    rea__writer *out = report->speller.out;
+static void rea__put_ranking_row(rea__speller *speller, const rea_stack *stack,
+                                 const rea_depth *root) {
+    rea__writer *out = speller->out;
     rea__put_number_column(out, root->bytes, 10);
     rea__put(out, root->bounded ? "  yes      " : "  no       ");
-    if (report->stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
-    rea__put_label(&report->speller, root->function);
+    if (stack->has_limit) rea__put(out, root->fails ? "FAILS  " : "ok     ");
+    rea__put_label_once(speller, root->function);
     const char *separator = "  (";
     for (size_t kind = 0; kind < REA__REASON_KINDS; kind++) {
-        if (report->stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
+        if (stack->witnesses[root->function].of_kind[kind] == REA_NONE) continue;
         rea__put(out, separator);
         rea__put(out, rea__reason_kind_name(kind));
         separator = ", ";
     }
     rea__put(out, root->bounded ? "\n" : ")\n");
+}
+
+static void rea__ranking_part(rea__writer *out, const void *context, size_t first, size_t end) {
+    const rea__stack_report *report = (const rea__stack_report *)context;
+    const rea_stack *stack = report->stack;
+    const rea_function *functions = stack->graph->functions.items;
+    rea__speller speller = rea__part_speller(out, &report->speller);
+    for (size_t i = first; i < end; i++) {
+        if (i + 8 < end) REA__PREFETCH(&functions[stack->roots[i + 8].function].name);
+        if (i + 4 < end) rea__prefetch_text(functions[stack->roots[i + 4].function].name);
+        rea__put_ranking_row(&speller, stack, &stack->roots[i]);
+    }
 }
 
 /* A ranking is followed by the details of its first root, or of the first few that fail. */
@@ -278,13 +291,13 @@ static void rea__put_stack_table(rea__stack_report *report) {
     rea__writer *out = report->speller.out;
     const rea_stack *stack = report->stack;
     size_t failures = 0, detailed = 0;
-    if (!stack->has_given_roots)
+    if (!stack->has_given_roots) {
         rea__put(out, stack->has_limit ? "     depth  bounded  limit  root\n"
                                        : "     depth  bounded  root\n");
-    for (size_t i = 0; i < stack->root_count; i++) {
-        failures += stack->roots[i].fails;
-        if (!stack->has_given_roots) rea__put_ranking_row(report, &stack->roots[i]);
+        rea__share_speller(&report->speller);
+        rea__put_parts(out, stack->root_count, REA__FUNCTIONS_IN_A_PART, rea__ranking_part, report);
     }
+    for (size_t i = 0; i < stack->root_count; i++) failures += stack->roots[i].fails;
     for (size_t i = 0; i < stack->root_count; i++) {
         bool is_notable =
             failures ? stack->roots[i].fails && detailed < MOST_FAILURES_DETAILED : !i;
