@@ -10093,13 +10093,14 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
     return text->mnemonic_length != 0;
 }
 
-/* ---- src/flow/around.c ---- */
-/* Walking one function of an image that has not been analysed. */
+/* ---- src/flow/areas.c ---- */
+/* Finding the node at an address. The code after the entry, and each cold part that has an extent,
+ * is an area, with an index by offset. A map holds the nodes that lie elsewhere. */
 
-/* ---- src/flow/summary.h ---- */
-/* What is kept of a walk. */
-#ifndef REA__SUMMARY_H
-#define REA__SUMMARY_H
+/* ---- src/flow/walker.h ---- */
+/* What the files that make up a walk share. */
+#ifndef REA__WALKER_H
+#define REA__WALKER_H
 
 
 /* ---- src/flow/walk.h ---- */
@@ -10466,6 +10467,21 @@ typedef struct rea__doubt {
     uint64_t address;
 } rea__doubt;
 
+/* Code of the function in hand whose nodes are found by their offset from `start`. */
+typedef struct rea__area {
+    rea__region region;
+    uint64_t start;
+    const uint8_t *code; /* at `start` */
+    /* A node's id plus `first_serial`, or a leaf of the decoder's trie for an instruction that has
+     * no node yet. Less is left from an earlier walk. */
+    rea__ids index;
+    size_t looked_ahead; /* the offset up to which there may be leaves */
+    size_t skim_limit;   /* the offset up to which decoding needs no further check */
+    size_t first_landing, landing_count; /* those of its region */
+    bool is_absorbed; /* a jump has been found to stay in the function by going there */
+} rea__area;
+
+#define REA__MOST_AREAS 4
 #define REA__JUMP_PLACES 4096u
 
 /* For one thread. It keeps its memory and caches from one walk to the next. */
@@ -10508,19 +10524,16 @@ typedef struct rea__walker {
     int64_t work;          /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    /* By offset from the entry: a node's id plus `first_serial`, or a leaf of the decoder's trie
-     * for an instruction that has no node yet. Less is left from an earlier walk. */
-    rea__ids nearby;
+    rea__area areas[REA__MOST_AREAS]; /* that of `home` is first */
+    size_t area_count;
     uint32_t first_serial;
-    size_t looked_ahead; /* the offset up to which there may be leaves */
-    uint64_t skim_limit; /* the offset up to which decoding needs no further check */
     int64_t floors[REA__ABSENT + 1];
     /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
      * jumps and what may spell out an address. */
     rea__ids aside, jumps, spellers;
     uint32_t jump_to[REA__JUMP_PLACES +
                      1];  /* by the low bits of an address: the serial of a jump to it */
-    rea__map distant;     /* node by address, for the rest */
+    rea__map distant;     /* node by address, outside the areas */
     rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
     REA__ARRAY(rea__value) values;
@@ -10544,7 +10557,6 @@ typedef struct rea__walker {
     bool has_sorted_edges;
     int64_t red_zone;
     int64_t guessed_red_zone; /* from addresses below rsp, which a leaf's arrays start at */
-    size_t first_landing, landing_count;
 
     /* For searches back from a node, at REA__HEIGHTS. */
     REA__ARRAY(rea__join_edge) joins;
@@ -10599,11 +10611,15 @@ REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
     return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
 }
 
+/* The node at an address outside the first area; else no valid id. */
+REA__INTERNAL rea_id rea__known_far_node(const rea__walker *walker, uint64_t address);
+
 /* The reached node at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
     uint64_t offset = address - walker->entry.address;
-    rea_id id = offset < walker->nearby.count ? walker->nearby.items[offset] - walker->first_serial
-                                              : rea__map_get(&walker->distant, address);
+    const rea__ids *index = &walker->areas->index;
+    rea_id id = offset < index->count ? index->items[offset] - walker->first_serial
+                                      : rea__known_far_node(walker, address);
     return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
 }
 
@@ -10629,60 +10645,6 @@ REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__stat
 
 #endif
 
-/* What few walks find. */
-typedef struct rea__findings {
-    const rea__wish *wishes;
-    const uint64_t *absorbed; /* entries */
-    const uint64_t *splits;   /* places in its code where another function seems to start */
-    const rea__range *tables;
-    rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count;
-} rea__findings;
-
-/* Until the analysis is over, the targets in `routine` name entries and not functions. */
-typedef struct rea__summary {
-    rea__routine routine;
-    const rea__findings *found;
-    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
-    uint32_t unsettled_count;
-    uint16_t pops;
-    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
-    bool has_lost_jump : 1, is_vouched : 1;
-    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
-} rea__summary;
-
-/* A site whose target is the resolver of an IFUNC, until that is expanded. */
-#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
-
-/* The frame that the last walk shows. */
-REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
-
-/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
- * plausible. */
-REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
-
-/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
-REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
-
-/* `summary` is zeroed, or an earlier one. */
-REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__judge_walk(walker, summary);
-    rea__keep_walk(walker, summary);
-}
-
-REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
-
-/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
-REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
-
-#endif
-
-/* ---- src/flow/walker.h ---- */
-/* What the files that make up a walk share. */
-#ifndef REA__WALKER_H
-#define REA__WALKER_H
-
-
 /* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
 typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
 
@@ -10702,10 +10664,6 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 /* Whether the code at an address sets up a frame pointer, as only a function's start does. */
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
-REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
-/* Forgets the nodes, and makes room to look up those after the entry quickly. */
-REA__INTERNAL void rea__open_window(rea__walker *walker);
-REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
@@ -10720,17 +10678,6 @@ REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, 
     node->previous = node->label = node->callee = REA_NONE;
     node->marks = node->pops = 0;
     return (rea_id)walker->nodes.count - 1;
-}
-
-/* The node at an address in code, decoded if it is new. That may move the other nodes. */
-REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    if (offset >= walker->nearby.count) return rea__far_node(walker, address);
-    rea_id id = walker->nearby.items[offset] - walker->first_serial;
-    if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, walker->home.segment, address, walker->nearby.items[offset]);
-    walker->nearby.items[offset] = id + walker->first_serial;
-    return id;
 }
 
 REA__HOT void rea__note_range(rea__walker *walker, rea__range run) {
@@ -10792,6 +10739,58 @@ REA__INTERNAL bool rea__has_frame_pointer(const rea__walker *walker);
 
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
+
+/* ---- areas.c ---- */
+
+/* Forgets the nodes, and opens the area after the entry. */
+REA__INTERNAL void rea__open_home(rea__walker *walker);
+REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
+
+/* The area whose region holds an address, or NULL. */
+REA__HOT rea__area *rea__area_of(rea__walker *walker, uint64_t address) {
+    for (rea__area *area = walker->areas; area < walker->areas + walker->area_count; area++)
+        if (rea__within(address, area->region.start, area->region.end)) return area;
+    return NULL;
+}
+
+REA__HOT rea_id rea__node_in(rea__walker *walker, rea__area *area, uint64_t address) {
+    uint32_t *place = &area->index.items[address - area->start];
+    rea_id id = *place - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, area->region.segment, address, *place);
+    *place = id + walker->first_serial;
+    return id;
+}
+
+/* The node at an address in code, decoded if it is new. That may move the other nodes. */
+REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
+    return address - walker->entry.address < walker->areas->index.count
+               ? rea__node_in(walker, walker->areas, address)
+               : rea__far_node(walker, address);
+}
+
+/* Whether a jump to an address is sure to stay in the function, from what earlier ones showed. */
+REA__HOT bool rea__is_surely_inside(rea__walker *walker, uint64_t target) {
+    if (rea__within(target, walker->inside.start, walker->inside.end)) return true;
+    const rea__area *area = rea__area_of(walker, target);
+    return area && area->is_absorbed && target != area->start;
+}
+
+typedef struct rea__landings {
+    const rea__landing *items;
+    size_t count;
+} rea__landings;
+
+/* Landings among which are all of the region at an address. */
+REA__HOT rea__landings rea__landings_near(rea__walker *walker, uint64_t address) {
+    const rea__area *area = rea__area_of(walker, address);
+    rea__landings landings = {walker->image->landings.items, walker->image->landings.count};
+    if (!area || !landings.count) return landings;
+    landings.items += area->first_landing;
+    landings.count = area->landing_count;
+    return landings;
+}
 
 /* ---- heights.c ---- */
 
@@ -10929,14 +10928,10 @@ REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node
                              const rea__landing *landing);
 
 /* Where the unwinder goes when a call throws, or NULL. */
-REA__HOT const rea__landing *rea__landing_of(const rea__walker *walker, const rea__insn *call) {
+REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
     uint64_t last_byte = rea__insn_end(call) - 1;
-    bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
-    size_t count = is_home ? walker->landing_count : walker->image->landings.count;
-    if (!count) return NULL;
-    const rea__landing *landings =
-        walker->image->landings.items + (is_home ? walker->first_landing : 0);
-    return (const rea__landing *)rea__range_at(landings, count, sizeof *landings, last_byte);
+    rea__landings landings = rea__landings_near(walker, last_byte);
+    return REA__RANGE_AT(rea__landing, landings, last_byte);
 }
 
 /* ---- jumps.c ---- */
@@ -11000,6 +10995,195 @@ REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_
 
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__walker *walker);
+
+#endif
+
+/* With no extent an area is small at first, since the next sure start may be far beyond the
+ * function's end. */
+#define REA__FIRST_AREA ((uint64_t)1 << 14)
+#define REA__LARGEST_AREA ((uint64_t)1 << 22)
+/* A cold part becomes an area once it has a node for so many bytes, since many functions may lead
+ * into one that is large. */
+#define REA__BYTES_PER_FAR_NODE 1024u
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
+
+/* `has_nodes` is false when there are surely none in the bytes that it gains. */
+static void rea__widen_area(rea__walker *walker, rea__area *area, uint64_t wanted, bool has_nodes) {
+    rea__ids *index = &area->index;
+    size_t had = index->capacity, old = index->count,
+           size = (size_t)REA__MIN(wanted, area->region.end - area->start);
+    REA__RESERVE(walker->arena, *index, size);
+    if (index->capacity > had)
+        memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
+    index->count = size;
+
+    const rea__segment *segment = area->region.segment;
+    size_t room = segment->size - (size_t)(area->start - segment->start);
+    area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
+    /* Many guesses may share a region, and each take little of it. */
+    bool is_all_its_own = area != walker->areas ||
+                          (walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
+                                                          : walker->home.entry == walker->entry_id);
+    if (is_all_its_own && area->skim_limit > old) {
+        area->looked_ahead = area->skim_limit;
+        rea__look_ahead(walker->decoder, area->code + old, area->looked_ahead - old,
+                        index->items + old);
+    }
+    for (rea_id id = 0; has_nodes && id < walker->nodes.count; id++) {
+        uint64_t offset = walker->nodes.items[id].insn.address - area->start;
+        if (offset - old < size - old) index->items[offset] = id + walker->first_serial;
+    }
+}
+
+/* The place of the first landing from `address`. Functions mostly come in the order of their
+ * addresses, so the search spreads from `hint`. */
+static size_t rea__first_landing(const rea__image *image, uint64_t address, size_t hint) {
+    const rea__landing *landings = image->landings.items;
+    size_t count = image->landings.count, reach = 4;
+    if (hint > count || (hint && landings[hint - 1].start >= address)) hint = 0;
+    for (; hint + reach < count && landings[hint + reach].start < address; reach *= 4)
+        hint += reach;
+    return hint + rea__rank_below(landings + hint, REA__MIN(reach, count - hint), sizeof *landings,
+                                  address);
+}
+
+static void rea__open_area(rea__walker *walker, const rea__region *region, uint64_t start) {
+    rea__area *area = &walker->areas[walker->area_count++];
+    area->region = *region;
+    area->start = start;
+    area->code = region->segment->bytes + (start - region->segment->start);
+    area->is_absorbed = false;
+    size_t end = area->first_landing + area->landing_count;
+    area->first_landing = area->landing_count = 0;
+    if (walker->image->landings.count) {
+        area->first_landing = rea__first_landing(walker->image, region->start, end);
+        area->landing_count = rea__first_landing(walker->image, region->end, area->first_landing) -
+                              area->first_landing;
+    }
+    rea__widen_area(walker, area, region->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA,
+                    walker->distant.count != 0);
+}
+
+void rea__open_home(rea__walker *walker) {
+    walker->first_serial += (uint32_t)walker->nodes.count;
+    bool starts_over = !walker->first_serial || walker->first_serial > INT32_MAX / 2;
+    if (starts_over) {
+        walker->first_serial = 1;
+        REA__ZERO(walker->jump_to);
+    }
+    for (rea__area *area = walker->areas; area < walker->areas + REA__MOST_AREAS; area++) {
+        size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
+        if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
+        area->index.count = area->looked_ahead = 0;
+    }
+    rea__map_clear(walker->arena, &walker->distant);
+    walker->nodes.count = walker->area_count = 0;
+    /* Vector code has so many shapes that the cache would outgrow the file. */
+    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
+    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
+        walker->decoder->arena)
+        rea__decoder_forget(walker->decoder);
+    rea__open_area(walker, &walker->home, walker->entry.address);
+}
+
+rea_id rea__far_node(rea__walker *walker, uint64_t address) {
+    for (size_t i = 1; i < walker->area_count; i++)
+        if (address - walker->areas[i].start < walker->areas[i].index.count)
+            return rea__node_in(walker, &walker->areas[i], address);
+    uint64_t wider = 4 * (uint64_t)walker->areas->index.count;
+    if (address - walker->entry.address < wider && wider <= REA__LARGEST_AREA &&
+        address < walker->home.end) {
+        rea__widen_area(walker, walker->areas, wider, true);
+        return rea__node_in(walker, walker->areas, address);
+    }
+    rea_id id = rea__map_get(&walker->distant, address);
+    if (id != REA_NONE) return id;
+    const rea__region *region = rea__region_of(walker, address);
+    uint64_t size = region->end - region->start;
+    if (region == &walker->away && walker->area_count < REA__MOST_AREAS &&
+        size <=
+            REA__MIN((walker->distant.count + 4) * REA__BYTES_PER_FAR_NODE, REA__LARGEST_AREA) &&
+        rea__is_own_part(walker, region)) {
+        rea__open_area(walker, region, region->start);
+        return rea__node_in(walker, &walker->areas[walker->area_count - 1], address);
+    }
+    id = rea__new_node(walker, region->segment, address, 0);
+    *rea__map_place(walker->arena, &walker->distant, address) = id;
+    walker->must_restart |= rea__is_too_far(walker);
+    return id;
+}
+
+rea_id rea__known_far_node(const rea__walker *walker, uint64_t address) {
+    for (const rea__area *area = walker->areas + 1; area < walker->areas + walker->area_count;
+         area++)
+        if (address - area->start < area->index.count)
+            return area->index.items[address - area->start] - walker->first_serial;
+    return rea__map_get(&walker->distant, address);
+}
+
+const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
+    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
+    const rea__area *area = rea__area_of(walker, address);
+    if (area) return &area->region;
+    if (!rea__within(address, walker->away.start, walker->away.end))
+        walker->away = rea__region_at(walker->module, address);
+    return &walker->away;
+}
+
+/* ---- src/flow/around.c ---- */
+/* Walking one function of an image that has not been analysed. */
+
+/* ---- src/flow/summary.h ---- */
+/* What is kept of a walk. */
+#ifndef REA__SUMMARY_H
+#define REA__SUMMARY_H
+
+
+/* What few walks find. */
+typedef struct rea__findings {
+    const rea__wish *wishes;
+    const uint64_t *absorbed; /* entries */
+    const uint64_t *splits;   /* places in its code where another function seems to start */
+    const rea__range *tables;
+    rea__range results; /* around all that a resolver returns; empty when that is not known */
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+} rea__findings;
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__findings *found;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
+    uint32_t unsettled_count;
+    uint16_t pops;
+    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
+    bool has_lost_jump : 1, is_vouched : 1;
+    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
+} rea__summary;
+
+/* A site whose target is the resolver of an IFUNC, until that is expanded. */
+#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+
+/* The frame that the last walk shows. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
+
+/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
+ * plausible. */
+REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
+
+/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
+REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
+
+/* `summary` is zeroed, or an earlier one. */
+REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__judge_walk(walker, summary);
+    rea__keep_walk(walker, summary);
+}
+
+REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
+
+/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
+REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
 
 #endif
 
@@ -13204,7 +13388,7 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         rea__follow_throw(walker, id);
         return REA_NONE;
     }
-    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
+    bool is_local = rea__is_surely_inside(walker, target) ||
                     (at.height != 8 && rea__within(target, walker->home.start, walker->home.end));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
@@ -13218,20 +13402,20 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call or the end is a branch that the processor could guess wrong. Returns the
  * last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
+REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
-    const uint64_t start = walker->entry.address;
+    const uint64_t start = area->start;
     uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
-    const uint64_t limit = REA__MIN(walker->skim_limit, offset + MOST);
+    const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)walker->nodes.count;
     rea_id next = first, *aside = walker->aside.items + walker->aside.count;
     rea__node *node = walker->nodes.items + first;
     const rea__template *templates = walker->decoder->templates.items;
-    const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
-    uint32_t *nearby = walker->nearby.items;
+    const uint8_t *code = area->code;
+    uint32_t *nearby = area->index.items;
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
     /* A displacement below this, from each base, is below the stack pointer. Only a pop raises it.
      */
@@ -13264,7 +13448,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
         if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
         if (leaf & odd) {
             if (form->shape.op != REA__OP_CALL || !rea__pass_call(walker, node, next - 1)) break;
-            aside += walker->landing_count != 0;
+            aside += area->landing_count != 0;
         }
         aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
         at.height += rea__leaf_stack_step(leaf);
@@ -13292,6 +13476,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
+    const rea__area *area = rea__area_of(walker, run.start);
     for (;; walker->work++) {
         rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
@@ -13319,9 +13504,10 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (run.end >= region_end) {
             if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
+            area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__skim(walker, id, at);
+        rea_id next = area ? rea__skim(walker, area, id, at) : id;
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -13373,9 +13559,10 @@ static void rea__sweep_heights(rea__walker *walker, rea_id id) {
         rea__range run = rea__run_heights(walker, id);
         rea__sort_aside(walker);
         id = rea__node_awaiting(walker, run.end);
-        if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
+        const rea__area *area = id == REA_NONE ? rea__area_of(walker, run.end) : NULL;
+        if (area && run.end > area->region.start) {
             uint64_t next =
-                rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
+                rea__skip_padding(walker, run.end, REA__MIN(area->region.end, run.end + 64));
             id = rea__node_awaiting(walker, next);
             if (id != REA_NONE) run.end = next;
         }
@@ -13802,7 +13989,11 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (walker->path.count > REA__SHORT_REACH &&
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
         rea__state_before(walker, id, REA__JUMP_REACH, &state);
-        value = rea__target_of(walker, &state, &node->insn);
+        rea__value better = rea__target_of(walker, &state, &node->insn);
+        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
+         */
+        if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
+            value = better;
     }
     indirect->replayed = (uint8_t)walker->path.count;
     rea__holding holding = REA__HOLDS_ANYTHING;
@@ -13873,7 +14064,11 @@ static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
 }
 
 static bool rea__absorb(rea__walker *walker, rea_id entry) {
-    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
+    if (entry == REA_NONE) return true;
+    REA__PUSH(walker->arena, walker->absorbed, entry);
+    for (size_t i = 1; i < walker->area_count; i++)
+        walker->areas[i].is_absorbed |=
+            walker->areas[i].region.entry == entry && !walker->is_strict;
     return true;
 }
 
@@ -14514,12 +14709,6 @@ bool rea__names_stack_probe(const char *name) {
 /* ---- src/flow/nodes.c ---- */
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 
-/* The bytes after the entry in which nodes are looked up quickly. With no extent they are few at
- * first, since the next sure start may be far beyond the function's end. */
-#define REA__FIRST_WINDOW ((uint64_t)1 << 14)
-#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
-#define REA__USUAL_CACHE ((uint64_t)9 << 19)
-
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -14534,7 +14723,8 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
-    REA__RELEASE(walker->arena, walker->nearby);
+    for (size_t i = 0; i < REA__MOST_AREAS; i++)
+        REA__RELEASE(walker->arena, walker->areas[i].index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->values);
@@ -14567,10 +14757,12 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
+    walker->area_count = 0;
 }
 
 void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
     const rea__segment *segment = walker->home.segment;
+    if (!segment || address - segment->start >= segment->size) segment = walker->away.segment;
     if (!segment || address - segment->start >= segment->size)
         segment = rea__code_at(walker->image, address);
     if (!segment) {
@@ -14615,76 +14807,6 @@ bool rea__opens_with_prologue(rea__walker *walker, uint64_t address) {
     rea__decode_at(walker, rea__insn_end(&first), &second);
     return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
            second.shape.to == REA__RBP && second.shape.from == REA__RSP;
-}
-
-const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
-    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
-    if (!rea__within(address, walker->away.start, walker->away.end))
-        walker->away = rea__region_at(walker->module, address);
-    return &walker->away;
-}
-
-static void rea__widen_window(rea__walker *walker, uint64_t wanted) {
-    rea__ids *nearby = &walker->nearby;
-    size_t had = nearby->capacity,
-           size = (size_t)REA__MIN(wanted, walker->home.end - walker->entry.address);
-    REA__RESERVE(walker->arena, *nearby, size);
-    if (nearby->capacity > had)
-        memset(nearby->items + had, 0, (nearby->capacity - had) * sizeof(rea_id));
-    size_t old = nearby->count;
-    nearby->count = size;
-
-    const rea__segment *segment = walker->home.segment;
-    size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
-    walker->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
-    /* Many guesses may share a region, and each take little of it. */
-    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
-                                                         : walker->home.entry == walker->entry_id;
-    if (is_all_its_own && walker->skim_limit > old) {
-        walker->looked_ahead = (size_t)walker->skim_limit;
-        rea__look_ahead(walker->decoder, segment->bytes + start + old, walker->looked_ahead - old,
-                        nearby->items + old);
-    }
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        uint64_t offset = walker->nodes.items[id].insn.address - walker->entry.address;
-        if (offset - old < size - old) nearby->items[offset] = id + walker->first_serial;
-    }
-}
-
-void rea__open_window(rea__walker *walker) {
-    rea__ids *nearby = &walker->nearby;
-    size_t stale = walker->looked_ahead;
-    walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
-        walker->first_serial = 1;
-        stale = nearby->capacity;
-        REA__ZERO(walker->jump_to);
-    }
-    if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
-    rea__map_clear(walker->arena, &walker->distant);
-    walker->nodes.count = nearby->count = walker->looked_ahead = 0;
-    /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
-    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
-        walker->decoder->arena)
-        rea__decoder_forget(walker->decoder);
-    rea__widen_window(walker,
-                      walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
-}
-
-rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    uint64_t wider = 4 * (uint64_t)walker->nearby.count;
-    if (address - walker->entry.address < wider && wider <= REA__LARGEST_WINDOW &&
-        address < walker->home.end) {
-        rea__widen_window(walker, wider);
-        return rea__node_at(walker, address);
-    }
-    rea_id id = rea__map_get(&walker->distant, address);
-    if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
-    *rea__map_place(walker->arena, &walker->distant, address) = id;
-    walker->must_restart |= rea__is_too_far(walker);
-    return id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {
@@ -14849,13 +14971,18 @@ void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t a
 
 /* Landing pads of instructions that throw without a call. */
 static void rea__adopt_pads(rea__walker *walker, rea__range code) {
-    const rea__landing *landings = walker->image->landings.items;
-    size_t count = walker->image->landings.count;
-    for (size_t i = rea__rank(landings, count, sizeof *landings, code.start - 1);
-         i < count && landings[i].start < code.end; i++, walker->work++) {
-        const rea__landing *landing = &landings[i];
+    rea__landings landings = rea__landings_near(walker, code.start);
+    if (code.end > rea__region_of(walker, code.start)->end) {
+        landings.items = walker->image->landings.items;
+        landings.count = walker->image->landings.count;
+    }
+    for (size_t i =
+             rea__rank_below(landings.items, landings.count, sizeof(rea__landing), code.start);
+         i < landings.count && landings.items[i].start < code.end; i++, walker->work++) {
+        const rea__landing *landing = &landings.items[i];
+        if (rea__reached_at(walker, landing->pad) != REA_NONE) continue;
         rea_id source = rea__reached_at(walker, landing->start);
-        if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
+        if (source == REA_NONE) continue;
         rea__state state;
         rea__state_before(walker, source, 0, &state);
         rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
@@ -14987,9 +15114,8 @@ static void rea__adopt_dead_code(rea__walker *walker) {
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
-        if (walker->landing_count ||
-            !rea__within(walker->ranges.items[i].start, walker->home.start, walker->home.end))
-            rea__adopt_pads(walker, walker->ranges.items[i]);
+
+        rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);
     if (walker->queue.count || !walker->adopts) return walker->queue.count != 0;
@@ -15808,8 +15934,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        !rea__stays_inside(walker, id, target)) {
+    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
@@ -16587,10 +16712,10 @@ static void rea__survey(rea__walker *walker, uint64_t wanted) {
     uint32_t *boundaries = walker->boundaries.items;
     memset(boundaries + had, 0, (size - had) * sizeof *boundaries);
     walker->boundaries.count = (size_t)size;
-    size_t known =
-        REA__MAX((size_t)at,
-                 REA__MIN(start == walker->entry.address ? walker->looked_ahead : 0, (size_t)size));
-    memcpy(boundaries + at, walker->nearby.items + at, (known - at) * sizeof *boundaries);
+    size_t known = REA__MAX(
+        (size_t)at,
+        REA__MIN(start == walker->entry.address ? walker->areas->looked_ahead : 0, (size_t)size));
+    memcpy(boundaries + at, walker->areas->index.items + at, (known - at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
         rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);
@@ -16831,6 +16956,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
+    for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
@@ -16961,7 +17087,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    rea__open_window(walker);
+    rea__open_home(walker);
 
     walker->work = 0;
     walker->surveyed = 0;
@@ -16970,14 +17096,6 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
-
-    const rea__landing *landings = image->landings.items;
-    size_t count = image->landings.count;
-    walker->first_landing = rea__rank_below(landings, count, sizeof *landings, walker->home.start);
-    walker->landing_count = 0;
-    while (walker->first_landing + walker->landing_count < count &&
-           landings[walker->first_landing + walker->landing_count].start < walker->home.end)
-        walker->landing_count++;
 }
 
 /* Callees are numbered as this thread met them, so the exits of one node are put in the order of

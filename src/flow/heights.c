@@ -220,7 +220,7 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         rea__follow_throw(walker, id);
         return REA_NONE;
     }
-    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
+    bool is_local = rea__is_surely_inside(walker, target) ||
                     (at.height != 8 && rea__within(target, walker->home.start, walker->home.end));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
@@ -234,20 +234,20 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call or the end is a branch that the processor could guess wrong. Returns the
  * last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
+REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
-    const uint64_t start = walker->entry.address;
+    const uint64_t start = area->start;
     uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
-    const uint64_t limit = REA__MIN(walker->skim_limit, offset + MOST);
+    const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)walker->nodes.count;
     rea_id next = first, *aside = walker->aside.items + walker->aside.count;
     rea__node *node = walker->nodes.items + first;
     const rea__template *templates = walker->decoder->templates.items;
-    const uint8_t *code = walker->home.segment->bytes + (start - walker->home.segment->start);
-    uint32_t *nearby = walker->nearby.items;
+    const uint8_t *code = area->code;
+    uint32_t *nearby = area->index.items;
     bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
     /* A displacement below this, from each base, is below the stack pointer. Only a pop raises it.
      */
@@ -280,7 +280,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at) {
         if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
         if (leaf & odd) {
             if (form->shape.op != REA__OP_CALL || !rea__pass_call(walker, node, next - 1)) break;
-            aside += walker->landing_count != 0;
+            aside += area->landing_count != 0;
         }
         aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
         at.height += rea__leaf_stack_step(leaf);
@@ -308,6 +308,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
+    const rea__area *area = rea__area_of(walker, run.start);
     for (;; walker->work++) {
         rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
@@ -335,9 +336,10 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (run.end >= region_end) {
             if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
+            area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = rea__skim(walker, id, at);
+        rea_id next = area ? rea__skim(walker, area, id, at) : id;
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -389,9 +391,10 @@ static void rea__sweep_heights(rea__walker *walker, rea_id id) {
         rea__range run = rea__run_heights(walker, id);
         rea__sort_aside(walker);
         id = rea__node_awaiting(walker, run.end);
-        if (id == REA_NONE && run.end < walker->home.end && run.end > walker->home.start) {
+        const rea__area *area = id == REA_NONE ? rea__area_of(walker, run.end) : NULL;
+        if (area && run.end > area->region.start) {
             uint64_t next =
-                rea__skip_padding(walker, run.end, REA__MIN(walker->home.end, run.end + 64));
+                rea__skip_padding(walker, run.end, REA__MIN(area->region.end, run.end + 64));
             id = rea__node_awaiting(walker, next);
             if (id != REA_NONE) run.end = next;
         }

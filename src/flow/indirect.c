@@ -210,7 +210,11 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (walker->path.count > REA__SHORT_REACH &&
         !(value.kind == REA__TABLE && value.flags & REA__CHECKED)) {
         rea__state_before(walker, id, REA__JUMP_REACH, &state);
-        value = rea__target_of(walker, &state, &node->insn);
+        rea__value better = rea__target_of(walker, &state, &node->insn);
+        /* On a way that cannot be taken, the index may be a constant that lies outside the table.
+         */
+        if (value.kind != REA__TABLE || better.kind == REA__TABLE || rea__is_number(&better))
+            value = better;
     }
     indirect->replayed = (uint8_t)walker->path.count;
     rea__holding holding = REA__HOLDS_ANYTHING;

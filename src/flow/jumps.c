@@ -6,7 +6,11 @@ static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
 }
 
 static bool rea__absorb(rea__walker *walker, rea_id entry) {
-    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
+    if (entry == REA_NONE) return true;
+    REA__PUSH(walker->arena, walker->absorbed, entry);
+    for (size_t i = 1; i < walker->area_count; i++)
+        walker->areas[i].is_absorbed |=
+            walker->areas[i].region.entry == entry && !walker->is_strict;
     return true;
 }
 

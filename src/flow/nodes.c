@@ -1,12 +1,6 @@
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 #include "flow/walker.h"
 
-/* The bytes after the entry in which nodes are looked up quickly. With no extent they are few at
- * first, since the next sure start may be far beyond the function's end. */
-#define REA__FIRST_WINDOW ((uint64_t)1 << 14)
-#define REA__LARGEST_WINDOW ((uint64_t)1 << 22)
-#define REA__USUAL_CACHE ((uint64_t)9 << 19)
-
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -21,7 +15,8 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
-    REA__RELEASE(walker->arena, walker->nearby);
+    for (size_t i = 0; i < REA__MOST_AREAS; i++)
+        REA__RELEASE(walker->arena, walker->areas[i].index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->values);
@@ -54,10 +49,12 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
+    walker->area_count = 0;
 }
 
 void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
     const rea__segment *segment = walker->home.segment;
+    if (!segment || address - segment->start >= segment->size) segment = walker->away.segment;
     if (!segment || address - segment->start >= segment->size)
         segment = rea__code_at(walker->image, address);
     if (!segment) {
@@ -102,76 +99,6 @@ bool rea__opens_with_prologue(rea__walker *walker, uint64_t address) {
     rea__decode_at(walker, rea__insn_end(&first), &second);
     return first.shape.op == REA__OP_PUSH && first.shape.from == REA__RBP &&
            second.shape.to == REA__RBP && second.shape.from == REA__RSP;
-}
-
-const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
-    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
-    if (!rea__within(address, walker->away.start, walker->away.end))
-        walker->away = rea__region_at(walker->module, address);
-    return &walker->away;
-}
-
-static void rea__widen_window(rea__walker *walker, uint64_t wanted) {
-    rea__ids *nearby = &walker->nearby;
-    size_t had = nearby->capacity,
-           size = (size_t)REA__MIN(wanted, walker->home.end - walker->entry.address);
-    REA__RESERVE(walker->arena, *nearby, size);
-    if (nearby->capacity > had)
-        memset(nearby->items + had, 0, (nearby->capacity - had) * sizeof(rea_id));
-    size_t old = nearby->count;
-    nearby->count = size;
-
-    const rea__segment *segment = walker->home.segment;
-    size_t start = (size_t)(walker->entry.address - segment->start), room = segment->size - start;
-    walker->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
-    /* Many guesses may share a region, and each take little of it. */
-    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
-                                                         : walker->home.entry == walker->entry_id;
-    if (is_all_its_own && walker->skim_limit > old) {
-        walker->looked_ahead = (size_t)walker->skim_limit;
-        rea__look_ahead(walker->decoder, segment->bytes + start + old, walker->looked_ahead - old,
-                        nearby->items + old);
-    }
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        uint64_t offset = walker->nodes.items[id].insn.address - walker->entry.address;
-        if (offset - old < size - old) nearby->items[offset] = id + walker->first_serial;
-    }
-}
-
-void rea__open_window(rea__walker *walker) {
-    rea__ids *nearby = &walker->nearby;
-    size_t stale = walker->looked_ahead;
-    walker->first_serial += (uint32_t)walker->nodes.count;
-    if (!walker->first_serial || walker->first_serial > INT32_MAX / 2) {
-        walker->first_serial = 1;
-        stale = nearby->capacity;
-        REA__ZERO(walker->jump_to);
-    }
-    if (nearby->capacity) memset(nearby->items, 0, stale * sizeof(rea_id));
-    rea__map_clear(walker->arena, &walker->distant);
-    walker->nodes.count = nearby->count = walker->looked_ahead = 0;
-    /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
-    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
-        walker->decoder->arena)
-        rea__decoder_forget(walker->decoder);
-    rea__widen_window(walker,
-                      walker->home.entry == REA_NONE ? REA__FIRST_WINDOW : REA__LARGEST_WINDOW);
-}
-
-rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    uint64_t wider = 4 * (uint64_t)walker->nearby.count;
-    if (address - walker->entry.address < wider && wider <= REA__LARGEST_WINDOW &&
-        address < walker->home.end) {
-        rea__widen_window(walker, wider);
-        return rea__node_at(walker, address);
-    }
-    rea_id id = rea__map_get(&walker->distant, address);
-    if (id != REA_NONE) return id;
-    id = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
-    *rea__map_place(walker->arena, &walker->distant, address) = id;
-    walker->must_restart |= rea__is_too_far(walker);
-    return id;
 }
 
 void rea__queue_node(rea__walker *walker, rea_id node) {

@@ -49,13 +49,18 @@ void rea__adopt(rea__walker *walker, rea_id source, int64_t released, uint64_t a
 
 /* Landing pads of instructions that throw without a call. */
 static void rea__adopt_pads(rea__walker *walker, rea__range code) {
-    const rea__landing *landings = walker->image->landings.items;
-    size_t count = walker->image->landings.count;
-    for (size_t i = rea__rank(landings, count, sizeof *landings, code.start - 1);
-         i < count && landings[i].start < code.end; i++, walker->work++) {
-        const rea__landing *landing = &landings[i];
+    rea__landings landings = rea__landings_near(walker, code.start);
+    if (code.end > rea__region_of(walker, code.start)->end) {
+        landings.items = walker->image->landings.items;
+        landings.count = walker->image->landings.count;
+    }
+    for (size_t i =
+             rea__rank_below(landings.items, landings.count, sizeof(rea__landing), code.start);
+         i < landings.count && landings.items[i].start < code.end; i++, walker->work++) {
+        const rea__landing *landing = &landings.items[i];
+        if (rea__reached_at(walker, landing->pad) != REA_NONE) continue;
         rea_id source = rea__reached_at(walker, landing->start);
-        if (source == REA_NONE || rea__reached_at(walker, landing->pad) != REA_NONE) continue;
+        if (source == REA_NONE) continue;
         rea__state state;
         rea__state_before(walker, source, 0, &state);
         rea__landing without_arguments = {landing->start, landing->end, landing->pad, 0};
@@ -187,9 +192,8 @@ static void rea__adopt_dead_code(rea__walker *walker) {
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
-        if (walker->landing_count ||
-            !rea__within(walker->ranges.items[i].start, walker->home.start, walker->home.end))
-            rea__adopt_pads(walker, walker->ranges.items[i]);
+
+        rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);
     if (walker->queue.count || !walker->adopts) return walker->queue.count != 0;

@@ -119,8 +119,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
-        !rea__stays_inside(walker, id, target)) {
+    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);

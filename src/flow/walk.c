@@ -39,6 +39,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
+    for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
@@ -169,7 +170,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     walker->inside.start = walker->home.start;
     walker->inside.end = walker->home.entry == REA_NONE ? walker->home.start : walker->home.end;
 
-    rea__open_window(walker);
+    rea__open_home(walker);
 
     walker->work = 0;
     walker->surveyed = 0;
@@ -178,14 +179,6 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
     walker->trusts_alignment = image->bits == 32 && !image->is_windows;
-
-    const rea__landing *landings = image->landings.items;
-    size_t count = image->landings.count;
-    walker->first_landing = rea__rank_below(landings, count, sizeof *landings, walker->home.start);
-    walker->landing_count = 0;
-    while (walker->first_landing + walker->landing_count < count &&
-           landings[walker->first_landing + walker->landing_count].start < walker->home.end)
-        walker->landing_count++;
 }
 
 /* Callees are numbered as this thread met them, so the exits of one node are put in the order of

@@ -23,10 +23,6 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 /* Whether the code at an address sets up a frame pointer, as only a function's start does. */
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
-REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
-/* Forgets the nodes, and makes room to look up those after the entry quickly. */
-REA__INTERNAL void rea__open_window(rea__walker *walker);
-REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
 REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
@@ -41,17 +37,6 @@ REA__HOT rea_id rea__new_node(rea__walker *walker, const rea__segment *segment, 
     node->previous = node->label = node->callee = REA_NONE;
     node->marks = node->pops = 0;
     return (rea_id)walker->nodes.count - 1;
-}
-
-/* The node at an address in code, decoded if it is new. That may move the other nodes. */
-REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
-    uint64_t offset = address - walker->entry.address;
-    if (offset >= walker->nearby.count) return rea__far_node(walker, address);
-    rea_id id = walker->nearby.items[offset] - walker->first_serial;
-    if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, walker->home.segment, address, walker->nearby.items[offset]);
-    walker->nearby.items[offset] = id + walker->first_serial;
-    return id;
 }
 
 REA__HOT void rea__note_range(rea__walker *walker, rea__range run) {
@@ -113,6 +98,58 @@ REA__INTERNAL bool rea__has_frame_pointer(const rea__walker *walker);
 
 /* The call that control last passed before falling into `node` through padding, or REA_NONE. */
 REA__INTERNAL rea_id rea__call_behind(const rea__walker *walker, rea_id node);
+
+/* ---- areas.c ---- */
+
+/* Forgets the nodes, and opens the area after the entry. */
+REA__INTERNAL void rea__open_home(rea__walker *walker);
+REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
+REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
+
+/* The area whose region holds an address, or NULL. */
+REA__HOT rea__area *rea__area_of(rea__walker *walker, uint64_t address) {
+    for (rea__area *area = walker->areas; area < walker->areas + walker->area_count; area++)
+        if (rea__within(address, area->region.start, area->region.end)) return area;
+    return NULL;
+}
+
+REA__HOT rea_id rea__node_in(rea__walker *walker, rea__area *area, uint64_t address) {
+    uint32_t *place = &area->index.items[address - area->start];
+    rea_id id = *place - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, area->region.segment, address, *place);
+    *place = id + walker->first_serial;
+    return id;
+}
+
+/* The node at an address in code, decoded if it is new. That may move the other nodes. */
+REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
+    return address - walker->entry.address < walker->areas->index.count
+               ? rea__node_in(walker, walker->areas, address)
+               : rea__far_node(walker, address);
+}
+
+/* Whether a jump to an address is sure to stay in the function, from what earlier ones showed. */
+REA__HOT bool rea__is_surely_inside(rea__walker *walker, uint64_t target) {
+    if (rea__within(target, walker->inside.start, walker->inside.end)) return true;
+    const rea__area *area = rea__area_of(walker, target);
+    return area && area->is_absorbed && target != area->start;
+}
+
+typedef struct rea__landings {
+    const rea__landing *items;
+    size_t count;
+} rea__landings;
+
+/* Landings among which are all of the region at an address. */
+REA__HOT rea__landings rea__landings_near(rea__walker *walker, uint64_t address) {
+    const rea__area *area = rea__area_of(walker, address);
+    rea__landings landings = {walker->image->landings.items, walker->image->landings.count};
+    if (!area || !landings.count) return landings;
+    landings.items += area->first_landing;
+    landings.count = area->landing_count;
+    return landings;
+}
 
 /* ---- heights.c ---- */
 
@@ -250,14 +287,10 @@ REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node
                              const rea__landing *landing);
 
 /* Where the unwinder goes when a call throws, or NULL. */
-REA__HOT const rea__landing *rea__landing_of(const rea__walker *walker, const rea__insn *call) {
+REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
     uint64_t last_byte = rea__insn_end(call) - 1;
-    bool is_home = rea__within(last_byte, walker->home.start, walker->home.end);
-    size_t count = is_home ? walker->landing_count : walker->image->landings.count;
-    if (!count) return NULL;
-    const rea__landing *landings =
-        walker->image->landings.items + (is_home ? walker->first_landing : 0);
-    return (const rea__landing *)rea__range_at(landings, count, sizeof *landings, last_byte);
+    rea__landings landings = rea__landings_near(walker, last_byte);
+    return REA__RANGE_AT(rea__landing, landings, last_byte);
 }
 
 /* ---- jumps.c ---- */
