@@ -10987,6 +10987,9 @@ REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 
 /* ---- loops.c ---- */
 
+/* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
+REA__INTERNAL bool rea__is_stack_loop(const rea__walker *walker, rea_id branch);
+
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
 REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch);
@@ -11179,6 +11182,10 @@ REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__judge_walk(walker, summary);
     rea__keep_walk(walker, summary);
 }
+
+/* Whether the code at an address uses a register of its caller's before it has saved that. It is
+ * then no function, and needs no walk. */
+REA__INTERNAL bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 
@@ -12889,6 +12896,7 @@ static bool rea__is_referenced(const rea__walker *walker, const rea__module_sear
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
+    if (rea__opens_as_a_piece(walker, address)) return NULL;
     bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
     bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||
@@ -13102,13 +13110,50 @@ bool rea__search_gaps(rea__analysis *analysis) {
 /* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
  */
 
-/* A function saves the registers that it must keep and makes no use of what they held, stays above
- * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+typedef struct rea__register_use {
+    uint32_t written, saved;
+    uint32_t used; /* read, other than to be saved */
+} rea__register_use;
+
+/* The registers that a function must keep for its caller. */
+static uint32_t rea__kept_registers(const rea__walker *walker) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0, used = 0;
+    return walker->image->is_go ? 0 : kept;
+}
+
+REA__HOT void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
+    bool is_push = shape->op == REA__OP_PUSH, pushes_all = is_push && shape->from == REA__ABSENT;
+    bool is_save = is_push | ((shape->op == REA__OP_MOVE) & (shape->to == REA__MEMORY));
+    uint32_t stored = (uint32_t)is_save << shape->from & (REA__BIT(REA__GENERAL_COUNT) - 1);
+    use->written |= shape->writes;
+    use->saved |= pushes_all || shape->op == REA__OP_ENTER ? shape->reads : stored;
+    if (!pushes_all) use->used |= shape->reads & ~stored;
+}
+
+bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
+    enum { LONGEST_OPENING = 12 };
+    uint32_t kept = rea__kept_registers(walker);
+    rea__register_use use = {0, 0, 0};
+    for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
+        /* A PC thunk hands back one of them. */
+        if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
+            return true;
+        if (insn.shape.op > REA__OP_BRANCH) break;
+        kept &= ~use.written;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+/* A function saves the registers that it must keep and makes no use of what they held, stays above
+ * its return address, and holds no instruction that only a kernel may run. */
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+    rea__register_use use = {0, 0, 0};
     for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
          node++) {
         const rea__shape *shape = &node->insn.shape;
@@ -13118,19 +13163,13 @@ static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
              (node->certainty == REA__LOST ||
               (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
             return false;
-        written |= shape->writes;
+        rea__note_register_use(&use, shape);
         if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
-            written |= REA__BIT(walker->callees.items[node->callee].place);
-        bool is_save =
-            shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
-        uint32_t stored = is_save && shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0;
-        saved |= stored;
-        if (shape->from != REA__ABSENT || shape->op != REA__OP_PUSH) used |= shape->reads & ~stored;
-        if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
-            saved |= shape->reads;
+            use.written |= REA__BIT(walker->callees.items[node->callee].place);
     }
     /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(kept & ((written & ~saved) | (used & ~written))) ||
+    return !(rea__kept_registers(walker) &
+             ((use.written & ~use.saved) | (use.used & ~use.written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
 }
 
@@ -14517,6 +14556,12 @@ static bool rea__find_loop(const rea__walker *walker, rea_id branch, rea__stack_
     }
     loop->nodes[loop->count++] = branch;
     return moves_stack;
+}
+
+bool rea__is_stack_loop(const rea__walker *walker, rea_id branch) {
+    rea__stack_loop loop;
+    return walker->nodes.items[branch].insn.shape.op == REA__OP_BRANCH &&
+           rea__find_loop(walker, branch, &loop);
 }
 
 static rea__verdict rea__run_round(rea__walker *walker, const rea__stack_loop *loop,
@@ -17023,6 +17068,16 @@ static bool rea__is_sound(const rea__walker *walker) {
     return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
 }
 
+/* Whether heights differ at the head of a loop that rea__finish_loop may be able to run. */
+static bool rea__has_conflict_in_loop(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->conflicts.count; i++) {
+        const rea__conflict *conflict = &walker->conflicts.items[i];
+        if (conflict->sources[1] != REA_NONE && rea__is_stack_loop(walker, conflict->sources[1]))
+            return true;
+    }
+    return false;
+}
+
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
@@ -17049,8 +17104,9 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
         /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
-        walker->joins_heights = walker->level != REA__ADDRESSES;
-        if (!walker->joins_heights) walker->next_level = REA__EVERYTHING;
+        walker->joins_heights =
+            walker->level != REA__ADDRESSES || !rea__has_conflict_in_loop(walker);
+        if (walker->level == REA__ADDRESSES) walker->next_level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }

@@ -139,6 +139,7 @@ static bool rea__is_referenced(const rea__walker *walker, const rea__module_sear
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
                                     bool is_spoken_for) {
+    if (rea__opens_as_a_piece(walker, address)) return NULL;
     bool is_marked = address % 16 == 0 || rea__opens_with_prologue(walker, address);
     bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
     if (rea__map_get(&walker->module->entry_at, address) != REA_NONE ||

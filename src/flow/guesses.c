@@ -3,13 +3,50 @@
 #include "flow/summary.h"
 #include "flow/walker.h"
 
-/* A function saves the registers that it must keep and makes no use of what they held, stays above
- * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+typedef struct rea__register_use {
+    uint32_t written, saved;
+    uint32_t used; /* read, other than to be saved */
+} rea__register_use;
+
+/* The registers that a function must keep for its caller. */
+static uint32_t rea__kept_registers(const rea__walker *walker) {
     uint32_t kept = REA__BIT(REA__RBX) | REA__BIT(REA__RBP) | 0xf000u;
     if (walker->machine.word == 4 || walker->image->is_windows)
         kept |= REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
-    uint32_t written = 0, saved = 0, used = 0;
+    return walker->image->is_go ? 0 : kept;
+}
+
+REA__HOT void rea__note_register_use(rea__register_use *use, const rea__shape *shape) {
+    bool is_push = shape->op == REA__OP_PUSH, pushes_all = is_push && shape->from == REA__ABSENT;
+    bool is_save = is_push | ((shape->op == REA__OP_MOVE) & (shape->to == REA__MEMORY));
+    uint32_t stored = (uint32_t)is_save << shape->from & (REA__BIT(REA__GENERAL_COUNT) - 1);
+    use->written |= shape->writes;
+    use->saved |= pushes_all || shape->op == REA__OP_ENTER ? shape->reads : stored;
+    if (!pushes_all) use->used |= shape->reads & ~stored;
+}
+
+bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
+    enum { LONGEST_OPENING = 12 };
+    uint32_t kept = rea__kept_registers(walker);
+    rea__register_use use = {0, 0, 0};
+    for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
+        rea__insn insn;
+        rea__decode_at(walker, address, &insn);
+        if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
+        /* A PC thunk hands back one of them. */
+        if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
+            return true;
+        if (insn.shape.op > REA__OP_BRANCH) break;
+        kept &= ~use.written;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+/* A function saves the registers that it must keep and makes no use of what they held, stays above
+ * its return address, and holds no instruction that only a kernel may run. */
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+    rea__register_use use = {0, 0, 0};
     for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
          node++) {
         const rea__shape *shape = &node->insn.shape;
@@ -19,19 +56,13 @@ static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
              (node->certainty == REA__LOST ||
               (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
             return false;
-        written |= shape->writes;
+        rea__note_register_use(&use, shape);
         if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
-            written |= REA__BIT(walker->callees.items[node->callee].place);
-        bool is_save =
-            shape->op == REA__OP_PUSH || (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY);
-        uint32_t stored = is_save && shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) : 0;
-        saved |= stored;
-        if (shape->from != REA__ABSENT || shape->op != REA__OP_PUSH) used |= shape->reads & ~stored;
-        if (shape->op == REA__OP_ENTER || (shape->op == REA__OP_PUSH && shape->from == REA__ABSENT))
-            saved |= shape->reads;
+            use.written |= REA__BIT(walker->callees.items[node->callee].place);
     }
     /* A PC thunk is the one function that hands back one of them. */
-    return walker->image->is_go || !(kept & ((written & ~saved) | (used & ~written))) ||
+    return !(rea__kept_registers(walker) &
+             ((use.written & ~use.saved) | (use.used & ~use.written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
 }
 

@@ -45,6 +45,10 @@ REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
     rea__keep_walk(walker, summary);
 }
 
+/* Whether the code at an address uses a register of its caller's before it has saved that. It is
+ * then no function, and needs no walk. */
+REA__INTERNAL bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address);
+
 REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
 
 /* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */

@@ -106,6 +106,16 @@ static bool rea__is_sound(const rea__walker *walker) {
     return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
 }
 
+/* Whether heights differ at the head of a loop that rea__finish_loop may be able to run. */
+static bool rea__has_conflict_in_loop(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->conflicts.count; i++) {
+        const rea__conflict *conflict = &walker->conflicts.items[i];
+        if (conflict->sources[1] != REA_NONE && rea__is_stack_loop(walker, conflict->sources[1]))
+            return true;
+    }
+    return false;
+}
+
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
@@ -132,8 +142,9 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
         /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
-        walker->joins_heights = walker->level != REA__ADDRESSES;
-        if (!walker->joins_heights) walker->next_level = REA__EVERYTHING;
+        walker->joins_heights =
+            walker->level != REA__ADDRESSES || !rea__has_conflict_in_loop(walker);
+        if (walker->level == REA__ADDRESSES) walker->next_level = REA__EVERYTHING;
         walker->must_restart = true;
     }
 }

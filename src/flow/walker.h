@@ -346,6 +346,9 @@ REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 
 /* ---- loops.c ---- */
 
+/* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
+REA__INTERNAL bool rea__is_stack_loop(const rea__walker *walker, rea_id branch);
+
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
 REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_id branch);
