@@ -3,10 +3,11 @@
 
 local columns = {}
 
----Writes an element for each function of the stack's program, by id, with commas between them.
+---Writes an element for each function of the stack's program by id, or for each root or module, with commas between.
 ---@param stack rea.Stack
----@param name "size"|"frame"|"redZone"|"depth"|"bounded"|"openCalls"|"callees"
+---@param name string
 ---@param file file*
-function columns.write(stack, name, file) end
+---@param quote fun(text: string): string makes JSON of text that is not plain
+function columns.write(stack, name, file, quote) end
 
 return columns
