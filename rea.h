@@ -1126,7 +1126,12 @@ REA_API void rea_uses_free(rea_uses *uses);
 #if defined(__GNUC__)
 #define REA__UNUSED __attribute__((__unused__))
 #define REA__NORETURN __attribute__((__noreturn__))
-#define REA__PREFETCH(address) __builtin_prefetch(address)
+/* Without the empty statement, gcc drops the calls of a function that only prefetches. */
+#define REA__PREFETCH(address)                                                                     \
+    do {                                                                                           \
+        __builtin_prefetch(address);                                                               \
+        __asm__ __volatile__("");                                                                  \
+    } while (0)
 #define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #else
@@ -1998,7 +2003,7 @@ typedef struct rea__loop_thread {
     rea__loop *loop;
     rea__job *worker;
     size_t index; /* the one in hand */
-    bool failed;
+    bool has_begun, failed;
 } rea__loop_thread;
 
 static void rea__take_indices(rea__job *worker, void *context) {
@@ -2006,6 +2011,7 @@ static void rea__take_indices(rea__job *worker, void *context) {
     rea__loop *loop = thread->loop;
     for (;;) {
         rea__lock(loop->lock);
+        thread->has_begun = true;
         size_t first = loop->next;
         size_t end = loop->next = first + REA__MIN(loop->grain, loop->count - first);
         rea__unlock(loop->lock);
@@ -2079,6 +2085,14 @@ static void rea__send_elsewhere(pthread_t thread) {
         pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
+/* On a busy machine it may then wait there for its turn, with nothing left to do but end. */
+static void rea__call_back_here(pthread_t thread) {
+    cpu_set_t here;
+    REA__ZERO(here);
+    __CPU_SET_S((size_t)sched_getcpu(), sizeof here, &here);
+    pthread_setaffinity_np(thread, sizeof here, &here);
+}
+
 #else
 
 static long rea__processor_count(void) {
@@ -2090,6 +2104,7 @@ static long rea__processor_count(void) {
 }
 
 static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
+static void rea__call_back_here(pthread_t thread) { (void)thread; }
 
 #endif
 
@@ -2128,6 +2143,10 @@ static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
            !pthread_create(&handles[started], NULL, rea__loop_thread_main, &threads[started]))
         rea__send_elsewhere(handles[started++]);
     rea__loop_thread_main(threads);
+    rea__lock(&lock);
+    for (unsigned i = 1; i < started; i++)
+        if (!threads[i].has_begun) rea__call_back_here(handles[i]);
+    rea__unlock(&lock);
     for (unsigned i = 1; i < started; i++) pthread_join(handles[i], NULL);
     rea__share_job(loop->job, loop->lock = NULL);
     pthread_mutex_destroy(&lock);
@@ -3971,6 +3990,36 @@ void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t 
     rea__read_call_sites(loader, &cie, &fde);
 }
 
+/* Reads a record if it is an FDE for code. */
+static bool rea__read_code_fde(rea__loader *loader, rea__eh_reader record, rea__cie *cie,
+                               rea__fde *fde) {
+    uint64_t last_cie = cie->address;
+    bool is_entry = rea__read_fde(record, cie, fde);
+    if (cie->address != last_cie) rea__spend(loader, 32);
+    if (!is_entry || !rea__is_code(loader, fde->start)) return false;
+    fde->end = REA__MIN(fde->end, loader->code.end);
+    return true;
+}
+
+/* An FDE that has an LSDA. */
+typedef struct rea__handled {
+    uint64_t start, record;
+} rea__handled;
+
+/* In the order of their code, which leaves the far more numerous landings sorted. */
+static void rea__read_handlers(rea__loader *loader, rea__eh_reader table, rea__handled *entries,
+                               size_t count) {
+    rea__sort(loader->scratch, entries, count, sizeof *entries);
+    rea__cie cie;
+    REA__ZERO(cie);
+    for (size_t i = 0; i < count; i++) {
+        rea__fde fde;
+        rea__seek(&table.in, entries[i].record - table.address);
+        if (rea__read_code_fde(loader, rea__eh_record(&table), &cie, &fde))
+            rea__read_call_sites(loader, &cie, &fde);
+    }
+}
+
 void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__image *image = loader->image;
     rea__eh_reader table = rea__eh_reader_at(image, address);
@@ -3978,16 +4027,13 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     bool fills_section = segment && segment->start == address && segment->is_metadata;
     rea__cie cie;
     REA__ZERO(cie);
+    REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
     while (rea__remaining(&table.in)) {
-        uint64_t place = rea__eh_position(&table), last_cie = cie.address;
+        uint64_t place = rea__eh_position(&table);
         rea__eh_reader record = rea__eh_record(&table);
         if (!record.in.size && !fills_section) break;
         rea__fde fde;
-        bool is_entry = rea__read_fde(record, &cie, &fde);
-        if (cie.address != last_cie) rea__spend(loader, 32);
-        const rea__segment *code = is_entry ? rea__segment_at(image, fde.start) : NULL;
-        if (!code || !code->is_code) continue;
-        fde.end = REA__MIN(fde.end, loader->code.end);
+        if (!rea__read_code_fde(loader, record, &cie, &fde)) continue;
 
         rea__cfa_machine machine;
         rea__cfa_start(&machine, &cie, &fde);
@@ -3997,8 +4043,11 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
                                    !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
-        if (fde.lsda) rea__read_call_sites(loader, &cie, &fde);
+        rea__handled entry = {fde.start, place};
+        if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
     }
+    rea__read_handlers(loader, rea__eh_reader_at(image, address), handled.items, handled.count);
+    REA__RELEASE(loader->scratch, handled);
 }
 
 uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header) {
@@ -37012,9 +37061,13 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 void rea__flush(rea__writer *out) {
     size_t first = REA__MIN(out->dropped, out->used);
     out->dropped -= first;
-    if (out->used > first &&
-        !out->output.write(out->output.user, out->buffer + first, out->used - first))
-        rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    /* The callback may use the heap that the allocator uses, while other threads spell. */
+    void *lock = out->job->has_busy_workers ? out->job->allocator_lock : NULL;
+    rea__lock(lock);
+    bool succeeded = out->used == first ||
+                     out->output.write(out->output.user, out->buffer + first, out->used - first);
+    rea__unlock(lock);
+    if (!succeeded) rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
     out->used = 0;
 }
 
@@ -37037,16 +37090,19 @@ typedef struct rea__part_text {
     REA__ARRAY(char) bytes;
 } rea__part_text;
 
-typedef struct rea__parts_request {
+/* Some parts that are spelled at once. */
+typedef struct rea__batch {
+    rea__writer *out;
     rea__report_part *part;
     const void *context;
-    size_t first, count, grain;
+    size_t first, end, grain; /* in items */
+    size_t part_count;
     rea__part_text texts[REA__MAX_THREADS];
     struct {
         const rea__part_text *text;
         size_t start, end;
     } places[REA__PARTS_AT_ONCE];
-} rea__parts_request;
+} rea__batch;
 
 static bool rea__keep_part(void *user, const char *bytes, size_t size) {
     rea__part_text *text = (rea__part_text *)user;
@@ -37057,17 +37113,29 @@ static bool rea__keep_part(void *user, const char *bytes, size_t size) {
 }
 
 static void rea__spell_part(rea__job *worker, void *context, size_t index) {
-    rea__parts_request *request = (rea__parts_request *)context;
-    rea__part_text *text = &request->texts[worker->worker];
+    rea__batch *batch = (rea__batch *)context;
+    rea__part_text *text = &batch->texts[worker->worker];
     char buffer[8192];
     rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
-    size_t first = request->first + index * request->grain;
+    size_t first = batch->first + index * batch->grain;
     text->arena = &worker->scratch;
-    request->places[index].text = text;
-    request->places[index].start = text->bytes.count;
-    request->part(&out, request->context, first, REA__MIN(first + request->grain, request->count));
+    batch->places[index].text = text;
+    batch->places[index].start = text->bytes.count;
+    batch->part(&out, batch->context, first, REA__MIN(first + batch->grain, batch->end));
     rea__flush(&out);
-    request->places[index].end = text->bytes.count;
+    batch->places[index].end = text->bytes.count;
+}
+
+/* Writes what was spelled, and leaves the batch empty. */
+static void rea__put_batch(rea__job *job, void *context) {
+    (void)job;
+    rea__batch *batch = (rea__batch *)context;
+    for (size_t i = 0; i < batch->part_count; i++)
+        if (batch->places[i].end > batch->places[i].start)
+            rea__put_bytes(batch->out, batch->places[i].text->bytes.items + batch->places[i].start,
+                           batch->places[i].end - batch->places[i].start);
+    batch->part_count = 0;
+    for (size_t i = 0; i < REA__MAX_THREADS; i++) batch->texts[i].bytes.count = 0;
 }
 
 void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
@@ -37077,25 +37145,28 @@ void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_pa
     const rea_demangler *demangler = &job->options.demangler;
     bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
-    rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
-    request->part = part;
-    request->context = context;
-    request->count = count;
-    request->grain = grain;
-    for (size_t most = grain * REA__PARTS_AT_ONCE; request->first < count; request->first += most) {
-        size_t items = REA__MIN(most, count - request->first), parts = (items + grain - 1) / grain;
-        rea__progress(job, "writing", request->first, count);
+    /* A pipe or a disk takes its time, so one batch is written while the next is spelled. */
+    rea__batch *batches = REA__NEW(&job->scratch, rea__batch, 2);
+    size_t turn = 0;
+    for (size_t first = 0, end; first < count; first = end, turn = !turn) {
+        end = first + REA__MIN(grain * REA__PARTS_AT_ONCE, count - first);
+        rea__progress(job, "writing", first, count);
         if (is_alone) {
-            part(out, context, request->first, request->first + items);
+            part(out, context, first, end);
             continue;
         }
-        for (size_t i = 0; i < REA__MAX_THREADS; i++) request->texts[i].bytes.count = 0;
-        rea__parallel(job, NULL, parts, 1, rea__spell_part, request);
-        for (size_t i = 0; i < parts; i++)
-            if (request->places[i].end > request->places[i].start)
-                rea__put_bytes(out, request->places[i].text->bytes.items + request->places[i].start,
-                               request->places[i].end - request->places[i].start);
+        rea__batch *batch = &batches[turn];
+        batch->out = out;
+        batch->part = part;
+        batch->context = context;
+        batch->first = first;
+        batch->end = end;
+        batch->grain = grain;
+        batch->part_count = (end - first + grain - 1) / grain;
+        rea__parallel_beside(job, rea__put_batch, &batches[!turn], batch->part_count, 1,
+                             rea__spell_part, batch);
     }
+    rea__put_batch(job, &batches[!turn]);
 }
 
 void rea__put_array(rea__writer *out, size_t count, size_t grain, rea__report_part *part,

@@ -37,7 +37,11 @@ local function write_data(file, program, options)
     options.focus and options.focus.id or "null", program:is_complete()))
   for name in COLUMNS:gmatch("%S+") do
     file:write(',\n"', name, '":[')
-    if name == "recursive" then file:write(table.concat(recursive, ",")) else columns.write(stack, name, file, quote) end
+    if name == "recursive" then
+      file:write(table.concat(recursive, ","))
+    else
+      columns.write(stack, name, file, quote)
+    end
     file:write("]")
   end
   file:write("}")

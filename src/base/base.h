@@ -9,7 +9,12 @@
 #if defined(__GNUC__)
 #define REA__UNUSED __attribute__((__unused__))
 #define REA__NORETURN __attribute__((__noreturn__))
-#define REA__PREFETCH(address) __builtin_prefetch(address)
+/* Without the empty statement, gcc drops the calls of a function that only prefetches. */
+#define REA__PREFETCH(address)                                                                     \
+    do {                                                                                           \
+        __builtin_prefetch(address);                                                               \
+        __asm__ __volatile__("");                                                                  \
+    } while (0)
 #define REA__RARELY(condition) __builtin_expect(!!(condition), 0)
 
 #else

@@ -25,7 +25,7 @@ typedef struct rea__loop_thread {
     rea__loop *loop;
     rea__job *worker;
     size_t index; /* the one in hand */
-    bool failed;
+    bool has_begun, failed;
 } rea__loop_thread;
 
 static void rea__take_indices(rea__job *worker, void *context) {
@@ -33,6 +33,7 @@ static void rea__take_indices(rea__job *worker, void *context) {
     rea__loop *loop = thread->loop;
     for (;;) {
         rea__lock(loop->lock);
+        thread->has_begun = true;
         size_t first = loop->next;
         size_t end = loop->next = first + REA__MIN(loop->grain, loop->count - first);
         rea__unlock(loop->lock);
@@ -106,6 +107,14 @@ static void rea__send_elsewhere(pthread_t thread) {
         pthread_setaffinity_np(thread, sizeof allowed, &allowed);
 }
 
+/* On a busy machine it may then wait there for its turn, with nothing left to do but end. */
+static void rea__call_back_here(pthread_t thread) {
+    cpu_set_t here;
+    REA__ZERO(here);
+    __CPU_SET_S((size_t)sched_getcpu(), sizeof here, &here);
+    pthread_setaffinity_np(thread, sizeof here, &here);
+}
+
 #else
 
 static long rea__processor_count(void) {
@@ -117,6 +126,7 @@ static long rea__processor_count(void) {
 }
 
 static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
+static void rea__call_back_here(pthread_t thread) { (void)thread; }
 
 #endif
 
@@ -155,6 +165,10 @@ static void rea__run_threads(rea__loop_thread *threads, unsigned count) {
            !pthread_create(&handles[started], NULL, rea__loop_thread_main, &threads[started]))
         rea__send_elsewhere(handles[started++]);
     rea__loop_thread_main(threads);
+    rea__lock(&lock);
+    for (unsigned i = 1; i < started; i++)
+        if (!threads[i].has_begun) rea__call_back_here(handles[i]);
+    rea__unlock(&lock);
     for (unsigned i = 1; i < started; i++) pthread_join(handles[i], NULL);
     rea__share_job(loop->job, loop->lock = NULL);
     pthread_mutex_destroy(&lock);

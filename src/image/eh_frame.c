@@ -277,6 +277,36 @@ void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t 
     rea__read_call_sites(loader, &cie, &fde);
 }
 
+/* Reads a record if it is an FDE for code. */
+static bool rea__read_code_fde(rea__loader *loader, rea__eh_reader record, rea__cie *cie,
+                               rea__fde *fde) {
+    uint64_t last_cie = cie->address;
+    bool is_entry = rea__read_fde(record, cie, fde);
+    if (cie->address != last_cie) rea__spend(loader, 32);
+    if (!is_entry || !rea__is_code(loader, fde->start)) return false;
+    fde->end = REA__MIN(fde->end, loader->code.end);
+    return true;
+}
+
+/* An FDE that has an LSDA. */
+typedef struct rea__handled {
+    uint64_t start, record;
+} rea__handled;
+
+/* In the order of their code, which leaves the far more numerous landings sorted. */
+static void rea__read_handlers(rea__loader *loader, rea__eh_reader table, rea__handled *entries,
+                               size_t count) {
+    rea__sort(loader->scratch, entries, count, sizeof *entries);
+    rea__cie cie;
+    REA__ZERO(cie);
+    for (size_t i = 0; i < count; i++) {
+        rea__fde fde;
+        rea__seek(&table.in, entries[i].record - table.address);
+        if (rea__read_code_fde(loader, rea__eh_record(&table), &cie, &fde))
+            rea__read_call_sites(loader, &cie, &fde);
+    }
+}
+
 void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__image *image = loader->image;
     rea__eh_reader table = rea__eh_reader_at(image, address);
@@ -284,16 +314,13 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     bool fills_section = segment && segment->start == address && segment->is_metadata;
     rea__cie cie;
     REA__ZERO(cie);
+    REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
     while (rea__remaining(&table.in)) {
-        uint64_t place = rea__eh_position(&table), last_cie = cie.address;
+        uint64_t place = rea__eh_position(&table);
         rea__eh_reader record = rea__eh_record(&table);
         if (!record.in.size && !fills_section) break;
         rea__fde fde;
-        bool is_entry = rea__read_fde(record, &cie, &fde);
-        if (cie.address != last_cie) rea__spend(loader, 32);
-        const rea__segment *code = is_entry ? rea__segment_at(image, fde.start) : NULL;
-        if (!code || !code->is_code) continue;
-        fde.end = REA__MIN(fde.end, loader->code.end);
+        if (!rea__read_code_fde(loader, record, &cie, &fde)) continue;
 
         rea__cfa_machine machine;
         rea__cfa_start(&machine, &cie, &fde);
@@ -303,8 +330,11 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
                                    !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
-        if (fde.lsda) rea__read_call_sites(loader, &cie, &fde);
+        rea__handled entry = {fde.start, place};
+        if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
     }
+    rea__read_handlers(loader, rea__eh_reader_at(image, address), handled.items, handled.count);
+    REA__RELEASE(loader->scratch, handled);
 }
 
 uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header) {

@@ -34,9 +34,13 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 void rea__flush(rea__writer *out) {
     size_t first = REA__MIN(out->dropped, out->used);
     out->dropped -= first;
-    if (out->used > first &&
-        !out->output.write(out->output.user, out->buffer + first, out->used - first))
-        rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
+    /* The callback may use the heap that the allocator uses, while other threads spell. */
+    void *lock = out->job->has_busy_workers ? out->job->allocator_lock : NULL;
+    rea__lock(lock);
+    bool succeeded = out->used == first ||
+                     out->output.write(out->output.user, out->buffer + first, out->used - first);
+    rea__unlock(lock);
+    if (!succeeded) rea__fail(out->job, REA_ERROR_IO, "cannot write the output");
     out->used = 0;
 }
 
@@ -59,16 +63,19 @@ typedef struct rea__part_text {
     REA__ARRAY(char) bytes;
 } rea__part_text;
 
-typedef struct rea__parts_request {
+/* Some parts that are spelled at once. */
+typedef struct rea__batch {
+    rea__writer *out;
     rea__report_part *part;
     const void *context;
-    size_t first, count, grain;
+    size_t first, end, grain; /* in items */
+    size_t part_count;
     rea__part_text texts[REA__MAX_THREADS];
     struct {
         const rea__part_text *text;
         size_t start, end;
     } places[REA__PARTS_AT_ONCE];
-} rea__parts_request;
+} rea__batch;
 
 static bool rea__keep_part(void *user, const char *bytes, size_t size) {
     rea__part_text *text = (rea__part_text *)user;
@@ -79,17 +86,29 @@ static bool rea__keep_part(void *user, const char *bytes, size_t size) {
 }
 
 static void rea__spell_part(rea__job *worker, void *context, size_t index) {
-    rea__parts_request *request = (rea__parts_request *)context;
-    rea__part_text *text = &request->texts[worker->worker];
+    rea__batch *batch = (rea__batch *)context;
+    rea__part_text *text = &batch->texts[worker->worker];
     char buffer[8192];
     rea__writer out = {worker, {rea__keep_part, text}, buffer, 0, sizeof buffer, 0};
-    size_t first = request->first + index * request->grain;
+    size_t first = batch->first + index * batch->grain;
     text->arena = &worker->scratch;
-    request->places[index].text = text;
-    request->places[index].start = text->bytes.count;
-    request->part(&out, request->context, first, REA__MIN(first + request->grain, request->count));
+    batch->places[index].text = text;
+    batch->places[index].start = text->bytes.count;
+    batch->part(&out, batch->context, first, REA__MIN(first + batch->grain, batch->end));
     rea__flush(&out);
-    request->places[index].end = text->bytes.count;
+    batch->places[index].end = text->bytes.count;
+}
+
+/* Writes what was spelled, and leaves the batch empty. */
+static void rea__put_batch(rea__job *job, void *context) {
+    (void)job;
+    rea__batch *batch = (rea__batch *)context;
+    for (size_t i = 0; i < batch->part_count; i++)
+        if (batch->places[i].end > batch->places[i].start)
+            rea__put_bytes(batch->out, batch->places[i].text->bytes.items + batch->places[i].start,
+                           batch->places[i].end - batch->places[i].start);
+    batch->part_count = 0;
+    for (size_t i = 0; i < REA__MAX_THREADS; i++) batch->texts[i].bytes.count = 0;
 }
 
 void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
@@ -99,25 +118,28 @@ void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_pa
     const rea_demangler *demangler = &job->options.demangler;
     bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
-    rea__parts_request *request = REA__NEW(&job->scratch, rea__parts_request, 1);
-    request->part = part;
-    request->context = context;
-    request->count = count;
-    request->grain = grain;
-    for (size_t most = grain * REA__PARTS_AT_ONCE; request->first < count; request->first += most) {
-        size_t items = REA__MIN(most, count - request->first), parts = (items + grain - 1) / grain;
-        rea__progress(job, "writing", request->first, count);
+    /* A pipe or a disk takes its time, so one batch is written while the next is spelled. */
+    rea__batch *batches = REA__NEW(&job->scratch, rea__batch, 2);
+    size_t turn = 0;
+    for (size_t first = 0, end; first < count; first = end, turn = !turn) {
+        end = first + REA__MIN(grain * REA__PARTS_AT_ONCE, count - first);
+        rea__progress(job, "writing", first, count);
         if (is_alone) {
-            part(out, context, request->first, request->first + items);
+            part(out, context, first, end);
             continue;
         }
-        for (size_t i = 0; i < REA__MAX_THREADS; i++) request->texts[i].bytes.count = 0;
-        rea__parallel(job, NULL, parts, 1, rea__spell_part, request);
-        for (size_t i = 0; i < parts; i++)
-            if (request->places[i].end > request->places[i].start)
-                rea__put_bytes(out, request->places[i].text->bytes.items + request->places[i].start,
-                               request->places[i].end - request->places[i].start);
+        rea__batch *batch = &batches[turn];
+        batch->out = out;
+        batch->part = part;
+        batch->context = context;
+        batch->first = first;
+        batch->end = end;
+        batch->grain = grain;
+        batch->part_count = (end - first + grain - 1) / grain;
+        rea__parallel_beside(job, rea__put_batch, &batches[!turn], batch->part_count, 1,
+                             rea__spell_part, batch);
     }
+    rea__put_batch(job, &batches[!turn]);
 }
 
 void rea__put_array(rea__writer *out, size_t count, size_t grain, rea__report_part *part,
