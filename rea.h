@@ -8124,14 +8124,14 @@ REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
 #define REA__DECODE_WINDOW 24
 
 /* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
- * from bit 4, and what a walk must know before the template has come from memory. */
+ * from bit 5, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
 #define REA__MAX_TEMPLATES ((size_t)1 << 21)
 #define REA__TRIE_ROOT 256
 enum {
     REA__LEAF_IS_WIDE =
-        1 << 25, /* it holds a number that is wide enough for an address, not counted from rsp */
+        1 << 4, /* it holds a number that is wide enough for an address, not counted from rsp */
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
@@ -8169,9 +8169,14 @@ typedef struct rea__decoder {
     uint64_t address_mask;
     rea__ids trie; /* nodes of 256 entries; the first stays empty, and the root is next */
     REA__ARRAY(rea__template) templates;
+    /* Most shapes are rare, and would each take a node. Until one has been met a few times it is
+     * kept here, by its bytes and their number: the times that it was met, and its template. */
+    rea__map rare;
 } rea__decoder;
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
+
+REA__INTERNAL void rea__decoder_release(rea__decoder *decoder);
 
 /* Empties the cache, after which the leaves that it gave mean nothing. */
 REA__INTERNAL void rea__decoder_forget(rea__decoder *decoder);
@@ -8193,6 +8198,13 @@ REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *b
  * whole window is readable at each offset. */
 REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                    uint32_t *entries);
+
+/* The bytes that the cache takes. */
+REA__INLINE size_t rea__decoder_size(const rea__decoder *decoder) {
+    return decoder->trie.count * sizeof(uint32_t) +
+           decoder->templates.count * sizeof(rea__template) +
+           decoder->rare.capacity * sizeof(rea__map_entry);
+}
 
 REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
                                  uint64_t end) {
@@ -8218,7 +8230,7 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[entry >> 4 & (REA__MAX_TEMPLATES - 1)];
+    return &templates[entry >> 5 & (REA__MAX_TEMPLATES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
@@ -8248,6 +8260,9 @@ REA__HOT void rea__decode(rea__decoder *decoder, const uint8_t *bytes, size_t si
 
 #endif
 
+#define REA__LONGEST_RARE_KEY 7u
+#define REA__RARE_MEETINGS 6u
+
 static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     size_t place = decoder->trie.count;
     REA__RESERVE(decoder->arena, decoder->trie, place + 256);
@@ -8258,6 +8273,7 @@ static uint32_t rea__trie_add_node(rea__decoder *decoder) {
 
 void rea__decoder_forget(rea__decoder *decoder) {
     decoder->trie.count = decoder->templates.count = 0;
+    rea__map_clear(decoder->arena, &decoder->rare);
     rea__trie_add_node(decoder);
     rea__trie_add_node(decoder);
 }
@@ -8270,8 +8286,15 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     rea__decoder_forget(decoder);
 }
 
+void rea__decoder_release(rea__decoder *decoder) {
+    if (!decoder->arena) return;
+    REA__RELEASE(decoder->arena, decoder->trie);
+    REA__RELEASE(decoder->arena, decoder->templates);
+    rea__map_release(decoder->arena, &decoder->rare);
+}
+
 static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
-    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 4 | shape->length;
+    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 5 | shape->length;
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
     if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
@@ -8284,42 +8307,89 @@ static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
     return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
 }
 
-static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
-                               rea__template *form, rea__insn *insn) {
-    size_t key_size = rea__make_template(bits, bytes, size, form);
+static void rea__fill_in_from(const rea__template *form, unsigned bits, const uint8_t *bytes,
+                              size_t size, uint64_t address, rea__insn *insn) {
     uint8_t window[REA__DECODE_WINDOW] = {0};
-    if (form->shape.op != REA__OP_INVALID) memcpy(window, bytes, form->shape.length);
-    rea__fill_in(insn, form, window, address);
+    if (size && size < sizeof window) memcpy(window, bytes, size);
+    rea__fill_in(insn, form, size < sizeof window ? window : bytes, address);
     rea__wrap_target(insn, bits);
-    return key_size;
 }
 
 void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
                         rea__insn *insn) {
     rea__template form;
-    rea__decode_anew(bits, bytes, size, address, &form, insn);
+    rea__make_template(bits, bytes, size, &form);
+    rea__fill_in_from(&form, bits, bytes, size, address, insn);
+}
+
+/* How many of the bytes lead to nodes of the trie. */
+static size_t rea__trie_depth(const rea__decoder *decoder, const uint8_t *bytes, size_t size) {
+    size_t depth = 0;
+    for (uint32_t entry = REA__TRIE_ROOT; depth < size; depth++) {
+        entry = decoder->trie.items[entry + bytes[depth]];
+        if ((int32_t)entry <= 0) break;
+    }
+    return depth;
+}
+
+/* Returns whether there was a place for it. */
+static bool rea__trie_add(rea__decoder *decoder, const uint8_t *key, size_t size,
+                          const rea__template *form, size_t id) {
+    size_t place = REA__TRIE_ROOT + key[0];
+    for (size_t i = 1; i < size; i++) {
+        uint32_t child = decoder->trie.items[place];
+        /* Real programs need a fraction of the limit. */
+        if (child & REA__TRIE_LEAF || (!child && decoder->trie.count == REA__MAX_TRIE_ENTRIES))
+            return false;
+        if (!child) child = rea__trie_add_node(decoder);
+        decoder->trie.items[place] = child;
+        place = (size_t)child + key[i];
+    }
+    if (decoder->trie.items[place]) return false;
+    decoder->trie.items[place] = rea__leaf_for(&form->shape, id);
+    return true;
+}
+
+static uint64_t rea__rare_key(const uint8_t *bytes, size_t size) {
+    return (rea__load(bytes, 8) & (UINT64_MAX >> (64 - 8 * size))) << 8 | size;
+}
+
+/* The template of a shape that is not in the trie, but has been met; or NULL. */
+static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t *bytes,
+                                           size_t depth) {
+    for (size_t size = depth + 1; size <= REA__LONGEST_RARE_KEY && decoder->rare.count; size++) {
+        uint32_t *record = &rea__map_probe(&decoder->rare, rea__rare_key(bytes, size))->value;
+        if (*record == REA_NONE) continue;
+        size_t id = *record % REA__MAX_TEMPLATES;
+        if (decoder->arena &&
+            (size == depth + 1 || *record / REA__MAX_TEMPLATES == REA__RARE_MEETINGS))
+            rea__trie_add(decoder, bytes, size, &decoder->templates.items[id], id);
+        else if (decoder->arena)
+            *record += (uint32_t)REA__MAX_TEMPLATES;
+        return &decoder->templates.items[id];
+    }
+    return NULL;
 }
 
 void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                            uint64_t address, rea__insn *insn) {
-    rea__template form;
-    size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
-    /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || !decoder->arena ||
-        decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
-        decoder->templates.count == REA__MAX_TEMPLATES)
+    if (size < REA__DECODE_WINDOW) {
+        rea__decode_afresh(decoder->bits, bytes, size, address, insn);
         return;
-    size_t place = REA__TRIE_ROOT + bytes[0];
-    for (size_t i = 1; i < key_size; i++) {
-        uint32_t child = decoder->trie.items[place];
-        if (child & REA__TRIE_LEAF) return;
-        if (!child) child = rea__trie_add_node(decoder);
-        decoder->trie.items[place] = child;
-        place = (size_t)child + bytes[i];
     }
-    if (decoder->trie.items[place]) return;
+    size_t depth = rea__trie_depth(decoder, bytes, size);
+    const rea__template *known = rea__meet_rare(decoder, bytes, depth);
+    rea__template form;
+    size_t key_size = known ? 0 : rea__make_template(decoder->bits, bytes, size, &form),
+           id = decoder->templates.count;
+    rea__fill_in_from(known ? known : &form, decoder->bits, bytes, size, address, insn);
+    if (!key_size || !decoder->arena || id == REA__MAX_TEMPLATES) return;
+    if (key_size > depth + 1 && key_size <= REA__LONGEST_RARE_KEY)
+        *rea__map_place(decoder->arena, &decoder->rare, rea__rare_key(bytes, key_size)) =
+            (uint32_t)id;
+    else if (!rea__trie_add(decoder, bytes, key_size, &form, id))
+        return;
     REA__PUSH(decoder->arena, decoder->templates, form);
-    decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
 }
 
 /* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */
@@ -9764,12 +9834,17 @@ typedef struct rea__decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 } rea__decoded;
 
-static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
+static ZydisDecoder rea__zydis_decoder(unsigned bits) {
     ZydisDecoder decoder;
     if (bits == 64)
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    return decoder;
+}
+
+static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
+    ZydisDecoder decoder = rea__zydis_decoder(bits);
     if (!ZYAN_SUCCESS(
             ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
         return false;
@@ -10049,6 +10124,18 @@ static rea__number_field rea__implied_field(const uint8_t *bytes, size_t length,
     return field;
 }
 
+/* How many leading bytes are enough to show that there is no instruction; 0 when they are many. */
+static size_t rea__bad_key_size(unsigned bits, const uint8_t *bytes, size_t size) {
+    ZydisDecoder decoder = rea__zydis_decoder(bits);
+    for (size_t count = 1; count <= REA__MIN(size, (size_t)3); count++) {
+        ZydisDecodedInstruction instruction;
+        ZyanStatus status =
+            ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, count, &instruction);
+        if (status != ZYDIS_STATUS_NO_MORE_DATA) return ZYAN_SUCCESS(status) ? 0 : count;
+    }
+    return 0;
+}
+
 size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
     rea__shape *shape = &form->shape;
     rea__decoded decoded;
@@ -10057,7 +10144,10 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     shape->op = REA__OP_INVALID;
     shape->traits = REA__TRANSFERS;
     shape->length = 1;
-    if (!rea__zydis_decode(bits, bytes, size, &decoded)) return 0;
+    if (!rea__zydis_decode(bits, bytes, size, &decoded)) {
+        form->displacement = form->immediate = rea__number_field_of(0, 1, 0, false);
+        return rea__bad_key_size(bits, bytes, size);
+    }
 
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
     shape->op = (uint8_t)rea__op_of(instruction);
@@ -11131,7 +11221,7 @@ void rea__open_home(rea__walker *walker) {
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = walker->area_count = 0;
     /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
+    uint64_t cached = rea__decoder_size(walker->decoder);
     if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
         walker->decoder->arena)
         rea__decoder_forget(walker->decoder);
@@ -14830,11 +14920,8 @@ void rea__walker_release(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->callees);
     for (size_t i = 0; i < walker->facts->module_count; i++)
         rea__map_release(walker->arena, &walker->callee_at[i]);
-    for (rea__decoder *decoder = walker->decoders; decoder < walker->decoders + 2; decoder++) {
-        if (!decoder->arena) continue;
-        REA__RELEASE(decoder->arena, decoder->trie);
-        REA__RELEASE(decoder->arena, decoder->templates);
-    }
+    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++)
+        rea__decoder_release(&walker->decoders[i]);
 }
 
 void rea__enter_module(rea__walker *walker, rea_id module) {

@@ -83,7 +83,7 @@ void rea__open_home(rea__walker *walker) {
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = walker->area_count = 0;
     /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = walker->decoder->trie.count * sizeof(uint32_t);
+    uint64_t cached = rea__decoder_size(walker->decoder);
     if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
         walker->decoder->arena)
         rea__decoder_forget(walker->decoder);

@@ -28,11 +28,8 @@ void rea__walker_release(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->callees);
     for (size_t i = 0; i < walker->facts->module_count; i++)
         rea__map_release(walker->arena, &walker->callee_at[i]);
-    for (rea__decoder *decoder = walker->decoders; decoder < walker->decoders + 2; decoder++) {
-        if (!decoder->arena) continue;
-        REA__RELEASE(decoder->arena, decoder->trie);
-        REA__RELEASE(decoder->arena, decoder->templates);
-    }
+    for (size_t i = 0; i < REA__COUNT(walker->decoders); i++)
+        rea__decoder_release(&walker->decoders[i]);
 }
 
 void rea__enter_module(rea__walker *walker, rea_id module) {

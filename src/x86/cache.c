@@ -1,6 +1,9 @@
 /* Filling the decode cache, and reading it in bulk. */
 #include "x86/decode.h"
 
+#define REA__LONGEST_RARE_KEY 7u
+#define REA__RARE_MEETINGS 6u
+
 static uint32_t rea__trie_add_node(rea__decoder *decoder) {
     size_t place = decoder->trie.count;
     REA__RESERVE(decoder->arena, decoder->trie, place + 256);
@@ -11,6 +14,7 @@ static uint32_t rea__trie_add_node(rea__decoder *decoder) {
 
 void rea__decoder_forget(rea__decoder *decoder) {
     decoder->trie.count = decoder->templates.count = 0;
+    rea__map_clear(decoder->arena, &decoder->rare);
     rea__trie_add_node(decoder);
     rea__trie_add_node(decoder);
 }
@@ -23,8 +27,15 @@ void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits) 
     rea__decoder_forget(decoder);
 }
 
+void rea__decoder_release(rea__decoder *decoder) {
+    if (!decoder->arena) return;
+    REA__RELEASE(decoder->arena, decoder->trie);
+    REA__RELEASE(decoder->arena, decoder->templates);
+    rea__map_release(decoder->arena, &decoder->rare);
+}
+
 static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
-    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 4 | shape->length;
+    uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 5 | shape->length;
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
     if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
@@ -37,42 +48,89 @@ static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
     return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
 }
 
-static size_t rea__decode_anew(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
-                               rea__template *form, rea__insn *insn) {
-    size_t key_size = rea__make_template(bits, bytes, size, form);
+static void rea__fill_in_from(const rea__template *form, unsigned bits, const uint8_t *bytes,
+                              size_t size, uint64_t address, rea__insn *insn) {
     uint8_t window[REA__DECODE_WINDOW] = {0};
-    if (form->shape.op != REA__OP_INVALID) memcpy(window, bytes, form->shape.length);
-    rea__fill_in(insn, form, window, address);
+    if (size && size < sizeof window) memcpy(window, bytes, size);
+    rea__fill_in(insn, form, size < sizeof window ? window : bytes, address);
     rea__wrap_target(insn, bits);
-    return key_size;
 }
 
 void rea__decode_afresh(unsigned bits, const uint8_t *bytes, size_t size, uint64_t address,
                         rea__insn *insn) {
     rea__template form;
-    rea__decode_anew(bits, bytes, size, address, &form, insn);
+    rea__make_template(bits, bytes, size, &form);
+    rea__fill_in_from(&form, bits, bytes, size, address, insn);
+}
+
+/* How many of the bytes lead to nodes of the trie. */
+static size_t rea__trie_depth(const rea__decoder *decoder, const uint8_t *bytes, size_t size) {
+    size_t depth = 0;
+    for (uint32_t entry = REA__TRIE_ROOT; depth < size; depth++) {
+        entry = decoder->trie.items[entry + bytes[depth]];
+        if ((int32_t)entry <= 0) break;
+    }
+    return depth;
+}
+
+/* Returns whether there was a place for it. */
+static bool rea__trie_add(rea__decoder *decoder, const uint8_t *key, size_t size,
+                          const rea__template *form, size_t id) {
+    size_t place = REA__TRIE_ROOT + key[0];
+    for (size_t i = 1; i < size; i++) {
+        uint32_t child = decoder->trie.items[place];
+        /* Real programs need a fraction of the limit. */
+        if (child & REA__TRIE_LEAF || (!child && decoder->trie.count == REA__MAX_TRIE_ENTRIES))
+            return false;
+        if (!child) child = rea__trie_add_node(decoder);
+        decoder->trie.items[place] = child;
+        place = (size_t)child + key[i];
+    }
+    if (decoder->trie.items[place]) return false;
+    decoder->trie.items[place] = rea__leaf_for(&form->shape, id);
+    return true;
+}
+
+static uint64_t rea__rare_key(const uint8_t *bytes, size_t size) {
+    return (rea__load(bytes, 8) & (UINT64_MAX >> (64 - 8 * size))) << 8 | size;
+}
+
+/* The template of a shape that is not in the trie, but has been met; or NULL. */
+static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t *bytes,
+                                           size_t depth) {
+    for (size_t size = depth + 1; size <= REA__LONGEST_RARE_KEY && decoder->rare.count; size++) {
+        uint32_t *record = &rea__map_probe(&decoder->rare, rea__rare_key(bytes, size))->value;
+        if (*record == REA_NONE) continue;
+        size_t id = *record % REA__MAX_TEMPLATES;
+        if (decoder->arena &&
+            (size == depth + 1 || *record / REA__MAX_TEMPLATES == REA__RARE_MEETINGS))
+            rea__trie_add(decoder, bytes, size, &decoder->templates.items[id], id);
+        else if (decoder->arena)
+            *record += (uint32_t)REA__MAX_TEMPLATES;
+        return &decoder->templates.items[id];
+    }
+    return NULL;
 }
 
 void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
                            uint64_t address, rea__insn *insn) {
-    rea__template form;
-    size_t key_size = rea__decode_anew(decoder->bits, bytes, size, address, &form, insn);
-    /* Real programs need a fraction of the limit. Past it, new shapes are decoded each time. */
-    if (!key_size || !decoder->arena ||
-        decoder->trie.count + 256 * key_size > REA__MAX_TRIE_ENTRIES ||
-        decoder->templates.count == REA__MAX_TEMPLATES)
+    if (size < REA__DECODE_WINDOW) {
+        rea__decode_afresh(decoder->bits, bytes, size, address, insn);
         return;
-    size_t place = REA__TRIE_ROOT + bytes[0];
-    for (size_t i = 1; i < key_size; i++) {
-        uint32_t child = decoder->trie.items[place];
-        if (child & REA__TRIE_LEAF) return;
-        if (!child) child = rea__trie_add_node(decoder);
-        decoder->trie.items[place] = child;
-        place = (size_t)child + bytes[i];
     }
-    if (decoder->trie.items[place]) return;
+    size_t depth = rea__trie_depth(decoder, bytes, size);
+    const rea__template *known = rea__meet_rare(decoder, bytes, depth);
+    rea__template form;
+    size_t key_size = known ? 0 : rea__make_template(decoder->bits, bytes, size, &form),
+           id = decoder->templates.count;
+    rea__fill_in_from(known ? known : &form, decoder->bits, bytes, size, address, insn);
+    if (!key_size || !decoder->arena || id == REA__MAX_TEMPLATES) return;
+    if (key_size > depth + 1 && key_size <= REA__LONGEST_RARE_KEY)
+        *rea__map_place(decoder->arena, &decoder->rare, rea__rare_key(bytes, key_size)) =
+            (uint32_t)id;
+    else if (!rea__trie_add(decoder, bytes, key_size, &form, id))
+        return;
     REA__PUSH(decoder->arena, decoder->templates, form);
-    decoder->trie.items[place] = rea__leaf_for(&form.shape, decoder->templates.count - 1);
 }
 
 /* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */

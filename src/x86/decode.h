@@ -4,6 +4,7 @@
 #define REA__DECODE_H
 
 #include "base/array.h"
+#include "base/map.h"
 #include "base/reader.h"
 #include "x86/insn.h"
 
@@ -11,14 +12,14 @@
 #define REA__DECODE_WINDOW 24
 
 /* An entry of the trie is 0, the place of a child, or a leaf: an instruction's length, its template
- * from bit 4, and what a walk must know before the template has come from memory. */
+ * from bit 5, and what a walk must know before the template has come from memory. */
 #define REA__TRIE_LEAF 0x80000000u
 #define REA__MAX_TRIE_ENTRIES ((size_t)1 << 22)
 #define REA__MAX_TEMPLATES ((size_t)1 << 21)
 #define REA__TRIE_ROOT 256
 enum {
     REA__LEAF_IS_WIDE =
-        1 << 25, /* it holds a number that is wide enough for an address, not counted from rsp */
+        1 << 4, /* it holds a number that is wide enough for an address, not counted from rsp */
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
@@ -56,9 +57,14 @@ typedef struct rea__decoder {
     uint64_t address_mask;
     rea__ids trie; /* nodes of 256 entries; the first stays empty, and the root is next */
     REA__ARRAY(rea__template) templates;
+    /* Most shapes are rare, and would each take a node. Until one has been met a few times it is
+     * kept here, by its bytes and their number: the times that it was met, and its template. */
+    rea__map rare;
 } rea__decoder;
 
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
+
+REA__INTERNAL void rea__decoder_release(rea__decoder *decoder);
 
 /* Empties the cache, after which the leaves that it gave mean nothing. */
 REA__INTERNAL void rea__decoder_forget(rea__decoder *decoder);
@@ -80,6 +86,13 @@ REA__INTERNAL void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *b
  * whole window is readable at each offset. */
 REA__INTERNAL void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t size,
                                    uint32_t *entries);
+
+/* The bytes that the cache takes. */
+REA__INLINE size_t rea__decoder_size(const rea__decoder *decoder) {
+    return decoder->trie.count * sizeof(uint32_t) +
+           decoder->templates.count * sizeof(rea__template) +
+           decoder->rare.capacity * sizeof(rea__map_entry);
+}
 
 REA__HOT uint64_t rea__number_in(const rea__number_field *field, const uint8_t *bytes,
                                  uint64_t end) {
@@ -105,7 +118,7 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[entry >> 4 & (REA__MAX_TEMPLATES - 1)];
+    return &templates[entry >> 5 & (REA__MAX_TEMPLATES - 1)];
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */

@@ -8,12 +8,17 @@ typedef struct rea__decoded {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 } rea__decoded;
 
-static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
+static ZydisDecoder rea__zydis_decoder(unsigned bits) {
     ZydisDecoder decoder;
     if (bits == 64)
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+    return decoder;
+}
+
+static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
+    ZydisDecoder decoder = rea__zydis_decoder(bits);
     if (!ZYAN_SUCCESS(
             ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
         return false;
@@ -293,6 +298,18 @@ static rea__number_field rea__implied_field(const uint8_t *bytes, size_t length,
     return field;
 }
 
+/* How many leading bytes are enough to show that there is no instruction; 0 when they are many. */
+static size_t rea__bad_key_size(unsigned bits, const uint8_t *bytes, size_t size) {
+    ZydisDecoder decoder = rea__zydis_decoder(bits);
+    for (size_t count = 1; count <= REA__MIN(size, (size_t)3); count++) {
+        ZydisDecodedInstruction instruction;
+        ZyanStatus status =
+            ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, count, &instruction);
+        if (status != ZYDIS_STATUS_NO_MORE_DATA) return ZYAN_SUCCESS(status) ? 0 : count;
+    }
+    return 0;
+}
+
 size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea__template *form) {
     rea__shape *shape = &form->shape;
     rea__decoded decoded;
@@ -301,7 +318,10 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     shape->op = REA__OP_INVALID;
     shape->traits = REA__TRANSFERS;
     shape->length = 1;
-    if (!rea__zydis_decode(bits, bytes, size, &decoded)) return 0;
+    if (!rea__zydis_decode(bits, bytes, size, &decoded)) {
+        form->displacement = form->immediate = rea__number_field_of(0, 1, 0, false);
+        return rea__bad_key_size(bits, bytes, size);
+    }
 
     const ZydisDecodedInstruction *instruction = &decoded.instruction;
     shape->op = (uint8_t)rea__op_of(instruction);
