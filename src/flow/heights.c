@@ -134,21 +134,34 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
         rea__note_taken(walker, id, address);
 }
 
-/* An instruction that moves rsp or copies it. Returns whether control goes on to the next. */
-REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
+/* Runs an instruction that leaves rsp alone or adds a constant to it, or that sets the frame
+ * pointer. Returns false, with nothing changed, for any other. */
+REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
     const rea__shape *shape = &insn->shape;
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
-        walker->highest = REA__MAX(walker->highest, at->height);
-    } else {
-        walker->copies_top |=
-            shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
-        if (shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP)))
-            return rea__evaluate_heights(walker, id, at);
+    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS)) {
+        bool sets_frame = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE &&
+                          shape->to == REA__RBP && !at->certainty &&
+                          at->height == (int16_t)at->height;
+        if (sets_frame) at->frame_pointer = (int32_t)-at->height;
+        return sets_frame;
     }
     if (shape->writes >> REA__RBP & 1) at->frame_pointer = REA__NO_FRAME_POINTER;
     return true;
+}
+
+/* Any instruction but a transfer. Returns whether control goes on to the next. */
+REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    const rea__shape *shape = &insn->shape;
+    if (rea__step_heights(insn, at)) {
+        walker->highest = REA__MAX(walker->highest, at->height);
+        return true;
+    }
+    walker->copies_top |= shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
+    return !(shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))) ||
+           rea__evaluate_heights(walker, id, at);
 }
 
 static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
@@ -182,9 +195,13 @@ REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
 static void rea__follow_throw(rea__walker *walker, rea_id id) {
     const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
     if (!landing) return;
-    rea__state state;
-    rea__load_heights(walker, &walker->nodes.items[id], &state);
-    rea__land(walker, &state, id, landing);
+    rea__heights at = rea__heights_of(&walker->nodes.items[id]);
+    at.height -= landing->argument_bytes;
+    rea_id pad = rea__region_of(walker, landing->pad)->segment
+                     ? rea__note_hidden_edge(walker, id, landing->pad)
+                     : REA_NONE;
+    if (pad != REA_NONE && rea__reach(walker, at, id, pad))
+        REA__PUSH(walker->arena, walker->queue, pad);
 }
 
 /* Returns whether control goes on to the next instruction. */
@@ -231,9 +248,19 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
     return rea__reach(walker, at, id, to) ? to : REA_NONE;
 }
 
+/* Sets the displacement from rbp below which an access is below the stack pointer, and returns the
+ * traits of a leaf that may raise that, or need a decision. */
+REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
+    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
+    walker->floors[REA__RBP] =
+        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
+    return REA__LEAF_IS_ODD |
+           (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
+}
+
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
- * Only a call or the end is a branch that the processor could guess wrong. Returns the
- * last node that it made, which is yet to be evaluated; or `id` if there was none. */
+ * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
+ * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
 REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
@@ -243,23 +270,15 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
     uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
     const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)walker->nodes.count;
-    rea_id next = first, *aside = walker->aside.items + walker->aside.count;
+    rea_id last = first - 1, *aside = walker->aside.items + walker->aside.count;
     rea__node *node = walker->nodes.items + first;
     const rea__template *templates = walker->decoder->templates.items;
     const uint8_t *code = area->code;
-    uint32_t *nearby = area->index.items;
-    bool has_frame = at.frame_pointer != REA__NO_FRAME_POINTER;
-    /* A displacement below this, from each base, is below the stack pointer. Only a pop raises it.
-     */
-    walker->floors[REA__RBP] =
-        has_frame && !at.certainty ? -(int64_t)at.frame_pointer - at.height : INT64_MIN;
-    const uint32_t odd =
-        REA__LEAF_IS_ODD |
-        (has_frame ? REA__LEAF_WRITES_RBP | (REA__LEAF_POPS - REA__LEAF_PUSHES) : 0);
+    uint32_t *index = area->index.items, odd = rea__watch_frame(walker, at);
     int64_t highest = walker->highest;
 
     for (; offset < limit; node++) {
-        uint32_t leaf = nearby[offset];
+        uint32_t leaf = index[offset];
         if (REA__RARELY(!(leaf & REA__TRIE_LEAF)) &&
             (leaf >= walker->first_serial ||
              !(leaf = rea__trie_find(walker->decoder->trie.items, code + offset))))
@@ -273,27 +292,31 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
         node->certainty = at.certainty;
         node->deepenings = 0;
         node->height = at.height;
-        node->previous = next - 1;
-        nearby[offset] = next + walker->first_serial;
-        *aside = next++;
+        node->previous = last++;
+        index[offset] = last + walker->first_serial;
+        *aside = last;
         offset += leaf & 15;
         if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
-        if (leaf & odd) {
-            if (form->shape.op != REA__OP_CALL || !rea__pass_call(walker, node, next - 1)) break;
+        if (!(leaf & odd)) {
+            at.height += rea__leaf_stack_step(leaf);
+        } else if (form->shape.op == REA__OP_CALL) {
+            if (!rea__pass_call(walker, node, last)) break;
             aside += area->landing_count != 0;
+        } else {
+            if (!rea__step_heights(&node->insn, &at)) break;
+            odd = rea__watch_frame(walker, at);
         }
         aside += (leaf & REA__LEAF_NAMES_PLACE) != 0;
-        at.height += rea__leaf_stack_step(leaf);
         highest = REA__MAX(highest, at.height);
     }
-    if (next == first) return id;
+    if (last + 1 == first) return id;
     walker->nodes.items[first].previous = id;
-    walker->nodes.items[next - 1].marks &= REA__REACHED | REA__LISTED_NODE;
+    walker->nodes.items[last].marks &= REA__REACHED | REA__LISTED_NODE;
     walker->highest = highest;
     walker->aside.count = (size_t)(aside - walker->aside.items);
-    walker->work += next - first;
-    walker->nodes.count = next;
-    return next - 1;
+    walker->work += last + 1 - first;
+    walker->nodes.count = last + 1;
+    return last;
 }
 
 static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id from,
@@ -326,11 +349,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         } else {
             if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER))
                 REA__PUSH(walker->arena, walker->aside, id);
-            if (!(insn->shape.traits & REA__MOVES_STACK))
-                at.frame_pointer =
-                    insn->shape.writes >> REA__RBP & 1 ? REA__NO_FRAME_POINTER : at.frame_pointer;
-            else if (!rea__move_heights(walker, id, &at))
-                return run;
+            if (!rea__move_heights(walker, id, &at)) return run;
         }
         if (walker->must_restart) return run;
         if (run.end >= region_end) {

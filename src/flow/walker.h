@@ -217,13 +217,19 @@ REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea
     if (rea__merge_state(walker, state, from, to)) rea__queue_node(walker, to);
 }
 
-/* The same for an edge that the instruction does not spell out. */
+/* Lists an edge that the instruction does not spell out. Returns its target, or REA_NONE when that
+ * is another function. */
+REA__HOT rea_id rea__note_hidden_edge(rea__walker *walker, rea_id from, uint64_t address) {
+    rea_id to = rea__node_at(walker, address);
+    if (walker->nodes.items[to].marks & REA__FOREIGN) return REA_NONE;
+    REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
+    return to;
+}
+
 REA__INLINE void rea__add_hidden_edge(rea__walker *walker, const rea__state *state, rea_id from,
                                       uint64_t address) {
-    rea_id to = rea__node_at(walker, address);
-    if (walker->nodes.items[to].marks & REA__FOREIGN) return;
-    REA__PUSH(walker->arena, walker->edges, rea__pair(from, to));
-    rea__add_edge(walker, state, from, to);
+    rea_id to = rea__note_hidden_edge(walker, from, address);
+    if (to != REA_NONE) rea__add_edge(walker, state, from, to);
 }
 
 REA__HOT int32_t rea__frame_pointer_in(const rea__state *state) {

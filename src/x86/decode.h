@@ -118,7 +118,9 @@ REA__HOT void rea__wrap_target(rea__insn *insn, unsigned bits) {
 }
 
 REA__HOT const rea__template *rea__template_of(const rea__template *templates, uint32_t entry) {
-    return &templates[entry >> 5 & (REA__MAX_TEMPLATES - 1)];
+    /* Saves two shifts, as a template is 32 bytes long. */
+    size_t offset = (entry & (REA__MAX_TEMPLATES - 1) << 5) * (sizeof *templates / 32);
+    return (const rea__template *)(const void *)((const uint8_t *)templates + offset);
 }
 
 /* The trie's entry for the instruction at `bytes`, or 0. A whole window is readable. */
