@@ -1603,8 +1603,9 @@ REA__HOT void rea__merge_two(uint8_t *first, uint8_t *middle, uint8_t *end, uint
     memcpy(first, spare, (size_t)(second - spare));
 }
 
-REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size) {
-    for (size_t runs = 2; runs > 1;) {
+REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size,
+                                   size_t runs) {
+    while (runs > 1) {
         runs = 0;
         for (uint8_t *first = items, *end = items + bytes; first < end; runs++) {
             uint8_t *middle = rea__end_of_run(first, end, size);
@@ -1668,26 +1669,32 @@ REA__HOT void rea__sort_by_indices(rea__arena *scratch, uint8_t *items, size_t c
     }
 }
 
-REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, size_t size) {
+REA__HOT void rea__sort_sized(rea__arena *scratch, uint8_t *items, size_t count, size_t size) {
+    size_t bytes = count * size;
+    uint8_t *end = items + bytes, *rest = rea__end_of_run(items, end, size);
+    if (rest == end) return;
+    /* Often a sorted array has only grown. */
+    if ((size_t)(rest - items) < bytes / 4) rest = items;
+    bytes = (size_t)(end - rest);
+    count = bytes / size;
     uint64_t differing = 0;
-    size_t runs = 1, bytes = count * size;
+    size_t runs = 1;
     for (size_t i = 1; i < count; i++) {
-        uint64_t before = rea__key_at(items, i - 1, size), key = rea__key_at(items, i, size);
+        uint64_t before = rea__key_at(rest, i - 1, size), key = rea__key_at(rest, i, size);
         differing |= before ^ key;
         runs += before > key;
     }
-    if (runs == 1) return;
 
     uint64_t small[512];
     uint8_t *spare =
         bytes <= sizeof small ? (uint8_t *)small : REA__NEW_RAW(scratch, uint8_t, bytes);
     if (runs <= (count < 128 ? count : 8))
-        rea__sort_by_merging((uint8_t *)items, bytes, spare, size);
+        rea__sort_by_merging(rest, bytes, spare, size, runs);
     else if (size >= 24 && count <= UINT32_MAX)
-        rea__sort_by_indices(scratch, (uint8_t *)items, count, (uint64_t *)(void *)spare, size,
-                             differing);
+        rea__sort_by_indices(scratch, rest, count, (uint64_t *)(void *)spare, size, differing);
     else
-        rea__sort_by_digits(scratch, (uint8_t *)items, count, spare, size, differing);
+        rea__sort_by_digits(scratch, rest, count, spare, size, differing);
+    if (rest > items) rea__merge_two(items, rest, end, spare, size);
     if (bytes > sizeof small) rea__resize(scratch, spare, bytes, 0);
 }
 
@@ -1695,12 +1702,12 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     if (count < 2) return;
     /* The common sizes compile to plain moves. */
     switch (size) {
-    case 8: rea__sort_sized(scratch, items, count, 8); break;
-    case 16: rea__sort_sized(scratch, items, count, 16); break;
-    case 24: rea__sort_sized(scratch, items, count, 24); break;
-    case 32: rea__sort_sized(scratch, items, count, 32); break;
-    case 40: rea__sort_sized(scratch, items, count, 40); break;
-    default: rea__sort_sized(scratch, items, count, size);
+    case 8: rea__sort_sized(scratch, (uint8_t *)items, count, 8); break;
+    case 16: rea__sort_sized(scratch, (uint8_t *)items, count, 16); break;
+    case 24: rea__sort_sized(scratch, (uint8_t *)items, count, 24); break;
+    case 32: rea__sort_sized(scratch, (uint8_t *)items, count, 32); break;
+    case 40: rea__sort_sized(scratch, (uint8_t *)items, count, 40); break;
+    default: rea__sort_sized(scratch, (uint8_t *)items, count, size);
     }
 }
 
@@ -11993,7 +12000,8 @@ typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
     bool is_table;
-    uint64_t furthest; /* the largest end of this claim and those before it */
+    bool has_lost_jump; /* its function has */
+    uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
 /* An entry whose code lies outside every extent, and a range around all of that code. */
@@ -12016,8 +12024,9 @@ typedef struct rea__module_search {
     REA__ARRAY(rea__barren_gap) barren; /* sorted */
     REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
     rea__addresses news;                /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
-    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
+    rea__addresses surely_taken; /* the aligned part of `taken` that cannot be mere numbers */
+    rea__map surely_taken_at;    /* index into that, by address */
+    rea__addresses taken;        /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
     bool has_changed; /* some stray has */
 } rea__module_search;
@@ -12029,9 +12038,10 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__summary *summary; /* of its last walk, or NULL */
     rea_id first_dependent, last_user;
-    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
-    uint8_t changes; /* of its facts */
-    bool runs_far;   /* so it counts as large */
+    rea_id stray;       /* its place among the strays of its module, or REA_NONE */
+    uint8_t changes;    /* of its facts */
+    uint8_t size_class; /* while it is queued */
+    bool runs_far;      /* so it counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };
@@ -12177,14 +12187,11 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
+            rea__claim claim = {range->start,           range->end, stray->entry, j >= count,
+                                summary->has_lost_jump, 0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
-    /* Two runs in order are merged quickly. */
-    if (kept < search->claims.count)
-        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
-                  sizeof(rea__claim));
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
     uint64_t furthest = 0;
     for (size_t i = 0; i < search->claims.count; i++)
@@ -12192,17 +12199,34 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
             REA__MAX(furthest, search->claims.items[i].end);
 }
 
+typedef struct rea__taken_check {
+    const rea__analysis *analysis;
+    const rea__module_search *search;
+    bool *is_inside; /* for each surely taken address: another function's code */
+} rea__taken_check;
+
+static void rea__check_taken(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__taken_check *check = (const rea__taken_check *)context;
+    uint64_t address = check->search->surely_taken.items[index];
+    const rea__claim *claim = rea__claim_at(check->search, address);
+    check->is_inside[index] =
+        claim && !claim->is_table &&
+        check->analysis->facts->entries.items[claim->entry].address != address;
+}
+
 /* One function may run on into another through padding, as the checking forms of memcpy do. Another
  * function that takes that address settles it. */
 void rea__separate_taken(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
     const rea__module_search *search = &analysis->searches[module];
-    for (size_t i = 0; i < search->surely_taken.count; i++) {
-        uint64_t address = search->surely_taken.items[i];
-        const rea__claim *claim = rea__claim_at(search, address);
-        if (claim && address % 16 == 0 && !claim->is_table &&
-            analysis->facts->entries.items[claim->entry].address != address)
-            rea__discover(analysis, module, address, REA__CALLED);
-    }
+    size_t count = search->surely_taken.count;
+    rea__taken_check check = {analysis, search, REA__NEW_RAW(&job->scratch, bool, count)};
+    rea__parallel(job, NULL, count, 2048, rea__check_taken, &check);
+    for (size_t i = 0; i < count; i++)
+        if (check.is_inside[i])
+            rea__discover(analysis, module, search->surely_taken.items[i], REA__CALLED);
+    rea__resize(&job->scratch, check.is_inside, count * sizeof(bool), 0);
 }
 
 /* Cold parts lie side by side, and one that ends in a call which is not known never to return runs
@@ -12921,14 +12945,15 @@ typedef struct rea__gap {
     rea_id module;
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
-    unsigned worker;
+    uint8_t worker;
+    uint32_t taken_count;            /* how many addresses in it code takes */
     uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
-    size_t next_barren; /* while the gaps of a module are listed */
+    size_t next_barren, next_taken; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -13110,7 +13135,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
     walker->home.segment = rea__code_at(walker->image, gap->start);
-    gap->worker = worker->worker;
+    gap->worker = (uint8_t)worker->worker;
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
@@ -13141,35 +13166,43 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
-static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
-    const rea__addresses *taken = &search->taken;
-    return rea__rank_below(taken->items, taken->count, sizeof end, end) -
-           rea__rank_below(taken->items, taken->count, sizeof start, start);
+/* Gaps are listed in order. */
+static uint32_t rea__count_taken(rea__gap_search *all, const rea__addresses *taken, uint64_t start,
+                                 uint64_t end) {
+    while (all->next_taken < taken->count && taken->items[all->next_taken] < start)
+        all->next_taken++;
+    size_t first = all->next_taken;
+    while (all->next_taken < taken->count && taken->items[all->next_taken] < end) all->next_taken++;
+    return (uint32_t)(all->next_taken - first);
 }
 
 /* No later round would find more there. */
 static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
     rea__module_search *search = &analysis->searches[gap->module];
-    rea__barren_gap barren = {gap->start, gap->end, rea__taken_in(search, gap->start, gap->end)};
+    rea__barren_gap barren = {gap->start, gap->end, gap->taken_count};
     REA__PUSH(&analysis->job->scratch, search->barren, barren);
 }
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
-                         rea_id before, rea_id after) {
+                         const rea__claim *before, rea_id after) {
     if (start >= end) return;
     const rea__module_search *search = &all->analysis->searches[module];
+    uint32_t taken_count = rea__count_taken(all, &search->taken, start, end);
     while (all->next_barren < search->barren.count &&
            search->barren.items[all->next_barren].start < start)
         all->next_barren++;
     for (size_t i = all->next_barren;
          i < search->barren.count && search->barren.items[i].start == start; i++)
         if (search->barren.items[i].end == end &&
-            search->barren.items[i].taken_count == rea__taken_in(search, start, end))
+            search->barren.items[i].taken_count == taken_count)
             return;
-    bool is_spoken_for =
-        before != REA_NONE &&
-        (before == after || all->analysis->work.items[before].summary->has_lost_jump);
-    rea__gap gap = {start, end, module, before, is_spoken_for, 0, 0, 0};
+    /* Cold code lies before its function, among that of others. */
+    if (before && (before->is_table ||
+                   before->start < all->analysis->facts->entries.items[before->entry].address))
+        before = NULL;
+    bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
+    rea__gap gap = {start,       end, module, before ? before->entry : REA_NONE, is_spoken_for, 0,
+                    taken_count, 0,   0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -13180,11 +13213,11 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     rea__index_claims(all->analysis, module);
     rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
               sizeof(rea__barren_gap));
-    size_t next = all->next_barren = 0;
+    size_t next = all->next_barren = all->next_taken = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
-        rea_id before = REA_NONE;
+        const rea__claim *before = NULL;
         start = REA__MAX(start, range->start);
         for (; next < search->claims.count && search->claims.items[next].start < range->end;
              next++) {
@@ -13192,12 +13225,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
             rea__add_gap(all, module, start, claim->start, before, claim->entry);
             if (claim->end <= start) continue;
             start = claim->end;
-            /* Cold code lies before its function, among that of others. */
-            before =
-                claim->is_table ||
-                        claim->start < all->analysis->facts->entries.items[claim->entry].address
-                    ? REA_NONE
-                    : claim->entry;
+            before = claim;
         }
         rea__add_gap(all, module, start, range->end, before, REA_NONE);
     }
@@ -13213,6 +13241,16 @@ static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) 
     entry->reach = end;
     rea__queue_entry(analysis, id);
     return true;
+}
+
+/* The finds that follow among those of a worker are mostly the next to be merged. */
+static void rea__prefetch_finds(const rea__gap_search *all, const rea__gap *gap, size_t index) {
+    if (index + 16 >= all->finds[gap->worker].count) return;
+    const rea__find *finds = all->finds[gap->worker].items + index;
+    REA__PREFETCH(finds[16].summary);
+    if (finds[8].summary)
+        rea__map_prefetch(&all->analysis->facts->modules[gap->module].entry_at,
+                          finds[8].summary->routine.address);
 }
 
 bool rea__search_gaps(rea__analysis *analysis) {
@@ -13233,6 +13271,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
+            rea__prefetch_finds(&all, gap, gap->first_find + i);
             if (!summary) {
                 extends |= rea__extend_reach(analysis, before, find->end);
                 continue;
@@ -15675,7 +15714,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, 0, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -15805,12 +15844,13 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
     rea_id module = wish->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
-    bool is_inside = rea__is_inner_code(analysis, module, wish->address);
     if (wish->flags & REA__TAIL_CALLED) {
         /* A jump into the middle of other code shares that code. */
         bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
         rea__discover(analysis, module, wish->address,
-                      is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
+                      is_new && rea__is_inner_code(analysis, module, wish->address)
+                          ? REA__PART
+                          : REA__TAIL_CALLED);
         rea__queue_entry(analysis, user);
     } else if (!(wish->flags & REA__CALLED) &&
                REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
@@ -15818,13 +15858,20 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
         if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), wish->address))
             return;
         REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
-        if (wish->flags) REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
+        if (!wish->flags || wish->address % 16) return;
+        uint32_t *place =
+            rea__map_place(&analysis->job->scratch, &search->surely_taken_at, wish->address);
+        if (*place != REA_NONE) return;
+        *place = (uint32_t)search->surely_taken.count;
+        REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
     }
 }
 
 bool rea__grant_wishes(rea__analysis *analysis) {
     for (size_t i = 0; i < analysis->wishful.count; i++) {
         rea_id user = analysis->wishful.items[i];
+        if (i + 8 < analysis->wishful.count)
+            rea__prefetch_summary(analysis, analysis->wishful.items[i + 8]);
         const rea__summary *summary = analysis->work.items[user].summary;
         if (!summary->is_plausible) continue;
         for (uint32_t j = 0; j < summary->found->split_count; j++) {
@@ -15879,13 +15926,17 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__summarize(walker, *summary);
 }
 
-static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
+static void rea__class_queued(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__analysis *analysis = (const rea__analysis *)context;
+    rea_id id = analysis->queue.items[index];
     const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
     uint64_t end =
         entry->end ? entry->end
                    : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
-    if (end - entry->address > 1024 || analysis->work.items[id].runs_far) return REA__LARGE_CLASS;
-    return end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+    work->size_class = end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+    if (end - entry->address > 1024 || work->runs_far) work->size_class = REA__LARGE_CLASS;
 }
 
 static void rea__put_off_far_walks(rea__analysis *analysis) {
@@ -15907,8 +15958,9 @@ void rea__run_waves(rea__analysis *analysis) {
         for (size_t i = 0; i < analysis->touched.count; i++)
             rea__absorb_news(analysis, analysis->touched.items[i]);
         analysis->touched.count = 0;
+        rea__parallel(job, NULL, analysis->queue.count, 8192, rea__class_queued, analysis);
         for (size_t i = 0; i < analysis->queue.count; i++) {
-            rea__ids *list = &waiting[rea__size_class(analysis, analysis->queue.items[i])];
+            rea__ids *list = &waiting[analysis->work.items[analysis->queue.items[i]].size_class];
             REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
         }
         analysis->queue.count = 0;
@@ -17090,14 +17142,21 @@ static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces
             REA__PUSH(scratch, called, piece->called.items[i]);
     }
     called.count = rea__sort_unique(scratch, called.items, called.count);
-    size_t next = 0;
+    size_t next = 0, starts = 0;
     for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
         for (size_t i = 0; i < piece->openings.count; i++) {
             uint64_t opening = piece->openings.items[i];
             while (next < called.count && called.items[next] < opening) next++;
             if (next < called.count && called.items[next] == opening)
-                rea__discover(analysis, piece->module, opening, REA__CALLED);
+                called.items[starts++] = called.items[next++];
         }
+    }
+    /* About as many again are never called, and are found in the gaps. */
+    rea__map *entry_at = &analysis->facts->modules[pieces->module].entry_at;
+    rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 2 * starts);
+    for (size_t i = 0; i < starts; i++) {
+        if (i + 8 < starts) rea__map_prefetch(entry_at, called.items[i + 8]);
+        rea__discover(analysis, pieces->module, called.items[i], REA__CALLED);
     }
     REA__RELEASE(scratch, called);
 }

@@ -36,8 +36,9 @@ REA__HOT void rea__merge_two(uint8_t *first, uint8_t *middle, uint8_t *end, uint
     memcpy(first, spare, (size_t)(second - spare));
 }
 
-REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size) {
-    for (size_t runs = 2; runs > 1;) {
+REA__HOT void rea__sort_by_merging(uint8_t *items, size_t bytes, uint8_t *spare, size_t size,
+                                   size_t runs) {
+    while (runs > 1) {
         runs = 0;
         for (uint8_t *first = items, *end = items + bytes; first < end; runs++) {
             uint8_t *middle = rea__end_of_run(first, end, size);
@@ -101,26 +102,32 @@ REA__HOT void rea__sort_by_indices(rea__arena *scratch, uint8_t *items, size_t c
     }
 }
 
-REA__HOT void rea__sort_sized(rea__arena *scratch, void *items, size_t count, size_t size) {
+REA__HOT void rea__sort_sized(rea__arena *scratch, uint8_t *items, size_t count, size_t size) {
+    size_t bytes = count * size;
+    uint8_t *end = items + bytes, *rest = rea__end_of_run(items, end, size);
+    if (rest == end) return;
+    /* Often a sorted array has only grown. */
+    if ((size_t)(rest - items) < bytes / 4) rest = items;
+    bytes = (size_t)(end - rest);
+    count = bytes / size;
     uint64_t differing = 0;
-    size_t runs = 1, bytes = count * size;
+    size_t runs = 1;
     for (size_t i = 1; i < count; i++) {
-        uint64_t before = rea__key_at(items, i - 1, size), key = rea__key_at(items, i, size);
+        uint64_t before = rea__key_at(rest, i - 1, size), key = rea__key_at(rest, i, size);
         differing |= before ^ key;
         runs += before > key;
     }
-    if (runs == 1) return;
 
     uint64_t small[512];
     uint8_t *spare =
         bytes <= sizeof small ? (uint8_t *)small : REA__NEW_RAW(scratch, uint8_t, bytes);
     if (runs <= (count < 128 ? count : 8))
-        rea__sort_by_merging((uint8_t *)items, bytes, spare, size);
+        rea__sort_by_merging(rest, bytes, spare, size, runs);
     else if (size >= 24 && count <= UINT32_MAX)
-        rea__sort_by_indices(scratch, (uint8_t *)items, count, (uint64_t *)(void *)spare, size,
-                             differing);
+        rea__sort_by_indices(scratch, rest, count, (uint64_t *)(void *)spare, size, differing);
     else
-        rea__sort_by_digits(scratch, (uint8_t *)items, count, spare, size, differing);
+        rea__sort_by_digits(scratch, rest, count, spare, size, differing);
+    if (rest > items) rea__merge_two(items, rest, end, spare, size);
     if (bytes > sizeof small) rea__resize(scratch, spare, bytes, 0);
 }
 
@@ -128,12 +135,12 @@ void rea__sort(rea__arena *scratch, void *items, size_t count, size_t size) {
     if (count < 2) return;
     /* The common sizes compile to plain moves. */
     switch (size) {
-    case 8: rea__sort_sized(scratch, items, count, 8); break;
-    case 16: rea__sort_sized(scratch, items, count, 16); break;
-    case 24: rea__sort_sized(scratch, items, count, 24); break;
-    case 32: rea__sort_sized(scratch, items, count, 32); break;
-    case 40: rea__sort_sized(scratch, items, count, 40); break;
-    default: rea__sort_sized(scratch, items, count, size);
+    case 8: rea__sort_sized(scratch, (uint8_t *)items, count, 8); break;
+    case 16: rea__sort_sized(scratch, (uint8_t *)items, count, 16); break;
+    case 24: rea__sort_sized(scratch, (uint8_t *)items, count, 24); break;
+    case 32: rea__sort_sized(scratch, (uint8_t *)items, count, 32); break;
+    case 40: rea__sort_sized(scratch, (uint8_t *)items, count, 40); break;
+    default: rea__sort_sized(scratch, (uint8_t *)items, count, size);
     }
 }
 

@@ -10,7 +10,8 @@ typedef struct rea__claim {
     uint64_t start, end;
     rea_id entry;
     bool is_table;
-    uint64_t furthest; /* the largest end of this claim and those before it */
+    bool has_lost_jump; /* its function has */
+    uint64_t furthest;  /* the largest end of this claim and those before it */
 } rea__claim;
 
 /* An entry whose code lies outside every extent, and a range around all of that code. */
@@ -33,8 +34,9 @@ typedef struct rea__module_search {
     REA__ARRAY(rea__barren_gap) barren; /* sorted */
     REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
     rea__addresses news;                /* entries that walks so far may have gone over */
-    rea__addresses surely_taken;        /* the part of `taken` that cannot be mere numbers */
-    rea__addresses taken;               /* addresses in it that code makes into values, sorted */
+    rea__addresses surely_taken; /* the aligned part of `taken` that cannot be mere numbers */
+    rea__map surely_taken_at;    /* index into that, by address */
+    rea__addresses taken;        /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
     bool has_changed; /* some stray has */
 } rea__module_search;
@@ -46,9 +48,10 @@ typedef struct rea__dependent {
 typedef struct rea__entry_work {
     rea__summary *summary; /* of its last walk, or NULL */
     rea_id first_dependent, last_user;
-    rea_id stray;    /* its place among the strays of its module, or REA_NONE */
-    uint8_t changes; /* of its facts */
-    bool runs_far;   /* so it counts as large */
+    rea_id stray;       /* its place among the strays of its module, or REA_NONE */
+    uint8_t changes;    /* of its facts */
+    uint8_t size_class; /* while it is queued */
+    bool runs_far;      /* so it counts as large */
 } rea__entry_work;
 
 enum { REA__SMALL_CLASS, REA__MEDIUM_CLASS, REA__LARGE_CLASS, REA__SIZE_CLASSES };

@@ -57,14 +57,11 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
         for (uint32_t j = 0; j < count + summary->found->table_count; j++) {
             const rea__range *range =
                 j < count ? &summary->routine.ranges[j] : &summary->found->tables[j - count];
-            rea__claim claim = {range->start, range->end, stray->entry, j >= count, 0};
+            rea__claim claim = {range->start,           range->end, stray->entry, j >= count,
+                                summary->has_lost_jump, 0};
             REA__PUSH(scratch, search->claims, claim);
         }
     }
-    /* Two runs in order are merged quickly. */
-    if (kept < search->claims.count)
-        rea__sort(scratch, search->claims.items + kept, search->claims.count - kept,
-                  sizeof(rea__claim));
     rea__sort(scratch, search->claims.items, search->claims.count, sizeof(rea__claim));
     uint64_t furthest = 0;
     for (size_t i = 0; i < search->claims.count; i++)
@@ -72,17 +69,34 @@ void rea__index_claims(rea__analysis *analysis, rea_id module) {
             REA__MAX(furthest, search->claims.items[i].end);
 }
 
+typedef struct rea__taken_check {
+    const rea__analysis *analysis;
+    const rea__module_search *search;
+    bool *is_inside; /* for each surely taken address: another function's code */
+} rea__taken_check;
+
+static void rea__check_taken(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__taken_check *check = (const rea__taken_check *)context;
+    uint64_t address = check->search->surely_taken.items[index];
+    const rea__claim *claim = rea__claim_at(check->search, address);
+    check->is_inside[index] =
+        claim && !claim->is_table &&
+        check->analysis->facts->entries.items[claim->entry].address != address;
+}
+
 /* One function may run on into another through padding, as the checking forms of memcpy do. Another
  * function that takes that address settles it. */
 void rea__separate_taken(rea__analysis *analysis, rea_id module) {
+    rea__job *job = analysis->job;
     const rea__module_search *search = &analysis->searches[module];
-    for (size_t i = 0; i < search->surely_taken.count; i++) {
-        uint64_t address = search->surely_taken.items[i];
-        const rea__claim *claim = rea__claim_at(search, address);
-        if (claim && address % 16 == 0 && !claim->is_table &&
-            analysis->facts->entries.items[claim->entry].address != address)
-            rea__discover(analysis, module, address, REA__CALLED);
-    }
+    size_t count = search->surely_taken.count;
+    rea__taken_check check = {analysis, search, REA__NEW_RAW(&job->scratch, bool, count)};
+    rea__parallel(job, NULL, count, 2048, rea__check_taken, &check);
+    for (size_t i = 0; i < count; i++)
+        if (check.is_inside[i])
+            rea__discover(analysis, module, search->surely_taken.items[i], REA__CALLED);
+    rea__resize(&job->scratch, check.is_inside, count * sizeof(bool), 0);
 }
 
 /* Cold parts lie side by side, and one that ends in a call which is not known never to return runs

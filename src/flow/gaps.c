@@ -17,14 +17,15 @@ typedef struct rea__gap {
     rea_id module;
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
-    unsigned worker;
+    uint8_t worker;
+    uint32_t taken_count;            /* how many addresses in it code takes */
     uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
-    size_t next_barren; /* while the gaps of a module are listed */
+    size_t next_barren, next_taken; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -206,7 +207,7 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     rea__walker *walker = rea__walker_of(all->analysis, worker);
     rea__enter_module(walker, gap->module);
     walker->home.segment = rea__code_at(walker->image, gap->start);
-    gap->worker = worker->worker;
+    gap->worker = (uint8_t)worker->worker;
     gap->first_find = (uint32_t)all->finds[gap->worker].count;
     const rea__summary *last = NULL;
     int64_t budget = REA__GAP_BASE_WORK + (int64_t)(gap->end - gap->start) * REA__GAP_WORK_PER_BYTE;
@@ -237,35 +238,43 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
-static size_t rea__taken_in(const rea__module_search *search, uint64_t start, uint64_t end) {
-    const rea__addresses *taken = &search->taken;
-    return rea__rank_below(taken->items, taken->count, sizeof end, end) -
-           rea__rank_below(taken->items, taken->count, sizeof start, start);
+/* Gaps are listed in order. */
+static uint32_t rea__count_taken(rea__gap_search *all, const rea__addresses *taken, uint64_t start,
+                                 uint64_t end) {
+    while (all->next_taken < taken->count && taken->items[all->next_taken] < start)
+        all->next_taken++;
+    size_t first = all->next_taken;
+    while (all->next_taken < taken->count && taken->items[all->next_taken] < end) all->next_taken++;
+    return (uint32_t)(all->next_taken - first);
 }
 
 /* No later round would find more there. */
 static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
     rea__module_search *search = &analysis->searches[gap->module];
-    rea__barren_gap barren = {gap->start, gap->end, rea__taken_in(search, gap->start, gap->end)};
+    rea__barren_gap barren = {gap->start, gap->end, gap->taken_count};
     REA__PUSH(&analysis->job->scratch, search->barren, barren);
 }
 
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
-                         rea_id before, rea_id after) {
+                         const rea__claim *before, rea_id after) {
     if (start >= end) return;
     const rea__module_search *search = &all->analysis->searches[module];
+    uint32_t taken_count = rea__count_taken(all, &search->taken, start, end);
     while (all->next_barren < search->barren.count &&
            search->barren.items[all->next_barren].start < start)
         all->next_barren++;
     for (size_t i = all->next_barren;
          i < search->barren.count && search->barren.items[i].start == start; i++)
         if (search->barren.items[i].end == end &&
-            search->barren.items[i].taken_count == rea__taken_in(search, start, end))
+            search->barren.items[i].taken_count == taken_count)
             return;
-    bool is_spoken_for =
-        before != REA_NONE &&
-        (before == after || all->analysis->work.items[before].summary->has_lost_jump);
-    rea__gap gap = {start, end, module, before, is_spoken_for, 0, 0, 0};
+    /* Cold code lies before its function, among that of others. */
+    if (before && (before->is_table ||
+                   before->start < all->analysis->facts->entries.items[before->entry].address))
+        before = NULL;
+    bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
+    rea__gap gap = {start,       end, module, before ? before->entry : REA_NONE, is_spoken_for, 0,
+                    taken_count, 0,   0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -276,11 +285,11 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     rea__index_claims(all->analysis, module);
     rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
               sizeof(rea__barren_gap));
-    size_t next = all->next_barren = 0;
+    size_t next = all->next_barren = all->next_taken = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
-        rea_id before = REA_NONE;
+        const rea__claim *before = NULL;
         start = REA__MAX(start, range->start);
         for (; next < search->claims.count && search->claims.items[next].start < range->end;
              next++) {
@@ -288,12 +297,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
             rea__add_gap(all, module, start, claim->start, before, claim->entry);
             if (claim->end <= start) continue;
             start = claim->end;
-            /* Cold code lies before its function, among that of others. */
-            before =
-                claim->is_table ||
-                        claim->start < all->analysis->facts->entries.items[claim->entry].address
-                    ? REA_NONE
-                    : claim->entry;
+            before = claim;
         }
         rea__add_gap(all, module, start, range->end, before, REA_NONE);
     }
@@ -309,6 +313,16 @@ static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) 
     entry->reach = end;
     rea__queue_entry(analysis, id);
     return true;
+}
+
+/* The finds that follow among those of a worker are mostly the next to be merged. */
+static void rea__prefetch_finds(const rea__gap_search *all, const rea__gap *gap, size_t index) {
+    if (index + 16 >= all->finds[gap->worker].count) return;
+    const rea__find *finds = all->finds[gap->worker].items + index;
+    REA__PREFETCH(finds[16].summary);
+    if (finds[8].summary)
+        rea__map_prefetch(&all->analysis->facts->modules[gap->module].entry_at,
+                          finds[8].summary->routine.address);
 }
 
 bool rea__search_gaps(rea__analysis *analysis) {
@@ -329,6 +343,7 @@ bool rea__search_gaps(rea__analysis *analysis) {
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
+            rea__prefetch_finds(&all, gap, gap->first_find + i);
             if (!summary) {
                 extends |= rea__extend_reach(analysis, before, find->end);
                 continue;

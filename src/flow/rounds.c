@@ -19,7 +19,7 @@ rea__walker *rea__walker_of(rea__analysis *analysis, rea__job *worker) {
 }
 
 static void rea__track_entries(rea__analysis *analysis) {
-    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, false};
+    rea__entry_work fresh = {NULL, REA_NONE, REA_NONE, REA_NONE, 0, 0, false};
     REA__RESERVE(&analysis->job->scratch, analysis->work, analysis->facts->entries.count);
     while (analysis->work.count < analysis->facts->entries.count)
         analysis->work.items[analysis->work.count++] = fresh;
@@ -149,12 +149,13 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
     rea_id module = wish->module;
     rea__module_search *search = &analysis->searches[module];
     const rea__module_facts *facts = &analysis->facts->modules[module];
-    bool is_inside = rea__is_inner_code(analysis, module, wish->address);
     if (wish->flags & REA__TAIL_CALLED) {
         /* A jump into the middle of other code shares that code. */
         bool is_new = rea__map_get(&facts->entry_at, wish->address) == REA_NONE;
         rea__discover(analysis, module, wish->address,
-                      is_inside && is_new ? REA__PART : REA__TAIL_CALLED);
+                      is_new && rea__is_inner_code(analysis, module, wish->address)
+                          ? REA__PART
+                          : REA__TAIL_CALLED);
         rea__queue_entry(analysis, user);
     } else if (!(wish->flags & REA__CALLED) &&
                REA__RANGE_AT(rea__range, search->uncovered, wish->address)) {
@@ -162,13 +163,20 @@ static void rea__grant_wish(rea__analysis *analysis, rea_id user, const rea__wis
         if (rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), wish->address))
             return;
         REA__PUSH(&analysis->job->scratch, search->taken, wish->address);
-        if (wish->flags) REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
+        if (!wish->flags || wish->address % 16) return;
+        uint32_t *place =
+            rea__map_place(&analysis->job->scratch, &search->surely_taken_at, wish->address);
+        if (*place != REA_NONE) return;
+        *place = (uint32_t)search->surely_taken.count;
+        REA__PUSH(&analysis->job->scratch, search->surely_taken, wish->address);
     }
 }
 
 bool rea__grant_wishes(rea__analysis *analysis) {
     for (size_t i = 0; i < analysis->wishful.count; i++) {
         rea_id user = analysis->wishful.items[i];
+        if (i + 8 < analysis->wishful.count)
+            rea__prefetch_summary(analysis, analysis->wishful.items[i + 8]);
         const rea__summary *summary = analysis->work.items[user].summary;
         if (!summary->is_plausible) continue;
         for (uint32_t j = 0; j < summary->found->split_count; j++) {
@@ -223,13 +231,17 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__summarize(walker, *summary);
 }
 
-static unsigned rea__size_class(const rea__analysis *analysis, rea_id id) {
+static void rea__class_queued(rea__job *worker, void *context, size_t index) {
+    (void)worker;
+    const rea__analysis *analysis = (const rea__analysis *)context;
+    rea_id id = analysis->queue.items[index];
     const rea__entry *entry = &analysis->facts->entries.items[id];
+    rea__entry_work *work = &analysis->work.items[id];
     uint64_t end =
         entry->end ? entry->end
                    : rea__region_at(&analysis->facts->modules[entry->module], entry->address).end;
-    if (end - entry->address > 1024 || analysis->work.items[id].runs_far) return REA__LARGE_CLASS;
-    return end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+    work->size_class = end - entry->address > 192 ? REA__MEDIUM_CLASS : REA__SMALL_CLASS;
+    if (end - entry->address > 1024 || work->runs_far) work->size_class = REA__LARGE_CLASS;
 }
 
 static void rea__put_off_far_walks(rea__analysis *analysis) {
@@ -251,8 +263,9 @@ void rea__run_waves(rea__analysis *analysis) {
         for (size_t i = 0; i < analysis->touched.count; i++)
             rea__absorb_news(analysis, analysis->touched.items[i]);
         analysis->touched.count = 0;
+        rea__parallel(job, NULL, analysis->queue.count, 8192, rea__class_queued, analysis);
         for (size_t i = 0; i < analysis->queue.count; i++) {
-            rea__ids *list = &waiting[rea__size_class(analysis, analysis->queue.items[i])];
+            rea__ids *list = &waiting[analysis->work.items[analysis->queue.items[i]].size_class];
             REA__PUSH(&job->scratch, *list, analysis->queue.items[i]);
         }
         analysis->queue.count = 0;

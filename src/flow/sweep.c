@@ -128,14 +128,21 @@ static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces
             REA__PUSH(scratch, called, piece->called.items[i]);
     }
     called.count = rea__sort_unique(scratch, called.items, called.count);
-    size_t next = 0;
+    size_t next = 0, starts = 0;
     for (const rea__piece *piece = pieces; piece < pieces + count; piece++) {
         for (size_t i = 0; i < piece->openings.count; i++) {
             uint64_t opening = piece->openings.items[i];
             while (next < called.count && called.items[next] < opening) next++;
             if (next < called.count && called.items[next] == opening)
-                rea__discover(analysis, piece->module, opening, REA__CALLED);
+                called.items[starts++] = called.items[next++];
         }
+    }
+    /* About as many again are never called, and are found in the gaps. */
+    rea__map *entry_at = &analysis->facts->modules[pieces->module].entry_at;
+    rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 2 * starts);
+    for (size_t i = 0; i < starts; i++) {
+        if (i + 8 < starts) rea__map_prefetch(entry_at, called.items[i + 8]);
+        rea__discover(analysis, pieces->module, called.items[i], REA__CALLED);
     }
     REA__RELEASE(scratch, called);
 }
