@@ -1,6 +1,7 @@
 -- Whether time grows in step with size, for code of extreme shapes and with no symbols or tables.
 -- A ratio near 1 means that a piece costs the same in 100,000 as in 12,500.
 
+local helper = require "support.helper"
 local rea = require "rea"
 
 local function relative(opcode, from, to) return opcode .. ("<i4"):pack(to - from - #opcode - 4) end
@@ -44,17 +45,25 @@ local shapes = {
   end },
 }
 
-for _, shape in ipairs(shapes) do
-  local seconds, found = {}, nil
-  for i, count in ipairs { 12500, 100000 } do
-    local code = shape[2](count)
-    for _ = 1, 5 do
-      local program <close> = assert(rea.open_code(code, 0x10000, 64, { threads = 1 }))
-      local start = os.clock()
-      assert(program:analyze())
-      seconds[i] = math.min(seconds[i] or math.huge, os.clock() - start)
-      found = ("%d functions, the first %s"):format(#program:functions(), program:functions()[1].kind)
+-- Each run is a process of its own. In one process, only the smaller size would find its memory already paged in.
+if arg[1] then
+  local code = shapes[tonumber(arg[1])][2](tonumber(arg[2]))
+  local program <close> = assert(rea.open_code(code, 0x10000, 64, { threads = 1 }))
+  local start = os.clock()
+  assert(program:analyze())
+  local seconds = os.clock() - start
+  print(("%f %d functions, the first %s"):format(seconds, #program:functions(), program:functions()[1].kind))
+  return
+end
+
+for number, shape in ipairs(shapes) do
+  local least, found = { math.huge, math.huge }, nil
+  for _ = 1, 5 do
+    for i, count in ipairs { 12500, 100000 } do
+      local seconds
+      seconds, found = helper.sh({ helper.command, "run", arg[0], number, count }):match("(%S+) ([^\n]*)")
+      least[i] = math.min(least[i], tonumber(seconds))
     end
   end
-  print(("%-28s %7.1f ms  ratio %4.1f  %s"):format(shape[1], seconds[2] * 1000, seconds[2] / seconds[1] / 8, found))
+  print(("%-28s %7.1f ms  ratio %4.1f  %s"):format(shape[1], least[2] * 1000, least[2] / least[1] / 8, found))
 end
