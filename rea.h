@@ -1465,9 +1465,9 @@ void rea__arena_end(rea__arena *arena, rea__store *store) {
 }
 
 /* ---- src/base/array.c ---- */
-/* Array growth, and a sort: it merges the runs that are already in order when they are few, and
- * else sorts by the bits in which the keys differ. Fresh memory costs more than moving elements
- * does, so both ways touch little of it. */
+/* Array growth, and a sort: it inserts when the elements are few, merges when the runs that are in
+ * order are few, and else sorts by the bits in which the keys differ. Fresh memory costs more than
+ * moving elements does, so each way touches little of it. */
 
 /* ---- src/base/array.h ---- */
 /* Growing arrays, and sorting and searching by a 64-bit key. */
@@ -1588,6 +1588,19 @@ REA__HOT uint8_t *rea__end_of_run(uint8_t *run, const uint8_t *end, size_t size)
     return run;
 }
 
+/* Puts each element from `rest` on into its place among those before it. */
+REA__HOT void rea__sort_by_inserting(uint8_t *items, uint8_t *rest, const uint8_t *end,
+                                     uint8_t *spare, size_t size) {
+    for (; rest < end; rest += size) {
+        uint64_t key = rea__key_at(rest, 0, size);
+        uint8_t *place = rest;
+        memcpy(spare, rest, size);
+        for (; place > items && rea__key_at(place - size, 0, size) > key; place -= size)
+            memcpy(place, place - size, size);
+        memcpy(place, spare, size);
+    }
+}
+
 /* Merges two runs from their ends, so that only the second needs `spare` room. */
 REA__HOT void rea__merge_two(uint8_t *first, uint8_t *middle, uint8_t *end, uint8_t *spare,
                              size_t size) {
@@ -1673,6 +1686,11 @@ REA__HOT void rea__sort_sized(rea__arena *scratch, uint8_t *items, size_t count,
     size_t bytes = count * size;
     uint8_t *end = items + bytes, *rest = rea__end_of_run(items, end, size);
     if (rest == end) return;
+    uint64_t small[512];
+    if (count < 128 && size <= sizeof small) {
+        rea__sort_by_inserting(items, rest, end, (uint8_t *)small, size);
+        return;
+    }
     /* Often a sorted array has only grown. */
     if ((size_t)(rest - items) < bytes / 4) rest = items;
     bytes = (size_t)(end - rest);
@@ -1685,10 +1703,9 @@ REA__HOT void rea__sort_sized(rea__arena *scratch, uint8_t *items, size_t count,
         runs += before > key;
     }
 
-    uint64_t small[512];
     uint8_t *spare =
         bytes <= sizeof small ? (uint8_t *)small : REA__NEW_RAW(scratch, uint8_t, bytes);
-    if (runs <= (count < 128 ? count : 8))
+    if (runs <= 8)
         rea__sort_by_merging(rest, bytes, spare, size, runs);
     else if (size >= 24 && count <= UINT32_MAX)
         rea__sort_by_indices(scratch, rest, count, (uint64_t *)(void *)spare, size, differing);
