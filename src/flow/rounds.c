@@ -203,6 +203,19 @@ static void rea__prefetch_code(const rea__analysis *analysis, rea_id id) {
     rea__map_prefetch(&analysis->facts->modules[entry->module].entry_at, entry->address);
 }
 
+/* With no extents, most functions are walked twice. */
+static void rea__summarize_anew(rea__walker *walker, rea__summary *summary) {
+    const rea__findings *old = summary->found;
+    if (old && (old->wish_count | old->absorbed_count | old->split_count | old->table_count)) {
+        rea__recycle(walker->arena, old->wishes, old->wish_count * sizeof *old->wishes);
+        rea__recycle(walker->arena, old->absorbed, old->absorbed_count * sizeof *old->absorbed);
+        rea__recycle(walker->arena, old->splits, old->split_count * sizeof *old->splits);
+        rea__recycle(walker->arena, old->tables, old->table_count * sizeof *old->tables);
+        rea__recycle(walker->arena, old, sizeof *old);
+    }
+    rea__summarize(walker, summary);
+}
+
 static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     rea__analysis *analysis = (rea__analysis *)context;
     rea_id id = analysis->wave.items[index];
@@ -223,12 +236,12 @@ static void rea__walk_entry(rea__job *worker, void *context, size_t index) {
     }
     rea__summary **summary = &analysis->work.items[id].summary;
     if (!*summary) *summary = REA__NEW(walker->arena, rea__summary, 1);
-    rea__summarize(walker, *summary);
+    rea__summarize_anew(walker, *summary);
     if ((*summary)->is_plausible || !walker->adopted) return;
     walker->ignores_reach = true;
     rea__walk(walker, entry->module, entry->address, REA__HEIGHTS);
     walker->ignores_reach = false;
-    rea__summarize(walker, *summary);
+    rea__summarize_anew(walker, *summary);
 }
 
 static void rea__class_queued(rea__job *worker, void *context, size_t index) {

@@ -137,9 +137,9 @@ static void rea__gather_pieces(rea__analysis *analysis, const rea__piece *pieces
                 called.items[starts++] = called.items[next++];
         }
     }
-    /* About as many again are never called, and are found in the gaps. */
+    /* Often more are never called, and are found in the gaps. */
     rea__map *entry_at = &analysis->facts->modules[pieces->module].entry_at;
-    rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 2 * starts);
+    rea__map_reserve(&analysis->job->keep, entry_at, entry_at->count + 5 * starts / 2);
     for (size_t i = 0; i < starts; i++) {
         if (i + 8 < starts) rea__map_prefetch(entry_at, called.items[i + 8]);
         rea__discover(analysis, pieces->module, called.items[i], REA__CALLED);
