@@ -316,6 +316,10 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;
+    /* On i386, what is out of sight may remove its arguments. */
+    if (walker->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
+        callee.pops)
+        callee.is_plain = false;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
 }

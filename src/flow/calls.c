@@ -120,11 +120,7 @@ void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__l
     uint32_t known = state->known;
     state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
     rea__forget_across_call(&walker->machine, state);
-    /* gcc counts the arguments of a call as they are after the callee has removed its share. */
-    int64_t released = landing->argument_bytes;
-    if (walker->machine.word == 4 && released % 16 == 12 &&
-        rea__height(&state->registers[REA__RSP]) % 16 == 0)
-        released += 4;
+    int64_t released = rea__released_at(walker, landing, rea__height(&state->registers[REA__RSP]));
     rea__take_stack(state, -released);
     rea__add_hidden_edge(walker, state, node, landing->pad);
     rea__take_stack(state, released);

@@ -98,6 +98,11 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
     rea__state_of_heights(walker, *at, &state);
+    /* On i386 the callee decides the height after a call, so it cannot wait. */
+    if (walker->machine.word == 4 && walker->nodes.items[id].insn.shape.op == REA__OP_CALL) {
+        if (rea__uses_got(walker)) rea__add_got(walker, &id, 1, &state);
+        rea__assume_held_callee(walker, id, &state);
+    }
     rea__outcome outcome = REA__REWRITTEN;
     while (outcome == REA__REWRITTEN) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -120,18 +125,17 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
 
 REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
-    const rea__module_facts *module = walker->module;
-    walker->spelled_into |= insn->shape.writes;
-    uint64_t address = (uint64_t)insn->displacement;
-    if (insn->shape.traits & REA__HOLDS_NUMBER)
+    uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
+    if (!(insn->shape.traits & REA__MAY_USE_GOT)) walker->spelled_into |= insn->shape.writes;
+    if (insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
+    else if (insn->shape.traits & REA__MAY_USE_GOT)
+        address = rea__made_from_got(walker, id);
     else if (insn->shape.traits & REA__LOADS &&
-             (address >= module->constant_end ||
-              !rea__read_constant(&walker->machine, address, 8, &address)))
+             (address >= walker->module->constant_end ||
+              !rea__read_constant(&walker->machine, address, walker->machine.word, &address)))
         return;
-    if (rea__within(address, module->code.start, module->code.end) ||
-        address - walker->image->import_address < walker->image->imports.count * REA__IMPORT_STRIDE)
-        rea__note_taken(walker, id, address);
+    if (address && rea__may_be_callee(walker, address)) rea__note_taken(walker, id, address);
 }
 
 /* Runs an instruction that leaves rsp alone or adds a constant to it, or that sets the frame
@@ -140,7 +144,7 @@ REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
     const rea__shape *shape = &insn->shape;
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
-    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS)) {
+    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS | REA__SETS_HANDLER)) {
         bool sets_frame = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE &&
                           shape->to == REA__RBP && !at->certainty &&
                           at->height == (int16_t)at->height;
@@ -159,6 +163,8 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
         walker->highest = REA__MAX(walker->highest, at->height);
         return true;
     }
+    rea__note_handler(walker, insn);
+    if (!(shape->traits & REA__MOVES_STACK)) return true;
     walker->copies_top |= shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
     return !(shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))) ||
            rea__evaluate_heights(walker, id, at);
@@ -166,16 +172,19 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
 
 static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
     uint64_t held;
-    return rea__read_constant(&walker->machine, slot, 8, &held) ? held : 0;
+    return rea__read_constant(&walker->machine, slot, walker->machine.word, &held) ? held : 0;
 }
 
 /* The address that a call names, itself or in a constant slot; or 0. */
 REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
     uint64_t target = (uint64_t)call->immediate;
     if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
-    bool is_slot = call->shape.traits & REA__RIP_RELATIVE && call->shape.from_width == 8 &&
-                   call->shape.base == REA__ABSENT;
-    return is_slot ? rea__held_address(walker, (uint64_t)call->displacement) : 0;
+    bool is_slot = call->shape.from == REA__MEMORY &&
+                   call->shape.from_width == walker->machine.word &&
+                   call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
+    return is_slot ? rea__held_address(walker,
+                                       (uint64_t)call->displacement & walker->decoder->address_mask)
+                   : 0;
 }
 
 /* Lists a call if its callee has been met before and just comes back. The list has room for it. */
@@ -196,7 +205,7 @@ static void rea__follow_throw(rea__walker *walker, rea_id id) {
     const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
     if (!landing) return;
     rea__heights at = rea__heights_of(&walker->nodes.items[id]);
-    at.height -= landing->argument_bytes;
+    at.height -= rea__released_at(walker, landing, at.height);
     rea_id pad = rea__region_of(walker, landing->pad)->segment
                      ? rea__note_hidden_edge(walker, id, landing->pad)
                      : REA_NONE;
@@ -238,7 +247,8 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         return REA_NONE;
     }
     bool is_local = rea__is_surely_inside(walker, target) ||
-                    (at.height != 8 && rea__within(target, walker->home.start, walker->home.end));
+                    (at.height != (int64_t)walker->machine.word &&
+                     rea__within(target, walker->home.start, walker->home.end));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
         return REA_NONE;
@@ -261,7 +271,8 @@ REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
  * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at) {
+REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at,
+                          unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
@@ -285,6 +296,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
             break;
         const rea__template *form = rea__template_of(templates, leaf);
         rea__fill_in(&node->insn, form, code + offset, start + offset);
+        rea__wrap_target(&node->insn, 8 * word);
         node->label = node->callee = REA_NONE;
         node->frame_pointer = at.frame_pointer;
         node->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
@@ -298,7 +310,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
         offset += leaf & 15;
         if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
         if (!(leaf & odd)) {
-            at.height += rea__leaf_stack_step(leaf);
+            at.height += rea__leaf_stack_step(leaf, word);
         } else if (form->shape.op == REA__OP_CALL) {
             if (!rea__pass_call(walker, node, last)) break;
             aside += area->landing_count != 0;
@@ -347,7 +359,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
         } else {
-            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER))
+            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
                 REA__PUSH(walker->arena, walker->aside, id);
             if (!rea__move_heights(walker, id, &at)) return run;
         }
@@ -358,7 +370,9 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
             area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = area ? rea__skim(walker, area, id, at) : id;
+        rea_id next = !area                       ? id
+                      : walker->machine.word == 8 ? rea__skim(walker, area, id, at, 8)
+                                                  : rea__skim(walker, area, id, at, 4);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -373,7 +387,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
 }
 
 REA__HOT void rea__sort_aside(rea__walker *walker) {
-    unsigned spelling = rea__spelling_traits(walker);
+    unsigned spelling = rea__spelling_traits(walker) | (walker->image->got ? REA__MAY_USE_GOT : 0);
     size_t count = walker->aside.count, jumps = walker->jumps.count,
            spellers = walker->spellers.count;
     REA__RESERVE(walker->arena, walker->jumps, jumps + count);

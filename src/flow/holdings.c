@@ -35,6 +35,11 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
         }
     } else if (shape->writes >> place & 1) {
         unsigned spelling = rea__spelling_traits(walker);
+        if (shape->traits & REA__MAY_USE_GOT) {
+            uint64_t address = rea__made_from_got(walker, id);
+            rea__meet_address(search, address);
+            return address != 0;
+        }
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {
             search->result = REA__HOLDS_SOME;
@@ -92,6 +97,17 @@ static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned p
     return search.result;
 }
 
+/* Puts the address into `state` if there is one, and notes that it is yet to be checked. */
+static rea__holding rea__assume_holding(rea__walker *walker, rea_id id, unsigned place,
+                                        rea__state *state) {
+    rea__assumption assumption = {0, id, place};
+    rea__holding holding = rea__find_holding(walker, id, place, &assumption.address);
+    if (holding != REA__HOLDS_ONE) return holding;
+    REA__PUSH(walker->arena, walker->assumptions, assumption);
+    rea__set_register(state, place, rea__constant(assumption.address));
+    return holding;
+}
+
 rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
     unsigned place = walker->nodes.items[id].insn.shape.from;
     uint64_t address;
@@ -106,14 +122,11 @@ rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
     return holding;
 }
 
-/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
-static int64_t rea__spill_of(const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    if (shape->index != REA__ABSENT) return 0;
-    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
-    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
-               ? node->insn.displacement + node->frame_pointer
-               : 0;
+void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state) {
+    unsigned place = walker->nodes.items[call].insn.shape.from;
+    if (place < REA__GENERAL_COUNT &&
+        rea__assume_holding(walker, call, place, state) == REA__HOLDS_SOME)
+        rea__raise_level(walker, REA__ADDRESSES);
 }
 
 rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
@@ -161,22 +174,22 @@ rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea
     rea__load_heights(walker, &walker->nodes.items[stretch->first], &before);
     size_t assumed = walker->assumptions.count;
     for (; rest; rest &= rest - 1) {
-        rea__assumption assumption = {0, stretch->first, rea__lowest_bit(rest)};
         rea__holding holding =
-            rea__find_holding(walker, assumption.node, assumption.place, &assumption.address);
+            rea__assume_holding(walker, stretch->first, rea__lowest_bit(rest), &before);
         most = REA__MAX(most, holding);
-        if (holding != REA__HOLDS_ONE) continue;
-        REA__PUSH(walker->arena, walker->assumptions, assumption);
-        rea__set_register(&before, assumption.place, rea__constant(assumption.address));
     }
     if (walker->assumptions.count == assumed) return most;
     rea__find_path(walker, id, stretch->length);
+    if (rea__uses_got(walker))
+        rea__add_got(walker, walker->path.items, walker->path.count, &before);
     rea__replay(walker, &before);
     *state = before;
     return most;
 }
 
 void rea__check_assumptions(rea__walker *walker) {
+    if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
+        rea__raise_level(walker, REA__EVERYTHING);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
         const rea__assumption *assumption = &walker->assumptions.items[i];
         uint64_t address;

@@ -267,7 +267,10 @@ void rea__resolve_calls(rea__walker *walker) {
             indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
-        if (!count && holding == REA__HOLDS_SOME) rea__raise_level(walker, REA__ADDRESSES);
+        /* What an i386 callee removes had to be known before the walk went on. */
+        bool is_late = walker->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
+        if (is_late || (!count && holding == REA__HOLDS_SOME))
+            rea__raise_level(walker, REA__ADDRESSES);
         for (size_t j = 0; count && j < walker->targets.count; j++) {
             uint64_t target = walker->targets.items[j];
             if (!target) continue;

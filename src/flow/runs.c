@@ -233,10 +233,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         length++;
         if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
-        /* 32-bit Windows code installs a handler by a store to fs:[0]. */
-        walker->may_resume |= shape->base == REA__UNTRACKED && shape->to == REA__MEMORY &&
-                              shape->op == REA__OP_MOVE && !node->insn.displacement &&
-                              walker->image->is_windows;
+        rea__note_handler(walker, &node->insn);
         if (shape->op >= REA__OP_BRANCH) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;

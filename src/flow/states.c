@@ -243,5 +243,6 @@ void rea__replay(rea__walker *walker, rea__state *state) {
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
     size_t length = rea__find_path(walker, id, reach);
     rea__load_state(walker, walker->path.items[length - 1], state);
+    if (rea__uses_got(walker)) rea__add_got(walker, walker->path.items, length, state);
     rea__replay(walker, state);
 }

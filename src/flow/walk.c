@@ -23,7 +23,17 @@ static void rea__drain(rea__walker *walker) {
     }
 }
 
+/* What was blamed on the callees of i386 code holds for one level only. */
+static void rea__forget_blame(rea__walker *walker) {
+    walker->trusts_alignment = walker->machine.word == 4 && !walker->image->is_windows;
+    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        node->marks &= (uint16_t) ~(REA__DEAD_END | REA__FOREIGN);
+        node->pops = 0;
+    }
+}
+
 static void rea__start_pass(rea__walker *walker) {
+    if (walker->machine.word == 4 && walker->level != walker->next_level) rea__forget_blame(walker);
     for (size_t i = 0; i < walker->nodes.count; i++) {
         rea__node *node = &walker->nodes.items[i];
         node->marks &= REA__LASTING_MARKS;
@@ -39,6 +49,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
+    walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
@@ -119,6 +130,12 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
+    /* On i386 the blame falls on callees in the order in which the whole evaluator meets them. */
+    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
+        if (is_sound) rea__repair(walker);
+        if (!is_sound || walker->must_restart) rea__raise_level(walker, REA__EVERYTHING);
+        return;
+    }
     if (!walker->follows_return && rea__may_have_moved_return(walker)) {
         rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
@@ -189,7 +206,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
         false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
-    walker->trusts_alignment = image->bits == 32 && !image->is_windows;
+    rea__forget_blame(walker);
 }
 
 /* Callees are numbered as this thread met them, so the exits of one node are put in the order of
@@ -212,9 +229,8 @@ static void rea__order_exits(rea__walker *walker) {
 
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
-    /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
-    walker->next_level =
-        walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
+    /* A resolver's result is wanted. */
+    walker->next_level = walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
     while (walker->must_restart && !rea__is_over_budget(walker) &&
            !(walker->is_trial && walker->doubt.reason));

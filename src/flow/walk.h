@@ -37,14 +37,15 @@ enum {
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
-    REA__LIVE = 256,         /* it was reached before any dead code was taken in */
-    REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
-    REA__ORPHAN = 1 << 14,   /* its edge is a guess, which brings no register */
-    /* These last across restarts. */
-    REA__DEAD_END = 1024, /* a call that evidently does not come back */
-    REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
-    REA__FOREIGN = 4096,  /* the start of another function */
-    REA__THUNKED = 8192   /* it was rewritten to what its thunk stands for */
+    REA__LIVE = 256,          /* it was reached before any dead code was taken in */
+    REA__MOVED_RETURN = 512,  /* it leaves through the return address, which the code has moved */
+    REA__ORPHAN = 1 << 14,    /* its edge is a guess, which brings no register */
+    REA__KNOWS_GOT = 1 << 15, /* its `got` has been worked out */
+                              /* These last across restarts. */
+    REA__DEAD_END = 1024,     /* a call that evidently does not come back */
+    REA__GROWS = 2048,        /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 4096,      /* the start of another function */
+    REA__THUNKED = 8192       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -60,6 +61,7 @@ typedef struct rea__node {
     rea_id previous;    /* the node from which it was first reached */
     uint8_t certainty;  /* 0 when the height is exact */
     uint8_t deepenings; /* of its height, at REA__HEIGHTS */
+    uint16_t got;       /* see got.c */
 } rea__node;
 
 typedef struct rea__label {
@@ -250,6 +252,11 @@ typedef struct rea__walker {
     size_t linked_joins;
     size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
+
+    /* Where i386 code keeps the GOT's address, at REA__HEIGHTS. */
+    int64_t got_spills[8]; /* offsets in the frame */
+    size_t got_spill_count;
+    rea__ids got_way, got_users;
 
     /* A linear sweep of `home`, made when a table has no checked bound. */
     uint32_t far_cases;  /* in the table that is being measured */

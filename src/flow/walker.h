@@ -67,6 +67,8 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
+    /* The level between follows only 64-bit registers. */
+    if (walker->machine.word == 4) level = REA__EVERYTHING;
     if (walker->next_level >= level) return;
     walker->next_level = level;
     walker->joins_heights = false;
@@ -81,6 +83,29 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
 /* The traits of an instruction that may spell out an address. In a fixed image a number can. */
 REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
     return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+}
+
+/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
+REA__HOT int64_t rea__spill_of(const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    if (shape->index != REA__ABSENT) return 0;
+    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
+    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
+               ? node->insn.displacement + node->frame_pointer
+               : 0;
+}
+
+/* Whether an address is that of code or of an import, by a quick test. */
+REA__HOT bool rea__may_be_callee(const rea__walker *walker, uint64_t address) {
+    return rea__within(address, walker->module->code.start, walker->module->code.end) ||
+           address - walker->image->import_address <
+               walker->image->imports.count * REA__IMPORT_STRIDE;
+}
+
+/* 32-bit Windows code installs a handler, which may continue the function, by a store to fs:[0]. */
+REA__HOT void rea__note_handler(rea__walker *walker, const rea__insn *insn) {
+    walker->may_resume |=
+        insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && walker->image->is_windows;
 }
 
 /* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
@@ -184,6 +209,26 @@ REA__INTERNAL void rea__check_assumptions(rea__walker *walker);
 
 /* Gives a call through a register its callee, if that is the same ordinary one on every way. */
 REA__INTERNAL rea__holding rea__find_held_callee(rea__walker *walker, rea_id call);
+
+/* Puts into `state` the address that the register of a call holds by the edges known so far, if it
+ * is one. */
+REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state);
+
+/* ---- got.c ---- */
+
+/* The address of code or of an import that a node works out or loads from the GOT's, or 0. */
+REA__INTERNAL uint64_t rea__made_from_got(rea__walker *walker, rea_id node);
+
+/* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
+REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
+                                rea__state *state);
+
+/* Whether what that took to hold does so on every way. */
+REA__INTERNAL bool rea__got_holds_everywhere(rea__walker *walker);
+
+REA__HOT bool rea__uses_got(const rea__walker *walker) {
+    return walker->machine.word == 4 && walker->image->got && walker->level == REA__HEIGHTS;
+}
 
 /* ---- runs.c ---- */
 
@@ -291,6 +336,15 @@ REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, 
 REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);
+
+/* The bytes that the unwinder removes on its way to a pad, from a call at `height`. */
+REA__HOT int64_t rea__released_at(const rea__walker *walker, const rea__landing *landing,
+                                  int64_t height) {
+    /* gcc counts the arguments of a call as they are after the callee has removed its share. */
+    bool is_short =
+        walker->machine.word == 4 && landing->argument_bytes % 16 == 12 && height % 16 == 0;
+    return (int64_t)landing->argument_bytes + (is_short ? 4 : 0);
+}
 
 /* Where the unwinder goes when a call throws, or NULL. */
 REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {

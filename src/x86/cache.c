@@ -34,18 +34,21 @@ void rea__decoder_release(rea__decoder *decoder) {
     rea__map_release(decoder->arena, &decoder->rare);
 }
 
-static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
+static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id, unsigned bits) {
     uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 5 | shape->length;
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
-    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
+        leaf |= REA__LEAF_NAMES_PLACE;
     if (shape->traits & REA__HOLDS_NUMBER ||
         (shape->displacement_size >= 4 && shape->base != REA__RSP))
         leaf |= REA__LEAF_IS_WIDE;
     if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
-    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
+    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width * 8u == bits)
         return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
-    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
+    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK | REA__SETS_HANDLER)
+               ? leaf | REA__LEAF_IS_ODD
+               : leaf;
 }
 
 static void rea__fill_in_from(const rea__template *form, unsigned bits, const uint8_t *bytes,
@@ -87,7 +90,7 @@ static bool rea__trie_add(rea__decoder *decoder, const uint8_t *key, size_t size
         place = (size_t)child + key[i];
     }
     if (decoder->trie.items[place]) return false;
-    decoder->trie.items[place] = rea__leaf_for(&form->shape, id);
+    decoder->trie.items[place] = rea__leaf_for(&form->shape, id, decoder->bits);
     return true;
 }
 

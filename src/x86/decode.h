@@ -23,7 +23,7 @@ enum {
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
-    REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
+    REA__LEAF_PUSHES = 1 << 29,      /* a word */
     REA__LEAF_POPS = 3 << 29
 };
 
@@ -32,8 +32,8 @@ REA__HOT bool rea__is_leaf_without(uint32_t entry, uint32_t traits) {
     return (entry & (REA__TRIE_LEAF | traits)) == REA__TRIE_LEAF;
 }
 
-REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
-    return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
+REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf, unsigned word) {
+    return (int64_t)((int32_t)(leaf << 1) >> 30) * word;
 }
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up

@@ -95,6 +95,9 @@ enum {
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
     REA__SYSTEM_CALL = 2048,
+    REA__MAY_USE_GOT = 8192, /* i386 code may count its address from the GOT */
+    REA__SETS_HANDLER =
+        16384, /* it may be a store to fs:[0], where 32-bit Windows keeps its handlers */
     REA__TRANSFERS = 4096,   /* its op is REA__OP_BRANCH or later */
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */

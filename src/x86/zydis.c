@@ -239,6 +239,11 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
                          shape->from == REA__IMMEDIATE && shape->width * 8u == bits;
     if (adds_constant || op == REA__OP_PUSH || (op == REA__OP_POP && shape->to != REA__RSP))
         shape->traits |= REA__STEPS_STACK;
+    if (bits == 32 && op != REA__OP_NOP && shape->displacement_size == 4 &&
+        shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP)
+        shape->traits |= REA__MAY_USE_GOT;
+    if (op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__UNTRACKED)
+        shape->traits |= REA__SETS_HANDLER;
     if (op != REA__OP_MOVE && op != REA__OP_LEA && op != REA__OP_PUSH && op != REA__OP_MOVE_IF)
         return;
     bool is_whole = shape->from_width * 8u == bits;
