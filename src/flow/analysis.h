@@ -135,6 +135,9 @@ REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__ta
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
 
+/* Gives the queued entries of i386 code a guess at the arguments that they remove. */
+REA__INTERNAL void rea__guess_pops(rea__analysis *analysis);
+
 /* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
 REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
 

@@ -33,7 +33,7 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
             rea__meet_address(search, walker->callees.items[node->callee].called);
             return true;
         }
-    } else if (shape->writes >> place & 1) {
+    } else if (shape->writes >> place & 1 && !rea__is_filler(&node->insn)) {
         unsigned spelling = rea__spelling_traits(walker);
         if (shape->traits & REA__MAY_USE_GOT) {
             uint64_t address = rea__made_from_got(walker, id);
@@ -144,7 +144,9 @@ rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t lo
         if (stretch.length && shape->op == REA__OP_CALL) {
             stretch.inherited &= ~REA__BIT(REA__RAX);
             spill = 0; /* it may be part of an object that the callee changes */
-        } else if (!stretch.length || shape->writes & stretch.inherited || is_spilling) {
+        } else if (!stretch.length ||
+                   (shape->writes & stretch.inherited && !rea__is_filler(&node->insn)) ||
+                   is_spilling) {
             int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(node) : 0;
             spill = reloaded || is_spilling ? reloaded : spill;
             stretch.inherited = (stretch.inherited & ~shape->writes) |

@@ -362,6 +362,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
     rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
     rea__sweep_uncovered(analysis);
+    rea__guess_pops(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
 

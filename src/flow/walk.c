@@ -127,13 +127,27 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
+/* Which callee is blamed depends on the order of the walk, so only the whole evaluator repairs i386
+ * code. Heights that differ by whole aligned blocks are no callee's fault. */
+static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
+    rea__repair(walker);
+    bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
+                    !walker->adopted;
+    for (size_t i = 0; i < walker->conflicts.count; i++)
+        may_join &=
+            (walker->conflicts.items[i].heights[0] - walker->conflicts.items[i].heights[1]) % 16 ==
+            0;
+    if (walker->must_restart || (!is_sound && !may_join))
+        rea__raise_level(walker, REA__EVERYTHING);
+    else if (may_join)
+        walker->joins_heights = walker->must_restart = true;
+}
+
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
-    /* On i386 the blame falls on callees in the order in which the whole evaluator meets them. */
     if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
-        if (is_sound) rea__repair(walker);
-        if (!is_sound || walker->must_restart) rea__raise_level(walker, REA__EVERYTHING);
+        rea__reconsider_i386(walker, is_sound);
         return;
     }
     if (!walker->follows_return && rea__may_have_moved_return(walker)) {

@@ -1,0 +1,44 @@
+/* A first guess at the arguments that each i386 function removes, from the first return in its
+ * code. Its walk puts that right. With no guess, the heights of callers that are walked before it
+ * would not add up, and each would be repaired at length and in vain. */
+#include "flow/analysis.h"
+#include "flow/walker.h"
+
+#define REA__FURTHEST_FIRST_RETURN ((uint64_t)1 << 16)
+
+static bool rea__may_hold_return_with_pops(const uint8_t *code, size_t size) {
+    for (const uint8_t *end = code + size;
+         (code = (const uint8_t *)memchr(code, 0xc2, (size_t)(end - code))) != NULL; code++)
+        if (end - code > 2 && code[1] % 4 == 0 && code[1] && !code[2]) return true;
+    return false;
+}
+
+static void rea__guess_pops_of(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__entry *entry = &analysis->facts->entries.items[analysis->queue.items[index]];
+    const rea__module_facts *module = &analysis->facts->modules[entry->module];
+    if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
+        return;
+    uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
+    rea__reader code = rea__reader_at(module->image, entry->address);
+    size_t size =
+        (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);
+    if (!size || !rea__may_hold_return_with_pops(code.bytes, size)) return;
+    rea__walker *walker = rea__walker_of(analysis, worker);
+    rea__enter_module(walker, entry->module);
+    rea__insn insn;
+    for (size_t at = 0; at < size; at += insn.shape.length) {
+        rea__decode(walker->decoder, code.bytes + at, code.size - at, entry->address + at, &insn);
+        if (insn.shape.op != REA__OP_RETURN) continue;
+        entry->pops = (uint16_t)rea__return_pops(&insn);
+        return;
+    }
+}
+
+void rea__guess_pops(rea__analysis *analysis) {
+    bool has_i386 = false;
+    for (size_t i = 0; i < analysis->facts->module_count; i++)
+        has_i386 |= analysis->facts->modules[i].image->bits == 32;
+    if (has_i386)
+        rea__share_out(analysis, NULL, analysis->queue.count, 512, rea__guess_pops_of, analysis);
+}
