@@ -8094,6 +8094,9 @@ enum {
     REA__HOLDS_NUMBER = 128, /* moves an immediate wide enough to be a fixed address */
     REA__FILLER = 256,       /* see rea__is_filler */
     REA__SYSTEM_CALL = 2048,
+    REA__MAY_USE_GOT = 8192, /* i386 code may count its address from the GOT */
+    REA__SETS_HANDLER =
+        16384, /* it may be a store to fs:[0], where 32-bit Windows keeps its handlers */
     REA__TRANSFERS = 4096,   /* its op is REA__OP_BRANCH or later */
     REA__STEPS_STACK = 1024, /* moves rsp by rea__stack_step, and sets nothing else from it */
     REA__PRIVILEGED = 512    /* not found in ordinary programs */
@@ -8159,7 +8162,7 @@ enum {
     REA__LEAF_WRITES_RBP = 1 << 26,
     REA__LEAF_NAMES_PLACE = 1 << 27, /* a conditional jump, or what may spell out an address */
     REA__LEAF_IS_ODD = 1 << 28,      /* any other transfer, or other use of rsp than the next two */
-    REA__LEAF_PUSHES = 1 << 29,      /* eight bytes */
+    REA__LEAF_PUSHES = 1 << 29,      /* a word */
     REA__LEAF_POPS = 3 << 29
 };
 
@@ -8168,8 +8171,8 @@ REA__HOT bool rea__is_leaf_without(uint32_t entry, uint32_t traits) {
     return (entry & (REA__TRIE_LEAF | traits)) == REA__TRIE_LEAF;
 }
 
-REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf) {
-    return (int64_t)((int32_t)(leaf << 1) >> 30) * 8;
+REA__HOT int64_t rea__leaf_stack_step(uint32_t leaf, unsigned word) {
+    return (int64_t)((int32_t)(leaf << 1) >> 30) * word;
 }
 
 /* How to get a number from an instruction's bytes with no branch: read a word at `at`, shift it up
@@ -8319,18 +8322,21 @@ void rea__decoder_release(rea__decoder *decoder) {
     rea__map_release(decoder->arena, &decoder->rare);
 }
 
-static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id) {
+static uint32_t rea__leaf_for(const rea__shape *shape, size_t template_id, unsigned bits) {
     uint32_t leaf = REA__TRIE_LEAF | (uint32_t)template_id << 5 | shape->length;
     if (shape->op == REA__OP_BRANCH && shape->traits & REA__DIRECT)
         return leaf | REA__LEAF_NAMES_PLACE;
-    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER)) leaf |= REA__LEAF_NAMES_PLACE;
+    if (shape->traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
+        leaf |= REA__LEAF_NAMES_PLACE;
     if (shape->traits & REA__HOLDS_NUMBER ||
         (shape->displacement_size >= 4 && shape->base != REA__RSP))
         leaf |= REA__LEAF_IS_WIDE;
     if (shape->writes >> REA__RBP & 1) leaf |= REA__LEAF_WRITES_RBP;
-    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width == 8)
+    if (shape->traits & REA__STEPS_STACK && shape->op >= REA__OP_PUSH && shape->width * 8u == bits)
         return leaf | (shape->op == REA__OP_PUSH ? REA__LEAF_PUSHES : REA__LEAF_POPS);
-    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK) ? leaf | REA__LEAF_IS_ODD : leaf;
+    return shape->traits & (REA__TRANSFERS | REA__MOVES_STACK | REA__SETS_HANDLER)
+               ? leaf | REA__LEAF_IS_ODD
+               : leaf;
 }
 
 static void rea__fill_in_from(const rea__template *form, unsigned bits, const uint8_t *bytes,
@@ -8372,7 +8378,7 @@ static bool rea__trie_add(rea__decoder *decoder, const uint8_t *key, size_t size
         place = (size_t)child + key[i];
     }
     if (decoder->trie.items[place]) return false;
-    decoder->trie.items[place] = rea__leaf_for(&form->shape, id);
+    decoder->trie.items[place] = rea__leaf_for(&form->shape, id, decoder->bits);
     return true;
 }
 
@@ -10091,6 +10097,11 @@ static void rea__shape_traits(rea__shape *shape, ZydisMnemonic mnemonic, unsigne
                          shape->from == REA__IMMEDIATE && shape->width * 8u == bits;
     if (adds_constant || op == REA__OP_PUSH || (op == REA__OP_POP && shape->to != REA__RSP))
         shape->traits |= REA__STEPS_STACK;
+    if (bits == 32 && op != REA__OP_NOP && shape->displacement_size == 4 &&
+        shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP)
+        shape->traits |= REA__MAY_USE_GOT;
+    if (op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__UNTRACKED)
+        shape->traits |= REA__SETS_HANDLER;
     if (op != REA__OP_MOVE && op != REA__OP_LEA && op != REA__OP_PUSH && op != REA__OP_MOVE_IF)
         return;
     bool is_whole = shape->from_width * 8u == bits;
@@ -10519,14 +10530,15 @@ enum {
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
-    REA__LIVE = 256,         /* it was reached before any dead code was taken in */
-    REA__MOVED_RETURN = 512, /* it leaves through the return address, which the code has moved */
-    REA__ORPHAN = 1 << 14,   /* its edge is a guess, which brings no register */
-    /* These last across restarts. */
-    REA__DEAD_END = 1024, /* a call that evidently does not come back */
-    REA__GROWS = 2048,    /* the head of a loop that takes more stack each time round */
-    REA__FOREIGN = 4096,  /* the start of another function */
-    REA__THUNKED = 8192   /* it was rewritten to what its thunk stands for */
+    REA__LIVE = 256,          /* it was reached before any dead code was taken in */
+    REA__MOVED_RETURN = 512,  /* it leaves through the return address, which the code has moved */
+    REA__ORPHAN = 1 << 14,    /* its edge is a guess, which brings no register */
+    REA__KNOWS_GOT = 1 << 15, /* its `got` has been worked out */
+                              /* These last across restarts. */
+    REA__DEAD_END = 1024,     /* a call that evidently does not come back */
+    REA__GROWS = 2048,        /* the head of a loop that takes more stack each time round */
+    REA__FOREIGN = 4096,      /* the start of another function */
+    REA__THUNKED = 8192       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
 #define REA__NO_FRAME_POINTER INT32_MIN
@@ -10542,6 +10554,7 @@ typedef struct rea__node {
     rea_id previous;    /* the node from which it was first reached */
     uint8_t certainty;  /* 0 when the height is exact */
     uint8_t deepenings; /* of its height, at REA__HEIGHTS */
+    uint16_t got;       /* see got.c */
 } rea__node;
 
 typedef struct rea__label {
@@ -10733,6 +10746,11 @@ typedef struct rea__walker {
     size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
 
+    /* Where i386 code keeps the GOT's address, at REA__HEIGHTS. */
+    int64_t got_spills[8]; /* offsets in the frame */
+    size_t got_spill_count;
+    rea__ids got_way, got_users;
+
     /* A linear sweep of `home`, made when a table has no checked bound. */
     uint32_t far_cases;  /* in the table that is being measured */
     uint64_t surveyed;   /* bytes so far */
@@ -10873,6 +10891,8 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
 }
 
 REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
+    /* The level between follows only 64-bit registers. */
+    if (walker->machine.word == 4) level = REA__EVERYTHING;
     if (walker->next_level >= level) return;
     walker->next_level = level;
     walker->joins_heights = false;
@@ -10887,6 +10907,29 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
 /* The traits of an instruction that may spell out an address. In a fixed image a number can. */
 REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
     return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
+}
+
+/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
+REA__HOT int64_t rea__spill_of(const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    if (shape->index != REA__ABSENT) return 0;
+    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
+    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
+               ? node->insn.displacement + node->frame_pointer
+               : 0;
+}
+
+/* Whether an address is that of code or of an import, by a quick test. */
+REA__HOT bool rea__may_be_callee(const rea__walker *walker, uint64_t address) {
+    return rea__within(address, walker->module->code.start, walker->module->code.end) ||
+           address - walker->image->import_address <
+               walker->image->imports.count * REA__IMPORT_STRIDE;
+}
+
+/* 32-bit Windows code installs a handler, which may continue the function, by a store to fs:[0]. */
+REA__HOT void rea__note_handler(rea__walker *walker, const rea__insn *insn) {
+    walker->may_resume |=
+        insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && walker->image->is_windows;
 }
 
 /* Whether `node` is reached only by running its predecessor, or by that one's direct jump. */
@@ -10990,6 +11033,26 @@ REA__INTERNAL void rea__check_assumptions(rea__walker *walker);
 
 /* Gives a call through a register its callee, if that is the same ordinary one on every way. */
 REA__INTERNAL rea__holding rea__find_held_callee(rea__walker *walker, rea_id call);
+
+/* Puts into `state` the address that the register of a call holds by the edges known so far, if it
+ * is one. */
+REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state);
+
+/* ---- got.c ---- */
+
+/* The address of code or of an import that a node works out or loads from the GOT's, or 0. */
+REA__INTERNAL uint64_t rea__made_from_got(rea__walker *walker, rea_id node);
+
+/* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
+REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
+                                rea__state *state);
+
+/* Whether what that took to hold does so on every way. */
+REA__INTERNAL bool rea__got_holds_everywhere(rea__walker *walker);
+
+REA__HOT bool rea__uses_got(const rea__walker *walker) {
+    return walker->machine.word == 4 && walker->image->got && walker->level == REA__HEIGHTS;
+}
 
 /* ---- runs.c ---- */
 
@@ -11097,6 +11160,15 @@ REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, 
 REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);
+
+/* The bytes that the unwinder removes on its way to a pad, from a call at `height`. */
+REA__HOT int64_t rea__released_at(const rea__walker *walker, const rea__landing *landing,
+                                  int64_t height) {
+    /* gcc counts the arguments of a call as they are after the callee has removed its share. */
+    bool is_short =
+        walker->machine.word == 4 && landing->argument_bytes % 16 == 12 && height % 16 == 0;
+    return (int64_t)landing->argument_bytes + (is_short ? 4 : 0);
+}
 
 /* Where the unwinder goes when a call throws, or NULL. */
 REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
@@ -11780,6 +11852,10 @@ rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
                       !callee.sets_frame;
+    /* On i386, what is out of sight may remove its arguments. */
+    if (walker->machine.word == 4 && (callee.kind != REA__CALLEE_FUNCTION || callee.is_ifunc) &&
+        callee.pops)
+        callee.is_plain = false;
     REA__PUSH(walker->arena, walker->callees, callee);
     return *rea__map_place(walker->arena, map, address) = (rea_id)walker->callees.count - 1;
 }
@@ -11929,11 +12005,7 @@ void rea__land(rea__walker *walker, rea__state *state, rea_id node, const rea__l
     uint32_t known = state->known;
     state->known &= ~(REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS);
     rea__forget_across_call(&walker->machine, state);
-    /* gcc counts the arguments of a call as they are after the callee has removed its share. */
-    int64_t released = landing->argument_bytes;
-    if (walker->machine.word == 4 && released % 16 == 12 &&
-        rea__height(&state->registers[REA__RSP]) % 16 == 0)
-        released += 4;
+    int64_t released = rea__released_at(walker, landing, rea__height(&state->registers[REA__RSP]));
     rea__take_stack(state, -released);
     rea__add_hidden_edge(walker, state, node, landing->pad);
     rea__take_stack(state, released);
@@ -12141,6 +12213,9 @@ REA__INTERNAL void rea__find_landmarks(rea__job *job, rea__facts *facts, rea__ta
 
 /* Finds the code that no extent covers, and the functions in it that other code there calls. */
 REA__INTERNAL void rea__sweep_uncovered(rea__analysis *analysis);
+
+/* Gives the queued entries of i386 code a guess at the arguments that they remove. */
+REA__INTERNAL void rea__guess_pops(rea__analysis *analysis);
 
 /* Looks for functions in the code that nothing has claimed. Returns whether it found anything. */
 REA__INTERNAL bool rea__search_gaps(rea__analysis *analysis);
@@ -13309,6 +13384,148 @@ bool rea__search_gaps(rea__analysis *analysis) {
     return has_news || analysis->wave.count;
 }
 
+/* ---- src/flow/got.c ---- */
+/* Where position-independent i386 code keeps the address of its GOT, which REA__HEIGHTS does not
+ * carry. It is in a few registers and spills, so one bit for each tells it. The bits of a node are
+ * worked out when they are first asked for, along the way by which it was reached. What a jump or
+ * call has been resolved by is checked along every way once all are known. */
+
+enum { REA__GOT_REGISTERS = 8 }; /* the bits of the spills follow theirs */
+
+/* The bit of the spill at an offset in the frame, or 0. */
+static unsigned rea__got_spill(rea__walker *walker, int64_t offset, bool may_add) {
+    size_t i = 0;
+    while (i < walker->got_spill_count && walker->got_spills[i] != offset) i++;
+    if (i == walker->got_spill_count) {
+        if (!may_add || !offset || i == REA__COUNT(walker->got_spills)) return 0;
+        walker->got_spills[walker->got_spill_count++] = offset;
+    }
+    return REA__BIT(REA__GOT_REGISTERS + i);
+}
+
+/* Whether an addition is to the address that a thunk or a `pop` has just put in its register, and
+ * makes the GOT's of it. */
+static bool rea__makes_got(const rea__walker *walker, const rea__insn *add) {
+    rea_id id = rea__reached_at(walker, (uint32_t)(walker->image->got - (uint64_t)add->immediate));
+    if (id == REA_NONE || walker->nodes.items[id].previous == REA_NONE) return false;
+    const rea__node *node = &walker->nodes.items[id], *call = &walker->nodes.items[node->previous];
+    if (call->insn.shape.op == REA__OP_CALL)
+        return call->callee != REA_NONE &&
+               walker->callees.items[call->callee].place == add->shape.to;
+    return node->insn.shape.op == REA__OP_POP && node->insn.shape.to == add->shape.to;
+}
+
+REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
+    if (rea__is_filler(&node->insn)) return node->got;
+    const rea__shape *shape = &node->insn.shape;
+    unsigned before = node->got, after = before & ~(shape->writes & 0xff);
+    if (shape->op == REA__OP_CALL) {
+        unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX
+                                                  : walker->callees.items[node->callee].place;
+        return after & ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE
+                             ? REA__BIT(place)
+                             : REA__BIT(REA__RAX) | REA__BIT(REA__RDX));
+    }
+    bool is_move = shape->op == REA__OP_MOVE && shape->from_width == 4;
+    bool has_got = is_move && shape->from < REA__GOT_REGISTERS && before >> shape->from & 1;
+    if (shape->traits & REA__STORES && (has_got || walker->got_spill_count)) {
+        unsigned spill = rea__got_spill(walker, rea__spill_of(node), has_got);
+        return has_got ? after | spill : after & ~spill;
+    }
+    if (is_move && shape->from == REA__MEMORY && before >> REA__GOT_REGISTERS)
+        has_got = before & rea__got_spill(walker, rea__spill_of(node), false);
+    else if (shape->op == REA__OP_ADD && shape->immediate_size == 4)
+        has_got = rea__makes_got(walker, &node->insn);
+    return has_got && shape->to < REA__GOT_REGISTERS ? after | REA__BIT(shape->to) : after;
+}
+
+static unsigned rea__got_before(rea__walker *walker, rea_id id) {
+    rea__node *nodes = walker->nodes.items;
+    rea__ids *way = &walker->got_way;
+    way->count = 0;
+    for (; id != REA_NONE && !(nodes[id].marks & REA__KNOWS_GOT); id = nodes[id].previous)
+        REA__PUSH(walker->arena, *way, id);
+    while (way->count) {
+        rea__node *node = &nodes[way->items[--way->count]];
+        node->got = id == REA_NONE ? 0 : (uint16_t)rea__got_after(walker, &nodes[id]);
+        node->marks |= REA__KNOWS_GOT;
+        id = way->items[way->count];
+    }
+    return nodes[id].got;
+}
+
+/* The register of a node's address that holds the GOT's, or REA__ABSENT. */
+static unsigned rea__got_operand(rea__walker *walker, rea_id id) {
+    const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+    if (!(shape->traits & REA__MAY_USE_GOT)) return REA__ABSENT;
+    unsigned got = rea__got_before(walker, id) & 0xff;
+    return got >> shape->base & 1    ? shape->base
+           : got >> shape->index & 1 ? shape->index
+                                     : (unsigned)REA__ABSENT;
+}
+
+uint64_t rea__made_from_got(rea__walker *walker, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    const rea__shape *shape = &insn->shape;
+    bool is_load = (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
+                   shape->from == REA__MEMORY && shape->from_width == 4;
+    uint64_t address = (uint32_t)(walker->image->got + (uint64_t)insn->displacement);
+    if (!walker->image->got || shape->index != REA__ABSENT) return 0;
+    if (is_load ? address >= walker->module->constant_end ||
+                      !rea__read_constant(&walker->machine, address, 4, &address)
+                : shape->op != REA__OP_LEA)
+        return 0;
+    return rea__may_be_callee(walker, address) && rea__got_operand(walker, id) != REA__ABSENT
+               ? address
+               : 0;
+}
+
+void rea__add_got(rea__walker *walker, const rea_id *path, size_t count, rea__state *state) {
+    size_t assumed = walker->got_users.count;
+    for (size_t i = 0; i < count; i++)
+        if (rea__got_operand(walker, path[i]) != REA__ABSENT)
+            REA__PUSH(walker->arena, walker->got_users, path[i]);
+    if (walker->got_users.count == assumed) return;
+    rea__value got = rea__constant(walker->image->got);
+    for (unsigned rest = rea__got_before(walker, path[count - 1]); rest; rest &= rest - 1) {
+        unsigned bit = rea__lowest_bit(rest);
+        if (bit < REA__GOT_REGISTERS) {
+            rea__set_register(state, bit, got);
+            continue;
+        }
+        rea__location spill = rea__location_on_stack(&state->registers[REA__RSP]);
+        spill.offset = (uint64_t)walker->got_spills[bit - REA__GOT_REGISTERS];
+        rea__remember(&walker->machine, state, spill, 4, got);
+    }
+}
+
+/* Takes from a node the bits that an edge does not bring, and lists it if there were any. */
+static void rea__join_got(rea__walker *walker, rea_id from, rea_id to) {
+    if (from == REA_NONE || !(walker->nodes.items[to].marks & REA__REACHED)) return;
+    unsigned had = rea__got_before(walker, to);
+    if (!had) return;
+    rea__got_before(walker, from);
+    unsigned kept = had & rea__got_after(walker, &walker->nodes.items[from]);
+    walker->nodes.items[to].got = (uint16_t)kept;
+    if (kept != had) REA__PUSH(walker->arena, walker->trail, to);
+}
+
+bool rea__got_holds_everywhere(rea__walker *walker) {
+    walker->trail.count = 0;
+    for (size_t i = 0; i < walker->joins.count; i++)
+        rea__join_got(walker, walker->joins.items[i].from, walker->joins.items[i].to);
+    walker->has_sorted_edges = false;
+    while (walker->trail.count) {
+        rea_id id = (rea_id)walker->trail.items[--walker->trail.count];
+        rea__successors(walker, id, &walker->path);
+        for (size_t i = 0; i < walker->path.count; i++)
+            rea__join_got(walker, id, walker->path.items[i]);
+    }
+    for (size_t i = 0; i < walker->got_users.count; i++)
+        if (rea__got_operand(walker, walker->got_users.items[i]) == REA__ABSENT) return false;
+    return true;
+}
+
 /* ---- src/flow/guesses.c ---- */
 /* Whether the code at a guessed start behaves as a function, and not as a piece of one or as data.
  */
@@ -13508,6 +13725,11 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
     rea__state_of_heights(walker, *at, &state);
+    /* On i386 the callee decides the height after a call, so it cannot wait. */
+    if (walker->machine.word == 4 && walker->nodes.items[id].insn.shape.op == REA__OP_CALL) {
+        if (rea__uses_got(walker)) rea__add_got(walker, &id, 1, &state);
+        rea__assume_held_callee(walker, id, &state);
+    }
     rea__outcome outcome = REA__REWRITTEN;
     while (outcome == REA__REWRITTEN) {
         const rea__insn *insn = &walker->nodes.items[id].insn;
@@ -13530,18 +13752,17 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
 
 REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
-    const rea__module_facts *module = walker->module;
-    walker->spelled_into |= insn->shape.writes;
-    uint64_t address = (uint64_t)insn->displacement;
-    if (insn->shape.traits & REA__HOLDS_NUMBER)
+    uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
+    if (!(insn->shape.traits & REA__MAY_USE_GOT)) walker->spelled_into |= insn->shape.writes;
+    if (insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
+    else if (insn->shape.traits & REA__MAY_USE_GOT)
+        address = rea__made_from_got(walker, id);
     else if (insn->shape.traits & REA__LOADS &&
-             (address >= module->constant_end ||
-              !rea__read_constant(&walker->machine, address, 8, &address)))
+             (address >= walker->module->constant_end ||
+              !rea__read_constant(&walker->machine, address, walker->machine.word, &address)))
         return;
-    if (rea__within(address, module->code.start, module->code.end) ||
-        address - walker->image->import_address < walker->image->imports.count * REA__IMPORT_STRIDE)
-        rea__note_taken(walker, id, address);
+    if (address && rea__may_be_callee(walker, address)) rea__note_taken(walker, id, address);
 }
 
 /* Runs an instruction that leaves rsp alone or adds a constant to it, or that sets the frame
@@ -13550,7 +13771,7 @@ REA__HOT bool rea__step_heights(const rea__insn *insn, rea__heights *at) {
     const rea__shape *shape = &insn->shape;
     if (shape->traits & REA__STEPS_STACK) {
         at->height += rea__stack_step(insn);
-    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS)) {
+    } else if (shape->traits & (REA__MOVES_STACK | REA__TRANSFERS | REA__SETS_HANDLER)) {
         bool sets_frame = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE &&
                           shape->to == REA__RBP && !at->certainty &&
                           at->height == (int16_t)at->height;
@@ -13569,6 +13790,8 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
         walker->highest = REA__MAX(walker->highest, at->height);
         return true;
     }
+    rea__note_handler(walker, insn);
+    if (!(shape->traits & REA__MOVES_STACK)) return true;
     walker->copies_top |= shape->to != REA__RSP && shape->to != REA__RBP && shape->from == REA__RSP;
     return !(shape->writes & (REA__BIT(REA__RSP) | REA__BIT(REA__RBP))) ||
            rea__evaluate_heights(walker, id, at);
@@ -13576,16 +13799,19 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
 
 static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
     uint64_t held;
-    return rea__read_constant(&walker->machine, slot, 8, &held) ? held : 0;
+    return rea__read_constant(&walker->machine, slot, walker->machine.word, &held) ? held : 0;
 }
 
 /* The address that a call names, itself or in a constant slot; or 0. */
 REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
     uint64_t target = (uint64_t)call->immediate;
     if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
-    bool is_slot = call->shape.traits & REA__RIP_RELATIVE && call->shape.from_width == 8 &&
-                   call->shape.base == REA__ABSENT;
-    return is_slot ? rea__held_address(walker, (uint64_t)call->displacement) : 0;
+    bool is_slot = call->shape.from == REA__MEMORY &&
+                   call->shape.from_width == walker->machine.word &&
+                   call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
+    return is_slot ? rea__held_address(walker,
+                                       (uint64_t)call->displacement & walker->decoder->address_mask)
+                   : 0;
 }
 
 /* Lists a call if its callee has been met before and just comes back. The list has room for it. */
@@ -13606,7 +13832,7 @@ static void rea__follow_throw(rea__walker *walker, rea_id id) {
     const rea__landing *landing = rea__landing_of(walker, &walker->nodes.items[id].insn);
     if (!landing) return;
     rea__heights at = rea__heights_of(&walker->nodes.items[id]);
-    at.height -= landing->argument_bytes;
+    at.height -= rea__released_at(walker, landing, at.height);
     rea_id pad = rea__region_of(walker, landing->pad)->segment
                      ? rea__note_hidden_edge(walker, id, landing->pad)
                      : REA_NONE;
@@ -13648,7 +13874,8 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         return REA_NONE;
     }
     bool is_local = rea__is_surely_inside(walker, target) ||
-                    (at.height != 8 && rea__within(target, walker->home.start, walker->home.end));
+                    (at.height != (int64_t)walker->machine.word &&
+                     rea__within(target, walker->home.start, walker->home.end));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
         return REA_NONE;
@@ -13671,7 +13898,8 @@ REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
  * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at) {
+REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at,
+                          unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
@@ -13695,6 +13923,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
             break;
         const rea__template *form = rea__template_of(templates, leaf);
         rea__fill_in(&node->insn, form, code + offset, start + offset);
+        rea__wrap_target(&node->insn, 8 * word);
         node->label = node->callee = REA_NONE;
         node->frame_pointer = at.frame_pointer;
         node->marks = REA__REACHED | REA__EVALUATED | REA__GOES_ON;
@@ -13708,7 +13937,7 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
         offset += leaf & 15;
         if (REA__RARELY(node->insn.displacement < walker->floors[form->shape.base])) break;
         if (!(leaf & odd)) {
-            at.height += rea__leaf_stack_step(leaf);
+            at.height += rea__leaf_stack_step(leaf, word);
         } else if (form->shape.op == REA__OP_CALL) {
             if (!rea__pass_call(walker, node, last)) break;
             aside += area->landing_count != 0;
@@ -13757,7 +13986,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
         } else {
-            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER))
+            if (insn->shape.traits & (REA__MAKES_ADDRESS | REA__HOLDS_NUMBER | REA__MAY_USE_GOT))
                 REA__PUSH(walker->arena, walker->aside, id);
             if (!rea__move_heights(walker, id, &at)) return run;
         }
@@ -13768,7 +13997,9 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
             area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = area ? rea__skim(walker, area, id, at) : id;
+        rea_id next = !area                       ? id
+                      : walker->machine.word == 8 ? rea__skim(walker, area, id, at, 8)
+                                                  : rea__skim(walker, area, id, at, 4);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -13783,7 +14014,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
 }
 
 REA__HOT void rea__sort_aside(rea__walker *walker) {
-    unsigned spelling = rea__spelling_traits(walker);
+    unsigned spelling = rea__spelling_traits(walker) | (walker->image->got ? REA__MAY_USE_GOT : 0);
     size_t count = walker->aside.count, jumps = walker->jumps.count,
            spellers = walker->spellers.count;
     REA__RESERVE(walker->arena, walker->jumps, jumps + count);
@@ -13884,8 +14115,13 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
             rea__meet_address(search, walker->callees.items[node->callee].called);
             return true;
         }
-    } else if (shape->writes >> place & 1) {
+    } else if (shape->writes >> place & 1 && !rea__is_filler(&node->insn)) {
         unsigned spelling = rea__spelling_traits(walker);
+        if (shape->traits & REA__MAY_USE_GOT) {
+            uint64_t address = rea__made_from_got(walker, id);
+            rea__meet_address(search, address);
+            return address != 0;
+        }
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {
             search->result = REA__HOLDS_SOME;
@@ -13943,6 +14179,17 @@ static rea__holding rea__find_holding(rea__walker *walker, rea_id id, unsigned p
     return search.result;
 }
 
+/* Puts the address into `state` if there is one, and notes that it is yet to be checked. */
+static rea__holding rea__assume_holding(rea__walker *walker, rea_id id, unsigned place,
+                                        rea__state *state) {
+    rea__assumption assumption = {0, id, place};
+    rea__holding holding = rea__find_holding(walker, id, place, &assumption.address);
+    if (holding != REA__HOLDS_ONE) return holding;
+    REA__PUSH(walker->arena, walker->assumptions, assumption);
+    rea__set_register(state, place, rea__constant(assumption.address));
+    return holding;
+}
+
 rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
     unsigned place = walker->nodes.items[id].insn.shape.from;
     uint64_t address;
@@ -13957,14 +14204,11 @@ rea__holding rea__find_held_callee(rea__walker *walker, rea_id id) {
     return holding;
 }
 
-/* The offset in the frame of an operand that counts from rsp or the frame pointer; else 0. */
-static int64_t rea__spill_of(const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    if (shape->index != REA__ABSENT) return 0;
-    if (shape->base == REA__RSP) return node->insn.displacement - node->height;
-    return shape->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER
-               ? node->insn.displacement + node->frame_pointer
-               : 0;
+void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state) {
+    unsigned place = walker->nodes.items[call].insn.shape.from;
+    if (place < REA__GENERAL_COUNT &&
+        rea__assume_holding(walker, call, place, state) == REA__HOLDS_SOME)
+        rea__raise_level(walker, REA__ADDRESSES);
 }
 
 rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
@@ -13982,7 +14226,9 @@ rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t lo
         if (stretch.length && shape->op == REA__OP_CALL) {
             stretch.inherited &= ~REA__BIT(REA__RAX);
             spill = 0; /* it may be part of an object that the callee changes */
-        } else if (!stretch.length || shape->writes & stretch.inherited || is_spilling) {
+        } else if (!stretch.length ||
+                   (shape->writes & stretch.inherited && !rea__is_filler(&node->insn)) ||
+                   is_spilling) {
             int64_t reloaded = shape->traits & REA__LOADS ? rea__spill_of(node) : 0;
             spill = reloaded || is_spilling ? reloaded : spill;
             stretch.inherited = (stretch.inherited & ~shape->writes) |
@@ -14012,22 +14258,22 @@ rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea
     rea__load_heights(walker, &walker->nodes.items[stretch->first], &before);
     size_t assumed = walker->assumptions.count;
     for (; rest; rest &= rest - 1) {
-        rea__assumption assumption = {0, stretch->first, rea__lowest_bit(rest)};
         rea__holding holding =
-            rea__find_holding(walker, assumption.node, assumption.place, &assumption.address);
+            rea__assume_holding(walker, stretch->first, rea__lowest_bit(rest), &before);
         most = REA__MAX(most, holding);
-        if (holding != REA__HOLDS_ONE) continue;
-        REA__PUSH(walker->arena, walker->assumptions, assumption);
-        rea__set_register(&before, assumption.place, rea__constant(assumption.address));
     }
     if (walker->assumptions.count == assumed) return most;
     rea__find_path(walker, id, stretch->length);
+    if (rea__uses_got(walker))
+        rea__add_got(walker, walker->path.items, walker->path.count, &before);
     rea__replay(walker, &before);
     *state = before;
     return most;
 }
 
 void rea__check_assumptions(rea__walker *walker) {
+    if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
+        rea__raise_level(walker, REA__EVERYTHING);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
         const rea__assumption *assumption = &walker->assumptions.items[i];
         uint64_t address;
@@ -14307,7 +14553,10 @@ void rea__resolve_calls(rea__walker *walker) {
             indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
-        if (!count && holding == REA__HOLDS_SOME) rea__raise_level(walker, REA__ADDRESSES);
+        /* What an i386 callee removes had to be known before the walk went on. */
+        bool is_late = walker->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
+        if (is_late || (!count && holding == REA__HOLDS_SOME))
+            rea__raise_level(walker, REA__ADDRESSES);
         for (size_t j = 0; count && j < walker->targets.count; j++) {
             uint64_t target = walker->targets.items[j];
             if (!target) continue;
@@ -15406,6 +15655,50 @@ bool rea__adopt_orphans(rea__walker *walker) {
     return walker->queue.count != 0;
 }
 
+/* ---- src/flow/pops.c ---- */
+/* A first guess at the arguments that each i386 function removes, from the first return in its
+ * code. Its walk puts that right. With no guess, the heights of callers that are walked before it
+ * would not add up, and each would be repaired at length and in vain. */
+
+#define REA__FURTHEST_FIRST_RETURN ((uint64_t)1 << 16)
+
+static bool rea__may_hold_return_with_pops(const uint8_t *code, size_t size) {
+    for (const uint8_t *end = code + size;
+         (code = (const uint8_t *)memchr(code, 0xc2, (size_t)(end - code))) != NULL; code++)
+        if (end - code > 2 && code[1] % 4 == 0 && code[1] && !code[2]) return true;
+    return false;
+}
+
+static void rea__guess_pops_of(rea__job *worker, void *context, size_t index) {
+    rea__analysis *analysis = (rea__analysis *)context;
+    rea__entry *entry = &analysis->facts->entries.items[analysis->queue.items[index]];
+    const rea__module_facts *module = &analysis->facts->modules[entry->module];
+    if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
+        return;
+    uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
+    rea__reader code = rea__reader_at(module->image, entry->address);
+    size_t size =
+        (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);
+    if (!size || !rea__may_hold_return_with_pops(code.bytes, size)) return;
+    rea__walker *walker = rea__walker_of(analysis, worker);
+    rea__enter_module(walker, entry->module);
+    rea__insn insn;
+    for (size_t at = 0; at < size; at += insn.shape.length) {
+        rea__decode(walker->decoder, code.bytes + at, code.size - at, entry->address + at, &insn);
+        if (insn.shape.op != REA__OP_RETURN) continue;
+        entry->pops = (uint16_t)rea__return_pops(&insn);
+        return;
+    }
+}
+
+void rea__guess_pops(rea__analysis *analysis) {
+    bool has_i386 = false;
+    for (size_t i = 0; i < analysis->facts->module_count; i++)
+        has_i386 |= analysis->facts->modules[i].image->bits == 32;
+    if (has_i386)
+        rea__share_out(analysis, NULL, analysis->queue.count, 512, rea__guess_pops_of, analysis);
+}
+
 /* ---- src/flow/repair.c ---- */
 /* Heights that do not add up are usually the work of a callee that rea cannot see: one that never
  * returns or, on i386, one that removes its arguments. Each repair blames the latest call that can
@@ -16074,6 +16367,7 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     analysis->searches = REA__NEW(&job->scratch, rea__module_search, count);
     rea__find_landmarks(job, facts, rea__queue_seeds, analysis);
     rea__sweep_uncovered(analysis);
+    rea__guess_pops(analysis);
     for (rea_id module = 0; module < count; module++) rea__collect_pointers(analysis, module);
     rea__run_waves(analysis);
 
@@ -16338,10 +16632,7 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         length++;
         if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
-        /* 32-bit Windows code installs a handler by a store to fs:[0]. */
-        walker->may_resume |= shape->base == REA__UNTRACKED && shape->to == REA__MEMORY &&
-                              shape->op == REA__OP_MOVE && !node->insn.displacement &&
-                              walker->image->is_windows;
+        rea__note_handler(walker, &node->insn);
         if (shape->op >= REA__OP_BRANCH) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
@@ -16669,6 +16960,7 @@ void rea__replay(rea__walker *walker, rea__state *state) {
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
     size_t length = rea__find_path(walker, id, reach);
     rea__load_state(walker, walker->path.items[length - 1], state);
+    if (rea__uses_got(walker)) rea__add_got(walker, walker->path.items, length, state);
     rea__replay(walker, state);
 }
 
@@ -17237,7 +17529,17 @@ static void rea__drain(rea__walker *walker) {
     }
 }
 
+/* What was blamed on the callees of i386 code holds for one level only. */
+static void rea__forget_blame(rea__walker *walker) {
+    walker->trusts_alignment = walker->machine.word == 4 && !walker->image->is_windows;
+    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        node->marks &= (uint16_t) ~(REA__DEAD_END | REA__FOREIGN);
+        node->pops = 0;
+    }
+}
+
 static void rea__start_pass(rea__walker *walker) {
+    if (walker->machine.word == 4 && walker->level != walker->next_level) rea__forget_blame(walker);
     for (size_t i = 0; i < walker->nodes.count; i++) {
         rea__node *node = &walker->nodes.items[i];
         node->marks &= REA__LASTING_MARKS;
@@ -17253,6 +17555,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
+    walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
@@ -17330,9 +17633,29 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
+/* Which callee is blamed depends on the order of the walk, so only the whole evaluator repairs i386
+ * code. Heights that differ by whole aligned blocks are no callee's fault. */
+static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
+    rea__repair(walker);
+    bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
+                    !walker->adopted;
+    for (size_t i = 0; i < walker->conflicts.count; i++)
+        may_join &=
+            (walker->conflicts.items[i].heights[0] - walker->conflicts.items[i].heights[1]) % 16 ==
+            0;
+    if (walker->must_restart || (!is_sound && !may_join))
+        rea__raise_level(walker, REA__EVERYTHING);
+    else if (may_join)
+        walker->joins_heights = walker->must_restart = true;
+}
+
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
+    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
+        rea__reconsider_i386(walker, is_sound);
+        return;
+    }
     if (!walker->follows_return && rea__may_have_moved_return(walker)) {
         rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
@@ -17403,7 +17726,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
         false;
     if (walker->ignores_reach) walker->entry.reach = 0;
     walker->adopts = REA__DEAD_CODE;
-    walker->trusts_alignment = image->bits == 32 && !image->is_windows;
+    rea__forget_blame(walker);
 }
 
 /* Callees are numbered as this thread met them, so the exits of one node are put in the order of
@@ -17426,9 +17749,8 @@ static void rea__order_exits(rea__walker *walker) {
 
 void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level level) {
     rea__begin_walk(walker, module, address);
-    /* i386 code keeps the base of its tables in memory, and a resolver's result is wanted. */
-    walker->next_level =
-        walker->machine.word == 4 || walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
+    /* A resolver's result is wanted. */
+    walker->next_level = walker->entry.flags & REA__RESOLVER ? REA__EVERYTHING : level;
     do rea__walk_pass(walker);
     while (walker->must_restart && !rea__is_over_budget(walker) &&
            !(walker->is_trial && walker->doubt.reason));
