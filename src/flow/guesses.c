@@ -36,7 +36,11 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
         /* A PC thunk hands back one of them. */
         if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
             return true;
-        if (insn.shape.op > REA__OP_BRANCH) break;
+        bool comes_back =
+            insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+            walker->machine.word == 8 &&
+            rea__is_ordinary(walker, rea__callee_at(walker, (uint64_t)insn.immediate));
+        if (insn.shape.op > REA__OP_BRANCH && !comes_back) break;
         kept &= ~use.written;
         address = rea__insn_end(&insn);
     }

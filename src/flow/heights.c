@@ -94,6 +94,24 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
     rea__raise_level(walker, REA__ADDRESSES);
 }
 
+/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+ * from one that it has just given to a probe. */
+static void rea__replay_stack_pointer(rea__walker *walker, rea_id id, rea__state *state) {
+    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
+    const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+    rea__stretch stretch = rea__stretch_before(walker, id, LONGEST_EPILOGUE);
+    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
+    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
+    rea__state replayed;
+    rea__state_before(walker, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
+                      &replayed);
+    rea__step(&walker->machine, &replayed, &walker->nodes.items[id].insn);
+    rea__value top = rea__register(&replayed, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    rea__set_register(state, REA__RSP, top);
+    REA__PUSH(walker->arena, walker->replays, rea__pair(id, (rea_id)walker->path.count - 1));
+}
+
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
@@ -111,8 +129,10 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
         if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
     }
-    /* One realignment needs no more than a bound on the height. */
     const rea__value *top = &state.registers[REA__RSP];
+    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
+        rea__replay_stack_pointer(walker, id, &state);
+    /* One realignment needs no more than a bound on the height. */
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
     if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
         (top->addend > at->certainty && !realigns))

@@ -190,6 +190,11 @@ rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea
 }
 
 void rea__check_assumptions(rea__walker *walker) {
+    for (size_t i = 0; i < walker->replays.count; i++) {
+        size_t length = (rea_id)walker->replays.items[i];
+        if (rea__find_path(walker, (rea_id)(walker->replays.items[i] >> 32), length) <= length)
+            rea__raise_level(walker, REA__ADDRESSES);
+    }
     if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
         rea__raise_level(walker, REA__EVERYTHING);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {

@@ -19,6 +19,8 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
 }
 
 static bool rea__is_near_label(rea__walker *walker, uint64_t address) {
+    /* A mere guess is not worth a long survey. */
+    if (walker->is_strict && address - walker->entry.address > 16384) return false;
     return address != walker->entry.address &&
            rea__within(address, walker->home.start, walker->home.end) &&
            rea__starts_instruction(walker, address);
@@ -174,10 +176,10 @@ rea__indirect *rea__adopt_labels(rea__walker *walker) {
             leaving = each;
     }
     if (!walker->adopts) return jump;
+    if (jump) rea__adopt_named_labels(walker, jump);
     /* What looks like a tail call may be a goto, through a writable table, with no frame yet. */
-    if (jump || leaving) rea__adopt_tables(walker, jump ? jump : leaving);
+    if ((jump || leaving) && !walker->queue.count) rea__adopt_tables(walker, jump ? jump : leaving);
     if (!jump) return NULL;
-    rea__adopt_named_labels(walker, jump);
     /* The other jumps of a threaded interpreter lead to the same labels. */
     for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
         rea__indirect *each = &walker->indirects.items[i];

@@ -49,7 +49,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
-    walker->got_spill_count = walker->got_users.count = 0;
+    walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;

@@ -252,6 +252,7 @@ typedef struct rea__walker {
     size_t linked_joins;
     size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
+    rea__addresses replays; /* a node << 32 | how many before it were taken to have one way in */
 
     /* Where i386 code keeps the GOT's address, at REA__HEIGHTS. */
     int64_t got_spills[8]; /* offsets in the frame */
