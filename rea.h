@@ -8389,6 +8389,8 @@ static uint64_t rea__rare_key(const uint8_t *bytes, size_t size) {
 /* The template of a shape that is not in the trie, but has been met; or NULL. */
 static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t *bytes,
                                            size_t depth) {
+    for (size_t size = depth + 2; size <= REA__LONGEST_RARE_KEY; size++)
+        rea__map_prefetch(&decoder->rare, rea__rare_key(bytes, size));
     for (size_t size = depth + 1; size <= REA__LONGEST_RARE_KEY && decoder->rare.count; size++) {
         uint32_t *record = &rea__map_probe(&decoder->rare, rea__rare_key(bytes, size))->value;
         if (*record == REA_NONE) continue;
@@ -10530,7 +10532,7 @@ enum {
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
-    REA__LIVE = 256,          /* it was reached before any dead code was taken in */
+    REA__LIVE = 256,          /* a way out that was found before any dead code was taken in */
     REA__MOVED_RETURN = 512,  /* it leaves through the return address, which the code has moved */
     REA__ORPHAN = 1 << 14,    /* its edge is a guess, which brings no register */
     REA__KNOWS_GOT = 1 << 15, /* its `got` has been worked out */
@@ -10745,6 +10747,7 @@ typedef struct rea__walker {
     size_t linked_joins;
     size_t searched; /* steps so far */
     REA__ARRAY(rea__assumption) assumptions;
+    rea__addresses replays; /* a node << 32 | how many before it were taken to have one way in */
 
     /* Where i386 code keeps the GOT's address, at REA__HEIGHTS. */
     int64_t got_spills[8]; /* offsets in the frame */
@@ -13563,7 +13566,11 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
         /* A PC thunk hands back one of them. */
         if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
             return true;
-        if (insn.shape.op > REA__OP_BRANCH) break;
+        bool comes_back =
+            insn.shape.op == REA__OP_CALL && insn.shape.traits & REA__DIRECT &&
+            walker->machine.word == 8 &&
+            rea__is_ordinary(walker, rea__callee_at(walker, (uint64_t)insn.immediate));
+        if (insn.shape.op > REA__OP_BRANCH && !comes_back) break;
         kept &= ~use.written;
         address = rea__insn_end(&insn);
     }
@@ -13721,6 +13728,24 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
     rea__raise_level(walker, REA__ADDRESSES);
 }
 
+/* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
+ * from one that it has just given to a probe. */
+static void rea__replay_stack_pointer(rea__walker *walker, rea_id id, rea__state *state) {
+    enum { LONGEST_EPILOGUE = 32, LONGEST_PROBE_CALL = 4 };
+    const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+    rea__stretch stretch = rea__stretch_before(walker, id, LONGEST_EPILOGUE);
+    bool takes_size = shape->op == REA__OP_SUB && shape->from == REA__RAX;
+    if (stretch.inherited || shape->traits & (REA__LOADS | REA__TRANSFERS)) return;
+    rea__state replayed;
+    rea__state_before(walker, id, stretch.length + (takes_size ? LONGEST_PROBE_CALL : 0),
+                      &replayed);
+    rea__step(&walker->machine, &replayed, &walker->nodes.items[id].insn);
+    rea__value top = rea__register(&replayed, REA__RSP);
+    if (!rea__is_exact_stack(&top)) return;
+    rea__set_register(state, REA__RSP, top);
+    REA__PUSH(walker->arena, walker->replays, rea__pair(id, (rea_id)walker->path.count - 1));
+}
+
 /* Runs any instruction, and returns whether control goes on to the next. */
 static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *at) {
     rea__state state;
@@ -13738,8 +13763,10 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
         if (outcome == REA__CONTINUES && walker->nodes.items[id].insn.shape.op < REA__OP_BRANCH)
             rea__step(&walker->machine, &state, &walker->nodes.items[id].insn);
     }
-    /* One realignment needs no more than a bound on the height. */
     const rea__value *top = &state.registers[REA__RSP];
+    if (!(state.known >> REA__RSP & 1) || top->flags & REA__UNBOUNDED)
+        rea__replay_stack_pointer(walker, id, &state);
+    /* One realignment needs no more than a bound on the height. */
     bool realigns = walker->nodes.items[id].insn.shape.op == REA__OP_AND && !at->certainty;
     if (!(state.known >> REA__RSP & 1) || top->kind != REA__STACK || top->flags & REA__UNBOUNDED ||
         (top->addend > at->certainty && !realigns))
@@ -14272,6 +14299,11 @@ rea__holding rea__replay_with_holdings(rea__walker *walker, rea_id id, const rea
 }
 
 void rea__check_assumptions(rea__walker *walker) {
+    for (size_t i = 0; i < walker->replays.count; i++) {
+        size_t length = (rea_id)walker->replays.items[i];
+        if (rea__find_path(walker, (rea_id)(walker->replays.items[i] >> 32), length) <= length)
+            rea__raise_level(walker, REA__ADDRESSES);
+    }
     if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
         rea__raise_level(walker, REA__EVERYTHING);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
@@ -14733,6 +14765,8 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
 }
 
 static bool rea__is_near_label(rea__walker *walker, uint64_t address) {
+    /* A mere guess is not worth a long survey. */
+    if (walker->is_strict && address - walker->entry.address > 16384) return false;
     return address != walker->entry.address &&
            rea__within(address, walker->home.start, walker->home.end) &&
            rea__starts_instruction(walker, address);
@@ -14888,10 +14922,10 @@ rea__indirect *rea__adopt_labels(rea__walker *walker) {
             leaving = each;
     }
     if (!walker->adopts) return jump;
+    if (jump) rea__adopt_named_labels(walker, jump);
     /* What looks like a tail call may be a goto, through a writable table, with no frame yet. */
-    if (jump || leaving) rea__adopt_tables(walker, jump ? jump : leaving);
+    if ((jump || leaving) && !walker->queue.count) rea__adopt_tables(walker, jump ? jump : leaving);
     if (!jump) return NULL;
-    rea__adopt_named_labels(walker, jump);
     /* The other jumps of a threaded interpreter lead to the same labels. */
     for (size_t i = 0; jump->is_local && i < walker->indirects.count; i++) {
         rea__indirect *each = &walker->indirects.items[i];
@@ -15608,12 +15642,21 @@ static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, r
     rea__adopt(walker, jump ? jump->node : body->node, jump ? 0 : body->released, orphan);
 }
 
+static void rea__mark_live_ways_out(rea__walker *walker) {
+    rea__node *nodes = walker->nodes.items;
+    nodes->marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        nodes[walker->returns.items[i]].marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->exits.count; i++)
+        nodes[walker->exits.items[i] >> 32].marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->indirects.count; i++)
+        nodes[walker->indirects.items[i].node].marks |= REA__LIVE;
+}
+
 /* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
  * make the function return. */
 static void rea__adopt_dead_code(rea__walker *walker) {
-    for (size_t id = 0; walker->adopted != REA__DEAD_CODE && id < walker->nodes.count; id++)
-        if (walker->nodes.items[id].marks & REA__REACHED)
-            walker->nodes.items[id].marks |= REA__LIVE;
+    if (walker->adopted != REA__DEAD_CODE) rea__mark_live_ways_out(walker);
     walker->adopted = REA__DEAD_CODE;
     for (size_t i = 0; i < walker->dead_ends.count; i++) {
         rea_id call = walker->dead_ends.items[i];
@@ -17555,7 +17598,7 @@ static void rea__start_pass(rea__walker *walker) {
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
     walker->spelled_into = 0;
-    walker->got_spill_count = walker->got_users.count = 0;
+    walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;

@@ -173,12 +173,21 @@ static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, r
     rea__adopt(walker, jump ? jump->node : body->node, jump ? 0 : body->released, orphan);
 }
 
+static void rea__mark_live_ways_out(rea__walker *walker) {
+    rea__node *nodes = walker->nodes.items;
+    nodes->marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        nodes[walker->returns.items[i]].marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->exits.count; i++)
+        nodes[walker->exits.items[i] >> 32].marks |= REA__LIVE;
+    for (size_t i = 0; i < walker->indirects.count; i++)
+        nodes[walker->indirects.items[i].node].marks |= REA__LIVE;
+}
+
 /* The compiler kept what follows these calls, so it counts for frames and calls, though it cannot
  * make the function return. */
 static void rea__adopt_dead_code(rea__walker *walker) {
-    for (size_t id = 0; walker->adopted != REA__DEAD_CODE && id < walker->nodes.count; id++)
-        if (walker->nodes.items[id].marks & REA__REACHED)
-            walker->nodes.items[id].marks |= REA__LIVE;
+    if (walker->adopted != REA__DEAD_CODE) rea__mark_live_ways_out(walker);
     walker->adopted = REA__DEAD_CODE;
     for (size_t i = 0; i < walker->dead_ends.count; i++) {
         rea_id call = walker->dead_ends.items[i];

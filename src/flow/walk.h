@@ -37,7 +37,7 @@ enum {
     REA__TAKES = 32,    /* it makes the address of code, or of an import, into a value */
     REA__LISTED_NODE = 64,
     REA__ON_PATH = 128,
-    REA__LIVE = 256,          /* it was reached before any dead code was taken in */
+    REA__LIVE = 256,          /* a way out that was found before any dead code was taken in */
     REA__MOVED_RETURN = 512,  /* it leaves through the return address, which the code has moved */
     REA__ORPHAN = 1 << 14,    /* its edge is a guess, which brings no register */
     REA__KNOWS_GOT = 1 << 15, /* its `got` has been worked out */

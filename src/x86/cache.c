@@ -101,6 +101,8 @@ static uint64_t rea__rare_key(const uint8_t *bytes, size_t size) {
 /* The template of a shape that is not in the trie, but has been met; or NULL. */
 static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t *bytes,
                                            size_t depth) {
+    for (size_t size = depth + 2; size <= REA__LONGEST_RARE_KEY; size++)
+        rea__map_prefetch(&decoder->rare, rea__rare_key(bytes, size));
     for (size_t size = depth + 1; size <= REA__LONGEST_RARE_KEY && decoder->rare.count; size++) {
         uint32_t *record = &rea__map_probe(&decoder->rare, rea__rare_key(bytes, size))->value;
         if (*record == REA_NONE) continue;
