@@ -79,7 +79,7 @@ linkoptions { "-pthread", mode.both or "" }
 if mode_name ~= "release" then buildoptions { "-Werror" } end
 
 -- The library with each file compiled alone, which also lets tests reach its private functions.
-target("parts", "StaticLib", stubs(), source_headers)
+target("parts", "StaticLib", stubs(), source_headers .. " -DREA_PLACE_THREADS")
 
 -- The library as users get it.
 target("packed", "StaticLib", { "lua/implementation.c" }, packed_header)

@@ -26,6 +26,7 @@
  *     REA_IMPLEMENTATION   in one C or C++ file, to get the code and not just the declarations
  *     REA_STATIC           to keep every function private to that file
  *     REA_NO_THREADS       to do all work on the calling thread, with no need for pthreads
+ *     REA_PLACE_THREADS    to start each thread on another processor, by setting its affinity
  *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.
@@ -105,7 +106,7 @@ typedef struct rea_options {
     rea_allocator allocator; /* default: realloc and free */
     rea_demangler demangler; /* default: names stay as the file spells them */
     rea_progress progress;
-    unsigned threads; /* default: one for each processor; results never depend on it */
+    unsigned threads; /* default: one for each usable processor; results never depend on it */
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */
@@ -2098,6 +2099,21 @@ static long rea__processor_count(void) {
     return __CPU_COUNT_S(sizeof allowed, &allowed);
 }
 
+#else
+
+static long rea__processor_count(void) {
+#ifdef _WIN32
+    return pthread_num_processors_np();
+#else
+    return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+#endif
+
+/* Only on request, since a sandbox may end a process that sets an affinity. */
+#if defined(__GLIBC__) && defined(REA_PLACE_THREADS)
+
 /* Linux may queue a new thread behind its busy maker, and move it only when a short loop is long
  * over. This moves it at once, and leaves it free again. */
 static void rea__send_elsewhere(pthread_t thread) {
@@ -2118,14 +2134,6 @@ static void rea__call_back_here(pthread_t thread) {
 }
 
 #else
-
-static long rea__processor_count(void) {
-#ifdef _WIN32
-    return pthread_num_processors_np();
-#else
-    return sysconf(_SC_NPROCESSORS_ONLN);
-#endif
-}
 
 static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
 static void rea__call_back_here(pthread_t thread) { (void)thread; }
@@ -2484,7 +2492,7 @@ typedef struct rea__image {
     const char *path;   /* of the file, or of the archive that holds it */
     const char *member; /* its name in that archive, or NULL */
     const char *format; /* "elf", "pe", "coff", "imports", "archive", "code" or "unknown" */
-    /* All its bytes, relocated. Debug sections may have been cut out. */
+    /* All its bytes, perhaps relocated. Debug sections may have been cut out. */
     const uint8_t *file;
     size_t file_size;
     unsigned bits;           /* 32 or 64; 0 when this is not x86 code */
@@ -3572,6 +3580,10 @@ REA__INTERNAL void rea__object_finish(rea__object *object);
 /* An address for a section. No two sections touch, so that code never runs on into the next. */
 REA__INTERNAL uint64_t rea__object_room(rea__object *object, uint64_t size);
 
+/* The section at `address`, ready for its relocations; or NULL. */
+REA__INTERNAL const rea__segment *rea__object_section_to_relocate(rea__object *object,
+                                                                  uint64_t address);
+
 /* The symbol that a relocation names, or a failure. */
 REA__INTERNAL rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index);
 
@@ -3664,7 +3676,7 @@ static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
                                const rea__coff_section *section) {
     enum { RECORD = 10 };
     rea__loader *loader = coff->loader;
-    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
     uint64_t count = section->relocation_count;
     bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
@@ -5213,7 +5225,7 @@ static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
                               const rea__elf_section *table) {
     rea__loader *loader = elf->loader;
     const rea__elf_section *section = &elf->sections[table->info];
-    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
     rea__reader records = rea__elf_contents(elf, table);
     rea__spend(loader, records.size);
@@ -7159,6 +7171,17 @@ uint64_t rea__object_room(rea__object *object, uint64_t size) {
     if (size >> 44 || start >> 60) rea__malformed(object->loader, "a section is impossibly large");
     object->next_section = (start + size + 64) / 64 * 64;
     return start;
+}
+
+const rea__segment *rea__object_section_to_relocate(rea__object *object, uint64_t address) {
+    rea__loader *loader = object->loader;
+    rea__segment *segment = (rea__segment *)rea__segment_at(loader->image, address);
+    /* The first write to a page of a mapped file interrupts the threads that load other members. */
+    if (segment && loader->is_member && loader->job->options.no_copy &&
+        (uintptr_t)segment->bytes - (uintptr_t)loader->file.bytes < loader->file.size)
+        segment->bytes = (const uint8_t *)rea__copy_text(loader->keep, (const char *)segment->bytes,
+                                                         segment->size);
+    return segment;
 }
 
 rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index) {
@@ -15194,6 +15217,8 @@ bool rea__never_returns(const char *name) {
         " g_assertion_message_expr _gfortran_runtime_error _gfortran_runtime_error_at"
         " _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric"
         " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
+    if (rea__after_prefix(name, "_Z"))
+        return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
     return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
            rea__is_listed(windows, name) || rea__is_listed(others, name) ||
            rea__leaves_by_jump(name) || rea__is_throw_helper(name);
@@ -22180,7 +22205,14 @@ static void rea__look_up_imports(rea__job *worker, void *context, size_t module)
 
 static void rea__collect_definitions(rea__linker *linker) {
     bool has_objects = false;
-    for (rea_id m = 0; m < linker->count; m++) has_objects |= linker->images[m]->is_object;
+    size_t exported = 0;
+    for (rea_id m = 0; m < linker->count; m++) {
+        const rea__image *image = linker->images[m];
+        has_objects |= image->is_object;
+        for (size_t i = 0; i < image->symbols.count; i++)
+            exported += image->symbols.items[i].is_exported;
+    }
+    rea__map_reserve(linker->arena, &linker->numbers.ids, exported);
     for (rea_id m = 0; m < linker->count; m++) {
         const rea__image *image = linker->images[m], *before = linker->images[m ? m - 1 : 0];
         bool continues = m && image->member && before->member && image->path == before->path;
@@ -22191,6 +22223,7 @@ static void rea__collect_definitions(rea__linker *linker) {
             REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
+            rea__prefetch_name(image->symbols.items, image->symbols.count, i);
             bool is_shared =
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;

@@ -1,3 +1,4 @@
 /* The one copy of the library that the module and the benchmarks link. */
 #define REA_IMPLEMENTATION
+#define REA_PLACE_THREADS
 #include "rea.h"

@@ -68,7 +68,7 @@ typedef struct rea_options {
     rea_allocator allocator; /* default: realloc and free */
     rea_demangler demangler; /* default: names stay as the file spells them */
     rea_progress progress;
-    unsigned threads; /* default: one for each processor; results never depend on it */
+    unsigned threads; /* default: one for each usable processor; results never depend on it */
     bool no_unwind;   /* ignore unwind tables */
     bool libraries;   /* also load the shared libraries that the files need; none is ever run */
     const char *root; /* the folder that stands for / in that search; read only while opening */

@@ -26,6 +26,7 @@
  *     REA_IMPLEMENTATION   in one C or C++ file, to get the code and not just the declarations
  *     REA_STATIC           to keep every function private to that file
  *     REA_NO_THREADS       to do all work on the calling thread, with no need for pthreads
+ *     REA_PLACE_THREADS    to start each thread on another processor, by setting its affinity
  *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.

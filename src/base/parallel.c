@@ -96,6 +96,21 @@ static long rea__processor_count(void) {
     return __CPU_COUNT_S(sizeof allowed, &allowed);
 }
 
+#else
+
+static long rea__processor_count(void) {
+#ifdef _WIN32
+    return pthread_num_processors_np();
+#else
+    return sysconf(_SC_NPROCESSORS_ONLN);
+#endif
+}
+
+#endif
+
+/* Only on request, since a sandbox may end a process that sets an affinity. */
+#if defined(__GLIBC__) && defined(REA_PLACE_THREADS)
+
 /* Linux may queue a new thread behind its busy maker, and move it only when a short loop is long
  * over. This moves it at once, and leaves it free again. */
 static void rea__send_elsewhere(pthread_t thread) {
@@ -116,14 +131,6 @@ static void rea__call_back_here(pthread_t thread) {
 }
 
 #else
-
-static long rea__processor_count(void) {
-#ifdef _WIN32
-    return pthread_num_processors_np();
-#else
-    return sysconf(_SC_NPROCESSORS_ONLN);
-#endif
-}
 
 static void rea__send_elsewhere(pthread_t thread) { (void)thread; }
 static void rea__call_back_here(pthread_t thread) { (void)thread; }

@@ -52,6 +52,8 @@ bool rea__never_returns(const char *name) {
         " g_assertion_message_expr _gfortran_runtime_error _gfortran_runtime_error_at"
         " _gfortran_os_error _gfortran_os_error_at _gfortran_stop_string _gfortran_stop_numeric"
         " _gfortran_error_stop_string _gfortran_error_stop_numeric ";
+    if (rea__after_prefix(name, "_Z"))
+        return rea__is_listed(cpp_runtime, name) || rea__is_throw_helper(name);
     return rea__is_listed(c_library, name) || rea__is_listed(cpp_runtime, name) ||
            rea__is_listed(windows, name) || rea__is_listed(others, name) ||
            rea__leaves_by_jump(name) || rea__is_throw_helper(name);

@@ -86,7 +86,14 @@ static void rea__look_up_imports(rea__job *worker, void *context, size_t module)
 
 static void rea__collect_definitions(rea__linker *linker) {
     bool has_objects = false;
-    for (rea_id m = 0; m < linker->count; m++) has_objects |= linker->images[m]->is_object;
+    size_t exported = 0;
+    for (rea_id m = 0; m < linker->count; m++) {
+        const rea__image *image = linker->images[m];
+        has_objects |= image->is_object;
+        for (size_t i = 0; i < image->symbols.count; i++)
+            exported += image->symbols.items[i].is_exported;
+    }
+    rea__map_reserve(linker->arena, &linker->numbers.ids, exported);
     for (rea_id m = 0; m < linker->count; m++) {
         const rea__image *image = linker->images[m], *before = linker->images[m ? m - 1 : 0];
         bool continues = m && image->member && before->member && image->path == before->path;
@@ -97,6 +104,7 @@ static void rea__collect_definitions(rea__linker *linker) {
             REA__NEW_RAW(linker->arena, uint32_t, image->symbols.count);
         for (size_t i = 0; i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
+            rea__prefetch_name(image->symbols.items, image->symbols.count, i);
             bool is_shared =
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;

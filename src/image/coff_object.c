@@ -82,7 +82,7 @@ static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
                                const rea__coff_section *section) {
     enum { RECORD = 10 };
     rea__loader *loader = coff->loader;
-    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
     uint64_t count = section->relocation_count;
     bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;

@@ -71,7 +71,7 @@ static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
                               const rea__elf_section *table) {
     rea__loader *loader = elf->loader;
     const rea__elf_section *section = &elf->sections[table->info];
-    const rea__segment *segment = rea__segment_at(loader->image, section->address);
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
     rea__reader records = rea__elf_contents(elf, table);
     rea__spend(loader, records.size);

@@ -126,7 +126,7 @@ typedef struct rea__image {
     const char *path;   /* of the file, or of the archive that holds it */
     const char *member; /* its name in that archive, or NULL */
     const char *format; /* "elf", "pe", "coff", "imports", "archive", "code" or "unknown" */
-    /* All its bytes, relocated. Debug sections may have been cut out. */
+    /* All its bytes, perhaps relocated. Debug sections may have been cut out. */
     const uint8_t *file;
     size_t file_size;
     unsigned bits;           /* 32 or 64; 0 when this is not x86 code */

@@ -42,6 +42,17 @@ uint64_t rea__object_room(rea__object *object, uint64_t size) {
     return start;
 }
 
+const rea__segment *rea__object_section_to_relocate(rea__object *object, uint64_t address) {
+    rea__loader *loader = object->loader;
+    rea__segment *segment = (rea__segment *)rea__segment_at(loader->image, address);
+    /* The first write to a page of a mapped file interrupts the threads that load other members. */
+    if (segment && loader->is_member && loader->job->options.no_copy &&
+        (uintptr_t)segment->bytes - (uintptr_t)loader->file.bytes < loader->file.size)
+        segment->bytes = (const uint8_t *)rea__copy_text(loader->keep, (const char *)segment->bytes,
+                                                         segment->size);
+    return segment;
+}
+
 rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index) {
     if (index >= object->symbol_count)
         rea__malformed(object->loader, "a relocation names a symbol that does not exist");

@@ -25,6 +25,10 @@ REA__INTERNAL void rea__object_finish(rea__object *object);
 /* An address for a section. No two sections touch, so that code never runs on into the next. */
 REA__INTERNAL uint64_t rea__object_room(rea__object *object, uint64_t size);
 
+/* The section at `address`, ready for its relocations; or NULL. */
+REA__INTERNAL const rea__segment *rea__object_section_to_relocate(rea__object *object,
+                                                                  uint64_t address);
+
 /* The symbol that a relocation names, or a failure. */
 REA__INTERNAL rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index);
 

@@ -1,9 +1,11 @@
 /* The sort, the map and the parallel loop, against the plainest code that does the same. */
+#define _GNU_SOURCE
 #include "base/array.h"
 #include "base/map.h"
 #include "base/parallel.h"
 #include "support/failing_heap.h"
 
+#include <sched.h>
 #include <stdarg.h>
 
 #include <cmocka.h>
@@ -100,11 +102,34 @@ static void a_task_beside_a_loop_may_loop_and_may_fail(void **state) {
     }
 }
 
+static void count_threads(rea__job *job, void *count) {
+    *(unsigned *)count = rea__thread_count(job);
+}
+
+static void the_affinity_of_the_caller_is_heeded_and_kept(void **state) {
+    (void)state;
+    cpu_set_t before, after, one;
+    assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
+    for (int i = 0; i < 50; i++)
+        assert_true(rea__run(&(rea_options){.threads = 4}, NULL, beside_task, NULL, NULL));
+    assert_int_equal(sched_getaffinity(0, sizeof after, &after), 0);
+    assert_true(CPU_EQUAL(&before, &after));
+
+    unsigned count;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
+    rea__run(NULL, NULL, count_threads, &count, NULL);
+    assert_int_equal(sched_setaffinity(0, sizeof before, &before), 0);
+    assert_int_equal(count, 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sorting_is_stable_for_every_size_and_order),
         cmocka_unit_test(a_map_of_any_capacity_finds_its_keys),
         cmocka_unit_test(a_task_beside_a_loop_may_loop_and_may_fail),
+        cmocka_unit_test(the_affinity_of_the_caller_is_heeded_and_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
