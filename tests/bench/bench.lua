@@ -72,6 +72,7 @@ local function cases_for(path, from, to, busiest)
   command("check", 2)
   command("lexers", 2)
   for threads = 1, 2 do add("C: analyse and walk", threads, helper.build .. "/walk", threads, path) end
+  add("C: the same, copying calls", 2, helper.build .. "/walk", 2, path, "copy")
   add("Lua: analyse", 2, helper.command, "run", "tests/bench/walk.lua", 2, path, "analyze")
   add("Lua: analyse and walk", 2, helper.command, "run", "tests/bench/walk.lua", 2, path)
   if helper.which("objdump") then add("objdump -d", 1, "objdump", "-d", path) end
