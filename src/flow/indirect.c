@@ -197,6 +197,14 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, 
                                                    : rea__proven_targets(walker, value);
 }
 
+/* Whether no level could tell where a jump goes. */
+static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
+    rea__state state;
+    if (!rea__replay_from_entry(walker, id, &state)) return false;
+    unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
+    return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
+}
+
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
@@ -237,7 +245,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
-        rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
+        if (walker->level != REA__HEIGHTS)
+            rea__raise_level(walker, REA__EVERYTHING);
+        else if (!rea__is_beyond_knowing(walker, id))
+            rea__raise_level(walker, REA__ADDRESSES);
     } else if (holding == REA__HOLDS_SOME) {
         rea__raise_level(walker, REA__ADDRESSES);
     }

@@ -66,17 +66,11 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 }
 
 /* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed. What it finds along one way from the entry, all ways together
- * cannot improve. */
+ * more than `step` that is fixed.  */
 static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
     const rea__node *nodes = walker->nodes.items;
-    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
-    walker->path.count = 0;
-    for (rea_id before = id; before != REA_NONE; before = nodes[before].previous)
-        REA__PUSH(walker->arena, walker->path, before);
     rea__state state;
-    rea__state_at_entry(&walker->machine, &state);
-    rea__replay(walker, &state);
+    if (!rea__replay_from_entry(walker, id, &state)) return false;
     int64_t height = rea__height(&state.registers[REA__RSP]);
     walker->machine.is_light = false;
     rea__step(&walker->machine, &state, &nodes[id].insn);

@@ -240,6 +240,16 @@ void rea__replay(rea__walker *walker, rea__state *state) {
     walker->work += (int64_t)path->count;
 }
 
+bool rea__replay_from_entry(rea__walker *walker, rea_id id, rea__state *state) {
+    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
+    walker->path.count = 0;
+    for (; id != REA_NONE; id = walker->nodes.items[id].previous)
+        REA__PUSH(walker->arena, walker->path, id);
+    rea__state_at_entry(&walker->machine, state);
+    rea__replay(walker, state);
+    return true;
+}
+
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
     size_t length = rea__find_path(walker, id, reach);
     rea__load_state(walker, walker->path.items[length - 1], state);

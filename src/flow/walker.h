@@ -255,6 +255,9 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 /* Runs those nodes on the state before the first. */
 REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
+/* The state before a node along one way from the entry, which all ways together cannot improve.
+ * Returns false when that would cost too much, or the way is a guess. */
+REA__INTERNAL bool rea__replay_from_entry(rea__walker *walker, rea_id node, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
