@@ -10864,6 +10864,18 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
+/* The shape at an address in the function's segment if the cache has it, which is quicker to tell;
+ * else NULL. */
+REA__HOT const rea__shape *rea__cached_shape(const rea__walker *walker, uint64_t address) {
+    const rea__segment *segment = walker->home.segment;
+    if (!segment || segment->size < REA__DECODE_WINDOW ||
+        address - segment->start > segment->size - REA__DECODE_WINDOW)
+        return NULL;
+    uint32_t leaf =
+        rea__trie_find(walker->decoder->trie.items, segment->bytes + (address - segment->start));
+    return leaf ? &rea__template_of(walker->decoder->templates.items, leaf)->shape : NULL;
+}
+
 /* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
 REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
 
@@ -11105,6 +11117,9 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 /* Runs those nodes on the state before the first. */
 REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
+/* The state before a node along one way from the entry, which all ways together cannot improve.
+ * Returns false when that would cost too much, or the way is a guess. */
+REA__INTERNAL bool rea__replay_from_entry(rea__walker *walker, rea_id node, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -13128,6 +13143,11 @@ static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, u
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
+        for (const rea__shape *shape; *is_code &&
+                                      (shape = rea__cached_shape(walker, address)) != NULL &&
+                                      !(shape->traits & (REA__TRANSFERS | REA__PRIVILEGED)) &&
+                                      end - address > shape->length;)
+            address += shape->length;
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
@@ -14076,6 +14096,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
         walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
             id + walker->first_serial;
+
         jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += (insn->shape.traits & spelling) != 0;
     }
@@ -14538,6 +14559,14 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, 
                                                    : rea__proven_targets(walker, value);
 }
 
+/* Whether no level could tell where a jump goes. */
+static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
+    rea__state state;
+    if (!rea__replay_from_entry(walker, id, &state)) return false;
+    unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
+    return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
+}
+
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
     rea__indirect *indirect = &walker->indirects.items[index];
     rea_id id = indirect->node;
@@ -14578,7 +14607,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         rea__follow_targets(walker, &state, id, &value, count);
     } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
                (value.kind == REA__TABLE && value.addend)) {
-        rea__raise_level(walker, walker->level == REA__HEIGHTS ? REA__ADDRESSES : REA__EVERYTHING);
+        if (walker->level != REA__HEIGHTS)
+            rea__raise_level(walker, REA__EVERYTHING);
+        else if (!rea__is_beyond_knowing(walker, id))
+            rea__raise_level(walker, REA__ADDRESSES);
     } else if (holding == REA__HOLDS_SOME) {
         rea__raise_level(walker, REA__ADDRESSES);
     }
@@ -15361,6 +15393,12 @@ uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
             start++;
             continue;
         }
+        const rea__shape *shape = rea__cached_shape(walker, start);
+        if (shape && !(shape->traits & REA__FILLER)) return start;
+        if (shape && shape->op == REA__OP_NOP && shape->length > 1) {
+            start += shape->length;
+            continue;
+        }
         rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;
@@ -15582,16 +15620,18 @@ typedef struct rea__source {
 static rea__source rea__body_of(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     rea__source best = {REA_NONE, 0};
+    int64_t least = INT64_MAX;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *call = &nodes[walker->calls.items[i]];
+        if (call->height >= least && !walker->trusts_alignment) continue;
         bool is_pc_thunk =
             call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
         if (is_pc_thunk || rea__is_balanced(walker, call) || call->certainty == REA__LOST) continue;
         rea__source source = {walker->calls.items[i],
                               rea__pushed_arguments(walker, walker->calls.items[i])};
-        if (best.node == REA_NONE ||
-            call->height - source.released < nodes[best.node].height - best.released)
-            best = source;
+        if (call->height - source.released >= least) continue;
+        least = call->height - source.released;
+        best = source;
     }
     if (best.node != REA_NONE) return best;
     best.node = 0;
@@ -16035,10 +16075,14 @@ static bool rea__repair_alignment(rea__walker *walker) {
 static bool rea__blame_padding(rea__walker *walker) {
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *nodes = walker->nodes.items, *call = &nodes[walker->calls.items[i]];
+        uint64_t start = rea__insn_end(&call->insn), address = start;
+        /* The next node is nearly always the next instruction, and no padding. */
+        if (call + 1 < nodes + walker->nodes.count && call[1].insn.address == start &&
+            !(call[1].insn.shape.traits & REA__FILLER))
+            continue;
         if (!(call->marks & REA__GOES_ON) ||
             rea__region_of(walker, call->insn.address)->entry != REA_NONE)
             continue;
-        uint64_t start = rea__insn_end(&call->insn), address = start;
         rea_id id = rea__reached_at(walker, address);
         while (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && rea__is_filler(&nodes[id].insn))
             id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));
@@ -16533,17 +16577,11 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 }
 
 /* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed. What it finds along one way from the entry, all ways together
- * cannot improve. */
+ * more than `step` that is fixed.  */
 static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
     const rea__node *nodes = walker->nodes.items;
-    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
-    walker->path.count = 0;
-    for (rea_id before = id; before != REA_NONE; before = nodes[before].previous)
-        REA__PUSH(walker->arena, walker->path, before);
     rea__state state;
-    rea__state_at_entry(&walker->machine, &state);
-    rea__replay(walker, &state);
+    if (!rea__replay_from_entry(walker, id, &state)) return false;
     int64_t height = rea__height(&state.registers[REA__RSP]);
     walker->machine.is_light = false;
     rea__step(&walker->machine, &state, &nodes[id].insn);
@@ -17023,6 +17061,16 @@ void rea__replay(rea__walker *walker, rea__state *state) {
     }
     walker->machine.is_light = was_light;
     walker->work += (int64_t)path->count;
+}
+
+bool rea__replay_from_entry(rea__walker *walker, rea_id id, rea__state *state) {
+    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
+    walker->path.count = 0;
+    for (; id != REA_NONE; id = walker->nodes.items[id].previous)
+        REA__PUSH(walker->arena, walker->path, id);
+    rea__state_at_entry(&walker->machine, state);
+    rea__replay(walker, state);
+    return true;
 }
 
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {

@@ -82,6 +82,11 @@ static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, u
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
+        for (const rea__shape *shape; *is_code &&
+                                      (shape = rea__cached_shape(walker, address)) != NULL &&
+                                      !(shape->traits & (REA__TRANSFERS | REA__PRIVILEGED)) &&
+                                      end - address > shape->length;)
+            address += shape->length;
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;

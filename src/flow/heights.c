@@ -419,6 +419,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
         walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
             id + walker->first_serial;
+
         jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += (insn->shape.traits & spelling) != 0;
     }

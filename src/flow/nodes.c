@@ -78,6 +78,12 @@ uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
             start++;
             continue;
         }
+        const rea__shape *shape = rea__cached_shape(walker, start);
+        if (shape && !(shape->traits & REA__FILLER)) return start;
+        if (shape && shape->op == REA__OP_NOP && shape->length > 1) {
+            start += shape->length;
+            continue;
+        }
         rea__insn insn;
         rea__decode_at(walker, start, &insn);
         if (!rea__is_filler(&insn)) return start;

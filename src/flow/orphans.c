@@ -88,16 +88,18 @@ typedef struct rea__source {
 static rea__source rea__body_of(const rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     rea__source best = {REA_NONE, 0};
+    int64_t least = INT64_MAX;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *call = &nodes[walker->calls.items[i]];
+        if (call->height >= least && !walker->trusts_alignment) continue;
         bool is_pc_thunk =
             call->callee != REA_NONE && walker->callees.items[call->callee].place != REA__ABSENT;
         if (is_pc_thunk || rea__is_balanced(walker, call) || call->certainty == REA__LOST) continue;
         rea__source source = {walker->calls.items[i],
                               rea__pushed_arguments(walker, walker->calls.items[i])};
-        if (best.node == REA_NONE ||
-            call->height - source.released < nodes[best.node].height - best.released)
-            best = source;
+        if (call->height - source.released >= least) continue;
+        least = call->height - source.released;
+        best = source;
     }
     if (best.node != REA_NONE) return best;
     best.node = 0;

@@ -266,10 +266,14 @@ static bool rea__repair_alignment(rea__walker *walker) {
 static bool rea__blame_padding(rea__walker *walker) {
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *nodes = walker->nodes.items, *call = &nodes[walker->calls.items[i]];
+        uint64_t start = rea__insn_end(&call->insn), address = start;
+        /* The next node is nearly always the next instruction, and no padding. */
+        if (call + 1 < nodes + walker->nodes.count && call[1].insn.address == start &&
+            !(call[1].insn.shape.traits & REA__FILLER))
+            continue;
         if (!(call->marks & REA__GOES_ON) ||
             rea__region_of(walker, call->insn.address)->entry != REA_NONE)
             continue;
-        uint64_t start = rea__insn_end(&call->insn), address = start;
         rea_id id = rea__reached_at(walker, address);
         while (id != REA_NONE && !(nodes[id].marks & REA__JOIN) && rea__is_filler(&nodes[id].insn))
             id = rea__reached_at(walker, address = rea__insn_end(&nodes[id].insn));

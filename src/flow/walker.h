@@ -14,6 +14,18 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
+/* The shape at an address in the function's segment if the cache has it, which is quicker to tell;
+ * else NULL. */
+REA__HOT const rea__shape *rea__cached_shape(const rea__walker *walker, uint64_t address) {
+    const rea__segment *segment = walker->home.segment;
+    if (!segment || segment->size < REA__DECODE_WINDOW ||
+        address - segment->start > segment->size - REA__DECODE_WINDOW)
+        return NULL;
+    uint32_t leaf =
+        rea__trie_find(walker->decoder->trie.items, segment->bytes + (address - segment->start));
+    return leaf ? &rea__template_of(walker->decoder->templates.items, leaf)->shape : NULL;
+}
+
 /* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
 REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
 
