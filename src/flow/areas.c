@@ -9,7 +9,6 @@
 /* A cold part becomes an area once it has a node for so many bytes, since many functions may lead
  * into one that is large. */
 #define REA__BYTES_PER_FAR_NODE 1024u
-#define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
 /* `has_nodes` is false when there are surely none in the bytes that it gains. */
 static void rea__widen_area(rea__walker *walker, rea__area *area, uint64_t wanted, bool has_nodes) {
@@ -82,10 +81,8 @@ void rea__open_home(rea__walker *walker) {
     }
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = walker->area_count = 0;
-    /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = rea__decoder_size(walker->decoder);
-    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
-        walker->decoder->arena)
+
+    if (rea__decoder_size(walker->decoder) > walker->largest_cache && walker->decoder->arena)
         rea__decoder_forget(walker->decoder);
     rea__open_area(walker, &walker->home, walker->entry.address);
 }

@@ -30,8 +30,8 @@ static bool rea__makes_got(const rea__walker *walker, const rea__insn *add) {
 }
 
 REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
-    if (rea__is_filler(&node->insn)) return node->got;
     const rea__shape *shape = &node->insn.shape;
+    if (rea__is_filler(&node->insn)) return node->got;
     unsigned before = node->got, after = before & ~(shape->writes & 0xff);
     if (shape->op == REA__OP_CALL) {
         unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX

@@ -190,28 +190,36 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
            rea__evaluate_heights(walker, id, at);
 }
 
-static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
-    uint64_t held;
-    return rea__read_constant(&walker->machine, slot, walker->machine.word, &held) ? held : 0;
-}
+#define REA__SLOT_KEY ((uint64_t)1 << 63)
 
-/* The address that a call names, itself or in a constant slot; or 0. */
-REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
+/* The key in walker->callee_at of what a call names: its address, or that of its slot with the top
+ * bit flipped. 0 for neither. */
+REA__HOT uint64_t rea__callee_key(const rea__walker *walker, const rea__insn *call) {
     uint64_t target = (uint64_t)call->immediate;
     if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
     bool is_slot = call->shape.from == REA__MEMORY &&
                    call->shape.from_width == walker->machine.word &&
                    call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
-    return is_slot ? rea__held_address(walker,
-                                       (uint64_t)call->displacement & walker->decoder->address_mask)
+    return is_slot ? ((uint64_t)call->displacement & walker->decoder->address_mask) ^ REA__SLOT_KEY
                    : 0;
+}
+
+static void rea__meet_callee(rea__walker *walker, const rea__insn *call) {
+    uint64_t key = rea__callee_key(walker, call), target = key;
+    if (!key || (!(call->shape.traits & REA__DIRECT) &&
+                 (!rea__read_constant(&walker->machine, key ^ REA__SLOT_KEY, walker->machine.word,
+                                      &target) ||
+                  !target)))
+        return;
+    rea_id callee = rea__callee_at(walker, target);
+    if (key != target)
+        *rea__map_place(walker->arena, &walker->callee_at[walker->entry.module], key) = callee;
 }
 
 /* Lists a call if its callee has been met before and just comes back. The list has room for it. */
 REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
-    uint64_t target = rea__called_address(walker, &node->insn);
-    rea_id callee =
-        target ? rea__map_get(&walker->callee_at[walker->entry.module], target) : REA_NONE;
+    uint64_t key = rea__callee_key(walker, &node->insn);
+    rea_id callee = key ? rea__map_get(&walker->callee_at[walker->entry.module], key) : REA_NONE;
     if (callee == REA_NONE || !rea__is_ordinary(walker, callee)) return false;
     node->callee = callee;
     walker->calls.items[walker->calls.count] = id;
@@ -239,10 +247,9 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     const rea__insn *insn = &node->insn;
     unsigned op = insn->shape.op;
     if (op == REA__OP_CALL) {
-        uint64_t target = node->marks & REA__DEAD_END ? 0 : rea__called_address(walker, insn);
-        if (target) rea__callee_at(walker, target);
+        rea__meet_callee(walker, insn);
         REA__RESERVE(walker->arena, walker->calls, walker->calls.count + 1);
-        if (!target || !rea__pass_call(walker, node, id))
+        if (node->marks & REA__DEAD_END || !rea__pass_call(walker, node, id))
             return rea__evaluate_heights(walker, id, at);
         if (walker->image->landings.count) REA__PUSH(walker->arena, walker->aside, id);
         return true;

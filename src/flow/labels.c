@@ -97,12 +97,12 @@ static void rea__adopt_listed(rea__walker *walker, rea__indirect *jump, bool is_
  * holds at first all the labels that it ever will. */
 static void rea__adopt_table(rea__walker *walker, rea__indirect *jump, uint64_t start,
                              uint64_t end) {
+    bool seems_local = rea__seems_local(walker, jump);
+    if (!seems_local && REA__RANGE_AT(rea__range, walker->image->constants, start)) return;
     const rea__addresses *places = &walker->image->pointers,
                          *landmarks = &walker->module->landmarks;
     size_t rank = rea__rank(landmarks->items, landmarks->count, sizeof start, start);
     if (rank < landmarks->count) end = REA__MIN(end, landmarks->items[rank]);
-    bool seems_local = rea__seems_local(walker, jump);
-    if (!seems_local && REA__RANGE_AT(rea__range, walker->image->constants, start)) return;
 
     walker->targets.count = 0;
     rea__pointer_reader pointers = {walker->image, {NULL, 0, 0, false}, 0};
@@ -130,6 +130,9 @@ static void rea__adopt_tables(rea__walker *walker, rea__indirect *jump) {
     tables->count = 0;
     for (rea_id id = 0; id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
+        if (node->insn.shape.op == REA__OP_CALL ||
+            (node->insn.shape.displacement_size | node->insn.shape.immediate_size) < 4)
+            continue;
         bool is_switch = node->insn.shape.op == REA__OP_JUMP && node->marks & REA__LISTED_NODE &&
                          node->callee < walker->indirects.count &&
                          walker->indirects.items[node->callee].is_resolved;

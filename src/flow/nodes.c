@@ -1,6 +1,8 @@
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 #include "flow/walker.h"
 
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
+
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -9,6 +11,10 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     memcpy(walker->decoders, facts->decoders, sizeof walker->decoders);
     for (unsigned place = 0; place <= REA__ABSENT; place++)
         walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
+    /* Vector code has so many shapes that the cache would outgrow the files. */
+    for (size_t i = 0; i < facts->module_count; i++)
+        walker->largest_cache += facts->modules[i].image->file_size / 4;
+    walker->largest_cache = REA__MAX(walker->largest_cache, REA__USUAL_CACHE);
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
     return walker;
 }

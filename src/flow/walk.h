@@ -176,8 +176,9 @@ typedef struct rea__walker {
     const rea__facts *facts;
     const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
     rea__decoder decoders[2];
-    bool keeps_decoders; /* in job->keep */
-    rea__map *callee_at; /* for each module */
+    uint64_t largest_cache; /* of each; past it, it starts again */
+    bool keeps_decoders;    /* in job->keep */
+    rea__map *callee_at;    /* for each module */
     REA__ARRAY(rea__callee) callees;
 
     /* The function in hand. */
@@ -211,6 +212,7 @@ typedef struct rea__walker {
     REA__ARRAY(rea__node) nodes;
     rea__area areas[REA__MOST_AREAS]; /* that of `home` is first */
     size_t area_count;
+    size_t last_landing; /* among those of an area; only a hint */
     uint32_t first_serial;
     int64_t floors[REA__ABSENT + 1];
     /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct

@@ -365,7 +365,19 @@ REA__HOT int64_t rea__released_at(const rea__walker *walker, const rea__landing 
 REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
     uint64_t last_byte = rea__insn_end(call) - 1;
     rea__landings landings = rea__landings_near(walker, last_byte);
-    return REA__RANGE_AT(rea__landing, landings, last_byte);
+    /* Calls mostly come in order, so it is the one found last or the next. */
+    if (!landings.count) return NULL;
+    size_t first = walker->last_landing;
+    if (first + 2 >= landings.count || landings.items[first].start > last_byte ||
+        landings.items[first + 2].start <= last_byte)
+        first = 0;
+    else
+        landings.count = first + 2;
+    size_t rank = first + rea__rank(landings.items + first, landings.count - first,
+                                    sizeof(rea__landing), last_byte);
+    if (!rank) return NULL;
+    walker->last_landing = rank - 1;
+    return last_byte < landings.items[rank - 1].end ? &landings.items[rank - 1] : NULL;
 }
 
 /* ---- jumps.c ---- */

@@ -117,12 +117,9 @@ static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t 
     return NULL;
 }
 
-void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
-                           uint64_t address, rea__insn *insn) {
-    if (size < REA__DECODE_WINDOW) {
-        rea__decode_afresh(decoder->bits, bytes, size, address, insn);
-        return;
-    }
+static void rea__decode_uncached(rea__decoder *decoder, const uint8_t *bytes, uint64_t address,
+                                 rea__insn *insn) {
+    const size_t size = REA__DECODE_WINDOW;
     size_t depth = rea__trie_depth(decoder, bytes, size);
     const rea__template *known = rea__meet_rare(decoder, bytes, depth);
     rea__template form;
@@ -136,6 +133,24 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     else if (!rea__trie_add(decoder, bytes, key_size, &form, id))
         return;
     REA__PUSH(decoder->arena, decoder->templates, form);
+}
+
+void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                           uint64_t address, rea__insn *insn) {
+    if (size >= REA__DECODE_WINDOW) {
+        rea__decode_uncached(decoder, bytes, address, insn);
+        return;
+    }
+    /* In an object, each function may end a section. */
+    uint8_t window[REA__DECODE_WINDOW] = {0};
+    memcpy(window, bytes, size);
+    uint32_t leaf = rea__trie_find(decoder->trie.items, window);
+    if (leaf)
+        rea__fill_in_from(rea__template_of(decoder->templates.items, leaf), decoder->bits, window,
+                          sizeof window, address, insn);
+    else
+        rea__decode_uncached(decoder, window, address, insn);
+    if (insn->shape.length > size) rea__decode_afresh(decoder->bits, bytes, size, address, insn);
 }
 
 /* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */
