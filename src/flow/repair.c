@@ -235,7 +235,7 @@ static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
 
 /* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
  * off by a word follows a callee that removed the pointer to its result. */
-static bool rea__repair_alignment(rea__walker *walker) {
+bool rea__repair_alignment(rea__walker *walker) {
     rea__node *nodes = walker->nodes.items;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *node = &nodes[walker->calls.items[i]];

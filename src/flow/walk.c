@@ -127,10 +127,13 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
-/* Which callee is blamed depends on the order of the walk, so only the whole evaluator repairs i386
- * code. Heights that differ by whole aligned blocks are no callee's fault. */
+/* Which callee is blamed depends on the order of the walk, unless the alignment tells, so only the
+ * whole evaluator makes the other repairs to i386 code. Heights that differ by whole aligned blocks
+ * are no callee's fault. */
 static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
-    rea__repair(walker);
+    if (walker->trusts_alignment && rea__repair_alignment(walker) && walker->trusts_alignment)
+        return;
+    if (!walker->must_restart) rea__repair(walker);
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
                     !walker->adopted;
     for (size_t i = 0; i < walker->conflicts.count; i++)
