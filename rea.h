@@ -8428,12 +8428,9 @@ static const rea__template *rea__meet_rare(rea__decoder *decoder, const uint8_t 
     return NULL;
 }
 
-void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
-                           uint64_t address, rea__insn *insn) {
-    if (size < REA__DECODE_WINDOW) {
-        rea__decode_afresh(decoder->bits, bytes, size, address, insn);
-        return;
-    }
+static void rea__decode_uncached(rea__decoder *decoder, const uint8_t *bytes, uint64_t address,
+                                 rea__insn *insn) {
+    const size_t size = REA__DECODE_WINDOW;
     size_t depth = rea__trie_depth(decoder, bytes, size);
     const rea__template *known = rea__meet_rare(decoder, bytes, depth);
     rea__template form;
@@ -8447,6 +8444,24 @@ void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t s
     else if (!rea__trie_add(decoder, bytes, key_size, &form, id))
         return;
     REA__PUSH(decoder->arena, decoder->templates, form);
+}
+
+void rea__decode_and_learn(rea__decoder *decoder, const uint8_t *bytes, size_t size,
+                           uint64_t address, rea__insn *insn) {
+    if (size >= REA__DECODE_WINDOW) {
+        rea__decode_uncached(decoder, bytes, address, insn);
+        return;
+    }
+    /* In an object, each function may end a section. */
+    uint8_t window[REA__DECODE_WINDOW] = {0};
+    memcpy(window, bytes, size);
+    uint32_t leaf = rea__trie_find(decoder->trie.items, window);
+    if (leaf)
+        rea__fill_in_from(rea__template_of(decoder->templates.items, leaf), decoder->bits, window,
+                          sizeof window, address, insn);
+    else
+        rea__decode_uncached(decoder, window, address, insn);
+    if (insn->shape.length > size) rea__decode_afresh(decoder->bits, bytes, size, address, insn);
 }
 
 /* One level down with no branch. After a leaf, which `least` keeps, it is in the empty node. */
@@ -10694,8 +10709,9 @@ typedef struct rea__walker {
     const rea__facts *facts;
     const rea__flow *flow; /* once rea__walk_around has had to analyse the whole image */
     rea__decoder decoders[2];
-    bool keeps_decoders; /* in job->keep */
-    rea__map *callee_at; /* for each module */
+    uint64_t largest_cache; /* of each; past it, it starts again */
+    bool keeps_decoders;    /* in job->keep */
+    rea__map *callee_at;    /* for each module */
     REA__ARRAY(rea__callee) callees;
 
     /* The function in hand. */
@@ -10729,6 +10745,7 @@ typedef struct rea__walker {
     REA__ARRAY(rea__node) nodes;
     rea__area areas[REA__MOST_AREAS]; /* that of `home` is first */
     size_t area_count;
+    size_t last_landing; /* among those of an area; only a hint */
     uint32_t first_serial;
     int64_t floors[REA__ABSENT + 1];
     /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
@@ -11215,7 +11232,19 @@ REA__HOT int64_t rea__released_at(const rea__walker *walker, const rea__landing 
 REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__insn *call) {
     uint64_t last_byte = rea__insn_end(call) - 1;
     rea__landings landings = rea__landings_near(walker, last_byte);
-    return REA__RANGE_AT(rea__landing, landings, last_byte);
+    /* Calls mostly come in order, so it is the one found last or the next. */
+    if (!landings.count) return NULL;
+    size_t first = walker->last_landing;
+    if (first + 2 >= landings.count || landings.items[first].start > last_byte ||
+        landings.items[first + 2].start <= last_byte)
+        first = 0;
+    else
+        landings.count = first + 2;
+    size_t rank = first + rea__rank(landings.items + first, landings.count - first,
+                                    sizeof(rea__landing), last_byte);
+    if (!rank) return NULL;
+    walker->last_landing = rank - 1;
+    return last_byte < landings.items[rank - 1].end ? &landings.items[rank - 1] : NULL;
 }
 
 /* ---- jumps.c ---- */
@@ -11280,6 +11309,10 @@ REA__INTERNAL bool rea__finish_loop(rea__walker *walker, rea__state *state, rea_
 
 /* ---- repair.c ---- */
 
+/* On i386, finds the callee that leaves the stack a word off its alignment, and asks for a restart.
+ */
+REA__INTERNAL bool rea__repair_alignment(rea__walker *walker);
+
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__walker *walker);
 
@@ -11292,7 +11325,6 @@ REA__INTERNAL void rea__repair(rea__walker *walker);
 /* A cold part becomes an area once it has a node for so many bytes, since many functions may lead
  * into one that is large. */
 #define REA__BYTES_PER_FAR_NODE 1024u
-#define REA__USUAL_CACHE ((uint64_t)9 << 19)
 
 /* `has_nodes` is false when there are surely none in the bytes that it gains. */
 static void rea__widen_area(rea__walker *walker, rea__area *area, uint64_t wanted, bool has_nodes) {
@@ -11365,10 +11397,8 @@ void rea__open_home(rea__walker *walker) {
     }
     rea__map_clear(walker->arena, &walker->distant);
     walker->nodes.count = walker->area_count = 0;
-    /* Vector code has so many shapes that the cache would outgrow the file. */
-    uint64_t cached = rea__decoder_size(walker->decoder);
-    if (cached > REA__USUAL_CACHE && cached > walker->image->file_size / 4 &&
-        walker->decoder->arena)
+
+    if (rea__decoder_size(walker->decoder) > walker->largest_cache && walker->decoder->arena)
         rea__decoder_forget(walker->decoder);
     rea__open_area(walker, &walker->home, walker->entry.address);
 }
@@ -13462,8 +13492,8 @@ static bool rea__makes_got(const rea__walker *walker, const rea__insn *add) {
 }
 
 REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
-    if (rea__is_filler(&node->insn)) return node->got;
     const rea__shape *shape = &node->insn.shape;
+    if (rea__is_filler(&node->insn)) return node->got;
     unsigned before = node->got, after = before & ~(shape->writes & 0xff);
     if (shape->op == REA__OP_CALL) {
         unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX
@@ -13867,28 +13897,36 @@ REA__HOT bool rea__move_heights(rea__walker *walker, rea_id id, rea__heights *at
            rea__evaluate_heights(walker, id, at);
 }
 
-static uint64_t rea__held_address(const rea__walker *walker, uint64_t slot) {
-    uint64_t held;
-    return rea__read_constant(&walker->machine, slot, walker->machine.word, &held) ? held : 0;
-}
+#define REA__SLOT_KEY ((uint64_t)1 << 63)
 
-/* The address that a call names, itself or in a constant slot; or 0. */
-REA__HOT uint64_t rea__called_address(const rea__walker *walker, const rea__insn *call) {
+/* The key in walker->callee_at of what a call names: its address, or that of its slot with the top
+ * bit flipped. 0 for neither. */
+REA__HOT uint64_t rea__callee_key(const rea__walker *walker, const rea__insn *call) {
     uint64_t target = (uint64_t)call->immediate;
     if (call->shape.traits & REA__DIRECT) return target == rea__insn_end(call) ? 0 : target;
     bool is_slot = call->shape.from == REA__MEMORY &&
                    call->shape.from_width == walker->machine.word &&
                    call->shape.base == REA__ABSENT && call->shape.index == REA__ABSENT;
-    return is_slot ? rea__held_address(walker,
-                                       (uint64_t)call->displacement & walker->decoder->address_mask)
+    return is_slot ? ((uint64_t)call->displacement & walker->decoder->address_mask) ^ REA__SLOT_KEY
                    : 0;
+}
+
+static void rea__meet_callee(rea__walker *walker, const rea__insn *call) {
+    uint64_t key = rea__callee_key(walker, call), target = key;
+    if (!key || (!(call->shape.traits & REA__DIRECT) &&
+                 (!rea__read_constant(&walker->machine, key ^ REA__SLOT_KEY, walker->machine.word,
+                                      &target) ||
+                  !target)))
+        return;
+    rea_id callee = rea__callee_at(walker, target);
+    if (key != target)
+        *rea__map_place(walker->arena, &walker->callee_at[walker->entry.module], key) = callee;
 }
 
 /* Lists a call if its callee has been met before and just comes back. The list has room for it. */
 REA__HOT bool rea__pass_call(rea__walker *walker, rea__node *node, rea_id id) {
-    uint64_t target = rea__called_address(walker, &node->insn);
-    rea_id callee =
-        target ? rea__map_get(&walker->callee_at[walker->entry.module], target) : REA_NONE;
+    uint64_t key = rea__callee_key(walker, &node->insn);
+    rea_id callee = key ? rea__map_get(&walker->callee_at[walker->entry.module], key) : REA_NONE;
     if (callee == REA_NONE || !rea__is_ordinary(walker, callee)) return false;
     node->callee = callee;
     walker->calls.items[walker->calls.count] = id;
@@ -13916,10 +13954,9 @@ REA__HOT bool rea__transfer_heights(rea__walker *walker, rea_id id, rea__heights
     const rea__insn *insn = &node->insn;
     unsigned op = insn->shape.op;
     if (op == REA__OP_CALL) {
-        uint64_t target = node->marks & REA__DEAD_END ? 0 : rea__called_address(walker, insn);
-        if (target) rea__callee_at(walker, target);
+        rea__meet_callee(walker, insn);
         REA__RESERVE(walker->arena, walker->calls, walker->calls.count + 1);
-        if (!target || !rea__pass_call(walker, node, id))
+        if (node->marks & REA__DEAD_END || !rea__pass_call(walker, node, id))
             return rea__evaluate_heights(walker, id, at);
         if (walker->image->landings.count) REA__PUSH(walker->arena, walker->aside, id);
         return true;
@@ -14898,12 +14935,12 @@ static void rea__adopt_listed(rea__walker *walker, rea__indirect *jump, bool is_
  * holds at first all the labels that it ever will. */
 static void rea__adopt_table(rea__walker *walker, rea__indirect *jump, uint64_t start,
                              uint64_t end) {
+    bool seems_local = rea__seems_local(walker, jump);
+    if (!seems_local && REA__RANGE_AT(rea__range, walker->image->constants, start)) return;
     const rea__addresses *places = &walker->image->pointers,
                          *landmarks = &walker->module->landmarks;
     size_t rank = rea__rank(landmarks->items, landmarks->count, sizeof start, start);
     if (rank < landmarks->count) end = REA__MIN(end, landmarks->items[rank]);
-    bool seems_local = rea__seems_local(walker, jump);
-    if (!seems_local && REA__RANGE_AT(rea__range, walker->image->constants, start)) return;
 
     walker->targets.count = 0;
     rea__pointer_reader pointers = {walker->image, {NULL, 0, 0, false}, 0};
@@ -14931,6 +14968,9 @@ static void rea__adopt_tables(rea__walker *walker, rea__indirect *jump) {
     tables->count = 0;
     for (rea_id id = 0; id < walker->nodes.count; id++) {
         const rea__node *node = &walker->nodes.items[id];
+        if (node->insn.shape.op == REA__OP_CALL ||
+            (node->insn.shape.displacement_size | node->insn.shape.immediate_size) < 4)
+            continue;
         bool is_switch = node->insn.shape.op == REA__OP_JUMP && node->marks & REA__LISTED_NODE &&
                          node->callee < walker->indirects.count &&
                          walker->indirects.items[node->callee].is_resolved;
@@ -15316,6 +15356,8 @@ bool rea__names_stack_probe(const char *name) {
 /* ---- src/flow/nodes.c ---- */
 /* The walker's store of decoded instructions, its queue, and the ranges that it has covered. */
 
+#define REA__USUAL_CACHE ((uint64_t)9 << 19)
+
 rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     rea__walker *walker = REA__NEW(&job->scratch, rea__walker, 1);
     walker->job = job;
@@ -15324,6 +15366,10 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
     memcpy(walker->decoders, facts->decoders, sizeof walker->decoders);
     for (unsigned place = 0; place <= REA__ABSENT; place++)
         walker->floors[place] = place == REA__RSP ? 0 : INT64_MIN;
+    /* Vector code has so many shapes that the cache would outgrow the files. */
+    for (size_t i = 0; i < facts->module_count; i++)
+        walker->largest_cache += facts->modules[i].image->file_size / 4;
+    walker->largest_cache = REA__MAX(walker->largest_cache, REA__USUAL_CACHE);
     walker->callee_at = REA__NEW(walker->arena, rea__map, facts->module_count);
     return walker;
 }
@@ -16043,8 +16089,10 @@ static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
 }
 
 /* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
- * off by a word follows a callee that removed the pointer to its result. */
-static bool rea__repair_alignment(rea__walker *walker) {
+ * off by a word follows a callee that removed the pointer to its result. All such are found at
+ * once; what else is off may only follow from them. */
+bool rea__repair_alignment(rea__walker *walker) {
+    bool has_blamed = false;
     rea__node *nodes = walker->nodes.items;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *node = &nodes[walker->calls.items[i]];
@@ -16062,13 +16110,15 @@ static bool rea__repair_alignment(rea__walker *walker) {
             continue;
         if (can_explain) {
             nodes[id].pops = 4;
-        } else {
+            has_blamed = true;
+        } else if (!has_blamed) {
             walker->trusts_alignment = false;
             for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
+            return walker->must_restart = true;
         }
-        return walker->must_restart = true;
     }
-    return false;
+    walker->must_restart |= has_blamed;
+    return has_blamed;
 }
 
 /* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
@@ -17749,10 +17799,13 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
-/* Which callee is blamed depends on the order of the walk, so only the whole evaluator repairs i386
- * code. Heights that differ by whole aligned blocks are no callee's fault. */
+/* Which callee is blamed depends on the order of the walk, unless the alignment tells, so only the
+ * whole evaluator makes the other repairs to i386 code. Heights that differ by whole aligned blocks
+ * are no callee's fault. */
 static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
-    rea__repair(walker);
+    if (walker->trusts_alignment && rea__repair_alignment(walker) && walker->trusts_alignment)
+        return;
+    if (!walker->must_restart) rea__repair(walker);
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
                     !walker->adopted;
     for (size_t i = 0; i < walker->conflicts.count; i++)

@@ -234,8 +234,10 @@ static bool rea__cleans_up_short(rea__walker *walker, const rea__node *call) {
 }
 
 /* Code for Linux keeps the stack aligned at each call out of sight, and at most others. One that is
- * off by a word follows a callee that removed the pointer to its result. */
+ * off by a word follows a callee that removed the pointer to its result. All such are found at
+ * once; what else is off may only follow from them. */
 bool rea__repair_alignment(rea__walker *walker) {
+    bool has_blamed = false;
     rea__node *nodes = walker->nodes.items;
     for (size_t i = 0; i < walker->calls.count; i++) {
         const rea__node *node = &nodes[walker->calls.items[i]];
@@ -253,13 +255,15 @@ bool rea__repair_alignment(rea__walker *walker) {
             continue;
         if (can_explain) {
             nodes[id].pops = 4;
-        } else {
+            has_blamed = true;
+        } else if (!has_blamed) {
             walker->trusts_alignment = false;
             for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
+            return walker->must_restart = true;
         }
-        return walker->must_restart = true;
     }
-    return false;
+    walker->must_restart |= has_blamed;
+    return has_blamed;
 }
 
 /* Padding after a call, before code that nothing jumps to, is the alignment of another function. */
