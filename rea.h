@@ -14871,7 +14871,10 @@ static bool rea__is_own_label(rea__walker *walker, uint64_t address) {
            rea__is_near_label(walker, address);
 }
 
+/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
+ */
 static bool rea__starts_instruction_in(rea__walker *walker, uint64_t start, uint64_t address) {
+    if (address - start > 256) start = address - 256;
     for (rea__insn insn; start < address; start = rea__insn_end(&insn), walker->work++)
         rea__decode_at(walker, start, &insn);
     return start == address;
@@ -15830,6 +15833,12 @@ static void rea__guess_pops_of(rea__job *worker, void *context, size_t index) {
     if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
         return;
     uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
+    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
+    const rea__entry *next = index + 1 < analysis->queue.count
+                                 ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
+                                 : entry;
+    if (!entry->end && next->address > entry->address && next->module == entry->module)
+        end = REA__MIN(end, next->address);
     rea__reader code = rea__reader_at(module->image, entry->address);
     size_t size =
         (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);

@@ -33,7 +33,10 @@ static bool rea__is_own_label(rea__walker *walker, uint64_t address) {
            rea__is_near_label(walker, address);
 }
 
+/* Decoding that starts inside an instruction soon falls into step, so it need not start far back.
+ */
 static bool rea__starts_instruction_in(rea__walker *walker, uint64_t start, uint64_t address) {
+    if (address - start > 256) start = address - 256;
     for (rea__insn insn; start < address; start = rea__insn_end(&insn), walker->work++)
         rea__decode_at(walker, start, &insn);
     return start == address;

@@ -20,6 +20,12 @@ static void rea__guess_pops_of(rea__job *worker, void *context, size_t index) {
     if (module->image->bits != 32 || !entry->returns || !(entry->end || entry->flags & REA__SURE))
         return;
     uint64_t end = entry->end ? entry->end : rea__region_at(module, entry->address).end;
+    /* The starts that a sweep has just found are no bounds yet, but they are queued in order. */
+    const rea__entry *next = index + 1 < analysis->queue.count
+                                 ? &analysis->facts->entries.items[analysis->queue.items[index + 1]]
+                                 : entry;
+    if (!entry->end && next->address > entry->address && next->module == entry->module)
+        end = REA__MIN(end, next->address);
     rea__reader code = rea__reader_at(module->image, entry->address);
     size_t size =
         (size_t)REA__MIN(REA__MIN(end - entry->address, REA__FURTHEST_FIRST_RETURN), code.size);
