@@ -11298,6 +11298,12 @@ REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
 /* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
 REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 
+/* ---- guesses.c ---- */
+
+/* Whether the code so far saves the registers that it must keep, and makes no use of what they
+ * held. */
+REA__INTERNAL bool rea__spares_registers(const rea__walker *walker);
+
 /* ---- loops.c ---- */
 
 /* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
@@ -13650,27 +13656,32 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-/* A function saves the registers that it must keep and makes no use of what they held, stays above
- * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+bool rea__spares_registers(const rea__walker *walker) {
     rea__register_use use = {0, 0, 0};
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        const rea__shape *shape = &node->insn.shape;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
         if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
-        if (shape->traits & REA__PRIVILEGED ||
-            (!is_vouched &&
-             (node->certainty == REA__LOST ||
-              (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
-            return false;
-        rea__note_register_use(&use, shape);
-        if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
+        rea__note_register_use(&use, &node->insn.shape);
+        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
             use.written |= REA__BIT(walker->callees.items[node->callee].place);
     }
     /* A PC thunk is the one function that hands back one of them. */
     return !(rea__kept_registers(walker) &
              ((use.written & ~use.saved) | (use.used & ~use.written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
+}
+
+/* A function also stays above its return address, and holds no instruction that only a kernel may
+ * run. */
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        bool is_off = node->certainty == REA__LOST ||
+                      (node->height < (int64_t)walker->machine.word && !walker->follows_return);
+        if ((node->insn.shape.traits & REA__PRIVILEGED || (is_off && !is_vouched)) &&
+            !rea__is_filler(&node->insn))
+            return false;
+    }
+    return rea__spares_registers(walker);
 }
 
 /* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.
@@ -17880,6 +17891,11 @@ static void rea__walk_pass(rea__walker *walker) {
     if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
+    /* A guess that is plainly no function is not worth the whole evaluator. */
+    if (walker->is_trial && walker->level == REA__ADDRESSES &&
+        walker->next_level == REA__EVERYTHING && !walker->queue.count &&
+        !rea__spares_registers(walker))
+        rea__doubt_at(walker, "it does not keep its caller's registers", walker->entry.address);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

@@ -47,27 +47,32 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-/* A function saves the registers that it must keep and makes no use of what they held, stays above
- * its return address, and holds no instruction that only a kernel may run. */
-static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+bool rea__spares_registers(const rea__walker *walker) {
     rea__register_use use = {0, 0, 0};
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        const rea__shape *shape = &node->insn.shape;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
         if (!(node->marks & REA__REACHED) || rea__is_filler(&node->insn)) continue;
-        if (shape->traits & REA__PRIVILEGED ||
-            (!is_vouched &&
-             (node->certainty == REA__LOST ||
-              (node->height < (int64_t)walker->machine.word && !walker->follows_return))))
-            return false;
-        rea__note_register_use(&use, shape);
-        if (shape->op == REA__OP_CALL && node->callee != REA_NONE)
+        rea__note_register_use(&use, &node->insn.shape);
+        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
             use.written |= REA__BIT(walker->callees.items[node->callee].place);
     }
     /* A PC thunk is the one function that hands back one of them. */
     return !(rea__kept_registers(walker) &
              ((use.written & ~use.saved) | (use.used & ~use.written))) ||
            (walker->machine.word == 4 && walker->nodes.count == 2);
+}
+
+/* A function also stays above its return address, and holds no instruction that only a kernel may
+ * run. */
+static bool rea__keeps_to_abi(const rea__walker *walker, bool is_vouched) {
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        if (!(node->marks & REA__REACHED)) continue;
+        bool is_off = node->certainty == REA__LOST ||
+                      (node->height < (int64_t)walker->machine.word && !walker->follows_return);
+        if ((node->insn.shape.traits & REA__PRIVILEGED || (is_off && !is_vouched)) &&
+            !rea__is_filler(&node->insn))
+            return false;
+    }
+    return rea__spares_registers(walker);
 }
 
 /* The calls of a piece cut from a function's body seem to be made on a stack that is not aligned.

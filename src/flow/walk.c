@@ -199,6 +199,11 @@ static void rea__walk_pass(rea__walker *walker) {
     if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
+    /* A guess that is plainly no function is not worth the whole evaluator. */
+    if (walker->is_trial && walker->level == REA__ADDRESSES &&
+        walker->next_level == REA__EVERYTHING && !walker->queue.count &&
+        !rea__spares_registers(walker))
+        rea__doubt_at(walker, "it does not keep its caller's registers", walker->entry.address);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

@@ -431,6 +431,12 @@ REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
 /* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
 REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 
+/* ---- guesses.c ---- */
+
+/* Whether the code so far saves the registers that it must keep, and makes no use of what they
+ * held. */
+REA__INTERNAL bool rea__spares_registers(const rea__walker *walker);
+
 /* ---- loops.c ---- */
 
 /* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
