@@ -26,6 +26,7 @@ select count(*), avg(c), group_concat(substr(b, 1, 1)), max(b) from t where b li
 select a, sum(c) over (order by b rows 3 preceding), json_object('b', b), date('now') from t limit 5;
 select * from f where f match 'a*' limit 3; select * from json_each('[1,2]'); select id from r where x0 < 3;
 analyze; vacuum; pragma integrity_check;
+select hex(sha3(1)), value from generate_series(1, 3); select count(*) from completion('s');
 ]]
 
 local cxx_work = '#include <regex>\nstd::regex pattern("a");'
@@ -104,11 +105,12 @@ local function targets_at(caller, site)
   return targets
 end
 
-local function check_run(command)
-  local program <close> = assert(rea.open(command[1], { libs = true }))
+-- With no libraries it holds the sets to the calls that stay inside the program.
+local function check_run(file, calls, libs)
+  local program <close> = assert(rea.open(file, { libs = libs }))
   local modules, sites, targets, seen, missed = {}, {}, {}, 0, 0
   for _, module in ipairs(program:modules()) do modules[real_path(module.path)] = module end
-  for _, call in ipairs(observe(command)) do
+  for _, call in ipairs(calls) do
     local from, to = modules[call.file], modules[call.to_file]
     sites[call.file] = sites[call.file] or from and indirect_sites(call.file)
     -- The loader binds lazily, and calls entry points and resolvers by addresses from the files' headers.
@@ -126,7 +128,8 @@ local function check_run(command)
       end
     end
   end
-  print(("%s: %d of %d indirect calls of a run are in the graph"):format(command[1], seen - missed, seen))
+  print(("%s: %d of %d indirect calls of a run are in the graph"):format(
+    libs and file .. " --libs" or file, seen - missed, seen))
   return missed
 end
 
@@ -159,7 +162,7 @@ local function all_runs()
   local project = helper.write("CMakeLists.txt", cmake_work):match(".*/")
   return {
     { "lua5.4", text },
-    { "sqlite3", ":memory:", sql_work },
+    { "sqlite3", "-memtrace", "-append", helper.path("work.db"), sql_work },
     { "python3", helper.write("work.py", python_work) },
     { "perl", helper.write("work.pl", perl_work) },
     { "openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=a", "-text",
@@ -184,7 +187,8 @@ for _, command in ipairs(arg[1] and { { table.unpack(arg) } } or all_runs()) do
       print_sizes(helper.sh { "ldd", command[1] }:match("libsqlite3%S* => (%S+)") or command[1])
       print_sizes(command[1], true)
     end
-    missed = missed + check_run(command)
+    local calls = observe(command)
+    missed = missed + check_run(command[1], calls, true) + check_run(command[1], calls, false)
   else
     print(name .. ": skipped, since it is not installed")
   end
