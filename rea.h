@@ -11095,8 +11095,10 @@ REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea
 
 /* ---- got.c ---- */
 
-/* The address of code or of an import that a node works out or loads from the GOT's, or 0. */
-REA__INTERNAL uint64_t rea__made_from_got(rea__walker *walker, rea_id node);
+/* The address that an instruction makes or loads if it counts from the GOT, or 0; and whether a
+ * node does count from it, which costs more to tell. */
+REA__INTERNAL uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn);
+REA__INTERNAL bool rea__counts_from_got(rea__walker *walker, rea_id node);
 
 /* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
 REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
@@ -11321,6 +11323,9 @@ REA__INTERNAL bool rea__repair_alignment(rea__walker *walker);
 
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__walker *walker);
+
+/* Whether 32-bit Windows code restores a register with more on the stack than when it saved it. */
+REA__INTERNAL bool rea__restores_amiss(rea__walker *walker);
 
 #endif
 
@@ -13546,8 +13551,7 @@ static unsigned rea__got_operand(rea__walker *walker, rea_id id) {
                                      : (unsigned)REA__ABSENT;
 }
 
-uint64_t rea__made_from_got(rea__walker *walker, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
+uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     bool is_load = (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
                    shape->from == REA__MEMORY && shape->from_width == 4;
@@ -13557,9 +13561,11 @@ uint64_t rea__made_from_got(rea__walker *walker, rea_id id) {
                       !rea__read_constant(&walker->machine, address, 4, &address)
                 : shape->op != REA__OP_LEA)
         return 0;
-    return rea__may_be_callee(walker, address) && rea__got_operand(walker, id) != REA__ABSENT
-               ? address
-               : 0;
+    return address;
+}
+
+bool rea__counts_from_got(rea__walker *walker, rea_id id) {
+    return rea__got_operand(walker, id) != REA__ABSENT;
 }
 
 void rea__add_got(rea__walker *walker, const rea_id *path, size_t count, rea__state *state) {
@@ -13864,11 +13870,17 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
 REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
     uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
-    if (!(insn->shape.traits & REA__MAY_USE_GOT)) walker->spelled_into |= insn->shape.writes;
-    if (insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER)
+    bool is_number = insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER;
+    if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
+        address = rea__spelled_from_got(walker, insn);
+        if (address) walker->spelled_into |= insn->shape.writes;
+        if (address && rea__may_be_callee(walker, address) && rea__counts_from_got(walker, id))
+            rea__note_taken(walker, id, address);
+        return;
+    }
+    walker->spelled_into |= insn->shape.writes;
+    if (is_number)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
-    else if (insn->shape.traits & REA__MAY_USE_GOT)
-        address = rea__made_from_got(walker, id);
     else if (insn->shape.traits & REA__LOADS &&
              (address >= walker->module->constant_end ||
               !rea__read_constant(&walker->machine, address, walker->machine.word, &address)))
@@ -14070,8 +14082,10 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
     walker->nodes.items[first].previous = id;
     walker->nodes.items[last].marks &= REA__REACHED | REA__LISTED_NODE;
     walker->highest = highest;
+    /* Where a skim ends depends on this thread's cache, so the last node must not count twice. */
+    aside -= aside > walker->aside.items && aside[-1] == last;
     walker->aside.count = (size_t)(aside - walker->aside.items);
-    walker->work += last + 1 - first;
+    walker->work += last - first;
     walker->nodes.count = last + 1;
     return last;
 }
@@ -14081,6 +14095,25 @@ static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id f
     rea__state state;
     rea__state_of_heights(walker, at, &state);
     return rea__runs_over(walker, &state, from, next);
+}
+
+REA__HOT void rea__watch_access(rea__walker *walker, const rea__insn *insn, rea__heights at) {
+    int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
+    int64_t below = base - at.height - insn->displacement;
+    bool is_on_stack = (insn->shape.base == REA__RSP) |
+                       ((insn->shape.base == REA__RBP) &
+                        (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
+    if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
+}
+
+/* A landing pad may first be reached with too small a height, by a count of arguments that only a
+ * frame pointer makes harmless. Its locals then seemed to lie below the stack pointer. */
+static void rea__recount_red_zone(rea__walker *walker) {
+    walker->red_zone = 0;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
+        if (node->marks & REA__REACHED)
+            rea__watch_access(walker, &node->insn, rea__heights_of(node));
+    walker->work += (int64_t)walker->nodes.count / 8;
 }
 
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
@@ -14094,12 +14127,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         const rea__insn *insn = &node->insn;
         node->marks |= REA__EVALUATED;
         run.end = rea__insn_end(insn);
-        int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
-        int64_t below = base - at.height - insn->displacement;
-        bool is_on_stack = (insn->shape.base == REA__RSP) |
-                           ((insn->shape.base == REA__RBP) &
-                            (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
-        if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
+        rea__watch_access(walker, insn, at);
 
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
@@ -14197,6 +14225,8 @@ void rea__drain_heights(rea__walker *walker) {
     for (size_t i = 0; i < walker->spellers.count; i++)
         rea__note_spelled(walker, walker->spellers.items[i]);
     walker->queue.count = walker->jumps.count = walker->spellers.count = 0;
+    if (walker->red_zone && walker->joins_heights && walker->machine.word == 4)
+        rea__recount_red_zone(walker);
 }
 
 /* ---- src/flow/holdings.c ---- */
@@ -14237,9 +14267,9 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
     } else if (shape->writes >> place & 1 && !rea__is_filler(&node->insn)) {
         unsigned spelling = rea__spelling_traits(walker);
         if (shape->traits & REA__MAY_USE_GOT) {
-            uint64_t address = rea__made_from_got(walker, id);
+            uint64_t address = rea__spelled_from_got(walker, &node->insn);
             rea__meet_address(search, address);
-            return address != 0;
+            return address && rea__counts_from_got(walker, id);
         }
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {
@@ -14798,8 +14828,12 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     rea_id callee = rea__callee_at(walker, target);
     const rea__callee *description = &walker->callees.items[callee];
     if (description->kind == REA__CALLEE_NOWHERE) {
-        /* A weak function that no file defines is at 0, behind a test. */
-        if (target) rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
+        /* A weak function that no file defines is at 0, behind a test. What cannot be reached may
+         * be an empty cold part, which in an object is in no section's bytes. */
+        bool is_empty_part = walker->image->is_object && jump->insn.shape.op == REA__OP_BRANCH &&
+                             target > walker->image->got && !rea__segment_at(walker->image, target);
+        if (target && !is_empty_part)
+            rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
         return false;
     }
     if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
@@ -14932,16 +14966,26 @@ static bool rea__list_label(rea__walker *walker, uint64_t address) {
     return true;
 }
 
-/* Adopts the far labels that were listed. Only a `sure` table may hold no others. */
+/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
+ * in the tables of other functions, or be one of pointers to functions. Then the walk does not add
+ * up, and the next one leaves out what may have come from those. */
 static void rea__adopt_listed(rea__walker *walker, rea__indirect *jump, bool is_sure) {
     const rea__addresses *labels = &walker->targets;
-    bool has_own = false;
-    for (size_t i = 0; i < labels->count && !has_own; i++)
-        has_own = rea__is_own_label(walker, labels->items[i]);
-    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++)
-        if (rea__reached_at(walker, labels->items[i]) == REA_NONE &&
-            rea__may_be_far_label(walker, labels->items[i], has_own))
-            rea__adopt_far_label(walker, jump, labels->items[i]);
+    size_t first_own = 0, own_end = labels->count;
+    while (first_own < own_end && !rea__is_own_label(walker, labels->items[first_own])) first_own++;
+    while (first_own < own_end && !rea__is_own_label(walker, labels->items[own_end - 1])) own_end--;
+    bool has_own = first_own < own_end;
+    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++) {
+        uint64_t label = labels->items[i];
+        if (rea__reached_at(walker, label) != REA_NONE ||
+            !rea__may_be_far_label(walker, label, has_own))
+            continue;
+        bool may_be_foreign =
+            rea__region_of(walker, label)->entry == REA_NONE &&
+            (has_own ? !is_sure && (i < first_own || i >= own_end) : label % 16 == 0);
+        walker->has_trusted_table |= may_be_foreign;
+        if (!may_be_foreign || !walker->doubts_tables) rea__adopt_far_label(walker, jump, label);
+    }
     walker->targets.count = 0;
 }
 
@@ -15792,6 +15836,16 @@ static void rea__adopt_dead_code(rea__walker *walker) {
     }
 }
 
+/* How far orphans are looked for. A start may have been found since in what was offered to the
+ * function; that ends it, unless it is a label that the function itself takes. */
+static uint64_t rea__end_of_own_code(const rea__walker *walker) {
+    uint64_t end = REA__MAX(walker->entry.end, walker->entry.reach);
+    if (walker->entry.reach <= walker->home.end) return end;
+    for (size_t i = 0; i < walker->taken.count; i++)
+        if (walker->taken.items[i].address == walker->home.end) return end;
+    return walker->home.end;
+}
+
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
@@ -15803,12 +15857,13 @@ bool rea__adopt_orphans(rea__walker *walker) {
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};
+    const uint64_t own_end = rea__end_of_own_code(walker);
     walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
         uint64_t start = walker->ranges.items[i].end;
         const rea__region *region = rea__region_of(walker, start - 1);
-        uint64_t end = region == &walker->home ? REA__MAX(walker->entry.end, walker->entry.reach)
+        uint64_t end = region == &walker->home            ? own_end
                        : rea__is_own_part(walker, region) ? region->end
                                                           : 0;
         /* A second way into a function does not own all of it. */
@@ -16070,10 +16125,16 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
     return false;
 }
 
+typedef struct rea__restore {
+    rea_id push, pop;
+    int64_t excess;
+} rea__restore;
+
 /* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
-static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+static rea__restore rea__restore_before(rea__walker *walker, rea_id last) {
     const rea__node *nodes = walker->nodes.items;
     rea_id pop = REA_NONE, push = REA_NONE;
+    if (walker->machine.word != 4 || !walker->image->is_windows) last = REA_NONE;
     for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
         const rea__shape *shape = &nodes[id].insn.shape;
         bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
@@ -16081,8 +16142,21 @@ static bool rea__repair_restores(rea__walker *walker, rea_id last) {
         if (pop != REA_NONE && shape->op == REA__OP_PUSH && shape->from == nodes[pop].insn.shape.to)
             push = id;
     }
-    return push != REA_NONE && !nodes[pop].certainty &&
-           rea__blame_pops(walker, pop, push, nodes[pop].height - nodes[push].height - 4);
+    rea__restore restore = {push, pop, 0};
+    if (push != REA_NONE && !nodes[pop].certainty)
+        restore.excess = nodes[pop].height - nodes[push].height - 4;
+    return restore;
+}
+
+static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+    rea__restore restore = rea__restore_before(walker, last);
+    return rea__blame_pops(walker, restore.pop, restore.push, restore.excess);
+}
+
+bool rea__restores_amiss(rea__walker *walker) {
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (rea__restore_before(walker, walker->returns.items[i]).excess > 0) return true;
+    return false;
 }
 
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
@@ -16171,8 +16245,7 @@ void rea__repair(rea__walker *walker) {
     if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
         if (rea__repair_exit(walker, walker->returns.items[i]) ||
-            (walker->machine.word == 4 && walker->image->is_windows &&
-             rea__repair_restores(walker, walker->returns.items[i])))
+            rea__repair_restores(walker, walker->returns.items[i]))
             return;
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id id = (rea_id)(walker->exits.items[i] >> 32);
@@ -17819,20 +17892,35 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
+static bool rea__is_at_pad(rea__walker *walker, const rea__conflict *conflict) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id source = conflict->sources[1];
+    const rea__landing *landing =
+        source == REA_NONE ? NULL : rea__landing_of(walker, &nodes[source].insn);
+    return landing && landing->pad == nodes[conflict->node].insn.address;
+}
+
+/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
+ * callee's fault. */
+static bool rea__differs_by_throws(rea__walker *walker) {
+    bool has_pad = false;
+    for (const rea__conflict *conflict = walker->conflicts.items;
+         conflict < REA__END(walker->conflicts); conflict++) {
+        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
+        has_pad |= rea__is_at_pad(walker, conflict);
+    }
+    return has_pad;
+}
+
 /* Which callee is blamed depends on the order of the walk, unless the alignment tells, so only the
- * whole evaluator makes the other repairs to i386 code. Heights that differ by whole aligned blocks
- * are no callee's fault. */
+ * whole evaluator makes the other repairs to i386 code. */
 static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
     if (walker->trusts_alignment && rea__repair_alignment(walker) && walker->trusts_alignment)
         return;
     if (!walker->must_restart) rea__repair(walker);
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
-                    !walker->adopted;
-    for (size_t i = 0; i < walker->conflicts.count; i++)
-        may_join &=
-            (walker->conflicts.items[i].heights[0] - walker->conflicts.items[i].heights[1]) % 16 ==
-            0;
-    if (walker->must_restart || (!is_sound && !may_join))
+                    !walker->adopted && rea__differs_by_throws(walker);
+    if (walker->must_restart || (!is_sound && !may_join) || rea__restores_amiss(walker))
         rea__raise_level(walker, REA__EVERYTHING);
     else if (may_join)
         walker->joins_heights = walker->must_restart = true;

@@ -78,8 +78,7 @@ static unsigned rea__got_operand(rea__walker *walker, rea_id id) {
                                      : (unsigned)REA__ABSENT;
 }
 
-uint64_t rea__made_from_got(rea__walker *walker, rea_id id) {
-    const rea__insn *insn = &walker->nodes.items[id].insn;
+uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     bool is_load = (shape->op == REA__OP_MOVE || shape->op == REA__OP_PUSH) &&
                    shape->from == REA__MEMORY && shape->from_width == 4;
@@ -89,9 +88,11 @@ uint64_t rea__made_from_got(rea__walker *walker, rea_id id) {
                       !rea__read_constant(&walker->machine, address, 4, &address)
                 : shape->op != REA__OP_LEA)
         return 0;
-    return rea__may_be_callee(walker, address) && rea__got_operand(walker, id) != REA__ABSENT
-               ? address
-               : 0;
+    return address;
+}
+
+bool rea__counts_from_got(rea__walker *walker, rea_id id) {
+    return rea__got_operand(walker, id) != REA__ABSENT;
 }
 
 void rea__add_got(rea__walker *walker, const rea_id *path, size_t count, rea__state *state) {

@@ -146,11 +146,17 @@ static bool rea__evaluate_heights(rea__walker *walker, rea_id id, rea__heights *
 REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
     uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
-    if (!(insn->shape.traits & REA__MAY_USE_GOT)) walker->spelled_into |= insn->shape.writes;
-    if (insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER)
+    bool is_number = insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER;
+    if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
+        address = rea__spelled_from_got(walker, insn);
+        if (address) walker->spelled_into |= insn->shape.writes;
+        if (address && rea__may_be_callee(walker, address) && rea__counts_from_got(walker, id))
+            rea__note_taken(walker, id, address);
+        return;
+    }
+    walker->spelled_into |= insn->shape.writes;
+    if (is_number)
         address = (uint64_t)insn->immediate & rea__mask(insn->shape.width);
-    else if (insn->shape.traits & REA__MAY_USE_GOT)
-        address = rea__made_from_got(walker, id);
     else if (insn->shape.traits & REA__LOADS &&
              (address >= walker->module->constant_end ||
               !rea__read_constant(&walker->machine, address, walker->machine.word, &address)))
@@ -352,8 +358,10 @@ REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id,
     walker->nodes.items[first].previous = id;
     walker->nodes.items[last].marks &= REA__REACHED | REA__LISTED_NODE;
     walker->highest = highest;
+    /* Where a skim ends depends on this thread's cache, so the last node must not count twice. */
+    aside -= aside > walker->aside.items && aside[-1] == last;
     walker->aside.count = (size_t)(aside - walker->aside.items);
-    walker->work += last + 1 - first;
+    walker->work += last - first;
     walker->nodes.count = last + 1;
     return last;
 }
@@ -363,6 +371,25 @@ static bool rea__heights_run_over(rea__walker *walker, rea__heights at, rea_id f
     rea__state state;
     rea__state_of_heights(walker, at, &state);
     return rea__runs_over(walker, &state, from, next);
+}
+
+REA__HOT void rea__watch_access(rea__walker *walker, const rea__insn *insn, rea__heights at) {
+    int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
+    int64_t below = base - at.height - insn->displacement;
+    bool is_on_stack = (insn->shape.base == REA__RSP) |
+                       ((insn->shape.base == REA__RBP) &
+                        (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
+    if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
+}
+
+/* A landing pad may first be reached with too small a height, by a count of arguments that only a
+ * frame pointer makes harmless. Its locals then seemed to lie below the stack pointer. */
+static void rea__recount_red_zone(rea__walker *walker) {
+    walker->red_zone = 0;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
+        if (node->marks & REA__REACHED)
+            rea__watch_access(walker, &node->insn, rea__heights_of(node));
+    walker->work += (int64_t)walker->nodes.count / 8;
 }
 
 /* Evaluates from a node until control leaves the straight line or meets what is done. */
@@ -376,12 +403,7 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         const rea__insn *insn = &node->insn;
         node->marks |= REA__EVALUATED;
         run.end = rea__insn_end(insn);
-        int64_t base = insn->shape.base == REA__RBP ? -(int64_t)at.frame_pointer : at.height;
-        int64_t below = base - at.height - insn->displacement;
-        bool is_on_stack = (insn->shape.base == REA__RSP) |
-                           ((insn->shape.base == REA__RBP) &
-                            (at.frame_pointer != REA__NO_FRAME_POINTER) & !at.certainty);
-        if (is_on_stack & (below > 0)) rea__note_below(walker, insn, below);
+        rea__watch_access(walker, insn, at);
 
         if (insn->shape.op >= REA__OP_BRANCH) {
             if (!rea__transfer_heights(walker, id, &at)) return run;
@@ -479,4 +501,6 @@ void rea__drain_heights(rea__walker *walker) {
     for (size_t i = 0; i < walker->spellers.count; i++)
         rea__note_spelled(walker, walker->spellers.items[i]);
     walker->queue.count = walker->jumps.count = walker->spellers.count = 0;
+    if (walker->red_zone && walker->joins_heights && walker->machine.word == 4)
+        rea__recount_red_zone(walker);
 }

@@ -36,9 +36,9 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
     } else if (shape->writes >> place & 1 && !rea__is_filler(&node->insn)) {
         unsigned spelling = rea__spelling_traits(walker);
         if (shape->traits & REA__MAY_USE_GOT) {
-            uint64_t address = rea__made_from_got(walker, id);
+            uint64_t address = rea__spelled_from_got(walker, &node->insn);
             rea__meet_address(search, address);
-            return address != 0;
+            return address && rea__counts_from_got(walker, id);
         }
         if (!(shape->traits & (spelling | REA__COPIES))) return false;
         if (shape->op == REA__OP_MOVE_IF) {

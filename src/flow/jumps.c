@@ -95,8 +95,12 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     rea_id callee = rea__callee_at(walker, target);
     const rea__callee *description = &walker->callees.items[callee];
     if (description->kind == REA__CALLEE_NOWHERE) {
-        /* A weak function that no file defines is at 0, behind a test. */
-        if (target) rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
+        /* A weak function that no file defines is at 0, behind a test. What cannot be reached may
+         * be an empty cold part, which in an object is in no section's bytes. */
+        bool is_empty_part = walker->image->is_object && jump->insn.shape.op == REA__OP_BRANCH &&
+                             target > walker->image->got && !rea__segment_at(walker->image, target);
+        if (target && !is_empty_part)
+            rea__doubt_at(walker, "a jump out of the code", jump->insn.address);
         return false;
     }
     if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {

@@ -83,16 +83,26 @@ static bool rea__list_label(rea__walker *walker, uint64_t address) {
     return true;
 }
 
-/* Adopts the far labels that were listed. Only a `sure` table may hold no others. */
+/* Adopts the far labels that were listed. Only a `sure` table may hold no others. The list may take
+ * in the tables of other functions, or be one of pointers to functions. Then the walk does not add
+ * up, and the next one leaves out what may have come from those. */
 static void rea__adopt_listed(rea__walker *walker, rea__indirect *jump, bool is_sure) {
     const rea__addresses *labels = &walker->targets;
-    bool has_own = false;
-    for (size_t i = 0; i < labels->count && !has_own; i++)
-        has_own = rea__is_own_label(walker, labels->items[i]);
-    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++)
-        if (rea__reached_at(walker, labels->items[i]) == REA_NONE &&
-            rea__may_be_far_label(walker, labels->items[i], has_own))
-            rea__adopt_far_label(walker, jump, labels->items[i]);
+    size_t first_own = 0, own_end = labels->count;
+    while (first_own < own_end && !rea__is_own_label(walker, labels->items[first_own])) first_own++;
+    while (first_own < own_end && !rea__is_own_label(walker, labels->items[own_end - 1])) own_end--;
+    bool has_own = first_own < own_end;
+    for (size_t i = 0; i < labels->count && (has_own || is_sure); i++) {
+        uint64_t label = labels->items[i];
+        if (rea__reached_at(walker, label) != REA_NONE ||
+            !rea__may_be_far_label(walker, label, has_own))
+            continue;
+        bool may_be_foreign =
+            rea__region_of(walker, label)->entry == REA_NONE &&
+            (has_own ? !is_sure && (i < first_own || i >= own_end) : label % 16 == 0);
+        walker->has_trusted_table |= may_be_foreign;
+        if (!may_be_foreign || !walker->doubts_tables) rea__adopt_far_label(walker, jump, label);
+    }
     walker->targets.count = 0;
 }
 

@@ -200,6 +200,16 @@ static void rea__adopt_dead_code(rea__walker *walker) {
     }
 }
 
+/* How far orphans are looked for. A start may have been found since in what was offered to the
+ * function; that ends it, unless it is a label that the function itself takes. */
+static uint64_t rea__end_of_own_code(const rea__walker *walker) {
+    uint64_t end = REA__MAX(walker->entry.end, walker->entry.reach);
+    if (walker->entry.reach <= walker->home.end) return end;
+    for (size_t i = 0; i < walker->taken.count; i++)
+        if (walker->taken.items[i].address == walker->home.end) return end;
+    return walker->home.end;
+}
+
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
@@ -211,12 +221,13 @@ bool rea__adopt_orphans(rea__walker *walker) {
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};
+    const uint64_t own_end = rea__end_of_own_code(walker);
     walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
         uint64_t start = walker->ranges.items[i].end;
         const rea__region *region = rea__region_of(walker, start - 1);
-        uint64_t end = region == &walker->home ? REA__MAX(walker->entry.end, walker->entry.reach)
+        uint64_t end = region == &walker->home            ? own_end
                        : rea__is_own_part(walker, region) ? region->end
                                                           : 0;
         /* A second way into a function does not own all of it. */

@@ -195,10 +195,16 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
     return false;
 }
 
+typedef struct rea__restore {
+    rea_id push, pop;
+    int64_t excess;
+} rea__restore;
+
 /* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
-static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+static rea__restore rea__restore_before(rea__walker *walker, rea_id last) {
     const rea__node *nodes = walker->nodes.items;
     rea_id pop = REA_NONE, push = REA_NONE;
+    if (walker->machine.word != 4 || !walker->image->is_windows) last = REA_NONE;
     for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
         const rea__shape *shape = &nodes[id].insn.shape;
         bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
@@ -206,8 +212,21 @@ static bool rea__repair_restores(rea__walker *walker, rea_id last) {
         if (pop != REA_NONE && shape->op == REA__OP_PUSH && shape->from == nodes[pop].insn.shape.to)
             push = id;
     }
-    return push != REA_NONE && !nodes[pop].certainty &&
-           rea__blame_pops(walker, pop, push, nodes[pop].height - nodes[push].height - 4);
+    rea__restore restore = {push, pop, 0};
+    if (push != REA_NONE && !nodes[pop].certainty)
+        restore.excess = nodes[pop].height - nodes[push].height - 4;
+    return restore;
+}
+
+static bool rea__repair_restores(rea__walker *walker, rea_id last) {
+    rea__restore restore = rea__restore_before(walker, last);
+    return rea__blame_pops(walker, restore.pop, restore.push, restore.excess);
+}
+
+bool rea__restores_amiss(rea__walker *walker) {
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (rea__restore_before(walker, walker->returns.items[i]).excess > 0) return true;
+    return false;
 }
 
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
@@ -296,8 +315,7 @@ void rea__repair(rea__walker *walker) {
     if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
         if (rea__repair_exit(walker, walker->returns.items[i]) ||
-            (walker->machine.word == 4 && walker->image->is_windows &&
-             rea__repair_restores(walker, walker->returns.items[i])))
+            rea__repair_restores(walker, walker->returns.items[i]))
             return;
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id id = (rea_id)(walker->exits.items[i] >> 32);

@@ -127,20 +127,35 @@ static bool rea__has_conflict_in_loop(const rea__walker *walker) {
     return false;
 }
 
+static bool rea__is_at_pad(rea__walker *walker, const rea__conflict *conflict) {
+    const rea__node *nodes = walker->nodes.items;
+    rea_id source = conflict->sources[1];
+    const rea__landing *landing =
+        source == REA_NONE ? NULL : rea__landing_of(walker, &nodes[source].insn);
+    return landing && landing->pad == nodes[conflict->node].insn.address;
+}
+
+/* Whether heights differ at a landing pad, and everywhere by whole aligned blocks, which is no
+ * callee's fault. */
+static bool rea__differs_by_throws(rea__walker *walker) {
+    bool has_pad = false;
+    for (const rea__conflict *conflict = walker->conflicts.items;
+         conflict < REA__END(walker->conflicts); conflict++) {
+        if ((conflict->heights[0] - conflict->heights[1]) % 16) return false;
+        has_pad |= rea__is_at_pad(walker, conflict);
+    }
+    return has_pad;
+}
+
 /* Which callee is blamed depends on the order of the walk, unless the alignment tells, so only the
- * whole evaluator makes the other repairs to i386 code. Heights that differ by whole aligned blocks
- * are no callee's fault. */
+ * whole evaluator makes the other repairs to i386 code. */
 static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
     if (walker->trusts_alignment && rea__repair_alignment(walker) && walker->trusts_alignment)
         return;
     if (!walker->must_restart) rea__repair(walker);
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
-                    !walker->adopted;
-    for (size_t i = 0; i < walker->conflicts.count; i++)
-        may_join &=
-            (walker->conflicts.items[i].heights[0] - walker->conflicts.items[i].heights[1]) % 16 ==
-            0;
-    if (walker->must_restart || (!is_sound && !may_join))
+                    !walker->adopted && rea__differs_by_throws(walker);
+    if (walker->must_restart || (!is_sound && !may_join) || rea__restores_amiss(walker))
         rea__raise_level(walker, REA__EVERYTHING);
     else if (may_join)
         walker->joins_heights = walker->must_restart = true;

@@ -228,8 +228,10 @@ REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea
 
 /* ---- got.c ---- */
 
-/* The address of code or of an import that a node works out or loads from the GOT's, or 0. */
-REA__INTERNAL uint64_t rea__made_from_got(rea__walker *walker, rea_id node);
+/* The address that an instruction makes or loads if it counts from the GOT, or 0; and whether a
+ * node does count from it, which costs more to tell. */
+REA__INTERNAL uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn);
+REA__INTERNAL bool rea__counts_from_got(rea__walker *walker, rea_id node);
 
 /* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
 REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
@@ -454,5 +456,8 @@ REA__INTERNAL bool rea__repair_alignment(rea__walker *walker);
 
 /* When heights do not add up, finds the call that explains it and asks for a restart. */
 REA__INTERNAL void rea__repair(rea__walker *walker);
+
+/* Whether 32-bit Windows code restores a register with more on the stack than when it saved it. */
+REA__INTERNAL bool rea__restores_amiss(rea__walker *walker);
 
 #endif

@@ -21,6 +21,10 @@ local checks = {
   noreturn = function(fn) return not fn.returns end,
   edge = function(fn, name, find) return calls(fn, find(name)) end,
   ["no-edge"] = function(fn, name, find) return not calls(fn, find(name)) end,
+  ["call-height"] = function(fn, height)
+    local sites = fn:calls()
+    return sites[#sites].height == tonumber(height)
+  end,
   open = function(fn, count) return #fn:open_calls() == tonumber(count) end,
 }
 
