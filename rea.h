@@ -18180,11 +18180,10 @@ typedef enum rea__graph_part {
     REA__PART_WORDS = 1 << 11,
     REA__PART_USES = 1 << 12,
     REA__PART_SET_USERS = 1 << 13,
-    REA__PART_MEMBERSHIPS = 1 << 14,
-    REA__PART_WIDE_TARGETS = 1 << 15 /* the same with no trust in libraries */
+    REA__PART_MEMBERSHIPS = 1 << 14
 } rea__graph_part;
 
-#define REA__PART_COUNT 16
+#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -18204,7 +18203,7 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     struct rea__narrowing *narrowing;
-    rea__targets targets, wide_targets;
+    rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     const struct rea__word_index *words;
@@ -18255,7 +18254,6 @@ REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_wide_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
@@ -18716,10 +18714,7 @@ enum {
     REA__TO_VTABLE = 1,  /* or to the start-up code */
     REA__TO_CALLS = 2,   /* code passes it about or calls it */
     REA__TO_RUNTIME = 4, /* to atexit or the like */
-    REA__TO_MEMORY = 8,  /* or out of sight. Code may copy it from there to any record. */
-    /* These two go to a library that is not loaded, and count as memory unless it is trusted. */
-    REA__TO_LIBRARY = 16,
-    REA__TO_LENT_TABLE = 32
+    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
 };
 
 typedef struct rea__callable {
@@ -18735,10 +18730,9 @@ typedef struct rea__callable {
 /* Where a call's target comes from. */
 typedef enum rea__target_source {
     REA__FROM_ANYWHERE,
-    REA__FROM_FIELD,   /* [record + slot], or a global */
-    REA__FROM_TABLE,   /* [record + slot], and the record's address was loaded too */
-    REA__FROM_METHODS, /* from the first word of an object that it passes */
-    REA__FROM_VTABLE   /* the same, in a module with vtables */
+    REA__FROM_FIELD, /* [record + slot], or a global */
+    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
+    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
 } rea__target_source;
 
 typedef struct rea__call_setup {
@@ -18761,7 +18755,6 @@ typedef struct rea__pointer_tables {
     const rea__image *image; /* NULL until they are found */
     /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
     int32_t *slots;
-    const uint64_t *lent_homes; /* see rea__find_lent_tables */
     bool has_vtables;
     unsigned word;
     uint64_t low, span; /* around the pointers */
@@ -18769,11 +18762,6 @@ typedef struct rea__pointer_tables {
     uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
     REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
-
-REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
 
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
@@ -18819,12 +18807,10 @@ typedef struct rea__call_shape {
     int32_t slot;
     rea_id module;
     uint32_t lacks;
-    uint8_t source;
-    bool trusts_libraries; /* to keep what they are lent where it was */
-    uint16_t word;
+    uint16_t source, word;
 } rea__call_shape;
 
-/* It needs the setup, and trusts no library. */
+/* It needs the setup. */
 REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
 
 /* The same with only the count of its arguments. */
@@ -18899,9 +18885,6 @@ REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
 REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
                                      unsigned place);
 
-/* The function whose main part holds an address, or REA_NONE. */
-REA__INTERNAL rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address);
-
 /* The first site of the function in hand at an address, or NULL. */
 REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
 
@@ -18961,13 +18944,6 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
  * marks. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- lent_tables.c ---- */
-
-/* For each of a module's pointers that a lent table holds, its offsets from the addresses that are
- * lent; 0 for the rest. It lies in job->keep, and is NULL if no table is lent. */
-REA__INTERNAL const uint64_t *
-rea__find_lent_tables(rea__study *study, const rea__pointer_tables *tables, rea_id module);
 
 /* ---- homes.c ---- */
 
@@ -19326,7 +19302,6 @@ typedef struct rea__provenance {
     int64_t slot;
     uint64_t table_source;
     bool has_slot, is_global;
-
     bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
 
@@ -19366,15 +19341,8 @@ static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn,
     bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
     bool offsets =
         shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    bool sets_first_word = shape->op == REA__OP_MOVE && shape->to == REA__MEMORY &&
-                           shape->width == word && shape->from < REA__GENERAL_COUNT &&
-                           shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP &&
-                           shape->index == REA__ABSENT && !insn->displacement;
     if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
         registers[shape->to] = rea__operand_provenance(registers, insn);
-    } else if (sets_first_word && registers[shape->from].source) {
-        /* Having just set an object's table, code need not load it again. */
-        registers[shape->from].source = registers[shape->base].number;
     } else if (is_whole && (adds || offsets)) {
         int64_t added = adds ? insn->immediate : insn->displacement;
         rea__provenance *value = &registers[shape->to];
@@ -20774,9 +20742,7 @@ enum {
     REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
     REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
     REA__IS_LODGED = 4, /* with atexit or the like */
-    REA__IS_KEPT = 8,   /* it was more than a guess */
-    REA__IS_LENT = 16,  /* to a library that is not loaded */
-    REA__IS_READ = 32   /* code reads what it points to */
+    REA__IS_KEPT = 8    /* it was more than a guess */
 };
 
 typedef struct rea__fate {
@@ -20785,8 +20751,7 @@ typedef struct rea__fate {
 } rea__fate;
 
 typedef struct rea__leg {
-    uint64_t address; /* of the instruction that takes it; for a table, of any byte in that */
-    uint64_t table;   /* the address, if it is that of data; or 0 */
+    uint64_t address; /* of the instruction that takes it */
     rea_id function;
     bool is_guess; /* of a virtual function, which a compiler may take only to compare */
     uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
@@ -20800,15 +20765,8 @@ typedef struct rea__leg {
 typedef REA__ARRAY(rea__leg) rea__legs;
 
 REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
-    rea__leg leg = {address, 0, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
+    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
     return leg;
-}
-
-/* Whether an import comes from a library that is not loaded, other than the C and C++ libraries:
- * those keep things for the program itself. So may whatever an object imports. */
-REA__INLINE bool rea__is_foreign(const rea__image *image, const rea__import *import) {
-    return import->module == REA_NONE && !image->is_object &&
-           !(import->version && !strncmp(import->version, "GLIBC", 5));
 }
 
 /* Fills in the fates of some legs, with those of the legs that go on from them. */
@@ -20879,29 +20837,6 @@ static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
     return marks;
 }
 
-static bool rea__goes_to_library(const rea_graph *graph, const rea__site *site) {
-    const rea__image *image = rea__image_of(graph, site->target.module);
-    if (!image || !rea__is_foreign(image, &image->imports.items[site->target.id])) return false;
-    const rea_function *import =
-        &graph->functions.items[rea__function_of(graph->program, site->target)];
-    return rea__may_call_back(import) && !rea__must_call_back(import);
-}
-
-static bool rea__is_pushed_for_library(const rea__student *student, const rea__node *push) {
-    enum { REACH = 24 };
-    const rea__walker *walker = student->walker;
-    rea_id id = rea__reached_at(walker, rea__insn_end(&push->insn));
-    for (unsigned i = 0; i < REACH && id != REA_NONE && walker->machine.word == 8; i++) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op == REA__OP_POP) break;
-        const rea__site *site =
-            insn->shape.op == REA__OP_CALL ? rea__site_at(student, insn->address) : NULL;
-        if (site) return rea__goes_to_library(student->graph, site);
-        id = rea__only_successor(walker, id);
-    }
-    return false;
-}
-
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
@@ -20914,10 +20849,6 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
                                                     " pthread_once qsort ",
                                                     name);
-    if (!lodges && rea__goes_to_library(graph, site)) {
-        trail->fate.flags |= REA__IS_LENT;
-        return;
-    }
     if (lodges || callee >= graph->routine_count) {
         /* A thread gets the fourth argument back. */
         bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
@@ -20941,8 +20872,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
     bool has_it = is_source || holders & rea__general_bit(shape->from) ||
                   (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing)
-        trail->fate.flags |= shape->op == REA__OP_LEA ? REA__ESCAPES : REA__IS_READ;
+    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
     switch (shape->op) {
     case REA__OP_COMPARE:
     case REA__OP_TEST:
@@ -20952,9 +20882,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
         return 0;
     case REA__OP_PUSH:
-        if (has_it)
-            trail->fate.flags |=
-                rea__is_pushed_for_library(trail->student, node) ? REA__IS_LENT : REA__ESCAPES;
+        if (has_it) trail->fate.flags |= REA__ESCAPES;
         return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
@@ -20983,40 +20911,13 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     return after;
 }
 
-/* The instruction that a byte belongs to, or REA_NONE. */
-static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
-    enum { LONGEST_INSTRUCTION = 15 };
-    for (uint64_t back = 0; back < LONGEST_INSTRUCTION; back++) {
-        rea_id id = rea__reached_at(walker, address - back);
-        if (id != REA_NONE)
-            return address < rea__insn_end(&walker->nodes.items[id].insn) ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
-/* Whether an instruction makes the address of a table. Otherwise it names a field, or its bytes
- * only look like the address. */
-static bool rea__takes_table(rea__trail *trail, rea_id id, uint64_t table) {
-    rea__walker *walker = trail->student->walker;
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    const rea__shape *shape = &insn->shape;
-    if (shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == table) return true;
-    if ((uint64_t)insn->displacement != table) return false;
-    bool is_read = rea__address_registers(shape) != 0;
-    for (unsigned at = 0; at < shape->memory_width && shape->traits & REA__LOADS; at += 8)
-        is_read |= rea__is_among(&walker->image->pointers, table + at);
-    if (is_read) trail->fate.flags |= REA__IS_READ;
-    return shape->op == REA__OP_LEA;
-}
-
 /* Marks the nodes after the instruction that takes the address. */
 static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__node_over(trail->student->walker, leg->address);
+    rea_id id = rea__reached_at(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
     }
-    if (leg->table && !rea__takes_table(trail, id, leg->table)) return;
     const rea__node *node = &trail->student->walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
@@ -21901,7 +21802,6 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_uses, 0},
         {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
         {rea__build_memberships, REA__PART_TARGETS},
-        {rea__build_wide_targets, REA__PART_NARROWING},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
@@ -22361,8 +22261,7 @@ static bool rea__is_in_got(const rea__image *image, uint64_t place) {
 /* Returns false for a pointer in the GOT that code may read. */
 static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
                              rea__callable *candidate) {
-    size_t index = rea__pointer_index(tables->image, place);
-    int32_t slot = tables->slots[index];
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
     if (slot != REA__NO_SLOT) {
         candidate->ways |= REA__TO_VTABLE;
         rea__add_slot(candidate, (uint64_t)slot, tables->word);
@@ -22370,9 +22269,8 @@ static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
     }
     if (tables->word == 8 && rea__is_in_got(tables->image, place))
         return rea__is_only_called(tables, place);
-    uint64_t lent = tables->lent_homes ? tables->lent_homes[index] : 0;
-    candidate->ways |= lent ? REA__TO_LENT_TABLE : REA__TO_MEMORY;
-    candidate->homes |= lent ? lent : rea__offsets_from_starts(tables, place);
+    candidate->ways |= REA__TO_MEMORY;
+    candidate->homes |= rea__offsets_from_starts(tables, place);
     return true;
 }
 
@@ -22380,7 +22278,6 @@ static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
     candidate->homes |= fate->stored_at;
     if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
     if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
-    if (fate->flags & REA__IS_LENT) candidate->ways |= REA__TO_LIBRARY;
     if (fate->flags) candidate->ways |= REA__TO_CALLS;
 }
 
@@ -22434,130 +22331,6 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
     rea__find_fates(study, takings.items, takings.count);
     for (size_t i = 0; i < takings.count; i++)
         rea__add_fate(&takings.items[i].fate, &candidates[owners.items[i]]);
-}
-
-/* ---- src/graph/lent_tables.c ---- */
-/* Tables of methods that are only lent to a library which is not loaded.
- *
- * A table is three or more pointers to code with only nulls between them, shortly after an address
- * that something refers to. It is lent if all that the program does with its address is to hand it
- * to such a library, and if no code loads one of its methods. */
-
-/* How far before its first method a table, or a record around it, may start. */
-#define REA__LONGEST_HEADER 120
-
-/* Whether the pointer with this index belongs to the same table as the one before it. */
-static bool rea__continues_table(const rea__pointer_tables *tables, size_t index) {
-    enum { LONGEST_GAP = 128 };
-    const uint64_t *places = tables->image->pointers.items;
-    if (index == tables->image->pointers.count || places[index] - places[index - 1] > LONGEST_GAP)
-        return false;
-    for (uint64_t at = places[index - 1] + 8; at < places[index]; at += 8)
-        if (rea__number_at(tables->image, at, 8)) return false;
-    return true;
-}
-
-static bool rea__has_start(const rea__pointer_tables *tables, uint64_t low, uint64_t high) {
-    for (uint64_t count = (high - low) / 8 + 1; low <= high && count; count--, high -= 8)
-        if (rea__may_start_table(tables, high)) return true;
-    return false;
-}
-
-/* Other modules may do anything with what they can name. */
-static bool rea__has_export(const rea__image *image, uint64_t low, uint64_t high) {
-    const rea__symbol *symbols = image->symbols.items;
-    for (size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, high);
-         i-- && symbols[i].address + REA__MAX(symbols[i].size, (uint64_t)1) > low;)
-        if (symbols[i].is_exported) return true;
-    return false;
-}
-
-/* The pointers of one module from `first` up to `end`, and the legs of its address. */
-typedef struct rea__method_table {
-    uint64_t low; /* where it starts at the earliest */
-    size_t first, end, first_leg, end_leg;
-} rea__method_table;
-
-/* Where more pointers come before the next start, it is an element of an array. */
-static bool rea__is_table(const rea__pointer_tables *tables, const rea__method_table *table) {
-    enum { FEWEST_METHODS = 3, LONGEST_TRAILER = 512 };
-    const rea__image *image = tables->image;
-    const uint64_t *places = image->pointers.items, last = places[table->end - 1];
-    bool has_next =
-        table->end < image->pointers.count && places[table->end] - last < LONGEST_TRAILER;
-    return table->end - table->first >= FEWEST_METHODS &&
-           tables->slots[table->first] == REA__NO_SLOT &&
-           rea__has_start(tables, table->low, places[table->first]) &&
-           (!has_next || rea__has_start(tables, last + 8, places[table->end])) &&
-           !rea__has_export(image, table->low, last);
-}
-
-/* Adds a leg for each place that seems to refer to a table. Returns false unless all are code. */
-static bool rea__list_mentions(rea__study *study, const rea__pointer_tables *tables, rea_id module,
-                               const rea__method_table *table, rea__legs *legs) {
-    enum { MOST_MENTIONS = 64 };
-    const rea__mention *mentions = tables->mentions.items;
-    size_t first = rea__rank_below(mentions, tables->mentions.count, sizeof *mentions, table->low);
-    size_t end = rea__rank(mentions, tables->mentions.count, sizeof *mentions,
-                           tables->image->pointers.items[table->end - 1]);
-    if (end - first > MOST_MENTIONS) return false;
-    for (size_t i = first; i < end; i++) {
-        if (mentions[i].place == mentions[i].target) continue; /* __dso_handle */
-        rea__leg leg = rea__leg_from(rea__function_over(study->graph, module, mentions[i].place),
-                                     mentions[i].place);
-        if (leg.function == REA_NONE) return false;
-        leg.table = mentions[i].target;
-        REA__PUSH(&study->job->scratch, *legs, leg);
-    }
-    return true;
-}
-
-static bool rea__is_lent(const rea__method_table *table, const rea__leg *legs) {
-    unsigned flags = 0;
-    for (size_t i = table->first_leg; i < table->end_leg; i++) flags |= legs[i].fate.flags;
-    return (flags & ~(unsigned)REA__IS_KEPT) == REA__IS_LENT;
-}
-
-static bool rea__lacks_a_library(const rea__image *image) {
-    for (size_t i = 0; i < image->imports.count; i++)
-        if (rea__is_foreign(image, &image->imports.items[i])) return true;
-    return false;
-}
-
-const uint64_t *rea__find_lent_tables(rea__study *study, const rea__pointer_tables *tables,
-                                      rea_id module) {
-    rea__arena *arena = &study->job->scratch;
-    const rea__addresses *pointers = &tables->image->pointers;
-    if (tables->word != 8 || !tables->referred || !rea__lacks_a_library(tables->image)) return NULL;
-    REA__ARRAY(rea__method_table) found = {NULL, 0, 0};
-    rea__legs legs = {NULL, 0, 0};
-    for (size_t first = 0, end; first < pointers->count; first = end) {
-        for (end = first + 1; rea__continues_table(tables, end);) end++;
-        uint64_t place = pointers->items[first];
-        uint64_t room = place - rea__segment_at(tables->image, place)->start;
-        if (first) room = REA__MIN(room, place - pointers->items[first - 1] - 1);
-        rea__method_table table = {place - REA__MIN(room, (uint64_t)REA__LONGEST_HEADER) / 8 * 8,
-                                   first, end, legs.count, 0};
-        if (rea__is_table(tables, &table) &&
-            rea__list_mentions(study, tables, module, &table, &legs)) {
-            table.end_leg = legs.count;
-            REA__PUSH(arena, found, table);
-        } else {
-            legs.count = table.first_leg;
-        }
-    }
-    rea__find_fates(study, legs.items, legs.count);
-    uint64_t *homes = NULL;
-    for (const rea__method_table *table = found.items; table < REA__END(found); table++) {
-        if (!rea__is_lent(table, legs.items)) continue;
-        if (!homes) homes = REA__NEW(&study->job->keep, uint64_t, pointers->count);
-        for (size_t i = table->first; i < table->end; i++)
-            for (const rea__leg *leg = legs.items + table->first_leg;
-                 leg < legs.items + table->end_leg; leg++)
-                if (leg->fate.flags & REA__IS_LENT)
-                    homes[i] |= rea__slot_bit(pointers->items[i] - leg->table, 8);
-    }
-    return homes;
 }
 
 /* ---- src/graph/link.c ---- */
@@ -23171,9 +22944,8 @@ typedef struct rea__lesson {
 
 static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
     rea__pointer_tables *tables = &lesson->tables[module];
-    if (tables->image) return tables;
-    *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
-    tables->lent_homes = rea__find_lent_tables(&lesson->study, tables, module);
+    if (!tables->image)
+        *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
     return tables;
 }
 
@@ -23196,6 +22968,25 @@ static void rea__limit_column(const rea__function_arguments *arguments, const re
         if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
             *most = REA__MAX(*most, (uint8_t)(count + 1));
     }
+}
+
+/* The function whose main part holds an address, or REA_NONE. */
+static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__routine *routines = graph->program->flow->functions;
+    size_t low = 0, high = graph->routine_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (routines[middle].module < module ||
+            (routines[middle].module == module && routines[middle].address <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || routines[low - 1].module != module) return REA_NONE;
+    const rea__routine *routine = &routines[low - 1];
+    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
+               ? (rea_id)low - 1
+               : REA_NONE;
 }
 
 static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
@@ -23322,8 +23113,9 @@ static void rea__start_setups(rea__lesson *lesson) {
 }
 
 static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
+    /* In C, a call that looks virtual is one through a table of methods. */
     if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
-        setup->source = REA__FROM_METHODS;
+        setup->source = REA__FROM_TABLE;
 }
 
 typedef struct rea__narrow_request {
@@ -23556,18 +23348,18 @@ static void rea__follow_possible(rea__reach_search *search) {
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
             if (!search->open_sets.count)
-                rea__require(search->job, search->graph, REA__PART_WIDE_TARGETS);
-            uint32_t set = parts->wide_targets.set_of_call[i];
+                rea__require(search->job, search->graph, REA__PART_TARGETS);
+            uint32_t set = parts->targets.set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->wide_targets.sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
-        const rea__set *set = &parts->wide_targets.sets[parts->wide_targets.set_of_call[index]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
         for (size_t member = 0; member < set->count; member++)
             if (!search->reach[set->members[member]])
                 rea__reach_target(search, index, set->members[member]);
@@ -23957,7 +23749,7 @@ typedef struct rea__kind_of_call {
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
-    bool trusts_libraries, has_lent_tables;
+    const rea__narrowing *narrowing;
     REA__ARRAY(rea__set_member) taken; /* those in scope */
     REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
     rea__ids members;
@@ -24022,10 +23814,8 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
             shape->module = REA_NONE;
-            shape->trusts_libraries = builder->trusts_libraries;
-            /* The slot of a field rules out only what a lent table holds. */
-            if (shape->source < (builder->has_lent_tables ? REA__FROM_FIELD : REA__FROM_TABLE))
-                shape->slot = REA__NO_SLOT;
+            /* Only the slot of a table rules a function out. */
+            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(
@@ -24093,7 +23883,7 @@ static const uint32_t *rea__make_sets(rea__target_builder *builder,
 /* Only the part that holds the sets of all calls is built under the graph's lock. */
 static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
                                        const rea__ids *callees, const rea__ids *callers,
-                                       bool trusts_libraries, bool has_lock) {
+                                       bool has_lock) {
     const rea__open_calls *open = &graph->parts->open_calls;
     const rea__narrowing *narrowing = graph->parts->narrowing;
     size_t count = open->first[graph->functions.count];
@@ -24106,14 +23896,11 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
-    builder.trusts_libraries = trusts_libraries;
+    builder.narrowing = narrowing;
     builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
     builder.work = 16 * builder.room;
-    for (size_t i = 0; i < callees->count; i++) {
-        rea__set_member member = rea__member_for(graph, callees->items[i]);
-        builder.has_lent_tables |= trusts_libraries && member.candidate->ways & REA__TO_LENT_TABLE;
-        REA__PUSH(&job->scratch, builder.taken, member);
-    }
+    for (size_t i = 0; i < callees->count; i++)
+        REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
     rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
     const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
     for (size_t i = 0; i < callers->count; i++) {
@@ -24131,13 +23918,7 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
     const rea__narrowing *narrowing = graph->parts->narrowing;
     graph->parts->targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true, true);
-}
-
-void rea__build_wide_targets(rea__job *job, const rea_graph *graph) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    graph->parts->wide_targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, false, true);
+        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
 }
 
 rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
@@ -24150,7 +23931,7 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
         REA__PUSH(&job->scratch, callers, f);
         if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
     }
-    return rea__targets_among(job, graph, &callees, &callers, true, false);
+    return rea__targets_among(job, graph, &callees, &callers, false);
 }
 
 /* ---- src/graph/stack.c ---- */
@@ -24688,24 +24469,6 @@ const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     return is_there ? &routine->sites[rank] : NULL;
 }
 
-rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
-    const rea__routine *routines = graph->program->flow->functions;
-    size_t low = 0, high = graph->routine_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (routines[middle].module < module ||
-            (routines[middle].module == module && routines[middle].address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || routines[low - 1].module != module) return REA_NONE;
-    const rea__routine *routine = &routines[low - 1];
-    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
-               ? (rea_id)low - 1
-               : REA_NONE;
-}
-
 uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
     uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
     uint32_t numbered = registers >> REA__R8 & 3;
@@ -24961,15 +24724,13 @@ rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
                      (1u << passed & 0x78) << REA__PASSED_AT |
                      (uint32_t)call->tests_result << REA__RESULT_AT |
                      (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
-    rea__call_shape shape = {call->slot,   module, lacks,
-                             call->source, false,  (uint16_t)(image->bits / 8)};
+    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
     return shape;
 }
 
 rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
     const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
-    rea__call_shape coarse = {REA__NO_SLOT,       REA_NONE, shape->lacks & kept,
-                              REA__FROM_ANYWHERE, false,    0};
+    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
     return coarse;
 }
 
@@ -25003,13 +24764,9 @@ static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *membe
 /* By source: the ways by which a function gets there, whatever the slot. */
 static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
                                    const rea__call_shape *shape) {
-    enum { STORED = REA__TO_MEMORY | REA__TO_RUNTIME, LENT = REA__TO_LIBRARY | REA__TO_LENT_TABLE };
-    static const uint8_t ways[] = {0xff, STORED | REA__TO_LIBRARY | REA__TO_VTABLE,
-                                   STORED | REA__TO_LIBRARY, STORED, REA__TO_MEMORY};
-    /* A library may fill in a global record, whose start is not known. */
-    bool is_trusted = shape->trusts_libraries && shape->slot != REA__NO_SLOT;
-    unsigned fitting = ways[shape->source] | (is_trusted ? 0 : LENT);
-    return member->candidate->ways & fitting || rea__is_at_home(graph, member, shape);
+    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
+                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
+    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
 }
 
 rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
@@ -25241,6 +24998,10 @@ void rea_uses_free(rea_uses *uses) {
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
 
 /* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
 
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
@@ -25529,7 +25290,6 @@ bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
 uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
     size_t index = rea__bit_of_word(tables, place);
     if (index == SIZE_MAX) return UINT64_MAX;
-
     uint64_t offsets = 0;
     for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
          byte++) {

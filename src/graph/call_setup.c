@@ -67,7 +67,6 @@ typedef struct rea__provenance {
     int64_t slot;
     uint64_t table_source;
     bool has_slot, is_global;
-
     bool is_computed; /* it may point into the frame, or into an array */
 } rea__provenance;
 
@@ -107,15 +106,8 @@ static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn,
     bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
     bool offsets =
         shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    bool sets_first_word = shape->op == REA__OP_MOVE && shape->to == REA__MEMORY &&
-                           shape->width == word && shape->from < REA__GENERAL_COUNT &&
-                           shape->base < REA__GENERAL_COUNT && shape->base != REA__RSP &&
-                           shape->index == REA__ABSENT && !insn->displacement;
     if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
         registers[shape->to] = rea__operand_provenance(registers, insn);
-    } else if (sets_first_word && registers[shape->from].source) {
-        /* Having just set an object's table, code need not load it again. */
-        registers[shape->from].source = registers[shape->base].number;
     } else if (is_whole && (adds || offsets)) {
         int64_t added = adds ? insn->immediate : insn->displacement;
         rea__provenance *value = &registers[shape->to];

@@ -65,29 +65,6 @@ static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
     return marks;
 }
 
-static bool rea__goes_to_library(const rea_graph *graph, const rea__site *site) {
-    const rea__image *image = rea__image_of(graph, site->target.module);
-    if (!image || !rea__is_foreign(image, &image->imports.items[site->target.id])) return false;
-    const rea_function *import =
-        &graph->functions.items[rea__function_of(graph->program, site->target)];
-    return rea__may_call_back(import) && !rea__must_call_back(import);
-}
-
-static bool rea__is_pushed_for_library(const rea__student *student, const rea__node *push) {
-    enum { REACH = 24 };
-    const rea__walker *walker = student->walker;
-    rea_id id = rea__reached_at(walker, rea__insn_end(&push->insn));
-    for (unsigned i = 0; i < REACH && id != REA_NONE && walker->machine.word == 8; i++) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op == REA__OP_POP) break;
-        const rea__site *site =
-            insn->shape.op == REA__OP_CALL ? rea__site_at(student, insn->address) : NULL;
-        if (site) return rea__goes_to_library(student->graph, site);
-        id = rea__only_successor(walker, id);
-    }
-    return false;
-}
-
 static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
     rea__student *student = trail->student;
     const rea_graph *graph = student->graph;
@@ -100,10 +77,6 @@ static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t ho
     bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
                                                     " pthread_once qsort ",
                                                     name);
-    if (!lodges && rea__goes_to_library(graph, site)) {
-        trail->fate.flags |= REA__IS_LENT;
-        return;
-    }
     if (lodges || callee >= graph->routine_count) {
         /* A thread gets the fourth argument back. */
         bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
@@ -127,8 +100,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
     bool has_it = is_source || holders & rea__general_bit(shape->from) ||
                   (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing)
-        trail->fate.flags |= shape->op == REA__OP_LEA ? REA__ESCAPES : REA__IS_READ;
+    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
     switch (shape->op) {
     case REA__OP_COMPARE:
     case REA__OP_TEST:
@@ -138,9 +110,7 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
         if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
         return 0;
     case REA__OP_PUSH:
-        if (has_it)
-            trail->fate.flags |=
-                rea__is_pushed_for_library(trail->student, node) ? REA__IS_LENT : REA__ESCAPES;
+        if (has_it) trail->fate.flags |= REA__ESCAPES;
         return after;
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return after;
@@ -169,40 +139,13 @@ static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t ho
     return after;
 }
 
-/* The instruction that a byte belongs to, or REA_NONE. */
-static rea_id rea__node_over(const rea__walker *walker, uint64_t address) {
-    enum { LONGEST_INSTRUCTION = 15 };
-    for (uint64_t back = 0; back < LONGEST_INSTRUCTION; back++) {
-        rea_id id = rea__reached_at(walker, address - back);
-        if (id != REA_NONE)
-            return address < rea__insn_end(&walker->nodes.items[id].insn) ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
-/* Whether an instruction makes the address of a table. Otherwise it names a field, or its bytes
- * only look like the address. */
-static bool rea__takes_table(rea__trail *trail, rea_id id, uint64_t table) {
-    rea__walker *walker = trail->student->walker;
-    const rea__insn *insn = &walker->nodes.items[id].insn;
-    const rea__shape *shape = &insn->shape;
-    if (shape->from == REA__IMMEDIATE && (uint64_t)insn->immediate == table) return true;
-    if ((uint64_t)insn->displacement != table) return false;
-    bool is_read = rea__address_registers(shape) != 0;
-    for (unsigned at = 0; at < shape->memory_width && shape->traits & REA__LOADS; at += 8)
-        is_read |= rea__is_among(&walker->image->pointers, table + at);
-    if (is_read) trail->fate.flags |= REA__IS_READ;
-    return shape->op == REA__OP_LEA;
-}
-
 /* Marks the nodes after the instruction that takes the address. */
 static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__node_over(trail->student->walker, leg->address);
+    rea_id id = rea__reached_at(trail->student->walker, leg->address);
     if (id == REA_NONE) {
         trail->fate.flags |= REA__IS_LOST;
         return;
     }
-    if (leg->table && !rea__takes_table(trail, id, leg->table)) return;
     const rea__node *node = &trail->student->walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     if (leg->is_guess && shape->op == REA__OP_COMPARE) return;

@@ -10,9 +10,7 @@ enum {
     REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
     REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
     REA__IS_LODGED = 4, /* with atexit or the like */
-    REA__IS_KEPT = 8,   /* it was more than a guess */
-    REA__IS_LENT = 16,  /* to a library that is not loaded */
-    REA__IS_READ = 32   /* code reads what it points to */
+    REA__IS_KEPT = 8    /* it was more than a guess */
 };
 
 typedef struct rea__fate {
@@ -21,8 +19,7 @@ typedef struct rea__fate {
 } rea__fate;
 
 typedef struct rea__leg {
-    uint64_t address; /* of the instruction that takes it; for a table, of any byte in that */
-    uint64_t table;   /* the address, if it is that of data; or 0 */
+    uint64_t address; /* of the instruction that takes it */
     rea_id function;
     bool is_guess; /* of a virtual function, which a compiler may take only to compare */
     uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
@@ -36,15 +33,8 @@ typedef struct rea__leg {
 typedef REA__ARRAY(rea__leg) rea__legs;
 
 REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
-    rea__leg leg = {address, 0, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
+    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
     return leg;
-}
-
-/* Whether an import comes from a library that is not loaded, other than the C and C++ libraries:
- * those keep things for the program itself. So may whatever an object imports. */
-REA__INLINE bool rea__is_foreign(const rea__image *image, const rea__import *import) {
-    return import->module == REA_NONE && !image->is_object &&
-           !(import->version && !strncmp(import->version, "GLIBC", 5));
 }
 
 /* Fills in the fates of some legs, with those of the legs that go on from them. */

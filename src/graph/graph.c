@@ -203,7 +203,6 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_uses, 0},
         {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
         {rea__build_memberships, REA__PART_TARGETS},
-        {rea__build_wide_targets, REA__PART_NARROWING},
     };
     rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)

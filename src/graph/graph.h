@@ -70,11 +70,10 @@ typedef enum rea__graph_part {
     REA__PART_WORDS = 1 << 11,
     REA__PART_USES = 1 << 12,
     REA__PART_SET_USERS = 1 << 13,
-    REA__PART_MEMBERSHIPS = 1 << 14,
-    REA__PART_WIDE_TARGETS = 1 << 15 /* the same with no trust in libraries */
+    REA__PART_MEMBERSHIPS = 1 << 14
 } rea__graph_part;
 
-#define REA__PART_COUNT 16
+#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -94,7 +93,7 @@ typedef struct rea__parts {
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
     struct rea__narrowing *narrowing;
-    rea__targets targets, wide_targets;
+    rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     const struct rea__word_index *words;
@@ -145,7 +144,6 @@ REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_wide_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);

@@ -22,8 +22,7 @@ static bool rea__is_in_got(const rea__image *image, uint64_t place) {
 /* Returns false for a pointer in the GOT that code may read. */
 static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
                              rea__callable *candidate) {
-    size_t index = rea__pointer_index(tables->image, place);
-    int32_t slot = tables->slots[index];
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
     if (slot != REA__NO_SLOT) {
         candidate->ways |= REA__TO_VTABLE;
         rea__add_slot(candidate, (uint64_t)slot, tables->word);
@@ -31,9 +30,8 @@ static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
     }
     if (tables->word == 8 && rea__is_in_got(tables->image, place))
         return rea__is_only_called(tables, place);
-    uint64_t lent = tables->lent_homes ? tables->lent_homes[index] : 0;
-    candidate->ways |= lent ? REA__TO_LENT_TABLE : REA__TO_MEMORY;
-    candidate->homes |= lent ? lent : rea__offsets_from_starts(tables, place);
+    candidate->ways |= REA__TO_MEMORY;
+    candidate->homes |= rea__offsets_from_starts(tables, place);
     return true;
 }
 
@@ -41,7 +39,6 @@ static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
     candidate->homes |= fate->stored_at;
     if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
     if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
-    if (fate->flags & REA__IS_LENT) candidate->ways |= REA__TO_LIBRARY;
     if (fate->flags) candidate->ways |= REA__TO_CALLS;
 }
 

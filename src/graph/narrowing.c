@@ -60,9 +60,8 @@ typedef struct rea__lesson {
 
 static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
     rea__pointer_tables *tables = &lesson->tables[module];
-    if (tables->image) return tables;
-    *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
-    tables->lent_homes = rea__find_lent_tables(&lesson->study, tables, module);
+    if (!tables->image)
+        *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
     return tables;
 }
 
@@ -85,6 +84,25 @@ static void rea__limit_column(const rea__function_arguments *arguments, const re
         if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
             *most = REA__MAX(*most, (uint8_t)(count + 1));
     }
+}
+
+/* The function whose main part holds an address, or REA_NONE. */
+static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
+    const rea__routine *routines = graph->program->flow->functions;
+    size_t low = 0, high = graph->routine_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (routines[middle].module < module ||
+            (routines[middle].module == module && routines[middle].address <= address))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low || routines[low - 1].module != module) return REA_NONE;
+    const rea__routine *routine = &routines[low - 1];
+    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
+               ? (rea_id)low - 1
+               : REA_NONE;
 }
 
 static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
@@ -211,8 +229,9 @@ static void rea__start_setups(rea__lesson *lesson) {
 }
 
 static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
+    /* In C, a call that looks virtual is one through a table of methods. */
     if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
-        setup->source = REA__FROM_METHODS;
+        setup->source = REA__FROM_TABLE;
 }
 
 typedef struct rea__narrow_request {

@@ -81,18 +81,18 @@ static void rea__follow_possible(rea__reach_search *search) {
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
         REA__EACH (i, parts->open_calls, search->queue[next]) {
             if (!search->open_sets.count)
-                rea__require(search->job, search->graph, REA__PART_WIDE_TARGETS);
-            uint32_t set = parts->wide_targets.set_of_call[i];
+                rea__require(search->job, search->graph, REA__PART_TARGETS);
+            uint32_t set = parts->targets.set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->wide_targets.sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
-        const rea__set *set = &parts->wide_targets.sets[parts->wide_targets.set_of_call[index]];
+        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
         for (size_t member = 0; member < set->count; member++)
             if (!search->reach[set->members[member]])
                 rea__reach_target(search, index, set->members[member]);

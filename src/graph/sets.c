@@ -14,7 +14,7 @@ typedef struct rea__kind_of_call {
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
-    bool trusts_libraries, has_lent_tables;
+    const rea__narrowing *narrowing;
     REA__ARRAY(rea__set_member) taken; /* those in scope */
     REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
     rea__ids members;
@@ -79,10 +79,8 @@ static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const re
                                       (uint32_t)kinds.count, 0};
             rea__call_shape *shape = &kind.shape;
             shape->module = REA_NONE;
-            shape->trusts_libraries = builder->trusts_libraries;
-            /* The slot of a field rules out only what a lent table holds. */
-            if (shape->source < (builder->has_lent_tables ? REA__FROM_FIELD : REA__FROM_TABLE))
-                shape->slot = REA__NO_SLOT;
+            /* Only the slot of a table rules a function out. */
+            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
             kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
             if (kind_of_call[c] == REA_NONE) {
                 kind_of_call[c] = rea__names_add(
@@ -150,7 +148,7 @@ static const uint32_t *rea__make_sets(rea__target_builder *builder,
 /* Only the part that holds the sets of all calls is built under the graph's lock. */
 static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
                                        const rea__ids *callees, const rea__ids *callers,
-                                       bool trusts_libraries, bool has_lock) {
+                                       bool has_lock) {
     const rea__open_calls *open = &graph->parts->open_calls;
     const rea__narrowing *narrowing = graph->parts->narrowing;
     size_t count = open->first[graph->functions.count];
@@ -163,14 +161,11 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
-    builder.trusts_libraries = trusts_libraries;
+    builder.narrowing = narrowing;
     builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
     builder.work = 16 * builder.room;
-    for (size_t i = 0; i < callees->count; i++) {
-        rea__set_member member = rea__member_for(graph, callees->items[i]);
-        builder.has_lent_tables |= trusts_libraries && member.candidate->ways & REA__TO_LENT_TABLE;
-        REA__PUSH(&job->scratch, builder.taken, member);
-    }
+    for (size_t i = 0; i < callees->count; i++)
+        REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
     rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
     const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
     for (size_t i = 0; i < callers->count; i++) {
@@ -188,13 +183,7 @@ static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
 void rea__build_targets(rea__job *job, const rea_graph *graph) {
     const rea__narrowing *narrowing = graph->parts->narrowing;
     graph->parts->targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true, true);
-}
-
-void rea__build_wide_targets(rea__job *job, const rea_graph *graph) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    graph->parts->wide_targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, false, true);
+        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
 }
 
 rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
@@ -207,5 +196,5 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
         REA__PUSH(&job->scratch, callers, f);
         if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
     }
-    return rea__targets_among(job, graph, &callees, &callers, true, false);
+    return rea__targets_among(job, graph, &callees, &callers, false);
 }

@@ -95,24 +95,6 @@ const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
     return is_there ? &routine->sites[rank] : NULL;
 }
 
-rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
-    const rea__routine *routines = graph->program->flow->functions;
-    size_t low = 0, high = graph->routine_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (routines[middle].module < module ||
-            (routines[middle].module == module && routines[middle].address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || routines[low - 1].module != module) return REA_NONE;
-    const rea__routine *routine = &routines[low - 1];
-    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
-               ? (rea_id)low - 1
-               : REA_NONE;
-}
-
 uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
     uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
     uint32_t numbered = registers >> REA__R8 & 3;

@@ -49,9 +49,6 @@ REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
 REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
                                      unsigned place);
 
-/* The function whose main part holds an address, or REA_NONE. */
-REA__INTERNAL rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address);
-
 /* The first site of the function in hand at an address, or NULL. */
 REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
 
@@ -111,13 +108,6 @@ REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *stu
 /* Fills in what the instructions around each open call of the function in hand tell. It uses the
  * marks. */
 REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- lent_tables.c ---- */
-
-/* For each of a module's pointers that a lent table holds, its offsets from the addresses that are
- * lent; 0 for the rest. It lies in job->keep, and is NULL if no table is lent. */
-REA__INTERNAL const uint64_t *
-rea__find_lent_tables(rea__study *study, const rea__pointer_tables *tables, rea_id module);
 
 /* ---- homes.c ---- */
 

@@ -48,15 +48,13 @@ rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
                      (1u << passed & 0x78) << REA__PASSED_AT |
                      (uint32_t)call->tests_result << REA__RESULT_AT |
                      (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
-    rea__call_shape shape = {call->slot,   module, lacks,
-                             call->source, false,  (uint16_t)(image->bits / 8)};
+    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
     return shape;
 }
 
 rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
     const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
-    rea__call_shape coarse = {REA__NO_SLOT,       REA_NONE, shape->lacks & kept,
-                              REA__FROM_ANYWHERE, false,    0};
+    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
     return coarse;
 }
 
@@ -90,13 +88,9 @@ static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *membe
 /* By source: the ways by which a function gets there, whatever the slot. */
 static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
                                    const rea__call_shape *shape) {
-    enum { STORED = REA__TO_MEMORY | REA__TO_RUNTIME, LENT = REA__TO_LIBRARY | REA__TO_LENT_TABLE };
-    static const uint8_t ways[] = {0xff, STORED | REA__TO_LIBRARY | REA__TO_VTABLE,
-                                   STORED | REA__TO_LIBRARY, STORED, REA__TO_MEMORY};
-    /* A library may fill in a global record, whose start is not known. */
-    bool is_trusted = shape->trusts_libraries && shape->slot != REA__NO_SLOT;
-    unsigned fitting = ways[shape->source] | (is_trusted ? 0 : LENT);
-    return member->candidate->ways & fitting || rea__is_at_home(graph, member, shape);
+    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
+                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
+    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
 }
 
 rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,

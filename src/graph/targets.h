@@ -36,10 +36,7 @@ enum {
     REA__TO_VTABLE = 1,  /* or to the start-up code */
     REA__TO_CALLS = 2,   /* code passes it about or calls it */
     REA__TO_RUNTIME = 4, /* to atexit or the like */
-    REA__TO_MEMORY = 8,  /* or out of sight. Code may copy it from there to any record. */
-    /* These two go to a library that is not loaded, and count as memory unless it is trusted. */
-    REA__TO_LIBRARY = 16,
-    REA__TO_LENT_TABLE = 32
+    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
 };
 
 typedef struct rea__callable {
@@ -55,10 +52,9 @@ typedef struct rea__callable {
 /* Where a call's target comes from. */
 typedef enum rea__target_source {
     REA__FROM_ANYWHERE,
-    REA__FROM_FIELD,   /* [record + slot], or a global */
-    REA__FROM_TABLE,   /* [record + slot], and the record's address was loaded too */
-    REA__FROM_METHODS, /* from the first word of an object that it passes */
-    REA__FROM_VTABLE   /* the same, in a module with vtables */
+    REA__FROM_FIELD, /* [record + slot], or a global */
+    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
+    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
 } rea__target_source;
 
 typedef struct rea__call_setup {
@@ -81,7 +77,6 @@ typedef struct rea__pointer_tables {
     const rea__image *image; /* NULL until they are found */
     /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
     int32_t *slots;
-    const uint64_t *lent_homes; /* see rea__find_lent_tables */
     bool has_vtables;
     unsigned word;
     uint64_t low, span; /* around the pointers */
@@ -89,11 +84,6 @@ typedef struct rea__pointer_tables {
     uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
     REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
 } rea__pointer_tables;
-
-REA__INLINE uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
 
 /* The result lies in job->keep. */
 REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
@@ -139,12 +129,10 @@ typedef struct rea__call_shape {
     int32_t slot;
     rea_id module;
     uint32_t lacks;
-    uint8_t source;
-    bool trusts_libraries; /* to keep what they are lent where it was */
-    uint16_t word;
+    uint16_t source, word;
 } rea__call_shape;
 
-/* It needs the setup, and trusts no library. */
+/* It needs the setup. */
 REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
 
 /* The same with only the count of its arguments. */

@@ -9,6 +9,10 @@
 #include "graph/targets.h"
 
 /* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
 
 static const char *rea__string_at(const rea__image *image, uint64_t address) {
     rea__reader reader = rea__reader_at(image, address);
@@ -297,7 +301,6 @@ bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
 uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
     size_t index = rea__bit_of_word(tables, place);
     if (index == SIZE_MAX) return UINT64_MAX;
-
     uint64_t offsets = 0;
     for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
          byte++) {

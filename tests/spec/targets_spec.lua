@@ -204,6 +204,32 @@ describe("a table of methods", function()
   })
 end)
 
+describe("what is handed to a library that is not loaded", function()
+  rule("may be called at any offset", {
+    compilers = { "gcc -O0 -shared -fPIC", "gcc -O2 -shared -fPIC", "clang -O2 -shared -fPIC" },
+    source = [[
+      typedef struct device device;
+      typedef long method(device *);
+      struct ops { long version; method *open, *close, *flush; };
+      struct device { const struct ops *ops; long spare[6]; method *hook; };
+      struct wrapper { device *device; };
+      device *enroll(const struct ops *ops);
+      void watch(device *d, method *hook);
+      #define METHOD(name) KEEP static long name(device *d) { return puts(#name); }
+      METHOD(probe) METHOD(file_open) METHOD(file_close) METHOD(file_flush) METHOD(on_event)
+      static const struct driver { method *probe; struct ops ops; } driver = {
+        probe, { 1, file_open, file_close, file_flush } };
+      const struct driver *current;
+      void start(void) { current = &driver; watch(enroll(&driver.ops), on_event); }
+      void adopt(device *d) { d->hook = d->ops->close; }
+      KEEP long by_outer_record(device *d, const struct driver *own) { return own->ops.flush(d) + 1; }
+      KEEP long by_copy(device *d) { return d->hook(d) + 1; }
+      KEEP long by_wrapper(struct wrapper *w) { return w->device->hook((device *)w) + 1; }
+    ]],
+    real = { by_outer_record = "file_flush", by_copy = "file_close", by_wrapper = "on_event" },
+  })
+end)
+
 describe("a column of a table of records", function()
   local source = [[
     typedef int handler(int *, int, char **, void *);
