@@ -16125,16 +16125,21 @@ static bool rea__blame_run_on(rea__walker *walker, rea_id last) {
     return false;
 }
 
+#define REA__MOST_RESTORE_STEPS ((size_t)1 << 19)
+
 typedef struct rea__restore {
     rea_id push, pop;
     int64_t excess;
 } rea__restore;
 
 /* A frame pointer hides a stack that is off, but not from the pops that restore saved registers. */
-static rea__restore rea__restore_before(rea__walker *walker, rea_id last) {
+static rea__restore rea__restore_before(rea__walker *walker, size_t return_index) {
     const rea__node *nodes = walker->nodes.items;
     rea_id pop = REA_NONE, push = REA_NONE;
-    if (walker->machine.word != 4 || !walker->image->is_windows) last = REA_NONE;
+    /* Each search may pass all the nodes, so a huge function gets only a few. */
+    bool is_wanted = walker->machine.word == 4 && walker->image->is_windows &&
+                     return_index <= REA__MOST_RESTORE_STEPS / walker->nodes.count;
+    rea_id last = is_wanted ? walker->returns.items[return_index] : REA_NONE;
     for (rea_id id = last; id != REA_NONE; id = nodes[id].previous, walker->work++) {
         const rea__shape *shape = &nodes[id].insn.shape;
         bool is_saved = shape->to == REA__RBX || shape->to == REA__RSI || shape->to == REA__RDI;
@@ -16148,14 +16153,14 @@ static rea__restore rea__restore_before(rea__walker *walker, rea_id last) {
     return restore;
 }
 
-static bool rea__repair_restores(rea__walker *walker, rea_id last) {
-    rea__restore restore = rea__restore_before(walker, last);
+static bool rea__repair_restores(rea__walker *walker, size_t return_index) {
+    rea__restore restore = rea__restore_before(walker, return_index);
     return rea__blame_pops(walker, restore.pop, restore.push, restore.excess);
 }
 
 bool rea__restores_amiss(rea__walker *walker) {
     for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__restore_before(walker, walker->returns.items[i]).excess > 0) return true;
+        if (rea__restore_before(walker, i).excess > 0) return true;
     return false;
 }
 
@@ -16244,8 +16249,7 @@ void rea__repair(rea__walker *walker) {
     if (walker->trusts_alignment && rea__repair_alignment(walker)) return;
     if (rea__repair_conflicts(walker)) return;
     for (size_t i = 0; i < walker->returns.count; i++)
-        if (rea__repair_exit(walker, walker->returns.items[i]) ||
-            rea__repair_restores(walker, walker->returns.items[i]))
+        if (rea__repair_exit(walker, walker->returns.items[i]) || rea__repair_restores(walker, i))
             return;
     for (size_t i = 0; i < walker->exits.count; i++) {
         rea_id id = (rea_id)(walker->exits.items[i] >> 32);
