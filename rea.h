@@ -13647,6 +13647,8 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
     for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
+        /* What follows padding may be another function, which this one runs on into. */
+        if (steps && rea__is_filler(&insn) && rea__insn_end(&insn) % 16 == 0) break;
         if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
         /* A PC thunk hands back one of them. */
         if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))
@@ -16633,10 +16635,11 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
         for (rea_id module = 0; module < count; module++) {
             rea__index_claims(analysis, module);
-            rea__separate_taken(analysis, module);
             rea__separate_cold_parts(analysis, module);
         }
         bool has_news = rea__grant_wishes(analysis);
+        for (rea_id module = 0; module < count; module++) rea__separate_taken(analysis, module);
+        has_news |= analysis->queue.count != 0;
         rea__run_waves(analysis);
         if (!rea__search_gaps(analysis) && !has_news && !analysis->wishful.count) break;
         rea__run_waves(analysis);

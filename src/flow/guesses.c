@@ -32,6 +32,8 @@ bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address) {
     for (int steps = 0; steps < LONGEST_OPENING && kept & ~use.saved; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
+        /* What follows padding may be another function, which this one runs on into. */
+        if (steps && rea__is_filler(&insn) && rea__insn_end(&insn) % 16 == 0) break;
         if (!rea__is_filler(&insn)) rea__note_register_use(&use, &insn.shape);
         /* A PC thunk hands back one of them. */
         if (kept & ~use.saved & (use.used | (walker->machine.word == 8 ? use.written : 0)))

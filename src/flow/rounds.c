@@ -369,10 +369,11 @@ rea__flow *rea__flow_analyze(rea__job *job, rea__image *const *images, size_t co
     for (int search = 0; search < REA__MOST_GAP_SEARCHES; search++) {
         for (rea_id module = 0; module < count; module++) {
             rea__index_claims(analysis, module);
-            rea__separate_taken(analysis, module);
             rea__separate_cold_parts(analysis, module);
         }
         bool has_news = rea__grant_wishes(analysis);
+        for (rea_id module = 0; module < count; module++) rea__separate_taken(analysis, module);
+        has_news |= analysis->queue.count != 0;
         rea__run_waves(analysis);
         if (!rea__search_gaps(analysis) && !has_news && !analysis->wishful.count) break;
         rea__run_waves(analysis);
