@@ -35,6 +35,11 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
         if (next.shape.op == REA__OP_ADD && next.immediate <= bytes && walker->image->is_windows)
             bytes -= next.immediate;
     }
+    /* The return address is no argument, and nor is the saved frame pointer. */
+    bool has_saved_pointer =
+        nodes[0].insn.shape.op == REA__OP_PUSH && nodes[0].insn.shape.from == REA__RBP;
+    if (!nodes[call].certainty)
+        bytes = REA__MIN(bytes, nodes[call].height - (has_saved_pointer ? 8 : 4));
     return walker->image->is_windows || !walker->trusts_alignment ? REA__MIN(bytes, 0xfff0) : 4;
 }
 
