@@ -13178,17 +13178,24 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
     return address;
 }
 
+/* Passes plain instructions by their cached shapes alone, and leaves the last one before `end`. */
+static uint64_t rea__skip_cached_code(rea__walker *walker, uint64_t address, uint64_t end) {
+    for (;;) {
+        const rea__shape *shape = rea__cached_shape(walker, address);
+        if (!shape || shape->traits & (REA__TRANSFERS | REA__PRIVILEGED) ||
+            end - address <= shape->length)
+            return address;
+        address += shape->length;
+    }
+}
+
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
 static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
                                         bool *is_code) {
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
-        for (const rea__shape *shape; *is_code &&
-                                      (shape = rea__cached_shape(walker, address)) != NULL &&
-                                      !(shape->traits & (REA__TRANSFERS | REA__PRIVILEGED)) &&
-                                      end - address > shape->length;)
-            address += shape->length;
+        if (*is_code) address = rea__skip_cached_code(walker, address, end);
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
@@ -15851,7 +15858,6 @@ static uint64_t rea__end_of_own_code(const rea__walker *walker) {
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
-
         rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);
@@ -16732,7 +16738,7 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 }
 
 /* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed.  */
+ * more than `step` that is fixed. */
 static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
     const rea__node *nodes = walker->nodes.items;
     rea__state state;

@@ -76,17 +76,24 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
     return address;
 }
 
+/* Passes plain instructions by their cached shapes alone, and leaves the last one before `end`. */
+static uint64_t rea__skip_cached_code(rea__walker *walker, uint64_t address, uint64_t end) {
+    for (;;) {
+        const rea__shape *shape = rea__cached_shape(walker, address);
+        if (!shape || shape->traits & (REA__TRANSFERS | REA__PRIVILEGED) ||
+            end - address <= shape->length)
+            return address;
+        address += shape->length;
+    }
+}
+
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
 static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
                                         bool *is_code) {
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
-        for (const rea__shape *shape; *is_code &&
-                                      (shape = rea__cached_shape(walker, address)) != NULL &&
-                                      !(shape->traits & (REA__TRANSFERS | REA__PRIVILEGED)) &&
-                                      end - address > shape->length;)
-            address += shape->length;
+        if (*is_code) address = rea__skip_cached_code(walker, address, end);
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;

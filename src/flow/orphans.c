@@ -213,7 +213,6 @@ static uint64_t rea__end_of_own_code(const rea__walker *walker) {
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
-
         rea__adopt_pads(walker, walker->ranges.items[i]);
     if (walker->queue.count) return true;
     rea__indirect *jump = rea__adopt_labels(walker);

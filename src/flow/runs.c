@@ -66,7 +66,7 @@ static uint8_t rea__certainty_of(const rea__state *state) {
 }
 
 /* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed.  */
+ * more than `step` that is fixed. */
 static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
     const rea__node *nodes = walker->nodes.items;
     rea__state state;
