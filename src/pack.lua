@@ -1,7 +1,10 @@
 -- Packs src/ into the single header and writes it to standard output: lua5.4 src/pack.lua > rea.h
 -- A quoted include is replaced by its file the first time that it is met, and dropped afterwards.
 
-local layers = { "base", "image", "x86", "flow", "graph", "lexer", "trace", "report" }
+local layers = {
+  "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "flow", "graph", "targets", "depth",
+  "lexer", "language", "trace", "report",
+}
 local root = arg[0]:match("^(.*)/[^/]*$") or "."
 
 ---@type table<string, boolean>
