@@ -10,8 +10,12 @@ local logs = build .. "/logs"
 local seconds_allowed, most_lines = 480, 80
 
 local function command_for(file)
-  if file:match("%.c$") then return quote(build .. "/" .. file:match("([^/]*)%.c$")) end
-  return quote(build .. "/rea") .. " run tests/support/busted.lua -o TAP " .. quote(file)
+  if file:match("_test%.c$") then return quote(build .. "/" .. file:match("([^/]*)%.c$")) end
+  local busted = quote(build .. "/rea") .. " run tests/support/busted.lua -o TAP "
+  if file:match("%.lua$") then return busted .. quote(file) end
+  -- Any other file is one program with `build:` and `expect:` lines.
+  local spec = file:find("cases/") and "tests/spec/cases_spec.lua" or "tests/spec/faults_spec.lua"
+  return "env REA_PROGRAM=" .. quote(file) .. " " .. busted .. spec
 end
 
 -- Each job prints its number and exit status when it ends.
