@@ -18679,834 +18679,6 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
     return rea_analyze(program, error) ? program->graph : NULL;
 }
 
-/* ---- src/graph/arguments.c ---- */
-/* What functions do with their argument registers and their result, on x86-64.
- *
- * A function cannot be the target of a call that leaves a register unprepared which it uses. For
- * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
- * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
- * that is followed a few calls deep. */
-
-/* ---- src/graph/study.h ---- */
-/* What the walks that narrow target sets share: each thread's walker, and what it learns of
- * arguments, of open calls, of tables and of where an address goes. */
-#ifndef REA__STUDY_H
-#define REA__STUDY_H
-
-
-/* ---- src/graph/targets.h ---- */
-/* What narrows the targets of an open call: how the call is set up, what each function does with
- * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
-#ifndef REA__TARGETS_H
-#define REA__TARGETS_H
-
-
-/* A mask has a bit for each argument register, in the order of the calling convention. Where
- * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
-#define REA__ALL_ARGUMENTS 0x3f
-
-REA__INLINE uint8_t rea__argument_count(unsigned mask) {
-    uint8_t count = 0;
-    for (; mask; mask >>= 1) count++;
-    return count;
-}
-
-/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
- */
-#define REA__FAR_WORD 63
-
-REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
-    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
-}
-
-typedef struct rea__function_arguments {
-    uint8_t used;         /* read before they are written; it may have more parameters */
-    uint8_t dereferenced; /* as addresses, before any branch */
-    uint8_t pointers;     /* the same, but after a test of itself for zero too */
-    uint8_t handed_on;    /* still as they came when it calls code that is not known */
-    bool has_no_result;   /* it can return without having set one */
-} rea__function_arguments;
-
-/* Where a function's address goes. */
-enum {
-    REA__TO_VTABLE = 1,  /* or to the start-up code */
-    REA__TO_CALLS = 2,   /* code passes it about or calls it */
-    REA__TO_RUNTIME = 4, /* to atexit or the like */
-    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
-};
-
-typedef struct rea__callable {
-    /* The offsets in tables and records at which its address is put; a far one only if by code. */
-    uint64_t homes;
-    uint64_t slots;   /* those of its slots in vtables */
-    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
-    rea__function_arguments arguments;
-    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
-    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
-} rea__callable;
-
-/* Where a call's target comes from. */
-typedef enum rea__target_source {
-    REA__FROM_ANYWHERE,
-    REA__FROM_FIELD, /* [record + slot], or a global */
-    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
-    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
-} rea__target_source;
-
-typedef struct rea__call_setup {
-    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
-    uint8_t source;   /* rea__target_source */
-    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
-    uint8_t passed;   /* just set, for no other use than the call */
-    uint8_t nulls;    /* just set to zero */
-    uint8_t integers; /* just set to something else that is no address */
-    bool tests_result;
-} rea__call_setup;
-
-/* A place where something seems to refer to a table of function pointers. */
-typedef struct rea__mention {
-    uint64_t target, place;
-} rea__mention;
-
-/* The tables of function pointers in one image. */
-typedef struct rea__pointer_tables {
-    const rea__image *image; /* NULL until they are found */
-    /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
-    int32_t *slots;
-    bool has_vtables;
-    unsigned word;
-    uint64_t low, span; /* around the pointers */
-    uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
-    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
-    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
-} rea__pointer_tables;
-
-/* The result lies in job->keep. */
-REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
-
-/* Whether a table may start at an address, since something seems to refer to it. */
-REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
-
-/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
-REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
-
-/* Whether code calls through a word by its address, and does nothing else with it. */
-REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
-
-enum {
-    REA__IS_LOOKED_UP = 1,
-    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
-    REA__HAS_CANDIDATE = 4,
-    REA__HAS_SETUPS = 8,
-    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
-};
-
-/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
-typedef struct rea__narrowing {
-    rea__ids taken;              /* the functions whose address may be taken, by id */
-    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
-    rea__ids callers;            /* the functions that have open calls */
-    rea__ids looked_up;          /* the exports that the program may look up by name */
-    rea__callable *candidates;   /* by place in `taken` */
-    rea__call_setup *setups;     /* by open call */
-    rea__pointer_tables *tables; /* by module */
-    /* These are only for use under the lock. */
-    uint8_t *known; /* by function */
-    size_t lesson_count;
-} rea__narrowing;
-
-/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
- * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
-REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
-                               const rea__ids *callers, bool has_lock);
-
-/* What a call asks of its target. Its bytes are a key, so it has no padding. */
-typedef struct rea__call_shape {
-    int32_t slot;
-    rea_id module;
-    uint32_t lacks;
-    uint16_t source, word;
-} rea__call_shape;
-
-/* It needs the setup. */
-REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
-
-/* The same with only the count of its arguments. */
-REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
-
-/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
-typedef struct rea__set_member {
-    const rea__callable *candidate;
-    rea_id function;
-    uint32_t needs;
-} rea__set_member;
-
-/* It needs the function's candidate. */
-REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
-
-/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
-REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                                      const rea__set_member *members, size_t count,
-                                      rea__set_member *kept);
-
-typedef enum rea__likelihood {
-    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
-    REA__FITS,
-    REA__AT_HOME /* it also is kept at the offset that the call reads */
-} rea__likelihood;
-
-/* It needs the function's candidate. */
-REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
-                                                 const rea__call_shape *shape, rea_id function);
-
-#endif
-
-/* For one thread. */
-typedef struct rea__student {
-    const rea_graph *graph;
-    rea__walker *walker;
-    rea_id function;            /* the one that was walked last */
-    uint8_t *effects;           /* by function: the rea__call_effect in its own module, or 0 */
-    REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
-    rea__ids marked, queue, successors;
-    rea__addresses places, links;
-    bool has_places;
-} rea__student;
-
-typedef struct rea__study {
-    rea__job *job;
-    const rea_graph *graph;
-    /* By function, or NULL: whatever walks it next is to fill in the setups of its open calls. */
-    bool *lacks_setups;
-    rea__student students[REA__MAX_THREADS];
-} rea__study;
-
-/* Walks a function on a worker's thread. Returns NULL when it has no instructions. */
-REA__INTERNAL rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f);
-
-REA__INTERNAL void rea__clear_marks(rea__student *student);
-
-/* Adds marks to a node, and queues it if any is new. */
-REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t marks);
-
-/* The same for the nodes that can follow one. */
-REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
-
-/* The node after one that simply goes on to it, or REA_NONE. */
-REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (node->insn.shape.op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON)) return REA_NONE;
-    return rea__reached_at(walker, rea__insn_end(&node->insn));
-}
-
-/* The offset in its record of the part that a register points to, if code just made that; or 0. */
-REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
-                                     unsigned place);
-
-/* The first site of the function in hand at an address, or NULL. */
-REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
-
-/* What a call does to the argument registers. */
-typedef enum rea__call_effect {
-    REA__MAY_KEEP = 1,
-    REA__RUNS_LONG, /* through too many functions for a compiler to find one that is left alone */
-    REA__CLOBBERS
-} rea__call_effect;
-
-REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
-
-/* The mask of the argument registers among some general ones. */
-REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
-
-REA__INLINE uint32_t rea__argument_registers(const rea__image *image) {
-    uint32_t shared =
-        REA__BIT(REA__RCX) | REA__BIT(REA__RDX) | REA__BIT(REA__R8) | REA__BIT(REA__R9);
-    return image->is_windows ? shared : shared | REA__BIT(REA__RDI) | REA__BIT(REA__RSI);
-}
-
-/* The registers whose old value surely matters to an instruction. */
-REA__INTERNAL uint32_t rea__registers_needed(const rea__insn *insn);
-
-REA__INLINE uint32_t rea__general_bit(unsigned place) {
-    return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
-}
-
-REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
-    bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
-    return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
-}
-
-/* Whether an operand may lie in the frame. rbp may also be any other pointer. */
-REA__INLINE bool rea__is_in_frame(const rea__shape *shape) {
-    return shape->base == REA__RSP || shape->base == REA__RBP;
-}
-
-/* A name for a place in the frame that does not change with the stack pointer. */
-REA__INLINE uint64_t rea__frame_place(const rea__node *node) {
-    uint64_t displacement = (uint64_t)node->insn.displacement;
-    return node->insn.shape.base == REA__RBP ? displacement + ((uint64_t)1 << 62)
-                                             : displacement - (uint64_t)node->height;
-}
-
-/* Leaves in student->places, sorted, the places in the frame whose address the function makes. */
-REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
-
-/* ---- arguments.c ---- */
-
-/* What each of some functions does with its arguments, by function and in scratch. */
-REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
-                                                                 const rea__ids *functions);
-
-/* ---- call_setup.c ---- */
-
-/* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. */
-REA__INTERNAL void rea__find_setups(rea__student *student);
-
-/* ---- homes.c ---- */
-
-/* Fills in where the addresses of some functions go, in a candidate for each. */
-REA__INTERNAL void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
-                                   const rea__ids *functions, rea__callable *candidates);
-
-#endif
-
-#define REA__POINTER_REACH 96
-#define REA__AS_AT_ENTRY 0xfedcba9876543210u
-
-typedef struct rea__forwarding {
-    rea_id from, to;
-    uint8_t mask;     /* the arguments that some path brings there untouched */
-    uint32_t sources; /* four bits for each of the callee's: 1 + the argument that it surely is */
-} rea__forwarding;
-
-typedef struct rea__argument_search {
-    rea__study *study;
-    rea__function_arguments *result;
-    rea__ids functions; /* to walk now */
-    REA__ARRAY(rea__forwarding) forwards[REA__MAX_THREADS];
-} rea__argument_search;
-
-/* Marks each instruction with the registers that some path brings to it as they were at the entry.
- */
-static void rea__flow_untouched(rea__student *student) {
-    rea__clear_marks(student);
-    rea__mark_node(student, 0,
-                   rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
-        uint32_t after = student->marks.items[id] & ~shape->writes;
-        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
-    }
-}
-
-static bool rea__is_saving(const rea__shape *shape) {
-    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8 &&
-           shape->from < REA__GENERAL_COUNT;
-}
-
-/* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
-static bool rea__is_variadic(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__node *node = &walker->nodes.items[student->marked.items[i]];
-        const rea__shape *shape = &node->insn.shape;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
-            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
-            return true;
-        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
-        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
-        if (saved <= 1) continue;
-        rea__find_frame_addresses(student);
-        if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
-            return true;
-    }
-    return false;
-}
-
-/* The register that an instruction surely takes for an address. */
-static uint32_t rea__pointer_read(const rea__shape *shape) {
-    bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
-                    shape->index == REA__ABSENT && shape->displacement_size < 4;
-    return is_plain ? rea__address_registers(shape) : 0;
-}
-
-/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
- */
-static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
-    if (branch->insn.shape.op != REA__OP_BRANCH ||
-        (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
-        return REA_NONE;
-    rea_id id = branch->previous;
-    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        const rea__shape *shape = &insn->shape;
-        if (!(shape->writes & REA__FLAGS)) continue;
-        bool is_for_zero =
-            shape->op == REA__OP_TEST
-                ? shape->to == shape->from
-                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
-        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
-/* The registers at the entry that are used as addresses, themselves or through copies, on the ways
- * by which the first instructions were found. Past any other test than its own for zero, an
- * argument may be a pointer for one command and a number for the next, or that of an empty slice.
- * `after` gets four bits for each register after each instruction: the register at the entry whose
- * value it has, or rsp. */
-static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
-    const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
-    uint32_t pointers = 0;
-    for (size_t id = 0; id < REA__POINTER_REACH && id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        uint64_t old = !id ? REA__AS_AT_ENTRY : node->previous < id ? after[node->previous] : none;
-        uint64_t now = shape->op == REA__OP_CALL ? (old & kept) | (none & ~kept) : old;
-        if (rea__pointer_read(shape)) pointers |= REA__BIT(old >> 4 * shape->base & 15);
-        for (uint32_t lost = shape->writes & 0xffff; lost; lost &= lost - 1) {
-            unsigned at = 4 * rea__lowest_bit(lost);
-            bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
-            now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
-                                                      << at;
-        }
-        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
-            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
-            uint64_t tested = test < id
-                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
-                                  : none & 15;
-            now = none;
-            for (unsigned at = 0; test < id && at < 64; at += 4)
-                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
-        }
-        after[id] = now;
-    }
-    return pointers;
-}
-
-static rea__function_arguments rea__arguments_used(rea__student *student) {
-    const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
-    const rea__walker *walker = student->walker;
-    /* Windows has every function's arguments saved in the same place as a variadic one's. */
-    bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
-    uint32_t used = 0, dereferenced = 0;
-    bool enters_kernel = false;
-    rea__function_arguments result;
-    REA__ZERO(result);
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__insn *insn = &walker->nodes.items[student->marked.items[i]].insn;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        /* Half of a result of two words may be left unset. */
-        result.has_no_result |= insn->shape.op == REA__OP_RETURN && !(results & ~untouched);
-        enters_kernel |= insn->shape.traits & REA__SYSTEM_CALL;
-        if (!(insn->shape.reads & untouched)) continue;
-        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
-        used |= untouched &
-                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
-    }
-    for (rea_id id = 0; id != REA_NONE;) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op >= REA__OP_BRANCH) break;
-        dereferenced |= rea__pointer_read(&insn->shape) & student->marks.items[id];
-        id = rea__reached_at(walker, rea__insn_end(insn));
-    }
-    /* `syscall` and its like move every argument that they may have been given. */
-    if (enters_kernel) used &= REA__BIT(REA__RDI);
-    if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
-    result.used = rea__argument_mask(walker->image, used);
-    result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
-    return result;
-}
-
-static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    const rea__image *image = routine ? rea__image_of(graph, routine->module) : NULL;
-    return image && image->bits == 64 && !image->is_go;
-}
-
-/* A call of a variadic function says in al how many vectors it passes. */
-static bool rea__may_pass_any_number(const rea__walker *walker, rea_id id) {
-    enum { REACH = 12 };
-    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->writes & REA__BIT(REA__RAX))
-            return shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
-    }
-    return false;
-}
-
-/* The `sources` of a forwarding. */
-static uint32_t rea__sources_at(const rea__walker *walker, rea_id id, const uint64_t *after) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (id >= REA__POINTER_REACH || (id && node->previous >= id) ||
-        node->insn.shape.op < REA__OP_JUMP)
-        return 0;
-    uint64_t values = id ? after[node->previous] : REA__AS_AT_ENTRY;
-    uint32_t sources = 0;
-    for (uint32_t left = rea__argument_registers(walker->image); left; left &= left - 1) {
-        unsigned r = rea__lowest_bit(left);
-        unsigned source = rea__argument_mask(walker->image, REA__BIT(values >> 4 * r & 15));
-        sources |= (uint32_t)rea__argument_count(source)
-                   << 4 * rea__lowest_bit(rea__argument_mask(walker->image, REA__BIT(r)));
-    }
-    return sources;
-}
-
-/* Also notes the calls that get registers as the function got them. */
-static void rea__search_arguments(rea__job *job, void *context, size_t index) {
-    enum { LONGEST_CALLEE = 2048 };
-    rea__argument_search *search = (rea__argument_search *)context;
-    const rea_graph *graph = search->study->graph;
-    rea_id f = search->functions.items[index];
-    rea__student *student = rea__study_function(search->study, job, f);
-    if (!student) return;
-    const rea__walker *walker = student->walker;
-    rea__flow_untouched(student);
-    search->result[f] = rea__arguments_used(student);
-    uint64_t after[REA__POINTER_REACH];
-    search->result[f].pointers =
-        rea__argument_mask(walker->image, rea__find_pointers(walker, after));
-    const rea__routine *routine = rea__routine_of(graph, f);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
-        rea_id node = rea__reached_at(walker, site->address);
-        if (node == REA_NONE) continue;
-        const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-        rea__forwarding forward = {
-            f, rea__target_function(site->target),
-            rea__argument_mask(walker->image, student->marks.items[node] & ~shape->writes),
-            rea__sources_at(walker, node, after)};
-        /* A long callee is not worth a walk. */
-        if ((forward.mask || forward.sources) && site->kind == REA__SITE_DIRECT &&
-            rea__passes_in_registers(graph, forward.to) &&
-            graph->functions.items[forward.to].size <= LONGEST_CALLEE &&
-            !rea__may_pass_any_number(walker, node))
-            REA__PUSH(&job->scratch, search->forwards[job->worker], forward);
-        else
-            search->result[f].handed_on |= forward.mask;
-    }
-}
-
-/* One step along every forwarding. It reads the old masks only, so order does not matter. What the
- * last callees hand on is not known. */
-static void rea__spread_uses(rea__argument_search *search, uint8_t *open) {
-    rea__arena *arena = &search->study->job->scratch;
-    size_t count = search->study->graph->functions.count;
-    rea__function_arguments *now = search->result;
-    rea__function_arguments *old = REA__COPY(arena, rea__function_arguments, now, count);
-    uint8_t *was_open = REA__COPY(arena, uint8_t, open, count);
-    memset(open, 0, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < search->forwards[w].count; i++) {
-            const rea__forwarding *forward = &search->forwards[w].items[i];
-            const rea__function_arguments *callee = &old[forward->to];
-            now[forward->from].used |= callee->used & forward->mask;
-            now[forward->from].handed_on |= callee->handed_on & forward->mask;
-            for (unsigned left = callee->pointers; left; left &= left - 1)
-                now[forward->from].pointers |=
-                    (uint8_t)(1u << (forward->sources >> 4 * rea__lowest_bit(left) & 15) >> 1);
-            open[forward->from] |= was_open[forward->to] & forward->mask;
-        }
-    }
-    rea__resize(arena, old, count * sizeof *old, 0);
-    rea__resize(arena, was_open, count, 0);
-}
-
-const rea__function_arguments *rea__find_arguments(rea__study *study, const rea__ids *functions) {
-    enum { CALLS_DEEP = 2 };
-    rea__arena *arena = &study->job->scratch;
-    size_t count = study->graph->functions.count;
-    rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
-    bool *is_listed = REA__NEW(arena, bool, count);
-    search->study = study;
-    search->result = REA__NEW(arena, rea__function_arguments, count);
-    for (size_t i = 0; i < functions->count; i++) {
-        rea_id f = functions->items[i];
-        search->result[f].handed_on = REA__ALL_ARGUMENTS;
-        if (!is_listed[f] && rea__passes_in_registers(study->graph, f))
-            REA__PUSH(arena, search->functions, f);
-        is_listed[f] = true;
-    }
-    for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
-        rea__parallel(study->job, "narrowing targets", search->functions.count, 64,
-                      rea__search_arguments, search);
-        search->functions.count = 0;
-        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-            for (size_t i = 0; i < search->forwards[w].count; i++) {
-                rea_id callee = search->forwards[w].items[i].to;
-                if (!is_listed[callee]) REA__PUSH(arena, search->functions, callee);
-                is_listed[callee] = true;
-            }
-        }
-    }
-    uint8_t *open = REA__NEW(arena, uint8_t, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++)
-        for (size_t i = 0; i < search->forwards[w].count; i++)
-            open[search->forwards[w].items[i].from] |= search->forwards[w].items[i].mask;
-    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(search, open);
-    for (size_t f = 0; f < count; f++) search->result[f].handed_on |= open[f];
-    return search->result;
-}
-
-/* ---- src/graph/call_setup.c ---- */
-/* What the instructions around an open call tell about it.
- *
- * A register is no argument if every path leaves it as a call that surely clobbers it did. One path
- * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
- * so. To find where the target came from, one path is replayed with a made-up number for each
- * value, so that equal numbers mean equal values. */
-
-#define REA__SETUP_REACH 24
-
-/* ---- What is prepared ---- */
-
-/* The argument registers that may hold a value because of an instruction. A constant may be the tag
- * of a pair, so it counts for its neighbours too. */
-static uint32_t rea__arguments_set(rea__student *student, const rea__node *node) {
-    const rea__image *image = student->walker->image;
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t all = rea__argument_registers(image), set = shape->writes & all;
-    if (shape->op == REA__OP_CALL) {
-        if (rea__effect_of_call(student, node) != REA__CLOBBERS) return all;
-        return image->is_windows ? 0 : REA__BIT(REA__RDX); /* a result may come back in it */
-    }
-    if (!set || shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE) return set;
-    unsigned own = rea__argument_mask(image, set);
-    for (; all; all &= all - 1)
-        if (rea__argument_mask(image, all & (0 - all)) & (own << 1 | own >> 1))
-            set |= all & (0 - all);
-    return set;
-}
-
-/* Marks each instruction with the argument registers that some path brings a value in. Returns
- * false if that is not known. */
-static bool rea__flow_prepared(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    /* Code that no edge reaches may bring its own values. */
-    if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
-        return false;
-    rea__clear_marks(student);
-    rea__mark_node(student, 0, rea__argument_registers(walker->image));
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (!(node->marks & REA__REACHED)) continue;
-        /* Most edges lead to a later node, so this order visits few nodes twice. */
-        uint32_t after = rea__arguments_set(student, node);
-        if (node->insn.shape.op != REA__OP_CALL) after |= student->marks.items[id];
-        size_t queued = student->queue.count;
-        if (after) rea__mark_successors(student, id, after);
-        while (student->queue.count > queued && student->queue.items[student->queue.count - 1] > id)
-            student->queue.count--;
-    }
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        if (walker->nodes.items[id].insn.shape.op != REA__OP_CALL)
-            rea__mark_successors(student, id, student->marks.items[id]);
-    }
-    return true;
-}
-
-/* ---- Where the target came from ---- */
-
-typedef struct rea__provenance {
-    uint64_t number;
-    int64_t added;   /* to it since it was loaded or made */
-    uint64_t source; /* the address that it was loaded from, or 0 */
-    /* If that was an offset from a register: the offset, and where the register was loaded from. */
-    int64_t slot;
-    uint64_t table_source;
-    bool has_slot, is_global;
-    bool is_computed; /* it may point into the frame, or into an array */
-} rea__provenance;
-
-static rea__provenance rea__fresh_value(uint64_t seed) {
-    rea__provenance value;
-    REA__ZERO(value);
-    value.number = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15u;
-    value.number = (value.number ^ value.number >> 32) * 0xbf58476d1ce4e5b9u + 1;
-    return value;
-}
-
-static rea__provenance rea__operand_provenance(const rea__provenance *registers,
-                                               const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
-    if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
-        shape->index != REA__ABSENT) {
-        rea__provenance value = rea__fresh_value(insn->address);
-        value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
-        value.source = value.is_global;
-        return value;
-    }
-    const rea__provenance *base = &registers[shape->base];
-    uint64_t address = base->number + (uint64_t)insn->displacement;
-    rea__provenance value = rea__fresh_value(address);
-    value.source = address;
-    value.slot = base->added + insn->displacement;
-    value.table_source = base->source;
-    value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
-    return value;
-}
-
-static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn, unsigned word) {
-    const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
-    const rea__shape *shape = &insn->shape;
-    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == word;
-    bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
-    bool offsets =
-        shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
-        registers[shape->to] = rea__operand_provenance(registers, insn);
-    } else if (is_whole && (adds || offsets)) {
-        int64_t added = adds ? insn->immediate : insn->displacement;
-        rea__provenance *value = &registers[shape->to];
-        if (offsets) *value = registers[shape->base];
-        value->number += (uint64_t)added;
-        value->added += added;
-    } else {
-        uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
-        for (; lost; lost &= lost - 1) {
-            rea__provenance *value = &registers[rea__lowest_bit(lost)];
-            *value = rea__fresh_value(insn->address << 16 ^ lost);
-            value->is_computed = shape->op != REA__OP_CALL || value == &registers[REA__RSP];
-        }
-    }
-}
-
-/* `path` leads back from the call. */
-static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
-                            rea__call_setup *call) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__provenance registers[REA__GENERAL_COUNT];
-    for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
-    registers[REA__RSP].is_computed = true;
-    registers[REA__RBP].is_computed =
-        walker->level != REA__HEIGHTS ||
-        nodes[path[length - 1]].frame_pointer != REA__NO_FRAME_POINTER;
-    unsigned word = walker->machine.word;
-    uint64_t top = 0; /* of the stack, where i386 has the first argument */
-    for (size_t i = length; i-- > 1;) {
-        const rea__insn *insn = &nodes[path[i]].insn;
-        bool stores_top = insn->shape.op == REA__OP_MOVE && insn->shape.to == REA__MEMORY &&
-                          insn->shape.base == REA__RSP && !insn->displacement;
-        if (insn->shape.op == REA__OP_PUSH || stores_top)
-            top = rea__operand_provenance(registers, insn).number;
-        rea__replay_setup(registers, insn, word);
-        /* Another path may bring another target, as with a pointer to a member function. */
-        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++) {
-            registers[r].has_slot = registers[r].is_global = false;
-            registers[r].is_computed |= registers[r].added != 0;
-        }
-    }
-    rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_FIELD;
-    if (!target.has_slot || target.added || target.slot % word) return;
-    /* The object is second when the first argument is where to put the result. */
-    bool is_virtual = false;
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
-        is_virtual |= rea__argument_mask(walker->image, REA__BIT(r)) & 3 &&
-                      registers[r].number == target.table_source;
-    if (word == 4)
-        is_virtual =
-            target.table_source &&
-            (top == target.table_source ||
-             (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (!target.slot && !is_virtual) return;
-    if (!target.table_source && call->slot != REA__NO_SLOT) return;
-    call->slot = (int32_t)target.slot;
-    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
-    call->source = is_virtual            ? REA__FROM_VTABLE
-                   : target.table_source ? REA__FROM_TABLE
-                                         : REA__FROM_FIELD;
-}
-
-/* A value that is set before a branch may be meant for the other way, so it shows no argument. But
- * if it is one, it still shows its kind. */
-static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
-                             rea__call_setup *call) {
-    enum { FIRST_PAGE = 4096 };
-    const rea__node *nodes = walker->nodes.items;
-    /* A compiler knows that such an image lies in the first 4 GiB. */
-    bool has_short_addresses = walker->image->is_fixed || walker->image->is_object;
-    bool has_branched = false;
-    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, nulls = 0;
-    uint32_t integers = rea__general_bit(nodes[path[0]].insn.shape.from); /* code is no data */
-    for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
-        const rea__insn *insn = &nodes[path[i]].insn;
-        const rea__shape *shape = &insn->shape;
-        if (shape->op > REA__OP_JUMP) break;
-        has_branched |= shape->op >= REA__OP_BRANCH;
-        uint32_t fresh = rea__general_bit(shape->to) & shape->writes & ~written;
-        bool sets = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
-                    shape->op == REA__OP_LEA;
-        if (sets && !has_branched) passed |= fresh & ~read;
-        if (shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE)
-            integers |= shape->width == 4 && !has_short_addresses ? fresh : 0;
-        else if (shape->width >= 4 && (uint64_t)insn->immediate < FIRST_PAGE)
-            *(insn->immediate ? &integers : &nulls) |= fresh;
-        written |= shape->writes;
-        read |= shape->reads;
-    }
-    call->passed = rea__argument_mask(walker->image, passed);
-    call->integers = rea__argument_mask(walker->image, integers);
-    call->nulls = rea__argument_mask(walker->image, nulls);
-}
-
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so nothing there is its result. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
-}
-
-/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
-static bool rea__tests_result(const rea__walker *walker, rea_id id) {
-    enum { REACH = 8 };
-    const rea__node *node = &walker->nodes.items[id];
-    if (node->insn.shape.op != REA__OP_CALL || rea__may_not_return(walker, node)) return false;
-    for (unsigned i = 0; i < REACH && node->marks & REA__GOES_ON; i++) {
-        id = rea__reached_at(walker, rea__insn_end(&node->insn));
-        if (id == REA_NONE) break;
-        node = &walker->nodes.items[id];
-        bool tests = node->insn.shape.op == REA__OP_TEST || node->insn.shape.op == REA__OP_COMPARE;
-        if (tests && node->insn.shape.reads & REA__BIT(REA__RAX)) return true;
-        if (node->insn.shape.op >= REA__OP_BRANCH || node->insn.shape.writes & REA__BIT(REA__RAX))
-            break;
-    }
-    return false;
-}
-
-static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
-    const rea__walker *walker = student->walker;
-    call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
-    rea_id path[REA__SETUP_REACH] = {node};
-    size_t length = 1;
-    while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
-        path[length++] = node;
-    if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
-    rea__find_table(walker, path, length, call);
-}
-
-void rea__find_setups(rea__student *student) {
-    const rea__parts *parts = student->graph->parts;
-    bool knows_prepared = rea__flow_prepared(student);
-    REA__EACH (i, parts->open_calls, student->function) {
-        rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
-        if (node == REA_NONE) continue;
-        rea__call_setup *call = &parts->narrowing->setups[i];
-        if (knows_prepared)
-            call->prepared = rea__argument_mask(student->walker->image, student->marks.items[node]);
-        rea__look_around_call(student, node, call);
-    }
-}
-
 /* ---- src/graph/callbacks.c ---- */
 /* Functions that are handed to imports. An address counts as handed over when the next call after
  * the instruction that takes it goes to a function that may call back. */
@@ -20414,704 +19586,6 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
-/* ---- src/graph/depth.c ---- */
-/* Longest paths. Components are solved callees first, so without cycles the result is exact.
- *
- * Inside a cycle the longest path that repeats no function is too hard to find, so two linear
- * passes find a long one: the first ignores the calls that lead back, and the second lets each
- * member join the path of the entry. When the calls of a cycle take no stack, that is exact too.
- *
- * A recursion hint cuts the calls that enter its function h from its own cycle. What is left has no
- * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
- * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
- * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
- * out(h) exceeds its round(h). */
-
-/* ---- src/graph/stack.h ---- */
-/* The depths of a graph inside, and the hints that go into them. */
-#ifndef REA__STACK_H
-#define REA__STACK_H
-
-
-/* The kind of a call that a hint supplied. */
-#define REA__CALL_HINTED REA_CALL_POSSIBLE
-#define REA__REASON_KINDS (REA_REASON_INCOMPLETE + 1)
-
-typedef struct rea__function_hint {
-    uint64_t bytes;      /* that its allocas take, or its depth as an import */
-    uint64_t depth;      /* that stands for it and all it calls, or 0 */
-    uint32_t times;      /* its recursion limit, or 0 */
-    uint32_t line;       /* of that limit */
-    bool *is_alloca_set; /* for each of its allocas; or NULL */
-    bool has_bytes;      /* `bytes` covers all of it */
-    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
-} rea__function_hint;
-
-typedef struct rea__hints {
-    const char *name;
-    rea__function_hint *functions; /* by function; NULL when there are no hints */
-    bool *is_closed;               /* by open call */
-    rea__calls calls;              /* by caller */
-} rea__hints;
-
-/* Reads the hints into job->scratch, or fails the job with the line that is wrong. */
-REA__INTERNAL rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
-                                         const rea_stack_options *options);
-
-/* A step of a deepest path. Paths share their ends. */
-typedef struct rea__path_link {
-    uint64_t depth; /* from here on */
-    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
-    uint32_t next;  /* or REA_NONE */
-    uint32_t rounds;
-    rea_id function;
-} rea__path_link;
-
-typedef struct rea__witnesses {
-    uint32_t of_kind[REA__REASON_KINDS]; /* one reason that is reached, or REA_NONE */
-} rea__witnesses;
-
-struct rea_stack {
-    rea__store store;
-    const rea_graph *graph;
-    rea__edges calls; /* the highest between any two functions, hinted ones included */
-    REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
-    struct {
-        const rea_reason *items; /* grouped by the function in which they lie */
-        const uint32_t *first;
-    } reasons;
-    rea__witnesses *witnesses; /* by function */
-    rea_depth *roots;
-    size_t root_count;
-    bool has_given_roots, has_limit, allows_unbounded;
-    uint64_t limit;
-};
-
-typedef REA__ARRAY(rea_reason) rea__reasons;
-
-/* Fills in stack->links from stack->calls. It appends a reason for each cycle that has no bound. */
-struct rea__components;
-REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
-                                    const struct rea__components *components,
-                                    rea__reasons *reasons);
-
-REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
-
-/* Gathers reasons for one function after another. Zeroed, it is ready. */
-typedef struct rea__reason_search {
-    uint32_t *seen, *seen_import; /* by function: the last search that met it */
-    uint32_t stamp;
-    rea_id *queue;
-    rea__reasons by_kind[REA__REASON_KINDS];
-} rea__reason_search;
-
-/* Finds all reasons, and takes the work from `budget`. When that runs out, it finds one of each
- * kind and returns false. */
-REA__INTERNAL bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
-                                       rea__reason_search *search, size_t *budget);
-
-#endif
-
-typedef struct rea__solver {
-    rea__job *job;
-    rea_stack *stack;
-    const rea__hints *hints;
-    const rea__components *outer;
-    rea__components inner;    /* without the cut calls */
-    uint32_t *rank;           /* of each function in inner.members */
-    rea__lists inner_callers; /* by callee: indices of calls */
-    rea__path_link *rounds;   /* by function; only with cuts */
-    rea_id *queue;
-    bool *is_settled;
-} rea__solver;
-
-static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
-                                   uint32_t index) {
-    const rea__edges *calls = &solver->stack->calls;
-    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
-}
-
-static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    const rea__edge *call = &solver->stack->calls.items[index];
-    links[call->from].depth = rea__depth_through(solver, links, index);
-    links[call->from].call = index;
-    links[call->from].next = call->to;
-}
-
-static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
-    if (rea__depth_through(solver, links, index) >
-        links[solver->stack->calls.items[index].from].depth)
-        rea__link_through(solver, links, index);
-}
-
-/* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
-static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id function,
-                             size_t *queued) {
-    size_t first = *queued;
-    for (rea_id f = function; f != REA_NONE && !solver->is_settled[f] &&
-                              solver->inner.of[f] == solver->inner.of[function];
-         f = links[f].next) {
-        solver->is_settled[f] = true;
-        solver->queue[(*queued)++] = f;
-    }
-    for (size_t i = *queued; i-- > first;) {
-        const rea__path_link *link = &links[solver->queue[i]];
-        if (link->next != REA_NONE) rea__link_through(solver, links, link->call);
-    }
-}
-
-/* Each member's link comes in as its depth with no call. */
-static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
-                                 bool stays_in_cycle) {
-    const rea__components *inner = &solver->inner;
-    const rea__edges *calls = &solver->stack->calls;
-    REA__EACH (member, *inner, component) {
-        REA__EACH (i, *calls, inner->members[member]) {
-            const rea__edge *call = &calls->items[i];
-            if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
-            if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
-            rea__link_if_deeper(solver, links, i);
-        }
-    }
-    uint32_t end = inner->first[component + 1];
-    if (end - inner->first[component] == 1) return;
-
-    size_t queued = 0;
-    rea__settle_path(solver, links, inner->members[end - 1], &queued);
-    for (size_t next = 0; next < queued; next++) {
-        REA__EACH (i, solver->inner_callers, solver->queue[next]) {
-            uint32_t index = solver->inner_callers.items[i];
-            const rea__edge *call = &calls->items[index];
-            if (solver->is_settled[call->from]) continue;
-            rea__link_if_deeper(solver, links, index);
-            rea__settle_path(solver, links, call->from, &queued);
-        }
-    }
-    while (queued) solver->is_settled[solver->queue[--queued]] = false;
-}
-
-static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
-    REA__PUSH(&solver->job->keep, solver->stack->links, link);
-    return (uint32_t)solver->stack->links.count - 1;
-}
-
-/* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
-static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
-                                 uint32_t ways_out) {
-    const rea__function_hint *hints = solver->hints->functions;
-    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
-    uint32_t last = REA_NONE;
-    for (uint32_t i = 0; i < count; i++) {
-        rea_id f = members[i];
-        if (hints[f].times &&
-            (last == REA_NONE ||
-             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
-                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
-            last = i;
-    }
-    uint32_t first = ways_out + last;
-    for (uint32_t i = 0; i < count; i++) {
-        rea_id f = members[i];
-        uint32_t times = hints[f].times - (i == last);
-        uint64_t round = rounds[f].depth;
-        if (!times || !round) continue;
-        uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
-        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
-                               rounds[f].call, first, times, f};
-        first = rea__add_link(solver, link);
-    }
-    return first;
-}
-
-/* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
-static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
-    rea_stack *stack = solver->stack;
-    const rea__components *inner = &solver->inner;
-    uint32_t base = inner->first[first], count = inner->first[end] - base;
-    const rea_id *members = inner->members + base;
-    rea__path_link *rounds = solver->rounds;
-    for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
-        REA__EACH (i, stack->calls, members[m]) {
-            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
-            link.depth = rea__edge_height(&stack->calls, i);
-            link.call = i;
-        }
-        rounds[members[m]] = link;
-    }
-    for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
-
-    /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
-    uint32_t ways_out = (uint32_t)stack->links.count;
-    for (uint32_t m = 0; m < count; m++) {
-        rea__path_link link = stack->links.items[members[m]];
-        if (link.next != REA_NONE && solver->rank[link.next] >= base)
-            link.next = ways_out + solver->rank[link.next] - base;
-        rea__add_link(solver, link);
-    }
-    uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
-    uint32_t ways_in = (uint32_t)stack->links.count;
-    for (uint32_t m = 0; m < count; m++) {
-        rea_id f = members[m];
-        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
-        link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
-        link.depth = rea__add_saturating(link.depth, whole.depth);
-        rea__add_link(solver, link);
-        if (solver->hints->functions[f].times) {
-            /* A path starts with the function that it is the path of. */
-            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
-            link = whole.function == f ? whole : lead;
-        }
-        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
-    }
-}
-
-/* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
-static void rea__cut_cycles(rea__solver *solver) {
-    rea__job *job = solver->job;
-    const rea__edges *calls = &solver->stack->calls;
-    const rea__function_hint *hints = solver->hints->functions;
-    size_t count = calls->function_count;
-    solver->inner = *solver->outer;
-    if (!hints) return;
-    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
-    bool *is_used = REA__NEW(&job->scratch, bool, count);
-    for (uint32_t i = 0; i < calls->first[count]; i++) {
-        rea_id to = calls->items[i].to;
-        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
-        is_used[to] |= is_cut[i];
-    }
-    for (rea_id f = 0; f < count; f++) {
-        if (!hints[f].times || is_used[f]) continue;
-        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
-                  solver->stack->graph->functions.items[f].name);
-    }
-    /* Starting from each cycle in turn keeps its parts together and in its order. */
-    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
-    for (uint32_t c = 0; c < solver->outer->count; c++) {
-        uint32_t mirror = solver->outer->first[c] + solver->outer->first[c + 1] - 1;
-        REA__EACH (i, *solver->outer, c) starts[i] = solver->outer->members[mirror - i];
-    }
-    solver->inner = rea__find_components(job, calls, is_cut, starts, count);
-    solver->rounds = REA__NEW_RAW(&job->scratch, rea__path_link, count);
-}
-
-static void rea__index_inner_calls(rea__solver *solver) {
-    rea__arena *arena = &solver->job->scratch;
-    const rea__edges *calls = &solver->stack->calls;
-    size_t count = calls->function_count;
-    rea__addresses pairs = {NULL, 0, 0};
-    for (uint32_t i = 0; i < calls->first[count]; i++)
-        if (rea__is_inner_call(&solver->inner, i))
-            REA__PUSH(arena, pairs, (uint64_t)calls->items[i].to << 32 | i);
-    solver->inner_callers = rea__group_pairs(arena, &pairs, count);
-    REA__RELEASE(arena, pairs);
-    solver->rank = REA__NEW_RAW(arena, uint32_t, count);
-    for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
-    solver->queue = REA__NEW_RAW(arena, rea_id, count);
-    solver->is_settled = REA__NEW(arena, bool, count);
-}
-
-void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
-                      const rea__components *components, rea__reasons *reasons) {
-    rea__solver solver;
-    REA__ZERO(solver);
-    solver.job = job;
-    solver.stack = stack;
-    solver.hints = hints;
-    solver.outer = components;
-    rea__cut_cycles(&solver);
-    rea__index_inner_calls(&solver);
-
-    uint32_t next = 0;
-    for (uint32_t c = 0; c < components->count; c++) {
-        uint32_t first = next;
-        while (solver.inner.first[next] < components->first[c + 1])
-            rea__solve_component(&solver, next++, stack->links.items, false);
-        bool is_hinted = false;
-        REA__EACH (i, *components, c)
-            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
-        if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
-    }
-
-    rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
-    for (size_t i = 0; i < cycles.count; i++) {
-        const rea_cycle *cycle = &cycles.items[i];
-        const rea_call *closing = &cycle->round[cycle->round_length - 1];
-        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
-        if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
-    }
-}
-
-/* ---- src/graph/fates.c ---- */
-/* Following an address along every path of a function, in registers and in slots of the frame.
- * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
-
-/* ---- src/graph/fates.h ---- */
-/* What becomes of a function's address that code takes: whether it is stored, and at which offsets.
- * A leg follows it through one function. Where it is an argument of a known callee, a leg from that
- * one's entry goes on. It is not followed out of other memory than the frame. */
-#ifndef REA__FATES_H
-#define REA__FATES_H
-
-
-enum {
-    REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
-    REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
-    REA__IS_LODGED = 4, /* with atexit or the like */
-    REA__IS_KEPT = 8    /* it was more than a guess */
-};
-
-typedef struct rea__fate {
-    uint64_t stored_at; /* a rea__slot_bit for each offset in a record */
-    unsigned flags;
-} rea__fate;
-
-typedef struct rea__leg {
-    uint64_t address; /* of the instruction that takes it */
-    rea_id function;
-    bool is_guess; /* of a virtual function, which a compiler may take only to compare */
-    uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
-    /* These are filled in. */
-    size_t last_visitor;
-    uint32_t link_count;
-    const uint64_t *links; /* the legs that go on from it: the callee above the register */
-    rea__fate fate;
-} rea__leg;
-
-typedef REA__ARRAY(rea__leg) rea__legs;
-
-REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
-    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
-    return leg;
-}
-
-/* Fills in the fates of some legs, with those of the legs that go on from them. */
-REA__INTERNAL void rea__find_fates(rea__study *study, rea__leg *legs, size_t count);
-
-#endif
-
-/* The marks of a node say what may hold the address before it runs: general registers, then any
- * vector register, then slots of the frame. */
-#define REA__IN_VECTOR REA__BIT(REA__GENERAL_COUNT)
-#define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
-#define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
-
-typedef struct rea__trail {
-    rea__student *student;
-    rea__fate fate;
-    uint64_t spills[REA__MOST_SPILLS];
-    unsigned spill_count;
-} rea__trail;
-
-/* The marks of the slots that an operand in the frame overlaps. */
-static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t marks = 0;
-    for (unsigned i = 0; i < trail->spill_count && rea__is_in_frame(shape); i++)
-        if (trail->spills[i] - rea__frame_place(node) < shape->memory_width ||
-            shape->index != REA__ABSENT)
-            marks |= REA__BIT(REA__FIRST_SPILL + i);
-    return marks;
-}
-
-/* A record in the frame starts where the nearest address that the function makes does. Returns the
- * mark of the slot. */
-static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
-    const rea__addresses *starts = &trail->student->places;
-    rea__find_frame_addresses(trail->student);
-    size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
-    uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
-    if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
-    unsigned i = 0;
-    while (i < trail->spill_count && trail->spills[i] != place) i++;
-    if (i == REA__MOST_SPILLS) {
-        if (is_sure) trail->fate.flags |= REA__IS_LOST;
-        return 0;
-    }
-    trail->spills[i] = place;
-    trail->spill_count = REA__MAX(trail->spill_count, i + 1);
-    return REA__BIT(REA__FIRST_SPILL + i);
-}
-
-/* A vector may have the address in any of its words. Returns the marks of the slots. */
-static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t marks = 0;
-    trail->fate.flags |= REA__ESCAPES;
-    if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
-    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) return 0;
-    int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
-    for (unsigned at = 0; at < shape->memory_width; at += 8) {
-        int64_t offset = node->insn.displacement + at;
-        if (part && offset + part >= 0)
-            trail->fate.stored_at |= rea__slot_bit((uint64_t)(offset + part), 8);
-        if (rea__is_in_frame(shape))
-            marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
-        if (shape->base != REA__RSP && offset >= 0)
-            trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
-    }
-    return marks;
-}
-
-static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    rea__student *student = trail->student;
-    const rea_graph *graph = student->graph;
-    const rea__image *image = student->walker->image;
-    if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
-    if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
-    rea_id callee = rea__function_of(graph->program, site->target);
-    const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
-    bool is_thread = rea__is_library_name(" pthread_create ", name);
-    bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
-                                                    " pthread_once qsort ",
-                                                    name);
-    if (lodges || callee >= graph->routine_count) {
-        /* A thread gets the fourth argument back. */
-        bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
-        trail->fate.flags |= lodges && !comes_back ? REA__IS_LODGED : REA__ESCAPES;
-        return;
-    }
-    for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
-        REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 | rea__lowest_bit(holders));
-}
-
-/* Returns what holds the address after an instruction. `is_source` says that its source operand
- * spells the address out. */
-static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t holders,
-                           bool is_source) {
-    const rea__shape *shape = &node->insn.shape;
-    const rea__image *image = trail->student->walker->image;
-    uint32_t addressing = rea__address_registers(shape);
-    uint32_t spills =
-        holders >> REA__FIRST_SPILL && addressing ? rea__spills_under(trail, node) : 0;
-    uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
-    bool has_it = is_source || holders & rea__general_bit(shape->from) ||
-                  (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
-    switch (shape->op) {
-    case REA__OP_COMPARE:
-    case REA__OP_TEST:
-    case REA__OP_NOP:
-    case REA__OP_POP: return after;
-    case REA__OP_RETURN:
-        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
-        return 0;
-    case REA__OP_PUSH:
-        if (has_it) trail->fate.flags |= REA__ESCAPES;
-        return after;
-    case REA__OP_BRANCH:
-    case REA__OP_JUMP: return after;
-    case REA__OP_CALL: {
-        uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
-        bool is_kept = after & lost && rea__effect_of_call(trail->student, node) == REA__MAY_KEEP;
-        return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
-    }
-    case REA__OP_LEA:
-    case REA__OP_MOVE:
-    case REA__OP_MOVE_IF:
-        if (shape->to == REA__MEMORY && !has_it)
-            return shape->width >= 8 && shape->index == REA__ABSENT ? after & ~spills : after;
-        if (!has_it) return after;
-        return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
-                                                 : rea__general_bit(shape->to));
-    case REA__OP_OTHER:
-        if (shape->to == REA__UNTRACKED && has_it) return after | REA__IN_VECTOR;
-        if (shape->from == REA__UNTRACKED && holders & REA__IN_VECTOR && shape->width >= 8)
-            return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
-                                                     : rea__general_bit(shape->to));
-        break;
-    default: break;
-    }
-    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
-    return after;
-}
-
-/* Marks the nodes after the instruction that takes the address. */
-static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__reached_at(trail->student->walker, leg->address);
-    if (id == REA_NONE) {
-        trail->fate.flags |= REA__IS_LOST;
-        return;
-    }
-    const rea__node *node = &trail->student->walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
-    if (!leg->is_guess) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
-    uint32_t holders = makes_it ? rea__general_bit(shape->to) : 0;
-    rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
-}
-
-/* Most instructions have nothing to do with what holds an address. */
-static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_t holders,
-                                   size_t *steps) {
-    if (holders & REA__IN_VECTOR) return id;
-    uint32_t watched = holders & 0xffff;
-    if (holders >> REA__FIRST_SPILL) watched |= REA__BIT(REA__RSP) | REA__BIT(REA__RBP);
-    for (rea_id next; *steps > 1; id = next, --*steps) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if ((shape->reads | shape->writes) & watched) break;
-        next = rea__only_successor(walker, id);
-        if (next == REA_NONE || walker->nodes.items[next].marks & REA__JOIN) break;
-    }
-    return id;
-}
-
-static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
-    rea__student *student = trail->student;
-    const rea__walker *walker = student->walker;
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
-    /* A function may have a leg for each instruction. */
-    size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
-    while (student->queue.count && steps && !(trail->fate.flags & REA__IS_LOST)) {
-        rea_id id = student->queue.items[--student->queue.count];
-        uint32_t holders = student->marks.items[id];
-        id = rea__skip_bystanders(walker, id, holders, &steps);
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (leg->is_guess && shape->op == REA__OP_COMPARE && shape->reads & holders) continue;
-        if (!--steps) trail->fate.flags |= REA__IS_LOST;
-        uint32_t after = rea__carry(trail, node, holders, false);
-        bool may_leave =
-            !(node->marks & (shape->op >= REA__OP_BRANCH ? REA__BRANCHES : REA__GOES_ON));
-        const rea__site *site =
-            may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
-                ? rea__site_at(student, node->insn.address)
-                : NULL;
-        for (; site && site < sites_end && site->address == node->insn.address; site++)
-            rea__hand_over(trail, site, holders);
-        if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
-            trail->fate.flags |= REA__IS_KEPT;
-        if (after) rea__mark_successors(student, id, after);
-    }
-}
-
-/* Through the function in hand. It uses the marks. */
-static void rea__follow_leg(rea__student *student, rea__leg *leg) {
-    rea__arena *arena = student->walker->arena;
-    rea__trail trail;
-    REA__ZERO(trail);
-    trail.student = student;
-    student->links.count = 0;
-    rea__clear_marks(student);
-    if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
-        trail.fate.flags = REA__IS_LOST;
-    else if (leg->place == REA__ABSENT)
-        rea__start_trail(&trail, leg);
-    else
-        rea__mark_node(student, 0, REA__BIT(leg->place));
-    rea__follow_trail(&trail, leg);
-    leg->fate = trail.fate;
-    if (trail.fate.flags & REA__IS_LOST || !student->links.count) return;
-    leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
-    leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
-}
-
-/* ---- Many legs ---- */
-
-typedef struct rea__leg_round {
-    rea__study *study;
-    rea__leg *legs;
-    rea__addresses order; /* each leg's place, under its function */
-    rea__ids groups;      /* where each function starts in that, and then the end */
-} rea__leg_round;
-
-static void rea__follow_group(rea__job *job, void *context, size_t group) {
-    const rea__leg_round *round = (const rea__leg_round *)context;
-    const rea_graph *graph = round->study->graph;
-    const uint64_t *next = round->order.items + round->groups.items[group];
-    rea_id f = (rea_id)(*next >> 32);
-    bool is_known = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
-    rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
-    for (; next < round->order.items + round->groups.items[group + 1]; next++) {
-        rea__leg *leg = &round->legs[(uint32_t)*next];
-        leg->fate.flags = REA__IS_LOST;
-        if (student) rea__follow_leg(student, leg);
-    }
-}
-
-static void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
-    rea__arena *arena = &study->job->scratch;
-    rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
-    for (size_t i = 0; i < count; i++)
-        REA__PUSH(arena, round.order, (uint64_t)legs[i].function << 32 | i);
-    rea__sort(arena, round.order.items, count, sizeof *round.order.items);
-    for (size_t i = 0; i <= count; i++)
-        if (!i || i == count || (round.order.items[i] ^ round.order.items[i - 1]) >> 32)
-            REA__PUSH(arena, round.groups, (uint32_t)i);
-    rea__parallel(study->job, "narrowing targets", round.groups.count - 1, 32, rea__follow_group,
-                  &round);
-    REA__RELEASE(arena, round.order);
-}
-
-#define REA__CALLS_FOLLOWED 4
-
-/* The legs that start at an entry. */
-typedef struct rea__later_legs {
-    rea__legs legs;
-    rea__map ids; /* by key */
-} rea__later_legs;
-
-static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__leg leg) {
-    for (uint32_t i = 0; i < leg.link_count; i++) {
-        uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
-        if (*id != REA_NONE) continue;
-        *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0);
-        next.place = (uint8_t)leg.links[i];
-        REA__PUSH(arena, later->legs, next);
-    }
-}
-
-/* Breadth first. `number` is above 0, and differs for each first leg. */
-static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, size_t number) {
-    enum { MOST_LINKS = 512 };
-    const rea__fate lost = {0, REA__IS_LOST};
-    const rea__leg *queue[MOST_LINKS + 1];
-    queue[0] = first;
-    rea__fate fate = first->fate;
-    for (size_t next = 0, count = 1, depth = 0, depth_end = 1, links = 0; next < count; next++) {
-        if (next == depth_end) depth++, depth_end = count;
-        if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
-        for (uint32_t i = 0; i < queue[next]->link_count; i++) {
-            uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
-            if (id != REA_NONE && later->legs.items[id].last_visitor == number) continue;
-            if (depth == REA__CALLS_FOLLOWED) {
-                fate.flags |= REA__ESCAPES;
-                break;
-            }
-            rea__leg *leg = &later->legs.items[id];
-            leg->last_visitor = number;
-            queue[count++] = leg;
-            fate.stored_at |= leg->fate.stored_at;
-            fate.flags |= leg->fate.flags;
-        }
-    }
-    return fate;
-}
-
-void rea__find_fates(rea__study *study, rea__leg *legs, size_t count) {
-    rea__arena *arena = &study->job->scratch;
-    rea__later_legs later;
-    REA__ZERO(later);
-    rea__follow_legs(study, legs, count);
-    for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
-    for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
-        size_t end = later.legs.count;
-        rea__follow_legs(study, later.legs.items + done, end - done);
-        for (; done < end; done++)
-            if (depth < REA__CALLS_FOLLOWED)
-                rea__add_later_legs(arena, &later, later.legs.items[done]);
-    }
-    for (size_t i = 0; i < count; i++) legs[i].fate = rea__gather_fates(&later, &legs[i], i + 1);
-    REA__RELEASE(arena, later.legs);
-    rea__map_release(arena, &later.ids);
-}
-
 /* ---- src/graph/find.c ---- */
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
  * found by demangling only the names that hold its last word or, after a few, all its words. */
@@ -21963,394 +20437,6 @@ const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_
     return set->members;
 }
 
-/* ---- src/graph/hints.c ---- */
-/* The hints file. It is data: one hint on a line, with comments after '#'.
- *
- *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
- *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
- *     depth FUNCTION BYTES
- *
- * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
- * repeated keeps its larger number, so a slip never makes a bound smaller. */
-
-#include <stdio.h>
-
-#define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
-#define REA__LONGEST_HINT ((size_t)64 << 10)
-#define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
-/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
-#define REA__ALLOCA_SLACK 32
-
-typedef struct rea__hint_reader {
-    rea__job *job;
-    const rea_graph *graph;
-    const rea__parts *parts;
-    rea__hints hints;
-    REA__ARRAY(rea_call) calls;
-    uint32_t line;
-} rea__hint_reader;
-
-static char *rea__trim(char *text) {
-    text += strspn(text, " ");
-    size_t size = strlen(text);
-    while (size && text[size - 1] == ' ') size--;
-    text[size] = '\0';
-    return text;
-}
-
-/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
- * same with M. */
-static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
-    char *space = strrchr(text, ' ');
-    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
-    *space = '\0';
-    const char *word = space + 1, *digits = "0123456789abcdef";
-    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
-    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
-    uint64_t value = 0, base = is_hex ? 16 : 10;
-    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
-        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
-        at++;
-    }
-    bool has_digits = at != first;
-    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
-        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
-        at += *at == 'i';
-        at += (*at | 0x20) == 'b';
-    }
-    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
-    if (value < least || value > most)
-        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
-                  (unsigned long long)least, (unsigned long long)most);
-    return value;
-}
-
-/* A function, or one instruction of it when the text is an address past its start. */
-typedef struct rea__hint_subject {
-    const rea_function *function;
-    bool is_site;
-    uint64_t site; /* as shown */
-} rea__hint_subject;
-
-static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
-    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
-    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
-    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
-    rea__hint_subject subject = {function, found.is_address && found.address != start,
-                                 found.address};
-    return subject;
-}
-
-static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
-                                uint64_t address) {
-    return !subject->is_site ||
-           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
-}
-
-static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
-                                             const char *what) {
-    if (!subject->is_site)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
-    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
-              (unsigned long long)subject->site);
-}
-
-/* Names are separated by commas, but not by those between brackets. */
-static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
-    rea__ids targets;
-    REA__ZERO(targets);
-    if (!strcmp(text, "none")) return targets;
-    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
-    while (*text) {
-        char *end = text;
-        for (size_t depth = 0;; end++) {
-            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
-            if (is_operator) end += *end == ',' ? 1 : strspn(end, "<>=-");
-            if (!*end || (!depth && *end == ',')) break;
-            depth += *end == '(' || *end == '<';
-            depth -= depth && (*end == ')' || *end == '>');
-        }
-        if (*end) *end++ = '\0';
-        rea__hint_subject target = rea__read_subject(reader, text);
-        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
-        REA__PUSH(&reader->job->scratch, targets, target.function->id);
-        text = end;
-    }
-    return targets;
-}
-
-static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
-                                  const rea__ids *targets) {
-    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
-        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
-    for (size_t i = 0; i < targets->count; i++) {
-        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
-                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
-        REA__PUSH(&reader->job->scratch, reader->calls, call);
-    }
-}
-
-static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
-    char *arrow = strstr(text, "->");
-    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
-        arrow = strstr(arrow + 2, "->");
-    if (!arrow)
-        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
-    *arrow = '\0';
-    rea__hint_subject subject = rea__read_subject(reader, text);
-    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
-    bool matches = subject.function->is_import;
-    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
-    reader->hints.functions[subject.function->id].has_callbacks = matches;
-    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
-    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
-        const rea_open_call *open = &reader->parts->open_calls.items[i];
-        if (!rea__subject_covers(reader, &subject, open->site)) continue;
-        matches = reader->hints.is_closed[i] = true;
-        rea__add_hinted_calls(reader, open, &targets);
-    }
-    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
-}
-
-static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
-    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
-    rea__function_hint *hint =
-        &reader->hints.functions[rea__read_subject(reader, text).function->id];
-    hint->times = REA__MAX(hint->times, times);
-    hint->line = reader->line;
-}
-
-static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
-    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
-    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
-    uint32_t count = routine ? routine->alloca_count : 0;
-    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
-        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
-        hint->bytes = REA__MAX(hint->bytes, bytes);
-        hint->has_bytes = true;
-        return;
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
-        if (!hint->is_alloca_set)
-            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
-        if (hint->is_alloca_set[i])
-            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
-        hint->is_alloca_set[i] = true;
-        hint->bytes += bytes + REA__ALLOCA_SLACK;
-        return;
-    }
-    rea__fail_to_match(reader->job, &subject, "alloca");
-}
-
-static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
-    const rea_function *function = rea__read_subject(reader, text).function;
-    if (!function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "%.200s is no import: a file defines it, so hint its depth", function->name);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
-    /* Even an import that does nothing has its return address. */
-    bytes = REA__MAX(bytes, function->frame.size);
-    hint->bytes = REA__MAX(hint->bytes, bytes);
-    hint->has_bytes = true;
-}
-
-static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
-    const rea_function *function = subject.function;
-    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
-    if (function->is_import)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT,
-                  "no file defines %.200s, so hint it as an import", function->name);
-    uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
-    if (bytes < own)
-        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
-                  (unsigned long long)own);
-    rea__function_hint *hint = &reader->hints.functions[function->id];
-    hint->depth = REA__MAX(hint->depth, bytes);
-}
-
-static void rea__read_hint(rea__hint_reader *reader, char *text) {
-    static const struct {
-        const char *word;
-        void (*read)(rea__hint_reader *reader, char *text);
-    } kinds[] = {{"calls", rea__read_calls_hint},
-                 {"recursion", rea__read_recursion_hint},
-                 {"alloca", rea__read_alloca_hint},
-                 {"import", rea__read_import_hint},
-                 {"depth", rea__read_depth_hint}};
-    size_t size = strcspn(text, " ");
-    for (size_t i = 0; i < REA__COUNT(kinds); i++) {
-        size_t same = 0;
-        while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
-        if (same < size || kinds[i].word[size]) continue;
-        kinds[i].read(reader, rea__trim(text + size));
-        return;
-    }
-    rea__fail(reader->job, REA_ERROR_FORMAT,
-              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
-              (int)REA__MIN(size, (size_t)40), text);
-}
-
-/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
- * byte-order marks. Returns where the following one starts. */
-static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
-                                  char *line) {
-    size_t used = 0;
-    bool is_comment = false;
-    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
-        char c = text[at];
-        size_t blank = c == '\t' || c == '\f' || c == '\v';
-        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
-        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
-        if (blank) at += blank - 1;
-        if (blank) c = ' ';
-        if ((uint8_t)c < ' ')
-            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
-        /* A name may hold '#', as a lambda's does. */
-        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
-        if (is_comment) continue;
-        if (used == REA__LONGEST_HINT)
-            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
-        line[used++] = c;
-    }
-    line[used] = '\0';
-    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
-}
-
-rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
-                           const rea_stack_options *options) {
-    rea__hint_reader reader;
-    REA__ZERO(reader);
-    if (!options->hints) return reader.hints;
-    rea__arena *arena = &job->scratch;
-    size_t count = graph->functions.count;
-    reader.job = job;
-    reader.graph = graph;
-    reader.parts = rea__require(job, graph, REA__PART_SITES);
-    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
-    if (options->hints_size > REA__MOST_HINTS_BYTES)
-        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
-    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
-    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
-
-    size_t subject_size = strlen(reader.hints.name) + 16;
-    char *subject = REA__NEW_RAW(arena, char, subject_size);
-    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
-    job->subject = subject;
-    for (size_t at = 0; at < options->hints_size;) {
-        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
-        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
-        char *text = rea__trim(line);
-        if (*text) rea__read_hint(&reader, text);
-    }
-    job->subject = NULL;
-    reader.hints.calls.function_count = count;
-    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
-                                             reader.calls.count, count, &reader.hints.calls.first);
-    return reader.hints;
-}
-
-/* ---- src/graph/homes.c ---- */
-/* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
- * Each pointer in data and each instruction that takes the address adds to that. */
-
-static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
-    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
-}
-
-static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned word) {
-    if (offset / word >= REA__FAR_WORD && offset <= INT32_MAX &&
-        candidate->far_home == REA__NO_SLOT)
-        candidate->far_home = (int32_t)offset;
-    if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
-    if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
-}
-
-static bool rea__is_in_got(const rea__image *image, uint64_t place) {
-    const char *section = rea__segment_at(image, place)->name;
-    return section && !strncmp(section, ".got", 4);
-}
-
-/* Returns false for a pointer in the GOT that code may read. */
-static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
-                             rea__callable *candidate) {
-    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
-    if (slot != REA__NO_SLOT) {
-        candidate->ways |= REA__TO_VTABLE;
-        rea__add_slot(candidate, (uint64_t)slot, tables->word);
-        return true;
-    }
-    if (tables->word == 8 && rea__is_in_got(tables->image, place))
-        return rea__is_only_called(tables, place);
-    candidate->ways |= REA__TO_MEMORY;
-    candidate->homes |= rea__offsets_from_starts(tables, place);
-    return true;
-}
-
-static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
-    candidate->homes |= fate->stored_at;
-    if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
-    if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
-    if (fate->flags) candidate->ways |= REA__TO_CALLS;
-}
-
-/* What the resolver of an IFUNC takes goes where the IFUNC's address does, which is nowhere unless
- * that is taken. glibc also lists the same functions, for its own tests. */
-static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
-    const rea__routine *routine = rea__routine_of(graph, f);
-    const rea__facts *facts = graph->program->flow->facts;
-    const uint32_t *first = graph->parts->references.first;
-    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
-        return false;
-    rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
-    size_t choice_count;
-    rea__choices_of(graph, f, &choice_count);
-    return choice_count ||
-           (entry != REA_NONE && facts->entries.items[entry].flags & REA__RESOLVER) ||
-           !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
-}
-
-void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
-                     const rea__ids *functions, rea__callable *candidates) {
-    rea__arena *arena = &study->job->scratch;
-    const rea_graph *graph = study->graph;
-    const rea__references *references = &graph->parts->references;
-    rea__legs takings;
-    rea__ids owners; /* by taking: the function's place */
-    REA__ZERO(takings);
-    REA__ZERO(owners);
-    for (size_t i = 0; i < functions->count; i++) {
-        rea__callable *candidate = &candidates[i];
-        size_t first_taking = takings.count;
-        bool is_read_from_got = false;
-        candidate->far_home = REA__NO_SLOT;
-        REA__EACH (r, *references, functions->items[i]) {
-            const rea_reference *reference = &references->items[r];
-            if (rea__is_for_the_loader(graph, reference)) {
-                candidate->ways |= REA__TO_VTABLE;
-            } else if (reference->from == REA_NONE) {
-                is_read_from_got |=
-                    !rea__add_pointer(&tables[reference->module], reference->address, candidate);
-            } else if (!rea__only_resolves(graph, reference->from)) {
-                REA__PUSH(arena, takings, rea__leg_from(reference->from, reference->address));
-                REA__PUSH(arena, owners, (uint32_t)i);
-            }
-        }
-        bool is_virtual = candidate->ways & REA__TO_VTABLE;
-        while (first_taking < takings.count) takings.items[first_taking++].is_guess = is_virtual;
-        /* Not every load from the GOT is seen. A virtual function is there to be compared. */
-        if (is_read_from_got && !is_virtual) candidate->ways |= REA__TO_MEMORY;
-    }
-    rea__find_fates(study, takings.items, takings.count);
-    for (size_t i = 0; i < takings.count; i++)
-        rea__add_fate(&takings.items[i].fate, &candidates[owners.items[i]]);
-}
-
 /* ---- src/graph/link.c ---- */
 /* Linking. All definitions of a name are chained in input order. One pass over the inputs finds the
  * archive members that a linker would pull in; then each reference takes the best of its chain:
@@ -22900,7 +20986,1774 @@ bool rea__matches_pattern(const char *pattern, const char *text, size_t size) {
     return !pattern[strspn(pattern, "*")];
 }
 
-/* ---- src/graph/narrowing.c ---- */
+/* ---- src/graph/open.c ---- */
+/* Opening and closing a program. Opening loads the images and analyses nothing. */
+
+typedef struct rea__opening {
+    const char *const *paths; /* or NULL for bytes in memory */
+    size_t count;             /* of paths or bytes */
+    const void *bytes;
+    const char *name; /* or NULL for raw code */
+    uint64_t address;
+    unsigned bits;
+    rea_program *program;
+} rea__opening;
+
+static void rea__open_task(rea__job *job, void *context) {
+    rea__opening *opening = (rea__opening *)context;
+    rea_program *program = REA__NEW(&job->keep, rea_program, 1);
+    rea__images *images = &program->images;
+    if (opening->paths ? !opening->count : !opening->bytes && opening->count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no input was given");
+    if (opening->paths) {
+        for (size_t i = 0; i < opening->count; i++) {
+            job->subject = NULL;
+            if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
+            rea__load_file(job, opening->paths[i], images);
+        }
+    } else if (opening->name) {
+        rea__load_memory(job, opening->bytes, opening->count, opening->name, images);
+    } else {
+        rea__load_code(job, opening->bytes, opening->count, opening->address, opening->bits,
+                       images);
+    }
+    program->inputs = rea__finish_loading(job, images);
+    rea__list_modules(job, program);
+    program->options = job->options;
+    program->options.root = NULL;
+    opening->program = program;
+}
+
+static rea_program *rea__open(rea__opening *opening, const rea_options *options, rea_error *error) {
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(options, &store, rea__open_task, opening, error)) return NULL;
+    opening->program->store = store;
+    return opening->program;
+}
+
+rea_program *rea_open(const char *path, const rea_options *options, rea_error *error) {
+    return rea_open_files(&path, 1, options, error);
+}
+
+rea_program *rea_open_files(const char *const *paths, size_t count, const rea_options *options,
+                            rea_error *error) {
+    const char *none = NULL;
+    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
+                             const rea_options *options, rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL};
+    return rea__open(&opening, options, error);
+}
+
+rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
+                           const rea_options *options, rea_error *error) {
+    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL};
+    return rea__open(&opening, options, error);
+}
+
+void rea_close(rea_program *program) {
+    if (!program) return;
+    if (program->graph) rea__graph_end(program->graph);
+    rea__close_inputs(program->inputs);
+    rea__store_free(&program->flow_store);
+    rea__store_free(&program->store);
+}
+
+/* ---- src/graph/taken.c ---- */
+/* The ways in which a function's address gets about that references alone do not show. */
+
+bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference) {
+    static const char *const sections[] = {".init_array", ".fini_array", ".preinit_array", ".ctors",
+                                           ".dtors"};
+    const rea__image *image = rea__image_of(graph, reference->module);
+    if (reference->from != REA_NONE)
+        return image->entry && graph->functions.items[reference->from].address == image->entry;
+    const char *name = rea__segment_at(image, reference->address)->name;
+    for (size_t i = 0; name && i < REA__COUNT(sections); i++)
+        if (!strncmp(name, sections[i], strlen(sections[i]))) return true;
+    return false;
+}
+
+const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    *count = 0;
+    if (!routine || !routine->taking_count) return NULL;
+    const rea__image *image = rea__image_of(graph, routine->module);
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
+    while (i-- && symbols[i].address == routine->address)
+        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
+    return routine->takings;
+}
+
+static bool rea__looks_up_names(const rea__image *image) {
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const char *name = image->imports.items[i].name;
+        if (!strcmp(name, "dlsym") || !strcmp(name, "dlvsym") || !strcmp(name, "GetProcAddress"))
+            return true;
+    }
+    return false;
+}
+
+/* Marks the names that are the last word of a string in the data of an image. */
+static void rea__mark_spelled_names(const rea__image *image, const rea__names *names,
+                                    bool *is_spelled) {
+    for (size_t s = 0; s < image->segments.count; s++) {
+        const rea__segment *segment = &image->segments.items[s];
+        if (segment->is_code || segment->is_metadata) continue;
+        for (size_t at = 0, start = 0; at < segment->size; at++) {
+            uint8_t c = segment->bytes[at];
+            if (c == '_' || (c >= '0' && c <= '9') || (uint8_t)((c | 0x20) - 'a') < 26) continue;
+            uint32_t name = !c && at - start > 1
+                                ? rea__names_find(names, segment->bytes + start, at - start)
+                                : REA_NONE;
+            if (name != REA_NONE) is_spelled[name] = true;
+            start = at + 1;
+        }
+    }
+}
+
+/* They are the exports whose names a module that calls dlsym spells out, and every export of a
+ * plug-in: a library that the user named and that nothing links against. */
+rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
+    rea__arena *arena = &job->scratch;
+    const rea__images *images = &graph->program->images;
+    rea__ids found, functions, numbers;
+    rea__names names;
+    REA__ZERO(found);
+    REA__ZERO(functions);
+    REA__ZERO(numbers);
+    REA__ZERO(names);
+    bool *is_linked = REA__NEW(arena, bool, images->count);
+    bool *looks_up = REA__NEW(arena, bool, images->count);
+    size_t lookers = 0;
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        lookers += looks_up[m] = rea__looks_up_names(image);
+        for (size_t i = 0; i < image->imports.count; i++) {
+            rea_id module = image->imports.items[i].module;
+            if (module != m && module != REA_NONE) is_linked[module] = true;
+        }
+    }
+    for (rea_id m = 0; lookers && m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        bool is_plug_in = !image->is_executable && !image->is_object && !image->is_needed &&
+                          !is_linked[m] && lookers > looks_up[m];
+        for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
+            rea_id function = rea__function_entered_at(graph->program, m, symbol->address);
+            if (function == REA_NONE) continue;
+            if (is_plug_in) REA__PUSH(arena, found, function);
+            uint32_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
+            REA__PUSH(arena, functions, function);
+            REA__PUSH(arena, numbers, number);
+        }
+    }
+    bool *is_spelled = REA__NEW(arena, bool, names.count);
+    for (rea_id m = 0; m < images->count; m++)
+        if (looks_up[m]) rea__mark_spelled_names(images->items[m], &names, is_spelled);
+    for (size_t i = 0; i < functions.count; i++)
+        if (is_spelled[numbers.items[i]]) REA__PUSH(arena, found, functions.items[i]);
+    return found;
+}
+
+/* ---- src/graph/uses.c ---- */
+/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
+ * questions have cost as much as one such search of the whole program, its result is kept. */
+
+typedef struct rea__owned_uses {
+    rea_uses uses;
+    rea__store store;
+} rea__owned_uses;
+
+/* A use that sorts by what it names. */
+typedef struct rea__kept_use {
+    uint64_t target, address;
+    rea_id function;
+} rea__kept_use;
+
+/* For one module: the uses of the addresses from `low` to `high`, by target. */
+typedef struct rea__use_index {
+    uint64_t low, high;
+    REA__ARRAY(rea__kept_use) uses;
+} rea__use_index;
+
+typedef struct rea__use_search {
+    const rea_program *program;
+    rea_id module;
+    size_t first, count;   /* of the module's functions */
+    rea__walker **walkers; /* by thread */
+    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
+} rea__use_search;
+
+#define REA__USERS_IN_A_RUN 64
+
+static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_use use) {
+    if (use.target && use.target >= found->low && use.target <= found->high)
+        REA__PUSH(arena, found->uses, use);
+}
+
+static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
+                                       const rea__routine *routine, rea_id function,
+                                       rea__use_index *found) {
+    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
+        /* The node may stand for what a thunk does, and users want what the bytes name. */
+        rea__insn insn;
+        rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
+        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
+        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
+        rea__note_use(&worker->scratch, found, use);
+    }
+}
+
+static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
+    const rea__use_search *search = (const rea__use_search *)context;
+    const rea__flow *flow = search->program->flow;
+    rea__walker **walker = &search->walkers[worker->worker];
+    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
+    size_t first = search->first + run * REA__USERS_IN_A_RUN;
+    size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
+    for (size_t f = first; f < end; f++)
+        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
+                                   &search->runs[run]);
+}
+
+static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
+                                   rea__use_index *found) {
+    unsigned word = image->pointer_size;
+    for (size_t i = 0; word && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code || segment->is_metadata) continue;
+        for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
+            rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
+                                 REA_NONE};
+            rea__note_use(arena, found, use);
+        }
+    }
+}
+
+/* How many functions the modules before this one have. */
+static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
+    size_t low = 0;
+    for (size_t high = flow->function_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (flow->functions[middle].module < module)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void rea__aim_use_search(rea__use_search *search, rea_id module) {
+    search->module = module;
+    search->first = rea__functions_before(search->program->flow, module);
+    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
+}
+
+/* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
+static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
+                                 rea__use_index *found) {
+    size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
+    if (!search->walkers)
+        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
+    search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
+    for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
+    rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
+    for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
+    REA__RESERVE(arena, found->uses, count);
+    for (size_t run = 0; run < runs; run++)
+        for (size_t i = 0; i < search->runs[run].uses.count; i++)
+            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
+    rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
+}
+
+/* Most words of data are no addresses, so it keeps only the uses of a module's own. */
+void rea__build_uses(rea__job *job, const rea_graph *graph) {
+    const rea__images *images = &graph->program->images;
+    rea__use_index *indices = REA__NEW(&job->keep, rea__use_index, images->count);
+    rea__use_search search = {graph->program, 0, 0, 0, NULL, NULL};
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        rea__use_index *index = &indices[m];
+        if (!image->segments.count) continue;
+        index->low = REA__MIN(image->segments.items[0].start, image->import_address);
+        index->high = REA__MAX(REA__END(image->segments)[-1].end,
+                               rea__import_address(image, image->imports.count));
+        rea__aim_use_search(&search, m);
+        rea__search_for_uses(job, &job->keep, &search, index);
+        rea__sort(&job->scratch, index->uses.items, index->uses.count, sizeof(rea__kept_use));
+    }
+    graph->parts->uses = indices;
+}
+
+/* The uses from `low` to `high`, in any order. */
+static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
+                                        uint64_t low, uint64_t high) {
+    rea__use_index found = {low, high, {NULL, 0, 0}};
+    rea__use_search search = {program, 0, 0, 0, NULL, NULL};
+    rea__aim_use_search(&search, module);
+    const rea__use_index *index = NULL;
+    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
+                          program->flow->function_count + 1))
+        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
+    if (!index || low < index->low || high > index->high) {
+        rea__search_for_uses(job, &job->scratch, &search, &found);
+        return found;
+    }
+    rea__kept_use *uses = index->uses.items;
+    size_t first = rea__rank_below(uses, index->uses.count, sizeof *uses, low);
+    found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
+    if (found.uses.count) found.uses.items = uses + first;
+    return found;
+}
+
+typedef struct rea__use_request {
+    const rea_program *program;
+    rea_id module;
+    uint64_t address, size;
+    rea__owned_uses *result;
+} rea__use_request;
+
+static void rea__find_uses_task(rea__job *job, void *context) {
+    rea__use_request *request = (rea__use_request *)context;
+    const rea_program *program = request->program;
+    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
+    if (request->module >= program->images.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
+    request->result = REA__NEW(&job->keep, rea__owned_uses, 1);
+    if (!request->size) return;
+    rea__use_index found =
+        rea__uses_between(job, program, request->module, request->address,
+                          rea__add_saturating(request->address, request->size - 1));
+
+    /* Functions that share an instruction come in the order of their ids. */
+    size_t count = found.uses.count;
+    if (count > UINT32_MAX) rea__fail(job, REA_ERROR_LIMIT, "there are more than 2^32 uses");
+    uint64_t *order = REA__NEW_RAW(&job->scratch, uint64_t, count);
+    for (size_t i = 0; i < count; i++) order[i] = (uint64_t)found.uses.items[i].function << 32 | i;
+    rea__sort(&job->scratch, order, count, sizeof *order);
+    rea_use *uses = REA__NEW_RAW(&job->keep, rea_use, count);
+    for (size_t i = 0; i < count; i++) {
+        const rea__kept_use *kept = &found.uses.items[(uint32_t)order[i]];
+        rea_use use = {kept->address, kept->target, kept->function};
+        uses[i] = use;
+    }
+    rea__sort(&job->scratch, uses, count, sizeof *uses);
+    request->result->uses.items = uses;
+    request->result->uses.count = count;
+}
+
+rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address, uint64_t size,
+                        rea_error *error) {
+    rea__use_request request = {program, module, address, size, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&program->options, &store, rea__find_uses_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->uses;
+}
+
+void rea_uses_free(rea_uses *uses) {
+    if (uses) rea__store_free(&((rea__owned_uses *)(void *)uses)->store);
+}
+
+/* ---- src/graph/words.c ---- */
+/* Which names hold a word once they are demangled. A text that names a function is a run of whole
+ * words of its demangled name, so few names are left to try. Words are known by their hashes; one
+ * that collides only adds a name to try. */
+
+#define REA__NAMES_IN_A_RUN 1024
+
+/* Each holds the hash of a word above the number of a name. Sorted. */
+typedef struct rea__word_index {
+    const uint64_t *items;
+    size_t count;
+} rea__word_index;
+
+typedef struct rea__word_lists {
+    const rea__names *names;
+    rea__addresses *of_run;
+} rea__word_lists;
+
+/* Steps over the next word of `text`, and gives the first item that it can have. */
+static bool rea__next_word(const char **text, uint64_t *key) {
+    const char *start = *text;
+    while (*start && !rea__is_word_character(*start)) start++;
+    const char *end = start;
+    while (rea__is_word_character(*end)) end++;
+    *text = end;
+    *key = rea__hash(start, (size_t)(end - start)) << 32;
+    return end > start;
+}
+
+static void rea__index_words_of_run(rea__job *worker, void *context, size_t run) {
+    const rea__word_lists *lists = (const rea__word_lists *)context;
+    size_t first = run * REA__NAMES_IN_A_RUN;
+    size_t end = REA__MIN(first + REA__NAMES_IN_A_RUN, lists->names->count);
+    rea__name_buffer buffer = {NULL, 0, 0};
+    rea__addresses words = {NULL, 0, 0};
+    for (size_t number = first; number < end; number++) {
+        const char *text = rea__demangle(worker, &buffer, lists->names->items[number].bytes);
+        words.count = 0;
+        for (uint64_t key; text && rea__next_word(&text, &key);)
+            REA__PUSH(&worker->scratch, words, key | number);
+        words.count = rea__sort_unique(&worker->scratch, words.items, words.count);
+        for (size_t i = 0; i < words.count; i++)
+            REA__PUSH(&worker->scratch, lists->of_run[run], words.items[i]);
+    }
+}
+
+void rea__build_words(rea__job *job, const rea_graph *graph) {
+    const rea__names *names = &graph->parts->names->names;
+    size_t runs = names->count / REA__NAMES_IN_A_RUN + 1, count = 0;
+    rea__word_lists lists = {names, REA__NEW(&job->scratch, rea__addresses, runs)};
+    rea__parallel(job, "names", runs, job->options.demangler.is_thread_safe ? 1 : runs,
+                  rea__index_words_of_run, &lists);
+    for (size_t run = 0; run < runs; run++) count += lists.of_run[run].count;
+    uint64_t *items = REA__NEW_RAW(&job->keep, uint64_t, count), *next = items;
+    for (size_t run = 0; run < runs; run++)
+        for (size_t i = 0; i < lists.of_run[run].count; i++) *next++ = lists.of_run[run].items[i];
+    rea__sort(&job->scratch, items, count, sizeof *items);
+    rea__word_index index = {items, count};
+    graph->parts->words = REA__COPY(&job->keep, rea__word_index, &index, 1);
+}
+
+/* The items of one word. */
+static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
+    size_t first = rea__rank_below(index->items, index->count, sizeof key, key);
+    size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
+    rea__word_index word = {index->items + first, end - first};
+    return word;
+}
+
+static bool rea__word_is_in(const rea__word_index *word, uint32_t number) {
+    uint64_t item = (word->items[0] >> 32) << 32 | number;
+    size_t rank = rea__rank(word->items, word->count, sizeof item, item);
+    return rank && word->items[rank - 1] == item;
+}
+
+bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
+                           rea__ids *numbers) {
+    const rea__word_index *index = rea__require(job, graph, REA__PART_WORDS)->words;
+    REA__ARRAY(rea__word_index) words = {NULL, 0, 0};
+    /* A text may stop anywhere in the parameters. */
+    bool ends_with_word = !strchr(text, '(');
+    size_t rarest = 0;
+    for (uint64_t key; rea__next_word(&text, &key) && (*text || ends_with_word);) {
+        REA__PUSH(&job->scratch, words, rea__items_of_word(index, key));
+        if (words.items[words.count - 1].count < words.items[rarest].count)
+            rarest = words.count - 1;
+    }
+    for (size_t i = 0; words.count && i < words.items[rarest].count; i++) {
+        uint32_t number = (uint32_t)words.items[rarest].items[i];
+        size_t held = 0;
+        while (held < words.count && rea__word_is_in(&words.items[held], number)) held++;
+        if (held == words.count) REA__PUSH(&job->scratch, *numbers, number);
+    }
+    return words.count != 0;
+}
+
+/* ---- src/targets/arguments.c ---- */
+/* What functions do with their argument registers and their result, on x86-64.
+ *
+ * A function cannot be the target of a call that leaves a register unprepared which it uses. For
+ * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
+ * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
+ * that is followed a few calls deep. */
+
+/* ---- src/targets/study.h ---- */
+/* What the walks that narrow target sets share: each thread's walker, and what it learns of
+ * arguments, of open calls, of tables and of where an address goes. */
+#ifndef REA__STUDY_H
+#define REA__STUDY_H
+
+
+/* ---- src/targets/targets.h ---- */
+/* What narrows the targets of an open call: how the call is set up, what each function does with
+ * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
+#ifndef REA__TARGETS_H
+#define REA__TARGETS_H
+
+
+/* A mask has a bit for each argument register, in the order of the calling convention. Where
+ * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
+#define REA__ALL_ARGUMENTS 0x3f
+
+REA__INLINE uint8_t rea__argument_count(unsigned mask) {
+    uint8_t count = 0;
+    for (; mask; mask >>= 1) count++;
+    return count;
+}
+
+/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
+ */
+#define REA__FAR_WORD 63
+
+REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
+    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
+}
+
+typedef struct rea__function_arguments {
+    uint8_t used;         /* read before they are written; it may have more parameters */
+    uint8_t dereferenced; /* as addresses, before any branch */
+    uint8_t pointers;     /* the same, but after a test of itself for zero too */
+    uint8_t handed_on;    /* still as they came when it calls code that is not known */
+    bool has_no_result;   /* it can return without having set one */
+} rea__function_arguments;
+
+/* Where a function's address goes. */
+enum {
+    REA__TO_VTABLE = 1,  /* or to the start-up code */
+    REA__TO_CALLS = 2,   /* code passes it about or calls it */
+    REA__TO_RUNTIME = 4, /* to atexit or the like */
+    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
+};
+
+typedef struct rea__callable {
+    /* The offsets in tables and records at which its address is put; a far one only if by code. */
+    uint64_t homes;
+    uint64_t slots;   /* those of its slots in vtables */
+    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
+    rea__function_arguments arguments;
+    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
+    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
+} rea__callable;
+
+/* Where a call's target comes from. */
+typedef enum rea__target_source {
+    REA__FROM_ANYWHERE,
+    REA__FROM_FIELD, /* [record + slot], or a global */
+    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
+    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
+} rea__target_source;
+
+typedef struct rea__call_setup {
+    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
+    uint8_t source;   /* rea__target_source */
+    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
+    uint8_t passed;   /* just set, for no other use than the call */
+    uint8_t nulls;    /* just set to zero */
+    uint8_t integers; /* just set to something else that is no address */
+    bool tests_result;
+} rea__call_setup;
+
+/* A place where something seems to refer to a table of function pointers. */
+typedef struct rea__mention {
+    uint64_t target, place;
+} rea__mention;
+
+/* The tables of function pointers in one image. */
+typedef struct rea__pointer_tables {
+    const rea__image *image; /* NULL until they are found */
+    /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
+    int32_t *slots;
+    bool has_vtables;
+    unsigned word;
+    uint64_t low, span; /* around the pointers */
+    uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
+    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
+    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
+} rea__pointer_tables;
+
+/* The result lies in job->keep. */
+REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
+
+/* Whether a table may start at an address, since something seems to refer to it. */
+REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
+
+/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
+REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
+
+/* Whether code calls through a word by its address, and does nothing else with it. */
+REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
+
+enum {
+    REA__IS_LOOKED_UP = 1,
+    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
+    REA__HAS_CANDIDATE = 4,
+    REA__HAS_SETUPS = 8,
+    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
+};
+
+/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
+typedef struct rea__narrowing {
+    rea__ids taken;              /* the functions whose address may be taken, by id */
+    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
+    rea__ids callers;            /* the functions that have open calls */
+    rea__ids looked_up;          /* the exports that the program may look up by name */
+    rea__callable *candidates;   /* by place in `taken` */
+    rea__call_setup *setups;     /* by open call */
+    rea__pointer_tables *tables; /* by module */
+    /* These are only for use under the lock. */
+    uint8_t *known; /* by function */
+    size_t lesson_count;
+} rea__narrowing;
+
+/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
+ * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
+REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                               const rea__ids *callers, bool has_lock);
+
+/* What a call asks of its target. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    int32_t slot;
+    rea_id module;
+    uint32_t lacks;
+    uint16_t source, word;
+} rea__call_shape;
+
+/* It needs the setup. */
+REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
+
+/* The same with only the count of its arguments. */
+REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
+
+/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
+typedef struct rea__set_member {
+    const rea__callable *candidate;
+    rea_id function;
+    uint32_t needs;
+} rea__set_member;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
+
+/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
+REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
+                                      const rea__set_member *members, size_t count,
+                                      rea__set_member *kept);
+
+typedef enum rea__likelihood {
+    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
+    REA__FITS,
+    REA__AT_HOME /* it also is kept at the offset that the call reads */
+} rea__likelihood;
+
+/* It needs the function's candidate. */
+REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
+                                                 const rea__call_shape *shape, rea_id function);
+
+#endif
+
+/* For one thread. */
+typedef struct rea__student {
+    const rea_graph *graph;
+    rea__walker *walker;
+    rea_id function;            /* the one that was walked last */
+    uint8_t *effects;           /* by function: the rea__call_effect in its own module, or 0 */
+    REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
+    rea__ids marked, queue, successors;
+    rea__addresses places, links;
+    bool has_places;
+} rea__student;
+
+typedef struct rea__study {
+    rea__job *job;
+    const rea_graph *graph;
+    /* By function, or NULL: whatever walks it next is to fill in the setups of its open calls. */
+    bool *lacks_setups;
+    rea__student students[REA__MAX_THREADS];
+} rea__study;
+
+/* Walks a function on a worker's thread. Returns NULL when it has no instructions. */
+REA__INTERNAL rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f);
+
+REA__INTERNAL void rea__clear_marks(rea__student *student);
+
+/* Adds marks to a node, and queues it if any is new. */
+REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t marks);
+
+/* The same for the nodes that can follow one. */
+REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
+
+/* The node after one that simply goes on to it, or REA_NONE. */
+REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON)) return REA_NONE;
+    return rea__reached_at(walker, rea__insn_end(&node->insn));
+}
+
+/* The offset in its record of the part that a register points to, if code just made that; or 0. */
+REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
+                                     unsigned place);
+
+/* The first site of the function in hand at an address, or NULL. */
+REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
+
+/* What a call does to the argument registers. */
+typedef enum rea__call_effect {
+    REA__MAY_KEEP = 1,
+    REA__RUNS_LONG, /* through too many functions for a compiler to find one that is left alone */
+    REA__CLOBBERS
+} rea__call_effect;
+
+REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
+
+/* The mask of the argument registers among some general ones. */
+REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
+
+REA__INLINE uint32_t rea__argument_registers(const rea__image *image) {
+    uint32_t shared =
+        REA__BIT(REA__RCX) | REA__BIT(REA__RDX) | REA__BIT(REA__R8) | REA__BIT(REA__R9);
+    return image->is_windows ? shared : shared | REA__BIT(REA__RDI) | REA__BIT(REA__RSI);
+}
+
+/* The registers whose old value surely matters to an instruction. */
+REA__INTERNAL uint32_t rea__registers_needed(const rea__insn *insn);
+
+REA__INLINE uint32_t rea__general_bit(unsigned place) {
+    return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
+}
+
+REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
+    bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
+    return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
+}
+
+/* Whether an operand may lie in the frame. rbp may also be any other pointer. */
+REA__INLINE bool rea__is_in_frame(const rea__shape *shape) {
+    return shape->base == REA__RSP || shape->base == REA__RBP;
+}
+
+/* A name for a place in the frame that does not change with the stack pointer. */
+REA__INLINE uint64_t rea__frame_place(const rea__node *node) {
+    uint64_t displacement = (uint64_t)node->insn.displacement;
+    return node->insn.shape.base == REA__RBP ? displacement + ((uint64_t)1 << 62)
+                                             : displacement - (uint64_t)node->height;
+}
+
+/* Leaves in student->places, sorted, the places in the frame whose address the function makes. */
+REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
+
+/* ---- arguments.c ---- */
+
+/* What each of some functions does with its arguments, by function and in scratch. */
+REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
+                                                                 const rea__ids *functions);
+
+/* ---- call_setup.c ---- */
+
+/* Fills in what the instructions around each open call of the function in hand tell. It uses the
+ * marks. */
+REA__INTERNAL void rea__find_setups(rea__student *student);
+
+/* ---- homes.c ---- */
+
+/* Fills in where the addresses of some functions go, in a candidate for each. */
+REA__INTERNAL void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                                   const rea__ids *functions, rea__callable *candidates);
+
+#endif
+
+#define REA__POINTER_REACH 96
+#define REA__AS_AT_ENTRY 0xfedcba9876543210u
+
+typedef struct rea__forwarding {
+    rea_id from, to;
+    uint8_t mask;     /* the arguments that some path brings there untouched */
+    uint32_t sources; /* four bits for each of the callee's: 1 + the argument that it surely is */
+} rea__forwarding;
+
+typedef struct rea__argument_search {
+    rea__study *study;
+    rea__function_arguments *result;
+    rea__ids functions; /* to walk now */
+    REA__ARRAY(rea__forwarding) forwards[REA__MAX_THREADS];
+} rea__argument_search;
+
+/* Marks each instruction with the registers that some path brings to it as they were at the entry.
+ */
+static void rea__flow_untouched(rea__student *student) {
+    rea__clear_marks(student);
+    rea__mark_node(student, 0,
+                   rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
+        uint32_t after = student->marks.items[id] & ~shape->writes;
+        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+    }
+}
+
+static bool rea__is_saving(const rea__shape *shape) {
+    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8 &&
+           shape->from < REA__GENERAL_COUNT;
+}
+
+/* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
+static bool rea__is_variadic(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    for (size_t i = 0; i < student->marked.count; i++) {
+        const rea__node *node = &walker->nodes.items[student->marked.items[i]];
+        const rea__shape *shape = &node->insn.shape;
+        uint32_t untouched = student->marks.items[student->marked.items[i]];
+        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
+            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
+            return true;
+        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
+        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
+        if (saved <= 1) continue;
+        rea__find_frame_addresses(student);
+        if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
+            return true;
+    }
+    return false;
+}
+
+/* The register that an instruction surely takes for an address. */
+static uint32_t rea__pointer_read(const rea__shape *shape) {
+    bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
+                    shape->index == REA__ABSENT && shape->displacement_size < 4;
+    return is_plain ? rea__address_registers(shape) : 0;
+}
+
+/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
+ */
+static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
+    if (branch->insn.shape.op != REA__OP_BRANCH ||
+        (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
+        return REA_NONE;
+    rea_id id = branch->previous;
+    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        const rea__shape *shape = &insn->shape;
+        if (!(shape->writes & REA__FLAGS)) continue;
+        bool is_for_zero =
+            shape->op == REA__OP_TEST
+                ? shape->to == shape->from
+                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
+        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
+    }
+    return REA_NONE;
+}
+
+/* The registers at the entry that are used as addresses, themselves or through copies, on the ways
+ * by which the first instructions were found. Past any other test than its own for zero, an
+ * argument may be a pointer for one command and a number for the next, or that of an empty slice.
+ * `after` gets four bits for each register after each instruction: the register at the entry whose
+ * value it has, or rsp. */
+static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
+    const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
+    uint32_t pointers = 0;
+    for (size_t id = 0; id < REA__POINTER_REACH && id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        uint64_t old = !id ? REA__AS_AT_ENTRY : node->previous < id ? after[node->previous] : none;
+        uint64_t now = shape->op == REA__OP_CALL ? (old & kept) | (none & ~kept) : old;
+        if (rea__pointer_read(shape)) pointers |= REA__BIT(old >> 4 * shape->base & 15);
+        for (uint32_t lost = shape->writes & 0xffff; lost; lost &= lost - 1) {
+            unsigned at = 4 * rea__lowest_bit(lost);
+            bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
+            now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
+                                                      << at;
+        }
+        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
+            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
+            uint64_t tested = test < id
+                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
+                                  : none & 15;
+            now = none;
+            for (unsigned at = 0; test < id && at < 64; at += 4)
+                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
+        }
+        after[id] = now;
+    }
+    return pointers;
+}
+
+static rea__function_arguments rea__arguments_used(rea__student *student) {
+    const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
+    const rea__walker *walker = student->walker;
+    /* Windows has every function's arguments saved in the same place as a variadic one's. */
+    bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
+    uint32_t used = 0, dereferenced = 0;
+    bool enters_kernel = false;
+    rea__function_arguments result;
+    REA__ZERO(result);
+    for (size_t i = 0; i < student->marked.count; i++) {
+        const rea__insn *insn = &walker->nodes.items[student->marked.items[i]].insn;
+        uint32_t untouched = student->marks.items[student->marked.items[i]];
+        /* Half of a result of two words may be left unset. */
+        result.has_no_result |= insn->shape.op == REA__OP_RETURN && !(results & ~untouched);
+        enters_kernel |= insn->shape.traits & REA__SYSTEM_CALL;
+        if (!(insn->shape.reads & untouched)) continue;
+        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
+        used |= untouched &
+                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
+    }
+    for (rea_id id = 0; id != REA_NONE;) {
+        const rea__insn *insn = &walker->nodes.items[id].insn;
+        if (insn->shape.op >= REA__OP_BRANCH) break;
+        dereferenced |= rea__pointer_read(&insn->shape) & student->marks.items[id];
+        id = rea__reached_at(walker, rea__insn_end(insn));
+    }
+    /* `syscall` and its like move every argument that they may have been given. */
+    if (enters_kernel) used &= REA__BIT(REA__RDI);
+    if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
+    result.used = rea__argument_mask(walker->image, used);
+    result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
+    return result;
+}
+
+static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
+    const rea__routine *routine = rea__routine_of(graph, function);
+    const rea__image *image = routine ? rea__image_of(graph, routine->module) : NULL;
+    return image && image->bits == 64 && !image->is_go;
+}
+
+/* A call of a variadic function says in al how many vectors it passes. */
+static bool rea__may_pass_any_number(const rea__walker *walker, rea_id id) {
+    enum { REACH = 12 };
+    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if (shape->writes & REA__BIT(REA__RAX))
+            return shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
+    }
+    return false;
+}
+
+/* The `sources` of a forwarding. */
+static uint32_t rea__sources_at(const rea__walker *walker, rea_id id, const uint64_t *after) {
+    const rea__node *node = &walker->nodes.items[id];
+    if (id >= REA__POINTER_REACH || (id && node->previous >= id) ||
+        node->insn.shape.op < REA__OP_JUMP)
+        return 0;
+    uint64_t values = id ? after[node->previous] : REA__AS_AT_ENTRY;
+    uint32_t sources = 0;
+    for (uint32_t left = rea__argument_registers(walker->image); left; left &= left - 1) {
+        unsigned r = rea__lowest_bit(left);
+        unsigned source = rea__argument_mask(walker->image, REA__BIT(values >> 4 * r & 15));
+        sources |= (uint32_t)rea__argument_count(source)
+                   << 4 * rea__lowest_bit(rea__argument_mask(walker->image, REA__BIT(r)));
+    }
+    return sources;
+}
+
+/* Also notes the calls that get registers as the function got them. */
+static void rea__search_arguments(rea__job *job, void *context, size_t index) {
+    enum { LONGEST_CALLEE = 2048 };
+    rea__argument_search *search = (rea__argument_search *)context;
+    const rea_graph *graph = search->study->graph;
+    rea_id f = search->functions.items[index];
+    rea__student *student = rea__study_function(search->study, job, f);
+    if (!student) return;
+    const rea__walker *walker = student->walker;
+    rea__flow_untouched(student);
+    search->result[f] = rea__arguments_used(student);
+    uint64_t after[REA__POINTER_REACH];
+    search->result[f].pointers =
+        rea__argument_mask(walker->image, rea__find_pointers(walker, after));
+    const rea__routine *routine = rea__routine_of(graph, f);
+    for (uint32_t i = 0; i < routine->site_count; i++) {
+        const rea__site *site = &routine->sites[i];
+        rea_id node = rea__reached_at(walker, site->address);
+        if (node == REA_NONE) continue;
+        const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+        rea__forwarding forward = {
+            f, rea__target_function(site->target),
+            rea__argument_mask(walker->image, student->marks.items[node] & ~shape->writes),
+            rea__sources_at(walker, node, after)};
+        /* A long callee is not worth a walk. */
+        if ((forward.mask || forward.sources) && site->kind == REA__SITE_DIRECT &&
+            rea__passes_in_registers(graph, forward.to) &&
+            graph->functions.items[forward.to].size <= LONGEST_CALLEE &&
+            !rea__may_pass_any_number(walker, node))
+            REA__PUSH(&job->scratch, search->forwards[job->worker], forward);
+        else
+            search->result[f].handed_on |= forward.mask;
+    }
+}
+
+/* One step along every forwarding. It reads the old masks only, so order does not matter. What the
+ * last callees hand on is not known. */
+static void rea__spread_uses(rea__argument_search *search, uint8_t *open) {
+    rea__arena *arena = &search->study->job->scratch;
+    size_t count = search->study->graph->functions.count;
+    rea__function_arguments *now = search->result;
+    rea__function_arguments *old = REA__COPY(arena, rea__function_arguments, now, count);
+    uint8_t *was_open = REA__COPY(arena, uint8_t, open, count);
+    memset(open, 0, count);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+        for (size_t i = 0; i < search->forwards[w].count; i++) {
+            const rea__forwarding *forward = &search->forwards[w].items[i];
+            const rea__function_arguments *callee = &old[forward->to];
+            now[forward->from].used |= callee->used & forward->mask;
+            now[forward->from].handed_on |= callee->handed_on & forward->mask;
+            for (unsigned left = callee->pointers; left; left &= left - 1)
+                now[forward->from].pointers |=
+                    (uint8_t)(1u << (forward->sources >> 4 * rea__lowest_bit(left) & 15) >> 1);
+            open[forward->from] |= was_open[forward->to] & forward->mask;
+        }
+    }
+    rea__resize(arena, old, count * sizeof *old, 0);
+    rea__resize(arena, was_open, count, 0);
+}
+
+const rea__function_arguments *rea__find_arguments(rea__study *study, const rea__ids *functions) {
+    enum { CALLS_DEEP = 2 };
+    rea__arena *arena = &study->job->scratch;
+    size_t count = study->graph->functions.count;
+    rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
+    bool *is_listed = REA__NEW(arena, bool, count);
+    search->study = study;
+    search->result = REA__NEW(arena, rea__function_arguments, count);
+    for (size_t i = 0; i < functions->count; i++) {
+        rea_id f = functions->items[i];
+        search->result[f].handed_on = REA__ALL_ARGUMENTS;
+        if (!is_listed[f] && rea__passes_in_registers(study->graph, f))
+            REA__PUSH(arena, search->functions, f);
+        is_listed[f] = true;
+    }
+    for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
+        rea__parallel(study->job, "narrowing targets", search->functions.count, 64,
+                      rea__search_arguments, search);
+        search->functions.count = 0;
+        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
+            for (size_t i = 0; i < search->forwards[w].count; i++) {
+                rea_id callee = search->forwards[w].items[i].to;
+                if (!is_listed[callee]) REA__PUSH(arena, search->functions, callee);
+                is_listed[callee] = true;
+            }
+        }
+    }
+    uint8_t *open = REA__NEW(arena, uint8_t, count);
+    for (size_t w = 0; w < REA__MAX_THREADS; w++)
+        for (size_t i = 0; i < search->forwards[w].count; i++)
+            open[search->forwards[w].items[i].from] |= search->forwards[w].items[i].mask;
+    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(search, open);
+    for (size_t f = 0; f < count; f++) search->result[f].handed_on |= open[f];
+    return search->result;
+}
+
+/* ---- src/targets/call_setup.c ---- */
+/* What the instructions around an open call tell about it.
+ *
+ * A register is no argument if every path leaves it as a call that surely clobbers it did. One path
+ * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
+ * so. To find where the target came from, one path is replayed with a made-up number for each
+ * value, so that equal numbers mean equal values. */
+
+#define REA__SETUP_REACH 24
+
+/* ---- What is prepared ---- */
+
+/* The argument registers that may hold a value because of an instruction. A constant may be the tag
+ * of a pair, so it counts for its neighbours too. */
+static uint32_t rea__arguments_set(rea__student *student, const rea__node *node) {
+    const rea__image *image = student->walker->image;
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t all = rea__argument_registers(image), set = shape->writes & all;
+    if (shape->op == REA__OP_CALL) {
+        if (rea__effect_of_call(student, node) != REA__CLOBBERS) return all;
+        return image->is_windows ? 0 : REA__BIT(REA__RDX); /* a result may come back in it */
+    }
+    if (!set || shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE) return set;
+    unsigned own = rea__argument_mask(image, set);
+    for (; all; all &= all - 1)
+        if (rea__argument_mask(image, all & (0 - all)) & (own << 1 | own >> 1))
+            set |= all & (0 - all);
+    return set;
+}
+
+/* Marks each instruction with the argument registers that some path brings a value in. Returns
+ * false if that is not known. */
+static bool rea__flow_prepared(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    /* Code that no edge reaches may bring its own values. */
+    if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
+        return false;
+    rea__clear_marks(student);
+    rea__mark_node(student, 0, rea__argument_registers(walker->image));
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        if (!(node->marks & REA__REACHED)) continue;
+        /* Most edges lead to a later node, so this order visits few nodes twice. */
+        uint32_t after = rea__arguments_set(student, node);
+        if (node->insn.shape.op != REA__OP_CALL) after |= student->marks.items[id];
+        size_t queued = student->queue.count;
+        if (after) rea__mark_successors(student, id, after);
+        while (student->queue.count > queued && student->queue.items[student->queue.count - 1] > id)
+            student->queue.count--;
+    }
+    while (student->queue.count) {
+        rea_id id = student->queue.items[--student->queue.count];
+        if (walker->nodes.items[id].insn.shape.op != REA__OP_CALL)
+            rea__mark_successors(student, id, student->marks.items[id]);
+    }
+    return true;
+}
+
+/* ---- Where the target came from ---- */
+
+typedef struct rea__provenance {
+    uint64_t number;
+    int64_t added;   /* to it since it was loaded or made */
+    uint64_t source; /* the address that it was loaded from, or 0 */
+    /* If that was an offset from a register: the offset, and where the register was loaded from. */
+    int64_t slot;
+    uint64_t table_source;
+    bool has_slot, is_global;
+    bool is_computed; /* it may point into the frame, or into an array */
+} rea__provenance;
+
+static rea__provenance rea__fresh_value(uint64_t seed) {
+    rea__provenance value;
+    REA__ZERO(value);
+    value.number = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15u;
+    value.number = (value.number ^ value.number >> 32) * 0xbf58476d1ce4e5b9u + 1;
+    return value;
+}
+
+static rea__provenance rea__operand_provenance(const rea__provenance *registers,
+                                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
+    if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
+        shape->index != REA__ABSENT) {
+        rea__provenance value = rea__fresh_value(insn->address);
+        value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
+        value.source = value.is_global;
+        return value;
+    }
+    const rea__provenance *base = &registers[shape->base];
+    uint64_t address = base->number + (uint64_t)insn->displacement;
+    rea__provenance value = rea__fresh_value(address);
+    value.source = address;
+    value.slot = base->added + insn->displacement;
+    value.table_source = base->source;
+    value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
+    return value;
+}
+
+static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn, unsigned word) {
+    const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
+    const rea__shape *shape = &insn->shape;
+    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == word;
+    bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
+    bool offsets =
+        shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
+    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
+        registers[shape->to] = rea__operand_provenance(registers, insn);
+    } else if (is_whole && (adds || offsets)) {
+        int64_t added = adds ? insn->immediate : insn->displacement;
+        rea__provenance *value = &registers[shape->to];
+        if (offsets) *value = registers[shape->base];
+        value->number += (uint64_t)added;
+        value->added += added;
+    } else {
+        uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
+        for (; lost; lost &= lost - 1) {
+            rea__provenance *value = &registers[rea__lowest_bit(lost)];
+            *value = rea__fresh_value(insn->address << 16 ^ lost);
+            value->is_computed = shape->op != REA__OP_CALL || value == &registers[REA__RSP];
+        }
+    }
+}
+
+/* `path` leads back from the call. */
+static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
+                            rea__call_setup *call) {
+    const rea__node *nodes = walker->nodes.items;
+    rea__provenance registers[REA__GENERAL_COUNT];
+    for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
+    registers[REA__RSP].is_computed = true;
+    registers[REA__RBP].is_computed =
+        walker->level != REA__HEIGHTS ||
+        nodes[path[length - 1]].frame_pointer != REA__NO_FRAME_POINTER;
+    unsigned word = walker->machine.word;
+    uint64_t top = 0; /* of the stack, where i386 has the first argument */
+    for (size_t i = length; i-- > 1;) {
+        const rea__insn *insn = &nodes[path[i]].insn;
+        bool stores_top = insn->shape.op == REA__OP_MOVE && insn->shape.to == REA__MEMORY &&
+                          insn->shape.base == REA__RSP && !insn->displacement;
+        if (insn->shape.op == REA__OP_PUSH || stores_top)
+            top = rea__operand_provenance(registers, insn).number;
+        rea__replay_setup(registers, insn, word);
+        /* Another path may bring another target, as with a pointer to a member function. */
+        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++) {
+            registers[r].has_slot = registers[r].is_global = false;
+            registers[r].is_computed |= registers[r].added != 0;
+        }
+    }
+    rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
+    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_FIELD;
+    if (!target.has_slot || target.added || target.slot % word) return;
+    /* The object is second when the first argument is where to put the result. */
+    bool is_virtual = false;
+    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
+        is_virtual |= rea__argument_mask(walker->image, REA__BIT(r)) & 3 &&
+                      registers[r].number == target.table_source;
+    if (word == 4)
+        is_virtual =
+            target.table_source &&
+            (top == target.table_source ||
+             (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
+    if (!target.slot && !is_virtual) return;
+    if (!target.table_source && call->slot != REA__NO_SLOT) return;
+    call->slot = (int32_t)target.slot;
+    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
+    call->source = is_virtual            ? REA__FROM_VTABLE
+                   : target.table_source ? REA__FROM_TABLE
+                                         : REA__FROM_FIELD;
+}
+
+/* A value that is set before a branch may be meant for the other way, so it shows no argument. But
+ * if it is one, it still shows its kind. */
+static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
+                             rea__call_setup *call) {
+    enum { FIRST_PAGE = 4096 };
+    const rea__node *nodes = walker->nodes.items;
+    /* A compiler knows that such an image lies in the first 4 GiB. */
+    bool has_short_addresses = walker->image->is_fixed || walker->image->is_object;
+    bool has_branched = false;
+    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, nulls = 0;
+    uint32_t integers = rea__general_bit(nodes[path[0]].insn.shape.from); /* code is no data */
+    for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
+        const rea__insn *insn = &nodes[path[i]].insn;
+        const rea__shape *shape = &insn->shape;
+        if (shape->op > REA__OP_JUMP) break;
+        has_branched |= shape->op >= REA__OP_BRANCH;
+        uint32_t fresh = rea__general_bit(shape->to) & shape->writes & ~written;
+        bool sets = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
+                    shape->op == REA__OP_LEA;
+        if (sets && !has_branched) passed |= fresh & ~read;
+        if (shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE)
+            integers |= shape->width == 4 && !has_short_addresses ? fresh : 0;
+        else if (shape->width >= 4 && (uint64_t)insn->immediate < FIRST_PAGE)
+            *(insn->immediate ? &integers : &nulls) |= fresh;
+        written |= shape->writes;
+        read |= shape->reads;
+    }
+    call->passed = rea__argument_mask(walker->image, passed);
+    call->integers = rea__argument_mask(walker->image, integers);
+    call->nulls = rea__argument_mask(walker->image, nulls);
+}
+
+/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
+ * the same as a call at the end of one branch, so nothing there is its result. */
+static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
+    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
+           rea__is_filler(&walker->nodes.items[next].insn))
+        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
+    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
+}
+
+/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
+static bool rea__tests_result(const rea__walker *walker, rea_id id) {
+    enum { REACH = 8 };
+    const rea__node *node = &walker->nodes.items[id];
+    if (node->insn.shape.op != REA__OP_CALL || rea__may_not_return(walker, node)) return false;
+    for (unsigned i = 0; i < REACH && node->marks & REA__GOES_ON; i++) {
+        id = rea__reached_at(walker, rea__insn_end(&node->insn));
+        if (id == REA_NONE) break;
+        node = &walker->nodes.items[id];
+        bool tests = node->insn.shape.op == REA__OP_TEST || node->insn.shape.op == REA__OP_COMPARE;
+        if (tests && node->insn.shape.reads & REA__BIT(REA__RAX)) return true;
+        if (node->insn.shape.op >= REA__OP_BRANCH || node->insn.shape.writes & REA__BIT(REA__RAX))
+            break;
+    }
+    return false;
+}
+
+static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
+    const rea__walker *walker = student->walker;
+    call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
+    rea_id path[REA__SETUP_REACH] = {node};
+    size_t length = 1;
+    while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
+        path[length++] = node;
+    if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
+    rea__find_table(walker, path, length, call);
+}
+
+void rea__find_setups(rea__student *student) {
+    const rea__parts *parts = student->graph->parts;
+    bool knows_prepared = rea__flow_prepared(student);
+    REA__EACH (i, parts->open_calls, student->function) {
+        rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
+        if (node == REA_NONE) continue;
+        rea__call_setup *call = &parts->narrowing->setups[i];
+        if (knows_prepared)
+            call->prepared = rea__argument_mask(student->walker->image, student->marks.items[node]);
+        rea__look_around_call(student, node, call);
+    }
+}
+
+/* ---- src/targets/fates.c ---- */
+/* Following an address along every path of a function, in registers and in slots of the frame.
+ * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
+
+/* ---- src/targets/fates.h ---- */
+/* What becomes of a function's address that code takes: whether it is stored, and at which offsets.
+ * A leg follows it through one function. Where it is an argument of a known callee, a leg from that
+ * one's entry goes on. It is not followed out of other memory than the frame. */
+#ifndef REA__FATES_H
+#define REA__FATES_H
+
+
+enum {
+    REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
+    REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
+    REA__IS_LODGED = 4, /* with atexit or the like */
+    REA__IS_KEPT = 8    /* it was more than a guess */
+};
+
+typedef struct rea__fate {
+    uint64_t stored_at; /* a rea__slot_bit for each offset in a record */
+    unsigned flags;
+} rea__fate;
+
+typedef struct rea__leg {
+    uint64_t address; /* of the instruction that takes it */
+    rea_id function;
+    bool is_guess; /* of a virtual function, which a compiler may take only to compare */
+    uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
+    /* These are filled in. */
+    size_t last_visitor;
+    uint32_t link_count;
+    const uint64_t *links; /* the legs that go on from it: the callee above the register */
+    rea__fate fate;
+} rea__leg;
+
+typedef REA__ARRAY(rea__leg) rea__legs;
+
+REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
+    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
+    return leg;
+}
+
+/* Fills in the fates of some legs, with those of the legs that go on from them. */
+REA__INTERNAL void rea__find_fates(rea__study *study, rea__leg *legs, size_t count);
+
+#endif
+
+/* The marks of a node say what may hold the address before it runs: general registers, then any
+ * vector register, then slots of the frame. */
+#define REA__IN_VECTOR REA__BIT(REA__GENERAL_COUNT)
+#define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
+#define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
+
+typedef struct rea__trail {
+    rea__student *student;
+    rea__fate fate;
+    uint64_t spills[REA__MOST_SPILLS];
+    unsigned spill_count;
+} rea__trail;
+
+/* The marks of the slots that an operand in the frame overlaps. */
+static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t marks = 0;
+    for (unsigned i = 0; i < trail->spill_count && rea__is_in_frame(shape); i++)
+        if (trail->spills[i] - rea__frame_place(node) < shape->memory_width ||
+            shape->index != REA__ABSENT)
+            marks |= REA__BIT(REA__FIRST_SPILL + i);
+    return marks;
+}
+
+/* A record in the frame starts where the nearest address that the function makes does. Returns the
+ * mark of the slot. */
+static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
+    const rea__addresses *starts = &trail->student->places;
+    rea__find_frame_addresses(trail->student);
+    size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
+    uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
+    if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
+    unsigned i = 0;
+    while (i < trail->spill_count && trail->spills[i] != place) i++;
+    if (i == REA__MOST_SPILLS) {
+        if (is_sure) trail->fate.flags |= REA__IS_LOST;
+        return 0;
+    }
+    trail->spills[i] = place;
+    trail->spill_count = REA__MAX(trail->spill_count, i + 1);
+    return REA__BIT(REA__FIRST_SPILL + i);
+}
+
+/* A vector may have the address in any of its words. Returns the marks of the slots. */
+static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
+    const rea__shape *shape = &node->insn.shape;
+    uint32_t marks = 0;
+    trail->fate.flags |= REA__ESCAPES;
+    if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
+    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) return 0;
+    int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
+    for (unsigned at = 0; at < shape->memory_width; at += 8) {
+        int64_t offset = node->insn.displacement + at;
+        if (part && offset + part >= 0)
+            trail->fate.stored_at |= rea__slot_bit((uint64_t)(offset + part), 8);
+        if (rea__is_in_frame(shape))
+            marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
+        if (shape->base != REA__RSP && offset >= 0)
+            trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
+    }
+    return marks;
+}
+
+static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
+    rea__student *student = trail->student;
+    const rea_graph *graph = student->graph;
+    const rea__image *image = student->walker->image;
+    if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
+    if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
+    rea_id callee = rea__function_of(graph->program, site->target);
+    const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
+    bool is_thread = rea__is_library_name(" pthread_create ", name);
+    bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
+                                                    " pthread_once qsort ",
+                                                    name);
+    if (lodges || callee >= graph->routine_count) {
+        /* A thread gets the fourth argument back. */
+        bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
+        trail->fate.flags |= lodges && !comes_back ? REA__IS_LODGED : REA__ESCAPES;
+        return;
+    }
+    for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
+        REA__PUSH(student->walker->arena, student->links,
+                  (uint64_t)callee << 32 | rea__lowest_bit(holders));
+}
+
+/* Returns what holds the address after an instruction. `is_source` says that its source operand
+ * spells the address out. */
+static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t holders,
+                           bool is_source) {
+    const rea__shape *shape = &node->insn.shape;
+    const rea__image *image = trail->student->walker->image;
+    uint32_t addressing = rea__address_registers(shape);
+    uint32_t spills =
+        holders >> REA__FIRST_SPILL && addressing ? rea__spills_under(trail, node) : 0;
+    uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
+    bool has_it = is_source || holders & rea__general_bit(shape->from) ||
+                  (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
+    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
+    switch (shape->op) {
+    case REA__OP_COMPARE:
+    case REA__OP_TEST:
+    case REA__OP_NOP:
+    case REA__OP_POP: return after;
+    case REA__OP_RETURN:
+        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
+        return 0;
+    case REA__OP_PUSH:
+        if (has_it) trail->fate.flags |= REA__ESCAPES;
+        return after;
+    case REA__OP_BRANCH:
+    case REA__OP_JUMP: return after;
+    case REA__OP_CALL: {
+        uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
+        bool is_kept = after & lost && rea__effect_of_call(trail->student, node) == REA__MAY_KEEP;
+        return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
+    }
+    case REA__OP_LEA:
+    case REA__OP_MOVE:
+    case REA__OP_MOVE_IF:
+        if (shape->to == REA__MEMORY && !has_it)
+            return shape->width >= 8 && shape->index == REA__ABSENT ? after & ~spills : after;
+        if (!has_it) return after;
+        return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
+                                                 : rea__general_bit(shape->to));
+    case REA__OP_OTHER:
+        if (shape->to == REA__UNTRACKED && has_it) return after | REA__IN_VECTOR;
+        if (shape->from == REA__UNTRACKED && holders & REA__IN_VECTOR && shape->width >= 8)
+            return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
+                                                     : rea__general_bit(shape->to));
+        break;
+    default: break;
+    }
+    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
+    return after;
+}
+
+/* Marks the nodes after the instruction that takes the address. */
+static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
+    rea_id id = rea__reached_at(trail->student->walker, leg->address);
+    if (id == REA_NONE) {
+        trail->fate.flags |= REA__IS_LOST;
+        return;
+    }
+    const rea__node *node = &trail->student->walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
+    if (!leg->is_guess) trail->fate.flags |= REA__IS_KEPT;
+    bool makes_it = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
+    uint32_t holders = makes_it ? rea__general_bit(shape->to) : 0;
+    rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
+}
+
+/* Most instructions have nothing to do with what holds an address. */
+static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_t holders,
+                                   size_t *steps) {
+    if (holders & REA__IN_VECTOR) return id;
+    uint32_t watched = holders & 0xffff;
+    if (holders >> REA__FIRST_SPILL) watched |= REA__BIT(REA__RSP) | REA__BIT(REA__RBP);
+    for (rea_id next; *steps > 1; id = next, --*steps) {
+        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
+        if ((shape->reads | shape->writes) & watched) break;
+        next = rea__only_successor(walker, id);
+        if (next == REA_NONE || walker->nodes.items[next].marks & REA__JOIN) break;
+    }
+    return id;
+}
+
+static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
+    rea__student *student = trail->student;
+    const rea__walker *walker = student->walker;
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
+    /* A function may have a leg for each instruction. */
+    size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
+    while (student->queue.count && steps && !(trail->fate.flags & REA__IS_LOST)) {
+        rea_id id = student->queue.items[--student->queue.count];
+        uint32_t holders = student->marks.items[id];
+        id = rea__skip_bystanders(walker, id, holders, &steps);
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (leg->is_guess && shape->op == REA__OP_COMPARE && shape->reads & holders) continue;
+        if (!--steps) trail->fate.flags |= REA__IS_LOST;
+        uint32_t after = rea__carry(trail, node, holders, false);
+        bool may_leave =
+            !(node->marks & (shape->op >= REA__OP_BRANCH ? REA__BRANCHES : REA__GOES_ON));
+        const rea__site *site =
+            may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
+                ? rea__site_at(student, node->insn.address)
+                : NULL;
+        for (; site && site < sites_end && site->address == node->insn.address; site++)
+            rea__hand_over(trail, site, holders);
+        if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
+            trail->fate.flags |= REA__IS_KEPT;
+        if (after) rea__mark_successors(student, id, after);
+    }
+}
+
+/* Through the function in hand. It uses the marks. */
+static void rea__follow_leg(rea__student *student, rea__leg *leg) {
+    rea__arena *arena = student->walker->arena;
+    rea__trail trail;
+    REA__ZERO(trail);
+    trail.student = student;
+    student->links.count = 0;
+    rea__clear_marks(student);
+    if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
+        trail.fate.flags = REA__IS_LOST;
+    else if (leg->place == REA__ABSENT)
+        rea__start_trail(&trail, leg);
+    else
+        rea__mark_node(student, 0, REA__BIT(leg->place));
+    rea__follow_trail(&trail, leg);
+    leg->fate = trail.fate;
+    if (trail.fate.flags & REA__IS_LOST || !student->links.count) return;
+    leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
+    leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
+}
+
+/* ---- Many legs ---- */
+
+typedef struct rea__leg_round {
+    rea__study *study;
+    rea__leg *legs;
+    rea__addresses order; /* each leg's place, under its function */
+    rea__ids groups;      /* where each function starts in that, and then the end */
+} rea__leg_round;
+
+static void rea__follow_group(rea__job *job, void *context, size_t group) {
+    const rea__leg_round *round = (const rea__leg_round *)context;
+    const rea_graph *graph = round->study->graph;
+    const uint64_t *next = round->order.items + round->groups.items[group];
+    rea_id f = (rea_id)(*next >> 32);
+    bool is_known = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
+    rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
+    for (; next < round->order.items + round->groups.items[group + 1]; next++) {
+        rea__leg *leg = &round->legs[(uint32_t)*next];
+        leg->fate.flags = REA__IS_LOST;
+        if (student) rea__follow_leg(student, leg);
+    }
+}
+
+static void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
+    rea__arena *arena = &study->job->scratch;
+    rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
+    for (size_t i = 0; i < count; i++)
+        REA__PUSH(arena, round.order, (uint64_t)legs[i].function << 32 | i);
+    rea__sort(arena, round.order.items, count, sizeof *round.order.items);
+    for (size_t i = 0; i <= count; i++)
+        if (!i || i == count || (round.order.items[i] ^ round.order.items[i - 1]) >> 32)
+            REA__PUSH(arena, round.groups, (uint32_t)i);
+    rea__parallel(study->job, "narrowing targets", round.groups.count - 1, 32, rea__follow_group,
+                  &round);
+    REA__RELEASE(arena, round.order);
+}
+
+#define REA__CALLS_FOLLOWED 4
+
+/* The legs that start at an entry. */
+typedef struct rea__later_legs {
+    rea__legs legs;
+    rea__map ids; /* by key */
+} rea__later_legs;
+
+static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__leg leg) {
+    for (uint32_t i = 0; i < leg.link_count; i++) {
+        uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
+        if (*id != REA_NONE) continue;
+        *id = (uint32_t)later->legs.count;
+        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0);
+        next.place = (uint8_t)leg.links[i];
+        REA__PUSH(arena, later->legs, next);
+    }
+}
+
+/* Breadth first. `number` is above 0, and differs for each first leg. */
+static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, size_t number) {
+    enum { MOST_LINKS = 512 };
+    const rea__fate lost = {0, REA__IS_LOST};
+    const rea__leg *queue[MOST_LINKS + 1];
+    queue[0] = first;
+    rea__fate fate = first->fate;
+    for (size_t next = 0, count = 1, depth = 0, depth_end = 1, links = 0; next < count; next++) {
+        if (next == depth_end) depth++, depth_end = count;
+        if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
+        for (uint32_t i = 0; i < queue[next]->link_count; i++) {
+            uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
+            if (id != REA_NONE && later->legs.items[id].last_visitor == number) continue;
+            if (depth == REA__CALLS_FOLLOWED) {
+                fate.flags |= REA__ESCAPES;
+                break;
+            }
+            rea__leg *leg = &later->legs.items[id];
+            leg->last_visitor = number;
+            queue[count++] = leg;
+            fate.stored_at |= leg->fate.stored_at;
+            fate.flags |= leg->fate.flags;
+        }
+    }
+    return fate;
+}
+
+void rea__find_fates(rea__study *study, rea__leg *legs, size_t count) {
+    rea__arena *arena = &study->job->scratch;
+    rea__later_legs later;
+    REA__ZERO(later);
+    rea__follow_legs(study, legs, count);
+    for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
+    for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
+        size_t end = later.legs.count;
+        rea__follow_legs(study, later.legs.items + done, end - done);
+        for (; done < end; done++)
+            if (depth < REA__CALLS_FOLLOWED)
+                rea__add_later_legs(arena, &later, later.legs.items[done]);
+    }
+    for (size_t i = 0; i < count; i++) legs[i].fate = rea__gather_fates(&later, &legs[i], i + 1);
+    REA__RELEASE(arena, later.legs);
+    rea__map_release(arena, &later.ids);
+}
+
+/* ---- src/targets/homes.c ---- */
+/* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
+ * Each pointer in data and each instruction that takes the address adds to that. */
+
+static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
+    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
+}
+
+static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned word) {
+    if (offset / word >= REA__FAR_WORD && offset <= INT32_MAX &&
+        candidate->far_home == REA__NO_SLOT)
+        candidate->far_home = (int32_t)offset;
+    if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
+    if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
+}
+
+static bool rea__is_in_got(const rea__image *image, uint64_t place) {
+    const char *section = rea__segment_at(image, place)->name;
+    return section && !strncmp(section, ".got", 4);
+}
+
+/* Returns false for a pointer in the GOT that code may read. */
+static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
+                             rea__callable *candidate) {
+    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
+    if (slot != REA__NO_SLOT) {
+        candidate->ways |= REA__TO_VTABLE;
+        rea__add_slot(candidate, (uint64_t)slot, tables->word);
+        return true;
+    }
+    if (tables->word == 8 && rea__is_in_got(tables->image, place))
+        return rea__is_only_called(tables, place);
+    candidate->ways |= REA__TO_MEMORY;
+    candidate->homes |= rea__offsets_from_starts(tables, place);
+    return true;
+}
+
+static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
+    candidate->homes |= fate->stored_at;
+    if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
+    if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
+    if (fate->flags) candidate->ways |= REA__TO_CALLS;
+}
+
+/* What the resolver of an IFUNC takes goes where the IFUNC's address does, which is nowhere unless
+ * that is taken. glibc also lists the same functions, for its own tests. */
+static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
+    const rea__routine *routine = rea__routine_of(graph, f);
+    const rea__facts *facts = graph->program->flow->facts;
+    const uint32_t *first = graph->parts->references.first;
+    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
+        return false;
+    rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
+    size_t choice_count;
+    rea__choices_of(graph, f, &choice_count);
+    return choice_count ||
+           (entry != REA_NONE && facts->entries.items[entry].flags & REA__RESOLVER) ||
+           !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
+}
+
+void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
+                     const rea__ids *functions, rea__callable *candidates) {
+    rea__arena *arena = &study->job->scratch;
+    const rea_graph *graph = study->graph;
+    const rea__references *references = &graph->parts->references;
+    rea__legs takings;
+    rea__ids owners; /* by taking: the function's place */
+    REA__ZERO(takings);
+    REA__ZERO(owners);
+    for (size_t i = 0; i < functions->count; i++) {
+        rea__callable *candidate = &candidates[i];
+        size_t first_taking = takings.count;
+        bool is_read_from_got = false;
+        candidate->far_home = REA__NO_SLOT;
+        REA__EACH (r, *references, functions->items[i]) {
+            const rea_reference *reference = &references->items[r];
+            if (rea__is_for_the_loader(graph, reference)) {
+                candidate->ways |= REA__TO_VTABLE;
+            } else if (reference->from == REA_NONE) {
+                is_read_from_got |=
+                    !rea__add_pointer(&tables[reference->module], reference->address, candidate);
+            } else if (!rea__only_resolves(graph, reference->from)) {
+                REA__PUSH(arena, takings, rea__leg_from(reference->from, reference->address));
+                REA__PUSH(arena, owners, (uint32_t)i);
+            }
+        }
+        bool is_virtual = candidate->ways & REA__TO_VTABLE;
+        while (first_taking < takings.count) takings.items[first_taking++].is_guess = is_virtual;
+        /* Not every load from the GOT is seen. A virtual function is there to be compared. */
+        if (is_read_from_got && !is_virtual) candidate->ways |= REA__TO_MEMORY;
+    }
+    rea__find_fates(study, takings.items, takings.count);
+    for (size_t i = 0; i < takings.count; i++)
+        rea__add_fate(&takings.items[i].fate, &candidates[owners.items[i]]);
+}
+
+/* ---- src/targets/narrowing.c ---- */
 /* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
  * result for one never depends on which others are studied with it. */
 
@@ -23206,84 +23059,7 @@ void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
     if (!succeeded) rea__rethrow(job);
 }
 
-/* ---- src/graph/open.c ---- */
-/* Opening and closing a program. Opening loads the images and analyses nothing. */
-
-typedef struct rea__opening {
-    const char *const *paths; /* or NULL for bytes in memory */
-    size_t count;             /* of paths or bytes */
-    const void *bytes;
-    const char *name; /* or NULL for raw code */
-    uint64_t address;
-    unsigned bits;
-    rea_program *program;
-} rea__opening;
-
-static void rea__open_task(rea__job *job, void *context) {
-    rea__opening *opening = (rea__opening *)context;
-    rea_program *program = REA__NEW(&job->keep, rea_program, 1);
-    rea__images *images = &program->images;
-    if (opening->paths ? !opening->count : !opening->bytes && opening->count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "no input was given");
-    if (opening->paths) {
-        for (size_t i = 0; i < opening->count; i++) {
-            job->subject = NULL;
-            if (!opening->paths[i]) rea__fail(job, REA_ERROR_ARGUMENT, "a path is NULL");
-            rea__load_file(job, opening->paths[i], images);
-        }
-    } else if (opening->name) {
-        rea__load_memory(job, opening->bytes, opening->count, opening->name, images);
-    } else {
-        rea__load_code(job, opening->bytes, opening->count, opening->address, opening->bits,
-                       images);
-    }
-    program->inputs = rea__finish_loading(job, images);
-    rea__list_modules(job, program);
-    program->options = job->options;
-    program->options.root = NULL;
-    opening->program = program;
-}
-
-static rea_program *rea__open(rea__opening *opening, const rea_options *options, rea_error *error) {
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea__run(options, &store, rea__open_task, opening, error)) return NULL;
-    opening->program->store = store;
-    return opening->program;
-}
-
-rea_program *rea_open(const char *path, const rea_options *options, rea_error *error) {
-    return rea_open_files(&path, 1, options, error);
-}
-
-rea_program *rea_open_files(const char *const *paths, size_t count, const rea_options *options,
-                            rea_error *error) {
-    const char *none = NULL;
-    rea__opening opening = {paths ? paths : &none, paths ? count : 0, NULL, NULL, 0, 0, NULL};
-    return rea__open(&opening, options, error);
-}
-
-rea_program *rea_open_memory(const void *bytes, size_t size, const char *name,
-                             const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, name ? name : "memory", 0, 0, NULL};
-    return rea__open(&opening, options, error);
-}
-
-rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, unsigned bits,
-                           const rea_options *options, rea_error *error) {
-    rea__opening opening = {NULL, size, bytes, NULL, address, bits, NULL};
-    return rea__open(&opening, options, error);
-}
-
-void rea_close(rea_program *program) {
-    if (!program) return;
-    if (program->graph) rea__graph_end(program->graph);
-    rea__close_inputs(program->inputs);
-    rea__store_free(&program->flow_store);
-    rea__store_free(&program->store);
-}
-
-/* ---- src/graph/reach.c ---- */
+/* ---- src/targets/reach.c ---- */
 /* What a function reaches, and how. The search goes in rounds: breadth first through proven calls,
  * then one possible step from all that the round found. Each shared set of targets is opened once,
  * so the whole is linear. The last resort is that an import which was reached calls any function
@@ -23751,7 +23527,7 @@ void rea_path_free(rea_path *path) {
     if (path) rea__store_free(&((rea__owned_path *)(void *)path)->store);
 }
 
-/* ---- src/graph/sets.c ---- */
+/* ---- src/targets/sets.c ---- */
 /* The sets of targets, which calls that look alike share.
  *
  * A large program has too many kinds of call for each to get a set. There a kind gets its own only
@@ -23952,7 +23728,1263 @@ rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea_
     return rea__targets_among(job, graph, &callees, &callers, false);
 }
 
-/* ---- src/graph/stack.c ---- */
+/* ---- src/targets/student.c ---- */
+/* What each thread needs to study a function: its walk, marks on its nodes that flow along the
+ * edges, and which of its calls destroy the argument registers. */
+
+rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f) {
+    const rea_graph *graph = study->graph;
+    rea__student *student = &study->students[worker->worker];
+    if (!student->walker) {
+        student->graph = graph;
+        student->walker = rea__walker_new(worker, graph->program->flow->facts);
+        student->effects = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
+    }
+    const rea__routine *routine = rea__routine_of(graph, student->function = f);
+    rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
+    student->has_places = false;
+    size_t count = student->walker->nodes.count, old = student->marks.count;
+    if (count > old) {
+        REA__RESERVE(&worker->scratch, student->marks, count);
+        memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
+        student->marks.count = count;
+    }
+    if (count && study->lacks_setups && study->lacks_setups[f]) {
+        rea__find_setups(student);
+        study->lacks_setups[f] = false;
+    }
+    return count ? student : NULL;
+}
+
+void rea__clear_marks(rea__student *student) {
+    for (size_t i = 0; i < student->marked.count; i++)
+        student->marks.items[student->marked.items[i]] = 0;
+    student->marked.count = student->queue.count = 0;
+}
+
+void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
+    uint32_t *own = &student->marks.items[node];
+    if (!(marks & ~*own)) return;
+    if (!*own) REA__PUSH(student->walker->arena, student->marked, node);
+    *own |= marks;
+    REA__PUSH(student->walker->arena, student->queue, node);
+}
+
+void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
+    rea_id next = rea__only_successor(student->walker, node);
+    if (next != REA_NONE) {
+        rea__mark_node(student, next, marks);
+        return;
+    }
+    rea__successors(student->walker, node, &student->successors);
+    for (size_t i = 0; i < student->successors.count; i++)
+        rea__mark_node(student, student->successors.items[i], marks);
+}
+
+/* The constant that an instruction adds to a register to make another value, or 0. */
+static int64_t rea__offset_added(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
+    if (shape->op == REA__OP_LEA) {
+        bool is_local =
+            shape->base == REA__RSP || (shape->base == REA__RBP && insn->displacement < 0);
+        return shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT && !is_local
+                   ? insn->displacement
+                   : 0;
+    }
+    if (shape->from != REA__IMMEDIATE) return 0;
+    return shape->op == REA__OP_ADD   ? insn->immediate
+           : shape->op == REA__OP_SUB ? -insn->immediate
+                                      : 0;
+}
+
+/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
+static const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
+                                       unsigned place) {
+    enum { REACH = 12 };
+    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
+        node = &walker->nodes.items[node->previous];
+        const rea__shape *shape = &node->insn.shape;
+        if (shape->op == REA__OP_CALL) break;
+        if (!(shape->writes & REA__BIT(place))) continue;
+        if (shape->op != REA__OP_MOVE || shape->from >= REA__GENERAL_COUNT) return node;
+        place = shape->from;
+    }
+    return NULL;
+}
+
+int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigned place) {
+    const rea__node *setter = place == REA__RSP ? NULL : rea__setter_of(walker, node, place);
+    return setter ? rea__offset_added(&setter->insn) : 0;
+}
+
+const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
+    const rea__routine *routine = rea__routine_of(student->graph, student->function);
+    size_t rank = rea__rank_below(routine->sites, routine->site_count, sizeof(rea__site), address);
+    bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
+    return is_there ? &routine->sites[rank] : NULL;
+}
+
+uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
+    uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
+    uint32_t numbered = registers >> REA__R8 & 3;
+    if (image->is_windows) return (uint8_t)(cx | dx << 1 | numbered << 2);
+    return (uint8_t)((registers >> REA__RDI & 1) | (registers >> REA__RSI & 1) << 1 | dx << 2 |
+                     cx << 3 | numbered << 4);
+}
+
+uint32_t rea__registers_needed(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
+    bool is_immediate = shape->from == REA__IMMEDIATE;
+    switch (shape->op) {
+    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
+    case REA__OP_OTHER:
+    case REA__OP_MOVE_IF:
+    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
+    /* A compiler fills a register piece by piece with these, whatever it held. */
+    case REA__OP_AND:
+    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
+    default: return shape->reads;
+    }
+}
+
+void rea__find_frame_addresses(rea__student *student) {
+    const rea__walker *walker = student->walker;
+    rea__addresses *places = &student->places;
+    if (student->has_places) return;
+    student->has_places = true;
+    places->count = 0;
+    for (size_t id = 0; id < walker->nodes.count; id++) {
+        const rea__node *node = &walker->nodes.items[id];
+        const rea__shape *shape = &node->insn.shape;
+        if (!(node->marks & REA__REACHED)) continue;
+        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
+            REA__PUSH(walker->arena, *places, rea__frame_place(node));
+        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+            REA__PUSH(walker->arena, *places, 0 - (uint64_t)node->height);
+    }
+    places->count = rea__sort_unique(walker->arena, places->items, places->count);
+}
+
+/* ---- What a call leaves ---- */
+
+/* Compilers insert calls to these between a value and its use. */
+static bool rea__keeps_registers(const char *name) {
+    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
+                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
+    for (size_t i = 0;
+         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
+        if (strstr(name, parts[i])) return true;
+    return false;
+}
+
+/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
+ * cannot do so when the callee goes on to unseen code: another module, or an open call. */
+static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id start) {
+    enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
+    const rea_function *functions = graph->functions.items;
+    rea_id queue[MOST_FUNCTIONS] = {start};
+    size_t count = 1;
+    for (size_t next = 0; next < count; next++) {
+        rea_id f = queue[next];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
+            return REA__CLOBBERS;
+        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
+            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
+            if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
+            if (functions[to].module != routine->module) return REA__CLOBBERS;
+            size_t place = 0;
+            while (place < count && queue[place] != to) place++;
+            if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
+        }
+    }
+    return count == MOST_FUNCTIONS ? REA__RUNS_LONG : REA__MAY_KEEP;
+}
+
+rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node) {
+    const rea_graph *graph = student->graph;
+    const rea__walker *walker = student->walker;
+    const rea__site *site = rea__site_at(student, node->insn.address);
+    if (!site) return REA__MAY_KEEP;
+    rea_id to = rea__function_of(graph->program, site->target);
+    if (to == REA_NONE) {
+        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
+         * register. */
+        const rea__shape *shape = &node->insn.shape;
+        bool follows_lea = node->previous != REA_NONE &&
+                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
+        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
+                             !node->insn.displacement;
+        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
+                       (!walker->image->needed.count || walker->image->is_windows);
+        return is_descriptor || is_hook ? REA__MAY_KEEP : REA__CLOBBERS;
+    }
+    const rea_function *callee = &graph->functions.items[to];
+    if (callee->module != walker->entry.module)
+        return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
+    if (!student->effects[to])
+        student->effects[to] =
+            (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP
+                                                         : rea__effect_of_callee(graph, to));
+    return (rea__call_effect)student->effects[to];
+}
+
+/* ---- src/targets/targets.c ---- */
+/* The rules by which a function whose address is taken is left out of an open call's targets: its
+ * arguments do not fit the call, or it is not kept where the call finds its target.
+ * docs/call-graphs.md says which are proofs. */
+
+/* ---- Arguments ---- */
+
+/* What a function needs and what a call lacks are masks with these fields, and must not meet. */
+enum {
+    REA__UNPREPARED_AT = 0,
+    REA__NULLS_AT = 6,
+    REA__INTEGERS_AT = 12,
+    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
+    REA__RESULT_AT = 22,
+    REA__PLATFORM_AT = 23 /* a bit for each of four */
+};
+
+static uint32_t rea__platform_of(const rea__image *image) {
+    return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
+}
+
+rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
+    const rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
+    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
+    const rea__function_arguments *arguments = &candidate->arguments;
+    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
+    uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
+                     (uint32_t)arguments->dereferenced << REA__NULLS_AT |
+                     (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
+                     too_many << REA__PASSED_AT |
+                     (uint32_t)arguments->has_no_result << REA__RESULT_AT |
+                     (image ? rea__platform_of(image) : 0);
+    rea__set_member member = {candidate, f, needs};
+    return member;
+}
+
+rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
+    const rea__call_setup *call = &graph->parts->narrowing->setups[open_call];
+    rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
+    const rea__image *image = rea__image_of(graph, module);
+    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
+    unsigned known = call->prepared | call->passed, passed = rea__argument_count(call->passed);
+    unsigned prepared = ((known ^ (known + 1)) >> 1) | ((1u << passed) - 1);
+    uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
+                     (call->nulls & prepared) << REA__NULLS_AT |
+                     (call->integers & prepared) << REA__INTEGERS_AT |
+                     (1u << passed & 0x78) << REA__PASSED_AT |
+                     (uint32_t)call->tests_result << REA__RESULT_AT |
+                     (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
+    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
+    return shape;
+}
+
+rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
+    const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
+    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
+    return coarse;
+}
+
+/* ---- Places ---- */
+
+/* The masks say nothing of where a table starts that is far before its pointer. */
+static bool rea__may_be_in_far_slot(const rea_graph *graph, rea_id f, int32_t slot) {
+    const rea__references *references = &graph->parts->references;
+    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) break;
+        if (rea__may_start_table(&graph->parts->narrowing->tables[reference->module],
+                                 reference->address - (uint64_t)slot))
+            return true;
+    }
+    return false;
+}
+
+static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *member,
+                            const rea__call_shape *shape) {
+    const rea__callable *candidate = member->candidate;
+    if (shape->slot == REA__NO_SLOT) return false;
+    bool is_far = shape->slot >= REA__FAR_WORD * shape->word;
+    uint64_t bit =
+        (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
+    return candidate->homes & bit || candidate->far_home == shape->slot ||
+           (is_far && candidate->slots & bit &&
+            rea__may_be_in_far_slot(graph, member->function, shape->slot));
+}
+
+/* By source: the ways by which a function gets there, whatever the slot. */
+static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
+                                   const rea__call_shape *shape) {
+    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
+                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
+    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
+}
+
+rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
+                                   rea_id function) {
+    rea__set_member member = rea__member_for(graph, function);
+    if (member.needs & shape->lacks || !rea__may_be_kept_there(graph, &member, shape))
+        return REA__UNLIKELY;
+    return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
+}
+
+size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
+                        const rea__set_member *members, size_t count, rea__set_member *kept) {
+    size_t kept_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (rea__may_be_kept_there(graph, &members[i], shape)) kept[kept_count++] = members[i];
+    return kept_count;
+}
+
+/* ---- src/targets/vtables.c ---- */
+/* Finding C++ vtables, with or without symbols. A vtable is a run of pointers to code, in memory
+ * that cannot change, after the header that the ABI gives it: an offset and the class's type
+ * information (Itanium), or a complete object locator (Microsoft). Without type information the
+ * header is two plain words, so there the code must also refer to the run itself.
+ *
+ * Any other table may follow a vtable directly. So a run ends at the first place that anything
+ * seems to refer to; a false alarm only means that the rest is not narrowed. */
+
+/* 0 when there is no such word. */
+static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read(&reader, size);
+}
+
+static const char *rea__string_at(const rea__image *image, uint64_t address) {
+    rea__reader reader = rea__reader_at(image, address);
+    return rea__read_text(&reader);
+}
+
+static bool rea__is_import_named(const rea__image *image, uint64_t address, const char *prefix) {
+    rea_id import = rea__import_at(image, address);
+    return import != REA_NONE &&
+           !strncmp(image->imports.items[import].name, prefix, strlen(prefix));
+}
+
+static bool rea__is_type_info(const rea__pointer_tables *tables, uint64_t address) {
+    const rea__image *image = tables->image;
+    if (rea__is_import_named(image, address, "_ZTI")) return true;
+    const rea__segment *segment = rea__segment_at(image, address);
+    if (!segment || segment->is_code) return false;
+    uint64_t name = rea__number_at(image, address + tables->word, tables->word);
+    if (rea__is_import_named(image, name, "_ZTS")) return true;
+    const char *text = rea__string_at(image, name);
+    text += *text == '*';
+    /* A mangled class name holds the length of an identifier, or is a standard abbreviation. */
+    bool is_mangled =
+        (*text >= '1' && *text <= '9' && strlen(text) > 1 && text[strspn(text, "0123456789")]) ||
+        (*text && strchr("NSZ", *text) && (strpbrk(text, "123456789") || strlen(text) == 2));
+    return is_mangled && !strpbrk(text, " -/:%") && rea__number_at(image, address, tables->word);
+}
+
+static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t address) {
+    const rea__image *image = tables->image;
+    if (!image->is_windows || rea__number_at(image, address, 4) > 1) return false;
+    uint64_t type = rea__number_at(image, address + 12, 4) + (tables->word == 8 ? image->base : 0);
+    return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
+}
+
+/* The bit of a word in the span, or SIZE_MAX. */
+REA__HOT size_t rea__bit_of_word(const rea__pointer_tables *tables, uint64_t address) {
+    uint64_t offset = address - tables->low;
+    if (offset >= tables->span || offset & (tables->word - 1)) return SIZE_MAX;
+    return (size_t)(offset >> (tables->word == 8 ? 3 : 2));
+}
+
+REA__HOT void rea__mark_word(const rea__pointer_tables *tables, uint8_t *bits, uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    if (index != SIZE_MAX) bits[index / 8] |= (uint8_t)(1u << index % 8);
+}
+
+static bool rea__is_marked(const rea__pointer_tables *tables, const uint8_t *bits,
+                           uint64_t address) {
+    size_t index = rea__bit_of_word(tables, address);
+    return index != SIZE_MAX && bits[index / 8] >> index % 8 & 1;
+}
+
+static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->referred, address);
+}
+
+static bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
+    return rea__is_marked(tables, tables->loaded, address);
+}
+
+typedef struct rea__reference_scan {
+    rea__job *job;
+    rea__pointer_tables *tables;
+    uint8_t *is_dense; /* a bit for each word whose mentions are listed */
+} rea__reference_scan;
+
+/* What only reads or writes at an address starts no table there. */
+REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target, uint64_t place,
+                                bool may_start) {
+    size_t index = rea__bit_of_word(scan->tables, target);
+    if (index == SIZE_MAX) return;
+    scan->tables->referred[index / 8] |= (uint8_t)((unsigned)may_start << index % 8);
+    rea__mention mention = {target, place};
+    if (scan->is_dense[index / 8] >> index % 8 & 1)
+        REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
+}
+
+/* Up to eight bytes, before `end`; any others are all ones. */
+REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
+    if (end - at >= 8) return rea__load(bytes + at, 8);
+    uint64_t word = UINT64_MAX;
+    while (end-- > at) word = word << 8 | bytes[end];
+    return word;
+}
+
+/* The top bit of each byte that is from `low` to `high`, which is below 128. */
+REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
+    uint64_t rest = word & 0x7f * REA__ONE_IN_EACH_BYTE;
+    return (rest + (128 - low) * REA__ONE_IN_EACH_BYTE) &
+           ~(rest + (127 - high) * REA__ONE_IN_EACH_BYTE) & ~word & 0x80 * REA__ONE_IN_EACH_BYTE;
+}
+
+/* Finds the bytes that would make an operand relative to rip. */
+static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
+    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
+    const uint8_t *bytes = segment->bytes;
+    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
+        uint64_t modes =
+            rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__ONE_IN_EACH_BYTE;
+        for (uint64_t hits = rea__zero_bytes(modes ^ 5 * REA__ONE_IN_EACH_BYTE); hits;
+             hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8;
+            uint64_t place = segment->start + found;
+            uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
+            uint8_t opcode = bytes[found - 1];
+            rea__note_mention(scan, target, place, opcode == LEA);
+            if (opcode == LEA || (opcode == CALL && bytes[found] != PUSH_FORM)) continue;
+            rea__mark_word(scan->tables, scan->tables->loaded, target);
+            if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
+        }
+    }
+}
+
+/* Finds the bytes that would end an address of four in the span. */
+static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segment *segment) {
+    uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
+    for (size_t at = 3; at < segment->size; at += 8) {
+        uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
+        for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
+                                        : 0x80 * REA__ONE_IN_EACH_BYTE;
+             hits; hits &= hits - 1) {
+            size_t found = at + rea__lowest_bit(hits) / 8 - 3;
+            if (found + 4 > segment->size) break;
+            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found,
+                              true);
+        }
+    }
+}
+
+/* Takes any four bytes after a byte that could introduce them as an address. */
+static void rea__scan_for_references(const rea__reference_scan *scan, const rea__segment *segment) {
+    const rea__image *image = scan->tables->image;
+    const uint8_t *bytes = segment->bytes;
+    unsigned word = scan->tables->word;
+    if (!segment->is_code) {
+        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+             at += word)
+            rea__note_mention(scan, word == 8 ? rea__load(bytes + at, 8) : rea__load(bytes + at, 4),
+                              segment->start + at, true);
+        return;
+    }
+    if (image->is_fixed || image->is_object || word == 4) rea__scan_absolute(scan, segment);
+    if (word == 8) rea__scan_relative(scan, segment);
+    for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
+        if (bytes[at] == 0x8d)
+            rea__note_mention(scan,
+                              image->got + (uint64_t)rea__signed(rea__load(bytes + at + 2, 4), 4),
+                              segment->start + at, true);
+}
+
+static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
+    enum { LONGEST_RECORD = 128 };
+    const rea__image *image = tables->image;
+    const uint64_t *places = image->pointers.items;
+    size_t size = (size_t)(tables->span / tables->word / 8 + 1);
+    tables->referred = REA__NEW(&job->keep, uint8_t, size);
+    tables->loaded = REA__NEW(&job->keep, uint8_t, size);
+    rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
+    for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
+        uint64_t gap = places[i] - (i ? places[i - 1] : 0);
+        for (uint64_t back = 0; back < gap && back < LONGEST_RECORD; back += 8)
+            rea__mark_word(tables, scan.is_dense, places[i] - back);
+    }
+    for (size_t i = 0; i < image->segments.count; i++)
+        if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
+            rea__scan_for_references(&scan, &image->segments.items[i]);
+    for (size_t i = 0; i < image->symbols.count; i++)
+        rea__mark_word(tables, tables->referred, image->symbols.items[i].address);
+    rea__sort(&job->scratch, tables->mentions.items, tables->mentions.count, sizeof(rea__mention));
+}
+
+typedef enum rea__vtable_header {
+    REA__NO_HEADER,
+    REA__PLAIN_HEADER, /* it has no type information, so other data may look the same */
+    REA__TYPED_HEADER
+} rea__vtable_header;
+
+/* What lies before `point`, were the slots to start there. */
+static rea__vtable_header rea__header_before(const rea__pointer_tables *tables, uint64_t point) {
+    enum { LARGEST_OBJECT = 1 << 24 };
+    unsigned word = tables->word;
+    uint64_t type = rea__number_at(tables->image, point - word, word);
+    int64_t offset =
+        rea__signed(rea__number_at(tables->image, point - 2 * (uint64_t)word, word), word);
+    if (type && rea__is_object_locator(tables, type)) return REA__TYPED_HEADER;
+    if (offset > 0 || offset <= -LARGEST_OBJECT) return REA__NO_HEADER;
+    if (!type) return REA__PLAIN_HEADER;
+    return rea__is_type_info(tables, type) ? REA__TYPED_HEADER : REA__NO_HEADER;
+}
+
+/* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
+ * abstract class has null pointers for its two destructors. Every place where they might start is
+ * added to `maybe`, since code may reach it by adding to another address. */
+static uint64_t rea__address_point(rea__job *job, const rea__pointer_tables *tables,
+                                   bool is_cplusplus, uint64_t place, rea__addresses *maybe) {
+    uint64_t point = place;
+    for (unsigned i = 0; i < 2; i++, point -= 2 * (uint64_t)tables->word) {
+        rea__vtable_header header = rea__header_before(tables, point);
+        if (header == REA__NO_HEADER) break;
+        REA__PUSH(&job->scratch, *maybe, point);
+        if (header == REA__TYPED_HEADER || (is_cplusplus && rea__is_referred(tables, point)))
+            return point;
+    }
+    return 0;
+}
+
+static bool rea__has_mangled_names(const rea__image *image) {
+    for (size_t i = 0; i < image->imports.count; i++)
+        if (!strncmp(image->imports.items[i].name, "_Z", 2)) return true;
+    for (size_t i = 0; i < image->symbols.count; i++)
+        if (!strncmp(image->symbols.items[i].name, "_ZTV", 4)) return true;
+    return false;
+}
+
+static bool rea__may_be_vtable(const rea__image *image, uint64_t place) {
+    const rea__segment *segment = rea__segment_at(image, place);
+    return segment && !segment->is_metadata && REA__RANGE_AT(rea__range, image->constants, place);
+}
+
+/* Whether the pointer at `place` continues the table that holds the one at `before`. */
+static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t point,
+                                  uint64_t before, uint64_t place) {
+    const rea__image *image = tables->image;
+    uint64_t word = tables->word;
+    bool has_type = rea__number_at(image, point - word, tables->word) != 0;
+    if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
+    if (rea__is_loaded(tables, place)) return false;
+    if (place == before + word) return !rea__is_referred(tables, place);
+    /* Two null words are destructors, or else the header of a vtable without type information. */
+    for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
+         at += word) {
+        if (rea__is_referred(tables, at)) break;
+        if (at == place) return true;
+        if (rea__number_at(image, at, tables->word)) break;
+    }
+    return false;
+}
+
+rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
+    enum { MOST_SLOT_BYTES = 1 << 16 };
+    const uint64_t *places = image->pointers.items;
+    size_t count = image->pointers.count;
+    rea__pointer_tables tables;
+    REA__ZERO(tables);
+    tables.image = image;
+    tables.slots = REA__NEW_RAW(&job->keep, int32_t, count);
+    tables.word = image->bits / 8;
+    for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
+    if (!count) return tables;
+    uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
+    uint64_t span = places[count - 1] + tables.word - low;
+    /* Segments can lie far apart, and the bits must stay in step with the file. */
+    if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
+    /* The variables come after the pointers, and calls go through those too. */
+    uint64_t whole = image->segments.items[image->segments.count - 1].end - low;
+    if (whole / 64 <= image->file_size) span = REA__MAX(span, whole);
+    tables.low = low;
+    tables.span = span;
+    rea__find_references(job, &tables);
+
+    bool is_cplusplus = rea__has_mangled_names(image);
+    rea__addresses maybe;
+    REA__ZERO(maybe);
+    uint64_t point = 0;
+    for (size_t i = 0; i < count; i++) {
+        /* In a library, the pointer to the type information is one to an import. */
+        if (rea__is_import_named(image, rea__number_at(image, places[i], tables.word), "_ZTI") ||
+            !rea__may_be_vtable(image, places[i]))
+            point = 0;
+        else if (!point || !rea__continues_vtable(&tables, point, places[i - 1], places[i]))
+            point = rea__address_point(job, &tables, is_cplusplus, places[i], &maybe);
+        if (!point || places[i] - point >= MOST_SLOT_BYTES) continue;
+        tables.slots[i] = (int32_t)(places[i] - point);
+        tables.has_vtables = true;
+    }
+    for (size_t i = 0; i < maybe.count; i++)
+        rea__mark_word(&tables, tables.referred, maybe.items[i]);
+    return tables;
+}
+
+bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
+    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
+}
+
+uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
+    size_t index = rea__bit_of_word(tables, place);
+    if (index == SIZE_MAX) return UINT64_MAX;
+    uint64_t offsets = 0;
+    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
+         byte++) {
+        for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
+            size_t words = index - (8 * byte + rea__lowest_bit(bits));
+            if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
+        }
+    }
+    return offsets;
+}
+
+bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {
+    const rea__mention *mentions = tables->mentions.items;
+    size_t rank = rea__rank(mentions, tables->mentions.count, sizeof *mentions, place);
+    return rank && mentions[rank - 1].target == place && !rea__is_loaded(tables, place) &&
+           !rea__is_referred(tables, place);
+}
+
+/* ---- src/depth/depth.c ---- */
+/* Longest paths. Components are solved callees first, so without cycles the result is exact.
+ *
+ * Inside a cycle the longest path that repeats no function is too hard to find, so two linear
+ * passes find a long one: the first ignores the calls that lead back, and the second lets each
+ * member join the path of the entry. When the calls of a cycle take no stack, that is exact too.
+ *
+ * A recursion hint cuts the calls that enter its function h from its own cycle. What is left has no
+ * cycle, or else a reason is given. Let round(f) be the most stack from entering f to a cut call,
+ * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
+ * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
+ * out(h) exceeds its round(h). */
+
+/* ---- src/depth/stack.h ---- */
+/* The depths of a graph inside, and the hints that go into them. */
+#ifndef REA__STACK_H
+#define REA__STACK_H
+
+
+/* The kind of a call that a hint supplied. */
+#define REA__CALL_HINTED REA_CALL_POSSIBLE
+#define REA__REASON_KINDS (REA_REASON_INCOMPLETE + 1)
+
+typedef struct rea__function_hint {
+    uint64_t bytes;      /* that its allocas take, or its depth as an import */
+    uint64_t depth;      /* that stands for it and all it calls, or 0 */
+    uint32_t times;      /* its recursion limit, or 0 */
+    uint32_t line;       /* of that limit */
+    bool *is_alloca_set; /* for each of its allocas; or NULL */
+    bool has_bytes;      /* `bytes` covers all of it */
+    bool has_callbacks;  /* it is an import, and a hint says what it calls back */
+} rea__function_hint;
+
+typedef struct rea__hints {
+    const char *name;
+    rea__function_hint *functions; /* by function; NULL when there are no hints */
+    bool *is_closed;               /* by open call */
+    rea__calls calls;              /* by caller */
+} rea__hints;
+
+/* Reads the hints into job->scratch, or fails the job with the line that is wrong. */
+REA__INTERNAL rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                                         const rea_stack_options *options);
+
+/* A step of a deepest path. Paths share their ends. */
+typedef struct rea__path_link {
+    uint64_t depth; /* from here on */
+    uint32_t call;  /* to the next, in rea_stack.calls; or REA_NONE */
+    uint32_t next;  /* or REA_NONE */
+    uint32_t rounds;
+    rea_id function;
+} rea__path_link;
+
+typedef struct rea__witnesses {
+    uint32_t of_kind[REA__REASON_KINDS]; /* one reason that is reached, or REA_NONE */
+} rea__witnesses;
+
+struct rea_stack {
+    rea__store store;
+    const rea_graph *graph;
+    rea__edges calls; /* the highest between any two functions, hinted ones included */
+    REA__ARRAY(rea__path_link) links; /* the path of function f starts at index f */
+    struct {
+        const rea_reason *items; /* grouped by the function in which they lie */
+        const uint32_t *first;
+    } reasons;
+    rea__witnesses *witnesses; /* by function */
+    rea_depth *roots;
+    size_t root_count;
+    bool has_given_roots, has_limit, allows_unbounded;
+    uint64_t limit;
+};
+
+typedef REA__ARRAY(rea_reason) rea__reasons;
+
+/* Fills in stack->links from stack->calls. It appends a reason for each cycle that has no bound. */
+struct rea__components;
+REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
+                                    const struct rea__components *components,
+                                    rea__reasons *reasons);
+
+REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
+
+/* Gathers reasons for one function after another. Zeroed, it is ready. */
+typedef struct rea__reason_search {
+    uint32_t *seen, *seen_import; /* by function: the last search that met it */
+    uint32_t stamp;
+    rea_id *queue;
+    rea__reasons by_kind[REA__REASON_KINDS];
+} rea__reason_search;
+
+/* Finds all reasons, and takes the work from `budget`. When that runs out, it finds one of each
+ * kind and returns false. */
+REA__INTERNAL bool rea__gather_reasons(rea__job *job, const rea_stack *stack, rea_id function,
+                                       rea__reason_search *search, size_t *budget);
+
+#endif
+
+typedef struct rea__solver {
+    rea__job *job;
+    rea_stack *stack;
+    const rea__hints *hints;
+    const rea__components *outer;
+    rea__components inner;    /* without the cut calls */
+    uint32_t *rank;           /* of each function in inner.members */
+    rea__lists inner_callers; /* by callee: indices of calls */
+    rea__path_link *rounds;   /* by function; only with cuts */
+    rea_id *queue;
+    bool *is_settled;
+} rea__solver;
+
+static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
+                                   uint32_t index) {
+    const rea__edges *calls = &solver->stack->calls;
+    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
+}
+
+static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    const rea__edge *call = &solver->stack->calls.items[index];
+    links[call->from].depth = rea__depth_through(solver, links, index);
+    links[call->from].call = index;
+    links[call->from].next = call->to;
+}
+
+static void rea__link_if_deeper(const rea__solver *solver, rea__path_link *links, uint32_t index) {
+    if (rea__depth_through(solver, links, index) >
+        links[solver->stack->calls.items[index].from].depth)
+        rea__link_through(solver, links, index);
+}
+
+/* Fixes the path from `function` as it stands, up to where it leaves or meets a fixed one. */
+static void rea__settle_path(rea__solver *solver, rea__path_link *links, rea_id function,
+                             size_t *queued) {
+    size_t first = *queued;
+    for (rea_id f = function; f != REA_NONE && !solver->is_settled[f] &&
+                              solver->inner.of[f] == solver->inner.of[function];
+         f = links[f].next) {
+        solver->is_settled[f] = true;
+        solver->queue[(*queued)++] = f;
+    }
+    for (size_t i = *queued; i-- > first;) {
+        const rea__path_link *link = &links[solver->queue[i]];
+        if (link->next != REA_NONE) rea__link_through(solver, links, link->call);
+    }
+}
+
+/* Each member's link comes in as its depth with no call. */
+static void rea__solve_component(rea__solver *solver, uint32_t component, rea__path_link *links,
+                                 bool stays_in_cycle) {
+    const rea__components *inner = &solver->inner;
+    const rea__edges *calls = &solver->stack->calls;
+    REA__EACH (member, *inner, component) {
+        REA__EACH (i, *calls, inner->members[member]) {
+            const rea__edge *call = &calls->items[i];
+            if (solver->rank[call->to] >= member || (inner->is_cut && inner->is_cut[i])) continue;
+            if (stays_in_cycle && !rea__is_inner_call(solver->outer, i)) continue;
+            rea__link_if_deeper(solver, links, i);
+        }
+    }
+    uint32_t end = inner->first[component + 1];
+    if (end - inner->first[component] == 1) return;
+
+    size_t queued = 0;
+    rea__settle_path(solver, links, inner->members[end - 1], &queued);
+    for (size_t next = 0; next < queued; next++) {
+        REA__EACH (i, solver->inner_callers, solver->queue[next]) {
+            uint32_t index = solver->inner_callers.items[i];
+            const rea__edge *call = &calls->items[index];
+            if (solver->is_settled[call->from]) continue;
+            rea__link_if_deeper(solver, links, index);
+            rea__settle_path(solver, links, call->from, &queued);
+        }
+    }
+    while (queued) solver->is_settled[solver->queue[--queued]] = false;
+}
+
+static uint32_t rea__add_link(rea__solver *solver, rea__path_link link) {
+    REA__PUSH(&solver->job->keep, solver->stack->links, link);
+    return (uint32_t)solver->stack->links.count - 1;
+}
+
+/* Puts the rounds of a hinted cycle in front of its way out. Returns the first link. */
+static uint32_t rea__link_rounds(rea__solver *solver, const rea_id *members, uint32_t count,
+                                 uint32_t ways_out) {
+    const rea__function_hint *hints = solver->hints->functions;
+    const rea__path_link *links = solver->stack->links.items, *rounds = solver->rounds;
+    uint32_t last = REA_NONE;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        if (hints[f].times &&
+            (last == REA_NONE ||
+             rea__add_saturating(links[f].depth, rounds[members[last]].depth) >
+                 rea__add_saturating(links[members[last]].depth, rounds[f].depth)))
+            last = i;
+    }
+    uint32_t first = ways_out + last;
+    for (uint32_t i = 0; i < count; i++) {
+        rea_id f = members[i];
+        uint32_t times = hints[f].times - (i == last);
+        uint64_t round = rounds[f].depth;
+        if (!times || !round) continue;
+        uint64_t bytes = round > UINT64_MAX / times ? UINT64_MAX : round * times;
+        rea__path_link link = {rea__add_saturating(bytes, solver->stack->links.items[first].depth),
+                               rounds[f].call, first, times, f};
+        first = rea__add_link(solver, link);
+    }
+    return first;
+}
+
+/* The links of the inner components from `first` to `end` hold out(f). This adds the rounds. */
+static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_t end) {
+    rea_stack *stack = solver->stack;
+    const rea__components *inner = &solver->inner;
+    uint32_t base = inner->first[first], count = inner->first[end] - base;
+    const rea_id *members = inner->members + base;
+    rea__path_link *rounds = solver->rounds;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
+        REA__EACH (i, stack->calls, members[m]) {
+            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
+            link.depth = rea__edge_height(&stack->calls, i);
+            link.call = i;
+        }
+        rounds[members[m]] = link;
+    }
+    for (uint32_t c = first; c < end; c++) rea__solve_component(solver, c, rounds, true);
+
+    /* Each member gets two more links: one on the way out, and one on the way to the rounds. */
+    uint32_t ways_out = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea__path_link link = stack->links.items[members[m]];
+        if (link.next != REA_NONE && solver->rank[link.next] >= base)
+            link.next = ways_out + solver->rank[link.next] - base;
+        rea__add_link(solver, link);
+    }
+    uint32_t recursion = rea__link_rounds(solver, members, count, ways_out);
+    uint32_t ways_in = (uint32_t)stack->links.count;
+    for (uint32_t m = 0; m < count; m++) {
+        rea_id f = members[m];
+        rea__path_link link = rounds[f], whole = stack->links.items[recursion];
+        link.next = link.next == REA_NONE ? recursion : ways_in + solver->rank[link.next] - base;
+        link.depth = rea__add_saturating(link.depth, whole.depth);
+        rea__add_link(solver, link);
+        if (solver->hints->functions[f].times) {
+            /* A path starts with the function that it is the path of. */
+            rea__path_link lead = {whole.depth, REA_NONE, recursion, 0, f};
+            link = whole.function == f ? whole : lead;
+        }
+        if (link.depth > stack->links.items[f].depth) stack->links.items[f] = link;
+    }
+}
+
+/* Cuts the calls that the recursion hints limit, and finds the components of the rest. */
+static void rea__cut_cycles(rea__solver *solver) {
+    rea__job *job = solver->job;
+    const rea__edges *calls = &solver->stack->calls;
+    const rea__function_hint *hints = solver->hints->functions;
+    size_t count = calls->function_count;
+    solver->inner = *solver->outer;
+    if (!hints) return;
+    bool *is_cut = REA__NEW(&job->scratch, bool, calls->first[count]);
+    bool *is_used = REA__NEW(&job->scratch, bool, count);
+    for (uint32_t i = 0; i < calls->first[count]; i++) {
+        rea_id to = calls->items[i].to;
+        is_cut[i] = hints[to].times && rea__is_inner_call(solver->outer, i);
+        is_used[to] |= is_cut[i];
+    }
+    for (rea_id f = 0; f < count; f++) {
+        if (!hints[f].times || is_used[f]) continue;
+        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
+                  solver->stack->graph->functions.items[f].name);
+    }
+    /* Starting from each cycle in turn keeps its parts together and in its order. */
+    rea_id *starts = REA__NEW_RAW(&job->scratch, rea_id, count);
+    for (uint32_t c = 0; c < solver->outer->count; c++) {
+        uint32_t mirror = solver->outer->first[c] + solver->outer->first[c + 1] - 1;
+        REA__EACH (i, *solver->outer, c) starts[i] = solver->outer->members[mirror - i];
+    }
+    solver->inner = rea__find_components(job, calls, is_cut, starts, count);
+    solver->rounds = REA__NEW_RAW(&job->scratch, rea__path_link, count);
+}
+
+static void rea__index_inner_calls(rea__solver *solver) {
+    rea__arena *arena = &solver->job->scratch;
+    const rea__edges *calls = &solver->stack->calls;
+    size_t count = calls->function_count;
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t i = 0; i < calls->first[count]; i++)
+        if (rea__is_inner_call(&solver->inner, i))
+            REA__PUSH(arena, pairs, (uint64_t)calls->items[i].to << 32 | i);
+    solver->inner_callers = rea__group_pairs(arena, &pairs, count);
+    REA__RELEASE(arena, pairs);
+    solver->rank = REA__NEW_RAW(arena, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) solver->rank[solver->inner.members[i]] = i;
+    solver->queue = REA__NEW_RAW(arena, rea_id, count);
+    solver->is_settled = REA__NEW(arena, bool, count);
+}
+
+void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
+                      const rea__components *components, rea__reasons *reasons) {
+    rea__solver solver;
+    REA__ZERO(solver);
+    solver.job = job;
+    solver.stack = stack;
+    solver.hints = hints;
+    solver.outer = components;
+    rea__cut_cycles(&solver);
+    rea__index_inner_calls(&solver);
+
+    uint32_t next = 0;
+    for (uint32_t c = 0; c < components->count; c++) {
+        uint32_t first = next;
+        while (solver.inner.first[next] < components->first[c + 1])
+            rea__solve_component(&solver, next++, stack->links.items, false);
+        bool is_hinted = false;
+        REA__EACH (i, *components, c)
+            is_hinted |= hints->functions && hints->functions[components->members[i]].times;
+        if (is_hinted) rea__solve_hinted_cycle(&solver, first, next);
+    }
+
+    rea__cycles cycles = rea__describe_cycles(job, &solver.inner);
+    for (size_t i = 0; i < cycles.count; i++) {
+        const rea_cycle *cycle = &cycles.items[i];
+        const rea_call *closing = &cycle->round[cycle->round_length - 1];
+        rea_reason reason = {REA_REASON_RECURSION, closing->from, closing->site, REA_NONE, cycle};
+        if (cycle->bytes) REA__PUSH(&job->scratch, *reasons, reason);
+    }
+}
+
+/* ---- src/depth/hints.c ---- */
+/* The hints file. It is data: one hint on a line, with comments after '#'.
+ *
+ *     calls FUNCTION-OR-SITE -> TARGET, ...      recursion FUNCTION TIMES
+ *     alloca FUNCTION-OR-SITE BYTES              import NAME BYTES
+ *     depth FUNCTION BYTES
+ *
+ * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
+ * repeated keeps its larger number, so a slip never makes a bound smaller. */
+
+#include <stdio.h>
+
+#define REA__MOST_HINTS_BYTES ((size_t)16 << 20)
+#define REA__LONGEST_HINT ((size_t)64 << 10)
+#define REA__MOST_HINTED_CALLS ((size_t)1 << 22)
+/* A compiler rounds an alloca up and aligns it, so each moves the stack a little further. */
+#define REA__ALLOCA_SLACK 32
+
+typedef struct rea__hint_reader {
+    rea__job *job;
+    const rea_graph *graph;
+    const rea__parts *parts;
+    rea__hints hints;
+    REA__ARRAY(rea_call) calls;
+    uint32_t line;
+} rea__hint_reader;
+
+static char *rea__trim(char *text) {
+    text += strspn(text, " ");
+    size_t size = strlen(text);
+    while (size && text[size - 1] == ' ') size--;
+    text[size] = '\0';
+    return text;
+}
+
+/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
+ * same with M. */
+static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
+    char *space = strrchr(text, ' ');
+    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    *space = '\0';
+    const char *word = space + 1, *digits = "0123456789abcdef";
+    bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
+    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
+    uint64_t value = 0, base = is_hex ? 16 : 10;
+    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
+        value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
+        at++;
+    }
+    bool has_digits = at != first;
+    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
+        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
+        at += *at == 'i';
+        at += (*at | 0x20) == 'b';
+    }
+    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
+    if (value < least || value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
+                  (unsigned long long)least, (unsigned long long)most);
+    return value;
+}
+
+/* A function, or one instruction of it when the text is an address past its start. */
+typedef struct rea__hint_subject {
+    const rea_function *function;
+    bool is_site;
+    uint64_t site; /* as shown */
+} rea__hint_subject;
+
+static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
+    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
+    const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
+    uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
+    rea__hint_subject subject = {function, found.is_address && found.address != start,
+                                 found.address};
+    return subject;
+}
+
+static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
+                                uint64_t address) {
+    return !subject->is_site ||
+           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
+}
+
+static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
+                                             const char *what) {
+    if (!subject->is_site)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
+    rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
+              (unsigned long long)subject->site);
+}
+
+/* Names are separated by commas, but not by those between brackets. */
+static rea__ids rea__read_targets(rea__hint_reader *reader, char *text) {
+    rea__ids targets;
+    REA__ZERO(targets);
+    if (!strcmp(text, "none")) return targets;
+    if (!*text) rea__fail(reader->job, REA_ERROR_FORMAT, "expected targets, or 'none', after '->'");
+    while (*text) {
+        char *end = text;
+        for (size_t depth = 0;; end++) {
+            bool is_operator = end - text >= 8 && !strncmp(end - 8, "operator", 8);
+            if (is_operator) end += *end == ',' ? 1 : strspn(end, "<>=-");
+            if (!*end || (!depth && *end == ',')) break;
+            depth += *end == '(' || *end == '<';
+            depth -= depth && (*end == ')' || *end == '>');
+        }
+        if (*end) *end++ = '\0';
+        rea__hint_subject target = rea__read_subject(reader, text);
+        if (target.is_site) rea__fail_to_match(reader->job, &target, "entry");
+        REA__PUSH(&reader->job->scratch, targets, target.function->id);
+        text = end;
+    }
+    return targets;
+}
+
+static void rea__add_hinted_calls(rea__hint_reader *reader, const rea_open_call *open,
+                                  const rea__ids *targets) {
+    if (reader->calls.count + targets->count > REA__MOST_HINTED_CALLS)
+        rea__fail(reader->job, REA_ERROR_LIMIT, "the hints are past the limit of 4194304 calls");
+    for (size_t i = 0; i < targets->count; i++) {
+        rea_call call = {open->site,       open->height,  open->from,      targets->items[i],
+                         REA__CALL_HINTED, open->is_tail, open->is_dynamic};
+        REA__PUSH(&reader->job->scratch, reader->calls, call);
+    }
+}
+
+static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
+    char *arrow = strstr(text, "->");
+    while (arrow && arrow - text >= 8 && !strncmp(arrow - 8, "operator", 8))
+        arrow = strstr(arrow + 2, "->");
+    if (!arrow)
+        rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
+    *arrow = '\0';
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
+    bool matches = subject.function->is_import;
+    rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
+    reader->hints.functions[subject.function->id].has_callbacks = matches;
+    if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
+    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
+        const rea_open_call *open = &reader->parts->open_calls.items[i];
+        if (!rea__subject_covers(reader, &subject, open->site)) continue;
+        matches = reader->hints.is_closed[i] = true;
+        rea__add_hinted_calls(reader, open, &targets);
+    }
+    if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
+}
+
+static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
+    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
+    rea__function_hint *hint =
+        &reader->hints.functions[rea__read_subject(reader, text).function->id];
+    hint->times = REA__MAX(hint->times, times);
+    hint->line = reader->line;
+}
+
+static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__function_hint *hint = &reader->hints.functions[subject.function->id];
+    const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
+    uint32_t count = routine ? routine->alloca_count : 0;
+    if (!subject.is_site && (count || subject.function->frame.kind == REA_FRAME_DYNAMIC)) {
+        bytes += (uint64_t)REA__MAX(count, 1u) * REA__ALLOCA_SLACK;
+        hint->bytes = REA__MAX(hint->bytes, bytes);
+        hint->has_bytes = true;
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
+        if (!hint->is_alloca_set)
+            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
+        if (hint->is_alloca_set[i])
+            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
+        hint->is_alloca_set[i] = true;
+        hint->bytes += bytes + REA__ALLOCA_SLACK;
+        return;
+    }
+    rea__fail_to_match(reader->job, &subject, "alloca");
+}
+
+static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    const rea_function *function = rea__read_subject(reader, text).function;
+    if (!function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "%.200s is no import: a file defines it, so hint its depth", function->name);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    /* Even an import that does nothing has its return address. */
+    bytes = REA__MAX(bytes, function->frame.size);
+    hint->bytes = REA__MAX(hint->bytes, bytes);
+    hint->has_bytes = true;
+}
+
+static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
+    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
+    rea__hint_subject subject = rea__read_subject(reader, text);
+    const rea_function *function = subject.function;
+    if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
+    if (function->is_import)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "no file defines %.200s, so hint it as an import", function->name);
+    uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
+    if (bytes < own)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
+                  (unsigned long long)own);
+    rea__function_hint *hint = &reader->hints.functions[function->id];
+    hint->depth = REA__MAX(hint->depth, bytes);
+}
+
+static void rea__read_hint(rea__hint_reader *reader, char *text) {
+    static const struct {
+        const char *word;
+        void (*read)(rea__hint_reader *reader, char *text);
+    } kinds[] = {{"calls", rea__read_calls_hint},
+                 {"recursion", rea__read_recursion_hint},
+                 {"alloca", rea__read_alloca_hint},
+                 {"import", rea__read_import_hint},
+                 {"depth", rea__read_depth_hint}};
+    size_t size = strcspn(text, " ");
+    for (size_t i = 0; i < REA__COUNT(kinds); i++) {
+        size_t same = 0;
+        while (same < size && (text[same] | 0x20) == kinds[i].word[same]) same++;
+        if (same < size || kinds[i].word[size]) continue;
+        kinds[i].read(reader, rea__trim(text + size));
+        return;
+    }
+    rea__fail(reader->job, REA_ERROR_FORMAT,
+              "'%.*s' is no hint; expected calls, recursion, alloca, import or depth",
+              (int)REA__MIN(size, (size_t)40), text);
+}
+
+/* Copies the next line without its comment, and with plain spaces for tabs, no-break spaces and
+ * byte-order marks. Returns where the following one starts. */
+static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, size_t at,
+                                  char *line) {
+    size_t used = 0;
+    bool is_comment = false;
+    for (; at < size && text[at] != '\n' && text[at] != '\r'; at++) {
+        char c = text[at];
+        size_t blank = c == '\t' || c == '\f' || c == '\v';
+        if (size - at >= 2 && !memcmp(text + at, "\xc2\xa0", 2)) blank = 2;
+        if (size - at >= 3 && !memcmp(text + at, "\xef\xbb\xbf", 3)) blank = 3;
+        if (blank) at += blank - 1;
+        if (blank) c = ' ';
+        if ((uint8_t)c < ' ')
+            rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
+        /* A name may hold '#', as a lambda's does. */
+        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
+        if (is_comment) continue;
+        if (used == REA__LONGEST_HINT)
+            rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
+        line[used++] = c;
+    }
+    line[used] = '\0';
+    return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
+}
+
+rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
+                           const rea_stack_options *options) {
+    rea__hint_reader reader;
+    REA__ZERO(reader);
+    if (!options->hints) return reader.hints;
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
+    reader.job = job;
+    reader.graph = graph;
+    reader.parts = rea__require(job, graph, REA__PART_SITES);
+    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
+    if (options->hints_size > REA__MOST_HINTS_BYTES)
+        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
+    reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
+    reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
+
+    size_t subject_size = strlen(reader.hints.name) + 16;
+    char *subject = REA__NEW_RAW(arena, char, subject_size);
+    char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
+    job->subject = subject;
+    for (size_t at = 0; at < options->hints_size;) {
+        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
+        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
+        char *text = rea__trim(line);
+        if (*text) rea__read_hint(&reader, text);
+    }
+    job->subject = NULL;
+    reader.hints.calls.function_count = count;
+    reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
+                                             reader.calls.count, count, &reader.hints.calls.first);
+    return reader.hints;
+}
+
+/* ---- src/depth/stack.c ---- */
 /* The depths of a graph: its calls with the hints applied, the reasons that lie in each function,
  * and the roots. A depth is a bound when no reason can be reached from its function. Each function
  * keeps one reachable reason of each kind, so that all this stays linear; the whole list for one
@@ -24388,1038 +25420,6 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
     bool succeeded = rea__run(&stack->graph->options, NULL, rea__reasons_task, &request, error);
     *count = request.count;
     return succeeded;
-}
-
-/* ---- src/graph/student.c ---- */
-/* What each thread needs to study a function: its walk, marks on its nodes that flow along the
- * edges, and which of its calls destroy the argument registers. */
-
-rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f) {
-    const rea_graph *graph = study->graph;
-    rea__student *student = &study->students[worker->worker];
-    if (!student->walker) {
-        student->graph = graph;
-        student->walker = rea__walker_new(worker, graph->program->flow->facts);
-        student->effects = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
-    }
-    const rea__routine *routine = rea__routine_of(graph, student->function = f);
-    rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
-    student->has_places = false;
-    size_t count = student->walker->nodes.count, old = student->marks.count;
-    if (count > old) {
-        REA__RESERVE(&worker->scratch, student->marks, count);
-        memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
-        student->marks.count = count;
-    }
-    if (count && study->lacks_setups && study->lacks_setups[f]) {
-        rea__find_setups(student);
-        study->lacks_setups[f] = false;
-    }
-    return count ? student : NULL;
-}
-
-void rea__clear_marks(rea__student *student) {
-    for (size_t i = 0; i < student->marked.count; i++)
-        student->marks.items[student->marked.items[i]] = 0;
-    student->marked.count = student->queue.count = 0;
-}
-
-void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
-    uint32_t *own = &student->marks.items[node];
-    if (!(marks & ~*own)) return;
-    if (!*own) REA__PUSH(student->walker->arena, student->marked, node);
-    *own |= marks;
-    REA__PUSH(student->walker->arena, student->queue, node);
-}
-
-void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
-    rea_id next = rea__only_successor(student->walker, node);
-    if (next != REA_NONE) {
-        rea__mark_node(student, next, marks);
-        return;
-    }
-    rea__successors(student->walker, node, &student->successors);
-    for (size_t i = 0; i < student->successors.count; i++)
-        rea__mark_node(student, student->successors.items[i], marks);
-}
-
-/* The constant that an instruction adds to a register to make another value, or 0. */
-static int64_t rea__offset_added(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
-    if (shape->op == REA__OP_LEA) {
-        bool is_local =
-            shape->base == REA__RSP || (shape->base == REA__RBP && insn->displacement < 0);
-        return shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT && !is_local
-                   ? insn->displacement
-                   : 0;
-    }
-    if (shape->from != REA__IMMEDIATE) return 0;
-    return shape->op == REA__OP_ADD   ? insn->immediate
-           : shape->op == REA__OP_SUB ? -insn->immediate
-                                      : 0;
-}
-
-/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
-static const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
-                                       unsigned place) {
-    enum { REACH = 12 };
-    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
-        node = &walker->nodes.items[node->previous];
-        const rea__shape *shape = &node->insn.shape;
-        if (shape->op == REA__OP_CALL) break;
-        if (!(shape->writes & REA__BIT(place))) continue;
-        if (shape->op != REA__OP_MOVE || shape->from >= REA__GENERAL_COUNT) return node;
-        place = shape->from;
-    }
-    return NULL;
-}
-
-int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigned place) {
-    const rea__node *setter = place == REA__RSP ? NULL : rea__setter_of(walker, node, place);
-    return setter ? rea__offset_added(&setter->insn) : 0;
-}
-
-const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    size_t rank = rea__rank_below(routine->sites, routine->site_count, sizeof(rea__site), address);
-    bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
-    return is_there ? &routine->sites[rank] : NULL;
-}
-
-uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
-    uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
-    uint32_t numbered = registers >> REA__R8 & 3;
-    if (image->is_windows) return (uint8_t)(cx | dx << 1 | numbered << 2);
-    return (uint8_t)((registers >> REA__RDI & 1) | (registers >> REA__RSI & 1) << 1 | dx << 2 |
-                     cx << 3 | numbered << 4);
-}
-
-uint32_t rea__registers_needed(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
-    bool is_immediate = shape->from == REA__IMMEDIATE;
-    switch (shape->op) {
-    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
-    case REA__OP_OTHER:
-    case REA__OP_MOVE_IF:
-    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
-    /* A compiler fills a register piece by piece with these, whatever it held. */
-    case REA__OP_AND:
-    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
-    default: return shape->reads;
-    }
-}
-
-void rea__find_frame_addresses(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    rea__addresses *places = &student->places;
-    if (student->has_places) return;
-    student->has_places = true;
-    places->count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
-            REA__PUSH(walker->arena, *places, rea__frame_place(node));
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-            REA__PUSH(walker->arena, *places, 0 - (uint64_t)node->height);
-    }
-    places->count = rea__sort_unique(walker->arena, places->items, places->count);
-}
-
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0;
-         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id start) {
-    enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
-    const rea_function *functions = graph->functions.items;
-    rea_id queue[MOST_FUNCTIONS] = {start};
-    size_t count = 1;
-    for (size_t next = 0; next < count; next++) {
-        rea_id f = queue[next];
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
-            return REA__CLOBBERS;
-        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
-            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
-            if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return REA__CLOBBERS;
-            size_t place = 0;
-            while (place < count && queue[place] != to) place++;
-            if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
-        }
-    }
-    return count == MOST_FUNCTIONS ? REA__RUNS_LONG : REA__MAY_KEEP;
-}
-
-rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node) {
-    const rea_graph *graph = student->graph;
-    const rea__walker *walker = student->walker;
-    const rea__site *site = rea__site_at(student, node->insn.address);
-    if (!site) return REA__MAY_KEEP;
-    rea_id to = rea__function_of(graph->program, site->target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
-         * register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
-                       (!walker->image->needed.count || walker->image->is_windows);
-        return is_descriptor || is_hook ? REA__MAY_KEEP : REA__CLOBBERS;
-    }
-    const rea_function *callee = &graph->functions.items[to];
-    if (callee->module != walker->entry.module)
-        return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
-    if (!student->effects[to])
-        student->effects[to] =
-            (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP
-                                                         : rea__effect_of_callee(graph, to));
-    return (rea__call_effect)student->effects[to];
-}
-
-/* ---- src/graph/taken.c ---- */
-/* The ways in which a function's address gets about that references alone do not show. */
-
-bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference) {
-    static const char *const sections[] = {".init_array", ".fini_array", ".preinit_array", ".ctors",
-                                           ".dtors"};
-    const rea__image *image = rea__image_of(graph, reference->module);
-    if (reference->from != REA_NONE)
-        return image->entry && graph->functions.items[reference->from].address == image->entry;
-    const char *name = rea__segment_at(image, reference->address)->name;
-    for (size_t i = 0; name && i < REA__COUNT(sections); i++)
-        if (!strncmp(name, sections[i], strlen(sections[i]))) return true;
-    return false;
-}
-
-const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    *count = 0;
-    if (!routine || !routine->taking_count) return NULL;
-    const rea__image *image = rea__image_of(graph, routine->module);
-    const rea__symbol *symbols = image->symbols.items;
-    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, routine->address);
-    while (i-- && symbols[i].address == routine->address)
-        if (symbols[i].kind == REA__SYMBOL_IFUNC) *count = routine->taking_count;
-    return routine->takings;
-}
-
-static bool rea__looks_up_names(const rea__image *image) {
-    for (size_t i = 0; i < image->imports.count; i++) {
-        const char *name = image->imports.items[i].name;
-        if (!strcmp(name, "dlsym") || !strcmp(name, "dlvsym") || !strcmp(name, "GetProcAddress"))
-            return true;
-    }
-    return false;
-}
-
-/* Marks the names that are the last word of a string in the data of an image. */
-static void rea__mark_spelled_names(const rea__image *image, const rea__names *names,
-                                    bool *is_spelled) {
-    for (size_t s = 0; s < image->segments.count; s++) {
-        const rea__segment *segment = &image->segments.items[s];
-        if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = 0, start = 0; at < segment->size; at++) {
-            uint8_t c = segment->bytes[at];
-            if (c == '_' || (c >= '0' && c <= '9') || (uint8_t)((c | 0x20) - 'a') < 26) continue;
-            uint32_t name = !c && at - start > 1
-                                ? rea__names_find(names, segment->bytes + start, at - start)
-                                : REA_NONE;
-            if (name != REA_NONE) is_spelled[name] = true;
-            start = at + 1;
-        }
-    }
-}
-
-/* They are the exports whose names a module that calls dlsym spells out, and every export of a
- * plug-in: a library that the user named and that nothing links against. */
-rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
-    rea__arena *arena = &job->scratch;
-    const rea__images *images = &graph->program->images;
-    rea__ids found, functions, numbers;
-    rea__names names;
-    REA__ZERO(found);
-    REA__ZERO(functions);
-    REA__ZERO(numbers);
-    REA__ZERO(names);
-    bool *is_linked = REA__NEW(arena, bool, images->count);
-    bool *looks_up = REA__NEW(arena, bool, images->count);
-    size_t lookers = 0;
-    for (rea_id m = 0; m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        lookers += looks_up[m] = rea__looks_up_names(image);
-        for (size_t i = 0; i < image->imports.count; i++) {
-            rea_id module = image->imports.items[i].module;
-            if (module != m && module != REA_NONE) is_linked[module] = true;
-        }
-    }
-    for (rea_id m = 0; lookers && m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        bool is_plug_in = !image->is_executable && !image->is_object && !image->is_needed &&
-                          !is_linked[m] && lookers > looks_up[m];
-        for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
-            const rea__symbol *symbol = &image->symbols.items[i];
-            if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
-            rea_id function = rea__function_entered_at(graph->program, m, symbol->address);
-            if (function == REA_NONE) continue;
-            if (is_plug_in) REA__PUSH(arena, found, function);
-            uint32_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
-            REA__PUSH(arena, functions, function);
-            REA__PUSH(arena, numbers, number);
-        }
-    }
-    bool *is_spelled = REA__NEW(arena, bool, names.count);
-    for (rea_id m = 0; m < images->count; m++)
-        if (looks_up[m]) rea__mark_spelled_names(images->items[m], &names, is_spelled);
-    for (size_t i = 0; i < functions.count; i++)
-        if (is_spelled[numbers.items[i]]) REA__PUSH(arena, found, functions.items[i]);
-    return found;
-}
-
-/* ---- src/graph/targets.c ---- */
-/* The rules by which a function whose address is taken is left out of an open call's targets: its
- * arguments do not fit the call, or it is not kept where the call finds its target.
- * docs/call-graphs.md says which are proofs. */
-
-/* ---- Arguments ---- */
-
-/* What a function needs and what a call lacks are masks with these fields, and must not meet. */
-enum {
-    REA__UNPREPARED_AT = 0,
-    REA__NULLS_AT = 6,
-    REA__INTEGERS_AT = 12,
-    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
-    REA__RESULT_AT = 22,
-    REA__PLATFORM_AT = 23 /* a bit for each of four */
-};
-
-static uint32_t rea__platform_of(const rea__image *image) {
-    return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
-}
-
-rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
-    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
-    const rea__function_arguments *arguments = &candidate->arguments;
-    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
-    uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
-                     (uint32_t)arguments->dereferenced << REA__NULLS_AT |
-                     (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
-                     too_many << REA__PASSED_AT |
-                     (uint32_t)arguments->has_no_result << REA__RESULT_AT |
-                     (image ? rea__platform_of(image) : 0);
-    rea__set_member member = {candidate, f, needs};
-    return member;
-}
-
-rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
-    const rea__call_setup *call = &graph->parts->narrowing->setups[open_call];
-    rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
-    const rea__image *image = rea__image_of(graph, module);
-    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
-    unsigned known = call->prepared | call->passed, passed = rea__argument_count(call->passed);
-    unsigned prepared = ((known ^ (known + 1)) >> 1) | ((1u << passed) - 1);
-    uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
-                     (call->nulls & prepared) << REA__NULLS_AT |
-                     (call->integers & prepared) << REA__INTEGERS_AT |
-                     (1u << passed & 0x78) << REA__PASSED_AT |
-                     (uint32_t)call->tests_result << REA__RESULT_AT |
-                     (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
-    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
-    return shape;
-}
-
-rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
-    const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
-    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
-    return coarse;
-}
-
-/* ---- Places ---- */
-
-/* The masks say nothing of where a table starts that is far before its pointer. */
-static bool rea__may_be_in_far_slot(const rea_graph *graph, rea_id f, int32_t slot) {
-    const rea__references *references = &graph->parts->references;
-    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) break;
-        if (rea__may_start_table(&graph->parts->narrowing->tables[reference->module],
-                                 reference->address - (uint64_t)slot))
-            return true;
-    }
-    return false;
-}
-
-static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *member,
-                            const rea__call_shape *shape) {
-    const rea__callable *candidate = member->candidate;
-    if (shape->slot == REA__NO_SLOT) return false;
-    bool is_far = shape->slot >= REA__FAR_WORD * shape->word;
-    uint64_t bit =
-        (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
-    return candidate->homes & bit || candidate->far_home == shape->slot ||
-           (is_far && candidate->slots & bit &&
-            rea__may_be_in_far_slot(graph, member->function, shape->slot));
-}
-
-/* By source: the ways by which a function gets there, whatever the slot. */
-static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
-                                   const rea__call_shape *shape) {
-    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
-                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
-    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
-}
-
-rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
-                                   rea_id function) {
-    rea__set_member member = rea__member_for(graph, function);
-    if (member.needs & shape->lacks || !rea__may_be_kept_there(graph, &member, shape))
-        return REA__UNLIKELY;
-    return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
-}
-
-size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                        const rea__set_member *members, size_t count, rea__set_member *kept) {
-    size_t kept_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (rea__may_be_kept_there(graph, &members[i], shape)) kept[kept_count++] = members[i];
-    return kept_count;
-}
-
-/* ---- src/graph/uses.c ---- */
-/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
- * questions have cost as much as one such search of the whole program, its result is kept. */
-
-typedef struct rea__owned_uses {
-    rea_uses uses;
-    rea__store store;
-} rea__owned_uses;
-
-/* A use that sorts by what it names. */
-typedef struct rea__kept_use {
-    uint64_t target, address;
-    rea_id function;
-} rea__kept_use;
-
-/* For one module: the uses of the addresses from `low` to `high`, by target. */
-typedef struct rea__use_index {
-    uint64_t low, high;
-    REA__ARRAY(rea__kept_use) uses;
-} rea__use_index;
-
-typedef struct rea__use_search {
-    const rea_program *program;
-    rea_id module;
-    size_t first, count;   /* of the module's functions */
-    rea__walker **walkers; /* by thread */
-    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
-} rea__use_search;
-
-#define REA__USERS_IN_A_RUN 64
-
-static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_use use) {
-    if (use.target && use.target >= found->low && use.target <= found->high)
-        REA__PUSH(arena, found->uses, use);
-}
-
-static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
-                                       const rea__routine *routine, rea_id function,
-                                       rea__use_index *found) {
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
-        /* The node may stand for what a thunk does, and users want what the bytes name. */
-        rea__insn insn;
-        rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
-        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
-        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
-        rea__note_use(&worker->scratch, found, use);
-    }
-}
-
-static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
-    const rea__use_search *search = (const rea__use_search *)context;
-    const rea__flow *flow = search->program->flow;
-    rea__walker **walker = &search->walkers[worker->worker];
-    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
-    size_t first = search->first + run * REA__USERS_IN_A_RUN;
-    size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
-    for (size_t f = first; f < end; f++)
-        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
-                                   &search->runs[run]);
-}
-
-static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
-                                   rea__use_index *found) {
-    unsigned word = image->pointer_size;
-    for (size_t i = 0; word && i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_code || segment->is_metadata) continue;
-        for (size_t at = (0 - segment->start) % word; at + word <= segment->size; at += word) {
-            rea__kept_use use = {rea__load(segment->bytes + at, word), segment->start + at,
-                                 REA_NONE};
-            rea__note_use(arena, found, use);
-        }
-    }
-}
-
-/* How many functions the modules before this one have. */
-static size_t rea__functions_before(const rea__flow *flow, rea_id module) {
-    size_t low = 0;
-    for (size_t high = flow->function_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (flow->functions[middle].module < module)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
-static void rea__aim_use_search(rea__use_search *search, rea_id module) {
-    search->module = module;
-    search->first = rea__functions_before(search->program->flow, module);
-    search->count = rea__functions_before(search->program->flow, module + 1) - search->first;
-}
-
-/* Fills in the uses of the range that `found` has, in `arena` and not yet sorted. */
-static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
-                                 rea__use_index *found) {
-    size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
-    if (!search->walkers)
-        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
-    search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
-    for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
-    rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
-    for (size_t run = 0; run < runs; run++) count += search->runs[run].uses.count;
-    REA__RESERVE(arena, found->uses, count);
-    for (size_t run = 0; run < runs; run++)
-        for (size_t i = 0; i < search->runs[run].uses.count; i++)
-            REA__PUSH(arena, found->uses, search->runs[run].uses.items[i]);
-    rea__find_uses_in_data(arena, search->program->images.items[search->module], found);
-}
-
-/* Most words of data are no addresses, so it keeps only the uses of a module's own. */
-void rea__build_uses(rea__job *job, const rea_graph *graph) {
-    const rea__images *images = &graph->program->images;
-    rea__use_index *indices = REA__NEW(&job->keep, rea__use_index, images->count);
-    rea__use_search search = {graph->program, 0, 0, 0, NULL, NULL};
-    for (rea_id m = 0; m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        rea__use_index *index = &indices[m];
-        if (!image->segments.count) continue;
-        index->low = REA__MIN(image->segments.items[0].start, image->import_address);
-        index->high = REA__MAX(REA__END(image->segments)[-1].end,
-                               rea__import_address(image, image->imports.count));
-        rea__aim_use_search(&search, m);
-        rea__search_for_uses(job, &job->keep, &search, index);
-        rea__sort(&job->scratch, index->uses.items, index->uses.count, sizeof(rea__kept_use));
-    }
-    graph->parts->uses = indices;
-}
-
-/* The uses from `low` to `high`, in any order. */
-static rea__use_index rea__uses_between(rea__job *job, const rea_program *program, rea_id module,
-                                        uint64_t low, uint64_t high) {
-    rea__use_index found = {low, high, {NULL, 0, 0}};
-    rea__use_search search = {program, 0, 0, 0, NULL, NULL};
-    rea__aim_use_search(&search, module);
-    const rea__use_index *index = NULL;
-    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
-                          program->flow->function_count + 1))
-        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
-    if (!index || low < index->low || high > index->high) {
-        rea__search_for_uses(job, &job->scratch, &search, &found);
-        return found;
-    }
-    rea__kept_use *uses = index->uses.items;
-    size_t first = rea__rank_below(uses, index->uses.count, sizeof *uses, low);
-    found.uses.count = rea__rank(uses, index->uses.count, sizeof *uses, high) - first;
-    if (found.uses.count) found.uses.items = uses + first;
-    return found;
-}
-
-typedef struct rea__use_request {
-    const rea_program *program;
-    rea_id module;
-    uint64_t address, size;
-    rea__owned_uses *result;
-} rea__use_request;
-
-static void rea__find_uses_task(rea__job *job, void *context) {
-    rea__use_request *request = (rea__use_request *)context;
-    const rea_program *program = request->program;
-    if (!program->flow) rea__fail(job, REA_ERROR_ARGUMENT, "the program has not been analysed");
-    if (request->module >= program->images.count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "there is no module %u", (unsigned)request->module);
-    request->result = REA__NEW(&job->keep, rea__owned_uses, 1);
-    if (!request->size) return;
-    rea__use_index found =
-        rea__uses_between(job, program, request->module, request->address,
-                          rea__add_saturating(request->address, request->size - 1));
-
-    /* Functions that share an instruction come in the order of their ids. */
-    size_t count = found.uses.count;
-    if (count > UINT32_MAX) rea__fail(job, REA_ERROR_LIMIT, "there are more than 2^32 uses");
-    uint64_t *order = REA__NEW_RAW(&job->scratch, uint64_t, count);
-    for (size_t i = 0; i < count; i++) order[i] = (uint64_t)found.uses.items[i].function << 32 | i;
-    rea__sort(&job->scratch, order, count, sizeof *order);
-    rea_use *uses = REA__NEW_RAW(&job->keep, rea_use, count);
-    for (size_t i = 0; i < count; i++) {
-        const rea__kept_use *kept = &found.uses.items[(uint32_t)order[i]];
-        rea_use use = {kept->address, kept->target, kept->function};
-        uses[i] = use;
-    }
-    rea__sort(&job->scratch, uses, count, sizeof *uses);
-    request->result->uses.items = uses;
-    request->result->uses.count = count;
-}
-
-rea_uses *rea_find_uses(const rea_program *program, rea_id module, uint64_t address, uint64_t size,
-                        rea_error *error) {
-    rea__use_request request = {program, module, address, size, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea__run(&program->options, &store, rea__find_uses_task, &request, error)) return NULL;
-    request.result->store = store;
-    return &request.result->uses;
-}
-
-void rea_uses_free(rea_uses *uses) {
-    if (uses) rea__store_free(&((rea__owned_uses *)(void *)uses)->store);
-}
-
-/* ---- src/graph/vtables.c ---- */
-/* Finding C++ vtables, with or without symbols. A vtable is a run of pointers to code, in memory
- * that cannot change, after the header that the ABI gives it: an offset and the class's type
- * information (Itanium), or a complete object locator (Microsoft). Without type information the
- * header is two plain words, so there the code must also refer to the run itself.
- *
- * Any other table may follow a vtable directly. So a run ends at the first place that anything
- * seems to refer to; a false alarm only means that the rest is not narrowed. */
-
-/* 0 when there is no such word. */
-static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read(&reader, size);
-}
-
-static const char *rea__string_at(const rea__image *image, uint64_t address) {
-    rea__reader reader = rea__reader_at(image, address);
-    return rea__read_text(&reader);
-}
-
-static bool rea__is_import_named(const rea__image *image, uint64_t address, const char *prefix) {
-    rea_id import = rea__import_at(image, address);
-    return import != REA_NONE &&
-           !strncmp(image->imports.items[import].name, prefix, strlen(prefix));
-}
-
-static bool rea__is_type_info(const rea__pointer_tables *tables, uint64_t address) {
-    const rea__image *image = tables->image;
-    if (rea__is_import_named(image, address, "_ZTI")) return true;
-    const rea__segment *segment = rea__segment_at(image, address);
-    if (!segment || segment->is_code) return false;
-    uint64_t name = rea__number_at(image, address + tables->word, tables->word);
-    if (rea__is_import_named(image, name, "_ZTS")) return true;
-    const char *text = rea__string_at(image, name);
-    text += *text == '*';
-    /* A mangled class name holds the length of an identifier, or is a standard abbreviation. */
-    bool is_mangled =
-        (*text >= '1' && *text <= '9' && strlen(text) > 1 && text[strspn(text, "0123456789")]) ||
-        (*text && strchr("NSZ", *text) && (strpbrk(text, "123456789") || strlen(text) == 2));
-    return is_mangled && !strpbrk(text, " -/:%") && rea__number_at(image, address, tables->word);
-}
-
-static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t address) {
-    const rea__image *image = tables->image;
-    if (!image->is_windows || rea__number_at(image, address, 4) > 1) return false;
-    uint64_t type = rea__number_at(image, address + 12, 4) + (tables->word == 8 ? image->base : 0);
-    return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
-}
-
-/* The bit of a word in the span, or SIZE_MAX. */
-REA__HOT size_t rea__bit_of_word(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low;
-    if (offset >= tables->span || offset & (tables->word - 1)) return SIZE_MAX;
-    return (size_t)(offset >> (tables->word == 8 ? 3 : 2));
-}
-
-REA__HOT void rea__mark_word(const rea__pointer_tables *tables, uint8_t *bits, uint64_t address) {
-    size_t index = rea__bit_of_word(tables, address);
-    if (index != SIZE_MAX) bits[index / 8] |= (uint8_t)(1u << index % 8);
-}
-
-static bool rea__is_marked(const rea__pointer_tables *tables, const uint8_t *bits,
-                           uint64_t address) {
-    size_t index = rea__bit_of_word(tables, address);
-    return index != SIZE_MAX && bits[index / 8] >> index % 8 & 1;
-}
-
-static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    return rea__is_marked(tables, tables->referred, address);
-}
-
-static bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
-    return rea__is_marked(tables, tables->loaded, address);
-}
-
-typedef struct rea__reference_scan {
-    rea__job *job;
-    rea__pointer_tables *tables;
-    uint8_t *is_dense; /* a bit for each word whose mentions are listed */
-} rea__reference_scan;
-
-/* What only reads or writes at an address starts no table there. */
-REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target, uint64_t place,
-                                bool may_start) {
-    size_t index = rea__bit_of_word(scan->tables, target);
-    if (index == SIZE_MAX) return;
-    scan->tables->referred[index / 8] |= (uint8_t)((unsigned)may_start << index % 8);
-    rea__mention mention = {target, place};
-    if (scan->is_dense[index / 8] >> index % 8 & 1)
-        REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
-}
-
-/* Up to eight bytes, before `end`; any others are all ones. */
-REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
-    if (end - at >= 8) return rea__load(bytes + at, 8);
-    uint64_t word = UINT64_MAX;
-    while (end-- > at) word = word << 8 | bytes[end];
-    return word;
-}
-
-/* The top bit of each byte that is from `low` to `high`, which is below 128. */
-REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
-    uint64_t rest = word & 0x7f * REA__ONE_IN_EACH_BYTE;
-    return (rest + (128 - low) * REA__ONE_IN_EACH_BYTE) &
-           ~(rest + (127 - high) * REA__ONE_IN_EACH_BYTE) & ~word & 0x80 * REA__ONE_IN_EACH_BYTE;
-}
-
-/* Finds the bytes that would make an operand relative to rip. */
-static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
-    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
-    const uint8_t *bytes = segment->bytes;
-    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        uint64_t modes =
-            rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__ONE_IN_EACH_BYTE;
-        for (uint64_t hits = rea__zero_bytes(modes ^ 5 * REA__ONE_IN_EACH_BYTE); hits;
-             hits &= hits - 1) {
-            size_t found = at + rea__lowest_bit(hits) / 8;
-            uint64_t place = segment->start + found;
-            uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
-            uint8_t opcode = bytes[found - 1];
-            rea__note_mention(scan, target, place, opcode == LEA);
-            if (opcode == LEA || (opcode == CALL && bytes[found] != PUSH_FORM)) continue;
-            rea__mark_word(scan->tables, scan->tables->loaded, target);
-            if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
-        }
-    }
-}
-
-/* Finds the bytes that would end an address of four in the span. */
-static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segment *segment) {
-    uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
-    for (size_t at = 3; at < segment->size; at += 8) {
-        uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
-        for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
-                                        : 0x80 * REA__ONE_IN_EACH_BYTE;
-             hits; hits &= hits - 1) {
-            size_t found = at + rea__lowest_bit(hits) / 8 - 3;
-            if (found + 4 > segment->size) break;
-            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found,
-                              true);
-        }
-    }
-}
-
-/* Takes any four bytes after a byte that could introduce them as an address. */
-static void rea__scan_for_references(const rea__reference_scan *scan, const rea__segment *segment) {
-    const rea__image *image = scan->tables->image;
-    const uint8_t *bytes = segment->bytes;
-    unsigned word = scan->tables->word;
-    if (!segment->is_code) {
-        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-             at += word)
-            rea__note_mention(scan, word == 8 ? rea__load(bytes + at, 8) : rea__load(bytes + at, 4),
-                              segment->start + at, true);
-        return;
-    }
-    if (image->is_fixed || image->is_object || word == 4) rea__scan_absolute(scan, segment);
-    if (word == 8) rea__scan_relative(scan, segment);
-    for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
-        if (bytes[at] == 0x8d)
-            rea__note_mention(scan,
-                              image->got + (uint64_t)rea__signed(rea__load(bytes + at + 2, 4), 4),
-                              segment->start + at, true);
-}
-
-static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
-    enum { LONGEST_RECORD = 128 };
-    const rea__image *image = tables->image;
-    const uint64_t *places = image->pointers.items;
-    size_t size = (size_t)(tables->span / tables->word / 8 + 1);
-    tables->referred = REA__NEW(&job->keep, uint8_t, size);
-    tables->loaded = REA__NEW(&job->keep, uint8_t, size);
-    rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
-    for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
-        uint64_t gap = places[i] - (i ? places[i - 1] : 0);
-        for (uint64_t back = 0; back < gap && back < LONGEST_RECORD; back += 8)
-            rea__mark_word(tables, scan.is_dense, places[i] - back);
-    }
-    for (size_t i = 0; i < image->segments.count; i++)
-        if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
-            rea__scan_for_references(&scan, &image->segments.items[i]);
-    for (size_t i = 0; i < image->symbols.count; i++)
-        rea__mark_word(tables, tables->referred, image->symbols.items[i].address);
-    rea__sort(&job->scratch, tables->mentions.items, tables->mentions.count, sizeof(rea__mention));
-}
-
-typedef enum rea__vtable_header {
-    REA__NO_HEADER,
-    REA__PLAIN_HEADER, /* it has no type information, so other data may look the same */
-    REA__TYPED_HEADER
-} rea__vtable_header;
-
-/* What lies before `point`, were the slots to start there. */
-static rea__vtable_header rea__header_before(const rea__pointer_tables *tables, uint64_t point) {
-    enum { LARGEST_OBJECT = 1 << 24 };
-    unsigned word = tables->word;
-    uint64_t type = rea__number_at(tables->image, point - word, word);
-    int64_t offset =
-        rea__signed(rea__number_at(tables->image, point - 2 * (uint64_t)word, word), word);
-    if (type && rea__is_object_locator(tables, type)) return REA__TYPED_HEADER;
-    if (offset > 0 || offset <= -LARGEST_OBJECT) return REA__NO_HEADER;
-    if (!type) return REA__PLAIN_HEADER;
-    return rea__is_type_info(tables, type) ? REA__TYPED_HEADER : REA__NO_HEADER;
-}
-
-/* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
- * abstract class has null pointers for its two destructors. Every place where they might start is
- * added to `maybe`, since code may reach it by adding to another address. */
-static uint64_t rea__address_point(rea__job *job, const rea__pointer_tables *tables,
-                                   bool is_cplusplus, uint64_t place, rea__addresses *maybe) {
-    uint64_t point = place;
-    for (unsigned i = 0; i < 2; i++, point -= 2 * (uint64_t)tables->word) {
-        rea__vtable_header header = rea__header_before(tables, point);
-        if (header == REA__NO_HEADER) break;
-        REA__PUSH(&job->scratch, *maybe, point);
-        if (header == REA__TYPED_HEADER || (is_cplusplus && rea__is_referred(tables, point)))
-            return point;
-    }
-    return 0;
-}
-
-static bool rea__has_mangled_names(const rea__image *image) {
-    for (size_t i = 0; i < image->imports.count; i++)
-        if (!strncmp(image->imports.items[i].name, "_Z", 2)) return true;
-    for (size_t i = 0; i < image->symbols.count; i++)
-        if (!strncmp(image->symbols.items[i].name, "_ZTV", 4)) return true;
-    return false;
-}
-
-static bool rea__may_be_vtable(const rea__image *image, uint64_t place) {
-    const rea__segment *segment = rea__segment_at(image, place);
-    return segment && !segment->is_metadata && REA__RANGE_AT(rea__range, image->constants, place);
-}
-
-/* Whether the pointer at `place` continues the table that holds the one at `before`. */
-static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t point,
-                                  uint64_t before, uint64_t place) {
-    const rea__image *image = tables->image;
-    uint64_t word = tables->word;
-    bool has_type = rea__number_at(image, point - word, tables->word) != 0;
-    if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
-    if (rea__is_loaded(tables, place)) return false;
-    if (place == before + word) return !rea__is_referred(tables, place);
-    /* Two null words are destructors, or else the header of a vtable without type information. */
-    for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
-         at += word) {
-        if (rea__is_referred(tables, at)) break;
-        if (at == place) return true;
-        if (rea__number_at(image, at, tables->word)) break;
-    }
-    return false;
-}
-
-rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
-    enum { MOST_SLOT_BYTES = 1 << 16 };
-    const uint64_t *places = image->pointers.items;
-    size_t count = image->pointers.count;
-    rea__pointer_tables tables;
-    REA__ZERO(tables);
-    tables.image = image;
-    tables.slots = REA__NEW_RAW(&job->keep, int32_t, count);
-    tables.word = image->bits / 8;
-    for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
-    if (!count) return tables;
-    uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
-    uint64_t span = places[count - 1] + tables.word - low;
-    /* Segments can lie far apart, and the bits must stay in step with the file. */
-    if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
-    /* The variables come after the pointers, and calls go through those too. */
-    uint64_t whole = image->segments.items[image->segments.count - 1].end - low;
-    if (whole / 64 <= image->file_size) span = REA__MAX(span, whole);
-    tables.low = low;
-    tables.span = span;
-    rea__find_references(job, &tables);
-
-    bool is_cplusplus = rea__has_mangled_names(image);
-    rea__addresses maybe;
-    REA__ZERO(maybe);
-    uint64_t point = 0;
-    for (size_t i = 0; i < count; i++) {
-        /* In a library, the pointer to the type information is one to an import. */
-        if (rea__is_import_named(image, rea__number_at(image, places[i], tables.word), "_ZTI") ||
-            !rea__may_be_vtable(image, places[i]))
-            point = 0;
-        else if (!point || !rea__continues_vtable(&tables, point, places[i - 1], places[i]))
-            point = rea__address_point(job, &tables, is_cplusplus, places[i], &maybe);
-        if (!point || places[i] - point >= MOST_SLOT_BYTES) continue;
-        tables.slots[i] = (int32_t)(places[i] - point);
-        tables.has_vtables = true;
-    }
-    for (size_t i = 0; i < maybe.count; i++)
-        rea__mark_word(&tables, tables.referred, maybe.items[i]);
-    return tables;
-}
-
-bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
-    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
-}
-
-uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
-    size_t index = rea__bit_of_word(tables, place);
-    if (index == SIZE_MAX) return UINT64_MAX;
-    uint64_t offsets = 0;
-    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
-         byte++) {
-        for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
-            size_t words = index - (8 * byte + rea__lowest_bit(bits));
-            if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
-        }
-    }
-    return offsets;
-}
-
-bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {
-    const rea__mention *mentions = tables->mentions.items;
-    size_t rank = rea__rank(mentions, tables->mentions.count, sizeof *mentions, place);
-    return rank && mentions[rank - 1].target == place && !rea__is_loaded(tables, place) &&
-           !rea__is_referred(tables, place);
-}
-
-/* ---- src/graph/words.c ---- */
-/* Which names hold a word once they are demangled. A text that names a function is a run of whole
- * words of its demangled name, so few names are left to try. Words are known by their hashes; one
- * that collides only adds a name to try. */
-
-#define REA__NAMES_IN_A_RUN 1024
-
-/* Each holds the hash of a word above the number of a name. Sorted. */
-typedef struct rea__word_index {
-    const uint64_t *items;
-    size_t count;
-} rea__word_index;
-
-typedef struct rea__word_lists {
-    const rea__names *names;
-    rea__addresses *of_run;
-} rea__word_lists;
-
-/* Steps over the next word of `text`, and gives the first item that it can have. */
-static bool rea__next_word(const char **text, uint64_t *key) {
-    const char *start = *text;
-    while (*start && !rea__is_word_character(*start)) start++;
-    const char *end = start;
-    while (rea__is_word_character(*end)) end++;
-    *text = end;
-    *key = rea__hash(start, (size_t)(end - start)) << 32;
-    return end > start;
-}
-
-static void rea__index_words_of_run(rea__job *worker, void *context, size_t run) {
-    const rea__word_lists *lists = (const rea__word_lists *)context;
-    size_t first = run * REA__NAMES_IN_A_RUN;
-    size_t end = REA__MIN(first + REA__NAMES_IN_A_RUN, lists->names->count);
-    rea__name_buffer buffer = {NULL, 0, 0};
-    rea__addresses words = {NULL, 0, 0};
-    for (size_t number = first; number < end; number++) {
-        const char *text = rea__demangle(worker, &buffer, lists->names->items[number].bytes);
-        words.count = 0;
-        for (uint64_t key; text && rea__next_word(&text, &key);)
-            REA__PUSH(&worker->scratch, words, key | number);
-        words.count = rea__sort_unique(&worker->scratch, words.items, words.count);
-        for (size_t i = 0; i < words.count; i++)
-            REA__PUSH(&worker->scratch, lists->of_run[run], words.items[i]);
-    }
-}
-
-void rea__build_words(rea__job *job, const rea_graph *graph) {
-    const rea__names *names = &graph->parts->names->names;
-    size_t runs = names->count / REA__NAMES_IN_A_RUN + 1, count = 0;
-    rea__word_lists lists = {names, REA__NEW(&job->scratch, rea__addresses, runs)};
-    rea__parallel(job, "names", runs, job->options.demangler.is_thread_safe ? 1 : runs,
-                  rea__index_words_of_run, &lists);
-    for (size_t run = 0; run < runs; run++) count += lists.of_run[run].count;
-    uint64_t *items = REA__NEW_RAW(&job->keep, uint64_t, count), *next = items;
-    for (size_t run = 0; run < runs; run++)
-        for (size_t i = 0; i < lists.of_run[run].count; i++) *next++ = lists.of_run[run].items[i];
-    rea__sort(&job->scratch, items, count, sizeof *items);
-    rea__word_index index = {items, count};
-    graph->parts->words = REA__COPY(&job->keep, rea__word_index, &index, 1);
-}
-
-/* The items of one word. */
-static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
-    size_t first = rea__rank_below(index->items, index->count, sizeof key, key);
-    size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
-    rea__word_index word = {index->items + first, end - first};
-    return word;
-}
-
-static bool rea__word_is_in(const rea__word_index *word, uint32_t number) {
-    uint64_t item = (word->items[0] >> 32) << 32 | number;
-    size_t rank = rea__rank(word->items, word->count, sizeof item, item);
-    return rank && word->items[rank - 1] == item;
-}
-
-bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
-                           rea__ids *numbers) {
-    const rea__word_index *index = rea__require(job, graph, REA__PART_WORDS)->words;
-    REA__ARRAY(rea__word_index) words = {NULL, 0, 0};
-    /* A text may stop anywhere in the parameters. */
-    bool ends_with_word = !strchr(text, '(');
-    size_t rarest = 0;
-    for (uint64_t key; rea__next_word(&text, &key) && (*text || ends_with_word);) {
-        REA__PUSH(&job->scratch, words, rea__items_of_word(index, key));
-        if (words.items[words.count - 1].count < words.items[rarest].count)
-            rarest = words.count - 1;
-    }
-    for (size_t i = 0; words.count && i < words.items[rarest].count; i++) {
-        uint32_t number = (uint32_t)words.items[rarest].items[i];
-        size_t held = 0;
-        while (held < words.count && rea__word_is_in(&words.items[held], number)) held++;
-        if (held == words.count) REA__PUSH(&job->scratch, *numbers, number);
-    }
-    return words.count != 0;
 }
 
 /* ---- src/lexer/actions.c ---- */

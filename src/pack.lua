@@ -2,7 +2,7 @@
 -- A quoted include is replaced by its file the first time that it is met, and dropped afterwards.
 
 local layers = {
-  "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "flow", "graph", "targets", "depth",
+  "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "flow", "graph", "targets", "depth", "targets", "depth",
   "lexer", "language", "trace", "report",
 }
 local root = arg[0]:match("^(.*)/[^/]*$") or "."

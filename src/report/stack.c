@@ -1,7 +1,7 @@
 /* Depths as a table or JSON. The paths and reasons of all roots together can be quadratic in the
  * graph, so ranked roots share a budget that is linear in it. Past that, a root keeps the start of
  * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
-#include "graph/stack.h"
+#include "depth/stack.h"
 
 #include "report/functions.h"
 

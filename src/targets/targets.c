@@ -1,7 +1,7 @@
 /* The rules by which a function whose address is taken is left out of an open call's targets: its
  * arguments do not fit the call, or it is not kept where the call finds its target.
  * docs/call-graphs.md says which are proofs. */
-#include "graph/targets.h"
+#include "targets/targets.h"
 
 /* ---- Arguments ---- */
 

@@ -4,7 +4,7 @@
  * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
  * so. To find where the target came from, one path is replayed with a made-up number for each
  * value, so that equal numbers mean equal values. */
-#include "graph/study.h"
+#include "targets/study.h"
 
 #define REA__SETUP_REACH 24
 

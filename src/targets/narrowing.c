@@ -1,6 +1,6 @@
 /* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
  * result for one never depends on which others are studied with it. */
-#include "graph/study.h"
+#include "targets/study.h"
 
 static void rea__mark_resolvers(const rea_program *program, uint8_t *known) {
     for (rea_id m = 0; m < program->images.count; m++) {

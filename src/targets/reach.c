@@ -5,7 +5,7 @@
  *
  * A search for one goal first takes only the likely steps, which need no sets: it studies the calls
  * that it meets, and the functions nearest to the goal before the others. */
-#include "graph/targets.h"
+#include "targets/targets.h"
 
 typedef struct rea__reach_search {
     rea__job *job;

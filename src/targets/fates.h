@@ -4,7 +4,7 @@
 #ifndef REA__FATES_H
 #define REA__FATES_H
 
-#include "graph/study.h"
+#include "targets/study.h"
 
 enum {
     REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */

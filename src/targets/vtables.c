@@ -6,7 +6,7 @@
  * Any other table may follow a vtable directly. So a run ends at the first place that anything
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
 #include "base/words.h"
-#include "graph/targets.h"
+#include "targets/targets.h"
 
 /* 0 when there is no such word. */
 static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {

@@ -9,8 +9,8 @@
  * and out(f) its depth without one. At most times(h) stretches of a stack start at h, so from any
  * hinted function the depth is at most the sum of times(h) * round(h), plus the most by which an
  * out(h) exceeds its round(h). */
+#include "depth/stack.h"
 #include "graph/components.h"
-#include "graph/stack.h"
 
 typedef struct rea__solver {
     rea__job *job;

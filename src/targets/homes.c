@@ -1,6 +1,6 @@
 /* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
  * Each pointer in data and each instruction that takes the address adds to that. */
-#include "graph/fates.h"
+#include "targets/fates.h"
 
 static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
     return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;

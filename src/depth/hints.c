@@ -6,8 +6,8 @@
  *
  * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
  * repeated keeps its larger number, so a slip never makes a bound smaller. */
+#include "depth/stack.h"
 #include "graph/names.h"
-#include "graph/stack.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
  * and the roots. A depth is a bound when no reason can be reached from its function. Each function
  * keeps one reachable reason of each kind, so that all this stays linear; the whole list for one
  * function is searched for when it is asked for. */
-#include "graph/stack.h"
+#include "depth/stack.h"
 
 #include "graph/components.h"
 

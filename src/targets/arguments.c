@@ -4,7 +4,7 @@
  * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
  * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
  * that is followed a few calls deep. */
-#include "graph/study.h"
+#include "targets/study.h"
 
 #define REA__POINTER_REACH 96
 #define REA__AS_AT_ENTRY 0xfedcba9876543210u

@@ -5,7 +5,7 @@
 
 #include "base/parallel.h"
 #include "flow/walk.h"
-#include "graph/targets.h"
+#include "targets/targets.h"
 
 /* For one thread. */
 typedef struct rea__student {

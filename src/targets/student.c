@@ -1,6 +1,6 @@
 /* What each thread needs to study a function: its walk, marks on its nodes that flow along the
  * edges, and which of its calls destroy the argument registers. */
-#include "graph/study.h"
+#include "targets/study.h"
 
 rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f) {
     const rea_graph *graph = study->graph;

@@ -3,7 +3,7 @@
  * A large program has too many kinds of call for each to get a set. There a kind gets its own only
  * if that takes more members from the sets of all calls than it adds to the output. Otherwise it
  * shares that of its slot, or that of the arguments it prepares, whichever is smaller. */
-#include "graph/targets.h"
+#include "targets/targets.h"
 
 typedef struct rea__kind_of_call {
     uint64_t rank; /* the same for those that find their target in the same place */

@@ -1,6 +1,6 @@
 /* Following an address along every path of a function, in registers and in slots of the frame.
  * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
-#include "graph/fates.h"
+#include "targets/fates.h"
 
 /* The marks of a node say what may hold the address before it runs: general registers, then any
  * vector register, then slots of the frame. */
