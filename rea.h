@@ -2240,7 +2240,7 @@ void rea__parallel_beside(rea__job *job, rea__task *task, void *task_context, si
 /* Archives: GNU, BSD and Microsoft's, thin ones too. The members load in parallel and keep their
  * order. One that cannot be read becomes a module that says so, and does not hide the others. */
 
-/* ---- src/image/coff.h ---- */
+/* ---- src/image/pe/coff.h ---- */
 /* The records that COFF objects and PE images share, as Microsoft's PE format describes them. */
 #ifndef REA__COFF_H
 #define REA__COFF_H
@@ -3354,764 +3354,11 @@ void rea__add_row(rea__arena *arena, rea__unwind_rows *rows, uint64_t start, uin
         REA__PUSH(arena, *rows, row);
 }
 
-/* ---- src/image/coff.c ---- */
-/* COFF: the headers, sections and symbols that objects and PE images share, and their names. */
-
-#include <stdlib.h>
-
-static const char *rea__coff_machine_name(unsigned machine) {
-    switch (machine) {
-    case REA__MACHINE_I386:
-    case REA__MACHINE_AMD64: return "x86";
-    case 0x1c0:
-    case 0x1c2:
-    case 0x1c4: return "ARM";
-    case 0xa641:
-    case 0xa64e:
-    case 0xaa64: return "ARM (AArch64)";
-    case 0x200: return "Itanium";
-    case 0x5064: return "RISC-V";
-    default: return NULL;
-    }
-}
-
-bool rea__is_coff_object(rea__reader file) {
-    if (REA__HAS_MAGIC(file, "\0\0\xff\xff"))
-        file = rea__rest(&file, 6);
-    else if (file.size < 20 || rea__field(&file, 16, 2))
-        return false;
-    return rea__coff_machine_name((unsigned)rea__field(&file, 0, 2)) != NULL;
-}
-
-bool rea__coff_set_machine(rea__loader *loader, unsigned machine) {
-    rea__image *image = loader->image;
-    image->is_windows = true;
-    if (machine == REA__MACHINE_I386 || machine == REA__MACHINE_AMD64) {
-        image->bits = machine == REA__MACHINE_I386 ? 32 : 64;
-        image->pointer_size = image->bits / 8;
-        return true;
-    }
-    const char *name = rea__coff_machine_name(machine);
-    image->not_x86 = rea__format(loader->keep, "a Windows file for %s, not for x86-64 or i386",
-                                 name ? name : "another processor");
-    return false;
-}
-
-/* Eight bytes, which end in a NUL only if the name is shorter. */
-static const char *rea__coff_short_name(const rea__coff *coff, const uint8_t *bytes) {
-    const char *name = (const char *)bytes;
-    return memchr(bytes, 0, 8) ? name : rea__copy_text(coff->loader->keep, name, 8);
-}
-
-static const char *rea__coff_section_name(const rea__coff *coff, const uint8_t *bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    const char *name = rea__coff_short_name(coff, bytes);
-    if (name[0] != '/') return name;
-    uint64_t offset = strtoul(name + 1, NULL, 10);
-    for (size_t i = 2; name[1] == '/' && name[i] && strchr(digits, name[i]); i++)
-        offset = offset * 64 + (uint64_t)(strchr(digits, name[i]) - digits);
-    return offset < coff->names.size ? rea__text_at(&coff->names, offset) : name;
-}
-
-void rea__coff_open(rea__coff *coff, rea__loader *loader, uint64_t offset) {
-    REA__ZERO(*coff);
-    coff->loader = loader;
-    bool is_big = REA__HAS_MAGIC(loader->file, "\0\0\xff\xff");
-    rea__reader header = rea__part(loader, offset, is_big ? 56 : 20, "its COFF header");
-    coff->machine = (unsigned)rea__field(&header, is_big ? 6 : 0, 2);
-    coff->timestamp = (uint32_t)rea__field(&header, 4, 4);
-    coff->flags = (unsigned)rea__field(&header, 18, 2);
-    coff->section_count = (size_t)(is_big ? rea__field(&header, 44, 4) : rea__field(&header, 2, 2));
-    coff->optional_header = rea__part(loader, offset + header.size,
-                                      is_big ? 0 : rea__field(&header, 16, 2), "its PE header");
-    rea__reader table = rea__part(loader, offset + header.size + coff->optional_header.size,
-                                  (uint64_t)coff->section_count * 40, "its section headers");
-
-    uint64_t symbols = rea__field(&header, is_big ? 48 : 8, 4);
-    coff->symbol_size = is_big ? 20 : 18;
-    if (symbols) {
-        coff->symbol_count = (size_t)rea__field(&header, is_big ? 52 : 12, 4);
-        coff->symbols = rea__part(loader, symbols, (uint64_t)coff->symbol_count * coff->symbol_size,
-                                  "its symbols");
-        uint64_t names = symbols + coff->symbols.size;
-        coff->names = rea__part(loader, names, rea__field(&loader->file, names, 4), "its names");
-        coff->names = rea__string_table(coff->names);
-    }
-
-    coff->sections = REA__NEW(loader->scratch, rea__coff_section, coff->section_count);
-    for (size_t i = 0; i < coff->section_count; i++) {
-        rea__coff_section *section = &coff->sections[i];
-        section->name = rea__coff_section_name(coff, rea__take(&table, 8));
-        section->size = rea__u32(&table);
-        section->address = rea__u32(&table);
-        section->file_size = rea__u32(&table);
-        section->offset = rea__u32(&table);
-        section->relocations = rea__u32(&table);
-        rea__take(&table, 4);
-        section->relocation_count = rea__u32(&table) & 0xffff;
-        section->flags = rea__u32(&table);
-        if (!section->size || !coff->optional_header.size) section->size = section->file_size;
-    }
-}
-
-rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t index) {
-    size_t size = coff->symbol_size;
-    const uint8_t *record = coff->symbols.bytes + index * size;
-    uint64_t section = rea__load(record + 12, size - 16);
-    rea__coff_symbol symbol;
-    symbol.name = rea__load(record, 4) ? rea__coff_short_name(coff, record)
-                                       : rea__text_at(&coff->names, rea__load(record + 4, 4));
-    symbol.value = (uint32_t)rea__load(record + 8, 4);
-    symbol.section = section - 1 < coff->section_count ? &coff->sections[section - 1] : NULL;
-    symbol.is_undefined = !section;
-    symbol.is_function = (record[size - 4] & 0x30) == 0x20;
-    symbol.storage_class = record[size - 2];
-    symbol.extra_count = record[size - 1];
-    symbol.extra = rea__slice(&coff->symbols, (index + 1) * size, symbol.extra_count * size);
-    return symbol;
-}
-
-rea__reader rea__coff_contents(const rea__coff *coff, const rea__coff_section *section) {
-    uint32_t size = section->offset ? REA__MIN(section->size, section->file_size) : 0;
-    return rea__part(coff->loader, section->offset, size, "a section");
-}
-
-void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section) {
-    static const char *const tables[] = {".pdata", ".xdata",  ".eh_fram", ".gcc_exc",
-                                         ".reloc", ".rsrc",   ".edata",   ".idata",
-                                         ".gfids", ".sxdata", ".symtab"};
-    rea__segment *segment = rea__add_segment(coff->loader, section->name, section->address,
-                                             section->size, rea__coff_contents(coff, section));
-    segment->is_code = (section->flags & (REA__SCN_CODE | REA__SCN_EXECUTE)) != 0;
-    segment->is_writable = (section->flags & REA__SCN_WRITE) != 0;
-    for (size_t i = 0; i < REA__COUNT(tables) && !segment->is_code; i++)
-        segment->is_metadata |= rea__has_prefix(section->name, tables[i]);
-}
-
-/* ---- names ---- */
-
-bool rea__is_coff_label(const char *name) {
-    return !*name || *name == '.' || *name == '$' || rea__has_prefix(name, "??_C@");
-}
-
-/* The "@12" that ends the name of a stdcall, fastcall or vectorcall function, or NULL. */
-static const char *rea__size_suffix(rea__loader *loader, const char *name) {
-    size_t length = strlen(name), digits = 0;
-    rea__spend(loader, length);
-    while (digits < length && name[length - 1 - digits] >= '0' && name[length - 1 - digits] <= '9')
-        digits++;
-    bool has_suffix = digits && digits <= 5 && length > digits + 1 && *name != '?' &&
-                      name[length - 1 - digits] == '@';
-    return has_suffix ? name + length - 1 - digits : NULL;
-}
-
-rea__import rea__undecorate(rea__loader *loader, const char *symbol) {
-    rea__import import = rea__import_named(symbol);
-    const char *suffix = rea__size_suffix(loader, symbol);
-    /* On x86-64 only vectorcall leaves a mark. */
-    if (loader->image->bits != 32 && !(suffix && suffix[-1] == '@')) return import;
-    /* Fastcall and vectorcall count the bytes in registers too. */
-    bool uses_registers = suffix && (*symbol == '@' || suffix[-1] == '@');
-    if (suffix && suffix[-1] == '@')
-        suffix--;
-    else if ((*symbol == '_' || (suffix && *symbol == '@')) && symbol[1])
-        import.name++;
-    if (suffix && suffix > import.name) {
-        import.name = rea__copy_text(loader->keep, import.name, (size_t)(suffix - import.name));
-        if (!uses_registers) import.pops = (int32_t)strtoul(suffix + 1, NULL, 10);
-    } else if (*symbol == '_' && symbol[1] != '_') {
-        /* Cdecl. Reserved names are left out: they hold C++ and the compiler's own routines. */
-        import.pops = 0;
-    }
-    return import;
-}
-
-rea__import rea__undecorate_export(rea__loader *loader, const char *name) {
-    return rea__size_suffix(loader, name) ? rea__undecorate(loader, name) : rea__import_named(name);
-}
-
-void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t address,
-                          bool is_function, rea__binding binding) {
-    rea__image *image = loader->image;
-    if (rea__is_coff_label(symbol) || !rea__segment_at(image, address)) return;
-    if (rea__has_prefix(symbol, "__imp_")) {
-        /* The slot's symbol tells what the import table does not. */
-        rea_id index = rea__import_at(image, rea__peek(loader, address, image->pointer_size));
-        if (index != REA_NONE) {
-            rea__import *import = &image->imports.items[index];
-            rea__import named = rea__undecorate(loader, symbol + 6);
-            import->pops = REA__MAX(import->pops, named.pops);
-            if (import->ordinal != REA_NONE && *named.name)
-                import->name = rea__copy_text(loader->keep, named.name, strlen(named.name));
-        }
-    }
-    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
-    rea__add_symbol(loader, rea__undecorate(loader, symbol).name, address,
-                    rea__is_code(loader, address) ? kind : REA__SYMBOL_DATA, binding);
-}
-
-/* ---- src/image/coff_object.c ---- */
-/* Unlinked COFF objects, in the plain and the big format. */
-
-/* ---- src/image/object.h ---- */
-/* What ELF and COFF objects share: made-up addresses, and references that wait for a linker. */
-#ifndef REA__OBJECT_H
-#define REA__OBJECT_H
-
-
-/* An entry of the object's symbol table, as relocations see it. */
-typedef struct rea__object_symbol {
-    rea__import import; /* what a reference becomes; `address` is that of its own definition */
-    bool is_imported;   /* undefined, or a function that another object may replace */
-    bool is_slot;       /* it names a pointer to the import, as __imp_NAME does */
-    uint64_t import_address, slot; /* 0 until first used */
-} rea__object_symbol;
-
-typedef struct rea__object {
-    rea__loader *loader;
-    rea__object_symbol *symbols;
-    size_t symbol_count;
-    uint64_t next_section, next_slot;
-} rea__object;
-
-REA__INTERNAL void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count);
-REA__INTERNAL void rea__object_finish(rea__object *object);
-
-/* An address for a section. No two sections touch, so that code never runs on into the next. */
-REA__INTERNAL uint64_t rea__object_room(rea__object *object, uint64_t size);
-
-/* The section at `address`, ready for its relocations; or NULL. */
-REA__INTERNAL const rea__segment *rea__object_section_to_relocate(rea__object *object,
-                                                                  uint64_t address);
-
-/* The symbol that a relocation names, or a failure. */
-REA__INTERNAL rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index);
-
-/* The address `offset` bytes into a symbol, as a relocation in `from` should see it. */
-REA__INTERNAL uint64_t rea__object_target(rea__object *object, const rea__segment *from,
-                                          rea__object_symbol *symbol, uint64_t offset);
-
-/* The address of a constant slot that points to a symbol. */
-REA__INTERNAL uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol);
-
-#endif
-
-static void rea__coff_lay_out(rea__coff *coff, rea__object *object) {
-    for (int is_filled = 0; is_filled < 2; is_filled++)
-        for (size_t i = 0; i < coff->section_count; i++) {
-            rea__coff_section *section = &coff->sections[i];
-            if ((section->offset == 0) != is_filled) continue;
-            section->address = 0;
-            if ((section->flags & REA__SCN_NOT_LINKED) || rea__has_prefix(section->name, ".debug"))
-                continue;
-            section->address = rea__object_room(object, section->size);
-            rea__coff_add_section(coff, section);
-        }
-    rea__seal_segments(coff->loader);
-}
-
-static void rea__coff_define(rea__loader *loader, rea__object_symbol *entry, bool is_function,
-                             rea__binding binding) {
-    uint64_t address = entry->import.address;
-    bool is_code = rea__is_code(loader, address);
-    entry->import.module = REA__THIS_MODULE;
-    entry->import.is_weak = binding == REA__WEAK;
-    entry->is_imported = is_code && binding == REA__WEAK;
-    if (rea__is_coff_label(entry->import.name) || !rea__segment_at(loader->image, address)) {
-        entry->is_imported = false;
-        return;
-    }
-    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
-    rea__add_symbol(loader, entry->import.name, address, is_code ? kind : REA__SYMBOL_DATA, binding)
-        ->is_exported = binding != REA__LOCAL;
-}
-
-static bool rea__is_image_base(const char *name) {
-    return !strcmp(name, "__ImageBase") || !strcmp(name, "__image_base__") ||
-           !strcmp(name, "_image_base__");
-}
-
-static void rea__coff_read_symbol(rea__coff *coff, const rea__coff_symbol *symbol,
-                                  rea__object_symbol *entry) {
-    enum { SELECTION = 14, NO_DUPLICATES = 1 };
-    rea__loader *loader = coff->loader;
-    bool is_external = symbol->storage_class == REA__CLASS_EXTERNAL;
-    entry->is_slot = symbol->is_undefined && rea__has_prefix(symbol->name, "__imp_");
-    entry->import = rea__undecorate(loader, symbol->name + (entry->is_slot ? 6 : 0));
-    if (symbol->is_undefined) {
-        entry->is_imported = !rea__is_image_base(entry->import.name);
-        entry->import.address = entry->is_imported ? 0 : loader->image->base;
-        entry->import.is_data = symbol->value != 0; /* a common symbol */
-        return;
-    }
-    entry->import.address = symbol->value + (symbol->section ? symbol->section->address : 0);
-    if (!symbol->section || !symbol->section->address) return;
-    rea__coff_section *section = &coff->sections[symbol->section - coff->sections];
-    if (!is_external && symbol->extra_count && !symbol->is_function) {
-        section->is_replaceable = (section->flags & REA__SCN_COMDAT) &&
-                                  rea__field(&symbol->extra, SELECTION, 1) != NO_DUPLICATES;
-    } else if (is_external || symbol->storage_class == REA__CLASS_STATIC) {
-        rea__binding global = section->is_replaceable ? REA__WEAK : REA__GLOBAL;
-        rea__coff_define(loader, entry, symbol->is_function, is_external ? global : REA__LOCAL);
-    }
-}
-
-/* A weak external stands for another symbol unless some object defines it. */
-static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symbol *symbol,
-                                       rea__object_symbol *entry) {
-    rea__loader *loader = object->loader;
-    const rea__object_symbol *other =
-        rea__object_symbol_at(object, rea__field(&symbol->extra, 0, 4));
-    entry->import.is_weak = true;
-    if (other->import.module == REA__THIS_MODULE) {
-        entry->import.address = other->import.address;
-        rea__coff_define(loader, entry, true, REA__WEAK);
-    } else if (other->is_imported) {
-        rea__forward alias = {entry->import.name, REA_NONE, other->import};
-        REA__PUSH(loader->keep, loader->image->forwards, alias);
-    }
-}
-
-static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
-                               const rea__coff_section *section) {
-    enum { RECORD = 10 };
-    rea__loader *loader = coff->loader;
-    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
-    if (!segment) return;
-    uint64_t count = section->relocation_count;
-    bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
-    if (has_many) count = rea__field(&loader->file, section->relocations, 4);
-    rea__reader table = rea__part(loader, section->relocations, count * RECORD, "its relocations");
-    rea__spend(loader, table.size);
-    if (has_many) rea__take(&table, RECORD);
-    bool is_64 = loader->image->bits == 64;
-    while (rea__remaining(&table)) {
-        uint64_t offset = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
-        uint64_t at = section->address + offset, origin = 0;
-        size_t width = is_64 && type == 1 ? 8 : 4;
-        if (is_64 ? type == 3 : type == 7) /* ADDR32NB, DIR32NB */
-            origin = loader->image->base;
-        else if (is_64 ? type >= 4 && type <= 9 : type == 0x14) /* REL32, and REL32_1 to 5 */
-            origin = at + (is_64 ? type : 4);
-        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
-            continue;
-        if (offset >= segment->size)
-            rea__malformed(loader, "a relocation lies outside its section");
-        uint64_t addend = (uint64_t)rea__signed(rea__peek(loader, at, width), width);
-        uint64_t value =
-            rea__object_target(object, segment, rea__object_symbol_at(object, index), addend);
-        if (!origin && width == loader->image->pointer_size)
-            rea__poke_pointer(loader, at, value);
-        else
-            rea__poke(loader, at, width, value - origin);
-    }
-}
-
-void rea__load_coff_object(rea__loader *loader) {
-    rea__image *image = loader->image;
-    image->format = "coff";
-    rea__reader class_id = rea__rest(&loader->file, 12);
-    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff") &&
-        !REA__HAS_MAGIC(class_id, "\xc7\xa1\xba\xd1\xee\xba\xa9\x4b")) {
-        image->not_x86 = "holds only MSVC's LTO bytecode; build it without /GL";
-        return;
-    }
-    rea__coff coff;
-    rea__coff_open(&coff, loader, 0);
-    if (!rea__coff_set_machine(loader, coff.machine)) return;
-    rea__object object;
-    rea__object_start(&object, loader, coff.symbol_count);
-    rea__coff_lay_out(&coff, &object);
-    for (int weak_ones = 0; weak_ones < 2; weak_ones++)
-        for (size_t i = 0; i < coff.symbol_count; i++) {
-            rea__coff_symbol symbol = rea__coff_symbol_at(&coff, i);
-            if (!weak_ones)
-                rea__coff_read_symbol(&coff, &symbol, &object.symbols[i]);
-            else if (symbol.storage_class == REA__CLASS_WEAK_EXTERNAL && symbol.is_undefined)
-                rea__coff_read_weak_symbol(&object, &symbol, &object.symbols[i]);
-            else if (!strcmp(object.symbols[i].import.name, "__gnu_lto_slim"))
-                image->not_x86 = REA__GCC_BYTECODE;
-            i += symbol.extra_count;
-        }
-    for (size_t i = 0; i < coff.section_count; i++)
-        rea__coff_relocate(&coff, &object, &coff.sections[i]);
-    rea__object_finish(&object);
-    if (image->not_x86) image->bits = 0;
-
-    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (rea__has_prefix(segment->name, ".eh_frame")) rea__read_eh_frame(loader, segment->start);
-        if (rea__has_prefix(segment->name, ".pdata") && image->bits == 64)
-            rea__read_pdata(loader, segment->start, segment->size);
-    }
-    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
-}
-
-/* ---- src/image/eh_frame.c ---- */
-/* DWARF call frame information in .eh_frame, and the exception tables (LSDA) that it points to.
- *
- * Loading reads each entry's header and first row. The other rows are computed when asked for, by
- * a machine that tracks only the rule for the CFA and the size of pushed arguments. */
-
-enum { REA__PE_OMIT = 0xff, REA__PE_PCREL = 0x10, REA__PE_DATAREL = 0x30, REA__PE_INDIRECT = 0x80 };
-
-/* A reader that knows the address of its first byte. */
-typedef struct rea__eh_reader {
-    rea__reader in;
-    uint64_t address;
-    const rea__image *image;
-} rea__eh_reader;
-
-typedef struct rea__cfa {
-    int64_t offset;
-    uint64_t column;
-    bool is_expression;
-} rea__cfa;
-
-typedef struct rea__cie {
-    uint64_t address, code_alignment;
-    int64_t data_alignment;
-    uint8_t pointer_encoding, lsda_encoding;
-    bool has_augmentation, is_signal_frame;
-    rea__cfa cfa; /* after its initial instructions */
-} rea__cie;
-
-typedef struct rea__fde {
-    uint64_t start, end, lsda;
-    rea__eh_reader program;
-} rea__fde;
-
-/* After each step it describes [start, end). */
-typedef struct rea__cfa_machine {
-    const rea__cie *cie;
-    rea__eh_reader program;
-    uint64_t start, end, limit, argument_bytes;
-    rea__cfa cfa, remembered[16];
-    size_t depth;
-} rea__cfa_machine;
-
-static rea__eh_reader rea__eh_reader_at(const rea__image *image, uint64_t address) {
-    rea__eh_reader reader = {rea__reader_at(image, address), address, image};
-    return reader;
-}
-
-static uint64_t rea__eh_position(const rea__eh_reader *reader) {
-    return reader->address + reader->in.at;
-}
-
-static uint64_t rea__eh_number(rea__eh_reader *reader, uint8_t encoding) {
-    bool is_signed = (encoding & 8) != 0;
-    unsigned form = encoding & 7;
-    if (form == 1) return rea__leb128(&reader->in, is_signed);
-    reader->in.failed |= form > 4;
-    size_t width = form ? (size_t)1 << (REA__MIN(form, 4u) - 1) : reader->image->pointer_size;
-    uint64_t value = rea__read(&reader->in, width);
-    return is_signed ? (uint64_t)rea__signed(value, width) : value;
-}
-
-/* A null pointer stays null in every encoding. */
-static uint64_t rea__eh_pointer(rea__eh_reader *reader, uint8_t encoding) {
-    if (encoding == REA__PE_OMIT) return 0;
-    uint64_t place = rea__eh_position(reader), value = rea__eh_number(reader, encoding);
-    if (!value) return 0;
-    if ((encoding & 0x70) == REA__PE_PCREL) value += place;
-    if ((encoding & 0x70) == REA__PE_DATAREL) value += reader->image->got;
-    value = rea__wrap_address(reader->image, value);
-    if (!(encoding & REA__PE_INDIRECT)) return value;
-    rea__reader slot = rea__reader_at(reader->image, value);
-    return rea__read(&slot, reader->image->pointer_size);
-}
-
-/* Steps over a record and returns what follows its length. */
-static rea__eh_reader rea__eh_record(rea__eh_reader *table) {
-    uint64_t length = rea__u32(&table->in);
-    if (length == UINT32_MAX) length = rea__u64(&table->in);
-    rea__eh_reader record = {rea__slice(&table->in, table->in.at, length), rea__eh_position(table),
-                             table->image};
-    rea__take(&table->in, length);
-    return record;
-}
-
-/* ---- rows ---- */
-
-static void rea__cfa_start(rea__cfa_machine *machine, const rea__cie *cie, const rea__fde *fde) {
-    machine->cie = cie;
-    machine->program = fde->program;
-    machine->start = machine->end = fde->start;
-    machine->limit = fde->end;
-    machine->argument_bytes = machine->depth = 0;
-    machine->cfa = cie->cfa;
-}
-
-/* Runs one instruction, and returns how far it advances. */
-static uint64_t rea__cfa_execute(rea__cfa_machine *machine) {
-    rea__reader *in = &machine->program.in;
-    rea__cfa *cfa = &machine->cfa;
-    uint64_t code_unit = machine->cie->code_alignment;
-    uint64_t data_unit = (uint64_t)machine->cie->data_alignment;
-    uint8_t opcode = rea__u8(in);
-    if (opcode >> 6 == 1) return (opcode & 63) * code_unit; /* advance_loc */
-    if (opcode >> 6 == 2) rea__leb128(in, false);           /* offset */
-    if (opcode >> 6) return 0;
-    switch (opcode) {
-    case 0x00: break;
-    case 0x01: /* set_loc */
-        return rea__eh_pointer(&machine->program, machine->cie->pointer_encoding) - machine->start;
-    case 0x02: /* advance_loc1, 2 and 4 */
-    case 0x03:
-    case 0x04: return rea__read(in, (size_t)1 << (opcode - 2)) * code_unit;
-    case 0x05: /* rules for other registers, with two operands */
-    case 0x09:
-    case 0x11:
-    case 0x14:
-    case 0x15:
-    case 0x2f: rea__leb128(in, false); /* fall through */
-    case 0x06:                         /* and with one */
-    case 0x07:
-    case 0x08: rea__leb128(in, false); break;
-    case 0x0a: /* remember_state */
-        in->failed |= machine->depth == REA__COUNT(machine->remembered);
-        if (!in->failed) machine->remembered[machine->depth++] = *cfa;
-        break;
-    case 0x0b: /* restore_state */
-        in->failed |= !machine->depth;
-        if (!in->failed) *cfa = machine->remembered[--machine->depth];
-        break;
-    case 0x0c: /* def_cfa, def_cfa_register and def_cfa_sf */
-    case 0x0d:
-    case 0x12:
-        cfa->column = rea__leb128(in, false);
-        cfa->is_expression = false;
-        if (opcode == 0x0c) cfa->offset = (int64_t)rea__leb128(in, false);
-        if (opcode == 0x12) cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit);
-        break;
-    case 0x0e: cfa->offset = (int64_t)rea__leb128(in, false); break; /* def_cfa_offset */
-    case 0x13: cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit); break;
-    case 0x0f: /* def_cfa_expression */
-        cfa->is_expression = true;
-        rea__take(in, rea__leb128(in, false));
-        break;
-    case 0x10: /* expression and val_expression */
-    case 0x16:
-        rea__leb128(in, false);
-        rea__take(in, rea__leb128(in, false));
-        break;
-    case 0x2e: machine->argument_bytes = rea__leb128(in, false); break; /* GNU_args_size */
-    default: in->failed = true;
-    }
-    return 0;
-}
-
-/* Moves to the next row. Returns false after the last. */
-static bool rea__cfa_step(rea__cfa_machine *machine) {
-    rea__reader *in = &machine->program.in;
-    machine->start = machine->end;
-    if (machine->start >= machine->limit) return false;
-    uint64_t advance = 0;
-    while (!advance && rea__remaining(in) && !in->failed) advance = rea__cfa_execute(machine);
-    machine->cfa.is_expression |= in->failed;
-    bool is_last = !advance || advance > machine->limit - machine->start;
-    machine->end = is_last ? machine->limit : machine->start + advance;
-    return true;
-}
-
-/* The CFA's register in x86's numbering, or -1. */
-static int rea__cfa_base(const rea__image *image, const rea__cfa *cfa) {
-    static const int8_t from_dwarf64[] = {0, 2, 1, 3, 6, 7, 5, 4};
-    if (cfa->is_expression || cfa->column >= image->bits / 4) return -1;
-    return image->bits == 64 && cfa->column < 8 ? from_dwarf64[cfa->column] : (int)cfa->column;
-}
-
-/* ---- entries ---- */
-
-static bool rea__read_cie(const rea__image *image, uint64_t address, rea__cie *cie) {
-    enum { LONGEST_CIE = 512 };
-    rea__eh_reader table = rea__eh_reader_at(image, address), record = rea__eh_record(&table);
-    rea__reader *in = &record.in;
-    REA__ZERO(*cie);
-    if (in->size > LONGEST_CIE || rea__u32(in)) return false;
-    uint8_t version = rea__u8(in);
-    const char *augmentation = rea__read_text(in);
-    if (version >= 4) rea__take(in, 2);
-    cie->code_alignment = rea__leb128(in, false);
-    cie->data_alignment = (int64_t)rea__leb128(in, true);
-    version == 1 ? rea__u8(in) : rea__leb128(in, false);
-    cie->lsda_encoding = REA__PE_OMIT;
-    cie->has_augmentation = *augmentation == 'z';
-    if (cie->has_augmentation) {
-        uint64_t size = rea__leb128(in, false), end = in->at + size;
-        while (*++augmentation) {
-            if (*augmentation == 'L') cie->lsda_encoding = rea__u8(in);
-            if (*augmentation == 'R') cie->pointer_encoding = rea__u8(in);
-            if (*augmentation == 'P') rea__eh_number(&record, rea__u8(in));
-            if (*augmentation == 'S') cie->is_signal_frame = true;
-        }
-        rea__seek(in, end);
-    }
-    if (in->failed || *augmentation) return false;
-
-    rea__fde initial = {0, 1, 0, record};
-    rea__cfa_machine machine;
-    cie->cfa.is_expression = true;
-    rea__cfa_start(&machine, cie, &initial);
-    rea__cfa_step(&machine);
-    cie->cfa = machine.cfa;
-    cie->address = address;
-    return true;
-}
-
-/* Reads a record if it is an FDE. `cie` is the last one read, which most entries share. */
-static bool rea__read_fde(rea__eh_reader record, rea__cie *cie, rea__fde *fde) {
-    uint64_t distance = rea__u32(&record.in), parent = record.address - distance;
-    if (!distance || !parent) return false;
-    if (parent != cie->address && !rea__read_cie(record.image, parent, cie)) return false;
-    fde->start = rea__eh_pointer(&record, cie->pointer_encoding);
-    fde->end = fde->start + rea__eh_number(&record, cie->pointer_encoding);
-    fde->lsda = 0;
-    if (cie->has_augmentation) {
-        uint64_t size = rea__leb128(&record.in, false), end = record.in.at + size;
-        if (size) fde->lsda = rea__eh_pointer(&record, cie->lsda_encoding);
-        rea__seek(&record.in, end);
-    }
-    fde->program = record;
-    return !record.in.failed && fde->start < fde->end;
-}
-
-/* Adds the call sites of an LSDA, cut wherever the size of the pushed arguments changes. */
-static void rea__read_call_sites(rea__loader *loader, const rea__cie *cie, const rea__fde *fde) {
-    rea__eh_reader table = rea__eh_reader_at(loader->image, fde->lsda);
-    uint8_t encoding = rea__u8(&table.in);
-    uint64_t pads = encoding == REA__PE_OMIT ? fde->start : rea__eh_pointer(&table, encoding);
-    if (rea__u8(&table.in) != REA__PE_OMIT) rea__leb128(&table.in, false);
-    encoding = rea__u8(&table.in);
-    uint64_t size = rea__leb128(&table.in, false);
-    table.in = rea__slice(&table.in, table.in.at, size);
-
-    rea__cfa_machine machine;
-    rea__cfa_start(&machine, cie, fde);
-    const rea__reader *program = &fde->program.in;
-    if (!rea__remaining(program) ||
-        !memchr(program->bytes + program->at, 0x2e, rea__remaining(program)))
-        machine.end = fde->end;
-    for (uint64_t covered = fde->start; rea__remaining(&table.in);) {
-        uint64_t start = fde->start + rea__eh_number(&table, encoding);
-        uint64_t end = start + rea__eh_number(&table, encoding);
-        uint64_t pad = rea__eh_number(&table, encoding);
-        rea__leb128(&table.in, false);
-        /* With basic-block sections, a table runs on into that of the next section. */
-        if (table.in.failed || start < covered || end < start || end > fde->end) return;
-        covered = end;
-        rea__spend(loader, 32);
-        if (!pad || !rea__is_code(loader, pads + pad)) continue;
-        for (uint64_t site = start; start < end; start = machine.end) {
-            while (machine.end <= start) rea__cfa_step(&machine);
-            rea__landing landing = {start, REA__MIN(end, machine.end), pads + pad,
-                                    (uint32_t)machine.argument_bytes};
-            rea__image *image = loader->image;
-            rea__landing *last =
-                start > site ? &image->landings.items[image->landings.count - 1] : NULL;
-            if (last && last->argument_bytes == landing.argument_bytes)
-                last->end = landing.end;
-            else
-                REA__PUSH(loader->keep, image->landings, landing);
-        }
-    }
-}
-
-void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda) {
-    rea__cie cie;
-    REA__ZERO(cie);
-    rea__fde fde = {start, end, lsda, rea__eh_reader_at(loader->image, lsda)};
-    fde.program.in.size = 0;
-    rea__read_call_sites(loader, &cie, &fde);
-}
-
-/* Reads a record if it is an FDE for code. */
-static bool rea__read_code_fde(rea__loader *loader, rea__eh_reader record, rea__cie *cie,
-                               rea__fde *fde) {
-    uint64_t last_cie = cie->address;
-    bool is_entry = rea__read_fde(record, cie, fde);
-    if (cie->address != last_cie) rea__spend(loader, 32);
-    if (!is_entry || !rea__is_code(loader, fde->start)) return false;
-    fde->end = REA__MIN(fde->end, loader->code.end);
-    return true;
-}
-
-/* An FDE that has an LSDA. */
-typedef struct rea__handled {
-    uint64_t start, record;
-} rea__handled;
-
-/* In the order of their code, which leaves the far more numerous landings sorted. */
-static void rea__read_handlers(rea__loader *loader, rea__eh_reader table, rea__handled *entries,
-                               size_t count) {
-    rea__sort(loader->scratch, entries, count, sizeof *entries);
-    rea__cie cie;
-    REA__ZERO(cie);
-    for (size_t i = 0; i < count; i++) {
-        rea__fde fde;
-        rea__seek(&table.in, entries[i].record - table.address);
-        if (rea__read_code_fde(loader, rea__eh_record(&table), &cie, &fde))
-            rea__read_call_sites(loader, &cie, &fde);
-    }
-}
-
-void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
-    rea__image *image = loader->image;
-    rea__eh_reader table = rea__eh_reader_at(image, address);
-    const rea__segment *segment = rea__segment_at(image, address);
-    bool fills_section = segment && segment->start == address && segment->is_metadata;
-    rea__cie cie;
-    REA__ZERO(cie);
-    REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
-    while (rea__remaining(&table.in)) {
-        uint64_t place = rea__eh_position(&table);
-        rea__eh_reader record = rea__eh_record(&table);
-        if (!record.in.size && !fills_section) break;
-        rea__fde fde;
-        if (!rea__read_code_fde(loader, record, &cie, &fde)) continue;
-
-        rea__cfa_machine machine;
-        rea__cfa_start(&machine, &cie, &fde);
-        rea__cfa_step(&machine);
-        bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
-                        machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
-        rea__unwind_range range = {fde.start, fde.end,           place, 0,
-                                   !is_fresh, REA__UNWIND_DWARF, false};
-        REA__PUSH(loader->keep, image->unwind, range);
-        rea__handled entry = {fde.start, place};
-        if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
-    }
-    rea__read_handlers(loader, rea__eh_reader_at(image, address), handled.items, handled.count);
-    REA__RELEASE(loader->scratch, handled);
-}
-
-uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header) {
-    rea__eh_reader reader = rea__eh_reader_at(image, header);
-    uint8_t version = rea__u8(&reader.in), encoding = rea__u8(&reader.in);
-    rea__take(&reader.in, 2);
-    return version == 1 ? rea__eh_pointer(&reader, encoding) : 0;
-}
-
-void rea__dwarf_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
-                     rea__unwind_rows *rows) {
-    rea__eh_reader table = rea__eh_reader_at(image, range->record);
-    rea__cie cie;
-    rea__fde fde;
-    REA__ZERO(cie);
-    if (!rea__read_fde(rea__eh_record(&table), &cie, &fde)) return;
-    fde.end = range->end;
-    rea__cfa_machine machine;
-    rea__cfa_start(&machine, &cie, &fde);
-    while (rea__cfa_step(&machine))
-        rea__add_row(arena, rows, machine.start, machine.end, rea__cfa_base(image, &machine.cfa),
-                     machine.cfa.offset);
-}
-
-/* ---- src/image/elf.c ---- */
-/* ELF: the headers, sections and symbols that objects and linked files share. */
-
-/* ---- src/image/elf.h ---- */
+/* ---- src/image/elf/bare.c ---- */
+/* ELF files with no section headers. What the sections would have told is found from the program
+ * headers, or by the look of the tables themselves. */
+
+/* ---- src/image/elf/elf.h ---- */
 /* ELF's records, widened so that one reader serves both classes. The numbers are those of the
  * System V ABI and its x86 supplements. */
 #ifndef REA__ELF_H
@@ -4255,327 +3502,6 @@ REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, 
 
 #endif
 
-enum { REA__EM_386 = 3, REA__EM_X86_64 = 62 };
-
-static void rea__elf_read_sections(rea__elf *elf, uint64_t offset, size_t stride, uint64_t count,
-                                   uint64_t names_index) {
-    rea__loader *loader = elf->loader;
-    size_t word = elf->word;
-    if (stride < 16 + 6 * word) rea__malformed(loader, "its section headers are too small");
-    /* Numbers that do not fit in the file's header are in the first section's. */
-    rea__reader first = rea__part(loader, offset, stride, "its section headers");
-    if (!count) count = (uint32_t)rea__field(&first, 8 + 3 * word, word);
-    if (names_index == REA__SHN_XINDEX) names_index = rea__field(&first, 8 + 4 * word, 4);
-
-    rea__reader table = rea__part(loader, offset, count * stride, "its section headers");
-    elf->section_count = (size_t)count;
-    elf->sections = REA__NEW(loader->scratch, rea__elf_section, elf->section_count);
-    for (size_t i = 1; i < count; i++) {
-        rea__elf_section *section = &elf->sections[i];
-        rea__seek(&table, i * stride + 4);
-        section->type = rea__u32(&table);
-        section->flags = rea__read(&table, word);
-        section->address = rea__read(&table, word);
-        section->offset = rea__read(&table, word);
-        section->size = rea__read(&table, word);
-        section->link = rea__u32(&table);
-        section->info = rea__u32(&table);
-    }
-    rea__reader names = rea__reader_of(NULL, 0);
-    if (names_index < count)
-        names = rea__string_table(rea__elf_contents(elf, &elf->sections[names_index]));
-    for (size_t i = 0; i < count; i++)
-        elf->sections[i].name = rea__text_at(&names, rea__field(&table, i * stride, 4));
-}
-
-static void rea__elf_read_segments(rea__elf *elf, uint64_t offset, size_t stride, size_t count) {
-    rea__loader *loader = elf->loader;
-    size_t word = elf->word;
-    if (stride < 8 + 6 * word) rea__malformed(loader, "its program headers are too small");
-    rea__reader table = rea__part(loader, offset, (uint64_t)count * stride, "its program headers");
-    elf->segment_count = count;
-    elf->segments = REA__NEW(loader->scratch, rea__elf_segment, count);
-    for (size_t i = 0; i < count; i++) {
-        rea__elf_segment *segment = &elf->segments[i];
-        rea__seek(&table, i * stride);
-        segment->type = rea__u32(&table);
-        if (word == 8) segment->flags = rea__u32(&table);
-        segment->offset = rea__read(&table, word);
-        segment->address = rea__read(&table, word);
-        rea__take(&table, word);
-        segment->file_size = rea__read(&table, word);
-        segment->size = rea__read(&table, word);
-        if (word == 4) segment->flags = rea__u32(&table);
-    }
-}
-
-bool rea__elf_open(rea__elf *elf, rea__loader *loader) {
-    REA__ZERO(*elf);
-    elf->loader = loader;
-    rea__reader header = rea__part(loader, 0, 20, "its ELF header");
-    uint8_t elf_class = header.bytes[4], byte_order = header.bytes[5];
-    if (elf_class != 1 && elf_class != 2) rea__malformed(loader, "its ELF class is unknown");
-    if (byte_order == 2) {
-        rea__seek(&header, 18);
-        elf->machine = (unsigned)rea__read_big_endian(&header, 2);
-        return false;
-    }
-    size_t word = elf->word = (size_t)elf_class * 4;
-    header = rea__part(loader, 0, 40 + 3 * word, "its ELF header");
-    rea__seek(&header, 16);
-    elf->type = rea__u16(&header);
-    elf->machine = rea__u16(&header);
-    rea__take(&header, 4);
-    elf->entry = rea__read(&header, word);
-    uint64_t segments = rea__read(&header, word), sections = rea__read(&header, word);
-    rea__take(&header, 6);
-    size_t segment_stride = rea__u16(&header), segment_count = rea__u16(&header);
-    size_t section_stride = rea__u16(&header), section_count = rea__u16(&header);
-    if (segments && segment_count)
-        rea__elf_read_segments(elf, segments, segment_stride, segment_count);
-    size_t names_index = rea__u16(&header);
-    /* The loader reads no section headers, so those who hide a program's workings spoil them. */
-    bool is_spoiled = sections >= REA__MAX_FILE_SIZE || section_stride != 16 + 6 * word ||
-                      (section_count && names_index >= section_count);
-    if (sections && section_stride && is_spoiled && elf->segment_count)
-        rea__warn(loader->job, loader->image, "its section headers make no sense, and are ignored");
-    else if (sections && section_stride)
-        rea__elf_read_sections(elf, sections, section_stride, section_count, names_index);
-    return true;
-}
-
-rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_section *section) {
-    if (!section || section->type == REA__SHT_NOBITS) return rea__reader_of(NULL, 0);
-    return rea__part(elf->loader, section->offset, section->size, "a section");
-}
-
-const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type) {
-    for (size_t i = 0; i < elf->section_count; i++)
-        if (elf->sections[i].type == type) return &elf->sections[i];
-    return NULL;
-}
-
-const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name) {
-    for (size_t i = 0; i < elf->section_count; i++)
-        if (!strcmp(elf->sections[i].name, name)) return &elf->sections[i];
-    return NULL;
-}
-
-const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type) {
-    for (size_t i = 0; i < elf->segment_count; i++)
-        if (elf->segments[i].type == type) return &elf->segments[i];
-    return NULL;
-}
-
-static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, uint64_t size) {
-    enum { NT_GNU_BUILD_ID_TYPE = 3, LONGEST_ID = 64 };
-    rea__reader notes = rea__slice(&loader->file, offset, size);
-    rea__spend(loader, notes.size);
-    while (rea__remaining(&notes)) {
-        uint64_t name_size = rea__u32(&notes), id_size = rea__u32(&notes), type = rea__u32(&notes);
-        const uint8_t *name = rea__take(&notes, (name_size + 3) / 4 * 4);
-        const uint8_t *id = rea__take(&notes, (id_size + 3) / 4 * 4);
-        loader->has_go_note |= name && name_size == 4 && !memcmp(name, "Go\0", 4);
-        if (name && id && type == NT_GNU_BUILD_ID_TYPE && name_size == 4 &&
-            !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= LONGEST_ID)
-            return rea__hex_text(loader->keep, id, (size_t)id_size);
-    }
-    return NULL;
-}
-
-const char *rea__elf_build_id(const rea__elf *elf) {
-    const char *id = NULL;
-    for (size_t i = 0; i < elf->section_count && !id; i++)
-        if (elf->sections[i].type == REA__SHT_NOTE)
-            id =
-                rea__build_id_in_notes(elf->loader, elf->sections[i].offset, elf->sections[i].size);
-    for (size_t i = 0; i < elf->segment_count && !id; i++)
-        if (elf->segments[i].type == REA__PT_NOTE)
-            id = rea__build_id_in_notes(elf->loader, elf->segments[i].offset,
-                                        elf->segments[i].file_size);
-    return id;
-}
-
-bool rea__elf_is_loaded(const rea__elf_section *section) {
-    bool is_thread_bss = (section->flags & REA__SHF_TLS) && section->type == REA__SHT_NOBITS;
-    return (section->flags & REA__SHF_ALLOC) && !is_thread_bss;
-}
-
-static bool rea__elf_is_metadata(const rea__elf_section *section) {
-    static const char *const prefixes[] = {
-        ".eh_frame",  ".gcc_except_table", ".got.plt",     ".gopclntab",      ".orc_",
-        "__ex_table", "__jump_table",      "__mcount_loc", "__patchable_fun", ".parainstructions",
-        ".sframe",    ".altinstructions",  "__bug_table"};
-    bool is_array = section->type >= REA__SHT_INIT_ARRAY && section->type <= REA__SHT_PREINIT_ARRAY;
-    if (section->type != REA__SHT_PROGBITS && section->type != REA__SHT_NOBITS) return !is_array;
-    for (size_t i = 0; i < REA__COUNT(prefixes); i++)
-        if (section->name[0] && section->name[1] == prefixes[i][1] &&
-            rea__has_prefix(section->name, prefixes[i]))
-            return true;
-    return false;
-}
-
-void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) {
-    const char *name = section->name;
-    rea__segment *segment = rea__add_segment(elf->loader, name, section->address, section->size,
-                                             rea__elf_contents(elf, section));
-    /* The pieces that Linux may copy over its own code do not run where they lie. */
-    segment->is_code =
-        (section->flags & REA__SHF_EXECINSTR) && strcmp(name, ".altinstr_replacement") != 0;
-    segment->is_writable = (section->flags & REA__SHF_WRITE) != 0;
-    segment->is_stubs =
-        segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
-    segment->is_metadata = !segment->is_code && rea__elf_is_metadata(section);
-    /* Only relocations write to these, whether or not the file has them made read-only afterwards.
-     */
-    if (segment->is_writable && (rea__has_prefix(name, ".data.rel.ro") || !strcmp(name, ".got") ||
-                                 section->type == REA__SHT_INIT_ARRAY))
-        rea__add_constant(elf->loader, section->address, section->size);
-}
-
-rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section *section) {
-    rea__elf_symbols table;
-    REA__ZERO(table);
-    if (!section || section->link >= elf->section_count) return table;
-    table.records = rea__elf_contents(elf, section);
-    table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
-    table.count = table.records.size / (8 + 2 * elf->word);
-    return table;
-}
-
-rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
-                                   size_t index) {
-    enum { BIND_WEAK = 2, BIND_UNIQUE = 10, VISIBLE_PROTECTED = 3 };
-    size_t word = elf->word;
-    const uint8_t *record = table->records.bytes + index * (8 + 2 * word);
-    const uint8_t *numbers = record + word, *flags = record + (word == 8 ? 4 : 12);
-    unsigned binding = flags[0] >> 4, visibility = flags[1] & 3;
-    if (index + 16 < table->count)
-        rea__prefetch_text(rea__text_at(&table->names, rea__load(record + 16 * (8 + 2 * word), 4)));
-    rea__elf_symbol symbol;
-    symbol.name = rea__text_at(&table->names, rea__load(record, 4));
-    symbol.value = rea__load(numbers, word);
-    symbol.size = rea__load(numbers + word, word);
-    symbol.section = (uint32_t)rea__load(flags + 2, 2);
-    symbol.type = flags[0] & 15;
-    symbol.binding = binding == BIND_WEAK || binding == BIND_UNIQUE ? REA__WEAK : REA__GLOBAL;
-    if (!binding) symbol.binding = REA__LOCAL;
-    symbol.is_protected = visibility == VISIBLE_PROTECTED;
-    symbol.is_hidden = visibility && !symbol.is_protected;
-    return symbol;
-}
-
-rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol) {
-    rea__symbol_kind kind;
-    switch (symbol->type) {
-    case REA__STT_NOTYPE: kind = REA__SYMBOL_LABEL; break;
-    case REA__STT_OBJECT: kind = REA__SYMBOL_DATA; break;
-    case REA__STT_FUNC: kind = REA__SYMBOL_FUNCTION; break;
-    case REA__STT_GNU_IFUNC: kind = REA__SYMBOL_IFUNC; break;
-    default: return NULL;
-    }
-    if (!symbol->section || symbol->section == REA__SHN_ABS || !*symbol->name ||
-        !rea__segment_at(loader->image, symbol->value))
-        return NULL;
-    if (kind == REA__SYMBOL_LABEL && rea__has_prefix(symbol->name, ".L")) return NULL;
-    rea__symbol *defined =
-        rea__add_symbol(loader, symbol->name, symbol->value, kind, symbol->binding);
-    defined->size = REA__MIN(symbol->size, UINT64_MAX - symbol->value);
-    return defined;
-}
-
-rea__import rea__elf_import(const rea__elf_symbol *symbol) {
-    rea__import import = rea__import_named(symbol->name);
-    import.is_weak = symbol->binding == REA__WEAK;
-    import.is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
-    if (symbol->section) {
-        import.module = REA__THIS_MODULE;
-        import.address = symbol->value;
-        import.is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
-    }
-    return import;
-}
-
-bool rea__elf_split_version(rea__loader *loader, const char **name, const char **version) {
-    const char *at = strchr(*name, '@');
-    size_t length = at ? (size_t)(at - *name) : strlen(*name);
-    rea__spend(loader, length / 4);
-    if (!at || !length) return false;
-    rea__spend(loader, length);
-    *name = rea__copy_text(loader->keep, *name, length);
-    *version = at + 1 + (at[1] == '@');
-    return at[1] != '@';
-}
-
-static const char *rea__elf_other_machine(const rea__elf *elf) {
-    static const struct {
-        unsigned machine;
-        const char *name;
-    } machines[] = {{2, "SPARC"},        {8, "MIPS"},       {20, "PowerPC"}, {21, "PowerPC"},
-                    {22, "s390"},        {40, "ARM"},       {43, "SPARC"},   {50, "Itanium"},
-                    {62, "the x32 ABI"}, {83, "AVR"},       {94, "Xtensa"},  {183, "ARM (AArch64)"},
-                    {190, "CUDA"},       {224, "AMD GPUs"}, {243, "RISC-V"}, {247, "BPF"},
-                    {258, "LoongArch"}};
-    const char *name = rea__format(elf->loader->scratch, "processor %u", elf->machine);
-    for (size_t i = 0; i < REA__COUNT(machines); i++)
-        if (machines[i].machine == elf->machine) name = machines[i].name;
-    return rea__format(elf->loader->keep, "an ELF file for %s, not for x86-64 or i386", name);
-}
-
-/* Why a file for x86 has no code to analyse, or NULL. */
-static const char *rea__elf_without_code(const rea__elf *elf) {
-    if (elf->type == REA__ET_CORE) return "a core dump; give the program that made it";
-    if (elf->type < REA__ET_REL || elf->type > REA__ET_DYN) return "an ELF file of an unknown type";
-    bool has_code = false, has_bytecode = false;
-    bool lost_code =
-        rea__elf_section_named(elf, ".debug_info.dwo") && !rea__elf_section_named(elf, ".text");
-    for (size_t i = 0; i < elf->section_count; i++) {
-        const rea__elf_section *section = &elf->sections[i];
-        if ((section->flags & REA__SHF_EXECINSTR) && section->size)
-            *(section->type == REA__SHT_NOBITS ? &lost_code : &has_code) = true;
-        else if (rea__has_prefix(section->name, ".gnu.lto_"))
-            has_bytecode = true;
-    }
-    if (has_code) return NULL;
-    if (lost_code) return "holds only debug information; give the file that it belongs to";
-    if (has_bytecode) {
-        rea__elf_symbols table =
-            rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
-        for (size_t i = 0; i < table.count; i++)
-            if (!strcmp(rea__elf_symbol_at(elf, &table, i).name, "__gnu_lto_slim"))
-                return REA__GCC_BYTECODE;
-    }
-    /* UPX keeps no sections, and puts its own header just after the program headers. */
-    size_t packer = 40 + 3 * elf->word + elf->segment_count * (8 + 6 * elf->word) + 4;
-    rea__reader mark = rea__rest(&elf->loader->file, packer);
-    return REA__HAS_MAGIC(mark, "UPX!") ? REA__PACKED_WITH_UPX : NULL;
-}
-
-void rea__load_elf(rea__loader *loader) {
-    rea__image *image = loader->image;
-    rea__elf elf;
-    bool is_little_endian = rea__elf_open(&elf, loader);
-    image->format = "elf";
-    image->pointer_size = (unsigned)elf.word;
-    if (!is_little_endian || elf.machine != (elf.word == 8 ? REA__EM_X86_64 : REA__EM_386)) {
-        image->not_x86 = rea__elf_other_machine(&elf);
-    } else {
-        image->not_x86 = rea__elf_without_code(&elf);
-        if (image->not_x86) return;
-        image->bits = image->pointer_size * 8;
-    }
-    image->build_id = rea__elf_build_id(&elf);
-    if (elf.type == REA__ET_EXEC || elf.type == REA__ET_DYN)
-        rea__elf_load_linked(&elf);
-    else if (image->bits)
-        rea__elf_load_object(&elf);
-    rea__resize(loader->scratch, elf.sections, elf.section_count * sizeof *elf.sections, 0);
-}
-
-/* ---- src/image/elf_bare.c ---- */
-/* ELF files with no section headers. What the sections would have told is found from the program
- * headers, or by the look of the tables themselves. */
-
 enum { REA__PF_X = 1, REA__PF_W = 2 };
 
 /* _fini is a few instructions and a `ret`, whose byte is also the second of i386's `add ebx`. */
@@ -4665,7 +3591,7 @@ rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf) {
     return rea__slice(file, start, end - start);
 }
 
-/* ---- src/image/elf_dynamic.c ---- */
+/* ---- src/image/elf/dynamic.c ---- */
 /* What the dynamic loader does to an ELF file: needed libraries, versioned symbols, relocations
  * and initializers. A static program has only the IFUNC relocations that it applies itself. */
 
@@ -5016,7 +3942,327 @@ void rea__elf_load_dynamic(rea__elf *elf) {
     if (!image->is_executable && !image->interpreter && image->needed.count) image->entry = 0;
 }
 
-/* ---- src/image/elf_linked.c ---- */
+/* ---- src/image/elf/headers.c ---- */
+/* ELF: the headers, sections and symbols that objects and linked files share. */
+
+enum { REA__EM_386 = 3, REA__EM_X86_64 = 62 };
+
+static void rea__elf_read_sections(rea__elf *elf, uint64_t offset, size_t stride, uint64_t count,
+                                   uint64_t names_index) {
+    rea__loader *loader = elf->loader;
+    size_t word = elf->word;
+    if (stride < 16 + 6 * word) rea__malformed(loader, "its section headers are too small");
+    /* Numbers that do not fit in the file's header are in the first section's. */
+    rea__reader first = rea__part(loader, offset, stride, "its section headers");
+    if (!count) count = (uint32_t)rea__field(&first, 8 + 3 * word, word);
+    if (names_index == REA__SHN_XINDEX) names_index = rea__field(&first, 8 + 4 * word, 4);
+
+    rea__reader table = rea__part(loader, offset, count * stride, "its section headers");
+    elf->section_count = (size_t)count;
+    elf->sections = REA__NEW(loader->scratch, rea__elf_section, elf->section_count);
+    for (size_t i = 1; i < count; i++) {
+        rea__elf_section *section = &elf->sections[i];
+        rea__seek(&table, i * stride + 4);
+        section->type = rea__u32(&table);
+        section->flags = rea__read(&table, word);
+        section->address = rea__read(&table, word);
+        section->offset = rea__read(&table, word);
+        section->size = rea__read(&table, word);
+        section->link = rea__u32(&table);
+        section->info = rea__u32(&table);
+    }
+    rea__reader names = rea__reader_of(NULL, 0);
+    if (names_index < count)
+        names = rea__string_table(rea__elf_contents(elf, &elf->sections[names_index]));
+    for (size_t i = 0; i < count; i++)
+        elf->sections[i].name = rea__text_at(&names, rea__field(&table, i * stride, 4));
+}
+
+static void rea__elf_read_segments(rea__elf *elf, uint64_t offset, size_t stride, size_t count) {
+    rea__loader *loader = elf->loader;
+    size_t word = elf->word;
+    if (stride < 8 + 6 * word) rea__malformed(loader, "its program headers are too small");
+    rea__reader table = rea__part(loader, offset, (uint64_t)count * stride, "its program headers");
+    elf->segment_count = count;
+    elf->segments = REA__NEW(loader->scratch, rea__elf_segment, count);
+    for (size_t i = 0; i < count; i++) {
+        rea__elf_segment *segment = &elf->segments[i];
+        rea__seek(&table, i * stride);
+        segment->type = rea__u32(&table);
+        if (word == 8) segment->flags = rea__u32(&table);
+        segment->offset = rea__read(&table, word);
+        segment->address = rea__read(&table, word);
+        rea__take(&table, word);
+        segment->file_size = rea__read(&table, word);
+        segment->size = rea__read(&table, word);
+        if (word == 4) segment->flags = rea__u32(&table);
+    }
+}
+
+bool rea__elf_open(rea__elf *elf, rea__loader *loader) {
+    REA__ZERO(*elf);
+    elf->loader = loader;
+    rea__reader header = rea__part(loader, 0, 20, "its ELF header");
+    uint8_t elf_class = header.bytes[4], byte_order = header.bytes[5];
+    if (elf_class != 1 && elf_class != 2) rea__malformed(loader, "its ELF class is unknown");
+    if (byte_order == 2) {
+        rea__seek(&header, 18);
+        elf->machine = (unsigned)rea__read_big_endian(&header, 2);
+        return false;
+    }
+    size_t word = elf->word = (size_t)elf_class * 4;
+    header = rea__part(loader, 0, 40 + 3 * word, "its ELF header");
+    rea__seek(&header, 16);
+    elf->type = rea__u16(&header);
+    elf->machine = rea__u16(&header);
+    rea__take(&header, 4);
+    elf->entry = rea__read(&header, word);
+    uint64_t segments = rea__read(&header, word), sections = rea__read(&header, word);
+    rea__take(&header, 6);
+    size_t segment_stride = rea__u16(&header), segment_count = rea__u16(&header);
+    size_t section_stride = rea__u16(&header), section_count = rea__u16(&header);
+    if (segments && segment_count)
+        rea__elf_read_segments(elf, segments, segment_stride, segment_count);
+    size_t names_index = rea__u16(&header);
+    /* The loader reads no section headers, so those who hide a program's workings spoil them. */
+    bool is_spoiled = sections >= REA__MAX_FILE_SIZE || section_stride != 16 + 6 * word ||
+                      (section_count && names_index >= section_count);
+    if (sections && section_stride && is_spoiled && elf->segment_count)
+        rea__warn(loader->job, loader->image, "its section headers make no sense, and are ignored");
+    else if (sections && section_stride)
+        rea__elf_read_sections(elf, sections, section_stride, section_count, names_index);
+    return true;
+}
+
+rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_section *section) {
+    if (!section || section->type == REA__SHT_NOBITS) return rea__reader_of(NULL, 0);
+    return rea__part(elf->loader, section->offset, section->size, "a section");
+}
+
+const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].type == type) return &elf->sections[i];
+    return NULL;
+}
+
+const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (!strcmp(elf->sections[i].name, name)) return &elf->sections[i];
+    return NULL;
+}
+
+const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (elf->segments[i].type == type) return &elf->segments[i];
+    return NULL;
+}
+
+static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, uint64_t size) {
+    enum { NT_GNU_BUILD_ID_TYPE = 3, LONGEST_ID = 64 };
+    rea__reader notes = rea__slice(&loader->file, offset, size);
+    rea__spend(loader, notes.size);
+    while (rea__remaining(&notes)) {
+        uint64_t name_size = rea__u32(&notes), id_size = rea__u32(&notes), type = rea__u32(&notes);
+        const uint8_t *name = rea__take(&notes, (name_size + 3) / 4 * 4);
+        const uint8_t *id = rea__take(&notes, (id_size + 3) / 4 * 4);
+        loader->has_go_note |= name && name_size == 4 && !memcmp(name, "Go\0", 4);
+        if (name && id && type == NT_GNU_BUILD_ID_TYPE && name_size == 4 &&
+            !memcmp(name, "GNU", 4) && id_size >= 2 && id_size <= LONGEST_ID)
+            return rea__hex_text(loader->keep, id, (size_t)id_size);
+    }
+    return NULL;
+}
+
+const char *rea__elf_build_id(const rea__elf *elf) {
+    const char *id = NULL;
+    for (size_t i = 0; i < elf->section_count && !id; i++)
+        if (elf->sections[i].type == REA__SHT_NOTE)
+            id =
+                rea__build_id_in_notes(elf->loader, elf->sections[i].offset, elf->sections[i].size);
+    for (size_t i = 0; i < elf->segment_count && !id; i++)
+        if (elf->segments[i].type == REA__PT_NOTE)
+            id = rea__build_id_in_notes(elf->loader, elf->segments[i].offset,
+                                        elf->segments[i].file_size);
+    return id;
+}
+
+bool rea__elf_is_loaded(const rea__elf_section *section) {
+    bool is_thread_bss = (section->flags & REA__SHF_TLS) && section->type == REA__SHT_NOBITS;
+    return (section->flags & REA__SHF_ALLOC) && !is_thread_bss;
+}
+
+static bool rea__elf_is_metadata(const rea__elf_section *section) {
+    static const char *const prefixes[] = {
+        ".eh_frame",  ".gcc_except_table", ".got.plt",     ".gopclntab",      ".orc_",
+        "__ex_table", "__jump_table",      "__mcount_loc", "__patchable_fun", ".parainstructions",
+        ".sframe",    ".altinstructions",  "__bug_table"};
+    bool is_array = section->type >= REA__SHT_INIT_ARRAY && section->type <= REA__SHT_PREINIT_ARRAY;
+    if (section->type != REA__SHT_PROGBITS && section->type != REA__SHT_NOBITS) return !is_array;
+    for (size_t i = 0; i < REA__COUNT(prefixes); i++)
+        if (section->name[0] && section->name[1] == prefixes[i][1] &&
+            rea__has_prefix(section->name, prefixes[i]))
+            return true;
+    return false;
+}
+
+void rea__elf_add_section(const rea__elf *elf, const rea__elf_section *section) {
+    const char *name = section->name;
+    rea__segment *segment = rea__add_segment(elf->loader, name, section->address, section->size,
+                                             rea__elf_contents(elf, section));
+    /* The pieces that Linux may copy over its own code do not run where they lie. */
+    segment->is_code =
+        (section->flags & REA__SHF_EXECINSTR) && strcmp(name, ".altinstr_replacement") != 0;
+    segment->is_writable = (section->flags & REA__SHF_WRITE) != 0;
+    segment->is_stubs =
+        segment->is_code && (rea__has_prefix(name, ".plt") || !strcmp(name, ".iplt"));
+    segment->is_metadata = !segment->is_code && rea__elf_is_metadata(section);
+    /* Only relocations write to these, whether or not the file has them made read-only afterwards.
+     */
+    if (segment->is_writable && (rea__has_prefix(name, ".data.rel.ro") || !strcmp(name, ".got") ||
+                                 section->type == REA__SHT_INIT_ARRAY))
+        rea__add_constant(elf->loader, section->address, section->size);
+}
+
+rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section *section) {
+    rea__elf_symbols table;
+    REA__ZERO(table);
+    if (!section || section->link >= elf->section_count) return table;
+    table.records = rea__elf_contents(elf, section);
+    table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
+    table.count = table.records.size / (8 + 2 * elf->word);
+    return table;
+}
+
+rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
+                                   size_t index) {
+    enum { BIND_WEAK = 2, BIND_UNIQUE = 10, VISIBLE_PROTECTED = 3 };
+    size_t word = elf->word;
+    const uint8_t *record = table->records.bytes + index * (8 + 2 * word);
+    const uint8_t *numbers = record + word, *flags = record + (word == 8 ? 4 : 12);
+    unsigned binding = flags[0] >> 4, visibility = flags[1] & 3;
+    if (index + 16 < table->count)
+        rea__prefetch_text(rea__text_at(&table->names, rea__load(record + 16 * (8 + 2 * word), 4)));
+    rea__elf_symbol symbol;
+    symbol.name = rea__text_at(&table->names, rea__load(record, 4));
+    symbol.value = rea__load(numbers, word);
+    symbol.size = rea__load(numbers + word, word);
+    symbol.section = (uint32_t)rea__load(flags + 2, 2);
+    symbol.type = flags[0] & 15;
+    symbol.binding = binding == BIND_WEAK || binding == BIND_UNIQUE ? REA__WEAK : REA__GLOBAL;
+    if (!binding) symbol.binding = REA__LOCAL;
+    symbol.is_protected = visibility == VISIBLE_PROTECTED;
+    symbol.is_hidden = visibility && !symbol.is_protected;
+    return symbol;
+}
+
+rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol) {
+    rea__symbol_kind kind;
+    switch (symbol->type) {
+    case REA__STT_NOTYPE: kind = REA__SYMBOL_LABEL; break;
+    case REA__STT_OBJECT: kind = REA__SYMBOL_DATA; break;
+    case REA__STT_FUNC: kind = REA__SYMBOL_FUNCTION; break;
+    case REA__STT_GNU_IFUNC: kind = REA__SYMBOL_IFUNC; break;
+    default: return NULL;
+    }
+    if (!symbol->section || symbol->section == REA__SHN_ABS || !*symbol->name ||
+        !rea__segment_at(loader->image, symbol->value))
+        return NULL;
+    if (kind == REA__SYMBOL_LABEL && rea__has_prefix(symbol->name, ".L")) return NULL;
+    rea__symbol *defined =
+        rea__add_symbol(loader, symbol->name, symbol->value, kind, symbol->binding);
+    defined->size = REA__MIN(symbol->size, UINT64_MAX - symbol->value);
+    return defined;
+}
+
+rea__import rea__elf_import(const rea__elf_symbol *symbol) {
+    rea__import import = rea__import_named(symbol->name);
+    import.is_weak = symbol->binding == REA__WEAK;
+    import.is_data = symbol->type == REA__STT_OBJECT || symbol->type == REA__STT_TLS;
+    if (symbol->section) {
+        import.module = REA__THIS_MODULE;
+        import.address = symbol->value;
+        import.is_ifunc = symbol->type == REA__STT_GNU_IFUNC;
+    }
+    return import;
+}
+
+bool rea__elf_split_version(rea__loader *loader, const char **name, const char **version) {
+    const char *at = strchr(*name, '@');
+    size_t length = at ? (size_t)(at - *name) : strlen(*name);
+    rea__spend(loader, length / 4);
+    if (!at || !length) return false;
+    rea__spend(loader, length);
+    *name = rea__copy_text(loader->keep, *name, length);
+    *version = at + 1 + (at[1] == '@');
+    return at[1] != '@';
+}
+
+static const char *rea__elf_other_machine(const rea__elf *elf) {
+    static const struct {
+        unsigned machine;
+        const char *name;
+    } machines[] = {{2, "SPARC"},        {8, "MIPS"},       {20, "PowerPC"}, {21, "PowerPC"},
+                    {22, "s390"},        {40, "ARM"},       {43, "SPARC"},   {50, "Itanium"},
+                    {62, "the x32 ABI"}, {83, "AVR"},       {94, "Xtensa"},  {183, "ARM (AArch64)"},
+                    {190, "CUDA"},       {224, "AMD GPUs"}, {243, "RISC-V"}, {247, "BPF"},
+                    {258, "LoongArch"}};
+    const char *name = rea__format(elf->loader->scratch, "processor %u", elf->machine);
+    for (size_t i = 0; i < REA__COUNT(machines); i++)
+        if (machines[i].machine == elf->machine) name = machines[i].name;
+    return rea__format(elf->loader->keep, "an ELF file for %s, not for x86-64 or i386", name);
+}
+
+/* Why a file for x86 has no code to analyse, or NULL. */
+static const char *rea__elf_without_code(const rea__elf *elf) {
+    if (elf->type == REA__ET_CORE) return "a core dump; give the program that made it";
+    if (elf->type < REA__ET_REL || elf->type > REA__ET_DYN) return "an ELF file of an unknown type";
+    bool has_code = false, has_bytecode = false;
+    bool lost_code =
+        rea__elf_section_named(elf, ".debug_info.dwo") && !rea__elf_section_named(elf, ".text");
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        if ((section->flags & REA__SHF_EXECINSTR) && section->size)
+            *(section->type == REA__SHT_NOBITS ? &lost_code : &has_code) = true;
+        else if (rea__has_prefix(section->name, ".gnu.lto_"))
+            has_bytecode = true;
+    }
+    if (has_code) return NULL;
+    if (lost_code) return "holds only debug information; give the file that it belongs to";
+    if (has_bytecode) {
+        rea__elf_symbols table =
+            rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB));
+        for (size_t i = 0; i < table.count; i++)
+            if (!strcmp(rea__elf_symbol_at(elf, &table, i).name, "__gnu_lto_slim"))
+                return REA__GCC_BYTECODE;
+    }
+    /* UPX keeps no sections, and puts its own header just after the program headers. */
+    size_t packer = 40 + 3 * elf->word + elf->segment_count * (8 + 6 * elf->word) + 4;
+    rea__reader mark = rea__rest(&elf->loader->file, packer);
+    return REA__HAS_MAGIC(mark, "UPX!") ? REA__PACKED_WITH_UPX : NULL;
+}
+
+void rea__load_elf(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__elf elf;
+    bool is_little_endian = rea__elf_open(&elf, loader);
+    image->format = "elf";
+    image->pointer_size = (unsigned)elf.word;
+    if (!is_little_endian || elf.machine != (elf.word == 8 ? REA__EM_X86_64 : REA__EM_386)) {
+        image->not_x86 = rea__elf_other_machine(&elf);
+    } else {
+        image->not_x86 = rea__elf_without_code(&elf);
+        if (image->not_x86) return;
+        image->bits = image->pointer_size * 8;
+    }
+    image->build_id = rea__elf_build_id(&elf);
+    if (elf.type == REA__ET_EXEC || elf.type == REA__ET_DYN)
+        rea__elf_load_linked(&elf);
+    else if (image->bits)
+        rea__elf_load_object(&elf);
+    rea__resize(loader->scratch, elf.sections, elf.section_count * sizeof *elf.sections, 0);
+}
+
+/* ---- src/image/elf/linked.c ---- */
 /* ELF executables and shared libraries. Sections give the layout where the file has them, since
  * they tell code from data better; all else comes from the program headers, as for the loader. */
 
@@ -5153,8 +4399,51 @@ void rea__elf_load_linked(rea__elf *elf) {
     loader->has_detours = is_kernel;
 }
 
-/* ---- src/image/elf_object.c ---- */
+/* ---- src/image/elf/object.c ---- */
 /* Unlinked ELF objects, kernel modules among them. */
+
+/* ---- src/image/object.h ---- */
+/* What ELF and COFF objects share: made-up addresses, and references that wait for a linker. */
+#ifndef REA__OBJECT_H
+#define REA__OBJECT_H
+
+
+/* An entry of the object's symbol table, as relocations see it. */
+typedef struct rea__object_symbol {
+    rea__import import; /* what a reference becomes; `address` is that of its own definition */
+    bool is_imported;   /* undefined, or a function that another object may replace */
+    bool is_slot;       /* it names a pointer to the import, as __imp_NAME does */
+    uint64_t import_address, slot; /* 0 until first used */
+} rea__object_symbol;
+
+typedef struct rea__object {
+    rea__loader *loader;
+    rea__object_symbol *symbols;
+    size_t symbol_count;
+    uint64_t next_section, next_slot;
+} rea__object;
+
+REA__INTERNAL void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count);
+REA__INTERNAL void rea__object_finish(rea__object *object);
+
+/* An address for a section. No two sections touch, so that code never runs on into the next. */
+REA__INTERNAL uint64_t rea__object_room(rea__object *object, uint64_t size);
+
+/* The section at `address`, ready for its relocations; or NULL. */
+REA__INTERNAL const rea__segment *rea__object_section_to_relocate(rea__object *object,
+                                                                  uint64_t address);
+
+/* The symbol that a relocation names, or a failure. */
+REA__INTERNAL rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index);
+
+/* The address `offset` bytes into a symbol, as a relocation in `from` should see it. */
+REA__INTERNAL uint64_t rea__object_target(rea__object *object, const rea__segment *from,
+                                          rea__object_symbol *symbol, uint64_t offset);
+
+/* The address of a constant slot that points to a symbol. */
+REA__INTERNAL uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol);
+
+#endif
 
 /* A relocation stores a target minus an origin. */
 typedef enum rea__elf_target {
@@ -5340,7 +4629,7 @@ void rea__elf_load_object(rea__elf *elf) {
             rea__read_eh_frame(loader, image->segments.items[i].start);
 }
 
-/* ---- src/image/elf_trim.c ---- */
+/* ---- src/image/elf/trim.c ---- */
 /* Debug sections are often nine tenths of a linked ELF file, and rea has no use for them. This
  * reads around them and corrects the section headers, so what is left is a whole, smaller file. */
 
@@ -5999,236 +5288,122 @@ const char *rea__describe_foreign(rea__reader file) {
     return "text, not an ELF, PE or COFF file, nor an archive";
 }
 
-/* ---- src/image/go.c ---- */
-/* Go's function table (pclntab), which stripping leaves in place. It gives each function's start
- * and name, and its stack height at every instruction, which serves as its unwind table. The
- * layouts are those of Go 1.2, 1.16, and 1.18 and later. */
+/* ---- src/image/load.c ---- */
+/* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
 
-typedef struct rea__go_table {
-    uint64_t address, count;
-    uint64_t names, heights, functions, records; /* offsets in the table */
-    uint64_t text;                               /* what entries are counted from */
-    size_t width;                                /* of an entry */
-    rea__reader bytes;
-} rea__go_table;
-
-static uint64_t rea__go_entry(const rea__go_table *table, uint64_t index) {
-    return table->text +
-           rea__field(&table->bytes, table->functions + index * 2 * table->width, table->width);
+void rea__load_by_format(rea__loader *loader) {
+    rea__image *image = loader->image;
+    rea__reader file = loader->file, boot_header = rea__rest(&file, 0x202);
+    if (!file.size) rea__fail(loader->job, REA_ERROR_FORMAT, "the file is empty");
+    if (REA__HAS_MAGIC(file, "\177ELF"))
+        rea__load_elf(loader);
+    else if (REA__HAS_MAGIC(boot_header, "HdrS"))
+        image->not_x86 =
+            "a compressed Linux kernel; give its vmlinux, or unpack it with extract-vmlinux";
+    else if (REA__HAS_MAGIC(file, "MZ"))
+        rea__load_pe(loader);
+    else if (rea__is_coff_object(file))
+        rea__load_coff_object(loader);
+    else
+        image->not_x86 = rea__describe_foreign(file);
+    if (image->not_x86 && !image->segments.count) {
+        rea__add_segment(loader, "", 0, file.size, file);
+        rea__seal_segments(loader);
+    }
+    rea__finish_image(loader);
 }
 
-static bool rea__open_go_table(const rea__loader *loader, uint64_t address, rea__go_table *table) {
-    size_t word = loader->image->pointer_size;
-    rea__reader in = rea__reader_at(loader->image, address);
-    REA__ZERO(*table);
-    table->address = address;
-    table->bytes = in;
-    table->width = word;
-    uint32_t magic = rea__u32(&in);
-    if (rea__u32(&in) != (word << 24 | 1u << 16)) return false;
-    table->count = rea__read(&in, word);
-    if (magic == 0xfffffffb) {
-        table->functions = in.at;
-    } else if (magic == 0xfffffffa || magic == 0xfffffff0 || magic == 0xfffffff1) {
-        rea__take(&in, word);
-        if (magic != 0xfffffffa) {
-            table->width = 4;
-            table->text = rea__read(&in, word);
-            const rea__segment *text = rea__segment_named(loader->image, ".text");
-            if (!table->text && text) table->text = text->start;
-        }
-        table->names = rea__read(&in, word);
-        rea__take(&in, 2 * word);
-        table->heights = rea__read(&in, word);
-        table->functions = table->records = rea__read(&in, word);
+static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
+                            rea__images *images) {
+    rea__loader loader;
+    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
+    loader.is_on_disk = is_on_disk;
+    if (rea__is_archive(file)) {
+        rea__load_archive(&loader, images);
     } else {
-        return false;
-    }
-    return table->functions < in.size && table->count &&
-           table->count < (in.size - table->functions) / (2 * table->width) &&
-           rea__is_code(loader, rea__go_entry(table, 0)) &&
-           rea__is_code(loader, rea__go_entry(table, table->count - 1));
-}
-
-static bool rea__find_go_table(rea__loader *loader, rea__go_table *table) {
-    const rea__image *image = loader->image;
-    rea__reader code = rea__reader_at(image, loader->code.start);
-    const rea__segment *section = rea__segment_named(image, ".gopclntab");
-    if (!section) section = rea__segment_named(image, ".data.rel.ro.gopclntab");
-    if (section) return rea__open_go_table(loader, section->start, table);
-    /* PE files, and some that an outside linker made, keep it among other data. */
-    if (!REA__HAS_MAGIC(code, "\xff Go build ID") && !rea__segment_named(image, ".go.buildinfo") &&
-        !rea__segment_named(image, ".symtab") && !loader->has_go_note)
-        return false;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        for (size_t at = 0; at + 8 <= segment->size; at += 4)
-            if (rea__load(segment->bytes + at, 4) >> 4 == 0xfffffff &&
-                rea__open_go_table(loader, segment->start + at, table))
-                return true;
-    }
-    return false;
-}
-
-/* A table of heights is pairs of varints: a zig-zag change of the height, which starts at -1, and
- * the length of the code that has it. Returns that length, or 0 at the end. */
-static uint64_t rea__next_go_height(rea__reader *in, int64_t *height) {
-    uint32_t change = (uint32_t)rea__leb128(in, false);
-    if (!change) return 0;
-    *height += change & 1 ? -(int64_t)(change >> 1) - 1 : (int64_t)(change >> 1);
-    return (uint32_t)rea__leb128(in, false);
-}
-
-void rea__go_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
-                  rea__unwind_rows *rows) {
-    rea__reader in = rea__reader_at(image, range->record);
-    int64_t height = -1;
-    for (uint64_t at = range->start, length;
-         at < range->end && (length = rea__next_go_height(&in, &height)); at += length)
-        rea__add_row(arena, rows, at, at + length, 4, height + image->pointer_size);
-}
-
-void rea__read_go_table(rea__loader *loader, bool adds_names) {
-    rea__image *image = loader->image;
-    rea__go_table table;
-    if (!rea__find_go_table(loader, &table)) return;
-    image->is_go = true;
-    for (uint64_t i = 0; i < table.count; i++) {
-        uint64_t start = rea__go_entry(&table, i), end = rea__go_entry(&table, i + 1), size = 0;
-        if (!rea__is_code(loader, start) || end <= start) continue;
-        uint64_t record =
-            table.records + table.width +
-            rea__field(&table.bytes, table.functions + (2 * i + 1) * table.width, table.width);
-        uint64_t heights = rea__field(&table.bytes, record + 12, 4);
-        rea__reader in = rea__rest(&table.bytes, heights ? table.heights + heights : UINT64_MAX);
-        int64_t height = -1;
-        for (uint64_t length; size < end - start && (length = rea__next_go_height(&in, &height));)
-            size += length;
-        rea__spend(loader, 32 + in.at);
-        /* What has no heights is C code, or a marker of the linker's. */
-        if (!size || size > end - start) continue;
-        rea__add_start(loader, start);
-        rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
-                                   0,     false,        REA__UNWIND_GO,
-                                   false};
-        if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
-        const char *name =
-            rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
-        if (*name && adds_names)
-            rea__add_symbol(loader, name, start, REA__SYMBOL_FUNCTION, REA__LOCAL)->size = size;
+        rea__load_by_format(&loader);
+        REA__PUSH(&job->keep, *images, loader.image);
     }
 }
 
-/* ---- src/image/import_library.c ---- */
-/* Import libraries. Their members hold no code of the program, only which DLL has each name, so
- * together they become one module of forwards. Microsoft's and LLVM's members are short records.
- * GNU's are objects: each entry uses a head, which uses a tail, which holds the DLL's name. */
-
-static void rea__read_short_import(rea__loader *loader, rea__import_member *member) {
-    enum { BY_ORDINAL, BY_NAME, WITHOUT_PREFIX, UNDECORATED, BY_OTHER_NAME };
-    rea__reader header = rea__part(loader, 0, 20, "its import header");
-    rea__reader names = rea__part(loader, 20, rea__field(&header, 12, 4), "its names");
-    member->machine = (unsigned)rea__field(&header, 6, 2);
-    rea__coff_set_machine(loader, member->machine);
-    unsigned flags = (unsigned)rea__field(&header, 18, 2), naming = flags >> 2 & 7;
-    rea__import *target = &member->entry.target;
-    *target = rea__undecorate(loader, rea__read_text(&names));
-    member->entry.name = target->name;
-    target->library = rea__read_text(&names);
-    target->is_data = (flags & 3) != 0;
-    if (naming == BY_ORDINAL) target->ordinal = (uint32_t)rea__field(&header, 16, 2);
-    if (naming == BY_OTHER_NAME) target->name = rea__read_text(&names);
+void rea__load_file(rea__job *job, const char *path, rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = path;
+    rea__load_bytes(job, rea__read_file(job, &job->keep, path, false), path, true, images);
+    job->subject = outer;
 }
 
-/* Whether an object has import tables, and no code but a stub. */
-static bool rea__only_imports(const rea__coff *coff) {
-    enum { LARGEST_STUB = 16 };
-    bool has_tables = false;
-    for (size_t i = 0; i < coff->section_count; i++) {
-        const rea__coff_section *section = &coff->sections[i];
-        if ((section->flags & REA__SCN_CODE) && section->size > LARGEST_STUB) return false;
-        has_tables |= rea__has_prefix(section->name, ".idata$");
-    }
-    return has_tables;
+void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
+                      rea__images *images) {
+    const char *outer = job->subject;
+    job->subject = name = name ? name : "memory";
+    rea__load_bytes(job, rea__copy_file(job, bytes, size), name, false, images);
+    job->subject = outer;
 }
 
-static void rea__read_long_import(const rea__coff *coff, rea__import_member *member) {
-    rea__loader *loader = coff->loader;
-    rea__import *target = &member->entry.target;
-    member->machine = coff->machine;
-    rea__coff_set_machine(loader, coff->machine);
-    for (size_t i = 0; i < coff->symbol_count; i++) {
-        rea__coff_symbol symbol = rea__coff_symbol_at(coff, i);
-        i += symbol.extra_count;
-        if (symbol.storage_class != REA__CLASS_EXTERNAL) continue;
-        if (symbol.is_undefined) member->uses = symbol.name;
-        if (!symbol.section) continue;
-        rea__reader contents = rea__coff_contents(coff, symbol.section);
-        if (rea__has_prefix(symbol.name, "__imp_")) {
-            *target = rea__undecorate(loader, symbol.name + 6);
-            member->entry.name = target->name;
-            if (rea__field(&contents, loader->image->pointer_size - 1, 1) & 0x80)
-                target->ordinal = (uint32_t)rea__field(&contents, 0, 2);
-        } else if (rea__has_prefix(symbol.section->name, ".idata$")) {
-            member->defines = symbol.name;
-            if (!strcmp(symbol.section->name, ".idata$7"))
-                target->library = rea__text_at(&contents, symbol.value);
-        }
-    }
-    if (!member->entry.name || target->ordinal != REA_NONE) return;
-    for (size_t i = 0; i < coff->section_count; i++) {
-        rea__reader hint_and_name = rea__coff_contents(coff, &coff->sections[i]);
-        if (!strcmp(coff->sections[i].name, ".idata$6") && hint_and_name.size > 2)
-            target->name = rea__undecorate_export(loader, rea__text_at(&hint_and_name, 2)).name;
+void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
+                    rea__images *images) {
+    if (bits != 32 && bits != 64)
+        rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
+    if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
+    uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
+    if (address > last || size > last - address)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
+    rea__loader loader;
+    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
+    rea__image *image = loader.image;
+    image->format = "code";
+    image->bits = bits;
+    image->pointer_size = bits / 8;
+    image->is_fixed = true;
+    image->base = image->entry = address;
+    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
+    rea__seal_segments(&loader);
+    rea__add_start(&loader, address);
+    rea__finish_image(&loader);
+    REA__PUSH(&job->keep, *images, image);
+}
+
+static const char *rea__platform_name(const rea__image *image) {
+    if (image->is_windows) return image->bits == 64 ? "x86-64 Windows" : "i386 Windows";
+    return image->bits == 64 ? "x86-64 ELF" : "i386 ELF";
+}
+
+/* No linker would take them together, so one of them is likely a slip. */
+static void rea__warn_of_mixed_platforms(rea__job *job, const rea__images *images) {
+    const rea__image *first = NULL;
+    for (size_t i = 0; i < images->count; i++) {
+        rea__image *image = images->items[i];
+        if (!image->bits || !image->segments.count) continue;
+        if (!first) first = image;
+        if (image->bits == first->bits && image->is_windows == first->is_windows) continue;
+        rea__warn(job, image,
+                  rea__format(&job->scratch,
+                              "is for %s, and does not link with %s, which is for %s",
+                              rea__platform_name(image), first->name, rea__platform_name(first)));
+        return;
     }
 }
 
-bool rea__read_import_member(rea__loader *loader, rea__import_member *member) {
-    REA__ZERO(*member);
-    member->entry.ordinal = REA_NONE;
-    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff\0\0")) {
-        rea__read_short_import(loader, member);
-        return true;
-    }
-    if (!rea__is_coff_object(loader->file) || !loader->file.bytes[0]) return false;
-    rea__coff coff;
-    rea__coff_open(&coff, loader, 0);
-    bool only_imports = rea__only_imports(&coff);
-    if (only_imports) rea__read_long_import(&coff, member);
-    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
-    return only_imports;
+rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
+    if (job->options.linker_map)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
+                  job->options.linker_map);
+    rea__warn_of_mixed_platforms(job, images);
+    if (job->options.libraries) rea__load_libraries(job, images);
+    return rea__inputs_of(job);
 }
 
-void rea__load_import_members(rea__loader *loader, const rea__import_member *const *members,
-                              size_t count) {
-    rea__image *image = loader->image;
-    image->format = "imports";
-    if (!rea__coff_set_machine(loader, members[0]->machine)) return;
-    rea__names defined;
-    REA__ZERO(defined);
-    const rea__import_member **definers =
-        REA__NEW(loader->scratch, const rea__import_member *, count);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = members[i]->defines;
-        if (!name) continue;
-        rea__spend(loader, strlen(name));
-        definers[rea__names_add(loader->scratch, &defined, name, strlen(name))] = members[i];
-    }
-    for (size_t i = 0; i < count; i++) {
-        const rea__import_member *holder = members[i];
-        if (!holder->entry.name) continue;
-        for (int hop = 0; hop < 2 && holder->uses; hop++) {
-            rea__spend(loader, strlen(holder->uses));
-            rea_id found = rea__names_find(&defined, holder->uses, strlen(holder->uses));
-            if (found != REA_NONE) holder = definers[found];
-        }
-        rea__forward entry = members[i]->entry;
-        entry.target.library = holder->entry.target.library;
-        if (entry.target.library) REA__PUSH(loader->keep, image->forwards, entry);
+void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                         rea__unwind_rows *rows) {
+    switch (range->format) {
+    case REA__UNWIND_WINDOWS: rea__windows_rows(arena, image, range, rows); break;
+    case REA__UNWIND_GO: rea__go_rows(arena, image, range, rows); break;
+    default: rea__dwarf_rows(arena, image, range, rows);
     }
 }
 
-/* ---- src/image/kallsyms.c ---- */
+/* ---- src/image/names/kallsyms.c ---- */
 /* Linux's own table of names, which is all that a vmlinux unpacked from a distribution's image has.
  *
  * Nothing points to it. Names are strings of tokens, and each digit is its own token, which shows
@@ -6334,457 +5509,7 @@ void rea__read_kallsyms(rea__loader *loader) {
     }
 }
 
-/* ---- src/image/kernel.c ---- */
-/* The tables of Linux and its modules, which survive stripping: what they export to each other, and
- * where their code goes on without a jump that says so. */
-
-/* An entry is the symbol and its name, and since Linux 5.4 a namespace: relative 32-bit numbers
- * since 4.19, pointers before. */
-typedef struct rea__table_layout {
-    size_t width, stride;
-    bool is_relative;
-} rea__table_layout;
-
-static uint64_t rea__table_field(const rea__segment *table, rea__table_layout layout, size_t at) {
-    uint64_t value = rea__load(table->bytes + at, layout.width);
-    return layout.is_relative ? table->start + at + (uint64_t)rea__signed(value, 4) : value;
-}
-
-static bool rea__has_layout(const rea__segment *table, const rea__segment *names,
-                            rea__table_layout layout) {
-    if (table->size % layout.stride) return false;
-    for (size_t at = 0; at < table->size; at += layout.stride)
-        if (rea__table_field(table, layout, at + layout.width) - names->start >= names->size)
-            return false;
-    return true;
-}
-
-static void rea__read_export_table(rea__loader *loader, const rea__segment *table,
-                                   const rea__segment *names) {
-    size_t word = loader->image->pointer_size;
-    const rea__table_layout layouts[] = {
-        {4, 12, true}, {4, 8, true}, {word, 2 * word, false}, {word, 3 * word, false}};
-    for (size_t i = 0; i < REA__COUNT(layouts); i++) {
-        if (!rea__has_layout(table, names, layouts[i])) continue;
-        for (size_t at = 0; at < table->size; at += layouts[i].stride) {
-            uint64_t address = rea__table_field(table, layouts[i], at);
-            uint64_t name = rea__table_field(table, layouts[i], at + layouts[i].width);
-            if (!rea__segment_at(loader->image, address)) continue;
-            rea__add_symbol(loader, (const char *)names->bytes + (name - names->start), address,
-                            rea__is_code(loader, address) ? REA__SYMBOL_FUNCTION : REA__SYMBOL_DATA,
-                            REA__GLOBAL)
-                ->is_exported = true;
-        }
-        return;
-    }
-}
-
-void rea__read_kernel_exports(rea__loader *loader) {
-    static const char *const tables[] = {"__ksymtab", "__ksymtab_gpl"};
-    const rea__segment *names = rea__segment_named(loader->image, "__ksymtab_strings");
-    for (size_t i = 0; names && i < REA__COUNT(tables); i++) {
-        const rea__segment *table = rea__segment_named(loader->image, tables[i]);
-        if (table) rea__read_export_table(loader, table, names);
-    }
-}
-
-/* ---- hidden edges ---- */
-
-static uint64_t rea__relative_field(const rea__segment *table, size_t at) {
-    rea__table_layout relative = {4, 4, true};
-    return rea__table_field(table, relative, at);
-}
-
-static void rea__add_detour(rea__loader *loader, uint64_t from, uint64_t to) {
-    rea__landing landing = {from, from + 1, to, 0};
-    if (rea__is_code(loader, from) && rea__is_code(loader, to))
-        REA__PUSH(loader->keep, loader->image->landings, landing);
-}
-
-/* A static key's site is a no-op or a jump, and is patched to the other while the kernel runs.
- * vmlinux keeps the entries among other data, so each must prove itself. */
-static void rea__read_static_keys(rea__loader *loader, const rea__segment *table) {
-    size_t word = loader->image->pointer_size;
-    for (size_t at = 0; table && at + 8 + word <= table->size; at += word) {
-        uint64_t site = rea__relative_field(table, at), target = rea__relative_field(table, at + 4);
-        if (!rea__is_code(loader, site) || !rea__is_code(loader, target)) continue;
-        uint64_t key = table->start + at + 8 + rea__load(table->bytes + at + 8, word);
-        key = rea__wrap_address(loader->image, key);
-        if (!table->is_metadata && !rea__segment_at(loader->image, key)) continue;
-        rea__reader code = rea__reader_at(loader->image, site);
-        size_t width = REA__HAS_MAGIC(code, "\xe9") ? 4 : REA__HAS_MAGIC(code, "\xeb");
-        uint64_t next = site + 1 + width;
-        if (width && next + (uint64_t)rea__signed(rea__field(&code, 1, width), width) == target)
-            rea__add_detour(loader, site, next);
-        else if (REA__HAS_MAGIC(code, "\x66\x90") || REA__HAS_MAGIC(code, "\x0f\x1f\x44\0\0") ||
-                 REA__HAS_MAGIC(code, "\x3e\x8d\x74\x26\0"))
-            rea__add_detour(loader, site, target);
-    }
-}
-
-void rea__read_kernel_detours(rea__loader *loader) {
-    enum { ENTRY = 12, FLAGS = 10, IS_WARNING = 1 };
-    const rea__image *image = loader->image;
-    rea__read_static_keys(loader,
-                          rea__segment_named(image, image->is_object ? "__jump_table" : ".rodata"));
-    /* An instruction that may fault, and where to go on if it does. */
-    const rea__segment *table = rea__segment_named(image, "__ex_table");
-    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY)
-        rea__add_detour(loader, rea__relative_field(table, at), rea__relative_field(table, at + 4));
-    /* WARN is a ud2 that the kernel steps over. */
-    table = rea__segment_named(image, "__bug_table");
-    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY) {
-        uint64_t site = rea__relative_field(table, at);
-        if (rea__peek(loader, site, 2) == 0x0b0f && (table->bytes[at + FLAGS] & IS_WARNING))
-            rea__add_detour(loader, site, site + 2);
-    }
-}
-
-/* ---- src/image/libraries.c ---- */
-/* The search for needed libraries, breadth first and in the order of the system's loader. It reads
- * files and runs nothing, and does not look at the environment. */
-
-#include <dirent.h>
-#include <sys/stat.h>
-
-#ifndef _WIN32
-#include <glob.h>
-#endif
-
-#define REA__MAX_NEEDED 4096
-#define REA__MAX_PLACES_TRIED 200000
-
-typedef struct rea__missing_library {
-    rea__image *user;
-    const char *name, *key;
-} rea__missing_library;
-
-typedef struct rea__library_search {
-    rea__job *job;
-    rea__images *images;
-    const char *root;
-    rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
-    rea__names loaded;     /* the keys of the names that a module answers to */
-    rea__map files;        /* from a file's identity and the width sought to its module */
-    rea__texts configured; /* the folders of ld.so.conf */
-    REA__ARRAY(rea__missing_library) missing;
-    size_t places_tried;
-    const rea__image *user; /* the module whose library is sought */
-    const char *candidate;
-} rea__library_search;
-
-static const char *rea__in_lower_case(rea__arena *arena, const char *text) {
-    char *lower = rea__copy_text(arena, text, strlen(text));
-    for (char *c = lower; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
-    return lower;
-}
-
-static const char *rea__library_key(rea__library_search *search, const rea__image *image,
-                                    const char *name) {
-    rea__arena *scratch = &search->job->scratch;
-    return rea__format(scratch, "%u %s", image->bits,
-                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
-}
-
-static void rea__note_library(rea__library_search *search, const rea__image *image,
-                              const char *name) {
-    const char *key = rea__library_key(search, image, name);
-    rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
-}
-
-static void rea__count_place(rea__library_search *search) {
-    if (++search->places_tried > REA__MAX_PLACES_TRIED)
-        rea__fail(search->job, REA_ERROR_LIMIT,
-                  "%s: its libraries are sought in more than %d places", search->user->name,
-                  REA__MAX_PLACES_TRIED);
-}
-
-static void rea__load_candidate(rea__job *job, void *context) {
-    rea__library_search *search = (rea__library_search *)context;
-    rea__load_file(job, search->candidate, search->images);
-}
-
-/* As the loader does, this passes over a file for another processor. */
-static bool rea__try_library(rea__library_search *search, const char *path) {
-    rea__job *job = search->job;
-    rea__images *images = search->images;
-    rea__count_place(search);
-    const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
-    uint64_t identity = rea__file_identity(real);
-    if (!identity) return false;
-    size_t count = images->count;
-    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
-    if (*module == REA_NONE) {
-        *module = REA__THIS_MODULE; /* for a file that is no library */
-        search->candidate = real;
-        bool is_read = rea__attempt(job, rea__load_candidate, search);
-        if (!is_read) rea__warn(job, (rea__image *)search->user, job->error.message);
-        if (is_read && images->items[count]->bits && !images->items[count]->is_object)
-            *module = (uint32_t)count;
-    }
-    rea__image *image = *module < images->count ? images->items[*module] : NULL;
-    bool fits =
-        image && image->bits == search->user->bits && image->is_windows == search->user->is_windows;
-    if (fits && *module == count) {
-        image->is_needed = true;
-        image->name = rea__format(&job->keep, "%s", path);
-        return true;
-    }
-
-    if (*module == count) *module = REA__THIS_MODULE;
-    images->count = count;
-    return fits;
-}
-
-/* ---- ELF ---- */
-
-#ifdef _WIN32
-static void rea__read_configuration(rea__library_search *search) { (void)search; }
-#else
-
-static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
-
-/* A file of the configuration: its path until it is read, and then the rest of its lines. */
-typedef struct rea__configuration {
-    const char *path, *text;
-} rea__configuration;
-typedef REA__ARRAY(rea__configuration) rea__configurations;
-
-/* Pushes the files that a pattern matches, the first last. */
-static void rea__push_matches(rea__job *job, const char *pattern, rea__configurations *stack) {
-    glob_t *matches = REA__NEW(&job->scratch, glob_t, 1);
-    rea__defer(job, rea__free_matches)->resource = matches;
-    if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
-        rea__fail(job, REA_ERROR_MEMORY, "out of memory");
-    for (size_t i = matches->gl_pathc; i--;) {
-        rea__configuration file = {rea__format(&job->scratch, "%s", matches->gl_pathv[i]), NULL};
-        REA__PUSH(&job->scratch, *stack, file);
-    }
-}
-
-static void rea__read_configuration(rea__library_search *search) {
-    enum { MOST_LINES = 10000, MOST_FILES = 256 };
-    rea__job *job = search->job;
-    rea__arena *scratch = &job->scratch;
-    rea__configurations stack;
-    REA__ZERO(stack);
-    rea__configuration first = {rea__format(scratch, "%s/etc/ld.so.conf", search->root), NULL};
-    REA__PUSH(scratch, stack, first);
-    for (int lines = 0, files = 0; stack.count && lines < MOST_LINES && files < MOST_FILES;
-         lines++) {
-        rea__configuration *file = &stack.items[stack.count - 1];
-        if (!file->text) {
-            const char *path = rea__resolve_links(scratch, search->root, file->path);
-            rea__reader bytes = rea__try_read_file(job, scratch, path);
-            file->text = bytes.size ? (const char *)bytes.bytes : "";
-            files++;
-        }
-        const char *text = file->text + strspn(file->text, " \t\r\n");
-        file->text = text + strcspn(text, "\n");
-        if (!*text) stack.count--;
-        bool includes = rea__has_prefix(text, "include");
-        if (includes) text += 7 + strspn(text + 7, " \t");
-        const char *path =
-            rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
-                        (int)strcspn(text, " \t\r\n#"), text);
-        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
-        const char *inside = path + strlen(search->root);
-        if (includes && !strstr(inside, "/.") && !strchr(inside, '\\'))
-            rea__push_matches(job, path, &stack);
-        if (!includes && *text == '/') REA__PUSH(scratch, search->configured, path);
-    }
-}
-#endif
-
-/* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. */
-static const char *rea__expand_path(rea__library_search *search, const rea__image *owner,
-                                    const char *text, size_t length) {
-    enum { LONGEST = 4096 };
-    rea__arena *scratch = &search->job->scratch;
-    bool is_64 = owner->bits == 64;
-    /* The kernel tells the loader where a program really is; a library stays where it was found. */
-    const char *place =
-        owner->is_executable ? rea__resolve_links(scratch, search->root, owner->path) : owner->name;
-    const char *const tokens[][2] = {{"ORIGIN", rea__folder_of(scratch, place)},
-                                     {"LIB", is_64 ? "lib/x86_64-linux-gnu" : "lib/i386-linux-gnu"},
-                                     {"PLATFORM", is_64 ? "x86_64" : "i686"}};
-    const char *path = rea__format(scratch, "%s%.*s",
-                                   *text == '/' ? search->root
-                                   : length     ? ""
-                                                : ".",
-                                   (int)REA__MIN(length, (size_t)LONGEST), text);
-    for (size_t at = 0, i = 0; i < 8 && path[at += strcspn(path + at, "$")]; at++, i++) {
-        size_t braces = path[at + 1] == '{';
-        for (size_t j = 0; j < REA__COUNT(tokens); j++) {
-            size_t end = at + 1 + braces + strlen(tokens[j][0]);
-            if (!rea__has_prefix(path + at + 1 + braces, tokens[j][0]) ||
-                (braces && path[end] != '}'))
-                continue;
-            path =
-                rea__format(scratch, "%.*s%s%s", (int)at, path, tokens[j][1], path + end + braces);
-            at += strlen(tokens[j][1]) - 1;
-            break;
-        }
-    }
-    return path;
-}
-
-static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
-    rea__arena *scratch = &search->job->scratch;
-    /* Long paths count for more, which bounds the memory that they take. */
-    search->places_tried += (strlen(folder) + strlen(name)) / 128;
-    return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
-}
-
-static bool rea__try_folders(rea__library_search *search, const rea__image *owner,
-                             const char *folders, const char *name) {
-    while (folders) {
-        size_t length = strcspn(folders, ":");
-        if (rea__try_folder(search, rea__expand_path(search, owner, folders, length), name))
-            return true;
-        folders = folders[length] ? folders + length + 1 : NULL;
-    }
-    return false;
-}
-
-static bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
-    const rea__image *user = search->user;
-    if (strchr(name, '/'))
-        return rea__try_library(search, rea__expand_path(search, user, name, strlen(name)));
-    /* RPATH also serves what a file's libraries need; RUNPATH does not, and switches RPATH off. */
-    for (; !user->runpath && module != REA_NONE; module = search->parents.items[module]) {
-        const rea__image *owner = search->images->items[module];
-        if (!owner->runpath && rea__try_folders(search, owner, owner->rpath, name)) return true;
-    }
-    if (rea__try_folders(search, user, user->runpath, name)) return true;
-    for (size_t i = 0; i < search->configured.count; i++)
-        if (rea__try_folder(search, search->configured.items[i], name)) return true;
-    return rea__try_folders(search, user,
-                            user->bits == 64
-                                ? "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
-                                : "/$LIB:/usr/$LIB:/lib32:/usr/lib32:/lib:/usr/lib:/usr/local/lib",
-                            name);
-}
-
-/* ---- Windows ---- */
-
-static void rea__close_folder(void *folder) { closedir((DIR *)folder); }
-
-/* The path of a folder's entry, whose name may differ in case; NULL if either is missing. */
-static const char *rea__find_in_folder(rea__library_search *search, const char *folder,
-                                       const char *name) {
-    rea__arena *scratch = &search->job->scratch;
-    rea__count_place(search);
-    if (!folder) return NULL;
-    const char *path = rea__format(scratch, "%s/%s", folder, name);
-    if (rea__file_identity(path)) return path;
-    const char *wanted = rea__in_lower_case(scratch, name), *found = NULL;
-    rea__cleanup *cleanup = rea__defer(search->job, rea__close_folder);
-    DIR *entries = opendir(*folder ? folder : "/");
-    if (!entries) return NULL;
-    cleanup->resource = entries;
-    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
-        size_t i = 0;
-        while (wanted[i] &&
-               (entry->d_name[i] == wanted[i] ||
-                (wanted[i] >= 'a' && wanted[i] <= 'z' && entry->d_name[i] == wanted[i] - 32)))
-            i++;
-        if (!wanted[i] && !entry->d_name[i])
-            found = rea__format(scratch, "%s/%s", folder, entry->d_name);
-    }
-    cleanup->resource = NULL;
-    closedir(entries);
-    return found;
-}
-
-static bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
-    rea__arena *scratch = &search->job->scratch;
-    while (search->parents.items[module] != REA_NONE) module = search->parents.items[module];
-    const char *root = search->job->options.root ? search->root : NULL;
-    const char *windows = rea__find_in_folder(search, root, "Windows");
-    const char *system = rea__find_in_folder(search, windows, "System32");
-    const char *folders[] = {
-        rea__folder_of(scratch, search->images->items[module]->path),
-        search->user->bits == 32 ? rea__find_in_folder(search, windows, "SysWOW64") : NULL,
-        system,
-        rea__find_in_folder(search, system, "drivers"),
-        windows,
-        root};
-    for (size_t i = 0; i < REA__COUNT(folders); i++) {
-        const char *path = rea__find_in_folder(search, folders[i], rea__file_name(name));
-        if (path && rea__try_library(search, path)) return true;
-    }
-    return false;
-}
-
-/* ---- the search ---- */
-
-static void rea__load_needs_of(rea__library_search *search, rea_id module) {
-    rea__job *job = search->job;
-    rea__image *user = search->images->items[module];
-    search->user = user;
-    if (user->needed.count > REA__MAX_NEEDED)
-        rea__fail(job, REA_ERROR_LIMIT, "%s: it needs more than %d libraries", user->name,
-                  REA__MAX_NEEDED);
-    for (size_t i = 0; i < user->needed.count; i++) {
-        const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
-        if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
-        rea__progress(job, "loading", module, search->images->count);
-        rea__missing_library missing = {user, name, key};
-        if (user->is_windows ? rea__find_dll(search, module, name)
-                             : rea__find_shared_library(search, module, name))
-            rea__note_library(search, user, name);
-        else
-            REA__PUSH(&job->scratch, search->missing, missing);
-        if (search->parents.count == search->images->count) continue;
-        const rea__image *found = search->images->items[search->parents.count];
-        if (found->soname) rea__note_library(search, found, found->soname);
-        REA__PUSH(&job->scratch, search->parents, module);
-    }
-}
-
-/* It comes last, since another module's search path may lead to a library that one did not find. */
-static void rea__warn_of_missing(rea__library_search *search) {
-    for (size_t i = 0; i < search->missing.count; i++) {
-        const rea__missing_library *missing = &search->missing.items[i];
-        bool is_loaded =
-            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
-        missing->user->lacks_library |= !is_loaded;
-        rea__warn(search->job, missing->user,
-                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
-                              is_loaded ? "only another module's search path leads to"
-                                        : "was not found; its functions stay imports"));
-    }
-}
-
-void rea__load_libraries(rea__job *job, rea__images *images) {
-    rea__library_search search;
-    REA__ZERO(search);
-    search.job = job;
-    search.images = images;
-    search.root = rea__root_of(job);
-    struct stat root;
-    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
-        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
-    rea__read_configuration(&search);
-    for (size_t i = 0; i < images->count; i++) {
-        const rea__image *image = images->items[i];
-        REA__PUSH(&job->scratch, search.parents, REA_NONE);
-        if (image->is_object || image->member || !image->bits) continue;
-        rea__note_library(&search, image,
-                          image->soname ? image->soname : rea__file_name(image->path));
-        uint64_t identity = rea__file_identity(image->path);
-        if (identity)
-            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
-    }
-    for (size_t i = 0; i < images->count; i++)
-        if (images->items[i]->bits && !images->items[i]->member)
-            rea__load_needs_of(&search, (rea_id)i);
-    rea__warn_of_missing(&search);
-}
-
-/* ---- src/image/linker_map.c ---- */
+/* ---- src/image/names/linker_map.c ---- */
 /* Names from a linker's map: Microsoft's and lld-link's, GNU ld's and gold's, lld's and mold's, and
  * the output of nm, which System.map is. Lines are read as words, so spacing does not matter. A map
  * is checked against the image by all that it tells: time stamp, extent of .text, exports. */
@@ -7014,402 +5739,7 @@ void rea__find_linker_map(rea__loader *loader, rea__name_sources sources) {
     }
 }
 
-/* ---- src/image/load.c ---- */
-/* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
-
-void rea__load_by_format(rea__loader *loader) {
-    rea__image *image = loader->image;
-    rea__reader file = loader->file, boot_header = rea__rest(&file, 0x202);
-    if (!file.size) rea__fail(loader->job, REA_ERROR_FORMAT, "the file is empty");
-    if (REA__HAS_MAGIC(file, "\177ELF"))
-        rea__load_elf(loader);
-    else if (REA__HAS_MAGIC(boot_header, "HdrS"))
-        image->not_x86 =
-            "a compressed Linux kernel; give its vmlinux, or unpack it with extract-vmlinux";
-    else if (REA__HAS_MAGIC(file, "MZ"))
-        rea__load_pe(loader);
-    else if (rea__is_coff_object(file))
-        rea__load_coff_object(loader);
-    else
-        image->not_x86 = rea__describe_foreign(file);
-    if (image->not_x86 && !image->segments.count) {
-        rea__add_segment(loader, "", 0, file.size, file);
-        rea__seal_segments(loader);
-    }
-    rea__finish_image(loader);
-}
-
-static void rea__load_bytes(rea__job *job, rea__reader file, const char *name, bool is_on_disk,
-                            rea__images *images) {
-    rea__loader loader;
-    rea__start_image(&loader, job, file, rea__copy_text(&job->keep, name, strlen(name)));
-    loader.is_on_disk = is_on_disk;
-    if (rea__is_archive(file)) {
-        rea__load_archive(&loader, images);
-    } else {
-        rea__load_by_format(&loader);
-        REA__PUSH(&job->keep, *images, loader.image);
-    }
-}
-
-void rea__load_file(rea__job *job, const char *path, rea__images *images) {
-    const char *outer = job->subject;
-    job->subject = path;
-    rea__load_bytes(job, rea__read_file(job, &job->keep, path, false), path, true, images);
-    job->subject = outer;
-}
-
-void rea__load_memory(rea__job *job, const void *bytes, size_t size, const char *name,
-                      rea__images *images) {
-    const char *outer = job->subject;
-    job->subject = name = name ? name : "memory";
-    rea__load_bytes(job, rea__copy_file(job, bytes, size), name, false, images);
-    job->subject = outer;
-}
-
-void rea__load_code(rea__job *job, const void *bytes, size_t size, uint64_t address, unsigned bits,
-                    rea__images *images) {
-    if (bits != 32 && bits != 64)
-        rea__fail(job, REA_ERROR_ARGUMENT, "code has 32 or 64 bits, not %u", bits);
-    if (!size) rea__fail(job, REA_ERROR_ARGUMENT, "the code is empty");
-    uint64_t last = bits == 32 ? UINT32_MAX : UINT64_MAX;
-    if (address > last || size > last - address)
-        rea__fail(job, REA_ERROR_ARGUMENT, "the code does not fit in %u-bit addresses", bits);
-    rea__loader loader;
-    rea__start_image(&loader, job, rea__copy_file(job, bytes, size), "code");
-    rea__image *image = loader.image;
-    image->format = "code";
-    image->bits = bits;
-    image->pointer_size = bits / 8;
-    image->is_fixed = true;
-    image->base = image->entry = address;
-    rea__add_segment(&loader, ".text", address, size, loader.file)->is_code = true;
-    rea__seal_segments(&loader);
-    rea__add_start(&loader, address);
-    rea__finish_image(&loader);
-    REA__PUSH(&job->keep, *images, image);
-}
-
-static const char *rea__platform_name(const rea__image *image) {
-    if (image->is_windows) return image->bits == 64 ? "x86-64 Windows" : "i386 Windows";
-    return image->bits == 64 ? "x86-64 ELF" : "i386 ELF";
-}
-
-/* No linker would take them together, so one of them is likely a slip. */
-static void rea__warn_of_mixed_platforms(rea__job *job, const rea__images *images) {
-    const rea__image *first = NULL;
-    for (size_t i = 0; i < images->count; i++) {
-        rea__image *image = images->items[i];
-        if (!image->bits || !image->segments.count) continue;
-        if (!first) first = image;
-        if (image->bits == first->bits && image->is_windows == first->is_windows) continue;
-        rea__warn(job, image,
-                  rea__format(&job->scratch,
-                              "is for %s, and does not link with %s, which is for %s",
-                              rea__platform_name(image), first->name, rea__platform_name(first)));
-        return;
-    }
-}
-
-rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
-    if (job->options.linker_map)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
-                  job->options.linker_map);
-    rea__warn_of_mixed_platforms(job, images);
-    if (job->options.libraries) rea__load_libraries(job, images);
-    return rea__inputs_of(job);
-}
-
-void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
-                         rea__unwind_rows *rows) {
-    switch (range->format) {
-    case REA__UNWIND_WINDOWS: rea__windows_rows(arena, image, range, rows); break;
-    case REA__UNWIND_GO: rea__go_rows(arena, image, range, rows); break;
-    default: rea__dwarf_rows(arena, image, range, rows);
-    }
-}
-
-/* ---- src/image/object.c ---- */
-/* Laying out an object as a linker would. From the bottom: the image base, the imports, a made-up
- * GOT, the sections. All lie under 2 GiB, where each kind of relocation reaches them, at addresses
- * that no ordinary constant has. */
-
-#define REA__OBJECT_BASE 0x39a00000u
-#define REA__OBJECT_GOT 0x3ea10000u
-/* The first slots stand for thread-local storage, and are not constant. */
-#define REA__RESERVED_SLOTS 2
-
-void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count) {
-    rea__image *image = loader->image;
-    image->is_object = image->is_fixed = true;
-    image->base = REA__OBJECT_BASE;
-    image->import_address = REA__OBJECT_BASE + 0xa5a0;
-    object->loader = loader;
-    object->symbol_count = symbol_count;
-    object->symbols = REA__NEW(loader->scratch, rea__object_symbol, symbol_count);
-    for (size_t i = 0; i < symbol_count; i++) object->symbols[i].import = rea__import_named("");
-    object->next_section = REA__OBJECT_GOT;
-
-    size_t size = (symbol_count + REA__RESERVED_SLOTS) * image->pointer_size;
-    rea__reader slots = rea__reader_of(REA__NEW(loader->keep, uint8_t, size), size);
-    image->got = rea__object_room(object, size);
-    rea__segment *got = rea__add_segment(loader, ".got", image->got, size, slots);
-    got->is_writable = got->is_metadata = true;
-    object->next_slot = image->got + REA__RESERVED_SLOTS * image->pointer_size;
-}
-
-void rea__object_finish(rea__object *object) {
-    rea__segment *got = object->loader->image->segments.items;
-    got->end = object->next_slot;
-    got->size = (size_t)(got->end - got->start);
-    rea__resize(object->loader->scratch, object->symbols,
-                object->symbol_count * sizeof *object->symbols, 0);
-}
-
-uint64_t rea__object_room(rea__object *object, uint64_t size) {
-    uint64_t start = object->next_section;
-    if (size >> 44 || start >> 60) rea__malformed(object->loader, "a section is impossibly large");
-    object->next_section = (start + size + 64) / 64 * 64;
-    return start;
-}
-
-const rea__segment *rea__object_section_to_relocate(rea__object *object, uint64_t address) {
-    rea__loader *loader = object->loader;
-    rea__segment *segment = (rea__segment *)rea__segment_at(loader->image, address);
-    /* The first write to a page of a mapped file interrupts the threads that load other members. */
-    if (segment && loader->is_member && loader->job->options.no_copy &&
-        (uintptr_t)segment->bytes - (uintptr_t)loader->file.bytes < loader->file.size)
-        segment->bytes = (const uint8_t *)rea__copy_text(loader->keep, (const char *)segment->bytes,
-                                                         segment->size);
-    return segment;
-}
-
-rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index) {
-    if (index >= object->symbol_count)
-        rea__malformed(object->loader, "a relocation names a symbol that does not exist");
-    return &object->symbols[index];
-}
-
-static uint64_t rea__object_address(rea__object *object, rea__object_symbol *symbol) {
-    if (!symbol->is_imported) return symbol->import.address;
-    if (!symbol->import_address)
-        symbol->import_address = rea__add_import(object->loader, &symbol->import);
-    return symbol->import_address;
-}
-
-uint64_t rea__object_target(rea__object *object, const rea__segment *from,
-                            rea__object_symbol *symbol, uint64_t offset) {
-    if (symbol->is_slot) return rea__object_slot(object, symbol) + offset;
-    /* Unwind tables, and labels inside a function, belong to this very copy of it. */
-    bool is_own = symbol->import.module == REA__THIS_MODULE;
-    if (!symbol->is_imported || (is_own && (offset || from->is_metadata)))
-        return symbol->import.address + offset;
-    return rea__object_address(object, symbol) + (offset ? REA__INSIDE_IMPORT : 0);
-}
-
-uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol) {
-    if (!symbol->slot) {
-        size_t word = object->loader->image->pointer_size;
-        symbol->slot = object->next_slot;
-        object->next_slot += word;
-        rea__poke(object->loader, symbol->slot, word, rea__object_address(object, symbol));
-        rea__add_constant(object->loader, symbol->slot, word);
-    }
-    return symbol->slot;
-}
-
-/* ---- src/image/pdata.c ---- */
-/* Windows x86-64 unwind tables. An entry describes only its prologue: the unwinder recognises an
- * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
-
-enum {
-    REA__UNWIND_CATCHES = 1,
-    REA__UNWIND_HAS_HANDLER = 3,
-    REA__UNWIND_IS_CHAINED = 4,
-    REA__LONGEST_CHAIN = 32
-};
-
-typedef struct rea__unwind_info {
-    uint64_t start, end;
-    unsigned flags, prologue_size, frame_register, frame_offset;
-    rea__reader codes;
-    uint64_t trailer; /* the address of the handler or the parent entry */
-} rea__unwind_info;
-
-/* The stack after part of a prologue, in bytes below the stack pointer before the call. */
-typedef struct rea__prologue {
-    int64_t height, frame_height;
-    int frame_register; /* or -1 */
-    bool has_codes, is_interrupt;
-    unsigned next_offset; /* of the first code that has not run */
-    size_t steps;
-} rea__prologue;
-
-static bool rea__read_unwind_info(const rea__image *image, uint64_t entry, rea__unwind_info *info) {
-    rea__reader in = rea__reader_at(image, entry);
-    info->start = image->base + rea__u32(&in);
-    info->end = image->base + rea__u32(&in);
-    uint64_t address = image->base + rea__u32(&in);
-    if (in.failed) return false;
-    if (address & 1) {
-        /* It shares the entry at that address, and has no codes of its own. */
-        info->flags = REA__UNWIND_IS_CHAINED;
-        info->prologue_size = info->frame_register = info->frame_offset = 0;
-        info->codes = rea__reader_of(NULL, 0);
-        info->trailer = address - 1;
-        return true;
-    }
-    in = rea__reader_at(image, address);
-    unsigned first = rea__u8(&in), version = first & 7;
-    info->flags = first >> 3;
-    info->prologue_size = rea__u8(&in);
-    unsigned count = rea__u8(&in), frame = rea__u8(&in);
-    info->frame_register = frame & 15;
-    info->frame_offset = frame & 0xf0;
-    info->codes = rea__slice(&in, 4, 2 * count);
-    info->trailer = address + 4 + (count + 1) / 2 * 4;
-    return !info->codes.failed && (version == 1 || version == 2);
-}
-
-/* Adds the codes that have run by `offset`. They are listed last to first, so `frame_height` counts
- * only what follows the setting of the frame register in the list. */
-static void rea__run_unwind_codes(const rea__unwind_info *info, unsigned offset,
-                                  rea__prologue *state) {
-    enum {
-        PUSH,
-        LARGE,
-        SMALL,
-        SET_FRAME,
-        SAVE,
-        SAVE_FAR,
-        EPILOGUE,
-        SAVE_XMM = 8,
-        SAVE_XMM_FAR,
-        MACHINE
-    };
-    for (rea__reader in = info->codes; rea__remaining(&in);) {
-        unsigned at = rea__u8(&in), code = rea__u8(&in), kind = code & 15, operand = code >> 4;
-        int64_t bytes = kind == PUSH ? 8 : kind == SMALL ? 8 * (int64_t)operand + 8 : 0;
-        if (kind == LARGE) bytes = operand ? (int64_t)rea__u32(&in) : 8 * (int64_t)rea__u16(&in);
-        if (kind == SAVE || kind == SAVE_XMM) rea__take(&in, 2);
-        if (kind == SAVE_FAR || kind == SAVE_XMM_FAR) rea__take(&in, 4);
-        state->steps++;
-        if (kind == EPILOGUE) continue;
-        if (at > offset) {
-            state->next_offset = REA__MIN(state->next_offset, at);
-            continue;
-        }
-        state->has_codes = true;
-        state->is_interrupt |= kind == MACHINE;
-        state->height += bytes;
-        state->frame_height += bytes;
-        if (kind != SET_FRAME) continue;
-        state->frame_register = (int)info->frame_register;
-        state->frame_height = 8 - (int64_t)info->frame_offset;
-    }
-}
-
-/* The state at `offset` of an entry, with all of its parents' prologues. Returns the start of the
- * first of the chain, or 0 for a broken one. */
-static uint64_t rea__prologue_at(const rea__image *image, rea__unwind_info info, unsigned offset,
-                                 rea__prologue *state) {
-    REA__ZERO(*state);
-    state->height = 8;
-    state->frame_register = -1;
-    state->next_offset = UINT8_MAX;
-    for (int depth = 0; depth < REA__LONGEST_CHAIN; depth++, offset = UINT8_MAX) {
-        rea__run_unwind_codes(&info, offset, state);
-        if (!(info.flags & REA__UNWIND_IS_CHAINED)) return info.start;
-        state->steps += 4;
-        if (!rea__read_unwind_info(image, info.trailer, &info)) break;
-    }
-    return 0;
-}
-
-void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
-                       rea__unwind_rows *rows) {
-    rea__unwind_info info;
-    if (!rea__read_unwind_info(image, range->record, &info)) return;
-    for (unsigned offset = 0, next; offset <= info.prologue_size; offset = next) {
-        bool is_body = offset == info.prologue_size;
-        rea__prologue state;
-        rea__prologue_at(image, info, is_body ? UINT8_MAX : offset, &state);
-        next = is_body ? offset + 1 : REA__MIN(state.next_offset, info.prologue_size);
-        bool has_frame = is_body && state.frame_register >= 0;
-        uint64_t end = is_body ? range->end : REA__MIN(range->start + next, range->end);
-        int base = state.is_interrupt ? -1 : has_frame ? state.frame_register : 4;
-        rea__add_row(arena, rows, range->start + offset, end, base,
-                     has_frame ? state.frame_height : state.height);
-    }
-}
-
-/* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
- * name it, so the table must prove itself. */
-static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
-                                  rea__reader data) {
-    enum { ALWAYS_HANDLE = 1 };
-    uint64_t base = loader->image->base, count = rea__u32(&data);
-    rea__reader table = rea__slice(&data, 4, count * 16);
-    for (int is_proven = 0; is_proven < 2; is_proven++)
-        for (rea__reader in = table; rea__remaining(&in);) {
-            rea__spend(loader, 16);
-            uint64_t start = base + rea__u32(&in), end = base + rea__u32(&in);
-            uint64_t handler = rea__u32(&in), target = rea__u32(&in);
-            if (start >= end || !rea__is_code(loader, start) || !rea__is_code(loader, end - 1) ||
-                (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
-                (target && !rea__is_code(loader, base + target)))
-                return false;
-            if (!is_proven || !target) continue;
-            rea__landing landing = {start, end, base + target, 0};
-            if (start >= info->start && start < info->end)
-                REA__PUSH(loader->keep, loader->image->landings, landing);
-        }
-    return table.size != 0;
-}
-
-/* Returns whether it understood the handler's data. */
-static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
-    rea__reader data = rea__reader_at(loader->image, info->trailer);
-    rea__add_start(loader, loader->image->base + rea__u32(&data));
-    data = rea__rest(&data, 4);
-    /* GCC's exception table opens with no base for its pads, and an encoding for its types. */
-    if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
-        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
-        rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
-        return true;
-    }
-    return rea__read_scope_table(loader, info, data);
-}
-
-void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
-    enum { ENTRY = 12 };
-    rea__image *image = loader->image;
-    size = REA__MIN(size, rea__reader_at(image, address).size);
-    for (uint64_t entry = address; entry + ENTRY <= address + size; entry += ENTRY) {
-        rea__unwind_info info;
-        if (!rea__read_unwind_info(image, entry, &info) || info.start >= info.end ||
-            !rea__is_code(loader, info.start))
-            continue;
-        rea__prologue state;
-        uint64_t first = rea__prologue_at(image, info, 0, &state);
-        rea__spend(loader, state.steps);
-        if (!first) continue;
-        bool is_chained = (info.flags & REA__UNWIND_IS_CHAINED) != 0;
-        rea__unwind_range range = {info.start,
-                                   REA__MIN(info.end, loader->code.end),
-                                   entry,
-                                   is_chained ? first : 0,
-                                   is_chained || state.has_codes,
-                                   REA__UNWIND_WINDOWS,
-                                   false};
-        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
-            range.may_resume =
-                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
-        REA__PUSH(loader->keep, image->unwind, range);
-    }
-}
-
-/* ---- src/image/pdb.c ---- */
+/* ---- src/image/names/pdb.c ---- */
 /* Names from a PDB: the public symbols, which are spelled as in the objects, and then the
  * procedures of each module, for the static functions. A PDB is a small file system (MSF) whose
  * streams are scattered over blocks. */
@@ -7556,7 +5886,653 @@ void rea__read_pdb(rea__loader *loader, const rea__coff *coff, const uint8_t *id
     rea__pdb_free(&pdb, index);
 }
 
-/* ---- src/image/pe.c ---- */
+/* ---- src/image/names/side_file.c ---- */
+/* Files beside an image that name its functions: debug files, PDBs and linker maps. One that is
+ * broken or of another build costs a warning and adds no name. */
+
+typedef struct rea__side_file {
+    rea__loader *loader;
+    const char *path;
+    rea__side_reader *read;
+    void *context;
+} rea__side_file;
+
+static void rea__run_side_reader(rea__job *job, void *context) {
+    const rea__side_file *side = (const rea__side_file *)context;
+    rea__loader *loader = side->loader;
+    rea__image *image = loader->image;
+    size_t first = image->symbols.count;
+    job->subject = side->path;
+    /* With no build id, only a checksum of all its bytes tells that a debug file fits. */
+    loader->file = rea__read_file(job, loader->scratch, side->path, !image->build_id);
+    loader->budget += (uint64_t)loader->file.size * REA__STEPS_PER_BYTE;
+    side->read(loader, side->context);
+    for (size_t i = first; i < image->symbols.count; i++) {
+        const char **name = &image->symbols.items[i].name;
+        size_t length = strlen(*name);
+        rea__spend(loader, length);
+        *name = rea__copy_text(loader->keep, *name, length);
+    }
+}
+
+bool rea__read_named_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
+                               void *context) {
+    rea__side_file side = {loader, path, read, context};
+    rea__reader file = loader->file;
+    size_t symbol_count = loader->image->symbols.count;
+    uint64_t budget = loader->budget;
+    bool succeeded = rea__attempt(loader->job, rea__run_side_reader, &side);
+    loader->file = file;
+    if (succeeded) return true;
+    loader->image->symbols.count = symbol_count;
+    loader->budget = budget;
+    return false;
+}
+
+bool rea__read_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
+                         void *context) {
+    rea__job *job = loader->job;
+    if (!rea__wants_side_files(loader) || !rea__file_identity(path)) return false;
+    if (rea__read_named_side_file(loader, path, read, context)) return true;
+    rea__warn(job, loader->image,
+              rea__format(loader->scratch, "%s; its names are not used", job->error.message));
+    return false;
+}
+
+void rea__other_build(rea__loader *loader) {
+    rea__fail(loader->job, REA_ERROR_FORMAT, "it belongs to another build");
+}
+
+const char *rea__root_of(rea__job *job) {
+    const char *root = job->options.root ? job->options.root : "";
+    size_t length = strlen(root);
+    while (length && root[length - 1] == '/') length--;
+    return rea__copy_text(&job->scratch, root, length);
+}
+
+/* A debug link is a file name and, at the next multiple of four, the CRC-32 of that file. */
+void rea__check_debug_link(rea__loader *loader, rea__reader link) {
+    uint32_t table[256], checksum = UINT32_MAX;
+    for (uint32_t i = 0; i < 256; i++) {
+        table[i] = i;
+        for (int bit = 0; bit < 8; bit++) table[i] = table[i] >> 1 ^ (table[i] & 1) * 0xedb88320u;
+    }
+    for (size_t i = 0; i < loader->file.size; i++)
+        checksum = checksum >> 8 ^ table[(checksum ^ loader->file.bytes[i]) & 0xff];
+    rea__read_text(&link);
+    if ((uint32_t)~checksum != rea__field(&link, (link.at + 3) / 4 * 4, 4))
+        rea__other_build(loader);
+}
+
+/* Looks where GDB does. */
+bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_reader *read,
+                            void *context) {
+    const char *name = rea__file_name(rea__read_text(&link));
+    if (!*name || !rea__wants_side_files(loader)) return false;
+    rea__arena *scratch = loader->scratch;
+    const char *root = rea__root_of(loader->job), *path = loader->image->path;
+    const char *folder = rea__folder_of(scratch, rea__resolve_links(scratch, root, path));
+    const char *inside = folder + (rea__has_prefix(folder, root) ? strlen(root) : 0);
+    const char *places[] = {rea__format(scratch, "%s/%s", folder, name),
+                            rea__format(scratch, "%s/.debug/%s", folder, name),
+                            rea__format(scratch, "%s/usr/lib/debug%s/%s", root, inside, name)};
+    uint64_t itself = rea__file_identity(path);
+    for (size_t i = 0; i < REA__COUNT(places); i++)
+        if (rea__file_identity(places[i]) != itself &&
+            rea__read_side_file(loader, places[i], read, context))
+            return true;
+    return false;
+}
+
+/* ---- src/image/object.c ---- */
+/* Laying out an object as a linker would. From the bottom: the image base, the imports, a made-up
+ * GOT, the sections. All lie under 2 GiB, where each kind of relocation reaches them, at addresses
+ * that no ordinary constant has. */
+
+#define REA__OBJECT_BASE 0x39a00000u
+#define REA__OBJECT_GOT 0x3ea10000u
+/* The first slots stand for thread-local storage, and are not constant. */
+#define REA__RESERVED_SLOTS 2
+
+void rea__object_start(rea__object *object, rea__loader *loader, size_t symbol_count) {
+    rea__image *image = loader->image;
+    image->is_object = image->is_fixed = true;
+    image->base = REA__OBJECT_BASE;
+    image->import_address = REA__OBJECT_BASE + 0xa5a0;
+    object->loader = loader;
+    object->symbol_count = symbol_count;
+    object->symbols = REA__NEW(loader->scratch, rea__object_symbol, symbol_count);
+    for (size_t i = 0; i < symbol_count; i++) object->symbols[i].import = rea__import_named("");
+    object->next_section = REA__OBJECT_GOT;
+
+    size_t size = (symbol_count + REA__RESERVED_SLOTS) * image->pointer_size;
+    rea__reader slots = rea__reader_of(REA__NEW(loader->keep, uint8_t, size), size);
+    image->got = rea__object_room(object, size);
+    rea__segment *got = rea__add_segment(loader, ".got", image->got, size, slots);
+    got->is_writable = got->is_metadata = true;
+    object->next_slot = image->got + REA__RESERVED_SLOTS * image->pointer_size;
+}
+
+void rea__object_finish(rea__object *object) {
+    rea__segment *got = object->loader->image->segments.items;
+    got->end = object->next_slot;
+    got->size = (size_t)(got->end - got->start);
+    rea__resize(object->loader->scratch, object->symbols,
+                object->symbol_count * sizeof *object->symbols, 0);
+}
+
+uint64_t rea__object_room(rea__object *object, uint64_t size) {
+    uint64_t start = object->next_section;
+    if (size >> 44 || start >> 60) rea__malformed(object->loader, "a section is impossibly large");
+    object->next_section = (start + size + 64) / 64 * 64;
+    return start;
+}
+
+const rea__segment *rea__object_section_to_relocate(rea__object *object, uint64_t address) {
+    rea__loader *loader = object->loader;
+    rea__segment *segment = (rea__segment *)rea__segment_at(loader->image, address);
+    /* The first write to a page of a mapped file interrupts the threads that load other members. */
+    if (segment && loader->is_member && loader->job->options.no_copy &&
+        (uintptr_t)segment->bytes - (uintptr_t)loader->file.bytes < loader->file.size)
+        segment->bytes = (const uint8_t *)rea__copy_text(loader->keep, (const char *)segment->bytes,
+                                                         segment->size);
+    return segment;
+}
+
+rea__object_symbol *rea__object_symbol_at(rea__object *object, uint64_t index) {
+    if (index >= object->symbol_count)
+        rea__malformed(object->loader, "a relocation names a symbol that does not exist");
+    return &object->symbols[index];
+}
+
+static uint64_t rea__object_address(rea__object *object, rea__object_symbol *symbol) {
+    if (!symbol->is_imported) return symbol->import.address;
+    if (!symbol->import_address)
+        symbol->import_address = rea__add_import(object->loader, &symbol->import);
+    return symbol->import_address;
+}
+
+uint64_t rea__object_target(rea__object *object, const rea__segment *from,
+                            rea__object_symbol *symbol, uint64_t offset) {
+    if (symbol->is_slot) return rea__object_slot(object, symbol) + offset;
+    /* Unwind tables, and labels inside a function, belong to this very copy of it. */
+    bool is_own = symbol->import.module == REA__THIS_MODULE;
+    if (!symbol->is_imported || (is_own && (offset || from->is_metadata)))
+        return symbol->import.address + offset;
+    return rea__object_address(object, symbol) + (offset ? REA__INSIDE_IMPORT : 0);
+}
+
+uint64_t rea__object_slot(rea__object *object, rea__object_symbol *symbol) {
+    if (!symbol->slot) {
+        size_t word = object->loader->image->pointer_size;
+        symbol->slot = object->next_slot;
+        object->next_slot += word;
+        rea__poke(object->loader, symbol->slot, word, rea__object_address(object, symbol));
+        rea__add_constant(object->loader, symbol->slot, word);
+    }
+    return symbol->slot;
+}
+
+/* ---- src/image/pe/coff.c ---- */
+/* COFF: the headers, sections and symbols that objects and PE images share, and their names. */
+
+#include <stdlib.h>
+
+static const char *rea__coff_machine_name(unsigned machine) {
+    switch (machine) {
+    case REA__MACHINE_I386:
+    case REA__MACHINE_AMD64: return "x86";
+    case 0x1c0:
+    case 0x1c2:
+    case 0x1c4: return "ARM";
+    case 0xa641:
+    case 0xa64e:
+    case 0xaa64: return "ARM (AArch64)";
+    case 0x200: return "Itanium";
+    case 0x5064: return "RISC-V";
+    default: return NULL;
+    }
+}
+
+bool rea__is_coff_object(rea__reader file) {
+    if (REA__HAS_MAGIC(file, "\0\0\xff\xff"))
+        file = rea__rest(&file, 6);
+    else if (file.size < 20 || rea__field(&file, 16, 2))
+        return false;
+    return rea__coff_machine_name((unsigned)rea__field(&file, 0, 2)) != NULL;
+}
+
+bool rea__coff_set_machine(rea__loader *loader, unsigned machine) {
+    rea__image *image = loader->image;
+    image->is_windows = true;
+    if (machine == REA__MACHINE_I386 || machine == REA__MACHINE_AMD64) {
+        image->bits = machine == REA__MACHINE_I386 ? 32 : 64;
+        image->pointer_size = image->bits / 8;
+        return true;
+    }
+    const char *name = rea__coff_machine_name(machine);
+    image->not_x86 = rea__format(loader->keep, "a Windows file for %s, not for x86-64 or i386",
+                                 name ? name : "another processor");
+    return false;
+}
+
+/* Eight bytes, which end in a NUL only if the name is shorter. */
+static const char *rea__coff_short_name(const rea__coff *coff, const uint8_t *bytes) {
+    const char *name = (const char *)bytes;
+    return memchr(bytes, 0, 8) ? name : rea__copy_text(coff->loader->keep, name, 8);
+}
+
+static const char *rea__coff_section_name(const rea__coff *coff, const uint8_t *bytes) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    const char *name = rea__coff_short_name(coff, bytes);
+    if (name[0] != '/') return name;
+    uint64_t offset = strtoul(name + 1, NULL, 10);
+    for (size_t i = 2; name[1] == '/' && name[i] && strchr(digits, name[i]); i++)
+        offset = offset * 64 + (uint64_t)(strchr(digits, name[i]) - digits);
+    return offset < coff->names.size ? rea__text_at(&coff->names, offset) : name;
+}
+
+void rea__coff_open(rea__coff *coff, rea__loader *loader, uint64_t offset) {
+    REA__ZERO(*coff);
+    coff->loader = loader;
+    bool is_big = REA__HAS_MAGIC(loader->file, "\0\0\xff\xff");
+    rea__reader header = rea__part(loader, offset, is_big ? 56 : 20, "its COFF header");
+    coff->machine = (unsigned)rea__field(&header, is_big ? 6 : 0, 2);
+    coff->timestamp = (uint32_t)rea__field(&header, 4, 4);
+    coff->flags = (unsigned)rea__field(&header, 18, 2);
+    coff->section_count = (size_t)(is_big ? rea__field(&header, 44, 4) : rea__field(&header, 2, 2));
+    coff->optional_header = rea__part(loader, offset + header.size,
+                                      is_big ? 0 : rea__field(&header, 16, 2), "its PE header");
+    rea__reader table = rea__part(loader, offset + header.size + coff->optional_header.size,
+                                  (uint64_t)coff->section_count * 40, "its section headers");
+
+    uint64_t symbols = rea__field(&header, is_big ? 48 : 8, 4);
+    coff->symbol_size = is_big ? 20 : 18;
+    if (symbols) {
+        coff->symbol_count = (size_t)rea__field(&header, is_big ? 52 : 12, 4);
+        coff->symbols = rea__part(loader, symbols, (uint64_t)coff->symbol_count * coff->symbol_size,
+                                  "its symbols");
+        uint64_t names = symbols + coff->symbols.size;
+        coff->names = rea__part(loader, names, rea__field(&loader->file, names, 4), "its names");
+        coff->names = rea__string_table(coff->names);
+    }
+
+    coff->sections = REA__NEW(loader->scratch, rea__coff_section, coff->section_count);
+    for (size_t i = 0; i < coff->section_count; i++) {
+        rea__coff_section *section = &coff->sections[i];
+        section->name = rea__coff_section_name(coff, rea__take(&table, 8));
+        section->size = rea__u32(&table);
+        section->address = rea__u32(&table);
+        section->file_size = rea__u32(&table);
+        section->offset = rea__u32(&table);
+        section->relocations = rea__u32(&table);
+        rea__take(&table, 4);
+        section->relocation_count = rea__u32(&table) & 0xffff;
+        section->flags = rea__u32(&table);
+        if (!section->size || !coff->optional_header.size) section->size = section->file_size;
+    }
+}
+
+rea__coff_symbol rea__coff_symbol_at(const rea__coff *coff, size_t index) {
+    size_t size = coff->symbol_size;
+    const uint8_t *record = coff->symbols.bytes + index * size;
+    uint64_t section = rea__load(record + 12, size - 16);
+    rea__coff_symbol symbol;
+    symbol.name = rea__load(record, 4) ? rea__coff_short_name(coff, record)
+                                       : rea__text_at(&coff->names, rea__load(record + 4, 4));
+    symbol.value = (uint32_t)rea__load(record + 8, 4);
+    symbol.section = section - 1 < coff->section_count ? &coff->sections[section - 1] : NULL;
+    symbol.is_undefined = !section;
+    symbol.is_function = (record[size - 4] & 0x30) == 0x20;
+    symbol.storage_class = record[size - 2];
+    symbol.extra_count = record[size - 1];
+    symbol.extra = rea__slice(&coff->symbols, (index + 1) * size, symbol.extra_count * size);
+    return symbol;
+}
+
+rea__reader rea__coff_contents(const rea__coff *coff, const rea__coff_section *section) {
+    uint32_t size = section->offset ? REA__MIN(section->size, section->file_size) : 0;
+    return rea__part(coff->loader, section->offset, size, "a section");
+}
+
+void rea__coff_add_section(const rea__coff *coff, const rea__coff_section *section) {
+    static const char *const tables[] = {".pdata", ".xdata",  ".eh_fram", ".gcc_exc",
+                                         ".reloc", ".rsrc",   ".edata",   ".idata",
+                                         ".gfids", ".sxdata", ".symtab"};
+    rea__segment *segment = rea__add_segment(coff->loader, section->name, section->address,
+                                             section->size, rea__coff_contents(coff, section));
+    segment->is_code = (section->flags & (REA__SCN_CODE | REA__SCN_EXECUTE)) != 0;
+    segment->is_writable = (section->flags & REA__SCN_WRITE) != 0;
+    for (size_t i = 0; i < REA__COUNT(tables) && !segment->is_code; i++)
+        segment->is_metadata |= rea__has_prefix(section->name, tables[i]);
+}
+
+/* ---- names ---- */
+
+bool rea__is_coff_label(const char *name) {
+    return !*name || *name == '.' || *name == '$' || rea__has_prefix(name, "??_C@");
+}
+
+/* The "@12" that ends the name of a stdcall, fastcall or vectorcall function, or NULL. */
+static const char *rea__size_suffix(rea__loader *loader, const char *name) {
+    size_t length = strlen(name), digits = 0;
+    rea__spend(loader, length);
+    while (digits < length && name[length - 1 - digits] >= '0' && name[length - 1 - digits] <= '9')
+        digits++;
+    bool has_suffix = digits && digits <= 5 && length > digits + 1 && *name != '?' &&
+                      name[length - 1 - digits] == '@';
+    return has_suffix ? name + length - 1 - digits : NULL;
+}
+
+rea__import rea__undecorate(rea__loader *loader, const char *symbol) {
+    rea__import import = rea__import_named(symbol);
+    const char *suffix = rea__size_suffix(loader, symbol);
+    /* On x86-64 only vectorcall leaves a mark. */
+    if (loader->image->bits != 32 && !(suffix && suffix[-1] == '@')) return import;
+    /* Fastcall and vectorcall count the bytes in registers too. */
+    bool uses_registers = suffix && (*symbol == '@' || suffix[-1] == '@');
+    if (suffix && suffix[-1] == '@')
+        suffix--;
+    else if ((*symbol == '_' || (suffix && *symbol == '@')) && symbol[1])
+        import.name++;
+    if (suffix && suffix > import.name) {
+        import.name = rea__copy_text(loader->keep, import.name, (size_t)(suffix - import.name));
+        if (!uses_registers) import.pops = (int32_t)strtoul(suffix + 1, NULL, 10);
+    } else if (*symbol == '_' && symbol[1] != '_') {
+        /* Cdecl. Reserved names are left out: they hold C++ and the compiler's own routines. */
+        import.pops = 0;
+    }
+    return import;
+}
+
+rea__import rea__undecorate_export(rea__loader *loader, const char *name) {
+    return rea__size_suffix(loader, name) ? rea__undecorate(loader, name) : rea__import_named(name);
+}
+
+void rea__add_linked_name(rea__loader *loader, const char *symbol, uint64_t address,
+                          bool is_function, rea__binding binding) {
+    rea__image *image = loader->image;
+    if (rea__is_coff_label(symbol) || !rea__segment_at(image, address)) return;
+    if (rea__has_prefix(symbol, "__imp_")) {
+        /* The slot's symbol tells what the import table does not. */
+        rea_id index = rea__import_at(image, rea__peek(loader, address, image->pointer_size));
+        if (index != REA_NONE) {
+            rea__import *import = &image->imports.items[index];
+            rea__import named = rea__undecorate(loader, symbol + 6);
+            import->pops = REA__MAX(import->pops, named.pops);
+            if (import->ordinal != REA_NONE && *named.name)
+                import->name = rea__copy_text(loader->keep, named.name, strlen(named.name));
+        }
+    }
+    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
+    rea__add_symbol(loader, rea__undecorate(loader, symbol).name, address,
+                    rea__is_code(loader, address) ? kind : REA__SYMBOL_DATA, binding);
+}
+
+/* ---- src/image/pe/import_library.c ---- */
+/* Import libraries. Their members hold no code of the program, only which DLL has each name, so
+ * together they become one module of forwards. Microsoft's and LLVM's members are short records.
+ * GNU's are objects: each entry uses a head, which uses a tail, which holds the DLL's name. */
+
+static void rea__read_short_import(rea__loader *loader, rea__import_member *member) {
+    enum { BY_ORDINAL, BY_NAME, WITHOUT_PREFIX, UNDECORATED, BY_OTHER_NAME };
+    rea__reader header = rea__part(loader, 0, 20, "its import header");
+    rea__reader names = rea__part(loader, 20, rea__field(&header, 12, 4), "its names");
+    member->machine = (unsigned)rea__field(&header, 6, 2);
+    rea__coff_set_machine(loader, member->machine);
+    unsigned flags = (unsigned)rea__field(&header, 18, 2), naming = flags >> 2 & 7;
+    rea__import *target = &member->entry.target;
+    *target = rea__undecorate(loader, rea__read_text(&names));
+    member->entry.name = target->name;
+    target->library = rea__read_text(&names);
+    target->is_data = (flags & 3) != 0;
+    if (naming == BY_ORDINAL) target->ordinal = (uint32_t)rea__field(&header, 16, 2);
+    if (naming == BY_OTHER_NAME) target->name = rea__read_text(&names);
+}
+
+/* Whether an object has import tables, and no code but a stub. */
+static bool rea__only_imports(const rea__coff *coff) {
+    enum { LARGEST_STUB = 16 };
+    bool has_tables = false;
+    for (size_t i = 0; i < coff->section_count; i++) {
+        const rea__coff_section *section = &coff->sections[i];
+        if ((section->flags & REA__SCN_CODE) && section->size > LARGEST_STUB) return false;
+        has_tables |= rea__has_prefix(section->name, ".idata$");
+    }
+    return has_tables;
+}
+
+static void rea__read_long_import(const rea__coff *coff, rea__import_member *member) {
+    rea__loader *loader = coff->loader;
+    rea__import *target = &member->entry.target;
+    member->machine = coff->machine;
+    rea__coff_set_machine(loader, coff->machine);
+    for (size_t i = 0; i < coff->symbol_count; i++) {
+        rea__coff_symbol symbol = rea__coff_symbol_at(coff, i);
+        i += symbol.extra_count;
+        if (symbol.storage_class != REA__CLASS_EXTERNAL) continue;
+        if (symbol.is_undefined) member->uses = symbol.name;
+        if (!symbol.section) continue;
+        rea__reader contents = rea__coff_contents(coff, symbol.section);
+        if (rea__has_prefix(symbol.name, "__imp_")) {
+            *target = rea__undecorate(loader, symbol.name + 6);
+            member->entry.name = target->name;
+            if (rea__field(&contents, loader->image->pointer_size - 1, 1) & 0x80)
+                target->ordinal = (uint32_t)rea__field(&contents, 0, 2);
+        } else if (rea__has_prefix(symbol.section->name, ".idata$")) {
+            member->defines = symbol.name;
+            if (!strcmp(symbol.section->name, ".idata$7"))
+                target->library = rea__text_at(&contents, symbol.value);
+        }
+    }
+    if (!member->entry.name || target->ordinal != REA_NONE) return;
+    for (size_t i = 0; i < coff->section_count; i++) {
+        rea__reader hint_and_name = rea__coff_contents(coff, &coff->sections[i]);
+        if (!strcmp(coff->sections[i].name, ".idata$6") && hint_and_name.size > 2)
+            target->name = rea__undecorate_export(loader, rea__text_at(&hint_and_name, 2)).name;
+    }
+}
+
+bool rea__read_import_member(rea__loader *loader, rea__import_member *member) {
+    REA__ZERO(*member);
+    member->entry.ordinal = REA_NONE;
+    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff\0\0")) {
+        rea__read_short_import(loader, member);
+        return true;
+    }
+    if (!rea__is_coff_object(loader->file) || !loader->file.bytes[0]) return false;
+    rea__coff coff;
+    rea__coff_open(&coff, loader, 0);
+    bool only_imports = rea__only_imports(&coff);
+    if (only_imports) rea__read_long_import(&coff, member);
+    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
+    return only_imports;
+}
+
+void rea__load_import_members(rea__loader *loader, const rea__import_member *const *members,
+                              size_t count) {
+    rea__image *image = loader->image;
+    image->format = "imports";
+    if (!rea__coff_set_machine(loader, members[0]->machine)) return;
+    rea__names defined;
+    REA__ZERO(defined);
+    const rea__import_member **definers =
+        REA__NEW(loader->scratch, const rea__import_member *, count);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = members[i]->defines;
+        if (!name) continue;
+        rea__spend(loader, strlen(name));
+        definers[rea__names_add(loader->scratch, &defined, name, strlen(name))] = members[i];
+    }
+    for (size_t i = 0; i < count; i++) {
+        const rea__import_member *holder = members[i];
+        if (!holder->entry.name) continue;
+        for (int hop = 0; hop < 2 && holder->uses; hop++) {
+            rea__spend(loader, strlen(holder->uses));
+            rea_id found = rea__names_find(&defined, holder->uses, strlen(holder->uses));
+            if (found != REA_NONE) holder = definers[found];
+        }
+        rea__forward entry = members[i]->entry;
+        entry.target.library = holder->entry.target.library;
+        if (entry.target.library) REA__PUSH(loader->keep, image->forwards, entry);
+    }
+}
+
+/* ---- src/image/pe/object.c ---- */
+/* Unlinked COFF objects, in the plain and the big format. */
+
+static void rea__coff_lay_out(rea__coff *coff, rea__object *object) {
+    for (int is_filled = 0; is_filled < 2; is_filled++)
+        for (size_t i = 0; i < coff->section_count; i++) {
+            rea__coff_section *section = &coff->sections[i];
+            if ((section->offset == 0) != is_filled) continue;
+            section->address = 0;
+            if ((section->flags & REA__SCN_NOT_LINKED) || rea__has_prefix(section->name, ".debug"))
+                continue;
+            section->address = rea__object_room(object, section->size);
+            rea__coff_add_section(coff, section);
+        }
+    rea__seal_segments(coff->loader);
+}
+
+static void rea__coff_define(rea__loader *loader, rea__object_symbol *entry, bool is_function,
+                             rea__binding binding) {
+    uint64_t address = entry->import.address;
+    bool is_code = rea__is_code(loader, address);
+    entry->import.module = REA__THIS_MODULE;
+    entry->import.is_weak = binding == REA__WEAK;
+    entry->is_imported = is_code && binding == REA__WEAK;
+    if (rea__is_coff_label(entry->import.name) || !rea__segment_at(loader->image, address)) {
+        entry->is_imported = false;
+        return;
+    }
+    rea__symbol_kind kind = is_function ? REA__SYMBOL_FUNCTION : REA__SYMBOL_LABEL;
+    rea__add_symbol(loader, entry->import.name, address, is_code ? kind : REA__SYMBOL_DATA, binding)
+        ->is_exported = binding != REA__LOCAL;
+}
+
+static bool rea__is_image_base(const char *name) {
+    return !strcmp(name, "__ImageBase") || !strcmp(name, "__image_base__") ||
+           !strcmp(name, "_image_base__");
+}
+
+static void rea__coff_read_symbol(rea__coff *coff, const rea__coff_symbol *symbol,
+                                  rea__object_symbol *entry) {
+    enum { SELECTION = 14, NO_DUPLICATES = 1 };
+    rea__loader *loader = coff->loader;
+    bool is_external = symbol->storage_class == REA__CLASS_EXTERNAL;
+    entry->is_slot = symbol->is_undefined && rea__has_prefix(symbol->name, "__imp_");
+    entry->import = rea__undecorate(loader, symbol->name + (entry->is_slot ? 6 : 0));
+    if (symbol->is_undefined) {
+        entry->is_imported = !rea__is_image_base(entry->import.name);
+        entry->import.address = entry->is_imported ? 0 : loader->image->base;
+        entry->import.is_data = symbol->value != 0; /* a common symbol */
+        return;
+    }
+    entry->import.address = symbol->value + (symbol->section ? symbol->section->address : 0);
+    if (!symbol->section || !symbol->section->address) return;
+    rea__coff_section *section = &coff->sections[symbol->section - coff->sections];
+    if (!is_external && symbol->extra_count && !symbol->is_function) {
+        section->is_replaceable = (section->flags & REA__SCN_COMDAT) &&
+                                  rea__field(&symbol->extra, SELECTION, 1) != NO_DUPLICATES;
+    } else if (is_external || symbol->storage_class == REA__CLASS_STATIC) {
+        rea__binding global = section->is_replaceable ? REA__WEAK : REA__GLOBAL;
+        rea__coff_define(loader, entry, symbol->is_function, is_external ? global : REA__LOCAL);
+    }
+}
+
+/* A weak external stands for another symbol unless some object defines it. */
+static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symbol *symbol,
+                                       rea__object_symbol *entry) {
+    rea__loader *loader = object->loader;
+    const rea__object_symbol *other =
+        rea__object_symbol_at(object, rea__field(&symbol->extra, 0, 4));
+    entry->import.is_weak = true;
+    if (other->import.module == REA__THIS_MODULE) {
+        entry->import.address = other->import.address;
+        rea__coff_define(loader, entry, true, REA__WEAK);
+    } else if (other->is_imported) {
+        rea__forward alias = {entry->import.name, REA_NONE, other->import};
+        REA__PUSH(loader->keep, loader->image->forwards, alias);
+    }
+}
+
+static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
+                               const rea__coff_section *section) {
+    enum { RECORD = 10 };
+    rea__loader *loader = coff->loader;
+    const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
+    if (!segment) return;
+    uint64_t count = section->relocation_count;
+    bool has_many = (section->flags & REA__SCN_MANY_RELOCATIONS) && count == 0xffff;
+    if (has_many) count = rea__field(&loader->file, section->relocations, 4);
+    rea__reader table = rea__part(loader, section->relocations, count * RECORD, "its relocations");
+    rea__spend(loader, table.size);
+    if (has_many) rea__take(&table, RECORD);
+    bool is_64 = loader->image->bits == 64;
+    while (rea__remaining(&table)) {
+        uint64_t offset = rea__u32(&table), index = rea__u32(&table), type = rea__u16(&table);
+        uint64_t at = section->address + offset, origin = 0;
+        size_t width = is_64 && type == 1 ? 8 : 4;
+        if (is_64 ? type == 3 : type == 7) /* ADDR32NB, DIR32NB */
+            origin = loader->image->base;
+        else if (is_64 ? type >= 4 && type <= 9 : type == 0x14) /* REL32, and REL32_1 to 5 */
+            origin = at + (is_64 ? type : 4);
+        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+            continue;
+        if (offset >= segment->size)
+            rea__malformed(loader, "a relocation lies outside its section");
+        uint64_t addend = (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        uint64_t value =
+            rea__object_target(object, segment, rea__object_symbol_at(object, index), addend);
+        if (!origin && width == loader->image->pointer_size)
+            rea__poke_pointer(loader, at, value);
+        else
+            rea__poke(loader, at, width, value - origin);
+    }
+}
+
+void rea__load_coff_object(rea__loader *loader) {
+    rea__image *image = loader->image;
+    image->format = "coff";
+    rea__reader class_id = rea__rest(&loader->file, 12);
+    if (REA__HAS_MAGIC(loader->file, "\0\0\xff\xff") &&
+        !REA__HAS_MAGIC(class_id, "\xc7\xa1\xba\xd1\xee\xba\xa9\x4b")) {
+        image->not_x86 = "holds only MSVC's LTO bytecode; build it without /GL";
+        return;
+    }
+    rea__coff coff;
+    rea__coff_open(&coff, loader, 0);
+    if (!rea__coff_set_machine(loader, coff.machine)) return;
+    rea__object object;
+    rea__object_start(&object, loader, coff.symbol_count);
+    rea__coff_lay_out(&coff, &object);
+    for (int weak_ones = 0; weak_ones < 2; weak_ones++)
+        for (size_t i = 0; i < coff.symbol_count; i++) {
+            rea__coff_symbol symbol = rea__coff_symbol_at(&coff, i);
+            if (!weak_ones)
+                rea__coff_read_symbol(&coff, &symbol, &object.symbols[i]);
+            else if (symbol.storage_class == REA__CLASS_WEAK_EXTERNAL && symbol.is_undefined)
+                rea__coff_read_weak_symbol(&object, &symbol, &object.symbols[i]);
+            else if (!strcmp(object.symbols[i].import.name, "__gnu_lto_slim"))
+                image->not_x86 = REA__GCC_BYTECODE;
+            i += symbol.extra_count;
+        }
+    for (size_t i = 0; i < coff.section_count; i++)
+        rea__coff_relocate(&coff, &object, &coff.sections[i]);
+    rea__object_finish(&object);
+    if (image->not_x86) image->bits = 0;
+
+    for (size_t i = 0; i < image->segments.count && !loader->job->options.no_unwind; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (rea__has_prefix(segment->name, ".eh_frame")) rea__read_eh_frame(loader, segment->start);
+        if (rea__has_prefix(segment->name, ".pdata") && image->bits == 64)
+            rea__read_pdata(loader, segment->start, segment->size);
+    }
+    rea__resize(loader->scratch, coff.sections, coff.section_count * sizeof *coff.sections, 0);
+}
+
+/* ---- src/image/pe/pe.c ---- */
 /* PE executables, DLLs and drivers, at their preferred base. */
 
 #include <stdlib.h>
@@ -7913,102 +6889,1126 @@ void rea__load_pe(rea__loader *loader) {
     if (dwarf) rea__read_eh_frame(loader, dwarf->start);
 }
 
-/* ---- src/image/side_file.c ---- */
-/* Files beside an image that name its functions: debug files, PDBs and linker maps. One that is
- * broken or of another build costs a warning and adds no name. */
+/* ---- src/image/search/search.c ---- */
+/* The search for needed libraries, breadth first and in the order of the system's loader. It reads
+ * files and runs nothing, and does not look at the environment. */
 
-typedef struct rea__side_file {
-    rea__loader *loader;
-    const char *path;
-    rea__side_reader *read;
-    void *context;
-} rea__side_file;
+#include <dirent.h>
+#include <sys/stat.h>
 
-static void rea__run_side_reader(rea__job *job, void *context) {
-    const rea__side_file *side = (const rea__side_file *)context;
-    rea__loader *loader = side->loader;
-    rea__image *image = loader->image;
-    size_t first = image->symbols.count;
-    job->subject = side->path;
-    /* With no build id, only a checksum of all its bytes tells that a debug file fits. */
-    loader->file = rea__read_file(job, loader->scratch, side->path, !image->build_id);
-    loader->budget += (uint64_t)loader->file.size * REA__STEPS_PER_BYTE;
-    side->read(loader, side->context);
-    for (size_t i = first; i < image->symbols.count; i++) {
-        const char **name = &image->symbols.items[i].name;
-        size_t length = strlen(*name);
-        rea__spend(loader, length);
-        *name = rea__copy_text(loader->keep, *name, length);
+#ifndef _WIN32
+#include <glob.h>
+#endif
+
+#define REA__MAX_NEEDED 4096
+#define REA__MAX_PLACES_TRIED 200000
+
+typedef struct rea__missing_library {
+    rea__image *user;
+    const char *name, *key;
+} rea__missing_library;
+
+typedef struct rea__library_search {
+    rea__job *job;
+    rea__images *images;
+    const char *root;
+    rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
+    rea__names loaded;     /* the keys of the names that a module answers to */
+    rea__map files;        /* from a file's identity and the width sought to its module */
+    rea__texts configured; /* the folders of ld.so.conf */
+    REA__ARRAY(rea__missing_library) missing;
+    size_t places_tried;
+    const rea__image *user; /* the module whose library is sought */
+    const char *candidate;
+} rea__library_search;
+
+static const char *rea__in_lower_case(rea__arena *arena, const char *text) {
+    char *lower = rea__copy_text(arena, text, strlen(text));
+    for (char *c = lower; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
+    return lower;
+}
+
+static const char *rea__library_key(rea__library_search *search, const rea__image *image,
+                                    const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    return rea__format(scratch, "%u %s", image->bits,
+                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
+}
+
+static void rea__note_library(rea__library_search *search, const rea__image *image,
+                              const char *name) {
+    const char *key = rea__library_key(search, image, name);
+    rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
+}
+
+static void rea__count_place(rea__library_search *search) {
+    if (++search->places_tried > REA__MAX_PLACES_TRIED)
+        rea__fail(search->job, REA_ERROR_LIMIT,
+                  "%s: its libraries are sought in more than %d places", search->user->name,
+                  REA__MAX_PLACES_TRIED);
+}
+
+static void rea__load_candidate(rea__job *job, void *context) {
+    rea__library_search *search = (rea__library_search *)context;
+    rea__load_file(job, search->candidate, search->images);
+}
+
+/* As the loader does, this passes over a file for another processor. */
+static bool rea__try_library(rea__library_search *search, const char *path) {
+    rea__job *job = search->job;
+    rea__images *images = search->images;
+    rea__count_place(search);
+    const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
+    uint64_t identity = rea__file_identity(real);
+    if (!identity) return false;
+    size_t count = images->count;
+    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
+    if (*module == REA_NONE) {
+        *module = REA__THIS_MODULE; /* for a file that is no library */
+        search->candidate = real;
+        bool is_read = rea__attempt(job, rea__load_candidate, search);
+        if (!is_read) rea__warn(job, (rea__image *)search->user, job->error.message);
+        if (is_read && images->items[count]->bits && !images->items[count]->is_object)
+            *module = (uint32_t)count;
+    }
+    rea__image *image = *module < images->count ? images->items[*module] : NULL;
+    bool fits =
+        image && image->bits == search->user->bits && image->is_windows == search->user->is_windows;
+    if (fits && *module == count) {
+        image->is_needed = true;
+        image->name = rea__format(&job->keep, "%s", path);
+        return true;
+    }
+
+    if (*module == count) *module = REA__THIS_MODULE;
+    images->count = count;
+    return fits;
+}
+
+/* ---- ELF ---- */
+
+#ifdef _WIN32
+static void rea__read_configuration(rea__library_search *search) { (void)search; }
+#else
+
+static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
+
+/* A file of the configuration: its path until it is read, and then the rest of its lines. */
+typedef struct rea__configuration {
+    const char *path, *text;
+} rea__configuration;
+typedef REA__ARRAY(rea__configuration) rea__configurations;
+
+/* Pushes the files that a pattern matches, the first last. */
+static void rea__push_matches(rea__job *job, const char *pattern, rea__configurations *stack) {
+    glob_t *matches = REA__NEW(&job->scratch, glob_t, 1);
+    rea__defer(job, rea__free_matches)->resource = matches;
+    if (glob(pattern, 0, NULL, matches) == GLOB_NOSPACE)
+        rea__fail(job, REA_ERROR_MEMORY, "out of memory");
+    for (size_t i = matches->gl_pathc; i--;) {
+        rea__configuration file = {rea__format(&job->scratch, "%s", matches->gl_pathv[i]), NULL};
+        REA__PUSH(&job->scratch, *stack, file);
     }
 }
 
-bool rea__read_named_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
-                               void *context) {
-    rea__side_file side = {loader, path, read, context};
-    rea__reader file = loader->file;
-    size_t symbol_count = loader->image->symbols.count;
-    uint64_t budget = loader->budget;
-    bool succeeded = rea__attempt(loader->job, rea__run_side_reader, &side);
-    loader->file = file;
-    if (succeeded) return true;
-    loader->image->symbols.count = symbol_count;
-    loader->budget = budget;
-    return false;
-}
-
-bool rea__read_side_file(rea__loader *loader, const char *path, rea__side_reader *read,
-                         void *context) {
-    rea__job *job = loader->job;
-    if (!rea__wants_side_files(loader) || !rea__file_identity(path)) return false;
-    if (rea__read_named_side_file(loader, path, read, context)) return true;
-    rea__warn(job, loader->image,
-              rea__format(loader->scratch, "%s; its names are not used", job->error.message));
-    return false;
-}
-
-void rea__other_build(rea__loader *loader) {
-    rea__fail(loader->job, REA_ERROR_FORMAT, "it belongs to another build");
-}
-
-const char *rea__root_of(rea__job *job) {
-    const char *root = job->options.root ? job->options.root : "";
-    size_t length = strlen(root);
-    while (length && root[length - 1] == '/') length--;
-    return rea__copy_text(&job->scratch, root, length);
-}
-
-/* A debug link is a file name and, at the next multiple of four, the CRC-32 of that file. */
-void rea__check_debug_link(rea__loader *loader, rea__reader link) {
-    uint32_t table[256], checksum = UINT32_MAX;
-    for (uint32_t i = 0; i < 256; i++) {
-        table[i] = i;
-        for (int bit = 0; bit < 8; bit++) table[i] = table[i] >> 1 ^ (table[i] & 1) * 0xedb88320u;
+static void rea__read_configuration(rea__library_search *search) {
+    enum { MOST_LINES = 10000, MOST_FILES = 256 };
+    rea__job *job = search->job;
+    rea__arena *scratch = &job->scratch;
+    rea__configurations stack;
+    REA__ZERO(stack);
+    rea__configuration first = {rea__format(scratch, "%s/etc/ld.so.conf", search->root), NULL};
+    REA__PUSH(scratch, stack, first);
+    for (int lines = 0, files = 0; stack.count && lines < MOST_LINES && files < MOST_FILES;
+         lines++) {
+        rea__configuration *file = &stack.items[stack.count - 1];
+        if (!file->text) {
+            const char *path = rea__resolve_links(scratch, search->root, file->path);
+            rea__reader bytes = rea__try_read_file(job, scratch, path);
+            file->text = bytes.size ? (const char *)bytes.bytes : "";
+            files++;
+        }
+        const char *text = file->text + strspn(file->text, " \t\r\n");
+        file->text = text + strcspn(text, "\n");
+        if (!*text) stack.count--;
+        bool includes = rea__has_prefix(text, "include");
+        if (includes) text += 7 + strspn(text + 7, " \t");
+        const char *path =
+            rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
+                        (int)strcspn(text, " \t\r\n#"), text);
+        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
+        const char *inside = path + strlen(search->root);
+        if (includes && !strstr(inside, "/.") && !strchr(inside, '\\'))
+            rea__push_matches(job, path, &stack);
+        if (!includes && *text == '/') REA__PUSH(scratch, search->configured, path);
     }
-    for (size_t i = 0; i < loader->file.size; i++)
-        checksum = checksum >> 8 ^ table[(checksum ^ loader->file.bytes[i]) & 0xff];
-    rea__read_text(&link);
-    if ((uint32_t)~checksum != rea__field(&link, (link.at + 3) / 4 * 4, 4))
-        rea__other_build(loader);
+}
+#endif
+
+/* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. */
+static const char *rea__expand_path(rea__library_search *search, const rea__image *owner,
+                                    const char *text, size_t length) {
+    enum { LONGEST = 4096 };
+    rea__arena *scratch = &search->job->scratch;
+    bool is_64 = owner->bits == 64;
+    /* The kernel tells the loader where a program really is; a library stays where it was found. */
+    const char *place =
+        owner->is_executable ? rea__resolve_links(scratch, search->root, owner->path) : owner->name;
+    const char *const tokens[][2] = {{"ORIGIN", rea__folder_of(scratch, place)},
+                                     {"LIB", is_64 ? "lib/x86_64-linux-gnu" : "lib/i386-linux-gnu"},
+                                     {"PLATFORM", is_64 ? "x86_64" : "i686"}};
+    const char *path = rea__format(scratch, "%s%.*s",
+                                   *text == '/' ? search->root
+                                   : length     ? ""
+                                                : ".",
+                                   (int)REA__MIN(length, (size_t)LONGEST), text);
+    for (size_t at = 0, i = 0; i < 8 && path[at += strcspn(path + at, "$")]; at++, i++) {
+        size_t braces = path[at + 1] == '{';
+        for (size_t j = 0; j < REA__COUNT(tokens); j++) {
+            size_t end = at + 1 + braces + strlen(tokens[j][0]);
+            if (!rea__has_prefix(path + at + 1 + braces, tokens[j][0]) ||
+                (braces && path[end] != '}'))
+                continue;
+            path =
+                rea__format(scratch, "%.*s%s%s", (int)at, path, tokens[j][1], path + end + braces);
+            at += strlen(tokens[j][1]) - 1;
+            break;
+        }
+    }
+    return path;
 }
 
-/* Looks where GDB does. */
-bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_reader *read,
-                            void *context) {
-    const char *name = rea__file_name(rea__read_text(&link));
-    if (!*name || !rea__wants_side_files(loader)) return false;
-    rea__arena *scratch = loader->scratch;
-    const char *root = rea__root_of(loader->job), *path = loader->image->path;
-    const char *folder = rea__folder_of(scratch, rea__resolve_links(scratch, root, path));
-    const char *inside = folder + (rea__has_prefix(folder, root) ? strlen(root) : 0);
-    const char *places[] = {rea__format(scratch, "%s/%s", folder, name),
-                            rea__format(scratch, "%s/.debug/%s", folder, name),
-                            rea__format(scratch, "%s/usr/lib/debug%s/%s", root, inside, name)};
-    uint64_t itself = rea__file_identity(path);
-    for (size_t i = 0; i < REA__COUNT(places); i++)
-        if (rea__file_identity(places[i]) != itself &&
-            rea__read_side_file(loader, places[i], read, context))
+static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    /* Long paths count for more, which bounds the memory that they take. */
+    search->places_tried += (strlen(folder) + strlen(name)) / 128;
+    return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
+}
+
+static bool rea__try_folders(rea__library_search *search, const rea__image *owner,
+                             const char *folders, const char *name) {
+    while (folders) {
+        size_t length = strcspn(folders, ":");
+        if (rea__try_folder(search, rea__expand_path(search, owner, folders, length), name))
             return true;
+        folders = folders[length] ? folders + length + 1 : NULL;
+    }
     return false;
+}
+
+static bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
+    const rea__image *user = search->user;
+    if (strchr(name, '/'))
+        return rea__try_library(search, rea__expand_path(search, user, name, strlen(name)));
+    /* RPATH also serves what a file's libraries need; RUNPATH does not, and switches RPATH off. */
+    for (; !user->runpath && module != REA_NONE; module = search->parents.items[module]) {
+        const rea__image *owner = search->images->items[module];
+        if (!owner->runpath && rea__try_folders(search, owner, owner->rpath, name)) return true;
+    }
+    if (rea__try_folders(search, user, user->runpath, name)) return true;
+    for (size_t i = 0; i < search->configured.count; i++)
+        if (rea__try_folder(search, search->configured.items[i], name)) return true;
+    return rea__try_folders(search, user,
+                            user->bits == 64
+                                ? "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
+                                : "/$LIB:/usr/$LIB:/lib32:/usr/lib32:/lib:/usr/lib:/usr/local/lib",
+                            name);
+}
+
+/* ---- Windows ---- */
+
+static void rea__close_folder(void *folder) { closedir((DIR *)folder); }
+
+/* The path of a folder's entry, whose name may differ in case; NULL if either is missing. */
+static const char *rea__find_in_folder(rea__library_search *search, const char *folder,
+                                       const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    rea__count_place(search);
+    if (!folder) return NULL;
+    const char *path = rea__format(scratch, "%s/%s", folder, name);
+    if (rea__file_identity(path)) return path;
+    const char *wanted = rea__in_lower_case(scratch, name), *found = NULL;
+    rea__cleanup *cleanup = rea__defer(search->job, rea__close_folder);
+    DIR *entries = opendir(*folder ? folder : "/");
+    if (!entries) return NULL;
+    cleanup->resource = entries;
+    for (const struct dirent *entry; !found && (entry = readdir(entries));) {
+        size_t i = 0;
+        while (wanted[i] &&
+               (entry->d_name[i] == wanted[i] ||
+                (wanted[i] >= 'a' && wanted[i] <= 'z' && entry->d_name[i] == wanted[i] - 32)))
+            i++;
+        if (!wanted[i] && !entry->d_name[i])
+            found = rea__format(scratch, "%s/%s", folder, entry->d_name);
+    }
+    cleanup->resource = NULL;
+    closedir(entries);
+    return found;
+}
+
+static bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    while (search->parents.items[module] != REA_NONE) module = search->parents.items[module];
+    const char *root = search->job->options.root ? search->root : NULL;
+    const char *windows = rea__find_in_folder(search, root, "Windows");
+    const char *system = rea__find_in_folder(search, windows, "System32");
+    const char *folders[] = {
+        rea__folder_of(scratch, search->images->items[module]->path),
+        search->user->bits == 32 ? rea__find_in_folder(search, windows, "SysWOW64") : NULL,
+        system,
+        rea__find_in_folder(search, system, "drivers"),
+        windows,
+        root};
+    for (size_t i = 0; i < REA__COUNT(folders); i++) {
+        const char *path = rea__find_in_folder(search, folders[i], rea__file_name(name));
+        if (path && rea__try_library(search, path)) return true;
+    }
+    return false;
+}
+
+/* ---- the search ---- */
+
+static void rea__load_needs_of(rea__library_search *search, rea_id module) {
+    rea__job *job = search->job;
+    rea__image *user = search->images->items[module];
+    search->user = user;
+    if (user->needed.count > REA__MAX_NEEDED)
+        rea__fail(job, REA_ERROR_LIMIT, "%s: it needs more than %d libraries", user->name,
+                  REA__MAX_NEEDED);
+    for (size_t i = 0; i < user->needed.count; i++) {
+        const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
+        if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
+        rea__progress(job, "loading", module, search->images->count);
+        rea__missing_library missing = {user, name, key};
+        if (user->is_windows ? rea__find_dll(search, module, name)
+                             : rea__find_shared_library(search, module, name))
+            rea__note_library(search, user, name);
+        else
+            REA__PUSH(&job->scratch, search->missing, missing);
+        if (search->parents.count == search->images->count) continue;
+        const rea__image *found = search->images->items[search->parents.count];
+        if (found->soname) rea__note_library(search, found, found->soname);
+        REA__PUSH(&job->scratch, search->parents, module);
+    }
+}
+
+/* It comes last, since another module's search path may lead to a library that one did not find. */
+static void rea__warn_of_missing(rea__library_search *search) {
+    for (size_t i = 0; i < search->missing.count; i++) {
+        const rea__missing_library *missing = &search->missing.items[i];
+        bool is_loaded =
+            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        missing->user->lacks_library |= !is_loaded;
+        rea__warn(search->job, missing->user,
+                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
+                              is_loaded ? "only another module's search path leads to"
+                                        : "was not found; its functions stay imports"));
+    }
+}
+
+void rea__load_libraries(rea__job *job, rea__images *images) {
+    rea__library_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.images = images;
+    search.root = rea__root_of(job);
+    struct stat root;
+    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
+    rea__read_configuration(&search);
+    for (size_t i = 0; i < images->count; i++) {
+        const rea__image *image = images->items[i];
+        REA__PUSH(&job->scratch, search.parents, REA_NONE);
+        if (image->is_object || image->member || !image->bits) continue;
+        rea__note_library(&search, image,
+                          image->soname ? image->soname : rea__file_name(image->path));
+        uint64_t identity = rea__file_identity(image->path);
+        if (identity)
+            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
+    }
+    for (size_t i = 0; i < images->count; i++)
+        if (images->items[i]->bits && !images->items[i]->member)
+            rea__load_needs_of(&search, (rea_id)i);
+    rea__warn_of_missing(&search);
+}
+
+/* ---- src/image/tables/eh_frame.c ---- */
+/* DWARF call frame information in .eh_frame, and the exception tables (LSDA) that it points to.
+ *
+ * Loading reads each entry's header and first row. The other rows are computed when asked for, by
+ * a machine that tracks only the rule for the CFA and the size of pushed arguments. */
+
+enum { REA__PE_OMIT = 0xff, REA__PE_PCREL = 0x10, REA__PE_DATAREL = 0x30, REA__PE_INDIRECT = 0x80 };
+
+/* A reader that knows the address of its first byte. */
+typedef struct rea__eh_reader {
+    rea__reader in;
+    uint64_t address;
+    const rea__image *image;
+} rea__eh_reader;
+
+typedef struct rea__cfa {
+    int64_t offset;
+    uint64_t column;
+    bool is_expression;
+} rea__cfa;
+
+typedef struct rea__cie {
+    uint64_t address, code_alignment;
+    int64_t data_alignment;
+    uint8_t pointer_encoding, lsda_encoding;
+    bool has_augmentation, is_signal_frame;
+    rea__cfa cfa; /* after its initial instructions */
+} rea__cie;
+
+typedef struct rea__fde {
+    uint64_t start, end, lsda;
+    rea__eh_reader program;
+} rea__fde;
+
+/* After each step it describes [start, end). */
+typedef struct rea__cfa_machine {
+    const rea__cie *cie;
+    rea__eh_reader program;
+    uint64_t start, end, limit, argument_bytes;
+    rea__cfa cfa, remembered[16];
+    size_t depth;
+} rea__cfa_machine;
+
+static rea__eh_reader rea__eh_reader_at(const rea__image *image, uint64_t address) {
+    rea__eh_reader reader = {rea__reader_at(image, address), address, image};
+    return reader;
+}
+
+static uint64_t rea__eh_position(const rea__eh_reader *reader) {
+    return reader->address + reader->in.at;
+}
+
+static uint64_t rea__eh_number(rea__eh_reader *reader, uint8_t encoding) {
+    bool is_signed = (encoding & 8) != 0;
+    unsigned form = encoding & 7;
+    if (form == 1) return rea__leb128(&reader->in, is_signed);
+    reader->in.failed |= form > 4;
+    size_t width = form ? (size_t)1 << (REA__MIN(form, 4u) - 1) : reader->image->pointer_size;
+    uint64_t value = rea__read(&reader->in, width);
+    return is_signed ? (uint64_t)rea__signed(value, width) : value;
+}
+
+/* A null pointer stays null in every encoding. */
+static uint64_t rea__eh_pointer(rea__eh_reader *reader, uint8_t encoding) {
+    if (encoding == REA__PE_OMIT) return 0;
+    uint64_t place = rea__eh_position(reader), value = rea__eh_number(reader, encoding);
+    if (!value) return 0;
+    if ((encoding & 0x70) == REA__PE_PCREL) value += place;
+    if ((encoding & 0x70) == REA__PE_DATAREL) value += reader->image->got;
+    value = rea__wrap_address(reader->image, value);
+    if (!(encoding & REA__PE_INDIRECT)) return value;
+    rea__reader slot = rea__reader_at(reader->image, value);
+    return rea__read(&slot, reader->image->pointer_size);
+}
+
+/* Steps over a record and returns what follows its length. */
+static rea__eh_reader rea__eh_record(rea__eh_reader *table) {
+    uint64_t length = rea__u32(&table->in);
+    if (length == UINT32_MAX) length = rea__u64(&table->in);
+    rea__eh_reader record = {rea__slice(&table->in, table->in.at, length), rea__eh_position(table),
+                             table->image};
+    rea__take(&table->in, length);
+    return record;
+}
+
+/* ---- rows ---- */
+
+static void rea__cfa_start(rea__cfa_machine *machine, const rea__cie *cie, const rea__fde *fde) {
+    machine->cie = cie;
+    machine->program = fde->program;
+    machine->start = machine->end = fde->start;
+    machine->limit = fde->end;
+    machine->argument_bytes = machine->depth = 0;
+    machine->cfa = cie->cfa;
+}
+
+/* Runs one instruction, and returns how far it advances. */
+static uint64_t rea__cfa_execute(rea__cfa_machine *machine) {
+    rea__reader *in = &machine->program.in;
+    rea__cfa *cfa = &machine->cfa;
+    uint64_t code_unit = machine->cie->code_alignment;
+    uint64_t data_unit = (uint64_t)machine->cie->data_alignment;
+    uint8_t opcode = rea__u8(in);
+    if (opcode >> 6 == 1) return (opcode & 63) * code_unit; /* advance_loc */
+    if (opcode >> 6 == 2) rea__leb128(in, false);           /* offset */
+    if (opcode >> 6) return 0;
+    switch (opcode) {
+    case 0x00: break;
+    case 0x01: /* set_loc */
+        return rea__eh_pointer(&machine->program, machine->cie->pointer_encoding) - machine->start;
+    case 0x02: /* advance_loc1, 2 and 4 */
+    case 0x03:
+    case 0x04: return rea__read(in, (size_t)1 << (opcode - 2)) * code_unit;
+    case 0x05: /* rules for other registers, with two operands */
+    case 0x09:
+    case 0x11:
+    case 0x14:
+    case 0x15:
+    case 0x2f: rea__leb128(in, false); /* fall through */
+    case 0x06:                         /* and with one */
+    case 0x07:
+    case 0x08: rea__leb128(in, false); break;
+    case 0x0a: /* remember_state */
+        in->failed |= machine->depth == REA__COUNT(machine->remembered);
+        if (!in->failed) machine->remembered[machine->depth++] = *cfa;
+        break;
+    case 0x0b: /* restore_state */
+        in->failed |= !machine->depth;
+        if (!in->failed) *cfa = machine->remembered[--machine->depth];
+        break;
+    case 0x0c: /* def_cfa, def_cfa_register and def_cfa_sf */
+    case 0x0d:
+    case 0x12:
+        cfa->column = rea__leb128(in, false);
+        cfa->is_expression = false;
+        if (opcode == 0x0c) cfa->offset = (int64_t)rea__leb128(in, false);
+        if (opcode == 0x12) cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit);
+        break;
+    case 0x0e: cfa->offset = (int64_t)rea__leb128(in, false); break; /* def_cfa_offset */
+    case 0x13: cfa->offset = (int64_t)(rea__leb128(in, true) * data_unit); break;
+    case 0x0f: /* def_cfa_expression */
+        cfa->is_expression = true;
+        rea__take(in, rea__leb128(in, false));
+        break;
+    case 0x10: /* expression and val_expression */
+    case 0x16:
+        rea__leb128(in, false);
+        rea__take(in, rea__leb128(in, false));
+        break;
+    case 0x2e: machine->argument_bytes = rea__leb128(in, false); break; /* GNU_args_size */
+    default: in->failed = true;
+    }
+    return 0;
+}
+
+/* Moves to the next row. Returns false after the last. */
+static bool rea__cfa_step(rea__cfa_machine *machine) {
+    rea__reader *in = &machine->program.in;
+    machine->start = machine->end;
+    if (machine->start >= machine->limit) return false;
+    uint64_t advance = 0;
+    while (!advance && rea__remaining(in) && !in->failed) advance = rea__cfa_execute(machine);
+    machine->cfa.is_expression |= in->failed;
+    bool is_last = !advance || advance > machine->limit - machine->start;
+    machine->end = is_last ? machine->limit : machine->start + advance;
+    return true;
+}
+
+/* The CFA's register in x86's numbering, or -1. */
+static int rea__cfa_base(const rea__image *image, const rea__cfa *cfa) {
+    static const int8_t from_dwarf64[] = {0, 2, 1, 3, 6, 7, 5, 4};
+    if (cfa->is_expression || cfa->column >= image->bits / 4) return -1;
+    return image->bits == 64 && cfa->column < 8 ? from_dwarf64[cfa->column] : (int)cfa->column;
+}
+
+/* ---- entries ---- */
+
+static bool rea__read_cie(const rea__image *image, uint64_t address, rea__cie *cie) {
+    enum { LONGEST_CIE = 512 };
+    rea__eh_reader table = rea__eh_reader_at(image, address), record = rea__eh_record(&table);
+    rea__reader *in = &record.in;
+    REA__ZERO(*cie);
+    if (in->size > LONGEST_CIE || rea__u32(in)) return false;
+    uint8_t version = rea__u8(in);
+    const char *augmentation = rea__read_text(in);
+    if (version >= 4) rea__take(in, 2);
+    cie->code_alignment = rea__leb128(in, false);
+    cie->data_alignment = (int64_t)rea__leb128(in, true);
+    version == 1 ? rea__u8(in) : rea__leb128(in, false);
+    cie->lsda_encoding = REA__PE_OMIT;
+    cie->has_augmentation = *augmentation == 'z';
+    if (cie->has_augmentation) {
+        uint64_t size = rea__leb128(in, false), end = in->at + size;
+        while (*++augmentation) {
+            if (*augmentation == 'L') cie->lsda_encoding = rea__u8(in);
+            if (*augmentation == 'R') cie->pointer_encoding = rea__u8(in);
+            if (*augmentation == 'P') rea__eh_number(&record, rea__u8(in));
+            if (*augmentation == 'S') cie->is_signal_frame = true;
+        }
+        rea__seek(in, end);
+    }
+    if (in->failed || *augmentation) return false;
+
+    rea__fde initial = {0, 1, 0, record};
+    rea__cfa_machine machine;
+    cie->cfa.is_expression = true;
+    rea__cfa_start(&machine, cie, &initial);
+    rea__cfa_step(&machine);
+    cie->cfa = machine.cfa;
+    cie->address = address;
+    return true;
+}
+
+/* Reads a record if it is an FDE. `cie` is the last one read, which most entries share. */
+static bool rea__read_fde(rea__eh_reader record, rea__cie *cie, rea__fde *fde) {
+    uint64_t distance = rea__u32(&record.in), parent = record.address - distance;
+    if (!distance || !parent) return false;
+    if (parent != cie->address && !rea__read_cie(record.image, parent, cie)) return false;
+    fde->start = rea__eh_pointer(&record, cie->pointer_encoding);
+    fde->end = fde->start + rea__eh_number(&record, cie->pointer_encoding);
+    fde->lsda = 0;
+    if (cie->has_augmentation) {
+        uint64_t size = rea__leb128(&record.in, false), end = record.in.at + size;
+        if (size) fde->lsda = rea__eh_pointer(&record, cie->lsda_encoding);
+        rea__seek(&record.in, end);
+    }
+    fde->program = record;
+    return !record.in.failed && fde->start < fde->end;
+}
+
+/* Adds the call sites of an LSDA, cut wherever the size of the pushed arguments changes. */
+static void rea__read_call_sites(rea__loader *loader, const rea__cie *cie, const rea__fde *fde) {
+    rea__eh_reader table = rea__eh_reader_at(loader->image, fde->lsda);
+    uint8_t encoding = rea__u8(&table.in);
+    uint64_t pads = encoding == REA__PE_OMIT ? fde->start : rea__eh_pointer(&table, encoding);
+    if (rea__u8(&table.in) != REA__PE_OMIT) rea__leb128(&table.in, false);
+    encoding = rea__u8(&table.in);
+    uint64_t size = rea__leb128(&table.in, false);
+    table.in = rea__slice(&table.in, table.in.at, size);
+
+    rea__cfa_machine machine;
+    rea__cfa_start(&machine, cie, fde);
+    const rea__reader *program = &fde->program.in;
+    if (!rea__remaining(program) ||
+        !memchr(program->bytes + program->at, 0x2e, rea__remaining(program)))
+        machine.end = fde->end;
+    for (uint64_t covered = fde->start; rea__remaining(&table.in);) {
+        uint64_t start = fde->start + rea__eh_number(&table, encoding);
+        uint64_t end = start + rea__eh_number(&table, encoding);
+        uint64_t pad = rea__eh_number(&table, encoding);
+        rea__leb128(&table.in, false);
+        /* With basic-block sections, a table runs on into that of the next section. */
+        if (table.in.failed || start < covered || end < start || end > fde->end) return;
+        covered = end;
+        rea__spend(loader, 32);
+        if (!pad || !rea__is_code(loader, pads + pad)) continue;
+        for (uint64_t site = start; start < end; start = machine.end) {
+            while (machine.end <= start) rea__cfa_step(&machine);
+            rea__landing landing = {start, REA__MIN(end, machine.end), pads + pad,
+                                    (uint32_t)machine.argument_bytes};
+            rea__image *image = loader->image;
+            rea__landing *last =
+                start > site ? &image->landings.items[image->landings.count - 1] : NULL;
+            if (last && last->argument_bytes == landing.argument_bytes)
+                last->end = landing.end;
+            else
+                REA__PUSH(loader->keep, image->landings, landing);
+        }
+    }
+}
+
+void rea__read_lsda(rea__loader *loader, uint64_t start, uint64_t end, uint64_t lsda) {
+    rea__cie cie;
+    REA__ZERO(cie);
+    rea__fde fde = {start, end, lsda, rea__eh_reader_at(loader->image, lsda)};
+    fde.program.in.size = 0;
+    rea__read_call_sites(loader, &cie, &fde);
+}
+
+/* Reads a record if it is an FDE for code. */
+static bool rea__read_code_fde(rea__loader *loader, rea__eh_reader record, rea__cie *cie,
+                               rea__fde *fde) {
+    uint64_t last_cie = cie->address;
+    bool is_entry = rea__read_fde(record, cie, fde);
+    if (cie->address != last_cie) rea__spend(loader, 32);
+    if (!is_entry || !rea__is_code(loader, fde->start)) return false;
+    fde->end = REA__MIN(fde->end, loader->code.end);
+    return true;
+}
+
+/* An FDE that has an LSDA. */
+typedef struct rea__handled {
+    uint64_t start, record;
+} rea__handled;
+
+/* In the order of their code, which leaves the far more numerous landings sorted. */
+static void rea__read_handlers(rea__loader *loader, rea__eh_reader table, rea__handled *entries,
+                               size_t count) {
+    rea__sort(loader->scratch, entries, count, sizeof *entries);
+    rea__cie cie;
+    REA__ZERO(cie);
+    for (size_t i = 0; i < count; i++) {
+        rea__fde fde;
+        rea__seek(&table.in, entries[i].record - table.address);
+        if (rea__read_code_fde(loader, rea__eh_record(&table), &cie, &fde))
+            rea__read_call_sites(loader, &cie, &fde);
+    }
+}
+
+void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
+    rea__image *image = loader->image;
+    rea__eh_reader table = rea__eh_reader_at(image, address);
+    const rea__segment *segment = rea__segment_at(image, address);
+    bool fills_section = segment && segment->start == address && segment->is_metadata;
+    rea__cie cie;
+    REA__ZERO(cie);
+    REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
+    while (rea__remaining(&table.in)) {
+        uint64_t place = rea__eh_position(&table);
+        rea__eh_reader record = rea__eh_record(&table);
+        if (!record.in.size && !fills_section) break;
+        rea__fde fde;
+        if (!rea__read_code_fde(loader, record, &cie, &fde)) continue;
+
+        rea__cfa_machine machine;
+        rea__cfa_start(&machine, &cie, &fde);
+        rea__cfa_step(&machine);
+        bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
+                        machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
+        rea__unwind_range range = {fde.start, fde.end,           place, 0,
+                                   !is_fresh, REA__UNWIND_DWARF, false};
+        REA__PUSH(loader->keep, image->unwind, range);
+        rea__handled entry = {fde.start, place};
+        if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
+    }
+    rea__read_handlers(loader, rea__eh_reader_at(image, address), handled.items, handled.count);
+    REA__RELEASE(loader->scratch, handled);
+}
+
+uint64_t rea__eh_frame_of_header(const rea__image *image, uint64_t header) {
+    rea__eh_reader reader = rea__eh_reader_at(image, header);
+    uint8_t version = rea__u8(&reader.in), encoding = rea__u8(&reader.in);
+    rea__take(&reader.in, 2);
+    return version == 1 ? rea__eh_pointer(&reader, encoding) : 0;
+}
+
+void rea__dwarf_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                     rea__unwind_rows *rows) {
+    rea__eh_reader table = rea__eh_reader_at(image, range->record);
+    rea__cie cie;
+    rea__fde fde;
+    REA__ZERO(cie);
+    if (!rea__read_fde(rea__eh_record(&table), &cie, &fde)) return;
+    fde.end = range->end;
+    rea__cfa_machine machine;
+    rea__cfa_start(&machine, &cie, &fde);
+    while (rea__cfa_step(&machine))
+        rea__add_row(arena, rows, machine.start, machine.end, rea__cfa_base(image, &machine.cfa),
+                     machine.cfa.offset);
+}
+
+/* ---- src/image/tables/go.c ---- */
+/* Go's function table (pclntab), which stripping leaves in place. It gives each function's start
+ * and name, and its stack height at every instruction, which serves as its unwind table. The
+ * layouts are those of Go 1.2, 1.16, and 1.18 and later. */
+
+typedef struct rea__go_table {
+    uint64_t address, count;
+    uint64_t names, heights, functions, records; /* offsets in the table */
+    uint64_t text;                               /* what entries are counted from */
+    size_t width;                                /* of an entry */
+    rea__reader bytes;
+} rea__go_table;
+
+static uint64_t rea__go_entry(const rea__go_table *table, uint64_t index) {
+    return table->text +
+           rea__field(&table->bytes, table->functions + index * 2 * table->width, table->width);
+}
+
+static bool rea__open_go_table(const rea__loader *loader, uint64_t address, rea__go_table *table) {
+    size_t word = loader->image->pointer_size;
+    rea__reader in = rea__reader_at(loader->image, address);
+    REA__ZERO(*table);
+    table->address = address;
+    table->bytes = in;
+    table->width = word;
+    uint32_t magic = rea__u32(&in);
+    if (rea__u32(&in) != (word << 24 | 1u << 16)) return false;
+    table->count = rea__read(&in, word);
+    if (magic == 0xfffffffb) {
+        table->functions = in.at;
+    } else if (magic == 0xfffffffa || magic == 0xfffffff0 || magic == 0xfffffff1) {
+        rea__take(&in, word);
+        if (magic != 0xfffffffa) {
+            table->width = 4;
+            table->text = rea__read(&in, word);
+            const rea__segment *text = rea__segment_named(loader->image, ".text");
+            if (!table->text && text) table->text = text->start;
+        }
+        table->names = rea__read(&in, word);
+        rea__take(&in, 2 * word);
+        table->heights = rea__read(&in, word);
+        table->functions = table->records = rea__read(&in, word);
+    } else {
+        return false;
+    }
+    return table->functions < in.size && table->count &&
+           table->count < (in.size - table->functions) / (2 * table->width) &&
+           rea__is_code(loader, rea__go_entry(table, 0)) &&
+           rea__is_code(loader, rea__go_entry(table, table->count - 1));
+}
+
+static bool rea__find_go_table(rea__loader *loader, rea__go_table *table) {
+    const rea__image *image = loader->image;
+    rea__reader code = rea__reader_at(image, loader->code.start);
+    const rea__segment *section = rea__segment_named(image, ".gopclntab");
+    if (!section) section = rea__segment_named(image, ".data.rel.ro.gopclntab");
+    if (section) return rea__open_go_table(loader, section->start, table);
+    /* PE files, and some that an outside linker made, keep it among other data. */
+    if (!REA__HAS_MAGIC(code, "\xff Go build ID") && !rea__segment_named(image, ".go.buildinfo") &&
+        !rea__segment_named(image, ".symtab") && !loader->has_go_note)
+        return false;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        for (size_t at = 0; at + 8 <= segment->size; at += 4)
+            if (rea__load(segment->bytes + at, 4) >> 4 == 0xfffffff &&
+                rea__open_go_table(loader, segment->start + at, table))
+                return true;
+    }
+    return false;
+}
+
+/* A table of heights is pairs of varints: a zig-zag change of the height, which starts at -1, and
+ * the length of the code that has it. Returns that length, or 0 at the end. */
+static uint64_t rea__next_go_height(rea__reader *in, int64_t *height) {
+    uint32_t change = (uint32_t)rea__leb128(in, false);
+    if (!change) return 0;
+    *height += change & 1 ? -(int64_t)(change >> 1) - 1 : (int64_t)(change >> 1);
+    return (uint32_t)rea__leb128(in, false);
+}
+
+void rea__go_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                  rea__unwind_rows *rows) {
+    rea__reader in = rea__reader_at(image, range->record);
+    int64_t height = -1;
+    for (uint64_t at = range->start, length;
+         at < range->end && (length = rea__next_go_height(&in, &height)); at += length)
+        rea__add_row(arena, rows, at, at + length, 4, height + image->pointer_size);
+}
+
+void rea__read_go_table(rea__loader *loader, bool adds_names) {
+    rea__image *image = loader->image;
+    rea__go_table table;
+    if (!rea__find_go_table(loader, &table)) return;
+    image->is_go = true;
+    for (uint64_t i = 0; i < table.count; i++) {
+        uint64_t start = rea__go_entry(&table, i), end = rea__go_entry(&table, i + 1), size = 0;
+        if (!rea__is_code(loader, start) || end <= start) continue;
+        uint64_t record =
+            table.records + table.width +
+            rea__field(&table.bytes, table.functions + (2 * i + 1) * table.width, table.width);
+        uint64_t heights = rea__field(&table.bytes, record + 12, 4);
+        rea__reader in = rea__rest(&table.bytes, heights ? table.heights + heights : UINT64_MAX);
+        int64_t height = -1;
+        for (uint64_t length; size < end - start && (length = rea__next_go_height(&in, &height));)
+            size += length;
+        rea__spend(loader, 32 + in.at);
+        /* What has no heights is C code, or a marker of the linker's. */
+        if (!size || size > end - start) continue;
+        rea__add_start(loader, start);
+        rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
+                                   0,     false,        REA__UNWIND_GO,
+                                   false};
+        if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
+        const char *name =
+            rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
+        if (*name && adds_names)
+            rea__add_symbol(loader, name, start, REA__SYMBOL_FUNCTION, REA__LOCAL)->size = size;
+    }
+}
+
+/* ---- src/image/tables/kernel.c ---- */
+/* The tables of Linux and its modules, which survive stripping: what they export to each other, and
+ * where their code goes on without a jump that says so. */
+
+/* An entry is the symbol and its name, and since Linux 5.4 a namespace: relative 32-bit numbers
+ * since 4.19, pointers before. */
+typedef struct rea__table_layout {
+    size_t width, stride;
+    bool is_relative;
+} rea__table_layout;
+
+static uint64_t rea__table_field(const rea__segment *table, rea__table_layout layout, size_t at) {
+    uint64_t value = rea__load(table->bytes + at, layout.width);
+    return layout.is_relative ? table->start + at + (uint64_t)rea__signed(value, 4) : value;
+}
+
+static bool rea__has_layout(const rea__segment *table, const rea__segment *names,
+                            rea__table_layout layout) {
+    if (table->size % layout.stride) return false;
+    for (size_t at = 0; at < table->size; at += layout.stride)
+        if (rea__table_field(table, layout, at + layout.width) - names->start >= names->size)
+            return false;
+    return true;
+}
+
+static void rea__read_export_table(rea__loader *loader, const rea__segment *table,
+                                   const rea__segment *names) {
+    size_t word = loader->image->pointer_size;
+    const rea__table_layout layouts[] = {
+        {4, 12, true}, {4, 8, true}, {word, 2 * word, false}, {word, 3 * word, false}};
+    for (size_t i = 0; i < REA__COUNT(layouts); i++) {
+        if (!rea__has_layout(table, names, layouts[i])) continue;
+        for (size_t at = 0; at < table->size; at += layouts[i].stride) {
+            uint64_t address = rea__table_field(table, layouts[i], at);
+            uint64_t name = rea__table_field(table, layouts[i], at + layouts[i].width);
+            if (!rea__segment_at(loader->image, address)) continue;
+            rea__add_symbol(loader, (const char *)names->bytes + (name - names->start), address,
+                            rea__is_code(loader, address) ? REA__SYMBOL_FUNCTION : REA__SYMBOL_DATA,
+                            REA__GLOBAL)
+                ->is_exported = true;
+        }
+        return;
+    }
+}
+
+void rea__read_kernel_exports(rea__loader *loader) {
+    static const char *const tables[] = {"__ksymtab", "__ksymtab_gpl"};
+    const rea__segment *names = rea__segment_named(loader->image, "__ksymtab_strings");
+    for (size_t i = 0; names && i < REA__COUNT(tables); i++) {
+        const rea__segment *table = rea__segment_named(loader->image, tables[i]);
+        if (table) rea__read_export_table(loader, table, names);
+    }
+}
+
+/* ---- hidden edges ---- */
+
+static uint64_t rea__relative_field(const rea__segment *table, size_t at) {
+    rea__table_layout relative = {4, 4, true};
+    return rea__table_field(table, relative, at);
+}
+
+static void rea__add_detour(rea__loader *loader, uint64_t from, uint64_t to) {
+    rea__landing landing = {from, from + 1, to, 0};
+    if (rea__is_code(loader, from) && rea__is_code(loader, to))
+        REA__PUSH(loader->keep, loader->image->landings, landing);
+}
+
+/* A static key's site is a no-op or a jump, and is patched to the other while the kernel runs.
+ * vmlinux keeps the entries among other data, so each must prove itself. */
+static void rea__read_static_keys(rea__loader *loader, const rea__segment *table) {
+    size_t word = loader->image->pointer_size;
+    for (size_t at = 0; table && at + 8 + word <= table->size; at += word) {
+        uint64_t site = rea__relative_field(table, at), target = rea__relative_field(table, at + 4);
+        if (!rea__is_code(loader, site) || !rea__is_code(loader, target)) continue;
+        uint64_t key = table->start + at + 8 + rea__load(table->bytes + at + 8, word);
+        key = rea__wrap_address(loader->image, key);
+        if (!table->is_metadata && !rea__segment_at(loader->image, key)) continue;
+        rea__reader code = rea__reader_at(loader->image, site);
+        size_t width = REA__HAS_MAGIC(code, "\xe9") ? 4 : REA__HAS_MAGIC(code, "\xeb");
+        uint64_t next = site + 1 + width;
+        if (width && next + (uint64_t)rea__signed(rea__field(&code, 1, width), width) == target)
+            rea__add_detour(loader, site, next);
+        else if (REA__HAS_MAGIC(code, "\x66\x90") || REA__HAS_MAGIC(code, "\x0f\x1f\x44\0\0") ||
+                 REA__HAS_MAGIC(code, "\x3e\x8d\x74\x26\0"))
+            rea__add_detour(loader, site, target);
+    }
+}
+
+void rea__read_kernel_detours(rea__loader *loader) {
+    enum { ENTRY = 12, FLAGS = 10, IS_WARNING = 1 };
+    const rea__image *image = loader->image;
+    rea__read_static_keys(loader,
+                          rea__segment_named(image, image->is_object ? "__jump_table" : ".rodata"));
+    /* An instruction that may fault, and where to go on if it does. */
+    const rea__segment *table = rea__segment_named(image, "__ex_table");
+    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY)
+        rea__add_detour(loader, rea__relative_field(table, at), rea__relative_field(table, at + 4));
+    /* WARN is a ud2 that the kernel steps over. */
+    table = rea__segment_named(image, "__bug_table");
+    for (size_t at = 0; table && at + ENTRY <= table->size; at += ENTRY) {
+        uint64_t site = rea__relative_field(table, at);
+        if (rea__peek(loader, site, 2) == 0x0b0f && (table->bytes[at + FLAGS] & IS_WARNING))
+            rea__add_detour(loader, site, site + 2);
+    }
+}
+
+/* ---- src/image/tables/pdata.c ---- */
+/* Windows x86-64 unwind tables. An entry describes only its prologue: the unwinder recognises an
+ * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
+
+enum {
+    REA__UNWIND_CATCHES = 1,
+    REA__UNWIND_HAS_HANDLER = 3,
+    REA__UNWIND_IS_CHAINED = 4,
+    REA__LONGEST_CHAIN = 32
+};
+
+typedef struct rea__unwind_info {
+    uint64_t start, end;
+    unsigned flags, prologue_size, frame_register, frame_offset;
+    rea__reader codes;
+    uint64_t trailer; /* the address of the handler or the parent entry */
+} rea__unwind_info;
+
+/* The stack after part of a prologue, in bytes below the stack pointer before the call. */
+typedef struct rea__prologue {
+    int64_t height, frame_height;
+    int frame_register; /* or -1 */
+    bool has_codes, is_interrupt;
+    unsigned next_offset; /* of the first code that has not run */
+    size_t steps;
+} rea__prologue;
+
+static bool rea__read_unwind_info(const rea__image *image, uint64_t entry, rea__unwind_info *info) {
+    rea__reader in = rea__reader_at(image, entry);
+    info->start = image->base + rea__u32(&in);
+    info->end = image->base + rea__u32(&in);
+    uint64_t address = image->base + rea__u32(&in);
+    if (in.failed) return false;
+    if (address & 1) {
+        /* It shares the entry at that address, and has no codes of its own. */
+        info->flags = REA__UNWIND_IS_CHAINED;
+        info->prologue_size = info->frame_register = info->frame_offset = 0;
+        info->codes = rea__reader_of(NULL, 0);
+        info->trailer = address - 1;
+        return true;
+    }
+    in = rea__reader_at(image, address);
+    unsigned first = rea__u8(&in), version = first & 7;
+    info->flags = first >> 3;
+    info->prologue_size = rea__u8(&in);
+    unsigned count = rea__u8(&in), frame = rea__u8(&in);
+    info->frame_register = frame & 15;
+    info->frame_offset = frame & 0xf0;
+    info->codes = rea__slice(&in, 4, 2 * count);
+    info->trailer = address + 4 + (count + 1) / 2 * 4;
+    return !info->codes.failed && (version == 1 || version == 2);
+}
+
+/* Adds the codes that have run by `offset`. They are listed last to first, so `frame_height` counts
+ * only what follows the setting of the frame register in the list. */
+static void rea__run_unwind_codes(const rea__unwind_info *info, unsigned offset,
+                                  rea__prologue *state) {
+    enum {
+        PUSH,
+        LARGE,
+        SMALL,
+        SET_FRAME,
+        SAVE,
+        SAVE_FAR,
+        EPILOGUE,
+        SAVE_XMM = 8,
+        SAVE_XMM_FAR,
+        MACHINE
+    };
+    for (rea__reader in = info->codes; rea__remaining(&in);) {
+        unsigned at = rea__u8(&in), code = rea__u8(&in), kind = code & 15, operand = code >> 4;
+        int64_t bytes = kind == PUSH ? 8 : kind == SMALL ? 8 * (int64_t)operand + 8 : 0;
+        if (kind == LARGE) bytes = operand ? (int64_t)rea__u32(&in) : 8 * (int64_t)rea__u16(&in);
+        if (kind == SAVE || kind == SAVE_XMM) rea__take(&in, 2);
+        if (kind == SAVE_FAR || kind == SAVE_XMM_FAR) rea__take(&in, 4);
+        state->steps++;
+        if (kind == EPILOGUE) continue;
+        if (at > offset) {
+            state->next_offset = REA__MIN(state->next_offset, at);
+            continue;
+        }
+        state->has_codes = true;
+        state->is_interrupt |= kind == MACHINE;
+        state->height += bytes;
+        state->frame_height += bytes;
+        if (kind != SET_FRAME) continue;
+        state->frame_register = (int)info->frame_register;
+        state->frame_height = 8 - (int64_t)info->frame_offset;
+    }
+}
+
+/* The state at `offset` of an entry, with all of its parents' prologues. Returns the start of the
+ * first of the chain, or 0 for a broken one. */
+static uint64_t rea__prologue_at(const rea__image *image, rea__unwind_info info, unsigned offset,
+                                 rea__prologue *state) {
+    REA__ZERO(*state);
+    state->height = 8;
+    state->frame_register = -1;
+    state->next_offset = UINT8_MAX;
+    for (int depth = 0; depth < REA__LONGEST_CHAIN; depth++, offset = UINT8_MAX) {
+        rea__run_unwind_codes(&info, offset, state);
+        if (!(info.flags & REA__UNWIND_IS_CHAINED)) return info.start;
+        state->steps += 4;
+        if (!rea__read_unwind_info(image, info.trailer, &info)) break;
+    }
+    return 0;
+}
+
+void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
+                       rea__unwind_rows *rows) {
+    rea__unwind_info info;
+    if (!rea__read_unwind_info(image, range->record, &info)) return;
+    for (unsigned offset = 0, next; offset <= info.prologue_size; offset = next) {
+        bool is_body = offset == info.prologue_size;
+        rea__prologue state;
+        rea__prologue_at(image, info, is_body ? UINT8_MAX : offset, &state);
+        next = is_body ? offset + 1 : REA__MIN(state.next_offset, info.prologue_size);
+        bool has_frame = is_body && state.frame_register >= 0;
+        uint64_t end = is_body ? range->end : REA__MIN(range->start + next, range->end);
+        int base = state.is_interrupt ? -1 : has_frame ? state.frame_register : 4;
+        rea__add_row(arena, rows, range->start + offset, end, base,
+                     has_frame ? state.frame_height : state.height);
+    }
+}
+
+/* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
+ * name it, so the table must prove itself. */
+static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
+                                  rea__reader data) {
+    enum { ALWAYS_HANDLE = 1 };
+    uint64_t base = loader->image->base, count = rea__u32(&data);
+    rea__reader table = rea__slice(&data, 4, count * 16);
+    for (int is_proven = 0; is_proven < 2; is_proven++)
+        for (rea__reader in = table; rea__remaining(&in);) {
+            rea__spend(loader, 16);
+            uint64_t start = base + rea__u32(&in), end = base + rea__u32(&in);
+            uint64_t handler = rea__u32(&in), target = rea__u32(&in);
+            if (start >= end || !rea__is_code(loader, start) || !rea__is_code(loader, end - 1) ||
+                (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
+                (target && !rea__is_code(loader, base + target)))
+                return false;
+            if (!is_proven || !target) continue;
+            rea__landing landing = {start, end, base + target, 0};
+            if (start >= info->start && start < info->end)
+                REA__PUSH(loader->keep, loader->image->landings, landing);
+        }
+    return table.size != 0;
+}
+
+/* Returns whether it understood the handler's data. */
+static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+    rea__reader data = rea__reader_at(loader->image, info->trailer);
+    rea__add_start(loader, loader->image->base + rea__u32(&data));
+    data = rea__rest(&data, 4);
+    /* GCC's exception table opens with no base for its pads, and an encoding for its types. */
+    if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
+        (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
+        rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
+        return true;
+    }
+    return rea__read_scope_table(loader, info, data);
+}
+
+void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
+    enum { ENTRY = 12 };
+    rea__image *image = loader->image;
+    size = REA__MIN(size, rea__reader_at(image, address).size);
+    for (uint64_t entry = address; entry + ENTRY <= address + size; entry += ENTRY) {
+        rea__unwind_info info;
+        if (!rea__read_unwind_info(image, entry, &info) || info.start >= info.end ||
+            !rea__is_code(loader, info.start))
+            continue;
+        rea__prologue state;
+        uint64_t first = rea__prologue_at(image, info, 0, &state);
+        rea__spend(loader, state.steps);
+        if (!first) continue;
+        bool is_chained = (info.flags & REA__UNWIND_IS_CHAINED) != 0;
+        rea__unwind_range range = {info.start,
+                                   REA__MIN(info.end, loader->code.end),
+                                   entry,
+                                   is_chained ? first : 0,
+                                   is_chained || state.has_codes,
+                                   REA__UNWIND_WINDOWS,
+                                   false};
+        if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
+            range.may_resume =
+                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
+        REA__PUSH(loader->keep, image->unwind, range);
+    }
 }
 
 /* ---- src/x86/cache.c ---- */

@@ -1,7 +1,7 @@
 /* Archives: GNU, BSD and Microsoft's, thin ones too. The members load in parallel and keep their
  * order. One that cannot be read becomes a module that says so, and does not hide the others. */
 #include "base/parallel.h"
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 #include <stdlib.h>
 

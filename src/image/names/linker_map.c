@@ -1,7 +1,7 @@
 /* Names from a linker's map: Microsoft's and lld-link's, GNU ld's and gold's, lld's and mold's, and
  * the output of nm, which System.map is. Lines are read as words, so spacing does not matter. A map
  * is checked against the image by all that it tells: time stamp, extent of .text, exports. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 #include <stdlib.h>
 

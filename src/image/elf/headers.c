@@ -1,5 +1,5 @@
 /* ELF: the headers, sections and symbols that objects and linked files share. */
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 enum { REA__EM_386 = 3, REA__EM_X86_64 = 62 };
 

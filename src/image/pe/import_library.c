@@ -1,7 +1,7 @@
 /* Import libraries. Their members hold no code of the program, only which DLL has each name, so
  * together they become one module of forwards. Microsoft's and LLVM's members are short records.
  * GNU's are objects: each entry uses a head, which uses a tail, which holds the DLL's name. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 static void rea__read_short_import(rea__loader *loader, rea__import_member *member) {
     enum { BY_ORDINAL, BY_NAME, WITHOUT_PREFIX, UNDECORATED, BY_OTHER_NAME };

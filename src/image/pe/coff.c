@@ -1,5 +1,5 @@
 /* COFF: the headers, sections and symbols that objects and PE images share, and their names. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Unlinked COFF objects, in the plain and the big format. */
-#include "image/coff.h"
 #include "image/object.h"
+#include "image/pe/coff.h"
 
 static void rea__coff_lay_out(rea__coff *coff, rea__object *object) {
     for (int is_filled = 0; is_filled < 2; is_filled++)

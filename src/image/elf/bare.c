@@ -1,6 +1,6 @@
 /* ELF files with no section headers. What the sections would have told is found from the program
  * headers, or by the look of the tables themselves. */
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 enum { REA__PF_X = 1, REA__PF_W = 2 };
 

@@ -1,6 +1,6 @@
 /* ELF executables and shared libraries. Sections give the layout where the file has them, since
  * they tell code from data better; all else comes from the program headers, as for the loader. */
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 static bool rea__elf_has_code_sections(const rea__elf *elf) {
     for (size_t i = 0; i < elf->section_count; i++)

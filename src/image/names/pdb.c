@@ -1,7 +1,7 @@
 /* Names from a PDB: the public symbols, which are spelled as in the objects, and then the
  * procedures of each module, for the static functions. A PDB is a small file system (MSF) whose
  * streams are scattered over blocks. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 typedef struct rea__pdb {
     rea__loader *loader;

@@ -1,6 +1,6 @@
 /* What the dynamic loader does to an ELF file: needed libraries, versioned symbols, relocations
  * and initializers. A static program has only the IFUNC relocations that it applies itself. */
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 enum {
     REA__DT_NEEDED = 1,

@@ -1,6 +1,6 @@
 /* Windows x86-64 unwind tables. An entry describes only its prologue: the unwinder recognises an
  * epilogue by its instructions, so the rows here are those of the prologue and of the body. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 enum {
     REA__UNWIND_CATCHES = 1,

@@ -1,5 +1,5 @@
 /* PE executables, DLLs and drivers, at their preferred base. */
-#include "image/coff.h"
+#include "image/pe/coff.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Debug sections are often nine tenths of a linked ELF file, and rea has no use for them. This
  * reads around them and corrects the section headers, so what is left is a whole, smaller file. */
-#include "image/elf.h"
+#include "image/elf/elf.h"
 
 typedef struct rea__elf_tables {
     size_t word, segment_stride, section_stride, segment_count, section_count;

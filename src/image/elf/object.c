@@ -1,6 +1,6 @@
 /* Unlinked ELF objects, kernel modules among them. */
-#include "image/elf.h"
 #include "image/object.h"
+#include "image/elf/elf.h"
 
 /* A relocation stores a target minus an origin. */
 typedef enum rea__elf_target {
