@@ -670,6 +670,7 @@ typedef struct rea_bytes {
     size_t size;
 } rea_bytes;
 
+/* Pass it by the address at which it was handed out; a copy is no lexer. */
 typedef struct rea_lexer {
     rea_id module;            /* the file or archive member that holds it */
     const char *module_name;  /* and its name */
@@ -683,7 +684,7 @@ typedef struct rea_lexer {
     /* Only code tells which bytes NUL behaves like. None did, so it is taken to be like byte 1, as
      * it is unless a rule's class holds just one of the two. */
     bool is_nul_assumed;
-    struct rea__scanner *internal;
+    uint32_t number; /* among the program's scanners, from 1 */
 } rea_lexer;
 
 /* The program's scanners, by module and address. They live until it is closed. A file with none
@@ -742,6 +743,20 @@ REA_API rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_l
 /* Returns false after the last text. `text` is valid until the next call. */
 REA_API bool rea_texts_next(rea_texts *texts, rea_bytes *text);
 REA_API void rea_texts_free(rea_texts *texts);
+
+typedef struct rea_keyword {
+    rea_bytes text;
+    uint32_t rule; /* the one that wins for it; 0 for the first word of a longer token */
+} rea_keyword;
+
+typedef struct rea_keywords {
+    const rea_keyword *items; /* by rule, and then the shortest first */
+    size_t count;
+} rea_keywords;
+
+/* The words that the rules spell out letter by letter, also in a rule that takes identifiers as
+ * well. Where both cases match, only the small letters are given. Returns NULL on failure. */
+REA_API const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error);
 
 typedef struct rea_pattern {
     /* In flex's syntax and printable ASCII, with ^, / and $ but no conditions. Behind the earlier
@@ -25422,13 +25437,13 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
     return succeeded;
 }
 
-/* ---- src/lexer/actions.c ---- */
+/* ---- src/language/flex/actions.c ---- */
 /* Reading actions: the evaluator follows every path from the switch to a return or the next match.
  *
  * Paths stay apart, so each returns a constant of its own. Where they meet, one that brings nothing
  * new ends; where too many differ, as in a loop, they go on as one with only what they agree on. */
 
-/* ---- src/lexer/code.h ---- */
+/* ---- src/language/flex/code.h ---- */
 /* A scanner's code: finding it from its tables, and running pieces of it in the evaluator.
  *
  * The evaluator knows an address on the stack as an unknown base plus an offset. Runs here give
@@ -25438,7 +25453,7 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
 #define REA__LEXER_CODE_H
 
 
-/* ---- src/lexer/scanner.h ---- */
+/* ---- src/language/flex/scanner.h ---- */
 /* A scanner with no trace of its table form, and what has been worked out about it so far.
  *
  * Condition c starts in state 2c + 1, or 2c + 2 at the start of a line; no edge enters those. */
@@ -25446,7 +25461,7 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
 #define REA__SCANNER_H
 
 
-/* ---- src/lexer/tables.h ---- */
+/* ---- src/language/flex/tables.h ---- */
 /* Flex's tables as they lie in a file, and the search for them.
  *
  * One pass over the data finds the table of transitions, by a mark that each form has. Its siblings
@@ -25455,7 +25470,7 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
 #define REA__TABLES_H
 
 
-/* ---- src/lexer/dfa.h ---- */
+/* ---- src/language/flex/dfa.h ---- */
 /* Deterministic automata over classes of bytes: a whole scanner's, or the small one of a rule.
  * State 0 is dead, and class 0 leads to it from everywhere. A rule's automaton starts in state 1.
  */
@@ -25491,6 +25506,12 @@ REA__INLINE bool rea__set_within(const rea__byte_set *set, const rea__byte_set *
 
 REA__INTERNAL unsigned rea__set_size(const rea__byte_set *set);
 REA__INTERNAL rea__byte_set rea__set_range(unsigned first, unsigned last);
+
+/* In ASCII, whatever the locale. */
+REA__INLINE bool rea__is_letter(unsigned byte) { return (byte | 32) - 'a' < 26; }
+REA__INLINE bool rea__is_alphanumeric(unsigned byte) {
+    return rea__is_letter(byte) || byte - '0' < 10;
+}
 
 /* The byte of this rank, from 0 to 255, when they are ordered by how well they read in an example.
  */
@@ -25673,7 +25694,6 @@ typedef struct rea__scanner {
     rea_options options;
     const rea__image *image;    /* NULL where the tables came with no code */
     const rea_program *program; /* or NULL */
-    size_t number;              /* among the program's, from 1 */
     uint32_t nul_symbol;        /* 0 when neither the tables nor the code tell */
     rea__tables tables;         /* only their addresses, sizes and counts stay valid */
     const rea__dfa *dfa;
@@ -25681,14 +25701,22 @@ typedef struct rea__scanner {
     const rea__inversion *inversion;
     const rea_actions *actions;
     const rea_pattern *patterns;
+    const rea_keywords *keywords;
 } rea__scanner;
+
+/* The scanners lie just before the array of their lexers, in reverse order. */
+REA__INLINE rea__scanner *rea__scanner_of(const rea_lexer *lexer) {
+    return (rea__scanner *)(lexer - (lexer->number - 1)) - lexer->number;
+}
 
 /* Runs `task` as a job that keeps its results as long as the lexer. */
 REA__INTERNAL bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error);
 
 /* An address in the lexer's module as reports show it. */
 REA__INLINE uint64_t rea__shown_in_lexer(const rea_lexer *lexer, uint64_t address) {
-    return lexer->internal->image ? rea__shown_address(lexer->internal->image, address) : address;
+    return rea__scanner_of(lexer)->image
+               ? rea__shown_address(rea__scanner_of(lexer)->image, address)
+               : address;
 }
 
 /* Fails the job unless the lexer has such a rule. */
@@ -25738,6 +25766,9 @@ REA__INTERNAL bool rea__next_referrer(rea__referrers *referrers);
 
 /* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
 REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+
+/* Whether a function is the program's main: by its symbol, or since the entry point names it. */
+REA__INTERNAL bool rea__is_main(const rea__image *image, uint64_t function);
 
 /* Whether an instruction loads an entry of a table. */
 REA__INTERNAL rea__verdict rea__loads_from(rea__walker *walker, rea_id node,
@@ -25799,14 +25830,15 @@ typedef struct rea__dispatch {
     rea__ids
         prelude; /* the nodes from just before the rule is loaded to the first that depends on it */
     rea_id rule_load;
+    rea_id entry_test;     /* the load of yy_init, or REA_NONE */
     rea_id *toward;        /* of each node that leads somewhere, the next on the way to that load */
     rea__run_state before; /* the first of those */
     rea__value cursor;     /* yy_cp, at the end of the match */
     rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
     size_t own_count;
-    rea__location saved_cursor, start;    /* yy_c_buf_p and yy_start */
-    rea__value own_values[8];             /* what the prelude stores */
-    rea__location more_flag, more_length; /* known only in a scanner that uses yymore */
+    rea__location saved_cursor, start, init; /* yy_c_buf_p, yy_start and yy_init */
+    rea__value own_values[8];                /* what the prelude stores */
+    rea__location more_flag, more_length;    /* known only in a scanner that uses yymore */
 } rea__dispatch;
 
 /* Returns false when no function both uses the tables and switches on the rule. */
@@ -26200,7 +26232,7 @@ static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
     if (access->is_in_frame) return;
     if (!access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
-    if (dispatch->more_flag.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
+    if (dispatch->more_length.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
         if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
@@ -26225,8 +26257,9 @@ REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
     return &reader->paths.items[reader->paths.count - 1].state.values;
 }
 
-/* Runs an instruction that goes on to `next`. One that picks between two values makes two paths. */
-static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
+/* Runs an instruction that goes on to `next`. One that picks between two values makes two paths.
+ * Returns false when it enters the scanner anew. */
+static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
     const rea__dispatch *dispatch = &reader->dispatch;
     rea__insn insn = dispatch->walker->nodes.items[path->node].insn;
     rea__state *values = &path->state.values;
@@ -26238,7 +26271,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         rea__assume(values, insn.shape.condition);
         insn.shape.op = REA__OP_MOVE;
         rea__step(&dispatch->walker->machine, values, &insn);
-        return;
+        return true;
     }
     if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
         rea__helper_begin begin =
@@ -26247,7 +26280,9 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     }
     rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
     if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
-    if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return;
+    /* Only the scanner's entry reads yy_init, and a caller's loop may hold a copy of that. */
+    if (access.is_load && rea__same_place(access.place, dispatch->init)) return false;
+    if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return true;
     rea__value result = rea__register(values, to);
     bool is_move = insn.shape.op == REA__OP_MOVE || insn.shape.op == REA__OP_MOVE_SIGNED;
     if (is_move && access.width == 1 && rea__is_in_text(dispatch, access.place, true) &&
@@ -26260,6 +26295,7 @@ static void rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         rea__set_register(rea__last_fork(reader), to, rea__constant(rea__highest(&result)));
         rea__set_register(values, to, rea__constant(result.low));
     }
+    return true;
 }
 
 /* The node that a jump or a branch leads to; other ways become paths of their own. */
@@ -26341,6 +26377,11 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
                          (shape->op != REA__OP_LEA || shape->reads);
         path->chosen = is_chosen ? path->chosen | shape->writes : path->chosen & ~shape->writes;
         unsigned op = shape->op;
+        /* What the caller of an inlined scanner returns is no token. */
+        if (op == REA__OP_RETURN && reader->is_inlined) {
+            action->is_read = false;
+            reader->has_left = true;
+        }
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
         action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
@@ -26352,8 +26393,8 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
                    : REA_NONE;
         if (op == REA__OP_BRANCH || op == REA__OP_JUMP)
             next = rea__run_jump(reader, path);
-        else if (next != REA_NONE)
-            rea__run_plain(reader, path, next);
+        else if (next != REA_NONE && !rea__run_plain(reader, path, next))
+            next = dispatch->entry_test;
     }
 }
 
@@ -26481,7 +26522,7 @@ static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
 
 static void rea__read_actions(rea__job *job, void *context) {
     const rea_lexer *lexer = (const rea_lexer *)context;
-    const rea__image *image = lexer->internal->image;
+    const rea__image *image = rea__scanner_of(lexer)->image;
     job->subject = lexer->module_name;
     rea_actions *actions = REA__NEW(&job->keep, rea_actions, 1);
     rea_action *rules = REA__NEW(&job->keep, rea_action, lexer->rule_count + 1);
@@ -26503,6 +26544,13 @@ static void rea__read_actions(rea__job *job, void *context) {
             reader->places.count = 0;
             REA__ZERO(reader->place_numbers);
             rea__follow_actions(reader, rules);
+        } else if (rea__is_main(image, actions->function)) {
+            /* Nothing marks where the scanner ends, so a return may look like a skip. */
+            for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+                rules[rule].is_read = rules[rule].can_skip = false;
+                rules[rule].returns_other = rules[rule].returns_first_byte = false;
+                rules[rule].token_count = 0;
+            }
         }
         bool has_values = rea__choose_value_place(reader);
         for (uint32_t rule = 1; has_values && rule <= lexer->rule_count; rule++) {
@@ -26514,359 +26562,17 @@ static void rea__read_actions(rea__job *job, void *context) {
         }
         rea__name_tokens(job, lexer, walker, actions);
     }
-    lexer->internal->actions = actions;
+    rea__scanner_of(lexer)->actions = actions;
 }
 
 const rea_actions *rea_lexer_actions(rea_lexer *lexer, rea_error *error) {
     if (!rea_lexer_rules(lexer, error)) return NULL;
-    if (!lexer->internal->actions && !rea__lexer_run(lexer, rea__read_actions, error)) return NULL;
-    return lexer->internal->actions;
+    if (!rea__scanner_of(lexer)->actions && !rea__lexer_run(lexer, rea__read_actions, error))
+        return NULL;
+    return rea__scanner_of(lexer)->actions;
 }
 
-/* ---- src/lexer/bison.c ---- */
-/* Token names from a bison parser. yytranslate maps a token to a symbol, and yytname lists the
- * names of the symbols: the end, "error", the undefined token, the other tokens, and then
- * "$accept".
- *
- * Any large parser has a name for most numbers, so one is taken only on evidence that it reads this
- * scanner: its names echo the scanner's keywords, or its code calls the scanner. Among objects, the
- * parser may be in another one, which then imports the scanner. */
-
-
-#define REA__MAX_PARSER_TOKENS 4000
-#define REA__MAX_PARSERS 64
-#define REA__MAX_WRAPPERS 200
-#define REA__UNDEFINED_SYMBOL 2
-
-typedef struct rea__parser {
-    const rea__image *image;
-    uint64_t names; /* the address of yytname */
-    size_t token_count;
-    rea__table translate;
-} rea__parser;
-
-static const char *rea__symbol_name(const rea__image *image, uint64_t names, size_t symbol) {
-    rea__reader slot = rea__reader_at(image, names + symbol * image->pointer_size);
-    rea__reader text = rea__reader_at(image, rea__read(&slot, image->pointer_size));
-    return rea__read_text(&text);
-}
-
-/* Token 0 ends the input, 256 is the error token, and every token's symbol occurs. */
-static bool rea__is_translate(rea__table *table, size_t token_count) {
-    bool is_seen[REA__MAX_PARSER_TOKENS] = {true};
-    size_t seen = 1, count = 1;
-    for (; count < table->count && (count < 258 || seen < token_count); count++) {
-        int64_t symbol = rea__cell(table, count);
-        if (symbol < 1 || symbol >= (int64_t)token_count) return false;
-        if (symbol != REA__UNDEFINED_SYMBOL && is_seen[symbol]) return false;
-        seen += !is_seen[symbol];
-        is_seen[symbol] = true;
-    }
-    /* No later token may follow, as one would in a larger parser. */
-    bool goes_on = count < table->count && rea__cell(table, count) == (int64_t)token_count;
-    table->count = count;
-    return seen == token_count && !goes_on;
-}
-
-/* Appends each yytranslate of a segment that has this many tokens, and returns the new count. */
-static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
-                                   rea__table *tables, size_t count) {
-    if (!segment->size) return count;
-    const uint8_t *end = segment->bytes + segment->size;
-    for (const uint8_t *one = segment->bytes;
-         (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
-        for (size_t width = 1; width <= 2; width++) {
-            size_t at = (size_t)(one - segment->bytes), before = 256 * width;
-            if (at < before || segment->size - at < 2 * width ||
-                one[width] != REA__UNDEFINED_SYMBOL || *(one - width) != REA__UNDEFINED_SYMBOL ||
-                *(one - before))
-                continue;
-            rea__table table = {one - before, (segment->size - at + before) / width,
-                                (unsigned)width, segment->start + at - before};
-            if (count < REA__MAX_PARSERS && rea__is_translate(&table, token_count))
-                tables[count++] = table;
-        }
-    return count;
-}
-
-/* Parsers with equally many tokens have their tables in the same order. Where some lack their
- * names, only a table that all share is sure. */
-static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
-                                 size_t count) {
-    rea__table *tables = REA__NEW(&job->scratch, rea__table, count ? REA__MAX_PARSERS : 0);
-    for (size_t i = 0; i < count; i++) {
-        const rea__image *image = parsers[i].image;
-        size_t found = 0, peers = 0, rank = 0;
-        for (size_t j = 0; j < image->segments.count; j++) {
-            const rea__segment *segment = &image->segments.items[j];
-            if (image->is_object ? rea__may_hold_tables(image, segment)
-                                 : rea__within(lexer->address, segment->start, segment->end))
-                found = rea__find_translates(segment, parsers[i].token_count, tables, found);
-        }
-        for (size_t j = 0; j < count; j++) {
-            peers += parsers[j].token_count == parsers[i].token_count;
-            rank += parsers[j].token_count == parsers[i].token_count &&
-                    parsers[j].names < parsers[i].names;
-        }
-        bool is_shared = found != 0;
-        for (size_t j = 1; j < found; j++)
-            is_shared &=
-                tables[j].count == tables[0].count && tables[j].width == tables[0].width &&
-                !memcmp(tables[j].bytes, tables[0].bytes, tables[0].count * tables[0].width);
-        if (found == peers || is_shared) parsers[i].translate = tables[found == peers ? rank : 0];
-        if (found != peers) parsers[i].translate.address = 0;
-    }
-}
-
-/* Appends a parser for each yytname that has the "$accept" at this address. */
-static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea__parser *parsers,
-                                   size_t count) {
-    size_t word = image->pointer_size, tried = 0;
-    for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
-                            (slot = rea__find_pointer(image, accept, slot + 1));) {
-        rea__parser parser;
-        REA__ZERO(parser);
-        parser.image = image;
-        for (size_t tokens = 3; tokens < REA__MAX_PARSER_TOKENS && !parser.names; tokens++) {
-            const char *name = rea__symbol_name(image, slot - tokens * word, 1);
-            if (!*name) break;
-            if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
-            parser.token_count = tokens;
-        }
-        if (parser.names) parsers[count++] = parser;
-    }
-    return count;
-}
-
-static const char *rea__token_name(const rea__parser *parser, int64_t token) {
-    if (token < 0 || token >= (int64_t)parser->translate.count) return NULL;
-    size_t symbol = (size_t)rea__cell(&parser->translate, (size_t)token);
-    return symbol == REA__UNDEFINED_SYMBOL ? NULL
-                                           : rea__symbol_name(parser->image, parser->names, symbol);
-}
-
-/* Whether a name has the letters of a text in a row, in either case. */
-static bool rea__name_echoes(const char *name, rea_bytes text) {
-    for (; *name; name++) {
-        size_t letters = 0, i = 0;
-        for (const char *next = name; i < text.size; i++) {
-            if (((uint8_t)text.bytes[i] | 32u) - 'a' >= 26) continue;
-            while (letters && *next && ((uint8_t)*next | 32u) - 'a' >= 26) next++;
-            if ((*next++ | 32) != (text.bytes[i] | 32)) break;
-            letters++;
-        }
-        if (i == text.size) return letters > 1;
-    }
-    return false;
-}
-
-typedef struct rea__parser_fit {
-    size_t tokens, named, keywords, echoed;
-} rea__parser_fit;
-
-static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions *actions,
-                                       const rea__parser *parser) {
-    rea__parser_fit fit = {0, 0, 0, 0};
-    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-        const rea_action *action = &actions->rules[rule];
-        const rea_rule *facts = &lexer->internal->inversion->rules[rule];
-        bool is_keyword = facts->is_matchable && facts->text_count != REA_INFINITE &&
-                          facts->examples[0].size > 1 &&
-                          rea__name_echoes(facts->examples[0].bytes, facts->examples[0]);
-        bool is_echoed = false;
-        for (size_t i = 0; i < action->token_count; i++) {
-            if (action->tokens[i].value < 258) continue;
-            const char *name = rea__token_name(parser, action->tokens[i].value);
-            fit.tokens++;
-            fit.named += name != NULL;
-            is_echoed |= name && is_keyword && rea__name_echoes(name, facts->examples[0]);
-        }
-        fit.keywords += is_keyword && action->token_count;
-        fit.echoed += is_echoed;
-    }
-    return fit;
-}
-
-/* Appends the functions that the walked one calls or jumps to. */
-static void rea__list_callees(rea__walker *walker, rea__addresses *callees) {
-    for (size_t i = 0; i < walker->nodes.count; i++) {
-        const rea__node *node = &walker->nodes.items[i];
-        if (!(node->marks & REA__REACHED)) continue;
-        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
-            REA__PUSH(walker->arena, *callees, walker->callees.items[node->callee].address);
-    }
-    for (size_t i = 0; i < walker->exits.count; i++)
-        REA__PUSH(walker->arena, *callees,
-                  walker->callees.items[(rea_id)walker->exits.items[i]].address);
-    callees->count = rea__sort_unique(walker->arena, callees->items, callees->count);
-}
-
-/* Whether the code that uses yytranslate calls `function`, by itself or through one wrapper. */
-static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, uint64_t function) {
-    const rea__image *image = walker->image;
-    rea__referrers referrers = {walker->job, image, parser->translate.address, walker, 0, 0};
-    rea__addresses callees = {NULL, 0, 0}, further = {NULL, 0, 0};
-    while (rea__next_referrer(&referrers)) rea__list_callees(walker, &callees);
-    if (rea__is_among(&callees, function)) return true;
-    for (size_t i = 0; i < REA__MIN(callees.count, REA__MAX_WRAPPERS); i++) {
-        if (!rea__code_at(image, callees.items[i])) continue;
-        rea__walk(walker, 0, callees.items[i], REA__HEIGHTS);
-        further.count = 0;
-        rea__list_callees(walker, &further);
-        if (rea__is_among(&further, function)) return true;
-    }
-    return false;
-}
-
-/* Appends the parsers of an image, and returns the new count. */
-static size_t rea__find_parsers(rea__job *job, const rea_lexer *lexer, const rea__image *image,
-                                rea__parser *parsers, size_t count) {
-    static const char accept[] = "$accept";
-    size_t first = count, strings = 0;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->size < sizeof accept || !rea__may_hold_tables(image, segment)) continue;
-        const uint8_t *end = segment->bytes + segment->size - sizeof accept + 1;
-        for (const uint8_t *at = segment->bytes;
-             (at = (const uint8_t *)memchr(at, '$', (size_t)(end - at))); at++)
-            if (!memcmp(at, accept, sizeof accept) && strings++ < REA__MAX_PARSERS)
-                count = rea__find_parsers_at(
-                    image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
-    }
-    rea__pair_translates(job, lexer, parsers + first, count - first);
-    return count;
-}
-
-static bool rea__imports_name(const rea__image *image, const char *name) {
-    for (size_t i = 0; i < image->imports.count; i++)
-        if (strcmp(image->imports.items[i].name, name) == 0) return true;
-    return false;
-}
-
-void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
-                      const rea_actions *actions) {
-    const rea__image *image = lexer->internal->image;
-    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
-    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
-    size_t count = rea__find_parsers(job, lexer, image, parsers, 0);
-    const rea__symbol *name =
-        image->is_object ? rea__symbol_starting_at(image, actions->function) : NULL;
-    const rea_program *program = lexer->internal->program;
-    for (size_t i = 0; name && i < program->images.count; i++) {
-        const rea__image *other = program->images.items[i];
-        if (other != image && other->is_object && rea__imports_name(other, name->name))
-            count = rea__find_parsers(job, lexer, other, parsers, count);
-    }
-
-    const rea__parser *best = NULL;
-    size_t most_echoed = 1;
-    for (size_t i = 0; i < count; i++) {
-        rea__parser_fit fit = rea__fit_parser(lexer, actions, &parsers[i]);
-        if (fit.named * 4 < fit.tokens * 3) parsers[i].names = 0;
-        if (!parsers[i].names || fit.echoed * 3 < fit.keywords || fit.echoed <= most_echoed)
-            continue;
-        best = &parsers[i];
-        most_echoed = fit.echoed;
-    }
-    for (size_t i = 0; !best && i < count; i++)
-        if (parsers[i].names && (parsers[i].image != image ||
-                                 rea__parser_calls(walker, &parsers[i], actions->function)))
-            best = &parsers[i];
-    for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
-        for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
-            rea_token *token = (rea_token *)&actions->rules[rule].tokens[i];
-            token->name = rea__token_name(best, token->value);
-        }
-}
-
-/* ---- src/lexer/compare.c ---- */
-/* Equivalence of two scanners, by Hopcroft and Karp's method: states that must be equivalent are
- * joined as they are met, breadth first, so the work is in step with the two automata. */
-
-typedef struct rea__state_pair {
-    uint32_t states[2];
-    uint32_t parent; /* the pair that led here, or REA_NONE for start states */
-    uint8_t byte;
-} rea__state_pair;
-
-typedef struct rea__comparison {
-    const rea_lexer *lexers[2];
-    rea_difference *difference;
-    uint32_t *leader; /* over the states of the first, then those of the second */
-    REA__ARRAY(rea__state_pair) pairs;
-} rea__comparison;
-
-static uint32_t rea__leader_of(uint32_t *leader, uint32_t element) {
-    while (leader[element] != element) element = leader[element] = leader[leader[element]];
-    return element;
-}
-
-static void rea__pair_states(rea__job *job, rea__comparison *comparison, rea__state_pair pair) {
-    uint32_t offset = comparison->lexers[0]->state_count + 1;
-    uint32_t first = rea__leader_of(comparison->leader, pair.states[0]);
-    uint32_t second = rea__leader_of(comparison->leader, offset + pair.states[1]);
-    if (first == second) return;
-    comparison->leader[second] = first;
-    REA__PUSH(&job->scratch, comparison->pairs, pair);
-}
-
-static void rea__tell_difference(const rea__comparison *comparison, uint32_t start, size_t index) {
-    rea_difference *difference = comparison->difference;
-    const rea__state_pair *pairs = comparison->pairs.items;
-    difference->differs = true;
-    difference->condition = start / 2;
-    difference->at_line_start = start % 2;
-    for (size_t side = 0; side < 2; side++)
-        difference->rules[side] =
-            rea_lexer_accepts(comparison->lexers[side], pairs[index].states[side]);
-    for (size_t i = index; pairs[i].parent != REA_NONE; i = pairs[i].parent) difference->size++;
-    for (size_t i = index, place = difference->size; place--; i = pairs[i].parent)
-        if (place + 1 < sizeof difference->text) difference->text[place] = (char)pairs[i].byte;
-}
-
-static void rea__compare_lexers(rea__job *job, void *context) {
-    rea__comparison *comparison = (rea__comparison *)context;
-    const rea_lexer *a = comparison->lexers[0], *b = comparison->lexers[1];
-    const rea__dfa *first = a->internal->dfa, *second = b->internal->dfa;
-    uint32_t count = first->state_count + second->state_count;
-    comparison->leader = REA__NEW_RAW(&job->scratch, uint32_t, count);
-    for (uint32_t i = 0; i < count; i++) comparison->leader[i] = i;
-
-    size_t next = 0;
-    for (uint32_t start = 0; start < 2 * REA__MAX(a->condition_count, b->condition_count);
-         start++) {
-        rea__state_pair root = {
-            {rea_lexer_start(a, start / 2, start % 2), rea_lexer_start(b, start / 2, start % 2)},
-            REA_NONE,
-            0};
-        for (rea__pair_states(job, comparison, root); next < comparison->pairs.count; next++) {
-            rea__state_pair pair = comparison->pairs.items[next];
-            /* The empty text never wins, since the default rule takes a byte. */
-            if (pair.parent != REA_NONE &&
-                first->accept[pair.states[0]] != second->accept[pair.states[1]]) {
-                rea__tell_difference(comparison, start, next);
-                return;
-            }
-            for (unsigned rank = 0; rank < 256; rank++) {
-                uint8_t byte = rea__byte_by_rank(rank);
-                rea__state_pair after = {{rea__dfa_step(first, pair.states[0], byte),
-                                          rea__dfa_step(second, pair.states[1], byte)},
-                                         (uint32_t)next,
-                                         byte};
-                rea__pair_states(job, comparison, after);
-            }
-        }
-    }
-}
-
-bool rea_lexer_compare(const rea_lexer *a, const rea_lexer *b, rea_difference *difference,
-                       rea_error *error) {
-    rea__comparison comparison = {{a, b}, difference, NULL, {NULL, 0, 0}};
-    REA__ZERO(*difference);
-    return rea__run(&a->internal->options, NULL, rea__compare_lexers, &comparison, error);
-}
-
-/* ---- src/lexer/compressed.c ---- */
+/* ---- src/language/flex/compressed.c ---- */
 /* The compressed forms: -Cem, -Ce, -Cm and -C.
  *
  * State s has its own edge on symbol c when chk[base[s] + c] is s; the target is nxt there.
@@ -27088,241 +26794,7 @@ bool rea__read_compressed(const rea__table_search *search, rea__table area, size
     return rea__seek_accept(search) && (tables->ec.bytes || rea__seek_nul_trans(search));
 }
 
-/* ---- src/lexer/context.c ---- */
-/* Trailing context. The tables show only a head and its tail in a row. Where one of them has a
- * fixed length, the action tells it; otherwise the accept lists mark each state where the head can
- * end. */
-
-/* ---- src/lexer/context.h ---- */
-/* Splitting a rule's automaton into a head and its trailing context. */
-#ifndef REA__CONTEXT_H
-#define REA__CONTEXT_H
-
-
-/* ---- src/lexer/generalize.h ---- */
-/* Undoing what earlier rules did to a rule: from the scanner's automaton to that of one pattern. */
-#ifndef REA__GENERALIZE_H
-#define REA__GENERALIZE_H
-
-
-/* What a merge of two states may add to a rule's texts. */
-typedef enum rea__freedom {
-    REA__ADD_NOTHING,
-    REA__ADD_ENDS, /* texts may end in more states */
-    REA__ADD_EDGES
-} rea__freedom;
-
-/* What a text that leads to a state must do for a rule's pattern. */
-typedef enum rea__demand { REA__EITHER = 1, REA__MUST_MATCH, REA__MUST_NOT_MATCH } rea__demand;
-
-REA__INTERNAL rea__demand rea__demand_of(const rea__scanner *scanner, uint32_t state,
-                                         uint32_t rule);
-
-/* Works on one rule of a lexer at a time, on one thread. */
-typedef struct rea__generalizer rea__generalizer;
-REA__INTERNAL rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer);
-
-/* Turns to a rule. Returns false when it is nowhere active, or no one pattern fits all its
- * conditions, which never happens in tables from flex. */
-REA__INTERNAL bool rea__generalizer_begin(rea__generalizer *generalizer, uint32_t rule);
-
-/* The minimal automaton of a pattern for the rule, or NULL when it would have more than
- * `max_states`. `used` gets the most freedom that a merge took. */
-REA__INTERNAL const rea__dfa *rea__generalize(rea__generalizer *generalizer, rea__arena *arena,
-                                              rea__freedom freedom, size_t max_states,
-                                              rea__freedom *used);
-
-#endif
-
-/* Two minimal automata. The one on a fixed side is a chain of sets. */
-typedef struct rea__split {
-    const rea__dfa *head, *tail;
-} rea__split;
-
-/* For a rule whose action keeps a fixed part of the text. Both are NULL when `whole` is no head
- * followed by a tail, as after yyless. */
-REA__INTERNAL rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                                          const rea__dfa *whole, const rea_action *action);
-
-/* For a rule whose head ends where the accept lists say. Both are NULL
- * when that takes too long. */
-REA__INTERNAL rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer,
-                                             uint32_t rule, const rea__dfa *whole);
-
-/* Whether the accept lists mark the end of a head, for each rule. */
-REA__INTERNAL bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer);
-
-#endif
-
-
-#define REA__MAX_FIXED_CONTEXT 256
-#define REA__MAX_CONTEXT_CELLS ((size_t)20 * 1000 * 1000)
-
-typedef struct rea__pair_walk {
-    rea__arena *arena;
-    rea__map numbers;
-    rea__addresses pairs; /* a rule's state << 32 | the scanner's; element 0 stands for none */
-} rea__pair_walk;
-
-static uint32_t rea__visit_pair(rea__pair_walk *walk, uint32_t own, uint32_t scanner) {
-    uint64_t pair = (uint64_t)own << 32 | scanner;
-    if (!walk->pairs.count) REA__PUSH(walk->arena, walk->pairs, 0);
-    if (!own) return 0;
-    uint32_t *number = rea__map_place(walk->arena, &walk->numbers, pair);
-    if (*number != REA_NONE) return *number;
-    *number = (uint32_t)walk->pairs.count;
-    REA__PUSH(walk->arena, walk->pairs, pair);
-    return (uint32_t)walk->pairs.count - 1;
-}
-
-/* Runs a rule's automaton beside the scanner's from the pairs visited so far. Returns their
- * product, with nothing accepted, or NULL when it is too large. */
-static rea__dfa *rea__walk_beside(rea__pair_walk *walk, const rea__dfa *own,
-                                  const rea__dfa *scanner) {
-    uint16_t own_class[257] = {0};
-    for (unsigned byte = 0; byte < 256; byte++)
-        own_class[scanner->class_of[byte]] = own->class_of[byte];
-    rea__ids next = {NULL, 0, 0};
-    for (size_t i = 0; i < walk->pairs.count; i++) {
-        if (next.count > REA__MAX_CONTEXT_CELLS) return NULL;
-        const uint32_t *own_row = rea__dfa_row(own, (uint32_t)(walk->pairs.items[i] >> 32));
-        const uint32_t *row = rea__dfa_row(scanner, (uint32_t)walk->pairs.items[i]);
-        for (uint32_t c = 0; c < scanner->class_count; c++) {
-            uint32_t target = rea__visit_pair(walk, own_row[own_class[c]], row[c]);
-            REA__PUSH(walk->arena, next, target);
-        }
-    }
-    rea__dfa *product = rea__dfa_new(walk->arena, scanner, 0);
-    product->state_count = (uint32_t)walk->pairs.count;
-    product->next = next.items;
-    product->accept = REA__NEW(walk->arena, uint32_t, walk->pairs.count);
-    return product;
-}
-
-/* Whether no head followed by a tail would take a text from another rule. */
-static bool rea__split_fits(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                            rea__split split) {
-    const rea__scanner *scanner = lexer->internal;
-    const rea_rule *facts = &scanner->inversion->rules[rule];
-    rea__pair_walk heads = {arena, {NULL, 0, 0}, {NULL, 0, 0}}, tails = heads;
-    for (size_t i = 0; i < 2 * facts->condition_count; i++)
-        if (i % 2 || !facts->is_anchored)
-            rea__visit_pair(&heads, 1, rea_lexer_start(lexer, facts->conditions[i / 2], i % 2));
-    if (!rea__walk_beside(&heads, split.head, scanner->dfa)) return false;
-    for (size_t i = 1; i < heads.pairs.count; i++)
-        if (split.head->accept[heads.pairs.items[i] >> 32])
-            rea__visit_pair(&tails, 1, (uint32_t)heads.pairs.items[i]);
-    if (!tails.pairs.count || !rea__walk_beside(&tails, split.tail, scanner->dfa)) return false;
-    for (size_t i = 1; i < tails.pairs.count; i++)
-        if (split.tail->accept[tails.pairs.items[i] >> 32] &&
-            rea__demand_of(scanner, (uint32_t)tails.pairs.items[i], rule) == REA__MUST_NOT_MATCH)
-            return false;
-    return true;
-}
-
-/* Moves a set of states one byte on, or back, and gives the edge at `place` of `chain` each class
- * on which one moves. */
-static bool *rea__step_layer(rea__arena *arena, const rea__dfa *whole, const bool *layer,
-                             bool is_back, rea__dfa *chain, uint32_t place) {
-    bool *moved = REA__NEW(arena, bool, whole->state_count);
-    for (uint32_t state = 1; state < whole->state_count; state++)
-        for (uint32_t c = 1; c < whole->class_count; c++) {
-            uint32_t target = rea__dfa_row(whole, state)[c];
-            if (!target || !layer[is_back ? target : state]) continue;
-            moved[is_back ? state : target] = true;
-            rea__dfa_row(chain, place)[c] = place + 1;
-        }
-    return moved;
-}
-
-/* Whether some text of the automaton has fewer than `length` bytes. */
-static bool rea__has_shorter_text(rea__arena *arena, const rea__dfa *whole, uint32_t length) {
-    /* States are in breadth-first order. */
-    uint32_t *depth = REA__NEW(arena, uint32_t, whole->state_count);
-    for (uint32_t state = 1; state < whole->state_count; state++) {
-        if (whole->accept[state] && depth[state] < length) return true;
-        for (uint32_t c = 1; c < whole->class_count; c++) {
-            uint32_t target = rea__dfa_row(whole, state)[c];
-            if (target > state && !depth[target]) depth[target] = depth[state] + 1;
-        }
-    }
-    return false;
-}
-
-rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                            const rea__dfa *whole, const rea_action *action) {
-    rea__split split = {NULL, NULL}, none = split;
-    uint32_t length = action->kept_bytes;
-    bool is_tail = action->kept == REA_KEPT_ALL_BUT;
-    if (!length || length > REA__MAX_FIXED_CONTEXT || rea__has_shorter_text(arena, whole, length))
-        return none;
-    rea__dfa *chain = rea__dfa_new(arena, whole, length + 2);
-    chain->accept[length + 1] = 1;
-    bool *layer = REA__NEW(arena, bool, whole->state_count);
-    for (uint32_t state = 1; state < whole->state_count; state++)
-        layer[state] = is_tail ? whole->accept[state] != 0 : state == 1;
-    for (uint32_t i = 0; i < length; i++)
-        layer = rea__step_layer(arena, whole, layer, is_tail, chain, is_tail ? length - i : i + 1);
-
-    rea__dfa *rest = REA__COPY(arena, rea__dfa, whole, 1);
-    rest->accept = REA__NEW(arena, uint32_t, whole->state_count);
-    rea__ids starts = {NULL, 0, 0};
-    for (uint32_t state = 1; state < whole->state_count; state++)
-        if ((rest->accept[state] = layer[state])) REA__PUSH(arena, starts, state);
-    rea__subsets after = {whole, starts.items, starts.count, 1, false, NULL, NULL, NULL};
-    if (!is_tail && !(rest = rea__dfa_subsets(arena, &after))) return none;
-    split.head = rea__dfa_minimize(arena, is_tail ? rest : chain);
-    split.tail = rea__dfa_minimize(arena, is_tail ? chain : rest);
-    return rea__split_fits(arena, lexer, rule, split) ? split : none;
-}
-
-rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                               const rea__dfa *whole) {
-    const rea__scanner *scanner = lexer->internal;
-    rea__split split = {NULL, NULL};
-    rea__pair_walk walk = {arena, {NULL, 0, 0}, {NULL, 0, 0}};
-    rea__visit_pair(&walk, 1,
-                    rea_lexer_start(lexer, scanner->inversion->rules[rule].conditions[0], true));
-    rea__dfa *product = rea__walk_beside(&walk, whole, scanner->dfa);
-    if (!product) return split;
-    /* One automaton tells both where the head ends, by 2, and where the whole does, by 1. */
-    for (size_t i = 1; i < walk.pairs.count; i++)
-        product->accept[i] = whole->accept[walk.pairs.items[i] >> 32] +
-                             2 * rea__state_lists(scanner, (uint32_t)walk.pairs.items[i], ~rule);
-    const rea__dfa *both = rea__dfa_minimize(arena, product);
-    rea__dfa head = *both, ends = *both;
-    head.accept = REA__NEW(arena, uint32_t, both->state_count);
-    ends.accept = REA__NEW(arena, uint32_t, both->state_count);
-    uint8_t *is_head_end = REA__NEW(arena, uint8_t, both->state_count);
-    rea__ids starts = {NULL, 0, 0};
-    for (uint32_t state = 1; state < both->state_count; state++) {
-        ends.accept[state] = both->accept[state] % 2;
-        head.accept[state] = is_head_end[state] = both->accept[state] >= 2;
-        if (is_head_end[state]) REA__PUSH(arena, starts, state);
-    }
-
-    /* The tail is what may follow every head, without the beginnings that only lengthen the head.
-     */
-    rea__subsets common = {&ends, starts.items, starts.count, 1, true, NULL, is_head_end, NULL};
-    rea__dfa *tail = starts.count ? rea__dfa_subsets(arena, &common) : NULL;
-    const uint32_t *block = tail ? rea__dfa_equivalence(arena, tail) : NULL;
-    if (!block || !block[1]) return split;
-    for (size_t i = 0; i < (size_t)tail->state_count * tail->class_count; i++)
-        if (block[tail->next[i]] == block[1] && common.all_marked[tail->next[i]]) tail->next[i] = 0;
-    split.head = rea__dfa_minimize(arena, &head);
-    split.tail = rea__dfa_minimize(arena, tail);
-    return split;
-}
-
-bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer) {
-    const rea__lists *lists = &lexer->internal->accepted;
-    bool *has_head = REA__NEW(arena, bool, lexer->rule_count + 1);
-    for (size_t i = 0; lists->first && i < lists->first[lexer->state_count + 1]; i++)
-        if (~lists->items[i] <= lexer->rule_count) has_head[~lists->items[i]] = true;
-    return has_head;
-}
-
-/* ---- src/lexer/dfa.c ---- */
+/* ---- src/language/flex/dfa.c ---- */
 /* Operations on automata: merging classes, Moore's minimization and the subset construction. */
 
 
@@ -27543,7 +27015,7 @@ rea__arena *rea__rule_arena(rea__job *job) {
     return arena;
 }
 
-/* ---- src/lexer/dispatch.c ---- */
+/* ---- src/language/flex/dispatch.c ---- */
 /* Finding the way into a scanner's actions.
  *
  * The switch may be a jump table, a tree of comparisons or both, so nothing looks for one. Instead
@@ -27646,7 +27118,7 @@ static bool rea__carries_rule(const rea__walker *walker, const rea__twin_run *ru
 static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
     rea__dispatch *dispatch = search->dispatch;
     rea__walker *walker = dispatch->walker;
-    const rea__table *table = rea__table_of_rules(&search->lexer->internal->tables);
+    const rea__table *table = rea__table_of_rules(&rea__scanner_of(search->lexer)->tables);
     search->runs.count = 0;
     search->stamp++;
     rea__twin_run *first = REA__APPEND(search->arena, search->runs), run;
@@ -27693,7 +27165,7 @@ static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
 
 static bool rea__find_rule_load(rea__dispatch_search *search, rea__verdict is_from_table) {
     const rea_lexer *lexer = search->lexer;
-    const rea__tables *tables = &lexer->internal->tables;
+    const rea__tables *tables = &rea__scanner_of(lexer)->tables;
     rea__dispatch *dispatch = search->dispatch;
     const rea__table *table = rea__table_of_rules(tables);
     unsigned width = table->width;
@@ -27807,6 +27279,8 @@ static size_t rea__find_start(rea__dispatch_search *search, const rea__ids *way)
     if (dispatch->saved_cursor.is_on_stack) {
         dispatch->start = dispatch->saved_cursor;
         dispatch->start.offset += walker->machine.word + 4;
+        dispatch->init = dispatch->start;
+        dispatch->init.offset -= 4;
         for (size_t i = way->count; i--;) {
             const rea__insn *insn = &walker->nodes.items[way->items[i]].insn;
             if (insn->shape.traits & REA__LOADS &&
@@ -27835,7 +27309,11 @@ static size_t rea__find_start(rea__dispatch_search *search, const rea__ids *way)
     for (size_t i = 0; i < way->count; i++) {
         uint64_t address = rea__global_of(walker, way->items[i], REA__LOADS, &stored);
         if (!rea__is_among(&set_to_one, address) || address == dispatch->start.offset) continue;
-        if (found++) return i;
+        if (found++) {
+            dispatch->init = dispatch->start;
+            dispatch->init.offset = address;
+            return i;
+        }
         dispatch->start = dispatch->saved_cursor;
         dispatch->start.offset = address;
     }
@@ -27849,6 +27327,8 @@ static void rea__mark_way(rea__dispatch_search *search) {
     for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
         REA__PUSH(search->arena, way, node);
     size_t entry = rea__find_start(search, &way);
+    dispatch->entry_test = entry < way.count ? way.items[entry] : REA_NONE;
+    if (entry == way.count) REA__ZERO(dispatch->init);
     rea__find_more(dispatch, way.items, entry);
     dispatch->toward = REA__NEW_RAW(search->arena, rea_id, dispatch->walker->nodes.count);
     for (size_t i = 0; i < way.count; i++)
@@ -27922,7 +27402,7 @@ static uint64_t rea__find_start_list(const rea__image *image, const rea__table *
 }
 
 bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *dispatch) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     const rea__tables *tables = &scanner->tables;
     uint64_t target = rea__table_of_rules(tables)->address;
     if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
@@ -27950,14 +27430,2161 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
     return false;
 }
 
-/* ---- src/lexer/eliminate.c ---- */
+/* ---- src/language/flex/fast.c ---- */
+/* The fast forms, -CF and -CFe: one array of (verify, offset) pairs.
+ *
+ * A state is the index p of a pair. It has an edge on symbol c when pair p + c verifies c, to p
+ * plus that pair's offset, and accepts the offset of pair p - 1. With Z the end-of-buffer state,
+ * pair p is (0, Z - p) and pair Z - 1 is (K + 1, R + 1). States are numbered here as in the other
+ * forms. */
+
+
+REA__HOT int64_t rea__verify_of(const rea__table *pairs, size_t pair) {
+    return rea__cell(pairs, 2 * pair);
+}
+
+REA__HOT int64_t rea__offset_of(const rea__table *pairs, size_t pair) {
+    return rea__cell(pairs, 2 * pair + 1);
+}
+
+static bool rea__has_every_edge(const rea__table *pairs, size_t state, size_t symbols) {
+    if (state + symbols >= pairs->count / 2) return false;
+    for (size_t symbol = 1; symbol <= symbols; symbol++)
+        if (rea__verify_of(pairs, state + symbol) != (int64_t)symbol) return false;
+    return true;
+}
+
+typedef struct rea__fast_walk {
+    const rea__table_search *search;
+    rea__map numbers; /* from a pair to the index of its state in `places` */
+    rea__ids places;
+} rea__fast_walk;
+
+/* Whether a pair's edge leads to a place that can be a state; then it is one. */
+static bool rea__reach_pair(rea__fast_walk *walk, uint64_t pair) {
+    rea__tables *tables = walk->search->tables;
+    rea__arena *scratch = &walk->search->job->scratch;
+    if (pair < 1 || pair >= tables->nxt.count / 2) return false;
+    uint32_t *number = rea__map_place(scratch, &walk->numbers, pair);
+    if (*number != REA_NONE) return true;
+    *number = (uint32_t)walk->places.count;
+    REA__PUSH(scratch, walk->places, (uint32_t)pair);
+    return true;
+}
+
+/* Adds every state that can be reached from `root`. */
+static bool rea__walk_pairs(rea__fast_walk *walk, size_t root) {
+    const rea__tables *tables = walk->search->tables;
+    const rea__table *pairs = &tables->nxt;
+    size_t next = walk->places.count;
+    for (rea__reach_pair(walk, root); next < walk->places.count; next++) {
+        size_t state = walk->places.items[next];
+        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - state - 1);
+        for (size_t symbol = 1; symbol <= symbols; symbol++)
+            if (rea__verify_of(pairs, state + symbol) == (int64_t)symbol &&
+                !rea__reach_pair(walk, state + (uint64_t)rea__offset_of(pairs, state + symbol)))
+                return false;
+    }
+    return true;
+}
+
+/* Makes the automaton, with a state of its own for each start so that no edge enters one. */
+static bool rea__expand_fast(rea__fast_walk *walk, const rea__ids *starts) {
+    rea__tables *tables = walk->search->tables;
+    const rea__table *pairs = &tables->nxt;
+    tables->end_state = (uint32_t)starts->count + 1;
+    tables->states = (uint32_t)REA__MIN(starts->count + walk->places.count, INT32_MAX);
+    rea__begin_dfa(walk->search);
+    uint32_t *number = REA__NEW(&walk->search->job->scratch, uint32_t, walk->places.count);
+    uint32_t *places = REA__NEW(&walk->search->job->scratch, uint32_t, tables->states + 1);
+    memcpy(places + 1, starts->items, starts->count * sizeof *places);
+    uint32_t count = tables->end_state, largest = 0;
+    for (uint32_t state = 1; state < count; state++) {
+        size_t place = places[state];
+        int64_t rule = rea__offset_of(pairs, place - 1);
+        if (rule < 0 || rule > (tables->rules ? tables->rules : REA_LEXER_MAX_RULES)) return false;
+        tables->dfa->accept[state] = (uint32_t)rule;
+        largest = REA__MAX(largest, (uint32_t)rule);
+        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - place - 1);
+        for (size_t symbol = 1; symbol <= symbols; symbol++) {
+            if (rea__verify_of(pairs, place + symbol) != (int64_t)symbol) continue;
+            uint64_t target = place + (uint64_t)rea__offset_of(pairs, place + symbol);
+            uint32_t *known = &number[rea__map_get(&walk->numbers, target)];
+            if (!*known) places[ *known = count++] = (uint32_t)target;
+            rea__dfa_row(tables->dfa, state)[symbol] = *known;
+        }
+    }
+    tables->states = count - 1;
+    tables->dfa->state_count = count;
+    if (!tables->rules) tables->rules = largest;
+    return largest != 0;
+}
+
+/* Checks the first four pairs and the two at Z, and reads K and R. Returns Z, or 0. */
+static size_t rea__read_fast_frame(rea__tables *tables, rea__table pairs) {
+    if (pairs.count < 12 || rea__offset_of(&pairs, 0)) return 0;
+    for (size_t pair = 0; pair < 4; pair++)
+        if (rea__verify_of(&pairs, pair)) return 0;
+    uint64_t end = (uint64_t)rea__offset_of(&pairs, 1) + 1;
+    if (end < 6 || end >= pairs.count / 2 || end > INT32_MAX) return 0;
+    int64_t symbols = rea__verify_of(&pairs, (size_t)end - 1);
+    int64_t rules = rea__offset_of(&pairs, (size_t)end - 1);
+    if (rea__offset_of(&pairs, 3) != (int64_t)end - 3 || symbols < 2 || symbols > 257 ||
+        rules < 2 || rea__verify_of(&pairs, (size_t)end) != 1 ||
+        rea__offset_of(&pairs, (size_t)end))
+        return 0;
+    tables->form = REA__FAST;
+    tables->symbols = (uint32_t)symbols - 1;
+    tables->rules = (uint32_t)REA__MIN(rules - 1, INT32_MAX);
+    tables->nxt = rea__subtable(pairs, 0, 2 * ((size_t)end - 1));
+    return (size_t)end;
+}
+
+bool rea__read_fast(const rea__table_search *search, rea__table area, size_t mark) {
+    if (mark < 3) return false;
+    rea__tables *tables = search->tables;
+    size_t end = rea__read_fast_frame(tables, rea__subtable(area, mark - 3, area.count - mark + 3));
+    if (!end || !rea__has_every_edge(&tables->nxt, 3, tables->symbols)) return false;
+
+    /* The start states have every edge, come first, and are entered by none. */
+    rea__fast_walk walk;
+    REA__ZERO(walk);
+    walk.search = search;
+    rea__ids starts = {NULL, 0, 0};
+    for (size_t pair = 3; pair + 1 < end; pair++) {
+        if (rea__offset_of(&tables->nxt, pair) != (int64_t)(end - pair) ||
+            rea__verify_of(&tables->nxt, pair) || rea__map_get(&walk.numbers, pair) != REA_NONE ||
+            !rea__has_every_edge(&tables->nxt, pair, tables->symbols))
+            continue;
+        REA__PUSH(&search->job->scratch, starts, (uint32_t)pair);
+        if (!rea__walk_pairs(&walk, pair)) return false;
+    }
+    for (size_t i = 0; i < walk.places.count; i++)
+        if (rea__offset_of(&tables->nxt, walk.places.items[i]) !=
+            (int64_t)(end - walk.places.items[i]))
+            return false;
+    if (!starts.count || starts.count % 2 || !rea__expand_fast(&walk, &starts)) return false;
+    bool may_lack_ec = tables->symbols == 128 || tables->symbols == 256;
+    return rea__seek_ec(search, may_lack_ec) || may_lack_ec;
+}
+
+bool rea__read_fast_from(const rea__table_search *search, rea__table pairs, size_t root) {
+    rea__tables *tables = search->tables;
+    if (root == 3 && rea__read_fast(search, pairs, 3)) return true;
+    REA__ZERO(*tables);
+    if (!rea__read_fast_frame(tables, pairs)) {
+        tables->form = REA__FAST;
+        tables->nxt = pairs;
+        /* Bytes past 127 would find other states' pairs in a 7-bit table. */
+        tables->symbols = rea__has_every_edge(&pairs, root, 256) ? 256 : 128;
+    }
+    if (!root || (tables->symbols != 128 && tables->symbols != 256) ||
+        !rea__has_every_edge(&tables->nxt, root, tables->symbols - 1))
+        return false;
+    rea__fast_walk walk;
+    REA__ZERO(walk);
+    walk.search = search;
+    uint32_t both[] = {(uint32_t)root, (uint32_t)root};
+    rea__ids starts = {both, 2, 2};
+    return rea__walk_pairs(&walk, root) && rea__expand_fast(&walk, &starts);
+}
+
+/* ---- src/language/flex/find.c ---- */
+/* The pass over a file's data that finds the mark of each table form, in every width.
+ *
+ * It tests a block of entries at a time with no branch, which compilers turn into vector code, and
+ * looks closer only at a block that holds a likely mark. */
+
+#define REA__MARK_BLOCK 32
+#define REA__MARK_CHUNK ((size_t)256 * 1024)
+
+/* The marks, over an entry and those 1, 2 and 4 places on, in arithmetic of their own type. The
+ * first allows for a scanner with one symbol, which has few states. */
+#define REA__MARKS_COMPRESSED(type, a, b, c)                                                       \
+    ((a) & ((a) != 1) & ((b) > (a)) & (((b) == (c)) | ((b) < 32)) & ((type)((b) - (a)) != 1))
+#define REA__MARKS_FULL(type, a, b) ((a) & ((type)((a) + (b)) == 0))
+#define REA__MARKS_FAST(type, a, b, e) (((b) == 0) & ((type)((a) - (e)) == 2) & ((e) > 2))
+
+#define REA__DEFINE_BLOCK_TEST(name, type)                                                         \
+    static bool name(const uint8_t *bytes) {                                                       \
+        type found = 0;                                                                            \
+        for (size_t i = 0; i < REA__MARK_BLOCK; i++) {                                             \
+            type a, b, c, e;                                                                       \
+            memcpy(&a, bytes + i * sizeof a, sizeof a);                                            \
+            memcpy(&b, bytes + (i + 1) * sizeof a, sizeof a);                                      \
+            memcpy(&c, bytes + (i + 2) * sizeof a, sizeof a);                                      \
+            memcpy(&e, bytes + (i + 4) * sizeof a, sizeof a);                                      \
+            found |= (type)(REA__MARKS_COMPRESSED(type, a, b, c) | REA__MARKS_FULL(type, a, b) |   \
+                            REA__MARKS_FAST(type, a, b, e));                                       \
+        }                                                                                          \
+        return found != 0;                                                                         \
+    }
+
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark16, uint16_t)
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark32, uint32_t)
+REA__DEFINE_BLOCK_TEST(rea__may_hold_mark64, uint64_t)
+
+static bool rea__may_hold_mark(const rea__table *area, size_t first) {
+#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint8_t *bytes = area->bytes + first * area->width;
+    if (first + REA__MARK_BLOCK + 4 > area->count) return true;
+    if (area->width == 2) return rea__may_hold_mark16(bytes);
+    return area->width == 4 ? rea__may_hold_mark32(bytes) : rea__may_hold_mark64(bytes);
+#else
+    return first < area->count;
+#endif
+}
+
+typedef struct rea__data_chunk {
+    const rea__segment *segment;
+    size_t offset;
+    rea__tables_list found;
+} rea__data_chunk;
+
+typedef struct rea__finding {
+    const rea__image *image;
+    rea__data_chunk *chunks;
+    size_t data_size;
+} rea__finding;
+
+static bool rea__read_at_mark(const rea__table_search *search, const rea__table *area,
+                              size_t index) {
+    int64_t a = rea__cell(area, index), b = rea__cell(area, index + 1);
+    int64_t c = index + 2 < area->count ? rea__cell(area, index + 2) : 0;
+    int64_t e = index + 4 < area->count ? rea__cell(area, index + 4) : 0;
+    if (a < -INT32_MAX || a > INT32_MAX || b < 0 || b > INT32_MAX || e < -INT32_MAX) return false;
+    bool is_compressed = a > 0 && REA__MARKS_COMPRESSED(int64_t, a, b, c);
+    bool is_full = REA__MARKS_FULL(int64_t, a, b), is_fast = REA__MARKS_FAST(int64_t, a, b, e);
+    if (!is_compressed && !is_full && !is_fast) return false;
+    REA__ZERO(*search->tables);
+    if (is_compressed) return rea__read_compressed(search, *area, index);
+    return is_full ? rea__read_full(search, *area, index + 1)
+                   : rea__read_fast(search, *area, index);
+}
+
+static void rea__scan_chunk(rea__job *job, void *context, size_t index) {
+    const rea__finding *finding = (const rea__finding *)context;
+    rea__data_chunk *chunk = &finding->chunks[index];
+    const rea__segment *segment = chunk->segment;
+    /* Enough for a few searches of the whole file, and so in step with its size for each chunk. */
+    size_t effort = 16 * REA__MIN(finding->data_size, 64 * REA__MARK_CHUNK) + 64 * REA__MARK_CHUNK;
+    rea__tables tables;
+    rea__table_search search = {job, finding->image, &tables, &effort};
+    for (unsigned width = 2; width <= 8; width *= 2)
+        for (size_t phase = 0; phase < width && phase < segment->size; phase++) {
+            /* Only in a file of unknown format can a table lie at any offset. */
+            bool is_aligned = (segment->start + phase) % width == 0;
+            if (!is_aligned && (finding->image->bits || finding->image->segments.count > 1))
+                continue;
+            rea__table area = {segment->bytes + phase, (segment->size - phase) / width, width,
+                               segment->start + phase};
+            size_t end = REA__MIN((chunk->offset + REA__MARK_CHUNK) / width + 1, area.count);
+            for (size_t block = chunk->offset / width; block + 1 < end; block += REA__MARK_BLOCK) {
+                if (!rea__may_hold_mark(&area, block)) continue;
+                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < end; i++)
+                    if (rea__read_at_mark(&search, &area, i))
+                        REA__PUSH(&job->scratch, chunk->found, tables);
+            }
+        }
+}
+
+bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
+    if (!segment->is_code) return !segment->is_metadata;
+    /* Constants lie among the code only where no segment of read-only data follows it. */
+    for (size_t i = image->segments.count; !image->is_object && i--;) {
+        const rea__segment *other = &image->segments.items[i];
+        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
+        if (is_constants && other->start > segment->start) return false;
+    }
+    return !image->is_object;
+}
+
+void rea__find_tables(rea__job *job, const rea__image *image, rea__tables_list *found) {
+    REA__ARRAY(rea__data_chunk) chunks = {NULL, 0, 0};
+    size_t data_size = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->size < 8 || !rea__may_hold_tables(image, segment)) continue;
+        data_size += segment->size;
+        for (size_t offset = 0; offset < segment->size; offset += REA__MARK_CHUNK) {
+            rea__data_chunk chunk = {segment, offset, {NULL, 0, 0}};
+            REA__PUSH(&job->scratch, chunks, chunk);
+        }
+    }
+    rea__finding finding = {image, chunks.items, data_size};
+    size_t grain = data_size < REA__MARK_CHUNK ? chunks.count : 1;
+    rea__parallel(job, "finding scanners", chunks.count, grain, rea__scan_chunk, &finding);
+
+    for (size_t i = 0; i < chunks.count; i++)
+        for (size_t j = 0; j < chunks.items[i].found.count; j++) {
+            rea__tables tables = chunks.items[i].found.items[j];
+            rea__tables *place = REA__APPEND(&job->scratch, *found);
+            for (; place > found->items && place[-1].nxt.address > tables.nxt.address; place--)
+                *place = place[-1];
+            *place = tables;
+        }
+}
+
+/* ---- src/language/flex/full.c ---- */
+/* The full forms, -Cf and -Cfe: nxt has a row for each state and a column for each symbol.
+ *
+ * Row 0 is zero, row E is all -E, and the others begin with E. In row s, -s stands for no edge. */
+
+/* Raises `last` to the largest target in the row. */
+static bool rea__full_row_fits(const rea__tables *tables, const rea__table *area, size_t state,
+                               int64_t *last) {
+    size_t columns = tables->symbols + 1;
+    int64_t end = tables->end_state;
+    if ((state + 1) * columns > area->count) return false;
+    if (rea__cell(area, state * columns) != (state ? end : 0)) return false;
+    for (size_t column = 1; column < columns; column++) {
+        int64_t target = rea__cell(area, state * columns + column);
+        bool may_jam = !state || (int64_t)state > end;
+        if (target == -(int64_t)state ? !may_jam : target <= end || !state) return false;
+        *last = REA__MAX(*last, target);
+    }
+    return true;
+}
+
+bool rea__read_full(const rea__table_search *search, rea__table area, size_t mark) {
+    int64_t end = rea__cell(&area, mark);
+    size_t columns = 0;
+    while (columns <= 257 && columns < mark && rea__cell(&area, mark - columns - 1) == -end)
+        columns++;
+    if (end < 3 || end % 2 == 0 || columns < 2 || columns > 257 || (uint64_t)end >= mark / columns)
+        return false;
+    rea__tables *tables = search->tables;
+    tables->form = REA__FULL;
+    tables->symbols = (uint32_t)columns - 1;
+    tables->end_state = (uint32_t)end;
+    size_t first = mark - (size_t)(end + 1) * columns, rows = 0;
+    area = rea__subtable(area, first, area.count - first);
+    int64_t last = 0;
+    while ((int64_t)rows == end || rea__full_row_fits(tables, &area, rows, &last)) rows++;
+    if ((int64_t)rows <= REA__MAX(last, end + 1)) return false;
+    tables->nxt = rea__subtable(area, 0, rows * columns);
+    tables->states = (uint32_t)REA__MIN(rows - 1, INT32_MAX);
+
+    bool may_lack_ec = columns == 128 || columns == 256;
+    if (!rea__seek_ec(search, may_lack_ec) && !may_lack_ec) return false;
+    rea__begin_dfa(search);
+    for (uint32_t state = 1; state <= tables->states; state++)
+        for (size_t symbol = 1; symbol < columns; symbol++) {
+            int64_t target = rea__cell(&area, state * columns + symbol);
+            rea__dfa_row(tables->dfa, state)[symbol] = (uint32_t)REA__MAX(target, 0);
+        }
+    /* NUL's own column is left out when that makes the rows a power of two long. */
+    bool has_power = !(columns & (columns - 1));
+    bool may_be_apart = has_power && rea__table_max(&tables->ec) != (int64_t)columns - 2;
+    if (!rea__seek_accept(search) || (!tables->ec.bytes && !rea__seek_nul_trans(search)))
+        return false;
+    if (tables->ec.bytes && may_be_apart) rea__seek_nul_trans(search);
+    return true;
+}
+
+/* ---- src/language/flex/helpers.c ---- */
+/* The start conditions that an action enters through a small function, such as yy_push_state.
+ *
+ * The function is run from the action's state, so its arguments are known. It is walked only once
+ * if it leaves yy_start alone, and the functions that it calls in turn are not entered. */
+
+#define REA__MAX_HELPER_BYTES 512
+#define REA__MAX_HELPER_VISITS 8 /* to one instruction */
+
+static void rea__end_helper_path(rea__helper_begin *begin, const rea__helper_path *path,
+                                 bool is_first) {
+    if (is_first) begin->start = path->start;
+    if (!rea__same_value(&begin->start, &path->start)) begin->start = rea__unknown();
+    begin->is_always = (is_first || begin->is_always) && path->has_stored;
+}
+
+static rea__helper_begin rea__run_helper(rea__helpers *helpers, const rea__dispatch *dispatch,
+                                         const rea__run_state *state) {
+    rea__walker *walker = helpers->walker;
+    rea__helper_begin begin = {false, false, rea__unknown()};
+    uint8_t *visits = REA__NEW(walker->arena, uint8_t, walker->nodes.count);
+    size_t ends = 0, node_count = walker->nodes.count;
+    bool is_cut = false;
+    rea__helper_path path = {*state, rea__unknown(), 0, false};
+    rea__take_stack(&path.state.values, walker->machine.word);
+    REA__PUSH(walker->arena, helpers->paths, path);
+    while (helpers->paths.count) {
+        path = helpers->paths.items[--helpers->paths.count];
+        for (rea_id next; path.node < node_count; path.node = next) {
+            is_cut |= visits[path.node] == REA__MAX_HELPER_VISITS;
+            if (visits[path.node] == REA__MAX_HELPER_VISITS) break;
+            visits[path.node]++;
+            rea__node node = walker->nodes.items[path.node];
+            unsigned op = node.insn.shape.op;
+            next = rea__decided_successor(walker, &path.state.values, path.node);
+            if (op == REA__OP_RETURN || (op == REA__OP_JUMP && next == REA_NONE)) {
+                rea__end_helper_path(&begin, &path, !ends++);
+                break;
+            }
+            rea__access access = rea__run_step(walker, &path.state, path.node);
+            if (access.is_store && !access.is_in_frame && access.width <= 4 &&
+                rea__is_field(access.place, dispatch->start)) {
+                begin.is_possible = path.has_stored = true;
+                path.start = access.stored;
+            }
+            if (next != REA_NONE) continue;
+            if (op == REA__OP_BRANCH) {
+                path.node = rea__reached_at(walker, (uint64_t)node.insn.immediate);
+                REA__PUSH(walker->arena, helpers->paths, path);
+            }
+            if (node.marks & REA__GOES_ON)
+                next = rea__reached_at(walker, rea__insn_end(&node.insn));
+        }
+    }
+    if (is_cut) begin.start = rea__unknown();
+    begin.is_always &= !is_cut;
+    return begin;
+}
+
+rea__helper_begin rea__begin_of_call(rea__helpers *helpers, const rea__dispatch *dispatch,
+                                     const rea__run_state *state, rea_id call) {
+    const rea__walker *caller = dispatch->walker;
+    rea__helper_begin begin = {false, false, rea__unknown()};
+    rea_id id = caller->nodes.items[call].callee;
+    if (id == REA_NONE || !dispatch->start.is_known) return begin;
+    const rea__callee *callee = &caller->callees.items[id];
+    if (callee->kind != REA__CALLEE_FUNCTION ||
+        rea__map_get(&helpers->harmless, callee->address) != REA_NONE)
+        return begin;
+    rea__region region = rea__region_at(caller->module, callee->address);
+    if (region.segment &&
+        (region.entry == REA_NONE || region.end - region.start <= REA__MAX_HELPER_BYTES)) {
+        if (!helpers->walker) helpers->walker = rea__walker_new(caller->job, caller->facts);
+        rea__walk(helpers->walker, 0, callee->address, REA__EVERYTHING);
+        if (helpers->walker->nodes.count <= REA__MAX_HELPER_BYTES)
+            begin = rea__run_helper(helpers, dispatch, state);
+    }
+    if (!begin.is_possible) *rea__map_place(caller->arena, &helpers->harmless, callee->address) = 1;
+    return begin;
+}
+
+/* ---- src/language/flex/invert.c ---- */
+/* From the automaton back to each rule: where it is active, examples, and how many texts it has.
+ *
+ * One breadth-first search from all start states gives every rule's shortest text, and one
+ * topological sort tells which rules have finitely many. Only those get an automaton of their own.
+ */
+
+#define REA__MAX_EXAMPLES 8
+#define REA__OPEN_EXAMPLES 3 /* of a rule that has more texts than can be shown */
+
+typedef struct rea__inverter_thread {
+    rea__arena *arena;
+    uint32_t *marks, *live;
+} rea__inverter_thread;
+
+typedef struct rea__inverter {
+    const rea_lexer *lexer;
+    rea__inversion *result;
+    rea__lists targets;  /* of each state */
+    uint32_t *order;     /* the states that some text leads to, nearest first */
+    size_t reached;      /* their count */
+    uint32_t *parent;    /* of each, in the search */
+    uint8_t *byte;       /* and the byte that leads from there */
+    bool *is_after_loop; /* infinitely many texts lead to the state */
+    rea__inverter_thread threads[REA__MAX_THREADS];
+} rea__inverter;
+
+/* Classes are numbered by how well they read, so the search prefers readable texts. */
+static void rea__search_states(rea__job *job, rea__inverter *inverter) {
+    const rea__dfa *dfa = rea__scanner_of(inverter->lexer)->dfa;
+    rea__arena *scratch = &job->scratch;
+    uint8_t best_byte[257];
+    for (unsigned rank = 256; rank--;)
+        best_byte[dfa->class_of[rea__byte_by_rank(rank)]] = rea__byte_by_rank(rank);
+    inverter->order = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->parent = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->byte = REA__NEW(scratch, uint8_t, dfa->state_count);
+    uint32_t *last_source = REA__NEW(scratch, uint32_t, dfa->state_count);
+    rea__addresses edges = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * inverter->lexer->condition_count; start++)
+        inverter->order[inverter->reached++] = start;
+    for (size_t i = 0; i < inverter->reached; i++) {
+        uint32_t state = last_source[0] = inverter->order[i];
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = row[c];
+            if (last_source[target] == state) continue;
+            last_source[target] = state;
+            REA__PUSH(scratch, edges, (uint64_t)state << 32 | target);
+            if (inverter->parent[target]) continue;
+            inverter->parent[target] = state;
+            inverter->byte[target] = best_byte[c];
+            inverter->order[inverter->reached++] = target;
+        }
+    }
+    inverter->targets = rea__group_pairs(scratch, &edges, dfa->state_count);
+    for (size_t i = 0; i < edges.count; i++)
+        edges.items[i] = edges.items[i] << 32 | edges.items[i] >> 32;
+    inverter->result->sources = rea__group_pairs(&job->keep, &edges, dfa->state_count);
+    REA__RELEASE(scratch, edges);
+}
+
+/* Appends the rules that a state accepts, each paired with `value`. */
+static void rea__pair_rules(rea__arena *arena, const rea__scanner *scanner, uint32_t state,
+                            uint32_t value, uint32_t *last_value, rea__addresses *pairs) {
+    const rea__lists *lists = &scanner->accepted;
+    const uint32_t *rule =
+        lists->first ? lists->items + lists->first[state] : &scanner->dfa->accept[state];
+    const uint32_t *end = lists->first ? lists->items + lists->first[state + 1] : rule + 1;
+    for (; rule < end; rule++) {
+        if (*rule - 1 >= scanner->tables.rules || last_value[*rule] == value) continue;
+        last_value[*rule] = value;
+        REA__PUSH(arena, *pairs, (uint64_t)*rule << 32 | value);
+    }
+}
+
+static void rea__list_accepting(rea__job *job, rea__inverter *inverter) {
+    size_t rules = inverter->lexer->rule_count + 1;
+    uint32_t *last = REA__NEW(&job->scratch, uint32_t, rules);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (size_t i = 0; i < inverter->reached; i++)
+        rea__pair_rules(&job->scratch, rea__scanner_of(inverter->lexer), inverter->order[i],
+                        inverter->order[i], last, &pairs);
+    inverter->result->accepting = rea__group_pairs(&job->keep, &pairs, rules);
+}
+
+/* Both starts of a condition are walked as one, so the second finds only what needs a line start.
+ */
+static void rea__find_conditions(rea__job *job, rea__inverter *inverter) {
+    const rea_lexer *lexer = inverter->lexer;
+    rea__arena *scratch = &job->scratch;
+    rea_rule *rules = inverter->result->rules;
+    uint32_t *seen = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *queue = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *last = REA__NEW(scratch, uint32_t, lexer->rule_count + 1);
+    bool *is_free = REA__NEW(scratch, bool, lexer->rule_count + 1);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++) {
+        uint32_t stamp = (start + 1) / 2;
+        size_t count = 1, known = pairs.count;
+        queue[0] = start;
+        for (size_t i = 0; i < count; i++) {
+            rea__pair_rules(scratch, rea__scanner_of(lexer), queue[i], stamp, last, &pairs);
+            REA__EACH_IN(target, inverter->targets, queue[i]) {
+                if (seen[*target] != stamp) queue[count++] = *target;
+                seen[*target] = stamp;
+            }
+        }
+        for (; start % 2 && known < pairs.count; known++) is_free[pairs.items[known] >> 32] = true;
+    }
+    for (size_t i = 0; i < pairs.count; i++) pairs.items[i]--;
+    rea__lists conditions = rea__group_pairs(&job->keep, &pairs, lexer->rule_count + 1);
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        rules[rule].conditions = conditions.items + conditions.first[rule];
+        rules[rule].condition_count = conditions.first[rule + 1] - conditions.first[rule];
+        rules[rule].is_anchored = rules[rule].condition_count && !is_free[rule];
+    }
+}
+
+/* A topological sort never gets to the states on or behind a loop. */
+static void rea__find_loops(rea__job *job, rea__inverter *inverter) {
+    size_t states = inverter->lexer->state_count + 1, count = 0;
+    const uint32_t *first = inverter->result->sources.first;
+    uint32_t *waiting = REA__NEW(&job->scratch, uint32_t, states);
+    uint32_t *ready = REA__NEW(&job->scratch, uint32_t, states);
+    inverter->is_after_loop = REA__NEW(&job->scratch, bool, states);
+    for (uint32_t state = 1; state < states; state++) {
+        waiting[state] = first[state + 1] - first[state];
+        if (!waiting[state]) ready[count++] = state;
+    }
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(target, inverter->targets, ready[i]) {
+            if (!--waiting[*target]) ready[count++] = *target;
+        }
+    for (size_t state = 1; state < states; state++) inverter->is_after_loop[state] = waiting[state];
+}
+
+size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
+                      uint32_t *live) {
+    size_t count = 0;
+    REA__EACH_IN(state, inversion->accepting, rule) marks[live[count++] = *state] = rule;
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(source, inversion->sources, live[i]) {
+            if (marks[*source] != rule) marks[live[count++] = *source] = rule;
+        }
+    return count;
+}
+
+const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                                   const uint32_t *marks) {
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++)
+        if (marks[start] == rule) REA__PUSH(arena, starts, start);
+    rea__subsets subsets = {
+        rea__scanner_of(lexer)->dfa, starts.items, starts.count, rule, false, marks, NULL, NULL};
+    return rea__dfa_subsets(arena, &subsets);
+}
+
+static rea_bytes rea__text_to(rea__arena *arena, const rea__inverter *inverter, uint32_t state) {
+    size_t size = 0;
+    for (uint32_t at = state; inverter->parent[at]; at = inverter->parent[at]) size++;
+    char *bytes = REA__NEW(arena, char, size + 1);
+    for (size_t i = size; i--; state = inverter->parent[state])
+        bytes[i] = (char)inverter->byte[state];
+    rea_bytes text = {bytes, size};
+    return text;
+}
+
+static void rea__invert_rule(rea__job *job, void *context, size_t index) {
+    rea__inverter *inverter = (rea__inverter *)context;
+    const rea_lexer *lexer = inverter->lexer;
+    uint32_t number = (uint32_t)index + 1;
+    rea_rule *rule = &inverter->result->rules[number];
+    rea_bytes examples[REA__MAX_EXAMPLES];
+    size_t count = 0, tried = 0;
+    REA__EACH_IN(state, inverter->result->accepting, number) {
+        if (rea__scanner_of(lexer)->dfa->accept[*state] != number || !inverter->parent[*state])
+            continue;
+        if (inverter->is_after_loop[*state]) rule->text_count = REA_INFINITE;
+        if (count == REA__OPEN_EXAMPLES || tried++ > 4 * REA__OPEN_EXAMPLES) continue;
+        rea_bytes text = examples[count] = rea__text_to(&job->keep, inverter, *state);
+        size_t same = 0;
+        while (examples[same].size != text.size ||
+               memcmp(examples[same].bytes, text.bytes, text.size))
+            same++;
+        count += same == count;
+    }
+    rule->is_matchable = count != 0;
+
+    if (count && !rule->text_count) {
+        rea__inverter_thread *thread = &inverter->threads[job->worker];
+        if (!thread->arena) {
+            thread->arena = rea__rule_arena(job);
+            thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+            thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+        }
+        rea__mark_live(inverter->result, number, thread->marks, thread->live);
+        const rea__dfa *own = rea__winning_texts(thread->arena, lexer, number, thread->marks);
+        rule->text_count = own ? rea__count_texts(thread->arena, own) : REA_INFINITE - 1;
+        if (rule->text_count > count && rule->text_count <= REA__MAX_EXAMPLES) {
+            rea_texts *texts = rea__texts_new(thread->arena, own, own->state_count);
+            for (count = 0; count < rule->text_count && rea_texts_next(texts, &examples[count]);
+                 count++)
+                examples[count].bytes =
+                    rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
+        }
+        rea__rule_arena_clear(thread->arena);
+    }
+    rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
+    rule->example_count = count;
+}
+
+static void rea__invert(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__inverter *inverter = REA__NEW(&job->scratch, rea__inverter, 1);
+    inverter->lexer = lexer;
+    inverter->result = REA__NEW(&job->keep, rea__inversion, 1);
+    inverter->result->rules = REA__NEW(&job->keep, rea_rule, lexer->rule_count + 1);
+    rea__search_states(job, inverter);
+    rea__list_accepting(job, inverter);
+    rea__find_conditions(job, inverter);
+    rea__find_loops(job, inverter);
+    rea__parallel(job, "inverting rules", lexer->rule_count, 64, rea__invert_rule, inverter);
+    rea__scanner_of(lexer)->inversion = inverter->result;
+}
+
+const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
+    if (error) REA__ZERO(*error);
+    if (!rea__scanner_of(lexer)->inversion && !rea__lexer_run(lexer, rea__invert, error))
+        return NULL;
+    return rea__scanner_of(lexer)->inversion->rules;
+}
+
+/* ---- src/language/flex/lexer.c ---- */
+/* A program's lexers: from tables of any form to one automaton, and matching with it. */
+
+struct rea__lexers {
+    rea_lexer *items;
+    size_t count;
+};
+
+static const char *rea__form_name(const rea__tables *tables) {
+    bool has_ec = tables->ec.bytes != NULL;
+    if (tables->form == REA__FAST) return has_ec ? "-CFe" : "-CF";
+    if (tables->form == REA__FULL) return has_ec ? "-Cfe" : "-Cf";
+    /* With no templates, meta changes nothing and clang drops it; the default is then most likely.
+     */
+    bool has_templates = tables->base.count > tables->states + 2;
+    if (has_ec) return tables->meta.bytes || !has_templates ? "-Cem" : "-Ce";
+    return tables->meta.bytes ? "-Cm" : "-C";
+}
+
+/* Copies the accept lists, and makes the first rule that ends in each state its winner. */
+static void rea__keep_accept_lists(rea__job *job, rea__scanner *scanner) {
+    const rea__tables *tables = &scanner->tables;
+    rea__lists *lists = &scanner->accepted;
+    lists->first = REA__NEW(&job->keep, uint32_t, tables->states + 2);
+    lists->items = REA__NEW(&job->keep, uint32_t, tables->acclist.count);
+    uint32_t count = 0;
+    for (uint32_t state = 1; state <= tables->states; state++) {
+        size_t end = (size_t)rea__cell(&tables->accept, state + 1);
+        for (size_t i = (size_t)rea__cell(&tables->accept, state);
+             i < end && state != tables->end_state; i++) {
+            uint32_t entry = (uint32_t)rea__cell(&tables->acclist, i);
+            bool is_flagged = entry > tables->rules, is_head = is_flagged && entry & REA__HEAD_END;
+            uint32_t rule = is_flagged ? entry % REA__TRAIL_END : entry;
+            /* A head's end is kept apart from every rule number. */
+            lists->items[count++] = is_head ? ~rule : rule;
+            if (!is_head && !tables->dfa->accept[state]) tables->dfa->accept[state] = rule;
+        }
+        lists->first[state + 1] = count;
+    }
+}
+
+/* 0 when NUL shares its symbol with other bytes, which only the code knows. */
+static uint32_t rea__own_nul_symbol(const rea__tables *tables) {
+    if (tables->nul_trans.bytes) return tables->dfa->class_count - 1;
+    bool is_shared = tables->ec.bytes && rea__table_max(&tables->ec) == tables->symbols;
+    return is_shared && tables->symbols > 1 ? 0 : tables->symbols;
+}
+
+/* Fills in a lexer whose scanner has its tables. */
+static void rea__finish_lexer(rea__job *job, void *context, size_t index) {
+    rea_lexer *lexer = (rea_lexer *)context + index;
+    rea__scanner *scanner = rea__scanner_of(lexer);
+    rea__tables *tables = &scanner->tables;
+    lexer->address = tables->nxt.address;
+    lexer->form = rea__form_name(tables);
+    lexer->rule_count = tables->rules;
+    lexer->condition_count = tables->end_state / 2;
+    lexer->state_count = tables->states;
+    lexer->alphabet = tables->ec.bytes ? (uint32_t)tables->ec.count : (tables->symbols + 1) & ~127u;
+    lexer->has_accept_lists = tables->acclist.bytes != NULL;
+    if (lexer->has_accept_lists) rea__keep_accept_lists(job, scanner);
+
+    rea__dfa *dfa = tables->dfa;
+    for (uint32_t byte = 1; byte < lexer->alphabet; byte++)
+        dfa->class_of[byte] = (uint16_t)(tables->ec.bytes ? rea__cell(&tables->ec, byte) : byte);
+    dfa->class_of[0] = (uint16_t)REA__MAX(scanner->nul_symbol, 1);
+    lexer->is_nul_assumed = !scanner->nul_symbol;
+    scanner->dfa = rea__dfa_merge_classes(&job->keep, dfa);
+    tables->dfa = NULL;
+}
+
+/* Lays out lexers and their scanners as rea__scanner_of expects them. */
+static rea_lexer *rea__new_lexers(rea__job *job, const rea__scanner *scanners, size_t count) {
+    rea__scanner *kept =
+        (rea__scanner *)rea__alloc(&job->keep, count, sizeof(rea__scanner) + sizeof(rea_lexer));
+    rea_lexer *lexers = (rea_lexer *)(kept + count);
+    for (size_t i = 0; i < count; i++) {
+        lexers[i].number = (uint32_t)i + 1;
+        kept[count - 1 - i] = scanners[i];
+    }
+    return lexers;
+}
+
+static rea__scanner rea__begin_scanner(const rea__tables *tables, const rea_options *options) {
+    rea__scanner scanner;
+    REA__ZERO(scanner);
+    scanner.tables = *tables;
+    scanner.nul_symbol = rea__own_nul_symbol(tables);
+    if (options) scanner.options = *options;
+    return scanner;
+}
+
+static void rea__find_lexers(rea__job *job, void *context) {
+    rea_program *program = (rea_program *)context;
+    REA__ARRAY(rea__scanner) scanners = {NULL, 0, 0};
+    rea__ids modules = {NULL, 0, 0};
+    for (size_t module = 0; module < program->images.count; module++) {
+        const rea__image *image = program->images.items[module];
+        job->subject = image->name;
+        rea__tables_list found = {NULL, 0, 0};
+        rea__walker *walker = NULL;
+        bool is_serialized = rea__read_serialized(job, image, &found);
+        if (!is_serialized) rea__find_tables(job, image, &found);
+        for (size_t i = 0; i < found.count; i++) {
+            rea__scanner scanner = rea__begin_scanner(&found.items[i], &program->options);
+            scanner.store = &program->store;
+            scanner.program = program;
+            scanner.image = is_serialized ? NULL : image;
+            if (!is_serialized && !scanner.nul_symbol)
+                scanner.nul_symbol = rea__read_nul_symbol(job, &scanner, &walker);
+            REA__PUSH(&job->scratch, scanners, scanner);
+            REA__PUSH(&job->scratch, modules, (rea_id)module);
+        }
+    }
+    if (program->images.count > 1) job->subject = NULL;
+    struct rea__lexers *result = REA__NEW(&job->keep, struct rea__lexers, 1);
+    result->items = rea__new_lexers(job, scanners.items, scanners.count);
+    result->count = scanners.count;
+    for (size_t i = 0; i < modules.count; i++) {
+        result->items[i].module = modules.items[i];
+        result->items[i].module_name = program->images.items[modules.items[i]]->name;
+    }
+    rea__parallel(job, "reading scanners", result->count, 1, rea__finish_lexer, result->items);
+    program->lexers = result;
+}
+
+rea_lexer *rea_lexers(rea_program *program, size_t *count, rea_error *error) {
+    if (error) REA__ZERO(*error);
+    *count = 0;
+    if (!program->lexers &&
+        !rea__run(&program->options, &program->store, rea__find_lexers, program, error))
+        return NULL;
+    *count = program->lexers->count;
+    return program->lexers->items;
+}
+
+typedef struct rea__given_table {
+    rea__table pairs;
+    size_t size, root;
+    const rea_options *options;
+    rea_lexer *lexer;
+} rea__given_table;
+
+static void rea__read_given_table(rea__job *job, void *context) {
+    rea__given_table *given = (rea__given_table *)context;
+    unsigned width = given->pairs.width;
+    if (width != 2 && width != 4)
+        rea__fail(job, REA_ERROR_ARGUMENT, "each number of a pair has 2 or 4 bytes, not %u", width);
+    given->pairs.count = given->size / (2 * width) * 2;
+    if (given->root >= given->pairs.count / 2 || given->pairs.count > INT32_MAX)
+        rea__fail(job, REA_ERROR_ARGUMENT, "the table has %zu pairs, so %zu is not its root",
+                  given->pairs.count / 2, given->root);
+    rea__tables tables;
+    REA__ZERO(tables);
+    rea__table_search search = {job, NULL, &tables, NULL};
+    if (!rea__read_fast_from(&search, given->pairs, given->root))
+        rea__fail(job, REA_ERROR_FORMAT, "no -CF table of %u-byte numbers has its root at pair %zu",
+                  width, given->root);
+    rea__scanner scanner = rea__begin_scanner(&tables, given->options);
+    given->lexer = rea__new_lexers(job, &scanner, 1);
+    given->lexer->module_name = "table";
+    rea__finish_lexer(job, given->lexer, 0);
+}
+
+rea_lexer *rea_lexer_from_table(const void *bytes, size_t size, unsigned width, size_t root,
+                                const rea_options *options, rea_error *error) {
+    rea__given_table given = {{(const uint8_t *)bytes, 0, width, 0}, size, root, options, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(options, &store, rea__read_given_table, &given, error)) return NULL;
+    rea__scanner *scanner = rea__scanner_of(given.lexer);
+    scanner->own_store = store;
+    scanner->store = &scanner->own_store;
+    return given.lexer;
+}
+
+void rea_lexer_free(rea_lexer *lexer) {
+    if (lexer && rea__scanner_of(lexer)->store == &rea__scanner_of(lexer)->own_store)
+        rea__store_free(rea__scanner_of(lexer)->store);
+}
+
+bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error) {
+    return rea__run(&rea__scanner_of(lexer)->options, rea__scanner_of(lexer)->store, task, lexer,
+                    error);
+}
+
+void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule) {
+    job->subject = lexer->module_name;
+    if (rule < 1 || rule > lexer->rule_count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "no rule %u: the scanner has rules 1 to %u",
+                  (unsigned)rule, (unsigned)lexer->rule_count);
+}
+
+bool rea__state_lists(const rea__scanner *scanner, uint32_t state, uint32_t entry) {
+    if (!scanner->accepted.first) return false;
+    REA__EACH_IN(listed, scanner->accepted, state)
+    if (*listed == entry) return true;
+    return false;
+}
+
+uint32_t rea_lexer_start(const rea_lexer *lexer, uint32_t condition, bool at_line_start) {
+    return condition < lexer->condition_count ? 2 * condition + 1 + at_line_start : 0;
+}
+
+uint32_t rea_lexer_step(const rea_lexer *lexer, uint32_t state, uint8_t byte) {
+    return state <= lexer->state_count ? rea__dfa_step(rea__scanner_of(lexer)->dfa, state, byte)
+                                       : 0;
+}
+
+uint32_t rea_lexer_accepts(const rea_lexer *lexer, uint32_t state) {
+    return state <= lexer->state_count ? rea__scanner_of(lexer)->dfa->accept[state] : 0;
+}
+
+static void rea__refuse_condition(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__fail(job, REA_ERROR_ARGUMENT, "no such condition: the scanner has conditions 0 to %u",
+              (unsigned)lexer->condition_count - 1);
+}
+
+bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
+                     bool at_line_start, rea_match *match, rea_error *error) {
+    REA__ZERO(*match);
+    uint32_t start = rea_lexer_start(lexer, condition, at_line_start);
+    if (!start) return rea__lexer_run(lexer, rea__refuse_condition, error);
+    const rea_actions *actions = rea_lexer_actions(lexer, error);
+    if (!actions) return false;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
+    const uint8_t *bytes = (const uint8_t *)text;
+    uint32_t state = start;
+    for (size_t i = 0; i < size && (state = rea__dfa_step(scanner->dfa, state, bytes[i])); i++) {
+        if (!scanner->dfa->accept[state]) continue;
+        match->rule = scanner->dfa->accept[state];
+        match->length = match->matched = i + 1;
+    }
+    if (!match->rule) return true;
+
+    /* Under variable trailing context, the token ends at the last place where the head can. */
+    state = start;
+    for (size_t i = 0; lexer->has_accept_lists && i <= match->matched; i++) {
+        if (rea__state_lists(scanner, state, ~match->rule)) match->length = i;
+        if (i < match->matched) state = rea__dfa_step(scanner->dfa, state, bytes[i]);
+    }
+    const rea_action *action = &actions->rules[match->rule];
+    size_t count = REA__MIN(action->kept_bytes, match->length);
+    if (action->kept == REA_KEPT_FIRST) match->length = count;
+    if (action->kept == REA_KEPT_ALL_BUT) match->length -= count;
+    return true;
+}
+
+/* ---- src/language/flex/more.c ---- */
+/* yymore(). A scanner that uses it begins each match with
+ *
+ *     yy_more_len = 0;
+ *     if (yy_more_flag) { yy_more_len = yy_c_buf_p - yytext; yy_more_flag = 0; }
+ *
+ * An action sets the flag, or the compiler has sent it straight to the length. Under %array there
+ * is only yy_more_offset, which each match clears and an action sets. */
+
+#define REA__MAX_MORE_STEPS 64
+
+enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HAVE_SET = 8 };
+
+/* It is a global like the cursor, or an int after the cursor in their structure. The end of a match
+ * looks much the same, with a byte of the text for the flag and yyleng for the length. */
+static bool rea__may_be_flag(const rea__dispatch *dispatch, const rea__access *access) {
+    const rea__location *place = &access->place, *cursor = &dispatch->saved_cursor;
+    if (!place->is_known || access->is_in_frame || place->is_on_stack != cursor->is_on_stack)
+        return false;
+    return !place->is_on_stack ||
+           (access->width == 4 && (int64_t)place->offset > (int64_t)cursor->offset);
+}
+
+/* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
+ */
+static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
+    rea__walker *walker = dispatch->walker;
+    rea__run_state state;
+    rea__begin_run(walker, node, &state);
+    rea__location flag, length;
+    REA__ZERO(flag);
+    REA__ZERO(length);
+    bool has_branched = false, has_subtracted = false, has_cleared = false;
+    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && node != REA_NONE; step++) {
+        const rea__insn *insn = &walker->nodes.items[node].insn;
+        unsigned op = insn->shape.op;
+        if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
+        rea__access access = rea__run_step(walker, &state, node);
+        if (!step) flag = access.place;
+        if (!step && !rea__may_be_flag(dispatch, &access)) return false;
+        has_subtracted |= has_branched && op == REA__OP_SUB;
+        if (access.is_store && !access.is_in_frame) {
+            if (rea__is_field(access.place, flag))
+                has_cleared = rea__is_constant(&access.stored) && !access.stored.low;
+            else if (has_subtracted && access.width == 4 && !length.is_known)
+                length = access.place;
+        }
+        bool jumps = op == REA__OP_JUMP || (op == REA__OP_BRANCH && takes_branch);
+        has_branched |= op == REA__OP_BRANCH;
+        node = rea__reached_at(walker, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
+    }
+    if (!has_cleared || !length.is_known) return false;
+    dispatch->more_flag = flag;
+    dispatch->more_length = length;
+    return true;
+}
+
+void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count) {
+    while (count--) {
+        const rea__shape *shape = &dispatch->walker->nodes.items[way[count]].insn.shape;
+        if (shape->traits & REA__LOADS && shape->memory_width <= 4 &&
+            (rea__tests_more_flag(dispatch, way[count], true) ||
+             rea__tests_more_flag(dispatch, way[count], false)))
+            return;
+    }
+    for (size_t i = 0; i < dispatch->own_count; i++)
+        if (rea__is_constant(&dispatch->own_values[i]) && !dispatch->own_values[i].low)
+            dispatch->more_length = dispatch->own[i];
+}
+
+uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more, const rea__access *access) {
+    bool is_flag = rea__is_field(access->place, dispatch->more_flag);
+    if (!access->is_store) return is_flag ? more | REA__TESTED_FLAG : more;
+    /* After the test, it has run on into a copy of the next match. */
+    if (more & REA__TESTED_FLAG) return more;
+    if (!is_flag && !rea__is_field(access->place, dispatch->more_length)) return more;
+    unsigned bit = is_flag ? REA__SET_FLAG : REA__SET_LENGTH;
+    bool is_zero = rea__is_constant(&access->stored) && !access->stored.low;
+    if (is_zero && !dispatch->more_flag.is_known) return 0;
+    return (uint8_t)(is_zero ? more & ~bit : more | bit);
+}
+
+rea__verdict rea__asks_for_more(uint8_t more) {
+    if (more & (REA__SET_FLAG | REA__SET_LENGTH)) return REA__YES;
+    return more & REA__MAY_HAVE_SET ? REA__MAYBE : REA__NO;
+}
+
+uint8_t rea__join_more(uint8_t a, uint8_t b) {
+    rea__verdict verdict = rea__asks_for_more(a);
+    if (verdict != rea__asks_for_more(b)) verdict = REA__MAYBE;
+    return (uint8_t)(((a | b) & REA__TESTED_FLAG) | (verdict == REA__YES     ? REA__SET_FLAG
+                                                     : verdict == REA__MAYBE ? REA__MAY_HAVE_SET
+                                                                             : 0));
+}
+
+/* ---- src/language/flex/serialized.c ---- */
+/* Files written by flex --tables-file: big-endian sets of tables, each set one scanner.
+ *
+ * The tables are widened to little-endian words and then pass the same tests as those in a binary.
+ */
+
+#define REA__TABLES_MAGIC 0xf13c57b1u
+#define REA__TABLE_HAS_PAIRS 16
+
+static void rea__skip_table_padding(rea__reader *set) {
+    rea__seek(set, REA__MIN((set->at + 7) / 8 * 8, set->size));
+}
+
+static void rea__read_serialized_table(rea__job *job, rea__reader *set, uint64_t address,
+                                       rea__tables *tables) {
+    rea__table *by_id[] = {NULL,
+                           &tables->accept,
+                           &tables->base,
+                           &tables->chk,
+                           &tables->def,
+                           &tables->ec,
+                           &tables->meta,
+                           &tables->nul_trans,
+                           &tables->nxt,
+                           NULL /* newlines */,
+                           NULL /* starts */,
+                           &tables->nxt,
+                           &tables->acclist};
+    uint64_t id = rea__read_big_endian(set, 2), flags = rea__read_big_endian(set, 2);
+    uint64_t rows = rea__read_big_endian(set, 4), count = rea__read_big_endian(set, 4);
+    unsigned width = (unsigned)flags & 7;
+    if (count > set->size || (width != 1 && width != 2 && width != 4)) count = UINT32_MAX;
+    count =
+        REA__MIN(count * REA__MAX(rows, 1), UINT32_MAX) * (flags & REA__TABLE_HAS_PAIRS ? 2 : 1);
+    rea__table table = {NULL, (size_t)count, 4, address + set->at};
+    rea__reader data = rea__slice(set, set->at, count * REA__MAX(width, 1));
+    rea__take(set, count * REA__MAX(width, 1));
+    rea__skip_table_padding(set);
+    if (set->failed || id >= REA__COUNT(by_id) || !by_id[id]) return;
+
+    uint8_t *bytes = REA__NEW_RAW(&job->scratch, uint8_t, table.count * 4);
+    for (size_t i = 0; i < table.count; i++) {
+        uint64_t value = (uint64_t)rea__signed(rea__read_big_endian(&data, width), width);
+        for (size_t byte = 0; byte < 4; byte++) bytes[4 * i + byte] = (uint8_t)(value >> 8 * byte);
+    }
+    table.bytes = bytes;
+    *by_id[id] = table;
+    if (by_id[id] != &tables->nxt) return;
+    tables->form = flags & REA__TABLE_HAS_PAIRS ? REA__FAST : rows ? REA__FULL : REA__COMPRESSED;
+}
+
+static bool rea__check_serialized(const rea__table_search *search) {
+    rea__table nxt = search->tables->nxt;
+    if (nxt.count < 4) return false;
+    if (search->tables->form == REA__FAST) return rea__read_fast(search, nxt, 3);
+    size_t mark = nxt.count - 1;
+    if (search->tables->form == REA__COMPRESSED) {
+        while (mark && rea__cell(&nxt, mark) == rea__cell(&nxt, nxt.count - 1)) mark--;
+        return rea__read_compressed(search, nxt, mark);
+    }
+    for (mark = 1; mark < nxt.count; mark++)
+        if (rea__cell(&nxt, mark - 1) < 0 && rea__cell(&nxt, mark) >= 0)
+            return rea__read_full(search, nxt, mark);
+    return false;
+}
+
+bool rea__read_serialized(rea__job *job, const rea__image *image, rea__tables_list *found) {
+    rea__reader file = rea__reader_of(image->file, image->file_size);
+    while (rea__remaining(&file)) {
+        size_t start = file.at;
+        if (rea__read_big_endian(&file, 4) != REA__TABLES_MAGIC) return start != 0;
+        uint64_t header_size = rea__read_big_endian(&file, 4);
+        rea__reader set = rea__slice(&file, start, rea__read_big_endian(&file, 4));
+        rea__tables tables;
+        REA__ZERO(tables);
+        for (rea__seek(&set, REA__MAX(header_size, 16)); rea__remaining(&set);)
+            rea__read_serialized_table(job, &set, start, &tables);
+        if (set.failed)
+            rea__fail(job, REA_ERROR_FORMAT, "the flex tables are cut off or malformed");
+        rea__table_search search = {job, NULL, &tables, NULL};
+        if (!rea__check_serialized(&search))
+            rea__fail(job, REA_ERROR_FORMAT, "the flex tables do not hold together");
+        REA__PUSH(&job->scratch, *found, tables);
+        rea__seek(&file, start + set.size);
+    }
+    return file.at != 0;
+}
+
+/* ---- src/language/flex/siblings.c ---- */
+/* Seeking a table's siblings, and the tests of those that several forms have.
+ *
+ * Compilers order a file's tables as they like, but keep them together. So the search moves outward
+ * from the tables already found, and the nearest candidate that passes wins. Two scanners can lie
+ * side by side with tables of one shape; every compiler puts the small tables on the side of nxt
+ * where base is, so the other side counts as a little farther away. */
+
+#define REA__NEAR ((uint64_t)4096)
+#define REA__WRONG_SIDE ((uint64_t)256)
+
+typedef struct rea__seeking {
+    const rea__table_search *search;
+    rea__wanted wanted;
+    rea__range taken[9], hull;
+    size_t taken_count;
+    rea__table best;
+    uint64_t best_distance;
+} rea__seeking;
+
+static void rea__note_found_tables(rea__seeking *seeking) {
+    const rea__tables *tables = seeking->search->tables;
+    const rea__table *all[] = {&tables->nxt,    &tables->chk,     &tables->base,
+                               &tables->def,    &tables->meta,    &tables->ec,
+                               &tables->accept, &tables->acclist, &tables->nul_trans};
+    for (size_t i = 0; i < REA__COUNT(all); i++) {
+        if (!all[i]->bytes) continue;
+        rea__range range = {all[i]->address, all[i]->address + all[i]->count * all[i]->width};
+        seeking->taken[seeking->taken_count++] = range;
+    }
+    /* The hull grows from nxt over neighbours only, so that one stray table does not stretch it. */
+    rea__range *hull = &seeking->hull;
+    *hull = seeking->taken[0];
+    for (size_t i = 0; i < seeking->taken_count * seeking->taken_count; i++) {
+        rea__range range = seeking->taken[i % seeking->taken_count];
+        uint64_t slack = REA__NEAR + (hull->end - hull->start);
+        if (range.start > hull->end + slack || range.end + slack < hull->start) continue;
+        hull->start = REA__MIN(hull->start, range.start);
+        hull->end = REA__MAX(hull->end, range.end);
+    }
+}
+
+static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
+    const rea__tables *tables = seeking->search->tables;
+    uint64_t start = candidate.address;
+    for (size_t i = 0; i < seeking->taken_count; i++) {
+        rea__range taken = seeking->taken[i];
+        if (taken.start > start)
+            candidate.count = REA__MIN(candidate.count, (taken.start - start) / candidate.width);
+        else if (start < taken.end)
+            return;
+    }
+    if (candidate.count < seeking->wanted.least || !seeking->wanted.test(tables, &candidate))
+        return;
+    uint64_t end = start + candidate.count * candidate.width, distance = 0;
+    bool is_above = start >= seeking->hull.end, is_below = end <= seeking->hull.start;
+    if (is_above) distance = start - seeking->hull.end;
+    if (is_below) distance = seeking->hull.start - end;
+    if (tables->base.bytes && (tables->base.address > tables->nxt.address ? is_below : is_above))
+        distance += REA__WRONG_SIDE;
+    /* The rest of a table from a 0 inside it can pass for one too. */
+    const rea__table *best = &seeking->best;
+    if (distance >= seeking->best_distance || start - best->address < best->count * best->width)
+        return;
+    seeking->best = candidate;
+    seeking->best_distance = distance;
+}
+
+/* Tries the tables of one width that begin within `reach` bytes of the hull. */
+static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, unsigned width,
+                         uint64_t reach) {
+    const rea__wanted *wanted = &seeking->wanted;
+    uint64_t size = (uint64_t)wanted->least * width, below = reach + 2 * size;
+    uint64_t low = seeking->hull.start > below ? seeking->hull.start - below : 0;
+    uint64_t high = seeking->hull.end + reach;
+    if (size > segment->size || high < segment->start) return;
+    uint64_t at = low > segment->start ? low - segment->start : 0;
+    uint64_t last = REA__MIN(high - segment->start, segment->size - size);
+    unsigned step = REA__MIN(width, 4);
+    /* Siblings are aligned alike, except in a file of unknown format. */
+    unsigned phase = REA__MIN(step, seeking->search->tables->nxt.width);
+    if (!seeking->search->image->pointer_size) phase = 1;
+    at += (seeking->search->tables->nxt.address - segment->start - at) % phase;
+    if (at > last) return;
+    size_t *effort = seeking->search->effort;
+    if (reach > REA__NEAR && *effort < last - at) return;
+    if (reach > REA__NEAR) *effort -= (size_t)(last - at);
+    const uint8_t *keys = segment->bytes + wanted->key_index * width;
+    for (; at <= last; at += phase) {
+        if (wanted->key_index && (uint8_t)wanted->key) {
+            const uint8_t *hit =
+                (const uint8_t *)memchr(keys + at, (uint8_t)wanted->key, (size_t)(last - at + 1));
+            if (!hit) return;
+            uint64_t skipped = (uint64_t)(hit - keys) - at;
+            at += skipped & ~(uint64_t)(phase - 1);
+        }
+        rea__table candidate = {segment->bytes + at, (size_t)(segment->size - at) / width, width,
+                                segment->start + at};
+        if (wanted->key_index && rea__cell(&candidate, wanted->key_index) != wanted->key) continue;
+        if (!rea__cell(&candidate, 0)) rea__consider_table(seeking, candidate);
+    }
+}
+
+bool rea__seek_table(const rea__table_search *search, rea__table *table, rea__wanted wanted) {
+    if (!search->image)
+        return table->bytes && table->count >= wanted.least && wanted.test(search->tables, table);
+    REA__ZERO(*table);
+    rea__seeking seeking;
+    REA__ZERO(seeking);
+    seeking.search = search;
+    seeking.wanted = wanted;
+    seeking.best_distance = UINT64_MAX;
+    rea__note_found_tables(&seeking);
+    const uint64_t reaches[] = {REA__NEAR, 16 * REA__NEAR, (uint64_t)1 << 40};
+    const rea__segment *home = rea__segment_at(search->image, search->tables->nxt.address);
+    for (size_t i = 0; i < (wanted.is_near ? 2u : 3u) && !seeking.best.bytes; i++)
+        for (size_t s = 0; s < search->image->segments.count; s++) {
+            const rea__segment *segment = &search->image->segments.items[s];
+            if (segment->is_metadata || (segment->is_code && segment != home)) continue;
+            for (unsigned width = 1; width <= 8; width *= 2)
+                if (wanted.widths & width) rea__seek_in(&seeking, segment, width, reaches[i]);
+        }
+    *table = seeking.best;
+    return table->bytes != NULL;
+}
+
+int64_t rea__table_max(const rea__table *table) {
+    int64_t largest = 0;
+    for (size_t i = 0; i < table->count; i++) largest = REA__MAX(largest, rea__cell(table, i));
+    return largest;
+}
+
+/* Symbols are numbered in the order of their first byte. Before 2006, -i gave capitals the symbols
+ * of the small letters afterwards, which may leave some numbers unused. */
+static bool rea__ec_grows(const rea__tables *tables, rea__table *ec, bool is_folded) {
+    int64_t unused = is_folded ? 26 : 0, largest = 0, largest_in_ascii = 0;
+    size_t byte = 1;
+    for (; byte < REA__MIN(ec->count, 256); byte++) {
+        int64_t symbol = rea__cell(ec, byte);
+        if (is_folded && byte >= 'A' && byte <= 'Z') {
+            if (symbol != rea__cell(ec, byte + 'a' - 'A')) return false;
+            continue;
+        }
+        int64_t skipped = symbol > largest ? symbol - largest - 1 : 0;
+        if (symbol < 1 || symbol > tables->symbols || skipped > (byte > 'Z' ? unused : 0)) break;
+        unused -= skipped;
+        largest = REA__MAX(largest, symbol);
+        if (byte < 128) largest_in_ascii = largest;
+    }
+    if (byte < 128 || (byte == 256 ? largest : largest_in_ascii) + 1 < tables->symbols)
+        return false;
+    ec->count = byte == 256 ? 256 : 128;
+    return true;
+}
+
+static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
+    return rea__ec_grows(tables, ec, false) || rea__ec_grows(tables, ec, true);
+}
+
+bool rea__seek_ec(const rea__table_search *search, bool is_near) {
+    rea__wanted wanted = {rea__is_ec, 1 | 4, 128, 1, 1, is_near};
+    rea__table *ec = &search->tables->ec;
+    if (!rea__seek_table(search, ec, wanted)) return false;
+    /* A table that counts from 0 is common, and would change nothing. */
+    if (is_near && rea__table_max(ec) + 1 == (int64_t)ec->count) REA__ZERO(*ec);
+    return ec->bytes != NULL;
+}
+
+/* Whether a state accepts, by either kind of accept table. */
+static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
+    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
+}
+
+/* The default rule gives every start state an edge. An edge never enters a start state. */
+static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
+    table->count = tables->states + 1;
+    for (size_t state = 1; state < table->count; state++) {
+        int64_t target = rea__cell(table, state);
+        if (target ? target < tables->end_state || target > tables->states
+                   : state < tables->end_state)
+            return false;
+        if (state < tables->end_state &&
+            !rea__accepts_something(&tables->accept, tables->acclist.bytes, (uint32_t)target))
+            return false;
+    }
+    return true;
+}
+
+bool rea__seek_nul_trans(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    rea__wanted wanted = {rea__is_nul_trans, 4, tables->states + 1, 0, 0, tables->ec.bytes != NULL};
+    if (!rea__seek_table(search, &tables->nul_trans, wanted)) return false;
+    rea__dfa *dfa = tables->dfa;
+    for (uint32_t state = 1; state <= tables->states; state++) {
+        uint32_t target = (uint32_t)rea__cell(&tables->nul_trans, state);
+        rea__dfa_row(dfa, state)[dfa->class_count - 1] = target > tables->end_state ? target : 0;
+    }
+    return true;
+}
+
+/* The default rule accepts any first byte. */
+static bool rea__accepts_every_byte(const rea__tables *tables, const rea__table *accept,
+                                    bool is_index) {
+    for (uint32_t start = 1; start < tables->end_state; start++)
+        for (uint32_t symbol = 1; symbol < tables->dfa->class_count; symbol++) {
+            uint32_t target = rea__dfa_row(tables->dfa, start)[symbol];
+            if (target && !rea__accepts_something(accept, is_index, target)) return false;
+        }
+    return true;
+}
+
+static bool rea__is_accept(const rea__tables *tables, rea__table *accept) {
+    int64_t end_action = rea__cell(accept, tables->end_state);
+    /* A larger one is two cells of the real table, read as one. */
+    if (end_action < 2 || end_action > UINT16_MAX) return false;
+    /* Even a rule that never wins adds states, unless it repeats another. */
+    if (end_action > 4 * (int64_t)tables->states + 64) return false;
+    accept->count = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
+    for (size_t state = 1; state < accept->count; state++) {
+        int64_t rule = rea__cell(accept, state);
+        if (rule < 0 || (rule >= end_action && state != tables->end_state)) return false;
+        if (rule && state > tables->states) return false;
+        /* The start at a line's beginning has all the rules of the other. */
+        if (state < tables->end_state && state % 2 == 0 && rea__cell(accept, state - 1) &&
+            (!rule || rule > rea__cell(accept, state - 1)))
+            return false;
+    }
+    return rea__accepts_every_byte(tables, accept, false);
+}
+
+/* With accept lists, accept holds where each state's list begins. */
+static bool rea__is_accept_index(const rea__tables *tables, rea__table *accept) {
+    accept->count = tables->states + 3;
+    for (size_t state = 1; state + 1 < accept->count; state++) {
+        int64_t length = rea__cell(accept, state + 1) - rea__cell(accept, state);
+        if (length < 0 || length > 2 * REA_LEXER_MAX_RULES) return false;
+        if ((state == tables->end_state && length != 1) || (state > tables->states && length))
+            return false;
+    }
+    return rea__cell(accept, 1) == 1 && rea__accepts_every_byte(tables, accept, true);
+}
+
+static bool rea__is_acclist(const rea__tables *tables, rea__table *acclist) {
+    size_t end_place = (size_t)rea__cell(&tables->accept, tables->end_state);
+    int64_t end_action = rea__cell(acclist, end_place);
+    if (end_action < 2) return false;
+    acclist->count = (size_t)rea__cell(&tables->accept, tables->states + 1);
+    for (size_t i = 1; i < acclist->count; i++) {
+        int64_t rule = rea__cell(acclist, i);
+        if (rule > end_action && rule < (REA__TRAIL_END | REA__HEAD_END)) rule %= REA__TRAIL_END;
+        if (rule < 1 || (rule >= end_action && i != end_place)) return false;
+    }
+    /* The default rule is in the list of every state that one byte leads to. */
+    uint32_t state = rea__dfa_row(tables->dfa, 1)[1];
+    for (int64_t i = rea__cell(&tables->accept, state); i < rea__cell(&tables->accept, state + 1);
+         i++)
+        if (rea__cell(acclist, (size_t)i) == end_action - 1) return true;
+    return false;
+}
+
+/* Whether at least half of the rules win in some state, as in all but the oddest scanners. */
+static bool rea__most_rules_win(const rea__tables *tables, const rea__table *accept) {
+    uint8_t wins[(UINT16_MAX + 1) / 8] = {0};
+    int64_t winners = 0;
+    for (size_t state = tables->end_state + 1; state < accept->count; state++) {
+        size_t rule = (size_t)rea__cell(accept, state);
+        winners += rule && !(wins[rule / 8] >> rule % 8 & 1);
+        wins[rule / 8] |= (uint8_t)(1u << rule % 8);
+    }
+    return 2 * winners + 2 >= rea__cell(accept, tables->end_state);
+}
+
+static bool rea__is_either_accept(const rea__tables *tables, rea__table *accept) {
+    bool can_be_index = tables->form == REA__COMPRESSED && accept->count >= tables->states + 3;
+    return (can_be_index && rea__is_accept_index(tables, accept)) || rea__is_accept(tables, accept);
+}
+
+static bool rea__is_likely_accept(const rea__tables *tables, rea__table *accept) {
+    return rea__is_either_accept(tables, accept) &&
+           (accept->count == tables->states + 3 || rea__most_rules_win(tables, accept));
+}
+
+bool rea__seek_accept(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    size_t least = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
+    rea__wanted accept = {rea__is_either_accept, 2 | 4 | 8, least, 0, 0, false};
+    if (!rea__seek_table(search, &tables->accept, accept)) return false;
+    /* Other small numbers can lie nearer than the table, as a sanitizer's records do. */
+    rea__table nearest = tables->accept;
+    rea__wanted likely = {rea__is_likely_accept, 2 | 4 | 8, least, 0, 0, true};
+    if (nearest.count == least && !rea__most_rules_win(tables, &nearest) && search->image &&
+        !rea__seek_table(search, &tables->accept, likely))
+        tables->accept = nearest;
+    int64_t end_action = rea__cell(&tables->accept, tables->end_state);
+    if (tables->accept.count > least) {
+        size_t length = (size_t)rea__cell(&tables->accept, tables->states + 1);
+        rea__wanted acclist = {rea__is_acclist, tables->accept.width, length, 0, 0, false};
+        if (!rea__seek_table(search, &tables->acclist, acclist)) return false;
+        end_action = rea__cell(&tables->acclist, (size_t)end_action);
+    } else {
+        REA__ZERO(tables->acclist);
+        for (uint32_t state = 1; state <= tables->states; state++)
+            tables->dfa->accept[state] = (uint32_t)rea__cell(&tables->accept, state);
+        tables->dfa->accept[tables->end_state] = 0;
+    }
+    tables->rules = (uint32_t)REA__MIN(end_action - 1, INT32_MAX);
+    rea__check_limits(search);
+    return true;
+}
+
+void rea__check_limits(const rea__table_search *search) {
+    const rea__tables *tables = search->tables;
+    const char *what[] = {"states", "rules", "start conditions"};
+    const uint32_t counts[] = {tables->states, tables->rules, tables->end_state / 2};
+    const uint32_t limits[] = {REA_LEXER_MAX_STATES, REA_LEXER_MAX_RULES, REA_LEXER_MAX_CONDITIONS};
+    for (size_t i = 0; i < REA__COUNT(limits); i++)
+        if (counts[i] > limits[i])
+            rea__fail(search->job, REA_ERROR_LIMIT, "the scanner at 0x%llx has more than %u %s",
+                      (unsigned long long)tables->nxt.address, (unsigned)limits[i], what[i]);
+}
+
+void rea__begin_dfa(const rea__table_search *search) {
+    rea__tables *tables = search->tables;
+    rea__check_limits(search);
+    rea__dfa shape;
+    REA__ZERO(shape);
+    shape.class_count = REA__MIN(tables->symbols + 2, 257);
+    tables->dfa = rea__dfa_new(&search->job->scratch, &shape, tables->states + 1);
+}
+
+/* ---- src/language/flex/texts.c ---- */
+/* Counting and listing the texts of a rule's automaton.
+ *
+ * The iterator takes one length after another. It knows for each state which lengths are left from
+ * there, so it never enters a dead end, and each text costs time in step with its length. */
+
+#define REA__DEFAULT_TEXT_LENGTH 64
+#define REA__MAX_LENGTH_CELLS ((size_t)1 << 28) /* states times lengths */
+
+struct rea_texts {
+    rea__store store;
+    const rea__dfa *dfa;
+    const uint8_t **can_end; /* for each length, a bit for each state that has such a text */
+    size_t max_length, length;
+    uint32_t *states; /* before each byte of the last text */
+    uint16_t *ranks;  /* of those bytes */
+    char *text;
+};
+
+uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa) {
+    const uint64_t most = REA_INFINITE - 1;
+    unsigned sizes[257] = {0};
+    for (unsigned byte = 0; byte < 256; byte++) sizes[dfa->class_of[byte]]++;
+    /* States that accept nothing may lie on loops, which the sort leaves out. */
+    uint32_t *waiting = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint32_t *ready = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint64_t *ways = REA__NEW(arena, uint64_t, dfa->state_count), total = 0;
+    for (size_t i = 0; i < (size_t)dfa->state_count * dfa->class_count; i++)
+        waiting[dfa->next[i]]++;
+    ways[ready[0] = 1] = 1;
+    for (size_t i = 0, count = 1; i < count; i++) {
+        uint64_t here = ways[ready[i]];
+        if (i && dfa->accept[ready[i]]) total += REA__MIN(here, most - total);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = rea__dfa_row(dfa, ready[i])[c];
+            if (!target) continue;
+            ways[target] =
+                here > (most - ways[target]) / sizes[c] ? most : ways[target] + here * sizes[c];
+            if (!--waiting[target]) ready[count++] = target;
+        }
+    }
+    return total;
+}
+
+REA__INLINE bool rea__can_end(const rea_texts *texts, uint32_t state, size_t length) {
+    return texts->can_end[length][state / 8] >> state % 8 & 1;
+}
+
+rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length) {
+    rea_texts *texts = REA__NEW(arena, rea_texts, 1);
+    texts->dfa = dfa = rea__dfa_merge_classes(arena, dfa);
+    REA__ARRAY(const uint8_t *) can_end = {NULL, 0, 0};
+    for (bool any = true; any && can_end.count <= max_length;) {
+        if (can_end.count * dfa->state_count > REA__MAX_LENGTH_CELLS / dfa->class_count)
+            rea__fail(arena->job, REA_ERROR_LIMIT, "the rule's texts are too long to list");
+        uint8_t *bits = REA__NEW(arena, uint8_t, dfa->state_count / 8 + 1);
+        any = false;
+        for (uint32_t state = 1; state < dfa->state_count; state++) {
+            bool ends = !can_end.count && dfa->accept[state];
+            for (uint32_t c = 1; can_end.count && !ends && c < dfa->class_count; c++)
+                ends = rea__can_end(texts, rea__dfa_row(dfa, state)[c], can_end.count - 1);
+            bits[state / 8] |= (uint8_t)(ends << state % 8);
+            any |= ends;
+        }
+        REA__PUSH(arena, can_end, bits);
+        texts->can_end = can_end.items;
+    }
+    texts->max_length = can_end.count - 1;
+    texts->states = REA__NEW(arena, uint32_t, can_end.count);
+    texts->ranks = REA__NEW(arena, uint16_t, can_end.count);
+    texts->text = REA__NEW(arena, char, can_end.count);
+    texts->states[0] = 1;
+    return texts;
+}
+
+/* Puts the first byte from `rank` on that leads to a text of the current length at `place`. */
+static bool rea__place_byte(rea_texts *texts, size_t place, unsigned rank) {
+    for (; rank < 256; rank++) {
+        uint8_t byte = rea__byte_by_rank(rank);
+        uint32_t target = rea__dfa_step(texts->dfa, texts->states[place], byte);
+        if (!rea__can_end(texts, target, texts->length - place - 1)) continue;
+        texts->states[place + 1] = target;
+        texts->ranks[place] = (uint16_t)rank;
+        texts->text[place] = (char)byte;
+        return true;
+    }
+    return false;
+}
+
+bool rea_texts_next(rea_texts *texts, rea_bytes *text) {
+    if (texts->length > texts->max_length) return false;
+    size_t kept = texts->length;
+    while (kept && !rea__place_byte(texts, kept - 1, texts->ranks[kept - 1] + 1u)) kept--;
+    if (!kept) {
+        do {
+            if (++texts->length > texts->max_length) return false;
+        } while (!rea__can_end(texts, 1, texts->length));
+    }
+    for (; kept < texts->length; kept++) rea__place_byte(texts, kept, 0);
+    text->bytes = texts->text;
+    text->size = texts->length;
+    return true;
+}
+
+typedef struct rea__texts_request {
+    const rea_lexer *lexer;
+    uint32_t rule;
+    size_t max_length;
+    rea_texts *texts;
+} rea__texts_request;
+
+static void rea__begin_texts(rea__job *job, void *context) {
+    rea__texts_request *request = (rea__texts_request *)context;
+    const rea_lexer *lexer = request->lexer;
+    const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
+    rea__check_rule(job, lexer, request->rule);
+    uint32_t *marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+    rea__mark_live(inversion, request->rule, marks, live);
+    const rea__dfa *dfa = rea__winning_texts(&job->scratch, lexer, request->rule, marks);
+    if (!dfa)
+        rea__fail(job, REA_ERROR_LIMIT, "the rule's automaton is too large to list its texts");
+    size_t max_length = request->max_length ? request->max_length : REA__DEFAULT_TEXT_LENGTH;
+    if (inversion->rules[request->rule].text_count != REA_INFINITE) max_length = dfa->state_count;
+    request->texts = rea__texts_new(&job->keep, dfa, max_length);
+}
+
+rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, rea_error *error) {
+    rea__texts_request request = {lexer, rule, max_length, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea_lexer_rules(lexer, error) ||
+        !rea__run(&rea__scanner_of(lexer)->options, &store, rea__begin_texts, &request, error))
+        return NULL;
+    request.texts->store = store;
+    return request.texts;
+}
+
+void rea_texts_free(rea_texts *texts) {
+    if (texts) rea__store_free(&texts->store);
+}
+
+/* ---- src/language/flex/token_names.c ---- */
+/* Token names from a bison parser. yytranslate maps a token to a symbol, and yytname lists the
+ * names of the symbols: the end, "error", the undefined token, the other tokens, and then
+ * "$accept".
+ *
+ * Any large parser has a name for most numbers, so one is taken only on evidence that it reads this
+ * scanner: its names echo the scanner's keywords, or its code calls the scanner. Among objects, the
+ * parser may be in another one, which then imports the scanner. */
+
+
+#define REA__MAX_PARSER_TOKENS 4000
+#define REA__MAX_PARSERS 64
+#define REA__MAX_WRAPPERS 200
+#define REA__UNDEFINED_SYMBOL 2
+
+typedef struct rea__parser {
+    const rea__image *image;
+    uint64_t names; /* the address of yytname */
+    size_t token_count;
+    rea__table translate;
+} rea__parser;
+
+static const char *rea__symbol_name(const rea__image *image, uint64_t names, size_t symbol) {
+    rea__reader slot = rea__reader_at(image, names + symbol * image->pointer_size);
+    rea__reader text = rea__reader_at(image, rea__read(&slot, image->pointer_size));
+    return rea__read_text(&text);
+}
+
+/* Token 0 ends the input, 256 is the error token, and every token's symbol occurs. */
+static bool rea__is_translate(rea__table *table, size_t token_count) {
+    bool is_seen[REA__MAX_PARSER_TOKENS] = {true};
+    size_t seen = 1, count = 1;
+    for (; count < table->count && (count < 258 || seen < token_count); count++) {
+        int64_t symbol = rea__cell(table, count);
+        if (symbol < 1 || symbol >= (int64_t)token_count) return false;
+        if (symbol != REA__UNDEFINED_SYMBOL && is_seen[symbol]) return false;
+        seen += !is_seen[symbol];
+        is_seen[symbol] = true;
+    }
+    /* No later token may follow, as one would in a larger parser. */
+    bool goes_on = count < table->count && rea__cell(table, count) == (int64_t)token_count;
+    table->count = count;
+    return seen == token_count && !goes_on;
+}
+
+/* Appends each yytranslate of a segment that has this many tokens, and returns the new count. */
+static size_t rea__find_translates(const rea__segment *segment, size_t token_count,
+                                   rea__table *tables, size_t count) {
+    if (!segment->size) return count;
+    const uint8_t *end = segment->bytes + segment->size;
+    for (const uint8_t *one = segment->bytes;
+         (one = (const uint8_t *)memchr(one, 1, (size_t)(end - one))); one++)
+        for (size_t width = 1; width <= 2; width++) {
+            size_t at = (size_t)(one - segment->bytes), before = 256 * width;
+            if (at < before || segment->size - at < 2 * width ||
+                one[width] != REA__UNDEFINED_SYMBOL || *(one - width) != REA__UNDEFINED_SYMBOL ||
+                *(one - before))
+                continue;
+            rea__table table = {one - before, (segment->size - at + before) / width,
+                                (unsigned)width, segment->start + at - before};
+            if (count < REA__MAX_PARSERS && rea__is_translate(&table, token_count))
+                tables[count++] = table;
+        }
+    return count;
+}
+
+/* Parsers with equally many tokens have their tables in the same order. Where some lack their
+ * names, only a table that all share is sure. */
+static void rea__pair_translates(rea__job *job, const rea_lexer *lexer, rea__parser *parsers,
+                                 size_t count) {
+    rea__table *tables = REA__NEW(&job->scratch, rea__table, count ? REA__MAX_PARSERS : 0);
+    for (size_t i = 0; i < count; i++) {
+        const rea__image *image = parsers[i].image;
+        size_t found = 0, peers = 0, rank = 0;
+        for (size_t j = 0; j < image->segments.count; j++) {
+            const rea__segment *segment = &image->segments.items[j];
+            if (image->is_object ? rea__may_hold_tables(image, segment)
+                                 : rea__within(lexer->address, segment->start, segment->end))
+                found = rea__find_translates(segment, parsers[i].token_count, tables, found);
+        }
+        for (size_t j = 0; j < count; j++) {
+            peers += parsers[j].token_count == parsers[i].token_count;
+            rank += parsers[j].token_count == parsers[i].token_count &&
+                    parsers[j].names < parsers[i].names;
+        }
+        bool is_shared = found != 0;
+        for (size_t j = 1; j < found; j++)
+            is_shared &=
+                tables[j].count == tables[0].count && tables[j].width == tables[0].width &&
+                !memcmp(tables[j].bytes, tables[0].bytes, tables[0].count * tables[0].width);
+        if (found == peers || is_shared) parsers[i].translate = tables[found == peers ? rank : 0];
+        if (found != peers) parsers[i].translate.address = 0;
+    }
+}
+
+/* Appends a parser for each yytname that has the "$accept" at this address. */
+static size_t rea__find_parsers_at(const rea__image *image, uint64_t accept, rea__parser *parsers,
+                                   size_t count) {
+    size_t word = image->pointer_size, tried = 0;
+    for (uint64_t slot = 0; count < REA__MAX_PARSERS && tried++ < REA__MAX_PARSERS &&
+                            (slot = rea__find_pointer(image, accept, slot + 1));) {
+        rea__parser parser;
+        REA__ZERO(parser);
+        parser.image = image;
+        for (size_t tokens = 3; tokens < REA__MAX_PARSER_TOKENS && !parser.names; tokens++) {
+            const char *name = rea__symbol_name(image, slot - tokens * word, 1);
+            if (!*name) break;
+            if (strcmp(name, "error") == 0) parser.names = slot - tokens * word;
+            parser.token_count = tokens;
+        }
+        if (parser.names) parsers[count++] = parser;
+    }
+    return count;
+}
+
+static const char *rea__token_name(const rea__parser *parser, int64_t token) {
+    if (token < 0 || token >= (int64_t)parser->translate.count) return NULL;
+    size_t symbol = (size_t)rea__cell(&parser->translate, (size_t)token);
+    return symbol == REA__UNDEFINED_SYMBOL ? NULL
+                                           : rea__symbol_name(parser->image, parser->names, symbol);
+}
+
+/* Whether a name has the letters of a text in a row, in either case. */
+static bool rea__name_echoes(const char *name, rea_bytes text) {
+    for (; *name; name++) {
+        size_t letters = 0, i = 0;
+        for (const char *next = name; i < text.size; i++) {
+            if (((uint8_t)text.bytes[i] | 32u) - 'a' >= 26) continue;
+            while (letters && *next && ((uint8_t)*next | 32u) - 'a' >= 26) next++;
+            if ((*next++ | 32) != (text.bytes[i] | 32)) break;
+            letters++;
+        }
+        if (i == text.size) return letters > 1;
+    }
+    return false;
+}
+
+typedef struct rea__parser_fit {
+    size_t tokens, named, keywords, echoed;
+} rea__parser_fit;
+
+static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions *actions,
+                                       const rea__parser *parser) {
+    rea__parser_fit fit = {0, 0, 0, 0};
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        const rea_action *action = &actions->rules[rule];
+        const rea_rule *facts = &rea__scanner_of(lexer)->inversion->rules[rule];
+        bool is_keyword = facts->is_matchable && facts->text_count != REA_INFINITE &&
+                          facts->examples[0].size > 1 &&
+                          rea__name_echoes(facts->examples[0].bytes, facts->examples[0]);
+        bool is_echoed = false;
+        for (size_t i = 0; i < action->token_count; i++) {
+            if (action->tokens[i].value < 258) continue;
+            const char *name = rea__token_name(parser, action->tokens[i].value);
+            fit.tokens++;
+            fit.named += name != NULL;
+            is_echoed |= name && is_keyword && rea__name_echoes(name, facts->examples[0]);
+        }
+        fit.keywords += is_keyword && action->token_count;
+        fit.echoed += is_echoed;
+    }
+    return fit;
+}
+
+/* Appends the functions that the walked one calls or jumps to. */
+static void rea__list_callees(rea__walker *walker, rea__addresses *callees) {
+    for (size_t i = 0; i < walker->nodes.count; i++) {
+        const rea__node *node = &walker->nodes.items[i];
+        if (!(node->marks & REA__REACHED)) continue;
+        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
+            REA__PUSH(walker->arena, *callees, walker->callees.items[node->callee].address);
+    }
+    for (size_t i = 0; i < walker->exits.count; i++)
+        REA__PUSH(walker->arena, *callees,
+                  walker->callees.items[(rea_id)walker->exits.items[i]].address);
+    callees->count = rea__sort_unique(walker->arena, callees->items, callees->count);
+}
+
+/* Whether the code that uses yytranslate calls `function`, by itself or through one wrapper. */
+static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, uint64_t function) {
+    const rea__image *image = walker->image;
+    rea__referrers referrers = {walker->job, image, parser->translate.address, walker, 0, 0};
+    rea__addresses callees = {NULL, 0, 0}, further = {NULL, 0, 0};
+    while (rea__next_referrer(&referrers)) rea__list_callees(walker, &callees);
+    if (rea__is_among(&callees, function)) return true;
+    for (size_t i = 0; i < REA__MIN(callees.count, REA__MAX_WRAPPERS); i++) {
+        if (!rea__code_at(image, callees.items[i])) continue;
+        rea__walk(walker, 0, callees.items[i], REA__HEIGHTS);
+        further.count = 0;
+        rea__list_callees(walker, &further);
+        if (rea__is_among(&further, function)) return true;
+    }
+    return false;
+}
+
+/* Appends the parsers of an image, and returns the new count. */
+static size_t rea__find_parsers(rea__job *job, const rea_lexer *lexer, const rea__image *image,
+                                rea__parser *parsers, size_t count) {
+    static const char accept[] = "$accept";
+    size_t first = count, strings = 0;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->size < sizeof accept || !rea__may_hold_tables(image, segment)) continue;
+        const uint8_t *end = segment->bytes + segment->size - sizeof accept + 1;
+        for (const uint8_t *at = segment->bytes;
+             (at = (const uint8_t *)memchr(at, '$', (size_t)(end - at))); at++)
+            if (!memcmp(at, accept, sizeof accept) && strings++ < REA__MAX_PARSERS)
+                count = rea__find_parsers_at(
+                    image, segment->start + (uint64_t)(at - segment->bytes), parsers, count);
+    }
+    rea__pair_translates(job, lexer, parsers + first, count - first);
+    return count;
+}
+
+static bool rea__imports_name(const rea__image *image, const char *name) {
+    for (size_t i = 0; i < image->imports.count; i++)
+        if (strcmp(image->imports.items[i].name, name) == 0) return true;
+    return false;
+}
+
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+                      const rea_actions *actions) {
+    const rea__image *image = rea__scanner_of(lexer)->image;
+    rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
+    if (!rea__fit_parser(lexer, actions, parsers).tokens) return;
+    size_t count = rea__find_parsers(job, lexer, image, parsers, 0);
+    const rea__symbol *name =
+        image->is_object ? rea__symbol_starting_at(image, actions->function) : NULL;
+    const rea_program *program = rea__scanner_of(lexer)->program;
+    for (size_t i = 0; name && i < program->images.count; i++) {
+        const rea__image *other = program->images.items[i];
+        if (other != image && other->is_object && rea__imports_name(other, name->name))
+            count = rea__find_parsers(job, lexer, other, parsers, count);
+    }
+
+    const rea__parser *best = NULL;
+    size_t most_echoed = 1;
+    for (size_t i = 0; i < count; i++) {
+        rea__parser_fit fit = rea__fit_parser(lexer, actions, &parsers[i]);
+        if (fit.named * 4 < fit.tokens * 3) parsers[i].names = 0;
+        if (!parsers[i].names || fit.echoed * 3 < fit.keywords || fit.echoed <= most_echoed)
+            continue;
+        best = &parsers[i];
+        most_echoed = fit.echoed;
+    }
+    for (size_t i = 0; !best && i < count; i++)
+        if (parsers[i].names && (parsers[i].image != image ||
+                                 rea__parser_calls(walker, &parsers[i], actions->function)))
+            best = &parsers[i];
+    for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
+        for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
+            rea_token *token = (rea_token *)&actions->rules[rule].tokens[i];
+            token->name = rea__token_name(best, token->value);
+        }
+}
+
+/* ---- src/language/pattern/compare.c ---- */
+/* Equivalence of two scanners, by Hopcroft and Karp's method: states that must be equivalent are
+ * joined as they are met, breadth first, so the work is in step with the two automata. */
+
+typedef struct rea__state_pair {
+    uint32_t states[2];
+    uint32_t parent; /* the pair that led here, or REA_NONE for start states */
+    uint8_t byte;
+} rea__state_pair;
+
+typedef struct rea__comparison {
+    const rea_lexer *lexers[2];
+    rea_difference *difference;
+    uint32_t *leader; /* over the states of the first, then those of the second */
+    REA__ARRAY(rea__state_pair) pairs;
+} rea__comparison;
+
+static uint32_t rea__leader_of(uint32_t *leader, uint32_t element) {
+    while (leader[element] != element) element = leader[element] = leader[leader[element]];
+    return element;
+}
+
+static void rea__pair_states(rea__job *job, rea__comparison *comparison, rea__state_pair pair) {
+    uint32_t offset = comparison->lexers[0]->state_count + 1;
+    uint32_t first = rea__leader_of(comparison->leader, pair.states[0]);
+    uint32_t second = rea__leader_of(comparison->leader, offset + pair.states[1]);
+    if (first == second) return;
+    comparison->leader[second] = first;
+    REA__PUSH(&job->scratch, comparison->pairs, pair);
+}
+
+static void rea__tell_difference(const rea__comparison *comparison, uint32_t start, size_t index) {
+    rea_difference *difference = comparison->difference;
+    const rea__state_pair *pairs = comparison->pairs.items;
+    difference->differs = true;
+    difference->condition = start / 2;
+    difference->at_line_start = start % 2;
+    for (size_t side = 0; side < 2; side++)
+        difference->rules[side] =
+            rea_lexer_accepts(comparison->lexers[side], pairs[index].states[side]);
+    for (size_t i = index; pairs[i].parent != REA_NONE; i = pairs[i].parent) difference->size++;
+    for (size_t i = index, place = difference->size; place--; i = pairs[i].parent)
+        if (place + 1 < sizeof difference->text) difference->text[place] = (char)pairs[i].byte;
+}
+
+static void rea__compare_lexers(rea__job *job, void *context) {
+    rea__comparison *comparison = (rea__comparison *)context;
+    const rea_lexer *a = comparison->lexers[0], *b = comparison->lexers[1];
+    const rea__dfa *first = rea__scanner_of(a)->dfa, *second = rea__scanner_of(b)->dfa;
+    uint32_t count = first->state_count + second->state_count;
+    comparison->leader = REA__NEW_RAW(&job->scratch, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) comparison->leader[i] = i;
+
+    size_t next = 0;
+    for (uint32_t start = 0; start < 2 * REA__MAX(a->condition_count, b->condition_count);
+         start++) {
+        rea__state_pair root = {
+            {rea_lexer_start(a, start / 2, start % 2), rea_lexer_start(b, start / 2, start % 2)},
+            REA_NONE,
+            0};
+        for (rea__pair_states(job, comparison, root); next < comparison->pairs.count; next++) {
+            rea__state_pair pair = comparison->pairs.items[next];
+            /* The empty text never wins, since the default rule takes a byte. */
+            if (pair.parent != REA_NONE &&
+                first->accept[pair.states[0]] != second->accept[pair.states[1]]) {
+                rea__tell_difference(comparison, start, next);
+                return;
+            }
+            for (unsigned rank = 0; rank < 256; rank++) {
+                uint8_t byte = rea__byte_by_rank(rank);
+                rea__state_pair after = {{rea__dfa_step(first, pair.states[0], byte),
+                                          rea__dfa_step(second, pair.states[1], byte)},
+                                         (uint32_t)next,
+                                         byte};
+                rea__pair_states(job, comparison, after);
+            }
+        }
+    }
+}
+
+bool rea_lexer_compare(const rea_lexer *a, const rea_lexer *b, rea_difference *difference,
+                       rea_error *error) {
+    rea__comparison comparison = {{a, b}, difference, NULL, {NULL, 0, 0}};
+    REA__ZERO(*difference);
+    return rea__run(&rea__scanner_of(a)->options, NULL, rea__compare_lexers, &comparison, error);
+}
+
+/* ---- src/language/pattern/context.c ---- */
+/* Trailing context. The tables show only a head and its tail in a row. Where one of them has a
+ * fixed length, the action tells it; otherwise the accept lists mark each state where the head can
+ * end. */
+
+/* ---- src/language/pattern/context.h ---- */
+/* Splitting a rule's automaton into a head and its trailing context. */
+#ifndef REA__CONTEXT_H
+#define REA__CONTEXT_H
+
+
+/* ---- src/language/pattern/generalize.h ---- */
+/* Undoing what earlier rules did to a rule: from the scanner's automaton to that of one pattern. */
+#ifndef REA__GENERALIZE_H
+#define REA__GENERALIZE_H
+
+
+/* What a merge of two states may add to a rule's texts. */
+typedef enum rea__freedom {
+    REA__ADD_NOTHING,
+    REA__ADD_ENDS, /* texts may end in more states */
+    REA__ADD_EDGES
+} rea__freedom;
+
+/* What a text that leads to a state must do for a rule's pattern. */
+typedef enum rea__demand { REA__EITHER = 1, REA__MUST_MATCH, REA__MUST_NOT_MATCH } rea__demand;
+
+REA__INTERNAL rea__demand rea__demand_of(const rea__scanner *scanner, uint32_t state,
+                                         uint32_t rule);
+
+/* Works on one rule of a lexer at a time, on one thread. */
+typedef struct rea__generalizer rea__generalizer;
+REA__INTERNAL rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer);
+
+/* Turns to a rule. Returns false when it is nowhere active, or no one pattern fits all its
+ * conditions, which never happens in tables from flex. */
+REA__INTERNAL bool rea__generalizer_begin(rea__generalizer *generalizer, uint32_t rule);
+
+/* The minimal automaton of a pattern for the rule, or NULL when it would have more than
+ * `max_states`. `used` gets the most freedom that a merge took. */
+REA__INTERNAL const rea__dfa *rea__generalize(rea__generalizer *generalizer, rea__arena *arena,
+                                              rea__freedom freedom, size_t max_states,
+                                              rea__freedom *used);
+
+#endif
+
+/* Two minimal automata. The one on a fixed side is a chain of sets. */
+typedef struct rea__split {
+    const rea__dfa *head, *tail;
+} rea__split;
+
+/* For a rule whose action keeps a fixed part of the text. Both are NULL when `whole` is no head
+ * followed by a tail, as after yyless. */
+REA__INTERNAL rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                                          const rea__dfa *whole, const rea_action *action);
+
+/* For a rule whose head ends where the accept lists say. Both are NULL
+ * when that takes too long. */
+REA__INTERNAL rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer,
+                                             uint32_t rule, const rea__dfa *whole);
+
+/* Whether the accept lists mark the end of a head, for each rule. */
+REA__INTERNAL bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer);
+
+#endif
+
+
+#define REA__MAX_FIXED_CONTEXT 256
+#define REA__MAX_CONTEXT_CELLS ((size_t)20 * 1000 * 1000)
+
+typedef struct rea__pair_walk {
+    rea__arena *arena;
+    rea__map numbers;
+    rea__addresses pairs; /* a rule's state << 32 | the scanner's; element 0 stands for none */
+} rea__pair_walk;
+
+static uint32_t rea__visit_pair(rea__pair_walk *walk, uint32_t own, uint32_t scanner) {
+    uint64_t pair = (uint64_t)own << 32 | scanner;
+    if (!walk->pairs.count) REA__PUSH(walk->arena, walk->pairs, 0);
+    if (!own) return 0;
+    uint32_t *number = rea__map_place(walk->arena, &walk->numbers, pair);
+    if (*number != REA_NONE) return *number;
+    *number = (uint32_t)walk->pairs.count;
+    REA__PUSH(walk->arena, walk->pairs, pair);
+    return (uint32_t)walk->pairs.count - 1;
+}
+
+/* Runs a rule's automaton beside the scanner's from the pairs visited so far. Returns their
+ * product, with nothing accepted, or NULL when it is too large. */
+static rea__dfa *rea__walk_beside(rea__pair_walk *walk, const rea__dfa *own,
+                                  const rea__dfa *scanner) {
+    uint16_t own_class[257] = {0};
+    for (unsigned byte = 0; byte < 256; byte++)
+        own_class[scanner->class_of[byte]] = own->class_of[byte];
+    rea__ids next = {NULL, 0, 0};
+    for (size_t i = 0; i < walk->pairs.count; i++) {
+        if (next.count > REA__MAX_CONTEXT_CELLS) return NULL;
+        const uint32_t *own_row = rea__dfa_row(own, (uint32_t)(walk->pairs.items[i] >> 32));
+        const uint32_t *row = rea__dfa_row(scanner, (uint32_t)walk->pairs.items[i]);
+        for (uint32_t c = 0; c < scanner->class_count; c++) {
+            uint32_t target = rea__visit_pair(walk, own_row[own_class[c]], row[c]);
+            REA__PUSH(walk->arena, next, target);
+        }
+    }
+    rea__dfa *product = rea__dfa_new(walk->arena, scanner, 0);
+    product->state_count = (uint32_t)walk->pairs.count;
+    product->next = next.items;
+    product->accept = REA__NEW(walk->arena, uint32_t, walk->pairs.count);
+    return product;
+}
+
+/* Whether no head followed by a tail would take a text from another rule. */
+static bool rea__split_fits(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                            rea__split split) {
+    const rea__scanner *scanner = rea__scanner_of(lexer);
+    const rea_rule *facts = &scanner->inversion->rules[rule];
+    rea__pair_walk heads = {arena, {NULL, 0, 0}, {NULL, 0, 0}}, tails = heads;
+    for (size_t i = 0; i < 2 * facts->condition_count; i++)
+        if (i % 2 || !facts->is_anchored)
+            rea__visit_pair(&heads, 1, rea_lexer_start(lexer, facts->conditions[i / 2], i % 2));
+    if (!rea__walk_beside(&heads, split.head, scanner->dfa)) return false;
+    for (size_t i = 1; i < heads.pairs.count; i++)
+        if (split.head->accept[heads.pairs.items[i] >> 32])
+            rea__visit_pair(&tails, 1, (uint32_t)heads.pairs.items[i]);
+    if (!tails.pairs.count || !rea__walk_beside(&tails, split.tail, scanner->dfa)) return false;
+    for (size_t i = 1; i < tails.pairs.count; i++)
+        if (split.tail->accept[tails.pairs.items[i] >> 32] &&
+            rea__demand_of(scanner, (uint32_t)tails.pairs.items[i], rule) == REA__MUST_NOT_MATCH)
+            return false;
+    return true;
+}
+
+/* Moves a set of states one byte on, or back, and gives the edge at `place` of `chain` each class
+ * on which one moves. */
+static bool *rea__step_layer(rea__arena *arena, const rea__dfa *whole, const bool *layer,
+                             bool is_back, rea__dfa *chain, uint32_t place) {
+    bool *moved = REA__NEW(arena, bool, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        for (uint32_t c = 1; c < whole->class_count; c++) {
+            uint32_t target = rea__dfa_row(whole, state)[c];
+            if (!target || !layer[is_back ? target : state]) continue;
+            moved[is_back ? state : target] = true;
+            rea__dfa_row(chain, place)[c] = place + 1;
+        }
+    return moved;
+}
+
+/* Whether some text of the automaton has fewer than `length` bytes. */
+static bool rea__has_shorter_text(rea__arena *arena, const rea__dfa *whole, uint32_t length) {
+    /* States are in breadth-first order. */
+    uint32_t *depth = REA__NEW(arena, uint32_t, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++) {
+        if (whole->accept[state] && depth[state] < length) return true;
+        for (uint32_t c = 1; c < whole->class_count; c++) {
+            uint32_t target = rea__dfa_row(whole, state)[c];
+            if (target > state && !depth[target]) depth[target] = depth[state] + 1;
+        }
+    }
+    return false;
+}
+
+rea__split rea__split_fixed(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                            const rea__dfa *whole, const rea_action *action) {
+    rea__split split = {NULL, NULL}, none = split;
+    uint32_t length = action->kept_bytes;
+    bool is_tail = action->kept == REA_KEPT_ALL_BUT;
+    if (!length || length > REA__MAX_FIXED_CONTEXT || rea__has_shorter_text(arena, whole, length))
+        return none;
+    rea__dfa *chain = rea__dfa_new(arena, whole, length + 2);
+    chain->accept[length + 1] = 1;
+    bool *layer = REA__NEW(arena, bool, whole->state_count);
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        layer[state] = is_tail ? whole->accept[state] != 0 : state == 1;
+    for (uint32_t i = 0; i < length; i++)
+        layer = rea__step_layer(arena, whole, layer, is_tail, chain, is_tail ? length - i : i + 1);
+
+    rea__dfa *rest = REA__COPY(arena, rea__dfa, whole, 1);
+    rest->accept = REA__NEW(arena, uint32_t, whole->state_count);
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t state = 1; state < whole->state_count; state++)
+        if ((rest->accept[state] = layer[state])) REA__PUSH(arena, starts, state);
+    rea__subsets after = {whole, starts.items, starts.count, 1, false, NULL, NULL, NULL};
+    if (!is_tail && !(rest = rea__dfa_subsets(arena, &after))) return none;
+    split.head = rea__dfa_minimize(arena, is_tail ? rest : chain);
+    split.tail = rea__dfa_minimize(arena, is_tail ? chain : rest);
+    return rea__split_fits(arena, lexer, rule, split) ? split : none;
+}
+
+rea__split rea__split_variable(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                               const rea__dfa *whole) {
+    const rea__scanner *scanner = rea__scanner_of(lexer);
+    rea__split split = {NULL, NULL};
+    rea__pair_walk walk = {arena, {NULL, 0, 0}, {NULL, 0, 0}};
+    rea__visit_pair(&walk, 1,
+                    rea_lexer_start(lexer, scanner->inversion->rules[rule].conditions[0], true));
+    rea__dfa *product = rea__walk_beside(&walk, whole, scanner->dfa);
+    if (!product) return split;
+    /* One automaton tells both where the head ends, by 2, and where the whole does, by 1. */
+    for (size_t i = 1; i < walk.pairs.count; i++)
+        product->accept[i] = whole->accept[walk.pairs.items[i] >> 32] +
+                             2 * rea__state_lists(scanner, (uint32_t)walk.pairs.items[i], ~rule);
+    const rea__dfa *both = rea__dfa_minimize(arena, product);
+    rea__dfa head = *both, ends = *both;
+    head.accept = REA__NEW(arena, uint32_t, both->state_count);
+    ends.accept = REA__NEW(arena, uint32_t, both->state_count);
+    uint8_t *is_head_end = REA__NEW(arena, uint8_t, both->state_count);
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t state = 1; state < both->state_count; state++) {
+        ends.accept[state] = both->accept[state] % 2;
+        head.accept[state] = is_head_end[state] = both->accept[state] >= 2;
+        if (is_head_end[state]) REA__PUSH(arena, starts, state);
+    }
+
+    /* The tail is what may follow every head, without the beginnings that only lengthen the head.
+     */
+    rea__subsets common = {&ends, starts.items, starts.count, 1, true, NULL, is_head_end, NULL};
+    rea__dfa *tail = starts.count ? rea__dfa_subsets(arena, &common) : NULL;
+    const uint32_t *block = tail ? rea__dfa_equivalence(arena, tail) : NULL;
+    if (!block || !block[1]) return split;
+    for (size_t i = 0; i < (size_t)tail->state_count * tail->class_count; i++)
+        if (block[tail->next[i]] == block[1] && common.all_marked[tail->next[i]]) tail->next[i] = 0;
+    split.head = rea__dfa_minimize(arena, &head);
+    split.tail = rea__dfa_minimize(arena, tail);
+    return split;
+}
+
+bool *rea__rules_with_heads(rea__arena *arena, const rea_lexer *lexer) {
+    const rea__lists *lists = &rea__scanner_of(lexer)->accepted;
+    bool *has_head = REA__NEW(arena, bool, lexer->rule_count + 1);
+    for (size_t i = 0; lists->first && i < lists->first[lexer->state_count + 1]; i++)
+        if (~lists->items[i] <= lexer->rule_count) has_head[~lists->items[i]] = true;
+    return has_head;
+}
+
+/* ---- src/language/pattern/eliminate.c ---- */
 /* From a rule's minimal automaton to a short expression, by eliminating states.
  *
  * The result depends much on the automaton, so several with the same language are tried: the plain
  * one, those with empty edges for copied ones, and for a hard case the same of the texts read
  * backward. */
 
-/* ---- src/lexer/nfa.h ---- */
+/* ---- src/language/pattern/nfa.h ---- */
 /* From a rule's minimal automaton back towards the nondeterministic one that its pattern had.
  *
  * Making an automaton deterministic copies edges: after `a?`, a state has all the edges of the
@@ -28018,7 +29645,7 @@ REA__INTERNAL bool rea__drop_empty_edges(rea__nfa *nfa);
 
 #endif
 
-/* ---- src/lexer/regex.h ---- */
+/* ---- src/language/pattern/regex.h ---- */
 /* Regular expressions that simplify themselves as they are built. Equal ones are one object. */
 #ifndef REA__REGEX_H
 #define REA__REGEX_H
@@ -28304,359 +29931,7 @@ const rea__regex *rea__regex_from_dfa(rea__regexes *pool, const rea__dfa *dfa) {
     return best == &bar ? plain : best;
 }
 
-/* ---- src/lexer/fast.c ---- */
-/* The fast forms, -CF and -CFe: one array of (verify, offset) pairs.
- *
- * A state is the index p of a pair. It has an edge on symbol c when pair p + c verifies c, to p
- * plus that pair's offset, and accepts the offset of pair p - 1. With Z the end-of-buffer state,
- * pair p is (0, Z - p) and pair Z - 1 is (K + 1, R + 1). States are numbered here as in the other
- * forms. */
-
-
-REA__HOT int64_t rea__verify_of(const rea__table *pairs, size_t pair) {
-    return rea__cell(pairs, 2 * pair);
-}
-
-REA__HOT int64_t rea__offset_of(const rea__table *pairs, size_t pair) {
-    return rea__cell(pairs, 2 * pair + 1);
-}
-
-static bool rea__has_every_edge(const rea__table *pairs, size_t state, size_t symbols) {
-    if (state + symbols >= pairs->count / 2) return false;
-    for (size_t symbol = 1; symbol <= symbols; symbol++)
-        if (rea__verify_of(pairs, state + symbol) != (int64_t)symbol) return false;
-    return true;
-}
-
-typedef struct rea__fast_walk {
-    const rea__table_search *search;
-    rea__map numbers; /* from a pair to the index of its state in `places` */
-    rea__ids places;
-} rea__fast_walk;
-
-/* Whether a pair's edge leads to a place that can be a state; then it is one. */
-static bool rea__reach_pair(rea__fast_walk *walk, uint64_t pair) {
-    rea__tables *tables = walk->search->tables;
-    rea__arena *scratch = &walk->search->job->scratch;
-    if (pair < 1 || pair >= tables->nxt.count / 2) return false;
-    uint32_t *number = rea__map_place(scratch, &walk->numbers, pair);
-    if (*number != REA_NONE) return true;
-    *number = (uint32_t)walk->places.count;
-    REA__PUSH(scratch, walk->places, (uint32_t)pair);
-    return true;
-}
-
-/* Adds every state that can be reached from `root`. */
-static bool rea__walk_pairs(rea__fast_walk *walk, size_t root) {
-    const rea__tables *tables = walk->search->tables;
-    const rea__table *pairs = &tables->nxt;
-    size_t next = walk->places.count;
-    for (rea__reach_pair(walk, root); next < walk->places.count; next++) {
-        size_t state = walk->places.items[next];
-        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - state - 1);
-        for (size_t symbol = 1; symbol <= symbols; symbol++)
-            if (rea__verify_of(pairs, state + symbol) == (int64_t)symbol &&
-                !rea__reach_pair(walk, state + (uint64_t)rea__offset_of(pairs, state + symbol)))
-                return false;
-    }
-    return true;
-}
-
-/* Makes the automaton, with a state of its own for each start so that no edge enters one. */
-static bool rea__expand_fast(rea__fast_walk *walk, const rea__ids *starts) {
-    rea__tables *tables = walk->search->tables;
-    const rea__table *pairs = &tables->nxt;
-    tables->end_state = (uint32_t)starts->count + 1;
-    tables->states = (uint32_t)REA__MIN(starts->count + walk->places.count, INT32_MAX);
-    rea__begin_dfa(walk->search);
-    uint32_t *number = REA__NEW(&walk->search->job->scratch, uint32_t, walk->places.count);
-    uint32_t *places = REA__NEW(&walk->search->job->scratch, uint32_t, tables->states + 1);
-    memcpy(places + 1, starts->items, starts->count * sizeof *places);
-    uint32_t count = tables->end_state, largest = 0;
-    for (uint32_t state = 1; state < count; state++) {
-        size_t place = places[state];
-        int64_t rule = rea__offset_of(pairs, place - 1);
-        if (rule < 0 || rule > (tables->rules ? tables->rules : REA_LEXER_MAX_RULES)) return false;
-        tables->dfa->accept[state] = (uint32_t)rule;
-        largest = REA__MAX(largest, (uint32_t)rule);
-        size_t symbols = REA__MIN(tables->symbols, pairs->count / 2 - place - 1);
-        for (size_t symbol = 1; symbol <= symbols; symbol++) {
-            if (rea__verify_of(pairs, place + symbol) != (int64_t)symbol) continue;
-            uint64_t target = place + (uint64_t)rea__offset_of(pairs, place + symbol);
-            uint32_t *known = &number[rea__map_get(&walk->numbers, target)];
-            if (!*known) places[ *known = count++] = (uint32_t)target;
-            rea__dfa_row(tables->dfa, state)[symbol] = *known;
-        }
-    }
-    tables->states = count - 1;
-    tables->dfa->state_count = count;
-    if (!tables->rules) tables->rules = largest;
-    return largest != 0;
-}
-
-/* Checks the first four pairs and the two at Z, and reads K and R. Returns Z, or 0. */
-static size_t rea__read_fast_frame(rea__tables *tables, rea__table pairs) {
-    if (pairs.count < 12 || rea__offset_of(&pairs, 0)) return 0;
-    for (size_t pair = 0; pair < 4; pair++)
-        if (rea__verify_of(&pairs, pair)) return 0;
-    uint64_t end = (uint64_t)rea__offset_of(&pairs, 1) + 1;
-    if (end < 6 || end >= pairs.count / 2 || end > INT32_MAX) return 0;
-    int64_t symbols = rea__verify_of(&pairs, (size_t)end - 1);
-    int64_t rules = rea__offset_of(&pairs, (size_t)end - 1);
-    if (rea__offset_of(&pairs, 3) != (int64_t)end - 3 || symbols < 2 || symbols > 257 ||
-        rules < 2 || rea__verify_of(&pairs, (size_t)end) != 1 ||
-        rea__offset_of(&pairs, (size_t)end))
-        return 0;
-    tables->form = REA__FAST;
-    tables->symbols = (uint32_t)symbols - 1;
-    tables->rules = (uint32_t)REA__MIN(rules - 1, INT32_MAX);
-    tables->nxt = rea__subtable(pairs, 0, 2 * ((size_t)end - 1));
-    return (size_t)end;
-}
-
-bool rea__read_fast(const rea__table_search *search, rea__table area, size_t mark) {
-    if (mark < 3) return false;
-    rea__tables *tables = search->tables;
-    size_t end = rea__read_fast_frame(tables, rea__subtable(area, mark - 3, area.count - mark + 3));
-    if (!end || !rea__has_every_edge(&tables->nxt, 3, tables->symbols)) return false;
-
-    /* The start states have every edge, come first, and are entered by none. */
-    rea__fast_walk walk;
-    REA__ZERO(walk);
-    walk.search = search;
-    rea__ids starts = {NULL, 0, 0};
-    for (size_t pair = 3; pair + 1 < end; pair++) {
-        if (rea__offset_of(&tables->nxt, pair) != (int64_t)(end - pair) ||
-            rea__verify_of(&tables->nxt, pair) || rea__map_get(&walk.numbers, pair) != REA_NONE ||
-            !rea__has_every_edge(&tables->nxt, pair, tables->symbols))
-            continue;
-        REA__PUSH(&search->job->scratch, starts, (uint32_t)pair);
-        if (!rea__walk_pairs(&walk, pair)) return false;
-    }
-    for (size_t i = 0; i < walk.places.count; i++)
-        if (rea__offset_of(&tables->nxt, walk.places.items[i]) !=
-            (int64_t)(end - walk.places.items[i]))
-            return false;
-    if (!starts.count || starts.count % 2 || !rea__expand_fast(&walk, &starts)) return false;
-    bool may_lack_ec = tables->symbols == 128 || tables->symbols == 256;
-    return rea__seek_ec(search, may_lack_ec) || may_lack_ec;
-}
-
-bool rea__read_fast_from(const rea__table_search *search, rea__table pairs, size_t root) {
-    rea__tables *tables = search->tables;
-    if (root == 3 && rea__read_fast(search, pairs, 3)) return true;
-    REA__ZERO(*tables);
-    if (!rea__read_fast_frame(tables, pairs)) {
-        tables->form = REA__FAST;
-        tables->nxt = pairs;
-        /* Bytes past 127 would find other states' pairs in a 7-bit table. */
-        tables->symbols = rea__has_every_edge(&pairs, root, 256) ? 256 : 128;
-    }
-    if (!root || (tables->symbols != 128 && tables->symbols != 256) ||
-        !rea__has_every_edge(&tables->nxt, root, tables->symbols - 1))
-        return false;
-    rea__fast_walk walk;
-    REA__ZERO(walk);
-    walk.search = search;
-    uint32_t both[] = {(uint32_t)root, (uint32_t)root};
-    rea__ids starts = {both, 2, 2};
-    return rea__walk_pairs(&walk, root) && rea__expand_fast(&walk, &starts);
-}
-
-/* ---- src/lexer/find.c ---- */
-/* The pass over a file's data that finds the mark of each table form, in every width.
- *
- * It tests a block of entries at a time with no branch, which compilers turn into vector code, and
- * looks closer only at a block that holds a likely mark. */
-
-#define REA__MARK_BLOCK 32
-#define REA__MARK_CHUNK ((size_t)256 * 1024)
-
-/* The marks, over an entry and those 1, 2 and 4 places on, in arithmetic of their own type. The
- * first allows for a scanner with one symbol, which has few states. */
-#define REA__MARKS_COMPRESSED(type, a, b, c)                                                       \
-    ((a) & ((a) != 1) & ((b) > (a)) & (((b) == (c)) | ((b) < 32)) & ((type)((b) - (a)) != 1))
-#define REA__MARKS_FULL(type, a, b) ((a) & ((type)((a) + (b)) == 0))
-#define REA__MARKS_FAST(type, a, b, e) (((b) == 0) & ((type)((a) - (e)) == 2) & ((e) > 2))
-
-#define REA__DEFINE_BLOCK_TEST(name, type)                                                         \
-    static bool name(const uint8_t *bytes) {                                                       \
-        type found = 0;                                                                            \
-        for (size_t i = 0; i < REA__MARK_BLOCK; i++) {                                             \
-            type a, b, c, e;                                                                       \
-            memcpy(&a, bytes + i * sizeof a, sizeof a);                                            \
-            memcpy(&b, bytes + (i + 1) * sizeof a, sizeof a);                                      \
-            memcpy(&c, bytes + (i + 2) * sizeof a, sizeof a);                                      \
-            memcpy(&e, bytes + (i + 4) * sizeof a, sizeof a);                                      \
-            found |= (type)(REA__MARKS_COMPRESSED(type, a, b, c) | REA__MARKS_FULL(type, a, b) |   \
-                            REA__MARKS_FAST(type, a, b, e));                                       \
-        }                                                                                          \
-        return found != 0;                                                                         \
-    }
-
-REA__DEFINE_BLOCK_TEST(rea__may_hold_mark16, uint16_t)
-REA__DEFINE_BLOCK_TEST(rea__may_hold_mark32, uint32_t)
-REA__DEFINE_BLOCK_TEST(rea__may_hold_mark64, uint64_t)
-
-static bool rea__may_hold_mark(const rea__table *area, size_t first) {
-#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    const uint8_t *bytes = area->bytes + first * area->width;
-    if (first + REA__MARK_BLOCK + 4 > area->count) return true;
-    if (area->width == 2) return rea__may_hold_mark16(bytes);
-    return area->width == 4 ? rea__may_hold_mark32(bytes) : rea__may_hold_mark64(bytes);
-#else
-    return first < area->count;
-#endif
-}
-
-typedef struct rea__data_chunk {
-    const rea__segment *segment;
-    size_t offset;
-    rea__tables_list found;
-} rea__data_chunk;
-
-typedef struct rea__finding {
-    const rea__image *image;
-    rea__data_chunk *chunks;
-    size_t data_size;
-} rea__finding;
-
-static bool rea__read_at_mark(const rea__table_search *search, const rea__table *area,
-                              size_t index) {
-    int64_t a = rea__cell(area, index), b = rea__cell(area, index + 1);
-    int64_t c = index + 2 < area->count ? rea__cell(area, index + 2) : 0;
-    int64_t e = index + 4 < area->count ? rea__cell(area, index + 4) : 0;
-    if (a < -INT32_MAX || a > INT32_MAX || b < 0 || b > INT32_MAX || e < -INT32_MAX) return false;
-    bool is_compressed = a > 0 && REA__MARKS_COMPRESSED(int64_t, a, b, c);
-    bool is_full = REA__MARKS_FULL(int64_t, a, b), is_fast = REA__MARKS_FAST(int64_t, a, b, e);
-    if (!is_compressed && !is_full && !is_fast) return false;
-    REA__ZERO(*search->tables);
-    if (is_compressed) return rea__read_compressed(search, *area, index);
-    return is_full ? rea__read_full(search, *area, index + 1)
-                   : rea__read_fast(search, *area, index);
-}
-
-static void rea__scan_chunk(rea__job *job, void *context, size_t index) {
-    const rea__finding *finding = (const rea__finding *)context;
-    rea__data_chunk *chunk = &finding->chunks[index];
-    const rea__segment *segment = chunk->segment;
-    /* Enough for a few searches of the whole file, and so in step with its size for each chunk. */
-    size_t effort = 16 * REA__MIN(finding->data_size, 64 * REA__MARK_CHUNK) + 64 * REA__MARK_CHUNK;
-    rea__tables tables;
-    rea__table_search search = {job, finding->image, &tables, &effort};
-    for (unsigned width = 2; width <= 8; width *= 2)
-        for (size_t phase = 0; phase < width && phase < segment->size; phase++) {
-            /* Only in a file of unknown format can a table lie at any offset. */
-            bool is_aligned = (segment->start + phase) % width == 0;
-            if (!is_aligned && (finding->image->bits || finding->image->segments.count > 1))
-                continue;
-            rea__table area = {segment->bytes + phase, (segment->size - phase) / width, width,
-                               segment->start + phase};
-            size_t end = REA__MIN((chunk->offset + REA__MARK_CHUNK) / width + 1, area.count);
-            for (size_t block = chunk->offset / width; block + 1 < end; block += REA__MARK_BLOCK) {
-                if (!rea__may_hold_mark(&area, block)) continue;
-                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < end; i++)
-                    if (rea__read_at_mark(&search, &area, i))
-                        REA__PUSH(&job->scratch, chunk->found, tables);
-            }
-        }
-}
-
-bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
-    if (!segment->is_code) return !segment->is_metadata;
-    /* Constants lie among the code only where no segment of read-only data follows it. */
-    for (size_t i = image->segments.count; !image->is_object && i--;) {
-        const rea__segment *other = &image->segments.items[i];
-        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
-        if (is_constants && other->start > segment->start) return false;
-    }
-    return !image->is_object;
-}
-
-void rea__find_tables(rea__job *job, const rea__image *image, rea__tables_list *found) {
-    REA__ARRAY(rea__data_chunk) chunks = {NULL, 0, 0};
-    size_t data_size = 0;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->size < 8 || !rea__may_hold_tables(image, segment)) continue;
-        data_size += segment->size;
-        for (size_t offset = 0; offset < segment->size; offset += REA__MARK_CHUNK) {
-            rea__data_chunk chunk = {segment, offset, {NULL, 0, 0}};
-            REA__PUSH(&job->scratch, chunks, chunk);
-        }
-    }
-    rea__finding finding = {image, chunks.items, data_size};
-    size_t grain = data_size < REA__MARK_CHUNK ? chunks.count : 1;
-    rea__parallel(job, "finding scanners", chunks.count, grain, rea__scan_chunk, &finding);
-
-    for (size_t i = 0; i < chunks.count; i++)
-        for (size_t j = 0; j < chunks.items[i].found.count; j++) {
-            rea__tables tables = chunks.items[i].found.items[j];
-            rea__tables *place = REA__APPEND(&job->scratch, *found);
-            for (; place > found->items && place[-1].nxt.address > tables.nxt.address; place--)
-                *place = place[-1];
-            *place = tables;
-        }
-}
-
-/* ---- src/lexer/full.c ---- */
-/* The full forms, -Cf and -Cfe: nxt has a row for each state and a column for each symbol.
- *
- * Row 0 is zero, row E is all -E, and the others begin with E. In row s, -s stands for no edge. */
-
-/* Raises `last` to the largest target in the row. */
-static bool rea__full_row_fits(const rea__tables *tables, const rea__table *area, size_t state,
-                               int64_t *last) {
-    size_t columns = tables->symbols + 1;
-    int64_t end = tables->end_state;
-    if ((state + 1) * columns > area->count) return false;
-    if (rea__cell(area, state * columns) != (state ? end : 0)) return false;
-    for (size_t column = 1; column < columns; column++) {
-        int64_t target = rea__cell(area, state * columns + column);
-        bool may_jam = !state || (int64_t)state > end;
-        if (target == -(int64_t)state ? !may_jam : target <= end || !state) return false;
-        *last = REA__MAX(*last, target);
-    }
-    return true;
-}
-
-bool rea__read_full(const rea__table_search *search, rea__table area, size_t mark) {
-    int64_t end = rea__cell(&area, mark);
-    size_t columns = 0;
-    while (columns <= 257 && columns < mark && rea__cell(&area, mark - columns - 1) == -end)
-        columns++;
-    if (end < 3 || end % 2 == 0 || columns < 2 || columns > 257 || (uint64_t)end >= mark / columns)
-        return false;
-    rea__tables *tables = search->tables;
-    tables->form = REA__FULL;
-    tables->symbols = (uint32_t)columns - 1;
-    tables->end_state = (uint32_t)end;
-    size_t first = mark - (size_t)(end + 1) * columns, rows = 0;
-    area = rea__subtable(area, first, area.count - first);
-    int64_t last = 0;
-    while ((int64_t)rows == end || rea__full_row_fits(tables, &area, rows, &last)) rows++;
-    if ((int64_t)rows <= REA__MAX(last, end + 1)) return false;
-    tables->nxt = rea__subtable(area, 0, rows * columns);
-    tables->states = (uint32_t)REA__MIN(rows - 1, INT32_MAX);
-
-    bool may_lack_ec = columns == 128 || columns == 256;
-    if (!rea__seek_ec(search, may_lack_ec) && !may_lack_ec) return false;
-    rea__begin_dfa(search);
-    for (uint32_t state = 1; state <= tables->states; state++)
-        for (size_t symbol = 1; symbol < columns; symbol++) {
-            int64_t target = rea__cell(&area, state * columns + symbol);
-            rea__dfa_row(tables->dfa, state)[symbol] = (uint32_t)REA__MAX(target, 0);
-        }
-    /* NUL's own column is left out when that makes the rows a power of two long. */
-    bool has_power = !(columns & (columns - 1));
-    bool may_be_apart = has_power && rea__table_max(&tables->ec) != (int64_t)columns - 2;
-    if (!rea__seek_accept(search) || (!tables->ec.bytes && !rea__seek_nul_trans(search)))
-        return false;
-    if (tables->ec.bytes && may_be_apart) rea__seek_nul_trans(search);
-    return true;
-}
-
-/* ---- src/lexer/generalize.c ---- */
+/* ---- src/language/pattern/generalize.c ---- */
 /* Finding a small automaton for one rule by merging the scanner's states.
  *
  * A pattern must match the texts for which its rule wins, and may match those that an earlier rule
@@ -28762,7 +30037,7 @@ REA__HOT const uint32_t *rea__merged_row(const rea__generalizer *g, uint32_t sta
 
 static rea__demand rea__merged_demand(const rea__generalizer *g, uint32_t state) {
     uint32_t demand = rea__state_field(g, state, REA__CELL_DEMAND);
-    return demand ? (rea__demand)demand : rea__demand_of(g->lexer->internal, state, g->rule);
+    return demand ? (rea__demand)demand : rea__demand_of(rea__scanner_of(g->lexer), state, g->rule);
 }
 
 /* The cells must have room for a row. */
@@ -28882,7 +30157,7 @@ rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer
     rea__generalizer *g = REA__NEW(arena, rea__generalizer, 1);
     g->arena = arena;
     g->lexer = lexer;
-    g->dfa = lexer->internal->dfa;
+    g->dfa = rea__scanner_of(lexer)->dfa;
     g->class_sets = rea__dfa_class_sets(arena, g->dfa);
     g->marks = REA__NEW(arena, uint32_t, g->dfa->state_count);
     g->live = REA__NEW_RAW(arena, uint32_t, g->dfa->state_count);
@@ -28900,12 +30175,12 @@ rea__generalizer *rea__generalizer_new(rea__arena *arena, const rea_lexer *lexer
  * The live states come nearest first; a signature covers the edges along all the shortest ways to
  * accept. */
 static void rea__sign_states(rea__generalizer *g, size_t live_count) {
-    const rea__lists *accepting = &g->lexer->internal->inversion->accepting;
+    const rea__lists *accepting = &rea__scanner_of(g->lexer)->inversion->accepting;
     size_t accepting_count = accepting->first[g->rule + 1] - accepting->first[g->rule];
     for (size_t i = 0; i < live_count; i++)
         g->distances[g->live[i]] = i < accepting_count ? 0 : UINT32_MAX;
     for (size_t i = 0; i < live_count; i++)
-        REA__EACH_IN(source, g->lexer->internal->inversion->sources, g->live[i]) {
+        REA__EACH_IN(source, rea__scanner_of(g->lexer)->inversion->sources, g->live[i]) {
             g->distances[*source] = REA__MIN(g->distances[*source], g->distances[g->live[i]] + 1);
         }
     for (size_t i = 0; i < live_count; i++) {
@@ -28937,7 +30212,7 @@ static bool rea__is_word_list(const rea__generalizer *g, size_t live_count) {
 }
 
 bool rea__generalizer_begin(rea__generalizer *g, uint32_t rule) {
-    const rea__inversion *inversion = g->lexer->internal->inversion;
+    const rea__inversion *inversion = rea__scanner_of(g->lexer)->inversion;
     const rea_rule *facts = &inversion->rules[rule];
     rea__roll_back(g, g->fresh);
     REA__RELEASE(g->arena, g->pending);
@@ -29162,552 +30437,153 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
     return rea__dfa_minimize(arena, dfa);
 }
 
-/* ---- src/lexer/helpers.c ---- */
-/* The start conditions that an action enters through a small function, such as yy_push_state.
+/* ---- src/language/pattern/keywords.c ---- */
+/* The words that a scanner spells out: a breadth-first search along its literal edges.
  *
- * The function is run from the action's state, so its arguments are known. It is walked only once
- * if it leaves yy_start alone, and the functions that it calls in turn are not entered. */
-
-#define REA__MAX_HELPER_BYTES 512
-#define REA__MAX_HELPER_VISITS 8 /* to one instruction */
-
-static void rea__end_helper_path(rea__helper_begin *begin, const rea__helper_path *path,
-                                 bool is_first) {
-    if (is_first) begin->start = path->start;
-    if (!rea__same_value(&begin->start, &path->start)) begin->start = rea__unknown();
-    begin->is_always = (is_first || begin->is_always) && path->has_stored;
-}
-
-static rea__helper_begin rea__run_helper(rea__helpers *helpers, const rea__dispatch *dispatch,
-                                         const rea__run_state *state) {
-    rea__walker *walker = helpers->walker;
-    rea__helper_begin begin = {false, false, rea__unknown()};
-    uint8_t *visits = REA__NEW(walker->arena, uint8_t, walker->nodes.count);
-    size_t ends = 0, node_count = walker->nodes.count;
-    bool is_cut = false;
-    rea__helper_path path = {*state, rea__unknown(), 0, false};
-    rea__take_stack(&path.state.values, walker->machine.word);
-    REA__PUSH(walker->arena, helpers->paths, path);
-    while (helpers->paths.count) {
-        path = helpers->paths.items[--helpers->paths.count];
-        for (rea_id next; path.node < node_count; path.node = next) {
-            is_cut |= visits[path.node] == REA__MAX_HELPER_VISITS;
-            if (visits[path.node] == REA__MAX_HELPER_VISITS) break;
-            visits[path.node]++;
-            rea__node node = walker->nodes.items[path.node];
-            unsigned op = node.insn.shape.op;
-            next = rea__decided_successor(walker, &path.state.values, path.node);
-            if (op == REA__OP_RETURN || (op == REA__OP_JUMP && next == REA_NONE)) {
-                rea__end_helper_path(&begin, &path, !ends++);
-                break;
-            }
-            rea__access access = rea__run_step(walker, &path.state, path.node);
-            if (access.is_store && !access.is_in_frame && access.width <= 4 &&
-                rea__is_field(access.place, dispatch->start)) {
-                begin.is_possible = path.has_stored = true;
-                path.start = access.stored;
-            }
-            if (next != REA_NONE) continue;
-            if (op == REA__OP_BRANCH) {
-                path.node = rea__reached_at(walker, (uint64_t)node.insn.immediate);
-                REA__PUSH(walker->arena, helpers->paths, path);
-            }
-            if (node.marks & REA__GOES_ON)
-                next = rea__reached_at(walker, rea__insn_end(&node.insn));
-        }
-    }
-    if (is_cut) begin.start = rea__unknown();
-    begin.is_always &= !is_cut;
-    return begin;
-}
-
-rea__helper_begin rea__begin_of_call(rea__helpers *helpers, const rea__dispatch *dispatch,
-                                     const rea__run_state *state, rea_id call) {
-    const rea__walker *caller = dispatch->walker;
-    rea__helper_begin begin = {false, false, rea__unknown()};
-    rea_id id = caller->nodes.items[call].callee;
-    if (id == REA_NONE || !dispatch->start.is_known) return begin;
-    const rea__callee *callee = &caller->callees.items[id];
-    if (callee->kind != REA__CALLEE_FUNCTION ||
-        rea__map_get(&helpers->harmless, callee->address) != REA_NONE)
-        return begin;
-    rea__region region = rea__region_at(caller->module, callee->address);
-    if (region.segment &&
-        (region.entry == REA_NONE || region.end - region.start <= REA__MAX_HELPER_BYTES)) {
-        if (!helpers->walker) helpers->walker = rea__walker_new(caller->job, caller->facts);
-        rea__walk(helpers->walker, 0, callee->address, REA__EVERYTHING);
-        if (helpers->walker->nodes.count <= REA__MAX_HELPER_BYTES)
-            begin = rea__run_helper(helpers, dispatch, state);
-    }
-    if (!begin.is_possible) *rea__map_place(caller->arena, &helpers->harmless, callee->address) = 1;
-    return begin;
-}
-
-/* ---- src/lexer/invert.c ---- */
-/* From the automaton back to each rule: where it is active, examples, and how many texts it has.
- *
- * One breadth-first search from all start states gives every rule's shortest text, and one
- * topological sort tells which rules have finitely many. Only those get an automaton of their own.
+ * An edge is literal when only a few bytes take it; the state that most bytes lead to is that of
+ * identifiers, or of some other class. A word ends where it gets a rule that another last letter
+ * would not give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
  */
 
-#define REA__MAX_EXAMPLES 8
-#define REA__OPEN_EXAMPLES 3 /* of a rule that has more texts than can be shown */
+#define REA__MAX_LITERAL_BYTES 4 /* an edge with more is a class */
+#define REA__MAX_LAST_BYTES 10   /* the same for an edge after which nothing can follow */
+#define REA__MAX_PREFIXES 256    /* that go on from one state, since they can multiply */
+#define REA__MAX_KEYWORD_BYTES 128
 
-typedef struct rea__inverter_thread {
+typedef struct rea__prefix {
+    uint64_t rule; /* for sorting */
+    uint64_t hash;
+    uint32_t state, parent;
+    uint8_t byte, size;
+    uint8_t lead; /* its first letter or digit, or 0 */
+} rea__prefix;
+
+typedef struct rea__speller {
     rea__arena *arena;
-    uint32_t *marks, *live;
-} rea__inverter_thread;
-
-typedef struct rea__inverter {
     const rea_lexer *lexer;
-    rea__inversion *result;
-    rea__lists targets;  /* of each state */
-    uint32_t *order;     /* the states that some text leads to, nearest first */
-    size_t reached;      /* their count */
-    uint32_t *parent;    /* of each, in the search */
-    uint8_t *byte;       /* and the byte that leads from there */
-    bool *is_after_loop; /* infinitely many texts lead to the state */
-    rea__inverter_thread threads[REA__MAX_THREADS];
-} rea__inverter;
+    const rea__dfa *dfa;
+    REA__ARRAY(rea__prefix) prefixes, words;
+    uint16_t *visits; /* of each state */
+    uint8_t *bytes;   /* of each state, how many lead there from the state in hand */
+    rea__map seen;
+} rea__speller;
 
-/* Classes are numbered by how well they read, so the search prefers readable texts. */
-static void rea__search_states(rea__job *job, rea__inverter *inverter) {
-    const rea__dfa *dfa = inverter->lexer->internal->dfa;
-    rea__arena *scratch = &job->scratch;
-    uint8_t best_byte[257];
-    for (unsigned rank = 256; rank--;)
-        best_byte[dfa->class_of[rea__byte_by_rank(rank)]] = rea__byte_by_rank(rank);
-    inverter->order = REA__NEW(scratch, uint32_t, dfa->state_count);
-    inverter->parent = REA__NEW(scratch, uint32_t, dfa->state_count);
-    inverter->byte = REA__NEW(scratch, uint8_t, dfa->state_count);
-    uint32_t *last_source = REA__NEW(scratch, uint32_t, dfa->state_count);
-    rea__addresses edges = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * inverter->lexer->condition_count; start++)
-        inverter->order[inverter->reached++] = start;
-    for (size_t i = 0; i < inverter->reached; i++) {
-        uint32_t state = last_source[0] = inverter->order[i];
-        const uint32_t *row = rea__dfa_row(dfa, state);
-        for (uint32_t c = 1; c < dfa->class_count; c++) {
-            uint32_t target = row[c];
-            if (last_source[target] == state) continue;
-            last_source[target] = state;
-            REA__PUSH(scratch, edges, (uint64_t)state << 32 | target);
-            if (inverter->parent[target]) continue;
-            inverter->parent[target] = state;
-            inverter->byte[target] = best_byte[c];
-            inverter->order[inverter->reached++] = target;
-        }
-    }
-    inverter->targets = rea__group_pairs(scratch, &edges, dfa->state_count);
-    for (size_t i = 0; i < edges.count; i++)
-        edges.items[i] = edges.items[i] << 32 | edges.items[i] >> 32;
-    inverter->result->sources = rea__group_pairs(&job->keep, &edges, dfa->state_count);
-    REA__RELEASE(scratch, edges);
-}
-
-/* Appends the rules that a state accepts, each paired with `value`. */
-static void rea__pair_rules(rea__arena *arena, const rea__scanner *scanner, uint32_t state,
-                            uint32_t value, uint32_t *last_value, rea__addresses *pairs) {
-    const rea__lists *lists = &scanner->accepted;
-    const uint32_t *rule =
-        lists->first ? lists->items + lists->first[state] : &scanner->dfa->accept[state];
-    const uint32_t *end = lists->first ? lists->items + lists->first[state + 1] : rule + 1;
-    for (; rule < end; rule++) {
-        if (*rule - 1 >= scanner->tables.rules || last_value[*rule] == value) continue;
-        last_value[*rule] = value;
-        REA__PUSH(arena, *pairs, (uint64_t)*rule << 32 | value);
-    }
-}
-
-static void rea__list_accepting(rea__job *job, rea__inverter *inverter) {
-    size_t rules = inverter->lexer->rule_count + 1;
-    uint32_t *last = REA__NEW(&job->scratch, uint32_t, rules);
-    rea__addresses pairs = {NULL, 0, 0};
-    for (size_t i = 0; i < inverter->reached; i++)
-        rea__pair_rules(&job->scratch, inverter->lexer->internal, inverter->order[i],
-                        inverter->order[i], last, &pairs);
-    inverter->result->accepting = rea__group_pairs(&job->keep, &pairs, rules);
-}
-
-/* Both starts of a condition are walked as one, so the second finds only what needs a line start.
- */
-static void rea__find_conditions(rea__job *job, rea__inverter *inverter) {
-    const rea_lexer *lexer = inverter->lexer;
-    rea__arena *scratch = &job->scratch;
-    rea_rule *rules = inverter->result->rules;
-    uint32_t *seen = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *queue = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *last = REA__NEW(scratch, uint32_t, lexer->rule_count + 1);
-    bool *is_free = REA__NEW(scratch, bool, lexer->rule_count + 1);
-    rea__addresses pairs = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++) {
-        uint32_t stamp = (start + 1) / 2;
-        size_t count = 1, known = pairs.count;
-        queue[0] = start;
-        for (size_t i = 0; i < count; i++) {
-            rea__pair_rules(scratch, lexer->internal, queue[i], stamp, last, &pairs);
-            REA__EACH_IN(target, inverter->targets, queue[i]) {
-                if (seen[*target] != stamp) queue[count++] = *target;
-                seen[*target] = stamp;
-            }
-        }
-        for (; start % 2 && known < pairs.count; known++) is_free[pairs.items[known] >> 32] = true;
-    }
-    for (size_t i = 0; i < pairs.count; i++) pairs.items[i]--;
-    rea__lists conditions = rea__group_pairs(&job->keep, &pairs, lexer->rule_count + 1);
-    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-        rules[rule].conditions = conditions.items + conditions.first[rule];
-        rules[rule].condition_count = conditions.first[rule + 1] - conditions.first[rule];
-        rules[rule].is_anchored = rules[rule].condition_count && !is_free[rule];
-    }
-}
-
-/* A topological sort never gets to the states on or behind a loop. */
-static void rea__find_loops(rea__job *job, rea__inverter *inverter) {
-    size_t states = inverter->lexer->state_count + 1, count = 0;
-    const uint32_t *first = inverter->result->sources.first;
-    uint32_t *waiting = REA__NEW(&job->scratch, uint32_t, states);
-    uint32_t *ready = REA__NEW(&job->scratch, uint32_t, states);
-    inverter->is_after_loop = REA__NEW(&job->scratch, bool, states);
-    for (uint32_t state = 1; state < states; state++) {
-        waiting[state] = first[state + 1] - first[state];
-        if (!waiting[state]) ready[count++] = state;
-    }
-    for (size_t i = 0; i < count; i++) REA__EACH_IN(target, inverter->targets, ready[i]) {
-            if (!--waiting[*target]) ready[count++] = *target;
-        }
-    for (size_t state = 1; state < states; state++) inverter->is_after_loop[state] = waiting[state];
-}
-
-size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
-                      uint32_t *live) {
-    size_t count = 0;
-    REA__EACH_IN(state, inversion->accepting, rule) marks[live[count++] = *state] = rule;
-    for (size_t i = 0; i < count; i++) REA__EACH_IN(source, inversion->sources, live[i]) {
-            if (marks[*source] != rule) marks[live[count++] = *source] = rule;
-        }
+/* How many printable bytes lead from one state to another. */
+static unsigned rea__count_edge(const rea__dfa *dfa, uint32_t state, uint32_t target) {
+    unsigned count = 0;
+    for (uint8_t byte = '!'; byte <= '~'; byte++)
+        count += rea__dfa_step(dfa, state, byte) == target;
     return count;
 }
 
-const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                                   const uint32_t *marks) {
-    rea__ids starts = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++)
-        if (marks[start] == rule) REA__PUSH(arena, starts, start);
-    rea__subsets subsets = {
-        lexer->internal->dfa, starts.items, starts.count, rule, false, marks, NULL, NULL};
-    return rea__dfa_subsets(arena, &subsets);
-}
-
-static rea_bytes rea__text_to(rea__arena *arena, const rea__inverter *inverter, uint32_t state) {
-    size_t size = 0;
-    for (uint32_t at = state; inverter->parent[at]; at = inverter->parent[at]) size++;
-    char *bytes = REA__NEW(arena, char, size + 1);
-    for (size_t i = size; i--; state = inverter->parent[state])
-        bytes[i] = (char)inverter->byte[state];
-    rea_bytes text = {bytes, size};
-    return text;
-}
-
-static void rea__invert_rule(rea__job *job, void *context, size_t index) {
-    rea__inverter *inverter = (rea__inverter *)context;
-    const rea_lexer *lexer = inverter->lexer;
-    uint32_t number = (uint32_t)index + 1;
-    rea_rule *rule = &inverter->result->rules[number];
-    rea_bytes examples[REA__MAX_EXAMPLES];
-    size_t count = 0, tried = 0;
-    REA__EACH_IN(state, inverter->result->accepting, number) {
-        if (lexer->internal->dfa->accept[*state] != number || !inverter->parent[*state]) continue;
-        if (inverter->is_after_loop[*state]) rule->text_count = REA_INFINITE;
-        if (count == REA__OPEN_EXAMPLES || tried++ > 4 * REA__OPEN_EXAMPLES) continue;
-        rea_bytes text = examples[count] = rea__text_to(&job->keep, inverter, *state);
-        size_t same = 0;
-        while (examples[same].size != text.size ||
-               memcmp(examples[same].bytes, text.bytes, text.size))
-            same++;
-        count += same == count;
-    }
-    rule->is_matchable = count != 0;
-
-    if (count && !rule->text_count) {
-        rea__inverter_thread *thread = &inverter->threads[job->worker];
-        if (!thread->arena) {
-            thread->arena = rea__rule_arena(job);
-            thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
-            thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
-        }
-        rea__mark_live(inverter->result, number, thread->marks, thread->live);
-        const rea__dfa *own = rea__winning_texts(thread->arena, lexer, number, thread->marks);
-        rule->text_count = own ? rea__count_texts(thread->arena, own) : REA_INFINITE - 1;
-        if (rule->text_count > count && rule->text_count <= REA__MAX_EXAMPLES) {
-            rea_texts *texts = rea__texts_new(thread->arena, own, own->state_count);
-            for (count = 0; count < rule->text_count && rea_texts_next(texts, &examples[count]);
-                 count++)
-                examples[count].bytes =
-                    rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
-        }
-        rea__rule_arena_clear(thread->arena);
-    }
-    rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
-    rule->example_count = count;
-}
-
-static void rea__invert(rea__job *job, void *context) {
-    const rea_lexer *lexer = (const rea_lexer *)context;
-    job->subject = lexer->module_name;
-    rea__inverter *inverter = REA__NEW(&job->scratch, rea__inverter, 1);
-    inverter->lexer = lexer;
-    inverter->result = REA__NEW(&job->keep, rea__inversion, 1);
-    inverter->result->rules = REA__NEW(&job->keep, rea_rule, lexer->rule_count + 1);
-    rea__search_states(job, inverter);
-    rea__list_accepting(job, inverter);
-    rea__find_conditions(job, inverter);
-    rea__find_loops(job, inverter);
-    rea__parallel(job, "inverting rules", lexer->rule_count, 64, rea__invert_rule, inverter);
-    lexer->internal->inversion = inverter->result;
-}
-
-const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
-    if (error) REA__ZERO(*error);
-    if (!lexer->internal->inversion && !rea__lexer_run(lexer, rea__invert, error)) return NULL;
-    return lexer->internal->inversion->rules;
-}
-
-/* ---- src/lexer/lexer.c ---- */
-/* A program's lexers: from tables of any form to one automaton, and matching with it. */
-
-struct rea__lexers {
-    rea_lexer *items;
-    size_t count;
-};
-
-static const char *rea__form_name(const rea__tables *tables) {
-    bool has_ec = tables->ec.bytes != NULL;
-    if (tables->form == REA__FAST) return has_ec ? "-CFe" : "-CF";
-    if (tables->form == REA__FULL) return has_ec ? "-Cfe" : "-Cf";
-    /* With no templates, meta changes nothing and clang drops it; the default is then most likely.
-     */
-    bool has_templates = tables->base.count > tables->states + 2;
-    if (has_ec) return tables->meta.bytes || !has_templates ? "-Cem" : "-Ce";
-    return tables->meta.bytes ? "-Cm" : "-C";
-}
-
-/* Copies the accept lists, and makes the first rule that ends in each state its winner. */
-static void rea__keep_accept_lists(rea__job *job, rea__scanner *scanner) {
-    const rea__tables *tables = &scanner->tables;
-    rea__lists *lists = &scanner->accepted;
-    lists->first = REA__NEW(&job->keep, uint32_t, tables->states + 2);
-    lists->items = REA__NEW(&job->keep, uint32_t, tables->acclist.count);
-    uint32_t count = 0;
-    for (uint32_t state = 1; state <= tables->states; state++) {
-        size_t end = (size_t)rea__cell(&tables->accept, state + 1);
-        for (size_t i = (size_t)rea__cell(&tables->accept, state);
-             i < end && state != tables->end_state; i++) {
-            uint32_t entry = (uint32_t)rea__cell(&tables->acclist, i);
-            bool is_flagged = entry > tables->rules, is_head = is_flagged && entry & REA__HEAD_END;
-            uint32_t rule = is_flagged ? entry % REA__TRAIL_END : entry;
-            /* A head's end is kept apart from every rule number. */
-            lists->items[count++] = is_head ? ~rule : rule;
-            if (!is_head && !tables->dfa->accept[state]) tables->dfa->accept[state] = rule;
-        }
-        lists->first[state + 1] = count;
-    }
-}
-
-/* 0 when NUL shares its symbol with other bytes, which only the code knows. */
-static uint32_t rea__own_nul_symbol(const rea__tables *tables) {
-    if (tables->nul_trans.bytes) return tables->dfa->class_count - 1;
-    bool is_shared = tables->ec.bytes && rea__table_max(&tables->ec) == tables->symbols;
-    return is_shared && tables->symbols > 1 ? 0 : tables->symbols;
-}
-
-/* Fills in a lexer whose scanner has its tables. */
-static void rea__finish_lexer(rea__job *job, void *context, size_t index) {
-    rea_lexer *lexer = (rea_lexer *)context + index;
-    rea__scanner *scanner = lexer->internal;
-    rea__tables *tables = &scanner->tables;
-    lexer->address = tables->nxt.address;
-    lexer->form = rea__form_name(tables);
-    lexer->rule_count = tables->rules;
-    lexer->condition_count = tables->end_state / 2;
-    lexer->state_count = tables->states;
-    lexer->alphabet = tables->ec.bytes ? (uint32_t)tables->ec.count : (tables->symbols + 1) & ~127u;
-    lexer->has_accept_lists = tables->acclist.bytes != NULL;
-    if (lexer->has_accept_lists) rea__keep_accept_lists(job, scanner);
-
-    rea__dfa *dfa = tables->dfa;
-    for (uint32_t byte = 1; byte < lexer->alphabet; byte++)
-        dfa->class_of[byte] = (uint16_t)(tables->ec.bytes ? rea__cell(&tables->ec, byte) : byte);
-    dfa->class_of[0] = (uint16_t)REA__MAX(scanner->nul_symbol, 1);
-    lexer->is_nul_assumed = !scanner->nul_symbol;
-    scanner->dfa = rea__dfa_merge_classes(&job->keep, dfa);
-    tables->dfa = NULL;
-}
-
-static void rea__begin_lexer(rea__job *job, rea_lexer *lexer, const rea__tables *tables,
-                             const rea_options *options) {
-    REA__ZERO(*lexer);
-    lexer->internal = REA__NEW(&job->keep, rea__scanner, 1);
-    lexer->internal->tables = *tables;
-    lexer->internal->nul_symbol = rea__own_nul_symbol(tables);
-    if (options) lexer->internal->options = *options;
-}
-
-static void rea__find_lexers(rea__job *job, void *context) {
-    rea_program *program = (rea_program *)context;
-    REA__ARRAY(rea_lexer) lexers = {NULL, 0, 0};
-    for (size_t module = 0; module < program->images.count; module++) {
-        const rea__image *image = program->images.items[module];
-        job->subject = image->name;
-        rea__tables_list found = {NULL, 0, 0};
-        rea__walker *walker = NULL;
-        bool is_serialized = rea__read_serialized(job, image, &found);
-        if (!is_serialized) rea__find_tables(job, image, &found);
-        for (size_t i = 0; i < found.count; i++) {
-            rea_lexer *lexer = REA__APPEND(&job->scratch, lexers);
-            rea__begin_lexer(job, lexer, &found.items[i], &program->options);
-            lexer->module = (rea_id)module;
-            lexer->module_name = image->name;
-            lexer->internal->store = &program->store;
-            lexer->internal->program = program;
-            lexer->internal->image = is_serialized ? NULL : image;
-            lexer->internal->number = lexers.count;
-            if (!is_serialized && !lexer->internal->nul_symbol)
-                lexer->internal->nul_symbol = rea__read_nul_symbol(job, lexer->internal, &walker);
-        }
-    }
-    if (program->images.count > 1) job->subject = NULL;
-    struct rea__lexers *result = REA__NEW(&job->keep, struct rea__lexers, 1);
-    result->items = REA__COPY(&job->keep, rea_lexer, lexers.items, lexers.count);
-    result->count = lexers.count;
-    rea__parallel(job, "reading scanners", result->count, 1, rea__finish_lexer, result->items);
-    program->lexers = result;
-}
-
-rea_lexer *rea_lexers(rea_program *program, size_t *count, rea_error *error) {
-    if (error) REA__ZERO(*error);
-    *count = 0;
-    if (!program->lexers &&
-        !rea__run(&program->options, &program->store, rea__find_lexers, program, error))
-        return NULL;
-    *count = program->lexers->count;
-    return program->lexers->items;
-}
-
-typedef struct rea__given_table {
-    rea__table pairs;
-    size_t size, root;
-    const rea_options *options;
-    rea_lexer *lexer;
-} rea__given_table;
-
-static void rea__read_given_table(rea__job *job, void *context) {
-    rea__given_table *given = (rea__given_table *)context;
-    unsigned width = given->pairs.width;
-    if (width != 2 && width != 4)
-        rea__fail(job, REA_ERROR_ARGUMENT, "each number of a pair has 2 or 4 bytes, not %u", width);
-    given->pairs.count = given->size / (2 * width) * 2;
-    if (given->root >= given->pairs.count / 2 || given->pairs.count > INT32_MAX)
-        rea__fail(job, REA_ERROR_ARGUMENT, "the table has %zu pairs, so %zu is not its root",
-                  given->pairs.count / 2, given->root);
-    rea__tables tables;
-    REA__ZERO(tables);
-    rea__table_search search = {job, NULL, &tables, NULL};
-    if (!rea__read_fast_from(&search, given->pairs, given->root))
-        rea__fail(job, REA_ERROR_FORMAT, "no -CF table of %u-byte numbers has its root at pair %zu",
-                  width, given->root);
-    given->lexer = REA__NEW(&job->keep, rea_lexer, 1);
-    rea__begin_lexer(job, given->lexer, &tables, given->options);
-    given->lexer->module_name = "table";
-    given->lexer->internal->number = 1;
-    rea__finish_lexer(job, given->lexer, 0);
-}
-
-rea_lexer *rea_lexer_from_table(const void *bytes, size_t size, unsigned width, size_t root,
-                                const rea_options *options, rea_error *error) {
-    rea__given_table given = {{(const uint8_t *)bytes, 0, width, 0}, size, root, options, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea__run(options, &store, rea__read_given_table, &given, error)) return NULL;
-    rea__scanner *scanner = given.lexer->internal;
-    scanner->own_store = store;
-    scanner->store = &scanner->own_store;
-    return given.lexer;
-}
-
-void rea_lexer_free(rea_lexer *lexer) {
-    if (lexer && lexer->internal->store == &lexer->internal->own_store)
-        rea__store_free(lexer->internal->store);
-}
-
-bool rea__lexer_run(rea_lexer *lexer, rea__task *task, rea_error *error) {
-    return rea__run(&lexer->internal->options, lexer->internal->store, task, lexer, error);
-}
-
-void rea__check_rule(rea__job *job, const rea_lexer *lexer, uint32_t rule) {
-    job->subject = lexer->module_name;
-    if (rule < 1 || rule > lexer->rule_count)
-        rea__fail(job, REA_ERROR_ARGUMENT, "no rule %u: the scanner has rules 1 to %u",
-                  (unsigned)rule, (unsigned)lexer->rule_count);
-}
-
-bool rea__state_lists(const rea__scanner *scanner, uint32_t state, uint32_t entry) {
-    if (!scanner->accepted.first) return false;
-    REA__EACH_IN(listed, scanner->accepted, state)
-    if (*listed == entry) return true;
-    return false;
-}
-
-uint32_t rea_lexer_start(const rea_lexer *lexer, uint32_t condition, bool at_line_start) {
-    return condition < lexer->condition_count ? 2 * condition + 1 + at_line_start : 0;
-}
-
-uint32_t rea_lexer_step(const rea_lexer *lexer, uint32_t state, uint8_t byte) {
-    return state <= lexer->state_count ? rea__dfa_step(lexer->internal->dfa, state, byte) : 0;
-}
-
-uint32_t rea_lexer_accepts(const rea_lexer *lexer, uint32_t state) {
-    return state <= lexer->state_count ? lexer->internal->dfa->accept[state] : 0;
-}
-
-static void rea__refuse_condition(rea__job *job, void *context) {
-    const rea_lexer *lexer = (const rea_lexer *)context;
-    job->subject = lexer->module_name;
-    rea__fail(job, REA_ERROR_ARGUMENT, "no such condition: the scanner has conditions 0 to %u",
-              (unsigned)lexer->condition_count - 1);
-}
-
-bool rea_lexer_match(rea_lexer *lexer, const void *text, size_t size, uint32_t condition,
-                     bool at_line_start, rea_match *match, rea_error *error) {
-    REA__ZERO(*match);
-    uint32_t start = rea_lexer_start(lexer, condition, at_line_start);
-    if (!start) return rea__lexer_run(lexer, rea__refuse_condition, error);
-    const rea_actions *actions = rea_lexer_actions(lexer, error);
-    if (!actions) return false;
-    const rea__scanner *scanner = lexer->internal;
-    const uint8_t *bytes = (const uint8_t *)text;
-    uint32_t state = start;
-    for (size_t i = 0; i < size && (state = rea__dfa_step(scanner->dfa, state, bytes[i])); i++) {
-        if (!scanner->dfa->accept[state]) continue;
-        match->rule = scanner->dfa->accept[state];
-        match->length = match->matched = i + 1;
-    }
-    if (!match->rule) return true;
-
-    /* Under variable trailing context, the token ends at the last place where the head can. */
-    state = start;
-    for (size_t i = 0; lexer->has_accept_lists && i <= match->matched; i++) {
-        if (rea__state_lists(scanner, state, ~match->rule)) match->length = i;
-        if (i < match->matched) state = rea__dfa_step(scanner->dfa, state, bytes[i]);
-    }
-    const rea_action *action = &actions->rules[match->rule];
-    size_t count = REA__MIN(action->kept_bytes, match->length);
-    if (action->kept == REA_KEPT_FIRST) match->length = count;
-    if (action->kept == REA_KEPT_ALL_BUT) match->length -= count;
+static bool rea__is_final_state(const rea__dfa *dfa, uint32_t state) {
+    for (uint32_t c = 1; c < dfa->class_count; c++)
+        if (rea__dfa_row(dfa, state)[c]) return false;
     return true;
 }
 
-/* ---- src/lexer/mend.c ---- */
+static bool rea__is_new_prefix(rea__speller *speller, uint64_t hash, uint64_t place) {
+    uint32_t *seen = rea__map_place(speller->arena, &speller->seen, hash * 65599 + place);
+    bool is_new = *seen == REA_NONE;
+    *seen = 1;
+    return is_new;
+}
+
+/* `common` is where the class of the state before leads, or 0. */
+static bool rea__ends_word(const rea__speller *speller, const rea__prefix *word, uint32_t common) {
+    const rea__dfa *dfa = speller->dfa;
+    if (!word->rule)
+        return rea__dfa_step(dfa, word->state, ' ') && !rea__dfa_step(dfa, common, ' ');
+    const rea_rule *rule = &rea__scanner_of(speller->lexer)->inversion->rules[word->rule];
+    bool is_number = word->lead - (unsigned)'0' < 10 && rule->text_count == REA_INFINITE;
+    return word->rule != dfa->accept[common] && !is_number;
+}
+
+static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
+    const rea__dfa *dfa = speller->dfa;
+    const rea__prefix prefix = speller->prefixes.items[index];
+    uint8_t *bytes = speller->bytes;
+    uint32_t common = 0;
+    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+        uint32_t target = rea__dfa_step(dfa, prefix.state, byte);
+        if (target && ++bytes[target] > REA__MAX(bytes[common], REA__MAX_LITERAL_BYTES))
+            common = target;
+    }
+    bool is_choice = common && prefix.size > 1 && bytes[common] <= REA__MAX_LAST_BYTES &&
+                     rea__is_final_state(dfa, common);
+    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+        uint32_t target = rea__dfa_step(dfa, prefix.state, byte), before = index;
+        bool is_chosen = is_choice && target == common;
+        if (!target || (bytes[target] > REA__MAX_LITERAL_BYTES && !is_chosen)) continue;
+        if (byte - (unsigned)'A' < 26 && rea__dfa_step(dfa, prefix.state, byte | 32) == target)
+            continue;
+        while (before != REA_NONE && speller->prefixes.items[before].state != target)
+            before = speller->prefixes.items[before].parent;
+        unsigned loop = before == REA_NONE ? rea__count_edge(dfa, target, target) : 0;
+        /* The first round of a repetition such as [01]+ is no letter of a word. */
+        if (before != REA_NONE || (loop && loop <= bytes[target])) continue;
+        rea__prefix longer = {dfa->accept[target],
+                              (prefix.hash + byte) * 0x9e3779b97f4a7c15u,
+                              target,
+                              index,
+                              byte,
+                              (uint8_t)(prefix.size + 1),
+                              prefix.lead};
+        if (!prefix.lead && rea__is_alphanumeric(byte)) longer.lead = byte;
+        if (rea__ends_word(speller, &longer, is_chosen ? 0 : common) &&
+            rea__is_new_prefix(speller, longer.hash, ~longer.rule))
+            REA__PUSH(speller->arena, speller->words, longer);
+        if (loop || longer.size == REA__MAX_KEYWORD_BYTES ||
+            speller->visits[target] == REA__MAX_PREFIXES ||
+            !rea__is_new_prefix(speller, longer.hash, target))
+            continue;
+        speller->visits[target]++;
+        REA__PUSH(speller->arena, speller->prefixes, longer);
+    }
+    for (uint8_t byte = '!'; byte <= '~'; byte++) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
+}
+
+static void rea__find_keywords(rea__job *job, void *context) {
+    rea__speller speller;
+    REA__ZERO(speller);
+    speller.arena = &job->scratch;
+    speller.lexer = (const rea_lexer *)context;
+    rea__scanner *scanner = rea__scanner_of(speller.lexer);
+    speller.dfa = scanner->dfa;
+    speller.visits = REA__NEW(speller.arena, uint16_t, scanner->dfa->state_count);
+    speller.bytes = REA__NEW(speller.arena, uint8_t, scanner->dfa->state_count);
+    for (uint32_t start = 1; start <= 2 * speller.lexer->condition_count; start++) {
+        rea__prefix empty = {0, 1, start, REA_NONE, 0, 0, 0};
+        REA__PUSH(speller.arena, speller.prefixes, empty);
+    }
+    size_t most = 8 * (size_t)scanner->dfa->state_count + 4096;
+    for (uint32_t i = 0; i < REA__MIN(speller.prefixes.count, most); i++)
+        rea__extend_prefix(&speller, i);
+
+    rea__sort(speller.arena, speller.words.items, speller.words.count, sizeof(rea__prefix));
+    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, speller.words.count);
+    for (size_t i = 0; i < speller.words.count; i++) {
+        const rea__prefix *word = &speller.words.items[i];
+        char *text = REA__NEW(&job->keep, char, word->size + 1u);
+        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
+        items[i] = keyword;
+        for (; word->size; word = &speller.prefixes.items[word->parent])
+            text[word->size - 1] = (char)word->byte;
+    }
+    rea_keywords *keywords = REA__NEW(&job->keep, rea_keywords, 1);
+    keywords->items = items;
+    keywords->count = speller.words.count;
+    scanner->keywords = keywords;
+}
+
+const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error) {
+    if (!rea_lexer_rules(lexer, error)) return NULL;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
+    if (!scanner->keywords && !rea__lexer_run(lexer, rea__find_keywords, error)) return NULL;
+    return scanner->keywords;
+}
+
+/* ---- src/language/pattern/mend.c ---- */
 /* The last touches to an expression, where the shortest is not what people write.
  *
  * They list words whole: else|while, not (els|whil)e. So each stretch of literals that holds a
@@ -29972,97 +30848,7 @@ const rea__regex *rea__regex_mend(rea__regexes *pool, const rea__regex *regex) {
     return mended == pool->exploded ? regex : mended;
 }
 
-/* ---- src/lexer/more.c ---- */
-/* yymore(). A scanner that uses it begins each match with
- *
- *     yy_more_len = 0;
- *     if (yy_more_flag) { yy_more_len = yy_c_buf_p - yytext; yy_more_flag = 0; }
- *
- * An action sets the flag, or the compiler has sent it straight to the length. */
-
-#define REA__MAX_MORE_STEPS 64
-
-enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HAVE_SET = 8 };
-
-/* It is a global like the cursor, or an int after the cursor in their structure. The end of a match
- * looks much the same, with a byte of the text for the flag and yyleng for the length. */
-static bool rea__may_be_flag(const rea__dispatch *dispatch, const rea__access *access) {
-    const rea__location *place = &access->place, *cursor = &dispatch->saved_cursor;
-    if (!place->is_known || access->is_in_frame || place->is_on_stack != cursor->is_on_stack)
-        return false;
-    return !place->is_on_stack ||
-           (access->width == 4 && (int64_t)place->offset > (int64_t)cursor->offset);
-}
-
-/* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
- */
-static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
-    rea__walker *walker = dispatch->walker;
-    rea__run_state state;
-    rea__begin_run(walker, node, &state);
-    rea__location flag, length;
-    REA__ZERO(flag);
-    REA__ZERO(length);
-    bool has_branched = false, has_subtracted = false, has_cleared = false;
-    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && node != REA_NONE; step++) {
-        const rea__insn *insn = &walker->nodes.items[node].insn;
-        unsigned op = insn->shape.op;
-        if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
-        rea__access access = rea__run_step(walker, &state, node);
-        if (!step) flag = access.place;
-        if (!step && !rea__may_be_flag(dispatch, &access)) return false;
-        has_subtracted |= has_branched && op == REA__OP_SUB;
-        if (access.is_store && !access.is_in_frame) {
-            if (rea__is_field(access.place, flag))
-                has_cleared = rea__is_constant(&access.stored) && !access.stored.low;
-            else if (has_subtracted && access.width == 4 && !length.is_known)
-                length = access.place;
-        }
-        bool jumps = op == REA__OP_JUMP || (op == REA__OP_BRANCH && takes_branch);
-        has_branched |= op == REA__OP_BRANCH;
-        node = rea__reached_at(walker, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
-    }
-    if (!has_cleared || !length.is_known) return false;
-    dispatch->more_flag = flag;
-    dispatch->more_length = length;
-    return true;
-}
-
-void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count) {
-    while (count--) {
-        const rea__shape *shape = &dispatch->walker->nodes.items[way[count]].insn.shape;
-        if (shape->traits & REA__LOADS && shape->memory_width <= 4 &&
-            (rea__tests_more_flag(dispatch, way[count], true) ||
-             rea__tests_more_flag(dispatch, way[count], false)))
-            return;
-    }
-}
-
-uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more, const rea__access *access) {
-    bool is_flag = rea__is_field(access->place, dispatch->more_flag);
-    if (!access->is_store) return is_flag ? more | REA__TESTED_FLAG : more;
-    /* After the test, it has run on into a copy of the next match. */
-    if (more & REA__TESTED_FLAG) return more;
-    if (!is_flag && !rea__is_field(access->place, dispatch->more_length)) return more;
-    unsigned bit = is_flag ? REA__SET_FLAG : REA__SET_LENGTH;
-    bool is_zero = rea__is_constant(&access->stored) && !access->stored.low;
-    return (uint8_t)(is_zero ? more & ~bit : more | bit);
-}
-
-rea__verdict rea__asks_for_more(uint8_t more) {
-    if (more & (REA__SET_FLAG | REA__SET_LENGTH)) return REA__YES;
-    return more & REA__MAY_HAVE_SET ? REA__MAYBE : REA__NO;
-}
-
-uint8_t rea__join_more(uint8_t a, uint8_t b) {
-    rea__verdict verdict = rea__asks_for_more(a);
-    if (verdict != rea__asks_for_more(b)) verdict = REA__MAYBE;
-    return (uint8_t)(((a | b) & REA__TESTED_FLAG) | (verdict == REA__YES     ? REA__SET_FLAG
-                                                     : verdict == REA__MAYBE ? REA__MAY_HAVE_SET
-                                                                             : 0));
-}
-
-/* ---- src/lexer/nfa.c ---- */
+/* ---- src/language/pattern/nfa.c ---- */
 /* Inclusions between the languages of states, and the edges that they make needless. */
 
 
@@ -30327,7 +31113,7 @@ bool rea__uncover_edges(rea__nfa *nfa, const rea__mirror *mirror) {
     return is_changed;
 }
 
-/* ---- src/lexer/pattern.c ---- */
+/* ---- src/language/pattern/pattern.c ---- */
 /* A pattern for each rule: the automaton that merging finds, as an expression, with its anchor and
  * its trailing context. Merging with less freedom stays closer to the texts that the tables prove,
  * so its result is preferred unless it is clearly longer. */
@@ -30367,7 +31153,7 @@ static const rea__regex *rea__regex_from_chain(rea__regexes *pool, const rea__df
 
 static rea__candidate rea__express_rule(rea__regexes *pool, const rea_lexer *lexer, uint32_t rule,
                                         const rea__dfa *dfa, bool has_head) {
-    const rea_action *action = &lexer->internal->actions->rules[rule];
+    const rea_action *action = &rea__scanner_of(lexer)->actions->rules[rule];
     rea_kept kept = has_head ? REA_KEPT_ALL : action->kept;
     bool is_fixed = kept == REA_KEPT_FIRST || kept == REA_KEPT_ALL_BUT;
     rea__split split = {NULL, NULL};
@@ -30437,7 +31223,7 @@ static void rea__find_pattern(rea__job *job, void *context, size_t index) {
     const rea_lexer *lexer = search->lexer;
     /* The slow rules are mostly late ones, and should not be the last to start. */
     uint32_t rule = lexer->rule_count - (uint32_t)index;
-    const rea_rule *facts = &lexer->internal->inversion->rules[rule];
+    const rea_rule *facts = &rea__scanner_of(lexer)->inversion->rules[rule];
     rea_pattern *pattern = &search->patterns[rule];
     rea__pattern_thread *thread = &search->threads[job->worker];
     if (!thread->arena) {
@@ -30454,7 +31240,7 @@ static void rea__find_pattern(rea__job *job, void *context, size_t index) {
         rea__regexes *pool = rea__regexes_new(thread->arena, lexer->alphabet);
         bool has_head = search->has_head[rule];
         rea__candidate best = rea__best_candidate(pool, thread->generalizer, lexer, rule, has_head);
-        rea_kept kept = has_head ? REA_KEPT_ALL : lexer->internal->actions->rules[rule].kept;
+        rea_kept kept = has_head ? REA_KEPT_ALL : rea__scanner_of(lexer)->actions->rules[rule].kept;
         if (best.head == pool->exploded)
             pattern->reason = "its pattern would be too long";
         else
@@ -30472,18 +31258,18 @@ static void rea__find_patterns(rea__job *job, void *context) {
     search->has_head = rea__rules_with_heads(&job->scratch, lexer);
     search->patterns = REA__NEW(&job->keep, rea_pattern, lexer->rule_count + 1);
     rea__parallel(job, "finding patterns", lexer->rule_count, 1, rea__find_pattern, search);
-    lexer->internal->patterns = search->patterns;
+    rea__scanner_of(lexer)->patterns = search->patterns;
 }
 
 const rea_pattern *rea_lexer_patterns(rea_lexer *lexer, rea_error *error) {
     if (!rea_lexer_rules(lexer, error) || !rea_lexer_actions(lexer, error)) return NULL;
-    if (!lexer->internal->patterns && !rea__lexer_run(lexer, rea__find_patterns, error))
+    if (!rea__scanner_of(lexer)->patterns && !rea__lexer_run(lexer, rea__find_patterns, error))
         return NULL;
-    return lexer->internal->patterns;
+    return rea__scanner_of(lexer)->patterns;
 }
 
 bool rea__is_default_rule(const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     for (uint32_t i = scanner->inversion->accepting.first[lexer->rule_count];
          i < scanner->inversion->accepting.first[lexer->rule_count + 1]; i++)
         REA__EACH_IN(source, scanner->inversion->sources, scanner->inversion->accepting.items[i]) {
@@ -30500,202 +31286,7 @@ const rea__dfa *rea__pattern_automaton(rea__job *job, const rea_lexer *lexer, ui
     return rea__best_candidate(pool, generalizer, lexer, rule, has_head).dfa;
 }
 
-/* ---- src/lexer/references.c ---- */
-/* From a table to the code that uses it, with no analysis of the rest: a search of the code's bytes
- * for each way to spell the address, and a walk of the function around each hit. */
-
-#define REA__MAX_REFERRERS 64
-#define REA__LARGE_CODE ((size_t)32 << 20) /* too much to analyse for the sake of one function */
-#define REA__LONGEST_LEAD ((size_t)65536)  /* from a function's start to its use of a table */
-#define REA__MAX_TRIED_STARTS 64
-#define REA__SEARCH_WINDOW ((size_t)65536)
-
-/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset. Their
- * third byte is the same throughout, which lets memchr do the work. */
-static size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
-                             uint32_t slope) {
-    while (at < end) {
-        uint32_t first = value - slope * (uint32_t)at;
-        size_t stop = slope ? REA__MIN(end, at + (first & 0xffff) + 1) : end;
-        unsigned place = slope ? 2 : 1;
-        const uint8_t *hit =
-            (const uint8_t *)memchr(bytes + at + place, (uint8_t)(first >> 8 * place), stop - at);
-        at = hit ? (size_t)(hit - bytes) - place : stop;
-        if (hit && rea__load(bytes + at, 4) == value - slope * (uint32_t)at) return at;
-        at += hit != NULL;
-    }
-    return end;
-}
-
-static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
-                                 size_t end, uint64_t target) {
-    if (image->bits == 64)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
-    if (image->bits == 32 || image->is_fixed)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
-    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
-    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
-}
-
-/* Whether the walked function has an instruction that holds the byte at `address`. */
-static bool rea__walk_covers(const rea__walker *walker, uint64_t address) {
-    for (uint64_t back = 1; back < 12; back++) {
-        rea_id node = rea__reached_at(walker, address - back);
-        if (node != REA_NONE) return rea__insn_end(&walker->nodes.items[node].insn) > address;
-    }
-    return false;
-}
-
-/* Tries the aligned places after padding or a return, nearest first, as the start of the function
- * that holds `address`. From a place inside a function, its returns come at the wrong height. */
-static bool rea__walk_from_likely_start(rea__walker *walker, const rea__segment *segment,
-                                        uint64_t address) {
-    size_t tried = 0;
-    for (uint64_t start = address & ~(uint64_t)15;
-         start > segment->start && address - start < REA__LONGEST_LEAD &&
-         tried < REA__MAX_TRIED_STARTS;
-         start -= 16) {
-        uint8_t before = segment->bytes[start - segment->start - 1];
-        if (before != 0xcc && before != 0xc3 && before != 0x90 && before != 0) continue;
-        tried++;
-        rea__walk(walker, 0, start, REA__EVERYTHING);
-        bool fits = walker->returns.count && rea__walk_covers(walker, address);
-        for (size_t i = 0; fits && i < walker->returns.count; i++)
-            fits = walker->nodes.items[walker->returns.items[i]].height == walker->machine.word;
-        if (fits) return true;
-    }
-    return false;
-}
-
-static bool rea__walk_referrer(rea__referrers *referrers, const rea__segment *segment,
-                               uint64_t address) {
-    rea__image *image = (rea__image *)referrers->image;
-    if (!referrers->walker)
-        referrers->walker =
-            rea__walker_new(referrers->job, rea__facts_new(referrers->job, &image, 1));
-    rea__walker *walker = referrers->walker;
-    if (segment->size > REA__LARGE_CODE &&
-        rea__region_at(walker->facts->modules, address).entry == REA_NONE)
-        return rea__walk_from_likely_start(walker, segment, address);
-    return rea__walk_around(referrers->job, walker, image, address) != NULL;
-}
-
-bool rea__next_referrer(rea__referrers *referrers) {
-    const rea__image *image = referrers->image;
-    uint64_t last = 0;
-    for (size_t i = 0; image->bits && referrers->target && i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (!segment->is_code || segment->size < 4 || referrers->next >= segment->end) continue;
-        size_t at = (size_t)(REA__MAX(referrers->next, segment->start) - segment->start);
-        while (at < segment->size - 3 && referrers->walks < REA__MAX_REFERRERS) {
-            size_t end = REA__MIN(at + REA__SEARCH_WINDOW, segment->size - 3);
-            at = rea__find_spelling(image, segment, at, end, referrers->target);
-            if (at == end) continue;
-            last = segment->start + at++;
-            if (referrers->walks && referrers->walker->nodes.count &&
-                rea__walk_covers(referrers->walker, last))
-                continue;
-            referrers->next = last + 1;
-            referrers->walks++;
-            if (rea__walk_referrer(referrers, segment, last)) return true;
-        }
-    }
-    return false;
-}
-
-uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
-    size_t word = image->pointer_size;
-    for (size_t i = 0; word && i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_metadata || segment->size < word || from >= segment->end ||
-            !rea__may_hold_tables(image, segment))
-            continue;
-        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
-               end = segment->size - word + 1;
-        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
-            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
-                return segment->start + at;
-    }
-    return 0;
-}
-
-/* Runs from a load of an input byte with every unknown taken as 0. The byte is then NUL and the
- * state 0, whose edges begin their table, so the first edge that is looked up tells NUL's symbol.
- */
-static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
-    const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
-    uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
-    rea__machine *machine = &walker->machine;
-    rea__state state;
-    rea__state_before(walker, node, 0, &state);
-    bool has_chosen = false; /* between the table and the constant */
-    for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
-        const rea__insn *insn = &walker->nodes.items[node].insn;
-        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
-            rea__value value = rea__register(&state, place);
-            if (!rea__is_constant(&value) && value.kind != REA__STACK)
-                rea__set_register(&state, place, rea__constant(0));
-        }
-        if (insn->shape.traits & REA__LOADS) {
-            rea__location place = rea__location_of(machine, &state, insn);
-            unsigned width = insn->shape.memory_width;
-            /* A pointer to the state's edges that was made earlier is 0 too. */
-            uint64_t index =
-                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
-                return has_chosen ? index : 0;
-            rea__value value = rea__load_operand(machine, &state, insn, width);
-            if (!rea__is_constant(&value) && value.kind != REA__STACK) {
-                rea__remember(machine, &state, place, width, rea__constant(0));
-            }
-        }
-        if (insn->shape.op >= REA__OP_CALL) break;
-        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
-        rea_id next = rea__decided_successor(walker, &state, node);
-        rea__walk_step(walker, &state, node);
-        node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
-    }
-    return 0;
-}
-
-rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
-        insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
-        return REA__NO;
-    rea__state state;
-    rea__state_before(walker, node, 0, &state);
-    if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
-    rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    uint64_t address = value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
-    if (!address) return REA__MAYBE;
-    return address - table->address < table->count * table->width ? REA__YES : REA__NO;
-}
-
-uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
-    rea__referrers referrers = {job, scanner->image, scanner->tables.ec.address, *walker, 0, 0};
-    while (rea__next_referrer(&referrers)) {
-        *walker = referrers.walker;
-        const rea__node *nodes = referrers.walker->nodes.items;
-        for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
-            if (rea__loads_from(referrers.walker, lookup, &scanner->tables.ec) != REA__YES)
-                continue;
-            /* The byte may be loaded once to test it and again to look it up. */
-            rea_id node = nodes[lookup].previous;
-            for (unsigned back = 0, tried = 0; back < 24 && node != REA_NONE;
-                 back++, node = nodes[node].previous) {
-                const rea__shape *shape = &nodes[node].insn.shape;
-                if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
-                uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
-                if (symbol) return (uint32_t)symbol;
-                if (++tried == 2) break;
-            }
-        }
-    }
-    return 0;
-}
-
-/* ---- src/lexer/regex.c ---- */
+/* ---- src/language/pattern/regex.c ---- */
 /* Building regular expressions. A sequence folds x x* into x+ and counts repeats; a choice joins
  * sets, factors out what its branches begin or end with, and turns an empty branch into x?. */
 
@@ -30982,599 +31573,7 @@ const rea__regex *rea__regex_or(rea__regexes *pool, const rea__regex *first,
     return rea__regex_repeat(pool, result, !is_optional, 1);
 }
 
-/* ---- src/lexer/run.c ---- */
-/* One step of a run: the evaluator's step, with names for unknown pointers, and with the frame's
- * slots kept across calls and stores for as long as nothing else can know their addresses. */
-
-
-#define REA__NAMED_POINTER ((uint64_t)1 << 63)
-#define REA__LOADED_POINTER ((uint64_t)1) /* from outside the frame */
-#define REA__SPARE_SLOTS 3
-
-static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
-    const uint64_t key[] = {first, second};
-    rea__value pointer = rea__value_of(REA__STACK, 0);
-    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~REA__LOADED_POINTER;
-    pointer.stride = 1;
-    return pointer;
-}
-
-rea__value rea__pointer_at(rea__location place) {
-    rea__value pointer = rea__name_pointer(place.region, place.offset);
-    bool is_in_frame = place.is_on_stack && !(place.region & REA__NAMED_POINTER);
-    pointer.addend |= is_in_frame ? 0 : REA__LOADED_POINTER;
-    return pointer;
-}
-
-bool rea__is_field(rea__location place, rea__location field) {
-    /* The structure's address may be both in a register and in the frame, under two names. */
-    bool may_be_same =
-        field.is_on_stack && place.is_on_stack &&
-        (place.region & (REA__NAMED_POINTER | REA__LOADED_POINTER)) == REA__NAMED_POINTER;
-    if (may_be_same) place.region = field.region;
-    return rea__same_place(place, field);
-}
-
-bool rea__is_named_pointer(const rea__value *value) {
-    return value->kind == REA__STACK && value->addend & REA__NAMED_POINTER;
-}
-
-REA__INLINE bool rea__is_frame_region(bool is_on_stack, uint64_t region) {
-    return is_on_stack && !(region & REA__NAMED_POINTER);
-}
-
-static void rea__note_escape(rea__run_state *state, unsigned place) {
-    rea__value value = rea__register(&state->values, place);
-    if (place != REA__RSP && rea__is_exact_stack(&value) &&
-        !(place == REA__RBP && value.flags & REA__WAS_RSP))
-        state->lowest_escaped = REA__MIN(state->lowest_escaped, (int64_t)value.low);
-}
-
-void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state) {
-    rea__state_before(walker, node, 0, &state->values);
-    state->lowest_escaped = INT64_MAX;
-    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
-        rea__value value = rea__register(&state->values, place);
-        if (value.kind != REA__STACK && !rea__is_constant(&value))
-            rea__set_register(&state->values, place, rea__name_pointer(0, place));
-    }
-}
-
-/* Makes room for a slot, and lets no slot outside the frame outlast a call. */
-static void rea__tidy_slots(rea__run_state *state, bool is_call) {
-    rea__state *values = &state->values;
-    uint32_t kept = 0, excess = values->slot_count + REA__SPARE_SLOTS > REA__MAX_SLOTS;
-    for (uint32_t i = 0; i < values->slot_count; i++) {
-        rea__slot *slot = &values->slots[i];
-        bool is_in_frame = rea__is_frame_region(slot->is_on_stack, slot->region);
-        bool is_private =
-            is_in_frame && ((int64_t)slot->offset < state->lowest_escaped || slot->is_durable);
-        if (slot->value.kind == REA__UNKNOWN || (is_call && !is_in_frame)) continue;
-        if (excess && !rea__is_constant(&slot->value)) {
-            excess--;
-            continue;
-        }
-        slot->is_durable |= is_private;
-        values->slots[kept++] = *slot;
-    }
-    values->slot_count = kept;
-}
-
-static void rea__release_escaped(rea__run_state *state, const rea__machine *machine) {
-    for (uint32_t i = 0; i < state->values.slot_count; i++) {
-        rea__slot *slot = &state->values.slots[i];
-        if ((int64_t)slot->offset >= state->lowest_escaped && slot->value.kind != REA__STACK &&
-            !rea__is_data_address(machine, &slot->value))
-            slot->is_durable = false;
-    }
-}
-
-static void rea__forget_place(rea__state *values, rea__location place) {
-    for (uint32_t i = 0; i < values->slot_count; i++)
-        if (values->slots[i].region == place.region && values->slots[i].offset == place.offset)
-            values->slots[i] = values->slots[--values->slot_count];
-}
-
-/* Whether the instruction after `insn` loads from `place`, as for `return last = 258` at -O0. */
-static bool rea__is_loaded_next(rea__walker *walker, const rea__state *values,
-                                const rea__insn *insn, rea__location place) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(insn));
-    if (next == REA_NONE) return false;
-    insn = &walker->nodes.items[next].insn;
-    return insn->shape.from == REA__MEMORY &&
-           rea__same_place(place, rea__location_of(&walker->machine, values, insn));
-}
-
-static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
-    rea__machine *machine = &walker->machine;
-    rea__state *values = &state->values;
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    const rea__shape *shape = &insn->shape;
-    rea__access access;
-    REA__ZERO(access);
-    if (shape->to == REA__MEMORY || shape->from == REA__MEMORY) {
-        access.is_load = shape->traits & REA__LOADS;
-        access.is_store = shape->traits & REA__STORES;
-    }
-    if (access.is_load || access.is_store) {
-        access.place = rea__location_of(machine, values, insn);
-        access.width = shape->memory_width;
-        access.is_in_frame = access.place.is_known &&
-                             rea__is_frame_region(access.place.is_on_stack, access.place.region);
-    }
-    if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
-        rea__tidy_slots(state, shape->op == REA__OP_CALL);
-    bool is_word = access.place.is_known && access.width == machine->word, is_lent = false;
-    if (is_word && access.is_load && shape->op != REA__OP_COMPARE) {
-        rea__value held = rea__load_operand(machine, values, insn, access.width);
-        is_lent = held.kind == REA__UNKNOWN || held.kind > REA__TABLE;
-        if (is_lent)
-            rea__remember(machine, values, access.place, access.width,
-                          rea__pointer_at(access.place));
-    }
-    rea__walk_step(walker, values, node);
-    if (is_lent && !access.is_store) rea__forget_place(values, access.place);
-    if (access.is_store) {
-        access.stored = shape->op == REA__OP_OTHER
-                            ? rea__unknown()
-                            : rea__cut(machine, machine->moved, access.width);
-        if (!access.place.is_on_stack && rea__is_constant(&access.stored) &&
-            rea__is_loaded_next(walker, values, insn, access.place))
-            rea__remember(machine, values, access.place, access.width, access.stored);
-        /* What is loaded from here next is not what was here at first. */
-        if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
-            rea__remember(machine, values, access.place, access.width,
-                          rea__name_pointer(1, insn->address));
-    }
-    /* A named pointer plus something unknown is no address in the frame. */
-    rea__value result = rea__register(values, shape->to), top = rea__register(values, REA__RSP);
-    if (shape->to < REA__GENERAL_COUNT && result.kind == REA__STACK && result.addend &&
-        result.addend != top.addend && !rea__is_named_pointer(&result))
-        rea__set_register(values, shape->to, rea__unknown());
-    if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
-        rea__note_escape(state, shape->to);
-        rea__release_escaped(state, machine);
-    }
-    return access;
-}
-
-/* A compiler may keep a pointer as a base and an index. Their sum gets a name that follows from
- * theirs, by lending all of it to one register for this step. */
-rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
-    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-    bool is_sum = shape->op == REA__OP_ADD && shape->to < REA__GENERAL_COUNT &&
-                  shape->from < REA__GENERAL_COUNT;
-    unsigned places[] = {is_sum ? shape->to : shape->base, is_sum ? shape->from : shape->index};
-    if (places[0] == places[1] || REA__MAX(places[0], places[1]) >= REA__GENERAL_COUNT ||
-        (!is_sum && shape->scale > 1))
-        return rea__run_named_step(walker, state, node);
-    rea__value terms[] = {rea__register(&state->values, places[0]),
-                          rea__register(&state->values, places[1])};
-    if (!rea__is_named_pointer(&terms[0]) || !rea__is_named_pointer(&terms[1]) ||
-        (!is_sum && (shape->from == places[0] || shape->from == places[1] ||
-                     (shape->op > REA__OP_MOVE_SIGNED && shape->op != REA__OP_LEA &&
-                      shape->to != REA__MEMORY))))
-        return rea__run_named_step(walker, state, node);
-    rea__value sum = terms[0];
-    sum.addend = (sum.addend + terms[1].addend) | REA__NAMED_POINTER;
-    sum.low += terms[1].low;
-    rea__set_register(&state->values, places[0], sum);
-    rea__set_register(&state->values, places[1], rea__constant(0));
-    rea__access access = rea__run_named_step(walker, state, node);
-    for (size_t i = 0; i < 2; i++)
-        if (!(shape->writes >> places[i] & 1))
-            rea__set_register(&state->values, places[i], terms[i]);
-    return access;
-}
-
-rea_id rea__decided_successor(rea__walker *walker, const rea__state *state, rea_id node) {
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    if (insn->shape.op == REA__OP_BRANCH) {
-        rea__verdict verdict = rea__holds(state, insn->shape.condition);
-        if (verdict == REA__MAYBE) return REA_NONE;
-        return rea__reached_at(walker, verdict == REA__YES ? (uint64_t)insn->immediate
-                                                           : rea__insn_end(insn));
-    }
-    if (insn->shape.op != REA__OP_JUMP) return REA_NONE;
-    if (insn->shape.traits & REA__DIRECT) return rea__reached_at(walker, (uint64_t)insn->immediate);
-    rea__value target = rea__target_of(walker, state, insn);
-    return rea__is_constant(&target) ? rea__reached_at(walker, target.low) : REA_NONE;
-}
-
-/* ---- src/lexer/serialized.c ---- */
-/* Files written by flex --tables-file: big-endian sets of tables, each set one scanner.
- *
- * The tables are widened to little-endian words and then pass the same tests as those in a binary.
- */
-
-#define REA__TABLES_MAGIC 0xf13c57b1u
-#define REA__TABLE_HAS_PAIRS 16
-
-static void rea__skip_table_padding(rea__reader *set) {
-    rea__seek(set, REA__MIN((set->at + 7) / 8 * 8, set->size));
-}
-
-static void rea__read_serialized_table(rea__job *job, rea__reader *set, uint64_t address,
-                                       rea__tables *tables) {
-    rea__table *by_id[] = {NULL,
-                           &tables->accept,
-                           &tables->base,
-                           &tables->chk,
-                           &tables->def,
-                           &tables->ec,
-                           &tables->meta,
-                           &tables->nul_trans,
-                           &tables->nxt,
-                           NULL /* newlines */,
-                           NULL /* starts */,
-                           &tables->nxt,
-                           &tables->acclist};
-    uint64_t id = rea__read_big_endian(set, 2), flags = rea__read_big_endian(set, 2);
-    uint64_t rows = rea__read_big_endian(set, 4), count = rea__read_big_endian(set, 4);
-    unsigned width = (unsigned)flags & 7;
-    if (count > set->size || (width != 1 && width != 2 && width != 4)) count = UINT32_MAX;
-    count =
-        REA__MIN(count * REA__MAX(rows, 1), UINT32_MAX) * (flags & REA__TABLE_HAS_PAIRS ? 2 : 1);
-    rea__table table = {NULL, (size_t)count, 4, address + set->at};
-    rea__reader data = rea__slice(set, set->at, count * REA__MAX(width, 1));
-    rea__take(set, count * REA__MAX(width, 1));
-    rea__skip_table_padding(set);
-    if (set->failed || id >= REA__COUNT(by_id) || !by_id[id]) return;
-
-    uint8_t *bytes = REA__NEW_RAW(&job->scratch, uint8_t, table.count * 4);
-    for (size_t i = 0; i < table.count; i++) {
-        uint64_t value = (uint64_t)rea__signed(rea__read_big_endian(&data, width), width);
-        for (size_t byte = 0; byte < 4; byte++) bytes[4 * i + byte] = (uint8_t)(value >> 8 * byte);
-    }
-    table.bytes = bytes;
-    *by_id[id] = table;
-    if (by_id[id] != &tables->nxt) return;
-    tables->form = flags & REA__TABLE_HAS_PAIRS ? REA__FAST : rows ? REA__FULL : REA__COMPRESSED;
-}
-
-static bool rea__check_serialized(const rea__table_search *search) {
-    rea__table nxt = search->tables->nxt;
-    if (nxt.count < 4) return false;
-    if (search->tables->form == REA__FAST) return rea__read_fast(search, nxt, 3);
-    size_t mark = nxt.count - 1;
-    if (search->tables->form == REA__COMPRESSED) {
-        while (mark && rea__cell(&nxt, mark) == rea__cell(&nxt, nxt.count - 1)) mark--;
-        return rea__read_compressed(search, nxt, mark);
-    }
-    for (mark = 1; mark < nxt.count; mark++)
-        if (rea__cell(&nxt, mark - 1) < 0 && rea__cell(&nxt, mark) >= 0)
-            return rea__read_full(search, nxt, mark);
-    return false;
-}
-
-bool rea__read_serialized(rea__job *job, const rea__image *image, rea__tables_list *found) {
-    rea__reader file = rea__reader_of(image->file, image->file_size);
-    while (rea__remaining(&file)) {
-        size_t start = file.at;
-        if (rea__read_big_endian(&file, 4) != REA__TABLES_MAGIC) return start != 0;
-        uint64_t header_size = rea__read_big_endian(&file, 4);
-        rea__reader set = rea__slice(&file, start, rea__read_big_endian(&file, 4));
-        rea__tables tables;
-        REA__ZERO(tables);
-        for (rea__seek(&set, REA__MAX(header_size, 16)); rea__remaining(&set);)
-            rea__read_serialized_table(job, &set, start, &tables);
-        if (set.failed)
-            rea__fail(job, REA_ERROR_FORMAT, "the flex tables are cut off or malformed");
-        rea__table_search search = {job, NULL, &tables, NULL};
-        if (!rea__check_serialized(&search))
-            rea__fail(job, REA_ERROR_FORMAT, "the flex tables do not hold together");
-        REA__PUSH(&job->scratch, *found, tables);
-        rea__seek(&file, start + set.size);
-    }
-    return file.at != 0;
-}
-
-/* ---- src/lexer/siblings.c ---- */
-/* Seeking a table's siblings, and the tests of those that several forms have.
- *
- * Compilers order a file's tables as they like, but keep them together. So the search moves outward
- * from the tables already found, and the nearest candidate that passes wins. Two scanners can lie
- * side by side with tables of one shape; every compiler puts the small tables on the side of nxt
- * where base is, so the other side counts as a little farther away. */
-
-#define REA__NEAR ((uint64_t)4096)
-#define REA__WRONG_SIDE ((uint64_t)256)
-
-typedef struct rea__seeking {
-    const rea__table_search *search;
-    rea__wanted wanted;
-    rea__range taken[9], hull;
-    size_t taken_count;
-    rea__table best;
-    uint64_t best_distance;
-} rea__seeking;
-
-static void rea__note_found_tables(rea__seeking *seeking) {
-    const rea__tables *tables = seeking->search->tables;
-    const rea__table *all[] = {&tables->nxt,    &tables->chk,     &tables->base,
-                               &tables->def,    &tables->meta,    &tables->ec,
-                               &tables->accept, &tables->acclist, &tables->nul_trans};
-    for (size_t i = 0; i < REA__COUNT(all); i++) {
-        if (!all[i]->bytes) continue;
-        rea__range range = {all[i]->address, all[i]->address + all[i]->count * all[i]->width};
-        seeking->taken[seeking->taken_count++] = range;
-    }
-    /* The hull grows from nxt over neighbours only, so that one stray table does not stretch it. */
-    rea__range *hull = &seeking->hull;
-    *hull = seeking->taken[0];
-    for (size_t i = 0; i < seeking->taken_count * seeking->taken_count; i++) {
-        rea__range range = seeking->taken[i % seeking->taken_count];
-        uint64_t slack = REA__NEAR + (hull->end - hull->start);
-        if (range.start > hull->end + slack || range.end + slack < hull->start) continue;
-        hull->start = REA__MIN(hull->start, range.start);
-        hull->end = REA__MAX(hull->end, range.end);
-    }
-}
-
-static void rea__consider_table(rea__seeking *seeking, rea__table candidate) {
-    const rea__tables *tables = seeking->search->tables;
-    uint64_t start = candidate.address;
-    for (size_t i = 0; i < seeking->taken_count; i++) {
-        rea__range taken = seeking->taken[i];
-        if (taken.start > start)
-            candidate.count = REA__MIN(candidate.count, (taken.start - start) / candidate.width);
-        else if (start < taken.end)
-            return;
-    }
-    if (candidate.count < seeking->wanted.least || !seeking->wanted.test(tables, &candidate))
-        return;
-    uint64_t end = start + candidate.count * candidate.width, distance = 0;
-    bool is_above = start >= seeking->hull.end, is_below = end <= seeking->hull.start;
-    if (is_above) distance = start - seeking->hull.end;
-    if (is_below) distance = seeking->hull.start - end;
-    if (tables->base.bytes && (tables->base.address > tables->nxt.address ? is_below : is_above))
-        distance += REA__WRONG_SIDE;
-    /* The rest of a table from a 0 inside it can pass for one too. */
-    const rea__table *best = &seeking->best;
-    if (distance >= seeking->best_distance || start - best->address < best->count * best->width)
-        return;
-    seeking->best = candidate;
-    seeking->best_distance = distance;
-}
-
-/* Tries the tables of one width that begin within `reach` bytes of the hull. */
-static void rea__seek_in(rea__seeking *seeking, const rea__segment *segment, unsigned width,
-                         uint64_t reach) {
-    const rea__wanted *wanted = &seeking->wanted;
-    uint64_t size = (uint64_t)wanted->least * width, below = reach + 2 * size;
-    uint64_t low = seeking->hull.start > below ? seeking->hull.start - below : 0;
-    uint64_t high = seeking->hull.end + reach;
-    if (size > segment->size || high < segment->start) return;
-    uint64_t at = low > segment->start ? low - segment->start : 0;
-    uint64_t last = REA__MIN(high - segment->start, segment->size - size);
-    unsigned step = REA__MIN(width, 4);
-    /* Siblings are aligned alike, except in a file of unknown format. */
-    unsigned phase = REA__MIN(step, seeking->search->tables->nxt.width);
-    if (!seeking->search->image->pointer_size) phase = 1;
-    at += (seeking->search->tables->nxt.address - segment->start - at) % phase;
-    if (at > last) return;
-    size_t *effort = seeking->search->effort;
-    if (reach > REA__NEAR && *effort < last - at) return;
-    if (reach > REA__NEAR) *effort -= (size_t)(last - at);
-    const uint8_t *keys = segment->bytes + wanted->key_index * width;
-    for (; at <= last; at += phase) {
-        if (wanted->key_index && (uint8_t)wanted->key) {
-            const uint8_t *hit =
-                (const uint8_t *)memchr(keys + at, (uint8_t)wanted->key, (size_t)(last - at + 1));
-            if (!hit) return;
-            uint64_t skipped = (uint64_t)(hit - keys) - at;
-            at += skipped & ~(uint64_t)(phase - 1);
-        }
-        rea__table candidate = {segment->bytes + at, (size_t)(segment->size - at) / width, width,
-                                segment->start + at};
-        if (wanted->key_index && rea__cell(&candidate, wanted->key_index) != wanted->key) continue;
-        if (!rea__cell(&candidate, 0)) rea__consider_table(seeking, candidate);
-    }
-}
-
-bool rea__seek_table(const rea__table_search *search, rea__table *table, rea__wanted wanted) {
-    if (!search->image)
-        return table->bytes && table->count >= wanted.least && wanted.test(search->tables, table);
-    REA__ZERO(*table);
-    rea__seeking seeking;
-    REA__ZERO(seeking);
-    seeking.search = search;
-    seeking.wanted = wanted;
-    seeking.best_distance = UINT64_MAX;
-    rea__note_found_tables(&seeking);
-    const uint64_t reaches[] = {REA__NEAR, 16 * REA__NEAR, (uint64_t)1 << 40};
-    const rea__segment *home = rea__segment_at(search->image, search->tables->nxt.address);
-    for (size_t i = 0; i < (wanted.is_near ? 2u : 3u) && !seeking.best.bytes; i++)
-        for (size_t s = 0; s < search->image->segments.count; s++) {
-            const rea__segment *segment = &search->image->segments.items[s];
-            if (segment->is_metadata || (segment->is_code && segment != home)) continue;
-            for (unsigned width = 1; width <= 8; width *= 2)
-                if (wanted.widths & width) rea__seek_in(&seeking, segment, width, reaches[i]);
-        }
-    *table = seeking.best;
-    return table->bytes != NULL;
-}
-
-int64_t rea__table_max(const rea__table *table) {
-    int64_t largest = 0;
-    for (size_t i = 0; i < table->count; i++) largest = REA__MAX(largest, rea__cell(table, i));
-    return largest;
-}
-
-/* Symbols are numbered in the order of their first byte. Before 2006, -i gave capitals the symbols
- * of the small letters afterwards, which may leave some numbers unused. */
-static bool rea__ec_grows(const rea__tables *tables, rea__table *ec, bool is_folded) {
-    int64_t unused = is_folded ? 26 : 0, largest = 0, largest_in_ascii = 0;
-    size_t byte = 1;
-    for (; byte < REA__MIN(ec->count, 256); byte++) {
-        int64_t symbol = rea__cell(ec, byte);
-        if (is_folded && byte >= 'A' && byte <= 'Z') {
-            if (symbol != rea__cell(ec, byte + 'a' - 'A')) return false;
-            continue;
-        }
-        int64_t skipped = symbol > largest ? symbol - largest - 1 : 0;
-        if (symbol < 1 || symbol > tables->symbols || skipped > (byte > 'Z' ? unused : 0)) break;
-        unused -= skipped;
-        largest = REA__MAX(largest, symbol);
-        if (byte < 128) largest_in_ascii = largest;
-    }
-    if (byte < 128 || (byte == 256 ? largest : largest_in_ascii) + 1 < tables->symbols)
-        return false;
-    ec->count = byte == 256 ? 256 : 128;
-    return true;
-}
-
-static bool rea__is_ec(const rea__tables *tables, rea__table *ec) {
-    return rea__ec_grows(tables, ec, false) || rea__ec_grows(tables, ec, true);
-}
-
-bool rea__seek_ec(const rea__table_search *search, bool is_near) {
-    rea__wanted wanted = {rea__is_ec, 1 | 4, 128, 1, 1, is_near};
-    rea__table *ec = &search->tables->ec;
-    if (!rea__seek_table(search, ec, wanted)) return false;
-    /* A table that counts from 0 is common, and would change nothing. */
-    if (is_near && rea__table_max(ec) + 1 == (int64_t)ec->count) REA__ZERO(*ec);
-    return ec->bytes != NULL;
-}
-
-/* Whether a state accepts, by either kind of accept table. */
-static bool rea__accepts_something(const rea__table *accept, bool is_index, uint32_t state) {
-    return rea__cell(accept, state + is_index) != (is_index ? rea__cell(accept, state) : 0);
-}
-
-/* The default rule gives every start state an edge. An edge never enters a start state. */
-static bool rea__is_nul_trans(const rea__tables *tables, rea__table *table) {
-    table->count = tables->states + 1;
-    for (size_t state = 1; state < table->count; state++) {
-        int64_t target = rea__cell(table, state);
-        if (target ? target < tables->end_state || target > tables->states
-                   : state < tables->end_state)
-            return false;
-        if (state < tables->end_state &&
-            !rea__accepts_something(&tables->accept, tables->acclist.bytes, (uint32_t)target))
-            return false;
-    }
-    return true;
-}
-
-bool rea__seek_nul_trans(const rea__table_search *search) {
-    rea__tables *tables = search->tables;
-    rea__wanted wanted = {rea__is_nul_trans, 4, tables->states + 1, 0, 0, tables->ec.bytes != NULL};
-    if (!rea__seek_table(search, &tables->nul_trans, wanted)) return false;
-    rea__dfa *dfa = tables->dfa;
-    for (uint32_t state = 1; state <= tables->states; state++) {
-        uint32_t target = (uint32_t)rea__cell(&tables->nul_trans, state);
-        rea__dfa_row(dfa, state)[dfa->class_count - 1] = target > tables->end_state ? target : 0;
-    }
-    return true;
-}
-
-/* The default rule accepts any first byte. */
-static bool rea__accepts_every_byte(const rea__tables *tables, const rea__table *accept,
-                                    bool is_index) {
-    for (uint32_t start = 1; start < tables->end_state; start++)
-        for (uint32_t symbol = 1; symbol < tables->dfa->class_count; symbol++) {
-            uint32_t target = rea__dfa_row(tables->dfa, start)[symbol];
-            if (target && !rea__accepts_something(accept, is_index, target)) return false;
-        }
-    return true;
-}
-
-static bool rea__is_accept(const rea__tables *tables, rea__table *accept) {
-    int64_t end_action = rea__cell(accept, tables->end_state);
-    /* A larger one is two cells of the real table, read as one. */
-    if (end_action < 2 || end_action > UINT16_MAX) return false;
-    accept->count = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
-    for (size_t state = 1; state < accept->count; state++) {
-        int64_t rule = rea__cell(accept, state);
-        if (rule < 0 || (rule >= end_action && state != tables->end_state)) return false;
-        if (rule && state > tables->states) return false;
-        /* The start at a line's beginning has all the rules of the other. */
-        if (state < tables->end_state && state % 2 == 0 && rea__cell(accept, state - 1) &&
-            (!rule || rule > rea__cell(accept, state - 1)))
-            return false;
-    }
-    return rea__accepts_every_byte(tables, accept, false);
-}
-
-/* With accept lists, accept holds where each state's list begins. */
-static bool rea__is_accept_index(const rea__tables *tables, rea__table *accept) {
-    accept->count = tables->states + 3;
-    for (size_t state = 1; state + 1 < accept->count; state++) {
-        int64_t length = rea__cell(accept, state + 1) - rea__cell(accept, state);
-        if (length < 0 || length > 2 * REA_LEXER_MAX_RULES) return false;
-        if ((state == tables->end_state && length != 1) || (state > tables->states && length))
-            return false;
-    }
-    return rea__cell(accept, 1) == 1 && rea__accepts_every_byte(tables, accept, true);
-}
-
-static bool rea__is_acclist(const rea__tables *tables, rea__table *acclist) {
-    size_t end_place = (size_t)rea__cell(&tables->accept, tables->end_state);
-    int64_t end_action = rea__cell(acclist, end_place);
-    if (end_action < 2) return false;
-    acclist->count = (size_t)rea__cell(&tables->accept, tables->states + 1);
-    for (size_t i = 1; i < acclist->count; i++) {
-        int64_t rule = rea__cell(acclist, i);
-        if (rule > end_action && rule < (REA__TRAIL_END | REA__HEAD_END)) rule %= REA__TRAIL_END;
-        if (rule < 1 || (rule >= end_action && i != end_place)) return false;
-    }
-    /* The default rule is in the list of every state that one byte leads to. */
-    uint32_t state = rea__dfa_row(tables->dfa, 1)[1];
-    for (int64_t i = rea__cell(&tables->accept, state); i < rea__cell(&tables->accept, state + 1);
-         i++)
-        if (rea__cell(acclist, (size_t)i) == end_action - 1) return true;
-    return false;
-}
-
-static bool rea__is_either_accept(const rea__tables *tables, rea__table *accept) {
-    bool can_be_index = tables->form == REA__COMPRESSED && accept->count >= tables->states + 3;
-    return (can_be_index && rea__is_accept_index(tables, accept)) || rea__is_accept(tables, accept);
-}
-
-bool rea__seek_accept(const rea__table_search *search) {
-    rea__tables *tables = search->tables;
-    size_t least = tables->states + (tables->form == REA__COMPRESSED ? 2 : 1);
-    rea__wanted accept = {rea__is_either_accept, 2 | 4 | 8, least, 0, 0, false};
-    if (!rea__seek_table(search, &tables->accept, accept)) return false;
-    int64_t end_action = rea__cell(&tables->accept, tables->end_state);
-    if (tables->accept.count > least) {
-        size_t length = (size_t)rea__cell(&tables->accept, tables->states + 1);
-        rea__wanted acclist = {rea__is_acclist, tables->accept.width, length, 0, 0, false};
-        if (!rea__seek_table(search, &tables->acclist, acclist)) return false;
-        end_action = rea__cell(&tables->acclist, (size_t)end_action);
-    } else {
-        REA__ZERO(tables->acclist);
-        for (uint32_t state = 1; state <= tables->states; state++)
-            tables->dfa->accept[state] = (uint32_t)rea__cell(&tables->accept, state);
-        tables->dfa->accept[tables->end_state] = 0;
-    }
-    tables->rules = (uint32_t)REA__MIN(end_action - 1, INT32_MAX);
-    rea__check_limits(search);
-    return true;
-}
-
-void rea__check_limits(const rea__table_search *search) {
-    const rea__tables *tables = search->tables;
-    const char *what[] = {"states", "rules", "start conditions"};
-    const uint32_t counts[] = {tables->states, tables->rules, tables->end_state / 2};
-    const uint32_t limits[] = {REA_LEXER_MAX_STATES, REA_LEXER_MAX_RULES, REA_LEXER_MAX_CONDITIONS};
-    for (size_t i = 0; i < REA__COUNT(limits); i++)
-        if (counts[i] > limits[i])
-            rea__fail(search->job, REA_ERROR_LIMIT, "the scanner at 0x%llx has more than %u %s",
-                      (unsigned long long)tables->nxt.address, (unsigned)limits[i], what[i]);
-}
-
-void rea__begin_dfa(const rea__table_search *search) {
-    rea__tables *tables = search->tables;
-    rea__check_limits(search);
-    rea__dfa shape;
-    REA__ZERO(shape);
-    shape.class_count = REA__MIN(tables->symbols + 2, 257);
-    tables->dfa = rea__dfa_new(&search->job->scratch, &shape, tables->states + 1);
-}
-
-/* ---- src/lexer/spell.c ---- */
+/* ---- src/language/pattern/spell.c ---- */
 /* Expressions in flex's syntax, in printable ASCII. Words stand bare, other literals are quoted,
  * and letters in both cases go under (?i:). No spelling has a blank outside quotes or brackets. */
 
@@ -31834,146 +31833,411 @@ void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is
         rea__spell_at(&speller, regex, is_grouped ? REA__IN_SEQUENCE : REA__IN_CHOICE);
 }
 
-/* ---- src/lexer/texts.c ---- */
-/* Counting and listing the texts of a rule's automaton.
- *
- * The iterator takes one length after another. It knows for each state which lengths are left from
- * there, so it never enters a dead end, and each text costs time in step with its length. */
+/* ---- src/language/tables/references.c ---- */
+/* From a table to the code that uses it, with no analysis of the rest: a search of the code's bytes
+ * for each way to spell the address, and a walk of the function around each hit. */
 
-#define REA__DEFAULT_TEXT_LENGTH 64
-#define REA__MAX_LENGTH_CELLS ((size_t)1 << 28) /* states times lengths */
+#define REA__MAX_REFERRERS 64
+#define REA__LARGE_CODE ((size_t)32 << 20) /* too much to analyse for the sake of one function */
+#define REA__LONGEST_LEAD ((size_t)65536)  /* from a function's start to its use of a table */
+#define REA__MAX_TRIED_STARTS 64
+#define REA__ENTRY_BYTES 44 /* within these, the C library's entry point has named main */
+#define REA__SEARCH_WINDOW ((size_t)65536)
 
-struct rea_texts {
-    rea__store store;
-    const rea__dfa *dfa;
-    const uint8_t **can_end; /* for each length, a bit for each state that has such a text */
-    size_t max_length, length;
-    uint32_t *states; /* before each byte of the last text */
-    uint16_t *ranks;  /* of those bytes */
-    char *text;
-};
-
-uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa) {
-    const uint64_t most = REA_INFINITE - 1;
-    unsigned sizes[257] = {0};
-    for (unsigned byte = 0; byte < 256; byte++) sizes[dfa->class_of[byte]]++;
-    /* States that accept nothing may lie on loops, which the sort leaves out. */
-    uint32_t *waiting = REA__NEW(arena, uint32_t, dfa->state_count);
-    uint32_t *ready = REA__NEW(arena, uint32_t, dfa->state_count);
-    uint64_t *ways = REA__NEW(arena, uint64_t, dfa->state_count), total = 0;
-    for (size_t i = 0; i < (size_t)dfa->state_count * dfa->class_count; i++)
-        waiting[dfa->next[i]]++;
-    ways[ready[0] = 1] = 1;
-    for (size_t i = 0, count = 1; i < count; i++) {
-        uint64_t here = ways[ready[i]];
-        if (i && dfa->accept[ready[i]]) total += REA__MIN(here, most - total);
-        for (uint32_t c = 1; c < dfa->class_count; c++) {
-            uint32_t target = rea__dfa_row(dfa, ready[i])[c];
-            if (!target) continue;
-            ways[target] =
-                here > (most - ways[target]) / sizes[c] ? most : ways[target] + here * sizes[c];
-            if (!--waiting[target]) ready[count++] = target;
-        }
+/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset. Their
+ * third byte is the same throughout, which lets memchr do the work. */
+static size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
+                             uint32_t slope) {
+    while (at < end) {
+        uint32_t first = value - slope * (uint32_t)at;
+        size_t stop = slope ? REA__MIN(end, at + (first & 0xffff) + 1) : end;
+        unsigned place = slope ? 2 : 1;
+        const uint8_t *hit =
+            (const uint8_t *)memchr(bytes + at + place, (uint8_t)(first >> 8 * place), stop - at);
+        at = hit ? (size_t)(hit - bytes) - place : stop;
+        if (hit && rea__load(bytes + at, 4) == value - slope * (uint32_t)at) return at;
+        at += hit != NULL;
     }
-    return total;
+    return end;
 }
 
-REA__INLINE bool rea__can_end(const rea_texts *texts, uint32_t state, size_t length) {
-    return texts->can_end[length][state / 8] >> state % 8 & 1;
+static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
+                                 size_t end, uint64_t target) {
+    if (image->bits == 64)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
+    if (image->bits == 32 || image->is_fixed)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
+    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
+    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
 }
 
-rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length) {
-    rea_texts *texts = REA__NEW(arena, rea_texts, 1);
-    texts->dfa = dfa = rea__dfa_merge_classes(arena, dfa);
-    REA__ARRAY(const uint8_t *) can_end = {NULL, 0, 0};
-    for (bool any = true; any && can_end.count <= max_length;) {
-        if (can_end.count * dfa->state_count > REA__MAX_LENGTH_CELLS / dfa->class_count)
-            rea__fail(arena->job, REA_ERROR_LIMIT, "the rule's texts are too long to list");
-        uint8_t *bits = REA__NEW(arena, uint8_t, dfa->state_count / 8 + 1);
-        any = false;
-        for (uint32_t state = 1; state < dfa->state_count; state++) {
-            bool ends = !can_end.count && dfa->accept[state];
-            for (uint32_t c = 1; can_end.count && !ends && c < dfa->class_count; c++)
-                ends = rea__can_end(texts, rea__dfa_row(dfa, state)[c], can_end.count - 1);
-            bits[state / 8] |= (uint8_t)(ends << state % 8);
-            any |= ends;
-        }
-        REA__PUSH(arena, can_end, bits);
-        texts->can_end = can_end.items;
-    }
-    texts->max_length = can_end.count - 1;
-    texts->states = REA__NEW(arena, uint32_t, can_end.count);
-    texts->ranks = REA__NEW(arena, uint16_t, can_end.count);
-    texts->text = REA__NEW(arena, char, can_end.count);
-    texts->states[0] = 1;
-    return texts;
-}
-
-/* Puts the first byte from `rank` on that leads to a text of the current length at `place`. */
-static bool rea__place_byte(rea_texts *texts, size_t place, unsigned rank) {
-    for (; rank < 256; rank++) {
-        uint8_t byte = rea__byte_by_rank(rank);
-        uint32_t target = rea__dfa_step(texts->dfa, texts->states[place], byte);
-        if (!rea__can_end(texts, target, texts->length - place - 1)) continue;
-        texts->states[place + 1] = target;
-        texts->ranks[place] = (uint16_t)rank;
-        texts->text[place] = (char)byte;
-        return true;
+/* Whether the walked function has an instruction that holds the byte at `address`. */
+static bool rea__walk_covers(const rea__walker *walker, uint64_t address) {
+    for (uint64_t back = 1; back < 12; back++) {
+        rea_id node = rea__reached_at(walker, address - back);
+        if (node != REA_NONE) return rea__insn_end(&walker->nodes.items[node].insn) > address;
     }
     return false;
 }
 
-bool rea_texts_next(rea_texts *texts, rea_bytes *text) {
-    if (texts->length > texts->max_length) return false;
-    size_t kept = texts->length;
-    while (kept && !rea__place_byte(texts, kept - 1, texts->ranks[kept - 1] + 1u)) kept--;
-    if (!kept) {
-        do {
-            if (++texts->length > texts->max_length) return false;
-        } while (!rea__can_end(texts, 1, texts->length));
+/* Tries the aligned places after padding or a return, nearest first, as the start of the function
+ * that holds `address`. From a place inside a function, its returns come at the wrong height. */
+static bool rea__walk_from_likely_start(rea__walker *walker, const rea__segment *segment,
+                                        uint64_t address) {
+    size_t tried = 0;
+    for (uint64_t start = address & ~(uint64_t)15;
+         start > segment->start && address - start < REA__LONGEST_LEAD &&
+         tried < REA__MAX_TRIED_STARTS;
+         start -= 16) {
+        uint8_t before = segment->bytes[start - segment->start - 1];
+        if (before != 0xcc && before != 0xc3 && before != 0x90 && before != 0) continue;
+        tried++;
+        rea__walk(walker, 0, start, REA__EVERYTHING);
+        bool fits = walker->returns.count && rea__walk_covers(walker, address);
+        for (size_t i = 0; fits && i < walker->returns.count; i++)
+            fits = walker->nodes.items[walker->returns.items[i]].height == walker->machine.word;
+        if (fits) return true;
     }
-    for (; kept < texts->length; kept++) rea__place_byte(texts, kept, 0);
-    text->bytes = texts->text;
-    text->size = texts->length;
-    return true;
+    return false;
 }
 
-typedef struct rea__texts_request {
-    const rea_lexer *lexer;
-    uint32_t rule;
-    size_t max_length;
-    rea_texts *texts;
-} rea__texts_request;
-
-static void rea__begin_texts(rea__job *job, void *context) {
-    rea__texts_request *request = (rea__texts_request *)context;
-    const rea_lexer *lexer = request->lexer;
-    const rea__inversion *inversion = lexer->internal->inversion;
-    rea__check_rule(job, lexer, request->rule);
-    uint32_t *marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
-    rea__mark_live(inversion, request->rule, marks, live);
-    const rea__dfa *dfa = rea__winning_texts(&job->scratch, lexer, request->rule, marks);
-    if (!dfa)
-        rea__fail(job, REA_ERROR_LIMIT, "the rule's automaton is too large to list its texts");
-    size_t max_length = request->max_length ? request->max_length : REA__DEFAULT_TEXT_LENGTH;
-    if (inversion->rules[request->rule].text_count != REA_INFINITE) max_length = dfa->state_count;
-    request->texts = rea__texts_new(&job->keep, dfa, max_length);
+static bool rea__walk_referrer(rea__referrers *referrers, const rea__segment *segment,
+                               uint64_t address) {
+    rea__image *image = (rea__image *)referrers->image;
+    if (!referrers->walker)
+        referrers->walker =
+            rea__walker_new(referrers->job, rea__facts_new(referrers->job, &image, 1));
+    rea__walker *walker = referrers->walker;
+    if (segment->size > REA__LARGE_CODE &&
+        rea__region_at(walker->facts->modules, address).entry == REA_NONE)
+        return rea__walk_from_likely_start(walker, segment, address);
+    return rea__walk_around(referrers->job, walker, image, address) != NULL;
 }
 
-rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, rea_error *error) {
-    rea__texts_request request = {lexer, rule, max_length, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea_lexer_rules(lexer, error) ||
-        !rea__run(&lexer->internal->options, &store, rea__begin_texts, &request, error))
-        return NULL;
-    request.texts->store = store;
-    return request.texts;
+bool rea__next_referrer(rea__referrers *referrers) {
+    const rea__image *image = referrers->image;
+    uint64_t last = 0;
+    for (size_t i = 0; image->bits && referrers->target && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code || segment->size < 4 || referrers->next >= segment->end) continue;
+        size_t at = (size_t)(REA__MAX(referrers->next, segment->start) - segment->start);
+        while (at < segment->size - 3 && referrers->walks < REA__MAX_REFERRERS) {
+            size_t end = REA__MIN(at + REA__SEARCH_WINDOW, segment->size - 3);
+            at = rea__find_spelling(image, segment, at, end, referrers->target);
+            if (at == end) continue;
+            last = segment->start + at++;
+            if (referrers->walks && referrers->walker->nodes.count &&
+                rea__walk_covers(referrers->walker, last))
+                continue;
+            referrers->next = last + 1;
+            referrers->walks++;
+            if (rea__walk_referrer(referrers, segment, last)) return true;
+        }
+    }
+    return false;
 }
 
-void rea_texts_free(rea_texts *texts) {
-    if (texts) rea__store_free(&texts->store);
+uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
+    size_t word = image->pointer_size;
+    for (size_t i = 0; word && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_metadata || segment->size < word || from >= segment->end ||
+            !rea__may_hold_tables(image, segment))
+            continue;
+        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
+               end = segment->size - word + 1;
+        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
+            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
+                return segment->start + at;
+    }
+    return 0;
+}
+
+bool rea__is_main(const rea__image *image, uint64_t function) {
+    const rea__symbol *symbol = rea__symbol_starting_at(image, function);
+    if (symbol) return strcmp(symbol->name, "main") == 0;
+    const rea__segment *segment = image->entry ? rea__segment_at(image, image->entry) : NULL;
+    if (!segment || segment->size < 4) return false;
+    size_t at = (size_t)(image->entry - segment->start);
+    size_t end = REA__MIN(at + REA__ENTRY_BYTES, segment->size - 3);
+    uint64_t slot = rea__find_pointer(image, function, 0);
+    return rea__find_spelling(image, segment, at, end, function) < end ||
+           (slot && rea__find_spelling(image, segment, at, end, slot) < end);
+}
+
+/* Runs from a load of an input byte with every unknown taken as 0. The byte is then NUL and the
+ * state 0, whose edges begin their table, so the first edge that is looked up tells NUL's symbol.
+ */
+static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
+    const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
+    uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
+    rea__machine *machine = &walker->machine;
+    rea__state state;
+    rea__state_before(walker, node, 0, &state);
+    bool has_chosen = false; /* between the table and the constant */
+    for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
+        const rea__insn *insn = &walker->nodes.items[node].insn;
+        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+            rea__value value = rea__register(&state, place);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK)
+                rea__set_register(&state, place, rea__constant(0));
+        }
+        if (insn->shape.traits & REA__LOADS) {
+            rea__location place = rea__location_of(machine, &state, insn);
+            unsigned width = insn->shape.memory_width;
+            /* A pointer to the state's edges that was made earlier is 0 too. */
+            uint64_t index =
+                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
+            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+                return has_chosen ? index : 0;
+            rea__value value = rea__load_operand(machine, &state, insn, width);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK) {
+                rea__remember(machine, &state, place, width, rea__constant(0));
+            }
+        }
+        if (insn->shape.op >= REA__OP_CALL) break;
+        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
+        rea_id next = rea__decided_successor(walker, &state, node);
+        rea__walk_step(walker, &state, node);
+        node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
+    }
+    return 0;
+}
+
+rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
+        insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
+        return REA__NO;
+    rea__state state;
+    rea__state_before(walker, node, 0, &state);
+    if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
+    rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
+    uint64_t address = value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
+    if (!address) return REA__MAYBE;
+    return address - table->address < table->count * table->width ? REA__YES : REA__NO;
+}
+
+uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
+    rea__referrers referrers = {job, scanner->image, scanner->tables.ec.address, *walker, 0, 0};
+    while (rea__next_referrer(&referrers)) {
+        *walker = referrers.walker;
+        const rea__node *nodes = referrers.walker->nodes.items;
+        for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
+            if (rea__loads_from(referrers.walker, lookup, &scanner->tables.ec) != REA__YES)
+                continue;
+            /* The byte may be loaded once to test it and again to look it up. */
+            rea_id node = nodes[lookup].previous;
+            for (unsigned back = 0, tried = 0; back < 24 && node != REA_NONE;
+                 back++, node = nodes[node].previous) {
+                const rea__shape *shape = &nodes[node].insn.shape;
+                if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
+                uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
+                if (symbol) return (uint32_t)symbol;
+                if (++tried == 2) break;
+            }
+        }
+    }
+    return 0;
+}
+
+/* ---- src/language/tables/run.c ---- */
+/* One step of a run: the evaluator's step, with names for unknown pointers, and with the frame's
+ * slots kept across calls and stores for as long as nothing else can know their addresses. */
+
+
+#define REA__NAMED_POINTER ((uint64_t)1 << 63)
+#define REA__LOADED_POINTER ((uint64_t)1) /* from outside the frame */
+#define REA__SPARE_SLOTS 3
+
+static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
+    const uint64_t key[] = {first, second};
+    rea__value pointer = rea__value_of(REA__STACK, 0);
+    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~REA__LOADED_POINTER;
+    pointer.stride = 1;
+    return pointer;
+}
+
+rea__value rea__pointer_at(rea__location place) {
+    rea__value pointer = rea__name_pointer(place.region, place.offset);
+    bool is_in_frame = place.is_on_stack && !(place.region & REA__NAMED_POINTER);
+    pointer.addend |= is_in_frame ? 0 : REA__LOADED_POINTER;
+    return pointer;
+}
+
+bool rea__is_field(rea__location place, rea__location field) {
+    /* The structure's address may be both in a register and in the frame, under two names. */
+    bool may_be_same =
+        field.is_on_stack && place.is_on_stack &&
+        (place.region & (REA__NAMED_POINTER | REA__LOADED_POINTER)) == REA__NAMED_POINTER;
+    if (may_be_same) place.region = field.region;
+    return rea__same_place(place, field);
+}
+
+bool rea__is_named_pointer(const rea__value *value) {
+    return value->kind == REA__STACK && value->addend & REA__NAMED_POINTER;
+}
+
+REA__INLINE bool rea__is_frame_region(bool is_on_stack, uint64_t region) {
+    return is_on_stack && !(region & REA__NAMED_POINTER);
+}
+
+static void rea__note_escape(rea__run_state *state, unsigned place) {
+    rea__value value = rea__register(&state->values, place);
+    if (place != REA__RSP && rea__is_exact_stack(&value) &&
+        !(place == REA__RBP && value.flags & REA__WAS_RSP))
+        state->lowest_escaped = REA__MIN(state->lowest_escaped, (int64_t)value.low);
+}
+
+void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state) {
+    rea__state_before(walker, node, 0, &state->values);
+    state->lowest_escaped = INT64_MAX;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&state->values, place);
+        if (value.kind != REA__STACK && !rea__is_constant(&value))
+            rea__set_register(&state->values, place, rea__name_pointer(0, place));
+    }
+}
+
+/* Makes room for a slot, and lets no slot outside the frame outlast a call. */
+static void rea__tidy_slots(rea__run_state *state, bool is_call) {
+    rea__state *values = &state->values;
+    uint32_t kept = 0, excess = values->slot_count + REA__SPARE_SLOTS > REA__MAX_SLOTS;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        rea__slot *slot = &values->slots[i];
+        bool is_in_frame = rea__is_frame_region(slot->is_on_stack, slot->region);
+        bool is_private =
+            is_in_frame && ((int64_t)slot->offset < state->lowest_escaped || slot->is_durable);
+        if (slot->value.kind == REA__UNKNOWN || (is_call && !is_in_frame)) continue;
+        if (excess && !rea__is_constant(&slot->value)) {
+            excess--;
+            continue;
+        }
+        slot->is_durable |= is_private;
+        values->slots[kept++] = *slot;
+    }
+    values->slot_count = kept;
+}
+
+static void rea__release_escaped(rea__run_state *state, const rea__machine *machine) {
+    for (uint32_t i = 0; i < state->values.slot_count; i++) {
+        rea__slot *slot = &state->values.slots[i];
+        if ((int64_t)slot->offset >= state->lowest_escaped && slot->value.kind != REA__STACK &&
+            !rea__is_data_address(machine, &slot->value))
+            slot->is_durable = false;
+    }
+}
+
+static void rea__forget_place(rea__state *values, rea__location place) {
+    for (uint32_t i = 0; i < values->slot_count; i++)
+        if (values->slots[i].region == place.region && values->slots[i].offset == place.offset)
+            values->slots[i] = values->slots[--values->slot_count];
+}
+
+/* Whether the instruction after `insn` loads from `place`, as for `return last = 258` at -O0. */
+static bool rea__is_loaded_next(rea__walker *walker, const rea__state *values,
+                                const rea__insn *insn, rea__location place) {
+    rea_id next = rea__reached_at(walker, rea__insn_end(insn));
+    if (next == REA_NONE) return false;
+    insn = &walker->nodes.items[next].insn;
+    return insn->shape.from == REA__MEMORY &&
+           rea__same_place(place, rea__location_of(&walker->machine, values, insn));
+}
+
+static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+    rea__machine *machine = &walker->machine;
+    rea__state *values = &state->values;
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    const rea__shape *shape = &insn->shape;
+    rea__access access;
+    REA__ZERO(access);
+    if (shape->to == REA__MEMORY || shape->from == REA__MEMORY) {
+        access.is_load = shape->traits & REA__LOADS;
+        access.is_store = shape->traits & REA__STORES;
+    }
+    if (access.is_load || access.is_store) {
+        access.place = rea__location_of(machine, values, insn);
+        access.width = shape->memory_width;
+        access.is_in_frame = access.place.is_known &&
+                             rea__is_frame_region(access.place.is_on_stack, access.place.region);
+    }
+    if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
+        rea__tidy_slots(state, shape->op == REA__OP_CALL);
+    bool is_word = access.place.is_known && access.width == machine->word, is_lent = false;
+    if (is_word && access.is_load && shape->op != REA__OP_COMPARE) {
+        rea__value held = rea__load_operand(machine, values, insn, access.width);
+        is_lent = held.kind == REA__UNKNOWN || held.kind > REA__TABLE;
+        if (is_lent)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__pointer_at(access.place));
+    }
+    rea__walk_step(walker, values, node);
+    if (is_lent && !access.is_store) rea__forget_place(values, access.place);
+    if (access.is_store) {
+        access.stored = shape->op == REA__OP_OTHER
+                            ? rea__unknown()
+                            : rea__cut(machine, machine->moved, access.width);
+        if (!access.place.is_on_stack && rea__is_constant(&access.stored) &&
+            rea__is_loaded_next(walker, values, insn, access.place))
+            rea__remember(machine, values, access.place, access.width, access.stored);
+        /* What is loaded from here next is not what was here at first. */
+        if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__name_pointer(1, insn->address));
+    }
+    /* A named pointer plus something unknown is no address in the frame. */
+    rea__value result = rea__register(values, shape->to), top = rea__register(values, REA__RSP);
+    if (shape->to < REA__GENERAL_COUNT && result.kind == REA__STACK && result.addend &&
+        result.addend != top.addend && !rea__is_named_pointer(&result))
+        rea__set_register(values, shape->to, rea__unknown());
+    if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
+        rea__note_escape(state, shape->to);
+        rea__release_escaped(state, machine);
+    }
+    return access;
+}
+
+/* A compiler may keep a pointer as a base and an index. Their sum gets a name that follows from
+ * theirs, by lending all of it to one register for this step. */
+rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
+    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+    bool is_sum = shape->op == REA__OP_ADD && shape->to < REA__GENERAL_COUNT &&
+                  shape->from < REA__GENERAL_COUNT;
+    unsigned places[] = {is_sum ? shape->to : shape->base, is_sum ? shape->from : shape->index};
+    if (places[0] == places[1] || REA__MAX(places[0], places[1]) >= REA__GENERAL_COUNT ||
+        (!is_sum && shape->scale > 1))
+        return rea__run_named_step(walker, state, node);
+    rea__value terms[] = {rea__register(&state->values, places[0]),
+                          rea__register(&state->values, places[1])};
+    if (!rea__is_named_pointer(&terms[0]) || !rea__is_named_pointer(&terms[1]) ||
+        (!is_sum && (shape->from == places[0] || shape->from == places[1] ||
+                     (shape->op > REA__OP_MOVE_SIGNED && shape->op != REA__OP_LEA &&
+                      shape->to != REA__MEMORY))))
+        return rea__run_named_step(walker, state, node);
+    rea__value sum = terms[0];
+    sum.addend = (sum.addend + terms[1].addend) | REA__NAMED_POINTER;
+    sum.low += terms[1].low;
+    rea__set_register(&state->values, places[0], sum);
+    rea__set_register(&state->values, places[1], rea__constant(0));
+    rea__access access = rea__run_named_step(walker, state, node);
+    for (size_t i = 0; i < 2; i++)
+        if (!(shape->writes >> places[i] & 1))
+            rea__set_register(&state->values, places[i], terms[i]);
+    return access;
+}
+
+rea_id rea__decided_successor(rea__walker *walker, const rea__state *state, rea_id node) {
+    const rea__insn *insn = &walker->nodes.items[node].insn;
+    if (insn->shape.op == REA__OP_BRANCH) {
+        rea__verdict verdict = rea__holds(state, insn->shape.condition);
+        if (verdict == REA__MAYBE) return REA_NONE;
+        return rea__reached_at(walker, verdict == REA__YES ? (uint64_t)insn->immediate
+                                                           : rea__insn_end(insn));
+    }
+    if (insn->shape.op != REA__OP_JUMP) return REA_NONE;
+    if (insn->shape.traits & REA__DIRECT) return rea__reached_at(walker, (uint64_t)insn->immediate);
+    rea__value target = rea__target_of(walker, state, insn);
+    return rea__is_constant(&target) ? rea__reached_at(walker, target.low) : REA_NONE;
 }
 
 /* ---- src/trace/breakpoints.c ---- */
@@ -35583,7 +35847,7 @@ static void rea__put_in_comment(rea__writer *out, const char *text) {
 static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
     size_t length = 0;
     for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-        const char *pattern = lexer->internal->patterns[rule].text;
+        const char *pattern = rea__scanner_of(lexer)->patterns[rule].text;
         length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
@@ -35596,7 +35860,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
                   "made up. */\n");
     rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
                                          : "%option noyywrap noinput nounput 8bit");
-    const rea_action *last = &lexer->internal->actions->rules[lexer->rule_count];
+    const rea_action *last = &rea__scanner_of(lexer)->actions->rules[lexer->rule_count];
     if (last->is_read && !last->can_skip && !last->token_count && !last->returns_other)
         rea__put(out, " nodefault");
     rea__put(out, length > REA__FLEX_SMALL_PATTERNS
@@ -35685,7 +35949,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
 }
 
 void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put_flex_head(out, lexer);
     for (uint32_t rule = 1; rule <= lexer->rule_count - rea__is_default_rule(lexer); rule++) {
         const rea_pattern *pattern = &scanner->patterns[rule];
@@ -36216,6 +36480,7 @@ bool rea_write_graph(const rea_graph *graph, const rea_view *view, rea_format fo
 
 #define REA__TOKEN_COLUMN 32
 #define REA__MAX_DICTIONARY_TEXTS 256 /* of one rule; a rule with more gives its examples */
+#define REA__MAX_ESCAPED_TEXTS 32     /* a rule with more gives only the printable ones */
 #define REA__MAX_DICTIONARY_BYTES 64  /* libFuzzer's limit */
 
 typedef struct rea__lexer_report {
@@ -36296,9 +36561,9 @@ static void rea__put_padded(rea__writer *out, const char *text, size_t width) {
 }
 
 static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put(out, "scanner ");
-    rea__put_number(out, scanner->number);
+    rea__put_number(out, lexer->number);
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
@@ -36425,9 +36690,9 @@ static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, ui
 }
 
 static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put(out, "{\"scanner\":");
-    rea__put_number(out, scanner->number);
+    rea__put_number(out, lexer->number);
     rea__put_json_key(out, "module");
     rea__put_json_text(out, lexer->module_name);
     rea__put_json_key(out, "address");
@@ -36454,18 +36719,37 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put(out, "]}");
 }
 
+static bool rea__is_printable(rea_bytes text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.bytes[i] < ' ' || text.bytes[i] > '~') return false;
+    return true;
+}
+
 static void rea__put_dictionary_entry(rea__writer *out, rea__names *written, uint32_t rule,
                                       rea_bytes text) {
     rea__arena *scratch = &out->job->scratch;
-    if (text.size > REA__MAX_DICTIONARY_BYTES ||
+    /* A fuzzer finds a single odd byte by itself. */
+    if (text.size > REA__MAX_DICTIONARY_BYTES || (text.size == 1 && !rea__is_printable(text)) ||
         rea__names_find(written, text.bytes, text.size) != REA_NONE)
         return;
     rea__names_add(scratch, written, rea__copy(scratch, text.bytes, text.size, 1), text.size);
-    rea__put(out, "rule_");
-    rea__put_number(out, rule);
-    rea__put(out, "=\"");
+    rea__put(out, rule ? rea__format(scratch, "rule_%u=\"", (unsigned)rule) : "word=\"");
     rea__put_c_text(out, text, true);
     rea__put(out, "\"\n");
+}
+
+/* Whether some state goes on with a large class of bytes, as after the backslash of \\. */
+static bool rea__has_wide_edge(const rea__dfa *dfa) {
+    for (uint32_t state = 1; state < dfa->state_count; state++) {
+        unsigned bytes = 0, unprintable = 0;
+        for (unsigned byte = 0; byte < 256; byte++) {
+            if (!rea__dfa_step(dfa, state, (uint8_t)byte)) continue;
+            bytes++;
+            unprintable += byte < ' ' || byte > '~';
+        }
+        if (bytes > 64 || unprintable >= 16) return true;
+    }
+    return false;
 }
 
 /* Capitals are left out of a rule that takes them wherever it takes small letters. */
@@ -36479,7 +36763,7 @@ static const rea__dfa *rea__without_capitals(rea__arena *arena, const rea__dfa *
 }
 
 static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__names *written) {
-    const rea__inversion *inversion = lexer->internal->inversion;
+    const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
     rea__arena *arena = rea__rule_arena(out->job);
     uint32_t *marks = REA__NEW(&out->job->scratch, uint32_t, lexer->state_count + 1);
     uint32_t *live = REA__NEW_RAW(&out->job->scratch, uint32_t, lexer->state_count + 1);
@@ -36493,18 +36777,22 @@ static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__n
         if (dfa) dfa = rea__without_capitals(arena, rea__dfa_minimize(arena, dfa));
         uint64_t count = dfa ? rea__count_texts(arena, dfa) : REA_INFINITE;
         /* A class of single bytes teaches a fuzzer nothing. */
-        if (count <= (facts->example_count && facts->examples[0].size == 1
-                          ? 32
-                          : REA__MAX_DICTIONARY_TEXTS)) {
+        bool is_single = facts->example_count && facts->examples[0].size == 1;
+        if (count <= (is_single ? 32 : REA__MAX_DICTIONARY_TEXTS) && !rea__has_wide_edge(dfa)) {
             rea_texts *texts = rea__texts_new(arena, dfa, REA__MAX_DICTIONARY_BYTES);
             for (rea_bytes text; rea_texts_next(texts, &text);)
-                rea__put_dictionary_entry(out, written, rule, text);
-        } else {
-            for (size_t i = 0; i < facts->example_count; i++)
-                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
+                if (count <= REA__MAX_ESCAPED_TEXTS || rea__is_printable(text))
+                    rea__put_dictionary_entry(out, written, rule, text);
         }
+        for (size_t i = 0; i < facts->example_count; i++)
+            if (!i || (count > REA__MAX_DICTIONARY_TEXTS && rea__is_printable(facts->examples[i])))
+                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
         rea__rule_arena_clear(arena);
     }
+    const rea_keywords *keywords = rea__scanner_of(lexer)->keywords;
+    for (const rea_keyword *word = keywords->items; word < keywords->items + keywords->count;
+         word++)
+        if (word->text.size > 1) rea__put_dictionary_entry(out, written, word->rule, word->text);
 }
 
 static void rea__report_lexers(rea__writer *out, const void *context) {
@@ -36533,11 +36821,11 @@ static void rea__report_lexers(rea__writer *out, const void *context) {
 bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format, const rea_output *output,
                       rea_error *error) {
     for (size_t i = 0; i < count; i++)
-        if (!rea_lexer_rules(&lexers[i], error) ||
-            (format != REA_FORMAT_DICTIONARY && !rea_lexer_patterns(&lexers[i], error)))
+        if (format == REA_FORMAT_DICTIONARY ? !rea_lexer_keywords(&lexers[i], error)
+                                            : !rea_lexer_patterns(&lexers[i], error))
             return false;
     rea__lexer_report report = {lexers, count, format, 0};
-    return rea__write(count ? &lexers->internal->options : NULL, output, rea__report_lexers,
+    return rea__write(count ? &rea__scanner_of(lexers)->options : NULL, output, rea__report_lexers,
                       &report, error);
 }
 
@@ -36547,7 +36835,7 @@ static void rea__report_rule(rea__writer *out, const void *context) {
     rea__arena *scratch = &out->job->scratch;
     rea__check_rule(out->job, lexer, report->rule);
     const rea__dfa *dfa = rea__pattern_automaton(out->job, lexer, report->rule);
-    const rea_pattern *pattern = &lexer->internal->patterns[report->rule];
+    const rea_pattern *pattern = &rea__scanner_of(lexer)->patterns[report->rule];
     const char *title = pattern->text ? pattern->text : pattern->reason;
     rea__put(out, "digraph rule {\n  rankdir=LR; labelloc=t; fontname=monospace;\n  label=\"rule ");
     rea__put_number(out, report->rule);
@@ -36586,7 +36874,7 @@ static void rea__report_rule(rea__writer *out, const void *context) {
 bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output, rea_error *error) {
     rea__lexer_report report = {lexer, 1, REA_FORMAT_DOT, rule};
     return rea_lexer_patterns(lexer, error) &&
-           rea__write(&lexer->internal->options, output, rea__report_rule, &report, error);
+           rea__write(&rea__scanner_of(lexer)->options, output, rea__report_rule, &report, error);
 }
 
 /* ---- src/report/module_graph.c ---- */

@@ -17,8 +17,15 @@ if not lexers then return fail(problem, 2) end
 table.sort(lexers, function(a, b) return a.rule_count > b.rule_count end)
 local lexer = lexers[1] or fail(rea.visible(path) .. ": no flex scanner found", 1)
 
-for _, rule in ipairs(lexer:rules()) do
-  local texts = { rule.examples[1] }
+local rules, spelled = lexer:rules(), {}
+for number, rule in ipairs(rules) do spelled[number] = { rule.examples[1] } end
+for _, keyword in ipairs(lexer:keywords()) do
+  local texts = spelled[keyword.rule]
+  if texts and keyword.text ~= texts[1] then texts[#texts + 1] = keyword.text end
+end
+
+for number, rule in ipairs(rules) do
+  local texts = spelled[number]
   if rule.finite and (rule.text_count or math.huge) <= MOST_TEXTS then
     texts = {}
     for text in rule:texts() do texts[#texts + 1] = text end

@@ -22,6 +22,7 @@ static rea_lexer *check_lexer(lua_State *L, int index) {
 PART(rules_of, rea_rule, rea_lexer_rules)
 PART(patterns_of, rea_pattern, rea_lexer_patterns)
 PART(actions_of, rea_actions, rea_lexer_actions)
+PART(keywords_of, rea_keywords, rea_lexer_keywords)
 
 typedef struct rule {
     rea_lexer *lexer;
@@ -153,6 +154,20 @@ static int lexer_rules(lua_State *L) {
     for (; each.number <= each.lexer->rule_count; each.number++) {
         lrea_push_copy(L, &rule_class, &each, LREA_SIZE_THROUGH(rule, number), 1);
         lua_rawseti(L, -2, each.number);
+    }
+    return 1;
+}
+
+static int lexer_keywords(lua_State *L) {
+    const rea_keywords *keywords = keywords_of(L, check_lexer(L, 1));
+    lua_createtable(L, (int)keywords->count, 0);
+    for (size_t i = 0; i < keywords->count; i++) {
+        const rea_keyword *keyword = &keywords->items[i];
+        lua_createtable(L, 0, 2);
+        lua_pushlstring(L, keyword->text.bytes, keyword->text.size);
+        lua_setfield(L, -2, "text");
+        if (keyword->rule) LREA_SET(L, "rule", integer, keyword->rule);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
 }
@@ -342,9 +357,11 @@ static const luaL_Reg lexer_fields[] = {
     {NULL, NULL},
 };
 static const luaL_Reg lexer_methods[] = {
-    {"rules", lexer_rules}, {"match", lexer_match},         {"start", lexer_start},
-    {"step", lexer_step},   {"accepts", lexer_accepts},     {"difference", lexer_difference},
-    {"write", lexer_write}, {"__tostring", lexer_tostring}, {NULL, NULL},
+    {"rules", lexer_rules},         {"match", lexer_match},
+    {"start", lexer_start},         {"step", lexer_step},
+    {"accepts", lexer_accepts},     {"difference", lexer_difference},
+    {"keywords", lexer_keywords},   {"write", lexer_write},
+    {"__tostring", lexer_tostring}, {NULL, NULL},
 };
 
 static const lrea_class rule_class = {

@@ -49,6 +49,14 @@ local Lexer = {}
 ---@return rea.Rule[]
 function Lexer:rules() end
 
+---@class rea.Keyword
+---@field text string
+---@field rule? integer the one that wins for it; nil for the first word of a longer token
+
+---The words that the rules spell out letter by letter, also in a rule that takes identifiers as well.
+---@return rea.Keyword[]
+function Lexer:keywords() end
+
 ---What the scanner would match first.
 ---@param text string
 ---@param condition? integer default: 0

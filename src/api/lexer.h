@@ -19,6 +19,7 @@ typedef struct rea_bytes {
     size_t size;
 } rea_bytes;
 
+/* Pass it by the address at which it was handed out; a copy is no lexer. */
 typedef struct rea_lexer {
     rea_id module;            /* the file or archive member that holds it */
     const char *module_name;  /* and its name */
@@ -32,7 +33,7 @@ typedef struct rea_lexer {
     /* Only code tells which bytes NUL behaves like. None did, so it is taken to be like byte 1, as
      * it is unless a rule's class holds just one of the two. */
     bool is_nul_assumed;
-    struct rea__scanner *internal;
+    uint32_t number; /* among the program's scanners, from 1 */
 } rea_lexer;
 
 /* The program's scanners, by module and address. They live until it is closed. A file with none
@@ -91,6 +92,20 @@ REA_API rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_l
 /* Returns false after the last text. `text` is valid until the next call. */
 REA_API bool rea_texts_next(rea_texts *texts, rea_bytes *text);
 REA_API void rea_texts_free(rea_texts *texts);
+
+typedef struct rea_keyword {
+    rea_bytes text;
+    uint32_t rule; /* the one that wins for it; 0 for the first word of a longer token */
+} rea_keyword;
+
+typedef struct rea_keywords {
+    const rea_keyword *items; /* by rule, and then the shortest first */
+    size_t count;
+} rea_keywords;
+
+/* The words that the rules spell out letter by letter, also in a rule that takes identifiers as
+ * well. Where both cases match, only the small letters are given. Returns NULL on failure. */
+REA_API const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error);
 
 typedef struct rea_pattern {
     /* In flex's syntax and printable ASCII, with ^, / and $ but no conditions. Behind the earlier

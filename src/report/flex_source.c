@@ -17,7 +17,7 @@ static void rea__put_in_comment(rea__writer *out, const char *text) {
 static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
     size_t length = 0;
     for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-        const char *pattern = lexer->internal->patterns[rule].text;
+        const char *pattern = rea__scanner_of(lexer)->patterns[rule].text;
         length += pattern ? strlen(pattern) : 0;
     }
     rea__put(out, "/* The scanner at ");
@@ -30,7 +30,7 @@ static void rea__put_flex_head(rea__writer *out, const rea_lexer *lexer) {
                   "made up. */\n");
     rea__put(out, lexer->alphabet == 128 ? "%option noyywrap noinput nounput 7bit"
                                          : "%option noyywrap noinput nounput 8bit");
-    const rea_action *last = &lexer->internal->actions->rules[lexer->rule_count];
+    const rea_action *last = &rea__scanner_of(lexer)->actions->rules[lexer->rule_count];
     if (last->is_read && !last->can_skip && !last->token_count && !last->returns_other)
         rea__put(out, " nodefault");
     rea__put(out, length > REA__FLEX_SMALL_PATTERNS
@@ -119,7 +119,7 @@ static void rea__put_flex_action(rea__writer *out, const rea_action *action, boo
 }
 
 void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put_flex_head(out, lexer);
     for (uint32_t rule = 1; rule <= lexer->rule_count - rea__is_default_rule(lexer); rule++) {
         const rea_pattern *pattern = &scanner->patterns[rule];

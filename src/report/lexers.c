@@ -1,12 +1,13 @@
 /* Lexers as a table for people, as JSON, and as a dictionary for fuzzers; one rule as DOT. */
 #include "report/lexers.h"
 
-#include "lexer/regex.h"
+#include "language/pattern/regex.h"
 
 #include <stdio.h>
 
 #define REA__TOKEN_COLUMN 32
 #define REA__MAX_DICTIONARY_TEXTS 256 /* of one rule; a rule with more gives its examples */
+#define REA__MAX_ESCAPED_TEXTS 32     /* a rule with more gives only the printable ones */
 #define REA__MAX_DICTIONARY_BYTES 64  /* libFuzzer's limit */
 
 typedef struct rea__lexer_report {
@@ -87,9 +88,9 @@ static void rea__put_padded(rea__writer *out, const char *text, size_t width) {
 }
 
 static void rea__put_lexer_table(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put(out, "scanner ");
-    rea__put_number(out, scanner->number);
+    rea__put_number(out, lexer->number);
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in_lexer(lexer, lexer->address));
     rea__put(out, " in ");
@@ -216,9 +217,9 @@ static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, ui
 }
 
 static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
-    const rea__scanner *scanner = lexer->internal;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
     rea__put(out, "{\"scanner\":");
-    rea__put_number(out, scanner->number);
+    rea__put_number(out, lexer->number);
     rea__put_json_key(out, "module");
     rea__put_json_text(out, lexer->module_name);
     rea__put_json_key(out, "address");
@@ -245,18 +246,37 @@ static void rea__put_lexer_json(rea__writer *out, const rea_lexer *lexer) {
     rea__put(out, "]}");
 }
 
+static bool rea__is_printable(rea_bytes text) {
+    for (size_t i = 0; i < text.size; i++)
+        if (text.bytes[i] < ' ' || text.bytes[i] > '~') return false;
+    return true;
+}
+
 static void rea__put_dictionary_entry(rea__writer *out, rea__names *written, uint32_t rule,
                                       rea_bytes text) {
     rea__arena *scratch = &out->job->scratch;
-    if (text.size > REA__MAX_DICTIONARY_BYTES ||
+    /* A fuzzer finds a single odd byte by itself. */
+    if (text.size > REA__MAX_DICTIONARY_BYTES || (text.size == 1 && !rea__is_printable(text)) ||
         rea__names_find(written, text.bytes, text.size) != REA_NONE)
         return;
     rea__names_add(scratch, written, rea__copy(scratch, text.bytes, text.size, 1), text.size);
-    rea__put(out, "rule_");
-    rea__put_number(out, rule);
-    rea__put(out, "=\"");
+    rea__put(out, rule ? rea__format(scratch, "rule_%u=\"", (unsigned)rule) : "word=\"");
     rea__put_c_text(out, text, true);
     rea__put(out, "\"\n");
+}
+
+/* Whether some state goes on with a large class of bytes, as after the backslash of \\. */
+static bool rea__has_wide_edge(const rea__dfa *dfa) {
+    for (uint32_t state = 1; state < dfa->state_count; state++) {
+        unsigned bytes = 0, unprintable = 0;
+        for (unsigned byte = 0; byte < 256; byte++) {
+            if (!rea__dfa_step(dfa, state, (uint8_t)byte)) continue;
+            bytes++;
+            unprintable += byte < ' ' || byte > '~';
+        }
+        if (bytes > 64 || unprintable >= 16) return true;
+    }
+    return false;
 }
 
 /* Capitals are left out of a rule that takes them wherever it takes small letters. */
@@ -270,7 +290,7 @@ static const rea__dfa *rea__without_capitals(rea__arena *arena, const rea__dfa *
 }
 
 static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__names *written) {
-    const rea__inversion *inversion = lexer->internal->inversion;
+    const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
     rea__arena *arena = rea__rule_arena(out->job);
     uint32_t *marks = REA__NEW(&out->job->scratch, uint32_t, lexer->state_count + 1);
     uint32_t *live = REA__NEW_RAW(&out->job->scratch, uint32_t, lexer->state_count + 1);
@@ -284,18 +304,22 @@ static void rea__put_dictionary(rea__writer *out, const rea_lexer *lexer, rea__n
         if (dfa) dfa = rea__without_capitals(arena, rea__dfa_minimize(arena, dfa));
         uint64_t count = dfa ? rea__count_texts(arena, dfa) : REA_INFINITE;
         /* A class of single bytes teaches a fuzzer nothing. */
-        if (count <= (facts->example_count && facts->examples[0].size == 1
-                          ? 32
-                          : REA__MAX_DICTIONARY_TEXTS)) {
+        bool is_single = facts->example_count && facts->examples[0].size == 1;
+        if (count <= (is_single ? 32 : REA__MAX_DICTIONARY_TEXTS) && !rea__has_wide_edge(dfa)) {
             rea_texts *texts = rea__texts_new(arena, dfa, REA__MAX_DICTIONARY_BYTES);
             for (rea_bytes text; rea_texts_next(texts, &text);)
-                rea__put_dictionary_entry(out, written, rule, text);
-        } else {
-            for (size_t i = 0; i < facts->example_count; i++)
-                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
+                if (count <= REA__MAX_ESCAPED_TEXTS || rea__is_printable(text))
+                    rea__put_dictionary_entry(out, written, rule, text);
         }
+        for (size_t i = 0; i < facts->example_count; i++)
+            if (!i || (count > REA__MAX_DICTIONARY_TEXTS && rea__is_printable(facts->examples[i])))
+                rea__put_dictionary_entry(out, written, rule, facts->examples[i]);
         rea__rule_arena_clear(arena);
     }
+    const rea_keywords *keywords = rea__scanner_of(lexer)->keywords;
+    for (const rea_keyword *word = keywords->items; word < keywords->items + keywords->count;
+         word++)
+        if (word->text.size > 1) rea__put_dictionary_entry(out, written, word->rule, word->text);
 }
 
 static void rea__report_lexers(rea__writer *out, const void *context) {
@@ -324,11 +348,11 @@ static void rea__report_lexers(rea__writer *out, const void *context) {
 bool rea_write_lexers(rea_lexer *lexers, size_t count, rea_format format, const rea_output *output,
                       rea_error *error) {
     for (size_t i = 0; i < count; i++)
-        if (!rea_lexer_rules(&lexers[i], error) ||
-            (format != REA_FORMAT_DICTIONARY && !rea_lexer_patterns(&lexers[i], error)))
+        if (format == REA_FORMAT_DICTIONARY ? !rea_lexer_keywords(&lexers[i], error)
+                                            : !rea_lexer_patterns(&lexers[i], error))
             return false;
     rea__lexer_report report = {lexers, count, format, 0};
-    return rea__write(count ? &lexers->internal->options : NULL, output, rea__report_lexers,
+    return rea__write(count ? &rea__scanner_of(lexers)->options : NULL, output, rea__report_lexers,
                       &report, error);
 }
 
@@ -338,7 +362,7 @@ static void rea__report_rule(rea__writer *out, const void *context) {
     rea__arena *scratch = &out->job->scratch;
     rea__check_rule(out->job, lexer, report->rule);
     const rea__dfa *dfa = rea__pattern_automaton(out->job, lexer, report->rule);
-    const rea_pattern *pattern = &lexer->internal->patterns[report->rule];
+    const rea_pattern *pattern = &rea__scanner_of(lexer)->patterns[report->rule];
     const char *title = pattern->text ? pattern->text : pattern->reason;
     rea__put(out, "digraph rule {\n  rankdir=LR; labelloc=t; fontname=monospace;\n  label=\"rule ");
     rea__put_number(out, report->rule);
@@ -377,5 +401,5 @@ static void rea__report_rule(rea__writer *out, const void *context) {
 bool rea_write_rule(rea_lexer *lexer, uint32_t rule, const rea_output *output, rea_error *error) {
     rea__lexer_report report = {lexer, 1, REA_FORMAT_DOT, rule};
     return rea_lexer_patterns(lexer, error) &&
-           rea__write(&lexer->internal->options, output, rea__report_rule, &report, error);
+           rea__write(&rea__scanner_of(lexer)->options, output, rea__report_rule, &report, error);
 }

@@ -3,7 +3,7 @@
 #ifndef REA__REPORT_LEXERS_H
 #define REA__REPORT_LEXERS_H
 
-#include "lexer/scanner.h"
+#include "language/flex/scanner.h"
 #include "report/writer.h"
 
 /* Writes bytes as C spells them inside quotes; with `is_plain`, \xNN stands for every control. */

@@ -9,8 +9,8 @@ describe("the library", function()
     if helper.instrumented then return end
     local program <close> = assert(rea.open(helper.build .. "/rea.so"))
     local faults, count = {}, 0
-    local depth = tonumber(helper.read("src/lexer/regex.h"):match("MAX_DEPTH (%d+)"))
-    local lexer_source = helper.sh("cat src/lexer/*.c")
+    local depth = tonumber(helper.read("src/language/pattern/regex.h"):match("MAX_DEPTH (%d+)"))
+    local lexer_source = helper.sh("cat src/language/pattern/*.c")
     for _, cycle in ipairs(program:cycles()) do
       local name = cycle.members[1].name:match("^rea_[%w_]*")
       local is_bounded = name and lexer_source:find(name .. "%([^)]*rea__regex") and cycle.bytes * depth < 128 * 1024

@@ -1,0 +1,146 @@
+/* The words that a scanner spells out: a breadth-first search along its literal edges.
+ *
+ * An edge is literal when only a few bytes take it; the state that most bytes lead to is that of
+ * identifiers, or of some other class. A word ends where it gets a rule that another last letter
+ * would not give it, as `if` does beside [a-z]+, or where blanks and more of the same token follow.
+ */
+#include "base/map.h"
+#include "language/flex/scanner.h"
+
+#define REA__MAX_LITERAL_BYTES 4 /* an edge with more is a class */
+#define REA__MAX_LAST_BYTES 10   /* the same for an edge after which nothing can follow */
+#define REA__MAX_PREFIXES 256    /* that go on from one state, since they can multiply */
+#define REA__MAX_KEYWORD_BYTES 128
+
+typedef struct rea__prefix {
+    uint64_t rule; /* for sorting */
+    uint64_t hash;
+    uint32_t state, parent;
+    uint8_t byte, size;
+    uint8_t lead; /* its first letter or digit, or 0 */
+} rea__prefix;
+
+typedef struct rea__speller {
+    rea__arena *arena;
+    const rea_lexer *lexer;
+    const rea__dfa *dfa;
+    REA__ARRAY(rea__prefix) prefixes, words;
+    uint16_t *visits; /* of each state */
+    uint8_t *bytes;   /* of each state, how many lead there from the state in hand */
+    rea__map seen;
+} rea__speller;
+
+/* How many printable bytes lead from one state to another. */
+static unsigned rea__count_edge(const rea__dfa *dfa, uint32_t state, uint32_t target) {
+    unsigned count = 0;
+    for (uint8_t byte = '!'; byte <= '~'; byte++)
+        count += rea__dfa_step(dfa, state, byte) == target;
+    return count;
+}
+
+static bool rea__is_final_state(const rea__dfa *dfa, uint32_t state) {
+    for (uint32_t c = 1; c < dfa->class_count; c++)
+        if (rea__dfa_row(dfa, state)[c]) return false;
+    return true;
+}
+
+static bool rea__is_new_prefix(rea__speller *speller, uint64_t hash, uint64_t place) {
+    uint32_t *seen = rea__map_place(speller->arena, &speller->seen, hash * 65599 + place);
+    bool is_new = *seen == REA_NONE;
+    *seen = 1;
+    return is_new;
+}
+
+/* `common` is where the class of the state before leads, or 0. */
+static bool rea__ends_word(const rea__speller *speller, const rea__prefix *word, uint32_t common) {
+    const rea__dfa *dfa = speller->dfa;
+    if (!word->rule)
+        return rea__dfa_step(dfa, word->state, ' ') && !rea__dfa_step(dfa, common, ' ');
+    const rea_rule *rule = &rea__scanner_of(speller->lexer)->inversion->rules[word->rule];
+    bool is_number = word->lead - (unsigned)'0' < 10 && rule->text_count == REA_INFINITE;
+    return word->rule != dfa->accept[common] && !is_number;
+}
+
+static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
+    const rea__dfa *dfa = speller->dfa;
+    const rea__prefix prefix = speller->prefixes.items[index];
+    uint8_t *bytes = speller->bytes;
+    uint32_t common = 0;
+    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+        uint32_t target = rea__dfa_step(dfa, prefix.state, byte);
+        if (target && ++bytes[target] > REA__MAX(bytes[common], REA__MAX_LITERAL_BYTES))
+            common = target;
+    }
+    bool is_choice = common && prefix.size > 1 && bytes[common] <= REA__MAX_LAST_BYTES &&
+                     rea__is_final_state(dfa, common);
+    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+        uint32_t target = rea__dfa_step(dfa, prefix.state, byte), before = index;
+        bool is_chosen = is_choice && target == common;
+        if (!target || (bytes[target] > REA__MAX_LITERAL_BYTES && !is_chosen)) continue;
+        if (byte - (unsigned)'A' < 26 && rea__dfa_step(dfa, prefix.state, byte | 32) == target)
+            continue;
+        while (before != REA_NONE && speller->prefixes.items[before].state != target)
+            before = speller->prefixes.items[before].parent;
+        unsigned loop = before == REA_NONE ? rea__count_edge(dfa, target, target) : 0;
+        /* The first round of a repetition such as [01]+ is no letter of a word. */
+        if (before != REA_NONE || (loop && loop <= bytes[target])) continue;
+        rea__prefix longer = {dfa->accept[target],
+                              (prefix.hash + byte) * 0x9e3779b97f4a7c15u,
+                              target,
+                              index,
+                              byte,
+                              (uint8_t)(prefix.size + 1),
+                              prefix.lead};
+        if (!prefix.lead && rea__is_alphanumeric(byte)) longer.lead = byte;
+        if (rea__ends_word(speller, &longer, is_chosen ? 0 : common) &&
+            rea__is_new_prefix(speller, longer.hash, ~longer.rule))
+            REA__PUSH(speller->arena, speller->words, longer);
+        if (loop || longer.size == REA__MAX_KEYWORD_BYTES ||
+            speller->visits[target] == REA__MAX_PREFIXES ||
+            !rea__is_new_prefix(speller, longer.hash, target))
+            continue;
+        speller->visits[target]++;
+        REA__PUSH(speller->arena, speller->prefixes, longer);
+    }
+    for (uint8_t byte = '!'; byte <= '~'; byte++) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
+}
+
+static void rea__find_keywords(rea__job *job, void *context) {
+    rea__speller speller;
+    REA__ZERO(speller);
+    speller.arena = &job->scratch;
+    speller.lexer = (const rea_lexer *)context;
+    rea__scanner *scanner = rea__scanner_of(speller.lexer);
+    speller.dfa = scanner->dfa;
+    speller.visits = REA__NEW(speller.arena, uint16_t, scanner->dfa->state_count);
+    speller.bytes = REA__NEW(speller.arena, uint8_t, scanner->dfa->state_count);
+    for (uint32_t start = 1; start <= 2 * speller.lexer->condition_count; start++) {
+        rea__prefix empty = {0, 1, start, REA_NONE, 0, 0, 0};
+        REA__PUSH(speller.arena, speller.prefixes, empty);
+    }
+    size_t most = 8 * (size_t)scanner->dfa->state_count + 4096;
+    for (uint32_t i = 0; i < REA__MIN(speller.prefixes.count, most); i++)
+        rea__extend_prefix(&speller, i);
+
+    rea__sort(speller.arena, speller.words.items, speller.words.count, sizeof(rea__prefix));
+    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, speller.words.count);
+    for (size_t i = 0; i < speller.words.count; i++) {
+        const rea__prefix *word = &speller.words.items[i];
+        char *text = REA__NEW(&job->keep, char, word->size + 1u);
+        rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
+        items[i] = keyword;
+        for (; word->size; word = &speller.prefixes.items[word->parent])
+            text[word->size - 1] = (char)word->byte;
+    }
+    rea_keywords *keywords = REA__NEW(&job->keep, rea_keywords, 1);
+    keywords->items = items;
+    keywords->count = speller.words.count;
+    scanner->keywords = keywords;
+}
+
+const rea_keywords *rea_lexer_keywords(rea_lexer *lexer, rea_error *error) {
+    if (!rea_lexer_rules(lexer, error)) return NULL;
+    const rea__scanner *scanner = rea__scanner_of(lexer);
+    if (!scanner->keywords && !rea__lexer_run(lexer, rea__find_keywords, error)) return NULL;
+    return scanner->keywords;
+}
