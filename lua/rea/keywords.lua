@@ -14,11 +14,10 @@ function keywords.of_file(path)
   if #lexers == 0 then failure.raise(path .. ": no flex scanner found") end
   local words, list = {}, {}
   for _, lexer in ipairs(lexers) do
-    for _, keyword in ipairs(lexer:keywords()) do words[keyword.text] = keyword.rule or 0 end
+    for _, keyword in ipairs(lexer:keywords()) do words[keyword.text] = true end
   end
-  for word, rule in pairs(words) do
-    local is_variant = word ~= word:lower() and words[word:lower()] == rule
-    if word:find("%a.*%a") and not is_variant then list[#list + 1] = word end
+  for word in pairs(words) do
+    if word:find("%a.*%a") then list[#list + 1] = word end
   end
   table.sort(list)
   return list

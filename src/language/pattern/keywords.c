@@ -16,7 +16,9 @@ typedef struct rea__prefix {
     uint64_t rule; /* for sorting */
     uint64_t hash;
     uint32_t state, parent;
+    uint32_t folded; /* the state that it leads to in small letters */
     uint8_t byte, size;
+    bool has_capital;
     uint8_t lead; /* its first letter or digit, or 0 */
 } rea__prefix;
 
@@ -58,7 +60,8 @@ static bool rea__ends_word(const rea__speller *speller, const rea__prefix *word,
         return rea__dfa_step(dfa, word->state, ' ') && !rea__dfa_step(dfa, common, ' ');
     const rea_rule *rule = &rea__scanner_of(speller->lexer)->inversion->rules[word->rule];
     bool is_number = word->lead - (unsigned)'0' < 10 && rule->text_count == REA_INFINITE;
-    return word->rule != dfa->accept[common] && !is_number;
+    bool is_variant = word->has_capital && dfa->accept[word->folded] == word->rule;
+    return word->rule != dfa->accept[common] && !is_number && !is_variant;
 }
 
 static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
@@ -77,8 +80,8 @@ static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
         uint32_t target = rea__dfa_step(dfa, prefix.state, byte), before = index;
         bool is_chosen = is_choice && target == common;
         if (!target || (bytes[target] > REA__MAX_LITERAL_BYTES && !is_chosen)) continue;
-        if (byte - (unsigned)'A' < 26 && rea__dfa_step(dfa, prefix.state, byte | 32) == target)
-            continue;
+        bool is_capital = byte - (unsigned)'A' < 26;
+        if (is_capital && rea__dfa_step(dfa, prefix.state, byte | 32) == target) continue;
         while (before != REA_NONE && speller->prefixes.items[before].state != target)
             before = speller->prefixes.items[before].parent;
         unsigned loop = before == REA_NONE ? rea__count_edge(dfa, target, target) : 0;
@@ -88,8 +91,10 @@ static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
                               (prefix.hash + byte) * 0x9e3779b97f4a7c15u,
                               target,
                               index,
+                              rea__dfa_step(dfa, prefix.folded, is_capital ? byte | 32 : byte),
                               byte,
                               (uint8_t)(prefix.size + 1),
+                              prefix.has_capital || is_capital,
                               prefix.lead};
         if (!prefix.lead && rea__is_alphanumeric(byte)) longer.lead = byte;
         if (rea__ends_word(speller, &longer, is_chosen ? 0 : common) &&
@@ -115,7 +120,7 @@ static void rea__find_keywords(rea__job *job, void *context) {
     speller.visits = REA__NEW(speller.arena, uint16_t, scanner->dfa->state_count);
     speller.bytes = REA__NEW(speller.arena, uint8_t, scanner->dfa->state_count);
     for (uint32_t start = 1; start <= 2 * speller.lexer->condition_count; start++) {
-        rea__prefix empty = {0, 1, start, REA_NONE, 0, 0, 0};
+        rea__prefix empty = {0, 1, start, REA_NONE, start, 0, 0, false, 0};
         REA__PUSH(speller.arena, speller.prefixes, empty);
     }
     size_t most = 8 * (size_t)scanner->dfa->state_count + 4096;
