@@ -499,6 +499,12 @@ REA_API void rea_path_free(rea_path *path);
 
 #endif
 
+typedef struct rea_hints_file {
+    const char *text;
+    size_t size;
+    const char *name; /* stands for the file in messages; default: "hints" */
+} rea_hints_file;
+
 /* Zero means default in every field, and NULL means all defaults. */
 typedef struct rea_stack_options {
     const rea_id *roots; /* default: the functions that nothing else calls */
@@ -513,6 +519,8 @@ typedef struct rea_stack_options {
     bool has_limit;
     uint64_t limit;       /* in bytes; a root fails when it is deeper, or has no bound */
     bool allow_unbounded; /* a root with no bound fails only if its deepest path found does */
+    const rea_hints_file *hints_files; /* more of them, which count as one with `hints` */
+    size_t hints_file_count;
 } rea_stack_options;
 
 typedef struct rea_depth {
@@ -2535,6 +2543,7 @@ typedef struct rea__image {
     REA__ARRAY(rea__unwind_range) unwind; /* empty under no_unwind */
     REA__ARRAY(rea__landing) landings;    /* the same */
     rea__addresses starts; /* other sure function starts: initializers, TLS callbacks, Go's table */
+    rea__addresses personalities; /* the routines that DWARF's unwind tables name */
     /* Places outside code that hold the address of code or of an import, sorted. They come from
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
@@ -7270,7 +7279,7 @@ typedef struct rea__cfa {
 } rea__cfa;
 
 typedef struct rea__cie {
-    uint64_t address, code_alignment;
+    uint64_t address, code_alignment, personality;
     int64_t data_alignment;
     uint8_t pointer_encoding, lsda_encoding;
     bool has_augmentation, is_signal_frame;
@@ -7444,7 +7453,7 @@ static bool rea__read_cie(const rea__image *image, uint64_t address, rea__cie *c
         while (*++augmentation) {
             if (*augmentation == 'L') cie->lsda_encoding = rea__u8(in);
             if (*augmentation == 'R') cie->pointer_encoding = rea__u8(in);
-            if (*augmentation == 'P') rea__eh_number(&record, rea__u8(in));
+            if (*augmentation == 'P') cie->personality = rea__eh_pointer(&record, rea__u8(in));
             if (*augmentation == 'S') cie->is_signal_frame = true;
         }
         rea__seek(in, end);
@@ -7565,6 +7574,7 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__cie cie;
     REA__ZERO(cie);
     REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
+    uint64_t personality = 0;
     while (rea__remaining(&table.in)) {
         uint64_t place = rea__eh_position(&table);
         rea__eh_reader record = rea__eh_record(&table);
@@ -7580,6 +7590,8 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
                                    !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
+        if (cie.personality && cie.personality != personality)
+            REA__PUSH(loader->keep, image->personalities, personality = cie.personality);
         rea__handled entry = {fde.start, place};
         if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
     }
@@ -18196,6 +18208,25 @@ typedef struct rea__targets {
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
+/* What a function is to the code outside the graph. */
+enum {
+    REA__IS_ENTRY = 1,   /* an entry point, an initializer, or an export that is there to be used */
+    REA__RUNS_FIRST = 2, /* only while its module is loaded: a constructor, a resolver, `main` */
+    REA__RUNS_LATER = 4, /* the loader may also call it later, as it does a destructor */
+    REA__IS_PERSONALITY = 8, /* the unwinder calls it */
+    REA__IS_ALLOCATOR = 16,  /* it replaces the C or C++ library's */
+    REA__IS_EXPORT = 32,     /* unknown code may call it, or hand its address to the program */
+    REA__IS_LOADABLE = 64,   /* the same, in a library that was only searched for */
+    REA__IS_ABSENT = 128     /* a weak import that nothing defines, so it is never called */
+};
+
+typedef struct rea__outside {
+    const uint8_t *roles;  /* by function */
+    unsigned hooked_kinds; /* a bit for each rea__library_kind that the program can set a hook in */
+    /* A missing library, a plug-in or a library's user: any but the C and C++ runtime. */
+    bool has_unknown_code;
+} rea__outside;
+
 /* In an order in which each needs only earlier ones. The lists of whole calls are as large as the
  * code, so the library's own searches read the sites, and the callers' ids. */
 typedef enum rea__graph_part {
@@ -18208,9 +18239,9 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_NARROWING = 1 << 9, /* room for what targets.h finds on demand */
-    REA__PART_TARGETS = 1 << 10,
-    REA__PART_WORDS = 1 << 11,
+    REA__PART_OUTSIDE = 1 << 9,
+    REA__PART_NARROWING = 1 << 10, /* room for what targets.h finds on demand */
+    REA__PART_TARGETS = 1 << 11,
     REA__PART_USES = 1 << 12,
     REA__PART_SET_USERS = 1 << 13,
     REA__PART_MEMBERSHIPS = 1 << 14
@@ -18239,7 +18270,7 @@ typedef struct rea__parts {
     rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
-    const struct rea__word_index *words;
+    rea__outside outside;
     const struct rea__use_index *uses;
     size_t spent[REA__PART_COUNT]; /* on doing without each */
 } rea__parts;
@@ -18287,7 +18318,7 @@ REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_outside(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
@@ -18311,6 +18342,24 @@ REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id functio
  */
 REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
+/* What a function of the C or C++ library can run of the program's code. */
+typedef enum rea__library_kind {
+    REA__LIBRARY_PURE,       /* none */
+    REA__LIBRARY_ALLOCATES,  /* its allocator */
+    REA__LIBRARY_STREAMS,    /* that, and the hooks of a stream or a format */
+    REA__LIBRARY_UNWINDS,    /* its allocator, personality routines, and the handlers of C++ */
+    REA__LIBRARY_SIGNALS,    /* its allocator, and the handlers of signals */
+    REA__LIBRARY_CLEANS_UP,  /* destructors, and what was registered before */
+    REA__LIBRARY_CALLS_BACK, /* a function that it is given, on its caller's stack */
+    REA__LIBRARY_KEEPS_CODE, /* a function that it is given, later */
+    REA__LIBRARY_UNKNOWN
+} rea__library_kind;
+
+REA__INTERNAL rea__library_kind rea__library_kind_of(const char *name);
+
+/* A bit for each kind in which a function such as `signal` sets a hook. */
+REA__INTERNAL unsigned rea__kinds_hooked_by(const char *name);
+
 /* Whether it is an import that only the start-up code or the unwinder calls, in every module. */
 REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 
@@ -18320,16 +18369,18 @@ REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 /* Whether an import is sure to be given code, and runs it on its caller's stack. */
 REA__INTERNAL bool rea__must_call_back(const rea_function *function);
 
-/* The exports that the program may look up by name while it runs, in job->scratch. */
-REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+/* Of the functions that share the code at an address, the one that starts at it or nearest before
+ * it; or REA_NONE. It needs REA__PART_PLACES. */
+REA__INTERNAL rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address);
 
 /* If a function is the resolver of an IFUNC, and so bears the name that users know the IFUNC by:
  * the instructions that take the addresses among which it chooses. Otherwise none. */
 REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function,
                                                  size_t *count);
 
-/* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
-REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);
+/* REA__RUNS_FIRST or REA__RUNS_LATER if only the loader and the start-up code use a reference. */
+REA__INTERNAL unsigned rea__role_of_reference(const rea_graph *graph,
+                                              const rea_reference *reference);
 
 REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
 
@@ -18465,11 +18516,6 @@ typedef struct rea__name_index {
     const rea__named *items; /* grouped by name */
     const uint32_t *first;
 } rea__name_index;
-
-/* Appends, in job->scratch, the numbers of the names whose demangled forms may hold `text` from the
- * start of a word. Returns false when it has no whole word to tell them by. */
-REA__INTERNAL bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
-                                         rea__ids *numbers);
 
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
@@ -18694,95 +18740,8 @@ rea_graph *rea_program_graph(rea_program *program, rea_error *error) {
     return rea_analyze(program, error) ? program->graph : NULL;
 }
 
-/* ---- src/graph/callbacks.c ---- */
-/* Functions that are handed to imports. An address counts as handed over when the next call after
- * the instruction that takes it goes to a function that may call back. */
-
-bool rea__is_library_name(const char *list, const char *name) {
-    name += strspn(name, "_");
-    /* glibc has variants of many functions. */
-    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
-    size_t size = strlen(name);
-    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
-    return rea__lists_word(list, name, size);
-}
-
-/* Functions of the C and C++ libraries that are given no code to run. */
-static bool rea__takes_no_code(const char *name) {
-    static const char known[] =
-        " abort abs access acos asin assert_fail atan atan2 atof atoi atol bcmp calloc ceil chdir"
-        " clearerr clock clock_gettime close closedir cos ctype_b_loc ctype_tolower_loc"
-        " ctype_toupper_loc cxa_allocate_exception cxa_begin_catch cxa_end_catch cxa_finalize"
-        " cxa_free_exception cxa_guard_acquire cxa_guard_release dcgettext dup dup2 errno_location"
-        " exit exp fabs fclose fcntl fdopen feof ferror fflush fgetc fgets fileno floor fmod fopen"
-        " fopen64 fprintf fputc fputs fread free fscanf fseek fstat ftell fwrite getc getchar"
-        " getcwd getenv getopt getopt_long getpid getppid gettimeofday getuid gmon_start__ gmtime"
-        " ioctl isatty ITM_deregisterTMCloneTable ITM_registerTMCloneTable localtime log lseek"
-        " lstat malloc memchr memcmp memcpy memmove memset mkdir mmap munmap nanosleep open open64"
-        " opendir perror pipe poll pow printf pthread_cond_broadcast pthread_cond_signal"
-        " pthread_cond_wait pthread_join pthread_mutex_destroy pthread_mutex_init"
-        " pthread_mutex_lock pthread_mutex_unlock pthread_self putc putchar puts rand read readdir"
-        " realloc remove rename scanf setlocale sin sleep snprintf sprintf sqrt srand sscanf"
-        " stack_chk_fail stat stpcpy strcasecmp strcat strchr strcmp strcoll strcpy strcspn strdup"
-        " strerror strftime strlen strncasecmp strncat strncmp strncpy strndup strnlen strpbrk"
-        " strrchr strspn strstr strtod strtok strtol strtoll strtoul strtoull tan time"
-        " tls_get_addr tolower toupper ungetc unlink Unwind_Resume usleep vfprintf vprintf"
-        " vsnprintf vsprintf write ZdaPv ZdlPv ZdlPvj ZdlPvm Znaj Znam Znwj Znwm ";
-    return rea__is_library_name(known, name);
-}
-
-bool rea__is_runtime_import(const rea_function *function) {
-    return function->is_import &&
-           rea__is_library_name(
-               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
-               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
-               function->name);
-}
-
-bool rea__may_call_back(const rea_function *function) {
-    if (function->is_import) return !rea__takes_no_code(function->name);
-    /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
-    return rea__is_library_name(" bsd_signal sigaction signal ", function->name);
-}
-
-bool rea__must_call_back(const rea_function *function) {
-    return function->is_import &&
-           rea__is_library_name(" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw"
-                                " nftw64 pthread_once qsort qsort_r qsort_s tdelete tdestroy tfind"
-                                " tsearch twalk twalk_r ",
-                                function->name);
-}
-
-void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
-    REA__ARRAY(rea_call) found;
-    REA__ZERO(found);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        uint32_t next = 0;
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            while (next < routine->site_count && routine->sites[next].address <= taking->address)
-                next++;
-            if (next == routine->site_count) break;
-            const rea__site *site = &routine->sites[next];
-            rea_id callee = rea__function_of(graph->program, site->target);
-            rea_id handed = rea__function_of(graph->program, taking->target);
-            if (callee == REA_NONE || handed == REA_NONE || handed == callee ||
-                !rea__may_call_back(&graph->functions.items[callee]))
-                continue;
-            rea_call call = {site->address, site->height,    f, handed, REA_CALL_CALLBACK,
-                             site->is_tail, site->is_dynamic};
-            REA__PUSH(&job->scratch, found, call);
-        }
-    }
-    rea__calls *callbacks = &graph->parts->callbacks;
-    callbacks->function_count = graph->functions.count;
-    callbacks->items = REA__GROUP_BY(&job->keep, rea_call, from, found.items, found.count,
-                                     graph->functions.count, &callbacks->first);
-}
-
 /* ---- src/graph/calls.c ---- */
-/* The flat arrays of calls, open calls and references, from the flow layer's sites and from what
+/* The flat arrays of calls and open calls, from the flow layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 
 void *rea__group_by(rea__arena *arena, const void *items, size_t count, size_t size,
@@ -18967,33 +18926,6 @@ uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t si
     size_t count = parts->open_calls.first[function + 1] - first;
     size_t rank = rea__rank(calls, count, sizeof *calls, site);
     return rank && calls[rank - 1].site == site ? first + (uint32_t)rank - 1 : REA_NONE;
-}
-
-void rea__build_references(rea__job *job, const rea_graph *graph) {
-    const rea_program *program = graph->program;
-    REA__ARRAY(rea_reference) found;
-    REA__ZERO(found);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            rea_reference reference = {taking->address, routine->module, f,
-                                       rea__function_of(program, taking->target)};
-            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
-        }
-    }
-    for (rea_id m = 0; program && m < program->images.count; m++) {
-        const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
-            uint64_t place = image->pointers.items[i];
-            rea_reference reference = {
-                place, m, REA_NONE, rea__function_of(program, rea__pointed_at(program, m, place))};
-            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
-        }
-    }
-    rea__references *references = &graph->parts->references;
-    references->items = REA__GROUP_BY(&job->keep, rea_reference, to, found.items, found.count,
-                                      graph->functions.count, &references->first);
 }
 
 bool rea__set_has(const rea__set *set, rea_id function) {
@@ -19603,7 +19535,7 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
 
 /* ---- src/graph/find.c ---- */
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
- * found by demangling only the names that hold its last word or, after a few, all its words. */
+ * found by demangling only the names that hold its last word. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19676,8 +19608,7 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
     graph->parts->places = index;
 }
 
-/* Of the functions that share the code there, the one that starts at it or nearest before it. */
-static rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
+rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
     enum { MOST_OVERLAPS = 4096 };
     const rea__place_index *index = graph->parts->places;
     rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
@@ -19834,7 +19765,9 @@ static void rea__search_address(rea__search *search, uint64_t address, bool is_s
         rea_id f = rea__function_holding(graph, space->module, inside);
         if (f == REA_NONE) continue;
         bool starts = graph->functions.items[f].address == inside;
-        if (starts || !is_start) rea__offer_function(search, f, !starts);
+        bool is_loose =
+            is_start ? !rea__has_made_up_name(graph, &graph->functions.items[f]) : !starts;
+        if (starts || !is_start) rea__offer_function(search, f, is_loose);
     }
     search->found.is_address = !is_start && search->found.functions.count;
     search->found.address = address;
@@ -19868,21 +19801,15 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
 
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
-    enum { FEW_SEARCHES = 4 };
     if (!search->job->options.demangler.demangle) return;
-    rea__ids numbers = {NULL, 0, 0};
-    bool is_narrowed = rea__has_paid_for(search->graph, REA__PART_WORDS, 1, FEW_SEARCHES) &&
-                       rea__names_with_words(search->job, search->graph, text, &numbers);
     size_t end = strcspn(text + 1, "(<") + 1, start = end;
     while (start && rea__is_word_character(text[start - 1])) start--;
     const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
-            uint32_t n = is_narrowed ? numbers.items[next] : next;
+        for (uint32_t n = 0; n < index->names.count; n++) {
             const char *name = index->names.items[n].bytes;
-            if (!is_narrowed && n + 8 < index->names.count)
-                rea__prefetch_text(index->names.items[n + 8].bytes);
+            if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
             unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
@@ -19908,13 +19835,31 @@ static void rea__search_exactly(rea__search *search, const char *text) {
         rea__search_address(search, address, true);
 }
 
+/* binutils and debuggers write "qsort@plt" and "memcpy@@GLIBC_2.14", and people "copy()". */
+static void rea__search_decorated(rea__search *search, const char *text) {
+    size_t size = strcspn(text, "@(");
+    if (!size || !text[size] || (text[size] == '(' && text[strlen(text) - 1] != ')')) return;
+    const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
+    while (size > 1 && text[size - 1] == ' ') size--;
+    const char *name = rea__copy_text(&search->job->scratch, text, size);
+    for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
+        const rea__image *image = rea__image_of(search->graph, m);
+        for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {
+            if (!s->version || strcmp(s->version, version) != 0 || strcmp(s->name, name) != 0)
+                continue;
+            rea_id f = rea__function_entered_at(search->graph->program, m, s->address);
+            if (f != REA_NONE) rea__offer_function(search, f, 0);
+        }
+    }
+    if (!search->found.functions.count) rea__search_exactly(search, name);
+    if (!search->found.functions.count && !strcmp(text + size, "()"))
+        rea__search_demangled(search, search->graph->parts->names, name);
+}
+
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
-    /* binutils and debuggers write "qsort@plt". */
-    size_t size = strlen(text);
-    if (!search->found.functions.count && size > 4 && !strcmp(text + size - 4, "@plt"))
-        rea__search_exactly(search, rea__copy_text(&search->job->scratch, text, size - 4));
+    if (!search->found.functions.count) rea__search_decorated(search, text);
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))
@@ -20301,11 +20246,11 @@ const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned w
         {rea__build_cycles, REA__PART_SITES},
         {rea__build_places, 0},
         {rea__build_names, 0},
-        {rea__build_references, 0},
+        {rea__build_references, REA__PART_PLACES},
         {rea__build_callbacks, 0},
-        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES},
+        {rea__build_outside, 0},
+        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES | REA__PART_OUTSIDE},
         {rea__build_targets, REA__PART_NARROWING},
-        {rea__build_words, REA__PART_NAMES},
         {rea__build_uses, 0},
         {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
         {rea__build_memberships, REA__PART_TARGETS},
@@ -20450,6 +20395,116 @@ const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_
         &parts->targets.sets[parts->targets.set_of_call[rea__open_call_at(parts, function, site)]];
     *count = set->count;
     return set->members;
+}
+
+/* ---- src/graph/imports.c ---- */
+/* What an import can do to the program, as far as its name tells, and the functions that are handed
+ * to imports. An address counts as handed over when the next call after the instruction that takes
+ * it goes to a function that may call back. */
+
+bool rea__is_library_name(const char *list, const char *name) {
+    name += strspn(name, "_");
+    /* glibc has variants of many functions. */
+    if (!strncmp(name, "isoc99_", 7) || !strncmp(name, "isoc23_", 7)) name += 7;
+    size_t size = strlen(name);
+    if (size > 4 && !strcmp(name + size - 4, "_chk")) size -= 4;
+    return rea__lists_word(list, name, size);
+}
+
+rea__library_kind rea__library_kind_of(const char *name) {
+    static const char *const lists[] = {
+        /* REA__LIBRARY_PURE */
+        " abs access acos asin atan atan2 atof atoi atol bcmp ceil chdir clock clock_gettime close"
+        " cos ctype_b_loc ctype_tolower_loc ctype_toupper_loc cxa_begin_catch cxa_guard_acquire"
+        " cxa_guard_release dup dup2 errno_location exp fabs fcntl feof ferror fileno floor fmod"
+        " fstat getenv getpid getppid gettimeofday getuid gmon_start__ ioctl isatty"
+        " ITM_deregisterTMCloneTable ITM_registerTMCloneTable log lseek lstat memchr memcmp memcpy"
+        " memmove memset mkdir mmap munmap nanosleep open open64 pipe poll pow"
+        " pthread_cond_broadcast pthread_cond_signal pthread_cond_wait pthread_mutex_destroy"
+        " pthread_mutex_init pthread_mutex_lock pthread_mutex_unlock pthread_self rand read remove"
+        " rename sin sleep sqrt srand stack_chk_fail stat stpcpy strcasecmp strcat strchr strcmp"
+        " strcpy strcspn strlen strncasecmp strncat strncmp strncpy strnlen strpbrk strrchr strspn"
+        " strstr strtod strtok strtol strtoll strtoul strtoull tan time tolower toupper unlink"
+        " usleep write clearerr chkstk chkstk_ms acrt_iob_func ",
+        /* REA__LIBRARY_ALLOCATES */
+        " calloc closedir cxa_allocate_exception cxa_free_exception dcgettext free getcwd gmtime"
+        " localtime malloc opendir pthread_join readdir realloc setlocale strcoll strdup strerror"
+        " strftime strndup tls_get_addr ZdaPv ZdlPv ZdlPvj ZdlPvm ",
+        /* REA__LIBRARY_STREAMS */
+        " fclose fdopen fflush fgetc fgets fopen fopen64 fprintf fputc fputs fread fscanf fseek"
+        " ftell fwrite getc getchar getopt getopt_long perror printf putc putchar puts scanf"
+        " snprintf sprintf sscanf ungetc vfprintf vprintf vsnprintf vsprintf ",
+        /* REA__LIBRARY_UNWINDS */
+        " Unwind_Resume Znaj Znam Znwj Znwm ",
+        /* REA__LIBRARY_SIGNALS */
+        " abort assert_fail gsignal kill killpg pthread_kill raise sigqueue ",
+        /* REA__LIBRARY_CLEANS_UP */
+        " cxa_end_catch cxa_finalize exit main quick_exit ",
+        /* REA__LIBRARY_CALLS_BACK */
+        " bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
+        " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r ",
+        /* REA__LIBRARY_KEEPS_CODE */
+        " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw on_exit pthread_create ",
+    };
+    size_t kind = 0;
+    while (kind < REA__COUNT(lists) && !rea__is_library_name(lists[kind], name)) kind++;
+    return (rea__library_kind)kind;
+}
+
+unsigned rea__kinds_hooked_by(const char *name) {
+    if (rea__is_library_name(" bsd_signal sigaction signal sigset sysv_signal ", name))
+        return 1u << REA__LIBRARY_SIGNALS;
+    if (rea__is_library_name(" ZSt13set_terminatePFvvE ZSt15set_new_handlerPFvvE ", name))
+        return 1u << REA__LIBRARY_UNWINDS;
+    bool hooks_streams = rea__is_library_name(
+        " fopencookie funopen register_printf_function register_printf_specifier ", name);
+    return (unsigned)hooks_streams << REA__LIBRARY_STREAMS;
+}
+
+bool rea__is_runtime_import(const rea_function *function) {
+    return function->is_import &&
+           rea__is_library_name(
+               " cxa_finalize gmon_start__ ITM_deregisterTMCloneTable ITM_registerTMCloneTable"
+               " libc_start_main gcc_personality_v0 gxx_personality_v0 ",
+               function->name);
+}
+
+bool rea__may_call_back(const rea_function *function) {
+    if (function->is_import) return rea__library_kind_of(function->name) >= REA__LIBRARY_CALLS_BACK;
+    /* Even with the C library loaded, it is the kernel that calls a signal's handler. */
+    return rea__kinds_hooked_by(function->name) == 1u << REA__LIBRARY_SIGNALS;
+}
+
+bool rea__must_call_back(const rea_function *function) {
+    return function->is_import && rea__library_kind_of(function->name) == REA__LIBRARY_CALLS_BACK;
+}
+
+void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
+    REA__ARRAY(rea_call) found;
+    REA__ZERO(found);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        uint32_t next = 0;
+        for (uint32_t i = 0; i < routine->taking_count; i++) {
+            const rea__taking *taking = &routine->takings[i];
+            while (next < routine->site_count && routine->sites[next].address <= taking->address)
+                next++;
+            if (next == routine->site_count) break;
+            const rea__site *site = &routine->sites[next];
+            rea_id callee = rea__function_of(graph->program, site->target);
+            rea_id handed = rea__function_of(graph->program, taking->target);
+            if (callee == REA_NONE || handed == REA_NONE || handed == callee ||
+                !rea__may_call_back(&graph->functions.items[callee]))
+                continue;
+            rea_call call = {site->address, site->height,    f, handed, REA_CALL_CALLBACK,
+                             site->is_tail, site->is_dynamic};
+            REA__PUSH(&job->scratch, found, call);
+        }
+    }
+    rea__calls *callbacks = &graph->parts->callbacks;
+    callbacks->function_count = graph->functions.count;
+    callbacks->items = REA__GROUP_BY(&job->keep, rea_call, from, found.items, found.count,
+                                     graph->functions.count, &callbacks->first);
 }
 
 /* ---- src/graph/link.c ---- */
@@ -21078,19 +21133,31 @@ void rea_close(rea_program *program) {
     rea__store_free(&program->store);
 }
 
-/* ---- src/graph/taken.c ---- */
-/* The ways in which a function's address gets about that references alone do not show. */
+/* ---- src/graph/outside.c ---- */
+/* How code that is not in the graph meets it: which functions the loader, the unwinder, a missing
+ * library or a plug-in can call, and which imports nothing will supply. */
 
-bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference) {
-    static const char *const sections[] = {".init_array", ".fini_array", ".preinit_array", ".ctors",
-                                           ".dtors"};
-    const rea__image *image = rea__image_of(graph, reference->module);
-    if (reference->from != REA_NONE)
-        return image->entry && graph->functions.items[reference->from].address == image->entry;
-    const char *name = rea__segment_at(image, reference->address)->name;
-    for (size_t i = 0; name && i < REA__COUNT(sections); i++)
-        if (!strncmp(name, sections[i], strlen(sections[i]))) return true;
+static bool rea__starts_with_any(const char *text, const char *const *prefixes, size_t count) {
+    for (size_t i = 0; text && i < count; i++) {
+        size_t same = 0;
+        while (prefixes[i][same] && (text[same] | 0x20) == (prefixes[i][same] | 0x20)) same++;
+        if (!prefixes[i][same]) return true;
+    }
     return false;
+}
+
+unsigned rea__role_of_reference(const rea_graph *graph, const rea_reference *reference) {
+    static const char *const first[] = {".init_array", ".preinit_array", ".ctors"};
+    static const char *const last[] = {".fini_array", ".dtors"};
+    const rea__image *image = rea__image_of(graph, reference->module);
+    if (reference->from != REA_NONE) {
+        bool is_main = image->entry && image->is_executable && image->interpreter &&
+                       graph->functions.items[reference->from].address == image->entry;
+        return is_main ? REA__RUNS_FIRST : 0;
+    }
+    const char *name = rea__segment_at(image, reference->address)->name;
+    if (rea__starts_with_any(name, first, REA__COUNT(first))) return REA__RUNS_FIRST;
+    return rea__starts_with_any(name, last, REA__COUNT(last)) ? REA__RUNS_LATER : 0;
 }
 
 const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size_t *count) {
@@ -21105,24 +21172,75 @@ const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function, size
     return routine->takings;
 }
 
-static bool rea__looks_up_names(const rea__image *image) {
-    for (size_t i = 0; i < image->imports.count; i++) {
-        const char *name = image->imports.items[i].name;
-        if (!strcmp(name, "dlsym") || !strcmp(name, "dlvsym") || !strcmp(name, "GetProcAddress"))
-            return true;
+typedef struct rea__outside_search {
+    rea__job *job;
+    const rea_graph *graph;
+    rea__outside outside;
+    uint8_t *roles;
+    bool has_program;
+    bool lacks_library; /* other than the C and C++ runtime */
+    bool *looks_up;     /* by module: it finds functions by name while it runs */
+} rea__outside_search;
+
+static void rea__give_role(rea__outside_search *search, rea_id module, uint64_t address,
+                           unsigned role) {
+    rea_id f = rea__function_entered_at(search->graph->program, module, address);
+    if (f != REA_NONE) search->roles[f] |= (uint8_t)role;
+}
+
+/* These call nothing of a program by name but its allocator, and what the linker exported. */
+static bool rea__is_runtime_library(const char *name) {
+    static const char *const prefixes[] = {"libc.",         "libm.so",   "ld-",        "libdl.so",
+                                           "libpthread.so", "librt.so",  "libutil.so", "libgcc_s",
+                                           "libstdc++",     "libc++",    "kernel32.",  "msvcrt.",
+                                           "api-ms-win-",   "ucrtbase.", "vcruntime1", "ntdll."};
+    return rea__starts_with_any(name, prefixes, REA__COUNT(prefixes));
+}
+
+static bool rea__is_loaded_library(const rea__images *images, const char *name) {
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        const char *file = image->path ? strrchr(image->path, '/') : NULL;
+        const char *own = image->soname ? image->soname : file ? file + 1 : image->name;
+        if (!strcmp(own, strrchr(name, '/') ? strrchr(name, '/') + 1 : name)) return true;
     }
     return false;
 }
 
-/* Marks the names that are the last word of a string in the data of an image. */
+static void rea__survey_imports(rea__outside_search *search, rea_id m) {
+    const rea_program *program = search->graph->program;
+    const rea__image *image = program->images.items[m];
+    search->has_program |= image->is_executable && !image->is_needed;
+    for (size_t i = 0; i < image->needed.count; i++)
+        search->lacks_library |= !rea__is_runtime_library(image->needed.items[i]) &&
+                                 !rea__is_loaded_library(&program->images, image->needed.items[i]);
+    for (size_t i = 0; i < image->imports.count; i++) {
+        const rea__import *import = &image->imports.items[i];
+        if (import->is_ifunc)
+            rea__give_role(search, import->module, import->address, REA__RUNS_FIRST);
+        if (import->is_own) continue;
+        search->outside.hooked_kinds |= rea__kinds_hooked_by(import->name);
+        search->looks_up[m] |=
+            rea__is_library_name(" dlmopen dlopen dlsym dlvsym GetProcAddress ", import->name);
+        rea_id f = program->import_functions[m][i];
+        if (f == REA_NONE) continue;
+        bool is_known = rea__library_kind_of(import->name) != REA__LIBRARY_UNKNOWN;
+        bool is_optional = import->is_weak && !import->version &&
+                           (!is_known || rea__is_runtime_import(&program->functions[f]));
+        if (!is_optional) search->roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        search->outside.has_unknown_code |= image->is_object && !is_known && !is_optional;
+    }
+}
+
+/* Marks the exports whose names are the last word of a string in the data of an image. */
 static void rea__mark_spelled_names(const rea__image *image, const rea__names *names,
                                     bool *is_spelled) {
     for (size_t s = 0; s < image->segments.count; s++) {
         const rea__segment *segment = &image->segments.items[s];
         if (segment->is_code || segment->is_metadata) continue;
         for (size_t at = 0, start = 0; at < segment->size; at++) {
-            uint8_t c = segment->bytes[at];
-            if (c == '_' || (c >= '0' && c <= '9') || (uint8_t)((c | 0x20) - 'a') < 26) continue;
+            char c = (char)segment->bytes[at];
+            if (rea__is_word_character(c)) continue;
             uint32_t name = !c && at - start > 1
                                 ? rea__names_find(names, segment->bytes + start, at - start)
                                 : REA_NONE;
@@ -21132,49 +21250,211 @@ static void rea__mark_spelled_names(const rea__image *image, const rea__names *n
     }
 }
 
-/* They are the exports whose names a module that calls dlsym spells out, and every export of a
- * plug-in: a library that the user named and that nothing links against. */
-rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph) {
-    rea__arena *arena = &job->scratch;
-    const rea__images *images = &graph->program->images;
-    rea__ids found, functions, numbers;
-    rea__names names;
-    REA__ZERO(found);
-    REA__ZERO(functions);
-    REA__ZERO(numbers);
-    REA__ZERO(names);
-    bool *is_linked = REA__NEW(arena, bool, images->count);
-    bool *looks_up = REA__NEW(arena, bool, images->count);
-    size_t lookers = 0;
+static bool rea__is_allocator_name(const char *name) {
+    return !strncmp(name, "_Zn", 3) || !strncmp(name, "_Zdl", 4) || !strncmp(name, "_Zda", 4) ||
+           (name[0] != '_' &&
+            rea__is_library_name(
+                " aligned_alloc calloc free malloc memalign posix_memalign realloc ", name));
+}
+
+/* Unknown code can take the address of any export. Of the libraries that were only searched for,
+ * which have thousands, the target sets get those that a module looks up by a name in its data. */
+static void rea__give_export_roles(rea__outside_search *search) {
+    rea__arena *arena = &search->job->scratch;
+    const rea__images *images = &search->graph->program->images;
+    bool is_open = search->outside.has_unknown_code;
+    rea__names names = {{NULL, 0, 0}, NULL, 0, 0};
+    rea__addresses named = {NULL, 0, 0}; /* the number of a name, above a function */
     for (rea_id m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        lookers += looks_up[m] = rea__looks_up_names(image);
-        for (size_t i = 0; i < image->imports.count; i++) {
-            rea_id module = image->imports.items[i].module;
-            if (module != m && module != REA_NONE) is_linked[module] = true;
-        }
-    }
-    for (rea_id m = 0; lookers && m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        bool is_plug_in = !image->is_executable && !image->is_object && !image->is_needed &&
-                          !is_linked[m] && lookers > looks_up[m];
+        bool is_entry =
+            image->is_executable ? !image->is_needed : !search->has_program && !image->is_needed;
         for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
             if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
-            rea_id function = rea__function_entered_at(graph->program, m, symbol->address);
-            if (function == REA_NONE) continue;
-            if (is_plug_in) REA__PUSH(arena, found, function);
-            uint32_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
-            REA__PUSH(arena, functions, function);
-            REA__PUSH(arena, numbers, number);
+            rea_id f = rea__function_entered_at(search->graph->program, m, symbol->address);
+            if (f == REA_NONE) continue;
+            uint8_t *role = &search->roles[f];
+            if (is_entry) *role |= REA__IS_ENTRY;
+            if (is_entry || is_open) *role |= image->is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
+            if (!image->is_needed && rea__is_allocator_name(symbol->name))
+                *role |= REA__IS_ALLOCATOR;
+            if (!is_open || !image->is_needed) continue;
+            uint64_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
+            REA__PUSH(arena, named, number << 32 | f);
         }
     }
     bool *is_spelled = REA__NEW(arena, bool, names.count);
-    for (rea_id m = 0; m < images->count; m++)
-        if (looks_up[m]) rea__mark_spelled_names(images->items[m], &names, is_spelled);
-    for (size_t i = 0; i < functions.count; i++)
-        if (is_spelled[numbers.items[i]]) REA__PUSH(arena, found, functions.items[i]);
-    return found;
+    for (rea_id m = 0; m < images->count && names.count; m++)
+        if (search->looks_up[m]) rea__mark_spelled_names(images->items[m], &names, is_spelled);
+    for (size_t i = 0; i < named.count; i++)
+        if (is_spelled[named.items[i] >> 32])
+            search->roles[(rea_id)named.items[i]] |= REA__IS_EXPORT;
+}
+
+static void rea__give_loader_roles(rea__outside_search *search, rea_id m) {
+    const rea__image *image = search->graph->program->images.items[m];
+    if (image->entry) rea__give_role(search, m, image->entry, REA__IS_ENTRY | REA__RUNS_FIRST);
+    for (size_t i = 0; i < image->starts.count && !image->is_go; i++)
+        rea__give_role(search, m, image->starts.items[i], REA__IS_ENTRY | REA__RUNS_LATER);
+    for (size_t i = 0; i < image->personalities.count; i++)
+        rea__give_role(search, m, image->personalities.items[i], REA__IS_PERSONALITY);
+    /* glibc's loader finds this one by name. */
+    for (size_t i = 0; i < image->symbols.count && rea__is_runtime_library(image->soname); i++)
+        if (!strcmp(image->symbols.items[i].name, "__libc_early_init"))
+            rea__give_role(search, m, image->symbols.items[i].address, REA__RUNS_FIRST);
+}
+
+void rea__build_outside(rea__job *job, const rea_graph *graph) {
+    size_t count = graph->functions.count;
+    rea__outside_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.graph = graph;
+    search.outside.roles = search.roles = REA__NEW(&job->keep, uint8_t, count);
+    graph->parts->outside = search.outside;
+    if (!graph->program) return;
+
+    const rea__images *images = &graph->program->images;
+    search.looks_up = REA__NEW(&job->scratch, bool, images->count);
+    for (size_t f = graph->routine_count; f < graph->program->function_count; f++)
+        search.roles[f] = REA__IS_ABSENT;
+    for (rea_id m = 0; m < images->count; m++) {
+        if (!images->items[m]->bits) continue;
+        rea__survey_imports(&search, m);
+        rea__give_loader_roles(&search, m);
+        search.outside.has_unknown_code |= search.looks_up[m];
+    }
+    search.lacks_library |= !graph->is_complete;
+    for (rea_id f = 0; f < graph->program->function_count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        if (search.lacks_library) search.roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        if (function->is_import || function->is_replaced) continue;
+        const rea__image *image = images->items[function->module];
+        /* In a static program, what sets a hook is no import. */
+        if (image->is_executable && !image->interpreter && strstr(function->name, "sig"))
+            search.outside.hooked_kinds |= rea__kinds_hooked_by(function->name);
+        if (!image->is_object || strcmp(function->name, "main") != 0) continue;
+        search.has_program = true;
+        search.roles[f] |= REA__IS_ENTRY;
+    }
+    search.outside.has_unknown_code |= search.lacks_library || !search.has_program;
+    rea__give_export_roles(&search);
+    graph->parts->outside = search.outside;
+}
+
+/* ---- src/graph/references.c ---- */
+/* The references to functions: the instructions that take an address, the pointers that the image
+ * lists, and what a scan of the data adds to those: pointers that are not aligned, and 32-bit
+ * offsets. A number counts only if it leads to the very start of a function. One that does so by
+ * chance only keeps that function alive. */
+
+typedef struct rea__reference_list {
+    rea__job *job;
+    const rea_graph *graph;
+    rea_id module;
+    rea__range code; /* around the module's code, and an object's imports */
+    REA__ARRAY(rea_reference) found;
+} rea__reference_list;
+
+/* Returns whether `target` is a function. */
+REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place, uint64_t target) {
+    if (target - list->code.start >= list->code.end - list->code.start) return false;
+    rea_reference reference = {
+        place, list->module, REA_NONE,
+        rea__function_entered_at(list->graph->program, list->module, target)};
+    if (reference.to != REA_NONE) REA__PUSH(&list->job->scratch, list->found, reference);
+    return reference.to != REA_NONE;
+}
+
+/* A packed record may hold a pointer at any offset, and a fixed image has no relocation for it.
+ * Between functions, a pointer may also lie among the code. */
+static void rea__scan_unlisted_pointers(rea__reference_list *list, const rea__image *image,
+                                        const rea__segment *segment) {
+    unsigned word = image->pointer_size;
+    uint64_t low = list->code.start, span = list->code.end - low;
+    for (size_t at = 0; at + word <= segment->size; at++) {
+        const uint8_t *bytes = segment->bytes + at;
+        uint64_t value = word == 8 ? rea__load(bytes, 8) : rea__load(bytes, 4);
+        uint64_t place = segment->start + at;
+        if (value - low >= span) continue;
+        if (segment->is_code ? rea__function_holding(list->graph, list->module, place) == REA_NONE
+                             : place % word != 0)
+            rea__add_data_reference(list, place, value);
+    }
+}
+
+/* An offset counts from its own place (Linux's initcalls), from the start of its table (relative
+ * vtables), from the start of the code (Go's methods) or from the image's base (Windows' exception
+ * tables). A table starts where code points, or at an offset that counts from itself. */
+static void rea__scan_offsets(rea__reference_list *list, const rea__image *image,
+                              const rea__segment *segment) {
+    enum { LONGEST_TABLE = 1 << 16 };
+    const rea__addresses *named =
+        &list->graph->program->flow->facts->modules[list->module].landmarks;
+    size_t next = rea__rank_below(named->items, named->count, sizeof(uint64_t), segment->start);
+    uint64_t origin = image->is_go && image->starts.count ? image->starts.items[0]
+                      : image->is_windows                 ? image->base
+                                                          : 0;
+    uint64_t starts[3] = {0, 0,
+                          0}; /* the last that code names, and the last two of the other kind */
+    for (size_t at = (size_t)(0 - segment->start) % 4; at + 4 <= segment->size; at += 4) {
+        uint64_t place = segment->start + at;
+        uint64_t offset = (uint64_t)rea__signed(rea__load(segment->bytes + at, 4), 4);
+        while (next < named->count && named->items[next] <= place) starts[0] = named->items[next++];
+        if (!offset) continue;
+        for (size_t i = 0; i < REA__COUNT(starts); i++)
+            if (starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
+                rea__add_data_reference(list, place, starts[i] + offset);
+        if (rea__add_data_reference(list, place, place + offset)) {
+            starts[2] = starts[1];
+            starts[1] = place;
+        }
+        if (origin) rea__add_data_reference(list, place, origin + offset);
+    }
+}
+
+static void rea__list_data_references(rea__reference_list *list, const rea__image *image) {
+    rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
+    rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
+    list->code = everything;
+    for (size_t i = 0; i < image->pointers.count; i++)
+        rea__add_data_reference(list, image->pointers.items[i],
+                                rea__read_pointer(&pointers, image->pointers.items[i]));
+
+    const rea__segment *segment, *end = REA__END(image->segments);
+    for (segment = image->segments.items; segment < end; segment++) {
+        if (!segment->is_code) continue;
+        code.start = REA__MIN(code.start, segment->start);
+        code.end = segment->end;
+    }
+    list->code = image->is_object ? everything : code;
+    for (segment = image->segments.items; segment < end && (code.end || image->is_object);
+         segment++) {
+        /* Go's table of all functions is for its unwinder. */
+        if (segment->is_metadata || (segment->name && strstr(segment->name, ".gopclntab")))
+            continue;
+        if (image->is_fixed && !image->is_object) rea__scan_unlisted_pointers(list, image, segment);
+        if (!segment->is_code) rea__scan_offsets(list, image, segment);
+    }
+}
+
+void rea__build_references(rea__job *job, const rea_graph *graph) {
+    rea__reference_list list = {job, graph, 0, {0, 0}, {NULL, 0, 0}};
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        const rea__routine *routine = rea__routine_of(graph, f);
+        for (uint32_t i = 0; i < routine->taking_count; i++) {
+            const rea__taking *taking = &routine->takings[i];
+            rea_reference reference = {taking->address, routine->module, f,
+                                       rea__function_of(graph->program, taking->target)};
+            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, list.found, reference);
+        }
+    }
+    for (const rea__image *image; (image = rea__image_of(graph, list.module)); list.module++)
+        if (image->bits) rea__list_data_references(&list, image);
+    rea__references *references = &graph->parts->references;
+    references->items = REA__GROUP_BY(&job->keep, rea_reference, to, list.found.items,
+                                      list.found.count, graph->functions.count, &references->first);
 }
 
 /* ---- src/graph/uses.c ---- */
@@ -21380,102 +21660,6 @@ void rea_uses_free(rea_uses *uses) {
     if (uses) rea__store_free(&((rea__owned_uses *)(void *)uses)->store);
 }
 
-/* ---- src/graph/words.c ---- */
-/* Which names hold a word once they are demangled. A text that names a function is a run of whole
- * words of its demangled name, so few names are left to try. Words are known by their hashes; one
- * that collides only adds a name to try. */
-
-#define REA__NAMES_IN_A_RUN 1024
-
-/* Each holds the hash of a word above the number of a name. Sorted. */
-typedef struct rea__word_index {
-    const uint64_t *items;
-    size_t count;
-} rea__word_index;
-
-typedef struct rea__word_lists {
-    const rea__names *names;
-    rea__addresses *of_run;
-} rea__word_lists;
-
-/* Steps over the next word of `text`, and gives the first item that it can have. */
-static bool rea__next_word(const char **text, uint64_t *key) {
-    const char *start = *text;
-    while (*start && !rea__is_word_character(*start)) start++;
-    const char *end = start;
-    while (rea__is_word_character(*end)) end++;
-    *text = end;
-    *key = rea__hash(start, (size_t)(end - start)) << 32;
-    return end > start;
-}
-
-static void rea__index_words_of_run(rea__job *worker, void *context, size_t run) {
-    const rea__word_lists *lists = (const rea__word_lists *)context;
-    size_t first = run * REA__NAMES_IN_A_RUN;
-    size_t end = REA__MIN(first + REA__NAMES_IN_A_RUN, lists->names->count);
-    rea__name_buffer buffer = {NULL, 0, 0};
-    rea__addresses words = {NULL, 0, 0};
-    for (size_t number = first; number < end; number++) {
-        const char *text = rea__demangle(worker, &buffer, lists->names->items[number].bytes);
-        words.count = 0;
-        for (uint64_t key; text && rea__next_word(&text, &key);)
-            REA__PUSH(&worker->scratch, words, key | number);
-        words.count = rea__sort_unique(&worker->scratch, words.items, words.count);
-        for (size_t i = 0; i < words.count; i++)
-            REA__PUSH(&worker->scratch, lists->of_run[run], words.items[i]);
-    }
-}
-
-void rea__build_words(rea__job *job, const rea_graph *graph) {
-    const rea__names *names = &graph->parts->names->names;
-    size_t runs = names->count / REA__NAMES_IN_A_RUN + 1, count = 0;
-    rea__word_lists lists = {names, REA__NEW(&job->scratch, rea__addresses, runs)};
-    rea__parallel(job, "names", runs, job->options.demangler.is_thread_safe ? 1 : runs,
-                  rea__index_words_of_run, &lists);
-    for (size_t run = 0; run < runs; run++) count += lists.of_run[run].count;
-    uint64_t *items = REA__NEW_RAW(&job->keep, uint64_t, count), *next = items;
-    for (size_t run = 0; run < runs; run++)
-        for (size_t i = 0; i < lists.of_run[run].count; i++) *next++ = lists.of_run[run].items[i];
-    rea__sort(&job->scratch, items, count, sizeof *items);
-    rea__word_index index = {items, count};
-    graph->parts->words = REA__COPY(&job->keep, rea__word_index, &index, 1);
-}
-
-/* The items of one word. */
-static rea__word_index rea__items_of_word(const rea__word_index *index, uint64_t key) {
-    size_t first = rea__rank_below(index->items, index->count, sizeof key, key);
-    size_t end = rea__rank(index->items, index->count, sizeof key, key | UINT32_MAX);
-    rea__word_index word = {index->items + first, end - first};
-    return word;
-}
-
-static bool rea__word_is_in(const rea__word_index *word, uint32_t number) {
-    uint64_t item = (word->items[0] >> 32) << 32 | number;
-    size_t rank = rea__rank(word->items, word->count, sizeof item, item);
-    return rank && word->items[rank - 1] == item;
-}
-
-bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
-                           rea__ids *numbers) {
-    const rea__word_index *index = rea__require(job, graph, REA__PART_WORDS)->words;
-    REA__ARRAY(rea__word_index) words = {NULL, 0, 0};
-    /* A text may stop anywhere in the parameters. */
-    bool ends_with_word = !strchr(text, '(');
-    size_t rarest = 0;
-    for (uint64_t key; rea__next_word(&text, &key) && (*text || ends_with_word);) {
-        REA__PUSH(&job->scratch, words, rea__items_of_word(index, key));
-        if (words.items[words.count - 1].count < words.items[rarest].count)
-            rarest = words.count - 1;
-    }
-    for (size_t i = 0; words.count && i < words.items[rarest].count; i++) {
-        uint32_t number = (uint32_t)words.items[rarest].items[i];
-        size_t held = 0;
-        while (held < words.count && rea__word_is_in(&words.items[held], number)) held++;
-        if (held == words.count) REA__PUSH(&job->scratch, *numbers, number);
-    }
-    return words.count != 0;
-}
-
 /* ---- src/targets/arguments.c ---- */
 /* What functions do with their argument registers and their result, on x86-64.
  *
@@ -21538,8 +21722,7 @@ typedef struct rea__callable {
     uint64_t slots;   /* those of its slots in vtables */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
     rea__function_arguments arguments;
-    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
-    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
+    uint8_t ways; /* REA__TO_ bits; none when no pointer can hold its address */
 } rea__callable;
 
 /* Where a call's target comes from. */
@@ -21590,20 +21773,13 @@ REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *table
 /* Whether code calls through a word by its address, and does nothing else with it. */
 REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
 
-enum {
-    REA__IS_LOOKED_UP = 1,
-    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
-    REA__HAS_CANDIDATE = 4,
-    REA__HAS_SETUPS = 8,
-    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
-};
+enum { REA__HAS_CANDIDATE = 4, REA__HAS_SETUPS = 8 };
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
 typedef struct rea__narrowing {
     rea__ids taken;              /* the functions whose address may be taken, by id */
     const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
     rea__ids callers;            /* the functions that have open calls */
-    rea__ids looked_up;          /* the exports that the program may look up by name */
     rea__callable *candidates;   /* by place in `taken` */
     rea__call_setup *setups;     /* by open call */
     rea__pointer_tables *tables; /* by module */
@@ -22696,7 +22872,9 @@ static bool rea__is_in_got(const rea__image *image, uint64_t place) {
 /* Returns false for a pointer in the GOT that code may read. */
 static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
                              rea__callable *candidate) {
-    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
+    size_t index = rea__pointer_index(tables->image, place);
+    bool is_listed = index != SIZE_MAX && tables->image->pointers.items[index] == place;
+    int32_t slot = is_listed ? tables->slots[index] : REA__NO_SLOT;
     if (slot != REA__NO_SLOT) {
         candidate->ways |= REA__TO_VTABLE;
         rea__add_slot(candidate, (uint64_t)slot, tables->word);
@@ -22722,8 +22900,7 @@ static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
     const rea__routine *routine = rea__routine_of(graph, f);
     const rea__facts *facts = graph->program->flow->facts;
     const uint32_t *first = graph->parts->references.first;
-    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
-        return false;
+    if (first[f] != first[f + 1] || graph->parts->outside.roles[f] & REA__IS_EXPORT) return false;
     rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
     size_t choice_count;
     rea__choices_of(graph, f, &choice_count);
@@ -22748,7 +22925,7 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
         candidate->far_home = REA__NO_SLOT;
         REA__EACH (r, *references, functions->items[i]) {
             const rea_reference *reference = &references->items[r];
-            if (rea__is_for_the_loader(graph, reference)) {
+            if (rea__role_of_reference(graph, reference)) {
                 candidate->ways |= REA__TO_VTABLE;
             } else if (reference->from == REA_NONE) {
                 is_read_from_got |=
@@ -22772,18 +22949,6 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
 /* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
  * result for one never depends on which others are studied with it. */
 
-static void rea__mark_resolvers(const rea_program *program, uint8_t *known) {
-    for (rea_id m = 0; m < program->images.count; m++) {
-        const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->is_executable && !image->interpreter && i < image->imports.count;
-             i++) {
-            if (!image->imports.items[i].is_ifunc) continue;
-            rea_id f = rea__function_entered_at(program, m, image->imports.items[i].address);
-            if (f != REA_NONE) known[f] |= REA__RUNS_AT_START;
-        }
-    }
-}
-
 void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     const rea__parts *parts = graph->parts;
     size_t count = graph->functions.count;
@@ -22791,18 +22956,12 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     uint32_t *place_of = REA__NEW_RAW(&job->keep, uint32_t, count);
     narrowing->place_of = place_of;
     narrowing->known = REA__NEW(&job->keep, uint8_t, count);
-    if (graph->program) {
-        rea__ids found = rea__find_looked_up(job, graph);
-        for (size_t i = 0; i < found.count; i++) {
-            narrowing->known[found.items[i]] = REA__IS_LOOKED_UP;
-            REA__PUSH(&job->keep, narrowing->looked_up, found.items[i]);
-        }
-        rea__mark_resolvers(graph->program, narrowing->known);
+    if (graph->program)
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
-    }
     for (rea_id f = 0; f < count; f++) {
         bool is_taken =
-            (narrowing->known[f] || parts->references.first[f] != parts->references.first[f + 1]) &&
+            (parts->outside.roles[f] & ~(REA__IS_ENTRY | REA__IS_LOADABLE | REA__IS_ABSENT) ||
+             parts->references.first[f] != parts->references.first[f + 1]) &&
             !rea__is_runtime_import(&graph->functions.items[f]);
         place_of[f] = is_taken ? (uint32_t)narrowing->taken.count : REA_NONE;
         if (is_taken) REA__PUSH(&job->keep, narrowing->taken, f);
@@ -22811,9 +22970,6 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         else
             narrowing->known[f] |= REA__HAS_SETUPS;
     }
-    for (size_t i = 0; graph->program && i < narrowing->callers.count; i++)
-        REA__EACH_CALL (each, graph, narrowing->callers.items[i])
-            narrowing->known[each.call.to] |= REA__SERVES_CALLER;
     narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
     narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
     graph->parts->narrowing = narrowing;
@@ -22825,7 +22981,6 @@ typedef struct rea__lesson {
     rea__ids callees, callers;   /* those that are new */
     rea__pointer_tables *tables; /* a copy, which replaces the narrowing's on success */
     rea__callable *candidates;   /* by place in `callees` */
-    rea__ids columns;            /* their functions, with REA_NONE after each */
 } rea__lesson;
 
 static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
@@ -22835,140 +22990,25 @@ static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id mod
     return tables;
 }
 
-/* ---- Columns ---- */
-
-#define REA__LEAST_WITNESSES 6
-
-/* A function that hands its registers on to unknown code may have any number of parameters. */
-static void rea__limit_column(const rea__function_arguments *arguments, const rea_id *column,
-                              size_t length, uint8_t *most_passed) {
-    unsigned used = 1, witnesses = 0;
-    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
-    uint8_t count = rea__argument_count(used);
-    for (size_t i = 0; i < length; i++)
-        witnesses +=
-            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
-    for (size_t i = 0; i < length; i++) {
-        uint8_t *most = &most_passed[column[i]];
-        bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
-            *most = REA__MAX(*most, (uint8_t)(count + 1));
-    }
-}
-
-/* The function whose main part holds an address, or REA_NONE. */
-static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
-    const rea__routine *routines = graph->program->flow->functions;
-    size_t low = 0, high = graph->routine_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (routines[middle].module < module ||
-            (routines[middle].module == module && routines[middle].address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || routines[low - 1].module != module) return REA_NONE;
-    const rea__routine *routine = &routines[low - 1];
-    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
-               ? (rea_id)low - 1
-               : REA_NONE;
-}
-
-static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
-    const uint32_t *first = graph->parts->open_calls.first;
-    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__SERVES_CALLER)
-        return true;
-    REA__EACH_CALL (each, graph, f)
-        if (first[each.call.to] != first[each.call.to + 1]) return true;
-    return false;
-}
-
-/* Whether code only registers the table whose start lies from `low` to `high`. One that is used
- * near an open call is dispatched there, with whatever arguments its functions choose to ignore. */
-static bool rea__is_only_registered(const rea__lesson *lesson, rea_id module, uint64_t low,
-                                    uint64_t high) {
-    enum { MOST_MENTIONS = 8 };
-    const rea__pointer_tables *tables = &lesson->tables[module];
-    const rea__mention *mentions = tables->mentions.items;
-    size_t count = 0;
-    for (size_t i = rea__rank(mentions, tables->mentions.count, sizeof *mentions, high);
-         i-- && mentions[i].target >= low;) {
-        rea_id f = rea__function_over(lesson->study.graph, module, mentions[i].place);
-        if (++count > MOST_MENTIONS || f == REA_NONE ||
-            rea__is_near_open_call(lesson->study.graph, f))
-            return false;
-    }
-    return count != 0;
-}
-
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
- * lists the columns that hold a wanted function. */
-static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is_wanted) {
-    rea__arena *arena = &lesson->study.job->scratch;
-    const rea_program *program = lesson->study.graph->program;
-    const rea__addresses *pointers = &program->images.items[module]->pointers;
-    const uint64_t *places = pointers->items;
-    rea__ids *columns = &lesson->columns;
-    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
-        uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
-            end++;
-        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
-        size_t start = columns->count;
-        bool matters = false;
-        for (size_t i = first; i < end; i++) {
-            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f == REA_NONE) continue;
-            REA__PUSH(arena, *columns, f);
-            matters |= is_wanted[f];
-        }
-        if (!matters ||
-            !rea__is_only_registered(lesson, module, places[first] - stride + 8, places[end - 1]))
-            columns->count = start;
-        REA__PUSH(arena, *columns, REA_NONE);
-    }
-}
-
-/* ---- Candidates and calls ---- */
-
 static void rea__study_candidates(rea__lesson *lesson) {
-    rea__arena *arena = &lesson->study.job->scratch;
     const rea_graph *graph = lesson->study.graph;
     const rea__references *references = &graph->parts->references;
     const rea__ids *callees = &lesson->callees;
-    bool *is_wanted = REA__NEW(arena, bool, graph->functions.count);
-    bool *holds_one = REA__NEW(arena, bool, graph->program->images.count);
-    rea__ids walked;
-    REA__ZERO(walked);
-    for (size_t i = 0; i < callees->count; i++) {
-        is_wanted[callees->items[i]] = true;
-        REA__PUSH(arena, walked, callees->items[i]);
+    for (size_t i = 0; i < callees->count; i++)
         REA__EACH (r, *references, callees->items[i])
-            holds_one[references->items[r].module] |= references->items[r].from == REA_NONE;
-    }
-    for (rea_id m = 0; m < graph->program->images.count; m++)
-        if (holds_one[m] && rea__tables_of(lesson, m)->word == 8)
-            rea__find_columns(lesson, m, is_wanted);
-
-    const rea__ids *columns = &lesson->columns;
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i] != REA_NONE) REA__PUSH(arena, walked, columns->items[i]);
+            if (references->items[r].from == REA_NONE)
+                rea__tables_of(lesson, references->items[r].module);
     rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates);
-    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, &walked);
-    uint8_t *most_passed = REA__NEW(arena, uint8_t, graph->functions.count);
-    for (size_t i = 0, start = 0; i < columns->count; i++) {
-        if (columns->items[i] != REA_NONE) continue;
-        rea__limit_column(arguments, columns->items + start, i - start, most_passed);
-        start = i + 1;
-    }
+    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, callees);
     for (size_t i = 0; i < callees->count; i++) {
-        rea_id f = callees->items[i];
-        lesson->candidates[i].arguments = arguments[f];
-        lesson->candidates[i].most_passed = most_passed[f];
-        if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
+        unsigned roles = graph->parts->outside.roles[callees->items[i]];
+        lesson->candidates[i].arguments = arguments[callees->items[i]];
+        /* Other code takes the address of a virtual function only to put it in the same slot. */
+        if (lesson->candidates[i].slots || lesson->candidates[i].far_home != REA__NO_SLOT)
+            roles = 0;
+        if (roles & (REA__IS_EXPORT | REA__IS_PERSONALITY | REA__IS_ALLOCATOR))
             lesson->candidates[i].ways |= REA__TO_MEMORY;
-        if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
+        if (roles & (REA__RUNS_FIRST | REA__RUNS_LATER))
             lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
 }
@@ -23227,8 +23267,8 @@ static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
         REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
-        is_pointed_at |= first_reference[f] != first_reference[f + 1] ||
-                         likely->narrowing->place_of[f] != REA_NONE;
+        is_pointed_at |=
+            first_reference[f] != first_reference[f + 1] || likely->search->parts->outside.roles[f];
         if (likely->narrowing->place_of[f] != REA_NONE)
             REA__PUSH(&job->scratch, likely->near_goal, f);
         if (is_pointed_at && next >= MOST_CALLERS) continue;
@@ -23379,44 +23419,12 @@ static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
 
 /* ---- What is live ---- */
 
-static void rea__reach_address(rea__reach_search *search, rea_id module, uint64_t address) {
-    rea__reach_function(search, rea__function_entered_at(search->graph->program, module, address),
-                        NULL);
-}
-
-/* What the outside world can call. With a program among the files, a library's exports are live
- * only if something uses them. */
-static void rea__reach_entries(rea__reach_search *search) {
-    const rea_graph *graph = search->graph;
-    const rea__images *images = &graph->program->images;
-    bool has_program = false;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea_function *function = &graph->functions.items[f];
-        if (!images->items[function->module]->is_object || function->is_replaced ||
-            strcmp(function->name, "main") != 0)
-            continue;
-        has_program = true;
-        rea__reach_function(search, f, NULL);
-    }
-    for (rea_id m = 0; m < images->count; m++) has_program |= images->items[m]->is_executable;
-    for (rea_id m = 0; m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        if (!image->bits) continue;
-        if (image->entry) rea__reach_address(search, m, image->entry);
-        for (size_t i = 0; i < image->starts.count && !image->is_go; i++)
-            rea__reach_address(search, m, image->starts.items[i]);
-        if (image->is_needed || (has_program && !image->is_executable)) continue;
-        for (size_t i = 0; i < image->symbols.count; i++)
-            if (image->symbols.items[i].is_exported)
-                rea__reach_address(search, m, image->symbols.items[i].address);
-    }
-}
-
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
     const rea__parts *parts = rea__require(
         search->job, graph, graph->program ? REA__PART_NARROWING : REA__PART_CALLER_IDS);
-    if (graph->program) rea__reach_entries(search);
+    for (rea_id f = 0; graph->program && f < graph->functions.count; f++)
+        if (parts->outside.roles[f] & REA__IS_ENTRY) rea__reach_function(search, f, NULL);
     for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
         if (parts->caller_ids.first[f] == parts->caller_ids.first[f + 1])
             rea__reach_function(search, f, NULL);
@@ -23427,9 +23435,8 @@ static void rea__find_live(rea__reach_search *search) {
     for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
-    const rea__ids *looked_up = &parts->narrowing->looked_up;
-    for (size_t i = 0; i < looked_up->count; i++)
-        rea__reach_function(search, looked_up->items[i], NULL);
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (parts->outside.roles[f]) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; routine && i < routine->taking_count; i++)
@@ -23440,6 +23447,64 @@ static void rea__find_live(rea__reach_search *search) {
 }
 
 /* ---- From one function ---- */
+
+/* Stands for every function whose address is in use, among the roles. */
+#define REA__IS_TAKEN 256u
+
+/* The roles of the functions that a function can run in a way that the graph does not show. */
+static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
+    const unsigned any = REA__IS_TAKEN | REA__RUNS_LATER | REA__IS_PERSONALITY | REA__IS_ALLOCATOR |
+                         REA__IS_EXPORT | REA__IS_LOADABLE;
+    const rea__parts *parts = graph->parts;
+    const rea_function *function = &graph->functions.items[f];
+    if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
+    if (parts->outside.has_unknown_code &&
+        parts->open_calls.first[f] != parts->open_calls.first[f + 1])
+        return any;
+    if (!function->is_import && !parts->outside.hooked_kinds) return 0;
+    rea__library_kind kind = rea__library_kind_of(function->name);
+    bool is_hooked = parts->outside.hooked_kinds >> kind & 1;
+    /* It is the kernel that calls the handler of a signal, even with the C library loaded. */
+    if (!function->is_import)
+        return (kind == REA__LIBRARY_SIGNALS && is_hooked) || rea__may_call_back(function) ? any
+                                                                                           : 0;
+    if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
+        return any | REA__RUNS_FIRST;
+    if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
+    if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
+    return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;
+}
+
+/* One step from a function, through code outside the graph, to all that have one of some roles. */
+static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned roles) {
+    const rea_graph *graph = search->graph;
+    const rea__parts *parts = search->parts;
+    rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
+    if (parts->open_calls.first[from] != parts->open_calls.first[from + 1])
+        call.site = parts->open_calls.items[parts->open_calls.first[from]].site;
+    for (call.to = 0; call.to < graph->routine_count; call.to++) {
+        unsigned own = parts->outside.roles[call.to];
+        /* An image does not say which of its starts are constructors, but their references do. */
+        REA__EACH (i, parts->references, call.to)
+            if (own & REA__RUNS_LATER)
+                own |= rea__role_of_reference(graph, &parts->references.items[i]);
+        if (own & REA__RUNS_FIRST) own &= ~(unsigned)REA__RUNS_LATER;
+        if (own & roles) rea__reach_function(search, call.to, &call);
+    }
+    if (!(roles & REA__IS_TAKEN)) return;
+
+    rea__reach_search live = rea__start_reach(search->job, graph, NULL);
+    /* The function asked about counts as live, whoever calls it. */
+    for (size_t i = 0; i < search->queued; i++) rea__reach_function(&live, search->queue[i], NULL);
+    rea__find_live(&live);
+    for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++) {
+        const rea_reference *reference = &parts->references.items[i];
+        if (reference->from != REA_NONE && !live.reach[reference->from]) continue;
+        if (rea__role_of_reference(graph, reference) & ~roles) continue;
+        call.to = reference->to;
+        rea__reach_function(search, call.to, &call);
+    }
+}
 
 static void rea__search_from(rea__reach_search *search, rea_id from, const rea__ids *goals) {
     const rea_graph *graph = search->graph;
@@ -23452,24 +23517,15 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
-    rea_call call = {0, 0, REA_NONE, REA_NONE, REA_CALL_CALLBACK, false, false};
-    for (size_t i = 0; i < search->queued && call.from == REA_NONE; i++)
-        if (rea__may_call_back(&graph->functions.items[search->queue[i]]))
-            call.from = search->queue[i];
-    if (call.from == REA_NONE) return;
-    rea__reach_search live = rea__start_reach(search->job, graph, NULL);
-    /* The function asked about counts as live, whoever calls it. */
-    for (size_t i = 0; i < search->queued; i++) rea__reach_function(&live, search->queue[i], NULL);
-    rea__find_live(&live);
-    const rea__references *references = &search->parts->references;
-    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE && !live.reach[reference->from]) continue;
-        if (rea__is_for_the_loader(graph, reference)) continue;
-        call.to = reference->to;
-        rea__reach_function(search, call.to, &call);
+    rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
+    unsigned followed = 0;
+    for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
+        unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        if (!(roles & ~followed)) continue;
+        rea__follow_outside(search, search->queue[i], roles);
+        followed |= roles;
+        rea__follow_all(search);
     }
-    rea__follow_all(search);
 }
 
 typedef struct rea__reach_request {
@@ -23958,7 +24014,6 @@ enum {
     REA__UNPREPARED_AT = 0,
     REA__NULLS_AT = 6,
     REA__INTEGERS_AT = 12,
-    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
     REA__RESULT_AT = 22,
     REA__PLATFORM_AT = 23 /* a bit for each of four */
 };
@@ -23972,11 +24027,9 @@ rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
     const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
     const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
     const rea__function_arguments *arguments = &candidate->arguments;
-    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
     uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
                      (uint32_t)arguments->dereferenced << REA__NULLS_AT |
                      (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
-                     too_many << REA__PASSED_AT |
                      (uint32_t)arguments->has_no_result << REA__RESULT_AT |
                      (image ? rea__platform_of(image) : 0);
     rea__set_member member = {candidate, f, needs};
@@ -23993,7 +24046,6 @@ rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
     uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
                      (call->nulls & prepared) << REA__NULLS_AT |
                      (call->integers & prepared) << REA__INTEGERS_AT |
-                     (1u << passed & 0x78) << REA__PASSED_AT |
                      (uint32_t)call->tests_result << REA__RESULT_AT |
                      (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
     rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
@@ -24404,14 +24456,13 @@ typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
     uint64_t depth;      /* that stands for it and all it calls, or 0 */
     uint32_t times;      /* its recursion limit, or 0 */
-    uint32_t line;       /* of that limit */
+    const char *place;   /* of that limit, as FILE:LINE */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     bool has_bytes;      /* `bytes` covers all of it */
     bool has_callbacks;  /* it is an import, and a hint says what it calls back */
 } rea__function_hint;
 
 typedef struct rea__hints {
-    const char *name;
     rea__function_hint *functions; /* by function; NULL when there are no hints */
     bool *is_closed;               /* by open call */
     rea__calls calls;              /* by caller */
@@ -24646,7 +24697,7 @@ static void rea__cut_cycles(rea__solver *solver) {
     }
     for (rea_id f = 0; f < count; f++) {
         if (!hints[f].times || is_used[f]) continue;
-        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
+        job->subject = hints[f].place;
         rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
                   solver->stack->graph->functions.items[f].name);
     }
@@ -24731,7 +24782,6 @@ typedef struct rea__hint_reader {
     const rea__parts *parts;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
-    uint32_t line;
 } rea__hint_reader;
 
 static char *rea__trim(char *text) {
@@ -24742,30 +24792,58 @@ static char *rea__trim(char *text) {
     return text;
 }
 
-/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
- * same with M. */
-static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
-    char *space = strrchr(text, ' ');
-    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
-    *space = '\0';
-    const char *word = space + 1, *digits = "0123456789abcdef";
+static bool rea__is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* The power of two that a unit stands for, or -1. */
+static int rea__shift_of_unit(const char *text) {
+    static const char *const units[] = {" b byte bytes times levels calls deep ",
+                                        " k kb kib kbytes ", " m mb mib mbytes "};
+    char word[8] = "";
+    size_t size = strlen(text);
+    for (size_t i = 0; i < size && size < sizeof word; i++) word[i] = (char)(text[i] | 0x20);
+    for (size_t i = 0; i < REA__COUNT(units); i++)
+        if (rea__is_listed(units[i], word)) return 10 * (int)i;
+    return size ? -1 : 0;
+}
+
+/* Cuts the number off the end of `text`: decimal or hex, with an optional unit. A fraction is
+ * rounded up, and needs a unit, since 4.096 may mean thousands. */
+static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) {
+    char *word = strrchr(text, ' ');
+    if (word && rea__shift_of_unit(word + 1) >= 0) {
+        while (word > text && word[-1] == ' ') word--;
+        while (word > text && *--word != ' ') continue;
+    }
+    if (!word || word == text)
+        rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    for (char *end = word++; end > text && strchr(" :=", *end); end--) {
+        bool is_operator = *end == '=' && end[-1] != ' ' && strstr(text, "operator");
+        if (is_operator) break;
+        *end = '\0';
+    }
+    const char *digits = "0123456789abcdef", *digit;
     bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
-    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
-    uint64_t value = 0, base = is_hex ? 16 : 10;
-    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
+    char *first = word + (is_hex ? 2 : 0), *at = first;
+    uint64_t value = 0, base = is_hex ? 16 : 10, fraction = 0, scale = 1;
+    for (; *at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL; at++) {
         value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
-        at++;
+        bool ends_group = at[1] && strchr(",_'", at[1]) && strspn(at + 2, "0123456789") == 3;
+        at += ends_group;
     }
     bool has_digits = at != first;
-    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
-        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
-        at += *at == 'i';
-        at += (*at | 0x20) == 'b';
+    for (at += !is_hex && *at == '.' && rea__is_digit(at[1]); rea__is_digit(*at) && scale < 1000000;
+         at++) {
+        fraction = fraction * 10 + (uint64_t)(*at - '0');
+        scale *= 10;
     }
-    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
-    if (value < least || value > most)
-        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
-                  (unsigned long long)least, (unsigned long long)most);
+    int shift = rea__shift_of_unit(at + strspn(at, " "));
+    if (!has_digits || shift < 0 || (fraction && !shift))
+        rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number such as 4096, 0x1000 or 1.5 KB",
+                  word);
+    value = (value << shift) + ((fraction << shift) + scale - 1) / scale;
+    if (value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between 0 and %llu", word,
+                  (unsigned long long)most);
     return value;
 }
 
@@ -24857,15 +24935,15 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
-    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
+    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, UINT32_MAX);
     rea__function_hint *hint =
         &reader->hints.functions[rea__read_subject(reader, text).function->id];
-    hint->times = REA__MAX(hint->times, times);
-    hint->line = reader->line;
+    hint->times = REA__MAX(hint->times, REA__MAX(times, 1u));
+    hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
 }
 
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     rea__hint_subject subject = rea__read_subject(reader, text);
     rea__function_hint *hint = &reader->hints.functions[subject.function->id];
     const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
@@ -24890,7 +24968,7 @@ static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     const rea_function *function = rea__read_subject(reader, text).function;
     if (!function->is_import)
         rea__fail(reader->job, REA_ERROR_ARGUMENT,
@@ -24903,7 +24981,7 @@ static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     rea__hint_subject subject = rea__read_subject(reader, text);
     const rea_function *function = subject.function;
     if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
@@ -24911,10 +24989,13 @@ static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
         rea__fail(reader->job, REA_ERROR_ARGUMENT,
                   "no file defines %.200s, so hint it as an import", function->name);
     uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
-    if (bytes < own)
+    if (bytes && bytes < own)
         rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
                   (unsigned long long)own);
     rea__function_hint *hint = &reader->hints.functions[function->id];
+    /* A depth of 0 leaves the function out, but for its return address. */
+    const rea__image *image = rea__image_of(reader->graph, function->module);
+    if (!bytes) bytes = image ? image->pointer_size : 1;
     hint->depth = REA__MAX(hint->depth, bytes);
 }
 
@@ -24955,8 +25036,10 @@ static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, 
         if (blank) c = ' ';
         if ((uint8_t)c < ' ')
             rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
-        /* A name may hold '#', as a lambda's does. */
-        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
+        /* A name may hold '#' before a number, as a lambda's and an ordinal's do. */
+        bool is_in_name =
+            used && line[used - 1] != ' ' && at + 1 < size && rea__is_digit(text[at + 1]);
+        is_comment |= c == '#' && !is_in_name;
         if (is_comment) continue;
         if (used == REA__LONGEST_HINT)
             rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
@@ -24966,33 +25049,42 @@ static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, 
     return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
 }
 
+static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file *file, char *line) {
+    rea__job *job = reader->job;
+    const char *name = job->subject = file->name ? file->name : "hints";
+    if (file->size > REA__MOST_HINTS_BYTES)
+        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
+    size_t place_size = strlen(name) + 16;
+    char *place = REA__NEW_RAW(&job->scratch, char, place_size);
+    job->subject = place;
+    unsigned number = 0;
+    for (size_t at = 0; at < file->size;) {
+        snprintf(place, place_size, "%s:%u", name, ++number);
+        at = rea__copy_hint_line(job, file->text, file->size, at, line);
+        char *text = rea__trim(line);
+        if (*text) rea__read_hint(reader, text);
+    }
+    job->subject = NULL;
+}
+
 rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
                            const rea_stack_options *options) {
     rea__hint_reader reader;
     REA__ZERO(reader);
-    if (!options->hints) return reader.hints;
+    if (!options->hints && !options->hints_file_count) return reader.hints;
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
     reader.parts = rea__require(job, graph, REA__PART_SITES);
-    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
-    if (options->hints_size > REA__MOST_HINTS_BYTES)
-        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
     reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
     reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
 
-    size_t subject_size = strlen(reader.hints.name) + 16;
-    char *subject = REA__NEW_RAW(arena, char, subject_size);
     char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
-    job->subject = subject;
-    for (size_t at = 0; at < options->hints_size;) {
-        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
-        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
-        char *text = rea__trim(line);
-        if (*text) rea__read_hint(&reader, text);
-    }
-    job->subject = NULL;
+    rea_hints_file first = {options->hints, options->hints_size, options->hints_name};
+    if (first.text) rea__read_hints_file(&reader, &first, line);
+    for (size_t i = 0; i < options->hints_file_count; i++)
+        rea__read_hints_file(&reader, &options->hints_files[i], line);
     reader.hints.calls.function_count = count;
     reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
                                              reader.calls.count, count, &reader.hints.calls.first);
@@ -25018,7 +25110,7 @@ typedef struct rea__stack_builder {
 } rea__stack_builder;
 
 static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
-    static const rea__function_hint none = {0, 0, 0, 0, NULL, false, false};
+    static const rea__function_hint none = {0, 0, 0, NULL, NULL, false, false};
     return builder->hints.functions ? &builder->hints.functions[function] : &none;
 }
 
@@ -25028,10 +25120,16 @@ static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, r
     REA__PUSH(&builder->job->keep, builder->reasons, reason);
 }
 
+static bool rea__is_absent(const rea__stack_builder *builder, rea_id import) {
+    return builder->graph->parts->outside.roles[import] & REA__IS_ABSENT &&
+           !rea__hint_of(builder, import)->has_bytes;
+}
+
 /* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
 REA__HOT void rea__keep_call(rea__stack_builder *builder, rea_call call, const rea__site *site) {
     rea__arena *keep = &builder->job->keep;
     rea__edges *calls = &builder->stack->calls;
+    if (call.to >= builder->graph->routine_count && rea__is_absent(builder, call.to)) return;
     if (call.is_dynamic)
         call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
     uint32_t *index = &builder->call_to[call.to];
@@ -25173,7 +25271,8 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
 
 static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
-    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
+    const rea__parts *parts =
+        rea__require(job, builder->graph, REA__PART_SITES | REA__PART_OUTSIDE);
     size_t count = builder->graph->functions.count;
     rea__edges *calls = &builder->stack->calls;
     *calls = rea__edges_for(&job->keep, builder->graph);

@@ -165,9 +165,27 @@ static const rea_id *option_roots(lua_State *L, size_t *count) {
     return roots;
 }
 
+/* The option `hints_files`, in a userdata that is pushed. The options keep the strings alive. */
+static const rea_hints_file *option_hints_files(lua_State *L, size_t *count) {
+    if (!lrea_option(L, 2, "hints_files", LUA_TTABLE)) return NULL;
+    int list = lua_gettop(L);
+    *count = lua_rawlen(L, list);
+    rea_hints_file *files = lua_newuserdatauv(L, *count * sizeof *files, 0);
+    for (size_t i = 0; i < *count; i++) {
+        bool is_file = lua_rawgeti(L, list, (lua_Integer)i + 1) == LUA_TTABLE &&
+                       lua_getfield(L, -1, "text") == LUA_TSTRING &&
+                       lua_getfield(L, -2, "name") == LUA_TSTRING;
+        luaL_argcheck(L, is_file, 2, "each of hints_files needs a text and a name");
+        files[i].text = lua_tolstring(L, -2, &files[i].size);
+        files[i].name = lua_tostring(L, -1);
+        lua_pop(L, 3);
+    }
+    return files;
+}
+
 static int graph_stack(lua_State *L) {
-    static const char *const names[] = {"from",  "hints",           "hints_name",
-                                        "limit", "allow_unbounded", NULL};
+    static const char *const names[] = {
+        "from", "hints", "hints_name", "limit", "allow_unbounded", "hints_files", NULL};
     const rea_graph *graph = lrea_check_graph(L, 1);
     lua_settop(L, 2);
     lrea_check_options(L, 2, names);
@@ -180,6 +198,7 @@ static int graph_stack(lua_State *L) {
     };
     if (lrea_option(L, 2, "hints", LUA_TSTRING))
         options.hints = lua_tolstring(L, -1, &options.hints_size);
+    options.hints_files = option_hints_files(L, &options.hints_file_count);
     options.roots = option_roots(L, &options.root_count);
     lrea_object *stack = lrea_new(L, &lrea_stack_class, 1);
     lrea_call call;

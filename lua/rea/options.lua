@@ -67,8 +67,8 @@ end
 ---@param parser any
 function options.add_loading(parser)
   parser:flag("--libs", "load the shared libraries that the files need")
-  parser:option("--root", "the same, with FOLDER standing for / in the search"):argname("FOLDER")
-  parser:option("--map", "take names from a linker map, a PDB or a debug file"):argname("FILE")
+  parser:option("--root", "the same, with FOLDER standing for / in the search"):argname("FOLDER"):overwrite(false)
+  parser:option("--map", "take names from a linker map, a PDB or a debug file"):argname("FILE"):overwrite(false)
   parser:flag("--no-side-files", "look for no debug file, PDB or map")
   parser:flag("--no-unwind", "ignore unwind tables")
   parser:option("--threads", "use N threads (default: one for each processor)")

@@ -9,6 +9,7 @@ local CallGraph = {}
 ---@field allow_unbounded? boolean a root with no bound fails only if its deepest path found does
 ---@field hints? string the text of a hints file
 ---@field hints_name? string stands for that file in messages
+---@field hints_files? {text: string, name: string}[] more hints files, which count as one with `hints`
 
 ---Works out the worst-case stack depth of every function.
 ---@param options? rea.StackOptions

@@ -4,6 +4,12 @@
 
 #include "api/graph.h"
 
+typedef struct rea_hints_file {
+    const char *text;
+    size_t size;
+    const char *name; /* stands for the file in messages; default: "hints" */
+} rea_hints_file;
+
 /* Zero means default in every field, and NULL means all defaults. */
 typedef struct rea_stack_options {
     const rea_id *roots; /* default: the functions that nothing else calls */
@@ -18,6 +24,8 @@ typedef struct rea_stack_options {
     bool has_limit;
     uint64_t limit;       /* in bytes; a root fails when it is deeper, or has no bound */
     bool allow_unbounded; /* a root with no bound fails only if its deepest path found does */
+    const rea_hints_file *hints_files; /* more of them, which count as one with `hints` */
+    size_t hints_file_count;
 } rea_stack_options;
 
 typedef struct rea_depth {

@@ -183,7 +183,7 @@ static void rea__cut_cycles(rea__solver *solver) {
     }
     for (rea_id f = 0; f < count; f++) {
         if (!hints[f].times || is_used[f]) continue;
-        job->subject = rea__format(&job->scratch, "%s:%u", solver->hints->name, hints[f].line);
+        job->subject = hints[f].place;
         rea__fail(job, REA_ERROR_ARGUMENT, "%.200s is on no cycle",
                   solver->stack->graph->functions.items[f].name);
     }

@@ -6,6 +6,7 @@
  *
  * Names may hold spaces, as demangled ones do. Every hint must match something, and one that is
  * repeated keeps its larger number, so a slip never makes a bound smaller. */
+#include "base/words.h"
 #include "depth/stack.h"
 #include "graph/names.h"
 
@@ -23,7 +24,6 @@ typedef struct rea__hint_reader {
     const rea__parts *parts;
     rea__hints hints;
     REA__ARRAY(rea_call) calls;
-    uint32_t line;
 } rea__hint_reader;
 
 static char *rea__trim(char *text) {
@@ -34,30 +34,58 @@ static char *rea__trim(char *text) {
     return text;
 }
 
-/* Cuts the number off the end of `text`: decimal or hex, with an optional K, KB or KiB, or the
- * same with M. */
-static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t least, uint64_t most) {
-    char *space = strrchr(text, ' ');
-    if (!space) rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
-    *space = '\0';
-    const char *word = space + 1, *digits = "0123456789abcdef";
+static bool rea__is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/* The power of two that a unit stands for, or -1. */
+static int rea__shift_of_unit(const char *text) {
+    static const char *const units[] = {" b byte bytes times levels calls deep ",
+                                        " k kb kib kbytes ", " m mb mib mbytes "};
+    char word[8] = "";
+    size_t size = strlen(text);
+    for (size_t i = 0; i < size && size < sizeof word; i++) word[i] = (char)(text[i] | 0x20);
+    for (size_t i = 0; i < REA__COUNT(units); i++)
+        if (rea__is_listed(units[i], word)) return 10 * (int)i;
+    return size ? -1 : 0;
+}
+
+/* Cuts the number off the end of `text`: decimal or hex, with an optional unit. A fraction is
+ * rounded up, and needs a unit, since 4.096 may mean thousands. */
+static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) {
+    char *word = strrchr(text, ' ');
+    if (word && rea__shift_of_unit(word + 1) >= 0) {
+        while (word > text && word[-1] == ' ') word--;
+        while (word > text && *--word != ' ') continue;
+    }
+    if (!word || word == text)
+        rea__fail(job, REA_ERROR_FORMAT, "expected a function and then a number");
+    for (char *end = word++; end > text && strchr(" :=", *end); end--) {
+        bool is_operator = *end == '=' && end[-1] != ' ' && strstr(text, "operator");
+        if (is_operator) break;
+        *end = '\0';
+    }
+    const char *digits = "0123456789abcdef", *digit;
     bool is_hex = word[0] == '0' && (word[1] | 0x20) == 'x';
-    const char *first = word + (is_hex ? 2 : 0), *at = first, *digit;
-    uint64_t value = 0, base = is_hex ? 16 : 10;
-    while (*at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL) {
+    char *first = word + (is_hex ? 2 : 0), *at = first;
+    uint64_t value = 0, base = is_hex ? 16 : 10, fraction = 0, scale = 1;
+    for (; *at && (digit = (const char *)memchr(digits, *at | 0x20, (size_t)base)) != NULL; at++) {
         value = REA__MIN(value * base + (uint64_t)(digit - digits), most + 1);
-        at++;
+        bool ends_group = at[1] && strchr(",_'", at[1]) && strspn(at + 2, "0123456789") == 3;
+        at += ends_group;
     }
     bool has_digits = at != first;
-    if ((*at | 0x20) == 'k' || (*at | 0x20) == 'm') {
-        value <<= (*at++ | 0x20) == 'm' ? 20 : 10;
-        at += *at == 'i';
-        at += (*at | 0x20) == 'b';
+    for (at += !is_hex && *at == '.' && rea__is_digit(at[1]); rea__is_digit(*at) && scale < 1000000;
+         at++) {
+        fraction = fraction * 10 + (uint64_t)(*at - '0');
+        scale *= 10;
     }
-    if (!has_digits || *at) rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number", word);
-    if (value < least || value > most)
-        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between %llu and %llu", word,
-                  (unsigned long long)least, (unsigned long long)most);
+    int shift = rea__shift_of_unit(at + strspn(at, " "));
+    if (!has_digits || shift < 0 || (fraction && !shift))
+        rea__fail(job, REA_ERROR_FORMAT, "'%.40s' is not a number such as 4096, 0x1000 or 1.5 KB",
+                  word);
+    value = (value << shift) + ((fraction << shift) + scale - 1) / scale;
+    if (value > most)
+        rea__fail(job, REA_ERROR_FORMAT, "%.40s is not between 0 and %llu", word,
+                  (unsigned long long)most);
     return value;
 }
 
@@ -149,15 +177,15 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
-    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, 1, UINT32_MAX);
+    uint32_t times = (uint32_t)rea__take_hint_number(reader->job, text, UINT32_MAX);
     rea__function_hint *hint =
         &reader->hints.functions[rea__read_subject(reader, text).function->id];
-    hint->times = REA__MAX(hint->times, times);
-    hint->line = reader->line;
+    hint->times = REA__MAX(hint->times, REA__MAX(times, 1u));
+    hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
 }
 
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     rea__hint_subject subject = rea__read_subject(reader, text);
     rea__function_hint *hint = &reader->hints.functions[subject.function->id];
     const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
@@ -182,7 +210,7 @@ static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 0, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     const rea_function *function = rea__read_subject(reader, text).function;
     if (!function->is_import)
         rea__fail(reader->job, REA_ERROR_ARGUMENT,
@@ -195,7 +223,7 @@ static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
 }
 
 static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
-    uint64_t bytes = rea__take_hint_number(reader->job, text, 1, (uint64_t)1 << 40);
+    uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
     rea__hint_subject subject = rea__read_subject(reader, text);
     const rea_function *function = subject.function;
     if (subject.is_site) rea__fail_to_match(reader->job, &subject, "entry");
@@ -203,10 +231,13 @@ static void rea__read_depth_hint(rea__hint_reader *reader, char *text) {
         rea__fail(reader->job, REA_ERROR_ARGUMENT,
                   "no file defines %.200s, so hint it as an import", function->name);
     uint64_t own = rea__add_saturating(function->frame.size, function->frame.red_zone);
-    if (bytes < own)
+    if (bytes && bytes < own)
         rea__fail(reader->job, REA_ERROR_ARGUMENT, "%.200s alone takes %llu bytes", function->name,
                   (unsigned long long)own);
     rea__function_hint *hint = &reader->hints.functions[function->id];
+    /* A depth of 0 leaves the function out, but for its return address. */
+    const rea__image *image = rea__image_of(reader->graph, function->module);
+    if (!bytes) bytes = image ? image->pointer_size : 1;
     hint->depth = REA__MAX(hint->depth, bytes);
 }
 
@@ -247,8 +278,10 @@ static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, 
         if (blank) c = ' ';
         if ((uint8_t)c < ' ')
             rea__fail(job, REA_ERROR_FORMAT, "this is not UTF-8 text; save the hints as UTF-8");
-        /* A name may hold '#', as a lambda's does. */
-        is_comment |= c == '#' && (!used || line[used - 1] == ' ');
+        /* A name may hold '#' before a number, as a lambda's and an ordinal's do. */
+        bool is_in_name =
+            used && line[used - 1] != ' ' && at + 1 < size && rea__is_digit(text[at + 1]);
+        is_comment |= c == '#' && !is_in_name;
         if (is_comment) continue;
         if (used == REA__LONGEST_HINT)
             rea__fail(job, REA_ERROR_LIMIT, "the line is past the limit of 64 KiB");
@@ -258,33 +291,42 @@ static size_t rea__copy_hint_line(rea__job *job, const char *text, size_t size, 
     return at + 1 + (size - at >= 2 && text[at] == '\r' && text[at + 1] == '\n');
 }
 
+static void rea__read_hints_file(rea__hint_reader *reader, const rea_hints_file *file, char *line) {
+    rea__job *job = reader->job;
+    const char *name = job->subject = file->name ? file->name : "hints";
+    if (file->size > REA__MOST_HINTS_BYTES)
+        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
+    size_t place_size = strlen(name) + 16;
+    char *place = REA__NEW_RAW(&job->scratch, char, place_size);
+    job->subject = place;
+    unsigned number = 0;
+    for (size_t at = 0; at < file->size;) {
+        snprintf(place, place_size, "%s:%u", name, ++number);
+        at = rea__copy_hint_line(job, file->text, file->size, at, line);
+        char *text = rea__trim(line);
+        if (*text) rea__read_hint(reader, text);
+    }
+    job->subject = NULL;
+}
+
 rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
                            const rea_stack_options *options) {
     rea__hint_reader reader;
     REA__ZERO(reader);
-    if (!options->hints) return reader.hints;
+    if (!options->hints && !options->hints_file_count) return reader.hints;
     rea__arena *arena = &job->scratch;
     size_t count = graph->functions.count;
     reader.job = job;
     reader.graph = graph;
     reader.parts = rea__require(job, graph, REA__PART_SITES);
-    job->subject = reader.hints.name = options->hints_name ? options->hints_name : "hints";
-    if (options->hints_size > REA__MOST_HINTS_BYTES)
-        rea__fail(job, REA_ERROR_LIMIT, "the hints are past the limit of 16 MiB");
     reader.hints.functions = REA__NEW(arena, rea__function_hint, count);
     reader.hints.is_closed = REA__NEW(arena, bool, reader.parts->open_calls.first[count]);
 
-    size_t subject_size = strlen(reader.hints.name) + 16;
-    char *subject = REA__NEW_RAW(arena, char, subject_size);
     char *line = REA__NEW_RAW(arena, char, REA__LONGEST_HINT + 1);
-    job->subject = subject;
-    for (size_t at = 0; at < options->hints_size;) {
-        snprintf(subject, subject_size, "%s:%u", reader.hints.name, ++reader.line);
-        at = rea__copy_hint_line(job, options->hints, options->hints_size, at, line);
-        char *text = rea__trim(line);
-        if (*text) rea__read_hint(&reader, text);
-    }
-    job->subject = NULL;
+    rea_hints_file first = {options->hints, options->hints_size, options->hints_name};
+    if (first.text) rea__read_hints_file(&reader, &first, line);
+    for (size_t i = 0; i < options->hints_file_count; i++)
+        rea__read_hints_file(&reader, &options->hints_files[i], line);
     reader.hints.calls.function_count = count;
     reader.hints.calls.items = REA__GROUP_BY(arena, rea_call, from, reader.calls.items,
                                              reader.calls.count, count, &reader.hints.calls.first);

@@ -18,7 +18,7 @@ typedef struct rea__stack_builder {
 } rea__stack_builder;
 
 static const rea__function_hint *rea__hint_of(const rea__stack_builder *builder, rea_id function) {
-    static const rea__function_hint none = {0, 0, 0, 0, NULL, false, false};
+    static const rea__function_hint none = {0, 0, 0, NULL, NULL, false, false};
     return builder->hints.functions ? &builder->hints.functions[function] : &none;
 }
 
@@ -28,10 +28,16 @@ static void rea__add_reason(rea__stack_builder *builder, rea_reason_kind kind, r
     REA__PUSH(&builder->job->keep, builder->reasons, reason);
 }
 
+static bool rea__is_absent(const rea__stack_builder *builder, rea_id import) {
+    return builder->graph->parts->outside.roles[import] & REA__IS_ABSENT &&
+           !rea__hint_of(builder, import)->has_bytes;
+}
+
 /* Keeps the highest call to each callee. `site` is the one that it was read from, or NULL. */
 REA__HOT void rea__keep_call(rea__stack_builder *builder, rea_call call, const rea__site *site) {
     rea__arena *keep = &builder->job->keep;
     rea__edges *calls = &builder->stack->calls;
+    if (call.to >= builder->graph->routine_count && rea__is_absent(builder, call.to)) return;
     if (call.is_dynamic)
         call.height = rea__add_saturating(call.height, rea__hint_of(builder, call.from)->bytes);
     uint32_t *index = &builder->call_to[call.to];
@@ -173,7 +179,8 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
 
 static void rea__take_in_graph(rea__stack_builder *builder) {
     rea__job *job = builder->job;
-    const rea__parts *parts = rea__require(job, builder->graph, REA__PART_SITES);
+    const rea__parts *parts =
+        rea__require(job, builder->graph, REA__PART_SITES | REA__PART_OUTSIDE);
     size_t count = builder->graph->functions.count;
     rea__edges *calls = &builder->stack->calls;
     *calls = rea__edges_for(&job->keep, builder->graph);

@@ -13,14 +13,13 @@ typedef struct rea__function_hint {
     uint64_t bytes;      /* that its allocas take, or its depth as an import */
     uint64_t depth;      /* that stands for it and all it calls, or 0 */
     uint32_t times;      /* its recursion limit, or 0 */
-    uint32_t line;       /* of that limit */
+    const char *place;   /* of that limit, as FILE:LINE */
     bool *is_alloca_set; /* for each of its allocas; or NULL */
     bool has_bytes;      /* `bytes` covers all of it */
     bool has_callbacks;  /* it is an import, and a hint says what it calls back */
 } rea__function_hint;
 
 typedef struct rea__hints {
-    const char *name;
     rea__function_hint *functions; /* by function; NULL when there are no hints */
     bool *is_closed;               /* by open call */
     rea__calls calls;              /* by caller */

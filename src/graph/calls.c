@@ -1,4 +1,4 @@
-/* The flat arrays of calls, open calls and references, from the flow layer's sites and from what
+/* The flat arrays of calls and open calls, from the flow layer's sites and from what
  * was added. Grouping is by counting sort, so everything here is linear. */
 #include "graph/graph.h"
 
@@ -184,33 +184,6 @@ uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t si
     size_t count = parts->open_calls.first[function + 1] - first;
     size_t rank = rea__rank(calls, count, sizeof *calls, site);
     return rank && calls[rank - 1].site == site ? first + (uint32_t)rank - 1 : REA_NONE;
-}
-
-void rea__build_references(rea__job *job, const rea_graph *graph) {
-    const rea_program *program = graph->program;
-    REA__ARRAY(rea_reference) found;
-    REA__ZERO(found);
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea__routine *routine = rea__routine_of(graph, f);
-        for (uint32_t i = 0; i < routine->taking_count; i++) {
-            const rea__taking *taking = &routine->takings[i];
-            rea_reference reference = {taking->address, routine->module, f,
-                                       rea__function_of(program, taking->target)};
-            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
-        }
-    }
-    for (rea_id m = 0; program && m < program->images.count; m++) {
-        const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->bits && i < image->pointers.count; i++) {
-            uint64_t place = image->pointers.items[i];
-            rea_reference reference = {
-                place, m, REA_NONE, rea__function_of(program, rea__pointed_at(program, m, place))};
-            if (reference.to != REA_NONE) REA__PUSH(&job->scratch, found, reference);
-        }
-    }
-    rea__references *references = &graph->parts->references;
-    references->items = REA__GROUP_BY(&job->keep, rea_reference, to, found.items, found.count,
-                                      graph->functions.count, &references->first);
 }
 
 bool rea__set_has(const rea__set *set, rea_id function) {

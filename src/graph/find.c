@@ -1,5 +1,5 @@
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
- * found by demangling only the names that hold its last word or, after a few, all its words. */
+ * found by demangling only the names that hold its last word. */
 #include "graph/names.h"
 
 #include <stdio.h>
@@ -73,8 +73,7 @@ void rea__build_places(rea__job *job, const rea_graph *graph) {
     graph->parts->places = index;
 }
 
-/* Of the functions that share the code there, the one that starts at it or nearest before it. */
-static rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
+rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address) {
     enum { MOST_OVERLAPS = 4096 };
     const rea__place_index *index = graph->parts->places;
     rea_id group = REA__MIN(module, (rea_id)graph->modules.count), best = REA_NONE;
@@ -231,7 +230,9 @@ static void rea__search_address(rea__search *search, uint64_t address, bool is_s
         rea_id f = rea__function_holding(graph, space->module, inside);
         if (f == REA_NONE) continue;
         bool starts = graph->functions.items[f].address == inside;
-        if (starts || !is_start) rea__offer_function(search, f, !starts);
+        bool is_loose =
+            is_start ? !rea__has_made_up_name(graph, &graph->functions.items[f]) : !starts;
+        if (starts || !is_start) rea__offer_function(search, f, is_loose);
     }
     search->found.is_address = !is_start && search->found.functions.count;
     search->found.address = address;
@@ -265,21 +266,15 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
 
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
-    enum { FEW_SEARCHES = 4 };
     if (!search->job->options.demangler.demangle) return;
-    rea__ids numbers = {NULL, 0, 0};
-    bool is_narrowed = rea__has_paid_for(search->graph, REA__PART_WORDS, 1, FEW_SEARCHES) &&
-                       rea__names_with_words(search->job, search->graph, text, &numbers);
     size_t end = strcspn(text + 1, "(<") + 1, start = end;
     while (start && rea__is_word_character(text[start - 1])) start--;
     const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
-        for (uint32_t next = 0; next < (is_narrowed ? numbers.count : index->names.count); next++) {
-            uint32_t n = is_narrowed ? numbers.items[next] : next;
+        for (uint32_t n = 0; n < index->names.count; n++) {
             const char *name = index->names.items[n].bytes;
-            if (!is_narrowed && n + 8 < index->names.count)
-                rea__prefetch_text(index->names.items[n + 8].bytes);
+            if (n + 8 < index->names.count) rea__prefetch_text(index->names.items[n + 8].bytes);
             if ((strstr(name, word) != NULL) == (pass == 1)) continue;
             name = rea__demangle(search->job, &search->buffer, name);
             unsigned looseness = name ? rea__demangled_looseness(name, text) : REA_NONE;
@@ -305,13 +300,31 @@ static void rea__search_exactly(rea__search *search, const char *text) {
         rea__search_address(search, address, true);
 }
 
+/* binutils and debuggers write "qsort@plt" and "memcpy@@GLIBC_2.14", and people "copy()". */
+static void rea__search_decorated(rea__search *search, const char *text) {
+    size_t size = strcspn(text, "@(");
+    if (!size || !text[size] || (text[size] == '(' && text[strlen(text) - 1] != ')')) return;
+    const char *version = text[size] == '@' ? text + size + strspn(text + size, "@") : NULL;
+    while (size > 1 && text[size - 1] == ' ') size--;
+    const char *name = rea__copy_text(&search->job->scratch, text, size);
+    for (rea_id m = 0; version && rea__image_of(search->graph, m); m++) {
+        const rea__image *image = rea__image_of(search->graph, m);
+        for (const rea__symbol *s = image->symbols.items; s < REA__END(image->symbols); s++) {
+            if (!s->version || strcmp(s->version, version) != 0 || strcmp(s->name, name) != 0)
+                continue;
+            rea_id f = rea__function_entered_at(search->graph->program, m, s->address);
+            if (f != REA_NONE) rea__offer_function(search, f, 0);
+        }
+    }
+    if (!search->found.functions.count) rea__search_exactly(search, name);
+    if (!search->found.functions.count && !strcmp(text + size, "()"))
+        rea__search_demangled(search, search->graph->parts->names, name);
+}
+
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
-    /* binutils and debuggers write "qsort@plt". */
-    size_t size = strlen(text);
-    if (!search->found.functions.count && size > 4 && !strcmp(text + size - 4, "@plt"))
-        rea__search_exactly(search, rea__copy_text(&search->job->scratch, text, size - 4));
+    if (!search->found.functions.count) rea__search_decorated(search, text);
     /* A word such as "add" is more likely a name than an address. */
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))

@@ -53,6 +53,25 @@ typedef struct rea__targets {
 
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
+/* What a function is to the code outside the graph. */
+enum {
+    REA__IS_ENTRY = 1,   /* an entry point, an initializer, or an export that is there to be used */
+    REA__RUNS_FIRST = 2, /* only while its module is loaded: a constructor, a resolver, `main` */
+    REA__RUNS_LATER = 4, /* the loader may also call it later, as it does a destructor */
+    REA__IS_PERSONALITY = 8, /* the unwinder calls it */
+    REA__IS_ALLOCATOR = 16,  /* it replaces the C or C++ library's */
+    REA__IS_EXPORT = 32,     /* unknown code may call it, or hand its address to the program */
+    REA__IS_LOADABLE = 64,   /* the same, in a library that was only searched for */
+    REA__IS_ABSENT = 128     /* a weak import that nothing defines, so it is never called */
+};
+
+typedef struct rea__outside {
+    const uint8_t *roles;  /* by function */
+    unsigned hooked_kinds; /* a bit for each rea__library_kind that the program can set a hook in */
+    /* A missing library, a plug-in or a library's user: any but the C and C++ runtime. */
+    bool has_unknown_code;
+} rea__outside;
+
 /* In an order in which each needs only earlier ones. The lists of whole calls are as large as the
  * code, so the library's own searches read the sites, and the callers' ids. */
 typedef enum rea__graph_part {
@@ -65,9 +84,9 @@ typedef enum rea__graph_part {
     REA__PART_NAMES = 1 << 6,
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
-    REA__PART_NARROWING = 1 << 9, /* room for what targets.h finds on demand */
-    REA__PART_TARGETS = 1 << 10,
-    REA__PART_WORDS = 1 << 11,
+    REA__PART_OUTSIDE = 1 << 9,
+    REA__PART_NARROWING = 1 << 10, /* room for what targets.h finds on demand */
+    REA__PART_TARGETS = 1 << 11,
     REA__PART_USES = 1 << 12,
     REA__PART_SET_USERS = 1 << 13,
     REA__PART_MEMBERSHIPS = 1 << 14
@@ -96,7 +115,7 @@ typedef struct rea__parts {
     rea__targets targets;
     rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
     const uint8_t *memberships; /* a bit for each function and set of targets, by function */
-    const struct rea__word_index *words;
+    rea__outside outside;
     const struct rea__use_index *uses;
     size_t spent[REA__PART_COUNT]; /* on doing without each */
 } rea__parts;
@@ -144,7 +163,7 @@ REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_words(rea__job *job, const rea_graph *graph);
+REA__INTERNAL void rea__build_outside(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
@@ -168,6 +187,24 @@ REA__INTERNAL uint32_t rea__open_call_at(const rea__parts *parts, rea_id functio
  */
 REA__INTERNAL bool rea__is_library_name(const char *list, const char *name);
 
+/* What a function of the C or C++ library can run of the program's code. */
+typedef enum rea__library_kind {
+    REA__LIBRARY_PURE,       /* none */
+    REA__LIBRARY_ALLOCATES,  /* its allocator */
+    REA__LIBRARY_STREAMS,    /* that, and the hooks of a stream or a format */
+    REA__LIBRARY_UNWINDS,    /* its allocator, personality routines, and the handlers of C++ */
+    REA__LIBRARY_SIGNALS,    /* its allocator, and the handlers of signals */
+    REA__LIBRARY_CLEANS_UP,  /* destructors, and what was registered before */
+    REA__LIBRARY_CALLS_BACK, /* a function that it is given, on its caller's stack */
+    REA__LIBRARY_KEEPS_CODE, /* a function that it is given, later */
+    REA__LIBRARY_UNKNOWN
+} rea__library_kind;
+
+REA__INTERNAL rea__library_kind rea__library_kind_of(const char *name);
+
+/* A bit for each kind in which a function such as `signal` sets a hook. */
+REA__INTERNAL unsigned rea__kinds_hooked_by(const char *name);
+
 /* Whether it is an import that only the start-up code or the unwinder calls, in every module. */
 REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 
@@ -177,16 +214,18 @@ REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 /* Whether an import is sure to be given code, and runs it on its caller's stack. */
 REA__INTERNAL bool rea__must_call_back(const rea_function *function);
 
-/* The exports that the program may look up by name while it runs, in job->scratch. */
-REA__INTERNAL rea__ids rea__find_looked_up(rea__job *job, const rea_graph *graph);
+/* Of the functions that share the code at an address, the one that starts at it or nearest before
+ * it; or REA_NONE. It needs REA__PART_PLACES. */
+REA__INTERNAL rea_id rea__function_holding(const rea_graph *graph, rea_id module, uint64_t address);
 
 /* If a function is the resolver of an IFUNC, and so bears the name that users know the IFUNC by:
  * the instructions that take the addresses among which it chooses. Otherwise none. */
 REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id function,
                                                  size_t *count);
 
-/* Whether only the loader and the start-up code use a reference: a constructor, or `main`. */
-REA__INTERNAL bool rea__is_for_the_loader(const rea_graph *graph, const rea_reference *reference);
+/* REA__RUNS_FIRST or REA__RUNS_LATER if only the loader and the start-up code use a reference. */
+REA__INTERNAL unsigned rea__role_of_reference(const rea_graph *graph,
+                                              const rea_reference *reference);
 
 REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
 

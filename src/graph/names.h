@@ -35,11 +35,6 @@ typedef struct rea__name_index {
     const uint32_t *first;
 } rea__name_index;
 
-/* Appends, in job->scratch, the numbers of the names whose demangled forms may hold `text` from the
- * start of a word. Returns false when it has no whole word to tell them by. */
-REA__INTERNAL bool rea__names_with_words(rea__job *job, const rea_graph *graph, const char *text,
-                                         rea__ids *numbers);
-
 /* The functions that a text stands for, as rea_graph_find_all has it, in job->scratch. */
 typedef struct rea__found {
     rea__ids functions;

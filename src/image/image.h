@@ -154,6 +154,7 @@ typedef struct rea__image {
     REA__ARRAY(rea__unwind_range) unwind; /* empty under no_unwind */
     REA__ARRAY(rea__landing) landings;    /* the same */
     rea__addresses starts; /* other sure function starts: initializers, TLS callbacks, Go's table */
+    rea__addresses personalities; /* the routines that DWARF's unwind tables name */
     /* Places outside code that hold the address of code or of an import, sorted. They come from
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;

@@ -22,7 +22,9 @@ static bool rea__is_in_got(const rea__image *image, uint64_t place) {
 /* Returns false for a pointer in the GOT that code may read. */
 static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
                              rea__callable *candidate) {
-    int32_t slot = tables->slots[rea__pointer_index(tables->image, place)];
+    size_t index = rea__pointer_index(tables->image, place);
+    bool is_listed = index != SIZE_MAX && tables->image->pointers.items[index] == place;
+    int32_t slot = is_listed ? tables->slots[index] : REA__NO_SLOT;
     if (slot != REA__NO_SLOT) {
         candidate->ways |= REA__TO_VTABLE;
         rea__add_slot(candidate, (uint64_t)slot, tables->word);
@@ -48,8 +50,7 @@ static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
     const rea__routine *routine = rea__routine_of(graph, f);
     const rea__facts *facts = graph->program->flow->facts;
     const uint32_t *first = graph->parts->references.first;
-    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__IS_LOOKED_UP)
-        return false;
+    if (first[f] != first[f + 1] || graph->parts->outside.roles[f] & REA__IS_EXPORT) return false;
     rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
     size_t choice_count;
     rea__choices_of(graph, f, &choice_count);
@@ -74,7 +75,7 @@ void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
         candidate->far_home = REA__NO_SLOT;
         REA__EACH (r, *references, functions->items[i]) {
             const rea_reference *reference = &references->items[r];
-            if (rea__is_for_the_loader(graph, reference)) {
+            if (rea__role_of_reference(graph, reference)) {
                 candidate->ways |= REA__TO_VTABLE;
             } else if (reference->from == REA_NONE) {
                 is_read_from_got |=

@@ -2,18 +2,6 @@
  * result for one never depends on which others are studied with it. */
 #include "targets/study.h"
 
-static void rea__mark_resolvers(const rea_program *program, uint8_t *known) {
-    for (rea_id m = 0; m < program->images.count; m++) {
-        const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->is_executable && !image->interpreter && i < image->imports.count;
-             i++) {
-            if (!image->imports.items[i].is_ifunc) continue;
-            rea_id f = rea__function_entered_at(program, m, image->imports.items[i].address);
-            if (f != REA_NONE) known[f] |= REA__RUNS_AT_START;
-        }
-    }
-}
-
 void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     const rea__parts *parts = graph->parts;
     size_t count = graph->functions.count;
@@ -21,18 +9,12 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
     uint32_t *place_of = REA__NEW_RAW(&job->keep, uint32_t, count);
     narrowing->place_of = place_of;
     narrowing->known = REA__NEW(&job->keep, uint8_t, count);
-    if (graph->program) {
-        rea__ids found = rea__find_looked_up(job, graph);
-        for (size_t i = 0; i < found.count; i++) {
-            narrowing->known[found.items[i]] = REA__IS_LOOKED_UP;
-            REA__PUSH(&job->keep, narrowing->looked_up, found.items[i]);
-        }
-        rea__mark_resolvers(graph->program, narrowing->known);
+    if (graph->program)
         narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
-    }
     for (rea_id f = 0; f < count; f++) {
         bool is_taken =
-            (narrowing->known[f] || parts->references.first[f] != parts->references.first[f + 1]) &&
+            (parts->outside.roles[f] & ~(REA__IS_ENTRY | REA__IS_LOADABLE | REA__IS_ABSENT) ||
+             parts->references.first[f] != parts->references.first[f + 1]) &&
             !rea__is_runtime_import(&graph->functions.items[f]);
         place_of[f] = is_taken ? (uint32_t)narrowing->taken.count : REA_NONE;
         if (is_taken) REA__PUSH(&job->keep, narrowing->taken, f);
@@ -41,9 +23,6 @@ void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
         else
             narrowing->known[f] |= REA__HAS_SETUPS;
     }
-    for (size_t i = 0; graph->program && i < narrowing->callers.count; i++)
-        REA__EACH_CALL (each, graph, narrowing->callers.items[i])
-            narrowing->known[each.call.to] |= REA__SERVES_CALLER;
     narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
     narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
     graph->parts->narrowing = narrowing;
@@ -55,7 +34,6 @@ typedef struct rea__lesson {
     rea__ids callees, callers;   /* those that are new */
     rea__pointer_tables *tables; /* a copy, which replaces the narrowing's on success */
     rea__callable *candidates;   /* by place in `callees` */
-    rea__ids columns;            /* their functions, with REA_NONE after each */
 } rea__lesson;
 
 static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
@@ -65,140 +43,25 @@ static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id mod
     return tables;
 }
 
-/* ---- Columns ---- */
-
-#define REA__LEAST_WITNESSES 6
-
-/* A function that hands its registers on to unknown code may have any number of parameters. */
-static void rea__limit_column(const rea__function_arguments *arguments, const rea_id *column,
-                              size_t length, uint8_t *most_passed) {
-    unsigned used = 1, witnesses = 0;
-    for (size_t i = 0; i < length; i++) used |= arguments[column[i]].used;
-    uint8_t count = rea__argument_count(used);
-    for (size_t i = 0; i < length; i++)
-        witnesses +=
-            !(arguments[column[i]].handed_on >> count & 1) && (!i || column[i] != column[i - 1]);
-    for (size_t i = 0; i < length; i++) {
-        uint8_t *most = &most_passed[column[i]];
-        bool hands_on = arguments[column[i]].handed_on >> count & 1;
-        if (witnesses >= REA__LEAST_WITNESSES && !hands_on)
-            *most = REA__MAX(*most, (uint8_t)(count + 1));
-    }
-}
-
-/* The function whose main part holds an address, or REA_NONE. */
-static rea_id rea__function_over(const rea_graph *graph, rea_id module, uint64_t address) {
-    const rea__routine *routines = graph->program->flow->functions;
-    size_t low = 0, high = graph->routine_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (routines[middle].module < module ||
-            (routines[middle].module == module && routines[middle].address <= address))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (!low || routines[low - 1].module != module) return REA_NONE;
-    const rea__routine *routine = &routines[low - 1];
-    return rea__range_at(routine->ranges, routine->range_count, sizeof(rea__range), address)
-               ? (rea_id)low - 1
-               : REA_NONE;
-}
-
-static bool rea__is_near_open_call(const rea_graph *graph, rea_id f) {
-    const uint32_t *first = graph->parts->open_calls.first;
-    if (first[f] != first[f + 1] || graph->parts->narrowing->known[f] & REA__SERVES_CALLER)
-        return true;
-    REA__EACH_CALL (each, graph, f)
-        if (first[each.call.to] != first[each.call.to + 1]) return true;
-    return false;
-}
-
-/* Whether code only registers the table whose start lies from `low` to `high`. One that is used
- * near an open call is dispatched there, with whatever arguments its functions choose to ignore. */
-static bool rea__is_only_registered(const rea__lesson *lesson, rea_id module, uint64_t low,
-                                    uint64_t high) {
-    enum { MOST_MENTIONS = 8 };
-    const rea__pointer_tables *tables = &lesson->tables[module];
-    const rea__mention *mentions = tables->mentions.items;
-    size_t count = 0;
-    for (size_t i = rea__rank(mentions, tables->mentions.count, sizeof *mentions, high);
-         i-- && mentions[i].target >= low;) {
-        rea_id f = rea__function_over(lesson->study.graph, module, mentions[i].place);
-        if (++count > MOST_MENTIONS || f == REA_NONE ||
-            rea__is_near_open_call(lesson->study.graph, f))
-            return false;
-    }
-    return count != 0;
-}
-
-/* Adjacent pointers may be the fields of one record, so a column needs something between them. It
- * lists the columns that hold a wanted function. */
-static void rea__find_columns(rea__lesson *lesson, rea_id module, const bool *is_wanted) {
-    rea__arena *arena = &lesson->study.job->scratch;
-    const rea_program *program = lesson->study.graph->program;
-    const rea__addresses *pointers = &program->images.items[module]->pointers;
-    const uint64_t *places = pointers->items;
-    rea__ids *columns = &lesson->columns;
-    for (size_t first = 0, end; first + 1 < pointers->count; first = end - 1) {
-        uint64_t stride = places[first + 1] - places[first];
-        for (end = first + 2; end < pointers->count && places[end] - places[end - 1] == stride;)
-            end++;
-        if (stride <= 8 || end - first < REA__LEAST_WITNESSES) continue;
-        size_t start = columns->count;
-        bool matters = false;
-        for (size_t i = first; i < end; i++) {
-            rea_id f = rea__function_of(program, rea__pointed_at(program, module, places[i]));
-            if (f == REA_NONE) continue;
-            REA__PUSH(arena, *columns, f);
-            matters |= is_wanted[f];
-        }
-        if (!matters ||
-            !rea__is_only_registered(lesson, module, places[first] - stride + 8, places[end - 1]))
-            columns->count = start;
-        REA__PUSH(arena, *columns, REA_NONE);
-    }
-}
-
-/* ---- Candidates and calls ---- */
-
 static void rea__study_candidates(rea__lesson *lesson) {
-    rea__arena *arena = &lesson->study.job->scratch;
     const rea_graph *graph = lesson->study.graph;
     const rea__references *references = &graph->parts->references;
     const rea__ids *callees = &lesson->callees;
-    bool *is_wanted = REA__NEW(arena, bool, graph->functions.count);
-    bool *holds_one = REA__NEW(arena, bool, graph->program->images.count);
-    rea__ids walked;
-    REA__ZERO(walked);
-    for (size_t i = 0; i < callees->count; i++) {
-        is_wanted[callees->items[i]] = true;
-        REA__PUSH(arena, walked, callees->items[i]);
+    for (size_t i = 0; i < callees->count; i++)
         REA__EACH (r, *references, callees->items[i])
-            holds_one[references->items[r].module] |= references->items[r].from == REA_NONE;
-    }
-    for (rea_id m = 0; m < graph->program->images.count; m++)
-        if (holds_one[m] && rea__tables_of(lesson, m)->word == 8)
-            rea__find_columns(lesson, m, is_wanted);
-
-    const rea__ids *columns = &lesson->columns;
-    for (size_t i = 0; i < columns->count; i++)
-        if (columns->items[i] != REA_NONE) REA__PUSH(arena, walked, columns->items[i]);
+            if (references->items[r].from == REA_NONE)
+                rea__tables_of(lesson, references->items[r].module);
     rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates);
-    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, &walked);
-    uint8_t *most_passed = REA__NEW(arena, uint8_t, graph->functions.count);
-    for (size_t i = 0, start = 0; i < columns->count; i++) {
-        if (columns->items[i] != REA_NONE) continue;
-        rea__limit_column(arguments, columns->items + start, i - start, most_passed);
-        start = i + 1;
-    }
+    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, callees);
     for (size_t i = 0; i < callees->count; i++) {
-        rea_id f = callees->items[i];
-        lesson->candidates[i].arguments = arguments[f];
-        lesson->candidates[i].most_passed = most_passed[f];
-        if (lesson->narrowing->known[f] & REA__IS_LOOKED_UP)
+        unsigned roles = graph->parts->outside.roles[callees->items[i]];
+        lesson->candidates[i].arguments = arguments[callees->items[i]];
+        /* Other code takes the address of a virtual function only to put it in the same slot. */
+        if (lesson->candidates[i].slots || lesson->candidates[i].far_home != REA__NO_SLOT)
+            roles = 0;
+        if (roles & (REA__IS_EXPORT | REA__IS_PERSONALITY | REA__IS_ALLOCATOR))
             lesson->candidates[i].ways |= REA__TO_MEMORY;
-        if (lesson->narrowing->known[f] & REA__RUNS_AT_START)
+        if (roles & (REA__RUNS_FIRST | REA__RUNS_LATER))
             lesson->candidates[i].ways |= REA__TO_VTABLE;
     }
 }

@@ -151,8 +151,8 @@ static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
         REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
-        is_pointed_at |= first_reference[f] != first_reference[f + 1] ||
-                         likely->narrowing->place_of[f] != REA_NONE;
+        is_pointed_at |=
+            first_reference[f] != first_reference[f + 1] || likely->search->parts->outside.roles[f];
         if (likely->narrowing->place_of[f] != REA_NONE)
             REA__PUSH(&job->scratch, likely->near_goal, f);
         if (is_pointed_at && next >= MOST_CALLERS) continue;
@@ -303,44 +303,12 @@ static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals)
 
 /* ---- What is live ---- */
 
-static void rea__reach_address(rea__reach_search *search, rea_id module, uint64_t address) {
-    rea__reach_function(search, rea__function_entered_at(search->graph->program, module, address),
-                        NULL);
-}
-
-/* What the outside world can call. With a program among the files, a library's exports are live
- * only if something uses them. */
-static void rea__reach_entries(rea__reach_search *search) {
-    const rea_graph *graph = search->graph;
-    const rea__images *images = &graph->program->images;
-    bool has_program = false;
-    for (rea_id f = 0; f < graph->routine_count; f++) {
-        const rea_function *function = &graph->functions.items[f];
-        if (!images->items[function->module]->is_object || function->is_replaced ||
-            strcmp(function->name, "main") != 0)
-            continue;
-        has_program = true;
-        rea__reach_function(search, f, NULL);
-    }
-    for (rea_id m = 0; m < images->count; m++) has_program |= images->items[m]->is_executable;
-    for (rea_id m = 0; m < images->count; m++) {
-        const rea__image *image = images->items[m];
-        if (!image->bits) continue;
-        if (image->entry) rea__reach_address(search, m, image->entry);
-        for (size_t i = 0; i < image->starts.count && !image->is_go; i++)
-            rea__reach_address(search, m, image->starts.items[i]);
-        if (image->is_needed || (has_program && !image->is_executable)) continue;
-        for (size_t i = 0; i < image->symbols.count; i++)
-            if (image->symbols.items[i].is_exported)
-                rea__reach_address(search, m, image->symbols.items[i].address);
-    }
-}
-
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
     const rea__parts *parts = rea__require(
         search->job, graph, graph->program ? REA__PART_NARROWING : REA__PART_CALLER_IDS);
-    if (graph->program) rea__reach_entries(search);
+    for (rea_id f = 0; graph->program && f < graph->functions.count; f++)
+        if (parts->outside.roles[f] & REA__IS_ENTRY) rea__reach_function(search, f, NULL);
     for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
         if (parts->caller_ids.first[f] == parts->caller_ids.first[f + 1])
             rea__reach_function(search, f, NULL);
@@ -351,9 +319,8 @@ static void rea__find_live(rea__reach_search *search) {
     for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++)
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
-    const rea__ids *looked_up = &parts->narrowing->looked_up;
-    for (size_t i = 0; i < looked_up->count; i++)
-        rea__reach_function(search, looked_up->items[i], NULL);
+    for (rea_id f = 0; f < graph->routine_count; f++)
+        if (parts->outside.roles[f]) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; routine && i < routine->taking_count; i++)
@@ -364,6 +331,64 @@ static void rea__find_live(rea__reach_search *search) {
 }
 
 /* ---- From one function ---- */
+
+/* Stands for every function whose address is in use, among the roles. */
+#define REA__IS_TAKEN 256u
+
+/* The roles of the functions that a function can run in a way that the graph does not show. */
+static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
+    const unsigned any = REA__IS_TAKEN | REA__RUNS_LATER | REA__IS_PERSONALITY | REA__IS_ALLOCATOR |
+                         REA__IS_EXPORT | REA__IS_LOADABLE;
+    const rea__parts *parts = graph->parts;
+    const rea_function *function = &graph->functions.items[f];
+    if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
+    if (parts->outside.has_unknown_code &&
+        parts->open_calls.first[f] != parts->open_calls.first[f + 1])
+        return any;
+    if (!function->is_import && !parts->outside.hooked_kinds) return 0;
+    rea__library_kind kind = rea__library_kind_of(function->name);
+    bool is_hooked = parts->outside.hooked_kinds >> kind & 1;
+    /* It is the kernel that calls the handler of a signal, even with the C library loaded. */
+    if (!function->is_import)
+        return (kind == REA__LIBRARY_SIGNALS && is_hooked) || rea__may_call_back(function) ? any
+                                                                                           : 0;
+    if (rea__is_library_name(" dlmopen dlopen libc_start_main ", function->name))
+        return any | REA__RUNS_FIRST;
+    if (is_hooked || kind >= REA__LIBRARY_CLEANS_UP) return any;
+    if (kind == REA__LIBRARY_UNWINDS) return REA__IS_ALLOCATOR | REA__IS_PERSONALITY;
+    return kind == REA__LIBRARY_PURE ? 0 : REA__IS_ALLOCATOR;
+}
+
+/* One step from a function, through code outside the graph, to all that have one of some roles. */
+static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned roles) {
+    const rea_graph *graph = search->graph;
+    const rea__parts *parts = search->parts;
+    rea_call call = {0, 0, from, REA_NONE, REA_CALL_CALLBACK, false, false};
+    if (parts->open_calls.first[from] != parts->open_calls.first[from + 1])
+        call.site = parts->open_calls.items[parts->open_calls.first[from]].site;
+    for (call.to = 0; call.to < graph->routine_count; call.to++) {
+        unsigned own = parts->outside.roles[call.to];
+        /* An image does not say which of its starts are constructors, but their references do. */
+        REA__EACH (i, parts->references, call.to)
+            if (own & REA__RUNS_LATER)
+                own |= rea__role_of_reference(graph, &parts->references.items[i]);
+        if (own & REA__RUNS_FIRST) own &= ~(unsigned)REA__RUNS_LATER;
+        if (own & roles) rea__reach_function(search, call.to, &call);
+    }
+    if (!(roles & REA__IS_TAKEN)) return;
+
+    rea__reach_search live = rea__start_reach(search->job, graph, NULL);
+    /* The function asked about counts as live, whoever calls it. */
+    for (size_t i = 0; i < search->queued; i++) rea__reach_function(&live, search->queue[i], NULL);
+    rea__find_live(&live);
+    for (uint32_t i = 0; i < parts->references.first[graph->functions.count]; i++) {
+        const rea_reference *reference = &parts->references.items[i];
+        if (reference->from != REA_NONE && !live.reach[reference->from]) continue;
+        if (rea__role_of_reference(graph, reference) & ~roles) continue;
+        call.to = reference->to;
+        rea__reach_function(search, call.to, &call);
+    }
+}
 
 static void rea__search_from(rea__reach_search *search, rea_id from, const rea__ids *goals) {
     const rea_graph *graph = search->graph;
@@ -376,24 +401,15 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
-    rea_call call = {0, 0, REA_NONE, REA_NONE, REA_CALL_CALLBACK, false, false};
-    for (size_t i = 0; i < search->queued && call.from == REA_NONE; i++)
-        if (rea__may_call_back(&graph->functions.items[search->queue[i]]))
-            call.from = search->queue[i];
-    if (call.from == REA_NONE) return;
-    rea__reach_search live = rea__start_reach(search->job, graph, NULL);
-    /* The function asked about counts as live, whoever calls it. */
-    for (size_t i = 0; i < search->queued; i++) rea__reach_function(&live, search->queue[i], NULL);
-    rea__find_live(&live);
-    const rea__references *references = &search->parts->references;
-    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE && !live.reach[reference->from]) continue;
-        if (rea__is_for_the_loader(graph, reference)) continue;
-        call.to = reference->to;
-        rea__reach_function(search, call.to, &call);
+    rea__require(search->job, graph, REA__PART_OUTSIDE | REA__PART_REFERENCES);
+    unsigned followed = 0;
+    for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
+        unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        if (!(roles & ~followed)) continue;
+        rea__follow_outside(search, search->queue[i], roles);
+        followed |= roles;
+        rea__follow_all(search);
     }
-    rea__follow_all(search);
 }
 
 typedef struct rea__reach_request {

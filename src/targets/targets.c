@@ -10,7 +10,6 @@ enum {
     REA__UNPREPARED_AT = 0,
     REA__NULLS_AT = 6,
     REA__INTEGERS_AT = 12,
-    REA__PASSED_AT = 15, /* a bit for each count from 3 to 6 */
     REA__RESULT_AT = 22,
     REA__PLATFORM_AT = 23 /* a bit for each of four */
 };
@@ -24,11 +23,9 @@ rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
     const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
     const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
     const rea__function_arguments *arguments = &candidate->arguments;
-    uint32_t too_many = candidate->most_passed ? 0xfeu << candidate->most_passed & 0x78 : 0;
     uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
                      (uint32_t)arguments->dereferenced << REA__NULLS_AT |
                      (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
-                     too_many << REA__PASSED_AT |
                      (uint32_t)arguments->has_no_result << REA__RESULT_AT |
                      (image ? rea__platform_of(image) : 0);
     rea__set_member member = {candidate, f, needs};
@@ -45,7 +42,6 @@ rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
     uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
                      (call->nulls & prepared) << REA__NULLS_AT |
                      (call->integers & prepared) << REA__INTEGERS_AT |
-                     (1u << passed & 0x78) << REA__PASSED_AT |
                      (uint32_t)call->tests_result << REA__RESULT_AT |
                      (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
     rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};

@@ -45,8 +45,7 @@ typedef struct rea__callable {
     uint64_t slots;   /* those of its slots in vtables */
     int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
     rea__function_arguments arguments;
-    uint8_t ways;        /* REA__TO_ bits; none when no pointer can hold its address */
-    uint8_t most_passed; /* how many arguments a call of it may have; or 0 */
+    uint8_t ways; /* REA__TO_ bits; none when no pointer can hold its address */
 } rea__callable;
 
 /* Where a call's target comes from. */
@@ -97,20 +96,13 @@ REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *table
 /* Whether code calls through a word by its address, and does nothing else with it. */
 REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
 
-enum {
-    REA__IS_LOOKED_UP = 1,
-    REA__RUNS_AT_START = 2, /* a resolver in a static program, which calls those itself */
-    REA__HAS_CANDIDATE = 4,
-    REA__HAS_SETUPS = 8,
-    REA__SERVES_CALLER = 16 /* a function that has open calls calls it */
-};
+enum { REA__HAS_CANDIDATE = 4, REA__HAS_SETUPS = 8 };
 
 /* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
 typedef struct rea__narrowing {
     rea__ids taken;              /* the functions whose address may be taken, by id */
     const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
     rea__ids callers;            /* the functions that have open calls */
-    rea__ids looked_up;          /* the exports that the program may look up by name */
     rea__callable *candidates;   /* by place in `taken` */
     rea__call_setup *setups;     /* by open call */
     rea__pointer_tables *tables; /* by module */

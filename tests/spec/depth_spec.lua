@@ -191,8 +191,8 @@ describe("rea stack", function()
     for text, cause in pairs {
       ["recursion wlak 3"] = "no function is named 'wlak'; the nearest names: walk",
       ["recursion leaf 3"] = "leaf is on no cycle",
-      ["recursion walk 0"] = "0 is not between 1 and 4294967295",
-      ["recursion walk 1,000"] = "'1,000' is not a number",
+      ["recursion walk 5000M"] = "5000M is not between 0 and 4294967295",
+      ["recursion walk 1,5"] = "'1,5' is not a number such as 4096, 0x1000 or 1.5 KB",
       ["alloca walk 8"] = "walk has no alloca",
       ["calls walk -> big"] = "walk has no open call",
       ["calls dispatch big"] = "expected 'calls FUNCTION -> TARGET, ...'",

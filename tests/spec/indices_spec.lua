@@ -4,12 +4,6 @@ local rea = require "rea"
 
 local library = helper.sh("g++ -print-file-name=libstdc++.so.6"):match("[^\n]+")
 
-local function ids(functions)
-  local list = {}
-  for i, f in ipairs(functions) do list[i] = f.id end
-  return list
-end
-
 local function uses(program, address, size)
   local list = {}
   for i, use in ipairs(program:uses(address, size)) do list[i] = { use.address, use.target, use.fn and use.fn.id } end
@@ -24,26 +18,6 @@ end
 
 describe("a repeated question", function()
   local warm, cold = assert(rea.open(library)), assert(rea.open(library))
-  local functions = warm:functions()
-
-  it("finds the same functions by demangled name", function()
-    for _ = 1, 10 do warm:find_all("no::such(name)") end
-    local texts = { "operator new", "operator()", "~locale", "::what", "std::locale::classic(", "swap(std::basic_i",
-      "basic_string", "<<", "std::string::size", "_M_insert" }
-    for i = 1, #functions, #functions // 12 do
-      local name = functions[i].demangled
-      local spellings = { name, name:match("[^(]*"), name:match("([^:(]*)%(") or name, name:sub(1, -3) }
-      table.move(spellings, 1, #spellings, #texts + 1, texts)
-    end
-    local found = 0
-    for _, text in ipairs(texts) do
-      forget(cold)
-      local expected = ids(cold:find_all(text))
-      found = found + math.min(#expected, 1)
-      assert.same(expected, ids(warm:find_all(text)), text)
-    end
-    assert.is_true(found > #texts // 2)
-  end)
 
   it("finds the same uses", function()
     local address

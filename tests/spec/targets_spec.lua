@@ -240,17 +240,6 @@ describe("a column of a table of records", function()
       { "a", first }, { "b", second }, { "c", third }, { "d", fourth }, { "e", fifth }, { "f", last } };
   ]]
 
-  rule("has no call that passes two arguments more than any of it uses", {
-    source = source .. [[
-      const struct command *volatile registered;
-      handler *volatile other;
-      KEEP int dispatch(int *state, char **v) { return other(state, 2, v + 1, state + 1) + 1; }
-      int main(void) { registered = commands; }
-    ]],
-    real = {},
-    never = { dispatch = "first last" },
-  })
-
   for name, rest in pairs {
     ["by an index"] = "KEEP int dispatch(int i, int *s, char **v) { return commands[i].run(s, 2, v + 1, s + 1) + 1; }",
     ["in a callee"] = [[

@@ -12,8 +12,9 @@ return {
   },
   configure = function(parser)
     options.add_files(parser)
-    parser:option("--from", "start at F: a name, a demangled name or a hex address"):argname("F"):count(1)
-    parser:option("--to", "end at G"):argname("G"):count(1)
+    parser:option("--from", "start at F: a name, a demangled name or a hex address")
+      :argname("F"):count(1):overwrite(false)
+    parser:option("--to", "end at G"):argname("G"):count(1):overwrite(false)
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)

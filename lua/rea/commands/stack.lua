@@ -7,9 +7,10 @@ local units = { [""] = 1, k = 1 << 10, m = 1 << 20, g = 1 << 30 }
 ---@return integer? bytes
 ---@return string? message
 local function parse_size(text)
-  local digits, unit = text:lower():match("^(%d+) ?([kmg]?)i?b?$")
-  local number = math.tointeger(tonumber(digits or text:match("^0[xX]%x+$") or ""))
-  if number and #text < 16 and number < 1 << 32 then return number * units[unit or ""] end
+  local digits, unit = text:lower():gsub(" ?bytes$", ""):match("^([%d.]+) ?([kmg]?)i?b?$")
+  local number = tonumber(digits or text:match("^0[xX]%x+$") or "")
+  local is_clear = math.type(number) == "integer" or unit ~= ""
+  if number and is_clear and #text < 16 and number < 1 << 32 then return math.floor(number * units[unit or ""]) end
   return nil, ("'%s' is not a size, such as 8192, 0x2000 or 8K"):format(text)
 end
 
@@ -44,23 +45,24 @@ return {
     parser:option("--from", "start at F: a name, a demangled name or a hex address; may be repeated "
       .. "(default: every function that nothing calls)"):argname("F"):count("*")
     parser:option("--limit", "exit with 1 when a root is deeper, or has no bound; K and M are 1024-fold")
-      :argname("BYTES"):convert(parse_size)
+      :argname("BYTES"):convert(parse_size):overwrite(false)
     parser:flag("--allow-unbounded", "with --limit, let a root with no bound pass if its deepest path found does")
     parser:option("--hints", "read what no binary tells from FILE, with lines such as `calls F -> G, H`, "
-      .. "`recursion F 10`, `alloca F 4096`, `import printf 2048` and `depth F 512`"):argname("FILE")
+      .. "`recursion F 10`, `alloca F 4096`, `import printf 2048` and `depth F 512`; may be repeated")
+      :argname("FILE"):count("*")
     options.add_traces(parser)
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
   end,
   run = function(args)
-    local hints = args.hints and options.read(args.hints)
+    local hints_files = {}
+    for i, path in ipairs(args.hints) do hints_files[i] = { name = path, text = options.read(path) } end
     local program = options.analyze(args)
     local stack = failure.check(program:stack {
       from = args.from[1] and args.from,
       limit = args.limit,
       allow_unbounded = args.allow_unbounded,
-      hints = hints,
-      hints_name = args.hints,
+      hints_files = hints_files,
     })
     options.report(args, function(how) return stack:write(how) end)
     if args.limit and #stack:roots() == 0 then failure.raise("there is no function to hold to the limit", 1) end

@@ -20,7 +20,7 @@ typedef struct rea__cfa {
 } rea__cfa;
 
 typedef struct rea__cie {
-    uint64_t address, code_alignment;
+    uint64_t address, code_alignment, personality;
     int64_t data_alignment;
     uint8_t pointer_encoding, lsda_encoding;
     bool has_augmentation, is_signal_frame;
@@ -194,7 +194,7 @@ static bool rea__read_cie(const rea__image *image, uint64_t address, rea__cie *c
         while (*++augmentation) {
             if (*augmentation == 'L') cie->lsda_encoding = rea__u8(in);
             if (*augmentation == 'R') cie->pointer_encoding = rea__u8(in);
-            if (*augmentation == 'P') rea__eh_number(&record, rea__u8(in));
+            if (*augmentation == 'P') cie->personality = rea__eh_pointer(&record, rea__u8(in));
             if (*augmentation == 'S') cie->is_signal_frame = true;
         }
         rea__seek(in, end);
@@ -315,6 +315,7 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
     rea__cie cie;
     REA__ZERO(cie);
     REA__ARRAY(rea__handled) handled = {NULL, 0, 0};
+    uint64_t personality = 0;
     while (rea__remaining(&table.in)) {
         uint64_t place = rea__eh_position(&table);
         rea__eh_reader record = rea__eh_record(&table);
@@ -330,6 +331,8 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
                                    !is_fresh, REA__UNWIND_DWARF, false};
         REA__PUSH(loader->keep, image->unwind, range);
+        if (cie.personality && cie.personality != personality)
+            REA__PUSH(loader->keep, image->personalities, personality = cie.personality);
         rea__handled entry = {fde.start, place};
         if (fde.lsda) REA__PUSH(loader->scratch, handled, entry);
     }
