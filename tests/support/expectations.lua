@@ -5,6 +5,7 @@
 
 local helper = require "support.helper"
 local rea = require "rea"
+local runs = require "support.generated.runs"
 
 local expectations = {}
 
@@ -74,6 +75,12 @@ local scanner_checks = {
 }
 
 local function check(subject, name, first, second)
+  -- `sound run`: a run of the program contradicts no frame, bound, path or target set.
+  if name == "sound" then
+    runs.observe(subject.path)
+    local faults = runs.contradictions(subject.path, {})
+    return #faults == 0, table.concat(faults, "; ")
+  end
   if scanner_checks[name] then
     local lexer = assert(subject.program:lexers())[1]
     if not lexer then return false, "no scanner" end
