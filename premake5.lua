@@ -76,7 +76,7 @@ keep_symbols()
 buildoptions { "-Wall -Wextra -fPIC -fno-plt -fvisibility=hidden -pthread", mode.compile, mode.both or "" }
 linkoptions { "-pthread", mode.both or "" }
 -- A compiler newer than this code must not stop a user's build.
-if mode_name ~= "release" then buildoptions { "-Werror" } end
+if mode_name ~= "release" then buildoptions { "-Werror -DREA__ASSERTIONS" } end
 
 -- The library with each file compiled alone, which also lets tests reach its private functions.
 target("parts", "StaticLib", stubs(), source_headers .. " -DREA_PLACE_THREADS")

@@ -1187,6 +1187,14 @@ REA_API void rea_uses_free(rea_uses *uses);
 #endif
 #define REA__INLINE static inline REA__UNUSED
 
+/* States an invariant. Only the builds for tests check it, since the library never aborts. */
+#ifdef REA__ASSERTIONS
+#include <assert.h>
+#define REA__ASSERT(condition) assert(condition)
+#else
+#define REA__ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define REA__COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define REA__MIN(a, b) ((a) < (b) ? (a) : (b))
 #define REA__MAX(a, b) ((a) > (b) ? (a) : (b))
@@ -1288,6 +1296,9 @@ REA__INTERNAL void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size)
 /* Resizes an allocation of this arena; `old_size` must be exact. A new size of 0 gives it back.
  * Large allocations really are freed; small ones are used again. */
 REA__INTERNAL void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size);
+
+#define REA__FREE(arena, items, count)                                                             \
+    ((void)rea__resize(arena, (void *)(items), (count) * sizeof *(items), 0))
 
 /* Offers memory that nothing needs for small allocations to come. It may be from another arena, if
  * that lasts as long. */
@@ -1541,6 +1552,10 @@ REA__INTERNAL void rea__sort(rea__arena *scratch, void *items, size_t count, siz
 /* Sorts addresses and drops the repeats. Returns how many are left. */
 REA__INTERNAL size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count);
 
+/* A binary heap, whose least key comes out first. */
+REA__INTERNAL void rea__heap_push(rea__arena *arena, rea__addresses *heap, uint64_t key);
+REA__INTERNAL uint64_t rea__heap_pop(rea__addresses *heap);
+
 /* A counting sort by small keys: count each element, begin, and take a place for each. Then group k
  * lies from first[k] up to first[k + 1]. */
 typedef struct rea__grouping {
@@ -1768,6 +1783,29 @@ rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size
     for (size_t i = 0; i < pairs->count; i++)
         lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
     return lists;
+}
+
+void rea__heap_push(rea__arena *arena, rea__addresses *heap, uint64_t key) {
+    size_t place = heap->count;
+    REA__PUSH(arena, *heap, key);
+    uint64_t *keys = heap->items;
+    for (; place && keys[(place - 1) / 2] > key; place = (place - 1) / 2)
+        keys[place] = keys[(place - 1) / 2];
+    keys[place] = key;
+}
+
+uint64_t rea__heap_pop(rea__addresses *heap) {
+    REA__ASSERT(heap->count);
+    size_t count = --heap->count, place = 0;
+    uint64_t *keys = heap->items, first = keys[0], last = keys[count];
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += keys[child + 1] < keys[child];
+        if (keys[child] >= last) break;
+        keys[place] = keys[child];
+        place = child;
+    }
+    keys[place] = last;
+    return first;
 }
 
 /* ---- src/base/job.c ---- */
@@ -8038,14 +8076,13 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
     }
 }
 
-/* ---- src/x86/cache.c ---- */
-/* Filling the decode cache, and reading it in bulk. */
+/* ---- src/x86/abi.c ---- */
+/* The table of calling conventions. */
 
-/* ---- src/x86/decode.h ---- */
-/* Decoding. Zydis decodes each shape once, and a trie over the bytes that make the shape keeps the
- * result. A hit copies the shape and reads the displacement and immediate from the bytes. */
-#ifndef REA__DECODE_H
-#define REA__DECODE_H
+/* ---- src/x86/abi.h ---- */
+/* The calling conventions, each declared once. */
+#ifndef REA__ABI_H
+#define REA__ABI_H
 
 
 /* ---- src/x86/insn.h ---- */
@@ -8196,6 +8233,90 @@ REA__INLINE uint32_t rea__return_pops(const rea__insn *insn) { return (uint16_t)
 REA__INTERNAL rea_effect rea__effect_of(const rea__insn *insn, unsigned bits);
 
 #endif
+
+/* A set of registers has a REA__BIT for each. */
+typedef struct rea__abi {
+    uint8_t word;      /* bytes in an address */
+    uint8_t alignment; /* of the stack pointer before a call, at the least */
+    uint8_t red_zone;  /* bytes below the stack pointer that a function may use */
+    uint8_t home_area; /* bytes that a caller leaves between the return address and the arguments */
+    uint8_t argument_count, argument_order[9]; /* the integer arguments that go in registers */
+    uint32_t arguments;                        /* the same, as a set */
+    /* What a callee may hand back. Beyond the ABI, LLVM returns a third word in rcx. */
+    uint32_t results;
+    /* What a callee need not restore. A compiler that has seen the callee may still keep a value
+     * there across the call. */
+    uint32_t clobbered;
+    uint32_t preserved; /* the rest, but for rsp */
+} rea__abi;
+
+/* `image` may be NULL, for System V's convention. */
+REA__INTERNAL const rea__abi *rea__abi_for(const rea__image *image, unsigned bits);
+
+REA__INLINE const rea__abi *rea__abi_of(const rea__image *image) {
+    return rea__abi_for(image, image->bits);
+}
+
+/* Such as "rax", for any width. */
+REA__INTERNAL const char *rea__register_name(unsigned place);
+
+#endif
+
+#define REA__R(name) REA__BIT(REA__##name)
+#define REA__SCRATCH_I386 (REA__R(RAX) | REA__R(RCX) | REA__R(RDX))
+#define REA__SCRATCH_WINDOWS                                                                       \
+    (REA__SCRATCH_I386 | REA__R(R8) | REA__R(R9) | REA__R(R10) | REA__R(R11))
+#define REA__SCRATCH_SYSTEM_V (REA__SCRATCH_WINDOWS | REA__R(RSI) | REA__R(RDI))
+#define REA__ALL_I386 (0xffu & ~REA__R(RSP))
+#define REA__ALL_X64 (0xffffu & ~REA__R(RSP))
+#define REA__GO_ARGUMENTS (REA__SCRATCH_SYSTEM_V ^ REA__R(RDX) ^ REA__R(RBX))
+
+const rea__abi *rea__abi_for(const rea__image *image, unsigned bits) {
+    /* clang-format off */
+    static const rea__abi system_v = {
+        8, 16, 128, 0, 6, {REA__RDI, REA__RSI, REA__RDX, REA__RCX, REA__R8, REA__R9},
+        REA__R(RDI) | REA__R(RSI) | REA__R(RDX) | REA__R(RCX) | REA__R(R8) | REA__R(R9),
+        REA__SCRATCH_I386, REA__SCRATCH_SYSTEM_V, REA__ALL_X64 & ~REA__SCRATCH_SYSTEM_V};
+    static const rea__abi windows = {
+        8, 16, 0, 32, 4, {REA__RCX, REA__RDX, REA__R8, REA__R9},
+        REA__R(RCX) | REA__R(RDX) | REA__R(R8) | REA__R(R9),
+        REA__SCRATCH_I386, REA__SCRATCH_WINDOWS, REA__ALL_X64 & ~REA__SCRATCH_WINDOWS};
+    /* Linux and Windows differ only in who removes the arguments, which each callee decides. */
+    static const rea__abi intel_386 = {
+        4, 4, 0, 0, 0, {0},
+        0,
+        REA__SCRATCH_I386, REA__SCRATCH_I386, REA__ALL_I386 & ~REA__SCRATCH_I386};
+    static const rea__abi go = {
+        8, 8, 0, 0, 9, {REA__RAX, REA__RBX, REA__RCX, REA__RDI, REA__RSI, REA__R8, REA__R9,
+                        REA__R10, REA__R11},
+        REA__GO_ARGUMENTS,
+        REA__ALL_X64 & ~REA__R(RBP), REA__ALL_X64 & ~REA__R(RBP), REA__R(RBP)};
+    static const rea__abi go_386 = {
+        4, 4, 0, 0, 0, {0},
+        0,
+        REA__ALL_I386, REA__ALL_I386, 0};
+    /* clang-format on */
+    if (image && image->is_go) return bits == 64 ? &go : &go_386;
+    if (bits != 64) return &intel_386;
+    return image && image->is_windows ? &windows : &system_v;
+}
+
+const char *rea__register_name(unsigned place) {
+    static const char names[REA__GENERAL_COUNT][4] = {"rax", "rcx", "rdx", "rbx", "rsp", "rbp",
+                                                      "rsi", "rdi", "r8",  "r9",  "r10", "r11",
+                                                      "r12", "r13", "r14", "r15"};
+    return names[place];
+}
+
+/* ---- src/x86/cache.c ---- */
+/* Filling the decode cache, and reading it in bulk. */
+
+/* ---- src/x86/decode.h ---- */
+/* Decoding. Zydis decodes each shape once, and a trie over the bytes that make the shape keeps the
+ * result. A hit copies the shape and reads the displacement and immediate from the bytes. */
+#ifndef REA__DECODE_H
+#define REA__DECODE_H
+
 
 /* The longest instruction, and a whole word read at its last byte. */
 #define REA__DECODE_WINDOW 24
@@ -8524,1403 +8645,6 @@ void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t s
         c = rea__look_at(trie, bytes, c, last, entries);
         d = rea__look_at(trie, bytes, d, last, entries);
     }
-}
-
-/* ---- src/x86/conditions.c ---- */
-/* What a condition code says of the two sides of the comparison that set the flags. */
-
-/* ---- src/x86/eval.h ---- */
-/* The one evaluator: what an instruction does to the abstract values in registers and memory.
- *
- * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
- * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
- * tables, which a compiler spills where nothing else can reach. */
-#ifndef REA__EVAL_H
-#define REA__EVAL_H
-
-
-/* ---- src/x86/value.h ---- */
-/* Abstract values: what the evaluator can know of a register or a slot. */
-#ifndef REA__VALUE_H
-#define REA__VALUE_H
-
-
-typedef enum rea__value_kind {
-    REA__UNKNOWN,
-    /* One of low + k * stride for k up to span, in its low `width` bytes. A constant has span 0. */
-    REA__NUMBER,
-    /* The stack pointer before the call, plus `low`, plus up to `span` in multiples of `stride`.
-     * Two with the same `addend` have the same unknown part, which is none for 0. */
-    REA__STACK,
-    /* `addend` plus a `width`-byte entry of constant memory at low + k * stride, k up to span. */
-    REA__TABLE,
-    REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
-    REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
-    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
-} rea__value_kind;
-
-enum {
-    REA__CHECKED = 1,   /* the code compared it with its bound; else only a type or mask gives it */
-    REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
-    REA__SIGNED = 4,    /* a table's entries */
-    REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
-    REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
-    REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
-    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
-};
-
-typedef struct rea__value {
-    uint64_t low, addend;
-    uint32_t span, stride;
-    uint32_t tag; /* values with one tag, other than 0, agree in their low `tag_width` bytes */
-    uint8_t kind, width, tag_width, flags;
-} rea__value;
-
-REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
-    rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
-    return value;
-}
-
-REA__INLINE rea__value rea__unknown(void) { return rea__value_of(REA__UNKNOWN, 0); }
-
-REA__INLINE rea__value rea__constant(uint64_t number) {
-    rea__value value = rea__value_of(REA__NUMBER, number);
-    value.flags = REA__CHECKED | REA__LISTED;
-    return value;
-}
-
-/* What the function in hand was to return to. No instruction gives this tag. */
-REA__INLINE rea__value rea__return_address(void) {
-    rea__value value = rea__unknown();
-    value.tag = 2;
-    value.tag_width = 8;
-    return value;
-}
-
-REA__INLINE bool rea__is_number(const rea__value *value) {
-    return value->kind == REA__NUMBER && value->width == 8;
-}
-
-REA__INLINE bool rea__is_constant(const rea__value *value) {
-    return rea__is_number(value) && !value->span;
-}
-
-/* The last of a number's values. */
-REA__INLINE uint64_t rea__highest(const rea__value *value) {
-    return value->low + (uint64_t)value->span * value->stride;
-}
-
-/* The bytes in use when the stack pointer has this value, at worst. */
-REA__INLINE int64_t rea__height(const rea__value *stack) { return (int64_t)(0 - stack->low); }
-
-REA__INLINE bool rea__is_exact_stack(const rea__value *value) {
-    return value->kind == REA__STACK && !value->addend;
-}
-
-REA__INLINE uint64_t rea__mask(unsigned width) {
-    return width >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * width) - 1;
-}
-
-REA__INLINE bool rea__same_value(const rea__value *a, const rea__value *b) {
-    return !memcmp(a, b, sizeof *a);
-}
-
-/* Every number from `low` to `high`; unknown when they are too many. */
-REA__INTERNAL rea__value rea__between(uint64_t low, uint64_t high);
-
-/* The low `width` bytes, extended. */
-REA__INTERNAL rea__value rea__zero_extend(rea__value value, unsigned width);
-REA__INTERNAL rea__value rea__sign_extend(rea__value value, unsigned width);
-
-/* Arithmetic in 64 bits. A result has no tag. `origin` is not 0 and names the place in the code,
- * for a stack address that gains an unknown part there. */
-REA__INTERNAL rea__value rea__add(rea__value a, rea__value b, uint64_t origin);
-REA__INTERNAL rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin);
-REA__INTERNAL rea__value rea__multiply(rea__value a, uint64_t factor);
-REA__INTERNAL rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin);
-REA__INTERNAL rea__value rea__shift_right(rea__value a, unsigned count);
-
-/* A value that covers both. */
-REA__INTERNAL rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin);
-
-/* `value`, given that its low `width` bytes lie from `low` to `high`. */
-REA__INTERNAL rea__value rea__restrict(rea__value value, unsigned width, uint64_t low,
-                                       uint64_t high);
-
-#endif
-
-#define REA__MAX_SLOTS 20
-
-typedef struct rea__slot {
-    uint64_t region; /* what the offset counts from */
-    uint64_t offset;
-    rea__value value;
-    uint8_t width;
-    bool is_on_stack, is_durable;
-} rea__slot;
-
-/* A plain value. Only the registers in `known` and the first `slot_count` slots mean anything. */
-typedef struct rea__state {
-    uint32_t known, slot_count;
-    rea__value registers[REA__REGISTER_COUNT];
-    rea__slot slots[REA__MAX_SLOTS];
-} rea__state;
-
-/* The stretch of constant memory that was read last. */
-typedef struct rea__window {
-    uint64_t start, size;
-    const uint8_t *bytes;
-} rea__window;
-
-typedef struct rea__machine {
-    const rea__image *image; /* its constant memory; may be NULL */
-    unsigned word;           /* bytes in an address */
-    bool is_light;           /* keep no tags or flags, and only the slots that outlast a call */
-    rea__window *window;     /* may be NULL */
-    rea__value moved;        /* what the last step moved, pushed or worked out */
-} rea__machine;
-
-REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image, bits / 8, false, NULL, rea__unknown()};
-    return machine;
-}
-
-REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
-    return state->known >> place & 1 ? state->registers[place] : rea__unknown();
-}
-
-REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
-    return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
-}
-
-REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
-    state->registers[place] = value;
-    state->known &= ~REA__BIT(place);
-    if (value.kind != REA__UNKNOWN || value.tag) state->known |= REA__BIT(place);
-}
-
-/* Nothing is known but the stack pointer, just below the return address. */
-REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *state);
-
-/* Runs one instruction. Jumps and returns change nothing. A call has the effect of a callee that
- * keeps to the ABI and removes no arguments; rea__walk_step knows the callee. */
-REA__INTERNAL void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn);
-
-/* Before the instruction runs: the address of its memory operand, and the value at a place of it,
- * such as shape.from, extended with zeros from `width` bytes. */
-REA__INTERNAL rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
-                                         const rea__insn *insn);
-REA__INTERNAL rea__value rea__operand(const rea__machine *machine, const rea__state *state,
-                                      const rea__insn *insn, unsigned place, unsigned width);
-
-/* Moves the stack pointer down by `bytes`, or up when negative. */
-REA__INTERNAL void rea__take_stack(rea__state *state, int64_t bytes);
-REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea__value value,
-                                   unsigned width);
-REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
-
-/* False when the bytes are not all in constant memory. */
-REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
-                                      uint64_t *value);
-
-/* Entries of a REA__TABLE value, with the addend. False when one is not in constant memory. */
-REA__INTERNAL bool rea__table_entries(const rea__machine *machine, const rea__value *table,
-                                      uint64_t first, size_t count, uint64_t *entries);
-
-REA__INLINE bool rea__table_entry(const rea__machine *machine, const rea__value *table,
-                                  uint64_t index, uint64_t *entry) {
-    return rea__table_entries(machine, table, index, 1, entry);
-}
-
-/* ---- conditions ---- */
-
-typedef enum rea__verdict { REA__NO, REA__YES, REA__MAYBE } rea__verdict;
-
-/* Whether a condition code holds. */
-REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned condition);
-
-/* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
-REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
-
-/* False when no condition could narrow anything, which is quick to tell. */
-REA__HOT bool rea__may_narrow(const rea__state *state) {
-    const rea__value *left = &state->registers[REA__LEFT], *right = &state->registers[REA__RIGHT];
-    return (state->known & REA__FLAGS) == REA__FLAGS &&
-           ((left->tag && right->kind == REA__NUMBER) || (right->tag && left->kind == REA__NUMBER));
-}
-
-/* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
-#define REA__RESULT_ONLY 0x100u
-/* Or only the carry. */
-#define REA__CARRY_ONLY 0x200u
-
-/* ---- memory ---- */
-
-/* Where a memory operand points, as far as slots go. */
-typedef struct rea__location {
-    uint64_t region, offset;
-    bool is_known, is_on_stack;
-} rea__location;
-
-REA__INTERNAL rea__location rea__location_on_stack(const rea__value *address);
-REA__INTERNAL rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
-                                             const rea__insn *insn);
-REA__INTERNAL rea__value rea__load_slot(const rea__state *state, rea__location location,
-                                        unsigned width);
-REA__INTERNAL rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
-                                           const rea__insn *insn, unsigned width);
-
-/* Notes what memory holds. A store also forgets what it may have overwritten. */
-REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
-                                 rea__location location, unsigned width, rea__value value);
-REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
-                                   rea__location location, unsigned width, rea__value value);
-REA__INTERNAL void rea__forget_across_call(const rea__machine *machine, rea__state *state);
-
-/* A table as the range of its entries; any other value as it is. */
-REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);
-
-/* Whether a value is the address of something in the image that is not code, or of a table in it.
- */
-REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__value *value);
-
-/* The low `width` bytes of a value. What fills a whole address keeps its kind. */
-REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
-    if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
-        (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
-        return value;
-    if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
-    return rea__zero_extend(value, width);
-}
-
-/* Names the place in the code where a value gains an unknown part. Never 0. */
-REA__INLINE uint64_t rea__origin(uint64_t address, unsigned part) {
-    return (address + 1) << 6 | part | 32;
-}
-
-#endif
-
-typedef struct rea__interval {
-    uint64_t low, high;
-} rea__interval;
-
-static bool rea__comparison_in(const rea__state *state, unsigned condition, unsigned *width) {
-    if ((state->known & REA__FLAGS) != REA__FLAGS || condition >= REA__IF_OTHER) return false;
-    const rea__value *comparison = &state->registers[REA__COMPARISON];
-    *width = comparison->low & 0xff;
-    if (!rea__is_constant(comparison)) return false;
-    if (comparison->low & REA__CARRY_ONLY) return (condition & ~1u) == REA__IF_BELOW;
-    switch (condition & ~1u) {
-    case REA__IF_EQUAL: return true;
-    case REA__IF_SIGN:
-        return rea__is_constant(&state->registers[REA__RIGHT]) && !state->registers[REA__RIGHT].low;
-    case REA__IF_BELOW:
-    case REA__IF_BELOW_OR_EQUAL:
-    case REA__IF_LESS:
-    case REA__IF_LESS_OR_EQUAL: return !(comparison->low & REA__RESULT_ONLY);
-    default: return false;
-    }
-}
-
-/* A side's values, shifted so that unsigned order is the order that the condition means. */
-static rea__interval rea__ordered(rea__value side, unsigned width, bool is_signed) {
-    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
-    rea__interval all = {0, mask};
-    if (side.kind != REA__NUMBER || side.width < width) return all;
-    uint64_t low = (side.low + bias) & mask, length = rea__highest(&side) - side.low;
-    rea__interval some = {low, low + length};
-    return length <= mask - low ? some : all;
-}
-
-rea__verdict rea__holds(const rea__state *state, unsigned condition) {
-    unsigned width, test = condition & ~1u;
-    if (!rea__comparison_in(state, condition, &width)) return REA__MAYBE;
-    rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
-    bool is_signed = test >= REA__IF_SIGN;
-    if (left.kind == REA__STACK && right.kind == REA__STACK && left.addend == right.addend) {
-        left = rea__constant(left.low);
-        right = rea__constant(right.low);
-        is_signed = true;
-    }
-    rea__interval a = rea__ordered(left, width, is_signed),
-                  b = rea__ordered(right, width, is_signed);
-    bool always, never;
-    if (test == REA__IF_EQUAL) {
-        always = a.low == a.high && b.low == b.high && a.low == b.low;
-        never = a.high < b.low || b.high < a.low;
-    } else if (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) {
-        always = a.high <= b.low;
-        never = a.low > b.high;
-    } else {
-        always = a.high < b.low;
-        never = a.low >= b.high;
-    }
-    if (!always && !never) return REA__MAYBE;
-    return always != (bool)(condition & 1) ? REA__YES : REA__NO;
-}
-
-static void rea__restrict_copy(rea__value *copy, const rea__value *side, unsigned width,
-                               rea__interval range) {
-    if (copy->tag != side->tag) return;
-    unsigned shared = REA__MIN(copy->tag_width, side->tag_width);
-    shared = REA__MIN(shared, width);
-    if (range.high <= rea__mask(shared))
-        *copy = rea__restrict(*copy, shared, range.low, range.high);
-}
-
-/* Narrows every register and slot that holds the same bytes as a side. */
-static void rea__restrict_copies(rea__state *state, rea__value side, unsigned width,
-                                 rea__interval range) {
-    for (uint32_t rest = state->known & ~REA__BIT(REA__COMPARISON); rest; rest &= rest - 1)
-        rea__restrict_copy(&state->registers[rea__lowest_bit(rest)], &side, width, range);
-    for (uint32_t i = 0; i < state->slot_count; i++)
-        rea__restrict_copy(&state->slots[i].value, &side, width, range);
-}
-
-/* Narrows `side`, given that it is below (or above) `other`, or perhaps equal. */
-static void rea__assume_order(rea__state *state, unsigned place, unsigned width, bool is_signed,
-                              bool is_below, bool may_equal) {
-    rea__value side = state->registers[place];
-    rea__value other = state->registers[place == REA__LEFT ? REA__RIGHT : REA__LEFT];
-    if (!side.tag || other.kind != REA__NUMBER || other.span) return;
-    rea__interval range = rea__ordered(side, width, is_signed);
-    rea__interval limit = rea__ordered(other, width, is_signed);
-    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
-    if (limit.low != limit.high || (!may_equal && limit.low == (is_below ? 0 : mask))) return;
-    if (is_below) {
-        range.high = limit.low - !may_equal;
-        range.low = range.low < bias ? 0 : bias;
-    } else {
-        range.low = limit.low + !may_equal;
-        range.high = mask;
-    }
-    if (range.low < bias || range.high < range.low) return;
-    range.low -= bias;
-    range.high -= bias;
-    rea__restrict_copies(state, side, width, range);
-}
-
-void rea__assume(rea__state *state, unsigned condition) {
-    unsigned width, test = condition & ~1u;
-    if (!rea__comparison_in(state, condition, &width)) return;
-    bool is_negated = condition & 1;
-    if (test == REA__IF_EQUAL) {
-        rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
-        rea__interval only = rea__ordered(right, width, false);
-        if (!is_negated && left.tag && only.low == only.high)
-            rea__restrict_copies(state, left, width, only);
-        return;
-    }
-    bool is_signed = test >= REA__IF_SIGN;
-    bool may_equal =
-        (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) != is_negated;
-    rea__assume_order(state, REA__LEFT, width, is_signed, !is_negated, may_equal);
-    rea__assume_order(state, REA__RIGHT, width, is_signed, is_negated, may_equal);
-}
-
-/* ---- src/x86/effect.c ---- */
-/* The stack effect of one instruction: what the evaluator does to a known stack pointer when it
- * knows nothing else. */
-
-static rea_control rea__control_of(rea__op op) {
-    switch (op) {
-    case REA__OP_BRANCH: return REA_CONTROL_BRANCH;
-    case REA__OP_JUMP: return REA_CONTROL_JUMP;
-    case REA__OP_CALL: return REA_CONTROL_CALL;
-    case REA__OP_RETURN:
-    case REA__OP_FAR_EXIT: return REA_CONTROL_RETURN;
-    case REA__OP_TRAP:
-    case REA__OP_INVALID: return REA_CONTROL_STOP;
-    default: return REA_CONTROL_NEXT;
-    }
-}
-
-rea_effect rea__effect_of(const rea__insn *insn, unsigned bits) {
-    const rea__shape *shape = &insn->shape;
-    rea_effect effect;
-    REA__ZERO(effect);
-    effect.length = shape->length;
-    effect.control = rea__control_of((rea__op)shape->op);
-    effect.is_indirect =
-        (shape->op == REA__OP_JUMP || shape->op == REA__OP_CALL) && !(shape->traits & REA__DIRECT);
-    if (!(shape->writes & REA__BIT(REA__RSP))) return effect;
-
-    rea__machine machine = rea__machine_for(NULL, bits);
-    rea__state state;
-    rea__state_at_entry(&machine, &state);
-    /* With no alignment to go by, rounding shows as slack. */
-    state.registers[REA__RSP].stride = 1;
-    int64_t before = rea__height(&state.registers[REA__RSP]);
-    rea__step(&machine, &state, insn);
-    rea__value after = rea__register(&state, REA__RSP);
-
-    effect.kind = REA_EFFECT_CONSTANT;
-    if (shape->op == REA__OP_CALL) {
-        effect.bytes = machine.word;
-    } else if (shape->op == REA__OP_RETURN) {
-        effect.bytes = -(int64_t)(machine.word + rea__return_pops(insn));
-    } else if (shape->op == REA__OP_FAR_EXIT || after.kind != REA__STACK ||
-               (after.flags & REA__UNBOUNDED)) {
-        effect.kind = REA_EFFECT_DYNAMIC;
-    } else if (after.span) {
-        effect.kind = REA_EFFECT_ALIGN;
-        effect.bytes = (int64_t)after.span + 1;
-    } else {
-        effect.bytes = rea__height(&after) - before;
-        if (!effect.bytes) effect.kind = REA_EFFECT_NONE;
-    }
-    return effect;
-}
-
-bool rea_stack_effect(const void *bytes, size_t size, unsigned bits, rea_effect *effect) {
-    REA__ZERO(*effect);
-    if (bits != 32 && bits != 64) return false;
-    rea__insn insn;
-    rea__decode_afresh(bits, (const uint8_t *)bytes, size, 0, &insn);
-    if (insn.shape.op == REA__OP_INVALID) return false;
-    *effect = rea__effect_of(&insn, bits);
-    return true;
-}
-
-/* ---- src/x86/eval.c ---- */
-/* The evaluator's step: the effect of one instruction on a state. */
-
-void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
-    rea__value top = rea__value_of(REA__STACK, 0 - (uint64_t)machine->word);
-    /* Go keeps its stacks aligned to a word only. */
-    bool is_go = machine->image && machine->image->is_go;
-    top.stride = machine->word == 8 && !is_go ? 16 : machine->word;
-    top.flags = REA__WAS_RSP;
-    state->known = state->slot_count = 0;
-    rea__set_register(state, REA__RSP, top);
-}
-
-rea__value rea__operand(const rea__machine *machine, const rea__state *state, const rea__insn *insn,
-                        unsigned place, unsigned width) {
-    if (place == REA__IMMEDIATE) return rea__constant((uint64_t)insn->immediate & rea__mask(width));
-    rea__value value = place == REA__MEMORY ? rea__load_operand(machine, state, insn, width)
-                                            : rea__register(state, place);
-    return rea__cut(machine, value, width);
-}
-
-/* Gives a register a tag that covers `width` bytes, so that copies of it can be narrowed later. */
-REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
-                                unsigned width, unsigned part) {
-    if (place >= REA__GENERAL_COUNT) return;
-    rea__value *value = &state->registers[place];
-    if (!(state->known >> place & 1)) *value = rea__unknown();
-    if (value->kind == REA__STACK ||
-        (value->tag &&
-         (value->tag_width >= width ||
-          (rea__is_number(value) && rea__highest(value) <= rea__mask(value->tag_width)))))
-        return;
-    value->tag = (uint32_t)insn->address << 3 | 4 | part;
-    value->tag_width = 8;
-    state->known |= REA__BIT(place);
-}
-
-/* Reads an operand that is about to be copied or compared. */
-static rea__value rea__tagged_operand(const rea__machine *machine, rea__state *state,
-                                      const rea__insn *insn, unsigned place, unsigned width,
-                                      unsigned part) {
-    if (!machine->is_light) rea__tag_register(state, insn, place, width, part);
-    return rea__operand(machine, state, insn, place, width);
-}
-
-/* The same, and memory gets a slot, since the code may load it again after the test. */
-static rea__value rea__compared_operand(const rea__machine *machine, rea__state *state,
-                                        const rea__insn *insn, unsigned place, unsigned part) {
-    const rea__shape *shape = &insn->shape;
-    rea__value value = rea__tagged_operand(machine, state, insn, place, shape->width, part);
-    if (place != REA__MEMORY || value.tag || value.kind == REA__STACK ||
-        shape->from != REA__IMMEDIATE)
-        return value;
-    rea__tag_register(state, insn, shape->base, machine->word, 2);
-    rea__tag_register(state, insn, shape->index, machine->word, 3);
-    value.tag = (uint32_t)insn->address << 3 | 4 | part;
-    value.tag_width = shape->width;
-    rea__remember(machine, state, rea__location_of(machine, state, insn), shape->width, value);
-    return value;
-}
-
-REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
-                                  unsigned width, rea__value value) {
-    value = rea__cut(machine, value, width);
-    if (width < 4) {
-        rea__value old = rea__register(state, place);
-        bool fits = rea__is_number(&old) && rea__highest(&old) >= old.low &&
-                    rea__highest(&old) <= rea__mask(width);
-        if (value.kind != REA__NUMBER) value = rea__as_number(machine, value);
-        if (rea__is_constant(&old) && rea__is_number(&value) && !fits) {
-            value.low |= old.low & ~rea__mask(width);
-        } else if (!fits) {
-            value.width = (uint8_t)REA__MIN(value.width, width);
-        }
-    }
-    if (place == REA__RSP) {
-        if (value.kind != REA__STACK) value = rea__unknown();
-        value.flags |= REA__WAS_RSP;
-    }
-    rea__set_register(state, place, value);
-}
-
-/* Forgets all that the instruction writes, and then puts `value` in its destination. */
-static void rea__write_result(rea__machine *machine, rea__state *state, const rea__insn *insn,
-                              rea__value value) {
-    const rea__shape *shape = &insn->shape;
-    machine->moved = value;
-    if (shape->traits & REA__STORES) {
-        rea__value stored =
-            shape->to == REA__MEMORY ? rea__cut(machine, value, shape->width) : rea__unknown();
-        /* The widest operands save the processor's whole state. */
-        unsigned width = shape->memory_width == 255 ? 4096 : shape->memory_width;
-        rea__store_slot(machine, state, rea__location_of(machine, state, insn), width, stored);
-    }
-    uint32_t kept = 0;
-    if (shape->to < REA__GENERAL_COUNT && shape->op != REA__OP_OTHER) {
-        rea__write_register(machine, state, shape->to, shape->width, value);
-        kept = REA__BIT(shape->to);
-    }
-    state->known &= ~shape->writes | kept;
-}
-
-static void rea__set_flags(rea__state *state, rea__value left, rea__value right, unsigned kind) {
-    state->registers[REA__LEFT] = left;
-    state->registers[REA__RIGHT] = right;
-    state->registers[REA__COMPARISON] = rea__constant(kind);
-    state->known |= REA__FLAGS;
-}
-
-void rea__take_stack(rea__state *state, int64_t bytes) {
-    state->registers[REA__RSP].low -= (uint64_t)bytes;
-}
-
-void rea__push_value(rea__machine *machine, rea__state *state, rea__value value, unsigned width) {
-    machine->moved = value;
-    rea__take_stack(state, width);
-    rea__value top = rea__register(state, REA__RSP);
-    rea__store_slot(machine, state, rea__location_on_stack(&top), width, value);
-}
-
-rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width) {
-    rea__value top = rea__register(state, REA__RSP);
-    rea__take_stack(state, -(int64_t)width);
-    return rea__cut(machine, rea__load_slot(state, rea__location_on_stack(&top), width), width);
-}
-
-static void rea__step_pop(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    rea__value value = rea__pop_value(machine, state, insn->shape.width);
-    uint32_t has_stack = state->known & REA__BIT(REA__RSP);
-    rea__write_result(machine, state, insn, value);
-    if (insn->shape.to != REA__RSP) state->known |= has_stack;
-}
-
-static void rea__step_enter(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    rea__push_value(machine, state, rea__register(state, REA__RBP), insn->shape.width);
-    rea__set_register(state, REA__RBP, rea__register(state, REA__RSP));
-    int64_t nested_frames = (int64_t)insn->shape.condition * insn->shape.width;
-    rea__take_stack(state, nested_frames + (uint16_t)insn->immediate);
-}
-
-static void rea__step_call(const rea__machine *machine, rea__state *state) {
-    /* Code reads another scratch register after a call only if it knows that the callee keeps it,
-     * so addresses in them are not lost. No callee returns the address of its caller's switch
-     * table. */
-    uint32_t lost = REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS;
-    const rea__image *image = machine->image;
-    if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
-        rea__is_data_address(machine, &state->registers[REA__RDX]))
-        lost &= ~REA__BIT(REA__RDX);
-    /* Nor a saved stack pointer. */
-    if (state->known >> REA__RDX & 1 && state->registers[REA__RDX].kind == REA__STACK &&
-        state->registers[REA__RDX].flags & REA__WAS_RSP)
-        lost &= ~REA__BIT(REA__RDX);
-    /* Go returns results in most registers. */
-    if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
-    /* What is plainly of no more use goes too, which saves joining it. */
-    uint32_t scratch = machine->word == 8 && image && !image->is_windows ? 0x0fc2u : 0;
-    for (uint32_t rest = state->known & scratch; rest; rest &= rest - 1) {
-        const rea__value *value = &state->registers[rea__lowest_bit(rest)];
-        bool may_be_kept = value->kind == REA__STACK
-                               ? value->flags & REA__WAS_RSP
-                               : rea__is_constant(value) && value->low > 0xfff;
-        if (!may_be_kept) lost |= rest & (0 - rest);
-    }
-    state->known &= ~lost;
-    if (state->slot_count) rea__forget_across_call(machine, state);
-}
-
-/* 1 where the condition holds, else 0. */
-static rea__value rea__truth(const rea__state *state, unsigned condition) {
-    rea__verdict verdict = rea__holds(state, condition);
-    return verdict == REA__MAYBE ? rea__between(0, 1) : rea__constant(verdict);
-}
-
-static rea__value rea__choice(const rea__machine *machine, const rea__state *state,
-                              const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    rea__value sides[2];
-    for (unsigned moves = 0; moves < 2; moves++) {
-        sides[moves] =
-            rea__operand(machine, state, insn, moves ? shape->from : shape->to, shape->width);
-        /* Each side is narrowed by the test that picks it, as in a minimum. */
-        rea__state narrowed;
-        narrowed.known = (state->known & REA__FLAGS) | REA__BIT(REA__RAX);
-        narrowed.slot_count = 0;
-        narrowed.registers[REA__RAX] = sides[moves];
-        if ((narrowed.known & REA__FLAGS) != REA__FLAGS) continue;
-        memcpy(&narrowed.registers[REA__LEFT], &state->registers[REA__LEFT],
-               3 * sizeof(rea__value));
-        rea__assume(&narrowed, shape->condition ^ !moves);
-        sides[moves] = rea__cut(machine, narrowed.registers[REA__RAX], shape->width);
-    }
-    rea__verdict verdict = rea__holds(state, shape->condition);
-    if (verdict != REA__MAYBE) return sides[verdict];
-    return rea__join(&sides[0], &sides[1], rea__origin(insn->address, 0));
-}
-
-/* Applies `or` or `xor` with a constant to a number that has at most two values. */
-static rea__value rea__bitwise(rea__op op, rea__value a, uint64_t bits, unsigned width) {
-    if (op == REA__OP_OR && (bits & rea__mask(width)) == rea__mask(width))
-        return rea__constant(bits);
-    if (!rea__is_number(&a) || a.span > 1) return rea__unknown();
-    uint64_t high = rea__highest(&a);
-    rea__value first = rea__constant(op == REA__OP_OR ? a.low | bits : a.low ^ bits);
-    rea__value last = rea__constant(op == REA__OP_OR ? high | bits : high ^ bits);
-    return rea__join(&first, &last, 0);
-}
-
-static rea__value rea__by_constant(const rea__insn *insn, rea__value a, uint64_t constant) {
-    unsigned width = insn->shape.width, count = constant & (width == 8 ? 63 : 31);
-    rea__op op = (rea__op)insn->shape.op;
-    switch (op) {
-    case REA__OP_AND:
-        if (a.kind != REA__STACK) constant &= rea__mask(width);
-        return rea__and(a, constant, rea__origin(insn->address, 0));
-    case REA__OP_OR:
-    case REA__OP_XOR: return rea__bitwise(op, a, constant, width);
-    case REA__OP_SHL: return rea__multiply(a, (uint64_t)1 << count);
-    case REA__OP_SHR:
-        if (!rea__is_number(&a) && width < 8) a = rea__between(0, rea__mask(width));
-        return rea__shift_right(a, count);
-    case REA__OP_SAR:
-        if (rea__is_constant(&a))
-            return rea__constant((uint64_t)(rea__signed(a.low, width) >> count));
-        if (rea__is_number(&a) && rea__highest(&a) <= rea__mask(width) >> 1 &&
-            rea__highest(&a) >= a.low)
-            return rea__shift_right(a, count);
-        return count + 1 == width * 8 ? rea__between(UINT64_MAX, 0) : rea__unknown();
-    default: return rea__multiply(a, constant);
-    }
-}
-
-static rea__value rea__arithmetic(const rea__machine *machine, const rea__state *state,
-                                  const rea__insn *insn, rea__value a, rea__value b) {
-    const rea__shape *shape = &insn->shape;
-    uint64_t origin = rea__origin(insn->address, 0);
-    /* A stack address is not cut to 32 bits, so what is added to it must keep its sign. */
-    if (a.kind == REA__STACK || shape->op == REA__OP_MULTIPLY)
-        b = rea__sign_extend(b, shape->from_width);
-    if (b.kind == REA__STACK && a.kind != REA__STACK) a = rea__sign_extend(a, shape->width);
-    switch (shape->op) {
-    case REA__OP_ADD: return rea__add(a, b, origin);
-    case REA__OP_SUB: return rea__subtract(a, b, origin);
-    case REA__OP_ADD_CARRY:
-        return rea__add(rea__add(a, b, origin), rea__truth(state, REA__IF_BELOW), origin);
-    case REA__OP_SUB_BORROW:
-        a = shape->to == shape->from ? rea__constant(0) : rea__subtract(a, b, origin);
-        return rea__subtract(a, rea__truth(state, REA__IF_BELOW), origin);
-    case REA__OP_NEGATE: return rea__multiply(a, UINT64_MAX);
-    case REA__OP_NOT: return rea__subtract(rea__constant(UINT64_MAX), a, origin);
-    default: break;
-    }
-    if (shape->op == REA__OP_MULTIPLY && shape->immediate_size)
-        return rea__multiply(rea__as_number(machine, b), (uint64_t)insn->immediate);
-    if (rea__is_constant(&b)) return rea__by_constant(insn, rea__as_number(machine, a), b.low);
-    bool commutes = shape->op < REA__OP_SHL || shape->op == REA__OP_MULTIPLY;
-    if (commutes && rea__is_constant(&a)) return rea__by_constant(insn, b, a.low);
-    return rea__unknown();
-}
-
-static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
-    rea__value b = rea__operand(machine, state, insn, shape->from, shape->from_width);
-    rea__value result = rea__arithmetic(machine, state, insn, a, b);
-    rea__write_result(machine, state, insn, result);
-    if (machine->is_light) return;
-    /* `dec` leaves the carry alone. */
-    if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
-        rea__set_flags(state, a, b, shape->width);
-    else if (shape->op <= REA__OP_XOR && result.kind == REA__NUMBER)
-        rea__set_flags(state, result, rea__constant(0), shape->width | REA__RESULT_ONLY);
-}
-
-static void rea__step_compare(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    state->known &= ~REA__FLAGS;
-    if (machine->is_light) return;
-    if (shape->op == REA__OP_TEST && shape->to != shape->from) {
-        rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
-        rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
-        if (rea__is_constant(&a) && rea__is_constant(&b))
-            rea__set_flags(state, rea__constant(a.low & b.low), rea__constant(0), shape->width);
-        return;
-    }
-    if (shape->to == REA__UNTRACKED) return;
-    rea__value left = rea__compared_operand(machine, state, insn, shape->to, 0);
-    rea__value right = shape->op == REA__OP_TEST
-                           ? rea__constant(0)
-                           : rea__compared_operand(machine, state, insn, shape->from, 1);
-    rea__set_flags(state, left, right, shape->width);
-}
-
-/* The bit goes to the carry, and the zero flag stays, so only "below" can be told. */
-static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
-                               const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    state->known &= ~REA__FLAGS;
-    rea__value bits = rea__register(state, shape->to),
-               index = rea__operand(machine, state, insn, shape->from, 1);
-    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
-        rea__set_flags(state, rea__constant(0),
-                       rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
-                       shape->width | REA__CARRY_ONLY);
-}
-
-static void rea__step_exchange(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    rea__value first = rea__operand(machine, state, insn, shape->to, shape->width);
-    rea__value second = rea__operand(machine, state, insn, shape->from, shape->width);
-    rea__write_result(machine, state, insn, second);
-    if (shape->from < REA__GENERAL_COUNT)
-        rea__write_register(machine, state, shape->from, shape->width, first);
-}
-
-void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    rea__value value = rea__unknown();
-    switch (shape->op) {
-    case REA__OP_MOVE:
-        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
-        break;
-    case REA__OP_MOVE_SIGNED:
-        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
-        value = rea__sign_extend(value, shape->from_width);
-        break;
-    case REA__OP_MOVE_IF: value = rea__choice(machine, state, insn); break;
-    case REA__OP_SET_IF: value = rea__truth(state, shape->condition); break;
-    case REA__OP_LEA: value = rea__address_of(machine, state, insn); break;
-    case REA__OP_OTHER:
-    case REA__OP_BRANCH: break;
-    case REA__OP_EXCHANGE: rea__step_exchange(machine, state, insn); return;
-    case REA__OP_COMPARE:
-    case REA__OP_TEST: rea__step_compare(machine, state, insn); return;
-    case REA__OP_TEST_BIT: rea__step_test_bit(machine, state, insn); return;
-    case REA__OP_PUSH:
-        value = rea__operand(machine, state, insn, shape->from, shape->width);
-        rea__push_value(machine, state, value, shape->width);
-        return;
-    case REA__OP_POP: rea__step_pop(machine, state, insn); return;
-    case REA__OP_ENTER: rea__step_enter(machine, state, insn); return;
-    case REA__OP_LEAVE:
-        rea__write_register(machine, state, REA__RSP, machine->word,
-                            rea__register(state, REA__RBP));
-        rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
-        return;
-    case REA__OP_CALL: rea__step_call(machine, state); return;
-    default:
-        if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
-            rea__step_arithmetic(machine, state, insn);
-        return;
-    }
-    rea__write_result(machine, state, insn, value);
-}
-
-/* ---- src/x86/memory.c ---- */
-/* The evaluator's memory: addresses, slots, and loads from constant data. */
-
-/* The most entries of a table that are read to learn their range. */
-#define REA__LONGEST_SCANNED_TABLE 4096u
-#define REA__ABSOLUTE_REGION UINT64_MAX
-
-static rea__window rea__window_at(const rea__image *image, uint64_t address) {
-    rea__window window = {0, 0, NULL};
-    const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
-    const rea__segment *segment = range ? rea__segment_at(image, address) : NULL;
-    if (!segment || address - segment->start >= segment->size) return window;
-    window.start = REA__MAX(range->start, segment->start);
-    window.size = REA__MIN(range->end, segment->start + segment->size) - window.start;
-    window.bytes = segment->bytes + (window.start - segment->start);
-    return window;
-}
-
-REA__HOT bool rea__read_through(const rea__image *image, rea__window *window, uint64_t address,
-                                unsigned width, uint64_t *value) {
-    if (address - window->start >= window->size) {
-        rea__window found = rea__window_at(image, address);
-        if (!found.size) return false;
-        *window = found;
-    }
-    uint64_t offset = address - window->start;
-    if (window->size - offset < width) return false;
-    *value = rea__load(window->bytes + offset, width);
-    return true;
-}
-
-bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
-                        uint64_t *value) {
-    rea__window own = {0, 0, NULL};
-    return rea__read_through(machine->image, machine->window ? machine->window : &own, address,
-                             width, value);
-}
-
-bool rea__table_entries(const rea__machine *machine, const rea__value *table, uint64_t first,
-                        size_t count, uint64_t *entries) {
-    rea__window own = {0, 0, NULL}, *kept = machine->window ? machine->window : &own,
-                window = *kept;
-    const rea__value form = *table;
-    const uint64_t mask = rea__mask(machine->word),
-                   sign = form.flags & REA__SIGNED ? (rea__mask(form.width) >> 1) + 1 : 0;
-    for (uint64_t address = form.low + first * form.stride, entry; count;
-         count--, address += form.stride) {
-        if (!rea__read_through(machine->image, &window, address & mask, form.width, &entry))
-            return false;
-        *entries++ = ((entry ^ sign) - sign + form.addend) & mask;
-    }
-    *kept = window;
-    return true;
-}
-
-rea__value rea__as_number(const rea__machine *machine, rea__value value) {
-    if (value.kind != REA__TABLE) return value;
-    uint64_t low = UINT64_MAX, high = 0, entry = 0;
-    bool is_read = value.span < REA__LONGEST_SCANNED_TABLE;
-    for (uint64_t i = 0; is_read && i <= value.span; i++) {
-        is_read = rea__table_entry(machine, &value, i, &entry);
-        low = REA__MIN(low, entry);
-        high = REA__MAX(high, entry);
-    }
-    if (!is_read && (value.width > 2 || value.addend || (value.flags & REA__SIGNED)))
-        return rea__unknown();
-    rea__value number = is_read ? rea__between(low, high) : rea__between(0, rea__mask(value.width));
-    if (is_read && number.kind == REA__NUMBER) number.flags = value.flags & REA__CHECKED;
-    return number;
-}
-
-bool rea__is_data_address(const rea__machine *machine, const rea__value *value) {
-    const rea__image *image = machine->image;
-    if (!image || !rea__is_constant(value)) return false;
-    if (value->low &&
-        (value->low == image->got || (image->is_windows && value->low == image->base)))
-        return true;
-    /* In a PIE a small number is more likely a count. */
-    const rea__segment *segment = value->low > 0xfff ? rea__segment_at(image, value->low) : NULL;
-    return segment && !segment->is_code;
-}
-
-/* The two terms of an address that can vary: base plus displacement, and the scaled index. */
-typedef struct rea__terms {
-    rea__value base, index;
-} rea__terms;
-
-static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *state,
-                                const rea__shape *shape) {
-    rea__terms terms = {rea__constant(0), rea__constant(0)};
-    if (shape->base != REA__ABSENT) terms.base = rea__register(state, shape->base);
-    if (shape->index != REA__ABSENT) terms.index = rea__register(state, shape->index);
-    if (shape->base == shape->index && terms.base.kind == REA__NUMBER) {
-        terms.index = rea__multiply(terms.index, shape->scale + 1u);
-        terms.base = rea__constant(0);
-    } else if (shape->scale > 1)
-        terms.index = rea__multiply(rea__as_number(machine, terms.index), shape->scale);
-    return terms;
-}
-
-rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
-                           const rea__insn *insn) {
-    uint64_t origin = rea__origin(insn->address, 1);
-    if (insn->shape.index == REA__ABSENT && insn->shape.base != REA__ABSENT &&
-        rea__kind_in(state, insn->shape.base) == REA__UNKNOWN)
-        return rea__value_of(REA__SUM, 0);
-    rea__value address = rea__constant((uint64_t)insn->displacement);
-    if (insn->shape.base != REA__ABSENT || insn->shape.index != REA__ABSENT) {
-        rea__terms terms = rea__terms_of(machine, state, &insn->shape);
-        address = rea__add(terms.base, address, origin);
-        if (insn->shape.index != REA__ABSENT) address = rea__add(address, terms.index, origin);
-    }
-    return rea__cut(machine, address, machine->word);
-}
-
-rea__location rea__location_on_stack(const rea__value *address) {
-    bool is_on_stack = address->kind == REA__STACK;
-    rea__location location = {address->addend, address->low, is_on_stack, is_on_stack};
-    return location;
-}
-
-/* The tag that stands for all of a register in an address; 0 when it has none. */
-static uint64_t rea__term_tag(const rea__state *state, unsigned place) {
-    if (place == REA__ABSENT) return 1;
-    return state->known >> place & 1 ? state->registers[place].tag : 0;
-}
-
-rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
-                               const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    unsigned kind = rea__kind_in(state, shape->base);
-    bool is_field =
-        shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
-    rea__location location = {0, 0, false, false};
-    if (is_field && kind == REA__STACK) {
-        location = rea__location_on_stack(&state->registers[shape->base]);
-        location.offset += (uint64_t)insn->displacement;
-        return location;
-    }
-    if (!is_field) {
-        rea__value address = rea__address_of(machine, state, insn);
-        location = rea__location_on_stack(&address);
-        /* An index that varies gives another place each time. */
-        location.is_known = address.addend != rea__origin(insn->address, 1);
-        if (location.is_on_stack) return location;
-        location.region = REA__ABSOLUTE_REGION;
-        if (rea__is_constant(&address)) return location;
-    }
-    uint64_t base = rea__term_tag(state, shape->base), index = rea__term_tag(state, shape->index);
-    location.region = base << 32 | index;
-    location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
-    location.is_known = base && index;
-    return location;
-}
-
-static bool rea__in_region(const rea__slot *slot, const rea__location *location) {
-    return slot->region == location->region && slot->is_on_stack == location->is_on_stack;
-}
-
-rea__value rea__load_slot(const rea__state *state, rea__location location, unsigned width) {
-    for (uint32_t i = 0; location.is_known && i < state->slot_count; i++) {
-        const rea__slot *slot = &state->slots[i];
-        if (slot->offset == location.offset && slot->width >= width &&
-            rea__in_region(slot, &location))
-            return slot->value;
-    }
-    return rea__unknown();
-}
-
-/* A load whose address is a constant plus something that varies. */
-static rea__value rea__load_indexed(const rea__machine *machine, const rea__state *state,
-                                    const rea__insn *insn, unsigned width) {
-    rea__terms terms = rea__terms_of(machine, state, &insn->shape);
-    bool base_is_fixed = rea__is_constant(&terms.base);
-    rea__value fixed = base_is_fixed ? terms.base : terms.index;
-    rea__value varying = rea__as_number(machine, base_is_fixed ? terms.index : terms.base);
-    if (!rea__is_constant(&fixed) || varying.kind == REA__STACK) return rea__unknown();
-
-    rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
-    table.width = (uint8_t)width;
-    /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
-    if (varying.kind == REA__NUMBER && (varying.flags & REA__CHECKED || varying.width == 8) &&
-        (int64_t)varying.low >= 0) {
-        table.low += varying.low;
-        table.span = varying.span;
-        table.stride = varying.stride;
-        table.flags = varying.flags & (REA__CHECKED | REA__SPARSE);
-    } else {
-        /* With no base, an unscaled register is the pointer and the displacement its field. */
-        if (!machine->image || (!fixed.low && !machine->image->is_fixed)) return rea__unknown();
-        table.span = UINT32_MAX;
-        table.stride = base_is_fixed ? REA__MAX(insn->shape.scale, width) : width;
-    }
-    table.low &= rea__mask(machine->word);
-    uint64_t first;
-    return rea__table_entry(machine, &table, 0, &first) ? table : rea__unknown();
-}
-
-rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
-                             const rea__insn *insn, unsigned width) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->base == REA__UNTRACKED || width > 8) return rea__unknown();
-    rea__location location = rea__location_of(machine, state, insn);
-    rea__value value = rea__load_slot(state, location, width);
-    if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
-
-    /* A local object's pointer to its methods looks like a spilled address, but a callee may
-     * replace it. */
-    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
-        return rea__unknown();
-    uint64_t constant;
-    if (location.region == REA__ABSOLUTE_REGION)
-        return rea__read_constant(machine, location.offset, width, &constant)
-                   ? rea__constant(constant)
-                   : rea__unknown();
-    unsigned kind = rea__kind_in(state, shape->base);
-    bool is_field = shape->index == REA__ABSENT && shape->displacement_size < 4 &&
-                    kind != REA__NUMBER && kind != REA__TABLE;
-    if (!is_field) value = rea__load_indexed(machine, state, insn, width);
-    if (value.kind == REA__TABLE || width != machine->word || shape->index != REA__ABSENT)
-        return value;
-    rea__value base = rea__register(state, shape->base);
-    if (base.kind == REA__POINTEE)
-        return rea__value_of(REA__METHOD, base.low + (uint64_t)insn->displacement);
-    return rea__value_of(insn->displacement ? REA__UNKNOWN : REA__POINTEE, 0);
-}
-
-/* The least needed slot goes first: plain values, then pointers to locals, then the rest. */
-static unsigned rea__slot_worth(const rea__slot *slot) {
-    if (!slot->is_durable) return 0;
-    bool is_local = slot->value.kind == REA__STACK && !(slot->value.flags & REA__WAS_RSP) &&
-                    rea__height(&slot->value) > 0;
-    return is_local ? 1 : 2;
-}
-
-static void rea__remove_slot(rea__state *state, uint32_t index) {
-    state->slot_count--;
-    memmove(&state->slots[index], &state->slots[index + 1],
-            (state->slot_count - index) * sizeof(rea__slot));
-}
-
-void rea__remember(const rea__machine *machine, rea__state *state, rea__location location,
-                   unsigned width, rea__value value) {
-    if (!location.is_known || width > 8 || (value.kind == REA__UNKNOWN && !value.tag)) return;
-    rea__slot slot = {location.region, location.offset,      value,
-                      (uint8_t)width,  location.is_on_stack, false};
-    slot.is_durable = location.is_on_stack && width == machine->word &&
-                      (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
-                       rea__is_data_address(machine, &value));
-    if (machine->is_light && !slot.is_durable) return;
-    uint32_t least = 0;
-    for (uint32_t i = 0; i < state->slot_count; i++) {
-        if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
-            state->slots[i] = slot;
-            return;
-        }
-        if (rea__slot_worth(&state->slots[i]) < rea__slot_worth(&state->slots[least])) least = i;
-    }
-    if (state->slot_count == REA__MAX_SLOTS) {
-        if (rea__slot_worth(&state->slots[least]) > rea__slot_worth(&slot)) return;
-        rea__remove_slot(state, least);
-    }
-    state->slots[state->slot_count++] = slot;
-}
-
-static bool rea__may_overwrite(const rea__location *location, unsigned width,
-                               const rea__slot *slot) {
-    if (location->is_known && rea__in_region(slot, location))
-        return slot->offset - location->offset < width ||
-               location->offset - slot->offset < slot->width;
-    if (slot->is_durable) return false;
-    bool is_global = location->is_known && location->region == REA__ABSOLUTE_REGION;
-    if (is_global) return !slot->is_on_stack;
-    return !location->is_on_stack || slot->region != REA__ABSOLUTE_REGION;
-}
-
-void rea__store_slot(const rea__machine *machine, rea__state *state, rea__location location,
-                     unsigned width, rea__value value) {
-    for (uint32_t i = state->slot_count; i--;)
-        if (rea__may_overwrite(&location, width, &state->slots[i])) rea__remove_slot(state, i);
-    if (location.is_on_stack) rea__remember(machine, state, location, width, value);
-}
-
-void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
-    uint64_t got = !machine->image              ? 0
-                   : machine->image->is_windows ? machine->image->base
-                                                : machine->image->got;
-    rea__value top = rea__register(state, REA__RSP);
-    for (uint32_t i = state->slot_count; i--;) {
-        rea__slot *slot = &state->slots[i];
-        if (slot->value.kind == REA__NUMBER && slot->value.low != got)
-            slot->value.flags |= REA__OUTLIVED;
-        bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
-                        (int64_t)slot->offset < (int64_t)top.low;
-        if (!slot->is_durable || is_below) rea__remove_slot(state, i);
-    }
-}
-
-/* ---- src/x86/value.c ---- */
-/* Arithmetic on abstract values. Every result covers all that the real one can be. */
-
-/* An alloca that can be larger than this counts as having no bound: such a bound comes from the
- * type of a variable, and would say nothing useful. */
-#define REA__LARGEST_BOUNDED_ALLOCA 65535u
-/* No real frame is larger, and it keeps sums of heights far from overflow. */
-#define REA__LARGEST_STACK_OFFSET ((int64_t)1 << 40)
-
-static uint64_t rea__gcd(uint64_t a, uint64_t b) {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-/* The numbers from `low` to `low + length`, in steps that divide `length`. */
-static rea__value rea__stepped(uint64_t low, uint64_t length, uint64_t stride) {
-    rea__value value = rea__value_of(REA__NUMBER, low);
-    if (!length) return value;
-    if (!stride || stride > UINT32_MAX || length / stride > UINT32_MAX) return rea__unknown();
-    value.span = (uint32_t)(length / stride);
-    value.stride = (uint32_t)stride;
-    return value;
-}
-
-static uint64_t rea__length(const rea__value *number) {
-    return (uint64_t)number->span * number->stride;
-}
-
-/* Gives a result the width and the flags that two numbers have in common. */
-static rea__value rea__derived(rea__value result, const rea__value *a, const rea__value *b,
-                               unsigned flags) {
-    if (result.kind != REA__NUMBER) return result;
-    result.width = REA__MIN(a->width, b->width);
-    result.flags = (uint8_t)((a->flags & b->flags & flags) | ((a->flags | b->flags) & REA__SPARSE));
-    if (rea__is_constant(&result)) result.flags = REA__CHECKED | REA__LISTED;
-    return result;
-}
-
-static rea__value rea__with_tag_of(rea__value value, const rea__value *source, unsigned width) {
-    value.tag = source->tag;
-    value.tag_width = (uint8_t)REA__MIN(source->tag_width, width);
-    return value;
-}
-
-static rea__value rea__either(uint64_t a, uint64_t b) {
-    uint64_t low = b - a <= a - b ? a : b, length = REA__MIN(b - a, a - b);
-    return rea__stepped(low, length, length);
-}
-
-rea__value rea__between(uint64_t low, uint64_t high) { return rea__stepped(low, high - low, 1); }
-
-rea__value rea__zero_extend(rea__value value, unsigned width) {
-    if (width >= 8) return value;
-    uint64_t mask = rea__mask(width);
-    if (value.kind == REA__TABLE && (width == 4 || (value.width <= width && !value.addend))) {
-        /* Whoever reads a 32-bit table's entries cuts them to the size of an address. */
-        if (value.width >= width && !value.addend) {
-            value.width = (uint8_t)width;
-            value.flags &= (uint8_t)~REA__SIGNED;
-        }
-        if (!(value.flags & REA__SIGNED)) return rea__with_tag_of(value, &value, width);
-    }
-    if (value.kind == REA__NUMBER && value.width < width &&
-        (value.flags & REA__CHECKED || !value.span))
-        return rea__with_tag_of(value, &value, width);
-    if (value.kind == REA__NUMBER && value.width >= width) {
-        uint64_t low = value.low & mask;
-        rea__value cut = rea__unknown();
-        if (rea__length(&value) <= mask - low)
-            cut = rea__stepped(low, rea__length(&value), value.stride);
-        else if (value.span == 1)
-            cut = rea__either(low, rea__highest(&value) & mask);
-        if (cut.kind == REA__NUMBER) {
-            cut.flags = value.flags;
-            return rea__with_tag_of(cut, &value, width);
-        }
-    }
-    /* That the upper half is zero is worth keeping only for a copy, which a test may yet bound. */
-    bool is_worth_keeping = width < 4 || value.tag;
-    return rea__with_tag_of(is_worth_keeping ? rea__between(0, mask) : rea__unknown(), &value,
-                            width);
-}
-
-rea__value rea__sign_extend(rea__value value, unsigned width) {
-    if (width >= 8) return value;
-    value = rea__zero_extend(value, width);
-    if (value.kind == REA__TABLE) {
-        if (value.addend) return rea__unknown();
-        if (value.width == width) value.flags |= REA__SIGNED;
-        return value;
-    }
-    uint64_t mask = rea__mask(width), largest = mask >> 1;
-    if (!rea__is_number(&value) || rea__highest(&value) <= largest) return value;
-    if (value.low > largest)
-        value.low |= ~mask;
-    else if (value.span == 1)
-        value =
-            rea__with_tag_of(rea__either(value.low, rea__highest(&value) | ~mask), &value, width);
-    else
-        value.width = (uint8_t)width;
-    return value;
-}
-
-static rea__value rea__add_to_stack(rea__value stack, const rea__value *amount, uint64_t origin) {
-    stack.tag = stack.tag_width = 0;
-    stack.flags &= (uint8_t)~REA__WAS_RSP;
-    int64_t offset = (int64_t)(stack.low + amount->low);
-    bool is_bounded = rea__is_number(amount) && offset > -REA__LARGEST_STACK_OFFSET &&
-                      offset < REA__LARGEST_STACK_OFFSET;
-    if (is_bounded && !amount->span) {
-        stack.low = (uint64_t)offset;
-        return stack;
-    }
-    stack.addend = origin;
-    if (is_bounded && !(stack.flags & REA__UNBOUNDED) &&
-        rea__length(amount) <= REA__LARGEST_BOUNDED_ALLOCA && stack.span < INT32_MAX) {
-        stack.low = (uint64_t)offset;
-        stack.span += (uint32_t)rea__length(amount);
-        stack.stride = (uint32_t)rea__gcd(stack.stride, amount->stride);
-    } else {
-        stack.flags |= REA__UNBOUNDED;
-    }
-    return stack;
-}
-
-rea__value rea__add(rea__value a, rea__value b, uint64_t origin) {
-    if (b.kind == REA__STACK || (b.kind == REA__TABLE && a.kind != REA__STACK)) {
-        rea__value first = b;
-        b = a;
-        a = first;
-    }
-    if (a.kind == REA__STACK && b.kind != REA__STACK) return rea__add_to_stack(a, &b, origin);
-    if (a.kind == REA__TABLE && rea__is_constant(&b)) {
-        a.addend += b.low;
-        a.tag = a.tag_width = 0;
-        return a;
-    }
-    if (a.kind == REA__POINTEE && rea__is_constant(&b))
-        return rea__value_of(REA__POINTEE, a.low + b.low);
-    if (a.kind != REA__NUMBER || b.kind != REA__NUMBER) return rea__value_of(REA__SUM, 0);
-    uint64_t length = rea__length(&a) + rea__length(&b);
-    if (length < rea__length(&a)) return rea__value_of(REA__SUM, 0);
-    rea__value sum = rea__stepped(a.low + b.low, length, rea__gcd(a.stride, b.stride));
-    return rea__derived(sum, &a, &b, REA__CHECKED);
-}
-
-rea__value rea__multiply(rea__value a, uint64_t factor) {
-    if (a.kind != REA__NUMBER) return rea__unknown();
-    bool is_negative = (int64_t)factor < 0;
-    uint64_t size = is_negative ? 0 - factor : factor;
-    if (a.span && (size > UINT32_MAX || a.stride * size > UINT32_MAX)) return rea__unknown();
-    uint64_t low = (is_negative ? rea__highest(&a) : a.low) * factor;
-    rea__value product = rea__stepped(low, rea__length(&a) * size, a.stride * size);
-    return rea__derived(product, &a, &a, REA__CHECKED);
-}
-
-rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin) {
-    if (b.kind != REA__STACK) return rea__add(a, rea__multiply(b, UINT64_MAX), origin);
-    return a.kind == REA__STACK && a.addend == b.addend ? rea__constant(a.low - b.low)
-                                                        : rea__unknown();
-}
-
-/* The stack pointer before the call is taken to be a multiple of `stride`. */
-static rea__value rea__align_stack(rea__value stack, uint64_t alignment, uint64_t origin) {
-    uint64_t sure = REA__MIN(alignment, stack.stride);
-    stack.tag = stack.tag_width = 0;
-    stack.low = (stack.low & (0 - sure)) - (alignment - sure);
-    stack.span += (uint32_t)(alignment - sure);
-    if (alignment > sure || stack.addend) stack.addend = origin;
-    return stack;
-}
-
-rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin) {
-    uint64_t unit = mask & (0 - mask);
-    bool rounds_down = mask && mask + unit == 0;
-    if (a.kind == REA__STACK && rounds_down && unit <= INT32_MAX / 2 && a.span < INT32_MAX)
-        return rea__align_stack(a, unit, origin);
-    if (a.kind == REA__NUMBER && a.span <= 1 && (a.width == 8 || mask <= rea__mask(a.width))) {
-        a.width = 8;
-        rea__value both = rea__either(a.low & mask, rea__highest(&a) & mask);
-        return rea__derived(both, &a, &a, REA__CHECKED);
-    }
-    if (!mask) return rea__constant(0);
-    if (rea__is_number(&a) && rea__highest(&a) >= a.low) {
-        uint64_t high = rea__highest(&a), first_cleared = (mask + unit) & (0 - (mask + unit));
-        /* A mask that clears only low bits of these numbers keeps their order. */
-        if (rounds_down || high < first_cleared) {
-            rea__value kept = rea__stepped(a.low & mask, (high & mask) - (a.low & mask), unit);
-            return rea__derived(kept, &a, &a, REA__CHECKED);
-        }
-    }
-    return mask <= INT32_MAX ? rea__stepped(0, mask, unit) : rea__unknown();
-}
-
-rea__value rea__shift_right(rea__value a, unsigned count) {
-    if (!rea__is_number(&a) || rea__highest(&a) < a.low)
-        return count >= 48 ? rea__between(0, UINT64_MAX >> count) : rea__unknown();
-    uint64_t low = a.low >> count, high = rea__highest(&a) >> count;
-    rea__value shifted = a.span == 1 ? rea__either(low, high) : rea__between(low, high);
-    return rea__derived(shifted, &a, &a, REA__CHECKED);
-}
-
-static rea__value rea__join_numbers(const rea__value *a, const rea__value *b) {
-    if (b->low - a->low > a->low - b->low) {
-        const rea__value *lower = b;
-        b = a;
-        a = lower;
-    }
-    uint64_t gap = b->low - a->low, end = gap + rea__length(b);
-    if (end < gap) return rea__unknown();
-    uint64_t stride = rea__gcd(rea__gcd(a->stride, b->stride), gap);
-    rea__value hull = rea__stepped(a->low, REA__MAX(end, rea__length(a)), stride);
-    hull = rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
-    if (hull.span > (uint64_t)a->span + b->span + 1) hull.flags |= REA__SPARSE;
-    return hull;
-}
-
-static rea__value rea__join_stacks(const rea__value *a, const rea__value *b, uint64_t origin) {
-    rea__value stack = *a;
-    stack.flags = (uint8_t)((a->flags | b->flags) & (REA__UNBOUNDED | REA__WAS_RSP));
-    if (a->low == b->low && a->addend == b->addend && a->span == b->span) return stack;
-    int64_t low = REA__MIN((int64_t)a->low, (int64_t)b->low);
-    int64_t high = REA__MAX((int64_t)a->low + a->span, (int64_t)b->low + b->span);
-    stack.low = (uint64_t)low;
-    stack.addend = origin;
-    stack.stride = (uint32_t)rea__gcd(rea__gcd(a->stride, b->stride),
-                                      (a->low - (uint64_t)low) + (b->low - (uint64_t)low));
-    if (high - low > INT32_MAX) stack.flags |= REA__UNBOUNDED;
-    stack.span = stack.flags & REA__UNBOUNDED ? 0 : (uint32_t)(high - low);
-    return stack;
-}
-
-rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) {
-    rea__value joined = rea__unknown();
-    if (a->kind != b->kind) {
-        /* Nothing in common but perhaps the tag. */
-    } else if (a->kind == REA__NUMBER) {
-        joined = rea__join_numbers(a, b);
-    } else if (a->kind == REA__STACK) {
-        joined = rea__join_stacks(a, b, origin);
-    } else if (a->low == b->low && a->addend == b->addend && a->stride == b->stride &&
-               a->width == b->width && !((a->flags ^ b->flags) & REA__SIGNED)) {
-        joined = *a;
-        joined.span = REA__MAX(a->span, b->span);
-        joined.flags &= b->flags;
-    }
-    if (joined.kind != REA__UNKNOWN)
-        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
-    joined.tag = a->tag == b->tag ? a->tag : 0;
-    joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
-    return joined;
-}
-
-rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
-    if (value.kind == REA__STACK) return value;
-    rea__value bound = rea__between(low, high);
-    if (bound.kind != REA__NUMBER) return value;
-    bound.width = (uint8_t)width;
-    if (value.kind == REA__NUMBER && value.width >= width && rea__highest(&value) >= value.low &&
-        rea__highest(&value) <= rea__mask(width)) {
-        uint64_t stride = REA__MAX(value.stride, 1u), first = value.low,
-                 last = rea__highest(&value);
-        if (low > first && low <= last) first += (low - first + stride - 1) / stride * stride;
-        if (high < last && high >= value.low) last -= (last - high + stride - 1) / stride * stride;
-        /* On a path that cannot be taken the bound alone is as true as anything. */
-        if (first >= low && last <= high && first <= last)
-            bound = rea__stepped(first, last - first, stride);
-        bound.width = value.width;
-        /* A lower bound does not make the limit of a type a checked one. */
-        bound.flags =
-            high < rea__mask(width) >> 1 ? (uint8_t)REA__CHECKED : value.flags & REA__CHECKED;
-        bound.flags |= value.flags & REA__LISTED;
-    } else if (value.kind == REA__TABLE && value.width <= width && !value.addend &&
-               !(value.flags & REA__SIGNED) && high < rea__mask(width) >> 1) {
-        bound.width = 8;
-        bound.flags = REA__CHECKED;
-    } else if (high < rea__mask(width) >> 1 && !rea__is_constant(&value)) {
-        bound.flags = REA__CHECKED;
-    } else {
-        return value;
-    }
-    return rea__with_tag_of(bound, &value, 8);
 }
 
 /* ---- src/x86/zydis.c ---- */
@@ -10336,24 +9060,1554 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
     return text->mnemonic_length != 0;
 }
 
-/* ---- src/flow/areas.c ---- */
-/* Finding the node at an address. The code after the entry, and each cold part that has an extent,
- * is an area, with an index by offset. A map holds the nodes that lie elsewhere. */
+/* ---- src/eval/call.c ---- */
+/* The effect of a call on its caller's state. */
 
-/* ---- src/flow/walker.h ---- */
-/* What the files that make up a walk share. */
-#ifndef REA__WALKER_H
-#define REA__WALKER_H
-
-
-/* ---- src/flow/walk.h ---- */
-/* Walking one function: decoding what its entry reaches while the evaluator runs over it.
+/* ---- src/eval/eval.h ---- */
+/* The one evaluator: what an instruction does to the abstract values in registers and memory.
  *
- * A walk starts at the cheapest level and starts again at a higher one when that loses something
- * that matters. What a level does not carry, such as the bound of a switch, is found by replaying
- * the few instructions before the place in question with the whole evaluator. */
-#ifndef REA__WALK_H
-#define REA__WALK_H
+ * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
+ * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
+ * tables, which a compiler spills where nothing else can reach. */
+#ifndef REA__EVAL_H
+#define REA__EVAL_H
+
+
+/* ---- src/eval/value.h ---- */
+/* Abstract values: what the evaluator can know of a register or a slot. */
+#ifndef REA__VALUE_H
+#define REA__VALUE_H
+
+
+typedef enum rea__value_kind {
+    REA__UNKNOWN,
+    /* One of low + k * stride for k up to span, in its low `width` bytes. A constant has span 0. */
+    REA__NUMBER,
+    /* The stack pointer before the call, plus `low`, plus up to `span` in multiples of `stride`.
+     * Two with the same `addend` have the same unknown part, which is none for 0. */
+    REA__STACK,
+    /* An unknown base, which `addend` names, plus `low`. Only a caller makes the first one. */
+    REA__SYMBOLIC,
+    /* `addend` plus a `width`-byte entry of constant memory at low + k * stride, k up to span. */
+    REA__TABLE,
+    REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
+    REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
+    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
+} rea__value_kind;
+
+enum {
+    REA__CHECKED = 1,   /* the code compared it with its bound; else only a type or mask gives it */
+    REA__LISTED = 2,    /* a number that is one of the constants which the code spells out */
+    REA__SIGNED = 4,    /* a table's entries */
+    REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
+    REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
+    REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
+    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
+};
+
+typedef struct rea__value {
+    uint64_t low, addend;
+    uint32_t span, stride;
+    uint32_t tag; /* values with one tag, other than 0, agree in their low `tag_width` bytes */
+    uint8_t kind, width, tag_width, flags;
+} rea__value;
+
+REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
+    rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
+    return value;
+}
+
+REA__INLINE rea__value rea__unknown(void) { return rea__value_of(REA__UNKNOWN, 0); }
+
+REA__INLINE rea__value rea__constant(uint64_t number) {
+    rea__value value = rea__value_of(REA__NUMBER, number);
+    value.flags = REA__CHECKED | REA__LISTED;
+    return value;
+}
+
+/* The unknown value that `name` stands for. Names are hashed, so that the sum or difference of two
+ * bases can be named by that of their hashes. */
+REA__INLINE rea__value rea__symbolic(uint64_t name) {
+    rea__value value = rea__value_of(REA__SYMBOLIC, 0);
+    name = (name ^ name >> 31 ^ 0x2545f4914f6cdd1du) * 0x9e3779b97f4a7c15u;
+    value.addend = (name ^ name >> 29) * 0xbf58476d1ce4e5b9u;
+    return value;
+}
+
+/* What the function in hand was to return to. No instruction gives this tag. */
+REA__INLINE rea__value rea__return_address(void) {
+    rea__value value = rea__unknown();
+    value.tag = 2;
+    value.tag_width = 8;
+    return value;
+}
+
+REA__INLINE bool rea__is_number(const rea__value *value) {
+    return value->kind == REA__NUMBER && value->width == 8;
+}
+
+REA__INLINE bool rea__is_constant(const rea__value *value) {
+    return rea__is_number(value) && !value->span;
+}
+
+/* The last of a number's values. */
+REA__INLINE uint64_t rea__highest(const rea__value *value) {
+    return value->low + (uint64_t)value->span * value->stride;
+}
+
+/* The bytes in use when the stack pointer has this value, at worst. */
+REA__INLINE int64_t rea__height(const rea__value *stack) { return (int64_t)(0 - stack->low); }
+
+REA__INLINE bool rea__is_exact_stack(const rea__value *value) {
+    return value->kind == REA__STACK && !value->addend;
+}
+
+REA__INLINE uint64_t rea__mask(unsigned width) {
+    return width >= 8 ? UINT64_MAX : ((uint64_t)1 << 8 * width) - 1;
+}
+
+REA__INLINE bool rea__same_value(const rea__value *a, const rea__value *b) {
+    return !memcmp(a, b, sizeof *a);
+}
+
+/* Every number from `low` to `high`; unknown when they are too many. */
+REA__INTERNAL rea__value rea__between(uint64_t low, uint64_t high);
+
+/* The low `width` bytes, extended. */
+REA__INTERNAL rea__value rea__zero_extend(rea__value value, unsigned width);
+REA__INTERNAL rea__value rea__sign_extend(rea__value value, unsigned width);
+
+/* Arithmetic in 64 bits. A result has no tag. `origin` is not 0 and names the place in the code,
+ * for a stack address that gains an unknown part there. */
+REA__INTERNAL rea__value rea__add(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin);
+REA__INTERNAL rea__value rea__multiply(rea__value a, uint64_t factor);
+REA__INTERNAL rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin);
+REA__INTERNAL rea__value rea__shift_right(rea__value a, unsigned count);
+
+/* A value that covers both. */
+REA__INTERNAL rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin);
+
+/* `value`, given that its low `width` bytes lie from `low` to `high`. */
+REA__INTERNAL rea__value rea__restrict(rea__value value, unsigned width, uint64_t low,
+                                       uint64_t high);
+
+#endif
+
+#define REA__MAX_SLOTS 20
+
+typedef struct rea__slot {
+    uint64_t region; /* what the offset counts from */
+    uint64_t offset;
+    rea__value value;
+    uint8_t width;
+    bool is_on_stack, is_durable;
+} rea__slot;
+
+/* A plain value. Only the registers in `known` and the first `slot_count` slots mean anything. */
+typedef struct rea__state {
+    uint32_t known, slot_count;
+    rea__value registers[REA__REGISTER_COUNT];
+    rea__slot slots[REA__MAX_SLOTS];
+} rea__state;
+
+/* The stretch of constant memory that was read last. */
+typedef struct rea__window {
+    uint64_t start, size;
+    const uint8_t *bytes;
+} rea__window;
+
+typedef struct rea__machine {
+    const rea__image *image; /* its constant memory; may be NULL */
+    const rea__abi *abi;
+    unsigned word;       /* bytes in an address */
+    bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
+    rea__window *window; /* may be NULL */
+    rea__value moved;    /* what the last step moved, pushed or worked out */
+} rea__machine;
+
+REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
+    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, NULL,
+                            rea__unknown()};
+    return machine;
+}
+
+REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place] : rea__unknown();
+}
+
+REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
+}
+
+REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
+    state->registers[place] = value;
+    state->known &= ~REA__BIT(place);
+    if (value.kind != REA__UNKNOWN || value.tag) state->known |= REA__BIT(place);
+}
+
+/* Nothing is known but the stack pointer, just below the return address. */
+REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *state);
+
+#define REA__NO_FRAME_POINTER INT32_MIN
+
+/* Nothing is known but rsp, by its height or a bound on that, and perhaps rbp, by its offset. */
+REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
+                                       int32_t frame_pointer, rea__state *state);
+
+/* A state that takes only the room that it needs, in a store that many share. */
+typedef struct rea__packed_state {
+    uint32_t known, slot_count, first_value, first_slot;
+} rea__packed_state;
+
+typedef struct rea__state_store {
+    REA__ARRAY(rea__value) values;
+    REA__ARRAY(rea__slot) slots;
+} rea__state_store;
+
+REA__INTERNAL rea__packed_state rea__pack_state(rea__arena *arena, rea__state_store *store,
+                                                const rea__state *state);
+REA__INTERNAL void rea__unpack_state(const rea__state_store *store, const rea__packed_state *packed,
+                                     rea__state *state);
+
+typedef enum rea__call_kind {
+    REA__ORDINARY_CALL, /* the callee keeps to the ABI */
+    REA__GIVES_PC,      /* it only leaves its return address in the register `place` */
+    REA__KEEPS_SIZE,    /* a stack probe that leaves rax alone */
+    REA__TAKES_SIZE,    /* a stack probe that takes rax bytes of stack for its caller */
+    REA__SETS_FRAME     /* the straight code at `helper` builds or removes its caller's frame */
+} rea__call_kind;
+
+/* What a callee does to its caller's state. Zeroed, it is ordinary. */
+typedef struct rea__call_effects {
+    uint64_t helper;
+    uint16_t popped; /* bytes of arguments that it removes */
+    uint8_t kind, place;
+} rea__call_effects;
+
+REA__INTERNAL void rea__step_call(rea__machine *machine, rea__state *state, const rea__insn *call,
+                                  const rea__call_effects *effects);
+
+/* Runs one instruction. Jumps and returns change nothing. A call is an ordinary one. */
+REA__INTERNAL void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn);
+
+/* Before the instruction runs: the address of its memory operand, and the value at a place of it,
+ * such as shape.from, extended with zeros from `width` bytes. */
+REA__INTERNAL rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
+                                         const rea__insn *insn);
+REA__INTERNAL rea__value rea__operand(const rea__machine *machine, const rea__state *state,
+                                      const rea__insn *insn, unsigned place, unsigned width);
+
+/* Moves the stack pointer down by `bytes`, or up when negative. */
+REA__INTERNAL void rea__take_stack(rea__state *state, int64_t bytes);
+REA__INTERNAL void rea__push_value(rea__machine *machine, rea__state *state, rea__value value,
+                                   unsigned width);
+REA__INTERNAL rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width);
+
+/* False when the bytes are not all in constant memory. */
+REA__INTERNAL bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                                      uint64_t *value);
+
+/* Entries of a REA__TABLE value, with the addend. False when one is not in constant memory. */
+REA__INTERNAL bool rea__table_entries(const rea__machine *machine, const rea__value *table,
+                                      uint64_t first, size_t count, uint64_t *entries);
+
+REA__INLINE bool rea__table_entry(const rea__machine *machine, const rea__value *table,
+                                  uint64_t index, uint64_t *entry) {
+    return rea__table_entries(machine, table, index, 1, entry);
+}
+
+/* ---- conditions ---- */
+
+typedef enum rea__verdict { REA__NO, REA__YES, REA__MAYBE } rea__verdict;
+
+/* Whether a condition code holds. */
+REA__INTERNAL rea__verdict rea__holds(const rea__state *state, unsigned condition);
+
+/* Narrows the state by the fact that it does; pass `condition ^ 1` for the other way. */
+REA__INTERNAL void rea__assume(rea__state *state, unsigned condition);
+
+/* False when no condition could narrow anything, which is quick to tell. */
+REA__HOT bool rea__may_narrow(const rea__state *state) {
+    const rea__value *left = &state->registers[REA__LEFT], *right = &state->registers[REA__RIGHT];
+    return (state->known & REA__FLAGS) == REA__FLAGS &&
+           ((left->tag && right->kind == REA__NUMBER) || (right->tag && left->kind == REA__NUMBER));
+}
+
+/* In REA__COMPARISON, beside the width: only equality and the sign can be told from the sides. */
+#define REA__RESULT_ONLY 0x100u
+/* Or only the carry. */
+#define REA__CARRY_ONLY 0x200u
+
+/* ---- memory ---- */
+
+/* Where a memory operand points, as far as slots go. */
+typedef struct rea__location {
+    uint64_t region, offset;
+    bool is_known, is_on_stack;
+} rea__location;
+
+REA__INTERNAL rea__location rea__location_on_stack(const rea__value *address);
+REA__INTERNAL rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
+                                             const rea__insn *insn);
+REA__INTERNAL rea__value rea__load_slot(const rea__state *state, rea__location location,
+                                        unsigned width);
+REA__INTERNAL rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
+                                           const rea__insn *insn, unsigned width);
+
+/* Notes what memory holds. A store also forgets what it may have overwritten. */
+REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
+                                 rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
+                                   rea__location location, unsigned width, rea__value value);
+REA__INTERNAL void rea__forget_across_call(const rea__machine *machine, rea__state *state);
+
+/* Notes that other code may have replaced a value. */
+REA__INTERNAL void rea__make_stale(const rea__machine *machine, rea__value *value);
+
+/* A table as the range of its entries; any other value as it is. */
+REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);
+
+/* Whether a value is the address of something in the image that is not code, or of a table in it.
+ */
+REA__INTERNAL bool rea__is_data_address(const rea__machine *machine, const rea__value *value);
+
+/* The low `width` bytes of a value. What fills a whole address keeps its kind. */
+REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, unsigned width) {
+    if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
+        (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
+        return value;
+    if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
+    return rea__zero_extend(value, width);
+}
+
+/* Names the place in the code where a value gains an unknown part. Never 0. */
+REA__INLINE uint64_t rea__origin(uint64_t address, unsigned part) {
+    return (address + 1) << 6 | part | 32;
+}
+
+#endif
+
+/* Whether a compiler may have left this value in a clobbered register, for a callee that it knows
+ * to spare it. Only addresses are worth keeping. */
+static bool rea__may_be_spared(const rea__value *value) {
+    if (value->kind == REA__STACK) return value->flags & REA__WAS_RSP || rea__height(value) <= 0;
+    return rea__is_constant(value) && value->low > 0xfff;
+}
+
+static void rea__clobber(const rea__machine *machine, rea__state *state) {
+    const rea__abi *abi = machine->abi;
+    bool is_go = machine->image && machine->image->is_go;
+    state->known &= ~((is_go ? abi->clobbered : REA__BIT(REA__RAX)) | REA__FLAGS);
+    /* Code reads a clobbered register after a call only if the callee spares it, or returns a
+     * value in it. */
+    for (uint32_t rest = state->known & abi->clobbered; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        rea__value *value = &state->registers[place];
+        bool is_result = abi->results >> place & 1;
+        if (!rea__may_be_spared(value) ||
+            (is_result && value->kind != REA__STACK && !rea__is_data_address(machine, value)))
+            state->known &= ~REA__BIT(place);
+        else if (is_result)
+            rea__make_stale(machine, value);
+    }
+    if (state->slot_count) rea__forget_across_call(machine, state);
+}
+
+static void rea__run_frame_helper(rea__machine *machine, rea__state *state, uint64_t address) {
+    rea__push_value(machine, state, rea__unknown(), machine->word);
+    for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
+                                                                  : rea__insn_end(&insn)) {
+        rea__reader code = rea__reader_at(machine->image, address);
+        rea__decode_afresh(8 * machine->word, code.bytes, code.size, address, &insn);
+        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) return;
+        if (insn.shape.op == REA__OP_RETURN) break;
+        rea__step(machine, state, &insn);
+    }
+    rea__take_stack(state, -(int64_t)machine->word);
+}
+
+void rea__step_call(rea__machine *machine, rea__state *state, const rea__insn *call,
+                    const rea__call_effects *effects) {
+    if (effects->kind == REA__GIVES_PC) {
+        rea__set_register(state, effects->place, rea__constant(rea__insn_end(call)));
+    } else if (effects->kind == REA__SETS_FRAME) {
+        rea__run_frame_helper(machine, state, effects->helper);
+    } else {
+        rea__value size = rea__register(state, REA__RAX), *top = &state->registers[REA__RSP];
+        rea__clobber(machine, state);
+        if (effects->kind == REA__KEEPS_SIZE) rea__set_register(state, REA__RAX, size);
+        if (effects->kind == REA__TAKES_SIZE && state->known >> REA__RSP & 1) {
+            *top = rea__subtract(*top, size, rea__origin(call->address, 0));
+            if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
+        }
+    }
+    rea__take_stack(state, -(int64_t)effects->popped);
+}
+
+/* ---- src/eval/conditions.c ---- */
+/* What a condition code says of the two sides of the comparison that set the flags. */
+
+typedef struct rea__interval {
+    uint64_t low, high;
+} rea__interval;
+
+static bool rea__comparison_in(const rea__state *state, unsigned condition, unsigned *width) {
+    if ((state->known & REA__FLAGS) != REA__FLAGS || condition >= REA__IF_OTHER) return false;
+    const rea__value *comparison = &state->registers[REA__COMPARISON];
+    *width = comparison->low & 0xff;
+    if (!rea__is_constant(comparison)) return false;
+    if (comparison->low & REA__CARRY_ONLY) return (condition & ~1u) == REA__IF_BELOW;
+    switch (condition & ~1u) {
+    case REA__IF_EQUAL: return true;
+    case REA__IF_SIGN:
+        return rea__is_constant(&state->registers[REA__RIGHT]) && !state->registers[REA__RIGHT].low;
+    case REA__IF_BELOW:
+    case REA__IF_BELOW_OR_EQUAL:
+    case REA__IF_LESS:
+    case REA__IF_LESS_OR_EQUAL: return !(comparison->low & REA__RESULT_ONLY);
+    default: return false;
+    }
+}
+
+/* A side's values, shifted so that unsigned order is the order that the condition means. */
+static rea__interval rea__ordered(rea__value side, unsigned width, bool is_signed) {
+    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
+    rea__interval all = {0, mask};
+    if (side.kind != REA__NUMBER || side.width < width) return all;
+    uint64_t low = (side.low + bias) & mask, length = rea__highest(&side) - side.low;
+    rea__interval some = {low, low + length};
+    return length <= mask - low ? some : all;
+}
+
+rea__verdict rea__holds(const rea__state *state, unsigned condition) {
+    unsigned width, test = condition & ~1u;
+    if (!rea__comparison_in(state, condition, &width)) return REA__MAYBE;
+    rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
+    bool is_signed = test >= REA__IF_SIGN;
+    bool has_base =
+        left.kind == REA__STACK || (left.kind == REA__SYMBOLIC && test == REA__IF_EQUAL);
+    if (has_base && left.kind == right.kind && left.addend == right.addend) {
+        left = rea__constant(left.low);
+        right = rea__constant(right.low);
+        is_signed = true;
+    }
+    rea__interval a = rea__ordered(left, width, is_signed),
+                  b = rea__ordered(right, width, is_signed);
+    bool always, never;
+    if (test == REA__IF_EQUAL) {
+        always = a.low == a.high && b.low == b.high && a.low == b.low;
+        never = a.high < b.low || b.high < a.low;
+    } else if (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) {
+        always = a.high <= b.low;
+        never = a.low > b.high;
+    } else {
+        always = a.high < b.low;
+        never = a.low >= b.high;
+    }
+    if (!always && !never) return REA__MAYBE;
+    return always != (bool)(condition & 1) ? REA__YES : REA__NO;
+}
+
+static void rea__restrict_copy(rea__value *copy, const rea__value *side, unsigned width,
+                               rea__interval range) {
+    if (copy->tag != side->tag) return;
+    unsigned shared = REA__MIN(copy->tag_width, side->tag_width);
+    shared = REA__MIN(shared, width);
+    if (range.high <= rea__mask(shared))
+        *copy = rea__restrict(*copy, shared, range.low, range.high);
+}
+
+/* Narrows every register and slot that holds the same bytes as a side. */
+static void rea__restrict_copies(rea__state *state, rea__value side, unsigned width,
+                                 rea__interval range) {
+    for (uint32_t rest = state->known & ~REA__BIT(REA__COMPARISON); rest; rest &= rest - 1)
+        rea__restrict_copy(&state->registers[rea__lowest_bit(rest)], &side, width, range);
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        rea__restrict_copy(&state->slots[i].value, &side, width, range);
+}
+
+/* Narrows `side`, given that it is below (or above) `other`, or perhaps equal. */
+static void rea__assume_order(rea__state *state, unsigned place, unsigned width, bool is_signed,
+                              bool is_below, bool may_equal) {
+    rea__value side = state->registers[place];
+    rea__value other = state->registers[place == REA__LEFT ? REA__RIGHT : REA__LEFT];
+    if (!side.tag || other.kind != REA__NUMBER || other.span) return;
+    rea__interval range = rea__ordered(side, width, is_signed);
+    rea__interval limit = rea__ordered(other, width, is_signed);
+    uint64_t mask = rea__mask(width), bias = is_signed ? (mask >> 1) + 1 : 0;
+    if (limit.low != limit.high || (!may_equal && limit.low == (is_below ? 0 : mask))) return;
+    if (is_below) {
+        range.high = limit.low - !may_equal;
+        range.low = range.low < bias ? 0 : bias;
+    } else {
+        range.low = limit.low + !may_equal;
+        range.high = mask;
+    }
+    if (range.low < bias || range.high < range.low) return;
+    range.low -= bias;
+    range.high -= bias;
+    rea__restrict_copies(state, side, width, range);
+}
+
+void rea__assume(rea__state *state, unsigned condition) {
+    unsigned width, test = condition & ~1u;
+    if (!rea__comparison_in(state, condition, &width)) return;
+    bool is_negated = condition & 1;
+    if (test == REA__IF_EQUAL) {
+        rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
+        rea__interval only = rea__ordered(right, width, false);
+        if (!is_negated && left.tag && only.low == only.high)
+            rea__restrict_copies(state, left, width, only);
+        return;
+    }
+    bool is_signed = test >= REA__IF_SIGN;
+    bool may_equal =
+        (test == REA__IF_BELOW_OR_EQUAL || test == REA__IF_LESS_OR_EQUAL) != is_negated;
+    rea__assume_order(state, REA__LEFT, width, is_signed, !is_negated, may_equal);
+    rea__assume_order(state, REA__RIGHT, width, is_signed, is_negated, may_equal);
+}
+
+/* ---- src/eval/effect.c ---- */
+/* The stack effect of one instruction: what the evaluator does to a known stack pointer when it
+ * knows nothing else. */
+
+static rea_control rea__control_of(rea__op op) {
+    switch (op) {
+    case REA__OP_BRANCH: return REA_CONTROL_BRANCH;
+    case REA__OP_JUMP: return REA_CONTROL_JUMP;
+    case REA__OP_CALL: return REA_CONTROL_CALL;
+    case REA__OP_RETURN:
+    case REA__OP_FAR_EXIT: return REA_CONTROL_RETURN;
+    case REA__OP_TRAP:
+    case REA__OP_INVALID: return REA_CONTROL_STOP;
+    default: return REA_CONTROL_NEXT;
+    }
+}
+
+rea_effect rea__effect_of(const rea__insn *insn, unsigned bits) {
+    const rea__shape *shape = &insn->shape;
+    rea_effect effect;
+    REA__ZERO(effect);
+    effect.length = shape->length;
+    effect.control = rea__control_of((rea__op)shape->op);
+    effect.is_indirect =
+        (shape->op == REA__OP_JUMP || shape->op == REA__OP_CALL) && !(shape->traits & REA__DIRECT);
+    if (!(shape->writes & REA__BIT(REA__RSP))) return effect;
+
+    rea__machine machine = rea__machine_for(NULL, bits);
+    rea__state state;
+    rea__state_at_entry(&machine, &state);
+    /* With no alignment to go by, rounding shows as slack. */
+    state.registers[REA__RSP].stride = 1;
+    int64_t before = rea__height(&state.registers[REA__RSP]);
+    rea__step(&machine, &state, insn);
+    rea__value after = rea__register(&state, REA__RSP);
+
+    effect.kind = REA_EFFECT_CONSTANT;
+    if (shape->op == REA__OP_CALL) {
+        effect.bytes = machine.word;
+    } else if (shape->op == REA__OP_RETURN) {
+        effect.bytes = -(int64_t)(machine.word + rea__return_pops(insn));
+    } else if (shape->op == REA__OP_FAR_EXIT || after.kind != REA__STACK ||
+               (after.flags & REA__UNBOUNDED)) {
+        effect.kind = REA_EFFECT_DYNAMIC;
+    } else if (after.span) {
+        effect.kind = REA_EFFECT_ALIGN;
+        effect.bytes = (int64_t)after.span + 1;
+    } else {
+        effect.bytes = rea__height(&after) - before;
+        if (!effect.bytes) effect.kind = REA_EFFECT_NONE;
+    }
+    return effect;
+}
+
+bool rea_stack_effect(const void *bytes, size_t size, unsigned bits, rea_effect *effect) {
+    REA__ZERO(*effect);
+    if (bits != 32 && bits != 64) return false;
+    rea__insn insn;
+    rea__decode_afresh(bits, (const uint8_t *)bytes, size, 0, &insn);
+    if (insn.shape.op == REA__OP_INVALID) return false;
+    *effect = rea__effect_of(&insn, bits);
+    return true;
+}
+
+/* ---- src/eval/eval.c ---- */
+/* The evaluator's step: the effect of one instruction on a state. */
+
+rea__value rea__operand(const rea__machine *machine, const rea__state *state, const rea__insn *insn,
+                        unsigned place, unsigned width) {
+    if (place == REA__IMMEDIATE) return rea__constant((uint64_t)insn->immediate & rea__mask(width));
+    rea__value value = place == REA__MEMORY ? rea__load_operand(machine, state, insn, width)
+                                            : rea__register(state, place);
+    return rea__cut(machine, value, width);
+}
+
+/* Gives a register a tag that covers `width` bytes, so that copies of it can be narrowed later. */
+REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsigned place,
+                                unsigned width, unsigned part) {
+    if (place >= REA__GENERAL_COUNT) return;
+    rea__value *value = &state->registers[place];
+    if (!(state->known >> place & 1)) *value = rea__unknown();
+    if (value->kind == REA__STACK ||
+        (value->tag &&
+         (value->tag_width >= width ||
+          (rea__is_number(value) && rea__highest(value) <= rea__mask(value->tag_width)))))
+        return;
+    value->tag = (uint32_t)insn->address << 3 | 4 | part;
+    value->tag_width = 8;
+    state->known |= REA__BIT(place);
+}
+
+/* Reads an operand that is about to be copied or compared. */
+static rea__value rea__tagged_operand(const rea__machine *machine, rea__state *state,
+                                      const rea__insn *insn, unsigned place, unsigned width,
+                                      unsigned part) {
+    if (!machine->is_light) rea__tag_register(state, insn, place, width, part);
+    return rea__operand(machine, state, insn, place, width);
+}
+
+/* The same, and memory gets a slot, since the code may load it again after the test. */
+static rea__value rea__compared_operand(const rea__machine *machine, rea__state *state,
+                                        const rea__insn *insn, unsigned place, unsigned part) {
+    const rea__shape *shape = &insn->shape;
+    rea__value value = rea__tagged_operand(machine, state, insn, place, shape->width, part);
+    if (place != REA__MEMORY || value.tag || value.kind == REA__STACK ||
+        shape->from != REA__IMMEDIATE)
+        return value;
+    rea__tag_register(state, insn, shape->base, machine->word, 2);
+    rea__tag_register(state, insn, shape->index, machine->word, 3);
+    value.tag = (uint32_t)insn->address << 3 | 4 | part;
+    value.tag_width = shape->width;
+    rea__remember(machine, state, rea__location_of(machine, state, insn), shape->width, value);
+    return value;
+}
+
+REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state, unsigned place,
+                                  unsigned width, rea__value value) {
+    value = rea__cut(machine, value, width);
+    if (width < 4) {
+        rea__value old = rea__register(state, place);
+        bool fits = rea__is_number(&old) && rea__highest(&old) >= old.low &&
+                    rea__highest(&old) <= rea__mask(width);
+        if (value.kind != REA__NUMBER) value = rea__as_number(machine, value);
+        if (rea__is_constant(&old) && rea__is_number(&value) && !fits) {
+            value.low |= old.low & ~rea__mask(width);
+        } else if (!fits) {
+            value.width = (uint8_t)REA__MIN(value.width, width);
+        }
+    }
+    if (place == REA__RSP) {
+        if (value.kind != REA__STACK) value = rea__unknown();
+        value.flags |= REA__WAS_RSP;
+    }
+    rea__set_register(state, place, value);
+}
+
+/* Forgets all that the instruction writes, and then puts `value` in its destination. */
+static void rea__write_result(rea__machine *machine, rea__state *state, const rea__insn *insn,
+                              rea__value value) {
+    const rea__shape *shape = &insn->shape;
+    machine->moved = value;
+    if (shape->traits & REA__STORES) {
+        rea__value stored =
+            shape->to == REA__MEMORY ? rea__cut(machine, value, shape->width) : rea__unknown();
+        /* The widest operands save the processor's whole state. */
+        unsigned width = shape->memory_width == 255 ? 4096 : shape->memory_width;
+        rea__store_slot(machine, state, rea__location_of(machine, state, insn), width, stored);
+    }
+    uint32_t kept = 0;
+    if (shape->to < REA__GENERAL_COUNT && shape->op != REA__OP_OTHER) {
+        rea__write_register(machine, state, shape->to, shape->width, value);
+        kept = REA__BIT(shape->to);
+    }
+    state->known &= ~shape->writes | kept;
+}
+
+static void rea__set_flags(rea__state *state, rea__value left, rea__value right, unsigned kind) {
+    state->registers[REA__LEFT] = left;
+    state->registers[REA__RIGHT] = right;
+    state->registers[REA__COMPARISON] = rea__constant(kind);
+    state->known |= REA__FLAGS;
+}
+
+void rea__take_stack(rea__state *state, int64_t bytes) {
+    state->registers[REA__RSP].low -= (uint64_t)bytes;
+}
+
+void rea__push_value(rea__machine *machine, rea__state *state, rea__value value, unsigned width) {
+    machine->moved = value;
+    rea__take_stack(state, width);
+    rea__value top = rea__register(state, REA__RSP);
+    rea__store_slot(machine, state, rea__location_on_stack(&top), width, value);
+}
+
+rea__value rea__pop_value(rea__machine *machine, rea__state *state, unsigned width) {
+    rea__value top = rea__register(state, REA__RSP);
+    rea__take_stack(state, -(int64_t)width);
+    return rea__cut(machine, rea__load_slot(state, rea__location_on_stack(&top), width), width);
+}
+
+static void rea__step_pop(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    rea__value value = rea__pop_value(machine, state, insn->shape.width);
+    uint32_t has_stack = state->known & REA__BIT(REA__RSP);
+    rea__write_result(machine, state, insn, value);
+    if (insn->shape.to != REA__RSP) state->known |= has_stack;
+}
+
+static void rea__step_enter(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    rea__push_value(machine, state, rea__register(state, REA__RBP), insn->shape.width);
+    rea__set_register(state, REA__RBP, rea__register(state, REA__RSP));
+    int64_t nested_frames = (int64_t)insn->shape.condition * insn->shape.width;
+    rea__take_stack(state, nested_frames + (uint16_t)insn->immediate);
+}
+
+/* 1 where the condition holds, else 0. */
+static rea__value rea__truth(const rea__state *state, unsigned condition) {
+    rea__verdict verdict = rea__holds(state, condition);
+    return verdict == REA__MAYBE ? rea__between(0, 1) : rea__constant(verdict);
+}
+
+static rea__value rea__choice(const rea__machine *machine, const rea__state *state,
+                              const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value sides[2];
+    for (unsigned moves = 0; moves < 2; moves++) {
+        sides[moves] =
+            rea__operand(machine, state, insn, moves ? shape->from : shape->to, shape->width);
+        /* Each side is narrowed by the test that picks it, as in a minimum. */
+        rea__state narrowed;
+        narrowed.known = (state->known & REA__FLAGS) | REA__BIT(REA__RAX);
+        narrowed.slot_count = 0;
+        narrowed.registers[REA__RAX] = sides[moves];
+        if ((narrowed.known & REA__FLAGS) != REA__FLAGS) continue;
+        memcpy(&narrowed.registers[REA__LEFT], &state->registers[REA__LEFT],
+               3 * sizeof(rea__value));
+        rea__assume(&narrowed, shape->condition ^ !moves);
+        sides[moves] = rea__cut(machine, narrowed.registers[REA__RAX], shape->width);
+    }
+    rea__verdict verdict = rea__holds(state, shape->condition);
+    if (verdict != REA__MAYBE) return sides[verdict];
+    return rea__join(&sides[0], &sides[1], rea__origin(insn->address, 0));
+}
+
+/* Applies `or` or `xor` with a constant to a number that has at most two values. */
+static rea__value rea__bitwise(rea__op op, rea__value a, uint64_t bits, unsigned width) {
+    if (op == REA__OP_OR && (bits & rea__mask(width)) == rea__mask(width))
+        return rea__constant(bits);
+    if (!rea__is_number(&a) || a.span > 1) return rea__unknown();
+    uint64_t high = rea__highest(&a);
+    rea__value first = rea__constant(op == REA__OP_OR ? a.low | bits : a.low ^ bits);
+    rea__value last = rea__constant(op == REA__OP_OR ? high | bits : high ^ bits);
+    return rea__join(&first, &last, 0);
+}
+
+static rea__value rea__by_constant(const rea__insn *insn, rea__value a, uint64_t constant) {
+    unsigned width = insn->shape.width, count = constant & (width == 8 ? 63 : 31);
+    rea__op op = (rea__op)insn->shape.op;
+    switch (op) {
+    case REA__OP_AND:
+        if (a.kind != REA__STACK) constant &= rea__mask(width);
+        return rea__and(a, constant, rea__origin(insn->address, 0));
+    case REA__OP_OR:
+    case REA__OP_XOR: return rea__bitwise(op, a, constant, width);
+    case REA__OP_SHL: return rea__multiply(a, (uint64_t)1 << count);
+    case REA__OP_SHR:
+        if (!rea__is_number(&a) && width < 8) a = rea__between(0, rea__mask(width));
+        return rea__shift_right(a, count);
+    case REA__OP_SAR:
+        if (rea__is_constant(&a))
+            return rea__constant((uint64_t)(rea__signed(a.low, width) >> count));
+        if (rea__is_number(&a) && rea__highest(&a) <= rea__mask(width) >> 1 &&
+            rea__highest(&a) >= a.low)
+            return rea__shift_right(a, count);
+        return count + 1 == width * 8 ? rea__between(UINT64_MAX, 0) : rea__unknown();
+    default: return rea__multiply(a, constant);
+    }
+}
+
+static rea__value rea__arithmetic(const rea__machine *machine, const rea__state *state,
+                                  const rea__insn *insn, rea__value a, rea__value b) {
+    const rea__shape *shape = &insn->shape;
+    uint64_t origin = rea__origin(insn->address, 0);
+    /* A stack address is not cut to 32 bits, so what is added to it must keep its sign. */
+    if (a.kind == REA__STACK || shape->op == REA__OP_MULTIPLY)
+        b = rea__sign_extend(b, shape->from_width);
+    if (b.kind == REA__STACK && a.kind != REA__STACK) a = rea__sign_extend(a, shape->width);
+    switch (shape->op) {
+    case REA__OP_ADD: return rea__add(a, b, origin);
+    case REA__OP_SUB: return rea__subtract(a, b, origin);
+    case REA__OP_ADD_CARRY:
+        return rea__add(rea__add(a, b, origin), rea__truth(state, REA__IF_BELOW), origin);
+    case REA__OP_SUB_BORROW:
+        a = shape->to == shape->from ? rea__constant(0) : rea__subtract(a, b, origin);
+        return rea__subtract(a, rea__truth(state, REA__IF_BELOW), origin);
+    case REA__OP_NEGATE: return rea__multiply(a, UINT64_MAX);
+    case REA__OP_NOT: return rea__subtract(rea__constant(UINT64_MAX), a, origin);
+    default: break;
+    }
+    if (shape->op == REA__OP_MULTIPLY && shape->immediate_size)
+        return rea__multiply(rea__as_number(machine, b), (uint64_t)insn->immediate);
+    if (rea__is_constant(&b)) return rea__by_constant(insn, rea__as_number(machine, a), b.low);
+    bool commutes = shape->op < REA__OP_SHL || shape->op == REA__OP_MULTIPLY;
+    if (commutes && rea__is_constant(&a)) return rea__by_constant(insn, b, a.low);
+    return rea__unknown();
+}
+
+static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
+    rea__value b = rea__operand(machine, state, insn, shape->from, shape->from_width);
+    rea__value result = rea__arithmetic(machine, state, insn, a, b);
+    rea__write_result(machine, state, insn, result);
+    if (machine->is_light) return;
+    /* `dec` leaves the carry alone. */
+    if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
+        rea__set_flags(state, a, b, shape->width);
+    else if (shape->op <= REA__OP_XOR && result.kind == REA__NUMBER)
+        rea__set_flags(state, result, rea__constant(0), shape->width | REA__RESULT_ONLY);
+}
+
+static void rea__step_compare(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    state->known &= ~REA__FLAGS;
+    if (machine->is_light) return;
+    if (shape->op == REA__OP_TEST && shape->to != shape->from) {
+        rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
+        rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
+        if (rea__is_constant(&a) && rea__is_constant(&b))
+            rea__set_flags(state, rea__constant(a.low & b.low), rea__constant(0), shape->width);
+        return;
+    }
+    if (shape->to == REA__UNTRACKED) return;
+    rea__value left = rea__compared_operand(machine, state, insn, shape->to, 0);
+    rea__value right = shape->op == REA__OP_TEST
+                           ? rea__constant(0)
+                           : rea__compared_operand(machine, state, insn, shape->from, 1);
+    rea__set_flags(state, left, right, shape->width);
+}
+
+/* The bit goes to the carry, and the zero flag stays, so only "below" can be told. */
+static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
+                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    state->known &= ~REA__FLAGS;
+    rea__value bits = rea__register(state, shape->to),
+               index = rea__operand(machine, state, insn, shape->from, 1);
+    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
+        rea__set_flags(state, rea__constant(0),
+                       rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
+                       shape->width | REA__CARRY_ONLY);
+}
+
+static void rea__step_exchange(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__value first = rea__operand(machine, state, insn, shape->to, shape->width);
+    rea__value second = rea__operand(machine, state, insn, shape->from, shape->width);
+    rea__write_result(machine, state, insn, second);
+    if (shape->from < REA__GENERAL_COUNT)
+        rea__write_register(machine, state, shape->from, shape->width, first);
+}
+
+void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    static const rea__call_effects ordinary = {0, 0, REA__ORDINARY_CALL, 0};
+    const rea__shape *shape = &insn->shape;
+    rea__value value = rea__unknown();
+    switch (shape->op) {
+    case REA__OP_MOVE:
+        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        break;
+    case REA__OP_MOVE_SIGNED:
+        value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        value = rea__sign_extend(value, shape->from_width);
+        break;
+    case REA__OP_MOVE_IF: value = rea__choice(machine, state, insn); break;
+    case REA__OP_SET_IF: value = rea__truth(state, shape->condition); break;
+    case REA__OP_LEA: value = rea__address_of(machine, state, insn); break;
+    case REA__OP_OTHER:
+    case REA__OP_BRANCH: break;
+    case REA__OP_EXCHANGE: rea__step_exchange(machine, state, insn); return;
+    case REA__OP_COMPARE:
+    case REA__OP_TEST: rea__step_compare(machine, state, insn); return;
+    case REA__OP_TEST_BIT: rea__step_test_bit(machine, state, insn); return;
+    case REA__OP_PUSH:
+        value = rea__operand(machine, state, insn, shape->from, shape->width);
+        rea__push_value(machine, state, value, shape->width);
+        return;
+    case REA__OP_POP: rea__step_pop(machine, state, insn); return;
+    case REA__OP_ENTER: rea__step_enter(machine, state, insn); return;
+    case REA__OP_LEAVE:
+        rea__write_register(machine, state, REA__RSP, machine->word,
+                            rea__register(state, REA__RBP));
+        rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
+        return;
+    case REA__OP_CALL: rea__step_call(machine, state, insn, &ordinary); return;
+    default:
+        if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
+            rea__step_arithmetic(machine, state, insn);
+        return;
+    }
+    rea__write_result(machine, state, insn, value);
+}
+
+/* ---- src/eval/memory.c ---- */
+/* The evaluator's memory: addresses, slots, and loads from constant data. */
+
+/* The most entries of a table that are read to learn their range. */
+#define REA__LONGEST_SCANNED_TABLE 4096u
+#define REA__ABSOLUTE_REGION UINT64_MAX
+
+static rea__window rea__window_at(const rea__image *image, uint64_t address) {
+    rea__window window = {0, 0, NULL};
+    const rea__range *range = image ? REA__RANGE_AT(rea__range, image->constants, address) : NULL;
+    const rea__segment *segment = range ? rea__segment_at(image, address) : NULL;
+    if (!segment || address - segment->start >= segment->size) return window;
+    window.start = REA__MAX(range->start, segment->start);
+    window.size = REA__MIN(range->end, segment->start + segment->size) - window.start;
+    window.bytes = segment->bytes + (window.start - segment->start);
+    return window;
+}
+
+REA__HOT bool rea__read_through(const rea__image *image, rea__window *window, uint64_t address,
+                                unsigned width, uint64_t *value) {
+    if (address - window->start >= window->size) {
+        rea__window found = rea__window_at(image, address);
+        if (!found.size) return false;
+        *window = found;
+    }
+    uint64_t offset = address - window->start;
+    if (window->size - offset < width) return false;
+    *value = rea__load(window->bytes + offset, width);
+    return true;
+}
+
+bool rea__read_constant(const rea__machine *machine, uint64_t address, unsigned width,
+                        uint64_t *value) {
+    rea__window own = {0, 0, NULL};
+    return rea__read_through(machine->image, machine->window ? machine->window : &own, address,
+                             width, value);
+}
+
+bool rea__table_entries(const rea__machine *machine, const rea__value *table, uint64_t first,
+                        size_t count, uint64_t *entries) {
+    rea__window own = {0, 0, NULL}, *kept = machine->window ? machine->window : &own,
+                window = *kept;
+    const rea__value form = *table;
+    const uint64_t mask = rea__mask(machine->word),
+                   sign = form.flags & REA__SIGNED ? (rea__mask(form.width) >> 1) + 1 : 0;
+    for (uint64_t address = form.low + first * form.stride, entry; count;
+         count--, address += form.stride) {
+        if (!rea__read_through(machine->image, &window, address & mask, form.width, &entry))
+            return false;
+        *entries++ = ((entry ^ sign) - sign + form.addend) & mask;
+    }
+    *kept = window;
+    return true;
+}
+
+rea__value rea__as_number(const rea__machine *machine, rea__value value) {
+    if (value.kind != REA__TABLE) return value;
+    uint64_t low = UINT64_MAX, high = 0, entry = 0;
+    bool is_read = value.span < REA__LONGEST_SCANNED_TABLE;
+    for (uint64_t i = 0; is_read && i <= value.span; i++) {
+        is_read = rea__table_entry(machine, &value, i, &entry);
+        low = REA__MIN(low, entry);
+        high = REA__MAX(high, entry);
+    }
+    if (!is_read && (value.width > 2 || value.addend || (value.flags & REA__SIGNED)))
+        return rea__unknown();
+    rea__value number = is_read ? rea__between(low, high) : rea__between(0, rea__mask(value.width));
+    if (is_read && number.kind == REA__NUMBER) number.flags = value.flags & REA__CHECKED;
+    return number;
+}
+
+bool rea__is_data_address(const rea__machine *machine, const rea__value *value) {
+    const rea__image *image = machine->image;
+    if (!image || !rea__is_constant(value)) return false;
+    if (value->low &&
+        (value->low == image->got || (image->is_windows && value->low == image->base)))
+        return true;
+    /* In a PIE a small number is more likely a count. */
+    const rea__segment *segment = value->low > 0xfff ? rea__segment_at(image, value->low) : NULL;
+    return segment && !segment->is_code;
+}
+
+/* The two terms of an address that can vary: base plus displacement, and the scaled index. */
+typedef struct rea__terms {
+    rea__value base, index;
+} rea__terms;
+
+static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *state,
+                                const rea__shape *shape) {
+    rea__terms terms = {rea__constant(0), rea__constant(0)};
+    if (shape->base != REA__ABSENT) terms.base = rea__register(state, shape->base);
+    if (shape->index != REA__ABSENT) terms.index = rea__register(state, shape->index);
+    if (shape->base == shape->index && terms.base.kind == REA__NUMBER) {
+        terms.index = rea__multiply(terms.index, shape->scale + 1u);
+        terms.base = rea__constant(0);
+    } else if (shape->scale > 1)
+        terms.index = rea__multiply(rea__as_number(machine, terms.index), shape->scale);
+    return terms;
+}
+
+rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
+                           const rea__insn *insn) {
+    uint64_t origin = rea__origin(insn->address, 1);
+    if (insn->shape.index == REA__ABSENT && insn->shape.base != REA__ABSENT &&
+        rea__kind_in(state, insn->shape.base) == REA__UNKNOWN)
+        return rea__value_of(REA__SUM, 0);
+    rea__value address = rea__constant((uint64_t)insn->displacement);
+    if (insn->shape.base != REA__ABSENT || insn->shape.index != REA__ABSENT) {
+        rea__terms terms = rea__terms_of(machine, state, &insn->shape);
+        address = rea__add(terms.base, address, origin);
+        if (insn->shape.index != REA__ABSENT) address = rea__add(address, terms.index, origin);
+    }
+    return rea__cut(machine, address, machine->word);
+}
+
+rea__location rea__location_on_stack(const rea__value *address) {
+    bool is_on_stack = address->kind == REA__STACK;
+    rea__location location = {address->addend, address->low, is_on_stack, is_on_stack};
+    return location;
+}
+
+/* The tag that stands for all of a register in an address; 0 when it has none. */
+static uint64_t rea__term_tag(const rea__state *state, unsigned place) {
+    if (place == REA__ABSENT) return 1;
+    return state->known >> place & 1 ? state->registers[place].tag : 0;
+}
+
+rea__location rea__location_of(const rea__machine *machine, const rea__state *state,
+                               const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field =
+        shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
+    rea__location location = {0, 0, false, false};
+    if (is_field && kind == REA__STACK) {
+        location = rea__location_on_stack(&state->registers[shape->base]);
+        location.offset += (uint64_t)insn->displacement;
+        return location;
+    }
+    if (!is_field || kind == REA__SYMBOLIC) {
+        rea__value address = rea__address_of(machine, state, insn);
+        location = rea__location_on_stack(&address);
+        /* An index that varies gives another place each time. */
+        location.is_known = address.addend != rea__origin(insn->address, 1);
+        if (location.is_on_stack || address.kind == REA__SYMBOLIC) return location;
+        location.region = REA__ABSOLUTE_REGION;
+        if (rea__is_constant(&address)) return location;
+    }
+    uint64_t base = rea__term_tag(state, shape->base), index = rea__term_tag(state, shape->index);
+    location.region = base << 32 | index;
+    location.offset = (uint64_t)insn->displacement + ((uint64_t)shape->scale << 48);
+    location.is_known = base && index;
+    return location;
+}
+
+static bool rea__in_region(const rea__slot *slot, const rea__location *location) {
+    return slot->region == location->region && slot->is_on_stack == location->is_on_stack;
+}
+
+rea__value rea__load_slot(const rea__state *state, rea__location location, unsigned width) {
+    for (uint32_t i = 0; location.is_known && i < state->slot_count; i++) {
+        const rea__slot *slot = &state->slots[i];
+        if (slot->offset == location.offset && slot->width >= width &&
+            rea__in_region(slot, &location))
+            return slot->value;
+    }
+    return rea__unknown();
+}
+
+/* A load whose address is a constant plus something that varies. */
+static rea__value rea__load_indexed(const rea__machine *machine, const rea__state *state,
+                                    const rea__insn *insn, unsigned width) {
+    rea__terms terms = rea__terms_of(machine, state, &insn->shape);
+    bool base_is_fixed = rea__is_constant(&terms.base);
+    rea__value fixed = base_is_fixed ? terms.base : terms.index;
+    rea__value varying = rea__as_number(machine, base_is_fixed ? terms.index : terms.base);
+    if (!rea__is_constant(&fixed) || varying.kind == REA__STACK) return rea__unknown();
+
+    rea__value table = rea__value_of(REA__TABLE, fixed.low + (uint64_t)insn->displacement);
+    table.width = (uint8_t)width;
+    /* Code that indexes with a whole register after testing part of it knows the rest is zero. */
+    if (varying.kind == REA__NUMBER && (varying.flags & REA__CHECKED || varying.width == 8) &&
+        (int64_t)varying.low >= 0) {
+        table.low += varying.low;
+        table.span = varying.span;
+        table.stride = varying.stride;
+        table.flags = varying.flags & (REA__CHECKED | REA__SPARSE);
+    } else {
+        /* With no base, an unscaled register is the pointer and the displacement its field. */
+        if (!machine->image || (!fixed.low && !machine->image->is_fixed)) return rea__unknown();
+        table.span = UINT32_MAX;
+        table.stride = base_is_fixed ? REA__MAX(insn->shape.scale, width) : width;
+    }
+    table.low &= rea__mask(machine->word);
+    uint64_t first;
+    return rea__table_entry(machine, &table, 0, &first) ? table : rea__unknown();
+}
+
+rea__value rea__load_operand(const rea__machine *machine, const rea__state *state,
+                             const rea__insn *insn, unsigned width) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->base == REA__UNTRACKED || width > 8) return rea__unknown();
+    rea__location location = rea__location_of(machine, state, insn);
+    rea__value value = rea__load_slot(state, location, width);
+    if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
+
+    /* A local object's pointer to its methods looks like a spilled address, but a callee may
+     * replace it. */
+    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
+        return rea__unknown();
+    uint64_t constant;
+    if (location.region == REA__ABSOLUTE_REGION)
+        return rea__read_constant(machine, location.offset, width, &constant)
+                   ? rea__constant(constant)
+                   : rea__unknown();
+    unsigned kind = rea__kind_in(state, shape->base);
+    bool is_field = shape->index == REA__ABSENT && shape->displacement_size < 4 &&
+                    kind != REA__NUMBER && kind != REA__TABLE;
+    if (!is_field) value = rea__load_indexed(machine, state, insn, width);
+    if (value.kind == REA__TABLE || width != machine->word || shape->index != REA__ABSENT)
+        return value;
+    rea__value base = rea__register(state, shape->base);
+    if (base.kind == REA__POINTEE)
+        return rea__value_of(REA__METHOD, base.low + (uint64_t)insn->displacement);
+    return rea__value_of(insn->displacement ? REA__UNKNOWN : REA__POINTEE, 0);
+}
+
+/* The least needed slot goes first: plain values, then pointers to locals, then the rest. */
+static unsigned rea__slot_worth(const rea__slot *slot) {
+    if (!slot->is_durable) return 0;
+    bool is_local = slot->value.kind == REA__STACK && !(slot->value.flags & REA__WAS_RSP) &&
+                    rea__height(&slot->value) > 0;
+    return is_local ? 1 : 2;
+}
+
+static void rea__remove_slot(rea__state *state, uint32_t index) {
+    state->slot_count--;
+    memmove(&state->slots[index], &state->slots[index + 1],
+            (state->slot_count - index) * sizeof(rea__slot));
+}
+
+void rea__remember(const rea__machine *machine, rea__state *state, rea__location location,
+                   unsigned width, rea__value value) {
+    if (!location.is_known || width > 8 || (value.kind == REA__UNKNOWN && !value.tag)) return;
+    rea__slot slot = {location.region, location.offset,      value,
+                      (uint8_t)width,  location.is_on_stack, false};
+    slot.is_durable = location.is_on_stack && width == machine->word &&
+                      (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
+                       rea__is_data_address(machine, &value));
+    if (machine->is_light && !slot.is_durable) return;
+    uint32_t least = 0;
+    for (uint32_t i = 0; i < state->slot_count; i++) {
+        if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
+            state->slots[i] = slot;
+            return;
+        }
+        if (rea__slot_worth(&state->slots[i]) < rea__slot_worth(&state->slots[least])) least = i;
+    }
+    if (state->slot_count == REA__MAX_SLOTS) {
+        if (rea__slot_worth(&state->slots[least]) > rea__slot_worth(&slot)) return;
+        rea__remove_slot(state, least);
+    }
+    state->slots[state->slot_count++] = slot;
+}
+
+static bool rea__may_overwrite(const rea__location *location, unsigned width,
+                               const rea__slot *slot) {
+    if (location->is_known && rea__in_region(slot, location))
+        return slot->offset - location->offset < width ||
+               location->offset - slot->offset < slot->width;
+    if (slot->is_durable) return false;
+    bool is_global = location->is_known && location->region == REA__ABSOLUTE_REGION;
+    if (is_global) return !slot->is_on_stack;
+    return !location->is_on_stack || slot->region != REA__ABSOLUTE_REGION;
+}
+
+void rea__store_slot(const rea__machine *machine, rea__state *state, rea__location location,
+                     unsigned width, rea__value value) {
+    for (uint32_t i = state->slot_count; i--;)
+        if (rea__may_overwrite(&location, width, &state->slots[i])) rea__remove_slot(state, i);
+    if (location.is_on_stack) rea__remember(machine, state, location, width, value);
+}
+
+void rea__make_stale(const rea__machine *machine, rea__value *value) {
+    uint64_t got = !machine->image              ? 0
+                   : machine->image->is_windows ? machine->image->base
+                                                : machine->image->got;
+    if (value->kind == REA__NUMBER && value->low != got) value->flags |= REA__OUTLIVED;
+}
+
+void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
+    rea__value top = rea__register(state, REA__RSP);
+    for (uint32_t i = state->slot_count; i--;) {
+        rea__slot *slot = &state->slots[i];
+        rea__make_stale(machine, &slot->value);
+        bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
+                        (int64_t)slot->offset < (int64_t)top.low;
+        if (!slot->is_durable || is_below) rea__remove_slot(state, i);
+    }
+}
+
+/* ---- src/eval/state.c ---- */
+/* Whole states: the one at a function's entry, and a compact form for keeping many. */
+
+void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
+    rea__value top = rea__value_of(REA__STACK, 0 - (uint64_t)machine->word);
+    top.stride = machine->abi->alignment;
+    top.flags = REA__WAS_RSP;
+    state->known = state->slot_count = 0;
+    rea__set_register(state, REA__RSP, top);
+}
+
+void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
+                         int32_t frame_pointer, rea__state *state) {
+    rea__state_at_entry(machine, state);
+    state->registers[REA__RBP] = state->registers[REA__RSP];
+    state->registers[REA__RSP].low = 0 - (uint64_t)height;
+    state->registers[REA__RSP].addend = is_bound;
+    state->registers[REA__RBP].low = (uint64_t)(int64_t)frame_pointer;
+    state->known |= (uint32_t)(frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+}
+
+rea__packed_state rea__pack_state(rea__arena *arena, rea__state_store *store,
+                                  const rea__state *state) {
+    rea__packed_state packed = {state->known, state->slot_count, (uint32_t)store->values.count,
+                                (uint32_t)store->slots.count};
+    for (uint32_t rest = state->known; rest; rest &= rest - 1)
+        REA__PUSH(arena, store->values, state->registers[rea__lowest_bit(rest)]);
+    for (uint32_t i = 0; i < state->slot_count; i++)
+        REA__PUSH(arena, store->slots, state->slots[i]);
+    return packed;
+}
+
+void rea__unpack_state(const rea__state_store *store, const rea__packed_state *packed,
+                       rea__state *state) {
+    size_t next = packed->first_value;
+    state->known = packed->known;
+    for (uint32_t rest = packed->known; rest; rest &= rest - 1)
+        state->registers[rea__lowest_bit(rest)] = store->values.items[next++];
+    state->slot_count = packed->slot_count;
+    for (uint32_t i = 0; i < packed->slot_count; i++)
+        state->slots[i] = store->slots.items[packed->first_slot + i];
+}
+
+/* ---- src/eval/value.c ---- */
+/* Arithmetic on abstract values. Every result covers all that the real one can be. */
+
+/* An alloca that can be larger than this counts as having no bound: such a bound comes from the
+ * type of a variable, and would say nothing useful. */
+#define REA__LARGEST_BOUNDED_ALLOCA 65535u
+/* No real frame is larger, and it keeps sums of heights far from overflow. */
+#define REA__LARGEST_STACK_OFFSET ((int64_t)1 << 40)
+
+static uint64_t rea__gcd(uint64_t a, uint64_t b) {
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* The numbers from `low` to `low + length`, in steps that divide `length`. */
+static rea__value rea__stepped(uint64_t low, uint64_t length, uint64_t stride) {
+    rea__value value = rea__value_of(REA__NUMBER, low);
+    if (!length) return value;
+    if (!stride || stride > UINT32_MAX || length / stride > UINT32_MAX) return rea__unknown();
+    value.span = (uint32_t)(length / stride);
+    value.stride = (uint32_t)stride;
+    return value;
+}
+
+static uint64_t rea__length(const rea__value *number) {
+    return (uint64_t)number->span * number->stride;
+}
+
+/* Gives a result the width and the flags that two numbers have in common. */
+static rea__value rea__derived(rea__value result, const rea__value *a, const rea__value *b,
+                               unsigned flags) {
+    if (result.kind != REA__NUMBER) return result;
+    result.width = REA__MIN(a->width, b->width);
+    result.flags = (uint8_t)((a->flags & b->flags & flags) | ((a->flags | b->flags) & REA__SPARSE));
+    if (rea__is_constant(&result)) result.flags = REA__CHECKED | REA__LISTED;
+    return result;
+}
+
+static rea__value rea__with_tag_of(rea__value value, const rea__value *source, unsigned width) {
+    value.tag = source->tag;
+    value.tag_width = (uint8_t)REA__MIN(source->tag_width, width);
+    return value;
+}
+
+static rea__value rea__either(uint64_t a, uint64_t b) {
+    uint64_t low = b - a <= a - b ? a : b, length = REA__MIN(b - a, a - b);
+    return rea__stepped(low, length, length);
+}
+
+rea__value rea__between(uint64_t low, uint64_t high) { return rea__stepped(low, high - low, 1); }
+
+rea__value rea__zero_extend(rea__value value, unsigned width) {
+    if (width >= 8) return value;
+    uint64_t mask = rea__mask(width);
+    if (value.kind == REA__TABLE && (width == 4 || (value.width <= width && !value.addend))) {
+        /* Whoever reads a 32-bit table's entries cuts them to the size of an address. */
+        if (value.width >= width && !value.addend) {
+            value.width = (uint8_t)width;
+            value.flags &= (uint8_t)~REA__SIGNED;
+        }
+        if (!(value.flags & REA__SIGNED)) return rea__with_tag_of(value, &value, width);
+    }
+    if (value.kind == REA__NUMBER && value.width < width &&
+        (value.flags & REA__CHECKED || !value.span))
+        return rea__with_tag_of(value, &value, width);
+    if (value.kind == REA__NUMBER && value.width >= width) {
+        uint64_t low = value.low & mask;
+        rea__value cut = rea__unknown();
+        if (rea__length(&value) <= mask - low)
+            cut = rea__stepped(low, rea__length(&value), value.stride);
+        else if (value.span == 1)
+            cut = rea__either(low, rea__highest(&value) & mask);
+        if (cut.kind == REA__NUMBER) {
+            cut.flags = value.flags;
+            return rea__with_tag_of(cut, &value, width);
+        }
+    }
+    /* That the upper half is zero is worth keeping only for a copy, which a test may yet bound. */
+    bool is_worth_keeping = width < 4 || value.tag;
+    return rea__with_tag_of(is_worth_keeping ? rea__between(0, mask) : rea__unknown(), &value,
+                            width);
+}
+
+rea__value rea__sign_extend(rea__value value, unsigned width) {
+    if (width >= 8) return value;
+    value = rea__zero_extend(value, width);
+    if (value.kind == REA__TABLE) {
+        if (value.addend) return rea__unknown();
+        if (value.width == width) value.flags |= REA__SIGNED;
+        return value;
+    }
+    uint64_t mask = rea__mask(width), largest = mask >> 1;
+    if (!rea__is_number(&value) || rea__highest(&value) <= largest) return value;
+    if (value.low > largest)
+        value.low |= ~mask;
+    else if (value.span == 1)
+        value =
+            rea__with_tag_of(rea__either(value.low, rea__highest(&value) | ~mask), &value, width);
+    else
+        value.width = (uint8_t)width;
+    return value;
+}
+
+static rea__value rea__add_to_stack(rea__value stack, const rea__value *amount, uint64_t origin) {
+    stack.tag = stack.tag_width = 0;
+    stack.flags &= (uint8_t)~REA__WAS_RSP;
+    int64_t offset = (int64_t)(stack.low + amount->low);
+    bool is_bounded = rea__is_number(amount) && offset > -REA__LARGEST_STACK_OFFSET &&
+                      offset < REA__LARGEST_STACK_OFFSET;
+    if (is_bounded && !amount->span) {
+        stack.low = (uint64_t)offset;
+        return stack;
+    }
+    stack.addend = origin;
+    if (is_bounded && !(stack.flags & REA__UNBOUNDED) &&
+        rea__length(amount) <= REA__LARGEST_BOUNDED_ALLOCA && stack.span < INT32_MAX) {
+        stack.low = (uint64_t)offset;
+        stack.span += (uint32_t)rea__length(amount);
+        stack.stride = (uint32_t)rea__gcd(stack.stride, amount->stride);
+    } else {
+        stack.flags |= REA__UNBOUNDED;
+    }
+    return stack;
+}
+
+static bool rea__is_linear(const rea__value *value) {
+    return value->kind == REA__SYMBOLIC || rea__is_constant(value);
+}
+
+/* A constant has base 0. */
+static rea__value rea__linear(uint64_t base, uint64_t offset) {
+    rea__value value = base ? rea__value_of(REA__SYMBOLIC, offset) : rea__constant(offset);
+    value.addend = base;
+    return value;
+}
+
+rea__value rea__add(rea__value a, rea__value b, uint64_t origin) {
+    if (rea__is_linear(&a) && rea__is_linear(&b))
+        return rea__linear(a.addend + b.addend, a.low + b.low);
+    if (b.kind == REA__STACK || (b.kind == REA__TABLE && a.kind != REA__STACK)) {
+        rea__value first = b;
+        b = a;
+        a = first;
+    }
+    if (a.kind == REA__STACK && b.kind != REA__STACK) return rea__add_to_stack(a, &b, origin);
+    if (a.kind == REA__TABLE && rea__is_constant(&b)) {
+        a.addend += b.low;
+        a.tag = a.tag_width = 0;
+        return a;
+    }
+    if (a.kind == REA__POINTEE && rea__is_constant(&b))
+        return rea__value_of(REA__POINTEE, a.low + b.low);
+    if (a.kind != REA__NUMBER || b.kind != REA__NUMBER) return rea__value_of(REA__SUM, 0);
+    uint64_t length = rea__length(&a) + rea__length(&b);
+    if (length < rea__length(&a)) return rea__value_of(REA__SUM, 0);
+    rea__value sum = rea__stepped(a.low + b.low, length, rea__gcd(a.stride, b.stride));
+    return rea__derived(sum, &a, &b, REA__CHECKED);
+}
+
+rea__value rea__multiply(rea__value a, uint64_t factor) {
+    if (a.kind != REA__NUMBER) return rea__unknown();
+    bool is_negative = (int64_t)factor < 0;
+    uint64_t size = is_negative ? 0 - factor : factor;
+    if (a.span && (size > UINT32_MAX || a.stride * size > UINT32_MAX)) return rea__unknown();
+    uint64_t low = (is_negative ? rea__highest(&a) : a.low) * factor;
+    rea__value product = rea__stepped(low, rea__length(&a) * size, a.stride * size);
+    return rea__derived(product, &a, &a, REA__CHECKED);
+}
+
+rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin) {
+    if (rea__is_linear(&a) && rea__is_linear(&b))
+        return rea__linear(a.addend - b.addend, a.low - b.low);
+    if (b.kind != REA__STACK) return rea__add(a, rea__multiply(b, UINT64_MAX), origin);
+    return a.kind == REA__STACK && a.addend == b.addend ? rea__constant(a.low - b.low)
+                                                        : rea__unknown();
+}
+
+/* The stack pointer before the call is taken to be a multiple of `stride`. */
+static rea__value rea__align_stack(rea__value stack, uint64_t alignment, uint64_t origin) {
+    uint64_t sure = REA__MIN(alignment, stack.stride);
+    stack.tag = stack.tag_width = 0;
+    stack.low = (stack.low & (0 - sure)) - (alignment - sure);
+    stack.span += (uint32_t)(alignment - sure);
+    if (alignment > sure || stack.addend) stack.addend = origin;
+    return stack;
+}
+
+rea__value rea__and(rea__value a, uint64_t mask, uint64_t origin) {
+    uint64_t unit = mask & (0 - mask);
+    bool rounds_down = mask && mask + unit == 0;
+    if (a.kind == REA__STACK && rounds_down && unit <= INT32_MAX / 2 && a.span < INT32_MAX)
+        return rea__align_stack(a, unit, origin);
+    if (a.kind == REA__NUMBER && a.span <= 1 && (a.width == 8 || mask <= rea__mask(a.width))) {
+        a.width = 8;
+        rea__value both = rea__either(a.low & mask, rea__highest(&a) & mask);
+        return rea__derived(both, &a, &a, REA__CHECKED);
+    }
+    if (!mask) return rea__constant(0);
+    if (rea__is_number(&a) && rea__highest(&a) >= a.low) {
+        uint64_t high = rea__highest(&a), first_cleared = (mask + unit) & (0 - (mask + unit));
+        /* A mask that clears only low bits of these numbers keeps their order. */
+        if (rounds_down || high < first_cleared) {
+            rea__value kept = rea__stepped(a.low & mask, (high & mask) - (a.low & mask), unit);
+            return rea__derived(kept, &a, &a, REA__CHECKED);
+        }
+    }
+    return mask <= INT32_MAX ? rea__stepped(0, mask, unit) : rea__unknown();
+}
+
+rea__value rea__shift_right(rea__value a, unsigned count) {
+    if (!rea__is_number(&a) || rea__highest(&a) < a.low)
+        return count >= 48 ? rea__between(0, UINT64_MAX >> count) : rea__unknown();
+    uint64_t low = a.low >> count, high = rea__highest(&a) >> count;
+    rea__value shifted = a.span == 1 ? rea__either(low, high) : rea__between(low, high);
+    return rea__derived(shifted, &a, &a, REA__CHECKED);
+}
+
+static rea__value rea__join_numbers(const rea__value *a, const rea__value *b) {
+    if (b->low - a->low > a->low - b->low) {
+        const rea__value *lower = b;
+        b = a;
+        a = lower;
+    }
+    uint64_t gap = b->low - a->low, end = gap + rea__length(b);
+    if (end < gap) return rea__unknown();
+    uint64_t stride = rea__gcd(rea__gcd(a->stride, b->stride), gap);
+    rea__value hull = rea__stepped(a->low, REA__MAX(end, rea__length(a)), stride);
+    hull = rea__derived(hull, a, b, REA__CHECKED | REA__LISTED);
+    if (hull.span > (uint64_t)a->span + b->span + 1) hull.flags |= REA__SPARSE;
+    return hull;
+}
+
+static rea__value rea__join_stacks(const rea__value *a, const rea__value *b, uint64_t origin) {
+    rea__value stack = *a;
+    stack.flags = (uint8_t)((a->flags | b->flags) & (REA__UNBOUNDED | REA__WAS_RSP));
+    if (a->low == b->low && a->addend == b->addend && a->span == b->span) return stack;
+    int64_t low = REA__MIN((int64_t)a->low, (int64_t)b->low);
+    int64_t high = REA__MAX((int64_t)a->low + a->span, (int64_t)b->low + b->span);
+    stack.low = (uint64_t)low;
+    stack.addend = origin;
+    stack.stride = (uint32_t)rea__gcd(rea__gcd(a->stride, b->stride),
+                                      (a->low - (uint64_t)low) + (b->low - (uint64_t)low));
+    if (high - low > INT32_MAX) stack.flags |= REA__UNBOUNDED;
+    stack.span = stack.flags & REA__UNBOUNDED ? 0 : (uint32_t)(high - low);
+    return stack;
+}
+
+rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) {
+    rea__value joined = rea__unknown();
+    if (a->kind != b->kind) {
+        /* Nothing in common but perhaps the tag. */
+    } else if (a->kind == REA__NUMBER) {
+        joined = rea__join_numbers(a, b);
+    } else if (a->kind == REA__STACK) {
+        joined = rea__join_stacks(a, b, origin);
+    } else if (a->low == b->low && a->addend == b->addend && a->stride == b->stride &&
+               a->width == b->width && !((a->flags ^ b->flags) & REA__SIGNED)) {
+        joined = *a;
+        joined.span = REA__MAX(a->span, b->span);
+        joined.flags &= b->flags;
+    }
+    if (joined.kind != REA__UNKNOWN)
+        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
+    joined.tag = a->tag == b->tag ? a->tag : 0;
+    joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
+    return joined;
+}
+
+rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
+    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC) return value;
+    rea__value bound = rea__between(low, high);
+    if (bound.kind != REA__NUMBER) return value;
+    bound.width = (uint8_t)width;
+    if (value.kind == REA__NUMBER && value.width >= width && rea__highest(&value) >= value.low &&
+        rea__highest(&value) <= rea__mask(width)) {
+        uint64_t stride = REA__MAX(value.stride, 1u), first = value.low,
+                 last = rea__highest(&value);
+        if (low > first && low <= last) first += (low - first + stride - 1) / stride * stride;
+        if (high < last && high >= value.low) last -= (last - high + stride - 1) / stride * stride;
+        /* On a path that cannot be taken the bound alone is as true as anything. */
+        if (first >= low && last <= high && first <= last)
+            bound = rea__stepped(first, last - first, stride);
+        bound.width = value.width;
+        /* A lower bound does not make the limit of a type a checked one. */
+        bound.flags =
+            high < rea__mask(width) >> 1 ? (uint8_t)REA__CHECKED : value.flags & REA__CHECKED;
+        bound.flags |= value.flags & REA__LISTED;
+    } else if (value.kind == REA__TABLE && value.width <= width && !value.addend &&
+               !(value.flags & REA__SIGNED) && high < rea__mask(width) >> 1) {
+        bound.width = 8;
+        bound.flags = REA__CHECKED;
+    } else if (high < rea__mask(width) >> 1 && !rea__is_constant(&value)) {
+        bound.flags = REA__CHECKED;
+    } else {
+        return value;
+    }
+    return rea__with_tag_of(bound, &value, 8);
+}
+
+/* ---- src/cfg/cfg.c ---- */
+/* Freezing the builder's nodes into a CFG: sort them by address, find the leaders of the basic
+ * blocks, and group the edges. */
+
+/* ---- src/cfg/cfg.h ---- */
+/* The control-flow graph (CFG) of one function: its instructions in basic blocks, with the edges of
+ * switch tables and exceptions, and the stack's height at each instruction.
+ *
+ * A CFG is built on request and never changes. To analyse one, see dataflow/solver.h. */
+#ifndef REA__CFG_H
+#define REA__CFG_H
 
 
 /* ---- src/flow/facts.h ---- */
@@ -10570,6 +10824,123 @@ REA__INTERNAL const rea__symbol *rea__symbol_starting_at(const rea__image *image
 
 #endif
 
+/* How well a height is known; 0 when it is exact. */
+enum {
+    REA__BOUNDED = 1, /* it is an upper bound, as after a realignment */
+    REA__DYNAMIC = 2, /* it leaves out an alloca */
+    REA__LOST = 4     /* it means nothing */
+};
+
+typedef struct rea__cfg_insn {
+    /* A call or jump to a thunk, such as a retpoline, is given as what the thunk stands for. */
+    rea__insn insn;
+    /* The bytes of stack in use before it runs, with the return address. So rsp is at offset
+     * -height from its value before the call, which is DWARF's canonical frame address. */
+    int64_t height;
+    uint64_t reference; /* the address in the image that an operand spells out, or 0 */
+    /* For a call with one known callee: the address that it names, which may be a stub's or an
+     * import's. rea__flow_target tells what that is. Else 0. */
+    uint64_t callee;
+    rea__call_effects effects; /* of a call */
+    int32_t frame_pointer;     /* rbp as such an offset, or REA__NO_FRAME_POINTER */
+    rea_id block;
+    uint8_t certainty; /* of the height */
+    /* Control may leave the function here for good: by a return, a tail call, a jump whose targets
+     * are not known, or by running on into the next function. */
+    bool leaves;
+} rea__cfg_insn;
+
+typedef enum rea__cfg_edge_kind {
+    REA__EDGE_NEXT,   /* to the instruction that follows */
+    REA__EDGE_TAKEN,  /* a direct jump, or a branch whose condition holds */
+    REA__EDGE_TABLE,  /* an indirect jump, to one of its proven targets */
+    REA__EDGE_THROW,  /* to a landing pad, where the unwinder has set rax and rdx */
+    REA__EDGE_GUESSED /* to code whose true predecessors are not known; it brings no register */
+} rea__cfg_edge_kind;
+
+typedef struct rea__cfg_edge {
+    rea_id from, to; /* blocks */
+    rea__cfg_edge_kind kind;
+} rea__cfg_edge;
+
+/* A call ends a block only if it has a landing pad or does not return. */
+typedef struct rea__cfg_block {
+    rea_id first, end;                              /* instructions; `end` is just past the last */
+    const rea__cfg_edge *successors, *predecessors; /* REA__EDGE_NEXT is the first successor */
+    uint32_t successor_count, predecessor_count;
+} rea__cfg_block;
+
+typedef struct rea__cfg {
+    rea__arena *arena; /* that holds it */
+    const rea__image *image;
+    const rea__abi *abi;
+    rea_id module;
+    uint64_t address;
+    const rea__cfg_insn *insns; /* by address; a cold part may come before the entry */
+    const rea__cfg_block *blocks;
+    const rea__cfg_edge *edges; /* by `from`, and then all again by `to` */
+    uint32_t insn_count, block_count, edge_count;
+    rea_id entry;     /* a block; REA_NONE when there is no instruction */
+    bool is_complete; /* no edge is guessed, and the frame has no doubt */
+    /* With REA__WITH_VALUES, the state at the entry of each block. */
+    const rea__packed_state *states;
+    rea__state_store store;
+} rea__cfg;
+
+typedef enum rea__cfg_detail {
+    REA__WITH_HEIGHTS,
+    REA__WITH_VALUES /* also what the evaluator knows of registers and slots; five times the work */
+} rea__cfg_detail;
+
+/* For one thread. It keeps caches from one function to the next, in job->scratch. */
+typedef struct rea__walker rea__cfg_builder;
+
+REA__INTERNAL rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts);
+
+/* The CFG of the function at an address in code. It lasts until it is freed or the job ends. */
+REA__INTERNAL const rea__cfg *rea__build_cfg(rea__cfg_builder *builder, rea_id module,
+                                             uint64_t address, rea__cfg_detail detail);
+REA__INTERNAL void rea__cfg_free(const rea__cfg *cfg);
+
+/* The instruction that starts at an address, or REA_NONE. */
+REA__INLINE rea_id rea__cfg_insn_at(const rea__cfg *cfg, uint64_t address) {
+    size_t rank = rea__rank(cfg->insns, cfg->insn_count, sizeof *cfg->insns, address);
+    return rank && cfg->insns[rank - 1].insn.address == address ? (rea_id)rank - 1 : REA_NONE;
+}
+
+/* The offset from the canonical frame address of a memory operand that counts from rsp or the frame
+ * pointer, with no index. False for any other, and when the height is not exact. */
+REA__INTERNAL bool rea__cfg_frame_offset(const rea__cfg_insn *insn, int64_t *offset);
+
+/* Runs the evaluator over one instruction, with what is known of a callee. */
+REA__INTERNAL void rea__cfg_step(rea__machine *machine, rea__state *state,
+                                 const rea__cfg_insn *insn);
+
+/* What the evaluator knows just before an instruction. Without REA__WITH_VALUES it starts from rsp
+ * and rbp alone at the entry of the block. */
+REA__INTERNAL void rea__cfg_state_before(const rea__cfg *cfg, rea_id insn, rea__state *state);
+
+/* The CFG as text, with its states, for debugging. */
+REA__INTERNAL const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg);
+
+#endif
+
+/* ---- src/flow/summary.h ---- */
+/* What is kept of a walk. */
+#ifndef REA__SUMMARY_H
+#define REA__SUMMARY_H
+
+
+/* ---- src/flow/walk.h ---- */
+/* Walking one function: decoding what its entry reaches while the evaluator runs over it.
+ *
+ * A walk starts at the cheapest level and starts again at a higher one when that loses something
+ * that matters. What a level does not carry, such as the bound of a switch, is found by replaying
+ * the few instructions before the place in question with the whole evaluator. */
+#ifndef REA__WALK_H
+#define REA__WALK_H
+
+
 typedef enum rea__level {
     REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
                      */
@@ -10584,9 +10955,6 @@ typedef enum rea__adoption {
     REA__ORPHANS,
     REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
 } rea__adoption;
-
-/* How well a node's height is known. */
-enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
 
 enum {
     REA__REACHED = 1,
@@ -10608,7 +10976,6 @@ enum {
     REA__THUNKED = 8192       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
-#define REA__NO_FRAME_POINTER INT32_MIN
 
 typedef struct rea__node {
     rea__insn insn;
@@ -10625,7 +10992,7 @@ typedef struct rea__node {
 } rea__node;
 
 typedef struct rea__label {
-    uint32_t known, slot_count, first_value, first_slot;
+    rea__packed_state state;
     rea_id source; /* the node whose edge gave it its stack pointer */
     uint16_t changes, stack_changes;
     bool is_queued;
@@ -10783,8 +11150,7 @@ typedef struct rea__walker {
     rea__map distant;     /* node by address, outside the areas */
     rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
-    REA__ARRAY(rea__value) values;
-    REA__ARRAY(rea__slot) slots;
+    rea__state_store store;
 
     /* What the walk found. */
     rea__ids calls, returns; /* nodes */
@@ -10898,6 +11264,64 @@ REA__INLINE rea__value rea__target_of(const rea__walker *walker, const rea__stat
 
 #endif
 
+/* What few walks find. */
+typedef struct rea__findings {
+    const rea__wish *wishes;
+    const uint64_t *absorbed; /* entries */
+    const uint64_t *splits;   /* places in its code where another function seems to start */
+    const rea__range *tables;
+    rea__range results; /* around all that a resolver returns; empty when that is not known */
+    uint32_t wish_count, absorbed_count, split_count, table_count;
+} rea__findings;
+
+/* Until the analysis is over, the targets in `routine` name entries and not functions. */
+typedef struct rea__summary {
+    rea__routine routine;
+    const rea__findings *found;
+    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
+    uint32_t unsettled_count;
+    uint16_t pops;
+    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
+    bool has_lost_jump : 1, is_vouched : 1;
+    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
+} rea__summary;
+
+/* A site whose target is the resolver of an IFUNC, until that is expanded. */
+#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+
+/* The frame that the last walk shows. */
+REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
+
+/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
+ * plausible. */
+REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
+
+/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
+REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
+
+/* `summary` is zeroed, or an earlier one. */
+REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
+    rea__judge_walk(walker, summary);
+    rea__keep_walk(walker, summary);
+}
+
+/* Whether the code at an address uses a register of its caller's before it has saved that. It is
+ * then no function, and needs no walk. */
+REA__INTERNAL bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address);
+
+REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
+
+/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
+REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
+
+#endif
+
+/* ---- src/flow/walker.h ---- */
+/* What the files that make up a walk share. */
+#ifndef REA__WALKER_H
+#define REA__WALKER_H
+
+
 /* What becomes of a path at a node. One that was rewritten has yet to be evaluated. */
 typedef enum rea__outcome { REA__ENDS, REA__CONTINUES, REA__REWRITTEN } rea__outcome;
 
@@ -10930,7 +11354,6 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
-REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
 
 /* `leaf` is what looking ahead has left for the address, which may be no leaf. */
@@ -11236,14 +11659,12 @@ REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
 /* Whether a direct call is to a thunk that lies right beside it. */
 REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
 
-/* Runs a callee that sets its caller's frame, in that caller's state. */
-REA__INTERNAL void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address);
-
 /* ---- calls.c ---- */
 
 /* Rewrites a direct call or jump to a thunk as what it stands for. */
 REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id callee);
 
+REA__INTERNAL rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call);
 REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);
@@ -11355,6 +11776,518 @@ REA__INTERNAL void rea__repair(rea__walker *walker);
 REA__INTERNAL bool rea__restores_amiss(rea__walker *walker);
 
 #endif
+
+typedef struct rea__placed_node {
+    uint64_t address, node;
+} rea__placed_node;
+
+typedef REA__ARRAY(rea__cfg_edge) rea__cfg_edges;
+
+/* Scratch for one CFG. Until the blocks are known, edges join instructions. */
+typedef struct rea__freezer {
+    rea__walker *walker;
+    rea__cfg *cfg;
+    rea__cfg_insn *insns;
+    rea__placed_node *order; /* by instruction */
+    rea_id *insn_of;         /* by node */
+    rea__cfg_edges edges;
+} rea__freezer;
+
+rea__cfg_builder *rea__cfg_builder_new(rea__job *job, const rea__facts *facts) {
+    return rea__walker_new(job, facts);
+}
+
+static void rea__freeze_insns(rea__freezer *freezer) {
+    rea__walker *walker = freezer->walker;
+    const rea__node *nodes = walker->nodes.items;
+    uint32_t count = 0;
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        rea__placed_node placed = {nodes[id].insn.address, id};
+        if (nodes[id].marks & REA__REACHED) freezer->order[count++] = placed;
+    }
+    rea__sort(walker->arena, freezer->order, count, sizeof *freezer->order);
+    freezer->cfg->insns = freezer->insns = REA__NEW(walker->arena, rea__cfg_insn, count);
+    freezer->cfg->insn_count = count;
+    for (rea_id i = 0; i < count; i++) {
+        rea_id id = (rea_id)freezer->order[i].node;
+        const rea__node *node = &nodes[id];
+        rea__cfg_insn *insn = &freezer->insns[i];
+        freezer->insn_of[id] = i;
+        insn->insn = node->insn;
+        insn->height = node->height;
+        insn->frame_pointer = node->frame_pointer;
+        insn->certainty = node->certainty;
+        insn->reference = rea__reference_of(walker, id);
+        if (node->insn.shape.op != REA__OP_CALL) continue;
+        insn->effects = rea__effects_of_call(walker, node);
+        if (node->callee != REA_NONE) insn->callee = walker->callees.items[node->callee].called;
+    }
+}
+
+static void rea__mark_leaving(rea__freezer *freezer, rea_id node) {
+    const rea__node *from = &freezer->walker->nodes.items[node];
+    if (from->marks & REA__REACHED && from->insn.shape.op != REA__OP_CALL)
+        freezer->insns[freezer->insn_of[node]].leaves = true;
+}
+
+static void rea__freeze_exits(rea__freezer *freezer) {
+    const rea__walker *walker = freezer->walker;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        rea__mark_leaving(freezer, walker->returns.items[i]);
+    for (size_t i = 0; i < walker->exits.count; i++)
+        rea__mark_leaving(freezer, (rea_id)(walker->exits.items[i] >> 32));
+    for (size_t i = 0; i < walker->indirects.count; i++)
+        if (!walker->indirects.items[i].is_resolved)
+            rea__mark_leaving(freezer, walker->indirects.items[i].node);
+}
+
+static rea__cfg_edge_kind rea__edge_kind_of(const rea__node *from, const rea__node *to) {
+    const rea__insn *insn = &from->insn;
+    if (to->insn.address == rea__insn_end(insn) && from->marks & REA__GOES_ON)
+        return REA__EDGE_NEXT;
+    if (to->insn.address == (uint64_t)insn->immediate && from->marks & REA__BRANCHES)
+        return REA__EDGE_TAKEN;
+    if (to->marks & REA__ORPHAN) return REA__EDGE_GUESSED;
+    if (insn->shape.op == REA__OP_JUMP || insn->shape.op == REA__OP_RETURN) return REA__EDGE_TABLE;
+    return to->insn.address == rea__insn_end(insn) ? REA__EDGE_NEXT : REA__EDGE_THROW;
+}
+
+/* Lists the edges that end a block. The `block` of each leader is set to 1. */
+static void rea__find_leaders(rea__freezer *freezer) {
+    rea__walker *walker = freezer->walker;
+    const rea__node *nodes = walker->nodes.items;
+    rea__cfg_insn *insns = freezer->insns;
+    rea__ids successors = {NULL, 0, 0};
+    uint32_t count = freezer->cfg->insn_count;
+    insns[0].block = insns[freezer->insn_of[0]].block = 1;
+    for (rea_id i = 0; i < count; i++) {
+        const rea__node *node = &nodes[freezer->order[i].node];
+        rea__successors(walker, (rea_id)freezer->order[i].node, &successors);
+        unsigned op = node->insn.shape.op;
+        if (successors.count == 1 && freezer->insn_of[successors.items[0]] == i + 1 &&
+            node->marks & REA__GOES_ON && (op < REA__OP_BRANCH || op == REA__OP_CALL))
+            continue;
+        if (i + 1 < count) insns[i + 1].block = 1;
+        for (size_t j = 0; j < successors.count; j++) {
+            rea__cfg_edge edge = {i, freezer->insn_of[successors.items[j]],
+                                  rea__edge_kind_of(node, &nodes[successors.items[j]])};
+            REA__PUSH(walker->arena, freezer->edges, edge);
+            insns[edge.to].block = 1;
+        }
+        /* An instruction with no successor is told by an edge that leads nowhere. */
+        rea__cfg_edge none = {i, REA_NONE, REA__EDGE_NEXT};
+        if (!successors.count) REA__PUSH(walker->arena, freezer->edges, none);
+    }
+    REA__RELEASE(walker->arena, successors);
+}
+
+static void rea__freeze_blocks(rea__freezer *freezer) {
+    rea__cfg *cfg = freezer->cfg;
+    rea__cfg_insn *insns = freezer->insns;
+    for (rea_id i = 0; i < cfg->insn_count; i++) {
+        cfg->block_count += insns[i].block;
+        insns[i].block = cfg->block_count - 1;
+    }
+    rea__cfg_block *blocks = REA__NEW(cfg->arena, rea__cfg_block, cfg->block_count);
+    for (rea_id i = cfg->insn_count; i--;) {
+        rea__cfg_block *block = &blocks[insns[i].block];
+        block->first = i;
+        block->end = REA__MAX(block->end, i + 1);
+    }
+
+    /* A block that has no listed edge was cut by a leader, and goes on to that. */
+    rea__cfg_edges all = {NULL, 0, 0};
+    const rea__cfg_edge *listed = freezer->edges.items;
+    for (rea_id id = 0; id < cfg->block_count; id++) {
+        rea__cfg_edge edge = {id, id + 1, REA__EDGE_NEXT};
+        rea_id last = blocks[id].end - 1;
+        if (listed == REA__END(freezer->edges) || listed->from != last)
+            REA__PUSH(cfg->arena, all, edge);
+        for (; listed < REA__END(freezer->edges) && listed->from == last; listed++) {
+            if (listed->to == REA_NONE) continue;
+            edge.to = insns[listed->to].block;
+            edge.kind = listed->kind;
+            REA__PUSH(cfg->arena, all, edge);
+        }
+    }
+
+    rea__cfg_edge *edges = REA__NEW_RAW(cfg->arena, rea__cfg_edge, 2 * all.count), *next = edges;
+    for (size_t i = 0; i < all.count; i++) {
+        edges[i] = all.items[i];
+        blocks[edges[i].from].successor_count++;
+        blocks[edges[i].to].predecessor_count++;
+        cfg->is_complete &= edges[i].kind != REA__EDGE_GUESSED;
+    }
+    for (rea_id id = 0; id < cfg->block_count; next += blocks[id++].successor_count)
+        blocks[id].successors = next;
+    for (rea_id id = 0; id < cfg->block_count; id++)
+        blocks[id].predecessors = next += blocks[id].predecessor_count;
+    for (size_t i = all.count; i--;)
+        *(rea__cfg_edge *)--blocks[edges[i].to].predecessors = edges[i];
+    cfg->blocks = blocks;
+    cfg->edges = edges;
+    cfg->edge_count = (uint32_t)all.count;
+    cfg->entry = insns[freezer->insn_of[0]].block;
+    REA__RELEASE(cfg->arena, all);
+}
+
+static void rea__freeze_states(rea__freezer *freezer) {
+    rea__cfg *cfg = freezer->cfg;
+    rea__packed_state *states = REA__NEW_RAW(cfg->arena, rea__packed_state, cfg->block_count);
+    for (rea_id id = 0; id < cfg->block_count; id++) {
+        rea__state state;
+        rea__state_before(freezer->walker, (rea_id)freezer->order[cfg->blocks[id].first].node, 0,
+                          &state);
+        states[id] = rea__pack_state(cfg->arena, &cfg->store, &state);
+    }
+    cfg->states = states;
+}
+
+const rea__cfg *rea__build_cfg(rea__cfg_builder *walker, rea_id module, uint64_t address,
+                               rea__cfg_detail detail) {
+    rea__walk(walker, module, address, detail == REA__WITH_VALUES ? REA__EVERYTHING : REA__HEIGHTS);
+    rea__arena *arena = walker->arena;
+    rea__cfg *cfg = REA__NEW(arena, rea__cfg, 1);
+    cfg->arena = arena;
+    cfg->image = walker->image;
+    cfg->abi = walker->machine.abi;
+    cfg->module = module;
+    cfg->address = address;
+    cfg->entry = REA_NONE;
+    cfg->is_complete = rea__frame_of(walker).kind != REA_FRAME_UNKNOWN;
+    size_t count = walker->nodes.count;
+    if (!count || !(walker->nodes.items->marks & REA__REACHED)) return cfg;
+
+    rea__freezer freezer = {walker,
+                            cfg,
+                            NULL,
+                            REA__NEW_RAW(arena, rea__placed_node, count),
+                            REA__NEW(arena, rea_id, count),
+                            {NULL, 0, 0}};
+    rea__freeze_insns(&freezer);
+    rea__freeze_exits(&freezer);
+    rea__find_leaders(&freezer);
+    rea__freeze_blocks(&freezer);
+    if (detail == REA__WITH_VALUES) rea__freeze_states(&freezer);
+    REA__FREE(arena, freezer.order, count);
+    REA__FREE(arena, freezer.insn_of, count);
+    REA__RELEASE(arena, freezer.edges);
+    return cfg;
+}
+
+void rea__cfg_free(const rea__cfg *cfg) {
+    if (!cfg) return;
+    rea__arena *arena = cfg->arena;
+    rea__state_store store = cfg->store;
+    REA__FREE(arena, cfg->insns, cfg->insn_count);
+    REA__FREE(arena, cfg->blocks, cfg->block_count);
+    REA__FREE(arena, cfg->edges, 2 * (size_t)cfg->edge_count);
+    REA__FREE(arena, cfg->states, cfg->states ? cfg->block_count : 0);
+    REA__RELEASE(arena, store.values);
+    REA__RELEASE(arena, store.slots);
+    REA__FREE(arena, cfg, 1);
+}
+
+bool rea__cfg_frame_offset(const rea__cfg_insn *insn, int64_t *offset) {
+    const rea__shape *shape = &insn->insn.shape;
+    bool from_top = shape->base == REA__RSP && !insn->certainty;
+    *offset = insn->insn.displacement + (from_top ? -insn->height : insn->frame_pointer);
+    return shape->index == REA__ABSENT &&
+           (from_top || (shape->base == REA__RBP && insn->frame_pointer != REA__NO_FRAME_POINTER));
+}
+
+void rea__cfg_step(rea__machine *machine, rea__state *state, const rea__cfg_insn *insn) {
+    if (insn->insn.shape.op == REA__OP_CALL)
+        rea__step_call(machine, state, &insn->insn, &insn->effects);
+    else
+        rea__step(machine, state, &insn->insn);
+}
+
+void rea__cfg_state_before(const rea__cfg *cfg, rea_id insn, rea__state *state) {
+    rea__machine machine = rea__machine_for(cfg->image, cfg->image->bits);
+    rea_id block = cfg->insns[insn].block;
+    const rea__cfg_insn *next = &cfg->insns[cfg->blocks[block].first];
+    if (cfg->states) {
+        rea__unpack_state(&cfg->store, &cfg->states[block], state);
+    } else {
+        rea__state_of_frame(&machine, next->height, next->certainty, next->frame_pointer, state);
+        if (next->certainty & REA__DYNAMIC) state->registers[REA__RSP].flags |= REA__UNBOUNDED;
+        if (next->certainty & REA__LOST) state->known &= ~REA__BIT(REA__RSP);
+    }
+    for (; next < &cfg->insns[insn]; next++) rea__cfg_step(&machine, state, next);
+}
+
+/* ---- src/cfg/dump.c ---- */
+/* A CFG and its states as text, for those who work on rea: see docs/architecture.md. */
+
+#include <inttypes.h>
+
+typedef struct rea__dump {
+    rea__arena *arena;
+    REA__ARRAY(char) text;
+} rea__dump;
+
+static void rea__dump_text(rea__dump *dump, const char *text) {
+    while (*text) REA__PUSH(dump->arena, dump->text, *text++);
+}
+
+#define REA__DUMP(dump, ...) rea__dump_text(dump, rea__format((dump)->arena, __VA_ARGS__))
+
+static void rea__dump_value(rea__dump *dump, const rea__value *value) {
+    static const char kinds[][8] = {"?",      "",        "cfa+",    "symbol+",
+                                    "table@", "vtable+", "method@", "sum"};
+    bool is_offset = value->kind == REA__STACK || value->kind == REA__SYMBOLIC;
+    if (value->kind == REA__UNKNOWN || value->kind == REA__SUM)
+        rea__dump_text(dump, kinds[value->kind]);
+    else if (is_offset)
+        REA__DUMP(dump, "%s(%" PRId64 ")", kinds[value->kind], (int64_t)value->low);
+    else
+        REA__DUMP(dump, "%s%#" PRIx64, kinds[value->kind], value->low);
+    if (value->span) REA__DUMP(dump, "+%" PRIu32 "*[0..%" PRIu32 "]", value->stride, value->span);
+    if (value->flags & REA__UNBOUNDED) rea__dump_text(dump, ",unbounded");
+    if (value->flags & REA__OUTLIVED) rea__dump_text(dump, ",stale");
+}
+
+static void rea__dump_state(rea__dump *dump, const rea__state *state) {
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        if (rea__kind_in(state, place) == REA__UNKNOWN) continue;
+        REA__DUMP(dump, " %s=", rea__register_name(place));
+        rea__dump_value(dump, &state->registers[place]);
+    }
+    for (const rea__slot *slot = state->slots; slot < state->slots + state->slot_count; slot++) {
+        if (!slot->is_on_stack || slot->value.kind == REA__UNKNOWN) continue;
+        REA__DUMP(dump, " [cfa%+" PRId64 "]=", (int64_t)slot->offset);
+        rea__dump_value(dump, &slot->value);
+    }
+}
+
+const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg) {
+    static const char edge_kinds[][8] = {"next", "taken", "table", "throw", "guessed"};
+    rea__dump dump = {arena, {NULL, 0, 0}};
+    for (rea_id id = 0; id < cfg->block_count; id++) {
+        const rea__cfg_block *block = &cfg->blocks[id];
+        rea__state state;
+        rea__cfg_state_before(cfg, block->first, &state);
+        REA__DUMP(&dump, "block %u%s:", (unsigned)id, id == cfg->entry ? " (entry)" : "");
+        rea__dump_state(&dump, &state);
+        for (const rea__cfg_insn *at = cfg->insns + block->first; at < cfg->insns + block->end;
+             at++) {
+            rea__reader code = rea__reader_at(cfg->image, at->insn.address);
+            rea_text text;
+            rea_disassemble(code.bytes, code.size, at->insn.address, cfg->image->bits, &text);
+            REA__DUMP(&dump, "\n  %#" PRIx64 " %5" PRId64 "%c %s", at->insn.address, at->height,
+                      " <++????"[at->certainty & 7], text.text);
+        }
+        for (uint32_t i = 0; i < block->successor_count; i++)
+            REA__DUMP(&dump, "\n  -> block %u (%s)", (unsigned)block->successors[i].to,
+                      edge_kinds[block->successors[i].kind]);
+        rea__dump_text(&dump, "\n");
+    }
+    REA__PUSH(arena, dump.text, '\0');
+    return dump.text.items;
+}
+
+/* ---- src/dataflow/liveness.c ---- */
+/* Live-variable analysis of the general registers, backward. */
+
+/* ---- src/dataflow/liveness.h ---- */
+/* Liveness: the general registers whose values an instruction of this function may yet read. */
+#ifndef REA__LIVENESS_H
+#define REA__LIVENESS_H
+
+
+/* ---- src/dataflow/solver.h ---- */
+/* The one dataflow solver: the worklist algorithm over the basic blocks of a CFG. An analysis is a
+ * domain: a state of a fixed size, a transfer function and a join. */
+#ifndef REA__SOLVER_H
+#define REA__SOLVER_H
+
+
+typedef struct rea__domain {
+    size_t state_size; /* states are copied with memcpy */
+    bool is_backward;
+    /* Turns the state before an instruction into the one after it; backward, the other way. */
+    void (*transfer)(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn, void *state);
+    /* Makes `into` cover `from` too, and returns whether that changed it. A state may change only
+     * a limited number of times. */
+    bool (*join)(void *context, void *into, const void *from);
+    /* May be NULL. Changes the state that crosses an edge, or returns false if none does. */
+    bool (*cross)(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge, void *state);
+    void *context;
+} rea__domain;
+
+/* The fixed point: the state at the entry of each block; backward, at its end. */
+typedef struct rea__solution {
+    const rea__cfg *cfg;
+    rea__domain domain;
+    uint8_t *states; /* by block, and then two for scratch */
+    uint8_t *marks;  /* by block */
+} rea__solution;
+
+/* Forward, `boundary` is the state at the function's entry. Backward, it is the least state, with
+ * which every block starts. The solution is in the CFG's arena. */
+REA__INTERNAL rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain,
+                                       const void *boundary);
+REA__INTERNAL void rea__solution_free(const rea__solution *solution);
+
+/* The state that an instruction's transfer function gets: the one before it; backward, the one
+ * after it. It lasts until the next question. NULL when `cross` lets no state get there. */
+REA__INTERNAL const void *rea__state_at(const rea__solution *solution, rea_id insn);
+
+/* Calls `visit` for each instruction with that same state, in time linear in the function. */
+typedef void rea__visitor(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                          const void *state);
+REA__INTERNAL void rea__visit_states(const rea__solution *solution, rea__visitor *visit,
+                                     void *context);
+
+/* The join of a domain whose state is one uint32_t of bits: their union. */
+REA__INTERNAL bool rea__join_bits(void *context, void *into, const void *from);
+
+#endif
+
+/* The state is a uint32_t with a REA__BIT for each register that is live after an instruction. A
+ * return reads rax. A call sets rax, and does not count as reading its arguments. */
+REA__INTERNAL rea__solution rea__solve_liveness(const rea__cfg *cfg);
+
+REA__INTERNAL uint32_t rea__live_before(const rea__solution *liveness, rea_id insn);
+
+#endif
+
+static void rea__transfer_liveness(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                   void *state) {
+    (void)context, (void)cfg;
+    const rea__shape *shape = &insn->insn.shape;
+    uint32_t *live = (uint32_t *)state;
+    if (shape->op == REA__OP_RETURN) *live |= REA__BIT(REA__RAX);
+    if (shape->op == REA__OP_CALL)
+        *live &= ~REA__BIT(REA__RAX);
+    else if (shape->width >= 4 && shape->op != REA__OP_MOVE_IF) /* else part of the value stays */
+        *live &= ~shape->writes;
+    *live |= shape->reads | REA__BIT(REA__RSP);
+}
+
+rea__solution rea__solve_liveness(const rea__cfg *cfg) {
+    rea__domain domain = {sizeof(uint32_t), true, rea__transfer_liveness,
+                          rea__join_bits,   NULL, NULL};
+    uint32_t none = 0;
+    return rea__solve(cfg, &domain, &none);
+}
+
+uint32_t rea__live_before(const rea__solution *liveness, rea_id insn) {
+    uint32_t live = *(const uint32_t *)rea__state_at(liveness, insn);
+    rea__transfer_liveness(NULL, liveness->cfg, &liveness->cfg->insns[insn], &live);
+    return live;
+}
+
+/* ---- src/dataflow/solver.c ---- */
+/* The worklist algorithm. Pending blocks are taken in passes, in the order of their addresses or
+ * its reverse. Compilers lay code out much as it runs, so that is close to reverse postorder. */
+
+enum { REA__HAS_STATE = 1, REA__IS_PENDING = 2 };
+
+static void *rea__state_of_block(const rea__solution *solution, size_t block) {
+    return solution->states + block * solution->domain.state_size;
+}
+
+/* Runs a block in scratch, up to the instruction `stop` or to its end. */
+static void *rea__run_block(const rea__solution *solution, rea_id id, rea_id stop,
+                            rea__visitor *visit, void *context) {
+    const rea__cfg *cfg = solution->cfg;
+    const rea__domain *domain = &solution->domain;
+    const rea__cfg_block *block = &cfg->blocks[id];
+    void *state = memcpy(rea__state_of_block(solution, cfg->block_count),
+                         rea__state_of_block(solution, id), domain->state_size);
+    for (rea_id i = 0; i < block->end - block->first; i++) {
+        rea_id insn = domain->is_backward ? block->end - 1 - i : block->first + i;
+        if (insn == stop) break;
+        if (visit) visit(context, cfg, &cfg->insns[insn], state);
+        domain->transfer(domain->context, cfg, &cfg->insns[insn], state);
+    }
+    return state;
+}
+
+/* Returns whether the block's state changed. */
+static bool rea__merge_into(const rea__solution *solution, rea_id block, const void *state) {
+    const rea__domain *domain = &solution->domain;
+    void *stored = rea__state_of_block(solution, block);
+    if (solution->marks[block] & REA__HAS_STATE)
+        return domain->join(domain->context, stored, state);
+    solution->marks[block] |= REA__HAS_STATE;
+    memcpy(stored, state, domain->state_size);
+    return true;
+}
+
+/* A binary heap of pass << 32 | position, so that a pass costs only what is pending in it. */
+static void rea__make_pending(const rea__solution *solution, rea__addresses *heap, rea_id block,
+                              uint64_t now) {
+    if (solution->marks[block] & REA__IS_PENDING) return;
+    solution->marks[block] |= REA__IS_PENDING;
+    uint32_t position = solution->domain.is_backward ? ~block : block;
+    uint64_t pass = (now >> 32) + (position <= (uint32_t)now);
+    rea__heap_push(solution->cfg->arena, heap, pass << 32 | position);
+}
+
+rea__solution rea__solve(const rea__cfg *cfg, const rea__domain *domain, const void *boundary) {
+    rea__solution solution = {
+        cfg, *domain,
+        (uint8_t *)rea__alloc_raw(cfg->arena, cfg->block_count + (size_t)2, domain->state_size),
+        REA__NEW(cfg->arena, uint8_t, cfg->block_count)};
+    rea__addresses heap = {NULL, 0, 0};
+    for (rea_id id = 0; id < cfg->block_count; id++)
+        if ((domain->is_backward || id == cfg->entry) && rea__merge_into(&solution, id, boundary))
+            rea__make_pending(&solution, &heap, id, UINT32_MAX);
+
+    while (heap.count) {
+        uint64_t now = rea__heap_pop(&heap);
+        rea_id id = domain->is_backward ? ~(rea_id)now : (rea_id)now;
+        const rea__cfg_block *block = &cfg->blocks[id];
+        solution.marks[id] &= (uint8_t)~REA__IS_PENDING;
+        void *result = rea__run_block(&solution, id, REA_NONE, NULL, NULL);
+        const rea__cfg_edge *edge = domain->is_backward ? block->predecessors : block->successors;
+        uint32_t count = domain->is_backward ? block->predecessor_count : block->successor_count;
+        for (; count--; edge++) {
+            void *state = result;
+            if (domain->cross) {
+                state = memcpy(rea__state_of_block(&solution, cfg->block_count + (size_t)1), result,
+                               domain->state_size);
+                if (!domain->cross(domain->context, cfg, edge, state)) continue;
+            }
+            rea_id next = domain->is_backward ? edge->from : edge->to;
+            if (rea__merge_into(&solution, next, state))
+                rea__make_pending(&solution, &heap, next, now);
+        }
+    }
+    REA__RELEASE(cfg->arena, heap);
+    return solution;
+}
+
+void rea__solution_free(const rea__solution *solution) {
+    const rea__cfg *cfg = solution->cfg;
+    REA__FREE(cfg->arena, solution->states,
+              (cfg->block_count + (size_t)2) * solution->domain.state_size);
+    REA__FREE(cfg->arena, solution->marks, cfg->block_count);
+}
+
+const void *rea__state_at(const rea__solution *solution, rea_id insn) {
+    rea_id block = solution->cfg->insns[insn].block;
+    return solution->marks[block] ? rea__run_block(solution, block, insn, NULL, NULL) : NULL;
+}
+
+void rea__visit_states(const rea__solution *solution, rea__visitor *visit, void *context) {
+    for (rea_id id = 0; id < solution->cfg->block_count; id++)
+        if (solution->marks[id]) rea__run_block(solution, id, REA_NONE, visit, context);
+}
+
+bool rea__join_bits(void *context, void *into, const void *from) {
+    (void)context;
+    uint32_t gained = *(const uint32_t *)from & ~*(uint32_t *)into;
+    *(uint32_t *)into |= gained;
+    return gained;
+}
+
+/* ---- src/flow/areas.c ---- */
+/* Finding the node at an address. The code after the entry, and each cold part that has an extent,
+ * is an area, with an index by offset. A map holds the nodes that lie elsewhere. */
 
 /* With no extent an area is small at first, since the next sure start may be far beyond the
  * function's end. */
@@ -11488,61 +12421,25 @@ const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
 /* ---- src/flow/around.c ---- */
 /* Walking one function of an image that has not been analysed. */
 
-/* ---- src/flow/summary.h ---- */
-/* What is kept of a walk. */
-#ifndef REA__SUMMARY_H
-#define REA__SUMMARY_H
+/* ---- src/discover/around.h ---- */
+/* CFGs of single functions, in an image that has not been analysed as a whole. */
+#ifndef REA__AROUND_H
+#define REA__AROUND_H
 
 
-/* What few walks find. */
-typedef struct rea__findings {
-    const rea__wish *wishes;
-    const uint64_t *absorbed; /* entries */
-    const uint64_t *splits;   /* places in its code where another function seems to start */
-    const rea__range *tables;
-    rea__range results; /* around all that a resolver returns; empty when that is not known */
-    uint32_t wish_count, absorbed_count, split_count, table_count;
-} rea__findings;
+/* The image is module 0. `builder` and `facts` may change with each rea__cfg_around. */
+typedef struct rea__lone_image {
+    rea__image *image;
+    rea__cfg_builder *builder;
+    const rea__facts *facts;
+    const rea__flow *flow; /* once all of the image has had to be analysed */
+} rea__lone_image;
 
-/* Until the analysis is over, the targets in `routine` name entries and not functions. */
-typedef struct rea__summary {
-    rea__routine routine;
-    const rea__findings *found;
-    const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
-    uint32_t unsettled_count;
-    uint16_t pops;
-    bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
-    bool has_lost_jump : 1, is_vouched : 1;
-    bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
-} rea__summary;
+REA__INTERNAL rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image);
 
-/* A site whose target is the resolver of an IFUNC, until that is expanded. */
-#define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
-
-/* The frame that the last walk shows. */
-REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
-
-/* Fills in what takes no memory: the frame, the size, whether it returns, and whether it is
- * plausible. */
-REA__INTERNAL void rea__judge_walk(rea__walker *walker, rea__summary *summary);
-
-/* Fills in the rest, in walker->job->keep, or in the room of an earlier summary. */
-REA__INTERNAL void rea__keep_walk(rea__walker *walker, rea__summary *summary);
-
-/* `summary` is zeroed, or an earlier one. */
-REA__INLINE void rea__summarize(rea__walker *walker, rea__summary *summary) {
-    rea__judge_walk(walker, summary);
-    rea__keep_walk(walker, summary);
-}
-
-/* Whether the code at an address uses a register of its caller's before it has saved that. It is
- * then no function, and needs no walk. */
-REA__INTERNAL bool rea__opens_as_a_piece(rea__walker *walker, uint64_t address);
-
-REA__INTERNAL bool rea__is_plausible(rea__walker *walker, const rea_frame *frame);
-
-/* Leaves in `splits` the targets of the walk's jumps that are really tail calls. */
-REA__INTERNAL void rea__find_splits(rea__walker *walker, rea__addresses *splits);
+/* The CFG, with values, of the function that holds `address`, or NULL when there is none. It
+ * analyses no more of the image than that takes. */
+REA__INTERNAL const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address);
 
 #endif
 
@@ -11614,6 +12511,20 @@ rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *im
     }
     rea__walk(walker, 0, start, REA__EVERYTHING);
     return walker;
+}
+
+rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
+    rea__lone_image *lone = REA__NEW(&job->scratch, rea__lone_image, 1);
+    lone->image = image;
+    lone->builder = rea__walker_new(job, rea__facts_new(job, &image, 1));
+    lone->facts = lone->builder->facts;
+    return lone;
+}
+
+const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
+    rea__walker *walker = rea__walk_around(lone->builder->job, lone->builder, lone->image, address);
+    lone->facts = lone->builder->facts;
+    return walker ? rea__build_cfg(walker, 0, walker->entry.address, REA__WITH_VALUES) : NULL;
 }
 
 /* ---- src/flow/callees.c ---- */
@@ -11855,18 +12766,6 @@ static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address) {
-    rea__push_value(&walker->machine, state, rea__unknown(), walker->machine.word);
-    for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
-                                                                  : rea__insn_end(&insn)) {
-        rea__decode_at(walker, address, &insn);
-        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) return;
-        if (insn.shape.op == REA__OP_RETURN) break;
-        rea__step(&walker->machine, state, &insn);
-    }
-    rea__take_stack(state, -(int64_t)walker->machine.word);
-}
-
 bool rea__is_probe(rea__walker *walker, uint64_t address) {
     if (rea__sets_frame(walker, address)) return true;
     rea__probe_kind kind = rea__probe_kind_at(walker, address);
@@ -12047,34 +12946,28 @@ static bool rea__subtracts_size_next(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-static void rea__step_known_call(rea__walker *walker, rea__state *state, const rea__node *node) {
-    const rea__callee *callee = &walker->callees.items[node->callee];
+rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call) {
+    int32_t pops = rea__callee_pops(walker, call->callee);
+    if (pops < 0) pops = rea__unwound_pops(walker, &call->insn);
+    rea__call_effects effects = {0, (uint16_t)(pops < 0 ? call->pops : pops), REA__ORDINARY_CALL,
+                                 0};
+    if (call->callee == REA_NONE) return effects;
+    const rea__callee *callee = &walker->callees.items[call->callee];
+    bool is_here = callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
     if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
-        rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
-        return;
+        effects.kind = REA__GIVES_PC;
+        effects.place = callee->place;
+    } else if (callee->sets_frame) {
+        effects.kind = REA__SETS_FRAME;
+        effects.helper = callee->address;
+    } else if (callee->moves_stack) {
+        effects.kind = REA__TAKES_SIZE;
+    } else if (!walker->machine.is_light &&
+               rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
+               (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))) {
+        effects.kind = REA__KEEPS_SIZE;
     }
-    if (callee->sets_frame) {
-        rea__run_frame_helper(walker, state, callee->address);
-        return;
-    }
-    bool has_size = state->known >> REA__RAX & 1;
-    if (!has_size && !callee->moves_stack) {
-        rea__step(&walker->machine, state, &node->insn);
-        return;
-    }
-    rea__value size = rea__register(state, REA__RAX);
-    rea__step(&walker->machine, state, &node->insn);
-    if (callee->moves_stack && state->known >> REA__RSP & 1) {
-        rea__value *top = &state->registers[REA__RSP];
-        *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
-        if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
-    } else if (!walker->machine.is_light && size.kind == REA__NUMBER &&
-               rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
-        bool is_here =
-            callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
-        if (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))
-            rea__set_register(state, REA__RAX, size);
-    }
+    return effects;
 }
 
 void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
@@ -12083,13 +12976,8 @@ void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
         rea__step(&walker->machine, state, &node->insn);
         return;
     }
-    if (node->callee == REA_NONE)
-        rea__step(&walker->machine, state, &node->insn);
-    else
-        rea__step_known_call(walker, state, node);
-    int32_t pops = rea__callee_pops(walker, node->callee);
-    if (pops < 0) pops = rea__unwound_pops(walker, &node->insn);
-    rea__take_stack(state, -(int64_t)(pops < 0 ? node->pops : pops));
+    rea__call_effects effects = rea__effects_of_call(walker, node);
+    rea__step_call(&walker->machine, state, &node->insn, &effects);
 }
 
 /* Whether error(3) gets a status that makes it exit. */
@@ -13834,12 +14722,7 @@ bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id fro
 }
 
 static void rea__state_of_heights(const rea__walker *walker, rea__heights at, rea__state *state) {
-    rea__state_at_entry(&walker->machine, state);
-    state->registers[REA__RBP] = state->registers[REA__RSP];
-    state->registers[REA__RSP].low = 0 - (uint64_t)at.height;
-    state->registers[REA__RSP].addend = at.certainty;
-    state->registers[REA__RBP].low = (uint64_t)(int64_t)at.frame_pointer;
-    state->known |= (uint32_t)(at.frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+    rea__state_of_frame(&walker->machine, at.height, at.certainty, at.frame_pointer, state);
 }
 
 void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__state *state) {
@@ -15474,8 +16357,8 @@ void rea__walker_shrink(rea__walker *walker) {
         REA__RELEASE(walker->arena, walker->areas[i].index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
-    REA__RELEASE(walker->arena, walker->values);
-    REA__RELEASE(walker->arena, walker->slots);
+    REA__RELEASE(walker->arena, walker->store.values);
+    REA__RELEASE(walker->arena, walker->store.slots);
 }
 
 void rea__walker_release(rea__walker *walker) {
@@ -15567,27 +16450,7 @@ void rea__queue_node(rea__walker *walker, rea_id node) {
     /* Code before the entry wraps round to the end. */
     uint64_t key =
         rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
-    size_t place = walker->queue.count;
-    REA__PUSH(walker->arena, walker->queue, key);
-    uint64_t *heap = walker->queue.items;
-    for (; place && heap[(place - 1) / 2] > key; place = (place - 1) / 2)
-        heap[place] = heap[(place - 1) / 2];
-    heap[place] = key;
-}
-
-rea_id rea__next_queued(rea__walker *walker) {
-    if (!walker->queue.count) return REA_NONE;
-    uint64_t *heap = walker->queue.items, first = heap[0];
-    size_t count = --walker->queue.count, place = 0;
-    uint64_t last = heap[count];
-    for (size_t child = 1; child < count; child = 2 * place + 1) {
-        child += heap[child + 1] < heap[child];
-        if (heap[child] >= last) break;
-        heap[place] = heap[child];
-        place = child;
-    }
-    heap[place] = last;
-    return (rea_id)first;
+    rea__heap_push(walker->arena, &walker->queue, key);
 }
 
 void rea__merge_ranges(rea__walker *walker) {
@@ -17040,30 +17903,24 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
     node->label = (rea_id)walker->labels.count;
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
-    label->known = rea__carried(walker, state);
+    label->source = from;
+    label->state = rea__pack_state(walker->arena, &walker->store, state);
+    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
+    uint32_t carried = rea__carried(walker, state);
     unsigned op = node->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
-        label->known &= ~REA__FLAGS;
-    label->source = from;
-    label->first_value = (uint32_t)walker->values.count;
-    REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);
-    for (uint32_t rest = label->known; rest; rest &= rest - 1) {
-        rea__value value = state->registers[rea__lowest_bit(rest)];
+        carried &= ~REA__FLAGS;
+    label->state.known = carried;
+    for (uint32_t rest = state->known; rest; rest &= rest - 1) {
+        rea__value value = *stored++;
         if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
         if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
             value.flags |= REA__UNBOUNDED;
             value.addend = rea__origin(node->insn.address, REA__RSP + 2);
             REA__PUSH(walker->arena, walker->allocas, node->insn.address);
         }
-        walker->values.items[walker->values.count++] = value;
+        if (carried >> rea__lowest_bit(rest) & 1) *kept++ = value;
     }
-    if (!state->slot_count) return;
-    label->first_slot = (uint32_t)walker->slots.count;
-    label->slot_count = state->slot_count;
-    REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);
-    memcpy(walker->slots.items + walker->slots.count, state->slots,
-           state->slot_count * sizeof(rea__slot));
-    walker->slots.count += state->slot_count;
 }
 
 bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
@@ -17123,11 +17980,11 @@ static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea_
 
 static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__state *state,
                             uint64_t origin) {
-    if (!label->slot_count) return false;
-    rea__slot *slots = walker->slots.items + label->first_slot;
+    if (!label->state.slot_count) return false;
+    rea__slot *slots = walker->store.slots.items + label->state.first_slot;
     bool has_changed = false;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < label->slot_count; i++) {
+    for (uint32_t i = 0; i < label->state.slot_count; i++) {
         rea__slot slot = slots[i];
         rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
         rea__value arriving = rea__load_slot(state, location, slot.width);
@@ -17138,16 +17995,16 @@ static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__s
         }
         if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
     }
-    label->slot_count = kept;
+    label->state.slot_count = kept;
     return has_changed;
 }
 
 static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     uint64_t address = walker->nodes.items[to].insn.address;
     rea__label *label = &walker->labels.items[walker->nodes.items[to].label];
-    rea__value *stored = walker->values.items + label->first_value, *kept = stored;
+    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
     bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
-    for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
+    for (uint32_t rest = label->state.known; rest; rest &= rest - 1, stored++) {
         unsigned place = rea__lowest_bit(rest);
         if (state->known >> place & 1 && kept == stored &&
             rea__same_value(stored, &state->registers[place])) {
@@ -17161,7 +18018,7 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
         if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
             *kept++ = *stored;
         else
-            label->known &= ~REA__BIT(place);
+            label->state.known &= ~REA__BIT(place);
     }
     if (has_changed && !label->is_queued && label->changes < UINT16_MAX) label->changes++;
     return has_changed;
@@ -17209,15 +18066,7 @@ void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
         rea__load_heights(walker, node, state);
         return;
     }
-    const rea__label *label = &walker->labels.items[node->label];
-    size_t next = label->first_value;
-    state->known = label->known;
-    for (uint32_t rest = label->known; rest; rest &= rest - 1)
-        state->registers[rea__lowest_bit(rest)] = walker->values.items[next++];
-    state->slot_count = label->slot_count;
-    if (label->slot_count)
-        memcpy(state->slots, walker->slots.items + label->first_slot,
-               label->slot_count * sizeof(rea__slot));
+    rea__unpack_state(&walker->store, &walker->labels.items[node->label].state, state);
 }
 
 size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
@@ -17827,7 +18676,7 @@ static void rea__drain(rea__walker *walker) {
         return;
     }
     while (walker->queue.count && !walker->must_restart && !rea__is_over_budget(walker)) {
-        rea_id id = rea__next_queued(walker);
+        rea_id id = (rea_id)rea__heap_pop(&walker->queue);
         walker->labels.items[walker->nodes.items[id].label].is_queued = false;
         rea__walk_run(walker, id);
     }
@@ -17853,7 +18702,8 @@ static void rea__start_pass(rea__walker *walker) {
     walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
-    walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
+    walker->queue.count = walker->labels.count = walker->store.values.count =
+        walker->store.slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
@@ -18942,12 +19792,12 @@ bool rea__set_has(const rea__set *set, rea_id function) {
 
 /* ---- src/graph/check.c ---- */
 /* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
- * gives what the walk must find in rbp. */
+ * gives what the CFG must have in rbp. */
 
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;
 
 typedef struct rea__checker {
-    rea__walker *walker;
+    rea__cfg_builder *builder;
     rea_check counts;
     rea__disagreements found;
     rea__unwind_rows rows;
@@ -18970,63 +19820,56 @@ typedef struct rea__check_run {
     rea__store store;
 } rea__check_run;
 
-static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__image *image,
-                                          uint64_t address) {
+static const rea__unwind_row *rea__row_at(rea__arena *arena, rea__checker *checker,
+                                          const rea__image *image, uint64_t address) {
     const rea__unwind_range *range = checker->range;
     if (!range || !rea__within(address, range->start, range->end)) {
         range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
         if (!range) return NULL;
         checker->range = range;
         checker->rows.count = 0;
-        rea__unwind_rows_of(checker->walker->arena, image, range, &checker->rows);
+        rea__unwind_rows_of(arena, image, range, &checker->rows);
     }
     return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
 }
 
 /* Windows' tables leave epilogues out: the unwinder tells them by their code. */
-static bool rea__is_in_epilogue(const rea__walker *walker, const rea__node *node) {
-    while (node->insn.shape.op == REA__OP_POP) {
-        rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
-        if (next == REA_NONE) return false;
-        node = &walker->nodes.items[next];
-    }
-    return node->insn.shape.op == REA__OP_RETURN ||
-           (node->insn.shape.op == REA__OP_JUMP && node->height == 8);
+static bool rea__is_in_epilogue(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    while (at->insn.shape.op == REA__OP_POP && at + 1 < cfg->insns + cfg->insn_count) at++;
+    return at->insn.shape.op == REA__OP_RETURN ||
+           (at->insn.shape.op == REA__OP_JUMP && at->height == 8);
 }
 
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
-    if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
+    if (!checker->builder) checker->builder = rea__cfg_builder_new(worker, run->flow->facts);
     const rea__routine *routine = &run->flow->functions[index];
-    rea__walker *walker = checker->walker;
     /* Nothing calls the place where a process starts. */
     if (routine->address == run->program->images.items[run->module]->entry) return;
-    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, routine->address, REA__WITH_HEIGHTS);
     checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
 
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        if (!(node->marks & REA__REACHED)) continue;
-        const rea__unwind_row *row =
-            rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
-        if (row && checker->range->format == REA__UNWIND_WINDOWS &&
-            rea__is_in_epilogue(walker, node))
+    for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
+        const rea__unwind_row *row = rea__row_at(
+            cfg->arena, checker, run->program->images.items[run->module], at->insn.address);
+        if (row && checker->range->format == REA__UNWIND_WINDOWS && rea__is_in_epilogue(cfg, at))
             row = NULL;
-        bool from_top = row && row->base == REA__RSP && !node->certainty;
+        bool from_top = row && row->base == REA__RSP && !at->certainty;
         if (!from_top &&
-            !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {
+            !(row && row->base == REA__RBP && at->frame_pointer != REA__NO_FRAME_POINTER)) {
             checker->counts.skipped++;
             continue;
         }
-        int64_t height = from_top ? node->height : -(int64_t)node->frame_pointer;
+        int64_t height = from_top ? at->height : -(int64_t)at->frame_pointer;
         checker->counts.compared++;
         checker->counts.agreed += height == row->offset;
         /* Until runs are joined, the count is the instruction's length. */
-        rea_disagreement found = {node->insn.address, routine->address, height,
-                                  row->offset,        run->module,      node->insn.shape.length};
-        if (height != row->offset) REA__PUSH(walker->arena, checker->found, found);
+        rea_disagreement found = {at->insn.address, routine->address, height,
+                                  row->offset,      run->module,      at->insn.shape.length};
+        if (height != row->offset) REA__PUSH(cfg->arena, checker->found, found);
     }
+    rea__cfg_free(cfg);
 }
 
 /* Appends single instructions as runs. */
@@ -19131,7 +19974,7 @@ void rea_check_free(rea_check *check) {
 }
 
 /* ---- src/graph/code.c ---- */
-/* The instructions and blocks of one function, for users: a fresh walk, put in address order. */
+/* The instructions and blocks of one function, for users: its CFG in the public form. */
 
 typedef struct rea__owned_code {
     rea_code code;
@@ -19145,65 +19988,36 @@ typedef struct rea__code_request {
     rea__store store;
 } rea__code_request;
 
-typedef struct rea__placed_node {
-    uint64_t address;
-    uint64_t node;
-} rea__placed_node;
-
-static rea_instruction rea__instruction_of(rea__walker *walker, const rea__node *node) {
+static rea_instruction rea__instruction_of(const rea__cfg *cfg, const rea__cfg_insn *at) {
     rea_instruction instruction;
     REA__ZERO(instruction);
-    /* The node may stand for what a thunk does, and users want what the bytes do. */
-    rea__insn insn;
-    rea__decode_at(walker, node->insn.address, &insn);
+    /* The CFG may give what a thunk stands for, and users want what the bytes do. */
+    rea__insn insn = at->insn;
+    rea__reader code = rea__reader_at(cfg->image, insn.address);
+    if (insn.shape.op >= REA__OP_PUSH)
+        rea__decode_afresh(cfg->image->bits, code.bytes, code.size, insn.address, &insn);
     instruction.address = insn.address;
     if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
-    instruction.reference = rea__reference_of(walker, (rea_id)(node - walker->nodes.items));
-    instruction.height = node->height;
-    instruction.height_kind = node->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
-                              : node->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
-                                                               : REA_FRAME_STATIC;
-    instruction.effect = rea__effect_of(&insn, walker->image->bits);
+    instruction.reference = at->reference;
+    instruction.height = at->height;
+    instruction.height_kind = at->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
+                              : at->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
+                                                             : REA_FRAME_STATIC;
+    instruction.effect = rea__effect_of(&insn, cfg->image->bits);
     return instruction;
 }
 
-static void rea__build_blocks(rea__job *job, rea__walker *walker, const rea__placed_node *order,
-                              rea_code *code) {
-    size_t count = code->instruction_count;
-    rea_id *block_of = REA__NEW(&job->scratch, rea_id, walker->nodes.count);
-    bool *leads = REA__NEW(&job->scratch, bool, walker->nodes.count);
-    rea__ids successors = {NULL, 0, 0};
-    leads[0] = leads[order[0].node] = true;
-    for (size_t i = 0; i < count; i++) {
-        rea__successors(walker, (rea_id)order[i].node, &successors);
-        rea_id next = i + 1 < count ? (rea_id)order[i + 1].node : REA_NONE;
-        unsigned op = walker->nodes.items[order[i].node].insn.shape.op;
-        if (successors.count == 1 && successors.items[0] == next &&
-            (op < REA__OP_BRANCH || op == REA__OP_CALL))
-            continue;
-        if (next != REA_NONE) leads[next] = true;
-        for (size_t j = 0; j < successors.count; j++) leads[successors.items[j]] = true;
-    }
-    for (size_t i = 0; i < count; i++) {
-        code->block_count += leads[order[i].node];
-        block_of[order[i].node] = (rea_id)code->block_count - 1;
-    }
-
-    rea_block *blocks = REA__NEW(&job->keep, rea_block, code->block_count);
-    for (size_t i = 0; i < count; i++) {
-        rea_block *block = &blocks[block_of[order[i].node]];
-        if (!block->count++) {
-            block->address = order[i].address;
-            block->first = i;
-        }
-        if (i + 1 < count && !leads[order[i + 1].node]) continue;
-        rea__successors(walker, (rea_id)order[i].node, &successors);
-        for (size_t j = 0; j < successors.count; j++)
-            successors.items[j] = block_of[successors.items[j]];
-        block->successors = REA__COPY(&job->keep, rea_id, successors.items, successors.count);
-        block->successor_count = successors.count;
-    }
-    code->blocks = blocks;
+static rea_block rea__block_of(rea__job *job, const rea__cfg *cfg, const rea__cfg_block *at) {
+    rea_block block;
+    REA__ZERO(block);
+    rea_id *successors = REA__NEW_RAW(&job->keep, rea_id, at->successor_count);
+    for (uint32_t i = 0; i < at->successor_count; i++) successors[i] = at->successors[i].to;
+    block.address = cfg->insns[at->first].insn.address;
+    block.first = at->first;
+    block.count = at->end - at->first;
+    block.successors = successors;
+    block.successor_count = at->successor_count;
+    return block;
 }
 
 static void rea__build_code(rea__job *job, void *context) {
@@ -19213,24 +20027,19 @@ static void rea__build_code(rea__job *job, void *context) {
         rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
                   request->function ? request->function->name : "NULL");
     const rea__routine *routine = &flow->functions[request->function->id];
-    rea__walker *walker = rea__walker_new(job, flow->facts);
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-
-    rea__placed_node *order = REA__NEW_RAW(&job->scratch, rea__placed_node, walker->nodes.count);
-    size_t count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        rea__placed_node placed = {walker->nodes.items[id].insn.address, id};
-        if (walker->nodes.items[id].marks & REA__REACHED) order[count++] = placed;
-    }
-    rea__sort(&job->scratch, order, count, sizeof *order);
-
+    const rea__cfg *cfg = rea__build_cfg(rea__cfg_builder_new(job, flow->facts), routine->module,
+                                         routine->address, REA__WITH_HEIGHTS);
+    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, cfg->insn_count);
+    rea_block *blocks = REA__NEW_RAW(&job->keep, rea_block, cfg->block_count);
+    for (rea_id i = 0; i < cfg->insn_count; i++)
+        instructions[i] = rea__instruction_of(cfg, &cfg->insns[i]);
+    for (rea_id i = 0; i < cfg->block_count; i++)
+        blocks[i] = rea__block_of(job, cfg, &cfg->blocks[i]);
     rea__owned_code *owned = REA__NEW(&job->keep, rea__owned_code, 1);
-    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, count);
-    for (size_t i = 0; i < count; i++)
-        instructions[i] = rea__instruction_of(walker, &walker->nodes.items[order[i].node]);
     owned->code.instructions = instructions;
-    owned->code.instruction_count = count;
-    if (count) rea__build_blocks(job, walker, order, &owned->code);
+    owned->code.instruction_count = cfg->insn_count;
+    owned->code.blocks = blocks;
+    owned->code.block_count = cfg->block_count;
     request->result = owned;
 }
 

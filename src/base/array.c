@@ -178,3 +178,26 @@ rea__lists rea__group_pairs(rea__arena *arena, const rea__addresses *pairs, size
         lists.items[rea__place_member(grouping, pairs->items[i] >> 32)] = (uint32_t)pairs->items[i];
     return lists;
 }
+
+void rea__heap_push(rea__arena *arena, rea__addresses *heap, uint64_t key) {
+    size_t place = heap->count;
+    REA__PUSH(arena, *heap, key);
+    uint64_t *keys = heap->items;
+    for (; place && keys[(place - 1) / 2] > key; place = (place - 1) / 2)
+        keys[place] = keys[(place - 1) / 2];
+    keys[place] = key;
+}
+
+uint64_t rea__heap_pop(rea__addresses *heap) {
+    REA__ASSERT(heap->count);
+    size_t count = --heap->count, place = 0;
+    uint64_t *keys = heap->items, first = keys[0], last = keys[count];
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += keys[child + 1] < keys[child];
+        if (keys[child] >= last) break;
+        keys[place] = keys[child];
+        place = child;
+    }
+    keys[place] = last;
+    return first;
+}

@@ -46,6 +46,10 @@ REA__INTERNAL void rea__sort(rea__arena *scratch, void *items, size_t count, siz
 /* Sorts addresses and drops the repeats. Returns how many are left. */
 REA__INTERNAL size_t rea__sort_unique(rea__arena *scratch, uint64_t *items, size_t count);
 
+/* A binary heap, whose least key comes out first. */
+REA__INTERNAL void rea__heap_push(rea__arena *arena, rea__addresses *heap, uint64_t key);
+REA__INTERNAL uint64_t rea__heap_pop(rea__addresses *heap);
+
 /* A counting sort by small keys: count each element, begin, and take a place for each. Then group k
  * lies from first[k] up to first[k + 1]. */
 typedef struct rea__grouping {

@@ -46,6 +46,14 @@
 #endif
 #define REA__INLINE static inline REA__UNUSED
 
+/* States an invariant. Only the builds for tests check it, since the library never aborts. */
+#ifdef REA__ASSERTIONS
+#include <assert.h>
+#define REA__ASSERT(condition) assert(condition)
+#else
+#define REA__ASSERT(condition) ((void)sizeof(!(condition)))
+#endif
+
 #define REA__COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define REA__MIN(a, b) ((a) < (b) ? (a) : (b))
 #define REA__MAX(a, b) ((a) > (b) ? (a) : (b))

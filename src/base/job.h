@@ -83,6 +83,9 @@ REA__INTERNAL void *rea__alloc_raw(rea__arena *arena, size_t count, size_t size)
  * Large allocations really are freed; small ones are used again. */
 REA__INTERNAL void *rea__resize(rea__arena *arena, void *memory, size_t old_size, size_t new_size);
 
+#define REA__FREE(arena, items, count)                                                             \
+    ((void)rea__resize(arena, (void *)(items), (count) * sizeof *(items), 0))
+
 /* Offers memory that nothing needs for small allocations to come. It may be from another arena, if
  * that lasts as long. */
 REA__INTERNAL void rea__recycle(rea__arena *arena, const void *memory, size_t size);

@@ -1,4 +1,5 @@
 /* Walking one function of an image that has not been analysed. */
+#include "discover/around.h"
 #include "flow/summary.h"
 #include "flow/walker.h"
 
@@ -70,4 +71,18 @@ rea__walker *rea__walk_around(rea__job *job, rea__walker *walker, rea__image *im
     }
     rea__walk(walker, 0, start, REA__EVERYTHING);
     return walker;
+}
+
+rea__lone_image *rea__lone_image_new(rea__job *job, rea__image *image) {
+    rea__lone_image *lone = REA__NEW(&job->scratch, rea__lone_image, 1);
+    lone->image = image;
+    lone->builder = rea__walker_new(job, rea__facts_new(job, &image, 1));
+    lone->facts = lone->builder->facts;
+    return lone;
+}
+
+const rea__cfg *rea__cfg_around(rea__lone_image *lone, uint64_t address) {
+    rea__walker *walker = rea__walk_around(lone->builder->job, lone->builder, lone->image, address);
+    lone->facts = lone->builder->facts;
+    return walker ? rea__build_cfg(walker, 0, walker->entry.address, REA__WITH_VALUES) : NULL;
 }

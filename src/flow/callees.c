@@ -210,18 +210,6 @@ static bool rea__sets_frame(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address) {
-    rea__push_value(&walker->machine, state, rea__unknown(), walker->machine.word);
-    for (rea__insn insn;; address = insn.shape.op == REA__OP_JUMP ? (uint64_t)insn.immediate
-                                                                  : rea__insn_end(&insn)) {
-        rea__decode_at(walker, address, &insn);
-        if (insn.shape.op == REA__OP_JUMP && !(insn.shape.traits & REA__DIRECT)) return;
-        if (insn.shape.op == REA__OP_RETURN) break;
-        rea__step(&walker->machine, state, &insn);
-    }
-    rea__take_stack(state, -(int64_t)walker->machine.word);
-}
-
 bool rea__is_probe(rea__walker *walker, uint64_t address) {
     if (rea__sets_frame(walker, address)) return true;
     rea__probe_kind kind = rea__probe_kind_at(walker, address);

@@ -53,34 +53,28 @@ static bool rea__subtracts_size_next(rea__walker *walker, uint64_t address) {
     return false;
 }
 
-static void rea__step_known_call(rea__walker *walker, rea__state *state, const rea__node *node) {
-    const rea__callee *callee = &walker->callees.items[node->callee];
+rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call) {
+    int32_t pops = rea__callee_pops(walker, call->callee);
+    if (pops < 0) pops = rea__unwound_pops(walker, &call->insn);
+    rea__call_effects effects = {0, (uint16_t)(pops < 0 ? call->pops : pops), REA__ORDINARY_CALL,
+                                 0};
+    if (call->callee == REA_NONE) return effects;
+    const rea__callee *callee = &walker->callees.items[call->callee];
+    bool is_here = callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
     if (callee->place != REA__ABSENT && callee->kind < REA__CALLEE_REGISTER) {
-        rea__set_register(state, callee->place, rea__constant(rea__insn_end(&node->insn)));
-        return;
+        effects.kind = REA__GIVES_PC;
+        effects.place = callee->place;
+    } else if (callee->sets_frame) {
+        effects.kind = REA__SETS_FRAME;
+        effects.helper = callee->address;
+    } else if (callee->moves_stack) {
+        effects.kind = REA__TAKES_SIZE;
+    } else if (!walker->machine.is_light &&
+               rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
+               (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))) {
+        effects.kind = REA__KEEPS_SIZE;
     }
-    if (callee->sets_frame) {
-        rea__run_frame_helper(walker, state, callee->address);
-        return;
-    }
-    bool has_size = state->known >> REA__RAX & 1;
-    if (!has_size && !callee->moves_stack) {
-        rea__step(&walker->machine, state, &node->insn);
-        return;
-    }
-    rea__value size = rea__register(state, REA__RAX);
-    rea__step(&walker->machine, state, &node->insn);
-    if (callee->moves_stack && state->known >> REA__RSP & 1) {
-        rea__value *top = &state->registers[REA__RSP];
-        *top = rea__subtract(*top, size, rea__origin(node->insn.address, 0));
-        if (top->kind != REA__STACK) state->known &= ~REA__BIT(REA__RSP);
-    } else if (!walker->machine.is_light && size.kind == REA__NUMBER &&
-               rea__subtracts_size_next(walker, rea__insn_end(&node->insn))) {
-        bool is_here =
-            callee->kind == REA__CALLEE_FUNCTION && callee->module == walker->entry.module;
-        if (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))
-            rea__set_register(state, REA__RAX, size);
-    }
+    return effects;
 }
 
 void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
@@ -89,13 +83,8 @@ void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
         rea__step(&walker->machine, state, &node->insn);
         return;
     }
-    if (node->callee == REA_NONE)
-        rea__step(&walker->machine, state, &node->insn);
-    else
-        rea__step_known_call(walker, state, node);
-    int32_t pops = rea__callee_pops(walker, node->callee);
-    if (pops < 0) pops = rea__unwound_pops(walker, &node->insn);
-    rea__take_stack(state, -(int64_t)(pops < 0 ? node->pops : pops));
+    rea__call_effects effects = rea__effects_of_call(walker, node);
+    rea__step_call(&walker->machine, state, &node->insn, &effects);
 }
 
 /* Whether error(3) gets a status that makes it exit. */

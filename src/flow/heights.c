@@ -74,12 +74,7 @@ bool rea__merge_heights(rea__walker *walker, const rea__state *state, rea_id fro
 }
 
 static void rea__state_of_heights(const rea__walker *walker, rea__heights at, rea__state *state) {
-    rea__state_at_entry(&walker->machine, state);
-    state->registers[REA__RBP] = state->registers[REA__RSP];
-    state->registers[REA__RSP].low = 0 - (uint64_t)at.height;
-    state->registers[REA__RSP].addend = at.certainty;
-    state->registers[REA__RBP].low = (uint64_t)(int64_t)at.frame_pointer;
-    state->known |= (uint32_t)(at.frame_pointer != REA__NO_FRAME_POINTER) << REA__RBP;
+    rea__state_of_frame(&walker->machine, at.height, at.certainty, at.frame_pointer, state);
 }
 
 void rea__load_heights(const rea__walker *walker, const rea__node *node, rea__state *state) {

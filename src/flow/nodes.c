@@ -25,8 +25,8 @@ void rea__walker_shrink(rea__walker *walker) {
         REA__RELEASE(walker->arena, walker->areas[i].index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
-    REA__RELEASE(walker->arena, walker->values);
-    REA__RELEASE(walker->arena, walker->slots);
+    REA__RELEASE(walker->arena, walker->store.values);
+    REA__RELEASE(walker->arena, walker->store.slots);
 }
 
 void rea__walker_release(rea__walker *walker) {
@@ -118,27 +118,7 @@ void rea__queue_node(rea__walker *walker, rea_id node) {
     /* Code before the entry wraps round to the end. */
     uint64_t key =
         rea__pair((uint32_t)(walker->nodes.items[node].insn.address - walker->entry.address), node);
-    size_t place = walker->queue.count;
-    REA__PUSH(walker->arena, walker->queue, key);
-    uint64_t *heap = walker->queue.items;
-    for (; place && heap[(place - 1) / 2] > key; place = (place - 1) / 2)
-        heap[place] = heap[(place - 1) / 2];
-    heap[place] = key;
-}
-
-rea_id rea__next_queued(rea__walker *walker) {
-    if (!walker->queue.count) return REA_NONE;
-    uint64_t *heap = walker->queue.items, first = heap[0];
-    size_t count = --walker->queue.count, place = 0;
-    uint64_t last = heap[count];
-    for (size_t child = 1; child < count; child = 2 * place + 1) {
-        child += heap[child + 1] < heap[child];
-        if (heap[child] >= last) break;
-        heap[place] = heap[child];
-        place = child;
-    }
-    heap[place] = last;
-    return (rea_id)first;
+    rea__heap_push(walker->arena, &walker->queue, key);
 }
 
 void rea__merge_ranges(rea__walker *walker) {

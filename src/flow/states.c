@@ -29,30 +29,24 @@ static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id 
     node->label = (rea_id)walker->labels.count;
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
-    label->known = rea__carried(walker, state);
+    label->source = from;
+    label->state = rea__pack_state(walker->arena, &walker->store, state);
+    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
+    uint32_t carried = rea__carried(walker, state);
     unsigned op = node->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
-        label->known &= ~REA__FLAGS;
-    label->source = from;
-    label->first_value = (uint32_t)walker->values.count;
-    REA__RESERVE(walker->arena, walker->values, walker->values.count + REA__REGISTER_COUNT);
-    for (uint32_t rest = label->known; rest; rest &= rest - 1) {
-        rea__value value = state->registers[rea__lowest_bit(rest)];
+        carried &= ~REA__FLAGS;
+    label->state.known = carried;
+    for (uint32_t rest = state->known; rest; rest &= rest - 1) {
+        rea__value value = *stored++;
         if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
         if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
             value.flags |= REA__UNBOUNDED;
             value.addend = rea__origin(node->insn.address, REA__RSP + 2);
             REA__PUSH(walker->arena, walker->allocas, node->insn.address);
         }
-        walker->values.items[walker->values.count++] = value;
+        if (carried >> rea__lowest_bit(rest) & 1) *kept++ = value;
     }
-    if (!state->slot_count) return;
-    label->first_slot = (uint32_t)walker->slots.count;
-    label->slot_count = state->slot_count;
-    REA__RESERVE(walker->arena, walker->slots, walker->slots.count + state->slot_count);
-    memcpy(walker->slots.items + walker->slots.count, state->slots,
-           state->slot_count * sizeof(rea__slot));
-    walker->slots.count += state->slot_count;
 }
 
 bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
@@ -112,11 +106,11 @@ static bool rea__join_stack_pointer(rea__walker *walker, rea__label *label, rea_
 
 static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__state *state,
                             uint64_t origin) {
-    if (!label->slot_count) return false;
-    rea__slot *slots = walker->slots.items + label->first_slot;
+    if (!label->state.slot_count) return false;
+    rea__slot *slots = walker->store.slots.items + label->state.first_slot;
     bool has_changed = false;
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < label->slot_count; i++) {
+    for (uint32_t i = 0; i < label->state.slot_count; i++) {
         rea__slot slot = slots[i];
         rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
         rea__value arriving = rea__load_slot(state, location, slot.width);
@@ -127,16 +121,16 @@ static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__s
         }
         if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
     }
-    label->slot_count = kept;
+    label->state.slot_count = kept;
     return has_changed;
 }
 
 static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     uint64_t address = walker->nodes.items[to].insn.address;
     rea__label *label = &walker->labels.items[walker->nodes.items[to].label];
-    rea__value *stored = walker->values.items + label->first_value, *kept = stored;
+    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
     bool has_changed = rea__join_slots(walker, label, state, rea__origin(address, 31));
-    for (uint32_t rest = label->known; rest; rest &= rest - 1, stored++) {
+    for (uint32_t rest = label->state.known; rest; rest &= rest - 1, stored++) {
         unsigned place = rea__lowest_bit(rest);
         if (state->known >> place & 1 && kept == stored &&
             rea__same_value(stored, &state->registers[place])) {
@@ -150,7 +144,7 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
         if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
             *kept++ = *stored;
         else
-            label->known &= ~REA__BIT(place);
+            label->state.known &= ~REA__BIT(place);
     }
     if (has_changed && !label->is_queued && label->changes < UINT16_MAX) label->changes++;
     return has_changed;
@@ -198,15 +192,7 @@ void rea__load_state(rea__walker *walker, rea_id id, rea__state *state) {
         rea__load_heights(walker, node, state);
         return;
     }
-    const rea__label *label = &walker->labels.items[node->label];
-    size_t next = label->first_value;
-    state->known = label->known;
-    for (uint32_t rest = label->known; rest; rest &= rest - 1)
-        state->registers[rea__lowest_bit(rest)] = walker->values.items[next++];
-    state->slot_count = label->slot_count;
-    if (label->slot_count)
-        memcpy(state->slots, walker->slots.items + label->first_slot,
-               label->slot_count * sizeof(rea__slot));
+    rea__unpack_state(&walker->store, &walker->labels.items[node->label].state, state);
 }
 
 size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {

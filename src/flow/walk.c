@@ -17,7 +17,7 @@ static void rea__drain(rea__walker *walker) {
         return;
     }
     while (walker->queue.count && !walker->must_restart && !rea__is_over_budget(walker)) {
-        rea_id id = rea__next_queued(walker);
+        rea_id id = (rea_id)rea__heap_pop(&walker->queue);
         walker->labels.items[walker->nodes.items[id].label].is_queued = false;
         rea__walk_run(walker, id);
     }
@@ -43,7 +43,8 @@ static void rea__start_pass(rea__walker *walker) {
     walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
     walker->machine.is_light = walker->level != REA__EVERYTHING;
-    walker->queue.count = walker->labels.count = walker->values.count = walker->slots.count = 0;
+    walker->queue.count = walker->labels.count = walker->store.values.count =
+        walker->store.slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =

@@ -6,9 +6,9 @@
 #ifndef REA__WALK_H
 #define REA__WALK_H
 
-#include "flow/facts.h"
+#include "cfg/cfg.h"
+#include "eval/eval.h"
 #include "x86/decode.h"
-#include "x86/eval.h"
 
 typedef enum rea__level {
     REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
@@ -24,9 +24,6 @@ typedef enum rea__adoption {
     REA__ORPHANS,
     REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
 } rea__adoption;
-
-/* How well a node's height is known. */
-enum { REA__BOUNDED = 1, REA__DYNAMIC = 2, REA__LOST = 4 };
 
 enum {
     REA__REACHED = 1,
@@ -48,7 +45,6 @@ enum {
     REA__THUNKED = 8192       /* it was rewritten to what its thunk stands for */
 };
 #define REA__LASTING_MARKS (REA__DEAD_END | REA__GROWS | REA__THUNKED | REA__FOREIGN)
-#define REA__NO_FRAME_POINTER INT32_MIN
 
 typedef struct rea__node {
     rea__insn insn;
@@ -65,7 +61,7 @@ typedef struct rea__node {
 } rea__node;
 
 typedef struct rea__label {
-    uint32_t known, slot_count, first_value, first_slot;
+    rea__packed_state state;
     rea_id source; /* the node whose edge gave it its stack pointer */
     uint16_t changes, stack_changes;
     bool is_queued;
@@ -223,8 +219,7 @@ typedef struct rea__walker {
     rea__map distant;     /* node by address, outside the areas */
     rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
-    REA__ARRAY(rea__value) values;
-    REA__ARRAY(rea__slot) slots;
+    rea__state_store store;
 
     /* What the walk found. */
     rea__ids calls, returns; /* nodes */

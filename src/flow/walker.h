@@ -36,7 +36,6 @@ REA__INTERNAL uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, ui
 REA__INTERNAL bool rea__opens_with_prologue(rea__walker *walker, uint64_t address);
 
 REA__INTERNAL void rea__queue_node(rea__walker *walker, rea_id node);
-REA__INTERNAL rea_id rea__next_queued(rea__walker *walker);
 REA__INTERNAL void rea__merge_ranges(rea__walker *walker);
 
 /* `leaf` is what looking ahead has left for the address, which may be no leaf. */
@@ -342,14 +341,12 @@ REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
 /* Whether a direct call is to a thunk that lies right beside it. */
 REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
 
-/* Runs a callee that sets its caller's frame, in that caller's state. */
-REA__INTERNAL void rea__run_frame_helper(rea__walker *walker, rea__state *state, uint64_t address);
-
 /* ---- calls.c ---- */
 
 /* Rewrites a direct call or jump to a thunk as what it stands for. */
 REA__INTERNAL void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id callee);
 
+REA__INTERNAL rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *call);
 REA__INTERNAL rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id node);
 REA__INTERNAL void rea__land(rea__walker *walker, rea__state *state, rea_id node,
                              const rea__landing *landing);

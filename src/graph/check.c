@@ -1,14 +1,14 @@
 /* The self-check. Where a table counts from rsp it gives the height; where it counts from rbp it
- * gives what the walk must find in rbp. */
+ * gives what the CFG must have in rbp. */
 #include "api/check.h"
 #include "base/parallel.h"
-#include "flow/walk.h"
+#include "cfg/cfg.h"
 #include "graph/program.h"
 
 typedef REA__ARRAY(rea_disagreement) rea__disagreements;
 
 typedef struct rea__checker {
-    rea__walker *walker;
+    rea__cfg_builder *builder;
     rea_check counts;
     rea__disagreements found;
     rea__unwind_rows rows;
@@ -31,63 +31,56 @@ typedef struct rea__check_run {
     rea__store store;
 } rea__check_run;
 
-static const rea__unwind_row *rea__row_at(rea__checker *checker, const rea__image *image,
-                                          uint64_t address) {
+static const rea__unwind_row *rea__row_at(rea__arena *arena, rea__checker *checker,
+                                          const rea__image *image, uint64_t address) {
     const rea__unwind_range *range = checker->range;
     if (!range || !rea__within(address, range->start, range->end)) {
         range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
         if (!range) return NULL;
         checker->range = range;
         checker->rows.count = 0;
-        rea__unwind_rows_of(checker->walker->arena, image, range, &checker->rows);
+        rea__unwind_rows_of(arena, image, range, &checker->rows);
     }
     return REA__RANGE_AT(rea__unwind_row, checker->rows, address);
 }
 
 /* Windows' tables leave epilogues out: the unwinder tells them by their code. */
-static bool rea__is_in_epilogue(const rea__walker *walker, const rea__node *node) {
-    while (node->insn.shape.op == REA__OP_POP) {
-        rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
-        if (next == REA_NONE) return false;
-        node = &walker->nodes.items[next];
-    }
-    return node->insn.shape.op == REA__OP_RETURN ||
-           (node->insn.shape.op == REA__OP_JUMP && node->height == 8);
+static bool rea__is_in_epilogue(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    while (at->insn.shape.op == REA__OP_POP && at + 1 < cfg->insns + cfg->insn_count) at++;
+    return at->insn.shape.op == REA__OP_RETURN ||
+           (at->insn.shape.op == REA__OP_JUMP && at->height == 8);
 }
 
 static void rea__check_function(rea__job *worker, void *context, size_t index) {
     rea__check_run *run = (rea__check_run *)context;
     rea__checker *checker = &run->checkers[worker->worker];
-    if (!checker->walker) checker->walker = rea__walker_new(worker, run->flow->facts);
+    if (!checker->builder) checker->builder = rea__cfg_builder_new(worker, run->flow->facts);
     const rea__routine *routine = &run->flow->functions[index];
-    rea__walker *walker = checker->walker;
     /* Nothing calls the place where a process starts. */
     if (routine->address == run->program->images.items[run->module]->entry) return;
-    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    const rea__cfg *cfg = rea__build_cfg(checker->builder, 0, routine->address, REA__WITH_HEIGHTS);
     checker->counts.unknown_functions += routine->frame.kind == REA_FRAME_UNKNOWN;
 
-    for (const rea__node *node = walker->nodes.items, *end = node + walker->nodes.count; node < end;
-         node++) {
-        if (!(node->marks & REA__REACHED)) continue;
-        const rea__unwind_row *row =
-            rea__row_at(checker, run->program->images.items[run->module], node->insn.address);
-        if (row && checker->range->format == REA__UNWIND_WINDOWS &&
-            rea__is_in_epilogue(walker, node))
+    for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
+        const rea__unwind_row *row = rea__row_at(
+            cfg->arena, checker, run->program->images.items[run->module], at->insn.address);
+        if (row && checker->range->format == REA__UNWIND_WINDOWS && rea__is_in_epilogue(cfg, at))
             row = NULL;
-        bool from_top = row && row->base == REA__RSP && !node->certainty;
+        bool from_top = row && row->base == REA__RSP && !at->certainty;
         if (!from_top &&
-            !(row && row->base == REA__RBP && node->frame_pointer != REA__NO_FRAME_POINTER)) {
+            !(row && row->base == REA__RBP && at->frame_pointer != REA__NO_FRAME_POINTER)) {
             checker->counts.skipped++;
             continue;
         }
-        int64_t height = from_top ? node->height : -(int64_t)node->frame_pointer;
+        int64_t height = from_top ? at->height : -(int64_t)at->frame_pointer;
         checker->counts.compared++;
         checker->counts.agreed += height == row->offset;
         /* Until runs are joined, the count is the instruction's length. */
-        rea_disagreement found = {node->insn.address, routine->address, height,
-                                  row->offset,        run->module,      node->insn.shape.length};
-        if (height != row->offset) REA__PUSH(walker->arena, checker->found, found);
+        rea_disagreement found = {at->insn.address, routine->address, height,
+                                  row->offset,      run->module,      at->insn.shape.length};
+        if (height != row->offset) REA__PUSH(cfg->arena, checker->found, found);
     }
+    rea__cfg_free(cfg);
 }
 
 /* Appends single instructions as runs. */

@@ -1,5 +1,5 @@
-/* The instructions and blocks of one function, for users: a fresh walk, put in address order. */
-#include "flow/walker.h"
+/* The instructions and blocks of one function, for users: its CFG in the public form. */
+#include "cfg/cfg.h"
 #include "graph/program.h"
 
 typedef struct rea__owned_code {
@@ -14,65 +14,36 @@ typedef struct rea__code_request {
     rea__store store;
 } rea__code_request;
 
-typedef struct rea__placed_node {
-    uint64_t address;
-    uint64_t node;
-} rea__placed_node;
-
-static rea_instruction rea__instruction_of(rea__walker *walker, const rea__node *node) {
+static rea_instruction rea__instruction_of(const rea__cfg *cfg, const rea__cfg_insn *at) {
     rea_instruction instruction;
     REA__ZERO(instruction);
-    /* The node may stand for what a thunk does, and users want what the bytes do. */
-    rea__insn insn;
-    rea__decode_at(walker, node->insn.address, &insn);
+    /* The CFG may give what a thunk stands for, and users want what the bytes do. */
+    rea__insn insn = at->insn;
+    rea__reader code = rea__reader_at(cfg->image, insn.address);
+    if (insn.shape.op >= REA__OP_PUSH)
+        rea__decode_afresh(cfg->image->bits, code.bytes, code.size, insn.address, &insn);
     instruction.address = insn.address;
     if (insn.shape.traits & REA__DIRECT) instruction.target = (uint64_t)insn.immediate;
-    instruction.reference = rea__reference_of(walker, (rea_id)(node - walker->nodes.items));
-    instruction.height = node->height;
-    instruction.height_kind = node->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
-                              : node->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
-                                                               : REA_FRAME_STATIC;
-    instruction.effect = rea__effect_of(&insn, walker->image->bits);
+    instruction.reference = at->reference;
+    instruction.height = at->height;
+    instruction.height_kind = at->certainty & REA__LOST      ? REA_FRAME_UNKNOWN
+                              : at->certainty & REA__DYNAMIC ? REA_FRAME_DYNAMIC
+                                                             : REA_FRAME_STATIC;
+    instruction.effect = rea__effect_of(&insn, cfg->image->bits);
     return instruction;
 }
 
-static void rea__build_blocks(rea__job *job, rea__walker *walker, const rea__placed_node *order,
-                              rea_code *code) {
-    size_t count = code->instruction_count;
-    rea_id *block_of = REA__NEW(&job->scratch, rea_id, walker->nodes.count);
-    bool *leads = REA__NEW(&job->scratch, bool, walker->nodes.count);
-    rea__ids successors = {NULL, 0, 0};
-    leads[0] = leads[order[0].node] = true;
-    for (size_t i = 0; i < count; i++) {
-        rea__successors(walker, (rea_id)order[i].node, &successors);
-        rea_id next = i + 1 < count ? (rea_id)order[i + 1].node : REA_NONE;
-        unsigned op = walker->nodes.items[order[i].node].insn.shape.op;
-        if (successors.count == 1 && successors.items[0] == next &&
-            (op < REA__OP_BRANCH || op == REA__OP_CALL))
-            continue;
-        if (next != REA_NONE) leads[next] = true;
-        for (size_t j = 0; j < successors.count; j++) leads[successors.items[j]] = true;
-    }
-    for (size_t i = 0; i < count; i++) {
-        code->block_count += leads[order[i].node];
-        block_of[order[i].node] = (rea_id)code->block_count - 1;
-    }
-
-    rea_block *blocks = REA__NEW(&job->keep, rea_block, code->block_count);
-    for (size_t i = 0; i < count; i++) {
-        rea_block *block = &blocks[block_of[order[i].node]];
-        if (!block->count++) {
-            block->address = order[i].address;
-            block->first = i;
-        }
-        if (i + 1 < count && !leads[order[i + 1].node]) continue;
-        rea__successors(walker, (rea_id)order[i].node, &successors);
-        for (size_t j = 0; j < successors.count; j++)
-            successors.items[j] = block_of[successors.items[j]];
-        block->successors = REA__COPY(&job->keep, rea_id, successors.items, successors.count);
-        block->successor_count = successors.count;
-    }
-    code->blocks = blocks;
+static rea_block rea__block_of(rea__job *job, const rea__cfg *cfg, const rea__cfg_block *at) {
+    rea_block block;
+    REA__ZERO(block);
+    rea_id *successors = REA__NEW_RAW(&job->keep, rea_id, at->successor_count);
+    for (uint32_t i = 0; i < at->successor_count; i++) successors[i] = at->successors[i].to;
+    block.address = cfg->insns[at->first].insn.address;
+    block.first = at->first;
+    block.count = at->end - at->first;
+    block.successors = successors;
+    block.successor_count = at->successor_count;
+    return block;
 }
 
 static void rea__build_code(rea__job *job, void *context) {
@@ -82,24 +53,19 @@ static void rea__build_code(rea__job *job, void *context) {
         rea__fail(job, REA_ERROR_ARGUMENT, "%s has no code in this program",
                   request->function ? request->function->name : "NULL");
     const rea__routine *routine = &flow->functions[request->function->id];
-    rea__walker *walker = rea__walker_new(job, flow->facts);
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-
-    rea__placed_node *order = REA__NEW_RAW(&job->scratch, rea__placed_node, walker->nodes.count);
-    size_t count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        rea__placed_node placed = {walker->nodes.items[id].insn.address, id};
-        if (walker->nodes.items[id].marks & REA__REACHED) order[count++] = placed;
-    }
-    rea__sort(&job->scratch, order, count, sizeof *order);
-
+    const rea__cfg *cfg = rea__build_cfg(rea__cfg_builder_new(job, flow->facts), routine->module,
+                                         routine->address, REA__WITH_HEIGHTS);
+    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, cfg->insn_count);
+    rea_block *blocks = REA__NEW_RAW(&job->keep, rea_block, cfg->block_count);
+    for (rea_id i = 0; i < cfg->insn_count; i++)
+        instructions[i] = rea__instruction_of(cfg, &cfg->insns[i]);
+    for (rea_id i = 0; i < cfg->block_count; i++)
+        blocks[i] = rea__block_of(job, cfg, &cfg->blocks[i]);
     rea__owned_code *owned = REA__NEW(&job->keep, rea__owned_code, 1);
-    rea_instruction *instructions = REA__NEW_RAW(&job->keep, rea_instruction, count);
-    for (size_t i = 0; i < count; i++)
-        instructions[i] = rea__instruction_of(walker, &walker->nodes.items[order[i].node]);
     owned->code.instructions = instructions;
-    owned->code.instruction_count = count;
-    if (count) rea__build_blocks(job, walker, order, &owned->code);
+    owned->code.instruction_count = cfg->insn_count;
+    owned->code.blocks = blocks;
+    owned->code.block_count = cfg->block_count;
     request->result = owned;
 }
 

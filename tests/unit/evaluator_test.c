@@ -1,8 +1,8 @@
 /* The evaluator against the processor: random code runs on random inputs, and whatever the
  * evaluator claims of a register at the end must hold of the real one. */
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier)
+#include "eval/eval.h"
 #include "x86/decode.h"
-#include "x86/eval.h"
 
 #include <stdarg.h>
 #include <sys/mman.h>

@@ -1,15 +1,5 @@
 /* The evaluator's step: the effect of one instruction on a state. */
-#include "x86/eval.h"
-
-void rea__state_at_entry(const rea__machine *machine, rea__state *state) {
-    rea__value top = rea__value_of(REA__STACK, 0 - (uint64_t)machine->word);
-    /* Go keeps its stacks aligned to a word only. */
-    bool is_go = machine->image && machine->image->is_go;
-    top.stride = machine->word == 8 && !is_go ? 16 : machine->word;
-    top.flags = REA__WAS_RSP;
-    state->known = state->slot_count = 0;
-    rea__set_register(state, REA__RSP, top);
-}
+#include "eval/eval.h"
 
 rea__value rea__operand(const rea__machine *machine, const rea__state *state, const rea__insn *insn,
                         unsigned place, unsigned width) {
@@ -136,34 +126,6 @@ static void rea__step_enter(rea__machine *machine, rea__state *state, const rea_
     rea__set_register(state, REA__RBP, rea__register(state, REA__RSP));
     int64_t nested_frames = (int64_t)insn->shape.condition * insn->shape.width;
     rea__take_stack(state, nested_frames + (uint16_t)insn->immediate);
-}
-
-static void rea__step_call(const rea__machine *machine, rea__state *state) {
-    /* Code reads another scratch register after a call only if it knows that the callee keeps it,
-     * so addresses in them are not lost. No callee returns the address of its caller's switch
-     * table. */
-    uint32_t lost = REA__BIT(REA__RAX) | REA__BIT(REA__RDX) | REA__FLAGS;
-    const rea__image *image = machine->image;
-    if (state->known >> REA__RDX & 1 && image && !image->is_fixed && machine->word == 8 &&
-        rea__is_data_address(machine, &state->registers[REA__RDX]))
-        lost &= ~REA__BIT(REA__RDX);
-    /* Nor a saved stack pointer. */
-    if (state->known >> REA__RDX & 1 && state->registers[REA__RDX].kind == REA__STACK &&
-        state->registers[REA__RDX].flags & REA__WAS_RSP)
-        lost &= ~REA__BIT(REA__RDX);
-    /* Go returns results in most registers. */
-    if (image && image->is_go) lost = ~(REA__BIT(REA__RSP) | REA__BIT(REA__RBP));
-    /* What is plainly of no more use goes too, which saves joining it. */
-    uint32_t scratch = machine->word == 8 && image && !image->is_windows ? 0x0fc2u : 0;
-    for (uint32_t rest = state->known & scratch; rest; rest &= rest - 1) {
-        const rea__value *value = &state->registers[rea__lowest_bit(rest)];
-        bool may_be_kept = value->kind == REA__STACK
-                               ? value->flags & REA__WAS_RSP
-                               : rea__is_constant(value) && value->low > 0xfff;
-        if (!may_be_kept) lost |= rest & (0 - rest);
-    }
-    state->known &= ~lost;
-    if (state->slot_count) rea__forget_across_call(machine, state);
 }
 
 /* 1 where the condition holds, else 0. */
@@ -314,6 +276,7 @@ static void rea__step_exchange(rea__machine *machine, rea__state *state, const r
 }
 
 void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {
+    static const rea__call_effects ordinary = {0, 0, REA__ORDINARY_CALL, 0};
     const rea__shape *shape = &insn->shape;
     rea__value value = rea__unknown();
     switch (shape->op) {
@@ -344,7 +307,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
                             rea__register(state, REA__RBP));
         rea__set_register(state, REA__RBP, rea__pop_value(machine, state, shape->width));
         return;
-    case REA__OP_CALL: rea__step_call(machine, state); return;
+    case REA__OP_CALL: rea__step_call(machine, state, insn, &ordinary); return;
     default:
         if (shape->op >= REA__OP_ADD && shape->op <= REA__OP_NOT)
             rea__step_arithmetic(machine, state, insn);

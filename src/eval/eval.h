@@ -6,9 +6,8 @@
 #ifndef REA__EVAL_H
 #define REA__EVAL_H
 
-#include "image/image.h"
-#include "x86/insn.h"
-#include "x86/value.h"
+#include "eval/value.h"
+#include "x86/abi.h"
 
 #define REA__MAX_SLOTS 20
 
@@ -35,14 +34,16 @@ typedef struct rea__window {
 
 typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
-    unsigned word;           /* bytes in an address */
-    bool is_light;           /* keep no tags or flags, and only the slots that outlast a call */
-    rea__window *window;     /* may be NULL */
-    rea__value moved;        /* what the last step moved, pushed or worked out */
+    const rea__abi *abi;
+    unsigned word;       /* bytes in an address */
+    bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
+    rea__window *window; /* may be NULL */
+    rea__value moved;    /* what the last step moved, pushed or worked out */
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image, bits / 8, false, NULL, rea__unknown()};
+    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, NULL,
+                            rea__unknown()};
     return machine;
 }
 
@@ -63,8 +64,46 @@ REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value va
 /* Nothing is known but the stack pointer, just below the return address. */
 REA__INTERNAL void rea__state_at_entry(const rea__machine *machine, rea__state *state);
 
-/* Runs one instruction. Jumps and returns change nothing. A call has the effect of a callee that
- * keeps to the ABI and removes no arguments; rea__walk_step knows the callee. */
+#define REA__NO_FRAME_POINTER INT32_MIN
+
+/* Nothing is known but rsp, by its height or a bound on that, and perhaps rbp, by its offset. */
+REA__INTERNAL void rea__state_of_frame(const rea__machine *machine, int64_t height, bool is_bound,
+                                       int32_t frame_pointer, rea__state *state);
+
+/* A state that takes only the room that it needs, in a store that many share. */
+typedef struct rea__packed_state {
+    uint32_t known, slot_count, first_value, first_slot;
+} rea__packed_state;
+
+typedef struct rea__state_store {
+    REA__ARRAY(rea__value) values;
+    REA__ARRAY(rea__slot) slots;
+} rea__state_store;
+
+REA__INTERNAL rea__packed_state rea__pack_state(rea__arena *arena, rea__state_store *store,
+                                                const rea__state *state);
+REA__INTERNAL void rea__unpack_state(const rea__state_store *store, const rea__packed_state *packed,
+                                     rea__state *state);
+
+typedef enum rea__call_kind {
+    REA__ORDINARY_CALL, /* the callee keeps to the ABI */
+    REA__GIVES_PC,      /* it only leaves its return address in the register `place` */
+    REA__KEEPS_SIZE,    /* a stack probe that leaves rax alone */
+    REA__TAKES_SIZE,    /* a stack probe that takes rax bytes of stack for its caller */
+    REA__SETS_FRAME     /* the straight code at `helper` builds or removes its caller's frame */
+} rea__call_kind;
+
+/* What a callee does to its caller's state. Zeroed, it is ordinary. */
+typedef struct rea__call_effects {
+    uint64_t helper;
+    uint16_t popped; /* bytes of arguments that it removes */
+    uint8_t kind, place;
+} rea__call_effects;
+
+REA__INTERNAL void rea__step_call(rea__machine *machine, rea__state *state, const rea__insn *call,
+                                  const rea__call_effects *effects);
+
+/* Runs one instruction. Jumps and returns change nothing. A call is an ordinary one. */
 REA__INTERNAL void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn);
 
 /* Before the instruction runs: the address of its memory operand, and the value at a place of it,
@@ -137,6 +176,9 @@ REA__INTERNAL void rea__remember(const rea__machine *machine, rea__state *state,
 REA__INTERNAL void rea__store_slot(const rea__machine *machine, rea__state *state,
                                    rea__location location, unsigned width, rea__value value);
 REA__INTERNAL void rea__forget_across_call(const rea__machine *machine, rea__state *state);
+
+/* Notes that other code may have replaced a value. */
+REA__INTERNAL void rea__make_stale(const rea__machine *machine, rea__value *value);
 
 /* A table as the range of its entries; any other value as it is. */
 REA__INTERNAL rea__value rea__as_number(const rea__machine *machine, rea__value value);

@@ -11,6 +11,8 @@ typedef enum rea__value_kind {
     /* The stack pointer before the call, plus `low`, plus up to `span` in multiples of `stride`.
      * Two with the same `addend` have the same unknown part, which is none for 0. */
     REA__STACK,
+    /* An unknown base, which `addend` names, plus `low`. Only a caller makes the first one. */
+    REA__SYMBOLIC,
     /* `addend` plus a `width`-byte entry of constant memory at low + k * stride, k up to span. */
     REA__TABLE,
     REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
@@ -45,6 +47,15 @@ REA__INLINE rea__value rea__unknown(void) { return rea__value_of(REA__UNKNOWN, 0
 REA__INLINE rea__value rea__constant(uint64_t number) {
     rea__value value = rea__value_of(REA__NUMBER, number);
     value.flags = REA__CHECKED | REA__LISTED;
+    return value;
+}
+
+/* The unknown value that `name` stands for. Names are hashed, so that the sum or difference of two
+ * bases can be named by that of their hashes. */
+REA__INLINE rea__value rea__symbolic(uint64_t name) {
+    rea__value value = rea__value_of(REA__SYMBOLIC, 0);
+    name = (name ^ name >> 31 ^ 0x2545f4914f6cdd1du) * 0x9e3779b97f4a7c15u;
+    value.addend = (name ^ name >> 29) * 0xbf58476d1ce4e5b9u;
     return value;
 }
 

@@ -1,7 +1,7 @@
 /* The stack effect of one instruction: what the evaluator does to a known stack pointer when it
  * knows nothing else. */
+#include "eval/eval.h"
 #include "x86/decode.h"
-#include "x86/eval.h"
 
 static rea_control rea__control_of(rea__op op) {
     switch (op) {

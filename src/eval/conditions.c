@@ -1,5 +1,5 @@
 /* What a condition code says of the two sides of the comparison that set the flags. */
-#include "x86/eval.h"
+#include "eval/eval.h"
 
 typedef struct rea__interval {
     uint64_t low, high;
@@ -38,7 +38,9 @@ rea__verdict rea__holds(const rea__state *state, unsigned condition) {
     if (!rea__comparison_in(state, condition, &width)) return REA__MAYBE;
     rea__value left = state->registers[REA__LEFT], right = state->registers[REA__RIGHT];
     bool is_signed = test >= REA__IF_SIGN;
-    if (left.kind == REA__STACK && right.kind == REA__STACK && left.addend == right.addend) {
+    bool has_base =
+        left.kind == REA__STACK || (left.kind == REA__SYMBOLIC && test == REA__IF_EQUAL);
+    if (has_base && left.kind == right.kind && left.addend == right.addend) {
         left = rea__constant(left.low);
         right = rea__constant(right.low);
         is_signed = true;

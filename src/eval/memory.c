@@ -1,5 +1,5 @@
 /* The evaluator's memory: addresses, slots, and loads from constant data. */
-#include "x86/eval.h"
+#include "eval/eval.h"
 
 /* The most entries of a table that are read to learn their range. */
 #define REA__LONGEST_SCANNED_TABLE 4096u
@@ -137,12 +137,12 @@ rea__location rea__location_of(const rea__machine *machine, const rea__state *st
         location.offset += (uint64_t)insn->displacement;
         return location;
     }
-    if (!is_field) {
+    if (!is_field || kind == REA__SYMBOLIC) {
         rea__value address = rea__address_of(machine, state, insn);
         location = rea__location_on_stack(&address);
         /* An index that varies gives another place each time. */
         location.is_known = address.addend != rea__origin(insn->address, 1);
-        if (location.is_on_stack) return location;
+        if (location.is_on_stack || address.kind == REA__SYMBOLIC) return location;
         location.region = REA__ABSOLUTE_REGION;
         if (rea__is_constant(&address)) return location;
     }
@@ -281,15 +281,18 @@ void rea__store_slot(const rea__machine *machine, rea__state *state, rea__locati
     if (location.is_on_stack) rea__remember(machine, state, location, width, value);
 }
 
-void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
+void rea__make_stale(const rea__machine *machine, rea__value *value) {
     uint64_t got = !machine->image              ? 0
                    : machine->image->is_windows ? machine->image->base
                                                 : machine->image->got;
+    if (value->kind == REA__NUMBER && value->low != got) value->flags |= REA__OUTLIVED;
+}
+
+void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
     rea__value top = rea__register(state, REA__RSP);
     for (uint32_t i = state->slot_count; i--;) {
         rea__slot *slot = &state->slots[i];
-        if (slot->value.kind == REA__NUMBER && slot->value.low != got)
-            slot->value.flags |= REA__OUTLIVED;
+        rea__make_stale(machine, &slot->value);
         bool is_below = top.kind == REA__STACK && slot->region == top.addend &&
                         (int64_t)slot->offset < (int64_t)top.low;
         if (!slot->is_durable || is_below) rea__remove_slot(state, i);

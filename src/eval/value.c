@@ -1,5 +1,5 @@
 /* Arithmetic on abstract values. Every result covers all that the real one can be. */
-#include "x86/value.h"
+#include "eval/value.h"
 
 /* An alloca that can be larger than this counts as having no bound: such a bound comes from the
  * type of a variable, and would say nothing useful. */
@@ -127,7 +127,20 @@ static rea__value rea__add_to_stack(rea__value stack, const rea__value *amount, 
     return stack;
 }
 
+static bool rea__is_linear(const rea__value *value) {
+    return value->kind == REA__SYMBOLIC || rea__is_constant(value);
+}
+
+/* A constant has base 0. */
+static rea__value rea__linear(uint64_t base, uint64_t offset) {
+    rea__value value = base ? rea__value_of(REA__SYMBOLIC, offset) : rea__constant(offset);
+    value.addend = base;
+    return value;
+}
+
 rea__value rea__add(rea__value a, rea__value b, uint64_t origin) {
+    if (rea__is_linear(&a) && rea__is_linear(&b))
+        return rea__linear(a.addend + b.addend, a.low + b.low);
     if (b.kind == REA__STACK || (b.kind == REA__TABLE && a.kind != REA__STACK)) {
         rea__value first = b;
         b = a;
@@ -159,6 +172,8 @@ rea__value rea__multiply(rea__value a, uint64_t factor) {
 }
 
 rea__value rea__subtract(rea__value a, rea__value b, uint64_t origin) {
+    if (rea__is_linear(&a) && rea__is_linear(&b))
+        return rea__linear(a.addend - b.addend, a.low - b.low);
     if (b.kind != REA__STACK) return rea__add(a, rea__multiply(b, UINT64_MAX), origin);
     return a.kind == REA__STACK && a.addend == b.addend ? rea__constant(a.low - b.low)
                                                         : rea__unknown();
@@ -256,7 +271,7 @@ rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) 
 }
 
 rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
-    if (value.kind == REA__STACK) return value;
+    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC) return value;
     rea__value bound = rea__between(low, high);
     if (bound.kind != REA__NUMBER) return value;
     bound.width = (uint8_t)width;
