@@ -180,11 +180,6 @@ const char *lrea_make_visible(lua_State *L);
 const char *lrea_push_label(lua_State *L, const char *name);
 const char *lrea_push_hex(lua_State *L, uint64_t number);
 
-/* ---- recycle.c ---- */
-
-/* Changes the state's allocator, so only the command may ask for it. */
-void lrea_recycle_small_blocks(lua_State *L);
-
 /* ---- program.c ---- */
 
 extern const lrea_class lrea_program_class;

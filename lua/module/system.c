@@ -139,7 +139,7 @@ static int system_die_of_interrupt(lua_State *L) {
 /* glibc otherwise raises the threshold at the first large free, and keeps freed scratch. The heap
  * moves in large steps, which saves system calls. */
 static int system_tune_memory(lua_State *L) {
-    lrea_recycle_small_blocks(L);
+    (void)L;
     mallopt(M_MMAP_THRESHOLD, 192 * 1024);
     mallopt(M_TOP_PAD, 1024 * 1024);
     mallopt(M_TRIM_THRESHOLD, 2048 * 1024);

@@ -55,7 +55,7 @@ function system.catch_interrupts(catching) end
 ---Ignores SIGINT, here and in the programs that are started from here.
 function system.ignore_interrupts() end
 
----Makes the C library give large blocks back to the system as soon as they are freed, and Lua reuse small ones.
+---Makes the C library give large blocks back to the system as soon as they are freed.
 function system.tune_memory() end
 
 ---Ends the process by SIGINT, which tells a shell to leave its loop too.
