@@ -12,6 +12,8 @@
 #define REA__MAX_PREFIXES 256    /* that go on from one state, since they can multiply */
 #define REA__MAX_KEYWORD_BYTES 128
 
+#define REA__EACH_GRAPHIC(byte) for (uint8_t byte = '!'; byte != '~' + 1; byte++)
+
 typedef struct rea__prefix {
     uint64_t rule; /* for sorting */
     uint64_t hash;
@@ -22,7 +24,7 @@ typedef struct rea__prefix {
     uint8_t lead; /* its first letter or digit, or 0 */
 } rea__prefix;
 
-typedef struct rea__speller {
+typedef struct rea__word_search {
     rea__arena *arena;
     const rea_lexer *lexer;
     const rea__dfa *dfa;
@@ -30,13 +32,13 @@ typedef struct rea__speller {
     uint16_t *visits; /* of each state */
     uint8_t *bytes;   /* of each state, how many lead there from the state in hand */
     rea__map seen;
-} rea__speller;
+} rea__word_search;
 
 /* How many printable bytes lead from one state to another. */
 static unsigned rea__count_edge(const rea__dfa *dfa, uint32_t state, uint32_t target) {
     unsigned count = 0;
-    for (uint8_t byte = '!'; byte <= '~'; byte++)
-        count += rea__dfa_step(dfa, state, byte) == target;
+    REA__EACH_GRAPHIC(byte)
+    count += rea__dfa_step(dfa, state, byte) == target;
     return count;
 }
 
@@ -46,44 +48,45 @@ static bool rea__is_final_state(const rea__dfa *dfa, uint32_t state) {
     return true;
 }
 
-static bool rea__is_new_prefix(rea__speller *speller, uint64_t hash, uint64_t place) {
-    uint32_t *seen = rea__map_place(speller->arena, &speller->seen, hash * 65599 + place);
+static bool rea__is_new_prefix(rea__word_search *search, uint64_t hash, uint64_t place) {
+    uint32_t *seen = rea__map_place(search->arena, &search->seen, hash * 65599 + place);
     bool is_new = *seen == REA_NONE;
     *seen = 1;
     return is_new;
 }
 
 /* `common` is where the class of the state before leads, or 0. */
-static bool rea__ends_word(const rea__speller *speller, const rea__prefix *word, uint32_t common) {
-    const rea__dfa *dfa = speller->dfa;
+static bool rea__ends_word(const rea__word_search *search, const rea__prefix *word,
+                           uint32_t common) {
+    const rea__dfa *dfa = search->dfa;
     if (!word->rule)
         return rea__dfa_step(dfa, word->state, ' ') && !rea__dfa_step(dfa, common, ' ');
-    const rea_rule *rule = &rea__scanner_of(speller->lexer)->inversion->rules[word->rule];
+    const rea_rule *rule = &rea__scanner_of(search->lexer)->inversion->rules[word->rule];
     bool is_number = word->lead - (unsigned)'0' < 10 && rule->text_count == REA_INFINITE;
     bool is_variant = word->has_capital && dfa->accept[word->folded] == word->rule;
     return word->rule != dfa->accept[common] && !is_number && !is_variant;
 }
 
-static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
-    const rea__dfa *dfa = speller->dfa;
-    const rea__prefix prefix = speller->prefixes.items[index];
-    uint8_t *bytes = speller->bytes;
+static void rea__extend_prefix(rea__word_search *search, uint32_t index) {
+    const rea__dfa *dfa = search->dfa;
+    const rea__prefix prefix = search->prefixes.items[index];
+    uint8_t *bytes = search->bytes;
     uint32_t common = 0;
-    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+    REA__EACH_GRAPHIC(byte) {
         uint32_t target = rea__dfa_step(dfa, prefix.state, byte);
         if (target && ++bytes[target] > REA__MAX(bytes[common], REA__MAX_LITERAL_BYTES))
             common = target;
     }
     bool is_choice = common && prefix.size > 1 && bytes[common] <= REA__MAX_LAST_BYTES &&
                      rea__is_final_state(dfa, common);
-    for (uint8_t byte = '!'; byte <= '~'; byte++) {
+    REA__EACH_GRAPHIC(byte) {
         uint32_t target = rea__dfa_step(dfa, prefix.state, byte), before = index;
         bool is_chosen = is_choice && target == common;
         if (!target || (bytes[target] > REA__MAX_LITERAL_BYTES && !is_chosen)) continue;
         bool is_capital = byte - (unsigned)'A' < 26;
         if (is_capital && rea__dfa_step(dfa, prefix.state, byte | 32) == target) continue;
-        while (before != REA_NONE && speller->prefixes.items[before].state != target)
-            before = speller->prefixes.items[before].parent;
+        while (before != REA_NONE && search->prefixes.items[before].state != target)
+            before = search->prefixes.items[before].parent;
         unsigned loop = before == REA_NONE ? rea__count_edge(dfa, target, target) : 0;
         /* The first round of a repetition such as [01]+ is no letter of a word. */
         if (before != REA_NONE || (loop && loop <= bytes[target])) continue;
@@ -97,49 +100,49 @@ static void rea__extend_prefix(rea__speller *speller, uint32_t index) {
                               prefix.has_capital || is_capital,
                               prefix.lead};
         if (!prefix.lead && rea__is_alphanumeric(byte)) longer.lead = byte;
-        if (rea__ends_word(speller, &longer, is_chosen ? 0 : common) &&
-            rea__is_new_prefix(speller, longer.hash, ~longer.rule))
-            REA__PUSH(speller->arena, speller->words, longer);
+        if (rea__ends_word(search, &longer, is_chosen ? 0 : common) &&
+            rea__is_new_prefix(search, longer.hash, ~longer.rule))
+            REA__PUSH(search->arena, search->words, longer);
         if (loop || longer.size == REA__MAX_KEYWORD_BYTES ||
-            speller->visits[target] == REA__MAX_PREFIXES ||
-            !rea__is_new_prefix(speller, longer.hash, target))
+            search->visits[target] == REA__MAX_PREFIXES ||
+            !rea__is_new_prefix(search, longer.hash, target))
             continue;
-        speller->visits[target]++;
-        REA__PUSH(speller->arena, speller->prefixes, longer);
+        search->visits[target]++;
+        REA__PUSH(search->arena, search->prefixes, longer);
     }
-    for (uint8_t byte = '!'; byte <= '~'; byte++) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
+    REA__EACH_GRAPHIC(byte) bytes[rea__dfa_step(dfa, prefix.state, byte)] = 0;
 }
 
 static void rea__find_keywords(rea__job *job, void *context) {
-    rea__speller speller;
-    REA__ZERO(speller);
-    speller.arena = &job->scratch;
-    speller.lexer = (const rea_lexer *)context;
-    rea__scanner *scanner = rea__scanner_of(speller.lexer);
-    speller.dfa = scanner->dfa;
-    speller.visits = REA__NEW(speller.arena, uint16_t, scanner->dfa->state_count);
-    speller.bytes = REA__NEW(speller.arena, uint8_t, scanner->dfa->state_count);
-    for (uint32_t start = 1; start <= 2 * speller.lexer->condition_count; start++) {
+    rea__word_search search;
+    REA__ZERO(search);
+    search.arena = &job->scratch;
+    search.lexer = (const rea_lexer *)context;
+    rea__scanner *scanner = rea__scanner_of(search.lexer);
+    search.dfa = scanner->dfa;
+    search.visits = REA__NEW(search.arena, uint16_t, scanner->dfa->state_count);
+    search.bytes = REA__NEW(search.arena, uint8_t, scanner->dfa->state_count);
+    for (uint32_t start = 1; start <= 2 * search.lexer->condition_count; start++) {
         rea__prefix empty = {0, 1, start, REA_NONE, start, 0, 0, false, 0};
-        REA__PUSH(speller.arena, speller.prefixes, empty);
+        REA__PUSH(search.arena, search.prefixes, empty);
     }
     size_t most = 8 * (size_t)scanner->dfa->state_count + 4096;
-    for (uint32_t i = 0; i < REA__MIN(speller.prefixes.count, most); i++)
-        rea__extend_prefix(&speller, i);
+    for (uint32_t i = 0; i < REA__MIN(search.prefixes.count, most); i++)
+        rea__extend_prefix(&search, i);
 
-    rea__sort(speller.arena, speller.words.items, speller.words.count, sizeof(rea__prefix));
-    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, speller.words.count);
-    for (size_t i = 0; i < speller.words.count; i++) {
-        const rea__prefix *word = &speller.words.items[i];
+    rea__sort(search.arena, search.words.items, search.words.count, sizeof(rea__prefix));
+    rea_keyword *items = REA__NEW(&job->keep, rea_keyword, search.words.count);
+    for (size_t i = 0; i < search.words.count; i++) {
+        const rea__prefix *word = &search.words.items[i];
         char *text = REA__NEW(&job->keep, char, word->size + 1u);
         rea_keyword keyword = {{text, word->size}, (uint32_t)word->rule};
         items[i] = keyword;
-        for (; word->size; word = &speller.prefixes.items[word->parent])
+        for (; word->size; word = &search.prefixes.items[word->parent])
             text[word->size - 1] = (char)word->byte;
     }
     rea_keywords *keywords = REA__NEW(&job->keep, rea_keywords, 1);
     keywords->items = items;
-    keywords->count = speller.words.count;
+    keywords->count = search.words.count;
     scanner->keywords = keywords;
 }
 
