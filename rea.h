@@ -2471,7 +2471,10 @@ typedef struct rea__symbol {
     uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
     bool is_exported;    /* other modules can bind to it */
     bool is_hidden;      /* only objects can, and no library */
-    bool is_old_version; /* name@VERSION, which only a reference to that version gets */
+    bool is_old_version; /* name@VERSION, and not the default name@@VERSION */
+    bool
+        is_first_version; /* of the library's oldest version, which an unversioned reference gets */
+    bool is_copy;         /* a copy relocation fills it from a library's definition */
 } rea__symbol;
 
 /* For a loop over symbols that reads their names, which are not in the order of their addresses. */
@@ -2490,11 +2493,15 @@ typedef struct rea__import {
     bool is_weak;
     bool is_own;  /* the module has a definition itself, whatever linking chooses */
     bool is_data; /* the file says that it is no function */
+    bool is_lazy; /* the dynamic loader binds it at the first call, on the caller's stack */
+    /* A program's PLT entry stands for its address, so other modules call through that too. */
+    bool is_canonical;
     /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
      * `module` to REA_NONE; linking may then point it elsewhere. */
     bool is_ifunc; /* `address` is that of a resolver */
     rea_id module;
     uint64_t address;
+    uint64_t delay_thunk; /* the code that loads its DLL at the first call, or 0 */
 } rea__import;
 
 #define REA__THIS_MODULE (REA_NONE - 1)
@@ -2548,6 +2555,31 @@ typedef struct rea__ordinal {
 
 typedef REA__ARRAY(const char *) rea__texts;
 
+/* Code that may not run as rea reads it. Sorted by start. */
+typedef struct rea__doubtful_code {
+    uint64_t start, end;
+    const char *cause;
+} rea__doubtful_code;
+
+/* A pointer to the module's own exported data, which an earlier module's definition replaces. */
+typedef struct rea__data_reference {
+    uint64_t place; /* 0 when it is part of an instruction */
+    const char *name, *version;
+} rea__data_reference;
+
+/* What only the search for libraries and the linker read. */
+typedef struct rea__linkage {
+    const char *rpath, *runpath; /* as the file spells them, or NULL */
+    rea__texts filtees;          /* libraries whose definitions come before its own */
+    rea__texts optional_filtees; /* the same, but they need not exist */
+    REA__ARRAY(rea__data_reference) data_references;
+    REA__ARRAY(rea__forward) forwards;
+    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
+    uint32_t order;                    /* its place in the loader's search for a symbol */
+    bool is_needed;                    /* the search for libraries found it; nobody named it */
+    bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
+} rea__linkage;
+
 typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
@@ -2560,7 +2592,6 @@ typedef struct rea__image {
     const char *not_x86;     /* then what it is, as the cause in a message */
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
-    bool is_needed;          /* the search for libraries found it; nobody named it */
     bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
@@ -2586,14 +2617,14 @@ typedef struct rea__image {
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
 
-    const char *soname;          /* the name that others need it by, or NULL */
-    rea__texts needed;           /* libraries, in the loader's order */
-    const char *rpath, *runpath; /* as the file spells them, or NULL */
-    const char *interpreter;     /* or NULL */
-    const char *build_id;        /* in hex: GNU's, or a PDB's GUID and age; or NULL */
-    REA__ARRAY(rea__forward) forwards;
-    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
-    rea__texts warnings;               /* each a cause, without the module's name */
+    const char *soname;      /* the name that others need it by, or NULL */
+    rea__texts needed;       /* libraries, in the loader's order */
+    const char *interpreter; /* or NULL */
+    const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    rea__linkage linkage;
+    const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */
+    REA__ARRAY(rea__doubtful_code) doubts;
+    rea__texts warnings; /* each a cause, without the module's name */
 } rea__image;
 
 typedef REA__ARRAY(rea__image *) rea__images;
@@ -2634,6 +2665,13 @@ REA__INLINE const void *rea__range_at(const void *items, size_t count, size_t si
 
 REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_t address) {
     return REA__RANGE_AT(rea__segment, image->segments, address);
+}
+
+/* Why the code in `range` may not run as rea reads it, or NULL. */
+REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range range) {
+    const rea__doubtful_code *doubts = image->doubts.items;
+    size_t rank = rea__rank_below(doubts, image->doubts.count, sizeof *doubts, range.end);
+    return rank && doubts[rank - 1].end > range.start ? doubts[rank - 1].cause : image->doubt;
 }
 
 /* The address that results show: for an object, the offset in the section at `address`. */
@@ -2740,6 +2778,7 @@ typedef struct rea__loader {
     uint64_t eh_frame;       /* or 0 */
     bool has_detours;        /* as a kernel has */
     bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
+    bool has_data_in_code;   /* a linker script has merged the program's tables into its code */
 } rea__loader;
 
 /* ---- build.c and finish.c ---- */
@@ -2751,6 +2790,13 @@ REA__INTERNAL void rea__finish_image(rea__loader *loader);
 REA__INTERNAL REA__NORETURN void rea__malformed(rea__loader *loader, const char *what);
 REA__INTERNAL REA__NORETURN void rea__over_budget(rea__loader *loader);
 REA__INTERNAL void rea__warn(rea__job *job, rea__image *image, const char *warning);
+
+/* Marks all of an image as doubtful and incomplete, and warns of the first cause. */
+REA__INTERNAL void rea__doubt_image(rea__job *job, rea__image *image, const char *cause);
+
+/* Marks the code of `size` bytes at `start` as doubtful. `cause` is not copied. */
+REA__INTERNAL void rea__doubt_code(rea__loader *loader, uint64_t start, uint64_t size,
+                                   const char *cause);
 
 REA__INLINE void rea__spend(rea__loader *loader, uint64_t steps) {
     if (steps > loader->budget) rea__over_budget(loader);
@@ -2778,7 +2824,11 @@ REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name
 
 /* An import with no definition, version or library. */
 REA__INLINE rea__import rea__import_named(const char *name) {
-    rea__import import = {name, NULL, NULL, REA_NONE, -1, false, false, false, false, REA_NONE, 0};
+    rea__import import;
+    REA__ZERO(import);
+    import.name = name;
+    import.ordinal = import.module = REA_NONE;
+    import.pops = -1;
     return import;
 }
 
@@ -2803,6 +2853,11 @@ REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
     if (address < loader->code.start || address >= loader->code.end) return false;
     const rea__segment *segment = rea__segment_at(loader->image, address);
     return segment && segment->is_code;
+}
+
+REA__INLINE bool rea__may_hold_pointers(const rea__loader *loader, const rea__segment *segment) {
+    return segment->is_code ? loader->has_data_in_code && !segment->is_stubs
+                            : !segment->is_metadata;
 }
 
 /* An address as the image's processor would hold it. */
@@ -2846,6 +2901,9 @@ REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* Whether `size` bytes occur anywhere in a reader. */
+REA__INTERNAL bool rea__holds_bytes(rea__reader in, const char *bytes, size_t size);
+
 #define REA__HAS_MAGIC(reader, magic)                                                              \
     ((reader).size >= sizeof(magic) - 1 && !memcmp((reader).bytes, magic, sizeof(magic) - 1))
 
@@ -2888,7 +2946,6 @@ REA__INTERNAL const char *rea__root_of(rea__job *job);
 
 /* Reads a file of any format but an archive, and finishes its image. */
 REA__INTERNAL void rea__load_by_format(rea__loader *loader);
-REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
 
 REA__INTERNAL bool rea__is_archive(rea__reader file);
 REA__INTERNAL bool rea__is_coff_object(rea__reader file);
@@ -2900,6 +2957,7 @@ REA__INTERNAL void rea__load_pe(rea__loader *loader);
 /* Each does nothing in a file that has no such table. */
 REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
 REA__INTERNAL void rea__read_kernel_detours(rea__loader *loader);
+REA__INTERNAL void rea__doubt_kernel_patches(rea__loader *loader);
 REA__INTERNAL void rea__read_kallsyms(rea__loader *loader);
 REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 
@@ -3241,6 +3299,24 @@ void rea__warn(rea__job *job, rea__image *image, const char *warning) {
     REA__PUSH(&job->keep, image->warnings, line);
 }
 
+void rea__doubt_image(rea__job *job, rea__image *image, const char *cause) {
+    if (image->doubt) return;
+    rea__warn(job, image, cause);
+    image->doubt = image->warnings.items[image->warnings.count - 1];
+    image->is_incomplete = true;
+}
+
+void rea__doubt_code(rea__loader *loader, uint64_t start, uint64_t size, const char *cause) {
+    rea__doubtful_code doubt = {start, start + size, cause};
+    REA__PUSH(loader->keep, loader->image->doubts, doubt);
+}
+
+bool rea__holds_bytes(rea__reader in, const char *bytes, size_t size) {
+    for (size_t i = 0; i + size <= in.size; i++)
+        if (in.bytes[i] == (uint8_t)*bytes && !memcmp(in.bytes + i, bytes, size)) return true;
+    return false;
+}
+
 rea__reader rea__part(rea__loader *loader, uint64_t offset, uint64_t size, const char *what) {
     rea__reader part = rea__slice(&loader->file, size ? offset : 0, size);
     if (part.failed)
@@ -3398,7 +3474,7 @@ void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
     /* GNU ld leaves the value there already, and a mapped page is copied only if it is written. */
     if (rea__load(place, image->pointer_size) != value)
         rea__store_number(place, image->pointer_size, value);
-    if (loader->last->is_code || loader->last->is_metadata) return;
+    if (!rea__may_hold_pointers(loader, loader->last)) return;
     if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
         REA__PUSH(loader->keep, image->pointers, address);
 }
@@ -3440,18 +3516,25 @@ enum {
     REA__SHT_PROGBITS = 1,
     REA__SHT_SYMTAB,
     REA__SHT_RELA = 4,
-    REA__SHT_NOTE = 7,
+    REA__SHT_DYNAMIC = 6,
+    REA__SHT_NOTE,
     REA__SHT_NOBITS,
     REA__SHT_REL,
     REA__SHT_DYNSYM = 11,
     REA__SHT_INIT_ARRAY = 14,
     REA__SHT_PREINIT_ARRAY = 16,
-    REA__SHT_SYMTAB_SHNDX = 18
+    REA__SHT_SYMTAB_SHNDX = 18,
+    REA__SHT_RELR,
+    REA__SHT_CREL = 0x40000014,
+    REA__SHT_ANDROID_REL = 0x60000001,
+    REA__SHT_ANDROID_RELA,
+    REA__SHT_ANDROID_RELR = 0x6fffff00
 };
 enum {
     REA__SHF_WRITE = 1,
     REA__SHF_ALLOC = 2,
     REA__SHF_EXECINSTR = 4,
+    REA__SHF_INFO_LINK = 0x40,
     REA__SHF_GROUP = 0x200,
     REA__SHF_TLS = 0x400
 };
@@ -3494,6 +3577,28 @@ typedef struct rea__elf_relocation {
     uint64_t offset, addend;
     uint32_t type, symbol;
 } rea__elf_relocation;
+
+typedef enum rea__relocation_format {
+    REA__NOT_RELOCATIONS,
+    REA__FORMAT_REL,
+    REA__FORMAT_RELA,
+    REA__FORMAT_RELR,
+    REA__FORMAT_CREL,
+    REA__FORMAT_ANDROID_REL,
+    REA__FORMAT_ANDROID_RELA
+} rea__relocation_format;
+
+/* Reads a table of relocations of any format, one at a time. */
+typedef struct rea__elf_relocations {
+    rea__elf_relocation current;
+    bool has_addend; /* otherwise the addend is in the place */
+    rea__relocation_format format;
+    rea__reader in;
+    uint64_t left;                             /* in a table that states its count */
+    uint64_t group_left, group_flags, stride;  /* Android */
+    uint64_t bitmap, bitmap_start, bitmap_end; /* RELR */
+    unsigned shift;                            /* CREL */
+} rea__elf_relocations;
 
 typedef struct rea__elf {
     rea__loader *loader;
@@ -3545,18 +3650,42 @@ REA__INTERNAL void rea__elf_add_bare_segment(const rea__elf *elf, const rea__elf
 REA__INTERNAL uint64_t rea__elf_find_eh_frame(const rea__elf *elf);
 REA__INTERNAL rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf);
 
+/* Both processors give these types the same numbers. */
+enum {
+    REA__R_NONE,
+    REA__R_WORD,
+    REA__R_PC32,
+    REA__R_COPY = 5,
+    REA__R_GLOB_DAT,
+    REA__R_JUMP_SLOT,
+    REA__R_RELATIVE
+};
+
 REA__INLINE uint32_t rea__elf_irelative(const rea__elf *elf) { return elf->word == 8 ? 37 : 42; }
 
-/* Reads the next record of a table of relocations. Returns false at its end. */
-REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,
-                                       rea__elf_relocation *relocation) {
-    size_t word = elf->word;
-    const uint8_t *record = rea__take(table, word * (has_addend ? 3 : 2));
-    if (!record) return false;
-    uint64_t info = rea__load(record + word, word);
-    relocation->offset = rea__load(record, word);
+REA__INTERNAL rea__relocation_format rea__elf_relocation_format(const rea__elf_section *section);
+REA__INTERNAL rea__elf_relocations rea__elf_relocations_in(const rea__elf *elf, rea__reader table,
+                                                           rea__relocation_format format);
+REA__INTERNAL bool rea__elf_unpack_relocation(const rea__elf *elf, rea__elf_relocations *table);
+
+/* Marks the image as doubtful, since the relocation could change any code or make any pointer. */
+REA__INTERNAL void rea__elf_unknown_relocation(const rea__elf *elf, uint32_t type);
+
+REA__HOT void rea__elf_split_info(rea__elf_relocation *relocation, uint64_t info, size_t word) {
     relocation->type = word == 8 ? (uint32_t)info : (uint8_t)info;
-    relocation->symbol = (uint32_t)(info >> (word == 8 ? 32 : 8));
+    relocation->symbol = word == 8 ? (uint32_t)(info >> 32) : (uint32_t)info >> 8;
+}
+
+/* Reads the next relocation into table->current. Returns false at the end. */
+REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__elf_relocations *table) {
+    if (table->format > REA__FORMAT_RELA) return rea__elf_unpack_relocation(elf, table);
+    rea__elf_relocation *relocation = &table->current;
+    bool has_addend = table->has_addend;
+    size_t word = elf->word;
+    const uint8_t *record = rea__take(&table->in, word * (has_addend ? 3 : 2));
+    if (!record) return false;
+    relocation->offset = rea__load(record, word);
+    rea__elf_split_info(relocation, rea__load(record + word, word), word);
     relocation->addend =
         has_addend ? (uint64_t)rea__signed(rea__load(record + 2 * word, word), word) : 0;
     return true;
@@ -3670,27 +3799,41 @@ enum {
     REA__DT_FINI,
     REA__DT_SONAME,
     REA__DT_RPATH,
-    REA__DT_REL = 17,
+    REA__DT_SYMBOLIC,
+    REA__DT_REL,
     REA__DT_RELSZ,
     REA__DT_PLTREL = 20,
     REA__DT_JMPREL = 23,
-    REA__DT_INIT_ARRAY = 25,
+    REA__DT_BIND_NOW,
+    REA__DT_INIT_ARRAY,
     REA__DT_FINI_ARRAY,
     REA__DT_INIT_ARRAYSZ,
     REA__DT_FINI_ARRAYSZ,
     REA__DT_RUNPATH,
+    REA__DT_FLAGS,
     REA__DT_PREINIT_ARRAY = 32,
     REA__DT_PREINIT_ARRAYSZ,
     REA__DT_RELRSZ = 35,
     REA__DT_RELR,
-    /* GNU's tags, renumbered to follow the others. */
+    REA__DT_RELRENT,
+    /* The tags of GNU, Android and LLVM, renumbered to follow the others. */
     REA__DT_GNU_HASH,
     REA__DT_VERSYM,
     REA__DT_FLAGS_1,
     REA__DT_VERDEF,
     REA__DT_VERNEED,
+    REA__DT_AUDIT,
+    REA__DT_DEPAUDIT,
+    REA__DT_ANDROID_REL,
+    REA__DT_ANDROID_RELSZ,
+    REA__DT_ANDROID_RELA,
+    REA__DT_ANDROID_RELASZ,
+    REA__DT_ANDROID_RELR,
+    REA__DT_ANDROID_RELRSZ,
+    REA__DT_CREL,
     REA__DT_COUNT
 };
+enum { REA__DT_AUXILIARY = 0x7ffffffd, REA__DT_FILTER = 0x7fffffff, REA__DT_CREL_TAG = 0x40000026 };
 
 typedef struct rea__dynamic {
     const rea__elf *elf;
@@ -3701,6 +3844,8 @@ typedef struct rea__dynamic {
     rea__texts versions;  /* by index */
     rea_id *imports;      /* by symbol: its import's index plus 1, or 0 */
     rea__map ifunc_slots; /* from a resolver to its import */
+    rea__map copies;      /* the places that copy relocations fill */
+    bool is_lazy, is_symbolic;
 } rea__dynamic;
 
 rea__reader rea__elf_loaded_at(const rea__elf *elf, uint64_t address) {
@@ -3727,26 +3872,65 @@ static const char *rea__dynamic_text(const rea__dynamic *dynamic, uint64_t offse
     return text;
 }
 
+/* Whether a tag that rea does not read is known to change nothing that it reports. */
+static bool rea__is_harmless_tag(uint64_t tag) {
+    static const rea__range harmless[] = {
+        {0x6ffffdf4, 0x6ffffe00}, /* GNU's and Sun's numbers: prelinking, checksums, features */
+        {0x6ffffef6, 0x6fffff00}, /* their addresses: TLS descriptors, prelinking */
+        {0x6ffffff9,
+         0x70000004}, /* counts of relocations and versions; x86-64's marks on the PLT */
+        {0x6fffe003, 0x6fffe006}, /* the entry size and count of Android's RELR */
+        {0x7ffffffd, 0x80000000}  /* libraries */
+    };
+    for (size_t i = 0; i < REA__COUNT(harmless); i++)
+        if (tag >= harmless[i].start && tag < harmless[i].end) return true;
+    return false;
+}
+
+static void rea__read_dynamic_tag(rea__dynamic *dynamic, uint64_t tag, uint64_t value) {
+    static const uint32_t renumbered[] = {
+        0x6ffffef5, 0x6ffffff0, 0x6ffffffb, 0x6ffffffc, 0x6ffffffe, 0x6ffffefc, 0x6ffffefb,
+        0x6000000f, 0x60000010, 0x60000011, 0x60000012, 0x6fffe000, 0x6fffe001, REA__DT_CREL_TAG};
+    rea__loader *loader = dynamic->loader;
+    size_t index = tag < REA__DT_GNU_HASH ? (size_t)tag : (size_t)REA__DT_COUNT;
+    for (size_t i = 0; i < REA__COUNT(renumbered); i++)
+        if (tag == renumbered[i]) index = REA__DT_GNU_HASH + i;
+    if (index < REA__DT_COUNT)
+        dynamic->tags[index] = tag == REA__DT_BIND_NOW || tag == REA__DT_SYMBOLIC ? 1 : value;
+    else if (!rea__is_harmless_tag(tag) && loader->image->bits && !loader->image->doubt)
+        rea__doubt_image(loader->job, loader->image,
+                         rea__format(loader->scratch,
+                                     "it has the dynamic tag 0x%llx, which rea does not know",
+                                     (unsigned long long)tag));
+}
+
 static void rea__read_dynamic_tags(rea__dynamic *dynamic, rea__reader entries) {
-    static const uint32_t gnu_tags[] = {0x6ffffef5, 0x6ffffff0, 0x6ffffffb, 0x6ffffffc, 0x6ffffffe};
+    enum { FLAG_SYMBOLIC = 2, FLAG_BIND_NOW = 8, FLAG_1_NOW = 1 };
     rea__image *image = dynamic->loader->image;
+    const uint64_t *tags = dynamic->tags;
     size_t word = dynamic->elf->word;
-    for (uint64_t tag; (tag = rea__read(&entries, word));) {
-        uint64_t value = rea__read(&entries, word);
-        if (tag < REA__DT_GNU_HASH) dynamic->tags[tag] = value;
-        for (size_t i = 0; i < REA__COUNT(gnu_tags); i++)
-            if (tag == gnu_tags[i]) dynamic->tags[REA__DT_GNU_HASH + i] = value;
-    }
-    dynamic->symbols.names = rea__elf_loaded_at(dynamic->elf, dynamic->tags[REA__DT_STRTAB]);
+    for (uint64_t tag; (tag = rea__read(&entries, word));)
+        rea__read_dynamic_tag(dynamic, tag, rea__read(&entries, word));
+    dynamic->symbols.names = rea__elf_loaded_at(dynamic->elf, tags[REA__DT_STRTAB]);
     rea__seek(&entries, 0);
     for (uint64_t tag; (tag = rea__read(&entries, word));) {
         uint64_t value = rea__read(&entries, word);
-        const char *name = tag == REA__DT_NEEDED ? rea__dynamic_text(dynamic, value) : NULL;
-        if (name && *name) REA__PUSH(dynamic->loader->keep, image->needed, name);
+        rea__texts *list = tag == REA__DT_NEEDED      ? &image->needed
+                           : tag == REA__DT_FILTER    ? &image->linkage.filtees
+                           : tag == REA__DT_AUXILIARY ? &image->linkage.optional_filtees
+                                                      : NULL;
+        const char *name = list ? rea__dynamic_text(dynamic, value) : NULL;
+        if (name && *name) REA__PUSH(dynamic->loader->keep, *list, name);
     }
+    dynamic->is_symbolic = tags[REA__DT_SYMBOLIC] || (tags[REA__DT_FLAGS] & FLAG_SYMBOLIC);
+    dynamic->is_lazy = !tags[REA__DT_BIND_NOW] && !(tags[REA__DT_FLAGS] & FLAG_BIND_NOW) &&
+                       !(tags[REA__DT_FLAGS_1] & FLAG_1_NOW);
+    if (tags[REA__DT_AUDIT] || tags[REA__DT_DEPAUDIT])
+        rea__doubt_image(dynamic->loader->job, image,
+                         "it names an audit library, which can run at any call and redirect it");
     image->soname = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_SONAME]);
-    image->rpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RPATH]);
-    image->runpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RUNPATH]);
+    image->linkage.rpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RPATH]);
+    image->linkage.runpath = rea__dynamic_text(dynamic, dynamic->tags[REA__DT_RUNPATH]);
     if (dynamic->tags[REA__DT_PLTGOT]) image->got = dynamic->tags[REA__DT_PLTGOT];
 }
 
@@ -3804,8 +3988,8 @@ static const char *rea__version_of(const rea__dynamic *dynamic, size_t symbol) {
     return index < dynamic->versions.count ? dynamic->versions.items[index] : NULL;
 }
 
-static void rea__read_dynamic_symbols(rea__dynamic *dynamic) {
-    rea__loader *loader = dynamic->loader;
+/* Returns how many symbols other modules can look up. */
+static size_t rea__find_dynamic_symbols(rea__dynamic *dynamic) {
     const rea__elf *elf = dynamic->elf;
     rea__elf_symbols *table = &dynamic->symbols;
     size_t stride = 8 + 2 * elf->word;
@@ -3816,34 +4000,52 @@ static void rea__read_dynamic_symbols(rea__dynamic *dynamic) {
     count = REA__MIN(count, table->count);
     /* With no section, relocations may name undefined symbols past the hashed ones. */
     if (section) table->count = (size_t)count;
-    dynamic->imports = REA__NEW(loader->scratch, rea_id, table->count);
-    REA__RESERVE(loader->keep, loader->image->symbols, (size_t)count);
+    dynamic->imports = REA__NEW(dynamic->loader->scratch, rea_id, table->count);
+    return (size_t)count;
+}
+
+static void rea__define_dynamic_symbols(rea__dynamic *dynamic, size_t count) {
+    enum { FIRST_VERSION = 2 };
+    rea__loader *loader = dynamic->loader;
+    const rea__elf *elf = dynamic->elf;
+    const rea__elf_symbols *table = &dynamic->symbols;
+    REA__RESERVE(loader->keep, loader->image->symbols, count);
     for (size_t i = 1; i < count; i++) {
         rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
         rea__symbol *defined = rea__elf_define(loader, &symbol);
         if (!defined) continue;
         defined->version = rea__version_of(dynamic, i);
-        defined->is_old_version = rea__field(&dynamic->version_indices, i * 2, 2) >> 15;
+        uint64_t version = rea__field(&dynamic->version_indices, i * 2, 2);
+        defined->is_old_version = version >> 15;
+        defined->is_first_version = (version & 0x7fff) == FIRST_VERSION;
+        defined->is_copy = rea__map_get(&dynamic->copies, symbol.value) != REA_NONE;
         defined->is_exported = symbol.binding != REA__LOCAL && !symbol.is_hidden;
     }
 }
 
 /* ---- relocations ---- */
 
-/* What a relocation against a symbol stores. */
-static uint64_t rea__bind_symbol(rea__dynamic *dynamic, uint32_t index, uint64_t addend) {
+/* What a relocation against a symbol stores at `place`. */
+static uint64_t rea__bind_symbol(rea__dynamic *dynamic, uint64_t place, uint32_t index,
+                                 uint64_t addend) {
     rea__loader *loader = dynamic->loader;
     rea__image *image = loader->image;
     if (!index) return addend;
     if (!dynamic->imports[index]) {
         rea__elf_symbol symbol = rea__elf_symbol_at(dynamic->elf, &dynamic->symbols, index);
-        bool can_be_interposed = symbol.binding != REA__LOCAL && !symbol.is_protected &&
-                                 symbol.type != REA__STT_OBJECT &&
-                                 rea__is_code(loader, symbol.value);
-        if (symbol.section && !can_be_interposed && symbol.type != REA__STT_GNU_IFUNC)
+        bool can_be_interposed =
+            symbol.binding != REA__LOCAL && !symbol.is_protected && !dynamic->is_symbolic;
+        bool is_code = symbol.type != REA__STT_OBJECT && rea__is_code(loader, symbol.value);
+        if (symbol.section && can_be_interposed && !is_code) {
+            rea__data_reference reference = {place, symbol.name, rea__version_of(dynamic, index)};
+            rea__spend(loader, strlen(symbol.name) / 4);
+            REA__PUSH(loader->keep, image->linkage.data_references, reference);
+        }
+        if (symbol.section && !(can_be_interposed && is_code) && symbol.type != REA__STT_GNU_IFUNC)
             return symbol.value + addend;
         rea__import import = rea__elf_import(&symbol);
         import.version = rea__version_of(dynamic, index);
+        import.is_canonical = !symbol.section && symbol.value;
         rea__add_import(loader, &import);
         dynamic->imports[index] = (rea_id)image->imports.count;
     }
@@ -3868,60 +4070,71 @@ static uint64_t rea__bind_ifunc(rea__dynamic *dynamic, uint64_t resolver) {
     return rea__import_address(loader->image, *index);
 }
 
-static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table, bool has_addend,
-                               bool is_for_plt) {
-    /* Both processors give these the same numbers. */
-    enum { NONE, WORD, PC32, COPY = 5, GLOB_DAT, JUMP_SLOT, RELATIVE_WORD };
+/* The bytes of a relocation whose result is a number that only a run tells, such as an offset in
+ * thread-local storage or a symbol's size. 0 for any other type. */
+static size_t rea__size_of_runtime_number(const rea__elf *elf, uint32_t type) {
+    if (elf->word == 4) return type == 41 ? 8 : type == 14 || (type >= 35 && type <= 38) ? 4 : 0;
+    return type == 36 ? 16 : type == 32 ? 4 : type == 33 || (type >= 16 && type <= 18) ? 8 : 0;
+}
+
+static void rea__apply_rare_relocation(rea__dynamic *dynamic, const rea__elf_relocation *relocation,
+                                       uint64_t addend) {
+    enum { X86_64_32 = 10 };
     rea__loader *loader = dynamic->loader;
-    size_t word = dynamic->elf->word;
-    const uint32_t irelative = rea__elf_irelative(dynamic->elf),
-                   tls_descriptor = word == 8 ? 36 : 41;
-    rea__spend(loader, table.size);
-    rea__elf_relocation relocation;
-    while (rea__elf_next_relocation(dynamic->elf, &table, has_addend, &relocation)) {
-        uint64_t at = relocation.offset;
-        uint64_t addend = has_addend ? relocation.addend : rea__peek(loader, at, word);
-        uint32_t symbol = relocation.symbol, type = relocation.type;
-        if (!loader->image->bits) type = symbol || !type ? NONE : RELATIVE_WORD;
-        if (symbol && symbol >= dynamic->symbols.count)
-            rea__malformed(loader, "a relocation names a symbol that does not exist");
-        if (type == RELATIVE_WORD) {
-            rea__poke_pointer(loader, at, addend);
-        } else if (type == WORD) {
-            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, symbol, addend));
-        } else if (type == GLOB_DAT) {
-            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, symbol, 0));
-            rea__add_constant(loader, at, word);
-        } else if (type == JUMP_SLOT || (type == irelative && is_for_plt)) {
-            uint64_t target = type == JUMP_SLOT ? rea__bind_symbol(dynamic, symbol, 0)
-                                                : rea__bind_ifunc(dynamic, addend);
-            rea__poke(loader, at, word, target);
-            rea__add_constant(loader, at, word);
-        } else if (type == irelative) {
-            rea__poke_pointer(loader, at, rea__bind_ifunc(dynamic, addend));
-        } else if (type == PC32) {
-            rea__poke(loader, at, 4, rea__bind_symbol(dynamic, symbol, 0) + addend - at);
-        } else if (type == COPY && symbol) {
-            rea__add_variable(loader, at,
-                              rea__elf_symbol_at(dynamic->elf, &dynamic->symbols, symbol).size);
-        } else if (type != NONE) {
-            rea__add_variable(loader, at, type == tls_descriptor ? 2 * word : word);
-        }
+    const rea__elf *elf = dynamic->elf;
+    uint64_t at = relocation->offset;
+    uint32_t type = relocation->type, symbol = relocation->symbol;
+    if (type == REA__R_PC32) {
+        rea__poke(loader, at, 4, rea__bind_symbol(dynamic, 0, symbol, 0) + addend - at);
+    } else if (type == X86_64_32 && elf->word == 8) {
+        rea__poke(loader, at, 4, rea__bind_symbol(dynamic, 0, symbol, addend));
+    } else if (type == REA__R_COPY && symbol) {
+        rea__add_variable(loader, at, rea__elf_symbol_at(elf, &dynamic->symbols, symbol).size);
+        *rea__map_place(loader->scratch, &dynamic->copies, at) = 0;
+    } else if (rea__size_of_runtime_number(elf, type)) {
+        rea__add_variable(loader, at, rea__size_of_runtime_number(elf, type));
+    } else if (type != REA__R_NONE) {
+        rea__add_variable(loader, at, elf->word);
+        rea__elf_unknown_relocation(elf, type);
     }
 }
 
-/* An even word is a place; an odd one is a bitmap of the places that follow. */
-static void rea__apply_relr(rea__loader *loader, rea__reader table, size_t word) {
-    uint64_t next = 0;
-    while (rea__remaining(&table) >= word) {
-        uint64_t entry = rea__read(&table, word), places = entry & 1 ? entry >> 1 : 1;
-        if (!(entry & 1)) next = entry;
-        for (; places; places &= places - 1) {
-            uint64_t at = next + rea__lowest_bit(places) * word;
-            rea__spend(loader, 32);
-            rea__poke_pointer(loader, at, rea__peek(loader, at, word));
+static void rea__apply_dynamic(rea__dynamic *dynamic, rea__reader table,
+                               rea__relocation_format format, bool is_for_plt) {
+    rea__loader *loader = dynamic->loader;
+    rea__image *image = loader->image;
+    size_t word = dynamic->elf->word;
+    const uint32_t irelative = rea__elf_irelative(dynamic->elf);
+    rea__elf_relocations all = rea__elf_relocations_in(dynamic->elf, table, format);
+    while (rea__elf_next_relocation(dynamic->elf, &all)) {
+        uint64_t at = all.current.offset;
+        uint64_t addend = all.has_addend ? all.current.addend : rea__peek(loader, at, word);
+        uint32_t symbol = all.current.symbol, type = all.current.type;
+        /* For another processor, only the pointers within the file are of use. */
+        if (!image->bits && (symbol || !type)) continue;
+        if (symbol && symbol >= dynamic->symbols.count)
+            rea__malformed(loader, "a relocation names a symbol that does not exist");
+        if (type == REA__R_RELATIVE || !image->bits) {
+            rea__poke_pointer(loader, at, addend);
+        } else if (type == REA__R_WORD) {
+            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, at, symbol, addend));
+        } else if (type == REA__R_GLOB_DAT) {
+            rea__poke_pointer(loader, at, rea__bind_symbol(dynamic, at, symbol, 0));
+            rea__add_constant(loader, at, word);
+        } else if (type == REA__R_JUMP_SLOT) {
+            uint64_t target = rea__bind_symbol(dynamic, at, symbol, 0);
+            rea_id import = rea__import_at(image, target);
+            if (import != REA_NONE) image->imports.items[import].is_lazy |= dynamic->is_lazy;
+            rea__poke(loader, at, word, target);
+            rea__add_constant(loader, at, word);
+        } else if (type == irelative && is_for_plt) {
+            rea__poke(loader, at, word, rea__bind_ifunc(dynamic, addend));
+            rea__add_constant(loader, at, word);
+        } else if (type == irelative) {
+            rea__poke_pointer(loader, at, rea__bind_ifunc(dynamic, addend));
+        } else {
+            rea__apply_rare_relocation(dynamic, &all.current, addend);
         }
-        next += entry & 1 ? (8 * word - 1) * word : word;
     }
 }
 
@@ -3931,48 +4144,74 @@ static void rea__add_initializers(rea__loader *loader, rea__reader array) {
     while (rea__remaining(&array) >= word) rea__add_start(loader, rea__read(&array, word));
 }
 
+/* With no dynamic section, the program's own start-up code applies the tables that it loads. */
 static void rea__load_as_static(rea__dynamic *dynamic) {
     const rea__elf *elf = dynamic->elf;
+    rea__loader *loader = dynamic->loader;
+    dynamic->symbols = rea__elf_symbols_of(elf, rea__elf_section_of_type(elf, REA__SHT_DYNSYM));
+    dynamic->imports = REA__NEW(loader->scratch, rea_id, dynamic->symbols.count);
     if (elf->is_bare)
-        rea__apply_dynamic(dynamic, rea__elf_find_ifunc_relocations(elf), elf->word == 8, true);
+        rea__apply_dynamic(dynamic, rea__elf_find_ifunc_relocations(elf),
+                           elf->word == 8 ? REA__FORMAT_RELA : REA__FORMAT_REL, true);
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const rea__elf_section *section = &elf->sections[i];
+        rea__relocation_format format = rea__elf_relocation_format(section);
+        if (rea__elf_is_loaded(section) && format != REA__NOT_RELOCATIONS)
+            rea__apply_dynamic(dynamic, rea__elf_contents(elf, section), format, true);
+    }
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
         if (!rea__elf_is_loaded(section)) continue;
-        if (section->type == REA__SHT_RELA || section->type == REA__SHT_REL)
-            rea__apply_dynamic(dynamic, rea__elf_contents(elf, section),
-                               section->type == REA__SHT_RELA, true);
         if (section->type >= REA__SHT_INIT_ARRAY && section->type <= REA__SHT_PREINIT_ARRAY)
-            rea__add_initializers(dynamic->loader, rea__elf_contents(elf, section));
+            rea__add_initializers(loader, rea__elf_contents(elf, section));
         if (!strcmp(section->name, ".init") || !strcmp(section->name, ".fini"))
-            rea__add_start(dynamic->loader, section->address);
+            rea__add_start(loader, section->address);
     }
+    rea__define_dynamic_symbols(dynamic, dynamic->symbols.count);
+    /* A linker script may have discarded the relocations, which leaves their values in place. */
+    loader->scans_for_pointers = true;
 }
 
-static void rea__load_as_dynamic(rea__dynamic *dynamic, const rea__elf_segment *segment) {
+static void rea__apply_dynamic_tables(rea__dynamic *dynamic) {
+    static const struct {
+        int tag, size_tag;
+        rea__relocation_format format;
+    } tables[] = {{REA__DT_RELR, REA__DT_RELRSZ, REA__FORMAT_RELR},
+                  {REA__DT_ANDROID_RELR, REA__DT_ANDROID_RELRSZ, REA__FORMAT_RELR},
+                  {REA__DT_ANDROID_RELA, REA__DT_ANDROID_RELASZ, REA__FORMAT_ANDROID_RELA},
+                  {REA__DT_ANDROID_REL, REA__DT_ANDROID_RELSZ, REA__FORMAT_ANDROID_REL},
+                  {REA__DT_RELA, REA__DT_RELASZ, REA__FORMAT_RELA},
+                  {REA__DT_REL, REA__DT_RELSZ, REA__FORMAT_REL}};
+    const uint64_t *tags = dynamic->tags;
+    rea__reader plt = rea__dynamic_table(dynamic, REA__DT_JMPREL, REA__DT_PLTRELSZ);
+    for (size_t i = 0; i < REA__COUNT(tables); i++) {
+        rea__reader table = rea__dynamic_table(dynamic, tables[i].tag, tables[i].size_tag);
+        /* Some linkers count the PLT's relocations among the others too. */
+        uint64_t before_plt = tags[REA__DT_JMPREL] - tags[tables[i].tag];
+        if (plt.size && before_plt < table.size && table.size - before_plt == plt.size)
+            table.size = (size_t)before_plt;
+        rea__apply_dynamic(dynamic, table, tables[i].format, false);
+    }
+    rea__apply_dynamic(dynamic, rea__elf_loaded_at(dynamic->elf, tags[REA__DT_CREL]),
+                       REA__FORMAT_CREL, false);
+    rea__apply_dynamic(dynamic, plt,
+                       tags[REA__DT_PLTREL] == REA__DT_RELA       ? REA__FORMAT_RELA
+                       : tags[REA__DT_PLTREL] == REA__DT_CREL_TAG ? REA__FORMAT_CREL
+                                                                  : REA__FORMAT_REL,
+                       true);
+}
+
+static void rea__load_as_dynamic(rea__dynamic *dynamic, uint64_t address, rea__reader entries) {
     rea__loader *loader = dynamic->loader;
     const uint64_t *tags = dynamic->tags;
-    rea__read_dynamic_tags(
-        dynamic, rea__part(loader, segment->offset, segment->file_size, "its dynamic section"));
+    rea__read_dynamic_tags(dynamic, entries);
     rea__read_versions(dynamic);
-    rea__read_dynamic_symbols(dynamic);
-
-    rea__reader plt = rea__dynamic_table(dynamic, REA__DT_JMPREL, REA__DT_PLTRELSZ);
-    rea__reader rela = rea__dynamic_table(dynamic, REA__DT_RELA, REA__DT_RELASZ);
-    rea__reader rel = rea__dynamic_table(dynamic, REA__DT_REL, REA__DT_RELSZ);
-    bool plt_has_addend = tags[REA__DT_PLTREL] == REA__DT_RELA;
-    /* Some linkers count the PLT's relocations among the others too. */
-    rea__reader *others = plt_has_addend ? &rela : &rel;
-    uint64_t before_plt = tags[REA__DT_JMPREL] - tags[plt_has_addend ? REA__DT_RELA : REA__DT_REL];
-    if (plt.size && before_plt < others->size && others->size - before_plt == plt.size)
-        others->size = (size_t)before_plt;
-    rea__apply_relr(loader, rea__dynamic_table(dynamic, REA__DT_RELR, REA__DT_RELRSZ),
-                    dynamic->elf->word);
-    rea__apply_dynamic(dynamic, rela, true, false);
-    rea__apply_dynamic(dynamic, rel, false, false);
-    rea__apply_dynamic(dynamic, plt, plt_has_addend, true);
+    size_t symbol_count = rea__find_dynamic_symbols(dynamic);
+    rea__apply_dynamic_tables(dynamic);
+    rea__define_dynamic_symbols(dynamic, symbol_count);
     /* The loader keeps its own handle and its resolver in the GOT's second and third words. */
-    if (plt.size) rea__add_variable(loader, loader->image->got, 3 * dynamic->elf->word);
-    rea__add_variable(loader, segment->address, segment->size);
+    if (tags[REA__DT_JMPREL]) rea__add_variable(loader, loader->image->got, 3 * dynamic->elf->word);
+    rea__add_variable(loader, address, entries.size);
 
     static const int arrays[][2] = {{REA__DT_INIT_ARRAY, REA__DT_INIT_ARRAYSZ},
                                     {REA__DT_FINI_ARRAY, REA__DT_FINI_ARRAYSZ},
@@ -3991,8 +4230,13 @@ void rea__elf_load_dynamic(rea__elf *elf) {
     dynamic.elf = elf;
     dynamic.loader = elf->loader;
     const rea__elf_segment *segment = rea__elf_segment_of_type(elf, REA__PT_DYNAMIC);
-    if (segment)
-        rea__load_as_dynamic(&dynamic, segment);
+    const rea__elf_section *section = rea__elf_section_of_type(elf, REA__SHT_DYNAMIC);
+    if (segment && segment->file_size)
+        rea__load_as_dynamic(
+            &dynamic, segment->address,
+            rea__part(elf->loader, segment->offset, segment->file_size, "its dynamic section"));
+    else if (section && rea__elf_is_loaded(section))
+        rea__load_as_dynamic(&dynamic, section->address, rea__elf_contents(elf, section));
     else
         rea__load_as_static(&dynamic);
     segment = rea__elf_segment_of_type(elf, REA__PT_INTERP);
@@ -4335,6 +4579,17 @@ static bool rea__elf_has_code_sections(const rea__elf *elf) {
     return false;
 }
 
+/* Linker scripts for firmware often put read-only data, or all data, in the section of the code. */
+static bool rea__elf_has_data_in_code(const rea__image *image) {
+    bool has_constants = false;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code && segment->is_writable) return true;
+        has_constants |= rea__has_prefix(segment->name, ".rodata");
+    }
+    return !has_constants;
+}
+
 static void rea__elf_lay_out(rea__elf *elf) {
     rea__loader *loader = elf->loader;
     rea__image *image = loader->image;
@@ -4353,6 +4608,8 @@ static void rea__elf_lay_out(rea__elf *elf) {
     for (size_t i = 0; has_sections && i < elf->section_count; i++)
         if (rea__elf_is_loaded(&elf->sections[i])) rea__elf_add_section(elf, &elf->sections[i]);
     rea__seal_segments(loader);
+    loader->has_data_in_code =
+        !rea__elf_segment_of_type(elf, REA__PT_DYNAMIC) && rea__elf_has_data_in_code(image);
 
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     if (relro) rea__add_constant(loader, relro->address, relro->size);
@@ -4455,7 +4712,8 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
     rea__find_linker_map(loader, sources);
-    loader->scans_for_pointers = image->is_fixed;
+    loader->scans_for_pointers |= image->is_fixed;
+    if (is_kernel) rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     loader->eh_frame = rea__elf_eh_frame(elf);
     loader->has_detours = is_kernel;
@@ -4509,7 +4767,9 @@ REA__INTERNAL uint64_t rea__object_slot(rea__object *object, rea__object_symbol 
 
 /* A relocation stores a target minus an origin. */
 typedef enum rea__elf_target {
-    REA__TO_NOTHING,
+    REA__TO_UNKNOWN,
+    REA__TO_NOTHING, /* a mark, which stores nothing */
+    REA__TO_NUMBER,  /* a size, or an offset in thread-local storage, that only linking tells */
     REA__TO_SYMBOL,
     REA__TO_SLOT,
     REA__TO_GOT
@@ -4536,7 +4796,9 @@ static rea__elf_formula rea__formula_x86_64(uint32_t type) {
     case 9: /* GOTPCREL and its relaxable forms */
     case 41:
     case 42:
-    case 43: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
+    case 43:
+    case 46:
+    case 49: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
     case 10: /* 32 and 32S */
     case 11: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4);
     case 15: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
@@ -4544,15 +4806,34 @@ static rea__elf_formula rea__formula_x86_64(uint32_t type) {
     case 20:
     case 22:
     case 34:
+    case 44: /* the forms of the last two with longer prefixes */
+    case 45:
+    case 47:
+    case 48:
+    case 50:
+    case 51:
     case 26: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC32 */
     case 24: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 8); /* PC64 */
     case 25:                                                          /* GOTOFF64 and PLTOFF64 */
     case 31: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 8);
     case 27: /* GOT64 and GOTPLT64 */
     case 30: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 8);
-    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8); /* GOTPCREL64 */
-    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);  /* GOTPC64 */
-    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8);   /* GOTPCREL64 */
+    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);    /* GOTPC64 */
+    case 12: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 2);  /* 16 */
+    case 13: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 2); /* PC16 */
+    case 14: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 1);  /* 8 */
+    case 17: /* DTPOFF64, TPOFF64 and SIZE64 */
+    case 18:
+    case 33: return rea__formula(REA__TO_NUMBER, REA__FROM_ZERO, 8);
+    case 21: /* DTPOFF32, TPOFF32 and SIZE32 */
+    case 23:
+    case 32: return rea__formula(REA__TO_NUMBER, REA__FROM_ZERO, 4);
+    case 0: /* NONE, TLSDESC_CALL, and GNU's marks on vtables */
+    case 35:
+    case 250:
+    case 251: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    default: return rea__formula(REA__TO_UNKNOWN, REA__FROM_ZERO, 0);
     }
 }
 
@@ -4568,7 +4849,16 @@ static rea__elf_formula rea__formula_i386(uint32_t type, uint8_t byte_before) {
     case 9: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 4);    /* GOTOFF */
     case 10: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC */
     case 23: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
-    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    case 20: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 2);  /* 16 */
+    case 21: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 2); /* PC16 */
+    case 22: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 1);  /* 8 */
+    case 0: /* NONE, TLS_DESC_CALL, and GNU's marks on vtables */
+    case 40:
+    case 250:
+    case 251: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    default: /* 14 to 39 are otherwise for thread-local storage, and SIZE32. */
+        return rea__formula(type >= 14 && type <= 39 ? REA__TO_NUMBER : REA__TO_UNKNOWN,
+                            REA__FROM_ZERO, 4);
     }
 }
 
@@ -4578,22 +4868,33 @@ static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
     const rea__elf_section *section = &elf->sections[table->info];
     const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
-    rea__reader records = rea__elf_contents(elf, table);
-    rea__spend(loader, records.size);
-    bool has_addend = table->type == REA__SHT_RELA;
+    rea__relocation_format format = rea__elf_relocation_format(table);
+    if (format == REA__NOT_RELOCATIONS) {
+        rea__doubt_image(
+            loader->job, loader->image,
+            rea__format(loader->scratch,
+                        "its section %.80s holds relocations in a format that rea does not know",
+                        table->name));
+        return;
+    }
     uint64_t got = loader->image->got;
-    rea__elf_relocation relocation;
-    while (rea__elf_next_relocation(elf, &records, has_addend, &relocation)) {
+    rea__elf_relocations all = rea__elf_relocations_in(elf, rea__elf_contents(elf, table), format);
+    while (rea__elf_next_relocation(elf, &all)) {
+        const rea__elf_relocation relocation = all.current;
         uint64_t at = section->address + relocation.offset;
         if (relocation.offset >= segment->size)
             rea__malformed(loader, "a relocation lies outside its section");
         uint8_t before = relocation.offset ? segment->bytes[relocation.offset - 1] : 0;
         rea__elf_formula formula = elf->word == 8 ? rea__formula_x86_64(relocation.type)
                                                   : rea__formula_i386(relocation.type, before);
-        if (formula.target == REA__TO_NOTHING) continue;
+        if (formula.target == REA__TO_UNKNOWN) rea__elf_unknown_relocation(elf, relocation.type);
+        if (formula.target == REA__TO_NUMBER && !segment->is_code)
+            rea__add_variable(loader, at, formula.width);
+        if (formula.target < REA__TO_SYMBOL) continue;
         size_t width = formula.width;
-        uint64_t addend = has_addend ? relocation.addend
-                                     : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        uint64_t addend = all.has_addend
+                              ? relocation.addend
+                              : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
         rea__object_symbol *symbol = rea__object_symbol_at(object, relocation.symbol);
         /* An instruction counts from its end, and the addend makes up for that. */
         uint64_t bias = formula.origin == REA__FROM_PLACE && segment->is_code ? width : 0;
@@ -4678,17 +4979,137 @@ void rea__elf_load_object(rea__elf *elf) {
     rea__elf_read_object_symbols(elf, &object, &table, !is_kernel_module);
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
-        if ((section->type == REA__SHT_RELA || section->type == REA__SHT_REL) &&
-            section->info < elf->section_count)
+        /* In any format, relocations name the symbol table and the section that they change. */
+        bool relocates =
+            rea__elf_relocation_format(section) != REA__NOT_RELOCATIONS ||
+            ((section->flags & REA__SHF_INFO_LINK) && section->link < elf->section_count &&
+             elf->sections[section->link].type == REA__SHT_SYMTAB);
+        if (relocates && section->info < elf->section_count)
             rea__elf_relocate(elf, &object, section);
     }
     rea__object_finish(&object);
     if (is_kernel_module) rea__read_kernel_exports(loader);
+    rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     rea__read_kernel_detours(loader);
     for (size_t i = 0; i < image->segments.count; i++)
         if (!strcmp(image->segments.items[i].name, ".eh_frame"))
             rea__read_eh_frame(loader, image->segments.items[i].start);
+}
+
+/* ---- src/image/elf/relocations.c ---- */
+/* Decodes the packed formats of relocation tables: RELR's bitmaps, LLVM's delta-coded CREL, and
+ * Android's run-length groups (APS2). Plain REL and RELA records are read inline, in elf.h. */
+
+rea__relocation_format rea__elf_relocation_format(const rea__elf_section *section) {
+    switch (section->type) {
+    case REA__SHT_REL: return REA__FORMAT_REL;
+    case REA__SHT_RELA: return REA__FORMAT_RELA;
+    case REA__SHT_RELR:
+    case REA__SHT_ANDROID_RELR: return REA__FORMAT_RELR;
+    case REA__SHT_CREL: return REA__FORMAT_CREL;
+    case REA__SHT_ANDROID_REL: return REA__FORMAT_ANDROID_REL;
+    case REA__SHT_ANDROID_RELA: return REA__FORMAT_ANDROID_RELA;
+    default: return REA__NOT_RELOCATIONS;
+    }
+}
+
+rea__elf_relocations rea__elf_relocations_in(const rea__elf *elf, rea__reader table,
+                                             rea__relocation_format format) {
+    rea__elf_relocations all;
+    REA__ZERO(all);
+    rea__spend(elf->loader, table.size);
+    all.format = table.size ? format : REA__FORMAT_REL;
+    all.has_addend = format == REA__FORMAT_RELA || format == REA__FORMAT_ANDROID_RELA;
+    if (all.format == REA__FORMAT_CREL) {
+        uint64_t header = rea__leb128(&table, false);
+        all.left = header >> 3;
+        all.has_addend = (header & 4) != 0;
+        all.shift = header & 3;
+    } else if (all.format >= REA__FORMAT_ANDROID_REL) {
+        if (!REA__HAS_MAGIC(table, "APS2")) {
+            rea__doubt_image(elf->loader->job, elf->loader->image,
+                             "its relocations are packed in a format that rea does not know");
+            return all;
+        }
+        rea__take(&table, 4);
+        all.left = rea__leb128(&table, true);
+        all.current.offset = rea__leb128(&table, true);
+    }
+    all.in = table;
+    return all;
+}
+
+/* An even word is a place; an odd one is a bitmap of the places that follow. */
+static bool rea__next_relr(rea__elf_relocations *table, size_t word) {
+    while (!table->bitmap) {
+        if (rea__remaining(&table->in) < word) return false;
+        uint64_t entry = rea__read(&table->in, word);
+        table->bitmap = entry & 1 ? entry >> 1 : 1;
+        table->bitmap_start = entry & 1 ? table->bitmap_end : entry;
+        table->bitmap_end = table->bitmap_start + (entry & 1 ? 8 * word - 1 : 1) * word;
+    }
+    table->current.type = REA__R_RELATIVE;
+    table->current.offset = table->bitmap_start + rea__lowest_bit(table->bitmap) * word;
+    table->bitmap &= table->bitmap - 1;
+    return true;
+}
+
+/* The first byte says which fields change, and holds the low bits of the step to the place. */
+static void rea__next_crel(rea__elf_relocations *table) {
+    enum { NEW_SYMBOL = 1, NEW_TYPE = 2, NEW_ADDEND = 4 };
+    rea__elf_relocation *current = &table->current;
+    unsigned first = rea__u8(&table->in), flag_bits = table->has_addend ? 3 : 2;
+    uint64_t step = (first & 0x7f) >> flag_bits;
+    if (first & 0x80) step |= rea__leb128(&table->in, false) << (7 - flag_bits);
+    current->offset += step << table->shift;
+    if (first & NEW_SYMBOL) current->symbol += (uint32_t)rea__leb128(&table->in, true);
+    if (first & NEW_TYPE) current->type += (uint32_t)rea__leb128(&table->in, true);
+    if (table->has_addend && (first & NEW_ADDEND)) current->addend += rea__leb128(&table->in, true);
+}
+
+/* A group's header holds the fields that its members share; each member holds the rest. */
+static void rea__next_android(rea__elf_relocations *table, size_t word) {
+    enum { SHARES_INFO = 1, SHARES_STRIDE = 2, SHARES_ADDEND = 4, HAS_ADDEND = 8 };
+    rea__elf_relocation *current = &table->current;
+    rea__reader *in = &table->in;
+    for (bool is_header = true; is_header && !in->failed;) {
+        is_header = !table->group_left;
+        table->group_left = is_header ? rea__leb128(in, true) : table->group_left - 1;
+        if (is_header) table->group_flags = rea__leb128(in, true);
+        uint64_t present = is_header ? table->group_flags : ~table->group_flags;
+        if (present & SHARES_STRIDE) table->stride = rea__leb128(in, true);
+        if (present & SHARES_INFO) rea__elf_split_info(current, rea__leb128(in, true), word);
+        if (!(table->group_flags & HAS_ADDEND))
+            current->addend = 0;
+        else if (present & SHARES_ADDEND)
+            current->addend += rea__leb128(in, true);
+    }
+    current->offset += table->stride;
+}
+
+bool rea__elf_unpack_relocation(const rea__elf *elf, rea__elf_relocations *table) {
+    /* A packed entry may take no byte of its own, but the place that it changes does. */
+    rea__spend(elf->loader, REA__STEPS_PER_BYTE);
+    if (table->format == REA__FORMAT_RELR) return rea__next_relr(table, elf->word);
+    if (!table->left) return false;
+    table->left--;
+    if (table->format == REA__FORMAT_CREL)
+        rea__next_crel(table);
+    else
+        rea__next_android(table, elf->word);
+    if (table->in.failed) rea__malformed(elf->loader, "its packed relocations are cut off");
+    table->current.offset = rea__wrap_address(elf->loader->image, table->current.offset);
+    return true;
+}
+
+void rea__elf_unknown_relocation(const rea__elf *elf, uint32_t type) {
+    rea__loader *loader = elf->loader;
+    if (loader->image->doubt) return;
+    rea__doubt_image(loader->job, loader->image,
+                     rea__format(loader->scratch,
+                                 "it has relocations of type %u, which rea does not know",
+                                 (unsigned)type));
 }
 
 /* ---- src/image/elf/trim.c ---- */
@@ -5211,7 +5632,7 @@ static void rea__scan_for_pointers(rea__loader *loader) {
     const rea__image *image = loader->image;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_code || segment->is_metadata) continue;
+        if (!rea__may_hold_pointers(loader, segment)) continue;
         /* With a constant width, the loop is several times faster. */
         if (image->pointer_size == 8)
             rea__scan_segment(loader, segment, 8);
@@ -5291,7 +5712,8 @@ void rea__finish_image(rea__loader *loader) {
         rea__pay_for_text(loader, image->segments.items[i].name);
     rea__finish_constants(loader);
     rea__take_finishing_steps(loader);
-    REA__SORT_ARRAY(scratch, image->ordinals);
+    REA__SORT_ARRAY(scratch, image->linkage.ordinals);
+    REA__SORT_ARRAY(scratch, image->doubts);
     image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
     if (!rea__is_code(loader, image->entry)) image->entry = 0;
     REA__RELEASE(scratch, loader->variables);
@@ -5302,13 +5724,6 @@ void rea__finish_image(rea__loader *loader) {
 
 #define REA__SIGNATURE(magic, cause)                                                               \
     { magic, sizeof(magic) - 1, cause }
-
-static bool rea__holds_text(rea__reader file, const char *text) {
-    size_t length = strlen(text);
-    for (size_t i = 0; i + length <= file.size; i++)
-        if (!memcmp(file.bytes + i, text, length)) return true;
-    return false;
-}
 
 const char *rea__describe_foreign(rea__reader file) {
     static const struct {
@@ -5345,13 +5760,69 @@ const char *rea__describe_foreign(rea__reader file) {
     static const char *const commands[] = {"GROUP (", "GROUP(", "INPUT (", "INPUT(",
                                            "OUTPUT_FORMAT"};
     for (size_t i = 0; i < REA__COUNT(commands); i++)
-        if (rea__holds_text(head, commands[i]))
+        if (rea__holds_bytes(head, commands[i], strlen(commands[i])))
             return "a linker script, not a binary; give the files that it names";
     return "text, not an ELF, PE or COFF file, nor an archive";
 }
 
 /* ---- src/image/load.c ---- */
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
+
+/* ---- src/image/search/search.h ---- */
+/* The search for needed libraries, and what the loader does once it has them all. */
+#ifndef REA__SEARCH_H
+#define REA__SEARCH_H
+
+
+typedef struct rea__missing_library {
+    rea__image *user;
+    const char *name, *key;
+} rea__missing_library;
+
+typedef struct rea__library_search {
+    rea__job *job;
+    rea__images *images;
+    const char *root;
+    rea__ids parents;        /* by module: the one that needed it, or REA_NONE */
+    rea__names loaded;       /* the keys of the names that a module answers to */
+    rea__map files;          /* from a file's identity and the width sought to its module */
+    rea__texts configured;   /* the folders of ld.so.conf, or of musl's path file */
+    const char *interpreter; /* the program's dynamic loader, or NULL */
+    const char *own_folder;  /* that loader's, if it is not the system's; or NULL */
+    rea__names folders;      /* those whose subfolders for processors are known */
+    REA__ARRAY(rea__texts) subfolders; /* by folder */
+    rea__texts variants; /* builds of the library that is sought, for some processors */
+    rea__image *found;
+    REA__ARRAY(rea__missing_library) missing;
+    size_t places_tried;
+    const rea__image *user; /* the module whose library is sought */
+    const char *candidate;
+} rea__library_search;
+
+REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
+REA__INTERNAL void rea__count_place(rea__library_search *search);
+REA__INTERNAL const char *rea__in_lower_case(rea__arena *arena, const char *text);
+
+/* Loads the file at `path` into search->found. As the loader does, it passes over a file for
+ * another processor. */
+REA__INTERNAL bool rea__try_library(rea__library_search *search, const char *path);
+
+/* Each tries the places where its system's loader looks for a library that `module` needs. */
+REA__INTERNAL bool rea__find_shared_library(rea__library_search *search, rea_id module,
+                                            const char *name);
+REA__INTERNAL bool rea__find_dll(rea__library_search *search, rea_id module, const char *name);
+
+/* Reads the loader's folders into `search`. Returns the libraries that it loads for every program.
+ */
+REA__INTERNAL rea__texts rea__read_loader_configuration(rea__library_search *search);
+
+/* Tells whose loader the ELF modules have, before their libraries are sought. */
+REA__INTERNAL void rea__identify_loader(rea__images *images);
+
+/* Sets each module's place in the search for symbols, and applies the interposition of data. */
+REA__INTERNAL void rea__order_modules(rea__job *job, rea__images *images);
+
+#endif
 
 void rea__load_by_format(rea__loader *loader) {
     rea__image *image = loader->image;
@@ -5452,7 +5923,9 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
         rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
                   job->options.linker_map);
     rea__warn_of_mixed_platforms(job, images);
+    rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
+    rea__order_modules(job, images);
     return rea__inputs_of(job);
 }
 
@@ -6147,8 +6620,8 @@ static const char *rea__coff_machine_name(unsigned machine) {
     case 0x1c0:
     case 0x1c2:
     case 0x1c4: return "ARM";
-    case 0xa641:
-    case 0xa64e:
+    case 0xa641: return "ARM64EC";
+    case 0xa64e: return "ARM64X";
     case 0xaa64: return "ARM (AArch64)";
     case 0x200: return "Itanium";
     case 0x5064: return "RISC-V";
@@ -6436,8 +6909,120 @@ void rea__load_import_members(rea__loader *loader, const rea__import_member *con
         }
         rea__forward entry = members[i]->entry;
         entry.target.library = holder->entry.target.library;
-        if (entry.target.library) REA__PUSH(loader->keep, image->forwards, entry);
+        if (entry.target.library) REA__PUSH(loader->keep, image->linkage.forwards, entry);
     }
+}
+
+/* ---- src/image/pe/mingw.c ---- */
+/* The tables that MinGW's start-up code applies in place of the loader: pseudo-relocations, and the
+ * delay imports of GNU dlltool. No directory lists them and stripping removes their names, so they
+ * are found by a scan in which every field of an entry must make sense. */
+
+/* ---- src/image/pe/pe.h ---- */
+/* What the readers of a PE image share. */
+#ifndef REA__PE_H
+#define REA__PE_H
+
+
+enum {
+    REA__PE_EXPORTS,
+    REA__PE_IMPORTS,
+    REA__PE_EXCEPTIONS = 3,
+    REA__PE_RELOCATIONS = 5,
+    REA__PE_DEBUG,
+    REA__PE_TLS = 9,
+    REA__PE_CONFIGURATION,
+    REA__PE_DELAY_IMPORTS = 13,
+    REA__PE_CLR,
+    REA__PE_DIRECTORIES
+};
+
+typedef struct rea__pe {
+    rea__coff coff;
+    rea__loader *loader;
+    rea__range directories[REA__PE_DIRECTORIES]; /* empty when absent */
+    rea__names libraries;
+    const uint8_t *pdb_identity;
+    rea__range thunks; /* the table of jumps that an incremental link makes, or empty */
+} rea__pe;
+
+REA__INLINE rea__reader rea__pe_at(const rea__pe *pe, uint64_t relative) {
+    const rea__image *image = pe->loader->image;
+    return relative ? rea__reader_at(image, image->base + relative) : rea__reader_of(NULL, 0);
+}
+
+REA__INLINE const char *rea__pe_text(const rea__pe *pe, uint64_t relative) {
+    rea__reader in = rea__pe_at(pe, relative);
+    const char *text = rea__read_text(&in);
+    rea__spend(pe->loader, in.at);
+    return text;
+}
+
+/* Binds the slots of a delay-import descriptor. */
+REA__INTERNAL void rea__pe_bind_delay_imports(rea__pe *pe, rea__reader descriptor);
+
+/* Applies what MinGW's start-up code applies, from tables that no directory lists. */
+REA__INTERNAL void rea__pe_read_mingw_tables(rea__pe *pe);
+
+#endif
+
+/* A descriptor holds flags, the DLL's name, its handle, the slots, their names, and three zeros. */
+static bool rea__is_delay_descriptor(const rea__pe *pe, rea__reader descriptor) {
+    rea__loader *loader = pe->loader;
+    size_t word = loader->image->pointer_size;
+    if (descriptor.size < 32 || rea__field(&descriptor, 20, 8) || rea__field(&descriptor, 28, 4))
+        return false;
+    const rea__segment *handle =
+        rea__segment_at(loader->image, loader->image->base + rea__field(&descriptor, 8, 4));
+    rea__reader slots = rea__pe_at(pe, rea__field(&descriptor, 12, 4));
+    rea__reader names = rea__pe_at(pe, rea__field(&descriptor, 16, 4));
+    uint64_t first = rea__field(&names, 0, word);
+    /* Until it is bound, a slot points to its thunk. */
+    return handle && handle->is_writable && rea__is_code(loader, rea__field(&slots, 0, word)) &&
+           *rea__pe_text(pe, rea__field(&descriptor, 4, 4)) &&
+           (first >> (8 * word - 1) || (first && *rea__pe_text(pe, first + 2)));
+}
+
+/* The linker has made each place refer to an import's slot, and it is to refer to the import. An
+ * entry holds the slot, the place and its width in bits. Returns whether `entry` is one. */
+static bool rea__apply_pseudo_relocation(rea__loader *loader, rea__reader entry) {
+    const rea__image *image = loader->image;
+    size_t word = image->pointer_size;
+    uint64_t slot = image->base + rea__field(&entry, 0, 4),
+             at = image->base + rea__field(&entry, 4, 4);
+    uint64_t bits = rea__field(&entry, 8, 4), import = rea__peek(loader, slot, word);
+    size_t width = (size_t)bits / 8;
+    if ((bits != 8 && bits != 16 && bits != 32 && bits != 64) ||
+        rea__import_at(image, import) == REA_NONE || !rea__place(loader, at, width))
+        return false;
+    /* The entry does not say whether the place is absolute or relative: the nearer reading wins. */
+    uint64_t value = rea__peek(loader, at, width), absolute = value - slot;
+    uint64_t relative = at + width + (uint64_t)rea__signed(value, width) - slot;
+    if (width == word && REA__MIN(absolute, 0 - absolute) < REA__MIN(relative, 0 - relative))
+        rea__poke_pointer(loader, at, import + (absolute ? REA__INSIDE_IMPORT : 0));
+    else
+        rea__poke(loader, at, width, import + (relative ? REA__INSIDE_IMPORT : 0) - at - width);
+    return true;
+}
+
+void rea__pe_read_mingw_tables(rea__pe *pe) {
+    enum { ENTRY = 12 };
+    rea__loader *loader = pe->loader;
+    /* Both tables have a 1 in a fixed place: the descriptor's flags, and the list's version. */
+    for (int is_for_relocations = 0; is_for_relocations < 2; is_for_relocations++)
+        for (size_t i = 0; i < loader->image->segments.count; i++) {
+            const rea__segment *segment = &loader->image->segments.items[i];
+            const rea__reader in = rea__reader_of(segment->bytes, segment->size);
+            if (segment->is_metadata || (is_for_relocations && segment->is_code)) continue;
+            for (size_t at = 0; at + 4 <= in.size; at += 4) {
+                if (rea__load(in.bytes + at, 4) != 1) continue;
+                if (!is_for_relocations && rea__is_delay_descriptor(pe, rea__rest(&in, at)))
+                    rea__pe_bind_delay_imports(pe, rea__rest(&in, at));
+                if (!is_for_relocations || at < 8 || rea__field(&in, at - 8, 8)) continue;
+                while (rea__apply_pseudo_relocation(loader, rea__slice(&in, at + 4, ENTRY)))
+                    at += ENTRY;
+            }
+        }
 }
 
 /* ---- src/image/pe/object.c ---- */
@@ -6515,7 +7100,7 @@ static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symb
         rea__coff_define(loader, entry, true, REA__WEAK);
     } else if (other->is_imported) {
         rea__forward alias = {entry->import.name, REA_NONE, other->import};
-        REA__PUSH(loader->keep, loader->image->forwards, alias);
+        REA__PUSH(loader->keep, loader->image->linkage.forwards, alias);
     }
 }
 
@@ -6540,8 +7125,11 @@ static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
             origin = loader->image->base;
         else if (is_64 ? type >= 4 && type <= 9 : type == 0x14) /* REL32, and REL32_1 to 5 */
             origin = at + (is_64 ? type : 4);
-        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+        else if (!type || (type >= 0xa && type <= 0xc)) /* ABSOLUTE, SECTION, SECREL: no address */
             continue;
+        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+            rea__doubt_image(loader->job, loader->image,
+                             "it has relocations of a type that rea does not know");
         if (offset >= segment->size)
             rea__malformed(loader, "a relocation lies outside its section");
         uint64_t addend = (uint64_t)rea__signed(rea__peek(loader, at, width), width);
@@ -6599,39 +7187,6 @@ void rea__load_coff_object(rea__loader *loader) {
 
 #include <stdlib.h>
 
-enum {
-    REA__PE_EXPORTS,
-    REA__PE_IMPORTS,
-    REA__PE_EXCEPTIONS = 3,
-    REA__PE_RELOCATIONS = 5,
-    REA__PE_DEBUG,
-    REA__PE_TLS = 9,
-    REA__PE_CONFIGURATION,
-    REA__PE_DELAY_IMPORTS = 13,
-    REA__PE_CLR,
-    REA__PE_DIRECTORIES
-};
-
-typedef struct rea__pe {
-    rea__coff coff;
-    rea__loader *loader;
-    rea__range directories[REA__PE_DIRECTORIES]; /* empty when absent */
-    rea__names libraries;
-    const uint8_t *pdb_identity;
-} rea__pe;
-
-static rea__reader rea__pe_at(const rea__pe *pe, uint64_t relative) {
-    const rea__image *image = pe->loader->image;
-    return relative ? rea__reader_at(image, image->base + relative) : rea__reader_of(NULL, 0);
-}
-
-static const char *rea__pe_text(const rea__pe *pe, uint64_t relative) {
-    rea__reader in = rea__pe_at(pe, relative);
-    const char *text = rea__read_text(&in);
-    rea__spend(pe->loader, in.at);
-    return text;
-}
-
 /* From a directory's start to the end of its section; the loader ignores most of their sizes. */
 static rea__reader rea__pe_directory(const rea__pe *pe, int index) {
     return rea__pe_at(pe, pe->directories[index].start);
@@ -6667,21 +7222,63 @@ static void rea__pe_read_header(rea__pe *pe) {
     }
 }
 
+static rea__reader rea__pe_configuration(const rea__pe *pe) {
+    rea__reader configuration = rea__pe_directory(pe, REA__PE_CONFIGURATION);
+    return rea__slice(&configuration, 0, rea__field(&configuration, 0, 4));
+}
+
+/* An incremental link opens the code with five int3 and a jump for each function, and uses the
+ * jump wherever the function is meant. The table becomes a segment of stubs. */
+static void rea__pe_split_off_thunks(rea__pe *pe) {
+    enum { SIZE = 5 };
+    rea__image *image = pe->loader->image;
+    rea__segment *code = &image->segments.items[image->segments.count - 1];
+    rea__reader in = rea__reader_of(code->bytes, code->size);
+    if (!code->is_code || !REA__HAS_MAGIC(in, "\xcc\xcc\xcc\xcc\xcc\xe9")) return;
+    size_t end = SIZE;
+    while (rea__field(&in, end, 1) == 0xe9 && end + SIZE + rea__field(&in, end + 1, 4) < in.size)
+        end += SIZE;
+    if (end == SIZE) return;
+    rea__segment rest = *code;
+    code->is_stubs = true;
+    code->size = end;
+    code->end = rest.start += end;
+    rest.bytes += end;
+    rest.size -= end;
+    pe->thunks.start = code->start;
+    pe->thunks.end = code->end;
+    REA__PUSH(pe->loader->keep, image->segments, rest);
+}
+
+/* The function that `address` stands for, if that is a thunk of an incremental link. */
+static uint64_t rea__pe_skip_thunk(const rea__pe *pe, uint64_t address) {
+    if (address < pe->thunks.start || address >= pe->thunks.end ||
+        rea__peek(pe->loader, address, 1) != 0xe9)
+        return address;
+    return address + 5 + rea__peek(pe->loader, address + 1, 4);
+}
+
 /* Returns false, with the cause set, when the file's real code is not x86 code that rea can see. */
 static bool rea__pe_lay_out(rea__pe *pe) {
-    enum { CLR_FLAGS = 16, ONLY_IL = 1 };
+    enum { CLR_FLAGS = 16, ONLY_IL = 1, HYBRID_METADATA = 200 };
     rea__loader *loader = pe->loader;
     rea__image *image = loader->image;
     for (size_t i = 0; i < pe->coff.section_count; i++) {
         rea__coff_section *section = &pe->coff.sections[i];
         section->address += image->base;
         if (!strcmp(section->name, "UPX0")) image->not_x86 = REA__PACKED_WITH_UPX;
-        if (!rea__has_prefix(section->name, ".debug") && !rea__has_prefix(section->name, ".zdebug"))
-            rea__coff_add_section(&pe->coff, section);
+        if (rea__has_prefix(section->name, ".debug") || rea__has_prefix(section->name, ".zdebug"))
+            continue;
+        rea__coff_add_section(&pe->coff, section);
+        if (!pe->thunks.end) rea__pe_split_off_thunks(pe);
     }
     rea__seal_segments(loader);
     rea__reader runtime = rea__pe_directory(pe, REA__PE_CLR);
-    if (rea__field(&runtime, CLR_FLAGS, 4) & ONLY_IL) {
+    rea__reader configuration = rea__pe_configuration(pe);
+    if (image->bits == 64 && rea__field(&configuration, HYBRID_METADATA, 8)) {
+        /* Its header says x86-64, but its code is ARM's. */
+        image->not_x86 = "a Windows file for ARM64EC, not for x86-64 or i386";
+    } else if (rea__field(&runtime, CLR_FLAGS, 4) & ONLY_IL) {
         image->not_x86 = "a .NET assembly, which holds bytecode and no x86 code";
     } else if (runtime.size) {
         image->is_incomplete = true;
@@ -6710,7 +7307,7 @@ static rea__import rea__pe_import_by_ordinal(rea__pe *pe, const char *library, u
 
 /* Old delay imports hold whole addresses; `bias` makes them relative. */
 static void rea__pe_bind_slots(rea__pe *pe, uint64_t name, uint64_t names, uint64_t slots,
-                               uint64_t bias) {
+                               uint64_t bias, bool is_delayed) {
     rea__loader *loader = pe->loader;
     size_t word = loader->image->pointer_size;
     const char *library = rea__pe_text(pe, name - bias);
@@ -6726,22 +7323,31 @@ static void rea__pe_bind_slots(rea__pe *pe, uint64_t name, uint64_t names, uint6
                 : rea__undecorate_export(loader, rea__pe_text(pe, entry - bias + 2));
         if (!*import.name) rea__malformed(loader, "an import has no name");
         import.library = library;
+        if (is_delayed) {
+            import.delay_thunk = rea__pe_skip_thunk(pe, rea__peek(loader, slot, word));
+            rea__add_start(loader, import.delay_thunk);
+        }
         rea__poke(loader, slot, word, rea__add_import(loader, &import));
         rea__add_constant(loader, slot, word);
     }
+}
+
+void rea__pe_bind_delay_imports(rea__pe *pe, rea__reader descriptor) {
+    bool is_relative = rea__field(&descriptor, 0, 4) & 1;
+    rea__pe_bind_slots(pe, rea__field(&descriptor, 4, 4), rea__field(&descriptor, 16, 4),
+                       rea__field(&descriptor, 12, 4), is_relative ? 0 : pe->loader->image->base,
+                       true);
 }
 
 static void rea__pe_read_imports(rea__pe *pe) {
     for (rea__reader in = rea__pe_directory(pe, REA__PE_IMPORTS); rea__field(&in, 12, 4);
          in = rea__rest(&in, 20)) {
         uint64_t names = rea__field(&in, 0, 4), slots = rea__field(&in, 16, 4);
-        rea__pe_bind_slots(pe, rea__field(&in, 12, 4), names ? names : slots, slots, 0);
+        rea__pe_bind_slots(pe, rea__field(&in, 12, 4), names ? names : slots, slots, 0, false);
     }
     for (rea__reader in = rea__pe_directory(pe, REA__PE_DELAY_IMPORTS); rea__field(&in, 4, 4);
          in = rea__rest(&in, 32))
-        rea__pe_bind_slots(pe, rea__field(&in, 4, 4), rea__field(&in, 16, 4),
-                           rea__field(&in, 12, 4),
-                           rea__field(&in, 0, 4) & 1 ? 0 : pe->loader->image->base);
+        rea__pe_bind_delay_imports(pe, in);
 }
 
 /* A forwarder is "DLL.name" or "DLL.#ordinal". */
@@ -6759,13 +7365,13 @@ static void rea__pe_add_forwarder(rea__pe *pe, const char *name, uint32_t ordina
                       : rea__undecorate_export(loader, dot + 1)};
     forward.target.library = library;
     rea__pe_need(pe, library);
-    REA__PUSH(loader->keep, loader->image->forwards, forward);
+    REA__PUSH(loader->keep, loader->image->linkage.forwards, forward);
 }
 
 static void rea__pe_add_export(rea__pe *pe, const char *name, uint32_t ordinal, uint64_t relative) {
     rea__loader *loader = pe->loader;
     const rea__range *directory = &pe->directories[REA__PE_EXPORTS];
-    uint64_t address = loader->image->base + relative;
+    uint64_t address = rea__pe_skip_thunk(pe, loader->image->base + relative);
     rea__spend(loader, 32);
     if (relative >= directory->start && relative < directory->end) {
         rea__pe_add_forwarder(pe, name, ordinal, rea__pe_text(pe, relative));
@@ -6776,7 +7382,7 @@ static void rea__pe_add_export(rea__pe *pe, const char *name, uint32_t ordinal, 
             ->is_exported = true;
     } else if (relative && !*name) {
         rea__ordinal numbered = {ordinal, address};
-        REA__PUSH(loader->keep, loader->image->ordinals, numbered);
+        REA__PUSH(loader->keep, loader->image->linkage.ordinals, numbered);
         rea__add_start(loader, address);
     }
 }
@@ -6816,8 +7422,13 @@ static void rea__pe_list_pointers(rea__pe *pe) {
         uint64_t page = loader->image->base + rea__field(&in, 0, 4);
         for (uint64_t at = 8; at < REA__MIN(size, in.size); at += 2) {
             uint64_t entry = rea__field(&in, at, 2), place = page + (entry & 0xfff);
-            if (entry >> 12 != (word == 8 ? DIR64 : HIGHLOW)) continue;
-            uint64_t value = rea__peek(loader, place, word);
+            if (entry >> 12 != (word == 8 ? DIR64 : HIGHLOW)) {
+                if (entry >> 12 && entry >> 12 != HIGHLOW && loader->image->bits)
+                    rea__doubt_image(loader->job, loader->image,
+                                     "it has base relocations of a type that rea does not know");
+                continue;
+            }
+            uint64_t value = rea__pe_skip_thunk(pe, rea__peek(loader, place, word));
             if (rea__is_code(loader, value)) rea__poke_pointer(loader, place, value);
         }
     }
@@ -6830,7 +7441,8 @@ static void rea__pe_add_listed_starts(rea__pe *pe, rea__reader configuration, si
     rea__reader table = rea__reader_at(image, rea__field(&configuration, field, word));
     uint64_t count = rea__field(&configuration, field + word, word);
     for (uint64_t i = 0; i < count && i < table.size / stride; i++)
-        rea__add_start(pe->loader, image->base + rea__field(&table, i * stride, 4));
+        rea__add_start(pe->loader,
+                       rea__pe_skip_thunk(pe, image->base + rea__field(&table, i * stride, 4)));
 }
 
 /* TLS callbacks, i386's exception handlers, and the targets that Control Flow Guard allows. */
@@ -6840,10 +7452,9 @@ static void rea__pe_add_starts(rea__pe *pe) {
     rea__reader tls = rea__pe_directory(pe, REA__PE_TLS);
     rea__reader callbacks = rea__reader_at(image, rea__field(&tls, 3 * word, word));
     for (uint64_t callback; (callback = rea__read(&callbacks, word));)
-        rea__add_start(pe->loader, callback);
+        rea__add_start(pe->loader, rea__pe_skip_thunk(pe, callback));
 
-    rea__reader configuration = rea__pe_directory(pe, REA__PE_CONFIGURATION);
-    configuration = rea__slice(&configuration, 0, rea__field(&configuration, 0, 4));
+    rea__reader configuration = rea__pe_configuration(pe);
     size_t guard_table = word == 8 ? 128 : 80;
     uint64_t guard_flags = rea__field(&configuration, guard_table + 2 * word, 4);
     if (word == 4) rea__pe_add_listed_starts(pe, configuration, 64, 4);
@@ -6937,6 +7548,10 @@ void rea__load_pe(rea__loader *loader) {
     /* The loader knows a DLL by its file's name, whatever its export table says. */
     image->soname = rea__file_name(image->path);
     rea__pe_read_imports(&pe);
+    /* Only Microsoft's linker signs the DOS stub so. */
+    if (image->bits && !rea__holds_bytes(rea__slice(&loader->file, 0, offset), "Rich", 4))
+        rea__pe_read_mingw_tables(&pe);
+    image->entry = rea__pe_skip_thunk(&pe, image->entry);
     rea__pe_read_exports(&pe);
     rea__pe_list_pointers(&pe);
     rea__pe_add_starts(&pe);
@@ -6951,107 +7566,35 @@ void rea__load_pe(rea__loader *loader) {
     if (dwarf) rea__read_eh_frame(loader, dwarf->start);
 }
 
-/* ---- src/image/search/search.c ---- */
-/* The search for needed libraries, breadth first and in the order of the system's loader. It reads
- * files and runs nothing, and does not look at the environment. */
-
-#include <dirent.h>
-#include <sys/stat.h>
+/* ---- src/image/search/configuration.c ---- */
+/* The files that configure the dynamic loader: glibc's ld.so.conf and ld.so.preload, and musl's
+ * path file. rea reads ld.so.conf, and not the cache that ldconfig makes of it. */
 
 #ifndef _WIN32
 #include <glob.h>
 #endif
 
-#define REA__MAX_NEEDED 4096
-#define REA__MAX_PLACES_TRIED 200000
-
-typedef struct rea__missing_library {
-    rea__image *user;
-    const char *name, *key;
-} rea__missing_library;
-
-typedef struct rea__library_search {
-    rea__job *job;
-    rea__images *images;
-    const char *root;
-    rea__ids parents;      /* by module: the one that needed it, or REA_NONE */
-    rea__names loaded;     /* the keys of the names that a module answers to */
-    rea__map files;        /* from a file's identity and the width sought to its module */
-    rea__texts configured; /* the folders of ld.so.conf */
-    REA__ARRAY(rea__missing_library) missing;
-    size_t places_tried;
-    const rea__image *user; /* the module whose library is sought */
-    const char *candidate;
-} rea__library_search;
-
-static const char *rea__in_lower_case(rea__arena *arena, const char *text) {
-    char *lower = rea__copy_text(arena, text, strlen(text));
-    for (char *c = lower; *c; c++)
-        if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
-    return lower;
-}
-
-static const char *rea__library_key(rea__library_search *search, const rea__image *image,
-                                    const char *name) {
+static rea__reader rea__read_under_root(rea__library_search *search, const char *path) {
     rea__arena *scratch = &search->job->scratch;
-    return rea__format(scratch, "%u %s", image->bits,
-                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
+    return rea__try_read_file(search->job, scratch,
+                              rea__resolve_links(scratch, search->root, path));
 }
 
-static void rea__note_library(rea__library_search *search, const rea__image *image,
-                              const char *name) {
-    const char *key = rea__library_key(search, image, name);
-    rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
-}
-
-static void rea__count_place(rea__library_search *search) {
-    if (++search->places_tried > REA__MAX_PLACES_TRIED)
-        rea__fail(search->job, REA_ERROR_LIMIT,
-                  "%s: its libraries are sought in more than %d places", search->user->name,
-                  REA__MAX_PLACES_TRIED);
-}
-
-static void rea__load_candidate(rea__job *job, void *context) {
-    rea__library_search *search = (rea__library_search *)context;
-    rea__load_file(job, search->candidate, search->images);
-}
-
-/* As the loader does, this passes over a file for another processor. */
-static bool rea__try_library(rea__library_search *search, const char *path) {
-    rea__job *job = search->job;
-    rea__images *images = search->images;
-    rea__count_place(search);
-    const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
-    uint64_t identity = rea__file_identity(real);
-    if (!identity) return false;
-    size_t count = images->count;
-    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
-    if (*module == REA_NONE) {
-        *module = REA__THIS_MODULE; /* for a file that is no library */
-        search->candidate = real;
-        bool is_read = rea__attempt(job, rea__load_candidate, search);
-        if (!is_read) rea__warn(job, (rea__image *)search->user, job->error.message);
-        if (is_read && images->items[count]->bits && !images->items[count]->is_object)
-            *module = (uint32_t)count;
+/* The words of `text` that come before any of the characters in `stops`. */
+static rea__texts rea__split_words(rea__arena *arena, const char *text, const char *separators,
+                                   const char *stops) {
+    rea__texts words = {NULL, 0, 0};
+    for (text = rea__copy_text(arena, text, strcspn(text, stops));
+         *(text += strspn(text, separators));) {
+        size_t length = strcspn(text, separators);
+        REA__PUSH(arena, words, rea__copy_text(arena, text, length));
+        text += length;
     }
-    rea__image *image = *module < images->count ? images->items[*module] : NULL;
-    bool fits =
-        image && image->bits == search->user->bits && image->is_windows == search->user->is_windows;
-    if (fits && *module == count) {
-        image->is_needed = true;
-        image->name = rea__format(&job->keep, "%s", path);
-        return true;
-    }
-
-    if (*module == count) *module = REA__THIS_MODULE;
-    images->count = count;
-    return fits;
+    return words;
 }
-
-/* ---- ELF ---- */
 
 #ifdef _WIN32
-static void rea__read_configuration(rea__library_search *search) { (void)search; }
+static void rea__read_ld_so_conf(rea__library_search *search) { (void)search; }
 #else
 
 static void rea__free_matches(void *matches) { globfree((glob_t *)matches); }
@@ -7074,10 +7617,26 @@ static void rea__push_matches(rea__job *job, const char *pattern, rea__configura
     }
 }
 
-static void rea__read_configuration(rea__library_search *search) {
+/* A pattern that is not absolute is relative to the file that includes it. */
+static void rea__include_files(rea__library_search *search, const char *from, const char *patterns,
+                               rea__configurations *stack) {
+    enum { MOST_PATTERNS = 64 };
+    rea__arena *scratch = &search->job->scratch;
+    rea__texts words = rea__split_words(scratch, patterns, " \t\r", "#\n");
+    for (size_t i = REA__MIN(words.count, (size_t)MOST_PATTERNS); i--;) {
+        const char *word = words.items[i];
+        const char *path = *word == '/' ? rea__format(scratch, "%s%s", search->root, word)
+                                        : rea__path_beside(scratch, from, word);
+        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
+        const char *inside = path + strlen(search->root);
+        if (!*search->root || (!strstr(inside, "/.") && !strchr(inside, '\\')))
+            rea__push_matches(search->job, path, stack);
+    }
+}
+
+static void rea__read_ld_so_conf(rea__library_search *search) {
     enum { MOST_LINES = 10000, MOST_FILES = 256 };
-    rea__job *job = search->job;
-    rea__arena *scratch = &job->scratch;
+    rea__arena *scratch = &search->job->scratch;
     rea__configurations stack;
     REA__ZERO(stack);
     rea__configuration first = {rea__format(scratch, "%s/etc/ld.so.conf", search->root), NULL};
@@ -7086,31 +7645,129 @@ static void rea__read_configuration(rea__library_search *search) {
          lines++) {
         rea__configuration *file = &stack.items[stack.count - 1];
         if (!file->text) {
-            const char *path = rea__resolve_links(scratch, search->root, file->path);
-            rea__reader bytes = rea__try_read_file(job, scratch, path);
+            rea__reader bytes = rea__read_under_root(search, file->path);
             file->text = bytes.size ? (const char *)bytes.bytes : "";
             files++;
         }
         const char *text = file->text + strspn(file->text, " \t\r\n");
         file->text = text + strcspn(text, "\n");
-        if (!*text) stack.count--;
-        bool includes = rea__has_prefix(text, "include");
-        if (includes) text += 7 + strspn(text + 7, " \t");
-        const char *path =
-            rea__format(scratch, "%s%s%.*s", search->root, *text == '/' ? "" : "/etc/",
-                        (int)strcspn(text, " \t\r\n#"), text);
-        /* A pattern can match "..", and so leave the root, only with a dot that starts a name. */
-        const char *inside = path + strlen(search->root);
-        if (includes && !strstr(inside, "/.") && !strchr(inside, '\\'))
-            rea__push_matches(job, path, &stack);
-        if (!includes && *text == '/') REA__PUSH(scratch, search->configured, path);
+        if (!*text) {
+            stack.count--;
+        } else if (rea__has_prefix(text, "include") && (text[7] == ' ' || text[7] == '\t')) {
+            rea__include_files(search, file->path, text + 7, &stack);
+        } else if (*text == '/') {
+            /* A folder may have spaces in its name, and "=TYPE" after it. */
+            size_t length = strcspn(text, "\r\n#=");
+            while (text[length - 1] == ' ' || text[length - 1] == '\t') length--;
+            REA__PUSH(scratch, search->configured,
+                      rea__format(scratch, "%s%.*s", search->root, (int)length, text));
+        }
     }
 }
 #endif
 
-/* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. */
+/* PREFIX/lib/ld-musl-ARCH.so.1 reads PREFIX/etc/ld-musl-ARCH.path. */
+static void rea__read_musl_path(rea__library_search *search, unsigned bits) {
+    rea__arena *scratch = &search->job->scratch;
+    const char *loader =
+        search->interpreter && *search->interpreter == '/' ? search->interpreter : "/lib/";
+    const char *folder = rea__folder_of(scratch, loader);
+    rea__reader file =
+        rea__read_under_root(search, rea__format(scratch, "%s%s/etc/ld-musl-%s.path", search->root,
+                                                 *folder ? rea__folder_of(scratch, folder) : "",
+                                                 bits == 64 ? "x86_64" : "i386"));
+    const char *text = file.failed ? "/lib:/usr/local/lib:/usr/lib" : (const char *)file.bytes;
+    rea__texts folders = rea__split_words(scratch, text, ":\n", "");
+    for (size_t i = 0; i < folders.count; i++)
+        REA__PUSH(scratch, search->configured,
+                  rea__format(scratch, "%s%s", search->root, folders.items[i]));
+}
+
+/* A glibc that was built for another prefix has its libraries beside its loader, which then does
+ * not name the system's cache. */
+static void rea__find_own_folder(rea__library_search *search) {
+    static const char cache[] = "\0/etc/ld.so.cache";
+    rea__arena *scratch = &search->job->scratch;
+    const char *loader = search->interpreter;
+    if (!loader || *loader != '/' || rea__has_prefix(loader, "/lib")) return;
+    loader = rea__format(scratch, "%s%s", search->root, loader);
+    rea__reader file = rea__read_under_root(search, loader);
+    if (!file.failed && !rea__holds_bytes(file, cache, sizeof cache))
+        search->own_folder =
+            rea__folder_of(scratch, rea__resolve_links(scratch, search->root, loader));
+}
+
+rea__texts rea__read_loader_configuration(rea__library_search *search) {
+    rea__arena *scratch = &search->job->scratch;
+    const rea__image *musl = NULL;
+    for (size_t i = 0; i < search->images->count; i++) {
+        const rea__image *image = search->images->items[i];
+        if (!search->interpreter) search->interpreter = image->interpreter;
+        if (image->linkage.is_musl) musl = image;
+    }
+    rea__reader preloads = rea__reader_of(NULL, 0);
+    if (musl) {
+        rea__read_musl_path(search, musl->bits);
+    } else {
+        rea__read_ld_so_conf(search);
+        rea__find_own_folder(search);
+        preloads = rea__read_under_root(search,
+                                        rea__format(scratch, "%s/etc/ld.so.preload", search->root));
+    }
+    /* Comments run to the end of their line. */
+    rea__texts names = {NULL, 0, 0};
+    rea__texts lines =
+        rea__split_words(scratch, preloads.size ? (const char *)preloads.bytes : "", "\n", "");
+    for (size_t i = 0; i < lines.count; i++) {
+        rea__texts words = rea__split_words(scratch, lines.items[i], ": \t\r", "#");
+        for (size_t j = 0; j < words.count; j++) REA__PUSH(scratch, names, words.items[j]);
+    }
+    return names;
+}
+
+/* ---- src/image/search/elf.c ---- */
+/* Where the dynamic loaders of glibc and musl look for a shared library.
+ *
+ * glibc prefers a build for the processor that it runs on, from a subfolder. rea cannot know that
+ * processor, so a library with several builds is doubtful until the user names one. */
+
+
+/* ---- src/base/words.h ---- */
+/* Two small searches: for a word in a list, and for zero bytes in a machine word. */
+#ifndef REA__WORDS_H
+#define REA__WORDS_H
+
+
+/* Whether `length` bytes are one of the words of a list, which has a space on both sides of each.
+ */
+REA__INLINE bool rea__lists_word(const char *list, const char *word, size_t length) {
+    char spaced[96] = " ";
+    if (!length || length + 3 > sizeof spaced || memchr(word, ' ', length)) return false;
+    memcpy(spaced + 1, word, length);
+    spaced[length + 1] = ' ';
+    return strstr(list, spaced) != NULL;
+}
+
+REA__INLINE bool rea__is_listed(const char *list, const char *word) {
+    return rea__lists_word(list, word, strlen(word));
+}
+
+#define REA__ONE_IN_EACH_BYTE ((uint64_t)0x0101010101010101u)
+
+/* The top bit of each byte that is zero. */
+REA__HOT uint64_t rea__zero_bytes(uint64_t word) {
+    return ~(((word & 0x7f * REA__ONE_IN_EACH_BYTE) + 0x7f * REA__ONE_IN_EACH_BYTE) | word) &
+           0x80 * REA__ONE_IN_EACH_BYTE;
+}
+
+#endif
+
+#include <sys/stat.h>
+
+/* Fills in $ORIGIN, $LIB and $PLATFORM, or puts the root in front. With no `platform`, it is
+ * the one that every processor has. */
 static const char *rea__expand_path(rea__library_search *search, const rea__image *owner,
-                                    const char *text, size_t length) {
+                                    const char *text, size_t length, const char *platform) {
     enum { LONGEST = 4096 };
     rea__arena *scratch = &search->job->scratch;
     bool is_64 = owner->bits == 64;
@@ -7119,7 +7776,9 @@ static const char *rea__expand_path(rea__library_search *search, const rea__imag
         owner->is_executable ? rea__resolve_links(scratch, search->root, owner->path) : owner->name;
     const char *const tokens[][2] = {{"ORIGIN", rea__folder_of(scratch, place)},
                                      {"LIB", is_64 ? "lib/x86_64-linux-gnu" : "lib/i386-linux-gnu"},
-                                     {"PLATFORM", is_64 ? "x86_64" : "i686"}};
+                                     {"PLATFORM", platform ? platform
+                                                  : is_64  ? "x86_64"
+                                                           : "i686"}};
     const char *path = rea__format(scratch, "%s%.*s",
                                    *text == '/' ? search->root
                                    : length     ? ""
@@ -7141,44 +7800,416 @@ static const char *rea__expand_path(rea__library_search *search, const rea__imag
     return path;
 }
 
-static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
+/* The subfolders of `folder` for processors: glibc-hwcaps, and the nested ones that glibc searched
+ * up to version 2.36. Each row holds the choices at one level, and any row may be left out. */
+static rea__texts rea__processor_folders(rea__library_search *search, const char *folder) {
+    static const char *const levels[][4] = {
+        {"tls"},
+        {"haswell", "xeon_phi", "i686", "i586"},
+        {"x86_64"},
+        {"avx512_1"},
+        {"x86_64", "sse2"},
+        {"cmov"},
+        {"glibc-hwcaps/x86-64-v2", "glibc-hwcaps/x86-64-v3", "glibc-hwcaps/x86-64-v4"}};
     rea__arena *scratch = &search->job->scratch;
+    uint32_t number = rea__names_add(scratch, &search->folders, folder, strlen(folder));
+    if (number < search->subfolders.count) return search->subfolders.items[number];
+    rea__texts found = {NULL, 0, 0};
+    for (size_t level = 0; level < REA__COUNT(levels); level++)
+        for (size_t parent = 0, count = found.count; parent <= count; parent++)
+            for (size_t i = 0; i < REA__COUNT(*levels) && levels[level][i]; i++) {
+                const char *path = rea__format(
+                    scratch, "%s/%s", parent ? found.items[parent - 1] : folder, levels[level][i]);
+                struct stat status;
+                rea__count_place(search);
+                if (!stat(*search->root ? rea__resolve_links(scratch, search->root, path) : path,
+                          &status))
+                    REA__PUSH(scratch, found, path);
+            }
+    REA__PUSH(scratch, search->subfolders, found);
+    return found;
+}
+
+static void rea__note_variant(rea__library_search *search, const char *folder, const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    const char *path = rea__format(scratch, "%s/%s", folder, name);
+    rea__count_place(search);
+    if (rea__file_identity(rea__resolve_links(scratch, search->root, path)))
+        REA__PUSH(scratch, search->variants, path);
+}
+
+static void rea__note_variants(rea__library_search *search, const char *folder, const char *name) {
+    if (search->user->linkage.is_musl) return;
+    rea__texts subfolders = rea__processor_folders(search, folder);
+    for (size_t i = 0; i < subfolders.count; i++)
+        rea__note_variant(search, subfolders.items[i], name);
+}
+
+static bool rea__try_folder(rea__library_search *search, const char *folder, const char *name) {
     /* Long paths count for more, which bounds the memory that they take. */
     search->places_tried += (strlen(folder) + strlen(name)) / 128;
-    return rea__try_library(search, rea__format(scratch, "%s/%s", folder, name));
+    rea__note_variants(search, folder, name);
+    return rea__try_library(search, rea__format(&search->job->scratch, "%s/%s", folder, name));
 }
 
 static bool rea__try_folders(rea__library_search *search, const rea__image *owner,
                              const char *folders, const char *name) {
+    static const char *const platforms[] = {"haswell", "xeon_phi"};
     while (folders) {
         size_t length = strcspn(folders, ":");
-        if (rea__try_folder(search, rea__expand_path(search, owner, folders, length), name))
+        bool has_platform = rea__holds_bytes(rea__reader_of(folders, length), "PLATFORM", 8);
+        for (size_t i = 0; has_platform && i < REA__COUNT(platforms); i++)
+            rea__note_variant(search,
+                              rea__expand_path(search, owner, folders, length, platforms[i]), name);
+        if (rea__try_folder(search, rea__expand_path(search, owner, folders, length, NULL), name))
             return true;
         folders = folders[length] ? folders + length + 1 : NULL;
     }
     return false;
 }
 
-static bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
+/* Whether the loader answers to a name itself. musl's is also its whole C library. */
+static bool rea__names_the_loader(const rea__library_search *search, const char *name) {
+    if (!search->interpreter) return false;
+    if (!search->user->linkage.is_musl)
+        return rea__has_prefix(name, "ld-linux") ||
+               !strcmp(name, rea__file_name(search->interpreter));
+    return rea__has_prefix(name, "lib") && strchr(name, '.') &&
+           rea__lists_word(" c pthread rt m dl util xnet ", name + 3, strcspn(name + 3, "."));
+}
+
+static bool rea__search_for_library(rea__library_search *search, rea_id module, const char *name) {
     const rea__image *user = search->user;
+    const rea__linkage *own = &user->linkage;
+    if (rea__names_the_loader(search, name)) name = search->interpreter;
     if (strchr(name, '/'))
-        return rea__try_library(search, rea__expand_path(search, user, name, strlen(name)));
-    /* RPATH also serves what a file's libraries need; RUNPATH does not, and switches RPATH off. */
-    for (; !user->runpath && module != REA_NONE; module = search->parents.items[module]) {
+        return rea__try_library(search, rea__expand_path(search, user, name, strlen(name), NULL));
+    /* RPATH also serves what a file's libraries need. With glibc, RUNPATH does not, and switches
+     * RPATH off; to musl the two are the same. */
+    for (; (own->is_musl || !own->runpath) && module != REA_NONE;
+         module = search->parents.items[module]) {
         const rea__image *owner = search->images->items[module];
-        if (!owner->runpath && rea__try_folders(search, owner, owner->rpath, name)) return true;
+        const char *runpath = owner->linkage.runpath;
+        if ((own->is_musl || !runpath) &&
+            rea__try_folders(search, owner, runpath ? runpath : owner->linkage.rpath, name))
+            return true;
     }
-    if (rea__try_folders(search, user, user->runpath, name)) return true;
+    if (!own->is_musl && rea__try_folders(search, user, own->runpath, name)) return true;
+    if (search->own_folder && rea__try_folder(search, search->own_folder, name)) return true;
+    /* In the cache, a build for the processor beats a plain one in an earlier folder. */
+    for (size_t i = 0; i < search->configured.count; i++)
+        rea__note_variants(search, search->configured.items[i], name);
     for (size_t i = 0; i < search->configured.count; i++)
         if (rea__try_folder(search, search->configured.items[i], name)) return true;
-    return rea__try_folders(search, user,
+    return !own->is_musl &&
+           rea__try_folders(search, user,
                             user->bits == 64
                                 ? "/$LIB:/usr/$LIB:/lib64:/usr/lib64:/lib:/usr/lib:/usr/local/lib"
                                 : "/$LIB:/usr/$LIB:/lib32:/usr/lib32:/lib:/usr/lib:/usr/local/lib",
                             name);
 }
 
-/* ---- Windows ---- */
+/* Whether the file at `path` is another build than `image` that the loader could take for it. */
+static bool rea__is_other_build(rea__job *job, const char *path, const rea__image *image) {
+    if (rea__file_identity(path) == rea__file_identity(image->path)) return false;
+    rea__reader file = rea__try_read_file(job, &job->scratch, path);
+    return REA__HAS_MAGIC(file, "\177ELF") && rea__field(&file, 4, 1) == image->bits / 32;
+}
+
+bool rea__find_shared_library(rea__library_search *search, rea_id module, const char *name) {
+    rea__job *job = search->job;
+    search->variants.count = 0;
+    bool is_found = rea__search_for_library(search, module, name);
+    for (size_t i = 0; i < search->variants.count; i++) {
+        const char *path = search->variants.items[i];
+        if (!is_found)
+            is_found = rea__try_library(search, path);
+        else if (!search->found->doubt &&
+                 rea__is_other_build(job, rea__resolve_links(&job->scratch, search->root, path),
+                                     search->found))
+            rea__doubt_image(job, search->found,
+                             rea__format(&job->scratch,
+                                         "some processors get %s in its place; name the one that "
+                                         "you mean after the program",
+                                         path));
+    }
+    return is_found;
+}
+
+/* ---- src/image/search/scope.c ---- */
+/* The loader's lookup scope: the order in which modules are searched for a symbol, and what follows
+ * from it for data. Functions are bound later, by the linker in the graph layer. */
+
+void rea__identify_loader(rea__images *images) {
+    bool is_musl = false;
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        is_musl |=
+            image->interpreter && rea__has_prefix(rea__file_name(image->interpreter), "ld-musl-");
+        for (size_t i = 0; i < image->needed.count; i++)
+            is_musl |= rea__has_prefix(image->needed.items[i], "libc.musl-");
+    }
+    for (size_t m = 0; m < images->count; m++)
+        images->items[m]->linkage.is_musl = is_musl && !images->items[m]->is_windows;
+}
+
+/* A module's order is its index times this, which leaves room for filtees before their filter. */
+#define REA__ORDER_STEP 256
+
+static rea__image *rea__library_named(const rea__images *images, const char *name) {
+    name = rea__file_name(name);
+    for (size_t m = 0; m < images->count; m++) {
+        rea__image *image = images->items[m];
+        if (!strcmp(rea__file_name(image->name), name) ||
+            (image->soname && !strcmp(image->soname, name)))
+            return image;
+    }
+    return NULL;
+}
+
+static void rea__put_filtees_first(rea__job *job, const rea__images *images, rea__image *filter,
+                                   rea__texts names, bool may_be_absent) {
+    size_t count = REA__MIN(names.count, (size_t)REA__ORDER_STEP / 8);
+    for (size_t i = 0; i < names.count; i++) {
+        rea__image *filtee = i < count ? rea__library_named(images, names.items[i]) : NULL;
+        uint32_t before = filter->linkage.order - (uint32_t)(count - i);
+        if (filtee)
+            filtee->linkage.order = REA__MIN(filtee->linkage.order, before);
+        else if (!may_be_absent && !filter->doubt)
+            rea__doubt_image(job, filter,
+                             rea__format(&job->scratch,
+                                         "it is a filter for %s, which is not loaded",
+                                         names.items[i]));
+    }
+}
+
+/* A library's pointer to data that another module defines first no longer leads to its own. */
+static void rea__interpose_data(rea__job *job, const rea__images *images) {
+    rea__arena *scratch = &job->scratch;
+    rea__names names;
+    REA__ZERO(names);
+    for (size_t m = 0; m < images->count; m++) {
+        const rea__linkage *linkage = &images->items[m]->linkage;
+        for (size_t i = 0; i < linkage->data_references.count; i++) {
+            const char *name = linkage->data_references.items[i].name;
+            rea__names_add(scratch, &names, name, strlen(name));
+        }
+    }
+    const rea__image **firsts = REA__NEW(scratch, const rea__image *, names.count);
+    for (size_t m = 0; names.count && m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        for (size_t i = 0; !image->is_windows && i < image->symbols.count; i++) {
+            const rea__symbol *symbol = &image->symbols.items[i];
+            if (!symbol->is_exported || symbol->is_hidden || symbol->is_copy ||
+                symbol->kind < REA__SYMBOL_DATA)
+                continue;
+            uint32_t number = rea__names_find(&names, symbol->name, strlen(symbol->name));
+            if (number != REA_NONE &&
+                (!firsts[number] || image->linkage.order < firsts[number]->linkage.order))
+                firsts[number] = image;
+        }
+    }
+    for (size_t m = 0; m < images->count; m++) {
+        rea__loader loader;
+        REA__ZERO(loader);
+        loader.job = job;
+        loader.keep = &job->keep;
+        loader.image = images->items[m];
+        const rea__linkage *linkage = &loader.image->linkage;
+        for (size_t i = 0; i < linkage->data_references.count; i++) {
+            const rea__data_reference *reference = &linkage->data_references.items[i];
+            const rea__image *first =
+                firsts[rea__names_find(&names, reference->name, strlen(reference->name))];
+            if (!first || first == loader.image) continue;
+            rea__import import = rea__import_named(reference->name);
+            import.version = reference->version;
+            import.is_data = true;
+            if (reference->place)
+                rea__poke(&loader, reference->place, loader.image->pointer_size,
+                          rea__add_import(&loader, &import));
+            else
+                rea__doubt_image(
+                    job, loader.image,
+                    rea__format(scratch,
+                                "its code is relocated to %s, which another module replaces",
+                                reference->name));
+        }
+    }
+}
+
+void rea__order_modules(rea__job *job, rea__images *images) {
+    size_t linked = 0;
+    for (size_t m = 0; m < images->count; m++) {
+        rea__image *image = images->items[m];
+        /* Objects are part of the program, wherever they are named. */
+        bool is_library = !image->is_object && !image->is_executable;
+        image->linkage.order = is_library ? (uint32_t)++linked * REA__ORDER_STEP : 0;
+        for (size_t i = 0; image->linkage.is_musl && i < image->imports.count; i++)
+            image->imports.items[i].is_lazy = false;
+    }
+    for (size_t m = 0; m < images->count; m++) {
+        rea__image *image = images->items[m];
+        if (image->linkage.is_musl || !image->linkage.order) continue;
+        rea__put_filtees_first(job, images, image, image->linkage.filtees, false);
+        rea__put_filtees_first(job, images, image, image->linkage.optional_filtees,
+                               job->options.libraries);
+    }
+    if (images->count > 1) rea__interpose_data(job, images);
+}
+
+/* ---- src/image/search/search.c ---- */
+/* The search for needed libraries, breadth first and in the order of the system's loader. It reads
+ * files and runs nothing, and does not look at the environment. */
+
+#include <sys/stat.h>
+
+#define REA__MAX_NEEDED 4096
+#define REA__MAX_PLACES_TRIED 200000
+
+const char *rea__in_lower_case(rea__arena *arena, const char *text) {
+    char *lower = rea__copy_text(arena, text, strlen(text));
+    for (char *c = lower; *c; c++)
+        if (*c >= 'A' && *c <= 'Z') *c = (char)(*c - 'A' + 'a');
+    return lower;
+}
+
+static const char *rea__library_key(rea__library_search *search, const rea__image *image,
+                                    const char *name) {
+    rea__arena *scratch = &search->job->scratch;
+    return rea__format(scratch, "%u %s", image->bits,
+                       image->is_windows ? rea__in_lower_case(scratch, name) : name);
+}
+
+static void rea__note_library(rea__library_search *search, const rea__image *image,
+                              const char *name) {
+    const char *key = rea__library_key(search, image, name);
+    rea__names_add(&search->job->scratch, &search->loaded, key, strlen(key));
+}
+
+void rea__count_place(rea__library_search *search) {
+    if (++search->places_tried > REA__MAX_PLACES_TRIED)
+        rea__fail(search->job, REA_ERROR_LIMIT,
+                  "%s: its libraries are sought in more than %d places", search->user->name,
+                  REA__MAX_PLACES_TRIED);
+}
+
+static void rea__load_candidate(rea__job *job, void *context) {
+    rea__library_search *search = (rea__library_search *)context;
+    rea__load_file(job, search->candidate, search->images);
+}
+
+bool rea__try_library(rea__library_search *search, const char *path) {
+    rea__job *job = search->job;
+    rea__images *images = search->images;
+    rea__count_place(search);
+    const char *real = *search->root ? rea__resolve_links(&job->scratch, search->root, path) : path;
+    uint64_t identity = rea__file_identity(real);
+    if (!identity) return false;
+    size_t count = images->count;
+    uint32_t *module = rea__map_place(&job->scratch, &search->files, identity + search->user->bits);
+    if (*module == REA_NONE) {
+        *module = REA__THIS_MODULE; /* for a file that is no library */
+        search->candidate = real;
+        bool is_read = rea__attempt(job, rea__load_candidate, search);
+        if (!is_read) rea__warn(job, (rea__image *)search->user, job->error.message);
+        if (is_read && images->items[count]->bits && !images->items[count]->is_object)
+            *module = (uint32_t)count;
+    }
+    rea__image *image = *module < images->count ? images->items[*module] : NULL;
+    bool fits =
+        image && image->bits == search->user->bits && image->is_windows == search->user->is_windows;
+    if (fits) search->found = image;
+    if (fits && *module == count) {
+        image->linkage.is_needed = true;
+        image->name = rea__format(&job->keep, "%s", path);
+        return true;
+    }
+
+    if (*module == count) *module = REA__THIS_MODULE;
+    images->count = count;
+    return fits;
+}
+
+static void rea__load_library(rea__library_search *search, rea_id module, const char *name,
+                              bool is_required) {
+    rea__job *job = search->job;
+    rea__image *user = search->images->items[module];
+    const char *key = rea__library_key(search, user, name);
+    if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) return;
+    rea__progress(job, "loading", module, search->images->count);
+    search->user = user;
+    rea__missing_library missing = {user, name, key};
+    if (user->is_windows ? rea__find_dll(search, module, name)
+                         : rea__find_shared_library(search, module, name))
+        rea__note_library(search, user, name);
+    else if (is_required)
+        REA__PUSH(&job->scratch, search->missing, missing);
+    if (search->parents.count == search->images->count) return;
+    const rea__image *found = search->images->items[search->parents.count];
+    search->found->linkage.is_musl = user->linkage.is_musl;
+    if (found->soname) rea__note_library(search, found, found->soname);
+    REA__PUSH(&job->scratch, search->parents, module);
+}
+
+static void rea__load_each(rea__library_search *search, rea_id module, rea__texts names,
+                           bool are_required) {
+    if (names.count > REA__MAX_NEEDED)
+        rea__fail(search->job, REA_ERROR_LIMIT, "%s: it needs more than %d libraries",
+                  search->images->items[module]->name, REA__MAX_NEEDED);
+    for (size_t i = 0; i < names.count; i++)
+        rea__load_library(search, module, names.items[i], are_required);
+}
+
+/* It comes last, since another module's search path may lead to a library that one did not find. */
+static void rea__warn_of_missing(rea__library_search *search) {
+    for (size_t i = 0; i < search->missing.count; i++) {
+        const rea__missing_library *missing = &search->missing.items[i];
+        bool is_loaded =
+            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
+        missing->user->lacks_library |= !is_loaded;
+        rea__warn(search->job, missing->user,
+                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
+                              is_loaded ? "only another module's search path leads to"
+                                        : "was not found; its functions stay imports"));
+    }
+}
+
+void rea__load_libraries(rea__job *job, rea__images *images) {
+    rea__library_search search;
+    REA__ZERO(search);
+    search.job = job;
+    search.images = images;
+    search.root = rea__root_of(job);
+    struct stat root;
+    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
+        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
+    rea__texts preloads = rea__read_loader_configuration(&search);
+    for (size_t i = 0; i < images->count; i++) {
+        const rea__image *image = images->items[i];
+        REA__PUSH(&job->scratch, search.parents, REA_NONE);
+        if (image->is_object || image->member || !image->bits) continue;
+        rea__note_library(&search, image,
+                          image->soname ? image->soname : rea__file_name(image->path));
+        uint64_t identity = rea__file_identity(image->path);
+        if (identity)
+            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
+    }
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        if (!image->bits || image->member) continue;
+        if (image->interpreter && image->is_executable) rea__load_each(&search, m, preloads, false);
+        rea__load_each(&search, m, image->needed, true);
+        if (image->linkage.is_musl) continue;
+        rea__load_each(&search, m, image->linkage.filtees, true);
+        rea__load_each(&search, m, image->linkage.optional_filtees, false);
+    }
+    rea__warn_of_missing(&search);
+}
+
+/* ---- src/image/search/windows.c ---- */
+/* Where Windows looks for a DLL: beside the program, then in the system's folders. */
+
+#include <dirent.h>
 
 static void rea__close_folder(void *folder) { closedir((DIR *)folder); }
 
@@ -7209,7 +8240,7 @@ static const char *rea__find_in_folder(rea__library_search *search, const char *
     return found;
 }
 
-static bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
+bool rea__find_dll(rea__library_search *search, rea_id module, const char *name) {
     rea__arena *scratch = &search->job->scratch;
     while (search->parents.items[module] != REA_NONE) module = search->parents.items[module];
     const char *root = search->job->options.root ? search->root : NULL;
@@ -7227,72 +8258,6 @@ static bool rea__find_dll(rea__library_search *search, rea_id module, const char
         if (path && rea__try_library(search, path)) return true;
     }
     return false;
-}
-
-/* ---- the search ---- */
-
-static void rea__load_needs_of(rea__library_search *search, rea_id module) {
-    rea__job *job = search->job;
-    rea__image *user = search->images->items[module];
-    search->user = user;
-    if (user->needed.count > REA__MAX_NEEDED)
-        rea__fail(job, REA_ERROR_LIMIT, "%s: it needs more than %d libraries", user->name,
-                  REA__MAX_NEEDED);
-    for (size_t i = 0; i < user->needed.count; i++) {
-        const char *name = user->needed.items[i], *key = rea__library_key(search, user, name);
-        if (rea__names_find(&search->loaded, key, strlen(key)) != REA_NONE) continue;
-        rea__progress(job, "loading", module, search->images->count);
-        rea__missing_library missing = {user, name, key};
-        if (user->is_windows ? rea__find_dll(search, module, name)
-                             : rea__find_shared_library(search, module, name))
-            rea__note_library(search, user, name);
-        else
-            REA__PUSH(&job->scratch, search->missing, missing);
-        if (search->parents.count == search->images->count) continue;
-        const rea__image *found = search->images->items[search->parents.count];
-        if (found->soname) rea__note_library(search, found, found->soname);
-        REA__PUSH(&job->scratch, search->parents, module);
-    }
-}
-
-/* It comes last, since another module's search path may lead to a library that one did not find. */
-static void rea__warn_of_missing(rea__library_search *search) {
-    for (size_t i = 0; i < search->missing.count; i++) {
-        const rea__missing_library *missing = &search->missing.items[i];
-        bool is_loaded =
-            rea__names_find(&search->loaded, missing->key, strlen(missing->key)) != REA_NONE;
-        missing->user->lacks_library |= !is_loaded;
-        rea__warn(search->job, missing->user,
-                  rea__format(&search->job->scratch, "needs %s, which %s", missing->name,
-                              is_loaded ? "only another module's search path leads to"
-                                        : "was not found; its functions stay imports"));
-    }
-}
-
-void rea__load_libraries(rea__job *job, rea__images *images) {
-    rea__library_search search;
-    REA__ZERO(search);
-    search.job = job;
-    search.images = images;
-    search.root = rea__root_of(job);
-    struct stat root;
-    if (*search.root && (stat(search.root, &root) || !S_ISDIR(root.st_mode)))
-        rea__fail(job, REA_ERROR_ARGUMENT, "%s: the root is not a folder", search.root);
-    rea__read_configuration(&search);
-    for (size_t i = 0; i < images->count; i++) {
-        const rea__image *image = images->items[i];
-        REA__PUSH(&job->scratch, search.parents, REA_NONE);
-        if (image->is_object || image->member || !image->bits) continue;
-        rea__note_library(&search, image,
-                          image->soname ? image->soname : rea__file_name(image->path));
-        uint64_t identity = rea__file_identity(image->path);
-        if (identity)
-            *rea__map_place(&job->scratch, &search.files, identity + image->bits) = (uint32_t)i;
-    }
-    for (size_t i = 0; i < images->count; i++)
-        if (images->items[i]->bits && !images->items[i]->member)
-            rea__load_needs_of(&search, (rea_id)i);
-    rea__warn_of_missing(&search);
 }
 
 /* ---- src/image/tables/eh_frame.c ---- */
@@ -7883,6 +8848,38 @@ void rea__read_kernel_detours(rea__loader *loader) {
         if (rea__peek(loader, site, 2) == 0x0b0f && (table->bytes[at + FLAGS] & IS_WARNING))
             rea__add_detour(loader, site, site + 2);
     }
+}
+
+/* ---- patched code ---- */
+
+/* An entry starts with the place and its replacement. Its size has changed between versions. */
+static void rea__doubt_alternatives(rea__loader *loader) {
+    const rea__segment *table = rea__segment_named(loader->image, ".altinstructions");
+    for (size_t stride = 12; table && stride <= 14; stride++) {
+        size_t at = 0;
+        while (at + stride <= table->size && rea__is_code(loader, rea__relative_field(table, at)))
+            at += stride;
+        if (at != table->size) continue;
+        for (at = 0; at < table->size; at += stride) {
+            uint64_t place = rea__relative_field(table, at);
+            /* Only a call is a risk: other replacements leave the stack as they found it. */
+            size_t length = table->bytes[at + (stride == 13 ? 11 : stride - 1)];
+            if (length >= 5 && rea__peek(loader, rea__relative_field(table, at + 4), 1) == 0xe8)
+                rea__doubt_code(loader, place, 1, "the kernel may patch a call into it");
+        }
+        return;
+    }
+}
+
+void rea__doubt_kernel_patches(rea__loader *loader) {
+    const rea__image *image = loader->image;
+    rea__doubt_alternatives(loader);
+    /* Each static call goes through a trampoline, whose name is all that vmlinux tells of it. */
+    bool has_trampolines = !image->is_object || rea__segment_named(image, ".static_call.text");
+    for (size_t i = 0; has_trampolines && i < image->symbols.count; i++)
+        if (rea__has_prefix(image->symbols.items[i].name, "__SCT__"))
+            rea__doubt_code(loader, image->symbols.items[i].address, 1,
+                            "it is a static call, whose target the kernel changes");
 }
 
 /* ---- src/image/tables/pdata.c ---- */
@@ -11020,6 +12017,7 @@ typedef struct rea__callee {
     bool is_elsewhere : 1;  /* the address was that of a stub or an import */
     bool is_ifunc : 1;      /* `address` is its resolver's */
     bool drops_return : 1;  /* a thunk that first discards the return address of a call to it */
+    bool is_guard : 1;      /* a thunk that only jumps, and so takes no stack of its own */
     bool never_returns : 1; /* by its name */
     bool exits_by_status : 1;
     bool is_placeholder : 1; /* a weak definition, whose replacement may return */
@@ -12639,6 +13637,10 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
     if (is_idle) rea__decode_at(walker, rea__insn_end(&insn), &insn);
     bool in_stubs = rea__code_at(walker->image, address)->is_stubs;
     if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
+    /* The thunk of an incremental link. */
+    if (in_stubs && walker->image->is_windows && insn.shape.op == REA__OP_JUMP &&
+        insn.shape.traits & REA__DIRECT)
+        return (uint64_t)insn.immediate;
 
     rea__machine *machine = &walker->machine;
     rea__state state;
@@ -12669,6 +13671,7 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             if (!steps && machine->word == 8 && walker->image->is_windows && place == REA__RAX) {
                 callee->kind = REA__CALLEE_REGISTER;
                 callee->place = (uint8_t)place;
+                callee->is_guard = true;
             }
             return 0;
         }
@@ -12911,7 +13914,7 @@ void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
     shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
     node->insn.immediate = 0;
     node->marks |= REA__THUNKED;
-    walker->has_thunks = true;
+    walker->has_thunks |= !callee->is_guard;
 }
 
 /* What the unwind table says that the callee removed, or -1. */
@@ -16011,36 +17014,6 @@ rea__indirect *rea__adopt_labels(rea__walker *walker) {
  * among those, so one that has no checked bound ends at the next. They are found with no decoding:
  * other bytes seldom look like such a `lea`, and next to never like one that leads into a table. */
 
-/* ---- src/base/words.h ---- */
-/* Two small searches: for a word in a list, and for zero bytes in a machine word. */
-#ifndef REA__WORDS_H
-#define REA__WORDS_H
-
-
-/* Whether `length` bytes are one of the words of a list, which has a space on both sides of each.
- */
-REA__INLINE bool rea__lists_word(const char *list, const char *word, size_t length) {
-    char spaced[96] = " ";
-    if (!length || length + 3 > sizeof spaced || memchr(word, ' ', length)) return false;
-    memcpy(spaced + 1, word, length);
-    spaced[length + 1] = ' ';
-    return strstr(list, spaced) != NULL;
-}
-
-REA__INLINE bool rea__is_listed(const char *list, const char *word) {
-    return rea__lists_word(list, word, strlen(word));
-}
-
-#define REA__ONE_IN_EACH_BYTE ((uint64_t)0x0101010101010101u)
-
-/* The top bit of each byte that is zero. */
-REA__HOT uint64_t rea__zero_bytes(uint64_t word) {
-    return ~(((word & 0x7f * REA__ONE_IN_EACH_BYTE) + 0x7f * REA__ONE_IN_EACH_BYTE) | word) &
-           0x80 * REA__ONE_IN_EACH_BYTE;
-}
-
-#endif
-
 #define REA__LANDMARK_PIECE ((size_t)1 << 18)
 
 typedef struct rea__landmark_piece {
@@ -19003,11 +19976,14 @@ struct rea_program {
     size_t function_count;
     size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
-    bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
+    const char **doubts; /* by function: why other code may run in its place, or NULL; or NULL */
     rea_graph *graph;
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* Adds to the new graph a call of the thunk that loads a DLL, wherever a delay import is called. */
+REA__INTERNAL void rea__add_delay_loads(rea__job *job, rea_program *program);
 
 /* Fills in `modules` from the images. */
 REA__INTERNAL void rea__list_modules(rea__job *job, rea_program *program);
@@ -19478,6 +20454,14 @@ static void rea__list_imports(rea__job *job, void *context) {
     }
 }
 
+static const char *rea__doubt_about_function(const rea__image *image, const rea__routine *routine,
+                                             unsigned standing) {
+    const char *doubt = image->doubt;
+    for (uint32_t i = 0; !doubt && i < routine->range_count; i++)
+        doubt = rea__doubt_about(image, routine->ranges[i]);
+    return !doubt && (standing & REA__DOUBTFUL) ? "what could not be read may replace it" : doubt;
+}
+
 #define REA__NAMED_AT_ONCE 2048
 
 /* Functions and symbols are both in address order, so one pass over each names a run of them. */
@@ -19514,7 +20498,8 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
             if (standings) standing |= standings[routine->module][next_symbol];
         }
         function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
-        if (program->is_doubtful) program->is_doubtful[f] = standing & REA__DOUBTFUL;
+        if (program->doubts)
+            program->doubts[f] = rea__doubt_about_function(image, routine, standing);
         if (function->name) continue;
 
         if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
@@ -19540,7 +20525,9 @@ static void rea__graph_task(rea__job *job, void *context) {
     if (images->count == 1) job->subject = images->items[0]->name;
     rea_graph *graph = program->graph = rea__graph_make(job);
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
+    bool has_doubts = false;
     for (size_t m = 0; m < images->count; m++) {
+        has_doubts |= images->items[m]->doubts.count != 0;
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
         graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
     }
@@ -19551,7 +20538,8 @@ static void rea__graph_task(rea__job *job, void *context) {
     imports.program = program;
     size_t count = graph->routine_count = program->flow->function_count;
     program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
-    if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
+    if (!graph->is_complete || has_doubts)
+        program->doubts = REA__NEW(&job->keep, const char *, count);
     size_t runs = (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE;
     rea__parallel_beside(job, rea__list_imports, &imports, runs, 2, rea__name_functions, program);
     program->function_count = graph->functions.count = count + imports.functions.count;
@@ -19560,6 +20548,7 @@ static void rea__graph_task(rea__job *job, void *context) {
                                     program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
+    rea__add_delay_loads(job, program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {
@@ -20342,6 +21331,37 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
+/* ---- src/graph/delay_loads.c ---- */
+/* Windows' delay imports. The first call through such a slot runs a thunk of the caller's own
+ * module, which loads the DLL. So each call of one is also a call of its thunk. */
+
+void rea__add_delay_loads(rea__job *job, rea_program *program) {
+    rea_graph *graph = program->graph;
+    rea__map thunks = {NULL, 0, 0}; /* from a module and the function that it imports */
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->bits && i < image->imports.count; i++) {
+            if (!image->imports.items[i].delay_thunk) continue;
+            rea_id thunk =
+                rea__function_entered_at(program, m, image->imports.items[i].delay_thunk);
+            rea_id target = rea__function_entered_at(program, m, rea__import_address(image, i));
+            if (thunk != REA_NONE && target != REA_NONE)
+                *rea__map_place(&job->scratch, &thunks, (uint64_t)m << 32 | target) = thunk;
+        }
+    }
+    for (rea_id f = 0; thunks.count && f < graph->routine_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        for (uint32_t i = 0; i < routine->site_count; i++) {
+            const rea__site *site = &routine->sites[i];
+            rea_id target = rea__function_of(program, site->target);
+            rea_id thunk = rea__map_get(&thunks, (uint64_t)routine->module << 32 | target);
+            rea_call call = {site->address, site->height,    f, thunk, REA_CALL_INDIRECT,
+                             site->is_tail, site->is_dynamic};
+            if (thunk != REA_NONE) REA__PUSH(&job->keep, graph->added, call);
+        }
+    }
+}
+
 /* ---- src/graph/find.c ---- */
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
  * found by demangling only the names that hold its last word. */
@@ -20470,8 +21490,8 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
                             rea__named_list *list) {
     for (rea_id m = 0; m < graph->program->images.count; m++) {
         const rea__image *image = graph->program->images.items[m];
-        if (!image->is_executable || image->is_needed || image->is_windows || image->is_go ||
-            !image->bits)
+        if (!image->is_executable || image->linkage.is_needed || image->is_windows ||
+            image->is_go || !image->bits)
             continue;
         const rea__routine *entry =
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
@@ -20505,7 +21525,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
                 rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
                                 symbols[i].is_old_version ||
-                                    (image->is_needed && !symbols[i].is_exported));
+                                    (image->linkage.is_needed && !symbols[i].is_exported));
             }
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
@@ -20556,7 +21576,7 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
     const rea__image *image = rea__image_of(search->graph, function->module);
     /* The files that the user named come before the libraries that they brought in. */
     unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
-                    (image && image->is_needed);
+                    (image && image->linkage.is_needed);
     rea__ids *ids = &search->found.functions;
     if (ids->count && cost > search->cost) return;
     if (cost < search->cost) ids->count = 0;
@@ -21425,8 +22445,8 @@ static void rea__collect_definitions(rea__linker *linker) {
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;
         }
-        for (size_t i = 0; i < image->forwards.count; i++)
-            rea__define(linker, m, NULL, &image->forwards.items[i]);
+        for (size_t i = 0; i < image->linkage.forwards.count; i++)
+            rea__define(linker, m, NULL, &image->linkage.forwards.items[i]);
     }
 }
 
@@ -21478,8 +22498,8 @@ static void rea__select_members(rea__linker *linker) {
         rea_id archive = linker->modules[m].input;
         if (!image->member) {
             /* A library that was only searched for comes after every archive. */
-            if (image->is_needed) linker->modules[m].is_loaded = true;
-            if (!image->is_needed) rea__load_module(linker, m);
+            if (image->linkage.is_needed) linker->modules[m].is_loaded = true;
+            if (!image->linkage.is_needed) rea__load_module(linker, m);
             rea__follow_references(linker, false, REA_NONE);
             continue;
         }
@@ -21518,7 +22538,30 @@ static bool rea__is_library(const rea__image *image, const char *wanted) {
 
 /* Windows maps these names to real DLLs by a table of its own. */
 static bool rea__is_api_set(const char *library) {
-    return !strncmp(library, "api-ms-", 7) || !strncmp(library, "ext-ms-", 7);
+    char start[8] = "";
+    for (size_t i = 0; i < 7 && library[i]; i++) start[i] = (char)rea__lower_case(library[i]);
+    return !strcmp(start, "api-ms-") || !strcmp(start, "ext-ms-");
+}
+
+/* Whether a DLL may be the one behind an API set. One that the importer also names is its own,
+ * unless it is a well-known host of such sets. */
+static bool rea__may_host_api_set(const rea__image *image, const rea__image *importer) {
+    static const char *const hosts[] = {"ucrtbase", "kernelbase", "kernel32", "ntdll",  "advapi32",
+                                        "sechost",  "combase",    "rpcrt4",   "user32", "shcore"};
+    for (size_t i = 0; i < REA__COUNT(hosts); i++)
+        if (rea__is_library(image, hosts[i])) return true;
+    for (size_t i = 0; i < importer->needed.count; i++)
+        if (rea__is_library(image, importer->needed.items[i])) return false;
+    return !image->is_object && !image->linkage.is_needed && image != importer;
+}
+
+/* Whether a reference gets a definition that has a version. The linker gives an unversioned one the
+ * default version, and so does musl to any; glibc prefers the library's first version. */
+static bool rea__accepts_version(const rea__image *from, const rea__import *import,
+                                 const rea__symbol *symbol) {
+    if (from->linkage.is_musl && !from->is_object) return !symbol->is_old_version;
+    if (import->version) return !strcmp(import->version, symbol->version);
+    return !symbol->is_old_version || (symbol->is_first_version && !from->is_object);
 }
 
 /* Lower is better, and REA_NONE will not do. */
@@ -21529,9 +22572,11 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     const rea__symbol *symbol = definition->symbol;
     if (!rea__are_compatible(image, linker->images[from])) return REA_NONE;
     if (import->library && !rea__is_library(image, import->library))
-        return rea__is_api_set(import->library) && symbol && !image->is_object ? 20 : REA_NONE;
-    if (symbol && symbol->version &&
-        (import->version ? strcmp(import->version, symbol->version) != 0 : symbol->is_old_version))
+        return rea__is_api_set(import->library) && symbol &&
+                       rea__may_host_api_set(image, linker->images[from])
+                   ? 20
+                   : REA_NONE;
+    if (symbol && symbol->version && !rea__accepts_version(linker->images[from], import, symbol))
         return REA_NONE;
     if (symbol && symbol->is_hidden && !linker->images[from]->is_object) return REA_NONE;
     if (!image->is_object) return image->is_executable ? 6 : 7;
@@ -21557,10 +22602,15 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from, const r
     if (is_plain && name->chosen_for[import->is_weak] == scope)
         return name->chosen[import->is_weak];
 
-    uint32_t best = REA_NONE, best_rank = REA_NONE;
+    uint32_t best = REA_NONE;
+    uint64_t best_rank = UINT64_MAX;
     const rea__definition *definitions = linker->definitions.items;
     for (uint32_t d = name->first; d != REA_NONE; d = definitions[d].next) {
-        uint32_t rank = rea__rank_definition(linker, &definitions[d], from, import);
+        uint64_t rank = rea__rank_definition(linker, &definitions[d], from, import);
+        if (rank == REA_NONE) continue;
+        const rea__symbol *symbol = definitions[d].symbol;
+        rank = rank << 33 | (uint64_t)linker->images[definitions[d].module]->linkage.order << 1 |
+               !(symbol && symbol->is_first_version);
         if (rank >= best_rank) continue;
         best = d;
         best_rank = rank;
@@ -21578,16 +22628,17 @@ static const rea__forward *rea__bind_ordinal(const rea__linker *linker, rea_id f
         if (!rea__are_compatible(image, linker->images[from]) ||
             !rea__is_library(image, wanted->library))
             continue;
-        const rea__ordinal *ordinals = image->ordinals.items;
-        size_t rank = rea__rank(ordinals, image->ordinals.count, sizeof *ordinals, wanted->ordinal);
+        const rea__ordinal *ordinals = image->linkage.ordinals.items;
+        size_t rank =
+            rea__rank(ordinals, image->linkage.ordinals.count, sizeof *ordinals, wanted->ordinal);
         if (rank && ordinals[rank - 1].ordinal == wanted->ordinal) {
             import->module = m;
             import->address = ordinals[rank - 1].address;
             return NULL;
         }
-        for (size_t i = 0; i < image->forwards.count; i++)
-            if (image->forwards.items[i].ordinal == wanted->ordinal)
-                return &image->forwards.items[i];
+        for (size_t i = 0; i < image->linkage.forwards.count; i++)
+            if (image->linkage.forwards.items[i].ordinal == wanted->ordinal)
+                return &image->linkage.forwards.items[i];
     }
     return NULL;
 }
@@ -21610,6 +22661,10 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
                 import->address = definition->symbol->address;
                 import->is_ifunc = definition->symbol->kind == REA__SYMBOL_IFUNC;
                 import->is_data |= definition->symbol->kind == REA__SYMBOL_DATA;
+                /* An object does not tell how it will be linked, and lazily is the default. */
+                const rea__image *user = linker->images[from];
+                import->is_lazy |= user->is_object && !user->is_windows && !user->linkage.is_musl &&
+                                   linker->images[definition->module]->linkage.order;
             }
         }
         if (!forward) return;
@@ -21700,7 +22755,7 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->bits = image->bits;
         module->is_object = image->is_object;
         module->is_executable = image->is_executable;
-        module->is_needed = image->is_needed;
+        module->is_needed = image->linkage.is_needed;
         module->is_incomplete = image->is_incomplete;
         module->base = image->base;
         module->entry = image->entry;
@@ -22019,7 +23074,7 @@ static bool rea__is_loaded_library(const rea__images *images, const char *name) 
 static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
-    search->has_program |= image->is_executable && !image->is_needed;
+    search->has_program |= image->is_executable && !image->linkage.is_needed;
     for (size_t i = 0; i < image->needed.count; i++)
         search->lacks_library |= !rea__is_runtime_library(image->needed.items[i]) &&
                                  !rea__is_loaded_library(&program->images, image->needed.items[i]);
@@ -22076,8 +23131,8 @@ static void rea__give_export_roles(rea__outside_search *search) {
     rea__addresses named = {NULL, 0, 0}; /* the number of a name, above a function */
     for (rea_id m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        bool is_entry =
-            image->is_executable ? !image->is_needed : !search->has_program && !image->is_needed;
+        bool is_entry = image->is_executable ? !image->linkage.is_needed
+                                             : !search->has_program && !image->linkage.is_needed;
         for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
             if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
@@ -22085,10 +23140,11 @@ static void rea__give_export_roles(rea__outside_search *search) {
             if (f == REA_NONE) continue;
             uint8_t *role = &search->roles[f];
             if (is_entry) *role |= REA__IS_ENTRY;
-            if (is_entry || is_open) *role |= image->is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
-            if (!image->is_needed && rea__is_allocator_name(symbol->name))
+            if (is_entry || is_open)
+                *role |= image->linkage.is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
+            if (!image->linkage.is_needed && rea__is_allocator_name(symbol->name))
                 *role |= REA__IS_ALLOCATOR;
-            if (!is_open || !image->is_needed) continue;
+            if (!is_open || !image->linkage.is_needed) continue;
             uint64_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
             REA__PUSH(arena, named, number << 32 | f);
         }
@@ -25318,6 +26374,13 @@ REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__
                                     const struct rea__components *components,
                                     rea__reasons *reasons);
 
+/* Why other code may run in place of a function, or NULL. */
+REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
+    return function < graph->routine_count && graph->program->doubts
+               ? graph->program->doubts[function]
+               : NULL;
+}
+
 REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
 
 /* Gathers reasons for one function after another. Zeroed, it is ready. */
@@ -25900,6 +26963,92 @@ rea__hints rea__read_hints(rea__job *job, const rea_graph *graph,
     return reader.hints;
 }
 
+/* ---- src/depth/lazy.c ---- */
+/* Lazy binding. The first call through a lazy PLT slot runs glibc's _dl_runtime_resolve on the
+ * caller's stack. Any call to a function that the caller's module binds so is taken to be the
+ * first.
+ *
+ * On x86-64 that routine saves the vector registers in an area whose size the processor decides, so
+ * no analysis can bound it: with AVX-512 and no XSAVEC it holds 2,904 bytes. The lookup of the
+ * symbol then takes under 700. tests/spec/loader_spec.lua holds the figures below to real runs. */
+
+/* ---- src/depth/lazy.h ---- */
+/* Which calls may go through the dynamic loader, because their slot is bound lazily. */
+#ifndef REA__LAZY_H
+#define REA__LAZY_H
+
+
+typedef struct rea__lazy_calls {
+    bool *is_target; /* by function: some module binds it lazily */
+    rea__map bound;  /* from a module, or REA_NONE for all, and a target to the function bound */
+} rea__lazy_calls;
+
+/* What the loader adds to a call, under the caller's own bytes. */
+typedef struct rea__binding_cost {
+    uint64_t bytes;          /* 0 when the call is not lazy */
+    rea_id resolver;         /* of an IFUNC, which the loader then calls; or REA_NONE */
+    uint64_t under_resolver; /* the bytes that the loader holds during that call */
+} rea__binding_cost;
+
+REA__INTERNAL rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph);
+REA__INTERNAL rea__binding_cost rea__binding_cost_of(const rea_graph *graph,
+                                                     const rea__lazy_calls *lazy, rea_id from,
+                                                     rea_id to);
+
+#endif
+
+static void rea__mark_lazy(rea__arena *arena, rea__lazy_calls *lazy, rea_id module, rea_id target,
+                           rea_id bound) {
+    if (target == REA_NONE) return;
+    lazy->is_target[target] = true;
+    *rea__map_place(arena, &lazy->bound, (uint64_t)module << 32 | target) = bound;
+}
+
+/* A call of an IFUNC has an edge to each address that the resolver, or a helper of it, takes. */
+static void rea__mark_lazy_choices(rea__arena *arena, const rea_graph *graph, rea__lazy_calls *lazy,
+                                   rea_id module, rea_id resolver) {
+    const rea__routine *own = rea__routine_of(graph, resolver);
+    for (uint32_t next = 0; own && next <= own->site_count; next++) {
+        const rea__routine *chooser =
+            next ? rea__routine_of(graph, rea__target_function(own->sites[next - 1].target)) : own;
+        for (uint32_t i = 0; chooser && i < chooser->taking_count; i++)
+            rea__mark_lazy(arena, lazy, module,
+                           rea__function_of(graph->program, chooser->takings[i].target), resolver);
+    }
+}
+
+rea__lazy_calls rea__find_lazy_calls(rea__arena *arena, const rea_graph *graph) {
+    rea__lazy_calls lazy = {REA__NEW(arena, bool, graph->functions.count), {NULL, 0, 0}};
+    for (rea_id m = 0; rea__image_of(graph, m); m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        for (size_t i = 0; image->bits && i < image->imports.count; i++) {
+            const rea__import *import = &image->imports.items[i];
+            if (!import->is_lazy) continue;
+            rea_id users = import->is_canonical ? REA_NONE : m;
+            rea_id bound =
+                rea__function_entered_at(graph->program, m, rea__import_address(image, i));
+            rea__mark_lazy(arena, &lazy, users, bound, bound);
+            if (import->is_ifunc) rea__mark_lazy_choices(arena, graph, &lazy, users, bound);
+        }
+    }
+    return lazy;
+}
+
+rea__binding_cost rea__binding_cost_of(const rea_graph *graph, const rea__lazy_calls *lazy,
+                                       rea_id from, rea_id to) {
+    rea__binding_cost cost = {0, REA_NONE, 0};
+    rea_id module = graph->functions.items[from].module;
+    rea_id bound = rea__map_get(&lazy->bound, (uint64_t)module << 32 | to);
+    if (bound == REA_NONE) bound = rea__map_get(&lazy->bound, (uint64_t)REA_NONE << 32 | to);
+    if (bound == REA_NONE) return cost;
+    const rea__image *image = rea__image_of(graph, module);
+    bool is_32 = image && image->bits == 32;
+    cost.bytes = is_32 ? 1024 : 3840;
+    cost.under_resolver = is_32 ? 256 : 3072;
+    if (bound != to) cost.resolver = bound;
+    return cost;
+}
+
 /* ---- src/depth/stack.c ---- */
 /* The depths of a graph: its calls with the hints applied, the reasons that lie in each function,
  * and the roots. A depth is a bound when no reason can be reached from its function. Each function
@@ -25914,6 +27063,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__hints hints;
     rea__reasons reasons;
+    rea__lazy_calls lazy;
     uint32_t *call_to; /* by callee: its last index among the calls */
     bool *is_called;
 } rea__stack_builder;
@@ -26009,8 +27159,7 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
     }
     if (frame->kind == REA_FRAME_UNKNOWN)
         rea__add_reason(builder, REA_REASON_UNKNOWN_FRAME, function->id, address, REA_NONE);
-    if (routine && builder->graph->program->is_doubtful &&
-        builder->graph->program->is_doubtful[function->id])
+    if (rea__doubt_of(builder->graph, function->id))
         rea__add_reason(builder, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
     if (hint->has_bytes) return;
     uint32_t allocas = routine ? routine->alloca_count : 0;
@@ -26021,6 +27170,28 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
     if (!allocas &&
         (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
         rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, address, REA_NONE);
+}
+
+/* Deepens the link of a function to its highest call that the loader binds. Such a link has a call
+ * and no next step. */
+static void rea__count_lazy_binding(rea__stack_builder *builder, rea__path_link *link) {
+    const rea__edges *calls = &builder->stack->calls;
+    for (uint32_t i = calls->first[link->function], end = (uint32_t)calls->count; i < end; i++) {
+        if (!builder->lazy.is_target[calls->items[i].to]) continue;
+        rea_call call = rea__edge_call(calls, i);
+        rea__binding_cost cost =
+            rea__binding_cost_of(builder->graph, &builder->lazy, call.from, call.to);
+        uint64_t depth = rea__add_saturating(call.height, cost.bytes);
+        if (cost.bytes && depth > link->depth) {
+            link->depth = depth;
+            link->call = i;
+        }
+        if (cost.resolver == REA_NONE) continue;
+        call.to = cost.resolver;
+        call.height = rea__add_saturating(call.height, cost.under_resolver);
+        call.is_dynamic = false; /* its height holds the allocas already */
+        rea__keep_other_call(builder, call);
+    }
 }
 
 static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
@@ -26075,6 +27246,7 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         rea__add_saturating(functions[f].frame.size, rea__counted_red_zone(&functions[f].frame));
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
+    rea__count_lazy_binding(builder, &link);
     REA__PUSH(&builder->job->keep, builder->stack->links, link);
 }
 
@@ -26087,6 +27259,7 @@ static void rea__take_in_graph(rea__stack_builder *builder) {
     *calls = rea__edges_for(&job->keep, builder->graph);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
+    builder->lazy = rea__find_lazy_calls(&job->scratch, builder->graph);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {
@@ -38104,7 +39277,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
-    if (reason->kind == REA_REASON_INCOMPLETE) detail = "what could not be read may replace it";
+    if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
@@ -38177,6 +39350,8 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
             rea__put(out, ",\"rounds\":");
             rea__put_number(out, step.rounds);
         }
+        if (link->call != REA_NONE && link->next == REA_NONE)
+            rea__put(out, ",\"lazy_binding\":true");
         if (step.is_tail) rea__put(out, ",\"tail\":true");
         if (step.is_observed) rea__put(out, ",\"observed\":true");
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
@@ -38252,6 +39427,8 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_observed ? "  (observed " : step.is_hinted ? "  (hinted " : "  (");
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
+        if (link->next == REA_NONE)
+            rea__put(out, ", with the loader's lazy binding; link with -z now");
         rea__put_char(out, ')');
     } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
         rea__put(out, "  (hinted)");

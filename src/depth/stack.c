@@ -4,6 +4,7 @@
  * function is searched for when it is asked for. */
 #include "depth/stack.h"
 
+#include "depth/lazy.h"
 #include "graph/components.h"
 
 typedef struct rea__stack_builder {
@@ -13,6 +14,7 @@ typedef struct rea__stack_builder {
     rea_stack *stack;
     rea__hints hints;
     rea__reasons reasons;
+    rea__lazy_calls lazy;
     uint32_t *call_to; /* by callee: its last index among the calls */
     bool *is_called;
 } rea__stack_builder;
@@ -108,8 +110,7 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
     }
     if (frame->kind == REA_FRAME_UNKNOWN)
         rea__add_reason(builder, REA_REASON_UNKNOWN_FRAME, function->id, address, REA_NONE);
-    if (routine && builder->graph->program->is_doubtful &&
-        builder->graph->program->is_doubtful[function->id])
+    if (rea__doubt_of(builder->graph, function->id))
         rea__add_reason(builder, REA_REASON_INCOMPLETE, function->id, function->address, REA_NONE);
     if (hint->has_bytes) return;
     uint32_t allocas = routine ? routine->alloca_count : 0;
@@ -120,6 +121,28 @@ static void rea__add_frame_reasons(rea__stack_builder *builder, const rea_functi
     if (!allocas &&
         (frame->kind == REA_FRAME_DYNAMIC || (frame->kind == REA_FRAME_STATIC && has_dynamic_call)))
         rea__add_reason(builder, REA_REASON_DYNAMIC_FRAME, function->id, address, REA_NONE);
+}
+
+/* Deepens the link of a function to its highest call that the loader binds. Such a link has a call
+ * and no next step. */
+static void rea__count_lazy_binding(rea__stack_builder *builder, rea__path_link *link) {
+    const rea__edges *calls = &builder->stack->calls;
+    for (uint32_t i = calls->first[link->function], end = (uint32_t)calls->count; i < end; i++) {
+        if (!builder->lazy.is_target[calls->items[i].to]) continue;
+        rea_call call = rea__edge_call(calls, i);
+        rea__binding_cost cost =
+            rea__binding_cost_of(builder->graph, &builder->lazy, call.from, call.to);
+        uint64_t depth = rea__add_saturating(call.height, cost.bytes);
+        if (cost.bytes && depth > link->depth) {
+            link->depth = depth;
+            link->call = i;
+        }
+        if (cost.resolver == REA_NONE) continue;
+        call.to = cost.resolver;
+        call.height = rea__add_saturating(call.height, cost.under_resolver);
+        call.is_dynamic = false; /* its height holds the allocas already */
+        rea__keep_other_call(builder, call);
+    }
 }
 
 static void rea__take_in_function(rea__stack_builder *builder, const rea__parts *parts, rea_id f) {
@@ -174,6 +197,7 @@ static void rea__take_in_function(rea__stack_builder *builder, const rea__parts 
         rea__add_saturating(functions[f].frame.size, rea__counted_red_zone(&functions[f].frame));
     if (functions[f].is_import && hint->has_bytes) own = 0;
     rea__path_link link = {rea__add_saturating(own, hint->bytes), REA_NONE, REA_NONE, 0, f};
+    rea__count_lazy_binding(builder, &link);
     REA__PUSH(&builder->job->keep, builder->stack->links, link);
 }
 
@@ -186,6 +210,7 @@ static void rea__take_in_graph(rea__stack_builder *builder) {
     *calls = rea__edges_for(&job->keep, builder->graph);
     builder->call_to = REA__NEW_RAW(&job->scratch, uint32_t, count);
     memset(builder->call_to, 0xff, count * sizeof *builder->call_to);
+    builder->lazy = rea__find_lazy_calls(&job->scratch, builder->graph);
     builder->is_called = REA__NEW(&job->scratch, bool, count);
     REA__RESERVE(&job->keep, builder->stack->links, count);
     for (rea_id f = 0; f < count; f++) {

@@ -66,6 +66,13 @@ REA__INTERNAL void rea__find_depths(rea__job *job, rea_stack *stack, const rea__
                                     const struct rea__components *components,
                                     rea__reasons *reasons);
 
+/* Why other code may run in place of a function, or NULL. */
+REA__INLINE const char *rea__doubt_of(const rea_graph *graph, rea_id function) {
+    return function < graph->routine_count && graph->program->doubts
+               ? graph->program->doubts[function]
+               : NULL;
+}
+
 REA__INTERNAL rea_step rea__step_of(const rea_stack *stack, const rea__path_link *link);
 
 /* Gathers reasons for one function after another. Zeroed, it is ready. */

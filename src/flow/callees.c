@@ -83,6 +83,10 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
     if (is_idle) rea__decode_at(walker, rea__insn_end(&insn), &insn);
     bool in_stubs = rea__code_at(walker->image, address)->is_stubs;
     if (!in_stubs && !rea__may_open_thunk(&insn)) return 0;
+    /* The thunk of an incremental link. */
+    if (in_stubs && walker->image->is_windows && insn.shape.op == REA__OP_JUMP &&
+        insn.shape.traits & REA__DIRECT)
+        return (uint64_t)insn.immediate;
 
     rea__machine *machine = &walker->machine;
     rea__state state;
@@ -113,6 +117,7 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
             if (!steps && machine->word == 8 && walker->image->is_windows && place == REA__RAX) {
                 callee->kind = REA__CALLEE_REGISTER;
                 callee->place = (uint8_t)place;
+                callee->is_guard = true;
             }
             return 0;
         }

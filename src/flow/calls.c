@@ -18,7 +18,7 @@ void rea__see_through_thunk(rea__walker *walker, rea__node *node, rea_id id) {
     shape->traits &= (uint16_t) ~(REA__DIRECT | REA__LOADS);
     node->insn.immediate = 0;
     node->marks |= REA__THUNKED;
-    walker->has_thunks = true;
+    walker->has_thunks |= !callee->is_guard;
 }
 
 /* What the unwind table says that the callee removed, or -1. */

@@ -89,6 +89,7 @@ typedef struct rea__callee {
     bool is_elsewhere : 1;  /* the address was that of a stub or an import */
     bool is_ifunc : 1;      /* `address` is its resolver's */
     bool drops_return : 1;  /* a thunk that first discards the return address of a call to it */
+    bool is_guard : 1;      /* a thunk that only jumps, and so takes no stack of its own */
     bool never_returns : 1; /* by its name */
     bool exits_by_status : 1;
     bool is_placeholder : 1; /* a weak definition, whose replacement may return */

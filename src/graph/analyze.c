@@ -99,6 +99,14 @@ static void rea__list_imports(rea__job *job, void *context) {
     }
 }
 
+static const char *rea__doubt_about_function(const rea__image *image, const rea__routine *routine,
+                                             unsigned standing) {
+    const char *doubt = image->doubt;
+    for (uint32_t i = 0; !doubt && i < routine->range_count; i++)
+        doubt = rea__doubt_about(image, routine->ranges[i]);
+    return !doubt && (standing & REA__DOUBTFUL) ? "what could not be read may replace it" : doubt;
+}
+
 #define REA__NAMED_AT_ONCE 2048
 
 /* Functions and symbols are both in address order, so one pass over each names a run of them. */
@@ -135,7 +143,8 @@ static void rea__name_functions(rea__job *job, void *context, size_t run) {
             if (standings) standing |= standings[routine->module][next_symbol];
         }
         function->is_replaced = (standing & (REA__REPLACED | REA__CHOSEN)) == REA__REPLACED;
-        if (program->is_doubtful) program->is_doubtful[f] = standing & REA__DOUBTFUL;
+        if (program->doubts)
+            program->doubts[f] = rea__doubt_about_function(image, routine, standing);
         if (function->name) continue;
 
         if (room < REA__MADE_UP_NAME_SIZE) text = REA__NEW_RAW(&job->keep, char, room = BLOCK);
@@ -161,7 +170,9 @@ static void rea__graph_task(rea__job *job, void *context) {
     if (images->count == 1) job->subject = images->items[0]->name;
     rea_graph *graph = program->graph = rea__graph_make(job);
     graph->modules.items = REA__NEW(&job->keep, const char *, images->count);
+    bool has_doubts = false;
     for (size_t m = 0; m < images->count; m++) {
+        has_doubts |= images->items[m]->doubts.count != 0;
         graph->modules.items[graph->modules.count++] = images->items[m]->name;
         graph->is_complete &= !images->items[m]->is_incomplete && !images->items[m]->lacks_library;
     }
@@ -172,7 +183,8 @@ static void rea__graph_task(rea__job *job, void *context) {
     imports.program = program;
     size_t count = graph->routine_count = program->flow->function_count;
     program->functions = REA__NEW_RAW(&job->keep, rea_function, count);
-    if (!graph->is_complete) program->is_doubtful = REA__NEW(&job->keep, bool, count);
+    if (!graph->is_complete || has_doubts)
+        program->doubts = REA__NEW(&job->keep, const char *, count);
     size_t runs = (count + REA__NAMED_AT_ONCE - 1) / REA__NAMED_AT_ONCE;
     rea__parallel_beside(job, rea__list_imports, &imports, runs, 2, rea__name_functions, program);
     program->function_count = graph->functions.count = count + imports.functions.count;
@@ -181,6 +193,7 @@ static void rea__graph_task(rea__job *job, void *context) {
                                     program->function_count * sizeof(rea_function));
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
+    rea__add_delay_loads(job, program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {

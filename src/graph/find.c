@@ -126,8 +126,8 @@ static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_ind
                             rea__named_list *list) {
     for (rea_id m = 0; m < graph->program->images.count; m++) {
         const rea__image *image = graph->program->images.items[m];
-        if (!image->is_executable || image->is_needed || image->is_windows || image->is_go ||
-            !image->bits)
+        if (!image->is_executable || image->linkage.is_needed || image->is_windows ||
+            image->is_go || !image->bits)
             continue;
         const rea__routine *entry =
             rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
@@ -161,7 +161,7 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
                 rea__prefetch_name(symbols, image->symbols.count, i);
                 rea__index_name(job, index, &list, symbols[i].name, f,
                                 symbols[i].is_old_version ||
-                                    (image->is_needed && !symbols[i].is_exported));
+                                    (image->linkage.is_needed && !symbols[i].is_exported));
             }
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
@@ -212,7 +212,7 @@ static void rea__offer_function(rea__search *search, rea_id id, unsigned loosene
     const rea__image *image = rea__image_of(search->graph, function->module);
     /* The files that the user named come before the libraries that they brought in. */
     unsigned cost = looseness * 8 + function->is_import * 4u + function->is_replaced * 2u +
-                    (image && image->is_needed);
+                    (image && image->linkage.is_needed);
     rea__ids *ids = &search->found.functions;
     if (ids->count && cost > search->cost) return;
     if (cost < search->cost) ids->count = 0;

@@ -109,8 +109,8 @@ static void rea__collect_definitions(rea__linker *linker) {
                 symbol->is_exported || (shares_globals && symbol->binding != REA__LOCAL);
             numbers[i] = is_shared ? rea__define(linker, m, symbol, NULL) : REA_NONE;
         }
-        for (size_t i = 0; i < image->forwards.count; i++)
-            rea__define(linker, m, NULL, &image->forwards.items[i]);
+        for (size_t i = 0; i < image->linkage.forwards.count; i++)
+            rea__define(linker, m, NULL, &image->linkage.forwards.items[i]);
     }
 }
 
@@ -162,8 +162,8 @@ static void rea__select_members(rea__linker *linker) {
         rea_id archive = linker->modules[m].input;
         if (!image->member) {
             /* A library that was only searched for comes after every archive. */
-            if (image->is_needed) linker->modules[m].is_loaded = true;
-            if (!image->is_needed) rea__load_module(linker, m);
+            if (image->linkage.is_needed) linker->modules[m].is_loaded = true;
+            if (!image->linkage.is_needed) rea__load_module(linker, m);
             rea__follow_references(linker, false, REA_NONE);
             continue;
         }
@@ -202,7 +202,30 @@ static bool rea__is_library(const rea__image *image, const char *wanted) {
 
 /* Windows maps these names to real DLLs by a table of its own. */
 static bool rea__is_api_set(const char *library) {
-    return !strncmp(library, "api-ms-", 7) || !strncmp(library, "ext-ms-", 7);
+    char start[8] = "";
+    for (size_t i = 0; i < 7 && library[i]; i++) start[i] = (char)rea__lower_case(library[i]);
+    return !strcmp(start, "api-ms-") || !strcmp(start, "ext-ms-");
+}
+
+/* Whether a DLL may be the one behind an API set. One that the importer also names is its own,
+ * unless it is a well-known host of such sets. */
+static bool rea__may_host_api_set(const rea__image *image, const rea__image *importer) {
+    static const char *const hosts[] = {"ucrtbase", "kernelbase", "kernel32", "ntdll",  "advapi32",
+                                        "sechost",  "combase",    "rpcrt4",   "user32", "shcore"};
+    for (size_t i = 0; i < REA__COUNT(hosts); i++)
+        if (rea__is_library(image, hosts[i])) return true;
+    for (size_t i = 0; i < importer->needed.count; i++)
+        if (rea__is_library(image, importer->needed.items[i])) return false;
+    return !image->is_object && !image->linkage.is_needed && image != importer;
+}
+
+/* Whether a reference gets a definition that has a version. The linker gives an unversioned one the
+ * default version, and so does musl to any; glibc prefers the library's first version. */
+static bool rea__accepts_version(const rea__image *from, const rea__import *import,
+                                 const rea__symbol *symbol) {
+    if (from->linkage.is_musl && !from->is_object) return !symbol->is_old_version;
+    if (import->version) return !strcmp(import->version, symbol->version);
+    return !symbol->is_old_version || (symbol->is_first_version && !from->is_object);
 }
 
 /* Lower is better, and REA_NONE will not do. */
@@ -213,9 +236,11 @@ static uint32_t rea__rank_definition(const rea__linker *linker, const rea__defin
     const rea__symbol *symbol = definition->symbol;
     if (!rea__are_compatible(image, linker->images[from])) return REA_NONE;
     if (import->library && !rea__is_library(image, import->library))
-        return rea__is_api_set(import->library) && symbol && !image->is_object ? 20 : REA_NONE;
-    if (symbol && symbol->version &&
-        (import->version ? strcmp(import->version, symbol->version) != 0 : symbol->is_old_version))
+        return rea__is_api_set(import->library) && symbol &&
+                       rea__may_host_api_set(image, linker->images[from])
+                   ? 20
+                   : REA_NONE;
+    if (symbol && symbol->version && !rea__accepts_version(linker->images[from], import, symbol))
         return REA_NONE;
     if (symbol && symbol->is_hidden && !linker->images[from]->is_object) return REA_NONE;
     if (!image->is_object) return image->is_executable ? 6 : 7;
@@ -241,10 +266,15 @@ static uint32_t rea__choose_definition(rea__linker *linker, rea_id from, const r
     if (is_plain && name->chosen_for[import->is_weak] == scope)
         return name->chosen[import->is_weak];
 
-    uint32_t best = REA_NONE, best_rank = REA_NONE;
+    uint32_t best = REA_NONE;
+    uint64_t best_rank = UINT64_MAX;
     const rea__definition *definitions = linker->definitions.items;
     for (uint32_t d = name->first; d != REA_NONE; d = definitions[d].next) {
-        uint32_t rank = rea__rank_definition(linker, &definitions[d], from, import);
+        uint64_t rank = rea__rank_definition(linker, &definitions[d], from, import);
+        if (rank == REA_NONE) continue;
+        const rea__symbol *symbol = definitions[d].symbol;
+        rank = rank << 33 | (uint64_t)linker->images[definitions[d].module]->linkage.order << 1 |
+               !(symbol && symbol->is_first_version);
         if (rank >= best_rank) continue;
         best = d;
         best_rank = rank;
@@ -262,16 +292,17 @@ static const rea__forward *rea__bind_ordinal(const rea__linker *linker, rea_id f
         if (!rea__are_compatible(image, linker->images[from]) ||
             !rea__is_library(image, wanted->library))
             continue;
-        const rea__ordinal *ordinals = image->ordinals.items;
-        size_t rank = rea__rank(ordinals, image->ordinals.count, sizeof *ordinals, wanted->ordinal);
+        const rea__ordinal *ordinals = image->linkage.ordinals.items;
+        size_t rank =
+            rea__rank(ordinals, image->linkage.ordinals.count, sizeof *ordinals, wanted->ordinal);
         if (rank && ordinals[rank - 1].ordinal == wanted->ordinal) {
             import->module = m;
             import->address = ordinals[rank - 1].address;
             return NULL;
         }
-        for (size_t i = 0; i < image->forwards.count; i++)
-            if (image->forwards.items[i].ordinal == wanted->ordinal)
-                return &image->forwards.items[i];
+        for (size_t i = 0; i < image->linkage.forwards.count; i++)
+            if (image->linkage.forwards.items[i].ordinal == wanted->ordinal)
+                return &image->linkage.forwards.items[i];
     }
     return NULL;
 }
@@ -294,6 +325,10 @@ static void rea__bind_import(rea__linker *linker, rea_id from, rea__import *impo
                 import->address = definition->symbol->address;
                 import->is_ifunc = definition->symbol->kind == REA__SYMBOL_IFUNC;
                 import->is_data |= definition->symbol->kind == REA__SYMBOL_DATA;
+                /* An object does not tell how it will be linked, and lazily is the default. */
+                const rea__image *user = linker->images[from];
+                import->is_lazy |= user->is_object && !user->is_windows && !user->linkage.is_musl &&
+                                   linker->images[definition->module]->linkage.order;
             }
         }
         if (!forward) return;

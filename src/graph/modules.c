@@ -17,7 +17,7 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->bits = image->bits;
         module->is_object = image->is_object;
         module->is_executable = image->is_executable;
-        module->is_needed = image->is_needed;
+        module->is_needed = image->linkage.is_needed;
         module->is_incomplete = image->is_incomplete;
         module->base = image->base;
         module->entry = image->entry;

@@ -75,7 +75,7 @@ static bool rea__is_loaded_library(const rea__images *images, const char *name) 
 static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     const rea_program *program = search->graph->program;
     const rea__image *image = program->images.items[m];
-    search->has_program |= image->is_executable && !image->is_needed;
+    search->has_program |= image->is_executable && !image->linkage.is_needed;
     for (size_t i = 0; i < image->needed.count; i++)
         search->lacks_library |= !rea__is_runtime_library(image->needed.items[i]) &&
                                  !rea__is_loaded_library(&program->images, image->needed.items[i]);
@@ -132,8 +132,8 @@ static void rea__give_export_roles(rea__outside_search *search) {
     rea__addresses named = {NULL, 0, 0}; /* the number of a name, above a function */
     for (rea_id m = 0; m < images->count; m++) {
         const rea__image *image = images->items[m];
-        bool is_entry =
-            image->is_executable ? !image->is_needed : !search->has_program && !image->is_needed;
+        bool is_entry = image->is_executable ? !image->linkage.is_needed
+                                             : !search->has_program && !image->linkage.is_needed;
         for (size_t i = 0; image->bits && i < image->symbols.count; i++) {
             const rea__symbol *symbol = &image->symbols.items[i];
             if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
@@ -141,10 +141,11 @@ static void rea__give_export_roles(rea__outside_search *search) {
             if (f == REA_NONE) continue;
             uint8_t *role = &search->roles[f];
             if (is_entry) *role |= REA__IS_ENTRY;
-            if (is_entry || is_open) *role |= image->is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
-            if (!image->is_needed && rea__is_allocator_name(symbol->name))
+            if (is_entry || is_open)
+                *role |= image->linkage.is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
+            if (!image->linkage.is_needed && rea__is_allocator_name(symbol->name))
                 *role |= REA__IS_ALLOCATOR;
-            if (!is_open || !image->is_needed) continue;
+            if (!is_open || !image->linkage.is_needed) continue;
             uint64_t number = rea__names_add(arena, &names, symbol->name, strlen(symbol->name));
             REA__PUSH(arena, named, number << 32 | f);
         }

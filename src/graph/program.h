@@ -21,11 +21,14 @@ struct rea_program {
     size_t function_count;
     size_t open_site_count;
     rea_id **import_functions; /* by module and import: the function that stands for it, if any */
-    bool *is_doubtful;         /* by function: unreadable code may replace it; or NULL */
+    const char **doubts; /* by function: why other code may run in its place, or NULL; or NULL */
     rea_graph *graph;
 
     struct rea__lexers *lexers; /* the lexer layer's; NULL until asked for */
 };
+
+/* Adds to the new graph a call of the thunk that loads a DLL, wherever a delay import is called. */
+REA__INTERNAL void rea__add_delay_loads(rea__job *job, rea_program *program);
 
 /* Fills in `modules` from the images. */
 REA__INTERNAL void rea__list_modules(rea__job *job, rea_program *program);

@@ -32,6 +32,24 @@ void rea__warn(rea__job *job, rea__image *image, const char *warning) {
     REA__PUSH(&job->keep, image->warnings, line);
 }
 
+void rea__doubt_image(rea__job *job, rea__image *image, const char *cause) {
+    if (image->doubt) return;
+    rea__warn(job, image, cause);
+    image->doubt = image->warnings.items[image->warnings.count - 1];
+    image->is_incomplete = true;
+}
+
+void rea__doubt_code(rea__loader *loader, uint64_t start, uint64_t size, const char *cause) {
+    rea__doubtful_code doubt = {start, start + size, cause};
+    REA__PUSH(loader->keep, loader->image->doubts, doubt);
+}
+
+bool rea__holds_bytes(rea__reader in, const char *bytes, size_t size) {
+    for (size_t i = 0; i + size <= in.size; i++)
+        if (in.bytes[i] == (uint8_t)*bytes && !memcmp(in.bytes + i, bytes, size)) return true;
+    return false;
+}
+
 rea__reader rea__part(rea__loader *loader, uint64_t offset, uint64_t size, const char *what) {
     rea__reader part = rea__slice(&loader->file, size ? offset : 0, size);
     if (part.failed)
@@ -189,7 +207,7 @@ void rea__poke_pointer(rea__loader *loader, uint64_t address, uint64_t value) {
     /* GNU ld leaves the value there already, and a mapped page is copied only if it is written. */
     if (rea__load(place, image->pointer_size) != value)
         rea__store_number(place, image->pointer_size, value);
-    if (loader->last->is_code || loader->last->is_metadata) return;
+    if (!rea__may_hold_pointers(loader, loader->last)) return;
     if (rea__is_code(loader, value) || rea__import_at(image, value) != REA_NONE)
         REA__PUSH(loader->keep, image->pointers, address);
 }

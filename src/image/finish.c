@@ -147,7 +147,7 @@ static void rea__scan_for_pointers(rea__loader *loader) {
     const rea__image *image = loader->image;
     for (size_t i = 0; i < image->segments.count; i++) {
         const rea__segment *segment = &image->segments.items[i];
-        if (segment->is_code || segment->is_metadata) continue;
+        if (!rea__may_hold_pointers(loader, segment)) continue;
         /* With a constant width, the loop is several times faster. */
         if (image->pointer_size == 8)
             rea__scan_segment(loader, segment, 8);
@@ -227,7 +227,8 @@ void rea__finish_image(rea__loader *loader) {
         rea__pay_for_text(loader, image->segments.items[i].name);
     rea__finish_constants(loader);
     rea__take_finishing_steps(loader);
-    REA__SORT_ARRAY(scratch, image->ordinals);
+    REA__SORT_ARRAY(scratch, image->linkage.ordinals);
+    REA__SORT_ARRAY(scratch, image->doubts);
     image->starts.count = rea__sort_unique(scratch, image->starts.items, image->starts.count);
     if (!rea__is_code(loader, image->entry)) image->entry = 0;
     REA__RELEASE(scratch, loader->variables);

@@ -4,13 +4,6 @@
 #define REA__SIGNATURE(magic, cause)                                                               \
     { magic, sizeof(magic) - 1, cause }
 
-static bool rea__holds_text(rea__reader file, const char *text) {
-    size_t length = strlen(text);
-    for (size_t i = 0; i + length <= file.size; i++)
-        if (!memcmp(file.bytes + i, text, length)) return true;
-    return false;
-}
-
 const char *rea__describe_foreign(rea__reader file) {
     static const struct {
         const char *magic;
@@ -46,7 +39,7 @@ const char *rea__describe_foreign(rea__reader file) {
     static const char *const commands[] = {"GROUP (", "GROUP(", "INPUT (", "INPUT(",
                                            "OUTPUT_FORMAT"};
     for (size_t i = 0; i < REA__COUNT(commands); i++)
-        if (rea__holds_text(head, commands[i]))
+        if (rea__holds_bytes(head, commands[i], strlen(commands[i])))
             return "a linker script, not a binary; give the files that it names";
     return "text, not an ELF, PE or COFF file, nor an archive";
 }

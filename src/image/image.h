@@ -44,7 +44,10 @@ typedef struct rea__symbol {
     uint8_t binding;     /* rea__binding; COMDAT and common count as weak */
     bool is_exported;    /* other modules can bind to it */
     bool is_hidden;      /* only objects can, and no library */
-    bool is_old_version; /* name@VERSION, which only a reference to that version gets */
+    bool is_old_version; /* name@VERSION, and not the default name@@VERSION */
+    bool
+        is_first_version; /* of the library's oldest version, which an unversioned reference gets */
+    bool is_copy;         /* a copy relocation fills it from a library's definition */
 } rea__symbol;
 
 /* For a loop over symbols that reads their names, which are not in the order of their addresses. */
@@ -63,11 +66,15 @@ typedef struct rea__import {
     bool is_weak;
     bool is_own;  /* the module has a definition itself, whatever linking chooses */
     bool is_data; /* the file says that it is no function */
+    bool is_lazy; /* the dynamic loader binds it at the first call, on the caller's stack */
+    /* A program's PLT entry stands for its address, so other modules call through that too. */
+    bool is_canonical;
     /* Its definition. The loader fills in the module's own, with `module` REA__THIS_MODULE, or sets
      * `module` to REA_NONE; linking may then point it elsewhere. */
     bool is_ifunc; /* `address` is that of a resolver */
     rea_id module;
     uint64_t address;
+    uint64_t delay_thunk; /* the code that loads its DLL at the first call, or 0 */
 } rea__import;
 
 #define REA__THIS_MODULE (REA_NONE - 1)
@@ -121,6 +128,31 @@ typedef struct rea__ordinal {
 
 typedef REA__ARRAY(const char *) rea__texts;
 
+/* Code that may not run as rea reads it. Sorted by start. */
+typedef struct rea__doubtful_code {
+    uint64_t start, end;
+    const char *cause;
+} rea__doubtful_code;
+
+/* A pointer to the module's own exported data, which an earlier module's definition replaces. */
+typedef struct rea__data_reference {
+    uint64_t place; /* 0 when it is part of an instruction */
+    const char *name, *version;
+} rea__data_reference;
+
+/* What only the search for libraries and the linker read. */
+typedef struct rea__linkage {
+    const char *rpath, *runpath; /* as the file spells them, or NULL */
+    rea__texts filtees;          /* libraries whose definitions come before its own */
+    rea__texts optional_filtees; /* the same, but they need not exist */
+    REA__ARRAY(rea__data_reference) data_references;
+    REA__ARRAY(rea__forward) forwards;
+    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
+    uint32_t order;                    /* its place in the loader's search for a symbol */
+    bool is_needed;                    /* the search for libraries found it; nobody named it */
+    bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
+} rea__linkage;
+
 typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
@@ -133,7 +165,6 @@ typedef struct rea__image {
     const char *not_x86;     /* then what it is, as the cause in a message */
     unsigned pointer_size;   /* 4 or 8, also for another processor; 0 when not known */
     bool is_executable;      /* a program, not a library or an object */
-    bool is_needed;          /* the search for libraries found it; nobody named it */
     bool lacks_library;      /* the search did not find one that it needs */
     bool is_incomplete;      /* it holds code that could not be read; a warning says why */
     bool is_windows;         /* Microsoft's calling conventions apply */
@@ -159,14 +190,14 @@ typedef struct rea__image {
      * relocations or, in a fixed image, from a scan of aligned words. No PLT slot is among them. */
     rea__addresses pointers;
 
-    const char *soname;          /* the name that others need it by, or NULL */
-    rea__texts needed;           /* libraries, in the loader's order */
-    const char *rpath, *runpath; /* as the file spells them, or NULL */
-    const char *interpreter;     /* or NULL */
-    const char *build_id;        /* in hex: GNU's, or a PDB's GUID and age; or NULL */
-    REA__ARRAY(rea__forward) forwards;
-    REA__ARRAY(rea__ordinal) ordinals; /* sorted */
-    rea__texts warnings;               /* each a cause, without the module's name */
+    const char *soname;      /* the name that others need it by, or NULL */
+    rea__texts needed;       /* libraries, in the loader's order */
+    const char *interpreter; /* or NULL */
+    const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
+    rea__linkage linkage;
+    const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */
+    REA__ARRAY(rea__doubtful_code) doubts;
+    rea__texts warnings; /* each a cause, without the module's name */
 } rea__image;
 
 typedef REA__ARRAY(rea__image *) rea__images;
@@ -207,6 +238,13 @@ REA__INLINE const void *rea__range_at(const void *items, size_t count, size_t si
 
 REA__INLINE const rea__segment *rea__segment_at(const rea__image *image, uint64_t address) {
     return REA__RANGE_AT(rea__segment, image->segments, address);
+}
+
+/* Why the code in `range` may not run as rea reads it, or NULL. */
+REA__INLINE const char *rea__doubt_about(const rea__image *image, rea__range range) {
+    const rea__doubtful_code *doubts = image->doubts.items;
+    size_t rank = rea__rank_below(doubts, image->doubts.count, sizeof *doubts, range.end);
+    return rank && doubts[rank - 1].end > range.start ? doubts[rank - 1].cause : image->doubt;
 }
 
 /* The address that results show: for an object, the offset in the section at `address`. */

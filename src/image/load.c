@@ -1,5 +1,5 @@
 /* The way in: tells a file's format from its first bytes, and hands it to that format's reader. */
-#include "image/loader.h"
+#include "image/search/search.h"
 
 void rea__load_by_format(rea__loader *loader) {
     rea__image *image = loader->image;
@@ -100,7 +100,9 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
         rea__fail(job, REA_ERROR_ARGUMENT, "%s: a map needs a linked x86 file to name",
                   job->options.linker_map);
     rea__warn_of_mixed_platforms(job, images);
+    rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
+    rea__order_modules(job, images);
     return rea__inputs_of(job);
 }
 

@@ -39,6 +39,7 @@ typedef struct rea__loader {
     uint64_t eh_frame;       /* or 0 */
     bool has_detours;        /* as a kernel has */
     bool scans_for_pointers; /* aligned words of data may be pointers, with no relocation */
+    bool has_data_in_code;   /* a linker script has merged the program's tables into its code */
 } rea__loader;
 
 /* ---- build.c and finish.c ---- */
@@ -50,6 +51,13 @@ REA__INTERNAL void rea__finish_image(rea__loader *loader);
 REA__INTERNAL REA__NORETURN void rea__malformed(rea__loader *loader, const char *what);
 REA__INTERNAL REA__NORETURN void rea__over_budget(rea__loader *loader);
 REA__INTERNAL void rea__warn(rea__job *job, rea__image *image, const char *warning);
+
+/* Marks all of an image as doubtful and incomplete, and warns of the first cause. */
+REA__INTERNAL void rea__doubt_image(rea__job *job, rea__image *image, const char *cause);
+
+/* Marks the code of `size` bytes at `start` as doubtful. `cause` is not copied. */
+REA__INTERNAL void rea__doubt_code(rea__loader *loader, uint64_t start, uint64_t size,
+                                   const char *cause);
 
 REA__INLINE void rea__spend(rea__loader *loader, uint64_t steps) {
     if (steps > loader->budget) rea__over_budget(loader);
@@ -77,7 +85,11 @@ REA__INTERNAL rea__symbol *rea__add_symbol(rea__loader *loader, const char *name
 
 /* An import with no definition, version or library. */
 REA__INLINE rea__import rea__import_named(const char *name) {
-    rea__import import = {name, NULL, NULL, REA_NONE, -1, false, false, false, false, REA_NONE, 0};
+    rea__import import;
+    REA__ZERO(import);
+    import.name = name;
+    import.ordinal = import.module = REA_NONE;
+    import.pops = -1;
     return import;
 }
 
@@ -102,6 +114,11 @@ REA__INLINE bool rea__is_code(const rea__loader *loader, uint64_t address) {
     if (address < loader->code.start || address >= loader->code.end) return false;
     const rea__segment *segment = rea__segment_at(loader->image, address);
     return segment && segment->is_code;
+}
+
+REA__INLINE bool rea__may_hold_pointers(const rea__loader *loader, const rea__segment *segment) {
+    return segment->is_code ? loader->has_data_in_code && !segment->is_stubs
+                            : !segment->is_metadata;
 }
 
 /* An address as the image's processor would hold it. */
@@ -145,6 +162,9 @@ REA__INLINE bool rea__has_prefix(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
 
+/* Whether `size` bytes occur anywhere in a reader. */
+REA__INTERNAL bool rea__holds_bytes(rea__reader in, const char *bytes, size_t size);
+
 #define REA__HAS_MAGIC(reader, magic)                                                              \
     ((reader).size >= sizeof(magic) - 1 && !memcmp((reader).bytes, magic, sizeof(magic) - 1))
 
@@ -187,7 +207,6 @@ REA__INTERNAL const char *rea__root_of(rea__job *job);
 
 /* Reads a file of any format but an archive, and finishes its image. */
 REA__INTERNAL void rea__load_by_format(rea__loader *loader);
-REA__INTERNAL void rea__load_libraries(rea__job *job, rea__images *images);
 
 REA__INTERNAL bool rea__is_archive(rea__reader file);
 REA__INTERNAL bool rea__is_coff_object(rea__reader file);
@@ -199,6 +218,7 @@ REA__INTERNAL void rea__load_pe(rea__loader *loader);
 /* Each does nothing in a file that has no such table. */
 REA__INTERNAL void rea__read_kernel_exports(rea__loader *loader);
 REA__INTERNAL void rea__read_kernel_detours(rea__loader *loader);
+REA__INTERNAL void rea__doubt_kernel_patches(rea__loader *loader);
 REA__INTERNAL void rea__read_kallsyms(rea__loader *loader);
 REA__INTERNAL void rea__read_go_table(rea__loader *loader, bool adds_names);
 

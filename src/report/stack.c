@@ -59,7 +59,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
-    if (reason->kind == REA_REASON_INCOMPLETE) detail = "what could not be read may replace it";
+    if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);
     if (detail || reason->cycle) rea__put(out, ": ");
     if (detail) rea__put_escaped(out, escaping, detail, strlen(detail));
     if (reason->cycle) rea__put_round(report, escaping, reason->cycle);
@@ -132,6 +132,8 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
             rea__put(out, ",\"rounds\":");
             rea__put_number(out, step.rounds);
         }
+        if (link->call != REA_NONE && link->next == REA_NONE)
+            rea__put(out, ",\"lazy_binding\":true");
         if (step.is_tail) rea__put(out, ",\"tail\":true");
         if (step.is_observed) rea__put(out, ",\"observed\":true");
         if (step.is_hinted) rea__put(out, ",\"hinted\":true");
@@ -207,6 +209,8 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put(out, step.is_observed ? "  (observed " : step.is_hinted ? "  (hinted " : "  (");
         rea__put(out, step.is_tail ? "tail call at " : "call at ");
         rea__put_hex(out, rea__shown_in(graph, step.function, step.site));
+        if (link->next == REA_NONE)
+            rea__put(out, ", with the loader's lazy binding; link with -z now");
         rea__put_char(out, ')');
     } else if (step.bytes > function->frame.size + rea__counted_red_zone(&function->frame)) {
         rea__put(out, "  (hinted)");

@@ -116,7 +116,7 @@ describe("rea stack", function()
         function big; sub $2000, %rsp; add $2000, %rsp; ret
         function leaf; movq $0, -16(%rsp); ret
         .section .note.GNU-stack, "", @progbits
-    ]], "gcc")
+    ]], "gcc -Wl,-z,now")
   end)
 
   local function root(name, ...) return helper.json("stack", binary, "--from", name, ...).roots[1] end

@@ -15,7 +15,7 @@ describe("hints", function()
       KEEP int copy(char *to, const char *from, size_t n) { return *(char *)memcpy(to, from, n); }
       KEEP int both(char *to, int n) { return big(n) + copy(to, to + n, n); }
       int main(void) {}
-    ]])
+    ]], "gcc -O2 -Wl,-z,now")
     program = assert(rea.open(binary))
   end)
 

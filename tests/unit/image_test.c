@@ -305,14 +305,14 @@ TEST(imports_and_exports) {
     assert_int_equal(import_named(image, "numbered")->ordinal, 7);
     assert_string_equal(import_named(image, "late")->library, "slow.dll");
     assert_true(is_constant(image, address_of(image, "_imp__late")));
-    assert_int_equal(image->ordinals.items[0].ordinal, 9);
-    assert_int_equal(image->ordinals.items[0].address, address_of(image, "start"));
+    assert_int_equal(image->linkage.ordinals.items[0].ordinal, 9);
+    assert_int_equal(image->linkage.ordinals.items[0].address, address_of(image, "start"));
 
     options.no_side_files = true;
     image = load("one64.dll");
     assert_null(find_symbol(image, "hidden"));
     assert_int_equal(import_named(image, "other.dll#7")->ordinal, 7);
-    const rea__forward *forward = &image->forwards.items[image->forwards.count - 1];
+    const rea__forward *forward = &image->linkage.forwards.items[image->linkage.forwards.count - 1];
     assert_string_equal(forward->name, "passed");
     assert_string_equal(forward->target.library, "other.dll");
     assert_string_equal(forward->target.name, "outside");
@@ -323,9 +323,9 @@ TEST(an_import_library_is_one_module) {
                                         "other64.dll.a"};
     for (size_t i = 0; i < REA__COUNT(paths); i++) {
         const rea__image *image = load(paths[i]);
-        assert_true(images.count == 1 && image->forwards.count == 2);
-        for (const rea__forward *entry = image->forwards.items; entry < image->forwards.items + 2;
-             entry++) {
+        assert_true(images.count == 1 && image->linkage.forwards.count == 2);
+        for (const rea__forward *entry = image->linkage.forwards.items;
+             entry < image->linkage.forwards.items + 2; entry++) {
             assert_string_equal(entry->target.library, "other.dll");
             assert_string_equal(entry->name, entry->target.ordinal == 7 ? "numbered" : "outside");
         }

@@ -18,18 +18,25 @@ enum {
     REA__SHT_PROGBITS = 1,
     REA__SHT_SYMTAB,
     REA__SHT_RELA = 4,
-    REA__SHT_NOTE = 7,
+    REA__SHT_DYNAMIC = 6,
+    REA__SHT_NOTE,
     REA__SHT_NOBITS,
     REA__SHT_REL,
     REA__SHT_DYNSYM = 11,
     REA__SHT_INIT_ARRAY = 14,
     REA__SHT_PREINIT_ARRAY = 16,
-    REA__SHT_SYMTAB_SHNDX = 18
+    REA__SHT_SYMTAB_SHNDX = 18,
+    REA__SHT_RELR,
+    REA__SHT_CREL = 0x40000014,
+    REA__SHT_ANDROID_REL = 0x60000001,
+    REA__SHT_ANDROID_RELA,
+    REA__SHT_ANDROID_RELR = 0x6fffff00
 };
 enum {
     REA__SHF_WRITE = 1,
     REA__SHF_ALLOC = 2,
     REA__SHF_EXECINSTR = 4,
+    REA__SHF_INFO_LINK = 0x40,
     REA__SHF_GROUP = 0x200,
     REA__SHF_TLS = 0x400
 };
@@ -72,6 +79,28 @@ typedef struct rea__elf_relocation {
     uint64_t offset, addend;
     uint32_t type, symbol;
 } rea__elf_relocation;
+
+typedef enum rea__relocation_format {
+    REA__NOT_RELOCATIONS,
+    REA__FORMAT_REL,
+    REA__FORMAT_RELA,
+    REA__FORMAT_RELR,
+    REA__FORMAT_CREL,
+    REA__FORMAT_ANDROID_REL,
+    REA__FORMAT_ANDROID_RELA
+} rea__relocation_format;
+
+/* Reads a table of relocations of any format, one at a time. */
+typedef struct rea__elf_relocations {
+    rea__elf_relocation current;
+    bool has_addend; /* otherwise the addend is in the place */
+    rea__relocation_format format;
+    rea__reader in;
+    uint64_t left;                             /* in a table that states its count */
+    uint64_t group_left, group_flags, stride;  /* Android */
+    uint64_t bitmap, bitmap_start, bitmap_end; /* RELR */
+    unsigned shift;                            /* CREL */
+} rea__elf_relocations;
 
 typedef struct rea__elf {
     rea__loader *loader;
@@ -123,18 +152,42 @@ REA__INTERNAL void rea__elf_add_bare_segment(const rea__elf *elf, const rea__elf
 REA__INTERNAL uint64_t rea__elf_find_eh_frame(const rea__elf *elf);
 REA__INTERNAL rea__reader rea__elf_find_ifunc_relocations(const rea__elf *elf);
 
+/* Both processors give these types the same numbers. */
+enum {
+    REA__R_NONE,
+    REA__R_WORD,
+    REA__R_PC32,
+    REA__R_COPY = 5,
+    REA__R_GLOB_DAT,
+    REA__R_JUMP_SLOT,
+    REA__R_RELATIVE
+};
+
 REA__INLINE uint32_t rea__elf_irelative(const rea__elf *elf) { return elf->word == 8 ? 37 : 42; }
 
-/* Reads the next record of a table of relocations. Returns false at its end. */
-REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__reader *table, bool has_addend,
-                                       rea__elf_relocation *relocation) {
-    size_t word = elf->word;
-    const uint8_t *record = rea__take(table, word * (has_addend ? 3 : 2));
-    if (!record) return false;
-    uint64_t info = rea__load(record + word, word);
-    relocation->offset = rea__load(record, word);
+REA__INTERNAL rea__relocation_format rea__elf_relocation_format(const rea__elf_section *section);
+REA__INTERNAL rea__elf_relocations rea__elf_relocations_in(const rea__elf *elf, rea__reader table,
+                                                           rea__relocation_format format);
+REA__INTERNAL bool rea__elf_unpack_relocation(const rea__elf *elf, rea__elf_relocations *table);
+
+/* Marks the image as doubtful, since the relocation could change any code or make any pointer. */
+REA__INTERNAL void rea__elf_unknown_relocation(const rea__elf *elf, uint32_t type);
+
+REA__HOT void rea__elf_split_info(rea__elf_relocation *relocation, uint64_t info, size_t word) {
     relocation->type = word == 8 ? (uint32_t)info : (uint8_t)info;
-    relocation->symbol = (uint32_t)(info >> (word == 8 ? 32 : 8));
+    relocation->symbol = word == 8 ? (uint32_t)(info >> 32) : (uint32_t)info >> 8;
+}
+
+/* Reads the next relocation into table->current. Returns false at the end. */
+REA__HOT bool rea__elf_next_relocation(const rea__elf *elf, rea__elf_relocations *table) {
+    if (table->format > REA__FORMAT_RELA) return rea__elf_unpack_relocation(elf, table);
+    rea__elf_relocation *relocation = &table->current;
+    bool has_addend = table->has_addend;
+    size_t word = elf->word;
+    const uint8_t *record = rea__take(&table->in, word * (has_addend ? 3 : 2));
+    if (!record) return false;
+    relocation->offset = rea__load(record, word);
+    rea__elf_split_info(relocation, rea__load(record + word, word), word);
     relocation->addend =
         has_addend ? (uint64_t)rea__signed(rea__load(record + 2 * word, word), word) : 0;
     return true;

@@ -9,6 +9,17 @@ static bool rea__elf_has_code_sections(const rea__elf *elf) {
     return false;
 }
 
+/* Linker scripts for firmware often put read-only data, or all data, in the section of the code. */
+static bool rea__elf_has_data_in_code(const rea__image *image) {
+    bool has_constants = false;
+    for (size_t i = 0; i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_code && segment->is_writable) return true;
+        has_constants |= rea__has_prefix(segment->name, ".rodata");
+    }
+    return !has_constants;
+}
+
 static void rea__elf_lay_out(rea__elf *elf) {
     rea__loader *loader = elf->loader;
     rea__image *image = loader->image;
@@ -27,6 +38,8 @@ static void rea__elf_lay_out(rea__elf *elf) {
     for (size_t i = 0; has_sections && i < elf->section_count; i++)
         if (rea__elf_is_loaded(&elf->sections[i])) rea__elf_add_section(elf, &elf->sections[i]);
     rea__seal_segments(loader);
+    loader->has_data_in_code =
+        !rea__elf_segment_of_type(elf, REA__PT_DYNAMIC) && rea__elf_has_data_in_code(image);
 
     const rea__elf_segment *relro = rea__elf_segment_of_type(elf, REA__PT_GNU_RELRO);
     if (relro) rea__add_constant(loader, relro->address, relro->size);
@@ -129,7 +142,8 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
     rea__find_linker_map(loader, sources);
-    loader->scans_for_pointers = image->is_fixed;
+    loader->scans_for_pointers |= image->is_fixed;
+    if (is_kernel) rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     loader->eh_frame = rea__elf_eh_frame(elf);
     loader->has_detours = is_kernel;

@@ -4,7 +4,9 @@
 
 /* A relocation stores a target minus an origin. */
 typedef enum rea__elf_target {
-    REA__TO_NOTHING,
+    REA__TO_UNKNOWN,
+    REA__TO_NOTHING, /* a mark, which stores nothing */
+    REA__TO_NUMBER,  /* a size, or an offset in thread-local storage, that only linking tells */
     REA__TO_SYMBOL,
     REA__TO_SLOT,
     REA__TO_GOT
@@ -31,7 +33,9 @@ static rea__elf_formula rea__formula_x86_64(uint32_t type) {
     case 9: /* GOTPCREL and its relaxable forms */
     case 41:
     case 42:
-    case 43: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
+    case 43:
+    case 46:
+    case 49: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 4);
     case 10: /* 32 and 32S */
     case 11: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 4);
     case 15: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
@@ -39,15 +43,34 @@ static rea__elf_formula rea__formula_x86_64(uint32_t type) {
     case 20:
     case 22:
     case 34:
+    case 44: /* the forms of the last two with longer prefixes */
+    case 45:
+    case 47:
+    case 48:
+    case 50:
+    case 51:
     case 26: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC32 */
     case 24: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 8); /* PC64 */
     case 25:                                                          /* GOTOFF64 and PLTOFF64 */
     case 31: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 8);
     case 27: /* GOT64 and GOTPLT64 */
     case 30: return rea__formula(REA__TO_SLOT, REA__FROM_GOT, 8);
-    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8); /* GOTPCREL64 */
-    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);  /* GOTPC64 */
-    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    case 28: return rea__formula(REA__TO_SLOT, REA__FROM_PLACE, 8);   /* GOTPCREL64 */
+    case 29: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 8);    /* GOTPC64 */
+    case 12: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 2);  /* 16 */
+    case 13: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 2); /* PC16 */
+    case 14: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 1);  /* 8 */
+    case 17: /* DTPOFF64, TPOFF64 and SIZE64 */
+    case 18:
+    case 33: return rea__formula(REA__TO_NUMBER, REA__FROM_ZERO, 8);
+    case 21: /* DTPOFF32, TPOFF32 and SIZE32 */
+    case 23:
+    case 32: return rea__formula(REA__TO_NUMBER, REA__FROM_ZERO, 4);
+    case 0: /* NONE, TLSDESC_CALL, and GNU's marks on vtables */
+    case 35:
+    case 250:
+    case 251: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    default: return rea__formula(REA__TO_UNKNOWN, REA__FROM_ZERO, 0);
     }
 }
 
@@ -63,7 +86,16 @@ static rea__elf_formula rea__formula_i386(uint32_t type, uint8_t byte_before) {
     case 9: return rea__formula(REA__TO_SYMBOL, REA__FROM_GOT, 4);    /* GOTOFF */
     case 10: return rea__formula(REA__TO_GOT, REA__FROM_PLACE, 4);    /* GOTPC */
     case 23: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 1); /* PC8 */
-    default: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    case 20: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 2);  /* 16 */
+    case 21: return rea__formula(REA__TO_SYMBOL, REA__FROM_PLACE, 2); /* PC16 */
+    case 22: return rea__formula(REA__TO_SYMBOL, REA__FROM_ZERO, 1);  /* 8 */
+    case 0: /* NONE, TLS_DESC_CALL, and GNU's marks on vtables */
+    case 40:
+    case 250:
+    case 251: return rea__formula(REA__TO_NOTHING, REA__FROM_ZERO, 0);
+    default: /* 14 to 39 are otherwise for thread-local storage, and SIZE32. */
+        return rea__formula(type >= 14 && type <= 39 ? REA__TO_NUMBER : REA__TO_UNKNOWN,
+                            REA__FROM_ZERO, 4);
     }
 }
 
@@ -73,22 +105,33 @@ static void rea__elf_relocate(const rea__elf *elf, rea__object *object,
     const rea__elf_section *section = &elf->sections[table->info];
     const rea__segment *segment = rea__object_section_to_relocate(object, section->address);
     if (!segment) return;
-    rea__reader records = rea__elf_contents(elf, table);
-    rea__spend(loader, records.size);
-    bool has_addend = table->type == REA__SHT_RELA;
+    rea__relocation_format format = rea__elf_relocation_format(table);
+    if (format == REA__NOT_RELOCATIONS) {
+        rea__doubt_image(
+            loader->job, loader->image,
+            rea__format(loader->scratch,
+                        "its section %.80s holds relocations in a format that rea does not know",
+                        table->name));
+        return;
+    }
     uint64_t got = loader->image->got;
-    rea__elf_relocation relocation;
-    while (rea__elf_next_relocation(elf, &records, has_addend, &relocation)) {
+    rea__elf_relocations all = rea__elf_relocations_in(elf, rea__elf_contents(elf, table), format);
+    while (rea__elf_next_relocation(elf, &all)) {
+        const rea__elf_relocation relocation = all.current;
         uint64_t at = section->address + relocation.offset;
         if (relocation.offset >= segment->size)
             rea__malformed(loader, "a relocation lies outside its section");
         uint8_t before = relocation.offset ? segment->bytes[relocation.offset - 1] : 0;
         rea__elf_formula formula = elf->word == 8 ? rea__formula_x86_64(relocation.type)
                                                   : rea__formula_i386(relocation.type, before);
-        if (formula.target == REA__TO_NOTHING) continue;
+        if (formula.target == REA__TO_UNKNOWN) rea__elf_unknown_relocation(elf, relocation.type);
+        if (formula.target == REA__TO_NUMBER && !segment->is_code)
+            rea__add_variable(loader, at, formula.width);
+        if (formula.target < REA__TO_SYMBOL) continue;
         size_t width = formula.width;
-        uint64_t addend = has_addend ? relocation.addend
-                                     : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
+        uint64_t addend = all.has_addend
+                              ? relocation.addend
+                              : (uint64_t)rea__signed(rea__peek(loader, at, width), width);
         rea__object_symbol *symbol = rea__object_symbol_at(object, relocation.symbol);
         /* An instruction counts from its end, and the addend makes up for that. */
         uint64_t bias = formula.origin == REA__FROM_PLACE && segment->is_code ? width : 0;
@@ -173,12 +216,17 @@ void rea__elf_load_object(rea__elf *elf) {
     rea__elf_read_object_symbols(elf, &object, &table, !is_kernel_module);
     for (size_t i = 0; i < elf->section_count; i++) {
         const rea__elf_section *section = &elf->sections[i];
-        if ((section->type == REA__SHT_RELA || section->type == REA__SHT_REL) &&
-            section->info < elf->section_count)
+        /* In any format, relocations name the symbol table and the section that they change. */
+        bool relocates =
+            rea__elf_relocation_format(section) != REA__NOT_RELOCATIONS ||
+            ((section->flags & REA__SHF_INFO_LINK) && section->link < elf->section_count &&
+             elf->sections[section->link].type == REA__SHT_SYMTAB);
+        if (relocates && section->info < elf->section_count)
             rea__elf_relocate(elf, &object, section);
     }
     rea__object_finish(&object);
     if (is_kernel_module) rea__read_kernel_exports(loader);
+    rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
     rea__read_kernel_detours(loader);
     for (size_t i = 0; i < image->segments.count; i++)

@@ -10,8 +10,8 @@ static const char *rea__coff_machine_name(unsigned machine) {
     case 0x1c0:
     case 0x1c2:
     case 0x1c4: return "ARM";
-    case 0xa641:
-    case 0xa64e:
+    case 0xa641: return "ARM64EC";
+    case 0xa64e: return "ARM64X";
     case 0xaa64: return "ARM (AArch64)";
     case 0x200: return "Itanium";
     case 0x5064: return "RISC-V";

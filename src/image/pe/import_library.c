@@ -103,6 +103,6 @@ void rea__load_import_members(rea__loader *loader, const rea__import_member *con
         }
         rea__forward entry = members[i]->entry;
         entry.target.library = holder->entry.target.library;
-        if (entry.target.library) REA__PUSH(loader->keep, image->forwards, entry);
+        if (entry.target.library) REA__PUSH(loader->keep, image->linkage.forwards, entry);
     }
 }

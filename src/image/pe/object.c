@@ -74,7 +74,7 @@ static void rea__coff_read_weak_symbol(rea__object *object, const rea__coff_symb
         rea__coff_define(loader, entry, true, REA__WEAK);
     } else if (other->is_imported) {
         rea__forward alias = {entry->import.name, REA_NONE, other->import};
-        REA__PUSH(loader->keep, loader->image->forwards, alias);
+        REA__PUSH(loader->keep, loader->image->linkage.forwards, alias);
     }
 }
 
@@ -99,8 +99,11 @@ static void rea__coff_relocate(const rea__coff *coff, rea__object *object,
             origin = loader->image->base;
         else if (is_64 ? type >= 4 && type <= 9 : type == 0x14) /* REL32, and REL32_1 to 5 */
             origin = at + (is_64 ? type : 4);
-        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+        else if (!type || (type >= 0xa && type <= 0xc)) /* ABSOLUTE, SECTION, SECREL: no address */
             continue;
+        else if (is_64 ? type != 1 && type != 2 : type != 6) /* ADDR64, ADDR32, DIR32 */
+            rea__doubt_image(loader->job, loader->image,
+                             "it has relocations of a type that rea does not know");
         if (offset >= segment->size)
             rea__malformed(loader, "a relocation lies outside its section");
         uint64_t addend = (uint64_t)rea__signed(rea__peek(loader, at, width), width);

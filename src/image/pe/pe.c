@@ -1,40 +1,7 @@
 /* PE executables, DLLs and drivers, at their preferred base. */
-#include "image/pe/coff.h"
+#include "image/pe/pe.h"
 
 #include <stdlib.h>
-
-enum {
-    REA__PE_EXPORTS,
-    REA__PE_IMPORTS,
-    REA__PE_EXCEPTIONS = 3,
-    REA__PE_RELOCATIONS = 5,
-    REA__PE_DEBUG,
-    REA__PE_TLS = 9,
-    REA__PE_CONFIGURATION,
-    REA__PE_DELAY_IMPORTS = 13,
-    REA__PE_CLR,
-    REA__PE_DIRECTORIES
-};
-
-typedef struct rea__pe {
-    rea__coff coff;
-    rea__loader *loader;
-    rea__range directories[REA__PE_DIRECTORIES]; /* empty when absent */
-    rea__names libraries;
-    const uint8_t *pdb_identity;
-} rea__pe;
-
-static rea__reader rea__pe_at(const rea__pe *pe, uint64_t relative) {
-    const rea__image *image = pe->loader->image;
-    return relative ? rea__reader_at(image, image->base + relative) : rea__reader_of(NULL, 0);
-}
-
-static const char *rea__pe_text(const rea__pe *pe, uint64_t relative) {
-    rea__reader in = rea__pe_at(pe, relative);
-    const char *text = rea__read_text(&in);
-    rea__spend(pe->loader, in.at);
-    return text;
-}
 
 /* From a directory's start to the end of its section; the loader ignores most of their sizes. */
 static rea__reader rea__pe_directory(const rea__pe *pe, int index) {
@@ -71,21 +38,63 @@ static void rea__pe_read_header(rea__pe *pe) {
     }
 }
 
+static rea__reader rea__pe_configuration(const rea__pe *pe) {
+    rea__reader configuration = rea__pe_directory(pe, REA__PE_CONFIGURATION);
+    return rea__slice(&configuration, 0, rea__field(&configuration, 0, 4));
+}
+
+/* An incremental link opens the code with five int3 and a jump for each function, and uses the
+ * jump wherever the function is meant. The table becomes a segment of stubs. */
+static void rea__pe_split_off_thunks(rea__pe *pe) {
+    enum { SIZE = 5 };
+    rea__image *image = pe->loader->image;
+    rea__segment *code = &image->segments.items[image->segments.count - 1];
+    rea__reader in = rea__reader_of(code->bytes, code->size);
+    if (!code->is_code || !REA__HAS_MAGIC(in, "\xcc\xcc\xcc\xcc\xcc\xe9")) return;
+    size_t end = SIZE;
+    while (rea__field(&in, end, 1) == 0xe9 && end + SIZE + rea__field(&in, end + 1, 4) < in.size)
+        end += SIZE;
+    if (end == SIZE) return;
+    rea__segment rest = *code;
+    code->is_stubs = true;
+    code->size = end;
+    code->end = rest.start += end;
+    rest.bytes += end;
+    rest.size -= end;
+    pe->thunks.start = code->start;
+    pe->thunks.end = code->end;
+    REA__PUSH(pe->loader->keep, image->segments, rest);
+}
+
+/* The function that `address` stands for, if that is a thunk of an incremental link. */
+static uint64_t rea__pe_skip_thunk(const rea__pe *pe, uint64_t address) {
+    if (address < pe->thunks.start || address >= pe->thunks.end ||
+        rea__peek(pe->loader, address, 1) != 0xe9)
+        return address;
+    return address + 5 + rea__peek(pe->loader, address + 1, 4);
+}
+
 /* Returns false, with the cause set, when the file's real code is not x86 code that rea can see. */
 static bool rea__pe_lay_out(rea__pe *pe) {
-    enum { CLR_FLAGS = 16, ONLY_IL = 1 };
+    enum { CLR_FLAGS = 16, ONLY_IL = 1, HYBRID_METADATA = 200 };
     rea__loader *loader = pe->loader;
     rea__image *image = loader->image;
     for (size_t i = 0; i < pe->coff.section_count; i++) {
         rea__coff_section *section = &pe->coff.sections[i];
         section->address += image->base;
         if (!strcmp(section->name, "UPX0")) image->not_x86 = REA__PACKED_WITH_UPX;
-        if (!rea__has_prefix(section->name, ".debug") && !rea__has_prefix(section->name, ".zdebug"))
-            rea__coff_add_section(&pe->coff, section);
+        if (rea__has_prefix(section->name, ".debug") || rea__has_prefix(section->name, ".zdebug"))
+            continue;
+        rea__coff_add_section(&pe->coff, section);
+        if (!pe->thunks.end) rea__pe_split_off_thunks(pe);
     }
     rea__seal_segments(loader);
     rea__reader runtime = rea__pe_directory(pe, REA__PE_CLR);
-    if (rea__field(&runtime, CLR_FLAGS, 4) & ONLY_IL) {
+    rea__reader configuration = rea__pe_configuration(pe);
+    if (image->bits == 64 && rea__field(&configuration, HYBRID_METADATA, 8)) {
+        /* Its header says x86-64, but its code is ARM's. */
+        image->not_x86 = "a Windows file for ARM64EC, not for x86-64 or i386";
+    } else if (rea__field(&runtime, CLR_FLAGS, 4) & ONLY_IL) {
         image->not_x86 = "a .NET assembly, which holds bytecode and no x86 code";
     } else if (runtime.size) {
         image->is_incomplete = true;
@@ -114,7 +123,7 @@ static rea__import rea__pe_import_by_ordinal(rea__pe *pe, const char *library, u
 
 /* Old delay imports hold whole addresses; `bias` makes them relative. */
 static void rea__pe_bind_slots(rea__pe *pe, uint64_t name, uint64_t names, uint64_t slots,
-                               uint64_t bias) {
+                               uint64_t bias, bool is_delayed) {
     rea__loader *loader = pe->loader;
     size_t word = loader->image->pointer_size;
     const char *library = rea__pe_text(pe, name - bias);
@@ -130,22 +139,31 @@ static void rea__pe_bind_slots(rea__pe *pe, uint64_t name, uint64_t names, uint6
                 : rea__undecorate_export(loader, rea__pe_text(pe, entry - bias + 2));
         if (!*import.name) rea__malformed(loader, "an import has no name");
         import.library = library;
+        if (is_delayed) {
+            import.delay_thunk = rea__pe_skip_thunk(pe, rea__peek(loader, slot, word));
+            rea__add_start(loader, import.delay_thunk);
+        }
         rea__poke(loader, slot, word, rea__add_import(loader, &import));
         rea__add_constant(loader, slot, word);
     }
+}
+
+void rea__pe_bind_delay_imports(rea__pe *pe, rea__reader descriptor) {
+    bool is_relative = rea__field(&descriptor, 0, 4) & 1;
+    rea__pe_bind_slots(pe, rea__field(&descriptor, 4, 4), rea__field(&descriptor, 16, 4),
+                       rea__field(&descriptor, 12, 4), is_relative ? 0 : pe->loader->image->base,
+                       true);
 }
 
 static void rea__pe_read_imports(rea__pe *pe) {
     for (rea__reader in = rea__pe_directory(pe, REA__PE_IMPORTS); rea__field(&in, 12, 4);
          in = rea__rest(&in, 20)) {
         uint64_t names = rea__field(&in, 0, 4), slots = rea__field(&in, 16, 4);
-        rea__pe_bind_slots(pe, rea__field(&in, 12, 4), names ? names : slots, slots, 0);
+        rea__pe_bind_slots(pe, rea__field(&in, 12, 4), names ? names : slots, slots, 0, false);
     }
     for (rea__reader in = rea__pe_directory(pe, REA__PE_DELAY_IMPORTS); rea__field(&in, 4, 4);
          in = rea__rest(&in, 32))
-        rea__pe_bind_slots(pe, rea__field(&in, 4, 4), rea__field(&in, 16, 4),
-                           rea__field(&in, 12, 4),
-                           rea__field(&in, 0, 4) & 1 ? 0 : pe->loader->image->base);
+        rea__pe_bind_delay_imports(pe, in);
 }
 
 /* A forwarder is "DLL.name" or "DLL.#ordinal". */
@@ -163,13 +181,13 @@ static void rea__pe_add_forwarder(rea__pe *pe, const char *name, uint32_t ordina
                       : rea__undecorate_export(loader, dot + 1)};
     forward.target.library = library;
     rea__pe_need(pe, library);
-    REA__PUSH(loader->keep, loader->image->forwards, forward);
+    REA__PUSH(loader->keep, loader->image->linkage.forwards, forward);
 }
 
 static void rea__pe_add_export(rea__pe *pe, const char *name, uint32_t ordinal, uint64_t relative) {
     rea__loader *loader = pe->loader;
     const rea__range *directory = &pe->directories[REA__PE_EXPORTS];
-    uint64_t address = loader->image->base + relative;
+    uint64_t address = rea__pe_skip_thunk(pe, loader->image->base + relative);
     rea__spend(loader, 32);
     if (relative >= directory->start && relative < directory->end) {
         rea__pe_add_forwarder(pe, name, ordinal, rea__pe_text(pe, relative));
@@ -180,7 +198,7 @@ static void rea__pe_add_export(rea__pe *pe, const char *name, uint32_t ordinal, 
             ->is_exported = true;
     } else if (relative && !*name) {
         rea__ordinal numbered = {ordinal, address};
-        REA__PUSH(loader->keep, loader->image->ordinals, numbered);
+        REA__PUSH(loader->keep, loader->image->linkage.ordinals, numbered);
         rea__add_start(loader, address);
     }
 }
@@ -220,8 +238,13 @@ static void rea__pe_list_pointers(rea__pe *pe) {
         uint64_t page = loader->image->base + rea__field(&in, 0, 4);
         for (uint64_t at = 8; at < REA__MIN(size, in.size); at += 2) {
             uint64_t entry = rea__field(&in, at, 2), place = page + (entry & 0xfff);
-            if (entry >> 12 != (word == 8 ? DIR64 : HIGHLOW)) continue;
-            uint64_t value = rea__peek(loader, place, word);
+            if (entry >> 12 != (word == 8 ? DIR64 : HIGHLOW)) {
+                if (entry >> 12 && entry >> 12 != HIGHLOW && loader->image->bits)
+                    rea__doubt_image(loader->job, loader->image,
+                                     "it has base relocations of a type that rea does not know");
+                continue;
+            }
+            uint64_t value = rea__pe_skip_thunk(pe, rea__peek(loader, place, word));
             if (rea__is_code(loader, value)) rea__poke_pointer(loader, place, value);
         }
     }
@@ -234,7 +257,8 @@ static void rea__pe_add_listed_starts(rea__pe *pe, rea__reader configuration, si
     rea__reader table = rea__reader_at(image, rea__field(&configuration, field, word));
     uint64_t count = rea__field(&configuration, field + word, word);
     for (uint64_t i = 0; i < count && i < table.size / stride; i++)
-        rea__add_start(pe->loader, image->base + rea__field(&table, i * stride, 4));
+        rea__add_start(pe->loader,
+                       rea__pe_skip_thunk(pe, image->base + rea__field(&table, i * stride, 4)));
 }
 
 /* TLS callbacks, i386's exception handlers, and the targets that Control Flow Guard allows. */
@@ -244,10 +268,9 @@ static void rea__pe_add_starts(rea__pe *pe) {
     rea__reader tls = rea__pe_directory(pe, REA__PE_TLS);
     rea__reader callbacks = rea__reader_at(image, rea__field(&tls, 3 * word, word));
     for (uint64_t callback; (callback = rea__read(&callbacks, word));)
-        rea__add_start(pe->loader, callback);
+        rea__add_start(pe->loader, rea__pe_skip_thunk(pe, callback));
 
-    rea__reader configuration = rea__pe_directory(pe, REA__PE_CONFIGURATION);
-    configuration = rea__slice(&configuration, 0, rea__field(&configuration, 0, 4));
+    rea__reader configuration = rea__pe_configuration(pe);
     size_t guard_table = word == 8 ? 128 : 80;
     uint64_t guard_flags = rea__field(&configuration, guard_table + 2 * word, 4);
     if (word == 4) rea__pe_add_listed_starts(pe, configuration, 64, 4);
@@ -341,6 +364,10 @@ void rea__load_pe(rea__loader *loader) {
     /* The loader knows a DLL by its file's name, whatever its export table says. */
     image->soname = rea__file_name(image->path);
     rea__pe_read_imports(&pe);
+    /* Only Microsoft's linker signs the DOS stub so. */
+    if (image->bits && !rea__holds_bytes(rea__slice(&loader->file, 0, offset), "Rich", 4))
+        rea__pe_read_mingw_tables(&pe);
+    image->entry = rea__pe_skip_thunk(&pe, image->entry);
     rea__pe_read_exports(&pe);
     rea__pe_list_pointers(&pe);
     rea__pe_add_starts(&pe);

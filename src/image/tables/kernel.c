@@ -103,3 +103,35 @@ void rea__read_kernel_detours(rea__loader *loader) {
             rea__add_detour(loader, site, site + 2);
     }
 }
+
+/* ---- patched code ---- */
+
+/* An entry starts with the place and its replacement. Its size has changed between versions. */
+static void rea__doubt_alternatives(rea__loader *loader) {
+    const rea__segment *table = rea__segment_named(loader->image, ".altinstructions");
+    for (size_t stride = 12; table && stride <= 14; stride++) {
+        size_t at = 0;
+        while (at + stride <= table->size && rea__is_code(loader, rea__relative_field(table, at)))
+            at += stride;
+        if (at != table->size) continue;
+        for (at = 0; at < table->size; at += stride) {
+            uint64_t place = rea__relative_field(table, at);
+            /* Only a call is a risk: other replacements leave the stack as they found it. */
+            size_t length = table->bytes[at + (stride == 13 ? 11 : stride - 1)];
+            if (length >= 5 && rea__peek(loader, rea__relative_field(table, at + 4), 1) == 0xe8)
+                rea__doubt_code(loader, place, 1, "the kernel may patch a call into it");
+        }
+        return;
+    }
+}
+
+void rea__doubt_kernel_patches(rea__loader *loader) {
+    const rea__image *image = loader->image;
+    rea__doubt_alternatives(loader);
+    /* Each static call goes through a trampoline, whose name is all that vmlinux tells of it. */
+    bool has_trampolines = !image->is_object || rea__segment_named(image, ".static_call.text");
+    for (size_t i = 0; has_trampolines && i < image->symbols.count; i++)
+        if (rea__has_prefix(image->symbols.items[i].name, "__SCT__"))
+            rea__doubt_code(loader, image->symbols.items[i].address, 1,
+                            "it is a static call, whose target the kernel changes");
+}
