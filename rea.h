@@ -1014,6 +1014,7 @@ typedef struct rea_traced_thread {
     uint64_t peak; /* the most bytes in use below the stack pointer that it started with */
     /* False when the extent of its stack is not known; `peak` then counts only the stops. */
     bool is_measured;
+    bool has_left_stack; /* it also ran on another, such as a fiber's, which `peak` leaves out */
 } rea_traced_thread;
 
 /* Where a stack overflowed, or else where a signal ended the program. */
@@ -34336,7 +34337,7 @@ rea_id rea__decided_successor(rea__walker *walker, const rea__state *state, rea_
 /* ---- src/trace/tracer.h ---- */
 /* The tracer's state.
  *
- * Each function starts with one breakpoint, at its entry. The first hit walks the function and
+ * Each function starts with one breakpoint, at its entry. The first hit builds its CFG and
  * plants the rest. A breakpoint has roles, and is lifted when it has none left; while it has some,
  * the tracer executes the instruction in the thread's place, so no other thread slips past it. Only
  * the thread that hit a breakpoint ever waits. A lifted breakpoint is remembered, since another
@@ -34498,17 +34499,21 @@ REA__INLINE REA__NORETURN void rea__fail_as(rea__job *job, const rea_error *erro
 #ifdef REA__CAN_TRACE
 
 enum {
-    REA__ROLE_PLAN = 1,      /* the entry of a function that has not run yet */
-    REA__ROLE_GROUP = 2,     /* stands for a run of constant adjustments, once */
-    REA__ROLE_ADJUST = 4,    /* an adjustment to be measured */
-    REA__ROLE_CALL = 8,      /* an indirect call */
-    REA__ROLE_START = 16,    /* the program's entry point */
-    REA__ROLE_LOADER = 32,   /* the loader has changed the set of libraries */
-    REA__ROLE_OPEN = 64,     /* the log starts here */
-    REA__ROLE_CLOSE = 128,   /* and may end here */
-    REA__ROLE_WATCH = 256,   /* leads to a system call that changes what the tracer relies on */
-    REA__ROLE_EXEC = 512,    /* leads to an exec, which discards the stack */
-    REA__ROLE_DISCARD = 1024 /* leads to the madvise with which a thread ends */
+    REA__ROLE_PLAN = 1,       /* the entry of a function that has not run yet */
+    REA__ROLE_GROUP = 2,      /* stands for a run of constant adjustments, once */
+    REA__ROLE_ADJUST = 4,     /* an adjustment to be measured */
+    REA__ROLE_CALL = 8,       /* an indirect call */
+    REA__ROLE_START = 16,     /* the program's entry point */
+    REA__ROLE_LOADER = 32,    /* the loader has changed the set of libraries */
+    REA__ROLE_OPEN = 64,      /* the log starts here */
+    REA__ROLE_CLOSE = 128,    /* and may end here */
+    REA__ROLE_WATCH = 256,    /* leads to a system call that changes what the tracer relies on */
+    REA__ROLE_EXEC = 512,     /* leads to an exec, which discards the stack */
+    REA__ROLE_DISCARD = 1024, /* leads to the madvise with which a thread ends */
+    /* The entries of the C library's functions of these names. */
+    REA__ROLE_SYSCALL = 2048,
+    REA__ROLE_SET_CONTEXT = 4096,
+    REA__ROLE_SWAP_CONTEXT = 8192
 };
 
 typedef struct rea__breakpoint {
@@ -34516,7 +34521,7 @@ typedef struct rea__breakpoint {
     uint64_t stops;
     uint32_t quiet_stops; /* since it last showed something new */
     uint32_t steppers;    /* threads that are stepping over it, which keep it lifted */
-    uint32_t watches;     /* of its system call */
+    uint32_t watches;     /* stops for its system call or library function */
     rea_id mapped;
     rea_id function;
     rea_id adjustment;                   /* its record, once it has run */
@@ -34526,21 +34531,22 @@ typedef struct rea__breakpoint {
     uint8_t original;
     uint8_t target_register; /* of a call through a thunk; or REA__ABSENT */
     bool is_planted;
-    bool is_asleep;    /* lifted until the log starts again */
-    bool is_constant;  /* its adjustment is the same each time */
-    bool is_tail;      /* its call */
-    bool is_frameless; /* only the return address is on the stack here */
+    bool is_asleep;     /* lifted until the log starts again */
+    bool is_constant;   /* its adjustment is the same each time */
+    bool loads_pointer; /* its adjustment sets the stack pointer, so it can switch stacks */
+    bool is_tail;       /* its call */
+    bool is_frameless;  /* only the return address is on the stack here */
 } rea__breakpoint;
 
 /* A file, however often it is mapped. */
 typedef struct rea__traced_file {
     const char *path;
     uint64_t inode;
-    rea_program *program; /* NULL when it cannot be read */
-    rea__walker *walker;  /* once it is analysed */
-    rea_id module;        /* in the result, once that speaks of it */
-    rea__map names;       /* by the address of a function: its name in the tracer's `names` */
-    rea__map adjustments; /* by address: the record */
+    rea_program *program;      /* NULL when it cannot be read */
+    rea__cfg_builder *builder; /* once it is analysed */
+    rea_id module;             /* in the result, once that speaks of it */
+    rea__map names;            /* by the address of a function: its name in the tracer's `names` */
+    rea__map adjustments;      /* by address: the record */
     bool is_opened;
 } rea__traced_file;
 
@@ -34574,6 +34580,7 @@ typedef struct rea__tracee {
     rea__registers before;
     rea__breakpoint *watching; /* the one whose system call is awaited */
     bool is_in_call;
+    bool asked_untraced;  /* the call is a clone whose CLONE_UNTRACED the tracer has cleared */
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
     bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
@@ -34594,6 +34601,24 @@ typedef struct rea__tracee {
 typedef struct rea__report_of_wait {
     int tid, status;
 } rea__report_of_wait;
+
+/* The lists of the result, while they grow. */
+typedef struct rea__trace_lists {
+    REA__ARRAY(rea_traced_module) modules;
+    REA__ARRAY(rea_traced_thread) threads;
+    REA__ARRAY(rea_adjustment) adjustments;
+    REA__ARRAY(rea_observed_call) calls;
+    rea__names call_ids; /* by site and target */
+    REA__ARRAY(rea_event) events;
+    rea__texts names, warnings;
+} rea__trace_lists;
+
+/* What it takes to keep the program's own use of SIGTRAP as it was; see signals.c. */
+typedef struct rea__trap_state {
+    uint8_t action[REA__ACTION_SIZE]; /* its rt_sigaction, whose first word is the handler */
+    uint64_t syscall_address;         /* of an instruction with which to restore that */
+    bool is_singled_out; /* a signal mask has treated SIGTRAP unlike the other faults */
+} rea__trap_state;
 
 typedef struct rea__tracer {
     rea__job *job;
@@ -34627,19 +34652,11 @@ typedef struct rea__tracer {
     size_t started_count; /* threads that are alive, the first aside */
     uint64_t quiet_stops; /* of all breakpoints */
 
-    /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
-    uint8_t trap_action[REA__ACTION_SIZE];
-    uint64_t syscall_address;
-    bool singles_out_trap; /* a signal mask has treated SIGTRAP unlike the other faults */
+    rea__trap_state trap;
 
     rea_trace *trace;
-    REA__ARRAY(rea_traced_module) modules;
-    REA__ARRAY(rea_traced_thread) threads;
-    REA__ARRAY(rea_adjustment) adjustments;
-    REA__ARRAY(rea_observed_call) calls;
-    rea__names call_ids;
-    REA__ARRAY(rea_event) events;
-    rea__texts names, warnings;
+    rea__trace_lists lists;
+    uint64_t largest_adjustment;
 } rea__tracer;
 
 REA__INLINE uint64_t rea__as_address(const rea__tracer *tracer, uint64_t value) {
@@ -34651,6 +34668,13 @@ REA__INLINE uint64_t rea__live_word(const rea__tracer *tracer, uint64_t address,
     uint64_t value = 0;
     rea__read_at(tracer->space.memory, address, &value, width);
     return value;
+}
+
+/* An argument of the function at whose entry a thread stands, counted from 0. */
+REA__INLINE uint64_t rea__live_argument(const rea__tracer *tracer, rea__tracee *thread,
+                                        unsigned index) {
+    if (tracer->bits == 64) return *rea__call_argument(&thread->registers, 64, index);
+    return rea__live_word(tracer, thread->registers.rsp + (uint64_t)4 * (index + 1), 4);
 }
 
 /* Up to `size` bytes, in a buffer that the next such call reuses. */
@@ -34695,9 +34719,33 @@ REA__INTERNAL void rea__clean_memory(rea__tracer *tracer, int memory);
 REA__INTERNAL bool rea__execute(rea__tracer *tracer, rea__tracee *thread,
                                 const rea__breakpoint *breakpoint);
 
+/* ---- syscalls.c ---- */
+
+typedef enum rea__watched_call {
+    REA__SET_ACTION,
+    REA__SET_MASK,
+    REA__PRCTL,
+    REA__CLONE,
+    REA__CLONE3,
+    REA__MADVISE, /* from here on, a stop before the call is enough */
+    REA__EXECVE,
+    REA__EXECVEAT,
+    REA__UNWATCHED
+} rea__watched_call;
+
+REA__INTERNAL uint32_t rea__call_number(unsigned bits, rea__watched_call call);
+REA__INTERNAL rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number);
+REA__INTERNAL bool rea__enters_kernel(unsigned bits, rea__reader code);
+REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
+/* At the entry of the C library's `syscall`. */
+REA__INTERNAL void rea__watch_generic_call(rea__tracer *tracer, rea__tracee *thread,
+                                           rea__breakpoint *breakpoint);
+/* At the start of a system call, and at its end. */
+REA__INTERNAL void rea__hide_untraced_flag(rea__tracer *tracer, rea__tracee *thread);
+REA__INTERNAL void rea__restore_untraced_flag(rea__tracer *tracer, rea__tracee *thread);
+
 /* ---- signals.c ---- */
 
-REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
 /* At the end of a system call. Returns whether it is of a kind that is watched. */
 REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
@@ -34720,6 +34768,15 @@ REA__INTERNAL void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread
 /* Counts a stack pointer toward the peak. Returns its depth, or -1 on another stack. */
 REA__INTERNAL int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread,
                                               uint64_t pointer);
+/* Notes it if the thread's stack pointer, now or next, is on a stack other than its own. */
+REA__INTERNAL void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread,
+                                         uint64_t pointer);
+/* Whether the adjustment that has just run was a switch of stacks, which takes no stack. */
+REA__INTERNAL bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
+                                            const rea__breakpoint *breakpoint);
+/* At the entry of setcontext or swapcontext. */
+REA__INTERNAL void rea__note_next_context(rea__tracer *tracer, rea__tracee *thread,
+                                          rea__breakpoint *breakpoint);
 /* `tid` is any thread that is still alive. */
 REA__INTERNAL void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid);
 REA__INTERNAL void rea__measure_peaks(rea__tracer *tracer, int tid);
@@ -34880,58 +34937,60 @@ void rea__clean_memory(rea__tracer *tracer, int memory) {
 
 typedef struct rea__planner {
     rea__tracer *tracer;
-    rea__walker *walker;
+    const rea__cfg *cfg;
     rea_id mapped, function;
-    /* The run of constant adjustments in hand, all in one block with no call between them. */
+    /* The current group: constant adjustments in one block, with no call between them. */
     size_t first_member;
-    const rea__node *last;
+    const rea__cfg_insn *last;
     int64_t last_bytes, sum, deepest;
-    bool opens_function; /* nothing but these can fault between the entry and the last of them */
+    bool is_prologue; /* it starts at the entry, and no other instruction in it can fault */
 } rea__planner;
 
-static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__node *node, unsigned role) {
+static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__cfg_insn *at,
+                                     unsigned role) {
     rea__tracer *tracer = planner->tracer;
-    uint64_t address = node->insn.address + tracer->mapped.items[planner->mapped].bias;
+    uint64_t address = at->insn.address + tracer->mapped.items[planner->mapped].bias;
     rea__breakpoint *breakpoint = rea__add_roles(tracer, planner->mapped, address, role);
     if (!breakpoint) return NULL;
     if (!(breakpoint->roles & REA__ROLE_PLAN)) breakpoint->function = planner->function;
-    breakpoint->is_frameless = !node->certainty && node->height == tracer->bits / 8;
+    breakpoint->is_frameless = !at->certainty && at->height == tracer->bits / 8;
     return breakpoint;
 }
 
-/* The last of a run proves that the others ran. A prologue shares the stop at the entry. */
+/* One stop at a group's last adjustment shows that all ran. A prologue uses the entry's stop. */
 static void rea__end_group(rea__planner *planner) {
     rea__addresses *members = &planner->tracer->members;
+    const rea__cfg *cfg = planner->cfg;
     if (planner->last) {
-        const rea__node *node =
-            planner->opens_function ? planner->walker->nodes.items : planner->last;
-        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_GROUP);
+        const rea__cfg_insn *at =
+            planner->is_prologue ? &cfg->insns[cfg->blocks[cfg->entry].first] : planner->last;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_GROUP);
         if (breakpoint) {
             breakpoint->first_member = (uint32_t)planner->first_member;
             breakpoint->member_count = (uint32_t)(members->count - planner->first_member);
             breakpoint->reach = planner->deepest;
-            if (!planner->opens_function) breakpoint->reach -= planner->sum - planner->last_bytes;
+            if (!planner->is_prologue) breakpoint->reach -= planner->sum - planner->last_bytes;
         }
     }
     planner->first_member = members->count;
     planner->last = NULL;
     planner->sum = planner->deepest = 0;
-    planner->opens_function = false;
+    planner->is_prologue = false;
 }
 
 /* Whether `leave` and its like do the same each time, since both heights are exact. */
-static bool rea__is_between_exact_heights(const rea__walker *walker, const rea__node *node) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
-    return !node->certainty && next != REA_NONE && !walker->nodes.items[next].certainty;
+static bool rea__is_between_exact_heights(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    rea_id next = rea__cfg_insn_at(cfg, rea__insn_end(&at->insn));
+    return !at->certainty && next != REA_NONE && !cfg->insns[next].certainty;
 }
 
-static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
+static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at) {
     rea__tracer *tracer = planner->tracer;
-    rea_effect effect = rea__effect_of(&node->insn, tracer->bits);
+    rea_effect effect = rea__effect_of(&at->insn, tracer->bits);
     if (effect.kind == REA_EFFECT_NONE) return;
     if (effect.kind == REA_EFFECT_CONSTANT && !tracer->how.all) {
-        REA__PUSH(&tracer->job->scratch, tracer->members, node->insn.address);
-        planner->last = node;
+        REA__PUSH(&tracer->job->scratch, tracer->members, at->insn.address);
+        planner->last = at;
         planner->last_bytes = effect.bytes;
         planner->sum += effect.bytes;
         planner->deepest = REA__MAX(planner->deepest, planner->sum);
@@ -34940,63 +34999,61 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
         return;
     }
     rea__end_group(planner);
-    rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_ADJUST);
-    if (breakpoint)
-        breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT ||
-                                  rea__is_between_exact_heights(planner->walker, node);
+    rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_ADJUST);
+    if (!breakpoint) return;
+    unsigned op = at->insn.shape.op;
+    breakpoint->is_constant =
+        effect.kind == REA_EFFECT_CONSTANT || rea__is_between_exact_heights(planner->cfg, at);
+    breakpoint->loads_pointer =
+        effect.kind == REA_EFFECT_DYNAMIC && op != REA__OP_ADD && op != REA__OP_SUB;
 }
 
 static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        rea_id id = rea__reached_at(planner->walker, site->address);
+        rea_id id = rea__cfg_insn_at(planner->cfg, site->address);
         if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
-        const rea__node *node = &planner->walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
+        const rea__cfg_insn *at = &planner->cfg->insns[id];
+        const rea__shape *shape = &at->insn.shape;
         if (shape->traits & REA__DIRECT || (shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP))
             continue;
-        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_CALL);
+        rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_CALL);
         if (!breakpoint) continue;
         breakpoint->is_tail = site->is_tail;
-        if (node->marks & REA__THUNKED) breakpoint->target_register = shape->from;
+        /* The CFG shows a direct call of a retpoline as the indirect call that it stands for. */
+        rea__reader code = rea__reader_at(planner->cfg->image, site->address);
+        rea_effect real;
+        if (rea_stack_effect(code.bytes, code.size, planner->tracer->bits, &real) &&
+            !real.is_indirect)
+            breakpoint->target_register = shape->from;
     }
 }
 
 void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
     const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
     const rea__routine *routine = &file->program->flow->functions[entry->function];
-    rea__walker *walker = file->walker;
-    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, routine->address, REA__WITH_HEIGHTS);
     rea__planner planner;
     REA__ZERO(planner);
     planner.tracer = tracer;
-    planner.walker = walker;
+    planner.cfg = cfg;
     planner.mapped = entry->mapped;
     planner.function = entry->function;
-
-    /* Each block is followed from its head, the one node that nothing simply runs into. */
-    const rea__node *nodes = walker->nodes.items;
-    for (rea_id head = 0; head < walker->nodes.count; head++) {
-        if (!(nodes[head].marks & REA__REACHED)) continue;
-        const rea__node *before = head ? &nodes[nodes[head].previous] : NULL;
-        if (before && !(nodes[head].marks & REA__JOIN) && before->insn.shape.op < REA__OP_BRANCH &&
-            rea__insn_end(&before->insn) == nodes[head].insn.address)
-            continue;
+    for (rea_id block = 0; block < cfg->block_count; block++) {
         rea__end_group(&planner);
-        planner.opens_function = head == 0;
-        for (rea_id id = head, last; nodes[id].insn.shape.op < REA__OP_BRANCH;) {
-            const rea__shape *shape = &nodes[id].insn.shape;
-            if (planner.opens_function && shape->traits & (REA__LOADS | REA__STORES))
+        planner.is_prologue = block == cfg->entry;
+        for (rea_id id = cfg->blocks[block].first; id < cfg->blocks[block].end; id++) {
+            const rea__shape *shape = &cfg->insns[id].insn.shape;
+            bool is_transfer = shape->op >= REA__OP_BRANCH;
+            if (is_transfer || (planner.is_prologue && shape->traits & (REA__LOADS | REA__STORES)))
                 rea__end_group(&planner);
-            if (shape->writes & REA__BIT(REA__RSP)) rea__plan_adjustment(&planner, &nodes[id]);
-            last = id;
-            id = rea__reached_at(walker, rea__insn_end(&nodes[id].insn));
-            if (!id || id == REA_NONE || nodes[id].marks & REA__JOIN || nodes[id].previous != last)
-                break;
+            if (!is_transfer && shape->writes & REA__BIT(REA__RSP))
+                rea__plan_adjustment(&planner, &cfg->insns[id]);
         }
     }
     rea__end_group(&planner);
     rea__plan_calls(&planner, routine);
+    rea__cfg_free(cfg);
 }
 
 #endif
@@ -35336,7 +35393,7 @@ static void rea__do_without(rea__tracer *tracer, const rea_error *error, bool is
     if (is_vital || error->status == REA_ERROR_MEMORY || error->status == REA_ERROR_CANCELLED)
         rea__fail_as(job, error);
     const char *warning = rea__format(&job->keep, "not traced: %s", error->message);
-    REA__PUSH(&job->keep, tracer->warnings, warning);
+    REA__PUSH(&job->keep, tracer->lists.warnings, warning);
 }
 
 static void rea__open_traced(rea__tracer *tracer, rea__traced_file *file, bool is_executable) {
@@ -35353,7 +35410,8 @@ static void rea__open_traced(rea__tracer *tracer, rea__traced_file *file, bool i
         rea_open(is_deleted ? rea__format(&job->scratch, "/proc/%d/exe", tracer->pid) : file->path,
                  &options, &error);
     cleanup->resource = file->program;
-    if (!file->program) rea__do_without(tracer, &error, is_executable && !tracer->modules.count);
+    if (!file->program)
+        rea__do_without(tracer, &error, is_executable && !tracer->lists.modules.count);
 }
 
 /* Opens the file of mapped code, and finds where it was loaded. */
@@ -35383,8 +35441,8 @@ static rea_id rea__module_in_trace(rea__tracer *tracer, rea__traced_file *file) 
     if (image && image->build_id)
         module.build_id = rea__copy_text(keep, image->build_id, strlen(image->build_id));
     if (image) module.fingerprint = rea__fingerprint(image);
-    REA__PUSH(keep, tracer->modules, module);
-    return file->module = (rea_id)tracer->modules.count - 1;
+    REA__PUSH(keep, tracer->lists.modules, module);
+    return file->module = (rea_id)tracer->lists.modules.count - 1;
 }
 
 /* `main`: by name, or else the last function whose address the entry point takes. */
@@ -35414,7 +35472,7 @@ static void rea__mark_log_start(rea__tracer *tracer, rea_id id) {
     if (from && strcmp(from, "main") != 0) {
         found = rea__find_functions(job, program->graph, from).functions;
         /* The first program is asked at once, so that a misspelt name costs no run. */
-        bool is_last_chance = !job->options.libraries && tracer->modules.count == 1;
+        bool is_last_chance = !job->options.libraries && tracer->lists.modules.count == 1;
         if (found.count > 1 || is_last_chance) rea__find_one_function(job, program->graph, from);
         if (is_last_chance && program->functions[found.items[0]].is_import)
             rea__fail(job, REA_ERROR_ARGUMENT, "%s is in a library, and those are not traced",
@@ -35430,12 +35488,13 @@ static void rea__trace_mapped(rea__tracer *tracer, rea_id id) {
     rea__traced_file *file = mapped->file;
     rea_error error;
     if (!rea_analyze(file->program, &error)) {
-        rea__do_without(tracer, &error, !tracer->modules.count);
+        rea__do_without(tracer, &error, !tracer->lists.modules.count);
         return;
     }
-    if (!file->walker) file->walker = rea__walker_new(tracer->job, file->program->flow->facts);
+    if (!file->builder)
+        file->builder = rea__cfg_builder_new(tracer->job, file->program->flow->facts);
     rea_id module = rea__module_in_trace(tracer, file);
-    tracer->modules.items[module].is_traced = mapped->is_traced = true;
+    tracer->lists.modules.items[module].is_traced = mapped->is_traced = true;
     if (file == tracer->executable) tracer->root = rea__find_main(tracer->job, file->program);
     rea__guard_entries(tracer, id);
     if (tracer->how.all) rea__mark_log_start(tracer, id);
@@ -35446,6 +35505,13 @@ static bool rea__is_c_library(const char *path) {
     for (size_t i = 0; i < REA__COUNT(starts); i++)
         if (!strncmp(rea__last_component(path), starts[i], strlen(starts[i]))) return true;
     return false;
+}
+
+static unsigned rea__role_of_symbol(const char *name) {
+    if (!strcmp(name, "_dl_debug_state")) return REA__ROLE_LOADER;
+    if (!strcmp(name, "syscall")) return REA__ROLE_SYSCALL;
+    if (!strcmp(name, "setcontext")) return REA__ROLE_SET_CONTEXT;
+    return strcmp(name, "swapcontext") ? 0 : REA__ROLE_SWAP_CONTEXT;
 }
 
 static void rea__set_up_mapped(rea__tracer *tracer, rea_id id) {
@@ -35461,10 +35527,10 @@ static void rea__set_up_mapped(rea__tracer *tracer, rea_id id) {
     if (is_wanted) rea__trace_mapped(tracer, id);
     if (!makes_calls) return;
     rea__watch_system_calls(tracer, id);
-    for (size_t i = 0; i < image->symbols.count; i++)
-        if (!strcmp(image->symbols.items[i].name, "_dl_debug_state"))
-            rea__add_roles(tracer, id, image->symbols.items[i].address + mapped->bias,
-                           REA__ROLE_LOADER);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        unsigned role = rea__role_of_symbol(image->symbols.items[i].name);
+        if (role) rea__add_roles(tracer, id, image->symbols.items[i].address + mapped->bias, role);
+    }
     rea__add_roles(tracer, id, tracer->entry, REA__ROLE_START);
 }
 
@@ -35546,17 +35612,18 @@ static rea_place rea__named_place(rea__tracer *tracer, rea__traced_file *file, u
                                   uint64_t start, const char *name) {
     rea__job *job = tracer->job;
     rea_id module = rea__module_in_trace(tracer, file);
-    rea_place place = {address, start, NULL, tracer->modules.items[module].name, module};
+    rea_place place = {address, start, NULL, tracer->lists.modules.items[module].name, module};
     if (!start) return place;
     if (rea__map_get(&file->names, start) == REA_NONE) {
         char made_up[REA__MADE_UP_NAME_SIZE];
         rea__make_up_name(made_up, start);
         if (!name) name = made_up;
         name = rea__copy_text(&job->keep, name, strlen(name));
-        REA__PUSH(&job->scratch, tracer->names, name);
-        *rea__map_place(&job->scratch, &file->names, start) = (uint32_t)tracer->names.count - 1;
+        REA__PUSH(&job->scratch, tracer->lists.names, name);
+        *rea__map_place(&job->scratch, &file->names, start) =
+            (uint32_t)tracer->lists.names.count - 1;
     }
-    place.function = tracer->names.items[rea__map_get(&file->names, start)];
+    place.function = tracer->lists.names.items[rea__map_get(&file->names, start)];
     return place;
 }
 
@@ -35605,8 +35672,8 @@ rea_place rea__place_in_run(rea__tracer *tracer, rea_id id, uint64_t address) {
     const rea__image *image = rea__image_behind(tracer, mapped);
     if (!image) return rea__named_place(tracer, mapped->file, address - mapped->origin, 0, NULL);
     address -= mapped->bias;
-    return mapped->file->walker ? rea__place_by_analysis(tracer, mapped->file, address)
-                                : rea__place_by_tables(tracer, mapped->file, image, address);
+    return mapped->file->builder ? rea__place_by_analysis(tracer, mapped->file, address)
+                                 : rea__place_by_tables(tracer, mapped->file, image, address);
 }
 
 void rea__note_static_depth(rea__tracer *tracer) {
@@ -35631,7 +35698,7 @@ void rea__note_static_depth(rea__tracer *tracer) {
 #endif
 
 /* ---- src/trace/peak.c ---- */
-/* Each thread's peak, and where a stack overflowed.
+/* Each thread's peak, whether it ran on other stacks, and where a stack overflowed.
  *
  * A page that was never touched is not in memory, which /proc/PID/pagemap tells. So only the few
  * pages that are there when a thread starts are painted, and the deepest point is the first word
@@ -35695,7 +35762,7 @@ void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bot
     thread->base = thread->painted = thread->registers.rsp;
     thread->bottom = bottom || thread->has_main_stack ? bottom : rea__guess_bottom(tracer, thread);
     bottom = rea__mapped_bottom(tracer, thread, thread->tid);
-    tracer->threads.items[thread->id].is_measured = bottom && tracer->space.pages >= 0;
+    tracer->lists.threads.items[thread->id].is_measured = bottom && tracer->space.pages >= 0;
     if (!bottom) return;
     thread->painted = rea__first_touched_page(tracer, bottom, thread->base);
     REA__RESERVE(&tracer->job->scratch, tracer->buffer, REA__PAGE);
@@ -35706,45 +35773,112 @@ void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bot
 }
 
 static void rea__raise_peak(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
-    uint64_t *peak = &tracer->threads.items[thread->id].peak;
+    uint64_t *peak = &tracer->lists.threads.items[thread->id].peak;
     *peak = REA__MAX(*peak, thread->base - pointer);
     tracer->trace->peak = REA__MAX(tracer->trace->peak, *peak);
 }
 
+/* Without a known bottom, the stack is taken to end 1 MiB down. Once the thread has been on another
+ * stack, which may be as near as that, it ends at the peak so far. */
+static bool rea__is_on_own_stack(const rea__tracer *tracer, const rea__tracee *thread,
+                                 uint64_t pointer) {
+    const rea_traced_thread *result = &tracer->lists.threads.items[thread->id];
+    if (pointer > thread->base) return false;
+    if (thread->bottom) return pointer >= thread->bottom;
+    return thread->base - pointer <= (result->has_left_stack ? result->peak : (uint64_t)1 << 20);
+}
+
 int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
-    /* With no bottom to go by, what is further away is taken for another stack. */
-    const uint64_t near = (uint64_t)1 << 20;
-    if (pointer > thread->base ||
-        (thread->bottom ? pointer < thread->bottom : thread->base - pointer > near))
-        return -1;
+    if (!rea__is_on_own_stack(tracer, thread, pointer)) return -1;
     rea__raise_peak(tracer, thread, pointer);
     return (int64_t)(thread->base - pointer);
 }
 
-void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid) {
-    if (!thread->base || !thread->bottom) return;
-    uint64_t end = thread->base - tracer->threads.items[thread->id].peak;
-    uint64_t at = rea__first_touched_page(tracer, rea__mapped_bottom(tracer, thread, tid), end);
-    /* A huge page comes whole, so there only a changed word counts. */
-    bool was_touched = at % REA__HUGE_PAGE != 0 && at < thread->painted;
-    for (uint64_t size; at < end; at += size) {
+/* The first word from `start` that is not as the thread found it, or `end`. */
+static uint64_t rea__first_changed_word(rea__tracer *tracer, const rea__tracee *thread,
+                                        uint64_t start, uint64_t end) {
+    size_t word = tracer->bits / 8;
+    for (uint64_t at = start, size; at < end; at += size) {
         size = REA__MIN(REA__PAGE - at % REA__PAGE, end - at);
         rea__reader page = rea__live_bytes(tracer, tracer->space.memory, at, (size_t)size);
         uint8_t untouched = at < thread->painted ? 0 : REA__PAINT;
         size_t same = 0;
         while (same < page.size && page.bytes[same] == untouched) same++;
-        /* A new page with nothing but zeros counts whole. */
-        if (was_touched && same == REA__PAGE && !untouched) same = 0;
-        if (same == page.size) continue;
-        size_t word = tracer->bits / 8;
-        rea__raise_peak(tracer, thread, (at + same) / word * word);
-        return;
+        if (same < page.size) return (at + same) / word * word;
     }
+    return end;
+}
+
+/* Whether the pages of zeros from `start` to `end` came into memory without being used: as a huge
+ * page, or as a whole mapping that mlock has filled. A call writes its return address, so zeros
+ * that the thread wrote lie in one frame. */
+static bool rea__is_prefaulted(rea__tracer *tracer, int tid, uint64_t start, uint64_t end) {
+    if (start % REA__HUGE_PAGE == 0) return true;
+    if (end - start <= tracer->largest_adjustment + REA__PAGE) return false;
+    rea__read_mappings(tracer->job, &tracer->space, tid);
+    const rea__memory_area *area = REA__RANGE_AT(rea__memory_area, tracer->space.mappings, start);
+    return area && area->start == start;
+}
+
+void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid) {
+    if (!thread->base || !thread->bottom) return;
+    uint64_t end = thread->base - tracer->lists.threads.items[thread->id].peak;
+    uint64_t first = rea__first_touched_page(tracer, rea__mapped_bottom(tracer, thread, tid), end);
+    uint64_t deepest = rea__first_changed_word(tracer, thread, first, end);
+    /* A new page that holds only zeros counts whole. */
+    if (first < thread->painted && deepest - first >= REA__PAGE &&
+        !rea__is_prefaulted(tracer, tid, first, deepest))
+        deepest = first;
+    rea__raise_peak(tracer, thread, deepest);
 }
 
 void rea__measure_peaks(rea__tracer *tracer, int tid) {
     for (size_t i = 0; i < tracer->tracees.count; i++)
         if (tracer->tracees.items[i]->tid) rea__measure_peak(tracer, tracer->tracees.items[i], tid);
+}
+
+/* ---- Other stacks ---- */
+
+/* Start-up code pops a few words above the base, and an overflow ends in unmapped memory. */
+static bool rea__is_on_other_stack(const rea__tracer *tracer, const rea__tracee *thread,
+                                   uint64_t pointer) {
+    enum { POPPED_AT_START = 64 };
+    uint8_t byte;
+    return thread->base && pointer - thread->base > POPPED_AT_START &&
+           !rea__is_on_own_stack(tracer, thread, pointer) &&
+           rea__access_as(thread->tid, false, pointer - 1, &byte, 1);
+}
+
+void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
+    bool *has_left = &tracer->lists.threads.items[thread->id].has_left_stack;
+    *has_left = *has_left || rea__is_on_other_stack(tracer, thread, pointer);
+}
+
+bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
+                              const rea__breakpoint *breakpoint) {
+    if (!breakpoint->loads_pointer || breakpoint->is_constant || !thread->base) return false;
+    uint64_t from = thread->before.rsp, to = thread->registers.rsp;
+    bool was_away = rea__is_on_other_stack(tracer, thread, from);
+    bool is_away = rea__is_on_other_stack(tracer, thread, to);
+    /* The extents of other stacks are not known. But the analysis follows an alloca, and gives up
+     * on a function that takes its stack pointer from elsewhere. */
+    const rea_program *program = tracer->mapped.items[breakpoint->mapped].file->program;
+    bool is_lost = program->functions[breakpoint->function].frame.kind == REA_FRAME_UNKNOWN;
+    bool is_within_bounds = thread->bottom && !was_away && !is_away;
+    bool has_switched = was_away != is_away || (is_lost && !is_within_bounds && from != to);
+    tracer->lists.threads.items[thread->id].has_left_stack |= has_switched;
+    return has_switched;
+}
+
+/* A fiber may run only code whose breakpoints are gone, so its start is watched for. */
+void rea__note_next_context(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
+    enum { WIDE_POINTER_AT = 160, NARROW_POINTER_AT = 48 }; /* in ucontext_t */
+    unsigned index = breakpoint->roles & REA__ROLE_SWAP_CONTEXT ? 1 : 0;
+    uint64_t place = rea__live_argument(tracer, thread, index) +
+                     (tracer->bits == 64 ? WIDE_POINTER_AT : NARROW_POINTER_AT);
+    rea__note_other_stack(tracer, thread, rea__live_word(tracer, place, tracer->bits / 8));
+    if (++breakpoint->watches >= tracer->how.budget)
+        breakpoint->roles &= (uint16_t) ~(REA__ROLE_SET_CONTEXT | REA__ROLE_SWAP_CONTEXT);
 }
 
 /* ---- Faults ---- */
@@ -35843,18 +35977,18 @@ void rea__report_fault(rea__tracer *tracer, rea__tracee *thread) {
 
 void rea__publish_trace(rea__tracer *tracer) {
     rea_trace *trace = tracer->trace;
-    trace->modules = tracer->modules.items;
-    trace->module_count = tracer->modules.count;
-    trace->threads = tracer->threads.items;
-    trace->thread_count = tracer->threads.count;
-    trace->adjustments = tracer->adjustments.items;
-    trace->adjustment_count = tracer->adjustments.count;
-    trace->calls = tracer->calls.items;
-    trace->call_count = tracer->calls.count;
-    trace->events = tracer->events.items;
-    trace->event_count = tracer->events.count;
-    trace->warnings = tracer->warnings.items;
-    trace->warning_count = tracer->warnings.count;
+    trace->modules = tracer->lists.modules.items;
+    trace->module_count = tracer->lists.modules.count;
+    trace->threads = tracer->lists.threads.items;
+    trace->thread_count = tracer->lists.threads.count;
+    trace->adjustments = tracer->lists.adjustments.items;
+    trace->adjustment_count = tracer->lists.adjustments.count;
+    trace->calls = tracer->lists.calls.items;
+    trace->call_count = tracer->lists.calls.count;
+    trace->events = tracer->lists.events.items;
+    trace->event_count = tracer->lists.events.count;
+    trace->warnings = tracer->lists.warnings.items;
+    trace->warning_count = tracer->lists.warnings.count;
 }
 
 static void rea__emit_event(rea__tracer *tracer, const rea_event *event) {
@@ -35863,7 +35997,7 @@ static void rea__emit_event(rea__tracer *tracer, const rea_event *event) {
         if (!tracer->how.on_event(tracer->how.user, tracer->trace, event))
             rea__fail(tracer->job, REA_ERROR_CANCELLED, "interrupted");
     } else if (tracer->how.all) {
-        REA__PUSH(&tracer->job->keep, tracer->events, *event);
+        REA__PUSH(&tracer->job->keep, tracer->lists.events, *event);
     }
 }
 
@@ -35950,9 +36084,13 @@ static rea_id rea__adjustment_record(rea__tracer *tracer, const rea__breakpoint 
     adjustment.site =
         rea__place_in_function(tracer, mapped->file, breakpoint->function, own_address);
     adjustment.instruction = rea__copy_text(&job->keep, text.text, strlen(text.text));
-    REA__PUSH(&job->keep, tracer->adjustments, adjustment);
-    id = (rea_id)tracer->adjustments.count - 1;
+    REA__PUSH(&job->keep, tracer->lists.adjustments, adjustment);
+    id = (rea_id)tracer->lists.adjustments.count - 1;
     return *rea__map_place(&job->scratch, &mapped->file->adjustments, own_address) = id;
+}
+
+static void rea__note_adjustment_size(rea__tracer *tracer, int64_t bytes) {
+    if (bytes > (int64_t)tracer->largest_adjustment) tracer->largest_adjustment = (uint64_t)bytes;
 }
 
 static void rea__record_group(rea__tracer *tracer, rea__tracee *thread,
@@ -35966,8 +36104,9 @@ static void rea__record_group(rea__tracer *tracer, rea__tracee *thread,
         rea_event event = {effect.bytes, -1,
                            -1,           rea__adjustment_record(tracer, breakpoint, address),
                            REA_NONE,     thread->id};
-        tracer->adjustments.items[event.adjustment].bytes = effect.bytes;
-        tracer->adjustments.items[event.adjustment].stops++;
+        tracer->lists.adjustments.items[event.adjustment].bytes = effect.bytes;
+        tracer->lists.adjustments.items[event.adjustment].stops++;
+        rea__note_adjustment_size(tracer, effect.bytes);
         rea__emit_event(tracer, &event);
     }
 }
@@ -35976,14 +36115,14 @@ static uint64_t rea__magnitude(int64_t value) {
     return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
 }
 
-/* These two return whether they saw something new. */
+/* These two return whether they saw a larger size or a new target. */
 static bool rea__record_adjustment(rea__tracer *tracer, rea__tracee *thread,
                                    rea__breakpoint *breakpoint, rea_event *event) {
     if (breakpoint->adjustment == REA_NONE)
         breakpoint->adjustment = rea__adjustment_record(
             tracer, breakpoint,
             breakpoint->address - tracer->mapped.items[breakpoint->mapped].bias);
-    rea_adjustment *record = &tracer->adjustments.items[breakpoint->adjustment];
+    rea_adjustment *record = &tracer->lists.adjustments.items[breakpoint->adjustment];
     event->adjustment = breakpoint->adjustment;
     event->bytes = rea__signed(thread->before.rsp - thread->registers.rsp, tracer->bits / 8);
     record->is_dynamic = !breakpoint->is_constant;
@@ -35992,6 +36131,7 @@ static bool rea__record_adjustment(rea__tracer *tracer, rea__tracee *thread,
                          ? event->bytes > record->bytes
                          : rea__magnitude(event->bytes) > rea__magnitude(record->bytes);
     if (is_larger) record->bytes = event->bytes;
+    rea__note_adjustment_size(tracer, event->bytes);
     return is_larger;
 }
 
@@ -36016,36 +36156,36 @@ static bool rea__record_call(rea__tracer *tracer, rea__tracee *thread, rea__brea
         return false;
     uint64_t key[] = {call.site.address, call.target.address,
                       (uint64_t)call.site.module << 32 | call.target.module};
-    event->call = rea__names_find(&tracer->call_ids, key, sizeof key);
+    event->call = rea__names_find(&tracer->lists.call_ids, key, sizeof key);
     bool is_new = event->call == REA_NONE;
     if (is_new) {
-        event->call = rea__names_add(&job->scratch, &tracer->call_ids,
+        event->call = rea__names_add(&job->scratch, &tracer->lists.call_ids,
                                      rea__copy(&job->scratch, key, 1, sizeof key), sizeof key);
-        REA__PUSH(&job->keep, tracer->calls, call);
+        REA__PUSH(&job->keep, tracer->lists.calls, call);
     }
-    tracer->calls.items[event->call].stops++;
+    tracer->lists.calls.items[event->call].stops++;
     return is_new;
 }
 
-static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool saw_news) {
+static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool is_new) {
     /* A large program has hundreds of hot sites, so the later ones get less. */
     enum { MOST_BUDGETS = 50, FULL_BUDGETS = 20 };
     uint64_t budget = tracer->how.budget;
-    tracer->quiet_stops += !saw_news;
-    breakpoint->quiet_stops = saw_news ? 0 : breakpoint->quiet_stops + 1;
+    tracer->quiet_stops += !is_new;
+    breakpoint->quiet_stops = is_new ? 0 : breakpoint->quiet_stops + 1;
     uint64_t share = tracer->quiet_stops > budget * FULL_BUDGETS ? FULL_BUDGETS : 1;
     bool is_spent =
         ++breakpoint->stops >= budget * MOST_BUDGETS || breakpoint->quiet_stops * share >= budget;
     if (!is_spent && !breakpoint->is_constant) return;
     const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
     if (breakpoint->roles & REA__ROLE_CALL) {
-        for (size_t i = 0; i < tracer->calls.count; i++) {
-            rea_observed_call *call = &tracer->calls.items[i];
+        for (size_t i = 0; i < tracer->lists.calls.count; i++) {
+            rea_observed_call *call = &tracer->lists.calls.items[i];
             call->is_cut_short |= call->site.module == mapped->file->module &&
                                   call->site.address == breakpoint->address - mapped->bias;
         }
-    } else if (!breakpoint->is_constant) {
-        tracer->adjustments.items[breakpoint->adjustment].is_cut_short = true;
+    } else if (!breakpoint->is_constant && breakpoint->adjustment != REA_NONE) {
+        tracer->lists.adjustments.items[breakpoint->adjustment].is_cut_short = true;
     }
     breakpoint->roles &= (uint16_t)~REA__OBSERVING;
     rea__update_breakpoint(tracer, breakpoint);
@@ -36055,6 +36195,10 @@ void rea__observe(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *bre
     if (!(breakpoint->roles & REA__OBSERVING) || thread->id == REA_NONE) return;
     if (tracer->how.all && !thread->is_logging) return;
     bool is_call = breakpoint->roles & REA__ROLE_CALL;
+    if (!is_call && rea__has_switched_stacks(tracer, thread, breakpoint)) {
+        if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, false);
+        return;
+    }
     uint64_t pointer = is_call ? thread->before.rsp : thread->registers.rsp;
     uint64_t top = tracer->how.all ? rea__activation_top(tracer, thread, breakpoint) : 0;
     rea_event event = {0,
@@ -36063,9 +36207,9 @@ void rea__observe(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *bre
                        REA_NONE,
                        REA_NONE,
                        thread->id};
-    bool saw_news = is_call ? rea__record_call(tracer, thread, breakpoint, &event)
-                            : rea__record_adjustment(tracer, thread, breakpoint, &event);
-    if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, saw_news);
+    bool is_new = is_call ? rea__record_call(tracer, thread, breakpoint, &event)
+                          : rea__record_adjustment(tracer, thread, breakpoint, &event);
+    if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, is_new);
     if (event.call != REA_NONE || event.adjustment != REA_NONE) rea__emit_event(tracer, &event);
 }
 
@@ -36081,6 +36225,7 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
     unsigned roles = breakpoint->roles;
     tracer->trace->stops++;
     if (roles & REA__ROLE_WATCH) thread->watching = breakpoint;
+    if (roles & REA__ROLE_SYSCALL) rea__watch_generic_call(tracer, thread, breakpoint);
     /* A child that shares the memory only passes through. */
     if (thread->id == REA_NONE) return;
     breakpoint->roles &= (uint16_t) ~(REA__ROLE_PLAN | REA__ROLE_START);
@@ -36093,7 +36238,10 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
         breakpoint->roles &= (uint16_t)~REA__ROLE_DISCARD;
         REA__PUSH(&tracer->job->scratch, tracer->discards, breakpoint);
     }
-    rea__note_stack_pointer(tracer, thread, thread->registers.rsp);
+    if (roles & (REA__ROLE_SET_CONTEXT | REA__ROLE_SWAP_CONTEXT))
+        rea__note_next_context(tracer, thread, breakpoint);
+    if (rea__note_stack_pointer(tracer, thread, thread->registers.rsp) < 0)
+        rea__note_other_stack(tracer, thread, thread->registers.rsp);
     if (breakpoint->roles & REA__ROLE_GROUP) {
         breakpoint->roles &= (uint16_t)~REA__ROLE_GROUP;
         rea__record_group(tracer, thread, breakpoint);
@@ -36168,8 +36316,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count =
         tracer->discards.count = 0;
     rea__map_clear(&job->scratch, &tracer->breakpoint_at);
-    tracer->syscall_address = 0;
-    tracer->is_blind = tracer->has_shadow_stack = tracer->singles_out_trap = false;
+    tracer->trap.syscall_address = 0;
+    tracer->is_blind = tracer->has_shadow_stack = tracer->trap.is_singled_out = false;
     tracer->executable = NULL;
     tracer->root = REA_NONE;
 
@@ -36190,7 +36338,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     rea__note_signal_mask(thread);
     tracer->is_blind = tracer->space.memory < 0;
     if (tracer->is_blind)
-        REA__PUSH(&job->keep, tracer->warnings, "it went on to a program that may not be traced");
+        REA__PUSH(&job->keep, tracer->lists.warnings,
+                  "it went on to a program that may not be traced");
     else
         rea__survey_code(tracer, tracer->pid, true);
     rea__resume(thread, 0);
@@ -36252,7 +36401,10 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
 
 static void rea__on_system_call(rea__tracer *tracer, rea__tracee *thread) {
     thread->is_in_call = !thread->is_in_call;
-    if (!thread->is_in_call && thread->watching && rea__fetch_registers(thread)) {
+    bool is_watched = thread->watching && rea__fetch_registers(thread);
+    if (is_watched && thread->is_in_call) rea__hide_untraced_flag(tracer, thread);
+    if (is_watched && !thread->is_in_call) {
+        rea__restore_untraced_flag(tracer, thread);
         /* A handler that ran first may have made another call. */
         if (rea__note_system_call(tracer, thread) || ++thread->stray_calls > 64) {
             thread->watching = NULL;
@@ -36392,7 +36544,14 @@ static void rea__trace_program(rea__job *job, const char *const *command,
     if (tracer->how.from && !tracer->has_found_from) {
         const char *warning =
             rea__format(&job->keep, "no traced file has a function %.200s", tracer->how.from);
-        REA__PUSH(&job->keep, tracer->warnings, warning);
+        REA__PUSH(&job->keep, tracer->lists.warnings, warning);
+    }
+    for (size_t i = 0; i < tracer->lists.threads.count; i++) {
+        if (!tracer->lists.threads.items[i].has_left_stack) continue;
+        REA__PUSH(&job->keep, tracer->lists.warnings,
+                  "the peak leaves out the other stacks that the program ran on, such as those of "
+                  "fibers or of signal handlers");
+        break;
     }
     rea__note_static_depth(tracer);
     rea__publish_trace(tracer);
@@ -36647,38 +36806,275 @@ bool rea_add_trace(rea_program *program, const void *json, size_t size, const ch
 /* Hiding the tracer's traps from the program.
  *
  * To deliver a trap that is blocked or ignored, the kernel unblocks SIGTRAP and resets its action,
- * and the tracer hears of it only afterwards. So it keeps its own copy of both, by watching the few
- * places that make the system calls in question, and puts them back after each trap. Watching every
- * system call would cost two stops for each. */
+ * and the tracer hears of it only afterwards. So it keeps its own copy of both, from the system
+ * calls that syscalls.c watches, and puts them back after each trap. */
 
 #ifdef REA__CAN_TRACE
 
 #include <errno.h>
 #include <stdlib.h>
 
-typedef enum rea__watched_call {
-    REA__SET_ACTION,
-    REA__SET_MASK,
-    REA__PRCTL,
-    REA__MADVISE, /* a thread gives its stack back just before it ends */
-    REA__EXECVE,
-    REA__EXECVEAT,
-    REA__UNWATCHED
-} rea__watched_call;
+/* ---- What the program has set ---- */
 
-static uint32_t rea__call_number(unsigned bits, unsigned call) {
-    static const uint16_t wide[] = {13, 14, 157, 28, 59, 322};
-    static const uint16_t narrow[] = {174, 175, 172, 219, 11, 358};
+#define REA__TRAP_BIT REA__SIGNAL_BIT(REA__SIGTRAP)
+#define REA__IGNORE_SIGNAL 1
+
+static uint64_t rea__signal_mask(const rea__tracee *thread) {
+    uint64_t mask = 0;
+    rea__ptrace_with(REA__PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask);
+    return mask;
+}
+
+/* Only sigfillset blocks all of these, and it blocks SIGTRAP too. */
+static bool rea__blocks_everything(uint64_t mask) {
+    const uint64_t faults = REA__SIGNAL_BIT(REA__SIGILL) | REA__SIGNAL_BIT(REA__SIGBUS) |
+                            REA__SIGNAL_BIT(REA__SIGFPE) | REA__SIGNAL_BIT(REA__SIGSEGV);
+    return (mask & faults) == faults;
+}
+
+void rea__note_signal_mask(rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread);
+    thread->trap_mask = mask & REA__TRAP_BIT ? mask : 0;
+    thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
+}
+
+/* Threads share their actions, and a child has its own. */
+static uint8_t *rea__trap_action(rea__tracer *tracer, rea__tracee *thread) {
+    return thread->id == REA_NONE ? thread->trap_action : tracer->trap.action;
+}
+
+static uint64_t rea__trap_handler(rea__tracer *tracer, rea__tracee *thread) {
+    return rea__load(rea__trap_action(tracer, thread), tracer->bits / 8);
+}
+
+/* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
+static bool rea__status_has_trap(rea__tracer *tracer, int tid, const char *label) {
+    const char *line = strstr(rea__read_proc(tracer->job, &tracer->space, tid, "status"), label);
+    return line && strtoull(line + strlen(label), NULL, 16) & REA__TRAP_BIT;
+}
+
+bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
+    return rea__status_has_trap(tracer, tid, "\nSigPnd:") &&
+           !rea__status_has_trap(tracer, tid, "\nSigBlk:");
+}
+
+void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
+    uint8_t *action = rea__trap_action(tracer, thread);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
+        memmove(action, tracer->trap.action, REA__ACTION_SIZE);
+        return;
+    }
+    memset(action, 0, REA__ACTION_SIZE);
+    if (rea__status_has_trap(tracer, thread->tid, "\nSigIgn:")) action[0] = REA__IGNORE_SIGNAL;
+}
+
+static void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
+    const uint32_t resets_handler = 0x80000000;
+    uint8_t *action = rea__trap_action(tracer, thread);
+    rea__note_signal_mask(thread);
+    if (rea__trap_handler(tracer, thread) != REA__IGNORE_SIGNAL &&
+        rea__load(action + tracer->bits / 8, 4) & resets_handler)
+        memset(action, 0, REA__ACTION_SIZE);
+}
+
+/* Nobody could take the breakpoints out of a child that the program forks from now on. */
+static void rea__go_blind(rea__tracer *tracer) {
+    if (tracer->is_blind) return;
+    tracer->is_blind = true;
+    for (size_t i = 0; i < tracer->breakpoints.count; i++)
+        rea__update_breakpoint(tracer, tracer->breakpoints.items[i]);
+    REA__PUSH(&tracer->job->keep, tracer->lists.warnings,
+              "the program made itself undumpable, and ran on with no breakpoints");
+}
+
+bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
+    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200, ACTION_BUDGET = 5000 };
+    rea__registers *registers = &thread->registers;
+    uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
+    uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
+    rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
+    if (call == REA__SET_MASK) rea__note_signal_mask(thread);
+    /* Some programs make these calls all the time. A full mask can be told without watching. */
+    tracer->trap.is_singled_out |=
+        thread->spares_trap || (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
+    bool is_needed = call == REA__SET_MASK
+                         ? tracer->trap.is_singled_out
+                         : call != REA__SET_ACTION || rea__trap_handler(tracer, thread);
+    if (thread->id != REA_NONE && thread->watching->roles & REA__ROLE_WATCH &&
+        ++thread->watching->watches >= (call == REA__SET_MASK ? MASK_BUDGET : ACTION_BUDGET) &&
+        !is_needed) {
+        thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
+        rea__update_breakpoint(tracer, thread->watching);
+    }
+    if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
+    if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
+        rea__read_at(tracer->space.memory, second, rea__trap_action(tracer, thread),
+                     3 * tracer->bits / 8 + 8);
+    if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
+        int probe = rea__open_proc(thread->tid, "mem", true);
+        if (probe < 0) rea__go_blind(tracer);
+        rea__close_file(&probe);
+    }
+    return call != REA__UNWATCHED;
+}
+
+/* ---- Putting it back ---- */
+
+/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
+static uint64_t rea__find_system_call(rea__tracer *tracer) {
+    for (size_t i = tracer->mapped.count; !tracer->trap.syscall_address && i--;) {
+        const rea__mapped *mapped = &tracer->mapped.items[i];
+        if (mapped->is_gone || !mapped->file || strcmp(mapped->file->path, "[vdso]") != 0) continue;
+        rea__reader code = rea__live_bytes(tracer, tracer->space.memory, mapped->start,
+                                           mapped->end - mapped->start);
+        for (size_t at = 0; !tracer->trap.syscall_address && at < code.size; at++)
+            if (rea__enters_kernel(tracer->bits, rea__slice(&code, at, 2)))
+                tracer->trap.syscall_address = mapped->start + at;
+    }
+    return tracer->trap.syscall_address;
+}
+
+/* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
+ * stopped for, unless that is 0, goes back to wait. */
+static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int signal) {
+    /* The top of the stack is borrowed, since what lies below it may be a guard page. */
+    uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
+    uint8_t saved[REA__ACTION_SIZE];
+    size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
+    if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
+    rea__write_at(tracer->space.memory, place, rea__trap_action(tracer, thread), size);
+    rea__registers call = thread->registers;
+    uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
+    for (unsigned i = 0; i < REA__COUNT(arguments); i++)
+        *rea__call_argument(&call, tracer->bits, i) = arguments[i];
+    call.rax = rea__call_number(tracer->bits, REA__SET_ACTION);
+    call.rip = tracer->trap.syscall_address;
+    rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
+    bool has_missed_stop = false;
+    for (int stops = 0, status; stops < 2;) {
+        rea__ptrace(REA__PTRACE_SYSCALL, thread->tid, 0, (uint64_t)signal);
+        if (!rea__await(tracer, thread->tid, &status)) return false;
+        stops += status >> 8 == REA__SYSCALL_STOP;
+        signal = status >> 8 == REA__SYSCALL_STOP || status >> 16 ? 0 : status >> 8;
+        /* The thread joins a group stop as soon as it runs again. */
+        has_missed_stop |= status >> 16 == REA__ON_STOP;
+    }
+    rea__write_at(tracer->space.memory, place, saved, size);
+    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
+    if (has_missed_stop) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+    return true;
+}
+
+bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
+    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer, thread);
+    bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
+                       (rea__blocks_everything(mask) && !thread->spares_trap);
+    bool was_reset = handler != 0;
+    if (was_reset && handler != REA__IGNORE_SIGNAL) {
+        /* A handler that is still there proves that the signal was not blocked. */
+        was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
+        if (tracer->lists.threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
+    }
+    if (was_reset && !rea__restore_action(tracer, thread, 0)) return false;
+    if (was_blocked) mask |= REA__TRAP_BIT;
+    if (was_blocked || was_reset)
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
+    return true;
+}
+
+/* ---- The program's own traps ---- */
+
+static char rea__thread_state(rea__tracer *tracer, int tid) {
+    const char *name_end = strrchr(rea__read_proc(tracer->job, &tracer->space, tid, "stat"), ')');
+    return name_end && name_end[1] ? name_end[2] : 'X';
+}
+
+/* Keeps each thread that could reset the handler from running, until its next stop is dealt with.
+ * One that sleeps will stop before it runs again. */
+static void rea__hold_blocking_threads(rea__tracer *tracer, const rea__tracee *except) {
+    for (size_t i = 0; i < tracer->tracees.count; i++) {
+        rea__tracee *other = tracer->tracees.items[i];
+        if (!other->tid || other == except || other->id == REA_NONE ||
+            !rea__status_has_trap(tracer, other->tid, "\nSigBlk:") ||
+            rea__thread_state(tracer, other->tid) == 't')
+            continue;
+        other->is_held = rea__ptrace(REA__PTRACE_INTERRUPT, other->tid, 0, 0) == 0;
+        while (other->is_held && rea__thread_state(tracer, other->tid) == 'R') rea__yield();
+    }
+}
+
+void rea__end_hold(rea__tracee *thread) {
+    enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
+    rea__registers *registers = &thread->registers;
+    if (thread->is_held && rea__ptrace_with(REA__PTRACE_GETREGS, thread->tid, 0, registers) == 0 &&
+        (int32_t)registers->call >= 0 && (int64_t)registers->rax == -EINTR) {
+        registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
+        rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, registers);
+    }
+    thread->is_held = false;
+}
+
+void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread, const rea__signal_info *info) {
+    uint64_t handler = rea__trap_handler(tracer, thread);
+    bool is_forced = info->code > 0;
+    if (handler == REA__IGNORE_SIGNAL && !is_forced) {
+        rea__resume(thread, 0);
+        return;
+    }
+    /* A trap that is forced on a thread that blocks it ends the program untraced too. */
+    bool is_contested = handler > REA__IGNORE_SIGNAL && tracer->lists.threads.count > 1 &&
+                        !(is_forced && thread->trap_mask);
+    int status;
+    if (is_contested) rea__hold_blocking_threads(tracer, thread);
+    if (is_contested && !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
+        uint64_t mask = rea__signal_mask(thread), all_but_trap = ~REA__TRAP_BIT;
+        if (!rea__restore_action(tracer, thread, REA__SIGTRAP)) return;
+        /* It takes the same signal again, before it runs any code. */
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &all_but_trap);
+        rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+        rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, 0);
+        if (!rea__await(tracer, thread->tid, &status)) return;
+        while (status >> 8 != REA__SIGTRAP && rea__has_pending_trap(tracer, thread->tid)) {
+            rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, status >> 16 ? 0 : (uint64_t)status >> 8);
+            if (!rea__await(tracer, thread->tid, &status)) return;
+        }
+        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
+    }
+    rea__note_own_trap(tracer, thread);
+    /* Its next stop shows that it has entered the handler. */
+    if (is_contested) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
+    rea__resume(thread, REA__SIGTRAP);
+    if (is_contested && rea__await(tracer, thread->tid, &status)) {
+        rea__report_of_wait report = {thread->tid, status};
+        REA__PUSH(&tracer->job->scratch, tracer->postponed, report);
+    }
+}
+
+#endif
+
+/* ---- src/trace/syscalls.c ---- */
+/* The few system calls that the tracer must see.
+ *
+ * Stopping at every call would cost two stops each. So the code is searched for `mov eax, NUMBER`
+ * just before a system call, and only a thread that hits a breakpoint there stops in its call. */
+
+#ifdef REA__CAN_TRACE
+
+uint32_t rea__call_number(unsigned bits, rea__watched_call call) {
+    static const uint16_t wide[] = {13, 14, 157, 56, 435, 28, 59, 322};
+    static const uint16_t narrow[] = {174, 175, 172, 120, 435, 219, 11, 358};
     return bits == 64 ? wide[call] : narrow[call];
 }
 
-static rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number) {
+rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number) {
     unsigned call = 0;
-    while (call < REA__UNWATCHED && rea__call_number(bits, call) != number) call++;
+    while (call < REA__UNWATCHED && rea__call_number(bits, (rea__watched_call)call) != number)
+        call++;
     return (rea__watched_call)call;
 }
 
-static bool rea__enters_kernel(unsigned bits, rea__reader code) {
+bool rea__enters_kernel(unsigned bits, rea__reader code) {
     static const uint8_t through_vdso[] = {0x65, 0xff, 0x15, 0x10, 0, 0, 0};
     if (code.size >= 2 && rea__load(code.bytes, 2) == (bits == 64 ? 0x050fu : 0x80cdu)) return true;
     return bits == 32 && code.size >= sizeof through_vdso &&
@@ -36729,241 +37125,47 @@ void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
     }
 }
 
-/* ---- What the program has set ---- */
-
-#define REA__TRAP_BIT REA__SIGNAL_BIT(REA__SIGTRAP)
-#define REA__IGNORE_SIGNAL 1
-
-static uint64_t rea__signal_mask(const rea__tracee *thread) {
-    uint64_t mask = 0;
-    rea__ptrace_with(REA__PTRACE_GETSIGMASK, thread->tid, sizeof mask, &mask);
-    return mask;
+void rea__watch_generic_call(rea__tracer *tracer, rea__tracee *thread,
+                             rea__breakpoint *breakpoint) {
+    /* Some programs wait on every futex through it. */
+    enum { BUDGET = 5000 };
+    if (rea__watched_call_of(tracer->bits, rea__live_argument(tracer, thread, 0)) < REA__MADVISE)
+        thread->watching = breakpoint;
+    else if (++breakpoint->watches >= BUDGET)
+        breakpoint->roles &= (uint16_t)~REA__ROLE_SYSCALL;
 }
 
-/* Only sigfillset blocks all of these, and it blocks SIGTRAP too. */
-static bool rea__blocks_everything(uint64_t mask) {
-    const uint64_t faults = REA__SIGNAL_BIT(REA__SIGILL) | REA__SIGNAL_BIT(REA__SIGBUS) |
-                            REA__SIGNAL_BIT(REA__SIGFPE) | REA__SIGNAL_BIT(REA__SIGSEGV);
-    return (mask & faults) == faults;
-}
+/* ---- CLONE_UNTRACED ----
+ *
+ * Such a child would inherit the breakpoints, and have no tracer to take them out. */
 
-void rea__note_signal_mask(rea__tracee *thread) {
-    uint64_t mask = rea__signal_mask(thread);
-    thread->trap_mask = mask & REA__TRAP_BIT ? mask : 0;
-    thread->spares_trap = !thread->trap_mask && rea__blocks_everything(mask);
-}
-
-/* Threads share their actions, and a child has its own. */
-static uint8_t *rea__trap_action(rea__tracer *tracer, rea__tracee *thread) {
-    return thread->id == REA_NONE ? thread->trap_action : tracer->trap_action;
-}
-
-static uint64_t rea__trap_handler(rea__tracer *tracer, rea__tracee *thread) {
-    return rea__load(rea__trap_action(tracer, thread), tracer->bits / 8);
-}
-
-/* Whether SIGTRAP is in the set on a line of /proc/TID/status. */
-static bool rea__status_has_trap(rea__tracer *tracer, int tid, const char *label) {
-    const char *line = strstr(rea__read_proc(tracer->job, &tracer->space, tid, "status"), label);
-    return line && strtoull(line + strlen(label), NULL, 16) & REA__TRAP_BIT;
-}
-
-bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
-    return rea__status_has_trap(tracer, tid, "\nSigPnd:") &&
-           !rea__status_has_trap(tracer, tid, "\nSigBlk:");
-}
-
-void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
-    uint8_t *action = rea__trap_action(tracer, thread);
-    if (rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
-        memmove(action, tracer->trap_action, REA__ACTION_SIZE);
-        return;
+/* Sets or clears the flag in the arguments of a clone. Returns whether it was set. */
+static bool rea__change_untraced_flag(rea__tracer *tracer, rea__tracee *thread, bool is_set) {
+    const uint64_t untraced = 0x800000;
+    rea__watched_call call = rea__watched_call_of(tracer->bits, thread->registers.call);
+    if (call != REA__CLONE && call != REA__CLONE3) return false;
+    uint64_t *first = rea__call_argument(&thread->registers, tracer->bits, 0);
+    uint64_t place = rea__as_address(tracer, *first);
+    uint64_t flags = call == REA__CLONE ? *first : rea__live_word(tracer, place, sizeof flags);
+    bool was_set = flags & untraced;
+    if (was_set == is_set) return was_set;
+    flags ^= untraced;
+    if (call == REA__CLONE3) {
+        rea__write_at(tracer->space.memory, place, &flags, sizeof flags);
+    } else {
+        *first = flags;
+        rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
     }
-    memset(action, 0, REA__ACTION_SIZE);
-    if (rea__status_has_trap(tracer, thread->tid, "\nSigIgn:")) action[0] = REA__IGNORE_SIGNAL;
+    return was_set;
 }
 
-static void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
-    const uint32_t resets_handler = 0x80000000;
-    uint8_t *action = rea__trap_action(tracer, thread);
-    rea__note_signal_mask(thread);
-    if (rea__trap_handler(tracer, thread) != REA__IGNORE_SIGNAL &&
-        rea__load(action + tracer->bits / 8, 4) & resets_handler)
-        memset(action, 0, REA__ACTION_SIZE);
+void rea__hide_untraced_flag(rea__tracer *tracer, rea__tracee *thread) {
+    thread->asked_untraced = rea__change_untraced_flag(tracer, thread, false);
 }
 
-/* Nobody could take the breakpoints out of a child that the program forks from now on. */
-static void rea__go_blind(rea__tracer *tracer) {
-    if (tracer->is_blind) return;
-    tracer->is_blind = true;
-    for (size_t i = 0; i < tracer->breakpoints.count; i++)
-        rea__update_breakpoint(tracer, tracer->breakpoints.items[i]);
-    REA__PUSH(&tracer->job->keep, tracer->warnings,
-              "the program made itself undumpable, and ran on with no breakpoints");
-}
-
-bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
-    enum { SET_DUMPABLE = 4, MASK_BUDGET = 200, ACTION_BUDGET = 5000 };
-    rea__registers *registers = &thread->registers;
-    uint32_t first = (uint32_t)*rea__call_argument(registers, tracer->bits, 0);
-    uint64_t second = rea__as_address(tracer, *rea__call_argument(registers, tracer->bits, 1));
-    rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
-    if (call == REA__SET_MASK) rea__note_signal_mask(thread);
-    /* Some programs make these calls all the time. A full mask can be told without watching. */
-    tracer->singles_out_trap |=
-        thread->spares_trap || (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
-    bool is_needed = call == REA__SET_MASK
-                         ? tracer->singles_out_trap
-                         : call != REA__SET_ACTION || rea__trap_handler(tracer, thread);
-    if (thread->id != REA_NONE &&
-        ++thread->watching->watches >= (call == REA__SET_MASK ? MASK_BUDGET : ACTION_BUDGET) &&
-        !is_needed) {
-        thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
-        rea__update_breakpoint(tracer, thread->watching);
-    }
-    if ((uint32_t)registers->rax) return call != REA__UNWATCHED;
-    if (call == REA__SET_ACTION && first == REA__SIGTRAP && second)
-        rea__read_at(tracer->space.memory, second, rea__trap_action(tracer, thread),
-                     3 * tracer->bits / 8 + 8);
-    if (call == REA__PRCTL && first == SET_DUMPABLE && !second) {
-        int probe = rea__open_proc(thread->tid, "mem", true);
-        if (probe < 0) rea__go_blind(tracer);
-        rea__close_file(&probe);
-    }
-    return call != REA__UNWATCHED;
-}
-
-/* ---- Putting it back ---- */
-
-/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
-static uint64_t rea__find_system_call(rea__tracer *tracer) {
-    for (size_t i = tracer->mapped.count; !tracer->syscall_address && i--;) {
-        const rea__mapped *mapped = &tracer->mapped.items[i];
-        if (mapped->is_gone || !mapped->file || strcmp(mapped->file->path, "[vdso]") != 0) continue;
-        rea__reader code = rea__live_bytes(tracer, tracer->space.memory, mapped->start,
-                                           mapped->end - mapped->start);
-        for (size_t at = 0; !tracer->syscall_address && at < code.size; at++)
-            if (rea__enters_kernel(tracer->bits, rea__slice(&code, at, 2)))
-                tracer->syscall_address = mapped->start + at;
-    }
-    return tracer->syscall_address;
-}
-
-/* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
- * stopped for, unless that is 0, goes back to wait. */
-static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int signal) {
-    /* The top of the stack is borrowed, since what lies below it may be a guard page. */
-    uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
-    uint8_t saved[REA__ACTION_SIZE];
-    size_t size = rea__read_at(tracer->space.memory, place, saved, sizeof saved);
-    if (size < sizeof saved || !rea__find_system_call(tracer)) return true;
-    rea__write_at(tracer->space.memory, place, rea__trap_action(tracer, thread), size);
-    rea__registers call = thread->registers;
-    uint64_t arguments[] = {REA__SIGTRAP, place, 0, sizeof everything};
-    for (unsigned i = 0; i < REA__COUNT(arguments); i++)
-        *rea__call_argument(&call, tracer->bits, i) = arguments[i];
-    call.rax = rea__call_number(tracer->bits, REA__SET_ACTION);
-    call.rip = tracer->syscall_address;
-    rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
-    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
-    bool has_missed_stop = false;
-    for (int stops = 0, status; stops < 2;) {
-        rea__ptrace(REA__PTRACE_SYSCALL, thread->tid, 0, (uint64_t)signal);
-        if (!rea__await(tracer, thread->tid, &status)) return false;
-        stops += status >> 8 == REA__SYSCALL_STOP;
-        signal = status >> 8 == REA__SYSCALL_STOP || status >> 16 ? 0 : status >> 8;
-        /* The thread joins a group stop as soon as it runs again. */
-        has_missed_stop |= status >> 16 == REA__ON_STOP;
-    }
-    rea__write_at(tracer->space.memory, place, saved, size);
-    rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
-    if (has_missed_stop) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
-    return true;
-}
-
-bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
-    uint64_t mask = rea__signal_mask(thread), handler = rea__trap_handler(tracer, thread);
-    bool was_blocked = (thread->trap_mask && !(thread->trap_mask & ~(mask | REA__TRAP_BIT))) ||
-                       (rea__blocks_everything(mask) && !thread->spares_trap);
-    bool was_reset = handler != 0;
-    if (was_reset && handler != REA__IGNORE_SIGNAL) {
-        /* A handler that is still there proves that the signal was not blocked. */
-        was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
-        if (tracer->threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
-    }
-    if (was_reset && !rea__restore_action(tracer, thread, 0)) return false;
-    if (was_blocked) mask |= REA__TRAP_BIT;
-    if (was_blocked || was_reset)
-        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
-    return true;
-}
-
-/* ---- The program's own traps ---- */
-
-static char rea__thread_state(rea__tracer *tracer, int tid) {
-    const char *name_end = strrchr(rea__read_proc(tracer->job, &tracer->space, tid, "stat"), ')');
-    return name_end && name_end[1] ? name_end[2] : 'X';
-}
-
-/* Keeps each thread that could reset the handler from running, until its next stop is dealt with.
- * One that sleeps will stop before it runs again. */
-static void rea__hold_blocking_threads(rea__tracer *tracer, const rea__tracee *except) {
-    for (size_t i = 0; i < tracer->tracees.count; i++) {
-        rea__tracee *other = tracer->tracees.items[i];
-        if (!other->tid || other == except || other->id == REA_NONE ||
-            !rea__status_has_trap(tracer, other->tid, "\nSigBlk:") ||
-            rea__thread_state(tracer, other->tid) == 't')
-            continue;
-        other->is_held = rea__ptrace(REA__PTRACE_INTERRUPT, other->tid, 0, 0) == 0;
-        while (other->is_held && rea__thread_state(tracer, other->tid) == 'R') rea__yield();
-    }
-}
-
-void rea__end_hold(rea__tracee *thread) {
-    enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
-    rea__registers *registers = &thread->registers;
-    if (thread->is_held && rea__ptrace_with(REA__PTRACE_GETREGS, thread->tid, 0, registers) == 0 &&
-        (int32_t)registers->call >= 0 && (int64_t)registers->rax == -EINTR) {
-        registers->rax = (uint64_t)-RESTART_UNLESS_HANDLED;
-        rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, registers);
-    }
-    thread->is_held = false;
-}
-
-void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread, const rea__signal_info *info) {
-    uint64_t handler = rea__trap_handler(tracer, thread);
-    bool is_forced = info->code > 0;
-    if (handler == REA__IGNORE_SIGNAL && !is_forced) {
-        rea__resume(thread, 0);
-        return;
-    }
-    /* A trap that is forced on a thread that blocks it ends the program untraced too. */
-    bool is_contested = handler > REA__IGNORE_SIGNAL && tracer->threads.count > 1 &&
-                        !(is_forced && thread->trap_mask);
-    int status;
-    if (is_contested) rea__hold_blocking_threads(tracer, thread);
-    if (is_contested && !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
-        uint64_t mask = rea__signal_mask(thread), all_but_trap = ~REA__TRAP_BIT;
-        if (!rea__restore_action(tracer, thread, REA__SIGTRAP)) return;
-        /* It takes the same signal again, before it runs any code. */
-        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &all_but_trap);
-        rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
-        rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, 0);
-        if (!rea__await(tracer, thread->tid, &status)) return;
-        while (status >> 8 != REA__SIGTRAP && rea__has_pending_trap(tracer, thread->tid)) {
-            rea__ptrace(REA__PTRACE_CONT, thread->tid, 0, status >> 16 ? 0 : (uint64_t)status >> 8);
-            if (!rea__await(tracer, thread->tid, &status)) return;
-        }
-        rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof mask, &mask);
-    }
-    rea__note_own_trap(tracer, thread);
-    /* Its next stop shows that it has entered the handler. */
-    if (is_contested) rea__ptrace(REA__PTRACE_INTERRUPT, thread->tid, 0, 0);
-    rea__resume(thread, REA__SIGTRAP);
-    if (is_contested && rea__await(tracer, thread->tid, &status)) {
-        rea__report_of_wait report = {thread->tid, status};
-        REA__PUSH(&tracer->job->scratch, tracer->postponed, report);
-    }
+void rea__restore_untraced_flag(rea__tracer *tracer, rea__tracee *thread) {
+    if (thread->asked_untraced) rea__change_untraced_flag(tracer, thread, true);
+    thread->asked_untraced = false;
 }
 
 #endif
@@ -37191,8 +37393,8 @@ rea__tracee *rea__add_tracee(rea__tracer *tracer, int tid, bool is_thread) {
     REA__RELEASE(&job->scratch, thread->activations);
     REA__ZERO(*thread);
     thread->tid = tid;
-    thread->id = is_thread ? (rea_id)tracer->threads.count : REA_NONE;
-    if (is_thread) REA__ZERO(*REA__APPEND(&job->keep, tracer->threads));
+    thread->id = is_thread ? (rea_id)tracer->lists.threads.count : REA_NONE;
+    if (is_thread) REA__ZERO(*REA__APPEND(&job->keep, tracer->lists.threads));
     *rea__map_place(&job->scratch, &tracer->tracee_of, (uint64_t)tid) = (uint32_t)index;
     return thread;
 }
@@ -37250,14 +37452,15 @@ typedef struct rea__birth {
 
 /* The child starts with the registers of the call that made it. Its parent has not run since. */
 static rea__birth rea__birth_of(int tid, rea__registers *registers) {
-    enum { CLONE3 = 435, STACK_FIELD = 40 };
+    enum { STACK_FIELD = 40 };
     bool is_wide = registers->cs == 0x33;
     uint64_t first = *rea__call_argument(registers, is_wide ? 64 : 32, 0);
     if (!is_wide) first = (uint32_t)first;
     rea__birth birth = {0, 0};
     if (registers->call == (is_wide ? 58u : 190u)) birth.flags = REA__SHARES_MEMORY;
-    if (registers->call == (is_wide ? 56u : 120u)) birth.flags = first;
-    if (registers->call == CLONE3) {
+    rea__watched_call call = rea__watched_call_of(is_wide ? 64 : 32, registers->call);
+    if (call == REA__CLONE) birth.flags = first;
+    if (call == REA__CLONE3) {
         /* Only threads and vfork's like are made by clone3 in a program that cannot be read. */
         if (rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first, &birth.flags) < 0)
             birth.flags = REA__SHARES_MEMORY;
@@ -39730,6 +39933,7 @@ static void rea__put_trace_json(rea__trace_writer *writer) {
         rea__put(out, "\"peak\":");
         rea__put_number(out, trace->threads[i].peak);
         rea__put_flag_json(out, "measured", trace->threads[i].is_measured);
+        rea__put_flag_json(out, "left_stack", trace->threads[i].has_left_stack);
         rea__put_char(out, '}');
     }
     rea__put_char(out, ']');

@@ -88,8 +88,28 @@ static int system_await_input(lua_State *L) {
     return 1;
 }
 
+/* The unfinished output, or "". A signal handler can reach nothing but a global. */
+static char draft_path[PATH_MAX];
+
+static void on_fatal_signal(int number) {
+    unlink(draft_path);
+    raise(number);
+}
+
+static int system_remove_on_signal(lua_State *L) {
+    static const int fatal[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGXCPU, SIGXFSZ};
+    snprintf(draft_path, sizeof draft_path, "%s", luaL_optstring(L, 1, ""));
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++) {
+        struct sigaction now, action = {.sa_handler = on_fatal_signal, .sa_flags = SA_RESETHAND};
+        sigaction(fatal[i], NULL, &now);
+        if (now.sa_handler == SIG_DFL) sigaction(fatal[i], &action, NULL);
+    }
+    return 0;
+}
+
 static void on_cut_input(int number) {
     (void)number;
+    unlink(draft_path);
     static const char message[] = "rea: an input was cut short while it was being read\n";
     (void)!write(STDERR_FILENO, message, sizeof message - 1);
     _exit(2);
@@ -156,6 +176,7 @@ __attribute__((visibility("default"))) int luaopen_rea_system(lua_State *L) {
         {"create", system_create},
         {"flush", system_flush},
         {"await_input", system_await_input},
+        {"remove_on_signal", system_remove_on_signal},
         {"exit_on_cut_input", system_exit_on_cut_input},
         {"catch_interrupts", system_catch_interrupts},
         {"ignore_interrupts", system_ignore_interrupts},

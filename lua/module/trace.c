@@ -21,15 +21,15 @@ static void relay(int number, siginfo_t *info, void *context) {
     (void)context;
     int saved = errno, target = relay_target;
     bool is_from_program = info->si_code <= 0 && info->si_pid == target;
-    bool is_news = target && !is_from_program && (info->si_code <= 0 || number == SIGHUP);
+    bool must_pass_on = target && !is_from_program && (info->si_code <= 0 || number == SIGHUP);
     if (number == SIGALRM) {
         if (target && relayed_signal) kill(target, SIGKILL);
     } else if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) {
         must_suspend = true;
-        if (is_news) kill(target, number);
+        if (must_pass_on) kill(target, number);
     } else if (!is_from_program) {
         relayed_signal = number;
-        unsigned left = is_news && !kill(target, number) ? alarm(SECONDS_OF_GRACE) : 0;
+        unsigned left = must_pass_on && !kill(target, number) ? alarm(SECONDS_OF_GRACE) : 0;
         if (left) alarm(left);
     }
     errno = saved;
@@ -116,6 +116,7 @@ static void set_event(lua_State *L, const rea_trace *trace, size_t index) {
 static void set_thread(lua_State *L, const rea_trace *trace, size_t index) {
     LREA_SET(L, "peak", integer, (lua_Integer)trace->threads[index].peak);
     LREA_SET(L, "is_measured", boolean, trace->threads[index].is_measured);
+    LREA_SET(L, "has_left_stack", boolean, trace->threads[index].has_left_stack);
 }
 
 static void set_module(lua_State *L, const rea_trace *trace, size_t index) {

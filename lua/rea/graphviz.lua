@@ -1,6 +1,7 @@
 -- Turns DOT into SVG by running Graphviz. No text from a binary reaches the shell.
 
 local failure = require "rea.failure"
+local output = require "rea.output"
 local shell = require "rea.shell"
 
 local graphviz = {}
@@ -15,7 +16,7 @@ end
 ---@return string svg
 function graphviz.render(dot)
   local path = os.tmpname()
-  local _ <close> = setmetatable({}, { __close = function() os.remove(path) end })
+  local _ <close> = output.temporary(path)
   local source <close> = failure.check(io.open(path, "wb"))
   failure.check(source:write(dot))
   failure.check(source:flush())

@@ -20,6 +20,19 @@ function output.protect(path)
   if kind == "file" then inputs[identity] = true end
 end
 
+---Has a file removed when the result is closed, or before that if a signal ends the process.
+---@param path string
+---@return table guard for a `<close>` variable
+function output.temporary(path)
+  system.remove_on_signal(path)
+  return setmetatable({}, {
+    __close = function()
+      os.remove(path)
+      system.remove_on_signal(nil)
+    end,
+  })
+end
+
 ---@param name string
 ---@param ok any
 ---@param cause? string
@@ -80,11 +93,11 @@ end
 local function replace(path, target, permissions, produce)
   if permissions then open(path, "ab"):close() end
   local draft = ("%s.rea-%x"):format(target:gsub("[^/]*$", ""), math.random(0))
+  local _ <close> = output.temporary(draft)
   local file <close>, cause, errno = system.create(draft, permissions)
   if not file and permissions and errno == EACCES then return overwrite(path, produce) end
   check(path, file, cause, errno)
   ---@cast file -nil
-  local _ <close> = setmetatable({}, { __close = function() os.remove(draft) end })
   fill(path, file, produce)
   check(path, file:close())
   check(path, os.rename(draft, target))

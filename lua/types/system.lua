@@ -34,6 +34,10 @@ function system.mkdir(path) end
 ---@return integer? errno
 function system.create(path, permissions) end
 
+---Names the one file to remove if a signal ends the process.
+---@param path? string nil for none
+function system.remove_on_signal(path) end
+
 ---Flushes a file, and fails also when an earlier write failed.
 ---@param file file*
 ---@return true? ok

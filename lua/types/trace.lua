@@ -111,6 +111,7 @@ function Trace:close() end
 ---@class rea.TracedThread
 ---@field peak integer the most bytes in use below the stack pointer that it started with
 ---@field is_measured boolean false when the extent of its stack is not known, so that `peak` may be low
+---@field has_left_stack boolean it also ran on another stack, such as a fiber's, which `peak` leaves out
 
 ---A file of a run. A plain table.
 ---@class rea.TracedModule

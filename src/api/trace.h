@@ -61,6 +61,7 @@ typedef struct rea_traced_thread {
     uint64_t peak; /* the most bytes in use below the stack pointer that it started with */
     /* False when the extent of its stack is not known; `peak` then counts only the stops. */
     bool is_measured;
+    bool has_left_stack; /* it also ran on another, such as a fiber's, which `peak` leaves out */
 } rea_traced_thread;
 
 /* Where a stack overflowed, or else where a signal ended the program. */

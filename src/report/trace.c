@@ -172,6 +172,7 @@ static void rea__put_trace_json(rea__trace_writer *writer) {
         rea__put(out, "\"peak\":");
         rea__put_number(out, trace->threads[i].peak);
         rea__put_flag_json(out, "measured", trace->threads[i].is_measured);
+        rea__put_flag_json(out, "left_stack", trace->threads[i].has_left_stack);
         rea__put_char(out, '}');
     }
     rea__put_char(out, ']');

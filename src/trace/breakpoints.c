@@ -1,6 +1,5 @@
 /* Choosing, planting and lifting breakpoints. An int3 in data would change what the program does,
  * so one goes only where the analysis is sure of an instruction and memory agrees with the file. */
-#include "flow/walker.h"
 #include "trace/tracer.h"
 
 #ifdef REA__CAN_TRACE
@@ -125,58 +124,60 @@ void rea__clean_memory(rea__tracer *tracer, int memory) {
 
 typedef struct rea__planner {
     rea__tracer *tracer;
-    rea__walker *walker;
+    const rea__cfg *cfg;
     rea_id mapped, function;
-    /* The run of constant adjustments in hand, all in one block with no call between them. */
+    /* The current group: constant adjustments in one block, with no call between them. */
     size_t first_member;
-    const rea__node *last;
+    const rea__cfg_insn *last;
     int64_t last_bytes, sum, deepest;
-    bool opens_function; /* nothing but these can fault between the entry and the last of them */
+    bool is_prologue; /* it starts at the entry, and no other instruction in it can fault */
 } rea__planner;
 
-static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__node *node, unsigned role) {
+static rea__breakpoint *rea__plan_at(rea__planner *planner, const rea__cfg_insn *at,
+                                     unsigned role) {
     rea__tracer *tracer = planner->tracer;
-    uint64_t address = node->insn.address + tracer->mapped.items[planner->mapped].bias;
+    uint64_t address = at->insn.address + tracer->mapped.items[planner->mapped].bias;
     rea__breakpoint *breakpoint = rea__add_roles(tracer, planner->mapped, address, role);
     if (!breakpoint) return NULL;
     if (!(breakpoint->roles & REA__ROLE_PLAN)) breakpoint->function = planner->function;
-    breakpoint->is_frameless = !node->certainty && node->height == tracer->bits / 8;
+    breakpoint->is_frameless = !at->certainty && at->height == tracer->bits / 8;
     return breakpoint;
 }
 
-/* The last of a run proves that the others ran. A prologue shares the stop at the entry. */
+/* One stop at a group's last adjustment shows that all ran. A prologue uses the entry's stop. */
 static void rea__end_group(rea__planner *planner) {
     rea__addresses *members = &planner->tracer->members;
+    const rea__cfg *cfg = planner->cfg;
     if (planner->last) {
-        const rea__node *node =
-            planner->opens_function ? planner->walker->nodes.items : planner->last;
-        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_GROUP);
+        const rea__cfg_insn *at =
+            planner->is_prologue ? &cfg->insns[cfg->blocks[cfg->entry].first] : planner->last;
+        rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_GROUP);
         if (breakpoint) {
             breakpoint->first_member = (uint32_t)planner->first_member;
             breakpoint->member_count = (uint32_t)(members->count - planner->first_member);
             breakpoint->reach = planner->deepest;
-            if (!planner->opens_function) breakpoint->reach -= planner->sum - planner->last_bytes;
+            if (!planner->is_prologue) breakpoint->reach -= planner->sum - planner->last_bytes;
         }
     }
     planner->first_member = members->count;
     planner->last = NULL;
     planner->sum = planner->deepest = 0;
-    planner->opens_function = false;
+    planner->is_prologue = false;
 }
 
 /* Whether `leave` and its like do the same each time, since both heights are exact. */
-static bool rea__is_between_exact_heights(const rea__walker *walker, const rea__node *node) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&node->insn));
-    return !node->certainty && next != REA_NONE && !walker->nodes.items[next].certainty;
+static bool rea__is_between_exact_heights(const rea__cfg *cfg, const rea__cfg_insn *at) {
+    rea_id next = rea__cfg_insn_at(cfg, rea__insn_end(&at->insn));
+    return !at->certainty && next != REA_NONE && !cfg->insns[next].certainty;
 }
 
-static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
+static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at) {
     rea__tracer *tracer = planner->tracer;
-    rea_effect effect = rea__effect_of(&node->insn, tracer->bits);
+    rea_effect effect = rea__effect_of(&at->insn, tracer->bits);
     if (effect.kind == REA_EFFECT_NONE) return;
     if (effect.kind == REA_EFFECT_CONSTANT && !tracer->how.all) {
-        REA__PUSH(&tracer->job->scratch, tracer->members, node->insn.address);
-        planner->last = node;
+        REA__PUSH(&tracer->job->scratch, tracer->members, at->insn.address);
+        planner->last = at;
         planner->last_bytes = effect.bytes;
         planner->sum += effect.bytes;
         planner->deepest = REA__MAX(planner->deepest, planner->sum);
@@ -185,63 +186,61 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__node *node) {
         return;
     }
     rea__end_group(planner);
-    rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_ADJUST);
-    if (breakpoint)
-        breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT ||
-                                  rea__is_between_exact_heights(planner->walker, node);
+    rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_ADJUST);
+    if (!breakpoint) return;
+    unsigned op = at->insn.shape.op;
+    breakpoint->is_constant =
+        effect.kind == REA_EFFECT_CONSTANT || rea__is_between_exact_heights(planner->cfg, at);
+    breakpoint->loads_pointer =
+        effect.kind == REA_EFFECT_DYNAMIC && op != REA__OP_ADD && op != REA__OP_SUB;
 }
 
 static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
     for (uint32_t i = 0; i < routine->site_count; i++) {
         const rea__site *site = &routine->sites[i];
-        rea_id id = rea__reached_at(planner->walker, site->address);
+        rea_id id = rea__cfg_insn_at(planner->cfg, site->address);
         if (site->kind == REA__SITE_DIRECT || id == REA_NONE) continue;
-        const rea__node *node = &planner->walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
+        const rea__cfg_insn *at = &planner->cfg->insns[id];
+        const rea__shape *shape = &at->insn.shape;
         if (shape->traits & REA__DIRECT || (shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP))
             continue;
-        rea__breakpoint *breakpoint = rea__plan_at(planner, node, REA__ROLE_CALL);
+        rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_CALL);
         if (!breakpoint) continue;
         breakpoint->is_tail = site->is_tail;
-        if (node->marks & REA__THUNKED) breakpoint->target_register = shape->from;
+        /* The CFG shows a direct call of a retpoline as the indirect call that it stands for. */
+        rea__reader code = rea__reader_at(planner->cfg->image, site->address);
+        rea_effect real;
+        if (rea_stack_effect(code.bytes, code.size, planner->tracer->bits, &real) &&
+            !real.is_indirect)
+            breakpoint->target_register = shape->from;
     }
 }
 
 void rea__plan_function(rea__tracer *tracer, rea__breakpoint *entry) {
     const rea__traced_file *file = tracer->mapped.items[entry->mapped].file;
     const rea__routine *routine = &file->program->flow->functions[entry->function];
-    rea__walker *walker = file->walker;
-    rea__walk(walker, 0, routine->address, REA__HEIGHTS);
+    const rea__cfg *cfg = rea__build_cfg(file->builder, 0, routine->address, REA__WITH_HEIGHTS);
     rea__planner planner;
     REA__ZERO(planner);
     planner.tracer = tracer;
-    planner.walker = walker;
+    planner.cfg = cfg;
     planner.mapped = entry->mapped;
     planner.function = entry->function;
-
-    /* Each block is followed from its head, the one node that nothing simply runs into. */
-    const rea__node *nodes = walker->nodes.items;
-    for (rea_id head = 0; head < walker->nodes.count; head++) {
-        if (!(nodes[head].marks & REA__REACHED)) continue;
-        const rea__node *before = head ? &nodes[nodes[head].previous] : NULL;
-        if (before && !(nodes[head].marks & REA__JOIN) && before->insn.shape.op < REA__OP_BRANCH &&
-            rea__insn_end(&before->insn) == nodes[head].insn.address)
-            continue;
+    for (rea_id block = 0; block < cfg->block_count; block++) {
         rea__end_group(&planner);
-        planner.opens_function = head == 0;
-        for (rea_id id = head, last; nodes[id].insn.shape.op < REA__OP_BRANCH;) {
-            const rea__shape *shape = &nodes[id].insn.shape;
-            if (planner.opens_function && shape->traits & (REA__LOADS | REA__STORES))
+        planner.is_prologue = block == cfg->entry;
+        for (rea_id id = cfg->blocks[block].first; id < cfg->blocks[block].end; id++) {
+            const rea__shape *shape = &cfg->insns[id].insn.shape;
+            bool is_transfer = shape->op >= REA__OP_BRANCH;
+            if (is_transfer || (planner.is_prologue && shape->traits & (REA__LOADS | REA__STORES)))
                 rea__end_group(&planner);
-            if (shape->writes & REA__BIT(REA__RSP)) rea__plan_adjustment(&planner, &nodes[id]);
-            last = id;
-            id = rea__reached_at(walker, rea__insn_end(&nodes[id].insn));
-            if (!id || id == REA_NONE || nodes[id].marks & REA__JOIN || nodes[id].previous != last)
-                break;
+            if (!is_transfer && shape->writes & REA__BIT(REA__RSP))
+                rea__plan_adjustment(&planner, &cfg->insns[id]);
         }
     }
     rea__end_group(&planner);
     rea__plan_calls(&planner, routine);
+    rea__cfg_free(cfg);
 }
 
 #endif

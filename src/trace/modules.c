@@ -12,7 +12,7 @@ static void rea__do_without(rea__tracer *tracer, const rea_error *error, bool is
     if (is_vital || error->status == REA_ERROR_MEMORY || error->status == REA_ERROR_CANCELLED)
         rea__fail_as(job, error);
     const char *warning = rea__format(&job->keep, "not traced: %s", error->message);
-    REA__PUSH(&job->keep, tracer->warnings, warning);
+    REA__PUSH(&job->keep, tracer->lists.warnings, warning);
 }
 
 static void rea__open_traced(rea__tracer *tracer, rea__traced_file *file, bool is_executable) {
@@ -29,7 +29,8 @@ static void rea__open_traced(rea__tracer *tracer, rea__traced_file *file, bool i
         rea_open(is_deleted ? rea__format(&job->scratch, "/proc/%d/exe", tracer->pid) : file->path,
                  &options, &error);
     cleanup->resource = file->program;
-    if (!file->program) rea__do_without(tracer, &error, is_executable && !tracer->modules.count);
+    if (!file->program)
+        rea__do_without(tracer, &error, is_executable && !tracer->lists.modules.count);
 }
 
 /* Opens the file of mapped code, and finds where it was loaded. */
@@ -59,8 +60,8 @@ static rea_id rea__module_in_trace(rea__tracer *tracer, rea__traced_file *file) 
     if (image && image->build_id)
         module.build_id = rea__copy_text(keep, image->build_id, strlen(image->build_id));
     if (image) module.fingerprint = rea__fingerprint(image);
-    REA__PUSH(keep, tracer->modules, module);
-    return file->module = (rea_id)tracer->modules.count - 1;
+    REA__PUSH(keep, tracer->lists.modules, module);
+    return file->module = (rea_id)tracer->lists.modules.count - 1;
 }
 
 /* `main`: by name, or else the last function whose address the entry point takes. */
@@ -90,7 +91,7 @@ static void rea__mark_log_start(rea__tracer *tracer, rea_id id) {
     if (from && strcmp(from, "main") != 0) {
         found = rea__find_functions(job, program->graph, from).functions;
         /* The first program is asked at once, so that a misspelt name costs no run. */
-        bool is_last_chance = !job->options.libraries && tracer->modules.count == 1;
+        bool is_last_chance = !job->options.libraries && tracer->lists.modules.count == 1;
         if (found.count > 1 || is_last_chance) rea__find_one_function(job, program->graph, from);
         if (is_last_chance && program->functions[found.items[0]].is_import)
             rea__fail(job, REA_ERROR_ARGUMENT, "%s is in a library, and those are not traced",
@@ -106,12 +107,13 @@ static void rea__trace_mapped(rea__tracer *tracer, rea_id id) {
     rea__traced_file *file = mapped->file;
     rea_error error;
     if (!rea_analyze(file->program, &error)) {
-        rea__do_without(tracer, &error, !tracer->modules.count);
+        rea__do_without(tracer, &error, !tracer->lists.modules.count);
         return;
     }
-    if (!file->walker) file->walker = rea__walker_new(tracer->job, file->program->flow->facts);
+    if (!file->builder)
+        file->builder = rea__cfg_builder_new(tracer->job, file->program->flow->facts);
     rea_id module = rea__module_in_trace(tracer, file);
-    tracer->modules.items[module].is_traced = mapped->is_traced = true;
+    tracer->lists.modules.items[module].is_traced = mapped->is_traced = true;
     if (file == tracer->executable) tracer->root = rea__find_main(tracer->job, file->program);
     rea__guard_entries(tracer, id);
     if (tracer->how.all) rea__mark_log_start(tracer, id);
@@ -122,6 +124,13 @@ static bool rea__is_c_library(const char *path) {
     for (size_t i = 0; i < REA__COUNT(starts); i++)
         if (!strncmp(rea__last_component(path), starts[i], strlen(starts[i]))) return true;
     return false;
+}
+
+static unsigned rea__role_of_symbol(const char *name) {
+    if (!strcmp(name, "_dl_debug_state")) return REA__ROLE_LOADER;
+    if (!strcmp(name, "syscall")) return REA__ROLE_SYSCALL;
+    if (!strcmp(name, "setcontext")) return REA__ROLE_SET_CONTEXT;
+    return strcmp(name, "swapcontext") ? 0 : REA__ROLE_SWAP_CONTEXT;
 }
 
 static void rea__set_up_mapped(rea__tracer *tracer, rea_id id) {
@@ -137,10 +146,10 @@ static void rea__set_up_mapped(rea__tracer *tracer, rea_id id) {
     if (is_wanted) rea__trace_mapped(tracer, id);
     if (!makes_calls) return;
     rea__watch_system_calls(tracer, id);
-    for (size_t i = 0; i < image->symbols.count; i++)
-        if (!strcmp(image->symbols.items[i].name, "_dl_debug_state"))
-            rea__add_roles(tracer, id, image->symbols.items[i].address + mapped->bias,
-                           REA__ROLE_LOADER);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        unsigned role = rea__role_of_symbol(image->symbols.items[i].name);
+        if (role) rea__add_roles(tracer, id, image->symbols.items[i].address + mapped->bias, role);
+    }
     rea__add_roles(tracer, id, tracer->entry, REA__ROLE_START);
 }
 
@@ -222,17 +231,18 @@ static rea_place rea__named_place(rea__tracer *tracer, rea__traced_file *file, u
                                   uint64_t start, const char *name) {
     rea__job *job = tracer->job;
     rea_id module = rea__module_in_trace(tracer, file);
-    rea_place place = {address, start, NULL, tracer->modules.items[module].name, module};
+    rea_place place = {address, start, NULL, tracer->lists.modules.items[module].name, module};
     if (!start) return place;
     if (rea__map_get(&file->names, start) == REA_NONE) {
         char made_up[REA__MADE_UP_NAME_SIZE];
         rea__make_up_name(made_up, start);
         if (!name) name = made_up;
         name = rea__copy_text(&job->keep, name, strlen(name));
-        REA__PUSH(&job->scratch, tracer->names, name);
-        *rea__map_place(&job->scratch, &file->names, start) = (uint32_t)tracer->names.count - 1;
+        REA__PUSH(&job->scratch, tracer->lists.names, name);
+        *rea__map_place(&job->scratch, &file->names, start) =
+            (uint32_t)tracer->lists.names.count - 1;
     }
-    place.function = tracer->names.items[rea__map_get(&file->names, start)];
+    place.function = tracer->lists.names.items[rea__map_get(&file->names, start)];
     return place;
 }
 
@@ -281,8 +291,8 @@ rea_place rea__place_in_run(rea__tracer *tracer, rea_id id, uint64_t address) {
     const rea__image *image = rea__image_behind(tracer, mapped);
     if (!image) return rea__named_place(tracer, mapped->file, address - mapped->origin, 0, NULL);
     address -= mapped->bias;
-    return mapped->file->walker ? rea__place_by_analysis(tracer, mapped->file, address)
-                                : rea__place_by_tables(tracer, mapped->file, image, address);
+    return mapped->file->builder ? rea__place_by_analysis(tracer, mapped->file, address)
+                                 : rea__place_by_tables(tracer, mapped->file, image, address);
 }
 
 void rea__note_static_depth(rea__tracer *tracer) {

@@ -1,4 +1,4 @@
-/* Each thread's peak, and where a stack overflowed.
+/* Each thread's peak, whether it ran on other stacks, and where a stack overflowed.
  *
  * A page that was never touched is not in memory, which /proc/PID/pagemap tells. So only the few
  * pages that are there when a thread starts are painted, and the deepest point is the first word
@@ -63,7 +63,7 @@ void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bot
     thread->base = thread->painted = thread->registers.rsp;
     thread->bottom = bottom || thread->has_main_stack ? bottom : rea__guess_bottom(tracer, thread);
     bottom = rea__mapped_bottom(tracer, thread, thread->tid);
-    tracer->threads.items[thread->id].is_measured = bottom && tracer->space.pages >= 0;
+    tracer->lists.threads.items[thread->id].is_measured = bottom && tracer->space.pages >= 0;
     if (!bottom) return;
     thread->painted = rea__first_touched_page(tracer, bottom, thread->base);
     REA__RESERVE(&tracer->job->scratch, tracer->buffer, REA__PAGE);
@@ -74,45 +74,112 @@ void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread, uint64_t bot
 }
 
 static void rea__raise_peak(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
-    uint64_t *peak = &tracer->threads.items[thread->id].peak;
+    uint64_t *peak = &tracer->lists.threads.items[thread->id].peak;
     *peak = REA__MAX(*peak, thread->base - pointer);
     tracer->trace->peak = REA__MAX(tracer->trace->peak, *peak);
 }
 
+/* Without a known bottom, the stack is taken to end 1 MiB down. Once the thread has been on another
+ * stack, which may be as near as that, it ends at the peak so far. */
+static bool rea__is_on_own_stack(const rea__tracer *tracer, const rea__tracee *thread,
+                                 uint64_t pointer) {
+    const rea_traced_thread *result = &tracer->lists.threads.items[thread->id];
+    if (pointer > thread->base) return false;
+    if (thread->bottom) return pointer >= thread->bottom;
+    return thread->base - pointer <= (result->has_left_stack ? result->peak : (uint64_t)1 << 20);
+}
+
 int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
-    /* With no bottom to go by, what is further away is taken for another stack. */
-    const uint64_t near = (uint64_t)1 << 20;
-    if (pointer > thread->base ||
-        (thread->bottom ? pointer < thread->bottom : thread->base - pointer > near))
-        return -1;
+    if (!rea__is_on_own_stack(tracer, thread, pointer)) return -1;
     rea__raise_peak(tracer, thread, pointer);
     return (int64_t)(thread->base - pointer);
 }
 
-void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid) {
-    if (!thread->base || !thread->bottom) return;
-    uint64_t end = thread->base - tracer->threads.items[thread->id].peak;
-    uint64_t at = rea__first_touched_page(tracer, rea__mapped_bottom(tracer, thread, tid), end);
-    /* A huge page comes whole, so there only a changed word counts. */
-    bool was_touched = at % REA__HUGE_PAGE != 0 && at < thread->painted;
-    for (uint64_t size; at < end; at += size) {
+/* The first word from `start` that is not as the thread found it, or `end`. */
+static uint64_t rea__first_changed_word(rea__tracer *tracer, const rea__tracee *thread,
+                                        uint64_t start, uint64_t end) {
+    size_t word = tracer->bits / 8;
+    for (uint64_t at = start, size; at < end; at += size) {
         size = REA__MIN(REA__PAGE - at % REA__PAGE, end - at);
         rea__reader page = rea__live_bytes(tracer, tracer->space.memory, at, (size_t)size);
         uint8_t untouched = at < thread->painted ? 0 : REA__PAINT;
         size_t same = 0;
         while (same < page.size && page.bytes[same] == untouched) same++;
-        /* A new page with nothing but zeros counts whole. */
-        if (was_touched && same == REA__PAGE && !untouched) same = 0;
-        if (same == page.size) continue;
-        size_t word = tracer->bits / 8;
-        rea__raise_peak(tracer, thread, (at + same) / word * word);
-        return;
+        if (same < page.size) return (at + same) / word * word;
     }
+    return end;
+}
+
+/* Whether the pages of zeros from `start` to `end` came into memory without being used: as a huge
+ * page, or as a whole mapping that mlock has filled. A call writes its return address, so zeros
+ * that the thread wrote lie in one frame. */
+static bool rea__is_prefaulted(rea__tracer *tracer, int tid, uint64_t start, uint64_t end) {
+    if (start % REA__HUGE_PAGE == 0) return true;
+    if (end - start <= tracer->largest_adjustment + REA__PAGE) return false;
+    rea__read_mappings(tracer->job, &tracer->space, tid);
+    const rea__memory_area *area = REA__RANGE_AT(rea__memory_area, tracer->space.mappings, start);
+    return area && area->start == start;
+}
+
+void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid) {
+    if (!thread->base || !thread->bottom) return;
+    uint64_t end = thread->base - tracer->lists.threads.items[thread->id].peak;
+    uint64_t first = rea__first_touched_page(tracer, rea__mapped_bottom(tracer, thread, tid), end);
+    uint64_t deepest = rea__first_changed_word(tracer, thread, first, end);
+    /* A new page that holds only zeros counts whole. */
+    if (first < thread->painted && deepest - first >= REA__PAGE &&
+        !rea__is_prefaulted(tracer, tid, first, deepest))
+        deepest = first;
+    rea__raise_peak(tracer, thread, deepest);
 }
 
 void rea__measure_peaks(rea__tracer *tracer, int tid) {
     for (size_t i = 0; i < tracer->tracees.count; i++)
         if (tracer->tracees.items[i]->tid) rea__measure_peak(tracer, tracer->tracees.items[i], tid);
+}
+
+/* ---- Other stacks ---- */
+
+/* Start-up code pops a few words above the base, and an overflow ends in unmapped memory. */
+static bool rea__is_on_other_stack(const rea__tracer *tracer, const rea__tracee *thread,
+                                   uint64_t pointer) {
+    enum { POPPED_AT_START = 64 };
+    uint8_t byte;
+    return thread->base && pointer - thread->base > POPPED_AT_START &&
+           !rea__is_on_own_stack(tracer, thread, pointer) &&
+           rea__access_as(thread->tid, false, pointer - 1, &byte, 1);
+}
+
+void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread, uint64_t pointer) {
+    bool *has_left = &tracer->lists.threads.items[thread->id].has_left_stack;
+    *has_left = *has_left || rea__is_on_other_stack(tracer, thread, pointer);
+}
+
+bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
+                              const rea__breakpoint *breakpoint) {
+    if (!breakpoint->loads_pointer || breakpoint->is_constant || !thread->base) return false;
+    uint64_t from = thread->before.rsp, to = thread->registers.rsp;
+    bool was_away = rea__is_on_other_stack(tracer, thread, from);
+    bool is_away = rea__is_on_other_stack(tracer, thread, to);
+    /* The extents of other stacks are not known. But the analysis follows an alloca, and gives up
+     * on a function that takes its stack pointer from elsewhere. */
+    const rea_program *program = tracer->mapped.items[breakpoint->mapped].file->program;
+    bool is_lost = program->functions[breakpoint->function].frame.kind == REA_FRAME_UNKNOWN;
+    bool is_within_bounds = thread->bottom && !was_away && !is_away;
+    bool has_switched = was_away != is_away || (is_lost && !is_within_bounds && from != to);
+    tracer->lists.threads.items[thread->id].has_left_stack |= has_switched;
+    return has_switched;
+}
+
+/* A fiber may run only code whose breakpoints are gone, so its start is watched for. */
+void rea__note_next_context(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *breakpoint) {
+    enum { WIDE_POINTER_AT = 160, NARROW_POINTER_AT = 48 }; /* in ucontext_t */
+    unsigned index = breakpoint->roles & REA__ROLE_SWAP_CONTEXT ? 1 : 0;
+    uint64_t place = rea__live_argument(tracer, thread, index) +
+                     (tracer->bits == 64 ? WIDE_POINTER_AT : NARROW_POINTER_AT);
+    rea__note_other_stack(tracer, thread, rea__live_word(tracer, place, tracer->bits / 8));
+    if (++breakpoint->watches >= tracer->how.budget)
+        breakpoint->roles &= (uint16_t) ~(REA__ROLE_SET_CONTEXT | REA__ROLE_SWAP_CONTEXT);
 }
 
 /* ---- Faults ---- */

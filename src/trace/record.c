@@ -7,18 +7,18 @@
 
 void rea__publish_trace(rea__tracer *tracer) {
     rea_trace *trace = tracer->trace;
-    trace->modules = tracer->modules.items;
-    trace->module_count = tracer->modules.count;
-    trace->threads = tracer->threads.items;
-    trace->thread_count = tracer->threads.count;
-    trace->adjustments = tracer->adjustments.items;
-    trace->adjustment_count = tracer->adjustments.count;
-    trace->calls = tracer->calls.items;
-    trace->call_count = tracer->calls.count;
-    trace->events = tracer->events.items;
-    trace->event_count = tracer->events.count;
-    trace->warnings = tracer->warnings.items;
-    trace->warning_count = tracer->warnings.count;
+    trace->modules = tracer->lists.modules.items;
+    trace->module_count = tracer->lists.modules.count;
+    trace->threads = tracer->lists.threads.items;
+    trace->thread_count = tracer->lists.threads.count;
+    trace->adjustments = tracer->lists.adjustments.items;
+    trace->adjustment_count = tracer->lists.adjustments.count;
+    trace->calls = tracer->lists.calls.items;
+    trace->call_count = tracer->lists.calls.count;
+    trace->events = tracer->lists.events.items;
+    trace->event_count = tracer->lists.events.count;
+    trace->warnings = tracer->lists.warnings.items;
+    trace->warning_count = tracer->lists.warnings.count;
 }
 
 static void rea__emit_event(rea__tracer *tracer, const rea_event *event) {
@@ -27,7 +27,7 @@ static void rea__emit_event(rea__tracer *tracer, const rea_event *event) {
         if (!tracer->how.on_event(tracer->how.user, tracer->trace, event))
             rea__fail(tracer->job, REA_ERROR_CANCELLED, "interrupted");
     } else if (tracer->how.all) {
-        REA__PUSH(&tracer->job->keep, tracer->events, *event);
+        REA__PUSH(&tracer->job->keep, tracer->lists.events, *event);
     }
 }
 
@@ -114,9 +114,13 @@ static rea_id rea__adjustment_record(rea__tracer *tracer, const rea__breakpoint 
     adjustment.site =
         rea__place_in_function(tracer, mapped->file, breakpoint->function, own_address);
     adjustment.instruction = rea__copy_text(&job->keep, text.text, strlen(text.text));
-    REA__PUSH(&job->keep, tracer->adjustments, adjustment);
-    id = (rea_id)tracer->adjustments.count - 1;
+    REA__PUSH(&job->keep, tracer->lists.adjustments, adjustment);
+    id = (rea_id)tracer->lists.adjustments.count - 1;
     return *rea__map_place(&job->scratch, &mapped->file->adjustments, own_address) = id;
+}
+
+static void rea__note_adjustment_size(rea__tracer *tracer, int64_t bytes) {
+    if (bytes > (int64_t)tracer->largest_adjustment) tracer->largest_adjustment = (uint64_t)bytes;
 }
 
 static void rea__record_group(rea__tracer *tracer, rea__tracee *thread,
@@ -130,8 +134,9 @@ static void rea__record_group(rea__tracer *tracer, rea__tracee *thread,
         rea_event event = {effect.bytes, -1,
                            -1,           rea__adjustment_record(tracer, breakpoint, address),
                            REA_NONE,     thread->id};
-        tracer->adjustments.items[event.adjustment].bytes = effect.bytes;
-        tracer->adjustments.items[event.adjustment].stops++;
+        tracer->lists.adjustments.items[event.adjustment].bytes = effect.bytes;
+        tracer->lists.adjustments.items[event.adjustment].stops++;
+        rea__note_adjustment_size(tracer, effect.bytes);
         rea__emit_event(tracer, &event);
     }
 }
@@ -140,14 +145,14 @@ static uint64_t rea__magnitude(int64_t value) {
     return value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
 }
 
-/* These two return whether they saw something new. */
+/* These two return whether they saw a larger size or a new target. */
 static bool rea__record_adjustment(rea__tracer *tracer, rea__tracee *thread,
                                    rea__breakpoint *breakpoint, rea_event *event) {
     if (breakpoint->adjustment == REA_NONE)
         breakpoint->adjustment = rea__adjustment_record(
             tracer, breakpoint,
             breakpoint->address - tracer->mapped.items[breakpoint->mapped].bias);
-    rea_adjustment *record = &tracer->adjustments.items[breakpoint->adjustment];
+    rea_adjustment *record = &tracer->lists.adjustments.items[breakpoint->adjustment];
     event->adjustment = breakpoint->adjustment;
     event->bytes = rea__signed(thread->before.rsp - thread->registers.rsp, tracer->bits / 8);
     record->is_dynamic = !breakpoint->is_constant;
@@ -156,6 +161,7 @@ static bool rea__record_adjustment(rea__tracer *tracer, rea__tracee *thread,
                          ? event->bytes > record->bytes
                          : rea__magnitude(event->bytes) > rea__magnitude(record->bytes);
     if (is_larger) record->bytes = event->bytes;
+    rea__note_adjustment_size(tracer, event->bytes);
     return is_larger;
 }
 
@@ -180,36 +186,36 @@ static bool rea__record_call(rea__tracer *tracer, rea__tracee *thread, rea__brea
         return false;
     uint64_t key[] = {call.site.address, call.target.address,
                       (uint64_t)call.site.module << 32 | call.target.module};
-    event->call = rea__names_find(&tracer->call_ids, key, sizeof key);
+    event->call = rea__names_find(&tracer->lists.call_ids, key, sizeof key);
     bool is_new = event->call == REA_NONE;
     if (is_new) {
-        event->call = rea__names_add(&job->scratch, &tracer->call_ids,
+        event->call = rea__names_add(&job->scratch, &tracer->lists.call_ids,
                                      rea__copy(&job->scratch, key, 1, sizeof key), sizeof key);
-        REA__PUSH(&job->keep, tracer->calls, call);
+        REA__PUSH(&job->keep, tracer->lists.calls, call);
     }
-    tracer->calls.items[event->call].stops++;
+    tracer->lists.calls.items[event->call].stops++;
     return is_new;
 }
 
-static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool saw_news) {
+static void rea__spend_budget(rea__tracer *tracer, rea__breakpoint *breakpoint, bool is_new) {
     /* A large program has hundreds of hot sites, so the later ones get less. */
     enum { MOST_BUDGETS = 50, FULL_BUDGETS = 20 };
     uint64_t budget = tracer->how.budget;
-    tracer->quiet_stops += !saw_news;
-    breakpoint->quiet_stops = saw_news ? 0 : breakpoint->quiet_stops + 1;
+    tracer->quiet_stops += !is_new;
+    breakpoint->quiet_stops = is_new ? 0 : breakpoint->quiet_stops + 1;
     uint64_t share = tracer->quiet_stops > budget * FULL_BUDGETS ? FULL_BUDGETS : 1;
     bool is_spent =
         ++breakpoint->stops >= budget * MOST_BUDGETS || breakpoint->quiet_stops * share >= budget;
     if (!is_spent && !breakpoint->is_constant) return;
     const rea__mapped *mapped = &tracer->mapped.items[breakpoint->mapped];
     if (breakpoint->roles & REA__ROLE_CALL) {
-        for (size_t i = 0; i < tracer->calls.count; i++) {
-            rea_observed_call *call = &tracer->calls.items[i];
+        for (size_t i = 0; i < tracer->lists.calls.count; i++) {
+            rea_observed_call *call = &tracer->lists.calls.items[i];
             call->is_cut_short |= call->site.module == mapped->file->module &&
                                   call->site.address == breakpoint->address - mapped->bias;
         }
-    } else if (!breakpoint->is_constant) {
-        tracer->adjustments.items[breakpoint->adjustment].is_cut_short = true;
+    } else if (!breakpoint->is_constant && breakpoint->adjustment != REA_NONE) {
+        tracer->lists.adjustments.items[breakpoint->adjustment].is_cut_short = true;
     }
     breakpoint->roles &= (uint16_t)~REA__OBSERVING;
     rea__update_breakpoint(tracer, breakpoint);
@@ -219,6 +225,10 @@ void rea__observe(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *bre
     if (!(breakpoint->roles & REA__OBSERVING) || thread->id == REA_NONE) return;
     if (tracer->how.all && !thread->is_logging) return;
     bool is_call = breakpoint->roles & REA__ROLE_CALL;
+    if (!is_call && rea__has_switched_stacks(tracer, thread, breakpoint)) {
+        if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, false);
+        return;
+    }
     uint64_t pointer = is_call ? thread->before.rsp : thread->registers.rsp;
     uint64_t top = tracer->how.all ? rea__activation_top(tracer, thread, breakpoint) : 0;
     rea_event event = {0,
@@ -227,9 +237,9 @@ void rea__observe(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *bre
                        REA_NONE,
                        REA_NONE,
                        thread->id};
-    bool saw_news = is_call ? rea__record_call(tracer, thread, breakpoint, &event)
-                            : rea__record_adjustment(tracer, thread, breakpoint, &event);
-    if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, saw_news);
+    bool is_new = is_call ? rea__record_call(tracer, thread, breakpoint, &event)
+                          : rea__record_adjustment(tracer, thread, breakpoint, &event);
+    if (!tracer->how.all) rea__spend_budget(tracer, breakpoint, is_new);
     if (event.call != REA_NONE || event.adjustment != REA_NONE) rea__emit_event(tracer, &event);
 }
 
@@ -245,6 +255,7 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
     unsigned roles = breakpoint->roles;
     tracer->trace->stops++;
     if (roles & REA__ROLE_WATCH) thread->watching = breakpoint;
+    if (roles & REA__ROLE_SYSCALL) rea__watch_generic_call(tracer, thread, breakpoint);
     /* A child that shares the memory only passes through. */
     if (thread->id == REA_NONE) return;
     breakpoint->roles &= (uint16_t) ~(REA__ROLE_PLAN | REA__ROLE_START);
@@ -257,7 +268,10 @@ void rea__arrive(rea__tracer *tracer, rea__tracee *thread, rea__breakpoint *brea
         breakpoint->roles &= (uint16_t)~REA__ROLE_DISCARD;
         REA__PUSH(&tracer->job->scratch, tracer->discards, breakpoint);
     }
-    rea__note_stack_pointer(tracer, thread, thread->registers.rsp);
+    if (roles & (REA__ROLE_SET_CONTEXT | REA__ROLE_SWAP_CONTEXT))
+        rea__note_next_context(tracer, thread, breakpoint);
+    if (rea__note_stack_pointer(tracer, thread, thread->registers.rsp) < 0)
+        rea__note_other_stack(tracer, thread, thread->registers.rsp);
     if (breakpoint->roles & REA__ROLE_GROUP) {
         breakpoint->roles &= (uint16_t)~REA__ROLE_GROUP;
         rea__record_group(tracer, thread, breakpoint);

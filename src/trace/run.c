@@ -62,8 +62,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     tracer->mapped.count = tracer->breakpoints.count = tracer->asleep.count =
         tracer->discards.count = 0;
     rea__map_clear(&job->scratch, &tracer->breakpoint_at);
-    tracer->syscall_address = 0;
-    tracer->is_blind = tracer->has_shadow_stack = tracer->singles_out_trap = false;
+    tracer->trap.syscall_address = 0;
+    tracer->is_blind = tracer->has_shadow_stack = tracer->trap.is_singled_out = false;
     tracer->executable = NULL;
     tracer->root = REA_NONE;
 
@@ -84,7 +84,8 @@ static void rea__on_exec(rea__tracer *tracer) {
     rea__note_signal_mask(thread);
     tracer->is_blind = tracer->space.memory < 0;
     if (tracer->is_blind)
-        REA__PUSH(&job->keep, tracer->warnings, "it went on to a program that may not be traced");
+        REA__PUSH(&job->keep, tracer->lists.warnings,
+                  "it went on to a program that may not be traced");
     else
         rea__survey_code(tracer, tracer->pid, true);
     rea__resume(thread, 0);
@@ -146,7 +147,10 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
 
 static void rea__on_system_call(rea__tracer *tracer, rea__tracee *thread) {
     thread->is_in_call = !thread->is_in_call;
-    if (!thread->is_in_call && thread->watching && rea__fetch_registers(thread)) {
+    bool is_watched = thread->watching && rea__fetch_registers(thread);
+    if (is_watched && thread->is_in_call) rea__hide_untraced_flag(tracer, thread);
+    if (is_watched && !thread->is_in_call) {
+        rea__restore_untraced_flag(tracer, thread);
         /* A handler that ran first may have made another call. */
         if (rea__note_system_call(tracer, thread) || ++thread->stray_calls > 64) {
             thread->watching = NULL;
@@ -286,7 +290,14 @@ static void rea__trace_program(rea__job *job, const char *const *command,
     if (tracer->how.from && !tracer->has_found_from) {
         const char *warning =
             rea__format(&job->keep, "no traced file has a function %.200s", tracer->how.from);
-        REA__PUSH(&job->keep, tracer->warnings, warning);
+        REA__PUSH(&job->keep, tracer->lists.warnings, warning);
+    }
+    for (size_t i = 0; i < tracer->lists.threads.count; i++) {
+        if (!tracer->lists.threads.items[i].has_left_stack) continue;
+        REA__PUSH(&job->keep, tracer->lists.warnings,
+                  "the peak leaves out the other stacks that the program ran on, such as those of "
+                  "fibers or of signal handlers");
+        break;
     }
     rea__note_static_depth(tracer);
     rea__publish_trace(tracer);

@@ -1,88 +1,14 @@
 /* Hiding the tracer's traps from the program.
  *
  * To deliver a trap that is blocked or ignored, the kernel unblocks SIGTRAP and resets its action,
- * and the tracer hears of it only afterwards. So it keeps its own copy of both, by watching the few
- * places that make the system calls in question, and puts them back after each trap. Watching every
- * system call would cost two stops for each. */
+ * and the tracer hears of it only afterwards. So it keeps its own copy of both, from the system
+ * calls that syscalls.c watches, and puts them back after each trap. */
 #include "trace/tracer.h"
 
 #ifdef REA__CAN_TRACE
 
 #include <errno.h>
 #include <stdlib.h>
-
-typedef enum rea__watched_call {
-    REA__SET_ACTION,
-    REA__SET_MASK,
-    REA__PRCTL,
-    REA__MADVISE, /* a thread gives its stack back just before it ends */
-    REA__EXECVE,
-    REA__EXECVEAT,
-    REA__UNWATCHED
-} rea__watched_call;
-
-static uint32_t rea__call_number(unsigned bits, unsigned call) {
-    static const uint16_t wide[] = {13, 14, 157, 28, 59, 322};
-    static const uint16_t narrow[] = {174, 175, 172, 219, 11, 358};
-    return bits == 64 ? wide[call] : narrow[call];
-}
-
-static rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number) {
-    unsigned call = 0;
-    while (call < REA__UNWATCHED && rea__call_number(bits, call) != number) call++;
-    return (rea__watched_call)call;
-}
-
-static bool rea__enters_kernel(unsigned bits, rea__reader code) {
-    static const uint8_t through_vdso[] = {0x65, 0xff, 0x15, 0x10, 0, 0, 0};
-    if (code.size >= 2 && rea__load(code.bytes, 2) == (bits == 64 ? 0x050fu : 0x80cdu)) return true;
-    return bits == 32 && code.size >= sizeof through_vdso &&
-           !memcmp(code.bytes, through_vdso, sizeof through_vdso);
-}
-
-/* Whether an instruction starts at `address`, and leaves eax for a system call soon after. */
-static bool rea__leads_to_system_call(rea__decoder *decoder, const rea__image *image,
-                                      uint64_t address) {
-    enum { MOVE_LENGTH = 5, MOST_STEPS = 12 };
-    const rea__unwind_range *range = REA__RANGE_AT(rea__unwind_range, image->unwind, address);
-    uint64_t at = address + MOVE_LENGTH;
-    rea__insn insn;
-    for (unsigned steps = 0;; steps++, at += insn.shape.length) {
-        rea__reader code = rea__reader_at(image, at);
-        if (rea__enters_kernel(image->bits, code)) break;
-        /* With no table to tell where instructions start, only the unbroken pair is believed. */
-        if (!code.size || !range || steps == MOST_STEPS) return false;
-        rea__decode(decoder, code.bytes, code.size, at, &insn);
-        if (insn.shape.op > REA__OP_BRANCH || insn.shape.writes & REA__BIT(REA__RAX)) return false;
-    }
-    for (at = range ? range->start : address; at < address; at += insn.shape.length) {
-        rea__reader code = rea__reader_at(image, at);
-        if (!code.size) return false;
-        rea__decode(decoder, code.bytes, code.size, at, &insn);
-    }
-    return at == address;
-}
-
-void rea__watch_system_calls(rea__tracer *tracer, rea_id id) {
-    enum { MOVE_TO_EAX = 0xb8 };
-    const rea__image *image = tracer->mapped.items[id].image;
-    rea__decoder decoder;
-    rea__decoder_init(&decoder, &tracer->job->scratch, image->bits);
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (!segment->is_code || segment->size < 5) continue;
-        const uint8_t *at = segment->bytes, *end = at + segment->size - 4;
-        for (; (at = (const uint8_t *)memchr(at, MOVE_TO_EAX, (size_t)(end - at))) != NULL; at++) {
-            rea__watched_call call = rea__watched_call_of(image->bits, rea__load(at + 1, 4));
-            uint64_t address = segment->start + (uint64_t)(at - segment->bytes);
-            if (call != REA__UNWATCHED && rea__leads_to_system_call(&decoder, image, address))
-                rea__add_roles(tracer, id, address + tracer->mapped.items[id].bias,
-                               call < REA__MADVISE    ? REA__ROLE_WATCH
-                               : call == REA__MADVISE ? REA__ROLE_DISCARD
-                                                      : REA__ROLE_EXEC);
-        }
-    }
-}
 
 /* ---- What the program has set ---- */
 
@@ -110,7 +36,7 @@ void rea__note_signal_mask(rea__tracee *thread) {
 
 /* Threads share their actions, and a child has its own. */
 static uint8_t *rea__trap_action(rea__tracer *tracer, rea__tracee *thread) {
-    return thread->id == REA_NONE ? thread->trap_action : tracer->trap_action;
+    return thread->id == REA_NONE ? thread->trap_action : tracer->trap.action;
 }
 
 static uint64_t rea__trap_handler(rea__tracer *tracer, rea__tracee *thread) {
@@ -131,7 +57,7 @@ bool rea__has_pending_trap(rea__tracer *tracer, int tid) {
 void rea__note_inherited_action(rea__tracer *tracer, rea__tracee *thread) {
     uint8_t *action = rea__trap_action(tracer, thread);
     if (rea__status_has_trap(tracer, thread->tid, "\nSigCgt:")) {
-        memmove(action, tracer->trap_action, REA__ACTION_SIZE);
+        memmove(action, tracer->trap.action, REA__ACTION_SIZE);
         return;
     }
     memset(action, 0, REA__ACTION_SIZE);
@@ -153,7 +79,7 @@ static void rea__go_blind(rea__tracer *tracer) {
     tracer->is_blind = true;
     for (size_t i = 0; i < tracer->breakpoints.count; i++)
         rea__update_breakpoint(tracer, tracer->breakpoints.items[i]);
-    REA__PUSH(&tracer->job->keep, tracer->warnings,
+    REA__PUSH(&tracer->job->keep, tracer->lists.warnings,
               "the program made itself undumpable, and ran on with no breakpoints");
 }
 
@@ -165,12 +91,12 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
     rea__watched_call call = rea__watched_call_of(tracer->bits, registers->call);
     if (call == REA__SET_MASK) rea__note_signal_mask(thread);
     /* Some programs make these calls all the time. A full mask can be told without watching. */
-    tracer->singles_out_trap |=
+    tracer->trap.is_singled_out |=
         thread->spares_trap || (thread->trap_mask && !rea__blocks_everything(thread->trap_mask));
     bool is_needed = call == REA__SET_MASK
-                         ? tracer->singles_out_trap
+                         ? tracer->trap.is_singled_out
                          : call != REA__SET_ACTION || rea__trap_handler(tracer, thread);
-    if (thread->id != REA_NONE &&
+    if (thread->id != REA_NONE && thread->watching->roles & REA__ROLE_WATCH &&
         ++thread->watching->watches >= (call == REA__SET_MASK ? MASK_BUDGET : ACTION_BUDGET) &&
         !is_needed) {
         thread->watching->roles &= (uint16_t)~REA__ROLE_WATCH;
@@ -192,16 +118,16 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
 
 /* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
 static uint64_t rea__find_system_call(rea__tracer *tracer) {
-    for (size_t i = tracer->mapped.count; !tracer->syscall_address && i--;) {
+    for (size_t i = tracer->mapped.count; !tracer->trap.syscall_address && i--;) {
         const rea__mapped *mapped = &tracer->mapped.items[i];
         if (mapped->is_gone || !mapped->file || strcmp(mapped->file->path, "[vdso]") != 0) continue;
         rea__reader code = rea__live_bytes(tracer, tracer->space.memory, mapped->start,
                                            mapped->end - mapped->start);
-        for (size_t at = 0; !tracer->syscall_address && at < code.size; at++)
+        for (size_t at = 0; !tracer->trap.syscall_address && at < code.size; at++)
             if (rea__enters_kernel(tracer->bits, rea__slice(&code, at, 2)))
-                tracer->syscall_address = mapped->start + at;
+                tracer->trap.syscall_address = mapped->start + at;
     }
-    return tracer->syscall_address;
+    return tracer->trap.syscall_address;
 }
 
 /* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
@@ -218,7 +144,7 @@ static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int si
     for (unsigned i = 0; i < REA__COUNT(arguments); i++)
         *rea__call_argument(&call, tracer->bits, i) = arguments[i];
     call.rax = rea__call_number(tracer->bits, REA__SET_ACTION);
-    call.rip = tracer->syscall_address;
+    call.rip = tracer->trap.syscall_address;
     rea__ptrace_with(REA__PTRACE_SETSIGMASK, thread->tid, sizeof everything, &everything);
     rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &call);
     bool has_missed_stop = false;
@@ -244,7 +170,7 @@ bool rea__undo_trap(rea__tracer *tracer, rea__tracee *thread) {
     if (was_reset && handler != REA__IGNORE_SIGNAL) {
         /* A handler that is still there proves that the signal was not blocked. */
         was_reset = !rea__status_has_trap(tracer, thread->tid, "\nSigCgt:");
-        if (tracer->threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
+        if (tracer->lists.threads.count == 1 || thread->id == REA_NONE) was_blocked = was_reset;
     }
     if (was_reset && !rea__restore_action(tracer, thread, 0)) return false;
     if (was_blocked) mask |= REA__TRAP_BIT;
@@ -293,7 +219,7 @@ void rea__deliver_own_trap(rea__tracer *tracer, rea__tracee *thread, const rea__
         return;
     }
     /* A trap that is forced on a thread that blocks it ends the program untraced too. */
-    bool is_contested = handler > REA__IGNORE_SIGNAL && tracer->threads.count > 1 &&
+    bool is_contested = handler > REA__IGNORE_SIGNAL && tracer->lists.threads.count > 1 &&
                         !(is_forced && thread->trap_mask);
     int status;
     if (is_contested) rea__hold_blocking_threads(tracer, thread);

@@ -28,8 +28,8 @@ rea__tracee *rea__add_tracee(rea__tracer *tracer, int tid, bool is_thread) {
     REA__RELEASE(&job->scratch, thread->activations);
     REA__ZERO(*thread);
     thread->tid = tid;
-    thread->id = is_thread ? (rea_id)tracer->threads.count : REA_NONE;
-    if (is_thread) REA__ZERO(*REA__APPEND(&job->keep, tracer->threads));
+    thread->id = is_thread ? (rea_id)tracer->lists.threads.count : REA_NONE;
+    if (is_thread) REA__ZERO(*REA__APPEND(&job->keep, tracer->lists.threads));
     *rea__map_place(&job->scratch, &tracer->tracee_of, (uint64_t)tid) = (uint32_t)index;
     return thread;
 }
@@ -87,14 +87,15 @@ typedef struct rea__birth {
 
 /* The child starts with the registers of the call that made it. Its parent has not run since. */
 static rea__birth rea__birth_of(int tid, rea__registers *registers) {
-    enum { CLONE3 = 435, STACK_FIELD = 40 };
+    enum { STACK_FIELD = 40 };
     bool is_wide = registers->cs == 0x33;
     uint64_t first = *rea__call_argument(registers, is_wide ? 64 : 32, 0);
     if (!is_wide) first = (uint32_t)first;
     rea__birth birth = {0, 0};
     if (registers->call == (is_wide ? 58u : 190u)) birth.flags = REA__SHARES_MEMORY;
-    if (registers->call == (is_wide ? 56u : 120u)) birth.flags = first;
-    if (registers->call == CLONE3) {
+    rea__watched_call call = rea__watched_call_of(is_wide ? 64 : 32, registers->call);
+    if (call == REA__CLONE) birth.flags = first;
+    if (call == REA__CLONE3) {
         /* Only threads and vfork's like are made by clone3 in a program that cannot be read. */
         if (rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first, &birth.flags) < 0)
             birth.flags = REA__SHARES_MEMORY;

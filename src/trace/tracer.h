@@ -1,6 +1,6 @@
 /* The tracer's state.
  *
- * Each function starts with one breakpoint, at its entry. The first hit walks the function and
+ * Each function starts with one breakpoint, at its entry. The first hit builds its CFG and
  * plants the rest. A breakpoint has roles, and is lifted when it has none left; while it has some,
  * the tracer executes the instruction in the thread's place, so no other thread slips past it. Only
  * the thread that hit a breakpoint ever waits. A lifted breakpoint is remembered, since another
@@ -8,7 +8,7 @@
 #ifndef REA__TRACER_H
 #define REA__TRACER_H
 
-#include "flow/walk.h"
+#include "cfg/cfg.h"
 #include "graph/names.h"
 #include "trace/system.h"
 #include "trace/trace.h"
@@ -16,17 +16,21 @@
 #ifdef REA__CAN_TRACE
 
 enum {
-    REA__ROLE_PLAN = 1,      /* the entry of a function that has not run yet */
-    REA__ROLE_GROUP = 2,     /* stands for a run of constant adjustments, once */
-    REA__ROLE_ADJUST = 4,    /* an adjustment to be measured */
-    REA__ROLE_CALL = 8,      /* an indirect call */
-    REA__ROLE_START = 16,    /* the program's entry point */
-    REA__ROLE_LOADER = 32,   /* the loader has changed the set of libraries */
-    REA__ROLE_OPEN = 64,     /* the log starts here */
-    REA__ROLE_CLOSE = 128,   /* and may end here */
-    REA__ROLE_WATCH = 256,   /* leads to a system call that changes what the tracer relies on */
-    REA__ROLE_EXEC = 512,    /* leads to an exec, which discards the stack */
-    REA__ROLE_DISCARD = 1024 /* leads to the madvise with which a thread ends */
+    REA__ROLE_PLAN = 1,       /* the entry of a function that has not run yet */
+    REA__ROLE_GROUP = 2,      /* stands for a run of constant adjustments, once */
+    REA__ROLE_ADJUST = 4,     /* an adjustment to be measured */
+    REA__ROLE_CALL = 8,       /* an indirect call */
+    REA__ROLE_START = 16,     /* the program's entry point */
+    REA__ROLE_LOADER = 32,    /* the loader has changed the set of libraries */
+    REA__ROLE_OPEN = 64,      /* the log starts here */
+    REA__ROLE_CLOSE = 128,    /* and may end here */
+    REA__ROLE_WATCH = 256,    /* leads to a system call that changes what the tracer relies on */
+    REA__ROLE_EXEC = 512,     /* leads to an exec, which discards the stack */
+    REA__ROLE_DISCARD = 1024, /* leads to the madvise with which a thread ends */
+    /* The entries of the C library's functions of these names. */
+    REA__ROLE_SYSCALL = 2048,
+    REA__ROLE_SET_CONTEXT = 4096,
+    REA__ROLE_SWAP_CONTEXT = 8192
 };
 
 typedef struct rea__breakpoint {
@@ -34,7 +38,7 @@ typedef struct rea__breakpoint {
     uint64_t stops;
     uint32_t quiet_stops; /* since it last showed something new */
     uint32_t steppers;    /* threads that are stepping over it, which keep it lifted */
-    uint32_t watches;     /* of its system call */
+    uint32_t watches;     /* stops for its system call or library function */
     rea_id mapped;
     rea_id function;
     rea_id adjustment;                   /* its record, once it has run */
@@ -44,21 +48,22 @@ typedef struct rea__breakpoint {
     uint8_t original;
     uint8_t target_register; /* of a call through a thunk; or REA__ABSENT */
     bool is_planted;
-    bool is_asleep;    /* lifted until the log starts again */
-    bool is_constant;  /* its adjustment is the same each time */
-    bool is_tail;      /* its call */
-    bool is_frameless; /* only the return address is on the stack here */
+    bool is_asleep;     /* lifted until the log starts again */
+    bool is_constant;   /* its adjustment is the same each time */
+    bool loads_pointer; /* its adjustment sets the stack pointer, so it can switch stacks */
+    bool is_tail;       /* its call */
+    bool is_frameless;  /* only the return address is on the stack here */
 } rea__breakpoint;
 
 /* A file, however often it is mapped. */
 typedef struct rea__traced_file {
     const char *path;
     uint64_t inode;
-    rea_program *program; /* NULL when it cannot be read */
-    rea__walker *walker;  /* once it is analysed */
-    rea_id module;        /* in the result, once that speaks of it */
-    rea__map names;       /* by the address of a function: its name in the tracer's `names` */
-    rea__map adjustments; /* by address: the record */
+    rea_program *program;      /* NULL when it cannot be read */
+    rea__cfg_builder *builder; /* once it is analysed */
+    rea_id module;             /* in the result, once that speaks of it */
+    rea__map names;            /* by the address of a function: its name in the tracer's `names` */
+    rea__map adjustments;      /* by address: the record */
     bool is_opened;
 } rea__traced_file;
 
@@ -92,6 +97,7 @@ typedef struct rea__tracee {
     rea__registers before;
     rea__breakpoint *watching; /* the one whose system call is awaited */
     bool is_in_call;
+    bool asked_untraced;  /* the call is a clone whose CLONE_UNTRACED the tracer has cleared */
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
     bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
@@ -112,6 +118,24 @@ typedef struct rea__tracee {
 typedef struct rea__report_of_wait {
     int tid, status;
 } rea__report_of_wait;
+
+/* The lists of the result, while they grow. */
+typedef struct rea__trace_lists {
+    REA__ARRAY(rea_traced_module) modules;
+    REA__ARRAY(rea_traced_thread) threads;
+    REA__ARRAY(rea_adjustment) adjustments;
+    REA__ARRAY(rea_observed_call) calls;
+    rea__names call_ids; /* by site and target */
+    REA__ARRAY(rea_event) events;
+    rea__texts names, warnings;
+} rea__trace_lists;
+
+/* What it takes to keep the program's own use of SIGTRAP as it was; see signals.c. */
+typedef struct rea__trap_state {
+    uint8_t action[REA__ACTION_SIZE]; /* its rt_sigaction, whose first word is the handler */
+    uint64_t syscall_address;         /* of an instruction with which to restore that */
+    bool is_singled_out; /* a signal mask has treated SIGTRAP unlike the other faults */
+} rea__trap_state;
 
 typedef struct rea__tracer {
     rea__job *job;
@@ -145,19 +169,11 @@ typedef struct rea__tracer {
     size_t started_count; /* threads that are alive, the first aside */
     uint64_t quiet_stops; /* of all breakpoints */
 
-    /* The program's own rt_sigaction for SIGTRAP, whose first word is the handler. */
-    uint8_t trap_action[REA__ACTION_SIZE];
-    uint64_t syscall_address;
-    bool singles_out_trap; /* a signal mask has treated SIGTRAP unlike the other faults */
+    rea__trap_state trap;
 
     rea_trace *trace;
-    REA__ARRAY(rea_traced_module) modules;
-    REA__ARRAY(rea_traced_thread) threads;
-    REA__ARRAY(rea_adjustment) adjustments;
-    REA__ARRAY(rea_observed_call) calls;
-    rea__names call_ids;
-    REA__ARRAY(rea_event) events;
-    rea__texts names, warnings;
+    rea__trace_lists lists;
+    uint64_t largest_adjustment;
 } rea__tracer;
 
 REA__INLINE uint64_t rea__as_address(const rea__tracer *tracer, uint64_t value) {
@@ -169,6 +185,13 @@ REA__INLINE uint64_t rea__live_word(const rea__tracer *tracer, uint64_t address,
     uint64_t value = 0;
     rea__read_at(tracer->space.memory, address, &value, width);
     return value;
+}
+
+/* An argument of the function at whose entry a thread stands, counted from 0. */
+REA__INLINE uint64_t rea__live_argument(const rea__tracer *tracer, rea__tracee *thread,
+                                        unsigned index) {
+    if (tracer->bits == 64) return *rea__call_argument(&thread->registers, 64, index);
+    return rea__live_word(tracer, thread->registers.rsp + (uint64_t)4 * (index + 1), 4);
 }
 
 /* Up to `size` bytes, in a buffer that the next such call reuses. */
@@ -213,9 +236,33 @@ REA__INTERNAL void rea__clean_memory(rea__tracer *tracer, int memory);
 REA__INTERNAL bool rea__execute(rea__tracer *tracer, rea__tracee *thread,
                                 const rea__breakpoint *breakpoint);
 
+/* ---- syscalls.c ---- */
+
+typedef enum rea__watched_call {
+    REA__SET_ACTION,
+    REA__SET_MASK,
+    REA__PRCTL,
+    REA__CLONE,
+    REA__CLONE3,
+    REA__MADVISE, /* from here on, a stop before the call is enough */
+    REA__EXECVE,
+    REA__EXECVEAT,
+    REA__UNWATCHED
+} rea__watched_call;
+
+REA__INTERNAL uint32_t rea__call_number(unsigned bits, rea__watched_call call);
+REA__INTERNAL rea__watched_call rea__watched_call_of(unsigned bits, uint64_t number);
+REA__INTERNAL bool rea__enters_kernel(unsigned bits, rea__reader code);
+REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
+/* At the entry of the C library's `syscall`. */
+REA__INTERNAL void rea__watch_generic_call(rea__tracer *tracer, rea__tracee *thread,
+                                           rea__breakpoint *breakpoint);
+/* At the start of a system call, and at its end. */
+REA__INTERNAL void rea__hide_untraced_flag(rea__tracer *tracer, rea__tracee *thread);
+REA__INTERNAL void rea__restore_untraced_flag(rea__tracer *tracer, rea__tracee *thread);
+
 /* ---- signals.c ---- */
 
-REA__INTERNAL void rea__watch_system_calls(rea__tracer *tracer, rea_id mapped);
 /* At the end of a system call. Returns whether it is of a kind that is watched. */
 REA__INTERNAL bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread);
 REA__INTERNAL void rea__note_signal_mask(rea__tracee *thread);
@@ -238,6 +285,15 @@ REA__INTERNAL void rea__start_measuring(rea__tracer *tracer, rea__tracee *thread
 /* Counts a stack pointer toward the peak. Returns its depth, or -1 on another stack. */
 REA__INTERNAL int64_t rea__note_stack_pointer(rea__tracer *tracer, const rea__tracee *thread,
                                               uint64_t pointer);
+/* Notes it if the thread's stack pointer, now or next, is on a stack other than its own. */
+REA__INTERNAL void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread,
+                                         uint64_t pointer);
+/* Whether the adjustment that has just run was a switch of stacks, which takes no stack. */
+REA__INTERNAL bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
+                                            const rea__breakpoint *breakpoint);
+/* At the entry of setcontext or swapcontext. */
+REA__INTERNAL void rea__note_next_context(rea__tracer *tracer, rea__tracee *thread,
+                                          rea__breakpoint *breakpoint);
 /* `tid` is any thread that is still alive. */
 REA__INTERNAL void rea__measure_peak(rea__tracer *tracer, rea__tracee *thread, int tid);
 REA__INTERNAL void rea__measure_peaks(rea__tracer *tracer, int tid);
