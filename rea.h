@@ -34534,6 +34534,7 @@ typedef struct rea__breakpoint {
     bool is_asleep;     /* lifted until the log starts again */
     bool is_constant;   /* its adjustment is the same each time */
     bool loads_pointer; /* its adjustment sets the stack pointer, so it can switch stacks */
+    bool loses_height;  /* the analysis cannot relate the new stack pointer to the old */
     bool is_tail;       /* its call */
     bool is_frameless;  /* only the return address is on the stack here */
 } rea__breakpoint;
@@ -34978,12 +34979,6 @@ static void rea__end_group(rea__planner *planner) {
     planner->is_prologue = false;
 }
 
-/* Whether `leave` and its like do the same each time, since both heights are exact. */
-static bool rea__is_between_exact_heights(const rea__cfg *cfg, const rea__cfg_insn *at) {
-    rea_id next = rea__cfg_insn_at(cfg, rea__insn_end(&at->insn));
-    return !at->certainty && next != REA_NONE && !cfg->insns[next].certainty;
-}
-
 static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at) {
     rea__tracer *tracer = planner->tracer;
     rea_effect effect = rea__effect_of(&at->insn, tracer->bits);
@@ -35001,11 +34996,14 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at)
     rea__end_group(planner);
     rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_ADJUST);
     if (!breakpoint) return;
+    rea_id next = rea__cfg_insn_at(planner->cfg, rea__insn_end(&at->insn));
+    unsigned after = next == REA_NONE ? (unsigned)REA__LOST : planner->cfg->insns[next].certainty;
     unsigned op = at->insn.shape.op;
-    breakpoint->is_constant =
-        effect.kind == REA_EFFECT_CONSTANT || rea__is_between_exact_heights(planner->cfg, at);
-    breakpoint->loads_pointer =
-        effect.kind == REA_EFFECT_DYNAMIC && op != REA__OP_ADD && op != REA__OP_SUB;
+    /* Between two exact heights, `leave` and its like do the same each time. */
+    breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT || !(at->certainty | after);
+    breakpoint->loads_pointer = effect.kind == REA_EFFECT_DYNAMIC && !breakpoint->is_constant &&
+                                op != REA__OP_ADD && op != REA__OP_SUB;
+    breakpoint->loses_height = after & REA__LOST;
 }
 
 static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {
@@ -35856,16 +35854,14 @@ void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread, uint6
 
 bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
                               const rea__breakpoint *breakpoint) {
-    if (!breakpoint->loads_pointer || breakpoint->is_constant || !thread->base) return false;
+    if (!breakpoint->loads_pointer || !thread->base) return false;
     uint64_t from = thread->before.rsp, to = thread->registers.rsp;
     bool was_away = rea__is_on_other_stack(tracer, thread, from);
     bool is_away = rea__is_on_other_stack(tracer, thread, to);
-    /* The extents of other stacks are not known. But the analysis follows an alloca, and gives up
-     * on a function that takes its stack pointer from elsewhere. */
-    const rea_program *program = tracer->mapped.items[breakpoint->mapped].file->program;
-    bool is_lost = program->functions[breakpoint->function].frame.kind == REA_FRAME_UNKNOWN;
+    /* Where the extents of the stacks are not known, the analysis tells a switch from an alloca. */
     bool is_within_bounds = thread->bottom && !was_away && !is_away;
-    bool has_switched = was_away != is_away || (is_lost && !is_within_bounds && from != to);
+    bool has_switched =
+        was_away != is_away || (breakpoint->loses_height && !is_within_bounds && from != to);
     tracer->lists.threads.items[thread->id].has_left_stack |= has_switched;
     return has_switched;
 }

@@ -165,12 +165,6 @@ static void rea__end_group(rea__planner *planner) {
     planner->is_prologue = false;
 }
 
-/* Whether `leave` and its like do the same each time, since both heights are exact. */
-static bool rea__is_between_exact_heights(const rea__cfg *cfg, const rea__cfg_insn *at) {
-    rea_id next = rea__cfg_insn_at(cfg, rea__insn_end(&at->insn));
-    return !at->certainty && next != REA_NONE && !cfg->insns[next].certainty;
-}
-
 static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at) {
     rea__tracer *tracer = planner->tracer;
     rea_effect effect = rea__effect_of(&at->insn, tracer->bits);
@@ -188,11 +182,14 @@ static void rea__plan_adjustment(rea__planner *planner, const rea__cfg_insn *at)
     rea__end_group(planner);
     rea__breakpoint *breakpoint = rea__plan_at(planner, at, REA__ROLE_ADJUST);
     if (!breakpoint) return;
+    rea_id next = rea__cfg_insn_at(planner->cfg, rea__insn_end(&at->insn));
+    unsigned after = next == REA_NONE ? (unsigned)REA__LOST : planner->cfg->insns[next].certainty;
     unsigned op = at->insn.shape.op;
-    breakpoint->is_constant =
-        effect.kind == REA_EFFECT_CONSTANT || rea__is_between_exact_heights(planner->cfg, at);
-    breakpoint->loads_pointer =
-        effect.kind == REA_EFFECT_DYNAMIC && op != REA__OP_ADD && op != REA__OP_SUB;
+    /* Between two exact heights, `leave` and its like do the same each time. */
+    breakpoint->is_constant = effect.kind == REA_EFFECT_CONSTANT || !(at->certainty | after);
+    breakpoint->loads_pointer = effect.kind == REA_EFFECT_DYNAMIC && !breakpoint->is_constant &&
+                                op != REA__OP_ADD && op != REA__OP_SUB;
+    breakpoint->loses_height = after & REA__LOST;
 }
 
 static void rea__plan_calls(rea__planner *planner, const rea__routine *routine) {

@@ -157,16 +157,14 @@ void rea__note_other_stack(rea__tracer *tracer, const rea__tracee *thread, uint6
 
 bool rea__has_switched_stacks(rea__tracer *tracer, const rea__tracee *thread,
                               const rea__breakpoint *breakpoint) {
-    if (!breakpoint->loads_pointer || breakpoint->is_constant || !thread->base) return false;
+    if (!breakpoint->loads_pointer || !thread->base) return false;
     uint64_t from = thread->before.rsp, to = thread->registers.rsp;
     bool was_away = rea__is_on_other_stack(tracer, thread, from);
     bool is_away = rea__is_on_other_stack(tracer, thread, to);
-    /* The extents of other stacks are not known. But the analysis follows an alloca, and gives up
-     * on a function that takes its stack pointer from elsewhere. */
-    const rea_program *program = tracer->mapped.items[breakpoint->mapped].file->program;
-    bool is_lost = program->functions[breakpoint->function].frame.kind == REA_FRAME_UNKNOWN;
+    /* Where the extents of the stacks are not known, the analysis tells a switch from an alloca. */
     bool is_within_bounds = thread->bottom && !was_away && !is_away;
-    bool has_switched = was_away != is_away || (is_lost && !is_within_bounds && from != to);
+    bool has_switched =
+        was_away != is_away || (breakpoint->loses_height && !is_within_bounds && from != to);
     tracer->lists.threads.items[thread->id].has_left_stack |= has_switched;
     return has_switched;
 }

@@ -51,6 +51,7 @@ typedef struct rea__breakpoint {
     bool is_asleep;     /* lifted until the log starts again */
     bool is_constant;   /* its adjustment is the same each time */
     bool loads_pointer; /* its adjustment sets the stack pointer, so it can switch stacks */
+    bool loses_height;  /* the analysis cannot relate the new stack pointer to the old */
     bool is_tail;       /* its call */
     bool is_frameless;  /* only the return address is on the stack here */
 } rea__breakpoint;
