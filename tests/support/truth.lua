@@ -30,15 +30,47 @@ function truth.frames(report, word)
   return frames
 end
 
+local ends_prologue = { call = true, pop = true, leave = true, ret = true }
+
+-- The least frame of a function that realigns, and its alignment: objdump's listing of the prologue, run from each
+-- stack pointer that a caller may have. Nil for a function that does not realign.
+local function realigned_frame(path, fn, word)
+  local listing = helper.sh { "objdump", "-d", "-Mintel", "--no-show-raw-insn", "--start-address=" .. fn.address,
+    "--stop-address=" .. fn.address + fn.size, path }
+  local mask = listing:match("\tand +[er]sp,(0x%x+)")
+  if not mask then return nil end
+  local alignment, most = -tonumber(mask) & 0xffffffff, 0
+  for top = 0, alignment - 1, word == 8 and 16 or 4 do
+    local pointer = top - word
+    for mnemonic, operands in listing:gmatch(":\t(%a+) *([^\n]*)") do
+      local amount = tonumber(operands:match("^[er]sp,(0x%x+)$") or "")
+      amount = amount and (amount & 0xffffffff ~ 0x80000000) - 0x80000000
+      if mnemonic == "push" then pointer = pointer - word end
+      if amount and mnemonic == "sub" then pointer = pointer - amount end
+      if amount and mnemonic == "add" then pointer = pointer + amount end
+      if amount and mnemonic == "and" then pointer = pointer & amount end
+      most = math.max(most, top - pointer)
+      if ends_prologue[mnemonic] or mnemonic:find("^j") then break end
+    end
+  end
+  return most, alignment
+end
+
 -- Why rea's frame may rightly differ from the compiler's figure, or nil.
-local function explain(fn, figure, word, counts_pushes, without_tables)
+local function explain(path, fn, figure, word, counts_pushes, without_tables)
   -- gcc's table can send the unwinder to a landing pad with arguments still pushed; its figure has none.
   if word == 4 and fn.kind == "static" and fn.frame == figure + 16 and without_tables(fn).frame == figure then
     return "arguments left at a pad"
   end
   local has_pushed = false
-  for _, instruction in ipairs(fn:instructions()) do
-    if instruction.stack_effect == "align" then return "realigned" end
+  local instructions = fn:instructions()
+  if helper.by("stack_effect", instructions).align then
+    -- The compilers add an estimate of their own, which is off by less than the alignment.
+    local least, alignment = realigned_frame(path, fn, word)
+    if not least or fn.kind ~= "static" or fn.frame < math.max(least, figure - alignment) then return nil end
+    if fn.frame <= figure + alignment then return "realigned" end
+  end
+  for _, instruction in ipairs(instructions) do
     if instruction.control == "call" and not counts_pushes and fn.kind == "static" and fn.frame > figure then
       local pushes_address = instruction.target == instruction.address + instruction.length
       if (has_pushed or word == 4) and instruction.height == fn.frame then return "pushes left out" end
@@ -62,7 +94,7 @@ function truth.compare_frames(stripped, path, report, word)
       if fn and fn.kind == "static" and fn.frame == figure then
         verdict = "equal"
       elseif fn then
-        verdict = explain(fn, figure, word, report:match("%.ci$"), without_tables)
+        verdict = explain(path, fn, figure, word, report:match("%.ci$"), without_tables)
           or fn.kind == "static" and fn.frame < figure and "too small" or "unexplained"
       end
       counts.total, counts[verdict] = counts.total + 1, (counts[verdict] or 0) + 1

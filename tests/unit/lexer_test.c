@@ -28,7 +28,7 @@ static bool write_json(rea_program *program, uint64_t *sum, rea_error *error) {
 static uint64_t result_with(unsigned threads) {
     rea_options options = {.threads = threads};
     rea_program *program = rea_open(SCANNER, &options, NULL);
-    if (!program) skip();
+    assert_non_null(program);
     uint64_t sum;
     assert_true(write_json(program, &sum, NULL));
     rea_close(program);
