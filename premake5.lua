@@ -1,4 +1,5 @@
 -- The build description. ./dev runs it once for each mode, and make then builds in build/MODE.
+-- With no --mode, `premake5 gmake && make` in the root builds the module and the command alone.
 -- It is written for premake5 and for premake4, which is the one that Debian has.
 
 local workspace = workspace or solution
@@ -29,6 +30,7 @@ local lua_headers = "`pkg-config --cflags lua5.4`"
 local function target(name, target_kind, sources, options)
   local is_cpp = sources[1]:match("%.cpp$")
   project(name)
+  location(folder)
   kind(target_kind)
   language(is_cpp and "C++" or "C")
   files(sources)
@@ -46,12 +48,12 @@ local function each(pattern, define)
 end
 
 -- premake4 names an object after its file alone, so each source is compiled through a stub whose
--- name holds the layer too.
-local function stubs()
-  local names = {}
-  os.mkdir(folder .. "/parts")
-  each("src/**.c", function(_, file)
-    local name = folder .. "/parts/" .. file:sub(#"src/" + 1):gsub("/", "-")
+-- name holds its folders too. A file that moves then also leaves no stale rule behind.
+local function stubs(name_of_target, sources)
+  local names, place = {}, folder .. "/" .. name_of_target
+  os.mkdir(place)
+  each(sources .. "/**.c", function(_, file)
+    local name = place .. "/" .. file:gsub("^%a+/", ""):gsub("/", "-")
     if not os.isfile(name) then
       local stub = assert(io.open(name, "w"))
       stub:write('#include "../../../', file, '"\n')
@@ -60,17 +62,17 @@ local function stubs()
     names[#names + 1] = name
   end)
   -- ar would keep the object of a source that is gone.
-  each(folder .. "/parts/*.c", function(_, stub)
+  each(place .. "/*.c", function(_, stub)
     if table.contains(names, stub) then return end
     os.remove(stub)
-    os.remove(folder .. "/libparts.a")
+    os.remove(folder .. "/lib" .. name_of_target .. ".a")
   end)
   return names
 end
 
 workspace "rea"
 configurations { "default" }
-location(folder)
+location(_OPTIONS.mode and folder or ".")
 targetdir(folder)
 keep_symbols()
 buildoptions { "-Wall -Wextra -fPIC -fno-plt -fvisibility=hidden -pthread", mode.compile, mode.both or "" }
@@ -78,20 +80,25 @@ linkoptions { "-pthread", mode.both or "" }
 -- A compiler newer than this code must not stop a user's build.
 if mode_name ~= "release" then buildoptions { "-Werror -DREA__ASSERTIONS" } end
 
--- The library with each file compiled alone, which also lets tests reach its private functions.
-target("parts", "StaticLib", stubs(), source_headers .. " -DREA_PLACE_THREADS")
-
 -- The library as users get it.
 target("packed", "StaticLib", { "lua/implementation.c" }, packed_header)
 
 local library = mode.packed and "packed" or "parts"
 local library_header = mode.packed and packed_header or source_headers
 
-target("module", "SharedLib", { "lua/module/*.c" }, library_header .. " " .. lua_headers)
+target("module", "SharedLib", stubs("binding", "lua/module"), library_header .. " " .. lua_headers)
 targetprefix ""
 targetname "rea"
 link_library(library)
 links { "supc++" } -- the demangler
+
+if not _OPTIONS.mode then
+  postbuildcommands { "../../dev command release" }
+  return
+end
+
+-- The library with each file compiled alone, which also lets tests reach its private functions.
+target("parts", "StaticLib", stubs("parts", "src"), source_headers .. " -DREA_PLACE_THREADS")
 
 target("host", "ConsoleApp", { "tests/support/host.c" }, lua_headers)
 links { "lua5.4" }
@@ -103,6 +110,7 @@ each("tests/unit/*_test.c", function(name, file)
 end)
 
 each("tests/fuzz/*_fuzzer.c", function(name, file)
+  if mode_name ~= "fuzz" then return end
   target(name, "ConsoleApp", { file }, source_headers .. " -iquote ../../tests")
   link_library("parts")
   linkoptions { "-fsanitize=fuzzer" }

@@ -16,7 +16,7 @@ build = {
   type = "command",
   build_command = [[mkdir -p build/rock && $(CC) $(CFLAGS) $(LIBFLAG) -std=c11 -fvisibility=hidden -pthread \
     -iquote . -I"$(LUA_INCDIR)" -I"$(ZYDIS_INCDIR)" lua/implementation.c lua/module/*.c \
-    -L"$(ZYDIS_LIBDIR)" -lZydis -lsupc++ -o build/rock/rea.so]],
+    lua/module/support/*.c -L"$(ZYDIS_LIBDIR)" -lZydis -lsupc++ -o build/rock/rea.so]],
   install_command = [[mkdir -p "$(LIBDIR)" "$(LUADIR)" && cp build/rock/rea.so "$(LIBDIR)" &&
     cp -R lua/rea "$(LUADIR)" && cp -R lua/types "$(LUADIR)/rea"]],
   install = { bin = { rea = "lua/bin/rea" } },

@@ -9,7 +9,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-/* ---- object.c ---- */
+/* ---- support/object.c ---- */
 
 typedef struct lrea_class {
     const char *name;            /* as in the types: "rea.Function" */
@@ -86,7 +86,7 @@ void lrea_push_notes(lua_State *L, int index);
 /* Sets a field of the table on top: LREA_SET(L, "size", integer, 8) */
 #define LREA_SET(L, name, kind, value) (lua_push##kind(L, value), lua_setfield(L, -2, name))
 
-/* ---- call.c ---- */
+/* ---- support/call.c ---- */
 
 /* One call into the library that can fail or call back. Nothing between lrea_begin and the end may
  * raise a Lua error:
@@ -136,7 +136,8 @@ bool lrea_protect(lrea_call *call, lua_CFunction body, int value, void *context)
 /* The callback that runs the `progress` note of a call's root object, and lets Ctrl-C through. */
 rea_progress lrea_progress(lua_State *L);
 
-/* ---- options.c: fields of the optional table at `index`; a value of the wrong type raises ---- */
+/* ---- support/options.c: fields of the optional table at `index`; a value of the wrong type raises
+ * ---- */
 
 /* Raises unless the value is nil, or a table with no keys but the NULL-terminated `names`. */
 void lrea_check_options(lua_State *L, int index, const char *const *names);
@@ -164,12 +165,12 @@ rea_format lrea_begin_plain_report(lua_State *L, lrea_call *call);
 /* A __tostring: the table that such a method writes, without its last newline. */
 int lrea_report_as_text(lua_State *L, lua_CFunction write);
 
-/* ---- microsoft_names.c ---- */
+/* ---- support/microsoft_names.c ---- */
 
 /* As a rea_demangler does, for a name that starts with a question mark. */
 size_t lrea_demangle_microsoft(const char *name, char *out, size_t size);
 
-/* ---- text.c ---- */
+/* ---- support/text.c ---- */
 
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size);
 /* Pushes a symbol demangled if it can be, or else as it is. */

@@ -5,7 +5,7 @@ local rea = require "rea"
 
 describe("the Lua API", function()
   it("calls every public function of rea.h", function()
-    local called = helper.sh("cat lua/module/*.c"):gsub("/%*.-%*/", "")
+    local called = helper.sh("cat lua/module/*.c lua/module/support/*.c"):gsub("/%*.-%*/", "")
     local missing, count = {}, 0
     for name in helper.read("rea.h"):gmatch("\nREA_API [^;(]-(rea_%l[%w_]*)%(") do
       count = count + 1

@@ -2,7 +2,7 @@
  * frames, so each callback runs protected and asks the library to stop; the error is raised again
  * after the library has cleaned up. Meanwhile the call's objects are busy, and can be neither
  * closed nor used in another such call. */
-#include "binding.h"
+#include "../binding.h"
 
 #include <errno.h>
 

@@ -1,7 +1,7 @@
 /* Classes and objects. An object is a userdata whose user value is its parent, or for a root, its
  * table of notes. A class's metatable is in the registry under the address of the class. Its
  * `__members` maps a name to a method, or to a field's entry as a light userdata. */
-#include "binding.h"
+#include "../binding.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
  * spelled as GCC's are, with no return type, access or calling convention, so one way of naming a
  * function serves both. A recursive descent builds each piece of text in a pool. A name that is
  * malformed, nests too deeply or outgrows the pool stays mangled. */
-#include "binding.h"
+#include "../binding.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 /* Names as people read them: demangled by GCC's C++ runtime, and made safe for a terminal. */
-#include "binding.h"
+#include "../binding.h"
 
 #include <inttypes.h>
 #include <setjmp.h>

@@ -1,5 +1,5 @@
 /* Reading tables of options. A misspelt key or a value of the wrong type is an error. */
-#include "binding.h"
+#include "../binding.h"
 
 #include <string.h>
 

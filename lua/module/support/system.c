@@ -1,6 +1,6 @@
 /* The module `rea.system`: the few POSIX calls that the command needs and Lua lacks. */
 #define _XOPEN_SOURCE 700
-#include "binding.h"
+#include "../binding.h"
 
 #include <errno.h>
 #include <limits.h>
