@@ -791,6 +791,7 @@ typedef enum rea_kept {
 } rea_kept;
 
 typedef struct rea_action {
+    uint64_t address;        /* of its code, which rules may share; or 0 */
     const rea_token *tokens; /* every constant that it can return, in order */
     size_t token_count;
     const uint32_t *begins; /* every condition that it can BEGIN, in order */
@@ -27520,17 +27521,13 @@ bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reason *reas
 }
 
 /* ---- src/language/flex/actions.c ---- */
-/* Reading actions: the evaluator follows every path from the switch to a return or the next match.
+/* Reading actions by symbolic execution: every path from the switch to a return or the next match.
  *
- * Paths stay apart, so each returns a constant of its own. Where they meet, one that brings nothing
- * new ends; where too many differ, as in a loop, they go on as one with only what they agree on. */
+ * Paths stay apart, so each returns a constant of its own. At a join, a path whose state has been
+ * seen there ends; where too many differ, as in a loop, they are widened to what they agree on. */
 
 /* ---- src/language/flex/code.h ---- */
-/* A scanner's code: finding it from its tables, and running pieces of it in the evaluator.
- *
- * The evaluator knows an address on the stack as an unknown base plus an offset. Runs here give
- * that form to every unknown pointer too, each with a base of its own, so that it can tell the
- * scanner's cursor less 2, or a field of its state, from any other place. */
+/* A scanner's code: the way into its actions, and the variables of flex's own that they touch. */
 #ifndef REA__LEXER_CODE_H
 #define REA__LEXER_CODE_H
 
@@ -27656,9 +27653,12 @@ REA__INTERNAL void rea__rule_arena_clear(void *arena);
 
 #endif
 
-/* In an accept list: the rule's trailing context may end here, and its head may. */
-#define REA__TRAIL_END 0x2000u
-#define REA__HEAD_END 0x4000u
+/* ---- src/language/tables/table.h ---- */
+/* What the readers of scanners and of parsers share: arrays of numbers as they lie in a file, and
+ * one parallel pass over the data that may hold them. */
+#ifndef REA__TABLE_H
+#define REA__TABLE_H
+
 
 typedef struct rea__table {
     const uint8_t *bytes; /* little-endian; NULL for a table that the scanner lacks */
@@ -27679,6 +27679,59 @@ REA__HOT int64_t rea__cell(const rea__table *table, size_t index) {
     int64_t wide = (int64_t)rea__load(bytes, 8);
     return wide < INT32_MIN ? INT32_MIN : REA__MIN(wide, INT32_MAX);
 }
+
+REA__INLINE rea__table rea__subtable(rea__table table, size_t first, size_t count) {
+    table.bytes += first * table.width;
+    table.address += first * table.width;
+    table.count = count;
+    return table;
+}
+
+REA__INTERNAL bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment);
+
+REA__INLINE bool rea__table_holds(const rea__table *table, uint64_t address) {
+    return address - table->address < table->count * table->width;
+}
+
+#define REA__CHUNK_BYTES ((size_t)256 * 1024)
+
+/* A part of a segment, and what a search finds there. */
+typedef struct rea__data_chunk {
+    const rea__segment *segment;
+    size_t offset;
+    void *found;
+    size_t found_count;
+} rea__data_chunk;
+
+typedef struct rea__data_scan {
+    const rea__image *image;
+    void (*search)(rea__job *worker, const struct rea__data_scan *scan, rea__data_chunk *chunk);
+    REA__ARRAY(rea__data_chunk) chunks; /* in address order */
+    size_t size;                        /* of them all */
+} rea__data_scan;
+
+/* Runs `search` on each chunk of the image's data, on all threads. Zero the rest of `scan`. */
+REA__INTERNAL void rea__scan_data(rea__job *job, const char *stage, rea__data_scan *scan);
+
+/* A chunk's whole segment as cells of one width, from the byte `phase` on, which is below `width`.
+ * The chunk's own cells are those from `first` up to `end`. False when no table can lie so. */
+REA__INTERNAL bool rea__chunk_cells(const rea__image *image, const rea__data_chunk *chunk,
+                                    unsigned width, size_t phase, rea__table *cells, size_t *first,
+                                    size_t *end);
+
+/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset, or
+ * `end`. The slope is 0 or 1. */
+REA__INTERNAL size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
+                                    uint32_t slope);
+
+/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
+REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+
+#endif
+
+/* In an accept list: the rule's trailing context may end here, and its head may. */
+#define REA__TRAIL_END 0x2000u
+#define REA__HEAD_END 0x4000u
 
 typedef enum rea__table_form { REA__COMPRESSED, REA__FULL, REA__FAST } rea__table_form;
 
@@ -27745,15 +27798,6 @@ REA__INTERNAL bool rea__read_fast(const rea__table_search *search, rea__table ar
 /* The same for a -CF table of which only the pairs reachable from `root` need be there. */
 REA__INTERNAL bool rea__read_fast_from(const rea__table_search *search, rea__table pairs,
                                        size_t root);
-
-REA__INLINE rea__table rea__subtable(rea__table table, size_t first, size_t count) {
-    table.bytes += first * table.width;
-    table.address += first * table.width;
-    table.count = count;
-    return table;
-}
-
-REA__INTERNAL bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment);
 
 /* Each appends the scanners that it finds, in job->scratch and in address order. The first returns
  * false when the image is no tables file. */
@@ -27833,93 +27877,185 @@ REA__INTERNAL const rea__dfa *rea__pattern_automaton(rea__job *job, const rea_le
 
 #endif
 
-/* Goes through the functions whose code may spell out one address. Zero the rest at first. */
+/* ---- src/language/tables/code.h ---- */
+/* The code that uses a table: finding it, and symbolic execution of short stretches of it.
+ *
+ * A run gives every unknown pointer a symbolic base, so that it can tell a scanner's cursor less 2,
+ * or a field of its state, from any other place. */
+#ifndef REA__TABLES_CODE_H
+#define REA__TABLES_CODE_H
+
+
+/* ---- references.c ---- */
+
+/* The first address in `range` at which code may name `target`, by its bytes alone; or 0. */
+REA__INTERNAL uint64_t rea__find_reference(const rea__image *image, uint64_t target,
+                                           rea__range range);
+
+/* Goes through the functions whose code may name one address. Zero the rest at first. */
 typedef struct rea__referrers {
-    rea__job *job;
-    const rea__image *image;
+    rea__lone_image *lone;
     uint64_t target;
-    rea__walker *walker; /* kept for the next search in the same image */
+    const rea__cfg *cfg; /* lasts until the next step */
     uint64_t next;       /* where the search goes on */
-    size_t walks;
+    size_t tried;
 } rea__referrers;
 
-/* Walks the next such function, in referrers->walker. Returns false when there is none. */
+/* Returns false when there is no further one. */
 REA__INTERNAL bool rea__next_referrer(rea__referrers *referrers);
 
-/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
-REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+/* The function of this image that a call or a tail call reaches, through a stub too; or 0. */
+REA__INTERNAL uint64_t rea__own_callee(rea__lone_image *lone, const rea__cfg_insn *insn);
 
 /* Whether a function is the program's main: by its symbol, or since the entry point names it. */
 REA__INTERNAL bool rea__is_main(const rea__image *image, uint64_t function);
 
+/* ---- run.c: instructions go by their index in the CFG ---- */
+
+typedef struct rea__runner {
+    const rea__cfg *cfg;
+    rea__machine machine;
+} rea__runner;
+
+REA__INTERNAL rea__runner rea__runner_for(const rea__cfg *cfg);
+
+REA__INLINE const rea__insn *rea__insn_in(const rea__runner *runner, rea_id id) {
+    return &runner->cfg->insns[id].insn;
+}
+
 /* Whether an instruction loads an entry of a table. */
-REA__INTERNAL rea__verdict rea__loads_from(rea__walker *walker, rea_id node,
+REA__INTERNAL rea__verdict rea__loads_from(const rea__runner *runner, rea_id id,
                                            const rea__table *table);
 
-/* The symbol that the code gives NUL, or 0. `walker` is as in rea__referrers. */
-REA__INTERNAL uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner,
-                                            rea__walker **walker);
+/* The successor of an instruction with this index, or REA_NONE past the last. The one that follows
+ * it comes first. Exceptions are left out. */
+REA__INTERNAL rea_id rea__successor(const rea__runner *runner, rea_id id, size_t index);
 
-/* A state in a run, and the frame addresses that other code may know. */
+/* Whether several edges meet before an instruction. */
+REA__INLINE bool rea__is_join(const rea__runner *runner, rea_id id) {
+    const rea__cfg_block *block = &runner->cfg->blocks[runner->cfg->insns[id].block];
+    return block->first == id && block->predecessor_count > 1;
+}
+
+/* Where a branch or jump must go, or REA_NONE when the state does not tell. */
+REA__INTERNAL rea_id rea__decided_successor(const rea__runner *runner, const rea__state *state,
+                                            rea_id id);
+
+/* A shortest path from the function's entry to each instruction. */
+typedef struct rea__entry_paths {
+    rea__ids order;   /* the instructions that have one, nearest first */
+    rea_id *previous; /* of each on its path; REA_NONE for the entry and those with none */
+} rea__entry_paths;
+
+REA__INTERNAL rea__entry_paths rea__paths_from_entry(const rea__cfg *cfg);
+
 typedef struct rea__run_state {
     rea__state values;
-    int64_t lowest_escaped; /* an offset in the frame */
+    int64_t lowest_escaped; /* the lowest offset in the frame that other code may know */
 } rea__run_state;
 
-/* The memory that one step touched. */
+/* The memory that one step touched. Its place is in the frame, a global or behind a pointer. */
 typedef struct rea__access {
     rea__location place;
     rea__value stored;
     unsigned width;
     bool is_load, is_store;
-    bool is_in_frame;
 } rea__access;
+
+REA__INLINE bool rea__is_global(rea__location place) {
+    return place.is_known && !place.is_on_stack && place.region == UINT64_MAX;
+}
+
+REA__INLINE bool rea__is_behind_pointer(rea__location place) {
+    return place.is_known && !place.is_on_stack && place.region != UINT64_MAX;
+}
 
 REA__INLINE bool rea__same_place(rea__location a, rea__location b) {
     return a.is_known && b.is_known && a.region == b.region && a.offset == b.offset;
 }
 
+/* Where a symbolic value points; not known for any other. */
+REA__INLINE rea__location rea__pointee_of(const rea__value *pointer) {
+    rea__location place = {pointer->addend, pointer->low, pointer->kind == REA__SYMBOLIC, false};
+    return place;
+}
+
 /* The pointer that a place holds if no run has stored to it. */
 REA__INTERNAL rea__value rea__pointer_at(rea__location place);
-/* Whether a place is one of the scanner's variables, which is a global or a field of its structure.
- */
+
+/* Whether a place is a given variable, which is a global or a field of an argument's structure. */
 REA__INTERNAL bool rea__is_field(rea__location place, rea__location field);
 
-REA__INTERNAL bool rea__is_named_pointer(const rea__value *value);
+/* The state before an instruction, with a symbol for each unknown register. */
+REA__INTERNAL void rea__begin_run(const rea__runner *runner, rea_id id, rea__run_state *state);
+REA__INTERNAL rea__access rea__run_step(rea__runner *runner, rea__run_state *state, rea_id id);
 
-/* The state before a node, with a name for each unknown register. */
-REA__INTERNAL void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state);
-REA__INTERNAL rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node);
+/* Drops what `state` does not share with `other`, and returns whether there was any. */
+REA__INTERNAL bool rea__join_runs(rea__run_state *state, const rea__run_state *other);
 
-/* Where a branch or jump must go: a node, or REA_NONE when the state does not tell. */
-REA__INTERNAL rea_id rea__decided_successor(rea__walker *walker, const rea__state *state,
-                                            rea_id node);
+/* ---- switch.c ---- */
 
-enum {
-    REA__LEADS_TO_MATCH = 1, /* control that comes here from an action goes on to the next token */
-    REA__LEADS_TO_RULE = 2,  /* or to the next best rule */
-    REA__LEADS_TO_ENTRY = 3, /* or has left the scanner, which was inlined, and enters it anew */
-    REA__LEADS = 3,
-    REA__LOOP_HEAD = 4
-};
+typedef struct rea__twin_run {
+    rea__run_state states[2];
+    rea_id insn;
+    size_t length; /* of the path before it */
+} rea__twin_run;
+
+/* A switch on the number of a rule. Zero it, and set the first fields. */
+typedef struct rea__switch {
+    rea__runner runner;
+    /* The load that gives the number; or the entry, for the argument that `argument` counts from 1.
+     */
+    rea_id source;
+    unsigned argument;
+    const rea__table
+        *opaque[2]; /* tables indexed by the number, on which the switch cannot depend */
+    const rea__table *forbidden; /* one that the number must not index */
+
+    rea__ids prelude;      /* a path through the source to a jump that depends on the number */
+    rea__run_state before; /* the first of those */
+    uint32_t *stamps, stamp;
+    REA__ARRAY(rea__twin_run) runs;
+} rea__switch;
+
+/* Whether the runs for two numbers come to a jump at which they part. It sets the prelude. */
+REA__INTERNAL bool rea__cases_part(rea__switch *choice, uint32_t first, uint32_t second);
+
+/* A step in which the source gives `number`. */
+REA__INTERNAL rea__access rea__prelude_step(rea__switch *choice, rea__run_state *state, rea_id id,
+                                            uint32_t number);
+
+/* Runs the prelude for a number, and returns the instruction at which it leaves it. */
+REA__INTERNAL rea_id rea__enter_case(rea__switch *choice, uint32_t number, rea__run_state *state);
+
+/* Where the code of a number's case begins, or 0. */
+REA__INTERNAL uint64_t rea__case_address(rea__switch *choice, uint32_t number);
+
+#endif
+
+/* The symbol that the code gives NUL, or 0. */
+REA__INTERNAL uint32_t rea__read_nul_symbol(rea__lone_image *lone, const rea__tables *tables);
+
+/* What it means that an action comes to an instruction on the path from the entry to the switch. */
+typedef enum rea__continuation {
+    REA__IN_ACTION,
+    REA__LEADS_TO_MATCH, /* it goes on to the next token */
+    REA__LEADS_TO_RULE,  /* or to the next best rule */
+    REA__LEADS_TO_ENTRY  /* or has left the scanner, which was inlined, and enters it anew */
+} rea__continuation;
 
 /* The function that holds the actions, and the way into them. */
 typedef struct rea__dispatch {
-    rea__walker *walker;
-    rea__lists successors;
-    uint8_t *roles; /* of each node */
-    uint16_t *live; /* the registers that may be read from each node on */
-    rea__ids
-        prelude; /* the nodes from just before the rule is loaded to the first that depends on it */
-    rea_id rule_load;
-    rea_id entry_test;     /* the load of yy_init, or REA_NONE */
-    rea_id *toward;        /* of each node that leads somewhere, the next on the way to that load */
-    rea__run_state before; /* the first of those */
-    rea__value cursor;     /* yy_cp, at the end of the match */
-    rea__location own[8];  /* where the prelude stores: yytext, yyleng and so on */
+    rea__lone_image *lone;
+    rea__switch choice;
+    uint8_t *continuations; /* of each instruction */
+    rea_id *toward;         /* of each that has one, the next on the path to the switch */
+    rea_id entry_test;      /* the load of yy_init, or REA_NONE */
+    rea__value cursor;      /* yy_cp, at the end of the match */
+    rea__location own[8];   /* where the prelude stores: yytext, yyleng and so on */
+    rea__value own_values[8];
     size_t own_count;
     rea__location saved_cursor, start, init; /* yy_c_buf_p, yy_start and yy_init */
-    rea__value own_values[8];                /* what the prelude stores */
     rea__location more_flag, more_length;    /* known only in a scanner that uses yymore */
 } rea__dispatch;
 
@@ -27927,31 +28063,13 @@ typedef struct rea__dispatch {
 REA__INTERNAL bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer,
                                       rea__dispatch *dispatch);
 
-/* Runs the prelude for a rule, and returns the node at which it leaves it. */
-REA__INTERNAL rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule,
-                                       rea__run_state *state);
-
-/* Looks for yymore's variables on the way into a match, which is given backward. */
-REA__INTERNAL void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count);
+/* Looks for yymore's variables on the path into a match, which is given backward. */
+REA__INTERNAL void rea__find_more(rea__dispatch *dispatch, const rea_id *path, size_t count);
 /* `more` is what a path has done to those variables, and 0 at first. */
 REA__INTERNAL uint8_t rea__note_more(const rea__dispatch *dispatch, uint8_t more,
                                      const rea__access *access);
 REA__INTERNAL uint8_t rea__join_more(uint8_t a, uint8_t b);
 REA__INTERNAL rea__verdict rea__asks_for_more(uint8_t more);
-
-typedef struct rea__helper_path {
-    rea__run_state state;
-    rea__value start; /* what it has stored to yy_start */
-    rea_id node;
-    bool has_stored;
-} rea__helper_path;
-
-/* What is kept between looks into the functions that actions call. Zero it at first. */
-typedef struct rea__helpers {
-    rea__walker *walker;
-    rea__map harmless; /* by address, those that leave yy_start alone */
-    REA__ARRAY(rea__helper_path) paths;
-} rea__helpers;
 
 /* Whether a call stores to yy_start, and what. */
 typedef struct rea__helper_begin {
@@ -27959,13 +28077,13 @@ typedef struct rea__helper_begin {
     rea__value start;
 } rea__helper_begin;
 
-/* `state` is that just before the node `call`. */
-REA__INTERNAL rea__helper_begin rea__begin_of_call(rea__helpers *helpers,
-                                                   const rea__dispatch *dispatch,
-                                                   const rea__run_state *state, rea_id call);
+/* `state` is that just before `call`. `harmless` gathers the callees that leave yy_start alone. */
+REA__INTERNAL rea__helper_begin rea__begin_of_call(const rea__dispatch *dispatch,
+                                                   rea__map *harmless, const rea__run_state *state,
+                                                   rea_id call);
 
 /* Gives the tokens their names in the parser that reads this scanner, if the file has it. */
-REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__lone_image *lone,
                                     const rea_actions *actions);
 
 #endif
@@ -27975,14 +28093,14 @@ REA__INTERNAL void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__
 #define REA__MAX_ARRIVALS 300
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
-#define REA__MAX_HANDOVER_STEPS 300
-#define REA__MAX_TRIED_HANDOVERS 8
+#define REA__MAX_TOKEN_EXIT_STEPS 300
+#define REA__MAX_TRIED_TOKEN_EXITS 8
 #define REA__MAX_CURSOR_STEPS 40
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
 
 /* What a path has done so far. It has no padding. */
-typedef struct rea__deeds {
+typedef struct rea__path_effects {
     int64_t value;
     uint16_t kept_bytes;
     uint8_t more;       /* see rea__note_more */
@@ -27991,12 +28109,13 @@ typedef struct rea__deeds {
     uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
-} rea__deeds;
+} rea__path_effects;
 
 typedef struct rea__action_path {
     rea__run_state state;
-    rea__deeds deeds;
-    rea_id node;
+    rea__path_effects effects;
+    rea_id at;
+    uint32_t depth; /* how many joins it has passed */
     /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
     rea__location cursor, last_nul;
     uint64_t lengths; /* a bit for each constant stored, modulo 64 */
@@ -28011,64 +28130,70 @@ typedef struct rea__value_place {
     bool gets_constant;
 } rea__value_place;
 
-typedef struct rea__meeting {
+typedef struct rea__join_point {
     uint32_t stamp, arrivals;
     uint32_t merged; /* an index into `merged`, plus 1 */
-} rea__meeting;
+    uint32_t depth;  /* of the last path that went on from here */
+    uint32_t live;   /* the registers that may be read from here on; 0 until that is asked */
+    bool is_loop;    /* a path has come back to it */
+} rea__join_point;
 
-/* A register at a meeting, in which an inlined scanner may hand its token to the code around it. */
-typedef struct rea__handover {
-    rea_id node;
+/* A register at a join, in which an inlined scanner may hand its token to the code around it. */
+typedef struct rea__token_exit {
+    rea_id at;
     unsigned place;
     uint32_t constants; /* how many different ones the actions bring there */
-} rea__handover;
+} rea__token_exit;
 
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
     rea__dispatch dispatch;
-    rea__helpers helpers;
+    rea__runner *runner;
+    rea__solution liveness;
+    rea__map harmless; /* callees that leave yy_start alone */
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
-    bool is_inlined, seeks_handover;
-    REA__ARRAY(rea__handover) handovers;
-    rea__map handover_numbers, brought;
-    const rea__handover *handover;
-    rea__meeting *meetings;
+    bool is_inlined, seeks_token_exit;
+    REA__ARRAY(rea__token_exit) token_exits;
+    rea__map token_exit_numbers, brought;
+    const rea__token_exit *token_exit;
+    rea__join_point *joins;
     uint32_t stamp;
 
     /* The action in hand. */
     uint32_t rule;
     rea_action *action;
     REA__ARRAY(rea__action_path) paths, merged;
+    rea__ids trail; /* the joins that the path in hand has passed */
     rea__map seen;
     rea__addresses tokens, begins;
     rea__ids stored_places;
-    rea__deeds common; /* to the paths that have ended */
+    rea__path_effects common; /* to the paths that have ended */
     size_t steps, ends, returns;
     bool has_exit;
     bool has_left; /* a path has gone through the code around an inlined scanner */
 } rea__action_reader;
 
-static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
-    deeds->has_begun &= other->has_begun;
-    deeds->begins_other |= other->begins_other;
-    deeds->has_moved &= other->has_moved;
-    deeds->more = rea__join_more(deeds->more, other->more);
-    if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
-        deeds->kept = REA_KEPT_UNKNOWN;
-        deeds->kept_bytes = 0;
+static void rea__join_path_effects(rea__path_effects *effects, const rea__path_effects *other) {
+    effects->has_begun &= other->has_begun;
+    effects->begins_other |= other->begins_other;
+    effects->has_moved &= other->has_moved;
+    effects->more = rea__join_more(effects->more, other->more);
+    if (effects->kept != other->kept || effects->kept_bytes != other->kept_bytes) {
+        effects->kept = REA_KEPT_UNKNOWN;
+        effects->kept_bytes = 0;
     }
-    if (deeds->value_kind != other->value_kind || deeds->value != other->value) {
-        deeds->value_kind = REA__MAYBE;
-        deeds->value = 0;
+    if (effects->value_kind != other->value_kind || effects->value != other->value) {
+        effects->value_kind = REA__MAYBE;
+        effects->value = 0;
     }
 }
 
-static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
-    if (!reader->ends++) reader->common = deeds;
-    rea__join_deeds(&reader->common, &deeds);
+static void rea__end_path(rea__action_reader *reader, rea__path_effects effects) {
+    if (!reader->ends++) reader->common = effects;
+    rea__join_path_effects(&reader->common, &effects);
 }
 
 static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
@@ -28078,7 +28203,7 @@ static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
 
 static void rea__end_by_returning(rea__action_reader *reader, const rea__action_path *path,
                                   rea__value result) {
-    const rea__machine *machine = &reader->dispatch.walker->machine;
+    const rea__machine *machine = &reader->runner->machine;
     rea__value token = rea__cut(machine, result, 4);
     uint64_t entry;
     if (rea__is_constant(&token)) {
@@ -28094,14 +28219,15 @@ static void rea__end_by_returning(rea__action_reader *reader, const rea__action_
         reader->action->returns_other = true;
     }
     reader->returns++;
-    rea__end_path(reader, path->deeds);
+    rea__end_path(reader, path->effects);
 }
 
-/* What makes two paths the same at a meeting: constants, pointers, and the first byte of the text.
+/* What makes two paths the same at a join: constants, pointers, and the first byte of the text.
  */
-static rea__value rea__essence(rea__value value) {
+static rea__value rea__abstract_value(rea__value value) {
     uint32_t tag = value.tag == REA__FIRST_BYTE_TAG ? value.tag : 0;
-    if (value.kind != REA__STACK && value.kind != REA__TABLE && !rea__is_constant(&value))
+    if (value.kind != REA__STACK && value.kind != REA__SYMBOLIC && value.kind != REA__TABLE &&
+        !rea__is_constant(&value))
         value = rea__unknown();
     if (rea__is_constant(&value)) value = rea__constant(value.low);
     value.tag = tag;
@@ -28109,7 +28235,7 @@ static rea__value rea__essence(rea__value value) {
     return value;
 }
 
-/* Reduces a path to its essence, and returns the hash of that. */
+/* Drops all else from a path, and dead registers too. Returns the hash of what is left. */
 static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
     rea__state *values = &path->state.values;
     const rea__value *left = &values->registers[REA__LEFT], *right = &values->registers[REA__RIGHT];
@@ -28117,18 +28243,18 @@ static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
         rea__is_constant(right))
         live |= REA__FLAGS;
     values->known &= live;
-    uint64_t hash = rea__hash(&path->deeds, sizeof path->deeds) + path->node +
+    uint64_t hash = rea__hash(&path->effects, sizeof path->effects) + path->at +
                     (uint64_t)path->state.lowest_escaped * 65599;
     for (uint32_t rest = values->known; rest; rest &= rest - 1) {
         unsigned place = rea__lowest_bit(rest);
-        rea__set_register(values, place, rea__essence(values->registers[place]));
+        rea__set_register(values, place, rea__abstract_value(values->registers[place]));
         if (values->known >> place & 1)
             hash += rea__hash(&values->registers[place], sizeof(rea__value)) * (2 * place + 1);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < values->slot_count; i++) {
         rea__slot slot = values->slots[i];
-        slot.value = rea__essence(slot.value);
+        slot.value = rea__abstract_value(slot.value);
         if (slot.value.kind == REA__UNKNOWN && !slot.value.tag) continue;
         hash += rea__hash(&slot.value, sizeof slot.value) * (2 * (slot.offset + slot.region) + 65);
         values->slots[kept++] = slot;
@@ -28137,32 +28263,12 @@ static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
     return hash;
 }
 
-/* Drops what `path` does not share with `other`. */
-static void rea__merge_paths(rea__action_path *path, const rea__action_path *other) {
-    rea__state *values = &path->state.values;
-    rea__join_deeds(&path->deeds, &other->deeds);
-    path->state.lowest_escaped = REA__MIN(path->state.lowest_escaped, other->state.lowest_escaped);
-    for (uint32_t rest = values->known &= other->state.values.known; rest; rest &= rest - 1) {
-        unsigned place = rea__lowest_bit(rest);
-        if (!rea__same_value(&values->registers[place], &other->state.values.registers[place]))
-            values->known &= ~REA__BIT(place);
-    }
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < values->slot_count; i++) {
-        const rea__slot *slot = &values->slots[i];
-        rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
-        rea__value theirs = rea__load_slot(&other->state.values, place, slot->width);
-        if (rea__same_value(&slot->value, &theirs)) values->slots[kept++] = *slot;
-    }
-    values->slot_count = kept;
-}
-
 /* Whether a place lies behind a pointer that the prelude stores, as the text does. */
 static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
                             bool is_first_byte) {
-    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
+    for (size_t i = 0; rea__is_behind_pointer(place) && i < dispatch->own_count; i++) {
         const rea__value *stored = &dispatch->own_values[i];
-        bool is_pointer = stored->kind == REA__STACK;
+        bool is_pointer = stored->kind == REA__SYMBOLIC;
         /* With yymore, yytext is the start of the match less an unknown length. */
         if (is_pointer ? is_first_byte && stored->addend == dispatch->cursor.addend
                        : !dispatch->more_flag.is_known)
@@ -28177,35 +28283,43 @@ static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
     return false;
 }
 
-/* Whether a path that has come to a meeting brings something new, and so goes on. */
-static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
+/* Whether a path that has come to a join brings something new, and so goes on. */
+static bool rea__pass_join(rea__action_reader *reader, rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
-    rea__meeting *meeting = &reader->meetings[path->node];
+    rea__join_point *join = &reader->joins[reader->runner->cfg->insns[path->at].block];
+    if (!join->live) join->live = rea__live_before(&reader->liveness, path->at);
     /* An inlined scanner's token may be read only as the argument of a call. */
-    uint32_t live = reader->is_inlined ? UINT16_MAX : reader->dispatch.live[path->node];
+    uint32_t live = reader->is_inlined ? UINT16_MAX : join->live;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
-        if (rea__is_in_text(&reader->dispatch, rea__location_on_stack(&value), false))
+        if (rea__is_in_text(&reader->dispatch, rea__pointee_of(&value), false))
             live |= REA__BIT(place);
     }
-    if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
-    meeting->stamp = reader->stamp;
+    if (join->stamp != reader->stamp) join->arrivals = join->merged = 0;
+    join->stamp = reader->stamp;
+    /* Paths are taken depth first, so the trail up to this one's depth is its own. */
+    reader->trail.count = path->depth;
+    join->is_loop |= join->depth < path->depth && reader->trail.items[join->depth] == path->at;
     uint64_t hash = rea__reduce_path(path, live);
     if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
-    bool is_crowded = reader->dispatch.roles[path->node] & REA__LOOP_HEAD ||
-                      (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
-    if (++meeting->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
-        if (meeting->merged) {
-            rea__merge_paths(path, &reader->merged.items[meeting->merged - 1]);
+    bool is_crowded =
+        join->is_loop || (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
+    if (++join->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
+        if (join->merged) {
+            const rea__action_path *other = &reader->merged.items[join->merged - 1];
+            rea__join_path_effects(&path->effects, &other->effects);
+            rea__join_runs(&path->state, &other->state);
             hash = rea__reduce_path(path, live);
             if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
         } else {
             (void)REA__APPEND(scratch, reader->merged);
-            meeting->merged = (uint32_t)reader->merged.count;
+            join->merged = (uint32_t)reader->merged.count;
         }
-        reader->merged.items[meeting->merged - 1] = *path;
+        reader->merged.items[join->merged - 1] = *path;
     }
     *rea__map_place(scratch, &reader->seen, hash) = 1;
+    join->depth = path->depth++;
+    REA__PUSH(scratch, reader->trail, path->at);
     return true;
 }
 
@@ -28221,10 +28335,11 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     const rea__dispatch *dispatch = &reader->dispatch;
     rea__location place = access->place, first_field = dispatch->saved_cursor;
     first_field.offset = 0;
-    const rea__image *image = dispatch->walker->image;
-    bool is_global = !place.is_on_stack && (rea__segment_at(image, place.offset) ||
-                                            rea__import_at(image, place.offset) != REA_NONE);
-    bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
+    const rea__image *image = reader->runner->cfg->image;
+    bool is_global = rea__is_global(place) && (rea__segment_at(image, place.offset) ||
+                                               rea__import_at(image, place.offset) != REA_NONE);
+    bool is_pointee = rea__is_behind_pointer(place) && !place.offset &&
+                      place.region != first_field.region &&
                       place.region != rea__pointer_at(first_field).addend;
     if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
     rea__arena *scratch = &reader->job->scratch;
@@ -28251,25 +28366,25 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
 
 /* Takes path->cursor as the end of the text that is kept. */
 static void rea__keep_to_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
     if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
-        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
-        deeds->kept_bytes = (uint16_t)dropped;
+        effects->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
+        effects->kept_bytes = (uint16_t)dropped;
     } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
                                        rea__is_in_text(dispatch, path->cursor, false))) {
-        deeds->kept = REA_KEPT_FIRST;
-        deeds->kept_bytes = (uint16_t)first;
+        effects->kept = REA_KEPT_FIRST;
+        effects->kept_bytes = (uint16_t)first;
     }
-    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
+    effects->has_moved = effects->kept == REA_KEPT_UNKNOWN;
 }
 
 /* An action that skips may pass its cursor to the next match in a register, and never store it. */
-static void rea__follow_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
-    rea_id node = path->node;
-    for (unsigned step = 0; step < REA__MAX_CURSOR_STEPS && node != REA_NONE;
-         step++, node = dispatch->toward[node]) {
-        rea__access access = rea__run_step(dispatch->walker, &path->state, node);
+static void rea__follow_cursor(rea__dispatch *dispatch, rea__action_path *path) {
+    rea_id at = path->at;
+    for (unsigned step = 0; step < REA__MAX_CURSOR_STEPS && at != REA_NONE;
+         step++, at = dispatch->toward[at]) {
+        rea__access access = rea__run_step(&dispatch->choice.runner, &path->state, at);
         if (access.width != 1 || !rea__is_in_text(dispatch, access.place, false)) continue;
         if (access.place.region == rea__pointer_at(dispatch->saved_cursor).addend) return;
         path->cursor = access.place;
@@ -28280,59 +28395,59 @@ static void rea__follow_cursor(const rea__dispatch *dispatch, rea__action_path *
 
 static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *path,
                              const rea__access *access) {
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     if (rea__is_field(access->place, dispatch->saved_cursor) &&
-        access->width == dispatch->walker->machine.word) {
-        path->cursor = rea__location_on_stack(&access->stored);
-        deeds->has_moved = true;
-        deeds->kept = REA_KEPT_UNKNOWN;
-        deeds->kept_bytes = 0;
+        access->width == dispatch->choice.runner.machine.word) {
+        path->cursor = rea__pointee_of(&access->stored);
+        effects->has_moved = true;
+        effects->kept = REA_KEPT_UNKNOWN;
+        effects->kept_bytes = 0;
     } else if (rea__is_constant(&access->stored)) {
-        if (access->width == 1 && !access->stored.low && access->place.is_on_stack)
+        if (access->width == 1 && !access->stored.low && rea__is_behind_pointer(access->place))
             path->last_nul = access->place;
         if (access->width >= 4) path->lengths |= (uint64_t)1 << access->stored.low % 64;
     }
-    if (deeds->has_moved && rea__same_place(path->cursor, path->last_nul))
+    if (effects->has_moved && rea__same_place(path->cursor, path->last_nul))
         rea__keep_to_cursor(dispatch, path);
 }
 
-static void rea__note_begin(rea__action_reader *reader, rea__deeds *deeds, const rea__value *start,
-                            bool is_always) {
+static void rea__note_begin(rea__action_reader *reader, rea__path_effects *effects,
+                            const rea__value *start, bool is_always) {
     uint64_t state = start->low;
     bool is_known =
         rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count;
     if (is_known) REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-    if (is_always || !is_known) deeds->begins_other = !is_known;
-    deeds->has_begun |= is_always;
+    if (is_always || !is_known) effects->begins_other = !is_known;
+    effects->has_begun |= is_always;
 }
 
-static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
-                           const rea__access *access) {
+static void rea__note_effect(rea__action_reader *reader, rea__action_path *path,
+                             const rea__access *access) {
     const rea__dispatch *dispatch = &reader->dispatch;
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     bool is_constant = access->is_store && rea__is_constant(&access->stored);
-    if (access->is_in_frame) return;
-    if (!access->place.is_known) return;
+    if (access->place.is_on_stack || !access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
-    if (dispatch->more_length.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
+    if (dispatch->more_length.is_known)
+        effects->more = rea__note_more(dispatch, effects->more, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
-        if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
+        if (access->is_store) rea__note_begin(reader, effects, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
-        const rea__machine *machine = &dispatch->walker->machine;
+        const rea__machine *machine = &reader->runner->machine;
         is_constant &=
             access->width < machine->word || !rea__is_data_address(machine, &access->stored);
-        deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
-        deeds->value =
+        effects->value_kind = is_constant ? REA__YES : REA__MAYBE;
+        effects->value =
             is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
     } else if (!reader->value_place.is_known) {
         rea__note_value_place(reader, access);
     }
 }
 
-static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id node) {
+static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id at) {
     rea__action_path *fork = REA__APPEND(&reader->job->scratch, reader->paths);
     *fork = *path;
-    fork->node = node;
+    fork->at = at;
 }
 
 REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
@@ -28343,7 +28458,7 @@ REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
  * Returns false when it enters the scanner anew. */
 static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
     const rea__dispatch *dispatch = &reader->dispatch;
-    rea__insn insn = dispatch->walker->nodes.items[path->node].insn;
+    rea__insn insn = *rea__insn_in(reader->runner, path->at);
     rea__state *values = &path->state.values;
     unsigned to = insn.shape.to;
     if (insn.shape.op == REA__OP_MOVE_IF &&
@@ -28352,16 +28467,17 @@ static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         rea__assume(rea__last_fork(reader), insn.shape.condition ^ 1);
         rea__assume(values, insn.shape.condition);
         insn.shape.op = REA__OP_MOVE;
-        rea__step(&dispatch->walker->machine, values, &insn);
+        rea__step(&reader->runner->machine, values, &insn);
         return true;
     }
     if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
         rea__helper_begin begin =
-            rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
-        if (begin.is_possible) rea__note_begin(reader, &path->deeds, &begin.start, begin.is_always);
+            rea__begin_of_call(dispatch, &reader->harmless, &path->state, path->at);
+        if (begin.is_possible)
+            rea__note_begin(reader, &path->effects, &begin.start, begin.is_always);
     }
-    rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
-    if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
+    rea__access access = rea__run_step(reader->runner, &path->state, path->at);
+    if (access.is_load || access.is_store) rea__note_effect(reader, path, &access);
     /* Only the scanner's entry reads yy_init, and a caller's loop may hold a copy of that. */
     if (access.is_load && rea__same_place(access.place, dispatch->init)) return false;
     if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return true;
@@ -28380,26 +28496,24 @@ static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     return true;
 }
 
-/* The node that a jump or a branch leads to; other ways become paths of their own. */
+/* The instruction that a jump or a branch leads to; other ways become paths of their own. */
 static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) {
-    const rea__dispatch *dispatch = &reader->dispatch;
-    rea__walker *walker = dispatch->walker;
-    const rea__insn *insn = &walker->nodes.items[path->node].insn;
-    rea_id next = rea__decided_successor(walker, &path->state.values, path->node);
+    const rea__runner *runner = reader->runner;
+    const rea__insn *insn = rea__insn_in(runner, path->at);
+    rea_id next = rea__decided_successor(runner, &path->state.values, path->at);
     if (next != REA_NONE) return next;
     size_t count = 0;
-    REA__EACH_IN(successor, dispatch->successors, path->node) {
-        rea__fork_path(reader, path, *successor);
-        bool falls_through = walker->nodes.items[*successor].insn.address == rea__insn_end(insn);
+    for (; (next = rea__successor(runner, path->at, count)) != REA_NONE; count++) {
+        rea__fork_path(reader, path, next);
+        bool falls_through = rea__insn_in(runner, next)->address == rea__insn_end(insn);
         if (insn->shape.op == REA__OP_BRANCH)
             rea__assume(rea__last_fork(reader), insn->shape.condition ^ falls_through);
-        count++;
     }
     if (count >= (insn->shape.op == REA__OP_BRANCH ? 2u : 1u) ||
         (uint64_t)insn->immediate == rea__insn_end(insn))
         return REA_NONE;
     rea__value stack = rea__register(&path->state.values, REA__RSP);
-    if (rea__is_exact_stack(&stack) && rea__height(&stack) == walker->machine.word) {
+    if (rea__is_exact_stack(&stack) && rea__height(&stack) == runner->machine.word) {
         reader->action->has_calls = true;
         rea__end_by_returning(reader, path, rea__unknown());
     } else if (!(insn->shape.traits & REA__DIRECT)) {
@@ -28408,53 +28522,52 @@ static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) 
     return REA_NONE;
 }
 
-static void rea__note_handovers(rea__action_reader *reader, const rea__action_path *path) {
+static void rea__note_token_exits(rea__action_reader *reader, const rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
         if (!rea__is_constant(&value) || !(path->chosen >> place & 1)) continue;
         uint32_t *number =
-            rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
+            rea__map_place(scratch, &reader->token_exit_numbers, (uint64_t)path->at << 8 | place);
         if (*number == REA_NONE) {
-            *number = (uint32_t)reader->handovers.count;
-            rea__handover fresh = {path->node, place, 0};
-            REA__PUSH(scratch, reader->handovers, fresh);
+            *number = (uint32_t)reader->token_exits.count;
+            rea__token_exit fresh = {path->at, place, 0};
+            REA__PUSH(scratch, reader->token_exits, fresh);
         }
         uint32_t *seen = rea__map_place(scratch, &reader->brought,
                                         (uint64_t)*number << 32 | (uint32_t)value.low);
-        reader->handovers.items[*number].constants += *seen == REA_NONE;
+        reader->token_exits.items[*number].constants += *seen == REA_NONE;
         *seen = 1;
     }
 }
 
 static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
-    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__dispatch *dispatch = &reader->dispatch;
     rea_action *action = reader->action;
-    for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
-        const rea__node *node = &dispatch->walker->nodes.items[path->node];
-        if (reader->handover && reader->handover->node == path->node) {
+    for (rea_id next; path->at != REA_NONE; path->at = next, reader->steps++) {
+        if (reader->token_exit && reader->token_exit->at == path->at) {
             rea__end_by_returning(reader, path,
-                                  rea__register(&path->state.values, reader->handover->place));
+                                  rea__register(&path->state.values, reader->token_exit->place));
             return;
         }
-        unsigned leads = dispatch->roles[path->node] & REA__LEADS;
+        unsigned leads = dispatch->continuations[path->at];
         if (leads) {
-            if (leads == REA__LEADS_TO_MATCH && path->deeds.kept == REA_KEPT_ALL)
+            if (leads == REA__LEADS_TO_MATCH && path->effects.kept == REA_KEPT_ALL)
                 rea__follow_cursor(dispatch, path);
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
             reader->has_left |= leads == REA__LEADS_TO_ENTRY;
             reader->is_inlined |= reader->has_left;
-            rea__end_path(reader, path->deeds);
+            rea__end_path(reader, path->effects);
             return;
         }
-        if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
-            !rea__meet_paths(reader, path))
-            return;
-        if (reader->seeks_handover && !reader->handover && node->marks & REA__JOIN)
-            rea__note_handovers(reader, path);
-        const rea__shape *shape = &node->insn.shape;
+        bool is_join = rea__is_join(reader->runner, path->at);
+        if (is_join && !rea__pass_join(reader, path)) return;
+        if (is_join && reader->seeks_token_exit && !reader->token_exit)
+            rea__note_token_exits(reader, path);
+        const rea__shape *shape = &rea__insn_in(reader->runner, path->at)->shape;
+        next = rea__successor(reader->runner, path->at, 0);
         bool is_chosen = !(shape->reads & ~path->chosen) && !(shape->traits & REA__LOADS) &&
                          (shape->op != REA__OP_LEA || shape->reads);
         path->chosen = is_chosen ? path->chosen | shape->writes : path->chosen & ~shape->writes;
@@ -28466,13 +28579,9 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
         }
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
-        action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
+        action->has_calls |= op == REA__OP_CALL && next != REA_NONE;
         reader->has_exit |= op == REA__OP_CALL || op == REA__OP_TRAP;
         action->is_read &= op != REA__OP_INVALID;
-        uint32_t first = dispatch->successors.first[path->node];
-        next = first < dispatch->successors.first[path->node + 1]
-                   ? dispatch->successors.items[first]
-                   : REA_NONE;
         if (op == REA__OP_BRANCH || op == REA__OP_JUMP)
             next = rea__run_jump(reader, path);
         else if (next != REA_NONE && !rea__run_plain(reader, path, next))
@@ -28495,11 +28604,11 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     reader->has_exit = reader->has_left = false;
     rea__action_path path;
     REA__ZERO(path);
-    path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
+    path.at = rea__enter_case(&reader->dispatch.choice, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
         if (reader->steps <
-            (reader->seeks_handover ? REA__MAX_HANDOVER_STEPS : REA__MAX_ACTION_STEPS))
+            (reader->seeks_token_exit ? REA__MAX_TOKEN_EXIT_STEPS : REA__MAX_ACTION_STEPS))
             continue;
         action->is_read = false;
         break;
@@ -28542,14 +28651,15 @@ static void rea__keep_action(rea__action_reader *reader) {
 /* yylval is the place that the most actions store to before they return, and that few read or store
  * to otherwise. A symbol that names the place has the last word. */
 static bool rea__choose_value_place(rea__action_reader *reader) {
-    const rea__image *image = reader->dispatch.walker->image;
+    const rea__image *image = reader->runner->cfg->image;
     const rea__value_place *best = NULL;
     for (size_t i = 0; i < reader->places.count; i++) {
         rea__value_place *known = &reader->places.items[i];
-        const rea__symbol *symbol =
-            known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
+        const rea__symbol *symbol = !rea__is_global(known->place)
+                                        ? NULL
+                                        : rea__symbol_starting_at(image, known->place.offset);
         rea_id import =
-            known->place.is_on_stack ? REA_NONE : rea__import_at(image, known->place.offset);
+            !rea__is_global(known->place) ? REA_NONE : rea__import_at(image, known->place.offset);
         const char *name = symbol && symbol->kind == REA__SYMBOL_DATA ? symbol->name : NULL;
         if (import != REA_NONE) name = image->imports.items[import].name;
         if (name) known->score = strstr(name, "lval") ? INT32_MAX : 0;
@@ -28572,24 +28682,24 @@ static uint32_t rea__try_actions(rea__action_reader *reader) {
 
 /* An inlined scanner has no return. Its token is where the actions bring the most different
  * constants; of several such places, at the one that the fewest actions can pass by. */
-static void rea__find_handover(rea__action_reader *reader) {
-    reader->seeks_handover = true;
+static void rea__find_token_exit(rea__action_reader *reader) {
+    reader->seeks_token_exit = true;
     rea__try_actions(reader);
-    const rea__handover *best = NULL;
+    const rea__token_exit *best = NULL;
     uint32_t most_constants = 2, most_read = 0, tried = 0;
-    for (size_t i = 0; i < reader->handovers.count; i++)
-        most_constants = REA__MAX(most_constants, reader->handovers.items[i].constants);
-    for (size_t i = 0; i < reader->handovers.count && tried < REA__MAX_TRIED_HANDOVERS; i++) {
-        if (reader->handovers.items[i].constants < most_constants) continue;
-        reader->handover = &reader->handovers.items[i];
+    for (size_t i = 0; i < reader->token_exits.count; i++)
+        most_constants = REA__MAX(most_constants, reader->token_exits.items[i].constants);
+    for (size_t i = 0; i < reader->token_exits.count && tried < REA__MAX_TRIED_TOKEN_EXITS; i++) {
+        if (reader->token_exits.items[i].constants < most_constants) continue;
+        reader->token_exit = &reader->token_exits.items[i];
         tried++;
         uint32_t read = rea__try_actions(reader);
         if (read <= most_read) continue;
-        best = reader->handover;
+        best = reader->token_exit;
         most_read = read;
     }
-    reader->handover = best;
-    reader->seeks_handover = false;
+    reader->token_exit = best;
+    reader->seeks_token_exit = false;
 }
 
 static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
@@ -28617,12 +28727,14 @@ static void rea__read_actions(rea__job *job, void *context) {
     } else if (!rea__find_dispatch(job, lexer, &reader->dispatch)) {
         actions->reason = "no code was found that switches on its rules";
     } else {
-        rea__walker *walker = reader->dispatch.walker;
-        actions->function = walker->nodes.items[0].insn.address;
-        reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
+        reader->runner = &reader->dispatch.choice.runner;
+        const rea__cfg *cfg = reader->runner->cfg;
+        actions->function = cfg->address;
+        reader->liveness = rea__solve_liveness(cfg);
+        reader->joins = REA__NEW(&job->scratch, rea__join_point, cfg->block_count);
         rea__follow_actions(reader, rules);
         if (reader->is_inlined) {
-            rea__find_handover(reader);
+            rea__find_token_exit(reader);
             reader->places.count = 0;
             REA__ZERO(reader->place_numbers);
             rea__follow_actions(reader, rules);
@@ -28642,7 +28754,9 @@ static void rea__read_actions(rea__job *job, void *context) {
             rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
             rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
         }
-        rea__name_tokens(job, lexer, walker, actions);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
+            rules[rule].address = rea__case_address(&reader->dispatch.choice, rule);
+        rea__name_tokens(job, lexer, reader->dispatch.lone, actions);
     }
     rea__scanner_of(lexer)->actions = actions;
 }
@@ -29100,175 +29214,54 @@ rea__arena *rea__rule_arena(rea__job *job) {
 /* ---- src/language/flex/dispatch.c ---- */
 /* Finding the way into a scanner's actions.
  *
- * The switch may be a jump table, a tree of comparisons or both, so nothing looks for one. Instead
- * each load near the entry is tried as the load of the rule: the evaluator runs on from it with two
- * numbers side by side, and the runs must part both for the last two rules and for the switch's
- * upper bound. The code in between ends the text with a NUL and saves the cursor, which shows where
- * those live. */
+ * Each load near the entry is tried as the load of the rule: the runs from it must part both for
+ * the last two rules and for the switch's upper bound. The code in between ends the text with a NUL
+ * and saves the cursor, which shows where those variables are. */
 
-#define REA__MAX_TRIED_NODES 4000
-#define REA__MAX_FORK_STEPS 600
+#define REA__MAX_TRIED_INSNS 4000
 #define REA__MAX_LEAD_IN 24
-#define REA__MAX_SETUP_NODES 400
-
-typedef struct rea__twin_run {
-    rea__run_state states[2];
-    rea_id node;
-    size_t length; /* of the path before it */
-} rea__twin_run;
+#define REA__MAX_SETUP_INSNS 400
 
 typedef struct rea__dispatch_search {
     rea__arena *arena;
     const rea_lexer *lexer;
     rea__dispatch *dispatch;
-    rea__ids order; /* the nodes, nearest to the entry first */
-    rea_id *parent;
-    uint32_t *stamps, stamp;
-    REA__ARRAY(rea__twin_run) runs;
+    rea__runner *runner;
+    rea__entry_paths paths;
 } rea__dispatch_search;
-
-static void rea__list_successors(rea__dispatch_search *search) {
-    rea__walker *walker = search->dispatch->walker;
-    size_t count = walker->nodes.count;
-    rea__ids all = {NULL, 0, 0}, own = {NULL, 0, 0};
-    uint32_t *first = REA__NEW(search->arena, uint32_t, count + 1);
-    for (rea_id node = 0; node < count; first[++node] = (uint32_t)all.count) {
-        const rea__node *from = &walker->nodes.items[node];
-        if (!(from->marks & REA__REACHED)) continue;
-        rea__successors(walker, node, &own);
-        /* An exception is no way for an action to end. */
-        if (from->insn.shape.op != REA__OP_JUMP && from->insn.shape.op != REA__OP_BRANCH)
-            own.count = REA__MIN(own.count, from->marks & REA__GOES_ON ? 1u : 0u);
-        for (size_t i = 0; i < own.count; i++) REA__PUSH(search->arena, all, own.items[i]);
-    }
-    REA__RESERVE(search->arena, all, 1);
-    search->dispatch->successors.first = first;
-    search->dispatch->successors.items = all.items;
-
-    search->parent = REA__NEW_RAW(search->arena, rea_id, count);
-    memset(search->parent, 0xff, count * sizeof(rea_id));
-    search->stamps = REA__NEW(search->arena, uint32_t, count);
-    search->order.count = 0;
-    REA__PUSH(search->arena, search->order, 0);
-    for (size_t i = 0; i < search->order.count; i++)
-        REA__EACH_IN(next, search->dispatch->successors, search->order.items[i]) {
-            if (!*next || search->parent[*next] != REA_NONE) continue;
-            search->parent[*next] = search->order.items[i];
-            REA__PUSH(search->arena, search->order, *next);
-        }
-}
-
-/* A step in which the load of the rule gives `rule`. */
-static rea__access rea__prelude_step(const rea__dispatch *dispatch, rea__run_state *state,
-                                     rea_id node, uint32_t rule) {
-    rea__access access = rea__run_step(dispatch->walker, state, node);
-    const rea__shape *shape = &dispatch->walker->nodes.items[node].insn.shape;
-    if (node == dispatch->rule_load)
-        rea__set_register(&state->values, shape->to, rea__constant(rule));
-    return access;
-}
 
 static const rea__table *rea__table_of_rules(const rea__tables *tables) {
     if (tables->form == REA__FAST) return &tables->nxt;
     return tables->acclist.bytes ? &tables->acclist : &tables->accept;
 }
 
-/* Whether the rule is still somewhere, and the instruction does not lose it: the evaluator does not
- * follow a change to ah, which only the way for trailing context makes, or a test of a copy just
- * before a branch. */
-static bool rea__carries_rule(const rea__walker *walker, const rea__twin_run *run) {
-    const rea__insn *insn = &walker->nodes.items[run->node].insn;
-    const rea__shape *shape = &insn->shape;
-    const rea__state *a = &run->states[0].values, *b = &run->states[1].values;
-    uint32_t holders = 0;
-    for (uint32_t rest = a->known & b->known; rest; rest &= rest - 1) {
-        unsigned place = rea__lowest_bit(rest);
-        if (a->registers[place].low != b->registers[place].low) holders |= REA__BIT(place);
-    }
-    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) {
-        rea_id next = rea__reached_at(walker, rea__insn_end(insn));
-        if (next == REA_NONE || walker->nodes.items[next].insn.shape.op != REA__OP_BRANCH)
-            return false;
-    }
-    for (uint32_t i = 0; i < REA__MIN(a->slot_count, b->slot_count); i++)
-        if (a->slots[i].value.low != b->slots[i].value.low) return true;
-    return holders != 0;
-}
-
-/* Whether runs from the load of the rule with `rule` and the next number come to part. The way
- * there is left in the prelude. */
-static bool rea__runs_part(rea__dispatch_search *search, uint32_t rule) {
-    rea__dispatch *dispatch = search->dispatch;
-    rea__walker *walker = dispatch->walker;
-    const rea__table *table = rea__table_of_rules(&rea__scanner_of(search->lexer)->tables);
-    search->runs.count = 0;
-    search->stamp++;
-    rea__twin_run *first = REA__APPEND(search->arena, search->runs), run;
-    rea__begin_run(walker, dispatch->rule_load, &first->states[0]);
-    first->states[1] = first->states[0];
-    first->node = dispatch->rule_load;
-    first->length = 0;
-    for (size_t steps = 0; search->runs.count && steps < REA__MAX_FORK_STEPS;) {
-        run = search->runs.items[--search->runs.count];
-        dispatch->prelude.count = run.length;
-        for (; run.node != REA_NONE && search->stamps[run.node] != search->stamp; steps++) {
-            rea_id node = run.node, next[2];
-            rea__access access;
-            if (steps && !rea__carries_rule(walker, &run)) break;
-            search->stamps[node] = search->stamp;
-            REA__PUSH(search->arena, dispatch->prelude, node);
-            for (uint32_t side = 0; side < 2; side++) {
-                next[side] = rea__decided_successor(walker, &run.states[side].values, node);
-                access = rea__prelude_step(dispatch, &run.states[side], node, rule + side);
-            }
-            /* What was loaded was an index into the table of rules, and no rule. Past the last
-             * rule, an index into another table can stray there. */
-            if (rule == search->lexer->rule_count && node != dispatch->rule_load &&
-                access.is_load && access.place.is_known && !access.place.is_on_stack &&
-                access.place.offset - table->address < table->count * table->width)
-                return false;
-            if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
-            const uint32_t *successors =
-                dispatch->successors.items + dispatch->successors.first[node];
-            size_t count = dispatch->successors.first[node + 1] - dispatch->successors.first[node];
-            if (next[0] == REA_NONE && count == 2) {
-                run.node = successors[1];
-                run.length = dispatch->prelude.count;
-                REA__PUSH(search->arena, search->runs, run);
-            }
-            run.node = next[0] != REA_NONE   ? next[0]
-                       : count && count <= 2 ? successors[0]
-                                             : REA_NONE;
-            if (steps > REA__MAX_FORK_STEPS) return false;
-        }
-    }
-    return false;
-}
-
 static bool rea__find_rule_load(rea__dispatch_search *search, rea__verdict is_from_table) {
     const rea_lexer *lexer = search->lexer;
-    const rea__tables *tables = &rea__scanner_of(lexer)->tables;
-    rea__dispatch *dispatch = search->dispatch;
-    const rea__table *table = rea__table_of_rules(tables);
+    rea__switch *choice = &search->dispatch->choice;
+    const rea__table *table = rea__table_of_rules(&rea__scanner_of(lexer)->tables);
     unsigned width = table->width;
-    for (size_t i = 0; i < REA__MIN(search->order.count, REA__MAX_TRIED_NODES); i++) {
-        const rea__shape *shape = &dispatch->walker->nodes.items[search->order.items[i]].insn.shape;
+    uint32_t last_case = lexer->rule_count + 1 + lexer->condition_count;
+    for (size_t i = 0; i < REA__MIN(search->paths.order.count, REA__MAX_TRIED_INSNS); i++) {
+        choice->source = search->paths.order.items[i];
+        const rea__shape *shape = &rea__insn_in(search->runner, choice->source)->shape;
         if ((shape->op != REA__OP_MOVE && shape->op != REA__OP_MOVE_SIGNED) ||
             shape->from != REA__MEMORY || shape->to >= REA__GENERAL_COUNT ||
             (shape->base == REA__ABSENT && shape->index == REA__ABSENT) ||
-            (shape->memory_width != width && (width != 8 || shape->memory_width != 4)))
+            (shape->memory_width != width && (width != 8 || shape->memory_width != 4)) ||
+            rea__loads_from(search->runner, choice->source, table) != is_from_table)
             continue;
-        dispatch->rule_load = search->order.items[i];
-        if (rea__loads_from(dispatch->walker, dispatch->rule_load, table) == is_from_table &&
-            rea__runs_part(search, lexer->rule_count + 1 + lexer->condition_count) &&
-            rea__runs_part(search, lexer->rule_count))
-            return true;
+        choice->forbidden = NULL;
+        if (!rea__cases_part(choice, last_case, last_case + 1)) continue;
+        /* What indexes the table of rules is a state. Past the last rule, an index into another
+         * table can stray there, so only this second test forbids it. */
+        choice->forbidden = table;
+        if (rea__cases_part(choice, lexer->rule_count, lexer->rule_count + 1)) return true;
     }
     return false;
 }
 
-static bool rea__stores_byte_constant(const rea__walker *walker, rea_id node) {
-    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
+static bool rea__stores_byte_constant(const rea__runner *runner, rea_id id) {
+    const rea__shape *shape = &rea__insn_in(runner, id)->shape;
     return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->from == REA__IMMEDIATE &&
            shape->width == 1 && shape->base != REA__ABSENT && shape->base != REA__RSP;
 }
@@ -29276,193 +29269,134 @@ static bool rea__stores_byte_constant(const rea__walker *walker, rea_id node) {
 /* Puts the straight code before the load of the rule in front of the prelude, and more if the
  * compiler ended the text earlier than that. */
 static void rea__lead_into_prelude(rea__dispatch_search *search) {
-    rea__dispatch *dispatch = search->dispatch;
-    const rea__walker *walker = dispatch->walker;
-    rea__ids *prelude = &dispatch->prelude;
+    rea__switch *choice = &search->dispatch->choice;
+    const rea__runner *runner = search->runner;
+    rea__ids *prelude = &choice->prelude;
     size_t least = 0, back = 0;
-    for (rea_id node = dispatch->rule_load; node != REA_NONE && back < REA__MAX_LEAD_IN && !least;
-         back++) {
-        if (rea__stores_byte_constant(walker, node)) least = back;
-        node = search->parent[node];
+    for (rea_id id = choice->source; id != REA_NONE && back < REA__MAX_LEAD_IN && !least; back++) {
+        if (rea__stores_byte_constant(runner, id)) least = back;
+        id = search->paths.previous[id];
     }
     for (size_t i = 0; i < prelude->count; i++)
-        if (rea__stores_byte_constant(walker, prelude->items[i])) least = 0;
+        if (rea__stores_byte_constant(runner, prelude->items[i])) least = 0;
     for (size_t i = 0; i < least + REA__MAX_LEAD_IN; i++) {
-        rea_id first = prelude->items[0], before = search->parent[first];
+        rea_id first = prelude->items[0], before = search->paths.previous[first];
         if (before == REA_NONE) break;
-        bool is_straight = !(walker->nodes.items[first].marks & REA__JOIN) &&
-                           walker->nodes.items[before].insn.shape.op < REA__OP_BRANCH;
+        bool is_straight =
+            !rea__is_join(runner, first) && rea__insn_in(runner, before)->shape.op < REA__OP_BRANCH;
         if (i >= least && !is_straight) break;
-        REA__RESERVE(search->arena, *prelude, prelude->count + 1);
+        REA__RESERVE(runner->cfg->arena, *prelude, prelude->count + 1);
         memmove(prelude->items + 1, prelude->items, prelude->count++ * sizeof(rea_id));
         prelude->items[0] = before;
     }
-    rea__begin_run(dispatch->walker, prelude->items[0], &dispatch->before);
-}
-
-rea_id rea__enter_action(const rea__dispatch *dispatch, uint32_t rule, rea__run_state *state) {
-    *state = dispatch->before;
-    for (size_t i = 0;; i++) {
-        rea_id node = dispatch->prelude.items[i];
-        if (i + 1 == dispatch->prelude.count) return node;
-        rea_id next = rea__decided_successor(dispatch->walker, &state->values, node);
-        if (next != REA_NONE && next != dispatch->prelude.items[i + 1]) return next;
-        rea__prelude_step(dispatch, state, node, rule);
-    }
+    rea__begin_run(runner, prelude->items[0], &choice->before);
 }
 
 /* Watches the prelude store a NUL at the cursor, and then looks for where it saves the cursor. */
 static void rea__find_cursor(rea__dispatch *dispatch) {
-    rea__run_state state = dispatch->before;
-    rea__value *stored = dispatch->own_values;
-    for (size_t i = 0; i + 1 < dispatch->prelude.count; i++) {
-        rea__access access = rea__prelude_step(dispatch, &state, dispatch->prelude.items[i], 1);
-        if (!access.is_store || access.is_in_frame || !access.place.is_known) continue;
+    rea__switch *choice = &dispatch->choice;
+    rea__run_state state = choice->before;
+    size_t total = 0, room = REA__COUNT(dispatch->own);
+    for (size_t i = 0; i + 1 < choice->prelude.count; i++) {
+        rea__access access = rea__prelude_step(choice, &state, choice->prelude.items[i], 1);
+        if (!access.is_store || access.place.is_on_stack || !access.place.is_known) continue;
         if (access.width == 1 && rea__is_constant(&access.stored) && !access.stored.low &&
-            access.place.is_on_stack) {
-            dispatch->cursor = rea__value_of(REA__STACK, access.place.offset);
+            rea__is_behind_pointer(access.place)) {
+            dispatch->cursor = rea__value_of(REA__SYMBOLIC, access.place.offset);
             dispatch->cursor.addend = access.place.region;
             continue;
         }
-        size_t place = dispatch->own_count % REA__COUNT(dispatch->own);
-        stored[place] = access.stored;
-        dispatch->own[place] = access.place;
-        dispatch->own_count++;
+        dispatch->own_values[total % room] = access.stored;
+        dispatch->own[total++ % room] = access.place;
     }
-    size_t total = dispatch->own_count;
-    dispatch->own_count = REA__MIN(total, REA__COUNT(dispatch->own));
-    for (size_t i = total - dispatch->own_count; i < total; i++) {
-        const rea__value *value = &stored[i % REA__COUNT(dispatch->own)];
-        if (rea__is_named_pointer(value) && value->addend == dispatch->cursor.addend &&
-            value->low == dispatch->cursor.low)
-            dispatch->saved_cursor = dispatch->own[i % REA__COUNT(dispatch->own)];
-    }
+    dispatch->own_count = REA__MIN(total, room);
+    for (size_t i = total - dispatch->own_count; i < total; i++)
+        if (rea__same_place(rea__pointee_of(&dispatch->own_values[i % room]),
+                            rea__pointee_of(&dispatch->cursor)))
+            dispatch->saved_cursor = dispatch->own[i % room];
 }
 
 /* The variable that an instruction touches, if it is a global one. */
-static uint64_t rea__global_of(rea__walker *walker, rea_id node, unsigned trait,
+static uint64_t rea__global_of(const rea__runner *runner, rea_id id, unsigned trait,
                                rea__value *stored) {
-    const rea__insn *insn = &walker->nodes.items[node].insn;
+    const rea__insn *insn = rea__insn_in(runner, id);
     if (!(insn->shape.traits & trait) || insn->shape.memory_width > 4) return 0;
     rea__state state;
-    rea__state_before(walker, node, 0, &state);
-    rea__value address = rea__address_of(&walker->machine, &state, insn);
+    rea__cfg_state_before(runner->cfg, id, &state);
+    rea__value address = rea__address_of(&runner->machine, &state, insn);
     *stored =
-        rea__operand(&walker->machine, &state, insn, insn->shape.from, insn->shape.memory_width);
+        rea__operand(&runner->machine, &state, insn, insn->shape.from, insn->shape.memory_width);
     return rea__is_constant(&address) ? address.low : 0;
 }
 
+/* The globals that the code before the switch sets to 1, sorted. */
+static rea__addresses rea__globals_set_to_one(const rea__dispatch_search *search, size_t most) {
+    rea__addresses globals = {NULL, 0, 0};
+    bool *is_action = REA__NEW(search->arena, bool, search->runner->cfg->insn_count);
+    for (size_t i = 1; i < search->paths.order.count && most; i++) {
+        rea_id id = search->paths.order.items[i];
+        is_action[id] =
+            id == search->dispatch->choice.source || is_action[search->paths.previous[id]];
+        if (is_action[id]) continue;
+        most--;
+        rea__value stored;
+        uint64_t address = rea__global_of(search->runner, id, REA__STORES, &stored);
+        if (address && rea__is_constant(&stored) && stored.low == 1)
+            REA__PUSH(search->arena, globals, address);
+    }
+    globals.count = rea__sort_unique(search->arena, globals.items, globals.count);
+    return globals;
+}
+
 /* The first call sets two variables to 1, which every call then reads: yy_init first, yy_start
- * last. In a structure they follow the saved cursor. Returns the place of the test of yy_init on
- * the way. */
-static size_t rea__find_start(rea__dispatch_search *search, const rea__ids *way) {
+ * last. In a structure they follow the saved cursor. `path` leads backward from the switch to the
+ * entry. Returns the place in it of the test of yy_init. */
+static size_t rea__find_start(rea__dispatch_search *search, const rea__ids *path) {
     rea__dispatch *dispatch = search->dispatch;
-    rea__walker *walker = dispatch->walker;
-    if (dispatch->saved_cursor.is_on_stack) {
-        dispatch->start = dispatch->saved_cursor;
-        dispatch->start.offset += walker->machine.word + 4;
-        dispatch->init = dispatch->start;
-        dispatch->init.offset -= 4;
-        for (size_t i = way->count; i--;) {
-            const rea__insn *insn = &walker->nodes.items[way->items[i]].insn;
+    if (rea__is_behind_pointer(dispatch->saved_cursor)) {
+        dispatch->start = dispatch->init = dispatch->saved_cursor;
+        dispatch->init.offset += search->runner->machine.word;
+        dispatch->start.offset = dispatch->init.offset + 4;
+        for (size_t i = path->count; i--;) {
+            const rea__insn *insn = rea__insn_in(search->runner, path->items[i]);
             if (insn->shape.traits & REA__LOADS &&
-                insn->displacement == (int64_t)dispatch->start.offset - 4 &&
+                insn->displacement == (int64_t)dispatch->init.offset &&
                 insn->shape.base != REA__RSP)
                 return i;
         }
-        return way->count;
+        return path->count;
     }
-    rea__addresses set_to_one = {NULL, 0, 0};
-    rea__ids setup = {NULL, 0, 0};
-    rea__value stored;
-    REA__PUSH(search->arena, setup, 0);
-    search->stamps[dispatch->rule_load] = ++search->stamp;
-    for (size_t i = 0; i < REA__MIN(setup.count, way->count + REA__MAX_SETUP_NODES); i++) {
-        uint64_t address = rea__global_of(walker, setup.items[i], REA__STORES, &stored);
-        if (address && rea__is_constant(&stored) && stored.low == 1)
-            REA__PUSH(search->arena, set_to_one, address);
-        REA__EACH_IN(next, dispatch->successors, setup.items[i]) {
-            if (search->stamps[*next] != search->stamp) REA__PUSH(search->arena, setup, *next);
-            search->stamps[*next] = search->stamp;
-        }
-    }
-    set_to_one.count = rea__sort_unique(search->arena, set_to_one.items, set_to_one.count);
-    size_t found = 0;
-    for (size_t i = 0; i < way->count; i++) {
-        uint64_t address = rea__global_of(walker, way->items[i], REA__LOADS, &stored);
+    rea__addresses set_to_one = rea__globals_set_to_one(search, path->count + REA__MAX_SETUP_INSNS);
+    for (size_t i = 0, found = 0; i < path->count; i++) {
+        rea__value stored;
+        uint64_t address = rea__global_of(search->runner, path->items[i], REA__LOADS, &stored);
         if (!rea__is_among(&set_to_one, address) || address == dispatch->start.offset) continue;
-        if (found++) {
-            dispatch->init = dispatch->start;
-            dispatch->init.offset = address;
-            return i;
-        }
-        dispatch->start = dispatch->saved_cursor;
-        dispatch->start.offset = address;
+        rea__location *variable = found++ ? &dispatch->init : &dispatch->start;
+        *variable = dispatch->saved_cursor;
+        variable->offset = address;
+        if (found == 2) return i;
     }
-    return way->count;
+    return path->count;
 }
 
-/* An action is over once it comes to the way from the entry to the load of the rule. */
-static void rea__mark_way(rea__dispatch_search *search) {
+/* An action is over once it comes to the path from the entry to the load of the rule. */
+static void rea__mark_continuations(rea__dispatch_search *search) {
     rea__dispatch *dispatch = search->dispatch;
-    rea__ids way = {NULL, 0, 0};
-    for (rea_id node = dispatch->rule_load; node != REA_NONE; node = search->parent[node])
-        REA__PUSH(search->arena, way, node);
-    size_t entry = rea__find_start(search, &way);
-    dispatch->entry_test = entry < way.count ? way.items[entry] : REA_NONE;
-    if (entry == way.count) REA__ZERO(dispatch->init);
-    rea__find_more(dispatch, way.items, entry);
-    dispatch->toward = REA__NEW_RAW(search->arena, rea_id, dispatch->walker->nodes.count);
-    for (size_t i = 0; i < way.count; i++)
-        dispatch->toward[way.items[i]] = i ? way.items[i - 1] : REA_NONE;
-    uint8_t role = search->lexer->has_accept_lists ? REA__LEADS_TO_RULE : REA__LEADS_TO_MATCH;
-    for (size_t i = 0; i < way.count; i++) {
-        const rea__shape *shape = &dispatch->walker->nodes.items[way.items[i]].insn.shape;
-        if (shape->traits & REA__LOADS && shape->memory_width == 1) role = REA__LEADS_TO_MATCH;
-        dispatch->roles[way.items[i]] |= i >= entry ? (uint8_t)REA__LEADS_TO_ENTRY : role;
-    }
-}
-
-/* A depth-first search from the fork marks the targets of edges that lead back, and its postorder
- * suits the search for live registers. */
-static void rea__mark_loops_and_lives(rea__dispatch_search *search) {
-    rea__dispatch *dispatch = search->dispatch;
-    const rea__lists *successors = &dispatch->successors;
-    const rea__node *nodes = dispatch->walker->nodes.items;
-    uint32_t *taken = REA__NEW(search->arena, uint32_t, dispatch->walker->nodes.count);
-    uint32_t is_open = ++search->stamp, is_done = ++search->stamp;
-    rea__ids stack = {NULL, 0, 0}, postorder = {NULL, 0, 0};
-    REA__PUSH(search->arena, stack, dispatch->rule_load);
-    search->stamps[dispatch->rule_load] = is_open;
-    while (stack.count) {
-        rea_id node = stack.items[stack.count - 1];
-        uint32_t place = successors->first[node] + taken[node]++;
-        if (place == successors->first[node + 1]) {
-            search->stamps[node] = is_done;
-            REA__PUSH(search->arena, postorder, stack.items[--stack.count]);
-            continue;
-        }
-        rea_id next = successors->items[place];
-        if (search->stamps[next] == is_open) dispatch->roles[next] |= REA__LOOP_HEAD;
-        if (search->stamps[next] >= is_open || dispatch->roles[next] & REA__LEADS) continue;
-        search->stamps[next] = is_open;
-        REA__PUSH(search->arena, stack, next);
-    }
-    for (bool is_changed = true; is_changed;) {
-        is_changed = false;
-        for (size_t i = 0; i < postorder.count; i++) {
-            rea_id node = postorder.items[i];
-            const rea__shape *shape = &nodes[node].insn.shape;
-            uint32_t live = shape->op == REA__OP_RETURN ? REA__BIT(REA__RAX) : 0;
-            REA__EACH_IN(next, *successors, node) live |= dispatch->live[*next];
-            if (shape->op == REA__OP_CALL)
-                live &= ~REA__BIT(REA__RAX);
-            else if (shape->width >= 4 && shape->op != REA__OP_MOVE_IF)
-                live &= ~shape->writes;
-            live |= shape->reads | REA__BIT(REA__RSP);
-            is_changed |= dispatch->live[node] != (uint16_t)live;
-            dispatch->live[node] = (uint16_t)live;
-        }
+    rea__ids path = {NULL, 0, 0};
+    for (rea_id id = dispatch->choice.source; id != REA_NONE; id = search->paths.previous[id])
+        REA__PUSH(search->arena, path, id);
+    size_t entry = rea__find_start(search, &path), count = search->runner->cfg->insn_count;
+    dispatch->entry_test = entry < path.count ? path.items[entry] : REA_NONE;
+    if (entry == path.count) REA__ZERO(dispatch->init);
+    rea__find_more(dispatch, path.items, entry);
+    dispatch->toward = REA__NEW_RAW(search->arena, rea_id, count);
+    dispatch->continuations = REA__NEW(search->arena, uint8_t, count);
+    uint8_t kind = search->lexer->has_accept_lists ? REA__LEADS_TO_RULE : REA__LEADS_TO_MATCH;
+    for (size_t i = 0; i < path.count; i++) {
+        const rea__shape *shape = &rea__insn_in(search->runner, path.items[i])->shape;
+        if (shape->traits & REA__LOADS && shape->memory_width == 1) kind = REA__LEADS_TO_MATCH;
+        dispatch->toward[path.items[i]] = i ? path.items[i - 1] : REA_NONE;
+        dispatch->continuations[path.items[i]] = i >= entry ? (uint8_t)REA__LEADS_TO_ENTRY : kind;
     }
 }
 
@@ -29488,25 +29422,19 @@ bool rea__find_dispatch(rea__job *job, const rea_lexer *lexer, rea__dispatch *di
     const rea__tables *tables = &scanner->tables;
     uint64_t target = rea__table_of_rules(tables)->address;
     if (tables->form == REA__FAST) target = rea__find_start_list(scanner->image, &tables->nxt);
-    rea__referrers referrers = {job, scanner->image, target, NULL, 0, 0};
-    rea__dispatch_search search;
-    REA__ZERO(search);
-    search.arena = &job->scratch;
-    search.lexer = lexer;
-    search.dispatch = dispatch;
-    REA__ZERO(*dispatch);
+    rea__referrers referrers = {rea__lone_image_new(job, (rea__image *)scanner->image), target,
+                                NULL, 0, 0};
     while (rea__next_referrer(&referrers)) {
-        dispatch->walker = referrers.walker;
-        if (!dispatch->walker->nodes.count) continue;
-        rea__list_successors(&search);
+        REA__ZERO(*dispatch);
+        dispatch->lone = referrers.lone;
+        dispatch->choice.runner = rea__runner_for(referrers.cfg);
+        rea__dispatch_search search = {&job->scratch, lexer, dispatch, &dispatch->choice.runner,
+                                       rea__paths_from_entry(referrers.cfg)};
         if (!rea__find_rule_load(&search, REA__YES) && !rea__find_rule_load(&search, REA__MAYBE))
             continue;
-        dispatch->roles = REA__NEW(search.arena, uint8_t, dispatch->walker->nodes.count);
-        dispatch->live = REA__NEW(search.arena, uint16_t, dispatch->walker->nodes.count);
         rea__lead_into_prelude(&search);
         rea__find_cursor(dispatch);
-        rea__mark_way(&search);
-        rea__mark_loops_and_lives(&search);
+        rea__mark_continuations(&search);
         return true;
     }
     return false;
@@ -29678,7 +29606,6 @@ bool rea__read_fast_from(const rea__table_search *search, rea__table pairs, size
  * looks closer only at a block that holds a likely mark. */
 
 #define REA__MARK_BLOCK 32
-#define REA__MARK_CHUNK ((size_t)256 * 1024)
 
 /* The marks, over an entry and those 1, 2 and 4 places on, in arithmetic of their own type. The
  * first allows for a scanner with one symbol, which has few states. */
@@ -29717,18 +29644,6 @@ static bool rea__may_hold_mark(const rea__table *area, size_t first) {
 #endif
 }
 
-typedef struct rea__data_chunk {
-    const rea__segment *segment;
-    size_t offset;
-    rea__tables_list found;
-} rea__data_chunk;
-
-typedef struct rea__finding {
-    const rea__image *image;
-    rea__data_chunk *chunks;
-    size_t data_size;
-} rea__finding;
-
 static bool rea__read_at_mark(const rea__table_search *search, const rea__table *area,
                               size_t index) {
     int64_t a = rea__cell(area, index), b = rea__cell(area, index + 1);
@@ -29744,62 +29659,33 @@ static bool rea__read_at_mark(const rea__table_search *search, const rea__table 
                    : rea__read_fast(search, *area, index);
 }
 
-static void rea__scan_chunk(rea__job *job, void *context, size_t index) {
-    const rea__finding *finding = (const rea__finding *)context;
-    rea__data_chunk *chunk = &finding->chunks[index];
-    const rea__segment *segment = chunk->segment;
+static void rea__seek_scanners(rea__job *job, const rea__data_scan *scan, rea__data_chunk *chunk) {
     /* Enough for a few searches of the whole file, and so in step with its size for each chunk. */
-    size_t effort = 16 * REA__MIN(finding->data_size, 64 * REA__MARK_CHUNK) + 64 * REA__MARK_CHUNK;
+    size_t effort = 16 * REA__MIN(scan->size, 64 * REA__CHUNK_BYTES) + 64 * REA__CHUNK_BYTES;
     rea__tables tables;
-    rea__table_search search = {job, finding->image, &tables, &effort};
+    rea__tables_list found = {NULL, 0, 0};
+    rea__table_search search = {job, scan->image, &tables, &effort};
     for (unsigned width = 2; width <= 8; width *= 2)
-        for (size_t phase = 0; phase < width && phase < segment->size; phase++) {
-            /* Only in a file of unknown format can a table lie at any offset. */
-            bool is_aligned = (segment->start + phase) % width == 0;
-            if (!is_aligned && (finding->image->bits || finding->image->segments.count > 1))
-                continue;
-            rea__table area = {segment->bytes + phase, (segment->size - phase) / width, width,
-                               segment->start + phase};
-            size_t end = REA__MIN((chunk->offset + REA__MARK_CHUNK) / width + 1, area.count);
-            for (size_t block = chunk->offset / width; block + 1 < end; block += REA__MARK_BLOCK) {
+        for (size_t phase = 0, block, end; phase < width; phase++) {
+            rea__table area;
+            if (!rea__chunk_cells(scan->image, chunk, width, phase, &area, &block, &end)) continue;
+            for (; block < end; block += REA__MARK_BLOCK) {
                 if (!rea__may_hold_mark(&area, block)) continue;
-                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < end; i++)
+                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < area.count; i++)
                     if (rea__read_at_mark(&search, &area, i))
-                        REA__PUSH(&job->scratch, chunk->found, tables);
+                        REA__PUSH(&job->scratch, found, tables);
             }
         }
-}
-
-bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
-    if (!segment->is_code) return !segment->is_metadata;
-    /* Constants lie among the code only where no segment of read-only data follows it. */
-    for (size_t i = image->segments.count; !image->is_object && i--;) {
-        const rea__segment *other = &image->segments.items[i];
-        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
-        if (is_constants && other->start > segment->start) return false;
-    }
-    return !image->is_object;
+    chunk->found = found.items;
+    chunk->found_count = found.count;
 }
 
 void rea__find_tables(rea__job *job, const rea__image *image, rea__tables_list *found) {
-    REA__ARRAY(rea__data_chunk) chunks = {NULL, 0, 0};
-    size_t data_size = 0;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->size < 8 || !rea__may_hold_tables(image, segment)) continue;
-        data_size += segment->size;
-        for (size_t offset = 0; offset < segment->size; offset += REA__MARK_CHUNK) {
-            rea__data_chunk chunk = {segment, offset, {NULL, 0, 0}};
-            REA__PUSH(&job->scratch, chunks, chunk);
-        }
-    }
-    rea__finding finding = {image, chunks.items, data_size};
-    size_t grain = data_size < REA__MARK_CHUNK ? chunks.count : 1;
-    rea__parallel(job, "finding scanners", chunks.count, grain, rea__scan_chunk, &finding);
-
-    for (size_t i = 0; i < chunks.count; i++)
-        for (size_t j = 0; j < chunks.items[i].found.count; j++) {
-            rea__tables tables = chunks.items[i].found.items[j];
+    rea__data_scan scan = {image, rea__seek_scanners, {NULL, 0, 0}, 0};
+    rea__scan_data(job, "finding scanners", &scan);
+    for (size_t i = 0; i < scan.chunks.count; i++)
+        for (size_t j = 0; j < scan.chunks.items[i].found_count; j++) {
+            rea__tables tables = ((const rea__tables *)scan.chunks.items[i].found)[j];
             rea__tables *place = REA__APPEND(&job->scratch, *found);
             for (; place > found->items && place[-1].nxt.address > tables.nxt.address; place--)
                 *place = place[-1];
@@ -29867,314 +29753,103 @@ bool rea__read_full(const rea__table_search *search, rea__table area, size_t mar
 /* ---- src/language/flex/helpers.c ---- */
 /* The start conditions that an action enters through a small function, such as yy_push_state.
  *
- * The function is run from the action's state, so its arguments are known. It is walked only once
- * if it leaves yy_start alone, and the functions that it calls in turn are not entered. */
+ * This is conditional constant propagation over the function, from the action's state, so that its
+ * arguments are known. The functions that it calls in turn are not entered. */
 
 #define REA__MAX_HELPER_BYTES 512
-#define REA__MAX_HELPER_VISITS 8 /* to one instruction */
 
-static void rea__end_helper_path(rea__helper_begin *begin, const rea__helper_path *path,
-                                 bool is_first) {
-    if (is_first) begin->start = path->start;
-    if (!rea__same_value(&begin->start, &path->start)) begin->start = rea__unknown();
-    begin->is_always = (is_first || begin->is_always) && path->has_stored;
+typedef struct rea__helper_state {
+    rea__run_state run;
+    rea__helper_begin begin;
+    rea_id next; /* where the last jump must go, or REA_NONE */
+} rea__helper_state;
+
+typedef struct rea__helper_analysis {
+    rea__runner runner;
+    rea__location start;
+    rea__helper_begin result;
+    bool has_exit;
+} rea__helper_analysis;
+
+static bool rea__join_begins(rea__helper_begin *into, const rea__helper_begin *from) {
+    rea__helper_begin old = *into;
+    if (!into->is_possible) into->start = from->start;
+    if (from->is_possible && !rea__same_value(&into->start, &from->start))
+        into->start = rea__unknown();
+    into->is_possible |= from->is_possible;
+    into->is_always &= from->is_always;
+    return old.is_possible != into->is_possible || old.is_always != into->is_always ||
+           !rea__same_value(&old.start, &into->start);
 }
 
-static rea__helper_begin rea__run_helper(rea__helpers *helpers, const rea__dispatch *dispatch,
-                                         const rea__run_state *state) {
-    rea__walker *walker = helpers->walker;
-    rea__helper_begin begin = {false, false, rea__unknown()};
-    uint8_t *visits = REA__NEW(walker->arena, uint8_t, walker->nodes.count);
-    size_t ends = 0, node_count = walker->nodes.count;
-    bool is_cut = false;
-    rea__helper_path path = {*state, rea__unknown(), 0, false};
-    rea__take_stack(&path.state.values, walker->machine.word);
-    REA__PUSH(walker->arena, helpers->paths, path);
-    while (helpers->paths.count) {
-        path = helpers->paths.items[--helpers->paths.count];
-        for (rea_id next; path.node < node_count; path.node = next) {
-            is_cut |= visits[path.node] == REA__MAX_HELPER_VISITS;
-            if (visits[path.node] == REA__MAX_HELPER_VISITS) break;
-            visits[path.node]++;
-            rea__node node = walker->nodes.items[path.node];
-            unsigned op = node.insn.shape.op;
-            next = rea__decided_successor(walker, &path.state.values, path.node);
-            if (op == REA__OP_RETURN || (op == REA__OP_JUMP && next == REA_NONE)) {
-                rea__end_helper_path(&begin, &path, !ends++);
-                break;
-            }
-            rea__access access = rea__run_step(walker, &path.state, path.node);
-            if (access.is_store && !access.is_in_frame && access.width <= 4 &&
-                rea__is_field(access.place, dispatch->start)) {
-                begin.is_possible = path.has_stored = true;
-                path.start = access.stored;
-            }
-            if (next != REA_NONE) continue;
-            if (op == REA__OP_BRANCH) {
-                path.node = rea__reached_at(walker, (uint64_t)node.insn.immediate);
-                REA__PUSH(walker->arena, helpers->paths, path);
-            }
-            if (node.marks & REA__GOES_ON)
-                next = rea__reached_at(walker, rea__insn_end(&node.insn));
-        }
-    }
-    if (is_cut) begin.start = rea__unknown();
-    begin.is_always &= !is_cut;
-    return begin;
+static void rea__step_helper(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                             void *state) {
+    rea__helper_analysis *analysis = (rea__helper_analysis *)context;
+    rea__helper_state *own = (rea__helper_state *)state;
+    rea_id id = (rea_id)(insn - cfg->insns);
+    own->next = rea__decided_successor(&analysis->runner, &own->run.values, id);
+    rea__access access = rea__run_step(&analysis->runner, &own->run, id);
+    if (!access.is_store || access.width > 4 || !rea__is_field(access.place, analysis->start))
+        return;
+    own->begin.is_possible = own->begin.is_always = true;
+    own->begin.start = access.stored;
 }
 
-rea__helper_begin rea__begin_of_call(rea__helpers *helpers, const rea__dispatch *dispatch,
+static bool rea__join_helper_states(void *context, void *into, const void *from) {
+    (void)context;
+    rea__helper_state *own = (rea__helper_state *)into;
+    const rea__helper_state *other = (const rea__helper_state *)from;
+    bool has_changed = rea__join_runs(&own->run, &other->run);
+    return rea__join_begins(&own->begin, &other->begin) || has_changed;
+}
+
+static bool rea__cross_in_helper(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                 void *state) {
+    (void)context;
+    rea_id next = ((const rea__helper_state *)state)->next;
+    return edge->kind != REA__EDGE_THROW &&
+           (next == REA_NONE || next == cfg->blocks[edge->to].first);
+}
+
+static void rea__note_helper_exit(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                  const void *state) {
+    (void)cfg;
+    rea__helper_analysis *analysis = (rea__helper_analysis *)context;
+    const rea__helper_begin *begin = &((const rea__helper_state *)state)->begin;
+    if (!insn->leaves) return;
+    if (!analysis->has_exit) analysis->result = *begin;
+    analysis->has_exit = true;
+    rea__join_begins(&analysis->result, begin);
+}
+
+rea__helper_begin rea__begin_of_call(const rea__dispatch *dispatch, rea__map *harmless,
                                      const rea__run_state *state, rea_id call) {
-    const rea__walker *caller = dispatch->walker;
-    rea__helper_begin begin = {false, false, rea__unknown()};
-    rea_id id = caller->nodes.items[call].callee;
-    if (id == REA_NONE || !dispatch->start.is_known) return begin;
-    const rea__callee *callee = &caller->callees.items[id];
-    if (callee->kind != REA__CALLEE_FUNCTION ||
-        rea__map_get(&helpers->harmless, callee->address) != REA_NONE)
-        return begin;
-    rea__region region = rea__region_at(caller->module, callee->address);
-    if (region.segment &&
+    const rea__cfg *caller = dispatch->choice.runner.cfg;
+    rea__helper_begin none = {false, false, rea__unknown()};
+    uint64_t named = caller->insns[call].callee;
+    if (!named || !dispatch->start.is_known || rea__map_get(harmless, named) != REA_NONE)
+        return none;
+    rea__helper_analysis analysis = {dispatch->choice.runner, dispatch->start, none, false};
+    uint64_t callee = rea__own_callee(dispatch->lone, &caller->insns[call]);
+    rea__region region = rea__region_at(dispatch->lone->facts->modules, callee);
+    if (callee &&
         (region.entry == REA_NONE || region.end - region.start <= REA__MAX_HELPER_BYTES)) {
-        if (!helpers->walker) helpers->walker = rea__walker_new(caller->job, caller->facts);
-        rea__walk(helpers->walker, 0, callee->address, REA__EVERYTHING);
-        if (helpers->walker->nodes.count <= REA__MAX_HELPER_BYTES)
-            begin = rea__run_helper(helpers, dispatch, state);
-    }
-    if (!begin.is_possible) *rea__map_place(caller->arena, &helpers->harmless, callee->address) = 1;
-    return begin;
-}
-
-/* ---- src/language/flex/invert.c ---- */
-/* From the automaton back to each rule: where it is active, examples, and how many texts it has.
- *
- * One breadth-first search from all start states gives every rule's shortest text, and one
- * topological sort tells which rules have finitely many. Only those get an automaton of their own.
- */
-
-#define REA__MAX_EXAMPLES 8
-#define REA__OPEN_EXAMPLES 3 /* of a rule that has more texts than can be shown */
-
-typedef struct rea__inverter_thread {
-    rea__arena *arena;
-    uint32_t *marks, *live;
-} rea__inverter_thread;
-
-typedef struct rea__inverter {
-    const rea_lexer *lexer;
-    rea__inversion *result;
-    rea__lists targets;  /* of each state */
-    uint32_t *order;     /* the states that some text leads to, nearest first */
-    size_t reached;      /* their count */
-    uint32_t *parent;    /* of each, in the search */
-    uint8_t *byte;       /* and the byte that leads from there */
-    bool *is_after_loop; /* infinitely many texts lead to the state */
-    rea__inverter_thread threads[REA__MAX_THREADS];
-} rea__inverter;
-
-/* Classes are numbered by how well they read, so the search prefers readable texts. */
-static void rea__search_states(rea__job *job, rea__inverter *inverter) {
-    const rea__dfa *dfa = rea__scanner_of(inverter->lexer)->dfa;
-    rea__arena *scratch = &job->scratch;
-    uint8_t best_byte[257];
-    for (unsigned rank = 256; rank--;)
-        best_byte[dfa->class_of[rea__byte_by_rank(rank)]] = rea__byte_by_rank(rank);
-    inverter->order = REA__NEW(scratch, uint32_t, dfa->state_count);
-    inverter->parent = REA__NEW(scratch, uint32_t, dfa->state_count);
-    inverter->byte = REA__NEW(scratch, uint8_t, dfa->state_count);
-    uint32_t *last_source = REA__NEW(scratch, uint32_t, dfa->state_count);
-    rea__addresses edges = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * inverter->lexer->condition_count; start++)
-        inverter->order[inverter->reached++] = start;
-    for (size_t i = 0; i < inverter->reached; i++) {
-        uint32_t state = last_source[0] = inverter->order[i];
-        const uint32_t *row = rea__dfa_row(dfa, state);
-        for (uint32_t c = 1; c < dfa->class_count; c++) {
-            uint32_t target = row[c];
-            if (last_source[target] == state) continue;
-            last_source[target] = state;
-            REA__PUSH(scratch, edges, (uint64_t)state << 32 | target);
-            if (inverter->parent[target]) continue;
-            inverter->parent[target] = state;
-            inverter->byte[target] = best_byte[c];
-            inverter->order[inverter->reached++] = target;
+        const rea__cfg *cfg = rea__build_cfg(dispatch->lone->builder, 0, callee, REA__WITH_HEIGHTS);
+        analysis.runner.cfg = cfg;
+        if (cfg->insn_count && cfg->insn_count <= REA__MAX_HELPER_BYTES) {
+            rea__helper_state entry = {*state, none, REA_NONE};
+            rea__take_stack(&entry.run.values, cfg->abi->word);
+            rea__domain domain = {sizeof entry,         false,
+                                  rea__step_helper,     rea__join_helper_states,
+                                  rea__cross_in_helper, &analysis};
+            rea__solution solution = rea__solve(cfg, &domain, &entry);
+            rea__visit_states(&solution, rea__note_helper_exit, &analysis);
+            rea__solution_free(&solution);
         }
+        rea__cfg_free(cfg);
     }
-    inverter->targets = rea__group_pairs(scratch, &edges, dfa->state_count);
-    for (size_t i = 0; i < edges.count; i++)
-        edges.items[i] = edges.items[i] << 32 | edges.items[i] >> 32;
-    inverter->result->sources = rea__group_pairs(&job->keep, &edges, dfa->state_count);
-    REA__RELEASE(scratch, edges);
-}
-
-/* Appends the rules that a state accepts, each paired with `value`. */
-static void rea__pair_rules(rea__arena *arena, const rea__scanner *scanner, uint32_t state,
-                            uint32_t value, uint32_t *last_value, rea__addresses *pairs) {
-    const rea__lists *lists = &scanner->accepted;
-    const uint32_t *rule =
-        lists->first ? lists->items + lists->first[state] : &scanner->dfa->accept[state];
-    const uint32_t *end = lists->first ? lists->items + lists->first[state + 1] : rule + 1;
-    for (; rule < end; rule++) {
-        if (*rule - 1 >= scanner->tables.rules || last_value[*rule] == value) continue;
-        last_value[*rule] = value;
-        REA__PUSH(arena, *pairs, (uint64_t)*rule << 32 | value);
-    }
-}
-
-static void rea__list_accepting(rea__job *job, rea__inverter *inverter) {
-    size_t rules = inverter->lexer->rule_count + 1;
-    uint32_t *last = REA__NEW(&job->scratch, uint32_t, rules);
-    rea__addresses pairs = {NULL, 0, 0};
-    for (size_t i = 0; i < inverter->reached; i++)
-        rea__pair_rules(&job->scratch, rea__scanner_of(inverter->lexer), inverter->order[i],
-                        inverter->order[i], last, &pairs);
-    inverter->result->accepting = rea__group_pairs(&job->keep, &pairs, rules);
-}
-
-/* Both starts of a condition are walked as one, so the second finds only what needs a line start.
- */
-static void rea__find_conditions(rea__job *job, rea__inverter *inverter) {
-    const rea_lexer *lexer = inverter->lexer;
-    rea__arena *scratch = &job->scratch;
-    rea_rule *rules = inverter->result->rules;
-    uint32_t *seen = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *queue = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *last = REA__NEW(scratch, uint32_t, lexer->rule_count + 1);
-    bool *is_free = REA__NEW(scratch, bool, lexer->rule_count + 1);
-    rea__addresses pairs = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++) {
-        uint32_t stamp = (start + 1) / 2;
-        size_t count = 1, known = pairs.count;
-        queue[0] = start;
-        for (size_t i = 0; i < count; i++) {
-            rea__pair_rules(scratch, rea__scanner_of(lexer), queue[i], stamp, last, &pairs);
-            REA__EACH_IN(target, inverter->targets, queue[i]) {
-                if (seen[*target] != stamp) queue[count++] = *target;
-                seen[*target] = stamp;
-            }
-        }
-        for (; start % 2 && known < pairs.count; known++) is_free[pairs.items[known] >> 32] = true;
-    }
-    for (size_t i = 0; i < pairs.count; i++) pairs.items[i]--;
-    rea__lists conditions = rea__group_pairs(&job->keep, &pairs, lexer->rule_count + 1);
-    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
-        rules[rule].conditions = conditions.items + conditions.first[rule];
-        rules[rule].condition_count = conditions.first[rule + 1] - conditions.first[rule];
-        rules[rule].is_anchored = rules[rule].condition_count && !is_free[rule];
-    }
-}
-
-/* A topological sort never gets to the states on or behind a loop. */
-static void rea__find_loops(rea__job *job, rea__inverter *inverter) {
-    size_t states = inverter->lexer->state_count + 1, count = 0;
-    const uint32_t *first = inverter->result->sources.first;
-    uint32_t *waiting = REA__NEW(&job->scratch, uint32_t, states);
-    uint32_t *ready = REA__NEW(&job->scratch, uint32_t, states);
-    inverter->is_after_loop = REA__NEW(&job->scratch, bool, states);
-    for (uint32_t state = 1; state < states; state++) {
-        waiting[state] = first[state + 1] - first[state];
-        if (!waiting[state]) ready[count++] = state;
-    }
-    for (size_t i = 0; i < count; i++) REA__EACH_IN(target, inverter->targets, ready[i]) {
-            if (!--waiting[*target]) ready[count++] = *target;
-        }
-    for (size_t state = 1; state < states; state++) inverter->is_after_loop[state] = waiting[state];
-}
-
-size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
-                      uint32_t *live) {
-    size_t count = 0;
-    REA__EACH_IN(state, inversion->accepting, rule) marks[live[count++] = *state] = rule;
-    for (size_t i = 0; i < count; i++) REA__EACH_IN(source, inversion->sources, live[i]) {
-            if (marks[*source] != rule) marks[live[count++] = *source] = rule;
-        }
-    return count;
-}
-
-const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
-                                   const uint32_t *marks) {
-    rea__ids starts = {NULL, 0, 0};
-    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++)
-        if (marks[start] == rule) REA__PUSH(arena, starts, start);
-    rea__subsets subsets = {
-        rea__scanner_of(lexer)->dfa, starts.items, starts.count, rule, false, marks, NULL, NULL};
-    return rea__dfa_subsets(arena, &subsets);
-}
-
-static rea_bytes rea__text_to(rea__arena *arena, const rea__inverter *inverter, uint32_t state) {
-    size_t size = 0;
-    for (uint32_t at = state; inverter->parent[at]; at = inverter->parent[at]) size++;
-    char *bytes = REA__NEW(arena, char, size + 1);
-    for (size_t i = size; i--; state = inverter->parent[state])
-        bytes[i] = (char)inverter->byte[state];
-    rea_bytes text = {bytes, size};
-    return text;
-}
-
-static void rea__invert_rule(rea__job *job, void *context, size_t index) {
-    rea__inverter *inverter = (rea__inverter *)context;
-    const rea_lexer *lexer = inverter->lexer;
-    uint32_t number = (uint32_t)index + 1;
-    rea_rule *rule = &inverter->result->rules[number];
-    rea_bytes examples[REA__MAX_EXAMPLES];
-    size_t count = 0, tried = 0;
-    REA__EACH_IN(state, inverter->result->accepting, number) {
-        if (rea__scanner_of(lexer)->dfa->accept[*state] != number || !inverter->parent[*state])
-            continue;
-        if (inverter->is_after_loop[*state]) rule->text_count = REA_INFINITE;
-        if (count == REA__OPEN_EXAMPLES || tried++ > 4 * REA__OPEN_EXAMPLES) continue;
-        rea_bytes text = examples[count] = rea__text_to(&job->keep, inverter, *state);
-        size_t same = 0;
-        while (examples[same].size != text.size ||
-               memcmp(examples[same].bytes, text.bytes, text.size))
-            same++;
-        count += same == count;
-    }
-    rule->is_matchable = count != 0;
-
-    if (count && !rule->text_count) {
-        rea__inverter_thread *thread = &inverter->threads[job->worker];
-        if (!thread->arena) {
-            thread->arena = rea__rule_arena(job);
-            thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
-            thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
-        }
-        rea__mark_live(inverter->result, number, thread->marks, thread->live);
-        const rea__dfa *own = rea__winning_texts(thread->arena, lexer, number, thread->marks);
-        rule->text_count = own ? rea__count_texts(thread->arena, own) : REA_INFINITE - 1;
-        if (rule->text_count > count && rule->text_count <= REA__MAX_EXAMPLES) {
-            rea_texts *texts = rea__texts_new(thread->arena, own, own->state_count);
-            for (count = 0; count < rule->text_count && rea_texts_next(texts, &examples[count]);
-                 count++)
-                examples[count].bytes =
-                    rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
-        }
-        rea__rule_arena_clear(thread->arena);
-    }
-    rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
-    rule->example_count = count;
-}
-
-static void rea__invert(rea__job *job, void *context) {
-    const rea_lexer *lexer = (const rea_lexer *)context;
-    job->subject = lexer->module_name;
-    rea__inverter *inverter = REA__NEW(&job->scratch, rea__inverter, 1);
-    inverter->lexer = lexer;
-    inverter->result = REA__NEW(&job->keep, rea__inversion, 1);
-    inverter->result->rules = REA__NEW(&job->keep, rea_rule, lexer->rule_count + 1);
-    rea__search_states(job, inverter);
-    rea__list_accepting(job, inverter);
-    rea__find_conditions(job, inverter);
-    rea__find_loops(job, inverter);
-    rea__parallel(job, "inverting rules", lexer->rule_count, 64, rea__invert_rule, inverter);
-    rea__scanner_of(lexer)->inversion = inverter->result;
-}
-
-const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
-    if (error) REA__ZERO(*error);
-    if (!rea__scanner_of(lexer)->inversion && !rea__lexer_run(lexer, rea__invert, error))
-        return NULL;
-    return rea__scanner_of(lexer)->inversion->rules;
+    if (!analysis.result.is_possible) *rea__map_place(caller->arena, harmless, named) = 1;
+    return analysis.result;
 }
 
 /* ---- src/language/flex/lexer.c ---- */
@@ -30277,7 +29952,7 @@ static void rea__find_lexers(rea__job *job, void *context) {
         const rea__image *image = program->images.items[module];
         job->subject = image->name;
         rea__tables_list found = {NULL, 0, 0};
-        rea__walker *walker = NULL;
+        rea__lone_image *lone = NULL;
         bool is_serialized = rea__read_serialized(job, image, &found);
         if (!is_serialized) rea__find_tables(job, image, &found);
         for (size_t i = 0; i < found.count; i++) {
@@ -30285,8 +29960,10 @@ static void rea__find_lexers(rea__job *job, void *context) {
             scanner.store = &program->store;
             scanner.program = program;
             scanner.image = is_serialized ? NULL : image;
-            if (!is_serialized && !scanner.nul_symbol)
-                scanner.nul_symbol = rea__read_nul_symbol(job, &scanner, &walker);
+            if (!is_serialized && !scanner.nul_symbol && image->bits) {
+                if (!lone) lone = rea__lone_image_new(job, program->images.items[module]);
+                scanner.nul_symbol = rea__read_nul_symbol(lone, &scanner.tables);
+            }
             REA__PUSH(&job->scratch, scanners, scanner);
             REA__PUSH(&job->scratch, modules, (rea_id)module);
         }
@@ -30444,31 +30121,30 @@ enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HA
  * looks much the same, with a byte of the text for the flag and yyleng for the length. */
 static bool rea__may_be_flag(const rea__dispatch *dispatch, const rea__access *access) {
     const rea__location *place = &access->place, *cursor = &dispatch->saved_cursor;
-    if (!place->is_known || access->is_in_frame || place->is_on_stack != cursor->is_on_stack)
-        return false;
-    return !place->is_on_stack ||
+    if (!rea__is_behind_pointer(*cursor)) return rea__is_global(*place);
+    return rea__is_behind_pointer(*place) &&
            (access->width == 4 && (int64_t)place->offset > (int64_t)cursor->offset);
 }
 
 /* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
  */
-static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
-    rea__walker *walker = dispatch->walker;
+static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id id, bool takes_branch) {
+    rea__runner *runner = &dispatch->choice.runner;
     rea__run_state state;
-    rea__begin_run(walker, node, &state);
+    rea__begin_run(runner, id, &state);
     rea__location flag, length;
     REA__ZERO(flag);
     REA__ZERO(length);
     bool has_branched = false, has_subtracted = false, has_cleared = false;
-    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && node != REA_NONE; step++) {
-        const rea__insn *insn = &walker->nodes.items[node].insn;
+    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && id != REA_NONE; step++) {
+        const rea__insn *insn = rea__insn_in(runner, id);
         unsigned op = insn->shape.op;
         if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
-        rea__access access = rea__run_step(walker, &state, node);
+        rea__access access = rea__run_step(runner, &state, id);
         if (!step) flag = access.place;
         if (!step && !rea__may_be_flag(dispatch, &access)) return false;
         has_subtracted |= has_branched && op == REA__OP_SUB;
-        if (access.is_store && !access.is_in_frame) {
+        if (access.is_store && !access.place.is_on_stack) {
             if (rea__is_field(access.place, flag))
                 has_cleared = rea__is_constant(&access.stored) && !access.stored.low;
             else if (has_subtracted && access.width == 4 && !length.is_known)
@@ -30476,7 +30152,7 @@ static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool take
         }
         bool jumps = op == REA__OP_JUMP || (op == REA__OP_BRANCH && takes_branch);
         has_branched |= op == REA__OP_BRANCH;
-        node = rea__reached_at(walker, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
+        id = rea__cfg_insn_at(runner->cfg, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
     }
     if (!has_cleared || !length.is_known) return false;
     dispatch->more_flag = flag;
@@ -30484,12 +30160,12 @@ static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool take
     return true;
 }
 
-void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count) {
+void rea__find_more(rea__dispatch *dispatch, const rea_id *path, size_t count) {
     while (count--) {
-        const rea__shape *shape = &dispatch->walker->nodes.items[way[count]].insn.shape;
+        const rea__shape *shape = &rea__insn_in(&dispatch->choice.runner, path[count])->shape;
         if (shape->traits & REA__LOADS && shape->memory_width <= 4 &&
-            (rea__tests_more_flag(dispatch, way[count], true) ||
-             rea__tests_more_flag(dispatch, way[count], false)))
+            (rea__tests_more_flag(dispatch, path[count], true) ||
+             rea__tests_more_flag(dispatch, path[count], false)))
             return;
     }
     for (size_t i = 0; i < dispatch->own_count; i++)
@@ -30520,6 +30196,73 @@ uint8_t rea__join_more(uint8_t a, uint8_t b) {
     return (uint8_t)(((a | b) & REA__TESTED_FLAG) | (verdict == REA__YES     ? REA__SET_FLAG
                                                      : verdict == REA__MAYBE ? REA__MAY_HAVE_SET
                                                                              : 0));
+}
+
+/* ---- src/language/flex/nul.c ---- */
+/* The symbol of NUL, which only the code holds: yy_c = *yy_cp ? yy_ec[*yy_cp] : SYMBOL. */
+
+#define REA__MAX_NUL_STEPS 80
+#define REA__MAX_NUL_LEAD 24 /* instructions from the load of a byte to its lookup */
+
+/* Runs from a load of an input byte with every unknown taken as 0. The byte is then NUL and the
+ * state 0, whose edges begin their table, so the first edge that is looked up tells NUL's symbol.
+ */
+static uint64_t rea__run_on_nul(rea__runner *runner, const rea__tables *tables, rea_id id) {
+    const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
+    uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
+    rea__machine *machine = &runner->machine;
+    rea__state state;
+    rea__cfg_state_before(runner->cfg, id, &state);
+    bool has_chosen = false; /* between the table and the constant */
+    for (unsigned step = 0; step < REA__MAX_NUL_STEPS && id != REA_NONE; step++) {
+        const rea__insn *insn = rea__insn_in(runner, id);
+        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+            rea__value value = rea__register(&state, place);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK)
+                rea__set_register(&state, place, rea__constant(0));
+        }
+        if (insn->shape.traits & REA__LOADS) {
+            rea__location place = rea__location_of(machine, &state, insn);
+            unsigned width = insn->shape.memory_width;
+            /* A pointer to the state's edges that was made earlier is 0 too. */
+            uint64_t index =
+                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
+            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
+                return has_chosen ? index : 0;
+            rea__value value = rea__load_operand(machine, &state, insn, width);
+            if (!rea__is_constant(&value) && value.kind != REA__STACK)
+                rea__remember(machine, &state, place, width, rea__constant(0));
+        }
+        if (insn->shape.op >= REA__OP_CALL) break;
+        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
+        rea_id next = rea__decided_successor(runner, &state, id);
+        rea__step(machine, &state, insn);
+        id = next != REA_NONE ? next : rea__cfg_insn_at(runner->cfg, rea__insn_end(insn));
+    }
+    return 0;
+}
+
+uint32_t rea__read_nul_symbol(rea__lone_image *lone, const rea__tables *tables) {
+    rea__referrers referrers = {lone, tables->ec.address, NULL, 0, 0};
+    while (rea__next_referrer(&referrers)) {
+        rea__runner runner = rea__runner_for(referrers.cfg);
+        rea__entry_paths paths = rea__paths_from_entry(referrers.cfg);
+        for (size_t i = 0; i < paths.order.count; i++) {
+            if (rea__loads_from(&runner, paths.order.items[i], &tables->ec) != REA__YES) continue;
+            /* The byte may be loaded once to test it and again to look it up. */
+            rea_id id = paths.previous[paths.order.items[i]];
+            for (unsigned back = 0, tried = 0;
+                 back < REA__MAX_NUL_LEAD && id != REA_NONE && tried < 2;
+                 back++, id = paths.previous[id]) {
+                const rea__shape *shape = &rea__insn_in(&runner, id)->shape;
+                if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
+                uint64_t symbol = rea__run_on_nul(&runner, tables, id);
+                if (symbol) return (uint32_t)symbol;
+                tried++;
+            }
+        }
+    }
+    return 0;
 }
 
 /* ---- src/language/flex/serialized.c ---- */
@@ -30940,148 +30683,6 @@ void rea__begin_dfa(const rea__table_search *search) {
     tables->dfa = rea__dfa_new(&search->job->scratch, &shape, tables->states + 1);
 }
 
-/* ---- src/language/flex/texts.c ---- */
-/* Counting and listing the texts of a rule's automaton.
- *
- * The iterator takes one length after another. It knows for each state which lengths are left from
- * there, so it never enters a dead end, and each text costs time in step with its length. */
-
-#define REA__DEFAULT_TEXT_LENGTH 64
-#define REA__MAX_LENGTH_CELLS ((size_t)1 << 28) /* states times lengths */
-
-struct rea_texts {
-    rea__store store;
-    const rea__dfa *dfa;
-    const uint8_t **can_end; /* for each length, a bit for each state that has such a text */
-    size_t max_length, length;
-    uint32_t *states; /* before each byte of the last text */
-    uint16_t *ranks;  /* of those bytes */
-    char *text;
-};
-
-uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa) {
-    const uint64_t most = REA_INFINITE - 1;
-    unsigned sizes[257] = {0};
-    for (unsigned byte = 0; byte < 256; byte++) sizes[dfa->class_of[byte]]++;
-    /* States that accept nothing may lie on loops, which the sort leaves out. */
-    uint32_t *waiting = REA__NEW(arena, uint32_t, dfa->state_count);
-    uint32_t *ready = REA__NEW(arena, uint32_t, dfa->state_count);
-    uint64_t *ways = REA__NEW(arena, uint64_t, dfa->state_count), total = 0;
-    for (size_t i = 0; i < (size_t)dfa->state_count * dfa->class_count; i++)
-        waiting[dfa->next[i]]++;
-    ways[ready[0] = 1] = 1;
-    for (size_t i = 0, count = 1; i < count; i++) {
-        uint64_t here = ways[ready[i]];
-        if (i && dfa->accept[ready[i]]) total += REA__MIN(here, most - total);
-        for (uint32_t c = 1; c < dfa->class_count; c++) {
-            uint32_t target = rea__dfa_row(dfa, ready[i])[c];
-            if (!target) continue;
-            ways[target] =
-                here > (most - ways[target]) / sizes[c] ? most : ways[target] + here * sizes[c];
-            if (!--waiting[target]) ready[count++] = target;
-        }
-    }
-    return total;
-}
-
-REA__INLINE bool rea__can_end(const rea_texts *texts, uint32_t state, size_t length) {
-    return texts->can_end[length][state / 8] >> state % 8 & 1;
-}
-
-rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length) {
-    rea_texts *texts = REA__NEW(arena, rea_texts, 1);
-    texts->dfa = dfa = rea__dfa_merge_classes(arena, dfa);
-    REA__ARRAY(const uint8_t *) can_end = {NULL, 0, 0};
-    for (bool any = true; any && can_end.count <= max_length;) {
-        if (can_end.count * dfa->state_count > REA__MAX_LENGTH_CELLS / dfa->class_count)
-            rea__fail(arena->job, REA_ERROR_LIMIT, "the rule's texts are too long to list");
-        uint8_t *bits = REA__NEW(arena, uint8_t, dfa->state_count / 8 + 1);
-        any = false;
-        for (uint32_t state = 1; state < dfa->state_count; state++) {
-            bool ends = !can_end.count && dfa->accept[state];
-            for (uint32_t c = 1; can_end.count && !ends && c < dfa->class_count; c++)
-                ends = rea__can_end(texts, rea__dfa_row(dfa, state)[c], can_end.count - 1);
-            bits[state / 8] |= (uint8_t)(ends << state % 8);
-            any |= ends;
-        }
-        REA__PUSH(arena, can_end, bits);
-        texts->can_end = can_end.items;
-    }
-    texts->max_length = can_end.count - 1;
-    texts->states = REA__NEW(arena, uint32_t, can_end.count);
-    texts->ranks = REA__NEW(arena, uint16_t, can_end.count);
-    texts->text = REA__NEW(arena, char, can_end.count);
-    texts->states[0] = 1;
-    return texts;
-}
-
-/* Puts the first byte from `rank` on that leads to a text of the current length at `place`. */
-static bool rea__place_byte(rea_texts *texts, size_t place, unsigned rank) {
-    for (; rank < 256; rank++) {
-        uint8_t byte = rea__byte_by_rank(rank);
-        uint32_t target = rea__dfa_step(texts->dfa, texts->states[place], byte);
-        if (!rea__can_end(texts, target, texts->length - place - 1)) continue;
-        texts->states[place + 1] = target;
-        texts->ranks[place] = (uint16_t)rank;
-        texts->text[place] = (char)byte;
-        return true;
-    }
-    return false;
-}
-
-bool rea_texts_next(rea_texts *texts, rea_bytes *text) {
-    if (texts->length > texts->max_length) return false;
-    size_t kept = texts->length;
-    while (kept && !rea__place_byte(texts, kept - 1, texts->ranks[kept - 1] + 1u)) kept--;
-    if (!kept) {
-        do {
-            if (++texts->length > texts->max_length) return false;
-        } while (!rea__can_end(texts, 1, texts->length));
-    }
-    for (; kept < texts->length; kept++) rea__place_byte(texts, kept, 0);
-    text->bytes = texts->text;
-    text->size = texts->length;
-    return true;
-}
-
-typedef struct rea__texts_request {
-    const rea_lexer *lexer;
-    uint32_t rule;
-    size_t max_length;
-    rea_texts *texts;
-} rea__texts_request;
-
-static void rea__begin_texts(rea__job *job, void *context) {
-    rea__texts_request *request = (rea__texts_request *)context;
-    const rea_lexer *lexer = request->lexer;
-    const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
-    rea__check_rule(job, lexer, request->rule);
-    uint32_t *marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
-    uint32_t *live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
-    rea__mark_live(inversion, request->rule, marks, live);
-    const rea__dfa *dfa = rea__winning_texts(&job->scratch, lexer, request->rule, marks);
-    if (!dfa)
-        rea__fail(job, REA_ERROR_LIMIT, "the rule's automaton is too large to list its texts");
-    size_t max_length = request->max_length ? request->max_length : REA__DEFAULT_TEXT_LENGTH;
-    if (inversion->rules[request->rule].text_count != REA_INFINITE) max_length = dfa->state_count;
-    request->texts = rea__texts_new(&job->keep, dfa, max_length);
-}
-
-rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, rea_error *error) {
-    rea__texts_request request = {lexer, rule, max_length, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea_lexer_rules(lexer, error) ||
-        !rea__run(&rea__scanner_of(lexer)->options, &store, rea__begin_texts, &request, error))
-        return NULL;
-    request.texts->store = store;
-    return request.texts;
-}
-
-void rea_texts_free(rea_texts *texts) {
-    if (texts) rea__store_free(&texts->store);
-}
-
 /* ---- src/language/flex/token_names.c ---- */
 /* Token names from a bison parser. yytranslate maps a token to a symbol, and yytname lists the
  * names of the symbols: the end, "error", the undefined token, the other tokens, and then
@@ -31246,32 +30847,26 @@ static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions
     return fit;
 }
 
-/* Appends the functions that the walked one calls or jumps to. */
-static void rea__list_callees(rea__walker *walker, rea__addresses *callees) {
-    for (size_t i = 0; i < walker->nodes.count; i++) {
-        const rea__node *node = &walker->nodes.items[i];
-        if (!(node->marks & REA__REACHED)) continue;
-        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
-            REA__PUSH(walker->arena, *callees, walker->callees.items[node->callee].address);
+/* Appends the functions that one calls or jumps to. */
+static void rea__list_callees(rea__lone_image *lone, const rea__cfg *cfg, rea__addresses *callees) {
+    for (rea_id id = 0; id < cfg->insn_count; id++) {
+        uint64_t callee = rea__own_callee(lone, &cfg->insns[id]);
+        if (callee) REA__PUSH(cfg->arena, *callees, callee);
     }
-    for (size_t i = 0; i < walker->exits.count; i++)
-        REA__PUSH(walker->arena, *callees,
-                  walker->callees.items[(rea_id)walker->exits.items[i]].address);
-    callees->count = rea__sort_unique(walker->arena, callees->items, callees->count);
+    callees->count = rea__sort_unique(cfg->arena, callees->items, callees->count);
 }
 
 /* Whether the code that uses yytranslate calls `function`, by itself or through one wrapper. */
-static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, uint64_t function) {
-    const rea__image *image = walker->image;
-    rea__referrers referrers = {walker->job, image, parser->translate.address, walker, 0, 0};
+static bool rea__parser_calls(rea__lone_image *lone, const rea__parser *parser, uint64_t function) {
+    rea__referrers referrers = {lone, parser->translate.address, NULL, 0, 0};
     rea__addresses callees = {NULL, 0, 0}, further = {NULL, 0, 0};
-    while (rea__next_referrer(&referrers)) rea__list_callees(walker, &callees);
+    while (rea__next_referrer(&referrers)) rea__list_callees(lone, referrers.cfg, &callees);
     if (rea__is_among(&callees, function)) return true;
     for (size_t i = 0; i < REA__MIN(callees.count, REA__MAX_WRAPPERS); i++) {
-        if (!rea__code_at(image, callees.items[i])) continue;
-        rea__walk(walker, 0, callees.items[i], REA__HEIGHTS);
+        const rea__cfg *cfg = rea__build_cfg(lone->builder, 0, callees.items[i], REA__WITH_HEIGHTS);
         further.count = 0;
-        rea__list_callees(walker, &further);
+        rea__list_callees(lone, cfg, &further);
+        rea__cfg_free(cfg);
         if (rea__is_among(&further, function)) return true;
     }
     return false;
@@ -31302,7 +30897,7 @@ static bool rea__imports_name(const rea__image *image, const char *name) {
     return false;
 }
 
-void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__lone_image *lone,
                       const rea_actions *actions) {
     const rea__image *image = rea__scanner_of(lexer)->image;
     rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
@@ -31328,8 +30923,8 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         most_echoed = fit.echoed;
     }
     for (size_t i = 0; !best && i < count; i++)
-        if (parsers[i].names && (parsers[i].image != image ||
-                                 rea__parser_calls(walker, &parsers[i], actions->function)))
+        if (parsers[i].names &&
+            (parsers[i].image != image || rea__parser_calls(lone, &parsers[i], actions->function)))
             best = &parsers[i];
     for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
         for (size_t i = 0; i < actions->rules[rule].token_count; i++) {
@@ -32517,6 +32112,238 @@ const rea__dfa *rea__generalize(rea__generalizer *g, rea__arena *arena, rea__fre
     /* With accept lists, merging has joined all equivalent states, in breadth-first order. */
     if (g->signatures && g->spent < REA__MERGE_EFFORT) return rea__dfa_merge_classes(arena, dfa);
     return rea__dfa_minimize(arena, dfa);
+}
+
+/* ---- src/language/pattern/invert.c ---- */
+/* From the automaton back to each rule: where it is active, examples, and how many texts it has.
+ *
+ * One breadth-first search from all start states gives every rule's shortest text, and one
+ * topological sort tells which rules have finitely many. Only those get an automaton of their own.
+ */
+
+#define REA__MAX_EXAMPLES 8
+#define REA__OPEN_EXAMPLES 3 /* of a rule that has more texts than can be shown */
+
+typedef struct rea__inverter_thread {
+    rea__arena *arena;
+    uint32_t *marks, *live;
+} rea__inverter_thread;
+
+typedef struct rea__inverter {
+    const rea_lexer *lexer;
+    rea__inversion *result;
+    rea__lists targets;  /* of each state */
+    uint32_t *order;     /* the states that some text leads to, nearest first */
+    size_t reached;      /* their count */
+    uint32_t *parent;    /* of each, in the search */
+    uint8_t *byte;       /* and the byte that leads from there */
+    bool *is_after_loop; /* infinitely many texts lead to the state */
+    rea__inverter_thread threads[REA__MAX_THREADS];
+} rea__inverter;
+
+/* Classes are numbered by how well they read, so the search prefers readable texts. */
+static void rea__search_states(rea__job *job, rea__inverter *inverter) {
+    const rea__dfa *dfa = rea__scanner_of(inverter->lexer)->dfa;
+    rea__arena *scratch = &job->scratch;
+    uint8_t best_byte[257];
+    for (unsigned rank = 256; rank--;)
+        best_byte[dfa->class_of[rea__byte_by_rank(rank)]] = rea__byte_by_rank(rank);
+    inverter->order = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->parent = REA__NEW(scratch, uint32_t, dfa->state_count);
+    inverter->byte = REA__NEW(scratch, uint8_t, dfa->state_count);
+    uint32_t *last_source = REA__NEW(scratch, uint32_t, dfa->state_count);
+    rea__addresses edges = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * inverter->lexer->condition_count; start++)
+        inverter->order[inverter->reached++] = start;
+    for (size_t i = 0; i < inverter->reached; i++) {
+        uint32_t state = last_source[0] = inverter->order[i];
+        const uint32_t *row = rea__dfa_row(dfa, state);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = row[c];
+            if (last_source[target] == state) continue;
+            last_source[target] = state;
+            REA__PUSH(scratch, edges, (uint64_t)state << 32 | target);
+            if (inverter->parent[target]) continue;
+            inverter->parent[target] = state;
+            inverter->byte[target] = best_byte[c];
+            inverter->order[inverter->reached++] = target;
+        }
+    }
+    inverter->targets = rea__group_pairs(scratch, &edges, dfa->state_count);
+    for (size_t i = 0; i < edges.count; i++)
+        edges.items[i] = edges.items[i] << 32 | edges.items[i] >> 32;
+    inverter->result->sources = rea__group_pairs(&job->keep, &edges, dfa->state_count);
+    REA__RELEASE(scratch, edges);
+}
+
+/* Appends the rules that a state accepts, each paired with `value`. */
+static void rea__pair_rules(rea__arena *arena, const rea__scanner *scanner, uint32_t state,
+                            uint32_t value, uint32_t *last_value, rea__addresses *pairs) {
+    const rea__lists *lists = &scanner->accepted;
+    const uint32_t *rule =
+        lists->first ? lists->items + lists->first[state] : &scanner->dfa->accept[state];
+    const uint32_t *end = lists->first ? lists->items + lists->first[state + 1] : rule + 1;
+    for (; rule < end; rule++) {
+        if (*rule - 1 >= scanner->tables.rules || last_value[*rule] == value) continue;
+        last_value[*rule] = value;
+        REA__PUSH(arena, *pairs, (uint64_t)*rule << 32 | value);
+    }
+}
+
+static void rea__list_accepting(rea__job *job, rea__inverter *inverter) {
+    size_t rules = inverter->lexer->rule_count + 1;
+    uint32_t *last = REA__NEW(&job->scratch, uint32_t, rules);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (size_t i = 0; i < inverter->reached; i++)
+        rea__pair_rules(&job->scratch, rea__scanner_of(inverter->lexer), inverter->order[i],
+                        inverter->order[i], last, &pairs);
+    inverter->result->accepting = rea__group_pairs(&job->keep, &pairs, rules);
+}
+
+/* Both starts of a condition are walked as one, so the second finds only what needs a line start.
+ */
+static void rea__find_conditions(rea__job *job, rea__inverter *inverter) {
+    const rea_lexer *lexer = inverter->lexer;
+    rea__arena *scratch = &job->scratch;
+    rea_rule *rules = inverter->result->rules;
+    uint32_t *seen = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *queue = REA__NEW(scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *last = REA__NEW(scratch, uint32_t, lexer->rule_count + 1);
+    bool *is_free = REA__NEW(scratch, bool, lexer->rule_count + 1);
+    rea__addresses pairs = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++) {
+        uint32_t stamp = (start + 1) / 2;
+        size_t count = 1, known = pairs.count;
+        queue[0] = start;
+        for (size_t i = 0; i < count; i++) {
+            rea__pair_rules(scratch, rea__scanner_of(lexer), queue[i], stamp, last, &pairs);
+            REA__EACH_IN(target, inverter->targets, queue[i]) {
+                if (seen[*target] != stamp) queue[count++] = *target;
+                seen[*target] = stamp;
+            }
+        }
+        for (; start % 2 && known < pairs.count; known++) is_free[pairs.items[known] >> 32] = true;
+    }
+    for (size_t i = 0; i < pairs.count; i++) pairs.items[i]--;
+    rea__lists conditions = rea__group_pairs(&job->keep, &pairs, lexer->rule_count + 1);
+    for (uint32_t rule = 1; rule <= lexer->rule_count; rule++) {
+        rules[rule].conditions = conditions.items + conditions.first[rule];
+        rules[rule].condition_count = conditions.first[rule + 1] - conditions.first[rule];
+        rules[rule].is_anchored = rules[rule].condition_count && !is_free[rule];
+    }
+}
+
+/* A topological sort never gets to the states on or behind a loop. */
+static void rea__find_loops(rea__job *job, rea__inverter *inverter) {
+    size_t states = inverter->lexer->state_count + 1, count = 0;
+    const uint32_t *first = inverter->result->sources.first;
+    uint32_t *waiting = REA__NEW(&job->scratch, uint32_t, states);
+    uint32_t *ready = REA__NEW(&job->scratch, uint32_t, states);
+    inverter->is_after_loop = REA__NEW(&job->scratch, bool, states);
+    for (uint32_t state = 1; state < states; state++) {
+        waiting[state] = first[state + 1] - first[state];
+        if (!waiting[state]) ready[count++] = state;
+    }
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(target, inverter->targets, ready[i]) {
+            if (!--waiting[*target]) ready[count++] = *target;
+        }
+    for (size_t state = 1; state < states; state++) inverter->is_after_loop[state] = waiting[state];
+}
+
+size_t rea__mark_live(const rea__inversion *inversion, uint32_t rule, uint32_t *marks,
+                      uint32_t *live) {
+    size_t count = 0;
+    REA__EACH_IN(state, inversion->accepting, rule) marks[live[count++] = *state] = rule;
+    for (size_t i = 0; i < count; i++) REA__EACH_IN(source, inversion->sources, live[i]) {
+            if (marks[*source] != rule) marks[live[count++] = *source] = rule;
+        }
+    return count;
+}
+
+const rea__dfa *rea__winning_texts(rea__arena *arena, const rea_lexer *lexer, uint32_t rule,
+                                   const uint32_t *marks) {
+    rea__ids starts = {NULL, 0, 0};
+    for (uint32_t start = 1; start <= 2 * lexer->condition_count; start++)
+        if (marks[start] == rule) REA__PUSH(arena, starts, start);
+    rea__subsets subsets = {
+        rea__scanner_of(lexer)->dfa, starts.items, starts.count, rule, false, marks, NULL, NULL};
+    return rea__dfa_subsets(arena, &subsets);
+}
+
+static rea_bytes rea__text_to(rea__arena *arena, const rea__inverter *inverter, uint32_t state) {
+    size_t size = 0;
+    for (uint32_t at = state; inverter->parent[at]; at = inverter->parent[at]) size++;
+    char *bytes = REA__NEW(arena, char, size + 1);
+    for (size_t i = size; i--; state = inverter->parent[state])
+        bytes[i] = (char)inverter->byte[state];
+    rea_bytes text = {bytes, size};
+    return text;
+}
+
+static void rea__invert_rule(rea__job *job, void *context, size_t index) {
+    rea__inverter *inverter = (rea__inverter *)context;
+    const rea_lexer *lexer = inverter->lexer;
+    uint32_t number = (uint32_t)index + 1;
+    rea_rule *rule = &inverter->result->rules[number];
+    rea_bytes examples[REA__MAX_EXAMPLES];
+    size_t count = 0, tried = 0;
+    REA__EACH_IN(state, inverter->result->accepting, number) {
+        if (rea__scanner_of(lexer)->dfa->accept[*state] != number || !inverter->parent[*state])
+            continue;
+        if (inverter->is_after_loop[*state]) rule->text_count = REA_INFINITE;
+        if (count == REA__OPEN_EXAMPLES || tried++ > 4 * REA__OPEN_EXAMPLES) continue;
+        rea_bytes text = examples[count] = rea__text_to(&job->keep, inverter, *state);
+        size_t same = 0;
+        while (examples[same].size != text.size ||
+               memcmp(examples[same].bytes, text.bytes, text.size))
+            same++;
+        count += same == count;
+    }
+    rule->is_matchable = count != 0;
+
+    if (count && !rule->text_count) {
+        rea__inverter_thread *thread = &inverter->threads[job->worker];
+        if (!thread->arena) {
+            thread->arena = rea__rule_arena(job);
+            thread->marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+            thread->live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+        }
+        rea__mark_live(inverter->result, number, thread->marks, thread->live);
+        const rea__dfa *own = rea__winning_texts(thread->arena, lexer, number, thread->marks);
+        rule->text_count = own ? rea__count_texts(thread->arena, own) : REA_INFINITE - 1;
+        if (rule->text_count > count && rule->text_count <= REA__MAX_EXAMPLES) {
+            rea_texts *texts = rea__texts_new(thread->arena, own, own->state_count);
+            for (count = 0; count < rule->text_count && rea_texts_next(texts, &examples[count]);
+                 count++)
+                examples[count].bytes =
+                    rea__copy_text(&job->keep, examples[count].bytes, examples[count].size);
+        }
+        rea__rule_arena_clear(thread->arena);
+    }
+    rule->examples = REA__COPY(&job->keep, rea_bytes, examples, count);
+    rule->example_count = count;
+}
+
+static void rea__invert(rea__job *job, void *context) {
+    const rea_lexer *lexer = (const rea_lexer *)context;
+    job->subject = lexer->module_name;
+    rea__inverter *inverter = REA__NEW(&job->scratch, rea__inverter, 1);
+    inverter->lexer = lexer;
+    inverter->result = REA__NEW(&job->keep, rea__inversion, 1);
+    inverter->result->rules = REA__NEW(&job->keep, rea_rule, lexer->rule_count + 1);
+    rea__search_states(job, inverter);
+    rea__list_accepting(job, inverter);
+    rea__find_conditions(job, inverter);
+    rea__find_loops(job, inverter);
+    rea__parallel(job, "inverting rules", lexer->rule_count, 64, rea__invert_rule, inverter);
+    rea__scanner_of(lexer)->inversion = inverter->result;
+}
+
+const rea_rule *rea_lexer_rules(rea_lexer *lexer, rea_error *error) {
+    if (error) REA__ZERO(*error);
+    if (!rea__scanner_of(lexer)->inversion && !rea__lexer_run(lexer, rea__invert, error))
+        return NULL;
+    return rea__scanner_of(lexer)->inversion->rules;
 }
 
 /* ---- src/language/pattern/keywords.c ---- */
@@ -33923,9 +33750,151 @@ void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is
         rea__spell_at(&speller, regex, is_grouped ? REA__IN_SEQUENCE : REA__IN_CHOICE);
 }
 
+/* ---- src/language/pattern/texts.c ---- */
+/* Counting and listing the texts of a rule's automaton.
+ *
+ * The iterator takes one length after another. It knows for each state which lengths are left from
+ * there, so it never enters a dead end, and each text costs time in step with its length. */
+
+#define REA__DEFAULT_TEXT_LENGTH 64
+#define REA__MAX_LENGTH_CELLS ((size_t)1 << 28) /* states times lengths */
+
+struct rea_texts {
+    rea__store store;
+    const rea__dfa *dfa;
+    const uint8_t **can_end; /* for each length, a bit for each state that has such a text */
+    size_t max_length, length;
+    uint32_t *states; /* before each byte of the last text */
+    uint16_t *ranks;  /* of those bytes */
+    char *text;
+};
+
+uint64_t rea__count_texts(rea__arena *arena, const rea__dfa *dfa) {
+    const uint64_t most = REA_INFINITE - 1;
+    unsigned sizes[257] = {0};
+    for (unsigned byte = 0; byte < 256; byte++) sizes[dfa->class_of[byte]]++;
+    /* States that accept nothing may lie on loops, which the sort leaves out. */
+    uint32_t *waiting = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint32_t *ready = REA__NEW(arena, uint32_t, dfa->state_count);
+    uint64_t *ways = REA__NEW(arena, uint64_t, dfa->state_count), total = 0;
+    for (size_t i = 0; i < (size_t)dfa->state_count * dfa->class_count; i++)
+        waiting[dfa->next[i]]++;
+    ways[ready[0] = 1] = 1;
+    for (size_t i = 0, count = 1; i < count; i++) {
+        uint64_t here = ways[ready[i]];
+        if (i && dfa->accept[ready[i]]) total += REA__MIN(here, most - total);
+        for (uint32_t c = 1; c < dfa->class_count; c++) {
+            uint32_t target = rea__dfa_row(dfa, ready[i])[c];
+            if (!target) continue;
+            ways[target] =
+                here > (most - ways[target]) / sizes[c] ? most : ways[target] + here * sizes[c];
+            if (!--waiting[target]) ready[count++] = target;
+        }
+    }
+    return total;
+}
+
+REA__INLINE bool rea__can_end(const rea_texts *texts, uint32_t state, size_t length) {
+    return texts->can_end[length][state / 8] >> state % 8 & 1;
+}
+
+rea_texts *rea__texts_new(rea__arena *arena, const rea__dfa *dfa, size_t max_length) {
+    rea_texts *texts = REA__NEW(arena, rea_texts, 1);
+    texts->dfa = dfa = rea__dfa_merge_classes(arena, dfa);
+    REA__ARRAY(const uint8_t *) can_end = {NULL, 0, 0};
+    for (bool any = true; any && can_end.count <= max_length;) {
+        if (can_end.count * dfa->state_count > REA__MAX_LENGTH_CELLS / dfa->class_count)
+            rea__fail(arena->job, REA_ERROR_LIMIT, "the rule's texts are too long to list");
+        uint8_t *bits = REA__NEW(arena, uint8_t, dfa->state_count / 8 + 1);
+        any = false;
+        for (uint32_t state = 1; state < dfa->state_count; state++) {
+            bool ends = !can_end.count && dfa->accept[state];
+            for (uint32_t c = 1; can_end.count && !ends && c < dfa->class_count; c++)
+                ends = rea__can_end(texts, rea__dfa_row(dfa, state)[c], can_end.count - 1);
+            bits[state / 8] |= (uint8_t)(ends << state % 8);
+            any |= ends;
+        }
+        REA__PUSH(arena, can_end, bits);
+        texts->can_end = can_end.items;
+    }
+    texts->max_length = can_end.count - 1;
+    texts->states = REA__NEW(arena, uint32_t, can_end.count);
+    texts->ranks = REA__NEW(arena, uint16_t, can_end.count);
+    texts->text = REA__NEW(arena, char, can_end.count);
+    texts->states[0] = 1;
+    return texts;
+}
+
+/* Puts the first byte from `rank` on that leads to a text of the current length at `place`. */
+static bool rea__place_byte(rea_texts *texts, size_t place, unsigned rank) {
+    for (; rank < 256; rank++) {
+        uint8_t byte = rea__byte_by_rank(rank);
+        uint32_t target = rea__dfa_step(texts->dfa, texts->states[place], byte);
+        if (!rea__can_end(texts, target, texts->length - place - 1)) continue;
+        texts->states[place + 1] = target;
+        texts->ranks[place] = (uint16_t)rank;
+        texts->text[place] = (char)byte;
+        return true;
+    }
+    return false;
+}
+
+bool rea_texts_next(rea_texts *texts, rea_bytes *text) {
+    if (texts->length > texts->max_length) return false;
+    size_t kept = texts->length;
+    while (kept && !rea__place_byte(texts, kept - 1, texts->ranks[kept - 1] + 1u)) kept--;
+    if (!kept) {
+        do {
+            if (++texts->length > texts->max_length) return false;
+        } while (!rea__can_end(texts, 1, texts->length));
+    }
+    for (; kept < texts->length; kept++) rea__place_byte(texts, kept, 0);
+    text->bytes = texts->text;
+    text->size = texts->length;
+    return true;
+}
+
+typedef struct rea__texts_request {
+    const rea_lexer *lexer;
+    uint32_t rule;
+    size_t max_length;
+    rea_texts *texts;
+} rea__texts_request;
+
+static void rea__begin_texts(rea__job *job, void *context) {
+    rea__texts_request *request = (rea__texts_request *)context;
+    const rea_lexer *lexer = request->lexer;
+    const rea__inversion *inversion = rea__scanner_of(lexer)->inversion;
+    rea__check_rule(job, lexer, request->rule);
+    uint32_t *marks = REA__NEW(&job->scratch, uint32_t, lexer->state_count + 1);
+    uint32_t *live = REA__NEW_RAW(&job->scratch, uint32_t, lexer->state_count + 1);
+    rea__mark_live(inversion, request->rule, marks, live);
+    const rea__dfa *dfa = rea__winning_texts(&job->scratch, lexer, request->rule, marks);
+    if (!dfa)
+        rea__fail(job, REA_ERROR_LIMIT, "the rule's automaton is too large to list its texts");
+    size_t max_length = request->max_length ? request->max_length : REA__DEFAULT_TEXT_LENGTH;
+    if (inversion->rules[request->rule].text_count != REA_INFINITE) max_length = dfa->state_count;
+    request->texts = rea__texts_new(&job->keep, dfa, max_length);
+}
+
+rea_texts *rea_lexer_texts(rea_lexer *lexer, uint32_t rule, size_t max_length, rea_error *error) {
+    rea__texts_request request = {lexer, rule, max_length, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea_lexer_rules(lexer, error) ||
+        !rea__run(&rea__scanner_of(lexer)->options, &store, rea__begin_texts, &request, error))
+        return NULL;
+    request.texts->store = store;
+    return request.texts;
+}
+
+void rea_texts_free(rea_texts *texts) {
+    if (texts) rea__store_free(&texts->store);
+}
+
 /* ---- src/language/tables/references.c ---- */
 /* From a table to the code that uses it, with no analysis of the rest: a search of the code's bytes
- * for each way to spell the address, and a walk of the function around each hit. */
+ * for each way to spell the address, and the CFG of the function around each hit. */
 
 #define REA__MAX_REFERRERS 64
 #define REA__LARGE_CODE ((size_t)32 << 20) /* too much to analyse for the sake of one function */
@@ -33934,10 +33903,429 @@ void rea__spell_regex(const rea__regexes *pool, const rea__regex *regex, bool is
 #define REA__ENTRY_BYTES 44 /* within these, the C library's entry point has named main */
 #define REA__SEARCH_WINDOW ((size_t)65536)
 
-/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset. Their
- * third byte is the same throughout, which lets memchr do the work. */
-static size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
-                             uint32_t slope) {
+/* The first offset in [at, end) of code at which an operand may name `target`, or `end`. */
+static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
+                                 size_t end, uint64_t target) {
+    if (image->bits == 64)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
+    if (image->bits == 32 || image->is_fixed)
+        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
+    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
+    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
+}
+
+uint64_t rea__find_reference(const rea__image *image, uint64_t target, rea__range range) {
+    for (size_t i = 0; image->bits && target && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (!segment->is_code || segment->size < 4 || range.end <= segment->start) continue;
+        uint64_t stop = REA__MIN(range.end - segment->start, segment->size - 3);
+        for (uint64_t at = REA__MAX(range.start, segment->start) - segment->start; at < stop;) {
+            size_t end = (size_t)REA__MIN(at + REA__SEARCH_WINDOW, stop);
+            at = rea__find_spelling(image, segment, (size_t)at, end, target);
+            if (at < end) return segment->start + at;
+        }
+    }
+    return 0;
+}
+
+static bool rea__cfg_covers(const rea__cfg *cfg, uint64_t address) {
+    size_t rank = cfg ? rea__rank(cfg->insns, cfg->insn_count, sizeof *cfg->insns, address) : 0;
+    return rank && rea__insn_end(&cfg->insns[rank - 1].insn) > address;
+}
+
+/* Tries the aligned places after padding or a return, nearest first, as the start of the function
+ * that holds `address`. From a place inside a function, its returns come at the wrong height. */
+static const rea__cfg *rea__cfg_from_likely_start(rea__lone_image *lone,
+                                                  const rea__segment *segment, uint64_t address) {
+    size_t tried = 0;
+    for (uint64_t start = address & ~(uint64_t)15;
+         start > segment->start && address - start < REA__LONGEST_LEAD &&
+         tried < REA__MAX_TRIED_STARTS;
+         start -= 16) {
+        uint8_t before = segment->bytes[start - segment->start - 1];
+        if (before != 0xcc && before != 0xc3 && before != 0x90 && before != 0) continue;
+        tried++;
+        const rea__cfg *cfg = rea__build_cfg(lone->builder, 0, start, REA__WITH_VALUES);
+        size_t returns = 0, balanced = 0;
+        for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++) {
+            returns += insn->insn.shape.op == REA__OP_RETURN;
+            balanced += insn->insn.shape.op == REA__OP_RETURN && insn->height == cfg->abi->word;
+        }
+        if (returns && balanced == returns && rea__cfg_covers(cfg, address)) return cfg;
+        rea__cfg_free(cfg);
+    }
+    return NULL;
+}
+
+bool rea__next_referrer(rea__referrers *referrers) {
+    rea__lone_image *lone = referrers->lone;
+    while (referrers->tried < REA__MAX_REFERRERS) {
+        rea__range rest = {referrers->next, UINT64_MAX};
+        uint64_t address = rea__find_reference(lone->image, referrers->target, rest);
+        if (!address) break;
+        referrers->next = address + 1;
+        if (rea__cfg_covers(referrers->cfg, address)) continue;
+        referrers->tried++;
+        rea__cfg_free(referrers->cfg);
+        const rea__segment *segment = rea__segment_at(lone->image, address);
+        bool has_no_extent = rea__region_at(lone->facts->modules, address).entry == REA_NONE;
+        referrers->cfg = segment->size > REA__LARGE_CODE && has_no_extent
+                             ? rea__cfg_from_likely_start(lone, segment, address)
+                             : rea__cfg_around(lone, address);
+        if (referrers->cfg && referrers->cfg->insn_count) return true;
+    }
+    return false;
+}
+
+uint64_t rea__own_callee(rea__lone_image *lone, const rea__cfg_insn *insn) {
+    const rea__image *image = lone->image;
+    bool is_tail_call = insn->leaves && insn->insn.shape.traits & REA__DIRECT;
+    uint64_t address = is_tail_call ? (uint64_t)insn->insn.immediate : insn->callee;
+    const rea__segment *segment = rea__code_at(image, address);
+    if (segment && segment->is_stubs) {
+        const rea__cfg *stub = rea__build_cfg(lone->builder, 0, address, REA__WITH_HEIGHTS);
+        address = 0;
+        for (rea_id i = 0; i < stub->insn_count && !address; i++) {
+            const rea__insn *jump = &stub->insns[i].insn;
+            if (jump->shape.op != REA__OP_JUMP || jump->shape.from != REA__MEMORY) continue;
+            uint64_t base = jump->shape.base == REA__ABSENT ? 0 : image->got;
+            rea__reader slot = rea__reader_at(image, base + (uint64_t)jump->displacement);
+            address = rea__read(&slot, image->pointer_size);
+        }
+        rea__cfg_free(stub);
+    }
+    rea_id import = rea__import_at(image, address);
+    if (import != REA_NONE && image->imports.items[import].is_own)
+        address = image->imports.items[import].address;
+    return rea__code_at(image, address) ? address : 0;
+}
+
+rea__verdict rea__loads_from(const rea__runner *runner, rea_id id, const rea__table *table) {
+    const rea__insn *insn = rea__insn_in(runner, id);
+    if (!(insn->shape.traits & REA__LOADS) || insn->shape.memory_width > table->width ||
+        insn->shape.base == REA__RSP)
+        return REA__NO;
+    rea__state state;
+    rea__cfg_state_before(runner->cfg, id, &state);
+    if (rea__location_of(&runner->machine, &state, insn).is_on_stack) return REA__NO;
+    rea__value value = rea__load_operand(&runner->machine, &state, insn, insn->shape.memory_width);
+    uint64_t address = value.kind == REA__TABLE ? value.low : runner->cfg->insns[id].reference;
+    if (!address) return REA__MAYBE;
+    return rea__table_holds(table, address) ? REA__YES : REA__NO;
+}
+
+bool rea__is_main(const rea__image *image, uint64_t function) {
+    const rea__symbol *symbol = rea__symbol_starting_at(image, function);
+    if (symbol) return strcmp(symbol->name, "main") == 0;
+    rea__range entry = {image->entry, image->entry + REA__ENTRY_BYTES};
+    return image->entry &&
+           (rea__find_reference(image, function, entry) ||
+            rea__find_reference(image, rea__find_pointer(image, function, 0), entry));
+}
+
+/* ---- src/language/tables/run.c ---- */
+/* One step of symbolic execution: the evaluator's step, with symbols for unknown pointers, and with
+ * the frame's slots kept across calls and stores for as long as their addresses have not escaped.
+ */
+
+#define REA__LOADED_POINTER ((uint64_t)1) /* in a symbol: it was loaded from outside the frame */
+#define REA__SPARE_SLOTS 3
+
+rea__runner rea__runner_for(const rea__cfg *cfg) {
+    rea__runner runner = {cfg, rea__machine_for(cfg->image, cfg->image->bits)};
+    return runner;
+}
+
+rea_id rea__successor(const rea__runner *runner, rea_id id, size_t index) {
+    const rea__cfg *cfg = runner->cfg;
+    const rea__cfg_block *block = &cfg->blocks[cfg->insns[id].block];
+    if (id + 1 < block->end) return index ? REA_NONE : id + 1;
+    unsigned op = cfg->insns[id].insn.shape.op;
+    bool is_jump = op == REA__OP_JUMP || op == REA__OP_BRANCH;
+    if (index >= block->successor_count ||
+        (!is_jump && block->successors[index].kind != REA__EDGE_NEXT))
+        return REA_NONE;
+    return cfg->blocks[block->successors[index].to].first;
+}
+
+rea_id rea__decided_successor(const rea__runner *runner, const rea__state *state, rea_id id) {
+    const rea__insn *insn = rea__insn_in(runner, id);
+    uint64_t target = (uint64_t)insn->immediate;
+    if (insn->shape.op == REA__OP_BRANCH) {
+        rea__verdict verdict = rea__holds(state, insn->shape.condition);
+        if (verdict == REA__MAYBE) return REA_NONE;
+        if (verdict == REA__NO) target = rea__insn_end(insn);
+    } else if (insn->shape.op != REA__OP_JUMP) {
+        return REA_NONE;
+    } else if (!(insn->shape.traits & REA__DIRECT)) {
+        const rea__machine *machine = &runner->machine;
+        rea__value value = rea__operand(machine, state, insn, insn->shape.from, machine->word);
+        if (!rea__is_constant(&value)) return REA_NONE;
+        target = value.low;
+    }
+    return rea__cfg_insn_at(runner->cfg, target);
+}
+
+/* Shortest paths as a dataflow problem. The state is distance << 32 | the instruction before. */
+static void rea__lengthen_path(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                               void *state) {
+    (void)context;
+    *(uint64_t *)state = ((*(uint64_t *)state >> 32) + 1) << 32 | (uint64_t)(insn - cfg->insns);
+}
+
+static bool rea__keep_shorter_path(void *context, void *into, const void *from) {
+    (void)context;
+    bool is_shorter = *(const uint64_t *)from < *(uint64_t *)into;
+    if (is_shorter) *(uint64_t *)into = *(const uint64_t *)from;
+    return is_shorter;
+}
+
+static bool rea__cross_unless_thrown(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                     void *state) {
+    (void)context, (void)cfg, (void)state;
+    return edge->kind != REA__EDGE_THROW;
+}
+
+typedef struct rea__path_listing {
+    rea__addresses by_distance;
+    rea_id *previous;
+} rea__path_listing;
+
+static void rea__list_path(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                           const void *state) {
+    rea__path_listing *listing = (rea__path_listing *)context;
+    uint64_t path = *(const uint64_t *)state, id = (uint64_t)(insn - cfg->insns);
+    listing->previous[id] = (rea_id)path;
+    REA__PUSH(cfg->arena, listing->by_distance, path >> 32 << 32 | id);
+}
+
+rea__entry_paths rea__paths_from_entry(const rea__cfg *cfg) {
+    rea__domain domain = {sizeof(uint64_t),         false,
+                          rea__lengthen_path,       rea__keep_shorter_path,
+                          rea__cross_unless_thrown, NULL};
+    uint64_t at_entry = REA_NONE;
+    rea__path_listing listing = {{NULL, 0, 0}, REA__NEW_RAW(cfg->arena, rea_id, cfg->insn_count)};
+    memset(listing.previous, 0xff, cfg->insn_count * sizeof(rea_id));
+    rea__solution solution = rea__solve(cfg, &domain, &at_entry);
+    rea__visit_states(&solution, rea__list_path, &listing);
+    rea__solution_free(&solution);
+    rea__sort(cfg->arena, listing.by_distance.items, listing.by_distance.count, sizeof(uint64_t));
+    rea__entry_paths paths = {{NULL, 0, 0}, listing.previous};
+    for (size_t i = 0; i < listing.by_distance.count; i++)
+        REA__PUSH(cfg->arena, paths.order, (rea_id)listing.by_distance.items[i]);
+    REA__RELEASE(cfg->arena, listing.by_distance);
+    return paths;
+}
+
+static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
+    rea__value pointer = rea__symbolic(rea__symbolic(first).addend + second);
+    pointer.addend &= ~REA__LOADED_POINTER;
+    return pointer;
+}
+
+rea__value rea__pointer_at(rea__location place) {
+    rea__value pointer = rea__name_pointer(place.region, place.offset);
+    pointer.addend |= place.is_on_stack ? 0 : REA__LOADED_POINTER;
+    return pointer;
+}
+
+bool rea__is_field(rea__location place, rea__location field) {
+    /* The structure's address may be both in a register and in the frame, under two symbols. */
+    if (rea__is_behind_pointer(field) && rea__is_behind_pointer(place) &&
+        !(place.region & REA__LOADED_POINTER))
+        place.region = field.region;
+    return rea__same_place(place, field);
+}
+
+void rea__begin_run(const rea__runner *runner, rea_id id, rea__run_state *state) {
+    rea__cfg_state_before(runner->cfg, id, &state->values);
+    state->lowest_escaped = INT64_MAX;
+    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
+        rea__value value = rea__register(&state->values, place);
+        if (value.kind != REA__STACK && !rea__is_constant(&value))
+            rea__set_register(&state->values, place, rea__name_pointer(2, place));
+    }
+}
+
+/* Makes room for a slot, lets the frame's private slots outlast a call, and drops the others. */
+static void rea__tidy_slots(rea__run_state *state, bool is_call) {
+    rea__state *values = &state->values;
+    uint32_t kept = 0, excess = values->slot_count + REA__SPARE_SLOTS > REA__MAX_SLOTS;
+    for (uint32_t i = 0; i < values->slot_count; i++) {
+        rea__slot *slot = &values->slots[i];
+        if (slot->value.kind == REA__UNKNOWN || (is_call && !slot->is_on_stack)) continue;
+        if (excess && !rea__is_constant(&slot->value)) {
+            excess--;
+            continue;
+        }
+        slot->is_durable |= slot->value.kind == REA__SYMBOLIC ||
+                            (slot->is_on_stack && (int64_t)slot->offset < state->lowest_escaped);
+        values->slots[kept++] = *slot;
+    }
+    values->slot_count = kept;
+}
+
+/* Once a register holds an address in the frame, other code may change the numbers from there up.
+ */
+static void rea__note_escape(const rea__machine *machine, rea__run_state *state, unsigned place) {
+    rea__value value = rea__register(&state->values, place);
+    if (place != REA__RSP && rea__is_exact_stack(&value) &&
+        !(place == REA__RBP && value.flags & REA__WAS_RSP))
+        state->lowest_escaped = REA__MIN(state->lowest_escaped, (int64_t)value.low);
+    for (uint32_t i = 0; i < state->values.slot_count; i++) {
+        rea__slot *slot = &state->values.slots[i];
+        if ((int64_t)slot->offset >= state->lowest_escaped && slot->value.kind != REA__STACK &&
+            !rea__is_data_address(machine, &slot->value))
+            slot->is_durable = false;
+    }
+}
+
+static void rea__forget_place(rea__state *values, rea__location place) {
+    for (uint32_t i = 0; i < values->slot_count; i++)
+        if (values->slots[i].region == place.region && values->slots[i].offset == place.offset)
+            values->slots[i] = values->slots[--values->slot_count];
+}
+
+/* Whether the next instruction loads from `place`, as for `return last = 258` at -O0. */
+static bool rea__is_loaded_next(const rea__runner *runner, const rea__state *values, rea_id id,
+                                rea__location place) {
+    rea_id next = rea__successor(runner, id, 0);
+    const rea__insn *insn = next == REA_NONE ? NULL : rea__insn_in(runner, next);
+    return insn && insn->shape.from == REA__MEMORY &&
+           rea__same_place(place, rea__location_of(&runner->machine, values, insn));
+}
+
+static rea__access rea__access_of(const rea__machine *machine, const rea__state *values,
+                                  const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    rea__access access;
+    REA__ZERO(access);
+    if (shape->to != REA__MEMORY && shape->from != REA__MEMORY) return access;
+    access.is_load = shape->traits & REA__LOADS;
+    access.is_store = shape->traits & REA__STORES;
+    if (!access.is_load && !access.is_store) return access;
+    access.width = shape->memory_width;
+    access.place = rea__location_of(machine, values, insn);
+    if (rea__is_behind_pointer(access.place))
+        access.place.is_known = rea__address_of(machine, values, insn).kind == REA__SYMBOLIC;
+    return access;
+}
+
+rea__access rea__run_step(rea__runner *runner, rea__run_state *state, rea_id id) {
+    rea__machine *machine = &runner->machine;
+    rea__state *values = &state->values;
+    const rea__insn *insn = rea__insn_in(runner, id);
+    const rea__shape *shape = &insn->shape;
+    rea__access access = rea__access_of(machine, values, insn);
+    if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
+        rea__tidy_slots(state, shape->op == REA__OP_CALL);
+    /* An unknown word is loaded as the symbol of its place, from a slot that lasts for this step.
+     */
+    bool is_word = access.place.is_known && access.width == machine->word, is_lent = false;
+    if (is_word && access.is_load && shape->op != REA__OP_COMPARE) {
+        rea__value held = rea__load_slot(values, access.place, access.width);
+        if (!rea__is_behind_pointer(access.place))
+            held = rea__load_operand(machine, values, insn, access.width);
+        is_lent = held.kind == REA__UNKNOWN || held.kind > REA__TABLE;
+        if (is_lent)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__pointer_at(access.place));
+    }
+    rea__cfg_step(machine, values, &runner->cfg->insns[id]);
+    if (is_lent && !access.is_store) rea__forget_place(values, access.place);
+    if (access.is_store) {
+        access.stored = shape->op == REA__OP_OTHER
+                            ? rea__unknown()
+                            : rea__cut(machine, machine->moved, access.width);
+        if (rea__is_behind_pointer(access.place) ||
+            (rea__is_constant(&access.stored) &&
+             rea__is_loaded_next(runner, values, id, access.place)))
+            rea__remember(machine, values, access.place, access.width, access.stored);
+        /* What is loaded from here next is not what was here at first. */
+        if (is_word && access.place.is_on_stack && access.stored.kind == REA__UNKNOWN)
+            rea__remember(machine, values, access.place, access.width,
+                          rea__name_pointer(1, insn->address));
+    }
+    if (shape->to >= REA__GENERAL_COUNT) return access;
+    if (rea__kind_in(values, shape->to) == REA__SYMBOLIC)
+        values->registers[shape->to].low =
+            (uint64_t)rea__signed(values->registers[shape->to].low, machine->word);
+    if (shape->op == REA__OP_LEA || shape->from == REA__RSP)
+        rea__note_escape(machine, state, shape->to);
+    return access;
+}
+
+bool rea__join_runs(rea__run_state *state, const rea__run_state *other) {
+    rea__state *values = &state->values;
+    uint32_t known = values->known, slot_count = values->slot_count;
+    bool has_escape = other->lowest_escaped < state->lowest_escaped;
+    if (has_escape) state->lowest_escaped = other->lowest_escaped;
+    for (uint32_t rest = values->known &= other->values.known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (!rea__same_value(&values->registers[place], &other->values.registers[place]))
+            values->known &= ~REA__BIT(place);
+    }
+    values->slot_count = 0;
+    for (uint32_t i = 0; i < slot_count; i++) {
+        const rea__slot *slot = &values->slots[i];
+        rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
+        rea__value theirs = rea__load_slot(&other->values, place, slot->width);
+        if (rea__same_value(&slot->value, &theirs)) values->slots[values->slot_count++] = *slot;
+    }
+    return has_escape || known != values->known || slot_count != values->slot_count;
+}
+
+/* ---- src/language/tables/scan.c ---- */
+/* Linear scans of an image's data: in chunks on all threads, and for one word. */
+
+bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
+    if (!segment->is_code) return !segment->is_metadata;
+    /* Constants lie among the code only where no segment of read-only data follows it. */
+    for (size_t i = image->segments.count; !image->is_object && i--;) {
+        const rea__segment *other = &image->segments.items[i];
+        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
+        if (is_constants && other->start > segment->start) return false;
+    }
+    return !image->is_object;
+}
+
+static void rea__scan_one_chunk(rea__job *worker, void *context, size_t index) {
+    rea__data_scan *scan = (rea__data_scan *)context;
+    scan->search(worker, scan, &scan->chunks.items[index]);
+}
+
+void rea__scan_data(rea__job *job, const char *stage, rea__data_scan *scan) {
+    for (size_t i = 0; i < scan->image->segments.count; i++) {
+        const rea__segment *segment = &scan->image->segments.items[i];
+        if (segment->size < 2 || !rea__may_hold_tables(scan->image, segment)) continue;
+        scan->size += segment->size;
+        for (size_t offset = 0; offset < segment->size; offset += REA__CHUNK_BYTES) {
+            rea__data_chunk chunk = {segment, offset, NULL, 0};
+            REA__PUSH(&job->scratch, scan->chunks, chunk);
+        }
+    }
+    size_t count = scan->chunks.count;
+    rea__parallel(job, stage, count, scan->size < REA__CHUNK_BYTES ? count : 1, rea__scan_one_chunk,
+                  scan);
+}
+
+bool rea__chunk_cells(const rea__image *image, const rea__data_chunk *chunk, unsigned width,
+                      size_t phase, rea__table *cells, size_t *first, size_t *end) {
+    const rea__segment *segment = chunk->segment;
+    /* Only in a file of unknown format can a table lie at any offset. */
+    bool is_aligned = (segment->start + phase) % width == 0;
+    if (phase >= segment->size || (!is_aligned && (image->bits || image->segments.count > 1)))
+        return false;
+    rea__table all = {segment->bytes + phase, (segment->size - phase) / width, width,
+                      segment->start + phase};
+    *cells = all;
+    *first = chunk->offset / width;
+    *end = REA__MIN((chunk->offset + REA__CHUNK_BYTES) / width, all.count);
+    return true;
+}
+
+/* One of the four bytes stays the same for long, which lets memchr do the work. */
+size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value, uint32_t slope) {
     while (at < end) {
         uint32_t first = value - slope * (uint32_t)at;
         size_t stop = slope ? REA__MIN(end, at + (first & 0xffff) + 1) : end;
@@ -33949,82 +34337,6 @@ static size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32
         at += hit != NULL;
     }
     return end;
-}
-
-static size_t rea__find_spelling(const rea__image *image, const rea__segment *segment, size_t at,
-                                 size_t end, uint64_t target) {
-    if (image->bits == 64)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)(target - segment->start - 4), 1);
-    if (image->bits == 32 || image->is_fixed)
-        end = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0);
-    uint64_t base = image->bits == 32 ? image->got : image->is_windows ? image->base : 0;
-    return base ? rea__find_word(segment->bytes, at, end, (uint32_t)(target - base), 0) : end;
-}
-
-/* Whether the walked function has an instruction that holds the byte at `address`. */
-static bool rea__walk_covers(const rea__walker *walker, uint64_t address) {
-    for (uint64_t back = 1; back < 12; back++) {
-        rea_id node = rea__reached_at(walker, address - back);
-        if (node != REA_NONE) return rea__insn_end(&walker->nodes.items[node].insn) > address;
-    }
-    return false;
-}
-
-/* Tries the aligned places after padding or a return, nearest first, as the start of the function
- * that holds `address`. From a place inside a function, its returns come at the wrong height. */
-static bool rea__walk_from_likely_start(rea__walker *walker, const rea__segment *segment,
-                                        uint64_t address) {
-    size_t tried = 0;
-    for (uint64_t start = address & ~(uint64_t)15;
-         start > segment->start && address - start < REA__LONGEST_LEAD &&
-         tried < REA__MAX_TRIED_STARTS;
-         start -= 16) {
-        uint8_t before = segment->bytes[start - segment->start - 1];
-        if (before != 0xcc && before != 0xc3 && before != 0x90 && before != 0) continue;
-        tried++;
-        rea__walk(walker, 0, start, REA__EVERYTHING);
-        bool fits = walker->returns.count && rea__walk_covers(walker, address);
-        for (size_t i = 0; fits && i < walker->returns.count; i++)
-            fits = walker->nodes.items[walker->returns.items[i]].height == walker->machine.word;
-        if (fits) return true;
-    }
-    return false;
-}
-
-static bool rea__walk_referrer(rea__referrers *referrers, const rea__segment *segment,
-                               uint64_t address) {
-    rea__image *image = (rea__image *)referrers->image;
-    if (!referrers->walker)
-        referrers->walker =
-            rea__walker_new(referrers->job, rea__facts_new(referrers->job, &image, 1));
-    rea__walker *walker = referrers->walker;
-    if (segment->size > REA__LARGE_CODE &&
-        rea__region_at(walker->facts->modules, address).entry == REA_NONE)
-        return rea__walk_from_likely_start(walker, segment, address);
-    return rea__walk_around(referrers->job, walker, image, address) != NULL;
-}
-
-bool rea__next_referrer(rea__referrers *referrers) {
-    const rea__image *image = referrers->image;
-    uint64_t last = 0;
-    for (size_t i = 0; image->bits && referrers->target && i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (!segment->is_code || segment->size < 4 || referrers->next >= segment->end) continue;
-        size_t at = (size_t)(REA__MAX(referrers->next, segment->start) - segment->start);
-        while (at < segment->size - 3 && referrers->walks < REA__MAX_REFERRERS) {
-            size_t end = REA__MIN(at + REA__SEARCH_WINDOW, segment->size - 3);
-            at = rea__find_spelling(image, segment, at, end, referrers->target);
-            if (at == end) continue;
-            last = segment->start + at++;
-            if (referrers->walks && referrers->walker->nodes.count &&
-                rea__walk_covers(referrers->walker, last))
-                continue;
-            referrers->next = last + 1;
-            referrers->walks++;
-            if (rea__walk_referrer(referrers, segment, last)) return true;
-        }
-    }
-    return false;
 }
 
 uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
@@ -34043,291 +34355,130 @@ uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t fr
     return 0;
 }
 
-bool rea__is_main(const rea__image *image, uint64_t function) {
-    const rea__symbol *symbol = rea__symbol_starting_at(image, function);
-    if (symbol) return strcmp(symbol->name, "main") == 0;
-    const rea__segment *segment = image->entry ? rea__segment_at(image, image->entry) : NULL;
-    if (!segment || segment->size < 4) return false;
-    size_t at = (size_t)(image->entry - segment->start);
-    size_t end = REA__MIN(at + REA__ENTRY_BYTES, segment->size - 3);
-    uint64_t slot = rea__find_pointer(image, function, 0);
-    return rea__find_spelling(image, segment, at, end, function) < end ||
-           (slot && rea__find_spelling(image, segment, at, end, slot) < end);
-}
+/* ---- src/language/tables/switch.c ---- */
+/* Reading a switch on the number of a rule, by symbolic execution.
+ *
+ * The switch may be a jump table, a tree of comparisons or both, so nothing looks for one. Two runs
+ * start where the number is made, with a different one each, and go in step until they part. */
 
-/* Runs from a load of an input byte with every unknown taken as 0. The byte is then NUL and the
- * state 0, whose edges begin their table, so the first edge that is looked up tells NUL's symbol.
- */
-static uint64_t rea__run_on_nul(rea__walker *walker, const rea__tables *tables, rea_id node) {
-    const rea__table *edges = tables->form == REA__COMPRESSED ? &tables->chk : &tables->nxt;
-    uint64_t stride = (uint64_t)edges->width * (tables->form == REA__FAST ? 2 : 1);
-    rea__machine *machine = &walker->machine;
-    rea__state state;
-    rea__state_before(walker, node, 0, &state);
-    bool has_chosen = false; /* between the table and the constant */
-    for (unsigned step = 0; step < 80 && node != REA_NONE; step++) {
-        const rea__insn *insn = &walker->nodes.items[node].insn;
-        for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
-            rea__value value = rea__register(&state, place);
-            if (!rea__is_constant(&value) && value.kind != REA__STACK)
-                rea__set_register(&state, place, rea__constant(0));
-        }
-        if (insn->shape.traits & REA__LOADS) {
-            rea__location place = rea__location_of(machine, &state, insn);
-            unsigned width = insn->shape.memory_width;
-            /* A pointer to the state's edges that was made earlier is 0 too. */
-            uint64_t index =
-                (place.offset - (place.offset < edges->address ? 0 : edges->address)) / stride;
-            if (!place.is_on_stack && width == edges->width && index <= tables->symbols)
-                return has_chosen ? index : 0;
-            rea__value value = rea__load_operand(machine, &state, insn, width);
-            if (!rea__is_constant(&value) && value.kind != REA__STACK) {
-                rea__remember(machine, &state, place, width, rea__constant(0));
-            }
-        }
-        if (insn->shape.op >= REA__OP_CALL) break;
-        has_chosen |= insn->shape.op == REA__OP_BRANCH || insn->shape.op == REA__OP_MOVE_IF;
-        rea_id next = rea__decided_successor(walker, &state, node);
-        rea__walk_step(walker, &state, node);
-        node = next != REA_NONE ? next : rea__reached_at(walker, rea__insn_end(insn));
+#define REA__MAX_TWIN_STEPS 600
+#define REA__MAX_CASE_STEPS 200
+
+static void rea__set_argument(rea__switch *choice, rea__run_state *state, uint32_t number) {
+    const rea__machine *machine = &choice->runner.machine;
+    if (machine->word == 8) {
+        rea__set_register(&state->values, machine->abi->argument_order[choice->argument - 1],
+                          rea__constant(number));
+        return;
     }
-    return 0;
+    rea__location slot = {0, 4 * (uint64_t)(choice->argument - 1), true, true};
+    rea__remember(machine, &state->values, slot, 4, rea__constant(number));
 }
 
-rea__verdict rea__loads_from(rea__walker *walker, rea_id node, const rea__table *table) {
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    if (!(walker->nodes.items[node].marks & REA__REACHED) || !(insn->shape.traits & REA__LOADS) ||
-        insn->shape.memory_width > table->width || insn->shape.base == REA__RSP)
-        return REA__NO;
-    rea__state state;
-    rea__state_before(walker, node, 0, &state);
-    if (rea__location_of(&walker->machine, &state, insn).is_on_stack) return REA__NO;
-    rea__value value = rea__load_operand(&walker->machine, &state, insn, insn->shape.memory_width);
-    uint64_t address = value.kind == REA__TABLE ? value.low : rea__reference_of(walker, node);
-    if (!address) return REA__MAYBE;
-    return address - table->address < table->count * table->width ? REA__YES : REA__NO;
-}
-
-uint32_t rea__read_nul_symbol(rea__job *job, const rea__scanner *scanner, rea__walker **walker) {
-    rea__referrers referrers = {job, scanner->image, scanner->tables.ec.address, *walker, 0, 0};
-    while (rea__next_referrer(&referrers)) {
-        *walker = referrers.walker;
-        const rea__node *nodes = referrers.walker->nodes.items;
-        for (rea_id lookup = 0; lookup < referrers.walker->nodes.count; lookup++) {
-            if (rea__loads_from(referrers.walker, lookup, &scanner->tables.ec) != REA__YES)
-                continue;
-            /* The byte may be loaded once to test it and again to look it up. */
-            rea_id node = nodes[lookup].previous;
-            for (unsigned back = 0, tried = 0; back < 24 && node != REA_NONE;
-                 back++, node = nodes[node].previous) {
-                const rea__shape *shape = &nodes[node].insn.shape;
-                if (!(shape->traits & REA__LOADS) || shape->memory_width != 1) continue;
-                uint64_t symbol = rea__run_on_nul(referrers.walker, &scanner->tables, node);
-                if (symbol) return (uint32_t)symbol;
-                if (++tried == 2) break;
-            }
-        }
-    }
-    return 0;
-}
-
-/* ---- src/language/tables/run.c ---- */
-/* One step of a run: the evaluator's step, with names for unknown pointers, and with the frame's
- * slots kept across calls and stores for as long as nothing else can know their addresses. */
-
-
-#define REA__NAMED_POINTER ((uint64_t)1 << 63)
-#define REA__LOADED_POINTER ((uint64_t)1) /* from outside the frame */
-#define REA__SPARE_SLOTS 3
-
-static rea__value rea__name_pointer(uint64_t first, uint64_t second) {
-    const uint64_t key[] = {first, second};
-    rea__value pointer = rea__value_of(REA__STACK, 0);
-    pointer.addend = (rea__hash(key, sizeof key) | REA__NAMED_POINTER) & ~REA__LOADED_POINTER;
-    pointer.stride = 1;
-    return pointer;
-}
-
-rea__value rea__pointer_at(rea__location place) {
-    rea__value pointer = rea__name_pointer(place.region, place.offset);
-    bool is_in_frame = place.is_on_stack && !(place.region & REA__NAMED_POINTER);
-    pointer.addend |= is_in_frame ? 0 : REA__LOADED_POINTER;
-    return pointer;
-}
-
-bool rea__is_field(rea__location place, rea__location field) {
-    /* The structure's address may be both in a register and in the frame, under two names. */
-    bool may_be_same =
-        field.is_on_stack && place.is_on_stack &&
-        (place.region & (REA__NAMED_POINTER | REA__LOADED_POINTER)) == REA__NAMED_POINTER;
-    if (may_be_same) place.region = field.region;
-    return rea__same_place(place, field);
-}
-
-bool rea__is_named_pointer(const rea__value *value) {
-    return value->kind == REA__STACK && value->addend & REA__NAMED_POINTER;
-}
-
-REA__INLINE bool rea__is_frame_region(bool is_on_stack, uint64_t region) {
-    return is_on_stack && !(region & REA__NAMED_POINTER);
-}
-
-static void rea__note_escape(rea__run_state *state, unsigned place) {
-    rea__value value = rea__register(&state->values, place);
-    if (place != REA__RSP && rea__is_exact_stack(&value) &&
-        !(place == REA__RBP && value.flags & REA__WAS_RSP))
-        state->lowest_escaped = REA__MIN(state->lowest_escaped, (int64_t)value.low);
-}
-
-void rea__begin_run(rea__walker *walker, rea_id node, rea__run_state *state) {
-    rea__state_before(walker, node, 0, &state->values);
-    state->lowest_escaped = INT64_MAX;
-    for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
-        rea__value value = rea__register(&state->values, place);
-        if (value.kind != REA__STACK && !rea__is_constant(&value))
-            rea__set_register(&state->values, place, rea__name_pointer(0, place));
-    }
-}
-
-/* Makes room for a slot, and lets no slot outside the frame outlast a call. */
-static void rea__tidy_slots(rea__run_state *state, bool is_call) {
-    rea__state *values = &state->values;
-    uint32_t kept = 0, excess = values->slot_count + REA__SPARE_SLOTS > REA__MAX_SLOTS;
-    for (uint32_t i = 0; i < values->slot_count; i++) {
-        rea__slot *slot = &values->slots[i];
-        bool is_in_frame = rea__is_frame_region(slot->is_on_stack, slot->region);
-        bool is_private =
-            is_in_frame && ((int64_t)slot->offset < state->lowest_escaped || slot->is_durable);
-        if (slot->value.kind == REA__UNKNOWN || (is_call && !is_in_frame)) continue;
-        if (excess && !rea__is_constant(&slot->value)) {
-            excess--;
-            continue;
-        }
-        slot->is_durable |= is_private;
-        values->slots[kept++] = *slot;
-    }
-    values->slot_count = kept;
-}
-
-static void rea__release_escaped(rea__run_state *state, const rea__machine *machine) {
-    for (uint32_t i = 0; i < state->values.slot_count; i++) {
-        rea__slot *slot = &state->values.slots[i];
-        if ((int64_t)slot->offset >= state->lowest_escaped && slot->value.kind != REA__STACK &&
-            !rea__is_data_address(machine, &slot->value))
-            slot->is_durable = false;
-    }
-}
-
-static void rea__forget_place(rea__state *values, rea__location place) {
-    for (uint32_t i = 0; i < values->slot_count; i++)
-        if (values->slots[i].region == place.region && values->slots[i].offset == place.offset)
-            values->slots[i] = values->slots[--values->slot_count];
-}
-
-/* Whether the instruction after `insn` loads from `place`, as for `return last = 258` at -O0. */
-static bool rea__is_loaded_next(rea__walker *walker, const rea__state *values,
-                                const rea__insn *insn, rea__location place) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(insn));
-    if (next == REA_NONE) return false;
-    insn = &walker->nodes.items[next].insn;
-    return insn->shape.from == REA__MEMORY &&
-           rea__same_place(place, rea__location_of(&walker->machine, values, insn));
-}
-
-static rea__access rea__run_named_step(rea__walker *walker, rea__run_state *state, rea_id node) {
-    rea__machine *machine = &walker->machine;
-    rea__state *values = &state->values;
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    const rea__shape *shape = &insn->shape;
-    rea__access access;
-    REA__ZERO(access);
-    if (shape->to == REA__MEMORY || shape->from == REA__MEMORY) {
-        access.is_load = shape->traits & REA__LOADS;
-        access.is_store = shape->traits & REA__STORES;
-    }
-    if (access.is_load || access.is_store) {
-        access.place = rea__location_of(machine, values, insn);
-        access.width = shape->memory_width;
-        access.is_in_frame = access.place.is_known &&
-                             rea__is_frame_region(access.place.is_on_stack, access.place.region);
-    }
-    if (access.is_load || access.is_store || shape->op == REA__OP_CALL || shape->op == REA__OP_PUSH)
-        rea__tidy_slots(state, shape->op == REA__OP_CALL);
-    bool is_word = access.place.is_known && access.width == machine->word, is_lent = false;
-    if (is_word && access.is_load && shape->op != REA__OP_COMPARE) {
-        rea__value held = rea__load_operand(machine, values, insn, access.width);
-        is_lent = held.kind == REA__UNKNOWN || held.kind > REA__TABLE;
-        if (is_lent)
-            rea__remember(machine, values, access.place, access.width,
-                          rea__pointer_at(access.place));
-    }
-    rea__walk_step(walker, values, node);
-    if (is_lent && !access.is_store) rea__forget_place(values, access.place);
-    if (access.is_store) {
-        access.stored = shape->op == REA__OP_OTHER
-                            ? rea__unknown()
-                            : rea__cut(machine, machine->moved, access.width);
-        if (!access.place.is_on_stack && rea__is_constant(&access.stored) &&
-            rea__is_loaded_next(walker, values, insn, access.place))
-            rea__remember(machine, values, access.place, access.width, access.stored);
-        /* What is loaded from here next is not what was here at first. */
-        if (is_word && access.is_in_frame && access.stored.kind == REA__UNKNOWN)
-            rea__remember(machine, values, access.place, access.width,
-                          rea__name_pointer(1, insn->address));
-    }
-    /* A named pointer plus something unknown is no address in the frame. */
-    rea__value result = rea__register(values, shape->to), top = rea__register(values, REA__RSP);
-    if (shape->to < REA__GENERAL_COUNT && result.kind == REA__STACK && result.addend &&
-        result.addend != top.addend && !rea__is_named_pointer(&result))
-        rea__set_register(values, shape->to, rea__unknown());
-    if (shape->to < REA__GENERAL_COUNT && (shape->op == REA__OP_LEA || shape->from == REA__RSP)) {
-        rea__note_escape(state, shape->to);
-        rea__release_escaped(state, machine);
-    }
+rea__access rea__prelude_step(rea__switch *choice, rea__run_state *state, rea_id id,
+                              uint32_t number) {
+    if (id == choice->source && choice->argument) rea__set_argument(choice, state, number);
+    rea__access access = rea__run_step(&choice->runner, state, id);
+    const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
+    if (id == choice->source && !choice->argument)
+        rea__set_register(&state->values, shape->to, rea__constant(number));
+    for (size_t i = 0; i < REA__COUNT(choice->opaque) && choice->opaque[i]; i++)
+        if (access.is_load && rea__is_global(access.place) &&
+            rea__table_holds(choice->opaque[i], access.place.offset))
+            state->values.known &= ~shape->writes;
     return access;
 }
 
-/* A compiler may keep a pointer as a base and an index. Their sum gets a name that follows from
- * theirs, by lending all of it to one register for this step. */
-rea__access rea__run_step(rea__walker *walker, rea__run_state *state, rea_id node) {
-    const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-    bool is_sum = shape->op == REA__OP_ADD && shape->to < REA__GENERAL_COUNT &&
-                  shape->from < REA__GENERAL_COUNT;
-    unsigned places[] = {is_sum ? shape->to : shape->base, is_sum ? shape->from : shape->index};
-    if (places[0] == places[1] || REA__MAX(places[0], places[1]) >= REA__GENERAL_COUNT ||
-        (!is_sum && shape->scale > 1))
-        return rea__run_named_step(walker, state, node);
-    rea__value terms[] = {rea__register(&state->values, places[0]),
-                          rea__register(&state->values, places[1])};
-    if (!rea__is_named_pointer(&terms[0]) || !rea__is_named_pointer(&terms[1]) ||
-        (!is_sum && (shape->from == places[0] || shape->from == places[1] ||
-                     (shape->op > REA__OP_MOVE_SIGNED && shape->op != REA__OP_LEA &&
-                      shape->to != REA__MEMORY))))
-        return rea__run_named_step(walker, state, node);
-    rea__value sum = terms[0];
-    sum.addend = (sum.addend + terms[1].addend) | REA__NAMED_POINTER;
-    sum.low += terms[1].low;
-    rea__set_register(&state->values, places[0], sum);
-    rea__set_register(&state->values, places[1], rea__constant(0));
-    rea__access access = rea__run_named_step(walker, state, node);
-    for (size_t i = 0; i < 2; i++)
-        if (!(shape->writes >> places[i] & 1))
-            rea__set_register(&state->values, places[i], terms[i]);
-    return access;
+/* Whether the runs still differ, and the instruction does not lose the number. The evaluator does
+ * not follow a change to ah, which is harmless only in a test just before a branch. */
+static bool rea__carries_number(const rea__runner *runner, const rea__twin_run *run) {
+    const rea__shape *shape = &rea__insn_in(runner, run->insn)->shape;
+    const rea__state *a = &run->states[0].values, *b = &run->states[1].values;
+    uint32_t holders = 0;
+    for (uint32_t rest = a->known & b->known; rest; rest &= rest - 1) {
+        unsigned place = rea__lowest_bit(rest);
+        if (a->registers[place].low != b->registers[place].low) holders |= REA__BIT(place);
+    }
+    if (shape->to == REA__UNTRACKED && shape->writes & holders & ~REA__FLAGS) {
+        rea_id next = rea__successor(runner, run->insn, 0);
+        if (next == REA_NONE || rea__insn_in(runner, next)->shape.op != REA__OP_BRANCH)
+            return false;
+    }
+    for (uint32_t i = 0; i < REA__MIN(a->slot_count, b->slot_count); i++)
+        if (a->slots[i].value.low != b->slots[i].value.low) return true;
+    return holders != 0;
 }
 
-rea_id rea__decided_successor(rea__walker *walker, const rea__state *state, rea_id node) {
-    const rea__insn *insn = &walker->nodes.items[node].insn;
-    if (insn->shape.op == REA__OP_BRANCH) {
-        rea__verdict verdict = rea__holds(state, insn->shape.condition);
-        if (verdict == REA__MAYBE) return REA_NONE;
-        return rea__reached_at(walker, verdict == REA__YES ? (uint64_t)insn->immediate
-                                                           : rea__insn_end(insn));
+bool rea__cases_part(rea__switch *choice, uint32_t first, uint32_t second) {
+    const rea__runner *runner = &choice->runner;
+    rea__arena *arena = runner->cfg->arena;
+    if (!choice->stamps) choice->stamps = REA__NEW(arena, uint32_t, runner->cfg->insn_count);
+    choice->stamp++;
+    rea__begin_run(runner, choice->source, &choice->before);
+    rea__twin_run run = {{choice->before, choice->before}, choice->source, 0};
+    choice->runs.count = 0;
+    REA__PUSH(arena, choice->runs, run);
+    for (size_t steps = 0; choice->runs.count;) {
+        run = choice->runs.items[--choice->runs.count];
+        choice->prelude.count = run.length;
+        for (; run.insn != REA_NONE && choice->stamps[run.insn] != choice->stamp; steps++) {
+            rea_id id = run.insn, next[2];
+            rea__access access;
+            if (steps > REA__MAX_TWIN_STEPS) return false;
+            if (steps && !rea__carries_number(runner, &run)) break;
+            choice->stamps[id] = choice->stamp;
+            REA__PUSH(arena, choice->prelude, id);
+            for (size_t side = 0; side < 2; side++) {
+                next[side] = rea__decided_successor(runner, &run.states[side].values, id);
+                access = rea__prelude_step(choice, &run.states[side], id, side ? second : first);
+            }
+            if (choice->forbidden && id != choice->source && access.is_load &&
+                rea__is_global(access.place) &&
+                rea__table_holds(choice->forbidden, access.place.offset))
+                return false;
+            if (next[0] != next[1] && next[0] != REA_NONE && next[1] != REA_NONE) return true;
+            run.insn = next[0];
+            if (next[0] != REA_NONE || rea__successor(runner, id, 2) != REA_NONE) continue;
+            run.insn = rea__successor(runner, id, 1);
+            run.length = choice->prelude.count;
+            if (run.insn != REA_NONE) REA__PUSH(arena, choice->runs, run);
+            run.insn = rea__successor(runner, id, 0);
+        }
     }
-    if (insn->shape.op != REA__OP_JUMP) return REA_NONE;
-    if (insn->shape.traits & REA__DIRECT) return rea__reached_at(walker, (uint64_t)insn->immediate);
-    rea__value target = rea__target_of(walker, state, insn);
-    return rea__is_constant(&target) ? rea__reached_at(walker, target.low) : REA_NONE;
+    return false;
+}
+
+rea_id rea__enter_case(rea__switch *choice, uint32_t number, rea__run_state *state) {
+    *state = choice->before;
+    for (size_t i = 0;; i++) {
+        rea_id id = choice->prelude.items[i];
+        if (i + 1 == choice->prelude.count) return id;
+        rea_id next = rea__decided_successor(&choice->runner, &state->values, id);
+        if (next != REA_NONE && next != choice->prelude.items[i + 1]) return next;
+        rea__prelude_step(choice, state, id, number);
+    }
+}
+
+/* The case begins after the last jump that the number decides before any real work. */
+uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
+    rea__run_state state;
+    rea_id id = rea__enter_case(choice, number, &state), start = id;
+    for (size_t step = 0; step < REA__MAX_CASE_STEPS && id != REA_NONE; step++) {
+        const rea__shape *shape = &rea__insn_in(&choice->runner, id)->shape;
+        rea_id next = rea__decided_successor(&choice->runner, &state.values, id);
+        if (shape->op >= REA__OP_BRANCH && next == REA_NONE) break;
+        if (shape->op == REA__OP_BRANCH) start = next;
+        if (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)) {
+            start = next;
+            break;
+        }
+        if (shape->op == REA__OP_JUMP && id == start) start = next;
+        rea__access access = rea__prelude_step(choice, &state, id, number);
+        if (access.is_store && !access.place.is_on_stack) break;
+        id = next != REA_NONE ? next : rea__successor(&choice->runner, id, 0);
+    }
+    bool is_stuck = start == choice->prelude.items[choice->prelude.count - 1];
+    return is_stuck ? 0 : rea__insn_in(&choice->runner, start)->address;
 }
 
 /* ---- src/trace/breakpoints.c ---- */
@@ -38973,6 +39124,10 @@ static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, ui
     rea__put_json_flag(out, "matchable", facts->is_matchable);
     rea__put_json_flag(out, "anchored", facts->is_anchored);
     rea__put_json_numbers(out, "conditions", facts->conditions, facts->condition_count);
+    uint64_t address = scanner->actions->rules[rule].address;
+    rea__put_json_key(out, "action");
+    address ? rea__put_json_address(out, rea__shown_address(scanner->image, address))
+            : rea__put(out, "null");
     rea__put_json_action(out, &scanner->actions->rules[rule]);
     rea__put_char(out, '}');
 }

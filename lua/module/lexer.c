@@ -60,6 +60,9 @@ LREA_FIELD(get_always_begins, rule, boolean, action(L, self)->always_begins)
 LREA_FIELD(get_kept, rule, string, kept_names[action(L, self)->kept])
 LREA_FIELD(get_kept_bytes, rule, integer, action(L, self)->kept_bytes)
 
+LREA_GETTER(get_action, const rea_action *own = action(L, lrea_self(L)), own->address,
+            lua_pushinteger(L, (lua_Integer)own->address))
+
 static int get_text_count(lua_State *L) {
     uint64_t count = facts(L, lrea_self(L))->text_count;
     count > LUA_MAXINTEGER ? lua_pushnil(L) : lua_pushinteger(L, (lua_Integer)count);
@@ -322,6 +325,7 @@ static const luaL_Reg rule_fields[] = {
     {"matchable", get_matchable},
     {"anchored", get_anchored},
     {"conditions", get_conditions},
+    {"action", get_action},
     {"tokens", get_tokens},
     {"token_names", get_token_names},
     {"read", get_read},

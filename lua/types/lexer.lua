@@ -121,6 +121,7 @@ function TableLexer:close() end
 ---@field conditions integer[] where it wins for some text
 ---@field finite boolean it has finitely many texts
 ---@field text_count? integer nil when they are infinitely many, or too many to count
+---@field action? integer the address of its action, which rules may share
 ---@field tokens integer[] every constant that its action can return
 ---@field token_names table<integer, string> bison's name for each of `tokens`, where it has one
 ---@field returns_other boolean the action can return something that is no constant

@@ -132,6 +132,7 @@ typedef enum rea_kept {
 } rea_kept;
 
 typedef struct rea_action {
+    uint64_t address;        /* of its code, which rules may share; or 0 */
     const rea_token *tokens; /* every constant that it can return, in order */
     size_t token_count;
     const uint32_t *begins; /* every condition that it can BEGIN, in order */

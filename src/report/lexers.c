@@ -212,6 +212,10 @@ static void rea__put_json_rule(rea__writer *out, const rea__scanner *scanner, ui
     rea__put_json_flag(out, "matchable", facts->is_matchable);
     rea__put_json_flag(out, "anchored", facts->is_anchored);
     rea__put_json_numbers(out, "conditions", facts->conditions, facts->condition_count);
+    uint64_t address = scanner->actions->rules[rule].address;
+    rea__put_json_key(out, "action");
+    address ? rea__put_json_address(out, rea__shown_address(scanner->image, address))
+            : rea__put(out, "null");
     rea__put_json_action(out, &scanner->actions->rules[rule]);
     rea__put_char(out, '}');
 }

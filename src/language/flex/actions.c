@@ -1,23 +1,23 @@
-/* Reading actions: the evaluator follows every path from the switch to a return or the next match.
+/* Reading actions by symbolic execution: every path from the switch to a return or the next match.
  *
- * Paths stay apart, so each returns a constant of its own. Where they meet, one that brings nothing
- * new ends; where too many differ, as in a loop, they go on as one with only what they agree on. */
+ * Paths stay apart, so each returns a constant of its own. At a join, a path whose state has been
+ * seen there ends; where too many differ, as in a loop, they are widened to what they agree on. */
 #include "language/flex/code.h"
 
-#include "base/map.h"
+#include "dataflow/liveness.h"
 
 #define REA__MAX_ACTION_STEPS 200000
 #define REA__MAX_ARRIVALS 300
 #define REA__MAX_LOOP_ARRIVALS 2
 #define REA__CAREFUL_STEPS 20000 /* after these, paths stay apart only in what they return */
-#define REA__MAX_HANDOVER_STEPS 300
-#define REA__MAX_TRIED_HANDOVERS 8
+#define REA__MAX_TOKEN_EXIT_STEPS 300
+#define REA__MAX_TRIED_TOKEN_EXITS 8
 #define REA__MAX_CURSOR_STEPS 40
 #define REA__MAX_TABLE_TOKENS 256
 #define REA__FIRST_BYTE_TAG 3u /* the evaluator's own tags have bit 2 set */
 
 /* What a path has done so far. It has no padding. */
-typedef struct rea__deeds {
+typedef struct rea__path_effects {
     int64_t value;
     uint16_t kept_bytes;
     uint8_t more;       /* see rea__note_more */
@@ -26,12 +26,13 @@ typedef struct rea__deeds {
     uint8_t value_kind; /* REA__NO for none stored, REA__YES for `value`, or REA__MAYBE */
     bool has_begun;
     bool has_moved; /* it has stored the cursor, and `kept` is not confirmed yet */
-} rea__deeds;
+} rea__path_effects;
 
 typedef struct rea__action_path {
     rea__run_state state;
-    rea__deeds deeds;
-    rea_id node;
+    rea__path_effects effects;
+    rea_id at;
+    uint32_t depth; /* how many joins it has passed */
     /* To keep part of the text, it stores a cursor, a NUL there, and a length, in any order. */
     rea__location cursor, last_nul;
     uint64_t lengths; /* a bit for each constant stored, modulo 64 */
@@ -46,64 +47,70 @@ typedef struct rea__value_place {
     bool gets_constant;
 } rea__value_place;
 
-typedef struct rea__meeting {
+typedef struct rea__join_point {
     uint32_t stamp, arrivals;
     uint32_t merged; /* an index into `merged`, plus 1 */
-} rea__meeting;
+    uint32_t depth;  /* of the last path that went on from here */
+    uint32_t live;   /* the registers that may be read from here on; 0 until that is asked */
+    bool is_loop;    /* a path has come back to it */
+} rea__join_point;
 
-/* A register at a meeting, in which an inlined scanner may hand its token to the code around it. */
-typedef struct rea__handover {
-    rea_id node;
+/* A register at a join, in which an inlined scanner may hand its token to the code around it. */
+typedef struct rea__token_exit {
+    rea_id at;
     unsigned place;
     uint32_t constants; /* how many different ones the actions bring there */
-} rea__handover;
+} rea__token_exit;
 
 typedef struct rea__action_reader {
     rea__job *job;
     const rea_lexer *lexer;
     rea__dispatch dispatch;
-    rea__helpers helpers;
+    rea__runner *runner;
+    rea__solution liveness;
+    rea__map harmless; /* callees that leave yy_start alone */
     rea__location value_place;
     REA__ARRAY(rea__value_place) places;
     rea__map place_numbers;
-    bool is_inlined, seeks_handover;
-    REA__ARRAY(rea__handover) handovers;
-    rea__map handover_numbers, brought;
-    const rea__handover *handover;
-    rea__meeting *meetings;
+    bool is_inlined, seeks_token_exit;
+    REA__ARRAY(rea__token_exit) token_exits;
+    rea__map token_exit_numbers, brought;
+    const rea__token_exit *token_exit;
+    rea__join_point *joins;
     uint32_t stamp;
 
     /* The action in hand. */
     uint32_t rule;
     rea_action *action;
     REA__ARRAY(rea__action_path) paths, merged;
+    rea__ids trail; /* the joins that the path in hand has passed */
     rea__map seen;
     rea__addresses tokens, begins;
     rea__ids stored_places;
-    rea__deeds common; /* to the paths that have ended */
+    rea__path_effects common; /* to the paths that have ended */
     size_t steps, ends, returns;
     bool has_exit;
     bool has_left; /* a path has gone through the code around an inlined scanner */
 } rea__action_reader;
 
-static void rea__join_deeds(rea__deeds *deeds, const rea__deeds *other) {
-    deeds->has_begun &= other->has_begun;
-    deeds->begins_other |= other->begins_other;
-    deeds->has_moved &= other->has_moved;
-    deeds->more = rea__join_more(deeds->more, other->more);
-    if (deeds->kept != other->kept || deeds->kept_bytes != other->kept_bytes) {
-        deeds->kept = REA_KEPT_UNKNOWN;
-        deeds->kept_bytes = 0;
+static void rea__join_path_effects(rea__path_effects *effects, const rea__path_effects *other) {
+    effects->has_begun &= other->has_begun;
+    effects->begins_other |= other->begins_other;
+    effects->has_moved &= other->has_moved;
+    effects->more = rea__join_more(effects->more, other->more);
+    if (effects->kept != other->kept || effects->kept_bytes != other->kept_bytes) {
+        effects->kept = REA_KEPT_UNKNOWN;
+        effects->kept_bytes = 0;
     }
-    if (deeds->value_kind != other->value_kind || deeds->value != other->value) {
-        deeds->value_kind = REA__MAYBE;
-        deeds->value = 0;
+    if (effects->value_kind != other->value_kind || effects->value != other->value) {
+        effects->value_kind = REA__MAYBE;
+        effects->value = 0;
     }
 }
 
-static void rea__end_path(rea__action_reader *reader, rea__deeds deeds) {
-    if (!reader->ends++) reader->common = deeds;
-    rea__join_deeds(&reader->common, &deeds);
+static void rea__end_path(rea__action_reader *reader, rea__path_effects effects) {
+    if (!reader->ends++) reader->common = effects;
+    rea__join_path_effects(&reader->common, &effects);
 }
 
 static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
@@ -113,7 +120,7 @@ static void rea__add_token(rea__action_reader *reader, uint64_t bits) {
 
 static void rea__end_by_returning(rea__action_reader *reader, const rea__action_path *path,
                                   rea__value result) {
-    const rea__machine *machine = &reader->dispatch.walker->machine;
+    const rea__machine *machine = &reader->runner->machine;
     rea__value token = rea__cut(machine, result, 4);
     uint64_t entry;
     if (rea__is_constant(&token)) {
@@ -129,14 +136,15 @@ static void rea__end_by_returning(rea__action_reader *reader, const rea__action_
         reader->action->returns_other = true;
     }
     reader->returns++;
-    rea__end_path(reader, path->deeds);
+    rea__end_path(reader, path->effects);
 }
 
-/* What makes two paths the same at a meeting: constants, pointers, and the first byte of the text.
+/* What makes two paths the same at a join: constants, pointers, and the first byte of the text.
  */
-static rea__value rea__essence(rea__value value) {
+static rea__value rea__abstract_value(rea__value value) {
     uint32_t tag = value.tag == REA__FIRST_BYTE_TAG ? value.tag : 0;
-    if (value.kind != REA__STACK && value.kind != REA__TABLE && !rea__is_constant(&value))
+    if (value.kind != REA__STACK && value.kind != REA__SYMBOLIC && value.kind != REA__TABLE &&
+        !rea__is_constant(&value))
         value = rea__unknown();
     if (rea__is_constant(&value)) value = rea__constant(value.low);
     value.tag = tag;
@@ -144,7 +152,7 @@ static rea__value rea__essence(rea__value value) {
     return value;
 }
 
-/* Reduces a path to its essence, and returns the hash of that. */
+/* Drops all else from a path, and dead registers too. Returns the hash of what is left. */
 static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
     rea__state *values = &path->state.values;
     const rea__value *left = &values->registers[REA__LEFT], *right = &values->registers[REA__RIGHT];
@@ -152,18 +160,18 @@ static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
         rea__is_constant(right))
         live |= REA__FLAGS;
     values->known &= live;
-    uint64_t hash = rea__hash(&path->deeds, sizeof path->deeds) + path->node +
+    uint64_t hash = rea__hash(&path->effects, sizeof path->effects) + path->at +
                     (uint64_t)path->state.lowest_escaped * 65599;
     for (uint32_t rest = values->known; rest; rest &= rest - 1) {
         unsigned place = rea__lowest_bit(rest);
-        rea__set_register(values, place, rea__essence(values->registers[place]));
+        rea__set_register(values, place, rea__abstract_value(values->registers[place]));
         if (values->known >> place & 1)
             hash += rea__hash(&values->registers[place], sizeof(rea__value)) * (2 * place + 1);
     }
     uint32_t kept = 0;
     for (uint32_t i = 0; i < values->slot_count; i++) {
         rea__slot slot = values->slots[i];
-        slot.value = rea__essence(slot.value);
+        slot.value = rea__abstract_value(slot.value);
         if (slot.value.kind == REA__UNKNOWN && !slot.value.tag) continue;
         hash += rea__hash(&slot.value, sizeof slot.value) * (2 * (slot.offset + slot.region) + 65);
         values->slots[kept++] = slot;
@@ -172,32 +180,12 @@ static uint64_t rea__reduce_path(rea__action_path *path, uint32_t live) {
     return hash;
 }
 
-/* Drops what `path` does not share with `other`. */
-static void rea__merge_paths(rea__action_path *path, const rea__action_path *other) {
-    rea__state *values = &path->state.values;
-    rea__join_deeds(&path->deeds, &other->deeds);
-    path->state.lowest_escaped = REA__MIN(path->state.lowest_escaped, other->state.lowest_escaped);
-    for (uint32_t rest = values->known &= other->state.values.known; rest; rest &= rest - 1) {
-        unsigned place = rea__lowest_bit(rest);
-        if (!rea__same_value(&values->registers[place], &other->state.values.registers[place]))
-            values->known &= ~REA__BIT(place);
-    }
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < values->slot_count; i++) {
-        const rea__slot *slot = &values->slots[i];
-        rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
-        rea__value theirs = rea__load_slot(&other->state.values, place, slot->width);
-        if (rea__same_value(&slot->value, &theirs)) values->slots[kept++] = *slot;
-    }
-    values->slot_count = kept;
-}
-
 /* Whether a place lies behind a pointer that the prelude stores, as the text does. */
 static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
                             bool is_first_byte) {
-    for (size_t i = 0; place.is_known && place.is_on_stack && i < dispatch->own_count; i++) {
+    for (size_t i = 0; rea__is_behind_pointer(place) && i < dispatch->own_count; i++) {
         const rea__value *stored = &dispatch->own_values[i];
-        bool is_pointer = stored->kind == REA__STACK;
+        bool is_pointer = stored->kind == REA__SYMBOLIC;
         /* With yymore, yytext is the start of the match less an unknown length. */
         if (is_pointer ? is_first_byte && stored->addend == dispatch->cursor.addend
                        : !dispatch->more_flag.is_known)
@@ -212,35 +200,43 @@ static bool rea__is_in_text(const rea__dispatch *dispatch, rea__location place,
     return false;
 }
 
-/* Whether a path that has come to a meeting brings something new, and so goes on. */
-static bool rea__meet_paths(rea__action_reader *reader, rea__action_path *path) {
+/* Whether a path that has come to a join brings something new, and so goes on. */
+static bool rea__pass_join(rea__action_reader *reader, rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
-    rea__meeting *meeting = &reader->meetings[path->node];
+    rea__join_point *join = &reader->joins[reader->runner->cfg->insns[path->at].block];
+    if (!join->live) join->live = rea__live_before(&reader->liveness, path->at);
     /* An inlined scanner's token may be read only as the argument of a call. */
-    uint32_t live = reader->is_inlined ? UINT16_MAX : reader->dispatch.live[path->node];
+    uint32_t live = reader->is_inlined ? UINT16_MAX : join->live;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
-        if (rea__is_in_text(&reader->dispatch, rea__location_on_stack(&value), false))
+        if (rea__is_in_text(&reader->dispatch, rea__pointee_of(&value), false))
             live |= REA__BIT(place);
     }
-    if (meeting->stamp != reader->stamp) REA__ZERO(*meeting);
-    meeting->stamp = reader->stamp;
+    if (join->stamp != reader->stamp) join->arrivals = join->merged = 0;
+    join->stamp = reader->stamp;
+    /* Paths are taken depth first, so the trail up to this one's depth is its own. */
+    reader->trail.count = path->depth;
+    join->is_loop |= join->depth < path->depth && reader->trail.items[join->depth] == path->at;
     uint64_t hash = rea__reduce_path(path, live);
     if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
-    bool is_crowded = reader->dispatch.roles[path->node] & REA__LOOP_HEAD ||
-                      (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
-    if (++meeting->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
-        if (meeting->merged) {
-            rea__merge_paths(path, &reader->merged.items[meeting->merged - 1]);
+    bool is_crowded =
+        join->is_loop || (reader->steps > REA__CAREFUL_STEPS && !(live & REA__BIT(REA__RAX)));
+    if (++join->arrivals >= (is_crowded ? REA__MAX_LOOP_ARRIVALS : REA__MAX_ARRIVALS)) {
+        if (join->merged) {
+            const rea__action_path *other = &reader->merged.items[join->merged - 1];
+            rea__join_path_effects(&path->effects, &other->effects);
+            rea__join_runs(&path->state, &other->state);
             hash = rea__reduce_path(path, live);
             if (rea__map_get(&reader->seen, hash) != REA_NONE) return false;
         } else {
             (void)REA__APPEND(scratch, reader->merged);
-            meeting->merged = (uint32_t)reader->merged.count;
+            join->merged = (uint32_t)reader->merged.count;
         }
-        reader->merged.items[meeting->merged - 1] = *path;
+        reader->merged.items[join->merged - 1] = *path;
     }
     *rea__map_place(scratch, &reader->seen, hash) = 1;
+    join->depth = path->depth++;
+    REA__PUSH(scratch, reader->trail, path->at);
     return true;
 }
 
@@ -256,10 +252,11 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
     const rea__dispatch *dispatch = &reader->dispatch;
     rea__location place = access->place, first_field = dispatch->saved_cursor;
     first_field.offset = 0;
-    const rea__image *image = dispatch->walker->image;
-    bool is_global = !place.is_on_stack && (rea__segment_at(image, place.offset) ||
-                                            rea__import_at(image, place.offset) != REA_NONE);
-    bool is_pointee = place.is_on_stack && !place.offset && place.region != first_field.region &&
+    const rea__image *image = reader->runner->cfg->image;
+    bool is_global = rea__is_global(place) && (rea__segment_at(image, place.offset) ||
+                                               rea__import_at(image, place.offset) != REA_NONE);
+    bool is_pointee = rea__is_behind_pointer(place) && !place.offset &&
+                      place.region != first_field.region &&
                       place.region != rea__pointer_at(first_field).addend;
     if ((!is_global && !is_pointee) || rea__is_own_place(dispatch, place)) return;
     rea__arena *scratch = &reader->job->scratch;
@@ -286,25 +283,25 @@ static void rea__note_value_place(rea__action_reader *reader, const rea__access 
 
 /* Takes path->cursor as the end of the text that is kept. */
 static void rea__keep_to_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     uint64_t dropped = dispatch->cursor.low - path->cursor.offset, first = path->cursor.offset;
     if (path->cursor.region == dispatch->cursor.addend && dropped <= UINT16_MAX) {
-        deeds->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
-        deeds->kept_bytes = (uint16_t)dropped;
+        effects->kept = dropped ? REA_KEPT_ALL_BUT : REA_KEPT_ALL;
+        effects->kept_bytes = (uint16_t)dropped;
     } else if (first <= UINT16_MAX && (path->lengths >> first % 64 & 1 ||
                                        rea__is_in_text(dispatch, path->cursor, false))) {
-        deeds->kept = REA_KEPT_FIRST;
-        deeds->kept_bytes = (uint16_t)first;
+        effects->kept = REA_KEPT_FIRST;
+        effects->kept_bytes = (uint16_t)first;
     }
-    deeds->has_moved = deeds->kept == REA_KEPT_UNKNOWN;
+    effects->has_moved = effects->kept == REA_KEPT_UNKNOWN;
 }
 
 /* An action that skips may pass its cursor to the next match in a register, and never store it. */
-static void rea__follow_cursor(const rea__dispatch *dispatch, rea__action_path *path) {
-    rea_id node = path->node;
-    for (unsigned step = 0; step < REA__MAX_CURSOR_STEPS && node != REA_NONE;
-         step++, node = dispatch->toward[node]) {
-        rea__access access = rea__run_step(dispatch->walker, &path->state, node);
+static void rea__follow_cursor(rea__dispatch *dispatch, rea__action_path *path) {
+    rea_id at = path->at;
+    for (unsigned step = 0; step < REA__MAX_CURSOR_STEPS && at != REA_NONE;
+         step++, at = dispatch->toward[at]) {
+        rea__access access = rea__run_step(&dispatch->choice.runner, &path->state, at);
         if (access.width != 1 || !rea__is_in_text(dispatch, access.place, false)) continue;
         if (access.place.region == rea__pointer_at(dispatch->saved_cursor).addend) return;
         path->cursor = access.place;
@@ -315,59 +312,59 @@ static void rea__follow_cursor(const rea__dispatch *dispatch, rea__action_path *
 
 static void rea__note_cursor(const rea__dispatch *dispatch, rea__action_path *path,
                              const rea__access *access) {
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     if (rea__is_field(access->place, dispatch->saved_cursor) &&
-        access->width == dispatch->walker->machine.word) {
-        path->cursor = rea__location_on_stack(&access->stored);
-        deeds->has_moved = true;
-        deeds->kept = REA_KEPT_UNKNOWN;
-        deeds->kept_bytes = 0;
+        access->width == dispatch->choice.runner.machine.word) {
+        path->cursor = rea__pointee_of(&access->stored);
+        effects->has_moved = true;
+        effects->kept = REA_KEPT_UNKNOWN;
+        effects->kept_bytes = 0;
     } else if (rea__is_constant(&access->stored)) {
-        if (access->width == 1 && !access->stored.low && access->place.is_on_stack)
+        if (access->width == 1 && !access->stored.low && rea__is_behind_pointer(access->place))
             path->last_nul = access->place;
         if (access->width >= 4) path->lengths |= (uint64_t)1 << access->stored.low % 64;
     }
-    if (deeds->has_moved && rea__same_place(path->cursor, path->last_nul))
+    if (effects->has_moved && rea__same_place(path->cursor, path->last_nul))
         rea__keep_to_cursor(dispatch, path);
 }
 
-static void rea__note_begin(rea__action_reader *reader, rea__deeds *deeds, const rea__value *start,
-                            bool is_always) {
+static void rea__note_begin(rea__action_reader *reader, rea__path_effects *effects,
+                            const rea__value *start, bool is_always) {
     uint64_t state = start->low;
     bool is_known =
         rea__is_constant(start) && state % 2 && state / 2 < reader->lexer->condition_count;
     if (is_known) REA__PUSH(&reader->job->scratch, reader->begins, state / 2);
-    if (is_always || !is_known) deeds->begins_other = !is_known;
-    deeds->has_begun |= is_always;
+    if (is_always || !is_known) effects->begins_other = !is_known;
+    effects->has_begun |= is_always;
 }
 
-static void rea__note_deed(rea__action_reader *reader, rea__action_path *path,
-                           const rea__access *access) {
+static void rea__note_effect(rea__action_reader *reader, rea__action_path *path,
+                             const rea__access *access) {
     const rea__dispatch *dispatch = &reader->dispatch;
-    rea__deeds *deeds = &path->deeds;
+    rea__path_effects *effects = &path->effects;
     bool is_constant = access->is_store && rea__is_constant(&access->stored);
-    if (access->is_in_frame) return;
-    if (!access->place.is_known) return;
+    if (access->place.is_on_stack || !access->place.is_known) return;
     if (access->is_store) rea__note_cursor(dispatch, path, access);
-    if (dispatch->more_length.is_known) deeds->more = rea__note_more(dispatch, deeds->more, access);
+    if (dispatch->more_length.is_known)
+        effects->more = rea__note_more(dispatch, effects->more, access);
     if (rea__is_field(access->place, dispatch->start) && access->width <= 4) {
-        if (access->is_store) rea__note_begin(reader, deeds, &access->stored, true);
+        if (access->is_store) rea__note_begin(reader, effects, &access->stored, true);
     } else if (access->is_store && rea__same_place(access->place, reader->value_place)) {
-        const rea__machine *machine = &dispatch->walker->machine;
+        const rea__machine *machine = &reader->runner->machine;
         is_constant &=
             access->width < machine->word || !rea__is_data_address(machine, &access->stored);
-        deeds->value_kind = is_constant ? REA__YES : REA__MAYBE;
-        deeds->value =
+        effects->value_kind = is_constant ? REA__YES : REA__MAYBE;
+        effects->value =
             is_constant ? rea__signed(access->stored.low, REA__MIN(access->width, 8)) : 0;
     } else if (!reader->value_place.is_known) {
         rea__note_value_place(reader, access);
     }
 }
 
-static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id node) {
+static void rea__fork_path(rea__action_reader *reader, const rea__action_path *path, rea_id at) {
     rea__action_path *fork = REA__APPEND(&reader->job->scratch, reader->paths);
     *fork = *path;
-    fork->node = node;
+    fork->at = at;
 }
 
 REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
@@ -378,7 +375,7 @@ REA__INLINE rea__state *rea__last_fork(rea__action_reader *reader) {
  * Returns false when it enters the scanner anew. */
 static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, rea_id next) {
     const rea__dispatch *dispatch = &reader->dispatch;
-    rea__insn insn = dispatch->walker->nodes.items[path->node].insn;
+    rea__insn insn = *rea__insn_in(reader->runner, path->at);
     rea__state *values = &path->state.values;
     unsigned to = insn.shape.to;
     if (insn.shape.op == REA__OP_MOVE_IF &&
@@ -387,16 +384,17 @@ static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
         rea__assume(rea__last_fork(reader), insn.shape.condition ^ 1);
         rea__assume(values, insn.shape.condition);
         insn.shape.op = REA__OP_MOVE;
-        rea__step(&dispatch->walker->machine, values, &insn);
+        rea__step(&reader->runner->machine, values, &insn);
         return true;
     }
     if (insn.shape.op == REA__OP_CALL && reader->lexer->condition_count > 1) {
         rea__helper_begin begin =
-            rea__begin_of_call(&reader->helpers, dispatch, &path->state, path->node);
-        if (begin.is_possible) rea__note_begin(reader, &path->deeds, &begin.start, begin.is_always);
+            rea__begin_of_call(dispatch, &reader->harmless, &path->state, path->at);
+        if (begin.is_possible)
+            rea__note_begin(reader, &path->effects, &begin.start, begin.is_always);
     }
-    rea__access access = rea__run_step(dispatch->walker, &path->state, path->node);
-    if (access.is_load || access.is_store) rea__note_deed(reader, path, &access);
+    rea__access access = rea__run_step(reader->runner, &path->state, path->at);
+    if (access.is_load || access.is_store) rea__note_effect(reader, path, &access);
     /* Only the scanner's entry reads yy_init, and a caller's loop may hold a copy of that. */
     if (access.is_load && rea__same_place(access.place, dispatch->init)) return false;
     if (to >= REA__GENERAL_COUNT || !(insn.shape.writes >> to & 1)) return true;
@@ -415,26 +413,24 @@ static bool rea__run_plain(rea__action_reader *reader, rea__action_path *path, r
     return true;
 }
 
-/* The node that a jump or a branch leads to; other ways become paths of their own. */
+/* The instruction that a jump or a branch leads to; other ways become paths of their own. */
 static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) {
-    const rea__dispatch *dispatch = &reader->dispatch;
-    rea__walker *walker = dispatch->walker;
-    const rea__insn *insn = &walker->nodes.items[path->node].insn;
-    rea_id next = rea__decided_successor(walker, &path->state.values, path->node);
+    const rea__runner *runner = reader->runner;
+    const rea__insn *insn = rea__insn_in(runner, path->at);
+    rea_id next = rea__decided_successor(runner, &path->state.values, path->at);
     if (next != REA_NONE) return next;
     size_t count = 0;
-    REA__EACH_IN(successor, dispatch->successors, path->node) {
-        rea__fork_path(reader, path, *successor);
-        bool falls_through = walker->nodes.items[*successor].insn.address == rea__insn_end(insn);
+    for (; (next = rea__successor(runner, path->at, count)) != REA_NONE; count++) {
+        rea__fork_path(reader, path, next);
+        bool falls_through = rea__insn_in(runner, next)->address == rea__insn_end(insn);
         if (insn->shape.op == REA__OP_BRANCH)
             rea__assume(rea__last_fork(reader), insn->shape.condition ^ falls_through);
-        count++;
     }
     if (count >= (insn->shape.op == REA__OP_BRANCH ? 2u : 1u) ||
         (uint64_t)insn->immediate == rea__insn_end(insn))
         return REA_NONE;
     rea__value stack = rea__register(&path->state.values, REA__RSP);
-    if (rea__is_exact_stack(&stack) && rea__height(&stack) == walker->machine.word) {
+    if (rea__is_exact_stack(&stack) && rea__height(&stack) == runner->machine.word) {
         reader->action->has_calls = true;
         rea__end_by_returning(reader, path, rea__unknown());
     } else if (!(insn->shape.traits & REA__DIRECT)) {
@@ -443,53 +439,52 @@ static rea_id rea__run_jump(rea__action_reader *reader, rea__action_path *path) 
     return REA_NONE;
 }
 
-static void rea__note_handovers(rea__action_reader *reader, const rea__action_path *path) {
+static void rea__note_token_exits(rea__action_reader *reader, const rea__action_path *path) {
     rea__arena *scratch = &reader->job->scratch;
     for (unsigned place = 0; place < REA__GENERAL_COUNT; place++) {
         rea__value value = rea__register(&path->state.values, place);
         if (!rea__is_constant(&value) || !(path->chosen >> place & 1)) continue;
         uint32_t *number =
-            rea__map_place(scratch, &reader->handover_numbers, (uint64_t)path->node << 8 | place);
+            rea__map_place(scratch, &reader->token_exit_numbers, (uint64_t)path->at << 8 | place);
         if (*number == REA_NONE) {
-            *number = (uint32_t)reader->handovers.count;
-            rea__handover fresh = {path->node, place, 0};
-            REA__PUSH(scratch, reader->handovers, fresh);
+            *number = (uint32_t)reader->token_exits.count;
+            rea__token_exit fresh = {path->at, place, 0};
+            REA__PUSH(scratch, reader->token_exits, fresh);
         }
         uint32_t *seen = rea__map_place(scratch, &reader->brought,
                                         (uint64_t)*number << 32 | (uint32_t)value.low);
-        reader->handovers.items[*number].constants += *seen == REA_NONE;
+        reader->token_exits.items[*number].constants += *seen == REA_NONE;
         *seen = 1;
     }
 }
 
 static void rea__follow_path(rea__action_reader *reader, rea__action_path *path) {
-    const rea__dispatch *dispatch = &reader->dispatch;
+    rea__dispatch *dispatch = &reader->dispatch;
     rea_action *action = reader->action;
-    for (rea_id next; path->node != REA_NONE; path->node = next, reader->steps++) {
-        const rea__node *node = &dispatch->walker->nodes.items[path->node];
-        if (reader->handover && reader->handover->node == path->node) {
+    for (rea_id next; path->at != REA_NONE; path->at = next, reader->steps++) {
+        if (reader->token_exit && reader->token_exit->at == path->at) {
             rea__end_by_returning(reader, path,
-                                  rea__register(&path->state.values, reader->handover->place));
+                                  rea__register(&path->state.values, reader->token_exit->place));
             return;
         }
-        unsigned leads = dispatch->roles[path->node] & REA__LEADS;
+        unsigned leads = dispatch->continuations[path->at];
         if (leads) {
-            if (leads == REA__LEADS_TO_MATCH && path->deeds.kept == REA_KEPT_ALL)
+            if (leads == REA__LEADS_TO_MATCH && path->effects.kept == REA_KEPT_ALL)
                 rea__follow_cursor(dispatch, path);
             action->can_skip |= leads == REA__LEADS_TO_MATCH;
             action->can_reject |= leads == REA__LEADS_TO_RULE;
             action->is_read &= leads != REA__LEADS_TO_ENTRY;
             reader->has_left |= leads == REA__LEADS_TO_ENTRY;
             reader->is_inlined |= reader->has_left;
-            rea__end_path(reader, path->deeds);
+            rea__end_path(reader, path->effects);
             return;
         }
-        if ((node->marks & REA__JOIN || dispatch->roles[path->node]) &&
-            !rea__meet_paths(reader, path))
-            return;
-        if (reader->seeks_handover && !reader->handover && node->marks & REA__JOIN)
-            rea__note_handovers(reader, path);
-        const rea__shape *shape = &node->insn.shape;
+        bool is_join = rea__is_join(reader->runner, path->at);
+        if (is_join && !rea__pass_join(reader, path)) return;
+        if (is_join && reader->seeks_token_exit && !reader->token_exit)
+            rea__note_token_exits(reader, path);
+        const rea__shape *shape = &rea__insn_in(reader->runner, path->at)->shape;
+        next = rea__successor(reader->runner, path->at, 0);
         bool is_chosen = !(shape->reads & ~path->chosen) && !(shape->traits & REA__LOADS) &&
                          (shape->op != REA__OP_LEA || shape->reads);
         path->chosen = is_chosen ? path->chosen | shape->writes : path->chosen & ~shape->writes;
@@ -501,13 +496,9 @@ static void rea__follow_path(rea__action_reader *reader, rea__action_path *path)
         }
         if (op == REA__OP_RETURN)
             rea__end_by_returning(reader, path, rea__register(&path->state.values, REA__RAX));
-        action->has_calls |= op == REA__OP_CALL && node->marks & REA__GOES_ON;
+        action->has_calls |= op == REA__OP_CALL && next != REA_NONE;
         reader->has_exit |= op == REA__OP_CALL || op == REA__OP_TRAP;
         action->is_read &= op != REA__OP_INVALID;
-        uint32_t first = dispatch->successors.first[path->node];
-        next = first < dispatch->successors.first[path->node + 1]
-                   ? dispatch->successors.items[first]
-                   : REA_NONE;
         if (op == REA__OP_BRANCH || op == REA__OP_JUMP)
             next = rea__run_jump(reader, path);
         else if (next != REA_NONE && !rea__run_plain(reader, path, next))
@@ -530,11 +521,11 @@ static void rea__follow_action(rea__action_reader *reader, uint32_t rule, rea_ac
     reader->has_exit = reader->has_left = false;
     rea__action_path path;
     REA__ZERO(path);
-    path.node = rea__enter_action(&reader->dispatch, rule, &path.state);
+    path.at = rea__enter_case(&reader->dispatch.choice, rule, &path.state);
     for (rea__follow_path(reader, &path); reader->paths.count; rea__follow_path(reader, &path)) {
         path = reader->paths.items[--reader->paths.count];
         if (reader->steps <
-            (reader->seeks_handover ? REA__MAX_HANDOVER_STEPS : REA__MAX_ACTION_STEPS))
+            (reader->seeks_token_exit ? REA__MAX_TOKEN_EXIT_STEPS : REA__MAX_ACTION_STEPS))
             continue;
         action->is_read = false;
         break;
@@ -577,14 +568,15 @@ static void rea__keep_action(rea__action_reader *reader) {
 /* yylval is the place that the most actions store to before they return, and that few read or store
  * to otherwise. A symbol that names the place has the last word. */
 static bool rea__choose_value_place(rea__action_reader *reader) {
-    const rea__image *image = reader->dispatch.walker->image;
+    const rea__image *image = reader->runner->cfg->image;
     const rea__value_place *best = NULL;
     for (size_t i = 0; i < reader->places.count; i++) {
         rea__value_place *known = &reader->places.items[i];
-        const rea__symbol *symbol =
-            known->place.is_on_stack ? NULL : rea__symbol_starting_at(image, known->place.offset);
+        const rea__symbol *symbol = !rea__is_global(known->place)
+                                        ? NULL
+                                        : rea__symbol_starting_at(image, known->place.offset);
         rea_id import =
-            known->place.is_on_stack ? REA_NONE : rea__import_at(image, known->place.offset);
+            !rea__is_global(known->place) ? REA_NONE : rea__import_at(image, known->place.offset);
         const char *name = symbol && symbol->kind == REA__SYMBOL_DATA ? symbol->name : NULL;
         if (import != REA_NONE) name = image->imports.items[import].name;
         if (name) known->score = strstr(name, "lval") ? INT32_MAX : 0;
@@ -607,24 +599,24 @@ static uint32_t rea__try_actions(rea__action_reader *reader) {
 
 /* An inlined scanner has no return. Its token is where the actions bring the most different
  * constants; of several such places, at the one that the fewest actions can pass by. */
-static void rea__find_handover(rea__action_reader *reader) {
-    reader->seeks_handover = true;
+static void rea__find_token_exit(rea__action_reader *reader) {
+    reader->seeks_token_exit = true;
     rea__try_actions(reader);
-    const rea__handover *best = NULL;
+    const rea__token_exit *best = NULL;
     uint32_t most_constants = 2, most_read = 0, tried = 0;
-    for (size_t i = 0; i < reader->handovers.count; i++)
-        most_constants = REA__MAX(most_constants, reader->handovers.items[i].constants);
-    for (size_t i = 0; i < reader->handovers.count && tried < REA__MAX_TRIED_HANDOVERS; i++) {
-        if (reader->handovers.items[i].constants < most_constants) continue;
-        reader->handover = &reader->handovers.items[i];
+    for (size_t i = 0; i < reader->token_exits.count; i++)
+        most_constants = REA__MAX(most_constants, reader->token_exits.items[i].constants);
+    for (size_t i = 0; i < reader->token_exits.count && tried < REA__MAX_TRIED_TOKEN_EXITS; i++) {
+        if (reader->token_exits.items[i].constants < most_constants) continue;
+        reader->token_exit = &reader->token_exits.items[i];
         tried++;
         uint32_t read = rea__try_actions(reader);
         if (read <= most_read) continue;
-        best = reader->handover;
+        best = reader->token_exit;
         most_read = read;
     }
-    reader->handover = best;
-    reader->seeks_handover = false;
+    reader->token_exit = best;
+    reader->seeks_token_exit = false;
 }
 
 static void rea__follow_actions(rea__action_reader *reader, rea_action *rules) {
@@ -652,12 +644,14 @@ static void rea__read_actions(rea__job *job, void *context) {
     } else if (!rea__find_dispatch(job, lexer, &reader->dispatch)) {
         actions->reason = "no code was found that switches on its rules";
     } else {
-        rea__walker *walker = reader->dispatch.walker;
-        actions->function = walker->nodes.items[0].insn.address;
-        reader->meetings = REA__NEW(&job->scratch, rea__meeting, walker->nodes.count);
+        reader->runner = &reader->dispatch.choice.runner;
+        const rea__cfg *cfg = reader->runner->cfg;
+        actions->function = cfg->address;
+        reader->liveness = rea__solve_liveness(cfg);
+        reader->joins = REA__NEW(&job->scratch, rea__join_point, cfg->block_count);
         rea__follow_actions(reader, rules);
         if (reader->is_inlined) {
-            rea__find_handover(reader);
+            rea__find_token_exit(reader);
             reader->places.count = 0;
             REA__ZERO(reader->place_numbers);
             rea__follow_actions(reader, rules);
@@ -677,7 +671,9 @@ static void rea__read_actions(rea__job *job, void *context) {
             rules[rule].has_value = again.is_read && reader->common.value_kind == REA__YES;
             rules[rule].value = rules[rule].has_value ? reader->common.value : 0;
         }
-        rea__name_tokens(job, lexer, walker, actions);
+        for (uint32_t rule = 1; rule <= lexer->rule_count; rule++)
+            rules[rule].address = rea__case_address(&reader->dispatch.choice, rule);
+        rea__name_tokens(job, lexer, reader->dispatch.lone, actions);
     }
     rea__scanner_of(lexer)->actions = actions;
 }

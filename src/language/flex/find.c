@@ -2,11 +2,9 @@
  *
  * It tests a block of entries at a time with no branch, which compilers turn into vector code, and
  * looks closer only at a block that holds a likely mark. */
-#include "base/parallel.h"
 #include "language/flex/tables.h"
 
 #define REA__MARK_BLOCK 32
-#define REA__MARK_CHUNK ((size_t)256 * 1024)
 
 /* The marks, over an entry and those 1, 2 and 4 places on, in arithmetic of their own type. The
  * first allows for a scanner with one symbol, which has few states. */
@@ -45,18 +43,6 @@ static bool rea__may_hold_mark(const rea__table *area, size_t first) {
 #endif
 }
 
-typedef struct rea__data_chunk {
-    const rea__segment *segment;
-    size_t offset;
-    rea__tables_list found;
-} rea__data_chunk;
-
-typedef struct rea__finding {
-    const rea__image *image;
-    rea__data_chunk *chunks;
-    size_t data_size;
-} rea__finding;
-
 static bool rea__read_at_mark(const rea__table_search *search, const rea__table *area,
                               size_t index) {
     int64_t a = rea__cell(area, index), b = rea__cell(area, index + 1);
@@ -72,62 +58,33 @@ static bool rea__read_at_mark(const rea__table_search *search, const rea__table 
                    : rea__read_fast(search, *area, index);
 }
 
-static void rea__scan_chunk(rea__job *job, void *context, size_t index) {
-    const rea__finding *finding = (const rea__finding *)context;
-    rea__data_chunk *chunk = &finding->chunks[index];
-    const rea__segment *segment = chunk->segment;
+static void rea__seek_scanners(rea__job *job, const rea__data_scan *scan, rea__data_chunk *chunk) {
     /* Enough for a few searches of the whole file, and so in step with its size for each chunk. */
-    size_t effort = 16 * REA__MIN(finding->data_size, 64 * REA__MARK_CHUNK) + 64 * REA__MARK_CHUNK;
+    size_t effort = 16 * REA__MIN(scan->size, 64 * REA__CHUNK_BYTES) + 64 * REA__CHUNK_BYTES;
     rea__tables tables;
-    rea__table_search search = {job, finding->image, &tables, &effort};
+    rea__tables_list found = {NULL, 0, 0};
+    rea__table_search search = {job, scan->image, &tables, &effort};
     for (unsigned width = 2; width <= 8; width *= 2)
-        for (size_t phase = 0; phase < width && phase < segment->size; phase++) {
-            /* Only in a file of unknown format can a table lie at any offset. */
-            bool is_aligned = (segment->start + phase) % width == 0;
-            if (!is_aligned && (finding->image->bits || finding->image->segments.count > 1))
-                continue;
-            rea__table area = {segment->bytes + phase, (segment->size - phase) / width, width,
-                               segment->start + phase};
-            size_t end = REA__MIN((chunk->offset + REA__MARK_CHUNK) / width + 1, area.count);
-            for (size_t block = chunk->offset / width; block + 1 < end; block += REA__MARK_BLOCK) {
+        for (size_t phase = 0, block, end; phase < width; phase++) {
+            rea__table area;
+            if (!rea__chunk_cells(scan->image, chunk, width, phase, &area, &block, &end)) continue;
+            for (; block < end; block += REA__MARK_BLOCK) {
                 if (!rea__may_hold_mark(&area, block)) continue;
-                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < end; i++)
+                for (size_t i = block; i < block + REA__MARK_BLOCK && i + 1 < area.count; i++)
                     if (rea__read_at_mark(&search, &area, i))
-                        REA__PUSH(&job->scratch, chunk->found, tables);
+                        REA__PUSH(&job->scratch, found, tables);
             }
         }
-}
-
-bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
-    if (!segment->is_code) return !segment->is_metadata;
-    /* Constants lie among the code only where no segment of read-only data follows it. */
-    for (size_t i = image->segments.count; !image->is_object && i--;) {
-        const rea__segment *other = &image->segments.items[i];
-        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
-        if (is_constants && other->start > segment->start) return false;
-    }
-    return !image->is_object;
+    chunk->found = found.items;
+    chunk->found_count = found.count;
 }
 
 void rea__find_tables(rea__job *job, const rea__image *image, rea__tables_list *found) {
-    REA__ARRAY(rea__data_chunk) chunks = {NULL, 0, 0};
-    size_t data_size = 0;
-    for (size_t i = 0; i < image->segments.count; i++) {
-        const rea__segment *segment = &image->segments.items[i];
-        if (segment->size < 8 || !rea__may_hold_tables(image, segment)) continue;
-        data_size += segment->size;
-        for (size_t offset = 0; offset < segment->size; offset += REA__MARK_CHUNK) {
-            rea__data_chunk chunk = {segment, offset, {NULL, 0, 0}};
-            REA__PUSH(&job->scratch, chunks, chunk);
-        }
-    }
-    rea__finding finding = {image, chunks.items, data_size};
-    size_t grain = data_size < REA__MARK_CHUNK ? chunks.count : 1;
-    rea__parallel(job, "finding scanners", chunks.count, grain, rea__scan_chunk, &finding);
-
-    for (size_t i = 0; i < chunks.count; i++)
-        for (size_t j = 0; j < chunks.items[i].found.count; j++) {
-            rea__tables tables = chunks.items[i].found.items[j];
+    rea__data_scan scan = {image, rea__seek_scanners, {NULL, 0, 0}, 0};
+    rea__scan_data(job, "finding scanners", &scan);
+    for (size_t i = 0; i < scan.chunks.count; i++)
+        for (size_t j = 0; j < scan.chunks.items[i].found_count; j++) {
+            rea__tables tables = ((const rea__tables *)scan.chunks.items[i].found)[j];
             rea__tables *place = REA__APPEND(&job->scratch, *found);
             for (; place > found->items && place[-1].nxt.address > tables.nxt.address; place--)
                 *place = place[-1];

@@ -100,7 +100,7 @@ static void rea__find_lexers(rea__job *job, void *context) {
         const rea__image *image = program->images.items[module];
         job->subject = image->name;
         rea__tables_list found = {NULL, 0, 0};
-        rea__walker *walker = NULL;
+        rea__lone_image *lone = NULL;
         bool is_serialized = rea__read_serialized(job, image, &found);
         if (!is_serialized) rea__find_tables(job, image, &found);
         for (size_t i = 0; i < found.count; i++) {
@@ -108,8 +108,10 @@ static void rea__find_lexers(rea__job *job, void *context) {
             scanner.store = &program->store;
             scanner.program = program;
             scanner.image = is_serialized ? NULL : image;
-            if (!is_serialized && !scanner.nul_symbol)
-                scanner.nul_symbol = rea__read_nul_symbol(job, &scanner, &walker);
+            if (!is_serialized && !scanner.nul_symbol && image->bits) {
+                if (!lone) lone = rea__lone_image_new(job, program->images.items[module]);
+                scanner.nul_symbol = rea__read_nul_symbol(lone, &scanner.tables);
+            }
             REA__PUSH(&job->scratch, scanners, scanner);
             REA__PUSH(&job->scratch, modules, (rea_id)module);
         }

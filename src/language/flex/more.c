@@ -15,31 +15,30 @@ enum { REA__SET_FLAG = 1, REA__SET_LENGTH = 2, REA__TESTED_FLAG = 4, REA__MAY_HA
  * looks much the same, with a byte of the text for the flag and yyleng for the length. */
 static bool rea__may_be_flag(const rea__dispatch *dispatch, const rea__access *access) {
     const rea__location *place = &access->place, *cursor = &dispatch->saved_cursor;
-    if (!place->is_known || access->is_in_frame || place->is_on_stack != cursor->is_on_stack)
-        return false;
-    return !place->is_on_stack ||
+    if (!rea__is_behind_pointer(*cursor)) return rea__is_global(*place);
+    return rea__is_behind_pointer(*place) &&
            (access->width == 4 && (int64_t)place->offset > (int64_t)cursor->offset);
 }
 
 /* Whether the code from a load on tests it as the flag, when its first branch is or is not taken.
  */
-static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool takes_branch) {
-    rea__walker *walker = dispatch->walker;
+static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id id, bool takes_branch) {
+    rea__runner *runner = &dispatch->choice.runner;
     rea__run_state state;
-    rea__begin_run(walker, node, &state);
+    rea__begin_run(runner, id, &state);
     rea__location flag, length;
     REA__ZERO(flag);
     REA__ZERO(length);
     bool has_branched = false, has_subtracted = false, has_cleared = false;
-    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && node != REA_NONE; step++) {
-        const rea__insn *insn = &walker->nodes.items[node].insn;
+    for (unsigned step = 0; step < REA__MAX_MORE_STEPS && id != REA_NONE; step++) {
+        const rea__insn *insn = rea__insn_in(runner, id);
         unsigned op = insn->shape.op;
         if (op == REA__OP_CALL || (op == REA__OP_BRANCH && has_branched)) break;
-        rea__access access = rea__run_step(walker, &state, node);
+        rea__access access = rea__run_step(runner, &state, id);
         if (!step) flag = access.place;
         if (!step && !rea__may_be_flag(dispatch, &access)) return false;
         has_subtracted |= has_branched && op == REA__OP_SUB;
-        if (access.is_store && !access.is_in_frame) {
+        if (access.is_store && !access.place.is_on_stack) {
             if (rea__is_field(access.place, flag))
                 has_cleared = rea__is_constant(&access.stored) && !access.stored.low;
             else if (has_subtracted && access.width == 4 && !length.is_known)
@@ -47,7 +46,7 @@ static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool take
         }
         bool jumps = op == REA__OP_JUMP || (op == REA__OP_BRANCH && takes_branch);
         has_branched |= op == REA__OP_BRANCH;
-        node = rea__reached_at(walker, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
+        id = rea__cfg_insn_at(runner->cfg, jumps ? (uint64_t)insn->immediate : rea__insn_end(insn));
     }
     if (!has_cleared || !length.is_known) return false;
     dispatch->more_flag = flag;
@@ -55,12 +54,12 @@ static bool rea__tests_more_flag(rea__dispatch *dispatch, rea_id node, bool take
     return true;
 }
 
-void rea__find_more(rea__dispatch *dispatch, const rea_id *way, size_t count) {
+void rea__find_more(rea__dispatch *dispatch, const rea_id *path, size_t count) {
     while (count--) {
-        const rea__shape *shape = &dispatch->walker->nodes.items[way[count]].insn.shape;
+        const rea__shape *shape = &rea__insn_in(&dispatch->choice.runner, path[count])->shape;
         if (shape->traits & REA__LOADS && shape->memory_width <= 4 &&
-            (rea__tests_more_flag(dispatch, way[count], true) ||
-             rea__tests_more_flag(dispatch, way[count], false)))
+            (rea__tests_more_flag(dispatch, path[count], true) ||
+             rea__tests_more_flag(dispatch, path[count], false)))
             return;
     }
     for (size_t i = 0; i < dispatch->own_count; i++)

@@ -6,32 +6,12 @@
 #define REA__TABLES_H
 
 #include "api/lexer.h"
-#include "image/image.h"
 #include "language/flex/dfa.h"
+#include "language/tables/table.h"
 
 /* In an accept list: the rule's trailing context may end here, and its head may. */
 #define REA__TRAIL_END 0x2000u
 #define REA__HEAD_END 0x4000u
-
-typedef struct rea__table {
-    const uint8_t *bytes; /* little-endian; NULL for a table that the scanner lacks */
-    size_t count;
-    unsigned width;
-    uint64_t address;
-} rea__table;
-
-REA__HOT int64_t rea__cell(const rea__table *table, size_t index) {
-    const uint8_t *bytes = table->bytes + index * table->width;
-    switch (table->width) {
-    case 1: return *bytes;
-    case 2: return rea__signed(rea__load(bytes, 2), 2);
-    case 4: return rea__signed(rea__load(bytes, 4), 4);
-    default: break;
-    }
-    /* No entry needs more than 32 bits, and arithmetic on these cannot overflow. */
-    int64_t wide = (int64_t)rea__load(bytes, 8);
-    return wide < INT32_MIN ? INT32_MIN : REA__MIN(wide, INT32_MAX);
-}
 
 typedef enum rea__table_form { REA__COMPRESSED, REA__FULL, REA__FAST } rea__table_form;
 
@@ -98,15 +78,6 @@ REA__INTERNAL bool rea__read_fast(const rea__table_search *search, rea__table ar
 /* The same for a -CF table of which only the pairs reachable from `root` need be there. */
 REA__INTERNAL bool rea__read_fast_from(const rea__table_search *search, rea__table pairs,
                                        size_t root);
-
-REA__INLINE rea__table rea__subtable(rea__table table, size_t first, size_t count) {
-    table.bytes += first * table.width;
-    table.address += first * table.width;
-    table.count = count;
-    return table;
-}
-
-REA__INTERNAL bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment);
 
 /* Each appends the scanners that it finds, in job->scratch and in address order. The first returns
  * false when the image is no tables file. */

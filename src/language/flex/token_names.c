@@ -163,32 +163,26 @@ static rea__parser_fit rea__fit_parser(const rea_lexer *lexer, const rea_actions
     return fit;
 }
 
-/* Appends the functions that the walked one calls or jumps to. */
-static void rea__list_callees(rea__walker *walker, rea__addresses *callees) {
-    for (size_t i = 0; i < walker->nodes.count; i++) {
-        const rea__node *node = &walker->nodes.items[i];
-        if (!(node->marks & REA__REACHED)) continue;
-        if (node->insn.shape.op == REA__OP_CALL && node->callee != REA_NONE)
-            REA__PUSH(walker->arena, *callees, walker->callees.items[node->callee].address);
+/* Appends the functions that one calls or jumps to. */
+static void rea__list_callees(rea__lone_image *lone, const rea__cfg *cfg, rea__addresses *callees) {
+    for (rea_id id = 0; id < cfg->insn_count; id++) {
+        uint64_t callee = rea__own_callee(lone, &cfg->insns[id]);
+        if (callee) REA__PUSH(cfg->arena, *callees, callee);
     }
-    for (size_t i = 0; i < walker->exits.count; i++)
-        REA__PUSH(walker->arena, *callees,
-                  walker->callees.items[(rea_id)walker->exits.items[i]].address);
-    callees->count = rea__sort_unique(walker->arena, callees->items, callees->count);
+    callees->count = rea__sort_unique(cfg->arena, callees->items, callees->count);
 }
 
 /* Whether the code that uses yytranslate calls `function`, by itself or through one wrapper. */
-static bool rea__parser_calls(rea__walker *walker, const rea__parser *parser, uint64_t function) {
-    const rea__image *image = walker->image;
-    rea__referrers referrers = {walker->job, image, parser->translate.address, walker, 0, 0};
+static bool rea__parser_calls(rea__lone_image *lone, const rea__parser *parser, uint64_t function) {
+    rea__referrers referrers = {lone, parser->translate.address, NULL, 0, 0};
     rea__addresses callees = {NULL, 0, 0}, further = {NULL, 0, 0};
-    while (rea__next_referrer(&referrers)) rea__list_callees(walker, &callees);
+    while (rea__next_referrer(&referrers)) rea__list_callees(lone, referrers.cfg, &callees);
     if (rea__is_among(&callees, function)) return true;
     for (size_t i = 0; i < REA__MIN(callees.count, REA__MAX_WRAPPERS); i++) {
-        if (!rea__code_at(image, callees.items[i])) continue;
-        rea__walk(walker, 0, callees.items[i], REA__HEIGHTS);
+        const rea__cfg *cfg = rea__build_cfg(lone->builder, 0, callees.items[i], REA__WITH_HEIGHTS);
         further.count = 0;
-        rea__list_callees(walker, &further);
+        rea__list_callees(lone, cfg, &further);
+        rea__cfg_free(cfg);
         if (rea__is_among(&further, function)) return true;
     }
     return false;
@@ -219,7 +213,7 @@ static bool rea__imports_name(const rea__image *image, const char *name) {
     return false;
 }
 
-void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker,
+void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__lone_image *lone,
                       const rea_actions *actions) {
     const rea__image *image = rea__scanner_of(lexer)->image;
     rea__parser *parsers = REA__NEW(&job->scratch, rea__parser, REA__MAX_PARSERS);
@@ -245,8 +239,8 @@ void rea__name_tokens(rea__job *job, const rea_lexer *lexer, rea__walker *walker
         most_echoed = fit.echoed;
     }
     for (size_t i = 0; !best && i < count; i++)
-        if (parsers[i].names && (parsers[i].image != image ||
-                                 rea__parser_calls(walker, &parsers[i], actions->function)))
+        if (parsers[i].names &&
+            (parsers[i].image != image || rea__parser_calls(lone, &parsers[i], actions->function)))
             best = &parsers[i];
     for (uint32_t rule = 1; best && rule <= lexer->rule_count; rule++)
         for (size_t i = 0; i < actions->rules[rule].token_count; i++) {

@@ -1,0 +1,80 @@
+/* Linear scans of an image's data: in chunks on all threads, and for one word. */
+#include "base/parallel.h"
+#include "language/tables/table.h"
+
+bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment) {
+    if (!segment->is_code) return !segment->is_metadata;
+    /* Constants lie among the code only where no segment of read-only data follows it. */
+    for (size_t i = image->segments.count; !image->is_object && i--;) {
+        const rea__segment *other = &image->segments.items[i];
+        bool is_constants = !other->is_code && !other->is_writable && !other->is_metadata;
+        if (is_constants && other->start > segment->start) return false;
+    }
+    return !image->is_object;
+}
+
+static void rea__scan_one_chunk(rea__job *worker, void *context, size_t index) {
+    rea__data_scan *scan = (rea__data_scan *)context;
+    scan->search(worker, scan, &scan->chunks.items[index]);
+}
+
+void rea__scan_data(rea__job *job, const char *stage, rea__data_scan *scan) {
+    for (size_t i = 0; i < scan->image->segments.count; i++) {
+        const rea__segment *segment = &scan->image->segments.items[i];
+        if (segment->size < 2 || !rea__may_hold_tables(scan->image, segment)) continue;
+        scan->size += segment->size;
+        for (size_t offset = 0; offset < segment->size; offset += REA__CHUNK_BYTES) {
+            rea__data_chunk chunk = {segment, offset, NULL, 0};
+            REA__PUSH(&job->scratch, scan->chunks, chunk);
+        }
+    }
+    size_t count = scan->chunks.count;
+    rea__parallel(job, stage, count, scan->size < REA__CHUNK_BYTES ? count : 1, rea__scan_one_chunk,
+                  scan);
+}
+
+bool rea__chunk_cells(const rea__image *image, const rea__data_chunk *chunk, unsigned width,
+                      size_t phase, rea__table *cells, size_t *first, size_t *end) {
+    const rea__segment *segment = chunk->segment;
+    /* Only in a file of unknown format can a table lie at any offset. */
+    bool is_aligned = (segment->start + phase) % width == 0;
+    if (phase >= segment->size || (!is_aligned && (image->bits || image->segments.count > 1)))
+        return false;
+    rea__table all = {segment->bytes + phase, (segment->size - phase) / width, width,
+                      segment->start + phase};
+    *cells = all;
+    *first = chunk->offset / width;
+    *end = REA__MIN((chunk->offset + REA__CHUNK_BYTES) / width, all.count);
+    return true;
+}
+
+/* One of the four bytes stays the same for long, which lets memchr do the work. */
+size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value, uint32_t slope) {
+    while (at < end) {
+        uint32_t first = value - slope * (uint32_t)at;
+        size_t stop = slope ? REA__MIN(end, at + (first & 0xffff) + 1) : end;
+        unsigned place = slope ? 2 : 1;
+        const uint8_t *hit =
+            (const uint8_t *)memchr(bytes + at + place, (uint8_t)(first >> 8 * place), stop - at);
+        at = hit ? (size_t)(hit - bytes) - place : stop;
+        if (hit && rea__load(bytes + at, 4) == value - slope * (uint32_t)at) return at;
+        at += hit != NULL;
+    }
+    return end;
+}
+
+uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from) {
+    size_t word = image->pointer_size;
+    for (size_t i = 0; word && i < image->segments.count; i++) {
+        const rea__segment *segment = &image->segments.items[i];
+        if (segment->is_metadata || segment->size < word || from >= segment->end ||
+            !rea__may_hold_tables(image, segment))
+            continue;
+        size_t at = (size_t)(REA__MAX(from, segment->start) - segment->start),
+               end = segment->size - word + 1;
+        for (; (at = rea__find_word(segment->bytes, at, end, (uint32_t)target, 0)) < end; at++)
+            if (rea__load(segment->bytes + at, word) == target && (segment->start + at) % word == 0)
+                return segment->start + at;
+    }
+    return 0;
+}

@@ -1,0 +1,75 @@
+/* What the readers of scanners and of parsers share: arrays of numbers as they lie in a file, and
+ * one parallel pass over the data that may hold them. */
+#ifndef REA__TABLE_H
+#define REA__TABLE_H
+
+#include "image/image.h"
+
+typedef struct rea__table {
+    const uint8_t *bytes; /* little-endian; NULL for a table that the scanner lacks */
+    size_t count;
+    unsigned width;
+    uint64_t address;
+} rea__table;
+
+REA__HOT int64_t rea__cell(const rea__table *table, size_t index) {
+    const uint8_t *bytes = table->bytes + index * table->width;
+    switch (table->width) {
+    case 1: return *bytes;
+    case 2: return rea__signed(rea__load(bytes, 2), 2);
+    case 4: return rea__signed(rea__load(bytes, 4), 4);
+    default: break;
+    }
+    /* No entry needs more than 32 bits, and arithmetic on these cannot overflow. */
+    int64_t wide = (int64_t)rea__load(bytes, 8);
+    return wide < INT32_MIN ? INT32_MIN : REA__MIN(wide, INT32_MAX);
+}
+
+REA__INLINE rea__table rea__subtable(rea__table table, size_t first, size_t count) {
+    table.bytes += first * table.width;
+    table.address += first * table.width;
+    table.count = count;
+    return table;
+}
+
+REA__INTERNAL bool rea__may_hold_tables(const rea__image *image, const rea__segment *segment);
+
+REA__INLINE bool rea__table_holds(const rea__table *table, uint64_t address) {
+    return address - table->address < table->count * table->width;
+}
+
+#define REA__CHUNK_BYTES ((size_t)256 * 1024)
+
+/* A part of a segment, and what a search finds there. */
+typedef struct rea__data_chunk {
+    const rea__segment *segment;
+    size_t offset;
+    void *found;
+    size_t found_count;
+} rea__data_chunk;
+
+typedef struct rea__data_scan {
+    const rea__image *image;
+    void (*search)(rea__job *worker, const struct rea__data_scan *scan, rea__data_chunk *chunk);
+    REA__ARRAY(rea__data_chunk) chunks; /* in address order */
+    size_t size;                        /* of them all */
+} rea__data_scan;
+
+/* Runs `search` on each chunk of the image's data, on all threads. Zero the rest of `scan`. */
+REA__INTERNAL void rea__scan_data(rea__job *job, const char *stage, rea__data_scan *scan);
+
+/* A chunk's whole segment as cells of one width, from the byte `phase` on, which is below `width`.
+ * The chunk's own cells are those from `first` up to `end`. False when no table can lie so. */
+REA__INTERNAL bool rea__chunk_cells(const rea__image *image, const rea__data_chunk *chunk,
+                                    unsigned width, size_t phase, rea__table *cells, size_t *first,
+                                    size_t *end);
+
+/* The first offset in [at, end) whose four bytes hold `value` less `slope` times the offset, or
+ * `end`. The slope is 0 or 1. */
+REA__INTERNAL size_t rea__find_word(const uint8_t *bytes, size_t at, size_t end, uint32_t value,
+                                    uint32_t slope);
+
+/* The first address from `from` on, in data, that holds a pointer to `target`; or 0. */
+REA__INTERNAL uint64_t rea__find_pointer(const rea__image *image, uint64_t target, uint64_t from);
+
+#endif
