@@ -246,6 +246,7 @@ bool rea__join_runs(rea__run_state *state, const rea__run_state *other) {
         const rea__slot *slot = &values->slots[i];
         rea__location place = {slot->region, slot->offset, true, slot->is_on_stack};
         rea__value theirs = rea__load_slot(&other->values, place, slot->width);
+        if (rea__is_constant(&theirs)) theirs.flags = slot->value.flags; /* a call changes them */
         if (rea__same_value(&slot->value, &theirs)) values->slots[values->slot_count++] = *slot;
     }
     return has_escape || known != values->known || slot_count != values->slot_count;
