@@ -28,7 +28,8 @@ local function model_flags(build)
   local is_fixed = chance(0.35)
   local flags = is_fixed and "-fno-pie -no-pie" or chance(0.15) and "-fPIC -pie" or "-fPIE -pie"
   if build.bits == 64 and chance(0.15) then flags = flags .. pick { " -mcmodel=large", " -mcmodel=medium" } end
-  return flags
+  -- clang 14 puts absolute addresses in position-independent code of the medium model.
+  return build.compiler == "clang" and not is_fixed and flags:gsub("medium", "large") or flags
 end
 
 local function linker_flags(build)
@@ -55,7 +56,7 @@ function builds.choose()
   }
   local flags = {
     build.is_cpp and (build.compiler == "gcc" and "g++" or "clang++") or build.compiler,
-    "-w -m" .. build.bits,
+    "-w -Wno-narrowing -m" .. build.bits,
     pick { "-O0", "-O1", "-O2", "-O2", "-O2", "-O3", "-Os", "-Os", "-Og", "-Oz" },
     linker_flags(build),
     build.has_lto and "-flto" or nil,

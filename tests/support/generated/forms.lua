@@ -56,7 +56,7 @@ forms.changes = {
   { body = "@T $a[4] = {@1, @1, @1, @1}; $a[x & 3] = @2; @T $v = $a[1];" },
   { body = "@T $a[3] = {@1, @1, @1}; $a[zero + 2] = @2; @T $v = $a[2];" },
   { body = "@T $a[8]; $a[2] = @1; for (@T *p = $a; p < $a + (x & 7); p++) *p = @2; @T $v = $a[2];" },
-  { body = "@T $a[4] = {@1, @1, @1, @1}; @T *$end = $a + 4; $end[-1 - (x & 1)] = @2; @T $v = $a[2];" },
+  { body = "@T $a[4] = {@1, @1, @1, @1}; @T *$end = $a + 4; $end[-1 - (int)(x & 1)] = @2; @T $v = $a[2];" },
   { body = "@T $a[2] = {@1, @2}; @T $v = $a[x >> 1 & 1];" },
   -- By bytes, by vectors and by single instructions.
   { body = "@T $v = @1; @T $w = @2; __builtin_memcpy(&$v, &$w, sizeof $v + zero);" },
@@ -277,7 +277,7 @@ forms.wild = {
   { body = "{ int n = 8; sscanf(\"1500\", \"%d\", &n); char b[n]; b[0] = x; r += use(b); }" },
   { body = "{ static char text[] = \"0000000000000000000000000000000001\"; char *end = text; strtol(text, &end, 10); "
       .. "char b[(end - text) * 50 + 1]; b[0] = x; r += use(b); }" },
-  { top = "static NI int $again(int x) { char b[@N]; ESCAPE(b); return x > 0 ? $again(x - 2) * 2 + use(b) : @I; }",
+  { top = "static NI int $again(int x) { char b[@N]; ESCAPE(b); return x > 1 ? $again(x - 2) * 2 + use(b) : @I; }",
     body = "r += $again(x & 7);" },
   { body = "r += getppid() < 0;" },
   { top = "static jump_buffer $back;\n"
