@@ -1,6 +1,10 @@
 -- Runs the samples of the README and the manual. A page's samples run in order, in a folder of their own.
 -- A comment before a fence may say `file: NAME` to save it, `status: N`, or `needs: PROGRAM-OR-PATH`.
+--
+-- A `console` sample must print what it shows, addresses and spacing aside. A line of `...` stands for any lines, and
+-- after `varies: WORD` the numbers on a line that starts with WORD are not compared.
 local helper = require "support.helper"
+local shell = require "rea.shell"
 
 if helper.instrumented then return end
 
@@ -46,10 +50,58 @@ function runners.sh(code)
   return shell_script(lines)
 end
 
+local MARK = "@@ next command @@"
+
+-- The commands of a console sample, each with its `line`, what is `typed` at rea's prompt, and the lines `shown`.
+local function commands_of(code)
+  local commands = {}
+  for line in code:gsub("\\\n", ""):gmatch("(.-)\n") do
+    local last = commands[#commands]
+    if line:find("^%$ ") then
+      commands[#commands + 1] = { line = line:sub(3), typed = {}, shown = {} }
+    else
+      table.insert(line:find("^rea> ") and last.typed or last.shown, (line:gsub("^rea> ", "")))
+    end
+  end
+  return commands
+end
+
 function runners.console(code)
   local lines = {}
-  for line in ("\n" .. code:gsub("\\\n", "")):gmatch("\n%$ ([^\n]*)") do lines[#lines + 1] = line end
+  for _, command in ipairs(commands_of(code)) do
+    local input = #command.typed > 0 and ("printf '%%s\\n' %s | "):format(shell.join(command.typed)) or ""
+    lines[#lines + 1] = input .. command.line
+    lines[#lines + 1] = "echo " .. MARK
+  end
   return shell_script(lines)
+end
+
+-- Whether `printed`, from line j on, is `shown` from line i on.
+local function fits(shown, i, printed, j)
+  if shown[i] ~= "..." then return shown[i] == printed[j] and (not shown[i] or fits(shown, i + 1, printed, j + 1)) end
+  for rest = j, #printed + 1 do
+    if fits(shown, i + 1, printed, rest) then return true end
+  end
+  return false
+end
+
+-- The samples show Debian 12's compiler and packages.
+local shows_this_system = helper.run("cat /etc/debian_version"):find("^12%.")
+
+local function assert_shown(sample, output)
+  local function plain(line)
+    line = line:gsub("0x%x%x%x%x+", "0x"):gsub("sub_%x+", "sub_"):gsub("%s+", " "):match("^ ?(.-) ?$")
+    return sample.varies and line:find("^" .. sample.varies) and line:gsub("%d+", "N") or line
+  end
+  local next_output = output:gmatch("(.-)" .. MARK .. "\n")
+  for _, command in ipairs(commands_of(sample.code)) do
+    local text, shown, printed = next_output(), {}, {}
+    for i, line in ipairs(command.shown) do shown[i] = plain(line) end
+    for line in text:gmatch("(.-)\n") do printed[#printed + 1] = plain(line) end
+    if #shown > 0 and not fits(shown, 1, printed, 1) then
+      error(("`%s` now prints:\n%s"):format(command.line, text:sub(1, 1500)), 0)
+    end
+  end
 end
 
 function runners.lua(code)
@@ -107,9 +159,10 @@ for page in helper.sh("ls README.md docs/*.md"):gmatch("%S+") do
         pending(title .. " needs " .. lacking(sample))
       elseif runners[sample.language] then
         it(title, function()
-          local line = 'cd %s && export PATH="$PWD/build:$PATH" && %s >/dev/null'
-          local _, messages, status = helper.run(line:format(folder, runners[sample.language](sample.code)))
+          local line = 'cd %s && export PATH="$PWD/build:$PATH" && %s'
+          local output, messages, status = helper.run(line:format(folder, runners[sample.language](sample.code)))
           assert.equal(tonumber(sample.status or 0), status, sample.code .. messages)
+          if sample.language == "console" and status == 0 and shows_this_system then assert_shown(sample, output) end
         end)
       end
     end
