@@ -34697,7 +34697,7 @@ typedef struct rea__traced_file {
     uint64_t inode;
     rea_program *program;      /* NULL when it cannot be read */
     rea__cfg_builder *builder; /* once it is analysed */
-    rea_id module;             /* in the result, once that speaks of it */
+    rea_id module;             /* its index in the result, or REA_NONE until it is used */
     rea__map names;            /* by the address of a function: its name in the tracer's `names` */
     rea__map adjustments;      /* by address: the record */
     bool is_opened;
@@ -34736,7 +34736,7 @@ typedef struct rea__tracee {
     bool asked_untraced;  /* the call is a clone whose CLONE_UNTRACED the tracer has cleared */
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
-    bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
+    bool spares_trap;     /* its mask blocks the other fault signals, but not SIGTRAP */
     uint8_t trap_action[REA__ACTION_SIZE]; /* of a child */
 
     uint64_t base;       /* its first stack pointer; 0 before the entry point */
@@ -34798,7 +34798,7 @@ typedef struct rea__tracer {
     REA__ARRAY(rea__breakpoint *) discards; /* lifted until a thread starts */
     rea__addresses members;                 /* the files' own addresses */
     REA__ARRAY(uint8_t) buffer;
-    bool is_blind;         /* the program has shut the tracer out; nothing is planted any more */
+    bool is_blind;         /* the program is undumpable, so it gets no breakpoints */
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
@@ -34940,7 +34940,7 @@ REA__INTERNAL void rea__report_fault(rea__tracer *tracer, rea__tracee *thread);
 
 /* ---- record.c ---- */
 
-/* Plays the roles that come before the instruction. Playing them twice does no harm. */
+/* Handles the roles that apply before the instruction runs. It is idempotent. */
 REA__INTERNAL void rea__arrive(rea__tracer *tracer, rea__tracee *thread,
                                rea__breakpoint *breakpoint);
 /* Records what the instruction did, from thread->before to thread->registers. */
@@ -35621,7 +35621,7 @@ static void rea__mark_log_start(rea__tracer *tracer, rea_id id) {
     rea__ids found = {&root, root != REA_NONE, 1};
     if (from && strcmp(from, "main") != 0) {
         found = rea__find_functions(job, program->graph, from).functions;
-        /* The first program is asked at once, so that a misspelt name costs no run. */
+        /* Fail before the program runs if no later file could define the name. */
         bool is_last_chance = !job->options.libraries && tracer->lists.modules.count == 1;
         if (found.count > 1 || is_last_chance) rea__find_one_function(job, program->graph, from);
         if (is_last_chance && program->functions[found.items[0]].is_import)
@@ -35857,6 +35857,8 @@ void rea__note_static_depth(rea__tracer *tracer) {
 
 #ifdef REA__CAN_TRACE
 
+#include <stdlib.h>
+
 #define REA__PAINT 0xa5
 #define REA__HUGE_PAGE ((uint64_t)2 << 20)
 /* The kernel maps nothing this near the main stack, unless its limit is smaller. */
@@ -35959,11 +35961,18 @@ static uint64_t rea__first_changed_word(rea__tracer *tracer, const rea__tracee *
     return end;
 }
 
+static bool rea__has_huge_pages(rea__tracer *tracer, int tid) {
+    static const char label[] = "\nAnonHugePages:";
+    const char *totals = rea__read_proc(tracer->job, &tracer->space, tid, "smaps_rollup");
+    const char *line = strstr(totals, label);
+    return !line || strtoull(line + strlen(label), NULL, 10);
+}
+
 /* Whether the pages of zeros from `start` to `end` came into memory without being used: as a huge
  * page, or as a whole mapping that mlock has filled. A call writes its return address, so zeros
  * that the thread wrote lie in one frame. */
 static bool rea__is_prefaulted(rea__tracer *tracer, int tid, uint64_t start, uint64_t end) {
-    if (start % REA__HUGE_PAGE == 0) return true;
+    if (start % REA__HUGE_PAGE == 0 && rea__has_huge_pages(tracer, tid)) return true;
     if (end - start <= tracer->largest_adjustment + REA__PAGE) return false;
     rea__read_mappings(tracer->job, &tracer->space, tid);
     const rea__memory_area *area = REA__RANGE_AT(rea__memory_area, tracer->space.mappings, start);
@@ -36421,7 +36430,7 @@ static void rea__end_tracer(void *resource) {
     rea__close_file(&tracer->gate);
     rea__close_file(&tracer->child_memory);
     if (!tracer->pid) return;
-    /* Each of these is still there to be waited for, so its id is no other process's. */
+    /* None of these has been reaped, so no other process can have its id. */
     if (!tracer->has_ended) rea__kill(tracer->pid);
     for (size_t i = 0; i < tracer->tracees.count; i++) {
         int tid = tracer->tracees.items[i]->tid;
@@ -36510,8 +36519,8 @@ static void rea__on_breakpoint(rea__tracer *tracer, rea__tracee *thread,
     rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
 }
 
-/* The breakpoint that caused a SIGTRAP, or NULL. One that was sent while it was blocked takes the
- * place of a breakpoint's own. */
+/* The breakpoint that caused a SIGTRAP, or NULL. Signals do not queue, so when a blocked SIGTRAP
+ * is pending, a breakpoint arrives with that signal's siginfo. */
 static rea__breakpoint *rea__breakpoint_hit(const rea__tracer *tracer, const rea__tracee *thread,
                                             const rea__signal_info *info) {
     rea__breakpoint *breakpoint = rea__breakpoint_at(tracer, thread->registers.rip - 1);
@@ -36532,7 +36541,7 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
     if (signal == REA__SIGTRAP && !stepped) hit = rea__breakpoint_hit(tracer, thread, &info);
     if (hit || has_stepped) {
         if (!rea__undo_trap(tracer, thread)) return;
-        /* The program's own, which is blocked again by now, goes back to wait. */
+        /* The program's own SIGTRAP is blocked again by now: make it pending again. */
         if (info.code <= 0) rea__signal_thread(thread->tid, signal);
         signal = 0;
     } else if (thread->id != REA_NONE && tracer->bits) {
@@ -37025,7 +37034,7 @@ static void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
         memset(action, 0, REA__ACTION_SIZE);
 }
 
-/* Nobody could take the breakpoints out of a child that the program forks from now on. */
+/* The memory of an undumpable program's children cannot be opened, so lift all breakpoints now. */
 static void rea__go_blind(rea__tracer *tracer) {
     if (tracer->is_blind) return;
     tracer->is_blind = true;
@@ -37068,7 +37077,7 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
 
 /* ---- Putting it back ---- */
 
-/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
+/* The address of a system call instruction to borrow. The vDSO always has one. */
 static uint64_t rea__find_system_call(rea__tracer *tracer) {
     for (size_t i = tracer->mapped.count; !tracer->trap.syscall_address && i--;) {
         const rea__mapped *mapped = &tracer->mapped.items[i];
@@ -37082,8 +37091,8 @@ static uint64_t rea__find_system_call(rea__tracer *tracer) {
     return tracer->trap.syscall_address;
 }
 
-/* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
- * stopped for, unless that is 0, goes back to wait. */
+/* Makes the thread call rt_sigaction, with every signal blocked. The `signal` that it has
+ * stopped for, unless that is 0, becomes pending again. */
 static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int signal) {
     /* The top of the stack is borrowed, since what lies below it may be a guard page. */
     uint64_t place = thread->registers.rsp, everything = UINT64_MAX;
@@ -37239,7 +37248,7 @@ static bool rea__leads_to_system_call(rea__decoder *decoder, const rea__image *i
     for (unsigned steps = 0;; steps++, at += insn.shape.length) {
         rea__reader code = rea__reader_at(image, at);
         if (rea__enters_kernel(image->bits, code)) break;
-        /* With no table to tell where instructions start, only the unbroken pair is believed. */
+        /* Without an unwind range to decode from, the call must follow the mov at once. */
         if (!code.size || !range || steps == MOST_STEPS) return false;
         rea__decode(decoder, code.bytes, code.size, at, &insn);
         if (insn.shape.op > REA__OP_BRANCH || insn.shape.writes & REA__BIT(REA__RAX)) return false;
@@ -37562,7 +37571,7 @@ void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread) {
     thread->tid = 0;
 }
 
-/* It fails only for a thread that has been killed, and the next wait tells of that. */
+/* This fails only for a thread that was killed, which the next wait reports. */
 void rea__resume(const rea__tracee *thread, int signal) {
     int request = thread->stepping   ? REA__PTRACE_SINGLESTEP
                   : thread->watching ? REA__PTRACE_SYSCALL
@@ -37609,7 +37618,7 @@ static rea__birth rea__birth_of(int tid, rea__registers *registers) {
     rea__watched_call call = rea__watched_call_of(is_wide ? 64 : 32, registers->call);
     if (call == REA__CLONE) birth.flags = first;
     if (call == REA__CLONE3) {
-        /* Only threads and vfork's like are made by clone3 in a program that cannot be read. */
+        /* If the flags cannot be read, assume a thread or a vfork: libc uses clone3 for those. */
         if (rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first, &birth.flags) < 0)
             birth.flags = REA__SHARES_MEMORY;
         rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first + STACK_FIELD, &birth.stack);
@@ -37747,7 +37756,7 @@ REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *outp
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 
-/* Writes the parts for `count` items in order, `grain` items to a part, and spells them on all
+/* Writes the parts for `count` items in order, `grain` items to a part, and formats them on all
  * threads if it may. */
 REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, size_t grain,
                                   rea__report_part *part, const void *context);
@@ -37827,8 +37836,8 @@ typedef struct rea__speller {
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
-/* For the parts of a report, which may be spelled on other threads: the first makes ready what they
- * share, and each then takes a speller of its own from the second. */
+/* For formatting on several threads: the first function prepares the shared labels, and the
+ * second gives each thread a speller of its own. */
 REA__INTERNAL void rea__share_speller(rea__speller *whole);
 REA__INTERNAL rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole);
 
@@ -37882,8 +37891,8 @@ typedef struct rea__shown {
     rea_id parent;      /* the function through which it was found, or REA_NONE */
     uint32_t levels[2]; /* from the focus, towards its callees and its callers; or REA_NONE */
     uint32_t hidden[2]; /* its callees and callers that the node budget left out */
-    bool is_folded[2];  /* those have a node of their own */
-    uint8_t side;       /* of its parent on which it lies */
+    bool is_folded[2];  /* the hidden ones have a summary node */
+    uint8_t side;       /* whether it is a caller or a callee of its parent */
 } rea__shown;
 
 /* From functions to numbers, or REA_NONE. A view that follows possible calls meets much of the
@@ -37944,7 +37953,7 @@ REA__INTERNAL void rea__put_dot_text(rea__writer *out, const char *text, size_t 
 typedef struct rea__drawn_edge {
     uint32_t from, to; /* places */
     rea_call_kind kind;
-    bool is_needed; /* it ties a function to the one through which it was found */
+    bool is_needed; /* an edge of the search tree from the focus */
 } rea__drawn_edge;
 
 typedef struct rea__picture {
@@ -38094,7 +38103,7 @@ static void rea__put_nodes(rea__picture *picture) {
 
 /* ---- Edges ---- */
 
-/* Two functions get one edge, of the surest kind. */
+/* All calls between two functions become one edge, of the best proven kind. */
 static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id callee,
                                 rea_call_kind kind) {
     const rea__shown *shown = picture->selection->shown.items;
@@ -38118,7 +38127,7 @@ static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id cal
     REA__PUSH(&picture->out->job->scratch, picture->edges, edge);
 }
 
-/* A set can have thousands of members and as many calls, so it is cut to the picture once. */
+/* Many calls share a large target set, so it is intersected with the picture only once. */
 static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number) {
     const rea__selection *selection = picture->selection;
     const rea__targets *targets = &selection->parts->targets;
@@ -38135,7 +38144,7 @@ static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number
     rea__set *set = &picture->shown_targets[number];
     if (set->members) return set;
     rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, count));
-    /* It goes through the shorter of the two lists. */
+    /* Iterate over the shorter of the two lists. */
     for (size_t i = 0; i < REA__MIN(all->count, count); i++) {
         rea_id f = count < all->count ? (rea_id)picture->by_id[i] : all->members[i];
         if (count < all->count ? rea__is_in_set(selection, number, f)
@@ -38879,7 +38888,7 @@ typedef struct rea__graph_request {
 } rea__graph_request;
 
 static void rea__graph_report(rea__writer *out, const void *context) {
-    /* Choosing takes time that is quadratic in the budget, and dot far more. */
+    /* Selection is quadratic in the node budget, and Graphviz is slower still. */
     enum { DEFAULT_NODES = 60, MOST_NODES = 10000 };
     const rea__graph_request *request = (const rea__graph_request *)context;
     const rea_view *view = &request->view;
@@ -40338,7 +40347,7 @@ REA__HOT void rea__meet(rea__selection *selection, rea_id function, rea__ids *li
     REA__PUSH(arena, *list, function);
 }
 
-/* Whether a set is new to the list in hand, and to `is_used`, which may be NULL. */
+/* Whether neither the current list nor `is_used`, which may be NULL, has taken this target set. */
 static bool rea__open_set(rea__selection *selection, uint32_t set, bool *is_used) {
     if (selection->opened[set] == selection->list_count || (is_used && is_used[set])) return false;
     selection->opened[set] = selection->list_count;
@@ -40421,7 +40430,7 @@ static bool rea__select_levels(rea__selection *selection, unsigned side, size_t 
 
 /* ---- Within a budget ---- */
 
-/* One side of a function that is shown, and how far its neighbours have been taken. */
+/* The callers or the callees of a shown function, and how many of them are shown so far. */
 typedef struct rea__fan {
     rea__ids neighbours;
     size_t next, taken;
@@ -40472,7 +40481,8 @@ static bool rea__fan_has_more(const rea__selection *selection, rea__fan *fan) {
     return fan->next < fan->neighbours.count;
 }
 
-/* What is left of a hub gets a node of its own; the rest is only counted in its function's. */
+/* Whether hidden neighbours get a summary node, as those of the focus and of hubs do. Others are
+ * only counted in their function's label. */
 static bool rea__fan_folds(const rea__fan *fan) {
     enum { HUB = 8 };
     return !fan->level || (fan->taken && fan->neighbours.count >= HUB);
@@ -40600,8 +40610,9 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
 }
 
 /* ---- src/report/writer.c ---- */
-/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
- * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
+/* The buffered writer. Numbers are formatted by hand, since printf would cost more than the
+ * analysis. An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes.
+ */
 
 
 typedef struct rea__write_request {
@@ -40631,7 +40642,7 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 void rea__flush(rea__writer *out) {
     size_t first = REA__MIN(out->dropped, out->used);
     out->dropped -= first;
-    /* The callback may use the heap that the allocator uses, while other threads spell. */
+    /* The callback may use the allocator's heap while other threads are formatting. */
     void *lock = out->job->has_busy_workers ? out->job->allocator_lock : NULL;
     rea__lock(lock);
     bool succeeded = out->used == first ||
@@ -40654,13 +40665,13 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
 
 enum { REA__PARTS_AT_ONCE = 32 };
 
-/* What one thread has spelled of the parts in hand. */
+/* The text that one thread has formatted for the current batch. */
 typedef struct rea__part_text {
     rea__arena *arena;
     REA__ARRAY(char) bytes;
 } rea__part_text;
 
-/* Some parts that are spelled at once. */
+/* Parts of a report that are formatted in parallel. */
 typedef struct rea__batch {
     rea__writer *out;
     rea__report_part *part;
@@ -40696,7 +40707,7 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     batch->places[index].end = text->bytes.count;
 }
 
-/* Writes what was spelled, and leaves the batch empty. */
+/* Writes the formatted parts, and leaves the batch empty. */
 static void rea__put_batch(rea__job *job, void *context) {
     (void)job;
     rea__batch *batch = (rea__batch *)context;
@@ -40715,7 +40726,7 @@ void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_pa
     const rea_demangler *demangler = &job->options.demangler;
     bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
-    /* A pipe or a disk takes its time, so one batch is written while the next is spelled. */
+    /* Double buffering: one batch is written while the next is formatted. */
     rea__batch *batches = REA__NEW(&job->scratch, rea__batch, 2);
     size_t turn = 0;
     for (size_t first = 0, end; first < count; first = end, turn = !turn) {
@@ -40811,7 +40822,7 @@ static bool rea__is_unsafe_character(uint32_t point) {
 static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
     const uint64_t ones = REA__ONE_IN_EACH_BYTE;
     for (size_t at = 0;; at += 8) {
-        /* Past the end come zeros, which are not plain. */
+        /* The last word is padded with zeros, which end the run. */
         size_t left = size - at;
         uint64_t word = left >= 8    ? rea__load(bytes + at, 8)
                         : left && at ? rea__load(bytes + size - 8, 8) >> 8 * (8 - left)

@@ -44,8 +44,8 @@ void *lrea_push_copy(lua_State *L, const lrea_class *type, const void *item, siz
 void lrea_push_copies(lua_State *L, const lrea_class *type, const void *items, size_t count,
                       size_t stride, size_t size, int owner);
 /* Pushes the one object that holds `id`, a child of the root of the object at `owner`, or nil for
- * REA_NONE. The root notes it under `key`, which no other class may use. The first form, for a
- * getter, leaves other values under it. */
+ * REA_NONE. The root's table keeps it under `key`, which no other class may use. The first form,
+ * for a getter, leaves other values under it. */
 void lrea_get_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key, int owner);
 void lrea_push_numbered(lua_State *L, const lrea_class *type, rea_id id, lua_Integer key,
                         int owner);
@@ -115,10 +115,10 @@ void lrea_begin(lua_State *L, lrea_call *call, int object);
 bool lrea_end(lrea_call *call, bool ok);
 void lrea_end_or_raise(lrea_call *call, bool ok);
 
-/* A question that stores at most `capacity` answers, and sets `count` to how many there are. */
+/* A query that stores at most `capacity` answers, and sets `count` to how many there are. */
 typedef bool lrea_lister(const void *context, void *items, size_t capacity, size_t *count,
                          rea_error *error);
-/* Asks it as a call on the object at 1, or raises. Returns the answers, of `size` bytes each: in
+/* Runs it as a call on the object at 1, or raises. Returns the answers, of `size` bytes each: in
  * `room`, which holds `count` on entry, or else in a userdata that is pushed. */
 void *lrea_list(lua_State *L, lrea_lister *ask, const void *context, void *room, size_t size,
                 size_t *count);
@@ -133,7 +133,8 @@ int lrea_end_writing(lrea_call *call, bool ok);
  * `context`. Returns false when it raised an error or returned false. */
 bool lrea_protect(lrea_call *call, lua_CFunction body, int value, void *context);
 
-/* The callback that runs the `progress` note of a call's root object, and lets Ctrl-C through. */
+/* The callback that runs the `progress` function of a call's root object, and lets Ctrl-C through.
+ */
 rea_progress lrea_progress(lua_State *L);
 
 /* ---- support/options.c: fields of the optional table at `index`; a value of the wrong type raises

@@ -1,5 +1,5 @@
 /* The edges of a graph: rea.Call, rea.OpenCall, references and cycles. The objects hold copies, as
- * adding a call ends the life of the library's arrays. */
+ * adding a call invalidates the library's arrays. */
 #include "binding.h"
 
 const char *const lrea_call_kinds[] = {
@@ -142,7 +142,7 @@ static int push_neighbours(lua_State *L, bool is_incoming) {
     question q;
     const rea_call *calls = ask_calls(L, &q, is_incoming);
     size_t count = q.count;
-    enum { FEW = 32 }; /* looking back over so many is quicker than making a set */
+    enum { FEW = 32 }; /* up to this many, a linear search beats a set */
     if (count > FEW && !is_incoming) lua_createtable(L, 0, FEW);
     lua_createtable(L, (int)(count < FEW ? count : FEW), 0);
     for (size_t i = 0, listed = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-/* rea.Module: a file or an archive member. It is noted in its root under minus its id minus one. A
+/* rea.Module: a file or an archive member. Its key in the root's table is -1 - id. A
  * module of a graph of one's own has a name and nothing else. */
 #include "binding.h"
 

@@ -27,7 +27,8 @@ lrea_object *lrea_begin_opening(lua_State *L, lrea_call *call, const lrea_class 
     return object;
 }
 
-/* The library loads a file of any format, since it may hold a scanner. With none, it is a bad file.
+/* The library loads files of unknown formats, since they may hold scanners. One that holds no
+ * scanner is an error.
  */
 static bool is_of_use(rea_program *program, rea_error *error) {
     size_t module_count, lexer_count;

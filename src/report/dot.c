@@ -7,7 +7,7 @@
 typedef struct rea__drawn_edge {
     uint32_t from, to; /* places */
     rea_call_kind kind;
-    bool is_needed; /* it ties a function to the one through which it was found */
+    bool is_needed; /* an edge of the search tree from the focus */
 } rea__drawn_edge;
 
 typedef struct rea__picture {
@@ -157,7 +157,7 @@ static void rea__put_nodes(rea__picture *picture) {
 
 /* ---- Edges ---- */
 
-/* Two functions get one edge, of the surest kind. */
+/* All calls between two functions become one edge, of the best proven kind. */
 static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id callee,
                                 rea_call_kind kind) {
     const rea__shown *shown = picture->selection->shown.items;
@@ -181,7 +181,7 @@ static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id cal
     REA__PUSH(&picture->out->job->scratch, picture->edges, edge);
 }
 
-/* A set can have thousands of members and as many calls, so it is cut to the picture once. */
+/* Many calls share a large target set, so it is intersected with the picture only once. */
 static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number) {
     const rea__selection *selection = picture->selection;
     const rea__targets *targets = &selection->parts->targets;
@@ -198,7 +198,7 @@ static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number
     rea__set *set = &picture->shown_targets[number];
     if (set->members) return set;
     rea_id *members = REA__NEW_RAW(arena, rea_id, REA__MIN(all->count, count));
-    /* It goes through the shorter of the two lists. */
+    /* Iterate over the shorter of the two lists. */
     for (size_t i = 0; i < REA__MIN(all->count, count); i++) {
         rea_id f = count < all->count ? (rea_id)picture->by_id[i] : all->members[i];
         if (count < all->count ? rea__is_in_set(selection, number, f)

@@ -19,8 +19,8 @@ typedef struct rea__speller {
 
 REA__INTERNAL rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph);
 
-/* For the parts of a report, which may be spelled on other threads: the first makes ready what they
- * share, and each then takes a speller of its own from the second. */
+/* For formatting on several threads: the first function prepares the shared labels, and the
+ * second gives each thread a speller of its own. */
 REA__INTERNAL void rea__share_speller(rea__speller *whole);
 REA__INTERNAL rea__speller rea__part_speller(rea__writer *out, const rea__speller *whole);
 

@@ -206,7 +206,7 @@ typedef struct rea__graph_request {
 } rea__graph_request;
 
 static void rea__graph_report(rea__writer *out, const void *context) {
-    /* Choosing takes time that is quadratic in the budget, and dot far more. */
+    /* Selection is quadratic in the node budget, and Graphviz is slower still. */
     enum { DEFAULT_NODES = 60, MOST_NODES = 10000 };
     const rea__graph_request *request = (const rea__graph_request *)context;
     const rea_view *view = &request->view;

@@ -60,7 +60,7 @@ REA__HOT void rea__meet(rea__selection *selection, rea_id function, rea__ids *li
     REA__PUSH(arena, *list, function);
 }
 
-/* Whether a set is new to the list in hand, and to `is_used`, which may be NULL. */
+/* Whether neither the current list nor `is_used`, which may be NULL, has taken this target set. */
 static bool rea__open_set(rea__selection *selection, uint32_t set, bool *is_used) {
     if (selection->opened[set] == selection->list_count || (is_used && is_used[set])) return false;
     selection->opened[set] = selection->list_count;
@@ -143,7 +143,7 @@ static bool rea__select_levels(rea__selection *selection, unsigned side, size_t 
 
 /* ---- Within a budget ---- */
 
-/* One side of a function that is shown, and how far its neighbours have been taken. */
+/* The callers or the callees of a shown function, and how many of them are shown so far. */
 typedef struct rea__fan {
     rea__ids neighbours;
     size_t next, taken;
@@ -194,7 +194,8 @@ static bool rea__fan_has_more(const rea__selection *selection, rea__fan *fan) {
     return fan->next < fan->neighbours.count;
 }
 
-/* What is left of a hub gets a node of its own; the rest is only counted in its function's. */
+/* Whether hidden neighbours get a summary node, as those of the focus and of hubs do. Others are
+ * only counted in their function's label. */
 static bool rea__fan_folds(const rea__fan *fan) {
     enum { HUB = 8 };
     return !fan->level || (fan->taken && fan->neighbours.count >= HUB);

@@ -11,8 +11,8 @@ typedef struct rea__shown {
     rea_id parent;      /* the function through which it was found, or REA_NONE */
     uint32_t levels[2]; /* from the focus, towards its callees and its callers; or REA_NONE */
     uint32_t hidden[2]; /* its callees and callers that the node budget left out */
-    bool is_folded[2];  /* those have a node of their own */
-    uint8_t side;       /* of its parent on which it lies */
+    bool is_folded[2];  /* the hidden ones have a summary node */
+    uint8_t side;       /* whether it is a caller or a callee of its parent */
 } rea__shown;
 
 /* From functions to numbers, or REA_NONE. A view that follows possible calls meets much of the

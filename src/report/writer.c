@@ -1,5 +1,6 @@
-/* The buffered writer. Numbers are spelled by hand, since printf would cost more than the analysis.
- * An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes. */
+/* The buffered writer. Numbers are formatted by hand, since printf would cost more than the
+ * analysis. An escaper copies runs of plain ASCII whole, and looks closely only at the other bytes.
+ */
 #include "report/writer.h"
 
 #include "base/array.h"
@@ -34,7 +35,7 @@ bool rea__write(const rea_options *options, const rea_output *output, rea__repor
 void rea__flush(rea__writer *out) {
     size_t first = REA__MIN(out->dropped, out->used);
     out->dropped -= first;
-    /* The callback may use the heap that the allocator uses, while other threads spell. */
+    /* The callback may use the allocator's heap while other threads are formatting. */
     void *lock = out->job->has_busy_workers ? out->job->allocator_lock : NULL;
     rea__lock(lock);
     bool succeeded = out->used == first ||
@@ -57,13 +58,13 @@ void rea__put_across_flush(rea__writer *out, const char *bytes, size_t size) {
 
 enum { REA__PARTS_AT_ONCE = 32 };
 
-/* What one thread has spelled of the parts in hand. */
+/* The text that one thread has formatted for the current batch. */
 typedef struct rea__part_text {
     rea__arena *arena;
     REA__ARRAY(char) bytes;
 } rea__part_text;
 
-/* Some parts that are spelled at once. */
+/* Parts of a report that are formatted in parallel. */
 typedef struct rea__batch {
     rea__writer *out;
     rea__report_part *part;
@@ -99,7 +100,7 @@ static void rea__spell_part(rea__job *worker, void *context, size_t index) {
     batch->places[index].end = text->bytes.count;
 }
 
-/* Writes what was spelled, and leaves the batch empty. */
+/* Writes the formatted parts, and leaves the batch empty. */
 static void rea__put_batch(rea__job *job, void *context) {
     (void)job;
     rea__batch *batch = (rea__batch *)context;
@@ -118,7 +119,7 @@ void rea__put_parts(rea__writer *out, size_t count, size_t grain, rea__report_pa
     const rea_demangler *demangler = &job->options.demangler;
     bool is_alone = count < FEW_PARTS * grain || rea__thread_count(job) == 1 ||
                     (demangler->demangle && !demangler->is_thread_safe);
-    /* A pipe or a disk takes its time, so one batch is written while the next is spelled. */
+    /* Double buffering: one batch is written while the next is formatted. */
     rea__batch *batches = REA__NEW(&job->scratch, rea__batch, 2);
     size_t turn = 0;
     for (size_t first = 0, end; first < count; first = end, turn = !turn) {
@@ -214,7 +215,7 @@ static bool rea__is_unsafe_character(uint32_t point) {
 static size_t rea__plain_length(const uint8_t *bytes, size_t size) {
     const uint64_t ones = REA__ONE_IN_EACH_BYTE;
     for (size_t at = 0;; at += 8) {
-        /* Past the end come zeros, which are not plain. */
+        /* The last word is padded with zeros, which end the run. */
         size_t left = size - at;
         uint64_t word = left >= 8    ? rea__load(bytes + at, 8)
                         : left && at ? rea__load(bytes + size - 8, 8) >> 8 * (8 - left)

@@ -23,7 +23,7 @@ REA__INTERNAL bool rea__write(const rea_options *options, const rea_output *outp
 /* Writes the part of a report for the items from `first` to `end`. */
 typedef void rea__report_part(rea__writer *out, const void *context, size_t first, size_t end);
 
-/* Writes the parts for `count` items in order, `grain` items to a part, and spells them on all
+/* Writes the parts for `count` items in order, `grain` items to a part, and formats them on all
  * threads if it may. */
 REA__INTERNAL void rea__put_parts(rea__writer *out, size_t count, size_t grain,
                                   rea__report_part *part, const void *context);

@@ -90,7 +90,7 @@ static void rea__mark_log_start(rea__tracer *tracer, rea_id id) {
     rea__ids found = {&root, root != REA_NONE, 1};
     if (from && strcmp(from, "main") != 0) {
         found = rea__find_functions(job, program->graph, from).functions;
-        /* The first program is asked at once, so that a misspelt name costs no run. */
+        /* Fail before the program runs if no later file could define the name. */
         bool is_last_chance = !job->options.libraries && tracer->lists.modules.count == 1;
         if (found.count > 1 || is_last_chance) rea__find_one_function(job, program->graph, from);
         if (is_last_chance && program->functions[found.items[0]].is_import)

@@ -8,6 +8,8 @@
 
 #ifdef REA__CAN_TRACE
 
+#include <stdlib.h>
+
 #define REA__PAINT 0xa5
 #define REA__HUGE_PAGE ((uint64_t)2 << 20)
 /* The kernel maps nothing this near the main stack, unless its limit is smaller. */
@@ -110,11 +112,18 @@ static uint64_t rea__first_changed_word(rea__tracer *tracer, const rea__tracee *
     return end;
 }
 
+static bool rea__has_huge_pages(rea__tracer *tracer, int tid) {
+    static const char label[] = "\nAnonHugePages:";
+    const char *totals = rea__read_proc(tracer->job, &tracer->space, tid, "smaps_rollup");
+    const char *line = strstr(totals, label);
+    return !line || strtoull(line + strlen(label), NULL, 10);
+}
+
 /* Whether the pages of zeros from `start` to `end` came into memory without being used: as a huge
  * page, or as a whole mapping that mlock has filled. A call writes its return address, so zeros
  * that the thread wrote lie in one frame. */
 static bool rea__is_prefaulted(rea__tracer *tracer, int tid, uint64_t start, uint64_t end) {
-    if (start % REA__HUGE_PAGE == 0) return true;
+    if (start % REA__HUGE_PAGE == 0 && rea__has_huge_pages(tracer, tid)) return true;
     if (end - start <= tracer->largest_adjustment + REA__PAGE) return false;
     rea__read_mappings(tracer->job, &tracer->space, tid);
     const rea__memory_area *area = REA__RANGE_AT(rea__memory_area, tracer->space.mappings, start);

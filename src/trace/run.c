@@ -19,7 +19,7 @@ static void rea__end_tracer(void *resource) {
     rea__close_file(&tracer->gate);
     rea__close_file(&tracer->child_memory);
     if (!tracer->pid) return;
-    /* Each of these is still there to be waited for, so its id is no other process's. */
+    /* None of these has been reaped, so no other process can have its id. */
     if (!tracer->has_ended) rea__kill(tracer->pid);
     for (size_t i = 0; i < tracer->tracees.count; i++) {
         int tid = tracer->tracees.items[i]->tid;
@@ -108,8 +108,8 @@ static void rea__on_breakpoint(rea__tracer *tracer, rea__tracee *thread,
     rea__ptrace_with(REA__PTRACE_SETREGS, thread->tid, 0, &thread->registers);
 }
 
-/* The breakpoint that caused a SIGTRAP, or NULL. One that was sent while it was blocked takes the
- * place of a breakpoint's own. */
+/* The breakpoint that caused a SIGTRAP, or NULL. Signals do not queue, so when a blocked SIGTRAP
+ * is pending, a breakpoint arrives with that signal's siginfo. */
 static rea__breakpoint *rea__breakpoint_hit(const rea__tracer *tracer, const rea__tracee *thread,
                                             const rea__signal_info *info) {
     rea__breakpoint *breakpoint = rea__breakpoint_at(tracer, thread->registers.rip - 1);
@@ -130,7 +130,7 @@ static void rea__on_signal(rea__tracer *tracer, rea__tracee *thread, int signal)
     if (signal == REA__SIGTRAP && !stepped) hit = rea__breakpoint_hit(tracer, thread, &info);
     if (hit || has_stepped) {
         if (!rea__undo_trap(tracer, thread)) return;
-        /* The program's own, which is blocked again by now, goes back to wait. */
+        /* The program's own SIGTRAP is blocked again by now: make it pending again. */
         if (info.code <= 0) rea__signal_thread(thread->tid, signal);
         signal = 0;
     } else if (thread->id != REA_NONE && tracer->bits) {

@@ -73,7 +73,7 @@ static void rea__note_own_trap(rea__tracer *tracer, rea__tracee *thread) {
         memset(action, 0, REA__ACTION_SIZE);
 }
 
-/* Nobody could take the breakpoints out of a child that the program forks from now on. */
+/* The memory of an undumpable program's children cannot be opened, so lift all breakpoints now. */
 static void rea__go_blind(rea__tracer *tracer) {
     if (tracer->is_blind) return;
     tracer->is_blind = true;
@@ -116,7 +116,7 @@ bool rea__note_system_call(rea__tracer *tracer, rea__tracee *thread) {
 
 /* ---- Putting it back ---- */
 
-/* Any two bytes of code that spell the instruction will do, and the vDSO has some. */
+/* The address of a system call instruction to borrow. The vDSO always has one. */
 static uint64_t rea__find_system_call(rea__tracer *tracer) {
     for (size_t i = tracer->mapped.count; !tracer->trap.syscall_address && i--;) {
         const rea__mapped *mapped = &tracer->mapped.items[i];
@@ -130,8 +130,8 @@ static uint64_t rea__find_system_call(rea__tracer *tracer) {
     return tracer->trap.syscall_address;
 }
 
-/* Makes the thread call rt_sigaction, with every signal blocked. So the `signal` that it has
- * stopped for, unless that is 0, goes back to wait. */
+/* Makes the thread call rt_sigaction, with every signal blocked. The `signal` that it has
+ * stopped for, unless that is 0, becomes pending again. */
 static bool rea__restore_action(rea__tracer *tracer, rea__tracee *thread, int signal) {
     /* The top of the stack is borrowed, since what lies below it may be a guard page. */
     uint64_t place = thread->registers.rsp, everything = UINT64_MAX;

@@ -36,7 +36,7 @@ static bool rea__leads_to_system_call(rea__decoder *decoder, const rea__image *i
     for (unsigned steps = 0;; steps++, at += insn.shape.length) {
         rea__reader code = rea__reader_at(image, at);
         if (rea__enters_kernel(image->bits, code)) break;
-        /* With no table to tell where instructions start, only the unbroken pair is believed. */
+        /* Without an unwind range to decode from, the call must follow the mov at once. */
         if (!code.size || !range || steps == MOST_STEPS) return false;
         rea__decode(decoder, code.bytes, code.size, at, &insn);
         if (insn.shape.op > REA__OP_BRANCH || insn.shape.writes & REA__BIT(REA__RAX)) return false;

@@ -49,7 +49,7 @@ void rea__forget_tracee(rea__tracer *tracer, rea__tracee *thread) {
     thread->tid = 0;
 }
 
-/* It fails only for a thread that has been killed, and the next wait tells of that. */
+/* This fails only for a thread that was killed, which the next wait reports. */
 void rea__resume(const rea__tracee *thread, int signal) {
     int request = thread->stepping   ? REA__PTRACE_SINGLESTEP
                   : thread->watching ? REA__PTRACE_SYSCALL
@@ -96,7 +96,7 @@ static rea__birth rea__birth_of(int tid, rea__registers *registers) {
     rea__watched_call call = rea__watched_call_of(is_wide ? 64 : 32, registers->call);
     if (call == REA__CLONE) birth.flags = first;
     if (call == REA__CLONE3) {
-        /* Only threads and vfork's like are made by clone3 in a program that cannot be read. */
+        /* If the flags cannot be read, assume a thread or a vfork: libc uses clone3 for those. */
         if (rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first, &birth.flags) < 0)
             birth.flags = REA__SHARES_MEMORY;
         rea__ptrace_with(REA__PTRACE_PEEKTEXT, tid, first + STACK_FIELD, &birth.stack);

@@ -62,7 +62,7 @@ typedef struct rea__traced_file {
     uint64_t inode;
     rea_program *program;      /* NULL when it cannot be read */
     rea__cfg_builder *builder; /* once it is analysed */
-    rea_id module;             /* in the result, once that speaks of it */
+    rea_id module;             /* its index in the result, or REA_NONE until it is used */
     rea__map names;            /* by the address of a function: its name in the tracer's `names` */
     rea__map adjustments;      /* by address: the record */
     bool is_opened;
@@ -101,7 +101,7 @@ typedef struct rea__tracee {
     bool asked_untraced;  /* the call is a clone whose CLONE_UNTRACED the tracer has cleared */
     unsigned stray_calls; /* others that it has made meanwhile */
     uint64_t trap_mask;   /* SIGTRAP is blocked while all of these signals are; or 0 */
-    bool spares_trap;     /* it blocks the other faults, but not SIGTRAP */
+    bool spares_trap;     /* its mask blocks the other fault signals, but not SIGTRAP */
     uint8_t trap_action[REA__ACTION_SIZE]; /* of a child */
 
     uint64_t base;       /* its first stack pointer; 0 before the entry point */
@@ -163,7 +163,7 @@ typedef struct rea__tracer {
     REA__ARRAY(rea__breakpoint *) discards; /* lifted until a thread starts */
     rea__addresses members;                 /* the files' own addresses */
     REA__ARRAY(uint8_t) buffer;
-    bool is_blind;         /* the program has shut the tracer out; nothing is planted any more */
+    bool is_blind;         /* the program is undumpable, so it gets no breakpoints */
     bool has_shadow_stack; /* so only the processor can make a call */
     bool has_found_from;
     size_t logging_count;
@@ -305,7 +305,7 @@ REA__INTERNAL void rea__report_fault(rea__tracer *tracer, rea__tracee *thread);
 
 /* ---- record.c ---- */
 
-/* Plays the roles that come before the instruction. Playing them twice does no harm. */
+/* Handles the roles that apply before the instruction runs. It is idempotent. */
 REA__INTERNAL void rea__arrive(rea__tracer *tracer, rea__tracee *thread,
                                rea__breakpoint *breakpoint);
 /* Records what the instruction did, from thread->before to thread->registers. */

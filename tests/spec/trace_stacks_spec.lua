@@ -38,6 +38,10 @@ for _, flags in ipairs { "-z now", "-z now -m32", "-static" } do
       assert_between(300000, trace.peak, 312000)
     end)
 
+    scene("takes no such frame for a huge page", "aligned_zeros", function(trace)
+      assert_between(200000, trace.peak - largest_adjustment(trace), 208192)
+    end)
+
     for name, own_use in pairs { fiber = 50000, switched = 0, handler = 0 } do
       scene("says that the peak leaves out the stack of: " .. name, name, function(trace)
         assert.is_true(trace:threads()[1].has_left_stack)

@@ -114,7 +114,7 @@ static int run_progress(lua_State *L) {
     return 1;
 }
 
-/* On Ctrl-C the interpreter sets a hook that raises an error, and any call gives it its turn. */
+/* On Ctrl-C the interpreter sets a hook that raises an error, and calling any function runs it. */
 static bool report(void *user, const char *stage, size_t done, size_t total) {
     lrea_call *call = *(lrea_call **)user;
     if (!call || !(call->progress || lua_gethook(call->L))) return true;
