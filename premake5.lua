@@ -40,7 +40,7 @@ local function target(name, target_kind, sources, options)
 end
 
 local function link_library(library)
-  links { library, "Zydis" }
+  links { library, "Zydis", "dw", "elf", "lzma" }
 end
 
 local function each(pattern, define)
@@ -90,7 +90,7 @@ target("module", "SharedLib", stubs("binding", "lua/module"), library_header .. 
 targetprefix ""
 targetname "rea"
 link_library(library)
-links { "supc++" } -- the demangler
+links { "supc++", "iberty" } -- the demanglers
 
 if not _OPTIONS.mode then
   postbuildcommands { "../../dev command release" }
@@ -98,7 +98,7 @@ if not _OPTIONS.mode then
 end
 
 -- The library with each file compiled alone, which also lets tests reach its private functions.
-target("parts", "StaticLib", stubs("parts", "src"), source_headers .. " -DREA_PLACE_THREADS")
+target("parts", "StaticLib", stubs("parts", "src"), source_headers .. " -DREA_PLACE_THREADS -DREA_WITH_LIBDW -DREA_WITH_LZMA")
 
 target("host", "ConsoleApp", { "tests/support/host.c" }, lua_headers)
 links { "lua5.4" }

@@ -27,6 +27,8 @@
  *     REA_STATIC           to keep every function private to that file
  *     REA_NO_THREADS       to do all work on the calling thread, with no need for pthreads
  *     REA_PLACE_THREADS    to start each thread on another processor, by setting its affinity
+ *     REA_WITH_LIBDW       to read DWARF: lines, inlined calls and variables; link -ldw -lelf
+ *     REA_WITH_LZMA        to read the names in .gnu_debugdata; link -llzma
  *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.
@@ -953,6 +955,27 @@ REA_API uint64_t rea_shown_address(const rea_program *program, rea_id module, ui
 
 #endif
 
+/* ---- src/api/source.h ---- */
+/* The source behind the code: lines, inlined calls and the variables in a frame.
+ *
+ * All of it comes from DWARF, which is read on demand and only with REA_WITH_LIBDW. Without that,
+ * or for code that has no debug information, each answer is empty and no error. Texts and places
+ * live until the program is closed. */
+#ifndef REA_API_SOURCE_H
+#define REA_API_SOURCE_H
+
+
+/* A place in the source. */
+typedef struct rea_source_place {
+    const char *file;     /* as the compiler recorded it, after its folder; NULL when not known */
+    const char *function; /* whose source this is: its symbol, or else its plain name; or NULL */
+    /* If that function was inlined here, the call that it replaced; otherwise NULL. */
+    const struct rea_source_place *inlined_at;
+    uint32_t line, column; /* from 1; 0 when not known */
+} rea_source_place;
+
+#endif
+
 /* ---- src/api/trace.h ---- */
 /* What a real run does to its stack. This is the only part of rea that runs a program.
  *
@@ -1283,6 +1306,12 @@ REA__INTERNAL REA__NORETURN void rea__rethrow(rea__job *job);
 REA__INTERNAL REA__NORETURN REA__PRINTF(3, 4) void rea__fail(rea__job *job, rea_status status,
                                                              const char *format, ...);
 
+/* Makes a message one safe line. */
+REA__INLINE void rea__blank_controls(char *message) {
+    for (char *c = message; *c; c++)
+        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+}
+
 /* Registers a cleanup. Do so before acquiring, then set `resource`; NULL is not released. */
 REA__INTERNAL rea__cleanup *rea__defer(rea__job *job, void (*release)(void *resource));
 
@@ -1311,9 +1340,10 @@ REA__INTERNAL void *rea__copy(rea__arena *arena, const void *items, size_t count
 REA__INTERNAL char *rea__copy_text(rea__arena *arena, const char *text, size_t length);
 REA__INTERNAL REA__PRINTF(2, 3) char *rea__format(rea__arena *arena, const char *format, ...);
 
-/* For job.c and parallel.c. */
+/* For jobs that rea__run does not start: workers, and caches that outlive a call. */
 REA__INTERNAL void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size);
 REA__INTERNAL void rea__job_init(rea__job *job, const rea_options *options);
+REA__INTERNAL void rea__job_end(rea__job *job, rea__store *store);
 REA__INTERNAL void rea__arena_end(rea__arena *arena, rea__store *store);
 
 #endif
@@ -1842,6 +1872,13 @@ static void rea__job_free(rea__job *job, rea__store *store) {
     rea__arena_end(&job->scratch, NULL);
 }
 
+void rea__job_end(rea__job *job, rea__store *store) {
+    for (unsigned i = 0; i < job->worker_count; i++) rea__job_clean_up(&job->workers[i]);
+    rea__job_clean_up(job);
+    for (unsigned i = 0; i < job->worker_count; i++) rea__job_free(&job->workers[i], store);
+    rea__job_free(job, store);
+}
+
 bool rea__run(const rea_options *options, rea__store *store, rea__task *task, void *context,
               rea_error *error) {
     rea__job job;
@@ -1850,11 +1887,7 @@ bool rea__run(const rea_options *options, rea__store *store, rea__task *task, vo
     if (succeeded) REA__ZERO(job.error);
     if (error) *error = job.error;
 
-    for (unsigned i = 0; i < job.worker_count; i++) rea__job_clean_up(&job.workers[i]);
-    rea__job_clean_up(&job);
-    if (!succeeded) store = NULL;
-    for (unsigned i = 0; i < job.worker_count; i++) rea__job_free(&job.workers[i], store);
-    rea__job_free(&job, store);
+    rea__job_end(&job, succeeded ? store : NULL);
     return succeeded;
 }
 
@@ -1888,8 +1921,7 @@ void rea__fail(rea__job *job, rea_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message + used, sizeof message - (size_t)used, format, arguments);
     va_end(arguments);
-    for (char *c = message; *c; c++)
-        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    rea__blank_controls(message);
     memcpy(job->error.message, message, strlen(message) + 1);
     job->error.status = status;
     rea__rethrow(job);
@@ -2582,6 +2614,15 @@ typedef struct rea__linkage {
     bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
 } rea__linkage;
 
+/* Where a module's DWARF lies. Loading only finds it; the debug layer reads it on demand. */
+typedef struct rea__debug_source {
+    const char *path;  /* of the file that holds it, or NULL */
+    uint64_t stamp;    /* that file's rea__file_stamp when the module was loaded */
+    bool is_in_memory; /* the image's own `file` holds it */
+    const char *root;  /* that stands for / in the search for further files, or "" */
+    const uint64_t *section_addresses; /* of an object: what rea gave each section, by index */
+} rea__debug_source;
+
 typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
@@ -2624,6 +2665,7 @@ typedef struct rea__image {
     const char *interpreter; /* or NULL */
     const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
     rea__linkage linkage;
+    const rea__debug_source *debug; /* or NULL */
     const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */
     REA__ARRAY(rea__doubtful_code) doubts;
     rea__texts warnings; /* each a cause, without the module's name */
@@ -2733,6 +2775,9 @@ REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
 REA__INTERNAL uint64_t rea__file_identity(const char *path);
+
+/* A number that changes when a regular file is written or replaced; 0 for anything else. */
+REA__INTERNAL uint64_t rea__file_stamp(const char *path);
 
 /* The last part of a path, after either kind of slash. */
 REA__INTERNAL const char *rea__file_name(const char *path);
@@ -2926,6 +2971,13 @@ REA__INLINE bool rea__wants_side_files(const rea__loader *loader) {
     return loader->is_on_disk && loader->image->bits && !loader->job->options.no_side_files;
 }
 
+/* Notes that the image's own file holds DWARF, or else the side file that is being read. */
+REA__INTERNAL rea__debug_source *rea__note_dwarf(rea__loader *loader, bool is_side_file);
+
+REA__INLINE bool rea__names_dwarf(const char *section) {
+    return !strcmp(section, ".debug_info") || !strcmp(section, ".zdebug_info");
+}
+
 /* `link` is a .gnu_debuglink section. The check fails unless loader->file is the file it means. */
 REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
                                           rea__side_reader *read, void *context);
@@ -2940,6 +2992,11 @@ typedef struct rea__name_sources {
 
 /* Reads the map that the options name or, for want of other names, one beside the image. */
 REA__INTERNAL void rea__find_linker_map(rea__loader *loader, rea__name_sources sources);
+
+/* Where the debug file of a build id, given in hex, is installed. */
+REA__INLINE const char *rea__path_of_build(rea__arena *arena, const char *root, const char *id) {
+    return rea__format(arena, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
+}
 
 /* The options' root with no slash at its end, or "". */
 REA__INTERNAL const char *rea__root_of(rea__job *job);
@@ -3296,8 +3353,7 @@ void rea__over_budget(rea__loader *loader) {
 
 void rea__warn(rea__job *job, rea__image *image, const char *warning) {
     char *line = rea__copy_text(&job->keep, warning, strlen(warning));
-    for (char *c = line; *c; c++)
-        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    rea__blank_controls(line);
     REA__PUSH(&job->keep, image->warnings, line);
 }
 
@@ -3571,7 +3627,7 @@ typedef struct rea__elf_symbol {
 } rea__elf_symbol;
 
 typedef struct rea__elf_symbols {
-    rea__reader records, names;
+    rea__reader records, names, wide_indices;
     size_t count;
 } rea__elf_symbols;
 
@@ -3620,6 +3676,11 @@ REA__INTERNAL rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_
 REA__INTERNAL const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type);
 REA__INTERNAL const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name);
 REA__INTERNAL const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type);
+/* The section .debug_info, compressed or not, or NULL. */
+REA__INTERNAL const rea__elf_section *rea__elf_dwarf_section(const rea__elf *elf);
+
+/* The small ELF file of names that .gnu_debugdata holds, or an empty reader. It may warn. */
+REA__INTERNAL rea__reader rea__elf_mini_debug_file(const rea__elf *elf);
 REA__INTERNAL const char *rea__elf_build_id(const rea__elf *elf);
 
 /* Whether a section takes up addresses. */
@@ -3631,6 +3692,10 @@ REA__INTERNAL rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf,
                                                    const rea__elf_section *section);
 REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
                                                  size_t index);
+
+/* The index of the section that holds a symbol; UINT64_MAX for an absolute or a common one. */
+REA__INTERNAL uint64_t rea__elf_section_of_symbol(const rea__elf *elf,
+                                                  const rea__elf_symbols *table, size_t index);
 
 /* Adds a symbol to the image if it defines a place there, or returns NULL. */
 REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);
@@ -4365,6 +4430,13 @@ const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t t
     return NULL;
 }
 
+const rea__elf_section *rea__elf_dwarf_section(const rea__elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].type == REA__SHT_PROGBITS && rea__names_dwarf(elf->sections[i].name))
+            return &elf->sections[i];
+    return NULL;
+}
+
 static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, uint64_t size) {
     enum { NT_GNU_BUILD_ID_TYPE = 3, LONGEST_ID = 64 };
     rea__reader notes = rea__slice(&loader->file, offset, size);
@@ -4437,6 +4509,8 @@ rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section
     if (!section || section->link >= elf->section_count) return table;
     table.records = rea__elf_contents(elf, section);
     table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
+    table.wide_indices =
+        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
     table.count = table.records.size / (8 + 2 * elf->word);
     return table;
 }
@@ -4461,6 +4535,14 @@ rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *
     symbol.is_protected = visibility == VISIBLE_PROTECTED;
     symbol.is_hidden = visibility && !symbol.is_protected;
     return symbol;
+}
+
+uint64_t rea__elf_section_of_symbol(const rea__elf *elf, const rea__elf_symbols *table,
+                                    size_t index) {
+    uint64_t section =
+        rea__field(&table->records, index * (8 + 2 * elf->word) + (elf->word == 8 ? 6 : 14), 2);
+    if (section == REA__SHN_XINDEX) return rea__field(&table->wide_indices, index * 4, 4);
+    return section < REA__SHN_LORESERVE ? section : UINT64_MAX;
 }
 
 rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol) {
@@ -4644,27 +4726,54 @@ static bool rea__names_static_functions(const rea__image *image) {
     return false;
 }
 
-static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
-    rea__elf debug;
-    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
+typedef struct rea__debug_file_search {
+    rea__reader link; /* .gnu_debuglink */
+    bool wants_names;
+} rea__debug_file_search;
+
+static void rea__elf_open_side_file(rea__elf *side, rea__loader *loader) {
+    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(side, loader))
         rea__malformed(loader, "it is no ELF file");
-    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
-    if (!wanted)
-        rea__check_debug_link(loader, *(const rea__reader *)link);
-    else if (!id || strcmp(id, wanted) != 0)
-        rea__other_build(loader);
-    rea__elf_add_symbol_table(loader, &debug);
 }
 
-static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
-    rea__loader *loader = elf->loader;
+static void rea__elf_read_debug_file(rea__loader *loader, void *context) {
+    const rea__debug_file_search *search = (const rea__debug_file_search *)context;
+    rea__elf debug;
+    rea__elf_open_side_file(&debug, loader);
+    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
+    if (!wanted)
+        rea__check_debug_link(loader, search->link);
+    else if (!id || strcmp(id, wanted) != 0)
+        rea__other_build(loader);
+    if (search->wants_names) rea__elf_add_symbol_table(loader, &debug);
+    if (rea__elf_dwarf_section(&debug)) rea__note_dwarf(loader, true);
+}
+
+static bool rea__elf_find_debug_file(rea__loader *loader, rea__debug_file_search *search) {
     const char *id = loader->image->build_id;
     if (id) {
-        const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
-                                       rea__root_of(loader->job), id, id + 2);
-        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, &link)) return true;
+        const char *path = rea__path_of_build(loader->scratch, rea__root_of(loader->job), id);
+        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, search)) return true;
     }
-    return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
+    return rea__follow_debug_link(loader, search->link, rea__elf_read_debug_file, search);
+}
+
+static void rea__elf_add_mini_debug_names(rea__job *job, void *context) {
+    rea__elf names;
+    job->subject = ".gnu_debugdata";
+    rea__elf_open_side_file(&names, (rea__loader *)context);
+    rea__elf_add_symbol_table((rea__loader *)context, &names);
+}
+
+static bool rea__elf_read_mini_debug_file(const rea__elf *elf) {
+    rea__loader inner = *elf->loader;
+    inner.file = rea__elf_mini_debug_file(elf);
+    if (!inner.file.size) return false;
+    elf->loader->budget = inner.budget += (uint64_t)inner.file.size * REA__STEPS_PER_BYTE;
+    if (rea__attempt(inner.job, rea__elf_add_mini_debug_names, &inner)) return true;
+    rea__warn(inner.job, inner.image,
+              rea__format(inner.scratch, "%s; its names are not used", inner.job->error.message));
+    return false;
 }
 
 /* The address of .eh_frame, or 0. */
@@ -4704,15 +4813,21 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_mark_start_up_variables(elf);
     rea__read_kernel_exports(loader);
 
-    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
+    const rea__elf_section *dwarf = rea__elf_dwarf_section(elf);
+    /* The copy of a large file leaves its debug sections empty. */
+    if (dwarf) rea__note_dwarf(loader, false)->is_in_memory = dwarf->size != 0;
     bool has_names = rea__elf_section_of_type(elf, REA__SHT_SYMTAB) != NULL;
-    if (!has_names || !rea__names_static_functions(image))
-        has_names |= rea__elf_find_debug_file(elf, link);
+    rea__debug_file_search search = {
+        rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink")),
+        !has_names || !rea__names_static_functions(image)};
+    if (search.wants_names || !dwarf) has_names |= rea__elf_find_debug_file(loader, &search);
+    if (!has_names) has_names = rea__elf_read_mini_debug_file(elf);
+    search.wants_names = true;
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
-    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
+    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &search};
     rea__find_linker_map(loader, sources);
     loader->scans_for_pointers |= image->is_fixed;
     if (is_kernel) rea__doubt_kernel_patches(loader);
@@ -4720,6 +4835,47 @@ void rea__elf_load_linked(rea__elf *elf) {
     loader->eh_frame = rea__elf_eh_frame(elf);
     loader->has_detours = is_kernel;
 }
+
+/* ---- src/image/elf/mini_debug.c ---- */
+/* MiniDebugInfo: Fedora's stripped files keep their names in .gnu_debugdata, an ELF file that is
+ * compressed with xz. It is read only with REA_WITH_LZMA. */
+
+#ifdef REA_WITH_LZMA
+#include <lzma.h>
+
+rea__reader rea__elf_mini_debug_file(const rea__elf *elf) {
+    enum { MOST_EXPANSION = 256, MOST_DECODER_MEMORY = 128 << 20 };
+    rea__loader *loader = elf->loader;
+    rea__reader packed = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debugdata"));
+    uint64_t most = REA__MIN((uint64_t)packed.size * MOST_EXPANSION, REA__MAX_FILE_SIZE);
+    lzma_ret status = LZMA_BUF_ERROR;
+    for (uint64_t room = packed.size * 16ull; status == LZMA_BUF_ERROR && room && room <= most;
+         room *= 4) {
+        uint8_t *bytes = REA__NEW_RAW(loader->scratch, uint8_t, (size_t)room + 1);
+        uint64_t memory = MOST_DECODER_MEMORY;
+        size_t read = 0, size = 0;
+        status = lzma_stream_buffer_decode(&memory, 0, NULL, packed.bytes, &read, packed.size,
+                                           bytes, &size, (size_t)room);
+        bytes[size] = 0;
+        if (status == LZMA_OK)
+            return rea__reader_of(rea__copy_text(loader->keep, (const char *)bytes, size), size);
+        rea__resize(loader->scratch, bytes, (size_t)room + 1, 0);
+    }
+    if (status == LZMA_MEM_ERROR) rea__fail(loader->job, REA_ERROR_MEMORY, "out of memory");
+    if (packed.size)
+        rea__warn(loader->job, loader->image,
+                  "its .gnu_debugdata is damaged; its names are not used");
+    return rea__reader_of(NULL, 0);
+}
+
+#else
+
+rea__reader rea__elf_mini_debug_file(const rea__elf *elf) {
+    (void)elf;
+    return rea__reader_of(NULL, 0);
+}
+
+#endif
 
 /* ---- src/image/elf/object.c ---- */
 /* Unlinked ELF objects, kernel modules among them. */
@@ -4928,15 +5084,12 @@ static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
 static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *object,
                                          const rea__elf_symbols *table, bool exports_all) {
     rea__loader *loader = elf->loader;
-    rea__reader wide_indices =
-        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
     for (size_t i = 1; i < table->count; i++) {
         rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
         rea__object_symbol *entry = &object->symbols[i];
-        uint64_t index = symbol.section;
+        uint64_t index = rea__elf_section_of_symbol(elf, table, i);
         bool is_in_group = false;
-        if (index == REA__SHN_XINDEX) index = rea__field(&wide_indices, i * 4, 4);
-        if (symbol.section < REA__SHN_LORESERVE || symbol.section == REA__SHN_XINDEX) {
+        if (index != UINT64_MAX) {
             if (index >= elf->section_count)
                 rea__malformed(loader, "a symbol lies in a section that does not exist");
             symbol.value += elf->sections[index].address;
@@ -4990,6 +5143,11 @@ void rea__elf_load_object(rea__elf *elf) {
             rea__elf_relocate(elf, &object, section);
     }
     rea__object_finish(&object);
+    if (rea__elf_dwarf_section(elf)) {
+        uint64_t *addresses = REA__NEW_RAW(loader->keep, uint64_t, elf->section_count);
+        for (size_t i = 0; i < elf->section_count; i++) addresses[i] = elf->sections[i].address;
+        rea__note_dwarf(loader, false)->section_addresses = addresses;
+    }
     if (is_kernel_module) rea__read_kernel_exports(loader);
     rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;
@@ -5115,7 +5273,7 @@ void rea__elf_unknown_relocation(const rea__elf *elf, uint32_t type) {
 }
 
 /* ---- src/image/elf/trim.c ---- */
-/* Debug sections are often nine tenths of a linked ELF file, and rea has no use for them. This
+/* Debug sections are often nine tenths of a linked ELF file, and few questions need them. This
  * reads around them and corrects the section headers, so what is left is a whole, smaller file. */
 
 typedef struct rea__elf_tables {
@@ -5403,6 +5561,17 @@ uint64_t rea__file_identity(const char *path) {
     uint64_t numbers[] = {(uint64_t)status.st_dev, (uint64_t)status.st_ino};
     /* Windows does not number its files. */
     return (numbers[1] ? rea__hash(numbers, sizeof numbers) : rea__hash(path, strlen(path))) | 1;
+}
+
+uint64_t rea__file_stamp(const char *path) {
+    struct stat status;
+    REA__ZERO(status);
+    if (stat(path, &status) || !S_ISREG(status.st_mode)) return 0;
+    /* C11 names no field for the nanoseconds of its times, so all but the access time is hashed. */
+    size_t accessed = (size_t)((char *)&status.st_atime - (char *)&status);
+    size_t modified = (size_t)((char *)&status.st_mtime - (char *)&status);
+    if (accessed < modified) memset((char *)&status + accessed, 0, modified - accessed);
+    return rea__hash(&status, sizeof status) | 1;
 }
 
 const char *rea__file_name(const char *path) {
@@ -6521,6 +6690,18 @@ bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_rea
     return false;
 }
 
+rea__debug_source *rea__note_dwarf(rea__loader *loader, bool is_side_file) {
+    rea__debug_source *source = REA__NEW(loader->keep, rea__debug_source, 1);
+    const char *path = is_side_file ? loader->job->subject : loader->image->path;
+    bool is_file = is_side_file || (loader->is_on_disk && !loader->is_member);
+    source->stamp = is_file ? rea__file_stamp(path) : 0;
+    if (source->stamp) source->path = rea__format(loader->keep, "%s", path);
+    source->is_in_memory = !is_side_file;
+    source->root = rea__format(loader->keep, "%s", rea__root_of(loader->job));
+    loader->image->debug = source;
+    return source;
+}
+
 /* ---- src/image/object.c ---- */
 /* Laying out an object as a linker would. From the bottom: the image base, the imports, a made-up
  * GOT, the sections. All lie under 2 GiB, where each kind of relocation reaches them, at addresses
@@ -7506,6 +7687,14 @@ static bool rea__pe_find_pdb(rea__pe *pe) {
     return false;
 }
 
+static void rea__pe_note_dwarf(const rea__coff *from, bool is_side_file) {
+    for (size_t i = 0; i < from->section_count; i++)
+        if (rea__names_dwarf(from->sections[i].name)) {
+            rea__note_dwarf(from->loader, is_side_file);
+            return;
+        }
+}
+
 static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     rea__check_debug_link(loader, *(const rea__reader *)context);
     rea__coff debug;
@@ -7513,6 +7702,7 @@ static void rea__pe_read_debug_file(rea__loader *loader, void *context) {
     for (size_t i = 0; i < debug.section_count; i++)
         debug.sections[i].address += loader->image->base;
     rea__pe_add_symbol_table(loader, &debug);
+    rea__pe_note_dwarf(&debug, true);
 }
 
 static void rea__pe_add_names(rea__pe *pe) {
@@ -7520,9 +7710,10 @@ static void rea__pe_add_names(rea__pe *pe) {
     rea__pe_add_symbol_table(loader, &pe->coff);
     bool has_names = rea__pe_find_pdb(pe) || pe->coff.symbol_count;
     const rea__segment *section = rea__segment_named(loader->image, ".gnu_debuglink");
-    if (section && !has_names) {
+    rea__pe_note_dwarf(&pe->coff, false);
+    if (section && (!has_names || !loader->image->debug)) {
         rea__reader link = rea__reader_at(loader->image, section->start);
-        has_names = rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
+        has_names |= rea__follow_debug_link(loader, link, rea__pe_read_debug_file, &link);
     }
     rea__read_go_table(loader, !has_names);
     rea__name_sources sources = {has_names, pe->coff.timestamp, rea__pe_read_pdb, pe};
@@ -9074,6 +9265,1526 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
         REA__PUSH(loader->keep, image->unwind, range);
     }
 }
+
+/* ---- src/debug/debug.c ---- */
+/* The debug information of a whole program: one reader for each module, opened on demand.
+ *
+ * The readers live in a job of their own, which lasts until the program is closed, so a call that
+ * fails cannot free what they have cached. A reader marks a cache as filled only when it is whole.
+ */
+
+/* ---- src/debug/dwarf.h ---- */
+/* One module's DWARF, through libdw. Only the files of this folder see libdw's types.
+ *
+ * A reader belongs to one job, and so to one thread at a time; all that it returns lasts as long as
+ * that job. Units and functions are indexed when they are first asked for. Addresses are the
+ * image's own, for objects too. Damaged DWARF fails the job with REA_ERROR_FORMAT. */
+#ifndef REA__DWARF_H
+#define REA__DWARF_H
+
+
+/* ---- src/debug/debug.h ---- */
+/* Debug information as format-free records: places, inlined calls and variables.
+ *
+ * A rea__debug opens each module's DWARF when it is first asked about, and keeps what it has read
+ * until it is closed. It has a lock, so threads can share it. A module whose DWARF turns out to be
+ * damaged gets a warning, and from then on has none. Without REA_WITH_LIBDW no module has any. */
+#ifndef REA__DEBUG_H
+#define REA__DEBUG_H
+
+
+typedef struct rea__debug rea__debug;
+
+/* It lies in job->keep, and holds nothing else until it is asked. Once the job has succeeded, the
+ * caller must close it. */
+REA__INTERNAL rea__debug *rea__debug_new(rea__job *job, const rea__images *images);
+REA__INTERNAL void rea__debug_close(rea__debug *debug);
+
+/* The warnings so far, each with its module's name; NULL past the last. */
+REA__INTERNAL const char *rea__debug_warning(rea__debug *debug, size_t index);
+
+/* The place of an instruction. Its `file` is NULL when there is none. */
+REA__INTERNAL rea_source_place rea__place_of_code(rea__job *job, rea__debug *debug, rea_id module,
+                                                  uint64_t address);
+
+/* Where the function that holds `address` is declared. Its `function` is NULL unless the DWARF
+ * describes that function, and so tells what was inlined into it. */
+REA__INTERNAL rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug,
+                                                      rea_id module, uint64_t address);
+
+/* A stretch of code that a question about the source has found. It may be empty. */
+typedef struct rea__source_range {
+    uint64_t start, end;
+    rea_id module;
+    /* For an inlined call: the function's declaration, with the call as its `inlined_at`. */
+    const rea_source_place *inlined;
+} rea__source_range;
+typedef REA__ARRAY(rea__source_range) rea__source_ranges;
+
+/* Appends, in job->scratch, the code of a line, with what was inlined there. `file` is the end of a
+ * path, from a slash. */
+REA__INTERNAL void rea__find_line(rea__job *job, rea__debug *debug, rea_id module, const char *file,
+                                  uint32_t line, rea__source_ranges *found);
+
+/* Appends, in job->scratch, the code of each inlined call of a function whose name passes a test.
+ * This reads all of the module's DWARF. The test must not ask about debug information. */
+typedef bool rea__name_test(void *context, const char *name);
+REA__INTERNAL void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module,
+                                     rea__name_test *test, void *context,
+                                     rea__source_ranges *found);
+
+#define REA__FROM_FRAME_ADDRESS (-1)
+
+/* Memory that holds a variable or a piece of it. */
+typedef struct rea__variable_slot {
+    rea__range code; /* where that is so */
+    int64_t offset;
+    uint64_t size;
+    /* What the offset counts from: a register, in x86's numbering, or REA__FROM_FRAME_ADDRESS for
+     * the stack pointer before the call. */
+    int base;
+    bool is_frame_base; /* the register stands for its value after the prologue */
+} rea__variable_slot;
+
+typedef struct rea__variable {
+    const char *name, *type;
+    rea_source_place place;
+    uint64_t size;   /* 0 when it is not known */
+    bool is_dynamic; /* an array of variable length; it has no slots */
+    REA__ARRAY(rea__variable_slot) slots;
+} rea__variable;
+typedef REA__ARRAY(rea__variable) rea__variables;
+
+/* The variables that the function at `address`, and all that is inlined into it, keep in memory
+ * that a register locates. Returns false when the DWARF does not describe the function. */
+REA__INTERNAL bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module,
+                                       uint64_t address, rea__variables *variables);
+
+#endif
+
+#ifdef REA_WITH_LIBDW
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* Code that belongs to the unit or function with an index. */
+typedef struct rea__dwarf_span {
+    uint64_t start, end;
+    uint32_t index;
+} rea__dwarf_span;
+typedef REA__ARRAY(rea__dwarf_span) rea__dwarf_spans;
+
+/* An inlined call. Those of a function are in preorder. */
+typedef struct rea__inlined_call {
+    Dwarf_Die die;
+    const char *name;
+    uint32_t parent, end; /* the call around it or REA_NONE, and the next that is not in it */
+    uint32_t first_range, end_range;     /* in its function's `ranges` */
+    const rea_source_place *declaration; /* or NULL until it is asked for */
+} rea__inlined_call;
+
+/* A function that has code. */
+typedef struct rea__dwarf_function {
+    Dwarf_Die die;
+    struct rea__dwarf_unit *unit;
+    bool has_calls; /* the next two are filled in */
+    REA__ARRAY(rea__inlined_call) calls;
+    REA__ARRAY(rea__range) ranges;
+    const rea__variables *variables; /* or NULL until they are asked for */
+} rea__dwarf_function;
+
+typedef struct rea__dwarf_unit {
+    Dwarf_Die skeleton; /* has the lines; for a unit that is not split, the same as `die` */
+    Dwarf_Die die;      /* use rea__unit_die, which finds a split unit's file */
+    bool is_split;      /* and that file has not been sought yet */
+    uint8_t indexed; /* 1 once the functions outside any other and any type are listed, 2 for all */
+    REA__ARRAY(rea__dwarf_function *) functions;
+    rea__dwarf_spans spans; /* of those, sorted */
+} rea__dwarf_unit;
+
+typedef struct rea__dwarf {
+    rea__job *job;
+    const rea__image *image;
+    Dwarf *handle;
+    REA__ARRAY(rea__dwarf_unit) units; /* every compilation unit, with code or not */
+    rea__dwarf_spans spans;            /* of those, sorted */
+    rea__map path_numbers;             /* from libdw's name of a source file */
+    rea__texts paths;
+    rea__texts warnings; /* of what is missing, without the module's name */
+} rea__dwarf;
+
+/* ---- open.c ---- */
+
+/* A new reader, which is closed when the job ends; or NULL for an image that has no DWARF. */
+REA__INTERNAL rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image);
+
+/* libdw's lack of memory fails the job that last opened or resumed a reader on this thread. */
+REA__INTERNAL void rea__dwarf_resume(rea__dwarf *dwarf);
+
+/* Fails the job with libdw's last error. */
+REA__INTERNAL REA__NORETURN void rea__dwarf_damaged(rea__dwarf *dwarf);
+
+/* The root of a unit's entries. For a split unit whose file is missing, that is its skeleton. */
+REA__INTERNAL Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit);
+
+/* ---- sections.c ---- */
+
+/* Applies an object's relocations to its debug sections. */
+REA__INTERNAL void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf);
+
+/* An ELF file, in job->keep, that holds the debug sections of a PE file. */
+REA__INTERNAL rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+
+/* ---- units.c ---- */
+
+REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
+
+/* The unit or the function whose code holds an address, or NULL. */
+REA__INTERNAL rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address);
+REA__INTERNAL rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address);
+
+/* Fills in all of unit->functions. */
+REA__INTERNAL void rea__list_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit);
+
+#define REA__DEEPEST_DIE 512
+
+/* A preorder traversal of the entries under a root. path[0] is the root, and path[depth] is in
+ * hand. */
+typedef struct rea__die_traversal {
+    Dwarf_Die path[REA__DEEPEST_DIE];
+    unsigned depth;
+} rea__die_traversal;
+
+REA__INLINE void rea__start_traversal(rea__die_traversal *traversal, const Dwarf_Die *root) {
+    traversal->path[traversal->depth = 0] = *root;
+}
+
+/* The next entry, or NULL at the end. Unless `descends`, it skips the children of the one in hand.
+ */
+REA__INTERNAL Dwarf_Die *rea__next_die(rea__dwarf *dwarf, rea__die_traversal *traversal,
+                                       bool descends);
+
+/* Whether the children of an entry inside a function belong to that function too. */
+REA__INLINE bool rea__is_inner_scope(int tag) {
+    return tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+           tag == DW_TAG_try_block || tag == DW_TAG_catch_block ||
+           tag == DW_TAG_GNU_formal_parameter_pack;
+}
+
+/* Goes through the code of an entry, without what the linker discarded. Zeroed, it is ready. */
+typedef struct rea__die_ranges {
+    rea__range range;
+    ptrdiff_t offset;
+    Dwarf_Addr base;
+} rea__die_ranges;
+REA__INTERNAL bool rea__next_range(rea__dwarf *dwarf, Dwarf_Die *die, rea__die_ranges *ranges);
+
+/* These look through an entry's abstract origin and its specification too. */
+REA__INTERNAL const char *rea__die_text(Dwarf_Die *die, unsigned attribute); /* or NULL */
+REA__INTERNAL uint64_t rea__die_number(Dwarf_Die *die, unsigned attribute);  /* or 0 */
+REA__INTERNAL const char *rea__die_symbol(Dwarf_Die *die); /* its linkage name, its name, or NULL */
+
+/* The entry's DW_AT_type in `type`, which may be `die` itself; NULL for void. */
+REA__INTERNAL Dwarf_Die *rea__die_type(rea__dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *type);
+
+/* ---- places.c ---- */
+
+/* The file and line of an entry's declaration. */
+REA__INTERNAL rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die);
+
+/* The declaration of what a function's inlined call number `index` inlines, with the chain of
+ * calls. */
+REA__INTERNAL const rea_source_place *
+rea__inlined_declaration(rea__dwarf *dwarf, rea__dwarf_function *function, uint32_t index);
+
+REA__INTERNAL rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address);
+REA__INTERNAL rea_source_place rea__dwarf_function_place(rea__dwarf *dwarf, uint64_t address);
+
+/* As in debug.h. The ranges go in `arena`, and have no module yet. */
+REA__INTERNAL void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line,
+                                        rea__arena *arena, rea__source_ranges *found);
+REA__INTERNAL void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *context,
+                                           rea__arena *arena, rea__source_ranges *found);
+
+/* ---- variables.c and type_names.c ---- */
+
+REA__INTERNAL rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *function);
+
+/* A type as C, or in a Rust unit as Rust, spells it. NULL stands for void. */
+REA__INTERNAL const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type);
+
+/* The bytes that a type takes, or 0. `is_dynamic` tells whether only a run knows them. */
+REA__INTERNAL uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic);
+
+/* ---- debug.c ---- */
+
+/* Runs `task` with the module's shared reader, under the lock, and returns whether the module has
+ * DWARF and that proved sound. The task allocates results in its caller's arenas or the reader's.
+ */
+typedef void rea__dwarf_task(rea__dwarf *dwarf, void *context);
+REA__INTERNAL bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id module,
+                                   rea__dwarf_task *task, void *context);
+
+#endif
+#endif
+
+#ifndef REA_NO_THREADS
+#include <pthread.h>
+#endif
+
+typedef struct rea__debug_module {
+    struct rea__dwarf *reader; /* or NULL */
+    bool is_unusable;
+    size_t warnings_taken; /* of the reader's */
+} rea__debug_module;
+
+struct rea__debug {
+    rea__job job;
+    rea__images images;
+    rea__debug_module *modules;
+    rea__texts warnings;
+    void *lock; /* or NULL */
+#ifndef REA_NO_THREADS
+    pthread_mutex_t mutex;
+#endif
+};
+
+rea__debug *rea__debug_new(rea__job *job, const rea__images *images) {
+    rea__debug *debug = REA__NEW(&job->keep, rea__debug, 1);
+    debug->images = *images;
+    debug->modules = REA__NEW(&job->keep, rea__debug_module, images->count);
+    rea__job_init(&debug->job, &job->options);
+    debug->job.options.root = debug->job.options.linker_map = NULL;
+#ifndef REA_NO_THREADS
+    pthread_mutex_t unlocked = PTHREAD_MUTEX_INITIALIZER;
+    debug->mutex = unlocked;
+    debug->lock = &debug->mutex;
+#endif
+    return debug;
+}
+
+void rea__debug_close(rea__debug *debug) {
+    if (debug->job.inputs) rea__close_inputs(debug->job.inputs);
+    rea__job_end(&debug->job, NULL);
+#ifndef REA_NO_THREADS
+    pthread_mutex_destroy(&debug->mutex);
+#endif
+}
+
+const char *rea__debug_warning(rea__debug *debug, size_t index) {
+    rea__lock(debug->lock);
+    const char *warning = index < debug->warnings.count ? debug->warnings.items[index] : NULL;
+    rea__unlock(debug->lock);
+    return warning;
+}
+
+/* What any of the questions below takes and gives. */
+typedef struct rea__debug_question {
+    uint64_t address;
+    const char *file;
+    uint32_t line;
+    rea__name_test *test;
+    void *context;
+    rea__arena *arena;
+    rea_source_place place;
+    rea__source_ranges *found;
+    const rea__variables *variables;
+} rea__debug_question;
+
+#ifdef REA_WITH_LIBDW
+
+typedef struct rea__dwarf_request {
+    rea__debug *debug;
+    rea_id module;
+    rea__dwarf_task *task;
+    void *context;
+    bool is_answered;
+} rea__dwarf_request;
+
+static void rea__add_debug_warning(rea__debug *debug, const rea__image *image, const char *cause,
+                                   const char *effect) {
+    char *line = rea__format(&debug->job.keep, "%s: %s%s", image->name, cause, effect);
+    rea__blank_controls(line);
+    REA__PUSH(&debug->job.keep, debug->warnings, line);
+}
+
+static void rea__ask_reader(rea__job *own, void *context) {
+    const rea__dwarf_request *request = (const rea__dwarf_request *)context;
+    rea__debug_module *module = &request->debug->modules[request->module];
+    if (!module->reader)
+        module->reader = rea__dwarf_open(own, request->debug->images.items[request->module]);
+    rea__dwarf_resume(module->reader);
+    request->task(module->reader, request->context);
+}
+
+static void rea__answer_or_warn(rea__job *own, void *context) {
+    rea__dwarf_request *request = (rea__dwarf_request *)context;
+    rea__debug *debug = request->debug;
+    rea__debug_module *module = &debug->modules[request->module];
+    const rea__image *image = debug->images.items[request->module];
+    if (module->is_unusable) return;
+    request->is_answered = rea__attempt(own, rea__ask_reader, request);
+    if (!request->is_answered)
+        rea__add_debug_warning(debug, image, own->error.message,
+                               "; rea goes on without debug information");
+    module->is_unusable = !request->is_answered;
+    for (; module->reader && module->warnings_taken < module->reader->warnings.count;
+         module->warnings_taken++)
+        rea__add_debug_warning(debug, image, module->reader->warnings.items[module->warnings_taken],
+                               "");
+}
+
+/* A failure of the readers' job becomes one of the caller's. */
+static void rea__run_request(rea__job *job, void *context) {
+    rea__job *own = &((rea__dwarf_request *)context)->debug->job;
+    if (rea__try(own, rea__answer_or_warn, context)) return;
+    job->error = own->error;
+    rea__rethrow(job);
+}
+
+bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id module, rea__dwarf_task *task,
+                     void *context) {
+    const rea__image *image =
+        debug && module < debug->images.count ? debug->images.items[module] : NULL;
+    if (!image || !image->debug || !image->bits) return false;
+    rea__dwarf_request request = {debug, module, task, context, false};
+    rea__lock(debug->lock);
+    bool succeeded = rea__try(job, rea__run_request, &request);
+    /* The task may have failed the caller's job, and so jumped past the readers' own handlers. */
+    debug->job.handler = NULL;
+    rea__unlock(debug->lock);
+    if (!succeeded) rea__rethrow(job);
+    return request.is_answered;
+}
+
+#define REA__QUESTION(context) ((rea__debug_question *)(context))
+
+static void rea__ask_code_place(rea__dwarf *dwarf, void *context) {
+    REA__QUESTION(context)->place = rea__dwarf_code_place(dwarf, REA__QUESTION(context)->address);
+}
+
+static void rea__ask_function_place(rea__dwarf *dwarf, void *context) {
+    REA__QUESTION(context)->place =
+        rea__dwarf_function_place(dwarf, REA__QUESTION(context)->address);
+}
+
+static void rea__ask_line(rea__dwarf *dwarf, void *context) {
+    const rea__debug_question *question = REA__QUESTION(context);
+    rea__dwarf_find_line(dwarf, question->file, question->line, question->arena, question->found);
+}
+
+static void rea__ask_inlined(rea__dwarf *dwarf, void *context) {
+    const rea__debug_question *question = REA__QUESTION(context);
+    rea__dwarf_find_inlined(dwarf, question->test, question->context, question->arena,
+                            question->found);
+}
+
+static void rea__ask_variables(rea__dwarf *dwarf, void *context) {
+    rea__dwarf_function *function = rea__dwarf_function_at(dwarf, REA__QUESTION(context)->address);
+    if (function && !function->variables) {
+        rea__variables variables = rea__dwarf_variables(dwarf, function);
+        function->variables = REA__COPY(&dwarf->job->keep, rea__variables, &variables, 1);
+    }
+    if (function) REA__QUESTION(context)->variables = function->variables;
+}
+
+#define REA__ASK(task, question) rea__with_dwarf(job, debug, module, task, question)
+#else
+#define REA__ASK(task, question) ((void)job, (void)debug, (void)module, (void)(question), false)
+#endif
+
+static rea__debug_question rea__question_at(uint64_t address) {
+    rea__debug_question question;
+    REA__ZERO(question);
+    question.address = address;
+    return question;
+}
+
+rea_source_place rea__place_of_code(rea__job *job, rea__debug *debug, rea_id module,
+                                    uint64_t address) {
+    rea__debug_question question = rea__question_at(address);
+    (void)REA__ASK(rea__ask_code_place, &question);
+    return question.place;
+}
+
+rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug, rea_id module,
+                                        uint64_t address) {
+    rea__debug_question question = rea__question_at(address);
+    (void)REA__ASK(rea__ask_function_place, &question);
+    return question.place;
+}
+
+bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,
+                         rea__variables *variables) {
+    rea__debug_question question = rea__question_at(address);
+    REA__ZERO(*variables);
+    if (REA__ASK(rea__ask_variables, &question) && question.variables)
+        *variables = *question.variables;
+    return question.variables != NULL;
+}
+
+/* Gives the ranges from `first` on their module, or drops them if the search failed. */
+static void rea__end_source_search(rea__source_ranges *found, size_t first, rea_id module,
+                                   bool is_answered) {
+    if (!is_answered) found->count = first;
+    for (size_t i = first; i < found->count; i++) found->items[i].module = module;
+}
+
+void rea__find_line(rea__job *job, rea__debug *debug, rea_id module, const char *file,
+                    uint32_t line, rea__source_ranges *found) {
+    rea__debug_question question = rea__question_at(0);
+    size_t first = found->count;
+    question.file = file;
+    question.line = line;
+    question.arena = &job->scratch;
+    question.found = found;
+    rea__end_source_search(found, first, module, REA__ASK(rea__ask_line, &question));
+}
+
+void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module, rea__name_test *test,
+                       void *context, rea__source_ranges *found) {
+    rea__debug_question question = rea__question_at(0);
+    size_t first = found->count;
+    question.test = test;
+    question.context = context;
+    question.arena = &job->scratch;
+    question.found = found;
+    rea__end_source_search(found, first, module, REA__ASK(rea__ask_inlined, &question));
+}
+
+/* ---- src/debug/open.c ---- */
+/* Opening a module's DWARF, and the files that it refers to: dwz's shared file and split units'
+ * .dwo files. libdw would look for both itself, so each is checked here first. Nothing is
+ * downloaded. */
+
+#ifdef REA_WITH_LIBDW
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* libdw's handler for lack of memory takes no argument. */
+static __thread rea__job *rea__dwarf_job;
+
+static REA__NORETURN void rea__dwarf_out_of_memory(void) {
+    rea__fail(rea__dwarf_job, REA_ERROR_MEMORY, "out of memory");
+}
+
+void rea__dwarf_resume(rea__dwarf *dwarf) { rea__dwarf_job = dwarf->job; }
+
+void rea__dwarf_damaged(rea__dwarf *dwarf) {
+    const char *cause = dwarf_errmsg(0);
+    rea__fail(dwarf->job, REA_ERROR_FORMAT, "its debug information is damaged (%s)",
+              cause ? cause : "invalid DWARF");
+}
+
+typedef struct rea__dwarf_file {
+    int descriptor; /* or -1 */
+    Elf *elf;
+    Dwarf *handle;
+} rea__dwarf_file;
+
+static void rea__close_dwarf_file(void *resource) {
+    const rea__dwarf_file *file = (const rea__dwarf_file *)resource;
+    dwarf_end(file->handle);
+    elf_end(file->elf);
+    if (file->descriptor >= 0) close(file->descriptor);
+}
+
+/* Opens the ELF file at `path`, or else the one in `bytes`, which libelf may change. */
+static rea__dwarf_file *rea__open_dwarf_file(rea__job *job, const char *path, rea__reader bytes) {
+    rea__dwarf_file *file = REA__NEW(&job->keep, rea__dwarf_file, 1);
+    file->descriptor = -1;
+    rea__defer(job, rea__close_dwarf_file)->resource = file;
+    if (path) {
+        file->descriptor = open(path, O_RDONLY);
+        file->elf = elf_begin(file->descriptor,
+                              job->options.no_copy ? ELF_C_READ_MMAP_PRIVATE : ELF_C_READ, NULL);
+    } else {
+        file->elf = elf_memory((char *)bytes.bytes, bytes.size);
+    }
+    return file;
+}
+
+/* Returns whether libdw took the file. It has then read or mapped all that it needs. */
+static bool rea__begin_dwarf(rea__dwarf_file *file) {
+    file->handle = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+    if (file->handle) dwarf_new_oom_handler(file->handle, rea__dwarf_out_of_memory);
+    if (file->descriptor >= 0) {
+        elf_cntl(file->elf, ELF_C_FDDONE);
+        close(file->descriptor);
+        file->descriptor = -1;
+    }
+    return file->handle != NULL;
+}
+
+/* libdw passes over a section that it cannot unpack, and would then miss what that holds. */
+static void rea__check_compression(rea__dwarf *dwarf, Elf *elf) {
+    size_t names = 0;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        GElf_Chdr packing;
+        if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_COMPRESSED)) continue;
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (!name || !rea__names_dwarf(name)) continue;
+        bool is_zstd = gelf_getchdr(section, &packing) && packing.ch_type == 2;
+        rea__fail(dwarf->job, REA_ERROR_FORMAT, "its debug information is %s",
+                  is_zstd ? "compressed with zstd, which this libdw cannot read"
+                          : "damaged (it does not unpack)");
+    }
+}
+
+/* A path that the DWARF names, which may be relative to the folder of its own file. */
+static const char *rea__path_from_dwarf(rea__dwarf *dwarf, const char *root, const char *name) {
+    rea__arena *scratch = &dwarf->job->scratch;
+    const rea__debug_source *source = dwarf->image->debug;
+    if (*name == '/') return rea__format(scratch, "%s%s", root, name);
+    return rea__path_beside(
+        scratch,
+        rea__resolve_links(scratch, root, source->path ? source->path : dwarf->image->path), name);
+}
+
+/* dwz moves what several files share into one that .gnu_debugaltlink names, with its build id. */
+static void rea__open_shared_dwarf(rea__dwarf *dwarf) {
+    rea__job *job = dwarf->job;
+    const char *name, *root = dwarf->image->debug->root;
+    const void *id, *found;
+    ssize_t size = dwelf_dwarf_gnu_debugaltlink(dwarf->handle, &name, &id);
+    if (size < 0) rea__dwarf_damaged(dwarf);
+    if (!size) return;
+    const char *paths[] = {
+        rea__path_from_dwarf(dwarf, root, name),
+        rea__path_of_build(&job->scratch, root,
+                           rea__hex_text(&job->scratch, (const uint8_t *)id, (size_t)size))};
+    for (size_t i = 0; i < REA__COUNT(paths) && !job->options.no_side_files; i++) {
+        const char *path = rea__resolve_links(&job->scratch, root, paths[i]);
+        if (!rea__file_identity(path)) continue;
+        rea__dwarf_file *file = rea__open_dwarf_file(job, path, rea__reader_of(NULL, 0));
+        bool fits = file->elf && dwelf_elf_gnu_build_id(file->elf, &found) == size &&
+                    !memcmp(id, found, (size_t)size);
+        if (!rea__begin_dwarf(file) || !fits) continue;
+        dwarf_setalt(dwarf->handle, file->handle);
+        return;
+    }
+    rea__fail(job, REA_ERROR_FORMAT,
+              "its debug information needs %s, which is missing or of another build", name);
+}
+
+rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image) {
+    const rea__debug_source *source = image->debug;
+    if (!source || !image->bits) return NULL;
+    rea__dwarf *dwarf = REA__NEW(&job->keep, rea__dwarf, 1);
+    dwarf->job = job;
+    dwarf->image = image;
+    rea__dwarf_resume(dwarf);
+    elf_version(EV_CURRENT);
+
+    /* libdw finds split units beside a file only if it opens that by its path. */
+    const char *path =
+        source->path && rea__file_stamp(source->path) == source->stamp ? source->path : NULL;
+    if (!path && !source->is_in_memory)
+        rea__fail(job, REA_ERROR_FORMAT, "%s has changed since it was opened", source->path);
+    rea__reader bytes = rea__reader_of(image->file, image->file_size);
+    if (image->is_windows)
+        bytes = rea__dwarf_as_elf(
+            dwarf, source->is_in_memory ? bytes : rea__try_read_file(job, &job->scratch, path));
+    else if (!path)
+        bytes = rea__copy_file(job, bytes.bytes, bytes.size);
+    rea__dwarf_file *file = rea__open_dwarf_file(job, image->is_windows ? NULL : path, bytes);
+    if (file->elf && source->section_addresses) rea__relocate_dwarf(dwarf, file->elf);
+    bool has_begun = rea__begin_dwarf(file);
+    if (file->elf) rea__check_compression(dwarf, file->elf);
+    if (!has_begun) rea__dwarf_damaged(dwarf);
+    dwarf->handle = file->handle;
+    rea__open_shared_dwarf(dwarf);
+    rea__list_units(dwarf);
+    return dwarf;
+}
+
+/* Opening a pipe or a device can block, so libdw may not even try one. */
+static bool rea__is_safe_to_open(const char *path) {
+    struct stat status;
+    return stat(path, &status) || S_ISREG(status.st_mode);
+}
+
+Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit) {
+    if (!unit->is_split) return &unit->die;
+    rea__job *job = dwarf->job;
+    const char *name = rea__die_text(&unit->skeleton, DW_AT_dwo_name);
+    const char *folder = rea__die_text(&unit->skeleton, DW_AT_comp_dir);
+    if (!name) name = rea__die_text(&unit->skeleton, DW_AT_GNU_dwo_name);
+    if (!name) rea__dwarf_damaged(dwarf);
+    const char *in_folder = rea__format(&job->scratch, "%s/%s", folder ? folder : ".", name);
+    Dwarf_Die split;
+    split.addr = NULL;
+    if (!job->options.no_side_files &&
+        rea__is_safe_to_open(rea__path_from_dwarf(dwarf, "", name)) &&
+        rea__is_safe_to_open(rea__path_from_dwarf(dwarf, "", in_folder)))
+        dwarf_cu_info(unit->skeleton.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL);
+    if (split.addr) {
+        dwarf_new_oom_handler(dwarf_cu_getdwarf(split.cu), rea__dwarf_out_of_memory);
+        unit->die = split;
+    } else if (!dwarf->warnings.count && !job->options.no_side_files) {
+        const char *warning = rea__format(
+            &job->keep, "%s is missing or of another build, so its functions have only lines",
+            name);
+        REA__PUSH(&job->keep, dwarf->warnings, warning);
+    }
+    unit->is_split = false;
+    return &unit->die;
+}
+
+#endif
+
+/* ---- src/debug/places.c ---- */
+/* From addresses to places in the source, and back. The line table gives the innermost place of an
+ * instruction, and the tree of inlined calls in its function gives the rest of the chain. */
+
+#ifdef REA_WITH_LIBDW
+
+static bool rea__is_absolute_path(const char *path) {
+    return *path == '/' || (*path && path[1] == ':');
+}
+
+/* libdw has put a file's own folder before its name, but not always the compiler's before that. */
+static const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name) {
+    if (!name || rea__is_absolute_path(name)) return name;
+    rea__arena *keep = &dwarf->job->keep;
+    uint32_t number = rea__map_get(&dwarf->path_numbers, (uintptr_t)name);
+    if (number != REA_NONE) return dwarf->paths.items[number];
+    const char *folder = rea__die_text(unit, DW_AT_comp_dir), *path = name;
+    if (folder && *folder && !(rea__has_prefix(name, folder) && name[strlen(folder)] == '/'))
+        path = rea__format(keep, "%s/%s", folder, name);
+    REA__PUSH(keep, dwarf->paths, path);
+    *rea__map_place(keep, &dwarf->path_numbers, (uintptr_t)name) = (uint32_t)dwarf->paths.count - 1;
+    return path;
+}
+
+/* The place that three attributes give. A file's number is one of the unit that holds the
+ * attribute, which after LTO or dwz need not be the entry's own. */
+static rea_source_place rea__place_in_attributes(rea__dwarf *dwarf, Dwarf_Die *die, unsigned file,
+                                                 unsigned line, unsigned column) {
+    rea_source_place place = {NULL, NULL, NULL, (uint32_t)rea__die_number(die, line),
+                              (uint32_t)rea__die_number(die, column)};
+    Dwarf_Attribute value;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Half version;
+    Dwarf_Files *files;
+    if (!dwarf_attr_integrate(die, file, &value)) return place;
+    if (dwarf_formudata(&value, &index) ||
+        !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL))
+        rea__dwarf_damaged(dwarf);
+    if (!index && version < 5) return place;
+    if (dwarf_getsrcfiles(&unit, &files, NULL)) rea__dwarf_damaged(dwarf);
+    place.file = rea__source_path(dwarf, &unit, dwarf_filesrc(files, (size_t)index, NULL, NULL));
+    if (!place.file) rea__dwarf_damaged(dwarf);
+    return place;
+}
+
+rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die) {
+    return rea__place_in_attributes(dwarf, die, DW_AT_decl_file, DW_AT_decl_line,
+                                    DW_AT_decl_column);
+}
+
+/* ---- inlined calls ---- */
+
+static void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
+    if (function->has_calls) return;
+    rea__arena *keep = &dwarf->job->keep;
+    uint32_t around[REA__DEEPEST_DIE]; /* by depth: the call that the entry there is, or lies in */
+    around[0] = REA_NONE;
+    function->calls.count = function->ranges.count = 0;
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, &function->die);
+    int tag = 0;
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, rea__is_inner_scope(tag)));) {
+        uint32_t index = (uint32_t)function->calls.count;
+        tag = dwarf_tag(die);
+        around[traversal.depth] = around[traversal.depth - 1];
+        if (tag != DW_TAG_inlined_subroutine) continue;
+        rea__inlined_call call = {*die,
+                                  rea__die_symbol(die),
+                                  around[traversal.depth],
+                                  index + 1,
+                                  (uint32_t)function->ranges.count,
+                                  0,
+                                  NULL};
+        for (rea__die_ranges each = {{0, 0}, 0, 0}; rea__next_range(dwarf, die, &each);)
+            REA__PUSH(keep, function->ranges, each.range);
+        call.end_range = (uint32_t)function->ranges.count;
+        REA__PUSH(keep, function->calls, call);
+        around[traversal.depth] = index;
+    }
+    rea__inlined_call *calls = function->calls.items;
+    for (size_t i = function->calls.count; i--;)
+        if (calls[i].parent != REA_NONE)
+            calls[calls[i].parent].end = REA__MAX(calls[calls[i].parent].end, calls[i].end);
+    function->has_calls = true;
+}
+
+/* The innermost call whose code holds an address, or REA_NONE. */
+static uint32_t rea__inlined_call_at(const rea__dwarf_function *function, uint64_t address) {
+    uint32_t found = REA_NONE;
+    for (uint32_t i = 0, end = (uint32_t)function->calls.count; i < end;) {
+        const rea__inlined_call *call = &function->calls.items[i];
+        bool holds = false;
+        for (uint32_t r = call->first_range; r < call->end_range && !holds; r++)
+            holds = address >= function->ranges.items[r].start &&
+                    address < function->ranges.items[r].end;
+        if (holds) {
+            found = i++;
+            end = call->end;
+        } else {
+            i = call->end;
+        }
+    }
+    return found;
+}
+
+/* It fills in the outermost call first. */
+const rea_source_place *rea__inlined_declaration(rea__dwarf *dwarf, rea__dwarf_function *function,
+                                                 uint32_t index) {
+    rea__list_inlined_calls(dwarf, function);
+    rea__inlined_call *calls = function->calls.items;
+    while (!calls[index].declaration) {
+        rea__inlined_call *call = &calls[index];
+        while (call->parent != REA_NONE && !calls[call->parent].declaration)
+            call = &calls[call->parent];
+        const rea_source_place *caller =
+            call->parent == REA_NONE ? NULL : calls[call->parent].declaration;
+        rea_source_place *places = REA__NEW(&dwarf->job->keep, rea_source_place, 2);
+        places[0] = rea__declaration_of(dwarf, &call->die);
+        places[0].function = call->name;
+        places[0].inlined_at = &places[1];
+        places[1] = rea__place_in_attributes(dwarf, &call->die, DW_AT_call_file, DW_AT_call_line,
+                                             DW_AT_call_column);
+        places[1].function = caller ? caller->function : rea__die_symbol(&function->die);
+        places[1].inlined_at = caller ? caller->inlined_at : NULL;
+        call->declaration = places;
+    }
+    return calls[index].declaration;
+}
+
+/* ---- places ---- */
+
+/* Returns how many rows the unit's line table has. */
+static size_t rea__lines_of(rea__dwarf *dwarf, rea__dwarf_unit *unit, Dwarf_Lines **lines) {
+    size_t count = 0;
+    *lines = NULL;
+    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
+        dwarf_getsrclines(&unit->skeleton, lines, &count))
+        rea__dwarf_damaged(dwarf);
+    return count;
+}
+
+static rea_source_place rea__line_at(rea__dwarf *dwarf, uint64_t address) {
+    rea_source_place place = {NULL, NULL, NULL, 0, 0};
+    rea__dwarf_unit *unit = rea__unit_at(dwarf, address);
+    Dwarf_Lines *lines;
+    Dwarf_Line *row = unit && rea__lines_of(dwarf, unit, &lines)
+                          ? dwarf_getsrc_die(&unit->skeleton, address)
+                          : NULL;
+    int line, column;
+    if (!row) return place;
+    place.file = rea__source_path(dwarf, &unit->skeleton, dwarf_linesrc(row, NULL, NULL));
+    if (!place.file || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
+        rea__dwarf_damaged(dwarf);
+    place.line = (uint32_t)line;
+    place.column = (uint32_t)column;
+    return place;
+}
+
+rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address) {
+    rea_source_place place = rea__line_at(dwarf, address);
+    rea__dwarf_function *function = place.file ? rea__dwarf_function_at(dwarf, address) : NULL;
+    if (!function) return place;
+    rea__list_inlined_calls(dwarf, function);
+    uint32_t call = rea__inlined_call_at(function, address);
+    const rea_source_place *inlined =
+        call == REA_NONE ? NULL : rea__inlined_declaration(dwarf, function, call);
+    place.function = inlined ? inlined->function : rea__die_symbol(&function->die);
+    place.inlined_at = inlined ? inlined->inlined_at : NULL;
+    return place;
+}
+
+rea_source_place rea__dwarf_function_place(rea__dwarf *dwarf, uint64_t address) {
+    rea__dwarf_function *function = rea__dwarf_function_at(dwarf, address);
+    rea_source_place place = {NULL, NULL, NULL, 0, 0};
+    if (function) place = rea__declaration_of(dwarf, &function->die);
+    /* Assembly, and what a compiler makes up, has lines but no declaration. */
+    if (!place.file || !place.line) place = rea__line_at(dwarf, address);
+    if (function) place.function = rea__die_symbol(&function->die);
+    return place;
+}
+
+/* ---- searches ---- */
+
+static void rea__add_inlined_code(rea__dwarf *dwarf, rea__dwarf_function *function, uint32_t index,
+                                  bool names_callee, rea__arena *arena, rea__source_ranges *found) {
+    const rea__inlined_call *call = &function->calls.items[index];
+    rea__source_range code = {
+        0, 0, REA_NONE, names_callee ? rea__inlined_declaration(dwarf, function, index) : NULL};
+    for (uint32_t r = call->first_range; r < call->end_range; r++) {
+        code.start = function->ranges.items[r].start;
+        code.end = function->ranges.items[r].end;
+        REA__PUSH(arena, *found, code);
+    }
+    /* A call of which no instruction is left still runs, somewhere in its function. */
+    rea__die_ranges whole = {{0, 0}, 0, 0};
+    if (call->first_range < call->end_range || !rea__next_range(dwarf, &function->die, &whole))
+        return;
+    code.start = code.end = whole.range.start;
+    REA__PUSH(arena, *found, code);
+}
+
+void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *context,
+                             rea__arena *arena, rea__source_ranges *found) {
+    rea__map verdicts = {NULL, 0, 0}; /* by the address of a name */
+    for (rea__dwarf_unit *unit = dwarf->units.items; unit < REA__END(dwarf->units); unit++) {
+        rea__progress(arena->job, "reading debug information", (size_t)(unit - dwarf->units.items),
+                      dwarf->units.count);
+        rea__list_functions(dwarf, unit);
+        for (size_t f = 0; f < unit->functions.count; f++) {
+            rea__dwarf_function *function = unit->functions.items[f];
+            rea__list_inlined_calls(dwarf, function);
+            for (uint32_t i = 0; i < function->calls.count; i++) {
+                const char *name = function->calls.items[i].name;
+                uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
+                if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
+                if (verdict && *verdict)
+                    rea__add_inlined_code(dwarf, function, i, true, arena, found);
+            }
+        }
+    }
+    rea__map_release(arena, &verdicts);
+}
+
+/* Whether `wanted` is the end of a path, from a slash. Either may have "./" or "../" where the
+ * other has not, so only the parts after the last of those count. */
+static bool rea__names_source_file(const char *path, const char *wanted) {
+    for (const char *dots; (dots = strstr(wanted, "./"));) wanted = dots + 2;
+    size_t left = path ? strlen(path) : 0, wanted_left = strlen(wanted);
+    for (; left && wanted_left; left--, wanted_left--) {
+        if (left > 1 && path[left] == '/' && path[left - 1] == '.' && strchr("./", path[left - 2]))
+            return true;
+        if (path[left - 1] != wanted[wanted_left - 1]) return false;
+    }
+    return path && !wanted_left && (!left || *wanted == '/' || strchr("/\\", path[left - 1]));
+}
+
+static bool rea__unit_has_file(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file) {
+    Dwarf_Files *files;
+    size_t count = 0;
+    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
+        dwarf_getsrcfiles(&unit->skeleton, &files, &count))
+        rea__dwarf_damaged(dwarf);
+    for (size_t i = 0; i < count; i++)
+        if (rea__names_source_file(
+                rea__source_path(dwarf, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL)),
+                file))
+            return true;
+    return false;
+}
+
+static void rea__find_line_in_table(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file,
+                                    uint32_t line, rea__arena *arena, rea__source_ranges *found) {
+    Dwarf_Lines *lines;
+    for (size_t i = 1, count = rea__lines_of(dwarf, unit, &lines); i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(lines, i - 1);
+        Dwarf_Addr start, end;
+        int number;
+        bool is_last;
+        if (dwarf_lineno(row, &number) || (uint32_t)number != line ||
+            dwarf_lineendsequence(row, &is_last) || is_last || dwarf_lineaddr(row, &start) ||
+            dwarf_lineaddr(dwarf_onesrcline(lines, i), &end) || start >= end ||
+            rea__unit_at(dwarf, start) != unit)
+            continue;
+        rea__source_range code = {start, end, REA_NONE, NULL};
+        if (rea__names_source_file(
+                rea__source_path(dwarf, &unit->skeleton, dwarf_linesrc(row, NULL, NULL)), file))
+            REA__PUSH(arena, *found, code);
+    }
+}
+
+void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line, rea__arena *arena,
+                          rea__source_ranges *found) {
+    for (rea__dwarf_unit *unit = dwarf->units.items; unit < REA__END(dwarf->units); unit++) {
+        if (!rea__unit_has_file(dwarf, unit, file)) continue;
+        rea__find_line_in_table(dwarf, unit, file, line, arena, found);
+        rea__list_functions(dwarf, unit);
+        for (size_t f = 0; f < unit->functions.count; f++) {
+            rea__dwarf_function *function = unit->functions.items[f];
+            rea__list_inlined_calls(dwarf, function);
+            for (uint32_t i = 0; i < function->calls.count; i++) {
+                const rea__inlined_call *call = &function->calls.items[i];
+                if (call->first_range < call->end_range &&
+                    rea__die_number(&function->calls.items[i].die, DW_AT_call_line) == line &&
+                    rea__names_source_file(
+                        rea__inlined_declaration(dwarf, function, i)->inlined_at->file, file))
+                    rea__add_inlined_code(dwarf, function, i, false, arena, found);
+            }
+        }
+    }
+}
+
+#endif
+
+/* ---- src/debug/sections.c ---- */
+/* Debug sections that libdw cannot take as they are: an object's, which are not relocated yet, and
+ * those that MinGW puts in a PE file. */
+
+#ifdef REA_WITH_LIBDW
+#include <gelf.h>
+
+/* The unpacked bytes of a debug section, which may be changed; or NULL for any other section. */
+static Elf_Data *rea__debug_section_data(Elf *elf, const rea__elf *own, size_t index) {
+    Elf_Scn *section = index < own->section_count ? elf_getscn(elf, index) : NULL;
+    const rea__elf_section *header = section ? &own->sections[index] : NULL;
+    if (!header || header->type != REA__SHT_PROGBITS) return NULL;
+    if (rea__has_prefix(header->name, ".zdebug_"))
+        elf_compress_gnu(section, 0, 0);
+    else if (!rea__has_prefix(header->name, ".debug_") ||
+             ((header->flags & SHF_COMPRESSED) && elf_compress(section, 0, 0) < 0))
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    return data && data->d_buf ? data : NULL;
+}
+
+void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf) {
+    enum { X86_64_32 = 10, X86_64_32S };
+    const rea__image *image = dwarf->image;
+    rea__loader loader;
+    rea__elf own;
+    rea__start_image(&loader, dwarf->job, rea__reader_of(image->file, image->file_size),
+                     image->name);
+    rea__elf_open(&own, &loader);
+    rea__elf_symbols symbols =
+        rea__elf_symbols_of(&own, rea__elf_section_of_type(&own, REA__SHT_SYMTAB));
+    for (size_t i = 0; i < own.section_count; i++) {
+        const rea__elf_section *table = &own.sections[i];
+        rea__relocation_format format = rea__elf_relocation_format(table);
+        Elf_Data *data =
+            format == REA__NOT_RELOCATIONS ? NULL : rea__debug_section_data(elf, &own, table->info);
+        if (!data) continue;
+        rea__elf_relocations all =
+            rea__elf_relocations_in(&own, rea__elf_contents(&own, table), format);
+        while (rea__elf_next_relocation(&own, &all)) {
+            uint32_t type = all.current.type;
+            uint64_t at = all.current.offset;
+            /* The other types locate thread-local variables. */
+            if (type != REA__R_WORD && (own.word == 4 || (type != X86_64_32 && type != X86_64_32S)))
+                continue;
+            size_t width = type == REA__R_WORD ? own.word : 4;
+            if (all.current.symbol >= symbols.count || at > data->d_size ||
+                width > data->d_size - at)
+                rea__malformed(&loader, "a relocation of its debug information is out of range");
+            uint8_t *place = (uint8_t *)data->d_buf + at;
+            uint64_t value = rea__elf_symbol_at(&own, &symbols, all.current.symbol).value;
+            uint64_t section = rea__elf_section_of_symbol(&own, &symbols, all.current.symbol);
+            if (section < own.section_count) value += image->debug->section_addresses[section];
+            rea__store_number(place, width,
+                              value +
+                                  (all.has_addend ? all.current.addend : rea__load(place, width)));
+        }
+    }
+}
+
+/* The file is copied whole, after a new header, and each debug section gets a section header. */
+rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
+    enum { MOST_SECTIONS = 32, LONGEST_NAME = 32 };
+    struct head {
+        Elf64_Ehdr header;
+        Elf64_Shdr sections[MOST_SECTIONS];
+        char names[MOST_SECTIONS][LONGEST_NAME];
+    };
+    rea__loader loader;
+    rea__coff coff;
+    rea__start_image(&loader, dwarf->job, pe, dwarf->image->name);
+    rea__coff_open(&coff, &loader, rea__field(&pe, 0x3c, 4) + 4);
+    uint8_t *bytes = REA__NEW(&dwarf->job->keep, uint8_t, sizeof(struct head) + pe.size);
+    memcpy(bytes + sizeof(struct head), pe.bytes, pe.size);
+    struct head *head = (struct head *)(void *)bytes;
+    Elf64_Half count = 2;
+    head->sections[1].sh_type = SHT_STRTAB;
+    head->sections[1].sh_offset = offsetof(struct head, names);
+    head->sections[1].sh_size = sizeof head->names;
+    for (size_t i = 0; i < coff.section_count && count < MOST_SECTIONS; i++) {
+        const rea__coff_section *from = &coff.sections[i];
+        if (!strstr(from->name, "debug_") || strlen(from->name) >= LONGEST_NAME) continue;
+        memcpy(head->names[count], from->name, strlen(from->name));
+        Elf64_Shdr *section = &head->sections[count];
+        section->sh_name = (Elf64_Word)count++ * LONGEST_NAME;
+        section->sh_type = SHT_PROGBITS;
+        section->sh_offset = sizeof(struct head) + from->offset;
+        section->sh_size = rea__coff_contents(&coff, from).size;
+    }
+    memcpy(head->header.e_ident, "\177ELF\2\1\1", 7);
+    head->header.e_version = EV_CURRENT;
+    head->header.e_shoff = offsetof(struct head, sections);
+    head->header.e_shentsize = sizeof *head->sections;
+    head->header.e_shnum = count;
+    head->header.e_shstrndx = 1;
+    return rea__reader_of(bytes, sizeof(struct head) + pe.size);
+}
+
+#endif
+
+/* ---- src/debug/type_names.c ---- */
+/* The names and sizes of types. A name is built as a C declarator is read: from the outermost
+ * pointer, array or function inwards, until a type that has a name. */
+
+#ifdef REA_WITH_LIBDW
+
+#define REA__MOST_TYPE_LAYERS 64
+
+/* The elements in one dimension of an array. False when only a run knows, or nothing tells. */
+static bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count) {
+    Dwarf_Attribute value;
+    Dwarf_Word bound;
+    Dwarf_Die unit;
+    Dwarf_Sword lowest = 0;
+    bool is_count = dwarf_attr_integrate(subrange, DW_AT_count, &value) != NULL;
+    if ((!is_count && !dwarf_attr_integrate(subrange, DW_AT_upper_bound, &value)) ||
+        dwarf_formudata(&value, &bound))
+        return false;
+    if (dwarf_hasattr_integrate(subrange, DW_AT_lower_bound))
+        lowest = (Dwarf_Sword)rea__die_number(subrange, DW_AT_lower_bound);
+    else if (dwarf_diecu(subrange, &unit, NULL, NULL))
+        dwarf_default_lower_bound(dwarf_srclang(&unit), &lowest);
+    *count = is_count ? bound : bound - (uint64_t)lowest + 1;
+    return true;
+}
+
+/* Steps to an array's next dimension. `subrange` is zeroed before the first. */
+static bool rea__next_dimension(Dwarf_Die *array, Dwarf_Die *subrange) {
+    return !(subrange->addr ? dwarf_siblingof(subrange, subrange) : dwarf_child(array, subrange)) &&
+           dwarf_tag(subrange) == DW_TAG_subrange_type;
+}
+
+static const char *rea__with_dimensions(rea__arena *arena, const char *declarator, Dwarf_Die *array,
+                                        const char *form) {
+    Dwarf_Die subrange;
+    REA__ZERO(subrange);
+    for (int i = 0; i < REA__MOST_TYPE_LAYERS && rea__next_dimension(array, &subrange); i++) {
+        uint64_t count;
+        const char *length = rea__dimension_of(&subrange, &count)
+                                 ? rea__format(arena, "%llu", (unsigned long long)count)
+                                 : "";
+        declarator = *form == '[' ? rea__format(arena, "%s[%s]", declarator, length)
+                                  : rea__format(arena, "; %s]%s", length, declarator);
+    }
+    return declarator;
+}
+
+static const char *rea__type_keyword(int tag, bool has_name, int language) {
+    bool is_c = language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+                language == DW_LANG_C11;
+    if (has_name && !is_c) return "";
+    switch (tag) {
+    case DW_TAG_structure_type: return "struct ";
+    case DW_TAG_class_type: return "class ";
+    case DW_TAG_union_type: return "union ";
+    case DW_TAG_enumeration_type: return "enum ";
+    default: return "";
+    }
+}
+
+const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type) {
+    rea__arena *arena = &dwarf->job->keep;
+    Dwarf_Die layer, unit, *die = type ? &layer : NULL;
+    if (type) layer = *type;
+    int language = die && dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
+    const char *before = "", *declarator = "", *qualifier = "", *name = "void";
+    for (int i = 0; die && i < REA__MOST_TYPE_LAYERS; i++, die = rea__die_type(dwarf, die, die)) {
+        int tag = dwarf_tag(die);
+        const char *own = dwarf_diename(die);
+        if (!own && (tag == DW_TAG_array_type || tag == DW_TAG_subroutine_type) &&
+            strchr("*&", *declarator) && *declarator)
+            declarator = rea__format(arena, "(%s)", declarator);
+        if (own) {
+            name = rea__format(arena, "%s%.200s", rea__type_keyword(tag, true, language), own);
+            break;
+        }
+        if (tag == DW_TAG_array_type) {
+            if (language == DW_LANG_Rust) before = rea__format(arena, "%s[", before);
+            declarator =
+                rea__with_dimensions(arena, declarator, die, language == DW_LANG_Rust ? ";" : "[");
+        } else if (tag == DW_TAG_subroutine_type) {
+            declarator = rea__format(arena, "%s()", declarator);
+        } else if (tag == DW_TAG_const_type || tag == DW_TAG_volatile_type) {
+            const char *word = tag == DW_TAG_const_type ? "const " : "volatile ";
+            if (!strstr(qualifier, word)) qualifier = rea__format(arena, "%s%s", qualifier, word);
+        } else if (tag == DW_TAG_pointer_type || tag == DW_TAG_ptr_to_member_type ||
+                   tag == DW_TAG_reference_type || tag == DW_TAG_rvalue_reference_type) {
+            const char *mark = tag == DW_TAG_reference_type          ? "&"
+                               : tag == DW_TAG_rvalue_reference_type ? "&&"
+                                                                     : "*";
+            declarator = rea__format(arena, "%s%.*s%s", mark,
+                                     (int)(strlen(qualifier) - (*qualifier && !*declarator)),
+                                     qualifier, declarator);
+            qualifier = "";
+        } else if (*rea__type_keyword(tag, false, language)) {
+            name = rea__format(arena, "%s{...}", rea__type_keyword(tag, false, language));
+            break;
+        }
+    }
+    return rea__format(arena, "%s%s%s%s%s", before, qualifier, name,
+                       *declarator && strchr("*&(", *declarator) ? " " : "", declarator);
+}
+
+/* gcc describes a class with virtual methods only in the unit that has its vtable. Returns the size
+ * that all classes of that name have, or 0. */
+static uint64_t rea__size_in_other_units(rea__dwarf *dwarf, const char *name) {
+    uint64_t size = 0;
+    rea__die_traversal traversal;
+    for (rea__dwarf_unit *unit = dwarf->units.items; name && unit < REA__END(dwarf->units);
+         unit++) {
+        rea__start_traversal(&traversal, rea__unit_die(dwarf, unit));
+        int tag = 0;
+        for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, tag == DW_TAG_namespace));) {
+            tag = dwarf_tag(die);
+            const char *own = tag == DW_TAG_class_type || tag == DW_TAG_structure_type
+                                  ? dwarf_diename(die)
+                                  : NULL;
+            uint64_t found = own && !strcmp(own, name) ? rea__die_number(die, DW_AT_byte_size) : 0;
+            if (found && size && found != size) return 0;
+            size = REA__MAX(size, found);
+        }
+    }
+    return size;
+}
+
+uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic) {
+    Dwarf_Die layer, *die = type ? &layer : NULL;
+    if (type) layer = *type;
+    uint64_t elements = 1, size = 0;
+    *is_dynamic = false;
+    for (int i = 0; die && i < REA__MOST_TYPE_LAYERS; i++, die = rea__die_type(dwarf, die, die)) {
+        int tag = dwarf_tag(die);
+        size = rea__die_number(die, DW_AT_byte_size);
+        if (size) break;
+        if (tag == DW_TAG_array_type) {
+            Dwarf_Die subrange;
+            REA__ZERO(subrange);
+            for (uint64_t count = 0; rea__next_dimension(die, &subrange) && !*is_dynamic;
+                 elements *= count)
+                *is_dynamic = !rea__dimension_of(&subrange, &count);
+            if (*is_dynamic) return 0;
+        } else if (tag == DW_TAG_pointer_type || tag == DW_TAG_reference_type ||
+                   tag == DW_TAG_rvalue_reference_type || tag == DW_TAG_unspecified_type ||
+                   tag == DW_TAG_ptr_to_member_type) {
+            /* A pointer to a method also holds an adjustment of `this`. */
+            bool is_method = tag == DW_TAG_ptr_to_member_type && rea__die_type(dwarf, die, die) &&
+                             dwarf_tag(die) == DW_TAG_subroutine_type;
+            size = (uint64_t)dwarf->image->pointer_size << is_method;
+            break;
+        } else if (elements > 1 && dwarf_hasattr(die, DW_AT_declaration)) {
+            size = rea__size_in_other_units(dwarf, dwarf_diename(die));
+            break;
+        }
+    }
+    return size && elements > UINT32_MAX / size ? 0 : elements * size;
+}
+
+#endif
+
+/* ---- src/debug/units.c ---- */
+/* From an address to its unit and its function, and the reading of entries (DIEs) that all files of
+ * this folder share. Units are found by their own ranges, since clang writes no .debug_aranges. */
+
+#ifdef REA_WITH_LIBDW
+
+const char *rea__die_text(Dwarf_Die *die, unsigned attribute) {
+    Dwarf_Attribute value;
+    return dwarf_attr_integrate(die, attribute, &value) ? dwarf_formstring(&value) : NULL;
+}
+
+uint64_t rea__die_number(Dwarf_Die *die, unsigned attribute) {
+    Dwarf_Attribute value;
+    Dwarf_Word number;
+    return dwarf_attr_integrate(die, attribute, &value) && !dwarf_formudata(&value, &number)
+               ? number
+               : 0;
+}
+
+const char *rea__die_symbol(Dwarf_Die *die) {
+    const char *name = rea__die_text(die, DW_AT_linkage_name);
+    if (!name) name = rea__die_text(die, DW_AT_MIPS_linkage_name);
+    return name ? name : rea__die_text(die, DW_AT_name);
+}
+
+Dwarf_Die *rea__die_type(rea__dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *type) {
+    Dwarf_Attribute value;
+    if (!dwarf_attr_integrate(die, DW_AT_type, &value)) return NULL;
+    /* libdw cannot find the type units of an object, which lie in section groups. */
+    if (!dwarf_formref_die(&value, type)) {
+        if (value.form != DW_FORM_ref_sig8) rea__dwarf_damaged(dwarf);
+        return NULL;
+    }
+    /* A stub stands for a type that has a unit of its own. */
+    Dwarf_Die whole;
+    if (dwarf_attr(type, DW_AT_signature, &value) && dwarf_formref_die(&value, &whole))
+        *type = whole;
+    return type;
+}
+
+Dwarf_Die *rea__next_die(rea__dwarf *dwarf, rea__die_traversal *traversal, bool descends) {
+    Dwarf_Die *die = &traversal->path[traversal->depth], next;
+    int status = descends || !traversal->depth ? dwarf_child(die, &next) : 1;
+    if (!status && ++traversal->depth == REA__DEEPEST_DIE)
+        rea__fail(dwarf->job, REA_ERROR_FORMAT,
+                  "its debug information nests more than %d levels deep", REA__DEEPEST_DIE);
+    if (status > 0 && traversal->depth) status = dwarf_siblingof(die, &next);
+    /* After the last child, libdw leaves the address of the byte that closes the list. Going on
+     * from there saves it a second pass over the parent's children. */
+    while (status > 0 && traversal->depth > 1) {
+        Dwarf_Die *parent = &traversal->path[--traversal->depth];
+        uint8_t *after = next.addr ? (uint8_t *)next.addr + 1 : NULL;
+        if (after && dwarf_die_addr_die(dwarf_cu_getdwarf(parent->cu), after, &next) &&
+            next.cu == parent->cu)
+            status = !*after;
+        else
+            status = dwarf_siblingof(parent, &next);
+    }
+    if (status > 0) return NULL;
+    if (status < 0 || dwarf_tag(&next) == DW_TAG_invalid) rea__dwarf_damaged(dwarf);
+    traversal->path[traversal->depth] = next;
+    return &traversal->path[traversal->depth];
+}
+
+bool rea__next_range(rea__dwarf *dwarf, Dwarf_Die *die, rea__die_ranges *ranges) {
+    Dwarf_Addr start, end;
+    while ((ranges->offset = dwarf_ranges(die, ranges->offset, &ranges->base, &start, &end)) > 0) {
+        const rea__segment *segment = rea__segment_at(dwarf->image, start);
+        /* A linker moves discarded code to address 0, 1 or -1; firmware may have real code at 0. */
+        if (!segment || !segment->is_code || end < start) continue;
+        ranges->range.start = start;
+        ranges->range.end = end;
+        return true;
+    }
+    if (ranges->offset < 0) rea__dwarf_damaged(dwarf);
+    return false;
+}
+
+/* Returns whether the entry has any code. */
+static bool rea__add_spans(rea__dwarf *dwarf, Dwarf_Die *die, size_t index,
+                           rea__dwarf_spans *spans) {
+    size_t count = spans->count;
+    for (rea__die_ranges each = {{0, 0}, 0, 0}; rea__next_range(dwarf, die, &each);) {
+        rea__dwarf_span span = {each.range.start, each.range.end, (uint32_t)index};
+        if (span.start < span.end) REA__PUSH(&dwarf->job->keep, *spans, span);
+    }
+    return spans->count > count;
+}
+
+/* Sorts spans and makes them disjoint. Copies of an inline function that the linker merged all
+ * claim the one that it kept, which is the first. */
+static void rea__sort_spans(rea__dwarf *dwarf, rea__dwarf_spans *spans) {
+    rea__sort(&dwarf->job->scratch, spans->items, spans->count, sizeof *spans->items);
+    size_t kept = 0;
+    for (size_t i = 0; i < spans->count; i++) {
+        rea__dwarf_span span = spans->items[i];
+        if (kept) span.start = REA__MAX(span.start, spans->items[kept - 1].end);
+        if (span.start < span.end) spans->items[kept++] = span;
+    }
+    spans->count = kept;
+}
+
+void rea__list_units(rea__dwarf *dwarf) {
+    rea__dwarf_unit unit;
+    REA__ZERO(unit);
+    uint8_t type;
+    int status;
+    for (Dwarf_CU *each = NULL;
+         !(status = dwarf_get_units(dwarf->handle, each, &each, NULL, &type, &unit.die, NULL));) {
+        if (!unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid) rea__dwarf_damaged(dwarf);
+        if (type != DW_UT_compile && type != DW_UT_skeleton) continue;
+        unit.skeleton = unit.die;
+        unit.is_split = type == DW_UT_skeleton;
+        rea__add_spans(dwarf, &unit.skeleton, dwarf->units.count, &dwarf->spans);
+        REA__PUSH(&dwarf->job->keep, dwarf->units, unit);
+    }
+    if (status < 0 || !dwarf->units.count) rea__dwarf_damaged(dwarf);
+    rea__sort_spans(dwarf, &dwarf->spans);
+}
+
+rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address) {
+    const rea__dwarf_span *span = REA__RANGE_AT(rea__dwarf_span, dwarf->spans, address);
+    return span ? &dwarf->units.items[span->index] : NULL;
+}
+
+/* Most functions lie in the unit itself or in its namespaces, and level 1 reads no further. Level 2
+ * adds methods, lambdas and nested functions. */
+static void rea__index_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit, uint8_t level) {
+    if (unit->indexed >= level) return;
+    rea__arena *keep = &dwarf->job->keep;
+    rea__dwarf_unit indexed = *unit;
+    REA__ZERO(indexed.functions);
+    REA__ZERO(indexed.spans);
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, rea__unit_die(dwarf, unit));
+    size_t known = 0;
+    int tag = 0;
+    for (Dwarf_Die *die;
+         (die = rea__next_die(dwarf, &traversal,
+                              level > 1 || tag == DW_TAG_namespace || tag == DW_TAG_module));) {
+        tag = dwarf_tag(die);
+        if (tag != DW_TAG_subprogram ||
+            !rea__add_spans(dwarf, die, indexed.functions.count, &indexed.spans))
+            continue;
+        bool is_known =
+            known < unit->functions.count && unit->functions.items[known]->die.addr == die->addr;
+        rea__dwarf_function *function =
+            is_known ? unit->functions.items[known++] : REA__NEW(keep, rea__dwarf_function, 1);
+        function->die = *die;
+        function->unit = unit;
+        REA__PUSH(keep, indexed.functions, function);
+    }
+    rea__sort_spans(dwarf, &indexed.spans);
+    unit->functions = indexed.functions;
+    unit->spans = indexed.spans;
+    unit->indexed = level;
+}
+
+void rea__list_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit) {
+    rea__index_functions(dwarf, unit, 2);
+}
+
+rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address) {
+    rea__dwarf_unit *unit = rea__unit_at(dwarf, address);
+    for (uint8_t level = 1; unit && level <= 2; level++) {
+        rea__index_functions(dwarf, unit, level);
+        const rea__dwarf_span *span = REA__RANGE_AT(rea__dwarf_span, unit->spans, address);
+        if (span) return unit->functions.items[span->index];
+    }
+    return NULL;
+}
+
+#endif
+
+/* ---- src/debug/variables.c ---- */
+/* The variables of a function, and where each lies in memory. Of DWARF's location expressions this
+ * reads those that are a register plus a constant, alone or as pieces of a larger value. */
+
+#ifdef REA_WITH_LIBDW
+
+#define REA__NO_BASE (-2)
+
+/* x86's number for a DWARF register. The two differ on x86-64. */
+static int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
+    static const uint8_t first_eight[] = {0, 2, 1, 3, 6, 7, 5, 4};
+    if (number >= dwarf->image->bits / 4) return REA__NO_BASE;
+    return dwarf->image->bits == 64 && number < 8 ? first_eight[number] : (int)number;
+}
+
+/* The slot whose address one operation gives. `frame` is what DW_OP_fbreg counts from. */
+static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
+                                             const rea__variable_slot *frame) {
+    rea__variable_slot slot = {{0, 0}, (int64_t)op->number, 0, REA__NO_BASE, false};
+    if (op->atom == DW_OP_fbreg) {
+        slot = *frame;
+        slot.offset = (int64_t)((uint64_t)slot.offset + op->number);
+    } else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
+        slot.base = rea__register_from_dwarf(dwarf, (unsigned)op->atom - DW_OP_breg0);
+    }
+    return slot;
+}
+
+static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function) {
+    rea__variable_slot none = {{0, 0}, 0, 0, REA__NO_BASE, true}, base = none;
+    Dwarf_Attribute value;
+    Dwarf_Op *ops;
+    size_t count;
+    if (!dwarf_attr(function, DW_AT_frame_base, &value)) return none;
+    /* For a list, as in DWARF 2, each entry spells out the frame address at its own instructions.
+     */
+    if (dwarf_getlocation(&value, &ops, &count) ||
+        (count == 1 && ops->atom == DW_OP_call_frame_cfa))
+        base.base = REA__FROM_FRAME_ADDRESS;
+    else if (count == 1 && ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31)
+        base.base = rea__register_from_dwarf(dwarf, (unsigned)ops->atom - DW_OP_reg0);
+    else if (count == 1)
+        base = rea__slot_named_by(dwarf, ops, &none);
+    base.is_frame_base = true;
+    return base;
+}
+
+/* Adds the slots of one expression, which holds in `code`. */
+static void rea__add_slots(rea__dwarf *dwarf, const Dwarf_Op *ops, size_t count,
+                           const rea__variable_slot *frame, rea__range code,
+                           rea__variable *variable) {
+    for (size_t first = 0, end; first < count; first = end + 1) {
+        rea__variable_slot slot = rea__slot_named_by(dwarf, &ops[first], frame);
+        for (end = first + (ops[first].atom != DW_OP_piece);
+             end < count && ops[end].atom != DW_OP_piece; end++) {
+            if (ops[end].atom == DW_OP_plus_uconst)
+                slot.offset = (int64_t)((uint64_t)slot.offset + ops[end].number);
+            else
+                slot.base = REA__NO_BASE;
+        }
+        slot.code = code;
+        slot.size =
+            end < count ? REA__MIN(ops[end].number, (Dwarf_Word)UINT32_MAX) : variable->size;
+        if (slot.base != REA__NO_BASE && slot.offset == (int32_t)slot.offset)
+            REA__PUSH(&dwarf->job->keep, variable->slots, slot);
+    }
+}
+
+/* Returns whether the variable is in memory that a register locates, or has a variable length. */
+static bool rea__read_variable(rea__dwarf *dwarf, Dwarf_Die *die, const rea__variable_slot *frame,
+                               rea__variable *variable) {
+    Dwarf_Attribute location;
+    Dwarf_Die entry, *type;
+    REA__ZERO(*variable);
+    if (!dwarf_attr(die, DW_AT_location, &location)) return false;
+    type = rea__die_type(dwarf, die, &entry);
+    variable->size = rea__type_size(dwarf, type, &variable->is_dynamic);
+    Dwarf_Addr base, start, end;
+    Dwarf_Op *ops;
+    size_t count;
+    /* An operation that this libdw does not know ends the list, and is no sign of damage. */
+    for (ptrdiff_t next = 0;
+         !variable->is_dynamic &&
+         (next = dwarf_getlocations(&location, next, &base, &start, &end, &ops, &count)) > 0;) {
+        rea__range code = {start, end};
+        if (start < end) rea__add_slots(dwarf, ops, count, frame, code, variable);
+    }
+    if (!variable->slots.count && !variable->is_dynamic) return false;
+    variable->name = rea__die_text(die, DW_AT_name);
+    variable->type = rea__type_name(dwarf, type);
+    variable->place = rea__declaration_of(dwarf, die);
+    return true;
+}
+
+rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *function) {
+    rea__variables variables = {NULL, 0, 0};
+    rea__variable_slot frame = rea__frame_base_of(dwarf, &function->die);
+    /* By depth: the function that the entry there lies in, with the call that it was inlined at. */
+    const rea_source_place *owners[REA__DEEPEST_DIE];
+    rea_source_place whole = {NULL, rea__die_symbol(&function->die), NULL, 0, 0};
+    owners[0] = &whole;
+    uint32_t calls = 0;
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, &function->die);
+    int tag = 0;
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, rea__is_inner_scope(tag)));) {
+        const rea_source_place *owner = owners[traversal.depth] = owners[traversal.depth - 1];
+        rea__variable variable;
+        tag = dwarf_tag(die);
+        if (tag == DW_TAG_inlined_subroutine)
+            owners[traversal.depth] = rea__inlined_declaration(dwarf, function, calls++);
+        if ((tag != DW_TAG_variable && tag != DW_TAG_formal_parameter) ||
+            !rea__read_variable(dwarf, die, &frame, &variable))
+            continue;
+        variable.place.function = owner->function;
+        variable.place.inlined_at = owner->inlined_at;
+        REA__PUSH(&dwarf->job->keep, variables, variable);
+    }
+    return variables;
+}
+
+#endif
 
 /* ---- src/x86/abi.c ---- */
 /* The table of calling conventions. */
@@ -19969,6 +21680,7 @@ struct rea_program {
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
     rea__inputs *inputs;
+    rea__debug *debug;
 
     /* These are filled in by rea_analyze. */
     rea__store flow_store;   /* owns `flow` and `standings` */
@@ -22955,6 +24667,7 @@ static void rea__open_task(rea__job *job, void *context) {
     }
     program->inputs = rea__finish_loading(job, images);
     rea__list_modules(job, program);
+    program->debug = rea__debug_new(job, images);
     program->options = job->options;
     program->options.root = NULL;
     opening->program = program;
@@ -22994,6 +24707,7 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 void rea_close(rea_program *program) {
     if (!program) return;
     if (program->graph) rea__graph_end(program->graph);
+    rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
     rea__store_free(&program->flow_store);
     rea__store_free(&program->store);

@@ -1,4 +1,6 @@
 /* The one copy of the library that the module and the benchmarks link. */
 #define REA_IMPLEMENTATION
 #define REA_PLACE_THREADS
+#define REA_WITH_LIBDW
+#define REA_WITH_LZMA
 #include "rea.h"

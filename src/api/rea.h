@@ -27,6 +27,8 @@
  *     REA_STATIC           to keep every function private to that file
  *     REA_NO_THREADS       to do all work on the calling thread, with no need for pthreads
  *     REA_PLACE_THREADS    to start each thread on another processor, by setting its affinity
+ *     REA_WITH_LIBDW       to read DWARF: lines, inlined calls and variables; link -ldw -lelf
+ *     REA_WITH_LZMA        to read the names in .gnu_debugdata; link -llzma
  *     REA_NO_TRACE         to leave out the tracer, the only code that can run a program
  *
  * rea.h is packed from src/ by src/pack.lua: edit the files there.
@@ -44,6 +46,7 @@
 #include "api/lexer.h"
 #include "api/modules.h"
 #include "api/report.h"
+#include "api/source.h"
 #include "api/trace.h"
 #include "api/uses.h"
 

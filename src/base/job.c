@@ -30,6 +30,13 @@ static void rea__job_free(rea__job *job, rea__store *store) {
     rea__arena_end(&job->scratch, NULL);
 }
 
+void rea__job_end(rea__job *job, rea__store *store) {
+    for (unsigned i = 0; i < job->worker_count; i++) rea__job_clean_up(&job->workers[i]);
+    rea__job_clean_up(job);
+    for (unsigned i = 0; i < job->worker_count; i++) rea__job_free(&job->workers[i], store);
+    rea__job_free(job, store);
+}
+
 bool rea__run(const rea_options *options, rea__store *store, rea__task *task, void *context,
               rea_error *error) {
     rea__job job;
@@ -38,11 +45,7 @@ bool rea__run(const rea_options *options, rea__store *store, rea__task *task, vo
     if (succeeded) REA__ZERO(job.error);
     if (error) *error = job.error;
 
-    for (unsigned i = 0; i < job.worker_count; i++) rea__job_clean_up(&job.workers[i]);
-    rea__job_clean_up(&job);
-    if (!succeeded) store = NULL;
-    for (unsigned i = 0; i < job.worker_count; i++) rea__job_free(&job.workers[i], store);
-    rea__job_free(&job, store);
+    rea__job_end(&job, succeeded ? store : NULL);
     return succeeded;
 }
 
@@ -76,8 +79,7 @@ void rea__fail(rea__job *job, rea_status status, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(message + used, sizeof message - (size_t)used, format, arguments);
     va_end(arguments);
-    for (char *c = message; *c; c++)
-        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    rea__blank_controls(message);
     memcpy(job->error.message, message, strlen(message) + 1);
     job->error.status = status;
     rea__rethrow(job);

@@ -67,6 +67,12 @@ REA__INTERNAL REA__NORETURN void rea__rethrow(rea__job *job);
 REA__INTERNAL REA__NORETURN REA__PRINTF(3, 4) void rea__fail(rea__job *job, rea_status status,
                                                              const char *format, ...);
 
+/* Makes a message one safe line. */
+REA__INLINE void rea__blank_controls(char *message) {
+    for (char *c = message; *c; c++)
+        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+}
+
 /* Registers a cleanup. Do so before acquiring, then set `resource`; NULL is not released. */
 REA__INTERNAL rea__cleanup *rea__defer(rea__job *job, void (*release)(void *resource));
 
@@ -95,9 +101,10 @@ REA__INTERNAL void *rea__copy(rea__arena *arena, const void *items, size_t count
 REA__INTERNAL char *rea__copy_text(rea__arena *arena, const char *text, size_t length);
 REA__INTERNAL REA__PRINTF(2, 3) char *rea__format(rea__arena *arena, const char *format, ...);
 
-/* For job.c and parallel.c. */
+/* For jobs that rea__run does not start: workers, and caches that outlive a call. */
 REA__INTERNAL void *rea__default_resize(void *user, void *block, size_t old_size, size_t new_size);
 REA__INTERNAL void rea__job_init(rea__job *job, const rea_options *options);
+REA__INTERNAL void rea__job_end(rea__job *job, rea__store *store);
 REA__INTERNAL void rea__arena_end(rea__arena *arena, rea__store *store);
 
 #endif

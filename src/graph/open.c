@@ -31,6 +31,7 @@ static void rea__open_task(rea__job *job, void *context) {
     }
     program->inputs = rea__finish_loading(job, images);
     rea__list_modules(job, program);
+    program->debug = rea__debug_new(job, images);
     program->options = job->options;
     program->options.root = NULL;
     opening->program = program;
@@ -70,6 +71,7 @@ rea_program *rea_open_code(const void *bytes, size_t size, uint64_t address, uns
 void rea_close(rea_program *program) {
     if (!program) return;
     if (program->graph) rea__graph_end(program->graph);
+    rea__debug_close(program->debug);
     rea__close_inputs(program->inputs);
     rea__store_free(&program->flow_store);
     rea__store_free(&program->store);

@@ -4,7 +4,7 @@
 
 #include "api/graph.h"
 #include "api/modules.h"
-#include "image/image.h"
+#include "debug/debug.h"
 
 struct rea_program {
     rea__store store; /* owns this struct, and what flow_store does not */
@@ -12,6 +12,7 @@ struct rea_program {
     rea__images images;  /* indexed by module id */
     rea_module *modules; /* the same */
     rea__inputs *inputs;
+    rea__debug *debug;
 
     /* These are filled in by rea_analyze. */
     rea__store flow_store;   /* owns `flow` and `standings` */

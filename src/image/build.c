@@ -27,8 +27,7 @@ void rea__over_budget(rea__loader *loader) {
 
 void rea__warn(rea__job *job, rea__image *image, const char *warning) {
     char *line = rea__copy_text(&job->keep, warning, strlen(warning));
-    for (char *c = line; *c; c++)
-        if ((uint8_t)*c < ' ' || *c == 0x7f) *c = '?';
+    rea__blank_controls(line);
     REA__PUSH(&job->keep, image->warnings, line);
 }
 

@@ -188,6 +188,17 @@ uint64_t rea__file_identity(const char *path) {
     return (numbers[1] ? rea__hash(numbers, sizeof numbers) : rea__hash(path, strlen(path))) | 1;
 }
 
+uint64_t rea__file_stamp(const char *path) {
+    struct stat status;
+    REA__ZERO(status);
+    if (stat(path, &status) || !S_ISREG(status.st_mode)) return 0;
+    /* C11 names no field for the nanoseconds of its times, so all but the access time is hashed. */
+    size_t accessed = (size_t)((char *)&status.st_atime - (char *)&status);
+    size_t modified = (size_t)((char *)&status.st_mtime - (char *)&status);
+    if (accessed < modified) memset((char *)&status + accessed, 0, modified - accessed);
+    return rea__hash(&status, sizeof status) | 1;
+}
+
 const char *rea__file_name(const char *path) {
     const char *name = path + strlen(path);
     while (name > path && name[-1] != '/' && name[-1] != '\\') name--;

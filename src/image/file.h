@@ -33,6 +33,9 @@ REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
 REA__INTERNAL uint64_t rea__file_identity(const char *path);
 
+/* A number that changes when a regular file is written or replaced; 0 for anything else. */
+REA__INTERNAL uint64_t rea__file_stamp(const char *path);
+
 /* The last part of a path, after either kind of slash. */
 REA__INTERNAL const char *rea__file_name(const char *path);
 REA__INTERNAL const char *rea__folder_of(rea__arena *arena, const char *path);

@@ -153,6 +153,15 @@ typedef struct rea__linkage {
     bool is_musl; /* musl loads it: it binds at once, and ignores versions and filters */
 } rea__linkage;
 
+/* Where a module's DWARF lies. Loading only finds it; the debug layer reads it on demand. */
+typedef struct rea__debug_source {
+    const char *path;  /* of the file that holds it, or NULL */
+    uint64_t stamp;    /* that file's rea__file_stamp when the module was loaded */
+    bool is_in_memory; /* the image's own `file` holds it */
+    const char *root;  /* that stands for / in the search for further files, or "" */
+    const uint64_t *section_addresses; /* of an object: what rea gave each section, by index */
+} rea__debug_source;
+
 typedef struct rea__image {
     const char *name;   /* what results show: "a.out", "libz.a(crc32.o)" */
     const char *path;   /* of the file, or of the archive that holds it */
@@ -195,6 +204,7 @@ typedef struct rea__image {
     const char *interpreter; /* or NULL */
     const char *build_id;    /* in hex: GNU's, or a PDB's GUID and age; or NULL */
     rea__linkage linkage;
+    const rea__debug_source *debug; /* or NULL */
     const char *doubt; /* why none of its code is sure to run as rea reads it, or NULL */
     REA__ARRAY(rea__doubtful_code) doubts;
     rea__texts warnings; /* each a cause, without the module's name */

@@ -185,6 +185,13 @@ REA__INLINE bool rea__wants_side_files(const rea__loader *loader) {
     return loader->is_on_disk && loader->image->bits && !loader->job->options.no_side_files;
 }
 
+/* Notes that the image's own file holds DWARF, or else the side file that is being read. */
+REA__INTERNAL rea__debug_source *rea__note_dwarf(rea__loader *loader, bool is_side_file);
+
+REA__INLINE bool rea__names_dwarf(const char *section) {
+    return !strcmp(section, ".debug_info") || !strcmp(section, ".zdebug_info");
+}
+
 /* `link` is a .gnu_debuglink section. The check fails unless loader->file is the file it means. */
 REA__INTERNAL bool rea__follow_debug_link(rea__loader *loader, rea__reader link,
                                           rea__side_reader *read, void *context);
@@ -199,6 +206,11 @@ typedef struct rea__name_sources {
 
 /* Reads the map that the options name or, for want of other names, one beside the image. */
 REA__INTERNAL void rea__find_linker_map(rea__loader *loader, rea__name_sources sources);
+
+/* Where the debug file of a build id, given in hex, is installed. */
+REA__INLINE const char *rea__path_of_build(rea__arena *arena, const char *root, const char *id) {
+    return rea__format(arena, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, id, id + 2);
+}
 
 /* The options' root with no slash at its end, or "". */
 REA__INTERNAL const char *rea__root_of(rea__job *job);

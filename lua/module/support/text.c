@@ -1,4 +1,5 @@
-/* Names as people read them: demangled by GCC's C++ runtime, and made safe for a terminal. */
+/* Names as people read them: demangled by GCC's C++ runtime and libiberty, and made safe for a
+ * terminal. */
 #include "../binding.h"
 
 #include <inttypes.h>
@@ -11,6 +12,11 @@
 /* What __cxa_demangle is built on. It allocates nothing, so it can be left half way. */
 int __gcclibcxx_demangle_callback(const char *name, void (*take)(const char *, size_t, void *),
                                   void *user);
+
+/* libiberty's, for both of Rust's schemes. Its file is under the LGPL with unlimited permission to
+ * link. Distributions put its header in different folders. It returns 0 on failure. */
+int rust_demangle_callback(const char *name, int options,
+                           void (*take)(const char *, size_t, void *), void *user);
 
 typedef struct demangling {
     char *out;
@@ -29,18 +35,29 @@ static void take_piece(const char *piece, size_t length, void *user) {
     if (state->length > LONGEST_NAME) longjmp(state->too_long, 1);
 }
 
-static size_t demangle_itanium(const char *name, char *out, size_t size) {
+/* Rust's older scheme is a form of C++'s that ends in a hash. */
+static bool may_be_rust(const char *name) {
+    return name[1] == 'R' || (name[2] == 'N' && strstr(name, "17h"));
+}
+
+static size_t demangle_itanium_or_rust(const char *name, char *out, size_t size) {
     demangling state = {.out = out, .size = size};
     if (setjmp(state.too_long)) return 0;
+    if (may_be_rust(name) && rust_demangle_callback(name, 0, take_piece, &state))
+        return state.length;
+    state.length = 0;
     return __gcclibcxx_demangle_callback(name, take_piece, &state) == 0 ? state.length : 0;
 }
 
 size_t lrea_demangle(void *user, const char *name, char *out, size_t size) {
     (void)user;
     if (*name == '?') return lrea_demangle_microsoft(name, out, size);
-    if (strncmp(name, "__Z", 3) == 0) name++; /* 32-bit MinGW adds an underscore to each name */
+    if (strncmp(name, "__Z", 3) == 0 || strncmp(name, "__R", 3) == 0)
+        name++; /* 32-bit MinGW adds an underscore to each name */
     /* Without this test it would read `i` as the type int. */
-    return strncmp(name, "_Z", 2) == 0 ? demangle_itanium(name, out, size) : 0;
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R')
+               ? demangle_itanium_or_rust(name, out, size)
+               : 0;
 }
 
 void lrea_push_demangled(lua_State *L, const char *name) {

@@ -71,7 +71,7 @@ typedef struct rea__elf_symbol {
 } rea__elf_symbol;
 
 typedef struct rea__elf_symbols {
-    rea__reader records, names;
+    rea__reader records, names, wide_indices;
     size_t count;
 } rea__elf_symbols;
 
@@ -120,6 +120,11 @@ REA__INTERNAL rea__reader rea__elf_contents(const rea__elf *elf, const rea__elf_
 REA__INTERNAL const rea__elf_section *rea__elf_section_of_type(const rea__elf *elf, uint32_t type);
 REA__INTERNAL const rea__elf_section *rea__elf_section_named(const rea__elf *elf, const char *name);
 REA__INTERNAL const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t type);
+/* The section .debug_info, compressed or not, or NULL. */
+REA__INTERNAL const rea__elf_section *rea__elf_dwarf_section(const rea__elf *elf);
+
+/* The small ELF file of names that .gnu_debugdata holds, or an empty reader. It may warn. */
+REA__INTERNAL rea__reader rea__elf_mini_debug_file(const rea__elf *elf);
 REA__INTERNAL const char *rea__elf_build_id(const rea__elf *elf);
 
 /* Whether a section takes up addresses. */
@@ -131,6 +136,10 @@ REA__INTERNAL rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf,
                                                    const rea__elf_section *section);
 REA__INTERNAL rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *table,
                                                  size_t index);
+
+/* The index of the section that holds a symbol; UINT64_MAX for an absolute or a common one. */
+REA__INTERNAL uint64_t rea__elf_section_of_symbol(const rea__elf *elf,
+                                                  const rea__elf_symbols *table, size_t index);
 
 /* Adds a symbol to the image if it defines a place there, or returns NULL. */
 REA__INTERNAL rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol);

@@ -113,6 +113,13 @@ const rea__elf_segment *rea__elf_segment_of_type(const rea__elf *elf, uint32_t t
     return NULL;
 }
 
+const rea__elf_section *rea__elf_dwarf_section(const rea__elf *elf) {
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].type == REA__SHT_PROGBITS && rea__names_dwarf(elf->sections[i].name))
+            return &elf->sections[i];
+    return NULL;
+}
+
 static const char *rea__build_id_in_notes(rea__loader *loader, uint64_t offset, uint64_t size) {
     enum { NT_GNU_BUILD_ID_TYPE = 3, LONGEST_ID = 64 };
     rea__reader notes = rea__slice(&loader->file, offset, size);
@@ -185,6 +192,8 @@ rea__elf_symbols rea__elf_symbols_of(const rea__elf *elf, const rea__elf_section
     if (!section || section->link >= elf->section_count) return table;
     table.records = rea__elf_contents(elf, section);
     table.names = rea__string_table(rea__elf_contents(elf, &elf->sections[section->link]));
+    table.wide_indices =
+        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
     table.count = table.records.size / (8 + 2 * elf->word);
     return table;
 }
@@ -209,6 +218,14 @@ rea__elf_symbol rea__elf_symbol_at(const rea__elf *elf, const rea__elf_symbols *
     symbol.is_protected = visibility == VISIBLE_PROTECTED;
     symbol.is_hidden = visibility && !symbol.is_protected;
     return symbol;
+}
+
+uint64_t rea__elf_section_of_symbol(const rea__elf *elf, const rea__elf_symbols *table,
+                                    size_t index) {
+    uint64_t section =
+        rea__field(&table->records, index * (8 + 2 * elf->word) + (elf->word == 8 ? 6 : 14), 2);
+    if (section == REA__SHN_XINDEX) return rea__field(&table->wide_indices, index * 4, 4);
+    return section < REA__SHN_LORESERVE ? section : UINT64_MAX;
 }
 
 rea__symbol *rea__elf_define(rea__loader *loader, const rea__elf_symbol *symbol) {

@@ -72,27 +72,54 @@ static bool rea__names_static_functions(const rea__image *image) {
     return false;
 }
 
-static void rea__elf_read_debug_file(rea__loader *loader, void *link) {
-    rea__elf debug;
-    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(&debug, loader))
+typedef struct rea__debug_file_search {
+    rea__reader link; /* .gnu_debuglink */
+    bool wants_names;
+} rea__debug_file_search;
+
+static void rea__elf_open_side_file(rea__elf *side, rea__loader *loader) {
+    if (!REA__HAS_MAGIC(loader->file, "\177ELF") || !rea__elf_open(side, loader))
         rea__malformed(loader, "it is no ELF file");
-    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
-    if (!wanted)
-        rea__check_debug_link(loader, *(const rea__reader *)link);
-    else if (!id || strcmp(id, wanted) != 0)
-        rea__other_build(loader);
-    rea__elf_add_symbol_table(loader, &debug);
 }
 
-static bool rea__elf_find_debug_file(const rea__elf *elf, rea__reader link) {
-    rea__loader *loader = elf->loader;
+static void rea__elf_read_debug_file(rea__loader *loader, void *context) {
+    const rea__debug_file_search *search = (const rea__debug_file_search *)context;
+    rea__elf debug;
+    rea__elf_open_side_file(&debug, loader);
+    const char *wanted = loader->image->build_id, *id = rea__elf_build_id(&debug);
+    if (!wanted)
+        rea__check_debug_link(loader, search->link);
+    else if (!id || strcmp(id, wanted) != 0)
+        rea__other_build(loader);
+    if (search->wants_names) rea__elf_add_symbol_table(loader, &debug);
+    if (rea__elf_dwarf_section(&debug)) rea__note_dwarf(loader, true);
+}
+
+static bool rea__elf_find_debug_file(rea__loader *loader, rea__debug_file_search *search) {
     const char *id = loader->image->build_id;
     if (id) {
-        const char *path = rea__format(loader->scratch, "%s/usr/lib/debug/.build-id/%.2s/%s.debug",
-                                       rea__root_of(loader->job), id, id + 2);
-        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, &link)) return true;
+        const char *path = rea__path_of_build(loader->scratch, rea__root_of(loader->job), id);
+        if (rea__read_side_file(loader, path, rea__elf_read_debug_file, search)) return true;
     }
-    return rea__follow_debug_link(loader, link, rea__elf_read_debug_file, &link);
+    return rea__follow_debug_link(loader, search->link, rea__elf_read_debug_file, search);
+}
+
+static void rea__elf_add_mini_debug_names(rea__job *job, void *context) {
+    rea__elf names;
+    job->subject = ".gnu_debugdata";
+    rea__elf_open_side_file(&names, (rea__loader *)context);
+    rea__elf_add_symbol_table((rea__loader *)context, &names);
+}
+
+static bool rea__elf_read_mini_debug_file(const rea__elf *elf) {
+    rea__loader inner = *elf->loader;
+    inner.file = rea__elf_mini_debug_file(elf);
+    if (!inner.file.size) return false;
+    elf->loader->budget = inner.budget += (uint64_t)inner.file.size * REA__STEPS_PER_BYTE;
+    if (rea__attempt(inner.job, rea__elf_add_mini_debug_names, &inner)) return true;
+    rea__warn(inner.job, inner.image,
+              rea__format(inner.scratch, "%s; its names are not used", inner.job->error.message));
+    return false;
 }
 
 /* The address of .eh_frame, or 0. */
@@ -132,15 +159,21 @@ void rea__elf_load_linked(rea__elf *elf) {
     rea__elf_mark_start_up_variables(elf);
     rea__read_kernel_exports(loader);
 
-    rea__reader link = rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink"));
+    const rea__elf_section *dwarf = rea__elf_dwarf_section(elf);
+    /* The copy of a large file leaves its debug sections empty. */
+    if (dwarf) rea__note_dwarf(loader, false)->is_in_memory = dwarf->size != 0;
     bool has_names = rea__elf_section_of_type(elf, REA__SHT_SYMTAB) != NULL;
-    if (!has_names || !rea__names_static_functions(image))
-        has_names |= rea__elf_find_debug_file(elf, link);
+    rea__debug_file_search search = {
+        rea__elf_contents(elf, rea__elf_section_named(elf, ".gnu_debuglink")),
+        !has_names || !rea__names_static_functions(image)};
+    if (search.wants_names || !dwarf) has_names |= rea__elf_find_debug_file(loader, &search);
+    if (!has_names) has_names = rea__elf_read_mini_debug_file(elf);
+    search.wants_names = true;
     bool is_kernel =
         rea__segment_named(image, "__ksymtab_strings") || rea__segment_named(image, "__ex_table");
     if (is_kernel && !has_names) rea__read_kallsyms(loader);
     rea__read_go_table(loader, !has_names);
-    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &link};
+    rea__name_sources sources = {has_names, 0, rea__elf_read_debug_file, &search};
     rea__find_linker_map(loader, sources);
     loader->scans_for_pointers |= image->is_fixed;
     if (is_kernel) rea__doubt_kernel_patches(loader);

@@ -163,15 +163,12 @@ static void rea__elf_lay_out_object(rea__elf *elf, rea__object *object) {
 static void rea__elf_read_object_symbols(const rea__elf *elf, rea__object *object,
                                          const rea__elf_symbols *table, bool exports_all) {
     rea__loader *loader = elf->loader;
-    rea__reader wide_indices =
-        rea__elf_contents(elf, rea__elf_section_of_type(elf, REA__SHT_SYMTAB_SHNDX));
     for (size_t i = 1; i < table->count; i++) {
         rea__elf_symbol symbol = rea__elf_symbol_at(elf, table, i);
         rea__object_symbol *entry = &object->symbols[i];
-        uint64_t index = symbol.section;
+        uint64_t index = rea__elf_section_of_symbol(elf, table, i);
         bool is_in_group = false;
-        if (index == REA__SHN_XINDEX) index = rea__field(&wide_indices, i * 4, 4);
-        if (symbol.section < REA__SHN_LORESERVE || symbol.section == REA__SHN_XINDEX) {
+        if (index != UINT64_MAX) {
             if (index >= elf->section_count)
                 rea__malformed(loader, "a symbol lies in a section that does not exist");
             symbol.value += elf->sections[index].address;
@@ -225,6 +222,11 @@ void rea__elf_load_object(rea__elf *elf) {
             rea__elf_relocate(elf, &object, section);
     }
     rea__object_finish(&object);
+    if (rea__elf_dwarf_section(elf)) {
+        uint64_t *addresses = REA__NEW_RAW(loader->keep, uint64_t, elf->section_count);
+        for (size_t i = 0; i < elf->section_count; i++) addresses[i] = elf->sections[i].address;
+        rea__note_dwarf(loader, false)->section_addresses = addresses;
+    }
     if (is_kernel_module) rea__read_kernel_exports(loader);
     rea__doubt_kernel_patches(loader);
     if (loader->job->options.no_unwind) return;

@@ -1,4 +1,4 @@
-/* Debug sections are often nine tenths of a linked ELF file, and rea has no use for them. This
+/* Debug sections are often nine tenths of a linked ELF file, and few questions need them. This
  * reads around them and corrects the section headers, so what is left is a whole, smaller file. */
 #include "image/elf/elf.h"
 

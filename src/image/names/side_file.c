@@ -95,3 +95,15 @@ bool rea__follow_debug_link(rea__loader *loader, rea__reader link, rea__side_rea
             return true;
     return false;
 }
+
+rea__debug_source *rea__note_dwarf(rea__loader *loader, bool is_side_file) {
+    rea__debug_source *source = REA__NEW(loader->keep, rea__debug_source, 1);
+    const char *path = is_side_file ? loader->job->subject : loader->image->path;
+    bool is_file = is_side_file || (loader->is_on_disk && !loader->is_member);
+    source->stamp = is_file ? rea__file_stamp(path) : 0;
+    if (source->stamp) source->path = rea__format(loader->keep, "%s", path);
+    source->is_in_memory = !is_side_file;
+    source->root = rea__format(loader->keep, "%s", rea__root_of(loader->job));
+    loader->image->debug = source;
+    return source;
+}

@@ -1,0 +1,175 @@
+/* One module's DWARF, through libdw. Only the files of this folder see libdw's types.
+ *
+ * A reader belongs to one job, and so to one thread at a time; all that it returns lasts as long as
+ * that job. Units and functions are indexed when they are first asked for. Addresses are the
+ * image's own, for objects too. Damaged DWARF fails the job with REA_ERROR_FORMAT. */
+#ifndef REA__DWARF_H
+#define REA__DWARF_H
+
+#include "base/map.h"
+#include "debug/debug.h"
+
+#ifdef REA_WITH_LIBDW
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+/* Code that belongs to the unit or function with an index. */
+typedef struct rea__dwarf_span {
+    uint64_t start, end;
+    uint32_t index;
+} rea__dwarf_span;
+typedef REA__ARRAY(rea__dwarf_span) rea__dwarf_spans;
+
+/* An inlined call. Those of a function are in preorder. */
+typedef struct rea__inlined_call {
+    Dwarf_Die die;
+    const char *name;
+    uint32_t parent, end; /* the call around it or REA_NONE, and the next that is not in it */
+    uint32_t first_range, end_range;     /* in its function's `ranges` */
+    const rea_source_place *declaration; /* or NULL until it is asked for */
+} rea__inlined_call;
+
+/* A function that has code. */
+typedef struct rea__dwarf_function {
+    Dwarf_Die die;
+    struct rea__dwarf_unit *unit;
+    bool has_calls; /* the next two are filled in */
+    REA__ARRAY(rea__inlined_call) calls;
+    REA__ARRAY(rea__range) ranges;
+    const rea__variables *variables; /* or NULL until they are asked for */
+} rea__dwarf_function;
+
+typedef struct rea__dwarf_unit {
+    Dwarf_Die skeleton; /* has the lines; for a unit that is not split, the same as `die` */
+    Dwarf_Die die;      /* use rea__unit_die, which finds a split unit's file */
+    bool is_split;      /* and that file has not been sought yet */
+    uint8_t indexed; /* 1 once the functions outside any other and any type are listed, 2 for all */
+    REA__ARRAY(rea__dwarf_function *) functions;
+    rea__dwarf_spans spans; /* of those, sorted */
+} rea__dwarf_unit;
+
+typedef struct rea__dwarf {
+    rea__job *job;
+    const rea__image *image;
+    Dwarf *handle;
+    REA__ARRAY(rea__dwarf_unit) units; /* every compilation unit, with code or not */
+    rea__dwarf_spans spans;            /* of those, sorted */
+    rea__map path_numbers;             /* from libdw's name of a source file */
+    rea__texts paths;
+    rea__texts warnings; /* of what is missing, without the module's name */
+} rea__dwarf;
+
+/* ---- open.c ---- */
+
+/* A new reader, which is closed when the job ends; or NULL for an image that has no DWARF. */
+REA__INTERNAL rea__dwarf *rea__dwarf_open(rea__job *job, const rea__image *image);
+
+/* libdw's lack of memory fails the job that last opened or resumed a reader on this thread. */
+REA__INTERNAL void rea__dwarf_resume(rea__dwarf *dwarf);
+
+/* Fails the job with libdw's last error. */
+REA__INTERNAL REA__NORETURN void rea__dwarf_damaged(rea__dwarf *dwarf);
+
+/* The root of a unit's entries. For a split unit whose file is missing, that is its skeleton. */
+REA__INTERNAL Dwarf_Die *rea__unit_die(rea__dwarf *dwarf, rea__dwarf_unit *unit);
+
+/* ---- sections.c ---- */
+
+/* Applies an object's relocations to its debug sections. */
+REA__INTERNAL void rea__relocate_dwarf(rea__dwarf *dwarf, Elf *elf);
+
+/* An ELF file, in job->keep, that holds the debug sections of a PE file. */
+REA__INTERNAL rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe);
+
+/* ---- units.c ---- */
+
+REA__INTERNAL void rea__list_units(rea__dwarf *dwarf);
+
+/* The unit or the function whose code holds an address, or NULL. */
+REA__INTERNAL rea__dwarf_unit *rea__unit_at(rea__dwarf *dwarf, uint64_t address);
+REA__INTERNAL rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address);
+
+/* Fills in all of unit->functions. */
+REA__INTERNAL void rea__list_functions(rea__dwarf *dwarf, rea__dwarf_unit *unit);
+
+#define REA__DEEPEST_DIE 512
+
+/* A preorder traversal of the entries under a root. path[0] is the root, and path[depth] is in
+ * hand. */
+typedef struct rea__die_traversal {
+    Dwarf_Die path[REA__DEEPEST_DIE];
+    unsigned depth;
+} rea__die_traversal;
+
+REA__INLINE void rea__start_traversal(rea__die_traversal *traversal, const Dwarf_Die *root) {
+    traversal->path[traversal->depth = 0] = *root;
+}
+
+/* The next entry, or NULL at the end. Unless `descends`, it skips the children of the one in hand.
+ */
+REA__INTERNAL Dwarf_Die *rea__next_die(rea__dwarf *dwarf, rea__die_traversal *traversal,
+                                       bool descends);
+
+/* Whether the children of an entry inside a function belong to that function too. */
+REA__INLINE bool rea__is_inner_scope(int tag) {
+    return tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+           tag == DW_TAG_try_block || tag == DW_TAG_catch_block ||
+           tag == DW_TAG_GNU_formal_parameter_pack;
+}
+
+/* Goes through the code of an entry, without what the linker discarded. Zeroed, it is ready. */
+typedef struct rea__die_ranges {
+    rea__range range;
+    ptrdiff_t offset;
+    Dwarf_Addr base;
+} rea__die_ranges;
+REA__INTERNAL bool rea__next_range(rea__dwarf *dwarf, Dwarf_Die *die, rea__die_ranges *ranges);
+
+/* These look through an entry's abstract origin and its specification too. */
+REA__INTERNAL const char *rea__die_text(Dwarf_Die *die, unsigned attribute); /* or NULL */
+REA__INTERNAL uint64_t rea__die_number(Dwarf_Die *die, unsigned attribute);  /* or 0 */
+REA__INTERNAL const char *rea__die_symbol(Dwarf_Die *die); /* its linkage name, its name, or NULL */
+
+/* The entry's DW_AT_type in `type`, which may be `die` itself; NULL for void. */
+REA__INTERNAL Dwarf_Die *rea__die_type(rea__dwarf *dwarf, Dwarf_Die *die, Dwarf_Die *type);
+
+/* ---- places.c ---- */
+
+/* The file and line of an entry's declaration. */
+REA__INTERNAL rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die);
+
+/* The declaration of what a function's inlined call number `index` inlines, with the chain of
+ * calls. */
+REA__INTERNAL const rea_source_place *
+rea__inlined_declaration(rea__dwarf *dwarf, rea__dwarf_function *function, uint32_t index);
+
+REA__INTERNAL rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address);
+REA__INTERNAL rea_source_place rea__dwarf_function_place(rea__dwarf *dwarf, uint64_t address);
+
+/* As in debug.h. The ranges go in `arena`, and have no module yet. */
+REA__INTERNAL void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line,
+                                        rea__arena *arena, rea__source_ranges *found);
+REA__INTERNAL void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *context,
+                                           rea__arena *arena, rea__source_ranges *found);
+
+/* ---- variables.c and type_names.c ---- */
+
+REA__INTERNAL rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *function);
+
+/* A type as C, or in a Rust unit as Rust, spells it. NULL stands for void. */
+REA__INTERNAL const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type);
+
+/* The bytes that a type takes, or 0. `is_dynamic` tells whether only a run knows them. */
+REA__INTERNAL uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynamic);
+
+/* ---- debug.c ---- */
+
+/* Runs `task` with the module's shared reader, under the lock, and returns whether the module has
+ * DWARF and that proved sound. The task allocates results in its caller's arenas or the reader's.
+ */
+typedef void rea__dwarf_task(rea__dwarf *dwarf, void *context);
+REA__INTERNAL bool rea__with_dwarf(rea__job *job, rea__debug *debug, rea_id module,
+                                   rea__dwarf_task *task, void *context);
+
+#endif
+#endif

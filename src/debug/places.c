@@ -1,0 +1,294 @@
+/* From addresses to places in the source, and back. The line table gives the innermost place of an
+ * instruction, and the tree of inlined calls in its function gives the rest of the chain. */
+#include "debug/dwarf.h"
+#include "image/loader.h"
+
+#ifdef REA_WITH_LIBDW
+
+static bool rea__is_absolute_path(const char *path) {
+    return *path == '/' || (*path && path[1] == ':');
+}
+
+/* libdw has put a file's own folder before its name, but not always the compiler's before that. */
+static const char *rea__source_path(rea__dwarf *dwarf, Dwarf_Die *unit, const char *name) {
+    if (!name || rea__is_absolute_path(name)) return name;
+    rea__arena *keep = &dwarf->job->keep;
+    uint32_t number = rea__map_get(&dwarf->path_numbers, (uintptr_t)name);
+    if (number != REA_NONE) return dwarf->paths.items[number];
+    const char *folder = rea__die_text(unit, DW_AT_comp_dir), *path = name;
+    if (folder && *folder && !(rea__has_prefix(name, folder) && name[strlen(folder)] == '/'))
+        path = rea__format(keep, "%s/%s", folder, name);
+    REA__PUSH(keep, dwarf->paths, path);
+    *rea__map_place(keep, &dwarf->path_numbers, (uintptr_t)name) = (uint32_t)dwarf->paths.count - 1;
+    return path;
+}
+
+/* The place that three attributes give. A file's number is one of the unit that holds the
+ * attribute, which after LTO or dwz need not be the entry's own. */
+static rea_source_place rea__place_in_attributes(rea__dwarf *dwarf, Dwarf_Die *die, unsigned file,
+                                                 unsigned line, unsigned column) {
+    rea_source_place place = {NULL, NULL, NULL, (uint32_t)rea__die_number(die, line),
+                              (uint32_t)rea__die_number(die, column)};
+    Dwarf_Attribute value;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Half version;
+    Dwarf_Files *files;
+    if (!dwarf_attr_integrate(die, file, &value)) return place;
+    if (dwarf_formudata(&value, &index) ||
+        !dwarf_cu_die(value.cu, &unit, &version, NULL, NULL, NULL, NULL, NULL))
+        rea__dwarf_damaged(dwarf);
+    if (!index && version < 5) return place;
+    if (dwarf_getsrcfiles(&unit, &files, NULL)) rea__dwarf_damaged(dwarf);
+    place.file = rea__source_path(dwarf, &unit, dwarf_filesrc(files, (size_t)index, NULL, NULL));
+    if (!place.file) rea__dwarf_damaged(dwarf);
+    return place;
+}
+
+rea_source_place rea__declaration_of(rea__dwarf *dwarf, Dwarf_Die *die) {
+    return rea__place_in_attributes(dwarf, die, DW_AT_decl_file, DW_AT_decl_line,
+                                    DW_AT_decl_column);
+}
+
+/* ---- inlined calls ---- */
+
+static void rea__list_inlined_calls(rea__dwarf *dwarf, rea__dwarf_function *function) {
+    if (function->has_calls) return;
+    rea__arena *keep = &dwarf->job->keep;
+    uint32_t around[REA__DEEPEST_DIE]; /* by depth: the call that the entry there is, or lies in */
+    around[0] = REA_NONE;
+    function->calls.count = function->ranges.count = 0;
+    rea__die_traversal traversal;
+    rea__start_traversal(&traversal, &function->die);
+    int tag = 0;
+    for (Dwarf_Die *die; (die = rea__next_die(dwarf, &traversal, rea__is_inner_scope(tag)));) {
+        uint32_t index = (uint32_t)function->calls.count;
+        tag = dwarf_tag(die);
+        around[traversal.depth] = around[traversal.depth - 1];
+        if (tag != DW_TAG_inlined_subroutine) continue;
+        rea__inlined_call call = {*die,
+                                  rea__die_symbol(die),
+                                  around[traversal.depth],
+                                  index + 1,
+                                  (uint32_t)function->ranges.count,
+                                  0,
+                                  NULL};
+        for (rea__die_ranges each = {{0, 0}, 0, 0}; rea__next_range(dwarf, die, &each);)
+            REA__PUSH(keep, function->ranges, each.range);
+        call.end_range = (uint32_t)function->ranges.count;
+        REA__PUSH(keep, function->calls, call);
+        around[traversal.depth] = index;
+    }
+    rea__inlined_call *calls = function->calls.items;
+    for (size_t i = function->calls.count; i--;)
+        if (calls[i].parent != REA_NONE)
+            calls[calls[i].parent].end = REA__MAX(calls[calls[i].parent].end, calls[i].end);
+    function->has_calls = true;
+}
+
+/* The innermost call whose code holds an address, or REA_NONE. */
+static uint32_t rea__inlined_call_at(const rea__dwarf_function *function, uint64_t address) {
+    uint32_t found = REA_NONE;
+    for (uint32_t i = 0, end = (uint32_t)function->calls.count; i < end;) {
+        const rea__inlined_call *call = &function->calls.items[i];
+        bool holds = false;
+        for (uint32_t r = call->first_range; r < call->end_range && !holds; r++)
+            holds = address >= function->ranges.items[r].start &&
+                    address < function->ranges.items[r].end;
+        if (holds) {
+            found = i++;
+            end = call->end;
+        } else {
+            i = call->end;
+        }
+    }
+    return found;
+}
+
+/* It fills in the outermost call first. */
+const rea_source_place *rea__inlined_declaration(rea__dwarf *dwarf, rea__dwarf_function *function,
+                                                 uint32_t index) {
+    rea__list_inlined_calls(dwarf, function);
+    rea__inlined_call *calls = function->calls.items;
+    while (!calls[index].declaration) {
+        rea__inlined_call *call = &calls[index];
+        while (call->parent != REA_NONE && !calls[call->parent].declaration)
+            call = &calls[call->parent];
+        const rea_source_place *caller =
+            call->parent == REA_NONE ? NULL : calls[call->parent].declaration;
+        rea_source_place *places = REA__NEW(&dwarf->job->keep, rea_source_place, 2);
+        places[0] = rea__declaration_of(dwarf, &call->die);
+        places[0].function = call->name;
+        places[0].inlined_at = &places[1];
+        places[1] = rea__place_in_attributes(dwarf, &call->die, DW_AT_call_file, DW_AT_call_line,
+                                             DW_AT_call_column);
+        places[1].function = caller ? caller->function : rea__die_symbol(&function->die);
+        places[1].inlined_at = caller ? caller->inlined_at : NULL;
+        call->declaration = places;
+    }
+    return calls[index].declaration;
+}
+
+/* ---- places ---- */
+
+/* Returns how many rows the unit's line table has. */
+static size_t rea__lines_of(rea__dwarf *dwarf, rea__dwarf_unit *unit, Dwarf_Lines **lines) {
+    size_t count = 0;
+    *lines = NULL;
+    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
+        dwarf_getsrclines(&unit->skeleton, lines, &count))
+        rea__dwarf_damaged(dwarf);
+    return count;
+}
+
+static rea_source_place rea__line_at(rea__dwarf *dwarf, uint64_t address) {
+    rea_source_place place = {NULL, NULL, NULL, 0, 0};
+    rea__dwarf_unit *unit = rea__unit_at(dwarf, address);
+    Dwarf_Lines *lines;
+    Dwarf_Line *row = unit && rea__lines_of(dwarf, unit, &lines)
+                          ? dwarf_getsrc_die(&unit->skeleton, address)
+                          : NULL;
+    int line, column;
+    if (!row) return place;
+    place.file = rea__source_path(dwarf, &unit->skeleton, dwarf_linesrc(row, NULL, NULL));
+    if (!place.file || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
+        rea__dwarf_damaged(dwarf);
+    place.line = (uint32_t)line;
+    place.column = (uint32_t)column;
+    return place;
+}
+
+rea_source_place rea__dwarf_code_place(rea__dwarf *dwarf, uint64_t address) {
+    rea_source_place place = rea__line_at(dwarf, address);
+    rea__dwarf_function *function = place.file ? rea__dwarf_function_at(dwarf, address) : NULL;
+    if (!function) return place;
+    rea__list_inlined_calls(dwarf, function);
+    uint32_t call = rea__inlined_call_at(function, address);
+    const rea_source_place *inlined =
+        call == REA_NONE ? NULL : rea__inlined_declaration(dwarf, function, call);
+    place.function = inlined ? inlined->function : rea__die_symbol(&function->die);
+    place.inlined_at = inlined ? inlined->inlined_at : NULL;
+    return place;
+}
+
+rea_source_place rea__dwarf_function_place(rea__dwarf *dwarf, uint64_t address) {
+    rea__dwarf_function *function = rea__dwarf_function_at(dwarf, address);
+    rea_source_place place = {NULL, NULL, NULL, 0, 0};
+    if (function) place = rea__declaration_of(dwarf, &function->die);
+    /* Assembly, and what a compiler makes up, has lines but no declaration. */
+    if (!place.file || !place.line) place = rea__line_at(dwarf, address);
+    if (function) place.function = rea__die_symbol(&function->die);
+    return place;
+}
+
+/* ---- searches ---- */
+
+static void rea__add_inlined_code(rea__dwarf *dwarf, rea__dwarf_function *function, uint32_t index,
+                                  bool names_callee, rea__arena *arena, rea__source_ranges *found) {
+    const rea__inlined_call *call = &function->calls.items[index];
+    rea__source_range code = {
+        0, 0, REA_NONE, names_callee ? rea__inlined_declaration(dwarf, function, index) : NULL};
+    for (uint32_t r = call->first_range; r < call->end_range; r++) {
+        code.start = function->ranges.items[r].start;
+        code.end = function->ranges.items[r].end;
+        REA__PUSH(arena, *found, code);
+    }
+    /* A call of which no instruction is left still runs, somewhere in its function. */
+    rea__die_ranges whole = {{0, 0}, 0, 0};
+    if (call->first_range < call->end_range || !rea__next_range(dwarf, &function->die, &whole))
+        return;
+    code.start = code.end = whole.range.start;
+    REA__PUSH(arena, *found, code);
+}
+
+void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *context,
+                             rea__arena *arena, rea__source_ranges *found) {
+    rea__map verdicts = {NULL, 0, 0}; /* by the address of a name */
+    for (rea__dwarf_unit *unit = dwarf->units.items; unit < REA__END(dwarf->units); unit++) {
+        rea__progress(arena->job, "reading debug information", (size_t)(unit - dwarf->units.items),
+                      dwarf->units.count);
+        rea__list_functions(dwarf, unit);
+        for (size_t f = 0; f < unit->functions.count; f++) {
+            rea__dwarf_function *function = unit->functions.items[f];
+            rea__list_inlined_calls(dwarf, function);
+            for (uint32_t i = 0; i < function->calls.count; i++) {
+                const char *name = function->calls.items[i].name;
+                uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
+                if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
+                if (verdict && *verdict)
+                    rea__add_inlined_code(dwarf, function, i, true, arena, found);
+            }
+        }
+    }
+    rea__map_release(arena, &verdicts);
+}
+
+/* Whether `wanted` is the end of a path, from a slash. Either may have "./" or "../" where the
+ * other has not, so only the parts after the last of those count. */
+static bool rea__names_source_file(const char *path, const char *wanted) {
+    for (const char *dots; (dots = strstr(wanted, "./"));) wanted = dots + 2;
+    size_t left = path ? strlen(path) : 0, wanted_left = strlen(wanted);
+    for (; left && wanted_left; left--, wanted_left--) {
+        if (left > 1 && path[left] == '/' && path[left - 1] == '.' && strchr("./", path[left - 2]))
+            return true;
+        if (path[left - 1] != wanted[wanted_left - 1]) return false;
+    }
+    return path && !wanted_left && (!left || *wanted == '/' || strchr("/\\", path[left - 1]));
+}
+
+static bool rea__unit_has_file(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file) {
+    Dwarf_Files *files;
+    size_t count = 0;
+    if (dwarf_hasattr(&unit->skeleton, DW_AT_stmt_list) &&
+        dwarf_getsrcfiles(&unit->skeleton, &files, &count))
+        rea__dwarf_damaged(dwarf);
+    for (size_t i = 0; i < count; i++)
+        if (rea__names_source_file(
+                rea__source_path(dwarf, &unit->skeleton, dwarf_filesrc(files, i, NULL, NULL)),
+                file))
+            return true;
+    return false;
+}
+
+static void rea__find_line_in_table(rea__dwarf *dwarf, rea__dwarf_unit *unit, const char *file,
+                                    uint32_t line, rea__arena *arena, rea__source_ranges *found) {
+    Dwarf_Lines *lines;
+    for (size_t i = 1, count = rea__lines_of(dwarf, unit, &lines); i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(lines, i - 1);
+        Dwarf_Addr start, end;
+        int number;
+        bool is_last;
+        if (dwarf_lineno(row, &number) || (uint32_t)number != line ||
+            dwarf_lineendsequence(row, &is_last) || is_last || dwarf_lineaddr(row, &start) ||
+            dwarf_lineaddr(dwarf_onesrcline(lines, i), &end) || start >= end ||
+            rea__unit_at(dwarf, start) != unit)
+            continue;
+        rea__source_range code = {start, end, REA_NONE, NULL};
+        if (rea__names_source_file(
+                rea__source_path(dwarf, &unit->skeleton, dwarf_linesrc(row, NULL, NULL)), file))
+            REA__PUSH(arena, *found, code);
+    }
+}
+
+void rea__dwarf_find_line(rea__dwarf *dwarf, const char *file, uint32_t line, rea__arena *arena,
+                          rea__source_ranges *found) {
+    for (rea__dwarf_unit *unit = dwarf->units.items; unit < REA__END(dwarf->units); unit++) {
+        if (!rea__unit_has_file(dwarf, unit, file)) continue;
+        rea__find_line_in_table(dwarf, unit, file, line, arena, found);
+        rea__list_functions(dwarf, unit);
+        for (size_t f = 0; f < unit->functions.count; f++) {
+            rea__dwarf_function *function = unit->functions.items[f];
+            rea__list_inlined_calls(dwarf, function);
+            for (uint32_t i = 0; i < function->calls.count; i++) {
+                const rea__inlined_call *call = &function->calls.items[i];
+                if (call->first_range < call->end_range &&
+                    rea__die_number(&function->calls.items[i].die, DW_AT_call_line) == line &&
+                    rea__names_source_file(
+                        rea__inlined_declaration(dwarf, function, i)->inlined_at->file, file))
+                    rea__add_inlined_code(dwarf, function, i, false, arena, found);
+            }
+        }
+    }
+}
+
+#endif
