@@ -3,7 +3,7 @@ local helper = require "support.helper"
 
 local sample = { source = helper.read("tests/fixtures/sample.s") }
 
-sample.path = helper.compile("sample.s", sample.source, "gcc")
+sample.path = helper.compile("sample.s", sample.source, "gcc -Wl,-z,now")
 
 sample.hostile_name = "a\"b\\c\n</script><h6>../$(touch x)\27[31m\xff"
 
