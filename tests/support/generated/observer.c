@@ -54,6 +54,7 @@ static struct module {
 
 static struct block {
     uintptr_t address, height, depth;
+    uintptr_t returned_sp, returned_entry_sp; /* when a system library last returned here */
     block_set ran;
 } blocks[MOST_BLOCKS];
 
@@ -209,12 +210,18 @@ static void on_entry(int signal_number, siginfo_t *info, void *context) {
     require(module_at(pc) >= 0 && (uintptr_t)info->si_addr == pc, "the program has crashed");
     protect_own_code(PROT_READ | PROT_EXEC);
     registers[REG_EFL] |= TRAP_FLAG;
-    end_calls(sp);
+    /* setjmp returns again with its arguments pushed, perhaps below the calls that it ends. */
+    struct block *block = &blocks[block_at(pc)];
+    end_calls(block->returned_sp == sp ? block->returned_entry_sp : sp);
     struct call *call = call_count ? &calls[call_count - 1] : NULL;
-    if (call && call->entry_sp == sp)
+    if (call && call->entry_sp == sp) {
         call->is_in_system = false; /* lazy binding has found a function of the program */
-    else if (!call || call->is_in_system)
+    } else if (!call || call->is_in_system) {
         begin_call(pc, sp);
+    } else {
+        block->returned_sp = sp;
+        block->returned_entry_sp = call->entry_sp;
+    }
     note_instruction(pc, sp, true);
 }
 
