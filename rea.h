@@ -2557,6 +2557,8 @@ typedef struct rea__unwind_range {
     uint8_t format; /* rea__unwind_format */
     /* A handler may go on anywhere in it, as after a catch of MSVC's, so it may always return. */
     bool may_resume;
+    /* Its handler may call filters, catch blocks or clean-ups that are functions of their own. */
+    bool has_funclets;
 } rea__unwind_range;
 
 /* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,
@@ -8784,7 +8786,7 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
                         machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
-                                   !is_fresh, REA__UNWIND_DWARF, false};
+                                   !is_fresh, REA__UNWIND_DWARF, false, false};
         REA__PUSH(loader->keep, image->unwind, range);
         if (cie.personality && cie.personality != personality)
             REA__PUSH(loader->keep, image->personalities, personality = cie.personality);
@@ -8928,7 +8930,7 @@ void rea__read_go_table(rea__loader *loader, bool adds_names) {
         rea__add_start(loader, start);
         rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
                                    0,     false,        REA__UNWIND_GO,
-                                   false};
+                                   false, false};
         if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
         const char *name =
             rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));
@@ -9203,7 +9205,7 @@ void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__un
 /* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
  * name it, so the table must prove itself. */
 static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
-                                  rea__reader data) {
+                                  rea__reader data, rea__unwind_range *range) {
     enum { ALWAYS_HANDLE = 1 };
     uint64_t base = loader->image->base, count = rea__u32(&data);
     rea__reader table = rea__slice(&data, 4, count * 16);
@@ -9216,6 +9218,7 @@ static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
                 (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
                 (target && !rea__is_code(loader, base + target)))
                 return false;
+            range->has_funclets |= is_proven && handler != ALWAYS_HANDLE;
             if (!is_proven || !target) continue;
             rea__landing landing = {start, end, base + target, 0};
             if (start >= info->start && start < info->end)
@@ -9224,8 +9227,8 @@ static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
     return table.size != 0;
 }
 
-/* Returns whether it understood the handler's data. */
-static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+static void rea__read_handler(rea__loader *loader, const rea__unwind_info *info,
+                              rea__unwind_range *range) {
     rea__reader data = rea__reader_at(loader->image, info->trailer);
     rea__add_start(loader, loader->image->base + rea__u32(&data));
     data = rea__rest(&data, 4);
@@ -9233,9 +9236,15 @@ static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info)
     if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
         (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
         rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
-        return true;
+        return;
     }
-    return rea__read_scope_table(loader, info, data);
+    if (rea__read_scope_table(loader, info, data, range)) return;
+    range->may_resume = info->flags & REA__UNWIND_CATCHES;
+    /* The handlers of C++ get the address of a record that lists funclets. That of /GS alone gets
+     * an offset in the frame. */
+    const rea__segment *record =
+        rea__segment_at(loader->image, loader->image->base + rea__u32(&data));
+    range->has_funclets = record && !record->is_code;
 }
 
 void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
@@ -9258,10 +9267,10 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
                                    is_chained ? first : 0,
                                    is_chained || state.has_codes,
                                    REA__UNWIND_WINDOWS,
+                                   false,
                                    false};
         if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
-            range.may_resume =
-                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
+            rea__read_handler(loader, &info, &range);
         REA__PUSH(loader->keep, image->unwind, range);
     }
 }
@@ -11082,6 +11091,9 @@ typedef struct rea__decoder {
     rea__map rare;
 } rea__decoder;
 
+/* Fails the job unless the Zydis library is the one whose headers rea was built with. */
+REA__INTERNAL void rea__require_zydis(rea__job *job);
+
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
 REA__INTERNAL void rea__decoder_release(rea__decoder *decoder);
@@ -11360,7 +11372,15 @@ void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t s
 /* ---- src/x86/zydis.c ---- */
 /* The only file that knows Zydis: it turns a full decode into a shape, or into text. */
 
+/* The amalgamated header, if the user has put one beside rea.h or included it first. */
+#if defined(__has_include) && !defined(ZYDIS_H)
+#if __has_include("Zydis.h")
+#include "Zydis.h"
+#endif
+#endif
+#ifndef ZYDIS_H
 #include <Zydis/Zydis.h>
+#endif
 
 typedef struct rea__decoded {
     ZydisDecodedInstruction instruction;
@@ -11373,13 +11393,31 @@ static ZydisDecoder rea__zydis_decoder(unsigned bits) {
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+#ifdef ZYDIS_DFV_NONE
+    /* APX gives old mnemonics a third operand and more registers, which a shape cannot hold. */
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_APX, ZYAN_FALSE);
+#endif
     return decoder;
+}
+
+/* Each minor version numbers its mnemonics and registers anew, under the same library name. */
+static bool rea__is_expected_zydis(void) { return ZydisGetVersion() >> 32 == ZYDIS_VERSION >> 32; }
+
+void rea__require_zydis(rea__job *job) {
+    if (rea__is_expected_zydis()) return;
+    job->subject = NULL;
+    rea__fail(job, REA_ERROR_UNSUPPORTED,
+              "rea was built for Zydis %u.%u, but runs with %u.%u; build it again",
+              (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+              (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION),
+              (unsigned)ZYDIS_VERSION_MAJOR(ZydisGetVersion()),
+              (unsigned)ZYDIS_VERSION_MINOR(ZydisGetVersion()));
 }
 
 static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
     ZydisDecoder decoder = rea__zydis_decoder(bits);
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
+    if (!rea__is_expected_zydis() || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(
+                                         &decoder, bytes, size, &out->instruction, out->operands)))
         return false;
     /* Only the first Xeon Phi had branches with a vector prefix. */
     return out->instruction.meta.category != ZYDIS_CATEGORY_COND_BR ||
@@ -11776,9 +11814,9 @@ bool rea_disassemble(const void *bytes, size_t size, uint64_t address, unsigned 
 /* ---- src/eval/eval.h ---- */
 /* The one evaluator: what an instruction does to the abstract values in registers and memory.
  *
- * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
- * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
- * tables, which a compiler spills where nothing else can reach. */
+ * Memory is a few slots, on the stack or wherever the code has just compared something. A call, or
+ * a store that may alias them, forgets them. Only durable slots stay, which hold addresses that a
+ * compiler may have spilled, and their values become REA__STALE. */
 #ifndef REA__EVAL_H
 #define REA__EVAL_H
 
@@ -11802,7 +11840,8 @@ typedef enum rea__value_kind {
     REA__TABLE,
     REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
     REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
-    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
+    REA__SUM,     /* unknown, but worked out by an addition, so no plain pointer */
+    REA__LABEL    /* one of the places in its own code that the function chooses among */
 } rea__value_kind;
 
 enum {
@@ -11812,7 +11851,10 @@ enum {
     REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
     REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
     REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
-    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
+    /* A callee or a store through a pointer may have replaced it, unless it is a compiler's own
+     * spill. So it is good only for what no source can ask for: restoring rsp, or finding a switch
+     * table. */
+    REA__STALE = 64
 };
 
 typedef struct rea__value {
@@ -11844,12 +11886,12 @@ REA__INLINE rea__value rea__symbolic(uint64_t name) {
     return value;
 }
 
-/* What the function in hand was to return to. No instruction gives this tag. */
-REA__INLINE rea__value rea__return_address(void) {
-    rea__value value = rea__unknown();
-    value.tag = 2;
-    value.tag_width = 8;
-    return value;
+/* What the function in hand was to return to. */
+REA__INLINE rea__value rea__return_address(void) { return rea__symbolic(UINT64_MAX); }
+
+/* Whether a value is that, plus `low`. */
+REA__INLINE bool rea__is_return_address(const rea__value *value) {
+    return value->kind == REA__SYMBOLIC && value->addend == rea__return_address().addend;
 }
 
 REA__INLINE bool rea__is_number(const rea__value *value) {
@@ -11858,6 +11900,13 @@ REA__INLINE bool rea__is_number(const rea__value *value) {
 
 REA__INLINE bool rea__is_constant(const rea__value *value) {
     return rea__is_number(value) && !value->span;
+}
+
+/* What is left of a result that was worked out from a stale value. */
+REA__INLINE rea__value rea__from_stale(rea__value value) {
+    if (value.kind != REA__STACK && value.kind != REA__TABLE) return rea__value_of(REA__SUM, 0);
+    value.flags |= REA__STALE;
+    return value;
 }
 
 /* The last of a number's values. */
@@ -11932,13 +11981,15 @@ typedef struct rea__machine {
     const rea__abi *abi;
     unsigned word;       /* bytes in an address */
     bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
+    bool trusts_slots;   /* take every durable slot for a spill; not for proofs */
+    bool has_aligned;    /* a step has rounded down an address on the stack */
     rea__window *window; /* may be NULL */
     rea__value moved;    /* what the last step moved, pushed or worked out */
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, NULL,
-                            rea__unknown()};
+    rea__machine machine = {
+        image, rea__abi_for(image, bits), bits / 8, false, false, false, NULL, rea__unknown()};
     return machine;
 }
 
@@ -11948,6 +11999,10 @@ REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
 
 REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
     return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
+}
+
+REA__HOT bool rea__is_stale(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 && state->registers[place].flags & REA__STALE;
 }
 
 REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
@@ -12087,6 +12142,7 @@ REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, u
     if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
         (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
         return value;
+    if (value.flags & REA__STALE && value.kind != REA__TABLE && width < 4) return rea__unknown();
     if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
     return rea__zero_extend(value, width);
 }
@@ -12382,6 +12438,9 @@ static rea__value rea__compared_operand(const rea__machine *machine, rea__state 
                                         const rea__insn *insn, unsigned place, unsigned part) {
     const rea__shape *shape = &insn->shape;
     rea__value value = rea__tagged_operand(machine, state, insn, place, shape->width, part);
+    /* Only a compiler compares with rsp. */
+    if (value.flags & REA__STALE && shape->to != REA__RSP && shape->from != REA__RSP)
+        return rea__unknown();
     if (place != REA__MEMORY || value.tag || value.kind == REA__STACK ||
         shape->from != REA__IMMEDIATE)
         return value;
@@ -12397,7 +12456,7 @@ REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state
                                   unsigned width, rea__value value) {
     value = rea__cut(machine, value, width);
     if (width < 4) {
-        rea__value old = rea__register(state, place);
+        rea__value old = rea__is_stale(state, place) ? rea__unknown() : rea__register(state, place);
         bool fits = rea__is_number(&old) && rea__highest(&old) >= old.low &&
                     rea__highest(&old) <= rea__mask(width);
         if (value.kind != REA__NUMBER) value = rea__as_number(machine, value);
@@ -12409,7 +12468,7 @@ REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state
     }
     if (place == REA__RSP) {
         if (value.kind != REA__STACK) value = rea__unknown();
-        value.flags |= REA__WAS_RSP;
+        value.flags = (uint8_t)((value.flags | REA__WAS_RSP) & ~REA__STALE);
     }
     rea__set_register(state, place, value);
 }
@@ -12569,8 +12628,11 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
     rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
     rea__value b = rea__operand(machine, state, insn, shape->from, shape->from_width);
     rea__value result = rea__arithmetic(machine, state, insn, a, b);
+    bool is_stale = (a.flags | b.flags) & REA__STALE;
+    if (is_stale) result = rea__from_stale(result);
+    machine->has_aligned |= shape->op == REA__OP_AND && result.kind == REA__STACK;
     rea__write_result(machine, state, insn, result);
-    if (machine->is_light) return;
+    if (machine->is_light || is_stale) return;
     /* `dec` leaves the carry alone. */
     if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
         rea__set_flags(state, a, b, shape->width);
@@ -12585,7 +12647,7 @@ static void rea__step_compare(rea__machine *machine, rea__state *state, const re
     if (shape->op == REA__OP_TEST && shape->to != shape->from) {
         rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
         rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
-        if (rea__is_constant(&a) && rea__is_constant(&b))
+        if (rea__is_constant(&a) && rea__is_constant(&b) && !((a.flags | b.flags) & REA__STALE))
             rea__set_flags(state, rea__constant(a.low & b.low), rea__constant(0), shape->width);
         return;
     }
@@ -12604,7 +12666,8 @@ static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
     state->known &= ~REA__FLAGS;
     rea__value bits = rea__register(state, shape->to),
                index = rea__operand(machine, state, insn, shape->from, 1);
-    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
+    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light &&
+        !((bits.flags | index.flags) & REA__STALE))
         rea__set_flags(state, rea__constant(0),
                        rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
                        shape->width | REA__CARRY_ONLY);
@@ -12629,6 +12692,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
         break;
     case REA__OP_MOVE_SIGNED:
         value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        if (value.flags & REA__STALE) value = rea__from_stale(value);
         value = rea__sign_extend(value, shape->from_width);
         break;
     case REA__OP_MOVE_IF: value = rea__choice(machine, state, insn); break;
@@ -12717,6 +12781,7 @@ bool rea__table_entries(const rea__machine *machine, const rea__value *table, ui
 
 rea__value rea__as_number(const rea__machine *machine, rea__value value) {
     if (value.kind != REA__TABLE) return value;
+    if (value.flags & REA__STALE) return rea__unknown();
     uint64_t low = UINT64_MAX, high = 0, entry = 0;
     bool is_read = value.span < REA__LONGEST_SCANNED_TABLE;
     for (uint64_t i = 0; is_read && i <= value.span; i++) {
@@ -12760,6 +12825,10 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
     return terms;
 }
 
+static bool rea__has_stale_address(const rea__state *state, const rea__shape *shape) {
+    return rea__is_stale(state, shape->base) || rea__is_stale(state, shape->index);
+}
+
 rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
                            const rea__insn *insn) {
     uint64_t origin = rea__origin(insn->address, 1);
@@ -12772,7 +12841,8 @@ rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
         address = rea__add(terms.base, address, origin);
         if (insn->shape.index != REA__ABSENT) address = rea__add(address, terms.index, origin);
     }
-    return rea__cut(machine, address, machine->word);
+    address = rea__cut(machine, address, machine->word);
+    return rea__has_stale_address(state, &insn->shape) ? rea__from_stale(address) : address;
 }
 
 rea__location rea__location_on_stack(const rea__value *address) {
@@ -12794,6 +12864,7 @@ rea__location rea__location_of(const rea__machine *machine, const rea__state *st
     bool is_field =
         shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
     rea__location location = {0, 0, false, false};
+    if (rea__has_stale_address(state, shape)) return location;
     if (is_field && kind == REA__STACK) {
         location = rea__location_on_stack(&state->registers[shape->base]);
         location.offset += (uint64_t)insn->displacement;
@@ -12866,10 +12937,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
     rea__value value = rea__load_slot(state, location, width);
     if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
 
-    /* A local object's pointer to its methods looks like a spilled address, but a callee may
-     * replace it. */
-    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
-        return rea__unknown();
+    if (rea__has_stale_address(state, shape)) {
+        if (shape->index != REA__ABSENT) value = rea__load_indexed(machine, state, insn, width);
+        return value.kind == REA__TABLE ? rea__from_stale(value) : rea__unknown();
+    }
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
         return rea__read_constant(machine, location.offset, width, &constant)
@@ -12907,7 +12978,7 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     rea__slot slot = {location.region, location.offset,      value,
                       (uint8_t)width,  location.is_on_stack, false};
     slot.is_durable = location.is_on_stack && width == machine->word &&
-                      (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
+                      (value.kind == REA__STACK || rea__is_return_address(&value) ||
                        rea__is_data_address(machine, &value));
     if (machine->is_light && !slot.is_durable) return;
     uint32_t least = 0;
@@ -12930,7 +13001,6 @@ static bool rea__may_overwrite(const rea__location *location, unsigned width,
     if (location->is_known && rea__in_region(slot, location))
         return slot->offset - location->offset < width ||
                location->offset - slot->offset < slot->width;
-    if (slot->is_durable) return false;
     bool is_global = location->is_known && location->region == REA__ABSOLUTE_REGION;
     if (is_global) return !slot->is_on_stack;
     return !location->is_on_stack || slot->region != REA__ABSOLUTE_REGION;
@@ -12938,8 +13008,14 @@ static bool rea__may_overwrite(const rea__location *location, unsigned width,
 
 void rea__store_slot(const rea__machine *machine, rea__state *state, rea__location location,
                      unsigned width, rea__value value) {
-    for (uint32_t i = state->slot_count; i--;)
-        if (rea__may_overwrite(&location, width, &state->slots[i])) rea__remove_slot(state, i);
+    for (uint32_t i = state->slot_count; i--;) {
+        rea__slot *slot = &state->slots[i];
+        if (!rea__may_overwrite(&location, width, slot)) continue;
+        if (slot->is_durable && !(location.is_known && rea__in_region(slot, &location)))
+            rea__make_stale(machine, &slot->value);
+        else
+            rea__remove_slot(state, i);
+    }
     if (location.is_on_stack) rea__remember(machine, state, location, width, value);
 }
 
@@ -12947,7 +13023,10 @@ void rea__make_stale(const rea__machine *machine, rea__value *value) {
     uint64_t got = !machine->image              ? 0
                    : machine->image->is_windows ? machine->image->base
                                                 : machine->image->got;
-    if (value->kind == REA__NUMBER && value->low != got) value->flags |= REA__OUTLIVED;
+    /* No variable holds the base that position-independent code counts from. */
+    bool is_base = rea__is_constant(value) && value->low == got;
+    if (!is_base && !rea__is_return_address(value) && !machine->trusts_slots)
+        value->flags |= REA__STALE;
 }
 
 void rea__forget_across_call(const rea__machine *machine, rea__state *state) {
@@ -13270,14 +13349,15 @@ rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) 
         joined.flags &= b->flags;
     }
     if (joined.kind != REA__UNKNOWN)
-        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
+        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__STALE);
     joined.tag = a->tag == b->tag ? a->tag : 0;
     joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
     return joined;
 }
 
 rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
-    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC) return value;
+    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC || value.flags & REA__STALE)
+        return value;
     rea__value bound = rea__between(low, high);
     if (bound.kind != REA__NUMBER) return value;
     bound.width = (uint8_t)width;
@@ -13381,6 +13461,7 @@ typedef struct rea__routine {
     rea_id module;
     bool returns;
     bool calls_out; /* it has a site or a taking whose target is no function */
+    bool realigns;  /* its frame counts on the alignment with which it is called */
     uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */
@@ -13448,7 +13529,8 @@ enum {
     REA__OWNS_EXTENT = 2048,  /* one of the extents is exactly its own */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
     REA__RESUMES = 8192,      /* a handler of an exception may continue it */
-    REA__SETTLED = 16384      /* it returns, whatever else comes to be known */
+    REA__SETTLED = 16384,     /* it returns, whatever else comes to be known */
+    REA__HAS_FUNCLETS = 32768 /* an exception may run filters or catch blocks below its frame */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -13463,6 +13545,7 @@ typedef struct rea__entry {
     uint16_t flags;
     uint16_t pops; /* bytes of arguments that it removes */
     bool returns;  /* true until a walk shows otherwise */
+    uint8_t skips; /* bytes of data after a call to it, which it returns beyond */
 } rea__entry;
 
 typedef struct rea__extent {
@@ -13663,7 +13746,8 @@ typedef enum rea__level {
 typedef enum rea__adoption {
     REA__NO_ORPHANS,
     REA__ORPHANS,
-    REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
+    REA__DEAD_CODE, /* after a call that never returns, which the compiler did not know */
+    REA__MISFITS    /* what fits at no height; its edges change nothing, and the frame is unknown */
 } rea__adoption;
 
 enum {
@@ -13837,6 +13921,9 @@ typedef struct rea__walker {
     bool may_resume;        /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
     bool has_thunks;
+    bool has_handler;                    /* it installs a handler of exceptions */
+    uint8_t skips;                       /* by how much it returns beyond its return address */
+    REA__ARRAY(rea__value) label_values; /* all that a REA__LABEL stands for */
     bool follows_return; /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */
@@ -13992,13 +14079,16 @@ typedef struct rea__summary {
     const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     uint32_t unsettled_count;
     uint16_t pops;
+    uint8_t skips;
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
-    bool has_lost_jump : 1, is_vouched : 1;
+    bool has_lost_jump : 1, is_vouched : 1, is_named : 1;
     bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
 #define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+/* An open one that stands for what an exception may run, until it is written. */
+#define REA__SITE_HANDLER (REA__SITE_OPEN + 2)
 
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);
@@ -14120,6 +14210,14 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
     return !node->certainty && node->height == (int64_t)walker->machine.word;
 }
 
+/* Whether it may use a red zone. A leaf still may after one call that a compiler puts at its start,
+ * as to __morestack or __fentry__. */
+REA__INLINE bool rea__is_like_leaf(const rea__walker *walker) {
+    return !walker->calls.count ||
+           (walker->calls.count == 1 &&
+            rea__is_balanced(walker, &walker->nodes.items[walker->calls.items[0]]));
+}
+
 /* The traits of an instruction that may spell out an address. In a fixed image a number can. */
 REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
     return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
@@ -14144,7 +14242,7 @@ REA__HOT bool rea__may_be_callee(const rea__walker *walker, uint64_t address) {
 
 /* 32-bit Windows code installs a handler, which may continue the function, by a store to fs:[0]. */
 REA__HOT void rea__note_handler(rea__walker *walker, const rea__insn *insn) {
-    walker->may_resume |=
+    walker->has_handler |=
         insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && walker->image->is_windows;
 }
 
@@ -14155,6 +14253,11 @@ REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes
     if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
         return before->insn.shape.op != REA__OP_TRAP;
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
+}
+
+REA__INLINE bool rea__follows_push(const rea__walker *walker, const rea__node *node) {
+    return node->previous != REA_NONE &&
+           walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH;
 }
 
 /* Whether any code so far sets rbp from rsp, or the platform lets any register be the frame
@@ -14261,6 +14364,13 @@ REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea
 REA__INTERNAL uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn);
 REA__INTERNAL bool rea__counts_from_got(rea__walker *walker, rea_id node);
 
+/* Code lies below the GOT, and the fields of a record above its address. So this holds for whatever
+ * takes a function's address, also where the register was lost track of. */
+REA__INLINE bool rea__may_count_from_got(const rea__node *node) {
+    return node->insn.shape.traits & REA__MAY_USE_GOT && node->insn.displacement < 0 &&
+           !rea__spill_of(node);
+}
+
 /* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
 REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
                                 rea__state *state);
@@ -14282,6 +14392,9 @@ REA__INTERNAL void rea__note_below(rea__walker *walker, const rea__insn *insn, i
 
 /* Notes that a node makes `address` into a value, if that is code or an import. */
 REA__INTERNAL void rea__note_taken(rea__walker *walker, rea_id node, uint64_t address);
+
+/* Notes what an instruction with a 64-bit immediate takes, if that is an offset from the GOT. */
+REA__INTERNAL void rea__note_got_offset(rea__walker *walker, rea_id node);
 
 /* ---- states.c ---- */
 
@@ -14352,7 +14465,8 @@ REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
     if (callee->is_settled) return true;
     const rea__entry *entry = rea__entry_of(walker, callee);
-    bool is_ordinary = callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    bool is_ordinary =
+        callee->is_plain && (!entry || (entry->returns && !entry->pops && !entry->skips));
     callee->is_settled =
         is_ordinary && (entry ? entry->flags & REA__SETTLED : callee->kind != REA__CALLEE_FUNCTION);
     return is_ordinary;
@@ -14369,6 +14483,15 @@ REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
 
 /* Whether a direct call is to a thunk that lies right beside it. */
 REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
+
+/* ---- returns.c ---- */
+
+/* Whether the code so far does more with a return address than to return to it. */
+REA__INTERNAL bool rea__handles_return_address(const rea__walker *walker);
+
+/* With walker->follows_return: follows a return, or a jump to the return address. Returns false for
+ * any other instruction, and for a plain return. */
+REA__INTERNAL bool rea__follow_return(rea__walker *walker, rea__state *state, rea_id node);
 
 /* ---- calls.c ---- */
 
@@ -14410,8 +14533,10 @@ REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__ins
 
 /* ---- jumps.c ---- */
 
-/* Whether the target of a jump is part of this function. If not, a tail call is noted. */
-REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target);
+/* Whether the target of a jump is part of this function. If not, a tail call is noted.
+ * `is_case` says that it comes from a table that also has labels of this function. */
+REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target,
+                                     bool is_case);
 
 /* Whether to go on to `next`, which lies past the end of a region. */
 REA__INTERNAL bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from,
@@ -14427,6 +14552,11 @@ REA__INLINE bool rea__is_computed(const rea__value *target) {
     return target->kind == REA__SUM ||
            (target->kind == REA__NUMBER && target->span > 1 && !(target->flags & REA__LISTED));
 }
+
+/* If two values are both labels of this function, or tables of them, makes `joined` a REA__LABEL.
+ */
+REA__INTERNAL void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
+                                    rea__value *joined);
 
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
@@ -14455,6 +14585,10 @@ REA__INTERNAL void rea__adopt(rea__walker *walker, rea_id source, int64_t releas
 
 /* Looks for code of this function that no edge has reached. Returns whether it queued any. */
 REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
+
+/* Queues the code of this function that is still not reached, if that may run and take stack.
+ * Returns whether there was any. */
+REA__INTERNAL bool rea__adopt_misfits(rea__walker *walker);
 
 /* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
 REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
@@ -14745,10 +14879,10 @@ static void rea__dump_text(rea__dump *dump, const char *text) {
 #define REA__DUMP(dump, ...) rea__dump_text(dump, rea__format((dump)->arena, __VA_ARGS__))
 
 static void rea__dump_value(rea__dump *dump, const rea__value *value) {
-    static const char kinds[][8] = {"?",      "",        "cfa+",    "symbol+",
-                                    "table@", "vtable+", "method@", "sum"};
+    static const char kinds[][8] = {"?",       "",        "cfa+", "symbol+", "table@",
+                                    "vtable+", "method@", "sum",  "label"};
     bool is_offset = value->kind == REA__STACK || value->kind == REA__SYMBOLIC;
-    if (value->kind == REA__UNKNOWN || value->kind == REA__SUM)
+    if (value->kind == REA__UNKNOWN || value->kind >= REA__SUM)
         rea__dump_text(dump, kinds[value->kind]);
     else if (is_offset)
         REA__DUMP(dump, "%s(%" PRId64 ")", kinds[value->kind], (int64_t)value->low);
@@ -14756,7 +14890,7 @@ static void rea__dump_value(rea__dump *dump, const rea__value *value) {
         REA__DUMP(dump, "%s%#" PRIx64, kinds[value->kind], value->low);
     if (value->span) REA__DUMP(dump, "+%" PRIu32 "*[0..%" PRIu32 "]", value->stride, value->span);
     if (value->flags & REA__UNBOUNDED) rea__dump_text(dump, ",unbounded");
-    if (value->flags & REA__OUTLIVED) rea__dump_text(dump, ",stale");
+    if (value->flags & REA__STALE) rea__dump_text(dump, ",stale");
 }
 
 static void rea__dump_state(rea__dump *dump, const rea__state *state) {
@@ -15396,9 +15530,11 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
                 return 0;
             if (insn.shape.op == REA__OP_CALL)
                 rea__push_value(machine, &state, rea__constant(next), machine->word);
-            has_called |= insn.shape.op == REA__OP_CALL;
+            /* A call to the next instruction only reads the program counter. */
+            has_called |= insn.shape.op == REA__OP_CALL && (uint64_t)insn.immediate != next;
             next = (uint64_t)insn.immediate;
-        } else if (insn.shape.op >= REA__OP_BRANCH) {
+        } else if (insn.shape.op >= REA__OP_BRANCH ||
+                   (insn.shape.traits & REA__STORES && insn.shape.base != REA__RSP)) {
             return 0;
         } else {
             rea__step(machine, &state, &insn);
@@ -15414,13 +15550,26 @@ typedef enum rea__probe_kind {
     REA__MOVING_PROBE
 } rea__probe_kind;
 
-/* Follows what rax held at the entry along one path to a return. A probe combines it with the stack
- * pointer, and calls nothing. */
+/* The registers whose values an instruction's result depends on. */
+static uint32_t rea__inputs_of(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool is_constant = shape->from == REA__IMMEDIATE && shape->to != REA__MEMORY &&
+                       ((shape->op == REA__OP_OR && insn->immediate == -1) ||
+                        (shape->op == REA__OP_AND && !insn->immediate));
+    if (shape->op == REA__OP_LEAVE) return REA__BIT(REA__RBP);
+    return is_constant || shape->op == REA__OP_POP || shape->op == REA__OP_PUSH ? 0 : shape->reads;
+}
+
+/* Follows what rax held at the entry along one path to a return. A probe combines that with the
+ * stack pointer, takes no other argument, calls nothing, and either leaves rax as it was or moves
+ * the stack pointer by it. */
 static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
-    uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
-    bool is_combined = false;
+    const uint32_t rax = REA__BIT(REA__RAX), rsp = REA__BIT(REA__RSP);
+    uint32_t sized = rax, stack = rsp, defined = rax | rsp;
+    bool is_combined = false, keeps_size = true, has_saved = false;
     uint64_t way_out = 0;
-    for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
+    for (int steps = 0;
+         steps < REA__LONGEST_PROBE && (sized || is_combined) && !walker->image->is_go; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
@@ -15429,22 +15578,24 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
         if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
         if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
             address = way_out;
+        bool is_indirect = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
         if (shape->op == REA__OP_RETURN ||
-            (shape->op == REA__OP_JUMP && shape->from < REA__GENERAL_COUNT &&
-             sized & REA__BIT(REA__RSP))) {
-            if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
-            return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
-        }
-        if (shape->op > REA__OP_JUMP ||
-            (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)))
-            break;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP || shape->op >= REA__OP_BRANCH)
-            continue;
-        uint32_t reads = shape->op == REA__OP_LEAVE ? REA__BIT(REA__RBP) : shape->reads;
-        is_combined |=
-            reads & sized && (reads & stack || walker->machine.word == 8) && shape->width >= 4;
+            (is_indirect && shape->from < REA__GENERAL_COUNT && sized & rsp))
+            return sized & rsp                 ? REA__MOVING_PROBE
+                   : is_combined && keeps_size ? REA__KEEPING_PROBE
+                                               : REA__NO_PROBE;
+        if (shape->op > REA__OP_JUMP || is_indirect) break;
+
+        uint32_t reads = rea__inputs_of(&insn), writes = shape->writes & ~REA__FLAGS;
+        bool is_save =
+            shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__RSP;
+        if ((reads & ~defined && !is_save) || (shape->op == REA__OP_OTHER && writes)) break;
+        has_saved |= shape->op == REA__OP_PUSH && shape->from == REA__RAX;
+        if (writes & rax) keeps_size = shape->op == REA__OP_POP && has_saved;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP) writes &= ~rsp;
+        is_combined |= reads & sized && (reads & stack || walker->machine.word == 8) && writes;
         if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
-        uint32_t writes = shape->writes & ~REA__FLAGS;
+        defined |= writes;
         sized = reads & sized ? sized | writes : sized & ~writes;
         stack = reads & stack ? stack | writes : stack & ~writes;
     }
@@ -15773,6 +15924,7 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
         node->marks |= REA__THUNKED;
         walker->may_resume = walker->has_thunks = true;
+        walker->has_handler |= walker->image->is_windows;
     }
 
     bool returns = !(node->marks & REA__DEAD_END);
@@ -15784,7 +15936,16 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     if (landing) rea__land(walker, state, id, landing);
     if (!returns) return REA__ENDS;
     rea__walk_step(walker, state, id);
-    return REA__CONTINUES;
+    node = &walker->nodes.items[id];
+    const rea__entry *callee = node->callee == REA_NONE
+                                   ? NULL
+                                   : rea__entry_of(walker, &walker->callees.items[node->callee]);
+    if (!callee || !callee->skips) return REA__CONTINUES;
+    rea__range data = {rea__insn_end(&node->insn), rea__insn_end(&node->insn) + callee->skips};
+    REA__PUSH(walker->arena, walker->tables, data);
+    if (rea__region_of(walker, data.end)->segment)
+        rea__add_hidden_edge(walker, state, id, data.end);
+    return REA__ENDS;
 }
 
 /* ---- src/flow/claims.c ---- */
@@ -16111,7 +16272,7 @@ rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t 
     uint32_t *place = rea__map_place(&job->keep, &facts->modules[module].entry_at, address);
     if (*place == REA_NONE) {
         *place = (rea_id)facts->entries.count;
-        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true};
+        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
         REA__PUSH(&job->keep, facts->entries, entry);
     }
     facts->entries.items[*place].flags |= (uint16_t)flags;
@@ -16229,6 +16390,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
             entry->flags |= REA__PART;
         entry->owner = parent;
         if (range->may_resume) entry->flags |= REA__RESUMES;
+        if (range->has_funclets) entry->flags |= REA__HAS_FUNCLETS;
         order[count].record = range->record;
         order[count++].entry = (uint64_t)(entry - facts->entries.items);
     }
@@ -16305,6 +16467,7 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
 }
 
 rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count) {
+    rea__require_zydis(job);
     rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
     facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
     facts->module_count = count;
@@ -16415,14 +16578,21 @@ static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_
         (uint32_t)facts->stubs.count - 1;
 }
 
-static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
-    const rea__module_facts *facts = &analysis->facts->modules[module];
-    if (!facts->image->is_fixed) return;
+/* Data may lead to any stub: a fixed image gives that as the import's address, and so does a table
+ * of offsets. */
+static void rea__note_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
+    const rea__image *image = analysis->facts->modules[module].image;
+    if (!image->bits) return;
     rea__enter_module(walker, module);
-    for (size_t i = 0; i < facts->pointed_at.count; i++) {
-        const rea__segment *segment = rea__code_at(facts->image, facts->pointed_at.items[i]);
-        if (segment && segment->is_stubs)
-            rea__note_stub(analysis, walker, facts->pointed_at.items[i]);
+    for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
+         segment++) {
+        if (!segment->is_stubs || !segment->is_code) continue;
+        size_t step = image->is_windows ? 1
+                      : segment->name && !strcmp(segment->name, ".plt") && segment->size % 16 == 0
+                          ? 16
+                          : 8;
+        for (size_t at = 0; at < segment->size; at += step)
+            rea__note_stub(analysis, walker, segment->start + at);
     }
 }
 
@@ -16525,7 +16695,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     rea__walker *walker = rea__walker_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {
         rea__mark_covered_guesses(analysis, module);
-        rea__note_pointed_stubs(analysis, walker, module);
+        rea__note_stubs(analysis, walker, module);
     }
 
     rea__ordered_entry *order =
@@ -16621,6 +16791,14 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         if (!is_dynamic || !node->certainty)
             rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
     }
+    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
+    for (size_t i = 0; walker->taken.count && i < walker->exits.count; i++) {
+        const rea__node *node = &nodes[walker->exits.items[i] >> 32];
+        if (node->insn.shape.op == REA__OP_JUMP && !node->certainty &&
+            node->height > (int64_t)walker->machine.word &&
+            rea__callee_returns(walker, (rea_id)walker->exits.items[i]))
+            rea__doubt_at(walker, "the stack is not balanced at a tail call", node->insn.address);
+    }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
         const rea__node *node = &nodes[jump->node];
@@ -16694,8 +16872,7 @@ rea_frame rea__frame_of(rea__walker *walker) {
         walker->doubt.reason = NULL;
         walker->allocas.count = 0;
         walker->may_resume = true;
-        for (size_t i = 0; i < walker->indirects.count; i++)
-            walker->indirects.items[i].is_local = true;
+        walker->indirects.count = walker->skips = walker->has_handler = 0;
         walker->red_zone = certainty = 0;
         highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
     } else if (!is_plain) {
@@ -16705,9 +16882,9 @@ rea_frame rea__frame_of(rea__walker *walker) {
 
     rea_frame frame = {(uint64_t)highest,     0,    REA_FRAME_STATIC, walker->doubt.reason,
                        walker->doubt.address, false};
-    int64_t red_zone = walker->calls.count ? walker->red_zone
-                                           : REA__MAX(walker->red_zone, walker->guessed_red_zone);
-    if (!walker->calls.count) rea__judge_red_zone(walker, &frame, &red_zone);
+    bool is_leaf = rea__is_like_leaf(walker);
+    int64_t red_zone = REA__MAX(walker->red_zone, is_leaf ? walker->guessed_red_zone : 0);
+    if (is_leaf) rea__judge_red_zone(walker, &frame, &red_zone);
     if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);
@@ -16881,6 +17058,47 @@ static bool rea__is_referenced(const rea__walker *walker, const rea__module_sear
            rea__is_among(&search->taken, address);
 }
 
+/* Whether the walk calls a function that is already known, which data next to never seems to do. */
+static bool rea__calls_known_function(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count + walker->exits.count; i++) {
+        rea_id id = i < walker->calls.count ? walker->nodes.items[walker->calls.items[i]].callee
+                                            : (rea_id)walker->exits.items[i - walker->calls.count];
+        if (id != REA_NONE && (walker->callees.items[id].is_elsewhere ||
+                               rea__entry_of(walker, &walker->callees.items[id])))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it ends in `iret`, or pushes a number for another function. */
+static bool rea__leaves_as_interrupt(const rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (nodes[walker->returns.items[i]].insn.shape.op == REA__OP_FAR_EXIT) return true;
+    return walker->exits.count && !walker->returns.count && walker->nodes.count <= 8 &&
+           nodes[walker->exits.items[0] >> 32].height > (int64_t)walker->machine.word;
+}
+
+/* The stub of an interrupt keeps to no convention. It counts if something names it and it calls. */
+static rea__summary *rea__try_stub(rea__walker *walker, const rea__analysis *analysis,
+                                   const rea__gap *gap, uint64_t address, bool is_doubtful) {
+    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
+    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
+    bool is_named =
+        label ? label->kind == REA__SYMBOL_LABEL && (label->binding != REA__LOCAL || is_referenced)
+              : is_referenced && !is_doubtful && !rea__looks_like_pad(walker, address);
+    if (!is_named || rea__map_get(&walker->module->entry_at, address) != REA_NONE) return NULL;
+    rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    if (!rea__calls_known_function(walker) ||
+        (!label && !rea__leaves_as_interrupt(walker) &&
+         (walker->image->is_fixed || !rea__stays_clear(walker, analysis, gap))))
+        return NULL;
+    rea__summary *summary = REA__NEW(walker->arena, rea__summary, 1);
+    rea__summarize(walker, summary);
+    summary->is_named = summary->is_plausible = true;
+    return summary;
+}
+
 /* The summary of the function that starts at an address, or NULL when none does. */
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
@@ -16968,9 +17186,12 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
                           after_trap != address ? after_trap : rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
+            bool is_spoken_for = last ? rea__speaks_for(last, address) : gap->is_spoken_for;
             find.summary =
-                rea__try_start(walker, all->analysis, gap, address, follows_data,
-                               last ? rea__speaks_for(last, address) : gap->is_spoken_for);
+                rea__try_start(walker, all->analysis, gap, address, follows_data, is_spoken_for);
+            if (!find.summary)
+                find.summary = rea__try_stub(walker, all->analysis, gap, address,
+                                             follows_data || is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
@@ -17093,7 +17314,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 extends |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
-            before = rea__discover(analysis, gap->module, summary->routine.address, 0);
+            before = rea__discover(analysis, gap->module, summary->routine.address,
+                                   summary->is_named ? REA__NAMED : 0);
             analysis->facts->entries.items[before].flags |=
                 summary->is_vouched ? REA__WALKED | REA__TAKEN : REA__WALKED;
             analysis->work.items[before].summary = summary;
@@ -17147,9 +17369,9 @@ REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
     if (shape->op == REA__OP_CALL) {
         unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX
                                                   : walker->callees.items[node->callee].place;
-        return after & ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE
-                             ? REA__BIT(place)
-                             : REA__BIT(REA__RAX) | REA__BIT(REA__RDX));
+        return after &
+               ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE ? REA__BIT(place)
+                                                                        : REA__BIT(REA__RAX));
     }
     bool is_move = shape->op == REA__OP_MOVE && shape->from_width == 4;
     bool has_got = is_move && shape->from < REA__GOT_REGISTERS && before >> shape->from & 1;
@@ -17383,6 +17605,7 @@ REA__HOT rea__heights rea__heights_of(const rea__node *node) {
 static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
     rea__node *node = &walker->nodes.items[to];
     bool is_level = node->height == at.height;
+    if (walker->adopted == REA__MISFITS) return false;
     if (!is_level && !walker->joins_heights) {
         if (node->certainty || at.certainty)
             rea__raise_level(walker, REA__EVERYTHING);
@@ -17506,10 +17729,15 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
     uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
     bool is_number = insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER;
+    if (insn->shape.immediate_size == 8) {
+        rea__note_got_offset(walker, id);
+        if (!is_number) return;
+    }
     if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
         address = rea__spelled_from_got(walker, insn);
         if (address) walker->spelled_into |= insn->shape.writes;
-        if (address && rea__may_be_callee(walker, address) && rea__counts_from_got(walker, id))
+        if (address && rea__may_be_callee(walker, address) &&
+            (rea__may_count_from_got(&walker->nodes.items[id]) || rea__counts_from_got(walker, id)))
             rea__note_taken(walker, id, address);
         return;
     }
@@ -17809,7 +18037,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
             id + walker->first_serial;
 
         jumps += insn->shape.op >= REA__OP_BRANCH;
-        spellers += (insn->shape.traits & spelling) != 0;
+        spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
     }
     walker->aside.count = 0;
     walker->jumps.count = jumps;
@@ -17894,7 +18122,7 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
     node->label = search->serial + place;
     walker->searched++;
     if (shape->op == REA__OP_CALL) {
-        if (place == REA__RAX || place == REA__RDX || walker->image->is_go) return false;
+        if (walker->machine.abi->results >> place & 1) return false;
         if (shape->from == place && node->callee != REA_NONE) {
             rea__meet_address(search, walker->callees.items[node->callee].called);
             return true;
@@ -18095,6 +18323,38 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     indirect->is_stale = true;
 }
 
+static bool rea__is_label_value(const rea__walker *walker, const rea__value *value) {
+    uint64_t first = value->low;
+    if (value->kind == REA__TABLE
+            ? !rea__table_entry(&walker->machine, value, 0, &first)
+            : !rea__is_number(value) || value->span > 1 || !(value->flags & REA__LISTED))
+        return value->kind == REA__LABEL;
+    return first != walker->entry.address &&
+           rea__within(first, walker->inside.start, walker->inside.end);
+}
+
+/* Makes the jumps look again at what a label can be. */
+static void rea__note_label_value(rea__walker *walker, rea__value value) {
+    value.tag = value.tag_width = 0;
+    if (value.kind == REA__LABEL) return;
+    for (size_t i = 0; i < walker->label_values.count; i++, walker->work++)
+        if (rea__same_value(&walker->label_values.items[i], &value)) return;
+    REA__PUSH(walker->arena, walker->label_values, value);
+    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
+        if (walker->indirects.items[i].target.kind == REA__LABEL)
+            rea__note_indirect(walker, walker->indirects.items[i].node);
+}
+
+void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
+                      rea__value *joined) {
+    bool is_lost =
+        joined->kind == REA__UNKNOWN || (joined->kind == REA__NUMBER && joined->span > 1);
+    if (!is_lost || !rea__is_label_value(walker, a) || !rea__is_label_value(walker, b)) return;
+    rea__note_label_value(walker, *a);
+    rea__note_label_value(walker, *b);
+    *joined = rea__value_of(REA__LABEL, 0);
+}
+
 /* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
  * a table is most often that of a later function, so its entries lead further on, less at most
  * their `offset` in this table. */
@@ -18212,7 +18472,8 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
                          ? rea__gather_targets(walker, value, (uint64_t)value->span + 1)
                          : 0;
     /* A case too many does no harm, but a callee too many is an edge that does not exist. */
-    return count && value->flags & REA__SPARSE && rea__leaves_extent(walker) ? 0 : count;
+    return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(walker) ? 0
+                                                                                            : count;
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
@@ -18236,6 +18497,10 @@ static bool rea__is_null(const rea__value *target) {
 static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
                                 const rea__value *value, uint64_t count) {
     size_t first_new = walker->nodes.count;
+    bool is_switch = value->kind == REA__TABLE && value->addend;
+    for (size_t i = 0;
+         count && value->kind == REA__TABLE && i < walker->targets.count && !is_switch; i++)
+        is_switch = rea__within(walker->targets.items[i], walker->home.start + 1, walker->home.end);
     for (size_t i = 0; count && i < walker->targets.count && !walker->must_restart; i++) {
         uint64_t target = walker->targets.items[i];
         rea_id known = rea__reached_at(walker, target);
@@ -18248,7 +18513,7 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
         bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
                                 target % 16 == 0 && !walker->image->is_fixed &&
                                 rea__is_among(&walker->module->pointed_at, target);
-        if (!is_next_function && rea__stays_inside(walker, id, target))
+        if (!is_next_function && rea__stays_inside(walker, id, target, is_switch))
             rea__add_hidden_edge(walker, state, id, target);
     }
     if (count && value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
@@ -18278,6 +18543,25 @@ static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
     if (!rea__replay_from_entry(walker, id, &state)) return false;
     unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
     return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
+}
+
+/* Follows the targets of a value, and returns whether they are known. */
+static bool rea__follow_value(rea__walker *walker, const rea__state *state, rea_id id,
+                              const rea__value *value) {
+    const rea__node *node = &walker->nodes.items[id];
+    uint64_t count = rea__jump_targets(walker, value, rea__is_balanced(walker, node));
+    if (!count && rea__is_computed(value))
+        count = rea__counted_targets(walker, value, node->insn.address);
+    rea__follow_targets(walker, state, id, value, count);
+    return count || rea__is_null(value);
+}
+
+static bool rea__takes_own_label(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->taken.count; i++)
+        if (walker->taken.items[i].address != walker->entry.address &&
+            rea__within(walker->taken.items[i].address, walker->inside.start, walker->inside.end))
+            return true;
+    return false;
 }
 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
@@ -18312,20 +18596,23 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    uint64_t count = rea__jump_targets(walker, &value, rea__is_balanced(walker, node));
-    if (!count && rea__is_computed(&value))
-        count = rea__counted_targets(walker, &value, node->insn.address);
-    indirect->is_resolved = count || rea__is_null(&value);
-    if (indirect->is_resolved) {
-        rea__follow_targets(walker, &state, id, &value, count);
-    } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
-               (value.kind == REA__TABLE && value.addend)) {
+    bool is_resolved = value.kind == REA__LABEL || rea__follow_value(walker, &state, id, &value);
+    for (size_t i = 0; value.kind == REA__LABEL && i < walker->label_values.count; i++) {
+        rea__value each = walker->label_values.items[i];
+        is_resolved &= rea__follow_value(walker, &state, id, &each);
+    }
+    walker->indirects.items[index].is_resolved = is_resolved;
+    if (is_resolved) return;
+    if (!rea__is_balanced(walker, &walker->nodes.items[id]) || rea__is_computed(&value) ||
+        (value.kind == REA__TABLE && value.addend)) {
         if (walker->level != REA__HEIGHTS)
             rea__raise_level(walker, REA__EVERYTHING);
         else if (!rea__is_beyond_knowing(walker, id))
             rea__raise_level(walker, REA__ADDRESSES);
     } else if (holding == REA__HOLDS_SOME) {
         rea__raise_level(walker, REA__ADDRESSES);
+    } else if (rea__takes_own_label(walker)) {
+        rea__raise_level(walker, REA__EVERYTHING);
     }
 }
 
@@ -18349,8 +18636,9 @@ void rea__resolve_calls(rea__walker *walker) {
         if (rea__state_at_call(walker, id, &state) == REA__HOLDS_SOME) holding = REA__HOLDS_SOME;
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
-        uint64_t count =
-            indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
+        uint64_t count = indirect.target.flags & (REA__SPARSE | REA__STALE)
+                             ? 0
+                             : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
         /* What an i386 callee removes had to be known before the walk went on. */
@@ -18421,7 +18709,7 @@ static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
     return rea__skip_padding(walker, address, walker->home.end) % 16 == 0;
 }
 
-bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
+bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool is_case) {
     const rea__node *jump = &walker->nodes.items[from];
     bool is_balanced = rea__is_balanced(walker, jump);
     bool is_home = rea__within(target, walker->home.start, walker->home.end);
@@ -18441,13 +18729,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
     const rea__region *region = rea__region_of(walker, target);
-    bool is_table =
-        !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     bool is_guess =
-        !entry &&
-        (jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT) ||
-         rea__skip_padding(walker, target, target + 1) != target || !region->segment);
-    if (is_end && (!is_balanced || is_guess || is_table) && !rea__is_own_part(walker, region))
+        !entry && (jump->insn.shape.op == REA__OP_BRANCH || is_case ||
+                   rea__skip_padding(walker, target, target + 1) != target || !region->segment);
+    if (is_end && (!is_balanced || is_guess || (is_case && jump->insn.shape.from != REA__MEMORY)) &&
+        !rea__is_own_part(walker, region))
         return false;
     if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
@@ -18475,13 +18761,52 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
-        bool is_case = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
-                       walker->entry.address % 16 == 0;
-        if (is_near || is_case || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
+        bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
+                            walker->entry.address % 16 == 0;
+        if (is_near || is_unaligned || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
             return true;
     }
     rea__note_exit(walker, from, callee);
     return false;
+}
+
+/* Whether the code at an address runs to a return, and can go nowhere else. */
+static bool rea__always_returns(rea__walker *walker, uint64_t start) {
+    enum { LONGEST = 64 };
+    uint64_t furthest = start;
+    rea__insn insn;
+    for (uint64_t address = start, steps = 0; steps < LONGEST;
+         address = rea__insn_end(&insn), steps++) {
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_RETURN && furthest <= address) return true;
+        if (insn.shape.op < REA__OP_BRANCH || insn.shape.op == REA__OP_RETURN) continue;
+        if (insn.shape.op > REA__OP_JUMP || !(insn.shape.traits & REA__DIRECT) ||
+            (uint64_t)insn.immediate < start)
+            return false;
+        furthest = REA__MAX(furthest, (uint64_t)insn.immediate);
+    }
+    return false;
+}
+
+/* A compiler ends a function with a call only if that does not return, and does so on a frame.
+ * Assembly may go on from it into the next function. */
+static void rea__run_on_after_call(rea__walker *walker, rea_id from, rea_id id, uint64_t next) {
+    const rea__node *call = &walker->nodes.items[id];
+    const rea__callee *callee =
+        call->callee == REA_NONE ? NULL : &walker->callees.items[call->callee];
+    if (!callee || callee->kind != REA__CALLEE_FUNCTION || callee->module != walker->entry.module ||
+        !(rea__is_balanced(walker, call) || rea__always_returns(walker, callee->address)))
+        return;
+    next = rea__skip_padding(walker, next, next + 64);
+    rea_id entry = rea__map_get(&walker->module->entry_at, next);
+    const rea__entry *following = entry == REA_NONE ? NULL : &walker->facts->entries.items[entry];
+    if (!following || next == callee->address || walker->image->is_go ||
+        (!(following->flags & REA__SURE) &&
+         (following->flags & REA__PART || following->owner != REA_NONE)) ||
+        !rea__within(call->insn.address, walker->home.start, walker->home.end))
+        return;
+    walker->may_resume = true;
+    rea__note_exit(walker, from, rea__callee_at(walker, next));
 }
 
 bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
@@ -18490,7 +18815,10 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
     walker->may_resume |= call == from &&
                           (uint64_t)walker->nodes.items[call].insn.immediate == next &&
                           rea__callee_returns(walker, rea__callee_at(walker, next));
-    if (call != REA_NONE) return false;
+    if (call != REA_NONE) {
+        rea__run_on_after_call(walker, from, call, next);
+        return false;
+    }
     uint64_t source = walker->nodes.items[from].insn.address;
     bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
     rea__region region = *rea__region_of(walker, next);
@@ -19222,8 +19550,8 @@ uint64_t rea__reference_of(rea__walker *walker, rea_id node) {
 /* ---- src/flow/orphans.c ---- */
 /* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
  * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
- * a frame too small, so it is walked from the likeliest place, and dropped again if it does not
- * fit. */
+ * a frame too small, so it is walked from the likeliest place. If it does not fit there, and could
+ * take stack, the frame is unknown. */
 
 bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
     uint32_t given = REA__BIT(REA__RAX);
@@ -19381,11 +19709,12 @@ static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, r
 
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
-    /* What follows a call that never returns is dead, unless the unwinder goes there. */
-    uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
-    if (orphan >= end && op == REA__OP_CALL &&
-        rea__orphan_in(walker, start, end, false) - start <= 1)
-        REA__PUSH(walker->arena, walker->dead_ends, before);
+    /* What follows a call that never returns is dead, unless the unwinder goes there. After padding
+     * it is a label, or with no extent the next function. */
+    bool is_adjacent = op == REA__OP_CALL && rea__orphan_in(walker, start, end, false) - start <= 1;
+    bool only_pads = op == REA__OP_CALL && !jump && (is_adjacent || walker->home.entry == REA_NONE);
+    uint64_t orphan = rea__orphan_in(walker, start, end, only_pads);
+    if (orphan >= end && is_adjacent) REA__PUSH(walker->arena, walker->dead_ends, before);
     if (orphan >= end || op == REA__OP_INVALID) return;
     if (jump) jump->is_local = true;
     if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
@@ -19431,6 +19760,77 @@ static uint64_t rea__end_of_own_code(const rea__walker *walker) {
     return walker->home.end;
 }
 
+/* The function's own code after one of its ranges, up to the next. */
+static rea__range rea__hole_after(rea__walker *walker, size_t range) {
+    rea__range hole = {walker->ranges.items[range].end, 0};
+    const rea__region *region = rea__region_of(walker, hole.start - 1);
+    if (region != &walker->home)
+        hole.end = rea__is_own_part(walker, region) ? region->end : 0;
+    else if (region->entry == walker->entry_id || region->entry == REA_NONE)
+        hole.end = rea__end_of_own_code(walker); /* a second way into a function does not own it */
+    if (range + 1 < walker->ranges.count)
+        hole.end = REA__MIN(hole.end, walker->ranges.items[range + 1].start);
+    return hole;
+}
+
+/* Whether a hole holds a call to a function, or is all code and takes stack in some other way. */
+static bool rea__may_take_stack(rea__walker *walker, uint64_t address, uint64_t end) {
+    bool is_code = true, takes_stack = false;
+    for (rea__insn insn; address < end; address = rea__insn_end(&insn), walker->work++) {
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        is_code &= shape->op != REA__OP_INVALID && !(shape->traits & REA__PRIVILEGED);
+        takes_stack |=
+            shape->op == REA__OP_CALL || (shape->op == REA__OP_SUB && shape->to == REA__RSP);
+        if ((shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP) ||
+            !(shape->traits & REA__DIRECT) ||
+            !rea__may_be_callee(walker, (uint64_t)insn.immediate) ||
+            rea__reached_at(walker, (uint64_t)insn.immediate) != REA_NONE)
+            continue;
+        rea_id id = rea__callee_at(walker, (uint64_t)insn.immediate);
+        rea__callee *callee = &walker->callees.items[id];
+        if (callee->is_elsewhere || rea__entry_of(walker, callee)) return true;
+    }
+    return is_code && takes_stack;
+}
+
+/* Whether nothing can run the code at an address, since the call before it never returns. */
+static bool rea__is_dead_code(rea__walker *walker, uint64_t start, uint64_t code) {
+    rea_id call = rea__node_ending_at(walker, start);
+    if (call == REA_NONE || walker->nodes.items[call].insn.shape.op != REA__OP_CALL ||
+        code - start > 1 || walker->may_resume || walker->has_handler ||
+        rea__looks_like_pad(walker, code))
+        return false;
+    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
+        if (!walker->indirects.items[i].is_resolved) return false;
+    return true;
+}
+
+bool rea__adopt_misfits(rea__walker *walker) {
+    if (walker->is_trial) return false;
+    if (walker->adopted == REA__MISFITS) rea__merge_ranges(walker);
+    rea__source body = {REA_NONE, 0};
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        rea__range hole = rea__hole_after(walker, i);
+        /* What follows cold code with no extent is that of other functions. */
+        bool is_cold = walker->home.entry == REA_NONE && !(walker->entry.flags & REA__NAMED) &&
+                       walker->calls.count && !walker->returns.count && !walker->exits.count &&
+                       i + 1 == walker->ranges.count;
+        if (hole.start >= hole.end || is_cold) continue;
+        uint64_t code =
+            rea__orphan_in(walker, rea__skip_thunk(walker, hole.start, hole.end), hole.end, false);
+        if (code >= hole.end || rea__reached_at(walker, code) != REA_NONE ||
+            (walker->adopted != REA__MISFITS && rea__is_dead_code(walker, hole.start, code)) ||
+            !rea__may_take_stack(walker, code, hole.end))
+            continue;
+        rea__doubt_at(walker, "code that nothing is seen to reach", code);
+        if (body.node == REA_NONE) body = rea__body_of(walker);
+        walker->adopted = REA__MISFITS;
+        rea__adopt(walker, body.node, body.released, code);
+    }
+    return walker->queue.count != 0;
+}
+
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
@@ -19441,21 +19841,11 @@ bool rea__adopt_orphans(rea__walker *walker) {
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};
-    const uint64_t own_end = rea__end_of_own_code(walker);
     walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
-        uint64_t start = walker->ranges.items[i].end;
-        const rea__region *region = rea__region_of(walker, start - 1);
-        uint64_t end = region == &walker->home            ? own_end
-                       : rea__is_own_part(walker, region) ? region->end
-                                                          : 0;
-        /* A second way into a function does not own all of it. */
-        if (region == &walker->home && region->entry != walker->entry_id &&
-            region->entry != REA_NONE)
-            end = 0;
-        if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
-        if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
+        rea__range hole = rea__hole_after(walker, i);
+        if (hole.start < hole.end) rea__adopt_hole(walker, hole.start, hole.end, jump, &body);
     }
     if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
         rea__adopt_dead_code(walker);
@@ -19523,6 +19913,13 @@ static bool rea__cut_off(rea__walker *walker, rea_id call) {
     return walker->must_restart = true;
 }
 
+/* Whether an addition to esp may remove the frame, and not arguments. */
+static bool rea__opens_epilogue(rea__walker *walker, const rea__insn *insn) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(insn), &next);
+    return next.shape.op == REA__OP_POP || next.shape.op == REA__OP_RETURN;
+}
+
 /* The most that an unknown callee can have removed: what was pushed for it, or what the caller
  * takes again just afterwards, as code does that keeps its arguments in a fixed area. */
 static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
@@ -19536,6 +19933,8 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
         /* A check of the target may come between the pushes and the call. */
         if (shape->op == REA__OP_PUSH)
             bytes += shape->width;
+        else if (shape->op == REA__OP_POP && rea__follows_push(walker, &nodes[id]))
+            bytes -= shape->width; /* a short way to load a constant */
         else if (shape->op == REA__OP_CALL ? bytes || rea__callee_pops(walker, nodes[id].callee)
                                            : shape->traits & REA__MOVES_STACK)
             break;
@@ -19546,7 +19945,9 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
     if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
         if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
         /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
-        if (next.shape.op == REA__OP_ADD && next.immediate <= bytes && walker->image->is_windows)
+        if (next.shape.op == REA__OP_ADD &&
+            (next.immediate == bytes || next.immediate == bytes - 4) && walker->image->is_windows &&
+            !rea__opens_epilogue(walker, &next))
             bytes -= next.immediate;
     }
     /* The return address is no argument, and nor is the saved frame pointer. */
@@ -19567,6 +19968,10 @@ static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int6
     rea__node *nodes = walker->nodes.items;
     if (walker->machine.word != 4 || excess <= 0 || excess % 4 ||
         (walker->trusts_alignment && excess % 16 == 0))
+        return false;
+    /* With no alignment to go by, only a return could show a share to be wrong, and a frame pointer
+     * hides that. The deeper height then counts. */
+    if (!walker->trusts_alignment && !walker->image->is_windows && rea__has_frame_pointer(walker))
         return false;
     for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
         nodes[id].marks |= REA__ON_PATH;
@@ -19753,6 +20158,13 @@ bool rea__restores_amiss(rea__walker *walker) {
     return false;
 }
 
+static bool rea__distrust_alignment(rea__walker *walker) {
+    walker->trusts_alignment = false;
+    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
+        node->pops = 0;
+    return walker->must_restart = true;
+}
+
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];
     int64_t excess = node->height - (int64_t)walker->machine.word;
@@ -19764,8 +20176,7 @@ static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     if (!walker->trusts_alignment || excess < 0 || node->insn.shape.op != REA__OP_RETURN ||
         walker->adopted)
         return false;
-    walker->trusts_alignment = false;
-    return walker->must_restart = true;
+    return rea__distrust_alignment(walker);
 }
 
 /* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
@@ -19800,9 +20211,7 @@ bool rea__repair_alignment(rea__walker *walker) {
             nodes[id].pops = 4;
             has_blamed = true;
         } else if (!has_blamed) {
-            walker->trusts_alignment = false;
-            for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
-            return walker->must_restart = true;
+            return rea__distrust_alignment(walker);
         }
     }
     walker->must_restart |= has_blamed;
@@ -19849,6 +20258,89 @@ void rea__repair(rea__walker *walker) {
         const rea__indirect *jump = &walker->indirects.items[i];
         if (!jump->is_resolved && !jump->is_local && rea__repair_exit(walker, jump->node)) return;
     }
+}
+
+/* ---- src/flow/returns.c ---- */
+/* Code that treats a return address as data. It may pop its own and go there later, step it over
+ * data that follows the call, or push another address and return to that. */
+
+/* A fence is written as `lock or [rsp], 0`. */
+static bool rea__changes_memory(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool adds_nothing = shape->from == REA__IMMEDIATE && !insn->immediate &&
+                        shape->op != REA__OP_MOVE && shape->op != REA__OP_AND;
+    return shape->traits & REA__STORES && !adds_nothing;
+}
+
+bool rea__handles_return_address(const rea__walker *walker) {
+    const int64_t word = walker->machine.word;
+    for (const rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++) {
+        uint64_t reach = (uint64_t)node->insn.displacement + (uint64_t)word;
+        if (!REA__RARELY((reach == (uint64_t)node->height) |
+                         (reach + (uint64_t)node->frame_pointer == 0) | (node->height < word)) ||
+            !(node->marks & REA__EVALUATED) ||
+            (node->certainty && node->insn.shape.base != REA__RBP))
+            continue;
+        unsigned op = node->insn.shape.op;
+        if (rea__changes_memory(&node->insn) && rea__spill_of(node) == -word) return true;
+        if (node->height < word && (op == REA__OP_PUSH || op == REA__OP_JUMP)) return true;
+    }
+    for (size_t i = 0; i < walker->returns.count; i++) {
+        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
+        if (!node->certainty && node->height > word && rea__follows_push(walker, node)) return true;
+    }
+    return false;
+}
+
+/* A return to an address that the code has put there is a jump. */
+static bool rea__return_elsewhere(rea__walker *walker, rea__state *state, rea_id id,
+                                  const rea__value *target) {
+    rea__node *node = &walker->nodes.items[id];
+    bool is_balanced = rea__is_balanced(walker, node);
+    if (rea__is_constant(target) && !is_balanced && rea__may_be_callee(walker, target->low)) {
+        rea__take_stack(state, -(int64_t)(walker->machine.word + rea__return_pops(&node->insn)));
+        if (rea__within(target->low, walker->home.start + 1, walker->home.end))
+            rea__add_hidden_edge(walker, state, id, target->low);
+        else if (node->height == 2 * (int64_t)walker->machine.word)
+            REA__PUSH(walker->arena, walker->exits,
+                      rea__pair(id, rea__callee_at(walker, target->low)));
+        else
+            return false;
+        return true;
+    }
+    if (is_balanced && !(node->marks & REA__MOVED_RETURN)) {
+        rea__indirect jump = {id, rea__unknown(), 0, false, false, false};
+        node->marks |= REA__MOVED_RETURN;
+        node->pops = (uint16_t)rea__return_pops(&node->insn);
+        REA__PUSH(walker->arena, walker->indirects, jump);
+    }
+    return false;
+}
+
+bool rea__follow_return(rea__walker *walker, rea__state *state, rea_id id) {
+    rea__node *node = &walker->nodes.items[id];
+    const rea__shape *shape = &node->insn.shape;
+    bool is_return = shape->op == REA__OP_RETURN;
+    if (node->certainty ||
+        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
+        return false;
+    rea__value target =
+        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
+                                   walker->machine.word)
+                  : rea__target_of(walker, state, &node->insn);
+    int64_t pops =
+        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
+    if (!rea__is_return_address(&target) || target.low > UINT8_MAX || pops < 0 ||
+        pops >= REA__UNKNOWN_POPS)
+        return is_return && rea__return_elsewhere(walker, state, id, &target);
+    if (walker->returns.count && target.low != walker->skips)
+        rea__doubt_at(walker, "it returns to more than one place", node->insn.address);
+    walker->skips = (uint8_t)target.low;
+    if (is_return && rea__is_balanced(walker, node)) return false;
+    node->marks |= REA__MOVED_RETURN;
+    node->pops = (uint16_t)pops;
+    rea__list_node(walker, &walker->returns, id);
+    return true;
 }
 
 /* ---- src/flow/rounds.c ---- */
@@ -19962,12 +20454,15 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     uint16_t pops = work->summary->pops;
     if (work->summary->is_settled) entry->flags |= REA__SETTLED;
     if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
-    if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
+    bool is_same =
+        returns == entry->returns && pops == entry->pops && work->summary->skips == entry->skips;
+    if (is_same || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
     entry->returns = returns;
     entry->pops = pops;
+    entry->skips = work->summary->skips;
     rea__queue_dependents(analysis, id);
 }
 
@@ -20278,6 +20773,7 @@ void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
     rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     bool is_import = rea__import_at(walker->image, address) != REA_NONE;
+    if (!address) return;
     if (!is_import && !rea__within(address, walker->module->code.start, walker->module->code.end))
         return;
     if (node->marks & REA__TAKES) return;
@@ -20289,6 +20785,21 @@ void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
     node->marks |= REA__TAKES;
     rea__taken taken = {id, address};
     REA__PUSH(walker->arena, walker->taken, taken);
+}
+
+/* In the medium and large code models, an address is the GOT's plus a 64-bit immediate. A compiler
+ * spells no other small number so. Only the whole evaluator follows the sums. */
+void rea__note_got_offset(rea__walker *walker, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    if (insn->shape.immediate_size != 8 || insn->immediate != (int32_t)insn->immediate ||
+        !walker->image->got)
+        return;
+    uint64_t address = walker->image->got + (uint64_t)insn->immediate;
+    if (rea__may_be_callee(walker, address) ||
+        rea__read_constant(&walker->machine, address, 8, &address))
+        rea__note_taken(walker, id, address);
+    if (!walker->image->is_fixed || walker->image->is_object)
+        rea__raise_level(walker, REA__EVERYTHING);
 }
 
 /* Whether an instruction that has just moved a constant spelled it out as an address. */
@@ -20361,7 +20872,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target)) {
+    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target, false)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
@@ -20393,31 +20904,9 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     return outcome;
 }
 
-/* Code may pop its return address and go there later, to remove arguments or against speculation.
- */
-static bool rea__leaves_by_moved_return(rea__walker *walker, const rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_return = shape->op == REA__OP_RETURN;
-    if (node->certainty || node->height > 0 ||
-        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
-        return false;
-    rea__value target =
-        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
-                                   walker->machine.word)
-                  : rea__target_of(walker, state, &node->insn);
-    int64_t pops =
-        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
-    if (target.tag != rea__return_address().tag || pops >= REA__UNKNOWN_POPS) return false;
-    node->marks |= REA__MOVED_RETURN;
-    node->pops = (uint16_t)pops;
-    rea__list_node(walker, &walker->returns, id);
-    return true;
-}
-
 rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
-    if (walker->follows_return && rea__leaves_by_moved_return(walker, state, id)) return REA__ENDS;
+    if (walker->follows_return && rea__follow_return(walker, state, id)) return REA__ENDS;
     switch (insn->shape.op) {
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
@@ -20450,9 +20939,25 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
 /* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
  * slot. */
 REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
-    if (!(shape->reads & state->known)) return false;
     if (shape->traits & REA__STORES && state->slot_count) return true;
+    if (!(shape->reads & state->known)) return false;
     return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
+}
+
+/* rea__step, and a conditional move between two labels gives a label. */
+static void rea__step_choosing_labels(rea__walker *walker, rea__state *state,
+                                      const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op != REA__OP_MOVE_IF || shape->width != walker->machine.word) {
+        rea__step(&walker->machine, state, insn);
+        return;
+    }
+    rea__value kept = rea__register(state, shape->to);
+    rea__value moved = rea__operand(&walker->machine, state, insn, shape->from, shape->width);
+    rea__step(&walker->machine, state, insn);
+    rea__value result = rea__register(state, shape->to);
+    rea__join_labels(walker, &kept, &moved, &result);
+    rea__set_register(state, shape->to, result);
 }
 
 void rea__walk_run(rea__walker *walker, rea_id id) {
@@ -20476,13 +20981,16 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
         rea__note_handler(walker, &node->insn);
+        if (shape->immediate_size == 8) rea__note_got_offset(walker, id);
+        if (rea__may_count_from_got(node))
+            rea__note_taken(walker, id, rea__spelled_from_got(walker, &node->insn));
         if (shape->op >= REA__OP_BRANCH) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
         } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
                    rea__may_move_address(&state, shape)) {
-            rea__step(&walker->machine, &state, &node->insn);
+            rea__step_choosing_labels(walker, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))
                 rea__note_taken(walker, id, walker->machine.moved.low);
@@ -20616,10 +21124,11 @@ bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
 }
 
 /* Joins `arriving` into `stored`, and returns whether that changed. */
-static bool rea__widen(const rea__label *label, rea__value *stored, const rea__value *arriving,
-                       uint64_t origin) {
+static bool rea__widen(rea__walker *walker, const rea__label *label, rea__value *stored,
+                       const rea__value *arriving, uint64_t origin) {
     if (rea__same_value(stored, arriving)) return false;
     rea__value joined = rea__join(stored, arriving, origin);
+    rea__join_labels(walker, stored, arriving, &joined);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
     /* Constants are few, so they get longer to settle. */
@@ -20630,7 +21139,8 @@ static bool rea__widen(const rea__label *label, rea__value *stored, const rea__v
         if (stored->flags & REA__UNBOUNDED) return false;
         stored->flags |= REA__UNBOUNDED;
         stored->span = 0;
-    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK) {
+    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK &&
+               joined.kind != REA__LABEL) {
         *stored = rea__unknown();
         stored->tag = joined.tag;
         stored->tag_width = joined.tag_width;
@@ -20674,10 +21184,11 @@ static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__s
         rea__slot slot = slots[i];
         rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
         rea__value arriving = rea__load_slot(state, location, slot.width);
-        if (rea__widen(label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
+        if (rea__widen(walker, label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
             has_changed = true;
-            slot.is_durable =
-                slot.is_durable && (slot.value.kind == REA__STACK || rea__is_constant(&slot.value));
+            slot.is_durable = slot.is_durable &&
+                              (slot.value.kind == REA__STACK || rea__is_constant(&slot.value) ||
+                               rea__is_return_address(&slot.value));
         }
         if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
     }
@@ -20698,9 +21209,10 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
             continue;
         }
         rea__value arriving = rea__register(state, place);
-        has_changed |= place == REA__RSP
-                           ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
-                           : rea__widen(label, stored, &arriving, rea__origin(address, place + 2));
+        has_changed |=
+            place == REA__RSP
+                ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
+                : rea__widen(walker, label, stored, &arriving, rea__origin(address, place + 2));
         if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
             *kept++ = *stored;
         else
@@ -20722,6 +21234,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
     if (walker->nodes.items[to].marks & REA__FOREIGN) return false;
     if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
     rea__node *nodes = walker->nodes.items;
+    if (walker->adopted == REA__MISFITS && nodes[to].marks & REA__REACHED) return false;
     if (!(nodes[to].marks & REA__REACHED)) {
         nodes[to].marks |= REA__REACHED;
         nodes[to].previous = from;
@@ -20853,11 +21366,18 @@ static void rea__draft_sites(rea__walker *walker) {
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *indirect = &walker->indirects.items[i];
-        if (indirect->is_resolved || indirect->is_local) continue;
+        /* With no frame, a sum may as well be a tail call through a table of offsets. */
+        bool may_leave =
+            !indirect->is_local ||
+            (indirect->target.kind != REA__TABLE && indirect->target.kind != REA__NUMBER &&
+             rea__is_balanced(walker, &walker->nodes.items[indirect->node]));
+        if (indirect->is_resolved || !may_leave) continue;
         bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
         rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
                    has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
     }
+    /* The dispatcher of an exception calls filters and catch blocks before it unwinds the frame. */
+    if (walker->has_handler) rea__draft(walker, 0, REA_NONE, REA__SITE_HANDLER, REA__NO_SLOT);
     rea__sort(walker->arena, walker->drafts.items, walker->drafts.count, sizeof(rea__draft_site));
 }
 
@@ -20910,11 +21430,17 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         site->is_tail = node->insn.shape.op != REA__OP_CALL;
         site->is_dynamic = node->certainty & REA__DYNAMIC;
         int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
+        if (node->insn.shape.op == REA__OP_RETURN) height -= walker->machine.word;
         /* Code that runs on into the next function does so after its last instruction. */
         site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH
                            ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
                            : 0;
         site->is_dynamic |= height > (int64_t)UINT32_MAX;
+        if (draft->kind == REA__SITE_HANDLER) {
+            site->kind = REA__SITE_OPEN;
+            site->is_tail = false;
+            site->height = (uint32_t)REA__MIN(summary->routine.frame.size, (uint64_t)UINT32_MAX);
+        }
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         bool lacks_entry = rea__aim(walker, draft->callee, &site->target);
         rea_id callee = rea__target_function(site->target);
@@ -20999,7 +21525,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume)
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume ||
+        (walker->has_handler && walker->machine.word == 4))
         rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
@@ -21011,7 +21538,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
 static bool rea__surely_returns(rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     if (!walker->returns.count || walker->machine.word != 8 || walker->adopted ||
-        !(walker->entry.flags & REA__OWNS_EXTENT) || walker->entry.flags & REA__NAMED_NORETURN)
+        walker->follows_return || !(walker->entry.flags & REA__OWNS_EXTENT) ||
+        walker->entry.flags & REA__NAMED_NORETURN)
         return false;
     for (rea_id id = walker->returns.items[0]; id != REA_NONE; id = nodes[id].previous) {
         if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].callee == REA_NONE) continue;
@@ -21067,6 +21595,8 @@ void rea__judge_walk(rea__walker *walker, rea__summary *summary) {
     routine->size = 0;
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
+    routine->realigns = walker->machine.has_aligned && walker->machine.abi->alignment == 16;
+    summary->skips = walker->skips;
     summary->has_lost_jump = walker->has_lost_jump;
     summary->is_vouched = false;
     bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);
@@ -21394,7 +21924,9 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
-    walker->spelled_into = 0;
+    walker->label_values.count = walker->spelled_into = walker->skips = 0;
+    walker->has_handler = walker->entry.flags & REA__HAS_FUNCLETS;
+    walker->machine.has_aligned = false;
     walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
@@ -21435,21 +21967,6 @@ static bool rea__has_unbalanced_return(const rea__walker *walker) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
         if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
             node->insn.shape.op == REA__OP_RETURN && !(node->marks & REA__MOVED_RETURN))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the function pops its own return address. */
-static bool rea__may_have_moved_return(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__node *jump = &walker->nodes.items[walker->indirects.items[i].node];
-        if (!jump->certainty && jump->height <= 0) return true;
-    }
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && node->height <= 0 && node->previous != REA_NONE &&
-            walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
@@ -21510,13 +22027,13 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
-    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
-        rea__reconsider_i386(walker, is_sound);
-        return;
-    }
-    if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+    if (!walker->follows_return && rea__handles_return_address(walker)) {
         rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
+        return;
+    }
+    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
+        rea__reconsider_i386(walker, is_sound);
         return;
     }
     /* What a bound on the height does not explain, the whole evaluator may. */
@@ -21556,8 +22073,10 @@ static void rea__walk_pass(rea__walker *walker) {
         rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
+    while (!walker->must_restart && !rea__is_over_budget(walker) && rea__adopt_misfits(walker))
+        rea__settle(walker);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
+    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
     /* A guess that is plainly no function is not worth the whole evaluator. */
@@ -21571,7 +22090,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__enter_module(walker, module);
     const rea__image *image = walker->image;
     walker->entry_id = rea__map_get(&walker->module->entry_at, address);
-    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true};
+    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
     walker->entry =
         walker->entry_id == REA_NONE ? candidate : walker->facts->entries.items[walker->entry_id];
     rea__region extent = {address, walker->entry.end, walker->entry_id, NULL};
@@ -28125,12 +28644,39 @@ typedef struct rea__solver {
     rea__path_link *rounds;   /* by function; only with cuts */
     rea_id *queue;
     bool *is_settled;
+    bool *may_realign; /* by function: it, or something that it calls, realigns the stack */
 } rea__solver;
+
+/* A frame counts realignment from an entry that is aligned to 16. A call that is off by a word does
+ * no worse than one from the next multiple. */
+static uint64_t rea__height_of_call(const rea__solver *solver, uint32_t index) {
+    const rea__edges *calls = &solver->stack->calls;
+    uint64_t height = rea__edge_height(calls, index);
+    return height + (solver->may_realign[calls->items[index].to] ? height & 8 : 0);
+}
+
+static void rea__find_realigning(rea__solver *solver) {
+    const rea__components *components = solver->outer;
+    const rea__edges *calls = &solver->stack->calls;
+    bool *may_realign = REA__NEW(&solver->job->scratch, bool, calls->function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        bool realigns = false;
+        REA__EACH (member, *components, c) {
+            rea_id f = components->members[member];
+            const rea__routine *routine = rea__routine_of(solver->stack->graph, f);
+            realigns |= routine && routine->realigns;
+            REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
+        }
+        REA__EACH (member, *components, c) may_realign[components->members[member]] = realigns;
+    }
+    solver->may_realign = may_realign;
+}
 
 static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
                                    uint32_t index) {
     const rea__edges *calls = &solver->stack->calls;
-    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
+    return rea__add_saturating(rea__height_of_call(solver, index),
+                               links[calls->items[index].to].depth);
 }
 
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
@@ -28235,8 +28781,8 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t m = 0; m < count; m++) {
         rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
         REA__EACH (i, stack->calls, members[m]) {
-            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
-            link.depth = rea__edge_height(&stack->calls, i);
+            if (!inner->is_cut[i] || rea__height_of_call(solver, i) < link.depth) continue;
+            link.depth = rea__height_of_call(solver, i);
             link.call = i;
         }
         rounds[members[m]] = link;
@@ -28323,6 +28869,7 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
     solver.stack = stack;
     solver.hints = hints;
     solver.outer = components;
+    rea__find_realigning(&solver);
     rea__cut_cycles(&solver);
     rea__index_inner_calls(&solver);
 
@@ -35747,6 +36294,7 @@ bool rea__is_main(const rea__image *image, uint64_t function) {
 
 rea__runner rea__runner_for(const rea__cfg *cfg) {
     rea__runner runner = {cfg, rea__machine_for(cfg->image, cfg->image->bits)};
+    runner.machine.trusts_slots = true;
     return runner;
 }
 
@@ -35858,7 +36406,10 @@ void rea__begin_run(const rea__runner *runner, rea_id id, rea__run_state *state)
         rea__value value = rea__register(&state->values, place);
         if (value.kind != REA__STACK && !rea__is_constant(&value))
             rea__set_register(&state->values, place, rea__name_pointer(2, place));
+        state->values.registers[place].flags &= (uint8_t)~REA__STALE;
     }
+    for (uint32_t i = 0; i < state->values.slot_count; i++)
+        state->values.slots[i].value.flags &= (uint8_t)~REA__STALE;
 }
 
 /* Makes room for a slot, lets the frame's private slots outlast a call, and drops the others. */

@@ -1,5 +1,5 @@
 -- Packs src/ into the single header and writes it to standard output: lua5.4 src/pack.lua > rea.h
--- A quoted include is replaced by its file the first time that it is met, and dropped afterwards.
+-- A quoted include of a layer's file is replaced by its file the first time that it is met, and dropped afterwards.
 
 local layers = {
   "base", "image", "debug", "x86", "eval", "cfg", "dataflow", "discover", "flow", "graph", "targets", "depth", "targets", "depth",
@@ -16,7 +16,7 @@ local function pack(path)
   packed[path] = true
   if path ~= "api/rea.h" then io.write("\n/* ---- src/", path, " ---- */\n") end
   for line in io.lines(root .. "/" .. path) do
-    local included = line:match('^#include "(.-)"')
+    local included = line:match('^#include "(.-/.-)"')
     if included then pack(included) else io.write(line, "\n") end
   end
 end

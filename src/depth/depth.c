@@ -23,12 +23,39 @@ typedef struct rea__solver {
     rea__path_link *rounds;   /* by function; only with cuts */
     rea_id *queue;
     bool *is_settled;
+    bool *may_realign; /* by function: it, or something that it calls, realigns the stack */
 } rea__solver;
+
+/* A frame counts realignment from an entry that is aligned to 16. A call that is off by a word does
+ * no worse than one from the next multiple. */
+static uint64_t rea__height_of_call(const rea__solver *solver, uint32_t index) {
+    const rea__edges *calls = &solver->stack->calls;
+    uint64_t height = rea__edge_height(calls, index);
+    return height + (solver->may_realign[calls->items[index].to] ? height & 8 : 0);
+}
+
+static void rea__find_realigning(rea__solver *solver) {
+    const rea__components *components = solver->outer;
+    const rea__edges *calls = &solver->stack->calls;
+    bool *may_realign = REA__NEW(&solver->job->scratch, bool, calls->function_count);
+    for (uint32_t c = 0; c < components->count; c++) {
+        bool realigns = false;
+        REA__EACH (member, *components, c) {
+            rea_id f = components->members[member];
+            const rea__routine *routine = rea__routine_of(solver->stack->graph, f);
+            realigns |= routine && routine->realigns;
+            REA__EACH (i, *calls, f) realigns |= may_realign[calls->items[i].to];
+        }
+        REA__EACH (member, *components, c) may_realign[components->members[member]] = realigns;
+    }
+    solver->may_realign = may_realign;
+}
 
 static uint64_t rea__depth_through(const rea__solver *solver, const rea__path_link *links,
                                    uint32_t index) {
     const rea__edges *calls = &solver->stack->calls;
-    return rea__add_saturating(rea__edge_height(calls, index), links[calls->items[index].to].depth);
+    return rea__add_saturating(rea__height_of_call(solver, index),
+                               links[calls->items[index].to].depth);
 }
 
 static void rea__link_through(const rea__solver *solver, rea__path_link *links, uint32_t index) {
@@ -133,8 +160,8 @@ static void rea__solve_hinted_cycle(rea__solver *solver, uint32_t first, uint32_
     for (uint32_t m = 0; m < count; m++) {
         rea__path_link link = {0, REA_NONE, REA_NONE, 0, members[m]};
         REA__EACH (i, stack->calls, members[m]) {
-            if (!inner->is_cut[i] || rea__edge_height(&stack->calls, i) < link.depth) continue;
-            link.depth = rea__edge_height(&stack->calls, i);
+            if (!inner->is_cut[i] || rea__height_of_call(solver, i) < link.depth) continue;
+            link.depth = rea__height_of_call(solver, i);
             link.call = i;
         }
         rounds[members[m]] = link;
@@ -221,6 +248,7 @@ void rea__find_depths(rea__job *job, rea_stack *stack, const rea__hints *hints,
     solver.stack = stack;
     solver.hints = hints;
     solver.outer = components;
+    rea__find_realigning(&solver);
     rea__cut_cycles(&solver);
     rea__index_inner_calls(&solver);
 

@@ -38,6 +38,9 @@ static rea__value rea__compared_operand(const rea__machine *machine, rea__state 
                                         const rea__insn *insn, unsigned place, unsigned part) {
     const rea__shape *shape = &insn->shape;
     rea__value value = rea__tagged_operand(machine, state, insn, place, shape->width, part);
+    /* Only a compiler compares with rsp. */
+    if (value.flags & REA__STALE && shape->to != REA__RSP && shape->from != REA__RSP)
+        return rea__unknown();
     if (place != REA__MEMORY || value.tag || value.kind == REA__STACK ||
         shape->from != REA__IMMEDIATE)
         return value;
@@ -53,7 +56,7 @@ REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state
                                   unsigned width, rea__value value) {
     value = rea__cut(machine, value, width);
     if (width < 4) {
-        rea__value old = rea__register(state, place);
+        rea__value old = rea__is_stale(state, place) ? rea__unknown() : rea__register(state, place);
         bool fits = rea__is_number(&old) && rea__highest(&old) >= old.low &&
                     rea__highest(&old) <= rea__mask(width);
         if (value.kind != REA__NUMBER) value = rea__as_number(machine, value);
@@ -65,7 +68,7 @@ REA__HOT void rea__write_register(const rea__machine *machine, rea__state *state
     }
     if (place == REA__RSP) {
         if (value.kind != REA__STACK) value = rea__unknown();
-        value.flags |= REA__WAS_RSP;
+        value.flags = (uint8_t)((value.flags | REA__WAS_RSP) & ~REA__STALE);
     }
     rea__set_register(state, place, value);
 }
@@ -225,8 +228,11 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
     rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
     rea__value b = rea__operand(machine, state, insn, shape->from, shape->from_width);
     rea__value result = rea__arithmetic(machine, state, insn, a, b);
+    bool is_stale = (a.flags | b.flags) & REA__STALE;
+    if (is_stale) result = rea__from_stale(result);
+    machine->has_aligned |= shape->op == REA__OP_AND && result.kind == REA__STACK;
     rea__write_result(machine, state, insn, result);
-    if (machine->is_light) return;
+    if (machine->is_light || is_stale) return;
     /* `dec` leaves the carry alone. */
     if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
         rea__set_flags(state, a, b, shape->width);
@@ -241,7 +247,7 @@ static void rea__step_compare(rea__machine *machine, rea__state *state, const re
     if (shape->op == REA__OP_TEST && shape->to != shape->from) {
         rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
         rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
-        if (rea__is_constant(&a) && rea__is_constant(&b))
+        if (rea__is_constant(&a) && rea__is_constant(&b) && !((a.flags | b.flags) & REA__STALE))
             rea__set_flags(state, rea__constant(a.low & b.low), rea__constant(0), shape->width);
         return;
     }
@@ -260,7 +266,8 @@ static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
     state->known &= ~REA__FLAGS;
     rea__value bits = rea__register(state, shape->to),
                index = rea__operand(machine, state, insn, shape->from, 1);
-    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light)
+    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light &&
+        !((bits.flags | index.flags) & REA__STALE))
         rea__set_flags(state, rea__constant(0),
                        rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
                        shape->width | REA__CARRY_ONLY);
@@ -285,6 +292,7 @@ void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) 
         break;
     case REA__OP_MOVE_SIGNED:
         value = rea__tagged_operand(machine, state, insn, shape->from, shape->from_width, 0);
+        if (value.flags & REA__STALE) value = rea__from_stale(value);
         value = rea__sign_extend(value, shape->from_width);
         break;
     case REA__OP_MOVE_IF: value = rea__choice(machine, state, insn); break;

@@ -1,8 +1,8 @@
 /* The one evaluator: what an instruction does to the abstract values in registers and memory.
  *
- * Memory is a few slots, on the stack or wherever the code has just compared something. A call or a
- * store through an unknown pointer forgets them, except for saved stack pointers and addresses of
- * tables, which a compiler spills where nothing else can reach. */
+ * Memory is a few slots, on the stack or wherever the code has just compared something. A call, or
+ * a store that may alias them, forgets them. Only durable slots stay, which hold addresses that a
+ * compiler may have spilled, and their values become REA__STALE. */
 #ifndef REA__EVAL_H
 #define REA__EVAL_H
 
@@ -37,13 +37,15 @@ typedef struct rea__machine {
     const rea__abi *abi;
     unsigned word;       /* bytes in an address */
     bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
+    bool trusts_slots;   /* take every durable slot for a spill; not for proofs */
+    bool has_aligned;    /* a step has rounded down an address on the stack */
     rea__window *window; /* may be NULL */
     rea__value moved;    /* what the last step moved, pushed or worked out */
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, NULL,
-                            rea__unknown()};
+    rea__machine machine = {
+        image, rea__abi_for(image, bits), bits / 8, false, false, false, NULL, rea__unknown()};
     return machine;
 }
 
@@ -53,6 +55,10 @@ REA__INLINE rea__value rea__register(const rea__state *state, unsigned place) {
 
 REA__HOT unsigned rea__kind_in(const rea__state *state, unsigned place) {
     return state->known >> place & 1 ? state->registers[place].kind : (unsigned)REA__UNKNOWN;
+}
+
+REA__HOT bool rea__is_stale(const rea__state *state, unsigned place) {
+    return state->known >> place & 1 && state->registers[place].flags & REA__STALE;
 }
 
 REA__HOT void rea__set_register(rea__state *state, unsigned place, rea__value value) {
@@ -192,6 +198,7 @@ REA__INLINE rea__value rea__cut(const rea__machine *machine, rea__value value, u
     if (width >= 8 || (width >= machine->word && value.kind != REA__NUMBER) ||
         (width == 4 && value.kind == REA__UNKNOWN && !value.tag))
         return value;
+    if (value.flags & REA__STALE && value.kind != REA__TABLE && width < 4) return rea__unknown();
     if (value.kind == REA__TABLE && value.addend) value = rea__as_number(machine, value);
     return rea__zero_extend(value, width);
 }

@@ -55,6 +55,7 @@ bool rea__table_entries(const rea__machine *machine, const rea__value *table, ui
 
 rea__value rea__as_number(const rea__machine *machine, rea__value value) {
     if (value.kind != REA__TABLE) return value;
+    if (value.flags & REA__STALE) return rea__unknown();
     uint64_t low = UINT64_MAX, high = 0, entry = 0;
     bool is_read = value.span < REA__LONGEST_SCANNED_TABLE;
     for (uint64_t i = 0; is_read && i <= value.span; i++) {
@@ -98,6 +99,10 @@ static rea__terms rea__terms_of(const rea__machine *machine, const rea__state *s
     return terms;
 }
 
+static bool rea__has_stale_address(const rea__state *state, const rea__shape *shape) {
+    return rea__is_stale(state, shape->base) || rea__is_stale(state, shape->index);
+}
+
 rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
                            const rea__insn *insn) {
     uint64_t origin = rea__origin(insn->address, 1);
@@ -110,7 +115,8 @@ rea__value rea__address_of(const rea__machine *machine, const rea__state *state,
         address = rea__add(terms.base, address, origin);
         if (insn->shape.index != REA__ABSENT) address = rea__add(address, terms.index, origin);
     }
-    return rea__cut(machine, address, machine->word);
+    address = rea__cut(machine, address, machine->word);
+    return rea__has_stale_address(state, &insn->shape) ? rea__from_stale(address) : address;
 }
 
 rea__location rea__location_on_stack(const rea__value *address) {
@@ -132,6 +138,7 @@ rea__location rea__location_of(const rea__machine *machine, const rea__state *st
     bool is_field =
         shape->index == REA__ABSENT && shape->base != REA__ABSENT && kind != REA__NUMBER;
     rea__location location = {0, 0, false, false};
+    if (rea__has_stale_address(state, shape)) return location;
     if (is_field && kind == REA__STACK) {
         location = rea__location_on_stack(&state->registers[shape->base]);
         location.offset += (uint64_t)insn->displacement;
@@ -204,10 +211,10 @@ rea__value rea__load_operand(const rea__machine *machine, const rea__state *stat
     rea__value value = rea__load_slot(state, location, width);
     if (value.kind != REA__UNKNOWN || value.tag || location.is_on_stack) return value;
 
-    /* A local object's pointer to its methods looks like a spilled address, but a callee may
-     * replace it. */
-    if (shape->index == REA__ABSENT && rea__register(state, shape->base).flags & REA__OUTLIVED)
-        return rea__unknown();
+    if (rea__has_stale_address(state, shape)) {
+        if (shape->index != REA__ABSENT) value = rea__load_indexed(machine, state, insn, width);
+        return value.kind == REA__TABLE ? rea__from_stale(value) : rea__unknown();
+    }
     uint64_t constant;
     if (location.region == REA__ABSOLUTE_REGION)
         return rea__read_constant(machine, location.offset, width, &constant)
@@ -245,7 +252,7 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     rea__slot slot = {location.region, location.offset,      value,
                       (uint8_t)width,  location.is_on_stack, false};
     slot.is_durable = location.is_on_stack && width == machine->word &&
-                      (value.kind == REA__STACK || value.tag == rea__return_address().tag ||
+                      (value.kind == REA__STACK || rea__is_return_address(&value) ||
                        rea__is_data_address(machine, &value));
     if (machine->is_light && !slot.is_durable) return;
     uint32_t least = 0;
@@ -268,7 +275,6 @@ static bool rea__may_overwrite(const rea__location *location, unsigned width,
     if (location->is_known && rea__in_region(slot, location))
         return slot->offset - location->offset < width ||
                location->offset - slot->offset < slot->width;
-    if (slot->is_durable) return false;
     bool is_global = location->is_known && location->region == REA__ABSOLUTE_REGION;
     if (is_global) return !slot->is_on_stack;
     return !location->is_on_stack || slot->region != REA__ABSOLUTE_REGION;
@@ -276,8 +282,14 @@ static bool rea__may_overwrite(const rea__location *location, unsigned width,
 
 void rea__store_slot(const rea__machine *machine, rea__state *state, rea__location location,
                      unsigned width, rea__value value) {
-    for (uint32_t i = state->slot_count; i--;)
-        if (rea__may_overwrite(&location, width, &state->slots[i])) rea__remove_slot(state, i);
+    for (uint32_t i = state->slot_count; i--;) {
+        rea__slot *slot = &state->slots[i];
+        if (!rea__may_overwrite(&location, width, slot)) continue;
+        if (slot->is_durable && !(location.is_known && rea__in_region(slot, &location)))
+            rea__make_stale(machine, &slot->value);
+        else
+            rea__remove_slot(state, i);
+    }
     if (location.is_on_stack) rea__remember(machine, state, location, width, value);
 }
 
@@ -285,7 +297,10 @@ void rea__make_stale(const rea__machine *machine, rea__value *value) {
     uint64_t got = !machine->image              ? 0
                    : machine->image->is_windows ? machine->image->base
                                                 : machine->image->got;
-    if (value->kind == REA__NUMBER && value->low != got) value->flags |= REA__OUTLIVED;
+    /* No variable holds the base that position-independent code counts from. */
+    bool is_base = rea__is_constant(value) && value->low == got;
+    if (!is_base && !rea__is_return_address(value) && !machine->trusts_slots)
+        value->flags |= REA__STALE;
 }
 
 void rea__forget_across_call(const rea__machine *machine, rea__state *state) {

@@ -264,14 +264,15 @@ rea__value rea__join(const rea__value *a, const rea__value *b, uint64_t origin) 
         joined.flags &= b->flags;
     }
     if (joined.kind != REA__UNKNOWN)
-        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__OUTLIVED);
+        joined.flags |= (a->flags | b->flags) & (REA__SPARSE | REA__STALE);
     joined.tag = a->tag == b->tag ? a->tag : 0;
     joined.tag_width = joined.tag ? REA__MIN(a->tag_width, b->tag_width) : 0;
     return joined;
 }
 
 rea__value rea__restrict(rea__value value, unsigned width, uint64_t low, uint64_t high) {
-    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC) return value;
+    if (value.kind == REA__STACK || value.kind == REA__SYMBOLIC || value.flags & REA__STALE)
+        return value;
     rea__value bound = rea__between(low, high);
     if (bound.kind != REA__NUMBER) return value;
     bound.width = (uint8_t)width;

@@ -17,7 +17,8 @@ typedef enum rea__value_kind {
     REA__TABLE,
     REA__POINTEE, /* unknown, but loaded from offset 0 of an unknown pointer, as a vtable is */
     REA__METHOD,  /* unknown, but loaded from offset `low` of a pointee */
-    REA__SUM      /* unknown, but worked out by an addition, so no plain pointer */
+    REA__SUM,     /* unknown, but worked out by an addition, so no plain pointer */
+    REA__LABEL    /* one of the places in its own code that the function chooses among */
 } rea__value_kind;
 
 enum {
@@ -27,7 +28,10 @@ enum {
     REA__UNBOUNDED = 8, /* a stack address less an amount that has no bound */
     REA__WAS_RSP = 16,  /* a stack address that the stack pointer itself has held */
     REA__SPARSE = 32,   /* a range around values with others between them, or a table read by one */
-    REA__OUTLIVED = 64 /* an address in a slot that a callee could have changed, were it no spill */
+    /* A callee or a store through a pointer may have replaced it, unless it is a compiler's own
+     * spill. So it is good only for what no source can ask for: restoring rsp, or finding a switch
+     * table. */
+    REA__STALE = 64
 };
 
 typedef struct rea__value {
@@ -59,12 +63,12 @@ REA__INLINE rea__value rea__symbolic(uint64_t name) {
     return value;
 }
 
-/* What the function in hand was to return to. No instruction gives this tag. */
-REA__INLINE rea__value rea__return_address(void) {
-    rea__value value = rea__unknown();
-    value.tag = 2;
-    value.tag_width = 8;
-    return value;
+/* What the function in hand was to return to. */
+REA__INLINE rea__value rea__return_address(void) { return rea__symbolic(UINT64_MAX); }
+
+/* Whether a value is that, plus `low`. */
+REA__INLINE bool rea__is_return_address(const rea__value *value) {
+    return value->kind == REA__SYMBOLIC && value->addend == rea__return_address().addend;
 }
 
 REA__INLINE bool rea__is_number(const rea__value *value) {
@@ -73,6 +77,13 @@ REA__INLINE bool rea__is_number(const rea__value *value) {
 
 REA__INLINE bool rea__is_constant(const rea__value *value) {
     return rea__is_number(value) && !value->span;
+}
+
+/* What is left of a result that was worked out from a stale value. */
+REA__INLINE rea__value rea__from_stale(rea__value value) {
+    if (value.kind != REA__STACK && value.kind != REA__TABLE) return rea__value_of(REA__SUM, 0);
+    value.flags |= REA__STALE;
+    return value;
 }
 
 /* The last of a number's values. */

@@ -129,9 +129,11 @@ static uint64_t rea__run_thunk(rea__walker *walker, uint64_t address, rea__calle
                 return 0;
             if (insn.shape.op == REA__OP_CALL)
                 rea__push_value(machine, &state, rea__constant(next), machine->word);
-            has_called |= insn.shape.op == REA__OP_CALL;
+            /* A call to the next instruction only reads the program counter. */
+            has_called |= insn.shape.op == REA__OP_CALL && (uint64_t)insn.immediate != next;
             next = (uint64_t)insn.immediate;
-        } else if (insn.shape.op >= REA__OP_BRANCH) {
+        } else if (insn.shape.op >= REA__OP_BRANCH ||
+                   (insn.shape.traits & REA__STORES && insn.shape.base != REA__RSP)) {
             return 0;
         } else {
             rea__step(machine, &state, &insn);
@@ -147,13 +149,26 @@ typedef enum rea__probe_kind {
     REA__MOVING_PROBE
 } rea__probe_kind;
 
-/* Follows what rax held at the entry along one path to a return. A probe combines it with the stack
- * pointer, and calls nothing. */
+/* The registers whose values an instruction's result depends on. */
+static uint32_t rea__inputs_of(const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    bool is_constant = shape->from == REA__IMMEDIATE && shape->to != REA__MEMORY &&
+                       ((shape->op == REA__OP_OR && insn->immediate == -1) ||
+                        (shape->op == REA__OP_AND && !insn->immediate));
+    if (shape->op == REA__OP_LEAVE) return REA__BIT(REA__RBP);
+    return is_constant || shape->op == REA__OP_POP || shape->op == REA__OP_PUSH ? 0 : shape->reads;
+}
+
+/* Follows what rax held at the entry along one path to a return. A probe combines that with the
+ * stack pointer, takes no other argument, calls nothing, and either leaves rax as it was or moves
+ * the stack pointer by it. */
 static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address) {
-    uint32_t sized = REA__BIT(REA__RAX), stack = REA__BIT(REA__RSP);
-    bool is_combined = false;
+    const uint32_t rax = REA__BIT(REA__RAX), rsp = REA__BIT(REA__RSP);
+    uint32_t sized = rax, stack = rsp, defined = rax | rsp;
+    bool is_combined = false, keeps_size = true, has_saved = false;
     uint64_t way_out = 0;
-    for (int steps = 0; steps < REA__LONGEST_PROBE && sized && !walker->image->is_go; steps++) {
+    for (int steps = 0;
+         steps < REA__LONGEST_PROBE && (sized || is_combined) && !walker->image->is_go; steps++) {
         rea__insn insn;
         rea__decode_at(walker, address, &insn);
         const rea__shape *shape = &insn.shape;
@@ -162,22 +177,24 @@ static rea__probe_kind rea__probe_kind_at(rea__walker *walker, uint64_t address)
         if (shape->op == REA__OP_BRANCH) way_out = (uint64_t)insn.immediate;
         if (shape->op == REA__OP_JUMP && address < insn.address && way_out > insn.address)
             address = way_out;
+        bool is_indirect = shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT);
         if (shape->op == REA__OP_RETURN ||
-            (shape->op == REA__OP_JUMP && shape->from < REA__GENERAL_COUNT &&
-             sized & REA__BIT(REA__RSP))) {
-            if (sized & REA__BIT(REA__RSP)) return REA__MOVING_PROBE;
-            return is_combined ? REA__KEEPING_PROBE : REA__NO_PROBE;
-        }
-        if (shape->op > REA__OP_JUMP ||
-            (shape->op == REA__OP_JUMP && !(shape->traits & REA__DIRECT)))
-            break;
-        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP || shape->op >= REA__OP_BRANCH)
-            continue;
-        uint32_t reads = shape->op == REA__OP_LEAVE ? REA__BIT(REA__RBP) : shape->reads;
-        is_combined |=
-            reads & sized && (reads & stack || walker->machine.word == 8) && shape->width >= 4;
+            (is_indirect && shape->from < REA__GENERAL_COUNT && sized & rsp))
+            return sized & rsp                 ? REA__MOVING_PROBE
+                   : is_combined && keeps_size ? REA__KEEPING_PROBE
+                                               : REA__NO_PROBE;
+        if (shape->op > REA__OP_JUMP || is_indirect) break;
+
+        uint32_t reads = rea__inputs_of(&insn), writes = shape->writes & ~REA__FLAGS;
+        bool is_save =
+            shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->base == REA__RSP;
+        if ((reads & ~defined && !is_save) || (shape->op == REA__OP_OTHER && writes)) break;
+        has_saved |= shape->op == REA__OP_PUSH && shape->from == REA__RAX;
+        if (writes & rax) keeps_size = shape->op == REA__OP_POP && has_saved;
+        if (shape->op == REA__OP_PUSH || shape->op == REA__OP_POP) writes &= ~rsp;
+        is_combined |= reads & sized && (reads & stack || walker->machine.word == 8) && writes;
         if (shape->traits & REA__LOADS && shape->op == REA__OP_MOVE) reads = 0;
-        uint32_t writes = shape->writes & ~REA__FLAGS;
+        defined |= writes;
         sized = reads & sized ? sized | writes : sized & ~writes;
         stack = reads & stack ? stack | writes : stack & ~writes;
     }

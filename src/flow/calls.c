@@ -164,6 +164,7 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     if (node->callee != REA_NONE && walker->callees.items[node->callee].sets_frame) {
         node->marks |= REA__THUNKED;
         walker->may_resume = walker->has_thunks = true;
+        walker->has_handler |= walker->image->is_windows;
     }
 
     bool returns = !(node->marks & REA__DEAD_END);
@@ -175,5 +176,14 @@ rea__outcome rea__walk_call(rea__walker *walker, rea__state *state, rea_id id) {
     if (landing) rea__land(walker, state, id, landing);
     if (!returns) return REA__ENDS;
     rea__walk_step(walker, state, id);
-    return REA__CONTINUES;
+    node = &walker->nodes.items[id];
+    const rea__entry *callee = node->callee == REA_NONE
+                                   ? NULL
+                                   : rea__entry_of(walker, &walker->callees.items[node->callee]);
+    if (!callee || !callee->skips) return REA__CONTINUES;
+    rea__range data = {rea__insn_end(&node->insn), rea__insn_end(&node->insn) + callee->skips};
+    REA__PUSH(walker->arena, walker->tables, data);
+    if (rea__region_of(walker, data.end)->segment)
+        rea__add_hidden_edge(walker, state, id, data.end);
+    return REA__ENDS;
 }

@@ -8,7 +8,7 @@ rea_id rea__facts_add(rea__job *job, rea__facts *facts, rea_id module, uint64_t 
     uint32_t *place = rea__map_place(&job->keep, &facts->modules[module].entry_at, address);
     if (*place == REA_NONE) {
         *place = (rea_id)facts->entries.count;
-        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true};
+        rea__entry entry = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
         REA__PUSH(&job->keep, facts->entries, entry);
     }
     facts->entries.items[*place].flags |= (uint16_t)flags;
@@ -126,6 +126,7 @@ static void rea__seed_unwind(rea__job *job, rea__facts *facts, rea_id module, si
             entry->flags |= REA__PART;
         entry->owner = parent;
         if (range->may_resume) entry->flags |= REA__RESUMES;
+        if (range->has_funclets) entry->flags |= REA__HAS_FUNCLETS;
         order[count].record = range->record;
         order[count++].entry = (uint64_t)(entry - facts->entries.items);
     }
@@ -202,6 +203,7 @@ static void rea__seed_module(rea__job *job, rea__facts *facts, rea_id module) {
 }
 
 rea__facts *rea__blank_facts(rea__job *job, rea__image *const *images, size_t count) {
+    rea__require_zydis(job);
     rea__facts *facts = REA__NEW(&job->keep, rea__facts, 1);
     facts->modules = REA__NEW(&job->keep, rea__module_facts, count);
     facts->module_count = count;

@@ -22,7 +22,8 @@ enum {
     REA__OWNS_EXTENT = 2048,  /* one of the extents is exactly its own */
     REA__RETURN_THUNK = 4096, /* by its name; until it is patched, the kernel's is a plain return */
     REA__RESUMES = 8192,      /* a handler of an exception may continue it */
-    REA__SETTLED = 16384      /* it returns, whatever else comes to be known */
+    REA__SETTLED = 16384,     /* it returns, whatever else comes to be known */
+    REA__HAS_FUNCLETS = 32768 /* an exception may run filters or catch blocks below its frame */
 };
 #define REA__SURE (REA__NAMED | REA__CALLED)
 #define REA__UNKNOWN_POPS UINT16_MAX
@@ -37,6 +38,7 @@ typedef struct rea__entry {
     uint16_t flags;
     uint16_t pops; /* bytes of arguments that it removes */
     bool returns;  /* true until a walk shows otherwise */
+    uint8_t skips; /* bytes of data after a call to it, which it returns beyond */
 } rea__entry;
 
 typedef struct rea__extent {

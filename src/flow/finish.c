@@ -66,14 +66,21 @@ static void rea__note_stub(rea__analysis *analysis, rea__walker *walker, uint64_
         (uint32_t)facts->stubs.count - 1;
 }
 
-static void rea__note_pointed_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
-    const rea__module_facts *facts = &analysis->facts->modules[module];
-    if (!facts->image->is_fixed) return;
+/* Data may lead to any stub: a fixed image gives that as the import's address, and so does a table
+ * of offsets. */
+static void rea__note_stubs(rea__analysis *analysis, rea__walker *walker, rea_id module) {
+    const rea__image *image = analysis->facts->modules[module].image;
+    if (!image->bits) return;
     rea__enter_module(walker, module);
-    for (size_t i = 0; i < facts->pointed_at.count; i++) {
-        const rea__segment *segment = rea__code_at(facts->image, facts->pointed_at.items[i]);
-        if (segment && segment->is_stubs)
-            rea__note_stub(analysis, walker, facts->pointed_at.items[i]);
+    for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
+         segment++) {
+        if (!segment->is_stubs || !segment->is_code) continue;
+        size_t step = image->is_windows ? 1
+                      : segment->name && !strcmp(segment->name, ".plt") && segment->size % 16 == 0
+                          ? 16
+                          : 8;
+        for (size_t at = 0; at < segment->size; at += step)
+            rea__note_stub(analysis, walker, segment->start + at);
     }
 }
 
@@ -176,7 +183,7 @@ rea__flow *rea__finish_analysis(rea__analysis *analysis) {
     rea__walker *walker = rea__walker_new(job, facts);
     for (rea_id module = 0; module < facts->module_count; module++) {
         rea__mark_covered_guesses(analysis, module);
-        rea__note_pointed_stubs(analysis, walker, module);
+        rea__note_stubs(analysis, walker, module);
     }
 
     rea__ordered_entry *order =

@@ -54,6 +54,7 @@ typedef struct rea__routine {
     rea_id module;
     bool returns;
     bool calls_out; /* it has a site or a taking whose target is no function */
+    bool realigns;  /* its frame counts on the alignment with which it is called */
     uint64_t size;  /* of its ranges */
     rea_frame frame;
     const rea__site *sites;     /* by address */

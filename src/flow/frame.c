@@ -38,6 +38,14 @@ static void rea__check_exits(rea__walker *walker, bool is_dynamic) {
         if (!is_dynamic || !node->certainty)
             rea__doubt_at(walker, "the stack is not balanced at a return", node->insn.address);
     }
+    /* Such a callee returns to what lies on top, which may be an address that was pushed for it. */
+    for (size_t i = 0; walker->taken.count && i < walker->exits.count; i++) {
+        const rea__node *node = &nodes[walker->exits.items[i] >> 32];
+        if (node->insn.shape.op == REA__OP_JUMP && !node->certainty &&
+            node->height > (int64_t)walker->machine.word &&
+            rea__callee_returns(walker, (rea_id)walker->exits.items[i]))
+            rea__doubt_at(walker, "the stack is not balanced at a tail call", node->insn.address);
+    }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *jump = &walker->indirects.items[i];
         const rea__node *node = &nodes[jump->node];
@@ -111,8 +119,7 @@ rea_frame rea__frame_of(rea__walker *walker) {
         walker->doubt.reason = NULL;
         walker->allocas.count = 0;
         walker->may_resume = true;
-        for (size_t i = 0; i < walker->indirects.count; i++)
-            walker->indirects.items[i].is_local = true;
+        walker->indirects.count = walker->skips = walker->has_handler = 0;
         walker->red_zone = certainty = 0;
         highest = REA__MIN(highest, 4 * (int64_t)walker->machine.word);
     } else if (!is_plain) {
@@ -122,9 +129,9 @@ rea_frame rea__frame_of(rea__walker *walker) {
 
     rea_frame frame = {(uint64_t)highest,     0,    REA_FRAME_STATIC, walker->doubt.reason,
                        walker->doubt.address, false};
-    int64_t red_zone = walker->calls.count ? walker->red_zone
-                                           : REA__MAX(walker->red_zone, walker->guessed_red_zone);
-    if (!walker->calls.count) rea__judge_red_zone(walker, &frame, &red_zone);
+    bool is_leaf = rea__is_like_leaf(walker);
+    int64_t red_zone = REA__MAX(walker->red_zone, is_leaf ? walker->guessed_red_zone : 0);
+    if (is_leaf) rea__judge_red_zone(walker, &frame, &red_zone);
     if (walker->has_thunks) {
         int64_t in_calls = rea__thunk_bytes(walker, &walker->calls),
                 in_returns = rea__thunk_bytes(walker, &walker->returns);

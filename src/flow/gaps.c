@@ -148,6 +148,47 @@ static bool rea__is_referenced(const rea__walker *walker, const rea__module_sear
            rea__is_among(&search->taken, address);
 }
 
+/* Whether the walk calls a function that is already known, which data next to never seems to do. */
+static bool rea__calls_known_function(rea__walker *walker) {
+    for (size_t i = 0; i < walker->calls.count + walker->exits.count; i++) {
+        rea_id id = i < walker->calls.count ? walker->nodes.items[walker->calls.items[i]].callee
+                                            : (rea_id)walker->exits.items[i - walker->calls.count];
+        if (id != REA_NONE && (walker->callees.items[id].is_elsewhere ||
+                               rea__entry_of(walker, &walker->callees.items[id])))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it ends in `iret`, or pushes a number for another function. */
+static bool rea__leaves_as_interrupt(const rea__walker *walker) {
+    const rea__node *nodes = walker->nodes.items;
+    for (size_t i = 0; i < walker->returns.count; i++)
+        if (nodes[walker->returns.items[i]].insn.shape.op == REA__OP_FAR_EXIT) return true;
+    return walker->exits.count && !walker->returns.count && walker->nodes.count <= 8 &&
+           nodes[walker->exits.items[0] >> 32].height > (int64_t)walker->machine.word;
+}
+
+/* The stub of an interrupt keeps to no convention. It counts if something names it and it calls. */
+static rea__summary *rea__try_stub(rea__walker *walker, const rea__analysis *analysis,
+                                   const rea__gap *gap, uint64_t address, bool is_doubtful) {
+    const rea__symbol *label = rea__symbol_starting_at(walker->image, address);
+    bool is_referenced = rea__is_referenced(walker, &analysis->searches[gap->module], address);
+    bool is_named =
+        label ? label->kind == REA__SYMBOL_LABEL && (label->binding != REA__LOCAL || is_referenced)
+              : is_referenced && !is_doubtful && !rea__looks_like_pad(walker, address);
+    if (!is_named || rea__map_get(&walker->module->entry_at, address) != REA_NONE) return NULL;
+    rea__walk(walker, gap->module, address, REA__HEIGHTS);
+    if (!rea__calls_known_function(walker) ||
+        (!label && !rea__leaves_as_interrupt(walker) &&
+         (walker->image->is_fixed || !rea__stays_clear(walker, analysis, gap))))
+        return NULL;
+    rea__summary *summary = REA__NEW(walker->arena, rea__summary, 1);
+    rea__summarize(walker, summary);
+    summary->is_named = summary->is_plausible = true;
+    return summary;
+}
+
 /* The summary of the function that starts at an address, or NULL when none does. */
 static rea__summary *rea__try_start(rea__walker *walker, const rea__analysis *analysis,
                                     const rea__gap *gap, uint64_t address, bool follows_data,
@@ -235,9 +276,12 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
                           after_trap != address ? after_trap : rea__skip_claimed(last, address)};
         if (find.end == address) {
             walker->work = 0;
+            bool is_spoken_for = last ? rea__speaks_for(last, address) : gap->is_spoken_for;
             find.summary =
-                rea__try_start(walker, all->analysis, gap, address, follows_data,
-                               last ? rea__speaks_for(last, address) : gap->is_spoken_for);
+                rea__try_start(walker, all->analysis, gap, address, follows_data, is_spoken_for);
+            if (!find.summary)
+                find.summary = rea__try_stub(walker, all->analysis, gap, address,
+                                             follows_data || is_spoken_for);
             budget -= walker->work;
             bool is_code = true;
             find.end = find.summary ? rea__end_of_first_range(last = find.summary)
@@ -360,7 +404,8 @@ bool rea__search_gaps(rea__analysis *analysis) {
                 extends |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
-            before = rea__discover(analysis, gap->module, summary->routine.address, 0);
+            before = rea__discover(analysis, gap->module, summary->routine.address,
+                                   summary->is_named ? REA__NAMED : 0);
             analysis->facts->entries.items[before].flags |=
                 summary->is_vouched ? REA__WALKED | REA__TAKEN : REA__WALKED;
             analysis->work.items[before].summary = summary;

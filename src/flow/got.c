@@ -36,9 +36,9 @@ REA__HOT unsigned rea__got_after(rea__walker *walker, const rea__node *node) {
     if (shape->op == REA__OP_CALL) {
         unsigned place = node->callee == REA_NONE ? (unsigned)REA__RAX
                                                   : walker->callees.items[node->callee].place;
-        return after & ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE
-                             ? REA__BIT(place)
-                             : REA__BIT(REA__RAX) | REA__BIT(REA__RDX));
+        return after &
+               ~(place < REA__GOT_REGISTERS && node->callee != REA_NONE ? REA__BIT(place)
+                                                                        : REA__BIT(REA__RAX));
     }
     bool is_move = shape->op == REA__OP_MOVE && shape->from_width == 4;
     bool has_got = is_move && shape->from < REA__GOT_REGISTERS && before >> shape->from & 1;

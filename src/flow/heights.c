@@ -19,6 +19,7 @@ REA__HOT rea__heights rea__heights_of(const rea__node *node) {
 static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from, rea_id to) {
     rea__node *node = &walker->nodes.items[to];
     bool is_level = node->height == at.height;
+    if (walker->adopted == REA__MISFITS) return false;
     if (!is_level && !walker->joins_heights) {
         if (node->certainty || at.certainty)
             rea__raise_level(walker, REA__EVERYTHING);
@@ -142,10 +143,15 @@ REA__HOT void rea__note_spelled(rea__walker *walker, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
     uint64_t address = (uint64_t)insn->displacement & walker->decoder->address_mask;
     bool is_number = insn->shape.traits & rea__spelling_traits(walker) & REA__HOLDS_NUMBER;
+    if (insn->shape.immediate_size == 8) {
+        rea__note_got_offset(walker, id);
+        if (!is_number) return;
+    }
     if (insn->shape.traits & REA__MAY_USE_GOT && !is_number) {
         address = rea__spelled_from_got(walker, insn);
         if (address) walker->spelled_into |= insn->shape.writes;
-        if (address && rea__may_be_callee(walker, address) && rea__counts_from_got(walker, id))
+        if (address && rea__may_be_callee(walker, address) &&
+            (rea__may_count_from_got(&walker->nodes.items[id]) || rea__counts_from_got(walker, id)))
             rea__note_taken(walker, id, address);
         return;
     }
@@ -445,7 +451,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
             id + walker->first_serial;
 
         jumps += insn->shape.op >= REA__OP_BRANCH;
-        spellers += (insn->shape.traits & spelling) != 0;
+        spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
     }
     walker->aside.count = 0;
     walker->jumps.count = jumps;

@@ -28,7 +28,7 @@ REA__HOT bool rea__pass_back(rea__holding_search *search, rea_id id, unsigned pl
     node->label = search->serial + place;
     walker->searched++;
     if (shape->op == REA__OP_CALL) {
-        if (place == REA__RAX || place == REA__RDX || walker->image->is_go) return false;
+        if (walker->machine.abi->results >> place & 1) return false;
         if (shape->from == place && node->callee != REA_NONE) {
             rea__meet_address(search, walker->callees.items[node->callee].called);
             return true;

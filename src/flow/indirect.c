@@ -20,6 +20,38 @@ void rea__note_indirect(rea__walker *walker, rea_id id) {
     indirect->is_stale = true;
 }
 
+static bool rea__is_label_value(const rea__walker *walker, const rea__value *value) {
+    uint64_t first = value->low;
+    if (value->kind == REA__TABLE
+            ? !rea__table_entry(&walker->machine, value, 0, &first)
+            : !rea__is_number(value) || value->span > 1 || !(value->flags & REA__LISTED))
+        return value->kind == REA__LABEL;
+    return first != walker->entry.address &&
+           rea__within(first, walker->inside.start, walker->inside.end);
+}
+
+/* Makes the jumps look again at what a label can be. */
+static void rea__note_label_value(rea__walker *walker, rea__value value) {
+    value.tag = value.tag_width = 0;
+    if (value.kind == REA__LABEL) return;
+    for (size_t i = 0; i < walker->label_values.count; i++, walker->work++)
+        if (rea__same_value(&walker->label_values.items[i], &value)) return;
+    REA__PUSH(walker->arena, walker->label_values, value);
+    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
+        if (walker->indirects.items[i].target.kind == REA__LABEL)
+            rea__note_indirect(walker, walker->indirects.items[i].node);
+}
+
+void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
+                      rea__value *joined) {
+    bool is_lost =
+        joined->kind == REA__UNKNOWN || (joined->kind == REA__NUMBER && joined->span > 1);
+    if (!is_lost || !rea__is_label_value(walker, a) || !rea__is_label_value(walker, b)) return;
+    rea__note_label_value(walker, *a);
+    rea__note_label_value(walker, *b);
+    *joined = rea__value_of(REA__LABEL, 0);
+}
+
 /* Whether an entry that leads out of the function can be a cold case, or a tail call. What follows
  * a table is most often that of a later function, so its entries lead further on, less at most
  * their `offset` in this table. */
@@ -137,7 +169,8 @@ static uint64_t rea__proven_targets(rea__walker *walker, const rea__value *value
                          ? rea__gather_targets(walker, value, (uint64_t)value->span + 1)
                          : 0;
     /* A case too many does no harm, but a callee too many is an edge that does not exist. */
-    return count && value->flags & REA__SPARSE && rea__leaves_extent(walker) ? 0 : count;
+    return count && value->flags & (REA__SPARSE | REA__STALE) && rea__leaves_extent(walker) ? 0
+                                                                                            : count;
 }
 
 /* How many targets a jump has that counts its way into equally long pieces of code, or 0. */
@@ -161,6 +194,10 @@ static bool rea__is_null(const rea__value *target) {
 static void rea__follow_targets(rea__walker *walker, const rea__state *state, rea_id id,
                                 const rea__value *value, uint64_t count) {
     size_t first_new = walker->nodes.count;
+    bool is_switch = value->kind == REA__TABLE && value->addend;
+    for (size_t i = 0;
+         count && value->kind == REA__TABLE && i < walker->targets.count && !is_switch; i++)
+        is_switch = rea__within(walker->targets.items[i], walker->home.start + 1, walker->home.end);
     for (size_t i = 0; count && i < walker->targets.count && !walker->must_restart; i++) {
         uint64_t target = walker->targets.items[i];
         rea_id known = rea__reached_at(walker, target);
@@ -173,7 +210,7 @@ static void rea__follow_targets(rea__walker *walker, const rea__state *state, re
         bool is_next_function = value->addend && walker->home.entry == REA_NONE &&
                                 target % 16 == 0 && !walker->image->is_fixed &&
                                 rea__is_among(&walker->module->pointed_at, target);
-        if (!is_next_function && rea__stays_inside(walker, id, target))
+        if (!is_next_function && rea__stays_inside(walker, id, target, is_switch))
             rea__add_hidden_edge(walker, state, id, target);
     }
     if (count && value->kind == REA__TABLE && rea__code_at(walker->image, value->low)) {
@@ -203,6 +240,25 @@ static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
     if (!rea__replay_from_entry(walker, id, &state)) return false;
     unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
     return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
+}
+
+/* Follows the targets of a value, and returns whether they are known. */
+static bool rea__follow_value(rea__walker *walker, const rea__state *state, rea_id id,
+                              const rea__value *value) {
+    const rea__node *node = &walker->nodes.items[id];
+    uint64_t count = rea__jump_targets(walker, value, rea__is_balanced(walker, node));
+    if (!count && rea__is_computed(value))
+        count = rea__counted_targets(walker, value, node->insn.address);
+    rea__follow_targets(walker, state, id, value, count);
+    return count || rea__is_null(value);
+}
+
+static bool rea__takes_own_label(const rea__walker *walker) {
+    for (size_t i = 0; i < walker->taken.count; i++)
+        if (walker->taken.items[i].address != walker->entry.address &&
+            rea__within(walker->taken.items[i].address, walker->inside.start, walker->inside.end))
+            return true;
+    return false;
 }
 
 void rea__resolve_jump(rea__walker *walker, rea_id index) {
@@ -237,20 +293,23 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
     if (!was_stale && rea__same_value(&value, &indirect->target)) return;
     indirect->target = value;
 
-    uint64_t count = rea__jump_targets(walker, &value, rea__is_balanced(walker, node));
-    if (!count && rea__is_computed(&value))
-        count = rea__counted_targets(walker, &value, node->insn.address);
-    indirect->is_resolved = count || rea__is_null(&value);
-    if (indirect->is_resolved) {
-        rea__follow_targets(walker, &state, id, &value, count);
-    } else if (!rea__is_balanced(walker, node) || rea__is_computed(&value) ||
-               (value.kind == REA__TABLE && value.addend)) {
+    bool is_resolved = value.kind == REA__LABEL || rea__follow_value(walker, &state, id, &value);
+    for (size_t i = 0; value.kind == REA__LABEL && i < walker->label_values.count; i++) {
+        rea__value each = walker->label_values.items[i];
+        is_resolved &= rea__follow_value(walker, &state, id, &each);
+    }
+    walker->indirects.items[index].is_resolved = is_resolved;
+    if (is_resolved) return;
+    if (!rea__is_balanced(walker, &walker->nodes.items[id]) || rea__is_computed(&value) ||
+        (value.kind == REA__TABLE && value.addend)) {
         if (walker->level != REA__HEIGHTS)
             rea__raise_level(walker, REA__EVERYTHING);
         else if (!rea__is_beyond_knowing(walker, id))
             rea__raise_level(walker, REA__ADDRESSES);
     } else if (holding == REA__HOLDS_SOME) {
         rea__raise_level(walker, REA__ADDRESSES);
+    } else if (rea__takes_own_label(walker)) {
+        rea__raise_level(walker, REA__EVERYTHING);
     }
 }
 
@@ -274,8 +333,9 @@ void rea__resolve_calls(rea__walker *walker) {
         if (rea__state_at_call(walker, id, &state) == REA__HOLDS_SOME) holding = REA__HOLDS_SOME;
         rea__indirect indirect = {
             id, rea__target_of(walker, &state, &node->insn), 0, false, false, false};
-        uint64_t count =
-            indirect.target.flags & REA__SPARSE ? 0 : rea__proven_targets(walker, &indirect.target);
+        uint64_t count = indirect.target.flags & (REA__SPARSE | REA__STALE)
+                             ? 0
+                             : rea__proven_targets(walker, &indirect.target);
         indirect.is_resolved = count || rea__is_null(&indirect.target);
         REA__PUSH(walker->arena, walker->indirects, indirect);
         /* What an i386 callee removes had to be known before the walk went on. */

@@ -53,7 +53,7 @@ static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
     return rea__skip_padding(walker, address, walker->home.end) % 16 == 0;
 }
 
-bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
+bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool is_case) {
     const rea__node *jump = &walker->nodes.items[from];
     bool is_balanced = rea__is_balanced(walker, jump);
     bool is_home = rea__within(target, walker->home.start, walker->home.end);
@@ -73,13 +73,11 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
     const rea__region *source = rea__region_of(walker, jump->insn.address);
     bool is_end = target == source->end && source->entry != REA_NONE;
     const rea__region *region = rea__region_of(walker, target);
-    bool is_table =
-        !(jump->insn.shape.traits & REA__DIRECT) && jump->insn.shape.from != REA__MEMORY;
     bool is_guess =
-        !entry &&
-        (jump->insn.shape.op == REA__OP_BRANCH || !(jump->insn.shape.traits & REA__DIRECT) ||
-         rea__skip_padding(walker, target, target + 1) != target || !region->segment);
-    if (is_end && (!is_balanced || is_guess || is_table) && !rea__is_own_part(walker, region))
+        !entry && (jump->insn.shape.op == REA__OP_BRANCH || is_case ||
+                   rea__skip_padding(walker, target, target + 1) != target || !region->segment);
+    if (is_end && (!is_balanced || is_guess || (is_case && jump->insn.shape.from != REA__MEMORY)) &&
+        !rea__is_own_part(walker, region))
         return false;
     if (is_home && !entry && jump->insn.shape.op == REA__OP_BRANCH) return true;
     if (entry && !(entry->flags & REA__SURE) &&
@@ -107,13 +105,52 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target) {
         bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
-        bool is_case = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
-                       walker->entry.address % 16 == 0;
-        if (is_near || is_case || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
+        bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
+                            walker->entry.address % 16 == 0;
+        if (is_near || is_unaligned || !is_balanced || jump->insn.shape.op == REA__OP_BRANCH)
             return true;
     }
     rea__note_exit(walker, from, callee);
     return false;
+}
+
+/* Whether the code at an address runs to a return, and can go nowhere else. */
+static bool rea__always_returns(rea__walker *walker, uint64_t start) {
+    enum { LONGEST = 64 };
+    uint64_t furthest = start;
+    rea__insn insn;
+    for (uint64_t address = start, steps = 0; steps < LONGEST;
+         address = rea__insn_end(&insn), steps++) {
+        rea__decode_at(walker, address, &insn);
+        if (insn.shape.op == REA__OP_RETURN && furthest <= address) return true;
+        if (insn.shape.op < REA__OP_BRANCH || insn.shape.op == REA__OP_RETURN) continue;
+        if (insn.shape.op > REA__OP_JUMP || !(insn.shape.traits & REA__DIRECT) ||
+            (uint64_t)insn.immediate < start)
+            return false;
+        furthest = REA__MAX(furthest, (uint64_t)insn.immediate);
+    }
+    return false;
+}
+
+/* A compiler ends a function with a call only if that does not return, and does so on a frame.
+ * Assembly may go on from it into the next function. */
+static void rea__run_on_after_call(rea__walker *walker, rea_id from, rea_id id, uint64_t next) {
+    const rea__node *call = &walker->nodes.items[id];
+    const rea__callee *callee =
+        call->callee == REA_NONE ? NULL : &walker->callees.items[call->callee];
+    if (!callee || callee->kind != REA__CALLEE_FUNCTION || callee->module != walker->entry.module ||
+        !(rea__is_balanced(walker, call) || rea__always_returns(walker, callee->address)))
+        return;
+    next = rea__skip_padding(walker, next, next + 64);
+    rea_id entry = rea__map_get(&walker->module->entry_at, next);
+    const rea__entry *following = entry == REA_NONE ? NULL : &walker->facts->entries.items[entry];
+    if (!following || next == callee->address || walker->image->is_go ||
+        (!(following->flags & REA__SURE) &&
+         (following->flags & REA__PART || following->owner != REA_NONE)) ||
+        !rea__within(call->insn.address, walker->home.start, walker->home.end))
+        return;
+    walker->may_resume = true;
+    rea__note_exit(walker, from, rea__callee_at(walker, next));
 }
 
 bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, uint64_t next) {
@@ -122,7 +159,10 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
     walker->may_resume |= call == from &&
                           (uint64_t)walker->nodes.items[call].insn.immediate == next &&
                           rea__callee_returns(walker, rea__callee_at(walker, next));
-    if (call != REA_NONE) return false;
+    if (call != REA_NONE) {
+        rea__run_on_after_call(walker, from, call, next);
+        return false;
+    }
     uint64_t source = walker->nodes.items[from].insn.address;
     bool was_extent = rea__region_of(walker, source)->entry != REA_NONE;
     rea__region region = *rea__region_of(walker, next);

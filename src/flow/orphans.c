@@ -1,7 +1,7 @@
 /* Code of a function that no known edge leads to: the labels of a computed goto, landing pads with
  * no table, what follows a breakpoint, blocks that the kernel patches in. Leaving it out could make
- * a frame too small, so it is walked from the likeliest place, and dropped again if it does not
- * fit. */
+ * a frame too small, so it is walked from the likeliest place. If it does not fit there, and could
+ * take stack, the frame is unknown. */
 #include "flow/walker.h"
 
 bool rea__looks_like_pad(rea__walker *walker, uint64_t address) {
@@ -160,11 +160,12 @@ static void rea__adopt_hole(rea__walker *walker, uint64_t start, uint64_t end, r
 
     unsigned op =
         before == REA_NONE ? (unsigned)REA__OP_JUMP : walker->nodes.items[before].insn.shape.op;
-    /* What follows a call that never returns is dead, unless the unwinder goes there. */
-    uint64_t orphan = rea__orphan_in(walker, start, end, op == REA__OP_CALL && !jump);
-    if (orphan >= end && op == REA__OP_CALL &&
-        rea__orphan_in(walker, start, end, false) - start <= 1)
-        REA__PUSH(walker->arena, walker->dead_ends, before);
+    /* What follows a call that never returns is dead, unless the unwinder goes there. After padding
+     * it is a label, or with no extent the next function. */
+    bool is_adjacent = op == REA__OP_CALL && rea__orphan_in(walker, start, end, false) - start <= 1;
+    bool only_pads = op == REA__OP_CALL && !jump && (is_adjacent || walker->home.entry == REA_NONE);
+    uint64_t orphan = rea__orphan_in(walker, start, end, only_pads);
+    if (orphan >= end && is_adjacent) REA__PUSH(walker->arena, walker->dead_ends, before);
     if (orphan >= end || op == REA__OP_INVALID) return;
     if (jump) jump->is_local = true;
     if (op == REA__OP_TRAP && orphan == start && !jump && !rea__looks_like_pad(walker, start)) {
@@ -210,6 +211,77 @@ static uint64_t rea__end_of_own_code(const rea__walker *walker) {
     return walker->home.end;
 }
 
+/* The function's own code after one of its ranges, up to the next. */
+static rea__range rea__hole_after(rea__walker *walker, size_t range) {
+    rea__range hole = {walker->ranges.items[range].end, 0};
+    const rea__region *region = rea__region_of(walker, hole.start - 1);
+    if (region != &walker->home)
+        hole.end = rea__is_own_part(walker, region) ? region->end : 0;
+    else if (region->entry == walker->entry_id || region->entry == REA_NONE)
+        hole.end = rea__end_of_own_code(walker); /* a second way into a function does not own it */
+    if (range + 1 < walker->ranges.count)
+        hole.end = REA__MIN(hole.end, walker->ranges.items[range + 1].start);
+    return hole;
+}
+
+/* Whether a hole holds a call to a function, or is all code and takes stack in some other way. */
+static bool rea__may_take_stack(rea__walker *walker, uint64_t address, uint64_t end) {
+    bool is_code = true, takes_stack = false;
+    for (rea__insn insn; address < end; address = rea__insn_end(&insn), walker->work++) {
+        rea__decode_at(walker, address, &insn);
+        const rea__shape *shape = &insn.shape;
+        is_code &= shape->op != REA__OP_INVALID && !(shape->traits & REA__PRIVILEGED);
+        takes_stack |=
+            shape->op == REA__OP_CALL || (shape->op == REA__OP_SUB && shape->to == REA__RSP);
+        if ((shape->op != REA__OP_CALL && shape->op != REA__OP_JUMP) ||
+            !(shape->traits & REA__DIRECT) ||
+            !rea__may_be_callee(walker, (uint64_t)insn.immediate) ||
+            rea__reached_at(walker, (uint64_t)insn.immediate) != REA_NONE)
+            continue;
+        rea_id id = rea__callee_at(walker, (uint64_t)insn.immediate);
+        rea__callee *callee = &walker->callees.items[id];
+        if (callee->is_elsewhere || rea__entry_of(walker, callee)) return true;
+    }
+    return is_code && takes_stack;
+}
+
+/* Whether nothing can run the code at an address, since the call before it never returns. */
+static bool rea__is_dead_code(rea__walker *walker, uint64_t start, uint64_t code) {
+    rea_id call = rea__node_ending_at(walker, start);
+    if (call == REA_NONE || walker->nodes.items[call].insn.shape.op != REA__OP_CALL ||
+        code - start > 1 || walker->may_resume || walker->has_handler ||
+        rea__looks_like_pad(walker, code))
+        return false;
+    for (size_t i = 0; i < walker->indirects.count; i++, walker->work++)
+        if (!walker->indirects.items[i].is_resolved) return false;
+    return true;
+}
+
+bool rea__adopt_misfits(rea__walker *walker) {
+    if (walker->is_trial) return false;
+    if (walker->adopted == REA__MISFITS) rea__merge_ranges(walker);
+    rea__source body = {REA_NONE, 0};
+    for (size_t i = 0; i < walker->ranges.count; i++) {
+        rea__range hole = rea__hole_after(walker, i);
+        /* What follows cold code with no extent is that of other functions. */
+        bool is_cold = walker->home.entry == REA_NONE && !(walker->entry.flags & REA__NAMED) &&
+                       walker->calls.count && !walker->returns.count && !walker->exits.count &&
+                       i + 1 == walker->ranges.count;
+        if (hole.start >= hole.end || is_cold) continue;
+        uint64_t code =
+            rea__orphan_in(walker, rea__skip_thunk(walker, hole.start, hole.end), hole.end, false);
+        if (code >= hole.end || rea__reached_at(walker, code) != REA_NONE ||
+            (walker->adopted != REA__MISFITS && rea__is_dead_code(walker, hole.start, code)) ||
+            !rea__may_take_stack(walker, code, hole.end))
+            continue;
+        rea__doubt_at(walker, "code that nothing is seen to reach", code);
+        if (body.node == REA_NONE) body = rea__body_of(walker);
+        walker->adopted = REA__MISFITS;
+        rea__adopt(walker, body.node, body.released, code);
+    }
+    return walker->queue.count != 0;
+}
+
 bool rea__adopt_orphans(rea__walker *walker) {
     rea__merge_ranges(walker);
     for (size_t i = 0; i < walker->ranges.count && walker->image->landings.count; i++)
@@ -220,21 +292,11 @@ bool rea__adopt_orphans(rea__walker *walker) {
 
     rea__sort(walker->arena, walker->tables.items, walker->tables.count, sizeof(rea__range));
     rea__source body = {REA_NONE, 0};
-    const uint64_t own_end = rea__end_of_own_code(walker);
     walker->dead_ends.count = 0;
     walker->work += (int64_t)walker->ranges.count;
     for (size_t i = 0; i < walker->ranges.count; i++) {
-        uint64_t start = walker->ranges.items[i].end;
-        const rea__region *region = rea__region_of(walker, start - 1);
-        uint64_t end = region == &walker->home            ? own_end
-                       : rea__is_own_part(walker, region) ? region->end
-                                                          : 0;
-        /* A second way into a function does not own all of it. */
-        if (region == &walker->home && region->entry != walker->entry_id &&
-            region->entry != REA_NONE)
-            end = 0;
-        if (i + 1 < walker->ranges.count) end = REA__MIN(end, walker->ranges.items[i + 1].start);
-        if (start < end) rea__adopt_hole(walker, start, end, jump, &body);
+        rea__range hole = rea__hole_after(walker, i);
+        if (hole.start < hole.end) rea__adopt_hole(walker, hole.start, hole.end, jump, &body);
     }
     if (!walker->queue.count && walker->dead_ends.count && walker->adopts == REA__DEAD_CODE)
         rea__adopt_dead_code(walker);

@@ -9,6 +9,13 @@ static bool rea__cut_off(rea__walker *walker, rea_id call) {
     return walker->must_restart = true;
 }
 
+/* Whether an addition to esp may remove the frame, and not arguments. */
+static bool rea__opens_epilogue(rea__walker *walker, const rea__insn *insn) {
+    rea__insn next;
+    rea__decode_at(walker, rea__insn_end(insn), &next);
+    return next.shape.op == REA__OP_POP || next.shape.op == REA__OP_RETURN;
+}
+
 /* The most that an unknown callee can have removed: what was pushed for it, or what the caller
  * takes again just afterwards, as code does that keeps its arguments in a fixed area. */
 static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
@@ -22,6 +29,8 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
         /* A check of the target may come between the pushes and the call. */
         if (shape->op == REA__OP_PUSH)
             bytes += shape->width;
+        else if (shape->op == REA__OP_POP && rea__follows_push(walker, &nodes[id]))
+            bytes -= shape->width; /* a short way to load a constant */
         else if (shape->op == REA__OP_CALL ? bytes || rea__callee_pops(walker, nodes[id].callee)
                                            : shape->traits & REA__MOVES_STACK)
             break;
@@ -32,7 +41,9 @@ static int64_t rea__removable_bytes(rea__walker *walker, rea_id call) {
     if (next.shape.to == REA__RSP && next.shape.from == REA__IMMEDIATE) {
         if (next.shape.op == REA__OP_SUB) bytes = REA__MAX(bytes, next.immediate);
         /* A caller that cleans up itself leaves at most the pointer to a returned struct. */
-        if (next.shape.op == REA__OP_ADD && next.immediate <= bytes && walker->image->is_windows)
+        if (next.shape.op == REA__OP_ADD &&
+            (next.immediate == bytes || next.immediate == bytes - 4) && walker->image->is_windows &&
+            !rea__opens_epilogue(walker, &next))
             bytes -= next.immediate;
     }
     /* The return address is no argument, and nor is the saved frame pointer. */
@@ -53,6 +64,10 @@ static bool rea__blame_pops(rea__walker *walker, rea_id last, rea_id other, int6
     rea__node *nodes = walker->nodes.items;
     if (walker->machine.word != 4 || excess <= 0 || excess % 4 ||
         (walker->trusts_alignment && excess % 16 == 0))
+        return false;
+    /* With no alignment to go by, only a return could show a share to be wrong, and a frame pointer
+     * hides that. The deeper height then counts. */
+    if (!walker->trusts_alignment && !walker->image->is_windows && rea__has_frame_pointer(walker))
         return false;
     for (rea_id id = other; id != REA_NONE; id = nodes[id].previous, walker->work++)
         nodes[id].marks |= REA__ON_PATH;
@@ -239,6 +254,13 @@ bool rea__restores_amiss(rea__walker *walker) {
     return false;
 }
 
+static bool rea__distrust_alignment(rea__walker *walker) {
+    walker->trusts_alignment = false;
+    for (rea__node *node = walker->nodes.items; node < REA__END(walker->nodes); node++)
+        node->pops = 0;
+    return walker->must_restart = true;
+}
+
 static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     const rea__node *node = &walker->nodes.items[id];
     int64_t excess = node->height - (int64_t)walker->machine.word;
@@ -250,8 +272,7 @@ static bool rea__repair_exit(rea__walker *walker, rea_id id) {
     if (!walker->trusts_alignment || excess < 0 || node->insn.shape.op != REA__OP_RETURN ||
         walker->adopted)
         return false;
-    walker->trusts_alignment = false;
-    return walker->must_restart = true;
+    return rea__distrust_alignment(walker);
 }
 
 /* Whether a call is followed by a clean-up that is one word short of a multiple of 16. */
@@ -286,9 +307,7 @@ bool rea__repair_alignment(rea__walker *walker) {
             nodes[id].pops = 4;
             has_blamed = true;
         } else if (!has_blamed) {
-            walker->trusts_alignment = false;
-            for (size_t j = 0; j < walker->nodes.count; j++) nodes[j].pops = 0;
-            return walker->must_restart = true;
+            return rea__distrust_alignment(walker);
         }
     }
     walker->must_restart |= has_blamed;

@@ -109,12 +109,15 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     uint16_t pops = work->summary->pops;
     if (work->summary->is_settled) entry->flags |= REA__SETTLED;
     if (!work->summary->is_plausible) rea__raise_flags(analysis, id, REA__PART);
-    if ((returns == entry->returns && pops == entry->pops) || !work->summary->is_plausible) return;
+    bool is_same =
+        returns == entry->returns && pops == entry->pops && work->summary->skips == entry->skips;
+    if (is_same || !work->summary->is_plausible) return;
     /* Facts that keep changing come to rest on the safe side. */
     if (work->changes == REA__MOST_CHANGES) return;
     if (++work->changes == REA__MOST_CHANGES) returns = true;
     entry->returns = returns;
     entry->pops = pops;
+    entry->skips = work->summary->skips;
     rea__queue_dependents(analysis, id);
 }
 

@@ -30,6 +30,7 @@ void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
     rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
     bool is_import = rea__import_at(walker->image, address) != REA_NONE;
+    if (!address) return;
     if (!is_import && !rea__within(address, walker->module->code.start, walker->module->code.end))
         return;
     if (node->marks & REA__TAKES) return;
@@ -41,6 +42,21 @@ void rea__note_taken(rea__walker *walker, rea_id id, uint64_t address) {
     node->marks |= REA__TAKES;
     rea__taken taken = {id, address};
     REA__PUSH(walker->arena, walker->taken, taken);
+}
+
+/* In the medium and large code models, an address is the GOT's plus a 64-bit immediate. A compiler
+ * spells no other small number so. Only the whole evaluator follows the sums. */
+void rea__note_got_offset(rea__walker *walker, rea_id id) {
+    const rea__insn *insn = &walker->nodes.items[id].insn;
+    if (insn->shape.immediate_size != 8 || insn->immediate != (int32_t)insn->immediate ||
+        !walker->image->got)
+        return;
+    uint64_t address = walker->image->got + (uint64_t)insn->immediate;
+    if (rea__may_be_callee(walker, address) ||
+        rea__read_constant(&walker->machine, address, 8, &address))
+        rea__note_taken(walker, id, address);
+    if (!walker->image->is_fixed || walker->image->is_object)
+        rea__raise_level(walker, REA__EVERYTHING);
 }
 
 /* Whether an instruction that has just moved a constant spelled it out as an address. */
@@ -113,7 +129,7 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target)) {
+    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target, false)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
@@ -145,31 +161,9 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
     return outcome;
 }
 
-/* Code may pop its return address and go there later, to remove arguments or against speculation.
- */
-static bool rea__leaves_by_moved_return(rea__walker *walker, const rea__state *state, rea_id id) {
-    rea__node *node = &walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    bool is_return = shape->op == REA__OP_RETURN;
-    if (node->certainty || node->height > 0 ||
-        (!is_return && (shape->op != REA__OP_JUMP || shape->traits & REA__DIRECT)))
-        return false;
-    rea__value target =
-        is_return ? rea__load_slot(state, rea__location_on_stack(&state->registers[REA__RSP]),
-                                   walker->machine.word)
-                  : rea__target_of(walker, state, &node->insn);
-    int64_t pops =
-        (is_return ? walker->machine.word + rea__return_pops(&node->insn) : 0) - node->height;
-    if (target.tag != rea__return_address().tag || pops >= REA__UNKNOWN_POPS) return false;
-    node->marks |= REA__MOVED_RETURN;
-    node->pops = (uint16_t)pops;
-    rea__list_node(walker, &walker->returns, id);
-    return true;
-}
-
 rea__outcome rea__walk_control(rea__walker *walker, rea__state *state, rea_id id) {
     const rea__insn *insn = &walker->nodes.items[id].insn;
-    if (walker->follows_return && rea__leaves_by_moved_return(walker, state, id)) return REA__ENDS;
+    if (walker->follows_return && rea__follow_return(walker, state, id)) return REA__ENDS;
     switch (insn->shape.op) {
     case REA__OP_BRANCH:
     case REA__OP_JUMP: return rea__walk_jump(walker, state, id);
@@ -202,9 +196,25 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
 /* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
  * slot. */
 REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
-    if (!(shape->reads & state->known)) return false;
     if (shape->traits & REA__STORES && state->slot_count) return true;
+    if (!(shape->reads & state->known)) return false;
     return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
+}
+
+/* rea__step, and a conditional move between two labels gives a label. */
+static void rea__step_choosing_labels(rea__walker *walker, rea__state *state,
+                                      const rea__insn *insn) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op != REA__OP_MOVE_IF || shape->width != walker->machine.word) {
+        rea__step(&walker->machine, state, insn);
+        return;
+    }
+    rea__value kept = rea__register(state, shape->to);
+    rea__value moved = rea__operand(&walker->machine, state, insn, shape->from, shape->width);
+    rea__step(&walker->machine, state, insn);
+    rea__value result = rea__register(state, shape->to);
+    rea__join_labels(walker, &kept, &moved, &result);
+    rea__set_register(state, shape->to, result);
 }
 
 void rea__walk_run(rea__walker *walker, rea_id id) {
@@ -228,13 +238,16 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
         if (state.known >> shape->base & 1) rea__note_access(walker, &state, &node->insn);
 
         rea__note_handler(walker, &node->insn);
+        if (shape->immediate_size == 8) rea__note_got_offset(walker, id);
+        if (rea__may_count_from_got(node))
+            rea__note_taken(walker, id, rea__spelled_from_got(walker, &node->insn));
         if (shape->op >= REA__OP_BRANCH) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
         } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
                    rea__may_move_address(&state, shape)) {
-            rea__step(&walker->machine, &state, &node->insn);
+            rea__step_choosing_labels(walker, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))
                 rea__note_taken(walker, id, walker->machine.moved.low);

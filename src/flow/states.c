@@ -56,10 +56,11 @@ bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
 }
 
 /* Joins `arriving` into `stored`, and returns whether that changed. */
-static bool rea__widen(const rea__label *label, rea__value *stored, const rea__value *arriving,
-                       uint64_t origin) {
+static bool rea__widen(rea__walker *walker, const rea__label *label, rea__value *stored,
+                       const rea__value *arriving, uint64_t origin) {
     if (rea__same_value(stored, arriving)) return false;
     rea__value joined = rea__join(stored, arriving, origin);
+    rea__join_labels(walker, stored, arriving, &joined);
     if (rea__same_value(stored, &joined)) return false;
     bool has_grown = joined.low != stored->low || joined.span != stored->span;
     /* Constants are few, so they get longer to settle. */
@@ -70,7 +71,8 @@ static bool rea__widen(const rea__label *label, rea__value *stored, const rea__v
         if (stored->flags & REA__UNBOUNDED) return false;
         stored->flags |= REA__UNBOUNDED;
         stored->span = 0;
-    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK) {
+    } else if (has_grown && label->changes >= patience && joined.kind != REA__STACK &&
+               joined.kind != REA__LABEL) {
         *stored = rea__unknown();
         stored->tag = joined.tag;
         stored->tag_width = joined.tag_width;
@@ -114,10 +116,11 @@ static bool rea__join_slots(rea__walker *walker, rea__label *label, const rea__s
         rea__slot slot = slots[i];
         rea__location location = {slot.region, slot.offset, true, slot.is_on_stack};
         rea__value arriving = rea__load_slot(state, location, slot.width);
-        if (rea__widen(label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
+        if (rea__widen(walker, label, &slot.value, &arriving, origin ^ slot.offset << 48)) {
             has_changed = true;
-            slot.is_durable =
-                slot.is_durable && (slot.value.kind == REA__STACK || rea__is_constant(&slot.value));
+            slot.is_durable = slot.is_durable &&
+                              (slot.value.kind == REA__STACK || rea__is_constant(&slot.value) ||
+                               rea__is_return_address(&slot.value));
         }
         if (slot.value.kind != REA__UNKNOWN || slot.value.tag) slots[kept++] = slot;
     }
@@ -138,9 +141,10 @@ static bool rea__join_label(rea__walker *walker, const rea__state *state, rea_id
             continue;
         }
         rea__value arriving = rea__register(state, place);
-        has_changed |= place == REA__RSP
-                           ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
-                           : rea__widen(label, stored, &arriving, rea__origin(address, place + 2));
+        has_changed |=
+            place == REA__RSP
+                ? rea__join_stack_pointer(walker, label, stored, &arriving, from, to)
+                : rea__widen(walker, label, stored, &arriving, rea__origin(address, place + 2));
         if (stored->kind != REA__UNKNOWN || stored->tag || place >= REA__LEFT)
             *kept++ = *stored;
         else
@@ -162,6 +166,7 @@ bool rea__merge_state(rea__walker *walker, const rea__state *state, rea_id from,
     if (walker->nodes.items[to].marks & REA__FOREIGN) return false;
     if (walker->level == REA__HEIGHTS) return rea__merge_heights(walker, state, from, to);
     rea__node *nodes = walker->nodes.items;
+    if (walker->adopted == REA__MISFITS && nodes[to].marks & REA__REACHED) return false;
     if (!(nodes[to].marks & REA__REACHED)) {
         nodes[to].marks |= REA__REACHED;
         nodes[to].previous = from;

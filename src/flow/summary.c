@@ -49,11 +49,18 @@ static void rea__draft_sites(rea__walker *walker) {
     }
     for (size_t i = 0; i < walker->indirects.count; i++) {
         const rea__indirect *indirect = &walker->indirects.items[i];
-        if (indirect->is_resolved || indirect->is_local) continue;
+        /* With no frame, a sum may as well be a tail call through a table of offsets. */
+        bool may_leave =
+            !indirect->is_local ||
+            (indirect->target.kind != REA__TABLE && indirect->target.kind != REA__NUMBER &&
+             rea__is_balanced(walker, &walker->nodes.items[indirect->node]));
+        if (indirect->is_resolved || !may_leave) continue;
         bool has_slot = indirect->target.kind == REA__METHOD && indirect->target.low <= INT16_MAX;
         rea__draft(walker, indirect->node, REA_NONE, REA__SITE_OPEN,
                    has_slot ? (int32_t)indirect->target.low : REA__NO_SLOT);
     }
+    /* The dispatcher of an exception calls filters and catch blocks before it unwinds the frame. */
+    if (walker->has_handler) rea__draft(walker, 0, REA_NONE, REA__SITE_HANDLER, REA__NO_SLOT);
     rea__sort(walker->arena, walker->drafts.items, walker->drafts.count, sizeof(rea__draft_site));
 }
 
@@ -106,11 +113,17 @@ static void rea__summarize_sites(rea__walker *walker, rea__summary *summary) {
         site->is_tail = node->insn.shape.op != REA__OP_CALL;
         site->is_dynamic = node->certainty & REA__DYNAMIC;
         int64_t height = node->height - (site->is_tail ? walker->machine.word : 0);
+        if (node->insn.shape.op == REA__OP_RETURN) height -= walker->machine.word;
         /* Code that runs on into the next function does so after its last instruction. */
         site->height = height > 0 && node->insn.shape.op >= REA__OP_BRANCH
                            ? (uint32_t)REA__MIN(height, (int64_t)UINT32_MAX)
                            : 0;
         site->is_dynamic |= height > (int64_t)UINT32_MAX;
+        if (draft->kind == REA__SITE_HANDLER) {
+            site->kind = REA__SITE_OPEN;
+            site->is_tail = false;
+            site->height = (uint32_t)REA__MIN(summary->routine.frame.size, (uint64_t)UINT32_MAX);
+        }
         summary->has_ifunc_sites |= site->kind == REA__SITE_IFUNC;
         bool lacks_entry = rea__aim(walker, draft->callee, &site->target);
         rea_id callee = rea__target_function(site->target);
@@ -195,7 +208,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
         if (!jump->is_resolved && node->insn.shape.op != REA__OP_CALL && !unwinds)
             rea__note_way_out(walker, jump->node, -1, summary);
     }
-    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume)
+    if (summary->routine.frame.kind == REA_FRAME_UNKNOWN || walker->may_resume ||
+        (walker->has_handler && walker->machine.word == 4))
         rea__note_way_out(walker, 0, -1, summary);
     if (walker->entry.flags & REA__NAMED_NORETURN) summary->routine.returns = false;
     if (!summary->routine.returns ||
@@ -207,7 +221,8 @@ static void rea__summarize_returns(rea__walker *walker, rea__summary *summary) {
 static bool rea__surely_returns(rea__walker *walker) {
     const rea__node *nodes = walker->nodes.items;
     if (!walker->returns.count || walker->machine.word != 8 || walker->adopted ||
-        !(walker->entry.flags & REA__OWNS_EXTENT) || walker->entry.flags & REA__NAMED_NORETURN)
+        walker->follows_return || !(walker->entry.flags & REA__OWNS_EXTENT) ||
+        walker->entry.flags & REA__NAMED_NORETURN)
         return false;
     for (rea_id id = walker->returns.items[0]; id != REA_NONE; id = nodes[id].previous) {
         if (nodes[id].insn.shape.op != REA__OP_CALL || nodes[id].callee == REA_NONE) continue;
@@ -263,6 +278,8 @@ void rea__judge_walk(rea__walker *walker, rea__summary *summary) {
     routine->size = 0;
     for (size_t i = 0; i < walker->ranges.count; i++)
         routine->size += walker->ranges.items[i].end - walker->ranges.items[i].start;
+    routine->realigns = walker->machine.has_aligned && walker->machine.abi->alignment == 16;
+    summary->skips = walker->skips;
     summary->has_lost_jump = walker->has_lost_jump;
     summary->is_vouched = false;
     bool is_guess = !walker->entry.end && !(walker->entry.flags & REA__SURE);

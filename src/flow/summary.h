@@ -21,13 +21,16 @@ typedef struct rea__summary {
     const uint32_t *unsettled; /* the sites that may add to the facts, or be affected by them */
     uint32_t unsettled_count;
     uint16_t pops;
+    uint8_t skips;
     bool has_ifunc_sites : 1, has_tail_to_guess : 1, is_settled : 1;
-    bool has_lost_jump : 1, is_vouched : 1;
+    bool has_lost_jump : 1, is_vouched : 1, is_named : 1;
     bool is_plausible : 1; /* as a function; always so for a sure start or one with an extent */
 } rea__summary;
 
 /* A site whose target is the resolver of an IFUNC, until that is expanded. */
 #define REA__SITE_IFUNC (REA__SITE_OPEN + 1)
+/* An open one that stands for what an exception may run, until it is written. */
+#define REA__SITE_HANDLER (REA__SITE_OPEN + 2)
 
 /* The frame that the last walk shows. */
 REA__INTERNAL rea_frame rea__frame_of(rea__walker *walker);

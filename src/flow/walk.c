@@ -49,7 +49,9 @@ static void rea__start_pass(rea__walker *walker) {
     walker->indirects.count = walker->stale.count = walker->taken.count = walker->ranges.count = 0;
     walker->tables.count = walker->conflicts.count = walker->allocas.count =
         walker->absorbed.count = 0;
-    walker->spelled_into = 0;
+    walker->label_values.count = walker->spelled_into = walker->skips = 0;
+    walker->has_handler = walker->entry.flags & REA__HAS_FUNCLETS;
+    walker->machine.has_aligned = false;
     walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
     for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
@@ -90,21 +92,6 @@ static bool rea__has_unbalanced_return(const rea__walker *walker) {
         const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
         if (node->certainty <= REA__BOUNDED && !rea__is_balanced(walker, node) &&
             node->insn.shape.op == REA__OP_RETURN && !(node->marks & REA__MOVED_RETURN))
-            return true;
-    }
-    return false;
-}
-
-/* Whether the function pops its own return address. */
-static bool rea__may_have_moved_return(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->indirects.count; i++) {
-        const rea__node *jump = &walker->nodes.items[walker->indirects.items[i].node];
-        if (!jump->certainty && jump->height <= 0) return true;
-    }
-    for (size_t i = 0; i < walker->returns.count; i++) {
-        const rea__node *node = &walker->nodes.items[walker->returns.items[i]];
-        if (!node->certainty && node->height <= 0 && node->previous != REA_NONE &&
-            walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH)
             return true;
     }
     return false;
@@ -165,13 +152,13 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
 /* Asks for a restart when a settled walk shows that one of its assumptions was wrong. The cheapest
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
-    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
-        rea__reconsider_i386(walker, is_sound);
-        return;
-    }
-    if (!walker->follows_return && rea__may_have_moved_return(walker)) {
+    if (!walker->follows_return && rea__handles_return_address(walker)) {
         rea__raise_level(walker, REA__EVERYTHING);
         walker->follows_return = walker->must_restart = true;
+        return;
+    }
+    if (walker->machine.word == 4 && walker->level == REA__HEIGHTS) {
+        rea__reconsider_i386(walker, is_sound);
         return;
     }
     /* What a bound on the height does not explain, the whole evaluator may. */
@@ -211,8 +198,10 @@ static void rea__walk_pass(rea__walker *walker) {
         rea__reconsider(walker, is_sound, was_sound);
         was_sound = is_sound;
     } while (!walker->must_restart && rea__adopt_orphans(walker));
+    while (!walker->must_restart && !rea__is_over_budget(walker) && rea__adopt_misfits(walker))
+        rea__settle(walker);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && !walker->calls.count) rea__raise_level(walker, REA__ADDRESSES);
+    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker, REA__ADDRESSES);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
     /* A guess that is plainly no function is not worth the whole evaluator. */
@@ -226,7 +215,7 @@ static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address
     rea__enter_module(walker, module);
     const rea__image *image = walker->image;
     walker->entry_id = rea__map_get(&walker->module->entry_at, address);
-    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true};
+    rea__entry candidate = {address, 0, 0, module, REA_NONE, 0, 0, true, 0};
     walker->entry =
         walker->entry_id == REA_NONE ? candidate : walker->facts->entries.items[walker->entry_id];
     rea__region extent = {address, walker->entry.end, walker->entry_id, NULL};

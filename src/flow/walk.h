@@ -22,7 +22,8 @@ typedef enum rea__level {
 typedef enum rea__adoption {
     REA__NO_ORPHANS,
     REA__ORPHANS,
-    REA__DEAD_CODE /* after a call that never returns, which the compiler did not know */
+    REA__DEAD_CODE, /* after a call that never returns, which the compiler did not know */
+    REA__MISFITS    /* what fits at no height; its edges change nothing, and the frame is unknown */
 } rea__adoption;
 
 enum {
@@ -196,6 +197,9 @@ typedef struct rea__walker {
     bool may_resume;        /* it may go on to return by a way that the walk cannot follow */
     bool has_trusted_table; /* a table's size was taken from a bound that the code tests */
     bool has_thunks;
+    bool has_handler;                    /* it installs a handler of exceptions */
+    uint8_t skips;                       /* by how much it returns beyond its return address */
+    REA__ARRAY(rea__value) label_values; /* all that a REA__LABEL stands for */
     bool follows_return; /* the return address is tracked as a value, since the code moves it */
     bool doubts_tables;  /* a bound that the code tests may be another than the table's */
     /* Set by the caller. A trial ends at its first doubt, and a strict one in other code too. */

@@ -91,6 +91,14 @@ REA__INLINE bool rea__is_balanced(const rea__walker *walker, const rea__node *no
     return !node->certainty && node->height == (int64_t)walker->machine.word;
 }
 
+/* Whether it may use a red zone. A leaf still may after one call that a compiler puts at its start,
+ * as to __morestack or __fentry__. */
+REA__INLINE bool rea__is_like_leaf(const rea__walker *walker) {
+    return !walker->calls.count ||
+           (walker->calls.count == 1 &&
+            rea__is_balanced(walker, &walker->nodes.items[walker->calls.items[0]]));
+}
+
 /* The traits of an instruction that may spell out an address. In a fixed image a number can. */
 REA__HOT unsigned rea__spelling_traits(const rea__walker *walker) {
     return REA__MAKES_ADDRESS | (walker->image->is_fixed ? REA__HOLDS_NUMBER : 0);
@@ -115,7 +123,7 @@ REA__HOT bool rea__may_be_callee(const rea__walker *walker, uint64_t address) {
 
 /* 32-bit Windows code installs a handler, which may continue the function, by a store to fs:[0]. */
 REA__HOT void rea__note_handler(rea__walker *walker, const rea__insn *insn) {
-    walker->may_resume |=
+    walker->has_handler |=
         insn->shape.traits & REA__SETS_HANDLER && !insn->displacement && walker->image->is_windows;
 }
 
@@ -126,6 +134,11 @@ REA__HOT bool rea__follows_plainly(const rea__node *node, const rea__node *nodes
     if (before->marks & REA__GOES_ON && rea__insn_end(&before->insn) == node->insn.address)
         return before->insn.shape.op != REA__OP_TRAP;
     return before->marks & REA__BRANCHES && (uint64_t)before->insn.immediate == node->insn.address;
+}
+
+REA__INLINE bool rea__follows_push(const rea__walker *walker, const rea__node *node) {
+    return node->previous != REA_NONE &&
+           walker->nodes.items[node->previous].insn.shape.op == REA__OP_PUSH;
 }
 
 /* Whether any code so far sets rbp from rsp, or the platform lets any register be the frame
@@ -232,6 +245,13 @@ REA__INTERNAL void rea__assume_held_callee(rea__walker *walker, rea_id call, rea
 REA__INTERNAL uint64_t rea__spelled_from_got(rea__walker *walker, const rea__insn *insn);
 REA__INTERNAL bool rea__counts_from_got(rea__walker *walker, rea_id node);
 
+/* Code lies below the GOT, and the fields of a record above its address. So this holds for whatever
+ * takes a function's address, also where the register was lost track of. */
+REA__INLINE bool rea__may_count_from_got(const rea__node *node) {
+    return node->insn.shape.traits & REA__MAY_USE_GOT && node->insn.displacement < 0 &&
+           !rea__spill_of(node);
+}
+
 /* Puts the GOT's address into the state before some nodes, given last first, if they use it. */
 REA__INTERNAL void rea__add_got(rea__walker *walker, const rea_id *path, size_t count,
                                 rea__state *state);
@@ -253,6 +273,9 @@ REA__INTERNAL void rea__note_below(rea__walker *walker, const rea__insn *insn, i
 
 /* Notes that a node makes `address` into a value, if that is code or an import. */
 REA__INTERNAL void rea__note_taken(rea__walker *walker, rea_id node, uint64_t address);
+
+/* Notes what an instruction with a 64-bit immediate takes, if that is an offset from the GOT. */
+REA__INTERNAL void rea__note_got_offset(rea__walker *walker, rea_id node);
 
 /* ---- states.c ---- */
 
@@ -323,7 +346,8 @@ REA__HOT bool rea__is_ordinary(rea__walker *walker, rea_id id) {
     rea__callee *callee = &walker->callees.items[id];
     if (callee->is_settled) return true;
     const rea__entry *entry = rea__entry_of(walker, callee);
-    bool is_ordinary = callee->is_plain && (!entry || (entry->returns && !entry->pops));
+    bool is_ordinary =
+        callee->is_plain && (!entry || (entry->returns && !entry->pops && !entry->skips));
     callee->is_settled =
         is_ordinary && (entry ? entry->flags & REA__SETTLED : callee->kind != REA__CALLEE_FUNCTION);
     return is_ordinary;
@@ -340,6 +364,15 @@ REA__INTERNAL bool rea__keeps_size(rea__walker *walker, uint64_t address);
 
 /* Whether a direct call is to a thunk that lies right beside it. */
 REA__INTERNAL bool rea__is_inline_thunk(rea__walker *walker, const rea__insn *call);
+
+/* ---- returns.c ---- */
+
+/* Whether the code so far does more with a return address than to return to it. */
+REA__INTERNAL bool rea__handles_return_address(const rea__walker *walker);
+
+/* With walker->follows_return: follows a return, or a jump to the return address. Returns false for
+ * any other instruction, and for a plain return. */
+REA__INTERNAL bool rea__follow_return(rea__walker *walker, rea__state *state, rea_id node);
 
 /* ---- calls.c ---- */
 
@@ -381,8 +414,10 @@ REA__HOT const rea__landing *rea__landing_of(rea__walker *walker, const rea__ins
 
 /* ---- jumps.c ---- */
 
-/* Whether the target of a jump is part of this function. If not, a tail call is noted. */
-REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target);
+/* Whether the target of a jump is part of this function. If not, a tail call is noted.
+ * `is_case` says that it comes from a table that also has labels of this function. */
+REA__INTERNAL bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target,
+                                     bool is_case);
 
 /* Whether to go on to `next`, which lies past the end of a region. */
 REA__INTERNAL bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from,
@@ -398,6 +433,11 @@ REA__INLINE bool rea__is_computed(const rea__value *target) {
     return target->kind == REA__SUM ||
            (target->kind == REA__NUMBER && target->span > 1 && !(target->flags & REA__LISTED));
 }
+
+/* If two values are both labels of this function, or tables of them, makes `joined` a REA__LABEL.
+ */
+REA__INTERNAL void rea__join_labels(rea__walker *walker, const rea__value *a, const rea__value *b,
+                                    rea__value *joined);
 
 REA__INTERNAL void rea__note_indirect(rea__walker *walker, rea_id node);
 REA__INTERNAL void rea__resolve_jump(rea__walker *walker, rea_id indirect);
@@ -426,6 +466,10 @@ REA__INTERNAL void rea__adopt(rea__walker *walker, rea_id source, int64_t releas
 
 /* Looks for code of this function that no edge has reached. Returns whether it queued any. */
 REA__INTERNAL bool rea__adopt_orphans(rea__walker *walker);
+
+/* Queues the code of this function that is still not reached, if that may run and take stack.
+ * Returns whether there was any. */
+REA__INTERNAL bool rea__adopt_misfits(rea__walker *walker);
 
 /* Whether the code at an address starts as a landing pad does, by using what the unwinder gave. */
 REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);

@@ -96,6 +96,8 @@ typedef struct rea__unwind_range {
     uint8_t format; /* rea__unwind_format */
     /* A handler may go on anywhere in it, as after a catch of MSVC's, so it may always return. */
     bool may_resume;
+    /* Its handler may call filters, catch blocks or clean-ups that are functions of their own. */
+    bool has_funclets;
 } rea__unwind_range;
 
 /* An exception in [start, end) continues at `pad`. Sorted by start. In Linux's code, so do a fault,

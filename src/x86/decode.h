@@ -62,6 +62,9 @@ typedef struct rea__decoder {
     rea__map rare;
 } rea__decoder;
 
+/* Fails the job unless the Zydis library is the one whose headers rea was built with. */
+REA__INTERNAL void rea__require_zydis(rea__job *job);
+
 REA__INTERNAL void rea__decoder_init(rea__decoder *decoder, rea__arena *arena, unsigned bits);
 
 REA__INTERNAL void rea__decoder_release(rea__decoder *decoder);

@@ -1,7 +1,15 @@
 /* The only file that knows Zydis: it turns a full decode into a shape, or into text. */
 #include "x86/decode.h"
 
+/* The amalgamated header, if the user has put one beside rea.h or included it first. */
+#if defined(__has_include) && !defined(ZYDIS_H)
+#if __has_include("Zydis.h")
+#include "Zydis.h"
+#endif
+#endif
+#ifndef ZYDIS_H
 #include <Zydis/Zydis.h>
+#endif
 
 typedef struct rea__decoded {
     ZydisDecodedInstruction instruction;
@@ -14,13 +22,31 @@ static ZydisDecoder rea__zydis_decoder(unsigned bits) {
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     else
         ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LEGACY_32, ZYDIS_STACK_WIDTH_32);
+#ifdef ZYDIS_DFV_NONE
+    /* APX gives old mnemonics a third operand and more registers, which a shape cannot hold. */
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_APX, ZYAN_FALSE);
+#endif
     return decoder;
+}
+
+/* Each minor version numbers its mnemonics and registers anew, under the same library name. */
+static bool rea__is_expected_zydis(void) { return ZydisGetVersion() >> 32 == ZYDIS_VERSION >> 32; }
+
+void rea__require_zydis(rea__job *job) {
+    if (rea__is_expected_zydis()) return;
+    job->subject = NULL;
+    rea__fail(job, REA_ERROR_UNSUPPORTED,
+              "rea was built for Zydis %u.%u, but runs with %u.%u; build it again",
+              (unsigned)ZYDIS_VERSION_MAJOR(ZYDIS_VERSION),
+              (unsigned)ZYDIS_VERSION_MINOR(ZYDIS_VERSION),
+              (unsigned)ZYDIS_VERSION_MAJOR(ZydisGetVersion()),
+              (unsigned)ZYDIS_VERSION_MINOR(ZydisGetVersion()));
 }
 
 static bool rea__zydis_decode(unsigned bits, const void *bytes, size_t size, rea__decoded *out) {
     ZydisDecoder decoder = rea__zydis_decoder(bits);
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeFull(&decoder, bytes, size, &out->instruction, out->operands)))
+    if (!rea__is_expected_zydis() || !ZYAN_SUCCESS(ZydisDecoderDecodeFull(
+                                         &decoder, bytes, size, &out->instruction, out->operands)))
         return false;
     /* Only the first Xeon Phi had branches with a vector prefix. */
     return out->instruction.meta.category != ZYDIS_CATEGORY_COND_BR ||

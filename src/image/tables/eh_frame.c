@@ -329,7 +329,7 @@ void rea__read_eh_frame(rea__loader *loader, uint64_t address) {
         bool is_fresh = rea__cfa_base(image, &machine.cfa) == 4 &&
                         machine.cfa.offset == image->pointer_size && !cie.is_signal_frame;
         rea__unwind_range range = {fde.start, fde.end,           place, 0,
-                                   !is_fresh, REA__UNWIND_DWARF, false};
+                                   !is_fresh, REA__UNWIND_DWARF, false, false};
         REA__PUSH(loader->keep, image->unwind, range);
         if (cie.personality && cie.personality != personality)
             REA__PUSH(loader->keep, image->personalities, personality = cie.personality);

@@ -109,7 +109,7 @@ void rea__read_go_table(rea__loader *loader, bool adds_names) {
         rea__add_start(loader, start);
         rea__unwind_range range = {start, start + size, table.address + table.heights + heights,
                                    0,     false,        REA__UNWIND_GO,
-                                   false};
+                                   false, false};
         if (!loader->job->options.no_unwind) REA__PUSH(loader->keep, image->unwind, range);
         const char *name =
             rea__text_at(&table.bytes, table.names + rea__field(&table.bytes, record, 4));

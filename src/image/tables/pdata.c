@@ -126,7 +126,7 @@ void rea__windows_rows(rea__arena *arena, const rea__image *image, const rea__un
 /* The scopes of __try. Only the handler knows the format of its data, and a stripped file does not
  * name it, so the table must prove itself. */
 static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *info,
-                                  rea__reader data) {
+                                  rea__reader data, rea__unwind_range *range) {
     enum { ALWAYS_HANDLE = 1 };
     uint64_t base = loader->image->base, count = rea__u32(&data);
     rea__reader table = rea__slice(&data, 4, count * 16);
@@ -139,6 +139,7 @@ static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
                 (handler != ALWAYS_HANDLE && !rea__is_code(loader, base + handler)) ||
                 (target && !rea__is_code(loader, base + target)))
                 return false;
+            range->has_funclets |= is_proven && handler != ALWAYS_HANDLE;
             if (!is_proven || !target) continue;
             rea__landing landing = {start, end, base + target, 0};
             if (start >= info->start && start < info->end)
@@ -147,8 +148,8 @@ static bool rea__read_scope_table(rea__loader *loader, const rea__unwind_info *i
     return table.size != 0;
 }
 
-/* Returns whether it understood the handler's data. */
-static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info) {
+static void rea__read_handler(rea__loader *loader, const rea__unwind_info *info,
+                              rea__unwind_range *range) {
     rea__reader data = rea__reader_at(loader->image, info->trailer);
     rea__add_start(loader, loader->image->base + rea__u32(&data));
     data = rea__rest(&data, 4);
@@ -156,9 +157,15 @@ static bool rea__read_handler(rea__loader *loader, const rea__unwind_info *info)
     if (REA__HAS_MAGIC(data, "\xff\xff\x01") || REA__HAS_MAGIC(data, "\xff\x9b") ||
         (REA__HAS_MAGIC(data, "\xff\0") && rea__field(&data, 2, 2))) {
         rea__read_lsda(loader, info->start, info->end, info->trailer + 4);
-        return true;
+        return;
     }
-    return rea__read_scope_table(loader, info, data);
+    if (rea__read_scope_table(loader, info, data, range)) return;
+    range->may_resume = info->flags & REA__UNWIND_CATCHES;
+    /* The handlers of C++ get the address of a record that lists funclets. That of /GS alone gets
+     * an offset in the frame. */
+    const rea__segment *record =
+        rea__segment_at(loader->image, loader->image->base + rea__u32(&data));
+    range->has_funclets = record && !record->is_code;
 }
 
 void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
@@ -181,10 +188,10 @@ void rea__read_pdata(rea__loader *loader, uint64_t address, uint64_t size) {
                                    is_chained ? first : 0,
                                    is_chained || state.has_codes,
                                    REA__UNWIND_WINDOWS,
+                                   false,
                                    false};
         if (!is_chained && (info.flags & REA__UNWIND_HAS_HANDLER))
-            range.may_resume =
-                !rea__read_handler(loader, &info) && (info.flags & REA__UNWIND_CATCHES);
+            rea__read_handler(loader, &info, &range);
         REA__PUSH(loader->keep, image->unwind, range);
     }
 }

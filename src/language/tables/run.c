@@ -9,6 +9,7 @@
 
 rea__runner rea__runner_for(const rea__cfg *cfg) {
     rea__runner runner = {cfg, rea__machine_for(cfg->image, cfg->image->bits)};
+    runner.machine.trusts_slots = true;
     return runner;
 }
 
@@ -120,7 +121,10 @@ void rea__begin_run(const rea__runner *runner, rea_id id, rea__run_state *state)
         rea__value value = rea__register(&state->values, place);
         if (value.kind != REA__STACK && !rea__is_constant(&value))
             rea__set_register(&state->values, place, rea__name_pointer(2, place));
+        state->values.registers[place].flags &= (uint8_t)~REA__STALE;
     }
+    for (uint32_t i = 0; i < state->values.slot_count; i++)
+        state->values.slots[i].value.flags &= (uint8_t)~REA__STALE;
 }
 
 /* Makes room for a slot, lets the frame's private slots outlast a call, and drops the others. */
