@@ -110,8 +110,8 @@ end
 
 function runners.c(code)
   code = code:find("int main%(") and code:gsub("#define REA_IMPLEMENTATION", "") or c_fragment:format(code)
-  return ("cc -std=c11 -Wall -Wno-unused -Werror -I. %s %s -lZydis -pthread -o sample && ./sample %s"):format(
-    helper.write("sample.c", code), helper.quote(library), subject)
+  return ("cc -std=c11 -Wall -Wno-unused -Werror -I. %s %s %s -o sample && ./sample %s"):format(
+    helper.write("sample.c", code), helper.quote(library), "-lZydis -ldw -lelf -llzma -pthread", subject)
 end
 
 local function samples_of(text)

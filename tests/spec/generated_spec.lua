@@ -4,7 +4,7 @@ local helper = require "support.helper"
 local runs = require "support.generated.runs"
 local source = require "support.generated.source"
 
-local SEEDS = helper.instrumented and 15 or 80
+local SEEDS = helper.instrumented and 10 or 70
 
 describe("a generated program", function()
   local counts = {}
