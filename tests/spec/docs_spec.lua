@@ -46,7 +46,7 @@ local runners = {}
 
 function runners.sh(code)
   local lines = {}
-  for line in code:gmatch("(.-)\n") do lines[#lines + 1] = line end
+  for line in code:gsub("\\\n", ""):gmatch("(.-)\n") do lines[#lines + 1] = line end
   return shell_script(lines)
 end
 
