@@ -457,6 +457,37 @@ REA_API const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id
 REA_API const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
                                         size_t *count, rea_error *error);
 
+/* What a set of targets rests on. */
+typedef enum rea_basis {
+    REA_BASIS_ADDRESS_TAKEN, /* every function whose address is in use, if its arguments fit */
+    REA_BASIS_SIGNATURE, /* those put in the pointer, and those of its type that may get there */
+    REA_BASIS_CLASS,     /* the overriders of a virtual function */
+    REA_BASIS_FLOW       /* only those that are seen to be put in the pointer */
+} rea_basis;
+
+/* "address taken", "signature", "class" or "flow". */
+REA_API const char *rea_basis_name(rea_basis basis);
+
+typedef struct rea_target_set {
+    const rea_id *targets; /* as rea_graph_targets gives them */
+    size_t count;
+    const char *through; /* what holds the pointer: "z_stream.zalloc", "Shape::area"; or NULL */
+    rea_basis basis;
+    /* Otherwise it may also hold a function from outside: a library's caller, a missing module or
+     * dlopen. */
+    bool is_closed;
+} rea_target_set;
+
+/* The same targets, and why. The first question reads the debug information, if there is any.
+ * Returns false on failure. */
+REA_API bool rea_graph_target_set(const rea_graph *graph, rea_id function, uint64_t site,
+                                  rea_target_set *set, rea_error *error);
+
+/* Where the address of one of those targets is stored or passed on its way to the call, or else
+ * where it is taken. `module` is REA_NONE if there is no such place. Returns false on failure. */
+REA_API bool rea_graph_target_origin(const rea_graph *graph, rea_id function, uint64_t site,
+                                     rea_id target, rea_reference *origin, rea_error *error);
+
 /* The places that take a function's address. REA_NONE gives all, by the function referred to. */
 REA_API const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function,
                                                   size_t *count, rea_error *error);
@@ -10498,6 +10529,119 @@ uint64_t rea__type_size(rea__dwarf *dwarf, const Dwarf_Die *type, bool *is_dynam
 
 #endif
 
+/* ---- src/debug/types.c ---- */
+
+/* ---- src/debug/types.h ---- */
+/* The types of a program and the places of its variables, with no trace of DWARF. Only what can
+ * hold an address is kept. Equal types of different units and modules are one. */
+#ifndef REA__TYPES_H
+#define REA__TYPES_H
+
+
+/* The id of `void`, and of any type that is not known. */
+#define REA__NO_TYPE 0
+
+typedef enum rea__type_kind {
+    REA__TYPE_VOID,
+    REA__TYPE_INTEGER,
+    REA__TYPE_FLOAT,
+    REA__TYPE_POINTER, /* or a reference; to `target` */
+    REA__TYPE_ARRAY,   /* of `target`; its size is 0 when the length is open */
+    REA__TYPE_RECORD,
+    REA__TYPE_UNION,
+    REA__TYPE_FUNCTION /* a signature: `target` is the result, and the members are the parameters */
+} rea__type_kind;
+
+typedef struct rea__type {
+    const char *name; /* of a record or a union, without its scope; or NULL */
+    uint64_t size;
+    uint64_t
+        hash; /* of how the type is spelled, so that a declaration has that of its definition */
+    rea_id target;
+    uint32_t first, count; /* its members */
+    uint8_t kind;          /* rea__type_kind */
+    bool is_embedded;      /* another record has it as a member or a base */
+    bool is_incomplete;    /* it is only declared, or a signature takes any further arguments */
+    bool is_standard;      /* it is in namespace std, so the C++ library derives from it too */
+    bool is_template;      /* or in one; C++ does not take such a class for another */
+} rea__type;
+
+typedef enum rea__member_kind {
+    REA__MEMBER_DATA,
+    REA__MEMBER_BASE,
+    REA__MEMBER_VTABLE,       /* the pointer to one, in a C++ object or a Rust trait object */
+    REA__MEMBER_VIRTUAL_BASE, /* it has no fixed offset */
+    REA__MEMBER_METHOD        /* a virtual function; `offset` is that of its slot */
+} rea__member_kind;
+
+typedef struct rea__type_member {
+    uint64_t offset;
+    const char *name; /* or NULL */
+    rea_id type;
+    uint8_t kind; /* rea__member_kind */
+} rea__type_member;
+
+/* The `base` of a place that counts from the canonical frame address. */
+#define REA__FRAME_ADDRESS 0xff
+
+/* Where a variable, from its byte `piece` on, lies while the code from `start` to `end` runs: in
+ * the register `base`, or in `size` bytes of memory at `offset` from it. */
+typedef struct rea__variable_place {
+    uint64_t start, end;
+    int64_t offset;
+    const char *name;
+    rea_id type;
+    uint32_t piece, size;
+    uint8_t base;
+    bool is_in_memory;
+} rea__variable_place;
+
+/* A function, with the variables of all that is inlined in it, or a variable of static storage. */
+typedef struct rea__definition_type {
+    uint64_t address;
+    rea_id type;
+    uint32_t first, count; /* its variables */
+    bool is_method;        /* its first parameter is `this` */
+} rea__definition_type;
+
+typedef REA__ARRAY(rea__definition_type) rea__definition_types;
+
+typedef struct rea__types {
+    REA__ARRAY(rea__type) types;
+    REA__ARRAY(rea__type_member) members;
+    REA__ARRAY(rea__variable_place) variables;
+    rea__definition_types *definitions; /* by module, sorted; none if it has no types */
+} rea__types;
+
+/* Reads the types of the wanted modules into job->scratch. One whose debug information is damaged
+ * gets none. */
+REA__INTERNAL rea__types rea__read_types(rea__job *job, const rea__images *images,
+                                         const bool *is_wanted);
+
+/* What is defined at an address, or NULL. */
+REA__INLINE const rea__definition_type *rea__definition_at(const rea__types *types, rea_id module,
+                                                           uint64_t address) {
+    const rea__definition_types *all = &types->definitions[module];
+    size_t rank = rea__rank(all->items, all->count, sizeof *all->items, address);
+    return rank && all->items[rank - 1].address == address ? &all->items[rank - 1] : NULL;
+}
+
+#define REA__EACH_MEMBER(member, all, type)                                                        \
+    for (const rea__type_member *member = (all)->members.items + (type)->first;                    \
+         member < (all)->members.items + (type)->first + (type)->count; member++)
+
+#endif
+
+rea__types rea__read_types(rea__job *job, const rea__images *images, const bool *is_wanted) {
+    (void)is_wanted;
+    rea__types types;
+    REA__ZERO(types);
+    types.definitions = REA__NEW(&job->scratch, rea__definition_types, images->count);
+    REA__RESERVE(&job->scratch, types.members, 1);
+    REA__ZERO(*REA__APPEND(&job->scratch, types.types));
+    return types;
+}
+
 /* ---- src/debug/units.c ---- */
 /* From an address to its unit and its function, and the reading of entries (DIEs) that all files of
  * this folder share. Units are found by their own ranges, since clang writes no .debug_aranges. */
@@ -11372,6 +11516,30 @@ void rea__look_ahead(const rea__decoder *decoder, const uint8_t *bytes, size_t s
 /* ---- src/x86/zydis.c ---- */
 /* The only file that knows Zydis: it turns a full decode into a shape, or into text. */
 
+/* ---- src/x86/vector.h ---- */
+/* How a vector instruction moves bytes, which is all that following a pointer needs of it. */
+#ifndef REA__VECTOR_H
+#define REA__VECTOR_H
+
+
+/* Vector register n is the place REA__VECTOR + n. */
+#define REA__VECTOR 32
+
+/* `size` bytes go from `from_offset` of `from` to `to_offset` of `to`. The rest of a vector
+ * register comes from `rest`, or is cleared if that is REA__ABSENT. With a `size` of 0, each part
+ * of `to` may come from any part of `from` or `rest`, as in a shuffle. */
+typedef struct rea__vector_move {
+    uint8_t to, from, rest; /* places */
+    uint8_t size, to_offset, from_offset;
+    bool computes; /* it may also change what it moves */
+} rea__vector_move;
+
+/* False for an instruction that has no vector register. */
+REA__INTERNAL bool rea__decode_vector_move(unsigned bits, const uint8_t *bytes, size_t size,
+                                           rea__vector_move *move);
+
+#endif
+
 /* The amalgamated header, if the user has put one beside rea.h or included it first. */
 #if defined(__has_include) && !defined(ZYDIS_H)
 #if __has_include("Zydis.h")
@@ -11758,6 +11926,77 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
     return rea__key_size(shape, instruction);
 }
 
+static uint8_t rea__vector_place_of(const ZydisDecodedOperand *operand) {
+    ZydisRegisterClass kind = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                                  ? ZydisRegisterGetClass(operand->reg.value)
+                                  : ZYDIS_REGCLASS_INVALID;
+    bool is_vector =
+        kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM;
+    return is_vector ? (uint8_t)(REA__VECTOR + ZydisRegisterGetId(operand->reg.value))
+                     : rea__place_of(operand);
+}
+
+/* Each form with a VEX prefix is named as the older one is, after a v. */
+bool rea__decode_vector_move(unsigned bits, const uint8_t *bytes, size_t size,
+                             rea__vector_move *move) {
+    rea__decoded decoded;
+    if (!rea__zydis_decode(bits, bytes, size, &decoded)) return false;
+    const ZydisDecodedOperand *operands[4];
+    unsigned count = 0, chosen = (unsigned)decoded.instruction.raw.imm[0].value.u;
+    for (unsigned i = 0; i < decoded.instruction.operand_count_visible && count < 4; i++)
+        if (decoded.operands[i].type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+            decoded.operands[i].encoding != ZYDIS_OPERAND_ENCODING_MASK)
+            operands[count++] = &decoded.operands[i];
+    if (count < 2) return false;
+    const ZydisDecodedOperand *to = operands[0], *from = operands[count - 1];
+    rea__vector_move found = {rea__vector_place_of(to),
+                              rea__vector_place_of(from),
+                              rea__vector_place_of(operands[count - 2]),
+                              0,
+                              0,
+                              0,
+                              false};
+    if (found.to < REA__VECTOR && found.from < REA__VECTOR) return false;
+    const char *name = ZydisMnemonicGetString(decoded.instruction.mnemonic);
+    name += *name == 'v';
+    bool is_masked = decoded.instruction.avx.mask.reg > ZYDIS_REGISTER_K0;
+    bool is_short = decoded.instruction.avx.vector_length <= 128;
+    uint8_t narrower = (uint8_t)(REA__MIN(to->size, from->size) / 8),
+            piece = (uint8_t)(name[strlen(name) - 1] == 'q' ? 8 : 4);
+    if (found.to < REA__VECTOR ||
+        (count == 2 && !(to->actions & ZYDIS_OPERAND_ACTION_MASK_READ) && to->size >= 128))
+        found.rest = REA__ABSENT;
+    if (is_masked) {
+        found.computes = true;
+    } else if (!(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
+        found.to = REA__ABSENT;
+    } else if (rea__is_listed(" pxor xorps xorpd pxord pxorq ", name) && found.from == found.rest) {
+        found.from = found.rest = REA__ABSENT;
+    } else if (rea__is_listed(
+                   " movups movaps movupd movapd movdqa movdqu movdqa32 movdqa64 movdqu8 movdqu32 "
+                   "movdqu64 movq movd movsd movss movlps movlpd movntdq lddqu ",
+                   name)) {
+        found.size = narrower;
+    } else if (is_short &&
+               rea__is_listed(" movhps movhpd movlhps punpcklqdq unpcklpd movhlps ", name)) {
+        found.size = 8;
+        *(found.to == REA__MEMORY || !strcmp(name, "movhlps") ? &found.from_offset
+                                                              : &found.to_offset) = 8;
+    } else if (rea__is_listed(" pinsrq pinsrd pextrq pextrd ", name)) {
+        found.size = piece;
+        *(name[1] == 'i' ? &found.to_offset : &found.from_offset) = (uint8_t)(chosen * piece % 16);
+    } else if (rea__is_listed(" inserti128 insertf128 inserti64x2 extracti128 extractf128 ",
+                              name)) {
+        found.size = 16;
+        *(name[0] == 'i' ? &found.to_offset : &found.from_offset) =
+            (uint8_t)(chosen % (strstr(name, "128") ? 2 : 4) * 16);
+    } else {
+        found.computes = !strncmp(name, "padd", 4) || !strncmp(name, "psub", 4);
+    }
+    *move = found;
+    return true;
+}
+
 /* Notes where the mnemonic and each operand lie in the text, and appends one token. */
 static void rea__append_token(rea_text *text, ZydisTokenType type, const char *token,
                               bool *in_operand) {
@@ -11863,6 +12102,15 @@ typedef struct rea__value {
     uint32_t tag; /* values with one tag, other than 0, agree in their low `tag_width` bytes */
     uint8_t kind, width, tag_width, flags;
 } rea__value;
+
+REA__INLINE uint64_t rea__gcd(uint64_t a, uint64_t b) {
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
 
 REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
     rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
@@ -13091,15 +13339,6 @@ void rea__unpack_state(const rea__state_store *store, const rea__packed_state *p
 #define REA__LARGEST_BOUNDED_ALLOCA 65535u
 /* No real frame is larger, and it keeps sums of heights far from overflow. */
 #define REA__LARGEST_STACK_OFFSET ((int64_t)1 << 40)
-
-static uint64_t rea__gcd(uint64_t a, uint64_t b) {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
 
 /* The numbers from `low` to `low + length`, in steps that divide `length`. */
 static rea__value rea__stepped(uint64_t low, uint64_t length, uint64_t stride) {
@@ -22253,18 +22492,6 @@ typedef struct rea__references {
     const uint32_t *first;
 } rea__references;
 
-typedef struct rea__set {
-    const rea_id *members; /* sorted */
-    size_t count;
-} rea__set;
-
-typedef struct rea__targets {
-    const rea__set *sets;
-    size_t set_count;
-    const uint32_t *set_of_call;  /* for each open call */
-    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
-} rea__targets;
-
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
 /* What a function is to the code outside the graph. */
@@ -22272,15 +22499,17 @@ enum {
     REA__IS_ENTRY = 1,   /* an entry point, an initializer, or an export that is there to be used */
     REA__RUNS_FIRST = 2, /* only while its module is loaded: a constructor, a resolver, `main` */
     REA__RUNS_LATER = 4, /* the loader may also call it later, as it does a destructor */
-    REA__IS_PERSONALITY = 8, /* the unwinder calls it */
-    REA__IS_ALLOCATOR = 16,  /* it replaces the C or C++ library's */
-    REA__IS_EXPORT = 32,     /* unknown code may call it, or hand its address to the program */
-    REA__IS_LOADABLE = 64,   /* the same, in a library that was only searched for */
-    REA__IS_ABSENT = 128     /* a weak import that nothing defines, so it is never called */
+    REA__IS_PERSONALITY = 8,   /* the unwinder calls it */
+    REA__IS_ALLOCATOR = 16,    /* it replaces the C or C++ library's */
+    REA__IS_EXPORT = 32,       /* unknown code may call it, or hand its address to the program */
+    REA__IS_LOADABLE = 64,     /* the same, in a library that was only searched for */
+    REA__IS_ABSENT = 128,      /* a weak import that nothing defines, so it is never called */
+    REA__IS_RESOLVER = 256,    /* of an IFUNC */
+    REA__RESOLVES_LAZILY = 512 /* and the first call of that runs it */
 };
 
 typedef struct rea__outside {
-    const uint8_t *roles;  /* by function */
+    const uint16_t *roles; /* by function */
     unsigned hooked_kinds; /* a bit for each rea__library_kind that the program can set a hook in */
     /* A missing library, a plug-in or a library's user: any but the C and C++ runtime. */
     bool has_unknown_code;
@@ -22299,14 +22528,11 @@ typedef enum rea__graph_part {
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
     REA__PART_OUTSIDE = 1 << 9,
-    REA__PART_NARROWING = 1 << 10, /* room for what targets.h finds on demand */
-    REA__PART_TARGETS = 1 << 11,
-    REA__PART_USES = 1 << 12,
-    REA__PART_SET_USERS = 1 << 13,
-    REA__PART_MEMBERSHIPS = 1 << 14
+    REA__PART_USES = 1 << 10,
+    /* The targets layer builds these. */
+    REA__PART_CALL_FACTS = 1 << 11,
+    REA__PART_TARGETS = 1 << 12
 } rea__graph_part;
-
-#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -22325,13 +22551,11 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
-    struct rea__narrowing *narrowing;
-    rea__targets targets;
-    rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
-    const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     rea__outside outside;
     const struct rea__use_index *uses;
-    size_t spent[REA__PART_COUNT]; /* on doing without each */
+    size_t searched_for_uses; /* functions, while there was no index */
+    struct rea__target_cache *target_cache;
+    const struct rea__targets *targets;
 } rea__parts;
 
 struct rea_graph {
@@ -22358,10 +22582,12 @@ REA__INTERNAL void *rea__graph_lock(const rea_graph *graph);
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
-/* For a part that only makes a kind of question quicker. Notes that one such question takes `work`
- * without the part, and returns whether they have now taken more than the part's `price`. */
-REA__INTERNAL bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work,
-                                     size_t price);
+/* The same for one part, whose own needs are met. */
+typedef void rea__part_builder(rea__job *job, const rea_graph *graph);
+REA__INTERNAL const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph,
+                                                      unsigned part, rea__part_builder *build);
+
+REA__INTERNAL bool rea__has_parts(const rea_graph *graph, unsigned parts);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
@@ -22375,17 +22601,8 @@ REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_outside(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
-
-/* The targets, in job->keep, as far as they concern the sorted functions in `scope`: only their
- * open calls have sets, of which only they are members. */
-REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
-                                             const rea__addresses *scope);
 
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
@@ -22425,6 +22642,12 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
+/* Which argument of a REA__LIBRARY_CALLS_BACK function is the one to call. */
+REA__INTERNAL unsigned rea__callback_argument(const char *name);
+
+/* Whether a file is a part of the C or C++ runtime, by its name. NULL is none. */
+REA__INTERNAL bool rea__is_runtime_library(const char *name);
+
 /* Whether an import is sure to be given code, and runs it on its caller's stack. */
 REA__INTERNAL bool rea__must_call_back(const rea_function *function);
 
@@ -22441,7 +22664,33 @@ REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id 
 REA__INTERNAL unsigned rea__role_of_reference(const rea_graph *graph,
                                               const rea_reference *reference);
 
-REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
+typedef enum rea__mention_kind {
+    REA__TAKES_ADDRESS = 1, /* or, in a fixed image, any operand */
+    REA__ACCESSES = 2,
+    REA__CALLS_THROUGH = 4,
+    REA__POINTS_AT = 8 /* a word of data */
+} rea__mention_kind;
+
+/* If an immediate follows its operand, `target` is up to four bytes too low. */
+typedef struct rea__mention {
+    uint64_t target, place;
+    rea__mention_kind kind;
+} rea__mention;
+
+typedef REA__ARRAY(rea__mention) rea__mentions;
+
+/* The places that may name an address from `low` up to `high`, by that address. */
+REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
+                                               uint64_t low, uint64_t high);
+
+/* The kinds of those that name an address from `low` up to `high`. */
+REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,
+                                          uint64_t high);
+
+REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
+    const rea__segment *segment = rea__segment_at(image, place);
+    return segment && segment->name && !strncmp(segment->name, ".got", 4);
+}
 
 /* What the flow layer knows of a function, or NULL. */
 REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {
@@ -22934,17 +23183,30 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     graph->parts->open_calls = open_calls;
 }
 
-void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+/* All calls by callee: whole, or only the id of each one's caller. */
+static const void *rea__group_calls(rea__job *job, const rea_graph *graph, bool is_whole,
+                                    rea__grouping *grouping) {
     size_t count = graph->functions.count;
-    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
-    rea__grouping grouping = rea__grouping_for(&job->keep, count);
+    void *items = rea__alloc_raw(&job->keep, graph->parts->first_call[count],
+                                 is_whole ? sizeof(rea_call) : sizeof(rea_id));
+    *grouping = rea__grouping_for(&job->keep, count);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) rea__count_member(grouping, each.call.to);
-    rea__begin_placing(grouping);
-    for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) ids[rea__place_member(grouping, each.call.to)] = f;
-    rea__caller_ids callers = {ids, grouping.first};
-    graph->parts->caller_ids = callers;
+        REA__EACH_CALL (each, graph, f) rea__count_member(*grouping, each.call.to);
+    rea__begin_placing(*grouping);
+    for (rea_id f = 0; f < count; f++) {
+        REA__EACH_CALL (each, graph, f) {
+            uint32_t place = rea__place_member(*grouping, each.call.to);
+            if (is_whole) ((rea_call *)items)[place] = each.call;
+            if (!is_whole) ((rea_id *)items)[place] = f;
+        }
+    }
+    return items;
+}
+
+void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+    rea__grouping grouping;
+    graph->parts->caller_ids.items = (const rea_id *)rea__group_calls(job, graph, false, &grouping);
+    graph->parts->caller_ids.first = grouping.first;
 }
 
 void rea__build_calls(rea__job *job, const rea_graph *graph) {
@@ -22958,38 +23220,9 @@ void rea__build_calls(rea__job *job, const rea_graph *graph) {
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count;
-    const uint32_t *first = graph->parts->caller_ids.first;
-    uint32_t *places = REA__COPY(&job->scratch, uint32_t, first, count);
-    rea_call *items = REA__NEW_RAW(&job->keep, rea_call, first[count]);
-    for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) items[places[each.call.to]++] = each.call;
-    rea__calls callers = {items, first, count};
-    graph->parts->callers = callers;
-}
-
-void rea__build_set_users(rea__job *job, const rea_graph *graph) {
-    rea__parts *parts = graph->parts;
-    size_t count = parts->open_calls.first[graph->functions.count];
-    uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
-    for (size_t i = 0; i < count; i++)
-        pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
-    rea__addresses unique = {pairs, rea__sort_unique(&job->scratch, pairs, count), count};
-    rea__lists lists = rea__group_pairs(&job->keep, &unique, parts->targets.set_count);
-    rea__caller_ids users = {lists.items, lists.first};
-    parts->set_users = users;
-}
-
-void rea__build_memberships(rea__job *job, const rea_graph *graph) {
-    const rea__targets *targets = &graph->parts->targets;
-    uint8_t *bits =
-        REA__NEW(&job->keep, uint8_t, graph->functions.count * targets->set_count / 8 + 1);
-    for (size_t set = 0; set < targets->set_count; set++)
-        for (size_t i = 0; i < targets->sets[set].count; i++) {
-            size_t bit = targets->sets[set].members[i] * targets->set_count + set;
-            bits[bit / 8] |= (uint8_t)(1u << bit % 8);
-        }
-    graph->parts->memberships = bits;
+    rea__grouping grouping;
+    graph->parts->callers.items = (const rea_call *)rea__group_calls(job, graph, true, &grouping);
+    graph->parts->callers.first = grouping.first;
 }
 
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
@@ -22998,18 +23231,6 @@ uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t si
     size_t count = parts->open_calls.first[function + 1] - first;
     size_t rank = rea__rank(calls, count, sizeof *calls, site);
     return rank && calls[rank - 1].site == site ? first + (uint32_t)rank - 1 : REA_NONE;
-}
-
-bool rea__set_has(const rea__set *set, rea_id function) {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->members[middle] < function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < set->count && set->members[low] == function;
 }
 
 /* ---- src/graph/check.c ---- */
@@ -24148,7 +24369,7 @@ void rea__graph_start(rea_graph *graph) {
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
     graph->parts->ready = 0;
-    REA__ZERO(graph->parts->spent);
+    graph->parts->searched_for_uses = 0;
 }
 
 void rea__graph_end(rea_graph *graph) {
@@ -24284,62 +24505,59 @@ bool rea_graph_add_call(rea_graph *graph, const rea_call *call, rea_error *error
 
 /* ---- Parts ---- */
 
-typedef struct rea__part_recipe {
-    void (*build)(rea__job *job, const rea_graph *graph);
-    unsigned needs;
-} rea__part_recipe;
-
 typedef struct rea__part_request {
     const rea_graph *graph;
-    const rea__part_recipe *recipe;
+    rea__part_builder *build;
 } rea__part_request;
 
 static void rea__build_part_task(rea__job *job, void *context) {
     const rea__part_request *request = (const rea__part_request *)context;
-    request->recipe->build(job, request->graph);
+    request->build(job, request->graph);
+}
+
+const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph, unsigned part,
+                                        rea__part_builder *build) {
+    rea__parts *parts = graph->parts;
+    rea__part_request request = {graph, build};
+    rea__lock(rea__graph_lock(graph));
+    bool is_ready = parts->ready & part || rea__run(&graph->options, &parts->store,
+                                                    rea__build_part_task, &request, &job->error);
+    if (is_ready) parts->ready |= part;
+    rea__unlock(rea__graph_lock(graph));
+    if (!is_ready) rea__rethrow(job);
+    return parts;
 }
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
-    static const rea__part_recipe recipes[REA__PART_COUNT] = {
+    static const struct {
+        rea__part_builder *build;
+        unsigned needs;
+    } recipes[] = {
         {rea__build_sites, 0},
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
-        {rea__build_callers, REA__PART_CALLER_IDS},
+        {rea__build_callers, REA__PART_SITES},
         {rea__build_cycles, REA__PART_SITES},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, REA__PART_PLACES},
         {rea__build_callbacks, 0},
         {rea__build_outside, 0},
-        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES | REA__PART_OUTSIDE},
-        {rea__build_targets, REA__PART_NARROWING},
         {rea__build_uses, 0},
-        {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
-        {rea__build_memberships, REA__PART_TARGETS},
     };
-    rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
         if (wanted >> i & 1) wanted |= recipes[i].needs;
-    bool succeeded = true;
-    rea__lock(rea__graph_lock(graph));
-    while (succeeded && (wanted & ~parts->ready)) {
-        unsigned part = rea__lowest_bit(wanted & ~parts->ready);
-        rea__part_request request = {graph, &recipes[part]};
-        succeeded =
-            rea__run(&graph->options, &parts->store, rea__build_part_task, &request, &job->error);
-        if (succeeded) parts->ready |= 1u << part;
-    }
-    rea__unlock(rea__graph_lock(graph));
-    if (!succeeded) rea__rethrow(job);
-    return parts;
+    for (; wanted; wanted &= wanted - 1)
+        rea__require_built_by(job, graph, wanted & (0 - wanted),
+                              recipes[rea__lowest_bit(wanted)].build);
+    return graph->parts;
 }
 
-bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work, size_t price) {
-    rea__parts *parts = graph->parts;
+bool rea__has_parts(const rea_graph *graph, unsigned parts) {
     rea__lock(rea__graph_lock(graph));
-    bool has_paid = (parts->ready & part) || (parts->spent[rea__lowest_bit(part)] += work) > price;
+    bool is_ready = !(parts & ~graph->parts->ready);
     rea__unlock(rea__graph_lock(graph));
-    return has_paid;
+    return is_ready;
 }
 
 /* ---- Questions ---- */
@@ -24359,7 +24577,6 @@ typedef struct rea__question {
     const rea_graph *graph;
     unsigned parts;
     rea_id function; /* or REA_NONE */
-    uint64_t site;
 } rea__question;
 
 static void rea__question_task(rea__job *job, void *context) {
@@ -24370,13 +24587,11 @@ static void rea__question_task(rea__job *job, void *context) {
 
 static bool rea__ask(const rea_graph *graph, unsigned parts, rea_id function, size_t *count,
                      rea_error *error) {
-    rea__question question = {graph, parts, function, 0};
+    rea__question question = {graph, parts, function};
     *count = 0;
     /* A job costs more than most answers do. */
-    rea__lock(rea__graph_lock(graph));
-    bool is_ready = !(parts & ~graph->parts->ready);
-    rea__unlock(rea__graph_lock(graph));
-    if (is_ready && (function == REA_NONE || function < graph->functions.count)) {
+    if (rea__has_parts(graph, parts) &&
+        (function == REA_NONE || function < graph->functions.count)) {
         if (error) error->status = REA_OK;
         if (error) error->message[0] = '\0';
         return true;
@@ -24435,30 +24650,6 @@ const rea_cycle *rea_graph_cycles(const rea_graph *graph, size_t *count, rea_err
     return graph->parts->cycles.items;
 }
 
-static void rea__targets_task(rea__job *job, void *context) {
-    const rea__question *question = (const rea__question *)context;
-    const rea_graph *graph = question->graph;
-    rea__check_id(job, graph, question->function);
-    const rea__parts *parts = rea__require(job, graph, REA__PART_SITES);
-    if (rea__open_call_at(parts, question->function, question->site) == REA_NONE)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
-                  graph->functions.items[question->function].name,
-                  (unsigned long long)question->site);
-    rea__require(job, graph, REA__PART_TARGETS);
-}
-
-const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
-                                size_t *count, rea_error *error) {
-    rea__question question = {graph, 0, function, site};
-    *count = 0;
-    if (!rea__run(&graph->options, NULL, rea__targets_task, &question, error)) return NULL;
-    const rea__parts *parts = graph->parts;
-    const rea__set *set =
-        &parts->targets.sets[parts->targets.set_of_call[rea__open_call_at(parts, function, site)]];
-    *count = set->count;
-    return set->members;
-}
-
 /* ---- src/graph/imports.c ---- */
 /* What an import can do to the program, as far as its name tells, and the functions that are handed
  * to imports. An address counts as handed over when the next call after the instruction that takes
@@ -24503,14 +24694,24 @@ rea__library_kind rea__library_kind_of(const char *name) {
         /* REA__LIBRARY_CLEANS_UP */
         " cxa_end_catch cxa_finalize exit main quick_exit ",
         /* REA__LIBRARY_CALLS_BACK */
-        " bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
-        " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r ",
+        (" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
+         " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r "),
         /* REA__LIBRARY_KEEPS_CODE */
         " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw on_exit pthread_create ",
     };
     size_t kind = 0;
     while (kind < REA__COUNT(lists) && !rea__is_library_name(lists[kind], name)) kind++;
     return (rea__library_kind)kind;
+}
+
+unsigned rea__callback_argument(const char *name) {
+    static const char *const lists[] = {
+        " dl_iterate_phdr ",
+        " call_once ftw ftw64 nftw nftw64 pthread_once tdestroy twalk twalk_r ",
+        " tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
+    unsigned place = 0;
+    while (place < REA__COUNT(lists) && !rea__is_library_name(lists[place], name)) place++;
+    return place;
 }
 
 unsigned rea__kinds_hooked_by(const char *name) {
@@ -24969,6 +25170,81 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     return standings;
 }
 
+/* ---- src/graph/mentions.c ---- */
+/* The places that may name an address in an image's data, found with no decoding: each run of bytes
+ * that could be an operand or a pointer counts. So some are no real uses, but none that spells its
+ * address out is missed. */
+
+typedef struct rea__mention_scan {
+    rea__arena *arena;
+    uint64_t low, span;
+    rea__mentions found;
+} rea__mention_scan;
+
+REA__HOT void rea__note_mention(rea__mention_scan *scan, uint64_t target, uint64_t place,
+                                rea__mention_kind kind) {
+    rea__mention mention = {target, place, kind};
+    if (target - scan->low < scan->span) REA__PUSH(scan->arena, scan->found, mention);
+}
+
+/* It looks at eight bytes at a time for the one that makes an operand count from rip. */
+static void rea__scan_relative(rea__mention_scan *scan, const rea__segment *segment) {
+    enum { LEA = 0x8d, CALL_OR_PUSH = 0xff, PUSH_FORM = 0x35 };
+    const uint8_t *bytes = segment->bytes;
+    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
+        uint64_t modes = rea__load(bytes + at, REA__MIN(segment->size - 4 - at, (size_t)8));
+        modes = (modes & 0xc7 * REA__ONE_IN_EACH_BYTE) ^ 5 * REA__ONE_IN_EACH_BYTE;
+        for (uint64_t hits = rea__zero_bytes(modes); hits; hits &= hits - 1) {
+            const uint8_t *mode = bytes + at + rea__lowest_bit(hits) / 8;
+            uint64_t place = segment->start + (uint64_t)(mode - bytes);
+            bool is_call = mode[-1] == CALL_OR_PUSH && *mode != PUSH_FORM;
+            rea__note_mention(scan, place + 5 + (uint64_t)rea__signed(rea__load(mode + 1, 4), 4),
+                              place,
+                              mode[-1] == LEA ? REA__TAKES_ADDRESS
+                              : is_call       ? REA__CALLS_THROUGH
+                                              : REA__ACCESSES);
+        }
+    }
+}
+
+static void rea__scan_absolute(rea__mention_scan *scan, const rea__segment *segment,
+                               uint64_t origin) {
+    for (size_t at = 0; at + 4 <= segment->size; at++) {
+        uint32_t low_half = (uint32_t)(origin + rea__load(segment->bytes + at, 4));
+        rea__note_mention(scan, scan->low + (uint32_t)(low_half - scan->low), segment->start + at,
+                          REA__TAKES_ADDRESS);
+    }
+}
+
+rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image, uint64_t low,
+                                 uint64_t high) {
+    rea__mention_scan scan = {arena, low, high - low, {NULL, 0, 0}};
+    unsigned word = image->pointer_size;
+    for (const rea__segment *segment = image->segments.items; segment < REA__END(image->segments);
+         segment++) {
+        if (segment->is_code) {
+            if (word == 8) rea__scan_relative(&scan, segment);
+            if (image->is_fixed) rea__scan_absolute(&scan, segment, 0);
+            if (word == 4 && image->got) rea__scan_absolute(&scan, segment, image->got);
+        } else if (!segment->is_metadata || rea__is_in_got(image, segment->start)) {
+            for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
+                 at += word)
+                rea__note_mention(&scan, rea__load(segment->bytes + at, word), segment->start + at,
+                                  REA__POINTS_AT);
+        }
+    }
+    rea__sort(arena, scan.found.items, scan.found.count, sizeof(rea__mention));
+    return scan.found;
+}
+
+unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low, uint64_t high) {
+    unsigned kinds = 0;
+    for (size_t i = rea__rank_below(mentions->items, mentions->count, sizeof(rea__mention), low);
+         i < mentions->count && mentions->items[i].target < high; i++)
+        kinds |= mentions->items[i].kind;
+    return kinds;
+}
+
 /* ---- src/graph/modules.c ---- */
 /* The public view of a program's images. */
 
@@ -25275,7 +25551,7 @@ typedef struct rea__outside_search {
     rea__job *job;
     const rea_graph *graph;
     rea__outside outside;
-    uint8_t *roles;
+    uint16_t *roles;
     bool has_program;
     bool lacks_library; /* other than the C and C++ runtime */
     bool *looks_up;     /* by module: it finds functions by name while it runs */
@@ -25284,11 +25560,11 @@ typedef struct rea__outside_search {
 static void rea__give_role(rea__outside_search *search, rea_id module, uint64_t address,
                            unsigned role) {
     rea_id f = rea__function_entered_at(search->graph->program, module, address);
-    if (f != REA_NONE) search->roles[f] |= (uint8_t)role;
+    if (f != REA_NONE) search->roles[f] |= (uint16_t)role;
 }
 
 /* These call nothing of a program by name but its allocator, and what the linker exported. */
-static bool rea__is_runtime_library(const char *name) {
+bool rea__is_runtime_library(const char *name) {
     static const char *const prefixes[] = {"libc.",         "libm.so",   "ld-",        "libdl.so",
                                            "libpthread.so", "librt.so",  "libutil.so", "libgcc_s",
                                            "libstdc++",     "libc++",    "kernel32.",  "msvcrt.",
@@ -25316,7 +25592,9 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
-            rea__give_role(search, import->module, import->address, REA__RUNS_FIRST);
+            rea__give_role(search, import->module, import->address,
+                           REA__RUNS_FIRST | REA__IS_RESOLVER |
+                               (import->is_lazy ? REA__RESOLVES_LAZILY : 0));
         if (import->is_own) continue;
         search->outside.hooked_kinds |= rea__kinds_hooked_by(import->name);
         search->looks_up[m] |=
@@ -25326,7 +25604,7 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
         bool is_known = rea__library_kind_of(import->name) != REA__LIBRARY_UNKNOWN;
         bool is_optional = import->is_weak && !import->version &&
                            (!is_known || rea__is_runtime_import(&program->functions[f]));
-        if (!is_optional) search->roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        if (!is_optional) search->roles[f] &= (uint16_t)~REA__IS_ABSENT;
         search->outside.has_unknown_code |= image->is_object && !is_known && !is_optional;
     }
 }
@@ -25373,7 +25651,8 @@ static void rea__give_export_roles(rea__outside_search *search) {
             if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
             rea_id f = rea__function_entered_at(search->graph->program, m, symbol->address);
             if (f == REA_NONE) continue;
-            uint8_t *role = &search->roles[f];
+            uint16_t *role = &search->roles[f];
+            if (symbol->kind == REA__SYMBOL_IFUNC) *role |= REA__IS_RESOLVER;
             if (is_entry) *role |= REA__IS_ENTRY;
             if (is_entry || is_open)
                 *role |= image->linkage.is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
@@ -25411,7 +25690,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
     REA__ZERO(search);
     search.job = job;
     search.graph = graph;
-    search.outside.roles = search.roles = REA__NEW(&job->keep, uint8_t, count);
+    search.outside.roles = search.roles = REA__NEW(&job->keep, uint16_t, count);
     graph->parts->outside = search.outside;
     if (!graph->program) return;
 
@@ -25428,7 +25707,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
     search.lacks_library |= !graph->is_complete;
     for (rea_id f = 0; f < graph->program->function_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (search.lacks_library) search.roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        if (search.lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */
@@ -25453,9 +25732,28 @@ typedef struct rea__reference_list {
     rea__job *job;
     const rea_graph *graph;
     rea_id module;
-    rea__range code; /* around the module's code, and an object's imports */
+    rea__range code;  /* around the module's code, and an object's imports */
+    rea__range stubs; /* around its PLT */
     REA__ARRAY(rea_reference) found;
 } rea__reference_list;
+
+/* The function behind a stub that no code calls, and that the analysis has so not met. */
+static rea_id rea__function_behind_stub(const rea_program *program, rea_id module,
+                                        uint64_t address) {
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    for (unsigned i = 0; i < 2 && segment && segment->is_stubs && address % 4 == 0; i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
+        uint64_t slot =
+            (uint64_t)insn.displacement + (insn.shape.base == REA__RBX ? image->got : 0);
+        if (insn.shape.op == REA__OP_JUMP && insn.shape.from == REA__MEMORY)
+            return rea__function_of(program, rea__pointed_at(program, module, slot));
+        address = rea__insn_end(&insn);
+    }
+    return REA_NONE;
+}
 
 /* Returns whether `target` is a function. */
 REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place, uint64_t target) {
@@ -25463,6 +25761,9 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
     rea_reference reference = {
         place, list->module, REA_NONE,
         rea__function_entered_at(list->graph->program, list->module, target)};
+    if (reference.to == REA_NONE && target % 8 == 0 &&
+        target - list->stubs.start < list->stubs.end - list->stubs.start)
+        reference.to = rea__function_behind_stub(list->graph->program, list->module, target);
     if (reference.to != REA_NONE) REA__PUSH(&list->job->scratch, list->found, reference);
     return reference.to != REA_NONE;
 }
@@ -25502,15 +25803,75 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
         uint64_t place = segment->start + at;
         uint64_t offset = (uint64_t)rea__signed(rea__load(segment->bytes + at, 4), 4);
         while (next < named->count && named->items[next] <= place) starts[0] = named->items[next++];
-        if (!offset) continue;
+        if (!offset && !image->is_windows) continue;
         for (size_t i = 0; i < REA__COUNT(starts); i++)
-            if (starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
+            if (offset && starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
                 rea__add_data_reference(list, place, starts[i] + offset);
-        if (rea__add_data_reference(list, place, place + offset)) {
+        if (offset && rea__add_data_reference(list, place, place + offset)) {
             starts[2] = starts[1];
             starts[1] = place;
         }
         if (origin) rea__add_data_reference(list, place, origin + offset);
+        /* MSVC packs its newer exception tables. */
+        for (size_t odd = 1; image->is_windows && odd < 4 && at + odd + 4 <= segment->size; odd++)
+            rea__add_data_reference(list, place + odd,
+                                    origin + rea__load(segment->bytes + at + odd, 4));
+    }
+}
+
+/* How many words from `at` on, `step` bytes apart, could be the offsets of different functions. */
+static size_t rea__column_length(const rea__segment *segment, size_t at, size_t step,
+                                 uint64_t span) {
+    size_t length = 0;
+    for (uint64_t last = 0, offset; at + 4 <= segment->size; at += step, last = offset, length++) {
+        offset = rea__load(segment->bytes + at, 4);
+        if (offset % 16 || offset >= span || offset == last) break;
+    }
+    return length;
+}
+
+/* Offsets from a function that starts a block of code, as V8 has for its built-ins. Any that is
+ * taken and starts a cache line may be the origin, so all of a long column must lead to functions.
+ */
+static void rea__scan_columns(rea__reference_list *list, const rea__segment *segment,
+                              const rea__addresses *origins) {
+    enum { SHORTEST = 32, WIDEST_RECORD = 64 };
+    uint64_t span = list->code.end - list->code.start;
+    size_t budget = segment->size + 64 * origins->count;
+    for (size_t at = (size_t)(0 - segment->start) % 4; at + 4 <= segment->size; at += 4) {
+        uint64_t first = rea__load(segment->bytes + at, 4);
+        if (!first || first % 16 || first >= span) continue;
+        for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
+            if (at >= step && rea__column_length(segment, at - step, segment->size, span)) continue;
+            size_t length = rea__column_length(segment, at, step, span), before = list->found.count;
+            budget -= REA__MIN(budget, length < SHORTEST ? length / 4 : origins->count);
+            for (size_t i = 0;
+                 length >= SHORTEST && i < origins->count && list->found.count == before; i++) {
+                size_t fitting = 0, place = at;
+                for (; fitting < length &&
+                       rea__add_data_reference(list, segment->start + place,
+                                               origins->items[i] +
+                                                   rea__load(segment->bytes + place, 4));
+                     place += step)
+                    fitting++;
+                if (fitting < SHORTEST) list->found.count = before;
+            }
+            if (list->found.count == before) continue;
+            at += (list->found.count - before - 1) * step;
+            break;
+        }
+    }
+}
+
+/* An image lists no slot of its PLT, but code may load the address of an IFUNC from one. */
+static void rea__scan_ifunc_slots(rea__reference_list *list, const rea__image *image,
+                                  const rea__segment *segment) {
+    for (size_t at = 0; at + image->pointer_size <= segment->size; at += image->pointer_size) {
+        rea_id import = rea__import_at(image, rea__load(segment->bytes + at, image->pointer_size));
+        if (import != REA_NONE && !*image->imports.items[import].name &&
+            !REA__RANGE_AT(rea__range, image->constants, segment->start + at))
+            rea__add_data_reference(list, segment->start + at,
+                                    image->imports.items[import].address);
     }
 }
 
@@ -25518,6 +25879,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
+    REA__ZERO(list->stubs);
     for (size_t i = 0; i < image->pointers.count; i++)
         rea__add_data_reference(list, image->pointers.items[i],
                                 rea__read_pointer(&pointers, image->pointers.items[i]));
@@ -25527,20 +25889,33 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         if (!segment->is_code) continue;
         code.start = REA__MIN(code.start, segment->start);
         code.end = segment->end;
+        if (segment->is_stubs && !list->stubs.end) list->stubs.start = segment->start;
+        if (segment->is_stubs) list->stubs.end = segment->end;
     }
     list->code = image->is_object ? everything : code;
+    rea__addresses origins = {NULL, 0, 0};
+    for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
+        const rea__routine *taken = rea__routine_of(list->graph, list->found.items[i].to);
+        if (taken && taken->module == list->module && taken->address % 64 == 0)
+            REA__PUSH(&list->job->scratch, origins, taken->address);
+    }
+    origins.count = rea__sort_unique(&list->job->scratch, origins.items, origins.count);
     for (segment = image->segments.items; segment < end && (code.end || image->is_object);
          segment++) {
+        if (segment->is_metadata && rea__is_in_got(image, segment->start))
+            rea__scan_ifunc_slots(list, image, segment);
         /* Go's table of all functions is for its unwinder. */
         if (segment->is_metadata || (segment->name && strstr(segment->name, ".gopclntab")))
             continue;
         if (image->is_fixed && !image->is_object) rea__scan_unlisted_pointers(list, image, segment);
         if (!segment->is_code) rea__scan_offsets(list, image, segment);
+        if (!segment->is_code && !segment->is_writable && origins.count)
+            rea__scan_columns(list, segment, &origins);
     }
 }
 
 void rea__build_references(rea__job *job, const rea_graph *graph) {
-    rea__reference_list list = {job, graph, 0, {0, 0}, {NULL, 0, 0}};
+    rea__reference_list list = {job, graph, 0, {0, 0}, {0, 0}, {NULL, 0, 0}};
     for (rea_id f = 0; f < graph->routine_count; f++) {
         const rea__routine *routine = rea__routine_of(graph, f);
         for (uint32_t i = 0; i < routine->taking_count; i++) {
@@ -25558,7 +25933,7 @@ void rea__build_references(rea__job *job, const rea_graph *graph) {
 }
 
 /* ---- src/graph/uses.c ---- */
-/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
+/* The uses of a range of addresses: the CFG of each function, and a scan of the data. Once the
  * questions have cost as much as one such search of the whole program, its result is kept. */
 
 typedef struct rea__owned_uses {
@@ -25581,9 +25956,9 @@ typedef struct rea__use_index {
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    size_t first, count;   /* of the module's functions */
-    rea__walker **walkers; /* by thread */
-    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
+    size_t first, count;         /* of the module's functions */
+    rea__cfg_builder **builders; /* by thread */
+    rea__use_index *runs;        /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
 #define REA__USERS_IN_A_RUN 64
@@ -25593,31 +25968,36 @@ static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_us
         REA__PUSH(arena, found->uses, use);
 }
 
-static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
-                                       const rea__routine *routine, rea_id function,
-                                       rea__use_index *found) {
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
-        /* The node may stand for what a thunk does, and users want what the bytes name. */
-        rea__insn insn;
-        rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
-        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
-        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
-        rea__note_use(&worker->scratch, found, use);
+/* The CFG shows a call to a thunk as what the thunk does, and users want what the bytes name. */
+static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn *shown) {
+    enum { CALL = 0xe8 };
+    rea__insn insn = shown->insn;
+    if (!(insn.shape.traits & REA__DIRECT) &&
+        (insn.shape.op >= REA__OP_BRANCH || insn.shape.length == 5)) {
+        rea__reader code = rea__reader_at(image, insn.address);
+        if (code.size && (insn.shape.op >= REA__OP_BRANCH || *code.bytes == CALL))
+            rea__decode_afresh(image->bits, code.bytes, code.size, insn.address, &insn);
     }
+    return insn.shape.traits & REA__DIRECT ? (uint64_t)insn.immediate : shown->reference;
 }
 
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
     const rea__flow *flow = search->program->flow;
-    rea__walker **walker = &search->walkers[worker->worker];
-    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
+    rea__cfg_builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__cfg_builder_new(worker, flow->facts);
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
-    for (size_t f = first; f < end; f++)
-        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
-                                   &search->runs[run]);
+    for (size_t f = first; f < end; f++) {
+        const rea__cfg *cfg =
+            rea__build_cfg(*builder, search->module, flow->functions[f].address, REA__WITH_HEIGHTS);
+        for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++) {
+            rea__kept_use use = {rea__address_named(cfg->image, insn), insn->insn.address,
+                                 (rea_id)f};
+            rea__note_use(&worker->scratch, &search->runs[run], use);
+        }
+        rea__cfg_free(cfg);
+    }
 }
 
 static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
@@ -25657,8 +26037,8 @@ static void rea__aim_use_search(rea__use_search *search, rea_id module) {
 static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
                                  rea__use_index *found) {
     size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
-    if (!search->walkers)
-        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
+    if (!search->builders)
+        search->builders = REA__NEW(&job->scratch, rea__cfg_builder *, rea__thread_count(job));
     search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
     for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
@@ -25695,10 +26075,13 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
     rea__use_index found = {low, high, {NULL, 0, 0}};
     rea__use_search search = {program, 0, 0, 0, NULL, NULL};
     rea__aim_use_search(&search, module);
-    const rea__use_index *index = NULL;
-    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
-                          program->flow->function_count + 1))
-        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
+    const rea_graph *graph = program->graph;
+    rea__lock(rea__graph_lock(graph));
+    bool wants_index =
+        (graph->parts->searched_for_uses += search.count + 1) > program->flow->function_count + 1;
+    rea__unlock(rea__graph_lock(graph));
+    const rea__use_index *index =
+        wants_index ? &rea__require(job, graph, REA__PART_USES)->uses[module] : NULL;
     if (!index || low < index->low || high > index->high) {
         rea__search_for_uses(job, &job->scratch, &search, &found);
         return found;
@@ -25761,1457 +26144,4322 @@ void rea_uses_free(rea_uses *uses) {
 }
 
 /* ---- src/targets/arguments.c ---- */
-/* What functions do with their argument registers and their result, on x86-64.
+/* What functions do with their argument registers and their result, on x86-64: a forward analysis
+ * of which registers still hold what they did at the entry.
  *
  * A function cannot be the target of a call that leaves a register unprepared which it uses. For
  * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
  * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
- * that is followed a few calls deep. */
-
-/* ---- src/targets/study.h ---- */
-/* What the walks that narrow target sets share: each thread's walker, and what it learns of
- * arguments, of open calls, of tables and of where an address goes. */
-#ifndef REA__STUDY_H
-#define REA__STUDY_H
-
+ * that is followed two calls deep. */
 
 /* ---- src/targets/targets.h ---- */
-/* What narrows the targets of an open call: how the call is set up, what each function does with
- * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
+/* What an open call can reach.
+ *
+ * The analysis in pointers/ follows a call's target back to the functions that were put there.
+ * Where it cannot, the call gets a wide set: every function whose address is in use, less those
+ * that rules.c proves not to fit. Each fact is found when a question first needs it, and is then
+ * kept. */
 #ifndef REA__TARGETS_H
 #define REA__TARGETS_H
 
 
-/* A mask has a bit for each argument register, in the order of the calling convention. Where
- * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
+/* ---- For other layers ---- */
+
+/* How a function comes to be among a call's targets. */
+typedef struct rea__target_origin {
+    uint64_t address; /* where its address was taken or stored, in `module` */
+    rea_id module;    /* REA_NONE if only code outside the graph has it */
+    bool is_seen;     /* every step from there to the call was seen; else it is not ruled out */
+} rea__target_origin;
+
+/* What is known of the pointer that a call goes through. Calls share these. */
+typedef struct rea__pointer_targets {
+    /* A call's set is these, less any whose arguments do not fit it. But with
+     * REA_BASIS_ADDRESS_TAKEN it has a wide set, and these are only those that were seen. */
+    const rea_id *members; /* sorted */
+    const rea__target_origin *origins;
+    uint32_t count;
+    const char *through; /* such as "z_stream.zalloc", or NULL */
+    rea_basis basis;
+    bool is_closed; /* the pointer holds nothing else; never so for a wide set */
+} rea__pointer_targets;
+
+/* The masks have a bit for each argument register, in the order of the calling convention. Where
+ * arguments are on the stack, as on i386, everything is prepared and nothing is used. */
 #define REA__ALL_ARGUMENTS 0x3f
 
-REA__INLINE uint8_t rea__argument_count(unsigned mask) {
-    uint8_t count = 0;
-    for (; mask; mask >>= 1) count++;
-    return count;
-}
+typedef struct rea__call_facts {
+    uint64_t site;
+    const rea__pointer_targets *targets;
+    int32_t offset;   /* in the record or the element that the target came from, or REA__NO_SLOT */
+    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
+    uint8_t nulls;    /* hold zero */
+    uint8_t integers; /* hold something else that is no address */
+    bool is_by_table; /* the record's address was loaded too, so `offset` may be a vtable's slot */
+    bool is_virtual;  /* and from the first word of the object that the call passes */
+    bool is_indexed;  /* the target came from an element of an array */
+    bool tests_result;
+} rea__call_facts;
 
-/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
+typedef REA__ARRAY(rea__call_facts) rea__call_facts_list;
+
+/* Finds the facts of the open calls of `callers`, or of all for NULL, and returns them by open
+ * call. That builds the CFG of each caller, and on first use those of all modules that have types.
  */
-#define REA__FAR_WORD 63
+REA__INTERNAL const rea__call_facts *rea__facts_of_calls(rea__job *job, const rea_graph *graph,
+                                                         const rea__ids *callers);
 
-REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
-    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
-}
+/* What the call of `qsort` or the like at a site is given to call back, or NULL if there is none.
+ * The caller must have been resolved. */
+REA__INTERNAL const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id caller,
+                                                           uint64_t site);
+
+typedef struct rea__set {
+    const rea_id *members; /* sorted */
+    size_t count;
+} rea__set;
+
+/* The sets of open calls, the wide ones included. */
+typedef struct rea__targets {
+    const rea__set *sets;
+    size_t set_count;
+    const uint32_t *set_of_call;  /* by open call */
+    const rea__call_facts *calls; /* the same */
+    rea__lists users;             /* by set: the functions that call it, each once */
+} rea__targets;
+
+REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph);
+
+/* The same, in job->keep, as far as it concerns the sorted functions in `scope`: only their open
+ * calls have sets, of which only they are members. */
+REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
+                                             const rea__addresses *scope);
+
+/* The place of a function among sorted ones, or REA_NONE. */
+REA__INTERNAL uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function);
+
+/* ---- vtables.c ---- */
+
+enum { REA__ONLY_CALLED = -2 };
+
+/* For each of image->pointers, in job->keep: its offset in the vtable that holds it; or
+ * REA__ONLY_CALLED, for a slot of the GOT that code only calls through; or REA__NO_SLOT. */
+REA__INTERNAL const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image);
+
+/* That of the pointer at a place. */
+REA__INTERNAL int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t place);
+
+/* ---- arguments.c ---- */
 
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
     uint8_t pointers;     /* the same, but after a test of itself for zero too */
-    uint8_t handed_on;    /* still as they came when it calls code that is not known */
     bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-/* Where a function's address goes. */
-enum {
-    REA__TO_VTABLE = 1,  /* or to the start-up code */
-    REA__TO_CALLS = 2,   /* code passes it about or calls it */
-    REA__TO_RUNTIME = 4, /* to atexit or the like */
-    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
-};
+/* By function, in job->scratch. Only `functions` are filled in. */
+REA__INTERNAL const rea__function_arguments *
+rea__find_arguments(rea__job *job, const rea_graph *graph, const rea__ids *functions);
 
-typedef struct rea__callable {
-    /* The offsets in tables and records at which its address is put; a far one only if by code. */
-    uint64_t homes;
-    uint64_t slots;   /* those of its slots in vtables */
-    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
-    rea__function_arguments arguments;
-    uint8_t ways; /* REA__TO_ bits; none when no pointer can hold its address */
-} rea__callable;
-
-/* Where a call's target comes from. */
-typedef enum rea__target_source {
-    REA__FROM_ANYWHERE,
-    REA__FROM_FIELD, /* [record + slot], or a global */
-    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
-    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
-} rea__target_source;
-
-typedef struct rea__call_setup {
-    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
-    uint8_t source;   /* rea__target_source */
-    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
-    uint8_t passed;   /* just set, for no other use than the call */
-    uint8_t nulls;    /* just set to zero */
-    uint8_t integers; /* just set to something else that is no address */
-    bool tests_result;
-} rea__call_setup;
-
-/* A place where something seems to refer to a table of function pointers. */
-typedef struct rea__mention {
-    uint64_t target, place;
-} rea__mention;
-
-/* The tables of function pointers in one image. */
-typedef struct rea__pointer_tables {
-    const rea__image *image; /* NULL until they are found */
-    /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
-    int32_t *slots;
-    bool has_vtables;
-    unsigned word;
-    uint64_t low, span; /* around the pointers */
-    uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
-    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
-    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
-} rea__pointer_tables;
-
-/* The result lies in job->keep. */
-REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
-
-/* Whether a table may start at an address, since something seems to refer to it. */
-REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
-
-/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
-REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
-
-/* Whether code calls through a word by its address, and does nothing else with it. */
-REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
-
-enum { REA__HAS_CANDIDATE = 4, REA__HAS_SETUPS = 8 };
-
-/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
-typedef struct rea__narrowing {
-    rea__ids taken;              /* the functions whose address may be taken, by id */
-    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
-    rea__ids callers;            /* the functions that have open calls */
-    rea__callable *candidates;   /* by place in `taken` */
-    rea__call_setup *setups;     /* by open call */
-    rea__pointer_tables *tables; /* by module */
-    /* These are only for use under the lock. */
-    uint8_t *known; /* by function */
-    size_t lesson_count;
-} rea__narrowing;
-
-/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
- * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
-REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
-                               const rea__ids *callers, bool has_lock);
-
-/* What a call asks of its target. Its bytes are a key, so it has no padding. */
-typedef struct rea__call_shape {
-    int32_t slot;
-    rea_id module;
-    uint32_t lacks;
-    uint16_t source, word;
-} rea__call_shape;
-
-/* It needs the setup. */
-REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
-
-/* The same with only the count of its arguments. */
-REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
-
-/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
-typedef struct rea__set_member {
-    const rea__callable *candidate;
-    rea_id function;
-    uint32_t needs;
-} rea__set_member;
-
-/* It needs the function's candidate. */
-REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
-
-/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
-REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                                      const rea__set_member *members, size_t count,
-                                      rea__set_member *kept);
-
-typedef enum rea__likelihood {
-    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
-    REA__FITS,
-    REA__AT_HOME /* it also is kept at the offset that the call reads */
-} rea__likelihood;
-
-/* It needs the function's candidate. */
-REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
-                                                 const rea__call_shape *shape, rea_id function);
-
-#endif
-
-/* For one thread. */
-typedef struct rea__student {
-    const rea_graph *graph;
-    rea__walker *walker;
-    rea_id function;            /* the one that was walked last */
-    uint8_t *effects;           /* by function: the rea__call_effect in its own module, or 0 */
-    REA__ARRAY(uint32_t) marks; /* by node; all 0 but those of `marked` */
-    rea__ids marked, queue, successors;
-    rea__addresses places, links;
-    bool has_places;
-} rea__student;
-
-typedef struct rea__study {
-    rea__job *job;
-    const rea_graph *graph;
-    /* By function, or NULL: whatever walks it next is to fill in the setups of its open calls. */
-    bool *lacks_setups;
-    rea__student students[REA__MAX_THREADS];
-} rea__study;
-
-/* Walks a function on a worker's thread. Returns NULL when it has no instructions. */
-REA__INTERNAL rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f);
-
-REA__INTERNAL void rea__clear_marks(rea__student *student);
-
-/* Adds marks to a node, and queues it if any is new. */
-REA__INTERNAL void rea__mark_node(rea__student *student, rea_id node, uint32_t marks);
-
-/* The same for the nodes that can follow one. */
-REA__INTERNAL void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks);
-
-/* The node after one that simply goes on to it, or REA_NONE. */
-REA__HOT rea_id rea__only_successor(const rea__walker *walker, rea_id id) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (node->insn.shape.op >= REA__OP_BRANCH || !(node->marks & REA__GOES_ON)) return REA_NONE;
-    return rea__reached_at(walker, rea__insn_end(&node->insn));
+/* The offset from the canonical frame address of an operand that counts from rsp or the frame
+ * pointer, without its index. After a realignment it only names the place. */
+REA__INLINE bool rea__frame_place_of(const rea__cfg_insn *insn, int64_t *offset) {
+    unsigned base = insn->insn.shape.base;
+    *offset = insn->insn.displacement + (base == REA__RSP ? -insn->height : insn->frame_pointer);
+    return base == REA__RSP ? insn->certainty <= REA__BOUNDED
+                            : base == REA__RBP && insn->frame_pointer != REA__NO_FRAME_POINTER;
 }
-
-/* The offset in its record of the part that a register points to, if code just made that; or 0. */
-REA__INTERNAL int64_t rea__offset_in(const rea__walker *walker, const rea__node *node,
-                                     unsigned place);
-
-/* The first site of the function in hand at an address, or NULL. */
-REA__INTERNAL const rea__site *rea__site_at(const rea__student *student, uint64_t address);
-
-/* What a call does to the argument registers. */
-typedef enum rea__call_effect {
-    REA__MAY_KEEP = 1,
-    REA__RUNS_LONG, /* through too many functions for a compiler to find one that is left alone */
-    REA__CLOBBERS
-} rea__call_effect;
-
-REA__INTERNAL rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node);
-
-/* The mask of the argument registers among some general ones. */
-REA__INTERNAL uint8_t rea__argument_mask(const rea__image *image, uint32_t registers);
-
-REA__INLINE uint32_t rea__argument_registers(const rea__image *image) {
-    uint32_t shared =
-        REA__BIT(REA__RCX) | REA__BIT(REA__RDX) | REA__BIT(REA__R8) | REA__BIT(REA__R9);
-    return image->is_windows ? shared : shared | REA__BIT(REA__RDI) | REA__BIT(REA__RSI);
-}
-
-/* The registers whose old value surely matters to an instruction. */
-REA__INTERNAL uint32_t rea__registers_needed(const rea__insn *insn);
 
 REA__INLINE uint32_t rea__general_bit(unsigned place) {
     return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
 }
 
 REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
-    bool has_address = shape->to == REA__MEMORY || shape->from == REA__MEMORY;
-    return has_address ? rea__general_bit(shape->base) | rea__general_bit(shape->index) : 0;
+    return rea__general_bit(shape->base) | rea__general_bit(shape->index);
 }
 
-/* Whether an operand may lie in the frame. rbp may also be any other pointer. */
-REA__INLINE bool rea__is_in_frame(const rea__shape *shape) {
-    return shape->base == REA__RSP || shape->base == REA__RBP;
+/* ---- rules.c ---- */
+
+/* A function whose address is in use, as the wide sets see it. */
+typedef struct rea__callable {
+    uint64_t slots; /* a rea__slot_bit for each of its places in vtables; all, if it is elsewhere */
+    uint32_t needs; /* it does not fit a call that lacks any of these */
+    rea_id function;
+} rea__callable;
+
+/* What a call asks of its target. Its bytes are a key, so it has no padding. */
+typedef struct rea__call_shape {
+    uint64_t slots;
+    uint32_t lacks;
+    rea_id module;
+} rea__call_shape;
+
+REA__INLINE bool rea__fits(const rea__callable *candidate, const rea__call_shape *shape) {
+    return !(candidate->needs & shape->lacks) && candidate->slots & shape->slots;
 }
 
-/* A name for a place in the frame that does not change with the stack pointer. */
-REA__INLINE uint64_t rea__frame_place(const rea__node *node) {
-    uint64_t displacement = (uint64_t)node->insn.displacement;
-    return node->insn.shape.base == REA__RBP ? displacement + ((uint64_t)1 << 62)
-                                             : displacement - (uint64_t)node->height;
-}
+REA__INTERNAL rea__callable rea__describe_candidate(const rea_graph *graph,
+                                                    const int32_t *const *slots, rea_id function,
+                                                    const rea__function_arguments *arguments);
 
-/* Leaves in student->places, sorted, the places in the frame whose address the function makes. */
-REA__INTERNAL void rea__find_frame_addresses(rea__student *student);
+/* It needs the call's facts. */
+REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
 
-/* ---- arguments.c ---- */
+/* The same with only the count of its arguments. */
+REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
 
-/* What each of some functions does with its arguments, by function and in scratch. */
-REA__INTERNAL const rea__function_arguments *rea__find_arguments(rea__study *study,
-                                                                 const rea__ids *functions);
+/* ---- cache.c ---- */
 
-/* ---- call_setup.c ---- */
+/* REA__PART_CALL_FACTS. An entry is filled in under the graph's lock, and then only read. */
+typedef struct rea__target_cache {
+    rea__ids taken;                  /* the functions whose address may be in use, by id */
+    const uint32_t *place_of;        /* by function: its place in `taken`, or REA_NONE */
+    rea__ids callers;                /* the functions that have open calls, or hand out callbacks */
+    rea__callable *candidates;       /* by place in `taken` */
+    rea__call_facts *calls;          /* by open call */
+    rea__call_facts_list *callbacks; /* by function */
+    /* These are only for use under the lock. */
+    const int32_t **slots; /* by module, or NULL until they are needed */
+    uint8_t *known;        /* by function */
+    size_t batch_count;
+    bool has_read_types;
+} rea__target_cache;
 
-/* Fills in what the instructions around each open call of the function in hand tell. It uses the
- * marks. */
-REA__INTERNAL void rea__find_setups(rea__student *student);
+REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *graph);
 
-/* ---- homes.c ---- */
+/* Fills in the candidates of `callees`, which are among the taken, and the facts of the calls of
+ * `callers`. Either may be NULL, for none. */
+REA__INTERNAL void rea__fill_cache(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                                   const rea__ids *callers);
 
-/* Fills in where the addresses of some functions go, in a candidate for each. */
-REA__INTERNAL void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
-                                   const rea__ids *functions, rea__callable *candidates);
+/* The vtable slots of a module; `slots` has them by module, and keeps them. */
+REA__INTERNAL const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph,
+                                           const int32_t **slots, rea_id module);
+
+/* ---- pointers/ ---- */
+
+/* The facts of the open calls and the callbacks of one function, by site, in job->keep. */
+typedef struct rea__resolved_function {
+    rea__call_facts_list calls, callbacks;
+    rea_id function;
+} rea__resolved_function;
+
+typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
+
+/* Resolves the calls of `callers`. If `reads_types`, it adds all those of the modules that have
+ * any; after that no such caller may be asked for again. */
+REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
+                                                           const int32_t **slots,
+                                                           const rea__ids *callers,
+                                                           bool reads_types);
 
 #endif
 
-#define REA__POINTER_REACH 96
-#define REA__AS_AT_ENTRY 0xfedcba9876543210u
+/* Past any other test than its own for zero, an argument may be a pointer for one command and a
+ * number for the next. So `copies` forgets it there. */
+typedef struct rea__argument_state {
+    uint32_t untouched;                 /* the registers that some path has not written */
+    uint8_t copies[REA__GENERAL_COUNT]; /* the arguments that each may hold */
+    uint8_t tested;                     /* those that the flags compare with zero */
+    uint8_t has_branched, unused[2];
+} rea__argument_state;
 
 typedef struct rea__forwarding {
     rea_id from, to;
-    uint8_t mask;     /* the arguments that some path brings there untouched */
-    uint32_t sources; /* four bits for each of the callee's: 1 + the argument that it surely is */
+    uint8_t mask; /* the arguments that some path brings there untouched */
 } rea__forwarding;
 
+typedef struct rea__argument_worker {
+    rea__arena *arena;
+    const rea_graph *graph;
+    rea__cfg_builder *builder;
+    REA__ARRAY(rea__forwarding) forwardings;
+    /* Of the function in hand. */
+    rea_id function;
+    rea__function_arguments found;
+    uint32_t used, saved;  /* registers; the second are only stored to memory */
+    rea__addresses places; /* in the frame: those whose address it makes */
+    rea__addresses areas;  /* where an area for va_arg would start, given what it saves */
+    bool enters_kernel, passes_count;
+} rea__argument_worker;
+
 typedef struct rea__argument_search {
-    rea__study *study;
     rea__function_arguments *result;
-    rea__ids functions; /* to walk now */
-    REA__ARRAY(rea__forwarding) forwards[REA__MAX_THREADS];
+    rea__ids functions; /* to analyse now */
+    rea__argument_worker workers[REA__MAX_THREADS];
 } rea__argument_search;
 
-/* Marks each instruction with the registers that some path brings to it as they were at the entry.
- */
-static void rea__flow_untouched(rea__student *student) {
-    rea__clear_marks(student);
-    rea__mark_node(student, 0,
-                   rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
-        uint32_t after = student->marks.items[id] & ~shape->writes;
-        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+static uint8_t rea__argument_mask(const rea__abi *abi, uint32_t registers) {
+    unsigned mask = 0;
+    for (unsigned i = 0; i < abi->argument_count; i++)
+        mask |= (registers >> abi->argument_order[i] & 1) << i;
+    return (uint8_t)mask;
+}
+
+static void rea__transfer_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                    void *opaque) {
+    (void)context;
+    rea__argument_state *state = (rea__argument_state *)opaque;
+    const rea__shape *shape = &insn->insn.shape;
+    bool is_call = shape->op == REA__OP_CALL;
+    if (shape->writes & REA__FLAGS || is_call) {
+        bool is_for_zero = shape->op == REA__OP_TEST
+                               ? shape->to == shape->from
+                               : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE &&
+                                     !insn->insn.immediate;
+        bool is_whole = shape->width == 8 && shape->to < REA__GENERAL_COUNT;
+        state->tested = is_for_zero && is_whole ? state->copies[shape->to] : 0;
+    }
+    if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
+        bool is_for_null = shape->op == REA__OP_BRANCH && (shape->condition & ~1) == REA__IF_EQUAL;
+        for (size_t r = 0; r < REA__GENERAL_COUNT; r++)
+            state->copies[r] &= is_for_null ? state->tested : 0;
+    }
+    bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
+    uint8_t copied = copies ? state->copies[shape->from] : 0;
+    for (uint32_t lost = is_call ? cfg->abi->clobbered : shape->writes & 0xffff; lost;
+         lost &= lost - 1)
+        state->copies[rea__lowest_bit(lost)] = copied;
+    state->untouched &= is_call ? 0 : ~shape->writes;
+    state->has_branched |= shape->op >= REA__OP_BRANCH;
+}
+
+static bool rea__join_arguments(void *context, void *into, const void *from) {
+    bool has_changed = false;
+    for (size_t at = 0; at < sizeof(rea__argument_state); at += sizeof(uint32_t))
+        has_changed |= rea__join_bits(context, (char *)into + at, (const char *)from + at);
+    return has_changed;
+}
+
+/* The registers whose old value surely matters to an instruction. */
+static uint32_t rea__registers_needed(const rea__shape *shape) {
+    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
+    switch (shape->op) {
+    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
+    case REA__OP_OTHER:
+    case REA__OP_MOVE_IF:
+    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
+    /* A compiler fills a register piece by piece with these, whatever it held. */
+    case REA__OP_AND:
+    case REA__OP_OR: return shape->reads & needed;
+    default: return shape->reads;
     }
 }
 
-static bool rea__is_saving(const rea__shape *shape) {
-    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8 &&
-           shape->from < REA__GENERAL_COUNT;
+static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *cfg,
+                                 const rea__cfg_insn *insn, uint32_t untouched) {
+    enum { LONGEST_CALLEE = 2048 }; /* a longer one is not worth its CFG */
+    const rea__routine *routine = rea__routine_of(worker->graph, worker->function);
+    size_t rank =
+        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), insn->insn.address);
+    const rea__site *site = rank ? &routine->sites[rank - 1] : NULL;
+    if (!site || site->address != insn->insn.address || site->kind != REA__SITE_DIRECT) return;
+    rea__forwarding forwarding = {worker->function, rea__target_function(site->target),
+                                  rea__argument_mask(cfg->abi, untouched)};
+    if (forwarding.mask && forwarding.to != REA_NONE && !worker->passes_count &&
+        worker->graph->functions.items[forwarding.to].size <= LONGEST_CALLEE)
+        REA__PUSH(worker->arena, worker->forwardings, forwarding);
 }
 
-/* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
-static bool rea__is_variadic(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__node *node = &walker->nodes.items[student->marked.items[i]];
-        const rea__shape *shape = &node->insn.shape;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
-            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
-            return true;
-        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
-        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
-        if (saved <= 1) continue;
-        rea__find_frame_addresses(student);
-        if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
-            return true;
-    }
-    return false;
-}
-
-/* The register that an instruction surely takes for an address. */
-static uint32_t rea__pointer_read(const rea__shape *shape) {
-    bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
-                    shape->index == REA__ABSENT && shape->displacement_size < 4;
-    return is_plain ? rea__address_registers(shape) : 0;
-}
-
-/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
- */
-static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
-    if (branch->insn.shape.op != REA__OP_BRANCH ||
-        (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
-        return REA_NONE;
-    rea_id id = branch->previous;
-    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        const rea__shape *shape = &insn->shape;
-        if (!(shape->writes & REA__FLAGS)) continue;
-        bool is_for_zero =
-            shape->op == REA__OP_TEST
-                ? shape->to == shape->from
-                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
-        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
-/* The registers at the entry that are used as addresses, themselves or through copies, on the ways
- * by which the first instructions were found. Past any other test than its own for zero, an
- * argument may be a pointer for one command and a number for the next, or that of an empty slice.
- * `after` gets four bits for each register after each instruction: the register at the entry whose
- * value it has, or rsp. */
-static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
-    const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
-    uint32_t pointers = 0;
-    for (size_t id = 0; id < REA__POINTER_REACH && id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        uint64_t old = !id ? REA__AS_AT_ENTRY : node->previous < id ? after[node->previous] : none;
-        uint64_t now = shape->op == REA__OP_CALL ? (old & kept) | (none & ~kept) : old;
-        if (rea__pointer_read(shape)) pointers |= REA__BIT(old >> 4 * shape->base & 15);
-        for (uint32_t lost = shape->writes & 0xffff; lost; lost &= lost - 1) {
-            unsigned at = 4 * rea__lowest_bit(lost);
-            bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
-            now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
-                                                      << at;
-        }
-        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
-            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
-            uint64_t tested = test < id
-                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
-                                  : none & 15;
-            now = none;
-            for (unsigned at = 0; test < id && at < 64; at += 4)
-                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
-        }
-        after[id] = now;
-    }
-    return pointers;
-}
-
-static rea__function_arguments rea__arguments_used(rea__student *student) {
+static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                 const void *opaque) {
     const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
-    const rea__walker *walker = student->walker;
-    /* Windows has every function's arguments saved in the same place as a variadic one's. */
-    bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
-    uint32_t used = 0, dereferenced = 0;
-    bool enters_kernel = false;
-    rea__function_arguments result;
-    REA__ZERO(result);
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__insn *insn = &walker->nodes.items[student->marked.items[i]].insn;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        /* Half of a result of two words may be left unset. */
-        result.has_no_result |= insn->shape.op == REA__OP_RETURN && !(results & ~untouched);
-        enters_kernel |= insn->shape.traits & REA__SYSTEM_CALL;
-        if (!(insn->shape.reads & untouched)) continue;
-        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
-        used |= untouched &
-                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
+    rea__argument_worker *worker = (rea__argument_worker *)context;
+    const rea__argument_state *state = (const rea__argument_state *)opaque;
+    const rea__shape *shape = &insn->insn.shape;
+    /* Half of a result of two words may be left unset. */
+    worker->found.has_no_result |= shape->op == REA__OP_RETURN && !(results & ~state->untouched);
+    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
+    /* A call of a variadic function says in al how many vectors it passes. */
+    if (shape->writes & REA__BIT(REA__RAX))
+        worker->passes_count = shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
+    if (shape->op == REA__OP_CALL || insn->leaves)
+        rea__note_forwarding(worker, cfg, insn, state->untouched & ~shape->writes);
+
+    int64_t place;
+    bool is_in_frame = rea__frame_place_of(insn, &place);
+    if (shape->op == REA__OP_LEA && is_in_frame)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
+    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
+    uint32_t needed = rea__registers_needed(shape) & state->untouched;
+    if (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8) {
+        uint32_t saved = needed & rea__general_bit(shape->from) & ~rea__address_registers(shape);
+        unsigned argument = rea__argument_mask(cfg->abi, saved);
+        if (argument > 1 && is_in_frame)
+            REA__PUSH(worker->arena, worker->areas,
+                      (uint64_t)place - 8 * rea__lowest_bit(argument));
+        worker->saved |= saved;
+        needed &= ~saved;
     }
-    for (rea_id id = 0; id != REA_NONE;) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op >= REA__OP_BRANCH) break;
-        dereferenced |= rea__pointer_read(&insn->shape) & student->marks.items[id];
-        id = rea__reached_at(walker, rea__insn_end(insn));
-    }
-    /* `syscall` and its like move every argument that they may have been given. */
-    if (enters_kernel) used &= REA__BIT(REA__RDI);
-    if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
-    result.used = rea__argument_mask(walker->image, used);
-    result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
-    return result;
+    worker->used |= needed;
+
+    if (shape->op == REA__OP_OTHER || !(shape->traits & (REA__LOADS | REA__STORES)) ||
+        shape->base >= REA__GENERAL_COUNT || shape->index != REA__ABSENT ||
+        shape->displacement_size == 4)
+        return;
+    worker->found.pointers |= state->copies[shape->base];
+    if (!state->has_branched) worker->found.dereferenced |= state->copies[shape->base];
 }
 
-static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    const rea__image *image = routine ? rea__image_of(graph, routine->module) : NULL;
-    return image && image->bits == 64 && !image->is_go;
+/* A variadic function reads al, or saves argument i at 8 * i past an address that it makes. */
+static bool rea__is_variadic(rea__argument_worker *worker) {
+    rea__addresses *places = &worker->places;
+    if (worker->areas.count)
+        places->count = rea__sort_unique(worker->arena, places->items, places->count);
+    for (size_t i = 0; i < worker->areas.count; i++)
+        if (rea__is_among(places, worker->areas.items[i])) return true;
+    return worker->used & REA__BIT(REA__RAX);
 }
 
-/* A call of a variadic function says in al how many vectors it passes. */
-static bool rea__may_pass_any_number(const rea__walker *walker, rea_id id) {
-    enum { REACH = 12 };
-    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->writes & REA__BIT(REA__RAX))
-            return shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
-    }
-    return false;
-}
-
-/* The `sources` of a forwarding. */
-static uint32_t rea__sources_at(const rea__walker *walker, rea_id id, const uint64_t *after) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (id >= REA__POINTER_REACH || (id && node->previous >= id) ||
-        node->insn.shape.op < REA__OP_JUMP)
-        return 0;
-    uint64_t values = id ? after[node->previous] : REA__AS_AT_ENTRY;
-    uint32_t sources = 0;
-    for (uint32_t left = rea__argument_registers(walker->image); left; left &= left - 1) {
-        unsigned r = rea__lowest_bit(left);
-        unsigned source = rea__argument_mask(walker->image, REA__BIT(values >> 4 * r & 15));
-        sources |= (uint32_t)rea__argument_count(source)
-                   << 4 * rea__lowest_bit(rea__argument_mask(walker->image, REA__BIT(r)));
-    }
-    return sources;
-}
-
-/* Also notes the calls that get registers as the function got them. */
-static void rea__search_arguments(rea__job *job, void *context, size_t index) {
-    enum { LONGEST_CALLEE = 2048 };
+static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__argument_search *search = (rea__argument_search *)context;
-    const rea_graph *graph = search->study->graph;
-    rea_id f = search->functions.items[index];
-    rea__student *student = rea__study_function(search->study, job, f);
-    if (!student) return;
-    const rea__walker *walker = student->walker;
-    rea__flow_untouched(student);
-    search->result[f] = rea__arguments_used(student);
-    uint64_t after[REA__POINTER_REACH];
-    search->result[f].pointers =
-        rea__argument_mask(walker->image, rea__find_pointers(walker, after));
-    const rea__routine *routine = rea__routine_of(graph, f);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
-        rea_id node = rea__reached_at(walker, site->address);
-        if (node == REA_NONE) continue;
-        const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-        rea__forwarding forward = {
-            f, rea__target_function(site->target),
-            rea__argument_mask(walker->image, student->marks.items[node] & ~shape->writes),
-            rea__sources_at(walker, node, after)};
-        /* A long callee is not worth a walk. */
-        if ((forward.mask || forward.sources) && site->kind == REA__SITE_DIRECT &&
-            rea__passes_in_registers(graph, forward.to) &&
-            graph->functions.items[forward.to].size <= LONGEST_CALLEE &&
-            !rea__may_pass_any_number(walker, node))
-            REA__PUSH(&job->scratch, search->forwards[job->worker], forward);
-        else
-            search->result[f].handed_on |= forward.mask;
-    }
+    rea__argument_worker *worker = &search->workers[job->worker];
+    const rea__routine *routine = rea__routine_of(worker->graph, search->functions.items[index]);
+    const rea__image *image = routine ? rea__image_of(worker->graph, routine->module) : NULL;
+    if (!image || image->bits != 64 || image->is_go) return;
+    if (!worker->builder)
+        worker->builder = rea__cfg_builder_new(job, worker->graph->program->flow->facts);
+    worker->arena = &job->scratch;
+    worker->function = search->functions.items[index];
+    REA__ZERO(worker->found);
+    worker->places.count = worker->areas.count = worker->used = worker->saved = 0;
+    worker->enters_kernel = worker->passes_count = false;
+
+    const rea__cfg *cfg =
+        rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
+    for (unsigned i = 0; i < cfg->abi->argument_count; i++)
+        entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
+    rea__domain domain = {sizeof entry,        false, rea__transfer_arguments,
+                          rea__join_arguments, NULL,  NULL};
+    rea__solution solution = rea__solve(cfg, &domain, &entry);
+    rea__visit_states(&solution, rea__visit_arguments, worker);
+    /* Windows has every function's arguments saved in the same place as a variadic one's. */
+    if (!image->is_windows && !rea__is_variadic(worker)) worker->used |= worker->saved;
+    /* `syscall` and its like move every argument that they may have been given. */
+    worker->found.used =
+        rea__argument_mask(cfg->abi, worker->used) & (worker->enters_kernel ? 1 : 0xff);
+    search->result[worker->function] = worker->found;
+    rea__solution_free(&solution);
+    rea__cfg_free(cfg);
 }
 
-/* One step along every forwarding. It reads the old masks only, so order does not matter. What the
- * last callees hand on is not known. */
-static void rea__spread_uses(rea__argument_search *search, uint8_t *open) {
-    rea__arena *arena = &search->study->job->scratch;
-    size_t count = search->study->graph->functions.count;
-    rea__function_arguments *now = search->result;
-    rea__function_arguments *old = REA__COPY(arena, rea__function_arguments, now, count);
-    uint8_t *was_open = REA__COPY(arena, uint8_t, open, count);
-    memset(open, 0, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < search->forwards[w].count; i++) {
-            const rea__forwarding *forward = &search->forwards[w].items[i];
-            const rea__function_arguments *callee = &old[forward->to];
-            now[forward->from].used |= callee->used & forward->mask;
-            now[forward->from].handed_on |= callee->handed_on & forward->mask;
-            for (unsigned left = callee->pointers; left; left &= left - 1)
-                now[forward->from].pointers |=
-                    (uint8_t)(1u << (forward->sources >> 4 * rea__lowest_bit(left) & 15) >> 1);
-            open[forward->from] |= was_open[forward->to] & forward->mask;
-        }
-    }
-    rea__resize(arena, old, count * sizeof *old, 0);
-    rea__resize(arena, was_open, count, 0);
-}
-
-const rea__function_arguments *rea__find_arguments(rea__study *study, const rea__ids *functions) {
+const rea__function_arguments *rea__find_arguments(rea__job *job, const rea_graph *graph,
+                                                   const rea__ids *functions) {
     enum { CALLS_DEEP = 2 };
-    rea__arena *arena = &study->job->scratch;
-    size_t count = study->graph->functions.count;
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
     rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
+    rea__argument_worker *worker, *end = search->workers + REA__MAX_THREADS;
     bool *is_listed = REA__NEW(arena, bool, count);
-    search->study = study;
     search->result = REA__NEW(arena, rea__function_arguments, count);
+    for (worker = search->workers; worker < end; worker++) worker->graph = graph;
     for (size_t i = 0; i < functions->count; i++) {
-        rea_id f = functions->items[i];
-        search->result[f].handed_on = REA__ALL_ARGUMENTS;
-        if (!is_listed[f] && rea__passes_in_registers(study->graph, f))
-            REA__PUSH(arena, search->functions, f);
-        is_listed[f] = true;
+        REA__PUSH(arena, search->functions, functions->items[i]);
+        is_listed[functions->items[i]] = true;
     }
     for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
-        rea__parallel(study->job, "narrowing targets", search->functions.count, 64,
-                      rea__search_arguments, search);
+        rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__analyse_arguments,
+                      search);
         search->functions.count = 0;
-        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-            for (size_t i = 0; i < search->forwards[w].count; i++) {
-                rea_id callee = search->forwards[w].items[i].to;
+        for (worker = search->workers; worker < end; worker++) {
+            for (size_t i = 0; i < worker->forwardings.count; i++) {
+                rea_id callee = worker->forwardings.items[i].to;
                 if (!is_listed[callee]) REA__PUSH(arena, search->functions, callee);
                 is_listed[callee] = true;
             }
         }
     }
-    uint8_t *open = REA__NEW(arena, uint8_t, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++)
-        for (size_t i = 0; i < search->forwards[w].count; i++)
-            open[search->forwards[w].items[i].from] |= search->forwards[w].items[i].mask;
-    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(search, open);
-    for (size_t f = 0; f < count; f++) search->result[f].handed_on |= open[f];
+    /* Each step reads only the masks of the last, so that the order does not matter. */
+    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) {
+        const rea__function_arguments *old =
+            REA__COPY(arena, rea__function_arguments, search->result, count);
+        for (worker = search->workers; worker < end; worker++)
+            for (const rea__forwarding *step = worker->forwardings.items;
+                 step < REA__END(worker->forwardings); step++)
+                search->result[step->from].used |= old[step->to].used & step->mask;
+    }
     return search->result;
 }
 
-/* ---- src/targets/call_setup.c ---- */
-/* What the instructions around an open call tell about it.
- *
- * A register is no argument if every path leaves it as a call that surely clobbers it did. One path
- * is not enough: half of a pair, such as the value of Rust's None, is left unset where its tag says
- * so. To find where the target came from, one path is replayed with a made-up number for each
- * value, so that equal numbers mean equal values. */
+/* ---- src/targets/cache.c ---- */
+/* The facts about calls and candidates that questions have needed so far. They are found in
+ * batches, and the result for one never depends on which others are in its batch. */
 
-#define REA__SETUP_REACH 24
+enum { REA__HAS_CANDIDATE = 1, REA__HAS_CALLS = 2 };
 
-/* ---- What is prepared ---- */
-
-/* The argument registers that may hold a value because of an instruction. A constant may be the tag
- * of a pair, so it counts for its neighbours too. */
-static uint32_t rea__arguments_set(rea__student *student, const rea__node *node) {
-    const rea__image *image = student->walker->image;
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t all = rea__argument_registers(image), set = shape->writes & all;
-    if (shape->op == REA__OP_CALL) {
-        if (rea__effect_of_call(student, node) != REA__CLOBBERS) return all;
-        return image->is_windows ? 0 : REA__BIT(REA__RDX); /* a result may come back in it */
-    }
-    if (!set || shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE) return set;
-    unsigned own = rea__argument_mask(image, set);
-    for (; all; all &= all - 1)
-        if (rea__argument_mask(image, all & (0 - all)) & (own << 1 | own >> 1))
-            set |= all & (0 - all);
-    return set;
-}
-
-/* Marks each instruction with the argument registers that some path brings a value in. Returns
- * false if that is not known. */
-static bool rea__flow_prepared(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    /* Code that no edge reaches may bring its own values. */
-    if (walker->machine.word != 8 || walker->adopted || routine->frame.kind == REA_FRAME_UNKNOWN)
-        return false;
-    rea__clear_marks(student);
-    rea__mark_node(student, 0, rea__argument_registers(walker->image));
-    for (rea_id id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        if (!(node->marks & REA__REACHED)) continue;
-        /* Most edges lead to a later node, so this order visits few nodes twice. */
-        uint32_t after = rea__arguments_set(student, node);
-        if (node->insn.shape.op != REA__OP_CALL) after |= student->marks.items[id];
-        size_t queued = student->queue.count;
-        if (after) rea__mark_successors(student, id, after);
-        while (student->queue.count > queued && student->queue.items[student->queue.count - 1] > id)
-            student->queue.count--;
-    }
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        if (walker->nodes.items[id].insn.shape.op != REA__OP_CALL)
-            rea__mark_successors(student, id, student->marks.items[id]);
-    }
-    return true;
-}
-
-/* ---- Where the target came from ---- */
-
-typedef struct rea__provenance {
-    uint64_t number;
-    int64_t added;   /* to it since it was loaded or made */
-    uint64_t source; /* the address that it was loaded from, or 0 */
-    /* If that was an offset from a register: the offset, and where the register was loaded from. */
-    int64_t slot;
-    uint64_t table_source;
-    bool has_slot, is_global;
-    bool is_computed; /* it may point into the frame, or into an array */
-} rea__provenance;
-
-static rea__provenance rea__fresh_value(uint64_t seed) {
-    rea__provenance value;
-    REA__ZERO(value);
-    value.number = (seed ^ seed >> 29) * 0x9e3779b97f4a7c15u;
-    value.number = (value.number ^ value.number >> 32) * 0xbf58476d1ce4e5b9u + 1;
-    return value;
-}
-
-static rea__provenance rea__operand_provenance(const rea__provenance *registers,
-                                               const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->from < REA__GENERAL_COUNT) return registers[shape->from];
-    if (shape->from != REA__MEMORY || shape->base >= REA__GENERAL_COUNT ||
-        shape->index != REA__ABSENT) {
-        rea__provenance value = rea__fresh_value(insn->address);
-        value.is_global = shape->from == REA__MEMORY && shape->traits & REA__RIP_RELATIVE;
-        value.source = value.is_global;
-        return value;
-    }
-    const rea__provenance *base = &registers[shape->base];
-    uint64_t address = base->number + (uint64_t)insn->displacement;
-    rea__provenance value = rea__fresh_value(address);
-    value.source = address;
-    value.slot = base->added + insn->displacement;
-    value.table_source = base->source;
-    value.has_slot = !base->is_computed && value.slot >= 0 && value.slot <= INT32_MAX;
-    return value;
-}
-
-static void rea__replay_setup(rea__provenance *registers, const rea__insn *insn, unsigned word) {
-    const uint32_t saved = REA__BIT(REA__RBX) | REA__BIT(REA__RSP) | REA__BIT(REA__RBP) | 0xf000;
-    const rea__shape *shape = &insn->shape;
-    bool is_whole = shape->to < REA__GENERAL_COUNT && shape->width == word;
-    bool adds = shape->op == REA__OP_ADD && shape->from == REA__IMMEDIATE;
-    bool offsets =
-        shape->op == REA__OP_LEA && shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT;
-    if (is_whole && shape->op == REA__OP_MOVE && shape->from_width == word) {
-        registers[shape->to] = rea__operand_provenance(registers, insn);
-    } else if (is_whole && (adds || offsets)) {
-        int64_t added = adds ? insn->immediate : insn->displacement;
-        rea__provenance *value = &registers[shape->to];
-        if (offsets) *value = registers[shape->base];
-        value->number += (uint64_t)added;
-        value->added += added;
-    } else {
-        uint32_t lost = (shape->op == REA__OP_CALL ? ~saved : shape->writes) & 0xffff;
-        for (; lost; lost &= lost - 1) {
-            rea__provenance *value = &registers[rea__lowest_bit(lost)];
-            *value = rea__fresh_value(insn->address << 16 ^ lost);
-            value->is_computed = shape->op != REA__OP_CALL || value == &registers[REA__RSP];
-        }
-    }
-}
-
-/* `path` leads back from the call. */
-static void rea__find_table(const rea__walker *walker, const rea_id *path, size_t length,
-                            rea__call_setup *call) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__provenance registers[REA__GENERAL_COUNT];
-    for (unsigned i = 0; i < REA__GENERAL_COUNT; i++) registers[i] = rea__fresh_value(~(uint64_t)i);
-    registers[REA__RSP].is_computed = true;
-    registers[REA__RBP].is_computed =
-        walker->level != REA__HEIGHTS ||
-        nodes[path[length - 1]].frame_pointer != REA__NO_FRAME_POINTER;
-    unsigned word = walker->machine.word;
-    uint64_t top = 0; /* of the stack, where i386 has the first argument */
-    for (size_t i = length; i-- > 1;) {
-        const rea__insn *insn = &nodes[path[i]].insn;
-        bool stores_top = insn->shape.op == REA__OP_MOVE && insn->shape.to == REA__MEMORY &&
-                          insn->shape.base == REA__RSP && !insn->displacement;
-        if (insn->shape.op == REA__OP_PUSH || stores_top)
-            top = rea__operand_provenance(registers, insn).number;
-        rea__replay_setup(registers, insn, word);
-        /* Another path may bring another target, as with a pointer to a member function. */
-        for (unsigned r = 0; nodes[path[i - 1]].marks & REA__JOIN && r < REA__GENERAL_COUNT; r++) {
-            registers[r].has_slot = registers[r].is_global = false;
-            registers[r].is_computed |= registers[r].added != 0;
-        }
-    }
-    rea__provenance target = rea__operand_provenance(registers, &nodes[path[0]].insn);
-    if (call->slot == REA__NO_SLOT && target.is_global) call->source = REA__FROM_FIELD;
-    if (!target.has_slot || target.added || target.slot % word) return;
-    /* The object is second when the first argument is where to put the result. */
-    bool is_virtual = false;
-    for (unsigned r = 0; word == 8 && r < REA__GENERAL_COUNT; r++)
-        is_virtual |= rea__argument_mask(walker->image, REA__BIT(r)) & 3 &&
-                      registers[r].number == target.table_source;
-    if (word == 4)
-        is_virtual =
-            target.table_source &&
-            (top == target.table_source ||
-             (walker->image->is_windows && registers[REA__RCX].number == target.table_source));
-    if (!target.slot && !is_virtual) return;
-    if (!target.table_source && call->slot != REA__NO_SLOT) return;
-    call->slot = (int32_t)target.slot;
-    /* An address from elsewhere may be that of a vtable's symbol, which lies before its slots. */
-    call->source = is_virtual            ? REA__FROM_VTABLE
-                   : target.table_source ? REA__FROM_TABLE
-                                         : REA__FROM_FIELD;
-}
-
-/* A value that is set before a branch may be meant for the other way, so it shows no argument. But
- * if it is one, it still shows its kind. */
-static void rea__find_passed(const rea__walker *walker, const rea_id *path, size_t length,
-                             rea__call_setup *call) {
-    enum { FIRST_PAGE = 4096 };
-    const rea__node *nodes = walker->nodes.items;
-    /* A compiler knows that such an image lies in the first 4 GiB. */
-    bool has_short_addresses = walker->image->is_fixed || walker->image->is_object;
-    bool has_branched = false;
-    uint32_t read = nodes[path[0]].insn.shape.reads, written = 0, passed = 0, nulls = 0;
-    uint32_t integers = rea__general_bit(nodes[path[0]].insn.shape.from); /* code is no data */
-    for (size_t i = 1; i < length && !(nodes[path[i - 1]].marks & REA__JOIN); i++) {
-        const rea__insn *insn = &nodes[path[i]].insn;
-        const rea__shape *shape = &insn->shape;
-        if (shape->op > REA__OP_JUMP) break;
-        has_branched |= shape->op >= REA__OP_BRANCH;
-        uint32_t fresh = rea__general_bit(shape->to) & shape->writes & ~written;
-        bool sets = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED ||
-                    shape->op == REA__OP_LEA;
-        if (sets && !has_branched) passed |= fresh & ~read;
-        if (shape->op != REA__OP_MOVE || shape->from != REA__IMMEDIATE)
-            integers |= shape->width == 4 && !has_short_addresses ? fresh : 0;
-        else if (shape->width >= 4 && (uint64_t)insn->immediate < FIRST_PAGE)
-            *(insn->immediate ? &integers : &nulls) |= fresh;
-        written |= shape->writes;
-        read |= shape->reads;
-    }
-    call->passed = rea__argument_mask(walker->image, passed);
-    call->integers = rea__argument_mask(walker->image, integers);
-    call->nulls = rea__argument_mask(walker->image, nulls);
-}
-
-/* After a call that never returns, the code that follows is entered only from elsewhere. That looks
- * the same as a call at the end of one branch, so nothing there is its result. */
-static bool rea__may_not_return(const rea__walker *walker, const rea__node *call) {
-    rea_id next = rea__reached_at(walker, rea__insn_end(&call->insn));
-    while (next != REA_NONE && !(walker->nodes.items[next].marks & REA__JOIN) &&
-           rea__is_filler(&walker->nodes.items[next].insn))
-        next = rea__reached_at(walker, rea__insn_end(&walker->nodes.items[next].insn));
-    return next != REA_NONE && walker->nodes.items[next].marks & REA__JOIN;
-}
-
-/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. */
-static bool rea__tests_result(const rea__walker *walker, rea_id id) {
-    enum { REACH = 8 };
-    const rea__node *node = &walker->nodes.items[id];
-    if (node->insn.shape.op != REA__OP_CALL || rea__may_not_return(walker, node)) return false;
-    for (unsigned i = 0; i < REACH && node->marks & REA__GOES_ON; i++) {
-        id = rea__reached_at(walker, rea__insn_end(&node->insn));
-        if (id == REA_NONE) break;
-        node = &walker->nodes.items[id];
-        bool tests = node->insn.shape.op == REA__OP_TEST || node->insn.shape.op == REA__OP_COMPARE;
-        if (tests && node->insn.shape.reads & REA__BIT(REA__RAX)) return true;
-        if (node->insn.shape.op >= REA__OP_BRANCH || node->insn.shape.writes & REA__BIT(REA__RAX))
-            break;
-    }
+static bool rea__hands_out_callback(const rea_graph *graph, const bool *calls_back, rea_id f) {
+    const rea__routine *routine = rea__routine_of(graph, f);
+    if (!routine || !routine->calls_out) return false;
+    REA__EACH_CALL (each, graph, f)
+        if (calls_back[each.call.to]) return true;
     return false;
 }
 
-static void rea__look_around_call(rea__student *student, rea_id node, rea__call_setup *call) {
-    const rea__walker *walker = student->walker;
-    call->tests_result = walker->machine.word == 8 && rea__tests_result(walker, node);
-    rea_id path[REA__SETUP_REACH] = {node};
-    size_t length = 1;
-    while (length < REA__SETUP_REACH && (node = walker->nodes.items[node].previous) != REA_NONE)
-        path[length++] = node;
-    if (walker->machine.word == 8) rea__find_passed(walker, path, length, call);
-    rea__find_table(walker, path, length, call);
-}
-
-void rea__find_setups(rea__student *student) {
-    const rea__parts *parts = student->graph->parts;
-    bool knows_prepared = rea__flow_prepared(student);
-    REA__EACH (i, parts->open_calls, student->function) {
-        rea_id node = rea__reached_at(student->walker, parts->open_calls.items[i].site);
-        if (node == REA_NONE) continue;
-        rea__call_setup *call = &parts->narrowing->setups[i];
-        if (knows_prepared)
-            call->prepared = rea__argument_mask(student->walker->image, student->marks.items[node]);
-        rea__look_around_call(student, node, call);
-    }
-}
-
-/* ---- src/targets/fates.c ---- */
-/* Following an address along every path of a function, in registers and in slots of the frame.
- * Whatever the trail does not understand loses it. No limit depends on what else is followed. */
-
-/* ---- src/targets/fates.h ---- */
-/* What becomes of a function's address that code takes: whether it is stored, and at which offsets.
- * A leg follows it through one function. Where it is an argument of a known callee, a leg from that
- * one's entry goes on. It is not followed out of other memory than the frame. */
-#ifndef REA__FATES_H
-#define REA__FATES_H
-
-
-enum {
-    REA__IS_LOST = 1,   /* anything may become of it, so the trail ends */
-    REA__ESCAPES = 2,   /* it is stored or returned, or handed to code that is not followed */
-    REA__IS_LODGED = 4, /* with atexit or the like */
-    REA__IS_KEPT = 8    /* it was more than a guess */
-};
-
-typedef struct rea__fate {
-    uint64_t stored_at; /* a rea__slot_bit for each offset in a record */
-    unsigned flags;
-} rea__fate;
-
-typedef struct rea__leg {
-    uint64_t address; /* of the instruction that takes it */
-    rea_id function;
-    bool is_guess; /* of a virtual function, which a compiler may take only to compare */
-    uint8_t place; /* REA__ABSENT, or instead of an instruction a register at the entry */
-    /* These are filled in. */
-    size_t last_visitor;
-    uint32_t link_count;
-    const uint64_t *links; /* the legs that go on from it: the callee above the register */
-    rea__fate fate;
-} rea__leg;
-
-typedef REA__ARRAY(rea__leg) rea__legs;
-
-REA__INLINE rea__leg rea__leg_from(rea_id function, uint64_t address) {
-    rea__leg leg = {address, function, false, REA__ABSENT, 0, 0, NULL, {0, 0}};
-    return leg;
-}
-
-/* Fills in the fates of some legs, with those of the legs that go on from them. */
-REA__INTERNAL void rea__find_fates(rea__study *study, rea__leg *legs, size_t count);
-
-#endif
-
-/* The marks of a node say what may hold the address before it runs: general registers, then any
- * vector register, then slots of the frame. */
-#define REA__IN_VECTOR REA__BIT(REA__GENERAL_COUNT)
-#define REA__FIRST_SPILL (REA__GENERAL_COUNT + 1)
-#define REA__MOST_SPILLS (32 - REA__FIRST_SPILL)
-
-typedef struct rea__trail {
-    rea__student *student;
-    rea__fate fate;
-    uint64_t spills[REA__MOST_SPILLS];
-    unsigned spill_count;
-} rea__trail;
-
-/* The marks of the slots that an operand in the frame overlaps. */
-static uint32_t rea__spills_under(const rea__trail *trail, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t marks = 0;
-    for (unsigned i = 0; i < trail->spill_count && rea__is_in_frame(shape); i++)
-        if (trail->spills[i] - rea__frame_place(node) < shape->memory_width ||
-            shape->index != REA__ABSENT)
-            marks |= REA__BIT(REA__FIRST_SPILL + i);
-    return marks;
-}
-
-/* A record in the frame starts where the nearest address that the function makes does. Returns the
- * mark of the slot. */
-static uint32_t rea__spill(rea__trail *trail, uint64_t place, bool is_sure) {
-    const rea__addresses *starts = &trail->student->places;
-    rea__find_frame_addresses(trail->student);
-    size_t rank = rea__rank(starts->items, starts->count, sizeof place, place);
-    uint64_t offset = rank ? place - starts->items[rank - 1] : UINT64_MAX;
-    if (offset < 8 * (uint64_t)REA__FAR_WORD) trail->fate.stored_at |= rea__slot_bit(offset, 8);
-    unsigned i = 0;
-    while (i < trail->spill_count && trail->spills[i] != place) i++;
-    if (i == REA__MOST_SPILLS) {
-        if (is_sure) trail->fate.flags |= REA__IS_LOST;
-        return 0;
-    }
-    trail->spills[i] = place;
-    trail->spill_count = REA__MAX(trail->spill_count, i + 1);
-    return REA__BIT(REA__FIRST_SPILL + i);
-}
-
-/* A vector may have the address in any of its words. Returns the marks of the slots. */
-static uint32_t rea__store_address(rea__trail *trail, const rea__node *node) {
-    const rea__shape *shape = &node->insn.shape;
-    uint32_t marks = 0;
-    trail->fate.flags |= REA__ESCAPES;
-    if (trail->student->walker->machine.word != 8) trail->fate.flags |= REA__IS_LOST;
-    if (shape->index != REA__ABSENT || shape->base >= REA__GENERAL_COUNT) return 0;
-    int64_t part = rea__offset_in(trail->student->walker, node, shape->base);
-    for (unsigned at = 0; at < shape->memory_width; at += 8) {
-        int64_t offset = node->insn.displacement + at;
-        if (part && offset + part >= 0)
-            trail->fate.stored_at |= rea__slot_bit((uint64_t)(offset + part), 8);
-        if (rea__is_in_frame(shape))
-            marks |= rea__spill(trail, rea__frame_place(node) + at, shape->op != REA__OP_OTHER);
-        if (shape->base != REA__RSP && offset >= 0)
-            trail->fate.stored_at |= rea__slot_bit((uint64_t)offset, 8);
-    }
-    return marks;
-}
-
-static void rea__hand_over(rea__trail *trail, const rea__site *site, uint32_t holders) {
-    rea__student *student = trail->student;
-    const rea_graph *graph = student->graph;
-    const rea__image *image = student->walker->image;
-    if (image->bits != 64 && holders & 7) trail->fate.flags |= REA__IS_LOST;
-    if (image->bits != 64 || !rea__argument_mask(image, holders)) return;
-    rea_id callee = rea__function_of(graph->program, site->target);
-    const char *name = callee == REA_NONE ? "" : graph->functions.items[callee].name;
-    bool is_thread = rea__is_library_name(" pthread_create ", name);
-    bool lodges = is_thread || rea__is_library_name(" atexit cxa_atexit cxa_thread_atexit cxa_throw"
-                                                    " pthread_once qsort ",
-                                                    name);
-    if (lodges || callee >= graph->routine_count) {
-        /* A thread gets the fourth argument back. */
-        bool comes_back = is_thread && rea__argument_mask(image, holders) & 8;
-        trail->fate.flags |= lodges && !comes_back ? REA__IS_LODGED : REA__ESCAPES;
-        return;
-    }
-    for (holders &= rea__argument_registers(image); holders; holders &= holders - 1)
-        REA__PUSH(student->walker->arena, student->links,
-                  (uint64_t)callee << 32 | rea__lowest_bit(holders));
-}
-
-/* Returns what holds the address after an instruction. `is_source` says that its source operand
- * spells the address out. */
-static uint32_t rea__carry(rea__trail *trail, const rea__node *node, uint32_t holders,
-                           bool is_source) {
-    const rea__shape *shape = &node->insn.shape;
-    const rea__image *image = trail->student->walker->image;
-    uint32_t addressing = rea__address_registers(shape);
-    uint32_t spills =
-        holders >> REA__FIRST_SPILL && addressing ? rea__spills_under(trail, node) : 0;
-    uint32_t after = holders & ~(shape->op == REA__OP_MOVE_IF ? 0 : shape->writes & 0xffff);
-    bool has_it = is_source || holders & rea__general_bit(shape->from) ||
-                  (shape->from == REA__MEMORY && shape->traits & REA__LOADS && holders & spills);
-    if (holders & addressing && shape->op == REA__OP_LEA) trail->fate.flags |= REA__ESCAPES;
-    switch (shape->op) {
-    case REA__OP_COMPARE:
-    case REA__OP_TEST:
-    case REA__OP_NOP:
-    case REA__OP_POP: return after;
-    case REA__OP_RETURN:
-        if (holders & (REA__BIT(REA__RAX) | REA__BIT(REA__RDX))) trail->fate.flags |= REA__ESCAPES;
-        return 0;
-    case REA__OP_PUSH:
-        if (has_it) trail->fate.flags |= REA__ESCAPES;
-        return after;
-    case REA__OP_BRANCH:
-    case REA__OP_JUMP: return after;
-    case REA__OP_CALL: {
-        uint32_t lost = image->is_windows ? 0x0f07 : 0x0fc7 | REA__IN_VECTOR;
-        bool is_kept = after & lost && rea__effect_of_call(trail->student, node) == REA__MAY_KEEP;
-        return after & ~(is_kept ? REA__BIT(REA__RAX) : lost);
-    }
-    case REA__OP_LEA:
-    case REA__OP_MOVE:
-    case REA__OP_MOVE_IF:
-        if (shape->to == REA__MEMORY && !has_it)
-            return shape->width >= 8 && shape->index == REA__ABSENT ? after & ~spills : after;
-        if (!has_it) return after;
-        return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
-                                                 : rea__general_bit(shape->to));
-    case REA__OP_OTHER:
-        if (shape->to == REA__UNTRACKED && has_it) return after | REA__IN_VECTOR;
-        if (shape->from == REA__UNTRACKED && holders & REA__IN_VECTOR && shape->width >= 8)
-            return after | (shape->to == REA__MEMORY ? rea__store_address(trail, node)
-                                                     : rea__general_bit(shape->to));
-        break;
-    default: break;
-    }
-    if (has_it || holders & shape->reads & ~addressing) trail->fate.flags |= REA__IS_LOST;
-    return after;
-}
-
-/* Marks the nodes after the instruction that takes the address. */
-static void rea__start_trail(rea__trail *trail, const rea__leg *leg) {
-    rea_id id = rea__reached_at(trail->student->walker, leg->address);
-    if (id == REA_NONE) {
-        trail->fate.flags |= REA__IS_LOST;
-        return;
-    }
-    const rea__node *node = &trail->student->walker->nodes.items[id];
-    const rea__shape *shape = &node->insn.shape;
-    if (leg->is_guess && shape->op == REA__OP_COMPARE) return;
-    if (!leg->is_guess) trail->fate.flags |= REA__IS_KEPT;
-    bool makes_it = shape->op == REA__OP_ADD || shape->op == REA__OP_SUB;
-    uint32_t holders = makes_it ? rea__general_bit(shape->to) : 0;
-    rea__mark_successors(trail->student, id, holders ? holders : rea__carry(trail, node, 0, true));
-}
-
-/* Most instructions have nothing to do with what holds an address. */
-static rea_id rea__skip_bystanders(const rea__walker *walker, rea_id id, uint32_t holders,
-                                   size_t *steps) {
-    if (holders & REA__IN_VECTOR) return id;
-    uint32_t watched = holders & 0xffff;
-    if (holders >> REA__FIRST_SPILL) watched |= REA__BIT(REA__RSP) | REA__BIT(REA__RBP);
-    for (rea_id next; *steps > 1; id = next, --*steps) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if ((shape->reads | shape->writes) & watched) break;
-        next = rea__only_successor(walker, id);
-        if (next == REA_NONE || walker->nodes.items[next].marks & REA__JOIN) break;
-    }
-    return id;
-}
-
-static void rea__follow_trail(rea__trail *trail, const rea__leg *leg) {
-    rea__student *student = trail->student;
-    const rea__walker *walker = student->walker;
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    const rea__site *sites_end = routine->site_count ? routine->sites + routine->site_count : NULL;
-    /* A function may have a leg for each instruction. */
-    size_t steps = 256 + ((size_t)1 << 23) / (walker->nodes.count + 512);
-    while (student->queue.count && steps && !(trail->fate.flags & REA__IS_LOST)) {
-        rea_id id = student->queue.items[--student->queue.count];
-        uint32_t holders = student->marks.items[id];
-        id = rea__skip_bystanders(walker, id, holders, &steps);
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (leg->is_guess && shape->op == REA__OP_COMPARE && shape->reads & holders) continue;
-        if (!--steps) trail->fate.flags |= REA__IS_LOST;
-        uint32_t after = rea__carry(trail, node, holders, false);
-        bool may_leave =
-            !(node->marks & (shape->op >= REA__OP_BRANCH ? REA__BRANCHES : REA__GOES_ON));
-        const rea__site *site =
-            may_leave && holders & (rea__argument_registers(walker->image) | REA__BIT(REA__RAX))
-                ? rea__site_at(student, node->insn.address)
-                : NULL;
-        for (; site && site < sites_end && site->address == node->insn.address; site++)
-            rea__hand_over(trail, site, holders);
-        if (shape->op >= REA__OP_JUMP && rea__general_bit(shape->from) & holders)
-            trail->fate.flags |= REA__IS_KEPT;
-        if (after) rea__mark_successors(student, id, after);
-    }
-}
-
-/* Through the function in hand. It uses the marks. */
-static void rea__follow_leg(rea__student *student, rea__leg *leg) {
-    rea__arena *arena = student->walker->arena;
-    rea__trail trail;
-    REA__ZERO(trail);
-    trail.student = student;
-    student->links.count = 0;
-    rea__clear_marks(student);
-    if (rea__routine_of(student->graph, student->function)->frame.kind == REA_FRAME_UNKNOWN)
-        trail.fate.flags = REA__IS_LOST;
-    else if (leg->place == REA__ABSENT)
-        rea__start_trail(&trail, leg);
-    else
-        rea__mark_node(student, 0, REA__BIT(leg->place));
-    rea__follow_trail(&trail, leg);
-    leg->fate = trail.fate;
-    if (trail.fate.flags & REA__IS_LOST || !student->links.count) return;
-    leg->link_count = (uint32_t)rea__sort_unique(arena, student->links.items, student->links.count);
-    leg->links = REA__COPY(arena, uint64_t, student->links.items, leg->link_count);
-}
-
-/* ---- Many legs ---- */
-
-typedef struct rea__leg_round {
-    rea__study *study;
-    rea__leg *legs;
-    rea__addresses order; /* each leg's place, under its function */
-    rea__ids groups;      /* where each function starts in that, and then the end */
-} rea__leg_round;
-
-static void rea__follow_group(rea__job *job, void *context, size_t group) {
-    const rea__leg_round *round = (const rea__leg_round *)context;
-    const rea_graph *graph = round->study->graph;
-    const uint64_t *next = round->order.items + round->groups.items[group];
-    rea_id f = (rea_id)(*next >> 32);
-    bool is_known = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
-    rea__student *student = is_known ? rea__study_function(round->study, job, f) : NULL;
-    for (; next < round->order.items + round->groups.items[group + 1]; next++) {
-        rea__leg *leg = &round->legs[(uint32_t)*next];
-        leg->fate.flags = REA__IS_LOST;
-        if (student) rea__follow_leg(student, leg);
-    }
-}
-
-static void rea__follow_legs(rea__study *study, rea__leg *legs, size_t count) {
-    rea__arena *arena = &study->job->scratch;
-    rea__leg_round round = {study, legs, {NULL, 0, 0}, {NULL, 0, 0}};
-    for (size_t i = 0; i < count; i++)
-        REA__PUSH(arena, round.order, (uint64_t)legs[i].function << 32 | i);
-    rea__sort(arena, round.order.items, count, sizeof *round.order.items);
-    for (size_t i = 0; i <= count; i++)
-        if (!i || i == count || (round.order.items[i] ^ round.order.items[i - 1]) >> 32)
-            REA__PUSH(arena, round.groups, (uint32_t)i);
-    rea__parallel(study->job, "narrowing targets", round.groups.count - 1, 32, rea__follow_group,
-                  &round);
-    REA__RELEASE(arena, round.order);
-}
-
-#define REA__CALLS_FOLLOWED 4
-
-/* The legs that start at an entry. */
-typedef struct rea__later_legs {
-    rea__legs legs;
-    rea__map ids; /* by key */
-} rea__later_legs;
-
-static void rea__add_later_legs(rea__arena *arena, rea__later_legs *later, rea__leg leg) {
-    for (uint32_t i = 0; i < leg.link_count; i++) {
-        uint32_t *id = rea__map_place(arena, &later->ids, leg.links[i]);
-        if (*id != REA_NONE) continue;
-        *id = (uint32_t)later->legs.count;
-        rea__leg next = rea__leg_from((rea_id)(leg.links[i] >> 32), 0);
-        next.place = (uint8_t)leg.links[i];
-        REA__PUSH(arena, later->legs, next);
-    }
-}
-
-/* Breadth first. `number` is above 0, and differs for each first leg. */
-static rea__fate rea__gather_fates(rea__later_legs *later, const rea__leg *first, size_t number) {
-    enum { MOST_LINKS = 512 };
-    const rea__fate lost = {0, REA__IS_LOST};
-    const rea__leg *queue[MOST_LINKS + 1];
-    queue[0] = first;
-    rea__fate fate = first->fate;
-    for (size_t next = 0, count = 1, depth = 0, depth_end = 1, links = 0; next < count; next++) {
-        if (next == depth_end) depth++, depth_end = count;
-        if ((links += queue[next]->link_count) > MOST_LINKS) return lost;
-        for (uint32_t i = 0; i < queue[next]->link_count; i++) {
-            uint32_t id = rea__map_get(&later->ids, queue[next]->links[i]);
-            if (id != REA_NONE && later->legs.items[id].last_visitor == number) continue;
-            if (depth == REA__CALLS_FOLLOWED) {
-                fate.flags |= REA__ESCAPES;
-                break;
-            }
-            rea__leg *leg = &later->legs.items[id];
-            leg->last_visitor = number;
-            queue[count++] = leg;
-            fate.stored_at |= leg->fate.stored_at;
-            fate.flags |= leg->fate.flags;
-        }
-    }
-    return fate;
-}
-
-void rea__find_fates(rea__study *study, rea__leg *legs, size_t count) {
-    rea__arena *arena = &study->job->scratch;
-    rea__later_legs later;
-    REA__ZERO(later);
-    rea__follow_legs(study, legs, count);
-    for (size_t i = 0; i < count; i++) rea__add_later_legs(arena, &later, legs[i]);
-    for (size_t depth = 1, done = 0; done < later.legs.count; depth++) {
-        size_t end = later.legs.count;
-        rea__follow_legs(study, later.legs.items + done, end - done);
-        for (; done < end; done++)
-            if (depth < REA__CALLS_FOLLOWED)
-                rea__add_later_legs(arena, &later, later.legs.items[done]);
-    }
-    for (size_t i = 0; i < count; i++) legs[i].fate = rea__gather_fates(&later, &legs[i], i + 1);
-    REA__RELEASE(arena, later.legs);
-    rea__map_release(arena, &later.ids);
-}
-
-/* ---- src/targets/homes.c ---- */
-/* Where the address of a function is kept: in which kinds of place, and at which offsets in them.
- * Each pointer in data and each instruction that takes the address adds to that. */
-
-static size_t rea__pointer_index(const rea__image *image, uint64_t place) {
-    return rea__rank(image->pointers.items, image->pointers.count, sizeof place, place) - 1;
-}
-
-static void rea__add_slot(rea__callable *candidate, uint64_t offset, unsigned word) {
-    if (offset / word >= REA__FAR_WORD && offset <= INT32_MAX &&
-        candidate->far_home == REA__NO_SLOT)
-        candidate->far_home = (int32_t)offset;
-    if (offset != (uint64_t)candidate->far_home) candidate->slots |= rea__slot_bit(offset, word);
-    if (offset / word < REA__FAR_WORD) candidate->homes |= rea__slot_bit(offset, word);
-}
-
-static bool rea__is_in_got(const rea__image *image, uint64_t place) {
-    const char *section = rea__segment_at(image, place)->name;
-    return section && !strncmp(section, ".got", 4);
-}
-
-/* Returns false for a pointer in the GOT that code may read. */
-static bool rea__add_pointer(const rea__pointer_tables *tables, uint64_t place,
-                             rea__callable *candidate) {
-    size_t index = rea__pointer_index(tables->image, place);
-    bool is_listed = index != SIZE_MAX && tables->image->pointers.items[index] == place;
-    int32_t slot = is_listed ? tables->slots[index] : REA__NO_SLOT;
-    if (slot != REA__NO_SLOT) {
-        candidate->ways |= REA__TO_VTABLE;
-        rea__add_slot(candidate, (uint64_t)slot, tables->word);
-        return true;
-    }
-    if (tables->word == 8 && rea__is_in_got(tables->image, place))
-        return rea__is_only_called(tables, place);
-    candidate->ways |= REA__TO_MEMORY;
-    candidate->homes |= rea__offsets_from_starts(tables, place);
-    return true;
-}
-
-static void rea__add_fate(const rea__fate *fate, rea__callable *candidate) {
-    candidate->homes |= fate->stored_at;
-    if (fate->flags & (REA__IS_LOST | REA__ESCAPES)) candidate->ways |= REA__TO_MEMORY;
-    if (fate->flags & REA__IS_LODGED) candidate->ways |= REA__TO_RUNTIME;
-    if (fate->flags) candidate->ways |= REA__TO_CALLS;
-}
-
-/* What the resolver of an IFUNC takes goes where the IFUNC's address does, which is nowhere unless
- * that is taken. glibc also lists the same functions, for its own tests. */
-static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
-    const rea__routine *routine = rea__routine_of(graph, f);
-    const rea__facts *facts = graph->program->flow->facts;
-    const uint32_t *first = graph->parts->references.first;
-    if (first[f] != first[f + 1] || graph->parts->outside.roles[f] & REA__IS_EXPORT) return false;
-    rea_id entry = rea__map_get(&facts->modules[routine->module].entry_at, routine->address);
-    size_t choice_count;
-    rea__choices_of(graph, f, &choice_count);
-    return choice_count ||
-           (entry != REA_NONE && facts->entries.items[entry].flags & REA__RESOLVER) ||
-           !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
-}
-
-void rea__find_homes(rea__study *study, const rea__pointer_tables *tables,
-                     const rea__ids *functions, rea__callable *candidates) {
-    rea__arena *arena = &study->job->scratch;
-    const rea_graph *graph = study->graph;
-    const rea__references *references = &graph->parts->references;
-    rea__legs takings;
-    rea__ids owners; /* by taking: the function's place */
-    REA__ZERO(takings);
-    REA__ZERO(owners);
-    for (size_t i = 0; i < functions->count; i++) {
-        rea__callable *candidate = &candidates[i];
-        size_t first_taking = takings.count;
-        bool is_read_from_got = false;
-        candidate->far_home = REA__NO_SLOT;
-        REA__EACH (r, *references, functions->items[i]) {
-            const rea_reference *reference = &references->items[r];
-            if (rea__role_of_reference(graph, reference)) {
-                candidate->ways |= REA__TO_VTABLE;
-            } else if (reference->from == REA_NONE) {
-                is_read_from_got |=
-                    !rea__add_pointer(&tables[reference->module], reference->address, candidate);
-            } else if (!rea__only_resolves(graph, reference->from)) {
-                REA__PUSH(arena, takings, rea__leg_from(reference->from, reference->address));
-                REA__PUSH(arena, owners, (uint32_t)i);
-            }
-        }
-        bool is_virtual = candidate->ways & REA__TO_VTABLE;
-        while (first_taking < takings.count) takings.items[first_taking++].is_guess = is_virtual;
-        /* Not every load from the GOT is seen. A virtual function is there to be compared. */
-        if (is_read_from_got && !is_virtual) candidate->ways |= REA__TO_MEMORY;
-    }
-    rea__find_fates(study, takings.items, takings.count);
-    for (size_t i = 0; i < takings.count; i++)
-        rea__add_fate(&takings.items[i].fate, &candidates[owners.items[i]]);
-}
-
-/* ---- src/targets/narrowing.c ---- */
-/* Studies the candidates and the open calls that a question meets, and keeps what it finds. The
- * result for one never depends on which others are studied with it. */
-
-void rea__build_narrowing(rea__job *job, const rea_graph *graph) {
+static void rea__build_cache(rea__job *job, const rea_graph *graph) {
+    const unsigned untaken = REA__IS_ENTRY | REA__IS_RESOLVER | REA__IS_LOADABLE | REA__IS_ABSENT;
     const rea__parts *parts = graph->parts;
     size_t count = graph->functions.count;
-    rea__narrowing *narrowing = REA__NEW(&job->keep, rea__narrowing, 1);
+    rea__target_cache *cache = REA__NEW(&job->keep, rea__target_cache, 1);
     uint32_t *place_of = REA__NEW_RAW(&job->keep, uint32_t, count);
-    narrowing->place_of = place_of;
-    narrowing->known = REA__NEW(&job->keep, uint8_t, count);
-    if (graph->program)
-        narrowing->tables = REA__NEW(&job->keep, rea__pointer_tables, graph->program->images.count);
+    bool *calls_back = REA__NEW(&job->scratch, bool, count);
+    cache->place_of = place_of;
+    cache->known = REA__NEW(&job->keep, uint8_t, count);
+    cache->slots = REA__NEW(&job->keep, const int32_t *, graph->modules.count);
+    for (size_t f = graph->routine_count; f < count; f++)
+        calls_back[f] = rea__must_call_back(&graph->functions.items[f]);
     for (rea_id f = 0; f < count; f++) {
-        bool is_taken =
-            (parts->outside.roles[f] & ~(REA__IS_ENTRY | REA__IS_LOADABLE | REA__IS_ABSENT) ||
-             parts->references.first[f] != parts->references.first[f + 1]) &&
-            !rea__is_runtime_import(&graph->functions.items[f]);
-        place_of[f] = is_taken ? (uint32_t)narrowing->taken.count : REA_NONE;
-        if (is_taken) REA__PUSH(&job->keep, narrowing->taken, f);
-        if (parts->open_calls.first[f] != parts->open_calls.first[f + 1])
-            REA__PUSH(&job->keep, narrowing->callers, f);
+        bool is_taken = (parts->outside.roles[f] & ~untaken ||
+                         parts->references.first[f] != parts->references.first[f + 1]) &&
+                        !rea__is_runtime_import(&graph->functions.items[f]);
+        place_of[f] = is_taken ? (uint32_t)cache->taken.count : REA_NONE;
+        if (is_taken) REA__PUSH(&job->keep, cache->taken, f);
+        if (parts->open_calls.first[f] != parts->open_calls.first[f + 1] ||
+            rea__hands_out_callback(graph, calls_back, f))
+            REA__PUSH(&job->keep, cache->callers, f);
         else
-            narrowing->known[f] |= REA__HAS_SETUPS;
+            cache->known[f] = REA__HAS_CALLS;
     }
-    narrowing->candidates = REA__NEW_RAW(&job->keep, rea__callable, narrowing->taken.count);
-    narrowing->setups = REA__NEW_RAW(&job->keep, rea__call_setup, parts->open_calls.first[count]);
-    graph->parts->narrowing = narrowing;
+    cache->candidates = REA__NEW_RAW(&job->keep, rea__callable, cache->taken.count);
+    cache->calls = REA__NEW(&job->keep, rea__call_facts, parts->open_calls.first[count]);
+    cache->callbacks = REA__NEW(&job->keep, rea__call_facts_list, count);
+    graph->parts->target_cache = cache;
 }
 
-typedef struct rea__lesson {
-    rea__study study;
-    rea__narrowing *narrowing;
-    rea__ids callees, callers;   /* those that are new */
-    rea__pointer_tables *tables; /* a copy, which replaces the narrowing's on success */
-    rea__callable *candidates;   /* by place in `callees` */
-} rea__lesson;
-
-static const rea__pointer_tables *rea__tables_of(rea__lesson *lesson, rea_id module) {
-    rea__pointer_tables *tables = &lesson->tables[module];
-    if (!tables->image)
-        *tables = rea__find_vtables(lesson->study.job, rea__image_of(lesson->study.graph, module));
-    return tables;
+const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *graph) {
+    rea__require(job, graph, REA__PART_CALLER_IDS | REA__PART_REFERENCES | REA__PART_OUTSIDE);
+    return rea__require_built_by(job, graph, REA__PART_CALL_FACTS, rea__build_cache)->target_cache;
 }
 
-static void rea__study_candidates(rea__lesson *lesson) {
-    const rea_graph *graph = lesson->study.graph;
+const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph, const int32_t **slots,
+                             rea_id module) {
+    if (!slots[module]) slots[module] = rea__find_vtable_slots(job, rea__image_of(graph, module));
+    return slots[module];
+}
+
+static rea__callable *rea__find_candidates(rea__job *job, const rea_graph *graph,
+                                           const int32_t **slots, const rea__ids *callees) {
     const rea__references *references = &graph->parts->references;
-    const rea__ids *callees = &lesson->callees;
-    for (size_t i = 0; i < callees->count; i++)
-        REA__EACH (r, *references, callees->items[i])
-            if (references->items[r].from == REA_NONE)
-                rea__tables_of(lesson, references->items[r].module);
-    rea__find_homes(&lesson->study, lesson->tables, callees, lesson->candidates);
-    const rea__function_arguments *arguments = rea__find_arguments(&lesson->study, callees);
+    rea__callable *candidates = REA__NEW_RAW(&job->scratch, rea__callable, callees->count);
+    if (!callees->count) return candidates;
+    const rea__function_arguments *arguments = rea__find_arguments(job, graph, callees);
     for (size_t i = 0; i < callees->count; i++) {
-        unsigned roles = graph->parts->outside.roles[callees->items[i]];
-        lesson->candidates[i].arguments = arguments[callees->items[i]];
-        /* Other code takes the address of a virtual function only to put it in the same slot. */
-        if (lesson->candidates[i].slots || lesson->candidates[i].far_home != REA__NO_SLOT)
-            roles = 0;
-        if (roles & (REA__IS_EXPORT | REA__IS_PERSONALITY | REA__IS_ALLOCATOR))
-            lesson->candidates[i].ways |= REA__TO_MEMORY;
-        if (roles & (REA__RUNS_FIRST | REA__RUNS_LATER))
-            lesson->candidates[i].ways |= REA__TO_VTABLE;
+        rea_id f = callees->items[i];
+        REA__EACH (r, *references, f)
+            if (references->items[r].from == REA_NONE)
+                rea__slots_of(job, graph, slots, references->items[r].module);
+        candidates[i] = rea__describe_candidate(graph, slots, f, &arguments[f]);
     }
+    return candidates;
 }
 
-static void rea__study_calls(rea__job *job, void *context, size_t index) {
-    rea__lesson *lesson = (rea__lesson *)context;
-    rea_id f = lesson->callers.items[index];
-    if (lesson->study.lacks_setups[f]) rea__study_function(&lesson->study, job, f);
-}
-
-/* Starts each setup from what the flow layer knows. Nothing reads one until its function is marked
- * as known. */
-static void rea__start_setups(rea__lesson *lesson) {
-    const rea_graph *graph = lesson->study.graph;
-    bool *lacks_setups = REA__NEW(&lesson->study.job->scratch, bool, graph->functions.count);
-    lesson->study.lacks_setups = lacks_setups;
-    for (size_t i = 0; i < lesson->callers.count; i++) {
-        rea_id f = lesson->callers.items[i];
-        lacks_setups[f] = !rea__image_of(graph, graph->functions.items[f].module)->is_go;
-        REA__EACH (c, graph->parts->open_calls, f) {
-            rea__call_setup *setup = &lesson->narrowing->setups[c];
-            REA__ZERO(*setup);
-            setup->prepared = REA__ALL_ARGUMENTS;
-            setup->slot = graph->parts->open_calls.items[c].slot;
-            setup->source = setup->slot == REA__NO_SLOT ? REA__FROM_ANYWHERE : REA__FROM_TABLE;
-        }
-    }
-}
-
-static void rea__finish_setup(rea__lesson *lesson, rea_id module, rea__call_setup *setup) {
-    /* In C, a call that looks virtual is one through a table of methods. */
-    if (setup->source == REA__FROM_VTABLE && !rea__tables_of(lesson, module)->has_vtables)
-        setup->source = REA__FROM_TABLE;
-}
-
-typedef struct rea__narrow_request {
-    const rea_graph *graph;
-    const rea__ids *callees, *callers;
-} rea__narrow_request;
-
-/* Those of some functions that lack a mark. */
-static rea__ids rea__list_unknown(rea__job *job, const rea_graph *graph, const rea__ids *functions,
-                                  unsigned mark) {
-    rea__ids unknown;
-    REA__ZERO(unknown);
-    for (size_t i = 0; i < functions->count; i++)
-        if (!(graph->parts->narrowing->known[functions->items[i]] & mark))
+static rea__ids rea__list_unknown(rea__job *job, const rea__target_cache *cache,
+                                  const rea__ids *functions, unsigned mark) {
+    rea__ids unknown = {NULL, 0, 0};
+    for (size_t i = 0; functions && i < functions->count; i++)
+        if (!(cache->known[functions->items[i]] & mark))
             REA__PUSH(&job->scratch, unknown, functions->items[i]);
     return unknown;
 }
 
-static void rea__narrow_task(rea__job *job, void *context) {
-    enum { MOST_LESSONS = 32 };
-    const rea__narrow_request *request = (const rea__narrow_request *)context;
-    const rea_graph *graph = request->graph;
-    rea__narrowing *narrowing = graph->parts->narrowing;
-    rea__ids callees = rea__list_unknown(job, graph, request->callees, REA__HAS_CANDIDATE);
-    rea__ids callers = rea__list_unknown(job, graph, request->callers, REA__HAS_SETUPS);
-    if (!callees.count && !callers.count) return;
-    /* Each lesson has a cost in step with the program, so the last takes all that is left. */
-    if (++narrowing->lesson_count >= MOST_LESSONS) {
-        callees = rea__list_unknown(job, graph, &narrowing->taken, REA__HAS_CANDIDATE);
-        callers = rea__list_unknown(job, graph, &narrowing->callers, REA__HAS_SETUPS);
-    }
-    rea__lesson *lesson = REA__NEW(&job->scratch, rea__lesson, 1);
-    lesson->callees = callees;
-    lesson->callers = callers;
-    size_t module_count = graph->program->images.count;
-    lesson->study.job = job;
-    lesson->study.graph = graph;
-    lesson->narrowing = narrowing;
-    lesson->tables = REA__COPY(&job->scratch, rea__pointer_tables, narrowing->tables, module_count);
-    lesson->candidates = REA__NEW(&job->scratch, rea__callable, lesson->callees.count);
-    rea__start_setups(lesson);
-    if (lesson->callees.count) rea__study_candidates(lesson);
-    rea__parallel(job, "narrowing targets", lesson->callers.count, 64, rea__study_calls, lesson);
-    for (size_t i = 0; i < lesson->callers.count; i++) {
-        rea_id f = lesson->callers.items[i];
-        REA__EACH (c, graph->parts->open_calls, f)
-            rea__finish_setup(lesson, graph->functions.items[f].module, &narrowing->setups[c]);
-    }
+typedef struct rea__cache_request {
+    const rea_graph *graph;
+    const rea__ids *callees, *callers;
+} rea__cache_request;
 
-    for (size_t m = 0; m < module_count; m++)
-        if (!narrowing->tables[m].image) narrowing->tables[m] = lesson->tables[m];
-    for (size_t i = 0; i < lesson->callers.count; i++)
-        narrowing->known[lesson->callers.items[i]] |= REA__HAS_SETUPS;
-    for (size_t i = 0; i < lesson->callees.count; i++) {
-        narrowing->known[lesson->callees.items[i]] |= REA__HAS_CANDIDATE;
-        narrowing->candidates[narrowing->place_of[lesson->callees.items[i]]] =
-            lesson->candidates[i];
+static void rea__fill_cache_task(rea__job *job, void *context) {
+    enum { MOST_BATCHES = 32 };
+    const rea__cache_request *request = (const rea__cache_request *)context;
+    const rea_graph *graph = request->graph;
+    rea__target_cache *cache = graph->parts->target_cache;
+    rea__ids callees = rea__list_unknown(job, cache, request->callees, REA__HAS_CANDIDATE);
+    rea__ids callers = rea__list_unknown(job, cache, request->callers, REA__HAS_CALLS);
+    if (!callees.count && !callers.count) return;
+    /* Each batch has a cost in step with the program, so the last takes all that is left. */
+    if (cache->batch_count >= MOST_BATCHES) {
+        callees = rea__list_unknown(job, cache, &cache->taken, REA__HAS_CANDIDATE);
+        callers = rea__list_unknown(job, cache, &cache->callers, REA__HAS_CALLS);
+    }
+    size_t module_count = graph->program->images.count;
+    const int32_t **slots = REA__COPY(&job->scratch, const int32_t *, cache->slots, module_count);
+    rea__resolved_functions resolved =
+        rea__follow_pointers(job, graph, slots, &callers, !cache->has_read_types);
+    const rea__callable *candidates = rea__find_candidates(job, graph, slots, &callees);
+
+    cache->batch_count++;
+    cache->has_read_types |= callers.count != 0;
+    for (size_t m = 0; m < module_count; m++) cache->slots[m] = slots[m];
+    for (const rea__resolved_function *one = resolved.items; one < REA__END(resolved); one++) {
+        for (size_t i = 0; i < one->calls.count; i++)
+            cache->calls[graph->parts->open_calls.first[one->function] + i] = one->calls.items[i];
+        cache->callbacks[one->function] = one->callbacks;
+        cache->known[one->function] |= REA__HAS_CALLS;
+    }
+    for (size_t i = 0; i < callees.count; i++) {
+        cache->known[callees.items[i]] |= REA__HAS_CANDIDATE;
+        cache->candidates[cache->place_of[callees.items[i]]] = candidates[i];
     }
 }
 
 /* What the task keeps belongs to the graph's parts. */
-void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
-                 const rea__ids *callers, bool has_lock) {
-    rea__narrow_request request = {graph, callees, callers};
-    void *lock = has_lock ? NULL : rea__graph_lock(graph);
-    rea__lock(lock);
-    bool succeeded =
-        rea__run(&graph->options, &graph->parts->store, rea__narrow_task, &request, &job->error);
-    rea__unlock(lock);
+void rea__fill_cache(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                     const rea__ids *callers) {
+    rea__cache_request request = {graph, callees, callers};
+    rea__lock(rea__graph_lock(graph));
+    bool succeeded = rea__run(&graph->options, &graph->parts->store, rea__fill_cache_task, &request,
+                              &job->error);
+    rea__unlock(rea__graph_lock(graph));
     if (!succeeded) rea__rethrow(job);
+}
+
+const rea__call_facts *rea__facts_of_calls(rea__job *job, const rea_graph *graph,
+                                           const rea__ids *callers) {
+    const rea__target_cache *cache = rea__require_cache(job, graph);
+    rea__fill_cache(job, graph, NULL, callers ? callers : &cache->callers);
+    return cache->calls;
+}
+
+const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id caller, uint64_t site) {
+    const rea__call_facts_list *list = &graph->parts->target_cache->callbacks[caller];
+    size_t rank = rea__rank(list->items, list->count, sizeof *list->items, site);
+    return rank && list->items[rank - 1].site == site ? list->items[rank - 1].targets : NULL;
+}
+
+/* ---- src/targets/pointers/call.c ---- */
+/* What calls and returns do to pointers: arguments flow into the callee's parameters, or out of
+ * sight, and the result takes the callee's type. At an open call the state also tells how it is set
+ * up, which narrows a wide set. */
+
+/* ---- src/targets/pointers/pointers.h ---- */
+/* Following function pointers: a field-based, inclusion-based (Andersen's) pointer analysis.
+ *
+ * A forward dataflow over each function (transfer.c, call.c, memory.c, frame.c) turns its code into
+ * flows between terms: "this function is stored in that field". constraints.c joins the flows of
+ * all into one graph, and solve.c searches it back from each call.
+ *
+ * A module with debug information is analysed whole. In any other there are no fields, and only
+ * the functions that a call's pointer may come from are analysed, on demand. */
+#ifndef REA__POINTERS_H
+#define REA__POINTERS_H
+
+
+/* ---- src/targets/pointers/terms.h ---- */
+/* Terms: the elements of the abstract values that follow pointers through a function, and the nodes
+ * of the graph of where they flow. A value is a set of terms. A set of one is that term itself. */
+#ifndef REA__TERMS_H
+#define REA__TERMS_H
+
+
+/* A kind, an id, and the offsets `offset + n * stride` for any n. 0 is the empty set. */
+typedef uint64_t rea__term;
+
+typedef enum rea__term_kind {
+    REA__TERM_NONE,
+    REA__TERM_SET, /* several terms; the id is that of their list */
+    /* Numbers, and addresses of data. Adding to one moves its offset. */
+    REA__TERM_NUMBER,  /* the id is a rea__number_kind */
+    REA__TERM_POINTER, /* into any object of the type `id` */
+    REA__TERM_GLOBAL,  /* into the variable `id` */
+    REA__TERM_FRAME,   /* from the canonical frame address */
+    REA__TERM_ADDRESS, /* into data that has no symbol; the id holds the upper bits */
+    REA__TERM_VTABLE,  /* into the vtable of a class `id`, or of one that derives from it */
+    REA__TERM_OPAQUE,  /* whatever the instruction `id` loaded or returned */
+    /* What may be the address of code. */
+    REA__TERM_FUNCTION,
+    REA__TERM_METHOD, /* the slot `offset` of a REA__TERM_VTABLE */
+    REA__TERM_CAST,   /* an unknown value that a variable gives the signature `id` */
+    /* Cells, which stand for all that is put in them. */
+    REA__TERM_PARAMETER, /* of the function `id`; the offset is a register or a stack word */
+    REA__TERM_RESULT,    /* of the function `id` */
+    REA__TERM_FIELD,     /* the member `id` of any record */
+    REA__TERM_VARIABLE,  /* all of the global variable `id` */
+    REA__TERM_ELEMENT,   /* any other pointer to the signature `id`: in an array, or a local */
+    REA__TERM_SIGNATURE, /* what had the signature `id`, and may be read with no type */
+    REA__TERM_LAYOUT,    /* the fields that records of like layout have at one offset */
+    REA__TERM_SPECIAL
+} rea__term_kind;
+
+typedef enum rea__number_kind {
+    REA__LITERAL,
+    REA__NARROW, /* shorter than an address */
+    REA__WIDE,   /* computed, so perhaps an address */
+    REA__RAW,    /* a few bytes that were read with no type, so perhaps a part of an address */
+    REA__LARGE_LITERAL /* a literal that may be an address outside the program */
+} rea__number_kind;
+
+#define REA__MOST_TERM_IDS ((uint32_t)1 << 26)
+#define REA__LARGEST_OFFSET (((int64_t)1 << 19) - 1)
+#define REA__LARGEST_STRIDE 8191u
+#define REA__SPECIAL_TERM(n) ((rea__term)REA__TERM_SPECIAL << 59 | (n))
+
+/* As values: anything that this code could have made, and anything from code that is not followed.
+ * The second also stands for that code as a destination. */
+#define REA__UNKNOWN_TERM REA__SPECIAL_TERM(0)
+#define REA__FOREIGN_TERM REA__SPECIAL_TERM(1)
+/* As destinations: a place that is no function pointer, such as a `void *`; a place of unknown
+ * type; and the use as an address with no type. */
+#define REA__ESCAPED_TERM REA__SPECIAL_TERM(2)
+#define REA__UNTYPED_STORE REA__SPECIAL_TERM(3)
+#define REA__UNTYPED_USE REA__SPECIAL_TERM(4)
+
+/* Parameters on the stack: the first words each have a cell, and the rest share one. */
+#define REA__STACK_WORD REA__GENERAL_COUNT
+#define REA__LATER_WORDS (REA__STACK_WORD + 8)
+
+/* An offset or a stride that does not fit makes the term less exact. */
+REA__HOT rea__term rea__term_for(rea__term_kind kind, rea_id id, int64_t offset, uint64_t stride) {
+    if (stride > REA__LARGEST_STRIDE) stride = rea__gcd(stride, 4096);
+    if (offset > REA__LARGEST_OFFSET || offset < -REA__LARGEST_OFFSET) offset = 0, stride = 1;
+    return (rea__term)kind << 59 | (rea__term)id << 33 | stride << 20 |
+           ((uint64_t)offset & 0xfffff);
+}
+
+REA__HOT rea__term rea__plain_term(rea__term_kind kind, rea_id id) {
+    return rea__term_for(kind, id, 0, 0);
+}
+
+REA__HOT rea__term_kind rea__term_kind_of(rea__term term) { return (rea__term_kind)(term >> 59); }
+REA__HOT rea_id rea__term_id(rea__term term) { return term >> 33 & (REA__MOST_TERM_IDS - 1); }
+REA__HOT uint64_t rea__term_stride(rea__term term) { return term >> 20 & REA__LARGEST_STRIDE; }
+REA__HOT int64_t rea__term_offset(rea__term term) { return (int64_t)(term << 44) >> 44; }
+
+REA__HOT bool rea__points_to_data(rea__term term) {
+    return rea__term_kind_of(term) >= REA__TERM_POINTER &&
+           rea__term_kind_of(term) <= REA__TERM_VTABLE;
+}
+
+REA__HOT bool rea__is_cell(rea__term term) {
+    return rea__term_kind_of(term) >= REA__TERM_PARAMETER &&
+           rea__term_kind_of(term) < REA__TERM_SPECIAL;
+}
+
+REA__HOT rea__term rea__number_term(rea__number_kind kind, uint64_t stride) {
+    return rea__term_for(REA__TERM_NUMBER, kind, 0, stride);
+}
+
+REA__HOT rea__term rea__literal_term(int64_t number) {
+    bool fits = number >= -REA__LARGEST_OFFSET && number <= REA__LARGEST_OFFSET;
+    return fits ? rea__term_for(REA__TERM_NUMBER, REA__LITERAL, number, 0)
+                : rea__number_term(REA__LARGE_LITERAL, 1);
+}
+
+REA__HOT bool rea__is_literal(rea__term value) { return value >> 20 == rea__literal_term(0) >> 20; }
+
+/* The sets of one function. Each is a length and then its terms, in rising order. */
+typedef struct rea__term_sets {
+    rea__arena *arena;
+    rea__addresses lists;
+    rea__map places; /* in `lists`, by hash */
+} rea__term_sets;
+
+#define REA__MOST_TERMS 48
+
+/* The union, widened so that it can grow only a few times. It is 0 if it has too many terms. */
+REA__INTERNAL rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from);
+
+/* The term at an index of a value, or 0 past the last. */
+REA__HOT rea__term rea__term_at(const rea__term_sets *sets, rea__term value, size_t index) {
+    if (rea__term_kind_of(value) != REA__TERM_SET) return index ? 0 : value;
+    const uint64_t *list = sets->lists.items + rea__term_id(value);
+    return index < *list ? list[index + 1] : 0;
+}
+
+#define REA__EACH_TERM(term, sets, value)                                                          \
+    for (rea__term term, term##_index = 0;                                                         \
+         ((term) = rea__term_at(sets, value, term##_index++)) != 0;)
+
+#endif
+
+/* A variable of static storage that has a symbol. */
+typedef struct rea__global {
+    uint64_t start, end;
+    const rea__symbol *symbol;
+    rea_id module, type;
+} rea__global;
+
+/* What a function of the C library that runs no code does with pointers. */
+typedef enum rea__library_effect {
+    REA__COPIES_MEMORY,
+    REA__RETURNS_FIRST,
+    REA__RETURNS_INSIDE, /* a pointer into its first argument */
+    REA__RETURNS_NEW,    /* memory that has no type yet */
+    REA__RESIZES,
+    REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
+    REA__RETURNS_CODE, /* memory that the program may run */
+    REA__NO_EFFECT
+} rea__library_effect;
+
+/* What all threads read. */
+typedef struct rea__pointer_context {
+    const rea_graph *graph;
+    rea__types types;
+    REA__ARRAY(rea__global) globals; /* by module, then address; disjoint */
+    uint32_t *first_global;          /* by module */
+    uint8_t *library_kinds;          /* by function: a rea__library_kind */
+    uint8_t *library_effects;        /* and a rea__library_effect */
+} rea__pointer_context;
+
+REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id module) {
+    return module != REA_NONE && context->types.definitions[module].count;
+}
+
+/* The signature of a function, or REA__NO_TYPE. */
+REA__INTERNAL rea_id rea__signature_of(const rea__pointer_context *context, rea_id function);
+
+/* All that `from` stands for may come to be in `to`. Into a REA__TERM_POINTER or a REA__TERM_CAST,
+ * it means that `from` is used as having that type. */
+typedef struct rea__pointer_flow {
+    rea__term from, to;
+    uint64_t site;
+} rea__pointer_flow;
+
+typedef REA__ARRAY(rea__pointer_flow) rea__pointer_flows;
+
+/* A call whose target is one of `count` terms. */
+typedef struct rea__tracked_call {
+    rea__call_facts facts;
+    const rea__term *terms;
+    uint32_t count;
+    const char *variable; /* that holds the target, or NULL */
+} rea__tracked_call;
+
+/* What one function, or some data, does with pointers. */
+typedef struct rea__pointer_summary {
+    rea_id function, module;
+    rea__pointer_flows flows;
+    REA__ARRAY(rea__tracked_call) calls, callbacks; /* by site */
+} rea__pointer_summary;
+
+/* ---- layout.c: what a type has at an offset ---- */
+
+/* One word of an object. A union has several at an offset. */
+typedef struct rea__leaf {
+    rea_id type;   /* REA__NO_TYPE if the offset may not be one of the object's */
+    rea_id member; /* that it is, or is an element of; REA_NONE outside any record */
+    rea_id object; /* for the pointer to a vtable: the most derived class that shares it */
+    bool is_in_array;
+} rea__leaf;
+
+#define REA__MOST_LEAVES 12
+
+/* Stores the leaves that a term's offset and stride may mean, and returns how many; at least one.
+ */
+REA__INTERNAL size_t rea__leaves_at(const rea__types *types, rea__term pointer, rea__leaf *leaves);
+
+/* Whether a pointer points at an object of `type`: the whole, a member, a base or an element. */
+REA__INTERNAL bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type);
+
+/* What a pointer type points to; otherwise REA__NO_TYPE. */
+REA__INLINE rea_id rea__pointee(const rea__types *types, rea_id type) {
+    const rea__type *pointer = &types->types.items[type];
+    return pointer->kind == REA__TYPE_POINTER ? pointer->target : REA__NO_TYPE;
+}
+
+REA__INLINE bool rea__is_signature(const rea__types *types, rea_id type) {
+    return types->types.items[type].kind == REA__TYPE_FUNCTION;
+}
+
+/* The type of the innermost elements of an array, or the type itself. */
+REA__INTERNAL rea_id rea__element_type(const rea__types *types, rea_id type);
+
+/* The cell of a leaf that is a function pointer, or 0. */
+REA__INTERNAL rea__term rea__cell_of_leaf(const rea__types *types, const rea__leaf *leaf);
+
+/* ---- The dataflow over one function ---- */
+
+/* A word of the frame that the state keeps. */
+typedef struct rea__frame_slot {
+    uint64_t key; /* its offset, biased so that it sorts */
+    bool is_loaded, is_pushed;
+    bool is_aliased; /* a pointer may reach it */
+} rea__frame_slot;
+
+/* Debug information says that a register, or the frame, holds a part of a variable. */
+typedef struct rea__binding_note {
+    uint64_t at; /* an instruction's index; or for the frame the offset of the part, biased */
+    const rea__variable_place *variable;
+    bool is_aliased;
+} rea__binding_note;
+
+typedef REA__ARRAY(rea__binding_note) rea__binding_notes;
+
+/* What is known of an instruction beforehand, and what its last run found. */
+typedef struct rea__insn_facts {
+    rea__term address;   /* that it loaded from; the literal 0 if it allocates */
+    rea__term taken;     /* the function whose address it takes, or 0 */
+    uint32_t site;       /* its first, or REA_NONE */
+    uint32_t first_note; /* of those that apply before it */
+    uint32_t multiple;   /* its result is a multiple of this; or 0 */
+    rea__vector_move vector;
+    bool is_vector;
+} rea__insn_facts;
+
+/* For one thread. The state is an array of values: the registers, the words of the vector
+ * registers, and the slots. */
+typedef struct rea__tracker {
+    rea__job *job;
+    const rea__pointer_context *context;
+    const rea__types *types;
+    rea__cfg_builder *builder;
+    uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
+    rea__term_sets sets;
+    rea__map recorded; /* the flows of the summary, by hash */
+
+    /* The function in hand. */
+    rea__pointer_summary *summary;
+    const rea__image *image;
+    const rea__routine *routine;
+    const rea__cfg *cfg;
+    unsigned word,
+        lanes; /* bytes in an address, and words that a vector register has in the state */
+    size_t first_slot, location_count;
+    REA__ARRAY(rea__insn_facts) facts;
+    REA__ARRAY(rea__frame_slot) slots;
+    rea__binding_notes notes, locals;
+    rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
+    rea_id result_type;
+    bool is_windows_function;
+
+    /* The instruction in hand. */
+    const rea__cfg_insn *insn;
+    rea__term *state;
+    uint64_t site;
+    bool is_recording; /* the fixed point is known, so its flows count */
+} rea__tracker;
+
+#define REA__FRAME_BIAS ((uint64_t)1 << 40)
+
+REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary);
+
+/* frame.c: fills in the facts, slots and notes of the function in hand. */
+REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
+
+/* The slot at an offset, or NULL. */
+REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
+
+/* call.c. Whether a function of System V has the convention of Windows, and calls out of it. */
+REA__INTERNAL bool rea__is_windows_function(const rea__image *image, const rea__routine *routine);
+
+/* The call or the way out that the instruction in hand is. */
+REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);
+REA__INTERNAL void rea__track_return(rea__tracker *tracker);
+
+/* memory.c */
+REA__INTERNAL rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b);
+REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
+REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
+                                             uint64_t address);
+
+/* `value` plus the number `amount`. */
+REA__INTERNAL rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount);
+
+/* A value that is known to be a pointer to `type`, which may be a signature. */
+REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type);
+
+/* Records that a value goes to a place of `type`, which is `cell` if it is a function pointer. */
+REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell);
+
+/* These move one word. */
+REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
+REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,
+                                    rea__term size);
+
+/* The value that the instruction in hand makes when nothing is known of it. */
+REA__INLINE rea__term rea__opaque_result(const rea__tracker *tracker) {
+    return tracker->insn
+               ? rea__plain_term(REA__TERM_OPAQUE, (rea_id)(tracker->insn - tracker->cfg->insns))
+               : REA__UNKNOWN_TERM;
+}
+
+/* data.c: the flows that the initial data from `start` to `end` stands for. */
+REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary,
+                                       const int32_t *slots, uint64_t start, uint64_t end);
+
+/* The global variable that holds an address, or REA_NONE. */
+REA__INTERNAL rea_id rea__global_at(const rea__pointer_context *context, rea_id module,
+                                    uint64_t address);
+REA__INTERNAL void rea__list_globals(rea__job *job, rea__pointer_context *context);
+
+/* A pointer whose offset was folded into it, as in table[i - 1], may lie this far before its
+ * variable. */
+#define REA__LARGEST_BIAS 1024
+
+/* ---- The graph of all flows ---- */
+
+typedef struct rea__flow_edge {
+    uint64_t site;
+    rea_id from, to; /* nodes */
+    rea_id next;     /* that comes into the same node */
+    rea_id module;
+} rea__flow_edge;
+
+enum {
+    REA__IS_EXPOSED = 1,   /* code that does not know its type may read or write it */
+    REA__IS_CAST_TO = 2,   /* something of another type may be used as it */
+    REA__IS_SHARED = 4,    /* it was handed to or from code that is not followed */
+    REA__IS_USED = 8,      /* a parameter whose value matters */
+    REA__LOSES_TYPE = 16,  /* a parameter that is used before it gets a type */
+    REA__GOES_OUT = 32,    /* a parameter that is handed to code that is not followed */
+    REA__IS_REQUESTED = 64 /* all that can write to it is analysed */
+};
+
+typedef struct rea__flow_node {
+    rea__term term;
+    rea_id first;     /* edge that comes into it, or REA_NONE */
+    rea_id signature; /* or REA__NO_TYPE */
+    uint32_t visit;   /* the last search that met it */
+    uint32_t marks;
+} rea__flow_node;
+
+typedef struct rea__flow_graph {
+    rea__job *job;
+    const rea__pointer_context *context;
+    const rea__types *types;
+    const int32_t **slots; /* as rea__slots_of takes them */
+    rea__map node_of;      /* by term */
+    REA__ARRAY(rea__flow_node) nodes;
+    REA__ARRAY(rea__flow_edge) edges;
+    uint8_t *type_marks;       /* by type */
+    rea_id *owners;            /* by member: its record */
+    bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
+    bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
+} rea__flow_graph;
+
+REA__INTERNAL rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term);
+REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__term to,
+                                 rea_id module, uint64_t site);
+
+/* Once all flows of the modules with types are in: draws what follows from those between types. */
+REA__INTERNAL void rea__close_flow_graph(rea__flow_graph *flows);
+
+/* Whether anything else than the calls in the graph may call a function. A question about one that
+ * nothing calls supposes that something does. */
+REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
+    const rea__parts *parts = graph->parts;
+    return parts->outside.roles[f] ||
+           parts->references.first[f] != parts->references.first[f + 1] ||
+           parts->caller_ids.first[f] == parts->caller_ids.first[f + 1];
+}
+
+/* solve.c: fills in the targets of the calls of some summaries. */
+REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
+                                    size_t count);
+
+/* signatures.c. Loosely, a function may ignore arguments and take any pointer for any other. */
+REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
+                                       bool is_loose);
+
+/* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
+REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,
+                                     rea_id type);
+
+/* The virtual function that a REA__TERM_METHOD calls, or NULL. `owner` gets its class. */
+REA__INTERNAL const rea__type_member *rea__method_of(const rea__types *types, rea__term method,
+                                                     rea_id *owner);
+
+#endif
+
+rea_id rea__signature_of(const rea__pointer_context *context, rea_id function) {
+    const rea__routine *routine = rea__routine_of(context->graph, function);
+    const rea__definition_type *own =
+        routine ? rea__definition_at(&context->types, routine->module, routine->address) : NULL;
+    return own && rea__is_signature(&context->types, own->type) ? own->type : REA__NO_TYPE;
+}
+
+/* ---- What a callee leaves ---- */
+
+/* Compilers insert calls to these between a value and its use. */
+static bool rea__is_instrumentation(const char *name) {
+    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
+                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
+    for (size_t i = 0;
+         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
+        if (strstr(name, parts[i])) return true;
+    return false;
+}
+
+/* Such a function keeps rdi and rsi, so it saves them before it calls one that does not. */
+bool rea__is_windows_function(const rea__image *image, const rea__routine *routine) {
+    enum { REACH = 24, SAVED_VECTOR_BYTES = 160 };
+    uint64_t address = routine->address;
+    uint32_t pushed = 0;
+    for (unsigned i = 0; i < REACH && image->bits == 64 && !image->is_windows &&
+                         routine->frame.size > SAVED_VECTOR_BYTES;
+         i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        rea__decode_afresh(64, code.bytes, code.size, address, &insn);
+        if (insn.shape.op >= REA__OP_BRANCH) break;
+        if (insn.shape.op == REA__OP_PUSH) pushed |= rea__general_bit(insn.shape.from);
+        address = rea__insn_end(&insn);
+    }
+    return pushed >> REA__RDI & pushed >> REA__RSI & 1;
+}
+
+/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
+ * cannot do so when the callee goes on to unseen code: another module, or an open call. */
+static bool rea__stays_in_module(const rea_graph *graph, rea_id start) {
+    enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
+    const rea_function *functions = graph->functions.items;
+    rea_id queue[MOST_FUNCTIONS] = {start};
+    for (size_t next = 0, count = 1; next < count; next++) {
+        rea_id f = queue[next];
+        const rea__routine *routine = rea__routine_of(graph, f);
+        if (rea__is_windows_function(rea__image_of(graph, routine->module), routine)) continue;
+        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
+            return false;
+        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
+            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
+            if (!functions[to].returns || rea__is_instrumentation(functions[to].name)) continue;
+            if (functions[to].module != routine->module) return false;
+            size_t place = 0;
+            while (place < count && queue[place] != to) place++;
+            if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
+        }
+    }
+    return true;
+}
+
+/* Whether the call in hand sets the first argument of Windows' convention, and not System V's. */
+static bool rea__may_call_windows(const rea__tracker *tracker) {
+    const rea__cfg_insn *insn = tracker->insn,
+                        *first = tracker->cfg->insns + tracker->cfg->blocks[insn->block].first;
+    uint32_t written = 0;
+    while (insn-- > first && insn->insn.shape.op != REA__OP_CALL)
+        written |= insn->insn.shape.writes;
+    return !tracker->image->is_windows && tracker->word == 8 &&
+           (tracker->is_windows_function || (written >> REA__RCX & ~written >> REA__RDI & 1));
+}
+
+static bool rea__may_keep_registers(rea__tracker *tracker, rea_id callee) {
+    const rea_graph *graph = tracker->context->graph;
+    const rea__cfg_insn *insn = tracker->insn;
+    if (callee == REA_NONE) {
+        if (rea__may_call_windows(tracker)) return true;
+        /* So may a call through a TLS descriptor, a kernel's hook or Windows' guard. */
+        const rea__shape *shape = &insn->insn.shape;
+        bool follows_lea = insn > tracker->cfg->insns && insn[-1].insn.shape.op == REA__OP_LEA;
+        return (follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
+                !insn->insn.displacement) ||
+               (shape->traits & REA__RIP_RELATIVE &&
+                (!tracker->image->needed.count || tracker->image->is_windows));
+    }
+    const rea_function *function = &graph->functions.items[callee];
+    if (function->module != tracker->summary->module)
+        return rea__is_instrumentation(function->name);
+    if (!tracker->keeps_registers[callee])
+        tracker->keeps_registers[callee] =
+            1 + (rea__is_instrumentation(function->name) || rea__stays_in_module(graph, callee));
+    return tracker->keeps_registers[callee] == 2;
+}
+
+/* ---- Arguments ---- */
+
+/* A word of the arguments on the stack, or 0. A slot that the caller reads itself is no argument.
+ */
+static rea__term rea__stack_argument(const rea__tracker *tracker, const rea__frame_slot *slot) {
+    bool is_argument = tracker->insn->leaves
+                           ? slot->key >= REA__FRAME_BIAS
+                           : !slot->is_loaded || (slot->is_pushed && tracker->word == 4);
+    return is_argument ? tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)]
+                       : 0;
+}
+
+static int64_t rea__first_argument_offset(const rea__tracker *tracker) {
+    return tracker->cfg->abi->home_area - tracker->insn->height +
+           (tracker->insn->leaves ? tracker->word : 0);
+}
+
+/* By its place among the integer arguments. */
+static rea__term rea__argument_term(const rea__tracker *tracker, unsigned place) {
+    const rea__abi *abi = tracker->cfg->abi;
+    if (place < abi->argument_count) return tracker->state[abi->argument_order[place]];
+    const rea__frame_slot *slot =
+        rea__frame_slot_at(tracker, rea__first_argument_offset(tracker) +
+                                        (int64_t)(place - abi->argument_count) * tracker->word);
+    return slot ? rea__stack_argument(tracker, slot) : 0;
+}
+
+static rea__term rea__known_argument(const rea__tracker *tracker, unsigned place) {
+    rea__term value = rea__argument_term(tracker, place);
+    return value ? value : REA__UNKNOWN_TERM;
+}
+
+/* The callee's own analysis tells which of these matter. */
+static void rea__pass_arguments(rea__tracker *tracker, rea_id callee) {
+    const rea__abi *abi = tracker->cfg->abi;
+    /* r10 is the static chain, and i386's local functions take arguments in registers. */
+    for (uint32_t left = abi->arguments ? abi->arguments | REA__BIT(REA__R10) : abi->clobbered;
+         left; left &= left - 1)
+        rea__record_flow(tracker, tracker->state[rea__lowest_bit(left)],
+                         rea__term_for(REA__TERM_PARAMETER, callee, rea__lowest_bit(left), 0));
+    uint64_t first = REA__FRAME_BIAS + (uint64_t)rea__first_argument_offset(tracker);
+    for (size_t i = rea__rank_below(tracker->slots.items, tracker->slots.count,
+                                    sizeof(rea__frame_slot), first);
+         i < tracker->slots.count; i++) {
+        uint64_t word = REA__STACK_WORD + (tracker->slots.items[i].key - first) / tracker->word;
+        if (word > REA__LATER_WORDS + 24) break;
+        rea__record_flow(tracker, rea__stack_argument(tracker, &tracker->slots.items[i]),
+                         rea__term_for(REA__TERM_PARAMETER, callee,
+                                       (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0));
+    }
+    /* A large record is copied to the stack through a pointer. */
+    size_t rank = rea__rank(tracker->escapes.items, tracker->escapes.count, sizeof first,
+                            first + 8 * tracker->word);
+    bool is_copied = !tracker->insn->leaves && rank && tracker->escapes.items[rank - 1] >= first;
+    if (is_copied || tracker->insn->certainty > REA__BOUNDED || !tracker->slots.count)
+        rea__record_flow(tracker, REA__UNKNOWN_TERM,
+                         rea__term_for(REA__TERM_PARAMETER, callee, REA__LATER_WORDS + 1, 0));
+}
+
+/* The most integer words that a signature takes. */
+static unsigned rea__argument_words(const rea__tracker *tracker, rea_id signature) {
+    enum { MOST = 24 };
+    const rea__type *types = tracker->types->types.items, *own = &types[signature];
+    if (!signature || own->is_incomplete) return MOST;
+    uint64_t words =
+        types[own->target].kind >= REA__TYPE_ARRAY || (own->target && !types[own->target].kind);
+    REA__EACH_MEMBER(parameter, tracker->types, own) {
+        const rea__type *type = &types[parameter->type];
+        if (type->kind >= REA__TYPE_ARRAY || !type->size) return MOST;
+        if (type->kind != REA__TYPE_FLOAT || tracker->word == 4 || tracker->image->is_windows)
+            words += (REA__MIN(type->size, (uint64_t)64) + tracker->word - 1) / tracker->word;
+    }
+    return (unsigned)REA__MIN(words, (uint64_t)MOST);
+}
+
+/* To a callee that is not known, or not followed. A pointer keeps its type if the signature has it.
+ */
+static void rea__release_arguments(rea__tracker *tracker, rea_id signature, rea__term to,
+                                   rea__term target) {
+    const rea__types *types = tracker->types;
+    unsigned words = rea__argument_words(tracker, signature);
+    if (tracker->word == 4 && tracker->image->is_windows)
+        rea__record_flow(tracker, tracker->state[REA__RCX], to);
+    for (unsigned place = 0; place < words; place++) {
+        rea__term value = rea__argument_term(tracker, place);
+        if (!value && place >= tracker->cfg->abi->argument_count && tracker->word == 8) break;
+        bool is_target = place < tracker->cfg->abi->argument_count &&
+                         tracker->cfg->abi->argument_order[place] == tracker->insn->insn.shape.from;
+        if (is_target && value == target) continue;
+        const rea__type *own = &types->types.items[signature];
+        rea_id declared =
+            words == own->count ? types->members.items[own->first + place].type : REA__NO_TYPE;
+        rea_id pointee = rea__pointee(types, declared);
+        if (rea__is_signature(types, pointee))
+            rea__record_flow(tracker, value, rea__plain_term(REA__TERM_SIGNATURE, pointee));
+        if (to == REA__ESCAPED_TERM) rea__assign(tracker, value, declared, 0);
+        if (to != REA__ESCAPED_TERM) rea__record_flow(tracker, value, to);
+    }
+}
+
+/* ---- Results ---- */
+
+/* `code` stands for the result if that is a function pointer. */
+static rea__term rea__typed_result(const rea__tracker *tracker, rea_id signature, rea__term code) {
+    const rea__type *types = tracker->types->types.items;
+    rea_id result = types[signature].target, pointee = rea__pointee(tracker->types, result);
+    if (rea__is_signature(tracker->types, pointee))
+        return code ? code : rea__plain_term(REA__TERM_CAST, pointee);
+    if (types[pointee].size) return rea__plain_term(REA__TERM_POINTER, pointee);
+    bool is_narrow = types[result].kind == REA__TYPE_INTEGER && types[result].size < tracker->word;
+    return is_narrow ? rea__number_term(REA__NARROW, 1) : rea__opaque_result(tracker);
+}
+
+static void rea__return_value(rea__tracker *tracker, rea__term value, rea__term second) {
+    const rea__type *result = &tracker->types->types.items[tracker->result_type];
+    bool is_typed = rea__signature_of(tracker->context, tracker->summary->function);
+    bool is_code =
+        rea__is_signature(tracker->types, rea__pointee(tracker->types, tracker->result_type));
+    if (is_typed && (!tracker->result_type || result->kind == REA__TYPE_FLOAT ||
+                     (result->size && result->size < tracker->word)))
+        return;
+    rea__assign(tracker, value, tracker->result_type,
+                is_code ? rea__plain_term(REA__TERM_RESULT, tracker->summary->function) : 0);
+    if (!is_typed || result->size != tracker->word)
+        rea__record_flow(tracker, second, REA__ESCAPED_TERM);
+}
+
+void rea__track_return(rea__tracker *tracker) {
+    rea__return_value(tracker, tracker->state[REA__RAX], tracker->state[REA__RDX]);
+}
+
+/* ---- Open calls ---- */
+
+static bool rea__is_join(const rea__cfg *cfg, const rea__cfg_insn *insn) {
+    return cfg->blocks[insn->block].predecessor_count > 1 &&
+           cfg->insns + cfg->blocks[insn->block].first == insn;
+}
+
+/* Sloppy code calls a function that has no result as if it had one, but then only keeps it. Where
+ * another path joins right after a call, that may never return, so nothing there is its result. */
+static bool rea__tests_result(const rea__cfg *cfg, const rea__cfg_insn *call) {
+    enum { REACH = 8 };
+    bool has_work = false;
+    for (const rea__cfg_insn *next = call + 1;
+         next <= call + REACH && next < cfg->insns + cfg->insn_count; next++) {
+        const rea__shape *shape = &next->insn.shape;
+        if (next->insn.address != rea__insn_end(&next[-1].insn) ||
+            (!has_work && rea__is_join(cfg, next)))
+            break;
+        if (next->block != next[-1].block && !cfg->blocks[next[-1].block].successor_count) break;
+        has_work |= !rea__is_filler(&next->insn);
+        if ((shape->op == REA__OP_TEST || shape->op == REA__OP_COMPARE) &&
+            shape->reads & REA__BIT(REA__RAX))
+            return true;
+        if (shape->op >= REA__OP_BRANCH || shape->writes & REA__BIT(REA__RAX)) break;
+    }
+    return false;
+}
+
+/* A register is no argument if every path leaves it as a call that surely clobbers it did. Half of
+ * a pair, such as the value of Rust's None, is left unset where its tag says so. So a constant
+ * counts for its neighbours too. */
+static void rea__describe_arguments(const rea__tracker *tracker, rea__call_facts *facts) {
+    const rea__abi *abi = tracker->cfg->abi;
+    unsigned held = 0, tags = 0, fresh = 0;
+    for (unsigned i = 0; i < abi->argument_count; i++) {
+        rea__term value = tracker->state[abi->argument_order[i]];
+        bool is_integer = value != 0;
+        REA__EACH_TERM(term, &tracker->sets, value) {
+            bool is_number = rea__term_kind_of(term) == REA__TERM_NUMBER;
+            tags |= (unsigned)(is_number && rea__term_id(term) == REA__LITERAL) << i;
+            is_integer &=
+                is_number && (rea__is_literal(term)
+                                  ? (uint64_t)rea__term_offset(term) - 1 < 4095
+                                  : rea__term_id(term) == REA__NARROW && !tracker->image->is_fixed);
+        }
+        held |= (unsigned)(value != 0) << i;
+        if (value == rea__literal_term(0)) facts->nulls |= (uint8_t)(1u << i);
+        if (is_integer || abi->argument_order[i] == tracker->insn->insn.shape.from)
+            facts->integers |= (uint8_t)(1u << i);
+    }
+    /* Arguments fill the registers in order, so after a gap only one that was just set counts. */
+    const rea__cfg_insn *first =
+        tracker->cfg->insns + tracker->cfg->blocks[tracker->insn->block].first;
+    uint32_t read = tracker->insn->insn.shape.reads;
+    for (const rea__cfg_insn *insn = tracker->insn;
+         insn-- > first && insn->insn.shape.op != REA__OP_CALL;) {
+        for (unsigned i = 0; i < abi->argument_count; i++)
+            if (insn->insn.shape.to == abi->argument_order[i] &&
+                insn->insn.shape.writes & ~read & REA__BIT(insn->insn.shape.to))
+                fresh |= (2u << i) - 1;
+        read |= insn->insn.shape.reads;
+    }
+    held |= tags << 1 | tags >> 1 | fresh;
+    if (abi->argument_count && tracker->cfg->is_complete)
+        facts->prepared = (uint8_t)((held ^ (held + 1)) >> 1 & REA__ALL_ARGUMENTS);
+}
+
+/* `address` is where the target was loaded from. The object is the second argument when the first
+ * is where to put the result. */
+static void rea__describe_source(const rea__tracker *tracker, rea__term address,
+                                 const rea__insn *load, rea__call_facts *facts) {
+    rea__term_kind kind = rea__term_kind_of(address);
+    bool has_offset = kind > REA__TERM_SET && kind <= REA__TERM_OPAQUE;
+    int64_t offset = has_offset ? rea__term_offset(address) : load->displacement;
+    facts->is_indexed =
+        load->shape.index != REA__ABSENT || (has_offset && rea__term_stride(address));
+    if (facts->is_indexed || offset < 0 || offset > REA__LARGEST_OFFSET || offset % tracker->word ||
+        load->shape.base >= REA__GENERAL_COUNT)
+        return;
+    rea__term table =
+        kind == REA__TERM_OPAQUE ? tracker->facts.items[rea__term_id(address)].address : 0;
+    if (facts->is_by_table && !table) return;
+    facts->offset = (int32_t)offset;
+    bool is_loaded =
+        table && table != rea__literal_term(0) && rea__term_kind_of(table) != REA__TERM_FRAME;
+    facts->is_virtual = kind == REA__TERM_VTABLE ||
+                        (is_loaded && (table == rea__argument_term(tracker, 0) ||
+                                       table == rea__argument_term(tracker, 1) ||
+                                       (tracker->word == 4 && table == tracker->state[REA__RCX])));
+    facts->is_by_table |= facts->is_virtual || (is_loaded && offset);
+}
+
+static rea__tracked_call rea__tracked_call_to(rea__tracker *tracker, rea__term target) {
+    rea__term terms[REA__MOST_TERMS];
+    rea__tracked_call call = {
+        {tracker->site, NULL, REA__NO_SLOT, REA__ALL_ARGUMENTS, 0, 0, false, false, false, false},
+        NULL,
+        0,
+        NULL};
+    REA__EACH_TERM(term, &tracker->sets, target) terms[call.count++] = term;
+    call.terms = REA__COPY(&tracker->job->scratch, rea__term, terms, call.count);
+    /* The nearest variable before the call that is a function pointer in the call's register. */
+    const rea__insn_facts *facts = &tracker->facts.items[tracker->insn - tracker->cfg->insns];
+    for (uint32_t i = facts[1].first_note, left = 64; i-- && left-- && !call.variable;) {
+        const rea__variable_place *variable = tracker->notes.items[i].variable;
+        if (!variable->is_in_memory && tracker->site < variable->end &&
+            tracker->state[variable->base] == target)
+            call.variable = variable->name;
+    }
+    for (const rea__binding_note *local = tracker->locals.items;
+         !call.variable && local < REA__END(tracker->locals); local++) {
+        const rea__frame_slot *slot =
+            rea__frame_slot_at(tracker, (int64_t)(local->at - REA__FRAME_BIAS));
+        if (slot &&
+            tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] == target)
+            call.variable = local->variable->name;
+    }
+    return call;
+}
+
+static void rea__record_open_call(rea__tracker *tracker, const rea__site *site, rea__term target,
+                                  rea__term address) {
+    rea__tracked_call call = rea__tracked_call_to(tracker, target);
+    const rea__insn *load = &tracker->insn->insn;
+    call.facts.offset = site->slot;
+    call.facts.is_by_table = site->slot != REA__NO_SLOT;
+    if (!address && rea__term_kind_of(target) == REA__TERM_OPAQUE && !rea__term_offset(target) &&
+        !tracker->facts.items[rea__term_id(target)].is_vector) {
+        address = tracker->facts.items[rea__term_id(target)].address;
+        load = &tracker->cfg->insns[rea__term_id(target)].insn;
+    }
+    if (address && load->shape.from == REA__MEMORY)
+        rea__describe_source(tracker, address, load, &call.facts);
+    if (rea__term_kind_of(target) == REA__TERM_METHOD && !rea__term_stride(target)) {
+        call.facts.offset = (int32_t)rea__term_offset(target);
+        call.facts.is_by_table = call.facts.is_virtual = true;
+    }
+    rea__describe_arguments(tracker, &call.facts);
+    call.facts.tests_result = tracker->word == 8 && !tracker->insn->leaves &&
+                              rea__tests_result(tracker->cfg, tracker->insn);
+    REA__PUSH(&tracker->job->scratch, tracker->summary->calls, call);
+}
+
+/* The signature that all terms of a target have, or REA__NO_TYPE. */
+static rea_id rea__signature_called(const rea__tracker *tracker, rea__term target) {
+    const rea__types *types = tracker->types;
+    rea_id signature = REA__NO_TYPE, owner;
+    REA__EACH_TERM(term, &tracker->sets, target) {
+        rea_id id = rea__term_id(term), own = REA__NO_TYPE;
+        switch (rea__term_kind_of(term)) {
+        case REA__TERM_NUMBER: continue;
+        case REA__TERM_FUNCTION: own = rea__signature_of(tracker->context, id); break;
+        case REA__TERM_CAST:
+        case REA__TERM_ELEMENT: own = id; break;
+        case REA__TERM_FIELD:
+            own = rea__pointee(types, rea__element_type(types, types->members.items[id].type));
+            break;
+        case REA__TERM_VARIABLE:
+            own = rea__pointee(types,
+                               rea__element_type(types, tracker->context->globals.items[id].type));
+            break;
+        case REA__TERM_METHOD: {
+            const rea__type_member *method = rea__method_of(types, term, &owner);
+            own = method ? method->type : REA__NO_TYPE;
+            break;
+        }
+        case REA__TERM_PARAMETER:
+            for (size_t i = 0; tracker->is_recording && i < tracker->summary->flows.count && !own;
+                 i++)
+                if (tracker->summary->flows.items[i].from == term &&
+                    rea__term_kind_of(tracker->summary->flows.items[i].to) == REA__TERM_CAST)
+                    own = rea__term_id(tracker->summary->flows.items[i].to);
+            break;
+        default: break;
+        }
+        if (!rea__is_signature(types, own) || (signature && signature != own)) return REA__NO_TYPE;
+        signature = own;
+    }
+    /* One with no parameters is often a generic pointer, to be cast at the call. */
+    return types->types.items[signature].count ? signature : REA__NO_TYPE;
+}
+
+/* ---- The C library ---- */
+
+/* Returns the result. */
+static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
+                                         rea__library_kind kind) {
+    const char *name = tracker->context->graph->functions.items[callee].name;
+    rea__term first = rea__known_argument(tracker, 0), result = rea__opaque_result(tracker);
+    if (kind >= REA__LIBRARY_CLEANS_UP) {
+        if (tracker->is_recording &&
+            rea__must_call_back(&tracker->context->graph->functions.items[callee])) {
+            rea__tracked_call call = rea__tracked_call_to(
+                tracker, rea__known_argument(tracker, rea__callback_argument(name)));
+            REA__PUSH(&tracker->job->scratch, tracker->summary->callbacks, call);
+        }
+        for (unsigned place = 0; place < 5 && tracker->is_recording; place++)
+            rea__record_flow(tracker, rea__argument_term(tracker, place), REA__ESCAPED_TERM);
+        return result;
+    }
+    switch (tracker->context->library_effects[callee]) {
+    case REA__COPIES_MEMORY:
+        rea__copy_memory(tracker, first, rea__known_argument(tracker, 1),
+                         rea__known_argument(tracker, 2));
+        return first;
+    case REA__RETURNS_FIRST: return first;
+    case REA__RETURNS_INSIDE: rea__record_flow(tracker, first, REA__UNTYPED_USE); return result;
+    case REA__RETURNS_NEW:
+        tracker->facts.items[rea__term_id(result)].address = rea__literal_term(0);
+        return result;
+    case REA__RESIZES:
+        return rea__term_kind_of(first) == REA__TERM_POINTER
+                   ? first
+                   : (rea__record_flow(tracker, first, REA__UNTYPED_USE), result);
+    case REA__MOVES_BYTES:
+        rea__copy_memory(tracker, first, rea__known_argument(tracker, 1), REA__UNKNOWN_TERM);
+        return result;
+    case REA__RETURNS_CODE: return rea__either(tracker, result, REA__FOREIGN_TERM);
+    default: return result;
+    }
+}
+
+/* Returns the result. */
+static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, rea__term target,
+                                 rea__term address) {
+    const rea__pointer_context *context = tracker->context;
+    rea_id callee = rea__function_of(context->graph->program, site->target);
+    if (callee == REA_NONE) {
+        rea_id signature = rea__signature_called(tracker, target);
+        bool is_foreign = false;
+        REA__EACH_TERM(term, &tracker->sets, target) is_foreign |= term == REA__FOREIGN_TERM;
+        if (tracker->is_recording) rea__record_open_call(tracker, site, target, address);
+        if (tracker->is_recording)
+            rea__release_arguments(tracker, signature,
+                                   is_foreign ? REA__FOREIGN_TERM : REA__ESCAPED_TERM, target);
+        return rea__either(tracker, rea__typed_result(tracker, signature, 0),
+                           is_foreign ? REA__FOREIGN_TERM : 0);
+    }
+    rea_id module = context->graph->functions.items[callee].module;
+    if (context->library_kinds[callee] != REA__LIBRARY_UNKNOWN)
+        return rea__track_library_call(tracker, callee,
+                                       (rea__library_kind)context->library_kinds[callee]);
+    if (module == REA_NONE ||
+        rea__has_types(context, module) != rea__has_types(context, tracker->summary->module)) {
+        if (tracker->is_recording)
+            rea__release_arguments(tracker, REA__NO_TYPE, REA__FOREIGN_TERM, 0);
+        return rea__either(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
+    }
+    if (tracker->is_recording) rea__pass_arguments(tracker, callee);
+    return rea__typed_result(tracker, rea__signature_of(context, callee),
+                             rea__plain_term(REA__TERM_RESULT, callee));
+}
+
+void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address) {
+    const rea__routine *routine = tracker->routine;
+    const rea__cfg_insn *insn = tracker->insn;
+    rea__term *state = tracker->state, result = 0;
+    uint32_t first = tracker->facts.items[insn - tracker->cfg->insns].site;
+    bool keeps = first == REA_NONE, has_result = true;
+    for (uint32_t i = first; i < routine->site_count && routine->sites[i].address == tracker->site;
+         i++) {
+        rea_id callee =
+            rea__function_of(tracker->context->graph->program, routine->sites[i].target);
+        result = rea__either(tracker, result,
+                             rea__track_site(tracker, &routine->sites[i], target, address));
+        keeps |= rea__may_keep_registers(tracker, callee);
+        has_result &=
+            callee != REA_NONE &&
+            (tracker->context->library_kinds[callee] != REA__LIBRARY_UNKNOWN ||
+             tracker->types->types.items[rea__signature_of(tracker->context, callee)].target);
+    }
+    if (insn->insn.shape.op != REA__OP_CALL) {
+        rea__return_value(tracker, result, 0);
+        return;
+    }
+    if (first == REA_NONE || insn->effects.kind == REA__GIVES_PC) {
+        state[insn->effects.kind == REA__GIVES_PC ? insn->effects.place : (unsigned)REA__RAX] =
+            REA__UNKNOWN_TERM;
+        return;
+    }
+    for (uint32_t left = keeps ? 0 : tracker->cfg->abi->clobbered; left; left &= left - 1)
+        state[rea__lowest_bit(left)] = 0;
+    if (!keeps && !tracker->image->is_windows)
+        memset(state + REA__GENERAL_COUNT, 0,
+               (tracker->first_slot - REA__GENERAL_COUNT) * sizeof *state);
+    /* A result of two words comes back in rdx too. */
+    state[REA__RAX] = rea__either(tracker, has_result ? 0 : state[REA__RAX], result);
+    bool is_one_word =
+        rea__term_kind_of(result) != REA__TERM_OPAQUE && rea__term_kind_of(result) != REA__TERM_SET;
+    if (!tracker->image->is_windows || tracker->word == 4)
+        state[REA__RDX] = keeps && is_one_word
+                              ? state[REA__RDX]
+                              : rea__either(tracker, state[REA__RDX], REA__UNKNOWN_TERM);
+    for (size_t i = 0; i < tracker->slots.count && tracker->slots.items[i].key < REA__FRAME_BIAS;
+         i++)
+        if (!tracker->slots.items[i].is_loaded && tracker->slots.items[i].is_pushed)
+            state[tracker->first_slot + i] = 0;
+}
+
+/* ---- src/targets/pointers/constraints.c ---- */
+/* The graph of flows, and what follows from those that involve types.
+ *
+ * A field is one cell for all objects of its record. That holds while every access to it is seen
+ * with its type. A record is exposed once a pointer to it loses or gains that type, and so is all
+ * that it points to. The fields of an exposed record may be read and written unseen, which solve.c
+ * allows for. A cast between two records also joins the fields that lie at one offset. */
+
+static rea_id rea__signature_of_term(const rea__flow_graph *flows, rea__term term) {
+    const rea__types *types = flows->types;
+    rea_id id = rea__term_id(term), type;
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_FUNCTION: return rea__signature_of(flows->context, id);
+    case REA__TERM_CAST:
+    case REA__TERM_ELEMENT:
+    case REA__TERM_SIGNATURE: return id;
+    case REA__TERM_FIELD: type = types->members.items[id].type; break;
+    case REA__TERM_VARIABLE: type = flows->context->globals.items[id].type; break;
+    case REA__TERM_RESULT:
+        if (rea__term_offset(term)) return REA__NO_TYPE;
+        type = types->types.items[rea__signature_of(flows->context, id)].target;
+        break;
+    default: return REA__NO_TYPE;
+    }
+    type = rea__pointee(types, rea__element_type(types, type));
+    return rea__is_signature(types, type) ? type : REA__NO_TYPE;
+}
+
+rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term) {
+    uint32_t *id = rea__map_place(&flows->job->scratch, &flows->node_of, term);
+    if (*id != REA_NONE) return *id;
+    *id = (uint32_t)flows->nodes.count;
+    rea__flow_node node = {term, REA_NONE, rea__signature_of_term(flows, term), 0, 0};
+    REA__PUSH(&flows->job->scratch, flows->nodes, node);
+    return (rea_id)flows->nodes.count - 1;
+}
+
+void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__term to, rea_id module,
+                   uint64_t site) {
+    if (flows->edges.count >= REA_NONE / 2)
+        rea__fail(flows->job, REA_ERROR_LIMIT, "pointers flow in more than 2^31 ways");
+    rea__flow_edge edge = {site, rea__flow_node_for(flows, from), rea__flow_node_for(flows, to),
+                           REA_NONE, module};
+    edge.next = flows->nodes.items[edge.to].first;
+    flows->nodes.items[edge.to].first = (rea_id)flows->edges.count;
+    REA__PUSH(&flows->job->scratch, flows->edges, edge);
+}
+
+static void rea__join_cells(rea__flow_graph *flows, rea__term a, rea__term b) {
+    if (a == b) return;
+    rea__add_flow(flows, a, b, REA_NONE, 0);
+    rea__add_flow(flows, b, a, REA_NONE, 0);
+}
+
+/* The cell is used as something that is no function pointer. */
+static void rea__pun_cell(rea__flow_graph *flows, rea__term cell) {
+    rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+    rea__add_flow(flows, REA__UNKNOWN_TERM, cell, REA_NONE, 0);
+}
+
+/* ---- Parameters ---- */
+
+/* A caller passes all its argument registers, so only what the callee uses counts. The marks spread
+ * back to the parameters that are handed on. */
+static void rea__mark_parameters(rea__flow_graph *flows) {
+    rea__flow_node *nodes = flows->nodes.items;
+    rea__ids queue = {NULL, 0, 0};
+    for (const rea__flow_edge *edge = flows->edges.items; edge < REA__END(flows->edges); edge++) {
+        rea__flow_node *from = &nodes[edge->from];
+        rea__term_kind kind = rea__term_kind_of(nodes[edge->to].term);
+        bool is_parameter = rea__term_kind_of(from->term) == REA__TERM_PARAMETER;
+        if (kind == REA__TERM_CAST && !from->signature) from->signature = nodes[edge->to].signature;
+        if (!is_parameter || kind == REA__TERM_PARAMETER) continue;
+        if (!from->marks) REA__PUSH(&flows->job->scratch, queue, edge->from);
+        from->marks |= REA__IS_USED;
+        if (kind != REA__TERM_POINTER && kind != REA__TERM_CAST) from->marks |= REA__LOSES_TYPE;
+        if (nodes[edge->to].term == REA__FOREIGN_TERM) from->marks |= REA__GOES_OUT;
+    }
+    while (queue.count) {
+        const rea__flow_node *node = &nodes[queue.items[--queue.count]];
+        uint32_t marks = (node->marks & (REA__IS_USED | REA__GOES_OUT)) | REA__LOSES_TYPE;
+        for (rea_id i = node->first; i != REA_NONE; i = flows->edges.items[i].next) {
+            rea__flow_node *from = &nodes[flows->edges.items[i].from];
+            if (rea__term_kind_of(from->term) != REA__TERM_PARAMETER || !(marks & ~from->marks))
+                continue;
+            from->marks |= marks;
+            REA__PUSH(&flows->job->scratch, queue, flows->edges.items[i].from);
+        }
+    }
+}
+
+/* ---- Conversions ---- */
+
+/* Joins the function pointers that lie at equal distances from two pointers. */
+static void rea__overlay(rea__flow_graph *flows, rea__term a, rea__term b, uint64_t size,
+                         unsigned word) {
+    enum { MOST_BYTES = 2048 };
+    for (uint64_t at = 0; at < REA__MIN(size, (uint64_t)MOST_BYTES); at += word) {
+        rea__leaf leaves[2][REA__MOST_LEAVES];
+        size_t counts[2];
+        for (size_t side = 0; side < 2; side++) {
+            rea__term pointer = side ? b : a;
+            uint64_t offset = (uint64_t)rea__term_offset(pointer) + at;
+            if (at && offset >= flows->types->types.items[rea__term_id(pointer)].size) return;
+            counts[side] = rea__leaves_at(flows->types,
+                                          rea__term_for(REA__TERM_POINTER, rea__term_id(pointer),
+                                                        (int64_t)offset, rea__term_stride(pointer)),
+                                          leaves[side]);
+        }
+        for (size_t pair = 0; pair < counts[0] * counts[1]; pair++) {
+            const rea__leaf *left = &leaves[0][pair / counts[1]],
+                            *right = &leaves[1][pair % counts[1]];
+            rea__term cells[2] = {rea__cell_of_leaf(flows->types, left),
+                                  rea__cell_of_leaf(flows->types, right)};
+            const rea__type *other =
+                &flows->types->types.items[cells[0] ? right->type : left->type];
+            if (cells[0] && cells[1])
+                rea__join_cells(flows, cells[0], cells[1]);
+            else if ((cells[0] || cells[1]) && other->size == word &&
+                     other->kind != REA__TYPE_FLOAT && !other->target)
+                rea__pun_cell(flows, cells[0] | cells[1]);
+        }
+    }
+}
+
+/* `from` is used as a pointer to `type`, or with no type. `marks` say what else that means. */
+static void rea__convert(rea__flow_graph *flows, rea__term from, rea_id type, unsigned marks,
+                         rea_id module) {
+    const rea__types *types = flows->types;
+    unsigned word = rea__image_of(flows->context->graph, module)->pointer_size;
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, type), variable = 0;
+    if (rea__term_kind_of(from) == REA__TERM_GLOBAL) {
+        const rea__global *global = &flows->context->globals.items[rea__term_id(from)];
+        if (types->types.items[rea__element_type(types, global->type)].kind < REA__TYPE_RECORD)
+            variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(from));
+        from = global->type ? rea__term_for(REA__TERM_POINTER, global->type, rea__term_offset(from),
+                                            rea__term_stride(from))
+                            : REA__UNKNOWN_TERM;
+    }
+    rea_id own = rea__term_kind_of(from) == REA__TERM_POINTER ? rea__term_id(from) : REA__NO_TYPE;
+    bool is_inside = own && type && rea__points_at(types, from, type);
+    if (variable) {
+        rea_id node = rea__flow_node_for(flows, variable),
+               signature = flows->nodes.items[node].signature;
+        if (signature && is_inside) {
+            rea__join_cells(flows, variable, rea__plain_term(REA__TERM_ELEMENT, signature));
+        } else if (!(flows->nodes.items[node].marks & REA__IS_EXPOSED)) {
+            flows->nodes.items[node].marks |= REA__IS_EXPOSED;
+            rea__pun_cell(flows, variable);
+            if (!signature) rea__add_flow(flows, variable, REA__UNTYPED_STORE, REA_NONE, 0);
+        }
+        flows->nodes.items[node].marks |= marks;
+        if (signature && !is_inside) return;
+    }
+    if (is_inside && rea__element_type(types, own) == type) return;
+    flows->type_marks[own] |= (uint8_t)(REA__IS_EXPOSED | marks);
+    if (!is_inside) flows->type_marks[type] |= (uint8_t)(REA__IS_EXPOSED | marks);
+    if (!own) flows->type_marks[type] |= REA__IS_CAST_TO;
+    if (!own) return;
+
+    rea__leaf leaves[REA__MOST_LEAVES];
+    const rea__type *target = &types->types.items[type];
+    if (!type && (rea__term_offset(from) || types->types.items[own].kind < REA__TYPE_RECORD)) {
+        /* The address of one function pointer. */
+        for (size_t i = rea__leaves_at(types, from, leaves); i--;)
+            if (rea__cell_of_leaf(types, &leaves[i]))
+                rea__pun_cell(flows, rea__cell_of_leaf(types, &leaves[i]));
+    }
+    bool is_downcast =
+        type && rea__term_offset(from) <= 0 &&
+        rea__points_at(types, rea__term_for(REA__TERM_POINTER, type, -rea__term_offset(from), 0),
+                       own);
+    if (!type || is_downcast || (is_inside && target->kind >= REA__TYPE_RECORD)) return;
+    /* A pointer to a word may step on through the record. */
+    rea__overlay(flows, from, plain, target->size, word);
+    if (!is_inside) flows->type_marks[type] |= REA__IS_CAST_TO;
+}
+
+/* A function that is called as another type gets other pointers than it declares. */
+static void rea__mark_mismatched(rea__flow_graph *flows, rea_id signature) {
+    if (!signature || flows->type_marks[signature] & REA__IS_CAST_TO) return;
+    const rea__type *own = &flows->types->types.items[signature];
+    flows->type_marks[signature] |= REA__IS_CAST_TO;
+    for (uint32_t i = 0; i <= own->count; i++) {
+        rea_id pointee = rea__pointee(
+            flows->types,
+            i < own->count ? flows->types->members.items[own->first + i].type : own->target);
+        if (!rea__is_signature(flows->types, pointee))
+            flows->type_marks[pointee] |= REA__IS_EXPOSED | REA__IS_CAST_TO;
+    }
+}
+
+/* A parameter that the callee gives a type converts all that its callers pass. */
+static void rea__convert_arguments(rea__flow_graph *flows, rea__flow_edge view) {
+    const rea_graph *graph = flows->context->graph;
+    rea_id type = rea__term_id(flows->nodes.items[view.to].term),
+           f = rea__term_id(flows->nodes.items[view.from].term);
+    for (rea_id i = flows->nodes.items[view.from].first; i != REA_NONE;
+         i = flows->edges.items[i].next) {
+        rea_id from = flows->edges.items[i].from;
+        rea__term term = flows->nodes.items[from].term;
+        if (term == flows->nodes.items[view.to].term ||
+            flows->nodes.items[from].visit == view.to + 1)
+            continue;
+        flows->nodes.items[from].visit = view.to + 1;
+        if (rea__term_kind_of(term) != REA__TERM_NUMBER)
+            rea__convert(flows, term, type, term == REA__FOREIGN_TERM ? REA__IS_SHARED : 0,
+                         view.module);
+    }
+    if (flows->is_called_from_afar[f]) flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_SHARED;
+    if (rea__has_unseen_callers(graph, f) && !rea__signature_of(flows->context, f))
+        flows->type_marks[type] |= REA__IS_EXPOSED | REA__IS_CAST_TO;
+}
+
+static void rea__apply_edge(rea__flow_graph *flows, rea__flow_edge edge) {
+    rea__flow_node from = flows->nodes.items[edge.from], to = flows->nodes.items[edge.to];
+    rea__term_kind kind = rea__term_kind_of(from.term), to_kind = rea__term_kind_of(to.term);
+    unsigned shared =
+        from.term == REA__FOREIGN_TERM || to.term == REA__FOREIGN_TERM || to.marks & REA__GOES_OUT
+            ? REA__IS_SHARED
+            : 0;
+    if (to_kind == REA__TERM_PARAMETER && !(to.marks & REA__IS_USED)) return;
+    if (to_kind == REA__TERM_POINTER) {
+        if (kind == REA__TERM_PARAMETER)
+            rea__convert_arguments(flows, edge);
+        else if (from.term != to.term && from.visit != edge.to + 1)
+            rea__convert(flows, from.term, rea__term_id(to.term), shared, edge.module);
+        flows->nodes.items[edge.from].visit =
+            kind == REA__TERM_PARAMETER ? from.visit : edge.to + 1;
+    } else if (kind == REA__TERM_POINTER || kind == REA__TERM_GLOBAL) {
+        bool loses_type = to_kind != REA__TERM_PARAMETER || to.marks & REA__LOSES_TYPE;
+        if (loses_type && (REA__LOSES_TYPE | shared) & ~from.marks) {
+            flows->nodes.items[edge.from].marks |= REA__LOSES_TYPE | shared;
+            rea__convert(flows, from.term, REA__NO_TYPE, shared, edge.module);
+        }
+    } else if (to_kind != REA__TERM_CAST && to.term != REA__UNTYPED_USE &&
+               from.signature != to.signature && to_kind != REA__TERM_SIGNATURE) {
+        if (from.signature || kind == REA__TERM_FUNCTION) rea__mark_mismatched(flows, to.signature);
+        rea__mark_mismatched(flows, from.signature);
+        if (from.signature && !to.signature && kind != REA__TERM_FUNCTION)
+            rea__add_flow(flows, from.term, rea__plain_term(REA__TERM_SIGNATURE, from.signature),
+                          REA_NONE, 0);
+    }
+}
+
+/* ---- Exposure ---- */
+
+/* The members of a union overlap. */
+static void rea__overlay_members(rea__flow_graph *flows, const rea__type *type, unsigned word) {
+    enum { MOST_MEMBERS = 24 };
+    const rea__type_member *members = flows->types->members.items + type->first;
+    for (uint32_t i = 0; i < type->count; i++) {
+        for (uint32_t j = 0; j < i && j < MOST_MEMBERS; j++) {
+            const rea__type *all = flows->types->types.items;
+            if (all[members[i].type].kind < REA__TYPE_ARRAY ||
+                all[members[j].type].kind < REA__TYPE_ARRAY || members[i].offset ||
+                members[j].offset)
+                continue;
+            rea__overlay(flows, rea__plain_term(REA__TERM_POINTER, members[i].type),
+                         rea__plain_term(REA__TERM_POINTER, members[j].type), type->size, word);
+        }
+    }
+}
+
+static void rea__spread_exposure(rea__flow_graph *flows, unsigned word) {
+    const rea__types *types = flows->types;
+    rea__ids queue = {NULL, 0, 0};
+    for (rea_id id = 1; id < types->types.count; id++)
+        if (flows->type_marks[id] && !rea__is_signature(types, id))
+            REA__PUSH(&flows->job->scratch, queue, id);
+    while (queue.count) {
+        rea_id id = queue.items[--queue.count];
+        const rea__type *type = &types->types.items[id];
+        for (uint32_t i = 0; i <= type->count; i++) {
+            const rea__type_member *member =
+                i < type->count ? &types->members.items[type->first + i] : NULL;
+            rea_id part = member ? member->type : type->target;
+            if ((member && member->kind == REA__MEMBER_METHOD) || rea__is_signature(types, part) ||
+                !part || !(flows->type_marks[id] & ~flows->type_marks[part]))
+                continue;
+            flows->type_marks[part] |= flows->type_marks[id];
+            REA__PUSH(&flows->job->scratch, queue, part);
+        }
+    }
+    for (rea_id id = 1; id < types->types.count; id++)
+        if (flows->type_marks[id] && types->types.items[id].kind == REA__TYPE_UNION)
+            rea__overlay_members(flows, &types->types.items[id], word);
+}
+
+static void rea__expose_cell(rea__flow_graph *flows, rea__term cell, unsigned marks) {
+    rea_id node = rea__flow_node_for(flows, cell), signature = flows->nodes.items[node].signature;
+    flows->nodes.items[node].marks |= marks;
+    rea__add_flow(flows, cell, rea__plain_term(REA__TERM_SIGNATURE, signature), REA_NONE, 0);
+    /* A pointer to no parameters is often a generic one, to be read as any other. */
+    if (!flows->types->types.items[signature].count)
+        rea__add_flow(flows, cell, REA__ESCAPED_TERM, REA_NONE, 0);
+}
+
+/* Through a `void *`, a record may be taken for another whose members start out alike. */
+static void rea__expose_fields(rea__flow_graph *flows, rea_id id) {
+    const rea__types *types = flows->types;
+    const rea__type *all = types->types.items;
+    uint64_t layout = 0;
+    REA__EACH_MEMBER(member, types, &all[id]) {
+        if (member->kind != REA__MEMBER_DATA) continue;
+        rea_id signature = rea__pointee(types, rea__element_type(types, member->type));
+        bool is_code = rea__is_signature(types, signature);
+        uint64_t parts[4] = {layout, member->offset, all[member->type].size,
+                             is_code ? 1 + all[signature].count : 0};
+        layout = rea__hash(parts, sizeof parts);
+        if (!is_code) continue;
+        rea__term cell = rea__plain_term(REA__TERM_FIELD, (rea_id)(member - types->members.items));
+        rea__term pool = rea__term_for(REA__TERM_LAYOUT, layout % REA__MOST_TERM_IDS,
+                                       (int64_t)(layout >> 46), 0);
+        rea__expose_cell(flows, cell, flows->type_marks[id]);
+        if (all[id].is_template) continue;
+        rea__add_flow(flows, cell, pool, REA_NONE, 0);
+        if (flows->type_marks[id] & REA__IS_CAST_TO) rea__add_flow(flows, pool, cell, REA_NONE, 0);
+    }
+}
+
+void rea__close_flow_graph(rea__flow_graph *flows) {
+    const rea__pointer_context *context = flows->context;
+    const rea__types *types = flows->types;
+    unsigned word = 0;
+    rea__mark_parameters(flows);
+    for (rea_id id = 0; id < context->globals.count; id++) {
+        const rea__global *global = &context->globals.items[id];
+        if (!rea__has_types(context, global->module)) continue;
+        if (global->symbol->is_exported && flows->meets_foreign && !global->symbol->is_hidden)
+            rea__convert(flows, rea__plain_term(REA__TERM_GLOBAL, id), REA__NO_TYPE, REA__IS_SHARED,
+                         global->module);
+    }
+    for (size_t i = 0, count = flows->edges.count; i < count; i++) {
+        word = rea__image_of(context->graph, flows->edges.items[i].module)
+                   ? rea__image_of(context->graph, flows->edges.items[i].module)->pointer_size
+                   : word;
+        rea__apply_edge(flows, flows->edges.items[i]);
+    }
+    /* What a function returns to a caller that is not seen is out of sight. */
+    for (size_t i = 0, count = flows->nodes.count; i < count; i++) {
+        rea__flow_node node = flows->nodes.items[i];
+        flows->nodes.items[i].visit = 0;
+        if (rea__term_kind_of(node.term) != REA__TERM_RESULT || !node.signature ||
+            !rea__has_unseen_callers(context->graph, rea__term_id(node.term)))
+            continue;
+        rea__add_flow(flows, node.term, REA__ESCAPED_TERM, REA_NONE, 0);
+        rea__add_flow(flows, node.term, rea__plain_term(REA__TERM_SIGNATURE, node.signature),
+                      REA_NONE, 0);
+    }
+    for (rea_id f = 0; f < context->graph->routine_count; f++) {
+        rea_id result = flows->is_called_from_afar[f]
+                            ? types->types.items[rea__signature_of(context, f)].target
+                            : REA__NO_TYPE;
+        flows->type_marks[result] |= REA__IS_EXPOSED | REA__IS_SHARED;
+    }
+    rea__spread_exposure(flows, word ? word : 8);
+    for (rea_id id = 1; id < types->types.count; id++) {
+        const rea__type *type = &types->types.items[id];
+        if (!flows->type_marks[id]) continue;
+        if (type->kind == REA__TYPE_RECORD || type->kind == REA__TYPE_UNION)
+            rea__expose_fields(flows, id);
+        if (rea__is_signature(types, rea__pointee(types, id)))
+            rea__expose_cell(flows, rea__plain_term(REA__TERM_ELEMENT, type->target),
+                             flows->type_marks[id]);
+    }
+    rea__add_flow(flows, REA__UNTYPED_STORE, REA__ESCAPED_TERM, REA_NONE, 0);
+}
+
+/* ---- src/targets/pointers/data.c ---- */
+/* Global variables, and their initial contents, which count as stores. */
+
+void rea__list_globals(rea__job *job, rea__pointer_context *context) {
+    const rea__images *images = &context->graph->program->images;
+    context->first_global = REA__NEW(&job->scratch, uint32_t, images->count + 1);
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        uint64_t end = 0;
+        for (const rea__symbol *symbol = image->symbols.items; symbol < REA__END(image->symbols);
+             symbol++) {
+            if (symbol->kind != REA__SYMBOL_DATA || !symbol->size || symbol->address < end)
+                continue;
+            const rea__segment *segment = rea__segment_at(image, symbol->address);
+            if (!segment || symbol->size > segment->end - symbol->address) continue;
+            const rea__definition_type *own =
+                rea__definition_at(&context->types, m, symbol->address);
+            bool is_typed = own && !rea__is_signature(&context->types, own->type) &&
+                            context->types.types.items[own->type].size;
+            rea__global global = {symbol->address, end = symbol->address + symbol->size, symbol, m,
+                                  is_typed ? own->type : REA__NO_TYPE};
+            if (context->globals.count < REA__MOST_TERM_IDS)
+                REA__PUSH(&job->scratch, context->globals, global);
+        }
+        context->first_global[m + 1] = (uint32_t)context->globals.count;
+    }
+}
+
+rea_id rea__global_at(const rea__pointer_context *context, rea_id module, uint64_t address) {
+    uint32_t first = context->first_global[module],
+             count = context->first_global[module + 1] - first;
+    const rea__global *global =
+        count ? (const rea__global *)rea__range_at(context->globals.items + first, count,
+                                                   sizeof *global, address)
+              : NULL;
+    return global ? (rea_id)(global - context->globals.items) : REA_NONE;
+}
+
+/* A table of C that only looks like a vtable has a type of its own. */
+static bool rea__is_class_table(const rea__pointer_context *context, rea_id module,
+                                uint64_t place) {
+    rea_id id = rea__global_at(context, module, place);
+    return id == REA_NONE || !strncmp(context->globals.items[id].symbol->name, "_ZT", 3);
+}
+
+static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term value) {
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
+    tracker->site = place;
+    if (id == REA_NONE) {
+        if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
+            rea__term_kind_of(value) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, value, REA__UNTYPED_STORE);
+        return;
+    }
+    const rea__global *global = &tracker->context->globals.items[id];
+    uint64_t offset = place - global->start;
+    /* A term's offset is short, and all elements of an array are alike. */
+    const rea__type *types = tracker->types->types.items;
+    uint64_t size = types[global->type].kind == REA__TYPE_ARRAY
+                        ? types[types[global->type].target].size
+                        : !global->type;
+    rea__store_word(
+        tracker, rea__term_for(REA__TERM_GLOBAL, id, (int64_t)(size ? offset % size : offset), 0),
+        value);
+}
+
+void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
+                         uint64_t start, uint64_t end) {
+    const rea__image *image = tracker->image =
+        rea__image_of(tracker->context->graph, summary->module);
+    const rea__segment *segment = rea__segment_at(image, start);
+    unsigned word = tracker->word = image->pointer_size;
+    tracker->summary = summary;
+    tracker->insn = NULL;
+    tracker->is_recording = true;
+    tracker->slots.count = tracker->locals.count = 0;
+    rea__map_clear(&tracker->job->scratch, &tracker->recorded);
+    /* In an image that can move, only what the loader writes can hold an address. */
+    if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
+    end = REA__MIN(end, segment->start + segment->size);
+    for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
+        uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
+        rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
+        if (!term || rea__is_literal(term)) continue;
+        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
+        if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
+            ((slots && rea__slot_at(image, slots, place) >= 0 &&
+              rea__is_class_table(tracker->context, summary->module, place)) ||
+             rea__role_of_reference(tracker->context->graph, &reference)))
+            continue;
+        rea__store_initial(tracker, place, term);
+    }
+}
+
+/* ---- src/targets/pointers/frame.c ---- */
+/* What the dataflow needs to know of a function beforehand: the words of its frame that it uses,
+ * which of them a pointer may reach, and where debug information places its variables. */
+
+rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset) {
+    uint64_t key = (uint64_t)offset + REA__FRAME_BIAS;
+    size_t rank =
+        rea__rank(tracker->slots.items, tracker->slots.count, sizeof(rea__frame_slot), key);
+    return rank && tracker->slots.items[rank - 1].key == key ? &tracker->slots.items[rank - 1]
+                                                             : NULL;
+}
+
+static void rea__add_slots(rea__tracker *tracker, int64_t offset, unsigned bytes, bool is_loaded,
+                           bool is_pushed) {
+    for (unsigned at = 0; at + tracker->word <= bytes; at += tracker->word) {
+        rea__frame_slot slot = {(uint64_t)offset + at + REA__FRAME_BIAS, is_loaded, is_pushed,
+                                false};
+        if (offset > -REA__LARGEST_OFFSET && offset + at < REA__LARGEST_OFFSET)
+            REA__PUSH(&tracker->job->scratch, tracker->slots, slot);
+    }
+}
+
+/* Returns whether it uses a local through rsp. */
+static bool rea__survey_frame_use(rea__tracker *tracker, const rea__cfg_insn *insn) {
+    const rea__shape *shape = &insn->insn.shape;
+    rea__arena *arena = &tracker->job->scratch;
+    const rea__cfg_insn *next = insn + (insn + 1 < tracker->cfg->insns + tracker->cfg->insn_count);
+    bool makes_frame = shape->to == REA__RSP ||
+                       (shape->to == REA__RBP && next->frame_pointer != REA__NO_FRAME_POINTER);
+    int64_t offset;
+    if (shape->op == REA__OP_PUSH && !(insn->certainty & REA__LOST))
+        rea__add_slots(tracker, -insn->height - tracker->word, shape->width, false, true);
+    if (shape->op == REA__OP_POP && !(insn->certainty & REA__LOST))
+        rea__add_slots(tracker, -insn->height, shape->width, true, false);
+    if (shape->from == REA__RSP && !makes_frame)
+        REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS - (uint64_t)insn->height);
+    if (shape->from == REA__RBP && !makes_frame && insn->frame_pointer != REA__NO_FRAME_POINTER)
+        REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)insn->frame_pointer);
+    if (!rea__frame_place_of(insn, &offset) || shape->op == REA__OP_NOP) return false;
+    if (shape->index != REA__ABSENT || (shape->op == REA__OP_LEA && !makes_frame))
+        REA__PUSH(arena, tracker->escapes, REA__FRAME_BIAS + (uint64_t)offset);
+    else if (shape->op != REA__OP_LEA)
+        rea__add_slots(tracker, offset, shape->memory_width, shape->traits & REA__LOADS, false);
+    bool is_probe = shape->from == REA__IMMEDIATE && !insn->insn.displacement;
+    return shape->base == REA__RSP && offset < -(int64_t)tracker->word && !is_probe && !makes_frame;
+}
+
+/* A register's value as a multiple of another's, within a block. Compilers multiply by 24 with
+ * shifts and additions, and the result must still be known as a whole number of elements. */
+typedef struct rea__multiple {
+    uint32_t root;
+    int64_t factor;
+} rea__multiple;
+
+static uint32_t rea__survey_multiple(rea__multiple *registers, const rea__insn *insn,
+                                     uint32_t index) {
+    const rea__shape *shape = &insn->shape;
+    rea__multiple result = {0, 0}, none = {0, 0};
+    if (shape->to < REA__GENERAL_COUNT) {
+        rea__multiple old = registers[shape->to],
+                      from = shape->from < REA__GENERAL_COUNT ? registers[shape->from] : none;
+        if (shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED) result = from;
+        if ((shape->op == REA__OP_ADD || shape->op == REA__OP_SUB) && from.factor &&
+            from.root == old.root)
+            result.root = old.root,
+            result.factor = old.factor + (shape->op == REA__OP_ADD ? from.factor : -from.factor);
+        if (shape->op == REA__OP_SHL && shape->from == REA__IMMEDIATE &&
+            (uint64_t)insn->immediate < 16)
+            result.root = old.root, result.factor = old.factor * ((int64_t)1 << insn->immediate);
+        if (shape->op == REA__OP_LEA && shape->index < REA__GENERAL_COUNT && !insn->displacement) {
+            rea__multiple base = shape->base < REA__GENERAL_COUNT ? registers[shape->base] : none;
+            result = registers[shape->index];
+            result.factor = shape->base == REA__ABSENT || base.root == result.root
+                                ? result.factor * shape->scale + base.factor
+                                : 0;
+        }
+    }
+    if (result.factor > INT32_MAX || result.factor < -INT32_MAX) result.factor = 0;
+    for (uint32_t left = (shape->op == REA__OP_CALL ? UINT32_MAX : shape->writes) & 0xffff; left;
+         left &= left - 1) {
+        rea__multiple fresh = {(index + 1) * REA__GENERAL_COUNT + rea__lowest_bit(left), 1};
+        registers[rea__lowest_bit(left)] = result.factor ? result : fresh;
+    }
+    bool is_copy = shape->op == REA__OP_MOVE || shape->op == REA__OP_MOVE_SIGNED;
+    return is_copy ? 0 : (uint32_t)(result.factor < 0 ? -result.factor : result.factor);
+}
+
+static void rea__survey_vector(rea__tracker *tracker, const rea__insn *insn, rea__insn_facts *facts,
+                               unsigned *registers) {
+    const rea__shape *shape = &insn->shape;
+    if (shape->op != REA__OP_OTHER ||
+        (shape->to != REA__UNTRACKED && shape->from != REA__UNTRACKED))
+        return;
+    rea__reader code = rea__reader_at(tracker->image, insn->address);
+    facts->is_vector =
+        rea__decode_vector_move(tracker->image->bits, code.bytes, code.size, &facts->vector);
+    if (!facts->is_vector) return;
+    if (facts->vector.to >= REA__VECTOR)
+        *registers = REA__MAX(*registers, facts->vector.to - REA__VECTOR + 1u);
+    tracker->lanes =
+        REA__MAX(tracker->lanes, REA__MAX(16u, REA__MIN(shape->width, 64u)) / tracker->word);
+}
+
+/* ---- Variables ---- */
+
+/* A register gets its variable's type where the range starts, and wherever it may get another
+ * value. */
+static void rea__note_register(rea__tracker *tracker, const rea__variable_place *variable) {
+    const rea__cfg *cfg = tracker->cfg;
+    size_t first =
+        rea__rank_below(cfg->insns, cfg->insn_count, sizeof *cfg->insns, variable->start);
+    for (size_t i = first; i < cfg->insn_count && cfg->insns[i].insn.address < variable->end; i++) {
+        const rea__cfg_insn *insn = &cfg->insns[i];
+        rea__binding_note note = {i, variable, false};
+        bool may_change =
+            i == first || insn[-1].insn.shape.writes >> variable->base & 1 ||
+            (insn[-1].block != insn->block && cfg->blocks[insn->block].predecessor_count != 1) ||
+            (insn[-1].block != insn->block &&
+             cfg->blocks[insn->block].predecessors->from != insn[-1].block);
+        if (may_change) REA__PUSH(&tracker->job->scratch, tracker->notes, note);
+    }
+}
+
+/* `height` is that of the function's body, from which clang counts when there is no frame pointer.
+ */
+static void rea__place_variable(rea__tracker *tracker, const rea__variable_place *variable,
+                                int64_t height, int32_t frame_pointer) {
+    const rea__cfg *cfg = tracker->cfg;
+    int64_t origin = 0;
+    bool is_in_frame = variable->is_in_memory && variable->base == REA__FRAME_ADDRESS;
+    if (variable->is_in_memory && variable->base == REA__RSP)
+        origin = -height, is_in_frame = height != INT64_MAX;
+    if (variable->is_in_memory && variable->base == REA__RBP &&
+        frame_pointer != REA__NO_FRAME_POINTER)
+        origin = frame_pointer, is_in_frame = true;
+    if (!is_in_frame) {
+        if (variable->base < REA__GENERAL_COUNT && variable->base != REA__RSP &&
+            tracker->notes.count < 64 * (size_t)cfg->insn_count)
+            rea__note_register(tracker, variable);
+        return;
+    }
+    rea__binding_note local = {REA__FRAME_BIAS + (uint64_t)(origin + variable->offset), variable,
+                               tracker->types->types.items[variable->type].kind == REA__TYPE_ARRAY};
+    if (tracker->locals.count < 512) REA__PUSH(&tracker->job->scratch, tracker->locals, local);
+}
+
+/* An address reaches all of the variable that it is in, and on up to the next, since a temporary
+ * of unknown size may lie there. Of the variables that no pointer reaches, only the types are used.
+ */
+static void rea__mark_aliased(rea__tracker *tracker) {
+    rea__binding_note *local, *locals_end = REA__END(tracker->locals);
+    for (size_t i = 0; i < tracker->escapes.count + tracker->locals.count; i++) {
+        const rea__binding_note *array =
+            i < tracker->escapes.count ? NULL : &tracker->locals.items[i - tracker->escapes.count];
+        if (array && !array->is_aliased) continue;
+        uint64_t taken = array ? array->at : tracker->escapes.items[i], low = taken,
+                 high = taken + 1;
+        uint64_t next = taken < REA__FRAME_BIAS ? REA__FRAME_BIAS - tracker->word : UINT64_MAX;
+        for (local = tracker->locals.items; local < locals_end; local++) {
+            if (taken - local->at >= local->variable->size) continue;
+            low = REA__MIN(low, local->at);
+            high = REA__MAX(high, local->at + local->variable->size);
+        }
+        for (local = tracker->locals.items; local < locals_end; local++) {
+            bool is_whole = local->variable->size > tracker->word ||
+                            local->variable->start <= tracker->cfg->address;
+            if (local->at >= high && is_whole) next = REA__MIN(next, local->at);
+            if (local->at < high && local->at + local->variable->size > low)
+                local->is_aliased = true;
+        }
+        for (size_t s = rea__rank_below(tracker->slots.items, tracker->slots.count,
+                                        sizeof(rea__frame_slot), low);
+             s < tracker->slots.count && tracker->slots.items[s].key < REA__MAX(next, high); s++)
+            tracker->slots.items[s].is_aliased = true;
+        /* With no variables, the lowest address of each side reaches all that the others do. */
+        while (!tracker->locals.count && i + 1 < tracker->escapes.count &&
+               tracker->escapes.items[i + 1] < next)
+            i++;
+    }
+}
+
+static void rea__merge_slots(rea__tracker *tracker) {
+    enum { MOST_VALUES = 1 << 22 };
+    rea__frame_slot *slots = tracker->slots.items;
+    size_t count = 0;
+    rea__sort(&tracker->job->scratch, slots, tracker->slots.count, sizeof *slots);
+    for (size_t i = 0; i < tracker->slots.count; i++) {
+        if (!count || slots[count - 1].key != slots[i].key) slots[count++] = slots[i];
+        slots[count - 1].is_loaded |= slots[i].is_loaded;
+        slots[count - 1].is_pushed |= slots[i].is_pushed;
+    }
+    /* Without slots the whole frame is memory of no type, which is less exact but as sound. */
+    tracker->slots.count = count * tracker->cfg->block_count > MOST_VALUES ? 0 : count;
+}
+
+void rea__survey_function(rea__tracker *tracker) {
+    rea__arena *arena = &tracker->job->scratch;
+    const rea__cfg *cfg = tracker->cfg;
+    const rea__routine *routine = tracker->routine;
+    tracker->slots.count = tracker->notes.count = tracker->locals.count = tracker->escapes.count =
+        0;
+    tracker->lanes = 0;
+    REA__RESERVE(arena, tracker->facts, cfg->insn_count + (size_t)1);
+    rea__insn_facts *facts = (rea__insn_facts *)memset(
+        tracker->facts.items, 0, (cfg->insn_count + (size_t)1) * sizeof *facts);
+    rea__multiple multiples[REA__GENERAL_COUNT];
+    int64_t height = INT64_MAX;
+    int32_t frame_pointer = REA__NO_FRAME_POINTER;
+    unsigned vector_count = 0;
+    bool has_tail_call = false;
+    for (uint32_t i = 0, site = 0, taking = 0; i < cfg->insn_count; i++) {
+        const rea__cfg_insn *insn = &cfg->insns[i];
+        while (site < routine->site_count && routine->sites[site].address < insn->insn.address)
+            site++;
+        facts[i].site =
+            site < routine->site_count && routine->sites[site].address == insn->insn.address
+                ? site
+                : REA_NONE;
+        has_tail_call |= facts[i].site != REA_NONE && insn->leaves;
+        for (; taking < routine->taking_count &&
+               routine->takings[taking].address <= insn->insn.address;
+             taking++) {
+            rea_id taken =
+                rea__function_of(tracker->context->graph->program, routine->takings[taking].target);
+            if (taken != REA_NONE && routine->takings[taking].address == insn->insn.address)
+                facts[i].taken = rea__either(tracker, facts[i].taken,
+                                             rea__plain_term(REA__TERM_FUNCTION, taken));
+        }
+        for (uint32_t r = 0; cfg->blocks[insn->block].first == i && r < REA__GENERAL_COUNT; r++)
+            multiples[r].root = r, multiples[r].factor = 1;
+        facts[i].multiple = rea__survey_multiple(multiples, &insn->insn, i);
+        rea__survey_vector(tracker, &insn->insn, &facts[i], &vector_count);
+        if (rea__survey_frame_use(tracker, insn)) height = REA__MIN(height, insn->height);
+        if (frame_pointer == REA__NO_FRAME_POINTER) frame_pointer = insn->frame_pointer;
+    }
+    /* A tail call hands on the arguments that are on the stack. */
+    if (has_tail_call)
+        rea__add_slots(tracker, cfg->abi->home_area,
+                       (REA__LATER_WORDS - REA__STACK_WORD + 1) * tracker->word, true, false);
+    rea__merge_slots(tracker);
+    tracker->first_slot = REA__GENERAL_COUNT + (size_t)vector_count * tracker->lanes;
+    tracker->location_count = tracker->first_slot + tracker->slots.count;
+
+    const rea__definition_type *own =
+        rea__definition_at(tracker->types, routine->module, routine->address);
+    for (uint32_t i = 0; own && i < own->count; i++)
+        rea__place_variable(tracker, &tracker->types->variables.items[own->first + i], height,
+                            frame_pointer);
+    tracker->escapes.count =
+        rea__sort_unique(arena, tracker->escapes.items, tracker->escapes.count);
+    rea__mark_aliased(tracker);
+    rea__sort(arena, tracker->notes.items, tracker->notes.count, sizeof *tracker->notes.items);
+    for (uint32_t i = 0, note = 0; i <= cfg->insn_count; i++) {
+        while (note < tracker->notes.count && tracker->notes.items[note].at < i) note++;
+        facts[i].first_note = note;
+    }
+}
+
+/* ---- src/targets/pointers/layout.c ---- */
+/* What a type has at an offset: a descent through its members and elements. An offset that is not
+ * constant must be that of an index into one array; any other may mean any part of the object. */
+
+#define REA__DEEPEST_TYPE 40
+#define REA__MOST_PARTS 96
+
+/* A part of the object that is yet to be looked into. */
+typedef struct rea__part_at {
+    rea__leaf leaf;
+    uint64_t offset, stride;
+} rea__part_at;
+
+typedef struct rea__descent {
+    const rea__types *types;
+    rea_id wanted; /* a type to stop at; or REA__NO_TYPE, to find the leaves */
+    rea__leaf *leaves;
+    size_t count;
+    rea__part_at *parts; /* a stack of REA__MOST_PARTS */
+    size_t part_count;
+    bool has_unknown, has_wanted, has_leaf;
+} rea__descent;
+
+static void rea__add_leaf(rea__descent *descent, const rea__leaf *leaf) {
+    descent->has_leaf = true;
+    if (descent->wanted) return;
+    for (size_t i = 0; i < descent->count; i++) {
+        bool is_code = rea__is_signature(descent->types, rea__pointee(descent->types, leaf->type));
+        if (descent->leaves[i].type == leaf->type && descent->leaves[i].object == leaf->object &&
+            descent->leaves[i].is_in_array == leaf->is_in_array && !is_code)
+            return;
+    }
+    if (descent->count + 1 < REA__MOST_LEAVES)
+        descent->leaves[descent->count++] = *leaf;
+    else
+        descent->has_unknown = true;
+}
+
+/* C lets an array at the end of a record run on past its length, if that is at most one. */
+static bool rea__runs_on(const rea__types *types, rea_id id) {
+    for (unsigned depth = 0; depth < REA__DEEPEST_TYPE; depth++) {
+        const rea__type *type = &types->types.items[id];
+        if (type->kind == REA__TYPE_ARRAY)
+            return type->size <= types->types.items[type->target].size;
+        if (type->kind != REA__TYPE_RECORD || !type->count) break;
+        id = types->members.items[type->first + type->count - 1].type;
+    }
+    return false;
+}
+
+static void rea__add_part(rea__descent *descent, rea__leaf leaf, uint64_t offset, uint64_t stride) {
+    rea__part_at part = {leaf, offset, stride};
+    if (descent->part_count < REA__MOST_PARTS)
+        descent->parts[descent->part_count++] = part;
+    else
+        descent->has_unknown = true;
+}
+
+static void rea__look_into_record(rea__descent *descent, const rea__part_at *part) {
+    const rea__type *all = descent->types->types.items, *type = &all[part->leaf.type];
+    REA__EACH_MEMBER(member, descent->types, type) {
+        if (member->offset > part->offset || member->kind >= REA__MEMBER_VIRTUAL_BASE) continue;
+        uint64_t inside = part->offset - member->offset, size = all[member->type].size;
+        bool is_last = member->offset + size + 8 > type->size;
+        if (inside >= size && !(is_last && rea__runs_on(descent->types, member->type))) continue;
+        rea__leaf leaf = {member->type, (rea_id)(member - descent->types->members.items),
+                          REA__NO_TYPE, false};
+        if (member->kind != REA__MEMBER_DATA && !member->offset) leaf.object = part->leaf.object;
+        if (member->kind != REA__MEMBER_DATA && !leaf.object &&
+            (!member->offset || member->kind == REA__MEMBER_VTABLE))
+            leaf.object = part->leaf.type;
+        if (member->kind != REA__MEMBER_VTABLE)
+            rea__add_part(descent, leaf, inside, part->stride);
+        else if (!inside && !part->stride)
+            rea__add_leaf(descent, &leaf);
+    }
+}
+
+static void rea__look_into(rea__descent *descent, rea__part_at part) {
+    const rea__type *all = descent->types->types.items, *type = &all[part.leaf.type];
+    uint64_t size = all[type->target].size;
+    if (descent->wanted && !part.offset && !part.stride && part.leaf.type == descent->wanted) {
+        descent->has_wanted = true;
+    } else if (type->kind == REA__TYPE_RECORD || type->kind == REA__TYPE_UNION) {
+        rea__look_into_record(descent, &part);
+    } else if (type->kind == REA__TYPE_ARRAY && size) {
+        rea__leaf element = {type->target, part.leaf.member, REA__NO_TYPE, true};
+        /* Past the first element, an index may belong to an array that follows. */
+        rea__add_part(descent, element, part.offset % size,
+                      part.stride % size || part.offset >= size ? part.stride : 0);
+    } else if (!part.offset && !part.stride && part.leaf.type) {
+        part.leaf.object = REA__NO_TYPE;
+        rea__add_leaf(descent, &part.leaf);
+    }
+}
+
+/* A pointer may be to an array of its type. But if that is a part of other records, a constant
+ * offset outside it may as well be into one of those. */
+static void rea__descend_from(rea__descent *descent, rea__term pointer) {
+    rea__leaf leaf = {rea__term_id(pointer), REA_NONE, REA__NO_TYPE, false};
+    const rea__type *type = &descent->types->types.items[leaf.type];
+    int64_t offset = rea__term_offset(pointer), size = (int64_t)type->size;
+    uint64_t stride = rea__term_stride(pointer);
+    bool is_indexed = size > 0 && stride && stride % type->size == 0;
+    bool runs_on = offset >= size && rea__runs_on(descent->types, leaf.type);
+    if (is_indexed && !runs_on) stride = 0;
+    if ((offset < 0 || offset >= size) && !runs_on) {
+        if (size <= 0 || (type->is_embedded && !is_indexed) || type->kind == REA__TYPE_ARRAY) {
+            descent->has_unknown = true;
+            return;
+        }
+        offset = (offset % size + size) % size;
+    }
+    rea__add_part(descent, leaf, (uint64_t)offset, stride);
+    for (size_t left = 4 * REA__MOST_PARTS; descent->part_count && left && !descent->has_wanted;
+         left--)
+        rea__look_into(descent, descent->parts[--descent->part_count]);
+    descent->has_unknown |= !descent->has_leaf || descent->part_count;
+}
+
+size_t rea__leaves_at(const rea__types *types, rea__term pointer, rea__leaf *leaves) {
+    rea__part_at parts[REA__MOST_PARTS];
+    rea__descent descent = {types, REA__NO_TYPE, leaves, 0, parts, 0, false, false, false};
+    rea__leaf unknown = {REA__NO_TYPE, REA_NONE, REA__NO_TYPE, false};
+    rea__descend_from(&descent, pointer);
+    if (descent.has_unknown) leaves[descent.count++] = unknown;
+    return descent.count;
+}
+
+bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type) {
+    rea__part_at parts[REA__MOST_PARTS];
+    rea__descent descent = {types, type, NULL, 0, parts, 0, false, false, false};
+    rea__descend_from(&descent, pointer);
+    return descent.has_wanted;
+}
+
+rea_id rea__element_type(const rea__types *types, rea_id type) {
+    for (unsigned depth = 0;
+         depth < REA__DEEPEST_TYPE && types->types.items[type].kind == REA__TYPE_ARRAY; depth++)
+        type = types->types.items[type].target;
+    return type;
+}
+
+rea__term rea__cell_of_leaf(const rea__types *types, const rea__leaf *leaf) {
+    rea_id signature = rea__pointee(types, leaf->type);
+    if (leaf->object || !rea__is_signature(types, signature)) return 0;
+    return leaf->member == REA_NONE ? rea__plain_term(REA__TERM_ELEMENT, signature)
+                                    : rea__plain_term(REA__TERM_FIELD, leaf->member);
+}
+
+/* ---- src/targets/pointers/memory.c ---- */
+/* Loads, stores and conversions of abstract values, by the types of the places involved. What is
+ * not understood is read as unknown, and is recorded as a store or a use with no type. */
+
+static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    rea__arena *arena = &tracker->job->scratch;
+    rea__pointer_flows *flows = &tracker->summary->flows;
+    rea__pointer_flow flow = {from, to, tracker->site};
+    uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
+    if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
+        return;
+    *last = (uint32_t)flows->count;
+    REA__PUSH(arena, *flows, flow);
+}
+
+/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
+static rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame) {
+    uint64_t inside = (uint64_t)rea__term_offset(frame) + REA__FRAME_BIAS - local->at;
+    if (inside >= local->variable->size) return 0;
+    return rea__term_for(REA__TERM_POINTER, local->variable->type,
+                         (int64_t)(inside + local->variable->piece), rea__term_stride(frame));
+}
+
+static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to) {
+    rea_id id = rea__term_id(term);
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_NUMBER:
+        if (id == REA__WIDE ? to != REA__UNTYPED_STORE : id == REA__RAW && to == REA__UNTYPED_STORE)
+            break;
+        if (id == REA__LARGE_LITERAL && rea__is_cell(to)) rea__push_flow(tracker, term, to);
+        return;
+    case REA__TERM_FRAME: {
+        bool is_typed = false;
+        for (const rea__binding_note *local = tracker->locals.items;
+             local < REA__END(tracker->locals); local++) {
+            rea__term pointer = rea__pointer_into_local(local, term);
+            if (pointer) rea__push_flow(tracker, pointer, to);
+            is_typed |= pointer != 0;
+        }
+        if (is_typed) return;
+    } /* fall through */
+    case REA__TERM_ADDRESS:
+    case REA__TERM_VTABLE:
+        if (to == REA__UNTYPED_STORE) return;
+        break;
+    case REA__TERM_OPAQUE: break;
+    case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
+    default:
+        if (term == REA__UNKNOWN_TERM) break;
+        if (term != to) rea__push_flow(tracker, term, to);
+        return;
+    }
+    if (to != REA__ESCAPED_TERM && to != REA__UNTYPED_USE && to != REA__FOREIGN_TERM)
+        rea__push_flow(tracker, REA__UNKNOWN_TERM, to);
+}
+
+void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
+    if (tracker->is_recording)
+        REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
+}
+
+/* The terms of a set that is too large go into a cell of the function's own. */
+rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b) {
+    if (a == b || !a || !b) return a | b;
+    rea__term overflow = rea__term_for(REA__TERM_RESULT,
+                                       tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
+    rea__term united = a == overflow || b == overflow ? 0 : rea__unite_terms(&tracker->sets, a, b);
+    if (united) return united;
+    REA__EACH_TERM(term, &tracker->sets, a) rea__record_term(tracker, term, overflow);
+    REA__EACH_TERM(term, &tracker->sets, b) rea__record_term(tracker, term, overflow);
+    return overflow;
+}
+
+rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
+                               uint64_t address) {
+    const rea_program *program = context->graph->program;
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    rea_id import = segment ? REA_NONE : rea__import_at(image, address);
+    if (!segment && import == REA_NONE)
+        return rea__literal_term(rea__signed(address, image->pointer_size));
+    rea_id id = !segment || segment->is_code ? rea__function_entered_at(program, module, address)
+                                             : REA_NONE;
+    if (id != REA_NONE) return rea__plain_term(REA__TERM_FUNCTION, id);
+    rea_id home = segment ? module : image->imports.items[import].module;
+    if (!segment) address = image->imports.items[import].address;
+    id = home < program->images.count ? rea__global_at(context, home, address) : REA_NONE;
+    if (id != REA_NONE && (home == module || rea__has_types(context, home)))
+        return rea__term_for(REA__TERM_GLOBAL, id,
+                             (int64_t)(address - context->globals.items[id].start), 0);
+    if (!segment) return REA__FOREIGN_TERM;
+    uint64_t offset = address - image->segments.items[0].start;
+    if (offset >> 18 >= REA__MOST_TERM_IDS) return REA__UNKNOWN_TERM;
+    return rea__term_for(REA__TERM_ADDRESS, (rea_id)(offset >> 18), offset & ((1 << 18) - 1), 0);
+}
+
+rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount) {
+    if (amount == rea__literal_term(0)) return value;
+    rea__term result = 0;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        rea_id id = rea__term_id(term);
+        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal(amount))
+            id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
+                                                                                 : REA__WIDE;
+        if (kind <= REA__TERM_OPAQUE) {
+            term = rea__term_for(kind, id, rea__term_offset(term) + rea__term_offset(amount),
+                                 rea__gcd(rea__term_stride(term), rea__term_stride(amount)));
+        } else if (kind != REA__TERM_SPECIAL) {
+            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
+            term = REA__UNKNOWN_TERM;
+        }
+        result = rea__either(tracker, result, term);
+    }
+    return result;
+}
+
+/* ---- Conversions ---- */
+
+/* A term that points into a variable, as a pointer to that one's type; or else the term. */
+static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term, rea_id wanted) {
+    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
+        rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
+        return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
+                                    rea__term_stride(term))
+                    : term;
+    }
+    for (const rea__binding_note *local = tracker->locals.items;
+         rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
+        rea__term pointer = rea__pointer_into_local(local, term);
+        if (pointer && rea__points_at(tracker->types, pointer, wanted)) return pointer;
+    }
+    return term;
+}
+
+static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
+    return rea__term_kind_of(term) == REA__TERM_OPAQUE &&
+           tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
+}
+
+static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
+    rea__term_kind kind = rea__term_kind_of(term);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
+    if (term == plain || (kind == REA__TERM_NUMBER && rea__term_id(term) != REA__WIDE)) return term;
+    /* In a union, a function pointer is read together with the others. */
+    if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
+    rea__term typed = rea__typed_pointer(tracker, term, type);
+    if (rea__term_kind_of(typed) == REA__TERM_POINTER &&
+        rea__points_at(tracker->types, typed, type))
+        return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
+    return plain;
+}
+
+rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
+    bool is_code = rea__is_signature(tracker->types, type);
+    rea__term result = 0, cast = rea__plain_term(REA__TERM_CAST, type);
+    if (!is_code && !tracker->types->types.items[type].size) return value;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        if (!is_code)
+            term = rea__term_as_pointer_to(tracker, term, type);
+        else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
+            rea__record_flow(tracker, term, cast);
+        else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
+                 (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
+            term = cast;
+        result = rea__either(tracker, result, term);
+    }
+    return result;
+}
+
+void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell) {
+    rea_id pointee = rea__pointee(tracker->types, type);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, pointee);
+    if (!tracker->is_recording) return;
+    if (cell || !tracker->types->types.items[pointee].size) {
+        rea__record_flow(tracker, value, cell ? cell : REA__ESCAPED_TERM);
+        return;
+    }
+    REA__EACH_TERM(term, &tracker->sets, value)
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
+}
+
+/* ---- Accesses ---- */
+
+typedef struct rea__word_access {
+    rea__tracker *tracker;
+    bool is_store;
+    rea__term value; /* that is stored, or has been loaded so far */
+} rea__word_access;
+
+static void rea__access_loads(rea__word_access *access, rea__term term) {
+    if (!access->is_store) access->value = rea__either(access->tracker, access->value, term);
+}
+
+static void rea__access_untyped(rea__word_access *access) {
+    if (access->is_store) rea__record_flow(access->tracker, access->value, REA__UNTYPED_STORE);
+    rea__access_loads(access, rea__opaque_result(access->tracker));
+}
+
+/* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
+ * sure. */
+static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__term variable) {
+    rea__tracker *tracker = access->tracker;
+    const rea__type *types = tracker->types->types.items;
+    rea__leaf leaves[REA__MOST_LEAVES];
+    size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+    for (const rea__leaf *leaf = leaves; leaf < leaves + count; leaf++) {
+        rea_id pointee = rea__pointee(tracker->types, leaf->type);
+        rea__term cell = rea__cell_of_leaf(tracker->types, leaf);
+        bool is_typed = cell || types[pointee].size;
+        /* A lone word or an array of them may be the storage of anything. */
+        bool is_storage = leaf->is_in_array || leaf->member == REA_NONE || !leaf->type;
+        if (variable && (cell || (!is_typed && leaf->type))) cell = variable;
+        if (leaf->object) {
+            rea__access_loads(access, rea__plain_term(REA__TERM_VTABLE, leaf->object));
+        } else if (!is_typed && !cell && is_storage) {
+            rea__access_untyped(access);
+        } else if (access->is_store) {
+            rea__assign(tracker, access->value, leaf->type, cell);
+        } else if (cell || is_typed) {
+            rea__access_loads(access, cell ? cell : rea__plain_term(REA__TERM_POINTER, pointee));
+        } else {
+            bool is_word = types[leaf->type].size >= tracker->word &&
+                           types[leaf->type].kind != REA__TYPE_FLOAT;
+            rea__access_loads(access, is_word ? rea__opaque_result(tracker)
+                                              : rea__number_term(REA__NARROW, 1));
+        }
+    }
+    return leaves[count - 1].type != REA__NO_TYPE;
+}
+
+static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t address) {
+    const rea__tracker *tracker = access->tracker;
+    const rea__image *image = rea__image_of(tracker->context->graph, module);
+    if (access->is_store || module != tracker->summary->module ||
+        !(REA__RANGE_AT(rea__range, image->constants, address) || rea__is_in_got(image, address)))
+        return false;
+    rea__reader reader = rea__reader_at(image, address);
+    rea__access_loads(
+        access, rea__term_of_address(tracker->context, module, rea__read(&reader, tracker->word)));
+    return true;
+}
+
+/* An address that may lie outside the variable that it counts from may be in any near it. */
+static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address) {
+    const rea__pointer_context *context = access->tracker->context;
+    const rea__global *globals = context->globals.items;
+    uint32_t first = context->first_global[module], end = context->first_global[module + 1];
+    rea__access_untyped(access);
+    if (!access->tracker->is_recording || first == end) return;
+    size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
+    for (rea_id id = first + (rea_id)rank - (rank != 0);
+         id < end && globals[id].start <= address + REA__LARGEST_BIAS; id++)
+        if (globals[id].end >= address)
+            rea__record_flow(access->tracker, rea__plain_term(REA__TERM_GLOBAL, id),
+                             REA__UNTYPED_USE);
+}
+
+static void rea__access_global(rea__word_access *access, rea__term term) {
+    const rea__pointer_context *context = access->tracker->context;
+    const rea__global *global = &context->globals.items[rea__term_id(term)];
+    uint64_t offset = (uint64_t)rea__term_offset(term), stride = rea__term_stride(term),
+             size = global->end - global->start;
+    rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
+    if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
+        rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
+        rea__access_near(access, global->module, global->start + offset);
+    } else if (!global->type) {
+        if (access->is_store) rea__record_flow(access->tracker, access->value, variable);
+        rea__access_loads(access, variable);
+    } else {
+        unsigned kind =
+            context->types.types.items[rea__element_type(&context->types, global->type)].kind;
+        if (!rea__access_typed(access, rea__typed_pointer(access->tracker, term, 0),
+                               kind < REA__TYPE_RECORD ? variable : 0))
+            rea__access_near(access, global->module, stride ? global->start + offset : 0);
+        else
+            return;
+        rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
+    }
+}
+
+/* A slot that no pointer reaches has only what the state says. Any other is memory as well. */
+static void rea__access_frame(rea__word_access *access, rea__term term, bool is_sure) {
+    rea__tracker *tracker = access->tracker;
+    const rea__frame_slot *slot =
+        rea__term_stride(term) ? NULL : rea__frame_slot_at(tracker, rea__term_offset(term));
+    rea__term *kept =
+        slot ? &tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] : NULL;
+    if (kept && access->is_store)
+        *kept = is_sure ? access->value : rea__either(tracker, *kept, access->value);
+    bool is_private = slot && !slot->is_aliased, is_typed = false, is_lost = false;
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++) {
+        rea__term pointer = rea__pointer_into_local(local, term);
+        if (!pointer) continue;
+        rea__leaf leaves[REA__MOST_LEAVES];
+        if (!is_private)
+            is_lost |= !rea__access_typed(access, pointer, 0);
+        else if (tracker->site >= local->variable->start && tracker->site < local->variable->end &&
+                 rea__leaves_at(tracker->types, pointer, leaves) == 1 && !leaves->object)
+            *kept = rea__as_pointer_to(tracker, *kept, rea__pointee(tracker->types, leaves->type));
+        is_typed = true;
+    }
+    if (is_private) {
+        rea__access_loads(access, *kept ? *kept : rea__opaque_result(tracker));
+        return;
+    }
+    /* Whatever a callee stores over a typed pointer has the same type. */
+    if (kept && !is_typed) rea__access_loads(access, *kept);
+    if (!is_typed && (access->is_store || !kept || rea__term_kind_of(*kept) != REA__TERM_POINTER))
+        rea__access_untyped(access);
+    for (const rea__binding_note *local = tracker->locals.items;
+         (is_lost || (!is_typed && !kept)) && local < REA__END(tracker->locals); local++)
+        if (local->is_aliased && (rea__term_stride(term) || rea__pointer_into_local(local, term)))
+            rea__record_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
+                             REA__UNTYPED_USE);
+}
+
+static void rea__access_memory(rea__word_access *access, rea__term address) {
+    rea__tracker *tracker = access->tracker;
+    if (!address) rea__access_untyped(access);
+    REA__EACH_TERM(term, &tracker->sets, address) {
+        rea_id module = tracker->summary->module;
+        switch (rea__term_kind_of(term)) {
+        case REA__TERM_GLOBAL: rea__access_global(access, term); break;
+        case REA__TERM_FRAME: rea__access_frame(access, term, term == address); break;
+        case REA__TERM_POINTER:
+            if (!rea__access_typed(access, term, 0))
+                rea__record_flow(tracker, term, REA__UNTYPED_USE);
+            break;
+        case REA__TERM_ADDRESS: {
+            uint64_t place = tracker->image->segments.items[0].start +
+                             ((uint64_t)rea__term_id(term) << 18) +
+                             (uint64_t)rea__term_offset(term);
+            if (rea__term_stride(term) || !rea__load_constant(access, module, place))
+                rea__access_near(access, module, place);
+            break;
+        }
+        case REA__TERM_VTABLE:
+            rea__access_loads(access,
+                              rea__term_offset(term) < 0
+                                  ? rea__opaque_result(tracker)
+                                  : rea__term_for(REA__TERM_METHOD, rea__term_id(term),
+                                                  rea__term_offset(term), rea__term_stride(term)));
+            break;
+        default:
+            /* Beside a pointer, a small number is null, and a function is the other part of a
+             * union. */
+            if (term != address && (rea__term_kind_of(term) == REA__TERM_FIELD ||
+                                    (rea__term_kind_of(term) == REA__TERM_NUMBER &&
+                                     rea__term_id(term) <= REA__NARROW)))
+                break;
+            rea__record_flow(tracker, term, REA__UNTYPED_USE);
+            rea__access_untyped(access);
+            if (term != REA__FOREIGN_TERM) break;
+            if (access->is_store) rea__record_flow(tracker, access->value, term);
+            rea__access_loads(access, term);
+        }
+    }
+}
+
+rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
+    rea__word_access access = {tracker, false, 0};
+    rea__access_memory(&access, address);
+    return access.value ? access.value : rea__opaque_result(tracker);
+}
+
+void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
+    rea__word_access access = {tracker, true, value};
+    rea__access_memory(&access, address);
+}
+
+/* The bytes from where a value points to the end of its object, or 0 if it has no type. */
+static uint64_t rea__bytes_left(const rea__tracker *tracker, rea__term value) {
+    uint64_t most = 0;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term typed = rea__typed_pointer(tracker, term, 0);
+        if (rea__term_kind_of(typed) == REA__TERM_POINTER)
+            most = REA__MAX(most, tracker->types->types
+                                      .items[rea__element_type(tracker->types, rea__term_id(typed))]
+                                      .size);
+    }
+    return most;
+}
+
+/* It copies word by word. With no known size, one element stands for all. */
+void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__term size) {
+    enum { MOST_BYTES = 2048 };
+    if (!tracker->is_recording || (to == from && rea__term_kind_of(to) == REA__TERM_POINTER))
+        return;
+    uint64_t bytes =
+        rea__is_literal(size)
+            ? (uint64_t)rea__term_offset(size)
+            : REA__MAX(REA__MAX(rea__bytes_left(tracker, to), rea__bytes_left(tracker, from)),
+                       tracker->word);
+    bool is_whole = rea__is_literal(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
+    if (!is_whole) {
+        rea__record_flow(tracker, to, REA__UNTYPED_USE);
+        rea__record_flow(tracker, from, REA__UNTYPED_USE);
+        rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+    }
+    /* The slots that it may write are aliased, so the state need not change. */
+    size_t slot_count = tracker->slots.count;
+    tracker->slots.count = 0;
+    for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
+         at += tracker->word) {
+        rea__term step = rea__literal_term((int64_t)at);
+        rea__store_word(tracker, rea__moved_by(tracker, to, step),
+                        rea__load_word(tracker, rea__moved_by(tracker, from, step)));
+    }
+    tracker->slots.count = slot_count;
+}
+
+/* ---- src/targets/pointers/pointers.c ---- */
+/* The order of the work: summarize functions in parallel, add their flows to the graph in a fixed
+ * order, and solve. In a module without types, the functions that can write to a cell are
+ * summarized when a call's pointer is found to come from that cell. */
+
+
+typedef struct rea__pointer_analysis {
+    rea__job *job;
+    rea__pointer_context context;
+    rea__flow_graph flows;
+    rea__tracker *trackers;           /* by thread */
+    rea__pointer_summary **summaries; /* by function; NULL until one is wanted */
+    REA__ARRAY(rea__pointer_summary *) pending, resolved;
+    rea__mentions *mentions; /* by module; of its variables, once they are needed */
+    rea__ids requests;       /* the cells whose edges are yet to be looked at */
+} rea__pointer_analysis;
+
+static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
+    static const char *const effects[] = {
+        " memcpy memmove ",
+        " memset ",
+        " memchr ",
+        " calloc cxa_allocate_exception malloc Znaj Znam Znwj Znwm ",
+        " realloc ",
+        " fread fwrite read write ",
+        " mmap "};
+    const rea_graph *graph = context->graph;
+    context->library_kinds = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
+    context->library_effects = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        const rea__image *image = rea__image_of(graph, function->module);
+        const char *name = function->name;
+        /* A call of an IFUNC goes to one of its forms, and a static program has its own allocator.
+         */
+        bool is_form = !strncmp(name, "__mem", 5);
+        bool is_library =
+            function->is_import || (image && (is_form || rea__is_runtime_library(image->soname)));
+        if (is_form)
+            name = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9) ? "memcpy"
+                   : !strncmp(name, "__memset", 8)                                 ? "memset"
+                                                                                   : name;
+        rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
+        if (kind >= REA__LIBRARY_CLEANS_UP && !function->is_import) kind = REA__LIBRARY_UNKNOWN;
+        size_t effect = 0;
+        while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
+               !rea__is_library_name(effects[effect], name))
+            effect++;
+        context->library_kinds[f] = (uint8_t)kind;
+        context->library_effects[f] = (uint8_t)effect;
+    }
+}
+
+static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
+                                     unsigned place) {
+    rea__tracker *tracker = &analysis->trackers[place];
+    if (tracker->job) return tracker;
+    const rea_graph *graph = analysis->context.graph;
+    tracker->job = job;
+    tracker->context = &analysis->context;
+    tracker->types = &analysis->context.types;
+    tracker->sets.arena = &job->scratch;
+    tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    if (place < REA__MAX_THREADS)
+        tracker->builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+    return tracker;
+}
+
+static void rea__summarize_pending(rea__job *worker, void *context, size_t index) {
+    rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
+    rea__summarize_pointers(rea__tracker_of(analysis, worker, worker->worker),
+                            analysis->pending.items[index]);
+}
+
+static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
+    if (analysis->summaries[f]) return analysis->summaries[f];
+    rea__pointer_summary *summary = analysis->summaries[f] =
+        REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
+    summary->function = f;
+    summary->module = analysis->context.graph->functions.items[f].module;
+    REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
+    return summary;
+}
+
+/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
+ */
+static void rea__add_summary(rea__pointer_analysis *analysis, const rea__pointer_summary *summary) {
+    bool is_typed = rea__has_types(&analysis->context, summary->module);
+    for (const rea__pointer_flow *flow = summary->flows.items; flow < REA__END(summary->flows);
+         flow++) {
+        if (is_typed || rea__is_cell(flow->to))
+            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
+        if (!is_typed && rea__term_kind_of(flow->from) == REA__TERM_GLOBAL)
+            rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM,
+                          rea__plain_term(REA__TERM_VARIABLE, rea__term_id(flow->from)), REA_NONE,
+                          0);
+    }
+}
+
+static void rea__run_pending(rea__pointer_analysis *analysis) {
+    rea__parallel(analysis->job, "following pointers", analysis->pending.count, 32,
+                  rea__summarize_pending, analysis);
+    for (size_t i = 0; i < analysis->pending.count; i++)
+        rea__add_summary(analysis, analysis->pending.items[i]);
+    analysis->pending.count = 0;
+}
+
+static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const int32_t *slots,
+                          uint64_t start, uint64_t end) {
+    rea__pointer_summary summary = {REA_NONE, module, {NULL, 0, 0}, {NULL, 0, 0}, {NULL, 0, 0}};
+    rea__summarize_data(rea__tracker_of(analysis, analysis->job, REA__MAX_THREADS), &summary, slots,
+                        start, end);
+    rea__add_summary(analysis, &summary);
+    REA__RELEASE(&analysis->job->scratch, summary.flows);
+}
+
+/* ---- Modules with types ---- */
+
+/* An offset, or a pointer that is not aligned, is no word that the data's types tell of. */
+static void rea__add_odd_references(rea__pointer_analysis *analysis) {
+    const rea_graph *graph = analysis->context.graph;
+    const rea__references *references = &graph->parts->references;
+    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        const rea__image *image = rea__image_of(graph, reference->module);
+        if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
+            continue;
+        bool is_word =
+            reference->address % image->pointer_size == 0 &&
+            !rea__segment_at(image, reference->address)->is_code &&
+            rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
+                                                             reference->address)) == reference->to;
+        if (!is_word)
+            rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
+                          REA__UNTYPED_STORE, reference->module, reference->address);
+    }
+}
+
+static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
+    const rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
+    rea__flow_graph *flows = &analysis->flows;
+    flows->meets_foreign = graph->parts->outside.has_unknown_code;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea_id module = graph->functions.items[f].module;
+        if (!rea__has_types(context, module)) continue;
+        REA__PUSH(&analysis->job->scratch, analysis->resolved, rea__want_function(analysis, f));
+        flows->is_called_from_afar[f] |=
+            (graph->parts->outside.roles[f] & (REA__IS_EXPORT | REA__IS_LOADABLE)) != 0;
+    }
+    if (!analysis->pending.count) return;
+    rea__run_pending(analysis);
+    for (rea_id m = 0; m < graph->program->images.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        if (!rea__has_types(context, m)) {
+            flows->meets_foreign |= image->bits && !rea__is_runtime_library(image->soname);
+            continue;
+        }
+        for (const rea__segment *segment = image->segments.items;
+             segment < REA__END(image->segments); segment++)
+            if (!segment->is_code && !segment->is_metadata &&
+                !rea__is_in_got(image, segment->start))
+                rea__add_data(analysis, m, rea__slots_of(analysis->job, graph, flows->slots, m),
+                              segment->start, segment->end);
+    }
+    rea__add_odd_references(analysis);
+    rea__close_flow_graph(flows);
+}
+
+/* ---- Modules without ---- */
+
+static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
+    const rea_graph *graph = analysis->context.graph;
+    const rea__global *global = &analysis->context.globals.items[id];
+    const rea__image *image = rea__image_of(graph, global->module);
+    bool escapes = false;
+    for (const rea__symbol *alias = global->symbol;
+         alias < REA__END(image->symbols) && alias->address < global->end; alias++)
+        escapes |= alias->is_exported && (!image->is_object || graph->modules.count > 1 ||
+                                          graph->parts->outside.has_unknown_code);
+    rea__add_data(analysis, global->module, NULL, global->start, global->end);
+    rea__mentions *mentions = &analysis->mentions[global->module];
+    if (!escapes && !mentions->capacity) {
+        uint64_t low = REA__END(analysis->context.globals)[-1].end, high = 0;
+        for (uint32_t i = analysis->context.first_global[global->module];
+             i < analysis->context.first_global[global->module + 1]; i++)
+            low = REA__MIN(low, analysis->context.globals.items[i].start),
+            high = analysis->context.globals.items[i].end;
+        *mentions = rea__find_mentions(&analysis->job->scratch, image,
+                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
+        REA__RESERVE(&analysis->job->scratch, *mentions, 1);
+    }
+    uint64_t low =
+        global->start -
+        REA__MIN(
+            global->start,
+            (uint64_t)(global->end - global->start > image->pointer_size ? REA__LARGEST_BIAS : 4));
+    for (size_t i = rea__rank_below(mentions->items, mentions->count, sizeof(rea__mention), low);
+         !escapes && i < mentions->count && mentions->items[i].target <= global->end; i++) {
+        const rea__mention *mention = &mentions->items[i];
+        bool is_inside = mention->target >= global->start && mention->target < global->end;
+        if (mention->kind != REA__TAKES_ADDRESS && !is_inside &&
+            mention->target + 4 < global->start)
+            continue;
+        rea_id f = mention->kind == REA__POINTS_AT
+                       ? REA_NONE
+                       : rea__function_holding(graph, global->module, mention->place);
+        if (f < graph->routine_count) rea__want_function(analysis, f);
+        escapes = f >= graph->routine_count && is_inside;
+    }
+    if (escapes)
+        rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM, rea__plain_term(REA__TERM_VARIABLE, id),
+                      REA_NONE, 0);
+}
+
+static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
+    const rea_graph *graph = analysis->context.graph;
+    if (!rea__is_cell(cell)) return;
+    rea_id node = rea__flow_node_for(&analysis->flows, cell), id = rea__term_id(cell);
+    if (analysis->flows.nodes.items[node].marks & REA__IS_REQUESTED) return;
+    analysis->flows.nodes.items[node].marks |= REA__IS_REQUESTED;
+    REA__PUSH(&analysis->job->scratch, analysis->requests, node);
+    if (rea__term_kind_of(cell) == REA__TERM_VARIABLE) rea__request_variable(analysis, id);
+    if (rea__term_kind_of(cell) != REA__TERM_PARAMETER || rea__has_unseen_callers(graph, id))
+        return;
+    REA__EACH (i, graph->parts->caller_ids, id) {
+        rea_id caller = graph->parts->caller_ids.items[i];
+        if (caller < graph->routine_count &&
+            !rea__has_types(&analysis->context, graph->functions.items[caller].module))
+            rea__want_function(analysis, caller);
+    }
+}
+
+static void rea__add_untyped_sources(rea__pointer_analysis *analysis, size_t first) {
+    const rea__flow_graph *flows = &analysis->flows;
+    rea__run_pending(analysis);
+    for (size_t i = first; i < analysis->resolved.count; i++) {
+        const rea__pointer_summary *summary = analysis->resolved.items[i];
+        for (size_t j = 0; j < summary->calls.count + summary->callbacks.count; j++) {
+            const rea__tracked_call *call =
+                j < summary->calls.count ? &summary->calls.items[j]
+                                         : &summary->callbacks.items[j - summary->calls.count];
+            for (uint32_t k = 0; k < call->count; k++) rea__request_cell(analysis, call->terms[k]);
+        }
+    }
+    for (size_t done = 0; done < analysis->requests.count;) {
+        rea__run_pending(analysis);
+        for (size_t end = analysis->requests.count; done < end; done++) {
+            rea__term cell = flows->nodes.items[analysis->requests.items[done]].term;
+            if (rea__term_kind_of(cell) == REA__TERM_PARAMETER &&
+                rea__has_unseen_callers(analysis->context.graph, rea__term_id(cell)))
+                continue;
+            for (rea_id i = flows->nodes.items[analysis->requests.items[done]].first; i != REA_NONE;
+                 i = flows->edges.items[i].next)
+                rea__request_cell(analysis, flows->nodes.items[flows->edges.items[i].from].term);
+        }
+    }
+}
+
+/* ---- All of it ---- */
+
+/* A call that the dataflow did not meet has a wide set. */
+static rea__resolved_function rea__resolved_from(rea__job *job, const rea_graph *graph,
+                                                 const rea__pointer_summary *summary) {
+    static const rea__pointer_targets wide = {NULL, NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false};
+    rea__resolved_function resolved = {{NULL, 0, 0}, {NULL, 0, 0}, summary->function};
+    REA__EACH (i, graph->parts->open_calls, summary->function) {
+        const rea_open_call *open = &graph->parts->open_calls.items[i];
+        size_t rank = rea__rank(summary->calls.items, summary->calls.count,
+                                sizeof(rea__tracked_call), open->site);
+        rea__call_facts facts = {
+            open->site, &wide, open->slot, REA__ALL_ARGUMENTS, 0, 0, open->slot != REA__NO_SLOT,
+            false,      false, false};
+        if (rank && summary->calls.items[rank - 1].facts.site == open->site)
+            facts = summary->calls.items[rank - 1].facts;
+        REA__PUSH(&job->scratch, resolved.calls, facts);
+    }
+    for (size_t i = 0; i < summary->callbacks.count; i++)
+        REA__PUSH(&job->keep, resolved.callbacks, summary->callbacks.items[i].facts);
+    return resolved;
+}
+
+static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
+    rea__job *job = analysis->job;
+    rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
+    const rea__images *images = &graph->program->images;
+    rea__flow_graph *flows = &analysis->flows;
+    /* The runtime's own types would only widen the sets of the program. */
+    bool *is_read = REA__NEW(&job->scratch, bool, images->count);
+    for (size_t m = 0; m < images->count && reads_types; m++)
+        is_read[m] =
+            !images->items[m]->is_go && !(images->items[m]->linkage.is_needed &&
+                                          rea__is_runtime_library(images->items[m]->soname));
+    context->types = rea__read_types(job, images, is_read);
+    const rea__types *types = &context->types;
+    if (REA__MAX(REA__MAX(types->types.count, types->members.count), graph->functions.count) >=
+        REA__MOST_TERM_IDS - 1)
+        rea__fail(job, REA_ERROR_LIMIT,
+                  "the program has more than 2^26 functions, types or members");
+    rea__list_globals(job, context);
+    rea__classify_library(job, context);
+    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
+    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
+    analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
+    flows->job = job;
+    flows->context = context;
+    flows->types = types;
+    flows->type_marks = REA__NEW(&job->scratch, uint8_t, types->types.count);
+    flows->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
+    for (rea_id id = 0; id < types->types.count; id++)
+        for (uint32_t i = 0; i < types->types.items[id].count; i++)
+            flows->owners[types->types.items[id].first + i] = id;
+    /* A call between a module with types and one without is not followed, nor is one of a
+     * function of the C library whose effect is known. */
+    flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea_id module = graph->functions.items[f].module;
+        flows->is_called_from_afar[f] = context->library_kinds[f] != REA__LIBRARY_UNKNOWN;
+        REA__EACH (i, graph->parts->caller_ids, f) {
+            rea_id other = graph->functions.items[graph->parts->caller_ids.items[i]].module;
+            flows->is_called_from_afar[f] |=
+                other != module && (other >= images->count || !rea__has_types(context, module) ||
+                                    !rea__has_types(context, other));
+        }
+    }
+}
+
+rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
+                                             const int32_t **slots, const rea__ids *callers,
+                                             bool reads_types) {
+    rea__resolved_functions results = {NULL, 0, 0};
+    if (!callers->count) return results;
+    rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
+    analysis->job = job;
+    analysis->context.graph = graph;
+    analysis->flows.slots = slots;
+    rea__start_analysis(analysis, reads_types);
+    rea__add_typed_modules(analysis);
+    size_t first = analysis->resolved.count;
+    for (size_t i = 0; i < callers->count; i++)
+        if (!analysis->summaries[callers->items[i]])
+            REA__PUSH(&job->scratch, analysis->resolved,
+                      rea__want_function(analysis, callers->items[i]));
+    rea__add_untyped_sources(analysis, first);
+    rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
+    for (size_t i = 0; i < analysis->resolved.count; i++) {
+        rea__resolved_function resolved =
+            rea__resolved_from(job, graph, analysis->resolved.items[i]);
+        REA__PUSH(&job->scratch, results, resolved);
+    }
+    return results;
+}
+
+/* ---- src/targets/pointers/signatures.c ---- */
+/* Which functions can be called as which types: by their parameters, or by their classes. */
+
+/* C code casts between a pointer to a record and one to its first member, or to void. */
+static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
+    const rea__type *all = types->types.items;
+    if (all[a].hash == all[b].hash) return true;
+    rea_id left = rea__pointee(types, a), right = rea__pointee(types, b);
+    if (all[a].kind != all[b].kind || all[a].kind != REA__TYPE_POINTER) return false;
+    return !left || !right ||
+           rea__points_at(types, rea__plain_term(REA__TERM_POINTER, left), right) ||
+           rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
+}
+
+bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, bool is_loose) {
+    const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
+    if (own_id == called_id || !own_id || !called_id) return true;
+    if (!called->count && (is_loose || called->is_incomplete)) return true;
+    if (!is_loose &&
+        ((own->count != called->count && !own->is_incomplete && !called->is_incomplete) ||
+         (called->target && !rea__are_related(types, own->target, called->target))))
+        return false;
+    uint32_t counts[2] = {0, 0}; /* of the arguments that are no floats */
+    for (uint32_t i = 0; i < REA__MAX(own->count, called->count); i++) {
+        rea_id taken = i < own->count ? types->members.items[own->first + i].type : REA_NONE;
+        rea_id given = i < called->count ? types->members.items[called->first + i].type : REA_NONE;
+        counts[0] += taken != REA_NONE && all[taken].kind != REA__TYPE_FLOAT;
+        counts[1] += given != REA_NONE && all[given].kind != REA__TYPE_FLOAT;
+        if (taken == REA_NONE || given == REA_NONE) continue;
+        if (!is_loose && !rea__are_related(types, taken, given)) return false;
+        /* A record may take any number of registers. */
+        if (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD) return true;
+        if (all[taken].kind == REA__TYPE_POINTER && all[given].kind == REA__TYPE_INTEGER &&
+            all[given].size < all[taken].size)
+            return false;
+    }
+    return called->is_incomplete || counts[0] <= counts[1];
+}
+
+#define REA__MOST_BASES 64
+
+/* A class and all its bases. Returns how many, or 0 if not all are known. `virtuals` gets a bit for
+ * each that is a virtual base. */
+static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *bases,
+                              uint64_t *virtuals) {
+    size_t count = 1;
+    *bases = type;
+    *virtuals = 0;
+    for (size_t next = 0; next < count; next++) {
+        const rea__type *own = &types->types.items[bases[next]];
+        if (own->is_incomplete && !own->is_standard) return 0;
+        REA__EACH_MEMBER(member, types, own) {
+            if (member->kind != REA__MEMBER_BASE && member->kind != REA__MEMBER_VIRTUAL_BASE)
+                continue;
+            if (count == REA__MOST_BASES) return 0;
+            *virtuals |= (uint64_t)(member->kind == REA__MEMBER_VIRTUAL_BASE) << count;
+            bases[count++] = member->type;
+        }
+    }
+    return count;
+}
+
+/* The linker or the compiler folds equal functions, and only one of them keeps its description. The
+ * two forms of a destructor differ in one digit. */
+static bool rea__is_folded(const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    const rea__image *image = rea__image_of(graph, function->module);
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
+    while (i-- && symbols[i].address == function->address) {
+        size_t same = 0;
+        while (symbols[i].name[same] && symbols[i].name[same] == function->name[same]) same++;
+        const char *rest = symbols[i].name + same, *own = function->name + same;
+        bool is_variant = same && rest[-1] == 'D' && *rest && *own &&
+                          !strncmp(rest + 1, own + 1, strlen(own + 1));
+        if (!is_variant && (*rest || *own) && *rest != '.') return true;
+    }
+    return false;
+}
+
+bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {
+    const rea__types *types = &context->types;
+    const rea__routine *routine = rea__routine_of(context->graph, function);
+    const rea__definition_type *own =
+        routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+    /* A thunk that has no description of its own adjusts `this` and jumps. */
+    if (routine && (!own || !own->is_method) && routine->site_count == 1 &&
+        routine->sites->is_tail &&
+        !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
+        !rea__is_folded(context->graph, function)) {
+        function = rea__target_function(routine->sites->target);
+        routine = rea__routine_of(context->graph, function);
+        own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+    }
+    if (!own || !own->is_method || !types->types.items[own->type].count) return true;
+    rea_id class_id =
+        rea__pointee(types, types->members.items[types->types.items[own->type].first].type);
+    rea_id above[REA__MOST_BASES], called[REA__MOST_BASES];
+    uint64_t own_virtuals, called_virtuals;
+    size_t own_count = rea__list_bases(types, class_id, above, &own_virtuals);
+    size_t called_count = rea__list_bases(types, type, called, &called_virtuals);
+    if (!class_id || !own_count || !called_count) return true;
+    const rea__type *all = types->types.items;
+    for (size_t i = 0; i < own_count; i++) {
+        /* Nothing says what a class of the C++ library derives from, but it is another of those. */
+        if (all[above[i]].is_incomplete && all[type].is_standard) return true;
+        for (size_t j = 0; j < called_count; j++) {
+            if (all[called[j]].is_incomplete && !i && all[class_id].is_standard) return true;
+            if (all[above[i]].hash == all[called[j]].hash &&
+                (!i || !j || (own_virtuals >> i & called_virtuals >> j & 1)))
+                return true;
+        }
+    }
+    return rea__is_folded(context->graph, function);
+}
+
+const rea__type_member *rea__method_of(const rea__types *types, rea__term method, rea_id *owner) {
+    rea_id next = rea__term_id(method);
+    for (unsigned depth = 0; next && depth < REA__MOST_BASES && !rea__term_stride(method);
+         depth++) {
+        const rea__type *type = &types->types.items[ *owner = next];
+        next = REA__NO_TYPE;
+        REA__EACH_MEMBER(member, types, type) {
+            if (member->kind == REA__MEMBER_METHOD &&
+                member->offset == (uint64_t)rea__term_offset(method))
+                return member;
+            if (member->kind == REA__MEMBER_BASE && !member->offset &&
+                types->types.items[member->type].size > 1)
+                next = member->type;
+        }
+    }
+    return NULL;
+}
+
+/* ---- src/targets/pointers/solve.c ---- */
+/* The targets of a call: a search back through the graph of flows, from its terms to functions.
+ *
+ * Where a value comes from a place with no type, the search draws on pools of functions instead,
+ * and takes those that fit the signature at that point:
+ *
+ *     an unknown value   all that escaped, loosely; and what else had that signature
+ *     an exposed cell    what was stored with no type, loosely; and if untyped code copies words at
+ *                        all, what escaped, strictly, and what else had that signature
+ *     foreign code       what that takes the address of or gets, and the exports; the set is open
+ *
+ * With no signature, and in a module without types, the call gets a wide set instead. */
+
+typedef struct rea__found_target {
+    uint64_t order; /* the function, above 1 if it was not seen to flow there */
+    uint64_t site;
+    rea_id module;
+} rea__found_target;
+
+typedef REA__ARRAY(rea__found_target) rea__found_targets;
+
+typedef enum rea__pool_kind {
+    REA__ESCAPED_POOL,
+    REA__STORED_POOL,
+    REA__FOREIGN_POOL,
+    REA__POOL_COUNT
+} rea__pool_kind;
+
+typedef struct rea__target_pool {
+    rea__found_targets targets;
+    bool has_foreign, has_copies;
+} rea__target_pool;
+
+typedef struct rea__target_search {
+    rea__flow_graph *flows;
+    rea__arena *arena;
+    const rea_graph *graph;
+    rea__target_pool pools[REA__POOL_COUNT];
+    rea__addresses methods; /* the functions in vtables: the slot, above the index of a reference */
+    rea__map selections;    /* of pools and vtables, into `selected`, by what selects them */
+    REA__ARRAY(rea__target_pool) selected;
+    rea__ids drawn;    /* by selection: the last search that took it */
+    rea__names solved; /* the lists of terms that calls have had */
+    REA__ARRAY(const rea__pointer_targets *) answers;
+    size_t budget;
+    bool has_pools, has_methods;
+
+    /* The search in hand. */
+    uint32_t visit;
+    rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
+    rea__found_targets found;
+    rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
+    rea_id signature;       /* of the call, or REA__NO_TYPE */
+    bool is_typed, is_wide, is_open, has_draws, has_methods_drawn;
+} rea__target_search;
+
+static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
+                           bool is_seen, rea_id module, uint64_t site) {
+    rea__found_target target = {(uint64_t)f << 1 | !is_seen, site, module};
+    const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
+                                       ? rea__routine_of(search->graph, f)
+                                       : NULL;
+    REA__PUSH(search->arena, *list, target);
+    /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
+    for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
+        const rea__routine *chooser =
+            next ? rea__routine_of(search->graph,
+                                   rea__target_function(resolver->sites[next - 1].target))
+                 : resolver;
+        for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {
+            rea_id choice = rea__function_of(search->graph->program, chooser->takings[i].target);
+            target.order = (uint64_t)choice << 1 | !is_seen;
+            if (choice != REA_NONE) REA__PUSH(search->arena, *list, target);
+        }
+    }
+}
+
+static void rea__queue_term(rea__target_search *search, rea__term term, bool is_seen) {
+    rea_id node = rea__map_get(&search->flows->node_of, term);
+    if (node != REA_NONE)
+        REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen), node);
+}
+
+/* The selection with a key, which is made empty if it `is_new`; or NULL if this search has had it.
+ */
+static rea__target_pool *rea__selection_for(rea__target_search *search, uint64_t key,
+                                            bool *is_new) {
+    uint32_t *place = rea__map_place(search->arena, &search->selections, key);
+    *is_new = *place == REA_NONE;
+    if (*is_new) {
+        *place = (uint32_t)search->selected.count;
+        REA__ZERO(*REA__APPEND(search->arena, search->selected));
+        REA__PUSH(search->arena, search->drawn, 0);
+    }
+    if (search->drawn.items[*place] == search->visit) return NULL;
+    search->drawn.items[*place] = search->visit;
+    return &search->selected.items[*place];
+}
+
+static void rea__take_selection(rea__target_search *search, const rea__target_pool *selection) {
+    for (size_t i = 0; i < selection->targets.count; i++)
+        REA__PUSH(search->arena, search->found, selection->targets.items[i]);
+    search->budget -= REA__MIN(search->budget, selection->targets.count);
+}
+
+static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id signature,
+                      bool is_loose) {
+    const rea__target_pool *pool = &search->pools[kind];
+    bool is_new;
+    rea__target_pool *selection =
+        rea__selection_for(search, (uint64_t)signature << 8 | kind << 1 | is_loose, &is_new);
+    for (size_t i = 0; is_new && i < pool->targets.count; i++) {
+        rea__found_target target = pool->targets.items[i];
+        target.order |= 1;
+        if (rea__fits_signature(
+                search->flows->types,
+                rea__signature_of(search->flows->context, (rea_id)(target.order >> 1)), signature,
+                is_loose))
+            REA__PUSH(search->arena, selection->targets, target);
+    }
+    if (is_new) search->budget -= REA__MIN(search->budget, pool->targets.count);
+    if (selection) rea__take_selection(search, selection);
+    if (selection && selection->targets.count) search->has_draws = true;
+}
+
+/* Code that is not followed may hand back what it got, as any type. */
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, bool is_explicit) {
+    search->is_open = true;
+    rea__draw(search, REA__FOREIGN_POOL, signature, false);
+    rea__draw(search, REA__ESCAPED_POOL, signature, is_explicit);
+    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+}
+
+/* A value that is not known goes to a place with a signature, or with none. */
+static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign) {
+    if (!signature) signature = search->signature;
+    if (search->filling != REA__POOL_COUNT) {
+        search->pools[search->filling].has_foreign |= is_foreign;
+        search->pools[search->filling].has_copies = true;
+    } else if (!signature || !search->is_typed) {
+        search->is_wide = true;
+    } else if (is_foreign || search->pools[REA__ESCAPED_POOL].has_foreign) {
+        rea__draw_foreign(search, signature, true);
+    } else {
+        rea__draw(search, REA__ESCAPED_POOL, signature, true);
+        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+    }
+}
+
+static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
+    if (search->filling != REA__POOL_COUNT || !node->signature) return;
+    rea__draw(search, REA__STORED_POOL, node->signature, true);
+    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED) {
+        rea__draw_foreign(search, node->signature, false);
+    } else if (search->pools[REA__STORED_POOL].has_copies) {
+        rea__draw(search, REA__ESCAPED_POOL, node->signature, false);
+        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, node->signature), false);
+    }
+}
+
+static void rea__list_methods(rea__target_search *search) {
+    const rea__references *references = &search->graph->parts->references;
+    search->has_methods = true;
+    for (uint32_t i = 0; i < references->first[search->graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) continue;
+        int32_t slot = rea__slot_at(rea__image_of(search->graph, reference->module),
+                                    rea__slots_of(search->flows->job, search->graph,
+                                                  search->flows->slots, reference->module),
+                                    reference->address);
+        const char *table = NULL;
+        rea_id global =
+            rea__global_at(search->flows->context, reference->module, reference->address);
+        if (global != REA_NONE) table = search->flows->context->globals.items[global].symbol->name;
+        bool is_named = table && (!strncmp(table, "_ZTV", 4) || !strncmp(table, "_ZTC", 4));
+        if (slot >= 0 || is_named)
+            REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+    }
+    rea__sort(search->arena, search->methods.items, search->methods.count, sizeof(uint64_t));
+}
+
+/* What a vtable holds in a place that is not known counts for every slot. */
+static void rea__meet_method(rea__target_search *search, rea__term method) {
+    const rea__pointer_context *context = search->flows->context;
+    const rea__type *type = &context->types.types.items[rea__term_id(method)];
+    if (!search->has_methods) rea__list_methods(search);
+    bool is_new, is_any = rea__term_stride(method);
+    rea__target_pool *selection = rea__selection_for(search, method, &is_new);
+    const uint64_t *methods = search->methods.items,
+                   slots[2] = {(uint64_t)rea__term_offset(method), UINT32_MAX};
+    for (size_t pass = 0; is_new && pass < 2u - is_any; pass++) {
+        size_t i = is_any ? 0
+                          : rea__rank_below(methods, search->methods.count, sizeof *methods,
+                                            slots[pass] << 32);
+        for (; i < search->methods.count && (is_any || methods[i] >> 32 == slots[pass]); i++) {
+            const rea_reference *reference =
+                &search->graph->parts->references.items[(uint32_t)methods[i]];
+            if (rea__may_override(context, reference->to, rea__term_id(method)))
+                rea__add_found(search, &selection->targets, reference->to, false, reference->module,
+                               reference->address);
+        }
+    }
+    if (selection) rea__take_selection(search, selection);
+    search->has_methods_drawn = true;
+    search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
+    search->is_wide |= !search->methods.count;
+}
+
+/* `signature` is that of where the term goes. */
+static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
+                           bool is_seen, rea_id module, uint64_t site) {
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_FUNCTION:
+        rea__add_found(search, &search->found, rea__term_id(term), is_seen, module, site);
+        break;
+    case REA__TERM_METHOD:
+        if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
+        break;
+    case REA__TERM_CAST: rea__meet_unknown(search, rea__term_id(term), false); break;
+    case REA__TERM_NUMBER:
+        if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
+            search->is_open = true;
+        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false);
+        break;
+    case REA__TERM_POINTER:
+    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
+    default:
+        if (rea__is_cell(term) || term == REA__UNTYPED_STORE)
+            REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
+                      rea__flow_node_for(search->flows, term));
+        else
+            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM);
+    }
+}
+
+static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
+    rea__flow_graph *flows = search->flows;
+    rea__flow_node node = flows->nodes.items[id];
+    if (node.visit == search->visit) return;
+    flows->nodes.items[id].visit = search->visit;
+    /* What has a signature is stored as a copy of that. */
+    if (search->filling == REA__STORED_POOL && node.signature) {
+        rea__meet_unknown(search, node.signature, false);
+        return;
+    }
+    if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
+        rea_id f = rea__term_id(node.term);
+        rea_id copied = rea__map_get(
+            &flows->node_of, rea__term_for(REA__TERM_PARAMETER, f, REA__LATER_WORDS + 1, 0));
+        bool is_afar = flows->is_called_from_afar[f];
+        if (is_afar || rea__has_unseen_callers(search->graph, f) ||
+            (rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE))
+            rea__meet_unknown(search, node.signature, is_afar);
+        /* Without types its callers are not analysed, unless for another call. */
+        if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
+    }
+    if (node.marks & REA__IS_EXPOSED) rea__meet_exposed(search, &node);
+    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea__flow_edge edge = flows->edges.items[i];
+        bool is_guess = rea__term_kind_of(flows->nodes.items[edge.from].term) == REA__TERM_LAYOUT;
+        rea__meet_term(search, flows->nodes.items[edge.from].term, node.signature,
+                       is_seen && !is_guess, edge.module, edge.site);
+        search->budget -= search->budget != 0;
+    }
+}
+
+static void rea__start_search(rea__target_search *search, rea__pool_kind filling) {
+    search->visit++;
+    search->filling = filling;
+    search->found.count = 0;
+    search->is_wide = search->is_open = search->has_draws = search->has_methods_drawn = false;
+}
+
+/* Leaves what it found sorted, each function once. */
+static void rea__finish_search(rea__target_search *search) {
+    while (search->seen.count || search->unseen.count) {
+        bool is_seen = search->seen.count;
+        rea__ids *queue = is_seen ? &search->seen : &search->unseen;
+        rea_id node = queue->items[--queue->count];
+        bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
+        search->is_wide |= is_spent;
+        if (!is_spent) rea__visit_cell(search, node, is_seen);
+    }
+    rea__found_target *found = search->found.items;
+    size_t count = 0;
+    rea__sort(search->arena, found, search->found.count, sizeof *found);
+    for (size_t i = 0; i < search->found.count; i++)
+        if (!count || found[count - 1].order >> 1 != found[i].order >> 1) found[count++] = found[i];
+    search->found.count = count;
+}
+
+static void rea__fill_pools(rea__target_search *search) {
+    const rea_graph *graph = search->graph;
+    const rea__pointer_context *context = search->flows->context;
+    search->has_pools = true;
+    for (int kind = REA__ESCAPED_POOL; kind <= REA__STORED_POOL; kind++) {
+        rea__start_search(search, (rea__pool_kind)kind);
+        rea__queue_term(search, kind ? REA__UNTYPED_STORE : REA__ESCAPED_TERM, true);
+        if (!kind) rea__queue_term(search, REA__FOREIGN_TERM, true);
+        rea__finish_search(search);
+        for (size_t i = 0; i < search->found.count; i++)
+            REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
+    }
+    /* The C and C++ runtime puts none of its own functions in a program's records. */
+    rea__found_targets *foreign = &search->pools[REA__FOREIGN_POOL].targets;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        size_t before = foreign->count;
+        REA__EACH (i, graph->parts->references, f) {
+            const rea_reference *reference = &graph->parts->references.items[i];
+            if (foreign->count == before && !rea__has_types(context, reference->module) &&
+                !rea__is_runtime_library(rea__image_of(graph, reference->module)->soname) &&
+                !rea__role_of_reference(graph, reference))
+                rea__add_found(search, foreign, f, false, reference->module, reference->address);
+        }
+        if (foreign->count == before && graph->parts->outside.roles[f] & REA__IS_EXPORT)
+            rea__add_found(search, foreign, f, false, REA_NONE, 0);
+    }
+}
+
+/* ---- Calls ---- */
+
+static const char *rea__name_of_term(const rea__target_search *search, rea__term term,
+                                     const char *variable) {
+    const rea__types *types = search->flows->types;
+    rea__arena *keep = &search->flows->job->keep;
+    rea_id id = rea__term_id(term), owner = id;
+    const rea__type_member *member = NULL;
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_FIELD:
+        member = &types->members.items[id];
+        owner = search->flows->owners[id];
+        break;
+    case REA__TERM_METHOD: member = rea__method_of(types, term, &owner); break;
+    case REA__TERM_VARIABLE: return search->flows->context->globals.items[id].symbol->name;
+    case REA__TERM_PARAMETER:
+        if (variable) break;
+        return rea__term_offset(term) < REA__STACK_WORD
+                   ? rea__format(keep, "the argument in %s",
+                                 rea__register_name((unsigned)rea__term_offset(term)))
+                   : "an argument on the stack";
+    case REA__TERM_RESULT:
+        if (!rea__term_offset(term))
+            return rea__format(keep, "%s()", search->graph->functions.items[id].name);
+        break;
+    default: break;
+    }
+    const char *record =
+        types->types.items[rea__term_kind_of(term) == REA__TERM_METHOD || member ? owner : 0].name;
+    if (member)
+        return rea__format(keep, "%s%s%s", record ? record : "",
+                           member->kind == REA__MEMBER_METHOD ? "::" : ".",
+                           member->name ? member->name : "");
+    if (record) return rea__format(keep, "%s's vtable", record);
+    return variable ? rea__format(keep, "%s", variable) : NULL;
+}
+
+static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
+                                                   const rea__tracked_call *call) {
+    rea__arena *keep = &search->flows->job->keep;
+    rea__pointer_targets *answer = REA__NEW(keep, rea__pointer_targets, 1);
+    if (search->is_typed && !search->has_pools) rea__fill_pools(search);
+    rea__start_search(search, REA__POOL_COUNT);
+    search->signature = REA__NO_TYPE;
+    bool has_code = false;
+    for (uint32_t i = 0; i < call->count; i++) {
+        rea__term term = call->terms[i];
+        if (rea__term_kind_of(term) < REA__TERM_FUNCTION ||
+            rea__term_kind_of(term) == REA__TERM_SPECIAL)
+            continue;
+        rea_id node = rea__flow_node_for(search->flows, term);
+        if (rea__term_kind_of(term) != REA__TERM_FUNCTION && !search->signature)
+            search->signature = search->flows->nodes.items[node].signature;
+        if (!answer->through) answer->through = rea__name_of_term(search, term, call->variable);
+        has_code = true;
+    }
+    for (uint32_t i = 0; i < call->count; i++)
+        rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+    rea__finish_search(search);
+    search->is_wide |= !has_code;
+
+    rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
+    rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
+    for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
+         found++) {
+        rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
+        if (search->is_wide && !origin.is_seen) continue;
+        search->has_draws |= !origin.is_seen && !search->has_methods_drawn;
+        origins[answer->count] = origin;
+        members[answer->count++] = (rea_id)(found->order >> 1);
+    }
+    answer->members = members;
+    answer->origins = origins;
+    answer->is_closed = !search->is_wide && !search->is_open;
+    answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
+                    : search->has_draws         ? REA_BASIS_SIGNATURE
+                    : search->has_methods_drawn ? REA_BASIS_CLASS
+                                                : REA_BASIS_FLOW;
+    return answer;
+}
+
+static void rea__answer_call(rea__target_search *search, rea__tracked_call *call) {
+    rea__term *key = REA__NEW_RAW(search->arena, rea__term, call->count + 1);
+    bool is_named_by_variable = false;
+    for (uint32_t i = 0; i < call->count; i++) {
+        rea__term_kind kind = rea__term_kind_of(call->terms[i]);
+        key[i] = kind == REA__TERM_OPAQUE ? REA__UNKNOWN_TERM : call->terms[i];
+        is_named_by_variable |=
+            kind == REA__TERM_CAST || kind == REA__TERM_ELEMENT || kind == REA__TERM_FUNCTION;
+    }
+    key[call->count] = (is_named_by_variable && call->variable
+                            ? rea__hash(call->variable, strlen(call->variable)) << 1
+                            : 0) |
+                       search->is_typed;
+    uint32_t number = rea__names_add(search->arena, &search->solved, key,
+                                     (call->count + (size_t)1) * sizeof *key);
+    if (number == search->answers.count) {
+        const rea__pointer_targets *answer = rea__solve_call(search, call);
+        REA__PUSH(search->arena, search->answers, answer);
+    }
+    call->facts.targets = search->answers.items[number];
+}
+
+void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
+                      size_t count) {
+    rea__target_search search;
+    REA__ZERO(search);
+    search.flows = flows;
+    search.arena = &flows->job->scratch;
+    search.graph = flows->context->graph;
+    /* Past this, which no real program comes near, the sets are wide. */
+    search.budget = ((size_t)1 << 26) + 64 * flows->edges.count;
+    for (size_t i = 0; i < count; i++) {
+        rea__pointer_summary *summary = summaries[i];
+        search.is_typed = rea__has_types(flows->context, summary->module);
+        for (size_t j = 0; j < summary->calls.count; j++)
+            rea__answer_call(&search, &summary->calls.items[j]);
+        for (size_t j = 0; j < summary->callbacks.count; j++)
+            rea__answer_call(&search, &summary->callbacks.items[j]);
+    }
+}
+
+/* ---- src/targets/pointers/terms.c ---- */
+/* The union of two sets of terms. Terms that differ only in their offsets are widened into one with
+ * a stride, as in congruence analysis, and sets are hash-consed, so equal sets are equal numbers.
+ */
+
+static uint64_t rea__distance(rea__term a, rea__term b) {
+    int64_t difference = rea__term_offset(a) - rea__term_offset(b);
+    return (uint64_t)(difference < 0 ? -difference : difference);
+}
+
+/* It keeps an offset that has a stride already, so that a loop cannot move it for ever. */
+static rea__term rea__widen_term(rea__term old, rea__term next) {
+    uint64_t stride =
+        rea__gcd(rea__gcd(rea__term_stride(old), rea__term_stride(next)), rea__distance(old, next));
+    int64_t offset = rea__term_offset(old);
+    if (!rea__term_stride(old)) offset = REA__MIN(offset, rea__term_offset(next));
+    return rea__term_for(rea__term_kind_of(old), rea__term_id(old), offset, stride);
+}
+
+/* Returns the new count. There is room for one more. */
+static size_t rea__add_term(rea__term *terms, size_t count, rea__term term) {
+    enum { MOST_OFFSETS = 3 };
+    rea__term_kind kind = rea__term_kind_of(term);
+    bool is_unknown = kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM;
+    size_t alike = 0, kept = 0;
+    bool widens = kind == REA__TERM_NUMBER || rea__term_stride(term);
+    for (size_t i = 0; i < count; i++) {
+        if (terms[i] == term) return count;
+        if (terms[i] >> 33 != term >> 33 || kind >= REA__TERM_OPAQUE) continue;
+        widens |= ++alike == MOST_OFFSETS || rea__term_stride(terms[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (is_unknown &&
+            (rea__term_kind_of(terms[i]) == REA__TERM_OPAQUE || terms[i] == REA__UNKNOWN_TERM))
+            term = REA__UNKNOWN_TERM;
+        else if (alike && widens && terms[i] >> 33 == term >> 33)
+            term = rea__widen_term(terms[i], term);
+        else
+            terms[kept++] = terms[i];
+    }
+    size_t place = kept;
+    for (; place && terms[place - 1] > term; place--) terms[place] = terms[place - 1];
+    terms[place] = term;
+    return kept + 1;
+}
+
+rea__term rea__unite_terms(rea__term_sets *sets, rea__term into, rea__term from) {
+    rea__term list[REA__MOST_TERMS + 2], *terms = list + 1;
+    size_t count = 0;
+    REA__EACH_TERM(term, sets, into) terms[count++] = term;
+    REA__EACH_TERM(term, sets, from)
+    if ((count = rea__add_term(terms, count, term)) > REA__MOST_TERMS) return 0;
+    if (count < 2) return count ? *terms : 0;
+    if (sets->lists.count >= REA__MOST_TERM_IDS) return 0;
+    *list = count;
+    size_t size = (count + 1) * sizeof *list;
+    for (uint64_t key = rea__hash(list, size);; key++) {
+        uint32_t *place = rea__map_place(sets->arena, &sets->places, key);
+        if (*place == REA_NONE) {
+            *place = (uint32_t)sets->lists.count;
+            for (size_t i = 0; i <= count; i++) REA__PUSH(sets->arena, sets->lists, list[i]);
+        }
+        const uint64_t *known = sets->lists.items + *place;
+        if (*known == count && !memcmp(known, list, size))
+            return rea__plain_term(REA__TERM_SET, *place);
+    }
+}
+
+/* ---- src/targets/pointers/transfer.c ---- */
+/* The dataflow domain that follows pointers through one function. Its state has a set of terms for
+ * each register, each word of a vector register and each slot of the frame. Once the fixed point is
+ * known, one more run over the function records the flows. */
+
+static rea__insn_facts *rea__facts_in_hand(const rea__tracker *tracker) {
+    return &tracker->facts.items[tracker->insn - tracker->cfg->insns];
+}
+
+static rea__term rea__register_term(const rea__tracker *tracker, unsigned place) {
+    const rea__cfg_insn *insn = tracker->insn;
+    if (place == REA__RSP && insn->certainty <= REA__BOUNDED)
+        return rea__term_for(REA__TERM_FRAME, 0, -insn->height, 0);
+    if (place == REA__RBP && insn->frame_pointer != REA__NO_FRAME_POINTER)
+        return rea__term_for(REA__TERM_FRAME, 0, insn->frame_pointer, 0);
+    return place < REA__GENERAL_COUNT && place != REA__RSP && tracker->state[place]
+               ? tracker->state[place]
+               : REA__UNKNOWN_TERM;
+}
+
+/* A value as a number that is multiplied by `factor`. */
+static rea__term rea__as_amount(rea__tracker *tracker, rea__term value, int64_t factor) {
+    uint64_t size = (uint64_t)(factor < 0 ? -factor : factor), stride = 0;
+    if (rea__is_literal(value) && size <= INT32_MAX)
+        return rea__literal_term(rea__term_offset(value) * factor);
+    rea__number_kind kind = REA__NARROW;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        bool is_number = rea__term_kind_of(term) == REA__TERM_NUMBER;
+        int64_t offset = rea__term_offset(term);
+        stride = is_number ? rea__gcd(rea__gcd(stride, rea__term_stride(term)),
+                                      (uint64_t)(offset < 0 ? -offset : offset))
+                           : 1;
+        if (!is_number || rea__term_id(term) > REA__NARROW) kind = REA__WIDE;
+        if (!is_number)
+            rea__record_flow(tracker, term,
+                             rea__points_to_data(term) ? REA__UNTYPED_USE : REA__ESCAPED_TERM);
+    }
+    return rea__number_term(kind, size > INT32_MAX || !size ? 1 : stride * size);
+}
+
+/* How likely a value is to be the pointer in a sum. */
+static unsigned rea__pointer_rank(const rea__tracker *tracker, rea__term value) {
+    unsigned rank = 0;
+    REA__EACH_TERM(term, &tracker->sets, value)
+    rank = REA__MAX(rank,
+                    rea__points_to_data(term) ? 2u : rea__term_kind_of(term) != REA__TERM_NUMBER);
+    return rank;
+}
+
+static rea__term rea__sum_of(rea__tracker *tracker, rea__term a, rea__term b) {
+    bool swaps = rea__pointer_rank(tracker, b) > rea__pointer_rank(tracker, a);
+    return rea__moved_by(tracker, swaps ? b : a, rea__as_amount(tracker, swaps ? a : b, 1));
+}
+
+/* A number that an instruction holds may be an address, or its distance from the GOT. If the GOT is
+ * not known to be added, the variable there is only taken to escape. */
+static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsigned size) {
+    const rea__image *image = tracker->image;
+    rea_id module = tracker->summary->module;
+    uint64_t mask = rea__mask(tracker->word);
+    if (size == tracker->word && image->got && tracker->is_recording &&
+        !rea__is_literal(rea__literal_term(number * 512)))
+        rea__record_flow(
+            tracker,
+            rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
+            REA__UNTYPED_USE);
+    return size >= 4 && image->is_fixed
+               ? rea__term_of_address(tracker->context, module, (uint64_t)number & mask)
+               : rea__literal_term(number);
+}
+
+static rea__term rea__operand_address(rea__tracker *tracker) {
+    const rea__insn *insn = &tracker->insn->insn;
+    const rea__shape *shape = &insn->shape;
+    uint64_t reference = tracker->insn->reference;
+    bool uses_got = tracker->word == 4 && reference && shape->base < REA__GENERAL_COUNT &&
+                    tracker->image->got &&
+                    reference == (uint32_t)(tracker->image->got + (uint64_t)insn->displacement);
+    rea__term address;
+    if (shape->traits & REA__RIP_RELATIVE || uses_got) {
+        address = rea__term_of_address(tracker->context, tracker->summary->module, reference);
+    } else {
+        bool is_in_frame =
+            shape->base == REA__RSP ||
+            (shape->base == REA__RBP && tracker->insn->frame_pointer != REA__NO_FRAME_POINTER);
+        address = rea__spelled_term(tracker, insn->displacement,
+                                    is_in_frame ? 0 : shape->displacement_size);
+        if (shape->base != REA__ABSENT) {
+            rea__term base = rea__register_term(tracker, shape->base);
+            /* Small offsets from a parameter are common, and lose nothing that a load could keep.
+             */
+            if (rea__is_cell(base) && shape->op != REA__OP_LEA && shape->index == REA__ABSENT &&
+                rea__is_literal(address))
+                return base;
+            address = rea__sum_of(tracker, base, address);
+        }
+    }
+    if (shape->index == REA__ABSENT) return address;
+    rea__term index = rea__register_term(tracker, shape->index);
+    return rea__sum_of(tracker, address,
+                       shape->scale > 1 ? rea__as_amount(tracker, index, shape->scale) : index);
+}
+
+/* What is left of a value in fewer bytes than an address has. */
+static rea__term rea__narrowed(rea__tracker *tracker, rea__term value, unsigned bytes) {
+    if (bytes >= tracker->word || (bytes == 4 && tracker->image->is_fixed)) return value;
+    bool is_number = rea__term_kind_of(value) == REA__TERM_NUMBER;
+    if (is_number && (rea__term_id(value) == REA__RAW || (rea__is_literal(value) && bytes == 4)))
+        return value;
+    return rea__number_term(REA__NARROW, is_number && bytes == 4 && !rea__term_offset(value)
+                                             ? REA__MAX(rea__term_stride(value), 1u)
+                                             : 1);
+}
+
+/* Whether nothing tells the type of what a value points to. */
+static bool rea__is_untyped_address(const rea__tracker *tracker, rea__term address) {
+    REA__EACH_TERM(term, &tracker->sets, address) {
+        if (rea__term_kind_of(term) == REA__TERM_POINTER) {
+            const rea__type *type = &tracker->types->types.items[rea__term_id(term)];
+            if (type->kind == REA__TYPE_INTEGER || rea__term_stride(term) == 1) return true;
+        } else if (rea__term_kind_of(term) >= REA__TERM_OPAQUE || rea__term_stride(term) == 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static rea__term rea__read_place(rea__tracker *tracker, unsigned place, unsigned bytes) {
+    const rea__insn *insn = &tracker->insn->insn;
+    if (place == REA__IMMEDIATE)
+        return rea__spelled_term(tracker, insn->immediate, insn->shape.immediate_size);
+    if (place != REA__MEMORY)
+        return rea__narrowed(tracker, rea__register_term(tracker, place), bytes);
+    rea__term address = rea__facts_in_hand(tracker)->address = rea__operand_address(tracker);
+    if (address == rea__literal_term(0)) rea__facts_in_hand(tracker)->address = REA__UNKNOWN_TERM;
+    if (bytes >= tracker->word) return rea__load_word(tracker, address);
+    if (!rea__is_untyped_address(tracker, address)) return rea__number_term(REA__NARROW, 1);
+    rea__record_flow(tracker, address, REA__UNTYPED_USE);
+    return rea__number_term(REA__RAW, 1);
+}
+
+static void rea__write_place(rea__tracker *tracker, unsigned place, unsigned bytes,
+                             rea__term value) {
+    if (place < REA__GENERAL_COUNT) tracker->state[place] = rea__narrowed(tracker, value, bytes);
+    if (place != REA__MEMORY) return;
+    rea__term address = rea__operand_address(tracker);
+    if (bytes >= tracker->word) {
+        rea__store_word(tracker, address, value);
+    } else if (value == rea__number_term(REA__RAW, 1) &&
+               rea__is_untyped_address(tracker, address)) {
+        rea__record_flow(tracker, address, REA__UNTYPED_USE);
+        rea__record_flow(tracker, value, REA__UNTYPED_STORE);
+    } else if (rea__term_kind_of(address) == REA__TERM_FRAME && !rea__term_stride(address)) {
+        const rea__frame_slot *slot = rea__frame_slot_at(tracker, rea__term_offset(address));
+        if (slot)
+            tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] =
+                rea__narrowed(tracker, value, bytes);
+    }
+}
+
+/* ---- Vectors ---- */
+
+static rea__term *rea__lanes_of(const rea__tracker *tracker, unsigned place) {
+    size_t first = REA__GENERAL_COUNT + (size_t)(place - REA__VECTOR) * tracker->lanes;
+    return place >= REA__VECTOR && first < tracker->first_slot ? &tracker->state[first] : NULL;
+}
+
+/* `address` is that of the memory operand. */
+static rea__term rea__read_lane(rea__tracker *tracker, unsigned place, rea__term address,
+                                unsigned offset) {
+    const rea__term *lanes = rea__lanes_of(tracker, place);
+    if (place == REA__MEMORY)
+        return rea__load_word(tracker, rea__moved_by(tracker, address, rea__literal_term(offset)));
+    if (place < REA__GENERAL_COUNT) return offset ? 0 : rea__register_term(tracker, place);
+    return lanes && offset / tracker->word < tracker->lanes ? lanes[offset / tracker->word] : 0;
+}
+
+static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *move) {
+    const rea__shape *shape = &tracker->insn->insn.shape;
+    unsigned word = tracker->word;
+    rea__term address =
+        move->to == REA__MEMORY || move->from == REA__MEMORY ? rea__operand_address(tracker) : 0;
+    rea__term result[16] = {0}, mixed = 0, *lanes = rea__lanes_of(tracker, move->to);
+    unsigned to_bytes = move->to == REA__MEMORY ? REA__MIN(shape->memory_width, 64u)
+                        : lanes                 ? tracker->lanes * word
+                                                : shape->width;
+    for (unsigned at = 0; !move->size && at < tracker->lanes * word; at += word) {
+        if (move->from != REA__MEMORY || at + word <= shape->memory_width)
+            mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
+        mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
+    }
+    if (move->computes) mixed = rea__moved_by(tracker, mixed, rea__number_term(REA__WIDE, 1));
+    for (unsigned at = 0; at + word <= REA__MIN(to_bytes, 16 * word); at += word) {
+        bool is_moved =
+            at >= move->to_offset && at + word <= (unsigned)move->to_offset + move->size;
+        result[at / word] = !move->size ? mixed
+                            : is_moved  ? rea__read_lane(tracker, move->from, address,
+                                                         at - move->to_offset + move->from_offset)
+                                        : rea__read_lane(tracker, move->rest, address, at);
+        if (move->to == REA__MEMORY)
+            rea__store_word(tracker, rea__moved_by(tracker, address, rea__literal_term(at)),
+                            result[at / word] ? result[at / word] : rea__literal_term(0));
+    }
+    if (lanes) memcpy(lanes, result, tracker->lanes * sizeof *lanes);
+    for (uint32_t left = shape->writes & 0xffff; left; left &= left - 1)
+        tracker->state[rea__lowest_bit(left)] =
+            *result ? *result : rea__number_term(REA__NARROW, 1);
+}
+
+/* ---- Other instructions ---- */
+
+/* All that it reads escapes, and all that it writes is unknown. */
+static void rea__track_other(rea__tracker *tracker) {
+    const rea__shape *shape = &tracker->insn->insn.shape;
+    const uint32_t strings = REA__BIT(REA__RSI) | REA__BIT(REA__RDI);
+    uint32_t reads = shape->reads & ~rea__address_registers(shape) & ~REA__BIT(REA__RSP),
+             writes = shape->writes & 0xffff;
+    bool is_system_call = shape->traits & REA__SYSTEM_CALL;
+    if (shape->base == REA__UNTRACKED && writes & strings && !is_system_call) {
+        rea__term size = rea__literal_term(shape->memory_width);
+        if (writes & REA__BIT(REA__RCX))
+            size =
+                rea__as_amount(tracker, rea__register_term(tracker, REA__RCX), shape->memory_width);
+        if (shape->traits & REA__STORES && writes & REA__BIT(REA__RSI))
+            rea__copy_memory(tracker, rea__register_term(tracker, REA__RDI),
+                             rea__register_term(tracker, REA__RSI), size);
+        else if (shape->traits & REA__STORES && shape->memory_width == tracker->word)
+            rea__store_word(tracker,
+                            rea__moved_by(tracker, rea__register_term(tracker, REA__RDI),
+                                          rea__number_term(REA__NARROW, tracker->word)),
+                            rea__register_term(tracker, REA__RAX));
+        for (uint32_t left = writes & strings; left; left &= left - 1)
+            tracker->state[rea__lowest_bit(left)] =
+                rea__moved_by(tracker, rea__register_term(tracker, rea__lowest_bit(left)), size);
+        reads = 0;
+        writes &= ~strings;
+    } else if (!is_system_call && shape->memory_width >= tracker->word &&
+               shape->traits & (REA__LOADS | REA__STORES)) {
+        rea__term address = rea__operand_address(tracker);
+        for (unsigned at = 0; at < REA__MIN(shape->memory_width, 16u); at += tracker->word) {
+            rea__term place = rea__moved_by(tracker, address, rea__literal_term(at));
+            if (shape->traits & REA__LOADS)
+                rea__record_flow(tracker, rea__load_word(tracker, place), REA__ESCAPED_TERM);
+            if (shape->traits & REA__STORES) rea__store_word(tracker, place, REA__UNKNOWN_TERM);
+        }
+    }
+    if (is_system_call)
+        reads |=
+            tracker->cfg->abi->arguments | REA__BIT(REA__R10) | (tracker->word == 4 ? 0xce : 0);
+    bool is_narrow = shape->width && shape->width < tracker->word;
+    for (; reads && !is_narrow; reads &= reads - 1)
+        rea__record_flow(tracker, tracker->state[rea__lowest_bit(reads)], REA__ESCAPED_TERM);
+    for (; writes; writes &= writes - 1)
+        tracker->state[rea__lowest_bit(writes)] =
+            is_narrow ? rea__number_term(REA__NARROW, 1) : REA__UNKNOWN_TERM;
+}
+
+static rea__term rea__arithmetic(rea__tracker *tracker, rea__term old, rea__term source) {
+    const rea__insn *insn = &tracker->insn->insn;
+    const rea__shape *shape = &insn->shape;
+    switch (shape->op) {
+    case REA__OP_ADD: return rea__sum_of(tracker, old, source);
+    case REA__OP_SUB:
+        if (rea__pointer_rank(tracker, source) < 2)
+            return rea__moved_by(tracker, old, rea__as_amount(tracker, source, -1));
+        break;
+    case REA__OP_SHL:
+        if (shape->from == REA__IMMEDIATE)
+            return rea__as_amount(tracker, old, (int64_t)1 << (insn->immediate & 31));
+        break;
+    case REA__OP_MULTIPLY:
+        if (shape->immediate_size) return rea__as_amount(tracker, source, insn->immediate);
+        break;
+    default: break;
+    }
+    rea__as_amount(tracker, old, 1);
+    rea__as_amount(tracker, source, 1);
+    return rea__number_term(REA__WIDE, 1);
+}
+
+static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts *facts) {
+    const rea__cfg_insn *insn = tracker->insn;
+    const rea__shape *shape = &insn->insn.shape;
+    rea__term top = rea__term_for(REA__TERM_FRAME, 0, -insn->height, 0), source = facts->taken;
+    if (insn->certainty & REA__LOST) top = REA__UNKNOWN_TERM;
+    if (shape->op == REA__OP_OTHER || shape->to == REA__UNTRACKED) {
+        if (facts->is_vector) rea__track_vector(tracker, &facts->vector);
+        if (!facts->is_vector) rea__track_other(tracker);
+        return;
+    }
+    if (shape->to == REA__RSP || (shape->op >= REA__OP_COMPARE && shape->op <= REA__OP_TEST_BIT))
+        return;
+    if (!source && shape->op == REA__OP_LEA)
+        source = facts->multiple ? rea__number_term(REA__WIDE, facts->multiple)
+                                 : rea__operand_address(tracker);
+    if (!source && shape->from != REA__ABSENT)
+        source = rea__read_place(tracker, shape->from,
+                                 shape->op == REA__OP_PUSH ? shape->width : shape->from_width);
+    switch (shape->op) {
+    case REA__OP_PUSH:
+        /* A register that holds nothing is only saved, or makes room. */
+        if (shape->from < REA__GENERAL_COUNT && shape->from != REA__RSP &&
+            source == REA__UNKNOWN_TERM)
+            source = tracker->state[shape->from];
+        rea__store_word(tracker,
+                        rea__moved_by(tracker, top, rea__literal_term(-(int64_t)tracker->word)),
+                        source);
+        return;
+    case REA__OP_POP: source = rea__load_word(tracker, top); break;
+    case REA__OP_ENTER:
+    case REA__OP_LEAVE: tracker->state[REA__RBP] = 0; return;
+    case REA__OP_SET_IF: source = rea__number_term(REA__NARROW, 1); break;
+    case REA__OP_MOVE_IF:
+        source = rea__either(tracker, rea__register_term(tracker, shape->to), source);
+        break;
+    case REA__OP_EXCHANGE:
+        if (shape->to == REA__MEMORY) {
+            rea__term old = rea__read_place(tracker, shape->to, shape->width);
+            rea__write_place(tracker, shape->to, shape->width, source);
+            rea__write_place(tracker, shape->from, shape->width, old);
+            return;
+        }
+        rea__write_place(tracker, shape->from, shape->width,
+                         rea__read_place(tracker, shape->to, shape->width));
+        break;
+    case REA__OP_MOVE:
+    case REA__OP_MOVE_SIGNED:
+    case REA__OP_LEA: break;
+    default:
+        if (facts->multiple)
+            source = rea__number_term(REA__WIDE, facts->multiple);
+        else if (!facts->taken || shape->op != REA__OP_ADD)
+            source =
+                rea__arithmetic(tracker, rea__read_place(tracker, shape->to, shape->width), source);
+    }
+    rea__write_place(tracker, shape->to, shape->width, source);
+}
+
+/* The copies of a value that has no type yet get it too. */
+static void rea__apply_note(rea__tracker *tracker, const rea__variable_place *variable) {
+    rea__term old = tracker->state[variable->base], typed;
+    if (!old) return;
+    if (variable->is_in_memory) {
+        int64_t inside = (int64_t)variable->piece - variable->offset;
+        if (inside < 0 ||
+            (inside && (uint64_t)inside >= tracker->types->types.items[variable->type].size))
+            return;
+        typed = rea__as_pointer_to(tracker, rea__moved_by(tracker, old, rea__literal_term(-inside)),
+                                   variable->type);
+        typed = rea__moved_by(tracker, typed, rea__literal_term(inside));
+    } else {
+        rea__leaf leaves[REA__MOST_LEAVES];
+        if (rea__leaves_at(tracker->types,
+                           rea__term_for(REA__TERM_POINTER, variable->type, variable->piece, 0),
+                           leaves) != 1)
+            return;
+        bool is_unknown = rea__term_kind_of(old) == REA__TERM_OPAQUE ||
+                          rea__term_kind_of(old) == REA__TERM_PARAMETER || old == REA__UNKNOWN_TERM;
+        typed = !leaves->object
+                    ? rea__as_pointer_to(tracker, old, rea__pointee(tracker->types, leaves->type))
+                : is_unknown ? rea__plain_term(REA__TERM_VTABLE, leaves->object)
+                             : old;
+    }
+    tracker->state[variable->base] = typed;
+    bool is_unique = rea__term_kind_of(old) == REA__TERM_PARAMETER ||
+                     (rea__term_kind_of(old) == REA__TERM_OPAQUE && !rea__term_stride(old) &&
+                      !rea__facts_in_hand(tracker)->is_vector &&
+                      !tracker->facts.items[rea__term_id(old)].is_vector);
+    for (size_t i = 0; is_unique && typed != old && i < tracker->location_count; i++)
+        if (tracker->state[i] == old && rea__term_offset(old) != REA__LATER_WORDS)
+            tracker->state[i] = typed;
+}
+
+static void rea__transfer_pointers(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                   void *state) {
+    rea__tracker *tracker = (rea__tracker *)context;
+    const rea__insn_facts *facts = &tracker->facts.items[insn - cfg->insns];
+    const rea__shape *shape = &insn->insn.shape;
+    tracker->insn = insn;
+    tracker->state = (rea__term *)state;
+    tracker->site = insn->insn.address;
+    for (uint32_t i = facts->first_note; i < facts[1].first_note; i++)
+        rea__apply_note(tracker, tracker->notes.items[i].variable);
+    if (shape->op < REA__OP_BRANCH && shape->op != REA__OP_NOP)
+        rea__track_instruction(tracker, facts);
+    if (facts->site != REA_NONE || shape->op == REA__OP_CALL) {
+        bool is_indirect = shape->op >= REA__OP_JUMP && !(shape->traits & REA__DIRECT) &&
+                           shape->from != REA__ABSENT;
+        rea__term target =
+            is_indirect ? rea__read_place(tracker, shape->from, tracker->word) : REA__FOREIGN_TERM;
+        rea__track_call(tracker, target,
+                        is_indirect && shape->from == REA__MEMORY ? facts->address : 0);
+    } else if (shape->op == REA__OP_RETURN) {
+        rea__track_return(tracker);
+    }
+}
+
+static bool rea__join_pointers(void *context, void *opaque, const void *from) {
+    rea__tracker *tracker = (rea__tracker *)context;
+    rea__term *into = (rea__term *)opaque;
+    bool has_changed = false;
+    for (size_t i = 0; i < tracker->location_count; i++) {
+        rea__term other = ((const rea__term *)from)[i];
+        if (into[i] == other || !other) continue;
+        rea__term united = rea__either(tracker, into[i], other);
+        has_changed |= united != into[i];
+        into[i] = united;
+    }
+    return has_changed;
+}
+
+static bool rea__cross_pointers(void *context, const rea__cfg *cfg, const rea__cfg_edge *edge,
+                                void *opaque) {
+    rea__tracker *tracker = (rea__tracker *)context;
+    rea__term *state = (rea__term *)opaque;
+    (void)cfg;
+    if (edge->kind == REA__EDGE_THROW) state[REA__RAX] = state[REA__RDX] = REA__UNKNOWN_TERM;
+    for (size_t i = 0; edge->kind == REA__EDGE_GUESSED && i < REA__GENERAL_COUNT; i++)
+        state[i] = rea__either(tracker, state[i], REA__UNKNOWN_TERM);
+    return true;
+}
+
+/* An argument on the stack that a pointer reaches is in memory from the start. */
+static void rea__enter_function(rea__tracker *tracker, rea__term *state) {
+    const rea__abi *abi = tracker->cfg->abi;
+    rea_id f = tracker->summary->function;
+    tracker->state = state;
+    tracker->site = tracker->cfg->address;
+    for (uint32_t left = abi->clobbered; left; left &= left - 1)
+        state[rea__lowest_bit(left)] =
+            rea__term_for(REA__TERM_PARAMETER, f, rea__lowest_bit(left), 0);
+    uint64_t first = REA__FRAME_BIAS + abi->home_area;
+    bool takes_address =
+        tracker->escapes.count && REA__END(tracker->escapes)[-1] >= REA__FRAME_BIAS;
+    for (uint64_t word = 0;
+         word <= REA__LATER_WORDS - REA__STACK_WORD && (takes_address || !tracker->slots.count);
+         word++) {
+        const rea__frame_slot *slot =
+            rea__frame_slot_at(tracker, (int64_t)(abi->home_area + word * tracker->word));
+        if (slot ? slot->is_aliased : takes_address || tracker->cfg->block_count > 1024)
+            rea__store_word(
+                tracker,
+                rea__term_for(REA__TERM_FRAME, 0, (int64_t)(abi->home_area + word * tracker->word),
+                              word == 8 ? tracker->word : 0),
+                rea__term_for(REA__TERM_PARAMETER, f, (int64_t)(REA__STACK_WORD + word), 0));
+    }
+    for (size_t i = 0; i < tracker->slots.count; i++) {
+        uint64_t key = tracker->slots.items[i].key,
+                 word = REA__STACK_WORD + (key - first) / tracker->word;
+        if (key >= first)
+            state[tracker->first_slot + i] = rea__term_for(
+                REA__TERM_PARAMETER, f, (int64_t)REA__MIN(word, (uint64_t)REA__LATER_WORDS), 0);
+    }
+}
+
+void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary) {
+    rea__arena *arena = &tracker->job->scratch;
+    const rea_graph *graph = tracker->context->graph;
+    const rea__routine *routine = tracker->routine = rea__routine_of(graph, summary->function);
+    tracker->summary = summary;
+    tracker->image = rea__image_of(graph, summary->module);
+    tracker->word = tracker->image->pointer_size;
+    tracker->result_type =
+        tracker->types->types.items[rea__signature_of(tracker->context, summary->function)].target;
+    tracker->is_windows_function = rea__is_windows_function(tracker->image, routine);
+    tracker->sets.lists.count = 0;
+    rea__map_clear(arena, &tracker->sets.places);
+    rea__map_clear(arena, &tracker->recorded);
+    if (tracker->image->is_go) return;
+    const rea__cfg *cfg = tracker->cfg =
+        rea__build_cfg(tracker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    if (cfg->insn_count >= REA__MOST_TERM_IDS)
+        rea__fail(tracker->job, REA_ERROR_LIMIT, "a function has more than 2^26 instructions");
+    tracker->insn = NULL;
+    tracker->is_recording = true;
+    rea__survey_function(tracker);
+
+    size_t size = tracker->location_count * sizeof(rea__term);
+    rea__term *entry = REA__NEW(arena, rea__term, tracker->location_count);
+    rea__enter_function(tracker, entry);
+    tracker->is_recording = false;
+    rea__domain domain = {
+        size, false, rea__transfer_pointers, rea__join_pointers, rea__cross_pointers, tracker};
+    rea__solution solution = rea__solve(cfg, &domain, entry);
+    tracker->is_recording = true;
+    rea__visit_states(&solution, NULL, NULL);
+    rea__solution_free(&solution);
+    REA__FREE(arena, entry, tracker->location_count);
+    rea__cfg_free(cfg);
 }
 
 /* ---- src/targets/reach.c ---- */
@@ -27220,8 +30468,7 @@ void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
  * so the whole is linear. The last resort is that an import which was reached calls any function
  * whose address live code or data holds.
  *
- * A search for one goal first takes only the likely steps, which need no sets: it studies the calls
- * that it meets, and the functions nearest to the goal before the others. */
+ * Steps into small sets go first, since they are the likelier to be real. */
 
 typedef struct rea__reach_search {
     rea__job *job;
@@ -27289,26 +30536,25 @@ static void rea__reach_target(rea__reach_search *search, uint32_t open_call, rea
  * into one is the likelier to be real. */
 static void rea__follow_possible(rea__reach_search *search) {
     rea__arena *arena = &search->job->scratch;
-    const rea__parts *parts = search->parts;
+    const rea__targets *targets = NULL;
     rea__addresses opened; /* the size of a set, above the index of a call */
     REA__ZERO(opened);
     size_t first = search->widened, end = search->widened = search->queued;
     rea__follow_callbacks(search, first, end);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
-        REA__EACH (i, parts->open_calls, search->queue[next]) {
-            if (!search->open_sets.count)
-                rea__require(search->job, search->graph, REA__PART_TARGETS);
-            uint32_t set = parts->targets.set_of_call[i];
+        REA__EACH (i, search->parts->open_calls, search->queue[next]) {
+            if (!targets) targets = rea__require_targets(search->job, search->graph);
+            uint32_t set = targets->set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)targets->sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
-        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
+        const rea__set *set = &targets->sets[targets->set_of_call[index]];
         for (size_t member = 0; member < set->count; member++)
             if (!search->reach[set->members[member]])
                 rea__reach_target(search, index, set->members[member]);
@@ -27324,205 +30570,80 @@ static void rea__follow_all(rea__reach_search *search) {
     }
 }
 
-/* ---- Likely steps ---- */
+/* ---- A short cut to one goal ---- */
 
-typedef struct rea__likely_search {
-    rea__reach_search *search;
-    const rea__narrowing *narrowing;
-    const bool *leads_there; /* by module: it is the goal's, or links against such a one */
-    rea__ids near_goal; /* the taken functions that reach the goal by proven calls, nearest first */
-    rea__ids callers;   /* those of this round that have open calls */
-    bool *has_caller;   /* by module */
-    rea__names shapes;  /* of the calls that every function has been offered to */
-    size_t work;        /* its budget, in pairs of a call and a function */
-} rea__likely_search;
-
-static const bool *rea__find_modules_towards(rea__job *job, const rea_graph *graph, rea_id goal) {
-    const rea__images *images = &graph->program->images;
-    bool *leads_there = REA__NEW(&job->scratch, bool, images->count);
-    enum { MOST_LINKS = 4 };
-    if (goal < images->count) leads_there[goal] = true;
-    for (unsigned pass = 0; pass < MOST_LINKS; pass++) {
-        for (size_t m = images->count; m--;) {
-            const rea__image *image = images->items[m];
-            leads_there[m] |= goal >= images->count;
-            for (size_t i = 0; !leads_there[m] && i < image->imports.count; i++)
-                leads_there[m] = image->imports.items[i].module < images->count &&
-                                 leads_there[image->imports.items[i].module];
-        }
-    }
-    return leads_there;
-}
-
-/* `found` starts with the goals. Returns false when no pointer leads to any function that reaches
- * them, so that no possible step can. */
-static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
+/* The taken functions that reach the goals by proven calls, nearest first. Returns false when no
+ * pointer leads to any that does, so that no possible step can. */
+static bool rea__find_near_goal(rea__reach_search *search, rea__ids found, rea__ids *near_goal) {
     enum { MOST_CALLERS = 1 << 12 };
-    const uint32_t *first_reference = likely->search->parts->references.first;
-    bool is_pointed_at = false;
-    rea__job *job = likely->search->job;
-    const rea_graph *graph = likely->search->graph;
-    const rea__caller_ids *callers = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
-    bool *is_found =
-        REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
+    rea__arena *arena = &search->job->scratch;
+    const rea__target_cache *cache = rea__require_cache(search->job, search->graph);
+    const rea__parts *parts = search->parts;
+    bool is_pointed_at = false,
+         *is_found = REA__COPY(arena, bool, search->is_goal, search->graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
         is_pointed_at |=
-            first_reference[f] != first_reference[f + 1] || likely->search->parts->outside.roles[f];
-        if (likely->narrowing->place_of[f] != REA_NONE)
-            REA__PUSH(&job->scratch, likely->near_goal, f);
+            parts->references.first[f] != parts->references.first[f + 1] || parts->outside.roles[f];
+        if (cache->place_of[f] != REA_NONE) REA__PUSH(arena, *near_goal, f);
         if (is_pointed_at && next >= MOST_CALLERS) continue;
-        REA__EACH (i, *callers, f) {
-            if (!is_found[callers->items[i]]) REA__PUSH(&job->scratch, found, callers->items[i]);
-            is_found[callers->items[i]] = true;
+        REA__EACH (i, parts->caller_ids, f) {
+            if (!is_found[parts->caller_ids.items[i]])
+                REA__PUSH(arena, found, parts->caller_ids.items[i]);
+            is_found[parts->caller_ids.items[i]] = true;
         }
     }
     return is_pointed_at;
 }
 
-/* A pointer is seldom called far from where it was made. So a function is offered only to the calls
- * of a module that takes its address: one entry for each, the module above the function. */
-static rea__addresses rea__list_offers(rea__likely_search *likely, const rea_id *functions,
-                                       size_t count) {
-    const rea__reach_search *search = likely->search;
-    const rea__references *references = &search->parts->references;
-    rea__arena *arena = &search->job->scratch;
-    rea__addresses offers;
-    rea__ids callees, callers;
-    REA__ZERO(offers);
-    REA__ZERO(callees);
-    REA__ZERO(callers);
-    bool *has_offer = REA__NEW(arena, bool, search->graph->program->images.count);
-    for (size_t i = 0; i < count; i++) {
-        if (search->reach[functions[i]]) continue;
-        size_t before = offers.count;
-        REA__EACH (r, *references, functions[i]) {
-            uint64_t module = references->items[r].module;
-            if (!likely->has_caller[module]) continue;
-            has_offer[module] = true;
-            REA__PUSH(arena, offers, module << 32 | functions[i]);
-        }
-        if (offers.count > before) REA__PUSH(arena, callees, functions[i]);
-    }
-    for (size_t i = 0; i < likely->callers.count; i++)
-        if (has_offer[search->graph->functions.items[likely->callers.items[i]].module])
-            REA__PUSH(arena, callers, likely->callers.items[i]);
-    rea__narrow(search->job, search->graph, &callees, &callers, false);
-    offers.count = rea__sort_unique(arena, offers.items, offers.count);
-    return offers;
+/* Whether a call can reach a function by a wide set, and its module takes that one's address. A
+ * pointer is seldom called far from where it was made. */
+static bool rea__is_likely_target(const rea_graph *graph, const rea__call_shape *shape, rea_id f) {
+    const rea__target_cache *cache = graph->parts->target_cache;
+    if (!(cache->candidates[cache->place_of[f]].slots & shape->slots)) return false;
+    REA__EACH (i, graph->parts->references, f)
+        if (graph->parts->references.items[i].module == shape->module) return true;
+    return false;
 }
 
-/* Takes the steps from this round's calls to some functions: first those to a function that is kept
- * in the very slot that the call reads. `shapes` are the kinds of call to pass over. */
-static void rea__offer(rea__likely_search *likely, const rea_id *functions, size_t count,
-                       rea__names *shapes) {
-    rea__reach_search *search = likely->search;
-    const rea_graph *graph = search->graph;
-    rea__arena *arena = &search->job->scratch;
-    rea__addresses offers = rea__list_offers(likely, functions, count);
-    rea__ids calls;
-    REA__ZERO(calls);
-    for (size_t i = 0; i < likely->callers.count; i++) {
-        uint64_t module = graph->functions.items[likely->callers.items[i]].module;
-        size_t end = rea__rank(offers.items, offers.count, sizeof module, module << 32 | REA_NONE);
-        if (!end || offers.items[end - 1] >> 32 != module) continue;
-        REA__EACH (c, search->parts->open_calls, likely->callers.items[i]) {
-            rea__call_shape shape = rea__shape_of_call(graph, c);
-            if (rea__names_find(shapes, &shape, sizeof shape) != REA_NONE) continue;
-            rea__names_add(arena, shapes, REA__COPY(arena, rea__call_shape, &shape, 1),
-                           sizeof shape);
-            REA__PUSH(arena, calls, c);
-        }
-    }
-    for (int least = REA__AT_HOME; least >= REA__FITS; least--) {
-        for (size_t i = 0; i < calls.count && likely->work && !rea__goal_reached(search); i++) {
-            rea__call_shape shape = rea__shape_of_call(graph, calls.items[i]);
-            if (least == REA__AT_HOME && shape.slot == REA__NO_SLOT) continue;
-            uint64_t last = (uint64_t)shape.module << 32 | REA_NONE;
-            size_t end = rea__rank(offers.items, offers.count, sizeof last, last), next = end;
-            while (next-- && offers.items[next] >> 32 == shape.module) {
-                rea_id f = (rea_id)offers.items[next];
-                if (!search->reach[f] && (int)rea__likelihood_of(graph, &shape, f) >= least)
-                    rea__reach_target(search, calls.items[i], f);
-            }
-            likely->work -= REA__MIN(likely->work, end - next);
-        }
-    }
-    rea__follow_proven(search);
-}
-
-/* Offers the functions nearest to the goal to every call that has been reached. */
-static void rea__offer_afar(rea__likely_search *likely) {
+/* Looks for one possible step from what is proven to be reached to a function near the goal: that
+ * of the smallest set, or else a likely one. It needs no wide sets, which cost far more. */
+static void rea__try_one_step(rea__reach_search *search, rea__ids near_goal) {
     enum { MOST_OFFERS = 64 };
-    rea__reach_search *search = likely->search;
-    const uint32_t *first_open = search->parts->open_calls.first;
-    rea__ids callees = likely->near_goal, *callers = &likely->callers;
-    callees.count = REA__MIN(callees.count, (size_t)MOST_OFFERS);
-    callers->count = 0;
-    for (size_t next = 0; next < search->queued; next++)
-        if (first_open[search->queue[next]] != first_open[search->queue[next] + 1])
-            REA__PUSH(&search->job->scratch, *callers, search->queue[next]);
-    rea__narrow(search->job, search->graph, &callees, callers, false);
-    for (size_t i = 0; i < callers->count && !rea__goal_reached(search); i++) {
-        REA__EACH (c, search->parts->open_calls, callers->items[i]) {
-            rea__call_shape shape = rea__shape_of_call(search->graph, c);
-            for (size_t next = 0; next < callees.count; next++)
-                if (rea__likelihood_of(search->graph, &shape, callees.items[next]) != REA__UNLIKELY)
-                    rea__reach_target(search, c, callees.items[next]);
-        }
-        rea__follow_proven(search);
-    }
-}
-
-/* Returns false when the goal surely cannot be reached. */
-static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
-    rea__job *job = search->job;
     const rea_graph *graph = search->graph;
-    const uint32_t *first_open = search->parts->open_calls.first;
-    size_t module_count = graph->program->images.count;
-    rea__likely_search likely;
-    REA__ZERO(likely);
-    likely.search = search;
-    likely.narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
-    likely.leads_there =
-        rea__find_modules_towards(job, graph, graph->functions.items[goals->items[0]].module);
-    likely.has_caller = REA__NEW(&job->scratch, bool, module_count);
-    likely.work = ((size_t)1 << 20) + 16 * graph->functions.count;
-    if (!rea__find_near_goal(&likely, *goals)) return false;
-    const rea__ids *near_goal = &likely.near_goal, *taken = &likely.narrowing->taken;
-    for (size_t first = 0, end; first < search->queued && likely.work; first = end) {
-        rea__follow_callbacks(search, first, end = search->queued);
-        likely.callers.count = 0;
-        memset(likely.has_caller, 0, module_count);
-        for (size_t next = first; next < end; next++) {
-            rea_id f = search->queue[next], module = graph->functions.items[f].module;
-            if (first_open[f] == first_open[f + 1] || !likely.leads_there[module]) continue;
-            REA__PUSH(&job->scratch, likely.callers, f);
-            likely.has_caller[module] = true;
+    const rea__target_cache *cache = graph->parts->target_cache;
+    rea__ids callers = {search->queue, search->queued, search->queued};
+    near_goal.count = REA__MIN(near_goal.count, (size_t)MOST_OFFERS);
+    rea__fill_cache(search->job, graph, &near_goal, &callers);
+    uint32_t best = REA_NONE, smallest = REA_NONE;
+    rea_id target = REA_NONE;
+    for (size_t i = 0; i < callers.count; i++) {
+        REA__EACH (c, search->parts->open_calls, callers.items[i]) {
+            const rea__pointer_targets *own = cache->calls[c].targets;
+            uint32_t size = own->basis ? own->count : REA_NONE - 1;
+            rea__call_shape shape = rea__shape_of_call(graph, c);
+            for (size_t next = 0; size < smallest && next < near_goal.count; next++) {
+                rea_id f = near_goal.items[next];
+                if (cache->candidates[cache->place_of[f]].needs & shape.lacks) continue;
+                if (own->basis ? rea__place_among(own->members, own->count, f) == REA_NONE
+                               : !rea__is_likely_target(graph, &shape, f))
+                    continue;
+                best = c, smallest = size, target = f;
+            }
         }
-        rea__follow_proven(search);
-        for (size_t done = 0, count; done < near_goal->count && !rea__goal_reached(search);
-             done += count) {
-            rea__names shapes;
-            REA__ZERO(shapes);
-            count = REA__MIN(4 * done + 16, near_goal->count - done);
-            rea__offer(&likely, near_goal->items + done, count, &shapes);
-        }
-        if (!rea__goal_reached(search))
-            rea__offer(&likely, taken->items, taken->count, &likely.shapes);
-        if (rea__goal_reached(search)) break;
-        likely.work -= REA__MIN(likely.work, taken->count + module_count);
     }
-    if (!rea__goal_reached(search)) rea__offer_afar(&likely);
-    return true;
+    if (best == REA_NONE) return;
+    rea__reach_target(search, best, target);
+    rea__follow_proven(search);
 }
 
 /* ---- What is live ---- */
 
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
-    const rea__parts *parts = rea__require(
-        search->job, graph, graph->program ? REA__PART_NARROWING : REA__PART_CALLER_IDS);
+    const rea__parts *parts = rea__require(search->job, graph,
+                                           graph->program ? REA__PART_REFERENCES | REA__PART_OUTSIDE
+                                                          : REA__PART_CALLER_IDS);
     for (rea_id f = 0; graph->program && f < graph->functions.count; f++)
         if (parts->outside.roles[f] & REA__IS_ENTRY) rea__reach_function(search, f, NULL);
     for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
@@ -27536,7 +30657,7 @@ static void rea__find_live(rea__reach_search *search) {
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
     for (rea_id f = 0; f < graph->routine_count; f++)
-        if (parts->outside.roles[f]) rea__reach_function(search, f, NULL);
+        if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; routine && i < routine->taking_count; i++)
@@ -27558,9 +30679,10 @@ static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
-    if (parts->outside.has_unknown_code &&
-        parts->open_calls.first[f] != parts->open_calls.first[f + 1])
-        return any;
+    REA__EACH (i, parts->open_calls, f) {
+        const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
+        if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
+    }
     if (!function->is_import && !parts->outside.hooked_kinds) return 0;
     rea__library_kind kind = rea__library_kind_of(function->name);
     bool is_hooked = parts->outside.hooked_kinds >> kind & 1;
@@ -27612,8 +30734,13 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__reach_function(search, from, NULL);
     rea__follow_proven(search);
     search->now = REA_REACH_POSSIBLE;
-    if (goals && graph->program && !rea__goal_reached(search) && !rea__follow_likely(search, goals))
-        return;
+    if (goals && graph->program && !rea__goal_reached(search)) {
+        rea__ids near_goal = {NULL, 0, 0};
+        if (!rea__find_near_goal(search, *goals, &near_goal)) return;
+        rea__follow_callbacks(search, 0, search->queued);
+        rea__follow_proven(search);
+        if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
+    }
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
@@ -27621,6 +30748,8 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
         unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        REA__EACH_CALL (each, graph, search->queue[i])
+            if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
         if (!(roles & ~followed)) continue;
         rea__follow_outside(search, search->queue[i], roles);
         followed |= roles;
@@ -27698,525 +30827,404 @@ void rea_path_free(rea_path *path) {
     if (path) rea__store_free(&((rea__owned_path *)(void *)path)->store);
 }
 
-/* ---- src/targets/sets.c ---- */
-/* The sets of targets, which calls that look alike share.
- *
- * A large program has too many kinds of call for each to get a set. There a kind gets its own only
- * if that takes more members from the sets of all calls than it adds to the output. Otherwise it
- * shares that of its slot, or that of the arguments it prepares, whichever is smaller. */
-
-typedef struct rea__kind_of_call {
-    uint64_t rank; /* the same for those that find their target in the same place */
-    rea__call_shape shape;
-    uint32_t number, call_count;
-} rea__kind_of_call;
-
-typedef struct rea__target_builder {
-    rea__job *job;
-    const rea_graph *graph;
-    const rea__narrowing *narrowing;
-    REA__ARRAY(rea__set_member) taken; /* those in scope */
-    REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
-    rea__ids members;
-    rea__names contents; /* numbers the sets by their members */
-    REA__ARRAY(rea__set) sets;
-    rea__map coarse_sets; /* by what the call lacks */
-    bool is_thrifty;      /* a set must spare its calls as many members as it has itself */
-    size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
-} rea__target_builder;
-
-/* Leaves in builder->members those of some functions that need nothing which a call lacks. */
-static void rea__select_fitting(rea__target_builder *builder, const rea__set_member *functions,
-                                size_t count, uint32_t lacks) {
-    rea_id *members = builder->members.items;
-    size_t fitting = 0;
-    for (size_t i = 0; i < count; i++) {
-        members[fitting] = functions[i].function;
-        fitting += !(functions[i].needs & lacks);
-    }
-    builder->members.count = fitting;
-    builder->work -= REA__MIN(builder->work, count);
-}
-
-/* The set of builder->members, for calls that would otherwise have one of `wider` members. Returns
- * REA_NONE if it is not worth it. */
-static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
-    rea__job *job = builder->job;
-    size_t count = builder->members.count, size = count * sizeof(rea_id);
-    if (wider != SIZE_MAX && builder->is_thrifty &&
-        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < count)
-        return REA_NONE;
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
-    builder->room -= REA__MIN(builder->room, count);
-    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, count), count};
-    REA__PUSH(&job->keep, builder->sets, set);
-    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
-}
-
-static uint32_t rea__coarse_set(rea__target_builder *builder, const rea__call_shape *shape) {
-    rea__call_shape coarse = rea__coarse_shape(shape);
-    uint32_t *set = rea__map_place(&builder->job->scratch, &builder->coarse_sets, coarse.lacks);
-    if (*set != REA_NONE) return *set;
-    rea__select_fitting(builder, builder->taken.items, builder->taken.count, coarse.lacks);
-    return *set = rea__make_set(builder, 0, SIZE_MAX);
-}
-
-typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
-
-/* Numbers the kinds of call in `kind_of_call`. */
-static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
-                                          uint32_t *kind_of_call) {
-    rea__arena *arena = &builder->job->scratch;
-    rea__kinds_of_call kinds;
-    rea__names shapes, places;
-    REA__ZERO(places);
-    REA__ZERO(kinds);
-    REA__ZERO(shapes);
-    for (size_t i = 0; i < callers->count; i++) {
-        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
-            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
-                                      (uint32_t)kinds.count, 0};
-            rea__call_shape *shape = &kind.shape;
-            shape->module = REA_NONE;
-            /* Only the slot of a table rules a function out. */
-            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
-            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
-            if (kind_of_call[c] == REA_NONE) {
-                kind_of_call[c] = rea__names_add(
-                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
-                rea__call_shape *place = REA__COPY(arena, rea__call_shape, shape, 1);
-                place->lacks = 0;
-                kind.rank = rea__names_add(arena, &places, place, sizeof *place);
-                REA__PUSH(arena, kinds, kind);
-            }
-            kinds.items[kind_of_call[c]].call_count++;
-        }
-    }
-    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
-    return kinds;
-}
-
-/* For the kinds of call that find their target in one place. */
-static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kind_of_call *kinds,
-                                    size_t count, uint32_t *set_of_kind) {
-    uint32_t shared_lacks = UINT32_MAX, shared = REA_NONE;
-    size_t call_count = 0, widest = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t set = set_of_kind[kinds[i].number] = rea__coarse_set(builder, &kinds[i].shape);
-        shared_lacks &= kinds[i].shape.lacks;
-        call_count += kinds[i].call_count;
-        widest = REA__MAX(widest, builder->sets.items[set].count);
-    }
-    if (!builder->work) return;
-    builder->work -= REA__MIN(builder->work, builder->taken.count);
-    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
-                                   builder->taken.count, builder->kept.items);
-    if (builder->is_thrifty) {
-        rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
-        shared = rea__make_set(builder, call_count, widest);
-    }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t *set = &set_of_kind[kinds[i].number];
-        if (shared != REA_NONE &&
-            builder->sets.items[shared].count < builder->sets.items[*set].count)
-            *set = shared;
-        if (!builder->work) continue;
-        rea__select_fitting(builder, builder->kept.items, kept, kinds[i].shape.lacks);
-        uint32_t own = rea__make_set(builder, kinds[i].call_count, builder->sets.items[*set].count);
-        if (own != REA_NONE) *set = own;
-    }
-}
-
-/* Returns the set of each kind of call. */
-static const uint32_t *rea__make_sets(rea__target_builder *builder,
-                                      const rea__kinds_of_call *kinds) {
-    enum { FEW_PAIRS = 1 << 21 };
-    rea__arena *arena = &builder->job->scratch;
-    REA__RESERVE(arena, builder->kept, builder->taken.count + 1);
-    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
-    builder->is_thrifty = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
-    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
-    for (size_t first = 0, end; first < kinds->count; first = end) {
-        for (end = first; end < kinds->count && kinds->items[end].rank == kinds->items[first].rank;)
-            end++;
-        rea__make_sets_of_place(builder, kinds->items + first, end - first, set_of_kind);
-    }
-    return set_of_kind;
-}
-
-/* Only the part that holds the sets of all calls is built under the graph's lock. */
-static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
-                                       const rea__ids *callees, const rea__ids *callers,
-                                       bool has_lock) {
-    const rea__open_calls *open = &graph->parts->open_calls;
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    size_t count = open->first[graph->functions.count];
-    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
-    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
-    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
-    if (!count) return targets;
-    rea__narrow(job, graph, callees, callers, has_lock);
-    rea__target_builder builder;
-    REA__ZERO(builder);
-    builder.job = job;
-    builder.graph = graph;
-    builder.narrowing = narrowing;
-    builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
-    builder.work = 16 * builder.room;
-    for (size_t i = 0; i < callees->count; i++)
-        REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
-    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
-    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
-    for (size_t i = 0; i < callers->count; i++) {
-        REA__EACH (c, *open, callers->items[i]) {
-            const rea__call_setup *setup = &narrowing->setups[c];
-            set_of_call[c] = set_of_kind[set_of_call[c]];
-            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
-        }
-    }
-    targets.sets = builder.sets.items;
-    targets.set_count = builder.sets.count;
-    return targets;
-}
-
-void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    graph->parts->targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
-}
-
-rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
-    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
-    rea__ids callees, callers;
-    REA__ZERO(callees);
-    REA__ZERO(callers);
-    for (size_t i = 0; i < scope->count; i++) {
-        rea_id f = (rea_id)scope->items[i];
-        REA__PUSH(&job->scratch, callers, f);
-        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
-    }
-    return rea__targets_among(job, graph, &callees, &callers, false);
-}
-
-/* ---- src/targets/student.c ---- */
-/* What each thread needs to study a function: its walk, marks on its nodes that flow along the
- * edges, and which of its calls destroy the argument registers. */
-
-rea__student *rea__study_function(rea__study *study, rea__job *worker, rea_id f) {
-    const rea_graph *graph = study->graph;
-    rea__student *student = &study->students[worker->worker];
-    if (!student->walker) {
-        student->graph = graph;
-        student->walker = rea__walker_new(worker, graph->program->flow->facts);
-        student->effects = REA__NEW(&worker->scratch, uint8_t, graph->functions.count);
-    }
-    const rea__routine *routine = rea__routine_of(graph, student->function = f);
-    rea__walk(student->walker, routine->module, routine->address, REA__HEIGHTS);
-    student->has_places = false;
-    size_t count = student->walker->nodes.count, old = student->marks.count;
-    if (count > old) {
-        REA__RESERVE(&worker->scratch, student->marks, count);
-        memset(student->marks.items + old, 0, (count - old) * sizeof(uint32_t));
-        student->marks.count = count;
-    }
-    if (count && study->lacks_setups && study->lacks_setups[f]) {
-        rea__find_setups(student);
-        study->lacks_setups[f] = false;
-    }
-    return count ? student : NULL;
-}
-
-void rea__clear_marks(rea__student *student) {
-    for (size_t i = 0; i < student->marked.count; i++)
-        student->marks.items[student->marked.items[i]] = 0;
-    student->marked.count = student->queue.count = 0;
-}
-
-void rea__mark_node(rea__student *student, rea_id node, uint32_t marks) {
-    uint32_t *own = &student->marks.items[node];
-    if (!(marks & ~*own)) return;
-    if (!*own) REA__PUSH(student->walker->arena, student->marked, node);
-    *own |= marks;
-    REA__PUSH(student->walker->arena, student->queue, node);
-}
-
-void rea__mark_successors(rea__student *student, rea_id node, uint32_t marks) {
-    rea_id next = rea__only_successor(student->walker, node);
-    if (next != REA_NONE) {
-        rea__mark_node(student, next, marks);
-        return;
-    }
-    rea__successors(student->walker, node, &student->successors);
-    for (size_t i = 0; i < student->successors.count; i++)
-        rea__mark_node(student, student->successors.items[i], marks);
-}
-
-/* The constant that an instruction adds to a register to make another value, or 0. */
-static int64_t rea__offset_added(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    if (shape->to >= REA__GENERAL_COUNT || shape->to == REA__RSP || shape->width != 8) return 0;
-    if (shape->op == REA__OP_LEA) {
-        bool is_local =
-            shape->base == REA__RSP || (shape->base == REA__RBP && insn->displacement < 0);
-        return shape->base < REA__GENERAL_COUNT && shape->index == REA__ABSENT && !is_local
-                   ? insn->displacement
-                   : 0;
-    }
-    if (shape->from != REA__IMMEDIATE) return 0;
-    return shape->op == REA__OP_ADD   ? insn->immediate
-           : shape->op == REA__OP_SUB ? -insn->immediate
-                                      : 0;
-}
-
-/* The instruction shortly before a node that sets a register, with copies seen through; or NULL. */
-static const rea__node *rea__setter_of(const rea__walker *walker, const rea__node *node,
-                                       unsigned place) {
-    enum { REACH = 12 };
-    for (unsigned i = 0; i < REACH && node->previous != REA_NONE; i++) {
-        node = &walker->nodes.items[node->previous];
-        const rea__shape *shape = &node->insn.shape;
-        if (shape->op == REA__OP_CALL) break;
-        if (!(shape->writes & REA__BIT(place))) continue;
-        if (shape->op != REA__OP_MOVE || shape->from >= REA__GENERAL_COUNT) return node;
-        place = shape->from;
-    }
-    return NULL;
-}
-
-int64_t rea__offset_in(const rea__walker *walker, const rea__node *node, unsigned place) {
-    const rea__node *setter = place == REA__RSP ? NULL : rea__setter_of(walker, node, place);
-    return setter ? rea__offset_added(&setter->insn) : 0;
-}
-
-const rea__site *rea__site_at(const rea__student *student, uint64_t address) {
-    const rea__routine *routine = rea__routine_of(student->graph, student->function);
-    size_t rank = rea__rank_below(routine->sites, routine->site_count, sizeof(rea__site), address);
-    bool is_there = rank < routine->site_count && routine->sites[rank].address == address;
-    return is_there ? &routine->sites[rank] : NULL;
-}
-
-uint8_t rea__argument_mask(const rea__image *image, uint32_t registers) {
-    uint32_t cx = registers >> REA__RCX & 1, dx = registers >> REA__RDX & 1;
-    uint32_t numbered = registers >> REA__R8 & 3;
-    if (image->is_windows) return (uint8_t)(cx | dx << 1 | numbered << 2);
-    return (uint8_t)((registers >> REA__RDI & 1) | (registers >> REA__RSI & 1) << 1 | dx << 2 |
-                     cx << 3 | numbered << 4);
-}
-
-uint32_t rea__registers_needed(const rea__insn *insn) {
-    const rea__shape *shape = &insn->shape;
-    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
-    bool is_immediate = shape->from == REA__IMMEDIATE;
-    switch (shape->op) {
-    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
-    case REA__OP_OTHER:
-    case REA__OP_MOVE_IF:
-    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
-    /* A compiler fills a register piece by piece with these, whatever it held. */
-    case REA__OP_AND:
-    case REA__OP_OR: return shape->reads & (is_immediate ? rea__address_registers(shape) : needed);
-    default: return shape->reads;
-    }
-}
-
-void rea__find_frame_addresses(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    rea__addresses *places = &student->places;
-    if (student->has_places) return;
-    student->has_places = true;
-    places->count = 0;
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        if (!(node->marks & REA__REACHED)) continue;
-        if (shape->op == REA__OP_LEA && rea__is_in_frame(shape))
-            REA__PUSH(walker->arena, *places, rea__frame_place(node));
-        if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
-            REA__PUSH(walker->arena, *places, 0 - (uint64_t)node->height);
-    }
-    places->count = rea__sort_unique(walker->arena, places->items, places->count);
-}
-
-/* ---- What a call leaves ---- */
-
-/* Compilers insert calls to these between a value and its use. */
-static bool rea__keeps_registers(const char *name) {
-    static const char *const parts[] = {"mcount",    "fentry", "chkstk",   "probestack",
-                                        "morestack", "_asan_", "_hwasan_", "tls_get_addr"};
-    for (size_t i = 0;
-         (name[0] == '_' || name[0] == 'm') && name[1] != 'Z' && i < REA__COUNT(parts); i++)
-        if (strstr(name, parts[i])) return true;
-    return false;
-}
-
-/* A compiler that has seen a callee keeps values in the registers which that leaves alone. It
- * cannot do so when the callee goes on to unseen code: another module, or an open call. */
-static rea__call_effect rea__effect_of_callee(const rea_graph *graph, rea_id start) {
-    enum { MOST_FUNCTIONS = 32, MOST_SITES = 32 };
-    const rea_function *functions = graph->functions.items;
-    rea_id queue[MOST_FUNCTIONS] = {start};
-    size_t count = 1;
-    for (size_t next = 0; next < count; next++) {
-        rea_id f = queue[next];
-        const rea__routine *routine = rea__routine_of(graph, f);
-        if (graph->parts->open_calls.first[f] != graph->parts->open_calls.first[f + 1])
-            return REA__CLOBBERS;
-        for (uint32_t i = 0; i < routine->site_count && i < MOST_SITES; i++) {
-            rea_id to = rea__function_of(graph->program, routine->sites[i].target);
-            if (!functions[to].returns || rea__keeps_registers(functions[to].name)) continue;
-            if (functions[to].module != routine->module) return REA__CLOBBERS;
-            size_t place = 0;
-            while (place < count && queue[place] != to) place++;
-            if (place == count && count < MOST_FUNCTIONS) queue[count++] = to;
-        }
-    }
-    return count == MOST_FUNCTIONS ? REA__RUNS_LONG : REA__MAY_KEEP;
-}
-
-rea__call_effect rea__effect_of_call(rea__student *student, const rea__node *node) {
-    const rea_graph *graph = student->graph;
-    const rea__walker *walker = student->walker;
-    const rea__site *site = rea__site_at(student, node->insn.address);
-    if (!site) return REA__MAY_KEEP;
-    rea_id to = rea__function_of(graph->program, site->target);
-    if (to == REA_NONE) {
-        /* A call through a TLS descriptor or a kernel's hook or Windows' guard may keep every
-         * register. */
-        const rea__shape *shape = &node->insn.shape;
-        bool follows_lea = node->previous != REA_NONE &&
-                           walker->nodes.items[node->previous].insn.shape.op == REA__OP_LEA;
-        bool is_descriptor = follows_lea && shape->from == REA__MEMORY && shape->base == REA__RAX &&
-                             !node->insn.displacement;
-        bool is_hook = shape->traits & REA__RIP_RELATIVE &&
-                       (!walker->image->needed.count || walker->image->is_windows);
-        return is_descriptor || is_hook ? REA__MAY_KEEP : REA__CLOBBERS;
-    }
-    const rea_function *callee = &graph->functions.items[to];
-    if (callee->module != walker->entry.module)
-        return rea__keeps_registers(callee->name) ? REA__MAY_KEEP : REA__CLOBBERS;
-    if (!student->effects[to])
-        student->effects[to] =
-            (uint8_t)(rea__keeps_registers(callee->name) ? REA__MAY_KEEP
-                                                         : rea__effect_of_callee(graph, to));
-    return (rea__call_effect)student->effects[to];
-}
-
-/* ---- src/targets/targets.c ---- */
-/* The rules by which a function whose address is taken is left out of an open call's targets: its
- * arguments do not fit the call, or it is not kept where the call finds its target.
- * docs/call-graphs.md says which are proofs. */
-
-/* ---- Arguments ---- */
+/* ---- src/targets/rules.c ---- */
+/* The proofs that leave a function out of a wide set: its arguments do not fit the call, or only
+ * vtables hold it, and not in the slot that the call reads. */
 
 /* What a function needs and what a call lacks are masks with these fields, and must not meet. */
 enum {
     REA__UNPREPARED_AT = 0,
     REA__NULLS_AT = 6,
     REA__INTEGERS_AT = 12,
-    REA__RESULT_AT = 22,
-    REA__PLATFORM_AT = 23 /* a bit for each of four */
+    REA__RESULT_AT = 18,
+    REA__PLATFORM_AT = 19 /* a bit for each of four */
 };
 
 static uint32_t rea__platform_of(const rea__image *image) {
     return 1u << ((image->bits == 64) + 2 * image->is_windows) << REA__PLATFORM_AT;
 }
 
-rea__set_member rea__member_for(const rea_graph *graph, rea_id f) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    const rea__callable *candidate = &narrowing->candidates[narrowing->place_of[f]];
-    const rea__image *image = rea__image_of(graph, graph->functions.items[f].module);
-    const rea__function_arguments *arguments = &candidate->arguments;
+static uint64_t rea__slot_bit(const rea__image *image, int32_t offset) {
+    return (uint64_t)1 << (unsigned)offset / image->pointer_size % 64;
+}
+
+/* A compiler that guesses the target of a virtual call takes its address only to compare. */
+static bool rea__is_only_compared(const rea__image *image, uint64_t address) {
+    enum { REACH = 8 };
+    uint32_t holder = 0;
+    for (unsigned i = 0; i < REACH; i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
+        if (insn.shape.op == REA__OP_COMPARE && (!i || insn.shape.reads & holder)) return true;
+        if (insn.shape.op >= REA__OP_BRANCH || insn.shape.reads & holder) break;
+        if (!i) holder = rea__general_bit(insn.shape.to);
+        if (!holder) break;
+        address = rea__insn_end(&insn);
+    }
+    return false;
+}
+
+/* What the resolver of an IFUNC takes goes where the IFUNC's address does, which is nowhere unless
+ * that is taken. glibc also lists the same functions, for its own tests. */
+static bool rea__only_resolves(const rea_graph *graph, rea_id f) {
+    const uint32_t *first = graph->parts->references.first;
+    unsigned roles = graph->parts->outside.roles[f];
+    if (first[f] != first[f + 1] || roles & REA__IS_EXPORT) return false;
+    return roles & REA__IS_RESOLVER ||
+           !strcmp(graph->functions.items[f].name, "__libc_ifunc_impl_list");
+}
+
+static uint64_t rea__slots_holding(const rea_graph *graph, const int32_t *const *slots, rea_id f) {
+    const rea__references *references = &graph->parts->references;
+    uint64_t bits = 0;
+    bool is_compared = false;
+    REA__EACH (i, *references, f) {
+        const rea_reference *reference = &references->items[i];
+        const rea__image *image = rea__image_of(graph, reference->module);
+        if (reference->from != REA_NONE) {
+            if (rea__only_resolves(graph, reference->from)) continue;
+            if (!rea__is_only_compared(image, reference->address)) return UINT64_MAX;
+            is_compared = true;
+            continue;
+        }
+        int32_t slot = rea__slot_at(image, slots[reference->module], reference->address);
+        if (slot >= 0) bits |= rea__slot_bit(image, slot);
+        if (slot == REA__NO_SLOT && !rea__is_in_got(image, reference->address)) return UINT64_MAX;
+        is_compared |= slot == REA__NO_SLOT;
+    }
+    /* Other modules, and the GOT, have a virtual function only for the same slot or to compare. */
+    bool is_elsewhere =
+        is_compared || graph->parts->outside.roles[f] & ~(REA__IS_LOADABLE | REA__IS_RESOLVER);
+    return !bits && is_elsewhere ? UINT64_MAX : bits;
+}
+
+rea__callable rea__describe_candidate(const rea_graph *graph, const int32_t *const *slots,
+                                      rea_id function, const rea__function_arguments *arguments) {
+    const rea__image *image = rea__image_of(graph, graph->functions.items[function].module);
     uint32_t needs = (uint32_t)arguments->used << REA__UNPREPARED_AT |
                      (uint32_t)arguments->dereferenced << REA__NULLS_AT |
-                     (uint32_t)(arguments->pointers | arguments->dereferenced) << REA__INTEGERS_AT |
+                     (uint32_t)arguments->pointers << REA__INTEGERS_AT |
                      (uint32_t)arguments->has_no_result << REA__RESULT_AT |
                      (image ? rea__platform_of(image) : 0);
-    rea__set_member member = {candidate, f, needs};
-    return member;
+    rea__callable candidate = {rea__slots_holding(graph, slots, function), needs, function};
+    return candidate;
 }
 
 rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call) {
-    const rea__call_setup *call = &graph->parts->narrowing->setups[open_call];
+    const rea__call_facts *call = &graph->parts->target_cache->calls[open_call];
     rea_id module = graph->functions.items[graph->parts->open_calls.items[open_call].from].module;
     const rea__image *image = rea__image_of(graph, module);
-    /* Arguments fill the registers in order, so none comes after one that is not prepared. */
-    unsigned known = call->prepared | call->passed, passed = rea__argument_count(call->passed);
-    unsigned prepared = ((known ^ (known + 1)) >> 1) | ((1u << passed) - 1);
+    uint32_t prepared = call->prepared;
     uint32_t lacks = (~prepared & REA__ALL_ARGUMENTS) << REA__UNPREPARED_AT |
                      (call->nulls & prepared) << REA__NULLS_AT |
                      (call->integers & prepared) << REA__INTEGERS_AT |
                      (uint32_t)call->tests_result << REA__RESULT_AT |
                      (15u << REA__PLATFORM_AT & ~rea__platform_of(image));
-    rea__call_shape shape = {call->slot, module, lacks, call->source, (uint16_t)(image->bits / 8)};
+    rea__call_shape shape = {call->is_by_table ? rea__slot_bit(image, call->offset) : UINT64_MAX,
+                             lacks, module};
     return shape;
 }
 
 rea__call_shape rea__coarse_shape(const rea__call_shape *shape) {
     const uint32_t kept = REA__ALL_ARGUMENTS << REA__UNPREPARED_AT | 15u << REA__PLATFORM_AT;
-    rea__call_shape coarse = {REA__NO_SLOT, REA_NONE, shape->lacks & kept, REA__FROM_ANYWHERE, 0};
+    rea__call_shape coarse = {UINT64_MAX, shape->lacks & kept, REA_NONE};
     return coarse;
 }
 
-/* ---- Places ---- */
+/* ---- src/targets/sets.c ---- */
+/* The sets of all open calls, which calls share.
+ *
+ * A large program has too many shapes of call for each to get a wide set of its own. There a shape
+ * gets one only if that takes more members from the sets of all calls than it adds to the output.
+ * Otherwise it shares that of its slot, or that of the arguments it prepares. */
 
-/* The masks say nothing of where a table starts that is far before its pointer. */
-static bool rea__may_be_in_far_slot(const rea_graph *graph, rea_id f, int32_t slot) {
-    const rea__references *references = &graph->parts->references;
-    for (uint32_t i = references->first[f + 1]; i-- > references->first[f];) {
-        const rea_reference *reference = &references->items[i];
-        if (reference->from != REA_NONE) break;
-        if (rea__may_start_table(&graph->parts->narrowing->tables[reference->module],
-                                 reference->address - (uint64_t)slot))
-            return true;
+typedef struct rea__shape_group {
+    uint64_t slots; /* that of the shape, to sort by */
+    rea__call_shape shape;
+    uint32_t number, call_count;
+} rea__shape_group;
+
+typedef struct rea__target_builder {
+    rea__job *job;
+    const rea_graph *graph;
+    REA__ARRAY(rea__callable) taken; /* those in scope */
+    REA__ARRAY(rea__shape_group) groups;
+    rea__names shapes;   /* numbers the groups */
+    rea__names contents; /* numbers the sets by their members */
+    REA__ARRAY(rea__set) sets;
+    rea__names pointers; /* numbers what `sets_of_pointers` has */
+    rea__ids sets_of_pointers;
+    rea_id *members;
+    rea__map coarse_sets; /* by what the call lacks */
+    bool is_thrifty;      /* a set must spare its calls as many members as it has itself */
+    size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
+} rea__target_builder;
+
+static uint32_t rea__add_set(rea__target_builder *builder, const rea_id *members, size_t count) {
+    rea__job *job = builder->job;
+    uint32_t number = rea__names_find(&builder->contents, members, count * sizeof *members);
+    if (number != REA_NONE) return number;
+    rea__set set = {REA__COPY(&job->keep, rea_id, members, count), count};
+    REA__PUSH(&job->keep, builder->sets, set);
+    builder->room -= REA__MIN(builder->room, count);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, count * sizeof *members);
+}
+
+/* The set for `call_count` calls of a shape, or `wider` if one of their own is not worth it. */
+static uint32_t rea__set_for_shape(rea__target_builder *builder, const rea__call_shape *shape,
+                                   size_t call_count, uint32_t wider) {
+    if (wider != REA_NONE && !builder->work) return wider;
+    size_t count = 0;
+    for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
+        builder->members[count] = one->function;
+        count += rea__fits(one, shape);
     }
-    return false;
+    builder->work -= REA__MIN(builder->work, builder->taken.count);
+    if (wider == REA_NONE) return rea__add_set(builder, builder->members, count);
+    size_t spared =
+        builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
+    bool is_worth_it =
+        count <= builder->room && (!builder->is_thrifty || (uint64_t)call_count * spared >= count);
+    return is_worth_it ? rea__add_set(builder, builder->members, count) : wider;
 }
 
-static bool rea__is_at_home(const rea_graph *graph, const rea__set_member *member,
-                            const rea__call_shape *shape) {
-    const rea__callable *candidate = member->candidate;
-    if (shape->slot == REA__NO_SLOT) return false;
-    bool is_far = shape->slot >= REA__FAR_WORD * shape->word;
-    uint64_t bit =
-        (uint64_t)1 << (is_far ? REA__FAR_WORD : shape->slot >> (shape->word == 8 ? 3 : 2));
-    return candidate->homes & bit || candidate->far_home == shape->slot ||
-           (is_far && candidate->slots & bit &&
-            rea__may_be_in_far_slot(graph, member->function, shape->slot));
+/* For the groups whose calls read one slot. */
+static void rea__make_sets_of_slot(rea__target_builder *builder, const rea__shape_group *groups,
+                                   size_t count, uint32_t *set_of_group) {
+    rea__call_shape common = groups->shape;
+    size_t call_count = 0;
+    uint32_t widest = REA_NONE;
+    for (size_t i = 0; i < count; i++) {
+        rea__call_shape coarse = rea__coarse_shape(&groups[i].shape);
+        uint32_t *set = rea__map_place(&builder->job->scratch, &builder->coarse_sets, coarse.lacks);
+        if (*set == REA_NONE) *set = rea__set_for_shape(builder, &coarse, 0, REA_NONE);
+        set_of_group[groups[i].number] = *set;
+        common.lacks &= groups[i].shape.lacks;
+        call_count += groups[i].call_count;
+        if (!i || builder->sets.items[*set].count > builder->sets.items[widest].count)
+            widest = *set;
+    }
+    uint32_t shared =
+        builder->is_thrifty ? rea__set_for_shape(builder, &common, call_count, widest) : widest;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *set = &set_of_group[groups[i].number];
+        if (builder->sets.items[shared].count < builder->sets.items[*set].count) *set = shared;
+        *set = rea__set_for_shape(builder, &groups[i].shape, groups[i].call_count, *set);
+    }
 }
 
-/* By source: the ways by which a function gets there, whatever the slot. */
-static bool rea__may_be_kept_there(const rea_graph *graph, const rea__set_member *member,
-                                   const rea__call_shape *shape) {
-    static const uint8_t ways[] = {0xff, REA__TO_MEMORY | REA__TO_RUNTIME | REA__TO_VTABLE,
-                                   REA__TO_MEMORY | REA__TO_RUNTIME, REA__TO_MEMORY};
-    return member->candidate->ways & ways[shape->source] || rea__is_at_home(graph, member, shape);
+/* Returns the set of each group. */
+static const uint32_t *rea__make_wide_sets(rea__target_builder *builder) {
+    enum { FEW_PAIRS = 1 << 21 };
+    rea__arena *arena = &builder->job->scratch;
+    const rea__shape_group *groups = builder->groups.items;
+    size_t count = builder->groups.count;
+    rea__sort(arena, builder->groups.items, count, sizeof *groups);
+    builder->members = REA__NEW_RAW(arena, rea_id, builder->taken.count + 1);
+    builder->is_thrifty = (uint64_t)count * builder->taken.count > FEW_PAIRS;
+    uint32_t *set_of_group = REA__NEW_RAW(arena, uint32_t, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && groups[end].slots == groups[first].slots) end++;
+        rea__make_sets_of_slot(builder, groups + first, end - first, set_of_group);
+    }
+    return set_of_group;
 }
 
-rea__likelihood rea__likelihood_of(const rea_graph *graph, const rea__call_shape *shape,
-                                   rea_id function) {
-    rea__set_member member = rea__member_for(graph, function);
-    if (member.needs & shape->lacks || !rea__may_be_kept_there(graph, &member, shape))
-        return REA__UNLIKELY;
-    return rea__is_at_home(graph, &member, shape) ? REA__AT_HOME : REA__FITS;
+static uint32_t rea__group_of_call(rea__target_builder *builder, uint32_t open_call) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__call_shape shape = rea__shape_of_call(builder->graph, open_call);
+    shape.module = REA_NONE;
+    uint32_t number = rea__names_find(&builder->shapes, &shape, sizeof shape);
+    if (number == REA_NONE) {
+        number = rea__names_add(arena, &builder->shapes,
+                                REA__COPY(arena, rea__call_shape, &shape, 1), sizeof shape);
+        rea__shape_group group = {shape.slots, shape, number, 0};
+        REA__PUSH(arena, builder->groups, group);
+    }
+    builder->groups.items[number].call_count++;
+    return number;
 }
 
-size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                        const rea__set_member *members, size_t count, rea__set_member *kept) {
-    size_t kept_count = 0;
-    for (size_t i = 0; i < count; i++)
-        if (rea__may_be_kept_there(graph, &members[i], shape)) kept[kept_count++] = members[i];
-    return kept_count;
+/* Those of a pointer's targets that are in scope, and whose arguments fit the call. */
+static uint32_t rea__set_of_pointer(rea__target_builder *builder, const rea__ids *callees,
+                                    uint32_t open_call) {
+    const rea__target_cache *cache = builder->graph->parts->target_cache;
+    const rea__pointer_targets *own = cache->calls[open_call].targets;
+    uint64_t key[2] = {(uintptr_t)own, rea__shape_of_call(builder->graph, open_call).lacks};
+    rea__arena *arena = &builder->job->scratch;
+    uint32_t number =
+        rea__names_add(arena, &builder->pointers, REA__COPY(arena, uint64_t, key, 2), sizeof key);
+    if (number < builder->sets_of_pointers.count) return builder->sets_of_pointers.items[number];
+    size_t count = 0;
+    for (uint32_t i = 0; i < own->count; i++) {
+        uint32_t place = rea__place_among(callees->items, callees->count, own->members[i]);
+        if (place != REA_NONE && !(builder->taken.items[place].needs & key[1]))
+            builder->members[count++] = own->members[i];
+    }
+    uint32_t set = rea__add_set(builder, builder->members, count);
+    REA__PUSH(arena, builder->sets_of_pointers, set);
+    return set;
+}
+
+/* The cache must have both lists. */
+static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
+                                       const rea__ids *callees, const rea__ids *callers) {
+    const rea__open_calls *open = &graph->parts->open_calls;
+    const rea__target_cache *cache = graph->parts->target_cache;
+    size_t count = open->first[graph->functions.count];
+    uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
+    rea__target_builder builder;
+    REA__ZERO(builder);
+    builder.job = job;
+    builder.graph = graph;
+    builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
+    builder.work = 64 * builder.room;
+    for (size_t i = 0; i < callees->count; i++)
+        REA__PUSH(&job->scratch, builder.taken,
+                  cache->candidates[cache->place_of[callees->items[i]]]);
+    for (size_t i = 0; i < callers->count; i++)
+        REA__EACH (c, *open, callers->items[i])
+            if (!cache->calls[c].targets->basis) set_of_call[c] = rea__group_of_call(&builder, c);
+    const uint32_t *set_of_group = rea__make_wide_sets(&builder);
+
+    rea__addresses uses = {NULL, 0, 0};
+    for (size_t i = 0; i < callers->count; i++) {
+        REA__EACH (c, *open, callers->items[i]) {
+            set_of_call[c] = cache->calls[c].targets->basis
+                                 ? rea__set_of_pointer(&builder, callees, c)
+                                 : set_of_group[set_of_call[c]];
+            REA__PUSH(&job->scratch, uses, (uint64_t)set_of_call[c] << 32 | callers->items[i]);
+        }
+    }
+    uses.count = rea__sort_unique(&job->scratch, uses.items, uses.count);
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, cache->calls,
+                            rea__group_pairs(&job->keep, &uses, builder.sets.count)};
+    return targets;
+}
+
+static void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    const rea__target_cache *cache = graph->parts->target_cache;
+    rea__targets targets = rea__targets_among(job, graph, &cache->taken, &cache->callers);
+    graph->parts->targets = REA__COPY(&job->keep, rea__targets, &targets, 1);
+}
+
+const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) {
+    if (!rea__has_parts(graph, REA__PART_TARGETS)) {
+        const rea__target_cache *cache = rea__require_cache(job, graph);
+        rea__fill_cache(job, graph, &cache->taken, &cache->callers);
+    }
+    return rea__require_built_by(job, graph, REA__PART_TARGETS, rea__build_targets)->targets;
+}
+
+rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
+    const rea__target_cache *cache = rea__require_cache(job, graph);
+    rea__ids callees = {NULL, 0, 0}, callers = {NULL, 0, 0};
+    for (size_t i = 0; i < scope->count; i++) {
+        rea_id f = (rea_id)scope->items[i];
+        REA__PUSH(&job->scratch, callers, f);
+        if (cache->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
+    }
+    rea__fill_cache(job, graph, &callees, &callers);
+    return rea__targets_among(job, graph, &callees, &callers);
+}
+
+uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (members[middle] < function)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && members[low] == function ? (uint32_t)low : REA_NONE;
+}
+
+/* ---- The API ---- */
+
+const char *rea_basis_name(rea_basis basis) {
+    static const char *const names[] = {"address taken", "signature", "class", "flow"};
+    return (size_t)basis < REA__COUNT(names) ? names[basis] : "";
+}
+
+typedef struct rea__set_question {
+    const rea_graph *graph;
+    rea_id function;
+    uint64_t site;
+    rea_target_set set;
+    const rea__pointer_targets *own;
+} rea__set_question;
+
+static void rea__target_set_task(rea__job *job, void *context) {
+    rea__set_question *question = (rea__set_question *)context;
+    const rea_graph *graph = question->graph;
+    rea__check_id(job, graph, question->function);
+    uint32_t call = rea__open_call_at(rea__require(job, graph, REA__PART_SITES), question->function,
+                                      question->site);
+    if (call == REA_NONE)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
+                  graph->functions.items[question->function].name,
+                  (unsigned long long)question->site);
+    const rea__targets *targets = rea__require_targets(job, graph);
+    const rea__set *set = &targets->sets[targets->set_of_call[call]];
+    const rea__pointer_targets *own = question->own = targets->calls[call].targets;
+    rea_target_set answer = {set->members, set->count, own->through, own->basis, own->is_closed};
+    question->set = answer;
+}
+
+bool rea_graph_target_set(const rea_graph *graph, rea_id function, uint64_t site,
+                          rea_target_set *set, rea_error *error) {
+    rea__set_question question = {
+        graph, function, site, {NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false}, NULL};
+    bool succeeded = rea__run(&graph->options, NULL, rea__target_set_task, &question, error);
+    *set = question.set;
+    return succeeded;
+}
+
+const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
+                                size_t *count, rea_error *error) {
+    rea_target_set set;
+    rea_graph_target_set(graph, function, site, &set, error);
+    *count = set.count;
+    return set.targets;
+}
+
+bool rea_graph_target_origin(const rea_graph *graph, rea_id function, uint64_t site, rea_id target,
+                             rea_reference *origin, rea_error *error) {
+    rea__set_question question = {
+        graph, function, site, {NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false}, NULL};
+    rea_reference found = {0, REA_NONE, REA_NONE, target};
+    *origin = found;
+    if (!rea__run(&graph->options, NULL, rea__target_set_task, &question, error)) return false;
+    if (rea__place_among(question.set.targets, question.set.count, target) == REA_NONE) return true;
+    const rea__references *references = &graph->parts->references;
+    uint32_t place = rea__place_among(question.own->members, question.own->count, target);
+    if (place != REA_NONE && question.own->origins[place].module != REA_NONE) {
+        origin->address = question.own->origins[place].address;
+        origin->module = question.own->origins[place].module;
+        origin->from = rea__function_holding(graph, origin->module, origin->address);
+    } else if (references->first[target] != references->first[target + 1]) {
+        *origin = references->items[references->first[target]];
+    }
+    return true;
 }
 
 /* ---- src/targets/vtables.c ---- */
-/* Finding C++ vtables, with or without symbols. A vtable is a run of pointers to code, in memory
- * that cannot change, after the header that the ABI gives it: an offset and the class's type
- * information (Itanium), or a complete object locator (Microsoft). Without type information the
- * header is two plain words, so there the code must also refer to the run itself.
+/* Finding vtables, with or without symbols. A vtable is a run of pointers to code, in memory that
+ * cannot change, with the header that its ABI gives it: an offset and the class's type information
+ * (Itanium), a complete object locator (Microsoft), or a size and an alignment (Rust). Without type
+ * information Itanium's header is two plain words, so there the code must also refer to the run.
  *
  * Any other table may follow a vtable directly. So a run ends at the first place that anything
  * seems to refer to; a false alarm only means that the rest is not narrowed. */
+
+typedef struct rea__pointer_tables {
+    const rea__image *image;
+    unsigned word;
+    rea__mentions mentions;
+    bool is_cplusplus, is_rust;
+} rea__pointer_tables;
 
 /* 0 when there is no such word. */
 static uint64_t rea__number_at(const rea__image *image, uint64_t address, unsigned size) {
@@ -28258,141 +31266,10 @@ static bool rea__is_object_locator(const rea__pointer_tables *tables, uint64_t a
     return !strncmp(rea__string_at(image, type + 2 * (uint64_t)tables->word), ".?A", 3);
 }
 
-/* The bit of a word in the span, or SIZE_MAX. */
-REA__HOT size_t rea__bit_of_word(const rea__pointer_tables *tables, uint64_t address) {
-    uint64_t offset = address - tables->low;
-    if (offset >= tables->span || offset & (tables->word - 1)) return SIZE_MAX;
-    return (size_t)(offset >> (tables->word == 8 ? 3 : 2));
-}
-
-REA__HOT void rea__mark_word(const rea__pointer_tables *tables, uint8_t *bits, uint64_t address) {
-    size_t index = rea__bit_of_word(tables, address);
-    if (index != SIZE_MAX) bits[index / 8] |= (uint8_t)(1u << index % 8);
-}
-
-static bool rea__is_marked(const rea__pointer_tables *tables, const uint8_t *bits,
-                           uint64_t address) {
-    size_t index = rea__bit_of_word(tables, address);
-    return index != SIZE_MAX && bits[index / 8] >> index % 8 & 1;
-}
-
 static bool rea__is_referred(const rea__pointer_tables *tables, uint64_t address) {
-    return rea__is_marked(tables, tables->referred, address);
-}
-
-static bool rea__is_loaded(const rea__pointer_tables *tables, uint64_t address) {
-    return rea__is_marked(tables, tables->loaded, address);
-}
-
-typedef struct rea__reference_scan {
-    rea__job *job;
-    rea__pointer_tables *tables;
-    uint8_t *is_dense; /* a bit for each word whose mentions are listed */
-} rea__reference_scan;
-
-/* What only reads or writes at an address starts no table there. */
-REA__HOT void rea__note_mention(const rea__reference_scan *scan, uint64_t target, uint64_t place,
-                                bool may_start) {
-    size_t index = rea__bit_of_word(scan->tables, target);
-    if (index == SIZE_MAX) return;
-    scan->tables->referred[index / 8] |= (uint8_t)((unsigned)may_start << index % 8);
-    rea__mention mention = {target, place};
-    if (scan->is_dense[index / 8] >> index % 8 & 1)
-        REA__PUSH(&scan->job->keep, scan->tables->mentions, mention);
-}
-
-/* Up to eight bytes, before `end`; any others are all ones. */
-REA__HOT uint64_t rea__next_bytes(const uint8_t *bytes, size_t at, size_t end) {
-    if (end - at >= 8) return rea__load(bytes + at, 8);
-    uint64_t word = UINT64_MAX;
-    while (end-- > at) word = word << 8 | bytes[end];
-    return word;
-}
-
-/* The top bit of each byte that is from `low` to `high`, which is below 128. */
-REA__HOT uint64_t rea__lanes_between(uint64_t word, uint64_t low, uint64_t high) {
-    uint64_t rest = word & 0x7f * REA__ONE_IN_EACH_BYTE;
-    return (rest + (128 - low) * REA__ONE_IN_EACH_BYTE) &
-           ~(rest + (127 - high) * REA__ONE_IN_EACH_BYTE) & ~word & 0x80 * REA__ONE_IN_EACH_BYTE;
-}
-
-/* Finds the bytes that would make an operand relative to rip. */
-static void rea__scan_relative(const rea__reference_scan *scan, const rea__segment *segment) {
-    enum { MOVE = 0x8b, LEA = 0x8d, CALL = 0xff, PUSH_FORM = 0x35 };
-    const uint8_t *bytes = segment->bytes;
-    for (size_t at = 1; at + 5 <= segment->size; at += 8) {
-        uint64_t modes =
-            rea__next_bytes(bytes, at, segment->size - 4) & 0xc7 * REA__ONE_IN_EACH_BYTE;
-        for (uint64_t hits = rea__zero_bytes(modes ^ 5 * REA__ONE_IN_EACH_BYTE); hits;
-             hits &= hits - 1) {
-            size_t found = at + rea__lowest_bit(hits) / 8;
-            uint64_t place = segment->start + found;
-            uint64_t target = place + 5 + (uint64_t)rea__signed(rea__load(bytes + found + 1, 4), 4);
-            uint8_t opcode = bytes[found - 1];
-            rea__note_mention(scan, target, place, opcode == LEA);
-            if (opcode == LEA || (opcode == CALL && bytes[found] != PUSH_FORM)) continue;
-            rea__mark_word(scan->tables, scan->tables->loaded, target);
-            if (opcode != MOVE) rea__mark_word(scan->tables, scan->tables->loaded, target + 8);
-        }
-    }
-}
-
-/* Finds the bytes that would end an address of four in the span. */
-static void rea__scan_absolute(const rea__reference_scan *scan, const rea__segment *segment) {
-    uint64_t low = scan->tables->low >> 24, high = (scan->tables->low + scan->tables->span) >> 24;
-    for (size_t at = 3; at < segment->size; at += 8) {
-        uint64_t word = rea__next_bytes(segment->bytes, at, segment->size);
-        for (uint64_t hits = high < 128 ? rea__lanes_between(word, low, high)
-                                        : 0x80 * REA__ONE_IN_EACH_BYTE;
-             hits; hits &= hits - 1) {
-            size_t found = at + rea__lowest_bit(hits) / 8 - 3;
-            if (found + 4 > segment->size) break;
-            rea__note_mention(scan, rea__load(segment->bytes + found, 4), segment->start + found,
-                              true);
-        }
-    }
-}
-
-/* Takes any four bytes after a byte that could introduce them as an address. */
-static void rea__scan_for_references(const rea__reference_scan *scan, const rea__segment *segment) {
-    const rea__image *image = scan->tables->image;
-    const uint8_t *bytes = segment->bytes;
-    unsigned word = scan->tables->word;
-    if (!segment->is_code) {
-        for (size_t at = (size_t)(0 - segment->start) % word; at + word <= segment->size;
-             at += word)
-            rea__note_mention(scan, word == 8 ? rea__load(bytes + at, 8) : rea__load(bytes + at, 4),
-                              segment->start + at, true);
-        return;
-    }
-    if (image->is_fixed || image->is_object || word == 4) rea__scan_absolute(scan, segment);
-    if (word == 8) rea__scan_relative(scan, segment);
-    for (size_t at = 0; word == 4 && at + 6 <= segment->size; at++)
-        if (bytes[at] == 0x8d)
-            rea__note_mention(scan,
-                              image->got + (uint64_t)rea__signed(rea__load(bytes + at + 2, 4), 4),
-                              segment->start + at, true);
-}
-
-static void rea__find_references(rea__job *job, rea__pointer_tables *tables) {
-    enum { LONGEST_RECORD = 128 };
-    const rea__image *image = tables->image;
-    const uint64_t *places = image->pointers.items;
-    size_t size = (size_t)(tables->span / tables->word / 8 + 1);
-    tables->referred = REA__NEW(&job->keep, uint8_t, size);
-    tables->loaded = REA__NEW(&job->keep, uint8_t, size);
-    rea__reference_scan scan = {job, tables, REA__NEW(&job->scratch, uint8_t, size)};
-    for (size_t i = 0; tables->word == 8 && i < image->pointers.count; i++) {
-        uint64_t gap = places[i] - (i ? places[i - 1] : 0);
-        for (uint64_t back = 0; back < gap && back < LONGEST_RECORD; back += 8)
-            rea__mark_word(tables, scan.is_dense, places[i] - back);
-    }
-    for (size_t i = 0; i < image->segments.count; i++)
-        if (!image->segments.items[i].is_metadata && image->segments.items[i].size)
-            rea__scan_for_references(&scan, &image->segments.items[i]);
-    for (size_t i = 0; i < image->symbols.count; i++)
-        rea__mark_word(tables, tables->referred, image->symbols.items[i].address);
-    rea__sort(&job->scratch, tables->mentions.items, tables->mentions.count, sizeof(rea__mention));
+    return rea__mention_kinds(&tables->mentions, address, address + 1) &
+               (REA__TAKES_ADDRESS | REA__POINTS_AT) ||
+           rea__symbol_starting_at(tables->image, address);
 }
 
 typedef enum rea__vtable_header {
@@ -28414,28 +31291,41 @@ static rea__vtable_header rea__header_before(const rea__pointer_tables *tables, 
     return rea__is_type_info(tables, type) ? REA__TYPED_HEADER : REA__NO_HEADER;
 }
 
+/* Rust's vtable holds a destructor or null, the size and the alignment, and then the methods. */
+static bool rea__is_rust_vtable(const rea__pointer_tables *tables, uint64_t point) {
+    uint64_t word = tables->word, size = rea__number_at(tables->image, point + word, tables->word);
+    uint64_t alignment = rea__number_at(tables->image, point + 2 * word, tables->word);
+    return tables->is_rust && alignment - 1 < 512 && !(alignment & (alignment - 1)) &&
+           size % alignment == 0 && size < 1 << 24 && rea__is_referred(tables, point) &&
+           !rea__is_referred(tables, point + word) && !rea__is_referred(tables, point + 2 * word);
+}
+
 /* Where the slots start of the vtable in which `place` is the first pointer to code, or 0. An
- * abstract class has null pointers for its two destructors. Every place where they might start is
- * added to `maybe`, since code may reach it by adding to another address. */
-static uint64_t rea__address_point(rea__job *job, const rea__pointer_tables *tables,
-                                   bool is_cplusplus, uint64_t place, rea__addresses *maybe) {
-    uint64_t point = place;
-    for (unsigned i = 0; i < 2; i++, point -= 2 * (uint64_t)tables->word) {
+ * abstract class has null pointers for its two destructors. */
+static uint64_t rea__address_point(const rea__pointer_tables *tables, uint64_t place) {
+    uint64_t point = place, word = tables->word;
+    if (rea__is_rust_vtable(tables, place)) return place;
+    if (!rea__number_at(tables->image, place - 3 * word, tables->word) &&
+        !rea__is_referred(tables, place) && rea__is_rust_vtable(tables, place - 3 * word))
+        return place - 3 * word;
+    for (unsigned i = 0; i < 2; i++, point -= 2 * word) {
         rea__vtable_header header = rea__header_before(tables, point);
         if (header == REA__NO_HEADER) break;
-        REA__PUSH(&job->scratch, *maybe, point);
-        if (header == REA__TYPED_HEADER || (is_cplusplus && rea__is_referred(tables, point)))
+        if (header == REA__TYPED_HEADER ||
+            (tables->is_cplusplus && rea__is_referred(tables, point)))
             return point;
     }
     return 0;
 }
 
-static bool rea__has_mangled_names(const rea__image *image) {
+static void rea__find_languages(rea__pointer_tables *tables) {
+    const rea__image *image = tables->image;
     for (size_t i = 0; i < image->imports.count; i++)
-        if (!strncmp(image->imports.items[i].name, "_Z", 2)) return true;
-    for (size_t i = 0; i < image->symbols.count; i++)
-        if (!strncmp(image->symbols.items[i].name, "_ZTV", 4)) return true;
-    return false;
+        tables->is_cplusplus |= !strncmp(image->imports.items[i].name, "_Z", 2);
+    for (size_t i = 0; i < image->symbols.count; i++) {
+        tables->is_cplusplus |= !strncmp(image->symbols.items[i].name, "_ZTV", 4);
+        tables->is_rust |= !strcmp(image->symbols.items[i].name, "rust_eh_personality");
+    }
 }
 
 static bool rea__may_be_vtable(const rea__image *image, uint64_t place) {
@@ -28450,7 +31340,11 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
     uint64_t word = tables->word;
     bool has_type = rea__number_at(image, point - word, tables->word) != 0;
     if (rea__segment_at(image, before) != rea__segment_at(image, place)) return false;
-    if (rea__is_loaded(tables, place)) return false;
+    /* A vector may load this word together with the one before. */
+    if (rea__mention_kinds(&tables->mentions, place - word, place + 1) & REA__ACCESSES)
+        return false;
+    if (before == point && place == point + 3 * word && rea__is_rust_vtable(tables, point))
+        return !rea__is_referred(tables, place);
     if (place == before + word) return !rea__is_referred(tables, place);
     /* Two null words are destructors, or else the header of a vtable without type information. */
     for (uint64_t at = before + word; place == before + 3 * word && has_type && at <= place;
@@ -28462,71 +31356,41 @@ static bool rea__continues_vtable(const rea__pointer_tables *tables, uint64_t po
     return false;
 }
 
-rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image) {
-    enum { MOST_SLOT_BYTES = 1 << 16 };
+const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image) {
+    enum { MOST_SLOT_BYTES = 1 << 16, LONGEST_HEADER = 64 };
     const uint64_t *places = image->pointers.items;
     size_t count = image->pointers.count;
-    rea__pointer_tables tables;
-    REA__ZERO(tables);
-    tables.image = image;
-    tables.slots = REA__NEW_RAW(&job->keep, int32_t, count);
-    tables.word = image->bits / 8;
-    for (size_t i = 0; i < count; i++) tables.slots[i] = REA__NO_SLOT;
-    if (!count) return tables;
-    uint64_t low = (places[0] - REA__MIN(places[0], (uint64_t)MOST_SLOT_BYTES)) & ~(uint64_t)7;
-    uint64_t span = places[count - 1] + tables.word - low;
-    /* Segments can lie far apart, and the bits must stay in step with the file. */
-    if (span / 64 > image->file_size + MOST_SLOT_BYTES) return tables;
-    /* The variables come after the pointers, and calls go through those too. */
-    uint64_t whole = image->segments.items[image->segments.count - 1].end - low;
-    if (whole / 64 <= image->file_size) span = REA__MAX(span, whole);
-    tables.low = low;
-    tables.span = span;
-    rea__find_references(job, &tables);
-
-    bool is_cplusplus = rea__has_mangled_names(image);
-    rea__addresses maybe;
-    REA__ZERO(maybe);
+    int32_t *slots = REA__NEW_RAW(&job->keep, int32_t, count + 1);
+    if (!count) return slots;
+    rea__pointer_tables tables = {
+        image, image->pointer_size,
+        rea__find_mentions(&job->scratch, image,
+                           places[0] - REA__MIN(places[0], (uint64_t)LONGEST_HEADER),
+                           places[count - 1] + LONGEST_HEADER),
+        false, false};
+    rea__find_languages(&tables);
     uint64_t point = 0;
     for (size_t i = 0; i < count; i++) {
+        bool is_in_got = rea__is_in_got(image, places[i]);
         /* In a library, the pointer to the type information is one to an import. */
-        if (rea__is_import_named(image, rea__number_at(image, places[i], tables.word), "_ZTI") ||
-            !rea__may_be_vtable(image, places[i]))
+        if (is_in_got || !rea__may_be_vtable(image, places[i]) ||
+            rea__is_import_named(image, rea__number_at(image, places[i], tables.word), "_ZTI"))
             point = 0;
         else if (!point || !rea__continues_vtable(&tables, point, places[i - 1], places[i]))
-            point = rea__address_point(job, &tables, is_cplusplus, places[i], &maybe);
-        if (!point || places[i] - point >= MOST_SLOT_BYTES) continue;
-        tables.slots[i] = (int32_t)(places[i] - point);
-        tables.has_vtables = true;
+            point = rea__address_point(&tables, places[i]);
+        slots[i] = point && places[i] - point < MOST_SLOT_BYTES ? (int32_t)(places[i] - point)
+                                                                : REA__NO_SLOT;
+        if (is_in_got &&
+            rea__mention_kinds(&tables.mentions, places[i], places[i] + 1) == REA__CALLS_THROUGH)
+            slots[i] = REA__ONLY_CALLED;
     }
-    for (size_t i = 0; i < maybe.count; i++)
-        rea__mark_word(&tables, tables.referred, maybe.items[i]);
-    return tables;
+    REA__RELEASE(&job->scratch, tables.mentions);
+    return slots;
 }
 
-bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address) {
-    return !tables->referred || address & (tables->word - 1) || rea__is_referred(tables, address);
-}
-
-uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place) {
-    size_t index = rea__bit_of_word(tables, place);
-    if (index == SIZE_MAX) return UINT64_MAX;
-    uint64_t offsets = 0;
-    for (size_t byte = (index - REA__MIN(index, (size_t)REA__FAR_WORD)) / 8; byte <= index / 8;
-         byte++) {
-        for (unsigned bits = tables->referred[byte]; bits; bits &= bits - 1) {
-            size_t words = index - (8 * byte + rea__lowest_bit(bits));
-            if (words < REA__FAR_WORD) offsets |= (uint64_t)1 << words;
-        }
-    }
-    return offsets;
-}
-
-bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place) {
-    const rea__mention *mentions = tables->mentions.items;
-    size_t rank = rea__rank(mentions, tables->mentions.count, sizeof *mentions, place);
-    return rank && mentions[rank - 1].target == place && !rea__is_loaded(tables, place) &&
-           !rea__is_referred(tables, place);
+int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t place) {
+    size_t rank = rea__rank(image->pointers.items, image->pointers.count, sizeof place, place);
+    return rank && image->pointers.items[rank - 1] == place ? slots[rank - 1] : REA__NO_SLOT;
 }
 
 /* ---- src/depth/depth.c ---- */
@@ -40182,7 +43046,7 @@ typedef struct rea__selection {
     rea__function_map met; /* by function: the last list of neighbours that it was in */
     uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
-    const uint8_t *memberships; /* the part, once there have been enough such views; or NULL */
+    const rea__targets *targets; /* if the view follows possible calls */
 } rea__selection;
 
 /* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
@@ -40198,10 +43062,8 @@ REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id fu
 
 /* Whether a function is in a set of targets, in a view that follows possible calls. */
 REA__INLINE bool rea__is_in_set(const rea__selection *selection, uint32_t set, rea_id function) {
-    const rea__targets *targets = &selection->parts->targets;
-    if (!selection->memberships) return rea__set_has(&targets->sets[set], function);
-    size_t bit = function * targets->set_count + set;
-    return selection->memberships[bit / 8] >> bit % 8 & 1;
+    const rea__set *own = &selection->targets->sets[set];
+    return rea__place_among(own->members, own->count, function) != REA_NONE;
 }
 
 REA__INTERNAL void rea__put_graph_dot(rea__selection *selection);
@@ -40395,7 +43257,7 @@ static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id cal
 /* Many calls share a large target set, so it is intersected with the picture only once. */
 static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number) {
     const rea__selection *selection = picture->selection;
-    const rea__targets *targets = &selection->parts->targets;
+    const rea__targets *targets = selection->targets;
     const rea__set *all = &targets->sets[number];
     if (selection->is_whole || !all->count) return all;
     rea__arena *arena = &picture->out->job->scratch;
@@ -40431,7 +43293,7 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
         if (picture->is_possible_cut && !selection->view.focus) return;
-        const rea__set *set = rea__shown_targets(picture, parts->targets.set_of_call[i]);
+        const rea__set *set = rea__shown_targets(picture, selection->targets->set_of_call[i]);
         for (size_t m = 0; m < set->count; m++)
             rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);
     }
@@ -40998,7 +43860,7 @@ static void rea__callbacks_json_part(rea__writer *out, const void *context, size
 static rea__targets rea__targets_in_view(const rea__selection *selection) {
     rea__job *job = selection->speller.out->job;
     if (selection->is_whole || selection->view.possible)
-        return rea__require(job, selection->graph, REA__PART_TARGETS)->targets;
+        return *rea__require_targets(job, selection->graph);
     rea__addresses scope;
     REA__ZERO(scope);
     for (size_t i = 0; i < selection->shown.count; i++)
@@ -41053,13 +43915,22 @@ static void rea__open_calls_json_part(rea__writer *out, const void *context, siz
             rea__put(out, ",\"targets\":");
             rea__put_number(out, list->numbers[list->targets.set_of_call[i]] - 1);
 
-            int32_t virtual_slot = list->targets.virtual_slots[i];
+            const rea__call_facts *facts = &list->targets.calls[i];
+            int32_t virtual_slot = facts->is_virtual ? facts->offset : REA__NO_SLOT;
             int32_t slot = virtual_slot >= 0 ? virtual_slot : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
             if (virtual_slot >= 0) rea__put(out, ",\"virtual\":true");
+            if (facts->targets->through) {
+                rea__put(out, ",\"through\":");
+                rea__put_json_text(out, facts->targets->through);
+            }
+            rea__put(out, ",\"basis\":");
+            rea__put_json_text(out, rea_basis_name(facts->targets->basis));
+            rea__put(out, ",\"closed\":");
+            rea__put_bool(out, facts->targets->is_closed);
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
@@ -41139,7 +44010,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)
-                rea__put_count(out, parts->targets.sets[parts->targets.set_of_call[i]].count,
+                rea__put_count(out,
+                               selection->targets->sets[selection->targets->set_of_call[i]].count,
                                "possible target");
             rea__put(out, selection->view.possible ? "\n" : "?\n");
         }
@@ -42626,8 +45498,8 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
-            const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
-            if (!rea__open_set(selection, parts->targets.set_of_call[i], is_used)) continue;
+            const rea__set *set = &selection->targets->sets[selection->targets->set_of_call[i]];
+            if (!rea__open_set(selection, selection->targets->set_of_call[i], is_used)) continue;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -42639,10 +45511,11 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
     }
-    for (uint32_t set = 0; set < parts->targets.set_count; set++) {
+    for (uint32_t set = 0; set < selection->targets->set_count; set++) {
         if ((is_used && is_used[set]) || !rea__is_in_set(selection, set, f)) continue;
         if (is_used) is_used[set] = true;
-        REA__EACH (i, parts->set_users, set) rea__meet(selection, parts->set_users.items[i], list);
+        REA__EACH (i, selection->targets->users, set)
+            rea__meet(selection, selection->targets->users.items[i], list);
     }
 }
 
@@ -42670,9 +45543,8 @@ static void rea__show_only_focus(rea__selection *selection) {
 /* Returns false as soon as there are too many. */
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    bool *is_used = selection->view.possible
-                        ? REA__NEW(arena, bool, selection->parts->targets.set_count)
-                        : NULL;
+    bool *is_used =
+        selection->view.possible ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);
@@ -42835,17 +45707,6 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
     selection->left_out_count = keys.count - selection->shown.count;
 }
 
-static void rea__prepare_for_sets(rea__selection *selection) {
-    enum { FEW_VIEWS = 8, MOST_BITS = 1 << 29 };
-    rea__job *job = selection->speller.out->job;
-    const rea_graph *graph = selection->graph;
-    size_t set_count = selection->parts->targets.set_count;
-    selection->opened = REA__NEW(&job->scratch, uint32_t, set_count);
-    if (set_count < MOST_BITS / graph->functions.count &&
-        rea__has_paid_for(graph, REA__PART_MEMBERSHIPS, 1, FEW_VIEWS))
-        selection->memberships = rea__require(job, graph, REA__PART_MEMBERSHIPS)->memberships;
-}
-
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
                  const rea_view *view, size_t most_nodes) {
     enum { DEFAULT_LEVELS = 4 };
@@ -42854,9 +45715,10 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->graph = graph;
     selection->view = *view;
     unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
-    if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
-    if (view->possible && view->focus) parts |= REA__PART_REFERENCES | REA__PART_SET_USERS;
+    if (view->possible) parts |= REA__PART_CALLBACKS;
+    if (view->possible && view->focus) parts |= REA__PART_REFERENCES;
     selection->parts = rea__require(out->job, graph, parts);
+    if (view->possible) selection->targets = rea__require_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
         return;
@@ -42867,7 +45729,8 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
     rea__clear_function_map(selection, &selection->met);
-    if (view->possible) rea__prepare_for_sets(selection);
+    if (view->possible)
+        selection->opened = REA__NEW(&out->job->scratch, uint32_t, selection->targets->set_count);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||
         !rea__select_levels(selection, REA__CALLERS, most_nodes))

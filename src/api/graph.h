@@ -123,6 +123,37 @@ REA_API const rea_open_call *rea_graph_open_calls(const rea_graph *graph, rea_id
 REA_API const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
                                         size_t *count, rea_error *error);
 
+/* What a set of targets rests on. */
+typedef enum rea_basis {
+    REA_BASIS_ADDRESS_TAKEN, /* every function whose address is in use, if its arguments fit */
+    REA_BASIS_SIGNATURE, /* those put in the pointer, and those of its type that may get there */
+    REA_BASIS_CLASS,     /* the overriders of a virtual function */
+    REA_BASIS_FLOW       /* only those that are seen to be put in the pointer */
+} rea_basis;
+
+/* "address taken", "signature", "class" or "flow". */
+REA_API const char *rea_basis_name(rea_basis basis);
+
+typedef struct rea_target_set {
+    const rea_id *targets; /* as rea_graph_targets gives them */
+    size_t count;
+    const char *through; /* what holds the pointer: "z_stream.zalloc", "Shape::area"; or NULL */
+    rea_basis basis;
+    /* Otherwise it may also hold a function from outside: a library's caller, a missing module or
+     * dlopen. */
+    bool is_closed;
+} rea_target_set;
+
+/* The same targets, and why. The first question reads the debug information, if there is any.
+ * Returns false on failure. */
+REA_API bool rea_graph_target_set(const rea_graph *graph, rea_id function, uint64_t site,
+                                  rea_target_set *set, rea_error *error);
+
+/* Where the address of one of those targets is stored or passed on its way to the call, or else
+ * where it is taken. `module` is REA_NONE if there is no such place. Returns false on failure. */
+REA_API bool rea_graph_target_origin(const rea_graph *graph, rea_id function, uint64_t site,
+                                     rea_id target, rea_reference *origin, rea_error *error);
+
 /* The places that take a function's address. REA_NONE gives all, by the function referred to. */
 REA_API const rea_reference *rea_graph_references(const rea_graph *graph, rea_id function,
                                                   size_t *count, rea_error *error);

@@ -7,15 +7,6 @@
 /* No real frame is larger, and it keeps sums of heights far from overflow. */
 #define REA__LARGEST_STACK_OFFSET ((int64_t)1 << 40)
 
-static uint64_t rea__gcd(uint64_t a, uint64_t b) {
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /* The numbers from `low` to `low + length`, in steps that divide `length`. */
 static rea__value rea__stepped(uint64_t low, uint64_t length, uint64_t stride) {
     rea__value value = rea__value_of(REA__NUMBER, low);

@@ -41,6 +41,15 @@ typedef struct rea__value {
     uint8_t kind, width, tag_width, flags;
 } rea__value;
 
+REA__INLINE uint64_t rea__gcd(uint64_t a, uint64_t b) {
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 REA__INLINE rea__value rea__value_of(rea__value_kind kind, uint64_t low) {
     rea__value value = {low, 0, 0, 0, 0, (uint8_t)kind, 8, 0, 0};
     return value;

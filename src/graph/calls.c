@@ -120,17 +120,30 @@ void rea__build_sites(rea__job *job, const rea_graph *graph) {
     graph->parts->open_calls = open_calls;
 }
 
-void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+/* All calls by callee: whole, or only the id of each one's caller. */
+static const void *rea__group_calls(rea__job *job, const rea_graph *graph, bool is_whole,
+                                    rea__grouping *grouping) {
     size_t count = graph->functions.count;
-    rea_id *ids = REA__NEW_RAW(&job->keep, rea_id, graph->parts->first_call[count]);
-    rea__grouping grouping = rea__grouping_for(&job->keep, count);
+    void *items = rea__alloc_raw(&job->keep, graph->parts->first_call[count],
+                                 is_whole ? sizeof(rea_call) : sizeof(rea_id));
+    *grouping = rea__grouping_for(&job->keep, count);
     for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) rea__count_member(grouping, each.call.to);
-    rea__begin_placing(grouping);
-    for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) ids[rea__place_member(grouping, each.call.to)] = f;
-    rea__caller_ids callers = {ids, grouping.first};
-    graph->parts->caller_ids = callers;
+        REA__EACH_CALL (each, graph, f) rea__count_member(*grouping, each.call.to);
+    rea__begin_placing(*grouping);
+    for (rea_id f = 0; f < count; f++) {
+        REA__EACH_CALL (each, graph, f) {
+            uint32_t place = rea__place_member(*grouping, each.call.to);
+            if (is_whole) ((rea_call *)items)[place] = each.call;
+            if (!is_whole) ((rea_id *)items)[place] = f;
+        }
+    }
+    return items;
+}
+
+void rea__build_caller_ids(rea__job *job, const rea_graph *graph) {
+    rea__grouping grouping;
+    graph->parts->caller_ids.items = (const rea_id *)rea__group_calls(job, graph, false, &grouping);
+    graph->parts->caller_ids.first = grouping.first;
 }
 
 void rea__build_calls(rea__job *job, const rea_graph *graph) {
@@ -144,38 +157,9 @@ void rea__build_calls(rea__job *job, const rea_graph *graph) {
 }
 
 void rea__build_callers(rea__job *job, const rea_graph *graph) {
-    size_t count = graph->functions.count;
-    const uint32_t *first = graph->parts->caller_ids.first;
-    uint32_t *places = REA__COPY(&job->scratch, uint32_t, first, count);
-    rea_call *items = REA__NEW_RAW(&job->keep, rea_call, first[count]);
-    for (rea_id f = 0; f < count; f++)
-        REA__EACH_CALL (each, graph, f) items[places[each.call.to]++] = each.call;
-    rea__calls callers = {items, first, count};
-    graph->parts->callers = callers;
-}
-
-void rea__build_set_users(rea__job *job, const rea_graph *graph) {
-    rea__parts *parts = graph->parts;
-    size_t count = parts->open_calls.first[graph->functions.count];
-    uint64_t *pairs = REA__NEW_RAW(&job->scratch, uint64_t, count);
-    for (size_t i = 0; i < count; i++)
-        pairs[i] = (uint64_t)parts->targets.set_of_call[i] << 32 | parts->open_calls.items[i].from;
-    rea__addresses unique = {pairs, rea__sort_unique(&job->scratch, pairs, count), count};
-    rea__lists lists = rea__group_pairs(&job->keep, &unique, parts->targets.set_count);
-    rea__caller_ids users = {lists.items, lists.first};
-    parts->set_users = users;
-}
-
-void rea__build_memberships(rea__job *job, const rea_graph *graph) {
-    const rea__targets *targets = &graph->parts->targets;
-    uint8_t *bits =
-        REA__NEW(&job->keep, uint8_t, graph->functions.count * targets->set_count / 8 + 1);
-    for (size_t set = 0; set < targets->set_count; set++)
-        for (size_t i = 0; i < targets->sets[set].count; i++) {
-            size_t bit = targets->sets[set].members[i] * targets->set_count + set;
-            bits[bit / 8] |= (uint8_t)(1u << bit % 8);
-        }
-    graph->parts->memberships = bits;
+    rea__grouping grouping;
+    graph->parts->callers.items = (const rea_call *)rea__group_calls(job, graph, true, &grouping);
+    graph->parts->callers.first = grouping.first;
 }
 
 uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t site) {
@@ -184,16 +168,4 @@ uint32_t rea__open_call_at(const rea__parts *parts, rea_id function, uint64_t si
     size_t count = parts->open_calls.first[function + 1] - first;
     size_t rank = rea__rank(calls, count, sizeof *calls, site);
     return rank && calls[rank - 1].site == site ? first + (uint32_t)rank - 1 : REA_NONE;
-}
-
-bool rea__set_has(const rea__set *set, rea_id function) {
-    size_t low = 0, high = set->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (set->members[middle] < function)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < set->count && set->members[low] == function;
 }

@@ -35,7 +35,7 @@ void rea__graph_start(rea_graph *graph) {
 static void rea__drop_parts(rea_graph *graph) {
     rea__store_free(&graph->parts->store);
     graph->parts->ready = 0;
-    REA__ZERO(graph->parts->spent);
+    graph->parts->searched_for_uses = 0;
 }
 
 void rea__graph_end(rea_graph *graph) {
@@ -171,62 +171,59 @@ bool rea_graph_add_call(rea_graph *graph, const rea_call *call, rea_error *error
 
 /* ---- Parts ---- */
 
-typedef struct rea__part_recipe {
-    void (*build)(rea__job *job, const rea_graph *graph);
-    unsigned needs;
-} rea__part_recipe;
-
 typedef struct rea__part_request {
     const rea_graph *graph;
-    const rea__part_recipe *recipe;
+    rea__part_builder *build;
 } rea__part_request;
 
 static void rea__build_part_task(rea__job *job, void *context) {
     const rea__part_request *request = (const rea__part_request *)context;
-    request->recipe->build(job, request->graph);
+    request->build(job, request->graph);
+}
+
+const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph, unsigned part,
+                                        rea__part_builder *build) {
+    rea__parts *parts = graph->parts;
+    rea__part_request request = {graph, build};
+    rea__lock(rea__graph_lock(graph));
+    bool is_ready = parts->ready & part || rea__run(&graph->options, &parts->store,
+                                                    rea__build_part_task, &request, &job->error);
+    if (is_ready) parts->ready |= part;
+    rea__unlock(rea__graph_lock(graph));
+    if (!is_ready) rea__rethrow(job);
+    return parts;
 }
 
 const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned wanted) {
-    static const rea__part_recipe recipes[REA__PART_COUNT] = {
+    static const struct {
+        rea__part_builder *build;
+        unsigned needs;
+    } recipes[] = {
         {rea__build_sites, 0},
         {rea__build_caller_ids, REA__PART_SITES},
         {rea__build_calls, REA__PART_SITES},
-        {rea__build_callers, REA__PART_CALLER_IDS},
+        {rea__build_callers, REA__PART_SITES},
         {rea__build_cycles, REA__PART_SITES},
         {rea__build_places, 0},
         {rea__build_names, 0},
         {rea__build_references, REA__PART_PLACES},
         {rea__build_callbacks, 0},
         {rea__build_outside, 0},
-        {rea__build_narrowing, REA__PART_SITES | REA__PART_REFERENCES | REA__PART_OUTSIDE},
-        {rea__build_targets, REA__PART_NARROWING},
         {rea__build_uses, 0},
-        {rea__build_set_users, REA__PART_SITES | REA__PART_TARGETS},
-        {rea__build_memberships, REA__PART_TARGETS},
     };
-    rea__parts *parts = graph->parts;
     for (size_t i = REA__COUNT(recipes); i--;)
         if (wanted >> i & 1) wanted |= recipes[i].needs;
-    bool succeeded = true;
-    rea__lock(rea__graph_lock(graph));
-    while (succeeded && (wanted & ~parts->ready)) {
-        unsigned part = rea__lowest_bit(wanted & ~parts->ready);
-        rea__part_request request = {graph, &recipes[part]};
-        succeeded =
-            rea__run(&graph->options, &parts->store, rea__build_part_task, &request, &job->error);
-        if (succeeded) parts->ready |= 1u << part;
-    }
-    rea__unlock(rea__graph_lock(graph));
-    if (!succeeded) rea__rethrow(job);
-    return parts;
+    for (; wanted; wanted &= wanted - 1)
+        rea__require_built_by(job, graph, wanted & (0 - wanted),
+                              recipes[rea__lowest_bit(wanted)].build);
+    return graph->parts;
 }
 
-bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work, size_t price) {
-    rea__parts *parts = graph->parts;
+bool rea__has_parts(const rea_graph *graph, unsigned parts) {
     rea__lock(rea__graph_lock(graph));
-    bool has_paid = (parts->ready & part) || (parts->spent[rea__lowest_bit(part)] += work) > price;
+    bool is_ready = !(parts & ~graph->parts->ready);
     rea__unlock(rea__graph_lock(graph));
-    return has_paid;
+    return is_ready;
 }
 
 /* ---- Questions ---- */
@@ -246,7 +243,6 @@ typedef struct rea__question {
     const rea_graph *graph;
     unsigned parts;
     rea_id function; /* or REA_NONE */
-    uint64_t site;
 } rea__question;
 
 static void rea__question_task(rea__job *job, void *context) {
@@ -257,13 +253,11 @@ static void rea__question_task(rea__job *job, void *context) {
 
 static bool rea__ask(const rea_graph *graph, unsigned parts, rea_id function, size_t *count,
                      rea_error *error) {
-    rea__question question = {graph, parts, function, 0};
+    rea__question question = {graph, parts, function};
     *count = 0;
     /* A job costs more than most answers do. */
-    rea__lock(rea__graph_lock(graph));
-    bool is_ready = !(parts & ~graph->parts->ready);
-    rea__unlock(rea__graph_lock(graph));
-    if (is_ready && (function == REA_NONE || function < graph->functions.count)) {
+    if (rea__has_parts(graph, parts) &&
+        (function == REA_NONE || function < graph->functions.count)) {
         if (error) error->status = REA_OK;
         if (error) error->message[0] = '\0';
         return true;
@@ -320,28 +314,4 @@ const rea_cycle *rea_graph_cycles(const rea_graph *graph, size_t *count, rea_err
     if (!rea__ask(graph, REA__PART_CYCLES, REA_NONE, count, error)) return NULL;
     *count = graph->parts->cycles.count;
     return graph->parts->cycles.items;
-}
-
-static void rea__targets_task(rea__job *job, void *context) {
-    const rea__question *question = (const rea__question *)context;
-    const rea_graph *graph = question->graph;
-    rea__check_id(job, graph, question->function);
-    const rea__parts *parts = rea__require(job, graph, REA__PART_SITES);
-    if (rea__open_call_at(parts, question->function, question->site) == REA_NONE)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
-                  graph->functions.items[question->function].name,
-                  (unsigned long long)question->site);
-    rea__require(job, graph, REA__PART_TARGETS);
-}
-
-const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
-                                size_t *count, rea_error *error) {
-    rea__question question = {graph, 0, function, site};
-    *count = 0;
-    if (!rea__run(&graph->options, NULL, rea__targets_task, &question, error)) return NULL;
-    const rea__parts *parts = graph->parts;
-    const rea__set *set =
-        &parts->targets.sets[parts->targets.set_of_call[rea__open_call_at(parts, function, site)]];
-    *count = set->count;
-    return set->members;
 }

@@ -39,18 +39,6 @@ typedef struct rea__references {
     const uint32_t *first;
 } rea__references;
 
-typedef struct rea__set {
-    const rea_id *members; /* sorted */
-    size_t count;
-} rea__set;
-
-typedef struct rea__targets {
-    const rea__set *sets;
-    size_t set_count;
-    const uint32_t *set_of_call;  /* for each open call */
-    const int32_t *virtual_slots; /* the same, if it looks like a C++ virtual call; or -1 */
-} rea__targets;
-
 typedef REA__ARRAY(rea_cycle) rea__cycles;
 
 /* What a function is to the code outside the graph. */
@@ -58,15 +46,17 @@ enum {
     REA__IS_ENTRY = 1,   /* an entry point, an initializer, or an export that is there to be used */
     REA__RUNS_FIRST = 2, /* only while its module is loaded: a constructor, a resolver, `main` */
     REA__RUNS_LATER = 4, /* the loader may also call it later, as it does a destructor */
-    REA__IS_PERSONALITY = 8, /* the unwinder calls it */
-    REA__IS_ALLOCATOR = 16,  /* it replaces the C or C++ library's */
-    REA__IS_EXPORT = 32,     /* unknown code may call it, or hand its address to the program */
-    REA__IS_LOADABLE = 64,   /* the same, in a library that was only searched for */
-    REA__IS_ABSENT = 128     /* a weak import that nothing defines, so it is never called */
+    REA__IS_PERSONALITY = 8,   /* the unwinder calls it */
+    REA__IS_ALLOCATOR = 16,    /* it replaces the C or C++ library's */
+    REA__IS_EXPORT = 32,       /* unknown code may call it, or hand its address to the program */
+    REA__IS_LOADABLE = 64,     /* the same, in a library that was only searched for */
+    REA__IS_ABSENT = 128,      /* a weak import that nothing defines, so it is never called */
+    REA__IS_RESOLVER = 256,    /* of an IFUNC */
+    REA__RESOLVES_LAZILY = 512 /* and the first call of that runs it */
 };
 
 typedef struct rea__outside {
-    const uint8_t *roles;  /* by function */
+    const uint16_t *roles; /* by function */
     unsigned hooked_kinds; /* a bit for each rea__library_kind that the program can set a hook in */
     /* A missing library, a plug-in or a library's user: any but the C and C++ runtime. */
     bool has_unknown_code;
@@ -85,14 +75,11 @@ typedef enum rea__graph_part {
     REA__PART_REFERENCES = 1 << 7,
     REA__PART_CALLBACKS = 1 << 8,
     REA__PART_OUTSIDE = 1 << 9,
-    REA__PART_NARROWING = 1 << 10, /* room for what targets.h finds on demand */
-    REA__PART_TARGETS = 1 << 11,
-    REA__PART_USES = 1 << 12,
-    REA__PART_SET_USERS = 1 << 13,
-    REA__PART_MEMBERSHIPS = 1 << 14
+    REA__PART_USES = 1 << 10,
+    /* The targets layer builds these. */
+    REA__PART_CALL_FACTS = 1 << 11,
+    REA__PART_TARGETS = 1 << 12
 } rea__graph_part;
-
-#define REA__PART_COUNT 15
 
 typedef struct rea__parts {
     rea__store store;
@@ -111,13 +98,11 @@ typedef struct rea__parts {
     const struct rea__name_index *names;
     rea__references references;
     rea__calls callbacks; /* by the function that hands an address to an import */
-    struct rea__narrowing *narrowing;
-    rea__targets targets;
-    rea__caller_ids set_users;  /* by set of targets: the functions that call it, each once */
-    const uint8_t *memberships; /* a bit for each function and set of targets, by function */
     rea__outside outside;
     const struct rea__use_index *uses;
-    size_t spent[REA__PART_COUNT]; /* on doing without each */
+    size_t searched_for_uses; /* functions, while there was no index */
+    struct rea__target_cache *target_cache;
+    const struct rea__targets *targets;
 } rea__parts;
 
 struct rea_graph {
@@ -144,10 +129,12 @@ REA__INTERNAL void *rea__graph_lock(const rea_graph *graph);
 /* Builds the parts that are missing, or fails the job. */
 REA__INTERNAL const rea__parts *rea__require(rea__job *job, const rea_graph *graph, unsigned parts);
 
-/* For a part that only makes a kind of question quicker. Notes that one such question takes `work`
- * without the part, and returns whether they have now taken more than the part's `price`. */
-REA__INTERNAL bool rea__has_paid_for(const rea_graph *graph, rea__graph_part part, size_t work,
-                                     size_t price);
+/* The same for one part, whose own needs are met. */
+typedef void rea__part_builder(rea__job *job, const rea_graph *graph);
+REA__INTERNAL const rea__parts *rea__require_built_by(rea__job *job, const rea_graph *graph,
+                                                      unsigned part, rea__part_builder *build);
+
+REA__INTERNAL bool rea__has_parts(const rea_graph *graph, unsigned parts);
 
 REA__INTERNAL void rea__check_id(rea__job *job, const rea_graph *graph, rea_id function);
 
@@ -161,17 +148,8 @@ REA__INTERNAL void rea__build_places(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_names(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_references(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_callbacks(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_narrowing(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_targets(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_outside(rea__job *job, const rea_graph *graph);
 REA__INTERNAL void rea__build_uses(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_memberships(rea__job *job, const rea_graph *graph);
-REA__INTERNAL void rea__build_set_users(rea__job *job, const rea_graph *graph);
-
-/* The targets, in job->keep, as far as they concern the sorted functions in `scope`: only their
- * open calls have sets, of which only they are members. */
-REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
-                                             const rea__addresses *scope);
 
 /* Sorts `count` elements stably by the id at `key_offset`, which is below `groups`, into a new
  * array. `first` gets where each group starts, and then the end. */
@@ -211,6 +189,12 @@ REA__INTERNAL bool rea__is_runtime_import(const rea_function *function);
 /* Whether a function runs code whose address it was given, in a way that the graph cannot show. */
 REA__INTERNAL bool rea__may_call_back(const rea_function *function);
 
+/* Which argument of a REA__LIBRARY_CALLS_BACK function is the one to call. */
+REA__INTERNAL unsigned rea__callback_argument(const char *name);
+
+/* Whether a file is a part of the C or C++ runtime, by its name. NULL is none. */
+REA__INTERNAL bool rea__is_runtime_library(const char *name);
+
 /* Whether an import is sure to be given code, and runs it on its caller's stack. */
 REA__INTERNAL bool rea__must_call_back(const rea_function *function);
 
@@ -227,7 +211,33 @@ REA__INTERNAL const rea__taking *rea__choices_of(const rea_graph *graph, rea_id 
 REA__INTERNAL unsigned rea__role_of_reference(const rea_graph *graph,
                                               const rea_reference *reference);
 
-REA__INTERNAL bool rea__set_has(const rea__set *set, rea_id function);
+typedef enum rea__mention_kind {
+    REA__TAKES_ADDRESS = 1, /* or, in a fixed image, any operand */
+    REA__ACCESSES = 2,
+    REA__CALLS_THROUGH = 4,
+    REA__POINTS_AT = 8 /* a word of data */
+} rea__mention_kind;
+
+/* If an immediate follows its operand, `target` is up to four bytes too low. */
+typedef struct rea__mention {
+    uint64_t target, place;
+    rea__mention_kind kind;
+} rea__mention;
+
+typedef REA__ARRAY(rea__mention) rea__mentions;
+
+/* The places that may name an address from `low` up to `high`, by that address. */
+REA__INTERNAL rea__mentions rea__find_mentions(rea__arena *arena, const rea__image *image,
+                                               uint64_t low, uint64_t high);
+
+/* The kinds of those that name an address from `low` up to `high`. */
+REA__INTERNAL unsigned rea__mention_kinds(const rea__mentions *mentions, uint64_t low,
+                                          uint64_t high);
+
+REA__INLINE bool rea__is_in_got(const rea__image *image, uint64_t place) {
+    const rea__segment *segment = rea__segment_at(image, place);
+    return segment && segment->name && !strncmp(segment->name, ".got", 4);
+}
 
 /* What the flow layer knows of a function, or NULL. */
 REA__INLINE const rea__routine *rea__routine_of(const rea_graph *graph, rea_id function) {

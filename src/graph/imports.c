@@ -43,14 +43,24 @@ rea__library_kind rea__library_kind_of(const char *name) {
         /* REA__LIBRARY_CLEANS_UP */
         " cxa_end_catch cxa_finalize exit main quick_exit ",
         /* REA__LIBRARY_CALLS_BACK */
-        " bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
-        " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r ",
+        (" bsearch call_once dl_iterate_phdr ftw ftw64 lfind lsearch nftw nftw64 pthread_once qsort"
+         " qsort_r qsort_s tdelete tdestroy tfind tsearch twalk twalk_r "),
         /* REA__LIBRARY_KEEPS_CODE */
         " at_quick_exit atexit cxa_atexit cxa_thread_atexit cxa_throw on_exit pthread_create ",
     };
     size_t kind = 0;
     while (kind < REA__COUNT(lists) && !rea__is_library_name(lists[kind], name)) kind++;
     return (rea__library_kind)kind;
+}
+
+unsigned rea__callback_argument(const char *name) {
+    static const char *const lists[] = {
+        " dl_iterate_phdr ",
+        " call_once ftw ftw64 nftw nftw64 pthread_once tdestroy twalk twalk_r ",
+        " tdelete tfind tsearch ", " qsort qsort_r qsort_s "};
+    unsigned place = 0;
+    while (place < REA__COUNT(lists) && !rea__is_library_name(lists[place], name)) place++;
+    return place;
 }
 
 unsigned rea__kinds_hooked_by(const char *name) {

@@ -41,7 +41,7 @@ typedef struct rea__outside_search {
     rea__job *job;
     const rea_graph *graph;
     rea__outside outside;
-    uint8_t *roles;
+    uint16_t *roles;
     bool has_program;
     bool lacks_library; /* other than the C and C++ runtime */
     bool *looks_up;     /* by module: it finds functions by name while it runs */
@@ -50,11 +50,11 @@ typedef struct rea__outside_search {
 static void rea__give_role(rea__outside_search *search, rea_id module, uint64_t address,
                            unsigned role) {
     rea_id f = rea__function_entered_at(search->graph->program, module, address);
-    if (f != REA_NONE) search->roles[f] |= (uint8_t)role;
+    if (f != REA_NONE) search->roles[f] |= (uint16_t)role;
 }
 
 /* These call nothing of a program by name but its allocator, and what the linker exported. */
-static bool rea__is_runtime_library(const char *name) {
+bool rea__is_runtime_library(const char *name) {
     static const char *const prefixes[] = {"libc.",         "libm.so",   "ld-",        "libdl.so",
                                            "libpthread.so", "librt.so",  "libutil.so", "libgcc_s",
                                            "libstdc++",     "libc++",    "kernel32.",  "msvcrt.",
@@ -82,7 +82,9 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
     for (size_t i = 0; i < image->imports.count; i++) {
         const rea__import *import = &image->imports.items[i];
         if (import->is_ifunc)
-            rea__give_role(search, import->module, import->address, REA__RUNS_FIRST);
+            rea__give_role(search, import->module, import->address,
+                           REA__RUNS_FIRST | REA__IS_RESOLVER |
+                               (import->is_lazy ? REA__RESOLVES_LAZILY : 0));
         if (import->is_own) continue;
         search->outside.hooked_kinds |= rea__kinds_hooked_by(import->name);
         search->looks_up[m] |=
@@ -92,7 +94,7 @@ static void rea__survey_imports(rea__outside_search *search, rea_id m) {
         bool is_known = rea__library_kind_of(import->name) != REA__LIBRARY_UNKNOWN;
         bool is_optional = import->is_weak && !import->version &&
                            (!is_known || rea__is_runtime_import(&program->functions[f]));
-        if (!is_optional) search->roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        if (!is_optional) search->roles[f] &= (uint16_t)~REA__IS_ABSENT;
         search->outside.has_unknown_code |= image->is_object && !is_known && !is_optional;
     }
 }
@@ -139,7 +141,8 @@ static void rea__give_export_roles(rea__outside_search *search) {
             if (!symbol->is_exported || symbol->kind == REA__SYMBOL_DATA) continue;
             rea_id f = rea__function_entered_at(search->graph->program, m, symbol->address);
             if (f == REA_NONE) continue;
-            uint8_t *role = &search->roles[f];
+            uint16_t *role = &search->roles[f];
+            if (symbol->kind == REA__SYMBOL_IFUNC) *role |= REA__IS_RESOLVER;
             if (is_entry) *role |= REA__IS_ENTRY;
             if (is_entry || is_open)
                 *role |= image->linkage.is_needed ? REA__IS_LOADABLE : REA__IS_EXPORT;
@@ -177,7 +180,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
     REA__ZERO(search);
     search.job = job;
     search.graph = graph;
-    search.outside.roles = search.roles = REA__NEW(&job->keep, uint8_t, count);
+    search.outside.roles = search.roles = REA__NEW(&job->keep, uint16_t, count);
     graph->parts->outside = search.outside;
     if (!graph->program) return;
 
@@ -194,7 +197,7 @@ void rea__build_outside(rea__job *job, const rea_graph *graph) {
     search.lacks_library |= !graph->is_complete;
     for (rea_id f = 0; f < graph->program->function_count; f++) {
         const rea_function *function = &graph->functions.items[f];
-        if (search.lacks_library) search.roles[f] &= (uint8_t)~REA__IS_ABSENT;
+        if (search.lacks_library) search.roles[f] &= (uint16_t)~REA__IS_ABSENT;
         if (function->is_import || function->is_replaced) continue;
         const rea__image *image = images->items[function->module];
         /* In a static program, what sets a hook is no import. */

@@ -4,14 +4,34 @@
  * chance only keeps that function alive. */
 #include "flow/facts.h"
 #include "graph/graph.h"
+#include "x86/decode.h"
 
 typedef struct rea__reference_list {
     rea__job *job;
     const rea_graph *graph;
     rea_id module;
-    rea__range code; /* around the module's code, and an object's imports */
+    rea__range code;  /* around the module's code, and an object's imports */
+    rea__range stubs; /* around its PLT */
     REA__ARRAY(rea_reference) found;
 } rea__reference_list;
+
+/* The function behind a stub that no code calls, and that the analysis has so not met. */
+static rea_id rea__function_behind_stub(const rea_program *program, rea_id module,
+                                        uint64_t address) {
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    for (unsigned i = 0; i < 2 && segment && segment->is_stubs && address % 4 == 0; i++) {
+        rea__reader code = rea__reader_at(image, address);
+        rea__insn insn;
+        rea__decode_afresh(image->bits, code.bytes, code.size, address, &insn);
+        uint64_t slot =
+            (uint64_t)insn.displacement + (insn.shape.base == REA__RBX ? image->got : 0);
+        if (insn.shape.op == REA__OP_JUMP && insn.shape.from == REA__MEMORY)
+            return rea__function_of(program, rea__pointed_at(program, module, slot));
+        address = rea__insn_end(&insn);
+    }
+    return REA_NONE;
+}
 
 /* Returns whether `target` is a function. */
 REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place, uint64_t target) {
@@ -19,6 +39,9 @@ REA__HOT bool rea__add_data_reference(rea__reference_list *list, uint64_t place,
     rea_reference reference = {
         place, list->module, REA_NONE,
         rea__function_entered_at(list->graph->program, list->module, target)};
+    if (reference.to == REA_NONE && target % 8 == 0 &&
+        target - list->stubs.start < list->stubs.end - list->stubs.start)
+        reference.to = rea__function_behind_stub(list->graph->program, list->module, target);
     if (reference.to != REA_NONE) REA__PUSH(&list->job->scratch, list->found, reference);
     return reference.to != REA_NONE;
 }
@@ -58,15 +81,75 @@ static void rea__scan_offsets(rea__reference_list *list, const rea__image *image
         uint64_t place = segment->start + at;
         uint64_t offset = (uint64_t)rea__signed(rea__load(segment->bytes + at, 4), 4);
         while (next < named->count && named->items[next] <= place) starts[0] = named->items[next++];
-        if (!offset) continue;
+        if (!offset && !image->is_windows) continue;
         for (size_t i = 0; i < REA__COUNT(starts); i++)
-            if (starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
+            if (offset && starts[i] && place - starts[i] - 1 < LONGEST_TABLE)
                 rea__add_data_reference(list, place, starts[i] + offset);
-        if (rea__add_data_reference(list, place, place + offset)) {
+        if (offset && rea__add_data_reference(list, place, place + offset)) {
             starts[2] = starts[1];
             starts[1] = place;
         }
         if (origin) rea__add_data_reference(list, place, origin + offset);
+        /* MSVC packs its newer exception tables. */
+        for (size_t odd = 1; image->is_windows && odd < 4 && at + odd + 4 <= segment->size; odd++)
+            rea__add_data_reference(list, place + odd,
+                                    origin + rea__load(segment->bytes + at + odd, 4));
+    }
+}
+
+/* How many words from `at` on, `step` bytes apart, could be the offsets of different functions. */
+static size_t rea__column_length(const rea__segment *segment, size_t at, size_t step,
+                                 uint64_t span) {
+    size_t length = 0;
+    for (uint64_t last = 0, offset; at + 4 <= segment->size; at += step, last = offset, length++) {
+        offset = rea__load(segment->bytes + at, 4);
+        if (offset % 16 || offset >= span || offset == last) break;
+    }
+    return length;
+}
+
+/* Offsets from a function that starts a block of code, as V8 has for its built-ins. Any that is
+ * taken and starts a cache line may be the origin, so all of a long column must lead to functions.
+ */
+static void rea__scan_columns(rea__reference_list *list, const rea__segment *segment,
+                              const rea__addresses *origins) {
+    enum { SHORTEST = 32, WIDEST_RECORD = 64 };
+    uint64_t span = list->code.end - list->code.start;
+    size_t budget = segment->size + 64 * origins->count;
+    for (size_t at = (size_t)(0 - segment->start) % 4; at + 4 <= segment->size; at += 4) {
+        uint64_t first = rea__load(segment->bytes + at, 4);
+        if (!first || first % 16 || first >= span) continue;
+        for (size_t step = 4; step <= WIDEST_RECORD && budget > origins->count; step += 4) {
+            if (at >= step && rea__column_length(segment, at - step, segment->size, span)) continue;
+            size_t length = rea__column_length(segment, at, step, span), before = list->found.count;
+            budget -= REA__MIN(budget, length < SHORTEST ? length / 4 : origins->count);
+            for (size_t i = 0;
+                 length >= SHORTEST && i < origins->count && list->found.count == before; i++) {
+                size_t fitting = 0, place = at;
+                for (; fitting < length &&
+                       rea__add_data_reference(list, segment->start + place,
+                                               origins->items[i] +
+                                                   rea__load(segment->bytes + place, 4));
+                     place += step)
+                    fitting++;
+                if (fitting < SHORTEST) list->found.count = before;
+            }
+            if (list->found.count == before) continue;
+            at += (list->found.count - before - 1) * step;
+            break;
+        }
+    }
+}
+
+/* An image lists no slot of its PLT, but code may load the address of an IFUNC from one. */
+static void rea__scan_ifunc_slots(rea__reference_list *list, const rea__image *image,
+                                  const rea__segment *segment) {
+    for (size_t at = 0; at + image->pointer_size <= segment->size; at += image->pointer_size) {
+        rea_id import = rea__import_at(image, rea__load(segment->bytes + at, image->pointer_size));
+        if (import != REA_NONE && !*image->imports.items[import].name &&
+            !REA__RANGE_AT(rea__range, image->constants, segment->start + at))
+            rea__add_data_reference(list, segment->start + at,
+                                    image->imports.items[import].address);
     }
 }
 
@@ -74,6 +157,7 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
     rea__range everything = {0, UINT64_MAX}, code = {UINT64_MAX, 0};
     rea__pointer_reader pointers = {image, {NULL, 0, 0, false}, 0};
     list->code = everything;
+    REA__ZERO(list->stubs);
     for (size_t i = 0; i < image->pointers.count; i++)
         rea__add_data_reference(list, image->pointers.items[i],
                                 rea__read_pointer(&pointers, image->pointers.items[i]));
@@ -83,20 +167,33 @@ static void rea__list_data_references(rea__reference_list *list, const rea__imag
         if (!segment->is_code) continue;
         code.start = REA__MIN(code.start, segment->start);
         code.end = segment->end;
+        if (segment->is_stubs && !list->stubs.end) list->stubs.start = segment->start;
+        if (segment->is_stubs) list->stubs.end = segment->end;
     }
     list->code = image->is_object ? everything : code;
+    rea__addresses origins = {NULL, 0, 0};
+    for (size_t i = 0; i < list->found.count && !image->is_object; i++) {
+        const rea__routine *taken = rea__routine_of(list->graph, list->found.items[i].to);
+        if (taken && taken->module == list->module && taken->address % 64 == 0)
+            REA__PUSH(&list->job->scratch, origins, taken->address);
+    }
+    origins.count = rea__sort_unique(&list->job->scratch, origins.items, origins.count);
     for (segment = image->segments.items; segment < end && (code.end || image->is_object);
          segment++) {
+        if (segment->is_metadata && rea__is_in_got(image, segment->start))
+            rea__scan_ifunc_slots(list, image, segment);
         /* Go's table of all functions is for its unwinder. */
         if (segment->is_metadata || (segment->name && strstr(segment->name, ".gopclntab")))
             continue;
         if (image->is_fixed && !image->is_object) rea__scan_unlisted_pointers(list, image, segment);
         if (!segment->is_code) rea__scan_offsets(list, image, segment);
+        if (!segment->is_code && !segment->is_writable && origins.count)
+            rea__scan_columns(list, segment, &origins);
     }
 }
 
 void rea__build_references(rea__job *job, const rea_graph *graph) {
-    rea__reference_list list = {job, graph, 0, {0, 0}, {NULL, 0, 0}};
+    rea__reference_list list = {job, graph, 0, {0, 0}, {0, 0}, {NULL, 0, 0}};
     for (rea_id f = 0; f < graph->routine_count; f++) {
         const rea__routine *routine = rea__routine_of(graph, f);
         for (uint32_t i = 0; i < routine->taking_count; i++) {

@@ -1,9 +1,10 @@
-/* The uses of a range of addresses: a fresh walk of each function, and a scan of the data. Once the
+/* The uses of a range of addresses: the CFG of each function, and a scan of the data. Once the
  * questions have cost as much as one such search of the whole program, its result is kept. */
 #include "api/uses.h"
 #include "base/parallel.h"
-#include "flow/walker.h"
+#include "cfg/cfg.h"
 #include "graph/graph.h"
+#include "x86/decode.h"
 
 typedef struct rea__owned_uses {
     rea_uses uses;
@@ -25,9 +26,9 @@ typedef struct rea__use_index {
 typedef struct rea__use_search {
     const rea_program *program;
     rea_id module;
-    size_t first, count;   /* of the module's functions */
-    rea__walker **walkers; /* by thread */
-    rea__use_index *runs;  /* of functions, so that the order never depends on the threads */
+    size_t first, count;         /* of the module's functions */
+    rea__cfg_builder **builders; /* by thread */
+    rea__use_index *runs;        /* of functions, so that the order never depends on the threads */
 } rea__use_search;
 
 #define REA__USERS_IN_A_RUN 64
@@ -37,31 +38,36 @@ static void rea__note_use(rea__arena *arena, rea__use_index *found, rea__kept_us
         REA__PUSH(arena, found->uses, use);
 }
 
-static void rea__find_uses_in_function(rea__job *worker, rea__walker *walker,
-                                       const rea__routine *routine, rea_id function,
-                                       rea__use_index *found) {
-    rea__walk(walker, routine->module, routine->address, REA__HEIGHTS);
-    for (size_t id = 0; id < walker->nodes.count; id++) {
-        if (!(walker->nodes.items[id].marks & REA__REACHED)) continue;
-        /* The node may stand for what a thunk does, and users want what the bytes name. */
-        rea__insn insn;
-        rea__decode_at(walker, walker->nodes.items[id].insn.address, &insn);
-        rea__kept_use use = {(uint64_t)insn.immediate, insn.address, function};
-        if (!(insn.shape.traits & REA__DIRECT)) use.target = rea__reference_of(walker, (rea_id)id);
-        rea__note_use(&worker->scratch, found, use);
+/* The CFG shows a call to a thunk as what the thunk does, and users want what the bytes name. */
+static uint64_t rea__address_named(const rea__image *image, const rea__cfg_insn *shown) {
+    enum { CALL = 0xe8 };
+    rea__insn insn = shown->insn;
+    if (!(insn.shape.traits & REA__DIRECT) &&
+        (insn.shape.op >= REA__OP_BRANCH || insn.shape.length == 5)) {
+        rea__reader code = rea__reader_at(image, insn.address);
+        if (code.size && (insn.shape.op >= REA__OP_BRANCH || *code.bytes == CALL))
+            rea__decode_afresh(image->bits, code.bytes, code.size, insn.address, &insn);
     }
+    return insn.shape.traits & REA__DIRECT ? (uint64_t)insn.immediate : shown->reference;
 }
 
 static void rea__find_uses_in_run(rea__job *worker, void *context, size_t run) {
     const rea__use_search *search = (const rea__use_search *)context;
     const rea__flow *flow = search->program->flow;
-    rea__walker **walker = &search->walkers[worker->worker];
-    if (!*walker) *walker = rea__walker_new(worker, flow->facts);
+    rea__cfg_builder **builder = &search->builders[worker->worker];
+    if (!*builder) *builder = rea__cfg_builder_new(worker, flow->facts);
     size_t first = search->first + run * REA__USERS_IN_A_RUN;
     size_t end = REA__MIN(first + REA__USERS_IN_A_RUN, search->first + search->count);
-    for (size_t f = first; f < end; f++)
-        rea__find_uses_in_function(worker, *walker, &flow->functions[f], (rea_id)f,
-                                   &search->runs[run]);
+    for (size_t f = first; f < end; f++) {
+        const rea__cfg *cfg =
+            rea__build_cfg(*builder, search->module, flow->functions[f].address, REA__WITH_HEIGHTS);
+        for (const rea__cfg_insn *insn = cfg->insns; insn < cfg->insns + cfg->insn_count; insn++) {
+            rea__kept_use use = {rea__address_named(cfg->image, insn), insn->insn.address,
+                                 (rea_id)f};
+            rea__note_use(&worker->scratch, &search->runs[run], use);
+        }
+        rea__cfg_free(cfg);
+    }
 }
 
 static void rea__find_uses_in_data(rea__arena *arena, const rea__image *image,
@@ -101,8 +107,8 @@ static void rea__aim_use_search(rea__use_search *search, rea_id module) {
 static void rea__search_for_uses(rea__job *job, rea__arena *arena, rea__use_search *search,
                                  rea__use_index *found) {
     size_t runs = (search->count + REA__USERS_IN_A_RUN - 1) / REA__USERS_IN_A_RUN, count = 0;
-    if (!search->walkers)
-        search->walkers = REA__NEW(&job->scratch, rea__walker *, rea__thread_count(job));
+    if (!search->builders)
+        search->builders = REA__NEW(&job->scratch, rea__cfg_builder *, rea__thread_count(job));
     search->runs = REA__NEW_RAW(&job->scratch, rea__use_index, runs);
     for (size_t run = 0; run < runs; run++) search->runs[run] = *found;
     rea__parallel(job, "uses", runs, 1, rea__find_uses_in_run, search);
@@ -139,10 +145,13 @@ static rea__use_index rea__uses_between(rea__job *job, const rea_program *progra
     rea__use_index found = {low, high, {NULL, 0, 0}};
     rea__use_search search = {program, 0, 0, 0, NULL, NULL};
     rea__aim_use_search(&search, module);
-    const rea__use_index *index = NULL;
-    if (rea__has_paid_for(program->graph, REA__PART_USES, search.count + 1,
-                          program->flow->function_count + 1))
-        index = &rea__require(job, program->graph, REA__PART_USES)->uses[module];
+    const rea_graph *graph = program->graph;
+    rea__lock(rea__graph_lock(graph));
+    bool wants_index =
+        (graph->parts->searched_for_uses += search.count + 1) > program->flow->function_count + 1;
+    rea__unlock(rea__graph_lock(graph));
+    const rea__use_index *index =
+        wants_index ? &rea__require(job, graph, REA__PART_USES)->uses[module] : NULL;
     if (!index || low < index->low || high > index->high) {
         rea__search_for_uses(job, &job->scratch, &search, &found);
         return found;

@@ -184,7 +184,7 @@ static void rea__add_drawn_edge(rea__picture *picture, uint32_t from, rea_id cal
 /* Many calls share a large target set, so it is intersected with the picture only once. */
 static const rea__set *rea__shown_targets(rea__picture *picture, uint32_t number) {
     const rea__selection *selection = picture->selection;
-    const rea__targets *targets = &selection->parts->targets;
+    const rea__targets *targets = selection->targets;
     const rea__set *all = &targets->sets[number];
     if (selection->is_whole || !all->count) return all;
     rea__arena *arena = &picture->out->job->scratch;
@@ -220,7 +220,7 @@ static void rea__add_edges_from(rea__picture *picture, uint32_t place) {
         rea__add_drawn_edge(picture, place, parts->callbacks.items[i].to, REA_CALL_CALLBACK);
     REA__EACH (i, parts->open_calls, f) {
         if (picture->is_possible_cut && !selection->view.focus) return;
-        const rea__set *set = rea__shown_targets(picture, parts->targets.set_of_call[i]);
+        const rea__set *set = rea__shown_targets(picture, selection->targets->set_of_call[i]);
         for (size_t m = 0; m < set->count; m++)
             rea__add_drawn_edge(picture, place, set->members[m], REA_CALL_POSSIBLE);
     }

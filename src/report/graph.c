@@ -51,7 +51,7 @@ static void rea__callbacks_json_part(rea__writer *out, const void *context, size
 static rea__targets rea__targets_in_view(const rea__selection *selection) {
     rea__job *job = selection->speller.out->job;
     if (selection->is_whole || selection->view.possible)
-        return rea__require(job, selection->graph, REA__PART_TARGETS)->targets;
+        return *rea__require_targets(job, selection->graph);
     rea__addresses scope;
     REA__ZERO(scope);
     for (size_t i = 0; i < selection->shown.count; i++)
@@ -106,13 +106,22 @@ static void rea__open_calls_json_part(rea__writer *out, const void *context, siz
             rea__put(out, ",\"targets\":");
             rea__put_number(out, list->numbers[list->targets.set_of_call[i]] - 1);
 
-            int32_t virtual_slot = list->targets.virtual_slots[i];
+            const rea__call_facts *facts = &list->targets.calls[i];
+            int32_t virtual_slot = facts->is_virtual ? facts->offset : REA__NO_SLOT;
             int32_t slot = virtual_slot >= 0 ? virtual_slot : call->slot;
             if (slot >= 0) {
                 rea__put(out, ",\"slot\":");
                 rea__put_signed(out, slot);
             }
             if (virtual_slot >= 0) rea__put(out, ",\"virtual\":true");
+            if (facts->targets->through) {
+                rea__put(out, ",\"through\":");
+                rea__put_json_text(out, facts->targets->through);
+            }
+            rea__put(out, ",\"basis\":");
+            rea__put_json_text(out, rea_basis_name(facts->targets->basis));
+            rea__put(out, ",\"closed\":");
+            rea__put_bool(out, facts->targets->is_closed);
             rea__put(out, call->is_tail ? ",\"tail\":true}" : "}");
         }
     }
@@ -192,7 +201,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         REA__EACH (i, parts->open_calls, f) {
             rea__begin_call_row(selection, f, parts->open_calls.items[i].site, "open");
             if (selection->view.possible)
-                rea__put_count(out, parts->targets.sets[parts->targets.set_of_call[i]].count,
+                rea__put_count(out,
+                               selection->targets->sets[selection->targets->set_of_call[i]].count,
                                "possible target");
             rea__put(out, selection->view.possible ? "\n" : "?\n");
         }

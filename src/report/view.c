@@ -74,8 +74,8 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
     if (side == REA__CALLEES) {
         REA__EACH (i, parts->callbacks, f) rea__meet(selection, parts->callbacks.items[i].to, list);
         REA__EACH (i, parts->open_calls, f) {
-            const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[i]];
-            if (!rea__open_set(selection, parts->targets.set_of_call[i], is_used)) continue;
+            const rea__set *set = &selection->targets->sets[selection->targets->set_of_call[i]];
+            if (!rea__open_set(selection, selection->targets->set_of_call[i], is_used)) continue;
             for (size_t m = 0; m < set->count; m++) rea__meet(selection, set->members[m], list);
         }
         return;
@@ -87,10 +87,11 @@ static void rea__meet_possible(rea__selection *selection, rea_id f, unsigned sid
             if (parts->callbacks.items[i].to == f) rea__meet(selection, from, list);
         }
     }
-    for (uint32_t set = 0; set < parts->targets.set_count; set++) {
+    for (uint32_t set = 0; set < selection->targets->set_count; set++) {
         if ((is_used && is_used[set]) || !rea__is_in_set(selection, set, f)) continue;
         if (is_used) is_used[set] = true;
-        REA__EACH (i, parts->set_users, set) rea__meet(selection, parts->set_users.items[i], list);
+        REA__EACH (i, selection->targets->users, set)
+            rea__meet(selection, selection->targets->users.items[i], list);
     }
 }
 
@@ -118,9 +119,8 @@ static void rea__show_only_focus(rea__selection *selection) {
 /* Returns false as soon as there are too many. */
 static bool rea__select_levels(rea__selection *selection, unsigned side, size_t most_nodes) {
     rea__arena *arena = &selection->speller.out->job->scratch;
-    bool *is_used = selection->view.possible
-                        ? REA__NEW(arena, bool, selection->parts->targets.set_count)
-                        : NULL;
+    bool *is_used =
+        selection->view.possible ? REA__NEW(arena, bool, selection->targets->set_count) : NULL;
     rea__ids queue, list;
     REA__ZERO(queue);
     REA__ZERO(list);
@@ -283,17 +283,6 @@ static void rea__select_all(rea__selection *selection, size_t most_nodes) {
     selection->left_out_count = keys.count - selection->shown.count;
 }
 
-static void rea__prepare_for_sets(rea__selection *selection) {
-    enum { FEW_VIEWS = 8, MOST_BITS = 1 << 29 };
-    rea__job *job = selection->speller.out->job;
-    const rea_graph *graph = selection->graph;
-    size_t set_count = selection->parts->targets.set_count;
-    selection->opened = REA__NEW(&job->scratch, uint32_t, set_count);
-    if (set_count < MOST_BITS / graph->functions.count &&
-        rea__has_paid_for(graph, REA__PART_MEMBERSHIPS, 1, FEW_VIEWS))
-        selection->memberships = rea__require(job, graph, REA__PART_MEMBERSHIPS)->memberships;
-}
-
 void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *graph,
                  const rea_view *view, size_t most_nodes) {
     enum { DEFAULT_LEVELS = 4 };
@@ -302,9 +291,10 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
     selection->graph = graph;
     selection->view = *view;
     unsigned parts = view->focus ? REA__PART_CALLER_IDS : REA__PART_SITES;
-    if (view->possible) parts |= REA__PART_CALLBACKS | REA__PART_TARGETS;
-    if (view->possible && view->focus) parts |= REA__PART_REFERENCES | REA__PART_SET_USERS;
+    if (view->possible) parts |= REA__PART_CALLBACKS;
+    if (view->possible && view->focus) parts |= REA__PART_REFERENCES;
     selection->parts = rea__require(out->job, graph, parts);
+    if (view->possible) selection->targets = rea__require_targets(out->job, graph);
     if (!view->focus) {
         rea__select_all(selection, most_nodes);
         return;
@@ -315,7 +305,8 @@ void rea__select(rea__selection *selection, rea__writer *out, const rea_graph *g
         selection->most_levels[side] =
             levels[side] ? (uint32_t)REA__MAX(levels[side], 0) : (uint32_t)DEFAULT_LEVELS;
     rea__clear_function_map(selection, &selection->met);
-    if (view->possible) rea__prepare_for_sets(selection);
+    if (view->possible)
+        selection->opened = REA__NEW(&out->job->scratch, uint32_t, selection->targets->set_count);
     rea__show_only_focus(selection);
     if (!rea__select_levels(selection, REA__CALLEES, most_nodes) ||
         !rea__select_levels(selection, REA__CALLERS, most_nodes))

@@ -3,6 +3,7 @@
 #define REA__VIEW_H
 
 #include "report/functions.h"
+#include "targets/targets.h"
 
 enum { REA__CALLEES, REA__CALLERS };
 
@@ -37,7 +38,7 @@ typedef struct rea__selection {
     rea__function_map met; /* by function: the last list of neighbours that it was in */
     uint32_t *opened;      /* the same by set of targets, if the view follows possible calls */
     uint32_t list_count;
-    const uint8_t *memberships; /* the part, once there have been enough such views; or NULL */
+    const rea__targets *targets; /* if the view follows possible calls */
 } rea__selection;
 
 /* Chooses at most `most_nodes` nodes, folds included, or all for SIZE_MAX. */
@@ -53,10 +54,8 @@ REA__INLINE uint32_t rea__shown_place(const rea__selection *selection, rea_id fu
 
 /* Whether a function is in a set of targets, in a view that follows possible calls. */
 REA__INLINE bool rea__is_in_set(const rea__selection *selection, uint32_t set, rea_id function) {
-    const rea__targets *targets = &selection->parts->targets;
-    if (!selection->memberships) return rea__set_has(&targets->sets[set], function);
-    size_t bit = function * targets->set_count + set;
-    return selection->memberships[bit / 8] >> bit % 8 & 1;
+    const rea__set *own = &selection->targets->sets[set];
+    return rea__place_among(own->members, own->count, function) != REA_NONE;
 }
 
 REA__INTERNAL void rea__put_graph_dot(rea__selection *selection);

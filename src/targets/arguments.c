@@ -1,287 +1,238 @@
-/* What functions do with their argument registers and their result, on x86-64.
+/* What functions do with their argument registers and their result, on x86-64: a forward analysis
+ * of which registers still hold what they did at the entry.
  *
  * A function cannot be the target of a call that leaves a register unprepared which it uses. For
  * that to be safe, `used` must hold only true parameters: a register that is only pushed, or saved
  * for va_arg, is not used. What a function hands on untouched to one that uses it, it uses too;
- * that is followed a few calls deep. */
-#include "targets/study.h"
+ * that is followed two calls deep. */
+#include "base/parallel.h"
+#include "dataflow/solver.h"
+#include "targets/targets.h"
 
-#define REA__POINTER_REACH 96
-#define REA__AS_AT_ENTRY 0xfedcba9876543210u
+/* Past any other test than its own for zero, an argument may be a pointer for one command and a
+ * number for the next. So `copies` forgets it there. */
+typedef struct rea__argument_state {
+    uint32_t untouched;                 /* the registers that some path has not written */
+    uint8_t copies[REA__GENERAL_COUNT]; /* the arguments that each may hold */
+    uint8_t tested;                     /* those that the flags compare with zero */
+    uint8_t has_branched, unused[2];
+} rea__argument_state;
 
 typedef struct rea__forwarding {
     rea_id from, to;
-    uint8_t mask;     /* the arguments that some path brings there untouched */
-    uint32_t sources; /* four bits for each of the callee's: 1 + the argument that it surely is */
+    uint8_t mask; /* the arguments that some path brings there untouched */
 } rea__forwarding;
 
+typedef struct rea__argument_worker {
+    rea__arena *arena;
+    const rea_graph *graph;
+    rea__cfg_builder *builder;
+    REA__ARRAY(rea__forwarding) forwardings;
+    /* Of the function in hand. */
+    rea_id function;
+    rea__function_arguments found;
+    uint32_t used, saved;  /* registers; the second are only stored to memory */
+    rea__addresses places; /* in the frame: those whose address it makes */
+    rea__addresses areas;  /* where an area for va_arg would start, given what it saves */
+    bool enters_kernel, passes_count;
+} rea__argument_worker;
+
 typedef struct rea__argument_search {
-    rea__study *study;
     rea__function_arguments *result;
-    rea__ids functions; /* to walk now */
-    REA__ARRAY(rea__forwarding) forwards[REA__MAX_THREADS];
+    rea__ids functions; /* to analyse now */
+    rea__argument_worker workers[REA__MAX_THREADS];
 } rea__argument_search;
 
-/* Marks each instruction with the registers that some path brings to it as they were at the entry.
- */
-static void rea__flow_untouched(rea__student *student) {
-    rea__clear_marks(student);
-    rea__mark_node(student, 0,
-                   rea__argument_registers(student->walker->image) | REA__BIT(REA__RAX));
-    while (student->queue.count) {
-        rea_id id = student->queue.items[--student->queue.count];
-        const rea__shape *shape = &student->walker->nodes.items[id].insn.shape;
-        uint32_t after = student->marks.items[id] & ~shape->writes;
-        if (shape->op != REA__OP_CALL && after) rea__mark_successors(student, id, after);
+static uint8_t rea__argument_mask(const rea__abi *abi, uint32_t registers) {
+    unsigned mask = 0;
+    for (unsigned i = 0; i < abi->argument_count; i++)
+        mask |= (registers >> abi->argument_order[i] & 1) << i;
+    return (uint8_t)mask;
+}
+
+static void rea__transfer_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                    void *opaque) {
+    (void)context;
+    rea__argument_state *state = (rea__argument_state *)opaque;
+    const rea__shape *shape = &insn->insn.shape;
+    bool is_call = shape->op == REA__OP_CALL;
+    if (shape->writes & REA__FLAGS || is_call) {
+        bool is_for_zero = shape->op == REA__OP_TEST
+                               ? shape->to == shape->from
+                               : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE &&
+                                     !insn->insn.immediate;
+        bool is_whole = shape->width == 8 && shape->to < REA__GENERAL_COUNT;
+        state->tested = is_for_zero && is_whole ? state->copies[shape->to] : 0;
+    }
+    if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
+        bool is_for_null = shape->op == REA__OP_BRANCH && (shape->condition & ~1) == REA__IF_EQUAL;
+        for (size_t r = 0; r < REA__GENERAL_COUNT; r++)
+            state->copies[r] &= is_for_null ? state->tested : 0;
+    }
+    bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
+    uint8_t copied = copies ? state->copies[shape->from] : 0;
+    for (uint32_t lost = is_call ? cfg->abi->clobbered : shape->writes & 0xffff; lost;
+         lost &= lost - 1)
+        state->copies[rea__lowest_bit(lost)] = copied;
+    state->untouched &= is_call ? 0 : ~shape->writes;
+    state->has_branched |= shape->op >= REA__OP_BRANCH;
+}
+
+static bool rea__join_arguments(void *context, void *into, const void *from) {
+    bool has_changed = false;
+    for (size_t at = 0; at < sizeof(rea__argument_state); at += sizeof(uint32_t))
+        has_changed |= rea__join_bits(context, (char *)into + at, (const char *)from + at);
+    return has_changed;
+}
+
+/* The registers whose old value surely matters to an instruction. */
+static uint32_t rea__registers_needed(const rea__shape *shape) {
+    uint32_t needed = rea__address_registers(shape) | rea__general_bit(shape->from);
+    switch (shape->op) {
+    case REA__OP_PUSH: return shape->reads & rea__address_registers(shape);
+    case REA__OP_OTHER:
+    case REA__OP_MOVE_IF:
+    case REA__OP_SET_IF: return shape->reads & needed & ~rea__general_bit(shape->to);
+    /* A compiler fills a register piece by piece with these, whatever it held. */
+    case REA__OP_AND:
+    case REA__OP_OR: return shape->reads & needed;
+    default: return shape->reads;
     }
 }
 
-static bool rea__is_saving(const rea__shape *shape) {
-    return shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8 &&
-           shape->from < REA__GENERAL_COUNT;
+static void rea__note_forwarding(rea__argument_worker *worker, const rea__cfg *cfg,
+                                 const rea__cfg_insn *insn, uint32_t untouched) {
+    enum { LONGEST_CALLEE = 2048 }; /* a longer one is not worth its CFG */
+    const rea__routine *routine = rea__routine_of(worker->graph, worker->function);
+    size_t rank =
+        rea__rank(routine->sites, routine->site_count, sizeof(rea__site), insn->insn.address);
+    const rea__site *site = rank ? &routine->sites[rank - 1] : NULL;
+    if (!site || site->address != insn->insn.address || site->kind != REA__SITE_DIRECT) return;
+    rea__forwarding forwarding = {worker->function, rea__target_function(site->target),
+                                  rea__argument_mask(cfg->abi, untouched)};
+    if (forwarding.mask && forwarding.to != REA_NONE && !worker->passes_count &&
+        worker->graph->functions.items[forwarding.to].size <= LONGEST_CALLEE)
+        REA__PUSH(worker->arena, worker->forwardings, forwarding);
 }
 
-/* A variadic function reads al, or saves argument i at 8 * i past an address that it computes. */
-static bool rea__is_variadic(rea__student *student) {
-    const rea__walker *walker = student->walker;
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__node *node = &walker->nodes.items[student->marked.items[i]];
-        const rea__shape *shape = &node->insn.shape;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        if (shape->reads & untouched & REA__BIT(REA__RAX) &&
-            rea__registers_needed(&node->insn) & REA__BIT(REA__RAX))
-            return true;
-        if (!rea__is_saving(shape) || !rea__is_in_frame(shape)) continue;
-        unsigned saved = rea__argument_mask(walker->image, REA__BIT(shape->from) & untouched);
-        if (saved <= 1) continue;
-        rea__find_frame_addresses(student);
-        if (rea__is_among(&student->places, rea__frame_place(node) - 8 * rea__lowest_bit(saved)))
-            return true;
-    }
-    return false;
-}
-
-/* The register that an instruction surely takes for an address. */
-static uint32_t rea__pointer_read(const rea__shape *shape) {
-    bool is_plain = shape->op != REA__OP_OTHER && shape->traits & (REA__LOADS | REA__STORES) &&
-                    shape->index == REA__ABSENT && shape->displacement_size < 4;
-    return is_plain ? rea__address_registers(shape) : 0;
-}
-
-/* The instruction that tests a whole register for zero, if a branch is taken by that; or REA_NONE.
- */
-static rea_id rea__test_for_null(const rea__walker *walker, const rea__node *branch) {
-    if (branch->insn.shape.op != REA__OP_BRANCH ||
-        (branch->insn.shape.condition & ~1) != REA__IF_EQUAL)
-        return REA_NONE;
-    rea_id id = branch->previous;
-    for (unsigned i = 0; i < 16 && id != REA_NONE; i++, id = walker->nodes.items[id].previous) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        const rea__shape *shape = &insn->shape;
-        if (!(shape->writes & REA__FLAGS)) continue;
-        bool is_for_zero =
-            shape->op == REA__OP_TEST
-                ? shape->to == shape->from
-                : shape->op == REA__OP_COMPARE && shape->from == REA__IMMEDIATE && !insn->immediate;
-        return is_for_zero && shape->width == 8 && shape->to < REA__GENERAL_COUNT ? id : REA_NONE;
-    }
-    return REA_NONE;
-}
-
-/* The registers at the entry that are used as addresses, themselves or through copies, on the ways
- * by which the first instructions were found. Past any other test than its own for zero, an
- * argument may be a pointer for one command and a number for the next, or that of an empty slice.
- * `after` gets four bits for each register after each instruction: the register at the entry whose
- * value it has, or rsp. */
-static uint32_t rea__find_pointers(const rea__walker *walker, uint64_t *after) {
-    const uint64_t none = 0x4444444444444444, kept = 0xffff000000f0f000;
-    uint32_t pointers = 0;
-    for (size_t id = 0; id < REA__POINTER_REACH && id < walker->nodes.count; id++) {
-        const rea__node *node = &walker->nodes.items[id];
-        const rea__shape *shape = &node->insn.shape;
-        uint64_t old = !id ? REA__AS_AT_ENTRY : node->previous < id ? after[node->previous] : none;
-        uint64_t now = shape->op == REA__OP_CALL ? (old & kept) | (none & ~kept) : old;
-        if (rea__pointer_read(shape)) pointers |= REA__BIT(old >> 4 * shape->base & 15);
-        for (uint32_t lost = shape->writes & 0xffff; lost; lost &= lost - 1) {
-            unsigned at = 4 * rea__lowest_bit(lost);
-            bool copies = shape->traits & REA__COPIES && shape->op == REA__OP_MOVE;
-            now = (now & ~((uint64_t)15 << at)) | ((copies ? old >> 4 * shape->from : none) & 15)
-                                                      << at;
-        }
-        if (shape->op == REA__OP_BRANCH || shape->op == REA__OP_JUMP) {
-            rea_id test = old == none ? REA_NONE : rea__test_for_null(walker, node);
-            uint64_t tested = test < id
-                                  ? after[test] >> 4 * walker->nodes.items[test].insn.shape.to & 15
-                                  : none & 15;
-            now = none;
-            for (unsigned at = 0; test < id && at < 64; at += 4)
-                if ((old >> at & 15) == tested) now ^= (tested ^ (none & 15)) << at;
-        }
-        after[id] = now;
-    }
-    return pointers;
-}
-
-static rea__function_arguments rea__arguments_used(rea__student *student) {
+static void rea__visit_arguments(void *context, const rea__cfg *cfg, const rea__cfg_insn *insn,
+                                 const void *opaque) {
     const uint32_t results = REA__BIT(REA__RAX) | REA__BIT(REA__RDX);
-    const rea__walker *walker = student->walker;
-    /* Windows has every function's arguments saved in the same place as a variadic one's. */
-    bool ignores_saving = walker->image->is_windows || rea__is_variadic(student);
-    uint32_t used = 0, dereferenced = 0;
-    bool enters_kernel = false;
-    rea__function_arguments result;
-    REA__ZERO(result);
-    for (size_t i = 0; i < student->marked.count; i++) {
-        const rea__insn *insn = &walker->nodes.items[student->marked.items[i]].insn;
-        uint32_t untouched = student->marks.items[student->marked.items[i]];
-        /* Half of a result of two words may be left unset. */
-        result.has_no_result |= insn->shape.op == REA__OP_RETURN && !(results & ~untouched);
-        enters_kernel |= insn->shape.traits & REA__SYSTEM_CALL;
-        if (!(insn->shape.reads & untouched)) continue;
-        bool is_ignored = ignores_saving && rea__is_saving(&insn->shape);
-        used |= untouched &
-                (is_ignored ? rea__address_registers(&insn->shape) : rea__registers_needed(insn));
+    rea__argument_worker *worker = (rea__argument_worker *)context;
+    const rea__argument_state *state = (const rea__argument_state *)opaque;
+    const rea__shape *shape = &insn->insn.shape;
+    /* Half of a result of two words may be left unset. */
+    worker->found.has_no_result |= shape->op == REA__OP_RETURN && !(results & ~state->untouched);
+    worker->enters_kernel |= (shape->traits & REA__SYSTEM_CALL) != 0;
+    /* A call of a variadic function says in al how many vectors it passes. */
+    if (shape->writes & REA__BIT(REA__RAX))
+        worker->passes_count = shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
+    if (shape->op == REA__OP_CALL || insn->leaves)
+        rea__note_forwarding(worker, cfg, insn, state->untouched & ~shape->writes);
+
+    int64_t place;
+    bool is_in_frame = rea__frame_place_of(insn, &place);
+    if (shape->op == REA__OP_LEA && is_in_frame)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)place);
+    if (shape->op == REA__OP_MOVE && shape->from == REA__RSP)
+        REA__PUSH(worker->arena, worker->places, (uint64_t)-insn->height);
+    uint32_t needed = rea__registers_needed(shape) & state->untouched;
+    if (shape->op == REA__OP_MOVE && shape->to == REA__MEMORY && shape->width == 8) {
+        uint32_t saved = needed & rea__general_bit(shape->from) & ~rea__address_registers(shape);
+        unsigned argument = rea__argument_mask(cfg->abi, saved);
+        if (argument > 1 && is_in_frame)
+            REA__PUSH(worker->arena, worker->areas,
+                      (uint64_t)place - 8 * rea__lowest_bit(argument));
+        worker->saved |= saved;
+        needed &= ~saved;
     }
-    for (rea_id id = 0; id != REA_NONE;) {
-        const rea__insn *insn = &walker->nodes.items[id].insn;
-        if (insn->shape.op >= REA__OP_BRANCH) break;
-        dereferenced |= rea__pointer_read(&insn->shape) & student->marks.items[id];
-        id = rea__reached_at(walker, rea__insn_end(insn));
-    }
-    /* `syscall` and its like move every argument that they may have been given. */
-    if (enters_kernel) used &= REA__BIT(REA__RDI);
-    if (enters_kernel) result.handed_on = REA__ALL_ARGUMENTS;
-    result.used = rea__argument_mask(walker->image, used);
-    result.dereferenced = rea__argument_mask(walker->image, dereferenced & used);
-    return result;
+    worker->used |= needed;
+
+    if (shape->op == REA__OP_OTHER || !(shape->traits & (REA__LOADS | REA__STORES)) ||
+        shape->base >= REA__GENERAL_COUNT || shape->index != REA__ABSENT ||
+        shape->displacement_size == 4)
+        return;
+    worker->found.pointers |= state->copies[shape->base];
+    if (!state->has_branched) worker->found.dereferenced |= state->copies[shape->base];
 }
 
-static bool rea__passes_in_registers(const rea_graph *graph, rea_id function) {
-    const rea__routine *routine = rea__routine_of(graph, function);
-    const rea__image *image = routine ? rea__image_of(graph, routine->module) : NULL;
-    return image && image->bits == 64 && !image->is_go;
+/* A variadic function reads al, or saves argument i at 8 * i past an address that it makes. */
+static bool rea__is_variadic(rea__argument_worker *worker) {
+    rea__addresses *places = &worker->places;
+    if (worker->areas.count)
+        places->count = rea__sort_unique(worker->arena, places->items, places->count);
+    for (size_t i = 0; i < worker->areas.count; i++)
+        if (rea__is_among(places, worker->areas.items[i])) return true;
+    return worker->used & REA__BIT(REA__RAX);
 }
 
-/* A call of a variadic function says in al how many vectors it passes. */
-static bool rea__may_pass_any_number(const rea__walker *walker, rea_id id) {
-    enum { REACH = 12 };
-    for (size_t i = 0; i < REACH && (id = walker->nodes.items[id].previous) != REA_NONE; i++) {
-        const rea__shape *shape = &walker->nodes.items[id].insn.shape;
-        if (shape->writes & REA__BIT(REA__RAX))
-            return shape->op == REA__OP_MOVE && shape->from == REA__IMMEDIATE;
-    }
-    return false;
-}
-
-/* The `sources` of a forwarding. */
-static uint32_t rea__sources_at(const rea__walker *walker, rea_id id, const uint64_t *after) {
-    const rea__node *node = &walker->nodes.items[id];
-    if (id >= REA__POINTER_REACH || (id && node->previous >= id) ||
-        node->insn.shape.op < REA__OP_JUMP)
-        return 0;
-    uint64_t values = id ? after[node->previous] : REA__AS_AT_ENTRY;
-    uint32_t sources = 0;
-    for (uint32_t left = rea__argument_registers(walker->image); left; left &= left - 1) {
-        unsigned r = rea__lowest_bit(left);
-        unsigned source = rea__argument_mask(walker->image, REA__BIT(values >> 4 * r & 15));
-        sources |= (uint32_t)rea__argument_count(source)
-                   << 4 * rea__lowest_bit(rea__argument_mask(walker->image, REA__BIT(r)));
-    }
-    return sources;
-}
-
-/* Also notes the calls that get registers as the function got them. */
-static void rea__search_arguments(rea__job *job, void *context, size_t index) {
-    enum { LONGEST_CALLEE = 2048 };
+static void rea__analyse_arguments(rea__job *job, void *context, size_t index) {
     rea__argument_search *search = (rea__argument_search *)context;
-    const rea_graph *graph = search->study->graph;
-    rea_id f = search->functions.items[index];
-    rea__student *student = rea__study_function(search->study, job, f);
-    if (!student) return;
-    const rea__walker *walker = student->walker;
-    rea__flow_untouched(student);
-    search->result[f] = rea__arguments_used(student);
-    uint64_t after[REA__POINTER_REACH];
-    search->result[f].pointers =
-        rea__argument_mask(walker->image, rea__find_pointers(walker, after));
-    const rea__routine *routine = rea__routine_of(graph, f);
-    for (uint32_t i = 0; i < routine->site_count; i++) {
-        const rea__site *site = &routine->sites[i];
-        rea_id node = rea__reached_at(walker, site->address);
-        if (node == REA_NONE) continue;
-        const rea__shape *shape = &walker->nodes.items[node].insn.shape;
-        rea__forwarding forward = {
-            f, rea__target_function(site->target),
-            rea__argument_mask(walker->image, student->marks.items[node] & ~shape->writes),
-            rea__sources_at(walker, node, after)};
-        /* A long callee is not worth a walk. */
-        if ((forward.mask || forward.sources) && site->kind == REA__SITE_DIRECT &&
-            rea__passes_in_registers(graph, forward.to) &&
-            graph->functions.items[forward.to].size <= LONGEST_CALLEE &&
-            !rea__may_pass_any_number(walker, node))
-            REA__PUSH(&job->scratch, search->forwards[job->worker], forward);
-        else
-            search->result[f].handed_on |= forward.mask;
-    }
+    rea__argument_worker *worker = &search->workers[job->worker];
+    const rea__routine *routine = rea__routine_of(worker->graph, search->functions.items[index]);
+    const rea__image *image = routine ? rea__image_of(worker->graph, routine->module) : NULL;
+    if (!image || image->bits != 64 || image->is_go) return;
+    if (!worker->builder)
+        worker->builder = rea__cfg_builder_new(job, worker->graph->program->flow->facts);
+    worker->arena = &job->scratch;
+    worker->function = search->functions.items[index];
+    REA__ZERO(worker->found);
+    worker->places.count = worker->areas.count = worker->used = worker->saved = 0;
+    worker->enters_kernel = worker->passes_count = false;
+
+    const rea__cfg *cfg =
+        rea__build_cfg(worker->builder, routine->module, routine->address, REA__WITH_HEIGHTS);
+    rea__argument_state entry = {cfg->abi->arguments | REA__BIT(REA__RAX), {0}, 0, 0, {0, 0}};
+    for (unsigned i = 0; i < cfg->abi->argument_count; i++)
+        entry.copies[cfg->abi->argument_order[i]] = (uint8_t)(1u << i);
+    rea__domain domain = {sizeof entry,        false, rea__transfer_arguments,
+                          rea__join_arguments, NULL,  NULL};
+    rea__solution solution = rea__solve(cfg, &domain, &entry);
+    rea__visit_states(&solution, rea__visit_arguments, worker);
+    /* Windows has every function's arguments saved in the same place as a variadic one's. */
+    if (!image->is_windows && !rea__is_variadic(worker)) worker->used |= worker->saved;
+    /* `syscall` and its like move every argument that they may have been given. */
+    worker->found.used =
+        rea__argument_mask(cfg->abi, worker->used) & (worker->enters_kernel ? 1 : 0xff);
+    search->result[worker->function] = worker->found;
+    rea__solution_free(&solution);
+    rea__cfg_free(cfg);
 }
 
-/* One step along every forwarding. It reads the old masks only, so order does not matter. What the
- * last callees hand on is not known. */
-static void rea__spread_uses(rea__argument_search *search, uint8_t *open) {
-    rea__arena *arena = &search->study->job->scratch;
-    size_t count = search->study->graph->functions.count;
-    rea__function_arguments *now = search->result;
-    rea__function_arguments *old = REA__COPY(arena, rea__function_arguments, now, count);
-    uint8_t *was_open = REA__COPY(arena, uint8_t, open, count);
-    memset(open, 0, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-        for (size_t i = 0; i < search->forwards[w].count; i++) {
-            const rea__forwarding *forward = &search->forwards[w].items[i];
-            const rea__function_arguments *callee = &old[forward->to];
-            now[forward->from].used |= callee->used & forward->mask;
-            now[forward->from].handed_on |= callee->handed_on & forward->mask;
-            for (unsigned left = callee->pointers; left; left &= left - 1)
-                now[forward->from].pointers |=
-                    (uint8_t)(1u << (forward->sources >> 4 * rea__lowest_bit(left) & 15) >> 1);
-            open[forward->from] |= was_open[forward->to] & forward->mask;
-        }
-    }
-    rea__resize(arena, old, count * sizeof *old, 0);
-    rea__resize(arena, was_open, count, 0);
-}
-
-const rea__function_arguments *rea__find_arguments(rea__study *study, const rea__ids *functions) {
+const rea__function_arguments *rea__find_arguments(rea__job *job, const rea_graph *graph,
+                                                   const rea__ids *functions) {
     enum { CALLS_DEEP = 2 };
-    rea__arena *arena = &study->job->scratch;
-    size_t count = study->graph->functions.count;
+    rea__arena *arena = &job->scratch;
+    size_t count = graph->functions.count;
     rea__argument_search *search = REA__NEW(arena, rea__argument_search, 1);
+    rea__argument_worker *worker, *end = search->workers + REA__MAX_THREADS;
     bool *is_listed = REA__NEW(arena, bool, count);
-    search->study = study;
     search->result = REA__NEW(arena, rea__function_arguments, count);
+    for (worker = search->workers; worker < end; worker++) worker->graph = graph;
     for (size_t i = 0; i < functions->count; i++) {
-        rea_id f = functions->items[i];
-        search->result[f].handed_on = REA__ALL_ARGUMENTS;
-        if (!is_listed[f] && rea__passes_in_registers(study->graph, f))
-            REA__PUSH(arena, search->functions, f);
-        is_listed[f] = true;
+        REA__PUSH(arena, search->functions, functions->items[i]);
+        is_listed[functions->items[i]] = true;
     }
     for (unsigned depth = 0; depth <= CALLS_DEEP; depth++) {
-        rea__parallel(study->job, "narrowing targets", search->functions.count, 64,
-                      rea__search_arguments, search);
+        rea__parallel(job, "narrowing targets", search->functions.count, 64, rea__analyse_arguments,
+                      search);
         search->functions.count = 0;
-        for (size_t w = 0; w < REA__MAX_THREADS; w++) {
-            for (size_t i = 0; i < search->forwards[w].count; i++) {
-                rea_id callee = search->forwards[w].items[i].to;
+        for (worker = search->workers; worker < end; worker++) {
+            for (size_t i = 0; i < worker->forwardings.count; i++) {
+                rea_id callee = worker->forwardings.items[i].to;
                 if (!is_listed[callee]) REA__PUSH(arena, search->functions, callee);
                 is_listed[callee] = true;
             }
         }
     }
-    uint8_t *open = REA__NEW(arena, uint8_t, count);
-    for (size_t w = 0; w < REA__MAX_THREADS; w++)
-        for (size_t i = 0; i < search->forwards[w].count; i++)
-            open[search->forwards[w].items[i].from] |= search->forwards[w].items[i].mask;
-    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) rea__spread_uses(search, open);
-    for (size_t f = 0; f < count; f++) search->result[f].handed_on |= open[f];
+    /* Each step reads only the masks of the last, so that the order does not matter. */
+    for (unsigned depth = 0; depth < CALLS_DEEP; depth++) {
+        const rea__function_arguments *old =
+            REA__COPY(arena, rea__function_arguments, search->result, count);
+        for (worker = search->workers; worker < end; worker++)
+            for (const rea__forwarding *step = worker->forwardings.items;
+                 step < REA__END(worker->forwardings); step++)
+                search->result[step->from].used |= old[step->to].used & step->mask;
+    }
     return search->result;
 }

@@ -3,8 +3,7 @@
  * so the whole is linear. The last resort is that an import which was reached calls any function
  * whose address live code or data holds.
  *
- * A search for one goal first takes only the likely steps, which need no sets: it studies the calls
- * that it meets, and the functions nearest to the goal before the others. */
+ * Steps into small sets go first, since they are the likelier to be real. */
 #include "targets/targets.h"
 
 typedef struct rea__reach_search {
@@ -73,26 +72,25 @@ static void rea__reach_target(rea__reach_search *search, uint32_t open_call, rea
  * into one is the likelier to be real. */
 static void rea__follow_possible(rea__reach_search *search) {
     rea__arena *arena = &search->job->scratch;
-    const rea__parts *parts = search->parts;
+    const rea__targets *targets = NULL;
     rea__addresses opened; /* the size of a set, above the index of a call */
     REA__ZERO(opened);
     size_t first = search->widened, end = search->widened = search->queued;
     rea__follow_callbacks(search, first, end);
     for (size_t next = first; next < end && !rea__goal_reached(search); next++) {
-        REA__EACH (i, parts->open_calls, search->queue[next]) {
-            if (!search->open_sets.count)
-                rea__require(search->job, search->graph, REA__PART_TARGETS);
-            uint32_t set = parts->targets.set_of_call[i];
+        REA__EACH (i, search->parts->open_calls, search->queue[next]) {
+            if (!targets) targets = rea__require_targets(search->job, search->graph);
+            uint32_t set = targets->set_of_call[i];
             uint32_t *is_open = rea__map_place(arena, &search->open_sets, set);
             if (*is_open != REA_NONE) continue;
             *is_open = true;
-            REA__PUSH(arena, opened, (uint64_t)parts->targets.sets[set].count << 32 | i);
+            REA__PUSH(arena, opened, (uint64_t)targets->sets[set].count << 32 | i);
         }
     }
     rea__sort(arena, opened.items, opened.count, sizeof *opened.items);
     for (size_t i = 0; i < opened.count; i++) {
         uint32_t index = (uint32_t)opened.items[i];
-        const rea__set *set = &parts->targets.sets[parts->targets.set_of_call[index]];
+        const rea__set *set = &targets->sets[targets->set_of_call[index]];
         for (size_t member = 0; member < set->count; member++)
             if (!search->reach[set->members[member]])
                 rea__reach_target(search, index, set->members[member]);
@@ -108,205 +106,80 @@ static void rea__follow_all(rea__reach_search *search) {
     }
 }
 
-/* ---- Likely steps ---- */
+/* ---- A short cut to one goal ---- */
 
-typedef struct rea__likely_search {
-    rea__reach_search *search;
-    const rea__narrowing *narrowing;
-    const bool *leads_there; /* by module: it is the goal's, or links against such a one */
-    rea__ids near_goal; /* the taken functions that reach the goal by proven calls, nearest first */
-    rea__ids callers;   /* those of this round that have open calls */
-    bool *has_caller;   /* by module */
-    rea__names shapes;  /* of the calls that every function has been offered to */
-    size_t work;        /* its budget, in pairs of a call and a function */
-} rea__likely_search;
-
-static const bool *rea__find_modules_towards(rea__job *job, const rea_graph *graph, rea_id goal) {
-    const rea__images *images = &graph->program->images;
-    bool *leads_there = REA__NEW(&job->scratch, bool, images->count);
-    enum { MOST_LINKS = 4 };
-    if (goal < images->count) leads_there[goal] = true;
-    for (unsigned pass = 0; pass < MOST_LINKS; pass++) {
-        for (size_t m = images->count; m--;) {
-            const rea__image *image = images->items[m];
-            leads_there[m] |= goal >= images->count;
-            for (size_t i = 0; !leads_there[m] && i < image->imports.count; i++)
-                leads_there[m] = image->imports.items[i].module < images->count &&
-                                 leads_there[image->imports.items[i].module];
-        }
-    }
-    return leads_there;
-}
-
-/* `found` starts with the goals. Returns false when no pointer leads to any function that reaches
- * them, so that no possible step can. */
-static bool rea__find_near_goal(rea__likely_search *likely, rea__ids found) {
+/* The taken functions that reach the goals by proven calls, nearest first. Returns false when no
+ * pointer leads to any that does, so that no possible step can. */
+static bool rea__find_near_goal(rea__reach_search *search, rea__ids found, rea__ids *near_goal) {
     enum { MOST_CALLERS = 1 << 12 };
-    const uint32_t *first_reference = likely->search->parts->references.first;
-    bool is_pointed_at = false;
-    rea__job *job = likely->search->job;
-    const rea_graph *graph = likely->search->graph;
-    const rea__caller_ids *callers = &rea__require(job, graph, REA__PART_CALLER_IDS)->caller_ids;
-    bool *is_found =
-        REA__COPY(&job->scratch, bool, likely->search->is_goal, graph->functions.count);
+    rea__arena *arena = &search->job->scratch;
+    const rea__target_cache *cache = rea__require_cache(search->job, search->graph);
+    const rea__parts *parts = search->parts;
+    bool is_pointed_at = false,
+         *is_found = REA__COPY(arena, bool, search->is_goal, search->graph->functions.count);
     for (size_t next = 0; next < found.count; next++) {
         rea_id f = found.items[next];
         is_pointed_at |=
-            first_reference[f] != first_reference[f + 1] || likely->search->parts->outside.roles[f];
-        if (likely->narrowing->place_of[f] != REA_NONE)
-            REA__PUSH(&job->scratch, likely->near_goal, f);
+            parts->references.first[f] != parts->references.first[f + 1] || parts->outside.roles[f];
+        if (cache->place_of[f] != REA_NONE) REA__PUSH(arena, *near_goal, f);
         if (is_pointed_at && next >= MOST_CALLERS) continue;
-        REA__EACH (i, *callers, f) {
-            if (!is_found[callers->items[i]]) REA__PUSH(&job->scratch, found, callers->items[i]);
-            is_found[callers->items[i]] = true;
+        REA__EACH (i, parts->caller_ids, f) {
+            if (!is_found[parts->caller_ids.items[i]])
+                REA__PUSH(arena, found, parts->caller_ids.items[i]);
+            is_found[parts->caller_ids.items[i]] = true;
         }
     }
     return is_pointed_at;
 }
 
-/* A pointer is seldom called far from where it was made. So a function is offered only to the calls
- * of a module that takes its address: one entry for each, the module above the function. */
-static rea__addresses rea__list_offers(rea__likely_search *likely, const rea_id *functions,
-                                       size_t count) {
-    const rea__reach_search *search = likely->search;
-    const rea__references *references = &search->parts->references;
-    rea__arena *arena = &search->job->scratch;
-    rea__addresses offers;
-    rea__ids callees, callers;
-    REA__ZERO(offers);
-    REA__ZERO(callees);
-    REA__ZERO(callers);
-    bool *has_offer = REA__NEW(arena, bool, search->graph->program->images.count);
-    for (size_t i = 0; i < count; i++) {
-        if (search->reach[functions[i]]) continue;
-        size_t before = offers.count;
-        REA__EACH (r, *references, functions[i]) {
-            uint64_t module = references->items[r].module;
-            if (!likely->has_caller[module]) continue;
-            has_offer[module] = true;
-            REA__PUSH(arena, offers, module << 32 | functions[i]);
-        }
-        if (offers.count > before) REA__PUSH(arena, callees, functions[i]);
-    }
-    for (size_t i = 0; i < likely->callers.count; i++)
-        if (has_offer[search->graph->functions.items[likely->callers.items[i]].module])
-            REA__PUSH(arena, callers, likely->callers.items[i]);
-    rea__narrow(search->job, search->graph, &callees, &callers, false);
-    offers.count = rea__sort_unique(arena, offers.items, offers.count);
-    return offers;
+/* Whether a call can reach a function by a wide set, and its module takes that one's address. A
+ * pointer is seldom called far from where it was made. */
+static bool rea__is_likely_target(const rea_graph *graph, const rea__call_shape *shape, rea_id f) {
+    const rea__target_cache *cache = graph->parts->target_cache;
+    if (!(cache->candidates[cache->place_of[f]].slots & shape->slots)) return false;
+    REA__EACH (i, graph->parts->references, f)
+        if (graph->parts->references.items[i].module == shape->module) return true;
+    return false;
 }
 
-/* Takes the steps from this round's calls to some functions: first those to a function that is kept
- * in the very slot that the call reads. `shapes` are the kinds of call to pass over. */
-static void rea__offer(rea__likely_search *likely, const rea_id *functions, size_t count,
-                       rea__names *shapes) {
-    rea__reach_search *search = likely->search;
-    const rea_graph *graph = search->graph;
-    rea__arena *arena = &search->job->scratch;
-    rea__addresses offers = rea__list_offers(likely, functions, count);
-    rea__ids calls;
-    REA__ZERO(calls);
-    for (size_t i = 0; i < likely->callers.count; i++) {
-        uint64_t module = graph->functions.items[likely->callers.items[i]].module;
-        size_t end = rea__rank(offers.items, offers.count, sizeof module, module << 32 | REA_NONE);
-        if (!end || offers.items[end - 1] >> 32 != module) continue;
-        REA__EACH (c, search->parts->open_calls, likely->callers.items[i]) {
-            rea__call_shape shape = rea__shape_of_call(graph, c);
-            if (rea__names_find(shapes, &shape, sizeof shape) != REA_NONE) continue;
-            rea__names_add(arena, shapes, REA__COPY(arena, rea__call_shape, &shape, 1),
-                           sizeof shape);
-            REA__PUSH(arena, calls, c);
-        }
-    }
-    for (int least = REA__AT_HOME; least >= REA__FITS; least--) {
-        for (size_t i = 0; i < calls.count && likely->work && !rea__goal_reached(search); i++) {
-            rea__call_shape shape = rea__shape_of_call(graph, calls.items[i]);
-            if (least == REA__AT_HOME && shape.slot == REA__NO_SLOT) continue;
-            uint64_t last = (uint64_t)shape.module << 32 | REA_NONE;
-            size_t end = rea__rank(offers.items, offers.count, sizeof last, last), next = end;
-            while (next-- && offers.items[next] >> 32 == shape.module) {
-                rea_id f = (rea_id)offers.items[next];
-                if (!search->reach[f] && (int)rea__likelihood_of(graph, &shape, f) >= least)
-                    rea__reach_target(search, calls.items[i], f);
-            }
-            likely->work -= REA__MIN(likely->work, end - next);
-        }
-    }
-    rea__follow_proven(search);
-}
-
-/* Offers the functions nearest to the goal to every call that has been reached. */
-static void rea__offer_afar(rea__likely_search *likely) {
+/* Looks for one possible step from what is proven to be reached to a function near the goal: that
+ * of the smallest set, or else a likely one. It needs no wide sets, which cost far more. */
+static void rea__try_one_step(rea__reach_search *search, rea__ids near_goal) {
     enum { MOST_OFFERS = 64 };
-    rea__reach_search *search = likely->search;
-    const uint32_t *first_open = search->parts->open_calls.first;
-    rea__ids callees = likely->near_goal, *callers = &likely->callers;
-    callees.count = REA__MIN(callees.count, (size_t)MOST_OFFERS);
-    callers->count = 0;
-    for (size_t next = 0; next < search->queued; next++)
-        if (first_open[search->queue[next]] != first_open[search->queue[next] + 1])
-            REA__PUSH(&search->job->scratch, *callers, search->queue[next]);
-    rea__narrow(search->job, search->graph, &callees, callers, false);
-    for (size_t i = 0; i < callers->count && !rea__goal_reached(search); i++) {
-        REA__EACH (c, search->parts->open_calls, callers->items[i]) {
-            rea__call_shape shape = rea__shape_of_call(search->graph, c);
-            for (size_t next = 0; next < callees.count; next++)
-                if (rea__likelihood_of(search->graph, &shape, callees.items[next]) != REA__UNLIKELY)
-                    rea__reach_target(search, c, callees.items[next]);
-        }
-        rea__follow_proven(search);
-    }
-}
-
-/* Returns false when the goal surely cannot be reached. */
-static bool rea__follow_likely(rea__reach_search *search, const rea__ids *goals) {
-    rea__job *job = search->job;
     const rea_graph *graph = search->graph;
-    const uint32_t *first_open = search->parts->open_calls.first;
-    size_t module_count = graph->program->images.count;
-    rea__likely_search likely;
-    REA__ZERO(likely);
-    likely.search = search;
-    likely.narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
-    likely.leads_there =
-        rea__find_modules_towards(job, graph, graph->functions.items[goals->items[0]].module);
-    likely.has_caller = REA__NEW(&job->scratch, bool, module_count);
-    likely.work = ((size_t)1 << 20) + 16 * graph->functions.count;
-    if (!rea__find_near_goal(&likely, *goals)) return false;
-    const rea__ids *near_goal = &likely.near_goal, *taken = &likely.narrowing->taken;
-    for (size_t first = 0, end; first < search->queued && likely.work; first = end) {
-        rea__follow_callbacks(search, first, end = search->queued);
-        likely.callers.count = 0;
-        memset(likely.has_caller, 0, module_count);
-        for (size_t next = first; next < end; next++) {
-            rea_id f = search->queue[next], module = graph->functions.items[f].module;
-            if (first_open[f] == first_open[f + 1] || !likely.leads_there[module]) continue;
-            REA__PUSH(&job->scratch, likely.callers, f);
-            likely.has_caller[module] = true;
+    const rea__target_cache *cache = graph->parts->target_cache;
+    rea__ids callers = {search->queue, search->queued, search->queued};
+    near_goal.count = REA__MIN(near_goal.count, (size_t)MOST_OFFERS);
+    rea__fill_cache(search->job, graph, &near_goal, &callers);
+    uint32_t best = REA_NONE, smallest = REA_NONE;
+    rea_id target = REA_NONE;
+    for (size_t i = 0; i < callers.count; i++) {
+        REA__EACH (c, search->parts->open_calls, callers.items[i]) {
+            const rea__pointer_targets *own = cache->calls[c].targets;
+            uint32_t size = own->basis ? own->count : REA_NONE - 1;
+            rea__call_shape shape = rea__shape_of_call(graph, c);
+            for (size_t next = 0; size < smallest && next < near_goal.count; next++) {
+                rea_id f = near_goal.items[next];
+                if (cache->candidates[cache->place_of[f]].needs & shape.lacks) continue;
+                if (own->basis ? rea__place_among(own->members, own->count, f) == REA_NONE
+                               : !rea__is_likely_target(graph, &shape, f))
+                    continue;
+                best = c, smallest = size, target = f;
+            }
         }
-        rea__follow_proven(search);
-        for (size_t done = 0, count; done < near_goal->count && !rea__goal_reached(search);
-             done += count) {
-            rea__names shapes;
-            REA__ZERO(shapes);
-            count = REA__MIN(4 * done + 16, near_goal->count - done);
-            rea__offer(&likely, near_goal->items + done, count, &shapes);
-        }
-        if (!rea__goal_reached(search))
-            rea__offer(&likely, taken->items, taken->count, &likely.shapes);
-        if (rea__goal_reached(search)) break;
-        likely.work -= REA__MIN(likely.work, taken->count + module_count);
     }
-    if (!rea__goal_reached(search)) rea__offer_afar(&likely);
-    return true;
+    if (best == REA_NONE) return;
+    rea__reach_target(search, best, target);
+    rea__follow_proven(search);
 }
 
 /* ---- What is live ---- */
 
 static void rea__find_live(rea__reach_search *search) {
     const rea_graph *graph = search->graph;
-    const rea__parts *parts = rea__require(
-        search->job, graph, graph->program ? REA__PART_NARROWING : REA__PART_CALLER_IDS);
+    const rea__parts *parts = rea__require(search->job, graph,
+                                           graph->program ? REA__PART_REFERENCES | REA__PART_OUTSIDE
+                                                          : REA__PART_CALLER_IDS);
     for (rea_id f = 0; graph->program && f < graph->functions.count; f++)
         if (parts->outside.roles[f] & REA__IS_ENTRY) rea__reach_function(search, f, NULL);
     for (rea_id f = 0; !graph->program && f < graph->functions.count; f++)
@@ -320,7 +193,7 @@ static void rea__find_live(rea__reach_search *search) {
         if (parts->references.items[i].from == REA_NONE)
             rea__reach_function(search, parts->references.items[i].to, NULL);
     for (rea_id f = 0; f < graph->routine_count; f++)
-        if (parts->outside.roles[f]) rea__reach_function(search, f, NULL);
+        if (parts->outside.roles[f] & ~REA__IS_RESOLVER) rea__reach_function(search, f, NULL);
     for (; search->widened < search->queued; search->widened++) {
         const rea__routine *routine = rea__routine_of(graph, search->queue[search->widened]);
         for (uint32_t i = 0; routine && i < routine->taking_count; i++)
@@ -342,9 +215,10 @@ static unsigned rea__roles_run_by(const rea_graph *graph, rea_id f) {
     const rea__parts *parts = graph->parts;
     const rea_function *function = &graph->functions.items[f];
     if (parts->outside.roles[f] & REA__IS_ABSENT) return 0;
-    if (parts->outside.has_unknown_code &&
-        parts->open_calls.first[f] != parts->open_calls.first[f + 1])
-        return any;
+    REA__EACH (i, parts->open_calls, f) {
+        const rea__pointer_targets *own = parts->target_cache->calls[i].targets;
+        if (own->basis ? !own->is_closed : parts->outside.has_unknown_code) return any;
+    }
     if (!function->is_import && !parts->outside.hooked_kinds) return 0;
     rea__library_kind kind = rea__library_kind_of(function->name);
     bool is_hooked = parts->outside.hooked_kinds >> kind & 1;
@@ -396,8 +270,13 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     rea__reach_function(search, from, NULL);
     rea__follow_proven(search);
     search->now = REA_REACH_POSSIBLE;
-    if (goals && graph->program && !rea__goal_reached(search) && !rea__follow_likely(search, goals))
-        return;
+    if (goals && graph->program && !rea__goal_reached(search)) {
+        rea__ids near_goal = {NULL, 0, 0};
+        if (!rea__find_near_goal(search, *goals, &near_goal)) return;
+        rea__follow_callbacks(search, 0, search->queued);
+        rea__follow_proven(search);
+        if (!rea__goal_reached(search)) rea__try_one_step(search, near_goal);
+    }
     rea__follow_all(search);
     if (rea__goal_reached(search) || !graph->program) return;
 
@@ -405,6 +284,8 @@ static void rea__search_from(rea__reach_search *search, rea_id from, const rea__
     unsigned followed = 0;
     for (size_t i = 0; i < search->queued && !rea__goal_reached(search); i++) {
         unsigned roles = rea__roles_run_by(graph, search->queue[i]);
+        REA__EACH_CALL (each, graph, search->queue[i])
+            if (each.call.kind == REA_CALL_INDIRECT) roles |= REA__RESOLVES_LAZILY;
         if (!(roles & ~followed)) continue;
         rea__follow_outside(search, search->queue[i], roles);
         followed |= roles;

@@ -1,200 +1,277 @@
-/* The sets of targets, which calls that look alike share.
+/* The sets of all open calls, which calls share.
  *
- * A large program has too many kinds of call for each to get a set. There a kind gets its own only
- * if that takes more members from the sets of all calls than it adds to the output. Otherwise it
- * shares that of its slot, or that of the arguments it prepares, whichever is smaller. */
+ * A large program has too many shapes of call for each to get a wide set of its own. There a shape
+ * gets one only if that takes more members from the sets of all calls than it adds to the output.
+ * Otherwise it shares that of its slot, or that of the arguments it prepares. */
 #include "targets/targets.h"
 
-typedef struct rea__kind_of_call {
-    uint64_t rank; /* the same for those that find their target in the same place */
+typedef struct rea__shape_group {
+    uint64_t slots; /* that of the shape, to sort by */
     rea__call_shape shape;
     uint32_t number, call_count;
-} rea__kind_of_call;
+} rea__shape_group;
 
 typedef struct rea__target_builder {
     rea__job *job;
     const rea_graph *graph;
-    const rea__narrowing *narrowing;
-    REA__ARRAY(rea__set_member) taken; /* those in scope */
-    REA__ARRAY(rea__set_member) kept;  /* those of them that are kept in the place in hand */
-    rea__ids members;
+    REA__ARRAY(rea__callable) taken; /* those in scope */
+    REA__ARRAY(rea__shape_group) groups;
+    rea__names shapes;   /* numbers the groups */
     rea__names contents; /* numbers the sets by their members */
     REA__ARRAY(rea__set) sets;
+    rea__names pointers; /* numbers what `sets_of_pointers` has */
+    rea__ids sets_of_pointers;
+    rea_id *members;
     rea__map coarse_sets; /* by what the call lacks */
     bool is_thrifty;      /* a set must spare its calls as many members as it has itself */
     size_t room, work;    /* the budgets: for members of sets, and for candidates looked at */
 } rea__target_builder;
 
-/* Leaves in builder->members those of some functions that need nothing which a call lacks. */
-static void rea__select_fitting(rea__target_builder *builder, const rea__set_member *functions,
-                                size_t count, uint32_t lacks) {
-    rea_id *members = builder->members.items;
-    size_t fitting = 0;
-    for (size_t i = 0; i < count; i++) {
-        members[fitting] = functions[i].function;
-        fitting += !(functions[i].needs & lacks);
-    }
-    builder->members.count = fitting;
-    builder->work -= REA__MIN(builder->work, count);
-}
-
-/* The set of builder->members, for calls that would otherwise have one of `wider` members. Returns
- * REA_NONE if it is not worth it. */
-static uint32_t rea__make_set(rea__target_builder *builder, size_t call_count, size_t wider) {
+static uint32_t rea__add_set(rea__target_builder *builder, const rea_id *members, size_t count) {
     rea__job *job = builder->job;
-    size_t count = builder->members.count, size = count * sizeof(rea_id);
-    if (wider != SIZE_MAX && builder->is_thrifty &&
-        (uint64_t)call_count * (wider - REA__MIN(count, wider)) < count)
-        return REA_NONE;
-    uint32_t number = rea__names_find(&builder->contents, builder->members.items, size);
-    if (number != REA_NONE || (wider != SIZE_MAX && count > builder->room)) return number;
-    builder->room -= REA__MIN(builder->room, count);
-    rea__set set = {REA__COPY(&job->keep, rea_id, builder->members.items, count), count};
+    uint32_t number = rea__names_find(&builder->contents, members, count * sizeof *members);
+    if (number != REA_NONE) return number;
+    rea__set set = {REA__COPY(&job->keep, rea_id, members, count), count};
     REA__PUSH(&job->keep, builder->sets, set);
-    return rea__names_add(&job->scratch, &builder->contents, set.members, size);
+    builder->room -= REA__MIN(builder->room, count);
+    return rea__names_add(&job->scratch, &builder->contents, set.members, count * sizeof *members);
 }
 
-static uint32_t rea__coarse_set(rea__target_builder *builder, const rea__call_shape *shape) {
-    rea__call_shape coarse = rea__coarse_shape(shape);
-    uint32_t *set = rea__map_place(&builder->job->scratch, &builder->coarse_sets, coarse.lacks);
-    if (*set != REA_NONE) return *set;
-    rea__select_fitting(builder, builder->taken.items, builder->taken.count, coarse.lacks);
-    return *set = rea__make_set(builder, 0, SIZE_MAX);
-}
-
-typedef REA__ARRAY(rea__kind_of_call) rea__kinds_of_call;
-
-/* Numbers the kinds of call in `kind_of_call`. */
-static rea__kinds_of_call rea__sort_calls(rea__target_builder *builder, const rea__ids *callers,
-                                          uint32_t *kind_of_call) {
-    rea__arena *arena = &builder->job->scratch;
-    rea__kinds_of_call kinds;
-    rea__names shapes, places;
-    REA__ZERO(places);
-    REA__ZERO(kinds);
-    REA__ZERO(shapes);
-    for (size_t i = 0; i < callers->count; i++) {
-        REA__EACH (c, builder->graph->parts->open_calls, callers->items[i]) {
-            rea__kind_of_call kind = {0, rea__shape_of_call(builder->graph, c),
-                                      (uint32_t)kinds.count, 0};
-            rea__call_shape *shape = &kind.shape;
-            shape->module = REA_NONE;
-            /* Only the slot of a table rules a function out. */
-            if (shape->source < REA__FROM_TABLE) shape->slot = REA__NO_SLOT;
-            kind_of_call[c] = rea__names_find(&shapes, shape, sizeof *shape);
-            if (kind_of_call[c] == REA_NONE) {
-                kind_of_call[c] = rea__names_add(
-                    arena, &shapes, REA__COPY(arena, rea__call_shape, shape, 1), sizeof *shape);
-                rea__call_shape *place = REA__COPY(arena, rea__call_shape, shape, 1);
-                place->lacks = 0;
-                kind.rank = rea__names_add(arena, &places, place, sizeof *place);
-                REA__PUSH(arena, kinds, kind);
-            }
-            kinds.items[kind_of_call[c]].call_count++;
-        }
+/* The set for `call_count` calls of a shape, or `wider` if one of their own is not worth it. */
+static uint32_t rea__set_for_shape(rea__target_builder *builder, const rea__call_shape *shape,
+                                   size_t call_count, uint32_t wider) {
+    if (wider != REA_NONE && !builder->work) return wider;
+    size_t count = 0;
+    for (const rea__callable *one = builder->taken.items; one < REA__END(builder->taken); one++) {
+        builder->members[count] = one->function;
+        count += rea__fits(one, shape);
     }
-    rea__sort(arena, kinds.items, kinds.count, sizeof *kinds.items);
-    return kinds;
-}
-
-/* For the kinds of call that find their target in one place. */
-static void rea__make_sets_of_place(rea__target_builder *builder, const rea__kind_of_call *kinds,
-                                    size_t count, uint32_t *set_of_kind) {
-    uint32_t shared_lacks = UINT32_MAX, shared = REA_NONE;
-    size_t call_count = 0, widest = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t set = set_of_kind[kinds[i].number] = rea__coarse_set(builder, &kinds[i].shape);
-        shared_lacks &= kinds[i].shape.lacks;
-        call_count += kinds[i].call_count;
-        widest = REA__MAX(widest, builder->sets.items[set].count);
-    }
-    if (!builder->work) return;
     builder->work -= REA__MIN(builder->work, builder->taken.count);
-    size_t kept = rea__select_kept(builder->graph, &kinds->shape, builder->taken.items,
-                                   builder->taken.count, builder->kept.items);
-    if (builder->is_thrifty) {
-        rea__select_fitting(builder, builder->kept.items, kept, shared_lacks);
-        shared = rea__make_set(builder, call_count, widest);
-    }
+    if (wider == REA_NONE) return rea__add_set(builder, builder->members, count);
+    size_t spared =
+        builder->sets.items[wider].count - REA__MIN(count, builder->sets.items[wider].count);
+    bool is_worth_it =
+        count <= builder->room && (!builder->is_thrifty || (uint64_t)call_count * spared >= count);
+    return is_worth_it ? rea__add_set(builder, builder->members, count) : wider;
+}
+
+/* For the groups whose calls read one slot. */
+static void rea__make_sets_of_slot(rea__target_builder *builder, const rea__shape_group *groups,
+                                   size_t count, uint32_t *set_of_group) {
+    rea__call_shape common = groups->shape;
+    size_t call_count = 0;
+    uint32_t widest = REA_NONE;
     for (size_t i = 0; i < count; i++) {
-        uint32_t *set = &set_of_kind[kinds[i].number];
-        if (shared != REA_NONE &&
-            builder->sets.items[shared].count < builder->sets.items[*set].count)
-            *set = shared;
-        if (!builder->work) continue;
-        rea__select_fitting(builder, builder->kept.items, kept, kinds[i].shape.lacks);
-        uint32_t own = rea__make_set(builder, kinds[i].call_count, builder->sets.items[*set].count);
-        if (own != REA_NONE) *set = own;
+        rea__call_shape coarse = rea__coarse_shape(&groups[i].shape);
+        uint32_t *set = rea__map_place(&builder->job->scratch, &builder->coarse_sets, coarse.lacks);
+        if (*set == REA_NONE) *set = rea__set_for_shape(builder, &coarse, 0, REA_NONE);
+        set_of_group[groups[i].number] = *set;
+        common.lacks &= groups[i].shape.lacks;
+        call_count += groups[i].call_count;
+        if (!i || builder->sets.items[*set].count > builder->sets.items[widest].count)
+            widest = *set;
+    }
+    uint32_t shared =
+        builder->is_thrifty ? rea__set_for_shape(builder, &common, call_count, widest) : widest;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t *set = &set_of_group[groups[i].number];
+        if (builder->sets.items[shared].count < builder->sets.items[*set].count) *set = shared;
+        *set = rea__set_for_shape(builder, &groups[i].shape, groups[i].call_count, *set);
     }
 }
 
-/* Returns the set of each kind of call. */
-static const uint32_t *rea__make_sets(rea__target_builder *builder,
-                                      const rea__kinds_of_call *kinds) {
+/* Returns the set of each group. */
+static const uint32_t *rea__make_wide_sets(rea__target_builder *builder) {
     enum { FEW_PAIRS = 1 << 21 };
     rea__arena *arena = &builder->job->scratch;
-    REA__RESERVE(arena, builder->kept, builder->taken.count + 1);
-    REA__RESERVE(arena, builder->members, builder->taken.count + 1);
-    builder->is_thrifty = (uint64_t)kinds->count * builder->taken.count > FEW_PAIRS;
-    uint32_t *set_of_kind = REA__NEW_RAW(arena, uint32_t, kinds->count);
-    for (size_t first = 0, end; first < kinds->count; first = end) {
-        for (end = first; end < kinds->count && kinds->items[end].rank == kinds->items[first].rank;)
-            end++;
-        rea__make_sets_of_place(builder, kinds->items + first, end - first, set_of_kind);
+    const rea__shape_group *groups = builder->groups.items;
+    size_t count = builder->groups.count;
+    rea__sort(arena, builder->groups.items, count, sizeof *groups);
+    builder->members = REA__NEW_RAW(arena, rea_id, builder->taken.count + 1);
+    builder->is_thrifty = (uint64_t)count * builder->taken.count > FEW_PAIRS;
+    uint32_t *set_of_group = REA__NEW_RAW(arena, uint32_t, count);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && groups[end].slots == groups[first].slots) end++;
+        rea__make_sets_of_slot(builder, groups + first, end - first, set_of_group);
     }
-    return set_of_kind;
+    return set_of_group;
 }
 
-/* Only the part that holds the sets of all calls is built under the graph's lock. */
+static uint32_t rea__group_of_call(rea__target_builder *builder, uint32_t open_call) {
+    rea__arena *arena = &builder->job->scratch;
+    rea__call_shape shape = rea__shape_of_call(builder->graph, open_call);
+    shape.module = REA_NONE;
+    uint32_t number = rea__names_find(&builder->shapes, &shape, sizeof shape);
+    if (number == REA_NONE) {
+        number = rea__names_add(arena, &builder->shapes,
+                                REA__COPY(arena, rea__call_shape, &shape, 1), sizeof shape);
+        rea__shape_group group = {shape.slots, shape, number, 0};
+        REA__PUSH(arena, builder->groups, group);
+    }
+    builder->groups.items[number].call_count++;
+    return number;
+}
+
+/* Those of a pointer's targets that are in scope, and whose arguments fit the call. */
+static uint32_t rea__set_of_pointer(rea__target_builder *builder, const rea__ids *callees,
+                                    uint32_t open_call) {
+    const rea__target_cache *cache = builder->graph->parts->target_cache;
+    const rea__pointer_targets *own = cache->calls[open_call].targets;
+    uint64_t key[2] = {(uintptr_t)own, rea__shape_of_call(builder->graph, open_call).lacks};
+    rea__arena *arena = &builder->job->scratch;
+    uint32_t number =
+        rea__names_add(arena, &builder->pointers, REA__COPY(arena, uint64_t, key, 2), sizeof key);
+    if (number < builder->sets_of_pointers.count) return builder->sets_of_pointers.items[number];
+    size_t count = 0;
+    for (uint32_t i = 0; i < own->count; i++) {
+        uint32_t place = rea__place_among(callees->items, callees->count, own->members[i]);
+        if (place != REA_NONE && !(builder->taken.items[place].needs & key[1]))
+            builder->members[count++] = own->members[i];
+    }
+    uint32_t set = rea__add_set(builder, builder->members, count);
+    REA__PUSH(arena, builder->sets_of_pointers, set);
+    return set;
+}
+
+/* The cache must have both lists. */
 static rea__targets rea__targets_among(rea__job *job, const rea_graph *graph,
-                                       const rea__ids *callees, const rea__ids *callers,
-                                       bool has_lock) {
+                                       const rea__ids *callees, const rea__ids *callers) {
     const rea__open_calls *open = &graph->parts->open_calls;
-    const rea__narrowing *narrowing = graph->parts->narrowing;
+    const rea__target_cache *cache = graph->parts->target_cache;
     size_t count = open->first[graph->functions.count];
     uint32_t *set_of_call = REA__NEW_RAW(&job->keep, uint32_t, count);
-    int32_t *virtual_slots = REA__NEW_RAW(&job->keep, int32_t, count);
-    rea__targets targets = {NULL, 0, set_of_call, virtual_slots};
-    if (!count) return targets;
-    rea__narrow(job, graph, callees, callers, has_lock);
     rea__target_builder builder;
     REA__ZERO(builder);
     builder.job = job;
     builder.graph = graph;
-    builder.narrowing = narrowing;
     builder.room = ((size_t)1 << 20) + 48 * (graph->functions.count + count);
-    builder.work = 16 * builder.room;
+    builder.work = 64 * builder.room;
     for (size_t i = 0; i < callees->count; i++)
-        REA__PUSH(&job->scratch, builder.taken, rea__member_for(graph, callees->items[i]));
-    rea__kinds_of_call kinds = rea__sort_calls(&builder, callers, set_of_call);
-    const uint32_t *set_of_kind = rea__make_sets(&builder, &kinds);
+        REA__PUSH(&job->scratch, builder.taken,
+                  cache->candidates[cache->place_of[callees->items[i]]]);
+    for (size_t i = 0; i < callers->count; i++)
+        REA__EACH (c, *open, callers->items[i])
+            if (!cache->calls[c].targets->basis) set_of_call[c] = rea__group_of_call(&builder, c);
+    const uint32_t *set_of_group = rea__make_wide_sets(&builder);
+
+    rea__addresses uses = {NULL, 0, 0};
     for (size_t i = 0; i < callers->count; i++) {
         REA__EACH (c, *open, callers->items[i]) {
-            const rea__call_setup *setup = &narrowing->setups[c];
-            set_of_call[c] = set_of_kind[set_of_call[c]];
-            virtual_slots[c] = setup->source == REA__FROM_VTABLE ? setup->slot : REA__NO_SLOT;
+            set_of_call[c] = cache->calls[c].targets->basis
+                                 ? rea__set_of_pointer(&builder, callees, c)
+                                 : set_of_group[set_of_call[c]];
+            REA__PUSH(&job->scratch, uses, (uint64_t)set_of_call[c] << 32 | callers->items[i]);
         }
     }
-    targets.sets = builder.sets.items;
-    targets.set_count = builder.sets.count;
+    uses.count = rea__sort_unique(&job->scratch, uses.items, uses.count);
+    rea__targets targets = {builder.sets.items, builder.sets.count, set_of_call, cache->calls,
+                            rea__group_pairs(&job->keep, &uses, builder.sets.count)};
     return targets;
 }
 
-void rea__build_targets(rea__job *job, const rea_graph *graph) {
-    const rea__narrowing *narrowing = graph->parts->narrowing;
-    graph->parts->targets =
-        rea__targets_among(job, graph, &narrowing->taken, &narrowing->callers, true);
+static void rea__build_targets(rea__job *job, const rea_graph *graph) {
+    const rea__target_cache *cache = graph->parts->target_cache;
+    rea__targets targets = rea__targets_among(job, graph, &cache->taken, &cache->callers);
+    graph->parts->targets = REA__COPY(&job->keep, rea__targets, &targets, 1);
+}
+
+const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph) {
+    if (!rea__has_parts(graph, REA__PART_TARGETS)) {
+        const rea__target_cache *cache = rea__require_cache(job, graph);
+        rea__fill_cache(job, graph, &cache->taken, &cache->callers);
+    }
+    return rea__require_built_by(job, graph, REA__PART_TARGETS, rea__build_targets)->targets;
 }
 
 rea__targets rea__find_targets(rea__job *job, const rea_graph *graph, const rea__addresses *scope) {
-    const rea__narrowing *narrowing = rea__require(job, graph, REA__PART_NARROWING)->narrowing;
-    rea__ids callees, callers;
-    REA__ZERO(callees);
-    REA__ZERO(callers);
+    const rea__target_cache *cache = rea__require_cache(job, graph);
+    rea__ids callees = {NULL, 0, 0}, callers = {NULL, 0, 0};
     for (size_t i = 0; i < scope->count; i++) {
         rea_id f = (rea_id)scope->items[i];
         REA__PUSH(&job->scratch, callers, f);
-        if (narrowing->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
+        if (cache->place_of[f] != REA_NONE) REA__PUSH(&job->scratch, callees, f);
     }
-    return rea__targets_among(job, graph, &callees, &callers, false);
+    rea__fill_cache(job, graph, &callees, &callers);
+    return rea__targets_among(job, graph, &callees, &callers);
+}
+
+uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function) {
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (members[middle] < function)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < count && members[low] == function ? (uint32_t)low : REA_NONE;
+}
+
+/* ---- The API ---- */
+
+const char *rea_basis_name(rea_basis basis) {
+    static const char *const names[] = {"address taken", "signature", "class", "flow"};
+    return (size_t)basis < REA__COUNT(names) ? names[basis] : "";
+}
+
+typedef struct rea__set_question {
+    const rea_graph *graph;
+    rea_id function;
+    uint64_t site;
+    rea_target_set set;
+    const rea__pointer_targets *own;
+} rea__set_question;
+
+static void rea__target_set_task(rea__job *job, void *context) {
+    rea__set_question *question = (rea__set_question *)context;
+    const rea_graph *graph = question->graph;
+    rea__check_id(job, graph, question->function);
+    uint32_t call = rea__open_call_at(rea__require(job, graph, REA__PART_SITES), question->function,
+                                      question->site);
+    if (call == REA_NONE)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no open call at 0x%llx",
+                  graph->functions.items[question->function].name,
+                  (unsigned long long)question->site);
+    const rea__targets *targets = rea__require_targets(job, graph);
+    const rea__set *set = &targets->sets[targets->set_of_call[call]];
+    const rea__pointer_targets *own = question->own = targets->calls[call].targets;
+    rea_target_set answer = {set->members, set->count, own->through, own->basis, own->is_closed};
+    question->set = answer;
+}
+
+bool rea_graph_target_set(const rea_graph *graph, rea_id function, uint64_t site,
+                          rea_target_set *set, rea_error *error) {
+    rea__set_question question = {
+        graph, function, site, {NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false}, NULL};
+    bool succeeded = rea__run(&graph->options, NULL, rea__target_set_task, &question, error);
+    *set = question.set;
+    return succeeded;
+}
+
+const rea_id *rea_graph_targets(const rea_graph *graph, rea_id function, uint64_t site,
+                                size_t *count, rea_error *error) {
+    rea_target_set set;
+    rea_graph_target_set(graph, function, site, &set, error);
+    *count = set.count;
+    return set.targets;
+}
+
+bool rea_graph_target_origin(const rea_graph *graph, rea_id function, uint64_t site, rea_id target,
+                             rea_reference *origin, rea_error *error) {
+    rea__set_question question = {
+        graph, function, site, {NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false}, NULL};
+    rea_reference found = {0, REA_NONE, REA_NONE, target};
+    *origin = found;
+    if (!rea__run(&graph->options, NULL, rea__target_set_task, &question, error)) return false;
+    if (rea__place_among(question.set.targets, question.set.count, target) == REA_NONE) return true;
+    const rea__references *references = &graph->parts->references;
+    uint32_t place = rea__place_among(question.own->members, question.own->count, target);
+    if (place != REA_NONE && question.own->origins[place].module != REA_NONE) {
+        origin->address = question.own->origins[place].address;
+        origin->module = question.own->origins[place].module;
+        origin->from = rea__function_holding(graph, origin->module, origin->address);
+    } else if (references->first[target] != references->first[target + 1]) {
+        *origin = references->items[references->first[target]];
+    }
+    return true;
 }

@@ -1,158 +1,204 @@
-/* What narrows the targets of an open call: how the call is set up, what each function does with
- * its arguments, and where its address is kept. All of it is found on demand, and then kept. */
+/* What an open call can reach.
+ *
+ * The analysis in pointers/ follows a call's target back to the functions that were put there.
+ * Where it cannot, the call gets a wide set: every function whose address is in use, less those
+ * that rules.c proves not to fit. Each fact is found when a question first needs it, and is then
+ * kept. */
 #ifndef REA__TARGETS_H
 #define REA__TARGETS_H
 
+#include "cfg/cfg.h"
 #include "graph/graph.h"
 
-/* A mask has a bit for each argument register, in the order of the calling convention. Where
- * arguments are on the stack, as on i386, nothing is used and everything is prepared. */
+/* ---- For other layers ---- */
+
+/* How a function comes to be among a call's targets. */
+typedef struct rea__target_origin {
+    uint64_t address; /* where its address was taken or stored, in `module` */
+    rea_id module;    /* REA_NONE if only code outside the graph has it */
+    bool is_seen;     /* every step from there to the call was seen; else it is not ruled out */
+} rea__target_origin;
+
+/* What is known of the pointer that a call goes through. Calls share these. */
+typedef struct rea__pointer_targets {
+    /* A call's set is these, less any whose arguments do not fit it. But with
+     * REA_BASIS_ADDRESS_TAKEN it has a wide set, and these are only those that were seen. */
+    const rea_id *members; /* sorted */
+    const rea__target_origin *origins;
+    uint32_t count;
+    const char *through; /* such as "z_stream.zalloc", or NULL */
+    rea_basis basis;
+    bool is_closed; /* the pointer holds nothing else; never so for a wide set */
+} rea__pointer_targets;
+
+/* The masks have a bit for each argument register, in the order of the calling convention. Where
+ * arguments are on the stack, as on i386, everything is prepared and nothing is used. */
 #define REA__ALL_ARGUMENTS 0x3f
 
-REA__INLINE uint8_t rea__argument_count(unsigned mask) {
-    uint8_t count = 0;
-    for (; mask; mask >>= 1) count++;
-    return count;
-}
+typedef struct rea__call_facts {
+    uint64_t site;
+    const rea__pointer_targets *targets;
+    int32_t offset;   /* in the record or the element that the target came from, or REA__NO_SLOT */
+    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
+    uint8_t nulls;    /* hold zero */
+    uint8_t integers; /* hold something else that is no address */
+    bool is_by_table; /* the record's address was loaded too, so `offset` may be a vtable's slot */
+    bool is_virtual;  /* and from the first word of the object that the call passes */
+    bool is_indexed;  /* the target came from an element of an array */
+    bool tests_result;
+} rea__call_facts;
 
-/* A set of offsets in records is a mask with a bit for each word. The last stands for all the rest.
+typedef REA__ARRAY(rea__call_facts) rea__call_facts_list;
+
+/* Finds the facts of the open calls of `callers`, or of all for NULL, and returns them by open
+ * call. That builds the CFG of each caller, and on first use those of all modules that have types.
  */
-#define REA__FAR_WORD 63
+REA__INTERNAL const rea__call_facts *rea__facts_of_calls(rea__job *job, const rea_graph *graph,
+                                                         const rea__ids *callers);
 
-REA__INLINE uint64_t rea__slot_bit(uint64_t offset, unsigned word) {
-    return (uint64_t)1 << REA__MIN(offset / word, (uint64_t)REA__FAR_WORD);
-}
+/* What the call of `qsort` or the like at a site is given to call back, or NULL if there is none.
+ * The caller must have been resolved. */
+REA__INTERNAL const rea__pointer_targets *rea__callback_at(const rea_graph *graph, rea_id caller,
+                                                           uint64_t site);
+
+typedef struct rea__set {
+    const rea_id *members; /* sorted */
+    size_t count;
+} rea__set;
+
+/* The sets of open calls, the wide ones included. */
+typedef struct rea__targets {
+    const rea__set *sets;
+    size_t set_count;
+    const uint32_t *set_of_call;  /* by open call */
+    const rea__call_facts *calls; /* the same */
+    rea__lists users;             /* by set: the functions that call it, each once */
+} rea__targets;
+
+REA__INTERNAL const rea__targets *rea__require_targets(rea__job *job, const rea_graph *graph);
+
+/* The same, in job->keep, as far as it concerns the sorted functions in `scope`: only their open
+ * calls have sets, of which only they are members. */
+REA__INTERNAL rea__targets rea__find_targets(rea__job *job, const rea_graph *graph,
+                                             const rea__addresses *scope);
+
+/* The place of a function among sorted ones, or REA_NONE. */
+REA__INTERNAL uint32_t rea__place_among(const rea_id *members, size_t count, rea_id function);
+
+/* ---- vtables.c ---- */
+
+enum { REA__ONLY_CALLED = -2 };
+
+/* For each of image->pointers, in job->keep: its offset in the vtable that holds it; or
+ * REA__ONLY_CALLED, for a slot of the GOT that code only calls through; or REA__NO_SLOT. */
+REA__INTERNAL const int32_t *rea__find_vtable_slots(rea__job *job, const rea__image *image);
+
+/* That of the pointer at a place. */
+REA__INTERNAL int32_t rea__slot_at(const rea__image *image, const int32_t *slots, uint64_t place);
+
+/* ---- arguments.c ---- */
 
 typedef struct rea__function_arguments {
     uint8_t used;         /* read before they are written; it may have more parameters */
     uint8_t dereferenced; /* as addresses, before any branch */
     uint8_t pointers;     /* the same, but after a test of itself for zero too */
-    uint8_t handed_on;    /* still as they came when it calls code that is not known */
     bool has_no_result;   /* it can return without having set one */
 } rea__function_arguments;
 
-/* Where a function's address goes. */
-enum {
-    REA__TO_VTABLE = 1,  /* or to the start-up code */
-    REA__TO_CALLS = 2,   /* code passes it about or calls it */
-    REA__TO_RUNTIME = 4, /* to atexit or the like */
-    REA__TO_MEMORY = 8   /* or out of sight. Code may copy it from there to any record. */
-};
+/* By function, in job->scratch. Only `functions` are filled in. */
+REA__INTERNAL const rea__function_arguments *
+rea__find_arguments(rea__job *job, const rea_graph *graph, const rea__ids *functions);
 
+/* The offset from the canonical frame address of an operand that counts from rsp or the frame
+ * pointer, without its index. After a realignment it only names the place. */
+REA__INLINE bool rea__frame_place_of(const rea__cfg_insn *insn, int64_t *offset) {
+    unsigned base = insn->insn.shape.base;
+    *offset = insn->insn.displacement + (base == REA__RSP ? -insn->height : insn->frame_pointer);
+    return base == REA__RSP ? insn->certainty <= REA__BOUNDED
+                            : base == REA__RBP && insn->frame_pointer != REA__NO_FRAME_POINTER;
+}
+
+REA__INLINE uint32_t rea__general_bit(unsigned place) {
+    return place < REA__GENERAL_COUNT ? REA__BIT(place) : 0;
+}
+
+REA__INLINE uint32_t rea__address_registers(const rea__shape *shape) {
+    return rea__general_bit(shape->base) | rea__general_bit(shape->index);
+}
+
+/* ---- rules.c ---- */
+
+/* A function whose address is in use, as the wide sets see it. */
 typedef struct rea__callable {
-    /* The offsets in tables and records at which its address is put; a far one only if by code. */
-    uint64_t homes;
-    uint64_t slots;   /* those of its slots in vtables */
-    int32_t far_home; /* one more slot, if it is too large for the masks; or REA__NO_SLOT */
-    rea__function_arguments arguments;
-    uint8_t ways; /* REA__TO_ bits; none when no pointer can hold its address */
+    uint64_t slots; /* a rea__slot_bit for each of its places in vtables; all, if it is elsewhere */
+    uint32_t needs; /* it does not fit a call that lacks any of these */
+    rea_id function;
 } rea__callable;
-
-/* Where a call's target comes from. */
-typedef enum rea__target_source {
-    REA__FROM_ANYWHERE,
-    REA__FROM_FIELD, /* [record + slot], or a global */
-    REA__FROM_TABLE, /* [record + slot], and the record's address was loaded too */
-    REA__FROM_VTABLE /* from the first word of an object that it passes, in a module with vtables */
-} rea__target_source;
-
-typedef struct rea__call_setup {
-    int32_t slot;     /* the target's offset in the record that it came from, or REA__NO_SLOT */
-    uint8_t source;   /* rea__target_source */
-    uint8_t prepared; /* may hold an argument; the others hold what a call left behind */
-    uint8_t passed;   /* just set, for no other use than the call */
-    uint8_t nulls;    /* just set to zero */
-    uint8_t integers; /* just set to something else that is no address */
-    bool tests_result;
-} rea__call_setup;
-
-/* A place where something seems to refer to a table of function pointers. */
-typedef struct rea__mention {
-    uint64_t target, place;
-} rea__mention;
-
-/* The tables of function pointers in one image. */
-typedef struct rea__pointer_tables {
-    const rea__image *image; /* NULL until they are found */
-    /* For each of image->pointers, its offset in the vtable that holds it, or REA__NO_SLOT. */
-    int32_t *slots;
-    bool has_vtables;
-    unsigned word;
-    uint64_t low, span; /* around the pointers */
-    uint8_t *referred;  /* a bit for each word of that; NULL when it is not known */
-    uint8_t *loaded;    /* the same, for the words that code seems to load by their address */
-    REA__ARRAY(rea__mention) mentions; /* sorted; of the pointers and the words just before them */
-} rea__pointer_tables;
-
-/* The result lies in job->keep. */
-REA__INTERNAL rea__pointer_tables rea__find_vtables(rea__job *job, const rea__image *image);
-
-/* Whether a table may start at an address, since something seems to refer to it. */
-REA__INTERNAL bool rea__may_start_table(const rea__pointer_tables *tables, uint64_t address);
-
-/* The offsets, other than far ones, that a place has from what anything seems to refer to. */
-REA__INTERNAL uint64_t rea__offsets_from_starts(const rea__pointer_tables *tables, uint64_t place);
-
-/* Whether code calls through a word by its address, and does nothing else with it. */
-REA__INTERNAL bool rea__is_only_called(const rea__pointer_tables *tables, uint64_t place);
-
-enum { REA__HAS_CANDIDATE = 4, REA__HAS_SETUPS = 8 };
-
-/* REA__PART_NARROWING. An entry is filled in under the graph's lock, and then only read. */
-typedef struct rea__narrowing {
-    rea__ids taken;              /* the functions whose address may be taken, by id */
-    const uint32_t *place_of;    /* by function: its place in `taken`, or REA_NONE */
-    rea__ids callers;            /* the functions that have open calls */
-    rea__callable *candidates;   /* by place in `taken` */
-    rea__call_setup *setups;     /* by open call */
-    rea__pointer_tables *tables; /* by module */
-    /* These are only for use under the lock. */
-    uint8_t *known; /* by function */
-    size_t lesson_count;
-} rea__narrowing;
-
-/* Fills in the candidates of `callees`, which are among the taken, and the setups of the open calls
- * of `callers`. It takes the graph's lock, unless the caller `has_lock`. */
-REA__INTERNAL void rea__narrow(rea__job *job, const rea_graph *graph, const rea__ids *callees,
-                               const rea__ids *callers, bool has_lock);
 
 /* What a call asks of its target. Its bytes are a key, so it has no padding. */
 typedef struct rea__call_shape {
-    int32_t slot;
-    rea_id module;
+    uint64_t slots;
     uint32_t lacks;
-    uint16_t source, word;
+    rea_id module;
 } rea__call_shape;
 
-/* It needs the setup. */
+REA__INLINE bool rea__fits(const rea__callable *candidate, const rea__call_shape *shape) {
+    return !(candidate->needs & shape->lacks) && candidate->slots & shape->slots;
+}
+
+REA__INTERNAL rea__callable rea__describe_candidate(const rea_graph *graph,
+                                                    const int32_t *const *slots, rea_id function,
+                                                    const rea__function_arguments *arguments);
+
+/* It needs the call's facts. */
 REA__INTERNAL rea__call_shape rea__shape_of_call(const rea_graph *graph, uint32_t open_call);
 
 /* The same with only the count of its arguments. */
 REA__INTERNAL rea__call_shape rea__coarse_shape(const rea__call_shape *shape);
 
-/* A function as the sets see it. It does not fit a call that lacks any of what it needs. */
-typedef struct rea__set_member {
-    const rea__callable *candidate;
+/* ---- cache.c ---- */
+
+/* REA__PART_CALL_FACTS. An entry is filled in under the graph's lock, and then only read. */
+typedef struct rea__target_cache {
+    rea__ids taken;                  /* the functions whose address may be in use, by id */
+    const uint32_t *place_of;        /* by function: its place in `taken`, or REA_NONE */
+    rea__ids callers;                /* the functions that have open calls, or hand out callbacks */
+    rea__callable *candidates;       /* by place in `taken` */
+    rea__call_facts *calls;          /* by open call */
+    rea__call_facts_list *callbacks; /* by function */
+    /* These are only for use under the lock. */
+    const int32_t **slots; /* by module, or NULL until they are needed */
+    uint8_t *known;        /* by function */
+    size_t batch_count;
+    bool has_read_types;
+} rea__target_cache;
+
+REA__INTERNAL const rea__target_cache *rea__require_cache(rea__job *job, const rea_graph *graph);
+
+/* Fills in the candidates of `callees`, which are among the taken, and the facts of the calls of
+ * `callers`. Either may be NULL, for none. */
+REA__INTERNAL void rea__fill_cache(rea__job *job, const rea_graph *graph, const rea__ids *callees,
+                                   const rea__ids *callers);
+
+/* The vtable slots of a module; `slots` has them by module, and keeps them. */
+REA__INTERNAL const int32_t *rea__slots_of(rea__job *job, const rea_graph *graph,
+                                           const int32_t **slots, rea_id module);
+
+/* ---- pointers/ ---- */
+
+/* The facts of the open calls and the callbacks of one function, by site, in job->keep. */
+typedef struct rea__resolved_function {
+    rea__call_facts_list calls, callbacks;
     rea_id function;
-    uint32_t needs;
-} rea__set_member;
+} rea__resolved_function;
 
-/* It needs the function's candidate. */
-REA__INTERNAL rea__set_member rea__member_for(const rea_graph *graph, rea_id function);
+typedef REA__ARRAY(rea__resolved_function) rea__resolved_functions;
 
-/* Stores in `kept` the members that may be kept where a call finds its target, and counts them. */
-REA__INTERNAL size_t rea__select_kept(const rea_graph *graph, const rea__call_shape *shape,
-                                      const rea__set_member *members, size_t count,
-                                      rea__set_member *kept);
-
-typedef enum rea__likelihood {
-    REA__UNLIKELY, /* it is in the call's set only when that is shared with others */
-    REA__FITS,
-    REA__AT_HOME /* it also is kept at the offset that the call reads */
-} rea__likelihood;
-
-/* It needs the function's candidate. */
-REA__INTERNAL rea__likelihood rea__likelihood_of(const rea_graph *graph,
-                                                 const rea__call_shape *shape, rea_id function);
+/* Resolves the calls of `callers`. If `reads_types`, it adds all those of the modules that have
+ * any; after that no such caller may be asked for again. */
+REA__INTERNAL rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
+                                                           const int32_t **slots,
+                                                           const rea__ids *callers,
+                                                           bool reads_types);
 
 #endif

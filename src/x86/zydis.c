@@ -1,5 +1,7 @@
 /* The only file that knows Zydis: it turns a full decode into a shape, or into text. */
+#include "base/words.h"
 #include "x86/decode.h"
+#include "x86/vector.h"
 
 /* The amalgamated header, if the user has put one beside rea.h or included it first. */
 #if defined(__has_include) && !defined(ZYDIS_H)
@@ -385,6 +387,77 @@ size_t rea__make_template(unsigned bits, const uint8_t *bytes, size_t size, rea_
                                    shape->traits & REA__DIRECT)
             : rea__implied_field(bytes, shape->length, shape->constant);
     return rea__key_size(shape, instruction);
+}
+
+static uint8_t rea__vector_place_of(const ZydisDecodedOperand *operand) {
+    ZydisRegisterClass kind = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                                  ? ZydisRegisterGetClass(operand->reg.value)
+                                  : ZYDIS_REGCLASS_INVALID;
+    bool is_vector =
+        kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM;
+    return is_vector ? (uint8_t)(REA__VECTOR + ZydisRegisterGetId(operand->reg.value))
+                     : rea__place_of(operand);
+}
+
+/* Each form with a VEX prefix is named as the older one is, after a v. */
+bool rea__decode_vector_move(unsigned bits, const uint8_t *bytes, size_t size,
+                             rea__vector_move *move) {
+    rea__decoded decoded;
+    if (!rea__zydis_decode(bits, bytes, size, &decoded)) return false;
+    const ZydisDecodedOperand *operands[4];
+    unsigned count = 0, chosen = (unsigned)decoded.instruction.raw.imm[0].value.u;
+    for (unsigned i = 0; i < decoded.instruction.operand_count_visible && count < 4; i++)
+        if (decoded.operands[i].type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+            decoded.operands[i].encoding != ZYDIS_OPERAND_ENCODING_MASK)
+            operands[count++] = &decoded.operands[i];
+    if (count < 2) return false;
+    const ZydisDecodedOperand *to = operands[0], *from = operands[count - 1];
+    rea__vector_move found = {rea__vector_place_of(to),
+                              rea__vector_place_of(from),
+                              rea__vector_place_of(operands[count - 2]),
+                              0,
+                              0,
+                              0,
+                              false};
+    if (found.to < REA__VECTOR && found.from < REA__VECTOR) return false;
+    const char *name = ZydisMnemonicGetString(decoded.instruction.mnemonic);
+    name += *name == 'v';
+    bool is_masked = decoded.instruction.avx.mask.reg > ZYDIS_REGISTER_K0;
+    bool is_short = decoded.instruction.avx.vector_length <= 128;
+    uint8_t narrower = (uint8_t)(REA__MIN(to->size, from->size) / 8),
+            piece = (uint8_t)(name[strlen(name) - 1] == 'q' ? 8 : 4);
+    if (found.to < REA__VECTOR ||
+        (count == 2 && !(to->actions & ZYDIS_OPERAND_ACTION_MASK_READ) && to->size >= 128))
+        found.rest = REA__ABSENT;
+    if (is_masked) {
+        found.computes = true;
+    } else if (!(to->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)) {
+        found.to = REA__ABSENT;
+    } else if (rea__is_listed(" pxor xorps xorpd pxord pxorq ", name) && found.from == found.rest) {
+        found.from = found.rest = REA__ABSENT;
+    } else if (rea__is_listed(
+                   " movups movaps movupd movapd movdqa movdqu movdqa32 movdqa64 movdqu8 movdqu32 "
+                   "movdqu64 movq movd movsd movss movlps movlpd movntdq lddqu ",
+                   name)) {
+        found.size = narrower;
+    } else if (is_short &&
+               rea__is_listed(" movhps movhpd movlhps punpcklqdq unpcklpd movhlps ", name)) {
+        found.size = 8;
+        *(found.to == REA__MEMORY || !strcmp(name, "movhlps") ? &found.from_offset
+                                                              : &found.to_offset) = 8;
+    } else if (rea__is_listed(" pinsrq pinsrd pextrq pextrd ", name)) {
+        found.size = piece;
+        *(name[1] == 'i' ? &found.to_offset : &found.from_offset) = (uint8_t)(chosen * piece % 16);
+    } else if (rea__is_listed(" inserti128 insertf128 inserti64x2 extracti128 extractf128 ",
+                              name)) {
+        found.size = 16;
+        *(name[0] == 'i' ? &found.to_offset : &found.from_offset) =
+            (uint8_t)(chosen % (strstr(name, "128") ? 2 : 4) * 16);
+    } else {
+        found.computes = !strncmp(name, "padd", 4) || !strncmp(name, "psub", 4);
+    }
+    *move = found;
+    return true;
 }
 
 /* Notes where the mnemonic and each operand lie in the text, and appends one token. */

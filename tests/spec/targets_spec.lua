@@ -308,13 +308,13 @@ describe("an address that code takes", function()
       return apply(only_called, &o);
     }
   ]]
-  rule("reaches no field unless it is stored", {
+  rule("reaches any field, but a parameter only from the calls that pass it", {
     source = source,
     real = { apply = "only_called", by_slot = "set_directly set_by_callee returned in_frame registered" },
-    never = { by_field = "only_called", by_slot = "only_called" },
+    never = { apply = "set_directly returned" },
   })
 
-  rule("reaches a call that looks virtual only if it is stored", {
+  rule("reaches a call that looks virtual", {
     file = "rule.cc",
     compilers = { "g++ -O2", "g++ -O2 -no-pie -fno-pie", "clang++ -O2", "g++ -O0", "g++ -O1 -m32" },
     source = 'struct Shape { virtual int area(); }; int Shape::area() { return 1; }\nextern "C" {\n'
@@ -326,7 +326,6 @@ describe("an address that code takes", function()
         KEEP void refill(struct ops *ops) { ops->open = set_beside; ops->close = pooled; }
         int start]]) .. "}\nint main() { return 0; }",
     real = { by_slot = "set_directly set_by_callee returned in_frame pooled elsewhere", by_field = "elsewhere" },
-    never = { by_slot = "imported only_called" },
   })
 
   rule("is not one that the GOT holds only to be called", {

@@ -1,0 +1,93 @@
+/* Global variables, and their initial contents, which count as stores. */
+#include "targets/pointers/pointers.h"
+
+void rea__list_globals(rea__job *job, rea__pointer_context *context) {
+    const rea__images *images = &context->graph->program->images;
+    context->first_global = REA__NEW(&job->scratch, uint32_t, images->count + 1);
+    for (rea_id m = 0; m < images->count; m++) {
+        const rea__image *image = images->items[m];
+        uint64_t end = 0;
+        for (const rea__symbol *symbol = image->symbols.items; symbol < REA__END(image->symbols);
+             symbol++) {
+            if (symbol->kind != REA__SYMBOL_DATA || !symbol->size || symbol->address < end)
+                continue;
+            const rea__segment *segment = rea__segment_at(image, symbol->address);
+            if (!segment || symbol->size > segment->end - symbol->address) continue;
+            const rea__definition_type *own =
+                rea__definition_at(&context->types, m, symbol->address);
+            bool is_typed = own && !rea__is_signature(&context->types, own->type) &&
+                            context->types.types.items[own->type].size;
+            rea__global global = {symbol->address, end = symbol->address + symbol->size, symbol, m,
+                                  is_typed ? own->type : REA__NO_TYPE};
+            if (context->globals.count < REA__MOST_TERM_IDS)
+                REA__PUSH(&job->scratch, context->globals, global);
+        }
+        context->first_global[m + 1] = (uint32_t)context->globals.count;
+    }
+}
+
+rea_id rea__global_at(const rea__pointer_context *context, rea_id module, uint64_t address) {
+    uint32_t first = context->first_global[module],
+             count = context->first_global[module + 1] - first;
+    const rea__global *global =
+        count ? (const rea__global *)rea__range_at(context->globals.items + first, count,
+                                                   sizeof *global, address)
+              : NULL;
+    return global ? (rea_id)(global - context->globals.items) : REA_NONE;
+}
+
+/* A table of C that only looks like a vtable has a type of its own. */
+static bool rea__is_class_table(const rea__pointer_context *context, rea_id module,
+                                uint64_t place) {
+    rea_id id = rea__global_at(context, module, place);
+    return id == REA_NONE || !strncmp(context->globals.items[id].symbol->name, "_ZT", 3);
+}
+
+static void rea__store_initial(rea__tracker *tracker, uint64_t place, rea__term value) {
+    rea_id id = rea__global_at(tracker->context, tracker->summary->module, place);
+    tracker->site = place;
+    if (id == REA_NONE) {
+        if (rea__term_kind_of(value) == REA__TERM_FUNCTION ||
+            rea__term_kind_of(value) == REA__TERM_GLOBAL)
+            rea__record_flow(tracker, value, REA__UNTYPED_STORE);
+        return;
+    }
+    const rea__global *global = &tracker->context->globals.items[id];
+    uint64_t offset = place - global->start;
+    /* A term's offset is short, and all elements of an array are alike. */
+    const rea__type *types = tracker->types->types.items;
+    uint64_t size = types[global->type].kind == REA__TYPE_ARRAY
+                        ? types[types[global->type].target].size
+                        : !global->type;
+    rea__store_word(
+        tracker, rea__term_for(REA__TERM_GLOBAL, id, (int64_t)(size ? offset % size : offset), 0),
+        value);
+}
+
+void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, const int32_t *slots,
+                         uint64_t start, uint64_t end) {
+    const rea__image *image = tracker->image =
+        rea__image_of(tracker->context->graph, summary->module);
+    const rea__segment *segment = rea__segment_at(image, start);
+    unsigned word = tracker->word = image->pointer_size;
+    tracker->summary = summary;
+    tracker->insn = NULL;
+    tracker->is_recording = true;
+    tracker->slots.count = tracker->locals.count = 0;
+    rea__map_clear(&tracker->job->scratch, &tracker->recorded);
+    /* In an image that can move, only what the loader writes can hold an address. */
+    if (!image->is_fixed && !segment->is_writable && !image->is_windows) return;
+    end = REA__MIN(end, segment->start + segment->size);
+    for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
+        uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
+        rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
+        if (!term || rea__is_literal(term)) continue;
+        rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
+        if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
+            ((slots && rea__slot_at(image, slots, place) >= 0 &&
+              rea__is_class_table(tracker->context, summary->module, place)) ||
+             rea__role_of_reference(tracker->context->graph, &reference)))
+            continue;
+        rea__store_initial(tracker, place, term);
+    }
+}

@@ -1,0 +1,416 @@
+/* Loads, stores and conversions of abstract values, by the types of the places involved. What is
+ * not understood is read as unknown, and is recorded as a store or a use with no type. */
+#include "targets/pointers/pointers.h"
+
+static void rea__push_flow(rea__tracker *tracker, rea__term from, rea__term to) {
+    rea__arena *arena = &tracker->job->scratch;
+    rea__pointer_flows *flows = &tracker->summary->flows;
+    rea__pointer_flow flow = {from, to, tracker->site};
+    uint32_t *last = rea__map_place(arena, &tracker->recorded, from * 0x9e3779b97f4a7c15u + to);
+    if (*last != REA_NONE && flows->items[*last].from == from && flows->items[*last].to == to)
+        return;
+    *last = (uint32_t)flows->count;
+    REA__PUSH(arena, *flows, flow);
+}
+
+/* A pointer into a variable of the frame, as one to its type; 0 if it lies outside. */
+static rea__term rea__pointer_into_local(const rea__binding_note *local, rea__term frame) {
+    uint64_t inside = (uint64_t)rea__term_offset(frame) + REA__FRAME_BIAS - local->at;
+    if (inside >= local->variable->size) return 0;
+    return rea__term_for(REA__TERM_POINTER, local->variable->type,
+                         (int64_t)(inside + local->variable->piece), rea__term_stride(frame));
+}
+
+static void rea__record_term(rea__tracker *tracker, rea__term term, rea__term to) {
+    rea_id id = rea__term_id(term);
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_NUMBER:
+        if (id == REA__WIDE ? to != REA__UNTYPED_STORE : id == REA__RAW && to == REA__UNTYPED_STORE)
+            break;
+        if (id == REA__LARGE_LITERAL && rea__is_cell(to)) rea__push_flow(tracker, term, to);
+        return;
+    case REA__TERM_FRAME: {
+        bool is_typed = false;
+        for (const rea__binding_note *local = tracker->locals.items;
+             local < REA__END(tracker->locals); local++) {
+            rea__term pointer = rea__pointer_into_local(local, term);
+            if (pointer) rea__push_flow(tracker, pointer, to);
+            is_typed |= pointer != 0;
+        }
+        if (is_typed) return;
+    } /* fall through */
+    case REA__TERM_ADDRESS:
+    case REA__TERM_VTABLE:
+        if (to == REA__UNTYPED_STORE) return;
+        break;
+    case REA__TERM_OPAQUE: break;
+    case REA__TERM_CAST: rea__push_flow(tracker, rea__plain_term(REA__TERM_CAST, id), to); return;
+    default:
+        if (term == REA__UNKNOWN_TERM) break;
+        if (term != to) rea__push_flow(tracker, term, to);
+        return;
+    }
+    if (to != REA__ESCAPED_TERM && to != REA__UNTYPED_USE && to != REA__FOREIGN_TERM)
+        rea__push_flow(tracker, REA__UNKNOWN_TERM, to);
+}
+
+void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
+    if (tracker->is_recording)
+        REA__EACH_TERM(term, &tracker->sets, value) rea__record_term(tracker, term, to);
+}
+
+/* The terms of a set that is too large go into a cell of the function's own. */
+rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b) {
+    if (a == b || !a || !b) return a | b;
+    rea__term overflow = rea__term_for(REA__TERM_RESULT,
+                                       tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
+    rea__term united = a == overflow || b == overflow ? 0 : rea__unite_terms(&tracker->sets, a, b);
+    if (united) return united;
+    REA__EACH_TERM(term, &tracker->sets, a) rea__record_term(tracker, term, overflow);
+    REA__EACH_TERM(term, &tracker->sets, b) rea__record_term(tracker, term, overflow);
+    return overflow;
+}
+
+rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
+                               uint64_t address) {
+    const rea_program *program = context->graph->program;
+    const rea__image *image = program->images.items[module];
+    const rea__segment *segment = rea__segment_at(image, address);
+    rea_id import = segment ? REA_NONE : rea__import_at(image, address);
+    if (!segment && import == REA_NONE)
+        return rea__literal_term(rea__signed(address, image->pointer_size));
+    rea_id id = !segment || segment->is_code ? rea__function_entered_at(program, module, address)
+                                             : REA_NONE;
+    if (id != REA_NONE) return rea__plain_term(REA__TERM_FUNCTION, id);
+    rea_id home = segment ? module : image->imports.items[import].module;
+    if (!segment) address = image->imports.items[import].address;
+    id = home < program->images.count ? rea__global_at(context, home, address) : REA_NONE;
+    if (id != REA_NONE && (home == module || rea__has_types(context, home)))
+        return rea__term_for(REA__TERM_GLOBAL, id,
+                             (int64_t)(address - context->globals.items[id].start), 0);
+    if (!segment) return REA__FOREIGN_TERM;
+    uint64_t offset = address - image->segments.items[0].start;
+    if (offset >> 18 >= REA__MOST_TERM_IDS) return REA__UNKNOWN_TERM;
+    return rea__term_for(REA__TERM_ADDRESS, (rea_id)(offset >> 18), offset & ((1 << 18) - 1), 0);
+}
+
+rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount) {
+    if (amount == rea__literal_term(0)) return value;
+    rea__term result = 0;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        rea_id id = rea__term_id(term);
+        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal(amount))
+            id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
+                                                                                 : REA__WIDE;
+        if (kind <= REA__TERM_OPAQUE) {
+            term = rea__term_for(kind, id, rea__term_offset(term) + rea__term_offset(amount),
+                                 rea__gcd(rea__term_stride(term), rea__term_stride(amount)));
+        } else if (kind != REA__TERM_SPECIAL) {
+            rea__record_flow(tracker, term, REA__ESCAPED_TERM);
+            term = REA__UNKNOWN_TERM;
+        }
+        result = rea__either(tracker, result, term);
+    }
+    return result;
+}
+
+/* ---- Conversions ---- */
+
+/* A term that points into a variable, as a pointer to that one's type; or else the term. */
+static rea__term rea__typed_pointer(const rea__tracker *tracker, rea__term term, rea_id wanted) {
+    if (rea__term_kind_of(term) == REA__TERM_GLOBAL) {
+        rea_id type = tracker->context->globals.items[rea__term_id(term)].type;
+        return type ? rea__term_for(REA__TERM_POINTER, type, rea__term_offset(term),
+                                    rea__term_stride(term))
+                    : term;
+    }
+    for (const rea__binding_note *local = tracker->locals.items;
+         rea__term_kind_of(term) == REA__TERM_FRAME && local < REA__END(tracker->locals); local++) {
+        rea__term pointer = rea__pointer_into_local(local, term);
+        if (pointer && rea__points_at(tracker->types, pointer, wanted)) return pointer;
+    }
+    return term;
+}
+
+static bool rea__is_fresh(const rea__tracker *tracker, rea__term term) {
+    return rea__term_kind_of(term) == REA__TERM_OPAQUE &&
+           tracker->facts.items[rea__term_id(term)].address == rea__literal_term(0);
+}
+
+static rea__term rea__term_as_pointer_to(rea__tracker *tracker, rea__term term, rea_id type) {
+    rea__term_kind kind = rea__term_kind_of(term);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, type);
+    if (term == plain || (kind == REA__TERM_NUMBER && rea__term_id(term) != REA__WIDE)) return term;
+    /* In a union, a function pointer is read together with the others. */
+    if (kind == REA__TERM_FIELD || kind == REA__TERM_FUNCTION) return term;
+    rea__term typed = rea__typed_pointer(tracker, term, type);
+    if (rea__term_kind_of(typed) == REA__TERM_POINTER &&
+        rea__points_at(tracker->types, typed, type))
+        return kind == REA__TERM_POINTER && rea__term_id(term) == type ? plain : term;
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
+    return plain;
+}
+
+rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type) {
+    bool is_code = rea__is_signature(tracker->types, type);
+    rea__term result = 0, cast = rea__plain_term(REA__TERM_CAST, type);
+    if (!is_code && !tracker->types->types.items[type].size) return value;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term_kind kind = rea__term_kind_of(term);
+        if (!is_code)
+            term = rea__term_as_pointer_to(tracker, term, type);
+        else if (kind == REA__TERM_PARAMETER || kind == REA__TERM_VARIABLE)
+            rea__record_flow(tracker, term, cast);
+        else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
+                 (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
+            term = cast;
+        result = rea__either(tracker, result, term);
+    }
+    return result;
+}
+
+void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell) {
+    rea_id pointee = rea__pointee(tracker->types, type);
+    rea__term plain = rea__plain_term(REA__TERM_POINTER, pointee);
+    if (!tracker->is_recording) return;
+    if (cell || !tracker->types->types.items[pointee].size) {
+        rea__record_flow(tracker, value, cell ? cell : REA__ESCAPED_TERM);
+        return;
+    }
+    REA__EACH_TERM(term, &tracker->sets, value)
+    if (!rea__is_fresh(tracker, term)) rea__record_flow(tracker, term, plain);
+}
+
+/* ---- Accesses ---- */
+
+typedef struct rea__word_access {
+    rea__tracker *tracker;
+    bool is_store;
+    rea__term value; /* that is stored, or has been loaded so far */
+} rea__word_access;
+
+static void rea__access_loads(rea__word_access *access, rea__term term) {
+    if (!access->is_store) access->value = rea__either(access->tracker, access->value, term);
+}
+
+static void rea__access_untyped(rea__word_access *access) {
+    if (access->is_store) rea__record_flow(access->tracker, access->value, REA__UNTYPED_STORE);
+    rea__access_loads(access, rea__opaque_result(access->tracker));
+}
+
+/* `variable` is the cell of a global that is no record, or 0. Returns false if the place is not
+ * sure. */
+static bool rea__access_typed(rea__word_access *access, rea__term pointer, rea__term variable) {
+    rea__tracker *tracker = access->tracker;
+    const rea__type *types = tracker->types->types.items;
+    rea__leaf leaves[REA__MOST_LEAVES];
+    size_t count = rea__leaves_at(tracker->types, pointer, leaves);
+    for (const rea__leaf *leaf = leaves; leaf < leaves + count; leaf++) {
+        rea_id pointee = rea__pointee(tracker->types, leaf->type);
+        rea__term cell = rea__cell_of_leaf(tracker->types, leaf);
+        bool is_typed = cell || types[pointee].size;
+        /* A lone word or an array of them may be the storage of anything. */
+        bool is_storage = leaf->is_in_array || leaf->member == REA_NONE || !leaf->type;
+        if (variable && (cell || (!is_typed && leaf->type))) cell = variable;
+        if (leaf->object) {
+            rea__access_loads(access, rea__plain_term(REA__TERM_VTABLE, leaf->object));
+        } else if (!is_typed && !cell && is_storage) {
+            rea__access_untyped(access);
+        } else if (access->is_store) {
+            rea__assign(tracker, access->value, leaf->type, cell);
+        } else if (cell || is_typed) {
+            rea__access_loads(access, cell ? cell : rea__plain_term(REA__TERM_POINTER, pointee));
+        } else {
+            bool is_word = types[leaf->type].size >= tracker->word &&
+                           types[leaf->type].kind != REA__TYPE_FLOAT;
+            rea__access_loads(access, is_word ? rea__opaque_result(tracker)
+                                              : rea__number_term(REA__NARROW, 1));
+        }
+    }
+    return leaves[count - 1].type != REA__NO_TYPE;
+}
+
+static bool rea__load_constant(rea__word_access *access, rea_id module, uint64_t address) {
+    const rea__tracker *tracker = access->tracker;
+    const rea__image *image = rea__image_of(tracker->context->graph, module);
+    if (access->is_store || module != tracker->summary->module ||
+        !(REA__RANGE_AT(rea__range, image->constants, address) || rea__is_in_got(image, address)))
+        return false;
+    rea__reader reader = rea__reader_at(image, address);
+    rea__access_loads(
+        access, rea__term_of_address(tracker->context, module, rea__read(&reader, tracker->word)));
+    return true;
+}
+
+/* An address that may lie outside the variable that it counts from may be in any near it. */
+static void rea__access_near(rea__word_access *access, rea_id module, uint64_t address) {
+    const rea__pointer_context *context = access->tracker->context;
+    const rea__global *globals = context->globals.items;
+    uint32_t first = context->first_global[module], end = context->first_global[module + 1];
+    rea__access_untyped(access);
+    if (!access->tracker->is_recording || first == end) return;
+    size_t rank = rea__rank_below(globals + first, end - first, sizeof *globals, address);
+    for (rea_id id = first + (rea_id)rank - (rank != 0);
+         id < end && globals[id].start <= address + REA__LARGEST_BIAS; id++)
+        if (globals[id].end >= address)
+            rea__record_flow(access->tracker, rea__plain_term(REA__TERM_GLOBAL, id),
+                             REA__UNTYPED_USE);
+}
+
+static void rea__access_global(rea__word_access *access, rea__term term) {
+    const rea__pointer_context *context = access->tracker->context;
+    const rea__global *global = &context->globals.items[rea__term_id(term)];
+    uint64_t offset = (uint64_t)rea__term_offset(term), stride = rea__term_stride(term),
+             size = global->end - global->start;
+    rea__term variable = rea__plain_term(REA__TERM_VARIABLE, rea__term_id(term));
+    if (!stride && rea__load_constant(access, global->module, global->start + offset)) return;
+    if (offset >= size || stride >= size || (stride && !global->type && offset >= stride)) {
+        rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
+        rea__access_near(access, global->module, global->start + offset);
+    } else if (!global->type) {
+        if (access->is_store) rea__record_flow(access->tracker, access->value, variable);
+        rea__access_loads(access, variable);
+    } else {
+        unsigned kind =
+            context->types.types.items[rea__element_type(&context->types, global->type)].kind;
+        if (!rea__access_typed(access, rea__typed_pointer(access->tracker, term, 0),
+                               kind < REA__TYPE_RECORD ? variable : 0))
+            rea__access_near(access, global->module, stride ? global->start + offset : 0);
+        else
+            return;
+        rea__record_flow(access->tracker, term, REA__UNTYPED_USE);
+    }
+}
+
+/* A slot that no pointer reaches has only what the state says. Any other is memory as well. */
+static void rea__access_frame(rea__word_access *access, rea__term term, bool is_sure) {
+    rea__tracker *tracker = access->tracker;
+    const rea__frame_slot *slot =
+        rea__term_stride(term) ? NULL : rea__frame_slot_at(tracker, rea__term_offset(term));
+    rea__term *kept =
+        slot ? &tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] : NULL;
+    if (kept && access->is_store)
+        *kept = is_sure ? access->value : rea__either(tracker, *kept, access->value);
+    bool is_private = slot && !slot->is_aliased, is_typed = false, is_lost = false;
+    for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
+         local++) {
+        rea__term pointer = rea__pointer_into_local(local, term);
+        if (!pointer) continue;
+        rea__leaf leaves[REA__MOST_LEAVES];
+        if (!is_private)
+            is_lost |= !rea__access_typed(access, pointer, 0);
+        else if (tracker->site >= local->variable->start && tracker->site < local->variable->end &&
+                 rea__leaves_at(tracker->types, pointer, leaves) == 1 && !leaves->object)
+            *kept = rea__as_pointer_to(tracker, *kept, rea__pointee(tracker->types, leaves->type));
+        is_typed = true;
+    }
+    if (is_private) {
+        rea__access_loads(access, *kept ? *kept : rea__opaque_result(tracker));
+        return;
+    }
+    /* Whatever a callee stores over a typed pointer has the same type. */
+    if (kept && !is_typed) rea__access_loads(access, *kept);
+    if (!is_typed && (access->is_store || !kept || rea__term_kind_of(*kept) != REA__TERM_POINTER))
+        rea__access_untyped(access);
+    for (const rea__binding_note *local = tracker->locals.items;
+         (is_lost || (!is_typed && !kept)) && local < REA__END(tracker->locals); local++)
+        if (local->is_aliased && (rea__term_stride(term) || rea__pointer_into_local(local, term)))
+            rea__record_flow(tracker, rea__plain_term(REA__TERM_POINTER, local->variable->type),
+                             REA__UNTYPED_USE);
+}
+
+static void rea__access_memory(rea__word_access *access, rea__term address) {
+    rea__tracker *tracker = access->tracker;
+    if (!address) rea__access_untyped(access);
+    REA__EACH_TERM(term, &tracker->sets, address) {
+        rea_id module = tracker->summary->module;
+        switch (rea__term_kind_of(term)) {
+        case REA__TERM_GLOBAL: rea__access_global(access, term); break;
+        case REA__TERM_FRAME: rea__access_frame(access, term, term == address); break;
+        case REA__TERM_POINTER:
+            if (!rea__access_typed(access, term, 0))
+                rea__record_flow(tracker, term, REA__UNTYPED_USE);
+            break;
+        case REA__TERM_ADDRESS: {
+            uint64_t place = tracker->image->segments.items[0].start +
+                             ((uint64_t)rea__term_id(term) << 18) +
+                             (uint64_t)rea__term_offset(term);
+            if (rea__term_stride(term) || !rea__load_constant(access, module, place))
+                rea__access_near(access, module, place);
+            break;
+        }
+        case REA__TERM_VTABLE:
+            rea__access_loads(access,
+                              rea__term_offset(term) < 0
+                                  ? rea__opaque_result(tracker)
+                                  : rea__term_for(REA__TERM_METHOD, rea__term_id(term),
+                                                  rea__term_offset(term), rea__term_stride(term)));
+            break;
+        default:
+            /* Beside a pointer, a small number is null, and a function is the other part of a
+             * union. */
+            if (term != address && (rea__term_kind_of(term) == REA__TERM_FIELD ||
+                                    (rea__term_kind_of(term) == REA__TERM_NUMBER &&
+                                     rea__term_id(term) <= REA__NARROW)))
+                break;
+            rea__record_flow(tracker, term, REA__UNTYPED_USE);
+            rea__access_untyped(access);
+            if (term != REA__FOREIGN_TERM) break;
+            if (access->is_store) rea__record_flow(tracker, access->value, term);
+            rea__access_loads(access, term);
+        }
+    }
+}
+
+rea__term rea__load_word(rea__tracker *tracker, rea__term address) {
+    rea__word_access access = {tracker, false, 0};
+    rea__access_memory(&access, address);
+    return access.value ? access.value : rea__opaque_result(tracker);
+}
+
+void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value) {
+    rea__word_access access = {tracker, true, value};
+    rea__access_memory(&access, address);
+}
+
+/* The bytes from where a value points to the end of its object, or 0 if it has no type. */
+static uint64_t rea__bytes_left(const rea__tracker *tracker, rea__term value) {
+    uint64_t most = 0;
+    REA__EACH_TERM(term, &tracker->sets, value) {
+        rea__term typed = rea__typed_pointer(tracker, term, 0);
+        if (rea__term_kind_of(typed) == REA__TERM_POINTER)
+            most = REA__MAX(most, tracker->types->types
+                                      .items[rea__element_type(tracker->types, rea__term_id(typed))]
+                                      .size);
+    }
+    return most;
+}
+
+/* It copies word by word. With no known size, one element stands for all. */
+void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__term size) {
+    enum { MOST_BYTES = 2048 };
+    if (!tracker->is_recording || (to == from && rea__term_kind_of(to) == REA__TERM_POINTER))
+        return;
+    uint64_t bytes =
+        rea__is_literal(size)
+            ? (uint64_t)rea__term_offset(size)
+            : REA__MAX(REA__MAX(rea__bytes_left(tracker, to), rea__bytes_left(tracker, from)),
+                       tracker->word);
+    bool is_whole = rea__is_literal(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
+    if (!is_whole) {
+        rea__record_flow(tracker, to, REA__UNTYPED_USE);
+        rea__record_flow(tracker, from, REA__UNTYPED_USE);
+        rea__record_flow(tracker, REA__UNKNOWN_TERM, REA__UNTYPED_STORE);
+    }
+    /* The slots that it may write are aliased, so the state need not change. */
+    size_t slot_count = tracker->slots.count;
+    tracker->slots.count = 0;
+    for (uint64_t at = 0; at + tracker->word <= REA__MIN(bytes, (uint64_t)MOST_BYTES);
+         at += tracker->word) {
+        rea__term step = rea__literal_term((int64_t)at);
+        rea__store_word(tracker, rea__moved_by(tracker, to, step),
+                        rea__load_word(tracker, rea__moved_by(tracker, from, step)));
+    }
+    tracker->slots.count = slot_count;
+}

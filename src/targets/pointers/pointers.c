@@ -1,0 +1,354 @@
+/* The order of the work: summarize functions in parallel, add their flows to the graph in a fixed
+ * order, and solve. In a module without types, the functions that can write to a cell are
+ * summarized when a call's pointer is found to come from that cell. */
+#include "targets/pointers/pointers.h"
+
+#include "base/parallel.h"
+
+typedef struct rea__pointer_analysis {
+    rea__job *job;
+    rea__pointer_context context;
+    rea__flow_graph flows;
+    rea__tracker *trackers;           /* by thread */
+    rea__pointer_summary **summaries; /* by function; NULL until one is wanted */
+    REA__ARRAY(rea__pointer_summary *) pending, resolved;
+    rea__mentions *mentions; /* by module; of its variables, once they are needed */
+    rea__ids requests;       /* the cells whose edges are yet to be looked at */
+} rea__pointer_analysis;
+
+static void rea__classify_library(rea__job *job, rea__pointer_context *context) {
+    static const char *const effects[] = {
+        " memcpy memmove ",
+        " memset ",
+        " memchr ",
+        " calloc cxa_allocate_exception malloc Znaj Znam Znwj Znwm ",
+        " realloc ",
+        " fread fwrite read write ",
+        " mmap "};
+    const rea_graph *graph = context->graph;
+    context->library_kinds = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
+    context->library_effects = REA__NEW_RAW(&job->scratch, uint8_t, graph->functions.count);
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        const rea_function *function = &graph->functions.items[f];
+        const rea__image *image = rea__image_of(graph, function->module);
+        const char *name = function->name;
+        /* A call of an IFUNC goes to one of its forms, and a static program has its own allocator.
+         */
+        bool is_form = !strncmp(name, "__mem", 5);
+        bool is_library =
+            function->is_import || (image && (is_form || rea__is_runtime_library(image->soname)));
+        if (is_form)
+            name = !strncmp(name, "__memcpy", 8) || !strncmp(name, "__memmove", 9) ? "memcpy"
+                   : !strncmp(name, "__memset", 8)                                 ? "memset"
+                                                                                   : name;
+        rea__library_kind kind = is_library ? rea__library_kind_of(name) : REA__LIBRARY_UNKNOWN;
+        if (kind >= REA__LIBRARY_CLEANS_UP && !function->is_import) kind = REA__LIBRARY_UNKNOWN;
+        size_t effect = 0;
+        while (kind < REA__LIBRARY_CLEANS_UP && effect < REA__COUNT(effects) &&
+               !rea__is_library_name(effects[effect], name))
+            effect++;
+        context->library_kinds[f] = (uint8_t)kind;
+        context->library_effects[f] = (uint8_t)effect;
+    }
+}
+
+static rea__tracker *rea__tracker_of(rea__pointer_analysis *analysis, rea__job *job,
+                                     unsigned place) {
+    rea__tracker *tracker = &analysis->trackers[place];
+    if (tracker->job) return tracker;
+    const rea_graph *graph = analysis->context.graph;
+    tracker->job = job;
+    tracker->context = &analysis->context;
+    tracker->types = &analysis->context.types;
+    tracker->sets.arena = &job->scratch;
+    tracker->keeps_registers = REA__NEW(&job->scratch, uint8_t, graph->functions.count);
+    if (place < REA__MAX_THREADS)
+        tracker->builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+    return tracker;
+}
+
+static void rea__summarize_pending(rea__job *worker, void *context, size_t index) {
+    rea__pointer_analysis *analysis = (rea__pointer_analysis *)context;
+    rea__summarize_pointers(rea__tracker_of(analysis, worker, worker->worker),
+                            analysis->pending.items[index]);
+}
+
+static rea__pointer_summary *rea__want_function(rea__pointer_analysis *analysis, rea_id f) {
+    if (analysis->summaries[f]) return analysis->summaries[f];
+    rea__pointer_summary *summary = analysis->summaries[f] =
+        REA__NEW(&analysis->job->scratch, rea__pointer_summary, 1);
+    summary->function = f;
+    summary->module = analysis->context.graph->functions.items[f].module;
+    REA__PUSH(&analysis->job->scratch, analysis->pending, summary);
+    return summary;
+}
+
+/* Without types, only what goes into a cell matters, and that a variable's address goes anywhere.
+ */
+static void rea__add_summary(rea__pointer_analysis *analysis, const rea__pointer_summary *summary) {
+    bool is_typed = rea__has_types(&analysis->context, summary->module);
+    for (const rea__pointer_flow *flow = summary->flows.items; flow < REA__END(summary->flows);
+         flow++) {
+        if (is_typed || rea__is_cell(flow->to))
+            rea__add_flow(&analysis->flows, flow->from, flow->to, summary->module, flow->site);
+        if (!is_typed && rea__term_kind_of(flow->from) == REA__TERM_GLOBAL)
+            rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM,
+                          rea__plain_term(REA__TERM_VARIABLE, rea__term_id(flow->from)), REA_NONE,
+                          0);
+    }
+}
+
+static void rea__run_pending(rea__pointer_analysis *analysis) {
+    rea__parallel(analysis->job, "following pointers", analysis->pending.count, 32,
+                  rea__summarize_pending, analysis);
+    for (size_t i = 0; i < analysis->pending.count; i++)
+        rea__add_summary(analysis, analysis->pending.items[i]);
+    analysis->pending.count = 0;
+}
+
+static void rea__add_data(rea__pointer_analysis *analysis, rea_id module, const int32_t *slots,
+                          uint64_t start, uint64_t end) {
+    rea__pointer_summary summary = {REA_NONE, module, {NULL, 0, 0}, {NULL, 0, 0}, {NULL, 0, 0}};
+    rea__summarize_data(rea__tracker_of(analysis, analysis->job, REA__MAX_THREADS), &summary, slots,
+                        start, end);
+    rea__add_summary(analysis, &summary);
+    REA__RELEASE(&analysis->job->scratch, summary.flows);
+}
+
+/* ---- Modules with types ---- */
+
+/* An offset, or a pointer that is not aligned, is no word that the data's types tell of. */
+static void rea__add_odd_references(rea__pointer_analysis *analysis) {
+    const rea_graph *graph = analysis->context.graph;
+    const rea__references *references = &graph->parts->references;
+    for (uint32_t i = 0; i < references->first[graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        const rea__image *image = rea__image_of(graph, reference->module);
+        if (reference->from != REA_NONE || !rea__has_types(&analysis->context, reference->module))
+            continue;
+        bool is_word =
+            reference->address % image->pointer_size == 0 &&
+            !rea__segment_at(image, reference->address)->is_code &&
+            rea__function_of(graph->program, rea__pointed_at(graph->program, reference->module,
+                                                             reference->address)) == reference->to;
+        if (!is_word)
+            rea__add_flow(&analysis->flows, rea__plain_term(REA__TERM_FUNCTION, reference->to),
+                          REA__UNTYPED_STORE, reference->module, reference->address);
+    }
+}
+
+static void rea__add_typed_modules(rea__pointer_analysis *analysis) {
+    const rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
+    rea__flow_graph *flows = &analysis->flows;
+    flows->meets_foreign = graph->parts->outside.has_unknown_code;
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea_id module = graph->functions.items[f].module;
+        if (!rea__has_types(context, module)) continue;
+        REA__PUSH(&analysis->job->scratch, analysis->resolved, rea__want_function(analysis, f));
+        flows->is_called_from_afar[f] |=
+            (graph->parts->outside.roles[f] & (REA__IS_EXPORT | REA__IS_LOADABLE)) != 0;
+    }
+    if (!analysis->pending.count) return;
+    rea__run_pending(analysis);
+    for (rea_id m = 0; m < graph->program->images.count; m++) {
+        const rea__image *image = rea__image_of(graph, m);
+        if (!rea__has_types(context, m)) {
+            flows->meets_foreign |= image->bits && !rea__is_runtime_library(image->soname);
+            continue;
+        }
+        for (const rea__segment *segment = image->segments.items;
+             segment < REA__END(image->segments); segment++)
+            if (!segment->is_code && !segment->is_metadata &&
+                !rea__is_in_got(image, segment->start))
+                rea__add_data(analysis, m, rea__slots_of(analysis->job, graph, flows->slots, m),
+                              segment->start, segment->end);
+    }
+    rea__add_odd_references(analysis);
+    rea__close_flow_graph(flows);
+}
+
+/* ---- Modules without ---- */
+
+static void rea__request_variable(rea__pointer_analysis *analysis, rea_id id) {
+    const rea_graph *graph = analysis->context.graph;
+    const rea__global *global = &analysis->context.globals.items[id];
+    const rea__image *image = rea__image_of(graph, global->module);
+    bool escapes = false;
+    for (const rea__symbol *alias = global->symbol;
+         alias < REA__END(image->symbols) && alias->address < global->end; alias++)
+        escapes |= alias->is_exported && (!image->is_object || graph->modules.count > 1 ||
+                                          graph->parts->outside.has_unknown_code);
+    rea__add_data(analysis, global->module, NULL, global->start, global->end);
+    rea__mentions *mentions = &analysis->mentions[global->module];
+    if (!escapes && !mentions->capacity) {
+        uint64_t low = REA__END(analysis->context.globals)[-1].end, high = 0;
+        for (uint32_t i = analysis->context.first_global[global->module];
+             i < analysis->context.first_global[global->module + 1]; i++)
+            low = REA__MIN(low, analysis->context.globals.items[i].start),
+            high = analysis->context.globals.items[i].end;
+        *mentions = rea__find_mentions(&analysis->job->scratch, image,
+                                       low - REA__MIN(low, (uint64_t)REA__LARGEST_BIAS), high + 1);
+        REA__RESERVE(&analysis->job->scratch, *mentions, 1);
+    }
+    uint64_t low =
+        global->start -
+        REA__MIN(
+            global->start,
+            (uint64_t)(global->end - global->start > image->pointer_size ? REA__LARGEST_BIAS : 4));
+    for (size_t i = rea__rank_below(mentions->items, mentions->count, sizeof(rea__mention), low);
+         !escapes && i < mentions->count && mentions->items[i].target <= global->end; i++) {
+        const rea__mention *mention = &mentions->items[i];
+        bool is_inside = mention->target >= global->start && mention->target < global->end;
+        if (mention->kind != REA__TAKES_ADDRESS && !is_inside &&
+            mention->target + 4 < global->start)
+            continue;
+        rea_id f = mention->kind == REA__POINTS_AT
+                       ? REA_NONE
+                       : rea__function_holding(graph, global->module, mention->place);
+        if (f < graph->routine_count) rea__want_function(analysis, f);
+        escapes = f >= graph->routine_count && is_inside;
+    }
+    if (escapes)
+        rea__add_flow(&analysis->flows, REA__UNKNOWN_TERM, rea__plain_term(REA__TERM_VARIABLE, id),
+                      REA_NONE, 0);
+}
+
+static void rea__request_cell(rea__pointer_analysis *analysis, rea__term cell) {
+    const rea_graph *graph = analysis->context.graph;
+    if (!rea__is_cell(cell)) return;
+    rea_id node = rea__flow_node_for(&analysis->flows, cell), id = rea__term_id(cell);
+    if (analysis->flows.nodes.items[node].marks & REA__IS_REQUESTED) return;
+    analysis->flows.nodes.items[node].marks |= REA__IS_REQUESTED;
+    REA__PUSH(&analysis->job->scratch, analysis->requests, node);
+    if (rea__term_kind_of(cell) == REA__TERM_VARIABLE) rea__request_variable(analysis, id);
+    if (rea__term_kind_of(cell) != REA__TERM_PARAMETER || rea__has_unseen_callers(graph, id))
+        return;
+    REA__EACH (i, graph->parts->caller_ids, id) {
+        rea_id caller = graph->parts->caller_ids.items[i];
+        if (caller < graph->routine_count &&
+            !rea__has_types(&analysis->context, graph->functions.items[caller].module))
+            rea__want_function(analysis, caller);
+    }
+}
+
+static void rea__add_untyped_sources(rea__pointer_analysis *analysis, size_t first) {
+    const rea__flow_graph *flows = &analysis->flows;
+    rea__run_pending(analysis);
+    for (size_t i = first; i < analysis->resolved.count; i++) {
+        const rea__pointer_summary *summary = analysis->resolved.items[i];
+        for (size_t j = 0; j < summary->calls.count + summary->callbacks.count; j++) {
+            const rea__tracked_call *call =
+                j < summary->calls.count ? &summary->calls.items[j]
+                                         : &summary->callbacks.items[j - summary->calls.count];
+            for (uint32_t k = 0; k < call->count; k++) rea__request_cell(analysis, call->terms[k]);
+        }
+    }
+    for (size_t done = 0; done < analysis->requests.count;) {
+        rea__run_pending(analysis);
+        for (size_t end = analysis->requests.count; done < end; done++) {
+            rea__term cell = flows->nodes.items[analysis->requests.items[done]].term;
+            if (rea__term_kind_of(cell) == REA__TERM_PARAMETER &&
+                rea__has_unseen_callers(analysis->context.graph, rea__term_id(cell)))
+                continue;
+            for (rea_id i = flows->nodes.items[analysis->requests.items[done]].first; i != REA_NONE;
+                 i = flows->edges.items[i].next)
+                rea__request_cell(analysis, flows->nodes.items[flows->edges.items[i].from].term);
+        }
+    }
+}
+
+/* ---- All of it ---- */
+
+/* A call that the dataflow did not meet has a wide set. */
+static rea__resolved_function rea__resolved_from(rea__job *job, const rea_graph *graph,
+                                                 const rea__pointer_summary *summary) {
+    static const rea__pointer_targets wide = {NULL, NULL, 0, NULL, REA_BASIS_ADDRESS_TAKEN, false};
+    rea__resolved_function resolved = {{NULL, 0, 0}, {NULL, 0, 0}, summary->function};
+    REA__EACH (i, graph->parts->open_calls, summary->function) {
+        const rea_open_call *open = &graph->parts->open_calls.items[i];
+        size_t rank = rea__rank(summary->calls.items, summary->calls.count,
+                                sizeof(rea__tracked_call), open->site);
+        rea__call_facts facts = {
+            open->site, &wide, open->slot, REA__ALL_ARGUMENTS, 0, 0, open->slot != REA__NO_SLOT,
+            false,      false, false};
+        if (rank && summary->calls.items[rank - 1].facts.site == open->site)
+            facts = summary->calls.items[rank - 1].facts;
+        REA__PUSH(&job->scratch, resolved.calls, facts);
+    }
+    for (size_t i = 0; i < summary->callbacks.count; i++)
+        REA__PUSH(&job->keep, resolved.callbacks, summary->callbacks.items[i].facts);
+    return resolved;
+}
+
+static void rea__start_analysis(rea__pointer_analysis *analysis, bool reads_types) {
+    rea__job *job = analysis->job;
+    rea__pointer_context *context = &analysis->context;
+    const rea_graph *graph = context->graph;
+    const rea__images *images = &graph->program->images;
+    rea__flow_graph *flows = &analysis->flows;
+    /* The runtime's own types would only widen the sets of the program. */
+    bool *is_read = REA__NEW(&job->scratch, bool, images->count);
+    for (size_t m = 0; m < images->count && reads_types; m++)
+        is_read[m] =
+            !images->items[m]->is_go && !(images->items[m]->linkage.is_needed &&
+                                          rea__is_runtime_library(images->items[m]->soname));
+    context->types = rea__read_types(job, images, is_read);
+    const rea__types *types = &context->types;
+    if (REA__MAX(REA__MAX(types->types.count, types->members.count), graph->functions.count) >=
+        REA__MOST_TERM_IDS - 1)
+        rea__fail(job, REA_ERROR_LIMIT,
+                  "the program has more than 2^26 functions, types or members");
+    rea__list_globals(job, context);
+    rea__classify_library(job, context);
+    analysis->trackers = REA__NEW(&job->scratch, rea__tracker, REA__MAX_THREADS + 1);
+    analysis->summaries = REA__NEW(&job->scratch, rea__pointer_summary *, graph->routine_count);
+    analysis->mentions = REA__NEW(&job->scratch, rea__mentions, images->count);
+    flows->job = job;
+    flows->context = context;
+    flows->types = types;
+    flows->type_marks = REA__NEW(&job->scratch, uint8_t, types->types.count);
+    flows->owners = REA__NEW(&job->scratch, rea_id, types->members.count);
+    for (rea_id id = 0; id < types->types.count; id++)
+        for (uint32_t i = 0; i < types->types.items[id].count; i++)
+            flows->owners[types->types.items[id].first + i] = id;
+    /* A call between a module with types and one without is not followed, nor is one of a
+     * function of the C library whose effect is known. */
+    flows->is_called_from_afar = REA__NEW(&job->scratch, bool, graph->functions.count);
+    for (rea_id f = 0; f < graph->routine_count; f++) {
+        rea_id module = graph->functions.items[f].module;
+        flows->is_called_from_afar[f] = context->library_kinds[f] != REA__LIBRARY_UNKNOWN;
+        REA__EACH (i, graph->parts->caller_ids, f) {
+            rea_id other = graph->functions.items[graph->parts->caller_ids.items[i]].module;
+            flows->is_called_from_afar[f] |=
+                other != module && (other >= images->count || !rea__has_types(context, module) ||
+                                    !rea__has_types(context, other));
+        }
+    }
+}
+
+rea__resolved_functions rea__follow_pointers(rea__job *job, const rea_graph *graph,
+                                             const int32_t **slots, const rea__ids *callers,
+                                             bool reads_types) {
+    rea__resolved_functions results = {NULL, 0, 0};
+    if (!callers->count) return results;
+    rea__pointer_analysis *analysis = REA__NEW(&job->scratch, rea__pointer_analysis, 1);
+    analysis->job = job;
+    analysis->context.graph = graph;
+    analysis->flows.slots = slots;
+    rea__start_analysis(analysis, reads_types);
+    rea__add_typed_modules(analysis);
+    size_t first = analysis->resolved.count;
+    for (size_t i = 0; i < callers->count; i++)
+        if (!analysis->summaries[callers->items[i]])
+            REA__PUSH(&job->scratch, analysis->resolved,
+                      rea__want_function(analysis, callers->items[i]));
+    rea__add_untyped_sources(analysis, first);
+    rea__solve_calls(&analysis->flows, analysis->resolved.items, analysis->resolved.count);
+    for (size_t i = 0; i < analysis->resolved.count; i++) {
+        rea__resolved_function resolved =
+            rea__resolved_from(job, graph, analysis->resolved.items[i]);
+        REA__PUSH(&job->scratch, results, resolved);
+    }
+    return results;
+}

@@ -1,0 +1,305 @@
+/* Following function pointers: a field-based, inclusion-based (Andersen's) pointer analysis.
+ *
+ * A forward dataflow over each function (transfer.c, call.c, memory.c, frame.c) turns its code into
+ * flows between terms: "this function is stored in that field". constraints.c joins the flows of
+ * all into one graph, and solve.c searches it back from each call.
+ *
+ * A module with debug information is analysed whole. In any other there are no fields, and only
+ * the functions that a call's pointer may come from are analysed, on demand. */
+#ifndef REA__POINTERS_H
+#define REA__POINTERS_H
+
+#include "debug/types.h"
+#include "targets/pointers/terms.h"
+#include "targets/targets.h"
+#include "x86/vector.h"
+
+/* A variable of static storage that has a symbol. */
+typedef struct rea__global {
+    uint64_t start, end;
+    const rea__symbol *symbol;
+    rea_id module, type;
+} rea__global;
+
+/* What a function of the C library that runs no code does with pointers. */
+typedef enum rea__library_effect {
+    REA__COPIES_MEMORY,
+    REA__RETURNS_FIRST,
+    REA__RETURNS_INSIDE, /* a pointer into its first argument */
+    REA__RETURNS_NEW,    /* memory that has no type yet */
+    REA__RESIZES,
+    REA__MOVES_BYTES,  /* between one of its first two arguments and a file */
+    REA__RETURNS_CODE, /* memory that the program may run */
+    REA__NO_EFFECT
+} rea__library_effect;
+
+/* What all threads read. */
+typedef struct rea__pointer_context {
+    const rea_graph *graph;
+    rea__types types;
+    REA__ARRAY(rea__global) globals; /* by module, then address; disjoint */
+    uint32_t *first_global;          /* by module */
+    uint8_t *library_kinds;          /* by function: a rea__library_kind */
+    uint8_t *library_effects;        /* and a rea__library_effect */
+} rea__pointer_context;
+
+REA__INLINE bool rea__has_types(const rea__pointer_context *context, rea_id module) {
+    return module != REA_NONE && context->types.definitions[module].count;
+}
+
+/* The signature of a function, or REA__NO_TYPE. */
+REA__INTERNAL rea_id rea__signature_of(const rea__pointer_context *context, rea_id function);
+
+/* All that `from` stands for may come to be in `to`. Into a REA__TERM_POINTER or a REA__TERM_CAST,
+ * it means that `from` is used as having that type. */
+typedef struct rea__pointer_flow {
+    rea__term from, to;
+    uint64_t site;
+} rea__pointer_flow;
+
+typedef REA__ARRAY(rea__pointer_flow) rea__pointer_flows;
+
+/* A call whose target is one of `count` terms. */
+typedef struct rea__tracked_call {
+    rea__call_facts facts;
+    const rea__term *terms;
+    uint32_t count;
+    const char *variable; /* that holds the target, or NULL */
+} rea__tracked_call;
+
+/* What one function, or some data, does with pointers. */
+typedef struct rea__pointer_summary {
+    rea_id function, module;
+    rea__pointer_flows flows;
+    REA__ARRAY(rea__tracked_call) calls, callbacks; /* by site */
+} rea__pointer_summary;
+
+/* ---- layout.c: what a type has at an offset ---- */
+
+/* One word of an object. A union has several at an offset. */
+typedef struct rea__leaf {
+    rea_id type;   /* REA__NO_TYPE if the offset may not be one of the object's */
+    rea_id member; /* that it is, or is an element of; REA_NONE outside any record */
+    rea_id object; /* for the pointer to a vtable: the most derived class that shares it */
+    bool is_in_array;
+} rea__leaf;
+
+#define REA__MOST_LEAVES 12
+
+/* Stores the leaves that a term's offset and stride may mean, and returns how many; at least one.
+ */
+REA__INTERNAL size_t rea__leaves_at(const rea__types *types, rea__term pointer, rea__leaf *leaves);
+
+/* Whether a pointer points at an object of `type`: the whole, a member, a base or an element. */
+REA__INTERNAL bool rea__points_at(const rea__types *types, rea__term pointer, rea_id type);
+
+/* What a pointer type points to; otherwise REA__NO_TYPE. */
+REA__INLINE rea_id rea__pointee(const rea__types *types, rea_id type) {
+    const rea__type *pointer = &types->types.items[type];
+    return pointer->kind == REA__TYPE_POINTER ? pointer->target : REA__NO_TYPE;
+}
+
+REA__INLINE bool rea__is_signature(const rea__types *types, rea_id type) {
+    return types->types.items[type].kind == REA__TYPE_FUNCTION;
+}
+
+/* The type of the innermost elements of an array, or the type itself. */
+REA__INTERNAL rea_id rea__element_type(const rea__types *types, rea_id type);
+
+/* The cell of a leaf that is a function pointer, or 0. */
+REA__INTERNAL rea__term rea__cell_of_leaf(const rea__types *types, const rea__leaf *leaf);
+
+/* ---- The dataflow over one function ---- */
+
+/* A word of the frame that the state keeps. */
+typedef struct rea__frame_slot {
+    uint64_t key; /* its offset, biased so that it sorts */
+    bool is_loaded, is_pushed;
+    bool is_aliased; /* a pointer may reach it */
+} rea__frame_slot;
+
+/* Debug information says that a register, or the frame, holds a part of a variable. */
+typedef struct rea__binding_note {
+    uint64_t at; /* an instruction's index; or for the frame the offset of the part, biased */
+    const rea__variable_place *variable;
+    bool is_aliased;
+} rea__binding_note;
+
+typedef REA__ARRAY(rea__binding_note) rea__binding_notes;
+
+/* What is known of an instruction beforehand, and what its last run found. */
+typedef struct rea__insn_facts {
+    rea__term address;   /* that it loaded from; the literal 0 if it allocates */
+    rea__term taken;     /* the function whose address it takes, or 0 */
+    uint32_t site;       /* its first, or REA_NONE */
+    uint32_t first_note; /* of those that apply before it */
+    uint32_t multiple;   /* its result is a multiple of this; or 0 */
+    rea__vector_move vector;
+    bool is_vector;
+} rea__insn_facts;
+
+/* For one thread. The state is an array of values: the registers, the words of the vector
+ * registers, and the slots. */
+typedef struct rea__tracker {
+    rea__job *job;
+    const rea__pointer_context *context;
+    const rea__types *types;
+    rea__cfg_builder *builder;
+    uint8_t *keeps_registers; /* by function, from 1; 0 until it is known */
+    rea__term_sets sets;
+    rea__map recorded; /* the flows of the summary, by hash */
+
+    /* The function in hand. */
+    rea__pointer_summary *summary;
+    const rea__image *image;
+    const rea__routine *routine;
+    const rea__cfg *cfg;
+    unsigned word,
+        lanes; /* bytes in an address, and words that a vector register has in the state */
+    size_t first_slot, location_count;
+    REA__ARRAY(rea__insn_facts) facts;
+    REA__ARRAY(rea__frame_slot) slots;
+    rea__binding_notes notes, locals;
+    rea__addresses escapes; /* the biased offsets in the frame whose address is taken */
+    rea_id result_type;
+    bool is_windows_function;
+
+    /* The instruction in hand. */
+    const rea__cfg_insn *insn;
+    rea__term *state;
+    uint64_t site;
+    bool is_recording; /* the fixed point is known, so its flows count */
+} rea__tracker;
+
+#define REA__FRAME_BIAS ((uint64_t)1 << 40)
+
+REA__INTERNAL void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summary);
+
+/* frame.c: fills in the facts, slots and notes of the function in hand. */
+REA__INTERNAL void rea__survey_function(rea__tracker *tracker);
+
+/* The slot at an offset, or NULL. */
+REA__INTERNAL rea__frame_slot *rea__frame_slot_at(const rea__tracker *tracker, int64_t offset);
+
+/* call.c. Whether a function of System V has the convention of Windows, and calls out of it. */
+REA__INTERNAL bool rea__is_windows_function(const rea__image *image, const rea__routine *routine);
+
+/* The call or the way out that the instruction in hand is. */
+REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address);
+REA__INTERNAL void rea__track_return(rea__tracker *tracker);
+
+/* memory.c */
+REA__INTERNAL rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b);
+REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
+REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
+                                             uint64_t address);
+
+/* `value` plus the number `amount`. */
+REA__INTERNAL rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount);
+
+/* A value that is known to be a pointer to `type`, which may be a signature. */
+REA__INTERNAL rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type);
+
+/* Records that a value goes to a place of `type`, which is `cell` if it is a function pointer. */
+REA__INTERNAL void rea__assign(rea__tracker *tracker, rea__term value, rea_id type, rea__term cell);
+
+/* These move one word. */
+REA__INTERNAL rea__term rea__load_word(rea__tracker *tracker, rea__term address);
+REA__INTERNAL void rea__store_word(rea__tracker *tracker, rea__term address, rea__term value);
+REA__INTERNAL void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from,
+                                    rea__term size);
+
+/* The value that the instruction in hand makes when nothing is known of it. */
+REA__INLINE rea__term rea__opaque_result(const rea__tracker *tracker) {
+    return tracker->insn
+               ? rea__plain_term(REA__TERM_OPAQUE, (rea_id)(tracker->insn - tracker->cfg->insns))
+               : REA__UNKNOWN_TERM;
+}
+
+/* data.c: the flows that the initial data from `start` to `end` stands for. */
+REA__INTERNAL void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary,
+                                       const int32_t *slots, uint64_t start, uint64_t end);
+
+/* The global variable that holds an address, or REA_NONE. */
+REA__INTERNAL rea_id rea__global_at(const rea__pointer_context *context, rea_id module,
+                                    uint64_t address);
+REA__INTERNAL void rea__list_globals(rea__job *job, rea__pointer_context *context);
+
+/* A pointer whose offset was folded into it, as in table[i - 1], may lie this far before its
+ * variable. */
+#define REA__LARGEST_BIAS 1024
+
+/* ---- The graph of all flows ---- */
+
+typedef struct rea__flow_edge {
+    uint64_t site;
+    rea_id from, to; /* nodes */
+    rea_id next;     /* that comes into the same node */
+    rea_id module;
+} rea__flow_edge;
+
+enum {
+    REA__IS_EXPOSED = 1,   /* code that does not know its type may read or write it */
+    REA__IS_CAST_TO = 2,   /* something of another type may be used as it */
+    REA__IS_SHARED = 4,    /* it was handed to or from code that is not followed */
+    REA__IS_USED = 8,      /* a parameter whose value matters */
+    REA__LOSES_TYPE = 16,  /* a parameter that is used before it gets a type */
+    REA__GOES_OUT = 32,    /* a parameter that is handed to code that is not followed */
+    REA__IS_REQUESTED = 64 /* all that can write to it is analysed */
+};
+
+typedef struct rea__flow_node {
+    rea__term term;
+    rea_id first;     /* edge that comes into it, or REA_NONE */
+    rea_id signature; /* or REA__NO_TYPE */
+    uint32_t visit;   /* the last search that met it */
+    uint32_t marks;
+} rea__flow_node;
+
+typedef struct rea__flow_graph {
+    rea__job *job;
+    const rea__pointer_context *context;
+    const rea__types *types;
+    const int32_t **slots; /* as rea__slots_of takes them */
+    rea__map node_of;      /* by term */
+    REA__ARRAY(rea__flow_node) nodes;
+    REA__ARRAY(rea__flow_edge) edges;
+    uint8_t *type_marks;       /* by type */
+    rea_id *owners;            /* by member: its record */
+    bool *is_called_from_afar; /* by function: code that is not followed calls it by name */
+    bool meets_foreign;        /* code that is not followed may get hold of what is exposed */
+} rea__flow_graph;
+
+REA__INTERNAL rea_id rea__flow_node_for(rea__flow_graph *flows, rea__term term);
+REA__INTERNAL void rea__add_flow(rea__flow_graph *flows, rea__term from, rea__term to,
+                                 rea_id module, uint64_t site);
+
+/* Once all flows of the modules with types are in: draws what follows from those between types. */
+REA__INTERNAL void rea__close_flow_graph(rea__flow_graph *flows);
+
+/* Whether anything else than the calls in the graph may call a function. A question about one that
+ * nothing calls supposes that something does. */
+REA__INLINE bool rea__has_unseen_callers(const rea_graph *graph, rea_id f) {
+    const rea__parts *parts = graph->parts;
+    return parts->outside.roles[f] ||
+           parts->references.first[f] != parts->references.first[f + 1] ||
+           parts->caller_ids.first[f] == parts->caller_ids.first[f + 1];
+}
+
+/* solve.c: fills in the targets of the calls of some summaries. */
+REA__INTERNAL void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
+                                    size_t count);
+
+/* signatures.c. Loosely, a function may ignore arguments and take any pointer for any other. */
+REA__INTERNAL bool rea__fits_signature(const rea__types *types, rea_id own, rea_id called,
+                                       bool is_loose);
+
+/* Whether a function that a vtable holds may be the one that a virtual call on `type` finds. */
+REA__INTERNAL bool rea__may_override(const rea__pointer_context *context, rea_id function,
+                                     rea_id type);
+
+/* The virtual function that a REA__TERM_METHOD calls, or NULL. `owner` gets its class. */
+REA__INTERNAL const rea__type_member *rea__method_of(const rea__types *types, rea__term method,
+                                                     rea_id *owner);
+
+#endif

@@ -1,0 +1,133 @@
+/* Which functions can be called as which types: by their parameters, or by their classes. */
+#include "targets/pointers/pointers.h"
+
+/* C code casts between a pointer to a record and one to its first member, or to void. */
+static bool rea__are_related(const rea__types *types, rea_id a, rea_id b) {
+    const rea__type *all = types->types.items;
+    if (all[a].hash == all[b].hash) return true;
+    rea_id left = rea__pointee(types, a), right = rea__pointee(types, b);
+    if (all[a].kind != all[b].kind || all[a].kind != REA__TYPE_POINTER) return false;
+    return !left || !right ||
+           rea__points_at(types, rea__plain_term(REA__TERM_POINTER, left), right) ||
+           rea__points_at(types, rea__plain_term(REA__TERM_POINTER, right), left);
+}
+
+bool rea__fits_signature(const rea__types *types, rea_id own_id, rea_id called_id, bool is_loose) {
+    const rea__type *all = types->types.items, *own = &all[own_id], *called = &all[called_id];
+    if (own_id == called_id || !own_id || !called_id) return true;
+    if (!called->count && (is_loose || called->is_incomplete)) return true;
+    if (!is_loose &&
+        ((own->count != called->count && !own->is_incomplete && !called->is_incomplete) ||
+         (called->target && !rea__are_related(types, own->target, called->target))))
+        return false;
+    uint32_t counts[2] = {0, 0}; /* of the arguments that are no floats */
+    for (uint32_t i = 0; i < REA__MAX(own->count, called->count); i++) {
+        rea_id taken = i < own->count ? types->members.items[own->first + i].type : REA_NONE;
+        rea_id given = i < called->count ? types->members.items[called->first + i].type : REA_NONE;
+        counts[0] += taken != REA_NONE && all[taken].kind != REA__TYPE_FLOAT;
+        counts[1] += given != REA_NONE && all[given].kind != REA__TYPE_FLOAT;
+        if (taken == REA_NONE || given == REA_NONE) continue;
+        if (!is_loose && !rea__are_related(types, taken, given)) return false;
+        /* A record may take any number of registers. */
+        if (all[taken].kind >= REA__TYPE_RECORD || all[given].kind >= REA__TYPE_RECORD) return true;
+        if (all[taken].kind == REA__TYPE_POINTER && all[given].kind == REA__TYPE_INTEGER &&
+            all[given].size < all[taken].size)
+            return false;
+    }
+    return called->is_incomplete || counts[0] <= counts[1];
+}
+
+#define REA__MOST_BASES 64
+
+/* A class and all its bases. Returns how many, or 0 if not all are known. `virtuals` gets a bit for
+ * each that is a virtual base. */
+static size_t rea__list_bases(const rea__types *types, rea_id type, rea_id *bases,
+                              uint64_t *virtuals) {
+    size_t count = 1;
+    *bases = type;
+    *virtuals = 0;
+    for (size_t next = 0; next < count; next++) {
+        const rea__type *own = &types->types.items[bases[next]];
+        if (own->is_incomplete && !own->is_standard) return 0;
+        REA__EACH_MEMBER(member, types, own) {
+            if (member->kind != REA__MEMBER_BASE && member->kind != REA__MEMBER_VIRTUAL_BASE)
+                continue;
+            if (count == REA__MOST_BASES) return 0;
+            *virtuals |= (uint64_t)(member->kind == REA__MEMBER_VIRTUAL_BASE) << count;
+            bases[count++] = member->type;
+        }
+    }
+    return count;
+}
+
+/* The linker or the compiler folds equal functions, and only one of them keeps its description. The
+ * two forms of a destructor differ in one digit. */
+static bool rea__is_folded(const rea_graph *graph, rea_id f) {
+    const rea_function *function = &graph->functions.items[f];
+    const rea__image *image = rea__image_of(graph, function->module);
+    const rea__symbol *symbols = image->symbols.items;
+    size_t i = rea__rank(symbols, image->symbols.count, sizeof *symbols, function->address);
+    while (i-- && symbols[i].address == function->address) {
+        size_t same = 0;
+        while (symbols[i].name[same] && symbols[i].name[same] == function->name[same]) same++;
+        const char *rest = symbols[i].name + same, *own = function->name + same;
+        bool is_variant = same && rest[-1] == 'D' && *rest && *own &&
+                          !strncmp(rest + 1, own + 1, strlen(own + 1));
+        if (!is_variant && (*rest || *own) && *rest != '.') return true;
+    }
+    return false;
+}
+
+bool rea__may_override(const rea__pointer_context *context, rea_id function, rea_id type) {
+    const rea__types *types = &context->types;
+    const rea__routine *routine = rea__routine_of(context->graph, function);
+    const rea__definition_type *own =
+        routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+    /* A thunk that has no description of its own adjusts `this` and jumps. */
+    if (routine && (!own || !own->is_method) && routine->site_count == 1 &&
+        routine->sites->is_tail &&
+        !strncmp(context->graph->functions.items[function].name, "_ZT", 3) &&
+        !rea__is_folded(context->graph, function)) {
+        function = rea__target_function(routine->sites->target);
+        routine = rea__routine_of(context->graph, function);
+        own = routine ? rea__definition_at(types, routine->module, routine->address) : NULL;
+    }
+    if (!own || !own->is_method || !types->types.items[own->type].count) return true;
+    rea_id class_id =
+        rea__pointee(types, types->members.items[types->types.items[own->type].first].type);
+    rea_id above[REA__MOST_BASES], called[REA__MOST_BASES];
+    uint64_t own_virtuals, called_virtuals;
+    size_t own_count = rea__list_bases(types, class_id, above, &own_virtuals);
+    size_t called_count = rea__list_bases(types, type, called, &called_virtuals);
+    if (!class_id || !own_count || !called_count) return true;
+    const rea__type *all = types->types.items;
+    for (size_t i = 0; i < own_count; i++) {
+        /* Nothing says what a class of the C++ library derives from, but it is another of those. */
+        if (all[above[i]].is_incomplete && all[type].is_standard) return true;
+        for (size_t j = 0; j < called_count; j++) {
+            if (all[called[j]].is_incomplete && !i && all[class_id].is_standard) return true;
+            if (all[above[i]].hash == all[called[j]].hash &&
+                (!i || !j || (own_virtuals >> i & called_virtuals >> j & 1)))
+                return true;
+        }
+    }
+    return rea__is_folded(context->graph, function);
+}
+
+const rea__type_member *rea__method_of(const rea__types *types, rea__term method, rea_id *owner) {
+    rea_id next = rea__term_id(method);
+    for (unsigned depth = 0; next && depth < REA__MOST_BASES && !rea__term_stride(method);
+         depth++) {
+        const rea__type *type = &types->types.items[ *owner = next];
+        next = REA__NO_TYPE;
+        REA__EACH_MEMBER(member, types, type) {
+            if (member->kind == REA__MEMBER_METHOD &&
+                member->offset == (uint64_t)rea__term_offset(method))
+                return member;
+            if (member->kind == REA__MEMBER_BASE && !member->offset &&
+                types->types.items[member->type].size > 1)
+                next = member->type;
+        }
+    }
+    return NULL;
+}

@@ -1,0 +1,440 @@
+/* The targets of a call: a search back through the graph of flows, from its terms to functions.
+ *
+ * Where a value comes from a place with no type, the search draws on pools of functions instead,
+ * and takes those that fit the signature at that point:
+ *
+ *     an unknown value   all that escaped, loosely; and what else had that signature
+ *     an exposed cell    what was stored with no type, loosely; and if untyped code copies words at
+ *                        all, what escaped, strictly, and what else had that signature
+ *     foreign code       what that takes the address of or gets, and the exports; the set is open
+ *
+ * With no signature, and in a module without types, the call gets a wide set instead. */
+#include "targets/pointers/pointers.h"
+
+typedef struct rea__found_target {
+    uint64_t order; /* the function, above 1 if it was not seen to flow there */
+    uint64_t site;
+    rea_id module;
+} rea__found_target;
+
+typedef REA__ARRAY(rea__found_target) rea__found_targets;
+
+typedef enum rea__pool_kind {
+    REA__ESCAPED_POOL,
+    REA__STORED_POOL,
+    REA__FOREIGN_POOL,
+    REA__POOL_COUNT
+} rea__pool_kind;
+
+typedef struct rea__target_pool {
+    rea__found_targets targets;
+    bool has_foreign, has_copies;
+} rea__target_pool;
+
+typedef struct rea__target_search {
+    rea__flow_graph *flows;
+    rea__arena *arena;
+    const rea_graph *graph;
+    rea__target_pool pools[REA__POOL_COUNT];
+    rea__addresses methods; /* the functions in vtables: the slot, above the index of a reference */
+    rea__map selections;    /* of pools and vtables, into `selected`, by what selects them */
+    REA__ARRAY(rea__target_pool) selected;
+    rea__ids drawn;    /* by selection: the last search that took it */
+    rea__names solved; /* the lists of terms that calls have had */
+    REA__ARRAY(const rea__pointer_targets *) answers;
+    size_t budget;
+    bool has_pools, has_methods;
+
+    /* The search in hand. */
+    uint32_t visit;
+    rea__ids seen, unseen; /* nodes to go on from; the second were reached by a guess */
+    rea__found_targets found;
+    rea__pool_kind filling; /* the pool that it is for, or REA__POOL_COUNT for a call */
+    rea_id signature;       /* of the call, or REA__NO_TYPE */
+    bool is_typed, is_wide, is_open, has_draws, has_methods_drawn;
+} rea__target_search;
+
+static void rea__add_found(rea__target_search *search, rea__found_targets *list, rea_id f,
+                           bool is_seen, rea_id module, uint64_t site) {
+    rea__found_target target = {(uint64_t)f << 1 | !is_seen, site, module};
+    const rea__routine *resolver = search->graph->parts->outside.roles[f] & REA__IS_RESOLVER
+                                       ? rea__routine_of(search->graph, f)
+                                       : NULL;
+    REA__PUSH(search->arena, *list, target);
+    /* The address of an IFUNC is one that its resolver, or a helper of that, takes. */
+    for (uint32_t next = 0; resolver && next <= resolver->site_count; next++) {
+        const rea__routine *chooser =
+            next ? rea__routine_of(search->graph,
+                                   rea__target_function(resolver->sites[next - 1].target))
+                 : resolver;
+        for (uint32_t i = 0; chooser && i < chooser->taking_count; i++) {
+            rea_id choice = rea__function_of(search->graph->program, chooser->takings[i].target);
+            target.order = (uint64_t)choice << 1 | !is_seen;
+            if (choice != REA_NONE) REA__PUSH(search->arena, *list, target);
+        }
+    }
+}
+
+static void rea__queue_term(rea__target_search *search, rea__term term, bool is_seen) {
+    rea_id node = rea__map_get(&search->flows->node_of, term);
+    if (node != REA_NONE)
+        REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen), node);
+}
+
+/* The selection with a key, which is made empty if it `is_new`; or NULL if this search has had it.
+ */
+static rea__target_pool *rea__selection_for(rea__target_search *search, uint64_t key,
+                                            bool *is_new) {
+    uint32_t *place = rea__map_place(search->arena, &search->selections, key);
+    *is_new = *place == REA_NONE;
+    if (*is_new) {
+        *place = (uint32_t)search->selected.count;
+        REA__ZERO(*REA__APPEND(search->arena, search->selected));
+        REA__PUSH(search->arena, search->drawn, 0);
+    }
+    if (search->drawn.items[*place] == search->visit) return NULL;
+    search->drawn.items[*place] = search->visit;
+    return &search->selected.items[*place];
+}
+
+static void rea__take_selection(rea__target_search *search, const rea__target_pool *selection) {
+    for (size_t i = 0; i < selection->targets.count; i++)
+        REA__PUSH(search->arena, search->found, selection->targets.items[i]);
+    search->budget -= REA__MIN(search->budget, selection->targets.count);
+}
+
+static void rea__draw(rea__target_search *search, rea__pool_kind kind, rea_id signature,
+                      bool is_loose) {
+    const rea__target_pool *pool = &search->pools[kind];
+    bool is_new;
+    rea__target_pool *selection =
+        rea__selection_for(search, (uint64_t)signature << 8 | kind << 1 | is_loose, &is_new);
+    for (size_t i = 0; is_new && i < pool->targets.count; i++) {
+        rea__found_target target = pool->targets.items[i];
+        target.order |= 1;
+        if (rea__fits_signature(
+                search->flows->types,
+                rea__signature_of(search->flows->context, (rea_id)(target.order >> 1)), signature,
+                is_loose))
+            REA__PUSH(search->arena, selection->targets, target);
+    }
+    if (is_new) search->budget -= REA__MIN(search->budget, pool->targets.count);
+    if (selection) rea__take_selection(search, selection);
+    if (selection && selection->targets.count) search->has_draws = true;
+}
+
+/* Code that is not followed may hand back what it got, as any type. */
+static void rea__draw_foreign(rea__target_search *search, rea_id signature, bool is_explicit) {
+    search->is_open = true;
+    rea__draw(search, REA__FOREIGN_POOL, signature, false);
+    rea__draw(search, REA__ESCAPED_POOL, signature, is_explicit);
+    rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+}
+
+/* A value that is not known goes to a place with a signature, or with none. */
+static void rea__meet_unknown(rea__target_search *search, rea_id signature, bool is_foreign) {
+    if (!signature) signature = search->signature;
+    if (search->filling != REA__POOL_COUNT) {
+        search->pools[search->filling].has_foreign |= is_foreign;
+        search->pools[search->filling].has_copies = true;
+    } else if (!signature || !search->is_typed) {
+        search->is_wide = true;
+    } else if (is_foreign || search->pools[REA__ESCAPED_POOL].has_foreign) {
+        rea__draw_foreign(search, signature, true);
+    } else {
+        rea__draw(search, REA__ESCAPED_POOL, signature, true);
+        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, signature), false);
+    }
+}
+
+static void rea__meet_exposed(rea__target_search *search, const rea__flow_node *node) {
+    if (search->filling != REA__POOL_COUNT || !node->signature) return;
+    rea__draw(search, REA__STORED_POOL, node->signature, true);
+    if (search->flows->meets_foreign || node->marks & REA__IS_SHARED) {
+        rea__draw_foreign(search, node->signature, false);
+    } else if (search->pools[REA__STORED_POOL].has_copies) {
+        rea__draw(search, REA__ESCAPED_POOL, node->signature, false);
+        rea__queue_term(search, rea__plain_term(REA__TERM_SIGNATURE, node->signature), false);
+    }
+}
+
+static void rea__list_methods(rea__target_search *search) {
+    const rea__references *references = &search->graph->parts->references;
+    search->has_methods = true;
+    for (uint32_t i = 0; i < references->first[search->graph->functions.count]; i++) {
+        const rea_reference *reference = &references->items[i];
+        if (reference->from != REA_NONE) continue;
+        int32_t slot = rea__slot_at(rea__image_of(search->graph, reference->module),
+                                    rea__slots_of(search->flows->job, search->graph,
+                                                  search->flows->slots, reference->module),
+                                    reference->address);
+        const char *table = NULL;
+        rea_id global =
+            rea__global_at(search->flows->context, reference->module, reference->address);
+        if (global != REA_NONE) table = search->flows->context->globals.items[global].symbol->name;
+        bool is_named = table && (!strncmp(table, "_ZTV", 4) || !strncmp(table, "_ZTC", 4));
+        if (slot >= 0 || is_named)
+            REA__PUSH(search->arena, search->methods, (uint64_t)(uint32_t)slot << 32 | i);
+    }
+    rea__sort(search->arena, search->methods.items, search->methods.count, sizeof(uint64_t));
+}
+
+/* What a vtable holds in a place that is not known counts for every slot. */
+static void rea__meet_method(rea__target_search *search, rea__term method) {
+    const rea__pointer_context *context = search->flows->context;
+    const rea__type *type = &context->types.types.items[rea__term_id(method)];
+    if (!search->has_methods) rea__list_methods(search);
+    bool is_new, is_any = rea__term_stride(method);
+    rea__target_pool *selection = rea__selection_for(search, method, &is_new);
+    const uint64_t *methods = search->methods.items,
+                   slots[2] = {(uint64_t)rea__term_offset(method), UINT32_MAX};
+    for (size_t pass = 0; is_new && pass < 2u - is_any; pass++) {
+        size_t i = is_any ? 0
+                          : rea__rank_below(methods, search->methods.count, sizeof *methods,
+                                            slots[pass] << 32);
+        for (; i < search->methods.count && (is_any || methods[i] >> 32 == slots[pass]); i++) {
+            const rea_reference *reference =
+                &search->graph->parts->references.items[(uint32_t)methods[i]];
+            if (rea__may_override(context, reference->to, rea__term_id(method)))
+                rea__add_found(search, &selection->targets, reference->to, false, reference->module,
+                               reference->address);
+        }
+    }
+    if (selection) rea__take_selection(search, selection);
+    search->has_methods_drawn = true;
+    search->is_open |= search->graph->parts->outside.has_unknown_code || type->is_standard;
+    search->is_wide |= !search->methods.count;
+}
+
+/* `signature` is that of where the term goes. */
+static void rea__meet_term(rea__target_search *search, rea__term term, rea_id signature,
+                           bool is_seen, rea_id module, uint64_t site) {
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_FUNCTION:
+        rea__add_found(search, &search->found, rea__term_id(term), is_seen, module, site);
+        break;
+    case REA__TERM_METHOD:
+        if (search->filling == REA__POOL_COUNT) rea__meet_method(search, term);
+        break;
+    case REA__TERM_CAST: rea__meet_unknown(search, rea__term_id(term), false); break;
+    case REA__TERM_NUMBER:
+        if (rea__term_id(term) == REA__LARGE_LITERAL && search->filling == REA__POOL_COUNT)
+            search->is_open = true;
+        if (rea__term_id(term) == REA__WIDE) rea__meet_unknown(search, signature, false);
+        break;
+    case REA__TERM_POINTER:
+    case REA__TERM_GLOBAL: search->is_wide |= !search->is_typed; break;
+    default:
+        if (rea__is_cell(term) || term == REA__UNTYPED_STORE)
+            REA__PUSH(search->arena, *(is_seen ? &search->seen : &search->unseen),
+                      rea__flow_node_for(search->flows, term));
+        else
+            rea__meet_unknown(search, signature, term == REA__FOREIGN_TERM);
+    }
+}
+
+static void rea__visit_cell(rea__target_search *search, rea_id id, bool is_seen) {
+    rea__flow_graph *flows = search->flows;
+    rea__flow_node node = flows->nodes.items[id];
+    if (node.visit == search->visit) return;
+    flows->nodes.items[id].visit = search->visit;
+    /* What has a signature is stored as a copy of that. */
+    if (search->filling == REA__STORED_POOL && node.signature) {
+        rea__meet_unknown(search, node.signature, false);
+        return;
+    }
+    if (rea__term_kind_of(node.term) == REA__TERM_PARAMETER) {
+        rea_id f = rea__term_id(node.term);
+        rea_id copied = rea__map_get(
+            &flows->node_of, rea__term_for(REA__TERM_PARAMETER, f, REA__LATER_WORDS + 1, 0));
+        bool is_afar = flows->is_called_from_afar[f];
+        if (is_afar || rea__has_unseen_callers(search->graph, f) ||
+            (rea__term_offset(node.term) >= REA__STACK_WORD && copied != REA_NONE))
+            rea__meet_unknown(search, node.signature, is_afar);
+        /* Without types its callers are not analysed, unless for another call. */
+        if (!search->is_typed && rea__has_unseen_callers(search->graph, f)) return;
+    }
+    if (node.marks & REA__IS_EXPOSED) rea__meet_exposed(search, &node);
+    for (rea_id i = node.first; i != REA_NONE; i = flows->edges.items[i].next) {
+        rea__flow_edge edge = flows->edges.items[i];
+        bool is_guess = rea__term_kind_of(flows->nodes.items[edge.from].term) == REA__TERM_LAYOUT;
+        rea__meet_term(search, flows->nodes.items[edge.from].term, node.signature,
+                       is_seen && !is_guess, edge.module, edge.site);
+        search->budget -= search->budget != 0;
+    }
+}
+
+static void rea__start_search(rea__target_search *search, rea__pool_kind filling) {
+    search->visit++;
+    search->filling = filling;
+    search->found.count = 0;
+    search->is_wide = search->is_open = search->has_draws = search->has_methods_drawn = false;
+}
+
+/* Leaves what it found sorted, each function once. */
+static void rea__finish_search(rea__target_search *search) {
+    while (search->seen.count || search->unseen.count) {
+        bool is_seen = search->seen.count;
+        rea__ids *queue = is_seen ? &search->seen : &search->unseen;
+        rea_id node = queue->items[--queue->count];
+        bool is_spent = !search->budget && search->filling == REA__POOL_COUNT;
+        search->is_wide |= is_spent;
+        if (!is_spent) rea__visit_cell(search, node, is_seen);
+    }
+    rea__found_target *found = search->found.items;
+    size_t count = 0;
+    rea__sort(search->arena, found, search->found.count, sizeof *found);
+    for (size_t i = 0; i < search->found.count; i++)
+        if (!count || found[count - 1].order >> 1 != found[i].order >> 1) found[count++] = found[i];
+    search->found.count = count;
+}
+
+static void rea__fill_pools(rea__target_search *search) {
+    const rea_graph *graph = search->graph;
+    const rea__pointer_context *context = search->flows->context;
+    search->has_pools = true;
+    for (int kind = REA__ESCAPED_POOL; kind <= REA__STORED_POOL; kind++) {
+        rea__start_search(search, (rea__pool_kind)kind);
+        rea__queue_term(search, kind ? REA__UNTYPED_STORE : REA__ESCAPED_TERM, true);
+        if (!kind) rea__queue_term(search, REA__FOREIGN_TERM, true);
+        rea__finish_search(search);
+        for (size_t i = 0; i < search->found.count; i++)
+            REA__PUSH(search->arena, search->pools[kind].targets, search->found.items[i]);
+    }
+    /* The C and C++ runtime puts none of its own functions in a program's records. */
+    rea__found_targets *foreign = &search->pools[REA__FOREIGN_POOL].targets;
+    for (rea_id f = 0; f < graph->functions.count; f++) {
+        size_t before = foreign->count;
+        REA__EACH (i, graph->parts->references, f) {
+            const rea_reference *reference = &graph->parts->references.items[i];
+            if (foreign->count == before && !rea__has_types(context, reference->module) &&
+                !rea__is_runtime_library(rea__image_of(graph, reference->module)->soname) &&
+                !rea__role_of_reference(graph, reference))
+                rea__add_found(search, foreign, f, false, reference->module, reference->address);
+        }
+        if (foreign->count == before && graph->parts->outside.roles[f] & REA__IS_EXPORT)
+            rea__add_found(search, foreign, f, false, REA_NONE, 0);
+    }
+}
+
+/* ---- Calls ---- */
+
+static const char *rea__name_of_term(const rea__target_search *search, rea__term term,
+                                     const char *variable) {
+    const rea__types *types = search->flows->types;
+    rea__arena *keep = &search->flows->job->keep;
+    rea_id id = rea__term_id(term), owner = id;
+    const rea__type_member *member = NULL;
+    switch (rea__term_kind_of(term)) {
+    case REA__TERM_FIELD:
+        member = &types->members.items[id];
+        owner = search->flows->owners[id];
+        break;
+    case REA__TERM_METHOD: member = rea__method_of(types, term, &owner); break;
+    case REA__TERM_VARIABLE: return search->flows->context->globals.items[id].symbol->name;
+    case REA__TERM_PARAMETER:
+        if (variable) break;
+        return rea__term_offset(term) < REA__STACK_WORD
+                   ? rea__format(keep, "the argument in %s",
+                                 rea__register_name((unsigned)rea__term_offset(term)))
+                   : "an argument on the stack";
+    case REA__TERM_RESULT:
+        if (!rea__term_offset(term))
+            return rea__format(keep, "%s()", search->graph->functions.items[id].name);
+        break;
+    default: break;
+    }
+    const char *record =
+        types->types.items[rea__term_kind_of(term) == REA__TERM_METHOD || member ? owner : 0].name;
+    if (member)
+        return rea__format(keep, "%s%s%s", record ? record : "",
+                           member->kind == REA__MEMBER_METHOD ? "::" : ".",
+                           member->name ? member->name : "");
+    if (record) return rea__format(keep, "%s's vtable", record);
+    return variable ? rea__format(keep, "%s", variable) : NULL;
+}
+
+static const rea__pointer_targets *rea__solve_call(rea__target_search *search,
+                                                   const rea__tracked_call *call) {
+    rea__arena *keep = &search->flows->job->keep;
+    rea__pointer_targets *answer = REA__NEW(keep, rea__pointer_targets, 1);
+    if (search->is_typed && !search->has_pools) rea__fill_pools(search);
+    rea__start_search(search, REA__POOL_COUNT);
+    search->signature = REA__NO_TYPE;
+    bool has_code = false;
+    for (uint32_t i = 0; i < call->count; i++) {
+        rea__term term = call->terms[i];
+        if (rea__term_kind_of(term) < REA__TERM_FUNCTION ||
+            rea__term_kind_of(term) == REA__TERM_SPECIAL)
+            continue;
+        rea_id node = rea__flow_node_for(search->flows, term);
+        if (rea__term_kind_of(term) != REA__TERM_FUNCTION && !search->signature)
+            search->signature = search->flows->nodes.items[node].signature;
+        if (!answer->through) answer->through = rea__name_of_term(search, term, call->variable);
+        has_code = true;
+    }
+    for (uint32_t i = 0; i < call->count; i++)
+        rea__meet_term(search, call->terms[i], REA__NO_TYPE, true, REA_NONE, 0);
+    rea__finish_search(search);
+    search->is_wide |= !has_code;
+
+    rea_id *members = REA__NEW_RAW(keep, rea_id, search->found.count + 1);
+    rea__target_origin *origins = REA__NEW_RAW(keep, rea__target_origin, search->found.count + 1);
+    for (const rea__found_target *found = search->found.items; found < REA__END(search->found);
+         found++) {
+        rea__target_origin origin = {found->site, found->module, !(found->order & 1)};
+        if (search->is_wide && !origin.is_seen) continue;
+        search->has_draws |= !origin.is_seen && !search->has_methods_drawn;
+        origins[answer->count] = origin;
+        members[answer->count++] = (rea_id)(found->order >> 1);
+    }
+    answer->members = members;
+    answer->origins = origins;
+    answer->is_closed = !search->is_wide && !search->is_open;
+    answer->basis = search->is_wide             ? REA_BASIS_ADDRESS_TAKEN
+                    : search->has_draws         ? REA_BASIS_SIGNATURE
+                    : search->has_methods_drawn ? REA_BASIS_CLASS
+                                                : REA_BASIS_FLOW;
+    return answer;
+}
+
+static void rea__answer_call(rea__target_search *search, rea__tracked_call *call) {
+    rea__term *key = REA__NEW_RAW(search->arena, rea__term, call->count + 1);
+    bool is_named_by_variable = false;
+    for (uint32_t i = 0; i < call->count; i++) {
+        rea__term_kind kind = rea__term_kind_of(call->terms[i]);
+        key[i] = kind == REA__TERM_OPAQUE ? REA__UNKNOWN_TERM : call->terms[i];
+        is_named_by_variable |=
+            kind == REA__TERM_CAST || kind == REA__TERM_ELEMENT || kind == REA__TERM_FUNCTION;
+    }
+    key[call->count] = (is_named_by_variable && call->variable
+                            ? rea__hash(call->variable, strlen(call->variable)) << 1
+                            : 0) |
+                       search->is_typed;
+    uint32_t number = rea__names_add(search->arena, &search->solved, key,
+                                     (call->count + (size_t)1) * sizeof *key);
+    if (number == search->answers.count) {
+        const rea__pointer_targets *answer = rea__solve_call(search, call);
+        REA__PUSH(search->arena, search->answers, answer);
+    }
+    call->facts.targets = search->answers.items[number];
+}
+
+void rea__solve_calls(rea__flow_graph *flows, rea__pointer_summary *const *summaries,
+                      size_t count) {
+    rea__target_search search;
+    REA__ZERO(search);
+    search.flows = flows;
+    search.arena = &flows->job->scratch;
+    search.graph = flows->context->graph;
+    /* Past this, which no real program comes near, the sets are wide. */
+    search.budget = ((size_t)1 << 26) + 64 * flows->edges.count;
+    for (size_t i = 0; i < count; i++) {
+        rea__pointer_summary *summary = summaries[i];
+        search.is_typed = rea__has_types(flows->context, summary->module);
+        for (size_t j = 0; j < summary->calls.count; j++)
+            rea__answer_call(&search, &summary->calls.items[j]);
+        for (size_t j = 0; j < summary->callbacks.count; j++)
+            rea__answer_call(&search, &summary->callbacks.items[j]);
+    }
+}
