@@ -12928,6 +12928,8 @@ static void rea__step_exchange(rea__machine *machine, rea__state *state, const r
     rea__write_result(machine, state, insn, second);
     if (shape->from < REA__GENERAL_COUNT)
         rea__write_register(machine, state, shape->from, shape->width, first);
+    /* `xchg al, ah` also writes the byte above the one that was just set. */
+    if (shape->from == REA__UNTRACKED) state->known &= ~(uint32_t)shape->writes;
 }
 
 void rea__step(rea__machine *machine, rea__state *state, const rea__insn *insn) {

@@ -66,7 +66,9 @@ static void emit_instruction(program *code) {
         return;
     }
     if (is_short) emit(code, 0x66, 1);
-    if (code->word == 8) emit(code, is_short ? 0x40 : prefixes[random_below(code, 4)], 1);
+    /* With no REX prefix, a byte register can be dh. */
+    if (code->word == 8 && random_below(code, 4))
+        emit(code, is_short ? 0x40 : prefixes[random_below(code, 4)], 1);
     /* The last is movsxd, which i386 lacks. */
     uint64_t opcode = plain[random_below(code, sizeof plain - (code->word == 4))];
     switch (form) {
@@ -365,7 +367,7 @@ static void check_claims(program *code, const rea__state *state, const uint8_t *
 }
 
 static void check_random_code(unsigned word) {
-    enum { ROUNDS = 80000, INPUTS = 8 };
+    enum { ROUNDS = 150000, INPUTS = 8 };
     static _Alignas(64) uint8_t high_stack[STACK_BYTES];
     program code = {.seed = word, .word = word};
     memory *low = code.low = mmap(NULL, sizeof *low, PROT_READ | PROT_WRITE | PROT_EXEC,
