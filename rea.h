@@ -235,6 +235,7 @@ typedef struct rea_function {
     bool returns;     /* false only when it is proven never to return */
     bool is_import;   /* no file defines it, so it has a name and nothing else */
     bool is_replaced; /* linking chose another module's function of this name */
+    bool is_inlined;  /* rea_graph_add_inlined made it */
 } rea_function;
 
 /* Finds the functions, frames and calls. A second call does nothing. Returns false on failure. */
@@ -417,9 +418,9 @@ REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module)
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
- * its parameters, `main` of a stripped ELF program, or a hex address anywhere in a function, each
- * with an optional "MODULE:" before it. Stores the first `capacity` ids, and sets `count` to how
- * many there are. */
+ * its parameters, "file.c:123", or a hex address anywhere in a function, each with an optional
+ * "MODULE:" before it. A function that is only inlined stands for those that hold its code. Stores
+ * the first `capacity` ids, and sets `count` to how many there are. */
 REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids,
                                 size_t capacity, size_t *count, rea_error *error);
 
@@ -635,6 +636,123 @@ REA_API bool rea_stack_reasons(const rea_stack *stack, rea_id function, rea_reas
 #define REA_API_REPORT_H
 
 
+/* ---- src/api/source.h ---- */
+/* The source behind the code: lines, inlined calls and the variables in a frame.
+ *
+ * All of it comes from DWARF, which is read on demand and only with REA_WITH_LIBDW. Without that,
+ * or for code that has no debug information, each answer is empty and no error. Texts and places
+ * live until the program is closed. */
+#ifndef REA_API_SOURCE_H
+#define REA_API_SOURCE_H
+
+
+/* A place in the source. */
+typedef struct rea_source_place {
+    const char *file;     /* as the compiler recorded it, after its folder; NULL when not known */
+    const char *function; /* whose source this is: its symbol, or else its plain name; or NULL */
+    /* If that function was inlined here, the call that it replaced; otherwise NULL. */
+    const struct rea_source_place *inlined_at;
+    uint32_t line, column; /* from 1; 0 when not known */
+} rea_source_place;
+
+/* The place of the instruction at `address` of a module. Returns false on failure. */
+REA_API bool rea_code_place(const rea_graph *graph, rea_id module, uint64_t address,
+                            rea_source_place *place, rea_error *error);
+
+/* Where a function is declared; for assembly, its first line. Returns false on failure. */
+REA_API bool rea_function_place(const rea_graph *graph, rea_id function, rea_source_place *place,
+                                rea_error *error);
+
+/* Debug information that is damaged, or of another build, is left out with a warning, which can
+ * come from any question. This returns each so far, with its module's name, and NULL past the last.
+ */
+REA_API const char *rea_debug_warning(const rea_program *program, size_t index);
+
+/* ---- Inlined functions ---- */
+
+/* A call that the compiler replaced by the callee's code. */
+typedef struct rea_inlined_call {
+    uint64_t address; /* of one of its instructions; if none is left, of its host's */
+    const rea_source_place *declaration; /* of the callee; its `inlined_at` is the call */
+    rea_id host;                         /* the function that holds the code */
+} rea_inlined_call;
+
+/* Finds the inlined calls of the functions that `text` names, as for rea_graph_find_all, or all of
+ * them for NULL. Stores the first `capacity`, and sets `count` to how many there are. It reads all
+ * the debug information. Returns false on failure. */
+REA_API bool rea_graph_inlined(const rea_graph *graph, const char *text, rea_inlined_call *calls,
+                               size_t capacity, size_t *count, rea_error *error);
+
+/* As rea_graph_find_all, but it fails as rea_graph_find does unless `text` stands for one function,
+ * or for a line or an inlined function, whose code may lie in several. */
+REA_API bool rea_graph_find_hosts(const rea_graph *graph, const char *text, rea_id *ids,
+                                  size_t capacity, size_t *count, rea_error *error);
+
+/* As rea_graph_find, but for a function that is only inlined it adds one to the graph, so that a
+ * view can have it as its focus. That has `is_inlined`, no frame, its hosts as callers, and the
+ * calls of all its copies; so the hosts' depths may grow. Returns REA_NONE on failure. */
+REA_API rea_id rea_graph_add_inlined(rea_graph *graph, const char *text, rea_error *error);
+
+/* An end of a path: a text, as for rea_graph_find_hosts, or else a function's id. */
+typedef struct rea_path_end {
+    const char *text;
+    rea_id function;
+} rea_path_end;
+
+typedef struct rea_source_path {
+    rea_path path;
+    /* Where an end is inlined code in the path's `from` or `to`: that function's declaration, with
+     * its call as `inlined_at`. Otherwise NULL. */
+    const rea_source_place *from_inlined, *to_inlined;
+    /* There is no path, but no debug information tells whether `to` was inlined somewhere. */
+    bool may_be_inlined;
+} rea_source_path;
+
+/* As rea_graph_path, but an inlined call of `to` is an end too, and from a function that is only
+ * inlined the path starts with a call that it makes. The caller frees its `path` with
+ * rea_path_free. */
+REA_API rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from,
+                                               rea_path_end to, rea_error *error);
+
+/* ---- What fills a frame ---- */
+
+typedef enum rea_local_kind {
+    REA_LOCAL_VARIABLE,
+    REA_LOCAL_RETURN_ADDRESS,
+    REA_LOCAL_SAVED_REGISTERS,
+    REA_LOCAL_ARGUMENTS, /* of the calls that the function makes */
+    REA_LOCAL_REST,      /* spills, temporaries, padding, and variables that are not described */
+    /* These two are negative. */
+    REA_LOCAL_SHARED,  /* bytes that several variables use in turn, and so are counted again */
+    REA_LOCAL_RED_ZONE /* bytes of variables below the stack pointer, which are no part of a frame
+                        */
+} rea_local_kind;
+
+/* A row in the account of a frame. All but its first three fields are for a variable. */
+typedef struct rea_local {
+    int64_t bytes; /* of a variable, those that are in memory; 0 for an array of variable length */
+    rea_local_kind kind;
+    const char *name;
+    const char *type;
+    rea_source_place place; /* of its declaration, in the function that declares it */
+    int64_t offset;    /* from the stack pointer before the call; at worst, after a realignment */
+    rea_id shares;     /* the row of the largest other variable in its space, or REA_NONE */
+    bool is_estimated; /* its type is only declared, so `bytes` is the room that it has */
+} rea_local;
+
+typedef struct rea_locals {
+    const rea_local *rows; /* the variables, the largest first, and then the others by kind */
+    size_t count;          /* their bytes add up to the size of the frame */
+    rea_id function;
+    bool has_variables; /* debug information describes the function */
+} rea_locals;
+
+/* The caller frees the result with rea_locals_free. Returns NULL on failure, as for an import. */
+REA_API rea_locals *rea_function_locals(const rea_graph *graph, rea_id function, rea_error *error);
+REA_API void rea_locals_free(rea_locals *locals);
+
+#endif
+
 /* Takes the next `size` bytes, on the calling thread. Returning false ends the call with
  * REA_ERROR_IO. */
 typedef struct rea_output {
@@ -655,6 +773,18 @@ typedef enum rea_format {
 /* Every function that is no import, and its frame, as a table or JSON. */
 REA_API bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                               rea_error *error);
+
+/* The same, with the place of each function's declaration. */
+REA_API bool rea_write_frames_with_source(const rea_graph *graph, rea_format format,
+                                          const rea_output *output, rea_error *error);
+
+/* What fills a frame of `graph`, as a table or JSON. */
+REA_API bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_format format,
+                              const rea_output *output, rea_error *error);
+
+/* A place as tables show it: "a.h:5 in helper, inlined at a.c:9". */
+REA_API bool rea_write_source_place(const rea_graph *graph, const rea_source_place *place,
+                                    const rea_output *output, rea_error *error);
 
 #define REA_NO_LEVELS (-1)
 
@@ -683,6 +813,8 @@ REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const re
 /* A path of `graph`, or that there is none, as a table or JSON. */
 REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
                             const rea_output *output, rea_error *error);
+REA_API bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path,
+                                   rea_format format, const rea_output *output, rea_error *error);
 
 /* A name for a file about one function, with no extension. A plain value. */
 typedef struct rea_file_name {
@@ -903,11 +1035,12 @@ typedef struct rea_module {
     unsigned bits;        /* 32 or 64; 0 with `not_x86` */
     bool is_object;       /* not linked yet */
     bool is_executable;
-    bool is_needed;            /* the search for libraries found it */
-    bool is_incomplete;        /* it holds code that rea could not read; a warning says why */
-    uint64_t base;             /* its lowest address when loaded */
-    uint64_t entry;            /* where the process or DLL starts, or 0 */
-    const char *const *needed; /* the libraries that it asks for */
+    bool is_needed;             /* the search for libraries found it */
+    bool is_incomplete;         /* it holds code that rea could not read; a warning says why */
+    bool has_debug_information; /* DWARF was found for it, which may yet prove damaged */
+    uint64_t base;              /* its lowest address when loaded */
+    uint64_t entry;             /* where the process or DLL starts, or 0 */
+    const char *const *needed;  /* the libraries that it asks for */
     /* What went wrong without stopping the load, such as a missing library or a PDB of another
      * build. Each is one line that does not repeat the module's name. */
     const char *const *warnings;
@@ -983,27 +1116,6 @@ REA_API size_t rea_read(const rea_program *program, rea_id module, uint64_t addr
 
 /* The address that reports show: for an object, the offset in its section. */
 REA_API uint64_t rea_shown_address(const rea_program *program, rea_id module, uint64_t address);
-
-#endif
-
-/* ---- src/api/source.h ---- */
-/* The source behind the code: lines, inlined calls and the variables in a frame.
- *
- * All of it comes from DWARF, which is read on demand and only with REA_WITH_LIBDW. Without that,
- * or for code that has no debug information, each answer is empty and no error. Texts and places
- * live until the program is closed. */
-#ifndef REA_API_SOURCE_H
-#define REA_API_SOURCE_H
-
-
-/* A place in the source. */
-typedef struct rea_source_place {
-    const char *file;     /* as the compiler recorded it, after its folder; NULL when not known */
-    const char *function; /* whose source this is: its symbol, or else its plain name; or NULL */
-    /* If that function was inlined here, the call that it replaced; otherwise NULL. */
-    const struct rea_source_place *inlined_at;
-    uint32_t line, column; /* from 1; 0 when not known */
-} rea_source_place;
 
 #endif
 
@@ -2803,7 +2915,7 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
                                                   size_t size);
 
 /* The files that this job has read. */
-REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
+REA__INTERNAL rea__inputs *rea__job_inputs(rea__job *job);
 
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */
@@ -5452,7 +5564,7 @@ static void rea__close_inputs_on_failure(void *resource) {
     if (job->error.status != REA_OK) rea__close_inputs(job->inputs);
 }
 
-rea__inputs *rea__inputs_of(rea__job *job) {
+rea__inputs *rea__job_inputs(rea__job *job) {
     if (!job->inputs) {
         job->inputs = REA__NEW(&job->keep, rea__inputs, 1);
         rea__defer(job, rea__close_inputs_on_failure)->resource = job;
@@ -5470,7 +5582,7 @@ static rea__reader rea__map_file(rea__job *job, const char *path) {
     enum { SMALLEST = 256 * 1024 };
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size < SMALLEST) return file;
-    rea__inputs *inputs = rea__inputs_of(job);
+    rea__inputs *inputs = rea__job_inputs(job);
     rea__mapping *mapping = REA__NEW(&job->keep, rea__mapping, 1);
     mapping->next = inputs->mappings;
     inputs->mappings = mapping;
@@ -5545,7 +5657,7 @@ static void rea__close_stream(void *stream) { fclose((FILE *)stream); }
 
 rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path, bool is_whole) {
     rea__reader file = {NULL, 0, 0, true};
-    rea__texts *paths = &rea__inputs_of(job)->paths;
+    rea__texts *paths = &rea__job_inputs(job)->paths;
     path = rea__copy_text(&job->keep, path, strlen(path));
     REA__PUSH(&job->keep, *paths, path);
     if (job->options.no_copy) file = rea__map_file(job, path);
@@ -6130,7 +6242,7 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
     rea__order_modules(job, images);
-    return rea__inputs_of(job);
+    return rea__job_inputs(job);
 }
 
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,
@@ -9352,6 +9464,11 @@ REA__INTERNAL rea_source_place rea__place_of_code(rea__job *job, rea__debug *deb
 REA__INTERNAL rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug,
                                                       rea_id module, uint64_t address);
 
+/* The same for many functions of a module, on several threads. The texts last as long as `job`. */
+REA__INTERNAL void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
+                                            const rea_function *functions, size_t count,
+                                            rea_source_place *places);
+
 /* A stretch of code that a question about the source has found. It may be empty. */
 typedef struct rea__source_range {
     uint64_t start, end;
@@ -9366,8 +9483,9 @@ typedef REA__ARRAY(rea__source_range) rea__source_ranges;
 REA__INTERNAL void rea__find_line(rea__job *job, rea__debug *debug, rea_id module, const char *file,
                                   uint32_t line, rea__source_ranges *found);
 
-/* Appends, in job->scratch, the code of each inlined call of a function whose name passes a test.
- * This reads all of the module's DWARF. The test must not ask about debug information. */
+/* Appends, in job->scratch, the code of each copy of a function whose name passes a test: its
+ * inlined calls, and its own code, which may be a clone with another symbol. This reads all of the
+ * module's DWARF. The test must not ask about debug information. */
 typedef bool rea__name_test(void *context, const char *name);
 REA__INTERNAL void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module,
                                      rea__name_test *test, void *context,
@@ -9727,6 +9845,41 @@ static void rea__ask_variables(rea__dwarf *dwarf, void *context) {
     if (function) REA__QUESTION(context)->variables = function->variables;
 }
 
+/* Each thread has a reader of its own, since libdw's handles cannot be shared. */
+typedef struct rea__declaration_loop {
+    const rea__image *image;
+    const rea_function *functions;
+    size_t count;
+    rea_source_place *places;
+    rea__dwarf *readers[REA__MAX_THREADS];
+} rea__declaration_loop;
+
+static void rea__read_declaration(rea__job *worker, void *context, size_t index) {
+    rea__declaration_loop *loop = (rea__declaration_loop *)context;
+    rea__dwarf **reader = &loop->readers[worker->worker];
+    if (!*reader) *reader = rea__dwarf_open(worker, loop->image);
+    loop->places[index] = rea__dwarf_function_place(*reader, loop->functions[index].address);
+    if ((*reader)->warnings.count)
+        rea__fail(worker, REA_ERROR_FORMAT, "%s", (*reader)->warnings.items[0]);
+}
+
+static void rea__read_declarations(rea__job *job, void *context) {
+    enum { MOST_READERS = 8 };
+    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
+    rea__parallel(job, "reading debug information", loop->count, loop->count / MOST_READERS + 1,
+                  rea__read_declaration, context);
+}
+
+/* Returns false when that is not worth it, or when the shared reader has something to warn of. */
+static bool rea__read_declarations_at_once(rea__job *job, const rea__image *image,
+                                           const rea_function *functions, size_t count,
+                                           rea_source_place *places) {
+    enum { WORTH_THREADS = 4096 };
+    rea__declaration_loop loop = {image, functions, count, places, {NULL}};
+    return count >= WORTH_THREADS && image->debug && rea__thread_count(job) > 1 &&
+           rea__attempt(job, rea__read_declarations, &loop);
+}
+
 #define REA__ASK(task, question) rea__with_dwarf(job, debug, module, task, question)
 #else
 #define REA__ASK(task, question) ((void)job, (void)debug, (void)module, (void)(question), false)
@@ -9751,6 +9904,23 @@ rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug, rea_id
     rea__debug_question question = rea__question_at(address);
     (void)REA__ASK(rea__ask_function_place, &question);
     return question.place;
+}
+
+void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
+                              const rea_function *functions, size_t count,
+                              rea_source_place *places) {
+#ifdef REA_WITH_LIBDW
+    if (rea__read_declarations_at_once(job, debug->images.items[module], functions, count, places))
+        return;
+#endif
+    for (size_t i = 0; i < count; i++) {
+        if (i % 1024 == 1023) rea__progress(job, "reading debug information", i, count);
+        places[i] = rea__place_of_function(job, debug, module, functions[i].address);
+    }
+    /* Damage that shows late takes back the places that came before it. */
+    rea__lock(debug->lock);
+    if (debug->modules[module].is_unusable) memset(places, 0, count * sizeof *places);
+    rea__unlock(debug->lock);
 }
 
 bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,
@@ -10188,12 +10358,18 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
         for (size_t f = 0; f < unit->functions.count; f++) {
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
-            for (uint32_t i = 0; i < function->calls.count; i++) {
-                const char *name = function->calls.items[i].name;
+            for (uint32_t i = 0; i <= function->calls.count; i++) {
+                const char *name =
+                    i ? function->calls.items[i - 1].name : rea__die_symbol(&function->die);
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
                 if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
-                if (verdict && *verdict)
-                    rea__add_inlined_code(dwarf, function, i, true, arena, found);
+                if (!verdict || !*verdict) continue;
+                if (i) rea__add_inlined_code(dwarf, function, i - 1, true, arena, found);
+                for (rea__die_ranges each = {{0, 0}, 0, 0};
+                     !i && rea__next_range(dwarf, &function->die, &each);) {
+                    rea__source_range code = {each.range.start, each.range.end, REA_NONE, NULL};
+                    REA__PUSH(arena, *found, code);
+                }
             }
         }
     }
@@ -10831,16 +11007,32 @@ static int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
     return dwarf->image->bits == 64 && number < 8 ? first_eight[number] : (int)number;
 }
 
-/* The slot whose address one operation gives. `frame` is what DW_OP_fbreg counts from. */
+/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
 static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
-                                             const rea__variable_slot *frame) {
-    rea__variable_slot slot = {{0, 0}, (int64_t)op->number, 0, REA__NO_BASE, false};
+                                             const Dwarf_Op *end, const rea__variable_slot *frame) {
+    rea__variable_slot slot = {{0, 0}, 0, 0, REA__NO_BASE, false};
+    if (op == end) return slot;
     if (op->atom == DW_OP_fbreg) {
         slot = *frame;
-        slot.offset = (int64_t)((uint64_t)slot.offset + op->number);
+    } else if (op->atom == DW_OP_call_frame_cfa) {
+        slot.base = REA__FROM_FRAME_ADDRESS;
     } else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
         slot.base = rea__register_from_dwarf(dwarf, (unsigned)op->atom - DW_OP_breg0);
+        slot.is_frame_base = slot.base == frame->base;
     }
+    uint64_t offset = (uint64_t)slot.offset + (op->atom == DW_OP_call_frame_cfa ? 0 : op->number);
+    while (++op < end) {
+        bool is_term = op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts && op + 1 < end;
+        if (op->atom == DW_OP_plus_uconst)
+            offset += op->number;
+        else if (is_term && (op[1].atom == DW_OP_plus || op[1].atom == DW_OP_minus))
+            offset += op[1].atom == DW_OP_plus ? op->number : 0 - op->number;
+        else
+            slot.base = REA__NO_BASE;
+        op += is_term;
+    }
+    slot.offset = (int64_t)offset;
+    if (slot.offset != (int32_t)slot.offset) slot.base = REA__NO_BASE;
     return slot;
 }
 
@@ -10852,13 +11044,12 @@ static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die 
     if (!dwarf_attr(function, DW_AT_frame_base, &value)) return none;
     /* For a list, as in DWARF 2, each entry spells out the frame address at its own instructions.
      */
-    if (dwarf_getlocation(&value, &ops, &count) ||
-        (count == 1 && ops->atom == DW_OP_call_frame_cfa))
+    if (dwarf_getlocation(&value, &ops, &count))
         base.base = REA__FROM_FRAME_ADDRESS;
     else if (count == 1 && ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31)
         base.base = rea__register_from_dwarf(dwarf, (unsigned)ops->atom - DW_OP_reg0);
-    else if (count == 1)
-        base = rea__slot_named_by(dwarf, ops, &none);
+    else if (count)
+        base = rea__slot_named_by(dwarf, ops, ops + count, &none);
     base.is_frame_base = true;
     return base;
 }
@@ -10867,20 +11058,13 @@ static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die 
 static void rea__add_slots(rea__dwarf *dwarf, const Dwarf_Op *ops, size_t count,
                            const rea__variable_slot *frame, rea__range code,
                            rea__variable *variable) {
-    for (size_t first = 0, end; first < count; first = end + 1) {
-        rea__variable_slot slot = rea__slot_named_by(dwarf, &ops[first], frame);
-        for (end = first + (ops[first].atom != DW_OP_piece);
-             end < count && ops[end].atom != DW_OP_piece; end++) {
-            if (ops[end].atom == DW_OP_plus_uconst)
-                slot.offset = (int64_t)((uint64_t)slot.offset + ops[end].number);
-            else
-                slot.base = REA__NO_BASE;
-        }
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && ops[end].atom != DW_OP_piece) end++;
+        rea__variable_slot slot = rea__slot_named_by(dwarf, ops + first, ops + end, frame);
         slot.code = code;
         slot.size =
             end < count ? REA__MIN(ops[end].number, (Dwarf_Word)UINT32_MAX) : variable->size;
-        if (slot.base != REA__NO_BASE && slot.offset == (int32_t)slot.offset)
-            REA__PUSH(&dwarf->job->keep, variable->slots, slot);
+        if (slot.base != REA__NO_BASE) REA__PUSH(&dwarf->job->keep, variable->slots, slot);
     }
 }
 
@@ -22395,7 +22579,7 @@ void rea__walk(rea__walker *walker, rea_id module, uint64_t address, rea__level 
 /* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
  * graph waits until it is asked for. */
 
-/* ---- src/graph/link.h ---- */
+/* ---- src/graph/link/link.h ---- */
 /* Binding each module's imports to definitions, as the linker and the loader would. */
 #ifndef REA__LINK_H
 #define REA__LINK_H
@@ -22832,10 +23016,30 @@ typedef struct rea__found {
     rea__ids functions;
     bool is_address;
     uint64_t address;
+    /* Empty, unless the text is a line or the name of an inlined function: then its code, sorted,
+     * in `functions`. */
+    rea__source_ranges code;
 } rea__found;
+
+/* Appends the code of every copy of the functions that `text` names, from the debug information of
+ * each module that `is_allowed`, which may be NULL for all. A NULL text names any function. */
+REA__INTERNAL void rea__find_copies(rea__job *job, const rea_graph *graph, const char *text,
+                                    const bool *is_allowed, rea__source_ranges *code);
+
+/* The stretch of `found->code` that holds an instruction, or NULL. */
+REA__INTERNAL const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
+                                                          uint64_t address);
+
+/* Names the `main` of each stripped program. */
+REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 
 REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
                                              const char *text);
+
+/* Fails the job unless the text stands for one function, or for some `code`, which may lie in
+ * several. */
+REA__INTERNAL rea__found rea__find_one_subject(rea__job *job, const rea_graph *graph,
+                                               const char *text);
 
 /* Fails the job, with the candidates or the nearest names, unless there is exactly one. */
 REA__INTERNAL rea__found rea__find_one_function(rea__job *job, const rea_graph *graph,
@@ -23033,6 +23237,7 @@ static void rea__graph_task(rea__job *job, void *context) {
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
     rea__add_delay_loads(job, program);
+    rea__name_main(job, program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {
@@ -23787,37 +23992,6 @@ void rea__build_cycles(rea__job *job, const rea_graph *graph) {
     graph->parts->cycles = rea__describe_cycles(job, &components);
 }
 
-/* ---- src/graph/delay_loads.c ---- */
-/* Windows' delay imports. The first call through such a slot runs a thunk of the caller's own
- * module, which loads the DLL. So each call of one is also a call of its thunk. */
-
-void rea__add_delay_loads(rea__job *job, rea_program *program) {
-    rea_graph *graph = program->graph;
-    rea__map thunks = {NULL, 0, 0}; /* from a module and the function that it imports */
-    for (rea_id m = 0; m < program->images.count; m++) {
-        const rea__image *image = program->images.items[m];
-        for (size_t i = 0; image->bits && i < image->imports.count; i++) {
-            if (!image->imports.items[i].delay_thunk) continue;
-            rea_id thunk =
-                rea__function_entered_at(program, m, image->imports.items[i].delay_thunk);
-            rea_id target = rea__function_entered_at(program, m, rea__import_address(image, i));
-            if (thunk != REA_NONE && target != REA_NONE)
-                *rea__map_place(&job->scratch, &thunks, (uint64_t)m << 32 | target) = thunk;
-        }
-    }
-    for (rea_id f = 0; thunks.count && f < graph->routine_count; f++) {
-        const rea__routine *routine = &program->flow->functions[f];
-        for (uint32_t i = 0; i < routine->site_count; i++) {
-            const rea__site *site = &routine->sites[i];
-            rea_id target = rea__function_of(program, site->target);
-            rea_id thunk = rea__map_get(&thunks, (uint64_t)routine->module << 32 | target);
-            rea_call call = {site->address, site->height,    f, thunk, REA_CALL_INDIRECT,
-                             site->is_tail, site->is_dynamic};
-            if (thunk != REA_NONE) REA__PUSH(&job->keep, graph->added, call);
-        }
-    }
-}
-
 /* ---- src/graph/find.c ---- */
 /* Finding functions by address and by name. Plain names and aliases are hashed; a demangled name is
  * found by demangling only the names that hold its last word. */
@@ -23940,26 +24114,6 @@ static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_li
     REA__PUSH(&job->scratch, *list, named);
 }
 
-/* In an ELF program, the last function whose address the entry point takes before it calls the C
- * library is main, though no symbol may say so. */
-static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_index *index,
-                            rea__named_list *list) {
-    for (rea_id m = 0; m < graph->program->images.count; m++) {
-        const rea__image *image = graph->program->images.items[m];
-        if (!image->is_executable || image->linkage.is_needed || image->is_windows ||
-            image->is_go || !image->bits)
-            continue;
-        const rea__routine *entry =
-            rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
-        if (!entry || !entry->taking_count || !entry->site_count) continue;
-        const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        rea_id taken = rea__target_function(last->target);
-        if (taken != REA_NONE && rea__has_made_up_name(graph, &graph->functions.items[taken]) &&
-            last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", taken, false);
-    }
-}
-
 void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
@@ -23986,7 +24140,6 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
-    if (graph->program) rea__index_main(job, graph, index, &list);
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
     graph->parts->names = index;
@@ -24068,6 +24221,8 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
         if (depth <= 0 && (!at || follows_scope || strchr(" *&", name[at - 1])) &&
             !strncmp(name + at, text, size)) {
             const char *rest = name + at + size;
+            /* Rust writes a generic function as f::<T>. */
+            if (!strncmp(rest, "::<", 3)) rest += 2;
             bool is_rust_hash = !strncmp(rest, "::h", 3) && strlen(rest) == 19;
             bool is_decorated =
                 (*rest == '<' || *rest == '[') && strchr(">]", name[parameters - 1]);
@@ -24084,12 +24239,17 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
     return REA_NONE;
 }
 
+/* The word before any arguments, which a mangled name mostly spells out. */
+static const char *rea__last_word(rea__job *job, const char *text) {
+    size_t end = *text ? strcspn(text + 1, "(<") + 1 : 0, start = end;
+    while (start && rea__is_word_character(text[start - 1])) start--;
+    return rea__copy_text(&job->scratch, text + start, end - start);
+}
+
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
     if (!search->job->options.demangler.demangle) return;
-    size_t end = strcspn(text + 1, "(<") + 1, start = end;
-    while (start && rea__is_word_character(text[start - 1])) start--;
-    const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
+    const char *word = rea__last_word(search->job, text);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
         for (uint32_t n = 0; n < index->names.count; n++) {
@@ -24141,6 +24301,72 @@ static void rea__search_decorated(rea__search *search, const char *text) {
         rea__search_demangled(search, search->graph->parts->names, name);
 }
 
+/* ---- By source ---- */
+
+typedef struct rea__copy_search {
+    rea__job *job;
+    const char *text, *word; /* the second must occur in a name that is worth demangling */
+    rea__name_buffer buffer;
+} rea__copy_search;
+
+static bool rea__is_named_copy(void *context, const char *name) {
+    rea__copy_search *search = (rea__copy_search *)context;
+    if (!search->text || !strcmp(name, search->text)) return true;
+    const char *demangled =
+        strstr(name, search->word) ? rea__demangle(search->job, &search->buffer, name) : NULL;
+    /* A template with no symbol has only a plain name, such as "min<int>". */
+    return rea__demangled_looseness(demangled ? demangled : name, search->text) != REA_NONE;
+}
+
+void rea__find_copies(rea__job *job, const rea_graph *graph, const char *text,
+                      const bool *is_allowed, rea__source_ranges *code) {
+    rea__copy_search search = {job,
+                               text,
+                               text && !strstr(text, "operator") ? rea__last_word(job, text) : "",
+                               {NULL, 0, 0}};
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        if (!is_allowed || is_allowed[m])
+            rea__find_inlined(job, graph->program->debug, m, rea__is_named_copy, &search, code);
+}
+
+const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
+                                            uint64_t address) {
+    const rea__source_range *code = found->code.items;
+    /* Stretches nest, and modules share addresses, so an earlier one may hold it too. */
+    enum { MOST_OVERLAPS = 256 };
+    size_t rank = rea__rank(code, found->code.count, sizeof *code, address);
+    for (size_t i = rank; i-- && rank - i <= MOST_OVERLAPS;)
+        if (code[i].module == module && address < code[i].end) return &code[i];
+    return NULL;
+}
+
+/* "file.c:123", perhaps with a column, or else the name of a function that has no symbol of its
+ * own. */
+static void rea__search_source(rea__search *search, const char *text) {
+    const rea_graph *graph = search->graph;
+    rea__source_ranges *code = &search->found.code;
+    const char *colon = strchr(text, ':');
+    while (colon && (!colon[1] || colon[strspn(colon, ":0123456789")]))
+        colon = strchr(colon + 1, ':');
+    if (!colon) rea__find_copies(search->job, graph, text, search->is_allowed, code);
+    for (rea_id m = 0; colon && colon != text && rea__image_of(graph, m); m++)
+        if (!search->is_allowed || search->is_allowed[m])
+            rea__find_line(search->job, graph->program->debug, m,
+                           rea__copy_text(&search->job->scratch, text, (size_t)(colon - text)),
+                           (uint32_t)REA__MIN(strtoull(colon + 1, NULL, 10), UINT32_MAX), code);
+    if (!code->count) return;
+    rea__require(search->job, graph, REA__PART_PLACES);
+    rea__sort(&search->job->scratch, code->items, code->count, sizeof *code->items);
+    bool is_part = colon != NULL;
+    for (size_t i = 0; i < code->count; i++) {
+        rea_id f = rea__function_holding(graph, code->items[i].module, code->items[i].start);
+        if (f != REA_NONE) rea__offer_function(search, f, 0);
+        is_part |= code->items[i].inlined != NULL;
+    }
+    /* A clone, such as f.isra.0, is a whole function. */
+    if (!is_part || !search->found.functions.count) code->count = 0;
+}
+
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
@@ -24149,6 +24375,8 @@ static void rea__search_loosely(rea__search *search, const char *text) {
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))
         rea__search_address(search, address, false);
+    if (!search->found.functions.count && !rea__parse_address(text, &address))
+        rea__search_source(search, text);
 }
 
 rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
@@ -24245,12 +24473,21 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
                            i ? ", " : "; the nearest names: ", nearest[i]);
     if (!*list && graph->program && defined * 2 < graph->routine_count)
         list = "; most functions here have no names, so give an address";
-    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
+    bool lacks_source = false;
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        lacks_source |=
+            !rea__image_of(graph, m)->debug && !rea__image_of(graph, m)->linkage.is_needed;
+    if (strchr(text, ':') && strchr("0123456789", text[strlen(text) - 1]) && strchr(text, '.'))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no code is at %.200s%s", text,
+                  lacks_source ? "; lines need debug information" : "");
+    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s%s", text, list,
+              lacks_source ? "; if it was inlined, only debug information can tell" : "");
 }
 
 static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_graph *graph,
-                                                    const char *text, const rea__ids *ids) {
+                                                    const char *text, const rea__found *found) {
     enum { ROOM = 340 };
+    const rea__ids *ids = &found->functions;
     rea__name_buffer buffer;
     REA__ZERO(buffer);
     const char *list = "";
@@ -24268,14 +24505,22 @@ static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_gra
         if (strlen(longer) > ROOM) break;
         list = longer;
     }
-    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' is ambiguous among %llu functions: %s%s", text,
+    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' %s %llu functions: %s%s", text,
+              found->code.count ? "has code in" : "is ambiguous among",
               (unsigned long long)ids->count, list, shown < ids->count ? ", ..." : "");
 }
 
-rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+rea__found rea__find_one_subject(rea__job *job, const rea_graph *graph, const char *text) {
     rea__found found = rea__find_functions(job, graph, text);
     if (!found.functions.count) rea__fail_with_near_names(job, graph, text ? text : "");
-    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found.functions);
+    if (found.functions.count > 1 && !found.code.count)
+        rea__fail_with_candidates(job, graph, text, &found);
+    return found;
+}
+
+rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__found found = rea__find_one_subject(job, graph, text);
+    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found);
     return found;
 }
 
@@ -24288,22 +24533,35 @@ typedef struct rea__lookup {
     size_t capacity, count;
     rea_id id; /* the module asked about, and then the function found */
     uint64_t address;
+    bool is_one_subject;
 } rea__lookup;
 
 static void rea__find_all_task(rea__job *job, void *context) {
     rea__lookup *lookup = (rea__lookup *)context;
-    rea__ids ids = rea__find_functions(job, lookup->graph, lookup->text).functions;
+    rea__ids ids = (lookup->is_one_subject ? rea__find_one_subject
+                                           : rea__find_functions)(job, lookup->graph, lookup->text)
+                       .functions;
     for (size_t i = 0; i < ids.count && i < lookup->capacity; i++) lookup->ids[i] = ids.items[i];
     lookup->count = ids.count;
 }
 
-bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
-                        size_t *count, rea_error *error) {
-    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0};
+static bool rea__list_found(rea__lookup lookup, rea_id *ids, size_t *count, rea_error *error) {
     lookup.ids = ids;
-    bool succeeded = rea__run(&graph->options, NULL, rea__find_all_task, &lookup, error);
+    bool succeeded = rea__run(&lookup.graph->options, NULL, rea__find_all_task, &lookup, error);
     *count = lookup.count;
     return succeeded;
+}
+
+bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                        size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0, false};
+    return rea__list_found(lookup, ids, count, error);
+}
+
+bool rea_graph_find_hosts(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                          size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0, true};
+    return rea__list_found(lookup, ids, count, error);
 }
 
 static const rea_function *rea__look_up(rea__lookup *lookup, rea__task *task, rea_error *error) {
@@ -24318,7 +24576,7 @@ static void rea__find_task(rea__job *job, void *context) {
 }
 
 const rea_function *rea_graph_find(const rea_graph *graph, const char *text, rea_error *error) {
-    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0};
+    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0, false};
     return rea__look_up(&lookup, rea__find_task, error);
 }
 
@@ -24332,7 +24590,7 @@ static void rea__function_at_task(rea__job *job, void *context) {
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
                                           rea_error *error) {
-    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address};
+    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address, false};
     return rea__look_up(&lookup, rea__function_at_task, error);
 }
 
@@ -24772,7 +25030,38 @@ void rea__build_callbacks(rea__job *job, const rea_graph *graph) {
                                      graph->functions.count, &callbacks->first);
 }
 
-/* ---- src/graph/link.c ---- */
+/* ---- src/graph/link/delay_loads.c ---- */
+/* Windows' delay imports. The first call through such a slot runs a thunk of the caller's own
+ * module, which loads the DLL. So each call of one is also a call of its thunk. */
+
+void rea__add_delay_loads(rea__job *job, rea_program *program) {
+    rea_graph *graph = program->graph;
+    rea__map thunks = {NULL, 0, 0}; /* from a module and the function that it imports */
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        for (size_t i = 0; image->bits && i < image->imports.count; i++) {
+            if (!image->imports.items[i].delay_thunk) continue;
+            rea_id thunk =
+                rea__function_entered_at(program, m, image->imports.items[i].delay_thunk);
+            rea_id target = rea__function_entered_at(program, m, rea__import_address(image, i));
+            if (thunk != REA_NONE && target != REA_NONE)
+                *rea__map_place(&job->scratch, &thunks, (uint64_t)m << 32 | target) = thunk;
+        }
+    }
+    for (rea_id f = 0; thunks.count && f < graph->routine_count; f++) {
+        const rea__routine *routine = &program->flow->functions[f];
+        for (uint32_t i = 0; i < routine->site_count; i++) {
+            const rea__site *site = &routine->sites[i];
+            rea_id target = rea__function_of(program, site->target);
+            rea_id thunk = rea__map_get(&thunks, (uint64_t)routine->module << 32 | target);
+            rea_call call = {site->address, site->height,    f, thunk, REA_CALL_INDIRECT,
+                             site->is_tail, site->is_dynamic};
+            if (thunk != REA_NONE) REA__PUSH(&job->keep, graph->added, call);
+        }
+    }
+}
+
+/* ---- src/graph/link/link.c ---- */
 /* Linking. All definitions of a name are chained in input order. One pass over the inputs finds the
  * archive members that a linker would pull in; then each reference takes the best of its chain:
  *
@@ -25172,6 +25461,150 @@ uint8_t **rea__link(rea__job *job, const rea__images *images) {
     return standings;
 }
 
+/* ---- src/graph/main.c ---- */
+/* A heuristic that names the `main` of a stripped program, by what the start-up code does with it.
+ *
+ * ELF's hands its address to __libc_start_main, as the first argument. Windows' calls it, as the
+ * last function of the program to which it passes three arguments, and keeps the result. */
+
+typedef struct rea__main_search {
+    const rea_program *program;
+    rea_id module;
+    rea__cfg_builder *builder;
+} rea__main_search;
+
+static const rea_function *rea__callee_of(const rea__main_search *search,
+                                          const rea__cfg_insn *call) {
+    rea_id f = call->callee
+                   ? rea__function_entered_at(search->program, search->module, call->callee)
+                   : REA_NONE;
+    return f == REA_NONE ? NULL : &search->program->functions[f];
+}
+
+static bool rea__is_unnamed(const rea_function *function) {
+    return !function->is_import && !strncmp(function->name, "sub_", 4);
+}
+
+/* The first argument of a call or a tail call if it is a constant, or else 0. */
+static uint64_t rea__first_argument(const rea__cfg *cfg, const rea__cfg_insn *call) {
+    rea__state state;
+    rea__cfg_state_before(cfg, (rea_id)(call - cfg->insns), &state);
+    rea__value value = rea__register(&state, cfg->abi->word == 8 ? cfg->abi->argument_order[0]
+                                                                 : (unsigned)REA__RSP);
+    if (cfg->abi->word == 4) value = rea__load_slot(&state, rea__location_on_stack(&value), 4);
+    if (cfg->abi->word == 4) value = rea__zero_extend(value, 4);
+    return rea__is_constant(&value) ? value.low : 0;
+}
+
+/* ---- ELF ---- */
+
+/* The entry of every C library clears the frame pointer first, as the ABI asks. */
+static bool rea__is_libc_entry(const rea__cfg *cfg) {
+    rea_id at = rea__cfg_insn_at(cfg, cfg->address);
+    if (at == REA_NONE) return false;
+    at += at + 1 < cfg->insn_count && !cfg->insns[at].insn.shape.writes; /* endbr64 */
+    return cfg->insns[at].insn.shape.writes & REA__BIT(REA__RBP) &&
+           cfg->insns[at].insn.shape.op != REA__OP_POP &&
+           cfg->insns[at].insn.shape.op != REA__OP_LEA;
+}
+
+/* musl's entry leaves the call to a second function. */
+static rea_id rea__find_elf_main(const rea__main_search *search, uint64_t address) {
+    for (int level = 0; level < 2 && address; level++) {
+        const rea__cfg *cfg =
+            rea__build_cfg(search->builder, search->module, address, REA__WITH_VALUES);
+        if (!level && !rea__is_libc_entry(cfg)) break;
+        address = 0;
+        for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
+            if (at->insn.shape.op != REA__OP_CALL && !at->leaves) continue;
+            const rea_function *callee = rea__callee_of(search, at);
+            bool may_start =
+                !callee || rea__is_unnamed(callee) || !strcmp(callee->name, "__libc_start_main");
+            uint64_t argument = may_start ? rea__first_argument(cfg, at) : 0;
+            rea_id taken = argument
+                               ? rea__function_entered_at(search->program, search->module, argument)
+                               : REA_NONE;
+            if (taken != REA_NONE) return taken;
+            if (callee && callee->module == search->module) address = callee->address;
+        }
+    }
+    return REA_NONE;
+}
+
+/* ---- Windows ---- */
+
+/* Whether the instructions since the call before this one set three arguments. */
+static bool rea__passes_three_arguments(const rea__cfg *cfg, const rea__cfg_insn *call) {
+    uint32_t registers = 0, slots = 0;
+    for (const rea__cfg_insn *at = call; at-- > cfg->insns && at->insn.shape.op != REA__OP_CALL;) {
+        const rea__shape *shape = &at->insn.shape;
+        registers |= shape->writes;
+        slots += shape->op == REA__OP_PUSH || (shape->to == REA__MEMORY && shape->base == REA__RSP);
+    }
+    for (size_t i = 0; i < 3 && cfg->abi->word == 8; i++)
+        if (!(registers & REA__BIT(cfg->abi->argument_order[i]))) return false;
+    return cfg->abi->word == 8 || slots >= 3;
+}
+
+static bool rea__keeps_result(const rea__cfg *cfg, const rea__cfg_insn *call) {
+    for (const rea__cfg_insn *at = call + 1; at < cfg->insns + cfg->insn_count && at <= call + 3;
+         at++)
+        if (at->insn.shape.op == REA__OP_MOVE && at->insn.shape.from == REA__RAX) return true;
+    return false;
+}
+
+/* WinMain's first argument is the image's base, and main's is no constant. */
+static rea_id rea__find_call_of_main(const rea__main_search *search, uint64_t address,
+                                     const char **name) {
+    const rea__cfg *cfg =
+        rea__build_cfg(search->builder, search->module, address, REA__WITH_VALUES);
+    for (const rea__cfg_insn *at = cfg->insns + cfg->insn_count; at-- > cfg->insns;) {
+        const rea_function *callee =
+            at->insn.shape.op == REA__OP_CALL ? rea__callee_of(search, at) : NULL;
+        if (!callee || callee->module != search->module || !rea__passes_three_arguments(cfg, at) ||
+            (callee->returns && !rea__keeps_result(cfg, at)))
+            continue;
+        uint64_t first = rea__first_argument(cfg, at);
+        if (first && first != cfg->image->base) continue;
+        if (first) *name = "WinMain";
+        return callee->id;
+    }
+    return REA_NONE;
+}
+
+/* The function that calls main is the entry, or one that the entry calls. It makes many calls. */
+static rea_id rea__find_windows_main(const rea__main_search *search, rea_id entry,
+                                     const char **name) {
+    enum { FEWEST_CALLS = 8 };
+    const rea__routine *routines = search->program->flow->functions, *first = &routines[entry];
+    if (first->site_count >= FEWEST_CALLS)
+        return rea__find_call_of_main(search, first->address, name);
+    for (uint32_t i = first->site_count; i--;) {
+        rea_id f = rea__target_function(first->sites[i].target);
+        if (f != REA_NONE && routines[f].module == search->module &&
+            routines[f].site_count >= FEWEST_CALLS)
+            return rea__find_call_of_main(search, routines[f].address, name);
+    }
+    return REA_NONE;
+}
+
+void rea__name_main(rea__job *job, rea_program *program) {
+    for (rea_id m = 0; m < program->images.count; m++) {
+        const rea__image *image = program->images.items[m];
+        if (!image->is_executable || image->linkage.is_needed || image->is_go || !image->bits ||
+            !image->entry)
+            continue;
+        rea_id entry = rea__function_entered_at(program, m, image->entry);
+        if (entry >= program->flow->function_count) continue;
+        rea__main_search search = {program, m, rea__cfg_builder_new(job, program->flow->facts)};
+        const char *name = "main";
+        rea_id f = image->is_windows ? rea__find_windows_main(&search, entry, &name)
+                                     : rea__find_elf_main(&search, image->entry);
+        if (f != REA_NONE && rea__is_unnamed(&program->functions[f]))
+            program->functions[f].name = name;
+    }
+}
+
 /* ---- src/graph/mentions.c ---- */
 /* The places that may name an address in an image's data, found with no decoding: each run of bytes
  * that could be an operand or a pointer counts. So some are no real uses, but none that spells its
@@ -25268,6 +25701,7 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->is_executable = image->is_executable;
         module->is_needed = image->linkage.is_needed;
         module->is_incomplete = image->is_incomplete;
+        module->has_debug_information = image->debug != NULL;
         module->base = image->base;
         module->entry = image->entry;
         module->needed = image->needed.items;
@@ -30472,6 +30906,30 @@ void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summar
  *
  * Steps into small sets go first, since they are the likelier to be real. */
 
+/* ---- src/targets/path.h ---- */
+/* The search for a path, for questions with more than one start or goal. */
+#ifndef REA__PATH_H
+#define REA__PATH_H
+
+
+typedef struct rea__path_question {
+    rea_id from; /* or REA_NONE, to start with any of: */
+    REA__ARRAY(rea_call) first_steps;
+    rea__ids goals; /* not empty */
+} rea__path_question;
+
+/* A path in job->keep. With no path, its ends are `from` and the first goal. */
+REA__INTERNAL rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
+                                                const rea__path_question *question);
+
+/* Runs a task that leaves a result of rea__search_path in `*path`, and returns that for the caller
+ * to free with rea_path_free; or NULL. */
+REA__INTERNAL rea_source_path *rea__run_path_task(const rea_graph *graph, rea__task *task,
+                                                  void *context, rea_source_path *const *path,
+                                                  rea_error *error);
+
+#endif
+
 typedef struct rea__reach_search {
     rea__job *job;
     const rea_graph *graph;
@@ -30479,6 +30937,7 @@ typedef struct rea__reach_search {
     uint8_t *reach;    /* rea_reach, by function */
     uint8_t now;       /* what a function that is found now gets */
     rea_call *arrival; /* by function; or NULL */
+    bool *is_first;    /* the same: it was reached by a first step */
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
     rea__map open_sets;
@@ -30730,12 +31189,26 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     }
 }
 
-static void rea__search_from(rea__reach_search *search, rea_id from, const rea__ids *goals) {
-    const rea_graph *graph = search->graph;
-    rea__check_id(search->job, graph, from);
-    rea__reach_function(search, from, NULL);
+/* Takes the first steps that are proven, or those that are possible. */
+static void rea__take_first_steps(rea__reach_search *search, const rea__path_question *question) {
+    for (const rea_call *step = question->first_steps.items; step < REA__END(question->first_steps);
+         step++) {
+        if (search->reach[step->to] ||
+            (step->kind >= REA_CALL_POSSIBLE && search->now == REA_REACH_PROVEN))
+            continue;
+        search->is_first[step->to] = true;
+        rea__reach_function(search, step->to, step);
+    }
     rea__follow_proven(search);
+}
+
+static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
+    const rea_graph *graph = search->graph;
+    const rea__ids *goals = question->goals.count ? &question->goals : NULL;
+    rea__reach_function(search, question->from, NULL);
+    rea__take_first_steps(search, question);
     search->now = REA_REACH_POSSIBLE;
+    rea__take_first_steps(search, question);
     if (goals && graph->program && !rea__goal_reached(search)) {
         rea__ids near_goal = {NULL, 0, 0};
         if (!rea__find_near_goal(search, *goals, &near_goal)) return;
@@ -30763,16 +31236,19 @@ typedef struct rea__reach_request {
     const rea_graph *graph;
     rea_id from, to;
     uint8_t *reach;
-    rea_path *path;
+    rea_source_path *path;
 } rea__reach_request;
 
 static void rea__reach_task(rea__job *job, void *context) {
     const rea__reach_request *request = (const rea__reach_request *)context;
     rea__reach_search search = rea__start_reach(job, request->graph, request->reach);
-    if (request->from == REA_NONE)
+    rea__path_question question = {request->from, {NULL, 0, 0}, {NULL, 0, 0}};
+    if (request->from == REA_NONE) {
         rea__find_live(&search);
-    else
-        rea__search_from(&search, request->from, NULL);
+    } else {
+        rea__check_id(job, request->graph, request->from);
+        rea__search_from(&search, &question);
+    }
 }
 
 bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_error *error) {
@@ -30782,47 +31258,68 @@ bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_er
 }
 
 typedef struct rea__owned_path {
-    rea_path path;
+    rea_source_path whole;
     rea__store store;
 } rea__owned_path;
 
-static void rea__path_task(rea__job *job, void *context) {
-    rea__reach_request *request = (rea__reach_request *)context;
-    rea__check_id(job, request->graph, request->to);
-    rea__reach_search search = rea__start_reach(job, request->graph, NULL);
-    bool *is_goal = REA__NEW(&job->scratch, bool, request->graph->functions.count);
-    rea__ids goals;
-    REA__ZERO(goals);
-    REA__PUSH(&job->scratch, goals, request->to);
-    size_t choice_count;
-    const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
-    for (size_t i = 0; i < choice_count; i++)
-        if (rea__target_function(choices[i].target) != REA_NONE)
-            REA__PUSH(&job->scratch, goals, rea__target_function(choices[i].target));
-    for (size_t i = 0; i < goals.count; i++) is_goal[goals.items[i]] = true;
+rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
+                                  const rea__path_question *asked) {
+    size_t count = graph->functions.count;
+    rea__reach_search search = rea__start_reach(job, graph, NULL);
+    bool *is_goal = REA__NEW(&job->scratch, bool, count);
+    rea__path_question question = *asked;
+    REA__ZERO(question.goals);
+    for (const rea_id *goal = asked->goals.items; goal < REA__END(asked->goals); goal++) {
+        size_t choice_count;
+        const rea__taking *choices = rea__choices_of(graph, *goal, &choice_count);
+        REA__PUSH(&job->scratch, question.goals, *goal);
+        for (size_t i = 0; i < choice_count; i++)
+            if (rea__target_function(choices[i].target) != REA_NONE)
+                REA__PUSH(&job->scratch, question.goals, rea__target_function(choices[i].target));
+    }
+    for (size_t i = 0; i < question.goals.count; i++) is_goal[question.goals.items[i]] = true;
     search.is_goal = is_goal;
-    search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
-    rea__search_from(&search, request->from, &goals);
+    search.arrival = REA__NEW_RAW(&job->scratch, rea_call, count);
+    search.is_first = REA__NEW(&job->scratch, bool, count);
+    rea__search_from(&search, &question);
 
-    rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
-    path->from = request->from;
-    path->to = search.goal == REA_NONE ? request->to : search.goal;
+    rea_source_path *whole = &REA__NEW(&job->keep, rea__owned_path, 1)->whole;
+    rea_path *path = &whole->path;
+    path->to = search.goal == REA_NONE ? asked->goals.items[0] : search.goal;
     path->reach = (rea_reach)search.reach[path->to];
-    for (rea_id f = path->to; path->reach && f != path->from; f = search.arrival[f].from)
+    for (rea_id f = path->to; path->reach && f != question.from;
+         f = search.is_first[f] ? question.from : search.arrival[f].from)
         path->step_count++;
     rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path->step_count);
     rea_id f = path->to;
     for (size_t i = path->step_count; i--; f = steps[i].from) steps[i] = search.arrival[f];
+    path->from = path->reach ? f : question.from;
     path->steps = steps;
+    return whole;
+}
+
+rea_source_path *rea__run_path_task(const rea_graph *graph, rea__task *task, void *context,
+                                    rea_source_path *const *path, rea_error *error) {
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&graph->options, &store, task, context, error)) return NULL;
+    ((rea__owned_path *)(void *)*path)->store = store;
+    return *path;
+}
+
+static void rea__path_task(rea__job *job, void *context) {
+    rea__reach_request *request = (rea__reach_request *)context;
+    rea__check_id(job, request->graph, request->to);
+    rea__check_id(job, request->graph, request->from);
+    rea__path_question question = {request->from, {NULL, 0, 0}, {&request->to, 1, 1}};
+    request->path = rea__search_path(job, request->graph, &question);
 }
 
 rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error) {
     rea__reach_request request = {graph, from, to, NULL, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea__run(&graph->options, &store, rea__path_task, &request, error)) return NULL;
-    ((rea__owned_path *)(void *)request.path)->store = store;
-    return request.path;
+    return rea__run_path_task(graph, rea__path_task, &request, &request.path, error)
+               ? &request.path->path
+               : NULL;
 }
 
 void rea_path_free(rea_path *path) {
@@ -31850,32 +32347,46 @@ static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) 
 
 /* A function, or one instruction of it when the text is an address past its start. */
 typedef struct rea__hint_subject {
-    const rea_function *function;
+    const rea_function *function; /* the first of found.functions */
     bool is_site;
-    uint64_t site; /* as shown */
+    rea__found found;
 } rea__hint_subject;
 
-static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
-    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
+/* Only a line, or a function that is only inlined, can lie in several functions. */
+static rea__hint_subject rea__read_sites(rea__hint_reader *reader, char *text) {
+    rea__found found = rea__find_one_subject(reader->job, reader->graph, rea__trim(text));
     const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
     uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
-    rea__hint_subject subject = {function, found.is_address && found.address != start,
-                                 found.address};
+    rea__hint_subject subject = {
+        function, found.code.count || (found.is_address && found.address != start), found};
+    return subject;
+}
+
+static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
+    rea__hint_subject subject = rea__read_sites(reader, text);
+    if (subject.found.code.count)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "%.200s is only a part of %.200s, and this hint needs a whole function",
+                  rea__trim(text), subject.function->name);
     return subject;
 }
 
 static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
-                                uint64_t address) {
+                                rea_id function, uint64_t address) {
+    if (subject->found.code.count)
+        return rea__found_code_at(&subject->found, reader->graph->functions.items[function].module,
+                                  address) != NULL;
     return !subject->is_site ||
-           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
+           rea__shown_in(reader->graph, function, address) == subject->found.address;
 }
 
 static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
                                              const char *what) {
-    if (!subject->is_site)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
+    if (!subject->is_site || subject->found.code.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s%s", subject->function->name, what,
+                  subject->is_site ? " there" : "");
     rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
-              (unsigned long long)subject->site);
+              (unsigned long long)subject->found.address);
 }
 
 /* Names are separated by commas, but not by those between brackets. */
@@ -31920,17 +32431,20 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     if (!arrow)
         rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
     *arrow = '\0';
-    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__hint_subject subject = rea__read_sites(reader, text);
     rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
     bool matches = subject.function->is_import;
     rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
     reader->hints.functions[subject.function->id].has_callbacks = matches;
     if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
-    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
-        const rea_open_call *open = &reader->parts->open_calls.items[i];
-        if (!rea__subject_covers(reader, &subject, open->site)) continue;
-        matches = reader->hints.is_closed[i] = true;
-        rea__add_hinted_calls(reader, open, &targets);
+    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
+         f++) {
+        REA__EACH (i, reader->parts->open_calls, *f) {
+            const rea_open_call *open = &reader->parts->open_calls.items[i];
+            if (!rea__subject_covers(reader, &subject, *f, open->site)) continue;
+            matches = reader->hints.is_closed[i] = true;
+            rea__add_hinted_calls(reader, open, &targets);
+        }
     }
     if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
 }
@@ -31943,9 +32457,27 @@ static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
     hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
 }
 
+/* Returns whether the subject covers any alloca of the function. */
+static bool rea__hint_alloca_sites(rea__hint_reader *reader, const rea__hint_subject *subject,
+                                   rea_id function, uint64_t bytes) {
+    rea__function_hint *hint = &reader->hints.functions[function];
+    const rea__routine *routine = rea__routine_of(reader->graph, function);
+    bool matches = false;
+    for (uint32_t i = 0; routine && i < routine->alloca_count; i++) {
+        if (!rea__subject_covers(reader, subject, function, routine->allocas[i])) continue;
+        if (!hint->is_alloca_set)
+            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, routine->alloca_count);
+        if (hint->is_alloca_set[i])
+            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
+        matches = hint->is_alloca_set[i] = true;
+        hint->bytes += bytes + REA__ALLOCA_SLACK;
+    }
+    return matches;
+}
+
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
     uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__hint_subject subject = rea__read_sites(reader, text);
     rea__function_hint *hint = &reader->hints.functions[subject.function->id];
     const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
     uint32_t count = routine ? routine->alloca_count : 0;
@@ -31955,17 +32487,11 @@ static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
         hint->has_bytes = true;
         return;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
-        if (!hint->is_alloca_set)
-            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
-        if (hint->is_alloca_set[i])
-            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
-        hint->is_alloca_set[i] = true;
-        hint->bytes += bytes + REA__ALLOCA_SLACK;
-        return;
-    }
-    rea__fail_to_match(reader->job, &subject, "alloca");
+    bool matches = false;
+    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
+         f++)
+        matches |= rea__hint_alloca_sites(reader, &subject, *f, bytes);
+    if (!matches) rea__fail_to_match(reader->job, &subject, "alloca");
 }
 
 static void rea__read_import_hint(rea__hint_reader *reader, char *text) {
@@ -39613,6 +40139,788 @@ uint64_t rea__case_address(rea__switch *choice, uint32_t number) {
     return is_stuck ? 0 : rea__insn_in(&choice->runner, start)->address;
 }
 
+/* ---- src/source/frame_slots.c ---- */
+/* What the instructions tell of a frame: where a variable's base register points, which slots save
+ * the caller's registers, and which pass arguments. A register is saved by a store that no write to
+ * it can reach, which is a forward dataflow problem. */
+
+/* ---- src/source/source.h ---- */
+/* The source behind a graph's functions: what joins the debug layer's records to the analysis. */
+#ifndef REA__SOURCE_H
+#define REA__SOURCE_H
+
+
+/* The place of an instruction of a function, or of its declaration. Empty for one with no code. */
+REA__INTERNAL rea_source_place rea__place_in(rea__job *job, const rea_graph *graph, rea_id function,
+                                             uint64_t address);
+REA__INTERNAL rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph,
+                                                      rea_id function);
+
+/* The same for every function, in job->scratch. */
+REA__INTERNAL const rea_source_place *rea__declaration_places(rea__job *job,
+                                                              const rea_graph *graph);
+
+/* What fills the frame of a function that has code, in `arena`. `builder` may be NULL at first, and
+ * then gets one that serves again. */
+REA__INTERNAL rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph,
+                                          rea_id function, rea__cfg_builder **builder);
+
+/* ---- frame_slots.c ---- */
+
+/* Bytes of a frame, by their offsets from the stack pointer before the call. */
+typedef struct rea__frame_span {
+    int64_t start, end;
+} rea__frame_span;
+typedef REA__ARRAY(rea__frame_span) rea__frame_spans;
+
+/* What the instructions tell of a frame. */
+typedef struct rea__frame_layout {
+    const rea__cfg *cfg;
+    int64_t body_height; /* after the prologue, with no argument pushed */
+    rea__frame_spans saves, arguments;
+} rea__frame_layout;
+
+REA__INTERNAL rea__frame_layout rea__lay_out_frame(const rea__cfg *cfg,
+                                                   const rea__variables *variables);
+
+/* Where a slot starts in the frame. False when it is not known to lie there. */
+REA__INTERNAL bool rea__offset_of_slot(const rea__frame_layout *layout,
+                                       const rea__variable_slot *slot, int64_t *offset);
+
+#endif
+
+/* The offset of the frame slot that an instruction names. After a realignment it is the worst case.
+ */
+static bool rea__slot_operand(const rea__cfg_insn *at, int64_t *offset) {
+    const rea__shape *shape = &at->insn.shape;
+    bool copies_rsp = shape->op == REA__OP_MOVE && shape->from == REA__RSP;
+    if (shape->base == REA__RBP && at->frame_pointer != REA__NO_FRAME_POINTER)
+        *offset = at->frame_pointer + at->insn.displacement;
+    else if (shape->base == REA__RSP || copies_rsp)
+        *offset = (copies_rsp ? 0 : at->insn.displacement) - at->height;
+    else
+        return false;
+    return !(at->certainty & REA__LOST);
+}
+
+/* clang counts from rsp as it is after the prologue, which DWARF does not spell out. Of the heights
+ * in the function, that is the one at which the most variables start where some instruction points.
+ */
+static int64_t rea__find_body_height(const rea__cfg *cfg, const rea__variables *variables,
+                                     const rea__map *named) {
+    enum { MOST_HEIGHTS = 256 };
+    rea__map counts = {NULL, 0, 0}; /* of instructions, by height */
+    rea__addresses heights = {NULL, 0, 0};
+    for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
+        if (at->certainty & REA__LOST) continue;
+        uint32_t *count = rea__map_place(cfg->arena, &counts, (uint64_t)at->height);
+        bool is_new = *count == REA_NONE;
+        *count = is_new ? 1 : *count + 1;
+        if (is_new) REA__PUSH(cfg->arena, heights, (uint64_t)at->height);
+    }
+    uint64_t best = cfg->abi->word, best_score = 0;
+    for (size_t i = heights.count - REA__MIN(heights.count, (size_t)MOST_HEIGHTS);
+         i < heights.count; i++) {
+        uint64_t score = rea__map_get(&counts, heights.items[i]);
+        for (const rea__variable *variable = variables->items; variable < REA__END(*variables);
+             variable++) {
+            const rea__variable_slot *slot = variable->slots.items;
+            if (!variable->slots.count || slot->base != REA__RSP) continue;
+            uint64_t offset = (uint64_t)slot->offset - heights.items[i];
+            if (rea__map_get(named, offset) != REA_NONE &&
+                (int64_t)(offset + slot->size) <= -(int64_t)cfg->abi->word)
+                score += (uint64_t)1 << 32;
+        }
+        if (score <= best_score) continue;
+        best = heights.items[i];
+        best_score = score;
+    }
+    return (int64_t)best;
+}
+
+bool rea__offset_of_slot(const rea__frame_layout *layout, const rea__variable_slot *slot,
+                         int64_t *offset) {
+    const rea__cfg *cfg = layout->cfg;
+    bool is_everywhere = slot->is_frame_base || slot->code.end == UINT64_MAX;
+    *offset = slot->offset;
+    if (slot->base == REA__FROM_FRAME_ADDRESS) return true;
+    if (slot->base == REA__RSP && is_everywhere) {
+        *offset -= layout->body_height;
+        return true;
+    }
+    if (is_everywhere) {
+        /* A frame pointer, or the base pointer of a realigned frame, is copied from rsp once. */
+        for (rea_id i = cfg->entry == REA_NONE ? cfg->insn_count : cfg->blocks[cfg->entry].first;
+             i < cfg->insn_count; i++) {
+            int64_t base;
+            const rea__shape *shape = &cfg->insns[i].insn.shape;
+            bool is_copy =
+                shape->op == REA__OP_LEA || (shape->op == REA__OP_MOVE && shape->from == REA__RSP);
+            if (shape->to != slot->base || !is_copy || !rea__slot_operand(&cfg->insns[i], &base))
+                continue;
+            *offset += base;
+            return true;
+        }
+        return false;
+    }
+    rea_id at =
+        (rea_id)rea__rank_below(cfg->insns, cfg->insn_count, sizeof *cfg->insns, slot->code.start);
+    if (at == cfg->insn_count || cfg->insns[at].insn.address >= slot->code.end) return false;
+    rea__state state;
+    rea__cfg_state_before(cfg, at, &state);
+    rea__value base = rea__register(&state, (unsigned)slot->base);
+    *offset -= slot->base == REA__RSP ? cfg->insns[at].height : rea__height(&base);
+    return slot->base == REA__RSP || (base.kind == REA__STACK && !(base.flags & REA__UNBOUNDED));
+}
+
+/* ---- Saved registers and arguments ---- */
+
+typedef struct rea__slot_search {
+    rea__frame_layout *layout;
+    const rea__map *read; /* the offsets that are read, or whose address is taken */
+    rea__map stored; /* those written since the last call, in the block in hand, and their widths */
+    rea_id block;
+} rea__slot_search;
+
+static void rea__note_writes(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
+                             void *state) {
+    (void)context;
+    *(uint32_t *)state |=
+        at->insn.shape.op == REA__OP_CALL ? cfg->abi->clobbered : at->insn.shape.writes;
+}
+
+/* Arguments lie from rsp upwards with no gap, and the caller never reads them. */
+static void rea__note_arguments(rea__slot_search *search, const rea__cfg *cfg,
+                                const rea__cfg_insn *call) {
+    rea__frame_span span = {-call->height, cfg->abi->home_area - call->height};
+    for (uint32_t width; (width = rea__map_get(&search->stored, (uint64_t)span.end)) != REA_NONE &&
+                         rea__map_get(search->read, (uint64_t)span.end) == REA_NONE;)
+        span.end += REA__MAX(width, (uint32_t)cfg->abi->word);
+    if (span.start < span.end) REA__PUSH(cfg->arena, search->layout->arguments, span);
+}
+
+static void rea__visit_store(void *context, const rea__cfg *cfg, const rea__cfg_insn *at,
+                             const void *state) {
+    rea__slot_search *search = (rea__slot_search *)context;
+    const rea__shape *shape = &at->insn.shape;
+    bool is_call = shape->op == REA__OP_CALL, is_push = shape->op == REA__OP_PUSH;
+    if (is_call && at->block == search->block && !at->effects.kind)
+        rea__note_arguments(search, cfg, at);
+    if (is_call || at->block != search->block) rea__map_clear(cfg->arena, &search->stored);
+    search->block = at->block;
+    int64_t offset = -at->height - shape->width;
+    if (!is_push && (is_call || !(shape->traits & REA__STORES) || !rea__slot_operand(at, &offset)))
+        return;
+    uint32_t unwritten =
+        shape->from < REA__GENERAL_COUNT ? REA__BIT(shape->from) & ~*(const uint32_t *)state : 0;
+    rea__frame_span span = {offset, offset + (is_push ? shape->width : shape->memory_width)};
+    if ((unwritten & cfg->abi->preserved) && (is_push || shape->op == REA__OP_MOVE)) {
+        REA__PUSH(cfg->arena, search->layout->saves, span);
+    } else if (!unwritten || (unwritten & cfg->abi->arguments)) {
+        /* A push of any other unwritten register only aligns the stack. */
+        *rea__map_place(cfg->arena, &search->stored, (uint64_t)offset) =
+            (uint32_t)(span.end - span.start);
+    }
+}
+
+rea__frame_layout rea__lay_out_frame(const rea__cfg *cfg, const rea__variables *variables) {
+    rea__frame_layout layout;
+    REA__ZERO(layout);
+    layout.cfg = cfg;
+    rea__map named = {NULL, 0, 0}, read = {NULL, 0, 0};
+    for (const rea__cfg_insn *at = cfg->insns; at < cfg->insns + cfg->insn_count; at++) {
+        int64_t offset;
+        if (!rea__slot_operand(at, &offset)) continue;
+        *rea__map_place(cfg->arena, &named, (uint64_t)offset) = 0;
+        if (!(at->insn.shape.traits & REA__STORES) || (at->insn.shape.traits & REA__LOADS))
+            *rea__map_place(cfg->arena, &read, (uint64_t)offset) = 0;
+    }
+    layout.body_height = rea__find_body_height(cfg, variables, &named);
+    rea__domain written = {sizeof(uint32_t), false, rea__note_writes, rea__join_bits, NULL, NULL};
+    uint32_t none = 0;
+    rea__solution solution = rea__solve(cfg, &written, &none);
+    rea__slot_search search = {&layout, &read, {NULL, 0, 0}, REA_NONE};
+    rea__visit_states(&solution, rea__visit_store, &search);
+    rea__solution_free(&solution);
+    rea__map_release(cfg->arena, &named);
+    rea__map_release(cfg->arena, &read);
+    return layout;
+}
+
+/* ---- src/source/inlined.c ---- */
+/* Inlined functions in questions about calls. An inlined call is no edge of the graph: it is some
+ * stretches of code in its host. So to reach it is to reach the host, and what it calls are the
+ * host's calls from those stretches. */
+
+static rea_id rea__host_of(const rea_graph *graph, const rea__source_range *code) {
+    return rea__function_holding(graph, code->module, code->start);
+}
+
+/* ---- Listing ---- */
+
+typedef struct rea__inlined_request {
+    const rea_graph *graph;
+    const char *text;
+    rea_inlined_call *calls;
+    size_t capacity, count;
+} rea__inlined_request;
+
+static void rea__list_inlined_task(rea__job *job, void *context) {
+    rea__inlined_request *request = (rea__inlined_request *)context;
+    rea__source_ranges code = {NULL, 0, 0};
+    rea__find_copies(job, request->graph, request->text, NULL, &code);
+    rea__require(job, request->graph, REA__PART_PLACES);
+    const rea_source_place *last = NULL;
+    for (const rea__source_range *each = code.items; each < REA__END(code); each++) {
+        rea_inlined_call call = {each->start, each->inlined, rea__host_of(request->graph, each)};
+        if (!each->inlined || each->inlined == last || call.host == REA_NONE) continue;
+        last = each->inlined;
+        if (request->count++ < request->capacity) request->calls[request->count - 1] = call;
+    }
+}
+
+bool rea_graph_inlined(const rea_graph *graph, const char *text, rea_inlined_call *calls,
+                       size_t capacity, size_t *count, rea_error *error) {
+    rea__inlined_request request = {graph, text, calls, capacity, 0};
+    bool succeeded = rea__run(&graph->options, NULL, rea__list_inlined_task, &request, error);
+    *count = request.count;
+    return succeeded;
+}
+
+/* ---- Paths ---- */
+
+/* Appends the calls that the found code makes, and if `with_possible` those that it may make. */
+static void rea__list_calls_in(rea__job *job, const rea_graph *graph, const rea__found *found,
+                               bool with_possible, rea__path_question *question) {
+    const rea__parts *parts =
+        rea__require(job, graph, REA__PART_SITES | (with_possible ? REA__PART_CALLBACKS : 0));
+    rea__map opened = {NULL, 0, 0}; /* the sets of targets that are listed */
+    for (const rea_id *f = found->functions.items; f < REA__END(found->functions); f++) {
+        rea_id module = graph->functions.items[*f].module;
+        REA__EACH_CALL (each, graph, *f)
+            if (rea__found_code_at(found, module, each.call.site))
+                REA__PUSH(&job->scratch, question->first_steps, each.call);
+        if (!with_possible) continue;
+        REA__EACH (i, parts->callbacks, *f)
+            if (rea__found_code_at(found, module, parts->callbacks.items[i].site))
+                REA__PUSH(&job->scratch, question->first_steps, parts->callbacks.items[i]);
+        REA__EACH (i, parts->open_calls, *f) {
+            const rea_open_call *open = &parts->open_calls.items[i];
+            if (!rea__found_code_at(found, module, open->site)) continue;
+            const rea__targets *targets = rea__require_targets(job, graph);
+            const rea__set *set = &targets->sets[targets->set_of_call[i]];
+            uint32_t *seen = rea__map_place(&job->scratch, &opened, targets->set_of_call[i]);
+            for (size_t member = 0; *seen == REA_NONE && member < set->count; member++) {
+                rea_call call = {open->site,           open->height,      *f,
+                                 set->members[member], REA_CALL_POSSIBLE, open->is_tail,
+                                 open->is_dynamic};
+                REA__PUSH(&job->scratch, question->first_steps, call);
+            }
+            *seen = true;
+        }
+    }
+}
+
+/* The copies of a function in other code: inlined, or as clones. Only the files that the user
+ * named, and the function's own, are searched. Returns false when no debug information describes
+ * it. */
+static bool rea__find_other_copies(rea__job *job, const rea_graph *graph, rea_id id,
+                                   rea__source_ranges *code) {
+    const rea_function *function = &graph->functions.items[id];
+    rea_source_place own = rea__declaration_place(job, graph, id);
+    bool *is_allowed = REA__NEW(&job->scratch, bool, graph->modules.count);
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        is_allowed[m] = m == function->module || !rea__image_of(graph, m)->linkage.is_needed;
+    rea__find_copies(job, graph, own.function ? own.function : function->name, is_allowed, code);
+    size_t kept = 0;
+    for (size_t i = 0; i < code->count; i++) {
+        const rea__source_range *each = &code->items[i];
+        /* Static functions of one name differ in their lines. */
+        rea_source_place copy = each->inlined ? *each->inlined
+                                              : rea__place_of_function(job, graph->program->debug,
+                                                                       each->module, each->start);
+        if (!own.function || copy.line == own.line) code->items[kept++] = *each;
+    }
+    code->count = kept;
+    return own.function != NULL;
+}
+
+/* The first inlined call in `host` among some code, or NULL; also NULL if all of `host` is a copy.
+ */
+static const rea_source_place *rea__inlined_in(const rea_graph *graph,
+                                               const rea__source_ranges *code, rea_id host) {
+    const rea_source_place *first = NULL;
+    for (const rea__source_range *each = code->items; each < REA__END(*code); each++) {
+        if (rea__host_of(graph, each) != host) continue;
+        if (!each->inlined) return NULL;
+        if (!first) first = each->inlined;
+    }
+    return first;
+}
+
+/* A path of no steps, if some of the goal's code lies inside the code where the path starts. */
+static rea_source_path *rea__find_nested_path(rea__job *job, const rea_graph *graph,
+                                              const rea__found *from,
+                                              const rea__source_ranges *goal) {
+    for (const rea__source_range *inner = goal->items; inner < REA__END(*goal); inner++) {
+        const rea__source_range *outer = rea__found_code_at(from, inner->module, inner->start);
+        bool is_inside = outer && (!outer->inlined || outer->inlined == inner->inlined);
+        for (const rea_source_place *call = outer && inner->inlined ? inner->inlined->inlined_at
+                                                                    : NULL;
+             call && !is_inside; call = call->inlined_at)
+            is_inside = call == outer->inlined->inlined_at;
+        rea_id host = is_inside ? rea__host_of(graph, inner) : REA_NONE;
+        if (host == REA_NONE) continue;
+        rea__path_question question = {host, {NULL, 0, 0}, {&host, 1, 1}};
+        rea_source_path *path = rea__search_path(job, graph, &question);
+        path->from_inlined = outer->inlined;
+        path->to_inlined = inner->inlined;
+        return path;
+    }
+    return NULL;
+}
+
+static rea__found rea__find_path_end(rea__job *job, const rea_graph *graph, rea_path_end end) {
+    if (end.text) return rea__find_one_subject(job, graph, end.text);
+    rea__found found;
+    REA__ZERO(found);
+    rea__check_id(job, graph, end.function);
+    REA__PUSH(&job->scratch, found.functions, end.function);
+    return found;
+}
+
+typedef struct rea__source_path_request {
+    const rea_graph *graph;
+    rea_path_end from, to;
+    rea_source_path *path;
+} rea__source_path_request;
+
+static void rea__source_path_task(rea__job *job, void *context) {
+    rea__source_path_request *request = (rea__source_path_request *)context;
+    const rea_graph *graph = request->graph;
+    rea__found from = rea__find_path_end(job, graph, request->from),
+               to = rea__find_path_end(job, graph, request->to);
+    rea_id goal = to.functions.items[0];
+    rea__path_question question = {
+        from.code.count ? REA_NONE : from.functions.items[0], {NULL, 0, 0}, to.functions};
+    if (from.code.count) rea__list_calls_in(job, graph, &from, true, &question);
+    rea_source_path *result = rea__search_path(job, graph, &question);
+
+    /* A proven path needs no look at the debug information. */
+    bool is_whole = !to.code.count, is_described = true;
+    if (is_whole && result->path.reach != REA_REACH_PROVEN && graph->program) {
+        is_described = rea__find_other_copies(job, graph, goal, &to.code);
+        if (to.code.count) rea__require(job, graph, REA__PART_PLACES);
+        for (size_t i = 0; i < to.code.count; i++) {
+            rea_id host = rea__host_of(graph, &to.code.items[i]);
+            if (host != REA_NONE && host != goal) REA__PUSH(&job->scratch, question.goals, host);
+        }
+        rea_source_path *other =
+            question.goals.count > 1 ? rea__search_path(job, graph, &question) : result;
+        if (other->path.reach > result->path.reach) result = other;
+    }
+    request->path = from.code.count ? rea__find_nested_path(job, graph, &from, &to.code) : NULL;
+    if (request->path) return;
+
+    request->path = result;
+    if (!is_whole || result->path.to != goal)
+        result->to_inlined = rea__inlined_in(graph, &to.code, result->path.to);
+    if (result->path.from == REA_NONE) result->path.from = from.functions.items[0];
+    const rea__source_range *start =
+        result->path.step_count
+            ? rea__found_code_at(&from, graph->functions.items[result->path.from].module,
+                                 result->path.steps->site)
+            : from.code.items;
+    if (from.code.count && start) result->from_inlined = start->inlined;
+    result->may_be_inlined = !result->path.reach && !is_described && goal < graph->routine_count;
+}
+
+rea_source_path *rea_graph_source_path(const rea_graph *graph, rea_path_end from, rea_path_end to,
+                                       rea_error *error) {
+    rea__source_path_request request = {graph, from, to, NULL};
+    return rea__run_path_task(graph, rea__source_path_task, &request, &request.path, error);
+}
+
+/* ---- A function that stands for the copies ---- */
+
+typedef struct rea__inlined_addition {
+    const rea_graph *graph;
+    const char *text;
+    rea_function function;
+    const rea_call *calls;
+    size_t call_count;
+} rea__inlined_addition;
+
+static void rea__plan_inlined_task(rea__job *job, void *context) {
+    rea__inlined_addition *addition = (rea__inlined_addition *)context;
+    const rea_graph *graph = addition->graph;
+    rea__found found = rea__find_one_subject(job, graph, addition->text);
+    const rea__source_range *first = found.code.items;
+    while (first < REA__END(found.code) && !first->inlined) first++;
+    if (first == REA__END(found.code)) {
+        addition->function =
+            graph->functions
+                .items[rea__find_one_function(job, graph, addition->text).functions.items[0]];
+        return;
+    }
+    rea_function *function = &addition->function;
+    function->id = (rea_id)graph->functions.count;
+    function->module = first->module;
+    function->address = first->start;
+    function->name = first->inlined->function;
+    function->returns = function->is_inlined = true;
+    rea__path_question calls;
+    REA__ZERO(calls);
+    rea__list_calls_in(job, graph, &found, false, &calls);
+    for (size_t i = 0; i < calls.first_steps.count; i++)
+        calls.first_steps.items[i].from = function->id;
+    rea__map listed = {NULL, 0, 0};
+    for (const rea__source_range *each = found.code.items; each < REA__END(found.code); each++) {
+        rea_call call = {
+            each->start, 0, rea__host_of(graph, each), function->id, REA_CALL_DIRECT, false, false};
+        uint32_t *seen = rea__map_place(&job->scratch, &listed,
+                                        each->inlined ? (uintptr_t)each->inlined : call.from);
+        if (*seen == REA_NONE && call.from != REA_NONE)
+            REA__PUSH(&job->scratch, calls.first_steps, call);
+        *seen = true;
+    }
+    addition->call_count = calls.first_steps.count;
+    addition->calls =
+        REA__COPY(&job->keep, rea_call, calls.first_steps.items, addition->call_count);
+}
+
+rea_id rea_graph_add_inlined(rea_graph *graph, const char *text, rea_error *error) {
+    rea__inlined_addition addition;
+    rea__store store;
+    REA__ZERO(addition);
+    REA__ZERO(store);
+    addition.graph = graph;
+    addition.text = text;
+    if (!rea__run(&graph->options, &store, rea__plan_inlined_task, &addition, error))
+        return REA_NONE;
+    size_t function_count = graph->functions.count, call_count = graph->added.count;
+    bool succeeded = addition.function.id < function_count ||
+                     rea_graph_add_function(graph, &addition.function, error) != REA_NONE;
+    for (size_t i = 0; succeeded && i < addition.call_count; i++)
+        succeeded = rea_graph_add_call(graph, &addition.calls[i], error);
+    rea__store_free(&store);
+    if (succeeded) return addition.function.id;
+    graph->functions.count = function_count;
+    graph->added.count = call_count;
+    return REA_NONE;
+}
+
+/* ---- src/source/locals.c ---- */
+/* What fills a frame, as rows that add up to its size. Each variable counts in full. Every later
+ * row counts only the bytes that no earlier one covers, which is a union of intervals; and two
+ * negative rows take off what variables share, and what lies in the red zone. */
+
+/* A piece of a variable. Its key puts pieces in the order of their offsets. */
+typedef struct rea__local_piece {
+    uint64_t key;
+    rea__frame_span span;
+    uint32_t row;
+} rea__local_piece;
+
+typedef struct rea__frame_account {
+    rea__arena *scratch;
+    rea__frame_layout layout;
+    int64_t size;
+    REA__ARRAY(rea_local) rows;
+    REA__ARRAY(rea__local_piece) pieces;
+} rea__frame_account;
+
+static void rea__add_piece(rea__frame_account *account, rea__frame_span span, uint32_t row) {
+    rea__local_piece piece = {(uint64_t)span.start ^ (uint64_t)1 << 63, span, row};
+    REA__PUSH(account->scratch, account->pieces, piece);
+}
+
+/* The bytes from `lowest` up that any piece covers. */
+static int64_t rea__covered_bytes(rea__frame_account *account, int64_t lowest) {
+    rea__sort(account->scratch, account->pieces.items, account->pieces.count,
+              sizeof *account->pieces.items);
+    int64_t bytes = 0;
+    for (const rea__local_piece *piece = account->pieces.items; piece < REA__END(account->pieces);
+         piece++) {
+        int64_t end = REA__MIN(piece->span.end, 0);
+        if (end <= lowest) continue;
+        bytes += end - REA__MAX(piece->span.start, lowest);
+        lowest = end;
+    }
+    return bytes;
+}
+
+/* A variable that moves between slots counts once: it keeps the first that together can hold it. */
+static void rea__account_for_variable(rea__frame_account *account, const rea__variable *variable) {
+    enum { MOST_PIECES = 64 };
+    const rea__abi *abi = account->layout.cfg->abi;
+    rea_local row = {0,
+                     REA_LOCAL_VARIABLE,
+                     variable->name ? variable->name : "(unnamed)",
+                     variable->type,
+                     variable->place,
+                     0,
+                     REA_NONE,
+                     false};
+    size_t first = account->pieces.count;
+    for (int is_whole = 1; is_whole >= 0; is_whole--)
+        for (const rea__variable_slot *slot = variable->slots.items;
+             slot < REA__END(variable->slots); slot++) {
+            rea__frame_span span;
+            if ((slot->size == variable->size) != is_whole ||
+                account->pieces.count - first == MOST_PIECES ||
+                (first < account->pieces.count &&
+                 (!slot->size || (uint64_t)row.bytes + slot->size > variable->size)) ||
+                !rea__offset_of_slot(&account->layout, slot, &span.start))
+                continue;
+            span.end = span.start + (int64_t)slot->size;
+            /* An argument on the stack is in the caller's frame. */
+            bool is_new = span.start < -abi->word && span.end <= 0 &&
+                          span.start >= -account->size - REA_RED_ZONE;
+            for (size_t i = first; i < account->pieces.count; i++)
+                is_new &= account->pieces.items[i].span.end <= span.start ||
+                          account->pieces.items[i].span.start >= span.end;
+            if (!is_new) continue;
+            row.offset = REA__MIN(row.offset, span.start);
+            row.bytes += span.end - span.start;
+            rea__add_piece(account, span, (uint32_t)account->rows.count);
+        }
+    row.is_estimated = !row.bytes && !variable->is_dynamic;
+    if (first < account->pieces.count || variable->is_dynamic)
+        REA__PUSH(account->scratch, account->rows, row);
+}
+
+static bool rea__is_same_local(const rea_local *a, const rea_local *b) {
+    return a->name == b->name && a->place.function == b->place.function &&
+           a->place.line == b->place.line && a->offset == b->offset && a->bytes == b->bytes;
+}
+
+/* Goes through the pieces by offset. It sizes those of unknown types by the next piece, merges the
+ * copies that inlining makes of one variable, and notes which variables share space. */
+static void rea__relate_variables(rea__frame_account *account) {
+    enum { MOST_NEIGHBOURS = 256 };
+    rea_local *rows = account->rows.items;
+    rea__local_piece *pieces = account->pieces.items;
+    size_t count = account->pieces.count;
+    int64_t top = -(int64_t)account->layout.cfg->abi->word;
+    for (size_t i = 0; i < account->layout.saves.count; i++)
+        top = REA__MIN(top, account->layout.saves.items[i].start);
+    rea__covered_bytes(account, 0);
+    for (size_t i = count; i--;) {
+        if (i + 1 < count && pieces[i + 1].span.start > pieces[i].span.start)
+            top = pieces[i + 1].span.start;
+        if (!rows[pieces[i].row].is_estimated) continue;
+        pieces[i].span.end = REA__MAX(top, pieces[i].span.start);
+        rows[pieces[i].row].bytes = pieces[i].span.end - pieces[i].span.start;
+    }
+    for (int is_merged = 0; is_merged < 2; is_merged++)
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = i + 1; j < REA__MIN(count, i + MOST_NEIGHBOURS) &&
+                                   pieces[j].span.start < pieces[i].span.end;
+                 j++) {
+                rea_local *a = &rows[pieces[i].row], *b = &rows[pieces[j].row];
+                if (!a->name || !b->name || a == b) continue;
+                if (!is_merged && rea__is_same_local(a, b)) b->name = NULL;
+                if (is_merged && (a->shares == REA_NONE || b->bytes > rows[a->shares].bytes))
+                    a->shares = pieces[j].row;
+                if (is_merged && (b->shares == REA_NONE || a->bytes > rows[b->shares].bytes))
+                    b->shares = pieces[i].row;
+            }
+}
+
+/* Copies the variables that are left, the largest first. */
+static void rea__sort_variables(rea__frame_account *account) {
+    size_t count = 0;
+    uint64_t(*order)[2] =
+        (uint64_t(*)[2])rea__alloc_raw(account->scratch, account->rows.count, sizeof *order);
+    for (size_t i = 0; i < account->rows.count; i++) {
+        if (!account->rows.items[i].name) continue;
+        order[count][0] = ~(uint64_t)account->rows.items[i].bytes;
+        order[count++][1] = i;
+    }
+    rea__sort(account->scratch, order, count, sizeof *order);
+    const rea_local *old =
+        REA__COPY(account->scratch, rea_local, account->rows.items, account->rows.count);
+    rea_id *new_row = REA__NEW_RAW(account->scratch, rea_id, account->rows.count);
+    for (size_t i = 0; i < count; i++) new_row[order[i][1]] = (rea_id)i;
+    for (size_t i = 0; i < count; i++) {
+        rea_local *row = &account->rows.items[i];
+        *row = old[order[i][1]];
+        if (row->shares != REA_NONE) row->shares = new_row[row->shares];
+    }
+    account->rows.count = count;
+}
+
+static void rea__add_account_row(rea__frame_account *account, rea_local_kind kind, const char *name,
+                                 int64_t bytes) {
+    rea_local row;
+    REA__ZERO(row);
+    row.bytes = bytes;
+    row.kind = kind;
+    row.name = name;
+    row.shares = REA_NONE;
+    if (bytes) REA__PUSH(account->scratch, account->rows, row);
+}
+
+static void rea__account_for_spans(rea__frame_account *account, rea_local_kind kind,
+                                   const char *name, const rea__frame_span *spans, size_t count) {
+    int64_t before = rea__covered_bytes(account, -account->size);
+    for (size_t i = 0; i < count; i++) rea__add_piece(account, spans[i], REA_NONE);
+    rea__add_account_row(account, kind, name, rea__covered_bytes(account, -account->size) - before);
+}
+
+rea_locals rea__find_locals(rea__arena *arena, const rea_graph *graph, rea_id id,
+                            rea__cfg_builder **builder) {
+    rea__job *job = arena->job;
+    const rea_function *function = &graph->functions.items[id];
+    rea__variables variables;
+    rea_locals locals = {NULL, 0, id,
+                         rea__find_variables(job, graph->program->debug, function->module,
+                                             function->address, &variables)};
+    bool needs_values = false;
+    for (const rea__variable *variable = variables.items; variable < REA__END(variables);
+         variable++)
+        for (const rea__variable_slot *slot = variable->slots.items;
+             slot < REA__END(variable->slots); slot++)
+            needs_values |= slot->base != REA__FROM_FRAME_ADDRESS && slot->base != REA__RSP &&
+                            !slot->is_frame_base;
+    if (!*builder) *builder = rea__cfg_builder_new(job, graph->program->flow->facts);
+    const rea__cfg *cfg = rea__build_cfg(*builder, function->module, function->address,
+                                         needs_values ? REA__WITH_VALUES : REA__WITH_HEIGHTS);
+    rea__frame_account account;
+    REA__ZERO(account);
+    account.scratch = &job->scratch;
+    account.layout = rea__lay_out_frame(cfg, &variables);
+    account.size = (int64_t)REA__MIN(function->frame.size, (uint64_t)1 << 60);
+    for (size_t i = 0; i < variables.count; i++)
+        rea__account_for_variable(&account, &variables.items[i]);
+    rea__relate_variables(&account);
+    rea__sort_variables(&account);
+
+    int64_t listed = 0, used = rea__covered_bytes(&account, INT64_MIN),
+            in_frame = rea__covered_bytes(&account, -account.size);
+    for (size_t i = 0; i < account.rows.count; i++) listed += account.rows.items[i].bytes;
+    const rea__frame_layout *layout = &account.layout;
+    rea__frame_span top = {-(int64_t)cfg->abi->word, 0};
+    rea__account_for_spans(&account, REA_LOCAL_RETURN_ADDRESS, "return address", &top, 1);
+    rea__account_for_spans(&account, REA_LOCAL_SAVED_REGISTERS, "saved registers",
+                           layout->saves.items, layout->saves.count);
+    rea__account_for_spans(&account, REA_LOCAL_ARGUMENTS, "outgoing arguments",
+                           layout->arguments.items, layout->arguments.count);
+    rea__add_account_row(&account, REA_LOCAL_REST,
+                         locals.has_variables ? "spills, temporaries and padding"
+                                              : "variables, spills and padding",
+                         account.size - rea__covered_bytes(&account, -account.size));
+    rea__add_account_row(&account, REA_LOCAL_SHARED, "space that variables share", used - listed);
+    rea__add_account_row(&account, REA_LOCAL_RED_ZONE, "in the red zone", in_frame - used);
+    rea__cfg_free(cfg);
+    locals.count = account.rows.count;
+    locals.rows = REA__COPY(arena, rea_local, account.rows.items, locals.count);
+    return locals;
+}
+
+typedef struct rea__owned_locals {
+    rea_locals locals;
+    rea__store store;
+} rea__owned_locals;
+
+typedef struct rea__locals_request {
+    const rea_graph *graph;
+    rea_id function;
+    rea__owned_locals *result;
+} rea__locals_request;
+
+static void rea__locals_task(rea__job *job, void *context) {
+    rea__locals_request *request = (rea__locals_request *)context;
+    rea__check_id(job, request->graph, request->function);
+    if (!rea__routine_of(request->graph, request->function))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no file holds the code of %.200s",
+                  request->graph->functions.items[request->function].name);
+    rea__cfg_builder *builder = NULL;
+    request->result = REA__NEW(&job->keep, rea__owned_locals, 1);
+    request->result->locals =
+        rea__find_locals(&job->keep, request->graph, request->function, &builder);
+}
+
+rea_locals *rea_function_locals(const rea_graph *graph, rea_id function, rea_error *error) {
+    rea__locals_request request = {graph, function, NULL};
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&graph->options, &store, rea__locals_task, &request, error)) return NULL;
+    request.result->store = store;
+    return &request.result->locals;
+}
+
+void rea_locals_free(rea_locals *locals) {
+    if (locals) rea__store_free(&((rea__owned_locals *)(void *)locals)->store);
+}
+
+/* ---- src/source/places.c ---- */
+/* The places of a graph's code. */
+
+static rea__debug *rea__debug_of(const rea_graph *graph) {
+    return graph->program ? graph->program->debug : NULL;
+}
+
+rea_source_place rea__place_in(rea__job *job, const rea_graph *graph, rea_id function,
+                               uint64_t address) {
+    return rea__place_of_code(job, rea__debug_of(graph), graph->functions.items[function].module,
+                              address);
+}
+
+rea_source_place rea__declaration_place(rea__job *job, const rea_graph *graph, rea_id id) {
+    const rea_function *function = &graph->functions.items[id];
+    return rea__place_of_function(job, function->is_inlined ? NULL : rea__debug_of(graph),
+                                  function->module, function->address);
+}
+
+const rea_source_place *rea__declaration_places(rea__job *job, const rea_graph *graph) {
+    const rea_function *functions = graph->functions.items;
+    rea_source_place *places = REA__NEW(&job->scratch, rea_source_place, graph->functions.count);
+    for (size_t first = 0, end = 0; first < graph->routine_count; first = end) {
+        while (end < graph->routine_count && functions[end].module == functions[first].module)
+            end++;
+        rea__places_of_functions(job, graph->program->debug, functions[first].module,
+                                 functions + first, end - first, places + first);
+    }
+    return places;
+}
+
+typedef struct rea__place_request {
+    const rea_graph *graph;
+    rea_id id; /* of a module or a function */
+    uint64_t address;
+    rea_source_place *place;
+} rea__place_request;
+
+static void rea__code_place_task(rea__job *job, void *context) {
+    const rea__place_request *request = (const rea__place_request *)context;
+    *request->place =
+        rea__place_of_code(job, rea__debug_of(request->graph), request->id, request->address);
+}
+
+bool rea_code_place(const rea_graph *graph, rea_id module, uint64_t address,
+                    rea_source_place *place, rea_error *error) {
+    rea__place_request request = {graph, module, address, place};
+    return rea__run(&graph->options, NULL, rea__code_place_task, &request, error);
+}
+
+static void rea__function_place_task(rea__job *job, void *context) {
+    const rea__place_request *request = (const rea__place_request *)context;
+    rea__check_id(job, request->graph, request->id);
+    *request->place = rea__declaration_place(job, request->graph, request->id);
+}
+
+bool rea_function_place(const rea_graph *graph, rea_id function, rea_source_place *place,
+                        rea_error *error) {
+    rea__place_request request = {graph, function, 0, place};
+    return rea__run(&graph->options, NULL, rea__function_place_task, &request, error);
+}
+
+const char *rea_debug_warning(const rea_program *program, size_t index) {
+    return rea__debug_warning(program->debug, index);
+}
+
 /* ---- src/trace/breakpoints.c ---- */
 /* Choosing, planting and lifting breakpoints. An int3 in data would change what the program does,
  * so one goes only where the analysis is sure of an instruction and memory agrees with the file. */
@@ -43129,7 +44437,9 @@ static void rea__put_node_facts(rea__picture *picture, const rea__shown *shown) 
     const rea__open_calls *open = &picture->selection->parts->open_calls;
     const rea_function *function = &picture->selection->graph->functions.items[shown->function];
     const char *separator = "\\n";
-    if (!function->is_import) {
+    if (function->is_inlined) {
+        rea__put(out, "\\ninlined");
+    } else if (!function->is_import) {
         rea__put(out, "\\n");
         rea__put_number(out, function->frame.size);
         rea__put(out, " B");
@@ -43552,6 +44862,29 @@ void rea__put_flex_source(rea__writer *out, const rea_lexer *lexer) {
 /* ---- src/report/functions.c ---- */
 /* Functions in reports, and the report that lists their frames. */
 
+/* ---- src/report/source.h ---- */
+/* What reports write of places in the source. Each writes nothing for a place that is not known. */
+#ifndef REA__REPORT_SOURCE_H
+#define REA__REPORT_SOURCE_H
+
+
+/* A symbol from debug information, demangled. */
+REA__INTERNAL void rea__put_source_name(rea__speller *speller, rea__escaping escaping,
+                                        const char *name);
+
+/* "a.h:5 in helper, inlined at a.c:9", between two texts. Editors open each file:line. */
+REA__INTERNAL void rea__put_source(rea__speller *speller, rea__escaping escaping,
+                                   const char *before, rea_source_place place, const char *after);
+
+/* The members "file", "line", "column" and "inlined", each after a comma. */
+REA__INTERNAL void rea__put_source_json(rea__speller *speller, rea_source_place place);
+
+/* A variable's members, without braces. */
+REA__INTERNAL void rea__put_local_json(rea__speller *speller, const rea_locals *locals,
+                                       const rea_local *row);
+
+#endif
+
 #include <stdio.h>
 
 rea__speller rea__speller_of(rea__writer *out, const rea_graph *graph) {
@@ -43693,7 +45026,8 @@ void rea__put_identity_json(rea__speller *speller, rea_id function) {
     rea__put_place_json(speller, &speller->graph->functions.items[function], function);
 }
 
-void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+/* All but the closing brace. */
+static void rea__open_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
     rea__writer *out = speller->out;
     const rea_function *function = &speller->graph->functions.items[id];
     const rea_frame *frame = &function->frame;
@@ -43712,13 +45046,18 @@ void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
     rea__put(out, ",\"size\":");
     rea__put_number(out, function->size);
     if (function->is_replaced) rea__put(out, ",\"replaced\":true");
+    if (function->is_inlined) rea__put(out, ",\"inlined\":true");
     if (frame->reason) {
         rea__put(out, ",\"reason\":");
         rea__put_json_text(out, frame->reason);
         rea__put(out, ",\"reason_address\":");
         rea__put_site_json(speller, id, frame->reason_address);
     }
-    rea__put_char(out, '}');
+}
+
+void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+    rea__open_function_json(speller, id, shown_id);
+    rea__put_char(speller->out, '}');
 }
 
 void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
@@ -43748,13 +45087,14 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
         rea__put_hex(out, rea__shown_in(speller->graph, function->id, frame->reason_address));
         rea__put_char(out, ')');
     }
-    rea__put_char(out, '\n');
 }
 
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
+    bool with_source;
     const rea__speller *speller;
+    const rea_source_place *places; /* by function, with the source */
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
@@ -43766,9 +45106,14 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
         if (functions[f].is_import) continue;
         if (request->format == REA_FORMAT_JSON) {
             rea__put_char(out, ',');
-            rea__put_function_json(&speller, f, f);
+            rea__open_function_json(&speller, f, f);
+            if (request->places) rea__put_source_json(&speller, request->places[f]);
+            rea__put_char(out, '}');
         } else {
             rea__put_frame_row(&speller, &functions[f]);
+            if (request->places)
+                rea__put_source(&speller, REA__FOR_TERMINAL, "  ", request->places[f], "");
+            rea__put_char(out, '\n');
         }
     }
 }
@@ -43778,6 +45123,7 @@ static void rea__frames_report(rea__writer *out, const void *context) {
     rea__speller speller = rea__speller_of(out, request.graph);
     size_t count = request.graph->functions.count;
     request.speller = &speller;
+    if (request.with_source) request.places = rea__declaration_places(out->job, request.graph);
     if (rea__is_json_or_table(out, request.format)) {
         rea__put(out, "{\"functions\":");
         rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
@@ -43791,7 +45137,13 @@ static void rea__frames_report(rea__writer *out, const void *context) {
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format, NULL};
+    rea__frames_request request = {graph, format, false, NULL, NULL};
+    return rea__write(&graph->options, output, rea__frames_report, &request, error);
+}
+
+bool rea_write_frames_with_source(const rea_graph *graph, rea_format format,
+                                  const rea_output *output, rea_error *error) {
+    rea__frames_request request = {graph, format, true, NULL, NULL};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 
@@ -44000,8 +45352,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         if (function->is_import) continue;
         rea__report_progress(out, place, selection->shown.count);
         rea__put_label(&selection->speller, f);
-        rea__put(out, "  (frame ");
-        rea__put_number(out, function->frame.size);
+        rea__put(out, function->is_inlined ? "  (inlined" : "  (frame ");
+        if (!function->is_inlined) rea__put_number(out, function->frame.size);
         if (function->frame.kind) rea__put(out, ", ");
         if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
         rea__put(out, ")\n");
@@ -44637,24 +45989,47 @@ void rea__put_module_graph(rea__selection *selection, rea_format format) {
 
 typedef struct rea__path_request {
     const rea_graph *graph;
-    const rea_path *path;
+    const rea_source_path *path;
     rea_format format;
 } rea__path_request;
 
-static void rea__put_route_json(rea__speller *speller, const rea_path *path) {
+static rea_source_place rea__place_of_call(const rea__speller *speller, const rea_call *call) {
+    return rea__place_in(speller->out->job, speller->graph, call->from, call->site);
+}
+
+/* The name of an end of the path, which may be inlined code in `function`. */
+static const char *rea__name_of_end(const rea__speller *speller, rea_id function,
+                                    const rea_source_place *inlined) {
+    return inlined ? inlined->function : speller->graph->functions.items[function].name;
+}
+
+static void rea__put_end(rea__speller *speller, rea_id function, const rea_source_place *inlined) {
+    if (inlined)
+        rea__put_source_name(speller, REA__FOR_TERMINAL, inlined->function);
+    else
+        rea__put_label(speller, function);
+}
+
+static void rea__put_route_json(rea__speller *speller, const rea_source_path *whole) {
+    const rea_path *path = &whole->path;
     rea__writer *out = speller->out;
     rea__put(out, "{\"from\":");
-    rea__put_json_text(out, speller->graph->functions.items[path->from].name);
+    rea__put_json_text(out, rea__name_of_end(speller, path->from, whole->from_inlined));
     rea__put(out, ",\"to\":");
-    rea__put_json_text(out, speller->graph->functions.items[path->to].name);
+    rea__put_json_text(out, rea__name_of_end(speller, path->to, whole->to_inlined));
     rea__put(out, ",\"found\":");
     rea__put_bool(out, path->reach != REA_REACH_NONE);
     rea__put(out, ",\"proven\":");
     rea__put_bool(out, path->reach == REA_REACH_PROVEN);
+    if (whole->may_be_inlined) rea__put(out, ",\"may_be_inlined\":true");
     rea__put(out, ",\"path\":[");
     if (path->reach) {
         rea__put_char(out, '{');
         rea__put_identity_json(speller, path->from);
+        rea__put_source_json(speller,
+                             whole->from_inlined
+                                 ? *whole->from_inlined
+                                 : rea__declaration_place(out->job, speller->graph, path->from));
         rea__put_char(out, '}');
     }
     for (size_t i = 0; i < path->step_count; i++) {
@@ -44665,26 +46040,46 @@ static void rea__put_route_json(rea__speller *speller, const rea_path *path) {
         rea__put_json_text(out, rea__call_kind_name(step->kind));
         rea__put(out, ",\"site\":");
         rea__put_site_json(speller, step->from, step->site);
+        rea__put_source_json(speller, rea__place_of_call(speller, step));
         rea__put(out, step->kind >= REA_CALL_POSSIBLE ? ",\"possible\":true}" : "}");
+    }
+    if (path->reach && whole->to_inlined) {
+        rea__put(out, ",{\"name\":");
+        rea__put_json_text(out, whole->to_inlined->function);
+        rea__put(out, ",\"kind\":\"inlined\"");
+        rea__put_source_json(speller, *whole->to_inlined->inlined_at);
+        rea__put_char(out, '}');
     }
     rea__put_char(out, ']');
     rea__end_report_json(out, speller->graph);
 }
 
-static void rea__put_route_table(rea__speller *speller, const rea_path *path) {
+static void rea__put_route_table(rea__speller *speller, const rea_source_path *whole) {
+    const rea_path *path = &whole->path;
     static const char *const verbs[] = {"call",          "tail call",     "indirect call",
                                         "observed call", "possible call", "possible callback"};
     rea__writer *out = speller->out;
     const rea_graph *graph = speller->graph;
     if (!path->reach) {
         rea__put(out, "no path from ");
-        rea__put_label(speller, path->from);
+        rea__put_end(speller, path->from, whole->from_inlined);
         rea__put(out, " to ");
-        rea__put_label(speller, path->to);
+        rea__put_end(speller, path->to, whole->to_inlined);
         rea__put(out, graph->is_complete ? "\n" : " in the code that could be read\n");
+        if (whole->may_be_inlined)
+            rea__put(out, "  - it may have been inlined, which only debug information can tell\n");
         return;
     }
-    rea__put_label(speller, path->from);
+    rea__put_end(speller, path->from, whole->from_inlined);
+    if (whole->from_inlined) {
+        rea__put(out, "  (inlined in ");
+        rea__put_label(speller, path->from);
+        rea__put_char(out, ')');
+    }
+    rea__put_source(speller, REA__FOR_TERMINAL, "  ",
+                    whole->from_inlined ? *whole->from_inlined->inlined_at
+                                        : rea__declaration_place(out->job, graph, path->from),
+                    "");
     rea__put_char(out, '\n');
     for (size_t i = 0; i < path->step_count; i++) {
         const rea_call *step = &path->steps[i];
@@ -44696,28 +46091,217 @@ static void rea__put_route_table(rea__speller *speller, const rea_path *path) {
             rea__put(out, " at ");
             rea__put_hex(out, rea__shown_in(graph, step->from, step->site));
         }
-        rea__put(out, ")\n");
+        rea__put_char(out, ')');
+        rea__put_source(speller, REA__FOR_TERMINAL, "  ", rea__place_of_call(speller, step), "");
+        rea__put_char(out, '\n');
     }
+    if (!whole->to_inlined) return;
+    rea__put(out, "  -> ");
+    rea__put_end(speller, path->to, whole->to_inlined);
+    rea__put(out, "  (inlined)");
+    rea__put_source(speller, REA__FOR_TERMINAL, "  ", *whole->to_inlined->inlined_at, "");
+    rea__put_char(out, '\n');
 }
 
 static void rea__path_report(rea__writer *out, const void *context) {
     const rea__path_request *request = (const rea__path_request *)context;
-    const rea_path *path = request->path;
+    const rea_path *path = &request->path->path;
     rea__check_id(out->job, request->graph, path->from);
     rea__check_id(out->job, request->graph, path->to);
     for (size_t i = 0; i < path->step_count; i++)
         rea__check_id(out->job, request->graph, path->steps[i].to);
     rea__speller speller = rea__speller_of(out, request->graph);
     if (rea__is_json_or_table(out, request->format))
-        rea__put_route_json(&speller, path);
+        rea__put_route_json(&speller, request->path);
     else
-        rea__put_route_table(&speller, path);
+        rea__put_route_table(&speller, request->path);
+}
+
+bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path, rea_format format,
+                           const rea_output *output, rea_error *error) {
+    rea__path_request request = {graph, path, format};
+    return rea__write(&graph->options, output, rea__path_report, &request, error);
 }
 
 bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
                     const rea_output *output, rea_error *error) {
-    rea__path_request request = {graph, path, format};
-    return rea__write(&graph->options, output, rea__path_report, &request, error);
+    rea_source_path whole = {*path, NULL, NULL, false};
+    return rea_write_source_path(graph, &whole, format, output, error);
+}
+
+/* ---- src/report/source.c ---- */
+/* Places in the source, and the report of what fills a frame. */
+
+void rea__put_source_name(rea__speller *speller, rea__escaping escaping, const char *name) {
+    const char *label = name ? rea__demangle(speller->out->job, &speller->buffer, name) : "?";
+    if (!label) label = name;
+    rea__put_escaped(speller->out, escaping, label, strlen(label));
+}
+
+void rea__put_source(rea__speller *speller, rea__escaping escaping, const char *before,
+                     rea_source_place place, const char *after) {
+    rea__writer *out = speller->out;
+    if (!place.file) return;
+    rea__put(out, before);
+    for (const rea_source_place *at = &place; at; at = at->inlined_at) {
+        const char *file = at->file ? at->file : "?";
+        rea__put_escaped(out, escaping, file, strlen(file));
+        if (at->line) rea__put_char(out, ':');
+        if (at->line) rea__put_number(out, at->line);
+        if (!at->inlined_at) break;
+        rea__put(out, " in ");
+        rea__put_source_name(speller, escaping, at->function);
+        rea__put(out, ", inlined at ");
+    }
+    rea__put(out, after);
+}
+
+static void rea__put_line_json(rea__writer *out, const rea_source_place *place) {
+    if (!place->file) return;
+    rea__put(out, ",\"file\":");
+    rea__put_json_text(out, place->file);
+    rea__put(out, ",\"line\":");
+    rea__put_number(out, place->line);
+    if (place->column) rea__put(out, ",\"column\":");
+    if (place->column) rea__put_number(out, place->column);
+}
+
+static void rea__put_declarer_json(rea__speller *speller, const char *name) {
+    const char *demangled = name ? rea__demangle(speller->out->job, &speller->buffer, name) : NULL;
+    rea__put(speller->out, "\"function\":");
+    rea__put_json_text(speller->out, name);
+    if (demangled) rea__put(speller->out, ",\"demangled\":");
+    if (demangled) rea__put_json_text(speller->out, demangled);
+}
+
+void rea__put_source_json(rea__speller *speller, rea_source_place place) {
+    rea__writer *out = speller->out;
+    rea__put_line_json(out, &place);
+    for (const rea_source_place *at = &place; at->inlined_at; at = at->inlined_at) {
+        rea__put(out, at == &place ? ",\"inlined\":[{" : ",{");
+        rea__put_declarer_json(speller, at->function);
+        rea__put_line_json(out, at->inlined_at);
+        rea__put(out, at->inlined_at->inlined_at ? "}" : "}]");
+    }
+}
+
+typedef struct rea__source_request {
+    const rea_graph *graph;
+    const rea_source_place *place;
+    const rea_locals *locals;
+    rea_format format;
+} rea__source_request;
+
+static void rea__source_place_report(rea__writer *out, const void *context) {
+    const rea__source_request *request = (const rea__source_request *)context;
+    rea__speller speller = rea__speller_of(out, request->graph);
+    rea__put_source(&speller, REA__FOR_TERMINAL, "", *request->place, "");
+}
+
+bool rea_write_source_place(const rea_graph *graph, const rea_source_place *place,
+                            const rea_output *output, rea_error *error) {
+    rea__source_request request = {graph, place, NULL, REA_FORMAT_TABLE};
+    return rea__write(&graph->options, output, rea__source_place_report, &request, error);
+}
+
+/* ---- Locals ---- */
+
+void rea__put_local_json(rea__speller *speller, const rea_locals *locals, const rea_local *row) {
+    static const char *const kinds[] = {
+        "variable", "return address", "saved registers", "arguments", "rest", "shared", "red zone"};
+    rea__writer *out = speller->out;
+    rea__put(out, "\"name\":");
+    rea__put_json_text(out, row->name);
+    rea__put(out, ",\"bytes\":");
+    rea__put_signed(out, row->bytes);
+    rea__put(out, ",\"kind\":");
+    rea__put_json_text(out, kinds[row->kind]);
+    if (row->kind != REA_LOCAL_VARIABLE) return;
+    rea__put(out, ",\"type\":");
+    rea__put_json_text(out, row->type);
+    rea__put_char(out, ',');
+    rea__put_declarer_json(speller, row->place.function);
+    rea__put_source_json(speller, row->place);
+    if (row->offset) rea__put(out, ",\"offset\":");
+    if (row->offset) rea__put_signed(out, row->offset);
+    if (row->is_estimated) rea__put(out, ",\"estimated\":true");
+    if (row->shares == REA_NONE) return;
+    rea__put(out, ",\"shares\":");
+    rea__put_json_text(out, locals->rows[row->shares].name);
+}
+
+static void rea__put_locals_json(rea__speller *speller, const rea_locals *locals) {
+    rea__writer *out = speller->out;
+    const rea_frame *frame = &speller->graph->functions.items[locals->function].frame;
+    rea__put_char(out, '{');
+    rea__put_identity_json(speller, locals->function);
+    rea__put_source_json(speller,
+                         rea__declaration_place(out->job, speller->graph, locals->function));
+    rea__put(out, ",\"frame\":");
+    rea__put_number(out, frame->size);
+    rea__put(out, ",\"kind\":");
+    rea__put_json_text(out, rea__frame_kind_name(frame->kind));
+    rea__put(out, ",\"has_variables\":");
+    rea__put_bool(out, locals->has_variables);
+    rea__put(out, ",\"locals\":[");
+    for (size_t i = 0; i < locals->count; i++) {
+        rea__put(out, i ? ",{" : "{");
+        rea__put_local_json(speller, locals, &locals->rows[i]);
+        rea__put_char(out, '}');
+    }
+    rea__put_char(out, ']');
+    rea__end_report_json(out, speller->graph);
+}
+
+static void rea__put_local_row(rea__speller *speller, const rea_locals *locals,
+                               const rea_local *row) {
+    rea__writer *out = speller->out;
+    rea__put(out, rea__format(&out->job->scratch, "%10lld  ", (long long)row->bytes));
+    rea__put_visible(out, row->name);
+    if (row->kind == REA_LOCAL_VARIABLE) {
+        rea__put(out, ": ");
+        rea__put_visible(out, row->type);
+        if (!row->offset) rea__put(out, "  (of variable length)");
+        if (row->is_estimated) rea__put(out, "  (estimated)");
+        if (row->shares != REA_NONE) {
+            rea__put(out, "  (shares space with ");
+            rea__put_visible(out, locals->rows[row->shares].name);
+            rea__put_char(out, ')');
+        }
+        rea__put_source(speller, REA__FOR_TERMINAL, "  ", row->place, "");
+    }
+    rea__put_char(out, '\n');
+}
+
+static void rea__put_locals_table(rea__speller *speller, const rea_locals *locals) {
+    rea__writer *out = speller->out;
+    const rea_frame *frame = &speller->graph->functions.items[locals->function].frame;
+    rea__put_label(speller, locals->function);
+    rea__put(out,
+             rea__format(&out->job->scratch, ": %s frame of ", rea__frame_kind_name(frame->kind)));
+    rea__put_count(out, frame->size, "byte");
+    rea__put_source(speller, REA__FOR_TERMINAL, "  ",
+                    rea__declaration_place(out->job, speller->graph, locals->function), "");
+    rea__put(out, "\n     bytes  what\n");
+    for (size_t i = 0; i < locals->count; i++)
+        rea__put_local_row(speller, locals, &locals->rows[i]);
+    if (!locals->has_variables) rea__put(out, "  - no debug information names its variables\n");
+}
+
+static void rea__locals_report(rea__writer *out, const void *context) {
+    const rea__source_request *request = (const rea__source_request *)context;
+    rea__check_id(out->job, request->graph, request->locals->function);
+    rea__speller speller = rea__speller_of(out, request->graph);
+    if (rea__is_json_or_table(out, request->format))
+        rea__put_locals_json(&speller, request->locals);
+    else
+        rea__put_locals_table(&speller, request->locals);
+}
+
+bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_format format,
+                      const rea_output *output, rea_error *error) {
+    rea__source_request request = {graph, NULL, locals, format};
+    return rea__write(&graph->options, output, rea__locals_report, &request, error);
 }
 
 /* ---- src/report/stack.c ---- */
@@ -44731,7 +46315,42 @@ typedef struct rea__stack_report {
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
+    rea__cfg_builder *builder;
+    rea__map locals_of; /* from a function to its place in `locals` */
+    REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
+
+static rea_source_place rea__place_of_reason(const rea__stack_report *report,
+                                             const rea_reason *reason) {
+    return rea__place_in(report->speller.out->job, report->stack->graph, reason->function,
+                         reason->address);
+}
+
+/* The place of a step's call, or else of its function. */
+static rea_source_place rea__place_of_step(const rea__stack_report *report, const rea_step *step) {
+    rea__job *job = report->speller.out->job;
+    return step->site ? rea__place_in(job, report->stack->graph, step->function, step->site)
+                      : rea__declaration_place(job, report->stack->graph, step->function);
+}
+
+/* The locals of a function if its frame is large and the first of them is a variable; or NULL. */
+static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, rea_id f) {
+    enum { LARGE_FRAME = 256 };
+    rea__arena *arena = &report->speller.out->job->scratch;
+    const rea_graph *graph = report->stack->graph;
+    const rea_function *function = &graph->functions.items[f];
+    if (function->frame.size < LARGE_FRAME || !rea__routine_of(graph, f) ||
+        !rea__image_of(graph, function->module)->debug)
+        return NULL;
+    if (rea__map_get(&report->locals_of, f) == REA_NONE) {
+        rea_locals locals = rea__find_locals(arena, graph, f, &report->builder);
+        REA__PUSH(arena, report->locals, locals);
+        *rea__map_place(arena, &report->locals_of, f) = (uint32_t)report->locals.count - 1;
+    }
+    const rea_locals *locals = &report->locals.items[rea__map_get(&report->locals_of, f)];
+    return locals->count && locals->rows->kind == REA_LOCAL_VARIABLE && locals->rows->bytes ? locals
+                                                                                            : NULL;
+}
 
 static const char *rea__reason_kind_name(size_t kind) {
     static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
@@ -44779,6 +46398,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     rea__put_reason_label(report, escaping, reason->function);
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    rea__put_source(&report->speller, escaping, " (", rea__place_of_reason(report, reason), ")");
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
     if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);
     if (detail || reason->cycle) rea__put(out, ": ");
@@ -44804,6 +46424,7 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put_number(out, reason->function);
     rea__put(out, ",\"address\":");
     rea__put_site_json(&report->speller, reason->function, reason->address);
+    rea__put_source_json(&report->speller, rea__place_of_reason(report, reason));
     if (reason->import != REA_NONE) {
         rea__put(out, ",\"import\":");
         rea__put_json_text(out, functions[reason->import].name);
@@ -44848,6 +46469,13 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
         if (link->call != REA_NONE) {
             rea__put(out, ",\"site\":");
             rea__put_site_json(&report->speller, step.function, step.site);
+        }
+        rea__put_source_json(&report->speller, rea__place_of_step(report, &step));
+        const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+        if (locals) {
+            rea__put(out, ",\"largest_local\":{");
+            rea__put_local_json(&report->speller, locals, locals->rows);
+            rea__put_char(out, '}');
         }
         if (step.rounds) {
             rea__put(out, ",\"rounds\":");
@@ -44940,6 +46568,18 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put_number(out, rea__counted_red_zone(&function->frame));
         rea__put_char(out, ')');
     }
+    const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+    if (locals) {
+        rea__put(out, "  (");
+        rea__put_visible(out, locals->rows->name);
+        rea__put(out, ": ");
+        rea__put_visible(out, locals->rows->type);
+        rea__put(out, " takes ");
+        rea__put_signed(out, locals->rows->bytes);
+        rea__put_char(out, ')');
+    }
+    rea__put_source(&report->speller, REA__FOR_TERMINAL, "  ", rea__place_of_step(report, &step),
+                    "");
     rea__put_char(out, '\n');
 }
 

@@ -236,6 +236,16 @@ extern const lrea_class lrea_stack_class;
 /* To be called after a change to the graph of the program or graph at `root`. */
 void lrea_forget_depths(lua_State *L, int root);
 
+/* ---- source.c: each pushes nil for a place that is not known ---- */
+
+void lrea_push_source(lua_State *L, const rea_source_place *place, int owner);
+/* The place of an instruction of a function or, for NULL, of its declaration. */
+void lrea_push_source_at(lua_State *L, rea_id function, const uint64_t *address, int owner);
+
+/* The function that the value at `index` stands for or, for a line or a function that is only
+ * inlined, all that hold its code. They are in a userdata that is pushed. The owner is at 1. */
+const rea_id *lrea_check_hosts(lua_State *L, int index, size_t *count);
+
 /* ---- modules.c ---- */
 
 extern const lrea_class lrea_module_class;

@@ -56,6 +56,15 @@ static uint64_t shown(const column_writer *writer, uint64_t address) {
     return rea_shown_address(writer->program, writer->function->module, address);
 }
 
+/* Pushes the place of an instruction or, for NULL, of the function; or returns NULL. */
+static const char *push_place(const column_writer *writer, const uint64_t *address) {
+    lua_State *L = writer->L;
+    lrea_push_source_at(L, writer->function->id, address, 1);
+    const char *text = lua_isnil(L, -1) ? NULL : luaL_tolstring(L, -1, NULL);
+    text ? lua_replace(L, -2) : lua_pop(L, 1);
+    return text;
+}
+
 static bool list_callees(const void *context, void *calls, size_t capacity, size_t *count,
                          rea_error *error) {
     const column_writer *writer = context;
@@ -64,8 +73,8 @@ static bool list_callees(const void *context, void *calls, size_t capacity, size
 }
 
 /* Four numbers for each callee: its id, the greatest height and the kind of that call, and how many
- * calls. */
-static void write_callees(const column_writer *writer) {
+ * calls. Or, `as_places`, the place of that call. */
+static void write_callees(const column_writer *writer, bool as_places) {
     lua_State *L = writer->L;
     int top = lua_gettop(L);
     rea_call room[64];
@@ -87,7 +96,11 @@ static void write_callees(const column_writer *writer) {
     for (size_t i = 0; i < used; i++) {
         const rea_call *call = &summaries[i].highest;
         const uint64_t numbers[] = {call->to, call->height, call->kind, summaries[i].count};
-        for (size_t n = 0; n < 4; n++) {
+        if (as_places) {
+            if (i) putc_unlocked(',', writer->file);
+            push_place(writer, &call->site) ? write_text(writer) : write_decimal(writer, 0);
+        }
+        for (size_t n = 0; n < 4 && !as_places; n++) {
             if (i || n) putc_unlocked(',', writer->file);
             write_decimal(writer, numbers[n]);
         }
@@ -109,11 +122,11 @@ static size_t count_open_calls(const column_writer *writer) {
 /* clang-format off */
 typedef enum column {
     ADDRESS, KIND, MODULE, MODULES, NAME, REASON, ROOTS, SYMBOL, SIZE, FRAME, RED_ZONE, DEPTH,
-    BOUNDED, OPEN_CALLS, CALLEES
+    BOUNDED, OPEN_CALLS, CALLEES, PLACE, CALL_PLACES
 } column;
 static const char *const column_names[] = {
     "address", "kind", "module", "modules", "name", "reason", "roots", "symbol", "size", "frame",
-    "redZone", "depth", "bounded", "openCalls", "callees", NULL};
+    "redZone", "depth", "bounded", "openCalls", "callees", "place", "callPlaces", NULL};
 /* clang-format on */
 
 /* Pushes the text of a column, or returns NULL when the function has none. */
@@ -130,6 +143,7 @@ static const char *push_text(const column_writer *writer, column which) {
         if (!f->is_import && f->frame.kind == REA_FRAME_STATIC) return NULL;
         return lua_pushstring(L, f->is_import ? "import" : lrea_frame_kinds[f->frame.kind]);
     case MODULES: return lua_pushstring(L, rea_graph_module_name(writer->graph, f->module));
+    case PLACE: return push_place(writer, NULL);
     case NAME: lrea_push_demangled(L, f->name); return lua_tostring(L, -1);
     case REASON:
         if (f->is_import || !f->frame.reason) return NULL;
@@ -154,7 +168,8 @@ static void write_element(column_writer *writer, column which) {
     case DEPTH: write_decimal(writer, rea_stack_depth(writer->stack, f->id).bytes); break;
     case BOUNDED: write_decimal(writer, rea_stack_depth(writer->stack, f->id).bounded); break;
     case OPEN_CALLS: write_decimal(writer, count_open_calls(writer)); break;
-    case CALLEES: write_callees(writer); break;
+    case CALLEES:
+    case CALL_PLACES: write_callees(writer, which == CALL_PLACES); break;
     default: push_text(writer, which) ? write_text(writer) : write_decimal(writer, 0);
     }
 }
@@ -171,7 +186,7 @@ static int write_column(lua_State *L) {
     size_t count;
     const rea_function *functions = rea_graph_functions(writer.graph, &count);
     const rea_depth *roots = which == ROOTS ? rea_stack_roots(stack, &count) : NULL;
-    if (which == CALLEES)
+    if (which == CALLEES || which == CALL_PLACES)
         writer.place_of =
             memset(lua_newuserdatauv(L, count * sizeof(uint32_t), 0), 0, count * sizeof(uint32_t));
     for (size_t i = 0; i < count; i++) {

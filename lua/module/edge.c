@@ -12,6 +12,8 @@ const char *const lrea_call_kinds[] = {
     NULL,
 };
 
+static const lrea_class call_class;
+
 LREA_FUNCTION_FIELD(call_from, rea_call, self->from)
 LREA_FUNCTION_FIELD(call_to, rea_call, self->to)
 LREA_FIELD(call_kind, rea_call, string, lrea_call_kinds[self->kind])
@@ -39,7 +41,14 @@ static const luaL_Reg call_fields[] = {
     {"is_dynamic", call_is_dynamic},
     {NULL, NULL},
 };
-static const luaL_Reg call_methods[] = {{"__tostring", call_tostring}, {NULL, NULL}};
+static int call_source(lua_State *L) {
+    const rea_call *self = lrea_check(L, 1, &call_class);
+    lrea_push_source_at(L, self->from, &self->site, 1);
+    return 1;
+}
+
+static const luaL_Reg call_methods[] = {
+    {"source", call_source}, {"__tostring", call_tostring}, {NULL, NULL}};
 static const lrea_class call_class = {
     .name = "rea.Call", .fields = call_fields, .methods = call_methods};
 
@@ -74,6 +83,12 @@ static int open_targets(lua_State *L) {
     return 1;
 }
 
+static int open_source(lua_State *L) {
+    const rea_open_call *self = lrea_check(L, 1, &open_call_class);
+    lrea_push_source_at(L, self->from, &self->site, 1);
+    return 1;
+}
+
 static int open_tostring(lua_State *L) {
     const rea_open_call *self = lrea_self(L);
     const char *from = lrea_push_function_label(L, self->from, 1);
@@ -86,8 +101,10 @@ static const luaL_Reg open_fields[] = {
     {"slot", open_slot}, {"is_tail", open_is_tail}, {"is_dynamic", open_is_dynamic},
     {NULL, NULL},
 };
-static const luaL_Reg open_methods[] = {
-    {"targets", open_targets}, {"__tostring", open_tostring}, {NULL, NULL}};
+static const luaL_Reg open_methods[] = {{"targets", open_targets},
+                                        {"source", open_source},
+                                        {"__tostring", open_tostring},
+                                        {NULL, NULL}};
 static const lrea_class open_call_class = {
     .name = "rea.OpenCall", .fields = open_fields, .methods = open_methods};
 

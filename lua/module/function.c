@@ -58,6 +58,7 @@ FIELD(get_reason_address, self->frame.reason,
       lua_pushinteger(L, (lua_Integer)self->frame.reason_address))
 FIELD(get_returns, true, lua_pushboolean(L, self->returns))
 FIELD(get_is_import, true, lua_pushboolean(L, self->is_import))
+FIELD(get_is_inlined, true, lua_pushboolean(L, self->is_inlined))
 FIELD(get_is_replaced, true, lua_pushboolean(L, self->is_replaced))
 
 static int function_file_name(lua_State *L) {
@@ -93,6 +94,7 @@ static const luaL_Reg fields[] = {
     {"reason_address", get_reason_address},
     {"returns", get_returns},
     {"is_import", get_is_import},
+    {"is_inlined", get_is_inlined},
     {"is_replaced", get_is_replaced},
     {NULL, NULL},
 };

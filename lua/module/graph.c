@@ -191,9 +191,15 @@ static int graph_function_at(lua_State *L) {
 
 static int graph_write_frames(lua_State *L) {
     const rea_graph *graph = lrea_check_graph(L, 1);
+    static const char *const names[] = {"format", "to", "source", NULL};
+    lua_settop(L, 2);
+    lrea_check_options(L, 2, names);
+    rea_format format = lrea_option_format(L, 2);
+    bool with_source = lrea_option_flag(L, 2, "source");
     lrea_call call;
-    rea_format format = lrea_begin_plain_report(L, &call);
-    return lrea_end_writing(&call, rea_write_frames(graph, format, &call.output, &call.error));
+    lrea_begin_report(L, &call, 1, 2);
+    return lrea_end_writing(&call, (with_source ? rea_write_frames_with_source : rea_write_frames)(
+                                       graph, format, &call.output, &call.error));
 }
 
 static int option_levels(lua_State *L, const char *name) {

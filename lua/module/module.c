@@ -18,6 +18,7 @@ __attribute__((visibility("default"))) int luaopen_rea(lua_State *L) {
     OPEN(edge);
     OPEN(path);
     OPEN(stack);
+    OPEN(source);
     OPEN(modules);
     OPEN(lexer);
     OPEN(contents);

@@ -55,6 +55,7 @@ FIELD(get_is_executable, true, lua_pushboolean(L, self->is_executable))
 FIELD(get_is_needed, true, lua_pushboolean(L, self->is_needed))
 FIELD(get_is_incomplete, true, lua_pushboolean(L, self->is_incomplete))
 FIELD(get_needed, true, push_texts(L, self->needed, self->needed_count))
+FIELD(get_has_debug_information, true, lua_pushboolean(L, self->has_debug_information))
 FIELD(get_warnings, true, push_texts(L, self->warnings, self->warning_count))
 
 static int module_tostring(lua_State *L) {
@@ -78,6 +79,7 @@ static const luaL_Reg fields[] = {
     {"is_executable", get_is_executable},
     {"is_needed", get_is_needed},
     {"is_incomplete", get_is_incomplete},
+    {"has_debug_information", get_has_debug_information},
     {"needed", get_needed},
     {"warnings", get_warnings},
     {NULL, NULL},
@@ -105,13 +107,18 @@ static int program_input_files(lua_State *L) {
 
 static int program_warnings(lua_State *L) {
     size_t count, listed = 0;
-    const rea_module *modules = rea_modules(lrea_check(L, 1, &lrea_program_class), &count);
+    const rea_program *program = lrea_check(L, 1, &lrea_program_class);
+    const rea_module *modules = rea_modules(program, &count);
     lua_newtable(L);
     for (const rea_module *module = modules; module < modules + count; module++) {
         for (size_t i = 0; i < module->warning_count; i++) {
             lua_pushfstring(L, "%s: %s", module->name, module->warnings[i]);
             lua_rawseti(L, -2, (lua_Integer)++listed);
         }
+    }
+    for (size_t i = 0; rea_debug_warning(program, i); i++) {
+        lua_pushstring(L, rea_debug_warning(program, i));
+        lua_rawseti(L, -2, (lua_Integer)++listed);
     }
     return 1;
 }

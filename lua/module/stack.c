@@ -2,6 +2,8 @@
  * one function's. */
 #include "binding.h"
 
+#include <string.h>
+
 static const lrea_class depth_class;
 
 static const char *const reason_kinds[] = {
@@ -154,15 +156,24 @@ const lrea_class lrea_stack_class = {
 static const rea_id *option_roots(lua_State *L, size_t *count) {
     if (!lua_istable(L, 2) || lua_getfield(L, 2, "from") == LUA_TNIL) return NULL;
     int from = lua_gettop(L);
-    *count = lua_istable(L, from) ? lua_rawlen(L, from) : 1;
-    rea_id *roots = lua_newuserdatauv(L, *count * sizeof *roots, 0);
-    for (size_t i = 0; i < *count; i++) {
+    size_t names = lua_istable(L, from) ? lua_rawlen(L, from) : 1;
+    luaL_Buffer roots;
+    luaL_buffinit(L, &roots);
+    for (size_t i = 0; i < names; i++) {
+        int top = lua_gettop(L);
         lua_istable(L, from) ? (void)lua_rawgeti(L, from, (lua_Integer)i + 1)
                              : lua_pushvalue(L, from);
-        roots[i] = lrea_check_function(L, lua_gettop(L), 1)->id;
-        lua_pop(L, 1);
+        size_t host_count;
+        const rea_id *hosts = lrea_check_hosts(L, lua_gettop(L), &host_count);
+        lua_pushlstring(L, (const char *)hosts, host_count * sizeof *hosts);
+        lua_replace(L, top + 1);
+        lua_settop(L, top + 1);
+        luaL_addvalue(&roots);
     }
-    return roots;
+    luaL_pushresult(&roots);
+    *count = lua_rawlen(L, -1) / sizeof(rea_id);
+    const char *ids = lua_tostring(L, -1);
+    return memcpy(lua_newuserdatauv(L, *count * sizeof(rea_id), 0), ids, *count * sizeof(rea_id));
 }
 
 /* The option `hints_files`, in a userdata that is pushed. The options keep the strings alive. */

@@ -23,6 +23,7 @@ local cli = {}
 cli.commands = {
   "frames",
   "stack",
+  "locals",
   "graph",
   "path",
   "lexers",
@@ -114,6 +115,7 @@ local function run(words)
     return status
   end)
   terminal.clear_progress()
+  if package.loaded["rea.options"] then require("rea.options").warn() end
   if ok then return result or 0 end
   if failure.is_interrupt(result) then require("rea.system").die_of_interrupt() end
   ---@type any

@@ -23,6 +23,24 @@ local function quote(text) return (json.quotestring(rea.visible(text)):gsub("<",
 local COLUMNS = "address kind module modules name reason recursive roots symbol size frame redZone depth bounded "
   .. "openCalls callees"
 
+---Writes the names of the functions that are inlined into each, by its id.
+---@param file file*
+---@param program rea.Program
+local function write_inlined(file, program)
+  local seen, names = {}, {}
+  for _, call in ipairs(program:inlined()) do
+    local id = call.host.id
+    seen[id], names[id] = seen[id] or {}, names[id] or {}
+    if not seen[id][call.name] then table.insert(names[id], quote(rea.demangle(call.name))) end
+    seen[id][call.name] = true
+  end
+  local members = {}
+  for _, f in ipairs(program:functions()) do
+    if names[f.id] then members[#members + 1] = ('"%d":[%s]'):format(f.id, table.concat(names[f.id], ",")) end
+  end
+  file:write(',\n"inlined":{', table.concat(members, ","), "}")
+end
+
 ---The data is as large as the program's code, so it is written as it is made.
 ---@param file file*
 ---@param program rea.Program
@@ -35,7 +53,10 @@ local function write_data(file, program, options)
   local stack <close> = assert(program:stack { from = options.focus })
   file:write(('{"title":%s,"focus":%s,"complete":%s'):format(quote(options.title),
     options.focus and options.focus.id or "null", program:is_complete()))
-  for name in COLUMNS:gmatch("%S+") do
+  local has_source = false
+  for _, module in ipairs(program:modules()) do has_source = has_source or module.has_debug_information end
+  if has_source then write_inlined(file, program) end
+  for name in (COLUMNS .. (has_source and " place callPlaces" or "")):gmatch("%S+") do
     file:write(',\n"', name, '":[')
     if name == "recursive" then
       file:write(table.concat(recursive, ","))

@@ -92,6 +92,21 @@ function options.loading(args)
   }
 end
 
+---@type table<rea.Program, integer> how many warnings each open program has had shown
+local warned = {}
+
+---Shows the warnings that are new. Debug information is read on demand, so some come only with an answer.
+function options.warn()
+  for program, shown in pairs(warned) do
+    local is_open, warnings = pcall(function() return program:warnings() end)
+    warnings = is_open and warnings or {}
+    local last = math.min(#warnings, shown + MOST_WARNINGS)
+    for i = shown + 1, last do terminal.say(terminal.escape(warnings[i]), "rea: warning") end
+    if #warnings > last then terminal.say(("and %d more"):format(#warnings - last), "rea: warning") end
+    warned[program] = #warnings
+  end
+end
+
 ---Opens files as one program, or ends the command.
 ---@param paths string[]
 ---@param args table
@@ -100,9 +115,8 @@ function options.open(paths, args)
   for i, path in ipairs(paths) do paths[i] = path == "-" and "/dev/stdin" or path end
   local program = failure.check(rea.open(paths, options.loading(args)))
   for _, path in ipairs(program:input_files()) do output.protect(path) end
-  local warnings = program:warnings()
-  for i = 1, math.min(#warnings, MOST_WARNINGS) do terminal.say(terminal.escape(warnings[i]), "rea: warning") end
-  if #warnings > MOST_WARNINGS then terminal.say(("and %d more"):format(#warnings - MOST_WARNINGS), "rea: warning") end
+  warned[program] = 0
+  options.warn()
   return program
 end
 

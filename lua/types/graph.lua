@@ -76,8 +76,11 @@ function CallGraph:is_complete() end
 ---@param options? rea.CallOptions
 function CallGraph:add_call(from, to, options) end
 
+---@class rea.FramesOptions: rea.WriteOptions
+---@field source? boolean add the file and line of each function
+
 ---Writes every function and its frame, as `rea frames` does.
----@param options? rea.WriteOptions
+---@param options? rea.FramesOptions
 ---@return string|true|nil report
 ---@return string? message
 function CallGraph:write_frames(options) end
@@ -141,6 +144,7 @@ function Graph:close() end
 ---@field reason_address? integer the instruction that `reason` speaks of
 ---@field returns boolean false only when it is proven never to return
 ---@field is_import boolean no file defines it
+---@field is_inlined boolean `add_inlined` made it
 ---@field is_replaced boolean linking chose another module's function of this name
 local Function = {}
 
@@ -215,6 +219,9 @@ function OpenCall:targets() end
 ---@field to rea.Function
 ---@field reach? "proven"|"possible" nil when there is no path
 ---@field steps rea.Call[]
+---@field from_inlined? rea.Source the declaration of the function where it starts, if that is inlined in `from`
+---@field to_inlined? rea.Source the same for where it ends; its `inlined_at` is the call
+---@field may_be_inlined boolean there is no path, but no debug information tells whether `to` was inlined
 local Path = {}
 
 ---Writes the path, as `rea path` does.

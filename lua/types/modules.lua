@@ -84,6 +84,7 @@ function Program:warnings() end
 ---@field is_object boolean not linked yet
 ---@field is_executable boolean
 ---@field is_needed boolean the search for libraries found it
+---@field has_debug_information boolean DWARF was found for it
 ---@field is_incomplete boolean it holds code that could not be read
 ---@field needed string[] the libraries that it asks for
 ---@field warnings string[]

@@ -14,6 +14,7 @@ typedef struct rea_function {
     bool returns;     /* false only when it is proven never to return */
     bool is_import;   /* no file defines it, so it has a name and nothing else */
     bool is_replaced; /* linking chose another module's function of this name */
+    bool is_inlined;  /* rea_graph_add_inlined made it */
 } rea_function;
 
 /* Finds the functions, frames and calls. A second call does nothing. Returns false on failure. */

@@ -83,9 +83,9 @@ REA_API const char *rea_graph_module_name(const rea_graph *graph, rea_id module)
 REA_API bool rea_graph_is_complete(const rea_graph *graph);
 
 /* Finds the functions that `text` stands for: a name, an alias, a demangled name with or without
- * its parameters, `main` of a stripped ELF program, or a hex address anywhere in a function, each
- * with an optional "MODULE:" before it. Stores the first `capacity` ids, and sets `count` to how
- * many there are. */
+ * its parameters, "file.c:123", or a hex address anywhere in a function, each with an optional
+ * "MODULE:" before it. A function that is only inlined stands for those that hold its code. Stores
+ * the first `capacity` ids, and sets `count` to how many there are. */
 REA_API bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids,
                                 size_t capacity, size_t *count, rea_error *error);
 

@@ -21,11 +21,12 @@ typedef struct rea_module {
     unsigned bits;        /* 32 or 64; 0 with `not_x86` */
     bool is_object;       /* not linked yet */
     bool is_executable;
-    bool is_needed;            /* the search for libraries found it */
-    bool is_incomplete;        /* it holds code that rea could not read; a warning says why */
-    uint64_t base;             /* its lowest address when loaded */
-    uint64_t entry;            /* where the process or DLL starts, or 0 */
-    const char *const *needed; /* the libraries that it asks for */
+    bool is_needed;             /* the search for libraries found it */
+    bool is_incomplete;         /* it holds code that rea could not read; a warning says why */
+    bool has_debug_information; /* DWARF was found for it, which may yet prove damaged */
+    uint64_t base;              /* its lowest address when loaded */
+    uint64_t entry;             /* where the process or DLL starts, or 0 */
+    const char *const *needed;  /* the libraries that it asks for */
     /* What went wrong without stopping the load, such as a missing library or a PDB of another
      * build. Each is one line that does not repeat the module's name. */
     const char *const *warnings;

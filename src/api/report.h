@@ -3,6 +3,7 @@
 #define REA_API_REPORT_H
 
 #include "api/depth.h"
+#include "api/source.h"
 
 /* Takes the next `size` bytes, on the calling thread. Returning false ends the call with
  * REA_ERROR_IO. */
@@ -24,6 +25,18 @@ typedef enum rea_format {
 /* Every function that is no import, and its frame, as a table or JSON. */
 REA_API bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                               rea_error *error);
+
+/* The same, with the place of each function's declaration. */
+REA_API bool rea_write_frames_with_source(const rea_graph *graph, rea_format format,
+                                          const rea_output *output, rea_error *error);
+
+/* What fills a frame of `graph`, as a table or JSON. */
+REA_API bool rea_write_locals(const rea_graph *graph, const rea_locals *locals, rea_format format,
+                              const rea_output *output, rea_error *error);
+
+/* A place as tables show it: "a.h:5 in helper, inlined at a.c:9". */
+REA_API bool rea_write_source_place(const rea_graph *graph, const rea_source_place *place,
+                                    const rea_output *output, rea_error *error);
 
 #define REA_NO_LEVELS (-1)
 
@@ -52,6 +65,8 @@ REA_API bool rea_write_stack(const rea_stack *stack, rea_format format, const re
 /* A path of `graph`, or that there is none, as a table or JSON. */
 REA_API bool rea_write_path(const rea_graph *graph, const rea_path *path, rea_format format,
                             const rea_output *output, rea_error *error);
+REA_API bool rea_write_source_path(const rea_graph *graph, const rea_source_path *path,
+                                   rea_format format, const rea_output *output, rea_error *error);
 
 /* A name for a file about one function, with no extension. A plain value. */
 typedef struct rea_file_name {

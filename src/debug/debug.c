@@ -167,6 +167,41 @@ static void rea__ask_variables(rea__dwarf *dwarf, void *context) {
     if (function) REA__QUESTION(context)->variables = function->variables;
 }
 
+/* Each thread has a reader of its own, since libdw's handles cannot be shared. */
+typedef struct rea__declaration_loop {
+    const rea__image *image;
+    const rea_function *functions;
+    size_t count;
+    rea_source_place *places;
+    rea__dwarf *readers[REA__MAX_THREADS];
+} rea__declaration_loop;
+
+static void rea__read_declaration(rea__job *worker, void *context, size_t index) {
+    rea__declaration_loop *loop = (rea__declaration_loop *)context;
+    rea__dwarf **reader = &loop->readers[worker->worker];
+    if (!*reader) *reader = rea__dwarf_open(worker, loop->image);
+    loop->places[index] = rea__dwarf_function_place(*reader, loop->functions[index].address);
+    if ((*reader)->warnings.count)
+        rea__fail(worker, REA_ERROR_FORMAT, "%s", (*reader)->warnings.items[0]);
+}
+
+static void rea__read_declarations(rea__job *job, void *context) {
+    enum { MOST_READERS = 8 };
+    const rea__declaration_loop *loop = (const rea__declaration_loop *)context;
+    rea__parallel(job, "reading debug information", loop->count, loop->count / MOST_READERS + 1,
+                  rea__read_declaration, context);
+}
+
+/* Returns false when that is not worth it, or when the shared reader has something to warn of. */
+static bool rea__read_declarations_at_once(rea__job *job, const rea__image *image,
+                                           const rea_function *functions, size_t count,
+                                           rea_source_place *places) {
+    enum { WORTH_THREADS = 4096 };
+    rea__declaration_loop loop = {image, functions, count, places, {NULL}};
+    return count >= WORTH_THREADS && image->debug && rea__thread_count(job) > 1 &&
+           rea__attempt(job, rea__read_declarations, &loop);
+}
+
 #define REA__ASK(task, question) rea__with_dwarf(job, debug, module, task, question)
 #else
 #define REA__ASK(task, question) ((void)job, (void)debug, (void)module, (void)(question), false)
@@ -191,6 +226,23 @@ rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug, rea_id
     rea__debug_question question = rea__question_at(address);
     (void)REA__ASK(rea__ask_function_place, &question);
     return question.place;
+}
+
+void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
+                              const rea_function *functions, size_t count,
+                              rea_source_place *places) {
+#ifdef REA_WITH_LIBDW
+    if (rea__read_declarations_at_once(job, debug->images.items[module], functions, count, places))
+        return;
+#endif
+    for (size_t i = 0; i < count; i++) {
+        if (i % 1024 == 1023) rea__progress(job, "reading debug information", i, count);
+        places[i] = rea__place_of_function(job, debug, module, functions[i].address);
+    }
+    /* Damage that shows late takes back the places that came before it. */
+    rea__lock(debug->lock);
+    if (debug->modules[module].is_unusable) memset(places, 0, count * sizeof *places);
+    rea__unlock(debug->lock);
 }
 
 bool rea__find_variables(rea__job *job, rea__debug *debug, rea_id module, uint64_t address,

@@ -28,6 +28,11 @@ REA__INTERNAL rea_source_place rea__place_of_code(rea__job *job, rea__debug *deb
 REA__INTERNAL rea_source_place rea__place_of_function(rea__job *job, rea__debug *debug,
                                                       rea_id module, uint64_t address);
 
+/* The same for many functions of a module, on several threads. The texts last as long as `job`. */
+REA__INTERNAL void rea__places_of_functions(rea__job *job, rea__debug *debug, rea_id module,
+                                            const rea_function *functions, size_t count,
+                                            rea_source_place *places);
+
 /* A stretch of code that a question about the source has found. It may be empty. */
 typedef struct rea__source_range {
     uint64_t start, end;
@@ -42,8 +47,9 @@ typedef REA__ARRAY(rea__source_range) rea__source_ranges;
 REA__INTERNAL void rea__find_line(rea__job *job, rea__debug *debug, rea_id module, const char *file,
                                   uint32_t line, rea__source_ranges *found);
 
-/* Appends, in job->scratch, the code of each inlined call of a function whose name passes a test.
- * This reads all of the module's DWARF. The test must not ask about debug information. */
+/* Appends, in job->scratch, the code of each copy of a function whose name passes a test: its
+ * inlined calls, and its own code, which may be a clone with another symbol. This reads all of the
+ * module's DWARF. The test must not ask about debug information. */
 typedef bool rea__name_test(void *context, const char *name);
 REA__INTERNAL void rea__find_inlined(rea__job *job, rea__debug *debug, rea_id module,
                                      rea__name_test *test, void *context,

@@ -211,12 +211,18 @@ void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *test, void *cont
         for (size_t f = 0; f < unit->functions.count; f++) {
             rea__dwarf_function *function = unit->functions.items[f];
             rea__list_inlined_calls(dwarf, function);
-            for (uint32_t i = 0; i < function->calls.count; i++) {
-                const char *name = function->calls.items[i].name;
+            for (uint32_t i = 0; i <= function->calls.count; i++) {
+                const char *name =
+                    i ? function->calls.items[i - 1].name : rea__die_symbol(&function->die);
                 uint32_t *verdict = name ? rea__map_place(arena, &verdicts, (uintptr_t)name) : NULL;
                 if (verdict && *verdict == REA_NONE) *verdict = test(context, name);
-                if (verdict && *verdict)
-                    rea__add_inlined_code(dwarf, function, i, true, arena, found);
+                if (!verdict || !*verdict) continue;
+                if (i) rea__add_inlined_code(dwarf, function, i - 1, true, arena, found);
+                for (rea__die_ranges each = {{0, 0}, 0, 0};
+                     !i && rea__next_range(dwarf, &function->die, &each);) {
+                    rea__source_range code = {each.range.start, each.range.end, REA_NONE, NULL};
+                    REA__PUSH(arena, *found, code);
+                }
             }
         }
     }

@@ -13,16 +13,32 @@ static int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
     return dwarf->image->bits == 64 && number < 8 ? first_eight[number] : (int)number;
 }
 
-/* The slot whose address one operation gives. `frame` is what DW_OP_fbreg counts from. */
+/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
 static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
-                                             const rea__variable_slot *frame) {
-    rea__variable_slot slot = {{0, 0}, (int64_t)op->number, 0, REA__NO_BASE, false};
+                                             const Dwarf_Op *end, const rea__variable_slot *frame) {
+    rea__variable_slot slot = {{0, 0}, 0, 0, REA__NO_BASE, false};
+    if (op == end) return slot;
     if (op->atom == DW_OP_fbreg) {
         slot = *frame;
-        slot.offset = (int64_t)((uint64_t)slot.offset + op->number);
+    } else if (op->atom == DW_OP_call_frame_cfa) {
+        slot.base = REA__FROM_FRAME_ADDRESS;
     } else if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31) {
         slot.base = rea__register_from_dwarf(dwarf, (unsigned)op->atom - DW_OP_breg0);
+        slot.is_frame_base = slot.base == frame->base;
     }
+    uint64_t offset = (uint64_t)slot.offset + (op->atom == DW_OP_call_frame_cfa ? 0 : op->number);
+    while (++op < end) {
+        bool is_term = op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts && op + 1 < end;
+        if (op->atom == DW_OP_plus_uconst)
+            offset += op->number;
+        else if (is_term && (op[1].atom == DW_OP_plus || op[1].atom == DW_OP_minus))
+            offset += op[1].atom == DW_OP_plus ? op->number : 0 - op->number;
+        else
+            slot.base = REA__NO_BASE;
+        op += is_term;
+    }
+    slot.offset = (int64_t)offset;
+    if (slot.offset != (int32_t)slot.offset) slot.base = REA__NO_BASE;
     return slot;
 }
 
@@ -34,13 +50,12 @@ static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die 
     if (!dwarf_attr(function, DW_AT_frame_base, &value)) return none;
     /* For a list, as in DWARF 2, each entry spells out the frame address at its own instructions.
      */
-    if (dwarf_getlocation(&value, &ops, &count) ||
-        (count == 1 && ops->atom == DW_OP_call_frame_cfa))
+    if (dwarf_getlocation(&value, &ops, &count))
         base.base = REA__FROM_FRAME_ADDRESS;
     else if (count == 1 && ops->atom >= DW_OP_reg0 && ops->atom <= DW_OP_reg31)
         base.base = rea__register_from_dwarf(dwarf, (unsigned)ops->atom - DW_OP_reg0);
-    else if (count == 1)
-        base = rea__slot_named_by(dwarf, ops, &none);
+    else if (count)
+        base = rea__slot_named_by(dwarf, ops, ops + count, &none);
     base.is_frame_base = true;
     return base;
 }
@@ -49,20 +64,13 @@ static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die 
 static void rea__add_slots(rea__dwarf *dwarf, const Dwarf_Op *ops, size_t count,
                            const rea__variable_slot *frame, rea__range code,
                            rea__variable *variable) {
-    for (size_t first = 0, end; first < count; first = end + 1) {
-        rea__variable_slot slot = rea__slot_named_by(dwarf, &ops[first], frame);
-        for (end = first + (ops[first].atom != DW_OP_piece);
-             end < count && ops[end].atom != DW_OP_piece; end++) {
-            if (ops[end].atom == DW_OP_plus_uconst)
-                slot.offset = (int64_t)((uint64_t)slot.offset + ops[end].number);
-            else
-                slot.base = REA__NO_BASE;
-        }
+    for (size_t first = 0, end = 0; first < count; first = ++end) {
+        while (end < count && ops[end].atom != DW_OP_piece) end++;
+        rea__variable_slot slot = rea__slot_named_by(dwarf, ops + first, ops + end, frame);
         slot.code = code;
         slot.size =
             end < count ? REA__MIN(ops[end].number, (Dwarf_Word)UINT32_MAX) : variable->size;
-        if (slot.base != REA__NO_BASE && slot.offset == (int32_t)slot.offset)
-            REA__PUSH(&dwarf->job->keep, variable->slots, slot);
+        if (slot.base != REA__NO_BASE) REA__PUSH(&dwarf->job->keep, variable->slots, slot);
     }
 }
 

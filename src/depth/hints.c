@@ -91,32 +91,46 @@ static uint64_t rea__take_hint_number(rea__job *job, char *text, uint64_t most) 
 
 /* A function, or one instruction of it when the text is an address past its start. */
 typedef struct rea__hint_subject {
-    const rea_function *function;
+    const rea_function *function; /* the first of found.functions */
     bool is_site;
-    uint64_t site; /* as shown */
+    rea__found found;
 } rea__hint_subject;
 
-static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
-    rea__found found = rea__find_one_function(reader->job, reader->graph, rea__trim(text));
+/* Only a line, or a function that is only inlined, can lie in several functions. */
+static rea__hint_subject rea__read_sites(rea__hint_reader *reader, char *text) {
+    rea__found found = rea__find_one_subject(reader->job, reader->graph, rea__trim(text));
     const rea_function *function = &reader->graph->functions.items[found.functions.items[0]];
     uint64_t start = rea__shown_in(reader->graph, function->id, function->address);
-    rea__hint_subject subject = {function, found.is_address && found.address != start,
-                                 found.address};
+    rea__hint_subject subject = {
+        function, found.code.count || (found.is_address && found.address != start), found};
+    return subject;
+}
+
+static rea__hint_subject rea__read_subject(rea__hint_reader *reader, char *text) {
+    rea__hint_subject subject = rea__read_sites(reader, text);
+    if (subject.found.code.count)
+        rea__fail(reader->job, REA_ERROR_ARGUMENT,
+                  "%.200s is only a part of %.200s, and this hint needs a whole function",
+                  rea__trim(text), subject.function->name);
     return subject;
 }
 
 static bool rea__subject_covers(const rea__hint_reader *reader, const rea__hint_subject *subject,
-                                uint64_t address) {
+                                rea_id function, uint64_t address) {
+    if (subject->found.code.count)
+        return rea__found_code_at(&subject->found, reader->graph->functions.items[function].module,
+                                  address) != NULL;
     return !subject->is_site ||
-           rea__shown_in(reader->graph, subject->function->id, address) == subject->site;
+           rea__shown_in(reader->graph, function, address) == subject->found.address;
 }
 
 static REA__NORETURN void rea__fail_to_match(rea__job *job, const rea__hint_subject *subject,
                                              const char *what) {
-    if (!subject->is_site)
-        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s", subject->function->name, what);
+    if (!subject->is_site || subject->found.code.count)
+        rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s%s", subject->function->name, what,
+                  subject->is_site ? " there" : "");
     rea__fail(job, REA_ERROR_ARGUMENT, "%.200s has no %s at 0x%llx", subject->function->name, what,
-              (unsigned long long)subject->site);
+              (unsigned long long)subject->found.address);
 }
 
 /* Names are separated by commas, but not by those between brackets. */
@@ -161,17 +175,20 @@ static void rea__read_calls_hint(rea__hint_reader *reader, char *text) {
     if (!arrow)
         rea__fail(reader->job, REA_ERROR_FORMAT, "expected 'calls FUNCTION -> TARGET, ...'");
     *arrow = '\0';
-    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__hint_subject subject = rea__read_sites(reader, text);
     rea__ids targets = rea__read_targets(reader, rea__trim(arrow + 2));
     bool matches = subject.function->is_import;
     rea_open_call from_import = {0, 0, subject.function->id, -1, false, false};
     reader->hints.functions[subject.function->id].has_callbacks = matches;
     if (matches) rea__add_hinted_calls(reader, &from_import, &targets);
-    REA__EACH (i, reader->parts->open_calls, subject.function->id) {
-        const rea_open_call *open = &reader->parts->open_calls.items[i];
-        if (!rea__subject_covers(reader, &subject, open->site)) continue;
-        matches = reader->hints.is_closed[i] = true;
-        rea__add_hinted_calls(reader, open, &targets);
+    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
+         f++) {
+        REA__EACH (i, reader->parts->open_calls, *f) {
+            const rea_open_call *open = &reader->parts->open_calls.items[i];
+            if (!rea__subject_covers(reader, &subject, *f, open->site)) continue;
+            matches = reader->hints.is_closed[i] = true;
+            rea__add_hinted_calls(reader, open, &targets);
+        }
     }
     if (!matches) rea__fail_to_match(reader->job, &subject, "open call");
 }
@@ -184,9 +201,27 @@ static void rea__read_recursion_hint(rea__hint_reader *reader, char *text) {
     hint->place = rea__format(&reader->job->scratch, "%s", reader->job->subject);
 }
 
+/* Returns whether the subject covers any alloca of the function. */
+static bool rea__hint_alloca_sites(rea__hint_reader *reader, const rea__hint_subject *subject,
+                                   rea_id function, uint64_t bytes) {
+    rea__function_hint *hint = &reader->hints.functions[function];
+    const rea__routine *routine = rea__routine_of(reader->graph, function);
+    bool matches = false;
+    for (uint32_t i = 0; routine && i < routine->alloca_count; i++) {
+        if (!rea__subject_covers(reader, subject, function, routine->allocas[i])) continue;
+        if (!hint->is_alloca_set)
+            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, routine->alloca_count);
+        if (hint->is_alloca_set[i])
+            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
+        matches = hint->is_alloca_set[i] = true;
+        hint->bytes += bytes + REA__ALLOCA_SLACK;
+    }
+    return matches;
+}
+
 static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
     uint64_t bytes = rea__take_hint_number(reader->job, text, (uint64_t)1 << 40);
-    rea__hint_subject subject = rea__read_subject(reader, text);
+    rea__hint_subject subject = rea__read_sites(reader, text);
     rea__function_hint *hint = &reader->hints.functions[subject.function->id];
     const rea__routine *routine = rea__routine_of(reader->graph, subject.function->id);
     uint32_t count = routine ? routine->alloca_count : 0;
@@ -196,17 +231,11 @@ static void rea__read_alloca_hint(rea__hint_reader *reader, char *text) {
         hint->has_bytes = true;
         return;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        if (!rea__subject_covers(reader, &subject, routine->allocas[i])) continue;
-        if (!hint->is_alloca_set)
-            hint->is_alloca_set = REA__NEW(&reader->job->scratch, bool, count);
-        if (hint->is_alloca_set[i])
-            rea__fail(reader->job, REA_ERROR_FORMAT, "this alloca has a hint already");
-        hint->is_alloca_set[i] = true;
-        hint->bytes += bytes + REA__ALLOCA_SLACK;
-        return;
-    }
-    rea__fail_to_match(reader->job, &subject, "alloca");
+    bool matches = false;
+    for (const rea_id *f = subject.found.functions.items; f < REA__END(subject.found.functions);
+         f++)
+        matches |= rea__hint_alloca_sites(reader, &subject, *f, bytes);
+    if (!matches) rea__fail_to_match(reader->job, &subject, "alloca");
 }
 
 static void rea__read_import_hint(rea__hint_reader *reader, char *text) {

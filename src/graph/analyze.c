@@ -1,7 +1,7 @@
 /* Analysing a program: link, run the flow layer, and name what it found. Everything else about the
  * graph waits until it is asked for. */
 #include "base/parallel.h"
-#include "graph/link.h"
+#include "graph/link/link.h"
 #include "graph/names.h"
 
 static void rea__check_for_code(rea__job *job, const rea__images *images) {
@@ -194,6 +194,7 @@ static void rea__graph_task(rea__job *job, void *context) {
     for (size_t i = 0; i < imports.functions.count; i++)
         program->functions[count + i] = imports.functions.items[i];
     rea__add_delay_loads(job, program);
+    rea__name_main(job, program);
 }
 
 bool rea_analyze(rea_program *program, rea_error *error) {

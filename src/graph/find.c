@@ -120,26 +120,6 @@ static void rea__index_name(rea__job *job, rea__name_index *index, rea__named_li
     REA__PUSH(&job->scratch, *list, named);
 }
 
-/* In an ELF program, the last function whose address the entry point takes before it calls the C
- * library is main, though no symbol may say so. */
-static void rea__index_main(rea__job *job, const rea_graph *graph, rea__name_index *index,
-                            rea__named_list *list) {
-    for (rea_id m = 0; m < graph->program->images.count; m++) {
-        const rea__image *image = graph->program->images.items[m];
-        if (!image->is_executable || image->linkage.is_needed || image->is_windows ||
-            image->is_go || !image->bits)
-            continue;
-        const rea__routine *entry =
-            rea__routine_of(graph, rea__function_entered_at(graph->program, m, image->entry));
-        if (!entry || !entry->taking_count || !entry->site_count) continue;
-        const rea__taking *last = &entry->takings[entry->taking_count - 1];
-        rea_id taken = rea__target_function(last->target);
-        if (taken != REA_NONE && rea__has_made_up_name(graph, &graph->functions.items[taken]) &&
-            last->address < entry->sites[entry->site_count - 1].address)
-            rea__index_name(job, index, list, "main", taken, false);
-    }
-}
-
 void rea__build_names(rea__job *job, const rea_graph *graph) {
     rea__name_index *index = REA__NEW(&job->keep, rea__name_index, 1);
     rea__named_list list;
@@ -166,7 +146,6 @@ void rea__build_names(rea__job *job, const rea_graph *graph) {
         }
         if (list.count == before) rea__index_name(job, index, &list, function->name, f, false);
     }
-    if (graph->program) rea__index_main(job, graph, index, &list);
     index->items = REA__GROUP_BY(&job->keep, rea__named, name, list.items, list.count,
                                  index->names.count, &index->first);
     graph->parts->names = index;
@@ -248,6 +227,8 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
         if (depth <= 0 && (!at || follows_scope || strchr(" *&", name[at - 1])) &&
             !strncmp(name + at, text, size)) {
             const char *rest = name + at + size;
+            /* Rust writes a generic function as f::<T>. */
+            if (!strncmp(rest, "::<", 3)) rest += 2;
             bool is_rust_hash = !strncmp(rest, "::h", 3) && strlen(rest) == 19;
             bool is_decorated =
                 (*rest == '<' || *rest == '[') && strchr(">]", name[parameters - 1]);
@@ -264,12 +245,17 @@ static unsigned rea__demangled_looseness(const char *name, const char *text) {
     return REA_NONE;
 }
 
+/* The word before any arguments, which a mangled name mostly spells out. */
+static const char *rea__last_word(rea__job *job, const char *text) {
+    size_t end = *text ? strcspn(text + 1, "(<") + 1 : 0, start = end;
+    while (start && rea__is_word_character(text[start - 1])) start--;
+    return rea__copy_text(&job->scratch, text + start, end - start);
+}
+
 static void rea__search_demangled(rea__search *search, const rea__name_index *index,
                                   const char *text) {
     if (!search->job->options.demangler.demangle) return;
-    size_t end = strcspn(text + 1, "(<") + 1, start = end;
-    while (start && rea__is_word_character(text[start - 1])) start--;
-    const char *word = rea__copy_text(&search->job->scratch, text + start, end - start);
+    const char *word = rea__last_word(search->job, text);
     /* Operators and the like are not spelled out when mangled, so then every name is tried. */
     for (unsigned pass = 0; pass < 2 && !search->found.functions.count; pass++) {
         for (uint32_t n = 0; n < index->names.count; n++) {
@@ -321,6 +307,72 @@ static void rea__search_decorated(rea__search *search, const char *text) {
         rea__search_demangled(search, search->graph->parts->names, name);
 }
 
+/* ---- By source ---- */
+
+typedef struct rea__copy_search {
+    rea__job *job;
+    const char *text, *word; /* the second must occur in a name that is worth demangling */
+    rea__name_buffer buffer;
+} rea__copy_search;
+
+static bool rea__is_named_copy(void *context, const char *name) {
+    rea__copy_search *search = (rea__copy_search *)context;
+    if (!search->text || !strcmp(name, search->text)) return true;
+    const char *demangled =
+        strstr(name, search->word) ? rea__demangle(search->job, &search->buffer, name) : NULL;
+    /* A template with no symbol has only a plain name, such as "min<int>". */
+    return rea__demangled_looseness(demangled ? demangled : name, search->text) != REA_NONE;
+}
+
+void rea__find_copies(rea__job *job, const rea_graph *graph, const char *text,
+                      const bool *is_allowed, rea__source_ranges *code) {
+    rea__copy_search search = {job,
+                               text,
+                               text && !strstr(text, "operator") ? rea__last_word(job, text) : "",
+                               {NULL, 0, 0}};
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        if (!is_allowed || is_allowed[m])
+            rea__find_inlined(job, graph->program->debug, m, rea__is_named_copy, &search, code);
+}
+
+const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
+                                            uint64_t address) {
+    const rea__source_range *code = found->code.items;
+    /* Stretches nest, and modules share addresses, so an earlier one may hold it too. */
+    enum { MOST_OVERLAPS = 256 };
+    size_t rank = rea__rank(code, found->code.count, sizeof *code, address);
+    for (size_t i = rank; i-- && rank - i <= MOST_OVERLAPS;)
+        if (code[i].module == module && address < code[i].end) return &code[i];
+    return NULL;
+}
+
+/* "file.c:123", perhaps with a column, or else the name of a function that has no symbol of its
+ * own. */
+static void rea__search_source(rea__search *search, const char *text) {
+    const rea_graph *graph = search->graph;
+    rea__source_ranges *code = &search->found.code;
+    const char *colon = strchr(text, ':');
+    while (colon && (!colon[1] || colon[strspn(colon, ":0123456789")]))
+        colon = strchr(colon + 1, ':');
+    if (!colon) rea__find_copies(search->job, graph, text, search->is_allowed, code);
+    for (rea_id m = 0; colon && colon != text && rea__image_of(graph, m); m++)
+        if (!search->is_allowed || search->is_allowed[m])
+            rea__find_line(search->job, graph->program->debug, m,
+                           rea__copy_text(&search->job->scratch, text, (size_t)(colon - text)),
+                           (uint32_t)REA__MIN(strtoull(colon + 1, NULL, 10), UINT32_MAX), code);
+    if (!code->count) return;
+    rea__require(search->job, graph, REA__PART_PLACES);
+    rea__sort(&search->job->scratch, code->items, code->count, sizeof *code->items);
+    bool is_part = colon != NULL;
+    for (size_t i = 0; i < code->count; i++) {
+        rea_id f = rea__function_holding(graph, code->items[i].module, code->items[i].start);
+        if (f != REA_NONE) rea__offer_function(search, f, 0);
+        is_part |= code->items[i].inlined != NULL;
+    }
+    /* A clone, such as f.isra.0, is a whole function. */
+    if (!is_part || !search->found.functions.count) code->count = 0;
+}
+
 static void rea__search_loosely(rea__search *search, const char *text) {
     uint64_t address;
     rea__search_demangled(search, search->graph->parts->names, text);
@@ -329,6 +381,8 @@ static void rea__search_loosely(rea__search *search, const char *text) {
     if (!search->found.functions.count && strpbrk(text, "0123456789") &&
         rea__parse_hex(text, &address))
         rea__search_address(search, address, false);
+    if (!search->found.functions.count && !rea__parse_address(text, &address))
+        rea__search_source(search, text);
 }
 
 rea__found rea__find_functions(rea__job *job, const rea_graph *graph, const char *text) {
@@ -425,12 +479,21 @@ static REA__NORETURN void rea__fail_with_near_names(rea__job *job, const rea_gra
                            i ? ", " : "; the nearest names: ", nearest[i]);
     if (!*list && graph->program && defined * 2 < graph->routine_count)
         list = "; most functions here have no names, so give an address";
-    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s", text, list);
+    bool lacks_source = false;
+    for (rea_id m = 0; rea__image_of(graph, m); m++)
+        lacks_source |=
+            !rea__image_of(graph, m)->debug && !rea__image_of(graph, m)->linkage.is_needed;
+    if (strchr(text, ':') && strchr("0123456789", text[strlen(text) - 1]) && strchr(text, '.'))
+        rea__fail(job, REA_ERROR_ARGUMENT, "no code is at %.200s%s", text,
+                  lacks_source ? "; lines need debug information" : "");
+    rea__fail(job, REA_ERROR_ARGUMENT, "no function is named '%.120s'%s%s", text, list,
+              lacks_source ? "; if it was inlined, only debug information can tell" : "");
 }
 
 static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_graph *graph,
-                                                    const char *text, const rea__ids *ids) {
+                                                    const char *text, const rea__found *found) {
     enum { ROOM = 340 };
+    const rea__ids *ids = &found->functions;
     rea__name_buffer buffer;
     REA__ZERO(buffer);
     const char *list = "";
@@ -448,14 +511,22 @@ static REA__NORETURN void rea__fail_with_candidates(rea__job *job, const rea_gra
         if (strlen(longer) > ROOM) break;
         list = longer;
     }
-    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' is ambiguous among %llu functions: %s%s", text,
+    rea__fail(job, REA_ERROR_ARGUMENT, "'%.60s' %s %llu functions: %s%s", text,
+              found->code.count ? "has code in" : "is ambiguous among",
               (unsigned long long)ids->count, list, shown < ids->count ? ", ..." : "");
 }
 
-rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+rea__found rea__find_one_subject(rea__job *job, const rea_graph *graph, const char *text) {
     rea__found found = rea__find_functions(job, graph, text);
     if (!found.functions.count) rea__fail_with_near_names(job, graph, text ? text : "");
-    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found.functions);
+    if (found.functions.count > 1 && !found.code.count)
+        rea__fail_with_candidates(job, graph, text, &found);
+    return found;
+}
+
+rea__found rea__find_one_function(rea__job *job, const rea_graph *graph, const char *text) {
+    rea__found found = rea__find_one_subject(job, graph, text);
+    if (found.functions.count > 1) rea__fail_with_candidates(job, graph, text, &found);
     return found;
 }
 
@@ -468,22 +539,35 @@ typedef struct rea__lookup {
     size_t capacity, count;
     rea_id id; /* the module asked about, and then the function found */
     uint64_t address;
+    bool is_one_subject;
 } rea__lookup;
 
 static void rea__find_all_task(rea__job *job, void *context) {
     rea__lookup *lookup = (rea__lookup *)context;
-    rea__ids ids = rea__find_functions(job, lookup->graph, lookup->text).functions;
+    rea__ids ids = (lookup->is_one_subject ? rea__find_one_subject
+                                           : rea__find_functions)(job, lookup->graph, lookup->text)
+                       .functions;
     for (size_t i = 0; i < ids.count && i < lookup->capacity; i++) lookup->ids[i] = ids.items[i];
     lookup->count = ids.count;
 }
 
-bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
-                        size_t *count, rea_error *error) {
-    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0};
+static bool rea__list_found(rea__lookup lookup, rea_id *ids, size_t *count, rea_error *error) {
     lookup.ids = ids;
-    bool succeeded = rea__run(&graph->options, NULL, rea__find_all_task, &lookup, error);
+    bool succeeded = rea__run(&lookup.graph->options, NULL, rea__find_all_task, &lookup, error);
     *count = lookup.count;
     return succeeded;
+}
+
+bool rea_graph_find_all(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                        size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0, false};
+    return rea__list_found(lookup, ids, count, error);
+}
+
+bool rea_graph_find_hosts(const rea_graph *graph, const char *text, rea_id *ids, size_t capacity,
+                          size_t *count, rea_error *error) {
+    rea__lookup lookup = {graph, text, NULL, capacity, 0, 0, 0, true};
+    return rea__list_found(lookup, ids, count, error);
 }
 
 static const rea_function *rea__look_up(rea__lookup *lookup, rea__task *task, rea_error *error) {
@@ -498,7 +582,7 @@ static void rea__find_task(rea__job *job, void *context) {
 }
 
 const rea_function *rea_graph_find(const rea_graph *graph, const char *text, rea_error *error) {
-    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0};
+    rea__lookup lookup = {graph, text, NULL, 0, 0, 0, 0, false};
     return rea__look_up(&lookup, rea__find_task, error);
 }
 
@@ -512,6 +596,6 @@ static void rea__function_at_task(rea__job *job, void *context) {
 
 const rea_function *rea_graph_function_at(const rea_graph *graph, rea_id module, uint64_t address,
                                           rea_error *error) {
-    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address};
+    rea__lookup lookup = {graph, NULL, NULL, 0, 0, module, address, false};
     return rea__look_up(&lookup, rea__function_at_task, error);
 }

@@ -19,6 +19,7 @@ void rea__list_modules(rea__job *job, rea_program *program) {
         module->is_executable = image->is_executable;
         module->is_needed = image->linkage.is_needed;
         module->is_incomplete = image->is_incomplete;
+        module->has_debug_information = image->debug != NULL;
         module->base = image->base;
         module->entry = image->entry;
         module->needed = image->needed.items;

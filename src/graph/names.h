@@ -40,10 +40,30 @@ typedef struct rea__found {
     rea__ids functions;
     bool is_address;
     uint64_t address;
+    /* Empty, unless the text is a line or the name of an inlined function: then its code, sorted,
+     * in `functions`. */
+    rea__source_ranges code;
 } rea__found;
+
+/* Appends the code of every copy of the functions that `text` names, from the debug information of
+ * each module that `is_allowed`, which may be NULL for all. A NULL text names any function. */
+REA__INTERNAL void rea__find_copies(rea__job *job, const rea_graph *graph, const char *text,
+                                    const bool *is_allowed, rea__source_ranges *code);
+
+/* The stretch of `found->code` that holds an instruction, or NULL. */
+REA__INTERNAL const rea__source_range *rea__found_code_at(const rea__found *found, rea_id module,
+                                                          uint64_t address);
+
+/* Names the `main` of each stripped program. */
+REA__INTERNAL void rea__name_main(rea__job *job, rea_program *program);
 
 REA__INTERNAL rea__found rea__find_functions(rea__job *job, const rea_graph *graph,
                                              const char *text);
+
+/* Fails the job unless the text stands for one function, or for some `code`, which may lie in
+ * several. */
+REA__INTERNAL rea__found rea__find_one_subject(rea__job *job, const rea_graph *graph,
+                                               const char *text);
 
 /* Fails the job, with the candidates or the nearest names, unless there is exactly one. */
 REA__INTERNAL rea__found rea__find_one_function(rea__job *job, const rea_graph *graph,

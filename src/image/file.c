@@ -44,7 +44,7 @@ static void rea__close_inputs_on_failure(void *resource) {
     if (job->error.status != REA_OK) rea__close_inputs(job->inputs);
 }
 
-rea__inputs *rea__inputs_of(rea__job *job) {
+rea__inputs *rea__job_inputs(rea__job *job) {
     if (!job->inputs) {
         job->inputs = REA__NEW(&job->keep, rea__inputs, 1);
         rea__defer(job, rea__close_inputs_on_failure)->resource = job;
@@ -62,7 +62,7 @@ static rea__reader rea__map_file(rea__job *job, const char *path) {
     enum { SMALLEST = 256 * 1024 };
     struct stat status;
     if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size < SMALLEST) return file;
-    rea__inputs *inputs = rea__inputs_of(job);
+    rea__inputs *inputs = rea__job_inputs(job);
     rea__mapping *mapping = REA__NEW(&job->keep, rea__mapping, 1);
     mapping->next = inputs->mappings;
     inputs->mappings = mapping;
@@ -137,7 +137,7 @@ static void rea__close_stream(void *stream) { fclose((FILE *)stream); }
 
 rea__reader rea__read_file(rea__job *job, rea__arena *arena, const char *path, bool is_whole) {
     rea__reader file = {NULL, 0, 0, true};
-    rea__texts *paths = &rea__inputs_of(job)->paths;
+    rea__texts *paths = &rea__job_inputs(job)->paths;
     path = rea__copy_text(&job->keep, path, strlen(path));
     REA__PUSH(&job->keep, *paths, path);
     if (job->options.no_copy) file = rea__map_file(job, path);

@@ -27,7 +27,7 @@ REA__INTERNAL rea__reader rea__read_without_debug(rea__job *job, rea__arena *are
                                                   size_t size);
 
 /* The files that this job has read. */
-REA__INTERNAL rea__inputs *rea__inputs_of(rea__job *job);
+REA__INTERNAL rea__inputs *rea__job_inputs(rea__job *job);
 
 /* A number that all paths of one regular file share; 0 for anything else, which rea never opens
  * unasked, since a pipe, a device or one of the kernel's files, which seem empty, can block. */

@@ -103,7 +103,7 @@ rea__inputs *rea__finish_loading(rea__job *job, rea__images *images) {
     rea__identify_loader(images);
     if (job->options.libraries) rea__load_libraries(job, images);
     rea__order_modules(job, images);
-    return rea__inputs_of(job);
+    return rea__job_inputs(job);
 }
 
 void rea__unwind_rows_of(rea__arena *arena, const rea__image *image, const rea__unwind_range *range,

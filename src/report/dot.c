@@ -54,7 +54,9 @@ static void rea__put_node_facts(rea__picture *picture, const rea__shown *shown) 
     const rea__open_calls *open = &picture->selection->parts->open_calls;
     const rea_function *function = &picture->selection->graph->functions.items[shown->function];
     const char *separator = "\\n";
-    if (!function->is_import) {
+    if (function->is_inlined) {
+        rea__put(out, "\\ninlined");
+    } else if (!function->is_import) {
         rea__put(out, "\\n");
         rea__put_number(out, function->frame.size);
         rea__put(out, " B");

@@ -1,5 +1,5 @@
 /* Functions in reports, and the report that lists their frames. */
-#include "report/functions.h"
+#include "report/source.h"
 
 #include <stdio.h>
 
@@ -142,7 +142,8 @@ void rea__put_identity_json(rea__speller *speller, rea_id function) {
     rea__put_place_json(speller, &speller->graph->functions.items[function], function);
 }
 
-void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+/* All but the closing brace. */
+static void rea__open_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
     rea__writer *out = speller->out;
     const rea_function *function = &speller->graph->functions.items[id];
     const rea_frame *frame = &function->frame;
@@ -161,13 +162,18 @@ void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
     rea__put(out, ",\"size\":");
     rea__put_number(out, function->size);
     if (function->is_replaced) rea__put(out, ",\"replaced\":true");
+    if (function->is_inlined) rea__put(out, ",\"inlined\":true");
     if (frame->reason) {
         rea__put(out, ",\"reason\":");
         rea__put_json_text(out, frame->reason);
         rea__put(out, ",\"reason_address\":");
         rea__put_site_json(speller, id, frame->reason_address);
     }
-    rea__put_char(out, '}');
+}
+
+void rea__put_function_json(rea__speller *speller, rea_id id, rea_id shown_id) {
+    rea__open_function_json(speller, id, shown_id);
+    rea__put_char(speller->out, '}');
 }
 
 void rea__end_report_json(rea__writer *out, const rea_graph *graph) {
@@ -197,13 +203,14 @@ static void rea__put_frame_row(rea__speller *speller, const rea_function *functi
         rea__put_hex(out, rea__shown_in(speller->graph, function->id, frame->reason_address));
         rea__put_char(out, ')');
     }
-    rea__put_char(out, '\n');
 }
 
 typedef struct rea__frames_request {
     const rea_graph *graph;
     rea_format format;
+    bool with_source;
     const rea__speller *speller;
+    const rea_source_place *places; /* by function, with the source */
 } rea__frames_request;
 
 static void rea__frames_part(rea__writer *out, const void *context, size_t first, size_t end) {
@@ -215,9 +222,14 @@ static void rea__frames_part(rea__writer *out, const void *context, size_t first
         if (functions[f].is_import) continue;
         if (request->format == REA_FORMAT_JSON) {
             rea__put_char(out, ',');
-            rea__put_function_json(&speller, f, f);
+            rea__open_function_json(&speller, f, f);
+            if (request->places) rea__put_source_json(&speller, request->places[f]);
+            rea__put_char(out, '}');
         } else {
             rea__put_frame_row(&speller, &functions[f]);
+            if (request->places)
+                rea__put_source(&speller, REA__FOR_TERMINAL, "  ", request->places[f], "");
+            rea__put_char(out, '\n');
         }
     }
 }
@@ -227,6 +239,7 @@ static void rea__frames_report(rea__writer *out, const void *context) {
     rea__speller speller = rea__speller_of(out, request.graph);
     size_t count = request.graph->functions.count;
     request.speller = &speller;
+    if (request.with_source) request.places = rea__declaration_places(out->job, request.graph);
     if (rea__is_json_or_table(out, request.format)) {
         rea__put(out, "{\"functions\":");
         rea__put_array(out, count, REA__FUNCTIONS_IN_A_PART, rea__frames_part, &request);
@@ -240,7 +253,13 @@ static void rea__frames_report(rea__writer *out, const void *context) {
 
 bool rea_write_frames(const rea_graph *graph, rea_format format, const rea_output *output,
                       rea_error *error) {
-    rea__frames_request request = {graph, format, NULL};
+    rea__frames_request request = {graph, format, false, NULL, NULL};
+    return rea__write(&graph->options, output, rea__frames_report, &request, error);
+}
+
+bool rea_write_frames_with_source(const rea_graph *graph, rea_format format,
+                                  const rea_output *output, rea_error *error) {
+    rea__frames_request request = {graph, format, true, NULL, NULL};
     return rea__write(&graph->options, output, rea__frames_report, &request, error);
 }
 

@@ -189,8 +189,8 @@ static void rea__put_graph_table(rea__selection *selection) {
         if (function->is_import) continue;
         rea__report_progress(out, place, selection->shown.count);
         rea__put_label(&selection->speller, f);
-        rea__put(out, "  (frame ");
-        rea__put_number(out, function->frame.size);
+        rea__put(out, function->is_inlined ? "  (inlined" : "  (frame ");
+        if (!function->is_inlined) rea__put_number(out, function->frame.size);
         if (function->frame.kind) rea__put(out, ", ");
         if (function->frame.kind) rea__put(out, rea__frame_kind_name(function->frame.kind));
         rea__put(out, ")\n");

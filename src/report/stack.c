@@ -3,14 +3,49 @@
  * its path and one reason of each kind, and says so. Roots that were asked for are never cut. */
 #include "depth/stack.h"
 
-#include "report/functions.h"
+#include "report/source.h"
 
 typedef struct rea__stack_report {
     rea__speller speller;
     const rea_stack *stack;
     rea__reason_search search;
     size_t reason_budget, step_budget;
+    rea__cfg_builder *builder;
+    rea__map locals_of; /* from a function to its place in `locals` */
+    REA__ARRAY(rea_locals) locals;
 } rea__stack_report;
+
+static rea_source_place rea__place_of_reason(const rea__stack_report *report,
+                                             const rea_reason *reason) {
+    return rea__place_in(report->speller.out->job, report->stack->graph, reason->function,
+                         reason->address);
+}
+
+/* The place of a step's call, or else of its function. */
+static rea_source_place rea__place_of_step(const rea__stack_report *report, const rea_step *step) {
+    rea__job *job = report->speller.out->job;
+    return step->site ? rea__place_in(job, report->stack->graph, step->function, step->site)
+                      : rea__declaration_place(job, report->stack->graph, step->function);
+}
+
+/* The locals of a function if its frame is large and the first of them is a variable; or NULL. */
+static const rea_locals *rea__locals_of_large_frame(rea__stack_report *report, rea_id f) {
+    enum { LARGE_FRAME = 256 };
+    rea__arena *arena = &report->speller.out->job->scratch;
+    const rea_graph *graph = report->stack->graph;
+    const rea_function *function = &graph->functions.items[f];
+    if (function->frame.size < LARGE_FRAME || !rea__routine_of(graph, f) ||
+        !rea__image_of(graph, function->module)->debug)
+        return NULL;
+    if (rea__map_get(&report->locals_of, f) == REA_NONE) {
+        rea_locals locals = rea__find_locals(arena, graph, f, &report->builder);
+        REA__PUSH(arena, report->locals, locals);
+        *rea__map_place(arena, &report->locals_of, f) = (uint32_t)report->locals.count - 1;
+    }
+    const rea_locals *locals = &report->locals.items[rea__map_get(&report->locals_of, f)];
+    return locals->count && locals->rows->kind == REA_LOCAL_VARIABLE && locals->rows->bytes ? locals
+                                                                                            : NULL;
+}
 
 static const char *rea__reason_kind_name(size_t kind) {
     static const char *const names[] = {"recursion", "dynamic frame",  "unknown frame",
@@ -58,6 +93,7 @@ static void rea__put_reason(rea__stack_report *report, rea__escaping escaping,
     rea__put_reason_label(report, escaping, reason->function);
     rea__put(out, " at ");
     rea__put_hex(out, rea__shown_in(graph, reason->function, reason->address));
+    rea__put_source(&report->speller, escaping, " (", rea__place_of_reason(report, reason), ")");
     const char *detail = reason->kind == REA_REASON_UNKNOWN_FRAME ? function->frame.reason : NULL;
     if (reason->kind == REA_REASON_INCOMPLETE) detail = rea__doubt_of(graph, reason->function);
     if (detail || reason->cycle) rea__put(out, ": ");
@@ -83,6 +119,7 @@ static void rea__put_reason_json(rea__stack_report *report, const rea_reason *re
     rea__put_number(out, reason->function);
     rea__put(out, ",\"address\":");
     rea__put_site_json(&report->speller, reason->function, reason->address);
+    rea__put_source_json(&report->speller, rea__place_of_reason(report, reason));
     if (reason->import != REA_NONE) {
         rea__put(out, ",\"import\":");
         rea__put_json_text(out, functions[reason->import].name);
@@ -127,6 +164,13 @@ static void rea__put_path_json(rea__stack_report *report, rea_id root) {
         if (link->call != REA_NONE) {
             rea__put(out, ",\"site\":");
             rea__put_site_json(&report->speller, step.function, step.site);
+        }
+        rea__put_source_json(&report->speller, rea__place_of_step(report, &step));
+        const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+        if (locals) {
+            rea__put(out, ",\"largest_local\":{");
+            rea__put_local_json(&report->speller, locals, locals->rows);
+            rea__put_char(out, '}');
         }
         if (step.rounds) {
             rea__put(out, ",\"rounds\":");
@@ -219,6 +263,18 @@ static void rea__put_step_row(rea__stack_report *report, const rea__path_link *l
         rea__put_number(out, rea__counted_red_zone(&function->frame));
         rea__put_char(out, ')');
     }
+    const rea_locals *locals = rea__locals_of_large_frame(report, step.function);
+    if (locals) {
+        rea__put(out, "  (");
+        rea__put_visible(out, locals->rows->name);
+        rea__put(out, ": ");
+        rea__put_visible(out, locals->rows->type);
+        rea__put(out, " takes ");
+        rea__put_signed(out, locals->rows->bytes);
+        rea__put_char(out, ')');
+    }
+    rea__put_source(&report->speller, REA__FOR_TERMINAL, "  ", rea__place_of_step(report, &step),
+                    "");
     rea__put_char(out, '\n');
 }
 

@@ -4,6 +4,7 @@
  * whose address live code or data holds.
  *
  * Steps into small sets go first, since they are the likelier to be real. */
+#include "targets/path.h"
 #include "targets/targets.h"
 
 typedef struct rea__reach_search {
@@ -13,6 +14,7 @@ typedef struct rea__reach_search {
     uint8_t *reach;    /* rea_reach, by function */
     uint8_t now;       /* what a function that is found now gets */
     rea_call *arrival; /* by function; or NULL */
+    bool *is_first;    /* the same: it was reached by a first step */
     rea_id *queue;
     size_t queued, followed, widened; /* the last two count the functions that had each step */
     rea__map open_sets;
@@ -264,12 +266,26 @@ static void rea__follow_outside(rea__reach_search *search, rea_id from, unsigned
     }
 }
 
-static void rea__search_from(rea__reach_search *search, rea_id from, const rea__ids *goals) {
-    const rea_graph *graph = search->graph;
-    rea__check_id(search->job, graph, from);
-    rea__reach_function(search, from, NULL);
+/* Takes the first steps that are proven, or those that are possible. */
+static void rea__take_first_steps(rea__reach_search *search, const rea__path_question *question) {
+    for (const rea_call *step = question->first_steps.items; step < REA__END(question->first_steps);
+         step++) {
+        if (search->reach[step->to] ||
+            (step->kind >= REA_CALL_POSSIBLE && search->now == REA_REACH_PROVEN))
+            continue;
+        search->is_first[step->to] = true;
+        rea__reach_function(search, step->to, step);
+    }
     rea__follow_proven(search);
+}
+
+static void rea__search_from(rea__reach_search *search, const rea__path_question *question) {
+    const rea_graph *graph = search->graph;
+    const rea__ids *goals = question->goals.count ? &question->goals : NULL;
+    rea__reach_function(search, question->from, NULL);
+    rea__take_first_steps(search, question);
     search->now = REA_REACH_POSSIBLE;
+    rea__take_first_steps(search, question);
     if (goals && graph->program && !rea__goal_reached(search)) {
         rea__ids near_goal = {NULL, 0, 0};
         if (!rea__find_near_goal(search, *goals, &near_goal)) return;
@@ -297,16 +313,19 @@ typedef struct rea__reach_request {
     const rea_graph *graph;
     rea_id from, to;
     uint8_t *reach;
-    rea_path *path;
+    rea_source_path *path;
 } rea__reach_request;
 
 static void rea__reach_task(rea__job *job, void *context) {
     const rea__reach_request *request = (const rea__reach_request *)context;
     rea__reach_search search = rea__start_reach(job, request->graph, request->reach);
-    if (request->from == REA_NONE)
+    rea__path_question question = {request->from, {NULL, 0, 0}, {NULL, 0, 0}};
+    if (request->from == REA_NONE) {
         rea__find_live(&search);
-    else
-        rea__search_from(&search, request->from, NULL);
+    } else {
+        rea__check_id(job, request->graph, request->from);
+        rea__search_from(&search, &question);
+    }
 }
 
 bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_error *error) {
@@ -316,47 +335,68 @@ bool rea_graph_reach(const rea_graph *graph, rea_id from, uint8_t *reach, rea_er
 }
 
 typedef struct rea__owned_path {
-    rea_path path;
+    rea_source_path whole;
     rea__store store;
 } rea__owned_path;
 
-static void rea__path_task(rea__job *job, void *context) {
-    rea__reach_request *request = (rea__reach_request *)context;
-    rea__check_id(job, request->graph, request->to);
-    rea__reach_search search = rea__start_reach(job, request->graph, NULL);
-    bool *is_goal = REA__NEW(&job->scratch, bool, request->graph->functions.count);
-    rea__ids goals;
-    REA__ZERO(goals);
-    REA__PUSH(&job->scratch, goals, request->to);
-    size_t choice_count;
-    const rea__taking *choices = rea__choices_of(request->graph, request->to, &choice_count);
-    for (size_t i = 0; i < choice_count; i++)
-        if (rea__target_function(choices[i].target) != REA_NONE)
-            REA__PUSH(&job->scratch, goals, rea__target_function(choices[i].target));
-    for (size_t i = 0; i < goals.count; i++) is_goal[goals.items[i]] = true;
+rea_source_path *rea__search_path(rea__job *job, const rea_graph *graph,
+                                  const rea__path_question *asked) {
+    size_t count = graph->functions.count;
+    rea__reach_search search = rea__start_reach(job, graph, NULL);
+    bool *is_goal = REA__NEW(&job->scratch, bool, count);
+    rea__path_question question = *asked;
+    REA__ZERO(question.goals);
+    for (const rea_id *goal = asked->goals.items; goal < REA__END(asked->goals); goal++) {
+        size_t choice_count;
+        const rea__taking *choices = rea__choices_of(graph, *goal, &choice_count);
+        REA__PUSH(&job->scratch, question.goals, *goal);
+        for (size_t i = 0; i < choice_count; i++)
+            if (rea__target_function(choices[i].target) != REA_NONE)
+                REA__PUSH(&job->scratch, question.goals, rea__target_function(choices[i].target));
+    }
+    for (size_t i = 0; i < question.goals.count; i++) is_goal[question.goals.items[i]] = true;
     search.is_goal = is_goal;
-    search.arrival = REA__NEW_RAW(&job->scratch, rea_call, request->graph->functions.count);
-    rea__search_from(&search, request->from, &goals);
+    search.arrival = REA__NEW_RAW(&job->scratch, rea_call, count);
+    search.is_first = REA__NEW(&job->scratch, bool, count);
+    rea__search_from(&search, &question);
 
-    rea_path *path = request->path = &REA__NEW(&job->keep, rea__owned_path, 1)->path;
-    path->from = request->from;
-    path->to = search.goal == REA_NONE ? request->to : search.goal;
+    rea_source_path *whole = &REA__NEW(&job->keep, rea__owned_path, 1)->whole;
+    rea_path *path = &whole->path;
+    path->to = search.goal == REA_NONE ? asked->goals.items[0] : search.goal;
     path->reach = (rea_reach)search.reach[path->to];
-    for (rea_id f = path->to; path->reach && f != path->from; f = search.arrival[f].from)
+    for (rea_id f = path->to; path->reach && f != question.from;
+         f = search.is_first[f] ? question.from : search.arrival[f].from)
         path->step_count++;
     rea_call *steps = REA__NEW_RAW(&job->keep, rea_call, path->step_count);
     rea_id f = path->to;
     for (size_t i = path->step_count; i--; f = steps[i].from) steps[i] = search.arrival[f];
+    path->from = path->reach ? f : question.from;
     path->steps = steps;
+    return whole;
+}
+
+rea_source_path *rea__run_path_task(const rea_graph *graph, rea__task *task, void *context,
+                                    rea_source_path *const *path, rea_error *error) {
+    rea__store store;
+    REA__ZERO(store);
+    if (!rea__run(&graph->options, &store, task, context, error)) return NULL;
+    ((rea__owned_path *)(void *)*path)->store = store;
+    return *path;
+}
+
+static void rea__path_task(rea__job *job, void *context) {
+    rea__reach_request *request = (rea__reach_request *)context;
+    rea__check_id(job, request->graph, request->to);
+    rea__check_id(job, request->graph, request->from);
+    rea__path_question question = {request->from, {NULL, 0, 0}, {&request->to, 1, 1}};
+    request->path = rea__search_path(job, request->graph, &question);
 }
 
 rea_path *rea_graph_path(const rea_graph *graph, rea_id from, rea_id to, rea_error *error) {
     rea__reach_request request = {graph, from, to, NULL, NULL};
-    rea__store store;
-    REA__ZERO(store);
-    if (!rea__run(&graph->options, &store, rea__path_task, &request, error)) return NULL;
-    ((rea__owned_path *)(void *)request.path)->store = store;
-    return request.path;
+    return rea__run_path_task(graph, rea__path_task, &request, &request.path, error)
+               ? &request.path->path
+               : NULL;
 }
 
 void rea_path_free(rea_path *path) {

@@ -6,10 +6,12 @@ local rea = require "rea"
 describe("the Lua API", function()
   it("calls every public function of rea.h", function()
     local called = helper.sh("cat lua/module/*.c lua/module/support/*.c"):gsub("/%*.-%*/", "")
+    -- Lua calls the more general form of these, which knows of inlined functions.
+    local shorthands = { rea_graph_path = "rea_graph_source_path", rea_write_path = "rea_write_source_path" }
     local missing, count = {}, 0
     for name in helper.read("rea.h"):gmatch("\nREA_API [^;(]-(rea_%l[%w_]*)%(") do
       count = count + 1
-      if not called:find("%f[%w_]" .. name .. "%f[^%w_]") then missing[#missing + 1] = name end
+      if not called:find("%f[%w_]" .. (shorthands[name] or name) .. "%f[^%w_]") then missing[#missing + 1] = name end
     end
     assert.is_true(count > 40)
     assert.same({}, missing)

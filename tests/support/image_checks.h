@@ -67,7 +67,7 @@ typedef struct checked_input {
     size_t size;
 } checked_input;
 
-static void load_and_check(rea__job *job, void *context) {
+REA__INLINE void load_and_check(rea__job *job, void *context) {
     const checked_input *input = context;
     rea__images images = {0};
     if (input->path)

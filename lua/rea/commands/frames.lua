@@ -9,11 +9,15 @@ return {
   examples = { "rea frames /usr/bin/lua5.4", "rea frames --format json build/*.o libfoo.a" },
   configure = function(parser)
     options.add_files(parser)
+    parser:flag("--source", "add the file and line of each function, from debug information")
     options.add_output(parser, { "table", "json" })
     options.add_loading(parser)
   end,
   run = function(args)
     local program = options.analyze(args)
-    options.report(args, function(how) return program:write_frames(how) end)
+    options.report(args, function(how)
+      how.source = args.source
+      return program:write_frames(how)
+    end)
   end,
 }

@@ -85,8 +85,10 @@ return {
     check_usage(args)
     local program = options.analyze(args)
     if args.each then return write_each(program, args) end
-    local focus = args.focus and failure.check(program:find(args.focus))
-    if args.format ~= "html" then return write_view(program, args, focus) end
+    if args.format ~= "html" then
+      return write_view(program, args, args.focus and failure.check(program:add_inlined(args.focus)))
+    end
+    local focus = args.focus and program:hosts(args.focus)[1]
     output.write(args.output, function(file)
       return require("rea.explorer").write(file, program, { title = table.concat(args.files, " "), focus = focus })
     end)

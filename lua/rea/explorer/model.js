@@ -10,7 +10,7 @@ function callsOf(from) {
   const numbers = data.callees[from], calls = [];
   for (let i = 0; i < numbers.length; i += 4) {
     const [to, height, kind, count] = numbers.slice(i, i + 4);
-    calls.push({ from, to, height, kind: callKinds[kind], count, depth: height + data.depth[to] });
+    calls.push({ from, to, height, kind: callKinds[kind], count, depth: height + data.depth[to], place: data.callPlaces?.[from][i / 4] });
   }
   return calls.sort((a, b) => b.depth - a.depth);
 }
@@ -29,13 +29,16 @@ function sorted(by, order) {
   return ids.slice().sort((a, b) => (keys[a] < keys[b] ? -order : keys[a] > keys[b] ? order : a - b));
 }
 
-// Every word must occur in the name, the symbol or the module, or start the address. The exact name comes first.
+// Every word must occur in the name, the symbol, the module, the place or the name of an inlined function, or start
+// the address. The exact name comes first.
 function matching(list, query) {
   const words = query.toLowerCase().split(/\s+/).filter(Boolean);
   const holds = (id, word) =>
     lowerNames[id].includes(word) ||
     (data.symbol[id] && data.symbol[id].toLowerCase().includes(word)) ||
     lowerModules[data.module[id]]?.includes(word) ||
+    (data.place?.[id] && data.place[id].toLowerCase().includes(word)) ||
+    data.inlined?.[id]?.some(name => name.toLowerCase().includes(word)) ||
     (word.startsWith("0x") && data.address[id] && data.address[id].startsWith(word.slice(2)));
   const found = list.filter(id => words.every(word => holds(id, word)));
   const isExact = id => lowerNames[id] === words.join(" ");
@@ -67,6 +70,7 @@ function deepestPaths(root, mostPaths) {
 
   function attach({ parent, call }) {
     const node = { id: call.to, start: parent.start + call.height, kind: call.kind, parent, children: [] };
+    if (!parent.children.length) parent.place = call.place;
     parent.children.push(node);
     return node;
   }

@@ -178,14 +178,15 @@ function drawDetail() {
   const hadFocus = $("detail").contains(document.activeElement);
   const nodes = layOut(deepestPaths(id, MOST_PATHS));
   const place = isImport(id) ? "An import, which none of the files defines"
-    : [`0x${data.address[id]}`, data.modules[data.module[id]], data.symbol[id], data.reason[id]].filter(Boolean).join(" · ");
+    : [`0x${data.address[id]}`, data.modules[data.module[id]], data.place?.[id], data.symbol[id], data.reason[id]].filter(Boolean).join(" · ");
   const tables = [
     table("callers", "Callers", ["", "frame"], callers[id], from => [link(from), frameText(from)]),
     !isImport(id) && table("callees", "Callees", ["", "depth via"], callsOf(id), call =>
-      [[link(call.to), remark(call.kind, call.count > 1 && "×" + call.count)], isImport(call.to) ? "import" : depthText(call.to, call.depth)]),
+      [[link(call.to), remark(call.kind, call.count > 1 && "×" + call.count, call.place)], isImport(call.to) ? "import" : depthText(call.to, call.depth)]),
     !isImport(id) && table("path", "Deepest path", ["", "bytes", "total"], nodes.filter(node => node.row === 0), node =>
-      [[link(node.id), remark(node.kind)], number(node.bytes), number(node.start + node.bytes)]),
+      [[link(node.id), remark(node.kind, node.endsPath ? data.place?.[node.id] : node.place)], number(node.bytes), number(node.start + node.bytes)]),
   ];
+  if (data.inlined?.[id]) tables[1].append(element("p", { class: "note" }, `Inlined: ${data.inlined[id].join(", ")}`));
   if (data.openCalls[id]) tables[1].append(element("p", { class: "note" }, `Calls with unproven targets: ${data.openCalls[id]}`));
   $("detail").replaceChildren(element("h1", {}, data.name[id]), element("p", { class: "note" }, place),
     ...(isImport(id) ? [] : [facts(id), data.bounded[id] ? "" : doubts(id), icicle(nodes)]),

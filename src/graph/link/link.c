@@ -5,7 +5,7 @@
  *     the other members, as if they were pulled in last.
  *
  * A member that was not pulled in looks in its own archive before it looks in shared libraries. */
-#include "graph/link.h"
+#include "graph/link/link.h"
 
 #include "base/map.h"
 #include "base/parallel.h"
