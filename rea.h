@@ -27281,7 +27281,9 @@ REA__HOT rea__term rea__literal_term(int64_t number) {
                 : rea__number_term(REA__LARGE_LITERAL, 1);
 }
 
-REA__HOT bool rea__is_literal(rea__term value) { return value >> 20 == rea__literal_term(0) >> 20; }
+REA__HOT bool rea__is_literal_term(rea__term value) {
+    return value >> 20 == rea__literal_term(0) >> 20;
+}
 
 /* The sets of one function. Each is a length and then its terms, in rising order. */
 typedef struct rea__term_sets {
@@ -27483,7 +27485,7 @@ REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea_
 REA__INTERNAL void rea__track_return(rea__tracker *tracker);
 
 /* memory.c */
-REA__INTERNAL rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b);
+REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
 REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
 REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
                                              uint64_t address);
@@ -27825,7 +27827,7 @@ void rea__track_return(rea__tracker *tracker) {
 
 /* ---- Open calls ---- */
 
-static bool rea__is_join(const rea__cfg *cfg, const rea__cfg_insn *insn) {
+static bool rea__is_meeting_point(const rea__cfg *cfg, const rea__cfg_insn *insn) {
     return cfg->blocks[insn->block].predecessor_count > 1 &&
            cfg->insns + cfg->blocks[insn->block].first == insn;
 }
@@ -27839,7 +27841,7 @@ static bool rea__tests_result(const rea__cfg *cfg, const rea__cfg_insn *call) {
          next <= call + REACH && next < cfg->insns + cfg->insn_count; next++) {
         const rea__shape *shape = &next->insn.shape;
         if (next->insn.address != rea__insn_end(&next[-1].insn) ||
-            (!has_work && rea__is_join(cfg, next)))
+            (!has_work && rea__is_meeting_point(cfg, next)))
             break;
         if (next->block != next[-1].block && !cfg->blocks[next[-1].block].successor_count) break;
         has_work |= !rea__is_filler(&next->insn);
@@ -27864,7 +27866,7 @@ static void rea__describe_arguments(const rea__tracker *tracker, rea__call_facts
             bool is_number = rea__term_kind_of(term) == REA__TERM_NUMBER;
             tags |= (unsigned)(is_number && rea__term_id(term) == REA__LITERAL) << i;
             is_integer &=
-                is_number && (rea__is_literal(term)
+                is_number && (rea__is_literal_term(term)
                                   ? (uint64_t)rea__term_offset(term) - 1 < 4095
                                   : rea__term_id(term) == REA__NARROW && !tracker->image->is_fixed);
         }
@@ -28040,7 +28042,7 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
     case REA__MOVES_BYTES:
         rea__copy_memory(tracker, first, rea__known_argument(tracker, 1), REA__UNKNOWN_TERM);
         return result;
-    case REA__RETURNS_CODE: return rea__either(tracker, result, REA__FOREIGN_TERM);
+    case REA__RETURNS_CODE: return rea__either_term(tracker, result, REA__FOREIGN_TERM);
     default: return result;
     }
 }
@@ -28058,8 +28060,8 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         if (tracker->is_recording)
             rea__release_arguments(tracker, signature,
                                    is_foreign ? REA__FOREIGN_TERM : REA__ESCAPED_TERM, target);
-        return rea__either(tracker, rea__typed_result(tracker, signature, 0),
-                           is_foreign ? REA__FOREIGN_TERM : 0);
+        return rea__either_term(tracker, rea__typed_result(tracker, signature, 0),
+                                is_foreign ? REA__FOREIGN_TERM : 0);
     }
     rea_id module = context->graph->functions.items[callee].module;
     if (context->library_kinds[callee] != REA__LIBRARY_UNKNOWN)
@@ -28069,7 +28071,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         rea__has_types(context, module) != rea__has_types(context, tracker->summary->module)) {
         if (tracker->is_recording)
             rea__release_arguments(tracker, REA__NO_TYPE, REA__FOREIGN_TERM, 0);
-        return rea__either(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
+        return rea__either_term(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
     }
     if (tracker->is_recording) rea__pass_arguments(tracker, callee);
     return rea__typed_result(tracker, rea__signature_of(context, callee),
@@ -28086,8 +28088,8 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
          i++) {
         rea_id callee =
             rea__function_of(tracker->context->graph->program, routine->sites[i].target);
-        result = rea__either(tracker, result,
-                             rea__track_site(tracker, &routine->sites[i], target, address));
+        result = rea__either_term(tracker, result,
+                                  rea__track_site(tracker, &routine->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
         has_result &=
             callee != REA_NONE &&
@@ -28109,13 +28111,13 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
         memset(state + REA__GENERAL_COUNT, 0,
                (tracker->first_slot - REA__GENERAL_COUNT) * sizeof *state);
     /* A result of two words comes back in rdx too. */
-    state[REA__RAX] = rea__either(tracker, has_result ? 0 : state[REA__RAX], result);
+    state[REA__RAX] = rea__either_term(tracker, has_result ? 0 : state[REA__RAX], result);
     bool is_one_word =
         rea__term_kind_of(result) != REA__TERM_OPAQUE && rea__term_kind_of(result) != REA__TERM_SET;
     if (!tracker->image->is_windows || tracker->word == 4)
         state[REA__RDX] = keeps && is_one_word
                               ? state[REA__RDX]
-                              : rea__either(tracker, state[REA__RDX], REA__UNKNOWN_TERM);
+                              : rea__either_term(tracker, state[REA__RDX], REA__UNKNOWN_TERM);
     for (size_t i = 0; i < tracker->slots.count && tracker->slots.items[i].key < REA__FRAME_BIAS;
          i++)
         if (!tracker->slots.items[i].is_loaded && tracker->slots.items[i].is_pushed)
@@ -28574,7 +28576,7 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
     for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
         uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
         rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
-        if (!term || rea__is_literal(term)) continue;
+        if (!term || rea__is_literal_term(term)) continue;
         rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
         if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
             ((slots && rea__slot_at(image, slots, place) >= 0 &&
@@ -28810,8 +28812,8 @@ void rea__survey_function(rea__tracker *tracker) {
             rea_id taken =
                 rea__function_of(tracker->context->graph->program, routine->takings[taking].target);
             if (taken != REA_NONE && routine->takings[taking].address == insn->insn.address)
-                facts[i].taken = rea__either(tracker, facts[i].taken,
-                                             rea__plain_term(REA__TERM_FUNCTION, taken));
+                facts[i].taken = rea__either_term(tracker, facts[i].taken,
+                                                  rea__plain_term(REA__TERM_FUNCTION, taken));
         }
         for (uint32_t r = 0; cfg->blocks[insn->block].first == i && r < REA__GENERAL_COUNT; r++)
             multiples[r].root = r, multiples[r].factor = 1;
@@ -29055,7 +29057,7 @@ void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
 }
 
 /* The terms of a set that is too large go into a cell of the function's own. */
-rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b) {
+rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b) {
     if (a == b || !a || !b) return a | b;
     rea__term overflow = rea__term_for(REA__TERM_RESULT,
                                        tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
@@ -29095,7 +29097,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
     REA__EACH_TERM(term, &tracker->sets, value) {
         rea__term_kind kind = rea__term_kind_of(term);
         rea_id id = rea__term_id(term);
-        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal(amount))
+        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal_term(amount))
             id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
                                                                                  : REA__WIDE;
         if (kind <= REA__TERM_OPAQUE) {
@@ -29105,7 +29107,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
             rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
-        result = rea__either(tracker, result, term);
+        result = rea__either_term(tracker, result, term);
     }
     return result;
 }
@@ -29160,7 +29162,7 @@ rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type
         else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
                  (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
             term = cast;
-        result = rea__either(tracker, result, term);
+        result = rea__either_term(tracker, result, term);
     }
     return result;
 }
@@ -29186,7 +29188,7 @@ typedef struct rea__word_access {
 } rea__word_access;
 
 static void rea__access_loads(rea__word_access *access, rea__term term) {
-    if (!access->is_store) access->value = rea__either(access->tracker, access->value, term);
+    if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
 static void rea__access_untyped(rea__word_access *access) {
@@ -29286,7 +29288,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
     rea__term *kept =
         slot ? &tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] : NULL;
     if (kept && access->is_store)
-        *kept = is_sure ? access->value : rea__either(tracker, *kept, access->value);
+        *kept = is_sure ? access->value : rea__either_term(tracker, *kept, access->value);
     bool is_private = slot && !slot->is_aliased, is_typed = false, is_lost = false;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
          local++) {
@@ -29388,11 +29390,11 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     if (!tracker->is_recording || (to == from && rea__term_kind_of(to) == REA__TERM_POINTER))
         return;
     uint64_t bytes =
-        rea__is_literal(size)
+        rea__is_literal_term(size)
             ? (uint64_t)rea__term_offset(size)
             : REA__MAX(REA__MAX(rea__bytes_left(tracker, to), rea__bytes_left(tracker, from)),
                        tracker->word);
-    bool is_whole = rea__is_literal(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
+    bool is_whole = rea__is_literal_term(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
     if (!is_whole) {
         rea__record_flow(tracker, to, REA__UNTYPED_USE);
         rea__record_flow(tracker, from, REA__UNTYPED_USE);
@@ -30430,7 +30432,7 @@ static rea__term rea__register_term(const rea__tracker *tracker, unsigned place)
 /* A value as a number that is multiplied by `factor`. */
 static rea__term rea__as_amount(rea__tracker *tracker, rea__term value, int64_t factor) {
     uint64_t size = (uint64_t)(factor < 0 ? -factor : factor), stride = 0;
-    if (rea__is_literal(value) && size <= INT32_MAX)
+    if (rea__is_literal_term(value) && size <= INT32_MAX)
         return rea__literal_term(rea__term_offset(value) * factor);
     rea__number_kind kind = REA__NARROW;
     REA__EACH_TERM(term, &tracker->sets, value) {
@@ -30468,7 +30470,7 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     rea_id module = tracker->summary->module;
     uint64_t mask = rea__mask(tracker->word);
     if (size == tracker->word && image->got && tracker->is_recording &&
-        !rea__is_literal(rea__literal_term(number * 512)))
+        !rea__is_literal_term(rea__literal_term(number * 512)))
         rea__record_flow(
             tracker,
             rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
@@ -30499,7 +30501,7 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
             /* Small offsets from a parameter are common, and lose nothing that a load could keep.
              */
             if (rea__is_cell(base) && shape->op != REA__OP_LEA && shape->index == REA__ABSENT &&
-                rea__is_literal(address))
+                rea__is_literal_term(address))
                 return base;
             address = rea__sum_of(tracker, base, address);
         }
@@ -30514,7 +30516,8 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
 static rea__term rea__narrowed(rea__tracker *tracker, rea__term value, unsigned bytes) {
     if (bytes >= tracker->word || (bytes == 4 && tracker->image->is_fixed)) return value;
     bool is_number = rea__term_kind_of(value) == REA__TERM_NUMBER;
-    if (is_number && (rea__term_id(value) == REA__RAW || (rea__is_literal(value) && bytes == 4)))
+    if (is_number &&
+        (rea__term_id(value) == REA__RAW || (rea__is_literal_term(value) && bytes == 4)))
         return value;
     return rea__number_term(REA__NARROW, is_number && bytes == 4 && !rea__term_offset(value)
                                              ? REA__MAX(rea__term_stride(value), 1u)
@@ -30595,8 +30598,9 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
                                                 : shape->width;
     for (unsigned at = 0; !move->size && at < tracker->lanes * word; at += word) {
         if (move->from != REA__MEMORY || at + word <= shape->memory_width)
-            mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
-        mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
+            mixed =
+                rea__either_term(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
+        mixed = rea__either_term(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
     }
     if (move->computes) mixed = rea__moved_by(tracker, mixed, rea__number_term(REA__WIDE, 1));
     for (unsigned at = 0; at + word <= REA__MIN(to_bytes, 16 * word); at += word) {
@@ -30664,7 +30668,7 @@ static void rea__track_other(rea__tracker *tracker) {
             is_narrow ? rea__number_term(REA__NARROW, 1) : REA__UNKNOWN_TERM;
 }
 
-static rea__term rea__arithmetic(rea__tracker *tracker, rea__term old, rea__term source) {
+static rea__term rea__term_arithmetic(rea__tracker *tracker, rea__term old, rea__term source) {
     const rea__insn *insn = &tracker->insn->insn;
     const rea__shape *shape = &insn->shape;
     switch (shape->op) {
@@ -30720,7 +30724,7 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
     case REA__OP_LEAVE: tracker->state[REA__RBP] = 0; return;
     case REA__OP_SET_IF: source = rea__number_term(REA__NARROW, 1); break;
     case REA__OP_MOVE_IF:
-        source = rea__either(tracker, rea__register_term(tracker, shape->to), source);
+        source = rea__either_term(tracker, rea__register_term(tracker, shape->to), source);
         break;
     case REA__OP_EXCHANGE:
         if (shape->to == REA__MEMORY) {
@@ -30739,8 +30743,8 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
         if (facts->multiple)
             source = rea__number_term(REA__WIDE, facts->multiple);
         else if (!facts->taken || shape->op != REA__OP_ADD)
-            source =
-                rea__arithmetic(tracker, rea__read_place(tracker, shape->to, shape->width), source);
+            source = rea__term_arithmetic(
+                tracker, rea__read_place(tracker, shape->to, shape->width), source);
     }
     rea__write_place(tracker, shape->to, shape->width, source);
 }
@@ -30811,7 +30815,7 @@ static bool rea__join_pointers(void *context, void *opaque, const void *from) {
     for (size_t i = 0; i < tracker->location_count; i++) {
         rea__term other = ((const rea__term *)from)[i];
         if (into[i] == other || !other) continue;
-        rea__term united = rea__either(tracker, into[i], other);
+        rea__term united = rea__either_term(tracker, into[i], other);
         has_changed |= united != into[i];
         into[i] = united;
     }
@@ -30825,12 +30829,12 @@ static bool rea__cross_pointers(void *context, const rea__cfg *cfg, const rea__c
     (void)cfg;
     if (edge->kind == REA__EDGE_THROW) state[REA__RAX] = state[REA__RDX] = REA__UNKNOWN_TERM;
     for (size_t i = 0; edge->kind == REA__EDGE_GUESSED && i < REA__GENERAL_COUNT; i++)
-        state[i] = rea__either(tracker, state[i], REA__UNKNOWN_TERM);
+        state[i] = rea__either_term(tracker, state[i], REA__UNKNOWN_TERM);
     return true;
 }
 
 /* An argument on the stack that a pointer reaches is in memory from the start. */
-static void rea__enter_function(rea__tracker *tracker, rea__term *state) {
+static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
     const rea__abi *abi = tracker->cfg->abi;
     rea_id f = tracker->summary->function;
     tracker->state = state;
@@ -30886,7 +30890,7 @@ void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summar
 
     size_t size = tracker->location_count * sizeof(rea__term);
     rea__term *entry = REA__NEW(arena, rea__term, tracker->location_count);
-    rea__enter_function(tracker, entry);
+    rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
     rea__domain domain = {
         size, false, rea__transfer_pointers, rea__join_pointers, rea__cross_pointers, tracker};

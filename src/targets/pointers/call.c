@@ -231,7 +231,7 @@ void rea__track_return(rea__tracker *tracker) {
 
 /* ---- Open calls ---- */
 
-static bool rea__is_join(const rea__cfg *cfg, const rea__cfg_insn *insn) {
+static bool rea__is_meeting_point(const rea__cfg *cfg, const rea__cfg_insn *insn) {
     return cfg->blocks[insn->block].predecessor_count > 1 &&
            cfg->insns + cfg->blocks[insn->block].first == insn;
 }
@@ -245,7 +245,7 @@ static bool rea__tests_result(const rea__cfg *cfg, const rea__cfg_insn *call) {
          next <= call + REACH && next < cfg->insns + cfg->insn_count; next++) {
         const rea__shape *shape = &next->insn.shape;
         if (next->insn.address != rea__insn_end(&next[-1].insn) ||
-            (!has_work && rea__is_join(cfg, next)))
+            (!has_work && rea__is_meeting_point(cfg, next)))
             break;
         if (next->block != next[-1].block && !cfg->blocks[next[-1].block].successor_count) break;
         has_work |= !rea__is_filler(&next->insn);
@@ -270,7 +270,7 @@ static void rea__describe_arguments(const rea__tracker *tracker, rea__call_facts
             bool is_number = rea__term_kind_of(term) == REA__TERM_NUMBER;
             tags |= (unsigned)(is_number && rea__term_id(term) == REA__LITERAL) << i;
             is_integer &=
-                is_number && (rea__is_literal(term)
+                is_number && (rea__is_literal_term(term)
                                   ? (uint64_t)rea__term_offset(term) - 1 < 4095
                                   : rea__term_id(term) == REA__NARROW && !tracker->image->is_fixed);
         }
@@ -446,7 +446,7 @@ static rea__term rea__track_library_call(rea__tracker *tracker, rea_id callee,
     case REA__MOVES_BYTES:
         rea__copy_memory(tracker, first, rea__known_argument(tracker, 1), REA__UNKNOWN_TERM);
         return result;
-    case REA__RETURNS_CODE: return rea__either(tracker, result, REA__FOREIGN_TERM);
+    case REA__RETURNS_CODE: return rea__either_term(tracker, result, REA__FOREIGN_TERM);
     default: return result;
     }
 }
@@ -464,8 +464,8 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         if (tracker->is_recording)
             rea__release_arguments(tracker, signature,
                                    is_foreign ? REA__FOREIGN_TERM : REA__ESCAPED_TERM, target);
-        return rea__either(tracker, rea__typed_result(tracker, signature, 0),
-                           is_foreign ? REA__FOREIGN_TERM : 0);
+        return rea__either_term(tracker, rea__typed_result(tracker, signature, 0),
+                                is_foreign ? REA__FOREIGN_TERM : 0);
     }
     rea_id module = context->graph->functions.items[callee].module;
     if (context->library_kinds[callee] != REA__LIBRARY_UNKNOWN)
@@ -475,7 +475,7 @@ static rea__term rea__track_site(rea__tracker *tracker, const rea__site *site, r
         rea__has_types(context, module) != rea__has_types(context, tracker->summary->module)) {
         if (tracker->is_recording)
             rea__release_arguments(tracker, REA__NO_TYPE, REA__FOREIGN_TERM, 0);
-        return rea__either(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
+        return rea__either_term(tracker, rea__opaque_result(tracker), REA__FOREIGN_TERM);
     }
     if (tracker->is_recording) rea__pass_arguments(tracker, callee);
     return rea__typed_result(tracker, rea__signature_of(context, callee),
@@ -492,8 +492,8 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
          i++) {
         rea_id callee =
             rea__function_of(tracker->context->graph->program, routine->sites[i].target);
-        result = rea__either(tracker, result,
-                             rea__track_site(tracker, &routine->sites[i], target, address));
+        result = rea__either_term(tracker, result,
+                                  rea__track_site(tracker, &routine->sites[i], target, address));
         keeps |= rea__may_keep_registers(tracker, callee);
         has_result &=
             callee != REA_NONE &&
@@ -515,13 +515,13 @@ void rea__track_call(rea__tracker *tracker, rea__term target, rea__term address)
         memset(state + REA__GENERAL_COUNT, 0,
                (tracker->first_slot - REA__GENERAL_COUNT) * sizeof *state);
     /* A result of two words comes back in rdx too. */
-    state[REA__RAX] = rea__either(tracker, has_result ? 0 : state[REA__RAX], result);
+    state[REA__RAX] = rea__either_term(tracker, has_result ? 0 : state[REA__RAX], result);
     bool is_one_word =
         rea__term_kind_of(result) != REA__TERM_OPAQUE && rea__term_kind_of(result) != REA__TERM_SET;
     if (!tracker->image->is_windows || tracker->word == 4)
         state[REA__RDX] = keeps && is_one_word
                               ? state[REA__RDX]
-                              : rea__either(tracker, state[REA__RDX], REA__UNKNOWN_TERM);
+                              : rea__either_term(tracker, state[REA__RDX], REA__UNKNOWN_TERM);
     for (size_t i = 0; i < tracker->slots.count && tracker->slots.items[i].key < REA__FRAME_BIAS;
          i++)
         if (!tracker->slots.items[i].is_loaded && tracker->slots.items[i].is_pushed)

@@ -81,7 +81,7 @@ void rea__summarize_data(rea__tracker *tracker, rea__pointer_summary *summary, c
     for (uint64_t place = start + (0 - start) % word; place + word <= end; place += word) {
         uint64_t value = rea__load(segment->bytes + (place - segment->start), word);
         rea__term term = value ? rea__term_of_address(tracker->context, summary->module, value) : 0;
-        if (!term || rea__is_literal(term)) continue;
+        if (!term || rea__is_literal_term(term)) continue;
         rea_reference reference = {place, summary->module, REA_NONE, REA_NONE};
         if (rea__term_kind_of(term) == REA__TERM_FUNCTION &&
             ((slots && rea__slot_at(image, slots, place) >= 0 &&

@@ -223,8 +223,8 @@ void rea__survey_function(rea__tracker *tracker) {
             rea_id taken =
                 rea__function_of(tracker->context->graph->program, routine->takings[taking].target);
             if (taken != REA_NONE && routine->takings[taking].address == insn->insn.address)
-                facts[i].taken = rea__either(tracker, facts[i].taken,
-                                             rea__plain_term(REA__TERM_FUNCTION, taken));
+                facts[i].taken = rea__either_term(tracker, facts[i].taken,
+                                                  rea__plain_term(REA__TERM_FUNCTION, taken));
         }
         for (uint32_t r = 0; cfg->blocks[insn->block].first == i && r < REA__GENERAL_COUNT; r++)
             multiples[r].root = r, multiples[r].factor = 1;

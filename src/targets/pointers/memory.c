@@ -60,7 +60,7 @@ void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to) {
 }
 
 /* The terms of a set that is too large go into a cell of the function's own. */
-rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b) {
+rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b) {
     if (a == b || !a || !b) return a | b;
     rea__term overflow = rea__term_for(REA__TERM_RESULT,
                                        tracker->summary->function & (REA__MOST_TERM_IDS - 1), 1, 0);
@@ -100,7 +100,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
     REA__EACH_TERM(term, &tracker->sets, value) {
         rea__term_kind kind = rea__term_kind_of(term);
         rea_id id = rea__term_id(term);
-        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal(amount))
+        if (kind == REA__TERM_NUMBER && id != REA__WIDE && !rea__is_literal_term(amount))
             id = rea__term_id(amount) == REA__NARROW && id != REA__LARGE_LITERAL ? REA__NARROW
                                                                                  : REA__WIDE;
         if (kind <= REA__TERM_OPAQUE) {
@@ -110,7 +110,7 @@ rea__term rea__moved_by(rea__tracker *tracker, rea__term value, rea__term amount
             rea__record_flow(tracker, term, REA__ESCAPED_TERM);
             term = REA__UNKNOWN_TERM;
         }
-        result = rea__either(tracker, result, term);
+        result = rea__either_term(tracker, result, term);
     }
     return result;
 }
@@ -165,7 +165,7 @@ rea__term rea__as_pointer_to(rea__tracker *tracker, rea__term value, rea_id type
         else if (kind == REA__TERM_OPAQUE || term == REA__UNKNOWN_TERM ||
                  (kind == REA__TERM_NUMBER && rea__term_id(term) == REA__WIDE))
             term = cast;
-        result = rea__either(tracker, result, term);
+        result = rea__either_term(tracker, result, term);
     }
     return result;
 }
@@ -191,7 +191,7 @@ typedef struct rea__word_access {
 } rea__word_access;
 
 static void rea__access_loads(rea__word_access *access, rea__term term) {
-    if (!access->is_store) access->value = rea__either(access->tracker, access->value, term);
+    if (!access->is_store) access->value = rea__either_term(access->tracker, access->value, term);
 }
 
 static void rea__access_untyped(rea__word_access *access) {
@@ -291,7 +291,7 @@ static void rea__access_frame(rea__word_access *access, rea__term term, bool is_
     rea__term *kept =
         slot ? &tracker->state[tracker->first_slot + (size_t)(slot - tracker->slots.items)] : NULL;
     if (kept && access->is_store)
-        *kept = is_sure ? access->value : rea__either(tracker, *kept, access->value);
+        *kept = is_sure ? access->value : rea__either_term(tracker, *kept, access->value);
     bool is_private = slot && !slot->is_aliased, is_typed = false, is_lost = false;
     for (const rea__binding_note *local = tracker->locals.items; local < REA__END(tracker->locals);
          local++) {
@@ -393,11 +393,11 @@ void rea__copy_memory(rea__tracker *tracker, rea__term to, rea__term from, rea__
     if (!tracker->is_recording || (to == from && rea__term_kind_of(to) == REA__TERM_POINTER))
         return;
     uint64_t bytes =
-        rea__is_literal(size)
+        rea__is_literal_term(size)
             ? (uint64_t)rea__term_offset(size)
             : REA__MAX(REA__MAX(rea__bytes_left(tracker, to), rea__bytes_left(tracker, from)),
                        tracker->word);
-    bool is_whole = rea__is_literal(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
+    bool is_whole = rea__is_literal_term(size) && bytes <= MOST_BYTES && bytes % tracker->word == 0;
     if (!is_whole) {
         rea__record_flow(tracker, to, REA__UNTYPED_USE);
         rea__record_flow(tracker, from, REA__UNTYPED_USE);

@@ -189,7 +189,7 @@ REA__INTERNAL void rea__track_call(rea__tracker *tracker, rea__term target, rea_
 REA__INTERNAL void rea__track_return(rea__tracker *tracker);
 
 /* memory.c */
-REA__INTERNAL rea__term rea__either(rea__tracker *tracker, rea__term a, rea__term b);
+REA__INTERNAL rea__term rea__either_term(rea__tracker *tracker, rea__term a, rea__term b);
 REA__INTERNAL void rea__record_flow(rea__tracker *tracker, rea__term value, rea__term to);
 REA__INTERNAL rea__term rea__term_of_address(const rea__pointer_context *context, rea_id module,
                                              uint64_t address);

@@ -100,7 +100,9 @@ REA__HOT rea__term rea__literal_term(int64_t number) {
                 : rea__number_term(REA__LARGE_LITERAL, 1);
 }
 
-REA__HOT bool rea__is_literal(rea__term value) { return value >> 20 == rea__literal_term(0) >> 20; }
+REA__HOT bool rea__is_literal_term(rea__term value) {
+    return value >> 20 == rea__literal_term(0) >> 20;
+}
 
 /* The sets of one function. Each is a length and then its terms, in rising order. */
 typedef struct rea__term_sets {

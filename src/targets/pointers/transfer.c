@@ -22,7 +22,7 @@ static rea__term rea__register_term(const rea__tracker *tracker, unsigned place)
 /* A value as a number that is multiplied by `factor`. */
 static rea__term rea__as_amount(rea__tracker *tracker, rea__term value, int64_t factor) {
     uint64_t size = (uint64_t)(factor < 0 ? -factor : factor), stride = 0;
-    if (rea__is_literal(value) && size <= INT32_MAX)
+    if (rea__is_literal_term(value) && size <= INT32_MAX)
         return rea__literal_term(rea__term_offset(value) * factor);
     rea__number_kind kind = REA__NARROW;
     REA__EACH_TERM(term, &tracker->sets, value) {
@@ -60,7 +60,7 @@ static rea__term rea__spelled_term(rea__tracker *tracker, int64_t number, unsign
     rea_id module = tracker->summary->module;
     uint64_t mask = rea__mask(tracker->word);
     if (size == tracker->word && image->got && tracker->is_recording &&
-        !rea__is_literal(rea__literal_term(number * 512)))
+        !rea__is_literal_term(rea__literal_term(number * 512)))
         rea__record_flow(
             tracker,
             rea__term_of_address(tracker->context, module, (image->got + (uint64_t)number) & mask),
@@ -91,7 +91,7 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
             /* Small offsets from a parameter are common, and lose nothing that a load could keep.
              */
             if (rea__is_cell(base) && shape->op != REA__OP_LEA && shape->index == REA__ABSENT &&
-                rea__is_literal(address))
+                rea__is_literal_term(address))
                 return base;
             address = rea__sum_of(tracker, base, address);
         }
@@ -106,7 +106,8 @@ static rea__term rea__operand_address(rea__tracker *tracker) {
 static rea__term rea__narrowed(rea__tracker *tracker, rea__term value, unsigned bytes) {
     if (bytes >= tracker->word || (bytes == 4 && tracker->image->is_fixed)) return value;
     bool is_number = rea__term_kind_of(value) == REA__TERM_NUMBER;
-    if (is_number && (rea__term_id(value) == REA__RAW || (rea__is_literal(value) && bytes == 4)))
+    if (is_number &&
+        (rea__term_id(value) == REA__RAW || (rea__is_literal_term(value) && bytes == 4)))
         return value;
     return rea__number_term(REA__NARROW, is_number && bytes == 4 && !rea__term_offset(value)
                                              ? REA__MAX(rea__term_stride(value), 1u)
@@ -187,8 +188,9 @@ static void rea__track_vector(rea__tracker *tracker, const rea__vector_move *mov
                                                 : shape->width;
     for (unsigned at = 0; !move->size && at < tracker->lanes * word; at += word) {
         if (move->from != REA__MEMORY || at + word <= shape->memory_width)
-            mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
-        mixed = rea__either(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
+            mixed =
+                rea__either_term(tracker, mixed, rea__read_lane(tracker, move->from, address, at));
+        mixed = rea__either_term(tracker, mixed, rea__read_lane(tracker, move->rest, address, at));
     }
     if (move->computes) mixed = rea__moved_by(tracker, mixed, rea__number_term(REA__WIDE, 1));
     for (unsigned at = 0; at + word <= REA__MIN(to_bytes, 16 * word); at += word) {
@@ -256,7 +258,7 @@ static void rea__track_other(rea__tracker *tracker) {
             is_narrow ? rea__number_term(REA__NARROW, 1) : REA__UNKNOWN_TERM;
 }
 
-static rea__term rea__arithmetic(rea__tracker *tracker, rea__term old, rea__term source) {
+static rea__term rea__term_arithmetic(rea__tracker *tracker, rea__term old, rea__term source) {
     const rea__insn *insn = &tracker->insn->insn;
     const rea__shape *shape = &insn->shape;
     switch (shape->op) {
@@ -312,7 +314,7 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
     case REA__OP_LEAVE: tracker->state[REA__RBP] = 0; return;
     case REA__OP_SET_IF: source = rea__number_term(REA__NARROW, 1); break;
     case REA__OP_MOVE_IF:
-        source = rea__either(tracker, rea__register_term(tracker, shape->to), source);
+        source = rea__either_term(tracker, rea__register_term(tracker, shape->to), source);
         break;
     case REA__OP_EXCHANGE:
         if (shape->to == REA__MEMORY) {
@@ -331,8 +333,8 @@ static void rea__track_instruction(rea__tracker *tracker, const rea__insn_facts 
         if (facts->multiple)
             source = rea__number_term(REA__WIDE, facts->multiple);
         else if (!facts->taken || shape->op != REA__OP_ADD)
-            source =
-                rea__arithmetic(tracker, rea__read_place(tracker, shape->to, shape->width), source);
+            source = rea__term_arithmetic(
+                tracker, rea__read_place(tracker, shape->to, shape->width), source);
     }
     rea__write_place(tracker, shape->to, shape->width, source);
 }
@@ -403,7 +405,7 @@ static bool rea__join_pointers(void *context, void *opaque, const void *from) {
     for (size_t i = 0; i < tracker->location_count; i++) {
         rea__term other = ((const rea__term *)from)[i];
         if (into[i] == other || !other) continue;
-        rea__term united = rea__either(tracker, into[i], other);
+        rea__term united = rea__either_term(tracker, into[i], other);
         has_changed |= united != into[i];
         into[i] = united;
     }
@@ -417,12 +419,12 @@ static bool rea__cross_pointers(void *context, const rea__cfg *cfg, const rea__c
     (void)cfg;
     if (edge->kind == REA__EDGE_THROW) state[REA__RAX] = state[REA__RDX] = REA__UNKNOWN_TERM;
     for (size_t i = 0; edge->kind == REA__EDGE_GUESSED && i < REA__GENERAL_COUNT; i++)
-        state[i] = rea__either(tracker, state[i], REA__UNKNOWN_TERM);
+        state[i] = rea__either_term(tracker, state[i], REA__UNKNOWN_TERM);
     return true;
 }
 
 /* An argument on the stack that a pointer reaches is in memory from the start. */
-static void rea__enter_function(rea__tracker *tracker, rea__term *state) {
+static void rea__seed_entry_terms(rea__tracker *tracker, rea__term *state) {
     const rea__abi *abi = tracker->cfg->abi;
     rea_id f = tracker->summary->function;
     tracker->state = state;
@@ -478,7 +480,7 @@ void rea__summarize_pointers(rea__tracker *tracker, rea__pointer_summary *summar
 
     size_t size = tracker->location_count * sizeof(rea__term);
     rea__term *entry = REA__NEW(arena, rea__term, tracker->location_count);
-    rea__enter_function(tracker, entry);
+    rea__seed_entry_terms(tracker, entry);
     tracker->is_recording = false;
     rea__domain domain = {
         size, false, rea__transfer_pointers, rea__join_pointers, rea__cross_pointers, tracker};
