@@ -9667,6 +9667,20 @@ REA__INTERNAL void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *te
 
 REA__INTERNAL rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *function);
 
+#define REA__NO_BASE (-2)
+
+/* x86's number for a DWARF register, or REA__NO_BASE. The two differ on x86-64. */
+REA__INTERNAL int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number);
+
+/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
+REA__INTERNAL rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
+                                                    const Dwarf_Op *end,
+                                                    const rea__variable_slot *frame);
+REA__INTERNAL rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function);
+
+/* The length of one dimension of an array. Returns false if it is not constant. */
+REA__INTERNAL bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count);
+
 /* A type as C, or in a Rust unit as Rust, spells it. NULL stands for void. */
 REA__INTERNAL const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type);
 
@@ -10555,7 +10569,7 @@ rea__reader rea__dwarf_as_elf(rea__dwarf *dwarf, rea__reader pe) {
 #define REA__MOST_TYPE_LAYERS 64
 
 /* The elements in one dimension of an array. False when only a run knows, or nothing tells. */
-static bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count) {
+bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count) {
     Dwarf_Attribute value;
     Dwarf_Word bound;
     Dwarf_Die unit;
@@ -10998,18 +11012,14 @@ rea__dwarf_function *rea__dwarf_function_at(rea__dwarf *dwarf, uint64_t address)
 
 #ifdef REA_WITH_LIBDW
 
-#define REA__NO_BASE (-2)
-
-/* x86's number for a DWARF register. The two differ on x86-64. */
-static int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
+int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
     static const uint8_t first_eight[] = {0, 2, 1, 3, 6, 7, 5, 4};
     if (number >= dwarf->image->bits / 4) return REA__NO_BASE;
     return dwarf->image->bits == 64 && number < 8 ? first_eight[number] : (int)number;
 }
 
-/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
-static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
-                                             const Dwarf_Op *end, const rea__variable_slot *frame) {
+rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
+                                      const Dwarf_Op *end, const rea__variable_slot *frame) {
     rea__variable_slot slot = {{0, 0}, 0, 0, REA__NO_BASE, false};
     if (op == end) return slot;
     if (op->atom == DW_OP_fbreg) {
@@ -11036,7 +11046,7 @@ static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwar
     return slot;
 }
 
-static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function) {
+rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function) {
     rea__variable_slot none = {{0, 0}, 0, 0, REA__NO_BASE, true}, base = none;
     Dwarf_Attribute value;
     Dwarf_Op *ops;

@@ -156,6 +156,20 @@ REA__INTERNAL void rea__dwarf_find_inlined(rea__dwarf *dwarf, rea__name_test *te
 
 REA__INTERNAL rea__variables rea__dwarf_variables(rea__dwarf *dwarf, rea__dwarf_function *function);
 
+#define REA__NO_BASE (-2)
+
+/* x86's number for a DWARF register, or REA__NO_BASE. The two differ on x86-64. */
+REA__INTERNAL int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number);
+
+/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
+REA__INTERNAL rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
+                                                    const Dwarf_Op *end,
+                                                    const rea__variable_slot *frame);
+REA__INTERNAL rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function);
+
+/* The length of one dimension of an array. Returns false if it is not constant. */
+REA__INTERNAL bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count);
+
 /* A type as C, or in a Rust unit as Rust, spells it. NULL stands for void. */
 REA__INTERNAL const char *rea__type_name(rea__dwarf *dwarf, const Dwarf_Die *type);
 

@@ -7,7 +7,7 @@
 #define REA__MOST_TYPE_LAYERS 64
 
 /* The elements in one dimension of an array. False when only a run knows, or nothing tells. */
-static bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count) {
+bool rea__dimension_of(Dwarf_Die *subrange, uint64_t *count) {
     Dwarf_Attribute value;
     Dwarf_Word bound;
     Dwarf_Die unit;

@@ -4,18 +4,14 @@
 
 #ifdef REA_WITH_LIBDW
 
-#define REA__NO_BASE (-2)
-
-/* x86's number for a DWARF register. The two differ on x86-64. */
-static int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
+int rea__register_from_dwarf(const rea__dwarf *dwarf, unsigned number) {
     static const uint8_t first_eight[] = {0, 2, 1, 3, 6, 7, 5, 4};
     if (number >= dwarf->image->bits / 4) return REA__NO_BASE;
     return dwarf->image->bits == 64 && number < 8 ? first_eight[number] : (int)number;
 }
 
-/* The slot whose address an expression gives. `frame` is what DW_OP_fbreg counts from. */
-static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
-                                             const Dwarf_Op *end, const rea__variable_slot *frame) {
+rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwarf_Op *op,
+                                      const Dwarf_Op *end, const rea__variable_slot *frame) {
     rea__variable_slot slot = {{0, 0}, 0, 0, REA__NO_BASE, false};
     if (op == end) return slot;
     if (op->atom == DW_OP_fbreg) {
@@ -42,7 +38,7 @@ static rea__variable_slot rea__slot_named_by(const rea__dwarf *dwarf, const Dwar
     return slot;
 }
 
-static rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function) {
+rea__variable_slot rea__frame_base_of(const rea__dwarf *dwarf, Dwarf_Die *function) {
     rea__variable_slot none = {{0, 0}, 0, 0, REA__NO_BASE, true}, base = none;
     Dwarf_Attribute value;
     Dwarf_Op *ops;
