@@ -12422,7 +12422,6 @@ typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     const rea__abi *abi;
     unsigned word;       /* bytes in an address */
-    bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
     bool trusts_slots;   /* take every durable slot for a spill; not for proofs */
     bool has_aligned;    /* a step has rounded down an address on the stack */
     rea__window *window; /* may be NULL */
@@ -12430,8 +12429,8 @@ typedef struct rea__machine {
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {
-        image, rea__abi_for(image, bits), bits / 8, false, false, false, NULL, rea__unknown()};
+    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, false, NULL,
+                            rea__unknown()};
     return machine;
 }
 
@@ -12871,7 +12870,7 @@ REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsign
 static rea__value rea__tagged_operand(const rea__machine *machine, rea__state *state,
                                       const rea__insn *insn, unsigned place, unsigned width,
                                       unsigned part) {
-    if (!machine->is_light) rea__tag_register(state, insn, place, width, part);
+    rea__tag_register(state, insn, place, width, part);
     return rea__operand(machine, state, insn, place, width);
 }
 
@@ -13074,7 +13073,7 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
     if (is_stale) result = rea__from_stale(result);
     machine->has_aligned |= shape->op == REA__OP_AND && result.kind == REA__STACK;
     rea__write_result(machine, state, insn, result);
-    if (machine->is_light || is_stale) return;
+    if (is_stale) return;
     /* `dec` leaves the carry alone. */
     if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
         rea__set_flags(state, a, b, shape->width);
@@ -13085,7 +13084,6 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
 static void rea__step_compare(rea__machine *machine, rea__state *state, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     state->known &= ~REA__FLAGS;
-    if (machine->is_light) return;
     if (shape->op == REA__OP_TEST && shape->to != shape->from) {
         rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
         rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
@@ -13108,7 +13106,7 @@ static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
     state->known &= ~REA__FLAGS;
     rea__value bits = rea__register(state, shape->to),
                index = rea__operand(machine, state, insn, shape->from, 1);
-    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light &&
+    if (rea__is_constant(&bits) && rea__is_constant(&index) &&
         !((bits.flags | index.flags) & REA__STALE))
         rea__set_flags(state, rea__constant(0),
                        rea__constant(bits.low >> index.low % (8 * shape->width) & 1),
@@ -13424,7 +13422,6 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     slot.is_durable = location.is_on_stack && width == machine->word &&
                       (value.kind == REA__STACK || rea__is_return_address(&value) ||
                        rea__is_data_address(machine, &value));
-    if (machine->is_light && !slot.is_durable) return;
     uint32_t least = 0;
     for (uint32_t i = 0; i < state->slot_count; i++) {
         if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {
@@ -14170,10 +14167,8 @@ REA__INTERNAL const char *rea__dump_cfg(rea__arena *arena, const rea__cfg *cfg);
 
 
 typedef enum rea__level {
-    REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
-                     */
-    REA__ADDRESSES, /* also the registers and spills that hold addresses, on the stack or in the
-                       image */
+    REA__HEIGHTS, /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
+                   */
     REA__EVERYTHING
 } rea__level;
 
@@ -14311,8 +14306,6 @@ typedef struct rea__doubt {
 
 /* Code of the function in hand whose nodes are found by their offset from `start`. */
 typedef struct rea__area {
-    rea__region region;
-    uint64_t start;
     const uint8_t *code; /* at `start` */
     /* A node's id plus `first_serial`, or a leaf of the decoder's trie for an instruction that has
      * no node yet. Less is left from an earlier walk. */
@@ -14320,11 +14313,7 @@ typedef struct rea__area {
     size_t looked_ahead; /* the offset up to which there may be leaves */
     size_t skim_limit;   /* the offset up to which decoding needs no further check */
     size_t first_landing, landing_count; /* those of its region */
-    bool is_absorbed; /* a jump has been found to stay in the function by going there */
 } rea__area;
-
-#define REA__MOST_AREAS 4
-#define REA__JUMP_PLACES 4096u
 
 /* For one thread. It keeps its memory and caches from one walk to the next. */
 typedef struct rea__walker {
@@ -14370,16 +14359,13 @@ typedef struct rea__walker {
     int64_t work;          /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    rea__area areas[REA__MOST_AREAS]; /* that of `home` is first */
-    size_t area_count;
+    rea__area area;
     size_t last_landing; /* among those of an area; only a hint */
     uint32_t first_serial;
     int64_t floors[REA__ABSENT + 1];
     /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
      * jumps and what may spell out an address. */
     rea__ids aside, jumps, spellers;
-    uint32_t jump_to[REA__JUMP_PLACES +
-                     1];  /* by the low bits of an address: the serial of a jump to it */
     rea__map distant;     /* node by address, outside the areas */
     rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
@@ -14463,15 +14449,12 @@ REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
     return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
 }
 
-/* The node at an address outside the first area; else no valid id. */
-REA__INTERNAL rea_id rea__known_far_node(const rea__walker *walker, uint64_t address);
-
 /* The reached node at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
     uint64_t offset = address - walker->entry.address;
-    const rea__ids *index = &walker->areas->index;
+    const rea__ids *index = &walker->area.index;
     rea_id id = offset < index->count ? index->items[offset] - walker->first_serial
-                                      : rea__known_far_node(walker, address);
+                                      : rea__map_get(&walker->distant, address);
     return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
 }
 
@@ -14568,18 +14551,6 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
-/* The shape at an address in the function's segment if the cache has it, which is quicker to tell;
- * else NULL. */
-REA__HOT const rea__shape *rea__cached_shape(const rea__walker *walker, uint64_t address) {
-    const rea__segment *segment = walker->home.segment;
-    if (!segment || segment->size < REA__DECODE_WINDOW ||
-        address - segment->start > segment->size - REA__DECODE_WINDOW)
-        return NULL;
-    uint32_t leaf =
-        rea__trie_find(walker->decoder->trie.items, segment->bytes + (address - segment->start));
-    return leaf ? &rea__template_of(walker->decoder->templates.items, leaf)->shape : NULL;
-}
-
 /* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
 REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
 
@@ -14631,11 +14602,10 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
     walker->must_restart |= walker->is_trial;
 }
 
-REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
-    /* The level between follows only 64-bit registers. */
-    if (walker->machine.word == 4) level = REA__EVERYTHING;
-    if (walker->next_level >= level) return;
-    walker->next_level = level;
+/* Asks for a pass with the full evaluator. */
+REA__INLINE void rea__raise_level(rea__walker *walker) {
+    if (walker->next_level == REA__EVERYTHING) return;
+    walker->next_level = REA__EVERYTHING;
     walker->joins_heights = false;
     walker->must_restart = true;
 }
@@ -14709,34 +14679,20 @@ REA__INTERNAL void rea__open_home(rea__walker *walker);
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 
-/* The area whose region holds an address, or NULL. */
-REA__HOT rea__area *rea__area_of(rea__walker *walker, uint64_t address) {
-    for (rea__area *area = walker->areas; area < walker->areas + walker->area_count; area++)
-        if (rea__within(address, area->region.start, area->region.end)) return area;
-    return NULL;
-}
-
-REA__HOT rea_id rea__node_in(rea__walker *walker, rea__area *area, uint64_t address) {
-    uint32_t *place = &area->index.items[address - area->start];
-    rea_id id = *place - walker->first_serial;
-    if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, area->region.segment, address, *place);
-    *place = id + walker->first_serial;
-    return id;
+REA__HOT bool rea__is_home(const rea__walker *walker, uint64_t address) {
+    return rea__within(address, walker->home.start, walker->home.end);
 }
 
 /* The node at an address in code, decoded if it is new. That may move the other nodes. */
 REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
-    return address - walker->entry.address < walker->areas->index.count
-               ? rea__node_in(walker, walker->areas, address)
-               : rea__far_node(walker, address);
-}
-
-/* Whether a jump to an address is sure to stay in the function, from what earlier ones showed. */
-REA__HOT bool rea__is_surely_inside(rea__walker *walker, uint64_t target) {
-    if (rea__within(target, walker->inside.start, walker->inside.end)) return true;
-    const rea__area *area = rea__area_of(walker, target);
-    return area && area->is_absorbed && target != area->start;
+    uint64_t offset = address - walker->entry.address;
+    if (offset >= walker->area.index.count) return rea__far_node(walker, address);
+    uint32_t *place = &walker->area.index.items[offset];
+    rea_id id = *place - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, walker->home.segment, address, *place);
+    *place = id + walker->first_serial;
+    return id;
 }
 
 typedef struct rea__landings {
@@ -14746,11 +14702,10 @@ typedef struct rea__landings {
 
 /* Landings among which are all of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__walker *walker, uint64_t address) {
-    const rea__area *area = rea__area_of(walker, address);
     rea__landings landings = {walker->image->landings.items, walker->image->landings.count};
-    if (!area || !landings.count) return landings;
-    landings.items += area->first_landing;
-    landings.count = area->landing_count;
+    if (!landings.count || !rea__is_home(walker, address)) return landings;
+    landings.items += walker->area.first_landing;
+    landings.count = walker->area.landing_count;
     return landings;
 }
 
@@ -14845,9 +14800,6 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 /* Runs those nodes on the state before the first. */
 REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
-/* The state before a node along one way from the entry, which all ways together cannot improve.
- * Returns false when that would cost too much, or the way is a guess. */
-REA__INTERNAL bool rea__replay_from_entry(rea__walker *walker, rea_id node, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -15035,9 +14987,6 @@ REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 REA__INTERNAL bool rea__spares_registers(const rea__walker *walker);
 
 /* ---- loops.c ---- */
-
-/* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
-REA__INTERNAL bool rea__is_stack_loop(const rea__walker *walker, rea_id branch);
 
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
@@ -15566,41 +15515,38 @@ bool rea__join_bits(void *context, void *into, const void *from) {
 }
 
 /* ---- src/flow/areas.c ---- */
-/* Finding the node at an address. The code after the entry, and each cold part that has an extent,
- * is an area, with an index by offset. A map holds the nodes that lie elsewhere. */
+/* Finding the node at an address. The code after the entry has an index by offset, and a map holds
+ * the nodes that lie elsewhere. */
 
 /* With no extent an area is small at first, since the next sure start may be far beyond the
  * function's end. */
 #define REA__FIRST_AREA ((uint64_t)1 << 14)
 #define REA__LARGEST_AREA ((uint64_t)1 << 22)
-/* A cold part becomes an area once it has a node for so many bytes, since many functions may lead
- * into one that is large. */
-#define REA__BYTES_PER_FAR_NODE 1024u
 
-/* `has_nodes` is false when there are surely none in the bytes that it gains. */
-static void rea__widen_area(rea__walker *walker, rea__area *area, uint64_t wanted, bool has_nodes) {
+static void rea__widen_area(rea__walker *walker, uint64_t wanted) {
+    rea__area *area = &walker->area;
+    const uint64_t start = walker->entry.address;
     rea__ids *index = &area->index;
     size_t had = index->capacity, old = index->count,
-           size = (size_t)REA__MIN(wanted, area->region.end - area->start);
+           size = (size_t)REA__MIN(wanted, walker->home.end - start);
     REA__RESERVE(walker->arena, *index, size);
     if (index->capacity > had)
         memset(index->items + had, 0, (index->capacity - had) * sizeof(rea_id));
     index->count = size;
 
-    const rea__segment *segment = area->region.segment;
-    size_t room = segment->size - (size_t)(area->start - segment->start);
+    const rea__segment *segment = walker->home.segment;
+    size_t room = segment->size - (size_t)(start - segment->start);
     area->skim_limit = REA__MIN(size, room - REA__MIN(room, (size_t)REA__DECODE_WINDOW));
     /* Many guesses may share a region, and each take little of it. */
-    bool is_all_its_own = area != walker->areas ||
-                          (walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
-                                                          : walker->home.entry == walker->entry_id);
+    bool is_all_its_own = walker->home.entry == REA_NONE ? walker->entry.flags & REA__SURE
+                                                         : walker->home.entry == walker->entry_id;
     if (is_all_its_own && area->skim_limit > old) {
         area->looked_ahead = area->skim_limit;
         rea__look_ahead(walker->decoder, area->code + old, area->looked_ahead - old,
                         index->items + old);
     }
-    for (rea_id id = 0; has_nodes && id < walker->nodes.count; id++) {
-        uint64_t offset = walker->nodes.items[id].insn.address - area->start;
+    for (rea_id id = 0; id < walker->nodes.count; id++) {
+        uint64_t offset = walker->nodes.items[id].insn.address - start;
         if (offset - old < size - old) index->items[offset] = id + walker->first_serial;
     }
 }
@@ -15610,6 +15556,7 @@ static void rea__widen_area(rea__walker *walker, rea__area *area, uint64_t wante
 static size_t rea__first_landing(const rea__image *image, uint64_t address, size_t hint) {
     const rea__landing *landings = image->landings.items;
     size_t count = image->landings.count, reach = 4;
+    if (!count) return 0;
     if (hint > count || (hint && landings[hint - 1].start >= address)) hint = 0;
     for (; hint + reach < count && landings[hint + reach].start < address; reach *= 4)
         hint += reach;
@@ -15617,82 +15564,47 @@ static size_t rea__first_landing(const rea__image *image, uint64_t address, size
                                   address);
 }
 
-static void rea__open_area(rea__walker *walker, const rea__region *region, uint64_t start) {
-    rea__area *area = &walker->areas[walker->area_count++];
-    area->region = *region;
-    area->start = start;
-    area->code = region->segment->bytes + (start - region->segment->start);
-    area->is_absorbed = false;
-    size_t end = area->first_landing + area->landing_count;
-    area->first_landing = area->landing_count = 0;
-    if (walker->image->landings.count) {
-        area->first_landing = rea__first_landing(walker->image, region->start, end);
-        area->landing_count = rea__first_landing(walker->image, region->end, area->first_landing) -
-                              area->first_landing;
-    }
-    rea__widen_area(walker, area, region->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA,
-                    walker->distant.count != 0);
-}
-
 void rea__open_home(rea__walker *walker) {
+    rea__area *area = &walker->area;
+    const rea__region *home = &walker->home;
     walker->first_serial += (uint32_t)walker->nodes.count;
     bool starts_over = !walker->first_serial || walker->first_serial > INT32_MAX / 2;
-    if (starts_over) {
-        walker->first_serial = 1;
-        REA__ZERO(walker->jump_to);
-    }
-    for (rea__area *area = walker->areas; area < walker->areas + REA__MOST_AREAS; area++) {
-        size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
-        if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
-        area->index.count = area->looked_ahead = 0;
-    }
+    if (starts_over) walker->first_serial = 1;
+    size_t stale = starts_over ? area->index.capacity : area->looked_ahead;
+    if (stale && area->index.capacity) memset(area->index.items, 0, stale * sizeof(rea_id));
+    area->index.count = area->looked_ahead = walker->nodes.count = 0;
     rea__map_clear(walker->arena, &walker->distant);
-    walker->nodes.count = walker->area_count = 0;
-
     if (rea__decoder_size(walker->decoder) > walker->largest_cache && walker->decoder->arena)
         rea__decoder_forget(walker->decoder);
-    rea__open_area(walker, &walker->home, walker->entry.address);
+
+    area->code = home->segment->bytes + (walker->entry.address - home->segment->start);
+    area->first_landing =
+        rea__first_landing(walker->image, home->start, area->first_landing + area->landing_count);
+    area->landing_count =
+        rea__first_landing(walker->image, home->end, area->first_landing) - area->first_landing;
+    rea__widen_area(walker, home->entry == REA_NONE ? REA__FIRST_AREA : REA__LARGEST_AREA);
 }
 
 rea_id rea__far_node(rea__walker *walker, uint64_t address) {
-    for (size_t i = 1; i < walker->area_count; i++)
-        if (address - walker->areas[i].start < walker->areas[i].index.count)
-            return rea__node_in(walker, &walker->areas[i], address);
-    uint64_t wider = 4 * (uint64_t)walker->areas->index.count;
+    uint64_t wider = 4 * (uint64_t)walker->area.index.count;
     if (address - walker->entry.address < wider && wider <= REA__LARGEST_AREA &&
         address < walker->home.end) {
-        rea__widen_area(walker, walker->areas, wider, true);
-        return rea__node_in(walker, walker->areas, address);
+        rea__widen_area(walker, wider);
+        rea_id id = rea__map_get(&walker->distant, address);
+        if (id != REA_NONE) return id;
+        id = rea__new_node(walker, walker->home.segment, address, 0);
+        walker->area.index.items[address - walker->entry.address] = id + walker->first_serial;
+        return id;
     }
-    rea_id id = rea__map_get(&walker->distant, address);
-    if (id != REA_NONE) return id;
-    const rea__region *region = rea__region_of(walker, address);
-    uint64_t size = region->end - region->start;
-    if (region == &walker->away && walker->area_count < REA__MOST_AREAS &&
-        size <=
-            REA__MIN((walker->distant.count + 4) * REA__BYTES_PER_FAR_NODE, REA__LARGEST_AREA) &&
-        rea__is_own_part(walker, region)) {
-        rea__open_area(walker, region, region->start);
-        return rea__node_in(walker, &walker->areas[walker->area_count - 1], address);
-    }
-    id = rea__new_node(walker, region->segment, address, 0);
-    *rea__map_place(walker->arena, &walker->distant, address) = id;
+    uint32_t *place = rea__map_place(walker->arena, &walker->distant, address);
+    if (*place == REA_NONE)
+        *place = rea__new_node(walker, rea__region_of(walker, address)->segment, address, 0);
     walker->must_restart |= rea__is_too_far(walker);
-    return id;
-}
-
-rea_id rea__known_far_node(const rea__walker *walker, uint64_t address) {
-    for (const rea__area *area = walker->areas + 1; area < walker->areas + walker->area_count;
-         area++)
-        if (address - area->start < area->index.count)
-            return area->index.items[address - area->start] - walker->first_serial;
-    return rea__map_get(&walker->distant, address);
+    return *place;
 }
 
 const rea__region *rea__region_of(rea__walker *walker, uint64_t address) {
-    if (rea__within(address, walker->home.start, walker->home.end)) return &walker->home;
-    const rea__area *area = rea__area_of(walker, address);
-    if (area) return &area->region;
+    if (rea__is_home(walker, address)) return &walker->home;
     if (!rea__within(address, walker->away.start, walker->away.end))
         walker->away = rea__region_at(walker->module, address);
     return &walker->away;
@@ -16154,10 +16066,7 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
 
 rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__map *map = &walker->callee_at[walker->entry.module];
-    bool was_light = walker->machine.is_light;
-    walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
-    walker->machine.is_light = was_light;
     callee.called = address;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&
@@ -16264,8 +16173,7 @@ rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *cal
         effects.helper = callee->address;
     } else if (callee->moves_stack) {
         effects.kind = REA__TAKES_SIZE;
-    } else if (!walker->machine.is_light &&
-               rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
+    } else if (rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
                (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))) {
         effects.kind = REA__KEEPS_SIZE;
     }
@@ -16284,7 +16192,7 @@ void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
 
 /* Whether error(3) gets a status that makes it exit. */
 static bool rea__gets_exit_status(rea__walker *walker, const rea__state *state) {
-    rea__raise_level(walker, REA__EVERYTHING);
+    rea__raise_level(walker);
     rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
     if (walker->machine.word == 4) {
         rea__value top = rea__register(state, REA__RSP);
@@ -16317,7 +16225,7 @@ static bool rea__reads_own_address(rea__walker *walker, const rea__insn *call) {
     rea__insn next;
     rea__decode_at(walker, rea__insn_end(call), &next);
     if (next.shape.op == REA__OP_POP) return true;
-    return rea__within(next.address, walker->home.start, walker->home.end) && walker->entry.end;
+    return rea__is_home(walker, next.address) && walker->entry.end;
 }
 
 /* Finds the one callee, if there is one, and may rewrite the node. */
@@ -16410,21 +16318,14 @@ typedef struct rea__stray {
     bool meets_news;
 } rea__stray;
 
-/* A gap as it was when it was searched in vain. */
-typedef struct rea__barren_gap {
-    uint64_t start, end;
-    size_t taken_count; /* how many addresses in it code took */
-} rea__barren_gap;
-
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
     REA__ARRAY(rea__stray) strays;
-    REA__ARRAY(rea__barren_gap) barren; /* sorted */
-    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
-    rea__addresses news;                /* entries that walks so far may have gone over */
-    rea__addresses surely_taken; /* the aligned part of `taken` that cannot be mere numbers */
-    rea__map surely_taken_at;    /* index into that, by address */
-    rea__addresses taken;        /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__claim) claims; /* their code, sorted by start */
+    rea__addresses news;           /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;   /* the aligned part of `taken` that cannot be mere numbers */
+    rea__map surely_taken_at;      /* index into that, by address */
+    rea__addresses taken;          /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
     bool has_changed; /* some stray has */
 } rea__module_search;
@@ -17363,14 +17264,12 @@ typedef struct rea__gap {
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
     uint8_t worker;
-    uint32_t taken_count;            /* how many addresses in it code takes */
     uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
-    size_t next_barren, next_taken; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -17421,24 +17320,12 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
     return address;
 }
 
-/* Passes plain instructions by their cached shapes alone, and leaves the last one before `end`. */
-static uint64_t rea__skip_cached_code(rea__walker *walker, uint64_t address, uint64_t end) {
-    for (;;) {
-        const rea__shape *shape = rea__cached_shape(walker, address);
-        if (!shape || shape->traits & (REA__TRANSFERS | REA__PRIVILEGED) ||
-            end - address <= shape->length)
-            return address;
-        address += shape->length;
-    }
-}
-
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
 static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
                                         bool *is_code) {
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
-        if (*is_code) address = rea__skip_cached_code(walker, address, end);
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
@@ -17639,43 +17526,15 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
-/* Gaps are listed in order. */
-static uint32_t rea__count_taken(rea__gap_search *all, const rea__addresses *taken, uint64_t start,
-                                 uint64_t end) {
-    while (all->next_taken < taken->count && taken->items[all->next_taken] < start)
-        all->next_taken++;
-    size_t first = all->next_taken;
-    while (all->next_taken < taken->count && taken->items[all->next_taken] < end) all->next_taken++;
-    return (uint32_t)(all->next_taken - first);
-}
-
-/* No later round would find more there. */
-static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
-    rea__module_search *search = &analysis->searches[gap->module];
-    rea__barren_gap barren = {gap->start, gap->end, gap->taken_count};
-    REA__PUSH(&analysis->job->scratch, search->barren, barren);
-}
-
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          const rea__claim *before, rea_id after) {
     if (start >= end) return;
-    const rea__module_search *search = &all->analysis->searches[module];
-    uint32_t taken_count = rea__count_taken(all, &search->taken, start, end);
-    while (all->next_barren < search->barren.count &&
-           search->barren.items[all->next_barren].start < start)
-        all->next_barren++;
-    for (size_t i = all->next_barren;
-         i < search->barren.count && search->barren.items[i].start == start; i++)
-        if (search->barren.items[i].end == end &&
-            search->barren.items[i].taken_count == taken_count)
-            return;
     /* Cold code lies before its function, among that of others. */
     if (before && (before->is_table ||
                    before->start < all->analysis->facts->entries.items[before->entry].address))
         before = NULL;
     bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
-    rea__gap gap = {start,       end, module, before ? before->entry : REA_NONE, is_spoken_for, 0,
-                    taken_count, 0,   0};
+    rea__gap gap = {start, end, module, before ? before->entry : REA_NONE, is_spoken_for, 0, 0, 0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -17684,9 +17543,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     search->taken.count =
         rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
-    rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
-              sizeof(rea__barren_gap));
-    size_t next = all->next_barren = all->next_taken = 0;
+    size_t next = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
@@ -17716,16 +17573,6 @@ static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) 
     return true;
 }
 
-/* The finds that follow among those of a worker are mostly the next to be merged. */
-static void rea__prefetch_finds(const rea__gap_search *all, const rea__gap *gap, size_t index) {
-    if (index + 16 >= all->finds[gap->worker].count) return;
-    const rea__find *finds = all->finds[gap->worker].items + index;
-    REA__PREFETCH(finds[16].summary);
-    if (finds[8].summary)
-        rea__map_prefetch(&all->analysis->facts->modules[gap->module].entry_at,
-                          finds[8].summary->routine.address);
-}
-
 bool rea__search_gaps(rea__analysis *analysis) {
     rea__gap_search all;
     REA__ZERO(all);
@@ -17738,15 +17585,12 @@ bool rea__search_gaps(rea__analysis *analysis) {
     bool has_news = false;
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
-        size_t known = analysis->wave.count;
-        bool extends = false;
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
-            rea__prefetch_finds(&all, gap, gap->first_find + i);
             if (!summary) {
-                extends |= rea__extend_reach(analysis, before, find->end);
+                has_news |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address,
@@ -17756,8 +17600,6 @@ bool rea__search_gaps(rea__analysis *analysis) {
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }
-        if (!extends && analysis->wave.count == known) rea__note_barren(analysis, gap);
-        has_news |= extends;
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     for (size_t i = 0; i < REA__MAX_THREADS; i++)
@@ -18043,14 +17885,13 @@ static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from,
     if (walker->adopted == REA__MISFITS) return false;
     if (!is_level && !walker->joins_heights) {
         if (node->certainty || at.certainty)
-            rea__raise_level(walker, REA__EVERYTHING);
+            rea__raise_level(walker);
         else
             rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
         return false;
     }
     rea__heights old = rea__heights_of(node);
-    if (at.height > node->height && ++node->deepenings > 2)
-        rea__raise_level(walker, REA__EVERYTHING);
+    if (at.height > node->height && ++node->deepenings > 2) rea__raise_level(walker);
     node->height = REA__MAX(node->height, at.height);
     if (!is_level || at.certainty) node->certainty = REA__BOUNDED;
     if (node->frame_pointer != at.frame_pointer) node->frame_pointer = REA__NO_FRAME_POINTER;
@@ -18108,7 +17949,7 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
                        (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
     if (walker->is_strict && is_epilogue && !rea__has_frame_pointer(walker))
         rea__doubt_at(walker, "it leaves a frame that it did not enter", insn->address);
-    rea__raise_level(walker, REA__ADDRESSES);
+    rea__raise_level(walker);
 }
 
 /* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
@@ -18301,9 +18142,8 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         rea__follow_throw(walker, id);
         return REA_NONE;
     }
-    bool is_local = rea__is_surely_inside(walker, target) ||
-                    (at.height != (int64_t)walker->machine.word &&
-                     rea__within(target, walker->home.start, walker->home.end));
+    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
+                    (at.height != (int64_t)walker->machine.word && rea__is_home(walker, target));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
         return REA_NONE;
@@ -18326,13 +18166,13 @@ REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
  * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at,
-                          unsigned word) {
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
-    const uint64_t start = area->start;
+    const rea__area *area = &walker->area;
+    const uint64_t start = walker->entry.address;
     uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
     const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)walker->nodes.count;
@@ -18419,7 +18259,6 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    const rea__area *area = rea__area_of(walker, run.start);
     for (;; walker->work++) {
         rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
@@ -18438,12 +18277,11 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (run.end >= region_end) {
             if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
-            area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = !area                       ? id
-                      : walker->machine.word == 8 ? rea__skim(walker, area, id, at, 8)
-                                                  : rea__skim(walker, area, id, at, 4);
+        rea_id next = run.end - walker->entry.address >= walker->area.skim_limit ? id
+                      : walker->machine.word == 8 ? rea__skim(walker, id, at, 8)
+                                                  : rea__skim(walker, id, at, 4);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -18467,10 +18305,6 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
             walker->aside.items[i];
         const rea__insn *insn = &walker->nodes.items[id].insn;
-        size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
-        walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
-            id + walker->first_serial;
-
         jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
     }
@@ -18479,37 +18313,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
     walker->spellers.count = spellers;
 }
 
-/* The node at an address, if an edge has reached it or a jump that is still to be followed does. */
-REA__HOT rea_id rea__node_awaiting(rea__walker *walker, uint64_t address) {
-    rea_id from = walker->jump_to[address % REA__JUMP_PLACES + 1] - walker->first_serial;
-    const rea__node *jump = from < walker->nodes.count ? &walker->nodes.items[from] : NULL;
-    if (jump && (uint64_t)jump->insn.immediate == address &&
-        jump->insn.shape.traits & REA__DIRECT && jump->marks & REA__REACHED)
-        rea__follow_jump(walker, from);
-    return rea__reached_at(walker, address);
-}
-
-/* Evaluates from a node, and goes on with what lies next, which keeps the ranges few and the memory
- * warm. */
-static void rea__sweep_heights(rea__walker *walker, rea_id id) {
-    do {
-        rea__range run = rea__run_heights(walker, id);
-        rea__sort_aside(walker);
-        id = rea__node_awaiting(walker, run.end);
-        const rea__area *area = id == REA_NONE ? rea__area_of(walker, run.end) : NULL;
-        if (area && run.end > area->region.start) {
-            uint64_t next =
-                rea__skip_padding(walker, run.end, REA__MIN(area->region.end, run.end + 64));
-            id = rea__node_awaiting(walker, next);
-            if (id != REA_NONE) run.end = next;
-        }
-        rea__note_range(walker, run);
-    } while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
-             !walker->must_restart);
-}
-
-/* Jumps wait until the code has been swept, when most of their targets are there to compare with.
- */
+/* Jumps are followed in the order in which they were met, which is much that of their targets. */
 void rea__drain_heights(rea__walker *walker) {
     size_t followed = 0, taken = 0;
     while (!walker->must_restart &&
@@ -18517,8 +18321,9 @@ void rea__drain_heights(rea__walker *walker) {
         rea_id id = followed < walker->jumps.count
                         ? rea__follow_jump(walker, walker->jumps.items[followed++])
                         : (rea_id)walker->queue.items[taken++];
-        if (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED))
-            rea__sweep_heights(walker, id);
+        if (id == REA_NONE || walker->nodes.items[id].marks & REA__EVALUATED) continue;
+        rea__note_range(walker, rea__run_heights(walker, id));
+        rea__sort_aside(walker);
     }
     for (size_t i = 0; i < walker->spellers.count; i++)
         rea__note_spelled(walker, walker->spellers.items[i]);
@@ -18655,7 +18460,7 @@ void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state
     unsigned place = walker->nodes.items[call].insn.shape.from;
     if (place < REA__GENERAL_COUNT &&
         rea__assume_holding(walker, call, place, state) == REA__HOLDS_SOME)
-        rea__raise_level(walker, REA__ADDRESSES);
+        rea__raise_level(walker);
 }
 
 rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
@@ -18722,17 +18527,17 @@ void rea__check_assumptions(rea__walker *walker) {
     for (size_t i = 0; i < walker->replays.count; i++) {
         size_t length = (rea_id)walker->replays.items[i];
         if (rea__find_path(walker, (rea_id)(walker->replays.items[i] >> 32), length) <= length)
-            rea__raise_level(walker, REA__ADDRESSES);
+            rea__raise_level(walker);
     }
     if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
         const rea__assumption *assumption = &walker->assumptions.items[i];
         uint64_t address;
         if (rea__find_holding(walker, assumption->node, assumption->place, &address) !=
                 REA__HOLDS_ONE ||
             address != assumption->address)
-            rea__raise_level(walker, REA__ADDRESSES);
+            rea__raise_level(walker);
     }
 }
 
@@ -18812,7 +18617,7 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
     const rea__addresses *landmarks = &walker->module->landmarks;
-    bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    bool is_in_code = rea__is_home(walker, table->low);
     /* Between two landmarks, and while the walk adds up, an entry needs no survey to vouch for it.
      */
     bool has_landmark =
@@ -18839,7 +18644,7 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
             break;
         if (has_case && target == last_case) {
             own = count + 1;
-        } else if (rea__within(target, walker->home.start, walker->home.end)) {
+        } else if (rea__is_home(walker, target)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !is_marked && !rea__starts_instruction(walker, target)) break;
@@ -18972,14 +18777,6 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, 
                                                    : rea__proven_targets(walker, value);
 }
 
-/* Whether no level could tell where a jump goes. */
-static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
-    rea__state state;
-    if (!rea__replay_from_entry(walker, id, &state)) return false;
-    unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
-    return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
-}
-
 /* Follows the targets of a value, and returns whether they are known. */
 static bool rea__follow_value(rea__walker *walker, const rea__state *state, rea_id id,
                               const rea__value *value) {
@@ -19037,18 +18834,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         is_resolved &= rea__follow_value(walker, &state, id, &each);
     }
     walker->indirects.items[index].is_resolved = is_resolved;
-    if (is_resolved) return;
-    if (!rea__is_balanced(walker, &walker->nodes.items[id]) || rea__is_computed(&value) ||
-        (value.kind == REA__TABLE && value.addend)) {
-        if (walker->level != REA__HEIGHTS)
-            rea__raise_level(walker, REA__EVERYTHING);
-        else if (!rea__is_beyond_knowing(walker, id))
-            rea__raise_level(walker, REA__ADDRESSES);
-    } else if (holding == REA__HOLDS_SOME) {
-        rea__raise_level(walker, REA__ADDRESSES);
-    } else if (rea__takes_own_label(walker)) {
-        rea__raise_level(walker, REA__EVERYTHING);
-    }
+    if (!is_resolved && (!rea__is_balanced(walker, &walker->nodes.items[id]) ||
+                         rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
+                         holding == REA__HOLDS_SOME || rea__takes_own_label(walker)))
+        rea__raise_level(walker);
 }
 
 /* Returns what the registers that the target depends on hold before the replay. */
@@ -19078,8 +18867,7 @@ void rea__resolve_calls(rea__walker *walker) {
         REA__PUSH(walker->arena, walker->indirects, indirect);
         /* What an i386 callee removes had to be known before the walk went on. */
         bool is_late = walker->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
-        if (is_late || (!count && holding == REA__HOLDS_SOME))
-            rea__raise_level(walker, REA__ADDRESSES);
+        if (is_late || (!count && holding == REA__HOLDS_SOME)) rea__raise_level(walker);
         for (size_t j = 0; count && j < walker->targets.count; j++) {
             uint64_t target = walker->targets.items[j];
             if (!target) continue;
@@ -19097,11 +18885,7 @@ static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
 }
 
 static bool rea__absorb(rea__walker *walker, rea_id entry) {
-    if (entry == REA_NONE) return true;
-    REA__PUSH(walker->arena, walker->absorbed, entry);
-    for (size_t i = 1; i < walker->area_count; i++)
-        walker->areas[i].is_absorbed |=
-            walker->areas[i].region.entry == entry && !walker->is_strict;
+    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
     return true;
 }
 
@@ -19147,7 +18931,7 @@ static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
 bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool is_case) {
     const rea__node *jump = &walker->nodes.items[from];
     bool is_balanced = rea__is_balanced(walker, jump);
-    bool is_home = rea__within(target, walker->home.start, walker->home.end);
+    bool is_home = rea__is_home(walker, target);
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
@@ -19193,7 +18977,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool i
         return false;
     }
     if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
-        bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
+        bool is_away = !rea__is_home(walker, jump->insn.address);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
         bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
@@ -19238,7 +19022,7 @@ static void rea__run_on_after_call(rea__walker *walker, rea_id from, rea_id id, 
     if (!following || next == callee->address || walker->image->is_go ||
         (!(following->flags & REA__SURE) &&
          (following->flags & REA__PART || following->owner != REA_NONE)) ||
-        !rea__within(call->insn.address, walker->home.start, walker->home.end))
+        !rea__is_home(walker, call->insn.address))
         return;
     walker->may_resume = true;
     rea__note_exit(walker, from, rea__callee_at(walker, next));
@@ -19269,7 +19053,7 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
     const rea__entry *entry = &walker->facts->entries.items[id];
     /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
      */
-    bool is_home = rea__within(source, walker->home.start, walker->home.end);
+    bool is_home = rea__is_home(walker, source);
     if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
         return is_home && rea__absorb(walker, id);
     if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))
@@ -19302,8 +19086,7 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
 static bool rea__is_near_label(rea__walker *walker, uint64_t address) {
     /* A mere guess is not worth a long survey. */
     if (walker->is_strict && address - walker->entry.address > 16384) return false;
-    return address != walker->entry.address &&
-           rea__within(address, walker->home.start, walker->home.end) &&
+    return address != walker->entry.address && rea__is_home(walker, address) &&
            rea__starts_instruction(walker, address);
 }
 
@@ -19327,9 +19110,7 @@ static bool rea__starts_instruction_in(rea__walker *walker, uint64_t start, uint
  * holds one of the function's own labels. */
 static bool rea__may_be_far_label(rea__walker *walker, uint64_t address, bool has_company) {
     const rea__region region = *rea__region_of(walker, address);
-    if (!region.segment || region.segment->is_stubs ||
-        rea__within(address, walker->home.start, walker->home.end))
-        return false;
+    if (!region.segment || region.segment->is_stubs || rea__is_home(walker, address)) return false;
     if (region.entry != REA_NONE) {
         rea_id owner = walker->facts->entries.items[region.entry].owner;
         return rea__is_own_part(walker, &region) &&
@@ -19584,12 +19365,6 @@ static bool rea__find_loop(const rea__walker *walker, rea_id branch, rea__stack_
     return moves_stack;
 }
 
-bool rea__is_stack_loop(const rea__walker *walker, rea_id branch) {
-    rea__stack_loop loop;
-    return walker->nodes.items[branch].insn.shape.op == REA__OP_BRANCH &&
-           rea__find_loop(walker, branch, &loop);
-}
-
 static rea__verdict rea__run_round(rea__walker *walker, const rea__stack_loop *loop,
                                    rea__state *state, bool is_last) {
     for (size_t i = 0; i < loop->count; i++) {
@@ -19802,8 +19577,7 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
-    for (size_t i = 0; i < REA__MOST_AREAS; i++)
-        REA__RELEASE(walker->arena, walker->areas[i].index);
+    REA__RELEASE(walker->arena, walker->area.index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->store.values);
@@ -19833,7 +19607,6 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
-    walker->area_count = 0;
 }
 
 void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
@@ -19863,12 +19636,6 @@ uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
         if (segment && start - segment->start < segment->size &&
             segment->bytes[start - segment->start] == 0xcc) {
             start++;
-            continue;
-        }
-        const rea__shape *shape = rea__cached_shape(walker, start);
-        if (shape && !(shape->traits & REA__FILLER)) return start;
-        if (shape && shape->op == REA__OP_NOP && shape->length > 1) {
-            start += shape->length;
             continue;
         }
         rea__insn insn;
@@ -20901,25 +20668,10 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__queue_dependents(analysis, id);
 }
 
-/* Each step fetches what the one before it has the address of. */
-static void rea__prefetch_for_merge(const rea__analysis *analysis, size_t index) {
-    const rea__ids *wave = &analysis->wave;
-    if (index + 12 >= wave->count) return;
-    REA__PREFETCH(&analysis->work.items[wave->items[index + 12]]);
-    REA__PREFETCH(&analysis->facts->entries.items[wave->items[index + 12]]);
-    rea__prefetch_summary(analysis, wave->items[index + 8]);
-    const rea__summary *summary = analysis->work.items[wave->items[index + 4]].summary;
-    REA__PREFETCH(summary->routine.ranges);
-    REA__PREFETCH(summary->unsettled);
-    summary = analysis->work.items[wave->items[index + 2]].summary;
-    for (uint32_t i = 0; i < summary->unsettled_count && i < 8; i++)
-        REA__PREFETCH(&summary->routine.sites[summary->unsettled[i]].target);
-}
-
 void rea__merge_wave(rea__analysis *analysis) {
     const rea__ids *wave = &analysis->wave;
     for (size_t i = 0; i < wave->count; i++) {
-        rea__prefetch_for_merge(analysis, i);
+        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
         rea__accept(analysis, wave->items[i]);
     }
     for (size_t i = 0; i < wave->count; i++) {
@@ -21233,8 +20985,7 @@ void rea__note_got_offset(rea__walker *walker, rea_id id) {
     if (rea__may_be_callee(walker, address) ||
         rea__read_constant(&walker->machine, address, 8, &address))
         rea__note_taken(walker, id, address);
-    if (!walker->image->is_fixed || walker->image->is_object)
-        rea__raise_level(walker, REA__EVERYTHING);
+    if (!walker->image->is_fixed || walker->image->is_object) rea__raise_level(walker);
 }
 
 /* Whether an instruction that has just moved a constant spelled it out as an address. */
@@ -21259,34 +21010,10 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
-/* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed. */
-static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__state state;
-    if (!rea__replay_from_entry(walker, id, &state)) return false;
-    int64_t height = rea__height(&state.registers[REA__RSP]);
-    walker->machine.is_light = false;
-    rea__step(&walker->machine, &state, &nodes[id].insn);
-    walker->machine.is_light = true;
-    return rea__certainty_of(&state) == REA__DYNAMIC && height == nodes[id].height &&
-           rea__height(&state.registers[REA__RSP]) - height == step;
-}
-
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
-    unsigned certainty = rea__certainty_of(state);
-    bool is_plain = certainty == REA__BOUNDED ||
-                    (certainty == node->certainty &&
-                     (shape->traits & REA__STEPS_STACK || shape->op >= REA__OP_BRANCH));
-    if (walker->level == REA__ADDRESSES && !is_plain &&
-        !(certainty == REA__DYNAMIC && shape->op < REA__OP_BRANCH &&
-          rea__is_surely_unbounded(walker, id,
-                                   rea__height(&state->registers[REA__RSP]) - node->height)))
-        rea__raise_level(walker, REA__EVERYTHING);
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;
@@ -21307,7 +21034,8 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target, false)) {
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        !rea__stays_inside(walker, id, target, false)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
@@ -21371,14 +21099,6 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
     return to;
 }
 
-/* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
- * slot. */
-REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
-    if (shape->traits & REA__STORES && state->slot_count) return true;
-    if (!(shape->reads & state->known)) return false;
-    return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
-}
-
 /* rea__step, and a conditional move between two labels gives a label. */
 static void rea__step_choosing_labels(rea__walker *walker, rea__state *state,
                                       const rea__insn *insn) {
@@ -21400,7 +21120,6 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__load_state(walker, id, &state);
     rea__range run = {walker->nodes.items[id].insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned stepped = REA__MOVES_STACK | REA__COPIES | rea__spelling_traits(walker);
     unsigned length = 0;
 
     while (id != REA_NONE) {
@@ -21423,14 +21142,11 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
-        } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
-                   rea__may_move_address(&state, shape)) {
+        } else {
             rea__step_choosing_labels(walker, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))
                 rea__note_taken(walker, id, walker->machine.moved.low);
-        } else {
-            state.known &= ~shape->writes;
         }
         if (may_move && rea__certainty_of(&state)) rea__note_inexact(walker, &state, id);
         if (walker->must_restart) break;
@@ -21464,8 +21180,7 @@ REA__HOT bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *
 /* Rules out the cuts in (from, to] or (to, from]. */
 static void rea__cross(rea__walker *walker, const rea__addresses *cuts, uint64_t from,
                        uint64_t to) {
-    if (!rea__within(from, walker->home.start, walker->home.end) ||
-        !rea__within(to, walker->home.start + 1, walker->home.end))
+    if (!rea__is_home(walker, from) || !rea__within(to, walker->home.start + 1, walker->home.end))
         return;
     walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
     walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;
@@ -21513,43 +21228,23 @@ void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t 
         REA__PUSH(walker->arena, walker->conflicts, conflict);
 }
 
-/* The registers that this level carries across edges. */
-static uint32_t rea__carried(const rea__walker *walker, const rea__state *state) {
-    if (walker->level == REA__EVERYTHING) return state->known;
-    uint32_t carried = state->known & REA__BIT(REA__RSP);
-    for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
-        unsigned place = rea__lowest_bit(rest);
-        const rea__value *value = &state->registers[place];
-        if (value->kind == REA__STACK || (rea__is_number(value) && value->flags & REA__LISTED &&
-                                          value->low >= walker->module->code.start / 4096))
-            carried |= REA__BIT(place);
-    }
-    return carried;
-}
-
 static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     rea__node *node = &walker->nodes.items[to];
     node->label = (rea_id)walker->labels.count;
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
     label->source = from;
-    label->state = rea__pack_state(walker->arena, &walker->store, state);
-    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
-    uint32_t carried = rea__carried(walker, state);
+    rea__state kept;
+    memcpy(&kept, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
     unsigned op = node->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
-        carried &= ~REA__FLAGS;
-    label->state.known = carried;
-    for (uint32_t rest = state->known; rest; rest &= rest - 1) {
-        rea__value value = *stored++;
-        if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
-        if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
-            value.flags |= REA__UNBOUNDED;
-            value.addend = rea__origin(node->insn.address, REA__RSP + 2);
-            REA__PUSH(walker->arena, walker->allocas, node->insn.address);
-        }
-        if (carried >> rea__lowest_bit(rest) & 1) *kept++ = value;
+        kept.known &= ~REA__FLAGS;
+    if (node->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
+        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
+        kept.registers[REA__RSP].addend = rea__origin(node->insn.address, REA__RSP + 2);
+        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
     }
+    label->state = rea__pack_state(walker->arena, &walker->store, &kept);
 }
 
 bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
@@ -21719,9 +21414,6 @@ size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
 void rea__replay(rea__walker *walker, rea__state *state) {
     const rea__node *nodes = walker->nodes.items;
     const rea__ids *path = &walker->path;
-    bool was_light = walker->machine.is_light;
-    walker->machine.is_light = false;
-
     for (size_t i = path->count - 1; i; i--) {
         const rea__insn *insn = &nodes[path->items[i]].insn;
         rea__walk_step(walker, state, path->items[i]);
@@ -21730,18 +21422,7 @@ void rea__replay(rea__walker *walker, rea__state *state) {
         if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
             rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
     }
-    walker->machine.is_light = was_light;
     walker->work += (int64_t)path->count;
-}
-
-bool rea__replay_from_entry(rea__walker *walker, rea_id id, rea__state *state) {
-    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
-    walker->path.count = 0;
-    for (; id != REA_NONE; id = walker->nodes.items[id].previous)
-        REA__PUSH(walker->arena, walker->path, id);
-    rea__state_at_entry(&walker->machine, state);
-    rea__replay(walker, state);
-    return true;
 }
 
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {
@@ -22100,8 +21781,8 @@ static void rea__survey(rea__walker *walker, uint64_t wanted) {
     walker->boundaries.count = (size_t)size;
     size_t known = REA__MAX(
         (size_t)at,
-        REA__MIN(start == walker->entry.address ? walker->areas->looked_ahead : 0, (size_t)size));
-    memcpy(boundaries + at, walker->areas->index.items + at, (known - at) * sizeof *boundaries);
+        REA__MIN(start == walker->entry.address ? walker->area.looked_ahead : 0, (size_t)size));
+    memcpy(boundaries + at, walker->area.index.items + at, (known - at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
         rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);
@@ -22352,7 +22033,6 @@ static void rea__start_pass(rea__walker *walker) {
     walker->must_restart = false;
     walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
-    walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->store.values.count =
         walker->store.slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
@@ -22363,7 +22043,6 @@ static void rea__start_pass(rea__walker *walker) {
     walker->has_handler = walker->entry.flags & REA__HAS_FUNCLETS;
     walker->machine.has_aligned = false;
     walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
-    for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
@@ -22415,16 +22094,6 @@ static bool rea__is_sound(const rea__walker *walker) {
     return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
 }
 
-/* Whether heights differ at the head of a loop that rea__finish_loop may be able to run. */
-static bool rea__has_conflict_in_loop(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->conflicts.count; i++) {
-        const rea__conflict *conflict = &walker->conflicts.items[i];
-        if (conflict->sources[1] != REA_NONE && rea__is_stack_loop(walker, conflict->sources[1]))
-            return true;
-    }
-    return false;
-}
-
 static bool rea__is_at_pad(rea__walker *walker, const rea__conflict *conflict) {
     const rea__node *nodes = walker->nodes.items;
     rea_id source = conflict->sources[1];
@@ -22454,7 +22123,7 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
                     !walker->adopted && rea__differs_by_throws(walker);
     if (walker->must_restart || (!is_sound && !may_join) || rea__restores_amiss(walker))
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
     else if (may_join)
         walker->joins_heights = walker->must_restart = true;
 }
@@ -22463,7 +22132,7 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
     if (!walker->follows_return && rea__handles_return_address(walker)) {
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
         walker->follows_return = walker->must_restart = true;
         return;
     }
@@ -22473,7 +22142,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
     }
     /* What a bound on the height does not explain, the whole evaluator may. */
     if (!is_sound && walker->level == REA__HEIGHTS && walker->joins_heights && !walker->adopted) {
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
         return;
     }
     if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
@@ -22488,11 +22157,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->adopts = (rea__adoption)(walker->adopted - 1);
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
-        /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
-        walker->joins_heights =
-            walker->level != REA__ADDRESSES || !rea__has_conflict_in_loop(walker);
-        if (walker->level == REA__ADDRESSES) walker->next_level = REA__EVERYTHING;
-        walker->must_restart = true;
+        walker->joins_heights = walker->must_restart = true;
     }
 }
 
@@ -22511,14 +22176,9 @@ static void rea__walk_pass(rea__walker *walker) {
     while (!walker->must_restart && !rea__is_over_budget(walker) && rea__adopt_misfits(walker))
         rea__settle(walker);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker, REA__ADDRESSES);
+    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
-    /* A guess that is plainly no function is not worth the whole evaluator. */
-    if (walker->is_trial && walker->level == REA__ADDRESSES &&
-        walker->next_level == REA__EVERYTHING && !walker->queue.count &&
-        !rea__spares_registers(walker))
-        rea__doubt_at(walker, "it does not keep its caller's registers", walker->entry.address);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

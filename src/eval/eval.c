@@ -29,7 +29,7 @@ REA__HOT void rea__tag_register(rea__state *state, const rea__insn *insn, unsign
 static rea__value rea__tagged_operand(const rea__machine *machine, rea__state *state,
                                       const rea__insn *insn, unsigned place, unsigned width,
                                       unsigned part) {
-    if (!machine->is_light) rea__tag_register(state, insn, place, width, part);
+    rea__tag_register(state, insn, place, width, part);
     return rea__operand(machine, state, insn, place, width);
 }
 
@@ -232,7 +232,7 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
     if (is_stale) result = rea__from_stale(result);
     machine->has_aligned |= shape->op == REA__OP_AND && result.kind == REA__STACK;
     rea__write_result(machine, state, insn, result);
-    if (machine->is_light || is_stale) return;
+    if (is_stale) return;
     /* `dec` leaves the carry alone. */
     if (shape->op == REA__OP_SUB && !shape->constant && (a.tag || a.kind == REA__NUMBER))
         rea__set_flags(state, a, b, shape->width);
@@ -243,7 +243,6 @@ static void rea__step_arithmetic(rea__machine *machine, rea__state *state, const
 static void rea__step_compare(rea__machine *machine, rea__state *state, const rea__insn *insn) {
     const rea__shape *shape = &insn->shape;
     state->known &= ~REA__FLAGS;
-    if (machine->is_light) return;
     if (shape->op == REA__OP_TEST && shape->to != shape->from) {
         rea__value a = rea__operand(machine, state, insn, shape->to, shape->width);
         rea__value b = rea__operand(machine, state, insn, shape->from, shape->width);
@@ -266,7 +265,7 @@ static void rea__step_test_bit(const rea__machine *machine, rea__state *state,
     state->known &= ~REA__FLAGS;
     rea__value bits = rea__register(state, shape->to),
                index = rea__operand(machine, state, insn, shape->from, 1);
-    if (rea__is_constant(&bits) && rea__is_constant(&index) && !machine->is_light &&
+    if (rea__is_constant(&bits) && rea__is_constant(&index) &&
         !((bits.flags | index.flags) & REA__STALE))
         rea__set_flags(state, rea__constant(0),
                        rea__constant(bits.low >> index.low % (8 * shape->width) & 1),

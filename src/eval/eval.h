@@ -36,7 +36,6 @@ typedef struct rea__machine {
     const rea__image *image; /* its constant memory; may be NULL */
     const rea__abi *abi;
     unsigned word;       /* bytes in an address */
-    bool is_light;       /* keep no tags or flags, and only the slots that outlast a call */
     bool trusts_slots;   /* take every durable slot for a spill; not for proofs */
     bool has_aligned;    /* a step has rounded down an address on the stack */
     rea__window *window; /* may be NULL */
@@ -44,8 +43,8 @@ typedef struct rea__machine {
 } rea__machine;
 
 REA__INLINE rea__machine rea__machine_for(const rea__image *image, unsigned bits) {
-    rea__machine machine = {
-        image, rea__abi_for(image, bits), bits / 8, false, false, false, NULL, rea__unknown()};
+    rea__machine machine = {image,         rea__abi_for(image, bits), bits / 8, false, false, NULL,
+                            rea__unknown()};
     return machine;
 }
 

@@ -254,7 +254,6 @@ void rea__remember(const rea__machine *machine, rea__state *state, rea__location
     slot.is_durable = location.is_on_stack && width == machine->word &&
                       (value.kind == REA__STACK || rea__is_return_address(&value) ||
                        rea__is_data_address(machine, &value));
-    if (machine->is_light && !slot.is_durable) return;
     uint32_t least = 0;
     for (uint32_t i = 0; i < state->slot_count; i++) {
         if (state->slots[i].offset == slot.offset && rea__in_region(&state->slots[i], &location)) {

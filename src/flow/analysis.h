@@ -22,21 +22,14 @@ typedef struct rea__stray {
     bool meets_news;
 } rea__stray;
 
-/* A gap as it was when it was searched in vain. */
-typedef struct rea__barren_gap {
-    uint64_t start, end;
-    size_t taken_count; /* how many addresses in it code took */
-} rea__barren_gap;
-
 typedef struct rea__module_search {
     REA__ARRAY(rea__range) uncovered; /* code outside every extent that is not just padding */
     REA__ARRAY(rea__stray) strays;
-    REA__ARRAY(rea__barren_gap) barren; /* sorted */
-    REA__ARRAY(rea__claim) claims;      /* their code, sorted by start */
-    rea__addresses news;                /* entries that walks so far may have gone over */
-    rea__addresses surely_taken; /* the aligned part of `taken` that cannot be mere numbers */
-    rea__map surely_taken_at;    /* index into that, by address */
-    rea__addresses taken;        /* addresses in it that code makes into values, sorted */
+    REA__ARRAY(rea__claim) claims; /* their code, sorted by start */
+    rea__addresses news;           /* entries that walks so far may have gone over */
+    rea__addresses surely_taken;   /* the aligned part of `taken` that cannot be mere numbers */
+    rea__map surely_taken_at;      /* index into that, by address */
+    rea__addresses taken;          /* addresses in it that code makes into values, sorted */
     unsigned reindexings;
     bool has_changed; /* some stray has */
 } rea__module_search;

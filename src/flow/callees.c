@@ -318,10 +318,7 @@ static rea__callee rea__describe(rea__walker *walker, uint64_t address) {
 
 rea_id rea__add_callee(rea__walker *walker, uint64_t address) {
     rea__map *map = &walker->callee_at[walker->entry.module];
-    bool was_light = walker->machine.is_light;
-    walker->machine.is_light = false;
     rea__callee callee = rea__describe(walker, address);
-    walker->machine.is_light = was_light;
     callee.called = address;
     callee.is_plain = callee.kind < REA__CALLEE_REGISTER && callee.place == REA__ABSENT &&
                       !callee.never_returns && !callee.exits_by_status && !callee.moves_stack &&

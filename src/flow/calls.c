@@ -69,8 +69,7 @@ rea__call_effects rea__effects_of_call(rea__walker *walker, const rea__node *cal
         effects.helper = callee->address;
     } else if (callee->moves_stack) {
         effects.kind = REA__TAKES_SIZE;
-    } else if (!walker->machine.is_light &&
-               rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
+    } else if (rea__subtracts_size_next(walker, rea__insn_end(&call->insn)) &&
                (callee->keeps_size || (is_here && rea__keeps_size(walker, callee->address)))) {
         effects.kind = REA__KEEPS_SIZE;
     }
@@ -89,7 +88,7 @@ void rea__walk_step(rea__walker *walker, rea__state *state, rea_id id) {
 
 /* Whether error(3) gets a status that makes it exit. */
 static bool rea__gets_exit_status(rea__walker *walker, const rea__state *state) {
-    rea__raise_level(walker, REA__EVERYTHING);
+    rea__raise_level(walker);
     rea__value status = rea__register(state, REA__RDI), code = rea__register(state, REA__RSI);
     if (walker->machine.word == 4) {
         rea__value top = rea__register(state, REA__RSP);
@@ -122,7 +121,7 @@ static bool rea__reads_own_address(rea__walker *walker, const rea__insn *call) {
     rea__insn next;
     rea__decode_at(walker, rea__insn_end(call), &next);
     if (next.shape.op == REA__OP_POP) return true;
-    return rea__within(next.address, walker->home.start, walker->home.end) && walker->entry.end;
+    return rea__is_home(walker, next.address) && walker->entry.end;
 }
 
 /* Finds the one callee, if there is one, and may rewrite the node. */

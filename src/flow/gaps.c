@@ -18,14 +18,12 @@ typedef struct rea__gap {
     rea_id before;      /* the function whose own code ends where it starts, or REA_NONE */
     bool is_spoken_for; /* that function goes on after it, or has a jump that may lead into it */
     uint8_t worker;
-    uint32_t taken_count;            /* how many addresses in it code takes */
     uint32_t first_find, find_count; /* among those of that worker */
 } rea__gap;
 
 typedef struct rea__gap_search {
     rea__analysis *analysis;
     REA__ARRAY(rea__gap) gaps;
-    size_t next_barren, next_taken; /* while the gaps of a module are listed */
     REA__ARRAY(rea__find) finds[REA__MAX_THREADS];
 } rea__gap_search;
 
@@ -76,24 +74,12 @@ static uint64_t rea__skip_to_code(rea__walker *walker, uint64_t start, uint64_t 
     return address;
 }
 
-/* Passes plain instructions by their cached shapes alone, and leaves the last one before `end`. */
-static uint64_t rea__skip_cached_code(rea__walker *walker, uint64_t address, uint64_t end) {
-    for (;;) {
-        const rea__shape *shape = rea__cached_shape(walker, address);
-        if (!shape || shape->traits & (REA__TRANSFERS | REA__PRIVILEGED) ||
-            end - address <= shape->length)
-            return address;
-        address += shape->length;
-    }
-}
-
 /* The end of the straight code at an address; `is_code` says whether all of it decodes. */
 static uint64_t rea__skip_straight_code(rea__walker *walker, uint64_t address, uint64_t end,
                                         bool *is_code) {
     rea__insn insn;
     *is_code = true;
     for (; address < end; address = rea__insn_end(&insn)) {
-        if (*is_code) address = rea__skip_cached_code(walker, address, end);
         rea__decode_at(walker, address, &insn);
         *is_code &= insn.shape.op != REA__OP_INVALID && !(insn.shape.traits & REA__PRIVILEGED);
         bool is_last = insn.shape.op > REA__OP_BRANCH && insn.shape.op != REA__OP_INVALID;
@@ -294,43 +280,15 @@ static void rea__search_gap(rea__job *worker, void *context, size_t index) {
     }
 }
 
-/* Gaps are listed in order. */
-static uint32_t rea__count_taken(rea__gap_search *all, const rea__addresses *taken, uint64_t start,
-                                 uint64_t end) {
-    while (all->next_taken < taken->count && taken->items[all->next_taken] < start)
-        all->next_taken++;
-    size_t first = all->next_taken;
-    while (all->next_taken < taken->count && taken->items[all->next_taken] < end) all->next_taken++;
-    return (uint32_t)(all->next_taken - first);
-}
-
-/* No later round would find more there. */
-static void rea__note_barren(rea__analysis *analysis, const rea__gap *gap) {
-    rea__module_search *search = &analysis->searches[gap->module];
-    rea__barren_gap barren = {gap->start, gap->end, gap->taken_count};
-    REA__PUSH(&analysis->job->scratch, search->barren, barren);
-}
-
 static void rea__add_gap(rea__gap_search *all, rea_id module, uint64_t start, uint64_t end,
                          const rea__claim *before, rea_id after) {
     if (start >= end) return;
-    const rea__module_search *search = &all->analysis->searches[module];
-    uint32_t taken_count = rea__count_taken(all, &search->taken, start, end);
-    while (all->next_barren < search->barren.count &&
-           search->barren.items[all->next_barren].start < start)
-        all->next_barren++;
-    for (size_t i = all->next_barren;
-         i < search->barren.count && search->barren.items[i].start == start; i++)
-        if (search->barren.items[i].end == end &&
-            search->barren.items[i].taken_count == taken_count)
-            return;
     /* Cold code lies before its function, among that of others. */
     if (before && (before->is_table ||
                    before->start < all->analysis->facts->entries.items[before->entry].address))
         before = NULL;
     bool is_spoken_for = before && (before->entry == after || before->has_lost_jump);
-    rea__gap gap = {start,       end, module, before ? before->entry : REA_NONE, is_spoken_for, 0,
-                    taken_count, 0,   0};
+    rea__gap gap = {start, end, module, before ? before->entry : REA_NONE, is_spoken_for, 0, 0, 0};
     REA__PUSH(&all->analysis->job->scratch, all->gaps, gap);
 }
 
@@ -339,9 +297,7 @@ static void rea__list_gaps(rea__gap_search *all, rea_id module) {
     search->taken.count =
         rea__sort_unique(&all->analysis->job->scratch, search->taken.items, search->taken.count);
     rea__index_claims(all->analysis, module);
-    rea__sort(&all->analysis->job->scratch, search->barren.items, search->barren.count,
-              sizeof(rea__barren_gap));
-    size_t next = all->next_barren = all->next_taken = 0;
+    size_t next = 0;
     uint64_t start = 0;
     for (size_t i = 0; i < search->uncovered.count; i++) {
         const rea__range *range = &search->uncovered.items[i];
@@ -371,16 +327,6 @@ static bool rea__extend_reach(rea__analysis *analysis, rea_id id, uint64_t end) 
     return true;
 }
 
-/* The finds that follow among those of a worker are mostly the next to be merged. */
-static void rea__prefetch_finds(const rea__gap_search *all, const rea__gap *gap, size_t index) {
-    if (index + 16 >= all->finds[gap->worker].count) return;
-    const rea__find *finds = all->finds[gap->worker].items + index;
-    REA__PREFETCH(finds[16].summary);
-    if (finds[8].summary)
-        rea__map_prefetch(&all->analysis->facts->modules[gap->module].entry_at,
-                          finds[8].summary->routine.address);
-}
-
 bool rea__search_gaps(rea__analysis *analysis) {
     rea__gap_search all;
     REA__ZERO(all);
@@ -393,15 +339,12 @@ bool rea__search_gaps(rea__analysis *analysis) {
     bool has_news = false;
     analysis->wave.count = 0;
     for (const rea__gap *gap = all.gaps.items; gap < REA__END(all.gaps); gap++) {
-        size_t known = analysis->wave.count;
-        bool extends = false;
         rea_id before = gap->before;
         for (size_t i = 0; i < gap->find_count; i++) {
             const rea__find *find = &all.finds[gap->worker].items[gap->first_find + i];
             rea__summary *summary = find->summary;
-            rea__prefetch_finds(&all, gap, gap->first_find + i);
             if (!summary) {
-                extends |= rea__extend_reach(analysis, before, find->end);
+                has_news |= rea__extend_reach(analysis, before, find->end);
                 continue;
             }
             before = rea__discover(analysis, gap->module, summary->routine.address,
@@ -411,8 +354,6 @@ bool rea__search_gaps(rea__analysis *analysis) {
             analysis->work.items[before].summary = summary;
             REA__PUSH(&analysis->job->scratch, analysis->wave, before);
         }
-        if (!extends && analysis->wave.count == known) rea__note_barren(analysis, gap);
-        has_news |= extends;
     }
     REA__RELEASE(&analysis->job->scratch, all.gaps);
     for (size_t i = 0; i < REA__MAX_THREADS; i++)

@@ -22,14 +22,13 @@ static bool rea__join_heights(rea__walker *walker, rea__heights at, rea_id from,
     if (walker->adopted == REA__MISFITS) return false;
     if (!is_level && !walker->joins_heights) {
         if (node->certainty || at.certainty)
-            rea__raise_level(walker, REA__EVERYTHING);
+            rea__raise_level(walker);
         else
             rea__note_conflict(walker, to, node->previous, node->height, from, at.height);
         return false;
     }
     rea__heights old = rea__heights_of(node);
-    if (at.height > node->height && ++node->deepenings > 2)
-        rea__raise_level(walker, REA__EVERYTHING);
+    if (at.height > node->height && ++node->deepenings > 2) rea__raise_level(walker);
     node->height = REA__MAX(node->height, at.height);
     if (!is_level || at.certainty) node->certainty = REA__BOUNDED;
     if (node->frame_pointer != at.frame_pointer) node->frame_pointer = REA__NO_FRAME_POINTER;
@@ -87,7 +86,7 @@ static void rea__lose_height(rea__walker *walker, const rea__insn *insn) {
                        (insn->shape.op == REA__OP_LEA && insn->shape.base == REA__RBP);
     if (walker->is_strict && is_epilogue && !rea__has_frame_pointer(walker))
         rea__doubt_at(walker, "it leaves a frame that it did not enter", insn->address);
-    rea__raise_level(walker, REA__ADDRESSES);
+    rea__raise_level(walker);
 }
 
 /* Microsoft's code takes rsp from a register that it has just worked out, and a large frame's size
@@ -280,9 +279,8 @@ REA__HOT rea_id rea__follow_jump(rea__walker *walker, rea_id id) {
         rea__follow_throw(walker, id);
         return REA_NONE;
     }
-    bool is_local = rea__is_surely_inside(walker, target) ||
-                    (at.height != (int64_t)walker->machine.word &&
-                     rea__within(target, walker->home.start, walker->home.end));
+    bool is_local = rea__within(target, walker->inside.start, walker->inside.end) ||
+                    (at.height != (int64_t)walker->machine.word && rea__is_home(walker, target));
     if (!is_local || node->marks & REA__THUNKED) {
         rea__evaluate_heights(walker, id, &at);
         return REA_NONE;
@@ -305,13 +303,13 @@ REA__HOT uint32_t rea__watch_frame(rea__walker *walker, rea__heights at) {
 /* Decodes on from a node, through instructions that are new and need no decision, which most are.
  * Only a call, the frame's code or the end is a branch that the processor could guess wrong.
  * Returns the last node that it made, which is yet to be evaluated; or `id` if there was none. */
-REA__HOT rea_id rea__skim(rea__walker *walker, const rea__area *area, rea_id id, rea__heights at,
-                          unsigned word) {
+REA__HOT rea_id rea__skim(rea__walker *walker, rea_id id, rea__heights at, unsigned word) {
     enum { MOST = 512 };
     REA__RESERVE(walker->arena, walker->calls, walker->calls.count + MOST);
     REA__RESERVE(walker->arena, walker->nodes, walker->nodes.count + MOST);
     REA__RESERVE(walker->arena, walker->aside, walker->aside.count + MOST);
-    const uint64_t start = area->start;
+    const rea__area *area = &walker->area;
+    const uint64_t start = walker->entry.address;
     uint64_t offset = rea__insn_end(&walker->nodes.items[id].insn) - start;
     const uint64_t limit = REA__MIN(area->skim_limit, offset + MOST);
     const rea_id first = (rea_id)walker->nodes.count;
@@ -398,7 +396,6 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
     rea__node *node = &walker->nodes.items[id];
     rea__range run = {node->insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    const rea__area *area = rea__area_of(walker, run.start);
     for (;; walker->work++) {
         rea__heights at = rea__heights_of(node);
         const rea__insn *insn = &node->insn;
@@ -417,12 +414,11 @@ REA__HOT rea__range rea__run_heights(rea__walker *walker, rea_id id) {
         if (run.end >= region_end) {
             if (!rea__heights_run_over(walker, at, id, run.end)) return run;
             region_end = rea__region_of(walker, run.end)->end;
-            area = rea__area_of(walker, run.end);
         }
         walker->nodes.items[id].marks |= REA__GOES_ON;
-        rea_id next = !area                       ? id
-                      : walker->machine.word == 8 ? rea__skim(walker, area, id, at, 8)
-                                                  : rea__skim(walker, area, id, at, 4);
+        rea_id next = run.end - walker->entry.address >= walker->area.skim_limit ? id
+                      : walker->machine.word == 8 ? rea__skim(walker, id, at, 8)
+                                                  : rea__skim(walker, id, at, 4);
         if (next != id) {
             node = &walker->nodes.items[id = next];
             continue;
@@ -446,10 +442,6 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
         rea_id id = walker->jumps.items[jumps] = walker->spellers.items[spellers] =
             walker->aside.items[i];
         const rea__insn *insn = &walker->nodes.items[id].insn;
-        size_t is_jump = (insn->shape.op == REA__OP_BRANCH) | (insn->shape.op == REA__OP_JUMP);
-        walker->jump_to[((uint64_t)insn->immediate % REA__JUMP_PLACES + 1) * is_jump] =
-            id + walker->first_serial;
-
         jumps += insn->shape.op >= REA__OP_BRANCH;
         spellers += ((insn->shape.traits & spelling) != 0) | (insn->shape.immediate_size == 8);
     }
@@ -458,37 +450,7 @@ REA__HOT void rea__sort_aside(rea__walker *walker) {
     walker->spellers.count = spellers;
 }
 
-/* The node at an address, if an edge has reached it or a jump that is still to be followed does. */
-REA__HOT rea_id rea__node_awaiting(rea__walker *walker, uint64_t address) {
-    rea_id from = walker->jump_to[address % REA__JUMP_PLACES + 1] - walker->first_serial;
-    const rea__node *jump = from < walker->nodes.count ? &walker->nodes.items[from] : NULL;
-    if (jump && (uint64_t)jump->insn.immediate == address &&
-        jump->insn.shape.traits & REA__DIRECT && jump->marks & REA__REACHED)
-        rea__follow_jump(walker, from);
-    return rea__reached_at(walker, address);
-}
-
-/* Evaluates from a node, and goes on with what lies next, which keeps the ranges few and the memory
- * warm. */
-static void rea__sweep_heights(rea__walker *walker, rea_id id) {
-    do {
-        rea__range run = rea__run_heights(walker, id);
-        rea__sort_aside(walker);
-        id = rea__node_awaiting(walker, run.end);
-        const rea__area *area = id == REA_NONE ? rea__area_of(walker, run.end) : NULL;
-        if (area && run.end > area->region.start) {
-            uint64_t next =
-                rea__skip_padding(walker, run.end, REA__MIN(area->region.end, run.end + 64));
-            id = rea__node_awaiting(walker, next);
-            if (id != REA_NONE) run.end = next;
-        }
-        rea__note_range(walker, run);
-    } while (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED) &&
-             !walker->must_restart);
-}
-
-/* Jumps wait until the code has been swept, when most of their targets are there to compare with.
- */
+/* Jumps are followed in the order in which they were met, which is much that of their targets. */
 void rea__drain_heights(rea__walker *walker) {
     size_t followed = 0, taken = 0;
     while (!walker->must_restart &&
@@ -496,8 +458,9 @@ void rea__drain_heights(rea__walker *walker) {
         rea_id id = followed < walker->jumps.count
                         ? rea__follow_jump(walker, walker->jumps.items[followed++])
                         : (rea_id)walker->queue.items[taken++];
-        if (id != REA_NONE && !(walker->nodes.items[id].marks & REA__EVALUATED))
-            rea__sweep_heights(walker, id);
+        if (id == REA_NONE || walker->nodes.items[id].marks & REA__EVALUATED) continue;
+        rea__note_range(walker, rea__run_heights(walker, id));
+        rea__sort_aside(walker);
     }
     for (size_t i = 0; i < walker->spellers.count; i++)
         rea__note_spelled(walker, walker->spellers.items[i]);

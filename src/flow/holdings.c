@@ -126,7 +126,7 @@ void rea__assume_held_callee(rea__walker *walker, rea_id call, rea__state *state
     unsigned place = walker->nodes.items[call].insn.shape.from;
     if (place < REA__GENERAL_COUNT &&
         rea__assume_holding(walker, call, place, state) == REA__HOLDS_SOME)
-        rea__raise_level(walker, REA__ADDRESSES);
+        rea__raise_level(walker);
 }
 
 rea__stretch rea__stretch_before(const rea__walker *walker, rea_id id, size_t longest) {
@@ -193,16 +193,16 @@ void rea__check_assumptions(rea__walker *walker) {
     for (size_t i = 0; i < walker->replays.count; i++) {
         size_t length = (rea_id)walker->replays.items[i];
         if (rea__find_path(walker, (rea_id)(walker->replays.items[i] >> 32), length) <= length)
-            rea__raise_level(walker, REA__ADDRESSES);
+            rea__raise_level(walker);
     }
     if (walker->got_users.count && !walker->must_restart && !rea__got_holds_everywhere(walker))
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
     for (size_t i = 0; i < walker->assumptions.count && !walker->must_restart; i++) {
         const rea__assumption *assumption = &walker->assumptions.items[i];
         uint64_t address;
         if (rea__find_holding(walker, assumption->node, assumption->place, &address) !=
                 REA__HOLDS_ONE ||
             address != assumption->address)
-            rea__raise_level(walker, REA__ADDRESSES);
+            rea__raise_level(walker);
     }
 }

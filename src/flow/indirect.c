@@ -74,7 +74,7 @@ static bool rea__may_be_far_case(rea__walker *walker, uint64_t target, uint64_t 
  * or at the first entry that is not an instruction of this function. */
 static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table, bool is_balanced) {
     const rea__addresses *landmarks = &walker->module->landmarks;
-    bool is_in_code = rea__within(table->low, walker->home.start, walker->home.end);
+    bool is_in_code = rea__is_home(walker, table->low);
     /* Between two landmarks, and while the walk adds up, an entry needs no survey to vouch for it.
      */
     bool has_landmark =
@@ -101,7 +101,7 @@ static uint64_t rea__measure_table(rea__walker *walker, const rea__value *table,
             break;
         if (has_case && target == last_case) {
             own = count + 1;
-        } else if (rea__within(target, walker->home.start, walker->home.end)) {
+        } else if (rea__is_home(walker, target)) {
             bool is_behind = is_in_code && target > table->low;
             if (is_behind) end = REA__MIN(end, target);
             if (!is_behind && !is_marked && !rea__starts_instruction(walker, target)) break;
@@ -234,14 +234,6 @@ static uint64_t rea__jump_targets(rea__walker *walker, const rea__value *value, 
                                                    : rea__proven_targets(walker, value);
 }
 
-/* Whether no level could tell where a jump goes. */
-static bool rea__is_beyond_knowing(rea__walker *walker, rea_id id) {
-    rea__state state;
-    if (!rea__replay_from_entry(walker, id, &state)) return false;
-    unsigned kind = rea__target_of(walker, &state, &walker->nodes.items[id].insn).kind;
-    return kind == REA__UNKNOWN || kind == REA__POINTEE || kind == REA__METHOD;
-}
-
 /* Follows the targets of a value, and returns whether they are known. */
 static bool rea__follow_value(rea__walker *walker, const rea__state *state, rea_id id,
                               const rea__value *value) {
@@ -299,18 +291,10 @@ void rea__resolve_jump(rea__walker *walker, rea_id index) {
         is_resolved &= rea__follow_value(walker, &state, id, &each);
     }
     walker->indirects.items[index].is_resolved = is_resolved;
-    if (is_resolved) return;
-    if (!rea__is_balanced(walker, &walker->nodes.items[id]) || rea__is_computed(&value) ||
-        (value.kind == REA__TABLE && value.addend)) {
-        if (walker->level != REA__HEIGHTS)
-            rea__raise_level(walker, REA__EVERYTHING);
-        else if (!rea__is_beyond_knowing(walker, id))
-            rea__raise_level(walker, REA__ADDRESSES);
-    } else if (holding == REA__HOLDS_SOME) {
-        rea__raise_level(walker, REA__ADDRESSES);
-    } else if (rea__takes_own_label(walker)) {
-        rea__raise_level(walker, REA__EVERYTHING);
-    }
+    if (!is_resolved && (!rea__is_balanced(walker, &walker->nodes.items[id]) ||
+                         rea__is_computed(&value) || (value.kind == REA__TABLE && value.addend) ||
+                         holding == REA__HOLDS_SOME || rea__takes_own_label(walker)))
+        rea__raise_level(walker);
 }
 
 /* Returns what the registers that the target depends on hold before the replay. */
@@ -340,8 +324,7 @@ void rea__resolve_calls(rea__walker *walker) {
         REA__PUSH(walker->arena, walker->indirects, indirect);
         /* What an i386 callee removes had to be known before the walk went on. */
         bool is_late = walker->machine.word == 4 && (count || indirect.target.kind == REA__TABLE);
-        if (is_late || (!count && holding == REA__HOLDS_SOME))
-            rea__raise_level(walker, REA__ADDRESSES);
+        if (is_late || (!count && holding == REA__HOLDS_SOME)) rea__raise_level(walker);
         for (size_t j = 0; count && j < walker->targets.count; j++) {
             uint64_t target = walker->targets.items[j];
             if (!target) continue;

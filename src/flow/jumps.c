@@ -6,11 +6,7 @@ static void rea__note_exit(rea__walker *walker, rea_id from, rea_id callee) {
 }
 
 static bool rea__absorb(rea__walker *walker, rea_id entry) {
-    if (entry == REA_NONE) return true;
-    REA__PUSH(walker->arena, walker->absorbed, entry);
-    for (size_t i = 1; i < walker->area_count; i++)
-        walker->areas[i].is_absorbed |=
-            walker->areas[i].region.entry == entry && !walker->is_strict;
+    if (entry != REA_NONE) REA__PUSH(walker->arena, walker->absorbed, entry);
     return true;
 }
 
@@ -56,7 +52,7 @@ static bool rea__is_last_padding(rea__walker *walker, uint64_t address) {
 bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool is_case) {
     const rea__node *jump = &walker->nodes.items[from];
     bool is_balanced = rea__is_balanced(walker, jump);
-    bool is_home = rea__within(target, walker->home.start, walker->home.end);
+    bool is_home = rea__is_home(walker, target);
     if (is_home &&
         (walker->home.entry != REA_NONE || target == walker->entry.address || !is_balanced))
         return true;
@@ -102,7 +98,7 @@ bool rea__stays_inside(rea__walker *walker, rea_id from, uint64_t target, bool i
         return false;
     }
     if (!entry && description->kind == REA__CALLEE_FUNCTION && !description->is_elsewhere) {
-        bool is_away = !rea__within(jump->insn.address, walker->home.start, walker->home.end);
+        bool is_away = !rea__is_home(walker, jump->insn.address);
         bool is_near =
             is_home || (is_away && rea__within(jump->insn.address, region->start, region->end));
         bool is_unaligned = !(jump->insn.shape.traits & REA__DIRECT) && target % 16 &&
@@ -147,7 +143,7 @@ static void rea__run_on_after_call(rea__walker *walker, rea_id from, rea_id id, 
     if (!following || next == callee->address || walker->image->is_go ||
         (!(following->flags & REA__SURE) &&
          (following->flags & REA__PART || following->owner != REA_NONE)) ||
-        !rea__within(call->insn.address, walker->home.start, walker->home.end))
+        !rea__is_home(walker, call->insn.address))
         return;
     walker->may_resume = true;
     rea__note_exit(walker, from, rea__callee_at(walker, next));
@@ -178,7 +174,7 @@ bool rea__runs_over(rea__walker *walker, const rea__state *state, rea_id from, u
     const rea__entry *entry = &walker->facts->entries.items[id];
     /* Cold parts lie side by side, so one that ends in unreachable code is followed by another's.
      */
-    bool is_home = rea__within(source, walker->home.start, walker->home.end);
+    bool is_home = rea__is_home(walker, source);
     if (entry->flags & REA__PART && !(entry->flags & REA__SURE))
         return is_home && rea__absorb(walker, id);
     if (is_balanced && !(walker->nodes.items[from].marks & REA__GOES_ON))

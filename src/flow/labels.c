@@ -21,8 +21,7 @@ static void rea__adopt_label(rea__walker *walker, rea__indirect *jump, uint64_t 
 static bool rea__is_near_label(rea__walker *walker, uint64_t address) {
     /* A mere guess is not worth a long survey. */
     if (walker->is_strict && address - walker->entry.address > 16384) return false;
-    return address != walker->entry.address &&
-           rea__within(address, walker->home.start, walker->home.end) &&
+    return address != walker->entry.address && rea__is_home(walker, address) &&
            rea__starts_instruction(walker, address);
 }
 
@@ -46,9 +45,7 @@ static bool rea__starts_instruction_in(rea__walker *walker, uint64_t start, uint
  * holds one of the function's own labels. */
 static bool rea__may_be_far_label(rea__walker *walker, uint64_t address, bool has_company) {
     const rea__region region = *rea__region_of(walker, address);
-    if (!region.segment || region.segment->is_stubs ||
-        rea__within(address, walker->home.start, walker->home.end))
-        return false;
+    if (!region.segment || region.segment->is_stubs || rea__is_home(walker, address)) return false;
     if (region.entry != REA_NONE) {
         rea_id owner = walker->facts->entries.items[region.entry].owner;
         return rea__is_own_part(walker, &region) &&

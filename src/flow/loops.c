@@ -36,12 +36,6 @@ static bool rea__find_loop(const rea__walker *walker, rea_id branch, rea__stack_
     return moves_stack;
 }
 
-bool rea__is_stack_loop(const rea__walker *walker, rea_id branch) {
-    rea__stack_loop loop;
-    return walker->nodes.items[branch].insn.shape.op == REA__OP_BRANCH &&
-           rea__find_loop(walker, branch, &loop);
-}
-
 static rea__verdict rea__run_round(rea__walker *walker, const rea__stack_loop *loop,
                                    rea__state *state, bool is_last) {
     for (size_t i = 0; i < loop->count; i++) {

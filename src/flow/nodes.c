@@ -21,8 +21,7 @@ rea__walker *rea__walker_new(rea__job *job, const rea__facts *facts) {
 
 void rea__walker_shrink(rea__walker *walker) {
     REA__RELEASE(walker->arena, walker->nodes);
-    for (size_t i = 0; i < REA__MOST_AREAS; i++)
-        REA__RELEASE(walker->arena, walker->areas[i].index);
+    REA__RELEASE(walker->arena, walker->area.index);
     REA__RELEASE(walker->arena, walker->boundaries);
     REA__RELEASE(walker->arena, walker->labels);
     REA__RELEASE(walker->arena, walker->store.values);
@@ -52,7 +51,6 @@ void rea__enter_module(rea__walker *walker, rea_id module) {
     walker->machine.window = &walker->window;
     REA__ZERO(walker->home);
     walker->away = walker->home;
-    walker->area_count = 0;
 }
 
 void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn) {
@@ -82,12 +80,6 @@ uint64_t rea__skip_padding(rea__walker *walker, uint64_t start, uint64_t end) {
         if (segment && start - segment->start < segment->size &&
             segment->bytes[start - segment->start] == 0xcc) {
             start++;
-            continue;
-        }
-        const rea__shape *shape = rea__cached_shape(walker, start);
-        if (shape && !(shape->traits & REA__FILLER)) return start;
-        if (shape && shape->op == REA__OP_NOP && shape->length > 1) {
-            start += shape->length;
             continue;
         }
         rea__insn insn;

@@ -121,25 +121,10 @@ static void rea__publish(rea__analysis *analysis, rea_id id) {
     rea__queue_dependents(analysis, id);
 }
 
-/* Each step fetches what the one before it has the address of. */
-static void rea__prefetch_for_merge(const rea__analysis *analysis, size_t index) {
-    const rea__ids *wave = &analysis->wave;
-    if (index + 12 >= wave->count) return;
-    REA__PREFETCH(&analysis->work.items[wave->items[index + 12]]);
-    REA__PREFETCH(&analysis->facts->entries.items[wave->items[index + 12]]);
-    rea__prefetch_summary(analysis, wave->items[index + 8]);
-    const rea__summary *summary = analysis->work.items[wave->items[index + 4]].summary;
-    REA__PREFETCH(summary->routine.ranges);
-    REA__PREFETCH(summary->unsettled);
-    summary = analysis->work.items[wave->items[index + 2]].summary;
-    for (uint32_t i = 0; i < summary->unsettled_count && i < 8; i++)
-        REA__PREFETCH(&summary->routine.sites[summary->unsettled[i]].target);
-}
-
 void rea__merge_wave(rea__analysis *analysis) {
     const rea__ids *wave = &analysis->wave;
     for (size_t i = 0; i < wave->count; i++) {
-        rea__prefetch_for_merge(analysis, i);
+        if (i + 8 < wave->count) rea__prefetch_summary(analysis, wave->items[i + 8]);
         rea__accept(analysis, wave->items[i]);
     }
     for (size_t i = 0; i < wave->count; i++) {

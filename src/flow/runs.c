@@ -55,8 +55,7 @@ void rea__note_got_offset(rea__walker *walker, rea_id id) {
     if (rea__may_be_callee(walker, address) ||
         rea__read_constant(&walker->machine, address, 8, &address))
         rea__note_taken(walker, id, address);
-    if (!walker->image->is_fixed || walker->image->is_object)
-        rea__raise_level(walker, REA__EVERYTHING);
+    if (!walker->image->is_fixed || walker->image->is_object) rea__raise_level(walker);
 }
 
 /* Whether an instruction that has just moved a constant spelled it out as an address. */
@@ -81,34 +80,10 @@ static uint8_t rea__certainty_of(const rea__state *state) {
     return (uint8_t)(top->flags & REA__UNBOUNDED ? REA__DYNAMIC : top->addend ? REA__BOUNDED : 0);
 }
 
-/* Whether the whole evaluator, too, finds that a node moves the stack pointer to no bound and by no
- * more than `step` that is fixed. */
-static bool rea__is_surely_unbounded(rea__walker *walker, rea_id id, int64_t step) {
-    const rea__node *nodes = walker->nodes.items;
-    rea__state state;
-    if (!rea__replay_from_entry(walker, id, &state)) return false;
-    int64_t height = rea__height(&state.registers[REA__RSP]);
-    walker->machine.is_light = false;
-    rea__step(&walker->machine, &state, &nodes[id].insn);
-    walker->machine.is_light = true;
-    return rea__certainty_of(&state) == REA__DYNAMIC && height == nodes[id].height &&
-           rea__height(&state.registers[REA__RSP]) - height == step;
-}
-
 /* After a node has given the stack pointer a new unknown part, or lost it. */
 static void rea__note_inexact(rea__walker *walker, const rea__state *state, rea_id id) {
-
     const rea__node *node = &walker->nodes.items[id];
     const rea__shape *shape = &node->insn.shape;
-    unsigned certainty = rea__certainty_of(state);
-    bool is_plain = certainty == REA__BOUNDED ||
-                    (certainty == node->certainty &&
-                     (shape->traits & REA__STEPS_STACK || shape->op >= REA__OP_BRANCH));
-    if (walker->level == REA__ADDRESSES && !is_plain &&
-        !(certainty == REA__DYNAMIC && shape->op < REA__OP_BRANCH &&
-          rea__is_surely_unbounded(walker, id,
-                                   rea__height(&state->registers[REA__RSP]) - node->height)))
-        rea__raise_level(walker, REA__EVERYTHING);
     bool is_adjustment = shape->op != REA__OP_AND && shape->op != REA__OP_PUSH &&
                          shape->op != REA__OP_POP && shape->from != REA__IMMEDIATE &&
                          shape->op != REA__OP_CALL;
@@ -129,7 +104,8 @@ static rea__outcome rea__walk_jump(rea__walker *walker, rea__state *state, rea_i
         return REA__ENDS;
     }
     state->known &= ~node->insn.shape.writes;
-    if (!rea__is_surely_inside(walker, target) && !rea__stays_inside(walker, id, target, false)) {
+    if (!rea__within(target, walker->inside.start, walker->inside.end) &&
+        !rea__stays_inside(walker, id, target, false)) {
         if (is_branch || !walker->exits.count) return outcome;
         uint64_t last = walker->exits.items[walker->exits.count - 1];
         if (last >> 32 == id) rea__see_through_thunk(walker, node, (rea_id)last);
@@ -193,14 +169,6 @@ static rea_id rea__run_on(rea__walker *walker, const rea__state *state, rea_id i
     return to;
 }
 
-/* Whether an instruction may copy or change an address that the state holds, or overwrite one in a
- * slot. */
-REA__HOT bool rea__may_move_address(const rea__state *state, const rea__shape *shape) {
-    if (shape->traits & REA__STORES && state->slot_count) return true;
-    if (!(shape->reads & state->known)) return false;
-    return shape->width == 8 && shape->op != REA__OP_OTHER && shape->op <= REA__OP_AND;
-}
-
 /* rea__step, and a conditional move between two labels gives a label. */
 static void rea__step_choosing_labels(rea__walker *walker, rea__state *state,
                                       const rea__insn *insn) {
@@ -222,7 +190,6 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
     rea__load_state(walker, id, &state);
     rea__range run = {walker->nodes.items[id].insn.address, 0};
     uint64_t region_end = rea__region_of(walker, run.start)->end;
-    unsigned stepped = REA__MOVES_STACK | REA__COPIES | rea__spelling_traits(walker);
     unsigned length = 0;
 
     while (id != REA_NONE) {
@@ -245,14 +212,11 @@ void rea__walk_run(rea__walker *walker, rea_id id) {
             rea__outcome outcome = rea__walk_control(walker, &state, id);
             if (outcome == REA__REWRITTEN) continue;
             if (outcome == REA__ENDS) break;
-        } else if (walker->level == REA__EVERYTHING || shape->traits & stepped ||
-                   rea__may_move_address(&state, shape)) {
+        } else {
             rea__step_choosing_labels(walker, &state, &node->insn);
             if (rea__is_constant(&walker->machine.moved) &&
                 rea__spells_address(walker, &node->insn))
                 rea__note_taken(walker, id, walker->machine.moved.low);
-        } else {
-            state.known &= ~shape->writes;
         }
         if (may_move && rea__certainty_of(&state)) rea__note_inexact(walker, &state, id);
         if (walker->must_restart) break;

@@ -19,8 +19,7 @@ REA__HOT bool rea__may_be_tail_call(const rea__walker *walker, const rea__node *
 /* Rules out the cuts in (from, to] or (to, from]. */
 static void rea__cross(rea__walker *walker, const rea__addresses *cuts, uint64_t from,
                        uint64_t to) {
-    if (!rea__within(from, walker->home.start, walker->home.end) ||
-        !rea__within(to, walker->home.start + 1, walker->home.end))
+    if (!rea__is_home(walker, from) || !rea__within(to, walker->home.start + 1, walker->home.end))
         return;
     walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MIN(from, to))]++;
     walker->crossings.items[rea__rank(cuts->items, cuts->count, sizeof from, REA__MAX(from, to))]--;

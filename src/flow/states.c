@@ -10,43 +10,23 @@ void rea__note_conflict(rea__walker *walker, rea_id node, rea_id first, int64_t 
         REA__PUSH(walker->arena, walker->conflicts, conflict);
 }
 
-/* The registers that this level carries across edges. */
-static uint32_t rea__carried(const rea__walker *walker, const rea__state *state) {
-    if (walker->level == REA__EVERYTHING) return state->known;
-    uint32_t carried = state->known & REA__BIT(REA__RSP);
-    for (uint32_t rest = state->known & ~REA__FLAGS & ~carried; rest; rest &= rest - 1) {
-        unsigned place = rea__lowest_bit(rest);
-        const rea__value *value = &state->registers[place];
-        if (value->kind == REA__STACK || (rea__is_number(value) && value->flags & REA__LISTED &&
-                                          value->low >= walker->module->code.start / 4096))
-            carried |= REA__BIT(place);
-    }
-    return carried;
-}
-
 static void rea__new_label(rea__walker *walker, const rea__state *state, rea_id from, rea_id to) {
     rea__node *node = &walker->nodes.items[to];
     node->label = (rea_id)walker->labels.count;
     rea__label *label = REA__APPEND(walker->arena, walker->labels);
     REA__ZERO(*label);
     label->source = from;
-    label->state = rea__pack_state(walker->arena, &walker->store, state);
-    rea__value *stored = walker->store.values.items + label->state.first_value, *kept = stored;
-    uint32_t carried = rea__carried(walker, state);
+    rea__state kept;
+    memcpy(&kept, state, offsetof(rea__state, slots) + state->slot_count * sizeof(rea__slot));
     unsigned op = node->insn.shape.op;
     if (op != REA__OP_BRANCH && op != REA__OP_MOVE_IF && op != REA__OP_SET_IF)
-        carried &= ~REA__FLAGS;
-    label->state.known = carried;
-    for (uint32_t rest = state->known; rest; rest &= rest - 1) {
-        rea__value value = *stored++;
-        if (walker->level != REA__EVERYTHING) value.tag = value.tag_width = 0;
-        if (rea__lowest_bit(rest) == REA__RSP && node->marks & REA__GROWS) {
-            value.flags |= REA__UNBOUNDED;
-            value.addend = rea__origin(node->insn.address, REA__RSP + 2);
-            REA__PUSH(walker->arena, walker->allocas, node->insn.address);
-        }
-        if (carried >> rea__lowest_bit(rest) & 1) *kept++ = value;
+        kept.known &= ~REA__FLAGS;
+    if (node->marks & REA__GROWS && kept.known >> REA__RSP & 1) {
+        kept.registers[REA__RSP].flags |= REA__UNBOUNDED;
+        kept.registers[REA__RSP].addend = rea__origin(node->insn.address, REA__RSP + 2);
+        REA__PUSH(walker->arena, walker->allocas, node->insn.address);
     }
+    label->state = rea__pack_state(walker->arena, &walker->store, &kept);
 }
 
 bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor) {
@@ -216,9 +196,6 @@ size_t rea__find_path(rea__walker *walker, rea_id id, size_t reach) {
 void rea__replay(rea__walker *walker, rea__state *state) {
     const rea__node *nodes = walker->nodes.items;
     const rea__ids *path = &walker->path;
-    bool was_light = walker->machine.is_light;
-    walker->machine.is_light = false;
-
     for (size_t i = path->count - 1; i; i--) {
         const rea__insn *insn = &nodes[path->items[i]].insn;
         rea__walk_step(walker, state, path->items[i]);
@@ -227,18 +204,7 @@ void rea__replay(rea__walker *walker, rea__state *state) {
         if (insn->shape.op == REA__OP_BRANCH && (uint64_t)insn->immediate != rea__insn_end(insn))
             rea__assume(state, insn->shape.condition ^ (next == rea__insn_end(insn)));
     }
-    walker->machine.is_light = was_light;
     walker->work += (int64_t)path->count;
-}
-
-bool rea__replay_from_entry(rea__walker *walker, rea_id id, rea__state *state) {
-    if (walker->adopted || walker->work > 8 * (int64_t)walker->nodes.count + 4096) return false;
-    walker->path.count = 0;
-    for (; id != REA_NONE; id = walker->nodes.items[id].previous)
-        REA__PUSH(walker->arena, walker->path, id);
-    rea__state_at_entry(&walker->machine, state);
-    rea__replay(walker, state);
-    return true;
 }
 
 void rea__state_before(rea__walker *walker, rea_id id, size_t reach, rea__state *state) {

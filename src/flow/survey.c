@@ -43,8 +43,8 @@ static void rea__survey(rea__walker *walker, uint64_t wanted) {
     walker->boundaries.count = (size_t)size;
     size_t known = REA__MAX(
         (size_t)at,
-        REA__MIN(start == walker->entry.address ? walker->areas->looked_ahead : 0, (size_t)size));
-    memcpy(boundaries + at, walker->areas->index.items + at, (known - at) * sizeof *boundaries);
+        REA__MIN(start == walker->entry.address ? walker->area.looked_ahead : 0, (size_t)size));
+    memcpy(boundaries + at, walker->area.index.items + at, (known - at) * sizeof *boundaries);
     if (room > size + REA__DECODE_WINDOW)
         rea__look_ahead(walker->decoder, segment->bytes + offset + known, (size_t)size - known,
                         boundaries + known);

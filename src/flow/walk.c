@@ -42,7 +42,6 @@ static void rea__start_pass(rea__walker *walker) {
     walker->must_restart = false;
     walker->level = walker->next_level;
     walker->adopted = REA__NO_ORPHANS;
-    walker->machine.is_light = walker->level != REA__EVERYTHING;
     walker->queue.count = walker->labels.count = walker->store.values.count =
         walker->store.slots.count = 0;
     walker->calls.count = walker->returns.count = walker->exits.count = walker->edges.count = 0;
@@ -53,7 +52,6 @@ static void rea__start_pass(rea__walker *walker) {
     walker->has_handler = walker->entry.flags & REA__HAS_FUNCLETS;
     walker->machine.has_aligned = false;
     walker->replays.count = walker->got_spill_count = walker->got_users.count = 0;
-    for (size_t i = 0; i < walker->area_count; i++) walker->areas[i].is_absorbed = false;
     walker->joins.count = walker->last_join.count = walker->linked_joins = walker->searched =
         walker->assumptions.count = 0;
     walker->may_resume = walker->entry.flags & REA__RESUMES;
@@ -105,16 +103,6 @@ static bool rea__is_sound(const rea__walker *walker) {
     return !walker->doubt.reason && !walker->conflicts.count && !rea__has_unbalanced_return(walker);
 }
 
-/* Whether heights differ at the head of a loop that rea__finish_loop may be able to run. */
-static bool rea__has_conflict_in_loop(const rea__walker *walker) {
-    for (size_t i = 0; i < walker->conflicts.count; i++) {
-        const rea__conflict *conflict = &walker->conflicts.items[i];
-        if (conflict->sources[1] != REA_NONE && rea__is_stack_loop(walker, conflict->sources[1]))
-            return true;
-    }
-    return false;
-}
-
 static bool rea__is_at_pad(rea__walker *walker, const rea__conflict *conflict) {
     const rea__node *nodes = walker->nodes.items;
     rea_id source = conflict->sources[1];
@@ -144,7 +132,7 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
     bool may_join = walker->conflicts.count && walker->trusts_alignment && !walker->doubt.reason &&
                     !walker->adopted && rea__differs_by_throws(walker);
     if (walker->must_restart || (!is_sound && !may_join) || rea__restores_amiss(walker))
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
     else if (may_join)
         walker->joins_heights = walker->must_restart = true;
 }
@@ -153,7 +141,7 @@ static void rea__reconsider_i386(rea__walker *walker, bool is_sound) {
  * explanation is tried first. `was_sound` is from before the last orphans were taken in. */
 static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) {
     if (!walker->follows_return && rea__handles_return_address(walker)) {
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
         walker->follows_return = walker->must_restart = true;
         return;
     }
@@ -163,7 +151,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
     }
     /* What a bound on the height does not explain, the whole evaluator may. */
     if (!is_sound && walker->level == REA__HEIGHTS && walker->joins_heights && !walker->adopted) {
-        rea__raise_level(walker, REA__EVERYTHING);
+        rea__raise_level(walker);
         return;
     }
     if (!is_sound && !walker->doubts_tables && walker->has_trusted_table) {
@@ -178,11 +166,7 @@ static void rea__reconsider(rea__walker *walker, bool is_sound, bool was_sound) 
         walker->adopts = (rea__adoption)(walker->adopted - 1);
         walker->must_restart = true;
     } else if (walker->conflicts.count) {
-        /* A loop that probes the stack looks the same, until the lowest level fails to join it. */
-        walker->joins_heights =
-            walker->level != REA__ADDRESSES || !rea__has_conflict_in_loop(walker);
-        if (walker->level == REA__ADDRESSES) walker->next_level = REA__EVERYTHING;
-        walker->must_restart = true;
+        walker->joins_heights = walker->must_restart = true;
     }
 }
 
@@ -201,14 +185,9 @@ static void rea__walk_pass(rea__walker *walker) {
     while (!walker->must_restart && !rea__is_over_budget(walker) && rea__adopt_misfits(walker))
         rea__settle(walker);
     /* A leaf may reach its red zone through a copy of the stack pointer. */
-    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker, REA__ADDRESSES);
+    if (walker->copies_top && rea__is_like_leaf(walker)) rea__raise_level(walker);
     if (!walker->must_restart && !rea__is_over_budget(walker)) rea__resolve_calls(walker);
     rea__check_assumptions(walker);
-    /* A guess that is plainly no function is not worth the whole evaluator. */
-    if (walker->is_trial && walker->level == REA__ADDRESSES &&
-        walker->next_level == REA__EVERYTHING && !walker->queue.count &&
-        !rea__spares_registers(walker))
-        rea__doubt_at(walker, "it does not keep its caller's registers", walker->entry.address);
 }
 
 static void rea__begin_walk(rea__walker *walker, rea_id module, uint64_t address) {

@@ -11,10 +11,8 @@
 #include "x86/decode.h"
 
 typedef enum rea__level {
-    REA__HEIGHTS,   /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
-                     */
-    REA__ADDRESSES, /* also the registers and spills that hold addresses, on the stack or in the
-                       image */
+    REA__HEIGHTS, /* rsp and rbp, as offsets that each node holds; that of rsp may be only a bound
+                   */
     REA__EVERYTHING
 } rea__level;
 
@@ -152,8 +150,6 @@ typedef struct rea__doubt {
 
 /* Code of the function in hand whose nodes are found by their offset from `start`. */
 typedef struct rea__area {
-    rea__region region;
-    uint64_t start;
     const uint8_t *code; /* at `start` */
     /* A node's id plus `first_serial`, or a leaf of the decoder's trie for an instruction that has
      * no node yet. Less is left from an earlier walk. */
@@ -161,11 +157,7 @@ typedef struct rea__area {
     size_t looked_ahead; /* the offset up to which there may be leaves */
     size_t skim_limit;   /* the offset up to which decoding needs no further check */
     size_t first_landing, landing_count; /* those of its region */
-    bool is_absorbed; /* a jump has been found to stay in the function by going there */
 } rea__area;
-
-#define REA__MOST_AREAS 4
-#define REA__JUMP_PLACES 4096u
 
 /* For one thread. It keeps its memory and caches from one walk to the next. */
 typedef struct rea__walker {
@@ -211,16 +203,13 @@ typedef struct rea__walker {
     int64_t work;          /* steps so far */
 
     REA__ARRAY(rea__node) nodes;
-    rea__area areas[REA__MOST_AREAS]; /* that of `home` is first */
-    size_t area_count;
+    rea__area area;
     size_t last_landing; /* among those of an area; only a hint */
     uint32_t first_serial;
     int64_t floors[REA__ABSENT + 1];
     /* At REA__HEIGHTS, the nodes that name a place are put aside, and later sorted into direct
      * jumps and what may spell out an address. */
     rea__ids aside, jumps, spellers;
-    uint32_t jump_to[REA__JUMP_PLACES +
-                     1];  /* by the low bits of an address: the serial of a jump to it */
     rea__map distant;     /* node by address, outside the areas */
     rea__addresses queue; /* a heap of rank << 32 | node; nodes in their order at REA__HEIGHTS */
     REA__ARRAY(rea__label) labels;
@@ -304,15 +293,12 @@ REA__INLINE bool rea__is_too_far(const rea__walker *walker) {
     return walker->most_far_nodes && walker->distant.count > walker->most_far_nodes;
 }
 
-/* The node at an address outside the first area; else no valid id. */
-REA__INTERNAL rea_id rea__known_far_node(const rea__walker *walker, uint64_t address);
-
 /* The reached node at an address, or REA_NONE. */
 REA__HOT rea_id rea__reached_at(const rea__walker *walker, uint64_t address) {
     uint64_t offset = address - walker->entry.address;
-    const rea__ids *index = &walker->areas->index;
+    const rea__ids *index = &walker->area.index;
     rea_id id = offset < index->count ? index->items[offset] - walker->first_serial
-                                      : rea__known_far_node(walker, address);
+                                      : rea__map_get(&walker->distant, address);
     return id < walker->nodes.count && walker->nodes.items[id].marks & REA__REACHED ? id : REA_NONE;
 }
 

@@ -14,18 +14,6 @@ REA__INTERNAL void rea__enter_module(rea__walker *walker, rea_id module);
 /* Decodes at any address; REA__OP_INVALID outside code. */
 REA__INTERNAL void rea__decode_at(rea__walker *walker, uint64_t address, rea__insn *insn);
 
-/* The shape at an address in the function's segment if the cache has it, which is quicker to tell;
- * else NULL. */
-REA__HOT const rea__shape *rea__cached_shape(const rea__walker *walker, uint64_t address) {
-    const rea__segment *segment = walker->home.segment;
-    if (!segment || segment->size < REA__DECODE_WINDOW ||
-        address - segment->start > segment->size - REA__DECODE_WINDOW)
-        return NULL;
-    uint32_t leaf =
-        rea__trie_find(walker->decoder->trie.items, segment->bytes + (address - segment->start));
-    return leaf ? &rea__template_of(walker->decoder->templates.items, leaf)->shape : NULL;
-}
-
 /* The end, at most `end`, of the run of equal bytes at `start`. Padding can be megabytes long. */
 REA__INTERNAL uint64_t rea__skip_repeats(const rea__image *image, uint64_t start, uint64_t end);
 
@@ -77,11 +65,10 @@ REA__INLINE void rea__doubt_at(rea__walker *walker, const char *reason, uint64_t
     walker->must_restart |= walker->is_trial;
 }
 
-REA__INLINE void rea__raise_level(rea__walker *walker, rea__level level) {
-    /* The level between follows only 64-bit registers. */
-    if (walker->machine.word == 4) level = REA__EVERYTHING;
-    if (walker->next_level >= level) return;
-    walker->next_level = level;
+/* Asks for a pass with the full evaluator. */
+REA__INLINE void rea__raise_level(rea__walker *walker) {
+    if (walker->next_level == REA__EVERYTHING) return;
+    walker->next_level = REA__EVERYTHING;
     walker->joins_heights = false;
     walker->must_restart = true;
 }
@@ -155,34 +142,20 @@ REA__INTERNAL void rea__open_home(rea__walker *walker);
 REA__INTERNAL const rea__region *rea__region_of(rea__walker *walker, uint64_t address);
 REA__INTERNAL rea_id rea__far_node(rea__walker *walker, uint64_t address);
 
-/* The area whose region holds an address, or NULL. */
-REA__HOT rea__area *rea__area_of(rea__walker *walker, uint64_t address) {
-    for (rea__area *area = walker->areas; area < walker->areas + walker->area_count; area++)
-        if (rea__within(address, area->region.start, area->region.end)) return area;
-    return NULL;
-}
-
-REA__HOT rea_id rea__node_in(rea__walker *walker, rea__area *area, uint64_t address) {
-    uint32_t *place = &area->index.items[address - area->start];
-    rea_id id = *place - walker->first_serial;
-    if (id < walker->nodes.count) return id;
-    id = rea__new_node(walker, area->region.segment, address, *place);
-    *place = id + walker->first_serial;
-    return id;
+REA__HOT bool rea__is_home(const rea__walker *walker, uint64_t address) {
+    return rea__within(address, walker->home.start, walker->home.end);
 }
 
 /* The node at an address in code, decoded if it is new. That may move the other nodes. */
 REA__HOT rea_id rea__node_at(rea__walker *walker, uint64_t address) {
-    return address - walker->entry.address < walker->areas->index.count
-               ? rea__node_in(walker, walker->areas, address)
-               : rea__far_node(walker, address);
-}
-
-/* Whether a jump to an address is sure to stay in the function, from what earlier ones showed. */
-REA__HOT bool rea__is_surely_inside(rea__walker *walker, uint64_t target) {
-    if (rea__within(target, walker->inside.start, walker->inside.end)) return true;
-    const rea__area *area = rea__area_of(walker, target);
-    return area && area->is_absorbed && target != area->start;
+    uint64_t offset = address - walker->entry.address;
+    if (offset >= walker->area.index.count) return rea__far_node(walker, address);
+    uint32_t *place = &walker->area.index.items[offset];
+    rea_id id = *place - walker->first_serial;
+    if (id < walker->nodes.count) return id;
+    id = rea__new_node(walker, walker->home.segment, address, *place);
+    *place = id + walker->first_serial;
+    return id;
 }
 
 typedef struct rea__landings {
@@ -192,11 +165,10 @@ typedef struct rea__landings {
 
 /* Landings among which are all of the region at an address. */
 REA__HOT rea__landings rea__landings_near(rea__walker *walker, uint64_t address) {
-    const rea__area *area = rea__area_of(walker, address);
     rea__landings landings = {walker->image->landings.items, walker->image->landings.count};
-    if (!area || !landings.count) return landings;
-    landings.items += area->first_landing;
-    landings.count = area->landing_count;
+    if (!landings.count || !rea__is_home(walker, address)) return landings;
+    landings.items += walker->area.first_landing;
+    landings.count = walker->area.landing_count;
     return landings;
 }
 
@@ -291,9 +263,6 @@ REA__INTERNAL void rea__load_state(rea__walker *walker, rea_id node, rea__state 
 REA__INTERNAL size_t rea__find_path(rea__walker *walker, rea_id node, size_t reach);
 /* Runs those nodes on the state before the first. */
 REA__INTERNAL void rea__replay(rea__walker *walker, rea__state *state);
-/* The state before a node along one way from the entry, which all ways together cannot improve.
- * Returns false when that would cost too much, or the way is a guess. */
-REA__INTERNAL bool rea__replay_from_entry(rea__walker *walker, rea_id node, rea__state *state);
 REA__INTERNAL bool rea__descends_from(rea__walker *walker, rea_id node, rea_id ancestor);
 
 REA__INLINE void rea__add_edge(rea__walker *walker, const rea__state *state, rea_id from,
@@ -481,9 +450,6 @@ REA__INTERNAL bool rea__looks_like_pad(rea__walker *walker, uint64_t address);
 REA__INTERNAL bool rea__spares_registers(const rea__walker *walker);
 
 /* ---- loops.c ---- */
-
-/* Whether a node is the branch of a short, straight loop that moves the stack pointer. */
-REA__INTERNAL bool rea__is_stack_loop(const rea__walker *walker, rea_id branch);
 
 /* Runs a loop that moves the stack pointer to its end, given the state at its backward branch.
  * Returns false, with nothing changed, when it is not such a loop or its end is not known. */
